@@ -1,0 +1,243 @@
+//! Turns rows of text into a series: settles what the file's dates and numbers mean, checks each bar,
+//! and puts them in order.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use golem_core::format::count;
+use golem_core::{Price, Span, Timestamp, Untrusted};
+use golem_ta::Bar;
+
+use super::date::{self, DateError, DateOrder};
+use super::number::{self, DecimalMark};
+use super::{ReadOptions, Row, Rows};
+use crate::Series;
+use crate::error::Fault;
+
+const NAMES: [&str; 4] = ["open", "high", "low", "close"];
+/// Vendors that take a bar's parts from different feeds leave an open or a close outside its range by up
+/// to this much. More than that is a broken row, or columns in another order.
+const OVERHANG: f64 = 0.02;
+
+struct Reader<'a> {
+    rows: &'a dyn Rows,
+    order: Option<DateOrder>,
+    mark: DecimalMark,
+    notes: Vec<String>,
+    widened: u64,
+}
+
+pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Result<Series, Fault> {
+    let mark = options.decimal.map_or_else(|| decimal_mark(rows), Ok)?;
+    let mut reader = Reader { rows, order: options.date_order, mark, notes: Vec::new(), widened: 0 };
+    let (mut bars, mut empty, mut has_open) = (Vec::new(), 0, true);
+    let ending = rows.each(&mut |row| {
+        let time = reader.time(&row)?;
+        has_open = row.prices[0].is_some();
+        if row.prices.iter().flatten().all(|cell| number::is_missing(cell)) {
+            empty += 1;
+        } else if bars.len() == Series::MAX_ROWS {
+            return Err(Fault::new(format!(
+                "is too long: the limit is {}",
+                count(Series::MAX_ROWS as u64, "row")
+            )));
+        } else {
+            bars.push(reader.bar(time, &row).map_err(|fault| rows.place(&row, fault))?);
+        }
+        Ok(Continue(()))
+    })?;
+    let repeats = reader.put_in_order(&mut bars)?;
+    let mut notes = reader.notes;
+    notes.extend(ending);
+    for (rows, what) in [
+        (empty, "left out, having no prices"),
+        (repeats, "left out as an exact repeat"),
+        (reader.widened, "given a wider range, to hold an open or close that lay outside it"),
+    ] {
+        notes.extend((rows > 0).then(|| format!("{} {what}", count(rows, "row"))));
+    }
+    if rows.is_snapshots() {
+        close_the_day_before(&mut bars, &mut notes);
+    }
+    if !has_open {
+        notes.push("there is no open column, so each bar opens at the close before it".into());
+        open_at_last_close(&mut bars);
+    }
+    Series::new(name, bars, notes)
+}
+
+/// The first price that can be read only one way settles it for the file.
+fn decimal_mark(rows: &dyn Rows) -> Result<DecimalMark, Fault> {
+    let (mut found, mut doubt) = (None, None);
+    rows.each(&mut |row| {
+        let mut cells = row.prices.into_iter().flatten().filter(|cell| number::is_numeric(cell));
+        found = cells.clone().find_map(number::evidence);
+        let doubtful = |cell: &&str| cell.contains(',') || (cell.contains('.') && !rows.points_are_decimal());
+        if let Some(cell) = cells.find(doubtful).filter(|_| doubt.is_none()) {
+            let fault = Fault::new(format!(
+                "`{}` is ambiguous: its mark could be a decimal or group thousands",
+                Untrusted::excerpt(cell)
+            ));
+            doubt = Some(rows.place(&row, fault.help("pass --decimal point or --decimal comma")));
+        }
+        Ok(if found.is_some() { Break(()) } else { Continue(()) })
+    })?;
+    found.map_or_else(|| doubt.map_or(Ok(DecimalMark::Point), Err), Ok)
+}
+
+impl Reader<'_> {
+    fn time(&mut self, row: &Row<'_>) -> Result<Timestamp, Fault> {
+        let says = |what: &str| Fault::new(format!("the time `{}` {what}", Untrusted::excerpt(row.time)));
+        let fault = match (date::parse(row.time, self.order), self.order) {
+            (Ok(time), _) => return Ok(time),
+            (Err(DateError::NeedsOrder), _) => {
+                self.order = Some(self.date_order()?);
+                return self.time(row);
+            }
+            (Err(DateError::Absurd), _) => says("is not a date between 1990 and 2100")
+                .help("Unix times can count seconds, milliseconds, microseconds or nanoseconds"),
+            (Err(DateError::Rounded), _) => says("was rounded by a spreadsheet, and its digits are lost")
+                .help("use the original file, or format the column as a number before saving"),
+            (Err(DateError::Unreadable), Some(DateOrder::DayFirst)) => {
+                says("is not a date, read with the day first")
+            }
+            (Err(DateError::Unreadable), Some(DateOrder::MonthFirst)) => {
+                says("is not a date, read with the month first")
+            }
+            (Err(DateError::Unreadable), None) => {
+                says("is not a date").help("write it like 2024-03-01 14:00, in UTC or with an offset")
+            }
+        };
+        Err(self.rows.place(row, fault))
+    }
+
+    /// The first date that can be read only one way settles it for the file.
+    fn date_order(&mut self) -> Result<DateOrder, Fault> {
+        let (mut found, mut doubt, mut dotted) = (None, None, false);
+        self.rows.each(&mut |row| {
+            match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| date::parse(row.time, Some(order))) {
+                [Ok(_), Err(_)] => found = Some(DateOrder::DayFirst),
+                [Err(_), Ok(_)] => found = Some(DateOrder::MonthFirst),
+                [Ok(one), Ok(other)] if one != other && doubt.is_none() => {
+                    let (written, one, other) = (Untrusted::excerpt(row.time), one.date(), other.date());
+                    let fault = Fault::new(format!("the date `{written}` is ambiguous: it is {one} with the day first, and {other} with the month first"));
+                    doubt = Some(self.rows.place(&row, fault.help("pass --date-order dmy or --date-order mdy")));
+                    dotted = row.time.split(' ').next().is_some_and(|day| day.matches('.').count() == 2);
+                }
+                _ => {}
+            }
+            Ok(if found.is_some() { Break(()) } else { Continue(()) })
+        })?;
+        match (found, doubt) {
+            (Some(order), _) => Ok(order),
+            (None, Some(fault)) if !dotted => Err(fault),
+            (None, doubt) => {
+                self.notes.extend(doubt.map(|_| {
+                    "dates with dots were read day first, as is usual; --date-order mdy changes that".into()
+                }));
+                Ok(DateOrder::DayFirst)
+            }
+        }
+    }
+
+    fn price(&self, column: usize, cell: &str) -> Result<Price, Fault> {
+        let says = |what: &dyn std::fmt::Display| {
+            Fault::new(format!("the {} `{}` {what}", NAMES[column], Untrusted::excerpt(cell)))
+        };
+        match number::plain(cell, self.mark).map(|plain| plain.parse()) {
+            Some(Ok(price)) => Ok(price),
+            _ if number::is_missing(cell) => {
+                Err(Fault::new(format!("the {} is missing", NAMES[column]))
+                    .help("fill it in, or delete the row"))
+            }
+            Some(Err(golem_core::MoneyError::NotANumber)) => Err(says(&"is not a number")),
+            Some(Err(error)) => Err(says(&error)),
+            None if self.mark == DecimalMark::Point => {
+                Err(says(&"is not a number with a decimal point, as the others are"))
+            }
+            None => Err(says(&"is not a number with a decimal comma, as the others are")),
+        }
+    }
+
+    fn bar(&mut self, time: Timestamp, row: &Row<'_>) -> Result<Bar, Fault> {
+        let price = |column: usize| row.prices[column].map(|cell| self.price(column, cell)).transpose();
+        let (open, high, low) = (price(0)?, price(1)?, price(2)?);
+        let close = self.price(3, row.prices[3].unwrap_or_default())?;
+        let mut bar = Bar::new(time, [open, high, low, Some(close)].map(|price| price.unwrap_or(close)));
+        let (stated_high, stated_low) = (bar.high.to_f64(), bar.low.to_f64());
+        let widened = widen(&mut bar);
+        if let Some((high, low)) = high.zip(low).filter(|_| widened) {
+            let far = bar.high.to_f64() > stated_high * (1.0 + OVERHANG)
+                || bar.low.to_f64() < stated_low * (1.0 - OVERHANG);
+            if far || stated_high < stated_low {
+                let message = format!(
+                    "the high {high} and low {low} do not enclose the open {} and close {close}",
+                    bar.open
+                );
+                return Err(Fault::new(message)
+                    .help("without a header, the columns must be time, open, high, low, close"));
+            }
+            self.widened += 1;
+        }
+        Ok(bar)
+    }
+
+    /// Sorts the bars, drops exact repeats, and returns how many those were.
+    fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<u64, Fault> {
+        let rows = bars.len();
+        bars.sort_unstable_by_key(|bar| bar.time);
+        bars.dedup();
+        let Some(time) = bars.windows(2).find(|pair| pair[0].time == pair[1].time).map(|pair| pair[0].time)
+        else {
+            return Ok((rows - bars.len()) as u64);
+        };
+        let (rows, mut first) = (self.rows, None);
+        rows.each(&mut |row| {
+            if let Some(bar) = (self.time(&row)? == time).then(|| self.bar(time, &row).ok()).flatten() {
+                let (line, earlier) = *first.get_or_insert_with(|| (rows.line(row.offset), bar));
+                if earlier != bar {
+                    let fault =
+                        Fault::new(format!("the time {time} is also on line {line}, with other prices"));
+                    return Err(
+                        rows.place(&row, fault.help("a file holds one market, with one row for each bar"))
+                    );
+                }
+            }
+            Ok(Continue(()))
+        })?;
+        Err(Fault::new(format!("the time {time} appears twice, with different prices")))
+    }
+}
+
+/// Stretches the range to hold the open and close, and says whether it had to.
+fn widen(bar: &mut Bar) -> bool {
+    let before = *bar;
+    for price in [bar.open, bar.close] {
+        let value = price.to_f64();
+        bar.high = if value > bar.high.to_f64() { price } else { bar.high };
+        bar.low = if value < bar.low.to_f64() { price } else { bar.low };
+    }
+    *bar != before
+}
+
+/// CoinGecko's price at midnight is the close of the day that has just ended.
+fn close_the_day_before(bars: &mut Vec<Bar>, notes: &mut Vec<String>) {
+    let day = Span::DAY.seconds();
+    if bars.pop_if(|last| last.time.unix() % day > 600).is_some() {
+        notes.push("left out the last row, whose day had not ended".into());
+    }
+    bars.iter_mut()
+        .for_each(|bar| bar.time = Timestamp::from_unix((bar.time.unix() + day / 2) / day * day - day));
+    bars.dedup_by_key(|bar| bar.time);
+}
+
+/// These markets never close, so a bar opens where the last one ended. After a gap that is not known, and
+/// the bar keeps its own close as its open.
+fn open_at_last_close(bars: &mut [Bar]) {
+    let step = crate::series::interval(bars);
+    for at in 1..bars.len() {
+        if (bars[at].time - bars[at - 1].time).over(step) < 1.5 {
+            bars[at].open = bars[at - 1].close;
+            widen(&mut bars[at]);
+        }
+    }
+}

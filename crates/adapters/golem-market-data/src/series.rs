@@ -1,0 +1,106 @@
+//! A market's history, checked and in order.
+
+use std::collections::BTreeMap;
+
+use golem_core::format::count;
+use golem_core::{Span, Timestamp, Untrusted};
+use golem_ta::Bar;
+
+use crate::error::Fault;
+
+/// A close this many times the last, or this much smaller, is more often a slip than a market.
+const SUSPICIOUS_JUMP: f64 = 20.0;
+
+/// A stretch with no bars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Gap {
+    /// When the first missing bar would have opened.
+    pub from: Timestamp,
+    /// How many bars are missing.
+    pub bars: u64,
+}
+
+/// Two or more bars of one length, oldest first.
+#[derive(Clone, Debug)]
+pub struct Series {
+    name: Untrusted,
+    bars: Vec<Bar>,
+    interval: Span,
+    notes: Vec<String>,
+    pub(crate) simulated: bool,
+}
+
+impl Series {
+    /// The bars must be in order with no time repeated.
+    pub(crate) fn new(name: &str, bars: Vec<Bar>, mut notes: Vec<String>) -> Result<Self, Fault> {
+        if bars.len() < 2 {
+            return Err(Fault::new(format!(
+                "has {} of prices, and at least 2 are needed",
+                count(bars.len() as u64, "row")
+            )));
+        }
+        let interval = interval(&bars);
+        let early: Vec<&[Bar]> =
+            bars.windows(2).filter(|pair| (pair[1].time - pair[0].time).over(interval) < 0.9).collect();
+        if let Some(first) = early.first() {
+            let (bars, time) = (count(early.len() as u64, "bar"), first[1].time);
+            notes
+                .push(format!("{bars} began less than {interval} after the one before, the first at {time}"));
+        }
+        let jump = |pair: &&[Bar]| {
+            !(1.0 / SUSPICIOUS_JUMP..SUSPICIOUS_JUMP)
+                .contains(&(pair[1].close.to_f64() / pair[0].close.to_f64()))
+        };
+        if let Some([before, after]) = bars.windows(2).find(jump) {
+            notes.push(format!(
+                "the close jumps from {} to {} at {}; check that row",
+                before.close, after.close, after.time
+            ));
+        }
+        Ok(Self { name: Untrusted::new(name), bars, interval, notes, simulated: false })
+    }
+
+    /// What it is called: the name of its file, without the folder.
+    pub fn name(&self) -> &Untrusted {
+        &self.name
+    }
+
+    /// The bars, oldest first.
+    pub fn bars(&self) -> &[Bar] {
+        &self.bars
+    }
+
+    /// The length of a bar.
+    pub fn interval(&self) -> Span {
+        self.interval
+    }
+
+    /// Whether it was made up. Anything that shows such a series says so.
+    pub fn is_simulated(&self) -> bool {
+        self.simulated
+    }
+
+    /// What was skipped, mended or assumed in reading it.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Where bars are missing.
+    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
+        self.bars.windows(2).filter_map(|pair| {
+            // Rounded, so that a day of 25 hours or a month of 31 days is no gap.
+            let steps = ((pair[1].time - pair[0].time).over(self.interval) + 0.5) as u64;
+            (steps > 1).then(|| Gap { from: pair[0].time + self.interval, bars: steps - 1 })
+        })
+    }
+}
+
+/// The shortest step that is common. The commonest would be wrong for a thin market with many idle bars,
+/// and the shortest of all for a file with one stray row.
+pub(crate) fn interval(bars: &[Bar]) -> Span {
+    let mut steps = BTreeMap::<Span, usize>::new();
+    bars.windows(2).for_each(|pair| *steps.entry(pair[1].time - pair[0].time).or_default() += 1);
+    let most = steps.values().copied().max().unwrap_or(0);
+    steps.into_iter().find(|&(_, times)| times * 4 >= most).map_or(Span::HOUR, |(step, _)| step)
+}

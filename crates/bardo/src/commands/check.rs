@@ -1,0 +1,46 @@
+//! `bardo check`
+
+use golem_core::format::{count, money};
+use serde_json::json;
+
+use crate::inputs::StrategyArgs;
+use crate::screen::{self, Screen, facts, heading};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    strategy: StrategyArgs,
+}
+
+impl Args {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let strategy = self.strategy.load()?;
+        let (warnings, terms, rules) = (strategy.warnings(), strategy.describe_terms(), strategy.rules());
+        let params =
+            strategy.params().iter().map(|param| (param.name.clone(), param.value.to_string().into()));
+        let described = |rule| json!({ "name": golem_defi::Rule::name(rule), "gated": rule.is_gated(), "meaning": strategy.describe_rule(rule) });
+        let value = json!({
+            "title": strategy.title(),
+            "market": strategy.market().to_string(),
+            "capital": strategy.capital(),
+            "params": params.collect::<serde_json::Map<_, _>>(),
+            "rules": rules.iter().map(described).collect::<Vec<_>>(),
+            "terms": terms.iter().map(|(heading, text)| (heading.to_lowercase(), json!(text))).collect::<serde_json::Map<_, _>>(),
+            "warnings": warnings.iter().map(|warning| json!({ "line": warning.line(), "message": warning.message() })).collect::<Vec<_>>(),
+        });
+        screen.show(&value, || {
+            let steps = facts(rules.iter().enumerate().map(|(at, rule)| (format!("{}. {}", at + 1, rule.name()), strategy.describe_rule(rule))));
+            let idle = if rules.iter().all(|rule| rule.condition().is_some()) { "If none holds, the position stays as it is.\n" } else { "" };
+            let verdict = if warnings.is_empty() { "No problems found.".into() } else { format!("{}.", count(warnings.len() as u64, "warning")) };
+            format!(
+                "{}Trades {}, starting with {}.\n\nAt each bar's close, the first of these rules that holds decides:\n{steps}{idle}\n{}\n{verdict}",
+                heading(strategy.title()),
+                strategy.market(),
+                money(strategy.capital()),
+                facts(terms),
+            )
+        })?;
+        warnings.iter().for_each(screen::warn);
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! `bardo data`
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use golem_core::format::{count, grouped};
+use golem_market_data::{Bar, Simulation};
+use serde_json::json;
+
+use crate::inputs::{BadInput, ReadArgs, describe_gaps};
+use crate::screen::{Screen, facts, heading, typed};
+use crate::summary::simulated_label;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Show how a price file is read, and what is missing from it
+    Check(Check),
+    /// Download candles from Binance or Coinbase; run it again to resume or update
+    Fetch(super::fetch::Args),
+    /// Write a made-up hourly market, for experiments whose right answer is known
+    Simulate(Simulate),
+}
+
+impl Command {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        match self {
+            Self::Check(args) => args.run(screen),
+            Self::Fetch(args) => args.run(screen),
+            Self::Simulate(args) => args.run(screen),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Check {
+    /// The candles, as a vendor or a spreadsheet saved them
+    file: PathBuf,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Check {
+    fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let series = self.read.read(&self.file)?;
+        let bars = series.bars();
+        let (first, last) = (bars[0], bars[bars.len() - 1]);
+        let value = json!({
+            "rows": bars.len(),
+            "start": first.time,
+            "end": last.time,
+            "interval_seconds": series.interval(),
+            "gaps": series.gaps().count(),
+            "missing_bars": series.gaps().map(|gap| gap.bars).sum::<u64>(),
+            "first_close": first.close,
+            "last_close": last.close,
+            "simulated": series.is_simulated(),
+        });
+        screen.show(&value, || {
+            let bar = |bar: Bar| {
+                format!(
+                    "{} UTC: open {}, high {}, low {}, close {}",
+                    bar.time.minute(),
+                    bar.open,
+                    bar.high,
+                    bar.low,
+                    bar.close
+                )
+            };
+            let facts = facts([
+                ("Bars", format!("{} of {}", grouped(bars.len() as f64, 0), series.interval())),
+                ("First", bar(first)),
+                ("Last", bar(last)),
+                ("Gaps", describe_gaps(&series).unwrap_or("none".into())),
+            ]);
+            heading(series.name()) + &simulated_label(series.is_simulated()) + &facts
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Simulate {
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// How many bars
+    #[arg(long, value_name = "N", default_value_t = 8_000)]
+    bars: usize,
+    /// Fixes every draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The standard deviation of the new part of each return
+    #[arg(long, value_name = "RATIO", default_value_t = 0.006)]
+    noise: f64,
+    /// The share of each return that carries into the next: a planted edge
+    #[arg(long, value_name = "RATIO", default_value_t = 0.0, allow_negative_numbers = true)]
+    autocorrelation: f64,
+    /// Add calm and stormy spells, busy hours and long drifts
+    #[arg(long)]
+    lifelike: bool,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Simulate {
+    fn run(self, screen: Screen) -> anyhow::Result<()> {
+        for (flag, value, least, most) in [
+            ("--bars", self.bars as f64, 2.0, Simulation::MAX_BARS as f64),
+            ("--noise", self.noise, 0.0, 0.2),
+            ("--autocorrelation", self.autocorrelation, -0.99, 0.99),
+        ] {
+            if !(least..=most).contains(&value) {
+                return Err(BadInput(format!("{flag} must be from {least} to {most}")).into());
+            }
+        }
+        let mut recipe = Simulation::new(self.seed, self.bars);
+        (recipe.noise, recipe.autocorrelation, recipe.lifelike) =
+            (self.noise, self.autocorrelation, self.lifelike);
+        super::write_new(&self.out, self.force, |file| recipe.write(file))?;
+        let value = json!({ "path": self.out.to_string_lossy(), "rows": self.bars });
+        screen.show(&value, || {
+            format!("Wrote {} of made-up prices to {}.", count(self.bars as u64, "bar"), typed(&self.out))
+        })
+    }
+}

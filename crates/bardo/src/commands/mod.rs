@@ -1,0 +1,42 @@
+//! One module for each command.
+
+pub(crate) mod backtest;
+pub(crate) mod check;
+pub(crate) mod data;
+pub(crate) mod demo;
+pub(crate) mod fetch;
+pub(crate) mod init;
+pub(crate) mod sweep;
+pub(crate) mod why;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::Context;
+
+use crate::inputs::BadInput;
+
+/// Writes a whole file or none, and replaces an existing one only with `force`.
+fn write_new(
+    path: &Path,
+    force: bool,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    if path.is_dir() || (path.exists() && !force) {
+        let help =
+            if path.is_dir() { "name a file" } else { "name another file, or pass --force to replace it" };
+        return Err(BadInput(format!("{} already exists; {help}", path.display())).into());
+    }
+    let attempt = || -> io::Result<()> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // Made with the usual permissions, and not a temporary file's private ones.
+        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let mut writer = BufWriter::new(draft.as_file());
+        write(&mut writer).and_then(|()| writer.flush())?;
+        drop(writer);
+        Ok(draft.persist(path).map(drop)?)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,139 @@
+//! The arguments that several commands share, and the files that they name.
+
+use std::path::{Path, PathBuf};
+
+use bardo_backtest::Options;
+use clap::ValueEnum;
+use golem_core::format::count;
+use golem_core::{Timestamp, text};
+use golem_defi::{Override, Strategy};
+use golem_market_data::{DateOrder, DecimalMark, ReadOptions, Series, read_limited};
+
+use crate::screen;
+
+/// A fault in what the user asked for, which no library has a type for.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct BadInput(pub(crate) String);
+
+#[derive(clap::Args)]
+pub(crate) struct SetArgs {
+    /// Override a setting of the strategy, such as params.fast=12h or costs.fee_bps=30
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub(crate) overrides: Vec<Override>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct StrategyArgs {
+    /// The strategy file
+    #[arg(value_name = "STRATEGY", default_value = "STRATEGY.md")]
+    pub(crate) path: PathBuf,
+    #[command(flatten)]
+    set: SetArgs,
+}
+
+impl StrategyArgs {
+    pub(crate) fn load(&self) -> anyhow::Result<Strategy> {
+        let bytes = read_limited(&self.path, Strategy::MAX_BYTES)?;
+        Ok(Strategy::parse(&self.path.to_string_lossy(), &text::decode(&bytes), &self.set.overrides)?)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    /// 01/02/2024 is 1 February
+    Dmy,
+    /// 01/02/2024 is 2 January
+    Mdy,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mark {
+    /// 1.234 is a little over one
+    Point,
+    /// 1,234 is a little over one
+    Comma,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "For a price file that could mean two things")]
+pub(crate) struct ReadArgs {
+    /// Whether dates put the day or the month first
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<Order>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Mark>,
+}
+
+impl ReadArgs {
+    pub(crate) fn read(&self, path: &Path) -> anyhow::Result<Series> {
+        let mut options = ReadOptions::default();
+        options.date_order = self.date_order.map(|order| match order {
+            Order::Dmy => DateOrder::DayFirst,
+            Order::Mdy => DateOrder::MonthFirst,
+        });
+        options.decimal = self.decimal.map(|mark| match mark {
+            Mark::Point => DecimalMark::Point,
+            Mark::Comma => DecimalMark::Comma,
+        });
+        let series = Series::read(path, options)?;
+        series.notes().iter().for_each(|note| screen::note(format_args!("{}: {note}", series.name())));
+        Ok(series)
+    }
+}
+
+/// What a backtest and a sweep both need.
+#[derive(clap::Args)]
+pub(crate) struct HistoryArgs {
+    #[command(flatten)]
+    pub(crate) strategy: StrategyArgs,
+    /// The candles, as a vendor or a spreadsheet saved them
+    #[arg(long, value_name = "FILE")]
+    pub(crate) data: PathBuf,
+    /// Fixes when chance takes each Golem
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Run the rules and trading costs alone, without gate, mortality or running costs
+    #[arg(long)]
+    rules_only: bool,
+    /// Start at this time, and use earlier bars only to warm up
+    #[arg(long, value_name = "TIME")]
+    from: Option<Timestamp>,
+    /// Stop at this time
+    #[arg(long, value_name = "TIME")]
+    to: Option<Timestamp>,
+    #[command(flatten)]
+    pub(crate) read: ReadArgs,
+}
+
+impl HistoryArgs {
+    /// Reads both files, and says what looks wrong with them.
+    pub(crate) fn load(&self) -> anyhow::Result<(Strategy, Series)> {
+        let (strategy, series) = (self.strategy.load()?, self.read.read(&self.data)?);
+        strategy.warnings().iter().for_each(screen::warn);
+        if let Some(gaps) = describe_gaps(&series) {
+            screen::note(format_args!("{}: {gaps}", series.name()));
+        }
+        Ok((strategy, series))
+    }
+
+    pub(crate) fn options<'a>(&self) -> Options<'a> {
+        let mut options = Options::default();
+        (options.seed, options.rules_only, options.from, options.to) =
+            (self.seed, self.rules_only, self.from, self.to);
+        options
+    }
+}
+
+pub(crate) fn describe_gaps(series: &Series) -> Option<String> {
+    let longest = series.gaps().max_by_key(|gap| gap.bars)?;
+    let (gaps, missing) =
+        (count(series.gaps().count() as u64, "gap"), series.gaps().map(|gap| gap.bars).sum());
+    let which = if missing == longest.bars {
+        String::new()
+    } else {
+        format!(", the longest of {}", count(longest.bars, "bar"))
+    };
+    Some(format!("{gaps} with {} missing{which} from {} UTC", count(missing, "bar"), longest.from.minute()))
+}

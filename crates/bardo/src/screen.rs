@@ -1,0 +1,107 @@
+//! Printing. Results go to standard output, and everything else to standard error.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use console::{Alignment, Term, measure_text_width, pad_str, style};
+use golem_core::Untrusted;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+const WIDEST: usize = 100;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Screen {
+    json: bool,
+}
+
+impl Screen {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints a command's one result, as JSON or as text.
+    pub(crate) fn show(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(value)? } else { text() };
+        match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
+            // The reader, such as `head`, has all that it wants.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            result => result.context("cannot print the result"),
+        }
+    }
+}
+
+fn tell(label: impl Display, message: impl Display) {
+    // With standard error closed, there is nowhere left to complain.
+    let _ = writeln!(io::stderr().lock(), "{label}: {message}");
+}
+
+pub(crate) fn error(message: impl Display) {
+    tell(style("error").for_stderr().red().bold(), message);
+}
+
+pub(crate) fn warn(message: impl Display) {
+    tell(style("warning").for_stderr().yellow().bold(), message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    tell(style("note").for_stderr().bold(), message);
+}
+
+/// A bar on standard error, which stays hidden unless that is a terminal.
+pub(crate) fn progress(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left  {msg}")
+        .expect("the template is valid");
+    ProgressBar::new(length).with_style(style)
+}
+
+pub(crate) fn heading(text: impl Display) -> String {
+    format!("{}\n", style(text).bold())
+}
+
+/// A path as it would be typed into a shell.
+pub(crate) fn typed(path: &Path) -> String {
+    let text = Untrusted::new(&path.to_string_lossy()).to_string();
+    let plain = text.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// Rows in columns under a dim header. The first `labels` columns are set left, and the rest right.
+pub(crate) fn table(labels: usize, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let header = header.iter().map(|cell| style(cell).dim().to_string()).collect();
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        let side = |column| if column < labels { Alignment::Left } else { Alignment::Right };
+        let cells: Vec<_> = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| pad_str(cell, width(column), side(column), None))
+            .collect();
+        format!("  {}\n", cells.join("   ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Labels down the left, each with its text wrapped to the terminal beside it.
+pub(crate) fn facts<L: Display>(facts: impl IntoIterator<Item = (L, String)>) -> String {
+    let facts: Vec<(String, String)> =
+        facts.into_iter().map(|(label, text)| (label.to_string(), text)).collect();
+    let margin = facts.iter().map(|(label, _)| measure_text_width(label)).max().unwrap_or(0).min(24) + 4;
+    let columns =
+        Term::stdout().size_checked().map_or(WIDEST, |(_, columns)| usize::from(columns).min(WIDEST));
+    let indent = " ".repeat(margin);
+    let fact = |(label, text): &(String, String)| {
+        let first = format!("  {}  ", pad_str(label, margin - 4, Alignment::Left, None));
+        let options = textwrap::Options::new(columns.max(margin + 20))
+            .initial_indent(&first)
+            .subsequent_indent(&indent);
+        textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+            + "\n"
+    };
+    facts.iter().map(fact).collect()
+}

@@ -1,0 +1,154 @@
+//! A backtest's result for the terminal.
+
+use std::path::Path;
+
+use bardo_backtest::{RuleResult, Summary};
+use console::style;
+use golem_core::Untrusted;
+use golem_core::format::{change, count, duration, grouped, money, number, percent};
+use golem_defi::Strategy;
+use golem_market_data::Series;
+
+use crate::screen::{facts, heading, table, typed};
+
+/// A change, in green or red.
+pub(crate) fn toned(ratio: f64) -> String {
+    let text = style(change(ratio));
+    if ratio < 0.0 { text.red() } else { text.green() }.to_string()
+}
+
+pub(crate) fn simulated_label(simulated: bool) -> String {
+    let label = style("SIMULATED MARKET: the prices are made up, and say nothing about real ones.").yellow();
+    if simulated { format!("{label}\n") } else { String::new() }
+}
+
+pub(crate) fn render(strategy: &Strategy, series: &Series, summary: &Summary, out: Option<&Path>) -> String {
+    let mode = if summary.rules_only { ", rules only" } else { "" };
+    let (bars, start, end) = (count(summary.bars as u64, "bar"), summary.start.date(), summary.end.date());
+    let mut text = heading(strategy.title());
+    text += &format!("{}, {bars} of {}, {start} to {end}{mode}\n", summary.market, series.interval());
+    text += &simulated_label(summary.simulated);
+
+    let line = |name: String, equity, drawdown, sharpe| {
+        vec![name, money(equity), toned(summary.change(equity)), percent(drawdown), grouped(sharpe, 2)]
+    };
+    let results = [
+        line("This strategy".into(), summary.final_equity, summary.max_drawdown, summary.sharpe),
+        line(
+            format!("Holding {}", strategy.market().base),
+            summary.hold_equity,
+            summary.hold_max_drawdown,
+            summary.hold_sharpe,
+        ),
+    ];
+    let from = format!("From {}", number(summary.capital.to_f64()));
+    text += &format!("\n{}", table(1, &[&from, "Final equity", "Return", "Drawdown", "Sharpe"], results));
+    if !summary.rules_only {
+        text += &format!(
+            "\n{}",
+            table(
+                2,
+                &["Rule", "Gate", "Fills", "Shadow record", "Peak evidence"],
+                summary.rules.iter().map(rule)
+            )
+        );
+    }
+    let next = match out {
+        Some(out) => vec![
+            ("Report", typed(&out.join("report.html"))),
+            ("Reasons", format!("bardo why {} [TIME]", typed(out))),
+        ],
+        None => vec![("Report", "add --out DIR for the report, the trades and the testaments".into())],
+    };
+    let details = [
+        ("Trading", trading(summary)),
+        ("Costs", costs(summary)),
+        ("Forecasts", forecasts(summary)),
+        ("Lives", lives(summary)),
+        ("Hosting", hosting(summary)),
+    ];
+    text + "\n" + &facts(details.into_iter().filter_map(|(label, text)| Some((label, text?))).chain(next))
+}
+
+fn rule(rule: &RuleResult) -> Vec<String> {
+    let gate = match rule.gate_open {
+        None => "none".into(),
+        Some(0.0) => "never opened".into(),
+        Some(open) => format!("open {}", percent(open)),
+    };
+    let evidence = rule.peak_evidence.zip(rule.threshold).map(|(peak, threshold)| match peak >= threshold {
+        true => format!("passed {threshold:.0}"),
+        false => format!("{} of {threshold:.0}", grouped(peak, 1)),
+    });
+    let name = Untrusted::excerpt(&rule.name.to_string()).to_string();
+    vec![
+        name,
+        gate,
+        grouped(rule.trades as f64, 0),
+        rule.shadow_gain.map(toned).unwrap_or_default(),
+        evidence.unwrap_or_default(),
+    ]
+}
+
+fn trading(summary: &Summary) -> Option<String> {
+    let refusals = if summary.refusals > 0 {
+        format!(", {}", count(summary.refusals, "refusal"))
+    } else {
+        String::new()
+    };
+    Some(format!(
+        "{}{refusals}; {} invested on average",
+        count(summary.trades, "fill"),
+        percent(summary.exposure)
+    ))
+}
+
+fn costs(summary: &Summary) -> Option<String> {
+    let paid = summary.costs.named().into_iter().filter(|(_, cost)| cost.is_positive());
+    let parts: Vec<String> = paid.map(|(name, cost)| format!("{name} {}", number(cost.to_f64()))).collect();
+    Some(if parts.is_empty() {
+        "none".into()
+    } else {
+        format!("{}: {}", money(summary.costs.total()), parts.join(", "))
+    })
+}
+
+fn forecasts(summary: &Summary) -> Option<String> {
+    let own = summary.forecasts.iter().take(summary.forecasts.len() - summary.attention.len());
+    let lines: Vec<String> = own
+        .filter_map(|score| {
+            let ratio = score
+                .score_ratio
+                .map_or(String::new(), |ratio| format!(", error {ratio:.2} of the naive baseline's"));
+            Some(format!("{} held {} (aim 90%){ratio}", score.category, percent(score.coverage?)))
+        })
+        .collect();
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+fn lives(summary: &Summary) -> Option<String> {
+    let mut spans: Vec<_> = summary.lives.iter().filter_map(|life| Some(life.died? - life.born)).collect();
+    spans.sort();
+    (!summary.rules_only).then(|| match spans.get(spans.len() / 2) {
+        Some(&median) => format!(
+            "{}; {} died, after a median of {}",
+            count(summary.lives.len() as u64, "Golem"),
+            grouped(spans.len() as f64, 0),
+            duration(median)
+        ),
+        None => "1 Golem, alive at the end".into(),
+    })
+}
+
+fn hosting(summary: &Summary) -> Option<String> {
+    let cheapest = summary.break_even.first()?;
+    Some(match cheapest.capital {
+        Some(capital) => format!(
+            "the {} tier breaks even from {} {} of capital",
+            cheapest.tier,
+            grouped(capital.to_f64(), 0),
+            capital.token()
+        ),
+        None => "no capital would have paid for it: there was no gain".into(),
+    })
+}

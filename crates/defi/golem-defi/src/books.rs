@@ -1,0 +1,64 @@
+//! What the Golem holds and what it has paid, to the last unit.
+
+use golem_core::{Amount, MoneyError, Price};
+
+use crate::{Fill, Market, Side};
+
+/// A lineage's accounts. All but `held` are in the quote token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Books {
+    /// Trading capital that is not invested.
+    pub cash: Amount,
+    /// Base tokens.
+    pub held: Amount,
+    /// Pool fees paid.
+    pub fees: Amount,
+    /// What slippage has cost.
+    pub slippage: Amount,
+    /// Gas paid.
+    pub gas: Amount,
+    /// Hosting. It is paid from the running-cost credit, so it lowers equity and not `cash`.
+    pub compute: Amount,
+    /// How many orders have filled.
+    pub fills: u64,
+}
+
+impl Books {
+    /// Books that hold this capital and nothing else.
+    pub fn new(market: Market, capital: Amount) -> Self {
+        let none = Amount::zero(market.quote);
+        let held = Amount::zero(market.base);
+        Self { cash: capital, held, fees: none, slippage: none, gas: none, compute: none, fills: 0 }
+    }
+
+    /// Books a fill.
+    ///
+    /// # Panics
+    ///
+    /// If it spent more than was held: the engine sizes every order from these books.
+    pub fn record(&mut self, fill: &Fill) {
+        let (from, to) = match fill.side {
+            Side::Buy => (&mut self.cash, &mut self.held),
+            Side::Sell => (&mut self.held, &mut self.cash),
+        };
+        *from -= fill.paid;
+        *to += fill.received;
+        self.cash -= fill.gas;
+        assert!(self.cash.units() >= 0 && self.held.units() >= 0, "{fill:?} overdrew the books");
+        self.fees += fill.fee;
+        self.slippage += fill.slippage;
+        self.gas += fill.gas;
+        self.fills += 1;
+    }
+
+    /// What everything is worth at this price, net of every cost.
+    pub fn equity(&self, price: Price) -> Result<Amount, MoneyError> {
+        Ok(self.cash + price.value(self.held, self.cash.token())? - self.compute)
+    }
+
+    /// Fees, slippage and gas together.
+    pub fn trading_costs(&self) -> Amount {
+        self.fees + self.slippage + self.gas
+    }
+}

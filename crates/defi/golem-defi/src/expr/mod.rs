@@ -1,0 +1,207 @@
+//! The expressions in `when` and `do`: their shape and their value.
+
+mod lexer;
+mod parser;
+mod words;
+
+use std::fmt;
+use std::ops::Range;
+
+use golem_core::Span;
+use golem_ta::IndicatorKind;
+pub(crate) use parser::{MAX_TERMS, Scope, Typed, is_reserved, parse};
+
+/// Values this close, as a share of their size, are equal. Averages of a flat price differ by rounding,
+/// and that must not look like a crossover.
+const TIE: f64 = 1e-11;
+
+/// What is wrong with an expression, and where in its text.
+#[derive(Debug)]
+pub(crate) struct Mistake {
+    pub(crate) at: Range<usize>,
+    pub(crate) message: String,
+    pub(crate) help: Option<String>,
+}
+
+impl Mistake {
+    fn new(at: Range<usize>, message: impl Into<String>) -> Self {
+        Self { at, message: message.into(), help: None }
+    }
+
+    fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// A function of a window or a horizon.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Function {
+    Past(IndicatorKind),
+    ForecastLow,
+    ForecastHigh,
+    ForecastVolatility,
+}
+
+pub(crate) const FUNCTIONS: [(&str, Function); 10] = [
+    ("sma", Function::Past(IndicatorKind::Sma)),
+    ("ema", Function::Past(IndicatorKind::Ema)),
+    ("rsi", Function::Past(IndicatorKind::Rsi)),
+    ("ret", Function::Past(IndicatorKind::Return)),
+    ("highest", Function::Past(IndicatorKind::Highest)),
+    ("lowest", Function::Past(IndicatorKind::Lowest)),
+    ("volatility", Function::Past(IndicatorKind::Deviation)),
+    ("forecast_low", Function::ForecastLow),
+    ("forecast_high", Function::ForecastHigh),
+    ("forecast_volatility", Function::ForecastVolatility),
+];
+
+/// One use of a function, such as `sma(24h)`. Each is computed once a bar, however often it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Term {
+    pub(crate) function: Function,
+    pub(crate) span: Span,
+}
+
+impl Term {
+    pub(crate) fn is_forecast(self) -> bool {
+        !matches!(self.function, Function::Past(_))
+    }
+}
+
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, _) =
+            FUNCTIONS.iter().find(|(_, function)| *function == self.function).ok_or(fmt::Error)?;
+        write!(f, "{name}({})", self.span)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Op {
+    Or,
+    And,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Equal,
+    Unequal,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+}
+
+impl Op {
+    /// How tightly it binds.
+    fn power(self) -> u8 {
+        match self {
+            Self::Or => 1,
+            Self::And => 2,
+            Self::Add | Self::Subtract => 5,
+            Self::Multiply | Self::Divide => 6,
+            Self::Min | Self::Max => 8,
+            _ => 4,
+        }
+    }
+
+    pub(crate) fn compares(self) -> bool {
+        self.power() == 4
+    }
+
+    /// Truth is 1 or 0. What cannot be known, such as a division by zero, is NaN and stays NaN.
+    #[inline]
+    pub(crate) fn apply(self, left: f64, right: f64) -> f64 {
+        if !(left.is_finite() && right.is_finite()) {
+            return f64::NAN;
+        }
+        let tied = || (left - right).abs() <= TIE * left.abs().max(right.abs());
+        match self {
+            Self::Or | Self::Max => left.max(right),
+            Self::And | Self::Min => left.min(right),
+            Self::Less => f64::from(left < right && !tied()),
+            Self::AtMost => f64::from(left < right || tied()),
+            Self::Greater => f64::from(left > right && !tied()),
+            Self::AtLeast => f64::from(left > right || tied()),
+            Self::Equal => f64::from(tied()),
+            Self::Unequal => f64::from(!tied()),
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Expr {
+    Number(f64),
+    Percent(f64),
+    Truth(bool),
+    Price,
+    Position,
+    Drawdown,
+    /// A position in the strategy's terms.
+    Term(usize),
+    Negate(Box<Expr>),
+    Abs(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Op, Box<[Expr; 2]>),
+}
+
+/// What names stand for on one tick.
+pub(crate) struct Facts<'a> {
+    pub(crate) price: f64,
+    pub(crate) position: f64,
+    pub(crate) drawdown: f64,
+    pub(crate) terms: &'a [f64],
+}
+
+impl Expr {
+    #[inline]
+    pub(crate) fn value(&self, facts: &Facts<'_>) -> f64 {
+        // Most nodes are leaves, which are worth reading without a call.
+        match self {
+            Self::Number(value) | Self::Percent(value) => *value,
+            Self::Term(term) => facts.terms.get(*term).copied().unwrap_or(f64::NAN),
+            Self::Price => facts.price,
+            _ => self.compute(facts),
+        }
+    }
+
+    fn compute(&self, facts: &Facts<'_>) -> f64 {
+        match self {
+            Self::Binary(op, sides) => match (op, sides[0].value(facts)) {
+                // So that `position > 0 and x / position > 1` can guard its own division.
+                (Op::And, 0.0) => 0.0,
+                (Op::Or, 1.0) => 1.0,
+                (_, left) => op.apply(left, sides[1].value(facts)),
+            },
+            Self::Truth(truth) => f64::from(*truth),
+            Self::Position => facts.position,
+            Self::Drawdown => facts.drawdown,
+            Self::Negate(inner) => -inner.value(facts),
+            Self::Abs(inner) => inner.value(facts).abs(),
+            Self::Not(inner) => 1.0 - inner.value(facts),
+            Self::Number(_) | Self::Percent(_) | Self::Term(_) | Self::Price => self.value(facts),
+        }
+    }
+
+    /// Its value, if that depends on nothing.
+    pub(crate) fn constant(&self) -> Option<f64> {
+        let unknown = Facts { price: f64::NAN, position: f64::NAN, drawdown: f64::NAN, terms: &[] };
+        Some(self.value(&unknown)).filter(|value| value.is_finite())
+    }
+
+    /// Calls `each` on this node and all below it.
+    pub(crate) fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Self)) {
+        each(self);
+        match self {
+            Self::Negate(inner) | Self::Abs(inner) | Self::Not(inner) => inner.visit(each),
+            Self::Binary(_, sides) => sides.iter().for_each(|side| side.visit(each)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Trading as a Golem's domain: the owner's `STRATEGY.md`, exact books, and swaps.
+//!
+//! A [`Strategy`] is read from text, and [`Trading`] runs it under the engine. The books hold integers and
+//! change only by receipts; a position is never short and never borrowed.
+//!
+//! ```
+//! use golem_defi::{Strategy, Template};
+//!
+//! let strategy = Strategy::parse("STRATEGY.md", Template::Trend.text(), &[])?;
+//! assert_eq!(strategy.market().to_string(), "ETH/USDC");
+//! assert!(strategy.warnings().is_empty());
+//! # Ok::<(), golem_defi::Diagnostic>(())
+//! ```
+
+mod books;
+mod expr;
+mod market;
+mod strategy;
+mod swap;
+mod trading;
+
+pub use books::Books;
+pub use market::{HostingTier, Market};
+pub use strategy::{Diagnostic, Override, Param, ParamValue, Rule, Strategy, Template};
+pub use swap::{Costs, Fill, Side, Swap};
+pub use trading::{Candles, Notes, Trading};

@@ -1,0 +1,109 @@
+//! Says what a strategy will do, in plain words.
+
+use golem_core::format::{count, duration, money, setting};
+use golem_mortality::OnDeath;
+
+use super::{Rule, Strategy, Verb};
+use crate::Market;
+
+impl Strategy {
+    /// What one of its rules does, as a sentence.
+    pub fn describe_rule(&self, rule: &Rule) -> String {
+        let Market { base, quote } = self.market;
+        let size = rule.size.words(&self.terms);
+        let action = match (rule.verb, rule.size.constant()) {
+            (Verb::Target, Some(0.0)) => format!("sell all {base} and hold {quote}"),
+            (Verb::Target, Some(share)) => format!("hold {} of equity in {base}", setting(share)),
+            (Verb::Target, None) => format!("hold this share of equity in {base}, from 0% to 100%: {size}"),
+            (Verb::Buy, Some(amount)) => format!("buy {amount} {quote} of {base}"),
+            (Verb::Sell, Some(amount)) => format!("sell {amount} {quote} of {base}"),
+            (Verb::Buy, None) => format!("buy this many {quote} of {base}: {size}"),
+            (Verb::Sell, None) => format!("sell this many {quote} of {base}: {size}"),
+        };
+        let first = self.rules.first().is_some_and(|first| first.name == rule.name);
+        let mut sentence = match &rule.when {
+            Some(when) => format!("When {}, {action}.", when.words(&self.terms)),
+            None if first => format!("Always {action}."),
+            None => format!("Otherwise, {action}."),
+        };
+        if let Some(every) = rule.every {
+            sentence += &format!(" Wait at least {} between its orders.", duration(every));
+        }
+        if rule.is_gated() {
+            sentence +=
+                " It may buy only while its shadow record shows that it beats doing nothing, after costs.";
+        }
+        sentence
+    }
+
+    /// Its costs, limits and terms of life, each as a heading and a few sentences.
+    pub fn describe_terms(&self) -> Vec<(&'static str, String)> {
+        let costs = self.costs;
+        let (fee, slippage) = (setting(costs.fee.to_f64()), setting(costs.slippage.to_f64()));
+        let costs =
+            format!("Each trade pays a {fee} fee, {slippage} slippage and {} of gas.", money(costs.gas));
+        let history = self.terms.iter().filter(|term| !term.is_forecast()).map(|term| term.span).max();
+        let history = history.map(|span| {
+            (
+                "History",
+                format!(
+                    "The longest window takes {} to fill. Until then its rules do not hold.",
+                    duration(span)
+                ),
+            )
+        });
+        history
+            .into_iter()
+            .chain([("Costs", costs), ("Limits", self.describe_limits()), ("Life", self.describe_life())])
+            .collect()
+    }
+
+    fn describe_limits(&self) -> String {
+        let limits = self.settings.limits;
+        let stop = limits.resume_after.map_or("for good".into(), |wait| format!("for {}", duration(wait)));
+        let sentences = [
+            limits
+                .max_position
+                .map(|most| format!("Hold at most {} of equity in {}.", setting(most), self.market.base)),
+            limits.max_drawdown.map(|most| {
+                format!("After a fall of {} from peak equity, sell and stop {stop}.", setting(most))
+            }),
+            limits
+                .max_daily_loss
+                .map(|most| format!("After losing {} in a day, sell and stop for 24 hours.", setting(most))),
+            limits.max_order.map(|most| format!("Buy at most {} at a time.", money(most))),
+            limits
+                .max_orders_per_day
+                .map(|most| format!("Buy at most {} in 24 hours.", count(most as u64, "time"))),
+        ];
+        let sentences: Vec<String> = sentences.into_iter().flatten().collect();
+        if sentences.is_empty() {
+            "None: nothing but the rules stops a loss.".into()
+        } else {
+            sentences.join(" ")
+        }
+    }
+
+    fn describe_life(&self) -> String {
+        let life = self.settings.life;
+        let hosting = match life.hosting.is_positive() {
+            true => format!("Hosting costs {} an hour", money(life.hosting)),
+            false => "Hosting is free".into(),
+        };
+        if life.immortal {
+            return format!("{hosting}. The Golem is immortal.");
+        }
+        let mut text = hosting;
+        if life.hosting.is_positive() {
+            let hours = (life.credit.to_f64() / life.hosting.to_f64()) as u64;
+            text += &format!(", so a credit of {} lasts {}", money(life.credit), count(hours, "hour"));
+        }
+        text += &format!(". Chance takes half of all Golems by {}", duration(life.median_lifespan));
+        text.extend(life.max_ticks.map(|most| format!(", and none outlives {}", count(most, "tick"))));
+        text + match life.on_death {
+            OnDeath::HandOver => ". At death a successor takes over the position.",
+            OnDeath::Close => ". At death the position is sold.",
+            OnDeath::Hold => ". At death the position is left as it is.",
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! An owner's `STRATEGY.md`: prose for people, and one `toml` block of typed rules.
+
+mod describe;
+mod diagnostic;
+mod document;
+mod lint;
+mod markdown;
+mod reach;
+mod rule;
+mod settings;
+mod template;
+mod values;
+
+use std::sync::Arc;
+
+pub use diagnostic::Diagnostic;
+use diagnostic::Place;
+use document::Document;
+pub use document::Override;
+use golem_core::{Amount, Untrusted};
+use golem_heartbeat::{MAX_RULES, Settings};
+pub(crate) use rule::Verb;
+pub use rule::{Param, ParamValue, Rule};
+pub use template::Template;
+
+use crate::expr::{Scope, Term};
+use crate::{Costs, Market};
+
+/// A strategy that has passed every check that needs no market data.
+#[derive(Clone, Debug)]
+pub struct Strategy {
+    title: Untrusted,
+    pub(crate) market: Market,
+    pub(crate) capital: Amount,
+    pub(crate) costs: Costs,
+    settings: Settings,
+    params: Vec<Param>,
+    /// Each parameter that no rule uses.
+    unused: Vec<(String, Place)>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) terms: Vec<Term>,
+    /// Where each term is first used.
+    term_places: Vec<Place>,
+    document: Arc<Document>,
+}
+
+impl Strategy {
+    /// The largest strategy file that should be read.
+    pub const MAX_BYTES: u64 = 1 << 20;
+
+    /// Reads a strategy, with settings from the command line laid over it. `name` is used in messages.
+    pub fn parse(name: &str, text: &str, overrides: &[Override]) -> Result<Self, Diagnostic> {
+        let name = Untrusted::new(name);
+        let parts = markdown::split(&name, text)?;
+        Self::build(parts.title.unwrap_or(name), Document::read(parts.block)?, overrides)
+    }
+
+    /// The same strategy with more settings laid over it.
+    pub fn with(&self, overrides: &[Override]) -> Result<Self, Diagnostic> {
+        Self::build(self.title.clone(), Document::clone(&self.document), overrides)
+    }
+
+    fn build(title: Untrusted, mut document: Document, overrides: &[Override]) -> Result<Self, Diagnostic> {
+        overrides.iter().try_for_each(|flag| document.apply(flag))?;
+
+        let market = settings::market(&document.settings)?;
+        let capital = document.settings.require("capital", "10000")?.positive_amount(market.quote)?;
+        let (mut scope, mut params) = (Scope::default(), Vec::new());
+        for entry in &document.params.entries {
+            let (param, typed) = Param::read(entry)?;
+            scope.params.push((param.name.clone(), typed, false));
+            params.push(param);
+        }
+        let (rules, term_places) = read_rules(&document, &mut scope)?;
+        let unused = scope.params.iter().zip(&document.params.entries).filter(|((.., used), _)| !used);
+        Ok(Self {
+            title,
+            market,
+            capital,
+            costs: settings::costs(&document.settings, market)?,
+            settings: settings::engine(&document.settings, market)?,
+            params,
+            unused: unused.map(|(_, entry)| (entry.key.clone(), entry.place.clone())).collect(),
+            rules,
+            terms: scope.terms,
+            term_places,
+            document: Arc::new(document),
+        })
+    }
+
+    /// The file's first heading, or else its name.
+    pub fn title(&self) -> &Untrusted {
+        &self.title
+    }
+
+    /// What it trades.
+    pub fn market(&self) -> Market {
+        self.market
+    }
+
+    /// What it starts with.
+    pub fn capital(&self) -> Amount {
+        self.capital
+    }
+
+    /// What its trades are taken to cost.
+    pub fn costs(&self) -> Costs {
+        self.costs
+    }
+
+    /// Its limits and terms of life, for a whole Golem.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// Its parameters, in the order written.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// Its rules, in the order that they are read.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The windows and forecasts that its rules use, such as `sma(24h)`, in the order of
+    /// [`Notes::terms`](crate::Notes::terms).
+    pub fn terms(&self) -> Vec<String> {
+        self.terms.iter().map(Term::to_string).collect()
+    }
+
+    /// Whether a rule uses the Golem's forecasts, and so needs the oracle.
+    pub fn uses_forecasts(&self) -> bool {
+        self.terms.iter().any(|term| term.is_forecast())
+    }
+
+    /// A diagnostic that points at the first use of a term.
+    pub(crate) fn about_term(&self, term: usize, complaint: &str, help: String) -> Diagnostic {
+        self.term_places[term].says(format!("`{}` {complaint}", self.terms[term])).help(help)
+    }
+}
+
+fn read_rules(document: &Document, scope: &mut Scope) -> Result<(Vec<Rule>, Vec<Place>), Diagnostic> {
+    if document.rules.is_empty() {
+        let help = "add `[[rule]]`, then name = \"hold\" and do = \"target 100%\" on lines of their own";
+        return Err(document.settings.place.says("the strategy has no rule").hint(help));
+    }
+    if let Some(extra) = document.rules.get(MAX_RULES) {
+        return Err(extra.place.says(format!("a strategy can have at most {MAX_RULES} rules")));
+    }
+    let (mut rules, mut term_places) = (Vec::<Rule>::new(), Vec::new());
+    for table in &document.rules {
+        let rule = Rule::read(table, scope, &mut term_places)?;
+        if rules.iter().any(|earlier| earlier.name == rule.name) {
+            let message = format!("there is already a rule named “{}”", rule.name);
+            return Err(rule
+                .place
+                .says(message)
+                .hint("results are reported by name, so give each rule its own"));
+        }
+        rules.push(rule);
+    }
+    Ok((rules, term_places))
+}

@@ -1,0 +1,239 @@
+//! One `[[rule]]`, and the `[params]` that rules use.
+
+use golem_core::{Span, Untrusted, format, text};
+
+use super::Diagnostic;
+use super::diagnostic::Place;
+use super::document::{Entry, Table};
+use crate::expr::{self, Expr, Scope, Typed};
+
+const MAX_NAME: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verb {
+    Target,
+    Buy,
+    Sell,
+}
+
+/// One of the owner's rules.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub(crate) name: Untrusted,
+    pub(crate) when: Option<Expr>,
+    pub(crate) verb: Verb,
+    pub(crate) size: Expr,
+    pub(crate) every: Option<Span>,
+    /// What the owner wrote. See [`Self::is_gated`].
+    pub(crate) gate: bool,
+    /// A bit for each of the strategy's terms that it uses.
+    pub(crate) terms: u64,
+    pub(crate) place: Place,
+    when_text: Option<Untrusted>,
+    do_text: Untrusted,
+}
+
+impl Rule {
+    /// The owner's name for it.
+    pub fn name(&self) -> &Untrusted {
+        &self.name
+    }
+
+    /// Its `when`, as written.
+    pub fn condition(&self) -> Option<&Untrusted> {
+        self.when_text.as_ref()
+    }
+
+    /// Its `do`, as written.
+    pub fn action(&self) -> &Untrusted {
+        &self.do_text
+    }
+
+    /// Whether it must earn the right to act. An exit never has to, whatever the owner wrote.
+    pub fn is_gated(&self) -> bool {
+        self.gate && !self.only_reduces()
+    }
+
+    pub(crate) fn only_reduces(&self) -> bool {
+        self.verb == Verb::Sell || (self.verb == Verb::Target && self.size.constant() == Some(0.0))
+    }
+
+    /// Reads a rule. `term_places` gains the place of each term that it is the first to use.
+    pub(super) fn read(
+        table: &Table,
+        scope: &mut Scope,
+        term_places: &mut Vec<Place>,
+    ) -> Result<Self, Diagnostic> {
+        let name = table.require("name", "\"enter\"")?;
+        if name.text.is_empty() || name.text.chars().count() > MAX_NAME {
+            return Err(name.wrong(format_args!("must have 1 to {MAX_NAME} characters")));
+        }
+        let when = table.get("when");
+        let condition = when.map(|when| expression(when, 0, scope, Typed::condition)).transpose()?;
+        term_places.resize(scope.terms.len(), when.unwrap_or(name).place.clone());
+        let action = table.require("do", "\"target 100%\"")?;
+        let (verb, size) = read_action(action, scope)?;
+        term_places.resize(scope.terms.len(), action.place.clone());
+        let every = table
+            .get("every")
+            .map(|every| every.span().or_else(|_| expression(every, 0, scope, Typed::duration)));
+
+        let mut terms = 0;
+        for expr in condition.iter().chain([&size]) {
+            expr.visit(&mut |node| terms |= if let Expr::Term(term) = node { 1 << term } else { 0 });
+        }
+        Ok(Self {
+            name: Untrusted::new(&name.text),
+            when: condition,
+            verb,
+            size,
+            every: every.transpose()?,
+            gate: table.get("gate").map(Entry::flag).transpose()?.unwrap_or(false),
+            terms,
+            place: name.place.clone(),
+            when_text: when.map(|when| Untrusted::new(&when.text)),
+            do_text: Untrusted::new(&action.text),
+        })
+    }
+}
+
+/// Parses the entry's text from `offset`, as the kind of expression that `expect` accepts.
+fn expression<T>(
+    entry: &Entry,
+    offset: usize,
+    scope: &mut Scope,
+    expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
+) -> Result<T, Diagnostic> {
+    let text = &entry.text[offset..];
+    let whole = text.len() - text.trim_start().len()..text.len();
+    expr::parse(text, scope)
+        .and_then(|typed| expect(typed, whole))
+        .map_err(|mistake| entry.locate(mistake, offset))
+}
+
+fn read_action(entry: &Entry, scope: &mut Scope) -> Result<(Verb, Expr), Diagnostic> {
+    let length = entry.text.find(|next: char| !next.is_alphabetic()).unwrap_or(entry.text.len());
+    let (word, word_place) = (entry.text[..length].to_lowercase(), entry.place_of(0..length));
+    let examples = "write `target 60%`, `buy 100` or `sell 100`";
+    let verb = match word.as_str() {
+        "target" => Verb::Target,
+        "buy" => Verb::Buy,
+        "sell" => Verb::Sell,
+        "provide" | "withdraw" | "lend" => {
+            return Err(word_place
+                .says(format!("`{word}` is not supported: Bardo can only swap"))
+                .hint(examples));
+        }
+        _ => {
+            let slip = text::suggest(&word, ["target", "buy", "sell"]);
+            let help = slip.map_or(examples.into(), |verb| format!("did you mean `{verb}`?"));
+            return Err(word_place
+                .says(format!("unknown action `{}`", Untrusted::excerpt(&word)))
+                .help(help));
+        }
+    };
+    if length == entry.text.len() {
+        return Err(word_place.says(format!("`{word}` needs an amount")).hint(examples));
+    }
+    let size = expression(entry, length, scope, Typed::number)?;
+    let place = entry.place_of(length..entry.text.len());
+    match (verb, &size, size.constant()) {
+        (Verb::Target, Expr::Number(_), Some(share)) if share > 1.0 && share <= 100.0 => Err(place
+            .says(format!("a target is a share of equity, and {share} is {}", format::setting(share)))
+            .help(format!("did you mean `{share}%`?"))),
+        (Verb::Target, _, Some(share)) if !(0.0..=1.0).contains(&share) => {
+            Err(place.says("a target must be from 0% to 100%: a Golem neither borrows nor sells short"))
+        }
+        (Verb::Buy | Verb::Sell, Expr::Percent(_), _) => Err(place
+            .says(format!("`{word}` takes an amount of the quote token, not a percentage"))
+            .hint("to hold a share of equity, write `target 60%`")),
+        (Verb::Buy | Verb::Sell, _, Some(amount)) if amount <= 0.0 => {
+            Err(place.says("the amount must be above zero"))
+        }
+        _ => Ok((verb, size)),
+    }
+}
+
+/// A named value from `[params]`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its name: letters, digits and underscores.
+    pub name: String,
+    /// Its value.
+    pub value: ParamValue,
+}
+
+/// What a parameter can be. It prints as it would be written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ParamValue {
+    /// A plain number.
+    Number(f64),
+    /// A number written as a percentage. 50% is 0.5.
+    Percent(f64),
+    /// A duration.
+    Duration(Span),
+    /// True or false.
+    Truth(bool),
+}
+
+impl ParamValue {
+    fn of(typed: &Typed) -> Option<Self> {
+        Some(match typed {
+            Typed::Duration(span) => Self::Duration(*span),
+            Typed::Number(Expr::Percent(share)) => Self::Percent(*share),
+            Typed::Number(expr) => Self::Number(expr.constant()?),
+            Typed::Condition(expr) => Self::Truth(expr.constant()? == 1.0),
+        })
+    }
+}
+
+impl std::str::FromStr for ParamValue {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let typed = expr::parse(text, &mut Scope::default()).map_err(|mistake| mistake.message)?;
+        Self::of(&typed).ok_or_else(|| "a parameter is a fixed value".into())
+    }
+}
+
+impl std::fmt::Display for ParamValue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "{number}"),
+            Self::Percent(share) => f.write_str(&format::setting(*share)),
+            Self::Duration(span) => write!(f, "{span}"),
+            Self::Truth(truth) => write!(f, "{truth}"),
+        }
+    }
+}
+
+impl Param {
+    pub(super) fn read(entry: &Entry) -> Result<(Self, Typed), Diagnostic> {
+        let name = &entry.key;
+        let starts_well = name.starts_with(|first: char| first.is_alphabetic() || first == '_');
+        if !starts_well || !name.chars().all(|next| next.is_alphanumeric() || next == '_') {
+            let message = format!("a rule could not refer to `{}`", Untrusted::excerpt(name));
+            return Err(entry
+                .place
+                .says(message)
+                .hint("name it with letters, digits and underscores, a letter first"));
+        }
+        if expr::is_reserved(name) {
+            return Err(entry
+                .place
+                .says(format!("`{name}` already has a meaning in rules"))
+                .help(format!("call it `my_{name}`")));
+        }
+        let examples = "a parameter is a number, a percentage such as \"5%\", or a duration such as \"24h\"";
+        let typed = match entry.text.parse() {
+            Ok(span) => Typed::Duration(span),
+            Err(_) => expression(entry, 0, &mut Scope::default(), |typed, _| Ok(typed))
+                .map_err(|error| error.hint(examples))?,
+        };
+        let value =
+            ParamValue::of(&typed).ok_or_else(|| entry.wrong("is not a fixed value").hint(examples))?;
+        Ok((Self { name: name.clone(), value }, typed))
+    }
+}

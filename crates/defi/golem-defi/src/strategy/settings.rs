@@ -1,0 +1,133 @@
+//! Everything in a strategy but its rules: costs, limits, and the terms of life.
+
+use golem_core::{Amount, Share, Token};
+use golem_heartbeat::Settings;
+use golem_mortality::{LifeSettings, OnDeath};
+
+use super::Diagnostic;
+use super::document::{Entry, Table};
+use crate::{Costs, HostingTier, Market};
+
+impl Table {
+    fn read<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Entry) -> Result<T, Diagnostic>,
+    ) -> Result<Option<T>, Diagnostic> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// Replaces a default with the setting, if there is one.
+    fn update<T>(
+        &self,
+        key: &str,
+        value: &mut T,
+        read: impl FnOnce(&Entry) -> Result<T, Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        self.read(key, read)?.into_iter().for_each(|set| *value = set);
+        Ok(())
+    }
+
+    pub(super) fn require(&self, key: &str, example: &str) -> Result<&Entry, Diagnostic> {
+        self.get(key).ok_or_else(|| {
+            self.place.says(format!("`{key}` is missing")).help(format!("add a line like {key} = {example}"))
+        })
+    }
+}
+
+pub(super) fn market(table: &Table) -> Result<Market, Diagnostic> {
+    let entry = table.require("market", "\"ETH/USDC\"")?;
+    Market::parse(&entry.text).ok_or_else(|| {
+        entry.wrong("is not two different symbols with a slash between").hint("write it like \"ETH/USDC\"")
+    })
+}
+
+/// The defaults are for Uniswap's 0.05% ETH/USDC pool on Base, and an order of some thousands of dollars.
+pub(super) fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> {
+    let gas = match market.quote.symbol() {
+        "ETH" | "WETH" => 0.000_005,
+        "BTC" | "WBTC" | "CBBTC" => 0.000_000_2,
+        _ => 0.02,
+    };
+    let mut costs = Costs {
+        fee: Share::nearest(0.0005),
+        slippage: Share::nearest(0.0002),
+        gas: Amount::nearest(gas, market.quote),
+    };
+    table.update("costs.fee_bps", &mut costs.fee, Entry::basis_points)?;
+    table.update("costs.slippage_bps", &mut costs.slippage, Entry::basis_points)?;
+    table.update("costs.gas", &mut costs.gas, |entry| entry.amount(market.quote))?;
+    Ok(costs)
+}
+
+pub(super) fn engine(table: &Table, market: Market) -> Result<Settings, Diagnostic> {
+    let mut settings = Settings::new(life(table, market)?);
+    let limits = &mut settings.limits;
+    limits.max_position = table.read("limits.max_position", Entry::share)?;
+    limits.max_drawdown = table.read("limits.max_drawdown", Entry::positive_share)?;
+    limits.resume_after = table.read("limits.resume_after", |entry| match limits.max_drawdown {
+        Some(_) => entry.span(),
+        None => Err(entry.wrong("has no effect without limits.max_drawdown")),
+    })?;
+    limits.max_daily_loss = table.read("limits.max_daily_loss", Entry::positive_share)?;
+    limits.max_order = table.read("limits.max_order", |entry| entry.positive_amount(market.quote))?;
+    limits.max_orders_per_day =
+        table.read("limits.max_orders_per_day", |entry| Ok(entry.count(0)? as usize))?;
+
+    let gate = &mut settings.gate;
+    let fraction = |entry: &Entry| {
+        let share = entry.share()?;
+        (1e-6..1.0)
+            .contains(&share)
+            .then_some(share)
+            .ok_or_else(|| entry.wrong("must be above 0% and below 100%"))
+    };
+    table.update("gate.false_open_rate", &mut gate.false_open_rate, fraction)?;
+    table.update("gate.clip", &mut gate.clip, fraction)?;
+    table.update("gate.close_at", &mut gate.close_at, fraction)?;
+
+    let attention = &mut settings.attention;
+    table.update("attention.active", &mut attention.active, |entry| Ok(entry.count(0)? as usize))?;
+    table.update("attention.watched", &mut attention.watched, |entry| Ok(entry.count(0)? as usize))?;
+    table.update("attention.surprise", &mut attention.surprise, |entry| entry.number(0.1..=100.0))?;
+    Ok(settings)
+}
+
+fn life(table: &Table, market: Market) -> Result<LifeSettings, Diagnostic> {
+    let quote = market.quote;
+    let mut life = LifeSettings::new(Amount::nearest(100.0, quote));
+    table.update("life.credit", &mut life.credit, |entry| entry.positive_amount(quote))?;
+    table.update("life.tier", &mut life.hosting, |entry| tier(entry, market))?;
+    table.update("life.hosting", &mut life.hosting, |entry| match life_has_tier(table) {
+        true => Err(entry.wrong("and life.tier both set the price of hosting").hint("keep one of them")),
+        false => hosting(entry, quote),
+    })?;
+    table.update("life.median_lifespan", &mut life.median_lifespan, Entry::span)?;
+    life.max_ticks = table.read("life.max_ticks", |entry| entry.count(1).map(u64::from))?;
+    table.update("life.immortal", &mut life.immortal, Entry::flag)?;
+    let endings = [("hand_over", OnDeath::HandOver), ("close", OnDeath::Close), ("hold", OnDeath::Hold)];
+    table.update("life.on_death", &mut life.on_death, |entry| entry.choice(&endings))?;
+    Ok(life)
+}
+
+fn life_has_tier(table: &Table) -> bool {
+    table.get("life.tier").is_some_and(|tier| !tier.text.eq_ignore_ascii_case("none"))
+}
+
+fn hosting(entry: &Entry, quote: Token) -> Result<Amount, Diagnostic> {
+    // The bound keeps a century of hosting within the books.
+    entry.number(0.0..=1e9)?;
+    entry.amount(quote)
+}
+
+fn tier(entry: &Entry, market: Market) -> Result<Amount, Diagnostic> {
+    let tiers: Vec<_> =
+        HostingTier::ALL.map(|tier| (tier.name(), Some(tier))).into_iter().chain([("none", None)]).collect();
+    match entry.choice(&tiers)? {
+        None => Ok(Amount::zero(market.quote)),
+        Some(tier) if market.is_in_dollars() => Ok(tier.hourly(market.quote)),
+        Some(_) => Err(entry
+            .wrong(format_args!("is priced in dollars, and this market is quoted in {}", market.quote))
+            .help(format!("set life.hosting to the cost of an hour in {}", market.quote))),
+    }
+}

@@ -1,0 +1,244 @@
+//! A strategy at work on one market, as the engine sees it.
+
+mod acting;
+mod predicting;
+mod review;
+mod shadow;
+mod sizing;
+
+use golem_core::{Price, Span, Timestamp, Untrusted, format};
+use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, VolatilityModel};
+
+use crate::expr::{Function, MAX_TERMS};
+use crate::{Books, Diagnostic, Strategy};
+
+/// What a host reports when a bar closes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Candles {
+    /// The bar of the market that is traded.
+    pub bar: Bar,
+    /// The same period's bar of each watched market that has one, with that market's position.
+    pub watched: Vec<(usize, Bar)>,
+}
+
+impl From<Bar> for Candles {
+    fn from(bar: Bar) -> Self {
+        Self { bar, watched: Vec::new() }
+    }
+}
+
+/// What the rules saw on a tick.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Notes {
+    /// The bar's close.
+    pub price: Price,
+    /// The fall from peak equity.
+    pub drawdown: f64,
+    /// The value of each of [`Strategy::terms`], or NaN while its window fills.
+    pub terms: Vec<f64>,
+}
+
+/// Where a term's value comes from.
+enum Supply {
+    /// An indicator, and what to multiply it by.
+    Past(Indicator, f64),
+    /// A category of prediction.
+    Forecast(Function, usize),
+}
+
+/// A market whose price is predicted.
+struct Feed {
+    name: Untrusted,
+    volatility: VolatilityModel,
+    /// The log of the close in the latest observation, if that had one.
+    reading: Option<f64>,
+}
+
+/// A position, real or make-believe, as a rule sees it.
+#[derive(Clone, Debug)]
+struct Holder {
+    position: f64,
+    drawdown: f64,
+    /// By rule: when it last sent an order.
+    last_order: Vec<Option<Timestamp>>,
+}
+
+/// The books as floats. They are read on every tick and change on few.
+#[derive(Clone, Copy, Debug, Default)]
+struct Marks {
+    cash: f64,
+    held: f64,
+    compute: f64,
+}
+
+/// The trading domain: a strategy's rules, its books, and the markets that it predicts.
+pub struct Trading {
+    strategy: Strategy,
+    interval: Span,
+    supplies: Vec<Supply>,
+    values: Vec<f64>,
+    /// A bit for each term that has a value.
+    ready: u64,
+    /// The traded market first. Empty when nothing is predicted.
+    feeds: Vec<Feed>,
+    /// Each category's feed, length and prepared horizon.
+    horizons: Vec<(usize, Span, Horizon)>,
+    regime: RegimeDetector,
+    bar: Option<Bar>,
+    close: f64,
+    previous_close: f64,
+    books: Books,
+    marks: Marks,
+    peak: f64,
+    real: Holder,
+    at_birth: review::Mark,
+    warnings: Vec<Diagnostic>,
+}
+
+const _: () = assert!(MAX_TERMS <= u64::BITS as usize);
+
+impl Trading {
+    /// Fits a strategy to bars of this length. `watched` names other markets to predict and not trade;
+    /// without `predicts`, nothing is predicted and forecast terms never have a value.
+    pub fn new(
+        strategy: &Strategy,
+        interval: Span,
+        predicts: bool,
+        watched: &[Untrusted],
+    ) -> Result<Self, Diagnostic> {
+        let books = Books::new(strategy.market, strategy.capital);
+        let mut trading = Self {
+            strategy: strategy.clone(),
+            interval,
+            supplies: Vec::new(),
+            values: vec![f64::NAN; strategy.terms.len()],
+            ready: 0,
+            feeds: Vec::new(),
+            horizons: Vec::new(),
+            regime: RegimeDetector::new(interval),
+            bar: None,
+            close: 0.0,
+            previous_close: 0.0,
+            books,
+            marks: Marks::default(),
+            peak: 0.0,
+            real: Holder { position: 0.0, drawdown: 0.0, last_order: vec![None; strategy.rules.len()] },
+            at_birth: review::Mark::new(books),
+            warnings: Vec::new(),
+        };
+        if predicts {
+            trading.add_feeds(watched);
+        }
+        for term in 0..strategy.terms.len() {
+            let supply = trading.supply(term)?;
+            trading.supplies.push(supply);
+        }
+        trading.remark();
+        Ok(trading)
+    }
+
+    fn add_feeds(&mut self, watched: &[Untrusted]) {
+        let interval = self.interval;
+        let names =
+            [Untrusted::from(self.strategy.market.to_string())].into_iter().chain(watched.iter().cloned());
+        self.feeds = names
+            .map(|name| Feed { name, volatility: VolatilityModel::new(interval), reading: None })
+            .collect();
+        // The next bar comes first: its outcomes do not overlap, which the epistemic clock relies on.
+        let standard = [interval, Span::HOUR, Span::DAY]
+            .into_iter()
+            .filter(|span| span.seconds() % interval.seconds() == 0);
+        for span in standard {
+            self.category(0, (span.seconds() / interval.seconds()) as usize);
+        }
+        for feed in 1..self.feeds.len() {
+            self.category(feed, 1);
+        }
+    }
+
+    /// The position of the category for this feed and number of bars, which is added if it is new.
+    fn category(&mut self, feed: usize, bars: usize) -> usize {
+        let span = Span::from_seconds(self.interval.seconds() * bars as i64);
+        let known = self.horizons.iter().position(|&(other, length, _)| (other, length) == (feed, span));
+        known.unwrap_or_else(|| {
+            self.horizons
+                .extend(self.feeds.get(feed).map(|model| (feed, span, model.volatility.horizon(bars))));
+            self.horizons.len().saturating_sub(1)
+        })
+    }
+
+    fn supply(&mut self, index: usize) -> Result<Supply, Diagnostic> {
+        let (term, interval) = (self.strategy.terms[index], self.interval);
+        let least = if term.function == Function::Past(IndicatorKind::Deviation) { 2 } else { 1 };
+        let exact = term.span.over(interval);
+        if exact < f64::from(least) {
+            let complaint = format!(
+                "needs at least {}, and this data's bars are {interval} long",
+                format::count(least as u64, "bar")
+            );
+            let shortest = Span::from_seconds(interval.seconds() * i64::from(least));
+            return Err(self.strategy.about_term(
+                index,
+                &complaint,
+                format!("use {shortest} or more, or data with shorter bars"),
+            ));
+        }
+        let bars = exact.round() as usize;
+        if exact.fract() != 0.0 {
+            let complaint = format!("is not a whole number of {interval} bars, and is taken as {bars}");
+            let whole = Span::from_seconds(interval.seconds() * bars as i64);
+            self.warnings.push(self.strategy.about_term(index, &complaint, format!("write {whole}")));
+        }
+        Ok(match term.function {
+            Function::Past(kind @ IndicatorKind::Deviation) => {
+                Supply::Past(Indicator::new(kind, bars), Span::YEAR.over(interval).sqrt())
+            }
+            Function::Past(kind) => Supply::Past(Indicator::new(kind, bars), 1.0),
+            forecast => Supply::Forecast(forecast, self.category(0, bars)),
+        })
+    }
+
+    /// Windows that had to be rounded to fit the bars, and those that `bars` bars would never fill.
+    pub fn warnings(&self, bars: usize) -> Vec<Diagnostic> {
+        let unfilled = self.supplies.iter().enumerate().filter_map(|(term, supply)| match supply {
+            Supply::Past(indicator, _) if indicator.closes_needed() > bars => {
+                let complaint = format!(
+                    "needs {} bars and the data has {bars}, so its rules never hold",
+                    indicator.closes_needed()
+                );
+                Some(self.strategy.about_term(term, &complaint, "use a shorter window or more data".into()))
+            }
+            _ => None,
+        });
+        self.warnings.iter().cloned().chain(unfilled).collect()
+    }
+
+    /// The accounts.
+    pub fn books(&self) -> &Books {
+        &self.books
+    }
+
+    /// Refreshes the floats after the books have changed.
+    fn remark(&mut self) {
+        let Books { cash, held, compute, .. } = self.books;
+        self.marks = Marks { cash: cash.to_f64(), held: held.to_f64(), compute: compute.to_f64() };
+        self.revalue();
+    }
+
+    /// Refreshes the position after the price or the books have changed.
+    fn revalue(&mut self) {
+        let capital = self.trading_equity();
+        self.real.position = if capital > 0.0 { self.marks.held * self.close / capital } else { 0.0 };
+    }
+
+    /// What the rules have to work with. Running costs are paid from elsewhere.
+    fn trading_equity(&self) -> f64 {
+        self.marks.cash + self.marks.held * self.close
+    }
+
+    fn equity(&self) -> f64 {
+        self.trading_equity() - self.marks.compute
+    }
+}

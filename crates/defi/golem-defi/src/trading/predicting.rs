@@ -1,0 +1,74 @@
+//! The markets as things to predict. Readings are log prices, so that errors are ratios.
+
+use golem_core::{Category, Draft, Item, PredictionDomain, Span, Timestamp};
+use golem_ta::Regime;
+
+use super::{Candles, Supply, Trading};
+
+impl PredictionDomain for Trading {
+    type Observation = Candles;
+
+    fn items(&self) -> Vec<Item> {
+        self.feeds
+            .iter()
+            .enumerate()
+            .map(|(at, feed)| Item { name: feed.name.clone(), pinned: at == 0 })
+            .collect()
+    }
+
+    fn categories(&self) -> Vec<Category> {
+        let category = |&(item, horizon, _): &(usize, Span, _)| {
+            let name = match item {
+                0 => format!("price_{horizon}"),
+                _ => format!("{}:price_{horizon}", self.feeds[item].name),
+            };
+            // No grace: a forecast that ends in a gap is void, and is not graded on a later price.
+            Category { name: name.into(), item, horizon, grace: Span::default() }
+        };
+        self.horizons.iter().map(category).collect()
+    }
+
+    fn regimes(&self) -> &'static [&'static str] {
+        &Regime::NAMES
+    }
+
+    fn observe(&mut self, _now: Timestamp, Candles { bar, watched }: &Candles) {
+        self.bar = Some(*bar);
+        self.previous_close = std::mem::replace(&mut self.close, bar.close.to_f64());
+        self.revalue();
+        self.at_birth.first.get_or_insert((bar.time, self.close));
+        self.regime.push(self.close);
+        for (term, supply) in self.supplies.iter_mut().enumerate() {
+            if let Supply::Past(indicator, factor) = supply
+                && let Some(value) = indicator.push(self.close)
+            {
+                self.values[term] = value * *factor;
+                self.ready |= 1 << term;
+            }
+        }
+        if self.feeds.is_empty() {
+            return;
+        }
+        self.feeds.iter_mut().for_each(|feed| feed.reading = None);
+        for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain([(0, bar)]) {
+            if let Some(feed) = self.feeds.get_mut(at) {
+                feed.volatility.push(bar);
+                feed.reading = Some(libm::log(bar.close.to_f64()));
+            }
+        }
+    }
+
+    fn reading(&self, item: usize) -> Option<f64> {
+        self.feeds[item].reading
+    }
+
+    fn draft(&self, category: usize) -> Draft {
+        let (feed, _, horizon) = &self.horizons[category];
+        let feed = &self.feeds[*feed];
+        Draft { center: feed.reading.unwrap_or_default(), scale: feed.volatility.forecast(horizon) }
+    }
+
+    fn regime(&self) -> usize {
+        self.regime.regime() as usize
+    }
+}

@@ -1,0 +1,245 @@
+//! Tokens, amounts of them, and exact shares of amounts.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::{Add, AddAssign, Sub, SubAssign};
+
+use ruint::aliases::U256;
+use serde::{Serialize, Serializer};
+
+use crate::decimal::{self, Decimal, POW10};
+
+/// Why a number cannot stand for money.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MoneyError {
+    /// The text is not an unsigned decimal.
+    #[error("is not a number of zero or more")]
+    NotANumber,
+    /// The value is past what the books can hold.
+    #[error("is too large")]
+    TooLarge,
+    /// The value is finer than the token's smallest unit.
+    #[error("has more than the token's {0} decimals")]
+    TooPrecise(u8),
+    /// A price is zero, or too small to tell from zero.
+    #[error("is not above zero")]
+    NotPositive,
+    /// The symbol or the decimals are out of range.
+    #[error("is not a token: a symbol is 1 to 14 letters, digits, dots or underscores")]
+    BadToken,
+}
+
+/// A kind of money: a symbol, and the number of decimals in a whole one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Token {
+    symbol: [u8; 14],
+    length: u8,
+    decimals: u8,
+}
+
+impl Token {
+    /// A token with at most 24 decimals.
+    pub fn new(symbol: &str, decimals: u8) -> Result<Self, MoneyError> {
+        let plain = symbol.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte));
+        let mut bytes = [0; 14];
+        if !plain || symbol.is_empty() || symbol.len() > bytes.len() || decimals > 24 {
+            return Err(MoneyError::BadToken);
+        }
+        bytes[..symbol.len()].copy_from_slice(symbol.as_bytes());
+        Ok(Self { symbol: bytes, length: symbol.len() as u8, decimals })
+    }
+
+    /// The symbol, which is always plain ASCII.
+    pub fn symbol(&self) -> &str {
+        std::str::from_utf8(&self.symbol[..usize::from(self.length)]).expect("symbols are ASCII")
+    }
+
+    /// The number of decimals in a whole token.
+    pub fn decimals(self) -> u8 {
+        self.decimals
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.symbol())
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}/{}", self.decimals)
+    }
+}
+
+/// A whole number of a token's smallest units. It prints, and serializes, as an exact decimal string.
+///
+/// Adding, subtracting or comparing amounts of different tokens is a bug, and panics.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Amount {
+    units: i128,
+    token: Token,
+}
+
+impl Amount {
+    /// The most units that parsing or conversion yields, which leaves room to add many amounts up.
+    pub const MAX_UNITS: i128 = 10i128.pow(34);
+
+    /// This many of the token's smallest units.
+    pub fn from_units(units: i128, token: Token) -> Self {
+        Self { units, token }
+    }
+
+    /// None of the token.
+    pub fn zero(token: Token) -> Self {
+        Self { units: 0, token }
+    }
+
+    /// Reads whole tokens, such as `"12.5"`, exactly.
+    pub fn parse(text: &str, token: Token) -> Result<Self, MoneyError> {
+        let Decimal { digits, exponent } = decimal::parse(text)?;
+        let shift = exponent.saturating_add(token.decimals.into());
+        let factor = 10u128.checked_pow(shift.unsigned_abs());
+        let units = match factor {
+            _ if digits == 0 => 0,
+            _ if shift >= 0 => factor.and_then(|f| digits.checked_mul(f)).ok_or(MoneyError::TooLarge)?,
+            Some(factor) if digits.is_multiple_of(factor) => digits / factor,
+            _ => return Err(MoneyError::TooPrecise(token.decimals)),
+        };
+        Self::bounded(U256::from(units), token)
+    }
+
+    /// The nearest amount to a computed number of whole tokens, held between zero and the largest amount.
+    pub fn nearest(whole: f64, token: Token) -> Self {
+        let units = (whole * POW10[usize::from(token.decimals)]).round() as i128;
+        Self { units: units.clamp(0, Self::MAX_UNITS), token }
+    }
+
+    pub(crate) fn bounded(units: U256, token: Token) -> Result<Self, MoneyError> {
+        match i128::try_from(units) {
+            Ok(units) if units <= Self::MAX_UNITS => Ok(Self { units, token }),
+            _ => Err(MoneyError::TooLarge),
+        }
+    }
+
+    /// The count of smallest units.
+    pub fn units(self) -> i128 {
+        self.units
+    }
+
+    /// What this is an amount of.
+    pub fn token(self) -> Token {
+        self.token
+    }
+
+    /// Whether this is more than nothing.
+    pub fn is_positive(self) -> bool {
+        self.units > 0
+    }
+
+    /// Whole tokens, for statistics and display.
+    pub fn to_f64(self) -> f64 {
+        self.units as f64 / POW10[usize::from(self.token.decimals)]
+    }
+
+    /// The smaller of two amounts of one token.
+    pub fn min(self, other: Self) -> Self {
+        if other < self { other } else { self }
+    }
+
+    /// `self * numerator / denominator`, rounded toward zero.
+    pub fn scale(self, numerator: u64, denominator: u64) -> Self {
+        let size = U256::from(self.units.unsigned_abs()) * U256::from(numerator) / U256::from(denominator);
+        let size = i128::try_from(size).expect("a scaled amount fits the books");
+        Self { units: size * self.units.signum(), ..self }
+    }
+
+    /// This share of the amount, rounded toward zero.
+    pub fn share(self, share: Share) -> Self {
+        self.scale(share.0, Share::PARTS)
+    }
+
+    fn units_of(self, other: Self) -> i128 {
+        assert!(self.token == other.token, "mixed {:?} with {:?}", self.token, other.token);
+        other.units
+    }
+}
+
+impl Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { units: self.units.strict_add(self.units_of(other)), ..self }
+    }
+}
+
+impl Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { units: self.units.strict_sub(self.units_of(other)), ..self }
+    }
+}
+
+impl AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl SubAssign for Amount {
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
+
+impl PartialOrd for Amount {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.units.cmp(&self.units_of(*other)))
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.units < 0 {
+            f.write_str("-")?;
+        }
+        decimal::write(f, self.units.unsigned_abs(), self.token.decimals.into())
+    }
+}
+
+impl fmt::Debug for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} {}", self.token)
+    }
+}
+
+impl Serialize for Amount {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A part of a whole, from 0 to 1, held exactly in trillionths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Share(pub(crate) u64);
+
+impl Share {
+    pub(crate) const PARTS: u64 = 1_000_000_000_000;
+
+    /// The nearest share to a ratio, held between 0 and 1.
+    pub fn nearest(ratio: f64) -> Self {
+        Self(((ratio * Self::PARTS as f64).round() as u64).min(Self::PARTS))
+    }
+
+    /// What is left of the whole.
+    pub fn rest(self) -> Self {
+        Self(Self::PARTS - self.0)
+    }
+
+    /// The share as a ratio.
+    pub fn to_f64(self) -> f64 {
+        self.0 as f64 / Self::PARTS as f64
+    }
+}

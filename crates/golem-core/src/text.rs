@@ -1,0 +1,110 @@
+//! Text from outside the program: decoding it, keeping it inert, and guessing what a typo meant.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Text that someone else wrote. It prints on one line with no control characters, so that it cannot drive
+/// a terminal, and has a method for each other place where it must stay text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(from = "String")]
+pub struct Untrusted(Arc<str>);
+
+impl Untrusted {
+    /// Marks the text as untrusted.
+    pub fn new(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    /// The start of the text, short enough to quote in a message.
+    pub fn excerpt(text: &str) -> Self {
+        match text.char_indices().nth(60) {
+            Some((end, _)) => Self::new(&format!("{}…", &text[..end])),
+            None => Self::new(text),
+        }
+    }
+
+    /// Whether this is exactly the given text.
+    pub fn is(&self, text: &str) -> bool {
+        *self.0 == *text
+    }
+
+    /// The text as a CSV cell that a spreadsheet will not run as a formula.
+    pub fn cell(&self) -> String {
+        let text = self.to_string();
+        if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    }
+
+    /// The text with nothing that Markdown would render.
+    pub fn markdown(&self) -> String {
+        let mut escaped = String::new();
+        for character in self.to_string().chars() {
+            match character {
+                '<' => escaped.push_str("&lt;"),
+                '>' => escaped.push_str("&gt;"),
+                '&' => escaped.push_str("&amp;"),
+                '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => {
+                    escaped.extend(['\\', character])
+                }
+                _ => escaped.push(character),
+            }
+        }
+        escaped
+    }
+}
+
+impl From<String> for Untrusted {
+    fn from(text: String) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Display for Untrusted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '\t' | '\n' | '\r' => f.write_char(' '),
+            // The ranges reverse the direction of the text that follows.
+            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                f.write_char(char::REPLACEMENT_CHARACTER)
+            }
+            _ => f.write_char(character),
+        })
+    }
+}
+
+impl Serialize for Untrusted {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0)
+    }
+}
+
+/// Reads a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, with any line ends.
+/// Every line of the result ends in `\n` or `\r\n`.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let encoding = match bytes {
+        [1..=255, 0, 1..=255, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=255, 0, 1..=255, ..] => encoding_rs::UTF_16BE,
+        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    };
+    // A byte-order mark overrides the guess.
+    let (text, ..) = encoding.decode(bytes);
+    if text.match_indices('\r').any(|(at, _)| !text[at + 1..].starts_with('\n')) {
+        return text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    text
+}
+
+/// The known word that `typed` is most likely a slip for, if any is close.
+pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = typed.to_lowercase().chars().take(64).collect();
+    let likeness = |word: &str| {
+        let word = word.to_lowercase();
+        let part = typed.len().min(word.len()) >= 3 && (word.contains(&typed) || typed.contains(&word));
+        strsim::normalized_damerau_levenshtein(&typed, &word) + if part { 0.3 } else { 0.0 }
+    };
+    let best = known.into_iter().map(|word| (likeness(word), word)).min_by(|a, b| b.0.total_cmp(&a.0));
+    best.filter(|&(likeness, _)| likeness >= 0.5).map(|(_, word)| word)
+}

@@ -1,0 +1,35 @@
+//! Runs a Golem over history on a virtual clock, and turns its events into answers.
+//!
+//! The host shows the engine one closed bar at a time, and fills an order at the open of the bar after the
+//! one that it was decided on. Summaries, files and reports are built from the event stream.
+//!
+//! ```
+//! use bardo_backtest::{Backtest, Options};
+//! use golem_defi::{Strategy, Template};
+//! use golem_market_data::Simulation;
+//!
+//! let strategy = Strategy::parse("STRATEGY.md", Template::WeeklyBuy.text(), &[])?;
+//! let market = Simulation::new(1, 24 * 28).run("four simulated weeks");
+//! let summary = Backtest::new(&strategy, &market, Options::default())?.run()?;
+//! assert_eq!(summary.trades, 4);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backtest;
+mod demo;
+mod error;
+mod output;
+mod report;
+mod summary;
+mod sweep;
+mod tracker;
+mod why;
+
+pub use backtest::{Backtest, Options};
+pub use demo::Demo;
+pub use error::Error;
+pub use summary::{
+    AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, RuleResult, Summary, Tiers,
+};
+pub use sweep::{Axis, Fold, Objective, Performance, Ranked, Sweep, SweepResult};
+pub use why::Explanation;

@@ -1,0 +1,195 @@
+//! `decisions.jsonl`: every tick's record, for `bardo why`.
+//!
+//! This is a stored format. The first line is a [`Header`] and each later one an [`Entry`]. A change that
+//! an older file would not satisfy needs a new [`VERSION`], and a way to read the old one.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use golem_core::{Timestamp, Untrusted};
+use golem_defi::{Side, Swap, Trading};
+use golem_heartbeat::{DecisionCycleRecord, EffectId, Event, HeldBack, Recall, RuleOutcome, Verdict};
+use golem_mortality::{Cause, Phase};
+use golem_safety::Limit;
+use golem_ta::Regime;
+use serde::{Deserialize, Serialize};
+
+use super::rounded;
+use crate::Backtest;
+
+pub(crate) const FILE: &str = "decisions.jsonl";
+pub(crate) const FORMAT: &str = "bardo-decisions";
+pub(crate) const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub(crate) format: String,
+    pub(crate) version: u32,
+    pub(crate) base: Untrusted,
+    pub(crate) quote: Untrusted,
+    pub(crate) simulated: bool,
+    pub(crate) rules: Vec<RuleText>,
+    pub(crate) terms: Vec<Untrusted>,
+    pub(crate) regimes: Vec<Untrusted>,
+    pub(crate) max_position: Option<f64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct RuleText {
+    pub(crate) name: Untrusted,
+    pub(crate) when: Option<Untrusted>,
+    #[serde(rename = "do")]
+    pub(crate) action: Untrusted,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    Tick(Tick),
+    Settled(Settled),
+    Died { time: Timestamp, generation: u32, cause: Cause },
+}
+
+/// Amounts are exact decimal strings, and statistics are rounded.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tick {
+    pub(crate) time: Timestamp,
+    pub(crate) generation: u32,
+    pub(crate) phase: Phase,
+    pub(crate) vitality: f64,
+    pub(crate) price: f64,
+    pub(crate) equity: f64,
+    pub(crate) position: f64,
+    pub(crate) drawdown: f64,
+    /// `None` while a window fills.
+    pub(crate) terms: Vec<Option<f64>>,
+    pub(crate) recall: Recall,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) surprise: Option<f64>,
+    pub(crate) rules: Vec<RuleOutcome>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) held_back: Option<HeldBack>,
+    pub(crate) verdict: Verdict<Order>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub(crate) side: Side,
+    pub(crate) pay: Untrusted,
+    pub(crate) expected: Untrusted,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) capped_by: Option<Limit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Settled {
+    pub(crate) time: Timestamp,
+    pub(crate) id: EffectId,
+    pub(crate) outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Filled { received: Untrusted, price: Untrusted, fee: Untrusted, slippage: Untrusted, gas: Untrusted },
+    Failed(Untrusted),
+}
+
+fn exact(value: impl ToString) -> Untrusted {
+    value.to_string().into()
+}
+
+impl Tick {
+    fn new(time: Timestamp, record: &DecisionCycleRecord<Trading>, rules: usize) -> Self {
+        let mut recall = record.recall;
+        recall.coverage = recall.coverage.map(|coverage| rounded(coverage, 3));
+        let order = |swap: &Swap| Order {
+            side: swap.side,
+            pay: exact(swap.pay),
+            expected: exact(swap.expected),
+            capped_by: swap.capped_by,
+        };
+        Self {
+            time,
+            generation: record.generation,
+            phase: record.phase,
+            vitality: rounded(record.vitality, 3),
+            price: record.notes.price.to_f64(),
+            equity: rounded(record.standing.equity, 9),
+            position: rounded(record.standing.exposure, 4),
+            drawdown: rounded(record.notes.drawdown, 4),
+            terms: record
+                .notes
+                .terms
+                .iter()
+                .map(|&term| term.is_finite().then(|| rounded(term, 8)))
+                .collect(),
+            recall,
+            surprise: record.surprise.map(|surprise| rounded(surprise, 3)),
+            rules: record.rules[..rules].to_vec(),
+            held_back: record.held_back,
+            verdict: record.verdict.map(order),
+        }
+    }
+}
+
+pub(super) struct Log {
+    file: BufWriter<File>,
+    rules: usize,
+}
+
+impl Log {
+    pub(super) fn create(backtest: &Backtest<'_>, folder: &Path) -> io::Result<Self> {
+        let strategy = backtest.strategy;
+        let rule = |rule: &golem_defi::Rule| RuleText {
+            name: rule.name().clone(),
+            when: rule.condition().cloned(),
+            action: rule.action().clone(),
+        };
+        let mut log = Self {
+            file: BufWriter::with_capacity(1 << 16, File::create(folder.join(FILE))?),
+            rules: strategy.rules().len(),
+        };
+        log.line(&Header {
+            format: FORMAT.into(),
+            version: VERSION,
+            base: exact(strategy.market().base),
+            quote: exact(strategy.market().quote),
+            simulated: backtest.series.is_simulated(),
+            rules: strategy.rules().iter().map(rule).collect(),
+            terms: strategy.terms().into_iter().map(exact).collect(),
+            regimes: Regime::NAMES.map(exact).into(),
+            max_position: strategy.settings().limits.max_position,
+        })?;
+        Ok(log)
+    }
+
+    fn line(&mut self, value: &impl Serialize) -> io::Result<()> {
+        serde_json::to_writer(&mut self.file, value)?;
+        self.file.write_all(b"\n")
+    }
+
+    pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
+        self.line(&match event {
+            Event::Cycle(record) => Entry::Tick(Tick::new(time, record, self.rules)),
+            Event::Settled { id, receipt: fill, .. } => {
+                let [received, fee, slippage, gas] =
+                    [fill.received, fill.fee, fill.slippage, fill.gas].map(exact);
+                let outcome = Outcome::Filled { received, price: exact(fill.price), fee, slippage, gas };
+                Entry::Settled(Settled { time, id: *id, outcome })
+            }
+            Event::Failed { id, reason } => {
+                Entry::Settled(Settled { time, id: *id, outcome: Outcome::Failed(reason.clone()) })
+            }
+            Event::Died(testament) => {
+                Entry::Died { time, generation: testament.generation, cause: testament.cause }
+            }
+            _ => return Ok(()),
+        })
+    }
+
+    pub(super) fn finish(mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

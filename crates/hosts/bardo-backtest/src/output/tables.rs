@@ -1,0 +1,150 @@
+//! `trades.csv`, `predictions.csv` and `equity.csv`.
+
+use std::collections::VecDeque;
+use std::fmt::{Display, Write as _};
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use golem_core::Timestamp;
+use golem_defi::Trading;
+use golem_heartbeat::{Event, Source};
+use golem_oracle::Prediction;
+
+use super::rounded;
+use crate::Backtest;
+use crate::tracker::{Curve, Holding};
+
+struct Table {
+    writer: csv::Writer<File>,
+    cell: String,
+}
+
+impl Table {
+    fn create(path: &Path, header: &str) -> io::Result<Self> {
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(File::create(path)?);
+        writer.write_record(header.split(','))?;
+        Ok(Self { writer, cell: String::new() })
+    }
+
+    fn row(&mut self, cells: &[&dyn Display]) -> io::Result<()> {
+        for cell in cells {
+            self.cell.clear();
+            write!(self.cell, "{cell}").map_err(io::Error::other)?;
+            self.writer.write_field(&self.cell)?;
+        }
+        Ok(self.writer.write_record(None::<&[u8]>)?)
+    }
+}
+
+/// A prediction, and its outcome once it has one. The outcome of a void one is `None`.
+struct Waiting {
+    prediction: Prediction,
+    outcome: Option<Option<f64>>,
+}
+
+pub(super) struct Tables<'a> {
+    backtest: &'a Backtest<'a>,
+    trades: Table,
+    predictions: Table,
+    equity: Table,
+    categories: Vec<String>,
+    /// Rows are written in the order that they were made, so each waits for those before it.
+    waiting: VecDeque<Waiting>,
+    own: Curve,
+    holding: Holding,
+}
+
+impl<'a> Tables<'a> {
+    pub(super) fn create(backtest: &'a Backtest<'a>, folder: &Path) -> io::Result<Self> {
+        Ok(Self {
+            backtest,
+            trades: Table::create(&folder.join("trades.csv"), "time,side,quantity,price,fee,rule")?,
+            predictions: Table::create(
+                &folder.join("predictions.csv"),
+                "made_at,resolves_at,category,lower,upper,actual",
+            )?,
+            equity: Table::create(
+                &folder.join("equity.csv"),
+                "time,equity,hold_equity,price,position,drawdown,vitality,generation",
+            )?,
+            categories: backtest.categories.iter().map(|category| category.name.cell()).collect(),
+            waiting: VecDeque::new(),
+            own: Curve::new(backtest.strategy.capital()),
+            holding: Holding::new(backtest),
+        })
+    }
+
+    pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
+        match event {
+            Event::Settled { by, receipt: fill, .. } => {
+                let rule = match by {
+                    Source::Rule(rule) => self.backtest.strategy.rules()[*rule].name().cell(),
+                    Source::Limit(limit) => limit.to_string(),
+                    _ => "life.on_death".into(),
+                };
+                self.trades.row(&[&time, &fill.side, &fill.quantity(), &fill.price, &fill.fee, &rule])
+            }
+            Event::Cycle(record) => {
+                self.own.push(record.standing.equity);
+                self.holding.push(record.notes.price.to_f64());
+                let [equity, hold] =
+                    [self.own.equity, self.holding.curve.equity].map(|equity| rounded(equity, 11));
+                let [position, drawdown, vitality] =
+                    [record.standing.exposure, self.own.drawdown(), record.vitality]
+                        .map(|ratio| (ratio * 1e6).round() / 1e6);
+                self.equity.row(&[
+                    &time,
+                    &equity,
+                    &hold,
+                    &record.notes.price,
+                    &position,
+                    &drawdown,
+                    &vitality,
+                    &record.generation,
+                ])
+            }
+            Event::Predicted(prediction) => {
+                self.waiting.push_back(Waiting { prediction: *prediction, outcome: None });
+                Ok(())
+            }
+            Event::Resolved(resolution) => {
+                let key = |prediction: &Prediction| (prediction.made_at, prediction.category);
+                if let Ok(at) = self
+                    .waiting
+                    .binary_search_by_key(&key(&resolution.prediction), |waiting| key(&waiting.prediction))
+                {
+                    self.waiting[at].outcome = Some(resolution.grade.map(|grade| grade.actual));
+                }
+                while let Some(done) = self.waiting.pop_front_if(|waiting| waiting.outcome.is_some()) {
+                    self.prediction(&done)?;
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn prediction(&mut self, Waiting { prediction, outcome }: &Waiting) -> io::Result<()> {
+        let [lower, upper] = [prediction.lower, prediction.upper].map(|log| rounded(libm::exp(log), 10));
+        // Thirteen digits survive the trip through a logarithm.
+        let actual = outcome.flatten().map(|log| rounded(libm::exp(log), 13));
+        let actual: &dyn Display = actual.as_ref().map_or(&"", |actual| actual);
+        let category = &self.categories[prediction.category];
+        self.predictions.row(&[
+            &prediction.made_at,
+            &prediction.resolves_at,
+            category,
+            &lower,
+            &upper,
+            actual,
+        ])
+    }
+
+    pub(super) fn finish(mut self) -> io::Result<()> {
+        while let Some(open) = self.waiting.pop_front() {
+            self.prediction(&open)?;
+        }
+        [self.trades, self.predictions, self.equity].iter_mut().try_for_each(|table| table.writer.flush())
+    }
+}

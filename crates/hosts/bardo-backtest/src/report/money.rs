@@ -1,0 +1,98 @@
+//! The report's sections on money: the result, the trades and the costs.
+
+use golem_core::format::{change, count, grouped, money, number, percent};
+use maud::{Markup, html};
+
+use super::axes::Unit;
+use super::chart::Chart;
+use super::{Report, table, tile, tone};
+
+impl Report<'_> {
+    pub(super) fn result(&self) -> Markup {
+        let (summary, sketch, period) = (self.summary, self.sketch, self.backtest.period());
+        let market = self.backtest.strategy.market();
+        let (own, hold) = (summary.change(summary.final_equity), summary.change(summary.hold_equity));
+        let holding = format!("Holding {}", market.base);
+        let equity = Chart::new(format!("Equity in {}", market.quote), period, Unit::Number)
+            .level(summary.capital.to_f64())
+            .line("hold", &holding, sketch.series(|column| column.hold))
+            .line("own", "This strategy", sketch.series(|column| column.equity));
+        let drawdown = Chart::new("Drawdown: the fall from the last peak", period, Unit::Percent)
+            .small()
+            .line("hold", &holding, sketch.series(|column| -column.hold_drawdown))
+            .area("own", "This strategy", sketch.series(|column| -column.drawdown));
+        html! {
+            section {
+                p.lead {
+                    (money(summary.capital)) " became " b class=(tone(own)) { (money(summary.final_equity)) } " after every cost. "
+                    (holding) " would have left " b { (money(summary.hold_equity)) } "."
+                }
+                div.tiles {
+                    (tile("Return", change(own), tone(own), format!("holding {}", change(hold))))
+                    (tile("Worst drawdown", percent(summary.max_drawdown), "", format!("holding {}", percent(summary.hold_max_drawdown))))
+                    (tile("Sharpe ratio", grouped(summary.sharpe, 2), "", format!("holding {}", grouped(summary.hold_sharpe, 2))))
+                    (tile("Fills", grouped(summary.trades as f64, 0), "", format!("{} invested on average", percent(summary.exposure))))
+                    (tile("Costs", number(summary.costs.total().to_f64()), "", format!("{}, all counted", market.quote)))
+                }
+                (equity.render())
+                (drawdown.render())
+            }
+        }
+    }
+
+    pub(super) fn trades(&self) -> Markup {
+        let (summary, sketch) = (self.summary, self.sketch);
+        let chart = Chart::new(format!("Price of {}", summary.market), self.backtest.period(), Unit::Number)
+            .line("hold", "Close", sketch.series(|column| column.price))
+            .dots("gain", "Buy", sketch.buys.clone())
+            .dots("loss", "Sell", sketch.sells.clone());
+        html! {
+            section {
+                h2 { "Trades" }
+                p.muted {
+                    (count(summary.trades, "fill")) " and " (count(summary.refusals, "refusal")) ". "
+                    @if (sketch.buys.len() + sketch.sells.len()) < summary.trades as usize { "Fills that are close together share a dot. " }
+                    "For the reason behind any of them, run " code { "bardo why DIR TIME" } "."
+                }
+                (chart.render())
+            }
+        }
+    }
+
+    pub(super) fn costs(&self) -> Markup {
+        let summary = self.summary;
+        let quote = self.backtest.strategy.market().quote.to_string();
+        let costs = summary.costs.named().into_iter().chain([("total", summary.costs.total())]).map(
+            |(name, cost)| {
+                vec![name.into(), number(cost.to_f64()), percent(cost.to_f64() / summary.capital.to_f64())]
+            },
+        );
+        let tiers = summary.break_even.iter().map(|tier| {
+            let capital = tier.capital.map_or("none".into(), |capital| grouped(capital.to_f64(), 0));
+            vec![tier.tier.into(), number(tier.hosting.to_f64()), capital]
+        });
+        html! {
+            section.pair {
+                div {
+                    h2 { "Every cost" }
+                    (table(&["Cost", &quote, "Of starting capital"], costs))
+                }
+                div {
+                    h2 { "Capital to break even on hosting" }
+                    @if let Some(cheapest) = summary.break_even.first() {
+                        (table(&["Tier", "Hosting, whole period", "Capital needed"], tiers))
+                        p.muted {
+                            @if cheapest.capital.is_some() {
+                                "At this period's return, less capital than this would not have paid for hosting and gas."
+                            } @else {
+                                "The strategy made nothing before hosting, so no amount of capital would have paid for it."
+                            }
+                        }
+                    } @else {
+                        p.muted { "Hosting is priced in dollars, and this market is quoted in " (quote) "." }
+                    }
+                }
+            }
+        }
+    }
+}

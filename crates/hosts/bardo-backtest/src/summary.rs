@@ -1,0 +1,213 @@
+//! The result of a backtest. It serializes as the JSON of `bardo backtest --json`.
+
+use golem_core::{Amount, Timestamp, Untrusted};
+use golem_mortality::Cause;
+use serde::Serialize;
+
+/// What a line of Golems did with the owner's money. Amounts are in the quote token.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The market, as `ETH/USDC`.
+    pub market: String,
+    /// Whether the prices were made up.
+    pub simulated: bool,
+    /// Whether the rules ran alone.
+    pub rules_only: bool,
+    /// The seed.
+    pub seed: u64,
+    /// When the first bar opened.
+    pub start: Timestamp,
+    /// When the last bar closed.
+    pub end: Timestamp,
+    /// How many bars were lived through.
+    pub bars: usize,
+    /// How many gaps lie between them.
+    pub gaps: usize,
+    /// How many orders filled.
+    pub trades: u64,
+    /// How many orders were wanted and not sent, or sent and not filled. Closed gates count under `rules`.
+    pub refusals: u64,
+    /// The starting capital.
+    pub capital: Amount,
+    /// What everything is worth at the last close, net of every cost.
+    pub final_equity: Amount,
+    /// What buying at the first chance and holding is worth then, net of that one trade's costs.
+    pub hold_equity: Amount,
+    /// The deepest fall from a peak, on closes, from 0 to 1.
+    pub max_drawdown: f64,
+    /// The same for holding.
+    pub hold_max_drawdown: f64,
+    /// The yearly Sharpe ratio of each bar's return, with no risk-free rate.
+    pub sharpe: f64,
+    /// The same for holding.
+    pub hold_sharpe: f64,
+    /// The mean share of equity that was in the market.
+    pub exposure: f64,
+    /// Every cost.
+    pub costs: CostTotals,
+    /// Income other than from price changes.
+    pub income: Income,
+    /// How many ticks used each tier of inference.
+    pub tiers: Tiers,
+    /// The Golems, oldest first.
+    pub lives: Vec<LifeSpan>,
+    /// What each rule did, and its evidence.
+    pub rules: Vec<RuleResult>,
+    /// How each category of forecast scored.
+    pub forecasts: Vec<ForecastScore>,
+    /// How closely each watched market was followed.
+    pub attention: Vec<AttentionShare>,
+    /// What each hosting tier would need. Empty unless the quote token is worth a dollar.
+    pub break_even: Vec<BreakEven>,
+    /// A hash of every decision.
+    pub decision_hash: String,
+}
+
+impl Summary {
+    /// An amount's change from the starting capital.
+    pub fn change(&self, equity: Amount) -> f64 {
+        equity.to_f64() / self.capital.to_f64() - 1.0
+    }
+}
+
+/// Costs by kind.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CostTotals {
+    /// Pool fees.
+    pub fees: Amount,
+    /// Fills at worse prices than the open.
+    pub slippage: Amount,
+    /// Transactions.
+    pub gas: Amount,
+    /// Model calls. No backtest makes any.
+    pub inference: Amount,
+    /// Hosting.
+    pub compute: Amount,
+}
+
+impl CostTotals {
+    /// Each cost with its everyday name.
+    pub fn named(&self) -> [(&'static str, Amount); 5] {
+        [
+            ("fees", self.fees),
+            ("slippage", self.slippage),
+            ("gas", self.gas),
+            ("hosting", self.compute),
+            ("inference", self.inference),
+        ]
+    }
+
+    /// All of them together.
+    pub fn total(&self) -> Amount {
+        self.fees + self.slippage + self.gas + self.inference + self.compute
+    }
+}
+
+/// Income by kind. A strategy that only swaps has none.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Income {
+    /// Fees earned by providing liquidity.
+    pub lp_fees: Amount,
+    /// Interest earned by lending.
+    pub interest: Amount,
+}
+
+/// Ticks by the tier of inference that they used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tiers {
+    /// No model.
+    pub t0: u64,
+    /// A fast model.
+    pub t1: u64,
+    /// A deliberate model.
+    pub t2: u64,
+}
+
+/// One Golem's life.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LifeSpan {
+    /// How many came before it.
+    pub generation: u32,
+    /// When it was born.
+    pub born: Timestamp,
+    /// When it died, unless it is alive.
+    pub died: Option<Timestamp>,
+    /// What it died of.
+    pub cause: Option<Cause>,
+}
+
+/// One rule's part in the result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RuleResult {
+    /// The owner's name for it.
+    pub name: Untrusted,
+    /// Whether it had to earn the right to act.
+    pub gated: bool,
+    /// How many of its orders filled.
+    pub trades: u64,
+    /// On how many ticks its gate held it back.
+    pub held_back: u64,
+    /// For a gated rule, the share of ticks on which its gate was open.
+    pub gate_open: Option<f64>,
+    /// Equity in its shadow record over equity without it, less 1. `None` when the rules ran alone.
+    pub shadow_gain: Option<f64>,
+    /// The betting test's evidence of an edge at the end.
+    pub evidence: Option<f64>,
+    /// The most that the evidence ever was.
+    pub peak_evidence: Option<f64>,
+    /// The evidence that counts as proof.
+    pub threshold: Option<f64>,
+}
+
+/// One category of forecast. Each measure is `None` until something has been graded.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ForecastScore {
+    /// Its name.
+    pub category: Untrusted,
+    /// How many were graded.
+    pub graded: u64,
+    /// How many ended in a gap, and were not.
+    pub void: u64,
+    /// The share of 90% intervals that held.
+    pub coverage: Option<f64>,
+    /// Their mean width in log price, which is about a share of the price.
+    pub width: Option<f64>,
+    /// Their interval score over that of the middle 90% of the last 720 changes. Under 1 is skill.
+    pub score_ratio: Option<f64>,
+    /// The mean gap between claimed and actual coverage at 50%, 80%, 90% and 95%.
+    pub calibration_error: Option<f64>,
+}
+
+/// The share of ticks that a watched market spent in each attention tier.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct AttentionShare {
+    /// Its name.
+    pub market: Untrusted,
+    /// Predicted every 16th tick.
+    pub scanned: f64,
+    /// Predicted every 4th.
+    pub watched: f64,
+    /// Predicted every tick.
+    pub active: f64,
+}
+
+/// What it takes to pay for a hosting tier out of this strategy's gains.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BreakEven {
+    /// The tier.
+    pub tier: &'static str,
+    /// Its price for the whole period.
+    pub hosting: Amount,
+    /// The capital at which the period's return, before hosting and gas, pays for both. `None` if that
+    /// return was not above zero.
+    pub capital: Option<Amount>,
+}

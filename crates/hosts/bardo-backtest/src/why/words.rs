@@ -1,0 +1,238 @@
+//! Tells a decision in plain words.
+
+use std::fmt::{self, Formatter};
+
+use golem_core::Untrusted;
+use golem_core::format::{change, count, grouped, number, percent, setting};
+use golem_defi::Side;
+use golem_heartbeat::{HeldBack, Hold, Refusal, RuleOutcome, Source, Verdict};
+use golem_mortality::Phase;
+use golem_safety::Limit;
+
+use super::Explanation;
+use crate::output::decisions::{Order, Outcome};
+
+fn value(amount: &Untrusted) -> f64 {
+    amount.to_string().parse().unwrap_or(f64::NAN)
+}
+
+fn limit_words(limit: Limit) -> String {
+    let words = match limit {
+        Limit::MaxPosition => "the position is at its largest",
+        Limit::MaxDrawdown => "equity has fallen too far from its peak",
+        Limit::MaxDailyLoss => "too much was lost in a day",
+        Limit::MaxOrder => "the order is too large",
+        _ => "there have been too many orders in 24 hours",
+    };
+    format!("{words} ({limit})")
+}
+
+fn phase_words(phase: Phase) -> String {
+    format!("the Golem is too weak, in its {phase} phase")
+}
+
+impl Explanation {
+    /// A file that was edited can point past its own lists.
+    fn rule(&self, rule: usize) -> String {
+        self.header.rules.get(rule).map_or_else(
+            || format!("rule {}", rule.saturating_add(1)),
+            |rule| format!("rule “{}”", rule.name),
+        )
+    }
+
+    fn regime(&self, regime: usize) -> String {
+        self.header.regimes.get(regime).map_or("such".into(), ToString::to_string)
+    }
+
+    fn order_words(&self, order: &Order) -> String {
+        let (base, quote, pay) = (&self.header.base, &self.header.quote, value(&order.pay));
+        match order.side {
+            Side::Buy => format!("buy {base} with {} {quote}", number(pay)),
+            Side::Sell => format!("sell {} {base}", quantity(pay)),
+        }
+    }
+
+    fn headline(&self) -> String {
+        let because = |by: &Source| match by {
+            Source::Rule(rule) => format!("{} was the first that held", self.rule(*rule)),
+            Source::Limit(limit) => limit_words(*limit),
+            _ => "it was dying, and life.on_death is \"close\"".into(),
+        };
+        match (&self.tick.verdict, self.tick.held_back) {
+            (Verdict::Ordered { by, action, .. }, _) => {
+                format!("It decided to {}, because {}.", self.order_words(action), because(by))
+            }
+            (Verdict::Refused { by, why }, _) => {
+                let who = if let Source::Rule(rule) = by { self.rule(*rule) } else { "the Golem".into() };
+                let why = match why {
+                    Refusal::Limit(limit) => limit_words(*limit),
+                    Refusal::Phase(phase) => phase_words(*phase),
+                    Refusal::Infeasible(reason) => Untrusted::new(reason).to_string(),
+                    _ => "it was not allowed".into(),
+                };
+                format!("It refused the order that {who} wanted, because {why}.")
+            }
+            (_, Some(HeldBack { rule, .. })) => {
+                format!("It did not trade: {} wanted to buy, and its gate was closed.", self.rule(rule))
+            }
+            (Verdict::Content(rule), _) => {
+                format!("It did not trade: {} decided, and the position already suited it.", self.rule(*rule))
+            }
+            (Verdict::Busy(_), _) => "It did not trade: its last order had not settled.".into(),
+            _ => "It did not trade: no rule held.".into(),
+        }
+    }
+
+    fn hold_words(&self, hold: Hold) -> String {
+        match hold {
+            Hold::Unproven { evidence, threshold } => {
+                format!(
+                    "its shadow record has not shown that it beats doing nothing: the evidence is {}, and {threshold:.0} opens the gate",
+                    number(evidence)
+                )
+            }
+            Hold::Lesson(lesson) => format!(
+                "generation {} learned, by {}, that it loses in {} times (confidence {:.2})",
+                lesson.generation,
+                lesson.learned_at.date(),
+                self.regime(lesson.regime),
+                lesson.confidence,
+            ),
+            Hold::Phase(phase) => phase_words(phase),
+            _ => "its gate was closed".into(),
+        }
+    }
+
+    fn write_seen(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (tick, header) = (&self.tick, &self.header);
+        let limit = header
+            .max_position
+            .map_or(String::new(), |most| format!(" (limits.max_position is {})", setting(most)));
+        let mut facts = vec![
+            ("price".to_owned(), format!("{} {}", number(tick.price), header.quote)),
+            (
+                "position".into(),
+                format!(
+                    "{} of equity of {} {}{limit}",
+                    percent(tick.position),
+                    number(tick.equity),
+                    header.quote
+                ),
+            ),
+            ("drawdown".into(), percent(tick.drawdown)),
+        ];
+        for (name, value) in header.terms.iter().map(ToString::to_string).zip(&tick.terms) {
+            let shown = match value {
+                None => "not enough history yet".into(),
+                Some(value) if name.starts_with("ret(") || name.contains("volatility(") => {
+                    format!("{}%", number(value * 100.0))
+                }
+                Some(value) => number(*value),
+            };
+            facts.push((name, shown));
+        }
+        let record = tick.recall.coverage.map_or(String::new(), |coverage| {
+            format!(
+                "; in such times this Golem's forecasts had held {} of {}",
+                percent(coverage),
+                count(tick.recall.graded, "time")
+            )
+        });
+        facts.push(("regime".into(), self.regime(tick.recall.regime) + &record));
+        let surprising = tick.surprise.filter(|&surprise| surprise > 1.0);
+        facts.extend(surprising.map(|surprise| {
+            (
+                "surprise".into(),
+                format!("the price had moved {surprise:.1} times as far as a forecast allowed"),
+            )
+        }));
+        let width = facts.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
+        writeln!(f, "\nWhat it saw")?;
+        facts.iter().try_for_each(|(name, shown)| writeln!(f, "  {name:width$}  {shown}"))
+    }
+
+    fn write_rules(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\nThe rules, in order")?;
+        for (index, (rule, outcome)) in self.header.rules.iter().zip(&self.tick.rules).enumerate() {
+            let hold = self.tick.held_back.filter(|held_back| held_back.rule == index);
+            let outcome = match (outcome, hold) {
+                (_, Some(HeldBack { hold, .. })) => format!("held, but {}", self.hold_words(hold)),
+                (RuleOutcome::Decided, _) => "held, and decided".into(),
+                (RuleOutcome::Silent, _) => "did not hold".into(),
+                (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),
+                (RuleOutcome::Waiting, _) => "passed over: its last order was too recent for `every`".into(),
+                (RuleOutcome::GateClosed, _) => "passed over: its gate was closed".into(),
+                (RuleOutcome::Overruled, _) => {
+                    "passed over: an earlier rule would have sold again what it bought".into()
+                }
+                _ => "not read".into(),
+            };
+            let when = rule.when.as_ref().map_or(String::new(), |when| format!("when {when}, "));
+            writeln!(f, "  {}. {}: {when}{}\n     {outcome}", index + 1, rule.name, rule.action)?;
+        }
+        Ok(())
+    }
+
+    fn write_result(&self, f: &mut Formatter<'_>, order: &Order) -> fmt::Result {
+        writeln!(f, "\nWhat came of it")?;
+        order
+            .capped_by
+            .iter()
+            .try_for_each(|limit| writeln!(f, "  The order was cut down to fit {limit}."))?;
+        let Some(settled) = &self.settled else {
+            return writeln!(f, "  The history ended before the order could fill.");
+        };
+        let quote = &self.header.quote;
+        match &settled.outcome {
+            Outcome::Failed(reason) => writeln!(f, "  It did not fill: {reason}."),
+            Outcome::Filled { received, price, fee, slippage, gas } => {
+                let got = match order.side {
+                    Side::Buy => format!("{} {}", quantity(value(received)), self.header.base),
+                    Side::Sell => format!("{} {quote}", number(value(received))),
+                };
+                let difference = change(value(received) / value(&order.expected) - 1.0);
+                let [price, fee, slippage, gas] =
+                    [price, fee, slippage, gas].map(|amount| number(value(amount)));
+                writeln!(
+                    f,
+                    "  It filled at the next open, {} UTC, at {price} {quote}.",
+                    settled.time.minute()
+                )?;
+                writeln!(f, "  It brought {got}, {difference} against the simulation at the close.")?;
+                writeln!(f, "  It cost {fee} {quote} in fees, {slippage} in slippage and {gas} in gas.")
+            }
+        }
+    }
+}
+
+fn quantity(tokens: f64) -> String {
+    if (1.0..1_000.0).contains(&tokens) { grouped(tokens, 4) } else { number(tokens) }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let tick = &self.tick;
+        let label = if self.header.simulated { " · simulated market" } else { "" };
+        writeln!(
+            f,
+            "{} UTC · generation {} · {}, vitality {:.2}{label}\n",
+            tick.time.minute(),
+            tick.generation,
+            tick.phase,
+            tick.vitality
+        )?;
+        writeln!(f, "{}", self.headline())?;
+        self.death
+            .iter()
+            .try_for_each(|cause| writeln!(f, "A Golem died at this time. The cause: {cause}."))?;
+        self.write_seen(f)?;
+        self.write_rules(f)?;
+        if let Verdict::Ordered { action, .. } = &tick.verdict {
+            self.write_result(f, action)?;
+        }
+        let nearby = [("Previous", self.previous_order), ("Next", self.next_order)];
+        let nearby: Vec<String> =
+            nearby.iter().filter_map(|(which, time)| Some(format!("{which} order: {}", (*time)?))).collect();
+        if nearby.is_empty() { Ok(()) } else { writeln!(f, "\n{}", nearby.join("   ")) }
+    }
+}

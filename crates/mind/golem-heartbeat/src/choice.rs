@@ -1,0 +1,68 @@
+//! Which rule decides a tick. The real position and every shadow use this one procedure.
+
+use crate::{RuleOutcome, Stance};
+
+/// What a rule may do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Open,
+    /// It may only reduce risk.
+    Closed,
+    /// It is left out, to see how the others do without it.
+    Absent,
+}
+
+pub(crate) struct Choice<I> {
+    /// The deciding rule, and what it wants changed, if anything.
+    pub(crate) decided: Option<(usize, Option<I>)>,
+    /// The first rule that wanted more risk with its gate closed.
+    pub(crate) blocked: Option<usize>,
+}
+
+/// Reads the rules in order until one decides, and tells `note` what became of each.
+pub(crate) fn choose<I>(
+    rules: usize,
+    stance: impl Fn(usize) -> Stance<I>,
+    access: impl Fn(usize) -> Access,
+    mut note: impl FnMut(usize, RuleOutcome),
+) -> Choice<I> {
+    let mut choice = Choice { decided: None, blocked: None };
+    // A closed rule at its target would sell again whatever a later rule bought, for a fee each way.
+    let mut at_target = None;
+    for rule in 0..rules {
+        let closed = match access(rule) {
+            Access::Absent => continue,
+            access => access == Access::Closed,
+        };
+        let outcome = match stance(rule) {
+            Stance::WarmingUp => RuleOutcome::WarmingUp,
+            Stance::Silent => RuleOutcome::Silent,
+            Stance::Waiting => RuleOutcome::Waiting,
+            Stance::Content if closed => {
+                at_target.get_or_insert(rule);
+                RuleOutcome::GateClosed
+            }
+            Stance::Add(_) if closed => {
+                choice.blocked.get_or_insert(rule);
+                RuleOutcome::GateClosed
+            }
+            Stance::Add(_) if at_target.is_some() => {
+                choice.decided = at_target.map(|earlier| (earlier, None));
+                RuleOutcome::Overruled
+            }
+            Stance::Content => {
+                choice.decided = Some((rule, None));
+                RuleOutcome::Decided
+            }
+            Stance::Add(intent) | Stance::Reduce(intent) => {
+                choice.decided = Some((rule, Some(intent)));
+                RuleOutcome::Decided
+            }
+        };
+        note(rule, outcome);
+        if choice.decided.is_some() {
+            break;
+        }
+    }
+    choice
+}

@@ -1,0 +1,84 @@
+//! A snapshot of a Golem's signals, for anything that shows them.
+
+use golem_core::Span;
+use golem_mortality::{Life, Phase, Vitality};
+use golem_oracle::Oracle;
+use serde::Serialize;
+
+use crate::{ActionDomain, Engine, Periods};
+
+/// What a living Golem perceives and how it is doing. Measures of its predictions are for this life and
+/// the domain's first category, and are `None` until one has been graded.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CorticalState {
+    /// How many came before it.
+    pub generation: u32,
+    /// How long it has lived.
+    pub age: Span,
+    /// How many ticks it has lived.
+    pub ticks: u64,
+    /// Its phase.
+    pub phase: Phase,
+    /// The product of its clocks.
+    pub vitality: f64,
+    /// Its clocks.
+    pub clocks: Vitality,
+    /// The present regime's position among the domain's.
+    pub regime: usize,
+    /// How roused by surprise it is, from 0 to 1.
+    pub arousal: f64,
+    /// Its three timescales.
+    pub periods: Periods,
+    /// The share of its intervals that held.
+    pub coverage: Option<f64>,
+    /// Their mean width.
+    pub width: Option<f64>,
+    /// Their score over the naive baseline's.
+    pub score_ratio: Option<f64>,
+    /// The mean gap between claimed and actual coverage.
+    pub calibration_error: Option<f64>,
+    /// How many predictions wait to be graded.
+    pub open_predictions: usize,
+    /// How many items have its full attention.
+    pub active_items: usize,
+    /// How many gated rules may act.
+    pub open_gates: usize,
+    /// How many lessons it holds.
+    pub lessons: usize,
+    /// The owner's equity.
+    pub equity: f64,
+    /// The share of equity at risk.
+    pub exposure: f64,
+    /// Whether one of the owner's limits has stopped it.
+    pub halted: bool,
+}
+
+impl<D: ActionDomain> Engine<D> {
+    pub(crate) fn cortical(&self, life: &Life) -> CorticalState {
+        let score = self.memory.categories.first().copied().unwrap_or_default();
+        let standing = self.domain.standing();
+        CorticalState {
+            generation: life.generation(),
+            age: self.now - life.born(),
+            ticks: life.ticks(),
+            phase: life.phase(),
+            vitality: life.vitality().level(),
+            clocks: life.vitality(),
+            regime: self.domain.regime(),
+            arousal: self.clock.arousal(),
+            periods: self.clock.periods(),
+            coverage: score.coverage(),
+            width: score.width(),
+            score_ratio: score.score_ratio(),
+            calibration_error: score.calibration_error(),
+            open_predictions: self.oracle.as_ref().map_or(0, Oracle::open_predictions),
+            active_items: self.oracle.as_ref().map_or(0, Oracle::active_items),
+            open_gates: self.evidence.as_ref().map_or(0, |evidence| evidence.open_gates()),
+            lessons: self.memory.lessons().count(),
+            equity: standing.equity,
+            exposure: standing.exposure,
+            halted: self.policy.halted_by().is_some(),
+        }
+    }
+}

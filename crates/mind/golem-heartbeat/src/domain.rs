@@ -1,0 +1,119 @@
+//! What the engine needs from a world in order to act in it.
+
+use std::fmt::Debug;
+
+use golem_core::{Amount, PredictionDomain, Timestamp, Untrusted};
+use golem_mortality::Findings;
+use golem_oracle::Prediction;
+use golem_safety::{Assess, Limits, Standing};
+
+/// The most rules that a domain may have. The cost of their shadow records grows with the square.
+pub const MAX_RULES: usize = 32;
+
+/// One of the owner's rules, as far as the engine cares.
+#[derive(Clone, Debug)]
+pub struct RuleSpec {
+    /// The owner's name for it.
+    pub name: Untrusted,
+    /// Whether it must earn the right to add risk. Otherwise it is a mandate.
+    pub gated: bool,
+}
+
+/// What a rule has to say about the present.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stance<I> {
+    /// It has not seen enough history to tell.
+    WarmingUp,
+    /// Its condition does not hold.
+    Silent,
+    /// It acted too recently.
+    Waiting,
+    /// Its condition holds, and things are already as it wants them.
+    Content,
+    /// It wants less risk.
+    Reduce(I),
+    /// It wants more.
+    Add(I),
+}
+
+/// A world that a Golem can act in, by its owner's rules.
+///
+/// A *shadow* is a make-believe copy of the owner's position. The engine runs several, with different
+/// rules switched on, to measure what each rule adds.
+pub trait ActionDomain: PredictionDomain {
+    /// What a rule wants, before it is worked out exactly.
+    type Intent: Copy;
+    /// An exact action, with what it is expected to yield.
+    type Action: Assess + Clone + Debug;
+    /// A host's report of what an action did.
+    type Receipt: Debug;
+    /// A make-believe position.
+    type Shadow;
+    /// What the domain saw on a tick, kept so that the decision can be explained.
+    type Notes: Debug;
+
+    /// The rules, in the order that they are read. At most [`MAX_RULES`].
+    fn rules(&self) -> Vec<RuleSpec>;
+
+    /// Whether the latest observation must be decided on, whatever the adaptive clock says.
+    fn is_decisive(&self) -> bool;
+
+    /// Where the owner stands after the latest observation.
+    fn standing(&self) -> Standing;
+
+    /// Takes in this tick's predictions, by category, before any rule is considered.
+    fn analyze(&mut self, predictions: &[Option<Prediction>]);
+
+    /// What a rule wants for the real position, or for a shadow.
+    fn consider(
+        &self,
+        rule: usize,
+        shadow: Option<&Self::Shadow>,
+        now: Timestamp,
+        limits: &Limits,
+    ) -> Stance<Self::Intent>;
+
+    /// The intent to bring exposure down to this share of equity.
+    fn reduce_to(&self, exposure: f64) -> Self::Intent;
+
+    /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
+    fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
+
+    /// Notes that a rule's action was sent.
+    fn sent(&mut self, rule: usize, now: Timestamp);
+
+    /// Books a receipt, and returns the share by which it fell short of the simulation.
+    fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;
+
+    /// Books a running cost.
+    fn charge(&mut self, cost: Amount);
+
+    /// The numbers that identify an action in the decision hash.
+    fn digest(action: &Self::Action) -> [i128; 2];
+
+    /// What to keep of this tick.
+    fn notes(&self) -> Self::Notes;
+
+    /// A shadow with no position.
+    fn shadow(&self) -> Self::Shadow;
+
+    /// Has a shadow act on a rule's intent. It takes effect as late as a real action would.
+    fn pretend(
+        &self,
+        shadow: &mut Self::Shadow,
+        rule: usize,
+        intent: Self::Intent,
+        now: Timestamp,
+        limits: &Limits,
+    );
+
+    /// Carries a shadow from the last tick to this one, and returns its gain as a share of equity, net of
+    /// costs.
+    fn advance(&self, shadow: &mut Self::Shadow) -> f64;
+
+    /// Marks the start of a life, for [`Self::review`].
+    fn begin_life(&mut self);
+
+    /// Adds the domain's own account of this life to its testament.
+    fn review(&self, findings: &mut Findings);
+}

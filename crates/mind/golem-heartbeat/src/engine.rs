@@ -1,0 +1,136 @@
+//! The engine's state, and how each input reaches it.
+
+use golem_core::{Category, Timestamp, Untrusted};
+use golem_mortality::{Cause, Life};
+use golem_oracle::Oracle;
+use golem_safety::Policy;
+
+use crate::clock::AdaptiveClock;
+use crate::digest::{Digest, Entry};
+use crate::evidence::Evidence;
+use crate::memory::Memory;
+use crate::{
+    ActionDomain, EffectId, Event, Input, MAX_RULES, Outbox, Periods, RuleSpec, Settings, Source,
+    Verification,
+};
+
+pub(crate) struct InFlight<A> {
+    pub(crate) id: EffectId,
+    pub(crate) by: Source,
+    pub(crate) action: A,
+}
+
+/// A line of Golems in one domain: the one alive now, and what passes from each to the next.
+pub struct Engine<D: ActionDomain> {
+    pub(crate) domain: D,
+    pub(crate) settings: Settings,
+    pub(crate) rules: Vec<RuleSpec>,
+    pub(crate) categories: Vec<Category>,
+    /// By category: whether its item is one that the Golem acts on.
+    pub(crate) pinned: Vec<bool>,
+    pub(crate) now: Timestamp,
+    pub(crate) clock: AdaptiveClock,
+    pub(crate) oracle: Option<Oracle>,
+    pub(crate) evidence: Option<Evidence<D>>,
+    pub(crate) memory: Memory,
+    pub(crate) policy: Policy,
+    pub(crate) life: Option<Life>,
+    /// Set from acceptance until the position is settled.
+    pub(crate) dying_of: Option<Cause>,
+    pub(crate) in_flight: Option<InFlight<D::Action>>,
+    pub(crate) settled: Option<Verification>,
+    pub(crate) surprise: Option<f64>,
+    /// The regime in which the shadows last decided, which their next gains are credited to.
+    pub(crate) decided_in: usize,
+    pub(crate) effects: u64,
+    pub(crate) ticks: u64,
+    pub(crate) digest: Digest,
+}
+
+impl<D: ActionDomain> Engine<D> {
+    /// An engine with no Golem alive yet. Send [`Input::Begin`] to start the first.
+    ///
+    /// # Panics
+    ///
+    /// If the domain has more than [`MAX_RULES`] rules, or no regime.
+    pub fn new(domain: D, mut settings: Settings) -> Self {
+        let (rules, items, categories) = (domain.rules(), domain.items(), domain.categories());
+        assert!(rules.len() <= MAX_RULES, "a domain has at most {MAX_RULES} rules");
+        assert!(!domain.regimes().is_empty(), "a domain has at least one regime");
+        let faculties = settings.faculties;
+        settings.life.immortal |= !faculties.mortality;
+        Self {
+            now: Timestamp::default(),
+            clock: AdaptiveClock::default(),
+            oracle: faculties.oracle.then(|| Oracle::new(&domain, settings.attention)),
+            evidence: faculties.gate.then(|| Evidence::new(&domain, &rules, settings.gate)),
+            memory: Memory::new(categories.len(), domain.regimes().len(), rules.len()),
+            policy: Policy::new(settings.limits),
+            life: None,
+            dying_of: None,
+            in_flight: None,
+            settled: None,
+            surprise: None,
+            decided_in: 0,
+            effects: 0,
+            ticks: 0,
+            digest: Digest::default(),
+            pinned: categories.iter().map(|category| items[category.item].pinned).collect(),
+            domain,
+            settings,
+            rules,
+            categories,
+        }
+    }
+
+    /// Takes one input, which happened at `now`. The engine's time never runs backward: an input from
+    /// before the last one counts as simultaneous with it.
+    pub fn step(&mut self, now: Timestamp, input: Input<D>, out: &mut Outbox<D>) {
+        self.now = self.now.max(now);
+        match input {
+            Input::Begin => self.begin(out),
+            Input::Observed(observation) => self.heartbeat(&observation, out),
+            Input::Outcome { id, result } => self.outcome(id, result, out),
+            Input::Publish => self.publish(out),
+        }
+    }
+
+    /// The domain, as it stands.
+    pub fn domain(&self) -> &D {
+        &self.domain
+    }
+
+    /// How often the Golem wants to look, decide and consolidate. A host that can choose when to observe
+    /// does so every `gamma`.
+    pub fn periods(&self) -> Periods {
+        self.clock.periods()
+    }
+
+    /// A hash of every order, refusal, gate change and death so far, and of the number of ticks.
+    pub fn decision_hash(&self) -> String {
+        let mut digest = self.digest;
+        digest.add(Timestamp::default(), Entry::End, 0, [self.ticks.into(), 0]);
+        digest.hex()
+    }
+
+    fn outcome(&mut self, id: EffectId, result: Result<D::Receipt, Untrusted>, out: &mut Outbox<D>) {
+        let Some(InFlight { by, action, .. }) = self.in_flight.take_if(|in_flight| in_flight.id == id) else {
+            return;
+        };
+        let event = match result {
+            Ok(receipt) => {
+                self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
+                Event::Settled { id, by, receipt }
+            }
+            Err(reason) => Event::Failed { id, reason },
+        };
+        out.events.push((self.now, event));
+        self.die_if_settled(out);
+    }
+
+    pub(crate) fn publish(&self, out: &mut Outbox<D>) {
+        let evidence = self.evidence.iter().flat_map(Evidence::report).map(Event::Evidence);
+        let cortical = self.life.iter().map(|life| Event::Cortical(self.cortical(life)));
+        out.events.extend(evidence.chain(cortical).map(|event| (self.now, event)));
+    }
+}

@@ -1,0 +1,128 @@
+//! Shadow records: what each rule adds, net of costs, whether or not it is allowed to act.
+//!
+//! One shadow follows the owner's mandates with every gate closed. Each rule has a second that differs in
+//! that rule alone: a gated rule's has its gate open, and a mandate's goes without it.
+
+use golem_core::Timestamp;
+use golem_oracle::{Gate, GateSettings};
+use golem_safety::Limits;
+use serde::Serialize;
+
+use crate::choice::{Access, choose};
+use crate::{ActionDomain, Hold, RuleSpec};
+
+/// A rule's shadow record over a whole lineage.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RuleEvidence {
+    /// The rule's position.
+    pub rule: usize,
+    /// Equity with the rule over equity without it, less 1.
+    pub gain: f64,
+    /// The betting test's evidence of an edge. It starts at 1.
+    pub evidence: f64,
+    /// The most that it has ever been.
+    pub peak: f64,
+    /// The evidence that opens a gate.
+    pub threshold: f64,
+    /// Whether the test holds the edge proven.
+    pub proven: bool,
+}
+
+struct Trial<S> {
+    gated: bool,
+    shadow: S,
+    gate: Gate,
+    /// Whether the Golem acts on it. This lags the gate while the Golem's phase forbids opening one.
+    admitted: bool,
+    growth: f64,
+    peak: f64,
+}
+
+pub(crate) struct Evidence<D: ActionDomain> {
+    mandates: D::Shadow,
+    trials: Vec<Trial<D::Shadow>>,
+}
+
+impl<D: ActionDomain> Evidence<D> {
+    pub(crate) fn new(domain: &D, rules: &[RuleSpec], settings: GateSettings) -> Self {
+        let gated = rules.iter().filter(|rule| rule.gated).count();
+        let trial = |rule: &RuleSpec| Trial {
+            gated: rule.gated,
+            shadow: domain.shadow(),
+            gate: Gate::new(settings, gated),
+            admitted: false,
+            growth: 1.0,
+            peak: 1.0,
+        };
+        Self { mandates: domain.shadow(), trials: rules.iter().map(trial).collect() }
+    }
+
+    /// Carries every shadow to this tick, and tells `each` what each rule gained since the last.
+    pub(crate) fn weigh(&mut self, domain: &D, mut each: impl FnMut(usize, f64, f64)) {
+        let base = domain.advance(&mut self.mandates);
+        for (rule, trial) in self.trials.iter_mut().enumerate() {
+            let own = domain.advance(&mut trial.shadow);
+            let (with, without) = if trial.gated { (own, base) } else { (base, own) };
+            if with != without {
+                // Neither can lose more than everything, and the floor keeps the ratio finite.
+                let growth = (1.0 + with).max(1e-6) / (1.0 + without).max(1e-6);
+                trial.growth = (trial.growth * growth).clamp(1e-100, 1e100);
+                trial.gate.weigh(with - without);
+                trial.peak = trial.peak.max(trial.gate.evidence());
+                each(rule, with - without, growth);
+            }
+        }
+    }
+
+    /// Lets every shadow decide this tick.
+    pub(crate) fn rehearse(&mut self, domain: &D, rules: &[RuleSpec], now: Timestamp, limits: &Limits) {
+        let trials = self.trials.iter_mut().enumerate().map(|(rule, trial)| (Some(rule), &mut trial.shadow));
+        for (varied, shadow) in trials.chain([(None, &mut self.mandates)]) {
+            let access = |rule: usize| match (rules[rule].gated, varied == Some(rule)) {
+                (true, false) => Access::Closed,
+                (false, true) => Access::Absent,
+                _ => Access::Open,
+            };
+            let stance = |rule| domain.consider(rule, Some(shadow), now, limits);
+            if let Some((rule, Some(intent))) = choose(rules.len(), stance, access, |_, _| {}).decided {
+                domain.pretend(shadow, rule, intent, now, limits);
+            }
+        }
+    }
+
+    /// Brings each gated rule's admission in line with its gate, and reports each change.
+    pub(crate) fn admit(&mut self, may_open: bool, mut each: impl FnMut(usize, bool)) {
+        for (rule, trial) in self.trials.iter_mut().enumerate().filter(|(_, trial)| trial.gated) {
+            let admitted = trial.gate.is_open() && (trial.admitted || may_open);
+            if std::mem::replace(&mut trial.admitted, admitted) != admitted {
+                each(rule, admitted);
+            }
+        }
+    }
+
+    /// The hold on a rule whose edge is not proven.
+    pub(crate) fn unproven(&self, rule: usize) -> Option<Hold> {
+        let gate = &self.trials[rule].gate;
+        (!gate.is_open()).then(|| Hold::Unproven { evidence: gate.evidence(), threshold: gate.threshold() })
+    }
+
+    pub(crate) fn is_admitted(&self, rule: usize) -> bool {
+        self.trials[rule].admitted
+    }
+
+    pub(crate) fn open_gates(&self) -> usize {
+        self.trials.iter().filter(|trial| trial.admitted).count()
+    }
+
+    pub(crate) fn report(&self) -> impl Iterator<Item = RuleEvidence> {
+        self.trials.iter().enumerate().map(|(rule, trial)| RuleEvidence {
+            rule,
+            gain: trial.growth - 1.0,
+            evidence: trial.gate.evidence(),
+            peak: trial.peak,
+            threshold: trial.gate.threshold(),
+            proven: trial.gate.is_open(),
+        })
+    }
+}

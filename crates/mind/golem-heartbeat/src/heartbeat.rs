@@ -1,0 +1,246 @@
+//! The nine steps of a tick.
+
+use golem_mortality::{Liberty, Life, Phase};
+use golem_safety::{Assess, Breach, Permit, Risk};
+
+use crate::choice::{Access, choose};
+use crate::digest::{self, Entry};
+use crate::engine::InFlight;
+use crate::{
+    ActionDomain, DecisionCycleRecord, Effect, EffectId, Engine, Event, HeldBack, Hold, MAX_RULES, Outbox,
+    Recall, Refusal, RuleOutcome, Source, Verdict, Verification,
+};
+
+/// A lesson against a gated rule closes its gate from this confidence. An inherited one qualifies for one
+/// generation, and must then be seen again.
+const HEEDED: f64 = 0.8;
+
+/// What the gate step leaves for the rest.
+struct Gated<I> {
+    rules: [RuleOutcome; MAX_RULES],
+    held_back: Option<HeldBack>,
+    wish: Wish<I>,
+}
+
+enum Wish<I> {
+    Nothing,
+    Busy(EffectId),
+    Content(usize),
+    Act(Source, I),
+}
+
+impl<D: ActionDomain> Engine<D> {
+    pub(crate) fn heartbeat(&mut self, observation: &D::Observation, out: &mut Outbox<D>) {
+        let breach = self.observe(observation, out);
+        if !self.clock.theta(self.now, self.domain.is_decisive() || breach.is_some()) {
+            return;
+        }
+        let recall = self.retrieve();
+        self.analyze(out);
+        if self.life.is_none() {
+            return;
+        }
+        let gated = self.gate(breach, recall.regime, out);
+        let verdict = match gated.wish {
+            Wish::Nothing => Verdict::Idle,
+            Wish::Busy(id) => Verdict::Busy(id),
+            Wish::Content(rule) => Verdict::Content(rule),
+            Wish::Act(by, intent) => match self.simulate(intent).and_then(|action| self.validate(action)) {
+                Ok(permit) => self.execute(by, permit, out),
+                Err(why) => Verdict::Refused { by, why },
+            },
+        };
+        let verified = self.verify();
+        self.reflect(recall, &gated, verdict, verified, out);
+    }
+
+    /// 1. Take in the world, grade what it settles, pay for the time that passed, and check the limits.
+    fn observe(&mut self, observation: &D::Observation, out: &mut Outbox<D>) -> Option<Breach> {
+        self.domain.observe(self.now, observation);
+        if let Some(oracle) = &mut self.oracle {
+            oracle.resolve(self.now, &self.domain, |resolution| {
+                let category = resolution.prediction.category;
+                if let Some(grade) = resolution.grade.filter(|_| self.pinned[category]) {
+                    self.clock.startle(grade.surprise);
+                    self.surprise = Some(grade.surprise.max(self.surprise.unwrap_or(0.0)));
+                    if let Some(life) = self.life.as_mut().filter(|_| category == 0) {
+                        life.grade(grade.hit, grade.score, grade.naive_score);
+                    }
+                }
+                self.memory.grade(&resolution);
+                out.events.push((self.now, Event::Resolved(resolution)));
+            });
+        }
+        self.life.as_ref()?;
+        self.age(out);
+        self.policy.watch(self.now, self.domain.standing())
+    }
+
+    /// 2. Recall how things have gone in times like these.
+    fn retrieve(&self) -> Recall {
+        self.memory.recall(self.domain.regime())
+    }
+
+    /// 3. Weigh the shadow records, face the clocks, predict, and let the shadows decide.
+    fn analyze(&mut self, out: &mut Outbox<D>) {
+        let now = self.now;
+        if let Some(evidence) = &mut self.evidence {
+            let regime = std::mem::replace(&mut self.decided_in, self.domain.regime());
+            evidence.weigh(&self.domain, |rule, gain, growth| {
+                self.memory.credit(now, rule, regime, gain, growth)
+            });
+        }
+        self.accept_death_if_due(out);
+        let pinned_only = !self.phase().allows(Liberty::Explore);
+        let predictions = self.oracle.as_mut().map_or(&[][..], |oracle| {
+            oracle.predict(now, &self.domain, pinned_only);
+            oracle.current()
+        });
+        out.events
+            .extend(predictions.iter().flatten().map(|&prediction| (now, Event::Predicted(prediction))));
+        self.domain.analyze(predictions);
+        if let Some(evidence) = &mut self.evidence {
+            evidence.rehearse(&self.domain, &self.rules, now, self.policy.limits());
+        }
+    }
+
+    /// 4. Find who decides: a death, then a limit, then the first rule that holds and may act.
+    fn gate(&mut self, breach: Option<Breach>, regime: usize, out: &mut Outbox<D>) -> Gated<D::Intent> {
+        let may_open = self.phase().allows(Liberty::OpenGate);
+        if let Some(evidence) = &mut self.evidence {
+            evidence.admit(may_open, |rule, open| {
+                self.digest.add(self.now, Entry::GateChanged, rule as u8, [open.into(), 0]);
+                out.events.push((self.now, Event::GateChanged { rule, open }));
+            });
+        }
+        let mut gated =
+            Gated { rules: [RuleOutcome::Unread; MAX_RULES], held_back: None, wish: Wish::Nothing };
+        if let Some(in_flight) = &self.in_flight {
+            gated.wish = Wish::Busy(in_flight.id);
+        } else if self.dying_of.is_some() {
+            gated.wish = Wish::Act(Source::Death, self.domain.reduce_to(0.0));
+        } else if let Some(Breach { limit, reduce_to, .. }) = breach.filter(|breach| self.can_mend(breach)) {
+            gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
+        } else {
+            let choice = choose(
+                self.rules.len(),
+                |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
+                |rule| if self.hold(rule, regime).is_some() { Access::Closed } else { Access::Open },
+                |rule, outcome| gated.rules[rule] = outcome,
+            );
+            gated.held_back =
+                choice.blocked.and_then(|rule| Some(HeldBack { rule, hold: self.hold(rule, regime)? }));
+            gated.wish = match choice.decided {
+                Some((rule, Some(intent))) => Wish::Act(Source::Rule(rule), intent),
+                Some((rule, None)) => Wish::Content(rule),
+                None => Wish::Nothing,
+            };
+        }
+        gated
+    }
+
+    /// A trim too small to be worth its cost must not stand in the way of the owner's own exit.
+    fn can_mend(&self, breach: &Breach) -> bool {
+        self.simulate(self.domain.reduce_to(breach.reduce_to)).is_ok()
+    }
+
+    /// Why a rule may not add risk, if it may not.
+    fn hold(&self, rule: usize, regime: usize) -> Option<Hold> {
+        let evidence = self.evidence.as_ref().filter(|_| self.rules[rule].gated)?;
+        let phase = self.phase();
+        let too_weak = !evidence.is_admitted(rule) || !phase.allows(Liberty::Venture);
+        evidence.unproven(rule).or(too_weak.then_some(Hold::Phase(phase))).or_else(|| {
+            let lesson = self.memory.lesson(rule, regime)?;
+            (!lesson.helps && lesson.confidence >= HEEDED).then_some(Hold::Lesson(lesson))
+        })
+    }
+
+    /// 5. Work out the exact action and what it should yield.
+    fn simulate(&self, intent: D::Intent) -> Result<D::Action, Refusal> {
+        self.domain
+            .simulate(intent, self.policy.limits())
+            .map_err(|reason| Refusal::Infeasible(reason.into()))
+    }
+
+    /// 6. Hold it to the Golem's phase and the owner's limits.
+    fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
+        let phase = self.phase();
+        let allowed = match action.assess().risk {
+            Risk::Opens => phase.allows(Liberty::OpenPosition),
+            Risk::Adds => phase.allows(Liberty::AddToPosition),
+            Risk::Reduces => true,
+        };
+        if !allowed {
+            return Err(Refusal::Phase(phase));
+        }
+        self.policy.authorize(action, self.now).map_err(Refusal::Limit)
+    }
+
+    /// 7. Hand it to the host.
+    fn execute(&mut self, by: Source, permit: Permit<D::Action>, out: &mut Outbox<D>) -> Verdict<D::Action> {
+        self.effects += 1;
+        let (id, action) = (EffectId(self.effects), permit.action().clone());
+        if let Source::Rule(rule) = by {
+            self.domain.sent(rule, self.now);
+        }
+        self.in_flight = Some(InFlight { id, by, action: action.clone() });
+        out.effects.push(Effect::Act { id, permit });
+        Verdict::Ordered { by, id, action }
+    }
+
+    /// 8. Set the last action's receipt beside its simulation. This tick's arrives as a later input.
+    fn verify(&mut self) -> Option<Verification> {
+        self.settled.take()
+    }
+
+    /// 9. Remember the tick, publish its record, and do the slow work if that is due.
+    fn reflect(
+        &mut self,
+        recall: Recall,
+        gated: &Gated<D::Intent>,
+        verdict: Verdict<D::Action>,
+        verified: Option<Verification>,
+        out: &mut Outbox<D>,
+    ) {
+        let now = self.now;
+        match &verdict {
+            Verdict::Ordered { by, action, .. } => {
+                self.digest.add(now, Entry::Ordered, digest::source(*by), D::digest(action));
+            }
+            Verdict::Refused { by, .. } => self.digest.add(now, Entry::Refused, digest::source(*by), [0, 0]),
+            _ => {}
+        }
+        self.memory.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
+        let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death, .. });
+        let life = self.life.as_mut().expect("only the living decide");
+        life.tick();
+        self.ticks += 1;
+        let record = DecisionCycleRecord {
+            generation: life.generation(),
+            phase: life.phase(),
+            vitality: life.vitality().level(),
+            standing: self.domain.standing(),
+            surprise: self.surprise.take(),
+            recall,
+            rules: gated.rules,
+            held_back: gated.held_back,
+            verdict,
+            verified,
+            notes: self.domain.notes(),
+        };
+        out.events.push((now, Event::Cycle(record)));
+        if unsettleable {
+            self.die(out);
+        }
+        if self.clock.delta(now) {
+            if let Some(oracle) = &mut self.oracle {
+                oracle.refocus(|item, tier| out.events.push((now, Event::AttentionChanged { item, tier })));
+            }
+            self.publish(out);
+        }
+    }
+
+    fn phase(&self) -> Phase {
+        self.life.as_ref().map_or(Phase::Thriving, Life::phase)
+    }
+}

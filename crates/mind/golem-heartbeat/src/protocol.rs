@@ -1,0 +1,117 @@
+//! What passes between the engine and its host.
+
+use golem_core::{Timestamp, Untrusted};
+use golem_mortality::{Phase, Stage, Testament};
+use golem_oracle::{Prediction, Resolution, Tier};
+use golem_safety::Permit;
+use serde::{Deserialize, Serialize};
+
+use crate::{ActionDomain, CorticalState, DecisionCycleRecord, RuleEvidence, Source};
+
+/// Ties an answer to the effect that asked for it. Ids count up from 1 through a whole lineage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EffectId(pub(crate) u64);
+
+/// Something that happened outside the engine.
+#[non_exhaustive]
+pub enum Input<D: ActionDomain> {
+    /// Start the next Golem of the line, unless one is alive. Observations before the first birth are a
+    /// warm-up: they fill windows, calibrate forecasts and gather evidence, and nothing is done.
+    Begin,
+    /// The host has looked at the world.
+    Observed(D::Observation),
+    /// The answer to [`Effect::Act`]. An answer to anything but the action in flight is dropped.
+    Outcome {
+        /// The effect that this answers.
+        id: EffectId,
+        /// What the action did, or why it did nothing.
+        result: Result<D::Receipt, Untrusted>,
+    },
+    /// Publish the present state as events now, without waiting for the slow timescale.
+    Publish,
+}
+
+/// Something for the host to do.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Effect<A> {
+    /// Carry out an action, and answer with [`Input::Outcome`]. No other is asked for until then.
+    Act {
+        /// The id to answer with.
+        id: EffectId,
+        /// The action, approved.
+        permit: Permit<A>,
+    },
+}
+
+/// Something that happened inside the engine, at the time of the input that caused it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event<D: ActionDomain> {
+    /// A life began.
+    Born {
+        /// How many came before it.
+        generation: u32,
+    },
+    /// A prediction was made.
+    Predicted(Prediction),
+    /// A prediction was graded, or found void.
+    Resolved(Resolution),
+    /// A tick was decided.
+    Cycle(DecisionCycleRecord<D>),
+    /// An action was carried out and booked.
+    Settled {
+        /// The effect that asked for it.
+        id: EffectId,
+        /// Who wanted it.
+        by: Source,
+        /// What it did.
+        receipt: D::Receipt,
+    },
+    /// An action was not carried out.
+    Failed {
+        /// The effect that asked for it.
+        id: EffectId,
+        /// The host's reason.
+        reason: Untrusted,
+    },
+    /// A gated rule gained or lost the right to act.
+    GateChanged {
+        /// The rule's position.
+        rule: usize,
+        /// Whether it may now act.
+        open: bool,
+    },
+    /// An item moved to another attention tier.
+    AttentionChanged {
+        /// The item's position.
+        item: usize,
+        /// Its new tier.
+        tier: Tier,
+    },
+    /// The living Golem entered another phase.
+    PhaseChanged(Phase),
+    /// A rule's shadow record so far.
+    Evidence(RuleEvidence),
+    /// A snapshot of the Golem's signals.
+    Cortical(CorticalState),
+    /// A dying Golem entered a phase of Thanatopsis.
+    Dying(Stage),
+    /// A life ended.
+    Died(Box<Testament>),
+}
+
+/// Where the engine leaves its output. The host drains it after each step, and reuses it.
+pub struct Outbox<D: ActionDomain> {
+    /// What to do.
+    pub effects: Vec<Effect<D::Action>>,
+    /// What happened, in order.
+    pub events: Vec<(Timestamp, Event<D>)>,
+}
+
+impl<D: ActionDomain> Default for Outbox<D> {
+    fn default() -> Self {
+        Self { effects: Vec::new(), events: Vec::new() }
+    }
+}

@@ -1,0 +1,184 @@
+//! The record of one tick: what was seen, what was decided, and why.
+
+use golem_mortality::{Lesson, Phase};
+use golem_safety::{Limit, Standing};
+use serde::{Deserialize, Serialize};
+
+use crate::{ActionDomain, EffectId, MAX_RULES};
+
+/// One pass through the heartbeat.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct DecisionCycleRecord<D: ActionDomain> {
+    /// The Golem that decided.
+    pub generation: u32,
+    /// Its phase.
+    pub phase: Phase,
+    /// Its vitality, from 0 to 1.
+    pub vitality: f64,
+    /// The owner's standing when it decided.
+    pub standing: Standing,
+    /// The largest error, in half-widths, of the pinned predictions graded since the last tick.
+    pub surprise: Option<f64>,
+    /// What it remembered of times like this.
+    pub recall: Recall,
+    /// What became of each rule, by position.
+    pub rules: [RuleOutcome; MAX_RULES],
+    /// The first rule that wanted more risk and was passed over for its gate.
+    pub held_back: Option<HeldBack>,
+    /// What it decided.
+    pub verdict: Verdict<D::Action>,
+    /// How the last action compared with its simulation, if it settled since the last tick.
+    pub verified: Option<Verification>,
+    /// What the domain saw.
+    pub notes: D::Notes,
+}
+
+/// The Golem's scored record in the present regime, from outcomes that had resolved by this tick.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recall {
+    /// The regime's position among the domain's regimes.
+    pub regime: usize,
+    /// How many of this life's predictions made in it have been graded.
+    pub graded: u64,
+    /// The share of those that held.
+    pub coverage: Option<f64>,
+}
+
+/// What became of a rule on one tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RuleOutcome {
+    /// Something before it decided the tick.
+    Unread,
+    /// It had not seen enough history.
+    WarmingUp,
+    /// Its condition did not hold.
+    Silent,
+    /// It had acted too recently.
+    Waiting,
+    /// It held, and was passed over for its gate.
+    GateClosed,
+    /// It held, but would have undone the reduction that an earlier rule had made.
+    Overruled,
+    /// It decided the tick.
+    Decided,
+}
+
+/// A gated rule that was not allowed to add risk.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldBack {
+    /// The rule's position.
+    pub rule: usize,
+    /// Why not.
+    pub hold: Hold,
+}
+
+/// Why a gate is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Hold {
+    /// The shadow record has not yet shown an edge.
+    Unproven {
+        /// The evidence so far.
+        evidence: f64,
+        /// The evidence needed.
+        threshold: f64,
+    },
+    /// The rule has lost in this regime before.
+    Lesson(Lesson),
+    /// The Golem is too weak.
+    Phase(Phase),
+}
+
+/// Who wanted an action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Source {
+    /// The rule at this position.
+    Rule(usize),
+    /// One of the owner's limits.
+    Limit(Limit),
+    /// A dying Golem's settlement.
+    Death,
+}
+
+/// Why an action that was wanted was not sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The simulation showed that it cannot be done, for this reason.
+    Infeasible(std::borrow::Cow<'static, str>),
+    /// The Golem's phase forbids it.
+    Phase(Phase),
+    /// One of the owner's limits forbids it.
+    Limit(Limit),
+}
+
+/// How a tick ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict<A> {
+    /// No rule held.
+    Idle,
+    /// The rule at this position held, and wanted no change.
+    Content(usize),
+    /// This action is still in flight.
+    Busy(EffectId),
+    /// An action was sent.
+    Ordered {
+        /// Who wanted it.
+        by: Source,
+        /// Its effect.
+        id: EffectId,
+        /// The action.
+        action: A,
+    },
+    /// An action was wanted and not sent.
+    Refused {
+        /// Who wanted it.
+        by: Source,
+        /// Why not.
+        why: Refusal,
+    },
+}
+
+impl<A> Verdict<A> {
+    /// The same verdict with its action in another form.
+    pub fn map<B>(&self, convert: impl FnOnce(&A) -> B) -> Verdict<B> {
+        match self {
+            Self::Idle => Verdict::Idle,
+            Self::Content(rule) => Verdict::Content(*rule),
+            Self::Busy(id) => Verdict::Busy(*id),
+            Self::Ordered { by, id, action } => {
+                Verdict::Ordered { by: *by, id: *id, action: convert(action) }
+            }
+            Self::Refused { by, why } => Verdict::Refused { by: *by, why: why.clone() },
+        }
+    }
+
+    /// Who decided the tick, if anyone did.
+    pub fn source(&self) -> Option<Source> {
+        match self {
+            Self::Idle | Self::Busy(_) => None,
+            Self::Content(rule) => Some(Source::Rule(*rule)),
+            Self::Ordered { by, .. } | Self::Refused { by, .. } => Some(*by),
+        }
+    }
+}
+
+/// A settled action beside its simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The action's effect.
+    pub id: EffectId,
+    /// The share by which it yielded less than simulated. Below zero if it yielded more.
+    pub shortfall: f64,
+}

@@ -1,0 +1,79 @@
+//! Birth, ageing, the four phases of death, and succession.
+
+use golem_mortality::{Cause, INHERITANCE, Life, OnDeath, Stage};
+
+use crate::digest::Entry;
+use crate::{ActionDomain, Engine, Event, Outbox};
+
+/// The heir of a senescent Golem keeps only this many errors in each category: the older ones describe
+/// the world that its parent died of believing in.
+const AFTER_SENESCENCE: usize = 100;
+
+impl<D: ActionDomain> Engine<D> {
+    pub(crate) fn begin(&mut self, out: &mut Outbox<D>) {
+        if self.life.is_some() {
+            return;
+        }
+        // A testament tells of a life, and not of the warm-up before it.
+        self.memory = self.memory.blank();
+        let generation = self.memory.generation();
+        self.life = Some(Life::new(&self.settings.life, self.settings.seed, generation, self.now));
+        self.domain.begin_life();
+        out.events.push((self.now, Event::Born { generation }));
+    }
+
+    /// Pays for the time that has passed, and moves the clocks.
+    pub(crate) fn age(&mut self, out: &mut Outbox<D>) {
+        let Some(life) = self.life.as_mut().filter(|_| self.settings.faculties.mortality) else {
+            return;
+        };
+        let phase = life.phase();
+        self.domain.charge(life.live_until(self.now));
+        if life.phase() != phase {
+            out.events.push((self.now, Event::PhaseChanged(life.phase())));
+        }
+    }
+
+    pub(crate) fn accept_death_if_due(&mut self, out: &mut Outbox<D>) {
+        if self.dying_of.is_none()
+            && let Some(cause) = self.life.as_ref().and_then(Life::cause_of_death)
+        {
+            self.dying_of = Some(cause);
+            out.events
+                .extend([Stage::Acceptance, Stage::Settlement].map(|stage| (self.now, Event::Dying(stage))));
+            self.die_if_settled(out);
+        }
+    }
+
+    /// A Golem that must close its position lives on until it has.
+    pub(crate) fn die_if_settled(&mut self, out: &mut Outbox<D>) {
+        let holds = || self.in_flight.is_some() || self.domain.standing().exposure > 0.0;
+        if self.dying_of.is_some() && !(self.settings.life.on_death == OnDeath::Close && holds()) {
+            self.die(out);
+        }
+    }
+
+    pub(crate) fn die(&mut self, out: &mut Outbox<D>) {
+        self.age(out);
+        let (cause, life) = self.dying_of.take().zip(self.life.take()).expect("only the dying die");
+        let now = self.now;
+        out.events.push((now, Event::Dying(Stage::Reflection)));
+        let mut testament = self.testament(&life, cause);
+
+        out.events.push((now, Event::Dying(Stage::Legacy)));
+        self.memory = self.memory.for_heir();
+        if let Some(oracle) = &mut self.oracle {
+            oracle
+                .bequeath(INHERITANCE, if cause == Cause::Epistemic { AFTER_SENESCENCE } else { usize::MAX });
+        }
+        testament.findings.legacy = self.legacy();
+        self.digest.add(now, Entry::Died, cause as u8, [0, 0]);
+        out.events.push((now, Event::Died(Box::new(testament))));
+
+        // With no credit left, there is nothing for an heir to live on unless the owner adds more.
+        let hands_over = self.settings.life.on_death == OnDeath::HandOver && cause != Cause::Economic;
+        if hands_over || self.settings.always_succeed {
+            self.begin(out);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Spends predictions on the items that have lately been surprising.
+
+use golem_core::Item;
+use serde::Serialize;
+
+/// Surprise halves in about 48 ticks.
+const COOLING: f64 = 0.9857;
+/// An item keeps its tier until its surprise falls to this share of what earned it.
+const HOLD: f64 = 0.7;
+
+/// How closely an item is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    /// Predicted every 16th tick. Items that are not pinned start here.
+    Scanned,
+    /// Predicted every 4th tick.
+    Watched,
+    /// Predicted every tick.
+    Active,
+}
+
+/// What earns an item more attention, and how much there is to give.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AttentionSettings {
+    /// The most items, besides pinned ones, that are active.
+    pub active: usize,
+    /// The most items that are watched.
+    pub watched: usize,
+    /// The error, in half-widths, that makes an item watched. Twice this makes it active.
+    pub surprise: f64,
+}
+
+impl Default for AttentionSettings {
+    fn default() -> Self {
+        Self { active: 2, watched: 8, surprise: 1.25 }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Focus {
+    pinned: bool,
+    tier: Tier,
+    heat: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Attention {
+    settings: AttentionSettings,
+    items: Vec<Focus>,
+    ticks: usize,
+}
+
+impl Attention {
+    pub(crate) fn new(items: &[Item], settings: AttentionSettings) -> Self {
+        let focus = |&Item { pinned, .. }: &Item| Focus {
+            pinned,
+            tier: if pinned { Tier::Active } else { Tier::Scanned },
+            heat: 0.0,
+        };
+        Self { settings, items: items.iter().map(focus).collect(), ticks: 0 }
+    }
+
+    pub(crate) fn tick(&mut self) {
+        self.ticks += 1;
+        self.items.iter_mut().for_each(|focus| focus.heat *= COOLING);
+    }
+
+    pub(crate) fn notice(&mut self, item: usize, surprise: f64) {
+        // The cap lets one enormous error cool in a bounded time.
+        let surprise = surprise.min(4.0 * self.settings.surprise);
+        self.items[item].heat = self.items[item].heat.max(surprise);
+    }
+
+    pub(crate) fn is_due(&self, item: usize, pinned_only: bool) -> bool {
+        let period = match self.items[item].tier {
+            Tier::Active => 1,
+            Tier::Watched => 4,
+            Tier::Scanned => 16,
+        };
+        // Adding the item spreads the slow tiers' work over the ticks.
+        self.items[item].pinned || (!pinned_only && (self.ticks + item).is_multiple_of(period))
+    }
+
+    pub(crate) fn count(&self, tier: Tier) -> usize {
+        self.items.iter().filter(|focus| focus.tier == tier).count()
+    }
+
+    pub(crate) fn review(&mut self, mut each: impl FnMut(usize, Tier)) {
+        let mut hottest: Vec<usize> =
+            (0..self.items.len()).filter(|&item| !self.items[item].pinned).collect();
+        hottest.sort_by(|&a, &b| self.items[b].heat.total_cmp(&self.items[a].heat));
+        let AttentionSettings { active, watched, surprise } = self.settings;
+        let mut places = [(Tier::Active, active, 2.0 * surprise), (Tier::Watched, watched, surprise)];
+        for item in hottest {
+            let focus = &mut self.items[item];
+            let earned = places.iter_mut().find(|&&mut (tier, free, bar)| {
+                free > 0 && focus.heat >= if focus.tier >= tier { bar * HOLD } else { bar }
+            });
+            let tier = earned.map_or(Tier::Scanned, |(tier, free, _)| {
+                *free -= 1;
+                *tier
+            });
+            if std::mem::replace(&mut focus.tier, tier) != tier {
+                each(item, tier);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What an owner can forbid.
+
+use std::fmt;
+
+use golem_core::{Amount, Span};
+use serde::{Deserialize, Serialize};
+
+/// The owner's limits. By default there are none.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest share of equity at risk.
+    pub max_position: Option<f64>,
+    /// The fall from peak equity at which the position is closed and trading stops.
+    pub max_drawdown: Option<f64>,
+    /// How long trading stops after `max_drawdown`. Without it, for good.
+    pub resume_after: Option<Span>,
+    /// The loss since midnight UTC at which the position is closed and trading stops for 24 hours.
+    pub max_daily_loss: Option<f64>,
+    /// The largest order that adds risk.
+    pub max_order: Option<Amount>,
+    /// The most orders that add risk in any 24 hours.
+    pub max_orders_per_day: Option<usize>,
+}
+
+/// One of the [`Limits`]. It prints as its key in a strategy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Limit {
+    /// [`Limits::max_position`].
+    MaxPosition,
+    /// [`Limits::max_drawdown`].
+    MaxDrawdown,
+    /// [`Limits::max_daily_loss`].
+    MaxDailyLoss,
+    /// [`Limits::max_order`].
+    MaxOrder,
+    /// [`Limits::max_orders_per_day`].
+    MaxOrdersPerDay,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::MaxPosition => "limits.max_position",
+            Self::MaxDrawdown => "limits.max_drawdown",
+            Self::MaxDailyLoss => "limits.max_daily_loss",
+            Self::MaxOrder => "limits.max_order",
+            Self::MaxOrdersPerDay => "limits.max_orders_per_day",
+        })
+    }
+}
