@@ -36,12 +36,32 @@ impl Price {
                 return Err(MoneyError::TooLarge);
             }
         }
-        // One spelling for each value, so that equal prices have equal bits.
-        while exponent < 0 && digits.is_multiple_of(10) {
+        Ok(Self::pack(digits, exponent.unsigned_abs()))
+    }
+
+    /// One spelling for each value, so that equal prices have equal bits.
+    fn pack(mut digits: u64, mut scale: u32) -> Self {
+        while scale > 0 && digits.is_multiple_of(10) {
             digits /= 10;
-            exponent += 1;
+            scale -= 1;
         }
-        Ok(Self(digits << SCALE_BITS | u64::from(exponent.unsigned_abs())))
+        Self(digits << SCALE_BITS | u64::from(scale))
+    }
+
+    /// Reads the usual price, a few digits and a point, without 128-bit arithmetic.
+    fn short(text: &str) -> Option<Self> {
+        if text.len() > 17 {
+            return None;
+        }
+        let (mut digits, mut point) = (0u64, None);
+        for (at, byte) in text.bytes().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte & 15)),
+                b'.' if point.is_none() => point = Some(at),
+                _ => return None,
+            }
+        }
+        (digits > 0).then(|| Self::pack(digits, point.map_or(0, |at| text.len() - at - 1) as u32))
     }
 
     fn digits(self) -> u64 {
@@ -58,6 +78,7 @@ impl Price {
     }
 
     /// The price for statistics and display.
+    #[inline]
     pub fn to_f64(self) -> f64 {
         self.digits() as i64 as f64 / POW10[self.scale() as usize]
     }
@@ -109,6 +130,9 @@ impl FromStr for Price {
     type Err = MoneyError;
 
     fn from_str(text: &str) -> Result<Self, MoneyError> {
+        if let Some(price) = Self::short(text) {
+            return Ok(price);
+        }
         match text.strip_prefix('-') {
             Some(size) => decimal::parse(size).and(Err(MoneyError::NotPositive)),
             None => Self::new(decimal::parse(text)?),

@@ -40,8 +40,15 @@ impl Untrusted {
     /// The text with nothing that Markdown would render.
     pub fn markdown(&self) -> String {
         let mut escaped = String::new();
-        for character in self.to_string().chars() {
+        let text: Vec<char> = self.to_string().chars().collect();
+        for (at, &character) in text.iter().enumerate() {
+            let in_word = || {
+                at > 0
+                    && text[at - 1].is_alphanumeric()
+                    && text.get(at + 1).is_some_and(|next| next.is_alphanumeric())
+            };
             match character {
+                '_' if in_word() => escaped.push('_'),
                 '<' => escaped.push_str("&lt;"),
                 '>' => escaped.push_str("&gt;"),
                 '&' => escaped.push_str("&amp;"),

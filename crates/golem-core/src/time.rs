@@ -86,6 +86,7 @@ impl<'de> Deserialize<'de> for Timestamp {
 impl Add<Span> for Timestamp {
     type Output = Self;
 
+    #[inline]
     fn add(self, span: Span) -> Self {
         Self(self.0 + span.0)
     }
@@ -94,6 +95,7 @@ impl Add<Span> for Timestamp {
 impl Sub<Span> for Timestamp {
     type Output = Self;
 
+    #[inline]
     fn sub(self, span: Span) -> Self {
         Self(self.0 - span.0)
     }
@@ -102,6 +104,7 @@ impl Sub<Span> for Timestamp {
 impl Sub for Timestamp {
     type Output = Span;
 
+    #[inline]
     fn sub(self, earlier: Self) -> Span {
         Span(self.0 - earlier.0)
     }
@@ -143,6 +146,7 @@ impl Span {
     }
 
     /// How many times `unit` goes into this.
+    #[inline]
     pub fn over(self, unit: Self) -> f64 {
         self.0 as f64 / unit.0 as f64
     }

@@ -11,9 +11,12 @@ pub struct DataError {
     pub(crate) fault: Fault,
 }
 
-/// A [`DataError`] that does not know its file yet.
+/// A [`DataError`] that does not know its file yet. Boxed, so that a row's result stays small.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct Fault(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
     line: Option<usize>,
     message: String,
     help: Option<String>,
@@ -21,20 +24,23 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { line: None, message: message.into(), help: None }
+        Self(Box::new(Details { line: None, message: message.into(), help: None }))
     }
 
-    pub(crate) fn on_line(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
+    pub(crate) fn on_line(mut self, line: usize) -> Self {
+        self.0.line = Some(line);
+        self
     }
 
     /// Adds which element of a JSON array is meant, since all may share one line.
-    pub(crate) fn in_row(self, row: usize) -> Self {
-        Self { message: format!("in row {row}, {}", self.message), ..self }
+    pub(crate) fn in_row(mut self, row: usize) -> Self {
+        self.0.message = format!("in row {row}, {}", self.0.message);
+        self
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
     }
 
     pub(crate) fn in_file(self, file: &str) -> DataError {
@@ -45,13 +51,13 @@ impl Fault {
 impl DataError {
     /// The line that the fault is on, if it is on one.
     pub fn line(&self) -> Option<usize> {
-        self.fault.line
+        self.fault.0.line
     }
 }
 
 impl fmt::Display for DataError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fault { line, message, help } = &self.fault;
+        let Details { line, message, help } = &*self.fault.0;
         write!(f, "{}", self.file)?;
         line.iter().try_for_each(|line| write!(f, ", line {line}"))?;
         write!(f, ": {}", Untrusted::new(message))?;

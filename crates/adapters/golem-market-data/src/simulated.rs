@@ -57,7 +57,7 @@ impl Simulation {
                     + 0.06 * weather.normal()
                     + if weather.uniform() < 0.001 { 0.9 } else { 0.0 };
                 drift = if weather.uniform() < 1.0 / 900.0 {
-                    0.025 * self.noise * weather.normal()
+                    0.015 * self.noise * weather.normal()
                 } else {
                     drift
                 };

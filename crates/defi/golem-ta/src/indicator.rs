@@ -26,6 +26,7 @@ pub enum IndicatorKind {
 #[derive(Clone, Debug)]
 pub struct Indicator {
     window: usize,
+    size: f64,
     needed: usize,
     seen: usize,
     previous: f64,
@@ -92,7 +93,14 @@ impl Indicator {
         };
         let of_changes =
             matches!(kind, IndicatorKind::Rsi | IndicatorKind::Return | IndicatorKind::Deviation);
-        Self { window, needed: window + usize::from(of_changes), seen: 0, previous: 0.0, state }
+        Self {
+            window,
+            size: window as f64,
+            needed: window + usize::from(of_changes),
+            seen: 0,
+            previous: 0.0,
+            state,
+        }
     }
 
     /// How many closes it needs before it has a value.
@@ -106,7 +114,7 @@ impl Indicator {
         let previous = std::mem::replace(&mut self.previous, close);
         self.seen += 1;
         let (window, seen) = (self.window, self.seen);
-        let size = window as f64;
+        let size = self.size;
         let value = match &mut self.state {
             State::Sma(sums) => {
                 sums.push(close, window);

@@ -43,6 +43,7 @@ impl RegimeDetector {
     }
 
     /// Takes the next close.
+    #[inline]
     pub fn push(&mut self, close: f64) {
         if let Some(previous) = self.previous.replace(close) {
             let change = 2.0 * (close - previous) / (close + previous);
@@ -53,6 +54,7 @@ impl RegimeDetector {
     }
 
     /// The present regime.
+    #[inline]
     pub fn regime(&self) -> Regime {
         let usual = self.usual.get();
         // The drift is not corrected for its short history, so a young detector says "ranging".

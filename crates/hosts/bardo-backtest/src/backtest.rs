@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
-use golem_defi::{Books, Candles, Diagnostic, Fill, Strategy, Swap, Trading};
+use golem_defi::{Candles, Diagnostic, Fill, Strategy, Swap, Trading};
 use golem_heartbeat::{Effect, Engine, Event, Faculties, Input, Outbox};
 use golem_market_data::{Bar, Series};
 use golem_safety::Permit;
@@ -41,12 +41,6 @@ pub struct Backtest<'a> {
     pub(crate) range: Range<usize>,
     pub(crate) categories: Vec<Category>,
     warnings: Vec<Diagnostic>,
-}
-
-/// What is left when the history ends.
-pub(crate) struct Ending {
-    pub(crate) books: Books,
-    pub(crate) decision_hash: String,
 }
 
 impl<'a> Backtest<'a> {
@@ -90,11 +84,17 @@ impl<'a> Backtest<'a> {
     /// Runs it, and shows `observer` every event from the first birth on, in order.
     pub fn run_with(&self, mut observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
         let mut tracker = Tracker::new(self);
-        let ending = self.drive(|time, event| {
-            tracker.see(time, event);
-            observer(time, event);
+        let (start, _) = self.period();
+        let engine = self.drive(Outbox::default(), |_, _, events| {
+            for (time, event) in events {
+                // Forecasts from the warm-up resolve after it, and are no part of the result.
+                if !matches!(event, Event::Resolved(done) if done.prediction.made_at <= start) {
+                    tracker.see(*time, event);
+                    observer(*time, event);
+                }
+            }
         })?;
-        tracker.finish(self, ending)
+        tracker.finish(self, *engine.domain().books(), engine.decision_hash())
     }
 
     /// Runs it as [`Self::run_with`] does, and writes its files to a folder. Those of an earlier run are
@@ -143,22 +143,21 @@ impl<'a> Backtest<'a> {
         Trading::new(self.strategy, self.series.interval(), self.faculties().oracle, &watched)
     }
 
+    /// Steps the engine through the bars. After each one that is lived, `each` gets the time of its close,
+    /// the domain, and the events since the last.
     pub(crate) fn drive(
         &self,
-        mut observer: impl FnMut(Timestamp, &Event<Trading>),
-    ) -> Result<Ending, Error> {
+        mut out: Outbox<Trading>,
+        mut each: impl FnMut(Timestamp, &Trading, &[(Timestamp, Event<Trading>)]),
+    ) -> Result<Engine<Trading>, Error> {
         let mut settings = self.strategy.settings();
         (settings.seed, settings.faculties, settings.always_succeed) =
             (self.options.seed, self.faculties(), true);
-        let (mut engine, mut out) = (Engine::new(self.domain()?, settings), Outbox::default());
+        let mut engine = Engine::new(self.domain()?, settings);
         let mut watched: Vec<&[Bar]> = self.options.watched.iter().map(Series::bars).collect();
-        let (start, end) = self.period();
-        // Forecasts from the warm-up resolve after it, and are no part of the result.
-        let counts = |event: &Event<Trading>| !matches!(event, Event::Resolved(done) if done.prediction.made_at <= start);
 
         for (index, bar) in self.series.bars()[..self.range.end].iter().enumerate() {
             if index == self.range.start {
-                out.events.clear();
                 engine.step(bar.time, Input::Begin, &mut out);
             }
             if let Some(Effect::Act { id, permit }) = out.effects.pop() {
@@ -171,19 +170,17 @@ impl<'a> Backtest<'a> {
                     rest.first().filter(|other| other.time == bar.time).map(|other| (market, *other)),
                 );
             }
-            engine.step(bar.time + self.series.interval(), Input::Observed(candles), &mut out);
+            let close = bar.time + self.series.interval();
+            engine.step(close, Input::Observed(candles), &mut out);
             if index + 1 == self.range.end {
-                engine.step(end, Input::Publish, &mut out);
+                engine.step(close, Input::Publish, &mut out);
             }
             if index >= self.range.start {
-                out.events
-                    .iter()
-                    .filter(|(_, event)| counts(event))
-                    .for_each(|(time, event)| observer(*time, event));
+                each(close, engine.domain(), &out.events);
             }
             out.events.clear();
         }
-        Ok(Ending { books: *engine.domain().books(), decision_hash: engine.decision_hash() })
+        Ok(engine)
     }
 
     fn fill(&self, permit: Permit<Swap>, bar: &Bar) -> Result<Fill, Untrusted> {

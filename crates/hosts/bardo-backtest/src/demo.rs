@@ -6,7 +6,7 @@ use golem_market_data::{Series, Simulation};
 use crate::{Backtest, Error, Options};
 
 const BARS: usize = 540 * 24;
-const EDGE: std::ops::Range<usize> = 90 * 24..330 * 24;
+const EDGE: std::ops::Range<usize> = 14 * 24..300 * 24;
 
 /// Everything that the demo runs on.
 pub struct Demo {

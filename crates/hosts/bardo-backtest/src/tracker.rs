@@ -5,7 +5,6 @@ use golem_defi::{Books, HostingTier, Side, Trading};
 use golem_heartbeat::{Event, Source, Verdict};
 use golem_oracle::{Scorecard, Tally, Tier};
 
-use crate::backtest::Ending;
 use crate::{
     AttentionShare, Backtest, BreakEven, CostTotals, Error, ForecastScore, Income, LifeSpan, RuleResult,
     Summary, Tiers,
@@ -33,8 +32,12 @@ impl Curve {
     pub(crate) fn push(&mut self, equity: f64) {
         // Hosting can take equity below zero, where a return has no meaning.
         self.returns.add(if self.equity > 0.0 { (equity / self.equity - 1.0).max(-1.0) } else { 0.0 });
-        (self.equity, self.peak) = (equity, self.peak.max(equity));
-        self.max_drawdown = self.max_drawdown.max(self.drawdown());
+        self.equity = equity;
+        if equity > self.peak {
+            self.peak = equity;
+        } else if equity < self.peak * (1.0 - self.max_drawdown) {
+            self.max_drawdown = self.drawdown();
+        }
     }
 
     pub(crate) fn drawdown(&self) -> f64 {
@@ -161,7 +164,8 @@ impl Tracker {
     pub(crate) fn finish(
         mut self,
         backtest: &Backtest<'_>,
-        Ending { books, decision_hash }: Ending,
+        books: Books,
+        decision_hash: String,
     ) -> Result<Summary, Error> {
         let Backtest { strategy, series, options, .. } = backtest;
         let ((start, end), bars) = (backtest.period(), backtest.bars());

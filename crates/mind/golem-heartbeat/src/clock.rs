@@ -46,6 +46,7 @@ impl AdaptiveClock {
     }
 
     /// Whether this observation starts a tick.
+    #[inline]
     pub(crate) fn theta(&mut self, now: Timestamp, forced: bool) -> bool {
         let due = forced || self.last_theta.is_none_or(|last| now - last >= self.periods().theta);
         if due {
@@ -55,6 +56,7 @@ impl AdaptiveClock {
     }
 
     /// Ends a tick, and says whether the slow work is due.
+    #[inline]
     pub(crate) fn delta(&mut self, now: Timestamp) -> bool {
         self.ticks_since_delta += 1;
         let due = self.last_delta.is_none_or(|last| {

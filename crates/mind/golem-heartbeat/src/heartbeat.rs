@@ -68,7 +68,9 @@ impl<D: ActionDomain> Engine<D> {
                     }
                 }
                 self.memory.grade(&resolution);
-                out.events.push((self.now, Event::Resolved(resolution)));
+                if out.routine {
+                    out.events.push((self.now, Event::Resolved(resolution)));
+                }
             });
         }
         self.life.as_ref()?;
@@ -96,8 +98,9 @@ impl<D: ActionDomain> Engine<D> {
             oracle.predict(now, &self.domain, pinned_only);
             oracle.current()
         });
-        out.events
-            .extend(predictions.iter().flatten().map(|&prediction| (now, Event::Predicted(prediction))));
+        for &prediction in predictions.iter().flatten().filter(|_| out.routine) {
+            out.events.push((now, Event::Predicted(prediction)));
+        }
         self.domain.analyze(predictions);
         if let Some(evidence) = &mut self.evidence {
             evidence.rehearse(&self.domain, &self.rules, now, self.policy.limits());
@@ -215,12 +218,13 @@ impl<D: ActionDomain> Engine<D> {
         let life = self.life.as_mut().expect("only the living decide");
         life.tick();
         self.ticks += 1;
-        let record = DecisionCycleRecord {
+        let surprise = self.surprise.take();
+        let record = || DecisionCycleRecord {
             generation: life.generation(),
             phase: life.phase(),
             vitality: life.vitality().level(),
             standing: self.domain.standing(),
-            surprise: self.surprise.take(),
+            surprise,
             recall,
             rules: gated.rules,
             held_back: gated.held_back,
@@ -228,7 +232,9 @@ impl<D: ActionDomain> Engine<D> {
             verified,
             notes: self.domain.notes(),
         };
-        out.events.push((now, Event::Cycle(record)));
+        if out.routine {
+            out.events.push((now, Event::Cycle(record())));
+        }
         if unsettleable {
             self.die(out);
         }
@@ -236,7 +242,9 @@ impl<D: ActionDomain> Engine<D> {
             if let Some(oracle) = &mut self.oracle {
                 oracle.refocus(|item, tier| out.events.push((now, Event::AttentionChanged { item, tier })));
             }
-            self.publish(out);
+            if out.routine {
+                self.publish(out);
+            }
         }
     }
 

@@ -14,7 +14,10 @@ use crate::{Recall, Refusal, Source, Verdict};
 /// A lesson needs this many ticks behind it.
 const LEAST_TICKS: u64 = 30;
 /// And a sum this many standard errors from zero, which chance gives about once in a hundred tries.
-const SIGNIFICANT: f64 = 2.58;
+pub(crate) const SIGNIFICANT: f64 = 2.58;
+/// The confidence of a lesson that a Golem saw itself. Many rules and regimes are tried, so no more is
+/// claimed for one that clears the bar by far.
+const FIRST_HAND: f64 = 0.99;
 
 /// How one rule has done in this life.
 #[derive(Clone, Debug)]
@@ -111,6 +114,7 @@ impl Memory {
         }
     }
 
+    #[inline]
     pub(crate) fn recall(&self, regime: usize) -> Recall {
         let record = &self.regimes[regime];
         Recall { regime, graded: record.graded(), coverage: record.coverage() }
@@ -123,12 +127,11 @@ impl Memory {
         if gains.count() < LEAST_TICKS || significance.abs() < SIGNIFICANT {
             return self.inherited.iter().find(|old| (old.rule, old.regime) == (rule, regime)).copied();
         }
-        let confidence = libm::erf(significance.abs() / std::f64::consts::SQRT_2);
         Some(Lesson {
             rule,
             regime,
             helps: significance > 0.0,
-            confidence,
+            confidence: FIRST_HAND,
             generation: self.generation,
             learned_at,
         })

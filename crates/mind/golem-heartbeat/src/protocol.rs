@@ -108,10 +108,19 @@ pub struct Outbox<D: ActionDomain> {
     pub effects: Vec<Effect<D::Action>>,
     /// What happened, in order.
     pub events: Vec<(Timestamp, Event<D>)>,
+    pub(crate) routine: bool,
+}
+
+impl<D: ActionDomain> Outbox<D> {
+    /// An outbox for a host that will not read what every tick brings: records, predictions, grades and
+    /// snapshots are left out. The engine decides exactly as it would have.
+    pub fn without_routine() -> Self {
+        Self { routine: false, ..Self::default() }
+    }
 }
 
 impl<D: ActionDomain> Default for Outbox<D> {
     fn default() -> Self {
-        Self { effects: Vec::new(), events: Vec::new() }
+        Self { effects: Vec::new(), events: Vec::new(), routine: true }
     }
 }

@@ -4,10 +4,9 @@ use golem_core::format::{self, change, count, percent};
 use golem_core::{Span, Untrusted};
 use golem_mortality::{Cause, Findings, INHERITANCE, Lesson, Life, Testament};
 
+use crate::memory::SIGNIFICANT;
 use crate::{ActionDomain, Engine};
 
-/// A gain within this many standard errors of zero is called chance.
-const NOISE: f64 = 2.0;
 /// Fewer predictions than this say little about a forecaster.
 const LEAST_GRADED: u64 = 30;
 
@@ -50,7 +49,7 @@ impl<D: ActionDomain> Engine<D> {
     fn review_rule(&self, rule: usize, findings: &mut Findings) {
         let (spec, record) = (&self.rules[rule], &self.memory.rules[rule]);
         let (name, gain, significance) = (&spec.name, record.growth - 1.0, record.gains().significance());
-        let certainty = if significance.abs() < NOISE {
+        let certainty = if significance.abs() < SIGNIFICANT {
             "which chance could explain"
         } else {
             "more than chance explains"
@@ -71,7 +70,7 @@ impl<D: ActionDomain> Engine<D> {
             );
             findings.judge(gain > 0.0, sentence);
         }
-        if significance <= -NOISE {
+        if significance <= -SIGNIFICANT {
             let remedy = if spec.gated {
                 "Rework it or remove it"
             } else {

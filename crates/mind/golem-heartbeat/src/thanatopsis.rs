@@ -23,6 +23,7 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     /// Pays for the time that has passed, and moves the clocks.
+    #[inline]
     pub(crate) fn age(&mut self, out: &mut Outbox<D>) {
         let Some(life) = self.life.as_mut().filter(|_| self.settings.faculties.mortality) else {
             return;
@@ -34,6 +35,7 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
+    #[inline]
     pub(crate) fn accept_death_if_due(&mut self, out: &mut Outbox<D>) {
         if self.dying_of.is_none()
             && let Some(cause) = self.life.as_ref().and_then(Life::cause_of_death)

@@ -174,14 +174,18 @@ impl Life {
     }
 
     /// What has killed the Golem, if anything has.
+    #[inline]
     pub fn cause_of_death(&self) -> Option<Cause> {
+        if self.settings.immortal {
+            return None;
+        }
         let causes = [
             (Cause::Economic, self.vitality.economic == 0.0),
             (Cause::Epistemic, self.vitality.epistemic == 0.0),
             (Cause::Hayflick, self.settings.max_ticks.is_some_and(|most| self.ticks >= most)),
             (Cause::Stochastic, self.hazard >= self.fate),
         ];
-        causes.into_iter().find(|&(_, struck)| struck && !self.settings.immortal).map(|(cause, _)| cause)
+        causes.into_iter().find(|&(_, struck)| struck).map(|(cause, _)| cause)
     }
 
     /// How many Golems came before it in its line.

@@ -65,6 +65,7 @@ impl Policy {
     }
 
     /// Checks the owner's standing. A breach is reported on every call until it is mended.
+    #[inline]
     pub fn watch(&mut self, now: Timestamp, standing: Standing) -> Option<Breach> {
         let Standing { equity, exposure } = standing;
         if let Some(ended) = self.halt.take_if(|halt| halt.until.is_some_and(|until| now >= until)) {
@@ -76,7 +77,7 @@ impl Policy {
         }
         self.peak = self.peak.max(equity);
         let lost = |limit: Option<f64>, from: f64| limit.is_some_and(|limit| equity <= from * (1.0 - limit));
-        let day_start = self.day_start(now, equity);
+        let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, equity));
         if lost(self.limits.max_drawdown, self.peak) && self.halted_by() != Some(Limit::MaxDrawdown) {
             let until = self.limits.resume_after.map(|wait| now + wait);
             self.halt = Some(Halt { limit: Limit::MaxDrawdown, until });
@@ -93,6 +94,7 @@ impl Policy {
     }
 
     /// The equity when the day began. A reading at midnight closes the day that is ending.
+    #[inline]
     fn day_start(&mut self, now: Timestamp, equity: f64) -> f64 {
         let before = std::mem::replace(&mut self.last_equity, equity);
         match self.day {

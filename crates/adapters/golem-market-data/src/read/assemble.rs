@@ -139,7 +139,15 @@ impl Reader<'_> {
         }
     }
 
+    #[inline]
     fn price(&self, column: usize, cell: &str) -> Result<Price, Fault> {
+        let as_written = (self.mark == DecimalMark::Point).then(|| cell.parse().ok()).flatten();
+        as_written.map_or_else(|| self.dressed_price(column, cell), Ok)
+    }
+
+    /// A price with grouping, a decimal comma or a currency sign, or else a fault.
+    #[inline(never)]
+    fn dressed_price(&self, column: usize, cell: &str) -> Result<Price, Fault> {
         let says = |what: &dyn std::fmt::Display| {
             Fault::new(format!("the {} `{}` {what}", NAMES[column], Untrusted::excerpt(cell)))
         };

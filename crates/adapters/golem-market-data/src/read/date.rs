@@ -65,9 +65,8 @@ pub(super) fn parse(cell: &str, order: Option<DateOrder>) -> Result<Timestamp, D
 
 /// Each row is judged alone, because vendors have changed unit in the middle of a file.
 fn unix(count: i64) -> i64 {
-    [1, 1_000, 1_000_000, 1_000_000_000]
+    [count, count / 1_000, count / 1_000_000, count / 1_000_000_000]
         .into_iter()
-        .map(|unit| count / unit)
         .find(|seconds| PLAUSIBLE.contains(seconds))
         .unwrap_or(0)
 }

@@ -32,6 +32,14 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
+/// Nearly every cell starts and ends with a digit, which is quicker to see than Unicode's spaces.
+fn trim(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'0'..=b'9', .., b'0'..=b'9'] => cell,
+        _ => cell.trim(),
+    }
+}
+
 impl<'a> Table<'a> {
     pub(super) fn new(text: &'a str) -> Result<Self, Fault> {
         for (index, line) in text.lines().enumerate().take(MAX_PREAMBLE) {
@@ -142,7 +150,7 @@ impl Rows for Table<'_> {
         while reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
             let offset = start + record.position().map_or(0, |position| position.byte() as usize);
             let (time, clock) = layout.unwrap_or_else(|| self.time_columns(&record));
-            let cell = |column: usize| record.get(column).unwrap_or_default().trim();
+            let cell = |column: usize| trim(record.get(column).unwrap_or_default());
             let mut time_text = cell(time);
             if !time_text.starts_with(|first: char| first.is_ascii_digit()) {
                 if self.is_filler(&record) {

@@ -117,7 +117,7 @@ impl Op {
         if !(left.is_finite() && right.is_finite()) {
             return f64::NAN;
         }
-        let tied = || (left - right).abs() <= TIE * left.abs().max(right.abs());
+        let tied = || (left - right).abs() <= TIE * (left.abs() + right.abs());
         match self {
             Self::Or | Self::Max => left.max(right),
             Self::And | Self::Min => left.min(right),

@@ -31,14 +31,17 @@ impl ActionDomain for Trading {
             .collect()
     }
 
+    #[inline]
     fn is_decisive(&self) -> bool {
         true
     }
 
+    #[inline]
     fn standing(&self) -> Standing {
         Standing { equity: self.equity(), exposure: self.real.position }
     }
 
+    #[inline]
     fn analyze(&mut self, predictions: &[Option<Prediction>]) {
         let equity = self.equity();
         self.peak = self.peak.max(equity);
@@ -122,6 +125,7 @@ impl ActionDomain for Trading {
         [(swap.side == Side::Sell).into(), swap.pay.units()]
     }
 
+    #[inline]
     fn notes(&self) -> Notes {
         let price = self.bar.expect("a tick follows an observation").close;
         Notes { price, drawdown: self.real.drawdown, terms: self.values.clone() }

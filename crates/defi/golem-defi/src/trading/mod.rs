@@ -101,7 +101,8 @@ const _: () = assert!(MAX_TERMS <= u64::BITS as usize);
 
 impl Trading {
     /// Fits a strategy to bars of this length. `watched` names other markets to predict and not trade;
-    /// without `predicts`, nothing is predicted and forecast terms never have a value.
+    /// without `predicts`, nothing is predicted, the regime is not followed, and forecast terms never have a
+    /// value.
     pub fn new(
         strategy: &Strategy,
         interval: Span,

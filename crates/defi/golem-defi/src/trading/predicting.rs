@@ -32,12 +32,12 @@ impl PredictionDomain for Trading {
         &Regime::NAMES
     }
 
+    #[inline]
     fn observe(&mut self, _now: Timestamp, Candles { bar, watched }: &Candles) {
         self.bar = Some(*bar);
         self.previous_close = std::mem::replace(&mut self.close, bar.close.to_f64());
         self.revalue();
         self.at_birth.first.get_or_insert((bar.time, self.close));
-        self.regime.push(self.close);
         for (term, supply) in self.supplies.iter_mut().enumerate() {
             if let Supply::Past(indicator, factor) = supply
                 && let Some(value) = indicator.push(self.close)
@@ -49,6 +49,7 @@ impl PredictionDomain for Trading {
         if self.feeds.is_empty() {
             return;
         }
+        self.regime.push(self.close);
         self.feeds.iter_mut().for_each(|feed| feed.reading = None);
         for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain([(0, bar)]) {
             if let Some(feed) = self.feeds.get_mut(at) {
@@ -68,7 +69,8 @@ impl PredictionDomain for Trading {
         Draft { center: feed.reading.unwrap_or_default(), scale: feed.volatility.forecast(horizon) }
     }
 
+    #[inline]
     fn regime(&self) -> usize {
-        self.regime.regime() as usize
+        if self.feeds.is_empty() { 0 } else { self.regime.regime() as usize }
     }
 }

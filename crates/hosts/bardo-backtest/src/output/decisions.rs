@@ -31,6 +31,7 @@ pub(crate) struct Header {
     pub(crate) simulated: bool,
     pub(crate) rules: Vec<RuleText>,
     pub(crate) terms: Vec<Untrusted>,
+    /// Empty if the regime was not followed.
     pub(crate) regimes: Vec<Untrusted>,
     pub(crate) max_position: Option<f64>,
 }
@@ -159,7 +160,11 @@ impl Log {
             simulated: backtest.series.is_simulated(),
             rules: strategy.rules().iter().map(rule).collect(),
             terms: strategy.terms().into_iter().map(exact).collect(),
-            regimes: Regime::NAMES.map(exact).into(),
+            regimes: if backtest.categories.is_empty() {
+                Vec::new()
+            } else {
+                Regime::NAMES.map(exact).into()
+            },
             max_position: strategy.settings().limits.max_position,
         })?;
         Ok(log)

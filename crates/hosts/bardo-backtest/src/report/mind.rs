@@ -141,12 +141,13 @@ impl Report<'_> {
 
     pub(super) fn lineage(&self) -> Markup {
         let (summary, sketch) = (self.summary, self.sketch);
-        let alternate =
-            summary.lives.iter().skip(1).step_by(2).map(|life| (life.born, life.died.unwrap_or(summary.end)));
-        let spells: Vec<_> = alternate.filter(|_| summary.lives.len() <= 200).collect();
-        let vitality = Chart::new("Vitality", self.backtest.period(), Unit::Percent)
-            .small()
-            .spells("Every other life", &spells);
+        let vitality = sketch.series(|column| column.vitality);
+        let last_breath =
+            |died| vitality.get(vitality.partition_point(|point| point.0 < died).checked_sub(1)?).copied();
+        let mut ends: Vec<_> = summary.lives.iter().filter_map(|life| last_breath(life.died?)).collect();
+        ends.dedup();
+        let chart = Chart::new("Vitality", self.backtest.period(), Unit::Percent).small();
+        let chart = chart.area("life", "Vitality", vitality).dots("ink", "Death", ends);
         let deaths = summary.lives.iter().filter(|life| life.died.is_some()).count();
         html! {
             @if !summary.rules_only {
@@ -158,7 +159,7 @@ impl Report<'_> {
                         @if deaths > 0 { "Open a life to read its testament." }
                         @if deaths > sketch.testaments.len() { " Only the last " (sketch.testaments.len()) " are here; the folder has them all." }
                     }
-                    (vitality.area("life", "Vitality", sketch.series(|column| column.vitality)).render())
+                    (chart.render())
                     div.lives {
                         @for testament in &sketch.testaments { (testament_card(testament)) }
                         @for life in summary.lives.iter().filter(|life| life.died.is_none()) {

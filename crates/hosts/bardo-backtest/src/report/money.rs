@@ -44,8 +44,8 @@ impl Report<'_> {
         let (summary, sketch) = (self.summary, self.sketch);
         let chart = Chart::new(format!("Price of {}", summary.market), self.backtest.period(), Unit::Number)
             .line("hold", "Close", sketch.series(|column| column.price))
-            .dots("gain", "Buy", sketch.buys.clone())
-            .dots("loss", "Sell", sketch.sells.clone());
+            .dots("gain buy", "Buy", sketch.buys.clone())
+            .dots("loss sell", "Sell", sketch.sells.clone());
         html! {
             section {
                 h2 { "Trades" }

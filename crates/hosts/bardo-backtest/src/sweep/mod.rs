@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use axis::Axis;
 use golem_core::{Timestamp, Untrusted, text};
 use golem_defi::{Override, ParamValue, Strategy};
-use golem_heartbeat::Event;
+use golem_heartbeat::{ActionDomain, Outbox};
 use golem_market_data::Series;
 use rayon::prelude::*;
 pub use result::{Fold, Objective, Performance, Ranked, SweepResult};
@@ -176,19 +176,19 @@ impl<'a> Sweep<'a> {
     /// A combination's result from the start up to each cut.
     fn train(&self, candidate: usize) -> Result<Vec<Performance>, Error> {
         let strategy = self.variant(candidate)?;
-        let (mut curve, mut trades, mut results) = (Curve::new(strategy.capital()), 0, Vec::new());
-        let mut next_cut = self.cuts[0];
-        Backtest::new(&strategy, self.series, self.options)?.drive(|time, event| match event {
-            Event::Cycle(record) => {
+        let (mut curve, mut results) = (Curve::new(strategy.capital()), Vec::new());
+        let (mut next_cut, mut trades) = (self.cuts[0], 0);
+        Backtest::new(&strategy, self.series, self.options)?.drive(
+            Outbox::without_routine(),
+            |time, trading, _| {
                 if time > next_cut {
                     results.push(self.performance(&curve, trades));
                     next_cut = self.cuts[results.len()];
                 }
-                curve.push(record.standing.equity);
-            }
-            Event::Settled { .. } => trades += 1,
-            _ => {}
-        })?;
+                curve.push(trading.standing().equity);
+                trades = trading.books().fills;
+            },
+        )?;
         results.resize(self.cuts.len(), self.performance(&curve, trades));
         Ok(results)
     }
@@ -200,12 +200,10 @@ impl<'a> Sweep<'a> {
         chain: &mut Chain,
     ) -> Result<Performance, Error> {
         let mut equity = Vec::new();
-        let ending = Backtest::new(strategy, self.series, options)?.drive(|_, event| {
-            if let Event::Cycle(record) = event {
-                equity.push(record.standing.equity);
-            }
-        })?;
-        Ok(self.link(equity.into_iter(), ending.books.fills, chain))
+        let backtest = Backtest::new(strategy, self.series, options)?;
+        let engine = backtest
+            .drive(Outbox::without_routine(), |_, trading, _| equity.push(trading.standing().equity))?;
+        Ok(self.link(equity.into_iter(), engine.domain().books().fills, chain))
     }
 
     fn hold(&self, options: Options<'_>, chain: &mut Chain) -> Result<Performance, Error> {

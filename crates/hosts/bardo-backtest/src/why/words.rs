@@ -138,7 +138,9 @@ impl Explanation {
                 count(tick.recall.graded, "time")
             )
         });
-        facts.push(("regime".into(), self.regime(tick.recall.regime) + &record));
+        facts.extend(
+            header.regimes.get(tick.recall.regime).map(|name| ("regime".into(), format!("{name}{record}"))),
+        );
         let surprising = tick.surprise.filter(|&surprise| surprise > 1.0);
         facts.extend(surprising.map(|surprise| {
             (
