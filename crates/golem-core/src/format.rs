@@ -29,6 +29,15 @@ pub fn number(value: f64) -> String {
     text
 }
 
+/// A weight of evidence, whose digits stop mattering as it grows.
+pub fn evidence(value: f64) -> String {
+    match value {
+        1e6.. => "over a million".into(),
+        100.0.. => grouped(value, 0),
+        _ => grouped(value, 2),
+    }
+}
+
 /// An amount and its symbol, as `1,234.50 USDC`.
 pub fn money(amount: Amount) -> String {
     format!("{} {}", number(amount.to_f64()), amount.token())

@@ -79,8 +79,9 @@ pub trait ActionDomain: PredictionDomain {
     /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
     fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
 
-    /// Notes that a rule's action was sent.
-    fn sent(&mut self, rule: usize, now: Timestamp);
+    /// Notes that a rule has had its turn: its action was sent, or refused for a reason that will not pass
+    /// by itself.
+    fn took_turn(&mut self, rule: usize, now: Timestamp);
 
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;

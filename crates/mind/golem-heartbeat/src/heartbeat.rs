@@ -35,7 +35,7 @@ impl<D: ActionDomain> Engine<D> {
         if !self.clock.theta(self.now, self.domain.is_decisive() || breach.is_some()) {
             return;
         }
-        let recall = self.retrieve();
+        let recall = self.retrieve(out);
         self.analyze(out);
         if self.life.is_none() {
             return;
@@ -78,13 +78,9 @@ impl<D: ActionDomain> Engine<D> {
         self.policy.watch(self.now, self.domain.standing())
     }
 
-    /// 2. Recall how things have gone in times like these.
-    fn retrieve(&self) -> Recall {
-        self.memory.recall(self.domain.regime())
-    }
-
-    /// 3. Weigh the shadow records, face the clocks, predict, and let the shadows decide.
-    fn analyze(&mut self, out: &mut Outbox<D>) {
+    /// 2. Add the last tick's outcome to the record, face the clocks, and recall times like these. An heir
+    ///    that is born here recalls its own record, and takes the rest of the tick.
+    fn retrieve(&mut self, out: &mut Outbox<D>) -> Recall {
         let now = self.now;
         if let Some(evidence) = &mut self.evidence {
             let regime = std::mem::replace(&mut self.decided_in, self.domain.regime());
@@ -93,6 +89,12 @@ impl<D: ActionDomain> Engine<D> {
             });
         }
         self.accept_death_if_due(out);
+        self.memory.recall(self.domain.regime())
+    }
+
+    /// 3. Predict, and let the shadows decide.
+    fn analyze(&mut self, out: &mut Outbox<D>) {
+        let now = self.now;
         let pinned_only = !self.phase().allows(Liberty::Explore);
         let predictions = self.oracle.as_mut().map_or(&[][..], |oracle| {
             oracle.predict(now, &self.domain, pinned_only);
@@ -183,9 +185,6 @@ impl<D: ActionDomain> Engine<D> {
     fn execute(&mut self, by: Source, permit: Permit<D::Action>, out: &mut Outbox<D>) -> Verdict<D::Action> {
         self.effects += 1;
         let (id, action) = (EffectId(self.effects), permit.action().clone());
-        if let Source::Rule(rule) = by {
-            self.domain.sent(rule, self.now);
-        }
         self.in_flight = Some(InFlight { id, by, action: action.clone() });
         out.effects.push(Effect::Act { id, permit });
         Verdict::Ordered { by, id, action }
@@ -212,6 +211,14 @@ impl<D: ActionDomain> Engine<D> {
             }
             Verdict::Refused { by, .. } => self.digest.add(now, Entry::Refused, digest::source(*by), [0, 0]),
             _ => {}
+        }
+        // A weekly rule that has run out of cash must go back to waiting, or it would decide every tick and
+        // hide the rules below it. Weakness passes, so a rule refused for that tries again at once.
+        if let Verdict::Ordered { by: Source::Rule(rule), .. }
+        | Verdict::Refused { by: Source::Rule(rule), why: Refusal::Infeasible(_) | Refusal::Limit(_) } =
+            verdict
+        {
+            self.domain.took_turn(rule, now);
         }
         self.memory.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
         let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death, .. });

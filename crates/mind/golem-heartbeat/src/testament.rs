@@ -141,7 +141,7 @@ impl<D: ActionDomain> Engine<D> {
         let gates = gates.map(|report| {
             let (name, state) =
                 (&self.rules[report.rule].name, if report.proven { "open" } else { "closed" });
-            let (evidence, threshold) = (format::number(report.evidence), report.threshold);
+            let (evidence, threshold) = (format::evidence(report.evidence), report.threshold);
             format!("The gate of rule “{name}”, {state}, with evidence {evidence}; {threshold:.0} opens it.")
         });
         let lessons = self.memory.lessons().map(|lesson| self.describe(&lesson));

@@ -18,6 +18,7 @@ const PRIOR: f64 = 10.0;
 const MEMORY: f64 = 500.0;
 /// How far one independent miss moves the level that is asked of the window.
 const ADAPTATION: f64 = 0.002;
+const MOST_ADAPTED: f64 = 0.09;
 /// A bias within this many standard errors is noise, and correcting it would add error.
 const SIGNIFICANT: f64 = 3.5;
 
@@ -28,7 +29,8 @@ pub(crate) struct Calibrator {
     seen: f64,
     mean: f64,
     variance: f64,
-    stretch: f64,
+    /// For each of [`LEVELS`], the level that is asked of the window. It rises with misses and falls with hits.
+    asked: [f64; LEVELS.len()],
 }
 
 /// A corrected centre, and a half-width for each of [`LEVELS`].
@@ -40,14 +42,20 @@ pub(crate) struct Calibrated {
 
 impl Calibrator {
     pub(crate) fn new() -> Self {
-        Self { errors: Window::new(WINDOW), seen: 0.0, mean: 0.0, variance: 1.0, stretch: 0.0 }
+        Self {
+            errors: Window::new(WINDOW),
+            seen: 0.0,
+            mean: 0.0,
+            variance: 1.0,
+            asked: LEVELS.map(|(level, _)| level),
+        }
     }
 
     pub(crate) fn calibrate(&self, draft: Draft) -> Calibrated {
         let trust = self.seen / (self.seen + PRIOR);
-        let half_widths = LEVELS.map(|(level, assumed)| {
-            let level = level + self.stretch * (1.0 - level) / (1.0 - COVERAGE);
-            let learned = self.errors.conformal(level).unwrap_or(assumed);
+        let half_widths = std::array::from_fn(|at| {
+            let assumed = LEVELS[at].1;
+            let learned = self.errors.conformal(self.asked[at]).unwrap_or(assumed);
             // The floor keeps an interval an interval when nothing has moved for a long time.
             draft.scale * (trust * learned + (1.0 - trust) * assumed).max(0.05)
         });
@@ -62,7 +70,14 @@ impl Calibrator {
     }
 
     /// Learns from one outcome. `weight` is the share of it that earlier outcomes did not already show.
-    pub(crate) fn learn(&mut self, draft: Draft, center: f64, actual: f64, hit: bool, weight: f64) {
+    pub(crate) fn learn(
+        &mut self,
+        draft: Draft,
+        center: f64,
+        actual: f64,
+        hits: [bool; LEVELS.len()],
+        weight: f64,
+    ) {
         self.errors.push(((actual - center) / draft.scale).abs());
         self.seen += weight;
         let rate = weight / (self.seen + PRIOR).min(MEMORY);
@@ -70,8 +85,10 @@ impl Calibrator {
         let error = ((actual - draft.center) / draft.scale - self.mean).clamp(-10.0, 10.0);
         self.mean += rate * error;
         self.variance += rate * (error * error - self.variance);
-        let excess = f64::from(!hit) - (1.0 - COVERAGE);
-        self.stretch = (self.stretch + ADAPTATION * weight * excess).clamp(-0.08, 0.09);
+        for ((asked, (level, _)), hit) in self.asked.iter_mut().zip(LEVELS).zip(hits) {
+            *asked += ADAPTATION * weight * (level - f64::from(hit));
+            *asked = asked.clamp(level - MOST_ADAPTED, (level + MOST_ADAPTED).min(0.995));
+        }
     }
 
     /// Keeps this share of the evidence, the newest first, and no more than `most` errors.

@@ -92,7 +92,7 @@ impl Track {
         let since = self.last_learned.map_or(horizon, |last| (made_at - last).min(horizon));
         if since >= Span::from_seconds(horizon.seconds() / LESSONS_PER_HORIZON) {
             self.last_learned = Some(made_at);
-            self.calibrator.learn(open.draft, open.center, actual, hits[PUBLISHED], since.over(horizon));
+            self.calibrator.learn(open.draft, open.center, actual, hits, since.over(horizon));
             self.changes.push(actual - open.reading);
         }
         Grade {

@@ -67,11 +67,9 @@ impl Columns {
         let prices = PRICES.map(|spellings| spellings.iter().find_map(find));
         let mut times: Vec<usize> = TIME.iter().filter_map(find).collect();
         // yfinance heads its dates `Price`, and pandas leaves them unnamed.
-        if times.is_empty()
-            && prices[3] > Some(0)
-            && ["price", "", "unnamed0", "index"].contains(&names[0].as_str())
-        {
-            times.push(0);
+        if times.is_empty() && prices[3].is_some() {
+            let unnamed = ["price", "", "unnamed0", "index"].iter().filter_map(find);
+            times.extend(unnamed.filter(|&column| Some(column) != prices[3]).take(1));
         }
         let looks_like_one = prices.iter().flatten().count() >= 3;
         match (times.first(), prices[3]) {

@@ -56,7 +56,7 @@ pub(super) fn parse(cell: &str, order: Option<DateOrder>) -> Result<Timestamp, D
         }
         Ok(count) if count >= PLAUSIBLE.start => unix(count),
         _ => match number::value(cell).filter(|_| !cell.contains(['/', ':'])) {
-            Some(number) => counted(number, cell.contains(['e', 'E']))?,
+            Some(number) => counted(number, cell)?,
             None => calendar(cell, order)?,
         },
     };
@@ -71,13 +71,15 @@ fn unix(count: i64) -> i64 {
         .unwrap_or(0)
 }
 
-fn counted(number: f64, scientific: bool) -> Result<i64, DateError> {
+fn counted(number: f64, cell: &str) -> Result<i64, DateError> {
     if number < PLAUSIBLE.start as f64 {
         // Days with few decimals are off by some seconds, and bars open on whole minutes.
         return Ok((((number - SERIAL_1970) * 1_440.0).round() * 60.0) as i64);
     }
     let seconds = unix(number as i64);
-    if scientific && seconds % 60 != 0 { Err(DateError::Rounded) } else { Ok(seconds) }
+    // A spreadsheet shows six digits, which can land on a whole minute by chance, but seldom on an hour.
+    let grid = cell.find(['e', 'E']).map_or(1, |digits| if digits <= 7 { 3_600 } else { 60 });
+    if seconds % grid != 0 { Err(DateError::Rounded) } else { Ok(seconds) }
 }
 
 /// The parts of a written date.

@@ -93,7 +93,11 @@ fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Series, Fault
     if start.contains('\0') {
         return Err(Fault::new("is not a text file").help("export the prices as CSV or JSON"));
     }
-    let opening: String = start.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+    // Looking past comments gets JSON that has them an error about JSON.
+    let content =
+        start.lines().skip_while(|line| ["//", "#", "```"].iter().any(|mark| line.starts_with(mark)));
+    let opening: String =
+        content.flat_map(str::chars).filter(|character| !character.is_whitespace()).take(2).collect();
     let mut series = match opening.as_bytes() {
         [] if text.trim().is_empty() => Err(Fault::new("is empty")),
         b"[[" | b"[{" | b"[]" | [b'{', ..] => assemble::series(name, &json::Json::new(&text)?, options),

@@ -104,7 +104,7 @@ impl ActionDomain for Trading {
         self.size(intent, limits)
     }
 
-    fn sent(&mut self, rule: usize, now: Timestamp) {
+    fn took_turn(&mut self, rule: usize, now: Timestamp) {
         self.real.last_order[rule] = Some(now);
     }
 

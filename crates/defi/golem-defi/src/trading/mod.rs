@@ -41,6 +41,7 @@ pub struct Notes {
 }
 
 /// Where a term's value comes from.
+#[derive(Debug)]
 enum Supply {
     /// An indicator, and what to multiply it by.
     Past(Indicator, f64),
@@ -49,6 +50,7 @@ enum Supply {
 }
 
 /// A market whose price is predicted.
+#[derive(Debug)]
 struct Feed {
     name: Untrusted,
     volatility: VolatilityModel,
@@ -61,7 +63,7 @@ struct Feed {
 struct Holder {
     position: f64,
     drawdown: f64,
-    /// By rule: when it last sent an order.
+    /// By rule: when it last had its turn.
     last_order: Vec<Option<Timestamp>>,
 }
 
@@ -74,6 +76,7 @@ struct Marks {
 }
 
 /// The trading domain: a strategy's rules, its books, and the markets that it predicts.
+#[derive(Debug)]
 pub struct Trading {
     strategy: Strategy,
     interval: Span,

@@ -45,8 +45,8 @@ impl Shadow {
         };
         if trade.abs() * equity > trading.strategy.costs.gas.to_f64() {
             self.pending = trade;
-            self.holder.last_order[rule] = Some(now);
         }
+        self.holder.last_order[rule] = Some(now);
     }
 
     pub(super) fn advance(&mut self, trading: &Trading) -> f64 {

@@ -1,7 +1,7 @@
 //! The report's sections on the Golem: its rules' evidence, its forecasts, and its lives.
 
 use golem_core::Untrusted;
-use golem_core::format::{change, count, duration, grouped, number, percent};
+use golem_core::format::{self, change, count, duration, grouped, percent};
 use golem_mortality::Testament;
 use maud::{Markup, html};
 
@@ -62,8 +62,8 @@ impl Report<'_> {
                     "Its gate was open " (percent(open)) " of the time, and held it back on " (count(result.held_back, "tick")) ". "
                 }
                 @if let Some((gain, threshold)) = tested {
-                    "Shadow record " b class=(tone(gain)) { (change(gain)) } ". Evidence " (or_dash(result.evidence, number))
-                    " at the end and " (or_dash(result.peak_evidence, number)) " at its peak, where " (grouped(threshold, 0)) " is proof."
+                    "Shadow record " b class=(tone(gain)) { (change(gain)) } ". Evidence " (or_dash(result.evidence, format::evidence))
+                    " at the end and " (or_dash(result.peak_evidence, format::evidence)) " at its peak, where " (grouped(threshold, 0)) " is proof."
                 } @else if result.shadow_gain.is_some() {
                     "The other mandates would have done exactly the same without it."
                 }

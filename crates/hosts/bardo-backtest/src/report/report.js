@@ -1,6 +1,10 @@
 // Shows a chart's values under the pointer. The page is complete without it.
-for (const plot of document.querySelectorAll(".plot")) {
-  const { period: [start, end], percent, times, lines } = JSON.parse(plot.dataset.readout);
+
+/** @typedef {{period: [number, number], percent: boolean, times: number[], lines: [string, number[]][]}} Readout */
+
+for (const plot of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".plot"))) {
+  /** @type {Readout} */
+  const { period: [start, end], percent, times, lines } = JSON.parse(plot.dataset.readout ?? "");
   if (times.length === 0) continue;
   const format = new Intl.NumberFormat("en", percent
     ? { style: "percent", maximumFractionDigits: 1 }
@@ -12,10 +16,12 @@ for (const plot of document.querySelectorAll(".plot")) {
   plot.addEventListener("pointermove", (event) => {
     const area = plot.getBoundingClientRect();
     const time = start + (end - start) * (event.clientX - area.left) / area.width;
-    const at = times.reduce((best, other, index) => Math.abs(other - time) < Math.abs(times[best] - time) ? index : best, 0);
+    const distances = times.map((other) => Math.abs(other - time));
+    const at = distances.indexOf(Math.min(...distances));
     const across = (times[at] - start) / (end - start);
     const when = new Date(times[at] * 1000).toISOString().slice(0, 16).replace("T", " ");
-    box.textContent = [`${when} UTC`, ...lines.map(([label, values]) => `${label}: ${format.format(values[at])}`)].join("\n");
+    const values = lines.map(([label, values]) => `${label}: ${format.format(values[at])}`);
+    box.textContent = [`${when} UTC`, ...values].join("\n");
     cursor.style.left = `${across * 100}%`;
     cursor.classList.toggle("flipped", across > 0.5);
     plot.append(cursor);

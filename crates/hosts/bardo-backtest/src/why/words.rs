@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use golem_core::Untrusted;
-use golem_core::format::{change, count, grouped, number, percent, setting};
+use golem_core::format::{self, change, count, grouped, number, percent, setting};
 use golem_defi::Side;
 use golem_heartbeat::{HeldBack, Hold, Refusal, RuleOutcome, Source, Verdict};
 use golem_mortality::Phase;
@@ -88,7 +88,7 @@ impl Explanation {
             Hold::Unproven { evidence, threshold } => {
                 format!(
                     "its shadow record has not shown that it beats doing nothing: the evidence is {}, and {threshold:.0} opens the gate",
-                    number(evidence)
+                    format::evidence(evidence)
                 )
             }
             Hold::Lesson(lesson) => format!(

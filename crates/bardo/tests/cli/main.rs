@@ -1,0 +1,105 @@
+//! The `bardo` program, run as a user runs it.
+
+mod architecture;
+mod commands;
+mod exchange;
+mod fetch;
+mod history;
+mod outputs;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// An empty folder to run `bardo` in.
+struct Desk(tempfile::TempDir);
+
+struct Output {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With the trend template, and 3,000 simulated bars in `prices.csv`.
+    fn furnished() -> Self {
+        let desk = Self::new();
+        desk.ok("init");
+        desk.ok("data simulate --out prices.csv --bars 3000 --lifelike");
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Copies a file of real history here, or says that the test is skipped for want of it.
+    fn borrow(&self, shared: &str, name: &str) -> bool {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(shared);
+        let found = std::fs::read(path).map(|bytes| std::fs::write(self.path(name), bytes).unwrap()).is_ok();
+        if !found {
+            // Straight to the stream, which the test harness does not swallow.
+            use std::io::Write;
+            writeln!(std::io::stderr(), "skipped: ../shared/{shared} is not here").unwrap();
+        }
+        found
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_bardo"));
+        let output = command
+            .args(arguments.split(' '))
+            .current_dir(self.0.path())
+            .env("NO_PROXY", "127.0.0.1")
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Output { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    fn ok(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert_eq!(output.code, 0, "bardo {arguments}: {}", output.stderr);
+        output.stdout
+    }
+
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("{arguments} --json"))).unwrap()
+    }
+
+    #[track_caller]
+    fn fails(&self, arguments: &str, code: i32, words: &str) {
+        let output = self.run(arguments);
+        assert!(
+            output.code == code && output.stderr.contains(words) && output.stdout.is_empty(),
+            "bardo {arguments}: exit {}: {}",
+            output.code,
+            output.stderr
+        );
+    }
+
+    fn rows(&self, name: &str) -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+    }
+}
+
+/// Money in JSON is a decimal string.
+fn amount(value: &Value) -> f64 {
+    value.as_str().unwrap().parse().unwrap()
+}

@@ -1,0 +1,71 @@
+//! The gate on markets whose truth is known.
+
+use bardo_backtest::Options;
+use golem_defi::Side;
+use golem_heartbeat::Event;
+use golem_market_data::Simulation;
+
+use crate::{CHASE, FREE, closes, hour, market, rules_only, run, run_with};
+
+fn fills(autocorrelation: f64) -> Vec<u64> {
+    (0..20).map(|seed| run(CHASE, &market(seed, 8_000, autocorrelation)).summary.trades).collect()
+}
+
+#[test]
+fn it_stays_shut_on_random_walks() {
+    let fills = fills(0.0);
+    assert!(fills.iter().filter(|&&fills| fills > 0).count() <= 1, "{fills:?}");
+}
+
+#[test]
+fn it_opens_for_a_real_edge() {
+    let fills = fills(0.3);
+    assert!(fills.iter().filter(|&&fills| fills > 500).count() >= 19, "{fills:?}");
+}
+
+#[test]
+fn an_edge_that_costs_eat_does_not_open_it() {
+    assert_eq!(run(&format!("costs.fee_bps = 30\n{CHASE}"), &market(0, 8_000, 0.3)).summary.trades, 0);
+}
+
+#[test]
+fn evidence_passes_to_heirs_and_the_gate_closes_when_the_edge_ends() {
+    let mut recipe = Simulation::new(1, 9_000);
+    (recipe.autocorrelation, recipe.edge) = (0.3, 0..5_000);
+    let mut changes = Vec::new();
+    // No life is nearly long enough to prove the edge alone.
+    let run = run_with(
+        &format!("life.max_ticks = 300\n{CHASE}"),
+        &recipe.run(""),
+        Options::default(),
+        |time, event| {
+            if let Event::GateChanged { open, .. } = event {
+                changes.push((hour(time), *open));
+            }
+        },
+    );
+    let [(opened, true), (closed, false)] = changes[..] else { panic!("{changes:?}") };
+    assert!((900..5_000).contains(&opened) && (5_000..6_500).contains(&closed), "{changes:?}");
+    assert!(
+        run.fills.iter().all(|(hour, _, fill)| fill.side == Side::Sell || (opened..closed).contains(hour))
+    );
+    assert_eq!(run.fills.last().unwrap().2.side, Side::Sell);
+}
+
+#[test]
+fn the_shadow_record_is_what_the_rule_would_really_have_made() {
+    let (body, market) = (format!("costs.gas = 0\n{CHASE}"), market(2, 1_500, 0.0));
+    let ungated = run_with(&body, &market, rules_only(), |_, _| {}).summary;
+    let shadow = run(&body, &market).summary.rules[0].shadow_gain.unwrap();
+    assert!((shadow - ungated.change(ungated.final_equity)).abs() < 1e-6, "{shadow}");
+}
+
+#[test]
+fn a_closed_gate_never_blocks_a_reduction_and_nothing_buys_it_back() {
+    for (target, sold) in [("0%", "2 sell 100"), ("30%", "2 sell 70")] {
+        let body = format!(
+            "{FREE}rule = [{{ name = 'stop', when = 'price < 90', do = 'target {target}', gate = true }}, {{ name = 'hold', do = 'target 100%' }}]"
+        );
+        assert_eq!(run(&body, &closes(&[100.0, 80.0, 80.0, 80.0, 80.0])).trades(), ["1 buy 100", sold]);
+    }
+}
