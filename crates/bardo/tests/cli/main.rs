@@ -8,6 +8,7 @@ mod history;
 mod outputs;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -53,8 +54,9 @@ impl Desk {
         let found = std::fs::read(path).map(|bytes| std::fs::write(self.path(name), bytes).unwrap()).is_ok();
         if !found {
             // Straight to the stream, which the test harness does not swallow.
-            use std::io::Write;
-            writeln!(std::io::stderr(), "skipped: ../shared/{shared} is not here").unwrap();
+            std::io::stderr()
+                .write_all(format!("skipped: ../shared/{shared} is not here\n").as_bytes())
+                .unwrap();
         }
         found
     }
