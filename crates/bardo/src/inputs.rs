@@ -45,6 +45,8 @@ enum Order {
     Dmy,
     /// 01/02/2024 is 2 January
     Mdy,
+    /// 24/02/01 is 1 February 2024
+    Ymd,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,7 +60,7 @@ enum Mark {
 #[derive(clap::Args)]
 #[command(next_help_heading = "For a price file that could mean two things")]
 pub(crate) struct ReadArgs {
-    /// Whether dates put the day or the month first
+    /// Whether dates put the day, the month or the year first
     #[arg(long, value_name = "ORDER")]
     date_order: Option<Order>,
     /// The decimal mark
@@ -72,6 +74,7 @@ impl ReadArgs {
         options.date_order = self.date_order.map(|order| match order {
             Order::Dmy => DateOrder::DayFirst,
             Order::Mdy => DateOrder::MonthFirst,
+            Order::Ymd => DateOrder::YearFirst,
         });
         options.decimal = self.decimal.map(|mark| match mark {
             Mark::Point => DecimalMark::Point,

@@ -40,13 +40,22 @@ impl Series {
                 count(bars.len() as u64, "row")
             )));
         }
-        let interval = interval(&bars);
+        let (interval, rows) = (interval(&bars), bars.len());
+        if interval.seconds() == 1 && bars[0].time.unix() >= 2_000_000_000 {
+            return Err(Fault::new("its times look like YYYYMMDDHH, which cannot be told from Unix times")
+                .help("write them like 2024-03-01 14:00"));
+        }
         let early: Vec<&[Bar]> =
             bars.windows(2).filter(|pair| (pair[1].time - pair[0].time).over(interval) < 0.9).collect();
         if let Some(first) = early.first() {
             let (bars, time) = (count(early.len() as u64, "bar"), first[1].time);
-            notes
-                .push(format!("{bars} began less than {interval} after the one before, the first at {time}"));
+            let complaint =
+                format!("{bars} began less than {interval} after the one before, the first at {time}");
+            // An exchange that restarts after an outage can leave a few bars off the grid.
+            if early.len() > (rows / 100).max(3) {
+                return Err(Fault::new(complaint).help("a file holds bars of one length"));
+            }
+            notes.push(complaint);
         }
         let jump = |pair: &&[Bar]| {
             !(1.0 / SUSPICIOUS_JUMP..SUSPICIOUS_JUMP)

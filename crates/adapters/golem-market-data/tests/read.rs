@@ -139,6 +139,7 @@ fn dates_read_in_any_spelling() {
     for date in [
         "2026/01/{d}",
         "202601{d}",
+        "26-01-{d}",
         "{d}.01.2026",
         "{d}/1/26 0:00",
         "1/{d}/2026 12:00:00 AM",
@@ -160,6 +161,7 @@ fn dates_read_in_any_spelling() {
             .replace("2026-01-14", "46035.99999"),
     );
     assert_reads(file("Date,Time,Open,High,Low,Close\n", "2026-01-{d},00:00,{o},{h},{l},{c}"));
+    assert_reads(file("Time (UTC+8),Open,High,Low,Close\n", "2026-01-{d} 08:00,{o},{h},{l},{c}"));
     assert_reads(file("Unix,Date,Open,High,Low,Close\n", "1.76818E+12,1/{d}/2026,{o},{h},{l},{c}"));
 }
 
@@ -323,4 +325,20 @@ proptest! {
             Err(error) => assert!(error.to_string().starts_with("prices.csv")),
         }
     }
+}
+
+#[test]
+fn a_file_that_reads_row_by_row_and_is_wrong_as_a_whole_is_refused() {
+    let rows = |row: fn(i64) -> String| (0..60).map(row).collect::<String>();
+    assert_refused(
+        rows(|at| format!("{},99.5,100.5,100,100.2\n", 1_768_176_000 + 60 * at)),
+        None,
+        "must be time, open, high, low, close",
+    );
+    assert_refused(rows(|at| format!("{},5,5,5,5\n", 2_024_030_100 + at)), None, "YYYYMMDDHH");
+    assert_refused(
+        rows(|at| format!("{},5,5,5,5\n", 1_768_176_000 + 3_600 * (at + 23 * at.min(50)))),
+        None,
+        "bars of one length",
+    );
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Market;
 
 /// The largest order, in quote units. Ten million orders' costs then still add up within the books.
-const MAX_ORDER: i128 = 10i128.pow(30);
+pub(crate) const MAX_ORDER: i128 = 10i128.pow(30);
 
 pub(crate) const TOO_LARGE: &str = "the amounts are too large for the books";
 

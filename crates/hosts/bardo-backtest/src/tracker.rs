@@ -86,6 +86,8 @@ impl Holding {
 pub(crate) struct Tracker {
     ticks: u64,
     refusals: u64,
+    /// Whose order the last tick refused.
+    refused: Option<Source>,
     exposure: f64,
     own: Curve,
     holding: Holding,
@@ -116,6 +118,7 @@ impl Tracker {
         Self {
             ticks: 0,
             refusals: 0,
+            refused: None,
             exposure: 0.0,
             own: Curve::new(backtest.strategy.capital()),
             holding: Holding::new(backtest),
@@ -134,7 +137,11 @@ impl Tracker {
                 self.exposure += record.standing.exposure;
                 self.own.push(record.standing.equity);
                 self.holding.push(record.notes.price.to_f64());
-                self.refusals += u64::from(matches!(record.verdict, Verdict::Refused { .. }));
+                // An order that is tried again on every tick is one order.
+                let refused =
+                    record.verdict.source().filter(|_| matches!(record.verdict, Verdict::Refused { .. }));
+                self.refusals +=
+                    u64::from(std::mem::replace(&mut self.refused, refused) != refused && refused.is_some());
                 record.held_back.iter().for_each(|held_back| self.rules[held_back.rule].held_back += 1);
                 self.gates.iter_mut().for_each(|(open, ticks)| *ticks += u64::from(*open));
                 self.attention.iter_mut().for_each(|(tier, ticks)| ticks[*tier as usize] += 1);

@@ -19,16 +19,19 @@ pub(crate) struct Choice<I> {
     pub(crate) blocked: Option<usize>,
 }
 
-/// Reads the rules in order until one decides, and tells `note` what became of each.
-pub(crate) fn choose<I>(
+/// Reads the rules in order until one decides, and tells `note` what became of each. A rule that is
+/// `stuck` with what it wants to add decides only if no later rule wants a change.
+pub(crate) fn choose<I: Copy>(
     rules: usize,
     stance: impl Fn(usize) -> Stance<I>,
     access: impl Fn(usize) -> Access,
+    stuck: impl Fn(usize, I) -> bool,
     mut note: impl FnMut(usize, RuleOutcome),
 ) -> Choice<I> {
     let mut choice = Choice { decided: None, blocked: None };
     // A closed rule at its target would sell again whatever a later rule bought, for a fee each way.
     let mut at_target = None;
+    let mut first_stuck = None;
     for rule in 0..rules {
         let closed = match access(rule) {
             Access::Absent => continue,
@@ -50,6 +53,10 @@ pub(crate) fn choose<I>(
                 choice.decided = at_target.map(|earlier| (earlier, None));
                 RuleOutcome::Overruled
             }
+            Stance::Add(intent) if stuck(rule, intent) => {
+                first_stuck.get_or_insert((rule, Some(intent)));
+                RuleOutcome::Refused
+            }
             Stance::Content => {
                 choice.decided = Some((rule, None));
                 RuleOutcome::Decided
@@ -63,6 +70,9 @@ pub(crate) fn choose<I>(
         if choice.decided.is_some() {
             break;
         }
+    }
+    if first_stuck.is_some() && !matches!(choice.decided, Some((_, Some(_)))) {
+        choice.decided = first_stuck;
     }
     choice
 }

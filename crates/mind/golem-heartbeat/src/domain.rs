@@ -17,6 +17,9 @@ pub struct RuleSpec {
     pub name: Untrusted,
     /// Whether it must earn the right to add risk. Otherwise it is a mandate.
     pub gated: bool,
+    /// Whether it waits between its actions. Such a rule leaves most ticks to the rules below it, so when
+    /// its action would be refused it is passed over, and does not hide them while it keeps trying.
+    pub paced: bool,
 }
 
 /// What a rule has to say about the present.
@@ -79,9 +82,8 @@ pub trait ActionDomain: PredictionDomain {
     /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
     fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
 
-    /// Notes that a rule has had its turn: its action was sent, or refused for a reason that will not pass
-    /// by itself.
-    fn took_turn(&mut self, rule: usize, now: Timestamp);
+    /// Notes that a rule's action was sent.
+    fn sent(&mut self, rule: usize, now: Timestamp);
 
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;

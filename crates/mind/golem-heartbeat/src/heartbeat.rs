@@ -131,6 +131,7 @@ impl<D: ActionDomain> Engine<D> {
                 self.rules.len(),
                 |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
                 |rule| if self.hold(rule, regime).is_some() { Access::Closed } else { Access::Open },
+                |rule, intent| self.rules[rule].paced && !self.would_pass(intent),
                 |rule, outcome| gated.rules[rule] = outcome,
             );
             gated.held_back =
@@ -147,6 +148,13 @@ impl<D: ActionDomain> Engine<D> {
     /// A trim too small to be worth its cost must not stand in the way of the owner's own exit.
     fn can_mend(&self, breach: &Breach) -> bool {
         self.simulate(self.domain.reduce_to(breach.reduce_to)).is_ok()
+    }
+
+    /// Whether steps 5 and 6 would let an intent through.
+    fn would_pass(&self, intent: D::Intent) -> bool {
+        let check =
+            |action: D::Action| self.fit_for(&action).is_ok() && self.policy.check(&action, self.now).is_ok();
+        self.simulate(intent).is_ok_and(check)
     }
 
     /// Why a rule may not add risk, if it may not.
@@ -169,22 +177,27 @@ impl<D: ActionDomain> Engine<D> {
 
     /// 6. Hold it to the Golem's phase and the owner's limits.
     fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
+        self.fit_for(&action)?;
+        self.policy.authorize(action, self.now).map_err(Refusal::Limit)
+    }
+
+    fn fit_for(&self, action: &D::Action) -> Result<(), Refusal> {
         let phase = self.phase();
         let allowed = match action.assess().risk {
             Risk::Opens => phase.allows(Liberty::OpenPosition),
             Risk::Adds => phase.allows(Liberty::AddToPosition),
             Risk::Reduces => true,
         };
-        if !allowed {
-            return Err(Refusal::Phase(phase));
-        }
-        self.policy.authorize(action, self.now).map_err(Refusal::Limit)
+        if allowed { Ok(()) } else { Err(Refusal::Phase(phase)) }
     }
 
     /// 7. Hand it to the host.
     fn execute(&mut self, by: Source, permit: Permit<D::Action>, out: &mut Outbox<D>) -> Verdict<D::Action> {
         self.effects += 1;
         let (id, action) = (EffectId(self.effects), permit.action().clone());
+        if let Source::Rule(rule) = by {
+            self.domain.sent(rule, self.now);
+        }
         self.in_flight = Some(InFlight { id, by, action: action.clone() });
         out.effects.push(Effect::Act { id, permit });
         Verdict::Ordered { by, id, action }
@@ -211,14 +224,6 @@ impl<D: ActionDomain> Engine<D> {
             }
             Verdict::Refused { by, .. } => self.digest.add(now, Entry::Refused, digest::source(*by), [0, 0]),
             _ => {}
-        }
-        // A weekly rule that has run out of cash must go back to waiting, or it would decide every tick and
-        // hide the rules below it. Weakness passes, so a rule refused for that tries again at once.
-        if let Verdict::Ordered { by: Source::Rule(rule), .. }
-        | Verdict::Refused { by: Source::Rule(rule), why: Refusal::Infeasible(_) | Refusal::Limit(_) } =
-            verdict
-        {
-            self.domain.took_turn(rule, now);
         }
         self.memory.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
         let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death, .. });

@@ -63,6 +63,8 @@ pub enum RuleOutcome {
     GateClosed,
     /// It held, but would have undone the reduction that an earlier rule had made.
     Overruled,
+    /// It was due to act and could not, so later rules were read.
+    Refused,
     /// It decided the tick.
     Decided,
 }

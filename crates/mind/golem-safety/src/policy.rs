@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use golem_core::{Span, Timestamp};
 
-use crate::{Assess, Limit, Limits, Permit, Risk};
+use crate::{Assess, Assessment, Limit, Limits, Permit, Risk};
 
 /// Prices may carry a position this far past its limit before it is trimmed, or every bar would trade.
+/// A limit under 10% allows a tenth of itself.
 const DRIFT: f64 = 0.01;
 /// Allows for rounding in an order that was sized to the limit.
 const ROUNDING: f64 = 1e-9;
@@ -30,11 +31,8 @@ pub struct Breach {
     pub reduce_to: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Halt {
-    limit: Limit,
-    until: Option<Timestamp>,
-}
+/// When trading starts again, or `None` for never.
+type Halt = Option<Timestamp>;
 
 /// The limits, and the history needed to apply them.
 #[derive(Clone, Debug)]
@@ -44,14 +42,24 @@ pub struct Policy {
     /// The next midnight, and the equity at the last one.
     day: Option<(Timestamp, f64)>,
     last_equity: f64,
-    halt: Option<Halt>,
+    /// Each limit keeps its own halt, so that the end of one does not lift the other.
+    drawdown_halt: Option<Halt>,
+    daily_halt: Option<Halt>,
     recent_orders: VecDeque<Timestamp>,
 }
 
 impl Policy {
     /// A policy that has seen nothing yet.
     pub fn new(limits: Limits) -> Self {
-        Self { limits, peak: 0.0, day: None, last_equity: 0.0, halt: None, recent_orders: VecDeque::new() }
+        Self {
+            limits,
+            peak: 0.0,
+            day: None,
+            last_equity: 0.0,
+            drawdown_halt: None,
+            daily_halt: None,
+            recent_orders: VecDeque::new(),
+        }
     }
 
     /// The limits, so that orders can be sized to fit.
@@ -61,32 +69,33 @@ impl Policy {
 
     /// The limit that has stopped trading, if one has.
     pub fn halted_by(&self) -> Option<Limit> {
-        self.halt.map(|halt| halt.limit)
+        self.drawdown_halt.map(|_| Limit::MaxDrawdown).or(self.daily_halt.map(|_| Limit::MaxDailyLoss))
     }
 
     /// Checks the owner's standing. A breach is reported on every call until it is mended.
     #[inline]
     pub fn watch(&mut self, now: Timestamp, standing: Standing) -> Option<Breach> {
         let Standing { equity, exposure } = standing;
-        if let Some(ended) = self.halt.take_if(|halt| halt.until.is_some_and(|until| now >= until)) {
-            // Measuring from the old mark would stop trading again at once.
+        // Measuring from the old marks would stop trading again at once.
+        let is_over = |until: &mut Halt| until.is_some_and(|until| now >= until);
+        if self.drawdown_halt.take_if(is_over).is_some() {
+            self.peak = equity;
+        }
+        if self.daily_halt.take_if(is_over).is_some() {
             self.day = None;
-            if ended.limit == Limit::MaxDrawdown {
-                self.peak = equity;
-            }
         }
         self.peak = self.peak.max(equity);
         let lost = |limit: Option<f64>, from: f64| limit.is_some_and(|limit| equity <= from * (1.0 - limit));
         let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, equity));
-        if lost(self.limits.max_drawdown, self.peak) && self.halted_by() != Some(Limit::MaxDrawdown) {
-            let until = self.limits.resume_after.map(|wait| now + wait);
-            self.halt = Some(Halt { limit: Limit::MaxDrawdown, until });
-        } else if lost(self.limits.max_daily_loss, day_start) && self.halt.is_none() {
-            self.halt = Some(Halt { limit: Limit::MaxDailyLoss, until: Some(now + Span::DAY) });
+        if lost(self.limits.max_drawdown, self.peak) {
+            self.drawdown_halt.get_or_insert(self.limits.resume_after.map(|wait| now + wait));
         }
-        match (self.halt, self.limits.max_position) {
-            (Some(Halt { limit, .. }), _) if exposure > 0.0 => Some(Breach { limit, reduce_to: 0.0 }),
-            (_, Some(most)) if exposure > most + DRIFT => {
+        if lost(self.limits.max_daily_loss, day_start) {
+            self.daily_halt.get_or_insert(Some(now + Span::DAY));
+        }
+        match (self.halted_by(), self.limits.max_position) {
+            (Some(limit), _) if exposure > 0.0 => Some(Breach { limit, reduce_to: 0.0 }),
+            (_, Some(most)) if exposure > most + DRIFT.min(most / 10.0) => {
                 Some(Breach { limit: Limit::MaxPosition, reduce_to: most })
             }
             _ => None,
@@ -110,27 +119,31 @@ impl Policy {
 
     /// Permits the action, or names the limit that forbids it.
     pub fn authorize<A: Assess>(&mut self, action: A, now: Timestamp) -> Result<Permit<A>, Limit> {
-        let assessment = action.assess();
-        if assessment.risk == Risk::Reduces {
-            return Ok(Permit { action });
-        }
-        if let Some(limit) = self.halted_by() {
-            return Err(limit);
-        }
-        let exposure = assessment.exposure_after;
-        if self.limits.max_position.is_some_and(|most| exposure.is_nan() || exposure > most + ROUNDING) {
-            return Err(Limit::MaxPosition);
-        }
-        if self.limits.max_order.is_some_and(|most| assessment.size > most) {
-            return Err(Limit::MaxOrder);
-        }
-        if let Some(most) = self.limits.max_orders_per_day {
-            while self.recent_orders.pop_front_if(|&mut sent| now - sent >= Span::DAY).is_some() {}
-            if self.recent_orders.len() >= most {
-                return Err(Limit::MaxOrdersPerDay);
-            }
+        self.check(&action, now)?;
+        if self.limits.max_orders_per_day.is_some() && action.assess().risk != Risk::Reduces {
+            self.recent_orders.retain(|&sent| now - sent < Span::DAY);
             self.recent_orders.push_back(now);
         }
         Ok(Permit { action })
+    }
+
+    /// What [`Self::authorize`] would say. It gives no permit, and counts no order.
+    pub fn check(&self, action: &impl Assess, now: Timestamp) -> Result<(), Limit> {
+        let Assessment { risk, size, exposure_after } = action.assess();
+        let limits = &self.limits;
+        let today = || self.recent_orders.iter().filter(|&&sent| now - sent < Span::DAY).count();
+        match self.halted_by() {
+            _ if risk == Risk::Reduces => Ok(()),
+            Some(limit) => Err(limit),
+            _ if limits
+                .max_position
+                .is_some_and(|most| exposure_after.is_nan() || exposure_after > most + ROUNDING) =>
+            {
+                Err(Limit::MaxPosition)
+            }
+            _ if limits.max_order.is_some_and(|most| size > most) => Err(Limit::MaxOrder),
+            _ if limits.max_orders_per_day.is_some_and(|most| today() >= most) => Err(Limit::MaxOrdersPerDay),
+            _ => Ok(()),
+        }
     }
 }

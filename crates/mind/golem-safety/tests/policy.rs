@@ -100,3 +100,19 @@ fn no_limit_blocks_an_exit() {
     assert_eq!(refusal(&mut policy, 1, 0.0), Some(Limit::MaxDrawdown));
     assert!(policy.authorize(Order(Risk::Reduces, 0.9), hour(1)).is_ok());
 }
+
+#[test]
+fn the_end_of_one_halt_does_not_lift_another() {
+    let mut policy = policy(|limits| {
+        (limits.max_daily_loss, limits.max_drawdown, limits.resume_after) =
+            (Some(0.05), Some(0.1), Some(Span::HOUR));
+    });
+    let halts = [(1, 100.0), (2, 85.0), (3, 85.0), (25, 85.0), (26, 85.0)].map(|(at, equity)| {
+        watch(&mut policy, at, equity, 0.0);
+        policy.halted_by()
+    });
+    assert_eq!(
+        halts,
+        [None, Some(Limit::MaxDrawdown), Some(Limit::MaxDailyLoss), Some(Limit::MaxDailyLoss), None]
+    );
+}

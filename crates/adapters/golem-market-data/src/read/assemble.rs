@@ -18,6 +18,8 @@ const NAMES: [&str; 4] = ["open", "high", "low", "close"];
 /// to this much. More than that is a broken row, or columns in another order.
 const OVERHANG: f64 = 0.02;
 
+const ORDER: &str = "without a header, the columns must be time, open, high, low, close";
+
 struct Reader<'a> {
     rows: &'a dyn Rows,
     order: Option<DateOrder>,
@@ -45,6 +47,13 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
         }
         Ok(Continue(()))
     })?;
+    if reader.widened >= 3 && reader.widened * 5 > bars.len() as u64 {
+        return Err(Fault::new(format!(
+            "in {} the high and low do not enclose the open and close",
+            count(reader.widened, "row")
+        ))
+        .help(ORDER));
+    }
     let repeats = reader.put_in_order(&mut bars)?;
     let mut notes = reader.notes;
     notes.extend(ending);
@@ -103,6 +112,9 @@ impl Reader<'_> {
             (Err(DateError::Unreadable), Some(DateOrder::MonthFirst)) => {
                 says("is not a date, read with the month first")
             }
+            (Err(DateError::Unreadable), Some(DateOrder::YearFirst)) => {
+                says("is not a date, read with the year first")
+            }
             (Err(DateError::Unreadable), None) => {
                 says("is not a date").help("write it like 2024-03-01 14:00, in UTC or with an offset")
             }
@@ -110,8 +122,28 @@ impl Reader<'_> {
         Err(self.rows.place(row, fault))
     }
 
+    /// With two-digit years, `24-03-01` reads either way. The first two dates tell: rows are not years apart.
+    fn years_come_first(&self) -> Result<bool, Fault> {
+        let (mut first, mut verdict) = (None, false);
+        self.rows.each(&mut |row| {
+            let day =
+                |order| date::parse(row.time, Some(order)).ok().map(|time| time.unix() / Span::DAY.seconds());
+            let Some(by_year) = day(DateOrder::YearFirst) else { return Ok(Break(())) };
+            let otherwise = day(DateOrder::DayFirst).or(day(DateOrder::MonthFirst));
+            let (first_by_year, first_otherwise) = *first.get_or_insert((by_year, otherwise));
+            let far = otherwise.zip(first_otherwise).is_none_or(|(day, first)| day.abs_diff(first) > 300);
+            verdict = far && (1..=31).contains(&by_year.abs_diff(first_by_year));
+            Ok(if by_year == first_by_year { Continue(()) } else { Break(()) })
+        })?;
+        Ok(verdict)
+    }
+
     /// The first date that can be read only one way settles it for the file.
     fn date_order(&mut self) -> Result<DateOrder, Fault> {
+        if self.years_come_first()? {
+            self.notes.push("dates were read year first, since the last number steps like a day".into());
+            return Ok(DateOrder::YearFirst);
+        }
         let (mut found, mut doubt, mut dotted) = (None, None, false);
         self.rows.each(&mut |row| {
             match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| date::parse(row.time, Some(order))) {
@@ -181,8 +213,7 @@ impl Reader<'_> {
                     "the high {high} and low {low} do not enclose the open {} and close {close}",
                     bar.open
                 );
-                return Err(Fault::new(message)
-                    .help("without a header, the columns must be time, open, high, low, close"));
+                return Err(Fault::new(message).help(ORDER));
             }
             self.widened += 1;
         }

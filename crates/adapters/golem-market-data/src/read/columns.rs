@@ -40,6 +40,8 @@ pub(super) struct Columns {
     pub(super) clock: Option<usize>,
     pub(super) prices: [Option<usize>; 4],
     pub(super) snapshots: bool,
+    /// The offset in a header such as `Time (UTC+8)`.
+    pub(super) zone: Option<String>,
 }
 
 /// Drops case, punctuation, units in brackets and the word "price": `Close Price (USD)` is `close`.
@@ -57,12 +59,13 @@ fn plain(name: &str) -> String {
 impl Columns {
     /// Time, open, high, low and close, as Binance, Kraken and freqtrade order them.
     pub(super) fn unnamed() -> Self {
-        Self { times: vec![0], clock: None, prices: [1, 2, 3, 4].map(Some), snapshots: false }
+        Self { times: vec![0], clock: None, prices: [1, 2, 3, 4].map(Some), snapshots: false, zone: None }
     }
 
     /// Reads a header. `Ok(None)` means that the line is not one.
     pub(super) fn named<'a>(header: impl Iterator<Item = &'a str>) -> Result<Option<Self>, Fault> {
-        let names: Vec<String> = header.map(plain).collect();
+        let header: Vec<&str> = header.collect();
+        let names: Vec<String> = header.iter().map(|name| plain(name)).collect();
         let find = |name: &&str| names.iter().position(|known| known == name);
         let prices = PRICES.map(|spellings| spellings.iter().find_map(find));
         let mut times: Vec<usize> = TIME.iter().filter_map(find).collect();
@@ -79,7 +82,17 @@ impl Columns {
             }
             (Some(&time), Some(_)) => {
                 let snapshots = names[time] == "snappedat";
-                Ok(Some(Self { clock: find(&"time"), times, prices, snapshots }))
+                let unit = header[time]
+                    .split(['(', ')', '[', ']'])
+                    .nth(1)
+                    .unwrap_or_default()
+                    .to_uppercase()
+                    .replace(' ', "");
+                let zone = ["UTC+", "UTC-", "GMT+", "GMT-"]
+                    .iter()
+                    .any(|start| unit.starts_with(start))
+                    .then_some(unit);
+                Ok(Some(Self { zone, clock: find(&"time"), times, prices, snapshots }))
             }
             (_, None) if looks_like_one => Err(Fault::new("the header has no `close` column")),
             (None, _) if looks_like_one => {

@@ -33,6 +33,8 @@ pub enum DateOrder {
     DayFirst,
     /// 2 January.
     MonthFirst,
+    /// A two-digit year comes first: `24-02-01` is 1 February 2024.
+    YearFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +103,7 @@ fn calendar(cell: &str, order: Option<DateOrder>) -> Result<i64, DateError> {
         (None, &[(first, _), (second, _), year]) => match order.ok_or(DateError::NeedsOrder)? {
             DateOrder::DayFirst => (year, second, first),
             DateOrder::MonthFirst => (year, first, second),
+            DateOrder::YearFirst => ((first, 2), second, year.0),
         },
         _ => return Err(DateError::Unreadable),
     };
@@ -172,7 +175,8 @@ fn split(cell: &str) -> Option<Parts> {
 
 /// Minutes from `02`, `0200`, `02:00` or `2:00`.
 fn offset(text: &str) -> Option<i32> {
-    let text = text.trim_end_matches("UTC").trim();
+    // A zone from the header may follow the cell's own offset, which stands.
+    let text = text.split_whitespace().next()?.trim_end_matches("UTC");
     let (hours, minutes) =
         text.split_once(':').or(text.split_at_checked(2).filter(|_| text.len() == 4)).unwrap_or((text, "0"));
     let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok()?);

@@ -174,10 +174,11 @@ impl Rows for Table<'_> {
                 self.check_shape(&record, is_last).map_err(|fault| fault.on_line(self.line(offset)))?;
             }
             layout = Some((time, clock));
-            if let Some(clock) = clock {
+            let zone = self.columns.zone.as_deref().filter(|_| !number::is_numeric(time_text));
+            if clock.is_some() || zone.is_some() {
                 joined.clear();
-                joined.extend([time_text, " ", cell(clock)]);
-                time_text = &joined;
+                joined.extend([time_text, " ", clock.map_or("", cell), " ", zone.unwrap_or_default()]);
+                time_text = joined.trim_end();
             }
             let prices = self.columns.prices.map(|column| column.map(cell));
             if visit(Row { offset, element: None, time: time_text, prices })?.is_break() {

@@ -111,11 +111,16 @@ impl Op {
         self.power() == 4
     }
 
-    /// Truth is 1 or 0. What cannot be known, such as a division by zero, is NaN and stays NaN.
+    /// Truth is 1 or 0. What cannot be known, such as a division by zero, is NaN, and stays so unless
+    /// the other side of an `and` or an `or` settles the matter.
     #[inline]
     pub(crate) fn apply(self, left: f64, right: f64) -> f64 {
         if !(left.is_finite() && right.is_finite()) {
-            return f64::NAN;
+            return match self {
+                Self::Or if left == 1.0 || right == 1.0 => 1.0,
+                Self::And if left == 0.0 || right == 0.0 => 0.0,
+                _ => f64::NAN,
+            };
         }
         let tied = || (left - right).abs() <= TIE * (left.abs() + right.abs());
         match self {
@@ -173,12 +178,7 @@ impl Expr {
 
     fn compute(&self, facts: &Facts<'_>) -> f64 {
         match self {
-            Self::Binary(op, sides) => match (op, sides[0].value(facts)) {
-                // So that `position > 0 and x / position > 1` can guard its own division.
-                (Op::And, 0.0) => 0.0,
-                (Op::Or, 1.0) => 1.0,
-                (_, left) => op.apply(left, sides[1].value(facts)),
-            },
+            Self::Binary(op, sides) => op.apply(sides[0].value(facts), sides[1].value(facts)),
             Self::Truth(truth) => f64::from(*truth),
             Self::Position => facts.position,
             Self::Drawdown => facts.drawdown,

@@ -14,7 +14,7 @@ use crate::strategy::Verb;
 use crate::{Fill, Side, Swap};
 
 /// No order is sent while the position is within this share of equity of its target.
-const TOLERANCE: f64 = 0.01;
+pub(super) const TOLERANCE: f64 = 0.01;
 
 impl ActionDomain for Trading {
     type Intent = Intent;
@@ -27,7 +27,11 @@ impl ActionDomain for Trading {
         self.strategy
             .rules
             .iter()
-            .map(|rule| RuleSpec { name: rule.name.clone(), gated: rule.is_gated() })
+            .map(|rule| RuleSpec {
+                name: rule.name.clone(),
+                gated: rule.is_gated(),
+                paced: rule.every.is_some(),
+            })
             .collect()
     }
 
@@ -104,7 +108,7 @@ impl ActionDomain for Trading {
         self.size(intent, limits)
     }
 
-    fn took_turn(&mut self, rule: usize, now: Timestamp) {
+    fn sent(&mut self, rule: usize, now: Timestamp) {
         self.real.last_order[rule] = Some(now);
     }
 

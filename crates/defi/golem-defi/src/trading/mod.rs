@@ -63,7 +63,7 @@ struct Feed {
 struct Holder {
     position: f64,
     drawdown: f64,
-    /// By rule: when it last had its turn.
+    /// By rule: when it last sent an order.
     last_order: Vec<Option<Timestamp>>,
 }
 

@@ -46,6 +46,7 @@ impl Shadow {
         if trade.abs() * equity > trading.strategy.costs.gas.to_f64() {
             self.pending = trade;
         }
+        // Even with nothing to spend, so that a spent rule does not hide those below it on every tick.
         self.holder.last_order[rule] = Some(now);
     }
 

@@ -4,7 +4,8 @@ use golem_core::{Amount, Price, Share};
 use golem_safety::{Assessment, Limit, Limits, Risk};
 
 use super::Trading;
-use crate::swap::TOO_LARGE;
+use super::acting::TOLERANCE;
+use crate::swap::{MAX_ORDER, TOO_LARGE};
 use crate::{Books, Side, Swap};
 
 /// What a rule wants: a share of equity to move to, or a worth in the quote token to trade.
@@ -28,6 +29,8 @@ impl Trading {
             Intent::Lower(share) => (Side::Sell, worth - equity.share(Share::nearest(share)), None),
             Intent::Sell(amount) => (Side::Sell, Amount::nearest(amount, market.quote).min(worth), None),
         };
+        // Half, so that it still fits if the price has risen by the time it fills.
+        let size = size.min(Amount::from_units(MAX_ORDER / 2, market.quote));
         if !size.is_positive() {
             return Err("the order is too small to send");
         }
@@ -53,11 +56,13 @@ impl Trading {
         if spendable <= gas {
             return Err("there is no cash left, but for the gas of an exit");
         }
-        let room =
-            limits.max_position.map(|most| (self.books.cash + worth).share(Share::nearest(most)) - worth);
+        let equity = self.books.cash + worth;
+        // A sliver of room is not worth filling: the next rise would trim it away again.
+        let room = limits.max_position.map(|most| equity.share(Share::nearest(most)) - worth);
+        let room = room.filter(|&room| room > equity.share(Share::nearest(TOLERANCE / 2.0)));
         let (mut size, mut capped_by) = (wanted.min(spendable), None);
         for (limit, most) in [(Limit::MaxPosition, room), (Limit::MaxOrder, limits.max_order)] {
-            // With no room at all the order goes on whole, for the policy to refuse by name.
+            // With no room the order goes on whole, for the policy to refuse by name.
             if let Some(most) = most.filter(|&most| most > gas && most < size) {
                 (size, capped_by) = (most, Some(limit));
             }

@@ -126,7 +126,8 @@ impl<'a> Tables<'a> {
     }
 
     fn prediction(&mut self, Waiting { prediction, outcome }: &Waiting) -> io::Result<()> {
-        let [lower, upper] = [prediction.lower, prediction.upper].map(|log| rounded(libm::exp(log), 10));
+        let [lower, upper] =
+            [prediction.lower, prediction.upper].map(|log| rounded(libm::exp(log.clamp(-100.0, 100.0)), 10));
         // Thirteen digits survive the trip through a logarithm.
         let actual = outcome.flatten().map(|log| rounded(libm::exp(log), 13));
         let actual: &dyn Display = actual.as_ref().map_or(&"", |actual| actual);

@@ -142,12 +142,8 @@ impl Report<'_> {
     pub(super) fn lineage(&self) -> Markup {
         let (summary, sketch) = (self.summary, self.sketch);
         let vitality = sketch.series(|column| column.vitality);
-        let last_breath =
-            |died| vitality.get(vitality.partition_point(|point| point.0 < died).checked_sub(1)?).copied();
-        let mut ends: Vec<_> = summary.lives.iter().filter_map(|life| last_breath(life.died?)).collect();
-        ends.dedup();
         let chart = Chart::new("Vitality", self.backtest.period(), Unit::Percent).small();
-        let chart = chart.area("life", "Vitality", vitality).dots("ink", "Death", ends);
+        let chart = chart.area("life", "Vitality", vitality).dots("ink", "Death", sketch.deaths.clone());
         let deaths = summary.lives.iter().filter(|life| life.died.is_some()).count();
         html! {
             @if !summary.rules_only {

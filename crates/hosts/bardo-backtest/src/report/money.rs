@@ -68,7 +68,7 @@ impl Report<'_> {
             },
         );
         let tiers = summary.break_even.iter().map(|tier| {
-            let capital = tier.capital.map_or("none".into(), |capital| grouped(capital.to_f64(), 0));
+            let capital = tier.capital.map_or("never pays".into(), |capital| grouped(capital.to_f64(), 0));
             vec![tier.tier.into(), number(tier.hosting.to_f64()), capital]
         });
         html! {

@@ -54,9 +54,12 @@ pub(crate) struct Sketch {
     recent: Timestamp,
     own: Curve,
     holding: Holding,
+    vitality: f64,
     pub(super) columns: Vec<Column>,
     pub(super) buys: Vec<Point>,
     pub(super) sells: Vec<Point>,
+    /// Each death, at the vitality of the tick before it.
+    pub(super) deaths: Vec<Point>,
     pub(super) rules: Vec<RuleTrace>,
     /// By category, for the traded market.
     pub(super) forecasts: Vec<Vec<Graded>>,
@@ -76,6 +79,8 @@ impl Sketch {
             columns: Vec::new(),
             buys: Vec::new(),
             sells: Vec::new(),
+            deaths: Vec::new(),
+            vitality: 1.0,
             rules: vec![RuleTrace::default(); backtest.strategy.rules().len()],
             forecasts: vec![Vec::new(); backtest.categories.len()],
             testaments: VecDeque::new(),
@@ -94,6 +99,7 @@ impl Sketch {
                 let price = record.notes.price.to_f64();
                 self.own.push(record.standing.equity);
                 self.holding.push(price);
+                self.vitality = record.vitality;
                 let (own, hold) = (&self.own, &self.holding.curve);
                 let mut new = Column {
                     time,
@@ -134,6 +140,7 @@ impl Sketch {
                 }));
             }
             Event::Died(testament) => {
+                plot(&mut self.deaths, self.vitality);
                 if self.testaments.len() == MAX_TESTAMENTS {
                     self.testaments.pop_front();
                 }

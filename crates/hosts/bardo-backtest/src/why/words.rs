@@ -164,6 +164,7 @@ impl Explanation {
                 (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),
                 (RuleOutcome::Waiting, _) => "passed over: its last order was too recent for `every`".into(),
                 (RuleOutcome::GateClosed, _) => "passed over: its gate was closed".into(),
+                (RuleOutcome::Refused, _) => "held, but its order could not be sent".into(),
                 (RuleOutcome::Overruled, _) => {
                     "passed over: an earlier rule would have sold again what it bought".into()
                 }

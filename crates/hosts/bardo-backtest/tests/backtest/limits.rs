@@ -25,7 +25,7 @@ fn a_drawdown_sells_before_any_rule_is_read_and_binds_every_heir() {
     for run in [run(&body, &market), run_with(&body, &market, rules_only(), |_, _| {})] {
         assert_eq!(
             (run.trades(), run.summary.refusals),
-            (vec!["1 buy 100".to_owned(), "3 sell 100".into()], 5)
+            (vec!["1 buy 100".to_owned(), "3 sell 100".into()], 1)
         );
     }
 }
@@ -46,4 +46,19 @@ fn no_limit_applies_unless_it_is_set() {
         (run.trades(), run.summary.final_equity.to_string()),
         (vec!["1 buy 100".to_owned()], "100".into())
     );
+}
+
+#[test]
+fn a_refused_order_does_not_use_up_its_rules_turn() {
+    let body = format!(
+        "{FREE}limits.max_orders_per_day = 1\n\
+         rule = [{{ name = 'a', when = 'position == 0', do = 'buy 500' }}, {{ name = 'b', do = 'buy 40', every = '3d' }}]"
+    );
+    assert_eq!(run(&body, &closes(&[100.0; 48])).trades(), ["1 buy 5", "25 buy 0.4"]);
+}
+
+#[test]
+fn a_steady_buyer_does_not_fill_slivers_under_its_limit() {
+    let body = format!("{FREE}limits.max_position = '50%'\nrule = [{{ name = 'a', do = 'buy 3000' }}]");
+    assert_eq!(run(&body, &closes(&[100.0, 100.0, 99.9, 99.8, 99.7])).trades(), ["1 buy 30", "2 buy 20"]);
 }

@@ -93,3 +93,13 @@ fn a_testament_blames_the_rule_that_the_record_does() {
     );
     assert!(says(&findings.legacy, "hurts (confidence 0.84"), "{findings:?}");
 }
+
+#[test]
+fn a_purchase_that_a_weak_golem_cannot_make_does_not_hide_the_stop_below_it() {
+    let body = format!(
+        "{FREE}life.tier = 'large'\n\
+         rule = [{{ name = 'drip', do = 'buy 400', every = '494h' }}, {{ name = 'stop', when = 'price < 95', do = 'target 0%' }}]"
+    );
+    let prices = [[100.0; 495].as_slice(), &[90.0, 80.0, 70.0]].concat();
+    assert_eq!(run(&body, &closes(&prices)).trades(), ["1 buy 4", "496 sell 4"]);
+}

@@ -32,6 +32,7 @@ fn each_name_and_operator_means_what_is_documented() {
         ("price == 100 or price == 110 and false", &[1]),
         ("not price < 100 and price != 110", &[1, 5]),
         ("max(price, 105, 3) == min(105, 200)", &[1, 3, 4]),
+        ("1 / ret(1h) > 99 or price == 99", &[3, 4]),
         ("1 / ret(1h) > 0 or 1 / ret(1h) <= 0", &[2, 3, 5]),
     ] {
         assert_eq!(holds_at(when, &prices), hours, "{when}");

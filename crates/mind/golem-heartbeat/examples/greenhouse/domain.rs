@@ -115,7 +115,7 @@ impl ActionDomain for Greenhouse {
     type Notes = f64;
 
     fn rules(&self) -> Vec<RuleSpec> {
-        RULES.map(|(name, gated, ..)| RuleSpec { name: Untrusted::new(name), gated }).into()
+        RULES.map(|(name, gated, ..)| RuleSpec { name: Untrusted::new(name), gated, paced: false }).into()
     }
 
     fn is_decisive(&self) -> bool {
@@ -146,7 +146,7 @@ impl ActionDomain for Greenhouse {
         Ok(SetHeater { from: self.power, to })
     }
 
-    fn took_turn(&mut self, _: usize, _: Timestamp) {}
+    fn sent(&mut self, _: usize, _: Timestamp) {}
 
     fn settle(&mut self, action: &SetHeater, &power: &f64) -> f64 {
         self.readings[0] += WARMTH * (power - self.power);
