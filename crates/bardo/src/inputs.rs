@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use bardo_backtest::Options;
 use clap::ValueEnum;
+use golem_core::Timestamp;
 use golem_core::format::count;
-use golem_core::{Timestamp, text};
 use golem_defi::{Override, Strategy};
-use golem_market_data::{DateOrder, DecimalMark, ReadOptions, Series, read_limited};
+use golem_market_data::{DateOrder, DecimalMark, ReadOptions, Series};
+use golem_runtime::StrategyFile;
 
 use crate::screen;
 
@@ -34,8 +35,7 @@ pub(crate) struct StrategyArgs {
 
 impl StrategyArgs {
     pub(crate) fn load(&self) -> anyhow::Result<Strategy> {
-        let bytes = read_limited(&self.path, Strategy::MAX_BYTES)?;
-        Ok(Strategy::parse(&self.path.to_string_lossy(), &text::decode(&bytes), &self.set.overrides)?)
+        Ok(StrategyFile::new(self.path.clone(), self.set.overrides.clone()).load()?)
     }
 }
 

@@ -33,7 +33,7 @@ impl Screen {
     }
 }
 
-fn tell(label: impl Display, message: impl Display) {
+pub(crate) fn tell(label: impl Display, message: impl Display) {
     // With standard error closed, there is nowhere left to complain.
     let _ = writeln!(io::stderr().lock(), "{label}: {message}");
 }

@@ -1,13 +1,12 @@
-//! A backtest's result for the terminal.
+//! A run's result for the terminal.
 
 use std::path::Path;
 
-use bardo_backtest::{RuleResult, Summary};
 use console::style;
 use golem_core::Untrusted;
 use golem_core::format::{change, count, duration, grouped, money, number, percent};
 use golem_defi::Strategy;
-use golem_market_data::Series;
+use golem_results::{RuleResult, Summary};
 
 use crate::screen::{facts, heading, table, typed};
 
@@ -22,11 +21,23 @@ pub(crate) fn simulated_label(simulated: bool) -> String {
     if simulated { format!("{label}\n") } else { String::new() }
 }
 
-pub(crate) fn render(strategy: &Strategy, series: &Series, summary: &Summary, out: Option<&Path>) -> String {
+/// Where a backtest's files are, or how to get them.
+pub(crate) fn files(out: Option<&Path>) -> Vec<(&'static str, String)> {
+    match out {
+        Some(out) => vec![
+            ("Report", typed(&out.join("report.html"))),
+            ("Reasons", format!("bardo why {} [TIME]", typed(out))),
+        ],
+        None => vec![("Report", "add --out DIR for the report, the trades and the testaments".into())],
+    }
+}
+
+/// `next` is what to look at or do afterwards.
+pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static str, String)>) -> String {
     let mode = if summary.rules_only { ", rules only" } else { "" };
     let (bars, start, end) = (count(summary.bars as u64, "bar"), summary.start.date(), summary.end.date());
     let mut text = heading(strategy.title());
-    text += &format!("{}, {bars} of {}, {start} to {end}{mode}\n", summary.market, series.interval());
+    text += &format!("{}, {bars} of {}, {start} to {end}{mode}\n", summary.market, summary.interval_seconds);
     text += &simulated_label(summary.simulated);
 
     let line = |name: String, equity, drawdown, sharpe| {
@@ -53,13 +64,6 @@ pub(crate) fn render(strategy: &Strategy, series: &Series, summary: &Summary, ou
             )
         );
     }
-    let next = match out {
-        Some(out) => vec![
-            ("Report", typed(&out.join("report.html"))),
-            ("Reasons", format!("bardo why {} [TIME]", typed(out))),
-        ],
-        None => vec![("Report", "add --out DIR for the report, the trades and the testaments".into())],
-    };
     let details = [
         ("Trading", trading(summary)),
         ("Costs", costs(summary)),
@@ -114,7 +118,8 @@ fn costs(summary: &Summary) -> Option<String> {
 }
 
 fn forecasts(summary: &Summary) -> Option<String> {
-    let own = summary.forecasts.iter().take(summary.forecasts.len() - summary.attention.len());
+    // A watched market's category is its name, a colon and the horizon.
+    let own = summary.forecasts.iter().filter(|score| !score.category.to_string().contains(':'));
     let lines: Vec<String> = own
         .filter_map(|score| {
             let ratio = score

@@ -1,5 +1,7 @@
 //! How a world presents itself to a Golem. The engine knows nothing else about it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Span, Timestamp, Untrusted};
 
 /// One thing that can be measured: a market, a sensor.
@@ -12,7 +14,7 @@ pub struct Item {
 }
 
 /// One kind of prediction: an item's reading, some time ahead.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Category {
     /// The name under which it is scored.
     pub name: Untrusted,
@@ -26,7 +28,7 @@ pub struct Category {
 
 /// A domain's raw guess. The oracle corrects its bias and turns it into a calibrated interval, so the
 /// scale need only rise and fall with the error.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// The expected reading.
     pub center: f64,
@@ -36,7 +38,7 @@ pub struct Draft {
 
 /// A world that a Golem can predict, and that grades those predictions.
 ///
-/// Items, categories and regimes never change during a life. Every method is a pure function of the
+/// Items and regimes never change, and categories are only ever added. Every method is a pure function of the
 /// observations so far.
 pub trait PredictionDomain {
     /// What a host reports each time it looks.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use ruint::aliases::U256;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::decimal::{self, Decimal, POW10};
 
@@ -73,7 +73,21 @@ impl fmt::Debug for Token {
     }
 }
 
-/// A whole number of a token's smallest units. It prints, and serializes, as an exact decimal string.
+impl Serialize for Token {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.symbol(), self.decimals).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Token {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (symbol, decimals): (String, u8) = Deserialize::deserialize(deserializer)?;
+        Self::new(&symbol, decimals).map_err(de::Error::custom)
+    }
+}
+
+/// A whole number of a token's smallest units. It prints, and appears in JSON, as an exact decimal string.
+/// Binary formats keep its token too, and only they can be read back.
 ///
 /// Adding, subtracting or comparing amounts of different tokens is a bug, and panics.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -150,6 +164,15 @@ impl Amount {
 
     /// `self * numerator / denominator`, rounded toward zero.
     pub fn scale(self, numerator: u64, denominator: u64) -> Self {
+        self.times(numerator.into(), denominator.into())
+    }
+
+    /// The share of this that `part` is of `whole`, rounded toward zero. `whole` must not be zero.
+    pub fn prorate(self, part: Self, whole: Self) -> Self {
+        self.times(part.units.unsigned_abs(), part.units_of(whole).unsigned_abs())
+    }
+
+    fn times(self, numerator: u128, denominator: u128) -> Self {
         let size = U256::from(self.units.unsigned_abs()) * U256::from(numerator) / U256::from(denominator);
         let size = i128::try_from(size).expect("a scaled amount fits the books");
         Self { units: size * self.units.signum(), ..self }
@@ -217,12 +240,22 @@ impl fmt::Debug for Amount {
 
 impl Serialize for Amount {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            (self.units, self.token).serialize(serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(deserializer).map(|(units, token)| Self { units, token })
     }
 }
 
 /// A part of a whole, from 0 to 1, held exactly in trillionths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Share(pub(crate) u64);
 
 impl Share {

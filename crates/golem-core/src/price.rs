@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use ruint::aliases::U256;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::decimal::{self, Decimal, POW10};
 use crate::{Amount, MoneyError, Share, Token};
@@ -155,5 +155,11 @@ impl fmt::Debug for Price {
 impl Serialize for Price {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Price {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }

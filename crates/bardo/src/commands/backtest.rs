@@ -32,6 +32,7 @@ impl Args {
         let summary = match &self.out {
             None => backtest.run()?,
             Some(out) => {
+                super::check_results_folder(out)?;
                 let mut inputs =
                     [&self.history.strategy.path, &self.history.data].into_iter().chain(&self.watch);
                 if let Some(input) = inputs.find(|input| Backtest::would_replace(out, input)) {
@@ -44,6 +45,6 @@ impl Args {
                 backtest.run_into(out, |_, _| {})?
             }
         };
-        screen.show(&summary, || summary::render(&strategy, &series, &summary, self.out.as_deref()))
+        screen.show(&summary, || summary::render(&strategy, &summary, summary::files(self.out.as_deref())))
     }
 }

@@ -28,6 +28,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        super::check_results_folder(&self.out)?;
         let demo = Demo::new(self.seed, &self.set.overrides)?;
         let mut story: Vec<(Timestamp, String)> = Vec::new();
         let summary = demo.backtest()?.run_into(&self.out, |time, event| {
@@ -53,7 +54,7 @@ impl Args {
         })?;
         screen.show(&summary, || {
             let story = facts(story.into_iter().map(|(time, moment)| (time.date(), moment)));
-            let result = summary::render(demo.strategy(), demo.market(), &summary, Some(&self.out));
+            let result = summary::render(demo.strategy(), &summary, summary::files(Some(&self.out)));
             let opening = heading("A line of Golems on a simulated market");
             format!(
                 "{opening}{}\n\n{story}\n{result}\nNext, write your own strategy: bardo init",

@@ -6,6 +6,8 @@ pub(crate) mod data;
 pub(crate) mod demo;
 pub(crate) mod fetch;
 pub(crate) mod init;
+pub(crate) mod run;
+pub(crate) mod steer;
 pub(crate) mod sweep;
 pub(crate) mod why;
 
@@ -14,8 +16,20 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::Context;
+use golem_runtime::Status;
 
 use crate::inputs::BadInput;
+
+/// A backtest's files have the same names as a running Golem's.
+fn check_results_folder(folder: &Path) -> Result<(), BadInput> {
+    let complaint = || {
+        BadInput(format!(
+            "{} holds a Golem, whose files the results would replace; choose another --out",
+            folder.display()
+        ))
+    };
+    if Status::exists(folder) { Err(complaint()) } else { Ok(()) }
+}
 
 /// Writes a whole file or none, and replaces an existing one only with `force`.
 fn write_new(

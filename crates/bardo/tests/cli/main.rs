@@ -2,6 +2,7 @@
 
 mod architecture;
 mod commands;
+mod durable;
 mod exchange;
 mod fetch;
 mod history;

@@ -1,11 +1,12 @@
 //! What the Golem holds and what it has paid, to the last unit.
 
 use golem_core::{Amount, MoneyError, Price};
+use serde::{Deserialize, Serialize};
 
 use crate::{Fill, Market, Side};
 
 /// A lineage's accounts. All but `held` are in the quote token.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Books {
     /// Trading capital that is not invested.

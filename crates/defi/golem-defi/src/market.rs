@@ -3,6 +3,7 @@
 use std::fmt;
 
 use golem_core::{Amount, MoneyError, Token};
+use serde::{Deserialize, Serialize};
 
 const DOLLARS: [&str; 8] = ["USDC", "USDT", "USD", "USDBC", "DAI", "USDS", "BUSD", "FDUSD"];
 
@@ -19,7 +20,7 @@ fn token(symbol: &str) -> Result<Token, MoneyError> {
 }
 
 /// A token to hold, and the token that it is priced in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Market {
     /// What is bought and sold.

@@ -30,7 +30,7 @@ impl fmt::Display for Side {
 }
 
 /// What a trade costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Costs {
     /// The pool's share of what is paid in.
@@ -42,7 +42,7 @@ pub struct Costs {
 }
 
 /// An order to pay an exact amount of one token for as much of the other as it buys.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Swap {
     /// Which way.
@@ -63,7 +63,7 @@ impl Assess for Swap {
 }
 
 /// What an order did. Costs are in the quote token.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fill {
     /// Which way.

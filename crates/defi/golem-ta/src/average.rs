@@ -1,7 +1,9 @@
 //! Exponential averages.
 
+use serde::{Deserialize, Serialize};
+
 /// An exponential average that is unbiased from its first value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Average {
     pub(crate) rate: f64,
     pub(crate) sum: f64,

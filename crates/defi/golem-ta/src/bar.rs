@@ -1,9 +1,10 @@
 //! One period of trading.
 
 use golem_core::{Price, Timestamp};
+use serde::{Deserialize, Serialize};
 
 /// A candle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bar {
     /// When it opened.

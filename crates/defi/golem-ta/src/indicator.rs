@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 /// What to compute. A window of `n` is the last `n` closes, or the last `n` changes between closes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum IndicatorKind {
     /// The mean close.
@@ -23,7 +25,7 @@ pub enum IndicatorKind {
 }
 
 /// One indicator, fed a close at a time.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Indicator {
     window: usize,
     size: f64,
@@ -33,7 +35,7 @@ pub struct Indicator {
     state: State,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum State {
     Sma(Sums),
     Ema(f64),
@@ -51,7 +53,7 @@ enum State {
 }
 
 /// A ring of the last values, with their sum and sum of squares.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Sums {
     values: Vec<f64>,
     next: usize,

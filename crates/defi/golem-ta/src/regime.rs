@@ -1,6 +1,7 @@
 //! A coarse name for what the market is doing, under which a Golem files its record.
 
 use golem_core::Span;
+use serde::{Deserialize, Serialize};
 
 use crate::average::Average;
 
@@ -23,7 +24,7 @@ impl Regime {
 }
 
 /// Names the regime from closes alone.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RegimeDetector {
     previous: Option<f64>,
     drift: Average,

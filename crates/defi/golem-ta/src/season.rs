@@ -1,6 +1,7 @@
 //! How busy each hour of the week is, compared with an average hour.
 
 use golem_core::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
 
 const HOURS: usize = 168;
 /// Each estimate forgets half in this many weeks.
@@ -9,7 +10,7 @@ const HALF_LIFE: f64 = 40.0;
 /// of the week's departure from the product of those two.
 const DOUBT: (f64, f64, f64) = (15.0, 30.0, 25.0);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Cell {
     sum: f64,
     weight: f64,
@@ -26,7 +27,7 @@ impl Cell {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Season {
     /// The share of an hour that one bar is, or 1 if it is longer.
     weight: f64,
@@ -34,8 +35,8 @@ pub(crate) struct Season {
     keep: [f64; 3],
     hours: [Cell; 24],
     days: [Cell; 7],
-    slots: [Cell; HOURS],
-    factors: [f64; HOURS],
+    slots: Vec<Cell>,
+    factors: Vec<f64>,
     refreshed: i64,
 }
 
@@ -53,8 +54,8 @@ impl Season {
             keep: [7.0, a_day, 1.0].map(|weekly| libm::exp2(-weight / (HALF_LIFE * weekly))),
             hours: Default::default(),
             days: Default::default(),
-            slots: [Cell::default(); HOURS],
-            factors: [1.0; HOURS],
+            slots: vec![Cell::default(); HOURS],
+            factors: vec![1.0; HOURS],
             refreshed: 0,
         }
     }

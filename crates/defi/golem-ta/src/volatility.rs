@@ -4,6 +4,7 @@
 //! hour to three months. Near horizons lean on the fast ones and far horizons on the slow.
 
 use golem_core::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::Bar;
 use crate::average::Average;
@@ -20,14 +21,14 @@ const MEAN_MOVE: f64 = 0.798;
 const ASSUMED: f64 = 0.6;
 
 /// A distance ahead, prepared for [`VolatilityModel::forecast`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Horizon {
     bars: usize,
     blend: [f64; 5],
 }
 
 /// Forecasts the standard deviation of the log price.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VolatilityModel {
     interval: Span,
     levels: [Average; 5],

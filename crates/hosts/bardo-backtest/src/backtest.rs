@@ -5,12 +5,12 @@ use std::path::Path;
 
 use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
 use golem_defi::{Candles, Diagnostic, Fill, Strategy, Swap, Trading};
-use golem_heartbeat::{Effect, Engine, Event, Faculties, Input, Outbox};
+use golem_heartbeat::{Effect, Engine, Event, Input, Outbox};
 use golem_market_data::{Bar, Series};
+use golem_results::{Setup, Tracker};
 use golem_safety::Permit;
 
 use crate::output::Output;
-use crate::tracker::Tracker;
 use crate::{Error, Summary};
 
 /// The most markets that can be watched beside the one that is traded.
@@ -66,7 +66,8 @@ impl<'a> Backtest<'a> {
         }
         let mut backtest =
             Self { strategy, series, options, range, categories: Vec::new(), warnings: Vec::new() };
-        let domain = backtest.domain()?;
+        let engine = backtest.engine()?;
+        let domain = engine.domain();
         (backtest.categories, backtest.warnings) = (domain.categories(), domain.warnings(backtest.range.end));
         Ok(backtest)
     }
@@ -83,18 +84,18 @@ impl<'a> Backtest<'a> {
 
     /// Runs it, and shows `observer` every event from the first birth on, in order.
     pub fn run_with(&self, mut observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
-        let mut tracker = Tracker::new(self);
-        let (start, _) = self.period();
-        let engine = self.drive(Outbox::default(), |_, _, events| {
+        let engine = self.engine()?;
+        let mut tracker = Tracker::new(self.setup(), engine.domain());
+        let engine = self.drive(engine, Outbox::default(), |_, trading, events| {
             for (time, event) in events {
-                // Forecasts from the warm-up resolve after it, and are no part of the result.
-                if !matches!(event, Event::Resolved(done) if done.prediction.made_at <= start) {
-                    tracker.see(*time, event);
+                if tracker.see(*time, event, trading) {
                     observer(*time, event);
                 }
             }
-        })?;
-        tracker.finish(self, *engine.domain().books(), engine.decision_hash())
+        });
+        tracker
+            .summary(&engine)
+            .map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))
     }
 
     /// Runs it as [`Self::run_with`] does, and writes its files to a folder. Those of an earlier run are
@@ -131,29 +132,27 @@ impl<'a> Backtest<'a> {
         (bars[0].time, bars[bars.len() - 1].time + self.series.interval())
     }
 
-    fn faculties(&self) -> Faculties {
-        let mut faculties = if self.options.rules_only { Faculties::NONE } else { Faculties::ALL };
-        faculties.oracle |= self.strategy.uses_forecasts();
-        faculties
+    pub(crate) fn setup(&self) -> Setup {
+        let mut setup = Setup::default();
+        (setup.seed, setup.rules_only, setup.simulated) =
+            (self.options.seed, self.options.rules_only, self.series.is_simulated());
+        setup
     }
 
-    fn domain(&self) -> Result<Trading, Diagnostic> {
+    pub(crate) fn engine(&self) -> Result<Engine<Trading>, Diagnostic> {
         let watched: Vec<Untrusted> =
             self.options.watched.iter().map(|series| series.name().clone()).collect();
-        Trading::new(self.strategy, self.series.interval(), self.faculties().oracle, &watched)
+        self.setup().engine(self.strategy, self.series.interval(), &watched)
     }
 
     /// Steps the engine through the bars. After each one that is lived, `each` gets the time of its close,
     /// the domain, and the events since the last.
     pub(crate) fn drive(
         &self,
+        mut engine: Engine<Trading>,
         mut out: Outbox<Trading>,
         mut each: impl FnMut(Timestamp, &Trading, &[(Timestamp, Event<Trading>)]),
-    ) -> Result<Engine<Trading>, Error> {
-        let mut settings = self.strategy.settings();
-        (settings.seed, settings.faculties, settings.always_succeed) =
-            (self.options.seed, self.faculties(), true);
-        let mut engine = Engine::new(self.domain()?, settings);
+    ) -> Engine<Trading> {
         let mut watched: Vec<&[Bar]> = self.options.watched.iter().map(Series::bars).collect();
 
         for (index, bar) in self.series.bars()[..self.range.end].iter().enumerate() {
@@ -180,7 +179,7 @@ impl<'a> Backtest<'a> {
             }
             out.events.clear();
         }
-        Ok(engine)
+        engine
     }
 
     fn fill(&self, permit: Permit<Swap>, bar: &Bar) -> Result<Fill, Untrusted> {

@@ -20,16 +20,12 @@ mod demo;
 mod error;
 mod output;
 mod report;
-mod summary;
 mod sweep;
-mod tracker;
 mod why;
 
 pub use backtest::{Backtest, Options};
 pub use demo::Demo;
 pub use error::Error;
-pub use summary::{
-    AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, RuleResult, Summary, Tiers,
-};
+pub use golem_results::Summary;
 pub use sweep::{Axis, Fold, Objective, Performance, Ranked, Sweep, SweepResult};
 pub use why::Explanation;

@@ -1,7 +1,7 @@
 //! The adaptive clock: three timescales that quicken with surprise and slow in calm.
 
 use golem_core::{Span, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Arousal keeps this share of itself on each tick.
 const CALMING: f64 = 0.85;
@@ -18,7 +18,7 @@ pub struct Periods {
     pub delta: Span,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct AdaptiveClock {
     arousal: f64,
     last_theta: Option<Timestamp>,

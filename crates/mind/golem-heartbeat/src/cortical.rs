@@ -52,6 +52,10 @@ pub struct CorticalState {
     pub exposure: f64,
     /// Whether one of the owner's limits has stopped it.
     pub halted: bool,
+    /// Whether the owner has paused it.
+    pub paused: bool,
+    /// Whether it has accepted death, and is closing its position.
+    pub dying: bool,
 }
 
 impl<D: ActionDomain> Engine<D> {
@@ -79,6 +83,8 @@ impl<D: ActionDomain> Engine<D> {
             equity: standing.equity,
             exposure: standing.exposure,
             halted: self.policy.halted_by().is_some(),
+            paused: self.paused,
+            dying: self.dying_of.is_some(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The decision hash: two runs that agree on it made the same decisions at the same times.
 
 use golem_core::Timestamp;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::Source;
@@ -16,7 +17,7 @@ pub(crate) enum Entry {
 }
 
 /// A chain of SHA-256 hashes, so that the whole state is 32 bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Digest([u8; 32]);
 
 impl Digest {
@@ -40,6 +41,7 @@ pub(crate) fn source(by: Source) -> u8 {
     match by {
         Source::Rule(rule) => rule as u8,
         Source::Limit(limit) => 128 + limit as u8,
+        Source::Dissolve => 254,
         Source::Death => 255,
     }
 }

@@ -6,12 +6,13 @@ use golem_core::{Amount, PredictionDomain, Timestamp, Untrusted};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
 use golem_safety::{Assess, Limits, Standing};
+use serde::{Deserialize, Serialize};
 
 /// The most rules that a domain may have. The cost of their shadow records grows with the square.
 pub const MAX_RULES: usize = 32;
 
 /// One of the owner's rules, as far as the engine cares.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RuleSpec {
     /// The owner's name for it.
     pub name: Untrusted,
@@ -54,9 +55,14 @@ pub trait ActionDomain: PredictionDomain {
     type Shadow;
     /// What the domain saw on a tick, kept so that the decision can be explained.
     type Notes: Debug;
+    /// A change of rules, which the host has checked.
+    type Revision;
 
     /// The rules, in the order that they are read. At most [`MAX_RULES`].
     fn rules(&self) -> Vec<RuleSpec>;
+
+    /// Takes on a change of rules. Returns, for each rule, its old position if it means what it did.
+    fn revise(&mut self, revision: Self::Revision) -> Vec<Option<usize>>;
 
     /// Whether the latest observation must be decided on, whatever the adaptive clock says.
     fn is_decisive(&self) -> bool;

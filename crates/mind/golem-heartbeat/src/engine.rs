@@ -4,16 +4,18 @@ use golem_core::{Category, Timestamp, Untrusted};
 use golem_mortality::{Cause, Life};
 use golem_oracle::Oracle;
 use golem_safety::Policy;
+use serde::{Deserialize, Serialize};
 
 use crate::clock::AdaptiveClock;
 use crate::digest::{Digest, Entry};
 use crate::evidence::Evidence;
 use crate::memory::Memory;
 use crate::{
-    ActionDomain, EffectId, Event, Input, MAX_RULES, Outbox, Periods, RuleSpec, Settings, Source,
-    Verification,
+    ActionDomain, CorticalState, EffectId, Event, Input, MAX_RULES, Outbox, Periods, RuleSpec, Settings,
+    Source, Verification,
 };
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct InFlight<A> {
     pub(crate) id: EffectId,
     pub(crate) by: Source,
@@ -21,6 +23,13 @@ pub(crate) struct InFlight<A> {
 }
 
 /// A line of Golems in one domain: the one alive now, and what passes from each to the next.
+///
+/// It serializes whole, for a host's snapshots. Use a binary format: JSON keeps neither tokens nor NaN.
+#[derive(Serialize, Deserialize)]
+#[serde(bound(
+    serialize = "D: Serialize, D::Action: Serialize, D::Shadow: Serialize",
+    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Shadow: Deserialize<'de>"
+))]
 pub struct Engine<D: ActionDomain> {
     pub(crate) domain: D,
     pub(crate) settings: Settings,
@@ -37,6 +46,8 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) life: Option<Life>,
     /// Set from acceptance until the position is settled.
     pub(crate) dying_of: Option<Cause>,
+    /// Whether the owner has forbidden new risk. It outlasts a death.
+    pub(crate) paused: bool,
     pub(crate) in_flight: Option<InFlight<D::Action>>,
     pub(crate) settled: Option<Verification>,
     pub(crate) surprise: Option<f64>,
@@ -68,6 +79,7 @@ impl<D: ActionDomain> Engine<D> {
             policy: Policy::new(settings.limits),
             life: None,
             dying_of: None,
+            paused: false,
             in_flight: None,
             settled: None,
             surprise: None,
@@ -91,6 +103,8 @@ impl<D: ActionDomain> Engine<D> {
             Input::Begin => self.begin(out),
             Input::Observed(observation) => self.heartbeat(&observation, out),
             Input::Outcome { id, result } => self.outcome(id, result, out),
+            Input::Command(command) => self.obey(command, out),
+            Input::Revise { settings, revision } => self.revise(*settings, revision, out),
             Input::Publish => self.publish(out),
         }
     }
@@ -98,6 +112,16 @@ impl<D: ActionDomain> Engine<D> {
     /// The domain, as it stands.
     pub fn domain(&self) -> &D {
         &self.domain
+    }
+
+    /// The living Golem's signals, or `None` if there is none.
+    pub fn cortical_state(&self) -> Option<CorticalState> {
+        self.life.as_ref().map(|life| self.cortical(life))
+    }
+
+    /// Whether an action waits for its [`Input::Outcome`].
+    pub fn is_busy(&self) -> bool {
+        self.in_flight.is_some()
     }
 
     /// How often the Golem wants to look, decide and consolidate. A host that can choose when to observe
@@ -130,7 +154,7 @@ impl<D: ActionDomain> Engine<D> {
 
     pub(crate) fn publish(&self, out: &mut Outbox<D>) {
         let evidence = self.evidence.iter().flat_map(Evidence::report).map(Event::Evidence);
-        let cortical = self.life.iter().map(|life| Event::Cortical(self.cortical(life)));
+        let cortical = self.cortical_state().map(Event::Cortical);
         out.events.extend(evidence.chain(cortical).map(|event| (self.now, event)));
     }
 }

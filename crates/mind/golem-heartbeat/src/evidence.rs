@@ -6,7 +6,7 @@
 use golem_core::Timestamp;
 use golem_oracle::{Gate, GateSettings};
 use golem_safety::Limits;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::choice::{Access, choose};
 use crate::{ActionDomain, Hold, RuleSpec};
@@ -29,6 +29,7 @@ pub struct RuleEvidence {
     pub proven: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Trial<S> {
     gated: bool,
     shadow: S,
@@ -39,6 +40,8 @@ struct Trial<S> {
     peak: f64,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(bound(serialize = "D::Shadow: Serialize", deserialize = "D::Shadow: Deserialize<'de>"))]
 pub(crate) struct Evidence<D: ActionDomain> {
     mandates: D::Shadow,
     trials: Vec<Trial<D::Shadow>>,
@@ -56,6 +59,28 @@ impl<D: ActionDomain> Evidence<D> {
             peak: 1.0,
         };
         Self { mandates: domain.shadow(), trials: rules.iter().map(trial).collect() }
+    }
+
+    /// Follows a change of rules. `kept` gives each rule's old position, if it means what it did; any other
+    /// starts with no evidence. The shadows start again from nothing held.
+    pub(crate) fn revise(
+        &mut self,
+        domain: &D,
+        rules: &[RuleSpec],
+        kept: &[Option<usize>],
+        settings: GateSettings,
+    ) {
+        let gated = rules.iter().filter(|rule| rule.gated).count();
+        if !kept.iter().copied().eq((0..self.trials.len()).map(Some)) {
+            let old = std::mem::replace(self, Self::new(domain, rules, settings));
+            for (trial, was) in
+                self.trials.iter_mut().zip(kept).filter_map(|(trial, at)| Some((trial, &old.trials[(*at)?])))
+            {
+                (trial.gate, trial.admitted, trial.growth, trial.peak) =
+                    (was.gate.clone(), was.admitted, was.growth, was.peak);
+            }
+        }
+        self.trials.iter_mut().for_each(|trial| trial.gate.revise(settings, gated));
     }
 
     /// Carries every shadow to this tick, and tells `each` what each rule gained since the last.

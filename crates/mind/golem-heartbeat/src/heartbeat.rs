@@ -1,6 +1,6 @@
 //! The nine steps of a tick.
 
-use golem_mortality::{Liberty, Life, Phase};
+use golem_mortality::{Cause, Liberty, Life, Phase};
 use golem_safety::{Assess, Breach, Permit, Risk};
 
 use crate::choice::{Access, choose};
@@ -122,8 +122,9 @@ impl<D: ActionDomain> Engine<D> {
             Gated { rules: [RuleOutcome::Unread; MAX_RULES], held_back: None, wish: Wish::Nothing };
         if let Some(in_flight) = &self.in_flight {
             gated.wish = Wish::Busy(in_flight.id);
-        } else if self.dying_of.is_some() {
-            gated.wish = Wish::Act(Source::Death, self.domain.reduce_to(0.0));
+        } else if let Some(cause) = self.dying_of {
+            let by = if cause == Cause::Dissolved { Source::Dissolve } else { Source::Death };
+            gated.wish = Wish::Act(by, self.domain.reduce_to(0.0));
         } else if let Some(Breach { limit, reduce_to, .. }) = breach.filter(|breach| self.can_mend(breach)) {
             gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
         } else {
@@ -175,7 +176,7 @@ impl<D: ActionDomain> Engine<D> {
             .map_err(|reason| Refusal::Infeasible(reason.into()))
     }
 
-    /// 6. Hold it to the Golem's phase and the owner's limits.
+    /// 6. Hold it to a pause, the Golem's phase and the owner's limits.
     fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
         self.fit_for(&action)?;
         self.policy.authorize(action, self.now).map_err(Refusal::Limit)
@@ -184,6 +185,7 @@ impl<D: ActionDomain> Engine<D> {
     fn fit_for(&self, action: &D::Action) -> Result<(), Refusal> {
         let phase = self.phase();
         let allowed = match action.assess().risk {
+            Risk::Opens | Risk::Adds if self.paused => return Err(Refusal::Paused),
             Risk::Opens => phase.allows(Liberty::OpenPosition),
             Risk::Adds => phase.allows(Liberty::AddToPosition),
             Risk::Reduces => true,
@@ -226,7 +228,7 @@ impl<D: ActionDomain> Engine<D> {
             _ => {}
         }
         self.memory.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
-        let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death, .. });
+        let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death | Source::Dissolve, .. });
         let life = self.life.as_mut().expect("only the living decide");
         life.tick();
         self.ticks += 1;

@@ -19,6 +19,7 @@ mod engine;
 mod evidence;
 mod heartbeat;
 mod memory;
+mod owner;
 mod protocol;
 mod record;
 mod settings;
@@ -30,7 +31,7 @@ pub use cortical::CorticalState;
 pub use domain::{ActionDomain, MAX_RULES, RuleSpec, Stance};
 pub use engine::Engine;
 pub use evidence::RuleEvidence;
-pub use protocol::{Effect, EffectId, Event, Input, Outbox};
+pub use protocol::{Command, Effect, EffectId, Event, Input, Outbox};
 pub use record::{
     DecisionCycleRecord, HeldBack, Hold, Recall, Refusal, RuleOutcome, Source, Verdict, Verification,
 };

@@ -8,6 +8,7 @@ use golem_core::Timestamp;
 use golem_mortality::{Lesson, bequeath};
 use golem_oracle::{Resolution, Scorecard, Tally};
 use golem_safety::Limit;
+use serde::{Deserialize, Serialize};
 
 use crate::{Recall, Refusal, Source, Verdict};
 
@@ -20,7 +21,7 @@ pub(crate) const SIGNIFICANT: f64 = 2.58;
 const FIRST_HAND: f64 = 0.99;
 
 /// How one rule has done in this life.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RuleRecord {
     /// By regime: its gains over going without it, and the time of the last.
     gains: Vec<(Tally, Timestamp)>,
@@ -38,7 +39,7 @@ impl RuleRecord {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Memory {
     generation: u32,
     pub(crate) categories: Vec<Scorecard>,
@@ -75,6 +76,17 @@ impl Memory {
     pub(crate) fn blank(&self) -> Self {
         let blank = Self::new(self.categories.len(), self.regimes.len(), self.rules.len());
         Self { generation: self.generation, inherited: self.inherited.clone(), ..blank }
+    }
+
+    /// Follows a change of rules, and forgets what it knew of any that has changed or gone.
+    pub(crate) fn revise(&mut self, categories: usize, kept: &[Option<usize>]) {
+        let blank = Self::new(0, self.regimes.len(), 1).rules;
+        self.rules = kept.iter().map(|was| was.map_or(&blank[0], |was| &self.rules[was]).clone()).collect();
+        let moved = |lesson: &Lesson| {
+            Some(Lesson { rule: kept.iter().position(|&was| was == Some(lesson.rule))?, ..*lesson })
+        };
+        self.inherited = self.inherited.iter().filter_map(moved).collect();
+        self.categories.resize(categories, Scorecard::default());
     }
 
     pub(crate) fn generation(&self) -> u32 {

@@ -6,12 +6,27 @@ use golem_oracle::{Prediction, Resolution, Tier};
 use golem_safety::Permit;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionDomain, CorticalState, DecisionCycleRecord, RuleEvidence, Source};
+use crate::{ActionDomain, CorticalState, DecisionCycleRecord, RuleEvidence, Settings, Source};
 
 /// Ties an answer to the effect that asked for it. Ids count up from 1 through a whole lineage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct EffectId(pub(crate) u64);
+
+/// What an owner can tell a Golem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Command {
+    /// Add no risk. Exits still work, and hosting is still paid.
+    Pause,
+    /// End a pause.
+    Resume,
+    /// Die at once, send nothing, and leave no successor.
+    Kill,
+    /// Close the position, then die and leave no successor.
+    Dissolve,
+}
 
 /// Something that happened outside the engine.
 #[non_exhaustive]
@@ -27,6 +42,16 @@ pub enum Input<D: ActionDomain> {
         id: EffectId,
         /// What the action did, or why it did nothing.
         result: Result<D::Receipt, Untrusted>,
+    },
+    /// The owner's word.
+    Command(Command),
+    /// The owner has changed the rules or the settings. It is dropped while an action is in flight. The
+    /// seed, the faculties and `always_succeed` stay as they were.
+    Revise {
+        /// The new settings.
+        settings: Box<Settings>,
+        /// The domain's part of the change.
+        revision: D::Revision,
     },
     /// Publish the present state as events now, without waiting for the slow timescale.
     Publish,
@@ -53,6 +78,11 @@ pub enum Event<D: ActionDomain> {
     Born {
         /// How many came before it.
         generation: u32,
+    },
+    /// The rules or settings changed.
+    Revised {
+        /// For each rule, its position before, if it means what it did.
+        kept: Vec<Option<usize>>,
     },
     /// A prediction was made.
     Predicted(Prediction),

@@ -107,6 +107,8 @@ pub enum Source {
     Limit(Limit),
     /// A dying Golem's settlement.
     Death,
+    /// The settlement of a Golem that its owner is dissolving.
+    Dissolve,
 }
 
 /// Why an action that was wanted was not sent.
@@ -118,6 +120,8 @@ pub enum Refusal {
     Infeasible(std::borrow::Cow<'static, str>),
     /// The Golem's phase forbids it.
     Phase(Phase),
+    /// The owner has paused the Golem.
+    Paused,
     /// One of the owner's limits forbids it.
     Limit(Limit),
 }

@@ -3,9 +3,10 @@
 use golem_mortality::LifeSettings;
 use golem_oracle::{AttentionSettings, GateSettings};
 use golem_safety::Limits;
+use serde::{Deserialize, Serialize};
 
 /// Which parts of the mind are on. The owner's rules and limits work with none of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Faculties {
     /// Predictions.
@@ -24,7 +25,7 @@ impl Faculties {
 }
 
 /// An engine's settings.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Settings {
     /// Fixes every random draw.
@@ -33,7 +34,7 @@ pub struct Settings {
     pub faculties: Faculties,
     /// The terms of each life.
     pub life: LifeSettings,
-    /// Whether the owner funds a successor at once after every death, and not only for a hand-over.
+    /// Whether the owner funds a successor at once after every natural death, and not only for a hand-over.
     pub always_succeed: bool,
     /// The owner's limits.
     pub limits: Limits,

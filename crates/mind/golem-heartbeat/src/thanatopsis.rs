@@ -40,17 +40,31 @@ impl<D: ActionDomain> Engine<D> {
         if self.dying_of.is_none()
             && let Some(cause) = self.life.as_ref().and_then(Life::cause_of_death)
         {
-            self.dying_of = Some(cause);
-            out.events
-                .extend([Stage::Acceptance, Stage::Settlement].map(|stage| (self.now, Event::Dying(stage))));
+            self.accept_death(cause, out);
+        }
+    }
+
+    /// An owner's word overrides a death that is already under way.
+    pub(crate) fn accept_death(&mut self, cause: Cause, out: &mut Outbox<D>) {
+        if self.life.is_some() {
+            if self.dying_of.replace(cause).is_none() {
+                out.events.extend(
+                    [Stage::Acceptance, Stage::Settlement].map(|stage| (self.now, Event::Dying(stage))),
+                );
+            }
             self.die_if_settled(out);
         }
     }
 
     /// A Golem that must close its position lives on until it has.
     pub(crate) fn die_if_settled(&mut self, out: &mut Outbox<D>) {
-        let holds = || self.in_flight.is_some() || self.domain.standing().exposure > 0.0;
-        if self.dying_of.is_some() && !(self.settings.life.on_death == OnDeath::Close && holds()) {
+        let closes = match self.dying_of {
+            None => return,
+            Some(Cause::Killed) => false,
+            Some(Cause::Dissolved) => true,
+            Some(_) => self.settings.life.on_death == OnDeath::Close,
+        };
+        if !(closes && (self.in_flight.is_some() || self.domain.standing().exposure > 0.0)) {
             self.die(out);
         }
     }
@@ -74,7 +88,8 @@ impl<D: ActionDomain> Engine<D> {
 
         // With no credit left, there is nothing for an heir to live on unless the owner adds more.
         let hands_over = self.settings.life.on_death == OnDeath::HandOver && cause != Cause::Economic;
-        if hands_over || self.settings.always_succeed {
+        let ended_by_owner = matches!(cause, Cause::Killed | Cause::Dissolved);
+        if (hands_over || self.settings.always_succeed) && !ended_by_owner {
             self.begin(out);
         }
     }

@@ -1,12 +1,14 @@
 //! The epistemic clock: whether the Golem's predictions still fit its world.
 
+use serde::{Deserialize, Serialize};
+
 /// The weight of each new prediction: the averages forget half in about 100.
 const RATE: f64 = 0.007;
 /// A Golem that stays unfit for this many predictions is not going to recover, and while it lingers its
 /// phase holds the owner's strategy back.
 const PATIENCE: u32 = 72;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Fitness {
     coverage: f64,
     /// The Golem's part of its own and the baseline's scores together. One half is a tie.

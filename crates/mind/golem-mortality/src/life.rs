@@ -12,7 +12,7 @@ use crate::fitness::Fitness;
 const FRAILTY: f64 = 0.4;
 
 /// What happens to a position when its Golem dies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnDeath {
     /// A successor takes it over at once.
     HandOver,
@@ -23,7 +23,7 @@ pub enum OnDeath {
 }
 
 /// The terms on which a Golem lives.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LifeSettings {
     /// What each life may spend on running costs, apart from trading capital.
@@ -67,6 +67,10 @@ pub enum Cause {
     Stochastic,
     /// It reached its most ticks.
     Hayflick,
+    /// Its owner stopped it at once.
+    Killed,
+    /// Its owner had it close everything and end.
+    Dissolved,
 }
 
 impl fmt::Display for Cause {
@@ -76,12 +80,14 @@ impl fmt::Display for Cause {
             Self::Epistemic => "its forecasts stopped fitting the world",
             Self::Stochastic => "chance, which grows with age",
             Self::Hayflick => "it reached its tick limit",
+            Self::Killed => "its owner killed it",
+            Self::Dissolved => "its owner dissolved it",
         })
     }
 }
 
 /// The three clocks, each from 1 down to 0.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Vitality {
     /// Falls over the last day of credit, or its last twentieth if that is less.
@@ -103,13 +109,15 @@ impl Vitality {
 }
 
 /// One Golem's life, from birth until [`Self::cause_of_death`] has an answer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Life {
     settings: LifeSettings,
     generation: u32,
     born: Timestamp,
     ticks: u64,
     spent: Amount,
+    /// When the price of hosting was last set, and what had been spent by then.
+    priced: (Timestamp, Amount),
     fitness: Fitness,
     /// Hazard so far, and the amount that kills. One draw at birth equals a draw each tick, and makes a
     /// lifespan independent of how often the Golem ticks.
@@ -128,12 +136,30 @@ impl Life {
             born,
             ticks: 0,
             spent: Amount::zero(settings.credit.token()),
+            priced: (born, Amount::zero(settings.credit.token())),
             fitness: Fitness::new(),
             hazard: 0.0,
             fate: Rng::new(seed, generation.into()).exponential(),
             vitality: Vitality::FULL,
             phase: Phase::Thriving,
         }
+    }
+
+    /// Lives on new terms from `now`.
+    pub fn revise(&mut self, settings: &LifeSettings, now: Timestamp) {
+        if settings.hosting != self.settings.hosting {
+            self.priced = (now, self.owed(now));
+        }
+        self.settings = *settings;
+        if settings.immortal {
+            (self.vitality, self.phase) = (Vitality::FULL, Phase::Thriving);
+        }
+    }
+
+    /// Counted from one moment each time, so that rounding never adds up.
+    fn owed(&self, now: Timestamp) -> Amount {
+        let (since, before) = self.priced;
+        before + self.settings.hosting.scale((now - since).seconds().max(0).unsigned_abs(), 3_600)
     }
 
     /// Counts a tick lived.
@@ -150,8 +176,7 @@ impl Life {
     pub fn live_until(&mut self, now: Timestamp) -> Amount {
         let LifeSettings { credit, hosting, median_lifespan, max_ticks, immortal, .. } = self.settings;
         let age = now - self.born;
-        // From birth each time, so that rounding never adds up.
-        let owed = hosting.scale(age.seconds().max(0).unsigned_abs(), 3_600);
+        let owed = self.owed(now);
         let due = owed - std::mem::replace(&mut self.spent, owed);
         if immortal {
             return due;

@@ -1,7 +1,7 @@
 //! Spends predictions on the items that have lately been surprising.
 
 use golem_core::Item;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Surprise halves in about 48 ticks.
 const COOLING: f64 = 0.9857;
@@ -9,7 +9,7 @@ const COOLING: f64 = 0.9857;
 const HOLD: f64 = 0.7;
 
 /// How closely an item is followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// Predicted every 16th tick. Items that are not pinned start here.
@@ -21,7 +21,7 @@ pub enum Tier {
 }
 
 /// What earns an item more attention, and how much there is to give.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AttentionSettings {
     /// The most items, besides pinned ones, that are active.
@@ -38,16 +38,16 @@ impl Default for AttentionSettings {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Focus {
     pinned: bool,
     tier: Tier,
     heat: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attention {
-    settings: AttentionSettings,
+    pub(crate) settings: AttentionSettings,
     items: Vec<Focus>,
     ticks: usize,
 }

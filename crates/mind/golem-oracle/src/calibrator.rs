@@ -1,6 +1,7 @@
 //! Turns a domain's drafts into intervals that hold as often as they claim.
 
 use golem_core::Draft;
+use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
 use crate::window::Window;
@@ -22,7 +23,7 @@ const MOST_ADAPTED: f64 = 0.09;
 /// A bias within this many standard errors is noise, and correcting it would add error.
 const SIGNIFICANT: f64 = 3.5;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Calibrator {
     errors: Window,
     /// How many independent errors have been seen. Predictions that overlap in time share theirs.

@@ -4,6 +4,8 @@
 //! has no edge, the game is at best fair, and by Ville's inequality the gambler's wealth ever reaches
 //! `1 / rate` with probability at most `rate`. That holds however often anyone looks.
 
+use serde::{Deserialize, Serialize};
+
 /// Shares of wealth staked on a gain as large as the clip. The best is not known, so wealth is split.
 const STAKES: [f64; 4] = [0.95, 0.5, 0.2, 0.05];
 /// Wealth is held back and released over about this many bets, so that an edge that begins late is not
@@ -13,7 +15,7 @@ const RELEASE: f64 = 500.0;
 const CEILING: f64 = 1e12;
 
 /// How demanding the gate is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GateSettings {
     /// The most that the chance can be of any gate ever opening for actions with no edge.
@@ -31,7 +33,7 @@ impl Default for GateSettings {
 }
 
 /// The evidence for one action.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gate {
     settings: GateSettings,
     threshold: f64,
@@ -46,6 +48,13 @@ impl Gate {
     /// A closed gate, one of `among` that share the false-open rate.
     pub fn new(settings: GateSettings, among: usize) -> Self {
         Self::untested(settings, among.max(1) as f64 / settings.false_open_rate)
+    }
+
+    /// Takes on new settings. The evidence stands, and an open gate closes if that is no longer enough.
+    pub fn revise(&mut self, settings: GateSettings, among: usize) {
+        let threshold = Self::new(settings, among).threshold;
+        (self.settings, self.threshold) = (settings, threshold);
+        self.peak = self.peak.filter(|&peak| peak >= threshold);
     }
 
     fn untested(settings: GateSettings, threshold: f64) -> Self {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use golem_core::{Category, Draft, PredictionDomain, Span, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
 use crate::attention::{Attention, AttentionSettings, Tier};
@@ -18,7 +19,7 @@ const LEAST_BASELINE: usize = 30;
 const LESSONS_PER_HORIZON: i64 = 24;
 
 /// A 90% interval for an item's reading at a later time.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Prediction {
     /// Its position among the domain's categories.
@@ -64,7 +65,7 @@ pub struct Resolution {
     pub grade: Option<Grade>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Open {
     prediction: Prediction,
     draft: Draft,
@@ -74,7 +75,7 @@ struct Open {
     naive: Option<(f64, f64)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Track {
     category: Category,
     calibrator: Calibrator,
@@ -118,7 +119,7 @@ fn interval_score(lower: f64, upper: f64, actual: f64) -> f64 {
 }
 
 /// Makes, keeps and grades a Golem's predictions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Oracle {
     tracks: Vec<Track>,
     attention: Attention,
@@ -128,6 +129,17 @@ pub struct Oracle {
 impl Oracle {
     /// An oracle that has seen nothing.
     pub fn new(domain: &impl PredictionDomain, attention: AttentionSettings) -> Self {
+        let mut oracle = Self {
+            tracks: Vec::new(),
+            current: Vec::new(),
+            attention: Attention::new(&domain.items(), attention),
+        };
+        oracle.revise(domain, attention);
+        oracle
+    }
+
+    /// Takes on new settings, and any categories that the domain has added after its earlier ones.
+    pub fn revise(&mut self, domain: &impl PredictionDomain, attention: AttentionSettings) {
         let track = |category| Track {
             category,
             calibrator: Calibrator::new(),
@@ -135,12 +147,9 @@ impl Oracle {
             open: VecDeque::new(),
             last_learned: None,
         };
-        let tracks: Vec<Track> = domain.categories().into_iter().map(track).collect();
-        Self {
-            current: vec![None; tracks.len()],
-            tracks,
-            attention: Attention::new(&domain.items(), attention),
-        }
+        self.tracks.extend(domain.categories().into_iter().skip(self.tracks.len()).map(track));
+        self.current.resize(self.tracks.len(), None);
+        self.attention.settings = attention;
     }
 
     /// Grades each prediction that is due, and voids each whose time passed with no reading.

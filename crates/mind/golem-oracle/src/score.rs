@@ -1,10 +1,12 @@
 //! Running totals of how predictions and actions have done.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Resolution;
 use crate::calibrator::{LEVELS, PUBLISHED};
 
 /// The record of a set of predictions. Each measure is `None` until something has been graded.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scorecard {
     graded: u64,
     void: u64,
@@ -71,7 +73,7 @@ impl Scorecard {
 }
 
 /// The count, sum and spread of a series of gains.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     count: u64,
     sum: f64,

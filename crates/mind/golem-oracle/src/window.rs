@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 /// Values are `f32`: an insertion shifts part of the sorted list, and half the bytes is half the time.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Window {
     capacity: usize,
     arrivals: VecDeque<f32>,

@@ -6,7 +6,7 @@ use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
 
 /// The owner's limits. By default there are none.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limits {
     /// The largest share of equity at risk.

@@ -1,9 +1,10 @@
 //! Proof that an action passed the owner's limits.
 
 use golem_core::Amount;
+use serde::{Deserialize, Serialize};
 
 /// What an action does to the owner's exposure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Risk {
     /// It takes a position where there was none.
     Opens,
@@ -14,7 +15,7 @@ pub enum Risk {
 }
 
 /// What the policy needs to know of an action.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
     /// Which way it moves exposure.
     pub risk: Risk,

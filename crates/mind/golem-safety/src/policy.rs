@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use golem_core::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::{Assess, Assessment, Limit, Limits, Permit, Risk};
 
@@ -35,7 +36,7 @@ pub struct Breach {
 type Halt = Option<Timestamp>;
 
 /// The limits, and the history needed to apply them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Policy {
     limits: Limits,
     peak: f64,
@@ -60,6 +61,16 @@ impl Policy {
             daily_halt: None,
             recent_orders: VecDeque::new(),
         }
+    }
+
+    /// Takes on new limits. A halt ends if the limit behind it has changed, and starts again at the next
+    /// [`Self::watch`] if the new one is breached too.
+    pub fn revise(&mut self, limits: Limits) {
+        let old = std::mem::replace(&mut self.limits, limits);
+        self.drawdown_halt
+            .take_if(|_| (old.max_drawdown, old.resume_after) != (limits.max_drawdown, limits.resume_after));
+        self.daily_halt.take_if(|_| old.max_daily_loss != limits.max_daily_loss);
+        self.day.take_if(|_| old.max_daily_loss.is_none());
     }
 
     /// The limits, so that orders can be sized to fit.

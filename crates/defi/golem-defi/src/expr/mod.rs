@@ -10,6 +10,7 @@ use std::ops::Range;
 use golem_core::Span;
 use golem_ta::IndicatorKind;
 pub(crate) use parser::{MAX_TERMS, Scope, Typed, is_reserved, parse};
+use serde::{Deserialize, Serialize};
 
 /// Values this close, as a share of their size, are equal. Averages of a flat price differ by rounding,
 /// and that must not look like a crossover.
@@ -34,7 +35,7 @@ impl Mistake {
 }
 
 /// A function of a window or a horizon.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Function {
     Past(IndicatorKind),
     ForecastLow,

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use golem_core::{Untrusted, text};
+use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
 
 use super::Diagnostic;
@@ -32,7 +33,7 @@ const TABLES: [(&str, &[&str]); 5] = [
 const MAX_PARAMS: usize = 256;
 
 /// A setting given on the command line, as `KEY=VALUE`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Override {
     key: String,
     value: String,
@@ -42,6 +43,16 @@ impl Override {
     /// Sets `key`, such as `params.fast`, to `value`.
     pub fn new(key: &str, value: &str) -> Self {
         Self { key: key.into(), value: value.into() }
+    }
+
+    /// The setting's name.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// What it is set to.
+    pub fn value(&self) -> &str {
+        &self.value
     }
 }
 

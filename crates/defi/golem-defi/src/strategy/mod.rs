@@ -21,9 +21,10 @@ use golem_core::{Amount, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
 pub(crate) use rule::Verb;
 pub use rule::{Param, ParamValue, Rule};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use template::Template;
 
-use crate::expr::{Scope, Term};
+use crate::expr::{Expr, Scope, Term};
 use crate::{Costs, Market};
 
 /// A strategy that has passed every check that needs no market data.
@@ -42,6 +43,28 @@ pub struct Strategy {
     /// Where each term is first used.
     term_places: Vec<Place>,
     document: Arc<Document>,
+    source: Source,
+}
+
+/// What a strategy was read from. A strategy is stored as this, and read afresh.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Source {
+    name: String,
+    text: String,
+    overrides: Vec<Override>,
+}
+
+impl Serialize for Strategy {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.source.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Strategy {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Source { name, text, overrides } = Source::deserialize(deserializer)?;
+        Self::parse(&name, &text, &overrides).map_err(de::Error::custom)
+    }
 }
 
 impl Strategy {
@@ -50,17 +73,24 @@ impl Strategy {
 
     /// Reads a strategy, with settings from the command line laid over it. `name` is used in messages.
     pub fn parse(name: &str, text: &str, overrides: &[Override]) -> Result<Self, Diagnostic> {
+        let source = Source { name: name.into(), text: text.into(), overrides: Vec::new() };
         let name = Untrusted::new(name);
         let parts = markdown::split(&name, text)?;
-        Self::build(parts.title.unwrap_or(name), Document::read(parts.block)?, overrides)
+        Self::build(parts.title.unwrap_or(name), Document::read(parts.block)?, source, overrides)
     }
 
     /// The same strategy with more settings laid over it.
     pub fn with(&self, overrides: &[Override]) -> Result<Self, Diagnostic> {
-        Self::build(self.title.clone(), Document::clone(&self.document), overrides)
+        Self::build(self.title.clone(), Document::clone(&self.document), self.source.clone(), overrides)
     }
 
-    fn build(title: Untrusted, mut document: Document, overrides: &[Override]) -> Result<Self, Diagnostic> {
+    fn build(
+        title: Untrusted,
+        mut document: Document,
+        mut source: Source,
+        overrides: &[Override],
+    ) -> Result<Self, Diagnostic> {
+        source.overrides.extend_from_slice(overrides);
         overrides.iter().try_for_each(|flag| document.apply(flag))?;
 
         let market = settings::market(&document.settings)?;
@@ -85,6 +115,7 @@ impl Strategy {
             terms: scope.terms,
             term_places,
             document: Arc::new(document),
+            source,
         })
     }
 
@@ -132,6 +163,22 @@ impl Strategy {
     /// Whether a rule uses the Golem's forecasts, and so needs the oracle.
     pub fn uses_forecasts(&self) -> bool {
         self.terms.iter().any(|term| term.is_forecast())
+    }
+
+    /// Whether two strategies were read from the same text and overrides.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.source.text, &self.source.overrides) == (&other.source.text, &other.source.overrides)
+    }
+
+    /// Everything about a rule that its evidence depends on, with its parameters filled in.
+    pub(crate) fn meaning(&self, rule: &Rule) -> impl PartialEq + use<> {
+        let words = |expr: &Expr| expr.words(&self.terms);
+        (rule.when.as_ref().map(words), rule.verb, words(&rule.size), rule.every, rule.is_gated())
+    }
+
+    /// A diagnostic that points at a setting that every strategy has.
+    pub(crate) fn about_setting(&self, key: &str, complaint: &str, help: &str) -> Diagnostic {
+        self.document.settings.get(key).expect("it is required").wrong(complaint).hint(help)
     }
 
     /// A diagnostic that points at the first use of a term.

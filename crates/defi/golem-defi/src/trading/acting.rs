@@ -8,7 +8,7 @@ use golem_safety::{Limits, Standing};
 
 use super::shadow::Shadow;
 use super::sizing::Intent;
-use super::{Notes, Supply, Trading};
+use super::{Notes, Revision, Supply, Trading};
 use crate::expr::{Facts, Function};
 use crate::strategy::Verb;
 use crate::{Fill, Side, Swap};
@@ -22,6 +22,7 @@ impl ActionDomain for Trading {
     type Receipt = Fill;
     type Shadow = Shadow;
     type Notes = Notes;
+    type Revision = Revision;
 
     fn rules(&self) -> Vec<RuleSpec> {
         self.strategy
@@ -33,6 +34,10 @@ impl ActionDomain for Trading {
                 paced: rule.every.is_some(),
             })
             .collect()
+    }
+
+    fn revise(&mut self, revision: Revision) -> Vec<Option<usize>> {
+        self.adopt(revision)
     }
 
     #[inline]
@@ -131,8 +136,8 @@ impl ActionDomain for Trading {
 
     #[inline]
     fn notes(&self) -> Notes {
-        let price = self.bar.expect("a tick follows an observation").close;
-        Notes { price, drawdown: self.real.drawdown, terms: self.values.clone() }
+        let bar = self.bar.expect("a tick follows an observation");
+        Notes { bar, drawdown: self.real.drawdown, terms: self.values.clone() }
     }
 
     fn shadow(&self) -> Shadow {

@@ -3,11 +3,15 @@
 mod acting;
 mod predicting;
 mod review;
+mod revision;
 mod shadow;
 mod sizing;
 
-use golem_core::{Price, Span, Timestamp, Untrusted, format};
+use golem_core::{Span, Timestamp, Untrusted, format};
 use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, VolatilityModel};
+use serde::{Deserialize, Serialize};
+
+pub use revision::Revision;
 
 use crate::expr::{Function, MAX_TERMS};
 use crate::{Books, Diagnostic, Strategy};
@@ -32,8 +36,8 @@ impl From<Bar> for Candles {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Notes {
-    /// The bar's close.
-    pub price: Price,
+    /// The bar that has just closed.
+    pub bar: Bar,
     /// The fall from peak equity.
     pub drawdown: f64,
     /// The value of each of [`Strategy::terms`], or NaN while its window fills.
@@ -41,7 +45,7 @@ pub struct Notes {
 }
 
 /// Where a term's value comes from.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Supply {
     /// An indicator, and what to multiply it by.
     Past(Indicator, f64),
@@ -50,7 +54,7 @@ enum Supply {
 }
 
 /// A market whose price is predicted.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Feed {
     name: Untrusted,
     volatility: VolatilityModel,
@@ -59,7 +63,7 @@ struct Feed {
 }
 
 /// A position, real or make-believe, as a rule sees it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Holder {
     position: f64,
     drawdown: f64,
@@ -68,7 +72,7 @@ struct Holder {
 }
 
 /// The books as floats. They are read on every tick and change on few.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Marks {
     cash: f64,
     held: f64,
@@ -76,7 +80,7 @@ struct Marks {
 }
 
 /// The trading domain: a strategy's rules, its books, and the markets that it predicts.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Trading {
     strategy: Strategy,
     interval: Span,
@@ -97,6 +101,7 @@ pub struct Trading {
     peak: f64,
     real: Holder,
     at_birth: review::Mark,
+    #[serde(skip)]
     warnings: Vec<Diagnostic>,
 }
 
@@ -217,6 +222,21 @@ impl Trading {
             _ => None,
         });
         self.warnings.iter().cloned().chain(unfilled).collect()
+    }
+
+    /// The strategy that is running.
+    pub fn strategy(&self) -> &Strategy {
+        &self.strategy
+    }
+
+    /// The length of a bar.
+    pub fn interval(&self) -> Span {
+        self.interval
+    }
+
+    /// The last bar that closed.
+    pub fn last_bar(&self) -> Option<Bar> {
+        self.bar
     }
 
     /// The accounts.

@@ -3,6 +3,7 @@
 use golem_core::Span;
 use golem_core::format::{change, count, money, number, percent};
 use golem_mortality::Findings;
+use serde::{Deserialize, Serialize};
 
 use super::Trading;
 use crate::Books;
@@ -11,7 +12,7 @@ use crate::Books;
 const COSTLY: f64 = 0.05;
 
 /// How things stood when a life began.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Mark {
     books: Books,
     equity: f64,

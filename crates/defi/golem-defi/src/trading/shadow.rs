@@ -5,12 +5,13 @@
 
 use golem_core::Timestamp;
 use golem_safety::Limits;
+use serde::{Deserialize, Serialize};
 
 use super::sizing::Intent;
 use super::{Holder, Trading};
 
 /// See the module's documentation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shadow {
     holder: Holder,
     /// The share of equity to buy at the next open, or below zero to sell.

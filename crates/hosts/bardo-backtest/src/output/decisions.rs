@@ -116,7 +116,7 @@ impl Tick {
             generation: record.generation,
             phase: record.phase,
             vitality: rounded(record.vitality, 3),
-            price: record.notes.price.to_f64(),
+            price: record.notes.bar.close.to_f64(),
             equity: rounded(record.standing.equity, 9),
             position: rounded(record.standing.exposure, 4),
             drawdown: rounded(record.notes.drawdown, 4),

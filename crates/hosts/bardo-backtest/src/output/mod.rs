@@ -76,13 +76,8 @@ impl<'a> Output<'a> {
         self.tables.see(time, event)?;
         self.log.see(time, event)?;
         if let Event::Died(testament) = event {
-            let name = format!("generation-{:03}.md", testament.generation);
-            let label = if self.backtest.series.is_simulated() {
-                "\nThis Golem lived on a simulated market.\n"
-            } else {
-                ""
-            };
-            fs::write(self.staging.path().join(TESTAMENTS).join(name), testament.to_markdown() + label)?;
+            let (name, text) = self.backtest.setup().testament_file(testament);
+            fs::write(self.staging.path().join(TESTAMENTS).join(name), text)?;
         }
         Ok(())
     }

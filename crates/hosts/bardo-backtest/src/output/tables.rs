@@ -8,12 +8,12 @@ use std::path::Path;
 
 use golem_core::Timestamp;
 use golem_defi::Trading;
-use golem_heartbeat::{Event, Source};
+use golem_heartbeat::Event;
 use golem_oracle::Prediction;
+use golem_results::{Curve, Holding, Trade};
 
 use super::rounded;
 use crate::Backtest;
-use crate::tracker::{Curve, Holding};
 
 struct Table {
     writer: csv::Writer<File>,
@@ -59,7 +59,7 @@ impl<'a> Tables<'a> {
     pub(super) fn create(backtest: &'a Backtest<'a>, folder: &Path) -> io::Result<Self> {
         Ok(Self {
             backtest,
-            trades: Table::create(&folder.join("trades.csv"), "time,side,quantity,price,fee,rule")?,
+            trades: Table::create(&folder.join("trades.csv"), &Trade::COLUMNS.join(","))?,
             predictions: Table::create(
                 &folder.join("predictions.csv"),
                 "made_at,resolves_at,category,lower,upper,actual",
@@ -71,23 +71,19 @@ impl<'a> Tables<'a> {
             categories: backtest.categories.iter().map(|category| category.name.cell()).collect(),
             waiting: VecDeque::new(),
             own: Curve::new(backtest.strategy.capital()),
-            holding: Holding::new(backtest),
+            holding: Holding::new(backtest.strategy),
         })
     }
 
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         match event {
-            Event::Settled { by, receipt: fill, .. } => {
-                let rule = match by {
-                    Source::Rule(rule) => self.backtest.strategy.rules()[*rule].name().cell(),
-                    Source::Limit(limit) => limit.to_string(),
-                    _ => "life.on_death".into(),
-                };
-                self.trades.row(&[&time, &fill.side, &fill.quantity(), &fill.price, &fill.fee, &rule])
-            }
+            Event::Settled { by, receipt: fill, .. } => Ok(self
+                .trades
+                .writer
+                .write_record(Trade::new(time, *by, *fill, self.backtest.strategy).cells())?),
             Event::Cycle(record) => {
                 self.own.push(record.standing.equity);
-                self.holding.push(record.notes.price.to_f64());
+                self.holding.push(&record.notes.bar);
                 let [equity, hold] =
                     [self.own.equity, self.holding.curve.equity].map(|equity| rounded(equity, 11));
                 let [position, drawdown, vitality] =
@@ -97,7 +93,7 @@ impl<'a> Tables<'a> {
                     &time,
                     &equity,
                     &hold,
-                    &record.notes.price,
+                    &record.notes.bar.close,
                     &position,
                     &drawdown,
                     &vitality,

@@ -3,13 +3,13 @@
 use golem_core::Untrusted;
 use golem_core::format::{self, change, count, duration, grouped, percent};
 use golem_mortality::Testament;
+use golem_results::RuleResult;
 use maud::{Markup, html};
 
 use super::axes::Unit;
 use super::chart::Chart;
 use super::sketch::{Graded, RuleTrace};
 use super::{Report, table, tone};
-use crate::RuleResult;
 
 /// Evidence outside this range is drawn at its edge, so that the threshold stays in view.
 const SHOWN_EVIDENCE: (f64, f64) = (0.01, 1e6);

@@ -6,9 +6,9 @@ use golem_core::{Span, Timestamp};
 use golem_defi::{Side, Trading};
 use golem_heartbeat::Event;
 use golem_mortality::Testament;
+use golem_results::{Curve, Holding};
 
 use crate::Backtest;
-use crate::tracker::{Curve, Holding};
 
 /// About one point for each pixel of a chart.
 const COLUMNS: usize = 900;
@@ -75,7 +75,7 @@ impl Sketch {
             end,
             recent: bars[bars.len().saturating_sub(RECENT_BARS)].time,
             own: Curve::new(backtest.strategy.capital()),
-            holding: Holding::new(backtest),
+            holding: Holding::new(backtest.strategy),
             columns: Vec::new(),
             buys: Vec::new(),
             sells: Vec::new(),
@@ -96,9 +96,9 @@ impl Sketch {
         };
         match event {
             Event::Cycle(record) => {
-                let price = record.notes.price.to_f64();
+                let price = record.notes.bar.close.to_f64();
                 self.own.push(record.standing.equity);
-                self.holding.push(price);
+                self.holding.push(&record.notes.bar);
                 self.vitality = record.vitality;
                 let (own, hold) = (&self.own, &self.holding.curve);
                 let mut new = Column {

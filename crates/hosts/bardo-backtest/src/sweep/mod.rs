@@ -14,10 +14,10 @@ use golem_core::{Timestamp, Untrusted, text};
 use golem_defi::{Override, ParamValue, Strategy};
 use golem_heartbeat::{ActionDomain, Outbox};
 use golem_market_data::Series;
+use golem_results::{Curve, Holding};
 use rayon::prelude::*;
 pub use result::{Fold, Objective, Performance, Ranked, SweepResult};
 
-use crate::tracker::{Curve, Holding};
 use crate::{Backtest, Error, Options};
 
 const MAX_CANDIDATES: usize = 100_000;
@@ -178,17 +178,15 @@ impl<'a> Sweep<'a> {
         let strategy = self.variant(candidate)?;
         let (mut curve, mut results) = (Curve::new(strategy.capital()), Vec::new());
         let (mut next_cut, mut trades) = (self.cuts[0], 0);
-        Backtest::new(&strategy, self.series, self.options)?.drive(
-            Outbox::without_routine(),
-            |time, trading, _| {
-                if time > next_cut {
-                    results.push(self.performance(&curve, trades));
-                    next_cut = self.cuts[results.len()];
-                }
-                curve.push(trading.standing().equity);
-                trades = trading.books().fills;
-            },
-        )?;
+        let backtest = Backtest::new(&strategy, self.series, self.options)?;
+        backtest.drive(backtest.engine()?, Outbox::without_routine(), |time, trading, _| {
+            if time > next_cut {
+                results.push(self.performance(&curve, trades));
+                next_cut = self.cuts[results.len()];
+            }
+            curve.push(trading.standing().equity);
+            trades = trading.books().fills;
+        });
         results.resize(self.cuts.len(), self.performance(&curve, trades));
         Ok(results)
     }
@@ -201,16 +199,17 @@ impl<'a> Sweep<'a> {
     ) -> Result<Performance, Error> {
         let mut equity = Vec::new();
         let backtest = Backtest::new(strategy, self.series, options)?;
-        let engine = backtest
-            .drive(Outbox::without_routine(), |_, trading, _| equity.push(trading.standing().equity))?;
+        let engine = backtest.drive(backtest.engine()?, Outbox::without_routine(), |_, trading, _| {
+            equity.push(trading.standing().equity)
+        });
         Ok(self.link(equity.into_iter(), engine.domain().books().fills, chain))
     }
 
     fn hold(&self, options: Options<'_>, chain: &mut Chain) -> Result<Performance, Error> {
         let backtest = Backtest::new(self.strategy, self.series, options)?;
-        let mut holding = Holding::new(&backtest);
+        let mut holding = Holding::new(self.strategy);
         let equity = backtest.bars().iter().map(|bar| {
-            holding.push(bar.close.to_f64());
+            holding.push(bar);
             holding.curve.equity
         });
         Ok(self.link(equity, 1, chain))

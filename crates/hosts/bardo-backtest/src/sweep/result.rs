@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use golem_core::{Span, Timestamp};
+use golem_results::Curve;
 use serde::Serialize;
-
-use crate::tracker::Curve;
 
 /// What makes one set of parameters better than another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -66,6 +66,7 @@ impl Explanation {
                 let who = if let Source::Rule(rule) = by { self.rule(*rule) } else { "the Golem".into() };
                 let why = match why {
                     Refusal::Limit(limit) => limit_words(*limit),
+                    Refusal::Paused => "its owner had paused it".into(),
                     Refusal::Phase(phase) => phase_words(*phase),
                     Refusal::Infeasible(reason) => Untrusted::new(reason).to_string(),
                     _ => "it was not allowed".into(),

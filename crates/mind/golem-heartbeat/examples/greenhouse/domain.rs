@@ -113,9 +113,15 @@ impl ActionDomain for Greenhouse {
     /// A make-believe heater's power, and when it was last carried forward.
     type Shadow = (f64, Timestamp);
     type Notes = f64;
+    /// The rules are fixed, so only settings can be revised.
+    type Revision = ();
 
     fn rules(&self) -> Vec<RuleSpec> {
         RULES.map(|(name, gated, ..)| RuleSpec { name: Untrusted::new(name), gated, paced: false }).into()
+    }
+
+    fn revise(&mut self, (): ()) -> Vec<Option<usize>> {
+        (0..RULES.len()).map(Some).collect()
     }
 
     fn is_decisive(&self) -> bool {

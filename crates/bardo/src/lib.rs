@@ -1,6 +1,9 @@
-//! `bardo`, the owner's program. It reads arguments, calls the libraries, and prints.
+//! The two programs. They read arguments, call the libraries, and print.
 
+mod agent;
 mod commands;
+mod config;
+mod hosting;
 mod inputs;
 mod screen;
 mod summary;
@@ -10,14 +13,20 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use golem_defi::Diagnostic;
 use golem_market_data::{DataError, FetchError};
+use golem_runtime::Request;
 
+use crate::commands::steer::Folder;
 use crate::inputs::BadInput;
 use crate::screen::Screen;
 
 /// Mortal autonomous DeFi agents. A Golem follows your STRATEGY.md, makes forecasts that reality grades,
 /// earns the right to act, and leaves what it learned to a successor.
 #[derive(Parser)]
-#[command(version, after_help = "Start with `bardo demo`, or write your own strategy with `bardo init`.")]
+#[command(
+    name = "bardo",
+    version,
+    after_help = "Start with `bardo demo`, or write your own strategy with `bardo init`."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,23 +49,59 @@ enum Command {
     Why(commands::why::Args),
     /// Search a strategy's parameters, and test each choice on later history
     Sweep(commands::sweep::Args),
+    /// Run a Golem that lives in a folder, and survives being stopped at any instant
+    Run(commands::run::Args),
+    /// Show how a Golem stands
+    Status(Folder),
+    /// Stop a Golem buying; its stops still work
+    Pause(Folder),
+    /// End a pause
+    Resume(Folder),
+    /// End a Golem at once, and send nothing
+    Kill(Folder),
+    /// Have a Golem close its position and die
+    Dissolve(Folder),
+    /// Start a successor to a dead Golem
+    Succeed(Folder),
+    /// Make a Golem's decisions again from its journal, and check that they match
+    Replay(Folder),
+    /// Write a Golem's trades as a ledger with cost basis and gains
+    Export(commands::steer::Export),
     /// Check, download or simulate prices
     #[command(subcommand)]
     Data(commands::data::Command),
 }
 
-fn main() -> ExitCode {
+/// Runs `golem` with this process's arguments.
+pub fn golem() -> ExitCode {
+    exit(agent::Agent::parse().run())
+}
+
+/// Runs `bardo` with this process's arguments.
+pub fn bardo() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     let screen = Screen::new(json);
-    let result = match command {
+    exit(match command {
         Command::Demo(args) => args.run(screen),
         Command::Init(args) => args.run(screen),
         Command::Check(args) => args.run(screen),
         Command::Backtest(args) => args.run(screen),
         Command::Why(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
+        Command::Run(args) => args.run(screen),
+        Command::Status(folder) => folder.status(screen),
+        Command::Pause(folder) => folder.request(Request::Pause, screen),
+        Command::Resume(folder) => folder.request(Request::Resume, screen),
+        Command::Kill(folder) => folder.request(Request::Kill, screen),
+        Command::Dissolve(folder) => folder.request(Request::Dissolve, screen),
+        Command::Succeed(folder) => folder.request(Request::Succeed, screen),
+        Command::Replay(folder) => folder.replay(screen),
+        Command::Export(args) => args.run(screen),
         Command::Data(command) => command.run(screen),
-    };
+    })
+}
+
+fn exit(result: anyhow::Result<()>) -> ExitCode {
     result.map_or_else(
         |error| {
             screen::error(format_args!("{error:#}"));
@@ -71,6 +116,7 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<BadInput>()
         || error.is::<Diagnostic>()
         || error.is::<DataError>()
+        || error.downcast_ref().is_some_and(golem_runtime::Error::is_bad_input)
         || matches!(error.downcast_ref(), Some(Error::Strategy(_) | Error::Input(_)))
         || matches!(error.downcast_ref(), Some(FetchError::Request(_)))
 }

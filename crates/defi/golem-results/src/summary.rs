@@ -1,8 +1,8 @@
-//! The result of a backtest. It serializes as the JSON of `bardo backtest --json`.
+//! The result of a run. It serializes as the JSON of `bardo backtest` and `bardo run`.
 
-use golem_core::{Amount, Timestamp, Untrusted};
+use golem_core::{Amount, Span, Timestamp, Untrusted};
 use golem_mortality::Cause;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a line of Golems did with the owner's money. Amounts are in the quote token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,6 +20,8 @@ pub struct Summary {
     pub start: Timestamp,
     /// When the last bar closed.
     pub end: Timestamp,
+    /// The length of a bar.
+    pub interval_seconds: Span,
     /// How many bars were lived through.
     pub bars: usize,
     /// How many gaps lie between them.
@@ -81,7 +83,7 @@ pub struct CostTotals {
     pub slippage: Amount,
     /// Transactions.
     pub gas: Amount,
-    /// Model calls. No backtest makes any.
+    /// Model calls. A Golem makes none.
     pub inference: Amount,
     /// Hosting.
     pub compute: Amount,
@@ -128,7 +130,7 @@ pub struct Tiers {
 }
 
 /// One Golem's life.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LifeSpan {
     /// How many came before it.
@@ -142,7 +144,7 @@ pub struct LifeSpan {
 }
 
 /// One rule's part in the result.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RuleResult {
     /// The owner's name for it.

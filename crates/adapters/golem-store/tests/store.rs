@@ -1,0 +1,76 @@
+//! The store keeps what it was given, and says so when it cannot.
+
+use golem_store::{Batch, Lock, Store, StoreError};
+
+fn batch(seqs: impl IntoIterator<Item = u64>) -> Batch {
+    let mut batch = Batch::default();
+    batch.inputs.extend(seqs.into_iter().map(|seq| (seq, vec![seq as u8; 8])));
+    batch
+}
+
+/// A store of three inputs and a snapshot, changed from outside by some SQL.
+fn tampered(sql: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let (lock, mut batch) = (Lock::take(folder.path()).unwrap(), batch(1..=3));
+    batch.snapshot = Some((2, b"state".to_vec()));
+    Store::create(&lock).unwrap().commit(&lock, &batch).unwrap();
+    rusqlite::Connection::open(folder.path().join(Store::FILE)).unwrap().execute_batch(sql).unwrap();
+    folder
+}
+
+fn read_all(folder: &tempfile::TempDir) -> Result<Vec<u64>, StoreError> {
+    let (store, mut seqs) = (Store::open(folder.path())?, Vec::new());
+    store.snapshot()?;
+    store.inputs::<StoreError>(1..=store.head()?, |seq, _| {
+        seqs.push(seq);
+        Ok(())
+    })?;
+    Ok(seqs)
+}
+
+#[test]
+fn a_batch_is_written_whole_or_not_at_all() {
+    let folder = tampered("");
+    let lock = Lock::take(folder.path()).unwrap();
+    assert!(Store::create(&lock).unwrap().commit(&lock, &batch([4, 5, 3])).is_err());
+    assert_eq!(read_all(&folder).unwrap(), [1, 2, 3]);
+}
+
+#[test]
+fn damage_is_found_and_named() {
+    for (sql, words) in [
+        ("UPDATE journal SET body = x'00' WHERE seq = 2", "input 2 fails its checksum"),
+        ("DELETE FROM journal WHERE seq = 2", "input 2 is missing"),
+        ("UPDATE snapshots SET seq = 3", "snapshot 3 fails its checksum"),
+        ("DROP TABLE journal", "is damaged"),
+        ("PRAGMA application_id = 7", "some other database"),
+        ("PRAGMA user_version = 99", "needs a newer Bardo"),
+    ] {
+        let error = read_all(&tampered(sql)).unwrap_err().to_string();
+        assert!(error.contains(words), "{sql}: {error}");
+    }
+}
+
+#[test]
+fn only_one_holds_the_lock() {
+    let folder = tempfile::tempdir().unwrap();
+    let lock = Lock::take(folder.path()).unwrap();
+    assert!(Lock::is_held(folder.path()) && matches!(Lock::take(folder.path()), Err(StoreError::Locked(_))));
+    drop(lock);
+    assert!(!Lock::is_held(folder.path()) && Lock::take(folder.path()).is_ok());
+}
+
+#[test]
+fn a_request_waits_until_its_answer_is_committed() {
+    let folder = tampered("");
+    let (lock, asker) = (Lock::take(folder.path()).unwrap(), Store::open(folder.path()).unwrap());
+    let (mut host, id) = (Store::create(&lock).unwrap(), asker.ask("pause").unwrap());
+    assert_eq!(
+        (host.requests().unwrap(), asker.take_answer(id).unwrap()),
+        (vec![(id, "pause".into())], None)
+    );
+    let mut batch = batch([4]);
+    batch.answers.push((id, "done".into()));
+    host.commit(&lock, &batch).unwrap();
+    assert_eq!((host.requests().unwrap(), asker.take_answer(id).unwrap()), (vec![], Some("done".into())));
+}

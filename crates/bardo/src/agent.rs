@@ -1,0 +1,49 @@
+//! `golem`: one Golem, and none of the owner's tools.
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::config::Config;
+use crate::hosting::Hosting;
+use crate::inputs::{ReadArgs, SetArgs};
+use crate::screen::Screen;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Phenotype {
+    /// Forecasts, the gate and mortality
+    Whole,
+    /// The owner's rules, limits and trading costs alone
+    RulesOnly,
+}
+
+/// Runs one Golem until it is stopped. Steer it with `bardo status`, `pause` and the rest.
+#[derive(Parser)]
+#[command(name = "golem", version)]
+pub(crate) struct Agent {
+    /// Its settings, which name its strategy and its market
+    #[arg(long, value_name = "FILE", default_value = "golem.toml")]
+    config: PathBuf,
+    /// The folder that holds its state
+    #[arg(long, value_name = "DIR")]
+    data_dir: PathBuf,
+    /// How much of a mind it has [default: what the folder began with, or whole]
+    #[arg(long, value_name = "NAME")]
+    phenotype: Option<Phenotype>,
+    /// Print the result as one JSON document on standard output
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    set: SetArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Agent {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        let (config, overrides) = Config::load(Some(&self.config), &self.set.overrides)?;
+        let rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
+        Hosting { folder: &self.data_dir, config, overrides, read: &self.read, rules_only, ticks: None }
+            .run(Screen::new(self.json))
+    }
+}

@@ -1,0 +1,5 @@
+//! `bardo`, the owner's program.
+
+fn main() -> std::process::ExitCode {
+    bardo::bardo()
+}

@@ -1,0 +1,98 @@
+//! Changing the strategy of a Golem that is running.
+
+use golem_core::Price;
+use serde::{Deserialize, Serialize};
+
+use super::{Supply, Trading};
+use crate::{Diagnostic, Strategy};
+
+/// Categories are never dropped, so a long run of edits must stop adding them somewhere.
+const MAX_CATEGORIES: usize = 512;
+
+/// A new strategy that fits the running one, from [`Trading::revision`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Revision {
+    strategy: Strategy,
+    /// The latest closes, oldest first, to fill the windows that are new.
+    closes: Vec<Price>,
+}
+
+impl Revision {
+    /// The new strategy.
+    pub fn strategy(&self) -> &Strategy {
+        &self.strategy
+    }
+}
+
+impl Trading {
+    /// Checks that a strategy can take over from the running one. `history` is asked for at most so many of
+    /// the latest closes, oldest first.
+    pub fn revision<E: From<Diagnostic>>(
+        &self,
+        strategy: Strategy,
+        history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
+    ) -> Result<Revision, E> {
+        let old = &self.strategy;
+        for (key, same) in
+            [("market", strategy.market == old.market), ("capital", strategy.capital == old.capital)]
+        {
+            if !same {
+                return Err(strategy
+                    .about_setting(
+                        key,
+                        "cannot change during a life",
+                        "put it back, or start a Golem in a new folder",
+                    )
+                    .into());
+            }
+        }
+        let fresh = Self::new(&strategy, self.interval, !self.feeds.is_empty(), &[])?;
+        let is_new = |term: usize| !old.terms.contains(&strategy.terms[term]);
+        let unserved = self.feeds.is_empty() || self.horizons.len() + fresh.horizons.len() > MAX_CATEGORIES;
+        if let Some(term) = (0..strategy.terms.len())
+            .find(|&term| unserved && is_new(term) && strategy.terms[term].is_forecast())
+        {
+            return Err(strategy
+                .about_term(
+                    term,
+                    "is a forecast that this Golem cannot take on",
+                    "start a Golem in a new folder".into(),
+                )
+                .into());
+        }
+        // Exponential averages remember past their windows, so they are given several.
+        let needed = fresh.supplies.iter().enumerate().filter(|&(term, _)| is_new(term)).map(
+            |(_, supply)| match supply {
+                Supply::Past(indicator, _) => indicator.closes_needed().saturating_mul(8),
+                Supply::Forecast(..) => 0,
+            },
+        );
+        Ok(Revision { closes: history(needed.max().unwrap_or(0))?, strategy })
+    }
+
+    pub(super) fn adopt(&mut self, Revision { strategy, closes }: Revision) -> Vec<Option<usize>> {
+        let old = std::mem::replace(&mut self.strategy, strategy);
+        let mut supplies: Vec<Option<Supply>> = self.supplies.drain(..).map(Some).collect();
+        for term in 0..self.strategy.terms.len() {
+            let was = old.terms.iter().position(|&known| known == self.strategy.terms[term]);
+            let supply = was.and_then(|was| supplies[was].take()).unwrap_or_else(|| {
+                let mut supply = self.supply(term).expect("the revision was checked against these bars");
+                if let Supply::Past(indicator, _) = &mut supply {
+                    closes.iter().for_each(|close| _ = indicator.push(close.to_f64()));
+                }
+                supply
+            });
+            self.supplies.push(supply);
+        }
+        // The next bar brings every value that there is.
+        (self.values, self.ready) = (vec![f64::NAN; self.supplies.len()], 0);
+        self.warnings.clear();
+
+        let new = &self.strategy;
+        let named = |rule: &crate::Rule| old.rules.iter().position(|known| known.name == rule.name);
+        // The wait goes by name, so that editing a weekly buy does not set it off early.
+        self.real.last_order = new.rules.iter().map(|rule| self.real.last_order[named(rule)?]).collect();
+        let unchanged = |rule| named(rule).filter(|&was| old.meaning(&old.rules[was]) == new.meaning(rule));
+        new.rules.iter().map(unchanged).collect()
+    }
+}

@@ -1,0 +1,90 @@
+//! Equity over time, for a strategy and for buy-and-hold.
+
+use golem_core::{Amount, Span};
+use golem_defi::{Books, Costs, Market, Side, Strategy};
+use golem_oracle::Tally;
+use golem_ta::Bar;
+use serde::{Deserialize, Serialize};
+
+/// The course of an account's equity.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Curve {
+    /// The latest equity.
+    pub equity: f64,
+    peak: f64,
+    /// The deepest fall from a peak so far, from 0 to 1.
+    pub max_drawdown: f64,
+    returns: Tally,
+}
+
+impl Curve {
+    /// An account that starts with this capital.
+    pub fn new(capital: Amount) -> Self {
+        Self {
+            equity: capital.to_f64(),
+            peak: capital.to_f64(),
+            max_drawdown: 0.0,
+            returns: Tally::default(),
+        }
+    }
+
+    /// Takes the equity at each close in turn.
+    #[inline]
+    pub fn push(&mut self, equity: f64) {
+        // Hosting can take equity below zero, where a return has no meaning.
+        self.returns.add(if self.equity > 0.0 { (equity / self.equity - 1.0).max(-1.0) } else { 0.0 });
+        self.equity = equity;
+        if equity > self.peak {
+            self.peak = equity;
+        } else if equity < self.peak * (1.0 - self.max_drawdown) {
+            self.max_drawdown = self.drawdown();
+        }
+    }
+
+    /// The present fall from the peak, from 0 to 1.
+    pub fn drawdown(&self) -> f64 {
+        (1.0 - self.equity / self.peak).min(1.0)
+    }
+
+    /// The yearly Sharpe ratio, for closes this far apart.
+    pub fn sharpe(&self, interval: Span) -> f64 {
+        self.returns.sharpe() * Span::YEAR.over(interval).sqrt()
+    }
+}
+
+/// Buy-and-hold, on the strategy's terms: it decides at the first close, and pays for its one trade.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Holding {
+    market: Market,
+    costs: Costs,
+    pub(crate) books: Books,
+    bars: u64,
+    /// Its equity.
+    pub curve: Curve,
+}
+
+impl Holding {
+    /// An account that has not bought yet.
+    pub fn new(strategy: &Strategy) -> Self {
+        let (market, capital) = (strategy.market(), strategy.capital());
+        Self {
+            market,
+            costs: strategy.costs(),
+            books: Books::new(market, capital),
+            bars: 0,
+            curve: Curve::new(capital),
+        }
+    }
+
+    /// Takes each bar in turn.
+    pub fn push(&mut self, bar: &Bar) {
+        self.bars += 1;
+        if self.bars == 2
+            && let Ok(fill) =
+                self.costs.fill(self.market, Side::Buy, self.books.cash - self.costs.gas, bar.open)
+        {
+            self.books.record(&fill);
+        }
+        self.curve.push(self.books.cash.to_f64() + self.books.held.to_f64() * bar.close.to_f64());
+    }
+}

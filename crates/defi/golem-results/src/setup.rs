@@ -1,0 +1,42 @@
+//! What every host needs in order to build the same engine.
+
+use golem_core::{Span, Untrusted};
+use golem_defi::{Diagnostic, Strategy, Trading};
+use golem_heartbeat::{Engine, Faculties};
+use golem_mortality::Testament;
+use serde::{Deserialize, Serialize};
+
+/// The choices that stay fixed for a whole run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    /// Fixes when chance takes each Golem.
+    pub seed: u64,
+    /// Whether the rules, limits and trading costs run alone.
+    pub rules_only: bool,
+    /// Whether the prices are made up.
+    pub simulated: bool,
+}
+
+impl Setup {
+    /// The name and text of a testament's file.
+    pub fn testament_file(self, testament: &Testament) -> (String, String) {
+        let label = if self.simulated { "\nThis Golem lived on a simulated market.\n" } else { "" };
+        (format!("generation-{:03}.md", testament.generation), testament.to_markdown() + label)
+    }
+
+    /// An engine for history with bars of this length, in which every natural death has a successor.
+    /// `watched` names other markets to predict.
+    pub fn engine(
+        self,
+        strategy: &Strategy,
+        interval: Span,
+        watched: &[Untrusted],
+    ) -> Result<Engine<Trading>, Diagnostic> {
+        let mut settings = strategy.settings();
+        (settings.seed, settings.always_succeed) = (self.seed, true);
+        settings.faculties = if self.rules_only { Faculties::NONE } else { Faculties::ALL };
+        settings.faculties.oracle |= strategy.uses_forecasts();
+        Ok(Engine::new(Trading::new(strategy, interval, settings.faculties.oracle, watched)?, settings))
+    }
+}

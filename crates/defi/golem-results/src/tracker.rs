@@ -1,0 +1,232 @@
+//! Folds the event stream into a [`Summary`].
+
+use golem_core::{Amount, MoneyError, PredictionDomain, Span, Timestamp, Untrusted};
+use golem_defi::{Books, HostingTier, Rule, Strategy, Trading};
+use golem_heartbeat::{Engine, Event, Source, Verdict};
+use golem_oracle::{Scorecard, Tier};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AttentionShare, BreakEven, CostTotals, Curve, ForecastScore, Holding, Income, LifeSpan, RuleResult,
+    Setup, Summary, Tiers,
+};
+
+/// The running totals behind a [`Summary`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tracker {
+    setup: Setup,
+    interval: Span,
+    /// The time of the last tick.
+    end: Timestamp,
+    ticks: u64,
+    gaps: usize,
+    refusals: u64,
+    /// Whose order the last tick refused.
+    refused: Option<Source>,
+    exposure: f64,
+    own: Curve,
+    holding: Holding,
+    lives: Vec<LifeSpan>,
+    rules: Vec<RuleResult>,
+    /// By rule: whether its gate is open, and the ticks on which it has been.
+    gates: Vec<(bool, u64)>,
+    forecasts: Vec<Scorecard>,
+    /// By watched market: its tier, and the ticks spent in each.
+    attention: Vec<(Tier, [u64; 3])>,
+}
+
+impl Tracker {
+    /// A tracker for an engine that has not been stepped yet.
+    pub fn new(setup: Setup, trading: &Trading) -> Self {
+        let strategy = trading.strategy();
+        let mut tracker = Self {
+            setup,
+            interval: trading.interval(),
+            end: Timestamp::default(),
+            ticks: 0,
+            gaps: 0,
+            refusals: 0,
+            refused: None,
+            exposure: 0.0,
+            own: Curve::new(strategy.capital()),
+            holding: Holding::new(strategy),
+            lives: Vec::new(),
+            rules: Vec::new(),
+            gates: Vec::new(),
+            forecasts: Vec::new(),
+            attention: vec![(Tier::Scanned, [0; 3]); trading.items().len().saturating_sub(1)],
+        };
+        tracker.follow(trading, &vec![None; strategy.rules().len()]);
+        tracker
+    }
+
+    /// How the run was set up.
+    pub fn setup(&self) -> Setup {
+        self.setup
+    }
+
+    /// How many ticks have been lived.
+    pub fn ticks(&self) -> u64 {
+        self.ticks
+    }
+
+    /// The Golems so far, oldest first.
+    pub fn lives(&self) -> &[LifeSpan] {
+        &self.lives
+    }
+
+    /// Keeps the totals of each rule that is unchanged, and starts the others from nothing.
+    fn follow(&mut self, trading: &Trading, kept: &[Option<usize>]) {
+        let blank = |rule: &Rule| RuleResult {
+            name: rule.name().clone(),
+            gated: rule.is_gated() && !self.setup.rules_only,
+            trades: 0,
+            held_back: 0,
+            gate_open: None,
+            shadow_gain: None,
+            evidence: None,
+            peak_evidence: None,
+            threshold: None,
+        };
+        let totals = |(rule, was): (&Rule, &Option<usize>)| match *was {
+            Some(was) => (self.rules[was].clone(), self.gates[was]),
+            None => (blank(rule), (false, 0)),
+        };
+        (self.rules, self.gates) = trading.strategy().rules().iter().zip(kept).map(totals).unzip();
+        self.forecasts.resize(trading.categories().len(), Scorecard::default());
+    }
+
+    /// Takes each event in turn, with the domain as the step left it. Returns whether the event is part of
+    /// the result, which those of a warm-up are not, nor the grades of forecasts that were made in one.
+    pub fn see(&mut self, time: Timestamp, event: &Event<Trading>, trading: &Trading) -> bool {
+        let counts = match (event, self.lives.first()) {
+            (Event::Resolved(done), Some(founder)) => done.prediction.made_at > founder.born,
+            (Event::Born { .. } | Event::Revised { .. }, _) => true,
+            (_, founder) => founder.is_some(),
+        };
+        if !counts {
+            return false;
+        }
+        match event {
+            Event::Cycle(record) => {
+                self.ticks += 1;
+                self.exposure += record.standing.exposure;
+                self.own.push(record.standing.equity);
+                self.holding.push(&record.notes.bar);
+                let step = std::mem::replace(&mut self.end, time);
+                self.gaps += usize::from(self.ticks > 1 && (time - step).over(self.interval) >= 1.5);
+                // An order that is tried again on every tick is one order.
+                let refused =
+                    record.verdict.source().filter(|_| matches!(record.verdict, Verdict::Refused { .. }));
+                self.refusals +=
+                    u64::from(std::mem::replace(&mut self.refused, refused) != refused && refused.is_some());
+                record.held_back.iter().for_each(|held_back| self.rules[held_back.rule].held_back += 1);
+                self.gates.iter_mut().for_each(|(open, ticks)| *ticks += u64::from(*open));
+                self.attention.iter_mut().for_each(|(tier, ticks)| ticks[*tier as usize] += 1);
+            }
+            Event::Resolved(resolution) => self.forecasts[resolution.prediction.category].add(resolution),
+            Event::Settled { by: Source::Rule(rule), .. } => self.rules[*rule].trades += 1,
+            Event::Revised { kept } => self.follow(trading, kept),
+            Event::Failed { .. } => self.refusals += 1,
+            Event::GateChanged { rule, open } => self.gates[*rule].0 = *open,
+            Event::AttentionChanged { item, tier } => self.attention[item - 1].0 = *tier,
+            Event::Evidence(report) => {
+                let rule = &mut self.rules[report.rule];
+                (rule.shadow_gain, rule.evidence, rule.threshold) =
+                    (Some(report.gain), Some(report.evidence), Some(report.threshold));
+                rule.peak_evidence = Some(report.peak);
+            }
+            Event::Born { generation } => {
+                self.lives.push(LifeSpan { generation: *generation, born: time, died: None, cause: None })
+            }
+            Event::Died(testament) => {
+                let life = self.lives.last_mut().expect("a death follows a birth");
+                (life.died, life.cause) = (Some(time), Some(testament.cause));
+            }
+            _ => {}
+        }
+        true
+    }
+
+    /// The result so far. Send [`Input::Publish`](golem_heartbeat::Input::Publish) first, so that the
+    /// evidence is up to date. It fails if equity has outgrown the books.
+    pub fn summary(&self, engine: &Engine<Trading>) -> Result<Summary, MoneyError> {
+        let trading = engine.domain();
+        let (strategy, books) = (trading.strategy(), trading.books());
+        let worth = |books: &Books| trading.last_bar().map_or(Ok(books.cash), |bar| books.equity(bar.close));
+        let (final_equity, none) = (worth(books)?, Amount::zero(strategy.market().quote));
+        let start = self.lives.first().map_or(self.end, |founder| founder.born);
+        let end = self.end.max(start);
+        let share = |ticks: u64| ticks as f64 / self.ticks.max(1) as f64;
+        let rule = |(rule, &(_, open)): (&RuleResult, _)| RuleResult {
+            gate_open: rule.gated.then(|| share(open)),
+            ..rule.clone()
+        };
+        let attention = trading.items().into_iter().skip(1).zip(&self.attention).map(|(item, (_, ticks))| {
+            let [scanned, watched, active] = ticks.map(share);
+            AttentionShare { market: item.name, scanned, watched, active }
+        });
+        let forecasts = trading.categories().into_iter().zip(&self.forecasts);
+        Ok(Summary {
+            market: strategy.market().to_string(),
+            simulated: self.setup.simulated,
+            rules_only: self.setup.rules_only,
+            seed: self.setup.seed,
+            start,
+            end,
+            interval_seconds: self.interval,
+            bars: self.ticks as usize,
+            gaps: self.gaps,
+            trades: books.fills,
+            refusals: self.refusals,
+            capital: strategy.capital(),
+            final_equity,
+            hold_equity: worth(&self.holding.books)?,
+            max_drawdown: self.own.max_drawdown,
+            hold_max_drawdown: self.holding.curve.max_drawdown,
+            sharpe: self.own.sharpe(self.interval),
+            hold_sharpe: self.holding.curve.sharpe(self.interval),
+            exposure: self.exposure / self.ticks.max(1) as f64,
+            costs: CostTotals {
+                fees: books.fees,
+                slippage: books.slippage,
+                gas: books.gas,
+                inference: none,
+                compute: books.compute,
+            },
+            income: Income { lp_fees: none, interest: none },
+            tiers: Tiers { t0: self.ticks, ..Tiers::default() },
+            forecasts: forecasts.map(|(category, score)| forecast_score(category.name, score)).collect(),
+            attention: attention.collect(),
+            lives: self.lives.clone(),
+            rules: self.rules.iter().zip(&self.gates).map(rule).collect(),
+            break_even: break_even(strategy, books, final_equity, end - start),
+            decision_hash: engine.decision_hash(),
+        })
+    }
+}
+
+fn forecast_score(category: Untrusted, score: &Scorecard) -> ForecastScore {
+    ForecastScore {
+        category,
+        graded: score.graded(),
+        void: score.void(),
+        coverage: score.coverage(),
+        width: score.width(),
+        score_ratio: score.score_ratio(),
+        calibration_error: score.calibration_error(),
+    }
+}
+
+/// Hosting and gas are the same at any size, so they are set against the return before both.
+fn break_even(strategy: &Strategy, books: &Books, final_equity: Amount, period: Span) -> Vec<BreakEven> {
+    let (market, capital) = (strategy.market(), strategy.capital());
+    let rate = (final_equity + books.compute + books.gas - capital).to_f64() / capital.to_f64();
+    let tier = |tier: HostingTier| {
+        let hosting = tier.hourly(market.quote).scale(period.seconds().unsigned_abs(), 3_600);
+        let capital = (rate > 0.0)
+            .then(|| Amount::nearest(((hosting + books.gas).to_f64() / rate).ceil(), market.quote));
+        BreakEven { tier: tier.name(), hosting, capital }
+    };
+    HostingTier::ALL.into_iter().filter(|_| market.is_in_dollars()).map(tier).collect()
+}

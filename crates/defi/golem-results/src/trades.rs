@@ -1,0 +1,47 @@
+//! The rows of `trades.csv`.
+
+use golem_core::{Timestamp, Untrusted};
+use golem_defi::{Fill, Strategy};
+use golem_heartbeat::Source;
+use serde::{Deserialize, Serialize};
+
+/// A fill, and who wanted it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trade {
+    /// When it filled.
+    pub time: Timestamp,
+    /// The rule's name, or the setting or command that sent it.
+    pub rule: Untrusted,
+    /// What it did.
+    pub fill: Fill,
+}
+
+impl Trade {
+    /// The names of [`Self::cells`].
+    pub const COLUMNS: [&str; 6] = ["time", "side", "quantity", "price", "fee", "rule"];
+
+    /// A fill under the strategy that sent its order.
+    pub fn new(time: Timestamp, by: Source, fill: Fill, strategy: &Strategy) -> Self {
+        let rule = match by {
+            Source::Rule(rule) => strategy.rules()[rule].name().clone(),
+            Source::Limit(limit) => limit.to_string().into(),
+            Source::Dissolve => Untrusted::new("dissolve"),
+            _ => Untrusted::new("life.on_death"),
+        };
+        Self { time, rule, fill }
+    }
+
+    /// Its row, safe to open in a spreadsheet.
+    pub fn cells(&self) -> [String; 6] {
+        let Self { time, rule, fill } = self;
+        [
+            time.to_string(),
+            fill.side.to_string(),
+            fill.quantity().to_string(),
+            fill.price.to_string(),
+            fill.fee.to_string(),
+            rule.cell(),
+        ]
+    }
+}

@@ -1,0 +1,193 @@
+//! What an owner can ask of a Golem from another process, whether or not it is running.
+
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use golem_core::{Amount, Price, Timestamp, Untrusted};
+use golem_heartbeat::{Command, CorticalState};
+use golem_results::Summary;
+use golem_store::{Lock, Store, StoreError};
+use serde::Serialize;
+
+use crate::Error;
+use crate::files::Files;
+use crate::golem::Golem;
+use crate::state::{Entry, State};
+
+/// How long to wait for a running host to answer.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// An answer that starts with this is a refusal.
+const REFUSED: char = '!';
+
+/// An owner's request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Request {
+    /// Take no new risk. Exits still work, and hosting is still paid.
+    Pause,
+    /// End a pause.
+    Resume,
+    /// Die at once, and send nothing.
+    Kill,
+    /// Close the position, then die.
+    Dissolve,
+    /// Start a successor to a dead Golem.
+    Succeed,
+}
+
+/// What came of a request that was carried out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The Golem's answer.
+    pub message: String,
+    /// Whether a host was running it.
+    pub running: bool,
+}
+
+impl Request {
+    const WORDS: [(Self, &str); 5] = [
+        (Self::Pause, "pause"),
+        (Self::Resume, "resume"),
+        (Self::Kill, "kill"),
+        (Self::Dissolve, "dissolve"),
+        (Self::Succeed, "succeed"),
+    ];
+
+    /// Has the request carried out and journalled: by the running host, or else by this process.
+    pub fn send(self, folder: &Path) -> Result<Reply, Error> {
+        let store = Store::open(folder)?;
+        let (_, word) =
+            Self::WORDS.into_iter().find(|&(request, _)| request == self).expect("each has a word");
+        let (id, sent, mut running) = (store.ask(word)?, Instant::now(), true);
+        loop {
+            if let Some(answer) = store.take_answer(id)? {
+                return match answer.strip_prefix(REFUSED) {
+                    Some(reason) => Err(Error::Input(reason.into())),
+                    None => Ok(Reply { message: answer, running }),
+                };
+            }
+            if sent.elapsed() > PATIENCE {
+                return Err(Error::Failed(format!(
+                    "the Golem has not answered in {} seconds; the request waits for it",
+                    PATIENCE.as_secs()
+                )));
+            }
+            match Golem::open(folder) {
+                Ok(mut golem) => {
+                    running = golem.answer_requests()?.is_empty();
+                    golem.commit()?;
+                    Files::rewrite(folder, &golem.store)?;
+                }
+                Err(Error::Store(StoreError::Locked(_))) => sleep(Duration::from_millis(10)),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+impl Golem {
+    /// Carries out each waiting request, and returns the answers. They are committed with the batch, which
+    /// must happen before this is called again.
+    pub(crate) fn answer_requests(&mut self) -> Result<Vec<String>, Error> {
+        let mut notices = Vec::new();
+        for (id, word) in self.store.requests()? {
+            let request =
+                Request::WORDS.into_iter().find(|&(_, known)| known == word).map(|(request, _)| request);
+            let answer = request
+                .ok_or("this Golem's host does not know that request")
+                .and_then(|request| self.obey(request));
+            self.batch
+                .answers
+                .push((id, answer.map_or_else(|reason| format!("{REFUSED}{reason}"), String::from)));
+            notices.push(format!(
+                "{}: {}",
+                Untrusted::excerpt(&word),
+                answer.unwrap_or_else(|reason| reason)
+            ));
+        }
+        Ok(notices)
+    }
+
+    fn obey(&mut self, request: Request) -> Result<&'static str, &'static str> {
+        let entry = match (request, self.state.is_alive()) {
+            (Request::Succeed, true) => {
+                return Err("the Golem is alive, and only a dead one can have a successor");
+            }
+            (Request::Succeed, false) => Entry::Begin,
+            (_, false) => return Err("the Golem is dead; `bardo succeed` starts its successor"),
+            (Request::Pause, _) => Entry::Command(Command::Pause),
+            (Request::Resume, _) => Entry::Command(Command::Resume),
+            (Request::Kill, _) => Entry::Command(Command::Kill),
+            (Request::Dissolve, _) => Entry::Command(Command::Dissolve),
+        };
+        self.submit(self.state.now, entry);
+        let state = self.state.engine.cortical_state();
+        Ok(match request {
+            Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
+            Request::Resume => "Resumed.",
+            Request::Kill if self.state.engine.is_busy() => {
+                "Killed. An order was already in flight, and will still be booked."
+            }
+            Request::Kill => "Killed. Nothing was sent, so any position is still held.",
+            Request::Dissolve if state.is_some() => {
+                "Dissolving. It sells what it holds on its next tick, and then dies."
+            }
+            Request::Dissolve => "Dissolved. It held no position.",
+            Request::Succeed if state.is_some_and(|heir| heir.paused) => {
+                "A successor is born. It is paused, as its parent was."
+            }
+            Request::Succeed => "A successor is born, with its parent's books, calibration and lessons.",
+        })
+    }
+}
+
+/// How a Golem stands, as of its last commit.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Its strategy's title.
+    pub title: Untrusted,
+    /// Whether a host is running it.
+    pub running: bool,
+    /// The time of its last input.
+    pub time: Timestamp,
+    /// The last close.
+    pub price: Option<Price>,
+    /// The quote tokens that it holds.
+    pub cash: Amount,
+    /// The base tokens that it holds.
+    pub held: Amount,
+    /// Whether an order waits to be settled.
+    pub order_in_flight: bool,
+    /// Its signals, or `None` if it is dead.
+    pub golem: Option<CorticalState>,
+    /// The result of its whole line.
+    pub summary: Summary,
+}
+
+impl Status {
+    /// Whether the folder holds a Golem.
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(Store::FILE).exists()
+    }
+
+    /// Reads the folder without disturbing a host that is running there.
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let mut state =
+            State::recover(&Store::open(folder)?)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
+        let (summary, trading) = (state.summary()?, state.engine.domain());
+        Ok(Self {
+            title: trading.strategy().title().clone(),
+            running: Lock::is_held(folder),
+            time: state.now,
+            price: trading.last_bar().map(|bar| bar.close),
+            cash: trading.books().cash,
+            held: trading.books().held,
+            order_in_flight: state.engine.is_busy(),
+            golem: state.engine.cortical_state(),
+            summary,
+        })
+    }
+}

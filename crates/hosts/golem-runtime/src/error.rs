@@ -1,0 +1,29 @@
+//! Why a Golem could not be run or reached.
+
+use golem_defi::Diagnostic;
+use golem_store::StoreError;
+
+/// A failure of the host. None loses anything that was committed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The strategy is wrong, or does not fit this Golem.
+    #[error(transparent)]
+    Strategy(#[from] Diagnostic),
+    /// Something else that the user gave is wrong.
+    #[error("{0}")]
+    Input(String),
+    /// The store is missing, in use, damaged or full.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// Anything else.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    /// Whether the fault is in what was asked for, and not in the machine.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Strategy(_) | Self::Input(_) | Self::Store(StoreError::Missing(_)))
+    }
+}

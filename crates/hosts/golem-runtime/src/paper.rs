@@ -1,0 +1,65 @@
+//! Paper trading over a file: its bars are the observations, and fills are simulated as in a backtest.
+
+use golem_core::Untrusted;
+use golem_heartbeat::Effect;
+use golem_market_data::{Bar, Series};
+
+use crate::Error;
+use crate::golem::Golem;
+use crate::state::{Entry, State};
+
+pub(crate) struct Paper<'a> {
+    /// The bars that have not been observed.
+    rest: &'a [Bar],
+}
+
+impl<'a> Paper<'a> {
+    /// Finds where the Golem left off. The file may have grown since, or lost its beginning.
+    pub(crate) fn resume(series: &'a Series, state: &State) -> Result<Self, Error> {
+        let (bars, trading) = (series.bars(), state.engine.domain());
+        let Some(last) = trading.last_bar() else {
+            return Ok(Self { rest: bars });
+        };
+        let seen = bars.partition_point(|bar| bar.time <= last.time);
+        let follows_on = bars[0].time == last.time + trading.interval();
+        if series.interval() != trading.interval() || !(follows_on || bars[..seen].last() == Some(&last)) {
+            return Err(Error::Input(format!(
+                "{} does not carry on this Golem's history, whose last bar of {} opened at {} and closed at {}\n  \
+                 = help: replay the same market, or start a Golem in a new folder",
+                series.name(),
+                trading.interval(),
+                last.time,
+                last.close,
+            )));
+        }
+        Ok(Self { rest: &bars[seen..] })
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// Starts the founder when the first bar opens.
+    pub(crate) fn begin(&self, golem: &mut Golem) {
+        if let Some(first) = self.rest.first().filter(|_| golem.state.tracker.lives().is_empty()) {
+            golem.submit(first.time, Entry::Begin);
+        }
+    }
+
+    /// Fills the order in flight at the next bar's open. At the end of the file it stays in flight.
+    pub(crate) fn settle(&self, golem: &mut Golem) {
+        if let Some(next) = self.rest.first()
+            && let Some(Effect::Act { id, permit }) = golem.state.out.effects.pop()
+        {
+            let (swap, strategy) = (permit.redeem(), golem.state.engine.domain().strategy());
+            let result = strategy.costs().fill(strategy.market(), swap.side, swap.pay, next.open);
+            golem.submit(next.time, Entry::Outcome(id, result.map_err(Untrusted::new)));
+        }
+    }
+
+    pub(crate) fn observe(&mut self, golem: &mut Golem) {
+        if let Some(&bar) = self.rest.split_off_first() {
+            golem.submit(bar.time + golem.state.engine.domain().interval(), Entry::Bar(bar));
+        }
+    }
+}
