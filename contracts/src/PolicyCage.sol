@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+pragma solidity 0.8.28;
+
+import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
+import {Execution, ISwapRouter} from "./Interfaces.sol";
+import {OraclePrice} from "./OraclePrice.sol";
+import {Market, Order, Terms} from "./Terms.sol";
+import {Warden} from "./Warden.sol";
+
+/// An ERC-7710 caveat enforcer that lets a key swap one pair in its owner's account, and do nothing else.
+/// Unaudited.
+///
+/// It never parses the calls that a key sends. It builds the only calls that the order allows and compares,
+/// so no encoding can mean one thing here and another to the account. It then judges the swap by the
+/// owner's balances, and not by what the router says.
+contract PolicyCage {
+    using SafeCast for uint256;
+
+    /// A Golem's own tokens, and what it has used of the present period.
+    struct Books {
+        /// What sales have brought, less what purchases have spent.
+        int256 proceeds;
+        uint256 held;
+        uint256 periodEnd;
+        uint256 turnover;
+        uint256 unannounced;
+        uint256 loss;
+        uint256 exitLoss;
+    }
+
+    /// ERC-7579's mode for a batch that reverts whole if any call fails.
+    bytes32 public constant MODE = bytes32(uint256(1) << 248);
+    uint256 private constant BASIS_POINTS = 10_000;
+
+    address public immutable MANAGER;
+    Warden public immutable WARDEN;
+
+    mapping(bytes32 key => Books) private _books;
+
+    /// The owner's balances before the swap that is under way.
+    bool private transient _swapping;
+    uint256 private transient _inBefore;
+    uint256 private transient _outBefore;
+
+    event Swapped(address indexed owner, bytes32 indexed name, bool sell, uint256 paid, uint256 received);
+
+    error NotTheManager();
+    error NotTheGolem();
+    error Expired();
+    error NotTheOrder();
+    error Nested();
+    error NotItsTokens();
+    error NotFilled();
+    error OutsideTheBand(uint256 loss);
+    error TurnoverSpent();
+    error LossSpent();
+
+    modifier onlyManager() {
+        require(msg.sender == MANAGER, NotTheManager());
+        _;
+    }
+
+    constructor(address manager) {
+        MANAGER = manager;
+        WARDEN = new Warden();
+    }
+
+    /// The manager calls this before the owner's account acts. `args` is the order.
+    function beforeHook(
+        bytes memory signed,
+        bytes memory args,
+        bytes32 mode,
+        bytes memory calls,
+        bytes32,
+        address owner,
+        address redeemer
+    ) external onlyManager {
+        (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
+        require(redeemer == terms.golem, NotTheGolem());
+        require(block.timestamp < terms.expiry, Expired());
+        // To the router, an amount of zero means all that the router itself holds.
+        require(order.amountIn > 0 && order.minOut > 0, NotTheOrder());
+        require(
+            mode == MODE && keccak256(calls) == keccak256(callsFor(owner, terms.market, order)), NotTheOrder()
+        );
+        require(!_swapping, Nested());
+
+        Books storage books = _open(owner, terms);
+        if (order.sell) require(order.amountIn <= books.held, NotItsTokens());
+        else _allowPurchase(books, owner, terms, order.amountIn);
+
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(terms.market, order.sell);
+        (_swapping, _inBefore, _outBefore) = (true, tokenIn.balanceOf(owner), tokenOut.balanceOf(owner));
+    }
+
+    /// The manager calls this after the owner's account has acted.
+    function afterHook(
+        bytes memory signed,
+        bytes memory args,
+        bytes32,
+        bytes memory,
+        bytes32,
+        address owner,
+        address
+    ) external onlyManager {
+        (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
+        uint256 received = _received(owner, terms.market, order);
+        _swapping = false;
+        Books storage books = _books[_key(owner, terms)];
+        if (order.sell) _bookSale(books, terms, order.amountIn, received);
+        else _bookPurchase(books, terms, order.amountIn, received);
+        emit Swapped(owner, terms.name, order.sell, order.amountIn, received);
+    }
+
+    /* solhint-disable no-empty-blocks */
+    /// Each swap in a batch is judged alone, so the hooks around the batch have nothing to do.
+    function beforeAllHook(bytes memory, bytes memory, bytes32, bytes memory, bytes32, address, address)
+        external
+        pure {}
+
+    function afterAllHook(bytes memory, bytes memory, bytes32, bytes memory, bytes32, address, address)
+        external
+        pure {}
+
+    /* solhint-enable no-empty-blocks */
+
+    /// A Golem's books. The period's figures are stale once `periodEnd` has passed.
+    function booksOf(address owner, Terms memory terms) external view returns (Books memory) {
+        return _books[_key(owner, terms)];
+    }
+
+    /// The only calls that an order allows: approve its exact amount, and swap it, back to the owner.
+    function callsFor(address owner, Market memory market, Order memory order)
+        public
+        pure
+        returns (bytes memory)
+    {
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order.sell);
+        bytes[] memory swap = new bytes[](1);
+        swap[0] = abi.encodeCall(
+            ISwapRouter.exactInputSingle,
+            ISwapRouter.ExactInputSingle(
+                address(tokenIn), address(tokenOut), market.fee, owner, order.amountIn, order.minOut, 0
+            )
+        );
+        Execution[] memory calls = new Execution[](2);
+        calls[0] =
+            Execution(address(tokenIn), 0, abi.encodeCall(IERC20.approve, (market.router, order.amountIn)));
+        calls[1] = Execution(market.router, 0, abi.encodeCall(ISwapRouter.multicall, (order.deadline, swap)));
+        return abi.encode(calls);
+    }
+
+    /// The books, with a new period begun if the last is over.
+    function _open(address owner, Terms memory terms) private returns (Books storage books) {
+        books = _books[_key(owner, terms)];
+        if (block.timestamp >= books.periodEnd) {
+            books.periodEnd = block.timestamp + terms.limits.period;
+            (books.turnover, books.unannounced, books.loss, books.exitLoss) = (0, 0, 0, 0);
+        }
+    }
+
+    function _allowPurchase(Books storage books, address owner, Terms memory terms, uint256 amount) private {
+        require(amount.toInt256() <= terms.capital.toInt256() + books.proceeds, NotItsTokens());
+        books.turnover += amount;
+        require(books.turnover <= terms.limits.turnover, TurnoverSpent());
+        // Counted over the period, or a large purchase could pass as many small ones.
+        if (books.unannounced + amount <= terms.limits.unannounced) books.unannounced += amount;
+        else WARDEN.execute(owner, terms.golem, terms.name, amount, terms.limits.notice);
+    }
+
+    /// A pool that runs dry takes only part of the amount, which would leave an approval standing.
+    function _received(address owner, Market memory market, Order memory order)
+        private
+        view
+        returns (uint256)
+    {
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order.sell);
+        bool paidInFull = tokenIn.balanceOf(owner) + order.amountIn == _inBefore;
+        require(_swapping && paidInFull && tokenIn.allowance(owner, market.router) == 0, NotFilled());
+        return tokenOut.balanceOf(owner) - _outBefore;
+    }
+
+    function _bookPurchase(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
+        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, received, Math.Rounding.Floor);
+        books.loss += _loss(paid, worth, terms.limits.band);
+        require(books.loss <= terms.limits.loss, LossSpent());
+        books.proceeds -= paid.toInt256();
+        books.held += received;
+    }
+
+    function _bookSale(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
+        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, paid, Math.Rounding.Ceil);
+        books.exitLoss += _loss(worth, received, terms.limits.exitBand);
+        require(books.exitLoss <= terms.limits.exitLoss, LossSpent());
+        books.proceeds += received.toInt256();
+        books.held -= paid;
+    }
+
+    /// A gain counts as no loss, and does not earn room for a later one.
+    function _loss(uint256 given, uint256 got, uint256 band) private pure returns (uint256 loss) {
+        loss = Math.saturatingSub(given, got);
+        require(loss * BASIS_POINTS <= given * band, OutsideTheBand(loss));
+    }
+
+    function _tokens(Market memory market, bool sell) private pure returns (IERC20 tokenIn, IERC20 tokenOut) {
+        return
+            sell ? (IERC20(market.base), IERC20(market.quote)) : (IERC20(market.quote), IERC20(market.base));
+    }
+
+    function _key(address owner, Terms memory terms) private pure returns (bytes32) {
+        return keccak256(abi.encode(owner, terms.name, terms.market.base, terms.market.quote));
+    }
+}

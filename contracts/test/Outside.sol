@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+pragma solidity 0.8.28;
+
+import {IFeed} from "../src/Interfaces.sol";
+
+/// The cheat codes of forge that the tests use.
+interface IVm {
+    function addr(uint256 key) external pure returns (address);
+    function assertEq(uint256 left, uint256 right) external pure;
+    function assertLe(uint256 left, uint256 right) external pure;
+    function assertGt(uint256 left, uint256 right) external pure;
+    function deal(address who, uint256 amount) external;
+    function etch(address who, bytes calldata code) external;
+    function getBlockTimestamp() external view returns (uint256);
+    function parseBytes(string calldata text) external pure returns (bytes memory);
+    function prank(address sender) external;
+    function readFile(string calldata path) external view returns (string memory);
+    function sign(uint256 key, bytes32 digest) external pure returns (uint8, bytes32, bytes32);
+    function warp(uint256 time) external;
+}
+
+struct Caveat {
+    address enforcer;
+    bytes terms;
+    bytes args;
+}
+
+struct Delegation {
+    address delegate;
+    address delegator;
+    bytes32 authority;
+    Caveat[] caveats;
+    uint256 salt;
+    bytes signature;
+}
+
+interface IManager {
+    function disableDelegation(Delegation calldata delegation) external;
+    function getDelegationHash(Delegation calldata delegation) external pure returns (bytes32);
+    function getDomainHash() external view returns (bytes32);
+    function redeemDelegations(bytes[] calldata contexts, bytes32[] calldata modes, bytes[] calldata calls)
+        external;
+}
+
+interface IUsdc {
+    function initialize(
+        string calldata,
+        string calldata,
+        string calldata,
+        uint8,
+        address,
+        address,
+        address,
+        address
+    ) external;
+    function configureMinter(address minter, uint256 allowance) external;
+    function mint(address to, uint256 amount) external;
+}
+
+interface IWeth {
+    function deposit() external payable;
+}
+
+interface IFactory {
+    function createPool(address one, address other, uint24 fee) external returns (IPool);
+}
+
+interface IPool {
+    function initialize(uint160 sqrtPrice) external;
+    function mint(address to, int24 lower, int24 upper, uint128 liquidity, bytes calldata data) external;
+    function burn(int24 lower, int24 upper, uint128 liquidity) external;
+    function swap(address to, bool zeroForOne, int256 amount, uint160 sqrtPriceLimit, bytes calldata data)
+        external;
+    function slot0() external view returns (uint160 sqrtPrice);
+}
+
+/// A stand-in for a Chainlink feed, whose oracle network cannot run in a test.
+contract Feed is IFeed {
+    int256 private _answer;
+    uint256 private _setAt;
+
+    function set(int256 answer) external {
+        (_answer, _setAt) = (answer, block.timestamp);
+    }
+
+    function decimals() external pure returns (uint8) {
+        return 8;
+    }
+
+    function latestRoundData() external view returns (uint80, int256, uint256, uint256, uint80) {
+        return (1, _answer, _setAt, _setAt, 1);
+    }
+}

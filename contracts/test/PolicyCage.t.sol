@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+pragma solidity 0.8.28;
+
+import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {Execution} from "../src/Interfaces.sol";
+import {OraclePrice} from "../src/OraclePrice.sol";
+import {PolicyCage} from "../src/PolicyCage.sol";
+import {Market, Order} from "../src/Terms.sol";
+import {Caveat, Delegation} from "./Outside.sol";
+import {World} from "./World.sol";
+
+/// What someone who holds the Golem's key can and cannot do.
+contract PolicyCageTest is World {
+    function testARoundTripStaysInTheOwnersWalletAndCostsTwoFees() public {
+        _expect(_buy(10_000), DONE);
+        _assertBooksExplainTheWallet();
+        _expect(_swap(true, _held()), DONE);
+        _assertBooksExplainTheWallet();
+        VM.assertEq((50_000 * USD - usdc.balanceOf(owner) + USD / 2) / USD, 10);
+    }
+
+    function testOutputCannotBeRedirected() public {
+        Order memory order = _order(false, 100 * USD);
+        _expect(_send(order, cage.callsFor(THIEF, terms.market, order)), PolicyCage.NotTheOrder.selector);
+    }
+
+    function testNoOtherPoolRouterOrTokenCanBeUsed() public {
+        Order memory order = _order(false, 100 * USD);
+        Market[3] memory others = [terms.market, terms.market, terms.market];
+        (others[0].fee, others[1].router, others[2].base) = (3_000, THIEF, THIEF);
+        for (uint256 i; i < others.length; ++i) {
+            _expect(_send(order, cage.callsFor(owner, others[i], order)), PolicyCage.NotTheOrder.selector);
+        }
+    }
+
+    function testNoSpenderCanBeApprovedAndNothingTransferred() public {
+        Order memory order = _order(false, 100 * USD);
+        Execution[] memory honest = abi.decode(_calls(order), (Execution[]));
+        bytes[2] memory thefts =
+            [abi.encodeCall(IERC20.approve, (THIEF, 1)), abi.encodeCall(IERC20.transfer, (THIEF, 1))];
+        for (uint256 i; i < thefts.length; ++i) {
+            Execution[] memory calls = new Execution[](3);
+            (calls[0], calls[1], calls[2]) = (honest[0], honest[1], Execution(address(usdc), 0, thefts[i]));
+            _expect(_send(order, abi.encode(calls)), PolicyCage.NotTheOrder.selector);
+            bytes memory single = abi.encodePacked(usdc, uint256(0), thefts[i]);
+            _expect(_redeem(golem, _grant(order), 0, single, 1), PolicyCage.NotTheOrder.selector);
+        }
+    }
+
+    function testAFailedSwapCannotLeaveItsApprovalStanding() public {
+        Order memory order = Order(false, 100 * USD, 100 ether, _now());
+        bytes32 tryMode = cage.MODE() | bytes32(uint256(1) << 240);
+        _expect(_redeem(golem, _grant(order), tryMode, _calls(order), 1), PolicyCage.NotTheOrder.selector);
+    }
+
+    function testAPartFillCannotLeaveItsApprovalStanding() public {
+        pool.burn(-EDGE, EDGE, LIQUIDITY);
+        int24 middle = weth < usdc ? int24(-200_310) : int24(200_310);
+        pool.mint(address(this), middle - 20, middle + 20, 1e15, "");
+        _expect(_buy(5_000), PolicyCage.NotFilled.selector);
+    }
+
+    function testFuzzAnyChangeToTheCallsIsRefused(uint16 place, uint8 bit) public {
+        Order memory order = _order(false, 100 * USD);
+        bytes memory calls = _calls(order);
+        calls[place % calls.length] ^= bytes1(uint8(1) << (bit % 8));
+        _expect(_send(order, calls), PolicyCage.NotTheOrder.selector);
+    }
+
+    function testTheTermsCannotBeChanged() public {
+        Order memory order = _order(false, 100 * USD);
+        Delegation[] memory chain = _grant(order);
+        terms.capital *= 2;
+        chain[0].caveats[0].terms = abi.encode(terms);
+        _expect(
+            _redeem(golem, chain, cage.MODE(), _calls(order), 1),
+            bytes4(keccak256("InvalidERC1271Signature()"))
+        );
+    }
+
+    function testTheRightCannotBePassedOn() public {
+        Order memory order = _order(false, 100 * USD);
+        Delegation[] memory chain = new Delegation[](2);
+        chain[1] = _grant(order)[0];
+        chain[0] = _signed(
+            Delegation(THIEF, golem, manager.getDelegationHash(chain[1]), new Caveat[](0), 0, ""), GOLEM_KEY
+        );
+        _expect(_redeem(THIEF, chain, cage.MODE(), _calls(order), 1), PolicyCage.NotTheGolem.selector);
+    }
+
+    function testOnlyTheManagerCanMoveTheBooks() public {
+        Order memory order = _order(false, 100 * USD);
+        try cage.beforeHook(
+            abi.encode(terms), abi.encode(order), cage.MODE(), _calls(order), 0, owner, golem
+        ) {
+            assert(false);
+        } catch (bytes memory reason) {
+            _expect(bytes4(reason), PolicyCage.NotTheManager.selector);
+        }
+    }
+
+    function testFuzzAPoolPricedAwayFromTheOracleIsRefused(uint16 away) public {
+        _expect(_buy(1_000), DONE);
+        _movePool(2_021 + uint256(away));
+        _expect(_buy(1_000), PolicyCage.OutsideTheBand.selector);
+        _movePool(1_900 - away % 1_900);
+        _expect(_swap(true, _held()), PolicyCage.OutsideTheBand.selector);
+    }
+
+    function testManySmallCallsCannotPassThePeriodsTurnover() public {
+        terms.limits.turnover = 1_000 * USD;
+        Order memory order = _order(false, 50 * USD);
+        _expect(
+            _redeem(golem, _grant(order), cage.MODE(), _calls(order), 21), PolicyCage.TurnoverSpent.selector
+        );
+        for (uint256 i; i < 20; ++i) {
+            _expect(_buy(50), DONE);
+            _expect(_swap(true, _held()), DONE);
+        }
+        _expect(_swap(false, 1), PolicyCage.TurnoverSpent.selector);
+        _wait(1 days - 1, 2_000);
+        _expect(_buy(50), PolicyCage.TurnoverSpent.selector);
+        _wait(1, 2_000);
+        _expect(_buy(50), DONE);
+    }
+
+    function testManySmallLossesCannotPassThePeriodsLimitAndAGainEarnsNoRoom() public {
+        _movePool(1_800);
+        _expect(_buy(1_000), DONE);
+        // Each of these loses about 4.50, just inside the band.
+        _movePool(2_017);
+        uint256 purchases;
+        while (_buy(500) == DONE) ++purchases;
+        VM.assertEq(purchases, 13);
+        _expect(_buy(500), PolicyCage.LossSpent.selector);
+    }
+
+    function testDustCannotLoseByRounding() public {
+        _expect(_swap(false, 2), PolicyCage.OutsideTheBand.selector);
+        _expect(_swap(false, 0), PolicyCage.NotTheOrder.selector);
+    }
+
+    function testTheOwnersOtherHoldingsAreOutOfReach() public {
+        _expect(_swap(true, 1 ether), PolicyCage.NotItsTokens.selector);
+        _expect(_swap(false, 10_000 * USD + 1), PolicyCage.NotItsTokens.selector);
+        _expect(_buy(10_000), DONE);
+        _expect(_buy(1), PolicyCage.NotItsTokens.selector);
+        _expect(_swap(true, _held() + 1), PolicyCage.NotItsTokens.selector);
+    }
+
+    function testASiblingsShareIsOutOfReachAndARenewalKeepsItsOwn() public {
+        _expect(_buy(10_000), DONE);
+        uint256 held = _held();
+        terms.name = "second";
+        _expect(_swap(true, held), PolicyCage.NotItsTokens.selector);
+        (terms.name, terms.expiry) = ("first", terms.expiry + 30 days);
+        _expect(_buy(1), PolicyCage.NotItsTokens.selector);
+        _expect(_swap(true, held), DONE);
+    }
+
+    function testGainsCanBeTradedAndLossesAreNotMadeUp() public {
+        _expect(_buy(10_000), DONE);
+        _wait(1 days, 3_000);
+        _expect(_swap(true, _held()), DONE);
+        _expect(_buy(14_900), DONE);
+        _wait(1 days, 1_000);
+        _expect(_swap(true, _held()), DONE);
+        _expect(_buy(5_100), PolicyCage.NotItsTokens.selector);
+    }
+
+    function testNothingWorksAfterExpiry() public {
+        _wait(30 days - 1, 2_000);
+        _expect(_buy(100), DONE);
+        _wait(1, 2_000);
+        _expect(_buy(100), PolicyCage.Expired.selector);
+        _expect(_swap(true, _held()), PolicyCage.Expired.selector);
+    }
+
+    function testNothingWorksAfterRevocation() public {
+        _expect(_buy(100), DONE);
+        Delegation memory grant = _grant(_order(false, 1))[0];
+        VM.prank(owner);
+        manager.disableDelegation(grant);
+        _expect(_buy(100), bytes4(keccak256("CannotUseADisabledDelegation()")));
+        _expect(_swap(true, _held()), bytes4(keccak256("CannotUseADisabledDelegation()")));
+    }
+
+    function testNothingTradesWithoutAFreshPrice() public {
+        VM.warp(_now() + 1 hours + 1);
+        _expect(_buy(100), OraclePrice.NoFreshPrice.selector);
+        feed.set(0);
+        _expect(_buy(100), OraclePrice.NoFreshPrice.selector);
+        sequencer.set(1);
+        _wait(2 hours, 2_000);
+        _expect(_buy(100), OraclePrice.SequencerDown.selector);
+        sequencer.set(0);
+        _expect(_buy(100), OraclePrice.SequencerDown.selector);
+        _wait(1 hours, 2_000);
+        _expect(_buy(100), DONE);
+    }
+
+    function testAStopGetsOutInACrashWithEveryLimitOnPurchasesSpent() public {
+        (terms.limits.turnover, terms.limits.unannounced) = (10_000 * USD, 10_000 * USD);
+        _expect(_buy(10_000), DONE);
+        terms.limits.loss = cage.booksOf(owner, terms).loss;
+        // The price falls 30%, and the pool runs 4% ahead of the oracle.
+        _wait(1 hours, 1_400);
+        _movePool(1_344);
+        _expect(_swap(true, _held()), DONE);
+        VM.assertEq(_held(), 0);
+        _expect(_buy(1), PolicyCage.TurnoverSpent.selector);
+    }
+
+    function testSalesHaveALimitOfTheirOwn() public {
+        terms.limits.exitLoss = 300 * USD;
+        _expect(_buy(10_000), DONE);
+        _movePool(1_920);
+        _expect(_swap(true, _held() / 2), DONE);
+        _expect(_swap(true, _held()), PolicyCage.LossSpent.selector);
+    }
+}
