@@ -21,6 +21,7 @@ interface ISwapRouter {
     }
 
     function exactInputSingle(ExactInputSingle calldata swap) external payable returns (uint256);
+    function refundETH() external payable;
     function multicall(uint256 deadline, bytes[] calldata calls) external payable returns (bytes[] memory);
 }
 

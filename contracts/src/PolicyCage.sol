@@ -6,7 +6,7 @@ import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {Execution, ISwapRouter} from "./Interfaces.sol";
 import {OraclePrice} from "./OraclePrice.sol";
-import {Market, Order, Terms} from "./Terms.sol";
+import {Kind, Market, Order, Terms} from "./Terms.sol";
 import {Warden} from "./Warden.sol";
 
 /// An ERC-7710 caveat enforcer that lets a key swap one pair in its owner's account, and do nothing else.
@@ -27,7 +27,7 @@ contract PolicyCage {
         uint256 turnover;
         uint256 unannounced;
         uint256 loss;
-        uint256 exitLoss;
+        uint256 gas;
     }
 
     /// ERC-7579's mode for a batch that reverts whole if any call fails.
@@ -37,6 +37,8 @@ contract PolicyCage {
     address public immutable MANAGER;
     Warden public immutable WARDEN;
 
+    /// The lowest serial that still works.
+    mapping(address owner => mapping(bytes32 name => uint256)) public firstSerial;
     mapping(bytes32 key => Books) private _books;
 
     /// The owner's balances before the swap that is under way.
@@ -46,9 +48,13 @@ contract PolicyCage {
 
     event Swapped(address indexed owner, bytes32 indexed name, bool sell, uint256 paid, uint256 received);
 
+    event Revoked(address indexed owner, bytes32 indexed name, uint256 before);
+    event Reclaimed(address indexed owner, bytes32 indexed name, uint256 cash, uint256 held);
+
     error NotTheManager();
     error NotTheGolem();
     error Expired();
+    error Superseded();
     error NotTheOrder();
     error Nested();
     error NotItsTokens();
@@ -56,6 +62,7 @@ contract PolicyCage {
     error OutsideTheBand(uint256 loss);
     error TurnoverSpent();
     error LossSpent();
+    error GasSpent();
 
     modifier onlyManager() {
         require(msg.sender == MANAGER, NotTheManager());
@@ -80,18 +87,23 @@ contract PolicyCage {
         (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
         require(redeemer == terms.golem, NotTheGolem());
         require(block.timestamp < terms.expiry, Expired());
+        require(terms.serial >= firstSerial[owner][terms.name], Superseded());
+        firstSerial[owner][terms.name] = terms.serial;
         // To the router, an amount of zero means all that the router itself holds.
         require(order.amountIn > 0 && order.minOut > 0, NotTheOrder());
-        require(
-            mode == MODE && keccak256(calls) == keccak256(callsFor(owner, terms.market, order)), NotTheOrder()
-        );
+        require(mode == MODE && keccak256(calls) == keccak256(callsFor(owner, terms, order)), NotTheOrder());
         require(!_swapping, Nested());
 
         Books storage books = _open(owner, terms);
-        if (order.sell) require(order.amountIn <= books.held, NotItsTokens());
+        if (order.kind == Kind.Refuel) {
+            books.gas += order.amountIn;
+            require(books.gas <= terms.limits.gas, GasSpent());
+            return;
+        }
+        if (order.kind == Kind.Sell) require(order.amountIn <= books.held, NotItsTokens());
         else _allowPurchase(books, owner, terms, order.amountIn);
 
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(terms.market, order.sell);
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(terms.market, order);
         (_swapping, _inBefore, _outBefore) = (true, tokenIn.balanceOf(owner), tokenOut.balanceOf(owner));
     }
 
@@ -106,12 +118,13 @@ contract PolicyCage {
         address
     ) external onlyManager {
         (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
+        if (order.kind == Kind.Refuel) return;
         uint256 received = _received(owner, terms.market, order);
         _swapping = false;
         Books storage books = _books[_key(owner, terms)];
-        if (order.sell) _bookSale(books, terms, order.amountIn, received);
+        if (order.kind == Kind.Sell) _bookSale(books, terms, order.amountIn, received);
         else _bookPurchase(books, terms, order.amountIn, received);
-        emit Swapped(owner, terms.name, order.sell, order.amountIn, received);
+        emit Swapped(owner, terms.name, order.kind == Kind.Sell, order.amountIn, received);
     }
 
     /* solhint-disable no-empty-blocks */
@@ -126,20 +139,44 @@ contract PolicyCage {
 
     /* solhint-enable no-empty-blocks */
 
+    /// Ends each of the caller's grants of this name whose serial is below `serial`. It cannot be undone.
+    function revokeBefore(bytes32 name, uint256 serial) external {
+        firstSerial[msg.sender][name] = Math.max(firstSerial[msg.sender][name], serial);
+        emit Revoked(msg.sender, name, serial);
+    }
+
+    /// Takes tokens out of a Golem's share. An owner who sells its position by hand does this too, or the key
+    /// could sell as much again from the owner's other holdings.
+    function reclaim(Terms memory terms, uint256 cash, uint256 held) external {
+        Books storage books = _books[_key(msg.sender, terms)];
+        books.proceeds -= cash.toInt256();
+        books.held = Math.saturatingSub(books.held, held);
+        emit Reclaimed(msg.sender, terms.name, cash, held);
+    }
+
     /// A Golem's books. The period's figures are stale once `periodEnd` has passed.
     function booksOf(address owner, Terms memory terms) external view returns (Books memory) {
         return _books[_key(owner, terms)];
     }
 
-    /// The only calls that an order allows: approve its exact amount, and swap it, back to the owner.
-    function callsFor(address owner, Market memory market, Order memory order)
+    /// The only calls that an order allows: approve its exact amount, and swap it, back to the owner. Or, to
+    /// refuel, send the key ether.
+    function callsFor(address owner, Terms memory terms, Order memory order)
         public
         pure
         returns (bytes memory)
     {
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order.sell);
-        bytes[] memory swap = new bytes[](1);
-        swap[0] = abi.encodeCall(
+        if (order.kind == Kind.Refuel) {
+            Execution[] memory payment = new Execution[](1);
+            payment[0] = Execution(terms.golem, order.amountIn, "");
+            return abi.encode(payment);
+        }
+        Market memory market = terms.market;
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order);
+        bytes[] memory swap = new bytes[](2);
+        // The router would pay for a sale out of any stray ether, and leave the approval unused.
+        swap[0] = abi.encodeCall(ISwapRouter.refundETH, ());
+        swap[1] = abi.encodeCall(
             ISwapRouter.exactInputSingle,
             ISwapRouter.ExactInputSingle(
                 address(tokenIn), address(tokenOut), market.fee, owner, order.amountIn, order.minOut, 0
@@ -157,7 +194,7 @@ contract PolicyCage {
         books = _books[_key(owner, terms)];
         if (block.timestamp >= books.periodEnd) {
             books.periodEnd = block.timestamp + terms.limits.period;
-            (books.turnover, books.unannounced, books.loss, books.exitLoss) = (0, 0, 0, 0);
+            (books.turnover, books.unannounced, books.loss, books.gas) = (0, 0, 0, 0);
         }
     }
 
@@ -176,14 +213,14 @@ contract PolicyCage {
         view
         returns (uint256)
     {
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order.sell);
+        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order);
         bool paidInFull = tokenIn.balanceOf(owner) + order.amountIn == _inBefore;
         require(_swapping && paidInFull && tokenIn.allowance(owner, market.router) == 0, NotFilled());
         return tokenOut.balanceOf(owner) - _outBefore;
     }
 
     function _bookPurchase(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
-        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, received, Math.Rounding.Floor);
+        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, received, false);
         books.loss += _loss(paid, worth, terms.limits.band);
         require(books.loss <= terms.limits.loss, LossSpent());
         books.proceeds -= paid.toInt256();
@@ -191,9 +228,9 @@ contract PolicyCage {
     }
 
     function _bookSale(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
-        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, paid, Math.Rounding.Ceil);
-        books.exitLoss += _loss(worth, received, terms.limits.exitBand);
-        require(books.exitLoss <= terms.limits.exitLoss, LossSpent());
+        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, paid, true);
+        // No total can block an exit. What it loses stops the purchases that would let it happen again.
+        books.loss += _loss(worth, received, terms.limits.exitBand);
         books.proceeds += received.toInt256();
         books.held -= paid;
     }
@@ -204,9 +241,9 @@ contract PolicyCage {
         require(loss * BASIS_POINTS <= given * band, OutsideTheBand(loss));
     }
 
-    function _tokens(Market memory market, bool sell) private pure returns (IERC20 tokenIn, IERC20 tokenOut) {
-        return
-            sell ? (IERC20(market.base), IERC20(market.quote)) : (IERC20(market.quote), IERC20(market.base));
+    function _tokens(Market memory market, Order memory order) private pure returns (IERC20, IERC20) {
+        (IERC20 base, IERC20 quote) = (IERC20(market.base), IERC20(market.quote));
+        return order.kind == Kind.Sell ? (base, quote) : (quote, base);
     }
 
     function _key(address owner, Terms memory terms) private pure returns (bytes32) {

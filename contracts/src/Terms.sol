@@ -7,6 +7,8 @@ struct Terms {
     address golem;
     /// Names the books. A renewed grant with the same name and tokens carries on where the last left off.
     bytes32 name;
+    /// Orders the grants of one name. Using one ends all before it.
+    uint256 serial;
     /// What the Golem may trade with. Its gains and losses are added to this.
     uint256 capital;
     /// The first moment at which the grant no longer works.
@@ -30,29 +32,37 @@ struct Oracle {
     uint256 maxAge;
     /// The chain's sequencer uptime feed, or zero for none.
     address sequencer;
-    /// How long the sequencer must have been up again.
+    /// How long the sequencer must have been up again before a purchase.
     uint256 grace;
 }
 
 /// A loss is what a swap returns less than it paid, at the oracle's price. It includes the pool's fee.
 struct Limits {
     uint256 period;
-    /// The most that purchases may spend, and lose, in a period.
+    /// The most that purchases may spend in a period.
     uint256 turnover;
+    /// Purchases stop once the period's swaps have lost this much. Sales never do.
     uint256 loss;
     /// The most that one purchase may lose, in basis points.
     uint256 band;
-    /// The same two limits on loss, for sales. Purchases cannot use these up.
-    uint256 exitLoss;
+    /// The same for one sale.
     uint256 exitBand;
     /// What purchases may spend in a period without notice, and how much notice the rest need.
     uint256 unannounced;
     uint256 notice;
+    /// The ether, in wei, that the key may draw for gas in a period.
+    uint256 gas;
+}
+
+enum Kind {
+    Buy,
+    Sell,
+    Refuel
 }
 
 /// What a Golem asks for on one occasion.
 struct Order {
-    bool sell;
+    Kind kind;
     uint256 amountIn;
     uint256 minOut;
     uint256 deadline;

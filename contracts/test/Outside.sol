@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 pragma solidity 0.8.28;
 
-import {IFeed} from "../src/Interfaces.sol";
-
 /// The cheat codes of forge that the tests use.
 interface IVm {
     function addr(uint256 key) external pure returns (address);
@@ -72,22 +70,4 @@ interface IPool {
     function swap(address to, bool zeroForOne, int256 amount, uint160 sqrtPriceLimit, bytes calldata data)
         external;
     function slot0() external view returns (uint160 sqrtPrice);
-}
-
-/// A stand-in for a Chainlink feed, whose oracle network cannot run in a test.
-contract Feed is IFeed {
-    int256 private _answer;
-    uint256 private _setAt;
-
-    function set(int256 answer) external {
-        (_answer, _setAt) = (answer, block.timestamp);
-    }
-
-    function decimals() external pure returns (uint8) {
-        return 8;
-    }
-
-    function latestRoundData() external view returns (uint80, int256, uint256, uint256, uint80) {
-        return (1, _answer, _setAt, _setAt, 1);
-    }
 }

@@ -5,7 +5,7 @@ import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Execution} from "../src/Interfaces.sol";
 import {OraclePrice} from "../src/OraclePrice.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
-import {Market, Order} from "../src/Terms.sol";
+import {Kind, Order, Terms} from "../src/Terms.sol";
 import {Caveat, Delegation} from "./Outside.sol";
 import {World} from "./World.sol";
 
@@ -21,13 +21,13 @@ contract PolicyCageTest is World {
 
     function testOutputCannotBeRedirected() public {
         Order memory order = _order(false, 100 * USD);
-        _expect(_send(order, cage.callsFor(THIEF, terms.market, order)), PolicyCage.NotTheOrder.selector);
+        _expect(_send(order, cage.callsFor(THIEF, terms, order)), PolicyCage.NotTheOrder.selector);
     }
 
     function testNoOtherPoolRouterOrTokenCanBeUsed() public {
         Order memory order = _order(false, 100 * USD);
-        Market[3] memory others = [terms.market, terms.market, terms.market];
-        (others[0].fee, others[1].router, others[2].base) = (3_000, THIEF, THIEF);
+        Terms[3] memory others = [terms, terms, terms];
+        (others[0].market.fee, others[1].market.router, others[2].market.base) = (3_000, THIEF, THIEF);
         for (uint256 i; i < others.length; ++i) {
             _expect(_send(order, cage.callsFor(owner, others[i], order)), PolicyCage.NotTheOrder.selector);
         }
@@ -48,7 +48,7 @@ contract PolicyCageTest is World {
     }
 
     function testAFailedSwapCannotLeaveItsApprovalStanding() public {
-        Order memory order = Order(false, 100 * USD, 100 ether, _now());
+        Order memory order = Order(Kind.Buy, 100 * USD, 100 ether, _now());
         bytes32 tryMode = cage.MODE() | bytes32(uint256(1) << 240);
         _expect(_redeem(golem, _grant(order), tryMode, _calls(order), 1), PolicyCage.NotTheOrder.selector);
     }
@@ -211,11 +211,70 @@ contract PolicyCageTest is World {
         _expect(_buy(1), PolicyCage.TurnoverSpent.selector);
     }
 
-    function testSalesHaveALimitOfTheirOwn() public {
-        terms.limits.exitLoss = 300 * USD;
+    function testABadSaleStopsPurchasesAndNotSales() public {
         _expect(_buy(10_000), DONE);
         _movePool(1_920);
         _expect(_swap(true, _held() / 2), DONE);
-        _expect(_swap(true, _held()), PolicyCage.LossSpent.selector);
+        _expect(_swap(true, _held()), DONE);
+        _movePool(2_000);
+        _expect(_buy(100), PolicyCage.LossSpent.selector);
+    }
+
+    function testASaleNeedsOnlyANewPriceAfterAnOutage() public {
+        _expect(_buy(100), DONE);
+        sequencer.set(0);
+        _expect(_swap(true, _held()), OraclePrice.SequencerDown.selector);
+        _wait(1, 2_000);
+        _expect(_buy(100), OraclePrice.SequencerDown.selector);
+        _expect(_swap(true, _held()), DONE);
+    }
+
+    function testStrayEtherInTheRouterCannotBlockASale() public {
+        _expect(_buy(100), DONE);
+        VM.deal(terms.market.router, 1 ether);
+        _expect(_swap(true, _held()), DONE);
+        _assertBooksExplainTheWallet();
+    }
+
+    function testARenewalEndsTheOldGrantAndARevocationEndsAll() public {
+        terms.serial = 2;
+        _expect(_buy(100), DONE);
+        terms.serial = 1;
+        _expect(_buy(100), PolicyCage.Superseded.selector);
+        terms.serial = 2;
+        VM.prank(THIEF);
+        cage.revokeBefore(terms.name, 3);
+        _expect(_buy(100), DONE);
+        for (uint256 serial = 3; serial > 1; --serial) {
+            VM.prank(owner);
+            cage.revokeBefore(terms.name, serial);
+            _expect(_swap(true, _held()), PolicyCage.Superseded.selector);
+        }
+    }
+
+    function testWhatTheOwnerReclaimsIsOutOfReach() public {
+        _expect(_buy(6_000), DONE);
+        uint256 held = _held();
+        VM.prank(THIEF);
+        cage.reclaim(terms, 1, held);
+        VM.assertEq(_held(), held);
+        VM.prank(owner);
+        cage.reclaim(terms, 3_000 * USD, type(uint256).max);
+        _expect(_swap(true, held), PolicyCage.NotItsTokens.selector);
+        _expect(_swap(false, 1_000 * USD + 1), PolicyCage.NotItsTokens.selector);
+        _expect(_buy(1_000), DONE);
+    }
+
+    function testGasGoesOnlyToTheKeyAndOnlySoMuchInAPeriod() public {
+        VM.deal(owner, 1 ether);
+        Order memory order = Order(Kind.Refuel, 0.006 ether, 1, 0);
+        Terms memory other = terms;
+        other.golem = THIEF;
+        _expect(_send(order, cage.callsFor(owner, other, order)), PolicyCage.NotTheOrder.selector);
+        _expect(_send(order, _calls(order)), DONE);
+        _expect(_send(order, _calls(order)), PolicyCage.GasSpent.selector);
+        _wait(1 days, 2_000);
+        _expect(_send(order, _calls(order)), DONE);
+        VM.assertEq(golem.balance, 0.012 ether);
     }
 }

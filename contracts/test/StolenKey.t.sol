@@ -16,7 +16,7 @@ contract StolenKeyTest is World {
 
     function setUp() public override {
         super.setUp();
-        (begun, terms.limits.exitLoss) = (_now(), 100 * USD);
+        begun = _now();
     }
 
     function targetContracts() external view returns (address[] memory targets) {
@@ -48,7 +48,8 @@ contract StolenKeyTest is World {
     function invariantTheOwnerLosesNoMoreThanTheySigned() public view {
         uint256 worth = usdc.balanceOf(owner) + weth.balanceOf(owner) * 2_000 * USD / 1 ether;
         uint256 periods = (_now() - begun) / 1 days + 1;
-        VM.assertLe(60_000 * USD, worth + periods * (terms.limits.loss + terms.limits.exitLoss));
+        uint256 oneExit = terms.capital * terms.limits.exitBand / 10_000;
+        VM.assertLe(60_000 * USD, worth + periods * (terms.limits.loss + oneExit));
         VM.assertLe(40_000 * USD, usdc.balanceOf(owner));
         _assertBooksExplainTheWallet();
     }

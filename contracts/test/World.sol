@@ -3,9 +3,10 @@ pragma solidity 0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
+import {Feed} from "../dev/Feed.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
-import {Limits, Market, Oracle, Order, Terms} from "../src/Terms.sol";
-import {Caveat, Delegation, Feed, IFactory, IManager, IPool, IUsdc, IVm, IWeth} from "./Outside.sol";
+import {Kind, Limits, Market, Oracle, Order, Terms} from "../src/Terms.sol";
+import {Caveat, Delegation, IFactory, IManager, IPool, IUsdc, IVm, IWeth} from "./Outside.sol";
 
 /// The makers' own USDC, WETH, Uniswap V3 and delegation contracts, and an owner who has granted a Golem
 /// 10,000 of their 50,000 USDC. The owner also holds 5 WETH that are not the Golem's.
@@ -47,7 +48,7 @@ abstract contract World {
         terms.expiry = _now() + 30 days;
         terms.market = Market(address(weth), address(usdc), router, 500);
         terms.oracle = Oracle(address(feed), 1 hours, address(sequencer), 1 hours);
-        terms.limits = Limits(1 days, 20_000 * USD, 60 * USD, 100, 600 * USD, 500, 20_000 * USD, 10 minutes);
+        terms.limits = Limits(1 days, 20_000 * USD, 60 * USD, 100, 500, 20_000 * USD, 10 minutes, 0.01 ether);
         usdc.transfer(owner, 50_000 * USD);
         weth.transfer(owner, 5 ether);
     }
@@ -153,11 +154,11 @@ abstract contract World {
     }
 
     function _order(bool sell, uint256 amount) internal view returns (Order memory) {
-        return Order(sell, amount, 1, _now());
+        return Order(sell ? Kind.Sell : Kind.Buy, amount, 1, _now());
     }
 
     function _calls(Order memory order) internal view returns (bytes memory) {
-        return cage.callsFor(owner, terms.market, order);
+        return cage.callsFor(owner, terms, order);
     }
 
     function _send(Order memory order, bytes memory calls) internal returns (bytes4) {
