@@ -23,6 +23,7 @@ contract PolicyCage {
         /// What sales have brought, less what purchases have spent.
         int256 proceeds;
         uint256 held;
+        uint256 swaps;
         uint256 periodEnd;
         uint256 turnover;
         uint256 unannounced;
@@ -57,6 +58,7 @@ contract PolicyCage {
     error Superseded();
     error NotTheOrder();
     error Nested();
+    error OutOfTurn();
     error NotItsTokens();
     error NotFilled();
     error OutsideTheBand(uint256 loss);
@@ -100,6 +102,8 @@ contract PolicyCage {
             require(books.gas <= terms.limits.gas, GasSpent());
             return;
         }
+        require(order.turn == books.swaps, OutOfTurn());
+        ++books.swaps;
         if (order.kind == Kind.Sell) require(order.amountIn <= books.held, NotItsTokens());
         else _allowPurchase(books, owner, terms, order.amountIn);
 

@@ -66,4 +66,7 @@ struct Order {
     uint256 amountIn;
     uint256 minOut;
     uint256 deadline;
+    /// How many swaps the books must have seen. Two tries at one order have the same number, so no reorg can
+    /// let both through.
+    uint256 turn;
 }

@@ -19,6 +19,12 @@ contract PolicyCageTest is World {
         VM.assertEq((50_000 * USD - usdc.balanceOf(owner) + USD / 2) / USD, 10);
     }
 
+    function testAnOrderCannotFillTwice() public {
+        Order memory order = _order(false, 100 * USD);
+        _expect(_send(order, _calls(order)), DONE);
+        _expect(_send(order, _calls(order)), PolicyCage.OutOfTurn.selector);
+    }
+
     function testOutputCannotBeRedirected() public {
         Order memory order = _order(false, 100 * USD);
         _expect(_send(order, cage.callsFor(THIEF, terms, order)), PolicyCage.NotTheOrder.selector);
@@ -48,7 +54,7 @@ contract PolicyCageTest is World {
     }
 
     function testAFailedSwapCannotLeaveItsApprovalStanding() public {
-        Order memory order = Order(Kind.Buy, 100 * USD, 100 ether, _now());
+        Order memory order = Order(Kind.Buy, 100 * USD, 100 ether, _now(), 0);
         bytes32 tryMode = cage.MODE() | bytes32(uint256(1) << 240);
         _expect(_redeem(golem, _grant(order), tryMode, _calls(order), 1), PolicyCage.NotTheOrder.selector);
     }
@@ -267,7 +273,7 @@ contract PolicyCageTest is World {
 
     function testGasGoesOnlyToTheKeyAndOnlySoMuchInAPeriod() public {
         VM.deal(owner, 1 ether);
-        Order memory order = Order(Kind.Refuel, 0.006 ether, 1, 0);
+        Order memory order = Order(Kind.Refuel, 0.006 ether, 1, 0, 0);
         Terms memory other = terms;
         other.golem = THIEF;
         _expect(_send(order, cage.callsFor(owner, other, order)), PolicyCage.NotTheOrder.selector);

@@ -144,6 +144,10 @@ abstract contract World {
             (new bytes[](times), new bytes32[](times), new bytes[](times));
         for (uint256 i; i < times; ++i) {
             (contexts[i], modes[i], all[i]) = (abi.encode(chain), mode, calls);
+            Caveat memory caveat = chain[chain.length - 1].caveats[0];
+            Order memory order = abi.decode(caveat.args, (Order));
+            ++order.turn;
+            caveat.args = abi.encode(order);
         }
         VM.prank(sender);
         try manager.redeemDelegations(contexts, modes, all) {
@@ -154,7 +158,7 @@ abstract contract World {
     }
 
     function _order(bool sell, uint256 amount) internal view returns (Order memory) {
-        return Order(sell ? Kind.Sell : Kind.Buy, amount, 1, _now());
+        return Order(sell ? Kind.Sell : Kind.Buy, amount, 1, _now(), cage.booksOf(owner, terms).swaps);
     }
 
     function _calls(Order memory order) internal view returns (bytes memory) {

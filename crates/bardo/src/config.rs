@@ -1,9 +1,11 @@
 //! `golem.toml`: what a Golem runs on, as opposed to how it trades.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_core::{Untrusted, text};
+use golem_chain::{Address, AddressBook};
+use golem_core::{Secret, Span, Untrusted, text};
 use golem_defi::Override;
 use golem_market_data::read_limited;
 use toml::de::{DeTable, DeValue};
@@ -11,14 +13,68 @@ use toml::de::{DeTable, DeValue};
 use crate::inputs::BadInput;
 
 const MAX_BYTES: u64 = 1 << 20;
-const KEYS: [&str; 4] = ["strategy", "seed", "replay.file", "replay.pace"];
+const MAX_ENDPOINTS: usize = 8;
+const KEYS: [&str; 21] = [
+    "strategy",
+    "seed",
+    "mode",
+    "replay.file",
+    "replay.pace",
+    "chain.rpc",
+    "chain.id",
+    "chain.tick",
+    "chain.history",
+    "chain.pool_fee_bps",
+    "chain.confirmations",
+    "chain.max_slippage_bps",
+    "chain.replace_after",
+    "chain.anchor_every",
+    "chain.gas_breaker",
+    "custody.mode",
+    "custody.key",
+    "custody.grant",
+    "custody.passphrase_file",
+    "privy.app_id",
+    "privy.url",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CustodyMode {
+    Delegation,
+    LocalKey,
+    Embedded,
+}
+
+/// What is not set takes the runtime's default.
+#[derive(Default)]
+pub(crate) struct ChainConfig {
+    pub(crate) rpc: Vec<Secret>,
+    pub(crate) id: Option<u64>,
+    pub(crate) tick: Option<Span>,
+    pub(crate) history: Option<PathBuf>,
+    pub(crate) pool_fee_bps: Option<u64>,
+    pub(crate) confirmations: Option<u64>,
+    pub(crate) max_slippage_bps: Option<u64>,
+    pub(crate) replace_after: Option<Span>,
+    pub(crate) anchor_every: Option<Span>,
+    pub(crate) gas_breaker: Option<u64>,
+    pub(crate) addresses: Vec<(String, Address)>,
+}
 
 #[derive(Default)]
 pub(crate) struct Config {
     pub(crate) strategy: Option<PathBuf>,
     pub(crate) seed: Option<u64>,
+    pub(crate) live: bool,
     pub(crate) replay: Option<PathBuf>,
     pub(crate) pace: Option<Duration>,
+    pub(crate) chain: ChainConfig,
+    pub(crate) custody: Option<CustodyMode>,
+    pub(crate) key: PathBuf,
+    pub(crate) grant: PathBuf,
+    pub(crate) passphrase_file: Option<PathBuf>,
+    pub(crate) privy_app: Option<String>,
+    pub(crate) privy_url: Option<Secret>,
 }
 
 /// Reads a wait such as `250ms` or `2s`.
@@ -27,20 +83,50 @@ pub(crate) fn pace(text: &str) -> Result<Duration, String> {
     wait.ok_or_else(|| "is not a length of time; write it like 250ms or 2s".into())
 }
 
+/// Reads an address. One with capitals must have the right ones, which catches most slips.
+pub(crate) fn address(text: &str) -> Result<Address, String> {
+    let address: Address = text.parse().map_err(|_| "is not an address of 0x and 40 hexadecimal digits")?;
+    let is_checked = text == text.to_lowercase() || Address::parse_checksummed(text, None).is_ok();
+    is_checked.then_some(address).ok_or_else(|| "fails its checksum, so it has a slip in it".into())
+}
+
+fn all_keys() -> Vec<String> {
+    let mut book = AddressBook::of(8_453).expect("Base has a book");
+    KEYS.map(String::from)
+        .into_iter()
+        .chain(book.entries().map(|(name, _)| format!("addresses.{name}")))
+        .collect()
+}
+
+/// A URL, or `$NAME` for the one in that environment variable. It may hold a key, so it is never quoted.
+fn endpoint(text: &str) -> Result<Secret, String> {
+    let url = match text.strip_prefix('$') {
+        Some(name) => std::env::var(name).map_err(|_| {
+            format!("names the environment variable `{}`, which is not set", Untrusted::excerpt(name))
+        })?,
+        None => text.into(),
+    };
+    let is_url = ["http://", "https://"].iter().any(|scheme| url.trim().starts_with(scheme));
+    is_url.then_some(url.into()).ok_or_else(|| "must be a URL that starts with https:// or http://".into())
+}
+
 impl Config {
     /// Reads the file if there is one, then lays over it the overrides that are its own. Returns the rest,
     /// which are the strategy's.
     pub(crate) fn load(path: Option<&Path>, overrides: &[Override]) -> anyhow::Result<(Self, Vec<Override>)> {
-        let mut config = Self::default();
+        let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
+        let mut config =
+            Self { key: folder.join("golem.key"), grant: folder.join("grant.json"), ..Self::default() };
         if let Some(path) = path {
             let bytes = read_limited(path, MAX_BYTES)?;
             let text = text::decode(&bytes);
-            config.read(&text, path.parent().unwrap_or(Path::new(""))).map_err(|(at, cause)| {
+            config.read(&text, folder).map_err(|(at, cause)| {
                 let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
                 BadInput(format!("{}, line {line}: {}", path.display(), Untrusted::from(cause)))
             })?;
         }
-        let is_own = |flag: &Override| KEYS.contains(&flag.key()) || flag.key().starts_with("replay.");
+        let table = |key: &str| key.split('.').next().map(String::from);
+        let is_own = |flag: &Override| all_keys().iter().any(|key| table(key) == table(flag.key()));
         let (own, others): (Vec<_>, Vec<_>) = overrides.iter().cloned().partition(is_own);
         for flag in own {
             config
@@ -48,6 +134,10 @@ impl Config {
                 .map_err(|cause| BadInput(format!("--set: {cause}")))?;
         }
         Ok((config, others))
+    }
+
+    pub(crate) fn strategy(&self) -> PathBuf {
+        self.strategy.clone().unwrap_or_else(|| "STRATEGY.md".into())
     }
 
     /// A fault comes with its offset in the text.
@@ -64,14 +154,18 @@ impl Config {
             };
             for (key, value) in settings {
                 let written = match value.get_ref() {
-                    DeValue::String(text) => Ok(text.as_ref()),
-                    DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str()),
-                    _ => {
-                        Err(format!("`{}` takes text in quotes, or a whole number", Untrusted::excerpt(&key)))
+                    DeValue::String(text) => Some(text.to_string()),
+                    DeValue::Integer(number) if number.radix() == 10 => Some(number.as_str().into()),
+                    DeValue::Array(list) if key == "chain.rpc" => {
+                        list.iter().map(|url| Some(format!("{} ", url.get_ref().as_str()?))).collect()
                     }
+                    _ => None,
                 };
                 written
-                    .and_then(|written| self.set(&key, written, folder))
+                    .ok_or_else(|| {
+                        format!("`{}` takes text in quotes, or a whole number", Untrusted::excerpt(&key))
+                    })
+                    .and_then(|written| self.set(&key, &written, folder))
                     .map_err(|cause| (value.span().start, cause))?;
             }
         }
@@ -81,19 +175,76 @@ impl Config {
     /// Paths are taken from `folder`.
     fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
         let wrong = |complaint: &str| format!("{key} = `{}` {complaint}", Untrusted::excerpt(value));
+        let unquoted = |complaint: String| format!("{key} {complaint}");
+        let whole = |range: RangeInclusive<u64>| {
+            let number = value.parse().ok().filter(|number| range.contains(number));
+            number.map(Some).ok_or_else(|| {
+                wrong(&format!("is not a whole number from {} to {}", range.start(), range.end()))
+            })
+        };
+        let span = |most: Span| {
+            let span = value.parse().ok().filter(|span| *span <= most);
+            span.map(Some).ok_or_else(|| wrong(&format!("is not a length of time from 1s to {most}")))
+        };
+        let (chain, word) = (&mut self.chain, value.trim().to_lowercase().replace(['-', '_'], ""));
         match key {
             "strategy" => self.strategy = Some(folder.join(value)),
             "seed" => {
                 self.seed = Some(value.parse().map_err(|_| wrong("is not a whole number of zero or more"))?)
             }
+            "mode" if ["live", "paper"].contains(&word.as_str()) => self.live = word == "live",
+            "mode" => return Err(wrong("must be paper or live")),
             "replay.file" => self.replay = Some(folder.join(value)),
             "replay.pace" => self.pace = Some(pace(value).map_err(|complaint| wrong(&complaint))?),
+            "chain.rpc" => {
+                let urls = value.split([' ', ',']).filter(|url| !url.is_empty());
+                chain.rpc = urls.map(endpoint).collect::<Result<_, _>>().map_err(unquoted)?;
+                if chain.rpc.len() > MAX_ENDPOINTS {
+                    return Err(format!("{key} takes at most {MAX_ENDPOINTS} endpoints"));
+                }
+            }
+            "chain.id" => chain.id = whole(1..=u32::MAX.into())?,
+            "chain.tick" => chain.tick = span(Span::DAY)?,
+            "chain.history" => chain.history = (!value.is_empty()).then(|| folder.join(value)),
+            "chain.pool_fee_bps" if !["1", "5", "30", "100"].contains(&value) => {
+                return Err(wrong("must be 1, 5, 30 or 100"));
+            }
+            "chain.pool_fee_bps" => chain.pool_fee_bps = whole(1..=100)?,
+            "chain.confirmations" => chain.confirmations = whole(1..=50)?,
+            "chain.max_slippage_bps" => chain.max_slippage_bps = whole(1..=500)?,
+            "chain.replace_after" => chain.replace_after = span(Span::from_seconds(120))?,
+            "chain.anchor_every" => chain.anchor_every = span(Span::YEAR)?,
+            "chain.gas_breaker" => chain.gas_breaker = whole(2..=1_000)?,
+            "custody.mode" => {
+                self.custody = Some(match word.as_str() {
+                    "delegation" => CustodyMode::Delegation,
+                    "localkey" => CustodyMode::LocalKey,
+                    "embedded" => CustodyMode::Embedded,
+                    _ => return Err(wrong("must be delegation, local_key or embedded")),
+                })
+            }
+            "custody.key" if golem_chain::LocalKey::parse(&value.to_owned().into()).is_some() => {
+                return Err(format!("{key} takes the name of a file, and never the key itself"));
+            }
+            "custody.key" => self.key = folder.join(value),
+            "custody.grant" => self.grant = folder.join(value),
+            "custody.passphrase_file" => self.passphrase_file = Some(folder.join(value)),
+            "privy.app_id" => self.privy_app = Some(value.into()),
+            "privy.url" => self.privy_url = Some(endpoint(value).map_err(unquoted)?),
             _ => {
-                let help = text::suggest(key, KEYS).map_or_else(
-                    || format!("choose from {}", KEYS.join(", ")),
-                    |key| format!("did you mean `{key}`?"),
-                );
-                return Err(format!("unknown key `{}`; {help}", Untrusted::excerpt(key)));
+                let known = all_keys();
+                let Some(name) =
+                    key.strip_prefix("addresses.").filter(|_| known.iter().any(|known| known == key))
+                else {
+                    let help = text::suggest(key, known.iter().map(String::as_str)).map_or_else(
+                        || format!("choose from {}", KEYS.join(", ")),
+                        |key| format!("did you mean `{key}`?"),
+                    );
+                    return Err(format!("unknown key `{}`; {help}", Untrusted::excerpt(key)));
+                };
+                let address =
+                    if word == "none" { Address::ZERO } else { address(value).map_err(unquoted)? };
+                chain.addresses.push((name.into(), address));
             }
         }
         Ok(())

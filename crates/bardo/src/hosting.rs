@@ -1,18 +1,19 @@
 //! Runs a Golem in this process, for `bardo run` and for `golem`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use golem_core::format::{money, number};
-use golem_defi::Override;
-use golem_heartbeat::Event;
-use golem_results::Trade;
-use golem_runtime::{Ending, Extension, ExtensionError, Host, News, Plan, StrategyFile};
+use golem_chain::{Clock, SystemClock};
+use golem_core::Span;
+use golem_core::format::duration;
+use golem_defi::{Override, Strategy, Trading};
+use golem_runtime::{Chain, Ending, Host, Plan, Status, StrategyFile};
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
 use crate::inputs::{BadInput, ReadArgs};
+use crate::log::Log;
 use crate::screen::{self, Screen, typed};
 use crate::summary;
 
@@ -28,27 +29,37 @@ pub(crate) struct Hosting<'a> {
 
 impl Hosting<'_> {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        // Before any reading, so that a signal during a slow start is not fatal. A second one is.
-        let stop = Arc::new(AtomicBool::new(false));
-        for &signal in TERM_SIGNALS {
-            signal_hook::flag::register_conditional_shutdown(signal, 1, stop.clone())?;
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
-        let file = StrategyFile::new(
-            self.config.strategy.unwrap_or_else(|| PathBuf::from("STRATEGY.md")),
-            self.overrides,
-        );
+        // Before any reading, so that a signal during a slow start is not fatal.
+        let (stop, config) = (stop_flag()?, &self.config);
+        let file = StrategyFile::new(config.strategy(), self.overrides);
         let strategy = file.load()?;
         strategy.warnings().iter().for_each(screen::warn);
-        let replay = self.config.replay.ok_or_else(|| {
-            BadInput("there is nothing to trade on: give --replay FILE, or replay.file in golem.toml. Bardo cannot reach a chain".into())
-        })?;
-        let series = self.read.read(&replay)?;
-
-        let mut plan = Plan::new(self.folder, strategy.clone(), &series);
-        (plan.watch, plan.seed, plan.rules_only) = (Some(file), self.config.seed, self.rules_only);
-        (plan.ticks, plan.pace, plan.stop) = (self.ticks, self.config.pace.unwrap_or_default(), stop);
-        let log = Log { tells_events: !plan.pace.is_zero() };
+        let series = config.replay.as_ref().map(|replay| self.read.read(replay)).transpose()?;
+        let (mut plan, mode) = match &series {
+            Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),
+            None if config.chain.rpc.is_empty() => {
+                let help = "give --replay FILE, or --config with a golem.toml that sets chain.rpc";
+                return Err(BadInput(format!("there is nothing to trade on: {help}")).into());
+            }
+            None => {
+                let (mut chain, id) = config.open_chain(config.live)?;
+                chain.custody = config.live.then(|| config.custody()).transpose()?;
+                if !Status::exists(self.folder) {
+                    chain.history =
+                        config.chain.history.as_ref().map(|history| self.read.read(history)).transpose()?;
+                    warn_of_windows(&strategy, &chain)?;
+                }
+                let how = if config.live { "live" } else { "on paper" };
+                screen::note(format_args!("trading {how} on chain {id}, with a tick of {}", chain.tick));
+                (
+                    Plan::on_chain(self.folder, strategy.clone(), chain),
+                    if config.live { "Live run" } else { "Paper run" },
+                )
+            }
+        };
+        (plan.watch, plan.seed, plan.rules_only) = (Some(file), config.seed, self.rules_only);
+        (plan.ticks, plan.pace, plan.stop) = (self.ticks, config.pace.unwrap_or_default(), stop);
+        let log = Log::new(series.is_none() || !plan.pace.is_zero());
         let outcome = Host::start(plan, vec![Box::new(log)])?.run()?;
 
         let folder = typed(self.folder);
@@ -59,52 +70,41 @@ impl Hosting<'_> {
             Ending::Dead => format!("the Golem is dead; `bardo succeed {folder}` starts its successor"),
             _ => "stopped, not dead; run the same command to carry on".into(),
         };
-        let next = vec![("Trades", typed(&self.folder.join("trades.csv"))), ("Paper run", next)];
+        let next = vec![("Trades", typed(&self.folder.join("trades.csv"))), (mode, next)];
         screen.show(&outcome.summary, || summary::render(&strategy, &outcome.summary, next))
     }
 }
 
-/// Tells the owner on standard error. An unpaced replay would bury them in events, so it gives only notices.
-struct Log {
-    tells_events: bool,
+/// A flag that SIGTERM or SIGINT sets. A second signal ends the process.
+pub(crate) fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for &signal in TERM_SIGNALS {
+        signal_hook::flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
 }
 
-impl Extension for Log {
-    fn name(&self) -> &str {
-        "log"
+/// A newborn has a reason to wait while a window is longer than its history.
+fn warn_of_windows(strategy: &Strategy, chain: &Chain) -> anyhow::Result<()> {
+    let history = chain.history.as_ref();
+    let seen = history
+        .map_or(0, |series| series.bars().len() as i64 * series.interval().seconds() / chain.tick.seconds());
+    let needed = Trading::new(strategy, chain.tick, true, &[])?.bars_needed() as i64;
+    if needed > seen + 1 {
+        let wait = duration(Span::from_seconds((needed - seen) * chain.tick.seconds()));
+        screen::warn(format_args!(
+            "a rule's window will take {wait} to fill; set chain.history to a file of recent prices to fill it now"
+        ));
     }
-
-    fn hear(&mut self, news: News<'_>) -> Result<(), ExtensionError> {
-        match news {
-            News::Notice(notice) => screen::note(notice),
-            News::Event { time, event, trading } if self.tells_events => {
-                let line = match event {
-                    Event::Born { generation } => format!("generation {generation} is born"),
-                    Event::Settled { by, receipt: fill, .. } => {
-                        let rule = Trade::new(time, *by, *fill, trading.strategy()).rule;
-                        format!(
-                            "{} {} at {} ({rule})",
-                            fill.side,
-                            money(fill.quantity()),
-                            number(fill.price.to_f64())
-                        )
-                    }
-                    Event::Failed { reason, .. } => format!("an order did not fill: {reason}"),
-                    Event::GateChanged { rule, open } => {
-                        format!(
-                            "the gate of rule “{}” {}",
-                            trading.strategy().rules()[*rule].name(),
-                            if *open { "opens" } else { "closes" }
-                        )
-                    }
-                    Event::PhaseChanged(phase) => format!("its phase is {phase}"),
-                    Event::Died(dead) => format!("generation {} dies: {}", dead.generation, dead.cause),
-                    _ => return Ok(()),
-                };
-                screen::tell(time.minute(), line);
-            }
-            _ => {}
-        }
-        Ok(())
+    let ended = history.and_then(|series| Some(series.bars().last()?.time + series.interval()));
+    if let Some(gap) =
+        ended.map(|ended| SystemClock.now() - ended).filter(|&gap| gap > Span::HOUR.max(chain.tick))
+    {
+        screen::warn(format_args!(
+            "the history ended {} ago, so windows begin with old prices",
+            duration(gap)
+        ));
     }
+    Ok(())
 }

@@ -103,7 +103,7 @@ pub(crate) struct HistoryArgs {
     /// Start at this time, and use earlier bars only to warm up
     #[arg(long, value_name = "TIME")]
     from: Option<Timestamp>,
-    /// Stop at this time
+    /// Stop before this time; a date alone is the start of that day
     #[arg(long, value_name = "TIME")]
     to: Option<Timestamp>,
     #[command(flatten)]
@@ -115,6 +115,13 @@ impl HistoryArgs {
     pub(crate) fn load(&self) -> anyhow::Result<(Strategy, Series)> {
         let (strategy, series) = (self.strategy.load()?, self.read.read(&self.data)?);
         strategy.warnings().iter().for_each(screen::warn);
+        if let Some(other) = other_market(&strategy, &series) {
+            screen::note(format_args!(
+                "{} looks like prices of {other}, and the strategy's market is {}",
+                series.name(),
+                strategy.market()
+            ));
+        }
         if let Some(gaps) = describe_gaps(&series) {
             screen::note(format_args!("{}: {gaps}", series.name()));
         }
@@ -127,6 +134,19 @@ impl HistoryArgs {
             (self.seed, self.rules_only, self.from, self.to);
         options
     }
+}
+
+/// A well-known token that the file is named for, if that is not the strategy's.
+fn other_market(strategy: &Strategy, series: &Series) -> Option<&'static str> {
+    let (name, base) = (series.name().to_string().to_uppercase(), strategy.market().base);
+    let is_named_for = |symbol: &&str| {
+        name.match_indices(symbol)
+            .any(|(at, _)| name[at + symbol.len()..].trim_start_matches(['-', '_']).starts_with("USD"))
+    };
+    ["BTC", "ETH", "SOL", "BNB", "XRP", "DOGE"]
+        .into_iter()
+        .find(is_named_for)
+        .filter(|symbol| !base.symbol().ends_with(symbol))
 }
 
 pub(crate) fn describe_gaps(series: &Series) -> Option<String> {

@@ -1,10 +1,12 @@
 //! The two programs. They read arguments, call the libraries, and print.
 
 mod agent;
+mod chain;
 mod commands;
 mod config;
 mod hosting;
 mod inputs;
+mod log;
 mod screen;
 mod summary;
 
@@ -67,6 +69,22 @@ enum Command {
     Replay(Folder),
     /// Write a Golem's trades as a ledger with cost basis and gains
     Export(commands::steer::Export),
+    /// Check a chain, its clock, gas and a grant, and send nothing
+    Doctor(commands::doctor::Args),
+    /// Let a Golem's key trade, within limits that you are shown first
+    Grant(Box<commands::grant::Args>),
+    /// End a grant, and bring back whatever the key holds
+    Revoke(commands::revoke::Revoke),
+    /// Cancel a large purchase that a Golem has announced
+    Veto(commands::revoke::Veto),
+    /// Take tokens out of a Golem's share
+    Reclaim(commands::revoke::Reclaim),
+    /// Check a Golem's audit log
+    #[command(subcommand)]
+    Audit(commands::audit::Command),
+    /// Run a local chain to try things on
+    #[command(subcommand)]
+    Dev(commands::dev::Command),
     /// Check, download or simulate prices
     #[command(subcommand)]
     Data(commands::data::Command),
@@ -89,7 +107,7 @@ pub fn bardo() -> ExitCode {
         Command::Why(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
         Command::Run(args) => args.run(screen),
-        Command::Status(folder) => folder.status(screen),
+        Command::Status(folder) => commands::status::run(&folder.path, screen),
         Command::Pause(folder) => folder.request(Request::Pause, screen),
         Command::Resume(folder) => folder.request(Request::Resume, screen),
         Command::Kill(folder) => folder.request(Request::Kill, screen),
@@ -97,6 +115,13 @@ pub fn bardo() -> ExitCode {
         Command::Succeed(folder) => folder.request(Request::Succeed, screen),
         Command::Replay(folder) => folder.replay(screen),
         Command::Export(args) => args.run(screen),
+        Command::Doctor(args) => args.run(screen),
+        Command::Grant(args) => args.run(screen),
+        Command::Revoke(args) => args.run(screen),
+        Command::Veto(args) => args.run(screen),
+        Command::Reclaim(args) => args.run(screen),
+        Command::Audit(command) => command.run(screen),
+        Command::Dev(command) => command.run(screen),
         Command::Data(command) => command.run(screen),
     })
 }
@@ -116,6 +141,7 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<BadInput>()
         || error.is::<Diagnostic>()
         || error.is::<DataError>()
+        || matches!(error.downcast_ref(), Some(golem_chain::ChainError::Input(_)))
         || error.downcast_ref().is_some_and(golem_runtime::Error::is_bad_input)
         || matches!(error.downcast_ref(), Some(Error::Strategy(_) | Error::Input(_)))
         || matches!(error.downcast_ref(), Some(FetchError::Request(_)))

@@ -22,6 +22,10 @@ impl Screen {
         Self { json }
     }
 
+    pub(crate) fn is_json(self) -> bool {
+        self.json
+    }
+
     /// Prints a command's one result, as JSON or as text.
     pub(crate) fn show(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let text = if self.json { serde_json::to_string_pretty(value)? } else { text() };
@@ -87,21 +91,31 @@ pub(crate) fn table(labels: usize, header: &[&str], rows: impl IntoIterator<Item
     rows.iter().map(line).collect()
 }
 
+fn wrapped(text: &str, first: &str, indent: &str) -> String {
+    let columns =
+        Term::stdout().size_checked().map_or(WIDEST, |(_, columns)| usize::from(columns).min(WIDEST));
+    let options = textwrap::Options::new(columns.max(indent.len() + 20))
+        .initial_indent(first)
+        .subsequent_indent(indent);
+    textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+        + "\n"
+}
+
+/// Breaks lines between words for a terminal, and leaves them whole for a pipe.
+pub(crate) fn fitted(text: &str) -> String {
+    let fit = |line: &str| wrapped(line, "", if line.starts_with(' ') { "     " } else { "" });
+    if Term::stdout().is_term() { text.lines().map(fit).collect() } else { text.into() }
+}
+
 /// Labels down the left, each with its text wrapped to the terminal beside it.
 pub(crate) fn facts<L: Display>(facts: impl IntoIterator<Item = (L, String)>) -> String {
     let facts: Vec<(String, String)> =
         facts.into_iter().map(|(label, text)| (label.to_string(), text)).collect();
     let margin = facts.iter().map(|(label, _)| measure_text_width(label)).max().unwrap_or(0).min(24) + 4;
-    let columns =
-        Term::stdout().size_checked().map_or(WIDEST, |(_, columns)| usize::from(columns).min(WIDEST));
     let indent = " ".repeat(margin);
     let fact = |(label, text): &(String, String)| {
         let first = format!("  {}  ", pad_str(label, margin - 4, Alignment::Left, None));
-        let options = textwrap::Options::new(columns.max(margin + 20))
-            .initial_indent(&first)
-            .subsequent_indent(&indent);
-        textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
-            + "\n"
+        wrapped(text, &first, &indent)
     };
     facts.iter().map(fact).collect()
 }

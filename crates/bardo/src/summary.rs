@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use console::style;
-use golem_core::Untrusted;
 use golem_core::format::{change, count, duration, grouped, money, number, percent};
+use golem_core::{Amount, Span, Untrusted};
 use golem_defi::Strategy;
 use golem_results::{RuleResult, Summary};
 
@@ -40,14 +40,23 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
     text += &format!("{}, {bars} of {}, {start} to {end}{mode}\n", summary.market, summary.interval_seconds);
     text += &simulated_label(summary.simulated);
 
-    let line = |name: String, equity, drawdown, sharpe| {
-        vec![name, money(equity), toned(summary.change(equity)), percent(drawdown), grouped(sharpe, 2)]
+    // Scaled up to a year, less than a day says nothing.
+    let sharpe = |ratio| if is_brief(summary) { "n/a".into() } else { grouped(ratio, 2) };
+    let line = |name: String, equity, gain, drawdown, ratio| {
+        vec![name, money(equity), toned(gain), percent(drawdown), sharpe(ratio)]
     };
     let results = [
-        line("This strategy".into(), summary.final_equity, summary.max_drawdown, summary.sharpe),
+        line(
+            "This strategy".into(),
+            summary.final_equity,
+            summary.profit(),
+            summary.max_drawdown,
+            summary.sharpe,
+        ),
         line(
             format!("Holding {}", strategy.market().base),
             summary.hold_equity,
+            summary.change(summary.hold_equity),
             summary.hold_max_drawdown,
             summary.hold_sharpe,
         ),
@@ -63,15 +72,22 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
                 summary.rules.iter().map(rule)
             )
         );
+        let legend = "Shadow record: what the rule added. Evidence: how sure that is.";
+        text += &format!("  {}\n", style(legend).dim());
     }
     let details = [
         ("Trading", trading(summary)),
+        ("Transfers", transfers(summary)),
         ("Costs", costs(summary)),
         ("Forecasts", forecasts(summary)),
         ("Lives", lives(summary)),
         ("Hosting", hosting(summary)),
     ];
     text + "\n" + &facts(details.into_iter().filter_map(|(label, text)| Some((label, text?))).chain(next))
+}
+
+fn is_brief(summary: &Summary) -> bool {
+    summary.end - summary.start < Span::DAY
 }
 
 fn rule(rule: &RuleResult) -> Vec<String> {
@@ -105,6 +121,12 @@ fn trading(summary: &Summary) -> Option<String> {
         count(summary.trades, "fill"),
         percent(summary.exposure)
     ))
+}
+
+pub(crate) fn transfers(summary: &Summary) -> Option<String> {
+    let (net, none) = (summary.deposits, Amount::zero(summary.deposits.token()));
+    let (size, way) = if net.is_positive() { (net, "in") } else { (none - net, "out") };
+    size.is_positive().then(|| format!("{} has gone {way}, which the return leaves aside", money(size)))
 }
 
 fn costs(summary: &Summary) -> Option<String> {
@@ -146,7 +168,7 @@ fn lives(summary: &Summary) -> Option<String> {
 }
 
 fn hosting(summary: &Summary) -> Option<String> {
-    let cheapest = summary.break_even.first()?;
+    let cheapest = summary.break_even.first().filter(|_| !is_brief(summary))?;
     Some(match cheapest.capital {
         Some(capital) => format!(
             "the {} tier breaks even from {} {} of capital",

@@ -20,6 +20,7 @@ pub mod format;
 mod money;
 mod price;
 mod random;
+mod secret;
 pub mod text;
 mod time;
 
@@ -27,5 +28,6 @@ pub use domain::{Category, Draft, Item, PredictionDomain};
 pub use money::{Amount, MoneyError, Share, Token};
 pub use price::Price;
 pub use random::Rng;
+pub use secret::Secret;
 pub use text::Untrusted;
 pub use time::{Span, TimeError, Timestamp};

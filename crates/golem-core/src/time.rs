@@ -14,7 +14,7 @@ pub enum TimeError {
     #[error("is not a time; write it like 2024-03-01 or 2024-03-01T14:00:00Z")]
     Instant,
     /// Not a length of time.
-    #[error("is not a duration from 1s to 100 years; write it like 15m, 24h, 7d or 2w")]
+    #[error("is not a duration from 1s to 100 years; write it like 15m, 24h, 2w or 365d")]
     Span,
 }
 

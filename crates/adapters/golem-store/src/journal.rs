@@ -44,8 +44,9 @@ pub struct Store {
     path: PathBuf,
 }
 
-fn checksum(seq: u64, body: &[u8]) -> i64 {
-    let digest = Sha256::new().chain_update(seq.to_le_bytes()).chain_update(body).finalize();
+fn checksum(seq: u64, kind: &str, body: &[u8]) -> i64 {
+    let digest =
+        Sha256::new().chain_update(seq.to_le_bytes()).chain_update(kind).chain_update(body).finalize();
     i64::from_le_bytes(std::array::from_fn(|at| digest[at]))
 }
 
@@ -100,18 +101,18 @@ impl Store {
             let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (seq, body) in &batch.inputs {
                 let mut insert = transaction.prepare_cached("INSERT INTO journal VALUES (?, ?, ?)")?;
-                insert.execute(params![*seq as i64, body, checksum(*seq, body)])?;
+                insert.execute(params![*seq as i64, body, checksum(*seq, "input", body)])?;
             }
             for Output { seq, kind, body } in &batch.outputs {
                 let mut insert =
                     transaction.prepare_cached("INSERT INTO outputs VALUES (NULL, ?, ?, ?, ?)")?;
-                insert.execute(params![*seq as i64, kind, body, checksum(*seq, body)])?;
+                insert.execute(params![*seq as i64, kind, body, checksum(*seq, kind, body)])?;
             }
             if let Some((seq, body)) = &batch.snapshot {
                 transaction.execute("DELETE FROM snapshots", [])?;
                 transaction.execute(
                     "INSERT INTO snapshots VALUES (?, ?, ?)",
-                    params![*seq as i64, body, checksum(*seq, body)],
+                    params![*seq as i64, body, checksum(*seq, "snapshot", body)],
                 )?;
             }
             for (id, answer) in &batch.answers {
@@ -145,7 +146,7 @@ impl Store {
         };
         for row in statement.query_map(values, read).map_err(|error| self.failed(error))? {
             let (row, sum) = row.map_err(|error| self.failed(error))?;
-            if checksum(row.seq, &row.body) != sum {
+            if checksum(row.seq, &row.kind, &row.body) != sum {
                 return Err(self.damaged(format_args!("{} {} fails its checksum", row.kind, row.seq)).into());
             }
             if visit(row)?.is_break() {
@@ -197,15 +198,15 @@ impl Store {
         })
     }
 
-    /// Visits the outputs of a range of inputs, in order: those of one kind, or with `None` all.
+    /// Visits the outputs of a range of inputs, in order.
     pub fn outputs<E: From<StoreError>>(
         &self,
         range: RangeInclusive<u64>,
-        kind: Option<&str>,
         mut visit: impl FnMut(Output) -> Result<(), E>,
     ) -> Result<(), E> {
-        let query = "SELECT seq, body, checksum, kind FROM outputs WHERE seq BETWEEN ? AND ? AND kind = coalesce(?, kind) ORDER BY seq, id";
-        self.rows(query, params![*range.start() as i64, *range.end() as i64, kind], |row| {
+        let query =
+            "SELECT seq, body, checksum, kind FROM outputs WHERE seq BETWEEN ? AND ? ORDER BY seq, id";
+        self.rows(query, params![*range.start() as i64, *range.end() as i64], |row| {
             visit(row).map(ControlFlow::Continue)
         })
     }

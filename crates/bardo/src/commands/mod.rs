@@ -1,12 +1,19 @@
 //! One module for each command.
 
+pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod check;
 pub(crate) mod data;
 pub(crate) mod demo;
+pub(crate) mod dev;
+pub(crate) mod doctor;
 pub(crate) mod fetch;
+pub(crate) mod grant;
 pub(crate) mod init;
+mod owner;
+pub(crate) mod revoke;
 pub(crate) mod run;
+pub(crate) mod status;
 pub(crate) mod steer;
 pub(crate) mod sweep;
 pub(crate) mod why;

@@ -15,10 +15,10 @@ pub(crate) struct Args {
     /// The folder that holds the Golem; running again with the same one resumes
     #[arg(long, value_name = "DIR")]
     dir: PathBuf,
-    /// A golem.toml; the flags here override it
+    /// A golem.toml, which can name a chain; the flags here override it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Paper trade over these candles
+    /// Paper trade over these candles, whatever golem.toml says
     #[arg(long, value_name = "FILE")]
     replay: Option<PathBuf>,
     /// Wait this long between bars, such as 250ms [default: as fast as it can]
@@ -44,6 +44,7 @@ impl Args {
             seed: self.seed.or(file.seed),
             replay: self.replay.or(file.replay),
             pace: self.pace.or(file.pace),
+            ..file
         };
         Hosting {
             folder: &self.dir,

@@ -8,7 +8,7 @@ use golem_core::format::{count, grouped, percent};
 use golem_defi::Strategy;
 
 use crate::inputs::HistoryArgs;
-use crate::screen::{self, Screen, heading, table};
+use crate::screen::{self, Screen, facts, heading, table};
 use crate::summary::{simulated_label, toned};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,7 +81,7 @@ fn render(strategy: &Strategy, result: &SweepResult) -> String {
     let folds = result.folds.iter().map(|fold| {
         let sharpes = [fold.in_sample.sharpe, fold.out_of_sample.sharpe].map(|sharpe| grouped(sharpe, 2));
         let returns = [fold.out_of_sample.change, fold.hold.change].map(toned);
-        [fold.start.date(), choice(&fold.params)].into_iter().chain(sharpes).chain(returns).collect()
+        [fold.start.date()].into_iter().chain(sharpes).chain(returns).collect()
     });
     let best =
         result.best_in_sample.iter().take(5).map(|ranked| row(choice(&ranked.params), &ranked.in_sample));
@@ -95,10 +95,9 @@ fn render(strategy: &Strategy, result: &SweepResult) -> String {
         simulated_label(result.simulated),
         format!("\n{}", heading("Out of sample: each choice tested on history that it had not seen")),
         table(1, &measures("All tests"), totals),
-        format!(
-            "\n{}",
-            table(2, &["Test from", "Choice", "Sharpe before", "in test", "Return", "Holding"], folds)
-        ),
+        format!("\n{}", table(1, &["Test from", "Sharpe before", "in test", "Return", "Holding"], folds)),
+        format!("\n{}", heading("The choice for each test")),
+        facts(result.folds.iter().map(|fold| (fold.start.date(), choice(&fold.params)))),
         format!("\n{}", heading("In sample: the best with hindsight, so expect less than this")),
         table(1, &measures("Whole history"), best),
     ]

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use bardo_backtest::Explanation;
 use golem_core::Timestamp;
+use golem_runtime::Status;
 
-use crate::screen::Screen;
+use crate::inputs::BadInput;
+use crate::screen::{Screen, fitted};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,7 +20,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        if Status::exists(&self.folder) {
+            let complaint = "holds a Golem, and `why` reads a backtest's results; its trades.csv names the rule behind each fill";
+            return Err(BadInput(format!("{} {complaint}", self.folder.display())).into());
+        }
         let explanation = Explanation::find(&self.folder, self.time)?;
-        screen.show(&explanation, || explanation.to_string())
+        screen.show(&explanation, || fitted(&explanation.to_string()))
     }
 }

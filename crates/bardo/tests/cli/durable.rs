@@ -131,10 +131,11 @@ fn a_running_golem_takes_edits_and_commands() {
     let strategy = desk.read("STRATEGY.md");
     desk.write("STRATEGY.md", &strategy.replace("sma(fast) >", "smaa(fast) >"));
     desk.await_log("the old strategy still runs: STRATEGY.md, line 19: unknown function `smaa`");
+    assert!(desk.ok("status g").contains("unknown function `smaa`"));
     assert_eq!(desk.json("pause g")["running"], true);
 
     desk.write("STRATEGY.md", &strategy.replace("sma(fast) > sma(slow) * (1 + margin)", "true"));
-    desk.await_log("the edited strategy runs");
+    desk.await_log("the new one runs from the next tick");
     desk.await_tick_after(desk.ticks() + 2);
     assert!(desk.ok("status g").contains("running, paused") && desk.rows("g/trades.csv").is_empty());
     desk.ok("resume g");
@@ -148,7 +149,7 @@ fn a_running_golem_takes_edits_and_commands() {
     desk.fails("kill g", 2, "is dead");
     assert!(desk.ok("succeed g").contains("It is not running"));
     assert_eq!(desk.json("export g")["rows"], 2);
-    assert!(desk.ok("replay g").contains("2 fills came out as recorded"));
+    assert!(desk.ok("replay g").contains("and so did the 2 fills"));
 }
 
 #[test]
@@ -176,7 +177,7 @@ fn golem_runs_from_its_config() {
         ),
         ("run --dir c --replay prices.csv --set replay.pace=soon", "like 250ms"),
         ("run --dir c", "--replay FILE"),
-        ("run --dir a --config etc/golem.toml", "cannot change during a life"),
+        ("run --dir a --config etc/golem.toml", "cannot change once a Golem has begun"),
         ("run --dir a --config etc/golem.toml --set capital=500 --seed 5", "began with seed 4"),
         ("run --dir prices.csv --replay prices.csv", "is a file"),
         ("backtest --data prices.csv --out a", "holds a Golem"),

@@ -1,6 +1,6 @@
 //! What the Golem holds and what it has paid, to the last unit.
 
-use golem_core::{Amount, MoneyError, Price};
+use golem_core::{Amount, MoneyError, Price, Token};
 use serde::{Deserialize, Serialize};
 
 use crate::{Fill, Market, Side};
@@ -21,6 +21,10 @@ pub struct Books {
     pub gas: Amount,
     /// Hosting. It is paid from the running-cost credit, so it lowers equity and not `cash`.
     pub compute: Amount,
+    /// The part of `gas` that was paid in ether, which likewise lowers equity and not `cash`.
+    pub ether_gas: Amount,
+    /// What has come in from outside, less what has gone out, each valued when it moved.
+    pub deposits: Amount,
     /// How many orders have filled.
     pub fills: u64,
 }
@@ -30,7 +34,17 @@ impl Books {
     pub fn new(market: Market, capital: Amount) -> Self {
         let none = Amount::zero(market.quote);
         let held = Amount::zero(market.base);
-        Self { cash: capital, held, fees: none, slippage: none, gas: none, compute: none, fills: 0 }
+        Self {
+            cash: capital,
+            held,
+            fees: none,
+            slippage: none,
+            gas: none,
+            compute: none,
+            ether_gas: none,
+            deposits: none,
+            fills: 0,
+        }
     }
 
     /// Books a fill.
@@ -53,9 +67,29 @@ impl Books {
         self.fills += 1;
     }
 
+    /// Takes a fill out again.
+    pub(crate) fn strike(&mut self, fill: &Fill) {
+        *self.balance(fill.paid.token()) += fill.paid;
+        *self.balance(fill.received.token()) -= fill.received;
+        self.cash += fill.gas;
+        self.fees -= fill.fee;
+        self.slippage -= fill.slippage;
+        self.gas -= fill.gas;
+        self.fills -= 1;
+    }
+
+    pub(crate) fn balance(&mut self, token: Token) -> &mut Amount {
+        if token == self.cash.token() { &mut self.cash } else { &mut self.held }
+    }
+
+    /// How much it holds of one of the market's two tokens.
+    pub fn holding(&self, token: Token) -> Amount {
+        if token == self.cash.token() { self.cash } else { self.held }
+    }
+
     /// What everything is worth at this price, net of every cost.
     pub fn equity(&self, price: Price) -> Result<Amount, MoneyError> {
-        Ok(self.cash + price.value(self.held, self.cash.token())? - self.compute)
+        Ok(self.cash + price.value(self.held, self.cash.token())? - self.compute - self.ether_gas)
     }
 
     /// Fees, slippage and gas together.

@@ -23,4 +23,4 @@ pub use books::Books;
 pub use market::{HostingTier, Market};
 pub use strategy::{Diagnostic, Override, Param, ParamValue, Rule, Strategy, Template};
 pub use swap::{Costs, Fill, Side, Swap};
-pub use trading::{Candles, Notes, Revision, Trading};
+pub use trading::{Adjustment, Candles, Notes, Revision, Trading};

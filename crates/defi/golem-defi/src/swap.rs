@@ -83,6 +83,30 @@ pub struct Fill {
 }
 
 impl Fill {
+    /// A swap that has happened, from the amounts that moved. `mid` is the pool's price when it was sent, and
+    /// `fee` the pool's share. Its gas is paid in ether, and booked apart.
+    pub fn observed(
+        side: Side,
+        paid: Amount,
+        received: Amount,
+        mid: Price,
+        fee: Share,
+    ) -> Result<Self, MoneyError> {
+        let net = paid.share(fee.rest());
+        let (base, quote) = if side == Side::Buy { (received, net) } else { (net, received) };
+        let (price, token) = (Price::nearest(quote.to_f64() / base.to_f64(), 12)?, quote.token());
+        let (fee, slippage) = match side {
+            Side::Buy => (paid - net, net - mid.value(received, token)?),
+            Side::Sell => (mid.value(paid - net, token)?, mid.value(net, token)? - received),
+        };
+        Ok(Self { side, paid, received, price, fee, slippage, gas: Amount::zero(token) })
+    }
+
+    /// The same fill, with this cost for its transaction.
+    pub fn with_gas(self, gas: Amount) -> Self {
+        Self { gas, ..self }
+    }
+
     /// The base tokens bought or sold.
     pub fn quantity(&self) -> Amount {
         if self.side == Side::Buy { self.received } else { self.paid }

@@ -16,6 +16,8 @@ pub struct Setup {
     pub rules_only: bool,
     /// Whether the prices are made up.
     pub simulated: bool,
+    /// Whether the money is real. A line then has only the successors that `on_death` or its owner gives it.
+    pub live: bool,
 }
 
 impl Setup {
@@ -25,8 +27,7 @@ impl Setup {
         (format!("generation-{:03}.md", testament.generation), testament.to_markdown() + label)
     }
 
-    /// An engine for history with bars of this length, in which every natural death has a successor.
-    /// `watched` names other markets to predict.
+    /// An engine for bars of this length. `watched` names other markets to predict.
     pub fn engine(
         self,
         strategy: &Strategy,
@@ -34,7 +35,7 @@ impl Setup {
         watched: &[Untrusted],
     ) -> Result<Engine<Trading>, Diagnostic> {
         let mut settings = strategy.settings();
-        (settings.seed, settings.always_succeed) = (self.seed, true);
+        (settings.seed, settings.always_succeed) = (self.seed, !self.live);
         settings.faculties = if self.rules_only { Faculties::NONE } else { Faculties::ALL };
         settings.faculties.oracle |= strategy.uses_forecasts();
         Ok(Engine::new(Trading::new(strategy, interval, settings.faculties.oracle, watched)?, settings))

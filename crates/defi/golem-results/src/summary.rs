@@ -32,6 +32,8 @@ pub struct Summary {
     pub refusals: u64,
     /// The starting capital.
     pub capital: Amount,
+    /// What came in from outside, less what went out. It is in `final_equity`, and is no profit.
+    pub deposits: Amount,
     /// What everything is worth at the last close, net of every cost.
     pub final_equity: Amount,
     /// What buying at the first chance and holding is worth then, net of that one trade's costs.
@@ -67,6 +69,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// The strategy's profit as a share of the starting capital.
+    pub fn profit(&self) -> f64 {
+        self.change(self.final_equity - self.deposits)
+    }
+
     /// An amount's change from the starting capital.
     pub fn change(&self, equity: Amount) -> f64 {
         equity.to_f64() / self.capital.to_f64() - 1.0

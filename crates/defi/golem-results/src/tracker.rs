@@ -75,6 +75,13 @@ impl Tracker {
         &self.lives
     }
 
+    /// Counts a fill for the rule of this name that no event tells of, or with -1 takes one back.
+    pub fn recount(&mut self, name: &Untrusted, fills: i64) {
+        if let Some(rule) = self.rules.iter_mut().find(|rule| rule.name == *name) {
+            rule.trades = rule.trades.saturating_add_signed(fills);
+        }
+    }
+
     /// Keeps the totals of each rule that is unchanged, and starts the others from nothing.
     fn follow(&mut self, trading: &Trading, kept: &[Option<usize>]) {
         let blank = |rule: &Rule| RuleResult {
@@ -180,6 +187,7 @@ impl Tracker {
             trades: books.fills,
             refusals: self.refusals,
             capital: strategy.capital(),
+            deposits: books.deposits,
             final_equity,
             hold_equity: worth(&self.holding.books)?,
             max_drawdown: self.own.max_drawdown,
@@ -221,7 +229,8 @@ fn forecast_score(category: Untrusted, score: &Scorecard) -> ForecastScore {
 /// Hosting and gas are the same at any size, so they are set against the return before both.
 fn break_even(strategy: &Strategy, books: &Books, final_equity: Amount, period: Span) -> Vec<BreakEven> {
     let (market, capital) = (strategy.market(), strategy.capital());
-    let rate = (final_equity + books.compute + books.gas - capital).to_f64() / capital.to_f64();
+    let rate =
+        (final_equity + books.compute + books.gas - books.deposits - capital).to_f64() / capital.to_f64();
     let tier = |tier: HostingTier| {
         let hosting = tier.hourly(market.quote).scale(period.seconds().unsigned_abs(), 3_600);
         let capital = (rate > 0.0)

@@ -23,13 +23,22 @@ impl Trade {
 
     /// A fill under the strategy that sent its order.
     pub fn new(time: Timestamp, by: Source, fill: Fill, strategy: &Strategy) -> Self {
-        let rule = match by {
+        Self { time, rule: Self::rule(by, strategy), fill }
+    }
+
+    /// A fill whose sender is known by name.
+    pub fn named(time: Timestamp, rule: Untrusted, fill: Fill) -> Self {
+        Self { time, rule, fill }
+    }
+
+    /// The name of whoever sent an order.
+    pub fn rule(by: Source, strategy: &Strategy) -> Untrusted {
+        match by {
             Source::Rule(rule) => strategy.rules()[rule].name().clone(),
             Source::Limit(limit) => limit.to_string().into(),
             Source::Dissolve => Untrusted::new("dissolve"),
             _ => Untrusted::new("life.on_death"),
-        };
-        Self { time, rule, fill }
+        }
     }
 
     /// Its row, safe to open in a spreadsheet.

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use golem_core::{Amount, Price, Timestamp, Untrusted};
-use golem_heartbeat::{Command, CorticalState};
-use golem_results::Summary;
-use golem_store::{Lock, Store, StoreError};
+use golem_chain::{Clock, SystemClock};
+use golem_core::Timestamp;
+use golem_defi::Side;
+use golem_heartbeat::Command;
+use golem_store::{Store, StoreError};
 use serde::Serialize;
 
-use crate::Error;
-use crate::files::Files;
 use crate::golem::Golem;
-use crate::state::{Entry, State};
+use crate::state::Entry;
+use crate::{Error, files};
 
 /// How long to wait for a running host to answer.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -76,9 +76,15 @@ impl Request {
             }
             match Golem::open(folder) {
                 Ok(mut golem) => {
-                    running = golem.answer_requests()?.is_empty();
-                    golem.commit()?;
-                    Files::rewrite(folder, &golem.store)?;
+                    // On a chain, time has passed since the Golem last ran.
+                    let now = golem.state.chain.as_ref().map_or(golem.state.now, |_| SystemClock.now());
+                    golem.answer_requests(now)?;
+                    let batch = golem.commit()?;
+                    running &= batch.answers.is_empty();
+                    batch
+                        .outputs
+                        .iter()
+                        .try_for_each(|output| files::write_testament(folder, &golem.store, output))?;
                 }
                 Err(Error::Store(StoreError::Locked(_))) => sleep(Duration::from_millis(10)),
                 Err(error) => return Err(error),
@@ -88,29 +94,25 @@ impl Request {
 }
 
 impl Golem {
-    /// Carries out each waiting request, and returns the answers. They are committed with the batch, which
+    /// Carries out each waiting request, and returns what was done. The answers are committed with the batch, which
     /// must happen before this is called again.
-    pub(crate) fn answer_requests(&mut self) -> Result<Vec<String>, Error> {
+    pub(crate) fn answer_requests(&mut self, now: Timestamp) -> Result<Vec<&'static str>, Error> {
         let mut notices = Vec::new();
         for (id, word) in self.store.requests()? {
             let request =
                 Request::WORDS.into_iter().find(|&(_, known)| known == word).map(|(request, _)| request);
             let answer = request
                 .ok_or("this Golem's host does not know that request")
-                .and_then(|request| self.obey(request));
+                .and_then(|request| self.obey(request, now));
             self.batch
                 .answers
                 .push((id, answer.map_or_else(|reason| format!("{REFUSED}{reason}"), String::from)));
-            notices.push(format!(
-                "{}: {}",
-                Untrusted::excerpt(&word),
-                answer.unwrap_or_else(|reason| reason)
-            ));
+            notices.extend(answer);
         }
         Ok(notices)
     }
 
-    fn obey(&mut self, request: Request) -> Result<&'static str, &'static str> {
+    fn obey(&mut self, request: Request, now: Timestamp) -> Result<&'static str, &'static str> {
         let entry = match (request, self.state.is_alive()) {
             (Request::Succeed, true) => {
                 return Err("the Golem is alive, and only a dead one can have a successor");
@@ -122,15 +124,22 @@ impl Golem {
             (Request::Kill, _) => Entry::Command(Command::Kill),
             (Request::Dissolve, _) => Entry::Command(Command::Dissolve),
         };
-        self.submit(self.state.now, entry);
+        self.submit(now, entry);
+        let buying = self.state.order().is_some_and(|(_, permit)| permit.action().side == Side::Buy);
         let state = self.state.engine.cortical_state();
         Ok(match request {
+            Request::Pause if buying => {
+                "Paused. A purchase was already in flight, and may still fill. Its stops still work."
+            }
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
             Request::Kill if self.state.engine.is_busy() => {
-                "Killed. An order was already in flight, and will still be booked."
+                "Killed. An order was already in flight, and is booked if it fills."
             }
             Request::Kill => "Killed. Nothing was sent, so any position is still held.",
+            Request::Dissolve if state.is_some() && self.state.chain.is_some() => {
+                "Dissolving. It sells what it holds, and then dies."
+            }
             Request::Dissolve if state.is_some() => {
                 "Dissolving. It sells what it holds on its next tick, and then dies."
             }
@@ -139,55 +148,6 @@ impl Golem {
                 "A successor is born. It is paused, as its parent was."
             }
             Request::Succeed => "A successor is born, with its parent's books, calibration and lessons.",
-        })
-    }
-}
-
-/// How a Golem stands, as of its last commit.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Status {
-    /// Its strategy's title.
-    pub title: Untrusted,
-    /// Whether a host is running it.
-    pub running: bool,
-    /// The time of its last input.
-    pub time: Timestamp,
-    /// The last close.
-    pub price: Option<Price>,
-    /// The quote tokens that it holds.
-    pub cash: Amount,
-    /// The base tokens that it holds.
-    pub held: Amount,
-    /// Whether an order waits to be settled.
-    pub order_in_flight: bool,
-    /// Its signals, or `None` if it is dead.
-    pub golem: Option<CorticalState>,
-    /// The result of its whole line.
-    pub summary: Summary,
-}
-
-impl Status {
-    /// Whether the folder holds a Golem.
-    pub fn exists(folder: &Path) -> bool {
-        folder.join(Store::FILE).exists()
-    }
-
-    /// Reads the folder without disturbing a host that is running there.
-    pub fn read(folder: &Path) -> Result<Self, Error> {
-        let mut state =
-            State::recover(&Store::open(folder)?)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
-        let (summary, trading) = (state.summary()?, state.engine.domain());
-        Ok(Self {
-            title: trading.strategy().title().clone(),
-            running: Lock::is_held(folder),
-            time: state.now,
-            price: trading.last_bar().map(|bar| bar.close),
-            cash: trading.books().cash,
-            held: trading.books().held,
-            order_in_flight: state.engine.is_busy(),
-            golem: state.engine.cortical_state(),
-            summary,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Why a Golem could not be run or reached.
 
+use golem_chain::ChainError;
 use golem_defi::Diagnostic;
 use golem_store::StoreError;
 
@@ -16,6 +17,9 @@ pub enum Error {
     /// The store is missing, in use, damaged or full.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The chain could not be used.
+    #[error(transparent)]
+    Chain(#[from] ChainError),
     /// Anything else.
     #[error("{0}")]
     Failed(String),
@@ -24,6 +28,12 @@ pub enum Error {
 impl Error {
     /// Whether the fault is in what was asked for, and not in the machine.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Strategy(_) | Self::Input(_) | Self::Store(StoreError::Missing(_)))
+        matches!(
+            self,
+            Self::Strategy(_)
+                | Self::Input(_)
+                | Self::Chain(ChainError::Input(_))
+                | Self::Store(StoreError::Missing(_))
+        )
     }
 }

@@ -24,6 +24,8 @@ pub enum News<'a> {
     },
     /// Something that the owner should know: a reload, a command, a failure.
     Notice(&'a str),
+    /// Something is wrong, and stays in the Golem's status until it is mended.
+    Alert(&'a str),
     /// The host has entered a phase of its shutdown.
     Shutdown(ShutdownPhase),
 }

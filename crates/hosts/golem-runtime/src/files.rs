@@ -8,7 +8,8 @@ use golem_results::Trade;
 use golem_store::{Output, Store};
 
 use crate::Error;
-use crate::state::{Document, TESTAMENT, TRADE, decode};
+use crate::lines::{self, Line};
+use crate::state::{Document, LINE, TESTAMENT, decode};
 
 pub(crate) const TRADES: &str = "trades.csv";
 
@@ -25,41 +26,59 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 impl Files {
-    pub(crate) fn rewrite(folder: &Path, store: &Store) -> Result<Self, Error> {
+    /// A live Golem's trades have one more column.
+    pub(crate) fn rewrite(folder: &Path, store: &Store, live: bool) -> Result<Self, Error> {
         // Written aside first, so that a damaged store does not cost the owner the last good copy.
         let draft = folder.join(".trades.csv.new");
         let trades = csv::Writer::from_path(&draft).map_err(|error| unwritable(folder, error))?;
         let mut files = Self { folder: folder.into(), trades };
-        files.trades.write_record(Trade::COLUMNS).map_err(|error| unwritable(folder, error))?;
-        let written = store
-            .outputs(1..=store.head()?, None, |output| files.write(store, &output))
-            .and_then(|()| files.flush());
-        let moved = written.and_then(|()| {
+        let mut write = || {
+            let header = Trade::COLUMNS.into_iter().chain(live.then_some("tx_hash"));
+            files.trades.write_record(header).map_err(|error| unwritable(folder, error))?;
+            lines::each(store, |line| files.write_line(line), |other| write_testament(folder, store, other))?;
+            files.flush()?;
             fs::rename(&draft, folder.join(TRADES)).map_err(|error| unwritable(folder, error))
-        });
-        moved.inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| files)
-    }
-
-    pub(crate) fn write(&mut self, store: &Store, output: &Output) -> Result<(), Error> {
-        let written = match output.kind.as_str() {
-            TRADE => {
-                self.trades.write_record(decode::<Trade>(store, &output.body)?.cells()).map_err(Into::into)
-            }
-            TESTAMENT => {
-                let Document { name, text } = decode(store, &output.body)?;
-                let folder = self.folder.join("testaments");
-                let path = folder.join(Path::new(&name).file_name().unwrap_or_default());
-                match fs::read_to_string(&path) {
-                    Ok(old) if old == text => Ok(()),
-                    _ => fs::create_dir_all(folder).and_then(|()| fs::write(path, text)),
-                }
-            }
-            _ => Ok(()),
         };
-        written.map_err(|error| unwritable(&self.folder, error))
+        write().inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| files)
     }
 
-    pub(crate) fn flush(&mut self) -> Result<(), Error> {
+    /// Adds outputs that have just been committed.
+    pub(crate) fn append(&mut self, store: &Store, outputs: &[Output]) -> Result<(), Error> {
+        for output in outputs {
+            write_testament(&self.folder, store, output)?;
+            match (output.kind == LINE).then(|| decode(store, &output.body)).transpose()? {
+                Some(Line::Struck(_)) => {
+                    return Self::rewrite(&self.folder, store, true).map(|files| *self = files);
+                }
+                Some(line) => self.write_line(line)?,
+                None => {}
+            }
+        }
+        self.flush()
+    }
+
+    fn write_line(&mut self, line: Line) -> Result<(), Error> {
+        let Line::Trade(trade, paid) = line else { return Ok(()) };
+        let cells = trade.cells().into_iter().chain(paid.map(|paid| paid.hash.to_string()));
+        self.trades.write_record(cells).map_err(|error| unwritable(&self.folder, error))
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
         self.trades.flush().map_err(|error| unwritable(&self.folder, error))
+    }
+}
+
+/// Writes an output's file, if it is a testament.
+pub(crate) fn write_testament(folder: &Path, store: &Store, output: &Output) -> Result<(), Error> {
+    if output.kind != TESTAMENT {
+        return Ok(());
+    }
+    let (Document { name, text }, testaments) = (decode(store, &output.body)?, folder.join("testaments"));
+    let path = testaments.join(Path::new(&name).file_name().unwrap_or_default());
+    match fs::read_to_string(&path) {
+        Ok(old) if old == text => Ok(()),
+        _ => fs::create_dir_all(testaments)
+            .and_then(|()| fs::write(path, text))
+            .map_err(|error| unwritable(folder, error)),
     }
 }

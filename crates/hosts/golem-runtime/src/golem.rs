@@ -39,15 +39,24 @@ fn lock(folder: &Path) -> Result<Lock, StoreError> {
 }
 
 impl Golem {
-    /// Recovers the folder's Golem, or else creates one. A genesis that is not sound creates nothing.
-    pub(crate) fn open_or_create(folder: &Path, genesis: &Genesis) -> Result<Self, Error> {
+    /// Recovers the folder's Golem, or else creates one from a genesis and the entries that lead to its birth.
+    /// If those cannot be had, nothing is created.
+    pub(crate) fn open_or_create(
+        folder: &Path,
+        conceive: impl Fn() -> Result<(Genesis, Vec<(Timestamp, Entry)>), Error>,
+    ) -> Result<Self, Error> {
         if folder.exists() && !folder.is_dir() {
             return Err(Error::Input(format!(
                 "{} is a file, where a Golem needs a folder",
                 folder.display()
             )));
         }
-        let newborn = State::new(genesis)?;
+        let newborn = || -> Result<_, Error> {
+            let (genesis, entries) = conceive()?;
+            let bytes = encode(&genesis);
+            Ok((State::new(genesis, &bytes)?, bytes, entries))
+        };
+        let early = (!folder.join(Store::FILE).exists()).then(newborn).transpose()?;
         let lock = lock(folder)?;
         // A Golem's trades are written only after its first commit. So where they are, a store that is
         // empty or gone has been lost, and a newborn must not take its place.
@@ -71,8 +80,17 @@ impl Golem {
             Some(state) => Self::new(state, store, lock),
             None if has_traded => Err(lost()),
             None => {
-                let mut golem = Self::new(newborn, store, lock)?;
-                golem.batch.inputs.push((1, encode(genesis)));
+                let (state, genesis, entries) = early.map_or_else(newborn, Ok)?;
+                let mut golem = Self::new(state, store, lock)?;
+                golem.batch.inputs.push((1, genesis));
+                // One snapshot will do for a warm-up, however long, and its forecasts are nobody's news.
+                golem.last_snapshot += entries.len() as u64;
+                for (time, entry) in entries {
+                    golem.state.out.events.clear();
+                    golem.submit(time, entry);
+                }
+                golem.last_snapshot = 0;
+                golem.snapshot();
                 golem.commit().map(|_| golem)
             }
         }
@@ -92,9 +110,10 @@ impl Golem {
     }
 
     pub(crate) fn submit(&mut self, time: Timestamp, entry: Entry) {
-        self.batch.inputs.push((self.state.seq + 1, encode(&(time, &entry))));
-        self.batch.outputs.extend(self.state.apply(time, entry));
-        if self.state.seq - self.last_snapshot >= SNAPSHOT_EVERY {
+        let bytes = encode(&(time, &entry));
+        self.batch.outputs.extend(self.state.apply(time, entry, &bytes));
+        self.batch.inputs.push((self.state.seq, bytes));
+        if self.state.seq >= self.last_snapshot + SNAPSHOT_EVERY {
             self.snapshot();
         }
     }

@@ -4,30 +4,21 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::path::Path;
 
-use golem_core::{Amount, Timestamp};
+use golem_chain::{B256, ether};
+use golem_core::{Amount, Timestamp, Token, Untrusted};
 use golem_defi::Side;
 use golem_results::Trade;
-use golem_store::Store;
+use golem_store::{Store, StoreError};
 
 use crate::Error;
-use crate::state::{TRADE, decode};
+use crate::lines::{self, Line, Paid};
+use crate::state::State;
 
-const COLUMNS: [&str; 12] = [
-    "time",
-    "side",
-    "asset",
-    "quantity",
-    "currency",
-    "cost_basis",
-    "proceeds",
-    "gain",
-    "acquired",
-    "fees",
-    "rule",
-    "mode",
-];
+const COLUMNS: &str =
+    "time,side,asset,quantity,currency,cost_basis,proceeds,gain,acquired,fees,rule,mode,tx_hash,gas_eth";
 
 /// What is left of a purchase, and what that cost.
+#[derive(Clone, Copy)]
 struct Lot {
     acquired: Timestamp,
     quantity: Amount,
@@ -42,55 +33,149 @@ fn take(pool: &mut Amount, part: Amount, whole: Amount) -> Amount {
     taken
 }
 
-/// Writes the ledger as CSV: a row for each purchase, and a row for each lot that a sale draws on. Cost basis
-/// and proceeds are net of the fee and gas. Returns the number of rows.
-pub fn write_ledger(folder: &Path, out: impl Write) -> Result<u64, Error> {
-    let (store, mut writer) = (Store::open(folder)?, csv::Writer::from_writer(out));
-    let unwritable = |error: csv::Error| Error::Failed(format!("cannot write the ledger: {error}"));
-    writer.write_record(COLUMNS).map_err(unwritable)?;
-    let (mut lots, mut rows) = (VecDeque::<Lot>::new(), 0);
-    store.outputs::<Error>(1..=store.head()?, Some(TRADE), |output| {
-        let Trade { time, rule, fill, .. } = decode(&store, &output.body)?;
-        let mut row = |lot: &Lot, proceeds: Option<Amount>, fees: Amount| {
-            let [proceeds, gain] = [proceeds, proceeds.map(|proceeds| proceeds - lot.cost)]
-                .map(|amount| amount.map(|amount| amount.to_string()));
-            let cells: [&dyn ToString; 12] = [
-                &time,
-                &fill.side,
-                &lot.quantity.token(),
-                &lot.quantity,
-                &fees.token(),
-                &lot.cost,
-                &proceeds.unwrap_or_default(),
-                &gain.unwrap_or_default(),
-                &lot.acquired,
-                &fees,
-                &rule.cell(),
-                &"paper",
-            ];
-            rows += 1;
-            writer.write_record(cells.map(ToString::to_string)).map_err(unwritable)
-        };
-        let mut fees = fill.fee + fill.gas;
-        if fill.side == Side::Buy {
-            let lot = Lot { acquired: time, quantity: fill.received, cost: fill.paid + fill.gas };
-            row(&lot, None, fees)?;
-            lots.push_back(lot);
-            return Ok(());
+/// What the rows of one line share.
+struct Cause {
+    time: Timestamp,
+    side: String,
+    rule: Untrusted,
+    hash: Option<B256>,
+    /// These two are used up by the rows.
+    fees: Amount,
+    wei: Option<u128>,
+}
+
+struct Ledger<W: Write> {
+    writer: csv::Writer<W>,
+    mode: &'static str,
+    quote: Token,
+    lots: VecDeque<Lot>,
+    rows: u64,
+}
+
+fn unwritable(error: impl std::fmt::Display) -> Error {
+    Error::Failed(format!("cannot write the ledger: {error}"))
+}
+
+impl<W: Write> Ledger<W> {
+    fn cause(&self, time: Timestamp, side: impl ToString, rule: Untrusted, paid: Option<Paid>) -> Cause {
+        let fees = paid.map_or(Amount::zero(self.quote), |paid| paid.worth);
+        Cause {
+            time,
+            side: side.to_string(),
+            rule,
+            hash: paid.map(|paid| paid.hash),
+            fees,
+            wei: paid.map(|paid| paid.wei),
         }
-        let (mut unmatched, mut proceeds) = (fill.paid, fill.received - fill.gas);
+    }
+
+    fn line(&mut self, line: Line) -> Result<(), Error> {
+        match line {
+            Line::Trade(Trade { time, rule, fill, .. }, paid) => {
+                let mut cause = self.cause(time, fill.side, rule, paid);
+                let gas = cause.fees + fill.gas;
+                cause.fees = gas + fill.fee;
+                match fill.side {
+                    Side::Buy => self.acquire(cause, fill.received, fill.paid + gas),
+                    Side::Sell => self.dispose(cause, fill.paid, Some(fill.received - gas)),
+                }
+            }
+            Line::Gas(time, what, paid) => {
+                let mut cause = self.cause(time, "gas", what.into(), Some(paid));
+                self.row(&mut cause, ether(paid.wei), None, None, paid.worth)
+            }
+            Line::Transfer { time, amount, worth, hash } => {
+                let side = if amount.is_positive() { "deposit" } else { "withdrawal" };
+                let mut cause = Cause { hash, ..self.cause(time, side, Untrusted::new(""), None) };
+                let size = Amount::from_units(amount.units().abs(), amount.token());
+                match amount.token() == self.quote {
+                    true => self.row(&mut cause, size, None, None, Amount::zero(self.quote)),
+                    false if amount.is_positive() => self.acquire(cause, size, worth),
+                    false => self.dispose(cause, size, None),
+                }
+            }
+            Line::Struck(_) => Ok(()),
+        }
+    }
+
+    fn acquire(&mut self, mut cause: Cause, quantity: Amount, cost: Amount) -> Result<(), Error> {
+        let (lot, fees) = (Lot { acquired: cause.time, quantity, cost }, cause.fees);
+        self.lots.push_back(lot);
+        self.row(&mut cause, quantity, Some(lot), None, fees)
+    }
+
+    fn dispose(
+        &mut self,
+        mut cause: Cause,
+        mut unmatched: Amount,
+        mut proceeds: Option<Amount>,
+    ) -> Result<(), Error> {
         while unmatched.is_positive() {
-            let lot = lots.front_mut().ok_or_else(|| store.damaged("a sale has no purchase behind it"))?;
+            // A reorg can strike a purchase and leave the sale that drew on it.
+            let unknown = Lot { acquired: cause.time, quantity: unmatched, cost: Amount::zero(self.quote) };
+            let mut lot = self.lots.pop_front().unwrap_or(unknown);
             let quantity = unmatched.min(lot.quantity);
-            let sold =
+            let gone =
                 Lot { acquired: lot.acquired, quantity, cost: take(&mut lot.cost, quantity, lot.quantity) };
-            row(&sold, Some(take(&mut proceeds, quantity, unmatched)), take(&mut fees, quantity, unmatched))?;
+            let (share, fees) = (
+                proceeds.as_mut().map(|left| take(left, quantity, unmatched)),
+                take(&mut cause.fees, quantity, unmatched),
+            );
+            self.row(&mut cause, quantity, Some(gone), share, fees)?;
             lot.quantity -= quantity;
             unmatched -= quantity;
-            lots.pop_front_if(|lot| !lot.quantity.is_positive());
+            if lot.quantity.is_positive() {
+                self.lots.push_front(lot);
+            }
         }
         Ok(())
-    })?;
-    writer.flush().map_err(|error| unwritable(error.into()))?;
-    Ok(rows)
+    }
+
+    fn row(
+        &mut self,
+        cause: &mut Cause,
+        quantity: Amount,
+        lot: Option<Lot>,
+        proceeds: Option<Amount>,
+        fees: Amount,
+    ) -> Result<(), Error> {
+        fn cell(value: Option<impl ToString>) -> String {
+            value.map(|value| value.to_string()).unwrap_or_default()
+        }
+        let cells = [
+            cause.time.to_string(),
+            cause.side.clone(),
+            quantity.token().to_string(),
+            quantity.to_string(),
+            self.quote.to_string(),
+            cell(lot.map(|lot| lot.cost)),
+            cell(proceeds),
+            cell(proceeds.zip(lot).map(|(proceeds, lot)| proceeds - lot.cost)),
+            cell(lot.map(|lot| lot.acquired)),
+            fees.to_string(),
+            cause.rule.cell(),
+            self.mode.into(),
+            cell(cause.hash),
+            cell(cause.wei.take().map(ether)),
+        ];
+        self.rows += 1;
+        self.writer.write_record(cells).map_err(unwritable)
+    }
+}
+
+/// Writes the ledger as CSV: a row for each purchase, deposit and other transaction, and a row for each lot that
+/// a sale or a withdrawal draws on. Cost basis and proceeds are net of the fee and gas. Returns the number of rows.
+pub fn write_ledger(folder: &Path, out: impl Write) -> Result<u64, Error> {
+    let store = Store::open(folder)?;
+    let state = State::at_genesis(&store)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
+    let (mode, quote) = (
+        if state.tracker.setup().live { "live" } else { "paper" },
+        state.engine.domain().strategy().market().quote,
+    );
+    let mut ledger =
+        Ledger { writer: csv::Writer::from_writer(out), mode, quote, lots: VecDeque::new(), rows: 0 };
+    ledger.writer.write_record(COLUMNS.split(',')).map_err(unwritable)?;
+    lines::each(&store, |line| ledger.line(line), |_| Ok(()))?;
+    ledger.writer.flush().map_err(unwritable)?;
+    Ok(ledger.rows)
 }

@@ -3,7 +3,8 @@
 //! Every input to the engine goes into a journal, in one transaction with what it caused. Every start is a
 //! recovery: load the snapshot, and step the engine through the rest of the journal. The engine is
 //! deterministic, so that brings back exactly the state, and the permits, that there were. Files such as
-//! `trades.csv` are copies of what the journal holds, and are written only after it is.
+//! `trades.csv` are copies of what the journal holds, and are written only after it is. So is a
+//! transaction: its signed bytes are committed before any node sees them.
 //!
 //! ```
 //! use golem_defi::{Strategy, Template};
@@ -21,22 +22,28 @@
 
 mod audit;
 mod control;
+mod desk;
 mod error;
 mod extension;
 mod files;
 mod golem;
 mod host;
 mod ledger;
+mod lines;
+mod live;
 mod paper;
 mod reload;
 mod shutdown;
 mod state;
+mod status;
 
-pub use audit::Audit;
-pub use control::{Reply, Request, Status};
+pub use audit::{Anchoring, Audit};
+pub use control::{Reply, Request};
 pub use error::Error;
 pub use extension::{Extension, ExtensionError, News};
 pub use host::{Ending, Host, Outcome, Plan};
 pub use ledger::write_ledger;
+pub use live::{Chain, Custody, Finding, Health};
 pub use reload::StrategyFile;
 pub use shutdown::ShutdownPhase;
+pub use status::{OnChain, Status};

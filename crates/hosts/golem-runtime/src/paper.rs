@@ -1,7 +1,6 @@
 //! Paper trading over a file: its bars are the observations, and fills are simulated as in a backtest.
 
 use golem_core::Untrusted;
-use golem_heartbeat::Effect;
 use golem_market_data::{Bar, Series};
 
 use crate::Error;
@@ -18,7 +17,14 @@ impl<'a> Paper<'a> {
     pub(crate) fn resume(series: &'a Series, state: &State) -> Result<Self, Error> {
         let (bars, trading) = (series.bars(), state.engine.domain());
         let Some(last) = trading.last_bar() else {
-            return Ok(Self { rest: bars });
+            let (born, interval) = (state.tracker.lives()[0].born, trading.interval());
+            return match (bars[0].time, series.interval()) == (born, interval) {
+                true => Ok(Self { rest: bars }),
+                false => Err(Error::Input(format!(
+                    "{} does not begin at {born} with bars of {interval}, as this Golem did; use a new folder",
+                    series.name()
+                ))),
+            };
         };
         let seen = bars.partition_point(|bar| bar.time <= last.time);
         let follows_on = bars[0].time == last.time + trading.interval();
@@ -39,19 +45,12 @@ impl<'a> Paper<'a> {
         self.rest.is_empty()
     }
 
-    /// Starts the founder when the first bar opens.
-    pub(crate) fn begin(&self, golem: &mut Golem) {
-        if let Some(first) = self.rest.first().filter(|_| golem.state.tracker.lives().is_empty()) {
-            golem.submit(first.time, Entry::Begin);
-        }
-    }
-
     /// Fills the order in flight at the next bar's open. At the end of the file it stays in flight.
     pub(crate) fn settle(&self, golem: &mut Golem) {
         if let Some(next) = self.rest.first()
-            && let Some(Effect::Act { id, permit }) = golem.state.out.effects.pop()
+            && let Some((id, permit)) = golem.state.order()
         {
-            let (swap, strategy) = (permit.redeem(), golem.state.engine.domain().strategy());
+            let (swap, strategy) = (permit.action(), golem.state.engine.domain().strategy());
             let result = strategy.costs().fill(strategy.market(), swap.side, swap.pay, next.open);
             golem.submit(next.time, Entry::Outcome(id, result.map_err(Untrusted::new)));
         }

@@ -1,5 +1,7 @@
 //! Stopping in good order. A shutdown is not a death: the Golem keeps its position, and resumes as it was.
 
+use crate::desk::Desk;
+use crate::host::Market;
 use crate::{Ending, Error, Host, News, Outcome};
 
 /// The ten phases of a shutdown, in order. The process can be killed in any of them without harm.
@@ -29,34 +31,42 @@ pub enum ShutdownPhase {
 
 impl Host<'_> {
     fn enter(&mut self, phase: ShutdownPhase) {
-        self.extensions.tell(News::Shutdown(phase));
+        self.desk.extensions.tell(News::Shutdown(phase));
     }
 
     pub(crate) fn shut_down(mut self, ending: Ending) -> Result<Outcome, Error> {
         self.enter(ShutdownPhase::StopObserving);
 
         self.enter(ShutdownPhase::SettleOrders);
-        self.paper.settle(&mut self.golem);
+        match &mut self.market {
+            Market::Replay(paper) => paper.settle(&mut self.desk.golem),
+            Market::Chain(live) => live.settle(&mut self.desk, &self.until)?,
+        }
 
         self.enter(ShutdownPhase::AnswerRequests);
-        self.golem.answer_requests()?;
+        self.desk.golem.answer_requests(self.desk.now())?;
 
         self.enter(ShutdownPhase::CommitJournal);
-        self.commit()?;
+        self.desk.commit()?;
 
         self.enter(ShutdownPhase::Snapshot);
-        self.golem.snapshot();
-        self.commit()?;
+        self.desk.golem.snapshot();
+        self.desk.commit()?;
 
         self.enter(ShutdownPhase::Summarize);
-        let summary = self.golem.state.summary()?;
-        let ending = if self.golem.state.is_alive() { ending } else { Ending::Dead };
+        let summary = self.desk.golem.state.summary()?;
+        // A request in the last moments may have ended the Golem, or begun its heir.
+        let ending = match (self.desk.golem.state.is_alive(), ending) {
+            (false, _) => Ending::Dead,
+            (true, Ending::Dead) => Ending::Stopped,
+            (true, ending) => ending,
+        };
 
         self.enter(ShutdownPhase::Checkpoint);
-        self.golem.store.checkpoint()?;
+        self.desk.golem.store.checkpoint()?;
 
         self.enter(ShutdownPhase::CloseStore);
-        let Host { golem, files, mut extensions, .. } = self;
+        let Desk { golem, files, mut extensions, .. } = self.desk;
         drop((golem.store, files));
 
         extensions.tell(News::Shutdown(ShutdownPhase::ReleaseLock));

@@ -4,20 +4,28 @@
 //! Their shape is part of the store's format: a field added later needs a default, and any other change a
 //! migration.
 
+use std::collections::BTreeMap;
+
+use golem_chain::B256;
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_defi::{Fill, Revision, Strategy, Trading};
+use golem_defi::{Fill, Revision, Strategy, Swap, Trading};
 use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Input, Outbox};
 use golem_market_data::Bar;
+use golem_mortality::Cause;
 use golem_results::{Setup, Summary, Tracker, Trade};
+use golem_safety::Permit;
 use golem_store::{Output, Store, StoreError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::Error;
+use crate::lines::Line;
+use crate::live::{Origin, Record, Step};
 
 /// The kinds of output.
 pub(crate) const ORDER: &str = "order";
-pub(crate) const TRADE: &str = "trade";
+pub(crate) const LINE: &str = "line";
 pub(crate) const TESTAMENT: &str = "testament";
 
 /// Input 1 of every journal.
@@ -26,6 +34,8 @@ pub(crate) struct Genesis {
     pub(crate) setup: Setup,
     pub(crate) strategy: Strategy,
     pub(crate) interval: Span,
+    /// `None` for a replay.
+    pub(crate) origin: Option<Origin>,
 }
 
 /// Every later input, stored with its time.
@@ -37,6 +47,30 @@ pub(crate) enum Entry {
     Outcome(EffectId, Result<Fill, Untrusted>),
     Command(Command),
     Revise(Box<Revision>),
+    Hasten,
+    Chain(Box<Step>),
+    /// Something is wrong, or with `None` no longer is.
+    Alert(Topic, Option<String>),
+}
+
+/// What an alert is about. Each has at most one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Topic {
+    Edit,
+    Chain,
+    Oracle,
+    Grant,
+    Gas,
+    Order,
+    Sending,
+    Chore,
+    Books,
+}
+
+/// The next link of the audit log. The first follows a hash of zeros.
+pub(crate) fn link(head: B256, input: &[u8]) -> B256 {
+    B256::new(Sha256::new().chain_update(head).chain_update(input).finalize().into())
 }
 
 /// The body of a [`TESTAMENT`].
@@ -65,24 +99,49 @@ pub(crate) struct State {
     pub(crate) now: Timestamp,
     pub(crate) engine: Engine<Trading>,
     pub(crate) tracker: Tracker,
+    /// The audit log's first link, which names it, and its last.
+    pub(crate) root: B256,
+    pub(crate) head: B256,
+    pub(crate) chain: Option<Record>,
+    pub(crate) alerts: BTreeMap<Topic, String>,
+    /// When the last order was decided.
+    pub(crate) ordered: Timestamp,
     /// Permits cannot be stored. So no snapshot is taken while one is out, and replaying the journal from the
     /// last snapshot has the engine issue it again.
     #[serde(skip)]
     pub(crate) out: Outbox<Trading>,
+    /// What the input that is being applied has caused so far.
+    #[serde(skip)]
+    outputs: Vec<Output>,
 }
 
 impl State {
-    pub(crate) fn new(Genesis { setup, strategy, interval }: &Genesis) -> Result<Self, Error> {
-        let engine = setup.engine(strategy, *interval, &[])?;
-        let tracker = Tracker::new(*setup, engine.domain());
-        Ok(Self { seq: 1, now: Timestamp::default(), engine, tracker, out: Outbox::default() })
+    /// `bytes` is the genesis as the journal holds it.
+    pub(crate) fn new(
+        Genesis { setup, strategy, interval, origin }: Genesis,
+        bytes: &[u8],
+    ) -> Result<Self, Error> {
+        let (engine, root) = (setup.engine(&strategy, interval, &[])?, link(B256::ZERO, bytes));
+        Ok(Self {
+            seq: 1,
+            now: Timestamp::default(),
+            tracker: Tracker::new(setup, engine.domain()),
+            engine,
+            root,
+            head: root,
+            chain: origin.map(Record::new),
+            alerts: BTreeMap::new(),
+            ordered: Timestamp::default(),
+            out: Outbox::default(),
+            outputs: Vec::new(),
+        })
     }
 
     /// The state before any input, or `None` if the journal is empty.
     pub(crate) fn at_genesis(store: &Store) -> Result<Option<Self>, Error> {
         let mut state = None;
         store.inputs(1..=store.head()?.min(1), |_, bytes| {
-            Self::new(&decode(store, bytes)?).map(|new| state = Some(new))
+            Self::new(decode(store, bytes)?, bytes).map(|new| state = Some(new))
         })?;
         Ok(state)
     }
@@ -114,53 +173,88 @@ impl State {
     ) -> Result<(), Error> {
         store.inputs(self.seq + 1..=head, |seq, bytes| {
             let (time, entry) = decode(store, bytes)?;
-            let outputs = self.apply(time, entry);
+            let outputs = self.apply(time, entry, bytes);
             self.out.events.clear();
             each((seq, outputs))
         })
     }
 
-    /// Steps the engine. Its events are added to the outbox, and what must be kept of them is returned.
-    pub(crate) fn apply(&mut self, time: Timestamp, entry: Entry) -> Vec<Output> {
-        let input = match entry {
-            Entry::Begin => Input::Begin,
-            Entry::Bar(bar) => Input::Observed(bar.into()),
+    /// Takes an entry, which the journal holds as `bytes`. The engine's events are added to the outbox, and
+    /// what must be kept of them is returned.
+    pub(crate) fn apply(&mut self, time: Timestamp, entry: Entry, bytes: &[u8]) -> Vec<Output> {
+        (self.seq, self.now, self.head) = (self.seq + 1, self.now.max(time), link(self.head, bytes));
+        match entry {
+            Entry::Begin => self.step(Input::Begin),
+            Entry::Bar(bar) => self.step(Input::Observed(bar.into())),
             Entry::Outcome(id, result) => {
-                self.out
-                    .effects
-                    .retain(|effect| !matches!(effect, Effect::Act { id: asked, .. } if *asked == id));
-                Input::Outcome { id, result }
+                if let Some(trade) = self.answer(id, result) {
+                    self.keep(LINE, &Line::Trade(trade, None));
+                }
             }
-            Entry::Command(command) => Input::Command(command),
-            Entry::Revise(revision) => {
-                Input::Revise { settings: Box::new(revision.strategy().settings()), revision: *revision }
-            }
-        };
-        (self.seq, self.now) = (self.seq + 1, self.now.max(time));
-        let (effects, events) = (self.out.effects.len(), self.out.events.len());
-        self.engine.step(time, input, &mut self.out);
+            Entry::Command(command) => self.step(Input::Command(command)),
+            Entry::Revise(revision) => self.step(Input::Revise {
+                settings: Box::new(revision.strategy().settings()),
+                revision: *revision,
+            }),
+            Entry::Hasten => self.step(Input::Hasten),
+            Entry::Chain(step) => self.follow(*step),
+            Entry::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),
+            Entry::Alert(topic, None) => _ = self.alerts.remove(&topic),
+        }
+        std::mem::take(&mut self.outputs)
+    }
 
-        let (trading, mut outputs) = (self.engine.domain(), Vec::new());
-        let mut keep = |kind: &str, body| outputs.push(Output { seq: self.seq, kind: kind.into(), body });
-        for effect in &self.out.effects[effects..] {
-            if let Effect::Act { id, permit } = effect {
-                keep(ORDER, encode(&(id, permit.action().side, permit.action().pay)));
-            }
+    pub(crate) fn keep(&mut self, kind: &str, body: &impl Serialize) {
+        self.outputs.push(Output { seq: self.seq, kind: kind.into(), body: encode(body) });
+    }
+
+    pub(crate) fn step(&mut self, input: Input<Trading>) {
+        let (effects, events) = (self.out.effects.len(), self.out.events.len());
+        self.engine.step(self.now, input, &mut self.out);
+        if let Some((id, &swap)) = self
+            .order()
+            .filter(|_| self.out.effects.len() > effects)
+            .map(|(id, permit)| (id, permit.action()))
+        {
+            self.ordered = self.now;
+            self.keep(ORDER, &(id, swap.side, swap.pay));
         }
         for (time, event) in &self.out.events[events..] {
-            self.tracker.see(*time, event, trading);
-            match event {
-                Event::Settled { by, receipt, .. } => {
-                    keep(TRADE, encode(&Trade::new(*time, *by, *receipt, trading.strategy())))
-                }
-                Event::Died(testament) => {
-                    let (name, text) = self.tracker.setup().testament_file(testament);
-                    keep(TESTAMENT, encode(&Document { name, text }));
-                }
-                _ => {}
+            self.tracker.see(*time, event, self.engine.domain());
+            if let Event::Died(testament) = event {
+                let (name, text) = self.tracker.setup().testament_file(testament);
+                self.outputs.push(Output {
+                    seq: self.seq,
+                    kind: TESTAMENT.into(),
+                    body: encode(&Document { name, text }),
+                });
             }
         }
-        outputs
+    }
+
+    /// The order in flight.
+    pub(crate) fn order(&self) -> Option<(EffectId, &Permit<Swap>)> {
+        let Effect::Act { id, permit } = self.out.effects.last()? else { return None };
+        Some((*id, permit))
+    }
+
+    /// The name of whoever sent the order in flight.
+    pub(crate) fn sender(&self) -> Option<Untrusted> {
+        self.engine.acting_for().map(|by| Trade::rule(by, self.engine.domain().strategy()))
+    }
+
+    /// Ends the order in flight, if this is its id, and so its permit. Returns its trade, if it made one.
+    pub(crate) fn answer(&mut self, id: EffectId, result: Result<Fill, Untrusted>) -> Option<Trade> {
+        let rule = self.sender().filter(|_| self.order().is_some_and(|(asked, _)| asked == id))?;
+        let trade = result.as_ref().ok().map(|&fill| Trade::named(self.now, rule, fill));
+        self.out.effects.clear();
+        self.step(Input::Outcome { id, result });
+        trade
+    }
+
+    /// What the last Golem died of, if none is alive.
+    pub(crate) fn death(&self) -> Option<Cause> {
+        self.tracker.lives().last()?.cause
     }
 
     pub(crate) fn is_alive(&self) -> bool {

@@ -189,7 +189,7 @@ fn new_limits_and_terms_apply_from_the_next_tick_and_capital_cannot_change() {
     folder.run(&old, 3);
     let error =
         folder.try_run(&old.with(&[Override::new("capital", "5")]).unwrap(), 3, Vec::new()).unwrap_err();
-    assert!(error.is_bad_input() && error.to_string().contains("cannot change during a life"));
+    assert!(error.is_bad_input() && error.to_string().contains("cannot change once a Golem has begun"));
     let new = old
         .with(&[Override::new("limits.max_position", "50%"), Override::new("life.tier", "large")])
         .unwrap();
@@ -206,12 +206,12 @@ fn the_ledger_matches_sales_to_lots_first_in_first_out() {
     assert_eq!(write_ledger(folder.0.path(), &mut ledger).unwrap(), 5);
     let text = String::from_utf8(ledger).unwrap().replace("2024-01-01T", "").replace(":00:00Z", "");
     let expected = [
-        "time,side,asset,quantity,currency,cost_basis,proceeds,gain,acquired,fees,rule,mode",
-        "01,buy,ETH,10,USDC,1001,,,01,1,in,paper",
-        "02,buy,ETH,8,USDC,1001,,,02,1,in,paper",
-        "03,sell,ETH,10,USDC,1001,3999.333333,2998.333333,01,0.666666,'=out,paper",
-        "03,sell,ETH,5,USDC,625.625,1999.666667,1374.041667,02,0.333334,'=out,paper",
-        "04,sell,ETH,3,USDC,375.375,1199,823.625,02,1,'=out,paper",
+        "time,side,asset,quantity,currency,cost_basis,proceeds,gain,acquired,fees,rule,mode,tx_hash,gas_eth",
+        "01,buy,ETH,10,USDC,1001,,,01,1,in,paper,,",
+        "02,buy,ETH,8,USDC,1001,,,02,1,in,paper,,",
+        "03,sell,ETH,10,USDC,1001,3999.333333,2998.333333,01,0.666666,'=out,paper,,",
+        "03,sell,ETH,5,USDC,625.625,1999.666667,1374.041667,02,0.333334,'=out,paper,,",
+        "04,sell,ETH,3,USDC,375.375,1199,823.625,02,1,'=out,paper,,",
     ];
     assert_eq!(text.lines().collect::<Vec<_>>(), expected);
 }

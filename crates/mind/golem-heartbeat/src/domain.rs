@@ -57,6 +57,8 @@ pub trait ActionDomain: PredictionDomain {
     type Notes: Debug;
     /// A change of rules, which the host has checked.
     type Revision;
+    /// A change to the position that no action in flight made.
+    type Adjustment;
 
     /// The rules, in the order that they are read. At most [`MAX_RULES`].
     fn rules(&self) -> Vec<RuleSpec>;
@@ -88,8 +90,11 @@ pub trait ActionDomain: PredictionDomain {
     /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
     fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
 
-    /// Notes that a rule's action was sent.
-    fn sent(&mut self, rule: usize, now: Timestamp);
+    /// Notes when a rule's action was sent, or with `None` that its last came to nothing.
+    fn sent(&mut self, rule: usize, when: Option<Timestamp>);
+
+    /// Books an adjustment.
+    fn adjust(&mut self, adjustment: Self::Adjustment, now: Timestamp);
 
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;

@@ -105,6 +105,8 @@ impl<D: ActionDomain> Engine<D> {
             Input::Outcome { id, result } => self.outcome(id, result, out),
             Input::Command(command) => self.obey(command, out),
             Input::Revise { settings, revision } => self.revise(*settings, revision, out),
+            Input::Adjust(adjustment) => self.domain.adjust(adjustment, self.now),
+            Input::Hasten => self.hasten(out),
             Input::Publish => self.publish(out),
         }
     }
@@ -117,6 +119,21 @@ impl<D: ActionDomain> Engine<D> {
     /// The living Golem's signals, or `None` if there is none.
     pub fn cortical_state(&self) -> Option<CorticalState> {
         self.life.as_ref().map(|life| self.cortical(life))
+    }
+
+    /// Whether the Golem has accepted its death, and is closing its position.
+    pub fn is_dying(&self) -> bool {
+        self.dying_of.is_some()
+    }
+
+    /// Whether the owner has forbidden new risk.
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    /// Who wanted the action in flight, if there is one.
+    pub fn acting_for(&self) -> Option<Source> {
+        self.in_flight.as_ref().map(|in_flight| in_flight.by)
     }
 
     /// Whether an action waits for its [`Input::Outcome`].
@@ -146,7 +163,14 @@ impl<D: ActionDomain> Engine<D> {
                 self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
                 Event::Settled { id, by, receipt }
             }
-            Err(reason) => Event::Failed { id, reason },
+            Err(reason) => {
+                // An order that came to nothing uses up neither its rule's wait nor the day's orders.
+                if let Source::Rule(rule) = by {
+                    self.domain.sent(rule, None);
+                }
+                self.policy.refund(&action);
+                Event::Failed { id, reason }
+            }
         };
         out.events.push((self.now, event));
         self.die_if_settled(out);

@@ -1,6 +1,6 @@
 //! The nine steps of a tick.
 
-use golem_mortality::{Cause, Liberty, Life, Phase};
+use golem_mortality::{Liberty, Life, Phase};
 use golem_safety::{Assess, Breach, Permit, Risk};
 
 use crate::choice::{Access, choose};
@@ -123,8 +123,7 @@ impl<D: ActionDomain> Engine<D> {
         if let Some(in_flight) = &self.in_flight {
             gated.wish = Wish::Busy(in_flight.id);
         } else if let Some(cause) = self.dying_of {
-            let by = if cause == Cause::Dissolved { Source::Dissolve } else { Source::Death };
-            gated.wish = Wish::Act(by, self.domain.reduce_to(0.0));
+            gated.wish = Wish::Act(Source::settling(cause), self.domain.reduce_to(0.0));
         } else if let Some(Breach { limit, reduce_to, .. }) = breach.filter(|breach| self.can_mend(breach)) {
             gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
         } else {
@@ -170,14 +169,14 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     /// 5. Work out the exact action and what it should yield.
-    fn simulate(&self, intent: D::Intent) -> Result<D::Action, Refusal> {
+    pub(crate) fn simulate(&self, intent: D::Intent) -> Result<D::Action, Refusal> {
         self.domain
             .simulate(intent, self.policy.limits())
             .map_err(|reason| Refusal::Infeasible(reason.into()))
     }
 
     /// 6. Hold it to a pause, the Golem's phase and the owner's limits.
-    fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
+    pub(crate) fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
         self.fit_for(&action)?;
         self.policy.authorize(action, self.now).map_err(Refusal::Limit)
     }
@@ -194,11 +193,16 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     /// 7. Hand it to the host.
-    fn execute(&mut self, by: Source, permit: Permit<D::Action>, out: &mut Outbox<D>) -> Verdict<D::Action> {
+    pub(crate) fn execute(
+        &mut self,
+        by: Source,
+        permit: Permit<D::Action>,
+        out: &mut Outbox<D>,
+    ) -> Verdict<D::Action> {
         self.effects += 1;
         let (id, action) = (EffectId(self.effects), permit.action().clone());
         if let Source::Rule(rule) = by {
-            self.domain.sent(rule, self.now);
+            self.domain.sent(rule, Some(self.now));
         }
         self.in_flight = Some(InFlight { id, by, action: action.clone() });
         out.effects.push(Effect::Act { id, permit });

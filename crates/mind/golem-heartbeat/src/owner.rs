@@ -11,6 +11,8 @@ impl<D: ActionDomain> Engine<D> {
             Command::Resume => self.paused = false,
             Command::Kill => self.accept_death(Cause::Killed, out),
             Command::Dissolve => self.accept_death(Cause::Dissolved, out),
+            Command::Expire => self.accept_death(Cause::Expired, out),
+            Command::Revoke => self.accept_death(Cause::Revoked, out),
         }
     }
 
@@ -32,7 +34,7 @@ impl<D: ActionDomain> Engine<D> {
         (settings.life, settings.limits, settings.gate, settings.attention) =
             (new.life, new.limits, new.gate, new.attention);
         settings.life.immortal |= !settings.faculties.mortality;
-        self.policy.revise(settings.limits);
+        self.policy.revise(settings.limits, self.now);
         self.memory.revise(self.categories.len(), &kept);
         if let Some(life) = &mut self.life {
             life.revise(&settings.life, self.now);

@@ -26,6 +26,10 @@ pub enum Command {
     Kill,
     /// Close the position, then die and leave no successor.
     Dissolve,
+    /// Its right to act is about to end: settle as `on_death` says, and leave no successor.
+    Expire,
+    /// Its right to act has gone: die at once, and leave no successor.
+    Revoke,
 }
 
 /// Something that happened outside the engine.
@@ -53,6 +57,10 @@ pub enum Input<D: ActionDomain> {
         /// The domain's part of the change.
         revision: D::Revision,
     },
+    /// The position changed, and no action in flight accounts for it.
+    Adjust(D::Adjustment),
+    /// Have a dying Golem close its position now, without waiting for its next tick.
+    Hasten,
     /// Publish the present state as events now, without waiting for the slow timescale.
     Publish,
 }

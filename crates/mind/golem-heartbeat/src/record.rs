@@ -1,6 +1,6 @@
 //! The record of one tick: what was seen, what was decided, and why.
 
-use golem_mortality::{Lesson, Phase};
+use golem_mortality::{Cause, Lesson, Phase};
 use golem_safety::{Limit, Standing};
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +109,12 @@ pub enum Source {
     Death,
     /// The settlement of a Golem that its owner is dissolving.
     Dissolve,
+}
+
+impl Source {
+    pub(crate) fn settling(cause: Cause) -> Self {
+        if cause == Cause::Dissolved { Self::Dissolve } else { Self::Death }
+    }
 }
 
 /// Why an action that was wanted was not sent.

@@ -2,8 +2,8 @@
 
 use golem_mortality::{Cause, INHERITANCE, Life, OnDeath, Stage};
 
-use crate::digest::Entry;
-use crate::{ActionDomain, Engine, Event, Outbox};
+use crate::digest::{self, Entry};
+use crate::{ActionDomain, Engine, Event, Outbox, Source};
 
 /// The heir of a senescent Golem keeps only this many errors in each category: the older ones describe
 /// the world that its parent died of believing in.
@@ -60,12 +60,25 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn die_if_settled(&mut self, out: &mut Outbox<D>) {
         let closes = match self.dying_of {
             None => return,
-            Some(Cause::Killed) => false,
+            Some(Cause::Killed | Cause::Revoked) => false,
             Some(Cause::Dissolved) => true,
             Some(_) => self.settings.life.on_death == OnDeath::Close,
         };
         if !(closes && (self.in_flight.is_some() || self.domain.standing().exposure > 0.0)) {
             self.die(out);
+        }
+    }
+
+    pub(crate) fn hasten(&mut self, out: &mut Outbox<D>) {
+        let Some(by) = self.dying_of.filter(|_| self.in_flight.is_none()).map(Source::settling) else {
+            return;
+        };
+        match self.simulate(self.domain.reduce_to(0.0)).and_then(|action| self.validate(action)) {
+            Ok(permit) => {
+                self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
+                self.execute(by, permit, out);
+            }
+            Err(_) => self.die(out),
         }
     }
 
@@ -88,7 +101,8 @@ impl<D: ActionDomain> Engine<D> {
 
         // With no credit left, there is nothing for an heir to live on unless the owner adds more.
         let hands_over = self.settings.life.on_death == OnDeath::HandOver && cause != Cause::Economic;
-        let ended_by_owner = matches!(cause, Cause::Killed | Cause::Dissolved);
+        let ended_by_owner =
+            matches!(cause, Cause::Killed | Cause::Dissolved | Cause::Expired | Cause::Revoked);
         if (hands_over || self.settings.always_succeed) && !ended_by_owner {
             self.begin(out);
         }

@@ -71,6 +71,10 @@ pub enum Cause {
     Killed,
     /// Its owner had it close everything and end.
     Dissolved,
+    /// Its grant was about to run out.
+    Expired,
+    /// Its grant was revoked, or ran out before it could settle.
+    Revoked,
 }
 
 impl fmt::Display for Cause {
@@ -82,6 +86,8 @@ impl fmt::Display for Cause {
             Self::Hayflick => "it reached its tick limit",
             Self::Killed => "its owner killed it",
             Self::Dissolved => "its owner dissolved it",
+            Self::Expired => "its grant was about to run out",
+            Self::Revoked => "its grant was revoked or had run out",
         })
     }
 }

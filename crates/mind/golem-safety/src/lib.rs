@@ -23,9 +23,11 @@
 //! ```
 
 mod limits;
+mod loop_guard;
 mod permit;
 mod policy;
 
 pub use limits::{Limit, Limits};
+pub use loop_guard::LoopGuard;
 pub use permit::{Assess, Assessment, Permit, Risk};
 pub use policy::{Breach, Policy, Standing};

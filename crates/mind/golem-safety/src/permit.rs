@@ -46,6 +46,21 @@ pub trait Assess {
 ///     let _ = (permit.clone(), permit);
 /// }
 /// ```
+///
+/// It cannot be used twice:
+///
+/// ```compile_fail,E0382
+/// fn twice(permit: golem_safety::Permit<()>) {
+///     let _ = (permit.redeem(), permit.redeem());
+/// }
+/// ```
+///
+/// It cannot be read from a file or a message:
+///
+/// ```compile_fail,E0277
+/// fn read<T: serde::de::DeserializeOwned>() {}
+/// read::<golem_safety::Permit<()>>();
+/// ```
 #[must_use]
 #[derive(Debug)]
 pub struct Permit<A> {

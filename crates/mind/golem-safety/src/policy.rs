@@ -63,13 +63,17 @@ impl Policy {
         }
     }
 
-    /// Takes on new limits. A halt ends if the limit behind it has changed, and starts again at the next
+    /// Takes on new limits. A halt ends if the limit behind it has been loosened, and starts again at the next
     /// [`Self::watch`] if the new one is breached too.
-    pub fn revise(&mut self, limits: Limits) {
+    pub fn revise(&mut self, limits: Limits, now: Timestamp) {
         let old = std::mem::replace(&mut self.limits, limits);
-        self.drawdown_halt
-            .take_if(|_| (old.max_drawdown, old.resume_after) != (limits.max_drawdown, limits.resume_after));
-        self.daily_halt.take_if(|_| old.max_daily_loss != limits.max_daily_loss);
+        let looser = |old: Option<f64>, new: Option<f64>| new.unwrap_or(f64::MAX) > old.unwrap_or(f64::MAX);
+        self.drawdown_halt.take_if(|_| looser(old.max_drawdown, limits.max_drawdown));
+        self.daily_halt.take_if(|_| looser(old.max_daily_loss, limits.max_daily_loss));
+        if let Some(until) = self.drawdown_halt.as_mut().filter(|_| old.resume_after != limits.resume_after) {
+            let began = until.zip(old.resume_after).map_or(now, |(until, wait)| until - wait);
+            *until = limits.resume_after.map(|wait| began + wait);
+        }
         self.day.take_if(|_| old.max_daily_loss.is_none());
     }
 
@@ -136,6 +140,13 @@ impl Policy {
             self.recent_orders.push_back(now);
         }
         Ok(Permit { action })
+    }
+
+    /// Takes back the count of the last action permitted, which came to nothing.
+    pub fn refund(&mut self, action: &impl Assess) {
+        if action.assess().risk != Risk::Reduces {
+            self.recent_orders.pop_back();
+        }
     }
 
     /// What [`Self::authorize`] would say. It gives no permit, and counts no order.

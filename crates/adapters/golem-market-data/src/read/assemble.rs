@@ -18,7 +18,7 @@ const NAMES: [&str; 4] = ["open", "high", "low", "close"];
 /// to this much. More than that is a broken row, or columns in another order.
 const OVERHANG: f64 = 0.02;
 
-const ORDER: &str = "without a header, the columns must be time, open, high, low, close";
+const ORDER: &str = "without a header, the columns must be time, open, high, low, close; for another order, add a line that names them";
 
 struct Reader<'a> {
     rows: &'a dyn Rows,
@@ -223,6 +223,13 @@ impl Reader<'_> {
     /// Sorts the bars, drops exact repeats, and returns how many those were.
     fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<u64, Fault> {
         let rows = bars.len();
+        let newest_first = bars.first().zip(bars.last()).is_some_and(|(first, last)| first.time > last.time);
+        if let Some(pair) = bars
+            .windows(2)
+            .find(|pair| pair[0].time != pair[1].time && (pair[0].time > pair[1].time) != newest_first)
+        {
+            self.notes.push(format!("the rows were sorted: {} came after {}", pair[1].time, pair[0].time));
+        }
         bars.sort_unstable_by_key(|bar| bar.time);
         bars.dedup();
         let Some(time) = bars.windows(2).find(|pair| pair[0].time == pair[1].time).map(|pair| pair[0].time)
@@ -237,7 +244,7 @@ impl Reader<'_> {
                     let fault =
                         Fault::new(format!("the time {time} is also on line {line}, with other prices"));
                     return Err(
-                        rows.place(&row, fault.help("a file holds one market, with one row for each bar"))
+                        rows.place(&row, fault.help("a file holds one market, with one row for each bar; local times repeat when clocks go back, so use UTC"))
                     );
                 }
             }

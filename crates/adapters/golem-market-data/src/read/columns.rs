@@ -62,6 +62,11 @@ impl Columns {
         Self { times: vec![0], clock: None, prices: [1, 2, 3, 4].map(Some), snapshots: false, zone: None }
     }
 
+    /// The same with the time of day in a column of its own, as MetaTrader has it.
+    pub(super) fn unnamed_with_clock() -> Self {
+        Self { clock: Some(1), prices: [2, 3, 4, 5].map(Some), ..Self::unnamed() }
+    }
+
     /// Reads a header. `Ok(None)` means that the line is not one.
     pub(super) fn named<'a>(header: impl Iterator<Item = &'a str>) -> Result<Option<Self>, Fault> {
         let header: Vec<&str> = header.collect();

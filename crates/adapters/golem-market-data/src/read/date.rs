@@ -136,7 +136,15 @@ fn split(cell: &str) -> Option<Parts> {
             '0'..='9' => {
                 length = run(char::is_ascii_digit);
                 let in_clock = has_date || mark == ':' || rest[length..].starts_with(':');
+                let pairs =
+                    |from: usize| (from..length).step_by(2).map(|at| rest[at..at + 2].parse().unwrap_or(-1));
                 match parts.clock.len() {
+                    // Run together, as in `20240301 140000`.
+                    0 if length == 8 && parts.numbers.is_empty() => {
+                        parts.numbers.push((rest[..4].parse().ok()?, 4));
+                        parts.numbers.extend(pairs(4).map(|number| (number, 2)));
+                    }
+                    0 if has_date && matches!(length, 4 | 6) => parts.clock.extend(pairs(0)),
                     3 if mark == '.' || mark == ',' => {}
                     0..3 if in_clock => parts.clock.push(rest[..length].parse().ok()?),
                     _ if !has_date => parts.numbers.push((rest[..length].parse().ok()?, length)),

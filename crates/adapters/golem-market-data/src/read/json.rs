@@ -19,7 +19,8 @@ pub(super) struct Json<'a> {
 impl<'a> Json<'a> {
     pub(super) fn new(text: &'a str) -> Result<Self, Fault> {
         let elements = serde_json::from_str(text).map_err(|error| {
-            Fault::new(format!("is not a JSON array of candles: {error}")).on_line(error.line()).help(SHAPE)
+            let cause = if error.is_data() { String::new() } else { format!(": {error}") };
+            Fault::new(format!("is not a JSON array of candles{cause}")).on_line(error.line()).help(SHAPE)
         })?;
         Ok(Self { text, elements })
     }

@@ -40,6 +40,10 @@ fn trim(cell: &str) -> &str {
     }
 }
 
+fn is_clock(cell: &str) -> bool {
+    cell.trim().split_once(':').is_some_and(|(hour, _)| hour.len() <= 2)
+}
+
 impl<'a> Table<'a> {
     pub(super) fn new(text: &'a str) -> Result<Self, Fault> {
         for (index, line) in text.lines().enumerate().take(MAX_PREAMBLE) {
@@ -53,15 +57,21 @@ impl<'a> Table<'a> {
                 let line = line.replace(&loose, &tight);
                 let Some(Ok(first)) = reader(&line, separator as u8).records().next() else { continue };
                 let header = Columns::named(first.iter()).map_err(|fault| fault.on_line(index + 1))?;
-                let is_row = first.len() >= 5
-                    && first.iter().take(5).filter(|cell| number::is_numeric(cell)).count() >= 4;
+                let has_clock = first.get(1).is_some_and(is_clock);
+                let cells = first.iter().skip(usize::from(has_clock)).take(5);
+                let is_row =
+                    cells.clone().count() == 5 && cells.filter(|cell| number::is_numeric(cell)).count() >= 4;
                 if header.is_none() && !is_row {
                     continue;
                 }
                 let text =
                     if text.contains(&loose) { text.replace(&loose, &tight).into() } else { text.into() };
                 let has_header = header.is_some();
-                let columns = header.unwrap_or_else(Columns::unnamed);
+                let columns = header.unwrap_or_else(if has_clock {
+                    Columns::unnamed_with_clock
+                } else {
+                    Columns::unnamed
+                });
                 return Ok(Self {
                     text,
                     separator: separator as u8,
@@ -125,9 +135,7 @@ impl<'a> Table<'a> {
     /// The best time column that is usable. A spreadsheet turns long Unix times into `1.6E+12`.
     fn time_columns(&self, record: &StringRecord) -> (usize, Option<usize>) {
         let cell = |column: usize| record.get(column).unwrap_or_default().trim();
-        let is_clock = |column: usize| {
-            cell(column).split(':').next().is_some_and(|hour| hour.len() <= 2) && cell(column).contains(':')
-        };
+        let is_clock = |column: usize| is_clock(cell(column));
         let usable = |&column: &usize| !is_clock(column) && !cell(column).to_uppercase().contains("E+");
         let time = self.columns.times.iter().copied().find(usable).unwrap_or(self.columns.times[0]);
         let is_day = !cell(time).contains(':') && (cell(time).len() <= 8 || !number::is_numeric(cell(time)));

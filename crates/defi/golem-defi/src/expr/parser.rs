@@ -58,9 +58,9 @@ impl Typed {
         let mistake = Mistake::new(at, "expected a duration");
         match self {
             Self::Duration(span) => Ok(span),
-            Self::Number(Expr::Number(count)) if count > 0.0 => {
-                Err(mistake.help(format!("give it a unit, as in `{count}h` or `{count}d`")))
-            }
+            Self::Number(Expr::Number(count)) if count > 0.0 => Err(mistake.help(format!(
+                "give it a unit, as in `{count}h` or `{count}d`; under [params], that needs quotes"
+            ))),
             _ => Err(mistake.help("write one like `15m`, `24h` or `7d`")),
         }
     }
@@ -195,6 +195,13 @@ impl<'a> Parser<'a> {
             "true" => return Ok(Typed::Condition(Expr::Truth(true))),
             "false" => return Ok(Typed::Condition(Expr::Truth(false))),
             "close" => "did you mean `price`? It is the last close".into(),
+            "all" | "everything" => {
+                "to hold nothing or everything, write `target 0%` or `target 100%`".into()
+            }
+            entry if entry.contains("entry") => {
+                "rules cannot see an entry price; stop on `drawdown`, or on `price < highest(7d) * 90%`"
+                    .into()
+            }
             known if functions().any(|function| function == known) => {
                 format!("it is a function: write `{known}(…)`")
             }

@@ -259,11 +259,12 @@ fn read_rule(place: &Place, rule: &DeValue<'_>) -> Result<Table, Diagnostic> {
         let (name, key_place) = (key.get_ref().as_ref(), place.with(key.span()));
         if !RULE.contains(&name) {
             let error = unknown(&key_place, "key", name, &RULE);
-            return Err(if TOP.contains(&name) {
-                error.hint("move it above the first [[rule]]")
-            } else {
-                error
-            });
+            let home = TABLES
+                .iter()
+                .find(|(_, keys)| keys.contains(&name))
+                .map(|(table, _)| format!("move it under [{table}]"));
+            let home = home.or(TOP.contains(&name).then(|| "move it above the first [[rule]]".into()));
+            return Err(if home.is_some() { error.help(home) } else { error });
         }
         table.set(entry(name, value.get_ref(), place.with(value.span()))?);
     }

@@ -1,9 +1,10 @@
 //! Warnings: what a strategy is allowed to say, but its owner is unlikely to mean.
 
+use golem_core::format;
 use golem_ta::IndicatorKind;
 
 use super::{Diagnostic, Rule, Strategy, Verb, reach};
-use crate::expr::{Expr, Function};
+use crate::expr::{Expr, Function, Op};
 
 static ALWAYS: Expr = Expr::Truth(true);
 
@@ -13,7 +14,12 @@ impl Strategy {
         let mut warnings = Vec::new();
         for (index, rule) in self.rules.iter().enumerate() {
             let about = |complaint: &str| rule.place.says(format!("rule “{}” {complaint}", rule.name));
-            warnings.extend(self.unreachable(index).map(|(complaint, help)| about(&complaint).hint(help)));
+            let slip = match (self.slip_of_units(rule), self.unreachable(index)) {
+                // The slip is why it cannot be reached, and has the better fix.
+                (Some((slip, help)), Some(_)) => Some((format!("can never be reached, and {slip}"), help)),
+                (slip, unreachable) => slip.or(unreachable).or_else(|| self.buried_stop(index)),
+            };
+            warnings.extend(slip.map(|(complaint, help)| about(&complaint).help(help)));
             if rule.gate && !rule.is_gated() {
                 warnings.push(
                     about("only reduces the position, and exits are never gated")
@@ -25,12 +31,6 @@ impl Strategy {
                     about("buys on every bar until the cash is gone").hint("add a line like every = \"7d\""),
                 );
             }
-            if self.compares_rsi_with_a_share(rule) {
-                warnings.push(
-                    about("compares the RSI with a percentage, but the RSI runs from 0 to 100")
-                        .hint("write 30, not 30%"),
-                );
-            }
         }
         let unused = self
             .unused
@@ -40,11 +40,11 @@ impl Strategy {
         warnings
     }
 
-    fn unreachable(&self, index: usize) -> Option<(String, &'static str)> {
+    fn unreachable(&self, index: usize) -> Option<(String, String)> {
         let own = self.rules[index].when_or_always();
         if reach::never(own, &[], &self.terms) {
             let help = "check the comparison; a window includes the present close, so a new high is `price >= highest(7d)`";
-            return Some(("can never be reached: its condition is never true".into(), help));
+            return Some(("can never be reached: its condition is never true".into(), help.into()));
         }
         // A rule that can be passed over stands in nobody's way.
         let earlier: Vec<&Rule> =
@@ -60,25 +60,92 @@ impl Strategy {
         let when = if waits { " once the windows are full" } else { "" };
         Some((
             format!("can never be reached{when}: {culprit} whenever it does"),
-            "the first rule that holds decides, so move this one up",
+            "the first rule that holds decides, so move this one up".into(),
         ))
     }
 
-    fn compares_rsi_with_a_share(&self, rule: &Rule) -> bool {
-        let is_rsi = |expr: &Expr| matches!(expr, Expr::Term(term) if self.terms[*term].function == Function::Past(IndicatorKind::Rsi));
-        let mut found = false;
-        rule.when_or_always().visit(&mut |node| {
-            if let Expr::Binary(op, sides) = node {
-                found |= op.compares()
-                    && sides.iter().any(is_rsi)
-                    && sides.iter().any(|side| matches!(side, Expr::Percent(_)));
+    /// A stop on drawdown that a rule above it overrides for as long as that rule holds.
+    fn buried_stop(&self, index: usize) -> Option<(String, String)> {
+        let stop = Some(&self.rules[index]).filter(|rule| rule.only_reduces() && rule.watches_drawdown())?;
+        let overrides =
+            |rule: &&Rule| rule.every.is_none() && !rule.only_reduces() && !rule.watches_drawdown();
+        let above = self.rules[..index].iter().find(overrides)?;
+        Some((
+            format!("is not read while rule “{}” holds, however deep the drawdown", above.name),
+            format!("put “{}” first", stop.name),
+        ))
+    }
+
+    /// A percentage where a plain number belongs, or the reverse.
+    fn slip_of_units(&self, rule: &Rule) -> Option<(String, String)> {
+        let mut slip = None;
+        let mut look = |node: &Expr| {
+            let Expr::Binary(op, sides) = node else { return };
+            for (measure, constant) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
+                let words = || measure.words(&self.terms);
+                slip = slip.take().or(match (self.unit(measure), constant) {
+                    (Some(Unit::Price), &Expr::Percent(share)) if matches!(op, Op::Add | Op::Subtract) => {
+                        let (sign, percent) =
+                            (if *op == Op::Add { '+' } else { '-' }, format::setting(share));
+                        let complaint = format!(
+                            "moves {} by {share} {}, and not by {percent} of it",
+                            words(),
+                            self.market.quote
+                        );
+                        Some((complaint, format!("multiply by (1 {sign} {percent})")))
+                    }
+                    (Some(Unit::Index), Expr::Percent(_)) if op.compares() => Some((
+                        "compares the RSI with a percentage, but the RSI runs from 0 to 100".into(),
+                        "write 30, not 30%".into(),
+                    )),
+                    (Some(Unit::Ratio(most)), &Expr::Number(number))
+                        if op.compares() && !(-1.0..=most).contains(&number) =>
+                    {
+                        let complaint = format!(
+                            "compares {} with {number}, which is {}",
+                            words(),
+                            format::setting(number)
+                        );
+                        Some((complaint, format!("did you mean `{number}%`?")))
+                    }
+                    _ => None,
+                });
             }
-        });
-        found
+        };
+        [rule.when_or_always(), &rule.size].into_iter().for_each(|expr| expr.visit(&mut look));
+        slip
+    }
+
+    fn unit(&self, expr: &Expr) -> Option<Unit> {
+        Some(match expr {
+            Expr::Price => Unit::Price,
+            Expr::Position | Expr::Drawdown => Unit::Ratio(1.0),
+            Expr::Term(term) => match self.terms[*term].function {
+                Function::Past(IndicatorKind::Rsi) => Unit::Index,
+                Function::Past(IndicatorKind::Return) => Unit::Ratio(2.0),
+                Function::Past(IndicatorKind::Deviation) | Function::ForecastVolatility => Unit::Ratio(5.0),
+                _ => Unit::Price,
+            },
+            _ => return None,
+        })
     }
 }
 
+enum Unit {
+    Price,
+    /// From 0 to 100.
+    Index,
+    /// With the most that anyone is likely to mean by a plain number.
+    Ratio(f64),
+}
+
 impl Rule {
+    fn watches_drawdown(&self) -> bool {
+        let mut found = false;
+        self.when_or_always().visit(&mut |node| found |= *node == Expr::Drawdown);
+        found
+    }
+
     fn when_or_always(&self) -> &Expr {
         self.when.as_ref().unwrap_or(&ALWAYS)
     }

@@ -144,9 +144,12 @@ fn read_action(entry: &Entry, scope: &mut Scope) -> Result<(Verb, Expr), Diagnos
         (Verb::Target, _, Some(share)) if !(0.0..=1.0).contains(&share) => {
             Err(place.says("a target must be from 0% to 100%: a Golem neither borrows nor sells short"))
         }
-        (Verb::Buy | Verb::Sell, Expr::Percent(_), _) => Err(place
+        (Verb::Buy | Verb::Sell, &Expr::Percent(share), _) => Err(place
             .says(format!("`{word}` takes an amount of the quote token, not a percentage"))
-            .hint("to hold a share of equity, write `target 60%`")),
+            .help(format!(
+                "to hold a share of equity, write `target {}`",
+                format::setting(if verb == Verb::Buy { share } else { 1.0 - share })
+            ))),
         (Verb::Buy | Verb::Sell, _, Some(amount)) if amount <= 0.0 => {
             Err(place.says("the amount must be above zero"))
         }

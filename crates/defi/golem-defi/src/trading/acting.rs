@@ -8,7 +8,7 @@ use golem_safety::{Limits, Standing};
 
 use super::shadow::Shadow;
 use super::sizing::Intent;
-use super::{Notes, Revision, Supply, Trading};
+use super::{Adjustment, Notes, Revision, Supply, Trading};
 use crate::expr::{Facts, Function};
 use crate::strategy::Verb;
 use crate::{Fill, Side, Swap};
@@ -23,6 +23,7 @@ impl ActionDomain for Trading {
     type Shadow = Shadow;
     type Notes = Notes;
     type Revision = Revision;
+    type Adjustment = Adjustment;
 
     fn rules(&self) -> Vec<RuleSpec> {
         self.strategy
@@ -113,8 +114,12 @@ impl ActionDomain for Trading {
         self.size(intent, limits)
     }
 
-    fn sent(&mut self, rule: usize, now: Timestamp) {
-        self.real.last_order[rule] = Some(now);
+    fn sent(&mut self, rule: usize, when: Option<Timestamp>) {
+        self.real.last_order[rule] = when;
+    }
+
+    fn adjust(&mut self, adjustment: Adjustment, now: Timestamp) {
+        self.book(adjustment, now);
     }
 
     fn settle(&mut self, swap: &Swap, fill: &Fill) -> f64 {

@@ -1,16 +1,20 @@
 //! A strategy at work on one market, as the engine sees it.
 
 mod acting;
+mod adjusting;
 mod predicting;
 mod review;
 mod revision;
 mod shadow;
 mod sizing;
 
+use std::collections::BTreeMap;
+
 use golem_core::{Span, Timestamp, Untrusted, format};
 use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, VolatilityModel};
 use serde::{Deserialize, Serialize};
 
+pub use adjusting::Adjustment;
 pub use revision::Revision;
 
 use crate::expr::{Function, MAX_TERMS};
@@ -76,7 +80,8 @@ struct Holder {
 struct Marks {
     cash: f64,
     held: f64,
-    compute: f64,
+    /// Costs that are not paid from cash.
+    apart: f64,
 }
 
 /// The trading domain: a strategy's rules, its books, and the markets that it predicts.
@@ -98,8 +103,12 @@ pub struct Trading {
     previous_close: f64,
     books: Books,
     marks: Marks,
+    /// At the last deposit or withdrawal: what trading equity would be with none, and what it was.
+    rebased: Option<(f64, f64)>,
     peak: f64,
     real: Holder,
+    /// When each rule that an edit has removed last sent an order, in case it is put back.
+    waits: BTreeMap<Untrusted, Timestamp>,
     at_birth: review::Mark,
     #[serde(skip)]
     warnings: Vec<Diagnostic>,
@@ -132,8 +141,10 @@ impl Trading {
             previous_close: 0.0,
             books,
             marks: Marks::default(),
+            rebased: None,
             peak: 0.0,
             real: Holder { position: 0.0, drawdown: 0.0, last_order: vec![None; strategy.rules.len()] },
+            waits: BTreeMap::new(),
             at_birth: review::Mark::new(books),
             warnings: Vec::new(),
         };
@@ -224,6 +235,14 @@ impl Trading {
         self.warnings.iter().cloned().chain(unfilled).collect()
     }
 
+    /// How many bars its longest window takes to fill.
+    pub fn bars_needed(&self) -> usize {
+        let needed = |supply: &Supply| {
+            if let Supply::Past(indicator, _) = supply { indicator.closes_needed() } else { 0 }
+        };
+        self.supplies.iter().map(needed).max().unwrap_or(0)
+    }
+
     /// The strategy that is running.
     pub fn strategy(&self) -> &Strategy {
         &self.strategy
@@ -246,8 +265,9 @@ impl Trading {
 
     /// Refreshes the floats after the books have changed.
     fn remark(&mut self) {
-        let Books { cash, held, compute, .. } = self.books;
-        self.marks = Marks { cash: cash.to_f64(), held: held.to_f64(), compute: compute.to_f64() };
+        let Books { cash, held, compute, ether_gas, .. } = self.books;
+        self.marks =
+            Marks { cash: cash.to_f64(), held: held.to_f64(), apart: (compute + ether_gas).to_f64() };
         self.revalue();
     }
 
@@ -262,7 +282,17 @@ impl Trading {
         self.marks.cash + self.marks.held * self.close
     }
 
+    /// Trading equity with deposits and withdrawals taken out, so that neither is a gain or a loss.
+    #[inline]
+    fn earned_equity(&self) -> f64 {
+        match self.rebased {
+            None => self.trading_equity(),
+            Some((earned, then)) if then > 0.0 => earned * self.trading_equity() / then,
+            Some((earned, _)) => earned,
+        }
+    }
+
     fn equity(&self) -> f64 {
-        self.trading_equity() - self.marks.compute
+        self.earned_equity() - self.marks.apart
     }
 }

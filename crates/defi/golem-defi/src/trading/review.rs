@@ -40,7 +40,8 @@ impl Trading {
         let (market, end) = (self.strategy.market, self.equity());
         let (result, holding) = (end / start - 1.0, self.close / first_price - 1.0);
         let fills = count(self.books.fills - before.fills, "fill");
-        let course = format!("from {} to {} {}", number(start), number(end), market.quote);
+        let aside = if self.rebased.is_some() { ", leaving aside deposits and withdrawals" } else { "" };
+        let course = format!("from {} to {} {}{aside}", number(start), number(end), market.quote);
         findings.judge(
             result >= 0.0,
             format!("Equity went {course} ({}) in {fills}, net of every cost.", change(result)),

@@ -8,6 +8,7 @@ use crate::{Diagnostic, Strategy};
 
 /// Categories are never dropped, so a long run of edits must stop adding them somewhere.
 const MAX_CATEGORIES: usize = 512;
+const MAX_WAITS: usize = 256;
 
 /// A new strategy that fits the running one, from [`Trading::revision`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +41,7 @@ impl Trading {
                 return Err(strategy
                     .about_setting(
                         key,
-                        "cannot change during a life",
+                        "cannot change once a Golem has begun",
                         "put it back, or start a Golem in a new folder",
                     )
                     .into());
@@ -91,7 +92,13 @@ impl Trading {
         let new = &self.strategy;
         let named = |rule: &crate::Rule| old.rules.iter().position(|known| known.name == rule.name);
         // The wait goes by name, so that editing a weekly buy does not set it off early.
-        self.real.last_order = new.rules.iter().map(|rule| self.real.last_order[named(rule)?]).collect();
+        let waits = old.rules.iter().zip(&self.real.last_order);
+        self.waits.extend(waits.filter_map(|(rule, &sent)| Some((rule.name.clone(), sent?))));
+        self.real.last_order = new.rules.iter().map(|rule| self.waits.remove(&rule.name)).collect();
+        while self.waits.len() > MAX_WAITS {
+            let oldest = self.waits.values().min().copied();
+            self.waits.retain(|_, sent| Some(*sent) != oldest);
+        }
         let unchanged = |rule| named(rule).filter(|&was| old.meaning(&old.rules[was]) == new.meaning(rule));
         new.rules.iter().map(unchanged).collect()
     }

@@ -115,6 +115,7 @@ impl ActionDomain for Greenhouse {
     type Notes = f64;
     /// The rules are fixed, so only settings can be revised.
     type Revision = ();
+    type Adjustment = ();
 
     fn rules(&self) -> Vec<RuleSpec> {
         RULES.map(|(name, gated, ..)| RuleSpec { name: Untrusted::new(name), gated, paced: false }).into()
@@ -152,7 +153,9 @@ impl ActionDomain for Greenhouse {
         Ok(SetHeater { from: self.power, to })
     }
 
-    fn sent(&mut self, _: usize, _: Timestamp) {}
+    fn sent(&mut self, _: usize, _: Option<Timestamp>) {}
+
+    fn adjust(&mut self, (): (), _: Timestamp) {}
 
     fn settle(&mut self, action: &SetHeater, &power: &f64) -> f64 {
         self.readings[0] += WARMTH * (power - self.power);

@@ -1,0 +1,130 @@
+//! The running chain, and what can be done to it.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use alloy_primitives::aliases::U160;
+use alloy_primitives::{Address, B256, Bytes, I256, U256};
+use golem_chain::{Account, AddressBook, Bounds, LocalKey, Offer, Owner, Purse, Rpc, Signer, Venue};
+use golem_core::{Amount, Price, Span};
+use serde_json::json;
+
+use crate::anvil::Anvil;
+use crate::deploy::{MAKER, SEQUENCER_FEED, abi};
+use crate::packages::Packages;
+use crate::{DevnetError, TestAccount};
+
+const CHAIN_ID: u64 = 84_532;
+const PATIENCE: Duration = Duration::from_secs(30);
+const ONE_ETHER: u128 = 10u128.pow(18);
+
+/// A running chain. It mines each transaction at once, on wall-clock time.
+pub struct Devnet {
+    anvil: Anvil,
+    rpc: Rpc,
+    venue: Venue,
+}
+
+impl Devnet {
+    /// The prices that the pool and the feed can both hold.
+    pub const PRICES: std::ops::RangeInclusive<f64> = 0.01..=10_000_000.0;
+
+    /// Starts a new chain with ETH at this price. `installing` hears of each package that has to be fetched.
+    pub fn start(price: Price, installing: impl Fn(&str)) -> Result<Self, DevnetError> {
+        let packages = Packages::install(installing)?;
+        let anvil = Anvil::start(&packages.anvil)?;
+        let mut book = AddressBook::of(CHAIN_ID).expect("Base Sepolia has a book");
+        book.sequencer_feed = SEQUENCER_FEED;
+        let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
+        let chain = Self { anvil, rpc, venue: Venue::new(book, 500) };
+        chain.deploy(&packages, price).map(|()| chain)
+    }
+
+    /// Where it listens.
+    pub fn url(&self) -> &str {
+        &self.anvil.url
+    }
+
+    /// A client for it.
+    pub fn rpc(&self) -> &Rpc {
+        &self.rpc
+    }
+
+    /// Its pool and contracts.
+    pub fn venue(&self) -> &Venue {
+        &self.venue
+    }
+
+    /// Five accounts, each with 100,000 USDC and 10,000 ETH. The first is the owner, and the rest are unused.
+    pub fn accounts(&self) -> &[TestAccount] {
+        &self.anvil.accounts
+    }
+
+    /// The owner's key.
+    pub fn owner(&self) -> LocalKey {
+        LocalKey::parse(&self.accounts()[0].private_key.clone().into()).expect("it was read as a key")
+    }
+
+    /// Sends a transaction from one of its accounts, and waits until it has succeeded.
+    pub fn send(&self, from: Address, to: Address, wei: u128, data: &[u8]) -> Result<(), DevnetError> {
+        let transaction = json!({ "from": from, "to": to, "value": U256::from(wei), "data": Bytes::copy_from_slice(data), "gas": "0xf00000" });
+        let (hash, sent): (B256, _) =
+            (self.rpc.request("eth_sendTransaction", json!([transaction]))?, Instant::now());
+        loop {
+            match self.rpc.receipt(hash)? {
+                Some(receipt) if receipt.succeeded() => return Ok(()),
+                None if sent.elapsed() < PATIENCE => sleep(Duration::from_millis(2)),
+                _ => return Err(DevnetError::Anvil(format!("transaction {hash} to {to} did not succeed"))),
+            }
+        }
+    }
+
+    /// Gives an account USDC or WETH.
+    pub fn give(&self, to: Address, tokens: Amount) -> Result<(), DevnetError> {
+        let token =
+            if tokens.token().symbol() == "USDC" { self.venue.book.usdc } else { self.venue.book.weth };
+        self.operate(token, abi::transferCall { to, amount: U256::from(tokens.units().max(0)) })
+    }
+
+    /// Sets a feed's answer: a price in hundred-millionths, or for the sequencer 0 for up and 1 for down.
+    pub fn set_feed(&self, feed: Address, answer: i64) -> Result<(), DevnetError> {
+        self.operate(feed, abi::setCall { answer: I256::unchecked_from(answer) })
+    }
+
+    /// Trades the pool to a price, and sets the oracle to the same.
+    pub fn move_to(&self, price: Price) -> Result<(), DevnetError> {
+        let answer = I256::unchecked_from((price.to_f64() * 1e8).round() as i64);
+        self.operate(
+            MAKER,
+            abi::r#moveCall {
+                pool: self.venue.pool(),
+                to: self.sqrt_price(price),
+                feed: self.venue.book.eth_feed,
+                answer,
+            },
+        )
+    }
+
+    /// USDC sorts before WETH at these addresses, so the pool's price is wei for each of its units.
+    pub(crate) fn sqrt_price(&self, price: Price) -> U160 {
+        U160::saturating_from((1e12 / price.to_f64()).sqrt() * 2f64.powi(96))
+    }
+
+    /// Has the owner grant a key these bounds and an ether for gas, as `bardo grant` does.
+    pub fn grant(
+        &self,
+        key: Address,
+        purse: Purse,
+        bounds: Bounds,
+        length: Span,
+    ) -> Result<Account, DevnetError> {
+        let owner = self.owner();
+        let grant =
+            Offer::new(&self.rpc, &self.venue, purse, (owner.address(), key), bounds, length)?.sign(&owner);
+        let (account, signer) = (Account::new(self.venue.clone(), grant)?, Signer::Local(owner));
+        for errand in account.preparations(&self.rpc, ONE_ETHER)? {
+            Owner::new(&self.rpc, &self.venue.book, &signer).run(&errand)?;
+        }
+        Ok(account)
+    }
+}

@@ -1,0 +1,114 @@
+//! The contracts' interfaces, as far as they are used.
+
+#![allow(unreachable_pub, reason = "the macro makes everything public")]
+
+alloy_sol_types::sol! {
+    interface Erc20 {
+        function balanceOf(address owner) returns (uint256);
+        function allowance(address owner, address spender) returns (uint256);
+        function decimals() returns (uint8);
+        function approve(address spender, uint256 amount) returns (bool);
+        function transfer(address to, uint256 amount) returns (bool);
+        event Transfer(address indexed from, address indexed to, uint256 amount);
+    }
+
+    interface Multicall {
+        struct Ask { address target; bool allowFailure; bytes data; }
+        struct Answer { bool success; bytes data; }
+        function aggregate3(Ask[] asks) returns (Answer[]);
+        function getEthBalance(address owner) returns (uint256);
+    }
+
+    interface Feed {
+        function decimals() returns (uint8);
+        function latestRoundData() returns (uint80 round, int256 answer, uint256 startedAt, uint256 updatedAt, uint80 answeredIn);
+    }
+
+    function getL1FeeUpperBound(uint256 size) returns (uint256);
+
+    interface Pool {
+        function slot0() returns (uint160 sqrtPrice, int24 tick);
+        function liquidity() returns (uint128);
+        function tickSpacing() returns (int24);
+        function tickBitmap(int16 word) returns (uint256);
+        function ticks(int24 tick) returns (uint128 gross, int128 net);
+    }
+
+    interface Router {
+        struct ExactInputSingle {
+            address tokenIn; address tokenOut; uint24 fee; address recipient;
+            uint256 amountIn; uint256 amountOutMinimum; uint160 sqrtPriceLimitX96;
+        }
+        function exactInputSingle(ExactInputSingle swap) returns (uint256);
+        function refundETH();
+        function multicall(uint256 deadline, bytes[] calls) returns (bytes[]);
+    }
+
+    #[derive(Debug)]
+    struct Caveat { address enforcer; bytes terms; bytes args; }
+    #[derive(Debug)]
+    struct Delegation { address delegate; address delegator; bytes32 authority; Caveat[] caveats; uint256 salt; bytes signature; }
+    struct Execution { address target; uint256 value; bytes callData; }
+    interface Manager {
+        function redeemDelegations(bytes[] contexts, bytes32[] modes, bytes[] calls);
+        function disableDelegation(Delegation delegation);
+        function disabledDelegations(bytes32 hash) returns (bool);
+    }
+    function isValidSignature(bytes32 hash, bytes signature) returns (bytes4);
+
+    #[derive(Debug)]
+    struct Market { address base; address quote; address router; uint24 fee; }
+    #[derive(Debug)]
+    struct Oracle { address feed; uint256 maxAge; address sequencer; uint256 grace; }
+    #[derive(Debug)]
+    struct Limits {
+        uint256 period; uint256 turnover; uint256 loss; uint256 band; uint256 exitBand;
+        uint256 unannounced; uint256 notice; uint256 gas;
+    }
+    #[derive(Debug)]
+    struct Terms { address golem; bytes32 name; uint256 serial; uint256 capital; uint256 expiry; Market market; Oracle oracle; Limits limits; }
+    struct Order { uint8 kind; uint256 amountIn; uint256 minOut; uint256 deadline; uint256 turn; }
+    interface PolicyCage {
+        struct Books { int256 proceeds; uint256 held; uint256 swaps; uint256 periodEnd; uint256 turnover; uint256 unannounced; uint256 loss; uint256 gas; }
+        function booksOf(address owner, Terms terms) returns (Books);
+        function firstSerial(address owner, bytes32 name) returns (uint256);
+        function revokeBefore(bytes32 name, uint256 serial);
+        function reclaim(Terms terms, uint256 cash, uint256 held);
+    }
+    interface Warden {
+        function notices(address owner, address golem, bytes32 name) returns (uint256 amount, uint256 givenAt);
+        function announce(address owner, bytes32 name, uint256 amount);
+        function cancel(address owner, address golem, bytes32 name);
+    }
+    interface Anchors {
+        struct Anchor { bytes16 log; uint64 length; uint64 time; bytes32 head; }
+        function anchor(bytes16 log, uint64 length, bytes32 head);
+        function anchorsOf(address key, uint256 skip, uint256 most) returns (Anchor[]);
+    }
+
+    struct TokenPermissions { address token; uint256 amount; }
+    interface Permit2 {
+        struct Permit { TokenPermissions permitted; uint256 nonce; uint256 deadline; }
+        struct Details { address to; uint256 requestedAmount; }
+        function permitTransferFrom(Permit permit, Details details, address owner, bytes signature);
+        function invalidateUnorderedNonces(uint256 word, uint256 mask);
+    }
+
+    interface Registry {
+        struct Entry { string key; bytes value; }
+        function register(string uri, Entry[] metadata) returns (uint256);
+        function setAgentURI(uint256 id, string uri);
+        function transferFrom(address from, address to, uint256 id);
+        event Registered(uint256 indexed id, string uri, address indexed owner);
+    }
+}
+
+/// What an owner signs, by EIP-712. These leave out the fields that the contracts do not hash.
+pub(crate) mod signed {
+    alloy_sol_types::sol! {
+        struct Caveat { address enforcer; bytes terms; }
+        struct Delegation { address delegate; address delegator; bytes32 authority; Caveat[] caveats; uint256 salt; }
+        struct TokenPermissions { address token; uint256 amount; }
+        struct PermitTransferFrom { TokenPermissions permitted; address spender; uint256 nonce; uint256 deadline; }
+    }
+}

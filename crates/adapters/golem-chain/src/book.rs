@@ -1,0 +1,151 @@
+//! Where the contracts are. Addresses come from here or from the owner, and never from the chain or a model.
+
+use alloy_primitives::{Address, B256, address, hex};
+use alloy_sol_types::SolValue;
+
+/// The CREATE2 factory that every OP Stack chain, and anvil, starts with.
+pub(crate) const DEPLOYER: Address = address!("0x4e59b44847b379578588920cA78FbF26c0B4956C");
+
+/// One chain's contracts. The zero address stands for one that it lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AddressBook {
+    /// The chain's id.
+    pub chain_id: u64,
+    /// Circle's USDC.
+    pub usdc: Address,
+    /// Wrapped ether.
+    pub weth: Address,
+    /// Uniswap V3's factory.
+    pub factory: Address,
+    /// Uniswap's SwapRouter02.
+    pub router: Address,
+    /// Uniswap's Permit2.
+    pub permit2: Address,
+    /// Multicall3.
+    pub multicall: Address,
+    /// Chainlink's ETH/USD.
+    pub eth_feed: Address,
+    /// Chainlink's USDC/USD.
+    pub usdc_feed: Address,
+    /// Chainlink's sequencer uptime feed.
+    pub sequencer_feed: Address,
+    /// The OP Stack's GasPriceOracle.
+    pub gas_oracle: Address,
+    /// ERC-8004's identity registry.
+    pub identity_registry: Address,
+    /// MetaMask's DelegationManager 1.3.
+    pub delegation_manager: Address,
+    /// MetaMask's account code for EIP-7702.
+    pub smart_account: Address,
+}
+
+impl AddressBook {
+    /// MetaMask's stock caveat for a limit on transfers in each period.
+    pub const PERIOD_ENFORCER: Address = address!("0x474e3Ae7E169e940607cC624Da8A15Eb120139aB");
+    /// Its caveat for a limit on all transfers.
+    pub const AMOUNT_ENFORCER: Address = address!("0xf100b0819427117EcF76Ed94B358B1A5b5C6D2Fc");
+    /// Its caveat for an expiry.
+    pub const TIME_ENFORCER: Address = address!("0x1046bb45C8d673d4ea75321280DB34899413c069");
+    /// Its caveat for a limit on the ether that a call carries.
+    pub const VALUE_ENFORCER: Address = address!("0x92Bf12322527cAA612fd31a0e810472BBB106A8F");
+
+    /// The book of Base (8453) or Base Sepolia (84532).
+    pub fn of(chain_id: u64) -> Option<Self> {
+        let base = Self {
+            chain_id,
+            usdc: address!("0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"),
+            weth: address!("0x4200000000000000000000000000000000000006"),
+            factory: address!("0x33128a8fC17869897dcE68Ed026d694621f6FDfD"),
+            router: address!("0x2626664c2603336E57B271c5C0b26F421741e481"),
+            permit2: address!("0x000000000022D473030F116dDEE9F6B43aC78BA3"),
+            multicall: address!("0xcA11bde05977b3631167028862bE2a173976CA11"),
+            eth_feed: address!("0x71041dddad3595F9CEd3DcCFBe3D1F4b0a16Bb70"),
+            usdc_feed: address!("0x7e860098F58bBFC8648a4311b374B1D669a2bc6B"),
+            sequencer_feed: address!("0xBCF85224fc0756B9Fa45aA7892530B47e10b6433"),
+            gas_oracle: address!("0x420000000000000000000000000000000000000F"),
+            identity_registry: address!("0x8004A169FB4a3325136EB29fA0ceB6D2e539a432"),
+            delegation_manager: address!("0xdb9B1e94B5b69Df7e401DDbedE43491141047dB3"),
+            smart_account: address!("0x63c0c19a282a1B52b07dD5a65b58948A07DAE32B"),
+        };
+        match chain_id {
+            8_453 => Some(base),
+            84_532 => Some(Self {
+                usdc: address!("0x036CbD53842c5426634e7929541eC2318f3dCF7e"),
+                factory: address!("0x4752ba5DBc23f44D87826276BF6Fd6b1C372aD24"),
+                router: address!("0x94cC0AaC535CCDB3C01d6787D6413C739ae12bc4"),
+                eth_feed: address!("0x4aDC67696bA383F43DD60A9e78F2C97Fbbfc7cb1"),
+                usdc_feed: address!("0xd30e2101a97dcbAeBCBC04F14C3f624E67A35165"),
+                sequencer_feed: Address::ZERO,
+                identity_registry: address!("0x8004A818BFB912233c491871b3d84c89A494BD9e"),
+                ..base
+            }),
+            _ => None,
+        }
+    }
+
+    /// The chain's name.
+    pub fn name(chain_id: u64) -> String {
+        match chain_id {
+            8_453 => "Base".into(),
+            84_532 => "Base Sepolia".into(),
+            _ => format!("chain {chain_id}"),
+        }
+    }
+
+    /// Each entry, under its key in `golem.toml`'s `[addresses]`.
+    pub fn entries(&mut self) -> [(&'static str, &mut Address); 13] {
+        [
+            ("usdc", &mut self.usdc),
+            ("weth", &mut self.weth),
+            ("factory", &mut self.factory),
+            ("router", &mut self.router),
+            ("permit2", &mut self.permit2),
+            ("multicall", &mut self.multicall),
+            ("eth_feed", &mut self.eth_feed),
+            ("usdc_feed", &mut self.usdc_feed),
+            ("sequencer_feed", &mut self.sequencer_feed),
+            ("gas_oracle", &mut self.gas_oracle),
+            ("identity_registry", &mut self.identity_registry),
+            ("delegation_manager", &mut self.delegation_manager),
+            ("smart_account", &mut self.smart_account),
+        ]
+    }
+
+    pub(crate) fn cage_code(&self) -> Vec<u8> {
+        let code = compiled(include_str!("../../../../contracts/artifacts/PolicyCage.hex"));
+        [code, self.delegation_manager.abi_encode()].concat()
+    }
+
+    pub(crate) fn anchors_code() -> Vec<u8> {
+        compiled(include_str!("../../../../contracts/artifacts/Anchors.hex"))
+    }
+
+    /// Where PolicyCage is, or will be. The address is made from the code, so nothing else can be there.
+    pub fn cage(&self) -> Address {
+        DEPLOYER.create2_from_code(B256::ZERO, self.cage_code())
+    }
+
+    /// The same for Anchors.
+    pub fn anchors() -> Address {
+        DEPLOYER.create2_from_code(B256::ZERO, Self::anchors_code())
+    }
+}
+
+fn compiled(text: &str) -> Vec<u8> {
+    hex::decode(text.trim()).expect("an artifact is hexadecimal")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_address_has_a_right_checksum() {
+        let written = include_str!("book.rs").split("address!(\"").skip(1).map(|rest| &rest[..42]);
+        let checked = written
+            .filter(|text| text.starts_with("0x"))
+            .map(|text| Address::parse_checksummed(text, None).unwrap());
+        assert_eq!(checked.count(), 24);
+    }
+}

@@ -1,0 +1,284 @@
+//! What an owner has allowed a key to do, and the file that holds their signature.
+
+mod offer;
+mod words;
+
+use std::path::Path;
+
+use alloy_primitives::{Address, B256, Bytes, U256};
+use alloy_sol_types::{SolStruct, SolValue};
+use golem_core::{Amount, Span, Timestamp};
+use serde::{Deserialize, Serialize};
+
+pub use offer::{Bounds, Offer, Purse};
+
+use crate::abi::{Delegation, Terms, signed};
+use crate::sight::moment;
+use crate::signer::{read_private, unusable};
+use crate::venue::{amount, usdc};
+use crate::{AddressBook, ChainError, Venue, write_private};
+
+const VERSION: u32 = 1;
+/// The `authority` of a delegation that comes straight from the owner.
+const ROOT: B256 = B256::repeat_byte(0xff);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct File {
+    version: u32,
+    chain_id: u64,
+    issued: Timestamp,
+    /// A Permit2 float has no switch on chain that outlives its use.
+    revoked: bool,
+    #[serde(flatten)]
+    body: Body,
+}
+
+/// A context is ERC-7715's: the ABI encoding of a list of delegations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Body {
+    PolicyCage { context: Bytes },
+    Float { context: Bytes },
+    Permit2 { permit: PermitTerms, signature: Bytes },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PermitTerms {
+    owner: Address,
+    key: Address,
+    pub(crate) amount: U256,
+    pub(crate) nonce: U256,
+    expiry: Timestamp,
+}
+
+/// What was signed, decoded. Everything that is shown or relied on is read from this.
+#[derive(Clone, Debug)]
+pub(crate) enum Paper {
+    Cage { delegation: Delegation, cage: Address, terms: Box<Terms> },
+    Float { delegation: Delegation, limit: FloatLimit },
+    Permit { permit: PermitTerms, signature: Bytes },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FloatLimit {
+    token: Address,
+    cap: U256,
+    /// How many times the cap can be drawn before the expiry.
+    draws: u64,
+    expiry: Timestamp,
+}
+
+impl FloatLimit {
+    /// Caveats only ever forbid, so those that are not known here can be passed over.
+    fn read(delegation: &Delegation) -> Result<Self, &'static str> {
+        let terms = |enforcer, length| {
+            let caveat = delegation
+                .caveats
+                .iter()
+                .find(|caveat| caveat.enforcer == enforcer && caveat.terms.len() == length);
+            caveat.map(|caveat| &caveat.terms[..])
+        };
+        let expiry = terms(AddressBook::TIME_ENFORCER, 32).map(|times| U256::from_be_slice(&times[16..]));
+        let expiry = expiry.filter(|expiry| !expiry.is_zero()).ok_or("it never expires")?;
+        terms(AddressBook::VALUE_ENFORCER, 32)
+            .filter(|most| *most == [0; 32])
+            .ok_or("it does not forbid spending ether")?;
+        let (limit, draws) =
+            match (terms(AddressBook::AMOUNT_ENFORCER, 52), terms(AddressBook::PERIOD_ENFORCER, 116)) {
+                (Some(limit), _) => (limit, U256::ONE),
+                (_, Some(limit)) => {
+                    let [period, start] = [&limit[52..84], &limit[84..]].map(U256::from_be_slice);
+                    (limit, expiry.saturating_sub(start).div_ceil(period.max(U256::ONE)))
+                }
+                _ => return Err("it sets no limit on transfers that Bardo knows"),
+            };
+        let (token, cap) = (Address::from_slice(&limit[..20]), U256::from_be_slice(&limit[20..52]));
+        Ok(Self { token, cap, draws: draws.saturating_to(), expiry: moment(expiry) })
+    }
+}
+
+/// An owner's signed permission. It is useless without the key that it names.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    file: File,
+    pub(crate) paper: Paper,
+}
+
+impl PartialEq for Grant {
+    fn eq(&self, other: &Self) -> bool {
+        self.file == other.file
+    }
+}
+
+impl Grant {
+    fn new(file: File) -> Result<Self, &'static str> {
+        let root = |context: &Bytes| match Vec::<Delegation>::abi_decode(context).ok().as_deref() {
+            Some([delegation]) if delegation.authority == ROOT => Ok(delegation.clone()),
+            _ => Err("its context is not one delegation from the owner"),
+        };
+        let paper = match &file.body {
+            Body::PolicyCage { context } => {
+                let delegation = root(context)?;
+                let [caveat] = &delegation.caveats[..] else {
+                    return Err("its one caveat must be PolicyCage");
+                };
+                let terms = Terms::abi_decode(&caveat.terms).map_err(|_| "its terms are not PolicyCage's")?;
+                Paper::Cage { cage: caveat.enforcer, terms: Box::new(terms), delegation }
+            }
+            Body::Float { context } => {
+                let delegation = root(context)?;
+                Paper::Float { limit: FloatLimit::read(&delegation)?, delegation }
+            }
+            Body::Permit2 { permit, signature } => {
+                Paper::Permit { permit: permit.clone(), signature: signature.clone() }
+            }
+        };
+        Ok(Self { file, paper })
+    }
+
+    /// Reads its file.
+    pub fn read(path: &Path) -> Result<Self, ChainError> {
+        let wrong =
+            |cause: &dyn std::fmt::Display| unusable(path, format_args!("it is not a usable grant: {cause}"));
+        let value: serde_json::Value =
+            serde_json::from_str(read_private(path)?.expose()).map_err(|_| wrong(&"it is not JSON"))?;
+        if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
+            return Err(unusable(
+                path,
+                format_args!("it has format version {version}, which needs a newer Bardo"),
+            ));
+        }
+        // The cause is not quoted, since the file may be a key that was named by mistake.
+        Self::new(serde_json::from_value(value).map_err(|_| wrong(&"a field is missing or damaged"))?)
+            .map_err(|cause| wrong(&cause))
+    }
+
+    /// Writes its file, in place of any other.
+    pub fn write(&self, path: &Path) -> Result<(), ChainError> {
+        write_private(path, &serde_json::to_string_pretty(&self.file).expect("it is JSON"), true)
+    }
+
+    /// The same grant, marked so that a Golem that reads it stops.
+    pub fn marked_revoked(mut self) -> Self {
+        self.file.revoked = true;
+        self
+    }
+
+    /// Whether its file says that it was revoked.
+    pub fn is_marked_revoked(&self) -> bool {
+        self.file.revoked
+    }
+
+    /// The chain that it is for.
+    pub fn chain_id(&self) -> u64 {
+        self.file.chain_id
+    }
+
+    /// When it was made.
+    pub fn issued(&self) -> Timestamp {
+        self.file.issued
+    }
+
+    /// Who gave it.
+    pub fn owner(&self) -> Address {
+        match &self.paper {
+            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.delegator,
+            Paper::Permit { permit, .. } => permit.owner,
+        }
+    }
+
+    /// Who may use it.
+    pub fn key(&self) -> Address {
+        match &self.paper {
+            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.delegate,
+            Paper::Permit { permit, .. } => permit.key,
+        }
+    }
+
+    /// The first moment at which it no longer works.
+    pub fn expiry(&self) -> Timestamp {
+        match &self.paper {
+            Paper::Cage { terms, .. } => moment(terms.expiry),
+            Paper::Float { limit, .. } => limit.expiry,
+            Paper::Permit { permit, .. } => permit.expiry,
+        }
+    }
+
+    /// How the tokens are held.
+    pub fn purse(&self) -> Purse {
+        match self.paper {
+            Paper::Cage { .. } => Purse::Cage,
+            Paper::Float { .. } => Purse::Float,
+            Paper::Permit { .. } => Purse::Permit,
+        }
+    }
+
+    /// The USDC that it allows.
+    pub fn capital(&self) -> Amount {
+        let units = match &self.paper {
+            Paper::Cage { terms, .. } => terms.capital,
+            Paper::Float { limit, .. } => limit.cap,
+            Paper::Permit { permit, .. } => permit.amount,
+        };
+        amount(units, usdc(0).token())
+    }
+
+    /// Its limits. Without PolicyCage they are the defaults, and only the Golem holds itself to them.
+    pub fn bounds(&self) -> Bounds {
+        let mut bounds = Bounds::new(self.capital());
+        if let Paper::Cage { terms, .. } = &self.paper {
+            let (limits, cash) = (&terms.limits, |units| amount(units, usdc(0).token()));
+            let span = |seconds| Span::from_seconds(moment(seconds).unix());
+            (bounds.period, bounds.notice) = (span(limits.period), span(limits.notice));
+            (bounds.oracle_age, bounds.grace) = (span(terms.oracle.maxAge), span(terms.oracle.grace));
+            (bounds.turnover, bounds.loss, bounds.unannounced) =
+                (cash(limits.turnover), cash(limits.loss), cash(limits.unannounced));
+            (bounds.band, bounds.exit_band) = (limits.band.saturating_to(), limits.exitBand.saturating_to());
+            bounds.gas = limits.gas.saturating_to();
+        }
+        bounds
+    }
+
+    pub(crate) fn delegation_hash(&self) -> Option<B256> {
+        let (Paper::Cage { delegation, .. } | Paper::Float { delegation, .. }) = &self.paper else {
+            return None;
+        };
+        Some(hashed_part(delegation).eip712_hash_struct())
+    }
+
+    pub(crate) fn check_fits(&self, venue: &Venue) -> Result<(), ChainError> {
+        let book = &venue.book;
+        let misfit = match &self.paper {
+            _ if self.chain_id() != book.chain_id => format!(
+                "is for {}, not {}",
+                AddressBook::name(self.chain_id()),
+                AddressBook::name(book.chain_id)
+            ),
+            Paper::Cage { terms, .. }
+                if (terms.market.base, terms.market.quote, terms.market.router, terms.market.fee)
+                    != (book.weth, book.usdc, book.router, venue.fee_tier()) =>
+            {
+                "is for another pool than the settings name".into()
+            }
+            Paper::Cage { terms, .. }
+                if (terms.oracle.feed, terms.oracle.sequencer) != (book.eth_feed, book.sequencer_feed) =>
+            {
+                "names other feeds than the settings do".into()
+            }
+            Paper::Float { limit, .. } if limit.token != book.usdc => {
+                format!("is for the token at {}, which is not USDC", limit.token)
+            }
+            _ => return Ok(()),
+        };
+        Err(ChainError::Input(format!("the grant {misfit}")))
+    }
+}
+
+fn hashed_part(delegation: &Delegation) -> signed::Delegation {
+    let Delegation { delegate, delegator, authority, salt, .. } = *delegation;
+    let caveats = delegation
+        .caveats
+        .iter()
+        .map(|caveat| signed::Caveat { enforcer: caveat.enforcer, terms: caveat.terms.clone() });
+    signed::Delegation { delegate, delegator, authority, caveats: caveats.collect(), salt }
+}

@@ -1,0 +1,60 @@
+//! A grant in plain words.
+
+use golem_core::Amount;
+use golem_core::format::{money, setting};
+
+use super::Paper;
+use crate::{AddressBook, Grant, ether};
+
+impl Grant {
+    /// The most of the owner's USDC that can ever be lost under it.
+    pub fn most_at_risk(&self) -> Amount {
+        let draws = if let Paper::Float { limit, .. } = self.paper { limit.draws } else { 1 };
+        let capital = self.capital();
+        Amount::from_units(
+            capital.units().saturating_mul(draws.into()).min(Amount::MAX_UNITS),
+            capital.token(),
+        )
+    }
+
+    /// What it allows and what can be lost, under labels.
+    pub fn describe(&self) -> Vec<(&'static str, String)> {
+        let (bounds, most) = (self.bounds(), money(self.most_at_risk()));
+        let mut lines = vec![
+            ("Owner", format!("{} on {}", self.owner(), AddressBook::name(self.chain_id()))),
+            ("Key", self.key().to_string()),
+            ("Ends", format!("{} UTC, or when you revoke it", self.expiry().minute())),
+        ];
+        let Paper::Cage { .. } = self.paper else {
+            let keeper =
+                if matches!(self.paper, Paper::Permit { .. }) { "a Privy wallet" } else { "its own wallet" };
+            lines.extend([
+                ("Allows", format!("moving {most} to {keeper}, to trade there and send back when it dies")),
+                ("Most lost", format!("all {most}, any gains, and anything else in that wallet. A thief with the key can take them at once. Nothing else of yours is in reach.")),
+            ]);
+            return lines;
+        };
+        let (period, share) = (bounds.period, |points: u32| setting(f64::from(points) / 1e4));
+        let one_exit = bounds.capital.scale(bounds.exit_band.min(10_000).into(), 10_000);
+        let notice = match bounds.unannounced < bounds.turnover {
+            true => format!(
+                " Past {}, each is announced {} ahead, and you can veto it.",
+                money(bounds.unannounced),
+                bounds.notice
+            ),
+            false => String::new(),
+        };
+        lines.extend([
+            ("Allows", format!("swapping {most}, and what that buys, between USDC and WETH in one Uniswap pool. The tokens never leave your account.")),
+            ("Purchases", format!("up to {} in each {period}, within {} of the oracle's price.{notice}", money(bounds.turnover), share(bounds.band))),
+            ("Sales", format!("at any time, within {} of the oracle's price", share(bounds.exit_band))),
+            ("Gas", format!("up to {} of your ether in each {period}", money(ether(bounds.gas)))),
+            ("Most lost", format!("all {most} and any gains, if the market falls or the trades are bad. Nothing else of yours is in reach, but for the gas.")),
+            ("To a thief", format!(
+                "who has the key: {} in each {period} through bad prices ({}, and then {} of a position worth {most}), and the gas. They cannot withdraw, and they can choose when to trade.",
+                money(bounds.loss + one_exit), money(bounds.loss), share(bounds.exit_band)
+            )),
+        ]);
+        lines
+    }
+}

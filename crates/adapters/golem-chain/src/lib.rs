@@ -1,0 +1,44 @@
+//! An EVM chain, as a Golem and its owner use it: reading, simulating, custody and signing.
+//!
+//! Every read names its block by hash, and a read that fails is an error and never a zero. Authority flows one
+//! way: a swap's [`Call`] needs the engine's permit, only a [`Fork`] turns a call into a [`Simulated`] one, and
+//! a [`Signer`] signs nothing else. Nothing here keeps state between runs or decides when to send.
+//!
+//! ```
+//! use golem_chain::{AddressBook, Venue};
+//!
+//! let venue = Venue::new(AddressBook::of(8453).unwrap(), 500);
+//! assert_eq!(venue.pool().to_string(), "0xd0b53D9277642d899DF5C87A3966A349A798F224");
+//! ```
+
+mod abi;
+mod account;
+mod anchors;
+mod book;
+mod clock;
+mod error;
+mod fork;
+mod grant;
+mod identity;
+mod owner;
+mod pool;
+mod revert;
+mod rpc;
+mod sight;
+mod signer;
+mod venue;
+
+pub use account::{Account, Movement};
+pub use alloy_primitives::{Address, B256, Bytes, U256};
+pub use anchors::Anchor;
+pub use book::AddressBook;
+pub use clock::{Clock, SystemClock};
+pub use error::ChainError;
+pub use fork::{Call, Fork, Simulated};
+pub use grant::{Bounds, Grant, Offer, Purse};
+pub use identity::Profile;
+pub use owner::{Errand, Owner};
+pub use rpc::{Fault, Header, Http, Log, Receipt, Rpc, Transport};
+pub use sight::{Cage, Holdings, Notice, Reading, Sight};
+pub use signer::{Fees, LocalKey, Privy, PrivyWallet, Signed, Signer, write_private};
+pub use venue::{Venue, ether, usdc};

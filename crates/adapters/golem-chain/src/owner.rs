@@ -1,0 +1,281 @@
+//! What an owner does on chain, with no Bardo server: set a grant up, trim it, and end it.
+
+use std::time::Duration;
+
+use alloy_consensus::{SignableTransaction, TxEip7702};
+use alloy_eips::eip7702::Authorization;
+use alloy_eips::eip7702::constants::EIP7702_DELEGATION_DESIGNATOR;
+use alloy_primitives::{Address, B256, U256};
+use golem_core::Amount;
+use golem_core::format::money;
+
+use crate::abi::{Erc20, Manager, Permit2, PolicyCage, Terms, Warden};
+use crate::book::DEPLOYER;
+use crate::grant::Paper;
+use crate::venue::units;
+use crate::{Account, AddressBook, Call, ChainError, Fees, Fork, Header, Purse, Rpc, Signed, Signer, ether};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+/// One transaction for an owner to send.
+#[derive(Clone, Debug)]
+pub struct Errand {
+    /// What it does, in words.
+    pub what: String,
+    /// The call, or `None` for the EIP-7702 authorization, which a wallet makes in its own way.
+    pub call: Option<Call>,
+}
+
+impl Errand {
+    fn new(what: impl Into<String>, call: Call) -> Self {
+        Self { what: what.into(), call: Some(call) }
+    }
+}
+
+impl Account {
+    /// What the chain still lacks before the grant can be used, with `gas` as the wei that the key should have.
+    pub fn preparations(&self, rpc: &Rpc, gas: u128) -> Result<Vec<Errand>, ChainError> {
+        let (book, grant, head, mut errands) = (&self.venue.book, &self.grant, rpc.head()?, Vec::new());
+        let cage = (grant.purse() == Purse::Cage)
+            .then(|| ("PolicyCage and the Warden", book.cage(), book.cage_code()));
+        for (name, address, code) in
+            cage.into_iter().chain([("Anchors", AddressBook::anchors(), AddressBook::anchors_code())])
+        {
+            if rpc.code(address, &head)?.is_empty() {
+                let data = [B256::ZERO.to_vec(), code].concat().into();
+                errands.push(Errand::new(
+                    format!("deploy {name} (unaudited) at {address}"),
+                    Call { to: DEPLOYER, value: 0, data },
+                ));
+            }
+        }
+        let code = rpc.code(grant.owner(), &head)?;
+        if grant.purse() == Purse::Permit {
+            let call = Call::new(
+                book.usdc,
+                &Erc20::approveCall { spender: book.permit2, amount: units(grant.capital()) },
+            );
+            if rpc.call(
+                book.usdc,
+                &Erc20::allowanceCall { owner: grant.owner(), spender: book.permit2 },
+                &head,
+            )? < units(grant.capital())
+            {
+                errands.push(Errand::new(
+                    format!("approve Permit2 for exactly {}", money(grant.capital())),
+                    call,
+                ));
+            }
+        } else if code.is_empty() {
+            errands.push(Errand {
+                what: "make your account a MetaMask smart account (EIP-7702)".into(),
+                call: None,
+            });
+        } else if let Some(other) = code
+            .strip_prefix(&EIP7702_DELEGATION_DESIGNATOR)
+            .filter(|code| *code != book.smart_account.as_slice())
+        {
+            return Err(ChainError::Input(format!(
+                "the owner's account runs the code at {}, which is not MetaMask's; use another account, or embedded custody",
+                alloy_primitives::hex::encode_prefixed(other)
+            )));
+        }
+        let has = rpc.balance(grant.key(), &head)?;
+        if has < gas / 2 {
+            errands.push(Errand::new(
+                format!("send the key {} for gas", money(ether(gas - has))),
+                Call::payment(grant.key(), gas - has),
+            ));
+        }
+        Ok(errands)
+    }
+
+    /// Ends an earlier grant to the same key, and leaves this one working.
+    pub fn superseding(&self, earlier: &Self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
+        match (&self.grant.paper, &earlier.grant.paper) {
+            (Paper::Cage { cage, terms, .. }, Paper::Cage { cage: same, .. }) if cage == same => {
+                let call = PolicyCage::revokeBeforeCall { name: terms.name, serial: terms.serial };
+                Ok(vec![Errand::new("end the earlier grant", Call::new(*cage, &call))])
+            }
+            _ => Ok(earlier.revocation(rpc)?.into_iter().take(1).collect()),
+        }
+    }
+
+    /// Ends the grant for good.
+    pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
+        let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
+        Ok(match &self.grant.paper {
+            Paper::Cage { cage, terms, .. } => {
+                // Serials are times, so this also ends any later grant whose file is elsewhere.
+                let first =
+                    rpc.call(*cage, &PolicyCage::firstSerialCall { owner, name: terms.name }, &head)?;
+                let serial = first
+                    .max(terms.serial)
+                    .max(U256::from(rpc.clock().elapsed().as_millis()))
+                    .saturating_add(U256::ONE);
+                vec![Errand::new(
+                    "end every grant to this key",
+                    Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial }),
+                )]
+            }
+            Paper::Float { delegation, .. } => {
+                let hash = self.grant.delegation_hash().expect("a float has a delegation");
+                let done =
+                    rpc.call(book.delegation_manager, &Manager::disabledDelegationsCall { hash }, &head)?;
+                let call = Call::new(
+                    book.delegation_manager,
+                    &Manager::disableDelegationCall { delegation: delegation.clone() },
+                );
+                Vec::from_iter((!done).then(|| Errand::new("end the permission", call)))
+            }
+            Paper::Permit { permit, .. } => {
+                let call = Permit2::invalidateUnorderedNoncesCall {
+                    word: permit.nonce >> 8,
+                    mask: U256::ONE << permit.nonce.byte(0),
+                };
+                let mut errands = vec![Errand::new("end the permit", Call::new(book.permit2, &call))];
+                // A larger allowance is one that the owner gave for their own use.
+                let left =
+                    rpc.call(book.usdc, &Erc20::allowanceCall { owner, spender: book.permit2 }, &head)?;
+                if !left.is_zero() && left <= permit.amount {
+                    errands.push(Errand::new(
+                        "end Permit2's approval",
+                        Call::new(
+                            book.usdc,
+                            &Erc20::approveCall { spender: book.permit2, amount: U256::ZERO },
+                        ),
+                    ));
+                }
+                errands
+            }
+        })
+    }
+
+    fn caged(&self) -> Result<(Address, &Terms), ChainError> {
+        match &self.grant.paper {
+            Paper::Cage { cage, terms, .. } => Ok((*cage, terms)),
+            _ => Err(ChainError::Input(
+                "only a grant through PolicyCage allows that; `bardo revoke` brings a float back".into(),
+            )),
+        }
+    }
+
+    /// Cancels the purchase that has been announced.
+    pub fn veto(&self) -> Result<Errand, ChainError> {
+        let (cage, terms) = self.caged()?;
+        let call = Warden::cancelCall { owner: self.grant.owner(), golem: terms.golem, name: terms.name };
+        Ok(Errand::new("cancel the announced purchase", Call::new(cage.create(1), &call)))
+    }
+
+    /// Takes these quote and base tokens out of the Golem's share.
+    pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<Errand, ChainError> {
+        let (cage, terms) = self.caged()?;
+        let call = PolicyCage::reclaimCall { terms: terms.clone(), cash: units(cash), held: units(held) };
+        Ok(Errand::new(
+            format!("take {} and {} out of the Golem's share", money(cash), money(held)),
+            Call::new(cage, &call),
+        ))
+    }
+
+    /// What the key itself sends to give everything back: approvals ended, a float's tokens, and then its ether.
+    /// Each depends on the last, so there is one at a time, until `None`.
+    pub fn next_return(&self, rpc: &Rpc) -> Result<Option<Errand>, ChainError> {
+        let head = rpc.head()?;
+        let holdings = self.holdings(rpc, &head)?;
+        if let Some(approved) = holdings.approved.into_iter().find(|approved| approved.is_positive()) {
+            return Ok(Some(Errand::new(
+                format!("end the router's approval for {}", approved.token()),
+                self.approve(Amount::zero(approved.token())),
+            )));
+        }
+        if let Some(tokens) =
+            holdings.tokens.into_iter().find(|tokens| self.is_float() && tokens.is_positive())
+        {
+            return Ok(Some(Errand::new(format!("return {}", money(tokens)), self.sweep(tokens))));
+        }
+        let cost = 200_000 * Fees::at(head.base_fee).most + self.venue.look(rpc, &head)?.l1_fee;
+        let spare = holdings.gas.checked_sub(cost).filter(|&spare| spare > cost);
+        Ok(spare.map(|wei| {
+            Errand::new(
+                format!("return {} of gas", money(ether(wei))),
+                Call::payment(self.grant.owner(), wei),
+            )
+        }))
+    }
+}
+
+/// Someone at a terminal, who sends one transaction at a time and waits for it.
+pub struct Owner<'a> {
+    rpc: &'a Rpc,
+    book: &'a AddressBook,
+    signer: &'a Signer,
+}
+
+impl<'a> Owner<'a> {
+    /// Sends with this signer.
+    pub fn new(rpc: &'a Rpc, book: &'a AddressBook, signer: &'a Signer) -> Self {
+        Self { rpc, book, signer }
+    }
+
+    /// Simulates an errand, sends it, and returns its hash once it has succeeded.
+    pub fn run(&self, errand: &Errand) -> Result<B256, ChainError> {
+        let (rpc, from) = (self.rpc, self.signer.address());
+        let head = rpc.head()?;
+        let (nonce, fees) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
+        let signed = match &errand.call {
+            Some(call) => self.signer.sign(
+                Fork::new(rpc, &head)?.simulate(from, call.clone(), rpc.clock().now())?,
+                nonce,
+                fees,
+            )?,
+            None => self.upgrade(nonce, fees)?,
+        };
+        // Any other failure leaves it unknown whether the transaction arrived.
+        if let Err(refusal @ ChainError::Refused(_)) = rpc.broadcast(&signed.raw) {
+            return Err(refusal);
+        }
+        let (sent, mut wait) = (rpc.clock().elapsed(), LOOK_EVERY);
+        while rpc.clock().elapsed() < sent + PATIENCE {
+            // The next errand reads the head, which must have this one in it.
+            let in_head = |number| rpc.head().is_ok_and(|head: Header| head.number >= number);
+            match rpc.receipt(signed.hash) {
+                Ok(Some(receipt)) if !receipt.succeeded() => {
+                    return Err(ChainError::Reverts(format!("transaction {} reverted", signed.hash).into()));
+                }
+                Ok(Some(receipt)) if in_head(receipt.block_number) => return Ok(signed.hash),
+                _ => rpc.clock().sleep(wait),
+            }
+            wait = (wait * 2).min(Duration::from_secs(1));
+        }
+        Err(ChainError::Unanswered(format!(
+            "transaction {} has not landed in two minutes, and still may",
+            signed.hash
+        )))
+    }
+
+    fn upgrade(&self, nonce: u64, fees: Fees) -> Result<Signed, ChainError> {
+        let Signer::Local(key) = self.signer else {
+            return Err(ChainError::Input("a Privy wallet cannot be an owner".into()));
+        };
+        // The sender's nonce has moved on by the time that its authorization is read.
+        let authorization = Authorization {
+            chain_id: U256::from(self.book.chain_id),
+            address: self.book.smart_account,
+            nonce: nonce + 1,
+        };
+        let signature = key.sign(&authorization.signature_hash());
+        let transaction = TxEip7702 {
+            chain_id: self.book.chain_id,
+            nonce,
+            gas_limit: 100_000,
+            max_fee_per_gas: fees.most,
+            max_priority_fee_per_gas: fees.tip,
+            to: key.address(),
+            authorization_list: vec![authorization.into_signed(signature)],
+            ..TxEip7702::default()
+        };
+        let signature = key.sign(&transaction.signature_hash());
+        Ok(Signed::new(transaction.into_signed(signature)))
+    }
+}

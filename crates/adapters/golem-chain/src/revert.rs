@@ -1,0 +1,41 @@
+//! A revert's bytes, in words.
+
+use alloy_primitives::{hex, keccak256};
+use alloy_sol_types::{Revert, SolError};
+use golem_core::Untrusted;
+
+const KNOWN: [(&str, &str); 19] = [
+    ("Expired()", "the grant has expired"),
+    ("Superseded()", "the grant was revoked or replaced"),
+    ("CannotUseADisabledDelegation()", "the grant was revoked"),
+    ("NotTheGolem()", "the grant is for another key"),
+    ("NotItsTokens()", "the grant does not cover that many tokens"),
+    ("OutOfTurn()", "another swap has come first"),
+    ("NotFilled()", "the pool cannot take the whole amount"),
+    ("OutsideTheBand(uint256)", "the pool's price is too far from the oracle's"),
+    ("TurnoverSpent()", "the grant's limit on purchases is spent for this period"),
+    ("LossSpent()", "the grant's limit on losses is spent for this period"),
+    ("GasSpent()", "the grant's allowance for gas is spent for this period"),
+    ("SequencerDown()", "the sequencer is down, or has only just come back"),
+    ("NoFreshPrice()", "the oracle has no fresh price"),
+    ("NotAnnounced()", "the purchase has not been announced"),
+    ("TooSoon(uint256)", "the Warden's wait is not over"),
+    ("InvalidERC1271Signature()", "the owner's account does not accept the grant's signature"),
+    ("InvalidEOASignature()", "the owner's account does not accept the grant's signature"),
+    ("InvalidNonce()", "the permit has been used or revoked"),
+    ("SignatureExpired(uint256)", "the permit has expired"),
+];
+
+pub(crate) fn explain(output: &[u8]) -> Untrusted {
+    if let Some((_, words)) = KNOWN.iter().find(|(error, _)| output.starts_with(&keccak256(error)[..4])) {
+        return Untrusted::new(words);
+    }
+    match Revert::abi_decode(output) {
+        Ok(Revert { reason }) if reason == "STF" => Untrusted::new("the token refused the transfer"),
+        Ok(Revert { reason }) => format!("a contract says “{}”", Untrusted::excerpt(&reason)).into(),
+        Err(_) if output.is_empty() => Untrusted::new("it reverts, and gives no reason"),
+        Err(_) => {
+            format!("it reverts with error {}", hex::encode_prefixed(&output[..output.len().min(4)])).into()
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! JSON over HTTP, with the URL's secrets kept out of every message.
+
+use std::io::Read;
+use std::time::Duration;
+
+use golem_core::Secret;
+use reqwest::blocking::{Client, RequestBuilder};
+use serde_json::Value;
+use url::{Host, Url};
+
+use super::{Fault, Transport};
+use crate::ChainError;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_ANSWER: u64 = 16 << 20;
+/// Shorter parts of a URL, such as `v2`, are no secret.
+const SHORTEST_SECRET: usize = 6;
+
+/// One endpoint.
+pub struct Http {
+    client: Client,
+    url: Secret,
+    origin: String,
+    secrets: Vec<Secret>,
+}
+
+impl Http {
+    /// An endpoint at an `http` or `https` URL. Nothing is sent yet.
+    pub fn new(url: &Secret) -> Result<Self, ChainError> {
+        let parsed =
+            Url::parse(url.expose().trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let parsed = parsed.ok_or_else(|| {
+            ChainError::Input("an endpoint must be a URL that starts with https:// or http://".into())
+        })?;
+        let mut builder = Client::builder()
+            .user_agent(concat!("bardo/", env!("CARGO_PKG_VERSION")))
+            .timeout(TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
+        let is_local = match parsed.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        if is_local {
+            builder = builder.no_proxy();
+        }
+        if is_local && parsed.scheme() == "http" {
+            // Reading the system's certificates is most of the time that a start takes.
+            builder = builder.tls_certs_only([]);
+        }
+        let parts =
+            [parsed.username(), parsed.password().unwrap_or(""), parsed.path(), parsed.query().unwrap_or("")];
+        let words = parts.into_iter().flat_map(|part| part.split(['/', '&', '=']));
+        Ok(Self {
+            client: builder.build().map_err(|error| ChainError::Unanswered(cause(&error.without_url())))?,
+            origin: parsed.origin().ascii_serialization(),
+            secrets: words
+                .filter(|word| word.len() >= SHORTEST_SECRET)
+                .map(|word| word.to_owned().into())
+                .collect(),
+            url: String::from(parsed).into(),
+        })
+    }
+
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.url.expose().trim_end_matches('/'))
+    }
+
+    pub(crate) fn post(&self, url: &str, body: &Value) -> RequestBuilder {
+        self.client.post(url).header("content-type", "application/json").body(body.to_string())
+    }
+
+    /// The status, and the body if that is JSON.
+    pub(crate) fn exchange(&self, request: RequestBuilder) -> Result<(u16, Option<Value>), Fault> {
+        let response = request.send().map_err(|error| match error.is_timeout() {
+            true => Fault::Failed(format!("no answer in {} seconds", TIMEOUT.as_secs())),
+            false => Fault::Failed(cause(&error.without_url())),
+        })?;
+        let (status, mut body) = (response.status().as_u16(), Vec::new());
+        response
+            .take(MAX_ANSWER)
+            .read_to_end(&mut body)
+            .map_err(|_| Fault::Failed("its answer broke off".into()))?;
+        Ok((status, serde_json::from_slice(&body).ok()))
+    }
+}
+
+/// The innermost cause, which is the one that says what happened.
+fn cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), cause)
+}
+
+impl Transport for Http {
+    fn name(&self) -> &str {
+        &self.origin
+    }
+
+    fn send(&self, request: &Value) -> Result<Value, Fault> {
+        match self.exchange(self.post(self.url.expose(), request))? {
+            (429, _) => Err(Fault::Busy),
+            (200, Some(answer)) => Ok(answer),
+            (200, None) => Err(Fault::Failed("its answer is not JSON, or is over 16 MB".into())),
+            (_, Some(answer)) if answer["error"].is_object() => Ok(answer),
+            (status, _) => Err(Fault::Failed(format!("HTTP status {status}"))),
+        }
+    }
+
+    fn redact(&self, text: &str) -> String {
+        self.secrets
+            .iter()
+            .fold(text.into(), |text: String, secret| text.replace(secret.expose(), "[secret]"))
+    }
+}

@@ -1,0 +1,204 @@
+//! Blocks, receipts, logs and calls.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use alloy_primitives::{Address, B256, Bytes, U64, U128};
+use alloy_sol_types::{SolCall, SolEvent};
+use golem_core::{Span, Timestamp};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+
+use super::{Fault, Miss, Rpc};
+use crate::ChainError;
+
+/// Base advises ranges under 2,000 blocks.
+const WIDEST_RANGE: u64 = 1_900;
+const LOG_BACKOFF: Duration = Duration::from_millis(100);
+
+fn small<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    // Bounded, so that no sum of a node's numbers can overflow.
+    U64::deserialize(deserializer).map(|number| number.to::<u64>().min(1 << 48))
+}
+
+fn large<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
+    Option::<U128>::deserialize(deserializer).map(|wei| wei.map_or(0, |wei| wei.to::<u128>().min(1 << 72)))
+}
+
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+    small(deserializer).map(|seconds| Timestamp::from_unix(seconds.min(1 << 33) as i64))
+}
+
+/// A block.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Header {
+    /// Its height.
+    #[serde(deserialize_with = "small")]
+    pub number: u64,
+    /// Its hash.
+    pub hash: B256,
+    /// Its time.
+    #[serde(rename = "timestamp", deserialize_with = "time")]
+    pub time: Timestamp,
+    /// Its base fee, in wei.
+    #[serde(rename = "baseFeePerGas", default, deserialize_with = "large")]
+    pub base_fee: u128,
+    /// The hashes of its transactions.
+    pub transactions: Vec<B256>,
+}
+
+impl Header {
+    /// A head older than this means that the node has fallen behind, or the chain has stopped.
+    pub const STALE: Span = Span::from_seconds(60);
+
+    /// Names it by hash, so that a reorg cannot change what is read.
+    pub(crate) fn pin(&self) -> Value {
+        json!({ "blockHash": self.hash })
+    }
+}
+
+/// An event.
+#[derive(Clone, Debug, Deserialize)]
+#[non_exhaustive]
+pub struct Log {
+    /// The contract that emitted it.
+    pub address: Address,
+    /// Its topics.
+    pub topics: Vec<B256>,
+    /// Its data.
+    pub data: Bytes,
+    /// Its transaction.
+    #[serde(rename = "transactionHash")]
+    pub transaction: B256,
+}
+
+impl Log {
+    pub(crate) fn decode<E: SolEvent>(&self, emitter: Address) -> Option<E> {
+        E::decode_raw_log(&self.topics, &self.data).ok().filter(|_| self.address == emitter)
+    }
+}
+
+/// What a transaction did.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Its block's height.
+    #[serde(deserialize_with = "small")]
+    pub block_number: u64,
+    /// Its block's hash.
+    pub block_hash: B256,
+    /// The gas that it used.
+    #[serde(deserialize_with = "small")]
+    pub gas_used: u64,
+    /// Its events.
+    pub logs: Vec<Log>,
+    status: U64,
+    #[serde(deserialize_with = "large")]
+    effective_gas_price: u128,
+    #[serde(default, deserialize_with = "large")]
+    l1_fee: u128,
+}
+
+impl Receipt {
+    /// Whether it did not revert.
+    pub fn succeeded(&self) -> bool {
+        !self.status.is_zero()
+    }
+
+    /// All that it cost in wei, with Base's fee for posting it to Ethereum.
+    pub fn cost(&self) -> u128 {
+        u128::from(self.gas_used) * self.effective_gas_price + self.l1_fee
+    }
+}
+
+impl Rpc {
+    /// The latest block, from an endpoint that has not fallen behind.
+    pub fn head(&self) -> Result<Header, ChainError> {
+        self.first(|endpoint| {
+            let head: Header = endpoint.ask("eth_getBlockByNumber", &json!(["latest", false]))?;
+            match self.clock().now() - head.time > Header::STALE {
+                true => Err(Miss::Fault(Fault::Failed(format!(
+                    "its latest block is from {}, so it has fallen behind or this machine's clock is fast",
+                    head.time
+                )))),
+                false => Ok(head),
+            }
+        })
+    }
+
+    /// Whether the node is anvil, whose chain may have a real one's id.
+    pub fn is_local(&self) -> bool {
+        self.request::<String>("web3_clientVersion", json!([]))
+            .is_ok_and(|client| client.starts_with("anvil"))
+    }
+
+    /// The block that the chain now has at this height.
+    pub fn block(&self, number: u64) -> Result<Header, ChainError> {
+        self.first(|endpoint| {
+            let block: Option<Header> =
+                endpoint.ask("eth_getBlockByNumber", &json!([U64::from(number), false]))?;
+            block.ok_or_else(|| Miss::Refused(format!("it does not have block {number}")))
+        })
+    }
+
+    /// How many transactions an account had sent by the end of a block.
+    pub fn nonce(&self, account: Address, block: &Header) -> Result<u64, ChainError> {
+        Ok(self.request::<U64>("eth_getTransactionCount", json!([account, block.pin()]))?.to())
+    }
+
+    /// An account's ether, in wei.
+    pub fn balance(&self, account: Address, block: &Header) -> Result<u128, ChainError> {
+        Ok(self.request::<U128>("eth_getBalance", json!([account, block.pin()]))?.to())
+    }
+
+    /// An account's code.
+    pub fn code(&self, account: Address, block: &Header) -> Result<Bytes, ChainError> {
+        self.request("eth_getCode", json!([account, block.pin()]))
+    }
+
+    /// A transaction's receipt. `None` proves nothing: the node may be behind.
+    pub fn receipt(&self, hash: B256) -> Result<Option<Receipt>, ChainError> {
+        self.request("eth_getTransactionReceipt", json!([hash]))
+    }
+
+    pub(crate) fn call<C: SolCall>(
+        &self,
+        to: Address,
+        call: &C,
+        block: &Header,
+    ) -> Result<C::Return, ChainError> {
+        let data = Bytes::from(call.abi_encode());
+        let output: Bytes = self.request("eth_call", json!([{ "to": to, "data": data }, block.pin()]))?;
+        C::abi_decode_returns(&output).map_err(|_| {
+            ChainError::Unanswered(format!("there is no contract at {to} that answers {}", C::SIGNATURE))
+        })
+    }
+
+    /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a
+    /// pause, and if one block alone fails, so does the whole query.
+    pub(crate) fn logs(
+        &self,
+        mut filter: Value,
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<Log>, ChainError> {
+        let ((mut from, last), mut width, mut logs) = (blocks.into_inner(), WIDEST_RANGE, Vec::new());
+        while from <= last {
+            let to = last.min(from + width - 1);
+            (filter["fromBlock"], filter["toBlock"]) = (json!(U64::from(from)), json!(U64::from(to)));
+            match self.request::<Vec<Log>>("eth_getLogs", json!([filter])) {
+                Ok(found) => {
+                    logs.extend(found);
+                    from = to + 1;
+                }
+                Err(error) if from == to => return Err(error),
+                Err(_) => {
+                    width = (to - from).div_ceil(2);
+                    self.clock().sleep(LOG_BACKOFF);
+                }
+            }
+        }
+        Ok(logs)
+    }
+}

@@ -1,0 +1,200 @@
+//! `bardo dev`
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use bardo_devnet::Devnet;
+use golem_chain::{Bounds, Clock, LocalKey, Purse, SystemClock, usdc};
+use golem_core::{Price, Span};
+use golem_market_data::Simulation;
+use serde_json::json;
+
+use crate::hosting::stop_flag;
+use crate::inputs::{BadInput, ReadArgs};
+use crate::screen::{self, Screen, facts, heading, typed};
+
+/// Marks a folder as one whose files may be replaced, and is locked while its chain runs.
+const MARK: &str = ".bardo-dev";
+const FILES: [&str; 5] = ["golem.toml", "golem.key", "grant.json", "owner.key", "history.csv"];
+/// The seconds of simulated market before the chain starts, and after it until the path turns back.
+const HISTORY: usize = 1_800;
+const PATH: usize = 20_000;
+const NOISE: f64 = 0.0003;
+const BLOCK: Duration = Duration::from_secs(1);
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Start a new local chain with real contracts and a moving market, until Ctrl-C
+    Up(Up),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Up {
+    /// Where to write a golem.toml, keys and a grant for it
+    #[arg(long, value_name = "DIR", default_value = "bardo-dev")]
+    dir: PathBuf,
+    /// Move the pool along these closes, and stay at the last [default: a simulated market]
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// How long each price lasts
+    #[arg(long, value_name = "TIME", default_value = "1s")]
+    pace: Span,
+    /// Fixes the simulated market
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "data")]
+    seed: u64,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Command {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let Self::Up(up) = self;
+        let (stop, (history, path)) = (stop_flag()?, up.prices()?);
+        let (dir, _lock) = claim(&up.dir)?;
+        let chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
+        furnish(&chain, &dir, &history).with_context(|| format!("cannot set up {}", dir.display()))?;
+
+        let (book, owner) = (&chain.venue().book, chain.accounts()[0].address);
+        let accounts = chain.accounts().iter().map(
+            |account| json!({ "address": account.address.to_string(), "private_key": account.private_key }),
+        );
+        let document = json!({
+            "rpc_url": chain.url(),
+            "chain_id": book.chain_id,
+            "usdc": book.usdc.to_string(),
+            "weth": book.weth.to_string(),
+            "pool": chain.venue().pool().to_string(),
+            "accounts": Vec::from_iter(accounts),
+            "owner": owner.to_string(),
+            "golem_config": dir.join("golem.toml").to_string_lossy(),
+        });
+        let config = typed(&up.dir.join("golem.toml"));
+        let lines = [
+            ("RPC", format!("{}, with the id and addresses of Base Sepolia", chain.url())),
+            ("Owner", format!("{owner}, with 100,000 test USDC")),
+            (
+                "Market",
+                up.data.as_deref().map_or("simulated".into(), typed)
+                    + &format!(", a price every {}", up.pace),
+            ),
+            ("Try", format!("bardo run --config {config} --dir my-golem")),
+            ("Stop", "Ctrl-C; the chain is not kept".into()),
+        ];
+        let text = if screen.is_json() {
+            document.to_string()
+        } else {
+            heading("A local chain is running") + facts(lines).trim_end()
+        };
+        writeln!(std::io::stdout(), "{text}")?;
+        up.drive(&chain, &path, &stop)
+    }
+}
+
+impl Up {
+    /// The prices before the chain starts, and from then on.
+    fn prices(&self) -> anyhow::Result<(Vec<Price>, Vec<Price>)> {
+        let mut recipe = Simulation::new(self.seed, HISTORY + PATH);
+        recipe.noise = NOISE;
+        let series =
+            self.data.as_ref().map_or_else(|| Ok(recipe.run("simulated")), |data| self.read.read(data))?;
+        if let Some(bar) = series.bars().iter().find(|bar| !Devnet::PRICES.contains(&bar.close.to_f64())) {
+            let (least, most) = Devnet::PRICES.into_inner();
+            return Err(BadInput(format!(
+                "{} closes at {} at {}, and the pool takes {least} to {most}",
+                series.name(),
+                bar.close,
+                bar.time
+            ))
+            .into());
+        }
+        let mut history: Vec<Price> = series.bars().iter().map(|bar| bar.close).collect();
+        let path = history.split_off(if self.data.is_some() { 0 } else { HISTORY });
+        Ok((history, path))
+    }
+
+    /// Makes a block every second, with the price that is due.
+    fn drive(&self, chain: &Devnet, path: &[Price], stop: &AtomicBool) -> anyhow::Result<()> {
+        let (start, mut next, mut hour, mut failures) = (Instant::now(), Instant::now() + BLOCK, 0, 0);
+        while !stop.load(Ordering::Relaxed) {
+            if Instant::now() < next {
+                sleep(Duration::from_millis(20));
+                continue;
+            }
+            next = (next + BLOCK).max(Instant::now());
+            let seconds = start.elapsed().as_secs();
+            let (step, last) = ((seconds / self.pace.seconds().unsigned_abs()) as usize, path.len() - 1);
+            let place =
+                if self.data.is_some() { step.min(last) } else { last - last.abs_diff(step % (2 * last)) };
+            let mut moved = chain.move_to(path[place]);
+            if std::mem::replace(&mut hour, seconds / 3_600) != hour {
+                moved = moved.and(chain.set_feed(chain.venue().book.usdc_feed, 100_000_000));
+            }
+            // Someone may be trying things on the chain, such as a reorg or a halt to mining.
+            match moved {
+                Ok(()) => failures = 0,
+                Err(error) if chain.rpc().block(0).is_err() && failures >= 2 => return Err(error.into()),
+                Err(_) => failures += 1,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes a folder, unless it holds someone's real keys or settings, or another chain is using it.
+fn claim(dir: &Path) -> anyhow::Result<(PathBuf, File)> {
+    if let Some(file) = FILES.iter().find(|file| dir.join(file).exists() && !dir.join(MARK).exists()) {
+        return Err(BadInput(format!("{} already has a {file}; choose another --dir", dir.display())).into());
+    }
+    let lock = fs::create_dir_all(dir).and_then(|()| File::create(dir.join(MARK)));
+    let lock =
+        lock.map_err(|error| BadInput(format!("cannot use {} as a folder: {error}", dir.display())))?;
+    lock.try_lock().map_err(|_| anyhow::anyhow!("a chain is already running in {}", dir.display()))?;
+    Ok((std::path::absolute(dir)?, lock))
+}
+
+/// Writes what a live Golem needs. The key is kept from one chain to the next, since a key is never deleted.
+fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> {
+    for (file, key) in [("golem.key", LocalKey::random()), ("owner.key", chain.owner())] {
+        if !dir.join(file).exists() {
+            key.write(&dir.join(file), None)?;
+        }
+    }
+    let key = LocalKey::read(&dir.join("golem.key"), || {
+        Err(golem_chain::ChainError::Input("its golem.key is a keystore".into()))
+    })?;
+    // A tick a second gets through a real day's limits in minutes.
+    let mut bounds = Bounds::new(usdc(50_000_000_000));
+    (bounds.turnover, bounds.loss) = (bounds.capital.scale(100_000, 1), bounds.capital);
+    bounds.unannounced = bounds.turnover;
+    chain
+        .grant(key.address(), Purse::Cage, bounds, Span::days(30))?
+        .grant()
+        .write(&dir.join("grant.json"))?;
+
+    let first = SystemClock.now().unix() - history.len() as i64;
+    let row = |(pair, time): (&[Price], i64)| format!("{time},{},{}\n", pair[0], pair[1]);
+    let rows: String = history.windows(2).zip(first + 1..).map(row).collect();
+    fs::write(
+        dir.join("history.csv"),
+        format!("# Simulated market: these prices are made up\ntimestamp,open,close\n{rows}"),
+    )?;
+    let history = if history.is_empty() { "" } else { "history = \"history.csv\"\n" };
+    let (url, sequencer) = (chain.url(), chain.venue().book.sequencer_feed);
+    let config = format!(
+        "# Written by `bardo dev up`, for a chain that lasts as long as that command runs.\n\
+         strategy = \"STRATEGY.md\"\nmode = \"live\"\n\n\
+         [chain]\nrpc = \"{url}\"\ntick = \"1s\"\n{history}confirmations = 1\nreplace_after = \"3s\"\nanchor_every = \"1m\"\n\n\
+         [custody]\nmode = \"delegation\"\nkey = \"golem.key\"\ngrant = \"grant.json\"\n\n\
+         [addresses]\nsequencer_feed = \"{sequencer}\"\n"
+    );
+    fs::write(dir.join("golem.toml"), config)?;
+    if !dir.join("STRATEGY.md").exists() {
+        fs::write(dir.join("STRATEGY.md"), include_str!("dev.md"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! What the commands that act as the owner share: the owner's key, their consent, and sending.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use golem_chain::{Account, Errand, LocalKey, Owner, Rpc, Signer};
+use serde_json::{Value, json};
+
+use crate::chain::passphrase;
+use crate::inputs::BadInput;
+use crate::screen::{self, facts};
+
+#[derive(clap::Args)]
+pub(crate) struct OwnerArgs {
+    /// The owner's key or keystore. Without it, you are given what to send from your own wallet.
+    #[arg(long, value_name = "FILE")]
+    pub(crate) owner_key: Option<PathBuf>,
+    /// Do not ask before signing or sending
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl OwnerArgs {
+    pub(crate) fn key(&self) -> anyhow::Result<Option<LocalKey>> {
+        let read = |path: &PathBuf| LocalKey::read(path, || passphrase("BARDO_OWNER_PASSPHRASE", path));
+        Ok(self.owner_key.as_ref().map(read).transpose()?)
+    }
+
+    /// The key, if there is one, which must be that of the grant's owner.
+    pub(crate) fn signer(&self, account: &Account) -> anyhow::Result<Option<Signer>> {
+        match (self.key()?, account.grant().owner()) {
+            (Some(key), owner) if key.address() != owner => Err(BadInput(format!(
+                "that is the key of {}, and the grant's owner is {owner}",
+                key.address()
+            ))
+            .into()),
+            (key, _) => Ok(key.map(Signer::Local)),
+        }
+    }
+
+    /// Shows what is about to happen, and fails unless the owner agrees.
+    pub(crate) fn consent(&self, shown: &str) -> anyhow::Result<()> {
+        let mut terminal = std::io::stderr();
+        writeln!(terminal, "{shown}")?;
+        if self.yes {
+            return Ok(());
+        }
+        if !std::io::stdin().is_terminal() {
+            return Err(BadInput("nothing was signed or sent; add --yes to go ahead".into()).into());
+        }
+        write!(terminal, "Go ahead? [y/N] ")?;
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        anyhow::ensure!(
+            ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+            "nothing was signed or sent"
+        );
+        Ok(())
+    }
+}
+
+/// Errands as a numbered list.
+pub(crate) fn list(errands: &[Errand]) -> String {
+    facts(errands.iter().enumerate().map(|(at, errand)| (format!("{}.", at + 1), errand.what.clone())))
+}
+
+/// Sends each in turn, and returns what each was with its hash.
+pub(crate) fn send(
+    rpc: &Rpc,
+    account: &Account,
+    signer: &Signer,
+    errands: &[Errand],
+) -> anyhow::Result<Vec<Value>> {
+    let send = |errand: &Errand| {
+        let hash = Owner::new(rpc, &account.venue().book, signer)
+            .run(errand)
+            .with_context(|| format!("cannot {}", errand.what))?;
+        screen::tell("done", format_args!("{}\n      {hash}", errand.what));
+        Ok(json!({ "what": errand.what, "hash": hash }))
+    };
+    errands.iter().map(send).collect()
+}
+
+/// Errands as transactions for the owner's own wallet to send.
+pub(crate) fn unsent(account: &Account, errands: &[Errand]) -> Vec<Value> {
+    let transaction =
+        |errand: &Errand| errand.call.as_ref().map(|call| call.to_json(account.grant().owner()));
+    errands.iter().map(|errand| json!({ "what": errand.what, "transaction": transaction(errand) })).collect()
+}

@@ -1,0 +1,184 @@
+//! `bardo revoke`, `veto` and `reclaim`: an owner's own way in, which needs no Golem and no server.
+
+use golem_chain::{Account, Errand, Rpc, ether, usdc};
+use golem_core::Amount;
+use golem_core::format::money;
+use serde_json::{Value, json};
+
+use super::owner::{self, OwnerArgs};
+use crate::chain::ConfigArgs;
+use crate::config::Config;
+use crate::inputs::BadInput;
+use crate::screen::{self, Screen, facts, heading};
+
+/// Two approvals, two tokens and the ether.
+const MOST_RETURNS: usize = 5;
+
+#[derive(clap::Args)]
+pub(crate) struct Common {
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    owner: OwnerArgs,
+}
+
+impl Common {
+    /// Sends the errands and returns them, or with no key prints them for the owner's wallet and returns `None`.
+    fn carry_out(
+        &self,
+        screen: Screen,
+        rpc: &Rpc,
+        account: &Account,
+        preface: &str,
+        errands: &[Errand],
+    ) -> anyhow::Result<Option<Vec<Value>>> {
+        match self.owner.signer(account)? {
+            _ if errands.is_empty() => Ok(Some(Vec::new())),
+            Some(signer) => {
+                self.owner.consent(&format!("{preface}{}{}", heading("You will"), owner::list(errands)))?;
+                owner::send(rpc, account, &signer, errands).map(Some)
+            }
+            None => {
+                let unsent = owner::unsent(account, errands);
+                screen.show(&json!({ "sent": [], "to_send": unsent }), || {
+                    let each = errands.iter().zip(&unsent).map(|(errand, unsent)| format!("To {}:\n{:#}\n", errand.what, unsent["transaction"]));
+                    format!("{preface}Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n{}", each.collect::<String>())
+                })?;
+                Ok(None)
+            }
+        }
+    }
+
+    fn one(
+        &self,
+        screen: Screen,
+        errand: impl FnOnce(&Rpc, &Account) -> anyhow::Result<Errand>,
+        then: &str,
+    ) -> anyhow::Result<()> {
+        let (rpc, account) = self.config.load()?.account()?;
+        match self.carry_out(screen, &rpc, &account, "", &[errand(&rpc, &account)?])? {
+            Some(sent) => screen.show(&json!({ "sent": sent, "to_send": [] }), || then.into()),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Revoke {
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Revoke {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let config = self.common.config.load()?;
+        let (rpc, account) = config.account()?;
+        let preface = format!("{}{}\n", heading("The grant"), facts(account.grant().describe()));
+        // After the owner's wallet has sent the revocation, running this again brings back the rest.
+        let errands =
+            match account.holdings(&rpc, &rpc.head()?)?.revoked && self.common.owner.owner_key.is_none() {
+                true => Vec::new(),
+                false => account.revocation(&rpc)?,
+            };
+        let Some(mut sent) = self.common.carry_out(screen, &rpc, &account, &preface, &errands)? else {
+            return Ok(());
+        };
+        account.grant().clone().marked_revoked().write(&config.grant)?;
+        if let Err(error) = give_back(&config, &rpc, &account, &mut sent) {
+            screen::warn(format_args!(
+                "not all that the key holds came back: {error:#}. Run this again to try the rest."
+            ));
+        }
+        let holdings = account.holdings(&rpc, &rpc.head()?)?;
+        let [cash, held] = holdings
+            .tokens
+            .map(|tokens| if account.is_float() { tokens } else { Amount::zero(tokens.token()) });
+        let left = json!({ "usdc": cash, "weth": held, "ether": ether(holdings.gas) });
+        screen.show(&json!({ "sent": sent, "to_send": [], "left_with_key": left }), || {
+            let at_risk = match cash.is_positive() || held.is_positive() {
+                true => format!("{} and {}, which are still in the key's wallet", money(cash), money(held)),
+                false => "nothing more: the key cannot reach your tokens".into(),
+            };
+            let lines = [
+                ("Most lost", at_risk),
+                ("Gas", format!("{} is left with the key", money(ether(holdings.gas)))),
+                ("Position", "whatever it held is in your account, and no stop watches it now".into()),
+            ];
+            heading("Revoked") + &facts(lines)
+        })
+    }
+}
+
+fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value>) -> anyhow::Result<()> {
+    if account.next_return(rpc)?.is_none() {
+        return Ok(());
+    }
+    let signer = config.signer()?;
+    anyhow::ensure!(
+        signer.address() == account.grant().key(),
+        "{} is not the grant's key",
+        config.key.display()
+    );
+    for _ in 0..MOST_RETURNS {
+        let Some(errand) = account.next_return(rpc)? else { break };
+        sent.extend(owner::send(rpc, account, &signer, &[errand])?);
+    }
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Veto {
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Veto {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let errand = |rpc: &Rpc, account: &Account| {
+            let mut errand = account.veto()?;
+            let notice = account.holdings(rpc, &rpc.head()?)?.cage.and_then(|cage| cage.notice);
+            errand.what += &format!(
+                " of up to {}",
+                money(notice.ok_or_else(|| BadInput("no purchase has been announced".into()))?.amount)
+            );
+            Ok(errand)
+        };
+        self.common.one(
+            screen,
+            errand,
+            "Vetoed. The Golem pauses when it sees that; `bardo resume` lets it announce again.",
+        )
+    }
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("tokens").required(true).multiple(true))]
+pub(crate) struct Reclaim {
+    /// How much USDC is no longer the Golem's
+    #[arg(long, value_name = "AMOUNT", group = "tokens", value_parser = dollars)]
+    usdc: Option<Amount>,
+    /// How much WETH. After selling its position by hand, give what you sold.
+    #[arg(long, value_name = "AMOUNT", group = "tokens", value_parser = ethers)]
+    weth: Option<Amount>,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub(crate) fn dollars(text: &str) -> Result<Amount, String> {
+    Amount::parse(text, usdc(0).token()).map_err(|error| format!("it {error}"))
+}
+
+pub(crate) fn ethers(text: &str) -> Result<Amount, String> {
+    Amount::parse(text, ether(0).token()).map_err(|error| format!("it {error}"))
+}
+
+impl Reclaim {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let tokens = [self.usdc.unwrap_or(usdc(0)), self.weth.unwrap_or(ether(0))];
+        self.common.one(
+            screen,
+            |_, account| Ok(account.reclaim(tokens)?),
+            "Reclaimed. The Golem books what it has lost as a withdrawal.",
+        )
+    }
+}

@@ -1,0 +1,91 @@
+//! `bardo status`
+
+use std::path::Path;
+
+use console::style;
+use golem_chain::{AddressBook, Purse};
+use golem_core::format::{count, duration, money, number, percent};
+use golem_heartbeat::CorticalState;
+use golem_runtime::{OnChain, Status};
+
+use crate::screen::{Screen, facts, heading};
+use crate::summary::{simulated_label, toned, transfers};
+
+pub(crate) fn run(folder: &Path, screen: Screen) -> anyhow::Result<()> {
+    let status = Status::read(folder)?;
+    screen.show(&status, || render(&status))
+}
+
+fn render(status: &Status) -> String {
+    let summary = &status.summary;
+    let price = status.price.map_or(String::new(), |price| format!(" at {}", number(price.to_f64())));
+    let in_flight = if status.order_in_flight { "; an order is in flight" } else { "" };
+    let (own, hold) = (toned(summary.profit()), toned(summary.change(summary.hold_equity)));
+    let mut lines = vec![
+        ("State", state(status)),
+        ("As of", format!("{} UTC, after {}", status.time.minute(), count(summary.bars as u64, "tick"))),
+        ("Equity", format!("{} ({own}); holding would be {hold}", money(summary.final_equity))),
+        ("Holds", format!("{}{price}, and {}{in_flight}", money(status.held), money(status.cash))),
+        ("Trading", format!("{}, {} of costs", count(summary.trades, "fill"), money(summary.costs.total()))),
+    ];
+    lines.extend(transfers(summary).map(|words| ("Transfers", words)));
+    lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
+    lines.extend(status.live.iter().flat_map(on_chain));
+    lines.extend(status.alerts.iter().map(|alert| ("Alert", style(alert).yellow().to_string())));
+    let how = if status.live.is_some() { "live" } else { "on paper" };
+    let place = status.chain_id.map_or(String::new(), |id| match summary.simulated {
+        true => " on a local chain".into(),
+        false => format!(" on {}", AddressBook::name(id)),
+    });
+    heading(format_args!("{}: {} {how}{place}", status.title, summary.market))
+        + &simulated_label(summary.simulated)
+        + &facts(lines)
+}
+
+fn state(status: &Status) -> String {
+    let host = if status.running { "running" } else { "not running" };
+    let Some(golem) = status.golem else {
+        let cause = status.summary.lives.last().and_then(|life| life.cause);
+        return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}"));
+    };
+    let troubles = [(golem.dying, "dying"), (golem.paused, "paused"), (golem.halted, "stopped by a limit")];
+    [host]
+        .into_iter()
+        .chain(troubles.into_iter().filter(|&(is, _)| is).map(|(_, word)| word))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn life(golem: &CorticalState) -> String {
+    let [economic, epistemic, age] =
+        [golem.clocks.economic, golem.clocks.epistemic, golem.clocks.stochastic].map(percent);
+    let (generation, lived, vitality) = (golem.generation, duration(golem.age), percent(golem.vitality));
+    format!(
+        "generation {generation}, {lived} old; {}, vitality {vitality} (credit {economic}, forecasts {epistemic}, youth {age})",
+        golem.phase
+    )
+}
+
+fn on_chain(live: &OnChain) -> Vec<(&'static str, String)> {
+    let place = if live.purse == Purse::Cage {
+        "the tokens stay in the owner's account"
+    } else {
+        "the tokens are in the key's wallet"
+    };
+    let foreign = format!(
+        "{} from its key did not come from this Golem",
+        count(live.foreign_transactions, "transaction")
+    );
+    let lines = [
+        ("Owner", Some(live.owner.to_string())),
+        ("Key", Some(format!("{}, which has spent {} on gas", live.key, money(live.gas_spent)))),
+        ("Grant", live.grant_ends.map(|ends| format!("until {} UTC; {place}", ends.minute()))),
+        (
+            "Identity",
+            Some(live.agent_id.map_or("not registered yet".into(), |id| format!("ERC-8004 agent {id}"))),
+        ),
+        ("Pending", live.pending.map(|hash| hash.to_string())),
+        ("Note", (live.foreign_transactions > 0).then_some(foreign)),
+    ];
+    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}

@@ -1,0 +1,135 @@
+//! Everything that a Golem sends besides its orders. Each chore is worked out from the journal and the chain
+//! as they stand, so one that has been done is never done again.
+
+use golem_chain::{Call, Fork, Profile};
+use golem_core::{Amount, Span};
+
+use super::guards;
+use super::record::{Float, Purpose};
+use super::sending::{Bench, Draft, Hold};
+use super::trader::{Trader, View};
+use crate::Error;
+use crate::desk::Desk;
+use crate::state::{State, Topic};
+
+const REST: Span = Span::from_seconds(30);
+
+impl Trader {
+    /// The first chore that can be done now.
+    pub(super) fn draft_chore(
+        &mut self,
+        desk: &mut Desk,
+        fork: &mut Fork,
+        view: &View,
+    ) -> Result<Option<Draft>, Error> {
+        let state = &desk.golem.state;
+        if (view.now < self.chores_rest && state.is_alive())
+            || state.record().facts.chores.holds(view.now, Span::HOUR)
+        {
+            return Ok(None);
+        }
+        // What gives money back, or keeps an exit possible, is not held for the price of gas.
+        let urgent = [self.debt(state, view), self.refuel(state, view)].map(|chore| (chore, true));
+        let routine = [self.float(state, view), self.identity(state, view), self.anchor(state, view)]
+            .map(|chore| (chore, false));
+        let mut trouble = None;
+        for ((purpose, call), is_urgent) in
+            urgent.into_iter().chain(routine).filter_map(|(chore, is_urgent)| Some((chore?, is_urgent)))
+        {
+            let what = purpose.words();
+            match self.draft(&mut Bench { state, view, fork }, purpose, call, is_urgent) {
+                Ok(draft) => return Ok(Some(draft)),
+                Err(Hold::Because(reason)) => {
+                    _ = trouble.get_or_insert(format!("it cannot {what} yet: {reason}"))
+                }
+                Err(Hold::Chain(error)) => return Err(error.into()),
+            }
+        }
+        if trouble.is_some() {
+            self.chores_rest = view.now + REST;
+        }
+        desk.alert(Topic::Chore, trouble);
+        Ok(None)
+    }
+
+    /// Whether the Golem must keep running until it has given something back.
+    pub(super) fn owes(&self, state: &State, view: &View) -> bool {
+        self.debt(state, view).is_some()
+    }
+
+    /// An approval that no order needs, or a dead Golem's float.
+    fn debt(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
+        if !self.account.is_float() || state.engine.is_busy() {
+            return None;
+        }
+        let any = |amounts: [Amount; 2]| amounts.into_iter().find(|amount| amount.is_positive());
+        let approval = any(view.holdings.approved)
+            .map(|left| (Purpose::Unapprove, self.account.approve(Amount::zero(left.token()))));
+        approval.or(any(view.holdings.tokens)
+            .filter(|_| !state.is_alive())
+            .map(|tokens| (Purpose::Sweep, self.account.sweep(tokens))))
+    }
+
+    fn refuel(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
+        let is_low = view.holdings.gas < 4 * guards::reserve(&view.sight, state.record().median_fee());
+        let allowed = view.holdings.cage.filter(|cage| is_low && cage.gas > 0 && state.is_alive())?.gas;
+        Some((Purpose::Refuel, self.account.refuel(allowed)?))
+    }
+
+    fn float(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
+        let (trading, [cash, held]) = (state.engine.domain(), view.holdings.tokens);
+        let wanted = trading.strategy().capital() - cash - trading.worth(held);
+        let wanted = Amount::from_units(wanted.units().max(1), wanted.token());
+        Some((
+            Purpose::Fund,
+            self.account
+                .fund(wanted)
+                .filter(|_| state.is_alive() && state.record().facts.float != Float::Drawn)?,
+        ))
+    }
+
+    /// Finishes with the last identity before it begins the next.
+    fn identity(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
+        let (lives, last) = (state.tracker.lives(), state.record().facts.identity);
+        let profile = |generation: u32| {
+            let mut profile = Profile::default();
+            profile.line = format!("Golem {}", &state.root.to_string()[2..10]);
+            profile.generation = generation;
+            profile.death = lives
+                .iter()
+                .rfind(|life| life.generation == generation)
+                .and_then(|life| life.cause)
+                .map(|cause| cause.to_string());
+            profile
+        };
+        if !view.holdings.has_registry {
+            return None;
+        }
+        if let Some(identity) = last.filter(|identity| !identity.bequeathed) {
+            let mut profile = profile(identity.generation);
+            profile.id = Some(identity.id);
+            let fingerprint = self.account.fingerprint(&profile);
+            return match fingerprint == identity.described {
+                true => profile.death.map(|_| (Purpose::Bequeath, self.account.bequeath(identity.id))),
+                false => Some((Purpose::Describe(fingerprint), self.account.describe(identity.id, &profile))),
+            };
+        }
+        let generation = lives.last()?.generation;
+        let mut profile = profile(generation);
+        profile.parent = last.map(|parent| parent.id);
+        last.is_none_or(|last| last.generation < generation)
+            .then(|| (Purpose::Register(generation), self.account.register(&profile)))
+    }
+
+    /// At birth, at a death that ends the line, and every so often between.
+    fn anchor(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
+        let deaths = state.tracker.lives().len() - usize::from(state.is_alive());
+        let is_due = state.record().facts.anchored.is_none_or(|(time, known)| match state.is_alive() {
+            true => view.now - time >= self.chain.anchor_every,
+            false => known != deaths,
+        });
+        let log = *state.root.first_chunk().expect("a hash has 32 bytes");
+        (is_due && view.holdings.has_anchors)
+            .then(|| (Purpose::Anchor(deaths), self.account.anchor(log, state.seq, state.head)))
+    }
+}

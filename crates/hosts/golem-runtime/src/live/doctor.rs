@@ -1,0 +1,241 @@
+//! Checks everything that a Golem needs of a chain, and sends nothing.
+
+use golem_chain::{Account, AddressBook, ChainError, Fork, Grant, Header, Purse, Sight, ether};
+use golem_core::Amount;
+use golem_core::format::{duration, money, number, percent};
+use serde::Serialize;
+
+use super::{Chain, guards};
+
+/// The seconds by which this machine and the chain may differ without remark.
+const SKEW: i64 = 15;
+/// What a float's wallet may hold at birth, in dollars. More is someone's float.
+const DUST: f64 = 1.0;
+
+/// How serious a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    /// All is well.
+    Sound,
+    /// A Golem can run, and the owner should look.
+    Doubtful,
+    /// A Golem cannot run.
+    Broken,
+}
+
+/// The result of one check.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What was checked.
+    pub check: &'static str,
+    /// How it went.
+    pub health: Health,
+    /// What was found, and what to do about it.
+    pub words: String,
+}
+
+impl Finding {
+    /// A finding of the caller's own.
+    pub fn new(check: &'static str, health: Health, words: impl ToString) -> Self {
+        Self { check, health, words: words.to_string() }
+    }
+}
+
+impl Chain {
+    /// Checks each endpoint, the clock, the contracts, the feeds and gas, and a grant if there is one.
+    pub fn examine(&self, grant: Option<Grant>) -> Vec<Finding> {
+        let (mut findings, mut latest) = (Vec::new(), None::<Header>);
+        for (name, rpc) in self.rpc.each() {
+            let start = rpc.clock().elapsed();
+            findings.push(match rpc.head() {
+                Ok(head) => {
+                    let took = rpc.clock().elapsed().saturating_sub(start).as_millis();
+                    let finding = Finding::new(
+                        "rpc",
+                        Health::Sound,
+                        format!("{name} is at block {}, and answered in {took} ms", head.number),
+                    );
+                    latest.get_or_insert(head);
+                    finding
+                }
+                Err(error) => Finding::new("rpc", Health::Broken, error),
+            });
+        }
+        let Some(head) = latest else { return findings };
+        // One endpoint is enough to run on.
+        findings.iter_mut().for_each(|finding| finding.health = finding.health.min(Health::Doubtful));
+        if let Err(error) = self.examine_chain(&head, grant, &mut findings) {
+            findings.push(Finding::new("chain", Health::Broken, error));
+        }
+        findings
+    }
+
+    fn examine_chain(
+        &self,
+        head: &Header,
+        grant: Option<Grant>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<(), ChainError> {
+        let (rpc, now) = (&self.rpc, self.rpc.clock().now());
+        findings.push(match (now - head.time).seconds() {
+            skew if skew.abs() <= SKEW => Finding::new(
+                "clock",
+                Health::Sound,
+                format!("it is within {} s of the chain's", skew.abs().max(1)),
+            ),
+            skew => Finding::new(
+                "clock",
+                Health::Doubtful,
+                format!(
+                    "it is {} s {} the latest block; check that it is synchronized",
+                    skew.abs(),
+                    if skew > 0 { "ahead of" } else { "behind" }
+                ),
+            ),
+        });
+        let mut book = self.venue.book.clone();
+        let mut missing = Vec::new();
+        for (name, address) in book.entries().into_iter().filter(|(_, address)| !address.is_zero()) {
+            missing.extend(rpc.code(*address, head)?.is_empty().then_some(name));
+        }
+        let name = AddressBook::name(book.chain_id);
+        findings.push(match missing.is_empty() {
+            true => Finding::new(
+                "chain",
+                Health::Sound,
+                format!("its id is that of {name}, and every contract in the address book is there"),
+            ),
+            false => Finding::new(
+                "chain",
+                Health::Doubtful,
+                format!("its id is that of {name}, and it has no code for {}", missing.join(", ")),
+            ),
+        });
+        self.venue.check(rpc, head)?;
+        let sight = self.venue.look(rpc, head)?;
+        let bounds =
+            grant.as_ref().map_or_else(|| golem_chain::Bounds::new(golem_chain::usdc(0)), Grant::bounds);
+        let pool = number(sight.pool.to_f64());
+        let oracle = guards::peg(&sight, now, !book.usdc_feed.is_zero()).and(guards::price(
+            &sight,
+            &bounds,
+            now.max(head.time),
+            false,
+        ));
+        findings.push(match oracle.map(|oracle| (sight.pool.to_f64() / oracle.to_f64() - 1.0).abs()) {
+            Ok(gap) if gap * 1e4 < f64::from(bounds.band) => Finding::new(
+                "prices",
+                Health::Sound,
+                format!("the pool is at {pool}, {} from the oracle", percent(gap)),
+            ),
+            Ok(gap) => Finding::new(
+                "prices",
+                Health::Doubtful,
+                format!("the pool is at {pool}, {} from the oracle, so orders may be held", percent(gap)),
+            ),
+            Err(cause) => Finding::new(
+                "prices",
+                Health::Doubtful,
+                format!("the pool is at {pool}, and orders would be held: {cause}"),
+            ),
+        });
+        if let Some(grant) = grant {
+            match Account::new(self.venue.clone(), grant) {
+                Ok(account) => findings.extend(self.examine_custody(&account, &sight, None)?),
+                Err(error) => findings.push(Finding::new("grant", Health::Broken, error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// `capital` is that of a Golem that is about to be born.
+    pub(super) fn examine_custody(
+        &self,
+        account: &Account,
+        sight: &Sight,
+        capital: Option<Amount>,
+    ) -> Result<Vec<Finding>, ChainError> {
+        let (rpc, grant, head) = (&self.rpc, account.grant(), &sight.block);
+        let broken = |words: String| Ok(vec![Finding::new("grant", Health::Broken, words)]);
+        if let Some(errand) = account.preparations(rpc, 0)?.first().filter(|_| grant.purse() != Purse::Permit)
+        {
+            return broken(format!(
+                "the grant cannot be used until you {}; `bardo grant` does that",
+                errand.what
+            ));
+        }
+        let (holdings, left) =
+            (account.holdings(rpc, head)?, grant.expiry() - rpc.clock().now().max(head.time));
+        let [cash, held] = holdings.tokens;
+        if holdings.revoked || left.seconds() <= 0 {
+            return broken(format!(
+                "the grant {}; make another with `bardo grant`",
+                if holdings.revoked { "has been revoked" } else { "has expired" }
+            ));
+        }
+        if !grant.is_signed(rpc, &self.venue.book, head)? {
+            return broken("the owner's account does not accept the grant's signature".into());
+        }
+        if let Some(capital) = capital {
+            let most = if account.is_float() { grant.capital() } else { cash };
+            if capital > most {
+                let cause = if most < grant.capital() {
+                    "the owner's wallet and the grant leave it"
+                } else {
+                    "the grant allows"
+                };
+                return broken(format!(
+                    "the strategy's capital is {}, and {cause} {}",
+                    money(capital),
+                    money(most)
+                ));
+            }
+            if let Some(call) = account.fund(capital) {
+                if cash.to_f64() + held.to_f64() * sight.pool.to_f64() > DUST {
+                    return broken(format!(
+                        "the key's wallet already holds {} and {}; `bardo revoke` brings them back",
+                        money(cash),
+                        money(held)
+                    ));
+                }
+                match Fork::new(rpc, head)?.simulate(grant.key(), call, rpc.clock().now()) {
+                    Err(ChainError::Reverts(reason)) => {
+                        return broken(format!("the float of {} cannot be drawn: {reason}", money(capital)));
+                    }
+                    other => drop(other?),
+                }
+            }
+        }
+        let reach = format!(
+            "it has {} left, and its key can trade {} and {}",
+            duration(left),
+            money(cash),
+            money(held)
+        );
+        let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(sight, head.base_fee));
+        let gas = match holdings.gas / reserve {
+            0 => Finding::new(
+                "gas",
+                Health::Broken,
+                format!(
+                    "the key has {has}, and an exit needs {} in reserve; send ether to {}",
+                    money(ether(reserve)),
+                    grant.key()
+                ),
+            ),
+            1 => Finding::new(
+                "gas",
+                Health::Doubtful,
+                format!("the key has {has}, little more than its reserve; send ether to {}", grant.key()),
+            ),
+            _ => Finding::new(
+                "gas",
+                Health::Sound,
+                format!("the key has {has}, of which {} is kept for an exit", money(ether(reserve))),
+            ),
+        };
+        Ok(vec![Finding::new("grant", Health::Sound, reach), gas])
+    }
+}

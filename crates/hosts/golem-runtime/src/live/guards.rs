@@ -1,0 +1,64 @@
+//! When a transaction must not be sent. An exit is held only for want of a price.
+
+use golem_chain::{Bounds, Sight};
+use golem_core::{Price, Span, Timestamp};
+
+/// USDC is off its peg from this far, in dollars.
+const DEPEG: f64 = 0.01;
+/// Its feed is set daily.
+const DOLLAR_AGE: Span = Span::from_seconds(26 * 3_600);
+/// The least median that the breaker works from, in wei. Five times next to nothing is still nothing.
+const LEAST_MEDIAN: u128 = 1_000_000;
+/// More gas than an exit takes, with an approval before it or a sweep after.
+const EXIT_GAS: u128 = 1_000_000;
+/// The reserve pays for that at this multiple of the median.
+const CRASH_FEES: u128 = 12;
+
+/// The oracle's price, if a swap can be judged by it.
+pub(super) fn price(
+    sight: &Sight,
+    bounds: &Bounds,
+    now: Timestamp,
+    is_exit: bool,
+) -> Result<Price, &'static str> {
+    let up = sight.sequencer_up.ok_or("the sequencer is down")?;
+    let reading = sight
+        .oracle
+        .filter(|reading| now - reading.time <= bounds.oracle_age)
+        .ok_or("the oracle has no fresh price")?;
+    match now - up >= bounds.grace || (is_exit && reading.time > up) {
+        true => Ok(reading.price),
+        false => Err("the sequencer has only just come back"),
+    }
+}
+
+/// `has_feed` is false on a chain with no feed for USDC.
+pub(super) fn peg(sight: &Sight, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
+    match sight.dollar.filter(|reading| now - reading.time <= DOLLAR_AGE) {
+        Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => {
+            Err("USDC is more than 1% off its peg")
+        }
+        None if has_feed => Err("there is no fresh price for USDC"),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn gas_price(sight: &Sight, median: u128, breaker: u32) -> Result<(), String> {
+    match sight.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker) {
+        true => Err(format!("gas costs more than {breaker} times the week's median")),
+        false => Ok(()),
+    }
+}
+
+/// The wei that only an exit may spend.
+pub(super) fn reserve(sight: &Sight, median: u128) -> u128 {
+    CRASH_FEES * (EXIT_GAS * median.max(LEAST_MEDIAN) + sight.l1_fee)
+}
+
+/// The price that bars are made of: the pool's, unless someone has pushed that far from a fresh oracle.
+pub(super) fn mark(sight: &Sight, bounds: &Bounds, now: Timestamp) -> Price {
+    let is_far = |oracle: &Price| {
+        (sight.pool.to_f64() / oracle.to_f64() - 1.0).abs() * 1e4 > f64::from(bounds.exit_band)
+    };
+    price(sight, bounds, now, true).ok().filter(is_far).unwrap_or(sight.pool)
+}

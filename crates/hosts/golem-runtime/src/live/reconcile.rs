@@ -1,0 +1,104 @@
+//! Books what has come into or gone out of a Golem's tokens by other hands.
+
+use golem_chain::{B256, ChainError, Holdings};
+use golem_core::Amount;
+use golem_core::format::money;
+use golem_defi::Books;
+
+use super::record::{Float, Step};
+use super::trader::{Trader, View, step};
+use crate::Error;
+use crate::desk::Desk;
+use crate::state::Topic;
+
+impl Trader {
+    /// What the wallet has more than the books. In the owner's wallet only a shortfall counts, since the rest
+    /// is the owner's own.
+    fn differences(&self, books: &Books, holdings: &Holdings) -> Vec<Amount> {
+        let differences = holdings.tokens.into_iter().map(|tokens| tokens - books.holding(tokens.token()));
+        differences
+            .filter(|difference| {
+                difference.units() < 0 || (difference.is_positive() && self.account.is_float())
+            })
+            .collect()
+    }
+
+    /// Returns whether the books now agree with the wallet.
+    pub(super) fn reconcile(&mut self, desk: &mut Desk, view: &View) -> Result<bool, Error> {
+        let (record, books) = (desk.golem.state.record(), *desk.golem.state.engine.domain().books());
+        // With a transaction out, a difference may be the Golem's own doing.
+        if !record.open.is_empty() || (self.account.is_float() && record.facts.float == Float::Awaited) {
+            return Ok(true);
+        }
+        if self.differences(&books, &view.holdings).is_empty() {
+            self.balanced_at = Some(view.sight.block.number);
+            desk.alert(Topic::Books, None);
+            return Ok(true);
+        }
+        let (block, booked_to) = (self.confirmed(view)?, record.booked_to());
+        if block.number < booked_to {
+            return Ok(false);
+        }
+        let mut transfers = Vec::new();
+        for difference in self.differences(&books, &self.account.holdings(&self.chain.rpc, &block)?) {
+            let since = self.balanced_at.map_or(booked_to, |balanced| balanced + 1);
+            match self.explain(difference, since..=block.number) {
+                Ok(parts) => transfers.extend(parts),
+                Err(error) => {
+                    let token = difference.token();
+                    if !desk.golem.state.alerts.contains_key(&Topic::Books) {
+                        desk.alert(
+                            Topic::Books,
+                            Some(format!(
+                                "its {token} has moved, and the transfer cannot be read yet: {error}"
+                            )),
+                        );
+                    }
+                    return Ok(false);
+                }
+            }
+        }
+        // The books and the balances must be of one chain.
+        if transfers.is_empty()
+            || self.undo_reorg(desk, view)?
+            || self.chain.rpc.block(block.number)?.hash != block.hash
+        {
+            return Ok(false);
+        }
+        for (amount, hash) in transfers {
+            let (size, what) = match amount.is_positive() {
+                true => (amount, "came in, and is booked as a deposit"),
+                false => (Amount::zero(amount.token()) - amount, "went out, and is booked as a withdrawal"),
+            };
+            desk.notice(format!("{} {what}", money(size)));
+            step(desk, Step::Transfer(amount, hash));
+        }
+        self.balanced_at = Some(block.number);
+        Ok(false)
+    }
+
+    /// The transfers that make up a difference. The balance is the truth, so where the logs do not add up to it,
+    /// it is booked whole with no transaction's name.
+    fn explain(
+        &self,
+        difference: Amount,
+        blocks: std::ops::RangeInclusive<u64>,
+    ) -> Result<Vec<(Amount, Option<B256>)>, ChainError> {
+        let token = difference.token();
+        let movements = if self.account.is_float() {
+            self.account.movements(&self.chain.rpc, token, blocks)?
+        } else {
+            Vec::new()
+        };
+        Ok(
+            match movements.iter().fold(Amount::zero(token), |sum, movement| sum + movement.amount)
+                == difference
+            {
+                true => {
+                    movements.iter().map(|movement| (movement.amount, Some(movement.transaction))).collect()
+                }
+                false => vec![(difference, None)],
+            },
+        )
+    }
+}

@@ -1,0 +1,141 @@
+//! Finds out from the chain what became of each nonce.
+
+use golem_chain::{ChainError, Header, Receipt, ether};
+use golem_core::Amount;
+use golem_defi::{Fill, Side};
+
+use super::guards;
+use super::record::{Attempt, Closing, Landing, Purpose, Slot, Step};
+use super::trader::{Trader, View, step};
+use crate::Error;
+use crate::desk::Desk;
+use crate::lines::Paid;
+
+impl Trader {
+    /// The latest block that is deep enough to book from.
+    pub(super) fn confirmed(&self, view: &View) -> Result<Header, ChainError> {
+        match self.chain.confirmations {
+            ..=1 => Ok(view.sight.block.clone()),
+            depth => self.chain.rpc.block(view.sight.block.number.saturating_sub(depth - 1)),
+        }
+    }
+
+    /// Takes back whatever was booked from blocks that the chain no longer has. Returns whether there was any.
+    pub(super) fn undo_reorg(&mut self, desk: &mut Desk, view: &View) -> Result<bool, Error> {
+        let (record, mut gone) = (desk.golem.state.record(), 0);
+        if view.sight.block.number < record.booked_to() {
+            return Err(
+                ChainError::Unanswered("the node is behind a block that is in the books".into()).into()
+            );
+        }
+        for closed in record.recent.iter().rev() {
+            if self.chain.rpc.block(closed.closing.block)?.hash == closed.closing.hash {
+                break;
+            }
+            gone += 1;
+        }
+        if gone > 0 {
+            step(desk, Step::Reorged(gone));
+            desk.notice(format!("a reorg took {gone} of the Golem's transactions out of the chain; each is booked again if it lands again"));
+            (self.reorged, self.offered, self.balanced_at) = (view.now, Default::default(), None);
+        }
+        Ok(gone > 0)
+    }
+
+    pub(super) fn close_slots(&mut self, desk: &mut Desk, view: &View) -> Result<(), Error> {
+        while let Some(slot) = desk.golem.state.record().open.front().filter(|slot| slot.nonce < view.nonce) {
+            let Some(closing) = self.find_closing(slot, view)? else { break };
+            let notice = match &closing.landing {
+                None => Some("a transaction from elsewhere took the Golem's nonce; if that was not you, run `bardo revoke`".into()),
+                Some(landing) => tell(slot.purpose_of(landing.paid.hash), landing),
+            };
+            step(desk, Step::Closed(closing));
+            notice.into_iter().for_each(|notice| desk.notice(notice));
+        }
+        Ok(())
+    }
+
+    /// `None` while the slot's fate is not yet sure.
+    fn find_closing(&self, slot: &Slot, view: &View) -> Result<Option<Closing>, ChainError> {
+        let (rpc, confirmed) = (&self.chain.rpc, self.confirmed(view)?);
+        if confirmed.hash != view.sight.block.hash
+            && rpc.nonce(self.account.grant().key(), &confirmed)? <= slot.nonce
+        {
+            return Ok(None);
+        }
+        for attempt in slot.attempts.iter().rev() {
+            let Some(receipt) = rpc.receipt(attempt.signed.hash)? else { continue };
+            let block = rpc.block(receipt.block_number)?;
+            // A node can keep a receipt from a block that the chain has dropped.
+            if block.hash == receipt.block_hash {
+                let landing = Some(self.landing(attempt, &receipt, &block, view));
+                return Ok((block.number <= confirmed.number).then_some(Closing {
+                    block: block.number,
+                    hash: block.hash,
+                    landing,
+                }));
+            }
+        }
+        // No receipt is no proof, since a node may lag or have dropped its index. The blocks themselves are.
+        let mut next = 0;
+        for attempt in &slot.attempts {
+            // A reorg may have replaced the block that it was signed at.
+            next = next.max(attempt.block.saturating_sub(self.chain.confirmations + 8));
+            while next <= confirmed.number {
+                let block = rpc.block(next)?;
+                if slot.attempts.iter().any(|attempt| block.transactions.contains(&attempt.signed.hash)) {
+                    return Err(ChainError::Unanswered(format!(
+                        "block {next} holds the Golem's transaction, and there is no receipt for it"
+                    )));
+                }
+                next += 1;
+                if block.time > attempt.deadline {
+                    break;
+                }
+            }
+        }
+        // A reorg since the nonce was read would make all of that worthless.
+        let is_steady = rpc.block(confirmed.number)?.hash == confirmed.hash;
+        Ok(is_steady.then_some(Closing { block: confirmed.number, hash: confirmed.hash, landing: None }))
+    }
+
+    fn landing(&self, attempt: &Attempt, receipt: &Receipt, block: &Header, view: &View) -> Landing {
+        let [cash, held] = self.account.changes(receipt);
+        let spent = |change: Amount| Amount::zero(change.token()) - change;
+        let fill = match attempt.purpose {
+            Purpose::Swap { side, mid, .. } if receipt.succeeded() => {
+                let (paid, received) =
+                    if side == Side::Buy { (spent(cash), held) } else { (spent(held), cash) };
+                Fill::observed(side, paid, received, mid, self.chain.venue.fee_share()).ok()
+            }
+            _ => None,
+        };
+        let worth =
+            guards::mark(&view.sight, &self.bounds, view.now).value(ether(receipt.cost()), cash.token());
+        Landing {
+            paid: Paid {
+                hash: attempt.signed.hash,
+                wei: receipt.cost(),
+                worth: worth.unwrap_or(Amount::zero(cash.token())),
+            },
+            time: block.time,
+            succeeded: receipt.succeeded(),
+            fill,
+            agent: self.account.registered(receipt),
+        }
+    }
+}
+
+fn tell(purpose: &Purpose, landing: &Landing) -> Option<String> {
+    Some(match (purpose, landing.agent) {
+        _ if !landing.succeeded => {
+            format!("a transaction to {} reverted: {}", purpose.words(), landing.paid.hash)
+        }
+        (Purpose::Register(generation), Some(id)) => {
+            format!("generation {generation} is registered as agent {id}")
+        }
+        (Purpose::Refuel, _) => "the key has drawn its allowance for gas".into(),
+        (Purpose::Fund, _) => "the float has arrived".into(),
+        _ => return None,
+    })
+}
