@@ -106,6 +106,11 @@ impl Venue {
                 )));
             }
         }
-        Ok(())
+        match rpc.code(self.pool(), block)?.is_empty() {
+            true => Err(ChainError::Input(
+                "this chain has no pool with that fee; check chain.pool_fee_bps".into(),
+            )),
+            false => Ok(()),
+        }
     }
 }

@@ -161,6 +161,7 @@ fn dates_read_in_any_spelling() {
             .replace("2026-01-14", "46035.99999"),
     );
     assert_reads(file("Date,Time,Open,High,Low,Close\n", "2026-01-{d},00:00,{o},{h},{l},{c}"));
+    assert_reads(file("", "2026.01.{d},00:00,{o},{h},{l},{c},7"));
     assert_reads(file("Time (UTC+8),Open,High,Low,Close\n", "2026-01-{d} 08:00,{o},{h},{l},{c}"));
     assert_reads(file("Unix,Date,Open,High,Low,Close\n", "1.76818E+12,1/{d}/2026,{o},{h},{l},{c}"));
 }

@@ -251,6 +251,9 @@ fn likely_slips_get_a_warning() {
     for (body, words) in [
         (format!("params.spare = 1\n{}", rules(&[("true", "target 1%")])), "no rule uses"),
         (rules(&[("rsi(14h) < 30%", "target 1%")]), "write 30"),
+        (rules(&[("price < sma(1d) - 5%", "target 1%")]), "multiply by (1 - 5%)"),
+        (rules(&[("drawdown > 20", "target 0%")]), "did you mean `20%`?"),
+        (rules(&[("ret(1d) > 0", "target 100%"), ("drawdown > 20%", "target 0%")]), "however deep"),
         (rules(&[("true", "target 0%")]) + "gate = true", "never gated"),
         ("[[rule]]\nname = \"b\"\ndo = \"buy 5\"".into(), "every bar"),
     ] {

@@ -163,6 +163,18 @@ fn an_edit_has_full_windows_at_once_and_keeps_each_wait() {
 }
 
 #[test]
+fn a_rule_that_is_taken_out_and_put_back_keeps_its_wait() {
+    let (folder, drip) =
+        (Folder::new(closes(&[100.0; 9])), "rule = [{ name = 'drip', do = 'buy 100', every = '6h' }]");
+    for (rules, ticks) in
+        [(drip, 2), ("rule = [{ name = 'out', when = 'price < 1', do = 'target 0%' }]", 1), (drip, 9)]
+    {
+        folder.run(&strategy(rules), ticks);
+    }
+    assert_eq!(folder.trades(), ["01 buy drip", "07 buy drip"]);
+}
+
+#[test]
 fn an_edit_keeps_a_gates_evidence_unless_it_changes_that_rule() {
     let chase = strategy(
         "params.up = 0\nrule = [{ name = 'in', when = 'ret(1h) > up', do = 'target 100%', gate = true }, { name = 'out', do = 'target 0%' }]",
@@ -278,4 +290,16 @@ fn a_bad_order_of_extensions_is_refused_and_a_broken_one_does_not_stop_trading()
         ]
     );
     assert!(heard.iter().all(|line| line.starts_with("log")));
+}
+
+#[test]
+fn fault_17_all_that_a_golem_remembers_stops_growing() {
+    let (folder, busy) =
+        (Folder::new(market(120_000)), strategy(&BUSY.replace("max_ticks = 333", "immortal = true")));
+    // The window of errors for the weekly forecast is the last to fill, after 56,000 ticks.
+    let [early, late] = [60_000, 60_000].map(|ticks| {
+        folder.run(&busy, ticks);
+        golem_store::Store::open(folder.0.path()).unwrap().snapshot().unwrap().unwrap().1.len()
+    });
+    assert!(late < early + early / 20, "{early} bytes, and then {late}");
 }

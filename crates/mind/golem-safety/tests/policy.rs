@@ -1,7 +1,7 @@
 //! Each limit holds, and none blocks an exit.
 
 use golem_core::{Amount, Span, Timestamp, Token};
-use golem_safety::{Assess, Assessment, Limit, Limits, Policy, Risk, Standing};
+use golem_safety::{Assess, Assessment, Limit, Limits, LoopGuard, Policy, Risk, Standing};
 
 struct Order(Risk, f64);
 
@@ -115,4 +115,28 @@ fn the_end_of_one_halt_does_not_lift_another() {
         halts,
         [None, Some(Limit::MaxDrawdown), Some(Limit::MaxDailyLoss), Some(Limit::MaxDailyLoss), None]
     );
+}
+
+#[test]
+fn only_a_looser_limit_ends_a_halt() {
+    for (new, halted) in [(Some(0.1), true), (Some(0.2), true), (Some(0.5), false), (None, false)] {
+        let mut policy = policy(|limits| limits.max_drawdown = Some(0.2));
+        watch(&mut policy, 0, 100.0, 1.0);
+        watch(&mut policy, 1, 70.0, 1.0);
+        let mut limits = Limits::default();
+        limits.max_drawdown = new;
+        policy.revise(limits, hour(2));
+        assert_eq!(refusal(&mut policy, 2, 0.1).is_some(), halted, "{new:?}");
+    }
+}
+
+#[test]
+fn the_loop_guard_waits_from_the_third_failure_doubles_to_a_cap_and_forgives_a_success() {
+    let mut guard = LoopGuard::default();
+    let mut wait = |succeeded| {
+        guard.note(succeeded, hour(0));
+        (0..).find(|&second| !guard.holds(Timestamp::from_unix(second), Span::from_seconds(300))).unwrap()
+    };
+    assert_eq!([false; 7].map(&mut wait), [0, 0, 60, 120, 240, 300, 300]);
+    assert_eq!([true, false].map(wait), [0, 0]);
 }

@@ -123,8 +123,8 @@ pub(crate) struct Attempt {
 pub(crate) struct Slot {
     pub(crate) nonce: u64,
     pub(crate) attempts: Vec<Attempt>,
-    /// Whether a reorg has reopened it after it came to nothing. The Golem has gone on as if its latest attempt
-    /// had failed, so that must not be given a second chance.
+    /// Whether the Golem has gone on as if its latest attempt had failed, which must then be cancelled and never
+    /// offered again. Only a reorg leads to that.
     pub(super) forfeit: bool,
 }
 
@@ -344,8 +344,10 @@ impl State {
         };
         self.cover(fill.paid);
         if self.answer(*order, Ok(fill)).is_none() {
-            // An order that was decided without this fill in the books is decided again.
-            if let Some((id, _)) = self.order().filter(|&(id, _)| !self.is_signed(id, Timestamp::default())) {
+            // The order in flight was decided without this fill in the books, and may be its twin.
+            if let Some((id, _)) = self.order() {
+                let open = self.record_mut().open.iter_mut();
+                open.for_each(|slot| slot.forfeit |= slot.latest().purpose.order() == Some(id));
                 self.answer(id, Err(Untrusted::new("an earlier order filled after all")));
             }
             self.step(Input::Adjust(Adjustment::Redo(rule.clone(), fill)));

@@ -35,6 +35,7 @@ impl Trader {
             gone += 1;
         }
         if gone > 0 {
+            self.scanned.take();
             step(desk, Step::Reorged(gone));
             desk.notice(format!("a reorg took {gone} of the Golem's transactions out of the chain; each is booked again if it lands again"));
             (self.reorged, self.offered, self.balanced_at) = (view.now, Default::default(), None);
@@ -77,26 +78,50 @@ impl Trader {
             }
         }
         // No receipt is no proof, since a node may lag or have dropped its index. The blocks themselves are.
-        let mut next = 0;
+        let taken_in = match self.bisect(slot, &confirmed) {
+            Err(ChainError::Refused(_)) => self.scan(slot, &confirmed).map(|()| confirmed.clone())?,
+            block => block?,
+        };
+        check_absent(slot, &taken_in)?;
+        // A reorg since the nonce was read would make all of that worthless.
+        let is_steady = rpc.block(confirmed.number)?.hash == confirmed.hash;
+        Ok(is_steady.then_some(Closing { block: taken_in.number, hash: taken_in.hash, landing: None }))
+    }
+
+    /// The first block in which an attempt could be. A reorg may have replaced the one that it was signed at.
+    fn earliest(&self, attempt: &Attempt) -> u64 {
+        attempt.block.saturating_sub(self.chain.confirmations + 8)
+    }
+
+    /// The block that used the slot's nonce. It needs old state, which a node may have pruned.
+    fn bisect(&self, slot: &Slot, confirmed: &Header) -> Result<Header, ChainError> {
+        let (rpc, mut first, mut last) =
+            (&self.chain.rpc, self.earliest(&slot.attempts[0]), confirmed.clone());
+        while first < last.number {
+            let middle = rpc.block(first.midpoint(last.number))?;
+            match rpc.nonce(self.account.grant().key(), &middle)? > slot.nonce {
+                true => last = middle,
+                false => first = middle.number + 1,
+            }
+        }
+        Ok(last)
+    }
+
+    /// Reads every block in which an attempt could have filled.
+    fn scan(&self, slot: &Slot, confirmed: &Header) -> Result<(), ChainError> {
         for attempt in &slot.attempts {
-            // A reorg may have replaced the block that it was signed at.
-            next = next.max(attempt.block.saturating_sub(self.chain.confirmations + 8));
-            while next <= confirmed.number {
-                let block = rpc.block(next)?;
-                if slot.attempts.iter().any(|attempt| block.transactions.contains(&attempt.signed.hash)) {
-                    return Err(ChainError::Unanswered(format!(
-                        "block {next} holds the Golem's transaction, and there is no receipt for it"
-                    )));
-                }
-                next += 1;
+            let (nonce, done) = self.scanned.get();
+            let first = self.earliest(attempt).max(if nonce == slot.nonce { done } else { 0 });
+            for number in first..=confirmed.number {
+                let block = self.chain.rpc.block(number)?;
+                check_absent(slot, &block)?;
+                self.scanned.set((slot.nonce, number));
                 if block.time > attempt.deadline {
                     break;
                 }
             }
         }
-        // A reorg since the nonce was read would make all of that worthless.
-        let is_steady = rpc.block(confirmed.number)?.hash == confirmed.hash;
-        Ok(is_steady.then_some(Closing { block: confirmed.number, hash: confirmed.hash, landing: None }))
+        Ok(())
     }
 
     fn landing(&self, attempt: &Attempt, receipt: &Receipt, block: &Header, view: &View) -> Landing {
@@ -123,6 +148,16 @@ impl Trader {
             fill,
             agent: self.account.registered(receipt),
         }
+    }
+}
+
+fn check_absent(slot: &Slot, block: &Header) -> Result<(), ChainError> {
+    match slot.attempts.iter().any(|attempt| block.transactions.contains(&attempt.signed.hash)) {
+        true => Err(ChainError::Unanswered(format!(
+            "block {} holds the Golem's transaction, and there is no receipt for it",
+            block.number
+        ))),
+        false => Ok(()),
     }
 }
 

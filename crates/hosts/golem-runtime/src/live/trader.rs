@@ -1,5 +1,7 @@
 //! The part of a live Golem that has a key: its state between rounds, and its watch on the grant.
 
+use std::cell::Cell;
+
 use golem_chain::{Account, Bounds, ChainError, Holdings, Sight};
 use golem_core::{Span, Timestamp};
 use golem_heartbeat::Command;
@@ -44,6 +46,8 @@ pub(super) struct Trader {
     pub(super) chores_rest: Timestamp,
     /// The last block at which the books and the wallet agreed.
     pub(super) balanced_at: Option<u64>,
+    /// A nonce, and how far the blocks have been searched for it, so that a failed read loses no ground.
+    pub(super) scanned: Cell<(u64, u64)>,
 }
 
 pub(super) fn is_killed(state: &State) -> bool {
@@ -80,6 +84,7 @@ impl Trader {
             reorged: never,
             chores_rest: never,
             balanced_at: None,
+            scanned: Cell::default(),
         })
     }
 

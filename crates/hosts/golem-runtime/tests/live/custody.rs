@@ -198,11 +198,13 @@ fn a_journal_that_was_changed_or_cut_short_fails_against_its_anchors() {
     let (store, mut inputs) = (Store::open(&stage.path()).unwrap(), Vec::new());
     store
         .inputs::<golem_store::StoreError>(1..=store.head().unwrap(), |seq, bytes| {
-            Ok(inputs.push((seq, bytes.to_vec())))
+            inputs.push((seq, bytes.to_vec()));
+            Ok(())
         })
         .unwrap();
     // A forger writes a whole new store, so every row's checksum is right.
-    let forged = |change: &dyn Fn(&mut Vec<(u64, Vec<u8>)>)| {
+    type Inputs = Vec<(u64, Vec<u8>)>;
+    let forged = |change: &dyn Fn(&mut Inputs)| {
         let (folder, mut batch) = (tempfile::tempdir().unwrap(), Batch::default());
         batch.inputs = inputs.clone();
         change(&mut batch.inputs);

@@ -1,4 +1,4 @@
-//! The real host, store, signer and contracts, through crashes and a faulty chain. `SEED=n` runs one seed.
+//! The real host, store, signer and contracts, through crashes and a faulty chain. `SEEDS=5..6` picks seeds.
 //!
 //! Each of three rules may order once a year. So at the end the chain must hold exactly one swap for each, and
 //! the sale that dissolved the Golem: one more is a repeated order, and one fewer a lost one.
@@ -17,7 +17,7 @@ use alloy_sol_types::{SolCall, SolEvent};
 use bardo_devnet::Devnet;
 use golem_chain::{Account, Bounds, LocalKey, Purse, Rpc, Signer, usdc};
 use golem_core::{Rng, Span};
-use golem_runtime::{Anchoring, Audit, Chain, Custody, Ending, Host, Plan, Request, Status};
+use golem_runtime::{Anchoring, Audit, Chain, Custody, Ending, Host, Plan, Status};
 use serde_json::{Value, json};
 
 use crate::stage::abi::{Registered, Transfer, allowanceCall, balanceOfCall};
@@ -144,7 +144,8 @@ impl Trial {
                 break;
             }
         }
-        Request::Dissolve.send(self.path()).unwrap();
+        // Left for the host to take up, on the simulation's clock.
+        golem_store::Store::open(self.path()).unwrap().ask("dissolve").unwrap();
         // A reorg after the last look cannot be seen, so this weather has none.
         self.world().weather = Weather { reorg: 0.0, ..weather };
         assert_eq!(self.run(1_000), Ending::Dead);
@@ -263,8 +264,9 @@ fn no_order_is_repeated_or_lost_at_any_crash_point() {
 
 #[test]
 fn no_order_is_repeated_or_lost_in_a_thousand_storms() {
-    let one = std::env::var("SEED").ok().map(|seed| seed.parse().unwrap());
-    let tally = each(one.map_or(0..1_000, |seed| seed..seed + 1), |seed| {
+    let range = |(from, to): (&str, &str)| from.parse().unwrap()..to.parse().unwrap();
+    let chosen = std::env::var("SEEDS").ok().map(|seeds| range(seeds.split_once("..").unwrap()));
+    let tally = each(chosen.clone().unwrap_or(0..1_000), |seed| {
         let (trial, mut rng) = (Trial::new(seed, seed % 4 == 3), Rng::new(seed, 1));
         // Each seed has its own mix, since one fault in excess can hide another.
         let mut some = |most: f64| if rng.uniform() < 0.25 { 0.0 } else { most * rng.uniform() };
@@ -276,6 +278,7 @@ fn no_order_is_repeated_or_lost_in_a_thousand_storms() {
             reorg: some(0.2),
             jump: some(0.4),
             stranger: some(0.1),
+            pruned: seed % 5 == 0,
         };
         // A float has no turn number, so a reorg past its confirmations could revive a try that had failed.
         if trial.account.is_float() && weather.reorg > 0.0 {
@@ -285,5 +288,8 @@ fn no_order_is_repeated_or_lost_in_a_thousand_storms() {
         trial
     });
     println!("{tally:#?}");
-    assert!(one.is_some() || (tally.len() == 13 && tally.values().all(|&times| times >= 100)), "{tally:?}");
+    assert!(
+        chosen.is_some() || (tally.len() == 13 && tally.values().all(|&times| times >= 100)),
+        "{tally:?}"
+    );
 }

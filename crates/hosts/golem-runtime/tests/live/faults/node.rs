@@ -27,6 +27,8 @@ pub(super) struct Weather {
     pub(super) jump: f64,
     /// The key sends from elsewhere.
     pub(super) stranger: f64,
+    /// The node keeps the state of its last few blocks alone.
+    pub(super) pruned: bool,
 }
 
 pub(super) struct World {
@@ -97,7 +99,9 @@ impl World {
         let lag = if self.strikes("lagging answers", self.weather.lag) { 2 } else { 0 };
         let result = match request["method"].as_str().unwrap() {
             "eth_sendRawTransaction" => self.send(&parse(&params[0])),
-            method => read(&self.ledger, lag, method, params),
+            method => {
+                read(&self.ledger, lag, if self.weather.pruned { 8 } else { usize::MAX }, method, params)
+            }
         };
         match result {
             Ok(result) => json!({ "id": request["id"], "result": result }),
@@ -110,12 +114,24 @@ fn logs(mined: &Mined) -> impl Iterator<Item = Value> {
     mined.logs.iter().map(|log| json!({ "address": log.address, "topics": log.topics(), "data": log.data.data, "transactionHash": mined.tx.hash }))
 }
 
-/// Answers as a node that has not seen the last `lag` blocks.
-fn read(ledger: &Ledger, lag: usize, method: &str, params: &Value) -> Result<Value, &'static str> {
+/// Answers as a node that has not seen the last `lag` blocks, and has the state of the last `kept`.
+fn read(
+    ledger: &Ledger,
+    lag: usize,
+    kept: usize,
+    method: &str,
+    params: &Value,
+) -> Result<Value, &'static str> {
     let known = &ledger.blocks[..ledger.blocks.len() - lag];
     let pinned = |place: usize| {
         let hash: B256 = parse(&params[place]["blockHash"]);
-        known.iter().rev().chain(&ledger.orphans).find(|block| block.hash == hash).ok_or("header not found")
+        known
+            .iter()
+            .rev()
+            .take(kept)
+            .chain(&ledger.orphans)
+            .find(|block| block.hash == hash)
+            .ok_or("header not found")
     };
     let number = |value: &Value| parse::<U64>(value).to::<usize>();
     Ok(match method {
