@@ -9,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 BARDO = str(HERE.parent / "target/release/bardo")
+GOLEM = str(HERE.parent / "target/release/golem")
 STRATEGY = str(HERE / "trend.md")
 FIRST, PIECE, PIECES = 1_704_067_200, 10_000, 100
 
@@ -41,8 +42,41 @@ def resident(command: list[str]) -> list[float]:
     return samples
 
 
+def first_heartbeat(config: str, folder: str) -> float:
+    """The seconds from starting `golem` until its first tick is in the journal."""
+    start = time.perf_counter()
+    command = [GOLEM, "--config", config, "--data-dir", folder]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as golem:
+        while ticks(folder) == 0:
+            time.sleep(0.005)
+        taken = time.perf_counter() - start
+        golem.terminate()
+    return taken
+
+
+def ticks(folder: str) -> int:
+    status = subprocess.run([BARDO, "status", folder, "--json"], capture_output=True, check=False)
+    return int(json.loads(status.stdout)["summary"]["bars"]) if status.returncode == 0 else 0
+
+
+def live(root: str) -> None:
+    with subprocess.Popen(
+        [BARDO, "dev", "up", "--dir", f"{root}/dev", "--json"], stdout=subprocess.PIPE
+    ) as stack:
+        try:
+            assert stack.stdout is not None
+            config = json.loads(stack.stdout.readline())["golem_config"]
+            new = statistics.median(first_heartbeat(config, f"{root}/live{at}") for at in range(9))
+            print(f"A new live Golem, from start to its first heartbeat: {1e3 * new:.0f} ms")
+            peak = max(resident([BARDO, "run", "--config", config, "--dir", f"{root}/live", "--ticks=120"]))
+            print(f"Resident over 120 live ticks, with swaps: {peak:.1f} MB at most")
+        finally:
+            stack.terminate()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as root:
+        live(root)
         prices, golem = f"{root}/prices.csv", f"{root}/golem"
         subprocess.run(
             [BARDO, "data", "simulate", "--lifelike", "--bars=50000", "--noise=0.001", f"--out={prices}"],

@@ -68,6 +68,10 @@ impl Config {
             return Err(BadInput("there is no chain: set chain.rpc in golem.toml".into()).into());
         }
         let granted = with_grant.then(|| self.read_grant()).transpose()?.map(|grant| grant.chain_id());
+        if let Some((granted, id)) = granted.zip(self.chain.id).filter(|(granted, id)| granted != id) {
+            let [granted, id] = [granted, id].map(AddressBook::name);
+            return Err(BadInput(format!("the grant is for {granted}, not {id}")).into());
+        }
         let known = self.chain.id.or(granted);
         let rpc = Rpc::connect(&self.chain.rpc, known)?;
         let id = known.map_or_else(|| rpc.chain_id(), Ok)?;

@@ -3,6 +3,7 @@
 use console::style;
 use golem_core::Untrusted;
 use golem_core::format::{money, number};
+use golem_defi::Trading;
 use golem_heartbeat::Event;
 use golem_results::Trade;
 use golem_runtime::{Extension, ExtensionError, News};
@@ -28,16 +29,22 @@ impl Extension for Log {
     }
 
     fn hear(&mut self, news: News<'_>) -> Result<(), ExtensionError> {
-        let (time, event, trading) = match news {
-            News::Notice(notice) => return Ok(screen::note(notice)),
-            News::Alert(alert) => {
-                return Ok(screen::tell(style("alert").for_stderr().yellow().bold(), alert));
+        match news {
+            News::Notice(notice) => screen::note(notice),
+            News::Alert(alert) => screen::tell(style("alert").for_stderr().yellow().bold(), alert),
+            News::Event { time, event, trading } if self.tells_events => {
+                self.words(event, trading).inspect(|line| screen::tell(time, line));
             }
-            News::Event { time, event, trading } if self.tells_events => (time, event, trading),
-            _ => return Ok(()),
-        };
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Log {
+    fn words(&mut self, event: &Event<Trading>, trading: &Trading) -> Option<String> {
         let name = |rule: usize| trading.strategy().rules()[rule].name();
-        let line = match event {
+        Some(match event {
             Event::Born { generation } => format!("generation {generation} is born"),
             Event::Settled { by, receipt: fill, .. } => {
                 self.last_failure = None;
@@ -60,9 +67,7 @@ impl Extension for Log {
             }
             Event::PhaseChanged(phase) => format!("its phase is {phase}"),
             Event::Died(dead) => format!("generation {} dies: {}", dead.generation, dead.cause),
-            _ => return Ok(()),
-        };
-        screen::tell(time, line);
-        Ok(())
+            _ => return None,
+        })
     }
 }

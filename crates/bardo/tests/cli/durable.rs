@@ -1,80 +1,13 @@
 //! `bardo run` and `golem` as real processes: killed, signalled, steered, edited and starved of disk.
 
-use std::fs::File;
-use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use golem_core::Rng;
-use serde_json::Value;
 
 use crate::Desk;
 
 const BUSY: &str = "--set params.fast=2h --set params.slow=9h --set params.margin=0 --set life.tier=small --set life.on_death=close --seed 3";
-
-/// A process that does not outlive its test.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-impl Running {
-    fn signal(mut self, signal: &str) -> Option<i32> {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -{signal} {}", self.0.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
-        self.exit_code()
-    }
-
-    fn exit_code(&mut self) -> Option<i32> {
-        eventually("the process to end", || self.0.try_wait().unwrap()).code()
-    }
-}
-
-#[track_caller]
-fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(value) = check() {
-            return value;
-        }
-        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
-        sleep(Duration::from_millis(5));
-    }
-}
-
-impl Desk {
-    fn spawn(&self, program: &str, arguments: &str) -> Running {
-        let mut command = Command::new(program);
-        command.args(arguments.split(' ')).current_dir(self.0.path()).stdout(Stdio::null());
-        Running(command.stderr(File::create(self.path("log")).unwrap()).spawn().unwrap())
-    }
-
-    fn start(&self, arguments: &str) -> Running {
-        self.spawn(env!("CARGO_BIN_EXE_bardo"), arguments)
-    }
-
-    fn ticks(&self) -> u64 {
-        let status: Option<Value> = serde_json::from_str(&self.run("status g --json").stdout).ok();
-        status.map_or(0, |status| status["summary"]["bars"].as_u64().unwrap())
-    }
-
-    fn await_tick_after(&self, ticks: u64) {
-        eventually("a tick", || (self.ticks() > ticks).then_some(()));
-    }
-
-    fn await_log(&self, words: &str) {
-        eventually(words, || self.read("log").contains(words).then_some(()));
-    }
-}
 
 #[test]
 fn a_replay_gives_the_backtests_result_however_often_it_is_killed() {
@@ -108,7 +41,7 @@ fn a_signal_stops_it_in_good_order_and_is_not_a_death() {
     let desk = Desk::furnished();
     for signal in ["TERM", "INT"] {
         let before = desk.ticks();
-        let running = desk.start("run --replay prices.csv --dir g --pace 1h");
+        let mut running = desk.start("run --replay prices.csv --dir g --pace 1h");
         desk.await_tick_after(before);
         desk.fails("run --replay prices.csv --dir g", 1, "already running");
         assert_eq!(desk.json("status g")["running"], true);
@@ -131,7 +64,7 @@ fn a_running_golem_takes_edits_and_commands() {
     let strategy = desk.read("STRATEGY.md");
     desk.write("STRATEGY.md", &strategy.replace("sma(fast) >", "smaa(fast) >"));
     desk.await_log("the old strategy still runs: STRATEGY.md, line 19: unknown function `smaa`");
-    assert!(desk.ok("status g").contains("unknown function `smaa`"));
+    assert!(desk.json("status g")["alerts"][0].as_str().unwrap().contains("unknown function `smaa`"));
     assert_eq!(desk.json("pause g")["running"], true);
 
     desk.write("STRATEGY.md", &strategy.replace("sma(fast) > sma(slow) * (1 + margin)", "true"));

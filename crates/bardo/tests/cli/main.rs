@@ -2,21 +2,26 @@
 
 mod architecture;
 mod commands;
+mod custody;
 mod durable;
 mod exchange;
 mod fetch;
 mod history;
+mod live;
 mod outputs;
+mod privy;
+mod process;
+mod stack;
 
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-/// An empty folder to run `bardo` in.
-struct Desk(tempfile::TempDir);
+/// An empty folder to run `bardo` in, and the environment variables to give it.
+struct Desk(tempfile::TempDir, Vec<(&'static str, &'static str)>);
 
 struct Output {
     code: i32,
@@ -26,7 +31,7 @@ struct Output {
 
 impl Desk {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), Vec::new())
     }
 
     /// With the trend template, and 3,000 simulated bars in `prices.csv`.
@@ -62,14 +67,15 @@ impl Desk {
         found
     }
 
+    fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("NO_PROXY", "127.0.0.1").envs(self.1.clone());
+        command
+    }
+
     fn run(&self, arguments: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_bardo"));
-        let output = command
-            .args(arguments.split(' '))
-            .current_dir(self.0.path())
-            .env("NO_PROXY", "127.0.0.1")
-            .output()
-            .unwrap();
+        let output = self.command(env!("CARGO_BIN_EXE_bardo"), arguments).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Output { code: output.status.code().unwrap(), stdout, stderr }
     }

@@ -1,0 +1,78 @@
+//! Programs that run in the background of a test.
+
+use std::fs::File;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::Desk;
+
+/// A process that does not outlive its test.
+pub(crate) struct Running(pub(crate) Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+impl Running {
+    pub(crate) fn signal(&mut self, signal: &str) -> Option<i32> {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{signal} {}", self.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.exit_code()
+    }
+
+    pub(crate) fn exit_code(&mut self) -> Option<i32> {
+        eventually("the process to end", || self.0.try_wait().unwrap()).code()
+    }
+}
+
+#[track_caller]
+pub(crate) fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = check() {
+            return value;
+        }
+        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
+        sleep(Duration::from_millis(5));
+    }
+}
+
+impl Desk {
+    pub(crate) fn spawn(&self, program: &str, arguments: &str) -> Running {
+        Running(
+            self.command(program, arguments)
+                .stdout(Stdio::null())
+                .stderr(File::create(self.path("log")).unwrap())
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    pub(crate) fn start(&self, arguments: &str) -> Running {
+        self.spawn(env!("CARGO_BIN_EXE_bardo"), arguments)
+    }
+
+    pub(crate) fn ticks(&self) -> u64 {
+        let status: Option<Value> = serde_json::from_str(&self.run("status g --json").stdout).ok();
+        status.map_or(0, |status| status["summary"]["bars"].as_u64().unwrap())
+    }
+
+    pub(crate) fn await_tick_after(&self, ticks: u64) {
+        eventually("a tick", || (self.ticks() > ticks).then_some(()));
+    }
+
+    pub(crate) fn await_log(&self, words: &str) {
+        eventually(words, || self.read("log").contains(words).then_some(()));
+    }
+}
