@@ -43,7 +43,15 @@ impl Agent {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let (config, overrides) = Config::load(Some(&self.config), &self.set.overrides)?;
         let rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
-        Hosting { folder: &self.data_dir, config, overrides, read: &self.read, rules_only, ticks: None }
-            .run(Screen::new(self.json))
+        Hosting {
+            folder: &self.data_dir,
+            config,
+            overrides,
+            read: &self.read,
+            rules_only,
+            ticks: None,
+            parent: None,
+        }
+        .run(Screen::new(self.json))
     }
 }

@@ -8,12 +8,11 @@ use golem_chain::{Clock, SystemClock};
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
-use golem_runtime::{Chain, Ending, Host, Plan, Status, StrategyFile};
+use golem_runtime::{Chain, Ending, Host, Log, Plan, Status, StrategyFile};
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
 use crate::inputs::{BadInput, ReadArgs};
-use crate::log::Log;
 use crate::screen::{self, Screen, typed};
 use crate::summary;
 
@@ -25,6 +24,7 @@ pub(crate) struct Hosting<'a> {
     pub(crate) read: &'a ReadArgs,
     pub(crate) rules_only: Option<bool>,
     pub(crate) ticks: Option<u64>,
+    pub(crate) parent: Option<std::path::PathBuf>,
 }
 
 impl Hosting<'_> {
@@ -59,7 +59,8 @@ impl Hosting<'_> {
         };
         (plan.watch, plan.seed, plan.rules_only) = (Some(file), config.seed, self.rules_only);
         (plan.ticks, plan.pace, plan.stop) = (self.ticks, config.pace.unwrap_or_default(), stop);
-        let log = Log::new(series.is_none() || !plan.pace.is_zero());
+        let log = Log::new(series.is_none() || !plan.pace.is_zero(), screen::log);
+        plan.parent = self.parent;
         let outcome = Host::start(plan, vec![Box::new(log)])?.run()?;
 
         let folder = typed(self.folder);

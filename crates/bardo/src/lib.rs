@@ -6,7 +6,6 @@ mod commands;
 mod config;
 mod hosting;
 mod inputs;
-mod log;
 mod screen;
 mod summary;
 

@@ -54,6 +54,15 @@ pub(crate) fn note(message: impl Display) {
     tell(style("note").for_stderr().bold(), message);
 }
 
+/// A line of a Golem's log.
+pub(crate) fn log(label: &str, line: &str) {
+    match label {
+        "note" => note(line),
+        "alert" => tell(style(label).for_stderr().yellow().bold(), line),
+        time => tell(time, line),
+    }
+}
+
 /// A bar on standard error, which stays hidden unless that is a terminal.
 pub(crate) fn progress(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left  {msg}")

@@ -91,6 +91,7 @@ alloy_sol_types::sol! {
         struct Permit { TokenPermissions permitted; uint256 nonce; uint256 deadline; }
         struct Details { address to; uint256 requestedAmount; }
         function permitTransferFrom(Permit permit, Details details, address owner, bytes signature);
+        function nonceBitmap(address owner, uint256 word) returns (uint256);
         function invalidateUnorderedNonces(uint256 word, uint256 mask);
     }
 

@@ -15,6 +15,8 @@ use crate::grant::Paper;
 use crate::venue::{amount, units};
 use crate::{AddressBook, Call, ChainError, Grant, Holdings, Log, Receipt, Rpc, Venue};
 
+/// A stop waits while the logs are searched.
+const SEARCH: std::time::Duration = std::time::Duration::from_secs(5);
 /// PolicyCage's kinds of order.
 const BUY: u8 = 0;
 const SELL: u8 = 1;
@@ -233,8 +235,11 @@ impl Account {
         let (event, wallet, mut found) =
             (Erc20::Transfer::SIGNATURE_HASH, self.wallet().into_word(), Vec::new());
         for topics in [json!([event, null, wallet]), json!([event, wallet])] {
-            let logs =
-                rpc.logs(json!({ "address": self.venue.address(token), "topics": topics }), blocks.clone())?;
+            let logs = rpc.logs(
+                json!({ "address": self.venue.address(token), "topics": topics }),
+                blocks.clone(),
+                SEARCH,
+            )?;
             let movement =
                 |log: &Log| Some(Movement { amount: self.change(log, token)?, transaction: log.transaction });
             found.extend(logs.iter().filter_map(movement).filter(|movement| movement.amount.units() != 0));

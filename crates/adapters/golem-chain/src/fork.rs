@@ -20,7 +20,7 @@ const MOST_GAS: u64 = 8_000_000;
 /// Contracts whose code is kept from block to block.
 const MOST_CONTRACTS: usize = 64;
 
-/// A transaction that may be sent. Only this crate makes them, from addresses that the owner chose.
+/// A transaction that may be sent. Only this crate makes one that carries data.
 ///
 /// ```compile_fail,E0451
 /// let theft = golem_chain::Call { to: Default::default(), value: 1, data: Default::default() };
@@ -37,7 +37,8 @@ impl Call {
         Self { to, value: 0, data: call.abi_encode().into() }
     }
 
-    pub(crate) fn payment(to: Address, value: u128) -> Self {
+    /// A plain transfer of ether, in wei.
+    pub fn payment(to: Address, value: u128) -> Self {
         Self { to, value, data: Bytes::new() }
     }
 

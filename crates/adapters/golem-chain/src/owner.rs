@@ -13,9 +13,11 @@ use crate::abi::{Erc20, Manager, Permit2, PolicyCage, Terms, Warden};
 use crate::book::DEPLOYER;
 use crate::grant::Paper;
 use crate::venue::units;
-use crate::{Account, AddressBook, Call, ChainError, Fees, Fork, Header, Purse, Rpc, Signed, Signer, ether};
+use crate::{Account, AddressBook, Call, ChainError, Fees, Fork, Purse, Rpc, Signed, Signer, ether};
 
 const PATIENCE: Duration = Duration::from_secs(120);
+/// Two approvals, two tokens, and ether for the owner and a sponsor.
+const MOST_RETURNS: usize = 6;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// One transaction for an owner to send.
@@ -31,6 +33,15 @@ impl Errand {
     fn new(what: impl Into<String>, call: Call) -> Self {
         Self { what: what.into(), call: Some(call) }
     }
+}
+
+/// Someone other than the owner who gave a key its gas, and gets back what is left of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Sponsor {
+    /// Their account.
+    pub address: Address,
+    /// What they gave.
+    pub wei: u64,
 }
 
 impl Account {
@@ -152,6 +163,13 @@ impl Account {
         })
     }
 
+    /// Whether it is a permit that has been drawn or ended, and so can take nothing more from the owner.
+    pub fn is_used_up(&self, rpc: &Rpc) -> Result<bool, ChainError> {
+        let Paper::Permit { permit, .. } = &self.grant.paper else { return Ok(false) };
+        let call = Permit2::nonceBitmapCall { owner: self.grant.owner(), word: permit.nonce >> 8 };
+        Ok(rpc.call(self.venue.book.permit2, &call, &rpc.head()?)?.bit(permit.nonce.byte(0).into()))
+    }
+
     fn caged(&self) -> Result<(Address, &Terms), ChainError> {
         match &self.grant.paper {
             Paper::Cage { cage, terms, .. } => Ok((*cage, terms)),
@@ -180,7 +198,7 @@ impl Account {
 
     /// What the key itself sends to give everything back: approvals ended, a float's tokens, and then its ether.
     /// Each depends on the last, so there is one at a time, until `None`.
-    pub fn next_return(&self, rpc: &Rpc) -> Result<Option<Errand>, ChainError> {
+    pub fn next_return(&self, rpc: &Rpc, sponsor: Option<Sponsor>) -> Result<Option<Errand>, ChainError> {
         let head = rpc.head()?;
         let holdings = self.holdings(rpc, &head)?;
         if let Some(approved) = holdings.approved.into_iter().find(|approved| approved.is_positive()) {
@@ -189,19 +207,34 @@ impl Account {
                 self.approve(Amount::zero(approved.token())),
             )));
         }
-        if let Some(tokens) =
-            holdings.tokens.into_iter().find(|tokens| self.is_float() && tokens.is_positive())
-        {
+        if let Some(tokens) = holdings.in_key.into_iter().find(|tokens| tokens.is_positive()) {
             return Ok(Some(Errand::new(format!("return {}", money(tokens)), self.sweep(tokens))));
         }
         let cost = 200_000 * Fees::at(head.base_fee).most + self.venue.look(rpc, &head)?.l1_fee;
-        let spare = holdings.gas.checked_sub(cost).filter(|&spare| spare > cost);
-        Ok(spare.map(|wei| {
-            Errand::new(
-                format!("return {} of gas", money(ether(wei))),
-                Call::payment(self.grant.owner(), wei),
-            )
+        // A Golem that is still to hand its identity over needs gas for that.
+        let chores = if holdings.has_identity && sponsor.is_none() { 8 * cost } else { 0 };
+        // The owner's part goes first, so that being cut off and starting again pays nobody twice.
+        let shares = [(self.grant.owner(), sponsor.map_or(chores, |sponsor| sponsor.wei.into()))];
+        let mut shares = shares.into_iter().chain(sponsor.map(|sponsor| (sponsor.address, 0)));
+        Ok(shares.find_map(|(to, kept)| {
+            let wei = holdings.gas.checked_sub(kept + cost).filter(|&spare| spare > cost)?;
+            Some(Errand::new(format!("return {} of gas", money(ether(wei))), Call::payment(to, wei)))
         }))
+    }
+
+    /// Sends all that [`Self::next_return`] asks for, and tells `each` of it.
+    pub fn give_back(
+        &self,
+        rpc: &Rpc,
+        key: &Signer,
+        sponsor: Option<Sponsor>,
+        mut each: impl FnMut(&Errand, B256),
+    ) -> Result<(), ChainError> {
+        for _ in 0..MOST_RETURNS {
+            let Some(errand) = self.next_return(rpc, sponsor)? else { break };
+            each(&errand, Owner::new(rpc, &self.venue.book, key).run(&errand)?);
+        }
+        Ok(())
     }
 }
 
@@ -237,13 +270,15 @@ impl<'a> Owner<'a> {
         }
         let (sent, mut wait) = (rpc.clock().elapsed(), LOOK_EVERY);
         while rpc.clock().elapsed() < sent + PATIENCE {
-            // The next errand reads the head, which must have this one in it.
-            let in_head = |number| rpc.head().is_ok_and(|head: Header| head.number >= number);
             match rpc.receipt(signed.hash) {
                 Ok(Some(receipt)) if !receipt.succeeded() => {
                     return Err(ChainError::Reverts(format!("transaction {} reverted", signed.hash).into()));
                 }
-                Ok(Some(receipt)) if in_head(receipt.block_number) => return Ok(signed.hash),
+                Ok(Some(receipt)) => {
+                    // The next errand reads the head, which must have this one in it.
+                    rpc.has_reached(receipt.block_number);
+                    return Ok(signed.hash);
+                }
                 _ => rpc.clock().sleep(wait),
             }
             wait = (wait * 2).min(Duration::from_secs(1));

@@ -52,6 +52,9 @@ pub struct Holdings {
     pub tokens: [Amount; 2],
     /// How much of each the router may take from a float.
     pub approved: [Amount; 2],
+    /// What is in the key's own wallet, whatever the grant.
+    pub in_key: [Amount; 2],
+    pub(crate) has_identity: bool,
     /// Whether the owner has ended the grant on chain.
     pub revoked: bool,
     /// Whether there is an identity registry.
@@ -163,6 +166,10 @@ impl Venue {
     }
 }
 
+fn share(terms: &Terms, books: &PolicyCage::Books) -> U256 {
+    I256::from_raw(terms.capital).saturating_add(books.proceeds).max(I256::ZERO).into_raw()
+}
+
 impl Account {
     /// Reads the Golem's own state.
     pub fn holdings(&self, rpc: &Rpc, block: &Header) -> Result<Holdings, ChainError> {
@@ -178,6 +185,8 @@ impl Account {
                     .add(venue.address(token), Erc20::allowanceCall { owner: key, spender: book.router }),
             )
         });
+        let in_key = [venue.quote, venue.base]
+            .map(|token| (token, questions.add(venue.address(token), Erc20::balanceOfCall { owner: key })));
         let registry = questions.add(book.identity_registry, Erc20::balanceOfCall { owner: key });
         let anchors =
             questions.add(self.anchors, Anchors::anchorsOfCall { key, skip: U256::ZERO, most: U256::ZERO });
@@ -203,7 +212,12 @@ impl Account {
             ))
         });
         let (cash, held) = (cash?, held?);
+        let [own_cash, own_held] = in_key.map(|(token, balance)| {
+            answers.need(&balance, "the key's tokens").map(|units| amount(units, token))
+        });
         let mut holdings = Holdings {
+            in_key: [own_cash?, own_held?],
+            has_identity: answers.get(&registry).is_some_and(|count| !count.is_zero()),
             gas: answers.need(&gas, "the key's ether")?.saturating_to(),
             tokens: [cash.0, held.0],
             approved: [cash.1, held.1],
@@ -216,14 +230,29 @@ impl Account {
         };
         if let Some((terms, books, first, notice)) = caged {
             let books = answers.need(&books, "PolicyCage")?;
-            let share =
-                I256::from_raw(terms.capital).saturating_add(books.proceeds).max(I256::ZERO).into_raw();
-            holdings.tokens =
-                [cash.0.min(amount(share, venue.quote)), held.0.min(amount(books.held, venue.base))];
+            holdings.tokens = [
+                cash.0.min(amount(share(terms, &books), venue.quote)),
+                held.0.min(amount(books.held, venue.base)),
+            ];
             holdings.revoked |= answers.need(&first, "PolicyCage")? > terms.serial;
             holdings.cage = Some(self.cage(terms, &books, answers.need(&notice, "the Warden")?, block.time));
         }
         Ok(holdings)
+    }
+
+    /// The quote and base tokens that PolicyCage's books give the key, if earlier grants to it have changed them.
+    pub(crate) fn carried(&self, rpc: &Rpc, block: &Header) -> Result<Option<[Amount; 2]>, ChainError> {
+        let Paper::Cage { cage, terms, .. } = &self.grant.paper else { return Ok(None) };
+        if rpc.code(*cage, block)?.is_empty() {
+            return Ok(None);
+        }
+        let books = rpc.call(
+            *cage,
+            &PolicyCage::booksOfCall { owner: self.grant.owner(), terms: Terms::clone(terms) },
+            block,
+        )?;
+        let tokens = [amount(share(terms, &books), self.venue.quote), amount(books.held, self.venue.base)];
+        Ok((!books.proceeds.is_zero() || !books.held.is_zero()).then_some(tokens))
     }
 
     fn cage(

@@ -90,6 +90,14 @@ impl Store {
         StoreError::from_sqlite(&self.path, &error)
     }
 
+    /// Writes a whole and consistent copy to a new file, also while another process runs the Golem.
+    pub fn copy_to(&self, path: &Path) -> Result<(), StoreError> {
+        self.connection
+            .execute("VACUUM INTO ?1", [path.to_string_lossy()])
+            .map(drop)
+            .map_err(|error| self.failed(error))
+    }
+
     /// An error for damage that only the reader of the bytes can see.
     pub fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
         StoreError::Damaged(self.path.clone(), cause.to_string())

@@ -117,12 +117,16 @@ impl Table {
             }
             screen::note(format_args!("made a key for the Golem in {}", typed(path)));
         }
-        match config.signer()?.address() {
-            key if key == owner => {
-                Err(BadInput("the Golem's key is the owner's own, which no grant can limit".into()).into())
+        let complaint = match config.signer()? {
+            signer if signer.address() == owner => {
+                "the Golem's key is the owner's own, which no grant can limit"
             }
-            key => Ok(key),
-        }
+            Signer::Privy(remote) if !remote.1.can_repay(owner, self.venue.book.chain_id) => {
+                "the Golem's wallet was made for another owner or chain, and could not send its float back; set custody.key to a new file"
+            }
+            signer => return Ok(signer.address()),
+        };
+        Err(BadInput(complaint.into()).into())
     }
 
     /// What must be sent before the grant's file is written, and what after.
@@ -135,13 +139,14 @@ impl Table {
     /// The file is the only record of an earlier grant, so it is not replaced by one that cannot end it.
     fn check_renews(&self, grant: &Grant) -> anyhow::Result<()> {
         let Some(earlier) = self.earlier.as_ref().filter(|earlier| {
-            (earlier.grant().owner(), earlier.grant().key()) != (grant.owner(), grant.key())
+            let kind = |grant: &Grant| (grant.owner(), grant.key(), grant.purse());
+            kind(earlier.grant()) != kind(grant)
         }) else {
             return Ok(());
         };
         let path = self.config.grant.display();
         Err(BadInput(format!(
-            "{path} holds a grant from {} to {}; revoke it first, or set custody.grant to another file",
+            "{path} holds a grant of another kind or between other accounts, from {} to {}; revoke it first, or set custody.grant to another file",
             earlier.grant().owner(),
             earlier.grant().key()
         ))
@@ -149,20 +154,19 @@ impl Table {
     }
 }
 
-fn describe(grant: &Grant) -> String {
-    facts(grant.describe())
-}
-
-fn document(grant: &Grant, table: &Table) -> Value {
-    json!({
+/// A grant for the JSON, and in words.
+fn describe(account: &Account, table: &Table) -> anyhow::Result<(Value, String)> {
+    let (grant, (at_risk, terms)) = (account.grant(), account.exposure(&table.rpc)?);
+    let document = json!({
         "path": table.config.grant.to_string_lossy(),
         "owner": grant.owner(),
         "key": grant.key(),
         "purse": grant.purse(),
         "expires_at": grant.expiry(),
-        "most_at_risk": grant.most_at_risk(),
-        "terms": Value::from_iter(grant.describe()),
-    })
+        "most_at_risk": at_risk,
+        "terms": Value::from_iter(terms.clone()),
+    });
+    Ok((document, facts(terms)))
 }
 
 impl Args {
@@ -198,7 +202,7 @@ impl Args {
     fn offer(&self, table: &Table, owner: Address, overrides: Vec<Override>) -> anyhow::Result<Offer> {
         let purse = match table.config.custody_mode()? {
             CustodyMode::Embedded => Purse::Permit,
-            _ if self.float => Purse::Float,
+            _ if self.float || table.earlier.as_ref().is_some_and(Account::is_float) => Purse::Float,
             _ => Purse::Cage,
         };
         if purse != Purse::Cage && self.limits != Limits::default() {
@@ -248,17 +252,13 @@ impl Args {
         } else {
             format!("\n{}{}", heading("You will also"), owner::list(&all))
         };
-        self.owner.consent(&format!(
-            "{}{}{sending}",
-            heading("You will sign this grant"),
-            describe(offer.draft())
-        ))?;
+        let (mut document, words) = describe(&account, table)?;
+        self.owner.consent(&format!("{}{words}{sending}", heading("You will sign this grant")))?;
         let (grant, signer) = (offer.sign(&key), Signer::Local(key));
         let mut sent = owner::send(&table.rpc, &account, &signer, &before)?;
         // A running Golem must find the new grant before the old one ends.
         grant.write(&table.config.grant)?;
         sent.extend(owner::send(&table.rpc, &account, &signer, &after)?);
-        let mut document = document(&grant, table);
         document["sent"] = sent.into();
         screen.show(&document, || {
             format!("Granted, in {}. `bardo revoke` ends it at any time.", typed(&table.config.grant))
@@ -318,7 +318,7 @@ fn leave_to_wallet(
     let (path, unsent) =
         (table.beside_grant("transactions.json"), Value::from(owner::unsent(account, errands)));
     write_private(&path, &format!("{unsent:#}"), true)?;
-    let mut document = document(account.grant(), table);
+    let (mut document, words) = describe(account, table)?;
     document["to_send"] = unsent;
     screen.show(&document, || {
         let sending = format!(
@@ -326,11 +326,6 @@ fn leave_to_wallet(
             heading(format_args!("Send these from your wallet; they are in {}", typed(&path))),
             owner::list(errands)
         );
-        format!(
-            "{}{}\n{}{next}",
-            heading(title),
-            describe(account.grant()),
-            if errands.is_empty() { "" } else { &sending }
-        )
+        format!("{}{words}\n{}{next}", heading(title), if errands.is_empty() { "" } else { &sending })
     })
 }

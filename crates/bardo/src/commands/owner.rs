@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use golem_chain::{Account, Errand, LocalKey, Owner, Rpc, Signer};
+use golem_chain::{Account, B256, Errand, LocalKey, Owner, Rpc, Signer};
 use serde_json::{Value, json};
 
 use crate::chain::passphrase;
@@ -76,10 +76,15 @@ pub(crate) fn send(
         let hash = Owner::new(rpc, &account.venue().book, signer)
             .run(errand)
             .with_context(|| format!("cannot {}", errand.what))?;
-        screen::tell("done", format_args!("{}\n      {hash}", errand.what));
-        Ok(json!({ "what": errand.what, "hash": hash }))
+        Ok(done(errand, hash))
     };
     errands.iter().map(send).collect()
+}
+
+/// Tells of an errand that has landed, and returns it for the JSON.
+pub(crate) fn done(errand: &Errand, hash: B256) -> Value {
+    screen::tell("done", format_args!("{}\n      {hash}", errand.what));
+    json!({ "what": errand.what, "hash": hash })
 }
 
 /// Errands as transactions for the owner's own wallet to send.

@@ -11,9 +11,6 @@ use crate::config::Config;
 use crate::inputs::BadInput;
 use crate::screen::{self, Screen, facts, heading};
 
-/// Two approvals, two tokens and the ether.
-const MOST_RETURNS: usize = 5;
-
 #[derive(clap::Args)]
 pub(crate) struct Common {
     #[command(flatten)]
@@ -73,13 +70,14 @@ impl Revoke {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let config = self.common.config.load()?;
         let (rpc, account) = config.account()?;
-        let preface = format!("{}{}\n", heading("The grant"), facts(account.grant().describe()));
+        let preface = format!("{}{}\n", heading("The grant"), facts(account.exposure(&rpc)?.1));
         // After the owner's wallet has sent the revocation, running this again brings back the rest.
-        let errands =
-            match account.holdings(&rpc, &rpc.head()?)?.revoked && self.common.owner.owner_key.is_none() {
-                true => Vec::new(),
-                false => account.revocation(&rpc)?,
-            };
+        let is_over = account.holdings(&rpc, &rpc.head()?)?.revoked || account.is_used_up(&rpc)?;
+        let errands = if is_over && self.common.owner.owner_key.is_none() {
+            Vec::new()
+        } else {
+            account.revocation(&rpc)?
+        };
         let Some(mut sent) = self.common.carry_out(screen, &rpc, &account, &preface, &errands)? else {
             return Ok(());
         };
@@ -90,9 +88,7 @@ impl Revoke {
             ));
         }
         let holdings = account.holdings(&rpc, &rpc.head()?)?;
-        let [cash, held] = holdings
-            .tokens
-            .map(|tokens| if account.is_float() { tokens } else { Amount::zero(tokens.token()) });
+        let [cash, held] = holdings.in_key;
         let left = json!({ "usdc": cash, "weth": held, "ether": ether(holdings.gas) });
         screen.show(&json!({ "sent": sent, "to_send": [], "left_with_key": left }), || {
             let at_risk = match cash.is_positive() || held.is_positive() {
@@ -110,7 +106,7 @@ impl Revoke {
 }
 
 fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value>) -> anyhow::Result<()> {
-    if account.next_return(rpc)?.is_none() {
+    if account.next_return(rpc, None)?.is_none() {
         return Ok(());
     }
     let signer = config.signer()?;
@@ -119,11 +115,7 @@ fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value
         "{} is not the grant's key",
         config.key.display()
     );
-    for _ in 0..MOST_RETURNS {
-        let Some(errand) = account.next_return(rpc)? else { break };
-        sent.extend(owner::send(rpc, account, &signer, &[errand])?);
-    }
-    Ok(())
+    Ok(account.give_back(rpc, &signer, None, |errand, hash| sent.push(owner::done(errand, hash)))?)
 }
 
 #[derive(clap::Args)]

@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// Stop after this many ticks, once any order has settled, without killing the Golem
     #[arg(long, value_name = "N")]
     ticks: Option<u64>,
+    /// A dead Golem's folder, for a newborn to inherit calibration, evidence and lessons from
+    #[arg(long, value_name = "DIR")]
+    parent: Option<PathBuf>,
     #[command(flatten)]
     set: SetArgs,
     #[command(flatten)]
@@ -53,6 +56,7 @@ impl Args {
             read: &self.read,
             rules_only: None,
             ticks: self.ticks,
+            parent: self.parent,
         }
         .run(screen)
     }

@@ -52,6 +52,9 @@ fn a_local_key_is_encrypted_and_a_grant_is_shown_before_anything_is_signed() {
 
     desk.ok(&format!("grant {AS_OWNER}"));
     assert_eq!(desk.json(&format!("run {CONFIG} --dir g --ticks 1"))["trades"], 1);
+    let smaller = desk.run(&format!("grant {CONFIG} --owner-key dev/owner.key --capital 100")).stderr;
+    assert!(smaller.contains("Carried over") && !smaller.contains("all 100.00 USDC"), "{smaller}");
+    desk.fails(&format!("grant {AS_OWNER} --float"), 2, "a grant of another kind");
     desk.ok(&format!("reclaim --weth 1 {AS_OWNER}"));
     assert!(
         desk.json(&format!("run {CONFIG} --dir g --ticks 1"))["deposits"]
@@ -186,10 +189,13 @@ fn an_embedded_wallet_is_funded_through_permit2_held_to_its_policy_and_swept_bac
     let before = stack.balances(owner);
     desk.ok(&format!("run {CONFIG} --dir g --ticks 1"));
     assert_eq!((stack.balances(wallet)[0], permit2()), (5_000_000_000, 0));
+    let stranger = address(&stack.about["accounts"][1]["address"]);
+    desk.fails(&format!("grant {CONFIG} --owner {stranger}"), 2, "made for another owner");
     desk.ok("dissolve g");
     desk.ok(&format!("run {CONFIG} --dir g"));
     assert_eq!(
         (stack.balances(owner), &stack.balances(wallet)[..2]),
         ([before[0] + desk.booked("g")[0], before[1], before[2]], &[0, 0][..])
     );
+    assert_eq!(desk.json(&format!("revoke {CONFIG}"))["left_with_key"]["usdc"], "0");
 }

@@ -34,6 +34,8 @@ pub enum Request {
     Dissolve,
     /// Start a successor to a dead Golem.
     Succeed,
+    /// Settle as `life.on_death` says, and die with no heir: its hosting is ending.
+    Expire,
 }
 
 /// What came of a request that was carried out.
@@ -47,20 +49,29 @@ pub struct Reply {
 }
 
 impl Request {
-    const WORDS: [(Self, &str); 5] = [
+    const WORDS: [(Self, &str); 6] = [
         (Self::Pause, "pause"),
         (Self::Resume, "resume"),
         (Self::Kill, "kill"),
         (Self::Dissolve, "dissolve"),
         (Self::Succeed, "succeed"),
+        (Self::Expire, "expire"),
     ];
+
+    /// The request with this name, such as `pause`.
+    pub fn named(word: &str) -> Option<Self> {
+        Self::WORDS.into_iter().find(|&(_, known)| known == word).map(|(request, _)| request)
+    }
+
+    /// Its name.
+    pub fn name(self) -> &'static str {
+        Self::WORDS.into_iter().find(|&(request, _)| request == self).expect("each has a word").1
+    }
 
     /// Has the request carried out and journalled: by the running host, or else by this process.
     pub fn send(self, folder: &Path) -> Result<Reply, Error> {
         let store = Store::open(folder)?;
-        let (_, word) =
-            Self::WORDS.into_iter().find(|&(request, _)| request == self).expect("each has a word");
-        let (id, sent, mut running) = (store.ask(word)?, Instant::now(), true);
+        let (id, sent, mut running) = (store.ask(self.name())?, Instant::now(), true);
         loop {
             if let Some(answer) = store.take_answer(id)? {
                 return match answer.strip_prefix(REFUSED) {
@@ -99,9 +110,7 @@ impl Golem {
     pub(crate) fn answer_requests(&mut self, now: Timestamp) -> Result<Vec<&'static str>, Error> {
         let mut notices = Vec::new();
         for (id, word) in self.store.requests()? {
-            let request =
-                Request::WORDS.into_iter().find(|&(_, known)| known == word).map(|(request, _)| request);
-            let answer = request
+            let answer = Request::named(&word)
                 .ok_or("this Golem's host does not know that request")
                 .and_then(|request| self.obey(request, now));
             self.batch
@@ -121,6 +130,9 @@ impl Golem {
             (_, false) => return Err("the Golem is dead; `bardo succeed` starts its successor"),
             (Request::Pause, _) => Entry::Command(Command::Pause),
             (Request::Resume, _) => Entry::Command(Command::Resume),
+            // An owner's dissolution sells, which `on_death` may not.
+            (Request::Expire, _) if self.state.engine.is_dying() => return Ok("It is dying already."),
+            (Request::Expire, _) => Entry::Command(Command::Expire),
             (Request::Kill, _) => Entry::Command(Command::Kill),
             (Request::Dissolve, _) => Entry::Command(Command::Dissolve),
         };
@@ -133,6 +145,7 @@ impl Golem {
             }
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
+            Request::Expire => "Its hosting is ending. It settles as life.on_death says.",
             Request::Kill if self.state.engine.is_busy() => {
                 "Killed. An order was already in flight, and is booked if it fills."
             }

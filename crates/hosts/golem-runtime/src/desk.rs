@@ -10,7 +10,7 @@ use crate::files::Files;
 use crate::golem::Golem;
 use crate::reload::Watcher;
 use crate::state::{Entry, Topic};
-use crate::{Error, News, StrategyFile};
+use crate::{Error, News, Status, StrategyFile};
 
 pub(crate) struct Desk {
     pub(crate) golem: Golem,
@@ -23,6 +23,8 @@ pub(crate) struct Desk {
     next_strategy: Option<Strategy>,
     /// What is to be told once it is committed, and whether each is an alert.
     news: Vec<(String, bool)>,
+    /// The last input whose status has been told.
+    told: u64,
 }
 
 impl Desk {
@@ -44,6 +46,7 @@ impl Desk {
                 .collect(),
             golem,
             extensions,
+            told: 0,
             time: Timestamp::default(),
             watcher: watch.and_then(Watcher::new),
             next_strategy: Some(strategy),
@@ -139,6 +142,9 @@ impl Desk {
         }
         for (text, is_alert) in self.news.drain(..) {
             self.extensions.tell(if is_alert { News::Alert(&text) } else { News::Notice(&text) });
+        }
+        if self.extensions.want_status() && std::mem::replace(&mut self.told, state.seq) != state.seq {
+            self.extensions.tell(News::Status(&Status::of(state, true)?));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use golem_core::Timestamp;
 use golem_defi::Trading;
 use golem_heartbeat::Event;
 
-use crate::{Error, ShutdownPhase};
+use crate::{Error, ShutdownPhase, Status};
 
 /// Why an extension could not do its work.
 pub type ExtensionError = Box<dyn std::error::Error + Send + Sync>;
@@ -26,6 +26,8 @@ pub enum News<'a> {
     Notice(&'a str),
     /// Something is wrong, and stays in the Golem's status until it is mended.
     Alert(&'a str),
+    /// How the Golem stands, at the start and after each change. Only for one that [`Extension::wants_status`].
+    Status(&'a Status),
     /// The host has entered a phase of its shutdown.
     Shutdown(ShutdownPhase),
 }
@@ -39,6 +41,11 @@ pub trait Extension {
     /// The extensions that must hear each piece of news before this one.
     fn after(&self) -> &[&str] {
         &[]
+    }
+
+    /// Whether it is to hear [`News::Status`], which slows a fast replay.
+    fn wants_status(&self) -> bool {
+        false
     }
 
     /// Takes a piece of news. It must not block: the heartbeat waits for it.
@@ -78,12 +85,17 @@ impl Extensions {
         extension.after().iter().all(|name| self.0.iter().any(|earlier| earlier.name() == *name))
     }
 
+    pub(crate) fn want_status(&self) -> bool {
+        self.0.iter().any(|extension| extension.wants_status())
+    }
+
     pub(crate) fn tell(&mut self, news: News<'_>) {
         let mut dropped: Vec<(String, String)> = Vec::new();
         self.0.retain_mut(|extension| {
             let lost = dropped.iter().find(|(name, _)| extension.after().contains(&name.as_str()));
             let result = match lost {
                 Some((name, _)) => Err(format!("it needs `{name}`")),
+                None if matches!(news, News::Status(_)) && !extension.wants_status() => Ok(()),
                 None => extension.hear(news).map_err(|error| error.to_string()),
             };
             result.map_err(|cause| dropped.push((extension.name().into(), cause))).is_ok()

@@ -16,7 +16,7 @@ use crate::golem::Golem;
 use crate::live::Live;
 use crate::paper::Paper;
 use crate::state::{Entry, Genesis};
-use crate::{Chain, Error, Extension, StrategyFile};
+use crate::{Chain, Error, Extension, StrategyFile, parent};
 
 /// A simulated fill reaches nobody, so a replay can commit many ticks at once: this many inputs, or what it
 /// has done in this long. That is also how long a command or a signal can wait.
@@ -42,6 +42,8 @@ pub struct Plan<'a> {
     pub seed: Option<u64>,
     /// Whether the rules run alone. A folder keeps the choice that it began with, false by default.
     pub rules_only: Option<bool>,
+    /// The folder of a dead Golem for a newborn to inherit from. Its books and its key are not inherited.
+    pub parent: Option<PathBuf>,
     /// Stop after this many more ticks.
     pub ticks: Option<u64>,
     /// The least time between the bars of a replay.
@@ -71,6 +73,7 @@ impl<'a> Plan<'a> {
             watch: None,
             seed: None,
             rules_only: None,
+            parent: None,
             ticks: None,
             pace,
             stop,
@@ -136,14 +139,18 @@ impl<'a> Host<'a> {
         let golem = Golem::open_or_create(&plan.folder, || {
             let (mut setup, strategy) = (Setup::default(), plan.strategy.clone());
             (setup.seed, setup.rules_only) = (plan.seed.unwrap_or(0), plan.rules_only.unwrap_or(false));
-            match &plan.world {
-                World::Chain(chain) => chain.conceive(setup, strategy),
+            let (mut genesis, mut entries) = match &plan.world {
+                World::Chain(chain) => chain.conceive(setup, strategy)?,
                 World::Replay(series) => {
                     setup.simulated = series.is_simulated();
                     let genesis = Genesis { setup, strategy, interval: series.interval(), origin: None };
-                    Ok((genesis, vec![(series.bars()[0].time, Entry::Begin)]))
+                    (genesis, vec![(series.bars()[0].time, Entry::Begin)])
                 }
+            };
+            if let Some(folder) = &plan.parent {
+                parent::bequeath(folder, &mut genesis, &mut entries)?;
             }
+            Ok((genesis, entries))
         })?;
 
         let (state, began) = (&golem.state, golem.state.tracker.setup());

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use golem_chain::B256;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Fill, Revision, Strategy, Swap, Trading};
-use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Input, Outbox};
+use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Heritage, Input, Outbox};
 use golem_market_data::Bar;
 use golem_mortality::Cause;
 use golem_results::{Setup, Summary, Tracker, Trade};
@@ -48,6 +48,7 @@ pub(crate) enum Entry {
     Command(Command),
     Revise(Box<Revision>),
     Hasten,
+    Inherit(Box<Heritage>),
     Chain(Box<Step>),
     /// Something is wrong, or with `None` no longer is.
     Alert(Topic, Option<String>),
@@ -196,6 +197,7 @@ impl State {
                 settings: Box::new(revision.strategy().settings()),
                 revision: *revision,
             }),
+            Entry::Inherit(heritage) => self.step(Input::Inherit(heritage)),
             Entry::Hasten => self.step(Input::Hasten),
             Entry::Chain(step) => self.follow(*step),
             Entry::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),

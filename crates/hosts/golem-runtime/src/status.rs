@@ -91,10 +91,14 @@ impl Status {
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut state =
             State::recover(&Store::open(folder)?)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
+        Self::of(&mut state, Lock::is_held(folder))
+    }
+
+    pub(crate) fn of(state: &mut State, running: bool) -> Result<Self, Error> {
         let (summary, trading) = (state.summary()?, state.engine.domain());
         Ok(Self {
             title: trading.strategy().title().clone(),
-            running: Lock::is_held(folder),
+            running,
             time: state.now,
             price: trading.last_bar().map(|bar| bar.close),
             cash: trading.books().cash,

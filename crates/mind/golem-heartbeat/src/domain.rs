@@ -99,6 +99,11 @@ pub trait ActionDomain: PredictionDomain {
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;
 
+    /// What is left of an exit that has just been settled in part. It is sent at once, and not at the next tick.
+    fn remainder(&self, _action: &Self::Action, _receipt: &Self::Receipt) -> Option<Self::Intent> {
+        None
+    }
+
     /// Books a running cost.
     fn charge(&mut self, cost: Amount);
 

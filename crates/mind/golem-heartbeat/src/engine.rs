@@ -7,7 +7,7 @@ use golem_safety::Policy;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::AdaptiveClock;
-use crate::digest::{Digest, Entry};
+use crate::digest::{self, Digest, Entry};
 use crate::evidence::Evidence;
 use crate::memory::Memory;
 use crate::{
@@ -106,6 +106,7 @@ impl<D: ActionDomain> Engine<D> {
             Input::Command(command) => self.obey(command, out),
             Input::Revise { settings, revision } => self.revise(*settings, revision, out),
             Input::Adjust(adjustment) => self.domain.adjust(adjustment, self.now),
+            Input::Inherit(heritage) => self.inherit(*heritage),
             Input::Hasten => self.hasten(out),
             Input::Publish => self.publish(out),
         }
@@ -158,9 +159,11 @@ impl<D: ActionDomain> Engine<D> {
         let Some(InFlight { by, action, .. }) = self.in_flight.take_if(|in_flight| in_flight.id == id) else {
             return;
         };
+        let mut rest = None;
         let event = match result {
             Ok(receipt) => {
                 self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
+                rest = self.domain.remainder(&action, &receipt).filter(|_| self.life.is_some());
                 Event::Settled { id, by, receipt }
             }
             Err(reason) => {
@@ -173,6 +176,12 @@ impl<D: ActionDomain> Engine<D> {
             }
         };
         out.events.push((self.now, event));
+        if let Some(Ok(permit)) =
+            rest.map(|rest| self.simulate(rest).and_then(|action| self.validate(action)))
+        {
+            self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
+            self.execute(by, permit, out);
+        }
         self.die_if_settled(out);
     }
 

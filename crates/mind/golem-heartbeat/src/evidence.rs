@@ -40,6 +40,15 @@ struct Trial<S> {
     peak: f64,
 }
 
+/// What a rule has shown, apart from its shadow position.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Proof {
+    gate: Gate,
+    admitted: bool,
+    growth: f64,
+    peak: f64,
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(bound(serialize = "D::Shadow: Serialize", deserialize = "D::Shadow: Deserialize<'de>"))]
 pub(crate) struct Evidence<D: ActionDomain> {
@@ -70,17 +79,33 @@ impl<D: ActionDomain> Evidence<D> {
         kept: &[Option<usize>],
         settings: GateSettings,
     ) {
-        let gated = rules.iter().filter(|rule| rule.gated).count();
+        let proofs = self.proofs(kept);
         if !kept.iter().copied().eq((0..self.trials.len()).map(Some)) {
-            let old = std::mem::replace(self, Self::new(domain, rules, settings));
-            for (trial, was) in
-                self.trials.iter_mut().zip(kept).filter_map(|(trial, at)| Some((trial, &old.trials[(*at)?])))
-            {
-                (trial.gate, trial.admitted, trial.growth, trial.peak) =
-                    (was.gate.clone(), was.admitted, was.growth, was.peak);
-            }
+            *self = Self::new(domain, rules, settings);
         }
-        self.trials.iter_mut().for_each(|trial| trial.gate.revise(settings, gated));
+        self.restore(proofs, settings);
+    }
+
+    /// The proof of the rule at each of these positions.
+    pub(crate) fn proofs(&self, kept: &[Option<usize>]) -> Vec<Option<Proof>> {
+        let proof = |was: &Trial<_>| Proof {
+            gate: was.gate.clone(),
+            admitted: was.admitted,
+            growth: was.growth,
+            peak: was.peak,
+        };
+        kept.iter().map(|at| Some(proof(&self.trials[(*at)?]))).collect()
+    }
+
+    pub(crate) fn restore(&mut self, proofs: Vec<Option<Proof>>, settings: GateSettings) {
+        let gated = self.trials.iter().filter(|trial| trial.gated).count();
+        for (trial, proof) in self.trials.iter_mut().zip(proofs) {
+            if let Some(was) = proof {
+                (trial.gate, trial.admitted, trial.growth, trial.peak) =
+                    (was.gate, was.admitted, was.growth, was.peak);
+            }
+            trial.gate.revise(settings, gated);
+        }
     }
 
     /// Carries every shadow to this tick, and tells `each` what each rule gained since the last.

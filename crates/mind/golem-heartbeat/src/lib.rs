@@ -18,6 +18,7 @@ mod domain;
 mod engine;
 mod evidence;
 mod heartbeat;
+mod heritage;
 mod memory;
 mod owner;
 mod protocol;
@@ -31,6 +32,7 @@ pub use cortical::CorticalState;
 pub use domain::{ActionDomain, MAX_RULES, RuleSpec, Stance};
 pub use engine::Engine;
 pub use evidence::RuleEvidence;
+pub use heritage::Heritage;
 pub use protocol::{Command, Effect, EffectId, Event, Input, Outbox};
 pub use record::{
     DecisionCycleRecord, HeldBack, Hold, Recall, Refusal, RuleOutcome, Source, Verdict, Verification,

@@ -61,6 +61,8 @@ pub enum Input<D: ActionDomain> {
     Adjust(D::Adjustment),
     /// Have a dying Golem close its position now, without waiting for its next tick.
     Hasten,
+    /// Takes what another line has left. It is ignored once a Golem is alive.
+    Inherit(Box<crate::Heritage>),
     /// Publish the present state as events now, without waiting for the slow timescale.
     Publish,
 }

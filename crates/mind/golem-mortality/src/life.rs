@@ -71,7 +71,7 @@ pub enum Cause {
     Killed,
     /// Its owner had it close everything and end.
     Dissolved,
-    /// Its grant was about to run out.
+    /// Its grant or its hosting was about to end.
     Expired,
     /// Its grant was revoked, or ran out before it could settle.
     Revoked,
@@ -86,7 +86,7 @@ impl fmt::Display for Cause {
             Self::Hayflick => "it reached its tick limit",
             Self::Killed => "its owner killed it",
             Self::Dissolved => "its owner dissolved it",
-            Self::Expired => "its grant was about to run out",
+            Self::Expired => "its grant or its hosting was ending",
             Self::Revoked => "its grant was revoked or had run out",
         })
     }

@@ -227,6 +227,16 @@ impl Oracle {
         self.tracks.iter().map(|track| track.calibrator.samples()).sum()
     }
 
+    /// Takes another oracle's calibration, in each category that both have. Its open predictions are left.
+    pub fn inherit(&mut self, parent: &Self) {
+        let kind = |track: &Track| (track.category.item, track.category.horizon, track.category.grace);
+        for track in &mut self.tracks {
+            if let Some(was) = parent.tracks.iter().find(|was| kind(was) == kind(track)) {
+                (track.calibrator, track.changes) = (was.calibrator.clone(), was.changes.clone());
+            }
+        }
+    }
+
     /// Passes calibration to an heir: the newest `confidence` share of each category's errors, and no more
     /// than `most` of them. Open predictions stay open.
     pub fn bequeath(&mut self, confidence: f64, most: usize) {

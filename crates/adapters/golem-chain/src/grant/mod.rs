@@ -138,19 +138,27 @@ impl Grant {
 
     /// Reads its file.
     pub fn read(path: &Path) -> Result<Self, ChainError> {
-        let wrong =
-            |cause: &dyn std::fmt::Display| unusable(path, format_args!("it is not a usable grant: {cause}"));
-        let value: serde_json::Value =
-            serde_json::from_str(read_private(path)?.expose()).map_err(|_| wrong(&"it is not JSON"))?;
+        let value = serde_json::from_str(read_private(path)?.expose());
+        let value = value.map_err(|_| unusable(path, "it is not a usable grant: it is not JSON"))?;
+        Self::from_json(value).map_err(|error| unusable(path, error))
+    }
+
+    /// Reads what its file holds.
+    pub fn from_json(value: serde_json::Value) -> Result<Self, ChainError> {
+        let wrong = |cause: &str| ChainError::Input(format!("it is not a usable grant: {cause}"));
         if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
-            return Err(unusable(
-                path,
-                format_args!("it has format version {version}, which needs a newer Bardo"),
-            ));
+            return Err(ChainError::Input(format!(
+                "it has format version {version}, which needs a newer Bardo"
+            )));
         }
         // The cause is not quoted, since the file may be a key that was named by mistake.
-        Self::new(serde_json::from_value(value).map_err(|_| wrong(&"a field is missing or damaged"))?)
-            .map_err(|cause| wrong(&cause))
+        Self::new(serde_json::from_value(value).map_err(|_| wrong("a field is missing or damaged"))?)
+            .map_err(wrong)
+    }
+
+    /// What its file holds.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(&self.file).expect("it is JSON")
     }
 
     /// Writes its file, in place of any other.

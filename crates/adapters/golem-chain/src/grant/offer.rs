@@ -1,13 +1,13 @@
 //! Drawing up a grant, and getting it signed.
 
-use alloy_primitives::{Address, B256, Bytes, Signature, U256, keccak256};
-use alloy_sol_types::{SolCall, SolStruct, SolValue, eip712_domain};
+use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
+use alloy_sol_types::{SolStruct, SolValue, eip712_domain};
 use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Body, File, Paper, PermitTerms, ROOT, VERSION, hashed_part};
-use crate::abi::{self, Caveat, Delegation, PolicyCage, Terms, isValidSignatureCall, signed};
+use crate::abi::{self, Caveat, Delegation, PolicyCage, Terms, signed};
 use crate::venue::units;
 use crate::{AddressBook, ChainError, Grant, Header, LocalKey, Rpc, Venue};
 
@@ -82,6 +82,23 @@ fn seconds(span: Span) -> U256 {
     U256::from(span.seconds().max(0))
 }
 
+/// One delegation from the owner, with no signature yet.
+fn context((owner, key): (Address, Address), caveats: Vec<(Address, Vec<u8>)>, salt: U256) -> Bytes {
+    let caveat =
+        |(enforcer, terms): (Address, Vec<u8>)| Caveat { enforcer, terms: terms.into(), args: Bytes::new() };
+    let caveats = caveats.into_iter().map(caveat).collect();
+    vec![Delegation {
+        delegate: key,
+        delegator: owner,
+        authority: ROOT,
+        caveats,
+        salt,
+        signature: Bytes::new(),
+    }]
+    .abi_encode()
+    .into()
+}
+
 impl Offer {
     /// Draws one up. A key's grants all share one set of books in PolicyCage, so a second is a renewal.
     pub fn new(
@@ -96,25 +113,6 @@ impl Offer {
         let issued = head.time.max(rpc.clock().now());
         let (expiry, capital) = (issued + length, units(bounds.capital));
         let mut serial = U256::from(rpc.clock().elapsed().as_millis());
-        let context = |caveats: Vec<(Address, Vec<u8>)>, salt| {
-            let caveat = |(enforcer, terms): (Address, Vec<u8>)| Caveat {
-                enforcer,
-                terms: terms.into(),
-                args: Bytes::new(),
-            };
-            let caveats = caveats.into_iter().map(caveat).collect();
-            Bytes::from(
-                vec![Delegation {
-                    delegate: key,
-                    delegator: owner,
-                    authority: ROOT,
-                    caveats,
-                    salt,
-                    signature: Bytes::new(),
-                }]
-                .abi_encode(),
-            )
-        };
         let body = match purse {
             Purse::Cage => {
                 let (cage, name) = (book.cage(), keccak256(key));
@@ -156,7 +154,7 @@ impl Offer {
                     oracle,
                     limits,
                 };
-                Body::PolicyCage { context: context(vec![(cage, terms.abi_encode())], serial) }
+                Body::PolicyCage { context: context((owner, key), vec![(cage, terms.abi_encode())], serial) }
             }
             Purse::Float => {
                 let caveats = vec![
@@ -164,13 +162,36 @@ impl Offer {
                     (AddressBook::VALUE_ENFORCER, U256::ZERO.abi_encode()),
                     (AddressBook::TIME_ENFORCER, U256::from(expiry.unix()).abi_encode()),
                 ];
-                Body::Float { context: context(caveats, serial) }
+                Body::Float { context: context((owner, key), caveats, serial) }
             }
             Purse::Permit => Body::Permit2 {
                 permit: PermitTerms { owner, key, amount: capital, nonce: serial, expiry },
                 signature: Bytes::new(),
             },
         };
+        let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, body };
+        Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
+    }
+
+    /// Draws up an allowance of so much USDC a day, for running costs.
+    pub fn daily(
+        rpc: &Rpc,
+        book: &AddressBook,
+        parties: (Address, Address),
+        most: Amount,
+        length: Span,
+    ) -> Result<Self, ChainError> {
+        let issued = rpc.head()?.time;
+        let (start, end) = (U256::from(issued.unix()), U256::from((issued + length).unix()));
+        let caveats = vec![
+            (
+                AddressBook::PERIOD_ENFORCER,
+                (book.usdc, units(most), seconds(Span::DAY), start).abi_encode_packed(),
+            ),
+            (AddressBook::VALUE_ENFORCER, U256::ZERO.abi_encode()),
+            (AddressBook::TIME_ENFORCER, end.abi_encode()),
+        ];
+        let body = Body::Float { context: context(parties, caveats, start) };
         let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, body };
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
@@ -323,14 +344,6 @@ impl Grant {
             Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.signature.clone(),
             Paper::Permit { signature, .. } => signature.clone(),
         };
-        if rpc.code(self.owner(), block)?.is_empty() {
-            let signer = Signature::from_raw(&signature)
-                .and_then(|signature| signature.recover_address_from_prehash(&hash));
-            return Ok(signer.is_ok_and(|signer| signer == self.owner()));
-        }
-        match rpc.call(self.owner(), &isValidSignatureCall { hash, signature }, block) {
-            Err(ChainError::Refused(_)) => Ok(false),
-            answer => Ok(answer? == isValidSignatureCall::SELECTOR),
-        }
+        rpc.accepts(self.owner(), hash, &signature, block)
     }
 }

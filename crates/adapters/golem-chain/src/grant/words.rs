@@ -4,11 +4,31 @@ use golem_core::Amount;
 use golem_core::format::{money, setting};
 
 use super::Paper;
-use crate::{AddressBook, Grant, ether};
+use crate::{Account, AddressBook, ChainError, Grant, Rpc, ether};
+
+type Lines = Vec<(&'static str, String)>;
+
+impl Account {
+    /// The most that can be lost, in USDC at the pool's price, and what the grant allows in labelled lines.
+    pub fn exposure(&self, rpc: &Rpc) -> Result<(Amount, Lines), ChainError> {
+        let (grant, head) = (&self.grant, rpc.head()?);
+        let Some([cash, held]) = self.carried(rpc, &head)? else {
+            return Ok((grant.most_at_risk(), grant.describe(grant.most_at_risk())));
+        };
+        let worth = self.venue.look(rpc, &head)?.pool.value(held, cash.token());
+        let at_risk =
+            cash + worth.map_err(|error| ChainError::Input(format!("what the key holds {error}")))?;
+        let mut lines = grant.describe(at_risk);
+        lines.push(("Carried over", format!(
+            "this key has traded before, so its share is {} and {}, and not the capital of {}. `bardo reclaim` takes tokens out of it; a new key starts afresh.",
+            money(cash), money(held), money(grant.capital())
+        )));
+        Ok((at_risk, lines))
+    }
+}
 
 impl Grant {
-    /// The most of the owner's USDC that can ever be lost under it.
-    pub fn most_at_risk(&self) -> Amount {
+    fn most_at_risk(&self) -> Amount {
         let draws = if let Paper::Float { limit, .. } = self.paper { limit.draws } else { 1 };
         let capital = self.capital();
         Amount::from_units(
@@ -17,9 +37,8 @@ impl Grant {
         )
     }
 
-    /// What it allows and what can be lost, under labels.
-    pub fn describe(&self) -> Vec<(&'static str, String)> {
-        let (bounds, most) = (self.bounds(), money(self.most_at_risk()));
+    fn describe(&self, at_risk: Amount) -> Lines {
+        let (bounds, most) = (self.bounds(), money(at_risk));
         let mut lines = vec![
             ("Owner", format!("{} on {}", self.owner(), AddressBook::name(self.chain_id()))),
             ("Key", self.key().to_string()),
@@ -35,7 +54,7 @@ impl Grant {
             return lines;
         };
         let (period, share) = (bounds.period, |points: u32| setting(f64::from(points) / 1e4));
-        let one_exit = bounds.capital.scale(bounds.exit_band.min(10_000).into(), 10_000);
+        let one_exit = at_risk.scale(bounds.exit_band.min(10_000).into(), 10_000);
         let notice = match bounds.unannounced < bounds.turnover {
             true => format!(
                 " Past {}, each is announced {} ahead, and you can veto it.",

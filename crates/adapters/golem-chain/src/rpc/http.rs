@@ -6,7 +6,7 @@ use std::time::Duration;
 use golem_core::Secret;
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::{Fault, Transport};
 use crate::ChainError;
@@ -32,27 +32,12 @@ impl Http {
         let parsed = parsed.ok_or_else(|| {
             ChainError::Input("an endpoint must be a URL that starts with https:// or http://".into())
         })?;
-        let mut builder = Client::builder()
-            .user_agent(concat!("bardo/", env!("CARGO_PKG_VERSION")))
-            .timeout(TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none());
-        let is_local = match parsed.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if is_local {
-            builder = builder.no_proxy();
-        }
-        if is_local && parsed.scheme() == "http" {
-            // Reading the system's certificates is most of the time that a start takes.
-            builder = builder.tls_certs_only([]);
-        }
         let parts =
             [parsed.username(), parsed.password().unwrap_or(""), parsed.path(), parsed.query().unwrap_or("")];
         let words = parts.into_iter().flat_map(|part| part.split(['/', '&', '=']));
         Ok(Self {
-            client: builder.build().map_err(|error| ChainError::Unanswered(cause(&error.without_url())))?,
+            client: bardo_http::client(&parsed, TIMEOUT)
+                .map_err(|error| ChainError::Unanswered(error.to_string()))?,
             origin: parsed.origin().ascii_serialization(),
             secrets: words
                 .filter(|word| word.len() >= SHORTEST_SECRET)
@@ -74,7 +59,7 @@ impl Http {
     pub(crate) fn exchange(&self, request: RequestBuilder) -> Result<(u16, Option<Value>), Fault> {
         let response = request.send().map_err(|error| match error.is_timeout() {
             true => Fault::Failed(format!("no answer in {} seconds", TIMEOUT.as_secs())),
-            false => Fault::Failed(cause(&error.without_url())),
+            false => Fault::Failed(bardo_http::Unanswered::from(error).to_string()),
         })?;
         let (status, mut body) = (response.status().as_u16(), Vec::new());
         response
@@ -83,11 +68,6 @@ impl Http {
             .map_err(|_| Fault::Failed("its answer broke off".into()))?;
         Ok((status, serde_json::from_slice(&body).ok()))
     }
-}
-
-/// The innermost cause, which is the one that says what happened.
-fn cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), cause)
 }
 
 impl Transport for Http {

@@ -57,6 +57,20 @@ enum Miss {
     Refused(String),
 }
 
+impl Miss {
+    /// A rate limit, or a server behind a load balancer that is a block behind the last one to answer.
+    fn may_pass(&self) -> bool {
+        match self {
+            Self::Fault(fault) => matches!(fault, Fault::Busy),
+            Self::Refused(words) => {
+                ["header not found", "header for hash", "block not found", "unknown block"]
+                    .iter()
+                    .any(|sign| words.to_lowercase().contains(sign))
+            }
+        }
+    }
+}
+
 struct Endpoint {
     transport: Arc<dyn Transport>,
     /// Zero until it has been asked.
@@ -115,6 +129,8 @@ struct Shared {
     /// The chain that was expected, or else the first that answered.
     chain_id: AtomicU64,
     stopped_at: AtomicU64,
+    /// The block of the last errand that landed.
+    landed: AtomicU64,
 }
 
 /// One chain's endpoints, in order of preference. An endpoint on another chain is never used.
@@ -138,7 +154,7 @@ impl Rpc {
         let (endpoints, chain_id) =
             (transports.into_iter().map(endpoint).collect(), chain_id.unwrap_or(0).into());
         Self {
-            shared: Arc::new(Shared { endpoints, clock, chain_id, stopped_at: 0.into() }),
+            shared: Arc::new(Shared { endpoints, clock, chain_id, stopped_at: 0.into(), landed: 0.into() }),
             stop: Arc::default(),
         }
     }
@@ -195,6 +211,11 @@ impl Rpc {
         outcome
     }
 
+    /// Has no later head be older than this block.
+    pub(crate) fn has_reached(&self, block: u64) {
+        self.shared.landed.fetch_max(block, Relaxed);
+    }
+
     fn seconds(&self) -> u64 {
         self.clock().elapsed().as_secs()
     }
@@ -243,7 +264,7 @@ impl Rpc {
                 match self.try_one(endpoint, &ask) {
                     Ok(value) => return Ok(value),
                     Err(miss) => {
-                        busy.extend(matches!(miss, Miss::Fault(Fault::Busy)).then_some(endpoint));
+                        busy.extend(miss.may_pass().then_some(endpoint));
                         error = endpoint.error(miss);
                     }
                 }

@@ -1,6 +1,7 @@
 //! Blocks, receipts, logs and calls.
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use alloy_primitives::{Address, B256, Bytes, U64, U128};
@@ -71,6 +72,10 @@ pub struct Log {
     /// Its transaction.
     #[serde(rename = "transactionHash")]
     pub transaction: B256,
+    #[serde(rename = "blockNumber", default, deserialize_with = "small")]
+    pub(crate) block: u64,
+    #[serde(rename = "logIndex", default, deserialize_with = "small")]
+    pub(crate) index: u64,
 }
 
 impl Log {
@@ -118,6 +123,9 @@ impl Rpc {
     pub fn head(&self) -> Result<Header, ChainError> {
         self.first(|endpoint| {
             let head: Header = endpoint.ask("eth_getBlockByNumber", &json!(["latest", false]))?;
+            if head.number < self.shared.landed.load(Relaxed) {
+                return Err(Miss::Refused("block not found: it is behind the last transaction".into()));
+            }
             match self.clock().now() - head.time > Header::STALE {
                 true => Err(Miss::Fault(Fault::Failed(format!(
                     "its latest block is from {}, so it has fallen behind or this machine's clock is fast",
@@ -160,7 +168,14 @@ impl Rpc {
 
     /// A transaction's receipt. `None` proves nothing: the node may be behind.
     pub fn receipt(&self, hash: B256) -> Result<Option<Receipt>, ChainError> {
-        self.request("eth_getTransactionReceipt", json!([hash]))
+        // One node may have pruned what another still has.
+        let lacking = std::cell::Cell::new(false);
+        let found = self.first(|endpoint| {
+            let receipt: Option<Receipt> = endpoint.ask("eth_getTransactionReceipt", &json!([hash]))?;
+            lacking.set(lacking.get() || receipt.is_none());
+            receipt.ok_or_else(|| Miss::Refused("it has no such receipt".into()))
+        });
+        found.map(Some).or_else(|error| if lacking.get() { Ok(None) } else { Err(error) })
     }
 
     pub(crate) fn call<C: SolCall>(
@@ -177,14 +192,19 @@ impl Rpc {
     }
 
     /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a
-    /// pause, and if one block alone fails, so does the whole query.
+    /// pause, and if one block alone fails, so does the whole query. So it does when it has taken longer than `patience`.
     pub(crate) fn logs(
         &self,
         mut filter: Value,
         blocks: RangeInclusive<u64>,
+        patience: Duration,
     ) -> Result<Vec<Log>, ChainError> {
         let ((mut from, last), mut width, mut logs) = (blocks.into_inner(), WIDEST_RANGE, Vec::new());
+        let start = self.clock().elapsed();
         while from <= last {
+            if self.clock().elapsed() > start + patience {
+                return Err(ChainError::Unanswered("the search of the logs is taking too long".into()));
+            }
             let to = last.min(from + width - 1);
             (filter["fromBlock"], filter["toBlock"]) = (json!(U64::from(from)), json!(U64::from(to)));
             match self.request::<Vec<Log>>("eth_getLogs", json!([filter])) {

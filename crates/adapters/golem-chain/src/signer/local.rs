@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
-use alloy_primitives::{Address, B256, Signature, hex};
+use alloy_primitives::{Address, B256, Bytes, Signature, eip191_hash_message, hex};
 use alloy_signer::SignerSync;
 use alloy_signer_local::PrivateKeySigner;
 use golem_core::{Secret, text};
@@ -107,6 +107,11 @@ impl LocalKey {
     /// Its address.
     pub fn address(&self) -> Address {
         self.0.address()
+    }
+
+    /// Signs text as a wallet's `personal_sign` does, which no contract mistakes for anything else.
+    pub fn sign_text(&self, text: &str) -> Bytes {
+        self.sign(&eip191_hash_message(text)).as_bytes().into()
     }
 
     pub(crate) fn sign(&self, hash: &B256) -> Signature {

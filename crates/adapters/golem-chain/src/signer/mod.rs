@@ -3,6 +3,7 @@
 mod local;
 mod policy;
 mod privy;
+mod privy_wallet;
 
 use alloy_consensus::{SignableTransaction, TxEip1559, TxEnvelope};
 use alloy_eips::eip2718::Encodable2718;
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use local::{LocalKey, write_private};
 pub(crate) use local::{read_private, unusable};
-pub use privy::{Privy, PrivyWallet};
+pub use privy::Privy;
+pub use privy_wallet::{PrivyKey, PrivyWallet};
 
 use crate::{ChainError, Simulated};
 

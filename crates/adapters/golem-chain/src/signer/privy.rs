@@ -6,95 +6,54 @@ use std::time::Duration;
 use alloy_consensus::{SignableTransaction, TxEip1559, TxEnvelope};
 use alloy_eips::eip2718::Decodable2718;
 use alloy_primitives::{Address, Bytes, Signature, U128, hex, keccak256};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use golem_core::{Secret, Untrusted};
-use p256::ecdsa::signature::Signer;
-use p256::ecdsa::{DerSignature, SigningKey};
-use p256::pkcs8::{DecodePrivateKey, EncodePrivateKey, EncodePublicKey};
-use rand_core::OsRng;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use zeroize::Zeroizing;
 
-use super::local::{read_private, unusable};
-use super::{policy, write_private};
+use super::privy_wallet::is_id;
+use super::{PrivyKey, PrivyWallet, policy};
 use crate::{AddressBook, ChainError, Clock, Fault, Http, SystemClock, Transport};
 
 const RETRIES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
 /// How long a signed request is good for.
 const EXPIRY: Duration = Duration::from_secs(120);
-const KEY_PREFIX: &str = "wallet-auth:";
+const SIGNED_HEADERS: [&str; 4] =
+    ["privy-app-id", "privy-idempotency-key", "privy-request-expiry", "privy-authorization-signature"];
 
-fn public(key: &SigningKey) -> String {
-    BASE64_STANDARD.encode(key.verifying_key().to_public_key_der().expect("a key has an encoding"))
-}
+/// Carries a request's `headers` and `body` to whoever has the app's secret, and brings back Privy's answer.
+type Relay = dyn Fn(&Value) -> Result<(u16, Option<Value>), String> + Send + Sync;
 
-fn private(key: &SigningKey) -> Zeroizing<String> {
-    let mut text = Zeroizing::new(String::with_capacity(256) + KEY_PREFIX);
-    BASE64_STANDARD.encode_string(key.to_pkcs8_der().expect("a key has an encoding").as_bytes(), &mut text);
-    text
-}
-
-/// A wallet that Privy keeps, and the key with which a Golem asks it to sign.
-pub struct PrivyWallet {
-    id: String,
-    address: Address,
-    key: SigningKey,
-}
-
-#[derive(Serialize, Deserialize)]
-struct WalletFile<'a> {
-    version: u32,
-    wallet_id: &'a str,
-    address: Address,
-    authorization_key: &'a str,
-}
-
-impl PrivyWallet {
-    /// Reads the file that [`Privy::create_wallet`] wrote.
-    pub fn read(path: &Path) -> Result<Self, ChainError> {
-        let (text, wrong) = (read_private(path)?, || unusable(path, "it is not the file of a Privy wallet"));
-        let file: WalletFile<'_> = serde_json::from_str(text.expose()).map_err(|_| wrong())?;
-        if file.version != 1 {
-            return Err(unusable(
-                path,
-                format_args!("it has format version {}, which needs a newer Bardo", file.version),
-            ));
-        }
-        let der = Zeroizing::new(
-            BASE64_STANDARD
-                .decode(file.authorization_key.trim_start_matches(KEY_PREFIX))
-                .map_err(|_| wrong())?,
-        );
-        let id = Some(file.wallet_id).filter(|id| is_id(id)).ok_or_else(wrong)?.into();
-        Ok(Self { id, address: file.address, key: SigningKey::from_pkcs8_der(&der).map_err(|_| wrong())? })
-    }
-
-    /// Its address.
-    pub fn address(&self) -> Address {
-        self.address
-    }
-}
-
-/// An id goes into a URL, where it must stay one segment.
-fn is_id(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+enum Access {
+    Secret(Secret),
+    Relay(Box<Relay>),
 }
 
 /// One Privy app.
 pub struct Privy {
     http: Http,
     app_id: String,
-    secret: Secret,
+    access: Access,
 }
 
 impl Privy {
     /// The app at this API. Nothing is sent yet.
     pub fn new(url: &Secret, app_id: &str, secret: Secret) -> Result<Self, ChainError> {
+        Self::with(url, app_id, Access::Secret(secret))
+    }
+
+    /// The same for a machine that must not hold the app's secret. `relay` leads to [`Self::forward`].
+    pub fn relayed(
+        url: &Secret,
+        app_id: &str,
+        relay: impl Fn(&Value) -> Result<(u16, Option<Value>), String> + Send + Sync + 'static,
+    ) -> Result<Self, ChainError> {
+        Self::with(url, app_id, Access::Relay(Box::new(relay)))
+    }
+
+    fn with(url: &Secret, app_id: &str, access: Access) -> Result<Self, ChainError> {
         if !is_id(app_id) {
             return Err(ChainError::Input("privy.app_id must be letters and digits".into()));
         }
-        Ok(Self { http: Http::new(url)?, app_id: app_id.into(), secret })
+        Ok(Self { http: Http::new(url)?, app_id: app_id.into(), access })
     }
 
     /// Makes a wallet whose one signer is held to Bardo's policy, and writes that signer to `file`. The key that
@@ -106,13 +65,24 @@ impl Privy {
         file: &Path,
         recovery: &Path,
     ) -> Result<PrivyWallet, ChainError> {
-        let (owners, key) = (SigningKey::random(&mut OsRng), SigningKey::random(&mut OsRng));
-        let held_by = json!({ "public_key": public(&owners) });
+        let (master, key) = (PrivyKey::random(), PrivyKey::random());
+        let (id, address) = self.create_wallet_for(book, owner, &master, &key.public())?;
+        PrivyWallet::new(&id, address, master)?.write(recovery)?;
+        let wallet = PrivyWallet { id, address, key, made_for: Some((owner, book.chain_id)) };
+        wallet.write(file).map(|()| wallet)
+    }
+
+    /// The same for a signer that is known only by its public key. Returns the wallet's id and address.
+    pub fn create_wallet_for(
+        &self,
+        book: &AddressBook,
+        owner: Address,
+        master: &PrivyKey,
+        signer: &str,
+    ) -> Result<(String, Address), ChainError> {
+        let held_by = json!({ "public_key": master.public() });
         let signer = self
-            .create(
-                "/v1/key_quorums",
-                json!({ "public_keys": [public(&key)], "authorization_threshold": 1 }),
-            )?
+            .create("/v1/key_quorums", json!({ "public_keys": [signer], "authorization_threshold": 1 }))?
             .0;
         let rules = policy::rules(book, owner);
         let policy = json!({ "version": "1.0", "name": "Bardo Golem", "chain_type": "ethereum", "rules": rules, "owner": held_by });
@@ -122,18 +92,39 @@ impl Privy {
             "/v1/wallets",
             json!({ "chain_type": "ethereum", "owner": held_by, "additional_signers": signers }),
         )?;
-        let address =
-            wallet["address"].as_str().and_then(|address| address.parse().ok()).ok_or_else(malformed)?;
-        for (path, key) in [(recovery, &owners), (file, &key)] {
-            let contents =
-                WalletFile { version: 1, wallet_id: &id, address, authorization_key: &private(key) };
-            write_private(
-                path,
-                &Zeroizing::new(serde_json::to_string_pretty(&contents).expect("it is text")),
-                false,
-            )?;
-        }
-        Ok(PrivyWallet { id, address, key })
+        Ok((id, wallet["address"].as_str().and_then(|address| address.parse().ok()).ok_or_else(malformed)?))
+    }
+
+    /// Passes on a relayed request, to this wallet alone. Privy still checks its signature and the policy.
+    pub fn forward(&self, wallet_id: &str, request: &Value) -> Result<(u16, Option<Value>), String> {
+        let header = |name: &'static str| Some((name, request["headers"][name].as_str()?.to_owned()));
+        let headers: Option<Vec<_>> = SIGNED_HEADERS.into_iter().map(header).collect();
+        let headers = headers
+            .filter(|_| request["body"]["method"] == "eth_signTransaction")
+            .ok_or("it is not a signed request to sign")?;
+        self.exchange(&self.http.url(&format!("/v1/wallets/{wallet_id}/rpc")), &headers, &request["body"])
+    }
+
+    fn exchange(
+        &self,
+        url: &str,
+        headers: &[(&'static str, String)],
+        body: &Value,
+    ) -> Result<(u16, Option<Value>), String> {
+        let secret = match &self.access {
+            Access::Relay(relay) => {
+                return relay(&json!({ "headers": Value::from_iter(headers.to_vec()), "body": body }));
+            }
+            Access::Secret(secret) => secret.expose(),
+        };
+        let request = self.http.post(url, body).basic_auth(&self.app_id, Some(secret));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let (status, answer) = self.http.exchange(request).map_err(|fault| match fault {
+            Fault::Failed(cause) => cause,
+            Fault::Busy => unreachable!("a status is not a fault here"),
+        })?;
+        let reason = |answer: Value| json!({ "error": answer["error"].as_str().map(|reason| self.http.redact(reason).replace(secret, "[secret]")) });
+        Ok((status, if status < 300 { answer } else { answer.map(reason) }))
     }
 
     fn create(&self, path: &str, body: Value) -> Result<(String, Value), ChainError> {
@@ -172,7 +163,7 @@ impl Privy {
         }
     }
 
-    fn post(&self, path: &str, body: &Value, authority: Option<&SigningKey>) -> Result<Value, ChainError> {
+    fn post(&self, path: &str, body: &Value, authority: Option<&PrivyKey>) -> Result<Value, ChainError> {
         let url = self.http.url(path);
         let expiry = (SystemClock.elapsed() + EXPIRY).as_millis().to_string();
         let once = hex::encode(keccak256(format!("{url}{body}{expiry}")));
@@ -180,15 +171,11 @@ impl Privy {
         if let Some(key) = authority {
             headers.push(("privy-request-expiry", expiry));
             let signed = json!({ "version": 1, "method": "POST", "url": url, "body": body, "headers": Value::from_iter(headers.clone()) });
-            let signature: DerSignature =
-                key.sign(&serde_json_canonicalizer::to_vec(&signed).expect("it is JSON"));
-            headers.push(("privy-authorization-signature", BASE64_STANDARD.encode(signature)));
+            headers.push(("privy-authorization-signature", key.sign(&signed)));
         }
         let mut waits = RETRIES.into_iter();
         loop {
-            let request = self.http.post(&url, body).basic_auth(&self.app_id, Some(self.secret.expose()));
-            let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-            match self.http.exchange(request) {
+            match self.exchange(&url, &headers, body) {
                 Ok((200..300, answer)) => return answer.ok_or_else(malformed),
                 Ok((status @ (408 | 409 | 429 | 500..), _)) => match waits.next() {
                     Some(wait) => SystemClock.sleep(wait),
@@ -203,14 +190,12 @@ impl Privy {
                         .as_ref()
                         .and_then(|answer| answer["error"].as_str())
                         .unwrap_or("no reason given");
-                    let reason = self.http.redact(reason).replace(self.secret.expose(), "[secret]");
                     return Err(ChainError::Refused(
-                        format!("Privy refused with HTTP status {status}: {}", Untrusted::excerpt(&reason))
+                        format!("Privy refused with HTTP status {status}: {}", Untrusted::excerpt(reason))
                             .into(),
                     ));
                 }
-                Err(Fault::Failed(cause)) => return Err(ChainError::Unanswered(format!("Privy: {cause}"))),
-                Err(Fault::Busy) => unreachable!("a status is not a fault here"),
+                Err(cause) => return Err(ChainError::Unanswered(format!("Privy: {cause}"))),
             }
         }
     }

@@ -170,8 +170,16 @@ impl Strategy {
         (&self.source.text, &self.source.overrides) == (&other.source.text, &other.source.overrides)
     }
 
+    /// For each of its rules, the position of the one in `old` that has the same name and meaning.
+    pub fn kept_from(&self, old: &Self) -> Vec<Option<usize>> {
+        let same = |rule: &Rule| {
+            old.rules.iter().position(|was| was.name == rule.name && old.meaning(was) == self.meaning(rule))
+        };
+        self.rules.iter().map(same).collect()
+    }
+
     /// Everything about a rule that its evidence depends on, with its parameters filled in.
-    pub(crate) fn meaning(&self, rule: &Rule) -> impl PartialEq + use<> {
+    fn meaning(&self, rule: &Rule) -> impl PartialEq + use<> {
         let words = |expr: &Expr| expr.words(&self.terms);
         (rule.when.as_ref().map(words), rule.verb, words(&rule.size), rule.every, rule.is_gated())
     }

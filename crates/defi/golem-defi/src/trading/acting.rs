@@ -128,6 +128,15 @@ impl ActionDomain for Trading {
         1.0 - fill.received.to_f64() / swap.expected.to_f64()
     }
 
+    fn remainder(&self, swap: &Swap, fill: &Fill) -> Option<Intent> {
+        let rest = Some(swap.pay - fill.paid).filter(|rest| swap.side == Side::Sell && rest.is_positive())?;
+        Some(if rest >= self.books.held {
+            Intent::Lower(0.0)
+        } else {
+            Intent::Sell(self.worth(rest).to_f64())
+        })
+    }
+
     fn charge(&mut self, cost: Amount) {
         if cost.is_positive() {
             self.books.compute += cost;

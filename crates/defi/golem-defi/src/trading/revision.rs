@@ -90,7 +90,6 @@ impl Trading {
         self.warnings.clear();
 
         let new = &self.strategy;
-        let named = |rule: &crate::Rule| old.rules.iter().position(|known| known.name == rule.name);
         // The wait goes by name, so that editing a weekly buy does not set it off early.
         let waits = old.rules.iter().zip(&self.real.last_order);
         self.waits.extend(waits.filter_map(|(rule, &sent)| Some((rule.name.clone(), sent?))));
@@ -99,7 +98,6 @@ impl Trading {
             let oldest = self.waits.values().min().copied();
             self.waits.retain(|_, sent| Some(*sent) != oldest);
         }
-        let unchanged = |rule| named(rule).filter(|&was| old.meaning(&old.rules[was]) == new.meaning(rule));
-        new.rules.iter().map(unchanged).collect()
+        new.kept_from(&old)
     }
 }

@@ -116,7 +116,7 @@ impl Trader {
         }
         let generation = lives.last()?.generation;
         let mut profile = profile(generation);
-        profile.parent = last.map(|parent| parent.id);
+        profile.parent = last.map(|parent| parent.id).or(state.record().origin.parent);
         last.is_none_or(|last| last.generation < generation)
             .then(|| (Purpose::Register(generation), self.account.register(&profile)))
     }

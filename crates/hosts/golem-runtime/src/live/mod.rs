@@ -25,7 +25,7 @@ use candles::Candles;
 pub use doctor::{Finding, Health};
 pub(crate) use record::{Origin, Record, Step};
 pub use settings::{Chain, Custody};
-use trader::Trader;
+use trader::{Trader, View};
 
 use crate::desk::Desk;
 use crate::host::Until;
@@ -42,6 +42,9 @@ const FAILURES: u32 = 3;
 /// How long an order has to settle after a signal, and after the last of `--ticks`.
 const SETTLE_STOPPED: Duration = Duration::from_secs(12);
 const SETTLE_DONE: Duration = Duration::from_secs(300);
+/// An order has at least this long to be sent, however short the tick.
+const TO_SEND: Span = Span::from_seconds(10);
+const NOT_SENT: &str = "it was not sent before the next tick";
 
 pub(crate) struct Live {
     chain: Chain,
@@ -56,7 +59,7 @@ pub(crate) struct Live {
 
 /// Whether the order in flight has outlived the tick that decided it.
 fn is_stale(state: &State, now: Timestamp) -> bool {
-    now > state.ordered + state.engine.domain().interval() + Span::from_seconds(10)
+    now > state.ordered + state.engine.domain().interval() + TO_SEND
 }
 
 impl Live {
@@ -120,6 +123,12 @@ impl Live {
         };
         while is_open(desk) && !is_late(desk) {
             self.round(desk, false)?;
+            let state = &desk.golem.state;
+            if state.record().open.is_empty()
+                && self.trader.as_ref().is_some_and(|trader| trader.holds_an_exit(state))
+            {
+                break;
+            }
             if is_open(desk) {
                 self.wait(desk, true, is_late)?;
             }
@@ -203,7 +212,7 @@ impl Live {
             return Err(error);
         }
         if observing {
-            self.tick(desk, &sight)?;
+            self.tick(desk, &sight, view.as_ref().ok().and_then(Option::as_ref))?;
         }
         if desk.golem.state.engine.is_dying() && !desk.golem.state.engine.is_busy() {
             desk.submit(Entry::Hasten);
@@ -216,7 +225,7 @@ impl Live {
         }
     }
 
-    fn tick(&mut self, desk: &mut Desk, sight: &Sight) -> Result<(), Error> {
+    fn tick(&mut self, desk: &mut Desk, sight: &Sight, view: Option<&View>) -> Result<(), Error> {
         let (state, now) = (&desk.golem.state, self.chain.rpc.clock().now());
         if !state.is_alive() || self.trader.as_ref().is_some_and(|trader| trader.awaits_float(state)) {
             return Ok(());
@@ -229,7 +238,7 @@ impl Live {
             return Ok(());
         };
         match &mut self.trader {
-            Some(trader) => trader.before_tick(desk, sight),
+            Some(trader) => trader.before_tick(desk, sight, view),
             None => withdraw_stale(desk, now),
         }
         // An edit waits for a moment with no order in flight, which this may be the only one of.
@@ -244,7 +253,7 @@ impl Live {
 
 fn withdraw_stale(desk: &mut Desk, now: Timestamp) {
     if let Some((id, _)) = desk.golem.state.order().filter(|_| is_stale(&desk.golem.state, now)) {
-        desk.submit(Entry::Outcome(id, Err(Untrusted::new("it was not sent before the next tick"))));
+        desk.submit(Entry::Outcome(id, Err(Untrusted::new(NOT_SENT))));
     }
 }
 

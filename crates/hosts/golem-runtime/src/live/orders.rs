@@ -11,7 +11,7 @@ use golem_defi::Side;
 use super::record::Purpose;
 use super::sending::{Bench, DEADLINE, Draft, Hold};
 use super::trader::{Trader, View};
-use super::{guards, is_stale};
+use super::{NOT_SENT, TO_SEND, guards, is_stale};
 use crate::Error;
 use crate::desk::Desk;
 use crate::state::{Entry, State, Topic};
@@ -35,23 +35,28 @@ impl Trader {
                 buys && is_signed && now - state.ordered > DEADLINE && is_stale(state, now),
                 "it did not land in time",
             ),
-            (
-                !is_signed && is_stale(state, self.chain.rpc.clock().now()),
-                "it was not sent before the next tick",
-            ),
+            (!is_signed && is_stale(state, self.chain.rpc.clock().now()), NOT_SENT),
         ];
         reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
     }
 
-    /// Gives back an order that is unwanted, or that is held when the host is stopping, once nothing can fill it.
+    /// Whether the order in flight is a sale that is held. A host that stops leaves it in the journal.
+    pub(super) fn holds_an_exit(&self, state: &State) -> bool {
+        self.held.is_some() && state.order().is_some_and(|(_, permit)| permit.action().side == Side::Sell)
+    }
+
+    /// Gives back an order that is unwanted, or a purchase that is held when the host is stopping, once nothing can
+    /// fill it.
     pub(super) fn release(&mut self, desk: &mut Desk, view: &View, will_retry: bool) {
         let state = &desk.golem.state;
         let Some((id, _)) = state.order() else {
             self.held = None;
             return;
         };
-        let reason =
-            self.unwanted(state, view.now).map(String::from).or(self.held.clone().filter(|_| !will_retry));
+        let reason = self
+            .unwanted(state, view.now)
+            .map(String::from)
+            .or(self.held.clone().filter(|_| !will_retry && !self.holds_an_exit(state)));
         let is_mined = state.record().open.iter().any(|slot| slot.nonce < view.nonce);
         if let Some(reason) = reason.filter(|_| {
             !state.is_signed(id, if is_mined { Timestamp::default() } else { view.sight.block.time })
@@ -62,13 +67,16 @@ impl Trader {
     }
 
     /// Frees the engine to decide the tick that is about to happen.
-    pub(super) fn before_tick(&mut self, desk: &mut Desk, sight: &Sight) {
-        let state = &desk.golem.state;
-        let Some((id, _)) = state.order() else {
+    pub(super) fn before_tick(&mut self, desk: &mut Desk, sight: &Sight, view: Option<&View>) {
+        if desk.golem.state.order().is_none() {
             desk.alert(Topic::Order, None);
-            return;
-        };
-        let reason = self.held.clone().or(self.unwanted(state, sight.block.time).map(String::from));
+        }
+        view.inspect(|view| self.release(desk, view, true));
+        let state = &desk.golem.state;
+        let Some((id, _)) = state.order() else { return };
+        let is_overdue = self.chain.rpc.clock().now() - state.ordered > TO_SEND;
+        let reason = self.unwanted(state, sight.block.time).or(is_overdue.then_some(NOT_SENT));
+        let reason = self.held.clone().or(reason.map(String::from));
         if let Some(reason) = reason.filter(|_| !state.is_signed(id, Timestamp::default())) {
             self.held = None;
             desk.submit(Entry::Outcome(id, Err(reason.into())));

@@ -1,8 +1,8 @@
 //! Books what has come into or gone out of a Golem's tokens by other hands.
 
 use golem_chain::{B256, ChainError, Holdings};
-use golem_core::Amount;
 use golem_core::format::money;
+use golem_core::{Amount, Span};
 use golem_defi::Books;
 
 use super::record::{Float, Step};
@@ -10,6 +10,8 @@ use super::trader::{Trader, View, step};
 use crate::Error;
 use crate::desk::Desk;
 use crate::state::Topic;
+
+const LONGEST_SEARCH: Span = Span::from_seconds(600);
 
 impl Trader {
     /// What the wallet has more than the books. In the owner's wallet only a shortfall counts, since the rest
@@ -31,7 +33,7 @@ impl Trader {
             return Ok(true);
         }
         if self.differences(&books, &view.holdings).is_empty() {
-            self.balanced_at = Some(view.sight.block.number);
+            (self.balanced_at, self.searching) = (Some(view.sight.block.number), None);
             desk.alert(Topic::Books, None);
             return Ok(true);
         }
@@ -44,6 +46,10 @@ impl Trader {
             let since = self.balanced_at.map_or(booked_to, |balanced| balanced + 1);
             match self.explain(difference, since..=block.number) {
                 Ok(parts) => transfers.extend(parts),
+                // The logs only name the transactions, and the books must not wait for them for good.
+                Err(_) if view.now - *self.searching.get_or_insert(view.now) > LONGEST_SEARCH => {
+                    transfers.push((difference, None))
+                }
                 Err(error) => {
                     let token = difference.token();
                     if !desk.golem.state.alerts.contains_key(&Topic::Books) {

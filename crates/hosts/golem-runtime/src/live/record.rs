@@ -36,6 +36,9 @@ pub(crate) struct Origin {
     pub(crate) nanos: u32,
     /// `None` on paper.
     pub(crate) parties: Option<Parties>,
+    /// The ERC-8004 id of the Golem, of another line, that the first of this one inherited from.
+    #[serde(default)]
+    pub(crate) parent: Option<u64>,
 }
 
 impl Origin {

@@ -76,7 +76,8 @@ impl Trader {
                 Some(last) => going.outbidding(last),
                 None => going,
             };
-        let reserve = if reduces_risk { 0 } else { guards::reserve(sight, median) };
+        let reserve =
+            if reduces_risk || !bench.state.is_alive() { 0 } else { guards::reserve(sight, median) };
         let affordable =
             holdings.gas.saturating_sub(reserve + sight.l1_fee) / u128::from(simulated.gas_limit());
         fees.most = fees.most.min(affordable);

@@ -138,6 +138,7 @@ impl Chain {
             block: head.number,
             nanos,
             parties,
+            parent: None,
         };
         Ok((Genesis { setup, strategy, interval: self.tick, origin: Some(origin) }, entries))
     }

@@ -46,6 +46,8 @@ pub(super) struct Trader {
     pub(super) chores_rest: Timestamp,
     /// The last block at which the books and the wallet agreed.
     pub(super) balanced_at: Option<u64>,
+    /// When the logs first failed to explain a difference.
+    pub(super) searching: Option<Timestamp>,
     /// A nonce, and how far the blocks have been searched for it, so that a failed read loses no ground.
     pub(super) scanned: Cell<(u64, u64)>,
 }
@@ -84,6 +86,7 @@ impl Trader {
             reorged: never,
             chores_rest: never,
             balanced_at: None,
+            searching: None,
             scanned: Cell::default(),
         })
     }

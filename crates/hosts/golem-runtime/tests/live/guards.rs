@@ -117,3 +117,38 @@ fn a_large_purchase_is_announced_waits_and_can_be_vetoed() {
         2
     );
 }
+
+#[test]
+fn a_stop_that_is_held_outlasts_a_restart() {
+    let mut stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    stage.chain.tick = Span::from_seconds(600);
+    stage.run(1);
+    stage.move_to("1500");
+    let sequencer = stage.anvil.venue().book.sequencer_feed;
+    stage.anvil.set_feed(sequencer, 1).unwrap();
+    stage.run(1);
+    stage.heard("a sale is held");
+    stage.anvil.set_feed(sequencer, 0).unwrap();
+    stage.wait("4s");
+    stage.move_to("1500");
+    assert_eq!((stage.run(0).summary.bars, stage.trades()), (2, vec!["buy hold".into(), "sell stop".into()]));
+}
+
+#[test]
+fn the_rest_of_an_exit_that_was_halved_is_tried_before_the_next_tick() {
+    let mut stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    stage.chain.tick = Span::from_seconds(600);
+    stage.run(1);
+    // The fee and the whole sale's own weight would take it just past the band.
+    stage.move_to("1455.8");
+    stage.anvil.set_feed(stage.anvil.venue().book.eth_feed, 1_500 * 100_000_000).unwrap();
+    stage.run(1);
+    assert!(
+        stage.trades().len() > 1 && stage.status().held.is_positive() && stage.status().order_in_flight,
+        "{:?}",
+        stage.trades()
+    );
+    stage.move_to("1500");
+    assert_eq!((stage.run(0).summary.bars, stage.status().held.units()), (2, 0));
+    stage.assert_books_explain_the_wallet();
+}

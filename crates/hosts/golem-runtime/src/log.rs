@@ -1,39 +1,39 @@
-//! Tells the owner what a running Golem does, on standard error.
+//! Puts what a running Golem does into words.
 
-use console::style;
 use golem_core::Untrusted;
 use golem_core::format::{money, number};
 use golem_defi::Trading;
 use golem_heartbeat::Event;
 use golem_results::Trade;
-use golem_runtime::{Extension, ExtensionError, News};
 
-use crate::screen;
+use crate::{Extension, ExtensionError, News};
 
-pub(crate) struct Log {
-    /// An unpaced replay would bury the owner in events.
+/// An extension that gives a function each line of a log, under its label: `note`, `alert`, or an event's time.
+pub struct Log<F> {
+    write: F,
     tells_events: bool,
     /// An order that fails on every tick for one reason is told of once.
     last_failure: Option<Untrusted>,
 }
 
-impl Log {
-    pub(crate) fn new(tells_events: bool) -> Self {
-        Self { tells_events, last_failure: None }
+impl<F: FnMut(&str, &str)> Log<F> {
+    /// Without `tells_events` it leaves out trades and deaths, which an unpaced replay has too many of.
+    pub fn new(tells_events: bool, write: F) -> Self {
+        Self { write, tells_events, last_failure: None }
     }
 }
 
-impl Extension for Log {
+impl<F: FnMut(&str, &str)> Extension for Log<F> {
     fn name(&self) -> &str {
         "log"
     }
 
     fn hear(&mut self, news: News<'_>) -> Result<(), ExtensionError> {
         match news {
-            News::Notice(notice) => screen::note(notice),
-            News::Alert(alert) => screen::tell(style("alert").for_stderr().yellow().bold(), alert),
+            News::Notice(notice) => (self.write)("note", notice),
+            News::Alert(alert) => (self.write)("alert", alert),
             News::Event { time, event, trading } if self.tells_events => {
-                self.words(event, trading).inspect(|line| screen::tell(time, line));
+                self.words(event, trading).inspect(|line| (self.write)(&time.to_string(), line));
             }
             _ => {}
         }
@@ -41,7 +41,7 @@ impl Extension for Log {
     }
 }
 
-impl Log {
+impl<F> Log<F> {
     fn words(&mut self, event: &Event<Trading>, trading: &Trading) -> Option<String> {
         let name = |rule: usize| trading.strategy().rules()[rule].name();
         Some(match event {

@@ -1,0 +1,96 @@
+//! Checks the tokens of an identity provider against the keys that it publishes.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use bardo_http::Site;
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use serde_json::Value;
+
+use crate::CloudError;
+
+const KEEP: Duration = Duration::from_secs(3_600);
+/// A token with an unknown key has the keys fetched again, but anyone can send one.
+const SOONEST: Duration = Duration::from_secs(10);
+
+enum Keys {
+    At(String),
+    Discovered,
+}
+
+/// Someone who signs tokens for one audience.
+pub struct Issuer {
+    name: String,
+    audience: String,
+    keys: Keys,
+    fetched: Mutex<Option<(Instant, Vec<Jwk>)>>,
+}
+
+fn fetch(url: &str) -> Result<Value, CloudError> {
+    let site = Site::new(url)?;
+    let answer = site.send(site.get("").timeout(Duration::from_secs(10)))?;
+    match answer.is_ok() {
+        true => Ok(answer.json),
+        false => {
+            Err(CloudError::Failed(format!("{} gives no keys: HTTP status {}", site.origin(), answer.status)))
+        }
+    }
+}
+
+impl Issuer {
+    /// One whose name is a URL, and whose keys are found there by OpenID discovery.
+    pub fn open_id(url: &str, audience: &str) -> Self {
+        Self {
+            name: url.into(),
+            audience: audience.into(),
+            keys: Keys::Discovered,
+            fetched: Mutex::default(),
+        }
+    }
+
+    /// One whose keys are at this URL.
+    pub fn with_keys_at(name: &str, audience: &str, url: &str) -> Self {
+        Self { keys: Keys::At(url.into()), ..Self::open_id(name, audience) }
+    }
+
+    fn key(&self, id: Option<&str>) -> Result<Option<Jwk>, CloudError> {
+        let find = |keys: &[Jwk]| {
+            keys.iter().find(|key| id.is_none() || key.common.key_id.as_deref() == id).cloned()
+        };
+        let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((when, keys)) = fetched.as_ref().filter(|(when, _)| when.elapsed() < KEEP)
+            && (find(keys).is_some() || when.elapsed() < SOONEST)
+        {
+            return Ok(find(keys));
+        }
+        let set = match &self.keys {
+            Keys::At(url) => fetch(url)?,
+            Keys::Discovered => fetch(
+                fetch(&format!("{}/.well-known/openid-configuration", self.name))?["jwks_uri"]
+                    .as_str()
+                    .unwrap_or(""),
+            )?,
+        };
+        let keys = set["keys"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|key| serde_json::from_value(key.clone()).ok());
+        Ok(find(&fetched.insert((Instant::now(), keys.collect())).1))
+    }
+
+    /// The claims of a token that it signed with RS256 or ES256, for this audience, and that has not expired.
+    pub fn claims(&self, token: &str) -> Result<Option<Value>, CloudError> {
+        let header = jsonwebtoken::decode_header(token)
+            .ok()
+            .filter(|header| [Algorithm::RS256, Algorithm::ES256].contains(&header.alg));
+        let Some(header) = header else { return Ok(None) };
+        let mut rules = Validation::new(header.alg);
+        rules.set_issuer(&[&self.name]);
+        rules.set_audience(&[&self.audience]);
+        rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
+        let key = self.key(header.kid.as_deref())?.and_then(|key| DecodingKey::from_jwk(&key).ok());
+        Ok(key.and_then(|key| jsonwebtoken::decode(token, &key, &rules).ok()).map(|token| token.claims))
+    }
+}

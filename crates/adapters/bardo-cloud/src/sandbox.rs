@@ -1,0 +1,47 @@
+//! bubblewrap: a view of the system's libraries and one folder, and nothing else.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+/// What a program needs to load, resolve names and check certificates.
+const SHARED: [&str; 10] = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/share/ca-certificates",
+    "/etc/ssl/certs",
+    "/etc/pki/ca-trust",
+    "/etc/resolv.conf",
+    "/etc/hosts",
+    "/etc/nsswitch.conf",
+];
+
+/// The words that run `program` with `data` as `/data`. Its own arguments follow them.
+pub(crate) fn around(program: &Path, data: &Path) -> Vec<OsString> {
+    let fixed = "bwrap --unshare-all --share-net --die-with-parent --new-session --cap-drop ALL --dev /dev --tmpfs /tmp";
+    let shared = SHARED.into_iter().flat_map(|path| ["--ro-bind-try", path, path]);
+    let own = [
+        "--ro-bind".as_ref(),
+        program,
+        "/golem".as_ref(),
+        "--bind".as_ref(),
+        data,
+        "/data".as_ref(),
+        "/golem".as_ref(),
+    ];
+    fixed.split(' ').chain(shared).map(OsString::from).chain(own.map(OsString::from)).collect()
+}
+
+/// Whether it is installed, and the system lets it run this program.
+pub(crate) fn works(program: &Path, data: &Path) -> bool {
+    let words = around(program, data);
+    let run = Command::new(&words[0])
+        .args(&words[1..])
+        .arg("--version")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
+    run.is_ok_and(|status| status.success())
+}

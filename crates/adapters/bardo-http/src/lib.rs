@@ -1,0 +1,156 @@
+//! A blocking HTTP client. It follows no redirect, bounds every wait and every answer, and never puts a URL in an
+//! error, since a URL may hold a key.
+//!
+//! ```
+//! let site = bardo_http::Site::new("http://127.0.0.1:1/a-secret")?;
+//! let error = site.send(site.get("/health")).unwrap_err();
+//! assert!(!error.to_string().contains("a-secret"));
+//! # Ok::<(), bardo_http::Unanswered>(())
+//! ```
+
+use std::io::Read;
+use std::time::Duration;
+
+pub use reqwest::Method;
+use reqwest::blocking::Client;
+pub use reqwest::blocking::{RequestBuilder as Request, Response};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use url::{Host, Url};
+
+const TIMEOUT: Duration = Duration::from_secs(45);
+const MAX_ANSWER: u64 = 16 << 20;
+
+/// There was no usable answer. What was sent may still have arrived.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unanswered(String);
+
+impl From<reqwest::Error> for Unanswered {
+    fn from(error: reqwest::Error) -> Self {
+        /// The innermost cause is the one that says what happened.
+        fn cause(error: &dyn std::error::Error) -> String {
+            error.source().map_or_else(|| error.to_string(), cause)
+        }
+        Self(cause(&error.without_url()))
+    }
+}
+
+/// A client for the host of this URL.
+pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("bardo/", env!("CARGO_PKG_VERSION")))
+        .timeout(timeout)
+        .connect_timeout(timeout.min(Duration::from_secs(10)))
+        .redirect(reqwest::redirect::Policy::none());
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if is_local {
+        builder = builder.no_proxy();
+    }
+    if is_local && url.scheme() == "http" {
+        // Reading the system's certificates is most of the time that a start takes.
+        builder = builder.tls_certs_only([]);
+    }
+    Ok(builder.build()?)
+}
+
+/// One server, and the path that its routes start from.
+#[derive(Clone)]
+pub struct Site {
+    client: Client,
+    url: Url,
+}
+
+impl Site {
+    /// The site at an `http` or `https` URL. Nothing is sent yet.
+    pub fn new(url: &str) -> Result<Self, Unanswered> {
+        let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url =
+            url.ok_or_else(|| Unanswered("it must be a URL that starts with https:// or http://".into()))?;
+        Ok(Self { client: client(&url, TIMEOUT)?, url })
+    }
+
+    /// Its scheme, host and port, which are no secret.
+    pub fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    /// The URL of a route, or with an empty path the site's own.
+    pub fn url(&self, path: &str) -> String {
+        let base = self.url.as_str();
+        format!("{}{path}", if path.is_empty() { base } else { base.trim_end_matches('/') })
+    }
+
+    /// Begins a request, which gives up after 45 seconds unless it is told otherwise.
+    pub fn request(&self, method: Method, path: &str) -> Request {
+        self.client.request(method, self.url(path))
+    }
+
+    /// Begins a `GET`.
+    pub fn get(&self, path: &str) -> Request {
+        self.request(Method::GET, path)
+    }
+
+    /// Begins a request that carries JSON.
+    pub fn json(&self, method: Method, path: &str, body: &impl serde::Serialize) -> Request {
+        let body = serde_json::to_vec(body).expect("it is JSON");
+        self.request(method, path).header("content-type", "application/json").body(body)
+    }
+
+    /// Sends a request, and leaves its answer to be read as it comes.
+    pub fn open(&self, request: Request) -> Result<Response, Unanswered> {
+        request.send().map_err(|error| Unanswered(format!("{}: {}", self.origin(), Unanswered::from(error))))
+    }
+
+    /// Sends a request, and reads up to 16 MB of its answer.
+    pub fn send(&self, request: Request) -> Result<Answer, Unanswered> {
+        Answer::read(self.open(request)?)
+    }
+}
+
+/// What a server said.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Answer {
+    /// Its status.
+    pub status: u16,
+    /// Its body, or null if that is not JSON.
+    pub json: Value,
+    headers: HeaderMap,
+}
+
+impl Answer {
+    /// Reads up to 16 MB of a response.
+    pub fn read(mut response: Response) -> Result<Self, Unanswered> {
+        let (status, headers, mut body) =
+            (response.status().as_u16(), std::mem::take(response.headers_mut()), Vec::new());
+        response
+            .take(MAX_ANSWER)
+            .read_to_end(&mut body)
+            .map_err(|_| Unanswered("the answer broke off".into()))?;
+        Ok(Self { status, headers, json: serde_json::from_slice(&body).unwrap_or_default() })
+    }
+
+    /// Whether its status is 2xx.
+    pub fn is_ok(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// One of its headers.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The server's own words for a failure, or else its status. They are not to be trusted.
+    pub fn complaint(&self) -> String {
+        let words = self.json["message"].as_str().or(self.json["error"].as_str());
+        words.map_or_else(
+            || format!("HTTP status {}", self.status),
+            |words| words.chars().take(2_000).collect(),
+        )
+    }
+}

@@ -1,0 +1,103 @@
+//! PostgreSQL.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use postgres::config::{Host, SslMode};
+use postgres::types::{ToSql, Type};
+use postgres::{Client, Config, NoTls, Statement};
+use rustls_platform_verifier::ConfigVerifierExt;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::{Connection, Row, SqlError, Value};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A process that freezes in a transaction must not stop the others for long.
+const LIMITS: &str = "SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '10s'";
+const TURN: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext(current_schema()))";
+
+struct Postgres {
+    client: Client,
+    prepared: HashMap<&'static str, Statement>,
+}
+
+pub(crate) fn is_url(location: &str) -> bool {
+    location.starts_with("postgres://") || location.starts_with("postgresql://")
+}
+
+fn failed(error: postgres::Error) -> SqlError {
+    let cause = std::error::Error::source(&error).map(ToString::to_string);
+    SqlError(
+        error
+            .as_db_error()
+            .map(|error| error.message().into())
+            .or(cause)
+            .unwrap_or_else(|| error.to_string()),
+    )
+}
+
+pub(crate) fn connect(url: &str) -> Result<Box<dyn Connection>, SqlError> {
+    let mut config: Config = url.parse().map_err(|_| SqlError("its URL cannot be read".into()))?;
+    config.connect_timeout(PATIENCE).tcp_user_timeout(PATIENCE).keepalives_idle(PATIENCE);
+    let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !["localhost", "127.0.0.1", "::1"].contains(&name.as_str()));
+    let mut client =
+        if config.get_ssl_mode() != SslMode::Require && config.get_hosts().iter().all(is_local) {
+            config.connect(NoTls)
+        } else {
+            let tls = rustls::ClientConfig::with_platform_verifier()
+                .map_err(|error| SqlError(error.to_string()))?;
+            config.connect(MakeRustlsConnect::new(tls))
+        }
+        .map_err(failed)?;
+    client.batch_execute(LIMITS).map_err(failed)?;
+    Ok(Box::new(Postgres { client, prepared: HashMap::new() }))
+}
+
+impl Postgres {
+    fn bind<'a>(
+        &mut self,
+        sql: &'static str,
+        params: &'a [Value],
+    ) -> Result<(Statement, Vec<&'a (dyn ToSql + Sync)>), SqlError> {
+        if !self.prepared.contains_key(sql) {
+            self.prepared.insert(sql, self.client.prepare(&sql.replace('?', "$")).map_err(failed)?);
+        }
+        let statement = self.prepared[sql].clone();
+        let bound = params.iter().zip(statement.params()).map(|(value, kind)| match value {
+            Value::Int(number) => number as &(dyn ToSql + Sync),
+            Value::Text(text) => text,
+            Value::Null if *kind == Type::INT8 => &None::<i64>,
+            Value::Null => &None::<String>,
+        });
+        let bound = bound.collect();
+        Ok((statement, bound))
+    }
+}
+
+impl Connection for Postgres {
+    fn query(&mut self, sql: &'static str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
+        let (statement, bound) = self.bind(sql, params)?;
+        let read = |row: &postgres::Row| {
+            let value = |column: usize| match *row.columns()[column].type_() == Type::INT8 {
+                true => row.try_get::<_, Option<i64>>(column).map(Value::from),
+                false => row.try_get::<_, Option<String>>(column).map(Value::from),
+            };
+            (0..row.len()).map(value).collect::<Result<_, _>>().map(Row)
+        };
+        self.client.query(&statement, &bound).and_then(|rows| rows.iter().map(read).collect()).map_err(failed)
+    }
+
+    fn execute(&mut self, sql: &'static str, params: &[Value]) -> Result<u64, SqlError> {
+        let (statement, bound) = self.bind(sql, params)?;
+        self.client.execute(&statement, &bound).map_err(failed)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<(), SqlError> {
+        self.client.batch_execute(sql).map_err(failed)
+    }
+
+    fn begin(&mut self, durable: bool) -> Result<(), SqlError> {
+        self.script(&format!("{TURN}{}", if durable { "" } else { "; SET LOCAL synchronous_commit = off" }))
+    }
+}

@@ -1,0 +1,14 @@
+//! The eight steps from a manifest to a living Golem.
+//!
+//! A [`Site`] does the steps: Bardo Compute for a hosted Golem, or the owner's own machine. The [`Pipeline`] fixes
+//! their order, stores each result in a [`Session`], and decides when to try again. It never waits: it halts, and is
+//! resumed from the stored session, by this process or another.
+//!
+//! The machine comes before the wallet, since a Golem's key is made inside its machine. The identity comes last,
+//! since the Golem registers itself.
+
+mod pipeline;
+mod session;
+
+pub use pipeline::{Attempt, Halt, Pipeline, Site, Snag, stage};
+pub use session::{Event, Outcome, Session, Step};

@@ -1,0 +1,163 @@
+//! The order of the steps, as types, and the rules for trying again.
+
+use std::marker::PhantomData;
+
+use crate::{Event, Outcome, Session, Step};
+
+/// The wait after a first failure. It doubles with each.
+const BACKOFF_MS: i64 = 1_000;
+
+/// One try at a step.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Which step.
+    pub step: Step,
+    /// How many tries have failed before it.
+    pub failures: u32,
+    /// How long this one has been going, in milliseconds.
+    pub waited_ms: i64,
+}
+
+/// Why a step is not over.
+#[derive(Debug)]
+pub enum Snag<E> {
+    /// It waits for someone else.
+    Waiting,
+    /// It failed, and another try may work.
+    Passing(String),
+    /// It failed, and no other try can work.
+    Fatal(String),
+    /// The site itself has failed, which says nothing of the step.
+    Site(E),
+}
+
+impl<E> From<E> for Snag<E> {
+    fn from(error: E) -> Self {
+        Self::Site(error)
+    }
+}
+
+/// Why a pipeline has stopped short.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Halt<E> {
+    /// Resume it when there is news.
+    Waiting,
+    /// Resume it at this time, in Unix milliseconds.
+    Until(i64),
+    /// It has failed for good, for this reason.
+    Failed(String),
+    /// The site has failed. Resume it from what was stored.
+    Site(E),
+}
+
+/// Where a Golem is provisioned.
+pub trait Site {
+    /// A failure of the site itself.
+    type Error;
+
+    /// The time in Unix milliseconds.
+    fn now(&self) -> i64;
+
+    /// Does a step, or as much of it as can be done now. After a crash it is asked for the same step again.
+    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, Snag<Self::Error>>;
+
+    /// Stores the session together with what has just happened in it.
+    fn record(&mut self, session: &Session, event: Event) -> Result<(), Self::Error>;
+}
+
+/// A session that has come as far as `Stage`. Each step takes the stage before it, so none can be left out:
+///
+/// ```compile_fail,E0599
+/// use bardo_provision::{Pipeline, Site, stage};
+///
+/// fn unfunded(pipeline: Pipeline<'_, impl Site, stage::Keyed>) {
+///     let _ = pipeline.deploy_golem();
+/// }
+/// ```
+pub struct Pipeline<'a, S, Stage> {
+    site: &'a mut S,
+    session: Session,
+    stage: PhantomData<Stage>,
+}
+
+macro_rules! stages {
+    ($($from:ident => $method:ident($step:ident) => $to:ident;)*) => {
+        /// How far a pipeline has come.
+        pub mod stage {
+            /// No step has been taken.
+            pub enum New {}
+            $(#[doc = concat!("[`crate::Step::", stringify!($step), "`] is over.")] pub enum $to {})*
+        }
+
+        $(impl<'a, S: Site> Pipeline<'a, S, stage::$from> {
+            #[doc = concat!("Takes [`Step::", stringify!($step), "`], unless its result is stored.")]
+            pub fn $method(self) -> Result<Pipeline<'a, S, stage::$to>, Halt<S::Error>> {
+                self.take(Step::$step)
+            }
+        })*
+    };
+}
+
+stages! {
+    New => validate_manifest(ValidateManifest) => Valid;
+    Valid => provision_vm(ProvisionVm) => Housed;
+    Housed => create_wallet(CreateWallet) => Keyed;
+    Keyed => approve_permit2(ApprovePermit2) => Approved;
+    Approved => fund_wallet(FundWallet) => Funded;
+    Funded => deploy_golem(DeployGolem) => Deployed;
+    Deployed => start_heartbeat(StartHeartbeat) => Alive;
+    Alive => register_identity(RegisterIdentity) => Complete;
+}
+
+impl<'a, S: Site> Pipeline<'a, S, stage::New> {
+    /// Takes up a new or a stored session.
+    pub fn resume(site: &'a mut S, session: Session) -> Self {
+        Self { site, session, stage: PhantomData }
+    }
+
+    /// Goes as far as it can.
+    pub fn run(self) -> Result<Session, Halt<S::Error>> {
+        let keyed = self.validate_manifest()?.provision_vm()?.create_wallet()?;
+        let alive = keyed.approve_permit2()?.fund_wallet()?.deploy_golem()?.start_heartbeat()?;
+        Ok(alive.register_identity()?.session)
+    }
+}
+
+impl<'a, S: Site, Stage> Pipeline<'a, S, Stage> {
+    fn take<Next>(mut self, step: Step) -> Result<Pipeline<'a, S, Next>, Halt<S::Error>> {
+        if !self.session.results.contains_key(&step) {
+            self.attempt(step)?;
+        }
+        Ok(Pipeline { site: self.site, session: self.session, stage: PhantomData })
+    }
+
+    fn attempt(&mut self, step: Step) -> Result<(), Halt<S::Error>> {
+        let (now, Self { site, session, .. }) = (self.site.now(), self);
+        let since = session.since.unwrap_or(now);
+        if session.since.replace(since).is_none() {
+            site.record(session, Event::Started).map_err(Halt::Site)?;
+        }
+        if now < since && session.failures > 0 {
+            return Err(Halt::Until(since));
+        }
+        let (error, retryable) =
+            match site.perform(Attempt { step, failures: session.failures, waited_ms: now - since }) {
+                Ok(outcome) => {
+                    session.results.insert(step, outcome.clone());
+                    (session.failures, session.since) = (0, Some(site.now()));
+                    let event = Event::StepCompleted { step, outcome, duration_ms: site.now() - since };
+                    return site.record(session, event).map_err(Halt::Site);
+                }
+                Err(Snag::Waiting) => return Err(Halt::Waiting),
+                Err(Snag::Site(error)) => return Err(Halt::Site(error)),
+                Err(Snag::Passing(error)) => (error, session.failures < step.retries()),
+                Err(Snag::Fatal(error)) => (error, false),
+            };
+        let next = site.now() + (BACKOFF_MS << session.failures.min(10));
+        (session.failures, session.since) = (session.failures + 1, Some(next));
+        site.record(session, Event::StepFailed { step, error: error.clone(), retryable })
+            .map_err(Halt::Site)?;
+        Err(if retryable { Halt::Until(next) } else { Halt::Failed(error) })
+    }
+}

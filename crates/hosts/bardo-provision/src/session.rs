@@ -1,0 +1,134 @@
+//! What is stored of a provisioning, and told of it.
+
+use std::collections::BTreeMap;
+
+use alloy_primitives::{B256, keccak256};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// A step, in the order that they are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Step {
+    /// Check the strategy and the settings.
+    ValidateManifest,
+    /// Find it a machine.
+    ProvisionVm,
+    /// Make its key.
+    CreateWallet,
+    /// Have the owner approve Permit2, for embedded custody.
+    ApprovePermit2,
+    /// Have the owner's grant, and gas.
+    FundWallet,
+    /// Give the machine its strategy.
+    DeployGolem,
+    /// See the first heartbeat.
+    StartHeartbeat,
+    /// See it registered with ERC-8004.
+    RegisterIdentity,
+}
+
+impl Step {
+    /// How many there are.
+    pub const COUNT: usize = 8;
+
+    /// How many times it is tried again after a failure that may pass.
+    pub fn retries(self) -> u32 {
+        match self {
+            Self::ValidateManifest => 1,
+            Self::DeployGolem | Self::RegisterIdentity => 2,
+            _ => 3,
+        }
+    }
+
+    /// What to show while it is under way, and once it is done.
+    pub fn words(self) -> [&'static str; 2] {
+        match self {
+            Self::ValidateManifest => ["Checking the strategy", "Strategy checked"],
+            Self::ProvisionVm => ["Starting a machine", "Machine running"],
+            Self::CreateWallet => ["Making its key", "Key made"],
+            Self::ApprovePermit2 => ["Checking the approval to Permit2", "Permit2 approved"],
+            Self::FundWallet => ["Waiting for the grant", "Grant active"],
+            Self::DeployGolem => ["Deploying the Golem", "Golem deployed"],
+            Self::StartHeartbeat => ["Listening for a heartbeat", "Heartbeat running"],
+            Self::RegisterIdentity => ["Registering its identity", "Identity registered"],
+        }
+    }
+
+    /// The step after it.
+    pub fn next(self) -> Option<Self> {
+        use Step::*;
+        [ProvisionVm, CreateWallet, ApprovePermit2, FundWallet, DeployGolem, StartHeartbeat, RegisterIdentity]
+            .into_iter()
+            .find(|&step| step > self)
+    }
+}
+
+/// What came of a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was done, with this result.
+    Done(Value),
+    /// It does not apply, or is put off, for this reason.
+    Skipped(String),
+}
+
+/// One provisioning, as far as it has come. Times are in Unix milliseconds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Session {
+    /// The same for the same manifest, owner and payment.
+    pub id: B256,
+    /// What came of each step that is over.
+    pub results: BTreeMap<Step, Outcome>,
+    /// How many times the present step has failed.
+    pub(crate) failures: u32,
+    /// When the present try began, or is to begin. `None` before the first.
+    pub(crate) since: Option<i64>,
+}
+
+impl Session {
+    /// A paid session's id takes in the payment's nonce, so that a second purchase is a second Golem.
+    pub fn new(manifest: &Value, owner: &str, nonce: Option<B256>) -> Self {
+        let id = keccak256(
+            serde_json_canonicalizer::to_vec(&json!([manifest, owner.to_lowercase(), nonce]))
+                .expect("it is JSON"),
+        );
+        Self { id, results: BTreeMap::new(), failures: 0, since: None }
+    }
+
+    /// The step that it has come to, or `None` when all are over.
+    pub fn step(&self) -> Option<Step> {
+        self.results.last_key_value().map_or(Some(Step::ValidateManifest), |(last, _)| last.next())
+    }
+}
+
+/// Something that has happened in a session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// It has begun.
+    Started,
+    /// A step is over.
+    StepCompleted {
+        /// Which.
+        step: Step,
+        /// What came of it.
+        outcome: Outcome,
+        /// How long its last try took.
+        duration_ms: i64,
+    },
+    /// A try has failed.
+    StepFailed {
+        /// At which step.
+        step: Step,
+        /// Why.
+        error: String,
+        /// Whether there will be another. If not, the site must undo what it has done.
+        retryable: bool,
+    },
+}
