@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, ValueEnum};
 
 use crate::config::Config;
-use crate::hosting::Hosting;
+use crate::hosting::{Hosting, stop_flag};
 use crate::inputs::{ReadArgs, SetArgs};
 use crate::screen::Screen;
 
@@ -30,6 +30,9 @@ pub(crate) struct Agent {
     /// How much of a mind it has [default: what the folder began with, or whole]
     #[arg(long, value_name = "NAME")]
     phenotype: Option<Phenotype>,
+    /// Take its strategy and settings from Bardo Compute, which starts it this way
+    #[arg(long, conflicts_with_all = ["config", "phenotype", "overrides"])]
+    machine: bool,
     /// Print the result as one JSON document on standard output
     #[arg(long)]
     json: bool,
@@ -41,6 +44,9 @@ pub(crate) struct Agent {
 
 impl Agent {
     pub(crate) fn run(self) -> anyhow::Result<()> {
+        if self.machine {
+            return Ok(golem_machine::run(&self.data_dir, stop_flag()?)?);
+        }
         let (config, overrides) = Config::load(Some(&self.config), &self.set.overrides)?;
         let rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
         Hosting {

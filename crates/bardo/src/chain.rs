@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use golem_chain::{
-    Account, AddressBook, ChainError, Grant, LocalKey, Privy, PrivyWallet, Rpc, Signer, Venue,
+    Account, AddressBook, ChainError, Errand, Grant, LocalKey, Privy, PrivyWallet, Rpc, Signer, Venue,
 };
 use golem_core::{Secret, Share};
 use golem_defi::Override;
@@ -33,7 +33,18 @@ impl ConfigArgs {
     }
 
     pub(crate) fn load(&self) -> anyhow::Result<Config> {
-        let (config, others) = self.load_all()?;
+        Self::alone(self.load_all()?)
+    }
+
+    /// For an owner in a hurry: a line that is wrong is passed over, with a warning.
+    pub(crate) fn load_despite_slips(&self) -> anyhow::Result<Config> {
+        Self::alone(Config::load_with(Some(&self.config), &self.set.overrides, |slip| {
+            crate::screen::warn(slip);
+            Ok(())
+        })?)
+    }
+
+    fn alone((config, others): (Config, Vec<Override>)) -> anyhow::Result<Config> {
         match others.first() {
             Some(other) => Err(BadInput(format!(
                 "--set: `{}` is not a key of golem.toml",
@@ -78,9 +89,7 @@ impl Config {
         let mut book = AddressBook::of(id).ok_or_else(|| {
             BadInput(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
         })?;
-        for (name, address) in book.entries() {
-            self.chain.addresses.iter().filter(|(key, _)| key == name).for_each(|(_, set)| *address = *set);
-        }
+        self.chain.addresses.iter().for_each(|(name, address)| book.set(name, *address));
         Ok((rpc, Venue::new(book, self.chain.pool_fee_bps.unwrap_or(5) as u32 * 100)))
     }
 
@@ -112,6 +121,20 @@ impl Config {
                 self.grant.display()
             ))
             .into()),
+        }
+    }
+
+    /// Where a hosted Golem's allowance for extending itself is kept.
+    pub(crate) fn allowance(&self) -> PathBuf {
+        self.grant.with_file_name("allowance.json")
+    }
+
+    /// What ends that allowance, if there is one.
+    pub(crate) fn ending_of_allowance(&self, rpc: &Rpc, venue: &Venue) -> anyhow::Result<Vec<Errand>> {
+        let path = self.allowance();
+        match self.hosted.is_some() && path.exists() {
+            true => Ok(Account::new(venue.clone(), Grant::read(&path)?)?.revocation(rpc)?),
+            false => Ok(Vec::new()),
         }
     }
 

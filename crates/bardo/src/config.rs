@@ -4,17 +4,16 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::{Address, AddressBook};
+use golem_chain::{Address, AddressBook, parse_address};
 use golem_core::{Secret, Span, Untrusted, text};
 use golem_defi::Override;
-use golem_market_data::read_limited;
-use toml::de::{DeTable, DeValue};
+pub(crate) use golem_machine::CustodyMode;
 
 use crate::inputs::BadInput;
+use crate::settings_file;
 
-const MAX_BYTES: u64 = 1 << 20;
 const MAX_ENDPOINTS: usize = 8;
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 23] = [
     "strategy",
     "seed",
     "mode",
@@ -36,19 +35,16 @@ const KEYS: [&str; 21] = [
     "custody.passphrase_file",
     "privy.app_id",
     "privy.url",
+    "compute.url",
+    "compute.golem",
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CustodyMode {
-    Delegation,
-    LocalKey,
-    Embedded,
-}
 
 /// What is not set takes the runtime's default.
 #[derive(Default)]
 pub(crate) struct ChainConfig {
     pub(crate) rpc: Vec<Secret>,
+    /// The same as they were written, where `$NAME` keeps a key out of a file.
+    pub(crate) rpc_written: Vec<Secret>,
     pub(crate) id: Option<u64>,
     pub(crate) tick: Option<Span>,
     pub(crate) history: Option<PathBuf>,
@@ -75,6 +71,9 @@ pub(crate) struct Config {
     pub(crate) passphrase_file: Option<PathBuf>,
     pub(crate) privy_app: Option<String>,
     pub(crate) privy_url: Option<Secret>,
+    pub(crate) compute: Option<String>,
+    /// The name of the hosted Golem that its grant is for.
+    pub(crate) hosted: Option<String>,
 }
 
 /// Reads a wait such as `250ms` or `2s`.
@@ -83,11 +82,13 @@ pub(crate) fn pace(text: &str) -> Result<Duration, String> {
     wait.ok_or_else(|| "is not a length of time; write it like 250ms or 2s".into())
 }
 
-/// Reads an address. One with capitals must have the right ones, which catches most slips.
-pub(crate) fn address(text: &str) -> Result<Address, String> {
-    let address: Address = text.parse().map_err(|_| "is not an address of 0x and 40 hexadecimal digits")?;
-    let is_checked = text == text.to_lowercase() || Address::parse_checksummed(text, None).is_ok();
-    is_checked.then_some(address).ok_or_else(|| "fails its checksum, so it has a slip in it".into())
+pub(crate) fn custody(text: &str) -> Result<CustodyMode, String> {
+    match text.trim().to_lowercase().replace(['-', '_'], "").as_str() {
+        "delegation" => Ok(CustodyMode::Delegation),
+        "localkey" => Ok(CustodyMode::LocalKey),
+        "embedded" => Ok(CustodyMode::Embedded),
+        _ => Err("must be delegation, local_key or embedded".into()),
+    }
 }
 
 fn all_keys() -> Vec<String> {
@@ -114,16 +115,22 @@ impl Config {
     /// Reads the file if there is one, then lays over it the overrides that are its own. Returns the rest,
     /// which are the strategy's.
     pub(crate) fn load(path: Option<&Path>, overrides: &[Override]) -> anyhow::Result<(Self, Vec<Override>)> {
+        Self::load_with(path, overrides, Err)
+    }
+
+    /// The same, where `slip` decides what a wrong line means.
+    pub(crate) fn load_with(
+        path: Option<&Path>,
+        overrides: &[Override],
+        slip: fn(BadInput) -> Result<(), BadInput>,
+    ) -> anyhow::Result<(Self, Vec<Override>)> {
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
         let mut config =
             Self { key: folder.join("golem.key"), grant: folder.join("grant.json"), ..Self::default() };
-        if let Some(path) = path {
-            let bytes = read_limited(path, MAX_BYTES)?;
-            let text = text::decode(&bytes);
-            config.read(&text, folder).map_err(|(at, cause)| {
-                let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
-                BadInput(format!("{}, line {line}: {}", path.display(), Untrusted::from(cause)))
-            })?;
+        for line in
+            path.map(|path| settings_file::read(path, &["chain.rpc"])).transpose()?.unwrap_or_default()
+        {
+            line.apply(|key, value| config.set(key, value, folder)).or_else(slip)?;
         }
         let table = |key: &str| key.split('.').next().map(String::from);
         let is_own = |flag: &Override| all_keys().iter().any(|key| table(key) == table(flag.key()));
@@ -138,38 +145,6 @@ impl Config {
 
     pub(crate) fn strategy(&self) -> PathBuf {
         self.strategy.clone().unwrap_or_else(|| "STRATEGY.md".into())
-    }
-
-    /// A fault comes with its offset in the text.
-    fn read(&mut self, text: &str, folder: &Path) -> Result<(), (usize, String)> {
-        let root = DeTable::parse(text)
-            .map_err(|error| (error.span().unwrap_or(0..0).start, error.message().to_owned()))?;
-        for (name, value) in root.get_ref() {
-            let settings = match value.get_ref() {
-                DeValue::Table(table) => table
-                    .iter()
-                    .map(|(key, value)| (format!("{}.{}", name.get_ref(), key.get_ref()), value))
-                    .collect(),
-                _ => vec![(name.get_ref().to_string(), value)],
-            };
-            for (key, value) in settings {
-                let written = match value.get_ref() {
-                    DeValue::String(text) => Some(text.to_string()),
-                    DeValue::Integer(number) if number.radix() == 10 => Some(number.as_str().into()),
-                    DeValue::Array(list) if key == "chain.rpc" => {
-                        list.iter().map(|url| Some(format!("{} ", url.get_ref().as_str()?))).collect()
-                    }
-                    _ => None,
-                };
-                written
-                    .ok_or_else(|| {
-                        format!("`{}` takes text in quotes, or a whole number", Untrusted::excerpt(&key))
-                    })
-                    .and_then(|written| self.set(&key, &written, folder))
-                    .map_err(|cause| (value.span().start, cause))?;
-            }
-        }
-        Ok(())
     }
 
     /// Paths are taken from `folder`.
@@ -198,6 +173,7 @@ impl Config {
             "replay.pace" => self.pace = Some(pace(value).map_err(|complaint| wrong(&complaint))?),
             "chain.rpc" => {
                 let urls = value.split([' ', ',']).filter(|url| !url.is_empty());
+                chain.rpc_written = urls.clone().map(|url| url.to_owned().into()).collect();
                 chain.rpc = urls.map(endpoint).collect::<Result<_, _>>().map_err(unquoted)?;
                 if chain.rpc.len() > MAX_ENDPOINTS {
                     return Err(format!("{key} takes at most {MAX_ENDPOINTS} endpoints"));
@@ -215,20 +191,17 @@ impl Config {
             "chain.replace_after" => chain.replace_after = span(Span::from_seconds(120))?,
             "chain.anchor_every" => chain.anchor_every = span(Span::YEAR)?,
             "chain.gas_breaker" => chain.gas_breaker = whole(2..=1_000)?,
-            "custody.mode" => {
-                self.custody = Some(match word.as_str() {
-                    "delegation" => CustodyMode::Delegation,
-                    "localkey" => CustodyMode::LocalKey,
-                    "embedded" => CustodyMode::Embedded,
-                    _ => return Err(wrong("must be delegation, local_key or embedded")),
-                })
-            }
+            "custody.mode" => self.custody = Some(custody(value).map_err(|complaint| wrong(&complaint))?),
             "custody.key" if golem_chain::LocalKey::parse(&value.to_owned().into()).is_some() => {
                 return Err(format!("{key} takes the name of a file, and never the key itself"));
             }
             "custody.key" => self.key = folder.join(value),
             "custody.grant" => self.grant = folder.join(value),
             "custody.passphrase_file" => self.passphrase_file = Some(folder.join(value)),
+            "compute.url" => self.compute = Some(value.into()),
+            "compute.golem" => {
+                self.hosted = Some(crate::remote::name(value).map_err(|complaint| wrong(&complaint))?)
+            }
             "privy.app_id" => self.privy_app = Some(value.into()),
             "privy.url" => self.privy_url = Some(endpoint(value).map_err(unquoted)?),
             _ => {
@@ -243,7 +216,7 @@ impl Config {
                     return Err(format!("unknown key `{}`; {help}", Untrusted::excerpt(key)));
                 };
                 let address =
-                    if word == "none" { Address::ZERO } else { address(value).map_err(unquoted)? };
+                    if word == "none" { Address::ZERO } else { parse_address(value).map_err(unquoted)? };
                 chain.addresses.push((name.into(), address));
             }
         }

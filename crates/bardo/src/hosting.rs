@@ -68,6 +68,9 @@ impl Hosting<'_> {
             Ending::HistoryEnded => {
                 "the history has ended; run it again with a longer file to carry on".into()
             }
+            Ending::Dead if config.live => format!(
+                "the Golem is dead; with a grant in force, `bardo succeed {folder}` starts its successor"
+            ),
             Ending::Dead => format!("the Golem is dead; `bardo succeed {folder}` starts its successor"),
             _ => "stopped, not dead; run the same command to carry on".into(),
         };

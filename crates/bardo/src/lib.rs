@@ -6,7 +6,10 @@ mod commands;
 mod config;
 mod hosting;
 mod inputs;
+mod paying;
+mod remote;
 mod screen;
+mod settings_file;
 mod summary;
 
 use std::process::ExitCode;
@@ -16,7 +19,7 @@ use golem_defi::Diagnostic;
 use golem_market_data::{DataError, FetchError};
 use golem_runtime::Request;
 
-use crate::commands::steer::Folder;
+use crate::commands::steer::{Folder, Target};
 use crate::inputs::BadInput;
 use crate::screen::Screen;
 
@@ -53,17 +56,17 @@ enum Command {
     /// Run a Golem that lives in a folder, and survives being stopped at any instant
     Run(commands::run::Args),
     /// Show how a Golem stands
-    Status(Folder),
+    Status(Target),
     /// Stop a Golem buying; its stops still work
-    Pause(Folder),
+    Pause(Target),
     /// End a pause
-    Resume(Folder),
+    Resume(Target),
     /// End a Golem at once, and send nothing
-    Kill(Folder),
+    Kill(Target),
     /// Have a Golem close its position and die
-    Dissolve(Folder),
+    Dissolve(Target),
     /// Start a successor to a dead Golem
-    Succeed(Folder),
+    Succeed(Target),
     /// Make a Golem's decisions again from its journal, and check that they match
     Replay(Folder),
     /// Write a Golem's trades as a ledger with cost basis and gains
@@ -78,10 +81,27 @@ enum Command {
     Veto(commands::revoke::Veto),
     /// Take tokens out of a Golem's share
     Reclaim(commands::revoke::Reclaim),
+    /// Pay for a hosted Golem with x402, or set one up to run yourself
+    Deploy(Box<commands::deploy::Args>),
+    /// List your hosted Golems
+    List(commands::hosted::List),
+    /// Show a hosted Golem's log
+    Logs(commands::hosted::Logs),
+    /// Pay for more time for anyone's hosted Golem
+    Extend(commands::hosted::Extend),
+    /// Give a hosted Golem a new strategy
+    Push(commands::hosted::Push),
+    /// End a hosted Golem, and destroy its machine
+    Destroy(commands::hosted::Destroy),
+    /// Fetch a hosted Golem's testament, or its snapshot
+    Testament(commands::hosted::Testament),
+    /// Host Golems for others
+    #[command(subcommand)]
+    Compute(commands::compute::Command),
     /// Check a Golem's audit log
     #[command(subcommand)]
     Audit(commands::audit::Command),
-    /// Run a local chain to try things on
+    /// Run a local chain and Bardo Compute to try things on
     #[command(subcommand)]
     Dev(commands::dev::Command),
     /// Check, download or simulate prices
@@ -106,12 +126,12 @@ pub fn bardo() -> ExitCode {
         Command::Why(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
         Command::Run(args) => args.run(screen),
-        Command::Status(folder) => commands::status::run(&folder.path, screen),
-        Command::Pause(folder) => folder.request(Request::Pause, screen),
-        Command::Resume(folder) => folder.request(Request::Resume, screen),
-        Command::Kill(folder) => folder.request(Request::Kill, screen),
-        Command::Dissolve(folder) => folder.request(Request::Dissolve, screen),
-        Command::Succeed(folder) => folder.request(Request::Succeed, screen),
+        Command::Status(target) => target.status(screen),
+        Command::Pause(target) => target.request(Request::Pause, screen),
+        Command::Resume(target) => target.request(Request::Resume, screen),
+        Command::Kill(target) => target.request(Request::Kill, screen),
+        Command::Dissolve(target) => target.request(Request::Dissolve, screen),
+        Command::Succeed(target) => target.request(Request::Succeed, screen),
         Command::Replay(folder) => folder.replay(screen),
         Command::Export(args) => args.run(screen),
         Command::Doctor(args) => args.run(screen),
@@ -119,6 +139,14 @@ pub fn bardo() -> ExitCode {
         Command::Revoke(args) => args.run(screen),
         Command::Veto(args) => args.run(screen),
         Command::Reclaim(args) => args.run(screen),
+        Command::Deploy(args) => args.run(screen),
+        Command::List(args) => args.run(screen),
+        Command::Logs(args) => args.run(screen),
+        Command::Extend(args) => args.run(screen),
+        Command::Push(args) => args.run(screen),
+        Command::Destroy(args) => args.run(screen),
+        Command::Testament(args) => args.run(screen),
+        Command::Compute(args) => args.run(screen),
         Command::Audit(command) => command.run(screen),
         Command::Dev(command) => command.run(screen),
         Command::Data(command) => command.run(screen),
@@ -141,6 +169,7 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
         || error.is::<Diagnostic>()
         || error.is::<DataError>()
         || matches!(error.downcast_ref(), Some(golem_chain::ChainError::Input(_)))
+        || matches!(error.downcast_ref(), Some(bardo_compute::Error::Input(_)))
         || error.downcast_ref().is_some_and(golem_runtime::Error::is_bad_input)
         || matches!(error.downcast_ref(), Some(Error::Strategy(_) | Error::Input(_)))
         || matches!(error.downcast_ref(), Some(FetchError::Request(_)))

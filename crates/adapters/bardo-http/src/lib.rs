@@ -74,6 +74,12 @@ impl Site {
         Ok(Self { client: client(&url, TIMEOUT)?, url })
     }
 
+    /// The site behind a Unix socket.
+    pub fn on_socket(path: &std::path::Path) -> Result<Self, Unanswered> {
+        let client = Client::builder().unix_socket(path).timeout(TIMEOUT).tls_certs_only([]).build()?;
+        Ok(Self { client, url: "http://localhost".parse().expect("it is a URL") })
+    }
+
     /// Its scheme, host and port, which are no secret.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()

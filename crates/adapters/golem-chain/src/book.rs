@@ -112,6 +112,11 @@ impl AddressBook {
         ]
     }
 
+    /// Changes the entry with this key, if there is one.
+    pub fn set(&mut self, key: &str, address: Address) {
+        self.entries().into_iter().filter(|(name, _)| *name == key).for_each(|(_, entry)| *entry = address);
+    }
+
     pub(crate) fn cage_code(&self) -> Vec<u8> {
         let code = compiled(include_str!("../../../../contracts/artifacts/PolicyCage.hex"));
         [code, self.delegation_manager.abi_encode()].concat()
@@ -130,6 +135,13 @@ impl AddressBook {
     pub fn anchors() -> Address {
         DEPLOYER.create2_from_code(B256::ZERO, Self::anchors_code())
     }
+}
+
+/// Reads an address. One with capitals must have the right ones, which catches most slips.
+pub fn parse_address(text: &str) -> Result<Address, String> {
+    let address: Address = text.parse().map_err(|_| "is not an address of 0x and 40 hexadecimal digits")?;
+    let is_checked = text == text.to_lowercase() || Address::parse_checksummed(text, None).is_ok();
+    is_checked.then_some(address).ok_or_else(|| "fails its checksum, so it has a slip in it".into())
 }
 
 fn compiled(text: &str) -> Vec<u8> {

@@ -33,7 +33,7 @@ mod venue;
 pub use account::{Account, Movement};
 pub use alloy_primitives::{Address, B256, Bytes, U256};
 pub use anchors::Anchor;
-pub use book::AddressBook;
+pub use book::{AddressBook, parse_address};
 pub use clock::{Clock, SystemClock};
 pub use error::ChainError;
 pub use fork::{Call, Fork, Simulated};

@@ -41,6 +41,9 @@ pub struct Venue {
 }
 
 impl Venue {
+    /// The fee of the deepest pool, in millionths.
+    pub const USUAL_FEE: u32 = 500;
+
     /// The pool whose fee is this many millionths.
     pub fn new(book: AddressBook, fee: u32) -> Self {
         Self { book, fee, base: ether(0).token(), quote: usdc(0).token() }

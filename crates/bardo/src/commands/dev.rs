@@ -8,19 +8,35 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use bardo_compute::{Service, Settings};
 use bardo_devnet::Devnet;
 use golem_chain::{Bounds, Clock, LocalKey, Purse, SystemClock, usdc};
 use golem_core::{Price, Span};
+use golem_defi::Override;
 use golem_market_data::Simulation;
 use serde_json::json;
 
+use super::compute;
 use crate::hosting::stop_flag;
 use crate::inputs::{BadInput, ReadArgs};
 use crate::screen::{self, Screen, facts, heading, typed};
 
 /// Marks a folder as one whose files may be replaced, and is locked while its chain runs.
 const MARK: &str = ".bardo-dev";
-const FILES: [&str; 5] = ["golem.toml", "golem.key", "grant.json", "owner.key", "history.csv"];
+const FILES: [&str; 6] = ["golem.toml", "golem.key", "grant.json", "owner.key", "history.csv", COMPUTE_DIR];
+const COMPUTE_DIR: &str = "compute";
+const COMPUTE: [(&str, &str); 10] = [
+    ("listen", "127.0.0.1:0"),
+    ("dir", COMPUTE_DIR),
+    ("dev.tethered", "true"),
+    ("chain.confirmations", "1"),
+    ("golems.tick", "1s"),
+    ("golems.gas", "0.01"),
+    ("pool.size", "2"),
+    ("caps.owner", "400"),
+    ("caps.region", "400"),
+    ("limits.requests_a_minute", "60000"),
+];
 /// The seconds of simulated market before the chain starts, and after it until the path turns back.
 const HISTORY: usize = 1_800;
 const PATH: usize = 20_000;
@@ -29,7 +45,7 @@ const BLOCK: Duration = Duration::from_secs(1);
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Start a new local chain with real contracts and a moving market, until Ctrl-C
+    /// Start a new local chain with real contracts and a moving market, and Bardo Compute on it, until Ctrl-C
     Up(Up),
 }
 
@@ -47,6 +63,9 @@ pub(crate) struct Up {
     /// Fixes the simulated market
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "data")]
     seed: u64,
+    /// Change a setting of its Compute service, such as dev.hour=1m
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<Override>,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -58,6 +77,8 @@ impl Command {
         let (dir, _lock) = claim(&up.dir)?;
         let chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
         furnish(&chain, &dir, &history).with_context(|| format!("cannot set up {}", dir.display()))?;
+
+        let compute = up.serve(&chain, &dir, !history.is_empty())?;
 
         let (book, owner) = (&chain.venue().book, chain.accounts()[0].address);
         let accounts = chain.accounts().iter().map(
@@ -72,6 +93,7 @@ impl Command {
             "accounts": Vec::from_iter(accounts),
             "owner": owner.to_string(),
             "golem_config": dir.join("golem.toml").to_string_lossy(),
+            "compute_url": compute.url(),
         });
         let config = typed(&up.dir.join("golem.toml"));
         let lines = [
@@ -82,8 +104,18 @@ impl Command {
                 up.data.as_deref().map_or("simulated".into(), typed)
                     + &format!(", a price every {}", up.pace),
             ),
+            ("Compute", compute.url().into()),
             ("Try", format!("bardo run --config {config} --dir my-golem")),
-            ("Stop", "Ctrl-C; the chain is not kept".into()),
+            (
+                "Or",
+                format!(
+                    "export BARDO_COMPUTE={} BARDO_OWNER_KEY={}",
+                    compute.url(),
+                    typed(&dir.join("owner.key"))
+                ),
+            ),
+            ("", format!("bardo deploy --strategy {} --hours 2", typed(&up.dir.join("STRATEGY.md")))),
+            ("Stop", "Ctrl-C; the chain and its hosted Golems are not kept".into()),
         ];
         let text = if screen.is_json() {
             document.to_string()
@@ -115,6 +147,27 @@ impl Up {
         let mut history: Vec<Price> = series.bars().iter().map(|bar| bar.close).collect();
         let path = history.split_off(if self.data.is_some() { 0 } else { HISTORY });
         Ok((history, path))
+    }
+
+    /// Starts Bardo Compute afresh, since its books are of one chain.
+    fn serve(&self, chain: &Devnet, dir: &Path, has_history: bool) -> anyhow::Result<Service> {
+        let (mut settings, sequencer) = (Settings::default(), chain.venue().book.sequencer_feed.to_string());
+        let own = [("chain.rpc", chain.url()), ("addresses.sequencer_feed", &sequencer)];
+        for (key, value) in
+            COMPUTE.into_iter().chain(own).chain(has_history.then_some(("golems.history", "history.csv")))
+        {
+            settings.set(key, value, dir)?;
+        }
+        if dir.join(COMPUTE_DIR).exists() {
+            fs::remove_dir_all(dir.join(COMPUTE_DIR))
+                .context("cannot clear the last chain's Compute folder")?;
+        }
+        let service = compute::start(settings, &self.overrides)?;
+        chain.rpc().request::<serde_json::Value>(
+            "anvil_setBalance",
+            json!([service.treasury(), format!("{:#x}", 10u128.pow(21))]),
+        )?;
+        Ok(service)
     }
 
     /// Makes a block every second, with the price that is due.

@@ -1,21 +1,26 @@
 //! `bardo doctor`
 
 use console::style;
-use golem_runtime::{Finding, Health};
+use golem_chain::Grant;
+use golem_core::format::money;
+use golem_runtime::{Finding, Health, StrategyFile};
 use serde_json::json;
 
 use crate::chain::ConfigArgs;
+use crate::inputs::ReadArgs;
 use crate::screen::{Screen, facts};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigArgs,
+    #[command(flatten)]
+    read: ReadArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let config = self.config.load()?;
+        let (config, overrides) = self.config.load_all()?;
         let grant =
             (config.live || (config.custody.is_some() && config.grant.exists())).then(|| config.read_grant());
         let granted = grant.as_ref().and_then(|grant| grant.as_ref().ok());
@@ -34,6 +39,23 @@ impl Args {
                 ),
                 Err(error) => Finding::new("key", Health::Broken, error),
             }),
+        }
+        let strategy = StrategyFile::new(config.strategy(), overrides).load();
+        findings.push(match strategy.map(|strategy| (strategy.capital(), granted.map(Grant::capital))) {
+            Ok((capital, Some(most))) if capital.token() == most.token() && capital > most => Finding::new(
+                "strategy",
+                Health::Broken,
+                format!("its capital is {}, and the grant allows {}", money(capital), money(most)),
+            ),
+            Ok(_) => Finding::new(
+                "strategy",
+                Health::Sound,
+                if config.live { "it will trade live" } else { "it will trade on paper" },
+            ),
+            Err(error) => Finding::new("strategy", Health::Broken, error),
+        });
+        if let Some(Err(error)) = config.chain.history.as_ref().map(|path| self.read.read(path)) {
+            findings.push(Finding::new("history", Health::Broken, error));
         }
         let is_sound = findings.iter().all(|finding| finding.health != Health::Broken);
         screen.show(&json!({ "ok": is_sound, "checks": findings }), || {

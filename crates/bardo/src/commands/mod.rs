@@ -3,14 +3,17 @@
 pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod check;
+pub(crate) mod compute;
 pub(crate) mod data;
 pub(crate) mod demo;
+pub(crate) mod deploy;
 pub(crate) mod dev;
 pub(crate) mod doctor;
 pub(crate) mod fetch;
 pub(crate) mod grant;
+pub(crate) mod hosted;
 pub(crate) mod init;
-mod owner;
+pub(crate) mod owner;
 pub(crate) mod revoke;
 pub(crate) mod run;
 pub(crate) mod status;

@@ -18,7 +18,7 @@ pub(crate) struct OwnerArgs {
     pub(crate) owner_key: Option<PathBuf>,
     /// Do not ask before signing or sending
     #[arg(long, short)]
-    yes: bool,
+    pub(crate) yes: bool,
 }
 
 impl OwnerArgs {

@@ -52,7 +52,7 @@ impl Common {
         errand: impl FnOnce(&Rpc, &Account) -> anyhow::Result<Errand>,
         then: &str,
     ) -> anyhow::Result<()> {
-        let (rpc, account) = self.config.load()?.account()?;
+        let (rpc, account) = self.config.load_despite_slips()?.account()?;
         match self.carry_out(screen, &rpc, &account, "", &[errand(&rpc, &account)?])? {
             Some(sent) => screen.show(&json!({ "sent": sent, "to_send": [] }), || then.into()),
             None => Ok(()),
@@ -68,7 +68,7 @@ pub(crate) struct Revoke {
 
 impl Revoke {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let config = self.common.config.load()?;
+        let config = self.common.config.load_despite_slips()?;
         let (rpc, account) = config.account()?;
         let preface = format!("{}{}\n", heading("The grant"), facts(account.exposure(&rpc)?.1));
         // After the owner's wallet has sent the revocation, running this again brings back the rest.
@@ -78,6 +78,7 @@ impl Revoke {
         } else {
             account.revocation(&rpc)?
         };
+        let errands = [errands, config.ending_of_allowance(&rpc, account.venue())?].concat();
         let Some(mut sent) = self.common.carry_out(screen, &rpc, &account, &preface, &errands)? else {
             return Ok(());
         };
@@ -90,13 +91,19 @@ impl Revoke {
         let holdings = account.holdings(&rpc, &rpc.head()?)?;
         let [cash, held] = holdings.in_key;
         let left = json!({ "usdc": cash, "weth": held, "ether": ether(holdings.gas) });
+        let then = config
+            .hosted
+            .as_ref()
+            .map_or("run this again".into(), |name| format!("`bardo destroy {name}` brings them back"));
+        anyhow::ensure!(
+            !cash.is_positive() && !held.is_positive(),
+            "the grant is ended, but {} and {} are still in the key's wallet; {then}",
+            money(cash),
+            money(held)
+        );
         screen.show(&json!({ "sent": sent, "to_send": [], "left_with_key": left }), || {
-            let at_risk = match cash.is_positive() || held.is_positive() {
-                true => format!("{} and {}, which are still in the key's wallet", money(cash), money(held)),
-                false => "nothing more: the key cannot reach your tokens".into(),
-            };
             let lines = [
-                ("Most lost", at_risk),
+                ("Most lost", "nothing more: the key cannot reach your tokens".into()),
                 ("Gas", format!("{} is left with the key", money(ether(holdings.gas)))),
                 ("Position", "whatever it held is in your account, and no stop watches it now".into()),
             ];
@@ -106,7 +113,8 @@ impl Revoke {
 }
 
 fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value>) -> anyhow::Result<()> {
-    if account.next_return(rpc, None)?.is_none() {
+    // A hosted key is emptied by its own machine.
+    if config.hosted.is_some() || account.next_return(rpc, None)?.is_none() {
         return Ok(());
     }
     let signer = config.signer()?;

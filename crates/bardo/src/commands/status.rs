@@ -30,7 +30,9 @@ fn render(status: &Status) -> String {
     ];
     lines.extend(transfers(summary).map(|words| ("Transfers", words)));
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
-    lines.extend(status.live.iter().flat_map(on_chain));
+    let on_chain = status.live.iter().flat_map(on_chain);
+    // Only a living Golem follows what becomes of its grant.
+    lines.extend(on_chain.filter(|(label, _)| *label != "Grant" || status.golem.is_some()));
     lines.extend(status.alerts.iter().map(|alert| ("Alert", style(alert).yellow().to_string())));
     let how = if status.live.is_some() { "live" } else { "on paper" };
     let place = status.chain_id.map_or(String::new(), |id| match summary.simulated {

@@ -7,6 +7,8 @@ use golem_core::format::count;
 use golem_runtime::{Audit, Request, Status, write_ledger};
 use serde_json::json;
 
+use super::hosted;
+use crate::remote::{self, RemoteArgs};
 use crate::screen::{Screen, typed};
 
 #[derive(clap::Args)]
@@ -16,8 +18,32 @@ pub(crate) struct Folder {
     pub(crate) path: PathBuf,
 }
 
-impl Folder {
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    /// The Golem's folder, or a hosted Golem's name
+    #[arg(value_name = "GOLEM")]
+    path: PathBuf,
+    #[command(flatten)]
+    remote: RemoteArgs,
+}
+
+impl Target {
+    /// A folder that holds a Golem comes first.
+    fn hosted(&self) -> Option<String> {
+        remote::name(self.path.to_str()?.trim_end_matches('/')).ok().filter(|_| !Status::exists(&self.path))
+    }
+
+    pub(crate) fn status(self, screen: Screen) -> anyhow::Result<()> {
+        match self.hosted() {
+            Some(name) => hosted::status(&self.remote.connect()?, &name, screen),
+            None => super::status::run(&self.path, screen),
+        }
+    }
+
     pub(crate) fn request(self, request: Request, screen: Screen) -> anyhow::Result<()> {
+        if let Some(name) = self.hosted() {
+            return hosted::command(&self.remote.connect()?, &name, request.name(), screen);
+        }
         let reply = request.send(&self.path)?;
         let idle = !reply.running && Status::read(&self.path)?.golem.is_some();
         screen.show(&reply, || {
@@ -29,7 +55,9 @@ impl Folder {
                 }
         })
     }
+}
 
+impl Folder {
     pub(crate) fn replay(self, screen: Screen) -> anyhow::Result<()> {
         let audit = Audit::run(&self.path)?;
         screen.show(&audit, || {

@@ -42,17 +42,17 @@ impl Step {
         }
     }
 
-    /// What to show while it is under way, and once it is done.
-    pub fn words(self) -> [&'static str; 2] {
+    /// What to show while it is under way.
+    pub fn words(self) -> &'static str {
         match self {
-            Self::ValidateManifest => ["Checking the strategy", "Strategy checked"],
-            Self::ProvisionVm => ["Starting a machine", "Machine running"],
-            Self::CreateWallet => ["Making its key", "Key made"],
-            Self::ApprovePermit2 => ["Checking the approval to Permit2", "Permit2 approved"],
-            Self::FundWallet => ["Waiting for the grant", "Grant active"],
-            Self::DeployGolem => ["Deploying the Golem", "Golem deployed"],
-            Self::StartHeartbeat => ["Listening for a heartbeat", "Heartbeat running"],
-            Self::RegisterIdentity => ["Registering its identity", "Identity registered"],
+            Self::ValidateManifest => "Checking the strategy",
+            Self::ProvisionVm => "Starting a machine",
+            Self::CreateWallet => "Making its key",
+            Self::ApprovePermit2 => "Checking the approval to Permit2",
+            Self::FundWallet => "Waiting for the grant",
+            Self::DeployGolem => "Deploying the Golem",
+            Self::StartHeartbeat => "Listening for a heartbeat",
+            Self::RegisterIdentity => "Registering its identity",
         }
     }
 

@@ -1,1 +1,69 @@
-//! x
+//! A hosted Golem. It opens no port: it asks its control plane for an [`Assignment`], and sends it [`Report`]s.
+//!
+//! Its keys are made here, and only their public halves leave. Its [`Lease`] is on its own disk, so it ends on time
+//! when the control plane is down. It reports a longer lease only once that is stored, and the control plane counts
+//! an extension as delivered only then, so the failsafe never cuts short time that was paid for.
+
+mod keys;
+mod lease;
+mod life;
+mod link;
+mod machine;
+mod protocol;
+mod snapshot;
+mod steward;
+mod talk;
+mod top_up;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use golem_runtime::Error;
+
+pub use lease::Lease;
+pub use protocol::{Allowance, Assignment, ChainAccess, CustodyMode, PrivyAccess, Report, Stage, overrides};
+
+use machine::{Machine, now};
+
+/// How long it may take to settle and report, once its time is over or it is told to stop.
+const LAST_WORDS: Duration = Duration::from_secs(30);
+/// A machine that has no living Golem, and has heard nothing for this long, stops costing money.
+const FORSAKEN: Duration = Duration::from_secs(3_600);
+
+/// Runs this machine's Golem in `folder` until its lease is over or `stop` is set. Other threads may still be
+/// running when it returns, so the process should then exit.
+pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
+    let machine = Arc::new(Machine::open(folder, stop)?);
+    let tasks: [fn(&Arc<Machine>); 4] = [talk::listen, talk::report, steward::obey, steward::keep_house];
+    let spawn = |task: fn(&Arc<Machine>)| {
+        let machine = machine.clone();
+        std::thread::spawn(move || task(&machine))
+    };
+    let (helpers, life, mut over) = (tasks.map(spawn), spawn(life::live), None);
+    loop {
+        machine.close_if_due();
+        let state = machine.pause(Duration::from_millis(500));
+        let (lease, is_stopped) = (state.saved.lease, machine.stop.load(Relaxed));
+        if is_stopped || (lease.is_closed() && lease.ends().is_none_or(|ends| now() >= ends)) {
+            over.get_or_insert_with(Instant::now);
+        }
+        let is_forsaken = lease.ends().is_none() && state.heard.elapsed() > FORSAKEN;
+        if state.has_said_farewell
+            || is_forsaken
+            || (is_stopped && life.is_finished())
+            || over.is_some_and(|since| since.elapsed() > LAST_WORDS)
+        {
+            return Ok(());
+        }
+        let has_finished = state.report.stage == Stage::Finished;
+        if !machine.stop.load(Relaxed)
+            && (helpers.iter().any(|helper| helper.is_finished()) || (life.is_finished() && !has_finished))
+        {
+            return Err(Error::Failed(
+                "a part of the machine has stopped, so it must be started again".into(),
+            ));
+        }
+    }
+}

@@ -1,1 +1,36 @@
-//! x
+//! Bardo Compute: one x402 payment buys a running Golem.
+//!
+//! Any instance takes requests, and records what is wanted. One instance, the leader, acts on the records, and each
+//! of its writes checks that it still leads. Whatever it does outside is safe to do twice: USDC honours a payment or
+//! a refund once, and a machine is named before it is made. So it can be killed anywhere, and the next leader carries
+//! on from the database.
+//!
+//! Money is booked only from the chain's own transfers, and only if the ledger then equals the treasury's balance.
+
+mod access;
+mod agents;
+mod bank;
+mod core;
+mod custody;
+mod error;
+mod events;
+mod fleet;
+mod golem;
+mod http;
+mod ledger;
+mod lifetime;
+mod outbox;
+mod provision;
+mod sale;
+mod service;
+mod settings;
+mod shop;
+#[cfg(test)]
+mod simulation;
+mod treasury;
+mod views;
+mod workers;
+
+pub use error::Error;
+pub use service::Service;
+pub use settings::Settings;

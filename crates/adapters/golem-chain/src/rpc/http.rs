@@ -17,6 +17,7 @@ const MAX_ANSWER: u64 = 16 << 20;
 const SHORTEST_SECRET: usize = 6;
 
 /// One endpoint.
+#[derive(Clone)]
 pub struct Http {
     client: Client,
     url: Secret,

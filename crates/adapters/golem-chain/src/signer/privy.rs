@@ -1,6 +1,7 @@
 //! A client for Privy's server wallets.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use alloy_consensus::{SignableTransaction, TxEip1559, TxEnvelope};
@@ -22,12 +23,14 @@ const SIGNED_HEADERS: [&str; 4] =
 /// Carries a request's `headers` and `body` to whoever has the app's secret, and brings back Privy's answer.
 type Relay = dyn Fn(&Value) -> Result<(u16, Option<Value>), String> + Send + Sync;
 
+#[derive(Clone)]
 enum Access {
     Secret(Secret),
-    Relay(Box<Relay>),
+    Relay(Arc<Relay>),
 }
 
 /// One Privy app.
+#[derive(Clone)]
 pub struct Privy {
     http: Http,
     app_id: String,
@@ -46,7 +49,7 @@ impl Privy {
         app_id: &str,
         relay: impl Fn(&Value) -> Result<(u16, Option<Value>), String> + Send + Sync + 'static,
     ) -> Result<Self, ChainError> {
-        Self::with(url, app_id, Access::Relay(Box::new(relay)))
+        Self::with(url, app_id, Access::Relay(Arc::new(relay)))
     }
 
     fn with(url: &Secret, app_id: &str, access: Access) -> Result<Self, ChainError> {

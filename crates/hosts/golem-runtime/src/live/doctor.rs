@@ -208,12 +208,19 @@ impl Chain {
                 }
             }
         }
-        let reach = format!(
-            "it has {} left, and its key can trade {} and {}",
-            duration(left),
-            money(cash),
-            money(held)
-        );
+        let reach = match account.is_float() && !cash.is_positive() && !held.is_positive() {
+            true => format!(
+                "it has {} left, and a newborn draws its float of up to {}",
+                duration(left),
+                money(grant.capital())
+            ),
+            false => format!(
+                "it has {} left, and its key can trade {} and {}",
+                duration(left),
+                money(cash),
+                money(held)
+            ),
+        };
         let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(sight, head.base_fee));
         let gas = match holdings.gas / reserve {
             0 => Finding::new(

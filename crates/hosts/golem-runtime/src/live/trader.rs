@@ -136,12 +136,15 @@ impl Trader {
             (record.next_nonce, record.median_fee(), !record.needs_fee_sample(desk.now()));
         if known.is_none_or(|known| view.nonce > known) {
             step(desk, Step::Foreign(view.nonce));
-            known.inspect(|_| desk.notice("the Golem's key has sent a transaction from elsewhere; if that was not you, run `bardo revoke`"));
+            known.filter(|_| !view.holdings.revoked).inspect(|_| desk.notice("the Golem's key has sent a transaction from elsewhere; if that was not you, run `bardo revoke`"));
         }
         if !sampled {
             step(desk, Step::BaseFees(vec![view.sight.block.base_fee]));
         }
-        let alive = desk.golem.state.is_alive();
+        let alive = desk.golem.state.is_alive() && !view.holdings.revoked;
+        if !desk.golem.state.is_alive() {
+            desk.alert(Topic::Order, None);
+        }
         let low = alive && view.holdings.gas < 2 * guards::reserve(&view.sight, median);
         desk.alert(
             Topic::Gas,

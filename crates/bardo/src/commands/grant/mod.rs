@@ -1,0 +1,134 @@
+//! `bardo grant`
+
+mod host;
+mod table;
+mod terms;
+mod wallet;
+
+use std::path::PathBuf;
+
+use golem_chain::{Account, Address, LocalKey, Offer, Signer, parse_address};
+use golem_core::format::money;
+use serde_json::Value;
+
+pub(crate) use host::Host;
+pub(crate) use table::Table;
+pub(crate) use terms::Terms;
+
+use super::owner::{self, OwnerArgs};
+use crate::chain::ConfigArgs;
+use crate::inputs::BadInput;
+use crate::remote::Remote;
+use crate::screen::{Screen, facts, heading, typed};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("signing").required(true).args(["owner_key", "owner_address", "answer"]))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    owner: OwnerArgs,
+    /// Write a request for this account's own wallet to sign
+    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address)]
+    owner_address: Option<Address>,
+    /// Finish the grant with the wallet's answer to that request
+    #[arg(long, value_name = "FILE")]
+    answer: Option<PathBuf>,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+impl Args {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let ((config, overrides), key, terms) = (self.config.load_all()?, self.owner.key()?, &self.terms);
+        let host = config.hosted.as_ref().map(|name| {
+            let key = key.clone().ok_or_else(|| {
+                BadInput("a hosted Golem's grant needs --owner-key, to sign in with".into())
+            })?;
+            Host::reach(Remote::new(config.compute.as_deref(), Some(key))?, name)
+        });
+        let table = Table::lay(config, host.transpose()?)?;
+        match (&self.answer, key, self.owner_address) {
+            (Some(answer), ..) => terms.finish(
+                screen,
+                &table,
+                &golem_core::text::decode(&golem_market_data::read_limited(answer, 1 << 20)?),
+            ),
+            (_, Some(key), _) => {
+                let document =
+                    terms.sign(&table, terms.offer(&table, key.address(), &overrides)?, &key, &self.owner)?;
+                screen.show(&document, || {
+                    format!("Granted, in {}. `bardo revoke` ends it at any time.", typed(&table.config.grant))
+                })
+            }
+            (.., owner) => terms.request(
+                screen,
+                &table,
+                &terms.offer(&table, owner.expect("one of the three is required"), &overrides)?,
+            ),
+        }
+    }
+}
+
+impl Terms {
+    /// Shows a grant, asks, signs it, and sends what it needs. Returns it for the JSON.
+    pub(crate) fn sign(
+        &self,
+        table: &Table,
+        offer: Offer,
+        key: &LocalKey,
+        asker: &OwnerArgs,
+    ) -> anyhow::Result<Value> {
+        let account = Account::new(table.venue.clone(), offer.draft().clone())?;
+        let [mut before, after] = table.errands(&account, self.gas(table, account.grant().purse()))?;
+        let (mut document, mut words) = table::describe(&account, table)?;
+        let daily = table.host.as_ref().zip(self.self_extend);
+        let allowance = daily
+            .map(|(host, most)| {
+                Offer::daily(&table.rpc, &table.venue.book, (key.address(), host.purse), most, self.length)
+            })
+            .transpose()?;
+        if let Some((allowance, (host, most))) = allowance.as_ref().zip(daily) {
+            let needs =
+                Account::new(table.venue.clone(), allowance.draft().clone())?.preparations(&table.rpc, 0)?;
+            before.extend(
+                needs
+                    .into_iter()
+                    .filter(|need| before.iter().all(|errand| errand.what != need.what))
+                    .collect::<Vec<_>>(),
+            );
+            let terms = format!(
+                "{} may also draw {} a day of your USDC, to extend the Golem while it is in profit. A thief with that key can take it.",
+                host.purse,
+                money(most)
+            );
+            words += &facts([("Hosting     ", terms)]);
+        }
+        let all = [before.clone(), after.clone()].concat();
+        let sending = if all.is_empty() {
+            String::new()
+        } else {
+            format!("\n{}{}", heading("You will also"), owner::list(&all))
+        };
+        asker.consent(&format!("{}{words}{sending}", heading("You will sign this grant")))?;
+
+        let (grant, signer) = (offer.sign(key), Signer::Local(key.clone()));
+        let mut sent = owner::send(&table.rpc, &account, &signer, &before)?;
+        let allowance = allowance.map(|allowance| allowance.sign(key));
+        if let Some(allowance) = &allowance {
+            sent.extend(owner::send(
+                &table.rpc,
+                &account,
+                &signer,
+                &table.config.ending_of_allowance(&table.rpc, &table.venue)?,
+            )?);
+            allowance.write(&table.config.allowance())?;
+        }
+        // A running Golem must find the new grant before the old one ends.
+        grant.write(&table.config.grant)?;
+        table.host.iter().try_for_each(|host| host.give(&grant, allowance.as_ref()))?;
+        sent.extend(owner::send(&table.rpc, &account, &signer, &after)?);
+        document["sent"] = sent.into();
+        Ok(document)
+    }
+}

@@ -1,0 +1,111 @@
+//! The chain, key and files that a grant is made against.
+
+use std::path::PathBuf;
+
+use golem_chain::{Account, Address, Errand, Grant, LocalKey, Rpc, Signer, Venue};
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::config::{Config, CustodyMode};
+use crate::inputs::BadInput;
+use crate::screen::{self, facts, typed};
+
+pub(crate) struct Table {
+    pub(crate) config: Config,
+    pub(crate) rpc: Rpc,
+    pub(crate) venue: Venue,
+    /// The grant that this one replaces.
+    pub(super) earlier: Option<Account>,
+    pub(super) host: Option<Host>,
+}
+
+impl Table {
+    pub(crate) fn lay(config: Config, host: Option<Host>) -> anyhow::Result<Self> {
+        config.custody_mode()?;
+        let (rpc, venue) = config.connect(false)?;
+        let earlier = config.grant.exists().then(|| config.read_grant()).transpose()?;
+        let earlier =
+            earlier.filter(|grant| !grant.is_marked_revoked() && grant.expiry() > rpc.clock().now());
+        let earlier = earlier
+            .map(|grant| Account::new(venue.clone(), grant))
+            .transpose()
+            .map_err(|error| BadInput(format!("{}: {error}; revoke it first", config.grant.display())))?;
+        Ok(Self { config, rpc, venue, earlier, host })
+    }
+
+    pub(super) fn beside_grant(&self, ending: &str) -> PathBuf {
+        self.config.grant.with_extension(ending)
+    }
+
+    /// The address of the Golem's key, which is made here if there is none.
+    pub(crate) fn key(&self, owner: Address) -> anyhow::Result<Address> {
+        if let Some(host) = &self.host {
+            return Ok(host.key);
+        }
+        let (config, path) = (&self.config, &self.config.key);
+        if !path.exists() {
+            match config.custody_mode()? {
+                CustodyMode::LocalKey => LocalKey::random().write(path, Some(&config.new_passphrase()?))?,
+                CustodyMode::Embedded => {
+                    let recovery = path.with_extension("recovery");
+                    config.privy()?.create_wallet(&self.venue.book, owner, path, &recovery)?;
+                    screen::warn(format_args!(
+                        "{} overrides the wallet's policy, and the Golem never needs it: move it off this machine",
+                        typed(&recovery)
+                    ));
+                }
+                _ => LocalKey::random().write(path, None)?,
+            }
+            screen::note(format_args!("made a key for the Golem in {}", typed(path)));
+        }
+        let complaint = match config.signer()? {
+            signer if signer.address() == owner => {
+                "the Golem's key is the owner's own, which no grant can limit"
+            }
+            Signer::Privy(remote) if !remote.1.can_repay(owner, self.venue.book.chain_id) => {
+                "the Golem's wallet was made for another owner or chain, and could not send its float back; set custody.key to a new file"
+            }
+            signer => return Ok(signer.address()),
+        };
+        Err(BadInput(complaint.into()).into())
+    }
+
+    /// What must be sent before the grant's file is written, and what after.
+    pub(super) fn errands(&self, account: &Account, gas: u128) -> anyhow::Result<[Vec<Errand>; 2]> {
+        let superseding =
+            self.earlier.as_ref().map(|earlier| account.superseding(earlier, &self.rpc)).transpose()?;
+        Ok([account.preparations(&self.rpc, gas)?, superseding.unwrap_or_default()])
+    }
+
+    /// The file is the only record of an earlier grant, so it is not replaced by one that cannot end it.
+    pub(super) fn check_renews(&self, grant: &Grant) -> anyhow::Result<()> {
+        let Some(earlier) = self.earlier.as_ref().filter(|earlier| {
+            let kind = |grant: &Grant| (grant.owner(), grant.key(), grant.purse());
+            kind(earlier.grant()) != kind(grant)
+        }) else {
+            return Ok(());
+        };
+        let path = self.config.grant.display();
+        Err(BadInput(format!(
+            "{path} holds a grant of another kind or between other accounts, from {} to {}; revoke it first, or set custody.grant to another file",
+            earlier.grant().owner(),
+            earlier.grant().key()
+        ))
+        .into())
+    }
+}
+
+/// A grant for the JSON, and in words.
+pub(super) fn describe(account: &Account, table: &Table) -> anyhow::Result<(Value, String)> {
+    let (grant, (at_risk, terms)) = (account.grant(), account.exposure(&table.rpc)?);
+    let document = json!({
+        "path": table.config.grant.to_string_lossy(),
+        "owner": grant.owner(),
+        "key": grant.key(),
+        "purse": grant.purse(),
+        "expires_at": grant.expiry(),
+        "most_at_risk": at_risk,
+        "terms": Value::from_iter(terms.clone()),
+    });
+    Ok((document, facts(terms)))
+}

@@ -1,0 +1,167 @@
+//! The thread that runs the Golem, from its keys to its last snapshot.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use golem_heartbeat::Event;
+use golem_market_data::{ReadOptions, Series};
+use golem_runtime::{
+    Chain, Custody, Ending, Error, Extension, ExtensionError, Host, Log, News, Plan, Status, StrategyFile,
+};
+
+use crate::machine::{GOLEM, GRANT, Machine, STRATEGY, State, failed, now};
+use crate::{Assignment, CustodyMode, Stage, keys, overrides, snapshot};
+
+const RETRY: Duration = Duration::from_secs(2);
+const MAX_HISTORY: u64 = 32 << 20;
+/// How often each last duty is tried before the machine gives it up.
+const LAST_TRIES: usize = 3;
+
+/// Copies the Golem's status into the machine's report.
+struct Pulse(Arc<Machine>);
+
+impl Extension for Pulse {
+    fn name(&self) -> &str {
+        "pulse"
+    }
+
+    fn wants_status(&self) -> bool {
+        true
+    }
+
+    fn hear(&mut self, news: News<'_>) -> Result<(), ExtensionError> {
+        let machine = &self.0;
+        match news {
+            News::Event { event: Event::Died(_), .. } => {
+                machine.announce(|state| state.wants_snapshot = true)
+            }
+            News::Status(status) if status.summary.bars > 0 => {
+                let (summary, stage) =
+                    (&status.summary, if status.golem.is_some() { Stage::Running } else { Stage::Dead });
+                let mut state = machine.state();
+                (state.report.ticks, state.report.status) =
+                    (summary.bars as u64, serde_json::to_value(status)?);
+                (state.profit, state.has_news) =
+                    ((summary.final_equity - summary.capital - summary.deposits).units(), true);
+                if state.report.stage != stage {
+                    drop(state);
+                    machine.keep(|saved| saved.lease.begin(now()))?;
+                    machine.announce(|state| (state.report.stage, state.report.trouble) = (stage, None));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn live(machine: &Arc<Machine>) {
+    let mut last_tries = 0..LAST_TRIES;
+    while !machine.stop.load(Relaxed) {
+        let saved = machine.state().saved.clone();
+        let (is_closed, has_passphrase) = (saved.lease.is_closed(), machine.state().passphrase.is_some());
+        let outcome = match &saved.golem {
+            Some(golem) if !is_closed || Status::exists(&machine.path(GOLEM)) => host(machine, golem),
+            _ => Ok(None),
+        };
+        if let Err(error) = &outcome {
+            let trouble = Some(error.to_string());
+            if machine.state().report.trouble != trouble {
+                machine.log("alert", &format!("it cannot run: {error}"));
+            }
+            machine.announce(|state| {
+                (state.report.stage, state.report.trouble, state.report.is_hopeless) =
+                    (Stage::Waiting, trouble, error.is_bad_input())
+            });
+        }
+        let is_locked_out =
+            saved.golem.as_ref().is_some_and(|golem| golem.custody == Some(CustodyMode::LocalKey))
+                && !has_passphrase;
+        if is_closed
+            && !is_locked_out
+            && !machine.stop.load(Relaxed)
+            && (outcome.is_ok() || last_tries.next().is_none())
+        {
+            return finish(machine, &saved.golem.unwrap_or_default());
+        }
+        // Only an error is tried again with nothing new to go on.
+        let mut waits = 0..if outcome.is_err() { 1 } else { u64::MAX };
+        let is_new = |state: &State| {
+            let now = &state.saved;
+            (now.golem != saved.golem
+                || now.lease != saved.lease
+                || now.answers != saved.answers
+                || state.passphrase.is_some() != has_passphrase)
+                .then_some(())
+        };
+        while waits.next().is_some()
+            && !machine.stop.load(Relaxed)
+            && machine.wait_for(RETRY, is_new).is_none()
+        {}
+    }
+}
+
+/// Runs the Golem until it dies or is stopped. `None` if it cannot start yet.
+fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Error> {
+    let signer = golem.custody.map(|_| keys::signer(machine, golem)).transpose()?;
+    if golem.strategy.is_none() || signer.as_ref().is_some_and(Option::is_none) {
+        return Ok(None);
+    }
+    let ((rpc, venue), folder) = (golem.connect()?, machine.path(GOLEM));
+    let (mut chain, is_new) = (Chain::new(rpc, venue), !Status::exists(&folder));
+    (chain.tick, chain.confirmations) = (golem.tick, golem.chain.confirmations);
+    chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)));
+    let file = StrategyFile::new(machine.path(STRATEGY), overrides(&golem.set, golem.hourly_price));
+    let parent = (is_new && golem.has_parent).then(|| snapshot::fetch_parent(machine)).transpose()?;
+    let start = |chain: Chain| {
+        let mut plan = Plan::on_chain(&folder, file.load()?, chain);
+        (plan.watch, plan.stop, plan.parent) =
+            (Some(file.clone()), machine.stop.clone(), parent.as_ref().map(|parent| parent.path().into()));
+        let own = machine.clone();
+        let log = Log::new(true, move |label: &str, line: &str| own.log(label, line));
+        Host::start(plan, vec![Box::new(log), Box::new(Pulse(machine.clone()))])
+    };
+    // The operator's prices are a help, and a fault in them must not cost the owner a Golem.
+    let warmed = (is_new && golem.has_history).then(|| {
+        let mut chain = chain.clone();
+        chain.history = Some(history(machine)?);
+        start(chain)
+    });
+    let host = match warmed {
+        Some(Ok(host)) => host,
+        Some(Err(error)) => {
+            start(chain).inspect(|_| machine.log("note", &format!("it starts with no history: {error}")))?
+        }
+        None => start(chain)?,
+    };
+    drop(parent);
+    Ok(Some(host.run()?.ending))
+}
+
+fn history(machine: &Machine) -> Result<Series, Error> {
+    let mut bytes = Vec::new();
+    machine
+        .link
+        .fetch(|site| site.get("/v1/agent/history"))?
+        .take(MAX_HISTORY)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
+    Series::parse("the history", &bytes, ReadOptions::default()).map_err(failed)
+}
+
+fn finish(machine: &Arc<Machine>, golem: &Assignment) {
+    let insist = |what: &str, duty: &dyn Fn() -> Result<(), Error>| {
+        let again = |_| {
+            std::thread::sleep(RETRY);
+            duty()
+        };
+        if let Err(error) = (1..LAST_TRIES).fold(duty(), |done, _| done.or_else(again)) {
+            machine.log("alert", &format!("it could not {what}: {error}"));
+        }
+    };
+    insist("save its last snapshot", &|| snapshot::send(machine));
+    insist("return what its keys hold", &|| keys::give_back(machine, golem));
+    machine.announce(|state| state.report.stage = Stage::Finished);
+}

@@ -1,0 +1,188 @@
+//! What a machine's threads share, and the part of it that is on disk.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use golem_chain::{AddressBook, Clock, Rpc, SystemClock, Venue, write_private};
+use golem_core::{Secret, Span, Timestamp};
+use golem_runtime::Error;
+use serde::{Deserialize, Serialize};
+
+use crate::link::Link;
+use crate::top_up::TopUps;
+use crate::{Assignment, Lease, Report};
+
+const FILE: &str = "machine.json";
+const VERSION: u32 = 1;
+/// The lines that wait for the control plane. Older ones are dropped.
+const MOST_LINES: usize = 200;
+const LONGEST_LINE: usize = 1_000;
+/// The time that Thanatopsis is given on paper. A live Golem has a sixtieth of an hour.
+const SHORTEST_LEAD: i64 = 2;
+
+pub(crate) const GOLEM: &str = "golem";
+pub(crate) const STRATEGY: &str = "STRATEGY.md";
+pub(crate) const GRANT: &str = "grant.json";
+
+pub(crate) fn now() -> Timestamp {
+    SystemClock.now()
+}
+
+pub(crate) fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::Failed(cause.to_string())
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Saved {
+    version: u32,
+    pub(crate) golem: Option<Assignment>,
+    pub(crate) lease: Lease,
+    pub(crate) answers: Vec<(u64, Result<String, String>)>,
+    pub(crate) top_ups: TopUps,
+    pub(crate) snapshot_at: Option<Timestamp>,
+}
+
+pub(crate) struct State {
+    pub(crate) saved: Saved,
+    pub(crate) passphrase: Option<Secret>,
+    pub(crate) report: Report,
+    /// Whether the report has changed since it was last sent, and whether that cannot wait.
+    pub(crate) has_news: bool,
+    pub(crate) is_urgent: bool,
+    pub(crate) has_said_farewell: bool,
+    pub(crate) wants_snapshot: bool,
+    /// In millionths of a dollar, net of every cost.
+    pub(crate) profit: i128,
+    pub(crate) heard: Instant,
+}
+
+pub(crate) struct Machine {
+    folder: PathBuf,
+    pub(crate) link: Link,
+    pub(crate) stop: Arc<AtomicBool>,
+    state: Mutex<State>,
+    changed: Condvar,
+    /// Held while a snapshot is made and sent, so that an older one cannot arrive last.
+    pub(crate) camera: Mutex<()>,
+}
+
+impl Machine {
+    pub(crate) fn open(folder: &Path, stop: Arc<AtomicBool>) -> Result<Self, Error> {
+        let path = folder.join(FILE);
+        let unusable = |cause: &dyn std::fmt::Display| failed(format_args!("{}: {cause}", path.display()));
+        let saved = match std::fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| unusable(&error))?,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                Saved { version: VERSION, ..Saved::default() }
+            }
+            Err(error) => return Err(unusable(&error)),
+        };
+        if saved.version > VERSION {
+            return Err(unusable(&format_args!(
+                "it has format version {}, which needs a newer Bardo",
+                saved.version
+            )));
+        }
+        let state = State {
+            saved,
+            passphrase: None,
+            report: Report::default(),
+            has_news: true,
+            is_urgent: true,
+            has_said_farewell: false,
+            wants_snapshot: false,
+            profit: 0,
+            heard: Instant::now(),
+        };
+        Ok(Self {
+            folder: folder.into(),
+            link: Link::new(folder)?,
+            stop,
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            camera: Mutex::new(()),
+        })
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    /// After a panic in one thread the others panic too, and the machine is started again.
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no thread has panicked")
+    }
+
+    /// Waits for a change, or for this long.
+    pub(crate) fn pause(&self, most: Duration) -> MutexGuard<'_, State> {
+        self.changed.wait_timeout(self.state(), most).expect("no thread has panicked").0
+    }
+
+    /// Waits until `find` finds something, or for this long.
+    pub(crate) fn wait_for<T>(&self, most: Duration, mut find: impl FnMut(&State) -> Option<T>) -> Option<T> {
+        let (state, _) = self
+            .changed
+            .wait_timeout_while(self.state(), most, |state| find(state).is_none())
+            .expect("no thread has panicked");
+        find(&state)
+    }
+
+    /// Changes what is not stored, and has it reported at once.
+    pub(crate) fn announce(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state();
+        change(&mut state);
+        (state.has_news, state.is_urgent) = (true, true);
+        self.changed.notify_all();
+    }
+
+    /// Changes what is stored. Nobody sees the change unless it reached the disk.
+    pub(crate) fn keep(&self, change: impl FnOnce(&mut Saved)) -> Result<(), Error> {
+        let mut state = self.state();
+        let mut saved = state.saved.clone();
+        change(&mut saved);
+        if saved != state.saved {
+            write_private(&self.path(FILE), &serde_json::to_string(&saved).expect("it is JSON"), true)
+                .map_err(failed)?;
+            (state.saved, state.has_news, state.is_urgent) = (saved, true, true);
+            self.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn log(&self, label: &str, line: &str) {
+        let mut state = self.state();
+        let (log, time) = (&mut state.report.log, SystemClock.elapsed().as_micros() as i64);
+        let line = if label.starts_with(char::is_numeric) { line.into() } else { format!("{label}: {line}") };
+        log.push((
+            log.last().map_or(time, |(last, _)| time.max(last + 1)),
+            line.chars().take(LONGEST_LINE).collect(),
+        ));
+        log.drain(..log.len().saturating_sub(MOST_LINES));
+        state.has_news = true;
+    }
+
+    /// The failsafe. It holds with a full disk too.
+    pub(crate) fn close_if_due(&self) {
+        let close = |saved: &mut Saved| {
+            let live = saved.golem.as_ref().filter(|golem| golem.custody.is_some());
+            let lead = live.map_or(0, |golem| golem.hour.seconds() / 60).max(SHORTEST_LEAD);
+            saved.lease.close_within(Span::from_seconds(lead), now());
+        };
+        if self.keep(close).is_err() {
+            self.announce(|state| close(&mut state.saved));
+        }
+    }
+}
+
+impl Assignment {
+    pub(crate) fn connect(&self) -> Result<(Rpc, Venue), Error> {
+        let mut book = AddressBook::of(self.chain.id)
+            .ok_or_else(|| Error::Input(format!("chain {} is not known here", self.chain.id)))?;
+        self.chain.addresses.iter().for_each(|(name, address)| book.set(name, *address));
+        let urls = Vec::from_iter(self.chain.rpc.iter().cloned().map(Secret::from));
+        Ok((Rpc::connect(&urls, Some(self.chain.id))?, Venue::new(book, Venue::USUAL_FEE)))
+    }
+}

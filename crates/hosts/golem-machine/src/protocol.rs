@@ -1,0 +1,179 @@
+//! What a control plane and a machine tell each other. Every field has a default, since the two may differ in version.
+
+use std::collections::BTreeMap;
+
+use golem_chain::{Address, Sponsor, usdc};
+use golem_core::{Span, Timestamp};
+use golem_defi::Override;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Lease;
+
+/// Where a live Golem's key is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CustodyMode {
+    /// In a private file.
+    Delegation,
+    /// In an encrypted keystore.
+    LocalKey,
+    /// In a Privy wallet.
+    Embedded,
+}
+
+/// How to reach the chain.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ChainAccess {
+    /// Its id.
+    pub id: u64,
+    /// Its endpoints.
+    pub rpc: Vec<String>,
+    /// Its address book.
+    pub addresses: BTreeMap<String, Address>,
+    /// The blocks before a transaction is booked.
+    pub confirmations: u64,
+}
+
+/// A Privy app, without its secret.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PrivyAccess {
+    /// Its API, which requests are signed for.
+    pub url: String,
+    /// Its id.
+    pub app_id: String,
+    /// The id and address of the Golem's wallet, once it has one.
+    pub wallet: Option<(String, Address)>,
+}
+
+/// What a Golem may spend on extending itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Allowance {
+    /// The owner's grant to its purse.
+    pub grant: Value,
+    /// The most in a day, in millionths of a dollar.
+    pub daily: u64,
+}
+
+/// All that a machine is to do, as it stands now.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Assignment {
+    /// The Golem's name.
+    pub name: String,
+    /// All the seconds that have been paid for.
+    pub seconds: u64,
+    /// What an hour costs, in millionths of a dollar.
+    pub hourly_price: u64,
+    /// How long a paid hour lasts. Only a test chain shortens it.
+    pub hour: Span,
+    /// The length of a bar.
+    pub tick: Span,
+    /// Its chain.
+    pub chain: ChainAccess,
+    /// `None` on paper.
+    pub custody: Option<CustodyMode>,
+    /// For a keystore. It is never written to the machine's disk.
+    pub passphrase: Option<String>,
+    /// For embedded custody.
+    pub privy: Option<PrivyAccess>,
+    /// The owner's grant.
+    pub grant: Option<Value>,
+    /// `None` if it may not extend itself.
+    pub allowance: Option<Allowance>,
+    /// Who gave its keys their gas.
+    pub sponsor: Option<Sponsor>,
+    /// Its strategy, once it is to start.
+    pub strategy: Option<String>,
+    /// The owner's settings to lay over it.
+    pub set: BTreeMap<String, String>,
+    /// Whether there are prices to warm up on.
+    pub has_history: bool,
+    /// Whether there is a snapshot to inherit from.
+    pub has_parent: bool,
+    /// How often to take a snapshot.
+    pub snapshot_every: Span,
+    /// The owner's requests that have no answer yet, by rising number.
+    pub commands: Vec<(u64, String)>,
+    /// Whether to close the lease now.
+    pub ending: bool,
+}
+
+/// An owner's settings, and then those that hosting lays over a strategy. Its price counts against the result, and paid time takes the place
+/// of `life.credit`.
+pub fn overrides(own: &BTreeMap<String, String>, hourly_price: u64) -> Vec<Override> {
+    let price = usdc(hourly_price.into()).to_string();
+    let hosting = [("life.tier", "none"), ("life.hosting", &price), ("life.credit", "1000000000")];
+    own.iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()))
+        .chain(hosting)
+        .map(|(key, value)| Override::new(key, value))
+        .collect()
+}
+
+/// How far a machine has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stage {
+    /// No Golem is running.
+    #[default]
+    Waiting,
+    /// One is.
+    Running,
+    /// It is dead, and its owner may start an heir.
+    Dead,
+    /// Nothing on the machine is needed any more.
+    Finished,
+}
+
+/// How a machine stands.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How far it has come.
+    pub stage: Stage,
+    /// Why its Golem cannot run.
+    pub trouble: Option<String>,
+    /// Whether trying again cannot mend that.
+    pub is_hopeless: bool,
+    /// The address of its key.
+    pub key: Option<Address>,
+    /// The public key with which it will ask Privy to sign.
+    pub privy_key: Option<String>,
+    /// The address from which it pays for itself.
+    pub purse: Option<Address>,
+    /// The seconds that its lease has taken.
+    pub seconds: u64,
+    /// The seconds since its first heartbeat.
+    pub age: Option<u64>,
+    /// Whether its lease is closed.
+    pub closed: bool,
+    /// Its heartbeats so far.
+    pub ticks: u64,
+    /// What `bardo status --json` would print.
+    pub status: Value,
+    /// The latest testament, if that is news.
+    pub testament: Option<String>,
+    /// What came of the latest commands.
+    pub answers: Vec<(u64, Result<String, String>)>,
+    /// New lines of its log, each under a rising time in Unix microseconds.
+    pub log: Vec<(i64, String)>,
+}
+
+impl Report {
+    /// Fills in what a lease says.
+    pub fn with(mut self, lease: &Lease, now: Timestamp) -> Self {
+        (self.seconds, self.age, self.closed) = (lease.seconds(), lease.age(now), lease.is_closed());
+        self
+    }
+}

@@ -1,0 +1,85 @@
+//! Archives of a Golem's folder. They hold no key.
+
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bardo_http::Method;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use golem_runtime::{Error, Status};
+use golem_store::Store;
+use tempfile::TempDir;
+
+use crate::machine::{GOLEM, Machine, STRATEGY, failed, now};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// An empty folder on the machine's disk, since its memory may be smaller than its journal.
+fn scratch(machine: &Machine, name: &str) -> io::Result<TempDir> {
+    // A crash may have left one.
+    let _ = fs::remove_dir_all(machine.path(name));
+    tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(machine.path(""))
+}
+
+fn pack(name: &str, files: &[(PathBuf, String)], mut out: File) -> io::Result<File> {
+    let mut archive = tar::Builder::new(GzEncoder::new(&mut out, Compression::fast()));
+    for (path, inner) in files {
+        archive.append_path_with_name(path, Path::new(name).join(inner))?;
+    }
+    archive.into_inner()?.finish()?;
+    out.rewind().map(|()| out)
+}
+
+pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
+    let (_turn, folder) = (machine.camera.lock().expect("no thread has panicked"), machine.path(GOLEM));
+    if !Status::exists(&folder) {
+        return Ok(());
+    }
+    let mut testaments = Vec::from_iter(
+        fs::read_dir(folder.join("testaments")).into_iter().flatten().flatten().map(|entry| entry.path()),
+    );
+    testaments.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    let (latest, mut had_died) = (testaments.last().and_then(|path| fs::read_to_string(path).ok()), false);
+    machine.announce(|state| {
+        (state.report.testament, had_died) = (latest, std::mem::take(&mut state.wants_snapshot))
+    });
+    let upload = || {
+        let scratch = scratch(machine, "snapshot").map_err(failed)?;
+        let [store, trades] =
+            [Store::FILE, "trades.csv"].map(|name| (scratch.path().join(name), name.to_owned()));
+        Store::open(&folder)?.copy_to(&store.0)?;
+        // A copy, since the file may grow while it is packed.
+        fs::copy(folder.join(&trades.1), &trades.0).map_err(failed)?;
+        let mut files = vec![store, trades, (machine.path(STRATEGY), STRATEGY.into())];
+        files.extend(testaments.iter().map(|path| {
+            (path.clone(), format!("testaments/{}", path.file_name().unwrap_or_default().display()))
+        }));
+        let name = machine.state().saved.golem.as_ref().map(|golem| golem.name.clone()).unwrap_or_default();
+        let archive =
+            tempfile::tempfile_in(scratch.path()).and_then(|out| pack(&name, &files, out)).map_err(failed)?;
+        machine
+            .link
+            .ask(|site| site.request(Method::PUT, "/v1/agent/snapshot").timeout(PATIENCE).body(archive))?;
+        machine.keep(|saved| saved.snapshot_at = Some(now()))
+    };
+    upload().inspect_err(|_| machine.state().wants_snapshot |= had_died)
+}
+
+/// A folder with the parent's store in it.
+pub(crate) fn fetch_parent(machine: &Machine) -> Result<TempDir, Error> {
+    let response = machine.link.fetch(|site| site.get("/v1/agent/parent").timeout(PATIENCE))?;
+    let unpack = || {
+        let folder = scratch(machine, "parent")?;
+        for entry in tar::Archive::new(GzDecoder::new(response)).entries()? {
+            let mut entry = entry?;
+            if entry.path()?.ends_with(Store::FILE) {
+                io::copy(&mut entry, &mut File::create(folder.path().join(Store::FILE))?)?;
+            }
+        }
+        Ok(folder)
+    };
+    unpack().map_err(|error: io::Error| failed(format_args!("the parent's snapshot cannot be read: {error}")))
+}

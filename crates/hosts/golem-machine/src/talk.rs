@@ -1,0 +1,90 @@
+//! The two threads that talk to the control plane.
+
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use bardo_http::Method;
+use golem_chain::write_private;
+use golem_runtime::Error;
+
+use crate::machine::{GRANT, Machine, STRATEGY, failed, now};
+use crate::{Assignment, Stage};
+
+/// The least time between routine reports, and the most.
+const CADENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
+const RETRY: Duration = Duration::from_millis(500);
+
+/// Takes each new assignment. The control plane holds a request until there is one.
+pub(crate) fn listen(machine: &Arc<Machine>) {
+    let mut known = String::new();
+    loop {
+        let heard = machine
+            .link
+            .ask(|site| site.get("/v1/agent/orders").query(&[("known", &known)]))
+            .and_then(|mut answer| {
+                machine.state().heard = Instant::now();
+                let golem: Option<Assignment> =
+                    serde_json::from_value(answer.json["golem"].take()).map_err(failed)?;
+                golem.map(|golem| take(machine, golem)).transpose()?;
+                known = answer.json["tag"].as_str().ok_or_else(|| failed("the orders have no tag"))?.into();
+                Ok(())
+            });
+        if heard.is_err() {
+            sleep(RETRY);
+        }
+    }
+}
+
+fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
+    let old = machine.state().saved.golem.clone().unwrap_or_default();
+    if !old.name.is_empty() && old.name != golem.name {
+        return Err(failed("a machine never runs a second Golem"));
+    }
+    // A running Golem reads both files again when they change.
+    if let Some(grant) = golem.grant.as_ref().filter(|_| golem.grant != old.grant) {
+        write_private(&machine.path(GRANT), &grant.to_string(), true)?;
+    }
+    if let Some(strategy) = golem.strategy.as_ref().filter(|_| golem.strategy != old.strategy) {
+        write_private(&machine.path(STRATEGY), strategy.trim_end(), true)?;
+    }
+    if let Some(passphrase) = golem.passphrase.take() {
+        machine.announce(|state| state.passphrase = Some(passphrase.into()));
+    }
+    machine.keep(|saved| {
+        saved.lease.offer(golem.seconds);
+        if golem.ending {
+            saved.lease.close();
+        }
+        saved.golem = Some(golem);
+    })
+}
+
+pub(crate) fn report(machine: &Arc<Machine>) {
+    let mut sent = Instant::now();
+    loop {
+        machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(()));
+        let mut state = machine.state();
+        if !state.has_news && sent.elapsed() < CADENCE[1] {
+            continue;
+        }
+        (state.has_news, state.is_urgent) = (false, false);
+        let mut report = state.report.clone().with(&state.saved.lease, now());
+        report.answers = state.saved.answers.clone();
+        drop(state);
+        if machine
+            .link
+            .ask(|site| site.json(Method::POST, "/v1/agent/report", &report).timeout(CADENCE[1]))
+            .is_err()
+        {
+            sleep(RETRY);
+            machine.announce(|_| ());
+            continue;
+        }
+        sent = Instant::now();
+        let mut state = machine.state();
+        state.report.log.retain(|(time, _)| report.log.last().is_none_or(|(last, _)| time > last));
+        state.report.testament.take_if(|testament| report.testament.as_ref() == Some(testament));
+        state.has_said_farewell = report.stage == Stage::Finished;
+    }
+}

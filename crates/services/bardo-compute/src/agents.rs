@@ -1,0 +1,173 @@
+//! What machines are told, and what is made of their reports.
+
+use alloy_primitives::hex;
+use bardo_sql::params;
+use golem_chain::Grant;
+use golem_machine::{Allowance, Assignment, CustodyMode, PrivyAccess, Report, Stage};
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::core::{Core, Txn, decode};
+use crate::fleet::Machine;
+use crate::golem::{Golem, Status};
+
+const LINES_KEPT: i64 = 5_000;
+const LINES_A_REPORT: usize = 200;
+const LONGEST_TEXT: usize = 2_000;
+
+fn short(text: &str) -> String {
+    text.chars().take(LONGEST_TEXT).collect()
+}
+
+impl Txn<'_, '_> {
+    fn known_machine(&mut self, id: &str) -> Result<Machine, Error> {
+        self.machine(id)?
+            .ok_or_else(|| Error::refused(403, "unknown_machine", "this machine is not one of the service's"))
+    }
+
+    /// The Golem that a machine runs. A machine can reach no other.
+    pub(crate) fn golem_on(&mut self, machine: &str) -> Result<Option<Golem>, Error> {
+        self.known_machine(machine)?.golem.map(|name| self.golem(&name)).transpose()
+    }
+
+    fn grant(&mut self, golem: &Golem, kind: &str) -> Result<Option<Value>, Error> {
+        self.paper(&golem.name, kind)?.map(|text| decode(&text)).transpose()
+    }
+}
+
+impl Core {
+    pub(crate) fn orders(&self, machine: &str) -> Result<Option<Assignment>, Error> {
+        self.read(|txn| txn.golem_on(machine)?.map(|golem| self.assignment(txn, golem)).transpose())
+    }
+
+    fn assignment(&self, txn: &mut Txn<'_, '_>, golem: Golem) -> Result<Assignment, Error> {
+        let (settings, manifest, mut orders) = (&self.settings, &golem.manifest, Assignment::default());
+        (orders.name, orders.seconds, orders.ending) =
+            (golem.name.clone(), golem.offered(), golem.end.is_some());
+        (orders.hourly_price, orders.hour, orders.tick) =
+            (settings.tier(&manifest.tier)?.1, settings.hour, manifest.tick);
+        (orders.has_history, orders.has_parent) = (settings.history.is_some(), manifest.parent.is_some());
+        (orders.snapshot_every, orders.custody, orders.sponsor) =
+            (settings.snapshot_every, manifest.custody, self.sponsor());
+        let (chain, mut book) = (&mut orders.chain, self.venue.book.clone());
+        (chain.id, chain.rpc, chain.confirmations) =
+            (book.chain_id, settings.golems_rpc.clone(), settings.confirmations);
+        chain.addresses = book.entries().into_iter().map(|(name, address)| (name.into(), *address)).collect();
+        match manifest.custody {
+            Some(CustodyMode::LocalKey) => {
+                orders.passphrase = Some(hex::encode(self.derive("keystore", &golem.name)))
+            }
+            Some(CustodyMode::Embedded) => {
+                let mut privy = PrivyAccess::default();
+                (privy.url, privy.app_id) =
+                    (settings.privy_url.clone(), settings.privy_app.clone().unwrap_or_default());
+                privy.wallet = golem.wallet.privy_id.clone().zip(golem.wallet.key);
+                orders.privy = Some(privy);
+            }
+            _ => {}
+        }
+        orders.set = manifest.set.clone();
+        orders.grant = txn.grant(&golem, "grant")?;
+        if let Some(grant) = txn.grant(&golem, "allowance")? {
+            let mut allowance = Allowance::default();
+            allowance.daily =
+                Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);
+            allowance.grant = grant;
+            orders.allowance = Some(allowance);
+        }
+        orders.strategy = txn.paper(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
+        orders.commands = golem.contact.commands;
+        Ok(orders)
+    }
+
+    /// A report says how things stand, and not what has changed, so one that is lost or repeated does no harm.
+    pub(crate) fn hear(&self, machine: &str, report: &Report) -> Result<(), Error> {
+        self.jot(|txn| {
+            let known = txn.known_machine(machine)?;
+            txn.sql.execute("UPDATE machines SET seen = ?1 WHERE id = ?2", params![txn.now, machine])?;
+            let Some(name) = known.golem else { return Ok(()) };
+            txn.change(&name, |txn, golem| {
+                let before = (golem.wallet.clone(), golem.contact.clone());
+                note_wallet(golem, report);
+                note_life(txn, golem, report)?;
+                if !known.has_booted || before != (golem.wallet.clone(), golem.contact.clone()) {
+                    golem.nudge(txn.now);
+                    txn.tell("machine.reported", Some(golem), json!({ "stage": report.stage }))?;
+                }
+                keep(txn, golem, report)
+            })
+        })
+    }
+}
+
+/// A key is taken once, so that nothing can swap it under a grant.
+fn note_wallet(golem: &mut Golem, report: &Report) {
+    let wallet = &mut golem.wallet;
+    match golem.manifest.custody {
+        None => return,
+        Some(CustodyMode::Embedded) => {
+            wallet.privy_key = wallet.privy_key.take().or(report.privy_key.as_deref().map(short))
+        }
+        Some(_) => wallet.key = wallet.key.or(report.key),
+    }
+    (wallet.purse, wallet.agent_id) =
+        (wallet.purse.or(report.purse), report.status["live"]["agent_id"].as_u64().or(wallet.agent_id));
+}
+
+fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Result<(), Error> {
+    let contact = &mut golem.contact;
+    contact.trouble = report.trouble.as_deref().map(|trouble| (short(trouble), report.is_hopeless));
+    contact.has_finished |= report.stage == Stage::Finished;
+    contact.commands.retain(|(id, _)| report.answers.last().is_none_or(|(last, _)| id > last));
+    contact.answers = report
+        .answers
+        .iter()
+        .rev()
+        .take(16)
+        .map(|(id, answer)| (*id, answer.as_deref().map(short).map_err(|reason| short(reason))))
+        .collect();
+    if report.stage != Stage::Waiting {
+        contact.silent_since = None;
+    }
+    let Some(age) = report.age.filter(|_| golem.is_deployed && golem.end.is_none()) else { return Ok(()) };
+    golem.born.get_or_insert((txn.now - 1_000 * age.min(1 << 36) as i64).max(golem.created));
+    txn.deliver(golem, report.seconds)?;
+    let status = match report.stage {
+        _ if report.closed => return txn.end(golem, Status::Expired, "its paid time ran out"),
+        Stage::Dead => Status::Dead,
+        Stage::Running => Status::Ready,
+        _ => golem.status.max(Status::Ready),
+    };
+    match (std::mem::replace(&mut golem.status, status), status) {
+        (Status::Dead, Status::Ready) => txn.tell("golem.succeeded", Some(golem), json!({})),
+        (was, Status::Dead) if was != status => txn.tell("golem.died", Some(golem), json!({})),
+        _ => Ok(()),
+    }
+}
+
+/// Stores what is only shown.
+fn keep(txn: &mut Txn<'_, '_>, golem: &Golem, report: &Report) -> Result<(), Error> {
+    let name = &golem.name;
+    if report.stage != Stage::Waiting && report.ticks > 0 {
+        txn.sql.execute(
+            "UPDATE golems SET ticks = ?1, seen = ?2 WHERE name = ?3",
+            params![report.ticks, txn.now, name],
+        )?;
+        txn.file(name, "status", &report.status.to_string())?;
+    } else if let Some(born) = golem.born {
+        txn.sql
+            .execute("UPDATE golems SET seen = ?1 WHERE name = ?2 AND seen IS NULL", params![born, name])?;
+    }
+    report.testament.iter().try_for_each(|testament| txn.file(name, "testament", testament))?;
+    for (id, line) in report.log.iter().take(LINES_A_REPORT) {
+        txn.sql.execute(
+            "INSERT INTO logs VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+            params![name, *id, short(line)],
+        )?;
+    }
+    if !report.log.is_empty() {
+        let prune = "DELETE FROM logs WHERE golem = ?1 AND id <= (SELECT id FROM logs WHERE golem = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)";
+        txn.sql.execute(prune, params![name, LINES_KEPT])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! A live Golem's wallet, grant and gas. The service sees only public keys, and grants that are useless without the
+//! private ones.
+
+use bardo_provision::{Attempt, Outcome, Snag};
+use golem_chain::{Account, Address, ChainError, Grant, PrivyWallet, Purse, Signer, Sponsor};
+use golem_machine::CustodyMode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::Error;
+use crate::core::{Core, decode};
+use crate::golem::{Golem, Wallet};
+use crate::provision::{ANSWER, Progress, wait};
+
+/// What `bardo grant` writes.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Grants {
+    /// To the Golem's `key`: through PolicyCage, or for embedded custody through Permit2.
+    #[schema(value_type = Object)]
+    grant: Value,
+    /// To its `purse`: so much USDC a day, with which it may extend itself.
+    #[schema(value_type = Option<Object>)]
+    allowance: Option<Value>,
+}
+
+fn passing(error: ChainError) -> Snag<Error> {
+    Snag::Passing(error.to_string())
+}
+
+impl Core {
+    pub(crate) fn sponsor(&self) -> Option<Sponsor> {
+        (self.settings.gas > 0).then(|| Sponsor { address: self.address(), wei: self.settings.gas })
+    }
+
+    fn change_wallet(&self, golem: &Golem, change: impl FnOnce(&mut Wallet)) -> Result<(), Error> {
+        self.lead(|txn| {
+            txn.change(&golem.name, |_, golem| {
+                change(&mut golem.wallet);
+                Ok(())
+            })
+        })
+    }
+
+    fn account(&self, golem: &Golem) -> Result<Option<Account>, Error> {
+        let Some(text) = self.read(|txn| txn.paper(&golem.name, "grant"))? else { return Ok(None) };
+        Ok(Some(Account::new(self.venue.clone(), Grant::from_json(decode(&text)?)?)?))
+    }
+
+    fn wei(&self, account: Address) -> Result<u64, ChainError> {
+        Ok(self.rpc.balance(account, &self.rpc.head()?)?.try_into().unwrap_or(u64::MAX))
+    }
+
+    fn check_grant(
+        &self,
+        golem: &Golem,
+        grant: &Value,
+        key: Option<Address>,
+        purse: Purse,
+    ) -> Result<Grant, Error> {
+        let (account, wrong) =
+            (Account::new(self.venue.clone(), Grant::from_json(grant.clone())?)?, |cause: &str| {
+                Err(Error::Input(format!("the grant {cause}")))
+            });
+        let grant = account.grant();
+        if (grant.owner(), Some(grant.key())) != (golem.owner, key) {
+            wrong("must be from the Golem's owner to the address that its machine made")
+        } else if grant.purse() != purse {
+            wrong(
+                "is of the wrong kind: a machine's key is destroyed with it, so only an embedded wallet may hold a float",
+            )
+        } else if grant.expiry() <= self.rpc.clock().now() || grant.is_marked_revoked() {
+            wrong("has ended")
+        } else if !grant.is_signed(&self.rpc, &self.venue.book, &self.rpc.head()?)? {
+            wrong("does not have the owner's signature")
+        } else {
+            Ok(grant.clone())
+        }
+    }
+
+    /// Takes a first grant, or a renewal.
+    pub(crate) fn accept(&self, owner: Address, name: &str, grants: &Grants) -> Result<(), Error> {
+        let golem = self.read(|txn| txn.owned(name, owner))?;
+        golem.check_not_ending()?;
+        let custody = golem
+            .manifest
+            .custody
+            .ok_or_else(|| Error::refused(409, "on_paper", "a Golem on paper takes no grant"))?;
+        let grant = self.check_grant(
+            &golem,
+            &grants.grant,
+            golem.wallet.key,
+            if custody == CustodyMode::Embedded { Purse::Permit } else { Purse::Cage },
+        )?;
+        let allowance = grants
+            .allowance
+            .as_ref()
+            .map(|allowance| self.check_grant(&golem, allowance, golem.wallet.purse, Purse::Float))
+            .transpose()?;
+        self.write(|txn| {
+            txn.change(name, |txn, golem| {
+                golem.check_not_ending()?;
+                txn.file(name, "grant", &grant.to_json().to_string())?;
+                allowance.iter().try_for_each(|allowance| txn.file(name, "allowance", &allowance.to_json().to_string()))?;
+                (golem.wallet.has_grant, golem.wallet.purse_may_be_low) = (true, allowance.is_some());
+                golem.nudge(txn.now);
+                txn.tell("owner.granted", Some(golem), json!({ "ends": grant.expiry(), "daily_cap": allowance.map(|allowance| allowance.capital()) }))
+            })
+        })
+    }
+
+    pub(crate) fn create_wallet(&self, golem: &Golem, attempt: Attempt) -> Progress {
+        let key = match (golem.wallet.key, &golem.wallet.privy_key, &self.privy) {
+            (Some(key), ..) => key,
+            (_, Some(signer), Some((privy, master))) => {
+                let (id, address) = privy
+                    .create_wallet_for(&self.venue.book, golem.owner, master, signer)
+                    .map_err(passing)?;
+                self.change_wallet(golem, |wallet| {
+                    (wallet.privy_id, wallet.key) = (Some(id), Some(address))
+                })?;
+                address
+            }
+            _ => return wait(attempt, ANSWER, "its machine made no key"),
+        };
+        Ok(Outcome::Done(
+            json!({ "key": key.to_string(), "purse": golem.wallet.purse.map(|purse| purse.to_string()) }),
+        ))
+    }
+
+    /// Waits for the owner to give a grant, and to send what it needs on chain.
+    pub(crate) fn await_grant(&self, golem: &Golem, attempt: Attempt) -> Result<Account, Snag<Error>> {
+        let lack = match self.account(golem)?.map(|account| (account.preparations(&self.rpc, 0), account)) {
+            None => "its owner gave no grant".into(),
+            Some((Err(error), _)) => error.to_string(),
+            Some((Ok(errands), account)) => match errands.first() {
+                Some(errand) => format!("its owner did not {}", errand.what),
+                None => return Ok(account),
+            },
+        };
+        let patience = self.settings.grant_wait;
+        Err(if attempt.waited_ms > 1_000 * patience.seconds() {
+            Snag::Fatal(format!("in {patience}, {lack}"))
+        } else {
+            Snag::Waiting
+        })
+    }
+
+    pub(crate) fn fund(&self, golem: &Golem, attempt: Attempt) -> Progress {
+        let account = self.await_grant(golem, attempt)?;
+        let (grant, gas) = (account.grant(), self.settings.gas);
+        let has = self.wei(grant.key()).map_err(passing)?;
+        let (had, sent) = golem.wallet.fueling.map_or((has, None), |(had, sent)| (had, Some(sent)));
+        if has >= had.saturating_add(gas) {
+            return Ok(Outcome::Done(json!({ "capital": grant.capital(), "ends": grant.expiry() })));
+        }
+        // One payment for each try, recorded first, so that no crash can make the operator pay without end.
+        if sent.is_none_or(|sent| sent < attempt.failures) {
+            self.change_wallet(golem, |wallet| wallet.fueling = Some((had, attempt.failures)))?;
+            self.bank
+                .fuel(grant.key(), gas)
+                .map_err(|error| Snag::Passing(format!("the operator could not send its gas: {error}")))?;
+            return Err(Snag::Waiting);
+        }
+        wait(attempt, ANSWER, "its gas did not arrive")
+    }
+
+    pub(crate) fn refuel_purse(&self, golem: &Golem) -> Result<(), Error> {
+        self.change_wallet(golem, |wallet| wallet.purse_may_be_low = false)?;
+        match golem.wallet.purse {
+            Some(purse) if self.wei(purse)? < self.settings.gas / 2 => {
+                Ok(self.bank.fuel(purse, self.settings.gas)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Sends back all that an embedded wallet holds, once its machine is gone.
+    pub(crate) fn sweep_wallet(&self, golem: &Golem) -> Result<(), Error> {
+        let Some((id, account)) = golem.wallet.privy_id.as_ref().zip(self.account(golem)?) else {
+            return Ok(());
+        };
+        let (privy, master) = self
+            .privy
+            .as_ref()
+            .ok_or_else(|| Error::Failed("a wallet is left to sweep, and Privy is not set up".into()))?;
+        let key = account.grant().key();
+        let signer = Signer::Privy(Box::new((privy.clone(), PrivyWallet::new(id, key, master.clone())?)));
+        let swept = account.give_back(
+            &self.rpc,
+            &signer,
+            self.sponsor().filter(|_| golem.wallet.fueling.is_some()),
+            |_, _| (),
+        );
+        if matches!(swept, Err(ChainError::Refused(_))) && self.wei(key)? < self.settings.gas / 2 {
+            self.bank.fuel(key, self.settings.gas)?;
+        }
+        swept?;
+        self.lead(|txn| txn.tell("golem.swept", Some(golem), json!({ "wallet": key })))
+    }
+}

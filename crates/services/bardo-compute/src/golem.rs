@@ -1,0 +1,245 @@
+//! The record of a hosted Golem.
+
+use std::collections::BTreeMap;
+
+use bardo_provision::Session;
+use bardo_sql::params;
+use golem_chain::Address;
+use golem_core::Span;
+use golem_machine::CustodyMode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Error;
+use crate::core::{Txn, encode};
+
+/// How a hosted Golem stands. The last four are final.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    /// Its payment has not settled yet.
+    Paying,
+    Provisioning,
+    /// Its heartbeat runs.
+    Ready,
+    /// It has died, and its machine waits for its owner to start an heir.
+    Dead,
+    /// It is settling, and its machine is about to go.
+    Ending,
+    Expired,
+    Destroyed,
+    /// It never started, and what was paid is refunded.
+    Failed,
+    /// Its machine broke for good, and the time that was left is refunded.
+    Lost,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub(crate) fn is_final(self) -> bool {
+        self > Self::Ending
+    }
+}
+
+/// What was bought.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) tier: String,
+    /// `None` if any will do.
+    pub(crate) region: Option<String>,
+    pub(crate) tick: Span,
+    pub(crate) custody: Option<CustodyMode>,
+    pub(crate) parent: Option<String>,
+    pub(crate) set: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct End {
+    /// The status that it will have.
+    pub(crate) cause: Status,
+    pub(crate) reason: String,
+    pub(crate) since: i64,
+    /// Whether its machine is no longer waited for.
+    pub(crate) is_released: bool,
+}
+
+/// The public halves of a live Golem's keys, and how far their funding has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Wallet {
+    pub(crate) key: Option<Address>,
+    pub(crate) purse: Option<Address>,
+    pub(crate) privy_key: Option<String>,
+    pub(crate) privy_id: Option<String>,
+    pub(crate) has_grant: bool,
+    /// The key's wei before it was sponsored, and the number of the last try at that.
+    pub(crate) fueling: Option<(u64, u32)>,
+    pub(crate) purse_may_be_low: bool,
+    pub(crate) agent_id: Option<u64>,
+}
+
+/// What the service has last heard from the machine, or is waiting to hear.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Contact {
+    /// Why its Golem cannot run, and whether that is for good.
+    pub(crate) trouble: Option<(String, bool)>,
+    pub(crate) has_finished: bool,
+    pub(crate) silent_since: Option<i64>,
+    /// When its time was found to be over with an extension still on offer.
+    pub(crate) overdue_since: Option<i64>,
+    pub(crate) last_command: u64,
+    pub(crate) commands: Vec<(u64, String)>,
+    pub(crate) answers: Vec<(u64, Result<String, String>)>,
+    pub(crate) snapshot_at: Option<i64>,
+}
+
+/// Times are in Unix milliseconds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Golem {
+    pub(crate) name: String,
+    pub(crate) owner: Address,
+    pub(crate) manifest: Manifest,
+    pub(crate) region: String,
+    pub(crate) created: i64,
+    pub(crate) status: Status,
+    pub(crate) session: Session,
+    pub(crate) machine: Option<String>,
+    pub(crate) is_deployed: bool,
+    pub(crate) born: Option<i64>,
+    /// The seconds that have been delivered.
+    pub(crate) seconds: u64,
+    /// The sales that have settled, and that the machine has not taken yet, with their seconds.
+    pub(crate) offers: Vec<(String, u64)>,
+    /// The seconds left at its last warning.
+    pub(crate) warned: Option<i64>,
+    pub(crate) end: Option<End>,
+    pub(crate) wallet: Wallet,
+    pub(crate) contact: Contact,
+    /// When the leader is next to look at it.
+    pub(crate) due: Option<i64>,
+    /// Counts what has brought that forward, so that the leader does not put off what it has not seen.
+    pub(crate) nudges: u64,
+}
+
+impl Golem {
+    pub(crate) fn new(
+        name: String,
+        owner: Address,
+        manifest: Manifest,
+        region: String,
+        session: Session,
+        now: i64,
+    ) -> Self {
+        Self {
+            name,
+            owner,
+            manifest,
+            region,
+            created: now,
+            status: Status::Paying,
+            session,
+            machine: None,
+            is_deployed: false,
+            born: None,
+            seconds: 0,
+            offers: Vec::new(),
+            warned: None,
+            end: None,
+            wallet: Wallet::default(),
+            contact: Contact::default(),
+            due: None,
+            nudges: 0,
+        }
+    }
+
+    pub(crate) fn expires(&self) -> Option<i64> {
+        self.born.map(|born| born + 1_000 * self.seconds as i64)
+    }
+
+    /// The seconds that have been paid for.
+    pub(crate) fn offered(&self) -> u64 {
+        self.seconds + self.offers.iter().map(|(_, seconds)| seconds).sum::<u64>()
+    }
+
+    pub(crate) fn nudge(&mut self, now: i64) {
+        (self.due, self.nudges) = (Some(self.due.map_or(now, |due| due.min(now))), self.nudges + 1);
+    }
+
+    /// Fails unless it can still take time, a grant or a command.
+    pub(crate) fn check_not_ending(&self) -> Result<(), Error> {
+        match &self.end {
+            Some(end) => {
+                Err(Error::refused(410, "ended", format!("{} has ended: {}", self.name, end.reason)))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn unknown() -> Error {
+    Error::refused(404, "not_found", "there is no Golem of that name")
+}
+
+impl Txn<'_, '_> {
+    pub(crate) fn golem(&mut self, name: &str) -> Result<Golem, Error> {
+        self.docs("SELECT doc FROM golems WHERE name = ?1", params![name])?.pop().ok_or_else(unknown)
+    }
+
+    /// Every route that shows or changes more than the public status goes through this.
+    pub(crate) fn owned(&mut self, name: &str, owner: Address) -> Result<Golem, Error> {
+        Some(self.golem(name)?)
+            .filter(|golem| golem.owner == owner)
+            .ok_or_else(|| Error::refused(403, "not_the_owner", format!("{owner} does not own that Golem")))
+    }
+
+    pub(crate) fn save(&mut self, golem: &Golem) -> Result<(), Error> {
+        self.sql.execute(
+            "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, doc) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (name) DO UPDATE \
+             SET region = ?3, status = ?5, live = ?6, expires = ?8, due = ?9, doc = ?10",
+            params![
+                &golem.name,
+                golem.owner.to_string(),
+                &golem.region,
+                &golem.manifest.tier,
+                golem.status.name(),
+                !golem.status.is_final(),
+                golem.created,
+                golem.expires(),
+                golem.due,
+                encode(golem),
+            ],
+        )?;
+        Ok(())
+    }
+
+    /// Changes a Golem as it now stands.
+    pub(crate) fn change<T>(
+        &mut self,
+        name: &str,
+        change: impl FnOnce(&mut Self, &mut Golem) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut golem = self.golem(name)?;
+        let (before, value) = (golem.clone(), change(self, &mut golem)?);
+        if golem != before {
+            self.save(&golem)?;
+        }
+        Ok(value)
+    }
+
+    pub(crate) fn paper(&mut self, golem: &str, kind: &str) -> Result<Option<String>, Error> {
+        Ok(self.words("SELECT text FROM papers WHERE golem = ?1 AND kind = ?2", params![golem, kind])?.pop())
+    }
+
+    pub(crate) fn file(&mut self, golem: &str, kind: &str, text: &str) -> Result<(), Error> {
+        self.sql.execute(
+            "INSERT INTO papers VALUES (?1, ?2, ?3) ON CONFLICT (golem, kind) DO UPDATE SET text = ?3",
+            params![golem, kind, text],
+        )?;
+        Ok(())
+    }
+}

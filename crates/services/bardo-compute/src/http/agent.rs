@@ -1,0 +1,138 @@
+//! What machines call. No route here names a Golem: a machine's token leads to its own, and to no other.
+
+use std::fs::File;
+use std::time::Duration;
+
+use alloy_primitives::hex;
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Query, State};
+use axum::response::Response;
+use futures_util::StreamExt;
+use golem_machine::Report;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::io::AsyncWriteExt;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::guards::{Machine, Sent};
+use super::{App, Reply, download, no_snapshot};
+use crate::Error;
+use crate::core::{Core, encode};
+use crate::golem::{Golem, unknown};
+
+const PATIENCE: Duration = Duration::from_secs(25);
+const MAX_SNAPSHOT: usize = 512 << 20;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    let talk = OpenApiRouter::new().routes(routes!(orders)).routes(routes!(report)).routes(routes!(sign));
+    talk.routes(routes!(keep_snapshot)).routes(routes!(parent)).routes(routes!(history))
+}
+
+fn own(core: &Core, machine: &str) -> Result<Golem, Error> {
+    core.read(|txn| txn.golem_on(machine))?.ok_or_else(unknown)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Known {
+    /// The `tag` of the orders that the machine has.
+    known: Option<String>,
+}
+
+/// A machine's orders, once they differ from those that it has, or after 25 seconds.
+#[utoipa::path(get, path = "/v1/agent/orders", params(Known), security(("machine" = [])), responses((status = 200, body = Object)))]
+async fn orders(
+    State(app): State<App>,
+    Machine(id): Machine,
+    Query(Known { known }): Query<Known>,
+) -> Reply<Value> {
+    let machine = id.clone();
+    let read = move |core: &Core| {
+        core.orders(&machine)
+            .map(|golem| json!({ "tag": hex::encode(Sha256::digest(encode(&golem))), "golem": golem }))
+    };
+    app.until((&id, PATIENCE), read, |orders| orders["tag"].as_str() != known.as_deref()).await.map(Json)
+}
+
+/// How a machine stands.
+#[utoipa::path(post, path = "/v1/agent/report", request_body = Object, security(("machine" = [])), responses((status = 200)))]
+async fn report(
+    State(app): State<App>,
+    Machine(id): Machine,
+    Sent(report): Sent<Report>,
+) -> Result<(), Error> {
+    app.run(move |core| core.hear(&id, &report)).await
+}
+
+/// Passes a machine's request on to Privy, with the app's secret.
+#[utoipa::path(post, path = "/v1/agent/sign", request_body = Object, security(("machine" = [])), responses((status = 200, body = Object)))]
+async fn sign(State(app): State<App>, Machine(id): Machine, Sent(request): Sent<Value>) -> Reply<Value> {
+    app.run(move |core| {
+        let (wallet, (privy, _)) = own(core, &id)?
+            .wallet
+            .privy_id
+            .zip(core.privy.as_ref())
+            .ok_or_else(|| Error::Input("this Golem has no embedded wallet".into()))?;
+        privy.forward(&wallet, &request).map(|answer| Json(json!(answer))).map_err(Error::Failed)
+    })
+    .await
+}
+
+/// Stores a snapshot of up to 512 MB, in place of the last.
+#[utoipa::path(put, path = "/v1/agent/snapshot", request_body(content_type = "application/gzip"), security(("machine" = [])), responses((status = 200)))]
+async fn keep_snapshot(State(app): State<App>, Machine(id): Machine, body: Body) -> Result<(), Error> {
+    let (name, file) =
+        app.run(move |core| Ok((own(core, &id)?.name, tempfile::tempfile_in(&core.settings.dir)?))).await?;
+    let (mut file, mut chunks, mut size) = (tokio::fs::File::from_std(file), body.into_data_stream(), 0);
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| Error::Input("the snapshot broke off".into()))?;
+        size += chunk.len();
+        if size > MAX_SNAPSHOT {
+            return Err(Error::refused(413, "too_large", "a snapshot may be 512 MB at most"));
+        }
+        file.write_all(&chunk).await?;
+    }
+    file.flush().await?;
+    let file = file.into_std().await;
+    app.run(move |core| {
+        core.shelf.put(&name, file)?;
+        core.write(|txn| {
+            txn.change(&name, |txn, golem| {
+                golem.contact.snapshot_at = Some(txn.now);
+                txn.tell("golem.snapshot", Some(golem), json!({ "bytes": size }))
+            })
+        })
+    })
+    .await
+}
+
+/// The snapshot that its Golem inherits from.
+#[utoipa::path(get, path = "/v1/agent/parent", security(("machine" = [])), responses((status = 200, content_type = "application/gzip")))]
+async fn parent(State(app): State<App>, Machine(id): Machine) -> Result<Response, Error> {
+    let file = app
+        .run(move |core| {
+            core.shelf.get(&own(core, &id)?.manifest.parent.ok_or_else(no_snapshot)?)?.ok_or_else(no_snapshot)
+        })
+        .await?;
+    Ok(download(file, "application/gzip"))
+}
+
+/// The operator's prices, to warm up on.
+#[utoipa::path(get, path = "/v1/agent/history", security(("machine" = [])), responses((status = 200, content_type = "application/octet-stream")))]
+async fn history(State(app): State<App>, _: Machine) -> Result<Response, Error> {
+    let file = app
+        .run(|core| {
+            Ok(File::open(
+                core.settings
+                    .history
+                    .as_ref()
+                    .ok_or_else(|| Error::refused(404, "not_found", "there is no history"))?,
+            )?)
+        })
+        .await?;
+    Ok(download(file, "application/octet-stream"))
+}

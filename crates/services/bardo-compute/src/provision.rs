@@ -1,0 +1,166 @@
+//! The eight steps, for a hosted Golem.
+
+use bardo_cloud::CloudError;
+use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Session, Site, Snag, Step};
+use golem_machine::CustodyMode;
+use serde_json::json;
+
+use crate::Error;
+use crate::core::Core;
+use crate::golem::{Golem, Status};
+
+/// How long one try waits, in milliseconds: for a machine to boot, for its answer, and for the chain to register it.
+const BOOT: i64 = 60_000;
+pub(crate) const ANSWER: i64 = 30_000;
+const REGISTRATION: i64 = 120_000;
+/// How often a step that waits is looked at with no news.
+const LOOK_EVERY: i64 = 1_000;
+
+pub(crate) type Progress = Result<Outcome, Snag<Error>>;
+
+/// Waits, until the try has taken too long.
+pub(crate) fn wait(attempt: Attempt, patience: i64, complaint: &str) -> Progress {
+    Err(if attempt.waited_ms > patience { Snag::Passing(complaint.into()) } else { Snag::Waiting })
+}
+
+struct Hosted<'a> {
+    core: &'a Core,
+    name: &'a str,
+}
+
+/// Takes a Golem's pipeline as far as it goes. Returns when to look again.
+pub(crate) fn advance(core: &Core, golem: &Golem) -> Result<Option<i64>, Error> {
+    match Pipeline::resume(&mut Hosted { core, name: &golem.name }, golem.session.clone()).run() {
+        Ok(_) | Err(Halt::Failed(_)) => Ok(None),
+        Err(Halt::Waiting) => Ok(Some(core.now() + LOOK_EVERY)),
+        Err(Halt::Until(time)) => Ok(Some(time)),
+        Err(Halt::Site(error)) => Err(error),
+    }
+}
+
+impl Site for Hosted<'_> {
+    type Error = Error;
+
+    fn now(&self) -> i64 {
+        self.core.now()
+    }
+
+    fn perform(&mut self, attempt: Attempt) -> Progress {
+        let (core, golem) = (self.core, self.core.read(|txn| txn.golem(self.name))?);
+        let skip = |reason: &str| Ok(Outcome::Skipped(reason.into()));
+        match (attempt.step, golem.manifest.custody) {
+            _ if golem.end.is_some() => Err(Snag::Waiting),
+            (Step::ValidateManifest, _) => {
+                let text = core.read(|txn| txn.paper(self.name, "strategy"))?.unwrap_or_default();
+                let strategy = core
+                    .check_strategy(&text, &golem.manifest)
+                    .map_err(|error| Snag::Fatal(error.to_string()))?;
+                Ok(Outcome::Done(
+                    json!({ "title": strategy.title(), "market": strategy.market().to_string() }),
+                ))
+            }
+            (Step::ProvisionVm, _) => self.house(&golem, attempt),
+            (Step::DeployGolem, _) => {
+                core.lead(|txn| {
+                    txn.change(self.name, |_, golem| Ok(std::mem::replace(&mut golem.is_deployed, true)))
+                })?;
+                Ok(Outcome::Done(json!({ "tick": golem.manifest.tick.to_string() })))
+            }
+            (Step::StartHeartbeat, _) => self.hear(&golem, attempt),
+            (_, None) => skip("it trades on paper"),
+            (Step::CreateWallet, _) => core.create_wallet(&golem, attempt),
+            (Step::ApprovePermit2, Some(CustodyMode::Embedded)) => {
+                core.await_grant(&golem, attempt).map(|_| Outcome::Done(json!({})))
+            }
+            (Step::ApprovePermit2, _) => skip("the tokens stay in the owner's account"),
+            (Step::FundWallet, _) => core.fund(&golem, attempt),
+            _ => match golem.wallet.agent_id {
+                Some(id) => Ok(Outcome::Done(json!({ "agent_id": id }))),
+                None if attempt.waited_ms > REGISTRATION || core.venue.book.identity_registry.is_zero() => {
+                    skip("it registers itself once it can")
+                }
+                None => Err(Snag::Waiting),
+            },
+        }
+    }
+
+    fn record(&mut self, session: &Session, event: Event) -> Result<(), Error> {
+        self.core.lead(|txn| {
+            txn.change(self.name, |txn, golem| {
+                golem.session = session.clone();
+                let mut data = json!(event);
+                let kind = format!(
+                    "provisioning:{}",
+                    data.as_object_mut()
+                        .and_then(|data| data.remove("event"))
+                        .unwrap_or_default()
+                        .as_str()
+                        .unwrap_or("")
+                );
+                (data["session"], data["custody"]) = (json!(session.id), json!(golem.manifest.custody));
+                txn.tell(&kind, Some(golem), data.clone())?;
+                match event {
+                    Event::StepCompleted { step, outcome: Outcome::Done(_), .. } => {
+                        let milestones = [
+                            (Step::CreateWallet, "wallet_created"),
+                            (Step::FundWallet, "funded"),
+                            (Step::StartHeartbeat, "first_heartbeat"),
+                            (Step::RegisterIdentity, "identity_registered"),
+                        ];
+                        let milestone = milestones.into_iter().find(|(known, _)| *known == step);
+                        milestone.map_or(Ok(()), |(_, name)| {
+                            txn.tell(&format!("provisioning:{name}"), Some(golem), data)
+                        })
+                    }
+                    // The heartbeat may have been heard since the step gave up on it.
+                    Event::StepFailed { error, retryable: false, .. } if golem.born.is_none() => {
+                        txn.end(golem, Status::Failed, &error)
+                    }
+                    _ => Ok(()),
+                }
+            })
+        })
+    }
+}
+
+impl Hosted<'_> {
+    fn house(&self, golem: &Golem, attempt: Attempt) -> Progress {
+        let core = self.core;
+        let machine = core.machine_for(golem, attempt.failures == 0)?;
+        let started = match machine.has_booted {
+            true => core.provider.revive(&machine.id),
+            false => core.provider.launch(&core.blueprint(&machine)?).map(|()| true),
+        };
+        let (complaint, is_full) = match started {
+            Ok(true) if machine.has_booted => {
+                return Ok(Outcome::Done(
+                    json!({ "region": machine.region, "warm": machine.created < golem.created }),
+                ));
+            }
+            Ok(true) if attempt.waited_ms <= BOOT => return Err(Snag::Waiting),
+            Ok(_) => ("the machine did not start".into(), false),
+            Err(error @ CloudError::Capacity(_)) => (error.to_string(), true),
+            // It may have been made, and the next try finds it by its name.
+            Err(error) => return Err(Snag::Passing(error.to_string())),
+        };
+        core.discard(golem, &machine.id, is_full)?;
+        Err(Snag::Passing(complaint))
+    }
+
+    fn hear(&self, golem: &Golem, attempt: Attempt) -> Progress {
+        match (golem.born, &golem.contact.trouble) {
+            (Some(_), _) => Ok(Outcome::Done(json!({}))),
+            (_, Some((trouble, true))) => Err(Snag::Fatal(trouble.clone())),
+            (_, trouble) => {
+                if attempt.waited_ms > ANSWER && !self.core.revive(golem).unwrap_or(true) {
+                    return Err(Snag::Fatal("its machine was lost".into()));
+                }
+                wait(
+                    attempt,
+                    ANSWER,
+                    trouble.as_ref().map_or("there was no heartbeat", |(trouble, _)| trouble),
+                )
+            }
+        }
+    }
+}

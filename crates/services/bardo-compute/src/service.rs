@@ -1,0 +1,249 @@
+//! From settings to a running instance.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use alloy_primitives::hex;
+use bardo_cloud::{Fly, Local, Provider, Shelf};
+use bardo_sql::Db;
+use bardo_x402::Facilitator;
+use golem_chain::{
+    Address, AddressBook, B256, ChainError, LocalKey, Privy, PrivyKey, Rpc, Signer, Usdc, Venue,
+    write_private,
+};
+use golem_core::{Secret, Span};
+
+use crate::bank::ChainBank;
+use crate::core::{Core, MIGRATIONS};
+use crate::workers::Workers;
+use crate::{Error, Settings, http, treasury};
+
+/// How long a stop waits for what is under way. All of it is safe to cut off.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+
+/// One instance, which stops when it is dropped. Its machines run on.
+pub struct Service {
+    runtime: Option<tokio::runtime::Runtime>,
+    workers: (Arc<Workers>, Vec<JoinHandle<()>>),
+    core: Arc<Core>,
+}
+
+/// Makes a key's file if there is none. Another instance may be doing the same.
+fn ensure(path: &Path, make: impl FnOnce() -> Result<(), ChainError>) -> Result<(), ChainError> {
+    if path.exists() {
+        Ok(())
+    } else {
+        make().or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
+    }
+}
+
+fn needs(what: &str) -> Error {
+    Error::Input(format!("the service needs {what}"))
+}
+
+fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
+    if settings.rpc.is_empty() {
+        return Err(needs("a chain: give --rpc URL or set chain.rpc, or try it with `bardo dev up`"));
+    }
+    if settings.golems_rpc.is_empty() {
+        let is_bare =
+            |url: &&str| url.trim_end_matches('/').matches('/').count() == 2 && !url.contains(['@', '?']);
+        settings.golems_rpc =
+            settings.rpc.iter().map(Secret::expose).filter(is_bare).map(String::from).collect();
+    }
+    if settings.golems_rpc.is_empty() {
+        return Err(needs(
+            "golems.rpc, since chain.rpc may hold a key and machines keep their endpoints on disk",
+        ));
+    }
+    let rpc = Rpc::connect(&settings.rpc, None)?;
+    let id = rpc.chain_id()?;
+    let mut book = AddressBook::of(id).ok_or_else(|| {
+        Error::Input(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
+    })?;
+    settings.addresses.iter().for_each(|(name, address)| book.set(name, *address));
+    if settings.hour != Span::HOUR && !rpc.is_local() {
+        return Err(Error::Input(
+            "dev.hour would sell less than an hour for an hour's price, so it needs a local chain".into(),
+        ));
+    }
+    Ok((rpc, Venue::new(book, Venue::USUAL_FEE)))
+}
+
+fn provider(settings: &Settings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>, Error> {
+    let own = [settings.url.clone()];
+    let control = if settings.machine_urls.is_empty() { &own[..] } else { &settings.machine_urls };
+    if settings.on_fly {
+        let token = settings
+            .fly_token
+            .clone()
+            .filter(|_| !settings.fly.image.is_empty())
+            .ok_or_else(|| needs("fly.token, fly.org and fly.image"))?;
+        return Ok(Arc::new(
+            Fly::new(settings.fly.clone(), token, control)
+                .map_err(|error| Error::Input(error.to_string()))?,
+        ));
+    }
+    let program = settings
+        .program
+        .clone()
+        .map_or_else(|| std::env::current_exe().map(|own| own.with_file_name("golem")), Ok)?;
+    let root = settings.machines_dir.clone().unwrap_or_else(|| settings.dir.join("machines"));
+    let local = Local::new(&root, &program, control)
+        .map_err(|error| needs(&format!("the `golem` program beside it, or in local.program: {error}")))?;
+    if !local.is_sandboxed() {
+        log("bubblewrap is missing or cannot run here, so each Golem can read every file that this user can");
+    }
+    Ok(Arc::new(if settings.is_tethered { local.tethered()? } else { local }))
+}
+
+fn shelf(settings: &Settings) -> Result<Shelf, Error> {
+    match (&settings.bucket, &settings.bucket_secret) {
+        ([url, ..], _) if url.is_empty() => Ok(Shelf::folder(
+            &settings.snapshots_dir.clone().unwrap_or_else(|| settings.dir.join("snapshots")),
+        )),
+        ([url, region, key], Some(secret)) => {
+            Shelf::s3(url, region, key, secret).map_err(|error| Error::Input(error.to_string()))
+        }
+        _ => Err(needs("snapshots.key_id and snapshots.secret for its bucket")),
+    }
+}
+
+fn assemble(
+    mut settings: Settings,
+    place: String,
+    log: Arc<dyn Fn(&str) + Send + Sync>,
+) -> Result<Core, Error> {
+    let ((rpc, venue), keys) =
+        (connect(&mut settings)?, settings.keys.clone().unwrap_or_else(|| settings.dir.clone()));
+    let [treasury, secret, master] =
+        ["treasury.key", "service.secret", "privy.key"].map(|name| keys.join(name));
+    std::fs::create_dir_all(&settings.dir).map_err(|error| {
+        Error::Input(format!("cannot use {} as a folder: {error}", settings.dir.display()))
+    })?;
+    ensure(&treasury, || LocalKey::random().write(&treasury, None))?;
+    ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
+    let passphrase = || {
+        std::env::var("BARDO_PASSPHRASE")
+            .map(Secret::from)
+            .map_err(|_| ChainError::Input("the treasury's keystore needs BARDO_PASSPHRASE".into()))
+    };
+    let treasury = LocalKey::read(&treasury, passphrase)?;
+    let privy = settings.privy_app.as_ref().zip(settings.privy_secret.clone()).map(|(app, secret)| {
+        let key = PrivyKey::read_or_make(&master).or_else(|_| PrivyKey::read_or_make(&master))?;
+        Ok::<_, ChainError>((Privy::new(&settings.privy_url.clone().into(), app, secret)?, key))
+    });
+    let [facilitator, token] = settings.facilitator.clone();
+    let bank = ChainBank {
+        rpc: rpc.clone(),
+        usdc: Usdc::new(&venue.book),
+        signer: Signer::Local(treasury.clone()),
+        confirmations: settings.confirmations,
+        facilitator: facilitator
+            .map(|url| Facilitator::new(&url, token))
+            .transpose()?
+            .map(|facilitator| (facilitator, settings.url.clone())),
+        queue: Default::default(),
+    };
+    let database = settings
+        .database
+        .clone()
+        .unwrap_or_else(|| settings.dir.join("compute.db").to_string_lossy().into_owned().into());
+    Ok(Core {
+        db: Arc::new(Db::open(&database, &MIGRATIONS)?),
+        bank: Arc::new(bank),
+        provider: provider(&settings, &*log)?,
+        shelf: shelf(&settings)?,
+        secret: LocalKey::read_secret(&secret)?,
+        privy: privy.transpose()?,
+        instance: format!("{place}#{}", hex::encode(&B256::random()[..4])),
+        deployment: hex::encode(&B256::random()[..3]),
+        led_since: 0.into(),
+        committed: Default::default(),
+        settings,
+        rpc,
+        venue,
+        treasury,
+        log,
+    })
+}
+
+/// Ties a new database to this chain and these keys, and refuses one that is tied to others. Returns its own id.
+fn bind(core: &Core) -> Result<String, Error> {
+    let ties = [
+        ("chain", format!("{} {}", core.venue.book.chain_id, core.rpc.block(0)?.hash)),
+        ("treasury.key", core.address().to_string()),
+        ("service.secret", core.derive_name("fingerprint", "")),
+    ];
+    core.write(|txn| {
+        for (name, own) in &ties {
+            if txn.meta::<String>(name)?.is_some_and(|known| known != *own) {
+                return Err(Error::Input(format!(
+                    "the database was made with another {name}; every instance needs the same"
+                )));
+            }
+            txn.set_meta(name, own)?;
+        }
+        let deployment = txn.meta("deployment")?.unwrap_or_else(|| core.deployment.clone());
+        txn.set_meta("deployment", &deployment).map(|()| deployment)
+    })
+}
+
+impl Service {
+    /// Opens the database, and starts to serve and to work. `log` hears what an operator should know.
+    pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
+        let listener = std::net::TcpListener::bind(settings.listen)
+            .map_err(|error| Error::Failed(format!("cannot listen on {}: {error}", settings.listen)))?;
+        let place = listener.local_addr()?;
+        if settings.url.is_empty()
+            && (place.ip().is_unspecified() || (settings.on_fly && settings.machine_urls.is_empty()))
+        {
+            return Err(needs("`url`, where its users and machines reach it"));
+        } else if settings.url.is_empty() {
+            settings.url = format!("http://{place}");
+        }
+        let mut core = assemble(settings, place.to_string(), Arc::new(log))?;
+        core.deployment = bind(&core)?;
+        treasury::open_books(&core)?;
+        core.stand()?;
+        if core.settings.facilitator[0].is_none()
+            && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0
+            && !core.rpc.is_local()
+        {
+            (core.log)(&format!(
+                "the treasury has no ether to settle payments with; send some to {}",
+                core.address()
+            ));
+        }
+        let (core, events) = (Arc::new(core), tokio::sync::broadcast::channel(1_024).0);
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().max_blocking_threads(64).enable_all().build()?;
+        http::serve(&runtime, listener, core.clone(), events.clone())?;
+        Ok(Self { workers: Workers::start(&core, events)?, runtime: Some(runtime), core })
+    }
+
+    /// Where its users reach it.
+    pub fn url(&self) -> &str {
+        &self.core.settings.url
+    }
+
+    /// The account that is paid.
+    pub fn treasury(&self) -> Address {
+        self.core.address()
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        self.workers.0.close();
+        self.runtime.take().expect("it is dropped once").shutdown_timeout(WIND_DOWN);
+        while start.elapsed() < WIND_DOWN && !self.workers.1.iter().all(JoinHandle::is_finished) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // So that another instance need not wait for the claim to lapse. It fails if this one does not lead.
+        let _ = self.core.resign();
+    }
+}

@@ -1,0 +1,252 @@
+//! A chain, a cloud and a clock that fail as the weather says.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bardo_cloud::{Blueprint, CloudError, Provider};
+use bardo_x402::{Payment, Rejection};
+use golem_chain::{Address, B256, ChainError, Cheque, Clock, Header, Transfer};
+use golem_core::{Rng, Timestamp};
+use golem_machine::Lease;
+use serde_json::json;
+
+use crate::bank::{Bank, Offered};
+
+pub(super) const OPENING: u64 = 10_000_000;
+
+/// The chance of each fault, at each place where it can happen.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Weather {
+    pub(super) crash: f64,
+    pub(super) freeze: f64,
+    pub(super) unanswered: f64,
+    pub(super) missing_logs: f64,
+    pub(super) slow_transaction: f64,
+    pub(super) dropped_transaction: f64,
+    pub(super) reorg: f64,
+    pub(super) no_capacity: f64,
+    pub(super) dud_machine: f64,
+    pub(super) stopped_machine: f64,
+    pub(super) lost_machine: f64,
+}
+
+/// What unwinds an instance that is killed.
+pub(super) struct Killed;
+
+#[derive(Default)]
+pub(super) struct Machine {
+    pub(super) is_running: bool,
+    pub(super) is_dud: bool,
+    pub(super) golem: Option<String>,
+    pub(super) is_deployed: bool,
+    pub(super) lease: Lease,
+}
+
+pub(super) struct State {
+    pub(super) now: i64,
+    pub(super) rng: Rng,
+    pub(super) weather: Weather,
+    pub(super) treasury: Address,
+    pub(super) blocks: Vec<(B256, i64, Vec<Cheque>)>,
+    pub(super) mempool: Vec<Cheque>,
+    /// Payers who have spent their money elsewhere since they were checked.
+    pub(super) broke: Vec<Address>,
+    pub(super) machines: BTreeMap<String, Machine>,
+    /// Whether an instance is running, and so can be killed.
+    pub(super) is_armed: bool,
+    pub(super) points: u64,
+    pub(super) kill_at: Option<u64>,
+    pub(super) tally: BTreeMap<&'static str, u64>,
+}
+
+impl State {
+    pub(super) fn chance(&mut self, what: &'static str, chance: f64) -> bool {
+        let happens = self.rng.uniform() < chance;
+        *self.tally.entry(what).or_default() += u64::from(happens);
+        happens
+    }
+
+    pub(super) fn time(&self) -> Timestamp {
+        Timestamp::from_unix(self.now / 1_000)
+    }
+
+    pub(super) fn landed(&self) -> impl Iterator<Item = &Cheque> {
+        self.blocks.iter().flat_map(|block| &block.2)
+    }
+
+    pub(super) fn balance(&self, block: u64) -> u64 {
+        let moved = self.blocks[..=block as usize]
+            .iter()
+            .flat_map(|block| &block.2)
+            .map(|cheque| &cheque.authorization);
+        moved.fold(OPENING, |sum, paying| {
+            if paying.to == self.treasury { sum + paying.amount() } else { sum - paying.amount() }
+        })
+    }
+
+    /// USDC's own rules.
+    fn bounces(&self, cheque: &Cheque) -> bool {
+        let paying = &cheque.authorization;
+        let is_used = self.landed().any(|other| {
+            (other.authorization.from, other.authorization.nonce) == (paying.from, paying.nonce)
+        });
+        is_used || self.time() >= paying.window().1 || self.broke.contains(&paying.from)
+    }
+
+    pub(super) fn mine(&mut self) {
+        let weather = self.weather;
+        if self.blocks.len() > 4 && self.chance("reorgs", weather.reorg) {
+            let depth = 1 + (self.rng.uniform() * 3.0) as usize;
+            for block in self.blocks.len() - depth..self.blocks.len() {
+                self.mempool.append(&mut self.blocks[block].2);
+                self.blocks[block].0 = B256::left_padding_from(&self.rng.uniform().to_bits().to_be_bytes());
+            }
+        }
+        self.blocks.push((B256::left_padding_from(&self.now.to_be_bytes()), self.now / 1_000, Vec::new()));
+        for cheque in std::mem::take(&mut self.mempool) {
+            if self.chance("slow transactions", weather.slow_transaction) {
+                self.mempool.push(cheque);
+            } else if !self.chance("dropped transactions", weather.dropped_transaction)
+                && !self.bounces(&cheque)
+            {
+                self.blocks.last_mut().unwrap().2.push(cheque);
+            }
+        }
+    }
+}
+
+pub(super) struct World(pub(super) Mutex<State>);
+
+impl World {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A place where the instance can be killed.
+    fn point(&self) {
+        let mut state = self.state();
+        if state.is_armed {
+            state.points += 1;
+            let chance = if state.kill_at == Some(state.points) { 1.0 } else { state.weather.crash };
+            if state.chance("kills", chance) {
+                drop(state);
+                std::panic::resume_unwind(Box::new(Killed));
+            }
+        }
+    }
+
+    /// A call that may be lost on its way, or whose answer may be.
+    fn call<T>(&self, work: impl FnOnce(&mut State) -> T) -> Result<T, String> {
+        let cross = || {
+            self.point();
+            let (state, lost) = (&mut *self.state(), "there was no answer".to_owned());
+            if state.chance("lost calls", state.weather.unanswered) { Err(lost) } else { Ok(()) }
+        };
+        cross()?;
+        let value = work(&mut self.state());
+        cross().map(|()| value)
+    }
+}
+
+/// Every transaction of the service begins by reading the clock.
+impl Clock for World {
+    fn elapsed(&self) -> Duration {
+        self.point();
+        Duration::from_millis(self.state().now as u64)
+    }
+
+    fn sleep(&self, _: Duration) {}
+}
+
+impl Bank for World {
+    fn verify(&self, _: &Payment) -> Result<Option<Rejection>, ChainError> {
+        self.call(|_| None).map_err(ChainError::Unanswered)
+    }
+
+    fn confirmed(&self) -> Result<Header, ChainError> {
+        let header = |state: &mut State| {
+            let (number, (hash, time, _)) = (state.blocks.len() - 1, state.blocks.last().unwrap());
+            serde_json::from_value(json!({ "number": format!("{number:#x}"), "hash": hash, "timestamp": format!("{time:#x}"), "transactions": [] })).unwrap()
+        };
+        self.call(header).map_err(ChainError::Unanswered)
+    }
+
+    fn statement(&self, from: u64, to: &Header) -> Result<(Vec<Transfer>, u64), ChainError> {
+        let read = |state: &mut State| {
+            let lacks_logs = state.chance("answers with logs missing", state.weather.missing_logs);
+            let transfer = |block: u64, cheque: &Cheque| {
+                let (paying, transaction) =
+                    (&cheque.authorization, state.blocks[block as usize].0 ^ cheque.authorization.nonce);
+                Transfer {
+                    from: paying.from,
+                    to: paying.to,
+                    amount: paying.amount(),
+                    nonce: Some(paying.nonce),
+                    transaction,
+                    block,
+                }
+            };
+            let blocks = from..=to.number.saturating_sub(if lacks_logs { 3 } else { 0 });
+            let transfers = blocks
+                .flat_map(|block| state.blocks[block as usize].2.iter().map(move |cheque| (block, cheque)));
+            (transfers.map(|(block, cheque)| transfer(block, cheque)).collect(), state.balance(to.number))
+        };
+        self.call(read).map_err(ChainError::Unanswered)
+    }
+
+    fn cash(&self, cheques: &[Cheque]) -> Result<Vec<Offered>, ChainError> {
+        let offer = |state: &mut State, cheque: &Cheque| {
+            if state.bounces(cheque) {
+                return Offered::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
+            }
+            state.mempool.push(cheque.clone());
+            Offered::Sent
+        };
+        Ok(cheques
+            .iter()
+            .map(|cheque| self.call(|state| offer(state, cheque)).unwrap_or_else(Offered::Unsent))
+            .collect())
+    }
+
+    fn fuel(&self, _: Address, _: u64) -> Result<(), ChainError> {
+        unreachable!("these Golems trade on paper")
+    }
+}
+
+impl Provider for World {
+    fn launch(&self, blueprint: &Blueprint) -> Result<(), CloudError> {
+        let launch = |state: &mut State| {
+            if !state.machines.contains_key(&blueprint.id)
+                && state.chance("full regions", state.weather.no_capacity)
+            {
+                return Err(CloudError::Capacity("it is full".into()));
+            }
+            let is_dud = state.chance("duds", state.weather.dud_machine);
+            state
+                .machines
+                .entry(blueprint.id.clone())
+                .or_insert(Machine { is_dud, ..Machine::default() })
+                .is_running = true;
+            Ok(())
+        };
+        self.call(launch).map_err(CloudError::Failed)?
+    }
+
+    fn revive(&self, id: &str) -> Result<bool, CloudError> {
+        self.call(|state| state.machines.get_mut(id).map(|machine| machine.is_running = true).is_some())
+            .map_err(CloudError::Failed)
+    }
+
+    fn destroy(&self, id: &str) -> Result<(), CloudError> {
+        self.call(|state| _ = state.machines.remove(id)).map_err(CloudError::Failed)
+    }
+
+    fn list(&self) -> Result<Vec<String>, CloudError> {
+        self.call(|state| state.machines.keys().cloned().collect()).map_err(CloudError::Failed)
+    }
+
+    fn identify(&self, _: &str) -> Result<Option<String>, CloudError> {
+        unreachable!("these machines call the service directly")
+    }
+}

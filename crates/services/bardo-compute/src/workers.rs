@@ -1,0 +1,174 @@
+//! The threads. Each has one duty, so that a slow provider or receiver never holds up a payment or an expiry.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use tokio::sync::broadcast;
+
+use crate::Error;
+use crate::core::{Bell, Core};
+use crate::events::Event;
+use crate::outbox::Receiver;
+use crate::treasury::Treasurer;
+
+const MOST_TENDED: usize = 32;
+const SECOND: Duration = Duration::from_secs(1);
+/// How soon the chain is read after a cheque is sent, how seldom while one is out, and how seldom otherwise.
+const CHAIN_WAITS: [Duration; 3] =
+    [Duration::from_millis(5), Duration::from_millis(500), Duration::from_secs(2)];
+
+pub(crate) struct Workers {
+    core: Arc<Core>,
+    /// Rung when there is a new event from any instance.
+    news: Bell,
+    /// Rung only when the service stops.
+    closing: Bell,
+    is_closing: AtomicBool,
+    tended: Mutex<BTreeSet<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wake {
+    Commit,
+    News,
+    Time,
+}
+
+impl Workers {
+    pub(crate) fn start(
+        core: &Arc<Core>,
+        events: broadcast::Sender<Arc<Event>>,
+    ) -> Result<(Arc<Self>, Vec<JoinHandle<()>>), Error> {
+        let workers = Arc::new(Self {
+            core: core.clone(),
+            news: Bell::default(),
+            closing: Bell::default(),
+            is_closing: false.into(),
+            tended: Mutex::default(),
+        });
+        let (receivers, mut last) = (Receiver::all(core)?, core.read(|txn| txn.last_event())?);
+        let relay = move |workers: &Arc<Self>| {
+            let found = workers.core.read(|txn| txn.events(last))?;
+            let Some(newest) = found.last().map(|event| event.id) else {
+                return Ok(Duration::from_millis(50));
+            };
+            // With no listener there is nobody to tell.
+            found.into_iter().for_each(|event| _ = events.send(Arc::new(event)));
+            last = newest;
+            workers.news.ring();
+            Ok(Duration::ZERO)
+        };
+        let mut threads = vec![
+            workers.duty("events", Wake::Commit, relay),
+            workers.duty("election", Wake::Time, |workers| workers.core.stand().map(|()| 2 * SECOND)),
+            workers.leaders("treasury", Wake::News, treasury()),
+            workers.leaders("golems", Wake::News, Self::dispatch),
+            workers.leaders("pool", Wake::Time, |workers| workers.core.keep_pool().map(|()| SECOND)),
+            workers
+                .leaders("watch", Wake::Time, |workers| workers.core.notice_silence().map(|()| 3 * SECOND)),
+            workers.leaders("reconciliation", Wake::Time, |workers| {
+                workers.core.reconcile().map(|()| 60 * SECOND)
+            }),
+        ];
+        for receiver in receivers {
+            let name = receiver.name();
+            threads.push(workers.leaders(name, Wake::News, move |workers| {
+                Ok(if receiver.send(&workers.core)? { Duration::ZERO } else { 5 * SECOND })
+            }));
+        }
+        Ok((workers, threads))
+    }
+
+    pub(crate) fn close(&self) {
+        self.is_closing.store(true, Relaxed);
+        [&self.closing, &self.news, &self.core.committed].into_iter().for_each(Bell::ring);
+    }
+
+    /// Repeats some work, which returns how long it can wait. A failure is told once, and backed off from.
+    fn duty(
+        self: &Arc<Self>,
+        name: &'static str,
+        wake: Wake,
+        mut work: impl FnMut(&Arc<Self>) -> Result<Duration, Error> + Send + 'static,
+    ) -> JoinHandle<()> {
+        let workers = self.clone();
+        std::thread::spawn(move || {
+            let (mut heard, mut failures, mut complaint) = (0, 0, String::new());
+            // Only the receivers and the pool can wait long, since they are no payer's concern.
+            let longest = if ["webhook", "telemetry", "pool", "reconciliation"].contains(&name) {
+                60 * SECOND
+            } else {
+                2 * SECOND
+            };
+            while !workers.is_closing.load(Relaxed) {
+                let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&workers)));
+                match worked.unwrap_or_else(|_| Err(Error::Failed("it panicked, and starts again".into()))) {
+                    Ok(wait) => {
+                        failures = 0;
+                        let bell = [&workers.core.committed, &workers.news, &workers.closing][wake as usize];
+                        bell.wait(&mut heard, wait);
+                    }
+                    Err(error) => {
+                        if std::mem::replace(&mut complaint, error.to_string()) != complaint || failures == 0
+                        {
+                            (workers.core.log)(&format!("{name}: {error}"));
+                        }
+                        workers.closing.wait(&mut 0, (SECOND / 4 * (1 << failures.min(8))).min(longest));
+                        failures += 1;
+                    }
+                }
+            }
+        })
+    }
+
+    fn leaders(
+        self: &Arc<Self>,
+        name: &'static str,
+        wake: Wake,
+        mut work: impl FnMut(&Arc<Self>) -> Result<Duration, Error> + Send + 'static,
+    ) -> JoinHandle<()> {
+        self.duty(
+            name,
+            wake,
+            move |workers| if workers.core.is_leader() { work(workers) } else { Ok(SECOND / 2) },
+        )
+    }
+
+    /// Tends each Golem that is due, on a thread of its own.
+    fn dispatch(self: &Arc<Self>) -> Result<Duration, Error> {
+        for name in self.core.due()? {
+            let mut tended = self.tended.lock().unwrap_or_else(PoisonError::into_inner);
+            if tended.len() < MOST_TENDED && tended.insert(name.clone()) {
+                let workers = self.clone();
+                std::thread::spawn(move || {
+                    let tend = std::panic::AssertUnwindSafe(|| workers.core.tend(&name));
+                    if let Err(error) = std::panic::catch_unwind(tend)
+                        .unwrap_or_else(|_| Err(Error::Failed("it panicked".into())))
+                    {
+                        (workers.core.log)(&format!("{name}: {error}"));
+                        std::thread::sleep(SECOND);
+                    }
+                    workers.tended.lock().unwrap_or_else(PoisonError::into_inner).remove(&name);
+                    workers.news.ring();
+                });
+            }
+        }
+        Ok(SECOND / 4)
+    }
+}
+
+fn treasury() -> impl FnMut(&Arc<Workers>) -> Result<Duration, Error> + Send {
+    let (mut treasurer, mut wait, mut last) = (Treasurer::default(), CHAIN_WAITS[0], None::<Instant>);
+    move |workers| {
+        let has_work = Treasurer::has_work(&workers.core)?;
+        if !has_work && last.is_some_and(|last| last.elapsed() < CHAIN_WAITS[2]) {
+            return Ok(CHAIN_WAITS[2] / 2);
+        }
+        last = Some(Instant::now());
+        wait = if treasurer.pass(&workers.core)? { CHAIN_WAITS[0] } else { (wait * 2).min(CHAIN_WAITS[1]) };
+        Ok(wait)
+    }
+}
