@@ -19,12 +19,19 @@ enum Keys {
     Discovered,
 }
 
+#[derive(Default)]
+struct Cache {
+    keys: Vec<Jwk>,
+    asked: Option<Instant>,
+    fetched: Option<Instant>,
+}
+
 /// Someone who signs tokens for one audience.
 pub struct Issuer {
     name: String,
     audience: String,
     keys: Keys,
-    fetched: Mutex<Option<(Instant, Vec<Jwk>)>>,
+    cache: Mutex<Cache>,
 }
 
 fn fetch(url: &str) -> Result<Value, CloudError> {
@@ -41,12 +48,7 @@ fn fetch(url: &str) -> Result<Value, CloudError> {
 impl Issuer {
     /// One whose name is a URL, and whose keys are found there by OpenID discovery.
     pub fn open_id(url: &str, audience: &str) -> Self {
-        Self {
-            name: url.into(),
-            audience: audience.into(),
-            keys: Keys::Discovered,
-            fetched: Mutex::default(),
-        }
+        Self { name: url.into(), audience: audience.into(), keys: Keys::Discovered, cache: Mutex::default() }
     }
 
     /// One whose keys are at this URL.
@@ -54,16 +56,7 @@ impl Issuer {
         Self { keys: Keys::At(url.into()), ..Self::open_id(name, audience) }
     }
 
-    fn key(&self, id: Option<&str>) -> Result<Option<Jwk>, CloudError> {
-        let find = |keys: &[Jwk]| {
-            keys.iter().find(|key| id.is_none() || key.common.key_id.as_deref() == id).cloned()
-        };
-        let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((when, keys)) = fetched.as_ref().filter(|(when, _)| when.elapsed() < KEEP)
-            && (find(keys).is_some() || when.elapsed() < SOONEST)
-        {
-            return Ok(find(keys));
-        }
+    fn published(&self) -> Result<Vec<Jwk>, CloudError> {
         let set = match &self.keys {
             Keys::At(url) => fetch(url)?,
             Keys::Discovered => fetch(
@@ -72,12 +65,37 @@ impl Issuer {
                     .unwrap_or(""),
             )?,
         };
-        let keys = set["keys"]
+        Ok(set["keys"]
             .as_array()
             .into_iter()
             .flatten()
-            .filter_map(|key| serde_json::from_value(key.clone()).ok());
-        Ok(find(&fetched.insert((Instant::now(), keys.collect())).1))
+            .filter_map(|key| serde_json::from_value(key.clone()).ok())
+            .collect())
+    }
+
+    /// While the issuer is out of reach, the last keys that it gave still count.
+    fn key(&self, id: Option<&str>) -> Result<Option<Jwk>, CloudError> {
+        let find = |keys: &[Jwk]| {
+            keys.iter().find(|key| id.is_none() || key.common.key_id.as_deref() == id).cloned()
+        };
+        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = cache();
+        let (found, is_within) =
+            (find(&known.keys), |when: Option<Instant>, time| when.is_some_and(|when| when.elapsed() < time));
+        if (found.is_some() && is_within(known.fetched, KEEP)) || is_within(known.asked, SOONEST) {
+            return Ok(found);
+        }
+        known.asked = Some(Instant::now());
+        // With no keys at all, the others must wait for these.
+        let held = known.keys.is_empty().then_some(known);
+        match self.published() {
+            Ok(keys) => {
+                let mut known = held.unwrap_or_else(cache);
+                (known.keys, known.fetched) = (keys, Some(Instant::now()));
+                Ok(find(&known.keys))
+            }
+            Err(error) => found.map(Some).ok_or(error),
+        }
     }
 
     /// The claims of a token that it signed with RS256 or ES256, for this audience, and that has not expired.

@@ -101,6 +101,9 @@ pub struct Fork {
     /// batches, and not one round trip at a time.
     likely: Vec<(Address, U256)>,
     touched: Vec<(Address, U256)>,
+    /// The most gas and the most reads of state for one call, and how many this one has made.
+    budget: (u64, usize),
+    reads: usize,
 }
 
 fn parse<T: DeserializeOwned>(value: Value) -> Result<T, ChainError> {
@@ -120,7 +123,22 @@ impl Fork {
             code: Default::default(),
             likely: Vec::new(),
             touched: Vec::new(),
+            budget: (MOST_GAS, usize::MAX),
+            reads: 0,
         })
+    }
+
+    /// Has a call fail once it needs more gas or more reads of state than this. For a stranger's code, each of
+    /// whose reads is a round trip.
+    pub fn within(self, gas: u64, reads: usize) -> Self {
+        Self { budget: (gas, reads), ..self }
+    }
+
+    fn count_read(&mut self) -> Result<(), ChainError> {
+        self.reads += 1;
+        (self.reads <= self.budget.1)
+            .then_some(())
+            .ok_or_else(|| ChainError::Reverts(Untrusted::new("it reads too much of the chain")))
     }
 
     /// Moves it to another block.
@@ -179,6 +197,7 @@ impl Fork {
                 self.slots.insert(*key, parse(value)?);
             }
         }
+        self.reads = 0;
         let mut config = CfgEnv::new_with_spec(SpecId::PRAGUE).with_chain_id(self.chain_id);
         config.disable_nonce_check = true;
         let block = BlockEnv {
@@ -192,7 +211,7 @@ impl Fork {
             kind: TxKind::Call(call.to),
             value: U256::from(call.value),
             data: call.data.clone(),
-            gas_limit: MOST_GAS,
+            gas_limit: self.budget.0,
             chain_id: Some(self.chain_id),
             ..TxEnv::default()
         };
@@ -234,6 +253,7 @@ impl Database for State<'_> {
         if address[..18] == [0; 18] {
             return Ok(None);
         }
+        self.0.count_read()?;
         if !self.0.accounts.contains_key(&address) {
             let account = self.0.fetch(address)?;
             self.0.accounts.insert(address, account);
@@ -246,6 +266,7 @@ impl Database for State<'_> {
     }
 
     fn storage(&mut self, address: Address, slot: U256) -> Result<U256, ChainError> {
+        self.0.count_read()?;
         let Fork { slots, touched, rpc, block, .. } = self.0;
         touched.push((address, slot));
         if let Some(&value) = slots.get(&(address, slot)) {
@@ -257,6 +278,7 @@ impl Database for State<'_> {
     }
 
     fn block_hash(&mut self, number: u64) -> Result<B256, ChainError> {
+        self.0.count_read()?;
         Ok(self.0.rpc.block(number)?.hash)
     }
 }

@@ -2,9 +2,14 @@
 
 use alloy_primitives::{Address, B256, Bytes, Signature, eip191_hash_message};
 use alloy_sol_types::SolCall;
+use serde_json::json;
 
 use crate::abi::isValidSignatureCall;
+use crate::rpc::is_verdict;
 use crate::{ChainError, Header, Rpc};
+
+/// A million, since the code is a stranger's.
+const MOST_GAS: &str = "0xf4240";
 
 fn recover(hash: B256, signature: &[u8]) -> Option<Address> {
     Signature::from_raw(signature).ok()?.recover_address_from_prehash(&hash).ok()
@@ -22,11 +27,13 @@ impl Rpc {
         if self.code(account, block)?.is_empty() {
             return Ok(recover(hash, signature) == Some(account));
         }
-        match self.call(account, &isValidSignatureCall { hash, signature: signature.clone() }, block) {
-            Err(ChainError::Refused(words)) if words.to_string().to_lowercase().contains("revert") => {
-                Ok(false)
-            }
-            answer => Ok(answer? == isValidSignatureCall::SELECTOR),
+        let data = Bytes::from(isValidSignatureCall { hash, signature: signature.clone() }.abi_encode());
+        match self.request::<Bytes>(
+            "eth_call",
+            json!([{ "to": account, "data": data, "gas": MOST_GAS }, block.pin()]),
+        ) {
+            Err(ChainError::Refused(words)) if is_verdict(&words.to_string()) => Ok(false),
+            answer => Ok(answer?.starts_with(&isValidSignatureCall::SELECTOR)),
         }
     }
 

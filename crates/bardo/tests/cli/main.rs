@@ -2,6 +2,7 @@
 
 mod architecture;
 mod commands;
+mod compute;
 mod custody;
 mod durable;
 mod exchange;
@@ -12,6 +13,7 @@ mod outputs;
 mod privy;
 mod process;
 mod stack;
+mod tokens;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -70,7 +72,7 @@ impl Desk {
     fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("NO_PROXY", "127.0.0.1").envs(self.1.clone());
+        command.env("NO_PROXY", "127.0.0.1").env("XDG_STATE_HOME", self.path("state")).envs(self.1.clone());
         command
     }
 

@@ -17,6 +17,8 @@ use serde_json::{Value, json};
 
 pub(crate) const APP: &str = "app1";
 pub(crate) const SECRET: &str = "the-apps-own-secret";
+/// The seed of the key that signs its users' tokens.
+pub(crate) const KEY: u8 = 7;
 
 pub(crate) struct Privy {
     pub(crate) url: String,
@@ -91,6 +93,9 @@ fn answer(
     headers: &HashMap<String, String>,
     mut body: Value,
 ) -> Result<Value, (u16, &'static str)> {
+    if path == format!("/v1/apps/{APP}/jwks.json") {
+        return Ok(crate::tokens::key_set(KEY));
+    }
     if headers["authorization"] != format!("Basic {}", BASE64_STANDARD.encode(format!("{APP}:{SECRET}")))
         || headers["privy-app-id"] != APP
     {
@@ -106,9 +111,6 @@ fn answer(
         return Err((503, "Try again."));
     }
     let signer = &made[id]["additional_signers"][0];
-    let public = BASE64_STANDARD
-        .decode(made[signer["signer_id"].as_str().unwrap()]["public_keys"][0].as_str().unwrap())
-        .unwrap();
     let covered = ["privy-app-id", "privy-idempotency-key", "privy-request-expiry"]
         .into_iter()
         .filter_map(|name| Some((name, headers.get(name)?.clone())));
@@ -117,11 +119,17 @@ fn answer(
         Signature::from_der(&BASE64_STANDARD.decode(&headers["privy-authorization-signature"]).unwrap())
             .unwrap();
     let signed = serde_json_canonicalizer::to_vec(&payload).unwrap();
-    VerifyingKey::from_public_key_der(&public)
-        .unwrap()
-        .verify(&signed, &signature)
-        .map_err(|_| (401, "No valid authorization signature."))?;
+    let is_by = |public: &Value| {
+        let key =
+            VerifyingKey::from_public_key_der(&BASE64_STANDARD.decode(public.as_str().unwrap()).unwrap());
+        key.unwrap().verify(&signed, &signature).is_ok()
+    };
     let transaction = &body["params"]["transaction"];
+    if is_by(&made[id]["owner"]["public_key"]) {
+        return Ok(sign(id, transaction));
+    } else if !is_by(&made[signer["signer_id"].as_str().unwrap()]["public_keys"][0]) {
+        return Err((401, "No valid authorization signature."));
+    }
     allows(&made[signer["override_policy_ids"][0].as_str().unwrap()], transaction)
         .then(|| sign(id, transaction))
         .ok_or((400, "Policy violation."))
@@ -143,7 +151,7 @@ impl Privy {
                     .iter()
                     .map(|header| (header.field.to_string().to_lowercase(), header.value.to_string()))
                     .collect();
-                let body = serde_json::from_reader(request.as_reader()).unwrap();
+                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                 let answer = answer(&mut made.lock().unwrap(), &url, request.url(), &headers, body);
                 let (status, body) = answer
                     .map_or_else(|(status, error)| (status, json!({ "error": error })), |body| (200, body));

@@ -46,8 +46,12 @@ pub(crate) fn units(text: &str, decimals: u8) -> i128 {
 
 impl Stack {
     pub(crate) fn up(desk: &Desk) -> Self {
+        Self::with(desk, "")
+    }
+
+    pub(crate) fn with(desk: &Desk, flags: &str) -> Self {
         let mut process = desk
-            .command(env!("CARGO_BIN_EXE_bardo"), "dev up --dir dev --json")
+            .command(env!("CARGO_BIN_EXE_bardo"), &format!("dev up --dir dev --json{flags}"))
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bardo_http::Method;
-use golem_chain::{Account, ChainError, Grant, LocalKey, Privy, PrivyKey, PrivyWallet, Signer};
+use golem_chain::{Account, ChainError, Grant, LocalKey, Privy, PrivyKey, PrivyWallet, Signer, Sponsor};
 use golem_runtime::Error;
 use serde_json::Value;
 
@@ -62,18 +62,20 @@ pub(crate) fn signer(machine: &Arc<Machine>, golem: &Assignment) -> Result<Optio
 pub(crate) fn give_back(machine: &Arc<Machine>, golem: &Assignment) -> Result<(), Error> {
     let Some(grant) = &golem.grant else { return Ok(()) };
     let (rpc, venue) = golem.connect()?;
-    let mut keys = Vec::new();
-    if golem.privy.is_none() {
-        keys.extend(signer(machine, golem)?.map(|key| (grant, key)));
-    }
-    if let Some(allowance) = &golem.allowance {
-        keys.push((&allowance.grant, Signer::Local(purse(machine)?)));
-    }
-    for (grant, key) in keys {
+    let empty = |grant: &Value, key: Signer, sponsor| {
         let account = Account::new(venue.clone(), Grant::from_json(grant.clone())?)?;
-        account.give_back(&rpc, &key, golem.sponsor, |errand, hash| {
+        account.give_back(&rpc, &key, sponsor, |errand, hash| {
             machine.log("done", &format!("{}, in {hash}", errand.what))
-        })?;
+        })
+    };
+    // Where there is a sponsor, all of the purse's ether is theirs.
+    let all = golem.sponsor.map(|sponsor| Sponsor { wei: u64::MAX, ..sponsor });
+    let purse = golem
+        .allowance
+        .as_ref()
+        .map(|allowance| Ok::<_, Error>(empty(&allowance.grant, Signer::Local(purse(machine)?), all)?));
+    if golem.privy.is_none() {
+        signer(machine, golem)?.map(|key| empty(grant, key, golem.sponsor)).transpose()?;
     }
-    Ok(())
+    purse.unwrap_or(Ok(()))
 }

@@ -16,7 +16,7 @@ use crate::{Assignment, CustodyMode, Stage, keys, overrides, snapshot};
 
 const RETRY: Duration = Duration::from_secs(2);
 const MAX_HISTORY: u64 = 32 << 20;
-/// How often each last duty is tried before the machine gives it up.
+/// How often a last run, and a last snapshot, are tried before the machine gives them up.
 const LAST_TRIES: usize = 3;
 
 /// Copies the Golem's status into the machine's report.
@@ -151,17 +151,22 @@ fn history(machine: &Machine) -> Result<Series, Error> {
     Series::parse("the history", &bytes, ReadOptions::default()).map_err(failed)
 }
 
+/// Money comes first, and is tried for as long as the machine lasts.
 fn finish(machine: &Arc<Machine>, golem: &Assignment) {
-    let insist = |what: &str, duty: &dyn Fn() -> Result<(), Error>| {
-        let again = |_| {
-            std::thread::sleep(RETRY);
-            duty()
-        };
-        if let Err(error) = (1..LAST_TRIES).fold(duty(), |done, _| done.or_else(again)) {
+    let (mut is_empty, mut snapshots, mut complaint) = (false, 0..LAST_TRIES, String::new());
+    let mut done = |what: &str, outcome: Result<(), Error>| {
+        let Err(error) = outcome else { return true };
+        if std::mem::replace(&mut complaint, error.to_string()) != complaint {
             machine.log("alert", &format!("it could not {what}: {error}"));
         }
+        std::thread::sleep(RETRY);
+        false
     };
-    insist("save its last snapshot", &|| snapshot::send(machine));
-    insist("return what its keys hold", &|| keys::give_back(machine, golem));
+    while !is_empty || !snapshots.is_empty() {
+        is_empty = is_empty || done("return what its keys hold", keys::give_back(machine, golem));
+        if snapshots.next().is_some() && done("save its last snapshot", snapshot::send(machine)) {
+            snapshots = 0..0;
+        }
+    }
     machine.announce(|state| state.report.stage = Stage::Finished);
 }

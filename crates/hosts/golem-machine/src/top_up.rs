@@ -60,7 +60,11 @@ pub(crate) fn run(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
     let Some((hours, payment)) = machine.state().saved.top_ups.pending.clone() else { return Ok(()) };
     let answer = post(machine, golem, hours, Some(&payment))?;
     if !matches!(answer.status, 202 | 429 | 500..) {
-        machine.keep(|saved| saved.top_ups.pending = None)?;
+        machine.keep(|saved| {
+            saved.top_ups.pending = None;
+            // One that was refused is not charged, or is refunded.
+            (answer.status != 200).then(|| saved.top_ups.signed.pop());
+        })?;
     }
     if answer.status != 200 {
         return Err(failed(answer.complaint()));

@@ -48,7 +48,7 @@ impl Core {
             (settings.tier(&manifest.tier)?.1, settings.hour, manifest.tick);
         (orders.has_history, orders.has_parent) = (settings.history.is_some(), manifest.parent.is_some());
         (orders.snapshot_every, orders.custody, orders.sponsor) =
-            (settings.snapshot_every, manifest.custody, self.sponsor());
+            (settings.snapshot_every, manifest.custody, self.sponsor(&golem));
         let (chain, mut book) = (&mut orders.chain, self.venue.book.clone());
         (chain.id, chain.rpc, chain.confirmations) =
             (book.chain_id, settings.golems_rpc.clone(), settings.confirmations);

@@ -1,17 +1,11 @@
 //! The chain, as the treasury uses it.
 
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
 use bardo_x402::{Facilitator, Payment, Rejection};
-use golem_chain::{Address, Call, ChainError, Cheque, Fees, Fork, Header, Rpc, Signer, Transfer, Usdc};
+use golem_chain::{Address, Call, ChainError, Cheque, Header, Rpc, Signer, Transfer, Usdc};
 
-/// How long a transaction may be pending before its nonce is used again, at a higher fee.
-const STUCK: Duration = Duration::from_secs(15);
-/// A smart wallet decides what checking its signature costs, and the treasury pays.
-const MOST_GAS: u64 = 1_000_000;
-/// The treasury never bids more than this many times the going fee.
-const MOST_BID: u128 = 8;
+use crate::sender::Sender;
 
 /// What came of offering a cheque.
 pub(crate) enum Offered {
@@ -19,6 +13,8 @@ pub(crate) enum Offered {
     Sent,
     /// It cannot be carried out at this block, for this reason.
     Bounced(u64, String),
+    /// It waits for an earlier one from the same payer.
+    Queued,
     /// It could not be sent now.
     Unsent(String),
 }
@@ -38,22 +34,6 @@ pub(crate) trait Bank: Send + Sync {
     fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError>;
 }
 
-/// The treasury's transactions in flight. None of this is stored: a cheque that is dropped is offered again, and one
-/// that is sent twice costs only gas.
-pub(crate) struct Queue {
-    landed: u64,
-    next: u64,
-    moved: Instant,
-    outbid: Option<Fees>,
-    fork: Option<Fork>,
-}
-
-impl Default for Queue {
-    fn default() -> Self {
-        Self { landed: 0, next: 0, moved: Instant::now(), outbid: None, fork: None }
-    }
-}
-
 pub(crate) struct ChainBank {
     pub(crate) rpc: Rpc,
     pub(crate) usdc: Usdc,
@@ -61,66 +41,15 @@ pub(crate) struct ChainBank {
     pub(crate) confirmations: u64,
     /// With the URL to name as the resource.
     pub(crate) facilitator: Option<(Facilitator, String)>,
-    pub(crate) queue: Mutex<Queue>,
+    pub(crate) sender: Mutex<Sender>,
 }
 
 impl ChainBank {
-    fn send(&self, calls: impl IntoIterator<Item = Call>) -> Result<Vec<Offered>, ChainError> {
-        let (rpc, queue) = (&self.rpc, &mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner));
-        let (head, from) = (rpc.head()?, self.signer.address());
-        let (landed, going) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
-        let raise = |last: Option<Fees>| {
-            Some(going.outbidding(last.unwrap_or(going)))
-                .filter(|fees| fees.most <= going.most * MOST_BID)
-                .or(last)
-        };
-        if landed != queue.landed {
-            (queue.landed, queue.next, queue.moved, queue.outbid) =
-                (landed, queue.next.max(landed), Instant::now(), None);
-        } else if queue.next == landed {
-            queue.moved = Instant::now();
-        } else if queue.moved.elapsed() > STUCK {
-            (queue.next, queue.moved, queue.outbid) = (landed, Instant::now(), raise(queue.outbid));
-        }
-        let mut fork = queue.fork.take().map_or_else(|| Fork::new(rpc, &head), Ok)?;
-        fork.pin(&head);
-        let mut offer = |call| {
-            let simulated = match fork.simulate(
-                from,
-                call,
-                rpc.clock().now().max(head.time + golem_core::Span::from_seconds(1)),
-            ) {
-                Ok(simulated) if simulated.gas_used() <= MOST_GAS => simulated,
-                Ok(_) => {
-                    return Ok(Offered::Bounced(
-                        head.number,
-                        "its signature costs too much gas to check".into(),
-                    ));
-                }
-                Err(ChainError::Reverts(reason)) => {
-                    return Ok(Offered::Bounced(head.number, reason.to_string()));
-                }
-                Err(error) => return Err(error),
-            };
-            let fees = queue.outbid.filter(|fees| fees.most >= going.most).unwrap_or(going);
-            match rpc.broadcast(&self.signer.sign(simulated, queue.next, fees)?.raw) {
-                // The nonce may be taken by one that an earlier leader sent.
-                Err(refusal @ ChainError::Refused(_)) => {
-                    queue.outbid = raise(queue.outbid);
-                    Err(refusal)
-                }
-                _ => {
-                    queue.next += 1;
-                    Ok(Offered::Sent)
-                }
-            }
-        };
-        let offered = calls
-            .into_iter()
-            .map(|call| offer(call).unwrap_or_else(|error| Offered::Unsent(error.to_string())))
-            .collect();
-        queue.fork = Some(fork);
-        Ok(offered)
+    fn send(
+        &self,
+        calls: impl IntoIterator<Item = (Call, Option<Address>)>,
+    ) -> Result<Vec<Offered>, ChainError> {
+        self.sender.lock().unwrap_or_else(PoisonError::into_inner).send(&self.rpc, &self.signer, calls)
     }
 }
 
@@ -148,7 +77,10 @@ impl Bank for ChainBank {
 
     fn cash(&self, cheques: &[Cheque]) -> Result<Vec<Offered>, ChainError> {
         let Some((facilitator, resource)) = &self.facilitator else {
-            return self.send(cheques.iter().map(|cheque| self.usdc.cash(cheque)));
+            let payer = |cheque: &Cheque| {
+                Some(cheque.authorization.from).filter(|payer| *payer != self.signer.address())
+            };
+            return self.send(cheques.iter().map(|cheque| (self.usdc.cash(cheque), payer(cheque))));
         };
         let offer = |cheque| match facilitator.settle(self.usdc, cheque, resource) {
             Ok(()) => Ok(Offered::Sent),
@@ -173,7 +105,7 @@ impl Bank for ChainBank {
     }
 
     fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError> {
-        match self.send([Call::payment(to, wei.into())])?.pop() {
+        match self.send([(Call::payment(to, wei.into()), None)])?.pop() {
             Some(Offered::Bounced(_, reason) | Offered::Unsent(reason)) => {
                 Err(ChainError::Refused(reason.into()))
             }

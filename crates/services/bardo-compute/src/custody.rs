@@ -30,8 +30,8 @@ fn passing(error: ChainError) -> Snag<Error> {
 }
 
 impl Core {
-    pub(crate) fn sponsor(&self) -> Option<Sponsor> {
-        (self.settings.gas > 0).then(|| Sponsor { address: self.address(), wei: self.settings.gas })
+    pub(crate) fn sponsor(&self, golem: &Golem) -> Option<Sponsor> {
+        (self.settings.gas > 0).then(|| Sponsor { address: self.address(), wei: golem.wallet.sponsored })
     }
 
     fn change_wallet(&self, golem: &Golem, change: impl FnOnce(&mut Wallet)) -> Result<(), Error> {
@@ -131,7 +131,9 @@ impl Core {
 
     /// Waits for the owner to give a grant, and to send what it needs on chain.
     pub(crate) fn await_grant(&self, golem: &Golem, attempt: Attempt) -> Result<Account, Snag<Error>> {
-        let lack = match self.account(golem)?.map(|account| (account.preparations(&self.rpc, 0), account)) {
+        // With no sponsor, the owner's errands include the key's gas.
+        let gas = if self.settings.gas == 0 { 2 } else { 0 };
+        let lack = match self.account(golem)?.map(|account| (account.preparations(&self.rpc, gas), account)) {
             None => "its owner gave no grant".into(),
             Some((Err(error), _)) => error.to_string(),
             Some((Ok(errands), account)) => match errands.first() {
@@ -151,29 +153,43 @@ impl Core {
         let account = self.await_grant(golem, attempt)?;
         let (grant, gas) = (account.grant(), self.settings.gas);
         let has = self.wei(grant.key()).map_err(passing)?;
-        let (had, sent) = golem.wallet.fueling.map_or((has, None), |(had, sent)| (had, Some(sent)));
+        let had = golem.wallet.fueling.map_or(has, |(had, ..)| had);
         if has >= had.saturating_add(gas) {
             return Ok(Outcome::Done(json!({ "capital": grant.capital(), "ends": grant.expiry() })));
         }
-        // One payment for each try, recorded first, so that no crash can make the operator pay without end.
-        if sent.is_none_or(|sent| sent < attempt.failures) {
-            self.change_wallet(golem, |wallet| wallet.fueling = Some((had, attempt.failures)))?;
-            self.bank
-                .fuel(grant.key(), gas)
-                .map_err(|error| Snag::Passing(format!("the operator could not send its gas: {error}")))?;
-            return Err(Snag::Waiting);
+        match golem.wallet.fueling.filter(|(_, failures, _)| *failures == attempt.failures) {
+            Some((.., sent)) if self.now() - sent > ANSWER => {
+                Err(Snag::Passing("its gas did not arrive".into()))
+            }
+            Some(_) => Err(Snag::Waiting),
+            // One payment for each try, recorded first, so that no crash can make the operator pay without end.
+            None => {
+                let fueling = Some((had, attempt.failures, self.now()));
+                self.change_wallet(golem, |wallet| {
+                    (wallet.fueling, wallet.sponsored) = (fueling, wallet.sponsored + gas)
+                })?;
+                self.bank.fuel(grant.key(), gas).map_err(|error| {
+                    Snag::Passing(format!("the operator could not send its gas: {error}"))
+                })?;
+                Err(Snag::Waiting)
+            }
         }
-        wait(attempt, ANSWER, "its gas did not arrive")
     }
 
+    /// At most once in a paid hour, since an owner can ask for it at will.
     pub(crate) fn refuel_purse(&self, golem: &Golem) -> Result<(), Error> {
-        self.change_wallet(golem, |wallet| wallet.purse_may_be_low = false)?;
-        match golem.wallet.purse {
-            Some(purse) if self.wei(purse)? < self.settings.gas / 2 => {
-                Ok(self.bank.fuel(purse, self.settings.gas)?)
-            }
-            _ => Ok(()),
-        }
+        let (now, gas) = (self.now(), self.settings.gas);
+        let purse = golem.wallet.purse.filter(|_| {
+            golem.wallet.purse_fueled.is_none_or(|last| now - last > 1_000 * self.settings.hour.seconds())
+        });
+        let low = purse
+            .map(|purse| self.wei(purse).map(|has| (has < gas / 2).then_some(purse)))
+            .transpose()?
+            .flatten();
+        self.change_wallet(golem, |wallet| {
+            (wallet.purse_may_be_low, wallet.purse_fueled) = (false, low.map(|_| now).or(wallet.purse_fueled))
+        })?;
+        Ok(low.map_or(Ok(()), |purse| self.bank.fuel(purse, gas))?)
     }
 
     /// Sends back all that an embedded wallet holds, once its machine is gone.
@@ -187,13 +203,9 @@ impl Core {
             .ok_or_else(|| Error::Failed("a wallet is left to sweep, and Privy is not set up".into()))?;
         let key = account.grant().key();
         let signer = Signer::Privy(Box::new((privy.clone(), PrivyWallet::new(id, key, master.clone())?)));
-        let swept = account.give_back(
-            &self.rpc,
-            &signer,
-            self.sponsor().filter(|_| golem.wallet.fueling.is_some()),
-            |_, _| (),
-        );
+        let swept = account.give_back(&self.rpc, &signer, self.sponsor(golem), |_, _| ());
         if matches!(swept, Err(ChainError::Refused(_))) && self.wei(key)? < self.settings.gas / 2 {
+            self.change_wallet(golem, |wallet| wallet.sponsored += self.settings.gas)?;
             self.bank.fuel(key, self.settings.gas)?;
         }
         swept?;

@@ -75,9 +75,12 @@ pub(crate) struct Wallet {
     pub(crate) privy_key: Option<String>,
     pub(crate) privy_id: Option<String>,
     pub(crate) has_grant: bool,
-    /// The key's wei before it was sponsored, and the number of the last try at that.
-    pub(crate) fueling: Option<(u64, u32)>,
+    /// The wei that the key has been sent.
+    pub(crate) sponsored: u64,
+    /// What it had before that, and the number and time of the last try.
+    pub(crate) fueling: Option<(u64, u32, i64)>,
     pub(crate) purse_may_be_low: bool,
+    pub(crate) purse_fueled: Option<i64>,
     pub(crate) agent_id: Option<u64>,
 }
 
@@ -198,9 +201,9 @@ impl Txn<'_, '_> {
 
     pub(crate) fn save(&mut self, golem: &Golem) -> Result<(), Error> {
         self.sql.execute(
-            "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, doc) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (name) DO UPDATE \
-             SET region = ?3, status = ?5, live = ?6, expires = ?8, due = ?9, doc = ?10",
+            "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, ungranted, doc) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (name) DO UPDATE \
+             SET region = ?3, status = ?5, live = ?6, expires = ?8, due = ?9, ungranted = ?10, doc = ?11",
             params![
                 &golem.name,
                 golem.owner.to_string(),
@@ -211,6 +214,7 @@ impl Txn<'_, '_> {
                 golem.created,
                 golem.expires(),
                 golem.due,
+                golem.manifest.custody.is_some() && golem.born.is_none() && !golem.status.is_final(),
                 encode(golem),
             ],
         )?;

@@ -57,10 +57,4 @@ impl Txn<'_, '_> {
             self.sql.count("SELECT amount FROM balances WHERE account = ?1", params![account.name()])?;
         Ok(if matches!(account, Account::Treasury | Account::Reorged) { debits } else { -debits })
     }
-
-    /// What the treasury holds that is nobody else's.
-    pub(crate) fn free(&mut self) -> Result<u64, Error> {
-        let claimed = self.balance(Account::Prepaid)? + self.balance(Account::Owed)?;
-        Ok((self.balance(Account::Treasury)? - claimed).max(0).unsigned_abs())
-    }
 }

@@ -22,6 +22,7 @@ mod lifetime;
 mod outbox;
 mod provision;
 mod sale;
+mod sender;
 mod service;
 mod settings;
 mod shop;

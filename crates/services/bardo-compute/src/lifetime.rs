@@ -14,7 +14,9 @@ const WARNINGS: [i64; 3] = [144, 6, 1];
 /// These are in milliseconds. The first two together keep a machine from outliving its expiry by a minute.
 const FOR_AN_ANSWER: i64 = 20_000;
 const FOR_LAST_WORDS: i64 = 35_000;
-const FOR_A_SILENT_MACHINE: i64 = 1_800_000;
+/// A Golem that is ended early has time left to settle in.
+const FOR_AN_EARLY_END: i64 = 300_000;
+const FOR_A_BROKEN_GOLEM: i64 = 1_800_000;
 const LOOK_AGAIN: i64 = 5_000;
 const SWEEP_AGAIN: i64 = 60_000;
 
@@ -138,10 +140,13 @@ impl Core {
         Ok(Some(expires - 1_000 * ahead.first().unwrap_or(&0)))
     }
 
-    /// Restarts a silent machine, with its disk. One that is gone, or stays silent, is lost.
+    /// Restarts a silent machine, with its disk. One that is gone, or that says its Golem cannot run, is lost. One
+    /// that only cannot be heard may be trading, and is left to its lease.
     fn watch(&self, golem: &Golem) -> Result<Option<i64>, Error> {
         let Some(since) = golem.contact.silent_since else { return Ok(None) };
-        if self.has_waited(since, FOR_A_SILENT_MACHINE) || !self.revive(golem)? {
+        if (golem.contact.trouble.is_some() && self.has_waited(since, FOR_A_BROKEN_GOLEM))
+            || !self.revive(golem)?
+        {
             self.amend(golem, |txn, now| match now.contact.silent_since {
                 Some(_) if now.end.is_none() => {
                     txn.end(now, Status::Lost, "its machine was lost").and_then(|()| txn.refund_unheard(now))
@@ -152,6 +157,14 @@ impl Core {
         Ok(Some(self.now() + LOOK_AGAIN))
     }
 
+    /// Thanatopsis begins before expiry, and the wait for it is counted from expiry.
+    fn has_had_its_time(&self, golem: &Golem, end: &End) -> bool {
+        let expired =
+            golem.expires().is_some_and(|expires| self.has_waited(end.since.max(expires), FOR_LAST_WORDS));
+        let is_quick = !golem.wallet.has_grant && end.cause != Status::Expired;
+        expired || self.has_waited(end.since, if is_quick { FOR_LAST_WORDS } else { FOR_AN_EARLY_END })
+    }
+
     fn take_down(&self, golem: &Golem, end: &End) -> Result<Option<i64>, Error> {
         if golem.status.is_final() {
             return self.sweep_wallet(golem).map(|()| None);
@@ -160,16 +173,13 @@ impl Core {
             !golem.contact.has_finished && !end.is_released && (golem.is_deployed || golem.wallet.has_grant);
         if is_awaited {
             // One that its failsafe stopped is started again, for its last snapshot.
-            if !self.has_waited(end.since, FOR_LAST_WORDS) && self.revive(golem).unwrap_or(true) {
+            if !self.has_had_its_time(golem, end) && self.revive(golem).unwrap_or(true) {
                 return Ok(Some(self.now() + 1_000));
             }
             self.amend(golem, |txn, now| {
                 now.end.iter_mut().for_each(|end| end.is_released = true);
-                if end.cause == Status::Expired && !now.contact.has_finished {
-                    txn.refund_unheard(now)
-                } else {
-                    Ok(())
-                }
+                let is_unheard = end.cause == Status::Expired || now.contact.silent_since.is_some();
+                if is_unheard && !now.contact.has_finished { txn.refund_unheard(now) } else { Ok(()) }
             })?;
         }
         golem.machine.iter().try_for_each(|id| self.provider.destroy(id))?;

@@ -88,6 +88,16 @@ pub(crate) fn id(payer: Address, nonce: B256) -> String {
 }
 
 impl Sale {
+    /// What could be refunded for its time after `from`, rounded up.
+    fn worth_after(&self, from: i64) -> u64 {
+        let left = self
+            .expires
+            .filter(|_| self.refunded == 0)
+            .map_or(0, |expires| (expires - from).max(0).unsigned_abs() / 1_000);
+        (u128::from(self.amount) * u128::from(left.min(self.seconds))).div_ceil(self.seconds.max(1).into())
+            as u64
+    }
+
     pub(crate) fn new(id: String, purpose: Purpose, (payer, amount): (Address, u64), now: i64) -> Self {
         Self {
             id,
@@ -128,8 +138,8 @@ impl Txn<'_, '_> {
         news: Option<&str>,
     ) -> Result<(), Error> {
         self.sql.execute(
-            "INSERT INTO sales VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET open = ?4, doc = ?5",
-            params![&sale.id, sale.golem.as_ref(), sale.created, sale.is_open, encode(sale)],
+            "INSERT INTO sales VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET open = ?4, expires = ?5, doc = ?6",
+            params![&sale.id, sale.golem.as_ref(), sale.created, sale.is_open, sale.expires, encode(sale)],
         )?;
         let data = json!({
             "payment": sale.id,
@@ -266,16 +276,22 @@ impl Txn<'_, '_> {
         for sale in self
             .docs::<Sale>("SELECT doc FROM sales WHERE golem = ?1 ORDER BY created", params![&golem.name])?
         {
-            let left = sale
-                .expires
-                .map_or(0, |expires| (expires - from).max(0).unsigned_abs() / 1_000)
-                .min(sale.seconds);
-            if left > 0 && sale.refunded == 0 {
-                let amount = (u128::from(sale.amount) * u128::from(left)).div_ceil(sale.seconds.into());
-                self.refund(amount as u64, sale, Some(golem), reason)?;
+            if let amount @ 1.. = sale.worth_after(from) {
+                self.refund(amount, sale, Some(golem), reason)?;
             }
         }
         Ok(())
+    }
+
+    /// What the treasury holds that nobody else has, or could come to have, a claim on.
+    pub(crate) fn free(&mut self) -> Result<u64, Error> {
+        let running =
+            "SELECT sales.doc FROM sales JOIN golems ON name = golem WHERE sales.expires > ?1 AND live = 1";
+        let now = self.now;
+        let unexpired: u64 =
+            self.docs::<Sale>(running, params![now])?.iter().map(|sale| sale.worth_after(now)).sum();
+        let claimed = self.balance(Account::Prepaid)? + self.balance(Account::Owed)?;
+        Ok((self.balance(Account::Treasury)? - claimed).max(0).unsigned_abs().saturating_sub(unexpired))
     }
 
     pub(crate) fn owe(&mut self, source: Account, payout: &Payout) -> Result<(), Error> {

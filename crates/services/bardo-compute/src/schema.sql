@@ -3,13 +3,14 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 -- A `doc` is the whole record as JSON, and the columns before it are copies to search by. Times are Unix milliseconds.
 CREATE TABLE golems (
     name TEXT PRIMARY KEY, owner TEXT NOT NULL, region TEXT NOT NULL, tier TEXT NOT NULL, status TEXT NOT NULL,
-    live BIGINT NOT NULL, created BIGINT NOT NULL, expires BIGINT, due BIGINT,
+    live BIGINT NOT NULL, created BIGINT NOT NULL, expires BIGINT, due BIGINT, ungranted BIGINT NOT NULL,
     ticks BIGINT NOT NULL DEFAULT 0, seen BIGINT, doc TEXT NOT NULL
 );
 CREATE INDEX golems_due ON golems (due) WHERE due IS NOT NULL;
 CREATE INDEX golems_owner ON golems (owner, name);
 CREATE INDEX golems_live ON golems (name, region) WHERE live = 1;
 CREATE INDEX golems_region ON golems (region) WHERE live = 1;
+CREATE INDEX golems_ungranted ON golems (name) WHERE ungranted = 1;
 CREATE INDEX golems_seen ON golems (seen) WHERE live = 1;
 
 -- What is too large to load with each Golem: its strategy, grants, last status and testament.
@@ -21,7 +22,10 @@ CREATE TABLE machines (
 );
 CREATE INDEX machines_warm ON machines (region) WHERE golem IS NULL;
 
-CREATE TABLE sales (id TEXT PRIMARY KEY, golem TEXT, created BIGINT NOT NULL, open BIGINT NOT NULL, doc TEXT NOT NULL);
+CREATE TABLE sales (
+    id TEXT PRIMARY KEY, golem TEXT, created BIGINT NOT NULL, open BIGINT NOT NULL, expires BIGINT, doc TEXT NOT NULL
+);
+CREATE INDEX sales_expires ON sales (expires);
 CREATE INDEX sales_golem ON sales (golem, created);
 CREATE INDEX sales_open ON sales (created) WHERE open = 1;
 CREATE TABLE payouts (id TEXT PRIMARY KEY, sale TEXT, open BIGINT NOT NULL, doc TEXT NOT NULL);

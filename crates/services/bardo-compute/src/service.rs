@@ -145,7 +145,7 @@ fn assemble(
             .map(|url| Facilitator::new(&url, token))
             .transpose()?
             .map(|facilitator| (facilitator, settings.url.clone())),
-        queue: Default::default(),
+        sender: Default::default(),
     };
     let database = settings
         .database

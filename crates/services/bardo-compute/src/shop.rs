@@ -183,6 +183,11 @@ impl Core {
     fn find_room(&self, txn: &mut Txn<'_, '_>, manifest: &Manifest) -> Result<String, Error> {
         let has_room = txn.sql.count("SELECT COUNT(*) FROM golems WHERE live = 1", &[])?.unsigned_abs()
             < self.settings.caps[2];
+        // Waiting for a grant is free, so those that do may not crowd out the rest.
+        let waiting = manifest
+            .custody
+            .map_or(Ok(0), |_| txn.sql.count("SELECT COUNT(*) FROM golems WHERE ungranted = 1", &[]))?;
+        let has_room = has_room && waiting.unsigned_abs() <= self.settings.caps[2] / 10;
         let region = self.regions_with_room(txn, manifest)?.into_iter().next().filter(|_| has_room);
         region.ok_or_else(|| {
             Error::refused(

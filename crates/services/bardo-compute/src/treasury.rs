@@ -18,8 +18,6 @@ use crate::sale::{self, Payout, Purpose, Sale, State};
 
 /// How many blocks are read again, and how many at most while the balance does not agree.
 const OVERLAP: [u64; 2] = [64, 65_536];
-/// The milliseconds before a cheque is offered again: after it was sent, and after it could not be.
-const AGAIN: [i64; 2] = [20_000, 2_000];
 /// The milliseconds for which a payment is tried. It holds a place under the caps until then.
 const PATIENCE: i64 = 600_000;
 const AT_ONCE: usize = 16;
@@ -144,12 +142,17 @@ impl Treasurer {
         if ids.is_empty() {
             return Ok(false);
         }
-        let mut trouble = None;
+        let (mut trouble, mut has_sent) = (None, false);
         for (id, offered) in ids.into_iter().zip(core.bank.cash(&cheques)?) {
-            self.rests
-                .insert(id.clone(), core.now() + AGAIN[usize::from(matches!(offered, Offered::Unsent(_)))]);
+            let milliseconds = match offered {
+                Offered::Queued => 100,
+                Offered::Unsent(_) => 2_000,
+                _ => 20_000,
+            };
+            self.rests.insert(id.clone(), core.now() + milliseconds);
             match offered {
-                Offered::Sent => {}
+                Offered::Sent => has_sent = true,
+                Offered::Queued => {}
                 Offered::Unsent(reason) => trouble = Some(reason),
                 Offered::Bounced(block, reason) => {
                     core.lead(|txn| match txn.sale(&id)?.filter(|sale| sale.is_open) {
@@ -162,7 +165,7 @@ impl Treasurer {
                 }
             }
         }
-        trouble.map_or(Ok(true), |reason| {
+        trouble.map_or(Ok(has_sent), |reason| {
             Err(Error::Failed(format!("a transfer could not be sent, and will be tried again: {reason}")))
         })
     }

@@ -57,11 +57,20 @@ enum Miss {
     Refused(String),
 }
 
+/// Whether a refusal is the outcome of running a contract. Its words are then the contract's own, and say nothing of
+/// the node.
+pub(crate) fn is_verdict(words: &str) -> bool {
+    ["revert", "out of gas", "evm error", "invalid opcode", "invalid jump"]
+        .iter()
+        .any(|sign| words.to_lowercase().contains(sign))
+}
+
 impl Miss {
     /// A rate limit, or a server behind a load balancer that is a block behind the last one to answer.
     fn may_pass(&self) -> bool {
         match self {
             Self::Fault(fault) => matches!(fault, Fault::Busy),
+            Self::Refused(words) if is_verdict(words) => false,
             Self::Refused(words) => {
                 ["header not found", "header for hash", "block not found", "unknown block"]
                     .iter()
@@ -87,7 +96,11 @@ fn result<T: DeserializeOwned>(mut answer: Value) -> Result<T, Miss> {
         let message = error["message"].as_str().unwrap_or("an error with no message");
         let is_busy =
             [Some(429), Some(-32_016)].contains(&error["code"].as_i64()) || message.contains("rate limit");
-        return Err(if is_busy { Miss::Fault(Fault::Busy) } else { Miss::Refused(message.into()) });
+        return Err(if is_busy && !is_verdict(message) {
+            Miss::Fault(Fault::Busy)
+        } else {
+            Miss::Refused(message.into())
+        });
     }
     let value = answer.get_mut("result").and_then(|result| serde_json::from_value(result.take()).ok());
     value.ok_or_else(|| Miss::Fault(Fault::Failed("its answer has the wrong form".into())))

@@ -113,7 +113,9 @@ impl Terms {
         asker.consent(&format!("{}{words}{sending}", heading("You will sign this grant")))?;
 
         let (grant, signer) = (offer.sign(key), Signer::Local(key.clone()));
-        let mut sent = owner::send(&table.rpc, &account, &signer, &before)?;
+        // A hosted key gives back its ether only to the owner of a grant, so it has that before any ether.
+        let (first, later) = before.split_at(if table.host.is_some() { 0 } else { before.len() });
+        let mut sent = owner::send(&table.rpc, &account, &signer, first)?;
         let allowance = allowance.map(|allowance| allowance.sign(key));
         if let Some(allowance) = &allowance {
             sent.extend(owner::send(
@@ -127,7 +129,7 @@ impl Terms {
         // A running Golem must find the new grant before the old one ends.
         grant.write(&table.config.grant)?;
         table.host.iter().try_for_each(|host| host.give(&grant, allowance.as_ref()))?;
-        sent.extend(owner::send(&table.rpc, &account, &signer, &after)?);
+        sent.extend(owner::send(&table.rpc, &account, &signer, &[later, &after].concat())?);
         document["sent"] = sent.into();
         Ok(document)
     }

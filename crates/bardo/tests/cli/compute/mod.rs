@@ -1,0 +1,222 @@
+//! Bardo Compute as real processes: the service, its Golems, the chain and the databases.
+
+mod access;
+mod clients;
+mod fly;
+mod live;
+mod payments;
+mod providers;
+mod recovery;
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use alloy_primitives::Address;
+use bardo_http::{Answer, Method, Site};
+use bardo_sql::Db;
+use bardo_x402::{Bill, Payment, Quote};
+use golem_chain::{Clock, LocalKey, SystemClock};
+use serde_json::{Value, json};
+
+use crate::Desk;
+use crate::process::{Running, eventually};
+use crate::stack::{Stack, address};
+
+const STRATEGY: &str = "# Half\n\n```toml\nmarket = 'ETH/USDC'\ncapital = 1000\nrule = [{ name = 'hold', do = 'target 50%' }]\n```\n";
+const BUY: &str = "/v1/machines";
+/// The price of an hour, in millionths of a dollar.
+const HOUR: i128 = 50_000;
+
+/// What `scripts/services` provides, or else a word that the test is skipped.
+fn provided(variable: &str) -> Option<String> {
+    let missing = |_: &_| {
+        std::io::stderr()
+            .write_all(format!("skipped: {variable} is not set; scripts/test sets it\n").as_bytes())
+            .unwrap()
+    };
+    std::env::var(variable).inspect_err(missing).ok()
+}
+
+fn new_postgres() -> Option<String> {
+    let (server, name) =
+        (provided("BARDO_TEST_POSTGRES")?, format!("t{:x}", alloy_primitives::B64::random()));
+    let create: &'static str = format!("CREATE DATABASE {name}").leak();
+    Db::open(&format!("{server}/postgres").into(), &[])
+        .unwrap()
+        .read(|sql| sql.execute(create, &[]))
+        .unwrap();
+    Some(format!("{server}/{name}"))
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn order(hours: u64) -> Value {
+    json!({ "strategy": STRATEGY, "tier": "small", "hours": hours })
+}
+
+fn extension(name: &str) -> String {
+    format!("/v1/machines/{name}/extend")
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).into()
+}
+
+fn unix(time: &Value) -> i64 {
+    text(time).parse::<golem_core::Timestamp>().unwrap().unix()
+}
+
+/// The machines in a folder that are running.
+fn running(machines: &Path) -> Vec<PathBuf> {
+    let is_held = |folder: &PathBuf| {
+        std::fs::File::open(folder.join("lock")).is_ok_and(|lock| lock.try_lock().is_err())
+    };
+    std::fs::read_dir(machines)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .filter(is_held)
+        .collect()
+}
+
+fn kill_machine(folder: &Path) {
+    let group = std::fs::read_to_string(folder.join("pid")).unwrap_or_default();
+    std::process::Command::new("sh").args(["-c", &format!("kill -9 -{}", group.trim())]).status().unwrap();
+}
+
+impl Stack {
+    fn key(&self, account: usize) -> LocalKey {
+        LocalKey::parse(&text(&self.about["accounts"][account]["private_key"]).into()).unwrap()
+    }
+
+    fn usdc(&self, owner: Address) -> i128 {
+        self.balances(owner)[0]
+    }
+
+    fn shop(&self) -> Shop {
+        Shop(Site::new(&text(&self.about["compute_url"])).unwrap())
+    }
+}
+
+/// A service, as any HTTP client meets it.
+#[derive(Clone)]
+struct Shop(Site);
+
+impl Shop {
+    fn call(&self, method: Method, path: &str, token: &str, body: &Value) -> Answer {
+        self.0.send(self.0.json(method, path, body).bearer_auth(token)).unwrap()
+    }
+
+    fn get(&self, path: &str, token: &str) -> Value {
+        let answer = self.0.send(self.0.get(path).bearer_auth(token)).unwrap();
+        assert_eq!(answer.status, 200, "{path}: {}", answer.json);
+        answer.json
+    }
+
+    fn treasury(&self) -> Address {
+        address(&self.get("/v1/pricing", "")["pay_to"])
+    }
+
+    fn sign(&self, key: &LocalKey, path: &str, body: &Value) -> Payment {
+        let answer = self.call(Method::POST, path, "", body);
+        assert_eq!(answer.status, 402, "{}", answer.json);
+        Bill::read(answer.header(Quote::HEADER), &answer.json).unwrap().pay(key, SystemClock.now())
+    }
+
+    fn try_send(&self, path: &str, body: &Value, payment: &Payment) -> Option<Answer> {
+        let (name, value) = payment.header();
+        self.0.send(self.0.json(Method::POST, path, body).header(name, value)).ok()
+    }
+
+    fn pay(&self, key: &LocalKey, path: &str, body: &Value) -> Answer {
+        self.try_send(path, body, &self.sign(key, path, body)).unwrap()
+    }
+
+    /// Returns its name once its heartbeat runs.
+    fn buy(&self, key: &LocalKey, body: &Value) -> String {
+        let answer = self.pay(key, BUY, body);
+        assert_eq!(answer.status, 202, "{}", answer.json);
+        self.await_status(&text(&answer.json["name"]), "ready");
+        text(&answer.json["name"])
+    }
+
+    fn status(&self, name: &str) -> Value {
+        self.get(&format!("/v1/machines/{name}/status"), "")
+    }
+
+    #[track_caller]
+    fn await_status(&self, name: &str, status: &str) -> Value {
+        eventually(status, || Some(self.status(name)).filter(|now| now["status"] == status))
+    }
+
+    fn await_tick(&self, name: &str) {
+        let ticks = self.status(name)["ticks"].as_u64();
+        eventually("a tick", || (self.status(name)["ticks"].as_u64() > ticks).then_some(()));
+    }
+
+    fn sign_in(&self, key: &LocalKey) -> String {
+        let challenge =
+            self.call(Method::POST, "/v1/auth/challenge", "", &json!({ "address": key.address() })).json;
+        let proof = json!({ "address": key.address(), "nonce": challenge["nonce"], "signature": key.sign_text(&text(&challenge["message"])) });
+        text(&self.call(Method::POST, "/v1/auth/login", "", &proof).json["token"])
+    }
+}
+
+/// A chain, and `bardo compute serve` beside the one that comes with it.
+struct Operator {
+    stack: Stack,
+    ports: [u16; 2],
+    desk: Desk,
+}
+
+impl Operator {
+    /// `more` goes into `compute.toml`.
+    fn new(more: &str) -> Self {
+        let (desk, ports) = (Desk::new(), [free_port(), free_port()]);
+        let stack = Stack::with(&desk, " --set pool.size=0");
+        let (rpc, urls) =
+            (&stack.about["rpc_url"], json!(ports.map(|port| format!("http://127.0.0.1:{port}"))));
+        let common = format!(
+            "dir = 'compute'\nmachines.urls = {urls}\nchain.rpc = [{rpc}]\nchain.confirmations = 1\ngolems.tick = '1s'"
+        );
+        desk.write("compute.toml", &format!("{common}\n{more}\n"));
+        Self { stack, ports, desk }
+    }
+
+    fn serve(&self, instance: usize) -> (Running, Shop) {
+        let log =
+            std::fs::File::options().append(true).create(true).open(self.desk.path("service.log")).unwrap();
+        let arguments =
+            format!("compute serve --config compute.toml --json --listen 127.0.0.1:{}", self.ports[instance]);
+        let mut process = self
+            .desk
+            .command(env!("CARGO_BIN_EXE_bardo"), &arguments)
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        let about: Value = serde_json::from_str(
+            &line.unwrap_or_else(|| panic!("{}", self.desk.read("service.log"))).unwrap(),
+        )
+        .unwrap();
+        self.stack.ask("anvil_setBalance", json!([about["treasury"], "0xde0b6b3a7640000"]));
+        (Running(process), Shop(Site::new(&text(&about["url"])).unwrap()))
+    }
+
+    fn machines(&self) -> Vec<PathBuf> {
+        running(&self.desk.path("compute/machines"))
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        self.machines().iter().for_each(|machine| kill_machine(machine));
+        if std::thread::panicking() {
+            eprintln!("{}", std::fs::read_to_string(self.desk.path("service.log")).unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The treasury's own transactions. None of this is stored: a cheque that is dropped is offered again, and one that is
+//! sent twice costs only gas.
+//!
+//! A smart wallet's code decides what its payment costs the treasury, and can pass a simulation and fail on chain. So
+//! it has a budget, one transaction at a time, and none for a while after one has failed.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use golem_chain::{Address, B256, Call, ChainError, Fees, Fork, Header, Rpc, Signer};
+use golem_core::Span;
+
+use crate::bank::Offered;
+
+/// How long a transaction may be pending before its nonce is used again, at a higher fee.
+const STUCK: Duration = Duration::from_secs(15);
+const MOST_GAS: u64 = 700_000;
+const MOST_READS: usize = 100;
+/// The treasury never bids more than this many times the going fee.
+const MOST_BID: u128 = 8;
+const BARRED: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub(crate) struct Sender {
+    /// The treasury's count of transactions on chain, and the next nonce to use.
+    landed: u64,
+    next: u64,
+    /// When the first that is pending began to wait.
+    since: Option<Instant>,
+    outbid: Option<Fees>,
+    fork: Option<Fork>,
+    /// The nonce and hash of each smart wallet's transaction in flight.
+    flying: BTreeMap<Address, (u64, B256)>,
+    barred: BTreeMap<Address, Instant>,
+}
+
+impl Sender {
+    /// Each call comes with the stranger whose signature it checks, if there is one.
+    pub(crate) fn send(
+        &mut self,
+        rpc: &Rpc,
+        signer: &Signer,
+        calls: impl IntoIterator<Item = (Call, Option<Address>)>,
+    ) -> Result<Vec<Offered>, ChainError> {
+        let head = rpc.head()?;
+        self.catch_up(rpc, &head, rpc.nonce(signer.address(), &head)?)?;
+        let offer = |(call, payer)| {
+            self.offer(rpc, signer, &head, call, payer)
+                .unwrap_or_else(|error| Offered::Unsent(error.to_string()))
+        };
+        Ok(calls.into_iter().map(offer).collect())
+    }
+
+    fn raise(&mut self, head: &Header) {
+        let going = Fees::at(head.base_fee);
+        self.outbid = Some(going.outbidding(self.outbid.unwrap_or(going)))
+            .filter(|fees| fees.most <= going.most * MOST_BID)
+            .or(self.outbid);
+    }
+
+    fn catch_up(&mut self, rpc: &Rpc, head: &Header, landed: u64) -> Result<(), ChainError> {
+        if landed != self.landed {
+            (self.landed, self.next, self.outbid) = (landed, self.next.max(landed), None);
+            self.since = (self.next > landed).then(Instant::now);
+        } else if self.since.take_if(|since| since.elapsed() > STUCK).is_some() {
+            self.next = landed;
+            self.flying.retain(|_, (nonce, _)| *nonce < landed);
+            self.raise(head);
+        }
+        self.barred.retain(|_, since| since.elapsed() < BARRED);
+        for (payer, (_, hash)) in self.flying.clone().into_iter().filter(|(_, (nonce, _))| *nonce < landed) {
+            if rpc.receipt(hash)?.is_some_and(|receipt| !receipt.succeeded()) {
+                self.barred.insert(payer, Instant::now());
+            }
+            self.flying.remove(&payer);
+        }
+        Ok(())
+    }
+
+    fn offer(
+        &mut self,
+        rpc: &Rpc,
+        signer: &Signer,
+        head: &Header,
+        call: Call,
+        payer: Option<Address>,
+    ) -> Result<Offered, ChainError> {
+        match payer {
+            Some(payer) if self.flying.contains_key(&payer) => return Ok(Offered::Queued),
+            Some(payer) if self.barred.contains_key(&payer) => {
+                return Ok(Offered::Bounced(
+                    head.number,
+                    "a payment from this wallet has just failed on chain; try again in ten minutes".into(),
+                ));
+            }
+            _ => {}
+        }
+        let has_code =
+            payer.map(|payer| rpc.code(payer, head)).transpose()?.is_some_and(|code| !code.is_empty());
+        // It is kept only after a success, so that no payment is slowed by what a failed one read.
+        let mut fork =
+            self.fork.take().map_or_else(|| Fork::new(rpc, head), Ok)?.within(MOST_GAS, MOST_READS);
+        fork.pin(head);
+        let simulated = match fork.simulate(
+            signer.address(),
+            call,
+            rpc.clock().now().max(head.time + Span::from_seconds(1)),
+        ) {
+            Err(ChainError::Reverts(reason)) => return Ok(Offered::Bounced(head.number, reason.to_string())),
+            simulated => simulated?,
+        };
+        let going = Fees::at(head.base_fee);
+        let signed = signer.sign(
+            simulated,
+            self.next,
+            self.outbid.filter(|fees| fees.most >= going.most).unwrap_or(going),
+        )?;
+        self.fork = Some(fork);
+        if let Err(refusal @ ChainError::Refused(_)) = rpc.broadcast(&signed.raw) {
+            // The nonce may be taken by one that an earlier leader sent.
+            self.raise(head);
+            return Err(refusal);
+        }
+        self.flying.extend(payer.filter(|_| has_code).map(|payer| (payer, (self.next, signed.hash))));
+        self.since.get_or_insert_with(Instant::now);
+        self.next += 1;
+        Ok(Offered::Sent)
+    }
+}
