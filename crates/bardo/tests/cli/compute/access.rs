@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, Mac};
 use serde_json::{Value, json};
 
-use super::{BUY, HOUR, Operator, STRATEGY, order, running, text};
+use super::{BUY, HOUR, Operator, STRATEGY, new_postgres, order, running, text};
 use crate::privy::{self, APP, Privy};
 use crate::process::eventually;
 use crate::stack::{Stack, abi, units};
@@ -95,8 +95,9 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
 #[test]
 fn an_admin_sees_the_books_destroys_refunds_and_sweeps_and_each_is_in_the_audit_log() {
     let (privy, vault) = (Privy::start(), Address::repeat_byte(0x11));
+    let database = new_postgres().unwrap_or_else(|| "compute.db".into());
     let operator = Operator::new(&format!(
-        "pool.size = 0\nlimits.requests_a_minute = 99999\nprivy.app_id = '{APP}'\nprivy.url = '{}'\nadmin.allow = ['did:privy:boss']\ntreasury.sweep_to = '{vault}'",
+        "database = '{database}'\npool.size = 0\nlimits.requests_a_minute = 99999\nprivy.app_id = '{APP}'\nprivy.url = '{}'\nadmin.allow = ['did:privy:boss']\ntreasury.sweep_to = '{vault}'",
         privy.url
     ));
     let ((_service, shop), stack, boss) = (operator.serve(0), &operator.stack, admin("did:privy:boss"));

@@ -143,3 +143,24 @@ fn on_postgres_a_second_instance_takes_over_and_finishes_the_sale() {
         "made with another treasury.key",
     );
 }
+
+#[test]
+fn settings_that_cannot_work_and_a_later_database_are_refused_by_name() {
+    let operator = Operator::new("pool.size = 0");
+    let (desk, serve) = (&operator.desk, "compute serve --config compute.toml --listen 127.0.0.1:0");
+    desk.fails("compute serve --listen 127.0.0.1:0", 2, "give --rpc URL");
+    for (flags, words) in [
+        ("--set pool.sise=1", "did you mean `pool.size`?"),
+        ("--set prices.small=0", "must be from 0.000001"),
+        ("--set provider=fly", "fly.token, fly.org and fly.image"),
+        ("--set webhook.url=http://127.0.0.1:1", "needs webhook.secret"),
+        ("--set local.program=missing", "the `golem` program"),
+        ("--rpc http://127.0.0.1:1/v2/a-secret-key", "golems.rpc"),
+    ] {
+        desk.fails(&format!("{serve} {flags}"), 2, words);
+    }
+    desk.write("slip.toml", "[caps]\nowner = 'many'");
+    desk.fails("compute serve --config slip.toml", 2, "slip.toml, line 2: caps.owner must be a whole number");
+    Db::open(&desk.path("later.db").to_string_lossy().into_owned().into(), &["SELECT 1"; 9]).unwrap();
+    desk.fails(&format!("{serve} --set database=later.db"), 1, "needs a newer Bardo");
+}
