@@ -122,14 +122,16 @@ def copy_golem(database: str, name: str, numbers: range, expires: int) -> None:
     query(
         database,
         f"WITH RECURSIVE numbers(n) AS (SELECT {numbers.start} UNION ALL SELECT n + 1 FROM numbers "
-        f"WHERE n + 1 < {numbers.stop}) INSERT INTO golems SELECT 'golem-' || n, owner, region, tier, status, 1, "
-        f"created, {expires}, {expires}, 0, 1, {expires}, replace('{json.dumps(golem)}', 'NAME', 'golem-' || n) "
+        f"WHERE n + 1 < {numbers.stop}) "
+        "INSERT INTO golems SELECT 'golem-' || n, owner, region, tier, status, 1, "
+        f"created, {expires}, {expires}, 0, 1, {expires}, (SELECT MAX(changed) + 1000 FROM golems), "
+        f"replace('{json.dumps(golem)}', 'NAME', 'golem-' || n) "
         f"FROM numbers, golems WHERE name = '{name}'",
     )
 
 
 def rate(url: str, path: str) -> float:
-    """Requests a second. `path` is Lua, and both kinds of request are made by it, so that the load costs the same."""
+    """Requests a second. `path` is Lua for both routes, so that making the load costs the same."""
     with tempfile.NamedTemporaryFile("w") as script:
         script.write(
             f'request = function() local n = math.random({RECORDS}) return wrk.format("GET", {path}) end'

@@ -92,7 +92,7 @@ def main() -> None:
         write_minutes(prices, closes, 0, PIECE * PIECES)
         samples = resident(run(golem, prices))
         early, late = samples[len(samples) // 5], max(samples[-len(samples) // 5 :])
-        print(f"Resident over a million ticks, bars included: {early:.1f} MB early, {late:.1f} MB late")
+        print(f"Resident over a million ticks: {early:.1f} MB early, {late:.1f} MB late")
 
         write_minutes(prices, closes, PIECE * PIECES, PIECE)
         old = statistics.median(seconds(run(golem, prices, "--ticks=1")) for _ in range(9))

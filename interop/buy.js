@@ -8,7 +8,8 @@ const [key, url, body, version] = process.argv.slice(2);
 
 /**
  * Hides version 2's header, so that the client reads version 1 from the body as an old one does.
- * @type {typeof fetch}
+ * @param {Parameters<typeof fetch>[0]} input
+ * @param {RequestInit} [init]
  */
 async function asVersion1(input, init) {
   const response = await fetch(input, init);

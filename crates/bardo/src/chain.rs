@@ -76,7 +76,11 @@ impl Config {
     /// A grant names its chain, so `with_grant` the endpoints need not be asked which it is.
     pub(crate) fn connect(&self, with_grant: bool) -> anyhow::Result<(Rpc, Venue)> {
         if self.chain.rpc.is_empty() {
-            return Err(BadInput("there is no chain: set chain.rpc in golem.toml".into()).into());
+            return Err(BadInput(
+                "there is no chain: set chain.rpc in the golem.toml that --config names, or with --set"
+                    .into(),
+            )
+            .into());
         }
         let granted = with_grant.then(|| self.read_grant()).transpose()?.map(|grant| grant.chain_id());
         if let Some((granted, id)) = granted.zip(self.chain.id).filter(|(granted, id)| granted != id) {

@@ -9,11 +9,12 @@ use golem_core::{Secret, Span, Untrusted, text};
 use golem_defi::Override;
 pub(crate) use golem_machine::CustodyMode;
 
+use crate::inference::{self, ModelConfig};
 use crate::inputs::BadInput;
 use crate::settings_file;
 
 const MAX_ENDPOINTS: usize = 8;
-const KEYS: [&str; 23] = [
+const KEYS: [&str; 24] = [
     "strategy",
     "seed",
     "mode",
@@ -37,6 +38,7 @@ const KEYS: [&str; 23] = [
     "privy.url",
     "compute.url",
     "compute.golem",
+    "inference.daily_cap",
 ];
 
 /// What is not set takes the runtime's default.
@@ -71,6 +73,8 @@ pub(crate) struct Config {
     pub(crate) passphrase_file: Option<PathBuf>,
     pub(crate) privy_app: Option<String>,
     pub(crate) privy_url: Option<Secret>,
+    pub(crate) models: [ModelConfig; 2],
+    pub(crate) daily_cap: Option<u64>,
     pub(crate) compute: Option<String>,
     /// The name of the hosted Golem that its grant is for.
     pub(crate) hosted: Option<String>,
@@ -95,18 +99,26 @@ fn all_keys() -> Vec<String> {
     let mut book = AddressBook::of(8_453).expect("Base has a book");
     KEYS.map(String::from)
         .into_iter()
+        .chain(
+            inference::TABLES
+                .into_iter()
+                .flat_map(|table| inference::KEYS.map(|key| format!("{table}.{key}"))),
+        )
         .chain(book.entries().map(|(name, _)| format!("addresses.{name}")))
         .collect()
 }
 
-/// A URL, or `$NAME` for the one in that environment variable. It may hold a key, so it is never quoted.
-fn endpoint(text: &str) -> Result<Secret, String> {
-    let url = match text.strip_prefix('$') {
-        Some(name) => std::env::var(name).map_err(|_| {
-            format!("names the environment variable `{}`, which is not set", Untrusted::excerpt(name))
-        })?,
-        None => text.into(),
-    };
+/// The text, or for `$NAME` that environment variable.
+pub(crate) fn resolved(text: &str) -> Result<String, String> {
+    let Some(name) = text.strip_prefix('$') else { return Ok(text.into()) };
+    std::env::var(name).map_err(|_| {
+        format!("names the environment variable `{}`, which is not set", Untrusted::excerpt(name))
+    })
+}
+
+/// A URL may hold a key, so it is never quoted.
+pub(crate) fn endpoint(text: &str) -> Result<Secret, String> {
+    let url = resolved(text)?;
     let is_url = ["http://", "https://"].iter().any(|scheme| url.trim().starts_with(scheme));
     is_url.then_some(url.into()).ok_or_else(|| "must be a URL that starts with https:// or http://".into())
 }
@@ -161,6 +173,12 @@ impl Config {
             let span = value.parse().ok().filter(|span| *span <= most);
             span.map(Some).ok_or_else(|| wrong(&format!("is not a length of time from 1s to {most}")))
         };
+        let (table, name) = key.split_once('.').unwrap_or_default();
+        if let Some(at) =
+            inference::TABLES.iter().position(|known| *known == table && inference::KEYS.contains(&name))
+        {
+            return self.models[at].set(name, value, folder).map_err(unquoted);
+        }
         let (chain, word) = (&mut self.chain, value.trim().to_lowercase().replace(['-', '_'], ""));
         match key {
             "strategy" => self.strategy = Some(folder.join(value)),
@@ -198,6 +216,7 @@ impl Config {
             "custody.key" => self.key = folder.join(value),
             "custody.grant" => self.grant = folder.join(value),
             "custody.passphrase_file" => self.passphrase_file = Some(folder.join(value)),
+            "inference.daily_cap" => self.daily_cap = Some(inference::millionths(value).map_err(unquoted)?),
             "compute.url" => self.compute = Some(value.into()),
             "compute.golem" => {
                 self.hosted = Some(crate::remote::name(value).map_err(|complaint| wrong(&complaint))?)

@@ -12,6 +12,7 @@ use golem_runtime::{Chain, Ending, Host, Log, Plan, Status, StrategyFile};
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
+use crate::inference::ModelConfig;
 use crate::inputs::{BadInput, ReadArgs};
 use crate::screen::{self, Screen, typed};
 use crate::summary;
@@ -34,6 +35,9 @@ impl Hosting<'_> {
         let file = StrategyFile::new(config.strategy(), self.overrides);
         let strategy = file.load()?;
         strategy.warnings().iter().for_each(screen::warn);
+        if config.models.iter().any(ModelConfig::is_set) {
+            screen::note("no model takes part in a run; only `bardo compile` asks one");
+        }
         let series = config.replay.as_ref().map(|replay| self.read.read(replay)).transpose()?;
         let (mut plan, mode) = match &series {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),
@@ -61,7 +65,10 @@ impl Hosting<'_> {
         (plan.ticks, plan.pace, plan.stop) = (self.ticks, config.pace.unwrap_or_default(), stop);
         let log = Log::new(series.is_none() || !plan.pace.is_zero(), screen::log);
         plan.parent = self.parent;
-        let outcome = Host::start(plan, vec![Box::new(log)])?.run()?;
+        let host = Host::start(plan, vec![Box::new(log)])?;
+        // The host has its own copy, most of it on disk.
+        drop(series);
+        let outcome = host.run()?;
 
         let folder = typed(self.folder);
         let next = match outcome.ending {

@@ -17,6 +17,15 @@ use crate::screen;
 #[error("{0}")]
 pub(crate) struct BadInput(pub(crate) String);
 
+/// Where commands keep what must outlast them.
+pub(crate) fn state_folder() -> Result<PathBuf, BadInput> {
+    let named = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder = named.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Ok(folder
+        .ok_or_else(|| BadInput("set HOME or XDG_STATE_HOME, so that what is spent can be recorded".into()))?
+        .join("bardo"))
+}
+
 #[derive(clap::Args)]
 pub(crate) struct SetArgs {
     /// Override a setting of the strategy, such as params.fast=12h or costs.fee_bps=30

@@ -5,6 +5,7 @@ mod chain;
 mod commands;
 mod config;
 mod hosting;
+mod inference;
 mod inputs;
 mod paying;
 mod remote;
@@ -47,6 +48,8 @@ enum Command {
     Init(commands::init::Args),
     /// Say in plain words what a strategy will do
     Check(commands::check::Args),
+    /// Have a language model draft rules from a strategy's words, for you to approve
+    Compile(commands::compile::Args),
     /// Run a strategy over a file of prices
     Backtest(commands::backtest::Args),
     /// Explain a trade or a refusal
@@ -122,6 +125,7 @@ pub fn bardo() -> ExitCode {
         Command::Demo(args) => args.run(screen),
         Command::Init(args) => args.run(screen),
         Command::Check(args) => args.run(screen),
+        Command::Compile(args) => args.run(screen),
         Command::Backtest(args) => args.run(screen),
         Command::Why(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),

@@ -15,8 +15,8 @@ use golem_core::format::money;
 use serde_json::{Value, json};
 
 use crate::commands::revoke::dollars;
-use crate::inputs::BadInput;
-use crate::remote::{Remote, RemoteArgs, checked};
+use crate::inputs::{BadInput, state_folder};
+use crate::remote::{Remote, RemoteArgs, checked, said_at_length};
 use crate::screen::{self, facts, heading};
 
 /// The seconds between tries at a payment that has no answer.
@@ -45,19 +45,13 @@ pub(crate) struct Order<'a> {
 
 impl Order<'_> {
     fn file(&self) -> anyhow::Result<PathBuf> {
-        let state = std::env::var_os("XDG_STATE_HOME")
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".local/state")));
         let id = Session::new(
             &json!([self.remote.site.url(self.path), self.body]),
             &self.remote.key()?.address().to_string(),
             None,
         )
         .id;
-        Ok(state
-            .context("set HOME or XDG_STATE_HOME, so that a payment can be saved")?
-            .join(format!("bardo/payments/{id:x}.json")))
+        Ok(state_folder()?.join(format!("payments/{id:x}.json")))
     }
 
     fn post(&self, payment: Option<&Payment>) -> anyhow::Result<Answer> {
@@ -81,7 +75,20 @@ impl Order<'_> {
                 (Ok(answer), _) if is_final(&answer) => {
                     return std::fs::remove_file(self.file()?).map(|()| answer).map_err(Into::into);
                 }
-                (_, Some(wait)) => sleep(Duration::from_secs(wait)),
+                (answer, Some(wait)) => {
+                    let cause = answer.map_or_else(
+                        |error| format!("{error:#}"),
+                        |answer| {
+                            if answer.is_ok() {
+                                "the service has not finished with it".into()
+                            } else {
+                                said_at_length(&answer.complaint())
+                            }
+                        },
+                    );
+                    screen::note(format_args!("the payment has no answer yet, and is sent again: {cause}"));
+                    sleep(Duration::from_secs(wait));
+                }
                 _ => anyhow::bail!(
                     "the payment has no answer yet. Run the same command again: it sends the same payment, which cannot be taken twice"
                 ),

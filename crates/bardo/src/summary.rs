@@ -130,7 +130,7 @@ pub(crate) fn transfers(summary: &Summary) -> Option<String> {
 }
 
 fn costs(summary: &Summary) -> Option<String> {
-    let paid = summary.costs.named().into_iter().filter(|(_, cost)| cost.is_positive());
+    let paid = summary.costs.named().into_iter().filter(|(_, cost)| cost.units() != 0);
     let parts: Vec<String> = paid.map(|(name, cost)| format!("{name} {}", number(cost.to_f64()))).collect();
     Some(if parts.is_empty() {
         "none".into()

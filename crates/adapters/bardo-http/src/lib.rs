@@ -21,10 +21,23 @@ use url::{Host, Url};
 const TIMEOUT: Duration = Duration::from_secs(45);
 const MAX_ANSWER: u64 = 16 << 20;
 
-/// There was no usable answer. What was sent may still have arrived.
+/// There was no usable answer.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unanswered(String);
+#[error("{place}{cause}")]
+#[non_exhaustive]
+pub struct Unanswered {
+    place: String,
+    /// What went wrong.
+    pub cause: String,
+    /// False only if the request surely never left.
+    pub may_have_arrived: bool,
+}
+
+impl Unanswered {
+    fn new(cause: &str, may_have_arrived: bool) -> Self {
+        Self { place: String::new(), cause: cause.into(), may_have_arrived }
+    }
+}
 
 impl From<reqwest::Error> for Unanswered {
     fn from(error: reqwest::Error) -> Self {
@@ -32,7 +45,8 @@ impl From<reqwest::Error> for Unanswered {
         fn cause(error: &dyn std::error::Error) -> String {
             error.source().map_or_else(|| error.to_string(), cause)
         }
-        Self(cause(&error.without_url()))
+        let may_have_arrived = !error.is_connect() && !error.is_builder();
+        Self::new(&cause(&error.without_url()), may_have_arrived)
     }
 }
 
@@ -68,10 +82,19 @@ pub struct Site {
 impl Site {
     /// The site at an `http` or `https` URL. Nothing is sent yet.
     pub fn new(url: &str) -> Result<Self, Unanswered> {
+        Self::waiting(url, TIMEOUT)
+    }
+
+    /// The same for one that may be silent for five minutes.
+    pub fn patient(url: &str) -> Result<Self, Unanswered> {
+        Self::waiting(url, Duration::from_secs(300))
+    }
+
+    fn waiting(url: &str, timeout: Duration) -> Result<Self, Unanswered> {
         let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url =
-            url.ok_or_else(|| Unanswered("it must be a URL that starts with https:// or http://".into()))?;
-        Ok(Self { client: client(&url, TIMEOUT)?, url })
+        let url = url
+            .ok_or_else(|| Unanswered::new("it must be a URL that starts with https:// or http://", false))?;
+        Ok(Self { client: client(&url, timeout)?, url })
     }
 
     /// The site behind a Unix socket.
@@ -91,7 +114,7 @@ impl Site {
         format!("{}{path}", if path.is_empty() { base } else { base.trim_end_matches('/') })
     }
 
-    /// Begins a request, which gives up after 45 seconds unless it is told otherwise.
+    /// Begins a request. Each wait for its answer ends after 45 seconds, unless the site is patient.
     pub fn request(&self, method: Method, path: &str) -> Request {
         self.client.request(method, self.url(path))
     }
@@ -109,7 +132,7 @@ impl Site {
 
     /// Sends a request, and leaves its answer to be read as it comes.
     pub fn open(&self, request: Request) -> Result<Response, Unanswered> {
-        request.send().map_err(|error| Unanswered(format!("{}: {}", self.origin(), Unanswered::from(error))))
+        request.send().map_err(|error| Unanswered { place: format!("{}: ", self.origin()), ..error.into() })
     }
 
     /// Sends a request, and reads up to 16 MB of its answer.
@@ -137,7 +160,7 @@ impl Answer {
         response
             .take(MAX_ANSWER)
             .read_to_end(&mut body)
-            .map_err(|_| Unanswered("the answer broke off".into()))?;
+            .map_err(|_| Unanswered::new("the answer broke off", true))?;
         Ok(Self { status, headers, json: serde_json::from_slice(&body).unwrap_or_default() })
     }
 

@@ -95,7 +95,7 @@ impl Db {
         Ok(db)
     }
 
-    /// Whether it is SQLite, which is on this machine and answers a short read without waiting.
+    /// Whether it is SQLite, so that all who share it are on this machine.
     pub fn is_embedded(&self) -> bool {
         !postgres::is_url(self.location.expose())
     }

@@ -105,22 +105,23 @@ impl Command {
                     + &format!(", a price every {}", up.pace),
             ),
             ("Compute", compute.url().into()),
-            ("Try", format!("bardo run --config {config} --dir my-golem")),
-            (
-                "Or",
-                format!(
-                    "export BARDO_COMPUTE={} BARDO_OWNER_KEY={}",
-                    compute.url(),
-                    typed(&dir.join("owner.key"))
-                ),
-            ),
-            ("", format!("bardo deploy --strategy {} --hours 2", typed(&up.dir.join("STRATEGY.md")))),
             ("Stop", "Ctrl-C; the chain and its hosted Golems are not kept".into()),
         ];
         let text = if screen.is_json() {
             document.to_string()
         } else {
-            heading("A local chain is running") + facts(lines).trim_end()
+            // These are for pasting, so they are never wrapped.
+            let (key, strategy) = (typed(&dir.join("owner.key")), typed(&up.dir.join("STRATEGY.md")));
+            let hosted = format!(
+                "export BARDO_COMPUTE={} BARDO_OWNER_KEY={key}\n  bardo deploy --strategy {strategy} --hours 2",
+                compute.url()
+            );
+            let own = format!("bardo run --config {config} --dir my-golem");
+            format!(
+                "{}{}\nIn another terminal, run a Golem, or pay for a hosted one:\n\n  {own}\n\n  {hosted}",
+                heading("A local chain is running"),
+                facts(lines)
+            )
         };
         writeln!(std::io::stdout(), "{text}")?;
         up.drive(&chain, &path, &stop)

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::paying::{Order, PayArgs};
 use crate::remote::{self, Remote, RemoteArgs, checked, said, said_at_length};
-use crate::screen::{Screen, facts, heading, table, typed};
+use crate::screen::{self, Screen, facts, heading, table, typed};
 
 pub(crate) fn is_final(golem: &Value) -> bool {
     matches!(golem["status"].as_str(), Some("expired" | "destroyed" | "failed" | "lost"))
@@ -275,9 +275,17 @@ pub(crate) fn strategy_text(path: &std::path::Path) -> anyhow::Result<String> {
 
 impl Push {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let body = json!({ "text": strategy_text(&self.strategy)? });
+        let text = strategy_text(&self.strategy)?;
+        Strategy::parse(&self.strategy.to_string_lossy(), &text, &[])?
+            .warnings()
+            .iter()
+            .for_each(screen::warn);
+        let body = json!({ "text": text });
         let detail = self.golem.remote.connect()?.tell(Method::PUT, &self.golem.path("/strategy"), &body)?;
-        screen.show(&detail, || format!("Sent. `bardo logs {}` shows it being taken up.", self.golem.name))
+        screen.show(&detail, || match detail["status"] == "dead" {
+            true => "Sent. The Golem is dead, and its heir will run it.".into(),
+            false => "Sent. Its log shows it being taken up.".into(),
+        })
     }
 }
 
@@ -312,7 +320,7 @@ impl Destroy {
         let testament = if detail["snapshot_at"].is_null() {
             String::new()
         } else {
-            format!(" `bardo testament {name}` shows what it learned.")
+            format!(" `bardo testament {name}{}` shows what it learned.", self.golem.remote.again(&remote))
         };
         screen.show(&detail, || {
             format!("{name} is {}.{testament}\n{}", said(&detail["status"]), facts(refunds(&detail)))

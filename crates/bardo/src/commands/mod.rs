@@ -3,6 +3,7 @@
 pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod check;
+pub(crate) mod compile;
 pub(crate) mod compute;
 pub(crate) mod data;
 pub(crate) mod demo;

@@ -22,6 +22,12 @@ pub(crate) struct OwnerArgs {
 }
 
 impl OwnerArgs {
+    /// The same, with the key that the environment names if no flag does.
+    pub(crate) fn or_usual(&self) -> Self {
+        let usual = || std::env::var_os("BARDO_OWNER_KEY").filter(|path| !path.is_empty()).map(PathBuf::from);
+        Self { owner_key: self.owner_key.clone().or_else(usual), yes: self.yes }
+    }
+
     pub(crate) fn key(&self) -> anyhow::Result<Option<LocalKey>> {
         let read = |path: &PathBuf| LocalKey::read(path, || passphrase("BARDO_OWNER_PASSPHRASE", path));
         Ok(self.owner_key.as_ref().map(read).transpose()?)
@@ -41,21 +47,22 @@ impl OwnerArgs {
 
     /// Shows what is about to happen, and fails unless the owner agrees.
     pub(crate) fn consent(&self, shown: &str) -> anyhow::Result<()> {
+        self.agree(shown, "nothing was signed or sent")
+    }
+
+    pub(crate) fn agree(&self, shown: &str, otherwise: &str) -> anyhow::Result<()> {
         let mut terminal = std::io::stderr();
         writeln!(terminal, "{shown}")?;
         if self.yes {
             return Ok(());
         }
         if !std::io::stdin().is_terminal() {
-            return Err(BadInput("nothing was signed or sent; add --yes to go ahead".into()).into());
+            return Err(BadInput(format!("{otherwise}; add --yes to go ahead")).into());
         }
         write!(terminal, "Go ahead? [y/N] ")?;
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;
-        anyhow::ensure!(
-            ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
-            "nothing was signed or sent"
-        );
+        anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "{otherwise}");
         Ok(())
     }
 }

@@ -29,7 +29,7 @@ impl Common {
         preface: &str,
         errands: &[Errand],
     ) -> anyhow::Result<Option<Vec<Value>>> {
-        match self.owner.signer(account)? {
+        match self.owner.or_usual().signer(account)? {
             _ if errands.is_empty() => Ok(Some(Vec::new())),
             Some(signer) => {
                 self.owner.consent(&format!("{preface}{}{}", heading("You will"), owner::list(errands)))?;
@@ -73,7 +73,7 @@ impl Revoke {
         let preface = format!("{}{}\n", heading("The grant"), facts(account.exposure(&rpc)?.1));
         // After the owner's wallet has sent the revocation, running this again brings back the rest.
         let is_over = account.holdings(&rpc, &rpc.head()?)?.revoked || account.is_used_up(&rpc)?;
-        let errands = if is_over && self.common.owner.owner_key.is_none() {
+        let errands = if is_over && self.common.owner.or_usual().owner_key.is_none() {
             Vec::new()
         } else {
             account.revocation(&rpc)?

@@ -8,6 +8,7 @@ use golem_runtime::{Audit, Request, Status, write_ledger};
 use serde_json::json;
 
 use super::hosted;
+use crate::inputs::BadInput;
 use crate::remote::{self, RemoteArgs};
 use crate::screen::{Screen, typed};
 
@@ -33,10 +34,22 @@ impl Target {
         remote::name(self.path.to_str()?.trim_end_matches('/')).ok().filter(|_| !Status::exists(&self.path))
     }
 
+    fn check_is_no_slip(&self) -> anyhow::Result<()> {
+        let help = match self.path.join("golem") {
+            _ if Status::exists(&self.path) => return Ok(()),
+            inner if Status::exists(&inner) => format!("did you mean {}?", typed(&inner)),
+            _ if self.path.to_string_lossy().starts_with("golem-") => {
+                "`bardo list` shows your hosted ones".into()
+            }
+            _ => return Ok(()),
+        };
+        Err(BadInput(format!("there is no Golem in {}; {help}", typed(&self.path))).into())
+    }
+
     pub(crate) fn status(self, screen: Screen) -> anyhow::Result<()> {
         match self.hosted() {
             Some(name) => hosted::status(&self.remote.connect()?, &name, screen),
-            None => super::status::run(&self.path, screen),
+            None => self.check_is_no_slip().and_then(|()| super::status::run(&self.path, screen)),
         }
     }
 
@@ -44,6 +57,7 @@ impl Target {
         if let Some(name) = self.hosted() {
             return hosted::command(&self.remote.connect()?, &name, request.name(), screen);
         }
+        self.check_is_no_slip()?;
         let reply = request.send(&self.path)?;
         let idle = !reply.running && Status::read(&self.path)?.golem.is_some();
         screen.show(&reply, || {

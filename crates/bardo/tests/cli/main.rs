@@ -2,6 +2,7 @@
 
 mod architecture;
 mod commands;
+mod compile;
 mod compute;
 mod custody;
 mod durable;

@@ -3,10 +3,12 @@
 use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Session, Site, Snag, Step};
 use serde_json::json;
 
+type Tries = Vec<(Step, i64)>;
+
 struct Script {
     now: i64,
     stored: Session,
-    tried: Vec<(Step, i64)>,
+    tried: Tries,
     /// The step that fails, and how many more times it does.
     failing: (Step, u32),
 }
@@ -34,8 +36,9 @@ impl Site for Script {
 }
 
 /// Resumes every 100 ms from what was stored.
-fn run(failing: (Step, u32)) -> (Result<Session, Halt<()>>, Vec<(Step, i64)>) {
-    let mut site = Script { now: 0, stored: Session::new(&json!({}), "0xA", None), tried: Vec::new(), failing };
+fn run(failing: (Step, u32)) -> (Result<Session, Halt<()>>, Tries) {
+    let mut site =
+        Script { now: 0, stored: Session::new(&json!({}), "0xA", None), tried: Vec::new(), failing };
     loop {
         let stored = site.stored.clone();
         match Pipeline::resume(&mut site, stored).run() {
@@ -53,7 +56,11 @@ fn each_step_is_retried_as_the_table_says_and_none_that_is_over_is_taken_again()
         let (outcome, tried) = run((step, step.retries()));
         let times = Vec::from_iter(tried.iter().filter(|(tried, _)| *tried == step).map(|(_, time)| *time));
         assert_eq!(times, [0, 1_000, 3_000, 7_000][..=step.retries() as usize]);
-        assert!(tried.is_sorted() && tried.len() == Step::COUNT + step.retries() as usize && outcome.unwrap().step().is_none());
+        assert!(
+            tried.is_sorted()
+                && tried.len() == Step::COUNT + step.retries() as usize
+                && outcome.unwrap().step().is_none()
+        );
 
         let (outcome, tried) = run((step, step.retries() + 1));
         assert_eq!((outcome, tried.last().unwrap().0), (Err(Halt::Failed("not now".into())), step));
@@ -62,9 +69,15 @@ fn each_step_is_retried_as_the_table_says_and_none_that_is_over_is_taken_again()
 
 #[test]
 fn a_session_is_known_by_its_manifest_owner_and_payment() {
-    let id = |manifest, owner, nonce: Option<u8>| Session::new(&manifest, owner, nonce.map(|byte| [byte; 32].into())).id;
+    let id = |manifest, owner, nonce: Option<u8>| {
+        Session::new(&manifest, owner, nonce.map(|byte| [byte; 32].into())).id
+    };
     let first = id(json!({ "a": 1, "b": 2 }), "0xAB", Some(1));
     assert_eq!(first, id(json!({ "b": 2, "a": 1 }), "0xab", Some(1)));
-    let others = [id(json!({ "a": 1 }), "0xAB", Some(1)), id(json!({ "a": 1, "b": 2 }), "0xAC", Some(1)), id(json!({ "a": 1, "b": 2 }), "0xAB", Some(2))];
+    let others = [
+        id(json!({ "a": 1 }), "0xAB", Some(1)),
+        id(json!({ "a": 1, "b": 2 }), "0xAC", Some(1)),
+        id(json!({ "a": 1, "b": 2 }), "0xAB", Some(2)),
+    ];
     assert!(!others.contains(&first));
 }

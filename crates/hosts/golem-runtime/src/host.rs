@@ -106,8 +106,8 @@ pub struct Outcome {
 }
 
 /// Who answers the engine.
-pub(crate) enum Market<'a> {
-    Replay(Paper<'a>),
+pub(crate) enum Market {
+    Replay(Paper),
     Chain(Box<Live>),
 }
 
@@ -125,16 +125,16 @@ impl Until {
 }
 
 /// A Golem that has been recovered or created, and holds its folder's lock.
-pub struct Host<'a> {
+pub struct Host {
     pub(crate) desk: Desk,
-    pub(crate) market: Market<'a>,
+    pub(crate) market: Market,
     pub(crate) until: Until,
     pace: Duration,
 }
 
-impl<'a> Host<'a> {
+impl Host {
     /// Takes the folder and brings its Golem back. If the plan does not fit that Golem, nothing changes.
-    pub fn start(plan: Plan<'a>, extensions: Vec<Box<dyn Extension>>) -> Result<Self, Error> {
+    pub fn start(plan: Plan<'_>, extensions: Vec<Box<dyn Extension>>) -> Result<Self, Error> {
         let extensions = Extensions::new(extensions)?;
         let golem = Golem::open_or_create(&plan.folder, || {
             let (mut setup, strategy) = (Setup::default(), plan.strategy.clone());
@@ -188,7 +188,7 @@ impl<'a> Host<'a> {
     }
 }
 
-fn replay(paper: &mut Paper<'_>, desk: &mut Desk, until: &Until, pace: Duration) -> Result<Ending, Error> {
+fn replay(paper: &mut Paper, desk: &mut Desk, until: &Until, pace: Duration) -> Result<Ending, Error> {
     let (mut attended, mut observed) = (None::<Instant>, None::<Instant>);
     loop {
         let wait = observed.map_or(Duration::ZERO, |last| pace.saturating_sub(last.elapsed()));
@@ -209,7 +209,7 @@ fn replay(paper: &mut Paper<'_>, desk: &mut Desk, until: &Until, pace: Duration)
             return Ok(ending);
         } else if wait.is_zero() {
             observed = Some(Instant::now());
-            paper.observe(&mut desk.golem);
+            paper.observe(&mut desk.golem)?;
         } else {
             sleep(wait.min(ATTEND_EVERY));
         }

@@ -38,6 +38,7 @@ mod reload;
 mod shutdown;
 mod state;
 mod status;
+mod tape;
 
 pub use audit::{Anchoring, Audit};
 pub use control::{Reply, Request};

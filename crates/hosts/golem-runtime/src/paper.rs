@@ -1,25 +1,26 @@
 //! Paper trading over a file: its bars are the observations, and fills are simulated as in a backtest.
 
 use golem_core::Untrusted;
-use golem_market_data::{Bar, Series};
+use golem_market_data::Series;
 
 use crate::Error;
 use crate::golem::Golem;
 use crate::state::{Entry, State};
+use crate::tape::Tape;
 
-pub(crate) struct Paper<'a> {
+pub(crate) struct Paper {
     /// The bars that have not been observed.
-    rest: &'a [Bar],
+    rest: Tape,
 }
 
-impl<'a> Paper<'a> {
+impl Paper {
     /// Finds where the Golem left off. The file may have grown since, or lost its beginning.
-    pub(crate) fn resume(series: &'a Series, state: &State) -> Result<Self, Error> {
+    pub(crate) fn resume(series: &Series, state: &State) -> Result<Self, Error> {
         let (bars, trading) = (series.bars(), state.engine.domain());
         let Some(last) = trading.last_bar() else {
             let (born, interval) = (state.tracker.lives()[0].born, trading.interval());
             return match (bars[0].time, series.interval()) == (born, interval) {
-                true => Ok(Self { rest: bars }),
+                true => Ok(Self { rest: Tape::new(bars) }),
                 false => Err(Error::Input(format!(
                     "{} does not begin at {born} with bars of {interval}, as this Golem did; use a new folder",
                     series.name()
@@ -38,16 +39,16 @@ impl<'a> Paper<'a> {
                 last.close,
             )));
         }
-        Ok(Self { rest: &bars[seen..] })
+        Ok(Self { rest: Tape::new(&bars[seen..]) })
     }
 
     pub(crate) fn is_finished(&self) -> bool {
-        self.rest.is_empty()
+        self.rest.peek().is_none()
     }
 
     /// Fills the order in flight at the next bar's open. At the end of the file it stays in flight.
     pub(crate) fn settle(&self, golem: &mut Golem) {
-        if let Some(next) = self.rest.first()
+        if let Some(next) = self.rest.peek()
             && let Some((id, permit)) = golem.state.order()
         {
             let (swap, strategy) = (permit.action(), golem.state.engine.domain().strategy());
@@ -56,9 +57,10 @@ impl<'a> Paper<'a> {
         }
     }
 
-    pub(crate) fn observe(&mut self, golem: &mut Golem) {
-        if let Some(&bar) = self.rest.split_off_first() {
+    pub(crate) fn observe(&mut self, golem: &mut Golem) -> Result<(), Error> {
+        if let Some(bar) = self.rest.take()? {
             golem.submit(bar.time + golem.state.engine.domain().interval(), Entry::Bar(bar));
         }
+        Ok(())
     }
 }

@@ -29,7 +29,7 @@ pub enum ShutdownPhase {
     StopExtensions,
 }
 
-impl Host<'_> {
+impl Host {
     fn enter(&mut self, phase: ShutdownPhase) {
         self.desk.extensions.tell(News::Shutdown(phase));
     }

@@ -301,25 +301,34 @@ fn fault_17_all_that_a_golem_remembers_stops_growing() {
         folder.run(&busy, ticks);
         golem_store::Store::open(folder.0.path()).unwrap().snapshot().unwrap().unwrap().1.len()
     });
+    assert_eq!(Status::read(folder.0.path()).unwrap().summary.bars, 120_000);
     assert!(late < early + early / 20, "{early} bytes, and then {late}");
 }
 
 #[test]
 fn a_new_line_inherits_the_evidence_of_rules_that_are_the_same_and_never_from_the_future() {
-    let chase = strategy("params.up = 0\nrule = [{ name = 'in', when = 'ret(1h) > up', do = 'target 100%', gate = true }, { name = 'out', do = 'target 0%' }]");
+    let chase = strategy(
+        "params.up = 0\nrule = [{ name = 'in', when = 'ret(1h) > up', do = 'target 100%', gate = true }, { name = 'out', do = 'target 0%' }]",
+    );
     let parent = Folder::new(market(1_600));
     parent.run(&chase, 1_500);
     let heir = |strategy: &Strategy, first: i64| {
-        let (rows, folder) = (format!("time,close\n{first},100\n{},101\n", first + 3_600), tempfile::tempdir().unwrap());
+        let (rows, folder) =
+            (format!("time,close\n{first},100\n{},101\n", first + 3_600), tempfile::tempdir().unwrap());
         let series = Series::parse("later", rows.as_bytes(), ReadOptions::default()).unwrap();
-        let mut plan = Plan::new(folder.path(), strategy.with(&[Override::new("capital", "5")]).unwrap(), &series);
+        let mut plan =
+            Plan::new(folder.path(), strategy.with(&[Override::new("capital", "5")]).unwrap(), &series);
         plan.parent = Some(parent.0.path().into());
         let summary = Host::start(plan, Vec::new())?.run()?.summary;
         assert_eq!(Audit::run(folder.path())?.summary, summary);
         Ok::<_, Error>(Status::read(folder.path())?.golem.map(|golem| (golem.generation, golem.open_gates)))
     };
-    let (status, changed) = (Status::read(parent.0.path()).unwrap(), chase.with(&[Override::new("params.up", "0.001")]).unwrap());
+    let (status, changed) =
+        (Status::read(parent.0.path()).unwrap(), chase.with(&[Override::new("params.up", "0.001")]).unwrap());
     let (next, later) = (status.golem.unwrap().generation + 1, status.time.unix() + 3_600);
-    assert_eq!([&chase, &changed].map(|strategy| heir(strategy, later).unwrap()), [Some((next, 1)), Some((next, 0))]);
+    assert_eq!(
+        [&chase, &changed].map(|strategy| heir(strategy, later).unwrap()),
+        [Some((next, 1)), Some((next, 0))]
+    );
     assert!(heir(&chase, later - 86_400).unwrap_err().to_string().contains("the future"));
 }

@@ -131,7 +131,7 @@ pub trait ActionDomain: PredictionDomain {
     fn advance(&self, shadow: &mut Self::Shadow) -> f64;
 
     /// Marks the start of a life, for [`Self::review`].
-    fn begin_life(&mut self);
+    fn begin_life(&mut self, now: Timestamp);
 
     /// Adds the domain's own account of this life to its testament.
     fn review(&self, findings: &mut Findings);

@@ -170,6 +170,7 @@ impl<D: ActionDomain> Engine<D> {
                 // An order that came to nothing uses up neither its rule's wait nor the day's orders.
                 if let Source::Rule(rule) = by {
                     self.domain.sent(rule, None);
+                    self.memory.rules[rule].orders = self.memory.rules[rule].orders.saturating_sub(1);
                 }
                 self.policy.refund(&action);
                 Event::Failed { id, reason }

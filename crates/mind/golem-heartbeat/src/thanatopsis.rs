@@ -18,7 +18,7 @@ impl<D: ActionDomain> Engine<D> {
         self.memory = self.memory.blank();
         let generation = self.memory.generation();
         self.life = Some(Life::new(&self.settings.life, self.settings.seed, generation, self.now));
-        self.domain.begin_life();
+        self.domain.begin_life(self.now);
         out.events.push((self.now, Event::Born { generation }));
     }
 

@@ -147,16 +147,18 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Resul
 
 /// Stores what is only shown.
 fn keep(txn: &mut Txn<'_, '_>, golem: &Golem, report: &Report) -> Result<(), Error> {
-    let name = &golem.name;
+    let (name, change) = (&golem.name, txn.last_change()? + 1);
     if report.stage != Stage::Waiting && report.ticks > 0 {
         txn.sql.execute(
-            "UPDATE golems SET ticks = ?1, seen = ?2 WHERE name = ?3",
-            params![report.ticks, txn.now, name],
+            "UPDATE golems SET ticks = ?1, seen = ?2, changed = ?4 WHERE name = ?3",
+            params![report.ticks, txn.now, name, change],
         )?;
         txn.file(name, "status", &report.status.to_string())?;
     } else if let Some(born) = golem.born {
-        txn.sql
-            .execute("UPDATE golems SET seen = ?1 WHERE name = ?2 AND seen IS NULL", params![born, name])?;
+        txn.sql.execute(
+            "UPDATE golems SET seen = ?1, changed = ?3 WHERE name = ?2 AND seen IS NULL",
+            params![born, name, change],
+        )?;
     }
     report.testament.iter().try_for_each(|testament| txn.file(name, "testament", testament))?;
     for (id, line) in report.log.iter().take(LINES_A_REPORT) {

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use sha2::Sha256;
 
 use crate::bank::Bank;
+use crate::board::Board;
 use crate::{Error, Settings};
 
 /// A later version adds a script, and never changes one.
@@ -29,6 +30,10 @@ impl Bell {
     pub(crate) fn ring(&self) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) += 1;
         self.1.notify_all();
+    }
+
+    pub(crate) fn rings(&self) -> u64 {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Returns at once if it has rung since `heard`, which it brings up to date.
@@ -62,6 +67,7 @@ pub(crate) struct Core {
     pub(crate) led_since: AtomicI64,
     /// Rung when this instance has committed an event.
     pub(crate) committed: Bell,
+    pub(crate) board: Board,
     pub(crate) log: Arc<dyn Fn(&str) + Send + Sync>,
 }
 

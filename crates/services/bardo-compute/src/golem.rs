@@ -199,11 +199,17 @@ impl Txn<'_, '_> {
             .ok_or_else(|| Error::refused(403, "not_the_owner", format!("{owner} does not own that Golem")))
     }
 
+    /// Each write to a Golem's row takes the next number, so that an instance can ask what is new.
+    pub(crate) fn last_change(&mut self) -> Result<i64, Error> {
+        Ok(self.sql.count("SELECT MAX(changed) FROM golems", &[])?)
+    }
+
     pub(crate) fn save(&mut self, golem: &Golem) -> Result<(), Error> {
+        let change = self.last_change()? + 1;
         self.sql.execute(
-            "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, ungranted, doc) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (name) DO UPDATE \
-             SET region = ?3, status = ?5, live = ?6, expires = ?8, due = ?9, ungranted = ?10, doc = ?11",
+            "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, ungranted, changed, doc) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (name) DO UPDATE \
+             SET region = ?3, status = ?5, live = ?6, expires = ?8, due = ?9, ungranted = ?10, changed = ?11, doc = ?12",
             params![
                 &golem.name,
                 golem.owner.to_string(),
@@ -215,6 +221,7 @@ impl Txn<'_, '_> {
                 golem.expires(),
                 golem.due,
                 golem.manifest.custody.is_some() && golem.born.is_none() && !golem.status.is_final(),
+                change,
                 encode(golem),
             ],
         )?;

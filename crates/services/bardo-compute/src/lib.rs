@@ -10,6 +10,7 @@
 mod access;
 mod agents;
 mod bank;
+mod board;
 mod core;
 mod custody;
 mod error;

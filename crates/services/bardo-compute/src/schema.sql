@@ -4,8 +4,9 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE golems (
     name TEXT PRIMARY KEY, owner TEXT NOT NULL, region TEXT NOT NULL, tier TEXT NOT NULL, status TEXT NOT NULL,
     live BIGINT NOT NULL, created BIGINT NOT NULL, expires BIGINT, due BIGINT, ungranted BIGINT NOT NULL,
-    ticks BIGINT NOT NULL DEFAULT 0, seen BIGINT, doc TEXT NOT NULL
+    ticks BIGINT NOT NULL DEFAULT 0, seen BIGINT, changed BIGINT NOT NULL, doc TEXT NOT NULL
 );
+CREATE INDEX golems_changed ON golems (changed);
 CREATE INDEX golems_due ON golems (due) WHERE due IS NOT NULL;
 CREATE INDEX golems_owner ON golems (owner, name);
 CREATE INDEX golems_live ON golems (name, region) WHERE live = 1;

@@ -162,6 +162,7 @@ fn assemble(
         deployment: hex::encode(&B256::random()[..3]),
         led_since: 0.into(),
         committed: Default::default(),
+        board: Default::default(),
         settings,
         rpc,
         venue,
@@ -208,10 +209,9 @@ impl Service {
         core.deployment = bind(&core)?;
         treasury::open_books(&core)?;
         core.stand()?;
-        if core.settings.facilitator[0].is_none()
-            && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0
-            && !core.rpc.is_local()
-        {
+        // A stack for tests funds its treasury next.
+        let pays_gas = core.settings.facilitator[0].is_none() && !core.settings.is_tethered;
+        if pays_gas && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0 {
             (core.log)(&format!(
                 "the treasury has no ether to settle payments with; send some to {}",
                 core.address()

@@ -76,13 +76,18 @@ impl Treasurer {
         core.read(open).map(|(sales, payouts)| !sales.is_empty() || !payouts.is_empty())
     }
 
-    /// Returns whether it sent anything.
-    pub(crate) fn pass(&mut self, core: &Core) -> Result<bool, Error> {
+    /// Returns whether it sent anything, or `None` if the books are not yet in step with the chain.
+    pub(crate) fn pass(&mut self, core: &Core) -> Result<Option<bool>, Error> {
         let block = core.bank.confirmed()?;
         if self.read_to != Some(block.hash) {
-            self.follow(core, &block)?;
+            // A node's logs can lag its balances for a moment, which is no news.
+            let may_be_lag = self.overlap <= OVERLAP[0];
+            match self.follow(core, &block) {
+                Err(_) if may_be_lag && self.overlap > OVERLAP[0] => return Ok(None),
+                followed => followed?,
+            }
         }
-        self.offer(core)
+        self.offer(core).map(Some)
     }
 
     fn follow(&mut self, core: &Core, block: &Header) -> Result<(), Error> {

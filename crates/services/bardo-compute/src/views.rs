@@ -38,7 +38,7 @@ pub(crate) struct Public {
 }
 
 /// Reads `name, status, tier, region, expires, ticks, seen`.
-fn public(row: &Row) -> Public {
+pub(crate) fn public(row: &Row) -> Public {
     let [name, status, tier, region] = [0, 1, 2, 3].map(|column| row.text(column).to_owned());
     Public {
         name,

@@ -52,6 +52,8 @@ impl Workers {
         let (receivers, mut last) = (Receiver::all(core)?, core.read(|txn| txn.last_event())?);
         let relay = move |workers: &Arc<Self>| {
             let found = workers.core.read(|txn| txn.events(last))?;
+            // After the events are read and before they are told, so that nobody who hears one finds an older status.
+            workers.core.board.refresh(&workers.core)?;
             let Some(newest) = found.last().map(|event| event.id) else {
                 return Ok(Duration::from_millis(50));
             };
@@ -87,7 +89,7 @@ impl Workers {
         [&self.closing, &self.news, &self.core.committed].into_iter().for_each(Bell::ring);
     }
 
-    /// Repeats some work, which returns how long it can wait. A failure is told once, and backed off from.
+    /// Repeats some work, which returns how long it can wait. A failure is told once a minute, and backed off from.
     fn duty(
         self: &Arc<Self>,
         name: &'static str,
@@ -96,7 +98,7 @@ impl Workers {
     ) -> JoinHandle<()> {
         let workers = self.clone();
         std::thread::spawn(move || {
-            let (mut heard, mut failures, mut complaint) = (0, 0, String::new());
+            let (mut heard, mut failures, mut told) = (0, 0, None::<(String, Instant)>);
             // Only the receivers and the pool can wait long, since they are no payer's concern.
             let longest = if ["webhook", "telemetry", "pool", "reconciliation"].contains(&name) {
                 60 * SECOND
@@ -112,9 +114,12 @@ impl Workers {
                         bell.wait(&mut heard, wait);
                     }
                     Err(error) => {
-                        if std::mem::replace(&mut complaint, error.to_string()) != complaint || failures == 0
+                        let complaint = format!("{name}: {error}");
+                        if told
+                            .as_ref()
+                            .is_none_or(|(last, when)| *last != complaint || when.elapsed() > 60 * SECOND)
                         {
-                            (workers.core.log)(&format!("{name}: {error}"));
+                            (workers.core.log)(&told.insert((complaint, Instant::now())).0);
                         }
                         workers.closing.wait(&mut 0, (SECOND / 4 * (1 << failures.min(8))).min(longest));
                         failures += 1;
@@ -168,7 +173,11 @@ fn treasury() -> impl FnMut(&Arc<Workers>) -> Result<Duration, Error> + Send {
             return Ok(CHAIN_WAITS[2] / 2);
         }
         last = Some(Instant::now());
-        wait = if treasurer.pass(&workers.core)? { CHAIN_WAITS[0] } else { (wait * 2).min(CHAIN_WAITS[1]) };
+        wait = if treasurer.pass(&workers.core)? == Some(true) {
+            CHAIN_WAITS[0]
+        } else {
+            (wait * 2).min(CHAIN_WAITS[1])
+        };
         Ok(wait)
     }
 }

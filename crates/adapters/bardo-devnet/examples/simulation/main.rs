@@ -1,4 +1,4 @@
-//! Times one swap through PolicyCage in revm, warm and at a new block, beside `eth_call` of it to anvil.
+//! Times a swap in revm, warm and at a new block, beside `eth_call` of it to anvil: through PolicyCage, and from a float.
 
 mod permit;
 
@@ -6,7 +6,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, Bytes, Fork, LocalKey, Purse, usdc};
+use golem_chain::{Bounds, Bytes, Errand, Fork, LocalKey, Owner, Purse, Signer, usdc};
 use golem_core::Span;
 use serde_json::json;
 
@@ -22,9 +22,18 @@ fn time<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (chain, key) = (Devnet::start("2000".parse()?, |_| ())?, LocalKey::random().address());
-    let account = chain.grant(key, Purse::Cage, Bounds::new(usdc(10_000_000_000)), Span::DAY)?;
-    let (rpc, permit) = (chain.rpc(), permit::order(false, 1_000.0));
+    let chain = Devnet::start("2000".parse()?, |_| ())?;
+    [Purse::Cage, Purse::Float].into_iter().try_for_each(|purse| measure(&chain, purse))
+}
+
+fn measure(chain: &Devnet, purse: Purse) -> Result<(), Box<dyn Error>> {
+    let (signer, capital) = (Signer::Local(LocalKey::random()), usdc(10_000_000_000));
+    let (rpc, key, permit) = (chain.rpc(), signer.address(), permit::order(false, 1_000.0));
+    let account = chain.grant(key, purse, Bounds::new(capital), Span::DAY)?;
+    for call in account.fund(capital).into_iter().flat_map(|draw| [draw, account.approve(capital)]) {
+        Owner::new(rpc, &chain.venue().book, &signer)
+            .run(&Errand { what: "set the float up".into(), call: Some(call) })?;
+    }
     let call = account.swap(
         &permit,
         &account.holdings(rpc, &rpc.head()?)?,
@@ -51,7 +60,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         times[times.len() / 2]
     });
     println!(
-        "Medians in ms: revm at a new block {new_block:.2}, revm warm {warm:.3}, eth_call to anvil {remote:.2}"
+        "{purse:?}, medians in ms: revm at a new block {new_block:.2}, revm warm {warm:.3}, eth_call to anvil {remote:.2}"
     );
     println!("A warm simulation is {:.1} times as fast as eth_call", remote / warm);
     Ok(())

@@ -38,7 +38,7 @@ fn check_can_grant(args: &Args, manifest: &Manifest, remote: &Remote, pricing: &
             said(&pricing["network"])
         ))
     } else if args.terms.float {
-        refuse(Terms::MISFIT.into())
+        refuse(Terms::NO_FLOAT.into())
     } else if has < capital {
         refuse(format!("the strategy's capital is {}, and your account has {}", money(capital), money(has)))
     } else {
@@ -131,6 +131,9 @@ pub(super) fn deploy(args: &Args, manifest: Manifest, screen: Screen) -> anyhow:
     let key = args.pay.remote.owner(false).key()?;
     let remote = Remote::new(args.pay.remote.compute.as_deref().or(manifest.config.compute.as_deref()), key)?;
     let pricing = remote.send(remote.site.get("/v1/pricing"))?;
+    if args.custody.is_none() && args.terms.self_extend.is_some() {
+        return Err(BadInput("--self-extend needs --custody, since profit on paper cannot pay".into()).into());
+    }
     args.custody.map(|_| check_can_grant(args, &manifest, &remote, &pricing)).transpose()?;
     // Signing in is tried first, so that nobody pays a service that they then cannot use.
     remote.get("/v1/machines?after=z")?;

@@ -27,7 +27,7 @@ pub(crate) struct Terms {
     gas: Option<Amount>,
     /// Let a hosted Golem spend up to this much of its profit a day on more hosting
     #[arg(long, value_name = "USDC", value_parser = dollars)]
-    pub(super) self_extend: Option<Amount>,
+    pub(crate) self_extend: Option<Amount>,
     /// Move the capital to the key's wallet, for a wallet that signs only stock ERC-7715 permissions
     #[arg(long)]
     pub(crate) float: bool,
@@ -75,7 +75,8 @@ impl Limits {
 }
 
 impl Terms {
-    pub(crate) const MISFIT: &str = "--self-extend is only for a hosted Golem, and --float never is: its key is destroyed with its machine";
+    pub(crate) const NO_FLOAT: &str =
+        "a hosted Golem cannot hold a float, since its key is destroyed with its machine";
 
     /// The wei that the owner gives the key. One that has a sponsor and PolicyCage draws the rest as it needs it.
     pub(super) fn gas(&self, table: &Table, purse: Purse) -> u128 {
@@ -94,10 +95,11 @@ impl Terms {
             _ if self.float || table.earlier.as_ref().is_some_and(Account::is_float) => Purse::Float,
             _ => Purse::Cage,
         };
-        if (purse == Purse::Float && table.host.is_some())
-            || (self.self_extend.is_some() && table.host.is_none())
-        {
-            return Err(BadInput(Self::MISFIT.into()).into());
+        if purse == Purse::Float && table.host.is_some() {
+            return Err(BadInput(Self::NO_FLOAT.into()).into());
+        }
+        if self.self_extend.is_some() && table.host.is_none() {
+            return Err(BadInput("--self-extend is only for a hosted Golem".into()).into());
         }
         if purse != Purse::Cage && self.limits != Limits::default() {
             return Err(BadInput(

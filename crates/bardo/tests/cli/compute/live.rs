@@ -223,14 +223,21 @@ fn a_deploy_that_is_cut_off_sends_the_same_payment_again_and_gets_a_warm_machine
     let fund = |wei: &str| stack.ask("anvil_setBalance", serde_json::json!([shop.treasury(), wei]));
     fund("0x0");
     let first = desk.start("deploy --hours 2 --yes");
-    let name = eventually("the payment", || shop.get(super::BUY, &token)["golems"][0]["name"].as_str().map(String::from));
+    let name = eventually("the payment", || {
+        shop.get(super::BUY, &token)["golems"][0]["name"].as_str().map(String::from)
+    });
     drop(first);
     fund("0xde0b6b3a7640000");
-    assert_eq!((text(&desk.json("deploy --hours 2")["name"]), stack.usdc(shop.treasury())), (name.clone(), 2 * HOUR));
+    assert_eq!(
+        (text(&desk.json("deploy --hours 2")["name"]), stack.usdc(shop.treasury())),
+        (name.clone(), 2 * HOUR)
+    );
     assert_ne!(text(&desk.json("deploy --hours 2 --yes")["name"]), name);
 
     desk.ok(&format!("destroy {name} --yes"));
     let events = shop.0.open(shop.0.get(&format!("/v1/machines/{name}/events")).bearer_auth(&token)).unwrap();
     assert!(events.text().unwrap().contains(r#""warm":true"#));
-    eventually("the pool to fill again", || (running(&desk.path("dev/compute/machines")).len() == 3).then_some(()));
+    eventually("the pool to fill again", || {
+        (running(&desk.path("dev/compute/machines")).len() == 3).then_some(())
+    });
 }

@@ -166,8 +166,8 @@ impl ActionDomain for Trading {
         shadow.advance(self)
     }
 
-    fn begin_life(&mut self) {
-        self.mark_birth();
+    fn begin_life(&mut self, now: Timestamp) {
+        self.mark_birth(now);
     }
 
     fn review(&self, findings: &mut Findings) {

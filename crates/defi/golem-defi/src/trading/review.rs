@@ -1,7 +1,7 @@
 //! The trading side of a testament: money made, costs paid, and how holding would have done.
 
-use golem_core::Span;
 use golem_core::format::{change, count, money, number, percent};
+use golem_core::{Span, Timestamp};
 use golem_mortality::Findings;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub(super) struct Mark {
     books: Books,
     equity: f64,
     /// The first bar that it saw, and that bar's close.
-    pub(super) first: Option<(golem_core::Timestamp, f64)>,
+    pub(super) first: Option<(Timestamp, f64)>,
 }
 
 impl Mark {
@@ -27,15 +27,22 @@ impl Mark {
 }
 
 impl Trading {
-    pub(super) fn mark_birth(&mut self) {
-        let first = self.bar.map(|bar| (bar.time, self.close));
+    pub(super) fn mark_birth(&mut self, now: Timestamp) {
+        // A warm-up may have ended long ago, at a price that this life never saw.
+        let recent = self.bar.filter(|bar| now <= bar.time + self.interval + self.interval);
+        let first = recent.map(|bar| (bar.time, self.close));
         self.at_birth = Mark { books: self.books, equity: self.equity(), first };
     }
 
     pub(super) fn review_life(&self, findings: &mut Findings) {
         let Mark { books: before, equity: start, first } = self.at_birth;
         let Some(((born, first_price), bar)) = first.zip(self.bar).filter(|_| start > 0.0) else {
-            return findings.judge(false, "There was no equity left to work with.".into());
+            let lack = if first.is_some() {
+                "There was no equity left to work with."
+            } else {
+                "I died before I saw a price."
+            };
+            return findings.judge(false, lack.into());
         };
         let (market, end) = (self.strategy.market, self.equity());
         let (result, holding) = (end / start - 1.0, self.close / first_price - 1.0);

@@ -185,7 +185,7 @@ impl ActionDomain for Greenhouse {
         self.growth(*power, std::mem::replace(since, self.now))
     }
 
-    fn begin_life(&mut self) {
+    fn begin_life(&mut self, _: Timestamp) {
         self.crop_at_birth = self.crop;
     }
 

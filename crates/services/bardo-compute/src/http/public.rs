@@ -2,6 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use golem_chain::{Address, Bytes, ether};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,6 +12,7 @@ use utoipa_axum::routes;
 
 use super::guards::Sent;
 use super::{After, App, Problem, Reply};
+use crate::Error;
 use crate::settings::{MOST_HOURS, TIERS};
 use crate::views::{Page, Public, dollars, time};
 
@@ -96,12 +99,11 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
 
 /// How a Golem stands.
 #[utoipa::path(get, path = "/v1/machines/{name}/status", params(("name" = String, Path)), responses((status = 200, body = Public), (status = 404, body = Problem)))]
-async fn status(State(app): State<App>, Path(name): Path<String>) -> Reply<Public> {
-    // SQLite answers sooner than another thread could be woken.
-    if app.core.db.is_embedded() {
-        return app.core.read(|txn| txn.public(&name)).map(Json);
+async fn status(State(app): State<App>, Path(name): Path<String>) -> Result<Response, Error> {
+    match app.core.board.status(&app.core, &name) {
+        Some(json) => Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response()),
+        None => Ok(Json(app.run(move |core| core.read(|txn| txn.public(&name))).await?).into_response()),
     }
-    app.run(move |core| core.read(|txn| txn.public(&name))).await.map(Json)
 }
 
 /// The living Golems.

@@ -78,6 +78,7 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
         deployment: "sim".into(),
         led_since: 0.into(),
         committed: Default::default(),
+        board: Default::default(),
         log: Arc::new(|_| ()),
     };
     Instance { core, treasurer: Treasurer::default(), away: (0, false) }
@@ -211,7 +212,7 @@ impl Trial {
                 if !core.is_leader() {
                     return Ok(());
                 }
-                if treasurer.pass(core).is_ok() {
+                if matches!(treasurer.pass(core), Ok(Some(_))) {
                     let (booked, block) = core.read(|txn| {
                         Ok((txn.balance(Account::Treasury)?, txn.meta::<u64>("cursor")?.unwrap()))
                     })?;

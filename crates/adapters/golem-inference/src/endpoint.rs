@@ -1,0 +1,73 @@
+//! One model at one provider.
+
+use bardo_http::Site;
+use golem_chain::LocalKey;
+use golem_core::Secret;
+
+use crate::{InferenceError, Prices};
+
+/// A provider's habits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preset {
+    /// Any server with OpenAI's chat completions, such as llama.cpp or Ollama.
+    #[default]
+    Compatible,
+    /// Anthropic's own API.
+    Anthropic,
+    /// OpenRouter, which reports each call's cost.
+    OpenRouter,
+    /// Venice.
+    Venice,
+    /// Bankr.
+    Bankr,
+    /// BlockRun, which is paid for each request with x402.
+    BlockRun,
+}
+
+impl Preset {
+    /// Each one, with its name and its usual URL.
+    pub const ALL: [(Self, &str, Option<&str>); 6] = [
+        (Self::Compatible, "compatible", None),
+        (Self::Anthropic, "anthropic", Some("https://api.anthropic.com/v1")),
+        (Self::OpenRouter, "openrouter", Some("https://openrouter.ai/api/v1")),
+        (Self::Venice, "venice", Some("https://api.venice.ai/api/v1")),
+        (Self::Bankr, "bankr", Some("https://llm.bankr.bot/v1")),
+        (Self::BlockRun, "blockrun", Some("https://blockrun.ai/api/v1")),
+    ];
+}
+
+/// A model, and how to reach it and pay for it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Endpoint {
+    pub(crate) preset: Preset,
+    pub(crate) site: Site,
+    pub(crate) model: String,
+    /// The provider's API key.
+    pub key: Option<Secret>,
+    /// The wallet that pays BlockRun. No other provider's 402 is ever paid: there it means that credit has run out.
+    pub payer: Option<LocalKey>,
+    /// What its tokens cost.
+    pub prices: Prices,
+}
+
+impl Endpoint {
+    /// A free model with no key, at `url` or else at the preset's own.
+    pub fn new(preset: Preset, url: Option<&Secret>, model: &str) -> Result<Self, InferenceError> {
+        let usual = Preset::ALL.into_iter().find(|(known, ..)| *known == preset).and_then(|(.., url)| url);
+        let url = url
+            .map(Secret::expose)
+            .or(usual)
+            .ok_or_else(|| InferenceError::Input("it needs a base_url or a preset".into()))?;
+        let site =
+            Site::patient(url).map_err(|error| InferenceError::Input(format!("its base_url: {error}")))?;
+        Ok(Self { preset, site, model: model.into(), key: None, payer: None, prices: Prices::default() })
+    }
+
+    /// Takes its key out of something that the provider said.
+    pub(crate) fn redact(&self, words: &str) -> String {
+        let keys = self.key.iter().map(Secret::expose).filter(|key| !key.is_empty());
+        keys.fold(words.into(), |words: String, key| words.replace(key, "[secret]"))
+    }
+}

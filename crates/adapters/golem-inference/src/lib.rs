@@ -1,0 +1,29 @@
+//! Language models, by Anthropic's API or OpenAI's.
+//!
+//! The most that a call can cost is reserved from a [`Budget`] before it is sent, and only what the provider reports
+//! is given back. An answer counts only if its stream ended properly. What a model says is never to be trusted.
+
+mod budget;
+mod endpoint;
+mod models;
+mod stream;
+mod wire;
+
+pub use budget::{Budget, Prices};
+pub use endpoint::{Endpoint, Preset};
+pub use models::{Completion, Models, Prompt, Usage};
+
+/// Why there is no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InferenceError {
+    /// A setting is wrong.
+    #[error("{0}")]
+    Input(String),
+    /// The call could cost more than the budget has left, so it was not made.
+    #[error("{0}")]
+    OverBudget(String),
+    /// No provider gave a whole answer.
+    #[error("{0}")]
+    Failed(String),
+}

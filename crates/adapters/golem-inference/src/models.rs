@@ -1,0 +1,257 @@
+//! Asking: reservations, retries, payment and failover.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use bardo_http::Answer;
+use bardo_x402::{Bill, Payment, Quote};
+use golem_chain::{Clock, SystemClock};
+use golem_core::Untrusted;
+use serde_json::Value;
+
+use crate::stream::Events;
+use crate::wire::Heard;
+use crate::{Budget, Endpoint, InferenceError, Preset};
+
+/// The waits before the second and the third try.
+const WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
+/// A provider that asks for a longer wait is passed over.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_ANSWER: Duration = Duration::from_secs(600);
+/// The tokens that a provider may add around a prompt.
+const WRAPPING: u64 = 1_000;
+
+/// A question, whose answer is to be JSON.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// What is the same from call to call. It goes first, so that a provider can cache it.
+    pub system: String,
+    /// What the user said, what the model did, and so on in turn.
+    pub turns: Vec<String>,
+    /// The JSON Schema that the provider is asked to keep to. Not all do, so the caller must check.
+    pub schema: Value,
+    /// The longest that the answer may be.
+    pub max_tokens: u64,
+}
+
+impl Prompt {
+    /// A first question.
+    pub fn new(system: &str, question: &str, schema: Value, max_tokens: u64) -> Self {
+        Self { system: system.into(), turns: vec![question.into()], schema, max_tokens }
+    }
+
+    /// No token is shorter than a byte.
+    fn most(&self) -> Usage {
+        let bytes = self.system.len()
+            + self.turns.iter().map(String::len).sum::<usize>()
+            + self.schema.to_string().len();
+        Usage { input: bytes as u64 + WRAPPING, output: self.max_tokens }
+    }
+}
+
+/// Tokens in and out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Usage {
+    /// Those of the prompt.
+    pub input: u64,
+    /// Those of the answer.
+    pub output: u64,
+}
+
+/// A whole answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Completion {
+    /// The model that gave it.
+    pub model: String,
+    /// What it said.
+    pub text: String,
+    /// `None` if the provider did not say.
+    pub usage: Option<Usage>,
+}
+
+enum Miss {
+    /// Another try may work, after this wait if the provider named one.
+    Passing(String, Option<Duration>),
+    Final(String),
+    Bill(Box<Bill>),
+    Budget(InferenceError),
+}
+
+/// Models in order of preference.
+pub struct Models(pub Vec<Endpoint>);
+
+impl Models {
+    /// The first whole answer. Each model is tried up to three times.
+    pub fn ask(&self, prompt: &Prompt, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+        let (mut failures, mut refusal) = (Vec::new(), None);
+        for endpoint in &self.0 {
+            match endpoint.insist(prompt, budget) {
+                Ok(completion) => return Ok(completion),
+                Err(InferenceError::Failed(cause)) => failures.push(format!(
+                    "{}: {}",
+                    endpoint.site.origin(),
+                    Untrusted::from(endpoint.redact(&cause))
+                )),
+                // A later one may be cheaper.
+                Err(error) => refusal = Some(error),
+            }
+        }
+        Err(refusal
+            .filter(|_| failures.is_empty())
+            .unwrap_or_else(|| InferenceError::Failed(failures.join("; "))))
+    }
+}
+
+impl Endpoint {
+    fn insist(&self, prompt: &Prompt, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+        let (mut waits, mut payment) = (WAITS.into_iter(), None);
+        loop {
+            match (
+                self.try_once(prompt, payment.as_ref(), budget),
+                self.payer.as_ref().filter(|_| payment.is_none()),
+            ) {
+                (Ok(completion), _) => return Ok(completion),
+                // One payment serves every try, and counts as spent once it is signed.
+                (Err(Miss::Bill(bill)), Some(payer)) => {
+                    budget.reserve(bill.amount)?;
+                    payment = Some(bill.pay(payer, SystemClock.now()));
+                }
+                (Err(Miss::Bill(_)), None) => {
+                    return Err(InferenceError::Failed(
+                        "it asks for a payment, and has been given none that it takes".into(),
+                    ));
+                }
+                (Err(Miss::Passing(cause, asked)), _) => {
+                    match waits.next().map(|wait| asked.unwrap_or(wait)).filter(|wait| *wait <= LONGEST_WAIT)
+                    {
+                        Some(wait) => std::thread::sleep(wait),
+                        None => return Err(InferenceError::Failed(cause)),
+                    }
+                }
+                (Err(Miss::Final(cause)), _) => return Err(InferenceError::Failed(cause)),
+                (Err(Miss::Budget(error)), _) => return Err(error),
+            }
+        }
+    }
+
+    fn try_once(
+        &self,
+        prompt: &Prompt,
+        payment: Option<&Payment>,
+        budget: &mut dyn Budget,
+    ) -> Result<Completion, Miss> {
+        let prices = if self.preset == Preset::BlockRun { Default::default() } else { self.prices };
+        let most = prices.cost(prompt.most());
+        budget.reserve(most).map_err(Miss::Budget)?;
+        let request = payment
+            .map(Payment::header)
+            .into_iter()
+            .fold(self.request(prompt), |request, (name, value)| request.header(name, value));
+        let mut heard = Heard::default();
+        let (outcome, may_be_charged) = match self.site.open(request) {
+            Ok(response) if response.status().is_success() => (self.listen(response, &mut heard), true),
+            Ok(response) => (
+                Err(Answer::read(response).map_or_else(
+                    |error| Miss::Passing(error.to_string(), None),
+                    |answer| self.refusal(&answer),
+                )),
+                false,
+            ),
+            Err(error) => (Err(Miss::Passing(error.cause.clone(), None)), error.may_have_arrived),
+        };
+        // With no count, nothing shows that it cost less than it could have.
+        budget.settle(
+            most,
+            heard.cost.or(heard.usage.map(|usage| prices.cost(usage))).unwrap_or(if may_be_charged {
+                most
+            } else {
+                0
+            }),
+        );
+        outcome.map(|()| Completion { model: self.model.clone(), text: heard.text, usage: heard.usage })
+    }
+
+    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<(), Miss> {
+        for data in Events::new(Until(stream, Instant::now() + LONGEST_ANSWER)) {
+            match heard.hear(self.preset, &data).map_err(|cause| Miss::Passing(cause, None))? {
+                true if heard.is_cut_short => {
+                    return Err(Miss::Final("the model did not finish its answer".into()));
+                }
+                true => return Ok(()),
+                false => {}
+            }
+        }
+        Err(Miss::Passing("its stream broke off".into(), None))
+    }
+
+    fn refusal(&self, answer: &Answer) -> Miss {
+        let seconds = |name: &str, unit: f64| {
+            Duration::try_from_secs_f64(answer.header(name)?.parse::<f64>().ok()? * unit).ok()
+        };
+        let words = answer.json["error"]["message"]
+            .as_str()
+            .map_or_else(|| answer.complaint(), |words| self.redact(words).chars().take(300).collect());
+        match answer.status {
+            402 if self.preset == Preset::BlockRun => {
+                Bill::read(answer.header(Quote::HEADER).or(answer.header("x-payment-required")), &answer.json)
+                    .map_or_else(
+                        |rejection| Miss::Final(rejection.to_string()),
+                        |bill| Miss::Bill(bill.into()),
+                    )
+            }
+            408 | 409 | 429 | 500.. => {
+                Miss::Passing(words, seconds("retry-after-ms", 1e-3).or(seconds("retry-after", 1.0)))
+            }
+            _ => Miss::Final(words),
+        }
+    }
+}
+
+/// A stream that ends at a time, however busy it keeps.
+struct Until<R>(R, Instant);
+
+impl<R: Read> Read for Until<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        if Instant::now() < self.1 { self.0.read(buffer) } else { Ok(0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OPEN_AI: &str = ": keep alive\n\ndata: {\"choices\":[{\"delta\":{\"content\":\"{\\\"é\\\":\"}}]}\n\n\
+        data:{\"choices\":[{\"delta\":{\"content\":\"1}\"},\ndata: \"finish_reason\":\"stop\"}]}\n\n\
+        data: {\"choices\":[],\"usage\":{\"prompt_tokens\":17,\"completion_tokens\":4}}\n\ndata: [DONE]\n\n";
+    const ANTHROPIC: &str = "event: message_start\ndata: {\"type\":\"message_start\",\"message\":{\"usage\":\
+        {\"input_tokens\":2,\"cache_creation_input_tokens\":4,\"cache_read_input_tokens\":10,\"output_tokens\":1}}}\n\n\
+        event: ping\ndata: {\"type\":\"ping\"}\n\n\
+        data: {\"type\":\"content_block_delta\",\"delta\":{\"partial_json\":\"{\\\"é\\\":1}\"}}\n\n\
+        data: {\"type\":\"message_delta\",\"delta\":{},\"usage\":{\"output_tokens\":3}}\n\n\
+        data: {\"type\":\"message_delta\",\"delta\":{\"stop_reason\":\"tool_use\"},\"usage\":{\"output_tokens\":4}}\n\n\
+        data: {\"type\":\"message_stop\"}\n\n";
+
+    #[test]
+    fn a_stream_reads_the_same_however_it_is_split_and_is_no_answer_if_it_is_cut_at_any_byte() {
+        for (preset, text) in [(Preset::Compatible, OPEN_AI), (Preset::Anthropic, ANTHROPIC)] {
+            let endpoint =
+                Endpoint::new(preset, Some(&"http://127.0.0.1:1".to_owned().into()), "model").unwrap();
+            let listen = |first: &[u8], rest: &[u8]| {
+                let mut heard = Heard::default();
+                endpoint.listen(first.chain(rest), &mut heard).ok().map(|()| (heard.text, heard.usage))
+            };
+            for ending in ["\n", "\r\n", "\r"] {
+                let bytes = text.replace('\n', ending).into_bytes();
+                for (first, rest) in (0..=bytes.len() - ending.len()).map(|at| bytes.split_at(at)) {
+                    assert_eq!(
+                        listen(first, rest),
+                        Some(("{\"é\":1}".into(), Some(Usage { input: 17, output: 4 })))
+                    );
+                    assert_eq!(listen(first, &[]), None);
+                }
+            }
+        }
+    }
+}

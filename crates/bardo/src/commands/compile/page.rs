@@ -1,0 +1,99 @@
+//! A STRATEGY.md whose rules can be replaced, with its prose, settings and comments kept.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use serde::Deserialize;
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+
+/// All that a model can supply. It has no say in the market, the capital or a limit.
+#[derive(Deserialize)]
+pub(super) struct DraftRule {
+    name: String,
+    #[serde(default)]
+    when: Option<String>,
+    #[serde(rename = "do")]
+    action: String,
+    #[serde(default)]
+    every: Option<String>,
+}
+
+pub(super) struct Page {
+    text: String,
+    /// Where its block is, fences and all. It is empty, at the end, if there is none.
+    block: Range<usize>,
+    settings: DocumentMut,
+}
+
+impl Page {
+    /// `defaults` are the settings to give it where it has none.
+    pub(super) fn new(text: &str, defaults: &[(&str, toml_edit::Value)]) -> Result<Self, String> {
+        let text = format!("{}\n\n", text.trim_end());
+        let (mut blocks, mut inside) = (Vec::<(Range<usize>, String)>::new(), false);
+        for (event, range) in Parser::new(&text).into_offset_iter() {
+            match event {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language)))
+                    if language.trim().eq_ignore_ascii_case("toml") =>
+                {
+                    blocks.push((range, String::new()));
+                    inside = true;
+                }
+                Event::Text(line) if inside => blocks.last_mut().expect("it has begun").1 += &line,
+                _ => inside = false,
+            }
+        }
+        if blocks.len() > 1 {
+            return Err("it has more than one toml block".into());
+        }
+        let (block, written) = blocks.pop().unwrap_or((text.len()..text.len(), String::new()));
+        let mut settings: DocumentMut = written.parse().map_err(|error: toml_edit::TomlError| {
+            format!("its toml block cannot be read: {}", error.message())
+        })?;
+        for (key, default) in defaults {
+            settings.entry(key).or_insert(value(default.clone()));
+        }
+        Ok(Self { text, block, settings })
+    }
+
+    pub(super) fn prose(&self) -> String {
+        format!("{}{}", &self.text[..self.block.start], &self.text[self.block.end..]).trim().into()
+    }
+
+    pub(super) fn has_rules(&self) -> bool {
+        self.settings.contains_key("rule")
+    }
+
+    pub(super) fn with_rules(&self, rules: &[DraftRule]) -> Result<String, String> {
+        let (mut settings, mut tables) = (self.settings.clone(), ArrayOfTables::new());
+        for rule in rules {
+            let fields = [
+                ("name", Some(&rule.name)),
+                ("when", rule.when.as_ref()),
+                ("do", Some(&rule.action)),
+                ("every", rule.every.as_ref()),
+            ];
+            let fields = Vec::from_iter(
+                fields
+                    .into_iter()
+                    .filter_map(|(key, text)| Some((key, text?.trim())))
+                    .filter(|(_, text)| !text.is_empty()),
+            );
+            // A second line could close the fence.
+            if fields.iter().any(|(_, text)| text.contains(char::is_control)) {
+                return Err("each field must be one line".into());
+            }
+            tables.push(Table::from_iter(fields));
+        }
+        settings.remove("rule");
+        settings.insert("rule", Item::ArrayOfTables(tables));
+        let (before, after) = (&self.text[..self.block.start], self.text[self.block.end..].trim_end());
+        Ok(format!("{before}```toml\n{}\n```{after}\n", settings.to_string().trim()))
+    }
+}
+
+impl DraftRule {
+    /// One that is always valid, to find the faults that are in the page itself.
+    pub(super) fn idle() -> Self {
+        Self { name: "idle".into(), when: None, action: "target 0%".into(), every: None }
+    }
+}
