@@ -11,7 +11,7 @@ use crate::screen::Screen;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Phenotype {
-    /// Forecasts, the gate and mortality
+    /// Forecasts, the gate, mortality, memory, affect, dreams and any model
     Whole,
     /// The owner's rules, limits and trading costs alone
     RulesOnly,

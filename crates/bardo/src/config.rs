@@ -9,12 +9,12 @@ use golem_core::{Secret, Span, Untrusted, text};
 use golem_defi::Override;
 pub(crate) use golem_machine::CustodyMode;
 
-use crate::inference::{self, ModelConfig};
+use crate::inference::Thinking;
 use crate::inputs::BadInput;
 use crate::settings_file;
 
 const MAX_ENDPOINTS: usize = 8;
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 23] = [
     "strategy",
     "seed",
     "mode",
@@ -38,7 +38,6 @@ const KEYS: [&str; 24] = [
     "privy.url",
     "compute.url",
     "compute.golem",
-    "inference.daily_cap",
 ];
 
 /// What is not set takes the runtime's default.
@@ -73,8 +72,7 @@ pub(crate) struct Config {
     pub(crate) passphrase_file: Option<PathBuf>,
     pub(crate) privy_app: Option<String>,
     pub(crate) privy_url: Option<Secret>,
-    pub(crate) models: [ModelConfig; 2],
-    pub(crate) daily_cap: Option<u64>,
+    pub(crate) thinking: Thinking,
     pub(crate) compute: Option<String>,
     /// The name of the hosted Golem that its grant is for.
     pub(crate) hosted: Option<String>,
@@ -99,11 +97,7 @@ fn all_keys() -> Vec<String> {
     let mut book = AddressBook::of(8_453).expect("Base has a book");
     KEYS.map(String::from)
         .into_iter()
-        .chain(
-            inference::TABLES
-                .into_iter()
-                .flat_map(|table| inference::KEYS.map(|key| format!("{table}.{key}"))),
-        )
+        .chain(Thinking::keys())
         .chain(book.entries().map(|(name, _)| format!("addresses.{name}")))
         .collect()
 }
@@ -155,6 +149,18 @@ impl Config {
         Ok((config, others))
     }
 
+    /// For a command that has no strategy, and needs only the models.
+    pub(crate) fn load_thinking(path: Option<&Path>, overrides: &[Override]) -> anyhow::Result<Thinking> {
+        match overrides.iter().find(|set| !Thinking::owns(set.key())) {
+            Some(stray) => Err(BadInput(format!(
+                "--set: `{}` is no setting of a model",
+                Untrusted::excerpt(stray.key())
+            ))
+            .into()),
+            None => Ok(Self::load(path, overrides)?.0.thinking),
+        }
+    }
+
     pub(crate) fn strategy(&self) -> PathBuf {
         self.strategy.clone().unwrap_or_else(|| "STRATEGY.md".into())
     }
@@ -173,11 +179,8 @@ impl Config {
             let span = value.parse().ok().filter(|span| *span <= most);
             span.map(Some).ok_or_else(|| wrong(&format!("is not a length of time from 1s to {most}")))
         };
-        let (table, name) = key.split_once('.').unwrap_or_default();
-        if let Some(at) =
-            inference::TABLES.iter().position(|known| *known == table && inference::KEYS.contains(&name))
-        {
-            return self.models[at].set(name, value, folder).map_err(unquoted);
+        if Thinking::keys().any(|known| known == key) {
+            return self.thinking.set(key, value, folder).map_err(unquoted);
         }
         let (chain, word) = (&mut self.chain, value.trim().to_lowercase().replace(['-', '_'], ""));
         match key {
@@ -216,7 +219,6 @@ impl Config {
             "custody.key" => self.key = folder.join(value),
             "custody.grant" => self.grant = folder.join(value),
             "custody.passphrase_file" => self.passphrase_file = Some(folder.join(value)),
-            "inference.daily_cap" => self.daily_cap = Some(inference::millionths(value).map_err(unquoted)?),
             "compute.url" => self.compute = Some(value.into()),
             "compute.golem" => {
                 self.hosted = Some(crate::remote::name(value).map_err(|complaint| wrong(&complaint))?)

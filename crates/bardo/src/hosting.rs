@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use golem_chain::{Clock, SystemClock};
+use golem_context::Model;
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
@@ -12,7 +13,6 @@ use golem_runtime::{Chain, Ending, Host, Log, Plan, Status, StrategyFile};
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
-use crate::inference::ModelConfig;
 use crate::inputs::{BadInput, ReadArgs};
 use crate::screen::{self, Screen, typed};
 use crate::summary;
@@ -35,9 +35,6 @@ impl Hosting<'_> {
         let file = StrategyFile::new(config.strategy(), self.overrides);
         let strategy = file.load()?;
         strategy.warnings().iter().for_each(screen::warn);
-        if config.models.iter().any(ModelConfig::is_set) {
-            screen::note("no model takes part in a run; only `bardo compile` asks one");
-        }
         let series = config.replay.as_ref().map(|replay| self.read.read(replay)).transpose()?;
         let (mut plan, mode) = match &series {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),
@@ -65,7 +62,14 @@ impl Hosting<'_> {
         (plan.ticks, plan.pace, plan.stop) = (self.ticks, config.pace.unwrap_or_default(), stop);
         let log = Log::new(series.is_none() || !plan.pace.is_zero(), screen::log);
         plan.parent = self.parent;
+        plan.roster = config.thinking.roster()?;
+        let adviser = config.thinking.adviser(series.is_some())?;
+        if let Some((adviser, series)) = adviser.as_ref().zip(series.as_ref()) {
+            config.thinking.warn_of_cost(&adviser.terms(), crate::inputs::days(series));
+        }
+        plan.model = adviser.map(|adviser| Arc::new(adviser) as Arc<dyn Model>);
         let host = Host::start(plan, vec![Box::new(log)])?;
+        crate::fleet::enrol(self.folder);
         // The host has its own copy, most of it on disk.
         drop(series);
         let outcome = host.run()?;

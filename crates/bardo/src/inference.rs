@@ -1,28 +1,39 @@
-//! The settings of a model, and the day's spending on them.
+//! The settings of a Golem's models and its archetype.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use golem_chain::{Clock, LocalKey, SystemClock, usdc, write_private};
-use golem_core::Secret;
-use golem_core::format::money;
-use golem_inference::{Budget, Endpoint, InferenceError, Models, Preset, Prices};
-use serde_json::{Value, json};
+use golem_chain::LocalKey;
+use golem_context::{Prices, Roster, Terms};
+use golem_core::{Secret, Untrusted, text};
+use golem_inference::{Adviser, Cache, Endpoint, Models, Preset};
+use golem_market_data::read_limited;
 
+use crate::allowance::Allowance;
 use crate::chain::passphrase;
 use crate::commands::revoke::dollars;
-use crate::config::{endpoint, resolved};
+use crate::config::{endpoint, pace, resolved};
 use crate::inputs::BadInput;
 
-/// The tables of `golem.toml` that name a model, in order of preference, and the keys of each.
-pub(crate) const TABLES: [&str; 2] = ["inference", "fallback"];
-pub(crate) const KEYS: [&str; 7] =
+/// The tables of `golem.toml` that name a model, and the keys of each.
+const TABLES: [&str; 4] = ["inference", "fallback", "deliberate", "embedder"];
+const KEYS: [&str; 7] =
     ["preset", "base_url", "model", "api_key", "payer_key", "input_price", "output_price"];
-/// In millionths of a dollar.
-const USUAL_CAP: u64 = 1_000_000;
+const OTHER_KEYS: [&str; 6] = [
+    "archetype",
+    "inference.daily_cap",
+    "inference.total_cap",
+    "inference.timeout",
+    "inference.context_tokens",
+    "inference.cache",
+];
+/// How long a Golem waits for an answer, and how long a command does.
+const GOLEM_WAITS: Duration = Duration::from_secs(60);
+const OWNER_WAITS: Duration = Duration::from_secs(600);
+const MAX_ARCHETYPE: u64 = 64 << 10;
 
 #[derive(Default)]
-pub(crate) struct ModelConfig {
+struct ModelConfig {
     preset: Preset,
     base_url: Option<Secret>,
     model: Option<String>,
@@ -32,7 +43,7 @@ pub(crate) struct ModelConfig {
     prices: [Option<u64>; 2],
 }
 
-pub(crate) fn millionths(value: &str) -> Result<u64, String> {
+fn millionths(value: &str) -> Result<u64, String> {
     dollars(value)
         .ok()
         .and_then(|amount| amount.units().try_into().ok())
@@ -40,7 +51,7 @@ pub(crate) fn millionths(value: &str) -> Result<u64, String> {
 }
 
 impl ModelConfig {
-    pub(crate) fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
         match key {
             "preset" => {
                 let found =
@@ -60,17 +71,13 @@ impl ModelConfig {
         Ok(())
     }
 
-    pub(crate) fn is_set(&self) -> bool {
-        self.model.is_some()
-    }
-
-    fn open(&self, table: &str) -> anyhow::Result<Option<Endpoint>> {
+    fn open(&self, table: &str, patience: Duration) -> anyhow::Result<Option<Endpoint>> {
         let needs = |what: &str| BadInput(format!("[{table}] needs {what}"));
         let Some(model) = &self.model else {
             let is_unused = self.base_url.is_none() && self.preset == Preset::default();
             return if is_unused { Ok(None) } else { Err(needs("a model").into()) };
         };
-        let mut endpoint = Endpoint::new(self.preset, self.base_url.as_ref(), model)
+        let mut endpoint = Endpoint::new(self.preset, self.base_url.as_ref(), model, patience)
             .map_err(|error| BadInput(format!("[{table}]: {error}")))?;
         let key = self.api_key.as_ref().map(|key| {
             resolved(key.expose()).map_err(|complaint| BadInput(format!("{table}.api_key {complaint}")))
@@ -78,6 +85,7 @@ impl ModelConfig {
         endpoint.key = key.transpose()?.map(|key| key.trim().to_owned().into());
         endpoint.prices = match self.prices {
             [Some(input), Some(output)] => Prices { input, output },
+            [Some(input), None] if table == "embedder" => Prices { input, output: 0 },
             // Only a provider that knows who is asking can send a bill.
             [None, None] if endpoint.key.is_none() => Prices::default(),
             _ => {
@@ -96,82 +104,126 @@ impl ModelConfig {
     }
 }
 
-pub(crate) fn models(configs: &[ModelConfig; 2]) -> anyhow::Result<Models> {
-    let endpoints = configs
-        .iter()
-        .zip(TABLES)
-        .filter_map(|(config, table)| config.open(table).transpose())
-        .collect::<Result<Vec<_>, _>>()?;
-    match endpoints.is_empty() {
-        true => Err(BadInput(
-            "this needs a model: set inference.base_url and inference.model, with --set or in --config"
-                .into(),
-        )
-        .into()),
-        false => Ok(Models(endpoints)),
-    }
+#[derive(Default)]
+pub(crate) struct Thinking {
+    /// By table.
+    models: [ModelConfig; 4],
+    terms: Terms,
+    total_cap: Option<u64>,
+    timeout: Option<Duration>,
+    cache: Option<PathBuf>,
+    /// The archetype's name, and the folder of the owner's own if it is one.
+    archetype: Option<(String, Option<PathBuf>)>,
 }
 
-/// What this user's commands have spent on models today, in UTC. One command holds it at a time.
-pub(crate) struct Allowance {
-    path: PathBuf,
-    _lock: File,
-    cap: u64,
-    day: String,
-    earlier: u64,
-    pub(crate) spent: u64,
-}
-
-impl Allowance {
-    pub(crate) fn open(cap: Option<u64>) -> anyhow::Result<Self> {
-        let (path, day) = (crate::inputs::state_folder()?.join("inference.json"), SystemClock.now().date());
-        std::fs::create_dir_all(path.parent().expect("it is in a folder"))?;
-        let lock = File::create(path.with_extension("lock"))?;
-        lock.lock()?;
-        let stored: Value = match path.exists() {
-            true => serde_json::from_slice(&std::fs::read(&path)?).unwrap_or_default(),
-            false => json!({ "version": 1, "spent": 0 }),
-        };
-        let spent = stored["spent"].as_u64().filter(|_| stored["version"] == 1);
-        let spent =
-            spent.ok_or_else(|| BadInput(format!("{} is damaged, or from a newer Bardo", path.display())))?;
-        Ok(Self {
-            path,
-            _lock: lock,
-            cap: cap.unwrap_or(USUAL_CAP),
-            earlier: if stored["day"] == day { spent } else { 0 },
-            day,
-            spent: 0,
-        })
+impl Thinking {
+    pub(crate) fn keys() -> impl Iterator<Item = String> {
+        let models = TABLES.into_iter().flat_map(|table| KEYS.map(|key| format!("{table}.{key}")));
+        models.chain(OTHER_KEYS.map(String::from))
     }
 
-    fn save(&self) -> Result<(), golem_chain::ChainError> {
-        write_private(
-            &self.path,
-            &json!({ "version": 1, "day": self.day, "spent": self.earlier.saturating_add(self.spent) })
-                .to_string(),
-            true,
-        )
+    /// Whether a key is in one of its tables, however the rest is spelt.
+    pub(crate) fn owns(key: &str) -> bool {
+        key == "archetype" || key.split_once('.').is_some_and(|(table, _)| TABLES.contains(&table))
     }
-}
 
-impl Budget for Allowance {
-    fn reserve(&mut self, most: u64) -> Result<(), InferenceError> {
-        let left = self.cap.saturating_sub(self.earlier.saturating_add(self.spent));
-        if most > left {
-            let [most, left] = [most, left].map(|amount| money(usdc(amount.into())).replace("USDC", "USD"));
-            return Err(InferenceError::OverBudget(format!(
-                "the next call could cost {most}, and inference.daily_cap has {left} left today"
-            )));
+    /// Takes one of [`Self::keys`]. Paths are taken from `folder`.
+    pub(crate) fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
+        match key.split_once('.').unwrap_or((key, "")) {
+            ("archetype", _) => {
+                let path = folder.join(value.trim());
+                let own = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
+                self.archetype = Some(match path.file_stem().filter(|_| own) {
+                    Some(_) if !path.is_file() => {
+                        return Err(format!("names {}, which is not a file", path.display()));
+                    }
+                    Some(name) => (name.to_string_lossy().into(), path.parent().map(PathBuf::from)),
+                    None => (value.trim().to_lowercase(), None),
+                });
+            }
+            (_, "daily_cap") => self.terms.daily_cap = millionths(value)?,
+            (_, "total_cap") => self.total_cap = Some(millionths(value)?),
+            (_, "timeout") => {
+                let wait = pace(value).or_else(|_| pace(&format!("{value}s"))).ok();
+                let wait = wait.filter(|wait| (1..=3_600).contains(&wait.as_secs()));
+                self.timeout = Some(wait.ok_or("must be a length of time from 1s to 1h")?);
+            }
+            (_, "context_tokens") => {
+                let tokens = value.parse().ok().filter(|tokens| (600..=32_000).contains(tokens));
+                self.terms.context_tokens = tokens.ok_or("must be a whole number from 600 to 32000")?;
+            }
+            (_, "cache") => self.cache = Some(folder.join(value)),
+            (table, name) => {
+                let at = TABLES.iter().position(|known| *known == table).expect("it is one of the keys");
+                self.models[at].set(name, value, folder)?;
+            }
         }
-        self.spent += most;
-        self.save()
-            .map_err(|error| InferenceError::OverBudget(format!("what is spent cannot be recorded: {error}")))
+        Ok(())
     }
 
-    fn settle(&mut self, reserved: u64, cost: u64) {
-        self.spent = (self.spent - reserved).saturating_add(cost);
-        // If this fails, the reservation stands.
-        let _ = self.save();
+    /// The models for T1, for T2 and for embedding, each in order of preference.
+    fn open(&self, patience: Duration) -> anyhow::Result<[Models; 3]> {
+        let open = |at: usize| self.models[at].open(TABLES[at], self.timeout.unwrap_or(patience));
+        let (first, fallback, deliberate, embedder) = (open(0)?, open(1)?, open(2)?, open(3)?);
+        if first.is_none() && deliberate.is_some() {
+            return Err(BadInput(
+                "[deliberate] needs a model in [inference] too, for the smaller surprises".into(),
+            )
+            .into());
+        }
+        let fast = Vec::from_iter(first.into_iter().chain(fallback));
+        let slow = deliberate.into_iter().chain(fast.clone()).collect();
+        Ok([Models(fast), Models(slow), Models(Vec::from_iter(embedder))])
+    }
+
+    /// The models for a command of the owner's: the best that answers, and the one that embeds.
+    pub(crate) fn for_command(&self) -> anyhow::Result<(Option<Models>, Option<Models>)> {
+        let [_, answers, embeds] =
+            self.open(OWNER_WAITS)?.map(|models| Some(models).filter(|models| !models.0.is_empty()));
+        Ok((answers, embeds))
+    }
+
+    pub(crate) fn allowance(&self) -> anyhow::Result<Allowance> {
+        Allowance::open(self.terms.daily_cap)
+    }
+
+    pub(crate) fn embedder(&self) -> Option<Untrusted> {
+        self.models[3].model.as_deref().map(Untrusted::new)
+    }
+
+    /// A Golem's models, if it has any. Only history can be answered from the cache.
+    pub(crate) fn adviser(&self, is_history: bool) -> anyhow::Result<Option<Adviser>> {
+        let models = self.open(GOLEM_WAITS)?;
+        if models.iter().all(|models| models.0.is_empty()) {
+            return Ok(None);
+        }
+        let cache = self.cache.as_deref().filter(|_| is_history).map(Cache::open).transpose();
+        let cache = cache.map_err(|error| BadInput(error.to_string()))?;
+        Ok(Some(Adviser::new(models, self.terms.clone(), cache, self.total_cap)))
+    }
+
+    /// A backtest spends real money at the pace of its own clock.
+    pub(crate) fn warn_of_cost(&self, terms: &Terms, days: u64) {
+        if !terms.is_free() {
+            let most = terms.daily_cap.saturating_mul(days).min(self.total_cap.unwrap_or(u64::MAX));
+            let [cap, most] = [terms.daily_cap, most].map(golem_core::format::dollars);
+            crate::screen::note(format_args!(
+                "the model costs real money, up to {cap} for each day of history and {most} in all; inference.total_cap sets a limit"
+            ));
+        }
+    }
+
+    pub(crate) fn roster(&self) -> Result<Option<Roster>, BadInput> {
+        let load = |(lead, folder): &(String, Option<PathBuf>)| {
+            Roster::load(lead, |name| {
+                let path = folder
+                    .as_ref()
+                    .map(|folder| folder.join(format!("{name}.toml")))
+                    .filter(|path| path.exists());
+                let bytes = path.map(|path| read_limited(&path, MAX_ARCHETYPE)).transpose();
+                Ok(bytes.map_err(|error| error.to_string())?.map(|bytes| text::decode(&bytes).into_owned()))
+            })
+        };
+        self.archetype.as_ref().map(load).transpose().map_err(BadInput)
     }
 }

@@ -10,6 +10,8 @@ use golem_defi::{Override, Strategy};
 use golem_market_data::{DateOrder, DecimalMark, ReadOptions, Series};
 use golem_runtime::StrategyFile;
 
+use crate::config::Config;
+use crate::inference::Thinking;
 use crate::screen;
 
 /// A fault in what the user asked for, which no library has a type for.
@@ -46,6 +48,19 @@ impl StrategyArgs {
     pub(crate) fn load(&self) -> anyhow::Result<Strategy> {
         Ok(StrategyFile::new(self.path.clone(), self.set.overrides.clone()).load()?)
     }
+
+    /// For a command that can ask a model: the settings of that are taken from `config` and the overrides.
+    pub(crate) fn load_thinking(&self, config: Option<&Path>) -> anyhow::Result<(Strategy, Thinking)> {
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.set.overrides.iter().cloned().partition(|set| Thinking::owns(set.key()));
+        Ok((StrategyFile::new(self.path.clone(), others).load()?, Config::load_thinking(config, &own)?))
+    }
+}
+
+/// How many UTC days a history can touch.
+pub(crate) fn days(series: &Series) -> u64 {
+    let bars = series.bars();
+    (bars[bars.len() - 1].time - bars[0].time).over(golem_core::Span::DAY).ceil() as u64 + 1
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -120,11 +135,16 @@ pub(crate) struct HistoryArgs {
 }
 
 impl HistoryArgs {
-    /// Reads both files, and says what looks wrong with them.
     pub(crate) fn load(&self) -> anyhow::Result<(Strategy, Series)> {
-        let (strategy, series) = (self.strategy.load()?, self.read.read(&self.data)?);
+        let strategy = self.strategy.load()?;
+        self.prices_for(&strategy).map(|series| (strategy, series))
+    }
+
+    /// Reads the prices, and says what looks wrong with them or the strategy.
+    pub(crate) fn prices_for(&self, strategy: &Strategy) -> anyhow::Result<Series> {
+        let series = self.read.read(&self.data)?;
         strategy.warnings().iter().for_each(screen::warn);
-        if let Some(other) = other_market(&strategy, &series) {
+        if let Some(other) = other_market(strategy, &series) {
             screen::note(format_args!(
                 "{} looks like prices of {other}, and the strategy's market is {}",
                 series.name(),
@@ -134,7 +154,7 @@ impl HistoryArgs {
         if let Some(gaps) = describe_gaps(&series) {
             screen::note(format_args!("{}: {gaps}", series.name()));
         }
-        Ok((strategy, series))
+        Ok(series)
     }
 
     pub(crate) fn options<'a>(&self) -> Options<'a> {

@@ -1,12 +1,15 @@
 //! The two programs. They read arguments, call the libraries, and print.
 
 mod agent;
+mod allowance;
 mod chain;
 mod commands;
 mod config;
+mod fleet;
 mod hosting;
 mod inference;
 mod inputs;
+mod learning;
 mod paying;
 mod remote;
 mod screen;
@@ -56,10 +59,19 @@ enum Command {
     Why(commands::why::Args),
     /// Search a strategy's parameters, and test each choice on later history
     Sweep(commands::sweep::Args),
+    /// Measure what each faculty adds to a strategy, with confidence intervals
+    Ablate(commands::ablate::Args),
     /// Run a Golem that lives in a folder, and survives being stopped at any instant
     Run(commands::run::Args),
     /// Show how a Golem stands
     Status(Target),
+    /// Ask about all of your Golems, or send one a message
+    Ask(commands::ask::Args),
+    /// Tell a Golem's model something
+    Steer(commands::steer::Words),
+    /// Search, export or import a Golem's memories
+    #[command(subcommand)]
+    Grimoire(commands::grimoire::Command),
     /// Stop a Golem buying; its stops still work
     Pause(Target),
     /// End a pause
@@ -129,6 +141,10 @@ pub fn bardo() -> ExitCode {
         Command::Backtest(args) => args.run(screen),
         Command::Why(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
+        Command::Ablate(args) => args.run(screen),
+        Command::Ask(args) => args.run(screen),
+        Command::Steer(args) => args.run(screen),
+        Command::Grimoire(command) => command.run(screen),
         Command::Run(args) => args.run(screen),
         Command::Status(target) => target.status(screen),
         Command::Pause(target) => target.request(Request::Pause, screen),

@@ -8,6 +8,7 @@ use golem_core::{Amount, Span, Untrusted};
 use golem_defi::Strategy;
 use golem_results::{RuleResult, Summary};
 
+use crate::learning;
 use crate::screen::{facts, heading, table, typed};
 
 /// A change, in green or red.
@@ -80,6 +81,9 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
         ("Transfers", transfers(summary)),
         ("Costs", costs(summary)),
         ("Forecasts", forecasts(summary)),
+        ("Memory", summary.mind.as_ref().and_then(learning::memory)),
+        ("Dreams", summary.mind.as_ref().and_then(learning::dreams)),
+        ("Model", learning::model(summary)),
         ("Lives", lives(summary)),
         ("Hosting", hosting(summary)),
     ];
@@ -92,6 +96,7 @@ fn is_brief(summary: &Summary) -> bool {
 
 fn rule(rule: &RuleResult) -> Vec<String> {
     let gate = match rule.gate_open {
+        None if rule.held_back > 0 => format!("held back {}×", grouped(rule.held_back as f64, 0)),
         None => "none".into(),
         Some(0.0) => "never opened".into(),
         Some(open) => format!("open {}", percent(open)),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Span, Timestamp, Untrusted};
+use crate::{Feature, Situation, Span, Timestamp, Untrusted};
 
 /// One thing that can be measured: a market, a sensor.
 #[derive(Clone, Debug)]
@@ -65,4 +65,14 @@ pub trait PredictionDomain {
 
     /// The position in [`Self::regimes`] of the present state.
     fn regime(&self) -> usize;
+
+    /// What each part of a [`Situation`] means. Stored memories name them by position, so they are only ever added.
+    fn features(&self) -> &'static [Feature] {
+        &[]
+    }
+
+    /// What the world is like now. With no features, a Golem learns only what holds on the whole.
+    fn situation(&self) -> Situation {
+        Situation::default()
+    }
 }

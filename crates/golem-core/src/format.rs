@@ -53,6 +53,11 @@ pub fn setting(ratio: f64) -> String {
     format!("{}%", (ratio * 1e8).round() / 1e6)
 }
 
+/// Millionths of a dollar, as `0.25 USD`.
+pub fn dollars(millionths: u64) -> String {
+    format!("{} USD", number(millionths as f64 / 1e6))
+}
+
 /// A change as `+12.5%` or `-3.0%`.
 pub fn change(ratio: f64) -> String {
     let text = percent(ratio);
@@ -61,7 +66,12 @@ pub fn change(ratio: f64) -> String {
 
 /// A count and its noun, as `1 fill` or `1,200 fills`.
 pub fn count(n: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(n as f64, 0), if n == 1 { "" } else { "s" })
+    counted(n, noun, &format!("{noun}s"))
+}
+
+/// The same for a noun with a plural of its own.
+pub fn counted(n: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(n as f64, 0), if n == 1 { one } else { many })
 }
 
 /// A length of time in the largest unit that suits it, as `45 days`.

@@ -21,6 +21,7 @@ mod money;
 mod price;
 mod random;
 mod secret;
+mod situation;
 pub mod text;
 mod time;
 
@@ -29,5 +30,6 @@ pub use money::{Amount, MoneyError, Share, Token};
 pub use price::Price;
 pub use random::Rng;
 pub use secret::Secret;
+pub use situation::{Feature, Pad, Signs, Situation};
 pub use text::Untrusted;
 pub use time::{Span, TimeError, Timestamp};

@@ -20,7 +20,12 @@ impl Untrusted {
 
     /// The start of the text, short enough to quote in a message.
     pub fn excerpt(text: &str) -> Self {
-        match text.char_indices().nth(60) {
+        Self::cut(text, 60)
+    }
+
+    /// The text, or its first so many characters and an ellipsis.
+    pub fn cut(text: &str, most: usize) -> Self {
+        match text.char_indices().nth(most) {
             Some((end, _)) => Self::new(&format!("{}…", &text[..end])),
             None => Self::new(text),
         }

@@ -85,12 +85,8 @@ impl Site {
         Self::waiting(url, TIMEOUT)
     }
 
-    /// The same for one that may be silent for five minutes.
-    pub fn patient(url: &str) -> Result<Self, Unanswered> {
-        Self::waiting(url, Duration::from_secs(300))
-    }
-
-    fn waiting(url: &str, timeout: Duration) -> Result<Self, Unanswered> {
+    /// The same for one that may be silent for this long.
+    pub fn waiting(url: &str, timeout: Duration) -> Result<Self, Unanswered> {
         let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = url
             .ok_or_else(|| Unanswered::new("it must be a URL that starts with https:// or http://", false))?;
@@ -114,7 +110,7 @@ impl Site {
         format!("{}{path}", if path.is_empty() { base } else { base.trim_end_matches('/') })
     }
 
-    /// Begins a request. Each wait for its answer ends after 45 seconds, unless the site is patient.
+    /// Begins a request. Each wait for its answer ends after 45 seconds, unless the site was given longer.
     pub fn request(&self, method: Method, path: &str) -> Request {
         self.client.request(method, self.url(path))
     }

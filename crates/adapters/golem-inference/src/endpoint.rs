@@ -1,10 +1,13 @@
 //! One model at one provider.
 
+use std::time::Duration;
+
 use bardo_http::Site;
 use golem_chain::LocalKey;
+use golem_context::Prices;
 use golem_core::Secret;
 
-use crate::{InferenceError, Prices};
+use crate::InferenceError;
 
 /// A provider's habits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +47,8 @@ pub struct Endpoint {
     pub(crate) preset: Preset,
     pub(crate) site: Site,
     pub(crate) model: String,
+    /// How long a call may take, with its retries.
+    pub(crate) patience: Duration,
     /// The provider's API key.
     pub key: Option<Secret>,
     /// The wallet that pays BlockRun. No other provider's 402 is ever paid: there it means that credit has run out.
@@ -53,16 +58,30 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// A free model with no key, at `url` or else at the preset's own.
-    pub fn new(preset: Preset, url: Option<&Secret>, model: &str) -> Result<Self, InferenceError> {
+    /// A free model with no key, at `url` or else at the preset's own. A call may take as long as `patience`, and
+    /// be silent for half of that.
+    pub fn new(
+        preset: Preset,
+        url: Option<&Secret>,
+        model: &str,
+        patience: Duration,
+    ) -> Result<Self, InferenceError> {
         let usual = Preset::ALL.into_iter().find(|(known, ..)| *known == preset).and_then(|(.., url)| url);
         let url = url
             .map(Secret::expose)
             .or(usual)
             .ok_or_else(|| InferenceError::Input("it needs a base_url or a preset".into()))?;
-        let site =
-            Site::patient(url).map_err(|error| InferenceError::Input(format!("its base_url: {error}")))?;
-        Ok(Self { preset, site, model: model.into(), key: None, payer: None, prices: Prices::default() })
+        let site = Site::waiting(url, patience / 2)
+            .map_err(|error| InferenceError::Input(format!("its base_url: {error}")))?;
+        Ok(Self {
+            preset,
+            site,
+            model: model.into(),
+            patience,
+            key: None,
+            payer: None,
+            prices: Prices::default(),
+        })
     }
 
     /// Takes its key out of something that the provider said.

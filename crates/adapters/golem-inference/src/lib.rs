@@ -3,15 +3,19 @@
 //! The most that a call can cost is reserved from a [`Budget`] before it is sent, and only what the provider reports
 //! is given back. An answer counts only if its stream ended properly. What a model says is never to be trusted.
 
+mod adviser;
 mod budget;
+mod cache;
 mod endpoint;
 mod models;
 mod stream;
 mod wire;
 
-pub use budget::{Budget, Prices};
+pub use adviser::Adviser;
+pub use budget::Budget;
+pub use cache::Cache;
 pub use endpoint::{Endpoint, Preset};
-pub use models::{Completion, Models, Prompt, Usage};
+pub use models::{Completion, Models};
 
 /// Why there is no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

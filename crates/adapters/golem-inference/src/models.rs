@@ -1,13 +1,13 @@
 //! Asking: reservations, retries, payment and failover.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::time::{Duration, Instant};
 
 use bardo_http::Answer;
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Clock, SystemClock};
+use golem_context::{Prompt, Reply, Usage};
 use golem_core::Untrusted;
-use serde_json::Value;
 
 use crate::stream::Events;
 use crate::wire::Heard;
@@ -17,56 +17,16 @@ use crate::{Budget, Endpoint, InferenceError, Preset};
 const WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// A provider that asks for a longer wait is passed over.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const LONGEST_ANSWER: Duration = Duration::from_secs(600);
-/// The tokens that a provider may add around a prompt.
-const WRAPPING: u64 = 1_000;
-
-/// A question, whose answer is to be JSON.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Prompt {
-    /// What is the same from call to call. It goes first, so that a provider can cache it.
-    pub system: String,
-    /// What the user said, what the model did, and so on in turn.
-    pub turns: Vec<String>,
-    /// The JSON Schema that the provider is asked to keep to. Not all do, so the caller must check.
-    pub schema: Value,
-    /// The longest that the answer may be.
-    pub max_tokens: u64,
-}
-
-impl Prompt {
-    /// A first question.
-    pub fn new(system: &str, question: &str, schema: Value, max_tokens: u64) -> Self {
-        Self { system: system.into(), turns: vec![question.into()], schema, max_tokens }
-    }
-
-    /// No token is shorter than a byte.
-    fn most(&self) -> Usage {
-        let bytes = self.system.len()
-            + self.turns.iter().map(String::len).sum::<usize>()
-            + self.schema.to_string().len();
-        Usage { input: bytes as u64 + WRAPPING, output: self.max_tokens }
-    }
-}
-
-/// Tokens in and out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Usage {
-    /// Those of the prompt.
-    pub input: u64,
-    /// Those of the answer.
-    pub output: u64,
-}
+const MAX_EMBEDDINGS: u64 = 8 << 20;
 
 /// A whole answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Completion {
     /// The model that gave it.
     pub model: String,
     /// What it said.
-    pub text: String,
+    pub reply: Reply,
     /// `None` if the provider did not say.
     pub usage: Option<Usage>,
 }
@@ -79,15 +39,32 @@ enum Miss {
     Budget(InferenceError),
 }
 
+/// What is asked for.
+#[derive(Clone, Copy)]
+enum Ask<'a> {
+    Answer(&'a Prompt),
+    Embeddings(&'a [String]),
+}
+
 /// Models in order of preference.
+#[derive(Clone, Default)]
 pub struct Models(pub Vec<Endpoint>);
 
 impl Models {
     /// The first whole answer. Each model is tried up to three times.
     pub fn ask(&self, prompt: &Prompt, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+        self.first(Ask::Answer(prompt), budget)
+    }
+
+    /// An embedding of each text, in the same way.
+    pub fn embed(&self, texts: &[String], budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+        self.first(Ask::Embeddings(texts), budget)
+    }
+
+    fn first(&self, ask: Ask<'_>, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
         let (mut failures, mut refusal) = (Vec::new(), None);
         for endpoint in &self.0 {
-            match endpoint.insist(prompt, budget) {
+            match endpoint.insist(ask, budget) {
                 Ok(completion) => return Ok(completion),
                 Err(InferenceError::Failed(cause)) => failures.push(format!(
                     "{}: {}",
@@ -105,11 +82,12 @@ impl Models {
 }
 
 impl Endpoint {
-    fn insist(&self, prompt: &Prompt, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+    fn insist(&self, ask: Ask<'_>, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
         let (mut waits, mut payment) = (WAITS.into_iter(), None);
+        let deadline = Instant::now() + self.patience;
         loop {
             match (
-                self.try_once(prompt, payment.as_ref(), budget),
+                self.try_once(ask, payment.as_ref(), deadline, budget),
                 self.payer.as_ref().filter(|_| payment.is_none()),
             ) {
                 (Ok(completion), _) => return Ok(completion),
@@ -124,8 +102,11 @@ impl Endpoint {
                     ));
                 }
                 (Err(Miss::Passing(cause, asked)), _) => {
-                    match waits.next().map(|wait| asked.unwrap_or(wait)).filter(|wait| *wait <= LONGEST_WAIT)
-                    {
+                    // Another try must have time to be silent in.
+                    let fits = |wait: &Duration| {
+                        *wait <= LONGEST_WAIT && Instant::now() + *wait + self.patience / 2 < deadline
+                    };
+                    match waits.next().map(|wait| asked.unwrap_or(wait)).filter(fits) {
                         Some(wait) => std::thread::sleep(wait),
                         None => return Err(InferenceError::Failed(cause)),
                     }
@@ -138,20 +119,33 @@ impl Endpoint {
 
     fn try_once(
         &self,
-        prompt: &Prompt,
+        ask: Ask<'_>,
         payment: Option<&Payment>,
+        deadline: Instant,
         budget: &mut dyn Budget,
     ) -> Result<Completion, Miss> {
         let prices = if self.preset == Preset::BlockRun { Default::default() } else { self.prices };
-        let most = prices.cost(prompt.most());
+        let (most, request) = match ask {
+            Ask::Answer(prompt) => (prices.cost(prompt.most()), self.request(prompt)),
+            Ask::Embeddings(texts) => (prices.cost(Usage::to_embed(texts)), self.embedding_request(texts)),
+        };
         budget.reserve(most).map_err(Miss::Budget)?;
         let request = payment
             .map(Payment::header)
             .into_iter()
-            .fold(self.request(prompt), |request, (name, value)| request.header(name, value));
+            .fold(request, |request, (name, value)| request.header(name, value));
         let mut heard = Heard::default();
         let (outcome, may_be_charged) = match self.site.open(request) {
-            Ok(response) if response.status().is_success() => (self.listen(response, &mut heard), true),
+            Ok(response) if response.status().is_success() => match ask {
+                Ask::Answer(_) => (self.listen(Until(response, deadline), &mut heard), true),
+                Ask::Embeddings(texts) => {
+                    let json = serde_json::from_reader(BufReader::new(Until(
+                        response.take(MAX_EMBEDDINGS),
+                        deadline,
+                    )));
+                    (heard.embeddings(&json.unwrap_or_default(), texts.len()).map_err(Miss::Final), true)
+                }
+            },
             Ok(response) => (
                 Err(Answer::read(response).map_or_else(
                     |error| Miss::Passing(error.to_string(), None),
@@ -170,16 +164,16 @@ impl Endpoint {
                 0
             }),
         );
-        outcome.map(|()| Completion { model: self.model.clone(), text: heard.text, usage: heard.usage })
+        outcome.map(|reply| Completion { model: self.model.clone(), reply, usage: heard.usage })
     }
 
-    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<(), Miss> {
-        for data in Events::new(Until(stream, Instant::now() + LONGEST_ANSWER)) {
+    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<Reply, Miss> {
+        for data in Events::new(stream) {
             match heard.hear(self.preset, &data).map_err(|cause| Miss::Passing(cause, None))? {
                 true if heard.is_cut_short => {
                     return Err(Miss::Final("the model did not finish its answer".into()));
                 }
-                true => return Ok(()),
+                true => return Ok(heard.reply()),
                 false => {}
             }
         }
@@ -236,18 +230,23 @@ mod tests {
     #[test]
     fn a_stream_reads_the_same_however_it_is_split_and_is_no_answer_if_it_is_cut_at_any_byte() {
         for (preset, text) in [(Preset::Compatible, OPEN_AI), (Preset::Anthropic, ANTHROPIC)] {
-            let endpoint =
-                Endpoint::new(preset, Some(&"http://127.0.0.1:1".to_owned().into()), "model").unwrap();
+            let endpoint = Endpoint::new(
+                preset,
+                Some(&"http://127.0.0.1:1".to_owned().into()),
+                "model",
+                Duration::from_secs(1),
+            )
+            .unwrap();
             let listen = |first: &[u8], rest: &[u8]| {
                 let mut heard = Heard::default();
-                endpoint.listen(first.chain(rest), &mut heard).ok().map(|()| (heard.text, heard.usage))
+                endpoint.listen(first.chain(rest), &mut heard).ok().map(|reply| (reply, heard.usage))
             };
             for ending in ["\n", "\r\n", "\r"] {
                 let bytes = text.replace('\n', ending).into_bytes();
                 for (first, rest) in (0..=bytes.len() - ending.len()).map(|at| bytes.split_at(at)) {
                     assert_eq!(
                         listen(first, rest),
-                        Some(("{\"é\":1}".into(), Some(Usage { input: 17, output: 4 })))
+                        Some((Reply::Answer("{\"é\":1}".into()), Some(Usage { input: 17, output: 4 })))
                     );
                     assert_eq!(listen(first, &[]), None);
                 }

@@ -1,17 +1,24 @@
 //! The two APIs' requests and events.
 
 use bardo_http::{Method, Request};
+use golem_context::{Prompt, Reply, ToolCall, Turn, Usage, clipped};
+use golem_core::Secret;
+use golem_grimoire::Embedding;
 use serde_json::{Value, json};
 
-use crate::{Endpoint, Preset, Prompt, Usage};
+use crate::{Endpoint, Preset};
 
-/// What the schema is called, and for Anthropic the tool that carries the answer.
+/// What the schema is called, and the tool that carries the answer where there are tools.
 const ANSWER: &str = "answer";
+/// What is kept of an answer. None that is asked for is nearly as long.
+const MAX_TEXT: usize = 64 << 10;
 
 /// What a stream has said so far.
 #[derive(Default)]
 pub(crate) struct Heard {
-    pub(crate) text: String,
+    text: String,
+    /// The first tool that it has asked for, and that one's position in the stream.
+    call: Option<(Value, ToolCall)>,
     /// Only once the provider has given its final count.
     pub(crate) usage: Option<Usage>,
     input: u64,
@@ -22,29 +29,76 @@ pub(crate) struct Heard {
 
 impl Endpoint {
     pub(crate) fn request(&self, prompt: &Prompt) -> Request {
-        let turn = |(at, text): (usize, &String)| json!({ "role": if at % 2 == 0 { "user" } else { "assistant" }, "content": text });
-        let (turns, key) =
-            (prompt.turns.iter().enumerate().map(turn), self.key.as_ref().map(|key| key.expose()));
+        let turns = prompt.turns.iter().enumerate().flat_map(|(at, turn)| self.messages(at, turn));
+        let tools = prompt.tools.iter().map(|tool| (tool.name, tool.description.as_str(), &tool.parameters));
+        let tools = tools.chain([(ANSWER, "Give your answer.", &prompt.schema)]);
         let mut body = json!({ "model": self.model, "max_tokens": prompt.max_tokens, "stream": true });
         if self.preset == Preset::Anthropic {
             body["system"] =
                 json!([{ "type": "text", "text": prompt.system, "cache_control": { "type": "ephemeral" } }]);
-            (body["messages"], body["tools"]) =
-                (turns.collect(), json!([{ "name": ANSWER, "input_schema": prompt.schema }]));
-            body["tool_choice"] = json!({ "type": "tool", "name": ANSWER });
+            body["messages"] = turns.collect();
+            body["tools"] =
+                tools.map(|(name, about, schema)| json!({ "name": name, "description": about, "input_schema": schema })).collect();
+            body["tool_choice"] = match prompt.tools.is_empty() {
+                true => json!({ "type": "tool", "name": ANSWER }),
+                false => json!({ "type": "any", "disable_parallel_tool_use": true }),
+            };
             let request =
                 self.site.json(Method::POST, "/messages", &body).header("anthropic-version", "2023-06-01");
-            return key.into_iter().fold(request, |request, key| request.header("x-api-key", key));
+            return self.key.iter().fold(request, |request, key| request.header("x-api-key", key.expose()));
         }
         body["messages"] =
             [json!({ "role": "system", "content": prompt.system })].into_iter().chain(turns).collect();
         body["stream_options"] = json!({ "include_usage": true });
-        body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": ANSWER, "strict": true, "schema": prompt.schema } });
+        if prompt.tools.is_empty() {
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": ANSWER, "strict": true, "schema": prompt.schema } });
+        } else {
+            let function = |(name, about, schema): (&str, &str, &Value)| json!({ "type": "function", "function": { "name": name, "description": about, "parameters": schema } });
+            (body["tools"], body["tool_choice"]) = (tools.map(function).collect(), json!("required"));
+        }
         if self.preset == Preset::Venice {
             body["venice_parameters"] = json!({ "include_venice_system_prompt": false });
         }
-        key.into_iter().fold(self.site.json(Method::POST, "/chat/completions", &body), Request::bearer_auth)
+        self.post("/chat/completions", &body)
     }
+
+    fn messages(&self, at: usize, turn: &Turn) -> Vec<Value> {
+        // Some providers take only nine letters and digits.
+        let id = format!("call{at:05}");
+        match turn {
+            Turn::User(text) => vec![json!({ "role": "user", "content": text })],
+            Turn::Model(text) => vec![json!({ "role": "assistant", "content": text })],
+            Turn::Used(ToolCall { name, arguments }, result) if self.preset == Preset::Anthropic => {
+                let input: Value = serde_json::from_str(arguments).unwrap_or(json!({}));
+                vec![
+                    json!({ "role": "assistant", "content": [{ "type": "tool_use", "id": id, "name": name, "input": input }] }),
+                    json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": id, "content": result }] }),
+                ]
+            }
+            Turn::Used(ToolCall { name, arguments }, result) => {
+                let call = json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } });
+                vec![
+                    json!({ "role": "assistant", "content": null, "tool_calls": [call] }),
+                    json!({ "role": "tool", "tool_call_id": id, "content": result }),
+                ]
+            }
+        }
+    }
+
+    pub(crate) fn embedding_request(&self, texts: &[String]) -> Request {
+        self.post("/embeddings", &json!({ "model": self.model, "input": texts, "encoding_format": "float" }))
+    }
+
+    fn post(&self, path: &str, body: &Value) -> Request {
+        self.key
+            .iter()
+            .map(Secret::expose)
+            .fold(self.site.json(Method::POST, path, body), Request::bearer_auth)
+    }
+}
+
+fn append(text: &mut String, more: &Value) {
+    *text += clipped(more.as_str().unwrap_or(""), MAX_TEXT - text.len());
 }
 
 impl Heard {
@@ -61,8 +115,12 @@ impl Heard {
             return Ok(self.anthropic(&event));
         }
         let (choice, usage) = (&event["choices"][0], &event["usage"]);
-        self.text += choice["delta"]["content"].as_str().unwrap_or("");
-        self.is_cut_short |= choice["finish_reason"].as_str().is_some_and(|reason| reason != "stop");
+        append(&mut self.text, &choice["delta"]["content"]);
+        for part in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
+            self.tool(&part["index"], &part["function"]["name"], &part["function"]["arguments"]);
+        }
+        self.is_cut_short |=
+            choice["finish_reason"].as_str().is_some_and(|reason| !["stop", "tool_calls"].contains(&reason));
         if let Some((input, output)) =
             usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64())
         {
@@ -71,6 +129,42 @@ impl Heard {
                 (Some(Usage { input, output }), dollars.map(|dollars| (dollars * 1e6).ceil() as u64));
         }
         Ok(false)
+    }
+
+    /// Takes more of a tool's name and arguments. Only the first tool counts.
+    fn tool(&mut self, index: &Value, name: &Value, arguments: &Value) {
+        let (first, call) = self.call.get_or_insert_with(|| (index.clone(), ToolCall::default()));
+        if first == index {
+            // Some providers repeat the name in every part.
+            if call.name.is_empty() {
+                append(&mut call.name, name);
+            }
+            append(&mut call.arguments, arguments);
+        }
+    }
+
+    /// What a stream that has ended came to.
+    pub(crate) fn reply(&mut self) -> Reply {
+        match self.call.take() {
+            Some((_, call)) if ["", ANSWER].contains(&call.name.as_str()) => Reply::Answer(call.arguments),
+            Some((_, call)) => Reply::Tool(call),
+            None => Reply::Answer(std::mem::take(&mut self.text)),
+        }
+    }
+
+    /// Reads the answer to a request for so many embeddings.
+    pub(crate) fn embeddings(&mut self, answer: &Value, count: usize) -> Result<Reply, String> {
+        self.usage = answer["usage"]["prompt_tokens"].as_u64().map(|input| Usage { input, output: 0 });
+        let mut rows = Vec::from_iter(answer["data"].as_array().into_iter().flatten());
+        rows.sort_by_key(|row| row["index"].as_u64());
+        let embedding = |row: &Value| {
+            let parts = row["embedding"].as_array()?.iter().map(|part| part.as_f64().map(|part| part as f32));
+            Embedding::new(&parts.collect::<Option<Vec<f32>>>()?)
+        };
+        let all =
+            rows.into_iter().map(embedding).collect::<Option<Vec<_>>>().filter(|all| all.len() == count);
+        all.map(Reply::Embeddings)
+            .ok_or("it did not give an embedding of up to 4,096 numbers for each text".into())
     }
 
     fn anthropic(&mut self, event: &Value) -> bool {
@@ -83,7 +177,12 @@ impl Heard {
         };
         match event["type"].as_str().unwrap_or("") {
             "message_start" => self.input = prompt(&event["message"]["usage"]),
-            "content_block_delta" => self.text += event["delta"]["partial_json"].as_str().unwrap_or(""),
+            "content_block_start" if event["content_block"]["type"] == "tool_use" => {
+                self.tool(&event["index"], &event["content_block"]["name"], &Value::Null);
+            }
+            "content_block_delta" if event["delta"]["partial_json"].is_string() => {
+                self.tool(&event["index"], &Value::Null, &event["delta"]["partial_json"]);
+            }
             // Its counts are totals, and are never added up.
             "message_delta" => {
                 self.input = self.input.max(prompt(&event["usage"]));

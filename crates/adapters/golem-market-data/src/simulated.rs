@@ -27,6 +27,10 @@ pub struct Simulation {
     pub noise: f64,
     /// The share of each return that carries into the next: a planted edge, if it is not zero.
     pub autocorrelation: f64,
+    /// How many of the latest returns are averaged for that. Their mean is what carries.
+    pub lookback: usize,
+    /// After every so many bars the edge changes its sign, so that two regimes take turns.
+    pub regime: Option<usize>,
     /// The bars in which that holds. In the others there is none.
     pub edge: std::ops::Range<usize>,
     /// Whether to add what real markets have: calm and stormy spells, busy hours, and months-long drifts.
@@ -39,13 +43,23 @@ impl Simulation {
 
     /// A random walk with 0.6% noise a bar.
     pub fn new(seed: u64, bars: usize) -> Self {
-        Self { seed, bars, noise: 0.006, autocorrelation: 0.0, edge: 0..usize::MAX, lifelike: false }
+        Self {
+            seed,
+            bars,
+            noise: 0.006,
+            autocorrelation: 0.0,
+            lookback: 1,
+            regime: None,
+            edge: 0..usize::MAX,
+            lifelike: false,
+        }
     }
 
     /// Makes the market.
     pub fn run(&self, name: &str) -> Series {
         let (mut rng, mut weather) = (Rng::new(self.seed, u64::MAX), Rng::new(self.seed, u64::MAX - 1));
-        let (mut level, mut last_change, mut storm, mut drift) = (0.0, 0.0, 0.0, 0.0);
+        let (mut level, mut storm, mut drift) = (0.0, 0.0, 0.0);
+        let mut latest = vec![0.0; self.lookback.max(1)];
         // The clamp keeps the price within what a price can be, however long the walk.
         let price = |level: f64| {
             Price::nearest(FIRST_PRICE * libm::exp(level.clamp(-30.0, 25.0)), 7).expect("it is in range")
@@ -66,12 +80,14 @@ impl Simulation {
                     * weekend
                     * (1.0 - 0.25 * libm::cos(TAU * (index % 24) as f64 / 24.0));
             }
-            let carried = if self.edge.contains(&index) { self.autocorrelation * last_change } else { 0.0 };
+            let way = if self.regime.is_some_and(|bars| index / bars.max(1) % 2 == 1) { -1.0 } else { 1.0 };
+            let mean = latest.iter().sum::<f64>() / latest.len() as f64;
+            let carried = if self.edge.contains(&index) { way * self.autocorrelation * mean } else { 0.0 };
             let change = drift + carried + noise * rng.normal();
             // How far a Brownian path with this net change strays past its midpoint, on one side.
             let mut reach = || (change * change + 2.0 * noise * noise * rng.exponential()).sqrt() / 2.0;
             let (open, middle) = (level, level + change / 2.0);
-            (level, last_change) = (level + change, change);
+            (level, latest[index % self.lookback.max(1)]) = (level + change, change);
             let time = START + Span::from_seconds(Span::HOUR.seconds() * index as i64);
             Bar::new(time, [open, middle + reach(), middle - reach(), level].map(price))
         };

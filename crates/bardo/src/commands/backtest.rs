@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use bardo_backtest::Backtest;
+use golem_context::Model;
 
-use crate::inputs::{BadInput, HistoryArgs};
+use crate::inputs::{BadInput, HistoryArgs, days};
 use crate::screen::{self, Screen};
 use crate::summary;
 
@@ -16,25 +17,38 @@ pub(crate) struct Args {
     /// Another market's candles, to forecast and not trade; repeat for more
     #[arg(long, value_name = "FILE")]
     watch: Vec<PathBuf>,
+    /// A golem.toml that names a model or an archetype
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Start with these memories: a Golem's folder, a folder of results, or an exported file
+    #[arg(long, value_name = "SOURCE", conflicts_with = "rules_only")]
+    grimoire: Option<PathBuf>,
     #[command(flatten)]
     history: HistoryArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (strategy, series) = self.history.load()?;
+        let (strategy, thinking) = self.history.strategy.load_thinking(self.config.as_deref())?;
+        let series = self.history.prices_for(&strategy)?;
         let watched =
             self.watch.iter().map(|path| self.history.read.read(path)).collect::<Result<Vec<_>, _>>()?;
         let mut options = self.history.options();
-        options.watched = &watched;
+        let (roster, adviser) = (thinking.roster()?, thinking.adviser(true)?.filter(|_| !options.rules_only));
+        adviser.iter().for_each(|adviser| thinking.warn_of_cost(&adviser.terms(), days(&series)));
+        let grimoire = self.grimoire.as_deref().map(super::grimoire::load).transpose()?;
+        (options.watched, options.roster, options.grimoire) = (&watched, roster.as_ref(), grimoire.as_ref());
+        options.model = adviser.as_ref().map(|adviser| adviser as &dyn Model);
         let backtest = Backtest::new(&strategy, &series, options)?;
         backtest.warnings().iter().for_each(screen::warn);
         let summary = match &self.out {
             None => backtest.run()?,
             Some(out) => {
                 super::check_results_folder(out)?;
-                let mut inputs =
-                    [&self.history.strategy.path, &self.history.data].into_iter().chain(&self.watch);
+                let mut inputs = [&self.history.strategy.path, &self.history.data]
+                    .into_iter()
+                    .chain(&self.watch)
+                    .chain(&self.grimoire);
                 if let Some(input) = inputs.find(|input| Backtest::would_replace(out, input)) {
                     return Err(BadInput(format!(
                         "the results would replace {}; choose another --out",
@@ -45,6 +59,9 @@ impl Args {
                 backtest.run_into(out, |_, _| {})?
             }
         };
+        if summary.used_a_model() {
+            screen::warn("a model took part, and it may have been trained on these very prices");
+        }
         screen.show(&summary, || summary::render(&strategy, &summary, summary::files(self.out.as_deref())))
     }
 }

@@ -94,6 +94,12 @@ pub(crate) struct Simulate {
     /// The share of each return that carries into the next: a planted edge
     #[arg(long, value_name = "RATIO", default_value_t = 0.0, allow_negative_numbers = true)]
     autocorrelation: f64,
+    /// Carry the mean of this many returns, and not the last alone: a planted window
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    lookback: usize,
+    /// Reverse the edge after every so many bars, so that two regimes take turns
+    #[arg(long, value_name = "N")]
+    regime: Option<usize>,
     /// Add calm and stormy spells, busy hours and long drifts
     #[arg(long)]
     lifelike: bool,
@@ -108,6 +114,8 @@ impl Simulate {
             ("--bars", self.bars as f64, 2.0, Simulation::MAX_BARS as f64),
             ("--noise", self.noise, 0.0, 0.2),
             ("--autocorrelation", self.autocorrelation, -0.99, 0.99),
+            ("--lookback", self.lookback as f64, 1.0, 1_000.0),
+            ("--regime", self.regime.unwrap_or(1) as f64, 1.0, Simulation::MAX_BARS as f64),
         ] {
             if !(least..=most).contains(&value) {
                 return Err(BadInput(format!("{flag} must be from {least} to {most}")).into());
@@ -116,6 +124,7 @@ impl Simulate {
         let mut recipe = Simulation::new(self.seed, self.bars);
         (recipe.noise, recipe.autocorrelation, recipe.lifelike) =
             (self.noise, self.autocorrelation, self.lifelike);
+        (recipe.lookback, recipe.regime) = (self.lookback, self.regime);
         super::write_new(&self.out, self.force, |file| recipe.write(file))?;
         let value = json!({ "path": self.out.to_string_lossy(), "rows": self.bars });
         screen.show(&value, || {

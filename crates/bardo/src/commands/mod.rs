@@ -1,5 +1,7 @@
 //! One module for each command.
 
+pub(crate) mod ablate;
+pub(crate) mod ask;
 pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod check;
@@ -12,6 +14,7 @@ pub(crate) mod dev;
 pub(crate) mod doctor;
 pub(crate) mod fetch;
 pub(crate) mod grant;
+pub(crate) mod grimoire;
 pub(crate) mod hosted;
 pub(crate) mod init;
 pub(crate) mod owner;

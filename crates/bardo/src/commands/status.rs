@@ -8,6 +8,7 @@ use golem_core::format::{count, duration, money, number, percent};
 use golem_heartbeat::CorticalState;
 use golem_runtime::{OnChain, Status};
 
+use crate::learning;
 use crate::screen::{Screen, facts, heading};
 use crate::summary::{simulated_label, toned, transfers};
 
@@ -30,6 +31,13 @@ fn render(status: &Status) -> String {
     ];
     lines.extend(transfers(summary).map(|words| ("Transfers", words)));
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
+    let mind = [
+        ("Feels", status.golem.as_ref().and_then(feeling)),
+        ("Memory", summary.mind.as_ref().and_then(learning::memory)),
+        ("Dreams", summary.mind.as_ref().and_then(learning::dreams)),
+        ("Model", learning::model(summary)),
+    ];
+    lines.extend(mind.into_iter().filter_map(|(label, text)| Some((label, text?))));
     let on_chain = status.live.iter().flat_map(on_chain);
     // Only a living Golem follows what becomes of its grant.
     lines.extend(on_chain.filter(|(label, _)| *label != "Grant" || status.golem.is_some()));
@@ -44,13 +52,18 @@ fn render(status: &Status) -> String {
         + &facts(lines)
 }
 
-fn state(status: &Status) -> String {
+pub(crate) fn state(status: &Status) -> String {
     let host = if status.running { "running" } else { "not running" };
     let Some(golem) = status.golem else {
         let cause = status.summary.lives.last().and_then(|life| life.cause);
         return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}"));
     };
-    let troubles = [(golem.dying, "dying"), (golem.paused, "paused"), (golem.halted, "stopped by a limit")];
+    let troubles = [
+        (golem.dying, "dying"),
+        (golem.thinking && status.running, "asking its model"),
+        (golem.paused, "paused"),
+        (golem.halted, "stopped by a limit"),
+    ];
     [host]
         .into_iter()
         .chain(troubles.into_iter().filter(|&(is, _)| is).map(|(_, word)| word))
@@ -66,6 +79,12 @@ fn life(golem: &CorticalState) -> String {
         "generation {generation}, {lived} old; {}, vitality {vitality} (credit {economic}, forecasts {epistemic}, youth {age})",
         golem.phase
     )
+}
+
+fn feeling(golem: &CorticalState) -> Option<String> {
+    let affect = golem.affect?;
+    let wary = if affect.unease.is_some() { "; rules with gate or heed will not buy for now" } else { "" };
+    Some(format!("{}{wary}", affect.label))
 }
 
 fn on_chain(live: &OnChain) -> Vec<(&'static str, String)> {

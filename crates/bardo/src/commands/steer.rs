@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use golem_context::{Severity, Steer};
 use golem_core::format::count;
-use golem_runtime::{Audit, Request, Status, write_ledger};
+use golem_core::{Span, Untrusted};
+use golem_runtime::{Audit, Message, Reply, Request, Status, write_ledger};
 use serde_json::json;
 
 use super::hosted;
@@ -58,7 +60,10 @@ impl Target {
             return hosted::command(&self.remote.connect()?, &name, request.name(), screen);
         }
         self.check_is_no_slip()?;
-        let reply = request.send(&self.path)?;
+        self.show(request.send(&self.path)?, screen)
+    }
+
+    fn show(&self, reply: Reply, screen: Screen) -> anyhow::Result<()> {
         let idle = !reply.running && Status::read(&self.path)?.golem.is_some();
         screen.show(&reply, || {
             reply.message.clone()
@@ -68,6 +73,55 @@ impl Target {
                     ""
                 }
         })
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Urgency {
+    /// A follow-up, for the next time that its model is asked
+    Low,
+    /// Its model is asked at the next tick
+    High,
+    /// The same, and it is paused at once
+    Critical,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Words {
+    #[command(flatten)]
+    target: Target,
+    /// What to tell it, in up to 500 characters
+    #[arg(value_name = "MESSAGE", required = true)]
+    words: Vec<String>,
+    /// How soon it is to be heard
+    #[arg(long, default_value = "high")]
+    severity: Urgency,
+    /// How long its model is to keep it in mind
+    #[arg(long = "for", value_name = "TIME", default_value = "24h")]
+    window: Span,
+}
+
+pub(super) fn message(text: &str, severity: Severity, window: Span) -> Result<Message, BadInput> {
+    match text.trim().chars().count() {
+        1..=Steer::MAX_TEXT => {
+            Ok(Message::Steer(Steer { text: Untrusted::new(text.trim()), severity, window }))
+        }
+        length => {
+            Err(BadInput(format!("a message has 1 to {} characters, and this has {length}", Steer::MAX_TEXT)))
+        }
+    }
+}
+
+impl Words {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        if let Some(name) = self.target.hosted() {
+            let help = format!("`bardo pause {name}` and `bardo push` steer it");
+            return Err(BadInput(format!("a hosted Golem has no model to read a message; {help}")).into());
+        }
+        self.target.check_is_no_slip()?;
+        let severity = [Severity::Low, Severity::High, Severity::Critical][self.severity as usize];
+        let reply = message(&self.words.join(" "), severity, self.window)?.send(&self.target.path)?;
+        self.target.show(reply, screen)
     }
 }
 

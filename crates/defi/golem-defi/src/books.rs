@@ -21,6 +21,8 @@ pub struct Books {
     pub gas: Amount,
     /// Hosting. It is paid from the running-cost credit, so it lowers equity and not `cash`.
     pub compute: Amount,
+    /// Models, which are paid from the same credit.
+    pub inference: Amount,
     /// The part of `gas` that was paid in ether, which likewise lowers equity and not `cash`.
     pub ether_gas: Amount,
     /// What has come in from outside, less what has gone out, each valued when it moved.
@@ -41,6 +43,7 @@ impl Books {
             slippage: none,
             gas: none,
             compute: none,
+            inference: none,
             ether_gas: none,
             deposits: none,
             fills: 0,
@@ -89,7 +92,10 @@ impl Books {
 
     /// What everything is worth at this price, net of every cost.
     pub fn equity(&self, price: Price) -> Result<Amount, MoneyError> {
-        Ok(self.cash + price.value(self.held, self.cash.token())? - self.compute - self.ether_gas)
+        Ok(self.cash + price.value(self.held, self.cash.token())?
+            - self.compute
+            - self.inference
+            - self.ether_gas)
     }
 
     /// Fees, slippage and gas together.

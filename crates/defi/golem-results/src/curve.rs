@@ -28,6 +28,11 @@ impl Curve {
         }
     }
 
+    /// An account that starts where this one stands.
+    pub fn restarted(&self) -> Self {
+        Self { peak: self.equity, max_drawdown: 0.0, returns: Tally::default(), ..*self }
+    }
+
     /// Takes the equity at each close in turn.
     #[inline]
     pub fn push(&mut self, equity: f64) {

@@ -13,12 +13,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod curve;
 mod setup;
 mod summary;
 mod tracker;
 mod trades;
 
+pub use archive::GrimoireFile;
 pub use curve::{Curve, Holding};
 pub use setup::Setup;
 pub use summary::{

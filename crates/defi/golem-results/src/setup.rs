@@ -1,5 +1,6 @@
 //! What every host needs in order to build the same engine.
 
+use golem_context::Terms;
 use golem_core::{Span, Untrusted};
 use golem_defi::{Diagnostic, Strategy, Trading};
 use golem_heartbeat::{Engine, Faculties};
@@ -25,6 +26,17 @@ impl Setup {
     pub fn testament_file(self, testament: &Testament) -> (String, String) {
         let label = if self.simulated { "\nThis Golem lived on a simulated market.\n" } else { "" };
         (format!("generation-{:03}.md", testament.generation), testament.to_markdown() + label)
+    }
+
+    /// Checks that a Golem with this strategy could pay for these models.
+    pub fn can_pay(strategy: &Strategy, terms: &Terms) -> Result<(), String> {
+        match strategy.market() {
+            market if market.is_in_dollars() || terms.is_free() => Ok(()),
+            market => Err(format!(
+                "the model is priced in dollars, and this market is quoted in {}; use a model with no price",
+                market.quote
+            )),
+        }
     }
 
     /// An engine for bars of this length. `watched` names other markets to predict.

@@ -1,6 +1,7 @@
 //! The result of a run. It serializes as the JSON of `bardo backtest` and `bardo run`.
 
 use golem_core::{Amount, Span, Timestamp, Untrusted};
+use golem_heartbeat::Mind;
 use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,8 @@ pub struct Summary {
     pub forecasts: Vec<ForecastScore>,
     /// How closely each watched market was followed.
     pub attention: Vec<AttentionShare>,
+    /// What the line remembers, has dreamed, and has had from a model. `None` when the rules ran alone.
+    pub mind: Option<Mind>,
     /// What each hosting tier would need. Empty unless the quote token is worth a dollar.
     pub break_even: Vec<BreakEven>,
     /// A hash of every decision.
@@ -72,6 +75,11 @@ impl Summary {
     /// The strategy's profit as a share of the starting capital.
     pub fn profit(&self) -> f64 {
         self.change(self.final_equity - self.deposits)
+    }
+
+    /// Whether a language model was asked. In a backtest, it may have known what came next.
+    pub fn used_a_model(&self) -> bool {
+        self.tiers.t1 + self.tiers.t2 > 0
     }
 
     /// An amount's change from the starting capital.
@@ -90,7 +98,7 @@ pub struct CostTotals {
     pub slippage: Amount,
     /// Transactions.
     pub gas: Amount,
-    /// Model calls. A Golem makes none.
+    /// Model calls.
     pub inference: Amount,
     /// Hosting.
     pub compute: Amount,
@@ -125,7 +133,7 @@ pub struct Income {
 }
 
 /// Ticks by the tier of inference that they used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tiers {
     /// No model.
@@ -160,7 +168,7 @@ pub struct RuleResult {
     pub gated: bool,
     /// How many of its orders filled.
     pub trades: u64,
-    /// On how many ticks its gate held it back.
+    /// On how many ticks it was kept from buying: by its gate, a lesson, a feeling or a model.
     pub held_back: u64,
     /// For a gated rule, the share of ticks on which its gate was open.
     pub gate_open: Option<f64>,
@@ -216,7 +224,7 @@ pub struct BreakEven {
     pub tier: &'static str,
     /// Its price for the whole period.
     pub hosting: Amount,
-    /// The capital at which the period's return, before hosting and gas, pays for both. `None` if that
+    /// The capital at which the period's return, before hosting, models and gas, pays for them. `None` if that
     /// return was not above zero.
     pub capital: Option<Amount>,
 }

@@ -1,5 +1,6 @@
 //! Folds the event stream into a [`Summary`].
 
+use golem_context::ModelTier;
 use golem_core::{Amount, MoneyError, PredictionDomain, Span, Timestamp, Untrusted};
 use golem_defi::{Books, HostingTier, Rule, Strategy, Trading};
 use golem_heartbeat::{Engine, Event, Source, Verdict};
@@ -19,6 +20,7 @@ pub struct Tracker {
     /// The time of the last tick.
     end: Timestamp,
     ticks: u64,
+    tiers: Tiers,
     gaps: usize,
     refusals: u64,
     /// Whose order the last tick refused.
@@ -44,6 +46,7 @@ impl Tracker {
             interval: trading.interval(),
             end: Timestamp::default(),
             ticks: 0,
+            tiers: Tiers::default(),
             gaps: 0,
             refusals: 0,
             refused: None,
@@ -117,6 +120,11 @@ impl Tracker {
         match event {
             Event::Cycle(record) => {
                 self.ticks += 1;
+                *match record.tier {
+                    ModelTier::T0 => &mut self.tiers.t0,
+                    ModelTier::T1 => &mut self.tiers.t1,
+                    ModelTier::T2 => &mut self.tiers.t2,
+                } += 1;
                 self.exposure += record.standing.exposure;
                 self.own.push(record.standing.equity);
                 self.holding.push(&record.notes.bar);
@@ -199,11 +207,12 @@ impl Tracker {
                 fees: books.fees,
                 slippage: books.slippage,
                 gas: books.gas,
-                inference: none,
+                inference: books.inference,
                 compute: books.compute,
             },
             income: Income { lp_fees: none, interest: none },
-            tiers: Tiers { t0: self.ticks, ..Tiers::default() },
+            tiers: self.tiers,
+            mind: engine.mind(),
             forecasts: forecasts.map(|(category, score)| forecast_score(category.name, score)).collect(),
             attention: attention.collect(),
             lives: self.lives.clone(),
@@ -226,15 +235,17 @@ fn forecast_score(category: Untrusted, score: &Scorecard) -> ForecastScore {
     }
 }
 
-/// Hosting and gas are the same at any size, so they are set against the return before both.
+/// Hosting, models and gas cost the same at any size, so they are set against the return before them.
 fn break_even(strategy: &Strategy, books: &Books, final_equity: Amount, period: Span) -> Vec<BreakEven> {
     let (market, capital) = (strategy.market(), strategy.capital());
-    let rate =
-        (final_equity + books.compute + books.gas - books.deposits - capital).to_f64() / capital.to_f64();
+    let rate = (final_equity + books.compute + books.inference + books.gas - books.deposits - capital)
+        .to_f64()
+        / capital.to_f64();
     let tier = |tier: HostingTier| {
         let hosting = tier.hourly(market.quote).scale(period.seconds().unsigned_abs(), 3_600);
-        let capital = (rate > 0.0)
-            .then(|| Amount::nearest(((hosting + books.gas).to_f64() / rate).ceil(), market.quote));
+        let capital = (rate > 0.0).then(|| {
+            Amount::nearest(((hosting + books.inference + books.gas).to_f64() / rate).ceil(), market.quote)
+        });
         BreakEven { tier: tier.name(), hosting, capital }
     };
     HostingTier::ALL.into_iter().filter(|_| market.is_in_dollars()).map(tier).collect()

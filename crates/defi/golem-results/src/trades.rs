@@ -36,6 +36,7 @@ impl Trade {
         match by {
             Source::Rule(rule) => strategy.rules()[rule].name().clone(),
             Source::Limit(limit) => limit.to_string().into(),
+            Source::Model => Untrusted::new("model"),
             Source::Dissolve => Untrusted::new("dissolve"),
             _ => Untrusted::new("life.on_death"),
         }

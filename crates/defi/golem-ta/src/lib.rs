@@ -16,9 +16,11 @@ mod bar;
 mod indicator;
 mod regime;
 mod season;
+mod situation;
 mod volatility;
 
 pub use bar::Bar;
 pub use indicator::{Indicator, IndicatorKind};
 pub use regime::{Regime, RegimeDetector};
+pub use situation::SituationModel;
 pub use volatility::{Horizon, VolatilityModel};

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::path::Path;
 
+use golem_context::{Model, Outfit, Roster};
 use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
 use golem_defi::{Candles, Diagnostic, Fill, Strategy, Swap, Trading};
+use golem_grimoire::Archive;
 use golem_heartbeat::{Effect, Engine, Event, Input, Outbox};
 use golem_market_data::{Bar, Series};
 use golem_results::{Setup, Tracker};
@@ -30,6 +32,12 @@ pub struct Options<'a> {
     pub to: Option<Timestamp>,
     /// Other markets to predict and not trade. Their bars must be as long as the traded market's.
     pub watched: &'a [Series],
+    /// The Golem's archetype, if not the usual one.
+    pub roster: Option<&'a Roster>,
+    /// The models to ask. The clock stands still while one answers.
+    pub model: Option<&'a dyn Model>,
+    /// Memories to start with. Each stays out of reach until its own date.
+    pub grimoire: Option<&'a Archive>,
 }
 
 /// A strategy and a history that fit each other, ready to run.
@@ -64,6 +72,9 @@ impl<'a> Backtest<'a> {
                 "{name} has {own} bars, and a watched market needs the traded one's {wanted}"
             )));
         }
+        if let Some(model) = options.model.filter(|_| !options.rules_only) {
+            Setup::can_pay(strategy, &model.terms()).map_err(Error::Input)?;
+        }
         let mut backtest =
             Self { strategy, series, options, range, categories: Vec::new(), warnings: Vec::new() };
         let engine = backtest.engine()?;
@@ -83,7 +94,14 @@ impl<'a> Backtest<'a> {
     }
 
     /// Runs it, and shows `observer` every event from the first birth on, in order.
-    pub fn run_with(&self, mut observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
+    pub fn run_with(&self, observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
+        self.live(observer).map(|(summary, _)| summary)
+    }
+
+    fn live(
+        &self,
+        mut observer: impl FnMut(Timestamp, &Event<Trading>),
+    ) -> Result<(Summary, Engine<Trading>), Error> {
         let engine = self.engine()?;
         let mut tracker = Tracker::new(self.setup(), engine.domain());
         let engine = self.drive(engine, Outbox::default(), |_, trading, events| {
@@ -93,9 +111,10 @@ impl<'a> Backtest<'a> {
                 }
             }
         });
-        tracker
+        let summary = tracker
             .summary(&engine)
-            .map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))
+            .map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))?;
+        Ok((summary, engine))
     }
 
     /// Runs it as [`Self::run_with`] does, and writes its files to a folder. Those of an earlier run are
@@ -106,11 +125,11 @@ impl<'a> Backtest<'a> {
         mut observer: impl FnMut(Timestamp, &Event<Trading>),
     ) -> Result<Summary, Error> {
         let mut output = Output::create(self, folder)?;
-        let summary = self.run_with(|time, event| {
+        let (summary, engine) = self.live(|time, event| {
             output.see(time, event);
             observer(time, event);
         })?;
-        output.publish(&summary).map_err(Error::writing(folder))?;
+        output.publish(&summary, &engine).map_err(Error::writing(folder))?;
         Ok(summary)
     }
 
@@ -158,6 +177,7 @@ impl<'a> Backtest<'a> {
         for (index, bar) in self.series.bars()[..self.range.end].iter().enumerate() {
             if index == self.range.start {
                 engine.step(bar.time, Input::Begin, &mut out);
+                self.equip(&mut engine, bar.time, &mut out);
             }
             if let Some(Effect::Act { id, permit }) = out.effects.pop() {
                 engine.step(bar.time, Input::Outcome { id, result: self.fill(permit, bar) }, &mut out);
@@ -171,6 +191,9 @@ impl<'a> Backtest<'a> {
             }
             let close = bar.time + self.series.interval();
             engine.step(close, Input::Observed(candles), &mut out);
+            while let Some((errand, model)) = out.errand.take().zip(self.options.model) {
+                engine.step(close, Input::Reported(errand.id, model.run(&errand)), &mut out);
+            }
             if index + 1 == self.range.end {
                 engine.step(close, Input::Publish, &mut out);
             }
@@ -180,6 +203,18 @@ impl<'a> Backtest<'a> {
             out.events.clear();
         }
         engine
+    }
+
+    fn equip(&self, engine: &mut Engine<Trading>, now: Timestamp, out: &mut Outbox<Trading>) {
+        let Options { roster, model, grimoire, .. } = self.options;
+        if roster.is_some() || model.is_some() {
+            let (roster, terms) =
+                (roster.cloned().unwrap_or_default(), model.map(Model::terms).unwrap_or_default());
+            engine.step(now, Input::Equip(Box::new(Outfit { roster, terms })), out);
+        }
+        if let Some(archive) = grimoire {
+            engine.step(now, Input::Import(Box::new(archive.clone())), out);
+        }
     }
 
     fn fill(&self, permit: Permit<Swap>, bar: &Bar) -> Result<Fill, Untrusted> {

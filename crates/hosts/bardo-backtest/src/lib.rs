@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ablation;
 mod backtest;
 mod demo;
 mod error;
@@ -23,6 +24,7 @@ mod report;
 mod sweep;
 mod why;
 
+pub use ablation::{Ablation, AblationResult, Comparison, Contribution, Difference, Faculty};
 pub use backtest::{Backtest, Options};
 pub use demo::Demo;
 pub use error::Error;

@@ -5,11 +5,14 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use golem_chain::{Clock, SystemClock};
+use golem_context::{Severity, Steer};
 use golem_core::Timestamp;
+use golem_core::format::counted;
 use golem_defi::Side;
-use golem_heartbeat::Command;
+use golem_grimoire::Archive;
+use golem_heartbeat::{Command, Event};
 use golem_store::{Store, StoreError};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::golem::Golem;
 use crate::state::Entry;
@@ -36,6 +39,24 @@ pub enum Request {
     Succeed,
     /// Settle as `life.on_death` says, and die with no heir: its hosting is ending.
     Expire,
+}
+
+/// A request that carries something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Message {
+    /// The owner's words.
+    Steer(Steer),
+    /// Another Golem's memories.
+    Import(Box<Archive>),
+}
+
+impl Message {
+    /// Has it taken in and journalled: by the running host, or else by this process.
+    pub fn send(&self, folder: &Path) -> Result<Reply, Error> {
+        deliver(folder, &serde_json::to_string(self).expect("it is JSON"))
+    }
 }
 
 /// What came of a request that was carried out.
@@ -70,36 +91,40 @@ impl Request {
 
     /// Has the request carried out and journalled: by the running host, or else by this process.
     pub fn send(self, folder: &Path) -> Result<Reply, Error> {
-        let store = Store::open(folder)?;
-        let (id, sent, mut running) = (store.ask(self.name())?, Instant::now(), true);
-        loop {
-            if let Some(answer) = store.take_answer(id)? {
-                return match answer.strip_prefix(REFUSED) {
-                    Some(reason) => Err(Error::Input(reason.into())),
-                    None => Ok(Reply { message: answer, running }),
-                };
+        deliver(folder, self.name())
+    }
+}
+
+fn deliver(folder: &Path, request: &str) -> Result<Reply, Error> {
+    let store = Store::open(folder)?;
+    let (id, sent, mut running) = (store.ask(request)?, Instant::now(), true);
+    loop {
+        if let Some(answer) = store.take_answer(id)? {
+            return match answer.strip_prefix(REFUSED) {
+                Some(reason) => Err(Error::Input(reason.into())),
+                None => Ok(Reply { message: answer, running }),
+            };
+        }
+        if sent.elapsed() > PATIENCE {
+            return Err(Error::Failed(format!(
+                "the Golem has not answered in {} seconds; the request waits for it",
+                PATIENCE.as_secs()
+            )));
+        }
+        match Golem::open(folder) {
+            Ok(mut golem) => {
+                // On a chain, time has passed since the Golem last ran.
+                let now = golem.state.chain.as_ref().map_or(golem.state.now, |_| SystemClock.now());
+                golem.answer_requests(now)?;
+                let batch = golem.commit()?;
+                running &= batch.answers.is_empty();
+                batch
+                    .outputs
+                    .iter()
+                    .try_for_each(|output| files::write_testament(folder, &golem.store, output))?;
             }
-            if sent.elapsed() > PATIENCE {
-                return Err(Error::Failed(format!(
-                    "the Golem has not answered in {} seconds; the request waits for it",
-                    PATIENCE.as_secs()
-                )));
-            }
-            match Golem::open(folder) {
-                Ok(mut golem) => {
-                    // On a chain, time has passed since the Golem last ran.
-                    let now = golem.state.chain.as_ref().map_or(golem.state.now, |_| SystemClock.now());
-                    golem.answer_requests(now)?;
-                    let batch = golem.commit()?;
-                    running &= batch.answers.is_empty();
-                    batch
-                        .outputs
-                        .iter()
-                        .try_for_each(|output| files::write_testament(folder, &golem.store, output))?;
-                }
-                Err(Error::Store(StoreError::Locked(_))) => sleep(Duration::from_millis(10)),
-                Err(error) => return Err(error),
-            }
+            Err(Error::Store(StoreError::Locked(_))) => sleep(Duration::from_millis(10)),
+            Err(error) => return Err(error),
         }
     }
 }
@@ -107,18 +132,64 @@ impl Request {
 impl Golem {
     /// Carries out each waiting request, and returns what was done. The answers are committed with the batch, which
     /// must happen before this is called again.
-    pub(crate) fn answer_requests(&mut self, now: Timestamp) -> Result<Vec<&'static str>, Error> {
+    pub(crate) fn answer_requests(&mut self, now: Timestamp) -> Result<Vec<String>, Error> {
         let mut notices = Vec::new();
-        for (id, word) in self.store.requests()? {
-            let answer = Request::named(&word)
-                .ok_or("this Golem's host does not know that request")
-                .and_then(|request| self.obey(request, now));
+        for (id, text) in self.store.requests()? {
+            let answer = match (Request::named(&text), serde_json::from_str(&text)) {
+                (Some(request), _) => self.obey(request, now).map(String::from),
+                (_, Ok(message)) => self.take(message, now),
+                _ => Err("this Golem's host does not know that request"),
+            };
             self.batch
                 .answers
-                .push((id, answer.map_or_else(|reason| format!("{REFUSED}{reason}"), String::from)));
+                .push((id, answer.clone().unwrap_or_else(|reason| format!("{REFUSED}{reason}"))));
             notices.extend(answer);
         }
         Ok(notices)
+    }
+
+    fn take(&mut self, message: Message, now: Timestamp) -> Result<String, &'static str> {
+        let state = &self.state;
+        let remembers =
+            !state.tracker.setup().rules_only && state.engine.domain().strategy().settings().mind.memory;
+        match message {
+            Message::Steer(_) if !state.is_alive() => {
+                Err("the Golem is dead; `bardo succeed` starts its successor")
+            }
+            Message::Steer(steer) => {
+                let paused =
+                    if steer.severity == Severity::Critical { "Paused, until `bardo resume`. " } else { "" };
+                let heard = match (state.engine.has_adviser(), steer.severity) {
+                    (false, _) => {
+                        "It has no model to read that, so the words change nothing. To change what it does, edit its strategy."
+                    }
+                    (true, Severity::Low) => "Its model will see that when it is next asked.",
+                    (true, _) => {
+                        "Its model will be asked at the next tick, and `bardo status` will show the answer."
+                    }
+                };
+                self.submit(now, Entry::Steer(steer));
+                Ok(format!("{paused}{heard}"))
+            }
+            Message::Import(_) if !remembers => Err("this Golem has no memory to import into"),
+            Message::Import(archive) => {
+                self.submit(now, Entry::Import(archive));
+                let Some((_, Event::Imported(report))) = self.state.out.events.last() else {
+                    unreachable!("an import is always reported")
+                };
+                let left: Vec<String> =
+                    report.rejected.iter().map(|(why, count)| format!("{count} {why}")).collect();
+                let left = if left.is_empty() {
+                    String::new()
+                } else {
+                    format!(", and left out {}", left.join(", "))
+                };
+                let taken = counted(report.admitted as u64, "entry", "entries");
+                Ok(format!(
+                    "Took in {taken}{left}. No lesson among them is acted on until its own record bears it out."
+                ))
+            }
+        }
     }
 
     fn obey(&mut self, request: Request, now: Timestamp) -> Result<&'static str, &'static str> {

@@ -1,10 +1,13 @@
 //! A running Golem's dealings with its owner: requests, edits, files and news.
 
 use std::path::Path;
+use std::time::Duration;
 
 use golem_core::Timestamp;
 use golem_defi::Strategy;
+use golem_heartbeat::Event;
 
+use crate::courier::Courier;
 use crate::extension::Extensions;
 use crate::files::Files;
 use crate::golem::Golem;
@@ -16,6 +19,7 @@ pub(crate) struct Desk {
     pub(crate) golem: Golem,
     pub(crate) files: Files,
     pub(crate) extensions: Extensions,
+    pub(crate) courier: Courier,
     /// The time to give entries. A replay leaves it alone, and they take that of the last bar.
     pub(crate) time: Timestamp,
     watcher: Option<Watcher>,
@@ -32,11 +36,15 @@ impl Desk {
         folder: &Path,
         golem: Golem,
         extensions: Extensions,
+        courier: Courier,
         strategy: Strategy,
         watch: Option<StrategyFile>,
     ) -> Result<Self, Error> {
+        let files = Files::rewrite(folder, &golem.store, golem.state.tracker.setup().live)?;
+        files.write_playbook(&golem.state.engine)?;
         Ok(Self {
-            files: Files::rewrite(folder, &golem.store, golem.state.tracker.setup().live)?,
+            files,
+            courier,
             news: golem
                 .state
                 .alerts
@@ -79,8 +87,18 @@ impl Desk {
         self.next_strategy.is_some()
     }
 
-    /// Commits, then takes the owner's requests and edits.
+    /// Sends the errand that the engine has asked for, and takes its report if that comes within this long.
+    pub(crate) fn listen(&mut self, wait: Duration) -> Result<(), Error> {
+        self.commit()?;
+        if let Some((id, report)) = self.courier.receive(wait) {
+            self.submit(Entry::Reported(id, report));
+        }
+        Ok(())
+    }
+
+    /// Commits, then takes a model's report and the owner's requests and edits.
     pub(crate) fn attend(&mut self) -> Result<(), Error> {
+        self.listen(Duration::ZERO)?;
         self.answer_requests()?;
         match self.watcher.as_mut().and_then(Watcher::look) {
             Some(Ok(strategy)) => self.next_strategy = Some(strategy),
@@ -137,6 +155,15 @@ impl Desk {
         let batch = self.golem.commit()?;
         self.files.append(&self.golem.store, &batch.outputs)?;
         let state = &mut self.golem.state;
+        state.out.errand.take().into_iter().for_each(|errand| self.courier.send(errand));
+        if state
+            .out
+            .events
+            .iter()
+            .any(|(_, event)| matches!(event, Event::Playbook(_) | Event::Dreamed(_) | Event::Died(_)))
+        {
+            self.files.write_playbook(&state.engine)?;
+        }
         for (time, event) in state.out.events.drain(..) {
             self.extensions.tell(News::Event { time, event: &event, trading: state.engine.domain() });
         }

@@ -1,9 +1,12 @@
-//! `trades.csv` and `testaments/`: copies of the journal's outputs, for people. They are rewritten at each
-//! start, so a crash between a commit and a write leaves nothing missing or doubled.
+//! `trades.csv`, `PLAYBOOK.md` and `testaments/`: copies of what the journal holds, for people. They are rewritten
+//! at each start, so a crash between a commit and a write leaves nothing missing or doubled.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use golem_defi::Trading;
+use golem_dreams::Playbook;
+use golem_heartbeat::Engine;
 use golem_results::Trade;
 use golem_store::{Output, Store};
 
@@ -55,6 +58,18 @@ impl Files {
             }
         }
         self.flush()
+    }
+
+    /// A file of that name that the owner wrote is left alone.
+    pub(crate) fn write_playbook(&self, engine: &Engine<Trading>) -> Result<(), Error> {
+        let (path, draft) = (self.folder.join(Playbook::FILE), self.folder.join(".playbook.new"));
+        let (old, new) = (fs::read(&path).unwrap_or_default(), engine.playbook().to_markdown());
+        if old == new.as_bytes() || !(old.is_empty() || old.starts_with(Playbook::HEADING.as_bytes())) {
+            return Ok(());
+        }
+        fs::write(&draft, new)
+            .and_then(|()| fs::rename(draft, path))
+            .map_err(|error| unwritable(&self.folder, error))
     }
 
     fn write_line(&mut self, line: Line) -> Result<(), Error> {

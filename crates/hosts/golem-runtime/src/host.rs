@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use golem_context::{Model, Outfit, Roster};
 use golem_defi::Strategy;
 use golem_market_data::Series;
 use golem_results::{Setup, Summary};
 
+use crate::courier::Courier;
 use crate::desk::Desk;
 use crate::extension::Extensions;
 use crate::golem::Golem;
@@ -44,6 +46,10 @@ pub struct Plan<'a> {
     pub rules_only: Option<bool>,
     /// The folder of a dead Golem for a newborn to inherit from. Its books and its key are not inherited.
     pub parent: Option<PathBuf>,
+    /// The Golem's archetype, if not the usual one.
+    pub roster: Option<Roster>,
+    /// The models that it may ask. Each start sets these and the archetype afresh.
+    pub model: Option<Arc<dyn Model>>,
     /// Stop after this many more ticks.
     pub ticks: Option<u64>,
     /// The least time between the bars of a replay.
@@ -74,6 +80,8 @@ impl<'a> Plan<'a> {
             seed: None,
             rules_only: None,
             parent: None,
+            roster: None,
+            model: None,
             ticks: None,
             pace,
             stop,
@@ -124,6 +132,14 @@ impl Until {
     }
 }
 
+impl Desk {
+    /// Whether a living Golem has an errand out, and nobody has told it to stop.
+    pub(crate) fn is_awaiting_model(&self, until: &Until) -> bool {
+        let state = &self.golem.state;
+        state.engine.errand_out().is_some() && state.is_alive() && !until.stop.load(Ordering::Relaxed)
+    }
+}
+
 /// A Golem that has been recovered or created, and holds its folder's lock.
 pub struct Host {
     pub(crate) desk: Desk,
@@ -136,7 +152,9 @@ impl Host {
     /// Takes the folder and brings its Golem back. If the plan does not fit that Golem, nothing changes.
     pub fn start(plan: Plan<'_>, extensions: Vec<Box<dyn Extension>>) -> Result<Self, Error> {
         let extensions = Extensions::new(extensions)?;
-        let golem = Golem::open_or_create(&plan.folder, || {
+        let terms = plan.model.as_ref().map(|model| model.terms()).unwrap_or_default();
+        Setup::can_pay(&plan.strategy, &terms).map_err(Error::Input)?;
+        let mut golem = Golem::open_or_create(&plan.folder, || {
             let (mut setup, strategy) = (Setup::default(), plan.strategy.clone());
             (setup.seed, setup.rules_only) = (plan.seed.unwrap_or(0), plan.rules_only.unwrap_or(false));
             let (mut genesis, mut entries) = match &plan.world {
@@ -173,7 +191,13 @@ impl Host {
             (_, Some(_)) => return Err(fixed("on a chain".into())),
         };
         let last_tick = plan.ticks.map(|ticks| state.tracker.ticks().saturating_add(ticks));
-        let desk = Desk::new(&plan.folder, golem, extensions, plan.strategy, plan.watch)?;
+        let outfit = Outfit { roster: plan.roster.unwrap_or_default(), terms };
+        let is_new = outfit != state.engine.outfit().cloned().unwrap_or_default();
+        if (is_new && !began.rules_only) || state.engine.errand_out().is_some() {
+            golem.submit(golem.state.now, Entry::Equip(Box::new(outfit)));
+        }
+        let desk =
+            Desk::new(&plan.folder, golem, extensions, Courier::new(plan.model), plan.strategy, plan.watch)?;
         Ok(Self { desk, market, until: Until { last_tick, stop: plan.stop }, pace: plan.pace })
     }
 
@@ -191,6 +215,11 @@ impl Host {
 fn replay(paper: &mut Paper, desk: &mut Desk, until: &Until, pace: Duration) -> Result<Ending, Error> {
     let (mut attended, mut observed) = (None::<Instant>, None::<Instant>);
     loop {
+        // With no pace to keep, its clock stands still for a model as a backtest's does.
+        while pace.is_zero() && desk.is_awaiting_model(until) {
+            desk.listen(ATTEND_EVERY)?;
+            desk.attend()?;
+        }
         let wait = observed.map_or(Duration::ZERO, |last| pace.saturating_sub(last.elapsed()));
         if wait.is_zero() {
             paper.settle(&mut desk.golem);

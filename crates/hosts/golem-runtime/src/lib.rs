@@ -22,6 +22,7 @@
 
 mod audit;
 mod control;
+mod courier;
 mod desk;
 mod error;
 mod extension;
@@ -34,6 +35,7 @@ mod live;
 mod log;
 mod paper;
 mod parent;
+mod records;
 mod reload;
 mod shutdown;
 mod state;
@@ -41,13 +43,14 @@ mod status;
 mod tape;
 
 pub use audit::{Anchoring, Audit};
-pub use control::{Reply, Request};
+pub use control::{Message, Reply, Request};
 pub use error::Error;
 pub use extension::{Extension, ExtensionError, News};
 pub use host::{Ending, Host, Outcome, Plan};
 pub use ledger::write_ledger;
 pub use live::{Chain, Custody, Finding, Health};
 pub use log::Log;
+pub use records::Records;
 pub use reload::StrategyFile;
 pub use shutdown::ShutdownPhase;
 pub use status::{OnChain, Status};

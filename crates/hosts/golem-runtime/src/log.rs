@@ -1,8 +1,10 @@
 //! Puts what a running Golem does into words.
 
 use golem_core::Untrusted;
-use golem_core::format::{money, number};
+use golem_core::format::{dollars, money, number};
 use golem_defi::Trading;
+use golem_dreams::Verdict;
+use golem_grimoire::Change;
 use golem_heartbeat::Event;
 use golem_results::Trade;
 
@@ -32,6 +34,15 @@ impl<F: FnMut(&str, &str)> Extension for Log<F> {
         match news {
             News::Notice(notice) => (self.write)("note", notice),
             News::Alert(alert) => (self.write)("alert", alert),
+            News::Event { event: Event::Burning(spent, cap), .. } => {
+                let [spent, cap] = [*spent, *cap].map(dollars);
+                (self.write)(
+                    "alert",
+                    &format!(
+                        "models have cost {spent} today, of an inference.daily_cap of {cap}; the rules need none"
+                    ),
+                );
+            }
             News::Event { time, event, trading } if self.tells_events => {
                 self.words(event, trading).inspect(|line| (self.write)(&time.to_string(), line));
             }
@@ -65,6 +76,14 @@ impl<F> Log<F> {
             Event::GateChanged { rule, open } => {
                 format!("the gate of rule “{}” {}", name(*rule), if *open { "opens" } else { "closes" })
             }
+            Event::Advised(Ok(advice)) => {
+                format!("its model proposes to {}: “{}”", advice.proposal(), advice.reason)
+            }
+            Event::Advised(Err(cause)) => format!("its model was asked in vain: {cause}"),
+            Event::Curated(Change::Learned(lesson)) => format!("it learns: {}", lesson.text),
+            Event::Curated(Change::Refuted(lesson)) => format!("this has proved false: {}", lesson.text),
+            Event::Playbook(Verdict::Held(play)) => format!("a dream has held: {}", play.text),
+            Event::Playbook(Verdict::Retracted(play)) => format!("this leaves the playbook: {}", play.text),
             Event::PhaseChanged(phase) => format!("its phase is {phase}"),
             Event::Died(dead) => format!("generation {} dies: {}", dead.generation, dead.cause),
             _ => return None,

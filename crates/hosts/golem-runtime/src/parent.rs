@@ -31,6 +31,9 @@ pub(crate) fn bequeath(
             parent.now
         )));
     }
+    if genesis.strategy.settings().mind.dreams {
+        genesis.strategy = genesis.strategy.clone().tuned_like(trading.strategy());
+    }
     let kept = genesis.strategy.kept_from(trading.strategy());
     // A parent that was lost never died, and only a death discounts. Nothing of this is written to its folder.
     parent.step(Input::Command(Command::Kill));

@@ -1,7 +1,12 @@
 //! Stopping in good order. A shutdown is not a death: the Golem keeps its position, and resumes as it was.
 
+use std::time::Duration;
+
+use golem_context::Report;
+
 use crate::desk::Desk;
 use crate::host::Market;
+use crate::state::Entry;
 use crate::{Ending, Error, Host, News, Outcome};
 
 /// The ten phases of a shutdown, in order. The process can be killed in any of them without harm.
@@ -9,7 +14,7 @@ use crate::{Ending, Error, Host, News, Outcome};
 pub enum ShutdownPhase {
     /// No more observations are taken, so no new order is decided.
     StopObserving,
-    /// The order in flight is settled.
+    /// The order in flight is settled. A question to a model is seen through too, unless the Golem was told to stop.
     SettleOrders,
     /// Requests that have arrived are answered.
     AnswerRequests,
@@ -34,6 +39,22 @@ impl Host {
         self.desk.extensions.tell(News::Shutdown(phase));
     }
 
+    fn end_errands(&mut self) -> Result<(), Error> {
+        let desk = &mut self.desk;
+        while desk.is_awaiting_model(&self.until) {
+            desk.listen(Duration::from_millis(50))?;
+            desk.answer_requests()?;
+        }
+        while desk.golem.state.engine.errand_out().is_some() {
+            let unsent = desk.golem.state.out.errand.take().map(|errand| (errand.id, Report::stopped(0)));
+            let ended =
+                unsent.or_else(|| desk.courier.receive(Duration::ZERO)).or_else(|| desk.courier.abandon());
+            let Some((id, report)) = ended else { break };
+            desk.submit(Entry::Reported(id, report));
+        }
+        Ok(())
+    }
+
     pub(crate) fn shut_down(mut self, ending: Ending) -> Result<Outcome, Error> {
         self.enter(ShutdownPhase::StopObserving);
 
@@ -42,6 +63,8 @@ impl Host {
             Market::Replay(paper) => paper.settle(&mut self.desk.golem),
             Market::Chain(live) => live.settle(&mut self.desk, &self.until)?,
         }
+
+        self.end_errands()?;
 
         self.enter(ShutdownPhase::AnswerRequests);
         self.desk.golem.answer_requests(self.desk.now())?;

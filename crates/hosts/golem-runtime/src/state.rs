@@ -7,8 +7,10 @@
 use std::collections::BTreeMap;
 
 use golem_chain::B256;
+use golem_context::{ErrandId, Outfit, Report, Steer};
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Fill, Revision, Strategy, Swap, Trading};
+use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Heritage, Input, Outbox};
 use golem_market_data::Bar;
 use golem_mortality::Cause;
@@ -49,6 +51,10 @@ pub(crate) enum Entry {
     Revise(Box<Revision>),
     Hasten,
     Inherit(Box<Heritage>),
+    Equip(Box<Outfit>),
+    Reported(ErrandId, Report),
+    Steer(Steer),
+    Import(Box<Archive>),
     Chain(Box<Step>),
     /// Something is wrong, or with `None` no longer is.
     Alert(Topic, Option<String>),
@@ -176,6 +182,8 @@ impl State {
             let (time, entry) = decode(store, bytes)?;
             let outputs = self.apply(time, entry, bytes);
             self.out.events.clear();
+            // It may have been run, and none is run twice.
+            self.out.errand = None;
             each((seq, outputs))
         })
     }
@@ -198,6 +206,10 @@ impl State {
                 revision: *revision,
             }),
             Entry::Inherit(heritage) => self.step(Input::Inherit(heritage)),
+            Entry::Equip(outfit) => self.step(Input::Equip(outfit)),
+            Entry::Reported(id, report) => self.step(Input::Reported(id, report)),
+            Entry::Steer(steer) => self.step(Input::Steer(steer)),
+            Entry::Import(archive) => self.step(Input::Import(archive)),
             Entry::Hasten => self.step(Input::Hasten),
             Entry::Chain(step) => self.follow(*step),
             Entry::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),

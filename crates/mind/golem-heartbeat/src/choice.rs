@@ -1,6 +1,6 @@
 //! Which rule decides a tick. The real position and every shadow use this one procedure.
 
-use crate::{RuleOutcome, Stance};
+use crate::{RuleOutcome, RuleSpec, Stance};
 
 /// What a rule may do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -8,14 +8,24 @@ pub(crate) enum Access {
     Open,
     /// It may only reduce risk.
     Closed,
+    /// It decides as usual, but adds no risk.
+    Held,
+    /// The same for a rule that waits between its actions: it is passed over while it wants to add.
+    Deferred,
     /// It is left out, to see how the others do without it.
     Absent,
+}
+
+impl Access {
+    pub(crate) fn held(rule: &RuleSpec) -> Self {
+        if rule.paced { Self::Deferred } else { Self::Held }
+    }
 }
 
 pub(crate) struct Choice<I> {
     /// The deciding rule, and what it wants changed, if anything.
     pub(crate) decided: Option<(usize, Option<I>)>,
-    /// The first rule that wanted more risk with its gate closed.
+    /// The first rule that wanted more risk and was not let.
     pub(crate) blocked: Option<usize>,
 }
 
@@ -33,10 +43,11 @@ pub(crate) fn choose<I: Copy>(
     let mut at_target = None;
     let mut first_stuck = None;
     for rule in 0..rules {
-        let closed = match access(rule) {
+        let access = match access(rule) {
             Access::Absent => continue,
-            access => access == Access::Closed,
+            access => access,
         };
+        let closed = access == Access::Closed;
         let outcome = match stance(rule) {
             Stance::WarmingUp => RuleOutcome::WarmingUp,
             Stance::Silent => RuleOutcome::Silent,
@@ -48,6 +59,11 @@ pub(crate) fn choose<I: Copy>(
             Stance::Add(_) if closed => {
                 choice.blocked.get_or_insert(rule);
                 RuleOutcome::GateClosed
+            }
+            Stance::Add(_) if access != Access::Open => {
+                choice.blocked.get_or_insert(rule);
+                choice.decided = (access == Access::Held).then_some((rule, None));
+                RuleOutcome::HeldBack
             }
             Stance::Add(_) if at_target.is_some() => {
                 choice.decided = at_target.map(|earlier| (earlier, None));

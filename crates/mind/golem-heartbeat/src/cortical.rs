@@ -1,6 +1,7 @@
 //! A snapshot of a Golem's signals, for anything that shows them.
 
 use golem_core::Span;
+use golem_daimon::Affect;
 use golem_mortality::{Life, Phase, Vitality};
 use golem_oracle::Oracle;
 use serde::Serialize;
@@ -44,8 +45,24 @@ pub struct CorticalState {
     pub active_items: usize,
     /// How many gated rules may act.
     pub open_gates: usize,
-    /// How many lessons it holds.
+    /// How many lessons it acts on.
     pub lessons: usize,
+    /// How many entries its Grimoire holds.
+    pub memories: usize,
+    /// How it feels, unless affect is off.
+    pub affect: Option<Affect>,
+    /// How many dreams its line has had.
+    pub dreams: u64,
+    /// How many of their hypotheses are under test.
+    pub hypotheses: usize,
+    /// The last forecast's error, in half-widths.
+    pub surprise: f64,
+    /// The error that is worth asking a model about.
+    pub surprise_threshold: f64,
+    /// Whether it is waiting for a model.
+    pub thinking: bool,
+    /// The share of today's cap on models that is spent or set aside.
+    pub burn: f64,
     /// The owner's equity.
     pub equity: f64,
     /// The share of equity at risk.
@@ -60,7 +77,7 @@ pub struct CorticalState {
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn cortical(&self, life: &Life) -> CorticalState {
-        let score = self.memory.categories.first().copied().unwrap_or_default();
+        let score = self.chronicle.categories.first().copied().unwrap_or_default();
         let standing = self.domain.standing();
         CorticalState {
             generation: life.generation(),
@@ -79,7 +96,17 @@ impl<D: ActionDomain> Engine<D> {
             open_predictions: self.oracle.as_ref().map_or(0, Oracle::open_predictions),
             active_items: self.oracle.as_ref().map_or(0, Oracle::active_items),
             open_gates: self.evidence.as_ref().map_or(0, |evidence| evidence.open_gates()),
-            lessons: self.memory.lessons().count(),
+            lessons: self.grimoire.lessons_in_force(),
+            memories: self.grimoire.entries().len(),
+            affect: self.settings.mind.affect.then(|| self.daimon.affect(&self.experience.situation)),
+            dreams: self.dreamer.count,
+            hypotheses: self.hypotheses(),
+            surprise: self.experience.surprise,
+            surprise_threshold: self.counsel.router.threshold(),
+            thinking: self.errand_out().is_some(),
+            burn: self.outfit().map_or(0.0, |outfit| {
+                self.counsel.purse.spent(self.now) as f64 / outfit.terms.daily_cap.max(1) as f64
+            }),
             equity: standing.equity,
             exposure: standing.exposure,
             halted: self.policy.halted_by().is_some(),

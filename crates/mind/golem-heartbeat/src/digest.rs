@@ -14,6 +14,7 @@ pub(crate) enum Entry {
     GateChanged = 3,
     Died = 4,
     End = 5,
+    Tuned = 6,
 }
 
 /// A chain of SHA-256 hashes, so that the whole state is 32 bytes.
@@ -41,6 +42,7 @@ pub(crate) fn source(by: Source) -> u8 {
     match by {
         Source::Rule(rule) => rule as u8,
         Source::Limit(limit) => 128 + limit as u8,
+        Source::Model => 253,
         Source::Dissolve => 254,
         Source::Death => 255,
     }

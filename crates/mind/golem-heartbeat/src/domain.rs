@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use golem_core::{Amount, PredictionDomain, Timestamp, Untrusted};
+use golem_dreams::{Knob, Tuning};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
 use golem_safety::{Assess, Limits, Standing};
@@ -18,6 +19,8 @@ pub struct RuleSpec {
     pub name: Untrusted,
     /// Whether it must earn the right to add risk. Otherwise it is a mandate.
     pub gated: bool,
+    /// Whether a lesson or a feeling may keep it from adding risk.
+    pub heeds: bool,
     /// Whether it waits between its actions. Such a rule leaves most ticks to the rules below it, so when
     /// its action would be refused it is passed over, and does not hide them while it keeps trying.
     pub paced: bool,
@@ -40,11 +43,27 @@ pub enum Stance<I> {
     Add(I),
 }
 
+/// What a model is told of a domain.
+#[derive(Clone, Debug, Default)]
+pub struct Briefing {
+    /// The owner's own words.
+    pub mission: String,
+    /// What the rules and limits are, a line for each.
+    pub rules: Vec<String>,
+    /// How things stand, the most useful line first.
+    pub state: Vec<String>,
+}
+
+/// Something that could happen next: a copy of the domain, and what it would then observe.
+pub type Scenario<D> = (D, Vec<(Timestamp, <D as PredictionDomain>::Observation)>);
+
 /// A world that a Golem can act in, by its owner's rules.
 ///
 /// A *shadow* is a make-believe copy of the owner's position. The engine runs several, with different
 /// rules switched on, to measure what each rule adds.
-pub trait ActionDomain: PredictionDomain {
+///
+/// The methods with defaults serve models and dreams, and a domain works without them.
+pub trait ActionDomain: PredictionDomain + Sized {
     /// What a rule wants, before it is worked out exactly.
     type Intent: Copy;
     /// An exact action, with what it is expected to yield.
@@ -52,7 +71,7 @@ pub trait ActionDomain: PredictionDomain {
     /// A host's report of what an action did.
     type Receipt: Debug;
     /// A make-believe position.
-    type Shadow;
+    type Shadow: Clone;
     /// What the domain saw on a tick, kept so that the decision can be explained.
     type Notes: Debug;
     /// A change of rules, which the host has checked.
@@ -107,6 +126,11 @@ pub trait ActionDomain: PredictionDomain {
     /// Books a running cost.
     fn charge(&mut self, cost: Amount);
 
+    /// Books what a model has cost.
+    fn charge_inference(&mut self, cost: Amount) {
+        self.charge(cost);
+    }
+
     /// The numbers that identify an action in the decision hash.
     fn digest(action: &Self::Action) -> [i128; 2];
 
@@ -116,11 +140,14 @@ pub trait ActionDomain: PredictionDomain {
     /// A shadow with no position.
     fn shadow(&self) -> Self::Shadow;
 
-    /// Has a shadow act on a rule's intent. It takes effect as late as a real action would.
+    /// The share of a shadow's equity that is at risk.
+    fn exposure(&self, shadow: &Self::Shadow) -> f64;
+
+    /// Has a shadow act on an intent, which may be a rule's. It takes effect as late as a real action would.
     fn pretend(
         &self,
         shadow: &mut Self::Shadow,
-        rule: usize,
+        rule: Option<usize>,
         intent: Self::Intent,
         now: Timestamp,
         limits: &Limits,
@@ -135,4 +162,58 @@ pub trait ActionDomain: PredictionDomain {
 
     /// Adds the domain's own account of this life to its testament.
     fn review(&self, findings: &mut Findings);
+
+    /// A change in the first item's reading, as a clause.
+    fn describe_move(&self, change: f64) -> String {
+        format!("the reading moved by {change:+.2}")
+    }
+
+    /// What a model should know. It must hold no secret.
+    fn briefing(&self) -> Briefing {
+        Briefing::default()
+    }
+
+    /// The parameters that the owner lets it tune.
+    fn knobs(&self) -> &[Knob] {
+        &[]
+    }
+
+    /// Where they stand.
+    fn tuning(&self) -> Tuning {
+        Tuning::written(self.knobs())
+    }
+
+    /// The change that would put a tuning into force, unless it does not fit.
+    fn retuning(&self, _tuning: &Tuning) -> Option<Self::Revision> {
+        None
+    }
+
+    /// A domain under this tuning that has seen nothing and holds nothing, unless the tuning does not fit.
+    fn variant(&self, _tuning: &Tuning) -> Option<Self> {
+        None
+    }
+
+    /// The latest observations, oldest first: enough for any tuning to warm up on, and 2,000 more.
+    fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Self::Observation)> {
+        std::iter::empty()
+    }
+
+    /// The names of the threats that it can act out. Each reads before "would cost".
+    fn threats(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// One of them, starting from the present.
+    fn threat(&self, _threat: usize) -> Option<Scenario<Self>> {
+        None
+    }
+
+    /// What an action would do, if this were the next observation. Only dreams ask.
+    fn foresee(
+        &self,
+        _action: &Self::Action,
+        _next: &Self::Observation,
+    ) -> Result<Self::Receipt, &'static str> {
+        Err("this domain cannot imagine an action")
+    }
 }

@@ -1,15 +1,20 @@
 //! The engine's state, and how each input reaches it.
 
 use golem_core::{Category, Timestamp, Untrusted};
+use golem_daimon::Daimon;
+use golem_grimoire::Grimoire;
 use golem_mortality::{Cause, Life};
 use golem_oracle::Oracle;
 use golem_safety::Policy;
 use serde::{Deserialize, Serialize};
 
+use crate::chronicle::Chronicle;
 use crate::clock::AdaptiveClock;
+use crate::counsel::Counsel;
 use crate::digest::{self, Digest, Entry};
+use crate::dreaming::Dreamer;
 use crate::evidence::Evidence;
-use crate::memory::Memory;
+use crate::experience::Experience;
 use crate::{
     ActionDomain, CorticalState, EffectId, Event, Input, MAX_RULES, Outbox, Periods, RuleSpec, Settings,
     Source, Verification,
@@ -41,7 +46,16 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) clock: AdaptiveClock,
     pub(crate) oracle: Option<Oracle>,
     pub(crate) evidence: Option<Evidence<D>>,
-    pub(crate) memory: Memory,
+    pub(crate) chronicle: Chronicle,
+    pub(crate) experience: Experience,
+    pub(crate) grimoire: Grimoire,
+    pub(crate) daimon: Daimon,
+    pub(crate) dreamer: Dreamer<D>,
+    pub(crate) counsel: Counsel<D::Shadow>,
+    /// In a dream, a bit for each rule whose gate is closed in waking life.
+    pub(crate) barred: u32,
+    /// The generation that is alive, or else the next.
+    pub(crate) generation: u32,
     pub(crate) policy: Policy,
     pub(crate) life: Option<Life>,
     /// Set from acceptance until the position is settled.
@@ -51,8 +65,6 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) in_flight: Option<InFlight<D::Action>>,
     pub(crate) settled: Option<Verification>,
     pub(crate) surprise: Option<f64>,
-    /// The regime in which the shadows last decided, which their next gains are credited to.
-    pub(crate) decided_in: usize,
     pub(crate) effects: u64,
     pub(crate) ticks: u64,
     pub(crate) digest: Digest,
@@ -68,14 +80,21 @@ impl<D: ActionDomain> Engine<D> {
         let (rules, items, categories) = (domain.rules(), domain.items(), domain.categories());
         assert!(rules.len() <= MAX_RULES, "a domain has at most {MAX_RULES} rules");
         assert!(!domain.regimes().is_empty(), "a domain has at least one regime");
+        settings.settle();
         let faculties = settings.faculties;
-        settings.life.immortal |= !faculties.mortality;
-        Self {
+        let mut engine = Self {
             now: Timestamp::default(),
             clock: AdaptiveClock::default(),
             oracle: faculties.oracle.then(|| Oracle::new(&domain, settings.attention)),
             evidence: faculties.gate.then(|| Evidence::new(&domain, &rules, settings.gate)),
-            memory: Memory::new(categories.len(), domain.regimes().len(), rules.len()),
+            chronicle: Chronicle::new(categories.len(), domain.regimes().len(), rules.len()),
+            experience: Experience::default(),
+            grimoire: Grimoire::default(),
+            daimon: Daimon::default(),
+            dreamer: Dreamer::default(),
+            counsel: Counsel::new(settings.gate),
+            barred: 0,
+            generation: 0,
             policy: Policy::new(settings.limits),
             life: None,
             dying_of: None,
@@ -83,7 +102,6 @@ impl<D: ActionDomain> Engine<D> {
             in_flight: None,
             settled: None,
             surprise: None,
-            decided_in: 0,
             effects: 0,
             ticks: 0,
             digest: Digest::default(),
@@ -92,13 +110,16 @@ impl<D: ActionDomain> Engine<D> {
             settings,
             rules,
             categories,
-        }
+        };
+        engine.follow_subjects(&[]);
+        engine
     }
 
     /// Takes one input, which happened at `now`. The engine's time never runs backward: an input from
     /// before the last one counts as simultaneous with it.
     pub fn step(&mut self, now: Timestamp, input: Input<D>, out: &mut Outbox<D>) {
         self.now = self.now.max(now);
+        let first = out.events.len();
         match input {
             Input::Begin => self.begin(out),
             Input::Observed(observation) => self.heartbeat(&observation, out),
@@ -106,15 +127,29 @@ impl<D: ActionDomain> Engine<D> {
             Input::Command(command) => self.obey(command, out),
             Input::Revise { settings, revision } => self.revise(*settings, revision, out),
             Input::Adjust(adjustment) => self.domain.adjust(adjustment, self.now),
-            Input::Inherit(heritage) => self.inherit(*heritage),
+            Input::Inherit(heritage) => self.inherit(*heritage, out),
             Input::Hasten => self.hasten(out),
             Input::Publish => self.publish(out),
+            Input::Equip(outfit) => self.equip(*outfit, out),
+            Input::Reported(id, report) => self.hear(id, report, out),
+            Input::Steer(steer) => self.steer(steer),
+            Input::Import(archive) => {
+                out.events.push((self.now, Event::Imported(self.grimoire.import(*archive))))
+            }
+        }
+        if self.has_adviser() {
+            out.events[first..].iter().for_each(|(_, event)| self.note_lately(event));
         }
     }
 
     /// The domain, as it stands.
     pub fn domain(&self) -> &D {
         &self.domain
+    }
+
+    /// The line's memory.
+    pub fn grimoire(&self) -> &Grimoire {
+        &self.grimoire
     }
 
     /// The living Golem's signals, or `None` if there is none.
@@ -148,14 +183,19 @@ impl<D: ActionDomain> Engine<D> {
         self.clock.periods()
     }
 
-    /// A hash of every order, refusal, gate change and death so far, and of the number of ticks.
+    /// A hash of every order, refusal, gate change, tuning and death so far, and of the number of ticks.
     pub fn decision_hash(&self) -> String {
         let mut digest = self.digest;
         digest.add(Timestamp::default(), Entry::End, 0, [self.ticks.into(), 0]);
         digest.hex()
     }
 
-    fn outcome(&mut self, id: EffectId, result: Result<D::Receipt, Untrusted>, out: &mut Outbox<D>) {
+    pub(crate) fn outcome(
+        &mut self,
+        id: EffectId,
+        result: Result<D::Receipt, Untrusted>,
+        out: &mut Outbox<D>,
+    ) {
         let Some(InFlight { by, action, .. }) = self.in_flight.take_if(|in_flight| in_flight.id == id) else {
             return;
         };
@@ -170,7 +210,7 @@ impl<D: ActionDomain> Engine<D> {
                 // An order that came to nothing uses up neither its rule's wait nor the day's orders.
                 if let Source::Rule(rule) = by {
                     self.domain.sent(rule, None);
-                    self.memory.rules[rule].orders = self.memory.rules[rule].orders.saturating_sub(1);
+                    self.chronicle.rules[rule].orders = self.chronicle.rules[rule].orders.saturating_sub(1);
                 }
                 self.policy.refund(&action);
                 Event::Failed { id, reason }

@@ -108,8 +108,9 @@ impl<D: ActionDomain> Evidence<D> {
         }
     }
 
-    /// Carries every shadow to this tick, and tells `each` what each rule gained since the last.
-    pub(crate) fn weigh(&mut self, domain: &D, mut each: impl FnMut(usize, f64, f64)) {
+    /// Carries every shadow to this tick, and tells `each` what each rule gained since the last. Returns what the
+    /// mandates alone gained.
+    pub(crate) fn weigh(&mut self, domain: &D, mut each: impl FnMut(usize, f64, f64)) -> f64 {
         let base = domain.advance(&mut self.mandates);
         for (rule, trial) in self.trials.iter_mut().enumerate() {
             let own = domain.advance(&mut trial.shadow);
@@ -123,6 +124,11 @@ impl<D: ActionDomain> Evidence<D> {
                 each(rule, with - without, growth);
             }
         }
+        base
+    }
+
+    pub(crate) fn mandates(&self) -> &D::Shadow {
+        &self.mandates
     }
 
     /// Lets every shadow decide this tick.
@@ -138,7 +144,7 @@ impl<D: ActionDomain> Evidence<D> {
             if let Some((rule, Some(intent))) =
                 choose(rules.len(), stance, access, |_, _| false, |_, _| {}).decided
             {
-                domain.pretend(shadow, rule, intent, now, limits);
+                domain.pretend(shadow, Some(rule), intent, now, limits);
             }
         }
     }

@@ -1,19 +1,16 @@
 //! The nine steps of a tick.
 
+use golem_context::ModelTier;
 use golem_mortality::{Liberty, Life, Phase};
 use golem_safety::{Assess, Breach, Permit, Risk};
 
-use crate::choice::{Access, choose};
+use crate::choice::choose;
 use crate::digest::{self, Entry};
 use crate::engine::InFlight;
 use crate::{
-    ActionDomain, DecisionCycleRecord, Effect, EffectId, Engine, Event, HeldBack, Hold, MAX_RULES, Outbox,
-    Recall, Refusal, RuleOutcome, Source, Verdict, Verification,
+    ActionDomain, DecisionCycleRecord, Effect, EffectId, Engine, Event, HeldBack, MAX_RULES, Outbox, Recall,
+    Refusal, RuleOutcome, Source, Verdict, Verification,
 };
-
-/// A lesson against a gated rule closes its gate from this confidence. An inherited one qualifies for one
-/// generation, and must then be seen again.
-const HEEDED: f64 = 0.8;
 
 /// What the gate step leaves for the rest.
 struct Gated<I> {
@@ -32,6 +29,7 @@ enum Wish<I> {
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn heartbeat(&mut self, observation: &D::Observation, out: &mut Outbox<D>) {
         let breach = self.observe(observation, out);
+        self.run_trials(observation);
         if !self.clock.theta(self.now, self.domain.is_decisive() || breach.is_some()) {
             return;
         }
@@ -40,7 +38,7 @@ impl<D: ActionDomain> Engine<D> {
         if self.life.is_none() {
             return;
         }
-        let gated = self.gate(breach, recall.regime, out);
+        let gated = self.gate(breach, out);
         let verdict = match gated.wish {
             Wish::Nothing => Verdict::Idle,
             Wish::Busy(id) => Verdict::Busy(id),
@@ -62,12 +60,15 @@ impl<D: ActionDomain> Engine<D> {
                 let category = resolution.prediction.category;
                 if let Some(grade) = resolution.grade.filter(|_| self.pinned[category]) {
                     self.clock.startle(grade.surprise);
+                    if self.settings.faculties.mind && self.life.is_some() {
+                        self.experience.grade(&resolution.prediction, &grade);
+                    }
                     self.surprise = Some(grade.surprise.max(self.surprise.unwrap_or(0.0)));
                     if let Some(life) = self.life.as_mut().filter(|_| category == 0) {
                         life.grade(grade.hit, grade.score, grade.naive_score);
                     }
                 }
-                self.memory.grade(&resolution);
+                self.chronicle.grade(&resolution);
                 if out.routine {
                     out.events.push((self.now, Event::Resolved(resolution)));
                 }
@@ -78,26 +79,44 @@ impl<D: ActionDomain> Engine<D> {
         self.policy.watch(self.now, self.domain.standing())
     }
 
-    /// 2. Add the last tick's outcome to the record, face the clocks, and recall times like these. An heir
-    ///    that is born here recalls its own record, and takes the rest of the tick.
+    /// 2. Add the last tick's outcome to the record, feel it, face the clocks, and recall times like these. An
+    ///    heir that is born here recalls its own record, and takes the rest of the tick.
     fn retrieve(&mut self, out: &mut Outbox<D>) -> Recall {
-        let now = self.now;
-        if let Some(evidence) = &mut self.evidence {
-            let regime = std::mem::replace(&mut self.decided_in, self.domain.regime());
+        let remembers = self.settings.mind.memory && self.life.is_some();
+        let mandates = self.evidence.as_mut().map(|evidence| {
             evidence.weigh(&self.domain, |rule, gain, growth| {
-                self.memory.credit(now, rule, regime, gain, growth)
-            });
+                self.chronicle.credit(rule, gain, growth);
+                if remembers {
+                    self.experience.credit(&mut self.grimoire, rule, self.experience.signs, gain);
+                }
+            })
+        });
+        if self.settings.faculties.mind {
+            self.grade_ceiling(mandates.unwrap_or(0.0));
+            self.perceive(out);
         }
         self.accept_death_if_due(out);
-        self.memory.recall(self.domain.regime())
+        Recall { episode: self.experience.recalled(), ..self.chronicle.recall(self.domain.regime()) }
     }
 
     /// 3. Predict, and let the shadows decide.
     fn analyze(&mut self, out: &mut Outbox<D>) {
         let now = self.now;
         let pinned_only = !self.phase().allows(Liberty::Explore);
+        let (first_forecast, width) = (self.rules.len(), self.width());
         let predictions = self.oracle.as_mut().map_or(&[][..], |oracle| {
-            oracle.predict(now, &self.domain, pinned_only);
+            let stretch = |category: usize| {
+                let learned = self
+                    .settings
+                    .mind
+                    .memory
+                    .then(|| self.experience.stretch(&self.grimoire, first_forecast + category));
+                learned.unwrap_or(1.0) * width.filter(|_| category == 0).map_or(1.0, |width| width.applied)
+            };
+            oracle.predict(now, &self.domain, pinned_only, stretch);
+            if self.settings.faculties.mind {
+                self.experience.sample(oracle.current(), &self.pinned, width);
+            }
             oracle.current()
         });
         for &prediction in predictions.iter().flatten().filter(|_| out.routine) {
@@ -106,11 +125,13 @@ impl<D: ActionDomain> Engine<D> {
         self.domain.analyze(predictions);
         if let Some(evidence) = &mut self.evidence {
             evidence.rehearse(&self.domain, &self.rules, now, self.policy.limits());
+            self.rehearse_ceiling();
         }
     }
 
-    /// 4. Find who decides: a death, then a limit, then the first rule that holds and may act.
-    fn gate(&mut self, breach: Option<Breach>, regime: usize, out: &mut Outbox<D>) -> Gated<D::Intent> {
+    /// 4. Find who decides: a death, then a limit, then the first rule that holds and may act, and then a
+    ///    model that has earned its say.
+    fn gate(&mut self, breach: Option<Breach>, out: &mut Outbox<D>) -> Gated<D::Intent> {
         let may_open = self.phase().allows(Liberty::OpenGate);
         if let Some(evidence) = &mut self.evidence {
             evidence.admit(may_open, |rule, open| {
@@ -130,16 +151,16 @@ impl<D: ActionDomain> Engine<D> {
             let choice = choose(
                 self.rules.len(),
                 |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
-                |rule| if self.hold(rule, regime).is_some() { Access::Closed } else { Access::Open },
+                |rule| self.access(rule),
                 |rule, intent| self.rules[rule].paced && !self.would_pass(intent),
                 |rule, outcome| gated.rules[rule] = outcome,
             );
-            gated.held_back =
-                choice.blocked.and_then(|rule| Some(HeldBack { rule, hold: self.hold(rule, regime)? }));
-            gated.wish = match choice.decided {
-                Some((rule, Some(intent))) => Wish::Act(Source::Rule(rule), intent),
-                Some((rule, None)) => Wish::Content(rule),
-                None => Wish::Nothing,
+            gated.held_back = choice.blocked.and_then(|rule| Some(HeldBack { rule, hold: self.hold(rule)? }));
+            gated.wish = match (choice.decided, self.advised_cut()) {
+                (Some((rule, Some(intent))), _) => Wish::Act(Source::Rule(rule), intent),
+                (_, Some(intent)) => Wish::Act(Source::Model, intent),
+                (Some((rule, None)), _) => Wish::Content(rule),
+                (None, _) => Wish::Nothing,
             };
         }
         gated
@@ -155,17 +176,6 @@ impl<D: ActionDomain> Engine<D> {
         let check =
             |action: D::Action| self.fit_for(&action).is_ok() && self.policy.check(&action, self.now).is_ok();
         self.simulate(intent).is_ok_and(check)
-    }
-
-    /// Why a rule may not add risk, if it may not.
-    fn hold(&self, rule: usize, regime: usize) -> Option<Hold> {
-        let evidence = self.evidence.as_ref().filter(|_| self.rules[rule].gated)?;
-        let phase = self.phase();
-        let too_weak = !evidence.is_admitted(rule) || !phase.allows(Liberty::Venture);
-        evidence.unproven(rule).or(too_weak.then_some(Hold::Phase(phase))).or_else(|| {
-            let lesson = self.memory.lesson(rule, regime)?;
-            (!lesson.helps && lesson.confidence >= HEEDED).then_some(Hold::Lesson(lesson))
-        })
     }
 
     /// 5. Work out the exact action and what it should yield.
@@ -214,7 +224,7 @@ impl<D: ActionDomain> Engine<D> {
         self.settled.take()
     }
 
-    /// 9. Remember the tick, publish its record, and do the slow work if that is due.
+    /// 9. Remember the tick, ask a model if it was a surprise, publish its record, and do the slow work that is due.
     fn reflect(
         &mut self,
         recall: Recall,
@@ -231,7 +241,12 @@ impl<D: ActionDomain> Engine<D> {
             Verdict::Refused { by, .. } => self.digest.add(now, Entry::Refused, digest::source(*by), [0, 0]),
             _ => {}
         }
-        self.memory.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
+        self.chronicle.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
+        let mut tier = ModelTier::T0;
+        if self.settings.faculties.mind {
+            self.experience.note(&verdict);
+            tier = self.consult(out);
+        }
         let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death | Source::Dissolve, .. });
         let life = self.life.as_mut().expect("only the living decide");
         life.tick();
@@ -244,6 +259,8 @@ impl<D: ActionDomain> Engine<D> {
             standing: self.domain.standing(),
             surprise,
             recall,
+            emotion: self.settings.mind.affect.then(|| golem_daimon::Emotion::of(self.daimon.emotion())),
+            tier,
             rules: gated.rules,
             held_back: gated.held_back,
             verdict,
@@ -256,7 +273,12 @@ impl<D: ActionDomain> Engine<D> {
         if unsettleable {
             self.die(out);
         }
-        if self.clock.delta(now) {
+        let is_slow = self.clock.delta(now);
+        if self.settings.faculties.mind && self.life.is_some() {
+            self.curate_if_due(out);
+            self.rest(is_slow, out);
+        }
+        if is_slow {
             if let Some(oracle) = &mut self.oracle {
                 oracle.refocus(|item, tier| out.events.push((now, Event::AttentionChanged { item, tier })));
             }
@@ -266,7 +288,7 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
-    fn phase(&self) -> Phase {
+    pub(crate) fn phase(&self) -> Phase {
         self.life.as_ref().map_or(Phase::Thriving, Life::phase)
     }
 }

@@ -11,15 +11,21 @@
 //! ```
 
 mod choice;
+mod chronicle;
 mod clock;
 mod cortical;
+mod counsel;
 mod digest;
 mod domain;
+mod dreaming;
 mod engine;
+mod episode;
 mod evidence;
+mod experience;
 mod heartbeat;
 mod heritage;
-mod memory;
+mod holds;
+mod mind;
 mod owner;
 mod protocol;
 mod record;
@@ -29,12 +35,15 @@ mod thanatopsis;
 
 pub use clock::Periods;
 pub use cortical::CorticalState;
-pub use domain::{ActionDomain, MAX_RULES, RuleSpec, Stance};
+pub use counsel::ModelRecord;
+pub use domain::{ActionDomain, Briefing, MAX_RULES, RuleSpec, Scenario, Stance};
+pub use dreaming::{Dream, Threat};
 pub use engine::Engine;
 pub use evidence::RuleEvidence;
 pub use heritage::Heritage;
+pub use mind::{Mind, ModelStanding};
 pub use protocol::{Command, Effect, EffectId, Event, Input, Outbox};
 pub use record::{
     DecisionCycleRecord, HeldBack, Hold, Recall, Refusal, RuleOutcome, Source, Verdict, Verification,
 };
-pub use settings::{Faculties, Settings};
+pub use settings::{Faculties, MindSettings, Settings};

@@ -2,6 +2,7 @@
 
 use golem_mortality::Cause;
 
+use crate::counsel::Standing;
 use crate::{ActionDomain, Command, Engine, Event, MAX_RULES, Outbox, Settings};
 
 impl<D: ActionDomain> Engine<D> {
@@ -21,7 +22,32 @@ impl<D: ActionDomain> Engine<D> {
         if self.in_flight.is_some() {
             return;
         }
-        let kept = self.domain.revise(revision);
+        let settings = &mut self.settings;
+        (settings.life, settings.limits, settings.gate, settings.attention, settings.mind) =
+            (new.life, new.limits, new.gate, new.attention, new.mind);
+        settings.settle();
+        self.impose_limits();
+        if let Some(life) = &mut self.life {
+            life.revise(&self.settings.life, self.now);
+        }
+        let (knobs, rules) = (self.domain.knobs().to_vec(), self.rules.len());
+        let kept = self.rework(revision);
+        let is_unchanged = knobs == self.domain.knobs() && kept.iter().copied().eq((0..rules).map(Some));
+        out.events.push((self.now, Event::Revised { kept }));
+        self.recheck_tuning(is_unchanged, out);
+    }
+
+    /// The owner's limits, and the archetype's where those are tighter.
+    pub(crate) fn impose_limits(&mut self) {
+        let own = self.settings.limits;
+        let limits = self.outfit().map_or(own, |outfit| own.tightened(&outfit.roster.lead().limits));
+        self.policy.revise(limits, self.now);
+    }
+
+    /// Has the domain take on a change, and every faculty follow it.
+    pub(crate) fn rework(&mut self, revision: D::Revision) -> Vec<Option<usize>> {
+        self.end_episode();
+        let (before, kept) = (self.rules.len(), self.domain.revise(revision));
         let items = self.domain.items();
         (self.rules, self.categories) = (self.domain.rules(), self.domain.categories());
         assert!(
@@ -30,21 +56,22 @@ impl<D: ActionDomain> Engine<D> {
         );
         self.pinned = self.categories.iter().map(|category| items[category.item].pinned).collect();
 
-        let settings = &mut self.settings;
-        (settings.life, settings.limits, settings.gate, settings.attention) =
-            (new.life, new.limits, new.gate, new.attention);
-        settings.life.immortal |= !settings.faculties.mortality;
-        self.policy.revise(settings.limits, self.now);
-        self.memory.revise(self.categories.len(), &kept);
-        if let Some(life) = &mut self.life {
-            life.revise(&settings.life, self.now);
-        }
+        self.chronicle.revise(self.categories.len(), &kept);
+        self.follow_subjects(&Vec::from_iter((0..kept.len()).filter(|&rule| kept[rule].is_none())));
         if let Some(oracle) = &mut self.oracle {
-            oracle.revise(&self.domain, settings.attention);
+            oracle.revise(&self.domain, self.settings.attention);
         }
         if let Some(evidence) = &mut self.evidence {
-            evidence.revise(&self.domain, &self.rules, &kept, settings.gate);
+            evidence.revise(&self.domain, &self.rules, &kept, self.settings.gate);
         }
-        out.events.push((self.now, Event::Revised { kept }));
+        let standing = &mut self.counsel.standing;
+        [&mut standing.widths, &mut standing.ceilings]
+            .into_iter()
+            .for_each(|gate| gate.revise(self.settings.gate, 2));
+        if !kept.iter().copied().eq((0..before).map(Some)) {
+            // What its ceilings added to other rules says nothing about these.
+            *standing = Standing::new(self.settings.gate);
+        }
+        kept
     }
 }

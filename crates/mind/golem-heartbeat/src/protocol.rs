@@ -1,12 +1,15 @@
 //! What passes between the engine and its host.
 
+use golem_context::{Advice, Errand, ErrandId, Outfit, Report, Steer};
 use golem_core::{Timestamp, Untrusted};
+use golem_dreams::Verdict;
+use golem_grimoire::{Archive, Change, Imported};
 use golem_mortality::{Phase, Stage, Testament};
 use golem_oracle::{Prediction, Resolution, Tier};
 use golem_safety::Permit;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionDomain, CorticalState, DecisionCycleRecord, RuleEvidence, Settings, Source};
+use crate::{ActionDomain, CorticalState, DecisionCycleRecord, Dream, RuleEvidence, Settings, Source};
 
 /// Ties an answer to the effect that asked for it. Ids count up from 1 through a whole lineage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,6 +68,14 @@ pub enum Input<D: ActionDomain> {
     Inherit(Box<crate::Heritage>),
     /// Publish the present state as events now, without waiting for the slow timescale.
     Publish,
+    /// Gives it an archetype and models. An errand that is out is given up, and counts as costing all that it could.
+    Equip(Box<Outfit>),
+    /// What came of an errand. A report of any but the one that is out is dropped.
+    Reported(ErrandId, Report),
+    /// The owner's words.
+    Steer(Steer),
+    /// Another Golem's memories.
+    Import(Box<Archive>),
 }
 
 /// Something for the host to do.
@@ -136,6 +147,20 @@ pub enum Event<D: ActionDomain> {
     Evidence(RuleEvidence),
     /// A snapshot of the Golem's signals.
     Cortical(CorticalState),
+    /// The Curator drew a lesson, or found one false.
+    Curated(Change),
+    /// An [`Input::Import`] was dealt with.
+    Imported(Imported),
+    /// It dreamed.
+    Dreamed(Dream),
+    /// A hypothesis entered the playbook, or left it.
+    Playbook(Verdict),
+    /// Its tunable parameters have these names and values from the next tick.
+    Tuned(Vec<(Untrusted, String)>),
+    /// A model gave advice, or why a question came to nothing.
+    Advised(Result<Advice, Untrusted>),
+    /// Models are costing too much: this today, of this cap, in millionths of a dollar.
+    Burning(u64, u64),
     /// A dying Golem entered a phase of Thanatopsis.
     Dying(Stage),
     /// A life ended.
@@ -146,6 +171,9 @@ pub enum Event<D: ActionDomain> {
 pub struct Outbox<D: ActionDomain> {
     /// What to do.
     pub effects: Vec<Effect<D::Action>>,
+    /// What to ask of a model, and answer with [`Input::Reported`]. Nothing waits for it, and no other is asked
+    /// for until then.
+    pub errand: Option<Errand>,
     /// What happened, in order.
     pub events: Vec<(Timestamp, Event<D>)>,
     pub(crate) routine: bool,
@@ -161,6 +189,6 @@ impl<D: ActionDomain> Outbox<D> {
 
 impl<D: ActionDomain> Default for Outbox<D> {
     fn default() -> Self {
-        Self { effects: Vec::new(), events: Vec::new(), routine: true }
+        Self { effects: Vec::new(), errand: None, events: Vec::new(), routine: true }
     }
 }

@@ -1,6 +1,9 @@
 //! The record of one tick: what was seen, what was decided, and why.
 
-use golem_mortality::{Cause, Lesson, Phase};
+use golem_context::ModelTier;
+use golem_daimon::{Emotion, Unease};
+use golem_grimoire::{EntryId, Lesson};
+use golem_mortality::{Cause, Phase};
 use golem_safety::{Limit, Standing};
 use serde::{Deserialize, Serialize};
 
@@ -22,9 +25,13 @@ pub struct DecisionCycleRecord<D: ActionDomain> {
     pub surprise: Option<f64>,
     /// What it remembered of times like this.
     pub recall: Recall,
+    /// What it felt, unless affect is off.
+    pub emotion: Option<Emotion>,
+    /// The tier of model that it asked.
+    pub tier: ModelTier,
     /// What became of each rule, by position.
     pub rules: [RuleOutcome; MAX_RULES],
-    /// The first rule that wanted more risk and was passed over for its gate.
+    /// The first rule that wanted more risk and was not let.
     pub held_back: Option<HeldBack>,
     /// What it decided.
     pub verdict: Verdict<D::Action>,
@@ -44,6 +51,9 @@ pub struct Recall {
     pub graded: u64,
     /// The share of those that held.
     pub coverage: Option<f64>,
+    /// The episode that the present one began by calling to mind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub episode: Option<EntryId>,
 }
 
 /// What became of a rule on one tick.
@@ -61,6 +71,8 @@ pub enum RuleOutcome {
     Waiting,
     /// It held, and was passed over for its gate.
     GateClosed,
+    /// It wanted more risk, and a lesson, a feeling or a model kept it from that.
+    HeldBack,
     /// It held, but would have undone the reduction that an earlier rule had made.
     Overruled,
     /// It was due to act and could not, so later rules were read.
@@ -69,7 +81,7 @@ pub enum RuleOutcome {
     Decided,
 }
 
-/// A gated rule that was not allowed to add risk.
+/// A rule that was not allowed to add risk.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeldBack {
     /// The rule's position.
@@ -78,7 +90,7 @@ pub struct HeldBack {
     pub hold: Hold,
 }
 
-/// Why a gate is closed.
+/// Why a rule may not add risk.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -90,10 +102,14 @@ pub enum Hold {
         /// The evidence needed.
         threshold: f64,
     },
-    /// The rule has lost in this regime before.
+    /// The rule has lost in such times before.
     Lesson(Lesson),
     /// The Golem is too weak.
     Phase(Phase),
+    /// The Golem is uneasy.
+    Feeling(Unease),
+    /// A model whose record has earned it has advised against more risk.
+    Advice,
 }
 
 /// Who wanted an action.
@@ -105,6 +121,8 @@ pub enum Source {
     Rule(usize),
     /// One of the owner's limits.
     Limit(Limit),
+    /// A model whose record has earned it.
+    Model,
     /// A dying Golem's settlement.
     Death,
     /// The settlement of a Golem that its owner is dissolving.

@@ -11,17 +11,41 @@ use serde::{Deserialize, Serialize};
 pub struct Faculties {
     /// Predictions.
     pub oracle: bool,
-    /// Shadow records, gates and lessons. Without them, every rule is a mandate.
+    /// Shadow records and gates. Without them, every rule is a mandate.
     pub gate: bool,
     /// Death and running costs.
     pub mortality: bool,
+    /// Memory, affect, dreams and models, as far as [`MindSettings`] allows each.
+    pub mind: bool,
 }
 
 impl Faculties {
     /// A whole Golem.
-    pub const ALL: Self = Self { oracle: true, gate: true, mortality: true };
+    pub const ALL: Self = Self { oracle: true, gate: true, mortality: true, mind: true };
     /// The owner's rules alone.
-    pub const NONE: Self = Self { oracle: false, gate: false, mortality: false };
+    pub const NONE: Self = Self { oracle: false, gate: false, mortality: false, mind: false };
+}
+
+/// The parts of the mind that an owner can switch off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MindSettings {
+    /// The Grimoire.
+    pub memory: bool,
+    /// The Daimon.
+    pub affect: bool,
+    /// Dreams. Without them, parameters are as the owner wrote them.
+    pub dreams: bool,
+    /// Whether an heir starts with what its parent learned.
+    pub inheritance: bool,
+    /// The most ticks between dreams.
+    pub dream_every: u32,
+}
+
+impl Default for MindSettings {
+    fn default() -> Self {
+        Self { memory: true, affect: true, dreams: true, inheritance: true, dream_every: 240 }
+    }
 }
 
 /// An engine's settings.
@@ -42,6 +66,8 @@ pub struct Settings {
     pub gate: GateSettings,
     /// How attention is shared out.
     pub attention: AttentionSettings,
+    /// Which parts of the mind the owner wants.
+    pub mind: MindSettings,
 }
 
 impl Settings {
@@ -55,6 +81,14 @@ impl Settings {
             limits: Limits::default(),
             gate: GateSettings::default(),
             attention: AttentionSettings::default(),
+            mind: MindSettings::default(),
         }
+    }
+
+    /// Brings each switch in line with the faculties.
+    pub(crate) fn settle(&mut self) {
+        self.life.immortal |= !self.faculties.mortality;
+        let MindSettings { memory, affect, dreams, .. } = &mut self.mind;
+        [memory, affect, dreams].into_iter().for_each(|is_on| *is_on &= self.faculties.mind);
     }
 }

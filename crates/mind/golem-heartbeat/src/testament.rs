@@ -2,13 +2,18 @@
 
 use golem_core::format::{self, change, count, percent};
 use golem_core::{Span, Untrusted};
-use golem_mortality::{Cause, Findings, INHERITANCE, Lesson, Life, Testament};
+use golem_grimoire::{Kind, Subject};
+use golem_mortality::{Cause, Findings, INHERITANCE, Life, Testament};
 
-use crate::memory::SIGNIFICANT;
+use crate::dreaming::GRAVE;
 use crate::{ActionDomain, Engine};
 
 /// Fewer predictions than this say little about a forecaster.
 const LEAST_GRADED: u64 = 30;
+/// Chance gives a sum this many standard errors from zero about once in a hundred tries.
+const SIGNIFICANT: f64 = 2.58;
+/// The most lessons that a testament quotes in one place.
+const QUOTED: usize = 5;
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn testament(&self, life: &Life, cause: Cause) -> Testament {
@@ -17,23 +22,18 @@ impl<D: ActionDomain> Engine<D> {
         if self.evidence.is_some() {
             (0..self.rules.len()).for_each(|rule| self.review_rule(rule, &mut findings));
         }
-        for lesson in self.memory.lessons().filter(|lesson| lesson.generation == life.generation()) {
-            findings.judge(lesson.helps, self.describe(&lesson));
-            if !lesson.helps {
-                let (rule, regime) = (&self.rules[lesson.rule].name, self.domain.regimes()[lesson.regime]);
-                findings.advise(format!("Try keeping rule “{rule}” from acting in {regime} times."));
-            }
-        }
+        self.review_lessons(life, &mut findings);
+        self.review_thinking(&mut findings);
         self.review_predictions(&mut findings);
-        for (limit, &ticks) in &self.memory.limited {
+        for (limit, &ticks) in &self.chronicle.limited {
             findings.advise(format!(
                 "{limit} overrode the rules on {}. Check that it should.",
                 count(ticks, "tick")
             ));
         }
-        if self.memory.too_weak > 0 {
+        if self.chronicle.too_weak > 0 {
             findings
-                .judge(false, format!("I was too weak to send {}.", count(self.memory.too_weak, "order")));
+                .judge(false, format!("I was too weak to send {}.", count(self.chronicle.too_weak, "order")));
         }
         self.review_death(life, cause, &mut findings);
         Testament {
@@ -47,8 +47,8 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     fn review_rule(&self, rule: usize, findings: &mut Findings) {
-        let (spec, record) = (&self.rules[rule], &self.memory.rules[rule]);
-        let (name, gain, significance) = (&spec.name, record.growth - 1.0, record.gains().significance());
+        let (spec, record) = (&self.rules[rule], &self.chronicle.rules[rule]);
+        let (name, gain, significance) = (&spec.name, record.growth - 1.0, record.gains.significance());
         let certainty = if significance.abs() < SIGNIFICANT {
             "which chance could explain"
         } else {
@@ -63,7 +63,7 @@ impl<D: ActionDomain> Engine<D> {
                 "The gate held rule “{name}” back on {ticks}. Acting would have changed equity by {gain_text}, {certainty}."
             );
             findings.judge(gain <= 0.0, sentence);
-        } else if record.gains().count() > 0 {
+        } else if record.gains.count() > 0 {
             let (orders, gain_text) = (count(record.orders, "order"), change(gain));
             let sentence = format!(
                 "Rule “{name}” sent {orders}. Its shadow record is {gain_text} against going without it, {certainty}."
@@ -80,11 +80,46 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
+    fn review_lessons(&self, life: &Life, findings: &mut Findings) {
+        let own = self.lessons().into_iter().filter(|lesson| lesson.generation == life.generation());
+        for lesson in own.filter(|lesson| lesson.kind != Kind::Insight).take(QUOTED) {
+            findings.judge(lesson.kind == Kind::Heuristic, lesson.text.to_string());
+            if let Some(Subject::Rule(name)) = lesson.claim.as_ref().map(|claim| &claim.subject)
+                && lesson.kind == Kind::Warning
+                && self.rules.iter().any(|rule| rule.name == *name && !rule.heeds)
+            {
+                let advice = format!(
+                    "If rule “{name}” adds risk, heed = true would let me act on what I learn of it."
+                );
+                if !findings.change.iter().any(|given| given.is(&advice)) {
+                    findings.advise(advice);
+                }
+            }
+        }
+    }
+
+    fn review_thinking(&self, findings: &mut Findings) {
+        let worst = self.dreamer.threats.iter().max_by(|a, b| a.loss.total_cmp(&b.loss));
+        if let Some(threat) = worst.filter(|threat| threat.loss >= 2.0 * GRAVE) {
+            let (name, loss) = (&threat.name, percent(threat.loss));
+            findings.advise(format!(
+                "In my last dream, {name} cost {loss} of equity. Check that the limits allow for that."
+            ));
+        }
+        if let Some(model) = self.model_standing().filter(|model| model.record.answers > 0) {
+            let (answers, gain) = (count(model.record.answers, "time"), change(model.ceiling_gain));
+            let has_earned =
+                self.counsel.standing.widths.is_open() || self.counsel.standing.ceilings.is_open();
+            let verdict = if has_earned { "and has earned a say" } else { "and has not earned a say" };
+            findings.judge(has_earned, format!("A model has advised my line {answers}, {verdict}. Its ceilings would have changed equity by {gain}."));
+        }
+    }
+
     fn review_predictions(&self, findings: &mut Findings) {
         let pinned = self
             .categories
             .iter()
-            .zip(&self.memory.categories)
+            .zip(&self.chronicle.categories)
             .zip(&self.pinned)
             .filter(|(_, pinned)| **pinned);
         for ((category, score), _) in pinned.filter(|((_, score), _)| score.graded() >= LEAST_GRADED) {
@@ -126,6 +161,9 @@ impl<D: ActionDomain> Engine<D> {
 
     /// What the heir holds. The discount has been applied by now.
     pub(crate) fn legacy(&self) -> Vec<Untrusted> {
+        if !self.settings.mind.inheritance {
+            return vec![Untrusted::new("Nothing but the books, since mind.inheritance is off.")];
+        }
         let calibration = self.oracle.iter().map(|oracle| {
             let errors = count(oracle.samples() as u64, "past error");
             format!(
@@ -144,18 +182,21 @@ impl<D: ActionDomain> Engine<D> {
             let (evidence, threshold) = (format::evidence(report.evidence), report.threshold);
             format!("The gate of rule “{name}”, {state}, with evidence {evidence}; {threshold:.0} opens it.")
         });
-        let lessons = self.memory.lessons().map(|lesson| self.describe(&lesson));
-        calibration.chain(gates).chain(lessons).map(Untrusted::from).collect()
-    }
-
-    fn describe(&self, lesson: &Lesson) -> String {
-        format!(
-            "In {} times, rule “{}” {} (confidence {:.2}, seen by generation {}).",
-            self.domain.regimes()[lesson.regime],
-            self.rules[lesson.rule].name,
-            if lesson.helps { "helps" } else { "hurts" },
-            lesson.confidence,
-            lesson.generation,
-        )
+        let (entries, skills) = (self.grimoire.entries().len(), self.counsel.skills.all().len() as u64);
+        let memories = (entries > 0).then(|| {
+            format!(
+                "A Grimoire with {}, and {}.",
+                format::counted(entries as u64, "entry", "entries"),
+                count(skills, "skill")
+            )
+        });
+        let lessons = self.lessons().into_iter().take(QUOTED).map(|lesson| {
+            format!(
+                "{} Confidence {:.2}, last seen by generation {}.",
+                lesson.text, lesson.confidence, lesson.generation
+            )
+        });
+        let tuning = self.playbook().tuning.map(|play| play.text.to_string());
+        calibration.chain(gates).chain(memories).chain(lessons).chain(tuning).map(Untrusted::from).collect()
     }
 }

@@ -1,13 +1,9 @@
 //! Birth, ageing, the four phases of death, and succession.
 
-use golem_mortality::{Cause, INHERITANCE, Life, OnDeath, Stage};
+use golem_mortality::{Cause, Life, OnDeath, Stage};
 
 use crate::digest::{self, Entry};
 use crate::{ActionDomain, Engine, Event, Outbox, Source};
-
-/// The heir of a senescent Golem keeps only this many errors in each category: the older ones describe
-/// the world that its parent died of believing in.
-const AFTER_SENESCENCE: usize = 100;
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn begin(&mut self, out: &mut Outbox<D>) {
@@ -15,8 +11,8 @@ impl<D: ActionDomain> Engine<D> {
             return;
         }
         // A testament tells of a life, and not of the warm-up before it.
-        self.memory = self.memory.blank();
-        let generation = self.memory.generation();
+        self.chronicle = self.chronicle.blank();
+        let generation = self.generation;
         self.life = Some(Life::new(&self.settings.life, self.settings.seed, generation, self.now));
         self.domain.begin_life(self.now);
         out.events.push((self.now, Event::Born { generation }));
@@ -86,15 +82,14 @@ impl<D: ActionDomain> Engine<D> {
         self.age(out);
         let (cause, life) = self.dying_of.take().zip(self.life.take()).expect("only the dying die");
         let now = self.now;
+        self.experience.unease = None;
         out.events.push((now, Event::Dying(Stage::Reflection)));
+        self.end_episode();
+        self.close_advice();
         let mut testament = self.testament(&life, cause);
 
         out.events.push((now, Event::Dying(Stage::Legacy)));
-        self.memory = self.memory.for_heir();
-        if let Some(oracle) = &mut self.oracle {
-            oracle
-                .bequeath(INHERITANCE, if cause == Cause::Epistemic { AFTER_SENESCENCE } else { usize::MAX });
-        }
+        self.bequeath(cause, out);
         testament.findings.legacy = self.legacy();
         self.digest.add(now, Entry::Died, cause as u8, [0, 0]);
         out.events.push((now, Event::Died(Box::new(testament))));

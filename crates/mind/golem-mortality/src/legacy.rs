@@ -1,14 +1,12 @@
 //! Thanatopsis: how a Golem dies, and what it leaves to its heir.
 
 use golem_core::{Timestamp, Untrusted, format};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Cause;
 
 /// Each generation trusts what it inherits this much as its parent did.
 pub const INHERITANCE: f64 = 0.85;
-/// A lesson that no descendant has confirmed is dropped below this confidence.
-const FORGOTTEN: f64 = 0.3;
 
 /// The four phases of dying, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -22,33 +20,6 @@ pub enum Stage {
     Reflection,
     /// Calibration, lessons and evidence are made ready for an heir.
     Legacy,
-}
-
-/// What the record says of one rule in one regime.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lesson {
-    /// The rule's position in the strategy.
-    pub rule: usize,
-    /// The regime's position among the domain's regimes.
-    pub regime: usize,
-    /// Whether the rule did better than going without it.
-    pub helps: bool,
-    /// From 0 to 1.
-    pub confidence: f64,
-    /// The generation that saw it happen.
-    pub generation: u32,
-    /// The time of the last outcome behind it.
-    pub learned_at: Timestamp,
-}
-
-/// The lessons that an heir starts with. What a Golem saw itself replaces what it was told.
-pub fn bequeath(own: &[Lesson], inherited: &[Lesson]) -> Vec<Lesson> {
-    let untested = |old: &&Lesson| !own.iter().any(|new| (new.rule, new.regime) == (old.rule, old.regime));
-    own.iter()
-        .chain(inherited.iter().filter(untested))
-        .map(|lesson| Lesson { confidence: lesson.confidence * INHERITANCE, ..*lesson })
-        .filter(|lesson| lesson.confidence >= FORGOTTEN)
-        .collect()
 }
 
 /// Sentences drawn from a life's record. They quote the owner's names for things, so they are untrusted.

@@ -121,7 +121,9 @@ pub struct Life {
     generation: u32,
     born: Timestamp,
     ticks: u64,
+    /// On hosting, and on models.
     spent: Amount,
+    thought: Amount,
     /// When the price of hosting was last set, and what had been spent by then.
     priced: (Timestamp, Amount),
     fitness: Fitness,
@@ -142,6 +144,7 @@ impl Life {
             born,
             ticks: 0,
             spent: Amount::zero(settings.credit.token()),
+            thought: Amount::zero(settings.credit.token()),
             priced: (born, Amount::zero(settings.credit.token())),
             fitness: Fitness::new(),
             hazard: 0.0,
@@ -173,6 +176,17 @@ impl Life {
         self.ticks += 1;
     }
 
+    /// Whether it may spend this much more on models. They get half of its credit at most, so that thinking
+    /// never starves a Golem that its hosting would not.
+    pub fn can_afford(&self, cost: Amount) -> bool {
+        self.settings.immortal || self.thought + cost <= self.settings.credit.scale(1, 2)
+    }
+
+    /// Pays for a model out of its credit.
+    pub fn pay(&mut self, cost: Amount) {
+        self.thought += cost;
+    }
+
     /// Feeds the epistemic clock with a graded prediction.
     pub fn grade(&mut self, hit: bool, score: f64, naive_score: Option<f64>) {
         self.fitness.grade(hit, score, naive_score);
@@ -194,7 +208,7 @@ impl Life {
         let used = max_ticks.map_or(0.0, |most| self.ticks as f64 / most as f64);
         let wear = (1.0 - libm::exp(-self.hazard)).max(used).min(1.0);
         let wind_down = (credit.to_f64() / 20.0).min(hosting.to_f64() * 24.0);
-        let runway = if wind_down > 0.0 { (credit - self.spent).to_f64() / wind_down } else { 1.0 };
+        let runway = if wind_down > 0.0 { (credit - self.spent()).to_f64() / wind_down } else { 1.0 };
         self.vitality = Vitality {
             economic: runway.clamp(0.0, 1.0),
             epistemic: self.fitness.level(),
@@ -236,7 +250,7 @@ impl Life {
 
     /// What it has spent on running costs.
     pub fn spent(&self) -> Amount {
-        self.spent
+        self.spent + self.thought
     }
 
     /// Its clocks.

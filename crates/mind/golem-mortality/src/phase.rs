@@ -15,9 +15,9 @@ pub enum Phase {
     Thriving,
     /// From 0.5. No closed gate opens.
     Stable,
-    /// From 0.3. No new position, and no added risk from a gated rule.
+    /// From 0.3. No new position, no added risk from a gated rule, and no deliberate model.
     Conservation,
-    /// From 0.1. No added risk at all.
+    /// From 0.1. No added risk at all, no model and no dreams.
     Declining,
     /// Below 0.1. No attention to anything but what the Golem holds.
     Terminal,
@@ -37,6 +37,10 @@ pub enum Liberty {
     AddToPosition,
     /// Predicting items that are not pinned.
     Explore,
+    /// Asking the deliberate model.
+    Deliberate,
+    /// Asking any model unbidden, and dreaming.
+    Wonder,
 }
 
 impl Phase {
@@ -47,8 +51,8 @@ impl Phase {
     pub fn allows(self, liberty: Liberty) -> bool {
         self < match liberty {
             Liberty::OpenGate => Self::Stable,
-            Liberty::Venture | Liberty::OpenPosition => Self::Conservation,
-            Liberty::AddToPosition => Self::Declining,
+            Liberty::Venture | Liberty::OpenPosition | Liberty::Deliberate => Self::Conservation,
+            Liberty::AddToPosition | Liberty::Wonder => Self::Declining,
             Liberty::Explore => Self::Terminal,
         }
     }

@@ -1,7 +1,7 @@
 //! The clocks, the phases and inheritance.
 
 use golem_core::{Amount, Span, Timestamp, Token};
-use golem_mortality::{Cause, Lesson, Liberty, Life, LifeSettings, Phase, bequeath};
+use golem_mortality::{Cause, Liberty, Life, LifeSettings, Phase};
 
 const BIRTH: Timestamp = Timestamp::from_unix(1_700_000_000);
 
@@ -109,20 +109,4 @@ fn each_phase_forbids_more_than_the_last() {
         phases.map(|phase| liberties.iter().filter(|&&liberty| phase.allows(liberty)).count()),
         [5, 4, 2, 1, 0]
     );
-}
-
-#[test]
-fn a_lesson_fades_by_085_a_generation_unless_it_is_seen_again() {
-    let lesson =
-        Lesson { rule: 0, regime: 1, helps: true, confidence: 1.0, generation: 0, learned_at: BIRTH };
-    let lineage: Vec<Vec<Lesson>> =
-        std::iter::successors(Some(bequeath(&[lesson], &[])), |old| Some(bequeath(&[], old)))
-            .take(8)
-            .collect();
-    for (generation, lessons) in lineage[..7].iter().enumerate() {
-        assert!((lessons[0].confidence - 0.85f64.powi(generation as i32 + 1)).abs() < 1e-12);
-    }
-    assert_eq!(lineage[7], []);
-    let contrary = Lesson { helps: false, generation: 3, ..lesson };
-    assert_eq!(bequeath(&[contrary], &lineage[2]), [Lesson { confidence: 0.85, ..contrary }]);
 }

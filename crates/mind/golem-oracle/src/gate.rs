@@ -84,6 +84,11 @@ impl Gate {
         }
     }
 
+    /// Weighs a bet that pays from -1 to 1 of its stake, and on average no more than 0 without an edge.
+    pub fn bet(&mut self, outcome: f64) {
+        self.weigh(outcome * self.settings.clip);
+    }
+
     /// The gambler's wealth: 1 at the start, and below 1 when the record is against the action.
     pub fn evidence(&self) -> f64 {
         self.held_back + self.staked.iter().sum::<f64>()

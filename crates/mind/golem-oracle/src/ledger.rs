@@ -36,6 +36,8 @@ pub struct Prediction {
     pub deviation: f64,
     /// The regime in which it was made.
     pub regime: usize,
+    /// How many times as wide it is as the domain's draft alone would have made it.
+    pub stretch: f64,
 }
 
 /// How a prediction turned out.
@@ -176,14 +178,21 @@ impl Oracle {
         }
     }
 
-    /// Predicts for each item whose turn it is, or for the pinned ones alone.
-    pub fn predict(&mut self, now: Timestamp, domain: &impl PredictionDomain, pinned_only: bool) {
+    /// Predicts for each item whose turn it is, or for the pinned ones alone. `stretch` widens a category's draft.
+    pub fn predict(
+        &mut self,
+        now: Timestamp,
+        domain: &impl PredictionDomain,
+        pinned_only: bool,
+        stretch: impl Fn(usize) -> f64,
+    ) {
         self.attention.tick();
         for (index, track) in self.tracks.iter_mut().enumerate() {
             let item = track.category.item;
             let reading = domain.reading(item).filter(|_| self.attention.is_due(item, pinned_only));
             self.current[index] = reading.map(|reading| {
-                let draft = domain.draft(index);
+                let (mut draft, stretch) = (domain.draft(index), stretch(index));
+                draft.scale *= stretch;
                 let fitted = track.calibrator.calibrate(draft);
                 let (center, half_widths) = (fitted.center, fitted.half_widths);
                 let prediction = Prediction {
@@ -194,6 +203,7 @@ impl Oracle {
                     upper: center + half_widths[PUBLISHED],
                     deviation: fitted.deviation,
                     regime: domain.regime(),
+                    stretch,
                 };
                 let naive = track.naive(reading);
                 track.open.push_back(Open { prediction, draft, center, half_widths, reading, naive });
@@ -235,6 +245,11 @@ impl Oracle {
                 (track.calibrator, track.changes) = (was.calibrator.clone(), was.changes.clone());
             }
         }
+    }
+
+    /// Starts its calibration again. Open predictions stay open.
+    pub fn forget(&mut self) {
+        self.tracks.iter_mut().for_each(|track| track.calibrator = Calibrator::new());
     }
 
     /// Passes calibration to an heir: the newest `confidence` share of each category's errors, and no more

@@ -105,6 +105,18 @@ impl Tally {
         self.sum
     }
 
+    /// Their mean, or 0 if there are none.
+    pub fn mean(&self) -> f64 {
+        self.sum / self.count.max(1) as f64
+    }
+
+    /// Keeps this share of the evidence, and the same mean.
+    pub fn discount(&mut self, share: f64) {
+        let count = (self.count as f64 * share) as u64;
+        let kept = count as f64 / self.count.max(1) as f64;
+        *self = Self { count, sum: self.sum * kept, squares: self.squares * kept };
+    }
+
     /// Their mean over their standard deviation, or 0 if they do not vary.
     pub fn sharpe(&self) -> f64 {
         let count = self.count.max(1) as f64;

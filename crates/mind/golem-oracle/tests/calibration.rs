@@ -45,7 +45,7 @@ fn run(readings: impl IntoIterator<Item = Option<f64>>) -> (Oracle, Vec<Resoluti
         let now = Timestamp::from_unix(hour as i64 * 3_600);
         dial.observe(now, &reading);
         oracle.resolve(now, &dial, |resolution| resolved.push(resolution));
-        oracle.predict(now, &dial, false);
+        oracle.predict(now, &dial, false, |_| 1.0);
     }
     (oracle, resolved)
 }

@@ -23,6 +23,19 @@ pub struct Limits {
     pub max_orders_per_day: Option<usize>,
 }
 
+impl Limits {
+    /// These limits, with another's position and loss limits wherever those are tighter.
+    pub fn tightened(self, by: &Self) -> Self {
+        let least = |own: Option<f64>, other: Option<f64>| own.into_iter().chain(other).reduce(f64::min);
+        Self {
+            max_position: least(self.max_position, by.max_position),
+            max_drawdown: least(self.max_drawdown, by.max_drawdown),
+            max_daily_loss: least(self.max_daily_loss, by.max_daily_loss),
+            ..self
+        }
+    }
+}
+
 /// One of the [`Limits`]. It prints as its key in a strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,7 +8,7 @@ use bardo_sql::params;
 
 use crate::Error;
 use crate::core::{Core, encode};
-use crate::views::public;
+use crate::views::{is_living, public, public_where};
 
 #[derive(Default)]
 struct Mirror {
@@ -31,8 +31,8 @@ impl Board {
             let change = txn.last_change()?;
             let query = match known {
                 Some(known) if known == change => return Ok((change, Vec::new())),
-                Some(_) => "SELECT name, status, tier, region, expires, ticks, seen, live FROM golems WHERE changed > ?1",
-                None => "SELECT name, status, tier, region, expires, ticks, seen, live FROM golems WHERE live = ?1",
+                Some(_) => public_where!("changed > ?1"),
+                None => public_where!("live = ?1"),
             };
             Ok((change, txn.sql.rows(query, params![known.unwrap_or(1)])?))
         });
@@ -40,9 +40,9 @@ impl Board {
         mirror.rings = None;
         let (change, rows) = read?;
         for row in rows {
-            match row.int(7) {
-                0 => mirror.statuses.remove(row.text(0)),
-                _ => mirror.statuses.insert(row.text(0).into(), encode(&public(&row)).into()),
+            match is_living(&row) {
+                false => mirror.statuses.remove(row.text(0)),
+                true => mirror.statuses.insert(row.text(0).into(), encode(&public(&row)).into()),
             };
         }
         (mirror.change, mirror.rings) = (Some(change), Some(rings));

@@ -37,7 +37,21 @@ pub(crate) struct Public {
     seen_at: Option<String>,
 }
 
-/// Reads `name, status, tier, region, expires, ticks, seen`.
+/// The query for the Golems that meet a condition, as [`public`] and [`is_living`] read them.
+macro_rules! public_where {
+    ($condition:literal) => {
+        concat!(
+            "SELECT name, status, tier, region, expires, ticks, seen, live FROM golems WHERE ",
+            $condition
+        )
+    };
+}
+pub(crate) use public_where;
+
+pub(crate) fn is_living(row: &Row) -> bool {
+    row.int(7) != 0
+}
+
 pub(crate) fn public(row: &Row) -> Public {
     let [name, status, tier, region] = [0, 1, 2, 3].map(|column| row.text(column).to_owned());
     Public {
@@ -135,24 +149,18 @@ pub(crate) struct Detail {
 
 impl Txn<'_, '_> {
     pub(crate) fn public(&mut self, name: &str) -> Result<Public, Error> {
-        self.sql
-            .row(
-                "SELECT name, status, tier, region, expires, ticks, seen FROM golems WHERE name = ?1",
-                params![name],
-            )?
-            .as_ref()
-            .map(public)
-            .ok_or_else(unknown)
+        self.sql.row(public_where!("name = ?1"), params![name])?.as_ref().map(public).ok_or_else(unknown)
     }
 
     pub(crate) fn living(&mut self, after: &str) -> Result<Page, Error> {
-        let query = "SELECT name, status, tier, region, expires, ticks, seen FROM golems WHERE live = 1 AND name > ?1 \
-                     AND status IN ('provisioning', 'ready') ORDER BY name LIMIT ?2";
+        let query = public_where!(
+            "live = 1 AND name > ?1 AND status IN ('provisioning', 'ready') ORDER BY name LIMIT ?2"
+        );
         Ok(page(&self.sql.rows(query, params![after, PAGE])?))
     }
 
     pub(crate) fn owned_by(&mut self, owner: &str, after: &str) -> Result<Page, Error> {
-        let query = "SELECT name, status, tier, region, expires, ticks, seen FROM golems WHERE owner = ?1 AND name > ?2 ORDER BY name LIMIT ?3";
+        let query = public_where!("owner = ?1 AND name > ?2 ORDER BY name LIMIT ?3");
         Ok(page(&self.sql.rows(query, params![owner, after, PAGE])?))
     }
 

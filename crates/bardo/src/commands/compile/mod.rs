@@ -7,17 +7,18 @@ use std::path::PathBuf;
 
 use bardo_backtest::{Backtest, Options};
 use golem_chain::usdc;
+use golem_context::{Prompt, Reply, Turn, json_in, object};
 use golem_core::Untrusted;
 use golem_defi::{Override, Strategy};
-use golem_inference::{Models, Prompt};
+use golem_inference::Models;
 use golem_market_data::Series;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hosted::strategy_text;
 use super::owner::OwnerArgs;
+use crate::allowance::Allowance;
 use crate::config::Config;
-use crate::inference::{self, Allowance};
 use crate::inputs::{BadInput, ReadArgs, SetArgs};
 use crate::remote::said_at_length;
 use crate::screen::{self, Screen, facts, heading, typed};
@@ -59,10 +60,6 @@ struct Answer {
 }
 
 fn schema() -> Value {
-    let object = |fields: Value| {
-        let names = Vec::from_iter(fields.as_object().into_iter().flatten().map(|(name, _)| name.clone()));
-        json!({ "type": "object", "properties": fields, "required": names, "additionalProperties": false })
-    };
     let text = json!({ "type": "string" });
     let rule = object(json!({ "name": text, "when": text, "do": text, "every": text }));
     object(
@@ -101,13 +98,8 @@ impl Desk<'_> {
         let mut prompt = Prompt::new(include_str!("language.md"), &self.page.prose(), schema(), MAX_TOKENS);
         for number in 1..=DRAFTS {
             let completion = models.ask(&prompt, allowance)?;
-            // Some models put words or a fence around it.
-            let said = completion
-                .text
-                .find('{')
-                .zip(completion.text.rfind('}'))
-                .and_then(|(start, end)| completion.text.get(start..=end));
-            let answer = serde_json::from_str::<Answer>(said.unwrap_or(""))
+            let said = if let Reply::Answer(text) = &completion.reply { text } else { "" };
+            let answer = serde_json::from_str::<Answer>(json_in(said))
                 .map_err(|error| format!("it is not the JSON that was asked for: {error}"));
             let checked = answer.and_then(|answer| {
                 let (text, strategy) = self.check(&answer.rules)?;
@@ -122,8 +114,10 @@ impl Desk<'_> {
                 Err(fault) => {
                     screen::note(format_args!("draft {number} is no good: {}", said_at_length(&fault)));
                     prompt.turns.extend([
-                        format!("{}\n.", completion.text),
-                        format!("That cannot run. Mend it, and give all the rules again.\n{fault}"),
+                        Turn::Model(format!("{said}\n.")),
+                        Turn::User(format!(
+                            "That cannot run. Mend it, and give all the rules again.\n{fault}"
+                        )),
                     ]);
                 }
             }
@@ -166,8 +160,10 @@ impl Args {
             (Config::load(self.config.as_deref(), &self.set.overrides)?, strategy_text(&self.path)?);
         let series = self.data.as_ref().map(|path| self.read.read(path)).transpose()?;
         let desk = self.desk(&original, overrides, series.as_ref())?;
-        let (models, mut allowance) =
-            (inference::models(&config.models)?, Allowance::open(config.daily_cap)?);
+        let help =
+            "this needs a model: set inference.base_url and inference.model, with --set or in --config";
+        let models = config.thinking.for_command()?.0.ok_or_else(|| BadInput(help.into()))?;
+        let mut allowance = config.thinking.allowance()?;
         let (Draft { text, strategy, unsure }, model) = desk.draft(&models, &mut allowance)?;
         let cost = usdc(allowance.spent.into());
         drop(allowance);
@@ -209,10 +205,7 @@ impl Args {
         super::write_new(path, self.out.is_none(), |file| file.write_all(text.as_bytes()))?;
         let document = json!({ "path": path.to_string_lossy(), "model": model, "cost": cost, "unsure": unsure, "backtest": result });
         screen.show(&document, || {
-            format!(
-                "Wrote the rules to {}. They are yours now: no model takes part when they run.",
-                typed(path)
-            )
+            format!("Wrote the rules to {}. They are yours now, and need no model to run.", typed(path))
         })
     }
 }

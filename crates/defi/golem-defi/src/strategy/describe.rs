@@ -32,6 +32,9 @@ impl Strategy {
         if rule.is_gated() {
             sentence +=
                 " It may buy only while its shadow record shows that it beats doing nothing, after costs.";
+        } else if rule.heeds() {
+            sentence +=
+                " The Golem may put off its purchases, after a shock or where it has learned that they lose.";
         }
         sentence
     }
@@ -52,8 +55,18 @@ impl Strategy {
                 ),
             )
         });
+        let ranges = Vec::from_iter(self.tunable.iter().map(ToString::to_string)).join(", ");
+        let tuning = (!ranges.is_empty() && self.settings.mind.dreams).then(|| {
+            (
+                "Tuning",
+                format!(
+                    "The Golem may change {ranges}, once later prices have shown a new value to be better."
+                ),
+            )
+        });
         history
             .into_iter()
+            .chain(tuning)
             .chain([("Costs", costs), ("Limits", self.describe_limits()), ("Life", self.describe_life())])
             .collect()
     }

@@ -12,8 +12,8 @@ use super::Diagnostic;
 use super::diagnostic::{Origin, Place};
 
 const TOP: [&str; 2] = ["market", "capital"];
-const RULE: [&str; 5] = ["name", "do", "when", "every", "gate"];
-const TABLES: [(&str, &[&str]); 5] = [
+const RULE: [&str; 6] = ["name", "do", "when", "every", "gate", "heed"];
+const TABLES: [(&str, &[&str]); 6] = [
     ("costs", &["fee_bps", "slippage_bps", "gas"]),
     (
         "limits",
@@ -29,6 +29,7 @@ const TABLES: [(&str, &[&str]); 5] = [
     ("life", &["credit", "tier", "hosting", "median_lifespan", "max_ticks", "immortal", "on_death"]),
     ("gate", &["false_open_rate", "clip", "close_at"]),
     ("attention", &["active", "watched", "surprise"]),
+    ("mind", &["memory", "affect", "dreams", "inheritance", "dream_every"]),
 ];
 const MAX_PARAMS: usize = 256;
 
@@ -105,6 +106,8 @@ impl Table {
 pub(super) struct Document {
     pub(super) settings: Table,
     pub(super) params: Table,
+    /// A range, as `LOW..HIGH`, for some of the parameters.
+    pub(super) tunable: Table,
     pub(super) rules: Vec<Table>,
 }
 
@@ -113,7 +116,7 @@ fn known_settings() -> Vec<String> {
     TOP.map(String::from).into_iter().chain(nested).collect()
 }
 
-fn unknown(place: &Place, what: &str, key: &str, known: &[&str]) -> Diagnostic {
+pub(super) fn unknown(place: &Place, what: &str, key: &str, known: &[&str]) -> Diagnostic {
     fn last(path: &str) -> &str {
         path.rsplit('.').next().unwrap_or(path)
     }
@@ -161,7 +164,12 @@ impl Document {
             start.with(error.span().unwrap_or(0..0)).says(message).help(help)
         })?;
         let table = |place: &Place| Table { entries: Vec::new(), place: place.clone() };
-        let mut document = Self { settings: table(&start), params: table(&start), rules: Vec::new() };
+        let mut document = Self {
+            settings: table(&start),
+            params: table(&start),
+            tunable: table(&start),
+            rules: Vec::new(),
+        };
         for (key, value) in root.get_ref() {
             let (name, place) = (key.get_ref().as_ref(), start.with(key.span()));
             match (name, value.get_ref()) {
@@ -181,6 +189,15 @@ impl Document {
                         document.params.set(entry(key.get_ref(), value.get_ref(), start.with(value.span()))?);
                     }
                 }
+                ("tunable", DeValue::Table(ranges)) => {
+                    for (key, value) in ranges {
+                        document.tunable.set(range(
+                            key.get_ref(),
+                            value.get_ref(),
+                            start.with(value.span()),
+                        )?);
+                    }
+                }
                 (_, DeValue::Table(table)) if TABLES.iter().any(|&(known, _)| known == name) => {
                     for (key, value) in table {
                         let setting = entry(
@@ -192,8 +209,10 @@ impl Document {
                     }
                 }
                 (_, DeValue::Table(_) | DeValue::Array(_)) if !TOP.contains(&name) => {
-                    let known: Vec<&str> =
-                        ["rule", "params"].into_iter().chain(TABLES.map(|(name, _)| name)).collect();
+                    let known: Vec<&str> = ["rule", "params", "tunable"]
+                        .into_iter()
+                        .chain(TABLES.map(|(name, _)| name))
+                        .collect();
                     return Err(match known.contains(&name) {
                         true => place.says(format!("write `[{name}]`, in single brackets")),
                         false => unknown(&place, "table", name, &known),
@@ -232,6 +251,8 @@ impl Document {
                 return Err(unknown(&key_place, "parameter", name, &known));
             }
             self.params.set(entry(name));
+        } else if let Some(name) = flag.key.strip_prefix("tunable.") {
+            self.tunable.set(entry(name));
         } else if let Some((name, key)) =
             flag.key.strip_prefix("rule.").and_then(|rest| rest.rsplit_once('.'))
         {
@@ -269,6 +290,13 @@ fn read_rule(place: &Place, rule: &DeValue<'_>) -> Result<Table, Diagnostic> {
         table.set(entry(name, value.get_ref(), place.with(value.span()))?);
     }
     Ok(table)
+}
+
+/// A range may also be written as a list of its two ends.
+fn range(key: &str, value: &DeValue<'_>, place: Place) -> Result<Entry, Diagnostic> {
+    let DeValue::Array(ends) = value else { return entry(key, value, place) };
+    let ends = ends.iter().map(|end| Ok(entry(key, end.get_ref(), place.with(end.span()))?.text));
+    Ok(Entry { key: key.into(), text: ends.collect::<Result<Vec<_>, Diagnostic>>()?.join(".."), place })
 }
 
 fn entry(key: &str, value: &DeValue<'_>, place: Place) -> Result<Entry, Diagnostic> {

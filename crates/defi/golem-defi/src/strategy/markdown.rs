@@ -11,6 +11,8 @@ use super::diagnostic::{Origin, Place};
 pub(super) struct Parts {
     pub(super) title: Option<Untrusted>,
     pub(super) block: Origin,
+    /// All that is outside the block.
+    pub(super) prose: String,
 }
 
 pub(super) fn split(name: &Untrusted, text: &str) -> Result<Parts, Diagnostic> {
@@ -49,14 +51,15 @@ pub(super) fn split(name: &Untrusted, text: &str) -> Result<Parts, Diagnostic> {
                         .hint("end it with a line of ```"));
                 }
                 let first_line = Some(text[..at.start].matches('\n').count() + 2);
-                block = Some(Origin { name: name.clone(), text: inside, first_line });
+                block = Some((Origin { name: name.clone(), text: inside, first_line }, at));
             }
             Event::Start(Tag::CodeBlock(_)) => other_block = other_block.or(Some(at.start)),
             _ => {}
         }
     }
     let title = title.filter(|title| !title.trim().is_empty()).map(|title| Untrusted::excerpt(title.trim()));
-    block.map(|block| Parts { title, block }).ok_or_else(|| {
+    let prose = |at: std::ops::Range<usize>| format!("{} {}", text[..at.start].trim(), text[at.end..].trim());
+    block.map(|(block, at)| Parts { title, block, prose: prose(at) }).ok_or_else(|| {
         place(other_block.unwrap_or(0))
             .says("found no toml block of rules")
             .hint("put the rules between a line of ```toml and a line of ```; `bardo init` writes an example")

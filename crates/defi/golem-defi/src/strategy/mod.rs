@@ -9,6 +9,7 @@ mod reach;
 mod rule;
 mod settings;
 mod template;
+mod tunable;
 mod values;
 
 use std::sync::Arc;
@@ -17,20 +18,24 @@ pub use diagnostic::Diagnostic;
 use diagnostic::Place;
 use document::Document;
 pub use document::Override;
-use golem_core::{Amount, Untrusted};
+use golem_core::{Amount, Span, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
 pub(crate) use rule::Verb;
 pub use rule::{Param, ParamValue, Rule};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use template::Template;
+use tunable::Tunable;
 
 use crate::expr::{Expr, Scope, Term};
 use crate::{Costs, Market};
 
+/// No prompt has room for more characters than this.
+const MAX_PROSE: usize = 32_000;
+
 /// A strategy that has passed every check that needs no market data.
 #[derive(Clone, Debug)]
 pub struct Strategy {
-    title: Untrusted,
+    words: Words,
     pub(crate) market: Market,
     pub(crate) capital: Amount,
     pub(crate) costs: Costs,
@@ -42,8 +47,19 @@ pub struct Strategy {
     pub(crate) terms: Vec<Term>,
     /// Where each term is first used.
     term_places: Vec<Place>,
+    tunable: Vec<Tunable>,
+    /// The longest window that any tuning could use.
+    pub(crate) longest: Span,
+    /// As the owner wrote and overrode it, with no tuning.
     document: Arc<Document>,
     source: Source,
+}
+
+/// What a strategy says outside its block.
+#[derive(Clone, Debug)]
+struct Words {
+    title: Untrusted,
+    prose: Untrusted,
 }
 
 /// What a strategy was read from. A strategy is stored as this, and read afresh.
@@ -52,6 +68,8 @@ struct Source {
     name: String,
     text: String,
     overrides: Vec<Override>,
+    /// What the Golem has changed.
+    tuning: Vec<Override>,
 }
 
 impl Serialize for Strategy {
@@ -62,8 +80,11 @@ impl Serialize for Strategy {
 
 impl<'de> Deserialize<'de> for Strategy {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Source { name, text, overrides } = Source::deserialize(deserializer)?;
-        Self::parse(&name, &text, &overrides).map_err(de::Error::custom)
+        let source = Source::deserialize(deserializer)?;
+        let written =
+            Self::parse(&source.name, &source.text, &source.overrides).map_err(de::Error::custom)?;
+        let tuned = Self::build(written.words, written.document, source).map_err(de::Error::custom)?;
+        Ok(Self { longest: written.longest, ..tuned })
     }
 }
 
@@ -73,26 +94,37 @@ impl Strategy {
 
     /// Reads a strategy, with settings from the command line laid over it. `name` is used in messages.
     pub fn parse(name: &str, text: &str, overrides: &[Override]) -> Result<Self, Diagnostic> {
-        let source = Source { name: name.into(), text: text.into(), overrides: Vec::new() };
+        let source =
+            Source { name: name.into(), text: text.into(), overrides: Vec::new(), tuning: Vec::new() };
         let name = Untrusted::new(name);
         let parts = markdown::split(&name, text)?;
-        Self::build(parts.title.unwrap_or(name), Document::read(parts.block)?, source, overrides)
+        let words = Words {
+            title: parts.title.unwrap_or(name),
+            prose: Untrusted::cut(parts.prose.trim(), MAX_PROSE),
+        };
+        Self::overridden(words, Document::read(parts.block)?, source, overrides)
     }
 
     /// The same strategy with more settings laid over it.
     pub fn with(&self, overrides: &[Override]) -> Result<Self, Diagnostic> {
-        Self::build(self.title.clone(), Document::clone(&self.document), self.source.clone(), overrides)
+        Self::overridden(self.words.clone(), Document::clone(&self.document), self.source.clone(), overrides)
     }
 
-    fn build(
-        title: Untrusted,
+    fn overridden(
+        words: Words,
         mut document: Document,
         mut source: Source,
         overrides: &[Override],
     ) -> Result<Self, Diagnostic> {
         source.overrides.extend_from_slice(overrides);
         overrides.iter().try_for_each(|flag| document.apply(flag))?;
+        let strategy = Self::build(words, Arc::new(document), source)?;
+        Ok(Self { longest: strategy.check_ranges()?, ..strategy })
+    }
 
+    fn build(words: Words, written: Arc<Document>, source: Source) -> Result<Self, Diagnostic> {
+        let mut document = std::borrow::Cow::Borrowed(&*written);
+        source.tuning.iter().try_for_each(|set| document.to_mut().apply(set))?;
         let market = settings::market(&document.settings)?;
         let capital = document.settings.require("capital", "10000")?.positive_amount(market.quote)?;
         let (mut scope, mut params) = (Scope::default(), Vec::new());
@@ -104,7 +136,7 @@ impl Strategy {
         let (rules, term_places) = read_rules(&document, &mut scope)?;
         let unused = scope.params.iter().zip(&document.params.entries).filter(|((.., used), _)| !used);
         Ok(Self {
-            title,
+            words,
             market,
             capital,
             costs: settings::costs(&document.settings, market)?,
@@ -114,14 +146,21 @@ impl Strategy {
             rules,
             terms: scope.terms,
             term_places,
-            document: Arc::new(document),
+            tunable: Tunable::read_all(&written)?,
+            longest: Span::default(),
+            document: written.clone(),
             source,
         })
     }
 
     /// The file's first heading, or else its name.
     pub fn title(&self) -> &Untrusted {
-        &self.title
+        &self.words.title
+    }
+
+    /// The start of what it says in words.
+    pub(crate) fn prose(&self) -> &Untrusted {
+        &self.words.prose
     }
 
     /// What it trades.
@@ -165,7 +204,7 @@ impl Strategy {
         self.terms.iter().any(|term| term.is_forecast())
     }
 
-    /// Whether two strategies were read from the same text and overrides.
+    /// Whether two strategies were read from the same text and overrides, however either has been tuned.
     pub fn is_same_as(&self, other: &Self) -> bool {
         (&self.source.text, &self.source.overrides) == (&other.source.text, &other.source.overrides)
     }

@@ -26,6 +26,7 @@ pub struct Rule {
     pub(crate) every: Option<Span>,
     /// What the owner wrote. See [`Self::is_gated`].
     pub(crate) gate: bool,
+    heed: bool,
     /// A bit for each of the strategy's terms that it uses.
     pub(crate) terms: u64,
     pub(crate) place: Place,
@@ -52,6 +53,11 @@ impl Rule {
     /// Whether it must earn the right to act. An exit never has to, whatever the owner wrote.
     pub fn is_gated(&self) -> bool {
         self.gate && !self.only_reduces()
+    }
+
+    /// Whether the Golem's lessons and feelings may keep it from buying. They always may for a gated rule.
+    pub fn heeds(&self) -> bool {
+        (self.gate || self.heed) && !self.only_reduces()
     }
 
     pub(crate) fn only_reduces(&self) -> bool {
@@ -89,6 +95,7 @@ impl Rule {
             size,
             every: every.transpose()?,
             gate: table.get("gate").map(Entry::flag).transpose()?.unwrap_or(false),
+            heed: table.get("heed").map(Entry::flag).transpose()?.unwrap_or(false),
             terms,
             place: name.place.clone(),
             when_text: when.map(|when| Untrusted::new(&when.text)),
@@ -182,6 +189,15 @@ pub enum ParamValue {
 }
 
 impl ParamValue {
+    /// Its size as a number, with a duration in seconds. True and false have none.
+    pub fn size(self) -> Option<f64> {
+        match self {
+            Self::Number(number) | Self::Percent(number) => Some(number),
+            Self::Duration(span) => Some(span.seconds() as f64),
+            Self::Truth(_) => None,
+        }
+    }
+
     fn of(typed: &Typed) -> Option<Self> {
         Some(match typed {
             Typed::Duration(span) => Self::Duration(*span),

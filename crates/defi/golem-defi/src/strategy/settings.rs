@@ -90,6 +90,13 @@ pub(super) fn engine(table: &Table, market: Market) -> Result<Settings, Diagnost
     table.update("attention.active", &mut attention.active, |entry| Ok(entry.count(0)? as usize))?;
     table.update("attention.watched", &mut attention.watched, |entry| Ok(entry.count(0)? as usize))?;
     table.update("attention.surprise", &mut attention.surprise, |entry| entry.number(0.1..=100.0))?;
+
+    let mind = &mut settings.mind;
+    table.update("mind.memory", &mut mind.memory, Entry::flag)?;
+    table.update("mind.affect", &mut mind.affect, Entry::flag)?;
+    table.update("mind.dreams", &mut mind.dreams, Entry::flag)?;
+    table.update("mind.inheritance", &mut mind.inheritance, Entry::flag)?;
+    table.update("mind.dream_every", &mut mind.dream_every, |entry| entry.count(20))?;
     Ok(settings)
 }
 

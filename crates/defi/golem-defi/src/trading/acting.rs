@@ -1,14 +1,15 @@
 //! The strategy's rules, as the engine asks about them.
 
 use golem_core::{Amount, Span, Timestamp};
-use golem_heartbeat::{ActionDomain, RuleSpec, Stance};
+use golem_dreams::{Knob, Tuning};
+use golem_heartbeat::{ActionDomain, Briefing, RuleSpec, Scenario, Stance};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
 use golem_safety::{Limits, Standing};
 
 use super::shadow::Shadow;
 use super::sizing::Intent;
-use super::{Adjustment, Notes, Revision, Supply, Trading};
+use super::{Adjustment, Candles, Notes, Revision, Supply, Trading};
 use crate::expr::{Facts, Function};
 use crate::strategy::Verb;
 use crate::{Fill, Side, Swap};
@@ -32,6 +33,7 @@ impl ActionDomain for Trading {
             .map(|rule| RuleSpec {
                 name: rule.name.clone(),
                 gated: rule.is_gated(),
+                heeds: rule.heeds(),
                 paced: rule.every.is_some(),
             })
             .collect()
@@ -144,6 +146,11 @@ impl ActionDomain for Trading {
         }
     }
 
+    fn charge_inference(&mut self, cost: Amount) {
+        self.books.inference += cost;
+        self.remark();
+    }
+
     fn digest(swap: &Swap) -> [i128; 2] {
         [(swap.side == Side::Sell).into(), swap.pay.units()]
     }
@@ -158,7 +165,18 @@ impl ActionDomain for Trading {
         Shadow::new(self.strategy.rules.len())
     }
 
-    fn pretend(&self, shadow: &mut Shadow, rule: usize, intent: Intent, now: Timestamp, limits: &Limits) {
+    fn exposure(&self, shadow: &Shadow) -> f64 {
+        shadow.holder().position
+    }
+
+    fn pretend(
+        &self,
+        shadow: &mut Shadow,
+        rule: Option<usize>,
+        intent: Intent,
+        now: Timestamp,
+        limits: &Limits,
+    ) {
         shadow.order(self, rule, intent, now, limits);
     }
 
@@ -172,5 +190,46 @@ impl ActionDomain for Trading {
 
     fn review(&self, findings: &mut Findings) {
         self.review_life(findings);
+    }
+
+    fn describe_move(&self, change: f64) -> String {
+        super::briefing::describe_move(change)
+    }
+
+    fn briefing(&self) -> Briefing {
+        self.brief()
+    }
+
+    #[inline]
+    fn knobs(&self) -> &[Knob] {
+        &self.knobs
+    }
+
+    fn tuning(&self) -> Tuning {
+        self.present_tuning()
+    }
+
+    fn retuning(&self, tuning: &Tuning) -> Option<Revision> {
+        self.revision_to(tuning)
+    }
+
+    fn variant(&self, tuning: &Tuning) -> Option<Self> {
+        self.blank_under(tuning)
+    }
+
+    fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Candles)> {
+        self.past.0.iter().map(|&bar| (bar.time + self.interval, bar.into()))
+    }
+
+    fn threats(&self) -> &'static [&'static str] {
+        &super::imagining::THREATS
+    }
+
+    fn threat(&self, threat: usize) -> Option<Scenario<Self>> {
+        self.stage(threat)
+    }
+
+    fn foresee(&self, swap: &Swap, next: &Candles) -> Result<Fill, &'static str> {
+        self.strategy.costs.fill(self.strategy.market, swap.side, swap.pay, next.bar.open)
     }
 }

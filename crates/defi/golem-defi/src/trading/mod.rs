@@ -2,16 +2,19 @@
 
 mod acting;
 mod adjusting;
+mod briefing;
+mod imagining;
 mod predicting;
 mod review;
 mod revision;
 mod shadow;
 mod sizing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use golem_core::{Span, Timestamp, Untrusted, format};
-use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, VolatilityModel};
+use golem_dreams::Knob;
+use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, SituationModel, VolatilityModel};
 use serde::{Deserialize, Serialize};
 
 pub use adjusting::Adjustment;
@@ -49,7 +52,7 @@ pub struct Notes {
 }
 
 /// Where a term's value comes from.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Supply {
     /// An indicator, and what to multiply it by.
     Past(Indicator, f64),
@@ -58,7 +61,7 @@ enum Supply {
 }
 
 /// A market whose price is predicted.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Feed {
     name: Untrusted,
     volatility: VolatilityModel,
@@ -85,7 +88,7 @@ struct Marks {
 }
 
 /// The trading domain: a strategy's rules, its books, and the markets that it predicts.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trading {
     strategy: Strategy,
     interval: Span,
@@ -98,6 +101,10 @@ pub struct Trading {
     /// Each category's feed, length and prepared horizon.
     horizons: Vec<(usize, Span, Horizon)>,
     regime: RegimeDetector,
+    situation: SituationModel,
+    knobs: Vec<Knob>,
+    /// The latest bars, for dreams to try other parameters on, and how many to keep.
+    past: (VecDeque<Bar>, usize),
     bar: Option<Bar>,
     close: f64,
     previous_close: f64,
@@ -136,6 +143,9 @@ impl Trading {
             feeds: Vec::new(),
             horizons: Vec::new(),
             regime: RegimeDetector::new(interval),
+            situation: SituationModel::new(interval),
+            knobs: strategy.knobs(interval),
+            past: (VecDeque::new(), imagining::bars_to_keep(strategy, interval)?),
             bar: None,
             close: 0.0,
             previous_close: 0.0,
@@ -265,9 +275,12 @@ impl Trading {
 
     /// Refreshes the floats after the books have changed.
     fn remark(&mut self) {
-        let Books { cash, held, compute, ether_gas, .. } = self.books;
-        self.marks =
-            Marks { cash: cash.to_f64(), held: held.to_f64(), apart: (compute + ether_gas).to_f64() };
+        let Books { cash, held, compute, inference, ether_gas, .. } = self.books;
+        self.marks = Marks {
+            cash: cash.to_f64(),
+            held: held.to_f64(),
+            apart: (compute + inference + ether_gas).to_f64(),
+        };
         self.revalue();
     }
 

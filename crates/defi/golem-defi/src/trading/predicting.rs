@@ -1,7 +1,7 @@
 //! The markets as things to predict. Readings are log prices, so that errors are ratios.
 
-use golem_core::{Category, Draft, Item, PredictionDomain, Span, Timestamp};
-use golem_ta::Regime;
+use golem_core::{Category, Draft, Feature, Item, PredictionDomain, Situation, Span, Timestamp};
+use golem_ta::{Regime, SituationModel};
 
 use super::{Candles, Supply, Trading};
 
@@ -50,6 +50,8 @@ impl PredictionDomain for Trading {
             return;
         }
         self.regime.push(self.close);
+        self.situation.push(self.close);
+        self.keep(*bar);
         self.feeds.iter_mut().for_each(|feed| feed.reading = None);
         for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain([(0, bar)]) {
             if let Some(feed) = self.feeds.get_mut(at) {
@@ -72,5 +74,13 @@ impl PredictionDomain for Trading {
     #[inline]
     fn regime(&self) -> usize {
         if self.feeds.is_empty() { 0 } else { self.regime.regime() as usize }
+    }
+
+    fn features(&self) -> &'static [Feature] {
+        &SituationModel::FEATURES
+    }
+
+    fn situation(&self) -> Situation {
+        self.situation.situation()
     }
 }

@@ -62,13 +62,15 @@ impl Trading {
         let years = (bar.time - born).max(self.interval).over(Span::YEAR);
         let (trading, hosting) =
             (self.books.trading_costs() - before.trading_costs(), self.books.compute - before.compute);
-        let costs = trading + hosting;
+        let models = self.books.inference - before.inference;
+        let costs = trading + hosting + models;
         if result < 0.0 && end + costs.to_f64() > start {
             findings.judge(false, format!("Costs of {} turned a gain into that loss.", money(costs)));
         }
         for (cost, what, remedy) in [
             (trading, "Trading", "Trade less often, with longer windows or a wait between orders"),
             (hosting, "Hosting", "Use a smaller tier or more capital"),
+            (models, "Models", "Use a cheaper one, or lower inference.daily_cap"),
         ] {
             let pace = cost.to_f64() / start.max(end) / years;
             if pace > COSTLY {

@@ -3,6 +3,7 @@
 use golem_core::Price;
 use serde::{Deserialize, Serialize};
 
+use super::imagining::bars_to_keep;
 use super::{Supply, Trading};
 use crate::{Diagnostic, Strategy};
 
@@ -27,8 +28,17 @@ impl Revision {
 
 impl Trading {
     /// Checks that a strategy can take over from the running one. `history` is asked for at most so many of
-    /// the latest closes, oldest first.
+    /// the latest closes, oldest first. What the Golem has tuned stays, if the rules and the ranges do.
     pub fn revision<E: From<Diagnostic>>(
+        &self,
+        strategy: Strategy,
+        history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
+    ) -> Result<Revision, E> {
+        let keeps_tuning = strategy.settings().mind.dreams;
+        self.checked(if keeps_tuning { strategy.tuned_like(&self.strategy) } else { strategy }, history)
+    }
+
+    pub(super) fn checked<E: From<Diagnostic>>(
         &self,
         strategy: Strategy,
         history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
@@ -88,6 +98,10 @@ impl Trading {
         // The next bar brings every value that there is.
         (self.values, self.ready) = (vec![f64::NAN; self.supplies.len()], 0);
         self.warnings.clear();
+        self.knobs = self.strategy.knobs(self.interval);
+        self.past.1 =
+            bars_to_keep(&self.strategy, self.interval).expect("the revision was checked against these bars");
+        self.past.0.drain(..self.past.0.len().saturating_sub(self.past.1));
 
         let new = &self.strategy;
         // The wait goes by name, so that editing a weekly buy does not set it off early.

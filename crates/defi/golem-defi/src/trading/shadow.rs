@@ -30,7 +30,7 @@ impl Shadow {
     pub(super) fn order(
         &mut self,
         trading: &Trading,
-        rule: usize,
+        rule: Option<usize>,
         intent: Intent,
         now: Timestamp,
         limits: &Limits,
@@ -48,7 +48,7 @@ impl Shadow {
             self.pending = trade;
         }
         // Even with nothing to spend, so that a spent rule does not hide those below it on every tick.
-        self.holder.last_order[rule] = Some(now);
+        rule.into_iter().for_each(|rule| self.holder.last_order[rule] = Some(now));
     }
 
     pub(super) fn advance(&mut self, trading: &Trading) -> f64 {

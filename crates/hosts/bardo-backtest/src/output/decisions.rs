@@ -7,8 +7,10 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use golem_context::Advice;
 use golem_core::{Timestamp, Untrusted};
-use golem_defi::{Side, Swap, Trading};
+use golem_daimon::Emotion;
+use golem_defi::{Side, Strategy, Swap, Trading};
 use golem_heartbeat::{DecisionCycleRecord, EffectId, Event, HeldBack, Recall, RuleOutcome, Verdict};
 use golem_mortality::{Cause, Phase};
 use golem_safety::Limit;
@@ -34,6 +36,9 @@ pub(crate) struct Header {
     /// Empty if the regime was not followed.
     pub(crate) regimes: Vec<Untrusted>,
     pub(crate) max_position: Option<f64>,
+    /// What the Golem had tuned by the tick in question. A file's own header has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tuned: Vec<(Untrusted, Untrusted)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,7 +54,22 @@ pub(crate) struct RuleText {
 pub(crate) enum Entry {
     Tick(Tick),
     Settled(Settled),
-    Died { time: Timestamp, generation: u32, cause: Cause },
+    Died {
+        time: Timestamp,
+        generation: u32,
+        cause: Cause,
+    },
+    /// What a model said after a tick, or why it said nothing.
+    Advised {
+        time: Timestamp,
+        advice: Result<Advice, Untrusted>,
+    },
+    /// The parameters that the Golem has chosen, and so the terms of the ticks that follow.
+    Tuned {
+        time: Timestamp,
+        params: Vec<(Untrusted, Untrusted)>,
+        terms: Vec<Untrusted>,
+    },
 }
 
 /// Amounts are exact decimal strings, and statistics are rounded.
@@ -68,6 +88,8 @@ pub(crate) struct Tick {
     pub(crate) recall: Recall,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) surprise: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) emotion: Option<Emotion>,
     pub(crate) rules: Vec<RuleOutcome>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) held_back: Option<HeldBack>,
@@ -128,6 +150,7 @@ impl Tick {
                 .collect(),
             recall,
             surprise: record.surprise.map(|surprise| rounded(surprise, 3)),
+            emotion: record.emotion,
             rules: record.rules[..rules].to_vec(),
             held_back: record.held_back,
             verdict: record.verdict.map(order),
@@ -137,7 +160,7 @@ impl Tick {
 
 pub(super) struct Log {
     file: BufWriter<File>,
-    rules: usize,
+    strategy: Strategy,
 }
 
 impl Log {
@@ -150,7 +173,7 @@ impl Log {
         };
         let mut log = Self {
             file: BufWriter::with_capacity(1 << 16, File::create(folder.join(FILE))?),
-            rules: strategy.rules().len(),
+            strategy: strategy.clone(),
         };
         log.line(&Header {
             format: FORMAT.into(),
@@ -166,6 +189,7 @@ impl Log {
                 Regime::NAMES.map(exact).into()
             },
             max_position: strategy.settings().limits.max_position,
+            tuned: Vec::new(),
         })?;
         Ok(log)
     }
@@ -177,7 +201,7 @@ impl Log {
 
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         self.line(&match event {
-            Event::Cycle(record) => Entry::Tick(Tick::new(time, record, self.rules)),
+            Event::Cycle(record) => Entry::Tick(Tick::new(time, record, self.strategy.rules().len())),
             Event::Settled { id, receipt: fill, .. } => {
                 let [received, fee, slippage, gas] =
                     [fill.received, fill.fee, fill.slippage, fill.gas].map(exact);
@@ -189,6 +213,18 @@ impl Log {
             }
             Event::Died(testament) => {
                 Entry::Died { time, generation: testament.generation, cause: testament.cause }
+            }
+            Event::Advised(advice) => Entry::Advised { time, advice: advice.clone() },
+            Event::Tuned(values) => {
+                let values =
+                    Vec::from_iter(values.iter().map(|(name, value)| (name.to_string(), value.as_str())));
+                let tuned = self.strategy.tuned(values.iter().map(|(name, value)| (name.as_str(), *value)));
+                let terms = tuned.map_err(io::Error::other)?.terms().into_iter().map(exact).collect();
+                Entry::Tuned {
+                    time,
+                    params: values.into_iter().map(|(name, value)| (exact(name), exact(value))).collect(),
+                    terms,
+                }
             }
             _ => return Ok(()),
         })

@@ -10,15 +10,25 @@ use std::path::{Path, PathBuf};
 use decisions::Log;
 use golem_core::Timestamp;
 use golem_defi::Trading;
-use golem_heartbeat::Event;
+use golem_dreams::Playbook;
+use golem_heartbeat::{Engine, Event};
+use golem_results::GrimoireFile;
 use tables::Tables;
 use tempfile::TempDir;
 
 use crate::report::{self, Sketch};
 use crate::{Backtest, Error, Summary};
 
-pub(crate) const FILES: [&str; 6] =
-    ["trades.csv", "predictions.csv", "equity.csv", decisions::FILE, "summary.json", "report.html"];
+pub(crate) const FILES: [&str; 8] = [
+    "trades.csv",
+    "predictions.csv",
+    "equity.csv",
+    decisions::FILE,
+    "summary.json",
+    "report.html",
+    Playbook::FILE,
+    GrimoireFile::NAME,
+];
 const TESTAMENTS: &str = "testaments";
 
 pub(crate) struct Output<'a> {
@@ -44,6 +54,13 @@ impl<'a> Output<'a> {
             return Err(Error::Input(format!(
                 "{} is a {is}, where the results need a {wanted}",
                 path.display()
+            )));
+        }
+        let playbook = folder.join(Playbook::FILE);
+        if fs::read(&playbook).is_ok_and(|text| !text.starts_with(Playbook::HEADING.as_bytes())) {
+            return Err(Error::Input(format!(
+                "the results would replace your own {}; choose another --out",
+                playbook.display()
             )));
         }
         let create = || {
@@ -82,13 +99,15 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    pub(crate) fn publish(self, summary: &Summary) -> io::Result<()> {
+    pub(crate) fn publish(self, summary: &Summary, engine: &Engine<Trading>) -> io::Result<()> {
         self.failure?;
         self.tables.finish()?;
         self.log.finish()?;
         let staging = self.staging.path();
         fs::write(staging.join("summary.json"), serde_json::to_string_pretty(summary)? + "\n")?;
         fs::write(staging.join("report.html"), report::render(self.backtest, summary, &self.sketch))?;
+        fs::write(staging.join(Playbook::FILE), engine.playbook().to_markdown())?;
+        fs::write(staging.join(GrimoireFile::NAME), GrimoireFile::write(&engine.grimoire().export()))?;
 
         let testaments = self.folder.join(TESTAMENTS);
         fs::create_dir_all(&testaments)?;

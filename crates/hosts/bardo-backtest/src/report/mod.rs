@@ -2,6 +2,7 @@
 
 mod axes;
 mod chart;
+mod learning;
 mod mind;
 mod money;
 mod sketch;
@@ -41,6 +42,7 @@ pub(crate) fn render(backtest: &Backtest<'_>, summary: &Summary, sketch: &Sketch
                     (report.trades())
                     (report.rules())
                     (report.forecasts())
+                    (report.learning())
                     (report.costs())
                     (report.lineage())
                     (report.terms())
@@ -65,6 +67,9 @@ impl Report<'_> {
                 }
                 @if summary.simulated {
                     p.notice { b { "Simulated market. " } "These prices are made up, and the result says nothing about real ones." }
+                }
+                @if summary.used_a_model() {
+                    p.notice { b { "A model took part. " } "It may have been trained on these very prices, so trust this less than a paper run." }
                 }
             }
         }

@@ -21,14 +21,6 @@ pub struct Axis {
     derived: bool,
 }
 
-fn size(value: ParamValue) -> Option<f64> {
-    match value {
-        ParamValue::Number(number) | ParamValue::Percent(number) => Some(number),
-        ParamValue::Duration(span) => Some(span.seconds() as f64),
-        _ => None,
-    }
-}
-
 /// A value of the same kind as `like`.
 fn resized(like: ParamValue, size: f64) -> Option<ParamValue> {
     match like {
@@ -41,7 +33,7 @@ fn resized(like: ParamValue, size: f64) -> Option<ParamValue> {
 impl Axis {
     /// From half to twice the strategy's own value.
     pub(super) fn around(param: &Param) -> Self {
-        let values = match size(param.value) {
+        let values = match param.value.size() {
             Some(own) => AROUND.iter().filter_map(|factor| resized(param.value, own * factor)).collect(),
             None => vec![ParamValue::Truth(false), ParamValue::Truth(true)],
         };
@@ -66,8 +58,8 @@ impl Axis {
         let first: ParamValue = from.parse()?;
         let is_duration = |value| matches!(value, ParamValue::Duration(_));
         let measure = |text: &str| {
-            let value = text.parse()?;
-            let size = size(value).filter(|_| is_duration(value) == is_duration(first));
+            let value: ParamValue = text.parse()?;
+            let size = value.size().filter(|_| is_duration(value) == is_duration(first));
             size.ok_or_else(|| "a range's ends and step must be all numbers or all durations".to_owned())
         };
         let (from, to) = (measure(from)?, measure(to)?);

@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use golem_core::Timestamp;
+use golem_context::Advice;
+use golem_core::{Timestamp, Untrusted};
 use golem_heartbeat::Verdict;
 use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub struct Explanation {
     settled: Option<Settled>,
     /// What a Golem died of at this time.
     death: Option<Cause>,
+    /// The last thing that a model had said by then, and when.
+    advice: Option<(Timestamp, Result<Advice, Untrusted>)>,
     previous_order: Option<Timestamp>,
     next_order: Option<Timestamp>,
 }
@@ -39,7 +42,7 @@ struct Lines {
 
 impl Lines {
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        let cause = golem_core::Untrusted::from(cause.to_string());
+        let cause = Untrusted::from(cause.to_string());
         Error::Input(format!(
             "{}, line {}: {cause}; run the backtest again to rewrite it",
             self.name, self.number
@@ -124,8 +127,8 @@ impl Explanation {
             line: String::new(),
             number: 0,
         };
-        let (header, mut search) = (lines.header()?, Search::default());
-        let mut deaths = Vec::new();
+        let (mut header, mut search) = (lines.header()?, Search::default());
+        let (mut deaths, mut tunings, mut advice) = (Vec::new(), Vec::new(), Vec::new());
         while lines.advance()? {
             match lines.parse()? {
                 Entry::Tick(tick) => search.tick(tick, time),
@@ -136,8 +139,16 @@ impl Explanation {
                     }
                 }
                 Entry::Died { time, cause, .. } => deaths.push((time, cause)),
+                Entry::Advised { time, advice: said } => advice.push((time, said)),
+                Entry::Tuned { time, params, terms } => tunings.push((time, params, terms)),
             }
         }
+        if let Some((_, params, terms)) =
+            tunings.into_iter().rfind(|(time, ..)| Some(*time) < search.found_time())
+        {
+            (header.tuned, header.terms) = (params, terms);
+        }
+        let advice = advice.into_iter().rfind(|(time, _)| Some(*time) <= search.found_time());
         let death =
             deaths.into_iter().find(|&(time, _)| Some(time) == search.found_time()).map(|(_, cause)| cause);
         let (first, last) = search.period.ok_or_else(|| lines.damaged("there are no decisions"))?;
@@ -147,6 +158,7 @@ impl Explanation {
                 tick,
                 settled: search.settled,
                 death,
+                advice,
                 previous_order: search.previous_order,
                 next_order: search.next_order,
             }),

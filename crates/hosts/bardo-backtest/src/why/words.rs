@@ -8,6 +8,7 @@ use golem_defi::Side;
 use golem_heartbeat::{HeldBack, Hold, Refusal, RuleOutcome, Source, Verdict};
 use golem_mortality::Phase;
 use golem_safety::Limit;
+use golem_ta::SituationModel;
 
 use super::Explanation;
 use crate::output::decisions::{Order, Outcome};
@@ -40,10 +41,6 @@ impl Explanation {
         )
     }
 
-    fn regime(&self, regime: usize) -> String {
-        self.header.regimes.get(regime).map_or("such".into(), ToString::to_string)
-    }
-
     fn order_words(&self, order: &Order) -> String {
         let (base, quote, pay) = (&self.header.base, &self.header.quote, value(&order.pay));
         match order.side {
@@ -56,6 +53,7 @@ impl Explanation {
         let because = |by: &Source| match by {
             Source::Rule(rule) => format!("{} was the first that held", self.rule(*rule)),
             Source::Limit(limit) => limit_words(*limit),
+            Source::Model => "its model, whose record had earned that, advised less risk".into(),
             _ => "it was dying, and life.on_death is \"close\"".into(),
         };
         match (&self.tick.verdict, self.tick.held_back) {
@@ -73,8 +71,13 @@ impl Explanation {
                 };
                 format!("It refused the order that {who} wanted, because {why}.")
             }
-            (_, Some(HeldBack { rule, .. })) => {
-                format!("It did not trade: {} wanted to buy, and its gate was closed.", self.rule(rule))
+            (_, Some(HeldBack { rule, hold })) => {
+                let why = if matches!(hold, Hold::Unproven { .. }) {
+                    "its gate was closed"
+                } else {
+                    "was held back"
+                };
+                format!("It did not trade: {} wanted to buy, and {why}.", self.rule(rule))
             }
             (Verdict::Content(rule), _) => {
                 format!("It did not trade: {} decided, and the position already suited it.", self.rule(*rule))
@@ -93,12 +96,15 @@ impl Explanation {
                 )
             }
             Hold::Lesson(lesson) => format!(
-                "generation {} learned, by {}, that it loses in {} times (confidence {:.2})",
+                "generation {} had learned by {} that, {}, it loses (Grimoire entry {}, confidence {:.2})",
                 lesson.generation,
                 lesson.learned_at.date(),
-                self.regime(lesson.regime),
+                lesson.when.clause(&SituationModel::FEATURES).to_lowercase(),
+                lesson.entry,
                 lesson.confidence,
             ),
+            Hold::Feeling(unease) => unease.to_string(),
+            Hold::Advice => "its model had advised against more risk".into(),
             Hold::Phase(phase) => phase_words(phase),
             _ => "its gate was closed".into(),
         }
@@ -148,6 +154,22 @@ impl Explanation {
                 "surprise".into(),
                 format!("the price had moved {surprise:.1} times as far as a forecast allowed"),
             )
+        }));
+        facts.extend(tick.emotion.map(|emotion| ("feeling".into(), emotion.to_string())));
+        facts.extend(
+            header
+                .tuned
+                .iter()
+                .map(|(name, value)| (name.to_string(), format!("{value}, as the Golem had tuned it"))),
+        );
+        let is_telling = matches!(tick.verdict.source(), Some(Source::Model))
+            || tick.held_back.is_some_and(|held_back| held_back.hold == Hold::Advice);
+        let advice = self.advice.iter().filter(|(time, _)| is_telling || *time == tick.time);
+        facts.extend(advice.map(|(_, advice)| {
+            let words = advice
+                .as_ref()
+                .map(|advice| format!("proposed to {}: “{}”", advice.proposal(), advice.reason));
+            ("model".into(), words.unwrap_or_else(|cause| format!("was asked in vain: {cause}")))
         }));
         let width = facts.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
         writeln!(f, "\nWhat it saw")?;

@@ -118,7 +118,14 @@ impl ActionDomain for Greenhouse {
     type Adjustment = ();
 
     fn rules(&self) -> Vec<RuleSpec> {
-        RULES.map(|(name, gated, ..)| RuleSpec { name: Untrusted::new(name), gated, paced: false }).into()
+        RULES
+            .map(|(name, gated, ..)| RuleSpec {
+                name: Untrusted::new(name),
+                gated,
+                heeds: gated,
+                paced: false,
+            })
+            .into()
     }
 
     fn revise(&mut self, (): ()) -> Vec<Option<usize>> {
@@ -177,7 +184,11 @@ impl ActionDomain for Greenhouse {
         (0.0, self.now)
     }
 
-    fn pretend(&self, shadow: &mut Self::Shadow, _: usize, power: f64, _: Timestamp, _: &Limits) {
+    fn exposure(&self, shadow: &Self::Shadow) -> f64 {
+        shadow.0
+    }
+
+    fn pretend(&self, shadow: &mut Self::Shadow, _: Option<usize>, power: f64, _: Timestamp, _: &Limits) {
         shadow.0 = power;
     }
 

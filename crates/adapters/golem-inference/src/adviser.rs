@@ -1,0 +1,152 @@
+//! A Golem's models: the errands that its engine sends, each within its allowance.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use golem_context::{Errand, Model, ModelTier, Prices, Report, Task, Terms};
+use golem_core::Untrusted;
+use golem_core::format::dollars;
+
+use crate::{Budget, Cache, InferenceError, Models, Preset};
+
+/// After this many failures in a row, or one that took this long, a provider is left alone for a while. A backtest's
+/// clock is no guide to that, and without it a dead provider could hold one up for hours.
+const STRIKES: u32 = 3;
+const SLOW: Duration = Duration::from_secs(10);
+const FIRST_REST: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+struct Breaker {
+    strikes: u32,
+    /// Until when, and why.
+    rest: Option<(Instant, String)>,
+}
+
+/// What one errand may still spend.
+struct Allowance {
+    left: u64,
+    spent: u64,
+}
+
+impl Budget for Allowance {
+    fn reserve(&mut self, most: u64) -> Result<(), InferenceError> {
+        if self.spent.saturating_add(most) > self.left {
+            let [most, left] = [most, self.left.saturating_sub(self.spent)].map(dollars);
+            return Err(InferenceError::OverBudget(format!(
+                "a try could cost {most}, and {left} was left for it"
+            )));
+        }
+        self.spent += most;
+        Ok(())
+    }
+
+    fn settle(&mut self, reserved: u64, cost: u64) {
+        self.spent = (self.spent - reserved).saturating_add(cost);
+    }
+}
+
+/// The models for T1, for T2 and for embedding. Any of them may be none.
+pub struct Adviser {
+    models: [Models; 3],
+    breakers: [Mutex<Breaker>; 3],
+    terms: Terms,
+    cache: Option<Mutex<Cache>>,
+    /// What this process may still spend.
+    left: Mutex<u64>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Adviser {
+    /// `terms` gives the cap and the size of a prompt. `total` is the most that all errands together may cost.
+    pub fn new(models: [Models; 3], mut terms: Terms, cache: Option<Cache>, total: Option<u64>) -> Self {
+        let name = |models: &Models| models.0.first().map(|endpoint| Untrusted::new(&endpoint.model));
+        let dearest = |models: &Models| {
+            models.0.iter().map(|endpoint| endpoint.prices).fold(Prices::default(), |most, prices| Prices {
+                input: most.input.max(prices.input),
+                output: most.output.max(prices.output),
+            })
+        };
+        (terms.adviser, terms.embedder) = (name(&models[0]), name(&models[2]));
+        terms.prices = models.each_ref().map(dearest);
+        terms.is_billed_by_request =
+            models.iter().flat_map(|models| &models.0).any(|one| one.preset == Preset::BlockRun);
+        let left = Mutex::new(total.unwrap_or(u64::MAX));
+        Self { models, breakers: Default::default(), terms, cache: cache.map(Mutex::new), left }
+    }
+
+    fn call(&self, which: usize, errand: &Errand) -> Report {
+        if let Some((_, cause)) =
+            locked(&self.breakers[which]).rest.as_ref().filter(|(until, _)| Instant::now() < *until)
+        {
+            return Report {
+                cost: 0,
+                result: Err(format!("it was not asked, so soon after this: {cause}").into()),
+            };
+        }
+        // Taken out first, so that errands on other threads cannot spend it too.
+        let (mut allowance, began) = (Allowance { left: 0, spent: 0 }, Instant::now());
+        {
+            let mut left = locked(&self.left);
+            if *left < errand.allowance {
+                return Report {
+                    cost: 0,
+                    result: Err(Untrusted::new("inference.total_cap has been reached")),
+                };
+            }
+            (*left, allowance.left) = (*left - errand.allowance, errand.allowance);
+        }
+        let result = match &errand.task {
+            Task::Ask(_, prompt) => self.models[which].ask(prompt, &mut allowance),
+            Task::Embed(texts) => self.models[which].embed(texts, &mut allowance),
+        };
+        let (mut left, mut breaker) = (locked(&self.left), locked(&self.breakers[which]));
+        *left = (*left + allowance.left).saturating_sub(allowance.spent);
+        match &result {
+            Err(InferenceError::Failed(cause)) => {
+                breaker.strikes =
+                    (breaker.strikes + 1).max(if began.elapsed() >= SLOW { STRIKES } else { 0 });
+                let rest = breaker
+                    .strikes
+                    .checked_sub(STRIKES)
+                    .map(|doublings| FIRST_REST * (1 << doublings.min(5)));
+                breaker.rest = rest.map(|rest| (Instant::now() + rest, cause.clone()));
+            }
+            _ => *breaker = Breaker::default(),
+        }
+        let result = result
+            .map(|completion| completion.reply)
+            .map_err(|error| Untrusted::cut(&error.to_string(), 600));
+        Report { cost: allowance.spent, result }
+    }
+}
+
+impl fmt::Debug for Adviser {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.terms.fmt(f)
+    }
+}
+
+impl Model for Adviser {
+    fn terms(&self) -> Terms {
+        self.terms.clone()
+    }
+
+    fn run(&self, errand: &Errand) -> Report {
+        let which = match errand.task {
+            Task::Ask(tier, _) => usize::from(tier == ModelTier::T2),
+            Task::Embed(_) => 2,
+        };
+        let Some(cache) = &self.cache else { return self.call(which, errand) };
+        let key = Cache::key(&self.models[which], &errand.task);
+        let known = locked(cache).get(&key);
+        known.unwrap_or_else(|| {
+            let report = self.call(which, errand);
+            locked(cache).put(key, &report);
+            report
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! Runs the engine's errands on another thread, so that no tick, order or command waits for a model.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use golem_context::{Errand, ErrandId, Model, Report};
+
+pub(crate) struct Courier {
+    model: Option<Arc<dyn Model>>,
+    /// The errand that is out, and its allowance.
+    out: Option<(ErrandId, u64, Receiver<Report>)>,
+}
+
+impl Courier {
+    pub(crate) fn new(model: Option<Arc<dyn Model>>) -> Self {
+        Self { model, out: None }
+    }
+
+    /// The input that caused the errand must have been committed, since that is what reserves its cost.
+    pub(crate) fn send(&mut self, errand: Errand) {
+        let ((sender, receiver), model) = (channel(), self.model.clone());
+        self.out = Some((errand.id, errand.allowance, receiver));
+        // If no thread can be had, the sender is dropped, which reads as a failure.
+        let _ = std::thread::Builder::new()
+            .spawn(move || model.map(|model| sender.send(model.run(&errand)).is_ok()));
+    }
+
+    /// The report, if it comes within this long. With no errand out, it returns at once.
+    pub(crate) fn receive(&mut self, wait: Duration) -> Option<(ErrandId, Report)> {
+        match self.out.as_ref()?.2.recv_timeout(wait) {
+            Ok(report) => self.out.take().map(|(id, ..)| (id, report)),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => self.abandon(),
+        }
+    }
+
+    /// Gives up on the errand that is out. Nothing shows that it cost less than it could have.
+    pub(crate) fn abandon(&mut self) -> Option<(ErrandId, Report)> {
+        self.out.take().map(|(id, cost, _)| (id, Report::stopped(cost)))
+    }
+}

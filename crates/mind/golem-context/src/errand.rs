@@ -1,0 +1,114 @@
+//! What the engine asks of a host that has a model, and what it is told. Costs are in millionths of a dollar.
+
+use golem_core::Untrusted;
+use serde::{Deserialize, Serialize};
+
+use crate::{ModelTier, Prices, Prompt, Reply, Roster, Usage};
+
+/// What the engine knows of the models that its host can reach.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Terms {
+    /// The name of the model that gives advice, if there is one.
+    pub adviser: Option<Untrusted>,
+    /// The name of the model that embeds texts, if there is one.
+    pub embedder: Option<Untrusted>,
+    /// The dearest prices that a call could meet: for T1, for T2, and for embedding.
+    pub prices: [Prices; 3],
+    /// Whether a provider names its price only when it is asked.
+    pub is_billed_by_request: bool,
+    /// The most that may be spent in a UTC day of the engine's time.
+    pub daily_cap: u64,
+    /// The size of a T1 prompt, at four bytes to a token. T2's is twice that.
+    pub context_tokens: usize,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            adviser: None,
+            embedder: None,
+            prices: Default::default(),
+            is_billed_by_request: false,
+            daily_cap: 1_000_000,
+            context_tokens: 1_200,
+        }
+    }
+}
+
+impl Terms {
+    /// Whether no call can cost anything.
+    pub fn is_free(&self) -> bool {
+        !self.is_billed_by_request && self.prices == [Prices::default(); 3]
+    }
+
+    /// The most that one try at a task can cost, and what to set aside for it with its retries.
+    pub fn quote(&self, task: &Task) -> (u64, u64) {
+        let most = match task {
+            Task::Ask(tier, prompt) => self.prices[usize::from(*tier == ModelTier::T2)].cost(prompt.most()),
+            Task::Embed(texts) => self.prices[2].cost(Usage::to_embed(texts)),
+        };
+        let bill = if self.is_billed_by_request { self.daily_cap / 4 } else { 0 };
+        (most.max(self.is_billed_by_request.into()), most.saturating_mul(3).saturating_add(bill))
+    }
+}
+
+/// What a host gives a Golem to think with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outfit {
+    /// Its archetype, and those that it may delegate to.
+    pub roster: Roster,
+    /// Its models.
+    pub terms: Terms,
+}
+
+/// Ties a report to its errand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ErrandId(pub u64);
+
+/// Something to ask of a model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// An answer, from this tier.
+    Ask(ModelTier, Prompt),
+    /// The meaning of each of these texts.
+    Embed(Vec<String>),
+}
+
+/// A task that has been paid for in advance. A host runs it at most once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Errand {
+    /// The id to report with.
+    pub id: ErrandId,
+    /// The most that it may cost, with its retries.
+    pub allowance: u64,
+    /// What to ask.
+    pub task: Task,
+}
+
+/// What came of an errand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// What it cost, whether or not it worked.
+    pub cost: u64,
+    /// The reply, or why there is none.
+    pub result: Result<Reply, Untrusted>,
+}
+
+impl Report {
+    /// For an errand that was given up, at this cost.
+    pub fn stopped(cost: u64) -> Self {
+        Self { cost, result: Err(Untrusted::new("the Golem was stopped while it waited")) }
+    }
+}
+
+/// A host's way to its models.
+pub trait Model: Send + Sync + std::fmt::Debug {
+    /// What they are, and what they cost.
+    fn terms(&self) -> Terms;
+
+    /// Runs an errand, and waits for it.
+    fn run(&self, errand: &Errand) -> Report;
+}
