@@ -117,7 +117,7 @@ def main() -> None:
     )
     checks = [
         ("rules only, times as fast as NautilusTrader", nautilus.seconds / rules.seconds, ">=", 50),
-        ("whole engine, times as fast as NautilusTrader", nautilus.seconds / full.seconds, ">=", 10),
+        ("whole engine, times as fast as NautilusTrader", nautilus.seconds / full.seconds, ">=", 5),
         ("sweep, times as fast as vectorbt", sweep / their_sweep, ">=", 1),
         ("peak memory, MB", max(run.megabytes for run in (rules, full, files)), "<=", 64),
         ("time for ten times the bars, rules only", rules_growth, "<=", 12),

@@ -3,14 +3,14 @@
 import math
 import statistics
 import tempfile
-from datetime import UTC, datetime
 from statistics import NormalDist
 
 from experiments import CHASE, HERE, bardo, rows
 
 WINDOW = str(HERE / "window.md")
 SEEDS, NOISE, EDGE, REGIME = 20, 0.006, 0.3, 1_000
-START = datetime(2024, 1, 1, tzinfo=UTC)
+# Coverage is averaged over this many ticks before it is compared with 90%.
+BLOCK = 100
 
 
 def simulate(folder: str, seed: int, bars: int, *flags: str) -> str:
@@ -25,7 +25,7 @@ def recurring(folder: str, seed: int, regimes: int) -> str:
 
 
 def memory(folder: str) -> None:
-    flags = ["--set=rule.chase.gate=false", "--set=rule.chase.heed=true", f"--out={folder}/out"]
+    flags = ["--set=rule.follow.gate=false", "--set=rule.follow.heed=true", f"--out={folder}/out"]
     returns: dict[bool, list[list[float]]] = {True: [], False: []}
     for seed in range(SEEDS):
         data = recurring(folder, seed, 4)
@@ -50,27 +50,35 @@ def true_coverage(row: dict[str, str], closes: list[float], bar: int) -> float:
     return truth.cdf(math.log(float(row["upper"]))) - truth.cdf(math.log(float(row["lower"])))
 
 
-def ticks_to_calibration(out: str, born: int) -> int:
-    """The age from which three days of its intervals, on average, are within 5 points of 90%."""
+def coverage_errors(out: str, born: int) -> list[float]:
+    """By the Golem's age: how far the true coverage of its day-ahead interval is from 90%."""
     closes = [math.log(float(row["price"])) for row in rows(f"{out}/equity.csv")]
     daily = (row for row in rows(f"{out}/predictions.csv") if row["category"] == "price_24h")
-    bars = ((row, int((datetime.fromisoformat(row["made_at"]) - START).total_seconds()) // 3600 - 1) for row in daily)
-    chances = [true_coverage(row, closes, bar) for row, bar in bars if bar >= born]
-    ages = range(len(chances) - 72)
-    return next((age for age in ages if abs(statistics.mean(chances[age : age + 72]) - 0.9) <= 0.05), len(chances))
+    return [true_coverage(row, closes, bar) - 0.9 for bar, row in enumerate(daily) if bar >= born]
+
+
+def ticks_to_calibration(errors: list[float]) -> int:
+    """The first age from which the next cycle of both regimes is off by 5 points or less, on average."""
+    blocks = [abs(statistics.mean(errors[age : age + BLOCK])) for age in range(0, len(errors), BLOCK)]
+    cycle = 2 * REGIME // BLOCK
+    good = (at for at in range(len(blocks) - cycle) if statistics.mean(blocks[at : at + cycle]) <= 0.05)
+    return BLOCK * next(good, len(blocks) - cycle)
 
 
 def inheritance(folder: str) -> None:
-    for born in (4 * REGIME, 5 * REGIME):
-        life = [f"--set=life.max_ticks={born}", "--set=life.median_lifespan=9000d", f"--out={folder}/out"]
-        ticks: dict[bool, list[int]] = {True: [], False: []}
-        for seed in range(SEEDS):
-            data = recurring(folder, seed, born // REGIME + 2)
-            for is_on, results in ticks.items():
-                bardo("backtest", CHASE, "--data", data, f"--set=mind.inheritance={is_on}", *life)
-                results.append(ticks_to_calibration(f"{folder}/out", born))
-        heir, blank = (statistics.mean(results) for results in ticks.values())
-        print(f"  born at bar {born}: an heir takes {heir:.0f} ticks on average, and a blank Golem {blank:.0f}", ticks)
+    errors: dict[bool, list[list[float]]] = {True: [], False: []}
+    for seed in range(SEEDS):
+        # The births are spread evenly over a cycle.
+        born, data = 12 * REGIME + seed * 2 * REGIME // SEEDS, recurring(folder, seed, 24)
+        life = [f"--set=life.max_ticks={born}", "--set=life.median_lifespan=30000d", f"--out={folder}/out"]
+        for is_on, results in errors.items():
+            bardo("backtest", CHASE, "--data", data, f"--set=mind.inheritance={is_on}", *life)
+            results.append(coverage_errors(f"{folder}/out", born)[: 10 * REGIME])
+    for is_on, results in errors.items():
+        ticks = [ticks_to_calibration(result) for result in results]
+        off = [statistics.mean(abs(statistics.mean(result[age : age + BLOCK])) for result in results for age in range(first, last, BLOCK)) for first, last in ((0, 300), (0, 2 * REGIME), (8 * REGIME, 10 * REGIME))]
+        print(f"  {'an heir' if is_on else 'born blank'}: {statistics.mean(ticks):.0f} ticks on average", sorted(ticks))
+        print("    off by {:.1%} in its first 300 ticks, {:.1%} in its first cycle, {:.1%} in its fifth".format(*off))
 
 
 def dreams(folder: str) -> None:

@@ -56,7 +56,7 @@ fn check_speaks_plainly_and_warns() {
     );
     let output = desk.run("check --set rule.ride.when=true --json");
     assert!(output.code == 0 && output.stderr.contains("can never be reached"), "{}", output.stderr);
-    assert_eq!(desk.json("check --set rule.ride.when=true")["warnings"][0]["line"], 24);
+    assert_eq!(desk.json("check --set rule.ride.when=true")["warnings"][0]["line"], 25);
 }
 
 #[test]

@@ -1,72 +1,18 @@
 //! `bardo compile`, against a stand-in for each kind of provider.
 
-use std::collections::HashMap;
-use std::sync::mpsc::{Receiver, channel};
-
 use bardo_x402::{Payment, Quote};
 use golem_chain::{Address, AddressBook, Clock, SystemClock, Usdc};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Desk;
+use crate::provider::{KEY, provider, refuses, says, stream};
 
 const PROSE: &str = "# Slow\n\nHold while the price is over its weekly average.\n";
-const KEY: &str = "sk-a-secret-key";
-type Asked = (String, HashMap<String, String>, Value);
-type Reply = (u16, Vec<(&'static str, String)>, String);
 
 fn rules(when: &str) -> String {
     let rules = json!([{ "name": "ride", "when": when, "do": "target 100%", "every": "" }, { "name": "out", "when": "", "do": "target 0%", "every": "" }]);
     json!({ "rules": rules, "unsure": ["which average\u{1b}[2J"], "limits": { "max_position": "100%" } })
         .to_string()
-}
-
-fn stream(events: &[Value], end: &str) -> Reply {
-    (200, Vec::new(), events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>() + end)
-}
-
-/// An answer of a thousand tokens in and a hundred out.
-fn says(text: &str) -> Reply {
-    let usage =
-        json!({ "choices": [], "usage": { "prompt_tokens": 1_000, "completion_tokens": 100, "cost": 0.25 } });
-    stream(
-        &[json!({ "choices": [{ "delta": { "content": text }, "finish_reason": "stop" }] }), usage],
-        "data: [DONE]\n\n",
-    )
-}
-
-fn refuses(status: u16) -> Reply {
-    (
-        status,
-        vec![("retry-after", "0".into())],
-        json!({ "error": { "message": format!("no, {KEY}") } }).to_string(),
-    )
-}
-
-/// Gives these replies in turn. Returns its URL, and the path, headers and body of each request.
-fn provider(replies: Vec<Reply>) -> (String, Receiver<Asked>) {
-    let (server, (sender, requests)) = (tiny_http::Server::http("127.0.0.1:0").unwrap(), channel());
-    let url = format!("http://{}/v1", server.server_addr());
-    std::thread::spawn(move || {
-        for (mut request, (status, headers, body)) in
-            server.incoming_requests().zip(replies.into_iter().chain(std::iter::repeat(refuses(418))))
-        {
-            let sent = request
-                .headers()
-                .iter()
-                .map(|header| (header.field.to_string().to_lowercase(), header.value.to_string()))
-                .collect();
-            let _ = sender.send((
-                request.url().to_owned(),
-                sent,
-                serde_json::from_reader(request.as_reader()).unwrap(),
-            ));
-            let response = tiny_http::Response::from_string(body).with_status_code(status);
-            let _ = request.respond(headers.into_iter().fold(response, |response, (name, value)| {
-                response.with_header(tiny_http::Header::from_bytes(name, value).unwrap())
-            }));
-        }
-    });
-    (url, requests)
 }
 
 fn desk(url: &str, more: &str) -> Desk {

@@ -10,9 +10,12 @@ mod exchange;
 mod fetch;
 mod history;
 mod live;
+mod memory;
+mod models;
 mod outputs;
 mod privy;
 mod process;
+mod provider;
 mod stack;
 mod tokens;
 

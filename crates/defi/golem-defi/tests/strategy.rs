@@ -298,3 +298,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_tunable_range_must_fit_its_parameter_and_make_sound_rules_at_both_ends() {
+    let with = |range: &str| {
+        let params = "params = { window = '24h', ahead = '2h', size = '50%', spare = 1 }";
+        let rule = rules(&[("ret(window) > 0 and price > forecast_low(ahead)", "target size")]);
+        parse(&format!("{params}\ntunable.{range}\n{rule}"), &[])
+    };
+    assert!(with("window = '6h .. 3d'").unwrap().is_tunable());
+    for (range, words) in [
+        ("windw = '6h..3d'", "did you mean `window`?"),
+        ("window = '3d..6h'", "not a rising range"),
+        ("window = '1..5'", "6h..48h"),
+        ("ahead = '1h..4h'", "how far ahead a forecast looks"),
+        ("size = '10%..150%'", "cannot be 150%"),
+        ("spare = '0..2'", "no rule uses"),
+    ] {
+        assert_says(&with(range).unwrap_err(), 7, words);
+    }
+}

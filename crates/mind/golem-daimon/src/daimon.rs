@@ -145,17 +145,18 @@ impl Daimon {
 
     /// The feeling to search memory with: its mood, but once in 100 ticks the opposite, so that a mood cannot
     /// feed on itself.
-    pub fn lens(&mut self) -> Pad {
-        if self.since_contrarian < CONTRARIAN_EVERY {
-            return self.mood;
-        }
-        self.since_contrarian = 0;
-        self.mood.times(-1.0)
+    pub fn lens(&self) -> Pad {
+        if self.since_contrarian < CONTRARIAN_EVERY { self.mood } else { self.mood.times(-1.0) }
     }
 
-    /// Lets a memory colour its mood, by as much as that memory's charge, from 0 to 1.
-    pub fn relive(&mut self, feeling: Pad, charge: f32) {
-        self.mood = self.mood.toward(feeling, 0.05 * charge);
+    /// Lets what it found through [`Self::lens`] colour its mood, each memory by as much as its charge, from 0 to 1.
+    pub fn relive(&mut self, memories: impl IntoIterator<Item = (Pad, f32)>) {
+        if self.since_contrarian >= CONTRARIAN_EVERY {
+            self.since_contrarian = 0;
+        }
+        for (feeling, charge) in memories {
+            self.mood = self.mood.toward(feeling, 0.05 * charge);
+        }
     }
 
     /// How it feels in this situation.
@@ -237,7 +238,9 @@ mod tests {
         let mut daimon = Daimon::default();
         let flipped = (1..=300).filter(|_| {
             let mood = live(&mut daimon, 1, 100.0, 0.4, HERE).mood;
-            daimon.lens().accord(mood) < 0.0
+            let is_flipped = daimon.lens().accord(mood) < 0.0;
+            daimon.relive([]);
+            is_flipped
         });
         assert_eq!(Vec::from_iter(flipped), [100, 200, 300]);
     }

@@ -10,6 +10,8 @@ use crate::{EntryId, Grimoire, Standing, Subject};
 
 /// A lesson is acted on from this confidence, which an inherited one keeps for four generations.
 const HEEDED: f32 = 0.5;
+/// In squared standard errors. A lesson at 3 is relied on for 69%, and one at 6 for 90%.
+const FLATTERY: f64 = 4.0;
 /// The most lessons that are remembered to have been false.
 const ANTIBODIES: usize = 512;
 /// A cell for each end of a feature, and the last for all times.
@@ -25,6 +27,8 @@ pub struct Lesson {
     pub when: Signs,
     /// The mean outcome then.
     pub effect: f64,
+    /// The share of that to count on. Lessons are picked for being large, so one that only just passed is flattered.
+    pub reliance: f64,
     /// From 0 to 1.
     pub confidence: f32,
     /// The generation that last saw it.
@@ -132,6 +136,7 @@ impl Grimoire {
                     entry: entry.id,
                     when: claim.when,
                     effect: claim.basis.mean(),
+                    reliance: 1.0 - FLATTERY / (FLATTERY + claim.basis.significance().powi(2)),
                     confidence: entry.confidence,
                     generation: entry.generation,
                     learned_at: entry.at,

@@ -15,6 +15,8 @@ const RECALLED: usize = 3;
 /// A situation is new if nothing that it calls to mind is this like it.
 const NOVEL: f32 = 0.35;
 const KEPT_OUTCOMES: usize = 6;
+/// An episode is remembered with the most pleasure or pain once its ticks add up to this much.
+const STRONGEST: f32 = 2.0;
 
 /// The one under way.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,7 +31,7 @@ pub(crate) struct Episode {
     ticks: u32,
     signs: Signs,
     error: f64,
-    /// The strongest.
+    /// The pleasure of all its ticks together, and the arousal and dominance of the most stirring.
     feeling: Pad,
     /// By subject.
     sums: Vec<f32>,
@@ -58,9 +60,8 @@ impl<D: ActionDomain> Engine<D> {
         let (signs, surprise) = (self.experience.signs, self.experience.surprise);
         if let Some(episode) = &mut self.experience.episode {
             (episode.ticks, episode.error) = (episode.ticks + 1, episode.error.max(surprise));
-            if felt.accord(felt) > episode.feeling.accord(episode.feeling) {
-                episode.feeling = felt;
-            }
+            let peak = if felt.arousal >= episode.feeling.arousal { felt } else { episode.feeling };
+            episode.feeling = Pad { pleasure: episode.feeling.pleasure + felt.pleasure, ..peak };
             let has_turned = episode.ticks >= LONGEST / 3 && episode.regime != self.domain.regime();
             if episode.ticks < LONGEST && surprise < SHOCK && !has_turned {
                 episode.signs = episode.signs.and(signs);
@@ -79,7 +80,7 @@ impl<D: ActionDomain> Engine<D> {
         (query.situation, query.mood, query.kinds) = (Some(situation), self.lens(), &[Kind::Episode]);
         let hits = Index::new(self.grimoire.entries()).search(&query, RECALLED);
         if self.settings.mind.affect {
-            hits.iter().for_each(|hit| self.daimon.relive(hit.entry.feeling, hit.entry.charge));
+            self.daimon.relive(hits.iter().map(|hit| (hit.entry.feeling, hit.entry.charge)));
         }
         let is_novel = hits.iter().all(|hit| hit.entry.situation.likeness(&situation) < NOVEL);
         let recalled = hits.first().map(|hit| hit.entry.id);
@@ -98,7 +99,7 @@ impl<D: ActionDomain> Engine<D> {
         });
     }
 
-    pub(crate) fn lens(&mut self) -> Pad {
+    pub(crate) fn lens(&self) -> Pad {
         if self.settings.mind.affect { self.daimon.lens() } else { Pad::default() }
     }
 
@@ -107,9 +108,10 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     pub(crate) fn end_episode(&mut self) {
-        let Some(episode) = self.experience.episode.take().filter(|episode| episode.ticks > 0) else {
+        let Some(mut episode) = self.experience.episode.take().filter(|episode| episode.ticks > 0) else {
             return;
         };
+        episode.feeling.pleasure = (episode.feeling.pleasure / STRONGEST).clamp(-1.0, 1.0);
         let moved = self.first_reading().zip(episode.reading).map(|(now, then)| now - then);
         let mut entry = Entry::new(Kind::Episode, Origin::Lived, &self.tell(&episode, moved), self.now);
         entry.charge = episode.feeling.pleasure.abs().max(episode.feeling.arousal);

@@ -14,8 +14,6 @@ use crate::{ActionDomain, Engine, Event, Outbox, Verdict};
 const WILDEST: f64 = 3.0;
 /// The usual error is a mean of about this many.
 const USUAL_OVER: f64 = 500.0;
-/// The share of a lesson's effect that is applied to a forecast. Lessons are picked for being large.
-const APPLIED: f64 = 0.7;
 
 /// A forecast that is followed to its end. Those of a category are taken one after another, so that none shares
 /// its outcome with another.
@@ -98,10 +96,10 @@ impl Experience {
     /// How much wider the lessons about a category would have its forecast: the strongest each way.
     #[inline]
     pub(crate) fn stretch(&self, grimoire: &Grimoire, subject: usize) -> f64 {
-        let effects = grimoire.lessons(subject, self.signs).map(|lesson| lesson.effect);
+        let effects = grimoire.lessons(subject, self.signs).map(|lesson| lesson.effect * lesson.reliance);
         let (least, most) =
             effects.fold((0.0, 0.0), |(least, most), effect| (effect.min(least), effect.max(most)));
-        (1.0 + APPLIED * (least + most)).clamp(0.5, 2.0)
+        (1.0 + least + most).clamp(0.5, 2.0)
     }
 
     pub(crate) fn note<A>(&mut self, verdict: &Verdict<A>) {

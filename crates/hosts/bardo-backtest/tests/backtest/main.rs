@@ -1,7 +1,10 @@
 //! The product's promises, tested through the real engine.
 
+mod ablation;
 mod gate;
 mod limits;
+mod mind;
+mod model;
 mod mortality;
 mod promises;
 mod rules;

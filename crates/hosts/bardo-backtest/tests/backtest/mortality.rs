@@ -91,7 +91,7 @@ fn a_testament_blames_the_rule_that_the_record_does() {
         says(&findings.change, "Trade less often") && says(&findings.change, "gate = true"),
         "{findings:?}"
     );
-    assert!(says(&findings.legacy, "hurts (confidence 0.84"), "{findings:?}");
+    assert!(says(&findings.legacy, "Confidence 0.84, last seen by generation 0"), "{findings:?}");
 }
 
 #[test]

@@ -121,7 +121,7 @@ impl<D: ActionDomain> Engine<D> {
             Ok(_) if !is_wanted => return,
             Ok(Reply::Answer(text)) if talk.frames.len() == 1 => {
                 return match Advice::parse(&text) {
-                    Ok(advice) => self.take_advice(advice, talk, out),
+                    Ok(advice) => self.take_advice(advice, *talk, out),
                     Err(fault) => self.reject(&fault, out),
                 };
             }
@@ -165,7 +165,7 @@ impl<D: ActionDomain> Engine<D> {
         out.events.push((self.now, Event::Advised(Err(cause))));
     }
 
-    fn take_advice(&mut self, mut advice: Advice, mut talk: Box<Talk>, out: &mut Outbox<D>) {
+    fn take_advice(&mut self, mut advice: Advice, mut talk: Talk, out: &mut Outbox<D>) {
         self.counsel.guards[0].note(true, self.now);
         // It can cite only what it was shown.
         advice.cites.retain(|id| talk.sources.entries.contains(id));

@@ -75,7 +75,6 @@ impl<D: ActionDomain> Engine<D> {
     /// What its dreams have led to.
     pub fn playbook(&self) -> Playbook {
         let lore = &self.dreamer.lore;
-
         Playbook {
             tuning: lore.play.clone(),
             findings: lore.conjectures.held().cloned().collect(),
