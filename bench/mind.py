@@ -57,10 +57,13 @@ def coverage_errors(out: str, born: int) -> list[float]:
     return [true_coverage(row, closes, bar) - 0.9 for bar, row in enumerate(daily) if bar >= born]
 
 
+def gaps(errors: list[float]) -> list[float]:
+    return [abs(statistics.mean(errors[age : age + BLOCK])) for age in range(0, len(errors), BLOCK)]
+
+
 def ticks_to_calibration(errors: list[float]) -> int:
     """The first age from which the next cycle of both regimes is off by 5 points or less, on average."""
-    blocks = [abs(statistics.mean(errors[age : age + BLOCK])) for age in range(0, len(errors), BLOCK)]
-    cycle = 2 * REGIME // BLOCK
+    blocks, cycle = gaps(errors), 2 * REGIME // BLOCK
     good = (at for at in range(len(blocks) - cycle) if statistics.mean(blocks[at : at + cycle]) <= 0.05)
     return BLOCK * next(good, len(blocks) - cycle)
 
@@ -76,13 +79,17 @@ def inheritance(folder: str) -> None:
             results.append(coverage_errors(f"{folder}/out", born)[: 10 * REGIME])
     for is_on, results in errors.items():
         ticks = [ticks_to_calibration(result) for result in results]
-        off = [statistics.mean(abs(statistics.mean(result[age : age + BLOCK])) for result in results for age in range(first, last, BLOCK)) for first, last in ((0, 300), (0, 2 * REGIME), (8 * REGIME, 10 * REGIME))]
-        print(f"  {'an heir' if is_on else 'born blank'}: {statistics.mean(ticks):.0f} ticks on average", sorted(ticks))
-        print("    off by {:.1%} in its first 300 ticks, {:.1%} in its first cycle, {:.1%} in its fifth".format(*off))
+        mean, median = statistics.mean(ticks), statistics.median(ticks)
+        print(f"  {'an heir' if is_on else 'born blank'}: {mean:.0f} ticks on average, median {median:.0f}")
+        first = statistics.mean(gap for result in results for gap in gaps(result[: 2 * REGIME]))
+        print(f"    off by {first:.1%} over its first cycle")
 
 
 def dreams(folder: str) -> None:
-    for label, flags in (("a planted window of 6h", ["--autocorrelation=0.6", "--lookback=6"]), ("noise", [])):
+    for label, flags in (
+        ("a planted window of 6h", ["--autocorrelation=0.6", "--lookback=6"]),
+        ("noise", []),
+    ):
         tunings, promoted = [], 0
         for seed in range(SEEDS):
             data = simulate(folder, seed, 12_000, *flags)

@@ -14,6 +14,8 @@ use crate::inputs::BadInput;
 use crate::settings_file;
 
 const MAX_ENDPOINTS: usize = 8;
+const STRATEGY_TABLES: [&str; 8] =
+    ["params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
 const KEYS: [&str; 23] = [
     "strategy",
     "seed",
@@ -153,7 +155,7 @@ impl Config {
     pub(crate) fn load_thinking(path: Option<&Path>, overrides: &[Override]) -> anyhow::Result<Thinking> {
         match overrides.iter().find(|set| !Thinking::owns(set.key())) {
             Some(stray) => Err(BadInput(format!(
-                "--set: `{}` is no setting of a model",
+                "--set: `{}` is not a setting of a model",
                 Untrusted::excerpt(stray.key())
             ))
             .into()),
@@ -230,10 +232,18 @@ impl Config {
                 let Some(name) =
                     key.strip_prefix("addresses.").filter(|_| known.iter().any(|known| known == key))
                 else {
-                    let help = text::suggest(key, known.iter().map(String::as_str)).map_or_else(
-                        || format!("choose from {}", KEYS.join(", ")),
-                        |key| format!("did you mean `{key}`?"),
-                    );
+                    let (table, last) = key.split_once('.').unwrap_or((key, ""));
+                    let help = match text::suggest(key, known.iter().map(String::as_str)) {
+                        _ if known.iter().any(|known| known == last) => {
+                            format!("move `{last}` above the first [table]")
+                        }
+                        _ if STRATEGY_TABLES.contains(&table) => "that belongs in the strategy's file".into(),
+                        Some(key) => format!("did you mean `{key}`?"),
+                        None => format!(
+                            "choose from {}, archetype, or a model's such as inference.model",
+                            KEYS.join(", ")
+                        ),
+                    };
                     return Err(format!("unknown key `{}`; {help}", Untrusted::excerpt(key)));
                 };
                 let address =

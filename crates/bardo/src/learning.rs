@@ -1,7 +1,8 @@
 //! What a Golem has learned, dreamed and been advised, for the terminal.
 
+use golem_core::Timestamp;
 use golem_core::format::{change, count, counted, evidence, grouped, percent};
-use golem_heartbeat::Mind;
+use golem_heartbeat::{Mind, ModelRecord};
 use golem_results::Summary;
 
 pub(crate) fn memory(mind: &Mind) -> Option<String> {
@@ -10,6 +11,17 @@ pub(crate) fn memory(mind: &Mind) -> Option<String> {
     let surest = mind.surest.first().map_or(String::new(), |lesson| format!("\n{lesson}"));
     (mind.entries > 0)
         .then(|| format!("{entries}; {lessons} in force, {} proved false{surest}", mind.refuted))
+}
+
+pub(crate) fn holding(mind: &Mind) -> Option<String> {
+    (!mind.holding.is_empty())
+        .then(|| Vec::from_iter(mind.holding.iter().map(ToString::to_string)).join("\n"))
+}
+
+/// For a model that was asked, and was of no use.
+pub(crate) fn silence(record: &ModelRecord) -> Option<String> {
+    let cause = record.last_failure.as_ref().filter(|_| record.answers == 0)?;
+    Some(format!("the model never gave an answer that could be used: {cause}"))
 }
 
 pub(crate) fn dreams(mind: &Mind) -> Option<String> {
@@ -42,6 +54,8 @@ pub(crate) fn model(summary: &Summary) -> Option<String> {
         .filter(|(count, _)| *count > 0)
         .map(|(count, what)| format!(", {} {what}", grouped(*count as f64, 0)))
         .collect();
+    let when =
+        |time: Option<Timestamp>| time.map_or("Last".into(), |time| format!("At {} UTC", time.minute()));
     let asked = count(tiers.t1 + tiers.t2, "tick");
     let mut lines = vec![format!(
         "asked on {asked} ({} deliberate); {}{troubles}",
@@ -53,15 +67,22 @@ pub(crate) fn model(summary: &Summary) -> Option<String> {
         let role = if model.may_trade {
             String::new()
         } else {
-            format!(" As {}, it never trades.", model.archetype)
+            format!(" The archetype “{}” never trades.", model.archetype)
         };
         lines.push(format!(
             "Its ceilings would have added {}. Evidence: ceilings {ceilings}, widths {widths}; {:.0} earns a say.{role}",
             change(model.ceiling_gain),
             model.threshold
         ));
-        lines.push(format!("It last proposed to {}: “{}”", advice.proposal(), advice.reason));
+        lines.push(format!(
+            "{}, it proposed to {}: “{}”",
+            when(record.advised_at),
+            advice.proposal(),
+            advice.reason
+        ));
     }
-    lines.extend(record.last_failure.iter().map(|cause| format!("The last failure: {cause}")));
+    lines.extend(
+        record.last_failure.iter().map(|cause| format!("{}, it failed: {cause}", when(record.failed_at))),
+    );
     Some(lines.join("\n"))
 }

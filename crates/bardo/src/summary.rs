@@ -96,7 +96,7 @@ fn is_brief(summary: &Summary) -> bool {
 
 fn rule(rule: &RuleResult) -> Vec<String> {
     let gate = match rule.gate_open {
-        None if rule.held_back > 0 => format!("held back {}×", grouped(rule.held_back as f64, 0)),
+        None if rule.held_back > 0 => format!("none; held back {}×", grouped(rule.held_back as f64, 0)),
         None => "none".into(),
         Some(0.0) => "never opened".into(),
         Some(open) => format!("open {}", percent(open)),
@@ -163,7 +163,7 @@ fn lives(summary: &Summary) -> Option<String> {
     spans.sort();
     (!summary.rules_only).then(|| match spans.get(spans.len() / 2) {
         Some(&median) => format!(
-            "{}; {} died, after a median of {}",
+            "{}; {} died, with a median life of {}",
             count(summary.lives.len() as u64, "Golem"),
             grouped(spans.len() as f64, 0),
             duration(median)

@@ -123,7 +123,10 @@ impl Pad {
     /// This share of the way to another.
     #[inline]
     pub fn toward(self, other: Self, share: f32) -> Self {
-        let part = |from: f32, to: f32| from + (to - from) * share;
+        // Cut off, so that a feeling that fades does not end in slow subnormal arithmetic.
+        let part = |from: f32, to: f32| {
+            Some(from + (to - from) * share).filter(|part| part.abs() > 1e-12).unwrap_or(0.0)
+        };
         Self::new(
             part(self.pleasure, other.pleasure),
             part(self.arousal, other.arousal),

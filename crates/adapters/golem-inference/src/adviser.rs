@@ -10,10 +10,9 @@ use golem_core::format::dollars;
 
 use crate::{Budget, Cache, InferenceError, Models, Preset};
 
-/// After this many failures in a row, or one that took this long, a provider is left alone for a while. A backtest's
+/// After this many failures in a row, or one that took half of its time, a provider is left alone for a while. A backtest's
 /// clock is no guide to that, and without it a dead provider could hold one up for hours.
 const STRIKES: u32 = 3;
-const SLOW: Duration = Duration::from_secs(10);
 const FIRST_REST: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -71,6 +70,7 @@ impl Adviser {
             })
         };
         (terms.adviser, terms.embedder) = (name(&models[0]), name(&models[2]));
+        terms.identity = models[1].identity();
         terms.prices = models.each_ref().map(dearest);
         terms.is_billed_by_request =
             models.iter().flat_map(|models| &models.0).any(|one| one.preset == Preset::BlockRun);
@@ -84,20 +84,15 @@ impl Adviser {
         {
             return Report {
                 cost: 0,
-                result: Err(format!("it was not asked, so soon after this: {cause}").into()),
+                result: Err(format!("{cause}; it is being left alone for a while").into()),
             };
         }
         // Taken out first, so that errands on other threads cannot spend it too.
         let (mut allowance, began) = (Allowance { left: 0, spent: 0 }, Instant::now());
         {
             let mut left = locked(&self.left);
-            if *left < errand.allowance {
-                return Report {
-                    cost: 0,
-                    result: Err(Untrusted::new("inference.total_cap has been reached")),
-                };
-            }
-            (*left, allowance.left) = (*left - errand.allowance, errand.allowance);
+            allowance.left = errand.allowance.min(*left);
+            *left -= allowance.left;
         }
         let result = match &errand.task {
             Task::Ask(_, prompt) => self.models[which].ask(prompt, &mut allowance),
@@ -107,8 +102,13 @@ impl Adviser {
         *left = (*left + allowance.left).saturating_sub(allowance.spent);
         match &result {
             Err(InferenceError::Failed(cause)) => {
-                breaker.strikes =
-                    (breaker.strikes + 1).max(if began.elapsed() >= SLOW { STRIKES } else { 0 });
+                breaker.strikes = (breaker.strikes + 1).max(
+                    if self.models[which].0.iter().all(|one| began.elapsed() >= one.patience / 2) {
+                        STRIKES
+                    } else {
+                        0
+                    },
+                );
                 let rest = breaker
                     .strikes
                     .checked_sub(STRIKES)
@@ -117,9 +117,12 @@ impl Adviser {
             }
             _ => *breaker = Breaker::default(),
         }
-        let result = result
-            .map(|completion| completion.reply)
-            .map_err(|error| Untrusted::cut(&error.to_string(), 600));
+        let result = result.map(|completion| completion.reply).map_err(|error| match error {
+            InferenceError::OverBudget(cause) if allowance.left < errand.allowance => {
+                format!("{cause} under inference.total_cap").into()
+            }
+            error => Untrusted::cut(&error.to_string(), 600),
+        });
         Report { cost: allowance.spent, result }
     }
 }

@@ -49,8 +49,8 @@ impl Cache {
     }
 
     pub(crate) fn key(models: &Models, task: &Task) -> String {
-        let models = Vec::from_iter(models.0.iter().map(|endpoint| (&endpoint.model, endpoint.prices)));
-        format!("{:x}", Sha256::digest(json!([models, task]).to_string()))
+        let prices = Vec::from_iter(models.0.iter().map(|endpoint| endpoint.prices));
+        format!("{:x}", Sha256::digest(json!([models.identity(), prices, task]).to_string()))
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Report> {

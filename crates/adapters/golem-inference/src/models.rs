@@ -17,7 +17,7 @@ use crate::{Budget, Endpoint, InferenceError, Preset};
 const WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// A provider that asks for a longer wait is passed over.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const MAX_EMBEDDINGS: u64 = 8 << 20;
+const MAX_BODY: u64 = 8 << 20;
 
 /// A whole answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +51,11 @@ enum Ask<'a> {
 pub struct Models(pub Vec<Endpoint>);
 
 impl Models {
+    /// Which they are. A name alone does not say, since every local server may call its model the same.
+    pub(crate) fn identity(&self) -> String {
+        self.0.iter().map(|endpoint| format!("{} at {}\n", endpoint.model, endpoint.site.origin())).collect()
+    }
+
     /// The first whole answer. Each model is tried up to three times.
     pub fn ask(&self, prompt: &Prompt, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
         self.first(Ask::Answer(prompt), budget)
@@ -137,12 +142,16 @@ impl Endpoint {
         let mut heard = Heard::default();
         let (outcome, may_be_charged) = match self.site.open(request) {
             Ok(response) if response.status().is_success() => match ask {
+                Ask::Answer(_)
+                    if self.preset != Preset::Anthropic
+                        && is_json(response.headers().get("content-type")) =>
+                {
+                    (self.read_whole(Until(response.take(MAX_BODY), deadline), &mut heard), true)
+                }
                 Ask::Answer(_) => (self.listen(Until(response, deadline), &mut heard), true),
                 Ask::Embeddings(texts) => {
-                    let json = serde_json::from_reader(BufReader::new(Until(
-                        response.take(MAX_EMBEDDINGS),
-                        deadline,
-                    )));
+                    let json =
+                        serde_json::from_reader(BufReader::new(Until(response.take(MAX_BODY), deadline)));
                     (heard.embeddings(&json.unwrap_or_default(), texts.len()).map_err(Miss::Final), true)
                 }
             },
@@ -180,13 +189,31 @@ impl Endpoint {
         Err(Miss::Passing("its stream broke off".into(), None))
     }
 
+    /// Some servers do not stream when they are asked to, and some stream under this type.
+    fn read_whole(&self, mut body: impl Read, heard: &mut Heard) -> Result<Reply, Miss> {
+        let mut bytes = Vec::new();
+        // What arrived is judged below, however the reading ended.
+        let _ = body.read_to_end(&mut bytes);
+        match serde_json::from_slice::<serde_json::Value>(&bytes) {
+            Ok(whole) => self.listen(format!("data: {whole}\n\ndata: [DONE]\n\n").as_bytes(), heard),
+            Err(_) => self.listen(&bytes[..], heard),
+        }
+    }
+
     fn refusal(&self, answer: &Answer) -> Miss {
         let seconds = |name: &str, unit: f64| {
             Duration::try_from_secs_f64(answer.header(name)?.parse::<f64>().ok()? * unit).ok()
         };
-        let words = answer.json["error"]["message"]
-            .as_str()
-            .map_or_else(|| answer.complaint(), |words| self.redact(words).chars().take(300).collect());
+        let words = answer.json["error"]["message"].as_str().map_or_else(
+            || answer.complaint(),
+            |words| {
+                format!(
+                    "{} (HTTP status {})",
+                    String::from_iter(self.redact(words).chars().take(300)),
+                    answer.status
+                )
+            },
+        );
         match answer.status {
             402 if self.preset == Preset::BlockRun => {
                 Bill::read(answer.header(Quote::HEADER).or(answer.header("x-payment-required")), &answer.json)
@@ -198,9 +225,14 @@ impl Endpoint {
             408 | 409 | 429 | 500.. => {
                 Miss::Passing(words, seconds("retry-after-ms", 1e-3).or(seconds("retry-after", 1.0)))
             }
+            404 => Miss::Final(words + "; check the model's name, and base_url, which usually ends in /v1"),
             _ => Miss::Final(words),
         }
     }
+}
+
+fn is_json(content_type: Option<impl AsRef<[u8]>>) -> bool {
+    content_type.is_some_and(|kind| kind.as_ref().starts_with(b"application/json"))
 }
 
 /// A stream that ends at a time, however busy it keeps.

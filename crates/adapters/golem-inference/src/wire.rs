@@ -115,8 +115,10 @@ impl Heard {
             return Ok(self.anthropic(&event));
         }
         let (choice, usage) = (&event["choices"][0], &event["usage"]);
-        append(&mut self.text, &choice["delta"]["content"]);
-        for part in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
+        let (said, most) =
+            if choice["delta"].is_null() { (&choice["message"], 1) } else { (&choice["delta"], usize::MAX) };
+        append(&mut self.text, &said["content"]);
+        for part in said["tool_calls"].as_array().into_iter().flatten().take(most) {
             self.tool(&part["index"], &part["function"]["name"], &part["function"]["arguments"]);
         }
         self.is_cut_short |=

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use bardo_backtest::{Ablation, AblationResult, Comparison, Contribution, Difference, Faculty, Options};
+use bardo_backtest::{Ablation, AblationResult, Comparison, Contribution, Difference, Options};
 use console::style;
 use golem_context::Model;
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped};
 use golem_defi::Strategy;
+use golem_heartbeat::ModelRecord;
 
 use crate::inputs::{ReadArgs, StrategyArgs, days};
+use crate::learning;
 use crate::screen::{self, Screen, fitted, heading, table};
 use crate::summary::simulated_label;
 
@@ -79,11 +81,12 @@ fn verdict(row: &Contribution) -> String {
         ("return", row.net_return, 1.0),
         ("drawdown", row.max_drawdown, -1.0),
         ("forecasts", row.forecast_score, -1.0),
+        ("costs", row.cost, -1.0),
     ];
     let clear =
         measures.into_iter().filter(|(_, difference, _)| difference.low > 0.0 || difference.high < 0.0);
     let words = clear.map(|(name, difference, good)| {
-        format!("{} {name}", if difference.mean * good > 0.0 { "helps" } else { "harms" })
+        format!("{} {name}", if difference.mean * good > 0.0 { "improves" } else { "worsens" })
     });
     Vec::from_iter(words).join(", ")
 }
@@ -120,22 +123,34 @@ fn render(strategy: &Strategy, result: &AblationResult) -> String {
     let mut text = heading(format_args!("{}: what each faculty adds", strategy.title()))
         + &simulated_label(result.simulated);
     text += &fitted(&format!(
-        "With it less without it, in percentage points a period, over {} and {}, with 95% intervals. Lower is better for all but the return.\n",
+        "The result with it, less the result without it, in percentage points a period, over {} and {}, with 95% intervals. Lower is better for all but the return.\n",
         count(result.periods as u64, "period"),
         count(result.seeds, "seed"),
     ));
     text.extend(
         result.markets.iter().chain((result.markets.len() > 1).then_some(&result.overall)).map(comparison),
     );
-    let has_model = result.overall.faculties.iter().any(|row| row.faculty == Faculty::Model);
+    let (calls, has_model) = (&result.model_calls, !result.model_calls.is_empty());
+    let sum = |part: fn(&ModelRecord) -> u64| calls.iter().map(part).sum::<u64>();
+    let answered = match (sum(|record| record.answers), sum(|record| record.nonsense + record.failures)) {
+        (0, _) => format!(
+            "The model is not measured: {}.",
+            calls.iter().find_map(learning::silence).unwrap_or("it was never asked".into())
+        ),
+        (good, bad) => format!(
+            "The model answered {} and failed {}. It may have been trained on these very prices.",
+            count(good, "time"),
+            count(bad, "time")
+        ),
+    };
     let notes = [
         (
             !strategy.rules().iter().any(|rule| rule.heeds()),
             "No rule has gate or heed, so memory and affect cannot hold back a trade.",
         ),
-        (!strategy.is_tunable(), "Nothing is [tunable], so dreams cannot change a trade."),
+        (!strategy.is_tunable(), "Nothing is [tunable], so dreams can change only how the Golem feels."),
         (!has_model, "No model was given, so that is not measured."),
-        (has_model, "The model may have been trained on these very prices."),
+        (has_model, &answered),
     ];
     text + "\n"
         + &notes

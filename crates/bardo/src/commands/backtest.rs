@@ -7,7 +7,7 @@ use golem_context::Model;
 
 use crate::inputs::{BadInput, HistoryArgs, days};
 use crate::screen::{self, Screen};
-use crate::summary;
+use crate::{learning, summary};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -59,7 +59,10 @@ impl Args {
                 backtest.run_into(out, |_, _| {})?
             }
         };
-        if summary.used_a_model() {
+        let model = summary.mind.as_ref().and_then(|mind| mind.model.as_ref());
+        if let Some(words) = model.and_then(|model| learning::silence(&model.record)) {
+            screen::warn(words);
+        } else if summary.used_a_model() {
             screen::warn("a model took part, and it may have been trained on these very prices");
         }
         screen.show(&summary, || summary::render(&strategy, &summary, summary::files(self.out.as_deref())))

@@ -8,14 +8,19 @@ use crate::screen::{self, Screen, facts, heading};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// A golem.toml that names an archetype, to show its limits too
+    #[arg(long, value_name = "FILE")]
+    config: Option<std::path::PathBuf>,
     #[command(flatten)]
     strategy: StrategyArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let strategy = self.strategy.load()?;
-        let (warnings, terms, rules) = (strategy.warnings(), strategy.describe_terms(), strategy.rules());
+        let (strategy, thinking) = self.strategy.load_thinking(self.config.as_deref())?;
+        let roster = thinking.roster()?;
+        let lead = roster.as_ref().map(|roster| (&roster.lead().name, &roster.lead().limits));
+        let (warnings, terms, rules) = (strategy.warnings(), strategy.describe_terms(lead), strategy.rules());
         let params =
             strategy.params().iter().map(|param| (param.name.clone(), param.value.to_string().into()));
         let described = |rule| json!({ "name": golem_defi::Rule::name(rule), "gated": rule.is_gated(), "meaning": strategy.describe_rule(rule) });

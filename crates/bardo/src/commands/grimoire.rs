@@ -93,7 +93,12 @@ fn number(text: &str) -> Result<EntryId, &'static str> {
 fn kind(text: &str) -> Result<Kind, String> {
     let found =
         Kind::ALL.into_iter().find(|kind| kind.to_string() == text.to_lowercase().trim_end_matches('s'));
-    found.ok_or_else(|| format!("choose from {}", Kind::ALL.map(|kind| kind.to_string()).join(", ")))
+    found.ok_or_else(|| {
+        format!(
+            "choose from {}; a lesson is an insight, a heuristic or a warning",
+            Kind::ALL.map(|kind| kind.to_string()).join(", ")
+        )
+    })
 }
 
 /// Reads a Golem's folder, a folder of results, or an exported file.
@@ -113,7 +118,9 @@ pub(crate) fn load(source: &Path) -> anyhow::Result<Archive> {
 
 fn find(archive: &Archive, id: EntryId) -> Result<&Entry, BadInput> {
     let found = archive.entries.iter().find(|entry| entry.id == id);
-    found.ok_or_else(|| BadInput(format!("there is no entry {id}; it may have been forgotten")))
+    let last = archive.entries.iter().map(|entry| entry.id).max().unwrap_or_default();
+    let why = if id < last { "it has been forgotten".into() } else { format!("the last is {last}") };
+    found.ok_or_else(|| BadInput(format!("there is no entry {id}; {why}")))
 }
 
 /// Its fields, less the embedding, which means nothing to a reader.
@@ -178,6 +185,9 @@ impl Search {
         let thinking = Config::load_thinking(self.config.as_deref(), &self.set.overrides)?;
         let (mut archive, words) = (load(&self.source)?, self.words.join(" "));
         let meaning = embed(&thinking, &mut archive, &words)?;
+        if self.config.is_some() && thinking.embedder().is_none() {
+            screen::note("the settings name no [embedder], so only words are matched");
+        }
         let mut query = Query::at(self.by.unwrap_or(Timestamp::from_unix(i64::MAX)));
         (query.words, query.embedding, query.kinds) = (&words, meaning.as_ref(), &self.kind);
         query.situation = self.like.map(|id| find(&archive, id)).transpose()?.map(|entry| entry.situation);

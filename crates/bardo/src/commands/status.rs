@@ -33,6 +33,7 @@ fn render(status: &Status) -> String {
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
     let mind = [
         ("Feels", status.golem.as_ref().and_then(feeling)),
+        ("Held back", summary.mind.as_ref().and_then(learning::holding).filter(|_| status.golem.is_some())),
         ("Memory", summary.mind.as_ref().and_then(learning::memory)),
         ("Dreams", summary.mind.as_ref().and_then(learning::dreams)),
         ("Model", learning::model(summary)),
@@ -83,7 +84,9 @@ fn life(golem: &CorticalState) -> String {
 
 fn feeling(golem: &CorticalState) -> Option<String> {
     let affect = golem.affect?;
-    let wary = if affect.unease.is_some() { "; rules with gate or heed will not buy for now" } else { "" };
+    let wary = affect.unease.map_or(String::new(), |why| {
+        format!("; rules with gate or heed will not buy for now, since at the last tick {why}")
+    });
     Some(format!("{}{wary}", affect.label))
 }
 

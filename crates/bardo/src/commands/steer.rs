@@ -91,13 +91,13 @@ pub(crate) struct Words {
     #[command(flatten)]
     target: Target,
     /// What to tell it, in up to 500 characters
-    #[arg(value_name = "MESSAGE", required = true)]
+    #[arg(value_name = "MESSAGE", required = true, help_heading = None)]
     words: Vec<String>,
     /// How soon it is to be heard
-    #[arg(long, default_value = "high")]
+    #[arg(long, default_value = "high", help_heading = None)]
     severity: Urgency,
     /// How long its model is to keep it in mind
-    #[arg(long = "for", value_name = "TIME", default_value = "24h")]
+    #[arg(long = "for", value_name = "TIME", default_value = "24h", help_heading = None)]
     window: Span,
 }
 

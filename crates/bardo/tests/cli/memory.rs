@@ -94,6 +94,8 @@ fn ask_answers_from_every_golems_records_and_sends_only_what_the_owner_approves(
             && plain["answer"].is_null(),
         "{plain}"
     );
+    let march = desk.json("ask why did g buy in March?");
+    assert!(march["records"][0]["time"].as_str().unwrap().starts_with("2024-03"), "{march}");
     assert_eq!(desk.json("ask @all Fees have doubled")["sent"].as_array().unwrap().len(), 2);
     desk.fails("ask @nobody Hello", 2, "choose from g, young");
 
@@ -109,7 +111,7 @@ fn ask_answers_from_every_golems_records_and_sends_only_what_the_owner_approves(
     assert!(
         answered["answer"] == "Twice." && answered["records"] == json!([plain["records"][0]]) && told() == 0
     );
-    assert!(requests.recv().unwrap().2.to_string().contains("A trade to buy"));
+    assert!(requests.recv().unwrap().2.to_string().contains("wanted to buy"));
     assert!(ask(" --yes")["sent"][0]["golem"] == "young" && told() == 1);
     assert!(ask("")["answer"].is_null());
 }
@@ -132,4 +134,30 @@ fn ablate_measures_a_models_cost_and_refuses_too_little_history() {
         rows[6]
     );
     desk.fails("ablate --data prices.csv --to 2024-01-09", 2, "too short for 12 periods");
+}
+
+#[test]
+fn a_golem_that_is_made_tunable_tunes_nothing_until_it_could_fill_the_owners_window_again() {
+    let desk = Desk::new();
+    desk.ok("data simulate --out prices.csv --bars 8000 --autocorrelation 0.6 --lookback 6");
+    let rules =
+        "{ name = 'in', when = 'ret(window) > 0', do = 'target 100%' }, { name = 'out', do = 'target 0%' }";
+    desk.write(
+        "STRATEGY.md",
+        &format!(
+            "```toml\nmarket = 'ETH/USDC'\ncapital = 1e4\nparams.window = '200d'\nrule = [{rules}]\n```"
+        ),
+    );
+    let tuning = |flags: &str| {
+        desk.json(&format!("run --replay prices.csv {flags}"))["mind"]["playbook"]["tuning"].clone()
+    };
+    tuning("--dir late --ticks 5000");
+    assert!(tuning("--dir late --set tunable.window=1h..200d").is_null());
+    assert!(tuning("--dir early --set tunable.window=1h..200d").is_object());
+    assert!(desk.read("early/PLAYBOOK.md").contains("Run with window"));
+    desk.fails(
+        "backtest --data prices.csv --set tunable.window=1m..48m",
+        2,
+        "no other whole number of 1h bars",
+    );
 }

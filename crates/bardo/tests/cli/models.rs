@@ -201,3 +201,39 @@ fn on_five_minute_bars_the_defaults_leave_most_ticks_alone_and_cost_under_forty_
         "{model}"
     );
 }
+
+#[test]
+fn a_folder_keeps_its_archetypes_limits_and_a_models_record_is_that_models_alone() {
+    let (desk, _requests) = desk(|_| Some(says(ADVICE)), "");
+    desk.write("timid.toml", "limits.max_position = '30%'");
+    let run = |flags: &str| desk.run(&format!("run --replay prices.csv --dir g {flags}"));
+    let evidence = || desk.json("status g")["summary"]["mind"]["model"]["width_evidence"].clone();
+    run("--config m.toml --set archetype=timid.toml --ticks 1500");
+    assert_ne!(evidence(), 1.0);
+    run(
+        "--config m.toml --set archetype=timid.toml --set deliberate.model=big --set deliberate.base_url=http://127.0.0.1:1 --ticks 1",
+    );
+    assert!((evidence().as_f64().unwrap() - 1.0).abs() < 1e-9);
+    assert!(run("--ticks 9000").stderr.contains("last ran with the model `small`, and has none now"));
+    for flag in ["", " --rules-only"] {
+        let limited = desk.json(&format!("backtest --data prices.csv --set archetype=timid.toml{flag}"));
+        assert_eq!(limited["trades"], desk.json("status g")["summary"]["trades"]);
+    }
+    assert!(desk.ok("check --set archetype=timid.toml").contains("Hold at most 30%"));
+    assert!(run("--set archetype=analyst").stderr.contains("limits have changed to those of `analyst`"));
+}
+
+#[test]
+fn a_server_that_does_not_stream_is_understood_and_one_that_never_answers_is_pointed_out() {
+    let whole =
+        json!({ "choices": [{ "message": { "content": ADVICE }, "finish_reason": "stop" }] }).to_string();
+    let (desk, _requests) =
+        desk(move |_| Some((200, vec![("content-type", "application/json".into())], whole.clone())), "");
+    let model = &desk.json("backtest --data prices.csv --config m.toml")["mind"]["model"];
+    assert!(model["answers"] == model["calls"] && model["calls"] != 0, "{model}");
+    configure(&desk, &answering(|_| Some(refuses(404))).0, "");
+    assert!(desk.run("backtest --data prices.csv --config m.toml").stderr.contains("never gave an answer"));
+    assert!(
+        desk.ok("ablate --data prices.csv --seeds 1 --config m.toml").contains("The model is not measured")
+    );
+}

@@ -61,7 +61,9 @@ impl GrimoireFile {
         };
         while let Some(entry) = entries.next() {
             let entry = entry.map_err(|error| {
-                at(error.line(), error.to_string().split(" at line ").next().unwrap_or_default())
+                let fault =
+                    if error.is_eof() { "the file is cut short here".into() } else { error.to_string() };
+                at(error.line(), fault.split(" at line ").next().unwrap_or_default())
             })?;
             let fault = match () {
                 () if !entry.is_sound() => {

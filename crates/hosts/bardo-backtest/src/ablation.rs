@@ -8,7 +8,7 @@ use std::fmt;
 
 use golem_core::{Timestamp, Untrusted};
 use golem_defi::{Override, Strategy};
-use golem_heartbeat::Event;
+use golem_heartbeat::{Event, ModelRecord};
 use golem_market_data::Series;
 use golem_oracle::Scorecard;
 use golem_results::Curve;
@@ -143,6 +143,8 @@ pub struct AblationResult {
     pub overall: Comparison,
     /// For each.
     pub markets: Vec<Comparison>,
+    /// The calls of each run that had a model. One that seldom answered has not been measured.
+    pub model_calls: Vec<ModelRecord>,
 }
 
 /// Return, drawdown, forecast score and cost.
@@ -223,7 +225,7 @@ impl<'a> Ablation<'a> {
         let one = |at: usize| {
             self.measure(&self.markets[at / seeds / runs], at / seeds % runs, (at % seeds) as u64)
         };
-        let all: Vec<Vec<Figures>> =
+        let (all, calls): (Vec<Vec<Figures>>, Vec<_>) =
             (0..self.backtests()).into_par_iter().map(one).inspect(|_| done()).collect::<Result<_, _>>()?;
         let compare = |market: Option<Untrusted>, among: std::ops::Range<usize>| {
             let mean = |run: usize, period: usize, figure: usize| {
@@ -251,10 +253,16 @@ impl<'a> Ablation<'a> {
             periods: self.periods,
             markets: markets.collect(),
             overall: compare(None, 0..self.markets.len()),
+            model_calls: calls.into_iter().flatten().collect(),
         })
     }
 
-    fn measure(&self, series: &Series, run: usize, seed: u64) -> Result<Vec<Figures>, Error> {
+    fn measure(
+        &self,
+        series: &Series,
+        run: usize,
+        seed: u64,
+    ) -> Result<(Vec<Figures>, Option<ModelRecord>), Error> {
         let (strategy, has_model) = &self.runs[run];
         let (seed, model) = (self.options.seed.wrapping_add(seed), self.options.model.filter(|_| *has_model));
         let backtest = Backtest::new(strategy, series, Options { seed, model, ..self.options })?;
@@ -265,7 +273,7 @@ impl<'a> Ablation<'a> {
         let (mut periods, mut spent) = (Vec::new(), 0.0);
         let (mut curve, mut opening) = (Curve::new(strategy.capital()), strategy.capital().to_f64());
         let mut scores = vec![Scorecard::default(); backtest.categories.len()];
-        backtest.drive(backtest.engine()?, Default::default(), |time, trading, events| {
+        let engine = backtest.drive(backtest.engine()?, Default::default(), |time, trading, events| {
             for (_, event) in events {
                 match event {
                     Event::Cycle(record) => curve.push(record.standing.equity),
@@ -289,6 +297,6 @@ impl<'a> Ablation<'a> {
                 (opening, spent, curve) = (curve.equity, costs, curve.restarted());
             }
         });
-        Ok(periods)
+        Ok((periods, engine.mind().and_then(|mind| mind.model).map(|model| model.record)))
     }
 }

@@ -46,9 +46,9 @@ pub struct Plan<'a> {
     pub rules_only: Option<bool>,
     /// The folder of a dead Golem for a newborn to inherit from. Its books and its key are not inherited.
     pub parent: Option<PathBuf>,
-    /// The Golem's archetype, if not the usual one.
+    /// The Golem's archetype. A folder keeps the last that it was given, since that may hold limits.
     pub roster: Option<Roster>,
-    /// The models that it may ask. Each start sets these and the archetype afresh.
+    /// The models that it may ask. Each start sets these afresh.
     pub model: Option<Arc<dyn Model>>,
     /// Stop after this many more ticks.
     pub ticks: Option<u64>,
@@ -191,13 +191,16 @@ impl Host {
             (_, Some(_)) => return Err(fixed("on a chain".into())),
         };
         let last_tick = plan.ticks.map(|ticks| state.tracker.ticks().saturating_add(ticks));
-        let outfit = Outfit { roster: plan.roster.unwrap_or_default(), terms };
-        let is_new = outfit != state.engine.outfit().cloned().unwrap_or_default();
-        if (is_new && !began.rules_only) || state.engine.errand_out().is_some() {
+        let had = state.engine.outfit().cloned().unwrap_or_default();
+        let terms = if began.rules_only { Default::default() } else { terms };
+        let outfit = Outfit { roster: plan.roster.unwrap_or(had.roster.clone()), terms };
+        let changes = if state.tracker.ticks() > 0 { changes(&had, &outfit) } else { Vec::new() };
+        if outfit != had || state.engine.errand_out().is_some() {
             golem.submit(golem.state.now, Entry::Equip(Box::new(outfit)));
         }
-        let desk =
+        let mut desk =
             Desk::new(&plan.folder, golem, extensions, Courier::new(plan.model), plan.strategy, plan.watch)?;
+        changes.into_iter().for_each(|change| desk.notice(change));
         Ok(Self { desk, market, until: Until { last_tick, stop: plan.stop }, pace: plan.pace })
     }
 
@@ -210,6 +213,18 @@ impl Host {
         };
         self.shut_down(ending)
     }
+}
+
+/// What an owner who has left out a setting would want to be told.
+fn changes(had: &Outfit, has: &Outfit) -> Vec<String> {
+    let (old, new) = (had.roster.lead(), has.roster.lead());
+    let limits = (old.limits != new.limits)
+        .then(|| format!("its archetype's limits have changed to those of `{}`", new.name));
+    let model = had.terms.adviser.as_ref().filter(|_| has.terms.adviser.is_none());
+    limits
+        .into_iter()
+        .chain(model.map(|name| format!("it last ran with the model `{name}`, and has none now")))
+        .collect()
 }
 
 fn replay(paper: &mut Paper, desk: &mut Desk, until: &Until, pace: Duration) -> Result<Ending, Error> {

@@ -31,7 +31,10 @@ pub(crate) fn bequeath(
             parent.now
         )));
     }
-    if genesis.strategy.settings().mind.dreams {
+    let mind = genesis.strategy.settings().mind;
+    if !mind.inheritance {
+        return Err(Error::Input("mind.inheritance is off, so it can take nothing from a parent".into()));
+    } else if mind.dreams && !genesis.setup.rules_only {
         genesis.strategy = genesis.strategy.clone().tuned_like(trading.strategy());
     }
     let kept = genesis.strategy.kept_from(trading.strategy());

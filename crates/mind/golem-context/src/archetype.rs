@@ -29,9 +29,10 @@ pub enum Permission {
     Trading,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Profile {
+    #[default]
     Data,
     Observatory,
     Learning,
@@ -52,17 +53,14 @@ impl Profile {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct File {
     persona: String,
     profile: Profile,
-    #[serde(default)]
-    tools: Vec<Permission>,
-    tier: ModelTier,
-    #[serde(default)]
+    permissions: Vec<Permission>,
+    tier: Option<ModelTier>,
     delegates: Vec<String>,
-    #[serde(default)]
     limits: FileLimits,
 }
 
@@ -144,11 +142,15 @@ impl Archetype {
         Ok(Self {
             name: Untrusted::new(name),
             persona: Untrusted::new(file.persona.trim()),
-            tier: file.tier,
-            delegates: file.delegates.into_iter().map(Untrusted::from).collect(),
+            tier: file.tier.unwrap_or(ModelTier::T1),
+            delegates: file
+                .delegates
+                .iter()
+                .map(|name| Untrusted::new(name.trim_end_matches(".toml")))
+                .collect(),
             limits,
             max_calls,
-            permissions: file.profile.permissions().iter().copied().chain(file.tools).collect(),
+            permissions: file.profile.permissions().iter().copied().chain(file.permissions).collect(),
         })
     }
 

@@ -11,6 +11,8 @@ use crate::{ModelTier, Prices, Prompt, Reply, Roster, Usage};
 pub struct Terms {
     /// The name of the model that gives advice, if there is one.
     pub adviser: Option<Untrusted>,
+    /// It changes when any model that could give advice does.
+    pub identity: String,
     /// The name of the model that embeds texts, if there is one.
     pub embedder: Option<Untrusted>,
     /// The dearest prices that a call could meet: for T1, for T2, and for embedding.
@@ -27,6 +29,7 @@ impl Default for Terms {
     fn default() -> Self {
         Self {
             adviser: None,
+            identity: String::new(),
             embedder: None,
             prices: Default::default(),
             is_billed_by_request: false,

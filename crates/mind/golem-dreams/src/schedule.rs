@@ -35,10 +35,11 @@ impl Schedule {
     }
 
     /// Counts a tick, and says whether to dream: after `every` ticks, and no sooner than a quarter of that.
-    pub fn tick(&mut self, every: u32) -> Option<Trigger> {
+    /// A dream takes time, so it waits for a tick with no order to send, unless it is as long again overdue.
+    pub fn tick(&mut self, every: u32, is_busy: bool) -> Option<Trigger> {
         self.ticks += 1;
         let trigger = match () {
-            () if self.ticks < every / 4 => return None,
+            () if self.ticks < every / 4 || (is_busy && self.ticks / 2 < every) => return None,
             () if self.load >= HEAVY => Trigger::Emotion,
             () if self.novelty >= STRANGE => Trigger::Novelty,
             () if self.ticks >= every => Trigger::Time,

@@ -8,7 +8,8 @@ pub(crate) enum Access {
     Open,
     /// It may only reduce risk.
     Closed,
-    /// It decides as usual, but adds no risk.
+    /// It decides as usual, but adds no risk. Its purchase might have ended its own condition, so a stop below it
+    /// is still read.
     Held,
     /// The same for a rule that waits between its actions: it is passed over while it wants to add.
     Deferred,
@@ -32,7 +33,7 @@ pub(crate) struct Choice<I> {
 /// Reads the rules in order until one decides, and tells `note` what became of each. A rule that is
 /// `stuck` with what it wants to add decides only if no later rule wants a change.
 pub(crate) fn choose<I: Copy>(
-    rules: usize,
+    rules: &[RuleSpec],
     stance: impl Fn(usize) -> Stance<I>,
     access: impl Fn(usize) -> Access,
     stuck: impl Fn(usize, I) -> bool,
@@ -41,8 +42,8 @@ pub(crate) fn choose<I: Copy>(
     let mut choice = Choice { decided: None, blocked: None };
     // A closed rule at its target would sell again whatever a later rule bought, for a fee each way.
     let mut at_target = None;
-    let mut first_stuck = None;
-    for rule in 0..rules {
+    let (mut first_stuck, mut held) = (None, None);
+    for (rule, spec) in rules.iter().enumerate() {
         let access = match access(rule) {
             Access::Absent => continue,
             access => access,
@@ -52,6 +53,8 @@ pub(crate) fn choose<I: Copy>(
             Stance::WarmingUp => RuleOutcome::WarmingUp,
             Stance::Silent => RuleOutcome::Silent,
             Stance::Waiting => RuleOutcome::Waiting,
+            Stance::Reduce(_) if held.is_some() && !spec.conditional => break,
+            Stance::Content | Stance::Add(_) if held.is_some() => break,
             Stance::Content if closed => {
                 at_target.get_or_insert(rule);
                 RuleOutcome::GateClosed
@@ -62,7 +65,7 @@ pub(crate) fn choose<I: Copy>(
             }
             Stance::Add(_) if access != Access::Open => {
                 choice.blocked.get_or_insert(rule);
-                choice.decided = (access == Access::Held).then_some((rule, None));
+                held = (access == Access::Held).then_some((rule, None));
                 RuleOutcome::HeldBack
             }
             Stance::Add(_) if at_target.is_some() => {
@@ -87,6 +90,7 @@ pub(crate) fn choose<I: Copy>(
             break;
         }
     }
+    choice.decided = choice.decided.or(held);
     if first_stuck.is_some() && !matches!(choice.decided, Some((_, Some(_)))) {
         choice.decided = first_stuck;
     }

@@ -24,6 +24,8 @@ pub struct RuleSpec {
     /// Whether it waits between its actions. Such a rule leaves most ticks to the rules below it, so when
     /// its action would be refused it is passed over, and does not hide them while it keeps trying.
     pub paced: bool,
+    /// Whether it has a condition. One that has none is for when no rule above it holds.
+    pub conditional: bool,
 }
 
 /// What a rule has to say about the present.
@@ -93,6 +95,12 @@ pub trait ActionDomain: PredictionDomain + Sized {
 
     /// Takes in this tick's predictions, by category, before any rule is considered.
     fn analyze(&mut self, predictions: &[Option<Prediction>]);
+
+    /// Whether a rule reads this category's predictions. No lesson and no model may then change them, since a
+    /// narrower one could keep a stop from acting.
+    fn reads(&self, _category: usize) -> bool {
+        false
+    }
 
     /// What a rule wants for the real position, or for a shadow.
     fn consider(
@@ -193,7 +201,8 @@ pub trait ActionDomain: PredictionDomain + Sized {
         None
     }
 
-    /// The latest observations, oldest first: enough for any tuning to warm up on, and 2,000 more.
+    /// The latest observations, oldest first: enough for any tuning to warm up on, and up to 2,000 more. There are
+    /// none until it has that many.
     fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Self::Observation)> {
         std::iter::empty()
     }

@@ -141,8 +141,7 @@ impl<D: ActionDomain> Evidence<D> {
                 _ => Access::Open,
             };
             let stance = |rule| domain.consider(rule, Some(shadow), now, limits);
-            if let Some((rule, Some(intent))) =
-                choose(rules.len(), stance, access, |_, _| false, |_, _| {}).decided
+            if let Some((rule, Some(intent))) = choose(rules, stance, access, |_, _| false, |_, _| {}).decided
             {
                 domain.pretend(shadow, Some(rule), intent, now, limits);
             }

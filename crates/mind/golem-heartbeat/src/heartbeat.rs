@@ -106,10 +106,7 @@ impl<D: ActionDomain> Engine<D> {
         let (first_forecast, width) = (self.rules.len(), self.width());
         let predictions = self.oracle.as_mut().map_or(&[][..], |oracle| {
             let stretch = |category: usize| {
-                let learned = self
-                    .settings
-                    .mind
-                    .memory
+                let learned = (self.settings.mind.memory && !self.domain.reads(category))
                     .then(|| self.experience.stretch(&self.grimoire, first_forecast + category));
                 learned.unwrap_or(1.0) * width.filter(|_| category == 0).map_or(1.0, |width| width.applied)
             };
@@ -149,7 +146,7 @@ impl<D: ActionDomain> Engine<D> {
             gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
         } else {
             let choice = choose(
-                self.rules.len(),
+                &self.rules,
                 |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
                 |rule| self.access(rule),
                 |rule, intent| self.rules[rule].paced && !self.would_pass(intent),

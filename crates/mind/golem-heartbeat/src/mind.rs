@@ -6,7 +6,7 @@ use golem_dreams::{Playbook, Skill};
 use golem_grimoire::{Entry, Standing};
 use serde::Serialize;
 
-use crate::{ActionDomain, Engine, ModelRecord, Threat};
+use crate::{ActionDomain, Engine, Hold, ModelRecord, Threat};
 
 const LISTED: usize = 8;
 
@@ -20,6 +20,8 @@ pub struct Mind {
     pub lessons: usize,
     /// The surest of them, up to 8.
     pub surest: Vec<Untrusted>,
+    /// Those that keep a rule from buying at present.
+    pub holding: Vec<Untrusted>,
     /// How many lessons have proved false.
     pub refuted: usize,
     /// How many dreams it has had.
@@ -66,12 +68,18 @@ impl<D: ActionDomain> Engine<D> {
             entries: self.grimoire.entries().len(),
             lessons: self.grimoire.lessons_in_force(),
             surest: self.lessons().into_iter().take(LISTED).map(|entry| entry.text.clone()).collect(),
+            holding: (0..self.rules.len()).filter_map(|rule| self.holding(rule)).collect(),
             refuted: self.grimoire.antibodies(),
             dreams: self.dreamer.count,
             threats: self.dreamer.threats.clone(),
             playbook: self.playbook(),
             model: self.model_standing(),
         })
+    }
+
+    fn holding(&self, rule: usize) -> Option<Untrusted> {
+        let Hold::Lesson(lesson) = self.hold(rule)? else { return None };
+        Some(self.grimoire.get(lesson.entry)?.text.clone())
     }
 
     /// Those that are out of quarantine, surest first.

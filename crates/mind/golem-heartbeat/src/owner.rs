@@ -27,6 +27,7 @@ impl<D: ActionDomain> Engine<D> {
             (new.life, new.limits, new.gate, new.attention, new.mind);
         settings.settle();
         self.impose_limits();
+        self.end_trials();
         if let Some(life) = &mut self.life {
             life.revise(&self.settings.life, self.now);
         }
@@ -41,6 +42,9 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn impose_limits(&mut self) {
         let own = self.settings.limits;
         let limits = self.outfit().map_or(own, |outfit| own.tightened(&outfit.roster.lead().limits));
+        if limits != *self.policy.limits() {
+            self.end_trials();
+        }
         self.policy.revise(limits, self.now);
     }
 

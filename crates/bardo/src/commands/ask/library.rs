@@ -71,7 +71,7 @@ fn shelve(records: &mut Records) -> Vec<(String, Entry)> {
         let past = if side == golem_defi::Side::Buy { "bought" } else { "sold" };
         note(
             "trade",
-            &format!("A trade to {side}, by “{}”: I {past} {quantity} at {price}.", trade.rule),
+            &format!("I {past} {quantity} at {price}, since “{}” wanted to {side}.", trade.rule),
             trade.time,
         )
     }));
@@ -121,10 +121,11 @@ impl Library {
             let is_embedded = records.grimoire.embedder == embedder;
             for (source, mut entry) in shelve(&mut records) {
                 entry.embedding.take_if(|_| !is_embedded);
-                all.push((
-                    Record { golem: name.clone(), source, time: entry.at, text: entry.text.clone() },
-                    entry,
-                ));
+                // So that a question can name a Golem or a date.
+                let month = jiff::Timestamp::from_second(entry.at.unix()).unwrap_or_default().strftime("%B");
+                let labelled = format!("{name} {source} {month} {} {}", entry.at.date(), entry.text).into();
+                let text = std::mem::replace(&mut entry.text, labelled);
+                all.push((Record { golem: name.clone(), source, time: entry.at, text }, entry));
             }
             golems.push(Golem { name, folder, status: records.status });
         }

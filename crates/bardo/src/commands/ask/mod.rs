@@ -187,7 +187,7 @@ impl Args {
     /// A model has read text from elsewhere, so what it would send is the owner's to approve.
     fn deliver<'a>(&self, library: &Library, drafts: impl Iterator<Item = &'a Draft>) -> Vec<Sent> {
         let deliver = |Draft { golem, text }: &Draft| {
-            let shown = format!("The model would tell {}: “{text}”", Untrusted::excerpt(golem));
+            let shown = format!("The model's message to {}: “{text}”", Untrusted::excerpt(golem));
             OwnerArgs { owner_key: None, yes: self.yes }.agree(&shown, "it was not sent")?;
             send(library, golem, &text.to_string())
         };

@@ -1,7 +1,9 @@
 //! Says what a strategy will do, in plain words.
 
+use golem_core::Untrusted;
 use golem_core::format::{count, duration, money, setting};
 use golem_mortality::OnDeath;
+use golem_safety::Limits;
 
 use super::{Rule, Strategy, Verb};
 use crate::Market;
@@ -32,15 +34,16 @@ impl Strategy {
         if rule.is_gated() {
             sentence +=
                 " It may buy only while its shadow record shows that it beats doing nothing, after costs.";
-        } else if rule.heeds() {
+        } else if rule.heeds() && (self.settings.mind.memory || self.settings.mind.affect) {
             sentence +=
                 " The Golem may put off its purchases, after a shock or where it has learned that they lose.";
         }
         sentence
     }
 
-    /// Its costs, limits and terms of life, each as a heading and a few sentences.
-    pub fn describe_terms(&self) -> Vec<(&'static str, String)> {
+    /// Its costs, limits and terms of life, each as a heading and a few sentences. `archetype` is the name and the
+    /// limits of the one that it runs under.
+    pub fn describe_terms(&self, archetype: Option<(&Untrusted, &Limits)>) -> Vec<(&'static str, String)> {
         let costs = self.costs;
         let (fee, slippage) = (setting(costs.fee.to_f64()), setting(costs.slippage.to_f64()));
         let costs =
@@ -60,19 +63,37 @@ impl Strategy {
             (
                 "Tuning",
                 format!(
-                    "The Golem may change {ranges}, once later prices have shown a new value to be better."
+                    "The Golem may choose {ranges}, once later prices have shown a new value to be better."
                 ),
             )
         });
+        let mind = self.settings.mind;
+        let faculties = [
+            ("memory", mind.memory),
+            ("affect", mind.affect),
+            ("dreams", mind.dreams),
+            ("inheritance", mind.inheritance),
+        ];
+        let off = Vec::from_iter(faculties.into_iter().filter(|(_, is_on)| !is_on).map(|(name, _)| name));
+        let own = self.settings.limits;
+        let limits = match archetype
+            .map(|(name, limits)| (name, own.tightened(limits)))
+            .filter(|(_, both)| *both != own)
+        {
+            Some((name, both)) => {
+                format!("With those of the archetype “{name}”: {}", self.describe_limits(both))
+            }
+            None => self.describe_limits(own),
+        };
         history
             .into_iter()
             .chain(tuning)
-            .chain([("Costs", costs), ("Limits", self.describe_limits()), ("Life", self.describe_life())])
+            .chain((!off.is_empty()).then(|| ("Mind", format!("Switched off: {}.", off.join(", ")))))
+            .chain([("Costs", costs), ("Limits", limits), ("Life", self.describe_life())])
             .collect()
     }
 
-    fn describe_limits(&self) -> String {
-        let limits = self.settings.limits;
+    fn describe_limits(&self, limits: Limits) -> String {
         let stop = limits.resume_after.map_or("for good".into(), |wait| format!("for {}", duration(wait)));
         let sentences = [
             limits

@@ -26,6 +26,12 @@ impl Strategy {
                         .hint("remove `gate = true`"),
                 );
             }
+            if rule.heed && !rule.heeds() {
+                warnings.push(
+                    about("only reduces the position, and a sale is never put off")
+                        .hint("remove `heed = true`"),
+                );
+            }
             if rule.verb == Verb::Buy && rule.every.is_none() && rule.when.is_none() {
                 warnings.push(
                     about("buys on every bar until the cash is gone").hint("add a line like every = \"7d\""),

@@ -26,7 +26,7 @@ pub struct Rule {
     pub(crate) every: Option<Span>,
     /// What the owner wrote. See [`Self::is_gated`].
     pub(crate) gate: bool,
-    heed: bool,
+    pub(crate) heed: bool,
     /// A bit for each of the strategy's terms that it uses.
     pub(crate) terms: u64,
     pub(crate) place: Place,

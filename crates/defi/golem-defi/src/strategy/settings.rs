@@ -96,7 +96,9 @@ pub(super) fn engine(table: &Table, market: Market) -> Result<Settings, Diagnost
     table.update("mind.affect", &mut mind.affect, Entry::flag)?;
     table.update("mind.dreams", &mut mind.dreams, Entry::flag)?;
     table.update("mind.inheritance", &mut mind.inheritance, Entry::flag)?;
-    table.update("mind.dream_every", &mut mind.dream_every, |entry| entry.count(20))?;
+    table.update("mind.dream_every", &mut mind.dream_every, |entry| {
+        entry.count(20).map_err(|error| error.hint("it is a number of ticks"))
+    })?;
     Ok(settings)
 }
 

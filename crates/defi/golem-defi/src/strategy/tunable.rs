@@ -24,7 +24,7 @@ pub(crate) struct Tunable {
 
 impl fmt::Display for Tunable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} from {} to {}", self.name, self.ends[0], self.ends[1])
+        write!(f, "{} between {} and {}", self.name, self.ends[0], self.ends[1])
     }
 }
 
@@ -50,9 +50,15 @@ impl Tunable {
         let rises =
             |[low, high]: &[ParamValue; 2]| low.size().zip(high.size()).is_some_and(|(low, high)| low < high);
         let ends = ends.filter(|ends| rises(ends) && written.size().is_some()).ok_or_else(|| {
-            let example = if is_duration(written) { "6h..48h" } else { "0.5..2" };
+            let example = match written {
+                ParamValue::Duration(_) => "6h..48h",
+                ParamValue::Percent(_) => "10%..50%",
+                _ => "0.5..2",
+            };
             let complaint = format!("is not a rising range of values like its own, {written}");
-            entry.wrong(complaint).help(format!("write it like \"{example}\""))
+            entry
+                .wrong(complaint)
+                .help(format!("write the lowest, two dots and the highest, with no step: \"{example}\""))
         })?;
         Ok(Self { name: entry.key.clone(), written, ends })
     }

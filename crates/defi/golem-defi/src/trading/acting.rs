@@ -35,6 +35,7 @@ impl ActionDomain for Trading {
                 gated: rule.is_gated(),
                 heeds: rule.heeds(),
                 paced: rule.every.is_some(),
+                conditional: rule.when.is_some(),
             })
             .collect()
     }
@@ -73,6 +74,11 @@ impl ActionDomain for Trading {
                 self.ready |= 1 << term;
             }
         }
+    }
+
+    #[inline]
+    fn reads(&self, category: usize) -> bool {
+        self.supplies.iter().any(|supply| matches!(supply, Supply::Forecast(_, read) if *read == category))
     }
 
     #[inline]
@@ -218,7 +224,9 @@ impl ActionDomain for Trading {
     }
 
     fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Candles)> {
-        self.past.0.iter().map(|&bar| (bar.time + self.interval, bar.into()))
+        let (bars, most) = &self.past;
+        let usable = if bars.len() + super::imagining::JUDGED < *most { 0 } else { bars.len() };
+        bars.iter().take(usable).map(|&bar| (bar.time + self.interval, bar.into()))
     }
 
     fn threats(&self) -> &'static [&'static str] {

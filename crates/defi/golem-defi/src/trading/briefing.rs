@@ -27,7 +27,7 @@ impl Trading {
             format!("{name:?}: {}", strategy.describe_rule(rule))
         });
         let terms = strategy
-            .describe_terms()
+            .describe_terms(None)
             .into_iter()
             .filter(|(heading, _)| ["Costs", "Limits"].contains(heading));
         let terms = terms.map(|(heading, text)| format!("{heading}: {text}"));

@@ -10,15 +10,15 @@ use super::{Revision, Trading};
 use crate::{Diagnostic, Strategy};
 
 /// Kept beyond the longest window, to judge a tuning on.
-const JUDGED: usize = 2_000;
+pub(super) const JUDGED: usize = 2_000;
 /// Bars are kept in memory and in each snapshot.
 const LONGEST_WINDOW: usize = 50_000;
 
 pub(super) const THREATS: [&str; 4] = [
     "a crash of 30% in 6 bars",
     "a gap down of 20%",
-    "a false price, 20% low for one bar,",
-    "a whipsaw of 3% for 24 bars, with each order sandwiched for 1%,",
+    "a false price 20% low for one bar",
+    "a 3% whipsaw for 24 bars with each order sandwiched for 1%",
 ];
 const SANDWICHED: usize = 3;
 
@@ -35,6 +35,11 @@ fn path(threat: usize) -> Vec<(f64, f64)> {
 }
 
 pub(super) fn bars_to_keep(strategy: &Strategy, interval: Span) -> Result<usize, Diagnostic> {
+    if let Some(knob) = strategy.knobs(interval).iter().find(|knob| knob.values.len() < 2) {
+        let complaint =
+            format!("the range of `{}` holds no other whole number of {interval} bars", knob.name);
+        return Err(strategy.about_ranges(complaint, "widen it, or use data with shorter bars"));
+    }
     match strategy.longest.over(interval).ceil() as usize {
         _ if !strategy.is_tunable() => Ok(0),
         window @ ..=LONGEST_WINDOW => Ok(window + 1 + JUDGED),
@@ -76,7 +81,8 @@ impl Trading {
         let forecasts = |strategy: &Strategy| {
             Vec::from_iter(strategy.terms.iter().copied().filter(|term| term.is_forecast()))
         };
-        tuned.ok().filter(|tuned| forecasts(tuned) == forecasts(&self.strategy))
+        let fits = |tuned: &Strategy| tuned.terms.iter().all(|term| term.span <= self.strategy.longest);
+        tuned.ok().filter(|tuned| fits(tuned) && forecasts(tuned) == forecasts(&self.strategy))
     }
 
     pub(super) fn revision_to(&self, tuning: &Tuning) -> Option<Revision> {

@@ -61,13 +61,10 @@ fn lessons(mind: &Mind) -> Markup {
 fn dreams(mind: &Mind) -> Markup {
     let playbook = &mind.playbook;
     let plays = Vec::from_iter(playbook.tuning.iter().chain(&playbook.findings));
-    let threats = mind.threats.iter().map(|threat| {
-        vec![
-            threat.name.to_string().trim_end_matches(',').into(),
-            percent(threat.loss),
-            percent(threat.exposure),
-        ]
-    });
+    let threats = mind
+        .threats
+        .iter()
+        .map(|threat| vec![threat.name.to_string(), percent(threat.loss), percent(threat.exposure)]);
     html! {
         @if mind.dreams > 0 {
             article.card {

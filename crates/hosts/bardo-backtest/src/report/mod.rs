@@ -77,7 +77,8 @@ impl Report<'_> {
 
     fn terms(&self) -> Markup {
         let (summary, series) = (self.summary, self.backtest.series);
-        let terms = self.backtest.strategy.describe_terms();
+        let lead = self.backtest.options.roster.map(|roster| (&roster.lead().name, &roster.lead().limits));
+        let terms = self.backtest.strategy.describe_terms(lead);
         html! {
             section {
                 h2 { "How this was run" }

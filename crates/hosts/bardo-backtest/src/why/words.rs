@@ -181,7 +181,9 @@ impl Explanation {
         for (index, (rule, outcome)) in self.header.rules.iter().zip(&self.tick.rules).enumerate() {
             let hold = self.tick.held_back.filter(|held_back| held_back.rule == index);
             let outcome = match (outcome, hold) {
-                (_, Some(HeldBack { hold, .. })) => format!("held, but {}", self.hold_words(hold)),
+                (_, Some(HeldBack { hold, .. })) => {
+                    format!("its condition held, but {}", self.hold_words(hold))
+                }
                 (RuleOutcome::Decided, _) => "held, and decided".into(),
                 (RuleOutcome::Silent, _) => "did not hold".into(),
                 (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),

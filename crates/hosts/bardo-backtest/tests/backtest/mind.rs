@@ -142,3 +142,37 @@ fn a_dreamed_crash_meets_the_real_rules_and_limits() {
         0
     );
 }
+
+#[test]
+fn a_purchase_that_is_put_off_hides_no_stop_and_does_not_become_a_sale() {
+    let mut prices = Vec::from_iter(market(1, 320, 0.0).bars().iter().map(|bar| bar.close.to_f64() / 20.0));
+    prices[300..].fill(50.0);
+    let sale_after_the_crash = |below: &str| {
+        let top_up = "{ name = 'top up', when = 'position < 45%', do = 'target 50%', heed = true }";
+        let fills = run(&format!("rule = [{top_up}, {below}]"), &closes(&prices)).fills;
+        fills.iter().any(|(hour, _, fill)| *hour == 301 && fill.side == golem_defi::Side::Sell)
+    };
+    assert!(sale_after_the_crash("{ name = 'stop', when = 'price < 60', do = 'target 0%' }"));
+    assert!(!sale_after_the_crash("{ name = 'otherwise', do = 'sell 1' }"));
+}
+
+#[test]
+fn no_lesson_changes_a_forecast_that_a_rule_reads() {
+    let rule =
+        "life.immortal = true\nrule = [{ name = 'size', do = 'target 20% / forecast_volatility(24h)' }]";
+    let [on, off] =
+        [true, false].map(|memory| run(&format!("mind.memory = {memory}\n{rule}"), &recurring(1, 6_000)));
+    assert!(on.summary.mind.unwrap().surest.iter().any(|lesson| lesson.to_string().contains("price_24h")));
+    assert!(on.fills == off.fills && on.fills.len() > 100);
+}
+
+#[test]
+fn a_trial_gains_nothing_from_having_had_longer_to_buy() {
+    let mut rng = golem_core::Rng::new(1, 0);
+    let prices =
+        Vec::from_iter((0..12_000).map(|bar| 100.0 * (f64::from(bar) * 4e-4 + 0.001 * rng.normal()).exp()));
+    let body =
+        "params.size = 20\ntunable.size = '10..21'\nrule = [{ name = 'a', do = 'buy size', every = '1d' }]";
+    let playbook = run(body, &closes(&prices)).summary.mind.unwrap().playbook;
+    assert!(playbook.tested > 0 && playbook.tuning.is_none(), "{playbook:?}");
+}

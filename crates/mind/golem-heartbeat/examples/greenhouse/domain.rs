@@ -124,6 +124,7 @@ impl ActionDomain for Greenhouse {
                 gated,
                 heeds: gated,
                 paced: false,
+                conditional: true,
             })
             .into()
     }

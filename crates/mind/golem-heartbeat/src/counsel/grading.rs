@@ -106,7 +106,10 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn width(&self) -> Option<Width> {
         let standing = &self.counsel.standing;
         let proposed = standing.advice()?.width;
-        Some(Width { proposed, applied: if standing.widths.is_open() { proposed } else { 1.0 } })
+        Some(Width {
+            proposed,
+            applied: if standing.widths.is_open() && !self.domain.reads(0) { proposed } else { 1.0 },
+        })
     }
 
     /// Scores the interval that was proposed against the one that the Golem would have made alone.
@@ -150,7 +153,7 @@ impl<D: ActionDomain> Engine<D> {
         };
         let stance = |rule| domain.consider(rule, Some(shadow), self.now, limits);
         let cut = ceiling.filter(|ceiling| domain.exposure(shadow) > ceiling + TOLERANCE);
-        match (choose(self.rules.len(), stance, access, |_, _| false, |_, _| {}).decided, cut) {
+        match (choose(&self.rules, stance, access, |_, _| false, |_, _| {}).decided, cut) {
             (Some((rule, Some(intent))), _) => domain.pretend(shadow, Some(rule), intent, self.now, limits),
             (_, Some(cut)) => domain.pretend(shadow, None, domain.reduce_to(cut), self.now, limits),
             _ => {}

@@ -48,6 +48,10 @@ pub struct ModelRecord {
     pub last_failure: Option<Untrusted>,
     /// The last advice.
     pub last_advice: Option<Advice>,
+    /// When that was given.
+    pub advised_at: Option<Timestamp>,
+    /// When the last nonsense or failure was.
+    pub failed_at: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,9 +127,9 @@ impl<D: ActionDomain> Engine<D> {
             .is_some_and(|outfit| outfit.terms.adviser.is_some() && outfit.roster.lead().tier > ModelTier::T0)
     }
 
-    pub(crate) fn equip(&mut self, outfit: Outfit, out: &mut Outbox<D>) {
+    pub(crate) fn equip(&mut self, mut outfit: Outfit, out: &mut Outbox<D>) {
         if !self.settings.faculties.mind {
-            return;
+            outfit.terms = Terms::default();
         }
         self.counsel.drop_answer();
         if let Some((id, reservation, _)) = &self.counsel.out {
@@ -133,7 +137,9 @@ impl<D: ActionDomain> Engine<D> {
         }
         out.errand = None;
         // A record is one model's, under one archetype.
-        let who = |outfit: &Outfit| (outfit.terms.adviser.clone(), outfit.roster.clone());
+        let who = |outfit: &Outfit| {
+            (outfit.terms.adviser.clone(), outfit.terms.identity.clone(), outfit.roster.clone())
+        };
         if self.outfit().map(who) != Some(who(&outfit)) {
             self.counsel.standing = Standing::new(self.settings.gate);
         }
@@ -275,7 +281,7 @@ impl<D: ActionDomain> Engine<D> {
         self.counsel.guards[1].note(result.is_ok(), self.now);
         result.unwrap_or_else(|cause| {
             self.counsel.record.failures += 1;
-            self.counsel.record.last_failure = Some(cause);
+            (self.counsel.record.last_failure, self.counsel.record.failed_at) = (Some(cause), Some(self.now));
             Vec::new()
         })
     }

@@ -161,7 +161,8 @@ impl<D: ActionDomain> Engine<D> {
 
     fn give_up(&mut self, cause: Untrusted, out: &mut Outbox<D>) {
         self.counsel.guards[0].note(false, self.now);
-        self.counsel.record.last_failure = Some(cause.clone());
+        (self.counsel.record.last_failure, self.counsel.record.failed_at) =
+            (Some(cause.clone()), Some(self.now));
         out.events.push((self.now, Event::Advised(Err(cause))));
     }
 
@@ -180,7 +181,8 @@ impl<D: ActionDomain> Engine<D> {
             advice.lesson = advice.lesson.take().filter(|_| self.grimoire.admit(note).is_ok());
         }
         self.counsel.record.answers += 1;
-        self.counsel.record.last_advice = Some(advice.clone());
+        (self.counsel.record.last_advice, self.counsel.record.advised_at) =
+            (Some(advice.clone()), Some(self.now));
         self.follow_advice(advice.clone(), talk.sources);
         out.events.push((self.now, Event::Advised(Ok(advice))));
     }

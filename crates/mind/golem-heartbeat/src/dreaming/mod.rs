@@ -87,13 +87,15 @@ impl<D: ActionDomain> Engine<D> {
         self.dreamer.lore.conjectures.counts().0 + self.dreamer.trials.as_ref().map_or(0, Trials::count)
     }
 
-    /// The end of a tick. What it decided has been sent, so nothing here can hold that up.
+    /// The end of a tick.
     pub(crate) fn rest(&mut self, is_slow: bool, out: &mut Outbox<D>) {
         self.review_tuning(out);
         if !self.settings.mind.dreams || !self.phase().allows(Liberty::Wonder) || self.is_dying() {
             return;
         }
-        if let Some(trigger) = self.dreamer.schedule.tick(self.settings.mind.dream_every) {
+        if let Some(trigger) =
+            self.dreamer.schedule.tick(self.settings.mind.dream_every, self.in_flight.is_some())
+        {
             self.dream(trigger, out);
         } else if is_slow {
             self.grimoire.replay(1, FRESH);

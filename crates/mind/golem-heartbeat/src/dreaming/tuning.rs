@@ -25,6 +25,8 @@ const PATIENCE: u32 = 20_000;
 struct Trial<E> {
     tuning: Tuning,
     engine: E,
+    /// With the tuning in force. It was made with the other, so that neither has had longer to build a position.
+    baseline: E,
     gate: Gate,
     began: Timestamp,
     age: u32,
@@ -39,12 +41,10 @@ struct Trial<E> {
     deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Shadow: Deserialize<'de>"
 ))]
 pub(super) struct Trials<D: ActionDomain> {
-    /// With the tuning in force.
-    incumbent: Box<Engine<D>>,
     rivals: Vec<Trial<Box<Engine<D>>>>,
-    /// With the owner's own values, while those are not in force.
-    written: Option<Box<Engine<D>>>,
-    /// The incumbent's lead over that, as a share of the most that it has been.
+    /// With the tuning in force and with the owner's own values, while those differ.
+    incumbent: Option<[Box<Engine<D>>; 2]>,
+    /// The lead of the first over the second, as a share of the most that it has been.
     lead: f64,
 }
 
@@ -67,15 +67,16 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn run_trials(&mut self, observation: &D::Observation) {
         let Some(trials) = &mut self.dreamer.trials else { return };
         let ratio = |gain: f64, other: f64| (1.0 + gain).max(1e-6) / (1.0 + other).max(1e-6);
-        let incumbent = trials.incumbent.imagine(self.now, observation);
         for trial in &mut trials.rivals {
-            let gain = trial.engine.imagine(self.now, observation);
-            trial.gate.weigh(gain - incumbent);
-            (trial.age, trial.growth) = (trial.age + 1, trial.growth * ratio(gain, incumbent));
+            let [gain, baseline] =
+                [&mut trial.engine, &mut trial.baseline].map(|engine| engine.imagine(self.now, observation));
+            trial.gate.weigh(gain - baseline);
+            (trial.age, trial.growth) = (trial.age + 1, trial.growth * ratio(gain, baseline));
         }
         trials.rivals.retain(|trial| trial.gate.evidence() >= HOPELESS && trial.age < PATIENCE);
-        if let Some(written) = &mut trials.written {
-            trials.lead = (trials.lead * ratio(incumbent, written.imagine(self.now, observation))).min(1.0);
+        if let Some(pair) = &mut trials.incumbent {
+            let [tuned, written] = pair.each_mut().map(|engine| engine.imagine(self.now, observation));
+            trials.lead = (trials.lead * ratio(tuned, written)).min(1.0);
         }
     }
 
@@ -85,9 +86,10 @@ impl<D: ActionDomain> Engine<D> {
         let (incumbent, gains) = self.counterfactual(&tuning).filter(|(_, gains)| !gains.is_empty())?;
         let written =
             (written != tuning).then(|| self.counterfactual(&written)).flatten().map(|(engine, _)| engine);
+        let incumbent = written.map(|written| [incumbent, written]);
         let (rivals, lead) =
             self.dreamer.trials.take().map_or((Vec::new(), 1.0), |old| (old.rivals, old.lead));
-        self.dreamer.trials = Some(Trials { incumbent, rivals, written, lead });
+        self.dreamer.trials = Some(Trials { rivals, incumbent, lead });
         Some(gains)
     }
 
@@ -108,11 +110,11 @@ impl<D: ActionDomain> Engine<D> {
     /// Returns whether it was promising, and there was room.
     fn put_on_trial(&mut self, Replay { tuning, engine, advantage }: Replay<D>) -> bool {
         let is_wanted = advantage.significance() >= PROMISING && !self.is_on_trial(&tuning);
-        let trials =
-            self.dreamer.trials.as_mut().filter(|trials| is_wanted && trials.count() < TRIED_AT_ONCE);
-        let Some(trials) = trials else { return false };
+        let has_room = self.dreamer.trials.as_ref().is_some_and(|trials| trials.count() < TRIED_AT_ONCE);
+        let baseline = (is_wanted && has_room).then(|| self.counterfactual(&self.domain.tuning())).flatten();
+        let Some((trials, (baseline, _))) = self.dreamer.trials.as_mut().zip(baseline) else { return false };
         let gate = self.dreamer.lore.discovery.test(self.settings.gate);
-        trials.rivals.push(Trial { tuning, engine, gate, began: self.now, age: 0, growth: 1.0 });
+        trials.rivals.push(Trial { tuning, engine, baseline, gate, began: self.now, age: 0, growth: 1.0 });
         true
     }
 
@@ -221,6 +223,14 @@ impl<D: ActionDomain> Engine<D> {
         if let Some(play) = self.dreamer.lore.play.take() {
             self.record(Kind::Fragment, Verdict::Retracted(play), out);
         }
+    }
+
+    /// Trials run on the costs and the limits that they began with, so they end when those may have changed.
+    pub(crate) fn end_trials(&mut self) {
+        self.dreamer
+            .trials
+            .iter_mut()
+            .for_each(|trials| (trials.rivals, trials.incumbent) = Default::default());
     }
 
     /// After an owner's edit or an inheritance, which keep a tuning only if it still means what it did.
