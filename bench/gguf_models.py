@@ -1,4 +1,4 @@
-"""Downloads a small chat model and an embedder from Hugging Face, and writes them as llama.cpp's GGUF files."""
+"""Downloads a small chat model and an embedder from Hugging Face, and writes them as GGUF files."""
 
 import json
 import sys

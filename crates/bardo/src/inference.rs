@@ -112,7 +112,7 @@ pub(crate) struct Thinking {
     total_cap: Option<u64>,
     timeout: Option<Duration>,
     cache: Option<PathBuf>,
-    /// The archetype's name, and the folder of the owner's own if it is one.
+    /// The archetype's name, and the file of the owner's own if it is one.
     archetype: Option<(String, Option<PathBuf>)>,
 }
 
@@ -137,7 +137,7 @@ impl Thinking {
                     Some(_) if !path.is_file() => {
                         return Err(format!("names {}, which is not a file", path.display()));
                     }
-                    Some(name) => (name.to_string_lossy().into(), path.parent().map(PathBuf::from)),
+                    Some(name) => (name.to_string_lossy().into(), Some(path.clone())),
                     None => (value.trim().to_lowercase(), None),
                 });
             }
@@ -214,12 +214,12 @@ impl Thinking {
     }
 
     pub(crate) fn roster(&self) -> Result<Option<Roster>, BadInput> {
-        let load = |(lead, folder): &(String, Option<PathBuf>)| {
+        let load = |(lead, file): &(String, Option<PathBuf>)| {
             Roster::load(lead, |name| {
-                let path = folder
-                    .as_ref()
-                    .map(|folder| folder.join(format!("{name}.toml")))
-                    .filter(|path| path.exists());
+                let beside = |file: &PathBuf| {
+                    if name == lead { file.clone() } else { file.with_file_name(format!("{name}.toml")) }
+                };
+                let path = file.as_ref().map(beside).filter(|path| path.exists());
                 let bytes = path.map(|path| read_limited(&path, MAX_ARCHETYPE)).transpose();
                 Ok(bytes.map_err(|error| error.to_string())?.map(|bytes| text::decode(&bytes).into_owned()))
             })

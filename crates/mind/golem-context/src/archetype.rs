@@ -119,6 +119,7 @@ impl Archetype {
         })?;
         let (given, max_calls) = (&file.limits, file.limits.max_calls.unwrap_or(4));
         let faults = [
+            (text.trim().is_empty(), "it is empty".into()),
             (
                 file.persona.chars().count() > MAX_PERSONA,
                 format!("persona may have {MAX_PERSONA} characters"),
