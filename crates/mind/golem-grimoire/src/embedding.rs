@@ -37,10 +37,13 @@ impl Embedding {
     }
 }
 
-/// Within the most dimensions it cannot wrap, and unchecked sums let the compiler use vector instructions.
+/// Within the most dimensions it cannot wrap. Unchecked sums in blocks of one size become vector instructions.
 fn dot(left: &[i8], right: &[i8]) -> i32 {
-    let product = |(&left, &right): (&i8, &i8)| i32::from(i16::from(left).wrapping_mul(right.into()));
-    left.iter().zip(right).map(product).fold(0, i32::wrapping_add)
+    let product = |(&left, &right): (&i8, &i8)| i32::from(left).wrapping_mul(right.into());
+    let sum = |left: &[i8], right: &[i8]| left.iter().zip(right).map(product).fold(0, i32::wrapping_add);
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<32>(), right.as_chunks::<32>());
+    let blocks = left.iter().zip(right).map(|(left, right)| sum(left, right));
+    blocks.fold(sum(left_rest, right_rest), i32::wrapping_add)
 }
 
 impl From<Embedding> for String {
