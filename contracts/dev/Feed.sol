@@ -16,6 +16,10 @@ contract Feed is IFeed {
         return 8;
     }
 
+    function latestAnswer() external view returns (int256) {
+        return _answer;
+    }
+
     function latestRoundData() external view returns (uint80, int256, uint256, uint256, uint80) {
         return (1, _answer, _setAt, _setAt, 1);
     }

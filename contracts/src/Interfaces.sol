@@ -33,3 +33,33 @@ interface IFeed {
         view
         returns (uint80 round, int256 answer, uint256 startedAt, uint256 updatedAt, uint80 answeredIn);
 }
+
+/// The part of a Uniswap V3 pool that an Annex uses.
+interface IUniswapPool {
+    function mint(address to, int24 lower, int24 upper, uint128 liquidity, bytes calldata data)
+        external
+        returns (uint256, uint256);
+    function burn(int24 lower, int24 upper, uint128 liquidity) external returns (uint256, uint256);
+    function collect(address to, int24 lower, int24 upper, uint128 most0, uint128 most1)
+        external
+        returns (uint128, uint128);
+    function positions(bytes32 key)
+        external
+        view
+        returns (uint128, uint256, uint256, uint128 owed0, uint128 owed1);
+    function slot0() external view returns (uint160 sqrtPrice);
+}
+
+/// The part of Aave V3's Pool that an Annex uses.
+interface ILender {
+    function supply(address token, uint256 amount, address to, uint16 referral) external;
+    function withdraw(address token, uint256 amount, address to) external returns (uint256);
+    function borrow(address token, uint256 amount, uint256 mode, uint16 referral, address to) external;
+    function repay(address token, uint256 amount, uint256 mode, address to) external returns (uint256);
+    /// Words 8 and 10 are the tokens that stand for deposits and for debts.
+    function getReserveData(address token) external view returns (uint256[15] memory);
+    function getUserAccountData(address user)
+        external
+        view
+        returns (uint256, uint256, uint256, uint256, uint256, uint256 health);
+}

@@ -5,12 +5,13 @@ import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {Execution, ISwapRouter} from "./Interfaces.sol";
+import {Moves} from "./Moves.sol";
 import {OraclePrice} from "./OraclePrice.sol";
-import {Kind, Market, Order, Terms} from "./Terms.sol";
+import {Kind, Market, Move, MoveKind, Order, Terms} from "./Terms.sol";
 import {Warden} from "./Warden.sol";
 
-/// An ERC-7710 caveat enforcer that lets a key swap one pair in its owner's account, and do nothing else.
-/// Unaudited.
+/// An ERC-7710 caveat enforcer that lets a key swap one pair in its owner's account, move its tokens into and
+/// out of an Annex if the terms name one, and do nothing else. Unaudited.
 ///
 /// It never parses the calls that a key sends. It builds the only calls that the order allows and compares,
 /// so no encoding can mean one thing here and another to the account. It then judges the swap by the
@@ -91,10 +92,12 @@ contract PolicyCage {
         require(block.timestamp < terms.expiry, Expired());
         require(terms.serial >= firstSerial[owner][terms.name], Superseded());
         firstSerial[owner][terms.name] = terms.serial;
+        require(mode == MODE, NotTheOrder());
+        require(!_swapping, Nested());
+        if (order.kind == Kind.Move) return _beforeMove(owner, terms, args, calls);
         // To the router, an amount of zero means all that the router itself holds.
         require(order.amountIn > 0 && order.minOut > 0, NotTheOrder());
-        require(mode == MODE && keccak256(calls) == keccak256(callsFor(owner, terms, order)), NotTheOrder());
-        require(!_swapping, Nested());
+        require(keccak256(calls) == keccak256(callsFor(owner, terms, order)), NotTheOrder());
 
         Books storage books = _open(owner, terms);
         if (order.kind == Kind.Refuel) {
@@ -123,6 +126,7 @@ contract PolicyCage {
     ) external onlyManager {
         (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
         if (order.kind == Kind.Refuel) return;
+        if (order.kind == Kind.Move) return _afterMove(owner, terms, args);
         uint256 received = _received(owner, terms.market, order);
         _swapping = false;
         Books storage books = _books[_key(owner, terms)];
@@ -191,6 +195,53 @@ contract PolicyCage {
             Execution(address(tokenIn), 0, abi.encodeCall(IERC20.approve, (market.router, order.amountIn)));
         calls[1] = Execution(market.router, 0, abi.encodeCall(ISwapRouter.multicall, (order.deadline, swap)));
         return abi.encode(calls);
+    }
+
+    /// The same for a move.
+    function callsForMove(Terms memory terms, Move memory move) external pure returns (bytes memory) {
+        return Moves.calls(terms.market, move);
+    }
+
+    function _beforeMove(address owner, Terms memory terms, bytes memory args, bytes memory calls) private {
+        (Order memory order, Move memory move) = abi.decode(args, (Order, Move));
+        Market memory market = terms.market;
+        require(
+            market.annex != address(0) && keccak256(calls) == keccak256(Moves.calls(market, move)),
+            NotTheOrder()
+        );
+        require(block.timestamp <= order.deadline, Expired());
+        Books storage books = _open(owner, terms);
+        require(order.turn == books.swaps, OutOfTurn());
+        ++books.swaps;
+        if (Moves.pays(move)) {
+            require(move.base <= books.held, NotItsTokens());
+            require(
+                move.quote == 0 || move.quote.toInt256() <= terms.capital.toInt256() + books.proceeds,
+                NotItsTokens()
+            );
+        }
+        // Quote tokens in a pool are a purchase that waits for a price.
+        if (move.kind == MoveKind.Provide && move.quote > 0) _allowPurchase(books, owner, terms, move.quote);
+        (_swapping, _inBefore, _outBefore) =
+        (true, IERC20(market.base).balanceOf(owner), IERC20(market.quote).balanceOf(owner));
+    }
+
+    function _afterMove(address owner, Terms memory terms, bytes memory args) private {
+        (, Move memory move) = abi.decode(args, (Order, Move));
+        require(_swapping, NotFilled());
+        _swapping = false;
+        Books storage books = _books[_key(owner, terms)];
+        int256 base = IERC20(terms.market.base).balanceOf(owner).toInt256() - _inBefore.toInt256();
+        int256 quote = IERC20(terms.market.quote).balanceOf(owner).toInt256() - _outBefore.toInt256();
+        books.held = SafeCast.toUint256(books.held.toInt256() + base);
+        books.proceeds += quote;
+        if (move.kind == MoveKind.Provide) {
+            books.loss += Moves.lossFromProviding(
+                terms, SafeCast.toUint256(-base), SafeCast.toUint256(-quote)
+            );
+            require(books.loss <= terms.limits.loss, LossSpent());
+        }
+        Moves.checkLoan(terms, move.kind);
     }
 
     /// The books, with a new period begun if the last is over.

@@ -24,6 +24,8 @@ struct Market {
     address router;
     /// The pool's fee tier, in millionths.
     uint24 fee;
+    /// Where its liquidity and its loans are kept, or zero if it may only swap.
+    address annex;
 }
 
 struct Oracle {
@@ -52,12 +54,37 @@ struct Limits {
     uint256 notice;
     /// The ether, in wei, that the key may draw for gas in a period.
     uint256 gas;
+    /// The most that it may owe after a loan.
+    uint256 debt;
 }
 
 enum Kind {
     Buy,
     Sell,
-    Refuel
+    Refuel,
+    /// The order is followed by a `Move`.
+    Move
+}
+
+enum MoveKind {
+    Provide,
+    Withdraw,
+    Collect,
+    Supply,
+    Redeem,
+    Borrow,
+    Repay
+}
+
+/// Tokens into or out of an Annex. An amount that goes in is the most that may.
+struct Move {
+    MoveKind kind;
+    uint256 base;
+    uint256 quote;
+    /// For `Provide`: the pool's ticks, and the square roots of their prices times 2^96.
+    int24 lower;
+    int24 upper;
+    uint160[2] roots;
 }
 
 /// What a Golem asks for on one occasion.
@@ -66,7 +93,7 @@ struct Order {
     uint256 amountIn;
     uint256 minOut;
     uint256 deadline;
-    /// How many swaps the books must have seen. Two tries at one order have the same number, so no reorg can
+    /// How many swaps and moves the books must have seen. Two tries at one order have the same number, so no reorg can
     /// let both through.
     uint256 turn;
 }

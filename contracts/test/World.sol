@@ -46,9 +46,10 @@ abstract contract World {
         terms.name = "first";
         terms.capital = 10_000 * USD;
         terms.expiry = _now() + 30 days;
-        terms.market = Market(address(weth), address(usdc), router, 500);
+        terms.market = Market(address(weth), address(usdc), router, 500, address(0));
         terms.oracle = Oracle(address(feed), 1 hours, address(sequencer), 1 hours);
-        terms.limits = Limits(1 days, 20_000 * USD, 60 * USD, 100, 500, 20_000 * USD, 10 minutes, 0.01 ether);
+        terms.limits =
+            Limits(1 days, 20_000 * USD, 60 * USD, 100, 500, 20_000 * USD, 10 minutes, 0.01 ether, 0);
         usdc.transfer(owner, 50_000 * USD);
         weth.transfer(owner, 5 ether);
     }

@@ -3,7 +3,7 @@
 const { readFileSync, writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 
-for (const name of ["Anchors", "Feed", "IdentityRegistry", "L1Fee", "MarketMaker", "PolicyCage"]) {
+for (const name of ["Anchors", "Annex", "Feed", "IdentityRegistry", "L1Fee", "MarketMaker", "PolicyCage"]) {
   const built = join(__dirname, `../../target/contracts/out/${name}.sol/${name}.json`);
   const code = `${JSON.parse(readFileSync(built, "utf8")).bytecode.object}\n`;
   const copy = join(__dirname, `../artifacts/${name}.hex`);

@@ -14,8 +14,8 @@ use crate::inputs::BadInput;
 use crate::settings_file;
 
 const MAX_ENDPOINTS: usize = 8;
-const STRATEGY_TABLES: [&str; 8] =
-    ["params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
+const STRATEGY_TABLES: [&str; 10] =
+    ["pool", "lending", "params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
 const KEYS: [&str; 23] = [
     "strategy",
     "seed",

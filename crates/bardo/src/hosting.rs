@@ -23,6 +23,7 @@ pub(crate) struct Hosting<'a> {
     /// The strategy's overrides.
     pub(crate) overrides: Vec<Override>,
     pub(crate) read: &'a ReadArgs,
+    pub(crate) rates: crate::inputs::RatesArgs,
     pub(crate) rules_only: Option<bool>,
     pub(crate) ticks: Option<u64>,
     pub(crate) parent: Option<std::path::PathBuf>,
@@ -35,7 +36,11 @@ impl Hosting<'_> {
         let file = StrategyFile::new(config.strategy(), self.overrides);
         let strategy = file.load()?;
         strategy.warnings().iter().for_each(screen::warn);
-        let series = config.replay.as_ref().map(|replay| self.read.read(replay)).transpose()?;
+        let series = config
+            .replay
+            .as_ref()
+            .map(|replay| self.read.read_for(&strategy, replay, &self.rates))
+            .transpose()?;
         let (mut plan, mode) = match &series {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),
             None if config.chain.rpc.is_empty() => {

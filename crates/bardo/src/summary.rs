@@ -79,6 +79,8 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
     let details = [
         ("Trading", trading(summary)),
         ("Transfers", transfers(summary)),
+        ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
+        ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Costs", costs(summary)),
         ("Forecasts", forecasts(summary)),
         ("Memory", summary.mind.as_ref().and_then(learning::memory)),

@@ -14,6 +14,7 @@ use crate::{Devnet, DevnetError};
 pub(crate) const OPERATOR: Address = Address::repeat_byte(0xd0);
 pub(crate) const MAKER: Address = Address::repeat_byte(0xd1);
 pub(crate) const SEQUENCER_FEED: Address = Address::repeat_byte(0xd2);
+pub(crate) const LENDER: Address = Address::repeat_byte(0xd7);
 const USDC_ADMIN: Address = Address::repeat_byte(0xd3);
 const USDC_CODE: Address = Address::repeat_byte(0xd4);
 const SIGNATURE_CHECKER: Address = Address::repeat_byte(0xd5);
@@ -60,7 +61,7 @@ impl Devnet {
 
     /// Runs a constructor as the code at `address`, so that its storage and immutables are those of a real
     /// deployment there, and leaves what it returns.
-    fn construct(
+    pub(crate) fn construct(
         &self,
         from: Address,
         address: Address,
@@ -85,8 +86,9 @@ impl Devnet {
             self.rpc().request::<()>("anvil_setBalance", json!([account, U256::from(u128::MAX)]))?;
         }
         let library = hex::encode(SIGNATURE_CHECKER);
-        let artifact = |name: &str| packages.code(&format!("{name}.json"), "\"bytecode\"", &library);
-        let metamask = |name: &str| packages.code(&format!("{name}.mjs"), "bytecode =", "");
+        let artifact =
+            |name: &str| packages.code(&format!("{name}.json"), "\"bytecode\"", |_| library.clone());
+        let metamask = |name: &str| packages.code(&format!("{name}.mjs"), "bytecode =", |_| String::new());
         let contracts = [
             (SIGNATURE_CHECKER, artifact("SignatureChecker")?, vec![]),
             (USDC_CODE, artifact("FiatTokenV2_2")?, vec![]),
@@ -97,7 +99,11 @@ impl Devnet {
                 artifact("SwapRouter02")?,
                 (Address::ZERO, book.factory, Address::ZERO, book.weth).abi_encode(),
             ),
-            (book.multicall, packages.code("contracts.ts", "multicall3Bytecode =", "")?, vec![]),
+            (
+                book.multicall,
+                packages.code("contracts.ts", "multicall3Bytecode =", |_| String::new())?,
+                vec![],
+            ),
             (book.delegation_manager, metamask("DelegationManager")?, OPERATOR.abi_encode()),
             (
                 book.smart_account,
@@ -117,7 +123,10 @@ impl Devnet {
             self.construct(OPERATOR, address, code, arguments)?;
         }
         self.construct(USDC_ADMIN, book.usdc, artifact("FiatTokenProxy")?, USDC_CODE.abi_encode())?;
-        self.set_code(book.permit2, packages.code("DeployPermit2.sol", "bytes memory bytecode =", "")?)?;
+        self.set_code(
+            book.permit2,
+            packages.code("DeployPermit2.sol", "bytes memory bytecode =", |_| String::new())?,
+        )?;
         // Up since 1970, so that there is no grace period to wait out.
         self.rpc()
             .request::<bool>("anvil_setStorageAt", json!([SEQUENCER_FEED, "0x1", B256::with_last_byte(1)]))?;

@@ -10,7 +10,7 @@ use golem_core::{Amount, Price, Span};
 use serde_json::json;
 
 use crate::anvil::Anvil;
-use crate::deploy::{MAKER, SEQUENCER_FEED, abi};
+use crate::deploy::{LENDER, MAKER, SEQUENCER_FEED, abi};
 use crate::packages::Packages;
 use crate::{DevnetError, TestAccount};
 
@@ -34,7 +34,7 @@ impl Devnet {
         let packages = Packages::install(installing)?;
         let anvil = Anvil::start(&packages.anvil)?;
         let mut book = AddressBook::of(CHAIN_ID).expect("Base Sepolia has a book");
-        book.sequencer_feed = SEQUENCER_FEED;
+        (book.sequencer_feed, book.lender) = (SEQUENCER_FEED, LENDER);
         let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
         let chain = Self { anvil, rpc, venue: Venue::new(book, 500) };
         chain.deploy(&packages, price).map(|()| chain)

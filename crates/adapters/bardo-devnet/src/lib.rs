@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod aave;
 mod anvil;
 mod deploy;
 mod devnet;

@@ -48,7 +48,27 @@ const CONTRACTS: [Package; 7] = [
     Package {
         name: "@aave/core-v3@1.19.3",
         sha512: "Xr7+VcoU5b4mPwM4IUCnskw3lciwrnL4Xloyad8GOddYeixnri2lZYobNmErm1LwE50vqjI0O+9QGNKY2TDkeQ==",
-        files: &["WETH9.sol/WETH9.json"],
+        files: &[
+            "WETH9.sol/WETH9.json",
+            "Pool.sol/Pool.json",
+            "PoolConfigurator.sol/PoolConfigurator.json",
+            "PoolAddressesProvider.sol/PoolAddressesProvider.json",
+            "ACLManager.sol/ACLManager.json",
+            "AaveOracle.sol/AaveOracle.json",
+            "DefaultReserveInterestRateStrategy.sol/DefaultReserveInterestRateStrategy.json",
+            "AToken.sol/AToken.json",
+            "VariableDebtToken.sol/VariableDebtToken.json",
+            "StableDebtToken.sol/StableDebtToken.json",
+            "AaveProtocolDataProvider.sol/AaveProtocolDataProvider.json",
+            "BorrowLogic.sol/BorrowLogic.json",
+            "FlashLoanLogic.sol/FlashLoanLogic.json",
+            "LiquidationLogic.sol/LiquidationLogic.json",
+            "SupplyLogic.sol/SupplyLogic.json",
+            "PoolLogic.sol/PoolLogic.json",
+            "EModeLogic.sol/EModeLogic.json",
+            "BridgeLogic.sol/BridgeLogic.json",
+            "ConfiguratorLogic.sol/ConfiguratorLogic.json",
+        ],
     },
     Package {
         name: "@metamask/delegation-abis@2.0.0",
@@ -169,15 +189,22 @@ impl Packages {
         Ok(Self { anvil: anvil.path(&cache, anvil.files[0]), cache })
     }
 
-    /// The bytecode that follows `marker` in a file, with `library` wherever it is to be linked.
-    pub(crate) fn code(&self, name: &str, marker: &str, library: &str) -> Result<Vec<u8>, DevnetError> {
-        let holds = |package: &&Package| package.files.iter().any(|file| file.ends_with(name));
+    /// The bytecode that follows `marker` in a file, with the address that `library` gives for each placeholder.
+    pub(crate) fn code(
+        &self,
+        name: &str,
+        marker: &str,
+        library: impl Fn(&str) -> String,
+    ) -> Result<Vec<u8>, DevnetError> {
+        let holds = |package: &&Package| package.files.iter().any(|file| Path::new(file).ends_with(name));
         let path = CONTRACTS.iter().find(holds).expect("the file is listed").path(&self.cache, name);
         let read = || {
             let text = fs::read_to_string(&path).ok()?;
             let quoted = text.split_once(marker)?.1.split(['"', '\'']).nth(1)?;
             // A placeholder is `__$`, 34 digits and `$__`.
-            let parts = quoted.split("__").map(|part| if part.starts_with('$') { library } else { part });
+            let parts = quoted.split("__").map(|part| {
+                if part.starts_with('$') { library(part.trim_matches('$')) } else { part.into() }
+            });
             hex::decode(parts.collect::<String>()).ok()
         };
         read().ok_or_else(|| {

@@ -81,7 +81,7 @@ fn a_simulation_has_the_receipts_gas_and_events() {
         let (permit, time) =
             (permit::order(nonce % 3 == 2, 1.0 + 9_000.0 * rng.uniform()), head.time + Span::from_seconds(2));
         let holdings = account.holdings(rpc, &head).unwrap();
-        let pay = permit.action().pay.min(holdings.tokens[usize::from(nonce % 3 == 2)]);
+        let pay = permit.action().swap().unwrap().pay.min(holdings.tokens[usize::from(nonce % 3 == 2)]);
         fork.pin(&head);
         let quote = account.venue().quote(&mut fork, pay).unwrap();
         let mut simulate =

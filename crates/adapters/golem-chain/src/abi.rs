@@ -57,13 +57,13 @@ alloy_sol_types::sol! {
     function isValidSignature(bytes32 hash, bytes signature) returns (bytes4);
 
     #[derive(Debug)]
-    struct Market { address base; address quote; address router; uint24 fee; }
+    struct Market { address base; address quote; address router; uint24 fee; address annex; }
     #[derive(Debug)]
     struct Oracle { address feed; uint256 maxAge; address sequencer; uint256 grace; }
     #[derive(Debug)]
     struct Limits {
         uint256 period; uint256 turnover; uint256 loss; uint256 band; uint256 exitBand;
-        uint256 unannounced; uint256 notice; uint256 gas;
+        uint256 unannounced; uint256 notice; uint256 gas; uint256 debt;
     }
     #[derive(Debug)]
     struct Terms { address golem; bytes32 name; uint256 serial; uint256 capital; uint256 expiry; Market market; Oracle oracle; Limits limits; }
@@ -74,6 +74,14 @@ alloy_sol_types::sol! {
         function firstSerial(address owner, bytes32 name) returns (uint256);
         function revokeBefore(bytes32 name, uint256 serial);
         function reclaim(Terms terms, uint256 cash, uint256 held);
+    }
+    struct Move { uint8 kind; uint256 base; uint256 quote; int24 lower; int24 upper; uint160[2] roots; }
+    interface Annex {
+        struct Standing { int24 lower; int24 upper; uint128 liquidity; uint256[2] fees; uint256[3] loans; uint256 health; }
+        function act(Move wanted);
+        function close();
+        function standing() returns (Standing);
+        event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
     }
     interface Warden {
         function notices(address owner, address golem, bytes32 name) returns (uint256 amount, uint256 givenAt);

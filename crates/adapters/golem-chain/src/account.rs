@@ -6,7 +6,6 @@ use alloy_primitives::aliases::U160;
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::{SolCall, SolEvent, SolValue};
 use golem_core::{Amount, Timestamp, Token};
-use golem_defi::Swap;
 use golem_safety::Permit;
 use serde_json::json;
 
@@ -75,19 +74,24 @@ impl Account {
     /// swaps that `holdings` has seen. Without a permit there is none:
     ///
     /// ```compile_fail,E0308
-    /// fn unchecked(account: golem_chain::Account, swap: golem_defi::Swap, holdings: golem_chain::Holdings) {
-    ///     account.swap(&swap, &holdings, swap.pay, swap.expected, Default::default());
+    /// fn unchecked(account: golem_chain::Account, order: golem_defi::Order, holdings: golem_chain::Holdings) {
+    ///     account.swap(&order, &holdings, holdings.tokens[0], holdings.tokens[1], Default::default());
     /// }
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the permit is for a move.
     pub fn swap(
         &self,
-        permit: &Permit<Swap>,
+        permit: &Permit<golem_defi::Order>,
         holdings: &Holdings,
         pay: Amount,
         least: Amount,
         deadline: Timestamp,
     ) -> Call {
-        let (venue, pay) = (&self.venue, pay.min(permit.action().pay));
+        let (venue, pay) =
+            (&self.venue, pay.min(permit.action().swap().expect("the permit is for a swap").pay));
         let (token, router, deadline) =
             (venue.address(pay.token()), venue.book.router, U256::from(deadline.unix()));
         let least = units(least).max(U256::ONE);
@@ -112,7 +116,7 @@ impl Account {
             deadline,
             turn: holdings.cage.map_or(U256::ZERO, |cage| cage.swaps),
         };
-        self.through_cage(order, vec![self.approve(pay), call.clone()]).unwrap_or(call)
+        self.through_cage(order.abi_encode(), vec![self.approve(pay), call.clone()]).unwrap_or(call)
     }
 
     /// Lets the router take exactly this much from a float. Zero ends an approval.
@@ -170,7 +174,7 @@ impl Account {
             deadline: U256::ZERO,
             turn: U256::ZERO,
         };
-        self.through_cage(order, vec![Call::payment(self.grant.key(), wei)])
+        self.through_cage(order.abi_encode(), vec![Call::payment(self.grant.key(), wei)])
     }
 
     /// Gives the Warden notice of a purchase. Only PolicyCage asks for it.
@@ -187,10 +191,10 @@ impl Account {
         Call::payment(Address::ZERO, 0)
     }
 
-    fn through_cage(&self, order: Order, calls: Vec<Call>) -> Option<Call> {
+    pub(crate) fn through_cage(&self, order: Vec<u8>, calls: Vec<Call>) -> Option<Call> {
         let Paper::Cage { delegation, .. } = &self.grant.paper else { return None };
         let mut delegation = delegation.clone();
-        delegation.caveats[0].args = order.abi_encode().into();
+        delegation.caveats[0].args = order.into();
         let execution =
             |call: Call| Execution { target: call.to, value: U256::from(call.value), callData: call.data };
         Some(self.redeem(

@@ -38,6 +38,8 @@ pub struct AddressBook {
     pub delegation_manager: Address,
     /// MetaMask's account code for EIP-7702.
     pub smart_account: Address,
+    /// Aave V3's Pool.
+    pub lender: Address,
 }
 
 impl AddressBook {
@@ -67,6 +69,7 @@ impl AddressBook {
             identity_registry: address!("0x8004A169FB4a3325136EB29fA0ceB6D2e539a432"),
             delegation_manager: address!("0xdb9B1e94B5b69Df7e401DDbedE43491141047dB3"),
             smart_account: address!("0x63c0c19a282a1B52b07dD5a65b58948A07DAE32B"),
+            lender: address!("0xA238Dd80C259a72e81d7e4664a9801593F98d1c5"),
         };
         match chain_id {
             8_453 => Some(base),
@@ -77,6 +80,7 @@ impl AddressBook {
                 eth_feed: address!("0x4aDC67696bA383F43DD60A9e78F2C97Fbbfc7cb1"),
                 usdc_feed: address!("0xd30e2101a97dcbAeBCBC04F14C3f624E67A35165"),
                 sequencer_feed: Address::ZERO,
+                lender: Address::ZERO,
                 identity_registry: address!("0x8004A818BFB912233c491871b3d84c89A494BD9e"),
                 ..base
             }),
@@ -94,7 +98,7 @@ impl AddressBook {
     }
 
     /// Each entry, under its key in `golem.toml`'s `[addresses]`.
-    pub fn entries(&mut self) -> [(&'static str, &mut Address); 13] {
+    pub fn entries(&mut self) -> [(&'static str, &mut Address); 14] {
         [
             ("usdc", &mut self.usdc),
             ("weth", &mut self.weth),
@@ -109,6 +113,7 @@ impl AddressBook {
             ("identity_registry", &mut self.identity_registry),
             ("delegation_manager", &mut self.delegation_manager),
             ("smart_account", &mut self.smart_account),
+            ("lender", &mut self.lender),
         ]
     }
 
@@ -144,7 +149,7 @@ pub fn parse_address(text: &str) -> Result<Address, String> {
     is_checked.then_some(address).ok_or_else(|| "fails its checksum, so it has a slip in it".into())
 }
 
-fn compiled(text: &str) -> Vec<u8> {
+pub(crate) fn compiled(text: &str) -> Vec<u8> {
     hex::decode(text.trim()).expect("an artifact is hexadecimal")
 }
 
@@ -158,6 +163,6 @@ mod tests {
         let checked = written
             .filter(|text| text.starts_with("0x"))
             .map(|text| Address::parse_checksummed(text, None).unwrap());
-        assert_eq!(checked.count(), 24);
+        assert_eq!(checked.count(), 25);
     }
 }

@@ -14,6 +14,7 @@
 mod abi;
 mod account;
 mod anchors;
+mod annex;
 mod book;
 mod clock;
 mod error;
@@ -33,6 +34,7 @@ mod venue;
 pub use account::{Account, Movement};
 pub use alloy_primitives::{Address, B256, Bytes, U256};
 pub use anchors::Anchor;
+pub use annex::Annexed;
 pub use book::{AddressBook, parse_address};
 pub use clock::{Clock, SystemClock};
 pub use error::ChainError;

@@ -30,7 +30,7 @@ pub struct Errand {
 }
 
 impl Errand {
-    fn new(what: impl Into<String>, call: Call) -> Self {
+    pub(crate) fn new(what: impl Into<String>, call: Call) -> Self {
         Self { what: what.into(), call: Some(call) }
     }
 }
@@ -60,6 +60,13 @@ impl Account {
                     Call { to: DEPLOYER, value: 0, data },
                 ));
             }
+        }
+        if let Some(annex) = self.annex()
+            && rpc.code(annex, &head)?.is_empty()
+        {
+            let (salt, code) = self.venue.annex_code((grant.owner(), grant.key()));
+            let call = Call { to: DEPLOYER, value: 0, data: [salt.to_vec(), code].concat().into() };
+            errands.push(Errand::new(format!("deploy the Golem's Annex (unaudited) at {annex}"), call));
         }
         let code = rpc.code(grant.owner(), &head)?;
         if grant.purse() == Purse::Permit {
@@ -113,7 +120,7 @@ impl Account {
         }
     }
 
-    /// Ends the grant for good.
+    /// Ends the grant for good, and empties its Annex.
     pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
         let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
         Ok(match &self.grant.paper {
@@ -125,10 +132,11 @@ impl Account {
                     .max(terms.serial)
                     .max(U256::from(rpc.clock().elapsed().as_millis()))
                     .saturating_add(U256::ONE);
-                vec![Errand::new(
-                    "end every grant to this key",
-                    Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial }),
-                )]
+                let call = Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial });
+                [Errand::new("end every grant to this key", call)]
+                    .into_iter()
+                    .chain(self.emptying(rpc)?)
+                    .collect()
             }
             Paper::Float { delegation, .. } => {
                 let hash = self.grant.delegation_hash().expect("a float has a delegation");

@@ -5,14 +5,14 @@ use alloy_sol_types::SolCall;
 use golem_core::{Amount, Price, Span, Timestamp};
 
 use crate::abi::{
-    Anchors, Erc20, Feed, Manager, Multicall, PolicyCage, Pool, Terms, Warden, getL1FeeUpperBoundCall,
+    Anchors, Annex, Erc20, Feed, Manager, Multicall, PolicyCage, Pool, Terms, Warden, getL1FeeUpperBoundCall,
 };
 use crate::grant::Paper;
 use crate::venue::amount;
 use crate::{Account, ChainError, Header, Rpc, Venue};
 
-/// The size in bytes of the largest transaction that a Golem sends, a swap through PolicyCage.
-const LARGEST_TRANSACTION: u64 = 3_200;
+/// The size in bytes of the largest transaction that a Golem sends, a move through PolicyCage.
+const LARGEST_TRANSACTION: u64 = 4_200;
 
 /// A feed's answer.
 #[derive(Clone, Copy, Debug)]
@@ -63,13 +63,15 @@ pub struct Holdings {
     pub has_anchors: bool,
     /// What PolicyCage has left to allow.
     pub cage: Option<Cage>,
+    /// What is in its Annex, if it has one.
+    pub annex: Option<crate::Annexed>,
 }
 
 /// What is left of a grant's limits in the present period.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Cage {
-    /// How many swaps it has seen, in all periods.
+    /// How many swaps and moves it has seen, in all periods.
     pub(crate) swaps: U256,
     /// For purchases.
     pub turnover: Amount,
@@ -202,6 +204,7 @@ impl Account {
             )),
             _ => None,
         };
+        let annex = self.annex().map(|annex| questions.add(annex, Annex::standingCall {}));
         let answers = questions.ask(venue, rpc, block)?;
 
         let [cash, held] = tokens.map(|(token, balance, allowance)| -> Result<_, ChainError> {
@@ -227,6 +230,9 @@ impl Account {
             has_registry: answers.get(&registry).is_some(),
             has_anchors: answers.get(&anchors).is_some(),
             cage: None,
+            annex: annex
+                .map(|annex| answers.need(&annex, "its Annex").map(|standing| venue.annexed(standing)))
+                .transpose()?,
         };
         if let Some((terms, books, first, notice)) = caged {
             let books = answers.need(&books, "PolicyCage")?;

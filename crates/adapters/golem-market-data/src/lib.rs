@@ -23,7 +23,7 @@ mod simulated;
 
 pub use error::DataError;
 pub use fetch::{Download, Exchange, FetchError, Fetched, Progress};
-pub use golem_ta::Bar;
-pub use read::{DateOrder, DecimalMark, ReadOptions, read_limited};
+pub use golem_ta::{Activity, Bar};
+pub use read::{DateOrder, DecimalMark, Rates, ReadOptions, read_limited};
 pub use series::{Gap, Series};
 pub use simulated::Simulation;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use golem_core::format::count;
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_ta::Bar;
+use golem_ta::{Activity, Bar};
 
 use crate::error::Fault;
 
@@ -25,8 +25,10 @@ pub struct Gap {
 #[derive(Clone, Debug)]
 pub struct Series {
     name: Untrusted,
-    bars: Vec<Bar>,
-    interval: Span,
+    pub(crate) bars: Vec<Bar>,
+    /// By bar, or empty.
+    pub(crate) activity: Vec<Activity>,
+    pub(crate) interval: Span,
     notes: Vec<String>,
     pub(crate) simulated: bool,
 }
@@ -67,7 +69,17 @@ impl Series {
                 before.close, after.close, after.time
             ));
         }
-        Ok(Self { name: Untrusted::new(name), bars, interval, notes, simulated: false })
+        Ok(Self { name: Untrusted::new(name), bars, activity: Vec::new(), interval, notes, simulated: false })
+    }
+
+    pub(crate) fn with_activity(self, activity: Vec<Activity>) -> Self {
+        Self { activity, ..self }
+    }
+
+    /// What is on record of a pool and a lender in the bar at this position.
+    #[inline]
+    pub fn activity(&self, bar: usize) -> Option<Box<Activity>> {
+        self.activity.get(bar).cloned().map(Box::new)
     }
 
     /// What it is called: the name of its file, without the folder.

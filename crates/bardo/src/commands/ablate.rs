@@ -10,7 +10,7 @@ use golem_core::format::{count, grouped};
 use golem_defi::Strategy;
 use golem_heartbeat::ModelRecord;
 
-use crate::inputs::{ReadArgs, StrategyArgs, days};
+use crate::inputs::{RatesArgs, ReadArgs, StrategyArgs, days};
 use crate::learning;
 use crate::screen::{self, Screen, fitted, heading, table};
 use crate::summary::simulated_label;
@@ -38,6 +38,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
+    rates: RatesArgs,
+    #[command(flatten)]
     read: ReadArgs,
 }
 
@@ -45,7 +47,11 @@ impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let (strategy, thinking) = self.strategy.load_thinking(self.config.as_deref())?;
         strategy.warnings().iter().for_each(screen::warn);
-        let markets = self.data.iter().map(|path| self.read.read(path)).collect::<Result<Vec<_>, _>>()?;
+        let markets = self
+            .data
+            .iter()
+            .map(|path| self.read.read_for(&strategy, path, &self.rates))
+            .collect::<Result<Vec<_>, _>>()?;
         let (roster, adviser, mut options) =
             (thinking.roster()?, thinking.adviser(true)?, Options::default());
         (options.from, options.to, options.roster) = (self.from, self.to, roster.as_ref());

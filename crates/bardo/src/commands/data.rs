@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use golem_core::format::{count, grouped};
-use golem_market_data::{Bar, Simulation};
+use golem_defi::{Override, Strategy};
+use golem_market_data::{Bar, ReadOptions, Simulation};
 use serde_json::json;
 
 use crate::inputs::{BadInput, ReadArgs, describe_gaps};
@@ -35,13 +36,25 @@ impl Command {
 pub(crate) struct Check {
     /// The candles, as a vendor or a spreadsheet saved them
     file: PathBuf,
+    /// For a pool's file: market=BASE/QUOTE [default: ETH/USDC], and pool.token0=SYMBOL
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<Override>,
     #[command(flatten)]
     read: ReadArgs,
 }
 
 impl Check {
+    fn options(&self) -> anyhow::Result<ReadOptions> {
+        // A strategy's own checks give the same errors here as in a backtest.
+        let text =
+            "```toml\nmarket = 'ETH/USDC'\ncapital = 1\nrule = [{ name = 'a', do = 'target 0%' }]\n```";
+        let (strategy, mut options) = (Strategy::parse("--set", text, &self.overrides)?, self.read.options());
+        (options.market, options.token0) = (Some(strategy.market()), strategy.pool().token0);
+        Ok(options)
+    }
+
     fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let series = self.read.read(&self.file)?;
+        let series = self.read.read_with(&self.file, self.options()?)?;
         let bars = series.bars();
         let (first, last) = (bars[0], bars[bars.len() - 1]);
         let value = json!({

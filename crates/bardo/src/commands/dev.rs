@@ -76,6 +76,7 @@ impl Command {
         let (stop, (history, path)) = (stop_flag()?, up.prices()?);
         let (dir, _lock) = claim(&up.dir)?;
         let chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
+        chain.open_lender()?;
         furnish(&chain, &dir, &history).with_context(|| format!("cannot set up {}", dir.display()))?;
 
         let compute = up.serve(&chain, &dir, !history.is_empty())?;
@@ -153,7 +154,12 @@ impl Up {
     /// Starts Bardo Compute afresh, since its books are of one chain.
     fn serve(&self, chain: &Devnet, dir: &Path, has_history: bool) -> anyhow::Result<Service> {
         let (mut settings, sequencer) = (Settings::default(), chain.venue().book.sequencer_feed.to_string());
-        let own = [("chain.rpc", chain.url()), ("addresses.sequencer_feed", &sequencer)];
+        let lender = chain.venue().book.lender.to_string();
+        let own = [
+            ("chain.rpc", chain.url()),
+            ("addresses.sequencer_feed", &sequencer),
+            ("addresses.lender", &lender),
+        ];
         for (key, value) in
             COMPUTE.into_iter().chain(own).chain(has_history.then_some(("golems.history", "history.csv")))
         {
@@ -224,7 +230,7 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
     // A tick a second gets through a real day's limits in minutes.
     let mut bounds = Bounds::new(usdc(50_000_000_000));
     (bounds.turnover, bounds.loss) = (bounds.capital.scale(100_000, 1), bounds.capital);
-    bounds.unannounced = bounds.turnover;
+    (bounds.unannounced, bounds.positions, bounds.debt) = (bounds.turnover, true, bounds.capital);
     chain
         .grant(key.address(), Purse::Cage, bounds, Span::days(30))?
         .grant()
@@ -238,13 +244,14 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
         format!("# Simulated market: these prices are made up\ntimestamp,open,close\n{rows}"),
     )?;
     let history = if history.is_empty() { "" } else { "history = \"history.csv\"\n" };
-    let (url, sequencer) = (chain.url(), chain.venue().book.sequencer_feed);
+    let (url, sequencer, lender) =
+        (chain.url(), chain.venue().book.sequencer_feed, chain.venue().book.lender);
     let config = format!(
         "# Written by `bardo dev up`, for a chain that lasts as long as that command runs.\n\
          strategy = \"STRATEGY.md\"\nmode = \"live\"\n\n\
          [chain]\nrpc = \"{url}\"\ntick = \"1s\"\n{history}confirmations = 1\nreplace_after = \"3s\"\nanchor_every = \"1m\"\n\n\
          [custody]\nmode = \"delegation\"\nkey = \"golem.key\"\ngrant = \"grant.json\"\n\n\
-         [addresses]\nsequencer_feed = \"{sequencer}\"\n"
+         [addresses]\nsequencer_feed = \"{sequencer}\"\nlender = \"{lender}\"\n"
     );
     fs::write(dir.join("golem.toml"), config)?;
     if !dir.join("STRATEGY.md").exists() {

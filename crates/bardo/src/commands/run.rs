@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::config::{self, Config};
 use crate::hosting::Hosting;
-use crate::inputs::{ReadArgs, SetArgs};
+use crate::inputs::{RatesArgs, ReadArgs, SetArgs};
 use crate::screen::Screen;
 
 #[derive(clap::Args)]
@@ -34,6 +34,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     parent: Option<PathBuf>,
     #[command(flatten)]
+    rates: RatesArgs,
+    #[command(flatten)]
     set: SetArgs,
     #[command(flatten)]
     read: ReadArgs,
@@ -54,6 +56,7 @@ impl Args {
             config,
             overrides,
             read: &self.read,
+            rates: self.rates,
             rules_only: None,
             ticks: self.ticks,
             parent: self.parent,

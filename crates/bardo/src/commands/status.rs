@@ -32,6 +32,8 @@ fn render(status: &Status) -> String {
     lines.extend(transfers(summary).map(|words| ("Transfers", words)));
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
     let mind = [
+        ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
+        ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Feels", status.golem.as_ref().and_then(feeling)),
         ("Held back", summary.mind.as_ref().and_then(learning::holding).filter(|_| status.golem.is_some())),
         ("Memory", summary.mind.as_ref().and_then(learning::memory)),

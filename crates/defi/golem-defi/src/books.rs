@@ -3,9 +3,9 @@
 use golem_core::{Amount, MoneyError, Price, Token};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fill, Market, Side};
+use crate::{Fill, Market, Position, Side};
 
-/// A lineage's accounts. All but `held` are in the quote token.
+/// A lineage's accounts. All but `held` and `pledged` are in the quote token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Books {
@@ -29,6 +29,36 @@ pub struct Books {
     pub deposits: Amount,
     /// How many orders have filled.
     pub fills: u64,
+    /// What it has in the pool.
+    pub position: Option<Position>,
+    /// What it has lent, with its interest.
+    pub lent: Amount,
+    /// The base tokens that back its loan.
+    pub pledged: Amount,
+    /// What it owes, with its interest.
+    pub debt: Amount,
+    /// What its positions have made and lost.
+    pub gains: Gains,
+}
+
+/// What providing, lending and borrowing have come to, in the quote token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gains {
+    /// The pool's fees that have been collected, each valued then.
+    pub fees: Amount,
+    /// What closed positions gave back less than holding their tokens would have.
+    pub impermanent_loss: Amount,
+    /// Interest received.
+    pub earned: Amount,
+    /// Interest charged.
+    pub charged: Amount,
+    /// What liquidators have taken beyond what they repaid.
+    pub liquidated: Amount,
+    /// How many positions have been opened in the pool.
+    pub opened: u64,
+    /// Whether any of the fees, and any of the interest, were estimated.
+    pub is_estimated: [bool; 2],
 }
 
 impl Books {
@@ -47,6 +77,19 @@ impl Books {
             ether_gas: none,
             deposits: none,
             fills: 0,
+            position: None,
+            lent: none,
+            pledged: held,
+            debt: none,
+            gains: Gains {
+                fees: none,
+                impermanent_loss: none,
+                earned: none,
+                charged: none,
+                liquidated: none,
+                opened: 0,
+                is_estimated: [false; 2],
+            },
         }
     }
 
@@ -92,10 +135,8 @@ impl Books {
 
     /// What everything is worth at this price, net of every cost.
     pub fn equity(&self, price: Price) -> Result<Amount, MoneyError> {
-        Ok(self.cash + price.value(self.held, self.cash.token())?
-            - self.compute
-            - self.inference
-            - self.ether_gas)
+        let [base, quote] = self.tokens(price.to_f64());
+        Ok(quote + price.value(base, quote.token())? - self.compute - self.inference - self.ether_gas)
     }
 
     /// Fees, slippage and gas together.

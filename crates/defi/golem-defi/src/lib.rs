@@ -1,7 +1,7 @@
-//! Trading as a Golem's domain: the owner's `STRATEGY.md`, exact books, and swaps.
+//! Trading as a Golem's domain: the owner's `STRATEGY.md`, exact books, swaps, liquidity and loans.
 //!
-//! A [`Strategy`] is read from text, and [`Trading`] runs it under the engine. The books hold integers and
-//! change only by receipts; a position is never short and never borrowed.
+//! A [`Strategy`] is read from text, and [`Trading`] runs it under the engine. The books hold integers, and
+//! a position is never short.
 //!
 //! ```
 //! use golem_defi::{Strategy, Template};
@@ -14,13 +14,21 @@
 
 mod books;
 mod expr;
+mod lending;
+mod liquidity;
 mod market;
+mod order;
+mod planner;
+mod positions;
 mod strategy;
 mod swap;
 mod trading;
 
-pub use books::Books;
+pub use books::{Books, Gains};
+pub use lending::Lending;
+pub use liquidity::{Pool, Position, Range};
 pub use market::{HostingTier, Market};
+pub use order::{Move, MoveKind, Order, Receipt, Step};
 pub use strategy::{Diagnostic, Override, Param, ParamValue, Rule, Strategy, Template};
 pub use swap::{Costs, Fill, Side, Swap};
 pub use trading::{Adjustment, Candles, Notes, Revision, Trading};

@@ -30,10 +30,21 @@ pub struct Market {
 }
 
 impl Market {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    /// Reads one that is written like `ETH/USDC`.
+    pub fn parse(text: &str) -> Option<Self> {
         let (base, quote) = text.split_once('/')?;
         let (base, quote) = (token(base).ok()?, token(quote).ok()?);
         (base != quote).then_some(Self { base, quote })
+    }
+
+    /// The one of its tokens with this symbol. A wrapped token counts as what it wraps.
+    pub fn token_named(self, symbol: &str) -> Option<Token> {
+        let symbol = symbol.trim().to_ascii_uppercase();
+        let is_meant = |own: &Token| {
+            [symbol.as_str(), symbol.trim_start_matches('W')].contains(&own.symbol())
+                || own.symbol().strip_prefix('W') == Some(&symbol)
+        };
+        [self.base, self.quote].into_iter().find(is_meant)
     }
 
     /// Whether the quote token is worth a dollar, so that hosting can be priced in it.

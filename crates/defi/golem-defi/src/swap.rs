@@ -3,7 +3,7 @@
 use std::fmt;
 
 use golem_core::{Amount, MoneyError, Price, Share};
-use golem_safety::{Assess, Assessment, Limit};
+use golem_safety::Limit;
 use serde::{Deserialize, Serialize};
 
 use crate::Market;
@@ -53,13 +53,6 @@ pub struct Swap {
     pub expected: Amount,
     /// The limit that made it smaller than the rule wanted, if one did.
     pub capped_by: Option<Limit>,
-    pub(crate) assessment: Assessment,
-}
-
-impl Assess for Swap {
-    fn assess(&self) -> Assessment {
-        self.assessment
-    }
 }
 
 /// What an order did. Costs are in the quote token.

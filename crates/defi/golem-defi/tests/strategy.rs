@@ -85,7 +85,13 @@ fn a_mistake_in_an_action_names_its_fix() {
         ("buy 10%", "not a percentage"),
         ("sell 0", "above zero"),
         ("buy", "needs an amount"),
-        ("lend 50%", "not supported"),
+        ("lend", "needs an amount"),
+        ("lend 50", "did you mean `50%`?"),
+        ("withdraw 50%", "takes no amount"),
+        ("provide 50%", "two ends of a range"),
+        ("provide 50% between 95% and 105%", "`price * 95%`"),
+        ("provide 50% between 2200 and 1800", "then a higher one"),
+        ("provide 50% between 1800 and hihg", "unknown name `hihg`"),
     ] {
         assert_says(&parse(&rules(&[("true", action)]), &[]).unwrap_err(), 8, words);
     }

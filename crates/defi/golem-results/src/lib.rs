@@ -15,6 +15,7 @@
 
 mod archive;
 mod curve;
+mod positions;
 mod setup;
 mod summary;
 mod tracker;
@@ -22,9 +23,10 @@ mod trades;
 
 pub use archive::GrimoireFile;
 pub use curve::{Curve, Holding};
+pub use positions::{LendingResult, LiquidityResult};
 pub use setup::Setup;
 pub use summary::{
     AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, RuleResult, Summary, Tiers,
 };
 pub use tracker::Tracker;
-pub use trades::Trade;
+pub use trades::{Movement, Trade};

@@ -50,6 +50,7 @@ impl Setup {
         (settings.seed, settings.always_succeed) = (self.seed, !self.live);
         settings.faculties = if self.rules_only { Faculties::NONE } else { Faculties::ALL };
         settings.faculties.oracle |= strategy.uses_forecasts();
-        Ok(Engine::new(Trading::new(strategy, interval, settings.faculties.oracle, watched)?, settings))
+        let trading = Trading::new(strategy, interval, settings.faculties.oracle, watched)?;
+        Ok(Engine::new(if self.live { trading.on_chain() } else { trading }, settings))
     }
 }

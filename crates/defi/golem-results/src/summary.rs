@@ -53,6 +53,10 @@ pub struct Summary {
     pub costs: CostTotals,
     /// Income other than from price changes.
     pub income: Income,
+    /// What providing liquidity did, if it provided any.
+    pub liquidity: Option<crate::LiquidityResult>,
+    /// What lending and borrowing did, if it did either.
+    pub lending: Option<crate::LendingResult>,
     /// How many ticks used each tier of inference.
     pub tiers: Tiers,
     /// The Golems, oldest first.
@@ -128,7 +132,7 @@ impl CostTotals {
 pub struct Income {
     /// Fees earned by providing liquidity.
     pub lp_fees: Amount,
-    /// Interest earned by lending.
+    /// Interest earned by lending, less that charged on loans.
     pub interest: Amount,
 }
 

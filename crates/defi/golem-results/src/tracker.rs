@@ -2,11 +2,12 @@
 
 use golem_context::ModelTier;
 use golem_core::{Amount, MoneyError, PredictionDomain, Span, Timestamp, Untrusted};
-use golem_defi::{Books, HostingTier, Rule, Strategy, Trading};
+use golem_defi::{Books, HostingTier, Receipt, Rule, Strategy, Trading};
 use golem_heartbeat::{Engine, Event, Source, Verdict};
 use golem_oracle::{Scorecard, Tier};
 use serde::{Deserialize, Serialize};
 
+use crate::positions::Watch;
 use crate::{
     AttentionShare, BreakEven, CostTotals, Curve, ForecastScore, Holding, Income, LifeSpan, RuleResult,
     Setup, Summary, Tiers,
@@ -28,6 +29,7 @@ pub struct Tracker {
     exposure: f64,
     own: Curve,
     holding: Holding,
+    positions: Watch,
     lives: Vec<LifeSpan>,
     rules: Vec<RuleResult>,
     /// By rule: whether its gate is open, and the ticks on which it has been.
@@ -53,6 +55,7 @@ impl Tracker {
             exposure: 0.0,
             own: Curve::new(strategy.capital()),
             holding: Holding::new(strategy),
+            positions: Watch::default(),
             lives: Vec::new(),
             rules: Vec::new(),
             gates: Vec::new(),
@@ -128,6 +131,9 @@ impl Tracker {
                 self.exposure += record.standing.exposure;
                 self.own.push(record.standing.equity);
                 self.holding.push(&record.notes.bar);
+                if let Some(books) = &record.notes.positions {
+                    self.positions.see(trading.strategy(), books, record.notes.bar.close.to_f64());
+                }
                 let step = std::mem::replace(&mut self.end, time);
                 self.gaps += usize::from(self.ticks > 1 && (time - step).over(self.interval) >= 1.5);
                 // An order that is tried again on every tick is one order.
@@ -140,7 +146,9 @@ impl Tracker {
                 self.attention.iter_mut().for_each(|(tier, ticks)| ticks[*tier as usize] += 1);
             }
             Event::Resolved(resolution) => self.forecasts[resolution.prediction.category].add(resolution),
-            Event::Settled { by: Source::Rule(rule), .. } => self.rules[*rule].trades += 1,
+            Event::Settled { by: Source::Rule(rule), receipt: Receipt::Fill(_), .. } => {
+                self.rules[*rule].trades += 1
+            }
             Event::Revised { kept } => self.follow(trading, kept),
             Event::Failed { .. } => self.refusals += 1,
             Event::GateChanged { rule, open } => self.gates[*rule].0 = *open,
@@ -181,6 +189,7 @@ impl Tracker {
             let [scanned, watched, active] = ticks.map(share);
             AttentionShare { market: item.name, scanned, watched, active }
         });
+        let liquidity = self.positions.liquidity(trading);
         let forecasts = trading.categories().into_iter().zip(&self.forecasts);
         Ok(Summary {
             market: strategy.market().to_string(),
@@ -210,7 +219,12 @@ impl Tracker {
                 inference: books.inference,
                 compute: books.compute,
             },
-            income: Income { lp_fees: none, interest: none },
+            income: Income {
+                lp_fees: liquidity.map_or(none, |result| result.fees),
+                interest: books.gains.earned - books.gains.charged,
+            },
+            liquidity,
+            lending: self.positions.lending(trading),
             tiers: self.tiers,
             mind: engine.mind(),
             forecasts: forecasts.map(|(category, score)| forecast_score(category.name, score)).collect(),

@@ -11,6 +11,7 @@
 //! assert_eq!(average.push(20.0), Some(15.0));
 //! ```
 
+mod activity;
 mod average;
 mod bar;
 mod indicator;
@@ -19,6 +20,7 @@ mod season;
 mod situation;
 mod volatility;
 
+pub use activity::{Activity, Interest, Leg};
 pub use bar::Bar;
 pub use indicator::{Indicator, IndicatorKind};
 pub use regime::{Regime, RegimeDetector};

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use golem_context::{Model, Outfit, Roster};
 use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
-use golem_defi::{Candles, Diagnostic, Fill, Strategy, Swap, Trading};
+use golem_defi::{Candles, Diagnostic, Strategy, Trading};
 use golem_grimoire::Archive;
 use golem_heartbeat::{Effect, Engine, Event, Input, Outbox};
 use golem_market_data::{Bar, Series};
 use golem_results::{Setup, Tracker};
-use golem_safety::Permit;
 
 use crate::output::Output;
 use crate::{Error, Summary};
@@ -179,10 +178,12 @@ impl<'a> Backtest<'a> {
                 engine.step(bar.time, Input::Begin, &mut out);
                 self.equip(&mut engine, bar.time, &mut out);
             }
-            if let Some(Effect::Act { id, permit }) = out.effects.pop() {
-                engine.step(bar.time, Input::Outcome { id, result: self.fill(permit, bar) }, &mut out);
+            while let Some(Effect::Act { id, permit }) = out.effects.pop() {
+                let result = engine.domain().fill(&permit.redeem(), bar.open).map_err(Untrusted::new);
+                engine.step(bar.time, Input::Outcome { id, result }, &mut out);
             }
             let mut candles = Candles::from(*bar);
+            candles.activity = self.series.activity(index);
             for (market, rest) in watched.iter_mut().enumerate() {
                 *rest = &rest[rest.iter().take_while(|other| other.time < bar.time).count()..];
                 candles.watched.extend(
@@ -215,13 +216,5 @@ impl<'a> Backtest<'a> {
         if let Some(archive) = grimoire {
             engine.step(now, Input::Import(Box::new(archive.clone())), out);
         }
-    }
-
-    fn fill(&self, permit: Permit<Swap>, bar: &Bar) -> Result<Fill, Untrusted> {
-        let swap = permit.redeem();
-        self.strategy
-            .costs()
-            .fill(self.strategy.market(), swap.side, swap.pay, bar.open)
-            .map_err(Untrusted::new)
     }
 }

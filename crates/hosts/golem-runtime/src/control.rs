@@ -8,7 +8,6 @@ use golem_chain::{Clock, SystemClock};
 use golem_context::{Severity, Steer};
 use golem_core::Timestamp;
 use golem_core::format::counted;
-use golem_defi::Side;
 use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Event};
 use golem_store::{Store, StoreError};
@@ -208,7 +207,7 @@ impl Golem {
             (Request::Dissolve, _) => Entry::Command(Command::Dissolve),
         };
         self.submit(now, entry);
-        let buying = self.state.order().is_some_and(|(_, permit)| permit.action().side == Side::Buy);
+        let buying = self.state.order().is_some_and(|(_, permit)| !permit.action().is_exit());
         let state = self.state.engine.cortical_state();
         Ok(match request {
             Request::Pause if buying => {

@@ -1,4 +1,4 @@
-//! `trades.csv`, `PLAYBOOK.md` and `testaments/`: copies of what the journal holds, for people. They are rewritten
+//! `trades.csv`, `positions.csv`, `PLAYBOOK.md` and `testaments/`: copies of what the journal holds, for people. They are rewritten
 //! at each start, so a crash between a commit and a write leaves nothing missing or doubled.
 
 use std::fs::{self, File};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use golem_defi::Trading;
 use golem_dreams::Playbook;
 use golem_heartbeat::Engine;
-use golem_results::Trade;
+use golem_results::{Movement, Trade};
 use golem_store::{Output, Store};
 
 use crate::Error;
@@ -18,7 +18,8 @@ pub(crate) const TRADES: &str = "trades.csv";
 
 pub(crate) struct Files {
     folder: PathBuf,
-    trades: csv::Writer<File>,
+    /// For trades, and for moves.
+    tables: [csv::Writer<File>; 2],
 }
 
 fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
@@ -29,20 +30,29 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 }
 
 impl Files {
-    /// A live Golem's trades have one more column.
+    /// A live Golem's tables have one more column.
     pub(crate) fn rewrite(folder: &Path, store: &Store, live: bool) -> Result<Self, Error> {
         // Written aside first, so that a damaged store does not cost the owner the last good copy.
-        let draft = folder.join(".trades.csv.new");
-        let trades = csv::Writer::from_path(&draft).map_err(|error| unwritable(folder, error))?;
-        let mut files = Self { folder: folder.into(), trades };
-        let mut write = || {
-            let header = Trade::COLUMNS.into_iter().chain(live.then_some("tx_hash"));
-            files.trades.write_record(header).map_err(|error| unwritable(folder, error))?;
+        let names = [TRADES, Movement::FILE];
+        let drafts = names.map(|name| folder.join(format!(".{name}.new")));
+        let write = || {
+            let [trades, moves] = drafts
+                .each_ref()
+                .map(|draft| csv::Writer::from_path(draft).map_err(|error| unwritable(folder, error)));
+            let mut files = Self { folder: folder.into(), tables: [trades?, moves?] };
+            for (table, columns) in files.tables.iter_mut().zip([&Trade::COLUMNS[..], &Movement::COLUMNS]) {
+                table
+                    .write_record(columns.iter().chain(live.then_some(&"tx_hash")))
+                    .map_err(|error| unwritable(folder, error))?;
+            }
             lines::each(store, |line| files.write_line(line), |other| write_testament(folder, store, other))?;
             files.flush()?;
-            fs::rename(&draft, folder.join(TRADES)).map_err(|error| unwritable(folder, error))
+            let publish = |(draft, name)| {
+                fs::rename(draft, folder.join(name)).map_err(|error| unwritable(folder, error))
+            };
+            drafts.iter().zip(names).try_for_each(publish).map(|()| files)
         };
-        write().inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| files)
+        write().inspect_err(|_| drafts.iter().for_each(|draft| _ = fs::remove_file(draft)))
     }
 
     /// Adds outputs that have just been committed.
@@ -73,13 +83,21 @@ impl Files {
     }
 
     fn write_line(&mut self, line: Line) -> Result<(), Error> {
-        let Line::Trade(trade, paid) = line else { return Ok(()) };
-        let cells = trade.cells().into_iter().chain(paid.map(|paid| paid.hash.to_string()));
-        self.trades.write_record(cells).map_err(|error| unwritable(&self.folder, error))
+        let (table, cells, paid) = match line {
+            Line::Trade(trade, paid) => (0, trade.cells().to_vec(), paid),
+            Line::Move(movement, paid) => (1, movement.cells().to_vec(), paid),
+            _ => return Ok(()),
+        };
+        self.tables[table]
+            .write_record(cells.into_iter().chain(paid.map(|paid| paid.hash.to_string())))
+            .map_err(|error| unwritable(&self.folder, error))
     }
 
     fn flush(&mut self) -> Result<(), Error> {
-        self.trades.flush().map_err(|error| unwritable(&self.folder, error))
+        self.tables
+            .iter_mut()
+            .try_for_each(csv::Writer::flush)
+            .map_err(|error| unwritable(&self.folder, error))
     }
 }
 

@@ -153,7 +153,9 @@ impl Golem {
                 return Ok(Break(()));
             }
             left -= 1;
-            if let (_, Entry::Bar(bar)) = decode::<(Timestamp, Entry)>(&self.store, bytes)? {
+            if let (_, Entry::Bar(bar) | Entry::Busy(bar, _)) =
+                decode::<(Timestamp, Entry)>(&self.store, bytes)?
+            {
                 closes.push(bar.close);
             }
             Ok(Continue(()))

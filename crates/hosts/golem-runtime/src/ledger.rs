@@ -6,8 +6,8 @@ use std::path::Path;
 
 use golem_chain::{B256, ether};
 use golem_core::{Amount, Timestamp, Token, Untrusted};
-use golem_defi::Side;
-use golem_results::Trade;
+use golem_defi::{Move, MoveKind, Side};
+use golem_results::{Movement, Trade};
 use golem_store::{Store, StoreError};
 
 use crate::Error;
@@ -80,6 +80,11 @@ impl<W: Write> Ledger<W> {
                     Side::Sell => self.dispose(cause, fill.paid, Some(fill.received - gas)),
                 }
             }
+            Line::Move(Movement { time, rule, moved }, paid) => {
+                let mut cause = self.cause(time, moved.kind, rule, paid);
+                cause.fees += moved.gas;
+                self.moved(cause, &moved)
+            }
             Line::Gas(time, what, paid) => {
                 let mut cause = self.cause(time, "gas", what.into(), Some(paid));
                 self.row(&mut cause, ether(paid.wei), None, None, paid.worth)
@@ -95,6 +100,24 @@ impl<W: Write> Ledger<W> {
                 }
             }
             Line::Struck(_) => Ok(()),
+        }
+    }
+
+    /// A pool gives back other tokens than it took, so base tokens go in and come out at the market's price. What
+    /// is with a lender stays the owner's, and keeps its lots.
+    fn moved(&mut self, mut cause: Cause, moved: &Move) -> Result<(), Error> {
+        let ([base, quote], none) =
+            ([0, 1].map(|at| moved.tokens[at] + moved.fees[at]), Amount::zero(self.quote));
+        if quote.is_positive() {
+            let fees = std::mem::replace(&mut cause.fees, none);
+            self.row(&mut cause, quote, None, None, fees)?;
+        }
+        let (worth, fees) = (moved.price.value(base, self.quote).unwrap_or(none), cause.fees);
+        match moved.kind {
+            _ if !base.is_positive() => Ok(()),
+            MoveKind::Provide => self.dispose(cause, base, Some(worth)),
+            MoveKind::Withdraw | MoveKind::Collect => self.acquire(cause, base, worth),
+            _ => self.row(&mut cause, base, None, None, fees),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use golem_chain::B256;
 use golem_core::{Amount, Timestamp};
-use golem_results::Trade;
+use golem_results::{Movement, Trade};
 use golem_store::{Output, Store};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,8 @@ pub(crate) struct Paid {
 pub(crate) enum Line {
     /// A fill, and its transaction if it was live.
     Trade(Trade, Option<Paid>),
+    /// The same for a move into or out of a pool or a lender.
+    Move(Movement, Option<Paid>),
     /// Any other transaction, and what it was for.
     Gas(Timestamp, String, Paid),
     /// A deposit, or below zero a withdrawal.
@@ -52,7 +54,7 @@ pub(crate) fn each(
     })?;
     store.outputs(all, |output| {
         match (output.kind == LINE).then(|| decode(store, &output.body)).transpose()? {
-            Some(Line::Trade(_, Some(paid)) | Line::Gas(_, _, paid))
+            Some(Line::Trade(_, Some(paid)) | Line::Move(_, Some(paid)) | Line::Gas(_, _, paid))
                 if struck.get(&paid.hash).is_some_and(|&seq| seq > output.seq) =>
             {
                 Ok(())

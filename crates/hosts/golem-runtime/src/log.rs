@@ -2,7 +2,7 @@
 
 use golem_core::Untrusted;
 use golem_core::format::{dollars, money, number};
-use golem_defi::Trading;
+use golem_defi::{Receipt, Trading};
 use golem_dreams::Verdict;
 use golem_grimoire::Change;
 use golem_heartbeat::Event;
@@ -57,7 +57,11 @@ impl<F> Log<F> {
         let name = |rule: usize| trading.strategy().rules()[rule].name();
         Some(match event {
             Event::Born { generation } => format!("generation {generation} is born"),
-            Event::Settled { by, receipt: fill, .. } => {
+            Event::Settled { by, receipt: Receipt::Move(moved), .. } => {
+                self.last_failure = None;
+                format!("{moved} ({})", Trade::rule(*by, trading.strategy()))
+            }
+            Event::Settled { by, receipt: Receipt::Fill(fill), .. } => {
                 self.last_failure = None;
                 let (quantity, price) = (money(fill.quantity()), number(fill.price.to_f64()));
                 format!("{} {quantity} at {price} ({})", fill.side, Trade::rule(*by, trading.strategy()))

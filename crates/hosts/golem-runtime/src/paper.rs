@@ -20,7 +20,7 @@ impl Paper {
         let Some(last) = trading.last_bar() else {
             let (born, interval) = (state.tracker.lives()[0].born, trading.interval());
             return match (bars[0].time, series.interval()) == (born, interval) {
-                true => Ok(Self { rest: Tape::new(bars) }),
+                true => Ok(Self { rest: Tape::new(series, 0) }),
                 false => Err(Error::Input(format!(
                     "{} does not begin at {born} with bars of {interval}, as this Golem did; use a new folder",
                     series.name()
@@ -39,7 +39,7 @@ impl Paper {
                 last.close,
             )));
         }
-        Ok(Self { rest: Tape::new(&bars[seen..]) })
+        Ok(Self { rest: Tape::new(series, seen) })
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -48,18 +48,18 @@ impl Paper {
 
     /// Fills the order in flight at the next bar's open. At the end of the file it stays in flight.
     pub(crate) fn settle(&self, golem: &mut Golem) {
-        if let Some(next) = self.rest.peek()
+        while let Some(next) = self.rest.peek()
             && let Some((id, permit)) = golem.state.order()
         {
-            let (swap, strategy) = (permit.action(), golem.state.engine.domain().strategy());
-            let result = strategy.costs().fill(strategy.market(), swap.side, swap.pay, next.open);
+            let result = golem.state.engine.domain().fill(permit.action(), next.open);
             golem.submit(next.time, Entry::Outcome(id, result.map_err(Untrusted::new)));
         }
     }
 
     pub(crate) fn observe(&mut self, golem: &mut Golem) -> Result<(), Error> {
-        if let Some(bar) = self.rest.take()? {
-            golem.submit(bar.time + golem.state.engine.domain().interval(), Entry::Bar(bar));
+        if let Some((bar, activity)) = self.rest.take()? {
+            let entry = activity.map_or(Entry::Bar(bar), |activity| Entry::Busy(bar, activity));
+            golem.submit(bar.time + golem.state.engine.domain().interval(), entry);
         }
         Ok(())
     }

@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 use golem_chain::B256;
 use golem_context::{ErrandId, Outfit, Report, Steer};
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_defi::{Fill, Revision, Strategy, Swap, Trading};
+use golem_defi::{Candles, Order, Receipt, Revision, Strategy, Trading};
 use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Heritage, Input, Outbox};
-use golem_market_data::Bar;
+use golem_market_data::{Activity, Bar};
 use golem_mortality::Cause;
-use golem_results::{Setup, Summary, Tracker, Trade};
+use golem_results::{Movement, Setup, Summary, Tracker, Trade};
 use golem_safety::Permit;
 use golem_store::{Output, Store, StoreError};
 use serde::de::DeserializeOwned;
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Error;
-use crate::lines::Line;
+use crate::lines::{Line, Paid};
 use crate::live::{Origin, Record, Step};
 
 /// The kinds of output.
@@ -43,10 +43,13 @@ pub(crate) struct Genesis {
 /// Every later input, stored with its time.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "entries are applied one at a time")]
 pub(crate) enum Entry {
     Begin,
     Bar(Bar),
-    Outcome(EffectId, Result<Fill, Untrusted>),
+    /// The same, with what is on record of the pool and the lender.
+    Busy(Bar, Box<Activity>),
+    Outcome(EffectId, Result<Receipt, Untrusted>),
     Command(Command),
     Revise(Box<Revision>),
     Hasten,
@@ -73,6 +76,7 @@ pub(crate) enum Topic {
     Sending,
     Chore,
     Books,
+    Loan,
 }
 
 /// The next link of the audit log. The first follows a hash of zeros.
@@ -195,9 +199,15 @@ impl State {
         match entry {
             Entry::Begin => self.step(Input::Begin),
             Entry::Bar(bar) => self.step(Input::Observed(bar.into())),
+            Entry::Busy(bar, activity) => {
+                let mut candles = Candles::from(bar);
+                candles.activity = Some(activity);
+                self.step(Input::Observed(candles));
+            }
             Entry::Outcome(id, result) => {
-                if let Some(trade) = self.answer(id, result) {
-                    self.keep(LINE, &Line::Trade(trade, None));
+                let receipt = result.as_ref().ok().copied();
+                if let Some((rule, receipt)) = self.answer(id, result).zip(receipt) {
+                    self.keep_receipt(self.now, rule, receipt, None);
                 }
             }
             Entry::Command(command) => self.step(Input::Command(command)),
@@ -222,16 +232,32 @@ impl State {
         self.outputs.push(Output { seq: self.seq, kind: kind.into(), body: encode(body) });
     }
 
+    pub(crate) fn keep_receipt(
+        &mut self,
+        time: Timestamp,
+        rule: Untrusted,
+        receipt: Receipt,
+        paid: Option<Paid>,
+    ) {
+        self.keep(
+            LINE,
+            &match receipt {
+                Receipt::Fill(fill) => Line::Trade(Trade::named(time, rule, fill), paid),
+                Receipt::Move(moved) => Line::Move(Movement { time, rule, moved }, paid),
+            },
+        );
+    }
+
     pub(crate) fn step(&mut self, input: Input<Trading>) {
         let (effects, events) = (self.out.effects.len(), self.out.events.len());
         self.engine.step(self.now, input, &mut self.out);
-        if let Some((id, &swap)) = self
+        if let Some((id, &order)) = self
             .order()
             .filter(|_| self.out.effects.len() > effects)
             .map(|(id, permit)| (id, permit.action()))
         {
             self.ordered = self.now;
-            self.keep(ORDER, &(id, swap.side, swap.pay));
+            self.keep(ORDER, &(id, order.digest()));
         }
         for (time, event) in &self.out.events[events..] {
             self.tracker.see(*time, event, self.engine.domain());
@@ -247,7 +273,7 @@ impl State {
     }
 
     /// The order in flight.
-    pub(crate) fn order(&self) -> Option<(EffectId, &Permit<Swap>)> {
+    pub(crate) fn order(&self) -> Option<(EffectId, &Permit<Order>)> {
         let Effect::Act { id, permit } = self.out.effects.last()? else { return None };
         Some((*id, permit))
     }
@@ -257,13 +283,12 @@ impl State {
         self.engine.acting_for().map(|by| Trade::rule(by, self.engine.domain().strategy()))
     }
 
-    /// Ends the order in flight, if this is its id, and so its permit. Returns its trade, if it made one.
-    pub(crate) fn answer(&mut self, id: EffectId, result: Result<Fill, Untrusted>) -> Option<Trade> {
+    /// Ends the order in flight, if this is its id, and so its permit. Returns who had sent it.
+    pub(crate) fn answer(&mut self, id: EffectId, result: Result<Receipt, Untrusted>) -> Option<Untrusted> {
         let rule = self.sender().filter(|_| self.order().is_some_and(|(asked, _)| asked == id))?;
-        let trade = result.as_ref().ok().map(|&fill| Trade::named(self.now, rule, fill));
         self.out.effects.clear();
         self.step(Input::Outcome { id, result });
-        trade
+        Some(rule)
     }
 
     /// What the last Golem died of, if none is alive.

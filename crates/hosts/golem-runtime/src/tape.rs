@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Seek, Write};
+use std::ops::Range;
 
-use golem_market_data::Bar;
+use golem_market_data::{Activity, Bar, Series};
 
 use crate::Error;
 use crate::state::encode;
@@ -12,36 +13,45 @@ use crate::state::encode;
 /// The bars that are in memory at a time.
 const REEL: usize = 32_768;
 
+type Frame = (Bar, Option<Box<Activity>>);
+
 pub(crate) struct Tape {
-    loaded: VecDeque<Bar>,
+    loaded: VecDeque<Frame>,
     /// The rest, and how many reels of them there are.
     spooled: Option<(BufReader<File>, usize)>,
 }
 
-fn spool(bars: &[Bar]) -> std::io::Result<BufReader<File>> {
-    let mut file = BufWriter::new(tempfile::tempfile()?);
-    bars.chunks(REEL).try_for_each(|reel| file.write_all(&encode(&reel)))?;
+fn frames(series: &Series, bars: Range<usize>) -> VecDeque<Frame> {
+    bars.map(|at| (series.bars()[at], series.activity(at))).collect()
+}
+
+fn spool(series: &Series, bars: Range<usize>) -> std::io::Result<BufReader<File>> {
+    let (mut file, end) = (BufWriter::new(tempfile::tempfile()?), bars.end);
+    bars.step_by(REEL)
+        .try_for_each(|start| file.write_all(&encode(&frames(series, start..end.min(start + REEL)))))?;
     let mut file = file.into_inner()?;
     file.rewind().map(|()| BufReader::new(file))
 }
 
 impl Tape {
-    /// With no room for a temporary file, all of them stay in memory.
-    pub(crate) fn new(bars: &[Bar]) -> Self {
-        let (first, rest) = bars.split_at(bars.len().min(REEL));
-        match (!rest.is_empty()).then(|| spool(rest)) {
-            Some(Ok(file)) => {
-                Self { loaded: first.to_vec().into(), spooled: Some((file, rest.len().div_ceil(REEL))) }
-            }
-            _ => Self { loaded: bars.to_vec().into(), spooled: None },
+    /// From the bar at this position on. With no room for a temporary file, all of them stay in memory.
+    pub(crate) fn new(series: &Series, first: usize) -> Self {
+        let end = series.bars().len();
+        let rest = end.min(first + REEL)..end;
+        match (!rest.is_empty()).then(|| spool(series, rest.clone())) {
+            Some(Ok(file)) => Self {
+                loaded: frames(series, first..rest.start),
+                spooled: Some((file, rest.len().div_ceil(REEL))),
+            },
+            _ => Self { loaded: frames(series, first..end), spooled: None },
         }
     }
 
     pub(crate) fn peek(&self) -> Option<&Bar> {
-        self.loaded.front()
+        self.loaded.front().map(|(bar, _)| bar)
     }
 
-    pub(crate) fn take(&mut self) -> Result<Option<Bar>, Error> {
+    pub(crate) fn take(&mut self) -> Result<Option<Frame>, Error> {
         let bar = self.loaded.pop_front();
         if let Some((file, reels @ 1..)) = self.spooled.as_mut().filter(|_| self.loaded.is_empty()) {
             self.loaded = ciborium::from_reader(file)

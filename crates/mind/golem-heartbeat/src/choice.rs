@@ -53,6 +53,7 @@ pub(crate) fn choose<I: Copy>(
             Stance::WarmingUp => RuleOutcome::WarmingUp,
             Stance::Silent => RuleOutcome::Silent,
             Stance::Waiting => RuleOutcome::Waiting,
+            Stance::Needless => RuleOutcome::Needless,
             Stance::Reduce(_) if held.is_some() && !spec.conditional => break,
             Stance::Content | Stance::Add(_) if held.is_some() => break,
             Stance::Content if closed => {

@@ -6,7 +6,7 @@ use golem_core::{Amount, PredictionDomain, Timestamp, Untrusted};
 use golem_dreams::{Knob, Tuning};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
-use golem_safety::{Assess, Limits, Standing};
+use golem_safety::{Assess, Limit, Limits, Standing};
 use serde::{Deserialize, Serialize};
 
 /// The most rules that a domain may have. The cost of their shadow records grows with the square.
@@ -37,6 +37,8 @@ pub enum Stance<I> {
     Silent,
     /// It acted too recently.
     Waiting,
+    /// Its condition holds, and there is nothing for it to act on. It is passed over.
+    Needless,
     /// Its condition holds, and things are already as it wants them.
     Content,
     /// It wants less risk.
@@ -114,6 +116,21 @@ pub trait ActionDomain: PredictionDomain + Sized {
     /// The intent to bring exposure down to this share of equity.
     fn reduce_to(&self, exposure: f64) -> Self::Intent;
 
+    /// What a limit of the domain's own calls for. It comes before every other limit and rule.
+    fn emergency(&self) -> Option<(Limit, Self::Intent)> {
+        None
+    }
+
+    /// Whether an action could lead to something that [`Self::unwinding`] would close.
+    fn can_open_positions(&self) -> bool {
+        false
+    }
+
+    /// The intent to close whatever must not be left with nobody to watch it, if there is any.
+    fn unwinding(&self) -> Option<Self::Intent> {
+        None
+    }
+
     /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
     fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
 
@@ -126,7 +143,7 @@ pub trait ActionDomain: PredictionDomain + Sized {
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;
 
-    /// What is left of an exit that has just been settled in part. It is sent at once, and not at the next tick.
+    /// What is left of an intent once an action toward it has settled. It is sent at once, and not at the next tick.
     fn remainder(&self, _action: &Self::Action, _receipt: &Self::Receipt) -> Option<Self::Intent> {
         None
     }

@@ -5,7 +5,7 @@ use golem_daimon::Daimon;
 use golem_grimoire::Grimoire;
 use golem_mortality::{Cause, Life};
 use golem_oracle::Oracle;
-use golem_safety::Policy;
+use golem_safety::{Assess, Policy, Risk};
 use serde::{Deserialize, Serialize};
 
 use crate::chronicle::Chronicle;
@@ -217,9 +217,10 @@ impl<D: ActionDomain> Engine<D> {
             }
         };
         out.events.push((self.now, event));
-        if let Some(Ok(permit)) =
-            rest.map(|rest| self.simulate(rest).and_then(|action| self.validate(action)))
-        {
+        // The dying take no further step toward more risk.
+        let next = rest.and_then(|rest| self.simulate(rest).ok());
+        let next = next.filter(|action| !self.is_dying() || action.assess().risk == Risk::Reduces);
+        if let Some(Ok(permit)) = next.map(|action| self.validate(action)) {
             self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
             self.execute(by, permit, out);
         }

@@ -141,7 +141,14 @@ impl<D: ActionDomain> Engine<D> {
         if let Some(in_flight) = &self.in_flight {
             gated.wish = Wish::Busy(in_flight.id);
         } else if let Some(cause) = self.dying_of {
-            gated.wish = Wish::Act(Source::settling(cause), self.domain.reduce_to(0.0));
+            gated.wish = Wish::Act(
+                Source::settling(cause),
+                self.settlement(cause).unwrap_or(self.domain.reduce_to(0.0)),
+            );
+        } else if let Some((limit, intent)) =
+            self.domain.emergency().filter(|&(_, intent)| self.simulate(intent).is_ok())
+        {
+            gated.wish = Wish::Act(Source::Limit(limit), intent);
         } else if let Some(Breach { limit, reduce_to, .. }) = breach.filter(|breach| self.can_mend(breach)) {
             gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
         } else {

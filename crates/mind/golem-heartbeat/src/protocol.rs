@@ -62,7 +62,7 @@ pub enum Input<D: ActionDomain> {
     },
     /// The position changed, and no action in flight accounts for it.
     Adjust(D::Adjustment),
-    /// Have a dying Golem close its position now, without waiting for its next tick.
+    /// Have a dying Golem close its position, or a living one meet an emergency, without waiting for its next tick.
     Hasten,
     /// Takes what another line has left. It is ignored once a Golem is alive.
     Inherit(Box<crate::Heritage>),

@@ -69,6 +69,8 @@ pub enum RuleOutcome {
     Silent,
     /// It had acted too recently.
     Waiting,
+    /// It held, and had nothing to act on.
+    Needless,
     /// It held, and was passed over for its gate.
     GateClosed,
     /// It wanted more risk, and a lesson, a feeling or a model kept it from that.

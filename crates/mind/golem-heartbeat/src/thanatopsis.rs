@@ -52,29 +52,52 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
+    /// Whether this death leaves the position to a successor that is born at once.
+    fn hands_over(&self, cause: Cause) -> bool {
+        // With no credit left, there is nothing for an heir to live on unless the owner adds more.
+        self.settings.life.on_death == OnDeath::HandOver
+            && cause != Cause::Economic
+            && !is_owners_doing(cause)
+    }
+
+    fn closes(&self, cause: Cause) -> bool {
+        cause == Cause::Dissolved || self.settings.life.on_death == OnDeath::Close
+    }
+
+    /// What it has still to do before it dies of this.
+    pub(crate) fn settlement(&self, cause: Cause) -> Option<D::Intent> {
+        let sale =
+            (self.closes(cause) && self.domain.standing().exposure > 0.0).then(|| self.domain.reduce_to(0.0));
+        let unwinding = self.domain.unwinding().filter(|_| !self.hands_over(cause));
+        unwinding.or(sale).filter(|_| !is_sudden(cause))
+    }
+
     /// A Golem that must close its position lives on until it has.
     pub(crate) fn die_if_settled(&mut self, out: &mut Outbox<D>) {
-        let closes = match self.dying_of {
-            None => return,
-            Some(Cause::Killed | Cause::Revoked) => false,
-            Some(Cause::Dissolved) => true,
-            Some(_) => self.settings.life.on_death == OnDeath::Close,
-        };
-        if !(closes && (self.in_flight.is_some() || self.domain.standing().exposure > 0.0)) {
+        let Some(cause) = self.dying_of else { return };
+        // An order in flight may open something that has to be closed in turn.
+        let may_open = self.closes(cause) || (self.domain.can_open_positions() && !self.hands_over(cause));
+        let must_wait = self.in_flight.is_some() && may_open && !is_sudden(cause);
+        if !must_wait && self.settlement(cause).is_none() {
             self.die(out);
         }
     }
 
     pub(crate) fn hasten(&mut self, out: &mut Outbox<D>) {
-        let Some(by) = self.dying_of.filter(|_| self.in_flight.is_none()).map(Source::settling) else {
+        let dying = self.dying_of.map(|cause| {
+            (Source::settling(cause), self.settlement(cause).unwrap_or(self.domain.reduce_to(0.0)))
+        });
+        let urgent = dying.or(self.domain.emergency().map(|(limit, intent)| (Source::Limit(limit), intent)));
+        let Some((by, intent)) = urgent.filter(|_| self.in_flight.is_none() && self.life.is_some()) else {
             return;
         };
-        match self.simulate(self.domain.reduce_to(0.0)).and_then(|action| self.validate(action)) {
+        match self.simulate(intent).and_then(|action| self.validate(action)) {
             Ok(permit) => {
                 self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
                 self.execute(by, permit, out);
             }
-            Err(_) => self.die(out),
+            Err(_) if self.is_dying() => self.die(out),
+            Err(_) => {}
         }
     }
 
@@ -94,12 +117,17 @@ impl<D: ActionDomain> Engine<D> {
         self.digest.add(now, Entry::Died, cause as u8, [0, 0]);
         out.events.push((now, Event::Died(Box::new(testament))));
 
-        // With no credit left, there is nothing for an heir to live on unless the owner adds more.
-        let hands_over = self.settings.life.on_death == OnDeath::HandOver && cause != Cause::Economic;
-        let ended_by_owner =
-            matches!(cause, Cause::Killed | Cause::Dissolved | Cause::Expired | Cause::Revoked);
-        if (hands_over || self.settings.always_succeed) && !ended_by_owner {
+        if self.hands_over(cause) || (self.settings.always_succeed && !is_owners_doing(cause)) {
             self.begin(out);
         }
     }
+}
+
+/// Whether it may send nothing more.
+fn is_sudden(cause: Cause) -> bool {
+    matches!(cause, Cause::Killed | Cause::Revoked)
+}
+
+fn is_owners_doing(cause: Cause) -> bool {
+    is_sudden(cause) || matches!(cause, Cause::Dissolved | Cause::Expired)
 }

@@ -51,6 +51,8 @@ pub enum Limit {
     MaxOrder,
     /// [`Limits::max_orders_per_day`].
     MaxOrdersPerDay,
+    /// The least health of a loan, which a domain watches.
+    MinHealth,
 }
 
 impl fmt::Display for Limit {
@@ -61,6 +63,7 @@ impl fmt::Display for Limit {
             Self::MaxDailyLoss => "limits.max_daily_loss",
             Self::MaxOrder => "limits.max_order",
             Self::MaxOrdersPerDay => "limits.max_orders_per_day",
+            Self::MinHealth => "lending.min_health",
         })
     }
 }

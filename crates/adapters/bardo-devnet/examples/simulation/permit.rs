@@ -1,13 +1,13 @@
 //! A permit for one order, got in the only way that there is: from an engine.
 
 use golem_core::{Span, Timestamp};
-use golem_defi::{Side, Strategy, Swap, Trading};
+use golem_defi::{Order, Strategy, Trading};
 use golem_heartbeat::{Effect, Engine, Input, Outbox};
 use golem_market_data::Bar;
 use golem_safety::Permit;
 
 /// A sale or a purchase of this many dollars' worth, at 2,000.
-pub(crate) fn order(sells: bool, dollars: f64) -> Permit<Swap> {
+pub(crate) fn order(sells: bool, dollars: f64) -> Permit<Order> {
     let rules = format!(
         "rule = [{{ name = 'out', when = 'position > 0', do = 'sell {dollars:.2}' }}, {{ name = 'in', do = 'buy {dollars:.2}' }}]"
     );
@@ -21,10 +21,10 @@ pub(crate) fn order(sells: bool, dollars: f64) -> Permit<Swap> {
         engine.step(now + Span::HOUR, Input::Observed(Bar::new(now, [price; 4]).into()), &mut out);
         now = now + Span::HOUR;
         let Some(Effect::Act { id, permit }) = out.effects.pop() else { panic!("a rule always holds") };
-        if sells == (permit.action().side == Side::Sell) {
+        if sells == permit.action().is_exit() {
             return permit;
         }
-        let fill = strategy.costs().fill(strategy.market(), Side::Buy, permit.action().pay, price);
+        let fill = engine.domain().fill(permit.action(), price);
         engine.step(now, Input::Outcome { id, result: Ok(fill.expect("it is affordable")) }, &mut out);
     }
 }

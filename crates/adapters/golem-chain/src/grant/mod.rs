@@ -243,6 +243,7 @@ impl Grant {
                 (cash(limits.turnover), cash(limits.loss), cash(limits.unannounced));
             (bounds.band, bounds.exit_band) = (limits.band.saturating_to(), limits.exitBand.saturating_to());
             bounds.gas = limits.gas.saturating_to();
+            (bounds.positions, bounds.debt) = (!terms.market.annex.is_zero(), cash(limits.debt));
         }
         bounds
     }

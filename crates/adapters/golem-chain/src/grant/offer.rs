@@ -50,6 +50,10 @@ pub struct Bounds {
     pub oracle_age: Span,
     /// How long the sequencer must have been up before a purchase.
     pub grace: Span,
+    /// Whether it may provide liquidity and lend, through an Annex.
+    pub positions: bool,
+    /// The most that it may then owe.
+    pub debt: Amount,
 }
 
 impl Bounds {
@@ -67,6 +71,8 @@ impl Bounds {
             gas: 1_000_000_000_000_000,
             oracle_age: Span::HOUR,
             grace: Span::HOUR,
+            positions: false,
+            debt: Amount::zero(capital.token()),
         }
     }
 }
@@ -131,12 +137,14 @@ impl Offer {
                     unannounced: units(bounds.unannounced),
                     notice: seconds(bounds.notice),
                     gas: U256::from(bounds.gas),
+                    debt: units(bounds.debt),
                 };
                 let market = abi::Market {
                     base: book.weth,
                     quote: book.usdc,
                     router: book.router,
                     fee: venue.fee_tier(),
+                    annex: if bounds.positions { venue.annex((owner, key)) } else { Address::ZERO },
                 };
                 let oracle = abi::Oracle {
                     feed: book.eth_feed,

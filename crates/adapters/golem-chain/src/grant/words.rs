@@ -74,6 +74,15 @@ impl Grant {
                 money(bounds.loss + one_exit), money(bounds.loss), share(bounds.exit_band)
             )),
         ]);
+        if bounds.positions {
+            lines.push(("Positions", "putting those tokens into that pool or into Aave, through a contract that only your account can call. Liquidity counts toward the limits on purchases. You also bear the risk of those two protocols.".into()));
+        }
+        if bounds.positions && bounds.debt.is_positive() {
+            lines.push(("Loans", format!(
+                "up to {}, against its own WETH alone. What it borrows is in reach as its capital is, and a thief could bring the loan near liquidation, which costs about 5% of it.",
+                money(bounds.debt)
+            )));
+        }
         lines
     }
 }

@@ -6,6 +6,9 @@ mod container;
 mod date;
 mod json;
 mod number;
+mod pool;
+mod rates;
+pub(crate) mod sheet;
 mod table;
 
 use std::ops::ControlFlow;
@@ -14,6 +17,7 @@ use std::path::Path;
 pub use container::read_limited;
 pub use date::DateOrder;
 pub use number::DecimalMark;
+pub use rates::Rates;
 
 use crate::error::Fault;
 use crate::{DataError, Series};
@@ -26,6 +30,10 @@ pub struct ReadOptions {
     pub date_order: Option<DateOrder>,
     /// What `1,234` means.
     pub decimal: Option<DecimalMark>,
+    /// The tokens of a pool's file. The default is ETH/USDC.
+    pub market: Option<golem_defi::Market>,
+    /// Which of them that pool counts first.
+    pub token0: Option<golem_core::Token>,
 }
 
 /// One row's cells, as written.
@@ -73,7 +81,7 @@ impl Series {
     /// The most rows that are read.
     pub const MAX_ROWS: usize = 10_000_000;
 
-    /// Reads a file of candles: CSV or JSON, plain, zipped or gzipped.
+    /// Reads a file of candles or of a pool: CSV or JSON, plain, zipped or gzipped.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
         let bytes = read_limited(path, Self::MAX_BYTES)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -104,7 +112,8 @@ fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Series, Fault
         [b'<', b'!' | b'h' | b'H' | b'?'] => {
             Err(Fault::new("is a web page, not prices").help("the download may have failed"))
         }
-        _ => assemble::series(name, &table::Table::new(&text)?, options),
+        _ => pool::series(name, &text, options)
+            .unwrap_or_else(|| assemble::series(name, &table::Table::new(&text)?, options)),
     }?;
     series.simulated = start.starts_with(crate::simulated::LABEL);
     Ok(series)

@@ -59,6 +59,12 @@ struct Limits {
     /// The ether that the key may draw for gas in a day [default: 0.001]
     #[arg(long, value_name = "ETH", value_parser = ethers)]
     daily_gas: Option<Amount>,
+    /// Let it provide liquidity and lend [default: if its strategy does]
+    #[arg(long)]
+    positions: bool,
+    /// The most that it may owe [default: the capital if its strategy borrows, and otherwise 0]
+    #[arg(long, value_name = "USDC", value_parser = dollars)]
+    max_debt: Option<Amount>,
 }
 
 impl Limits {
@@ -70,6 +76,8 @@ impl Limits {
         bounds.unannounced = self.unannounced.unwrap_or(bounds.unannounced);
         bounds.notice = self.notice.unwrap_or(bounds.notice);
         bounds.gas = self.daily_gas.map_or(bounds.gas, |gas| gas.units().unsigned_abs());
+        bounds.debt = self.max_debt.unwrap_or(bounds.debt);
+        bounds.positions |= self.positions || bounds.debt.is_positive();
         bounds
     }
 }
@@ -132,6 +140,11 @@ impl Terms {
         }
         let mut bounds = earlier.unwrap_or_else(|| Bounds::new(capital));
         bounds.capital = capital;
+        if let Ok(strategy) = StrategyFile::new(table.config.strategy(), overrides.to_vec()).load() {
+            bounds.positions |= !strategy.only_swaps();
+            bounds.debt =
+                if strategy.borrows() && !bounds.debt.is_positive() { capital } else { bounds.debt };
+        }
         let offer = Offer::new(
             &table.rpc,
             &table.venue,

@@ -56,6 +56,32 @@ pub(crate) const FUNCTIONS: [(&str, Function); 10] = [
     ("forecast_volatility", Function::ForecastVolatility),
 ];
 
+/// Something that a rule can read of what is in a pool or with a lender.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Measure {
+    Provided,
+    InRange,
+    RangeLow,
+    RangeHigh,
+    FeesOwed,
+    Lent,
+    Debt,
+    Health,
+}
+
+impl Measure {
+    pub(crate) const ALL: [(&str, Self); 8] = [
+        ("provided", Self::Provided),
+        ("in_range", Self::InRange),
+        ("range_low", Self::RangeLow),
+        ("range_high", Self::RangeHigh),
+        ("fees_owed", Self::FeesOwed),
+        ("lent", Self::Lent),
+        ("debt", Self::Debt),
+        ("health", Self::Health),
+    ];
+}
+
 /// One use of a function, such as `sma(24h)`. Each is computed once a bar, however often it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Term {
@@ -149,6 +175,7 @@ pub(crate) enum Expr {
     Price,
     Position,
     Drawdown,
+    Measure(Measure),
     /// A position in the strategy's terms.
     Term(usize),
     Negate(Box<Expr>),
@@ -163,6 +190,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) position: f64,
     pub(crate) drawdown: f64,
     pub(crate) terms: &'a [f64],
+    pub(crate) measures: &'a [f64],
 }
 
 impl Expr {
@@ -183,6 +211,7 @@ impl Expr {
             Self::Truth(truth) => f64::from(*truth),
             Self::Position => facts.position,
             Self::Drawdown => facts.drawdown,
+            Self::Measure(measure) => facts.measures.get(*measure as usize).copied().unwrap_or(f64::NAN),
             Self::Negate(inner) => -inner.value(facts),
             Self::Abs(inner) => inner.value(facts).abs(),
             Self::Not(inner) => 1.0 - inner.value(facts),
@@ -192,7 +221,8 @@ impl Expr {
 
     /// Its value, if that depends on nothing.
     pub(crate) fn constant(&self) -> Option<f64> {
-        let unknown = Facts { price: f64::NAN, position: f64::NAN, drawdown: f64::NAN, terms: &[] };
+        let unknown =
+            Facts { price: f64::NAN, position: f64::NAN, drawdown: f64::NAN, terms: &[], measures: &[] };
         Some(self.value(&unknown)).filter(|value| value.is_finite())
     }
 

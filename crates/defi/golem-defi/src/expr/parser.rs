@@ -5,7 +5,7 @@ use std::ops::Range;
 use golem_core::{Span, Untrusted, text};
 
 use super::lexer::{Token, tokens};
-use super::{Expr, FUNCTIONS, Mistake, Op, Term};
+use super::{Expr, FUNCTIONS, Measure, Mistake, Op, Term};
 
 const MAX_LENGTH: usize = 2_000;
 const MAX_DEPTH: usize = 64;
@@ -188,6 +188,11 @@ impl<'a> Parser<'a> {
             *used = true;
             return Ok(value.clone());
         }
+        match Measure::ALL.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+            Some((_, Measure::InRange)) => return Ok(Typed::Condition(Expr::Measure(Measure::InRange))),
+            Some((_, measure)) => return Ok(Typed::Number(Expr::Measure(measure))),
+            None => {}
+        }
         let help = match name.to_ascii_lowercase().as_str() {
             "price" => return Ok(Typed::Number(Expr::Price)),
             "position" => return Ok(Typed::Number(Expr::Position)),
@@ -207,7 +212,8 @@ impl<'a> Parser<'a> {
             }
             _ => {
                 let params = self.scope.params.iter().map(|(param, ..)| param.as_str());
-                let slip = text::suggest(name, params.chain(VALUES));
+                let slip =
+                    text::suggest(name, params.chain(VALUES).chain(Measure::ALL.map(|(name, _)| name)));
                 slip.map_or("define it under [params]".into(), |known| format!("did you mean `{known}`?"))
             }
         };

@@ -3,7 +3,7 @@
 use golem_core::format;
 use golem_ta::IndicatorKind;
 
-use super::{Expr, Function, Op, Term};
+use super::{Expr, Function, Measure, Op, Term};
 
 impl Term {
     fn words(self) -> String {
@@ -32,6 +32,17 @@ impl Expr {
             Self::Price => "the price".into(),
             Self::Position => "the position".into(),
             Self::Drawdown => "the fall from peak equity".into(),
+            Self::Measure(measure) => match measure {
+                Measure::Provided => "the share of equity in the pool",
+                Measure::InRange => "the price is in its range",
+                Measure::RangeLow => "the bottom of its range",
+                Measure::RangeHigh => "the top of its range",
+                Measure::FeesOwed => "the worth of its uncollected fees",
+                Measure::Lent => "the share of equity that is lent",
+                Measure::Debt => "its debt as a share of equity",
+                Measure::Health => "the health of its loan",
+            }
+            .into(),
             Self::Term(term) => terms[*term].words(),
             Self::Negate(inner) => format!("minus {}", inner.inside(7, terms)),
             Self::Abs(inner) => format!("the size of {}", inner.inside(7, terms)),

@@ -13,6 +13,10 @@ impl Strategy {
     pub fn describe_rule(&self, rule: &Rule) -> String {
         let Market { base, quote } = self.market;
         let size = rule.size.words(&self.terms);
+        let range = || {
+            let ends = Vec::from_iter(rule.bounds.iter().flatten().map(|end| end.words(&self.terms)));
+            format!("between {}", ends.join(" and "))
+        };
         let action = match (rule.verb, rule.size.constant()) {
             (Verb::Target, Some(0.0)) => format!("sell all {base} and hold {quote}"),
             (Verb::Target, Some(share)) => format!("hold {} of equity in {base}", setting(share)),
@@ -21,6 +25,16 @@ impl Strategy {
             (Verb::Sell, Some(amount)) => format!("sell {amount} {quote} of {base}"),
             (Verb::Buy, None) => format!("buy this many {quote} of {base}: {size}"),
             (Verb::Sell, None) => format!("sell this many {quote} of {base}: {size}"),
+            (Verb::Provide, _) => {
+                format!("put {size} of equity into the pool {}, if it has none there", range())
+            }
+            (Verb::Rerange, _) => format!("move its liquidity to {}", range()),
+            (Verb::Withdraw, _) => "take its liquidity and its fees out of the pool".into(),
+            (Verb::Collect, _) => "collect its fees".into(),
+            (Verb::Compound, _) => "collect its fees and add them to its liquidity".into(),
+            (Verb::Lend, _) => format!("keep {size} of its idle {quote} lent"),
+            (Verb::Borrow, Some(0.0)) => format!("repay its loan and take its {base} back"),
+            (Verb::Borrow, _) => format!("owe {size} of equity in {quote}, against its {base}"),
         };
         let first = self.rules.first().is_some_and(|first| first.name == rule.name);
         let mut sentence = match &rule.when {
@@ -89,8 +103,21 @@ impl Strategy {
             .into_iter()
             .chain(tuning)
             .chain((!off.is_empty()).then(|| ("Mind", format!("Switched off: {}.", off.join(", ")))))
+            .chain(self.describe_positions())
             .chain([("Costs", costs), ("Limits", limits), ("Life", self.describe_life())])
             .collect()
+    }
+
+    fn describe_positions(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let (uses, lending) = (|verb| self.rules.iter().any(|rule| rule.verb == verb), self.lending);
+        let pool = format!("Liquidity goes into a pool with a {} fee.", setting(self.pool.fee.to_f64()));
+        let loans = format!(
+            "It borrows only down to a health of {0}, and below {1} repays back to {0}. Under 1, a loan is liquidated.",
+            lending.target_health, lending.min_health
+        );
+        [uses(Verb::Provide).then_some(("Pool", pool)), uses(Verb::Borrow).then_some(("Loans", loans))]
+            .into_iter()
+            .flatten()
     }
 
     fn describe_limits(&self, limits: Limits) -> String {

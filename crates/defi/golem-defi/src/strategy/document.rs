@@ -13,7 +13,9 @@ use super::diagnostic::{Origin, Place};
 
 const TOP: [&str; 2] = ["market", "capital"];
 const RULE: [&str; 6] = ["name", "do", "when", "every", "gate", "heed"];
-const TABLES: [(&str, &[&str]); 6] = [
+const TABLES: [(&str, &[&str]); 8] = [
+    ("pool", &["fee_bps", "token0", "fee_cover"]),
+    ("lending", &["supply_rate", "borrow_rate", "liquidation_threshold", "min_health", "target_health"]),
     ("costs", &["fee_bps", "slippage_bps", "gas"]),
     (
         "limits",

@@ -32,6 +32,14 @@ impl Strategy {
                         .hint("remove `heed = true`"),
                 );
             }
+            let needs_position =
+                matches!(rule.verb, Verb::Rerange | Verb::Withdraw | Verb::Collect | Verb::Compound);
+            if needs_position && self.rules.iter().all(|rule| rule.verb != Verb::Provide) {
+                warnings.push(
+                    about("needs liquidity in the pool, and no rule provides any")
+                        .hint("add a `provide` rule"),
+                );
+            }
             if rule.verb == Verb::Buy && rule.every.is_none() && rule.when.is_none() {
                 warnings.push(
                     about("buys on every bar until the cash is gone").hint("add a line like every = \"7d\""),
@@ -53,8 +61,10 @@ impl Strategy {
             return Some(("can never be reached: its condition is never true".into(), help.into()));
         }
         // A rule that can be passed over stands in nobody's way.
-        let earlier: Vec<&Rule> =
-            self.rules[..index].iter().filter(|rule| rule.every.is_none() && !rule.is_gated()).collect();
+        let earlier: Vec<&Rule> = self.rules[..index]
+            .iter()
+            .filter(|rule| rule.every.is_none() && !rule.is_gated() && !rule.verb.may_be_needless())
+            .collect();
         let alone = earlier.iter().find(|rule| reach::never(own, &[rule.when_or_always()], &self.terms));
         let all: Vec<&Expr> = earlier.iter().map(|rule| rule.when_or_always()).collect();
         let culprit = match alone {
@@ -73,8 +83,12 @@ impl Strategy {
     /// A stop on drawdown that a rule above it overrides for as long as that rule holds.
     fn buried_stop(&self, index: usize) -> Option<(String, String)> {
         let stop = Some(&self.rules[index]).filter(|rule| rule.only_reduces() && rule.watches_drawdown())?;
-        let overrides =
-            |rule: &&Rule| rule.every.is_none() && !rule.only_reduces() && !rule.watches_drawdown();
+        let overrides = |rule: &&Rule| {
+            rule.every.is_none()
+                && !rule.only_reduces()
+                && !rule.watches_drawdown()
+                && !rule.verb.may_be_needless()
+        };
         let above = self.rules[..index].iter().find(overrides)?;
         Some((
             format!("is not read while rule “{}” holds, however deep the drawdown", above.name),

@@ -1,5 +1,6 @@
 //! An owner's `STRATEGY.md`: prose for people, and one `toml` block of typed rules.
 
+mod action;
 mod describe;
 mod diagnostic;
 mod document;
@@ -14,20 +15,20 @@ mod values;
 
 use std::sync::Arc;
 
+pub(crate) use action::Verb;
 pub use diagnostic::Diagnostic;
 use diagnostic::Place;
 use document::Document;
 pub use document::Override;
 use golem_core::{Amount, Span, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
-pub(crate) use rule::Verb;
 pub use rule::{Param, ParamValue, Rule};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use template::Template;
 use tunable::Tunable;
 
 use crate::expr::{Expr, Scope, Term};
-use crate::{Costs, Market};
+use crate::{Costs, Lending, Market, Pool};
 
 /// No prompt has room for more characters than this.
 const MAX_PROSE: usize = 32_000;
@@ -39,6 +40,8 @@ pub struct Strategy {
     pub(crate) market: Market,
     pub(crate) capital: Amount,
     pub(crate) costs: Costs,
+    pub(crate) pool: Pool,
+    pub(crate) lending: Lending,
     settings: Settings,
     params: Vec<Param>,
     /// Each parameter that no rule uses.
@@ -140,6 +143,8 @@ impl Strategy {
             market,
             capital,
             costs: settings::costs(&document.settings, market)?,
+            pool: settings::pool(&document.settings, market)?,
+            lending: settings::lending(&document.settings)?,
             settings: settings::engine(&document.settings, market)?,
             params,
             unused: unused.map(|(_, entry)| (entry.key.clone(), entry.place.clone())).collect(),
@@ -176,6 +181,36 @@ impl Strategy {
     /// What its trades are taken to cost.
     pub fn costs(&self) -> Costs {
         self.costs
+    }
+
+    /// The pool that it provides liquidity to.
+    pub fn pool(&self) -> Pool {
+        self.pool
+    }
+
+    /// Its lender's terms, and its guard against liquidation.
+    pub fn lending(&self) -> Lending {
+        self.lending
+    }
+
+    /// Whether every rule is a purchase or a sale.
+    pub fn only_swaps(&self) -> bool {
+        self.rules.iter().all(|rule| rule.verb.is_swap())
+    }
+
+    /// Whether a rule provides liquidity.
+    pub fn provides(&self) -> bool {
+        self.rules.iter().any(|rule| rule.verb == Verb::Provide)
+    }
+
+    /// Whether a rule may take a loan.
+    pub fn borrows(&self) -> bool {
+        self.rules.iter().any(|rule| rule.verb == Verb::Borrow && !rule.only_reduces())
+    }
+
+    /// Whether a rule deals with a lender.
+    pub fn uses_lender(&self) -> bool {
+        self.rules.iter().any(|rule| matches!(rule.verb, Verb::Lend | Verb::Borrow))
     }
 
     /// Its limits and terms of life, for a whole Golem.
@@ -220,7 +255,8 @@ impl Strategy {
     /// Everything about a rule that its evidence depends on, with its parameters filled in.
     fn meaning(&self, rule: &Rule) -> impl PartialEq + use<> {
         let words = |expr: &Expr| expr.words(&self.terms);
-        (rule.when.as_ref().map(words), rule.verb, words(&rule.size), rule.every, rule.is_gated())
+        let bounds = rule.bounds.as_ref().map(|bounds| bounds.each_ref().map(words));
+        (rule.when.as_ref().map(words), rule.verb, words(&rule.size), bounds, rule.every, rule.is_gated())
     }
 
     /// A diagnostic that points at a setting that every strategy has.

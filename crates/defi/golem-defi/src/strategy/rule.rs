@@ -1,20 +1,14 @@
 //! One `[[rule]]`, and the `[params]` that rules use.
 
-use golem_core::{Span, Untrusted, format, text};
+use golem_core::{Span, Untrusted, format};
 
 use super::Diagnostic;
+use super::action::{Verb, read_action};
 use super::diagnostic::Place;
 use super::document::{Entry, Table};
 use crate::expr::{self, Expr, Scope, Typed};
 
 const MAX_NAME: usize = 200;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
-    Target,
-    Buy,
-    Sell,
-}
 
 /// One of the owner's rules.
 #[derive(Clone, Debug)]
@@ -23,6 +17,8 @@ pub struct Rule {
     pub(crate) when: Option<Expr>,
     pub(crate) verb: Verb,
     pub(crate) size: Expr,
+    /// The ends of the range that it provides in.
+    pub(crate) bounds: Option<[Expr; 2]>,
     pub(crate) every: Option<Span>,
     /// What the owner wrote. See [`Self::is_gated`].
     pub(crate) gate: bool,
@@ -61,7 +57,11 @@ impl Rule {
     }
 
     pub(crate) fn only_reduces(&self) -> bool {
-        self.verb == Verb::Sell || (self.verb == Verb::Target && self.size.constant() == Some(0.0))
+        match self.verb {
+            Verb::Sell | Verb::Withdraw | Verb::Collect => true,
+            Verb::Target | Verb::Lend | Verb::Borrow => self.size.constant() == Some(0.0),
+            Verb::Buy | Verb::Provide | Verb::Rerange | Verb::Compound => false,
+        }
     }
 
     /// Reads a rule. `term_places` gains the place of each term that it is the first to use.
@@ -75,17 +75,17 @@ impl Rule {
             return Err(name.wrong(format_args!("must have 1 to {MAX_NAME} characters")));
         }
         let when = table.get("when");
-        let condition = when.map(|when| expression(when, 0, scope, Typed::condition)).transpose()?;
+        let condition = when.map(|when| expression(when, scope, Typed::condition)).transpose()?;
         term_places.resize(scope.terms.len(), when.unwrap_or(name).place.clone());
         let action = table.require("do", "\"target 100%\"")?;
-        let (verb, size) = read_action(action, scope)?;
+        let (verb, size, bounds) = read_action(action, scope)?;
         term_places.resize(scope.terms.len(), action.place.clone());
         let every = table
             .get("every")
-            .map(|every| every.span().or_else(|_| expression(every, 0, scope, Typed::duration)));
+            .map(|every| every.span().or_else(|_| expression(every, scope, Typed::duration)));
 
         let mut terms = 0;
-        for expr in condition.iter().chain([&size]) {
+        for expr in condition.iter().chain([&size]).chain(bounds.iter().flatten()) {
             expr.visit(&mut |node| terms |= if let Expr::Term(term) = node { 1 << term } else { 0 });
         }
         Ok(Self {
@@ -93,6 +93,7 @@ impl Rule {
             when: condition,
             verb,
             size,
+            bounds,
             every: every.transpose()?,
             gate: table.get("gate").map(Entry::flag).transpose()?.unwrap_or(false),
             heed: table.get("heed").map(Entry::flag).transpose()?.unwrap_or(false),
@@ -104,64 +105,27 @@ impl Rule {
     }
 }
 
-/// Parses the entry's text from `offset`, as the kind of expression that `expect` accepts.
+/// Parses the entry's whole text, as the kind of expression that `expect` accepts.
 fn expression<T>(
     entry: &Entry,
-    offset: usize,
     scope: &mut Scope,
     expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
 ) -> Result<T, Diagnostic> {
-    let text = &entry.text[offset..];
+    expression_in(entry, 0..entry.text.len(), scope, expect)
+}
+
+/// The same for a part of it.
+pub(super) fn expression_in<T>(
+    entry: &Entry,
+    part: std::ops::Range<usize>,
+    scope: &mut Scope,
+    expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
+) -> Result<T, Diagnostic> {
+    let (offset, text) = (part.start, &entry.text[part]);
     let whole = text.len() - text.trim_start().len()..text.len();
     expr::parse(text, scope)
         .and_then(|typed| expect(typed, whole))
         .map_err(|mistake| entry.locate(mistake, offset))
-}
-
-fn read_action(entry: &Entry, scope: &mut Scope) -> Result<(Verb, Expr), Diagnostic> {
-    let length = entry.text.find(|next: char| !next.is_alphabetic()).unwrap_or(entry.text.len());
-    let (word, word_place) = (entry.text[..length].to_lowercase(), entry.place_of(0..length));
-    let examples = "write `target 60%`, `buy 100` or `sell 100`";
-    let verb = match word.as_str() {
-        "target" => Verb::Target,
-        "buy" => Verb::Buy,
-        "sell" => Verb::Sell,
-        "provide" | "withdraw" | "lend" => {
-            return Err(word_place
-                .says(format!("`{word}` is not supported: Bardo can only swap"))
-                .hint(examples));
-        }
-        _ => {
-            let slip = text::suggest(&word, ["target", "buy", "sell"]);
-            let help = slip.map_or(examples.into(), |verb| format!("did you mean `{verb}`?"));
-            return Err(word_place
-                .says(format!("unknown action `{}`", Untrusted::excerpt(&word)))
-                .help(help));
-        }
-    };
-    if length == entry.text.len() {
-        return Err(word_place.says(format!("`{word}` needs an amount")).hint(examples));
-    }
-    let size = expression(entry, length, scope, Typed::number)?;
-    let place = entry.place_of(length..entry.text.len());
-    match (verb, &size, size.constant()) {
-        (Verb::Target, Expr::Number(_), Some(share)) if share > 1.0 && share <= 100.0 => Err(place
-            .says(format!("a target is a share of equity, and {share} is {}", format::setting(share)))
-            .help(format!("did you mean `{share}%`?"))),
-        (Verb::Target, _, Some(share)) if !(0.0..=1.0).contains(&share) => {
-            Err(place.says("a target must be from 0% to 100%: a Golem neither borrows nor sells short"))
-        }
-        (Verb::Buy | Verb::Sell, &Expr::Percent(share), _) => Err(place
-            .says(format!("`{word}` takes an amount of the quote token, not a percentage"))
-            .help(format!(
-                "to hold a share of equity, write `target {}`",
-                format::setting(if verb == Verb::Buy { share } else { 1.0 - share })
-            ))),
-        (Verb::Buy | Verb::Sell, _, Some(amount)) if amount <= 0.0 => {
-            Err(place.says("the amount must be above zero"))
-        }
-        _ => Ok((verb, size)),
-    }
 }
 
 /// A named value from `[params]`.
@@ -248,7 +212,7 @@ impl Param {
         let examples = "a parameter is a number, a percentage such as \"5%\", or a duration such as \"24h\"";
         let typed = match entry.text.parse() {
             Ok(span) => Typed::Duration(span),
-            Err(_) => expression(entry, 0, &mut Scope::default(), |typed, _| Ok(typed))
+            Err(_) => expression(entry, &mut Scope::default(), |typed, _| Ok(typed))
                 .map_err(|error| error.hint(examples))?,
         };
         let value =

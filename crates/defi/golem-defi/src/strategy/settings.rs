@@ -6,7 +6,7 @@ use golem_mortality::{LifeSettings, OnDeath};
 
 use super::Diagnostic;
 use super::document::{Entry, Table};
-use crate::{Costs, HostingTier, Market};
+use crate::{Costs, HostingTier, Lending, Market, Pool};
 
 impl Table {
     fn read<T>(
@@ -54,10 +54,48 @@ pub(super) fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> 
         slippage: Share::nearest(0.0002),
         gas: Amount::nearest(gas, market.quote),
     };
+    table.update("pool.fee_bps", &mut costs.fee, Entry::basis_points)?;
     table.update("costs.fee_bps", &mut costs.fee, Entry::basis_points)?;
     table.update("costs.slippage_bps", &mut costs.slippage, Entry::basis_points)?;
     table.update("costs.gas", &mut costs.gas, |entry| entry.amount(market.quote))?;
     Ok(costs)
+}
+
+pub(super) fn pool(table: &Table, market: Market) -> Result<Pool, Diagnostic> {
+    let mut pool = Pool { fee: Share::nearest(0.0005), token0: None, fee_cover: 0.8 };
+    let tiers = [("1", 1e-4), ("5", 5e-4), ("30", 3e-3), ("100", 1e-2)]
+        .map(|(points, fee)| (points, Share::nearest(fee)));
+    // A swap's fee may be anything, and names the pool only if there is such a pool.
+    let swapped_in = table.get("costs.fee_bps").and_then(|entry| entry.choice(&tiers).ok());
+    pool.fee = table.read("pool.fee_bps", |entry| entry.choice(&tiers))?.or(swapped_in).unwrap_or(pool.fee);
+    pool.token0 = table.read("pool.token0", |entry| {
+        market
+            .token_named(&entry.text)
+            .ok_or_else(|| entry.wrong(format_args!("is neither token of {market}")))
+    })?;
+    table.update("pool.fee_cover", &mut pool.fee_cover, |entry| {
+        match entry.text.strip_suffix('%').map(|percent| percent.trim().parse::<f64>()) {
+            Some(Ok(percent @ 0.0..=1_000.0)) => Ok(percent / 100.0),
+            _ => entry.number(0.0..=10.0),
+        }
+    })?;
+    Ok(pool)
+}
+
+pub(super) fn lending(table: &Table) -> Result<Lending, Diagnostic> {
+    let mut lending = Lending::default();
+    table.update("lending.supply_rate", &mut lending.supply_rate, Entry::share)?;
+    table.update("lending.borrow_rate", &mut lending.borrow_rate, Entry::share)?;
+    table.update(
+        "lending.liquidation_threshold",
+        &mut lending.liquidation_threshold,
+        Entry::positive_share,
+    )?;
+    table.update("lending.min_health", &mut lending.min_health, |entry| entry.number(1.1..=50.0))?;
+    let least = (lending.min_health + 0.1).max(1.5);
+    lending.target_health = lending.target_health.max(lending.min_health + 0.3);
+    table.update("lending.target_health", &mut lending.target_health, |entry| entry.number(least..=100.0))?;
+    Ok(lending)
 }
 
 pub(super) fn engine(table: &Table, market: Market) -> Result<Settings, Diagnostic> {

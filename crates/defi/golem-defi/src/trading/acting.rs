@@ -1,26 +1,22 @@
 //! The strategy's rules, as the engine asks about them.
 
-use golem_core::{Amount, Span, Timestamp};
+use golem_core::{Amount, Price, Span, Timestamp};
 use golem_dreams::{Knob, Tuning};
 use golem_heartbeat::{ActionDomain, Briefing, RuleSpec, Scenario, Stance};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
-use golem_safety::{Limits, Standing};
+use golem_safety::{Limit, Limits, Standing};
 
 use super::shadow::Shadow;
-use super::sizing::Intent;
 use super::{Adjustment, Candles, Notes, Revision, Supply, Trading};
-use crate::expr::{Facts, Function};
-use crate::strategy::Verb;
-use crate::{Fill, Side, Swap};
-
-/// No order is sent while the position is within this share of equity of its target.
-pub(super) const TOLERANCE: f64 = 0.01;
+use crate::expr::Function;
+use crate::planner::{Goal, Intent, Planner};
+use crate::{Order, Receipt, Side, Step};
 
 impl ActionDomain for Trading {
     type Intent = Intent;
-    type Action = Swap;
-    type Receipt = Fill;
+    type Action = Order;
+    type Receipt = Receipt;
     type Shadow = Shadow;
     type Notes = Notes;
     type Revision = Revision;
@@ -89,37 +85,32 @@ impl ActionDomain for Trading {
         now: Timestamp,
         limits: &Limits,
     ) -> Stance<Intent> {
-        let (rule, holder) = (&self.strategy.rules[index], shadow.map_or(&self.real, Shadow::holder));
-        if rule.terms & !self.ready != 0 {
-            return Stance::WarmingUp;
-        }
-        let position = holder.position;
-        let facts = Facts { price: self.close, position, drawdown: holder.drawdown, terms: &self.values };
-        if rule.when.as_ref().is_some_and(|when| when.value(&facts) != 1.0) {
-            return Stance::Silent;
-        }
-        if rule.every.zip(holder.last_order[index]).is_some_and(|(every, last)| now - last < every) {
-            return Stance::Waiting;
-        }
-        match (rule.verb, rule.size.value(&facts)) {
-            (_, size) if !size.is_finite() => Stance::Silent,
-            (Verb::Target, share) => match share.clamp(0.0, limits.max_position.unwrap_or(1.0)) {
-                aim if aim > position + TOLERANCE => Stance::Add(Intent::Raise(share.min(1.0))),
-                aim if aim < position - TOLERANCE => Stance::Reduce(Intent::Lower(aim)),
-                _ => Stance::Content,
-            },
-            (Verb::Buy, amount) if amount > 0.0 => Stance::Add(Intent::Buy(amount)),
-            (Verb::Sell, amount) if amount > 0.0 && position > 0.0 => Stance::Reduce(Intent::Sell(amount)),
-            _ => Stance::Content,
-        }
+        self.stance(index, shadow.map_or(&self.real, Shadow::holder), now, limits)
     }
 
     fn reduce_to(&self, exposure: f64) -> Intent {
-        Intent::Lower(exposure)
+        Goal::Lower(exposure).into()
     }
 
-    fn simulate(&self, intent: Intent, limits: &Limits) -> Result<Swap, &'static str> {
-        self.size(intent, limits)
+    #[inline]
+    fn emergency(&self) -> Option<(Limit, Intent)> {
+        let (lending, price) = (&self.strategy.lending, || self.latest.map_or(self.close, Price::to_f64));
+        let is_sick =
+            self.books.debt.is_positive() && lending.health(&self.books, price()) < lending.min_health;
+        is_sick.then(|| (Limit::MinHealth, Goal::Heal.into()))
+    }
+
+    fn can_open_positions(&self) -> bool {
+        self.has_had_positions
+    }
+
+    fn unwinding(&self) -> Option<Intent> {
+        self.books.has_positions().then(|| Goal::Unwind.into())
+    }
+
+    fn simulate(&self, intent: Intent, limits: &Limits) -> Result<Order, &'static str> {
+        let price = self.latest.or(self.bar.map(|bar| bar.close)).ok_or("there is no price yet")?;
+        Planner { strategy: &self.strategy, books: &self.books, price, limits }.plan(intent)
     }
 
     fn sent(&mut self, rule: usize, when: Option<Timestamp>) {
@@ -130,19 +121,28 @@ impl ActionDomain for Trading {
         self.book(adjustment, now);
     }
 
-    fn settle(&mut self, swap: &Swap, fill: &Fill) -> f64 {
-        self.books.record(fill);
+    fn settle(&mut self, order: &Order, receipt: &Receipt) -> f64 {
+        self.books.settle(receipt);
+        if order.then.is_some() && self.has_had_positions {
+            self.latest = Some(match receipt {
+                Receipt::Fill(fill) => fill.price,
+                Receipt::Move(moved) => moved.price,
+            });
+        }
         self.remark();
-        1.0 - fill.received.to_f64() / swap.expected.to_f64()
+        match (order.step, receipt) {
+            (Step::Swap(swap), Receipt::Fill(fill)) => 1.0 - fill.received.to_f64() / swap.expected.to_f64(),
+            _ => 0.0,
+        }
     }
 
-    fn remainder(&self, swap: &Swap, fill: &Fill) -> Option<Intent> {
+    fn remainder(&self, order: &Order, receipt: &Receipt) -> Option<Intent> {
+        let (Step::Swap(swap), Receipt::Fill(fill), None) = (order.step, receipt, order.then) else {
+            return order.then;
+        };
         let rest = Some(swap.pay - fill.paid).filter(|rest| swap.side == Side::Sell && rest.is_positive())?;
-        Some(if rest >= self.books.held {
-            Intent::Lower(0.0)
-        } else {
-            Intent::Sell(self.worth(rest).to_f64())
-        })
+        let is_all = rest >= self.books.held && !self.books.has_positions();
+        Some(if is_all { Goal::Lower(0.0) } else { Goal::Sell(self.worth(rest).to_f64()) }.into())
     }
 
     fn charge(&mut self, cost: Amount) {
@@ -157,18 +157,19 @@ impl ActionDomain for Trading {
         self.remark();
     }
 
-    fn digest(swap: &Swap) -> [i128; 2] {
-        [(swap.side == Side::Sell).into(), swap.pay.units()]
+    fn digest(order: &Order) -> [i128; 2] {
+        order.digest()
     }
 
     #[inline]
     fn notes(&self) -> Notes {
         let bar = self.bar.expect("a tick follows an observation");
-        Notes { bar, drawdown: self.real.drawdown, terms: self.values.clone() }
+        let positions = (self.has_had_positions && self.books.has_positions()).then(|| Box::new(self.books));
+        Notes { bar, drawdown: self.real.drawdown, terms: self.values.clone(), positions }
     }
 
     fn shadow(&self) -> Shadow {
-        Shadow::new(self.strategy.rules.len())
+        Shadow::new(&self.strategy)
     }
 
     fn exposure(&self, shadow: &Shadow) -> f64 {
@@ -226,7 +227,7 @@ impl ActionDomain for Trading {
     fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Candles)> {
         let (bars, most) = &self.past;
         let usable = if bars.len() + super::imagining::JUDGED < *most { 0 } else { bars.len() };
-        bars.iter().take(usable).map(|&bar| (bar.time + self.interval, bar.into()))
+        bars.iter().take(usable).map(|candles| (candles.bar.time + self.interval, candles.clone()))
     }
 
     fn threats(&self) -> &'static [&'static str] {
@@ -237,7 +238,7 @@ impl ActionDomain for Trading {
         self.stage(threat)
     }
 
-    fn foresee(&self, swap: &Swap, next: &Candles) -> Result<Fill, &'static str> {
-        self.strategy.costs.fill(self.strategy.market, swap.side, swap.pay, next.bar.open)
+    fn foresee(&self, order: &Order, next: &Candles) -> Result<Receipt, &'static str> {
+        self.fill(order, next.bar.open)
     }
 }

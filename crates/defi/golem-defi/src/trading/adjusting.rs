@@ -1,9 +1,9 @@
 //! Changes to the books that come from the world, and not from an order in flight.
 
-use golem_core::{Amount, Timestamp, Untrusted};
+use golem_core::{Amount, Price, Timestamp, Untrusted};
 
 use super::Trading;
-use crate::Fill;
+use crate::{Books, Position, Receipt};
 
 /// Something that a host has seen happen to the Golem's tokens. None may overdraw the books.
 #[derive(Clone, Debug)]
@@ -13,10 +13,12 @@ pub enum Adjustment {
     Transfer(Amount),
     /// Gas was paid in ether, and was worth this much of the quote token. Below zero, it is taken back.
     Gas(Amount),
-    /// A fill, by the rule of this name, has turned out not to have happened.
-    Undo(Untrusted, Fill),
+    /// An order by the rule of this name has turned out not to have happened. A move needs the books from before it.
+    Undo(Untrusted, Receipt, Option<Box<Books>>),
     /// An order that was no longer in flight has filled.
-    Redo(Untrusted, Fill),
+    Redo(Untrusted, Receipt),
+    /// What a chain holds for it: in the pool, and pledged, lent and owed. Until the next bar, orders are planned at this price.
+    Positions(Option<Position>, [Amount; 3], Price),
 }
 
 impl Trading {
@@ -44,16 +46,36 @@ impl Trading {
                 self.books.gas += cost;
                 self.books.ether_gas += cost;
             }
-            Adjustment::Undo(rule, fill) => {
+            Adjustment::Positions(position, loans, price) => self.restate(position, loans, price),
+            Adjustment::Undo(rule, Receipt::Move(moved), before) => {
+                self.books.strike_move(&moved, before.as_deref().unwrap_or(&self.books.clone()));
+                self.set_wait(&rule, None);
+            }
+            Adjustment::Undo(rule, Receipt::Fill(fill), _) => {
                 self.books.strike(&fill);
                 self.set_wait(&rule, None);
             }
-            Adjustment::Redo(rule, fill) => {
-                self.books.record(&fill);
+            Adjustment::Redo(rule, receipt) => {
+                self.books.settle(&receipt);
                 self.set_wait(&rule, Some(now));
             }
         }
         self.remark();
+    }
+
+    /// What the owner has put in or taken out by hand is no profit or loss.
+    fn restate(&mut self, position: Option<Position>, loans: [Amount; 3], price: Price) {
+        self.latest = Some(price);
+        if self.books.could_become(position, loans, price) {
+            self.books.position.iter_mut().zip(position).for_each(|(known, real)| known.owed = real.owed);
+            return self.books.restate_loans(loans, price);
+        }
+        let (earned, before) = (self.earned_equity(), self.trading_equity());
+        ([self.books.pledged, self.books.lent, self.books.debt], self.books.position) = (loans, position);
+        self.remark();
+        let (change, quote) = (self.trading_equity() - before, self.strategy.market.quote);
+        self.books.deposits += Amount::nearest(change, quote) - Amount::nearest(-change, quote);
+        self.rebased = Some((earned, self.trading_equity()));
     }
 
     fn set_wait(&mut self, name: &Untrusted, since: Option<Timestamp>) {

@@ -6,7 +6,7 @@ use golem_dreams::Tuning;
 use golem_heartbeat::Scenario;
 use golem_ta::Bar;
 
-use super::{Revision, Trading};
+use super::{Candles, Revision, Trading};
 use crate::{Diagnostic, Strategy};
 
 /// Kept beyond the longest window, to judge a tuning on.
@@ -55,11 +55,11 @@ pub(super) fn bars_to_keep(strategy: &Strategy, interval: Span) -> Result<usize,
 
 impl Trading {
     #[inline]
-    pub(super) fn keep(&mut self, bar: Bar) {
+    pub(super) fn keep(&mut self, candles: &Candles) {
         let (past, most) = &mut self.past;
         if *most > 0 {
             past.drain(..past.len().saturating_sub(*most - 1));
-            past.push_back(bar);
+            past.push_back(Candles { watched: Vec::new(), activity: candles.activity.clone(), ..*candles });
         }
     }
 
@@ -86,7 +86,7 @@ impl Trading {
     }
 
     pub(super) fn revision_to(&self, tuning: &Tuning) -> Option<Revision> {
-        let closes = |_| Ok::<_, Diagnostic>(self.past.0.iter().map(|bar| bar.close).collect());
+        let closes = |_| Ok::<_, Diagnostic>(self.past.0.iter().map(|candles| candles.bar.close).collect());
         self.checked(self.under(tuning)?, closes).ok()
     }
 
@@ -97,7 +97,7 @@ impl Trading {
 
     /// A dream does not dream, and predicts only if the rules need that.
     fn in_a_dream(mut self) -> Self {
-        (self.knobs, self.past) = Default::default();
+        (self.knobs, self.past, self.is_simulated) = (Vec::new(), Default::default(), true);
         if !self.strategy.uses_forecasts() {
             (self.feeds, self.horizons) = Default::default();
         }

@@ -8,34 +8,38 @@ mod predicting;
 mod review;
 mod revision;
 mod shadow;
-mod sizing;
+mod stance;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use golem_core::{Span, Timestamp, Untrusted, format};
 use golem_dreams::Knob;
-use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, SituationModel, VolatilityModel};
+use golem_ta::{
+    Activity, Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, SituationModel, VolatilityModel,
+};
 use serde::{Deserialize, Serialize};
 
 pub use adjusting::Adjustment;
 pub use revision::Revision;
 
-use crate::expr::{Function, MAX_TERMS};
+use crate::expr::{Function, MAX_TERMS, Measure};
 use crate::{Books, Diagnostic, Strategy};
 
 /// What a host reports when a bar closes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Candles {
     /// The bar of the market that is traded.
     pub bar: Bar,
     /// The same period's bar of each watched market that has one, with that market's position.
     pub watched: Vec<(usize, Bar)>,
+    /// What is on record of the pool and the lender in that bar.
+    pub activity: Option<Box<Activity>>,
 }
 
 impl From<Bar> for Candles {
     fn from(bar: Bar) -> Self {
-        Self { bar, watched: Vec::new() }
+        Self { bar, watched: Vec::new(), activity: None }
     }
 }
 
@@ -49,6 +53,8 @@ pub struct Notes {
     pub drawdown: f64,
     /// The value of each of [`Strategy::terms`], or NaN while its window fills.
     pub terms: Vec<f64>,
+    /// What it had in a pool or with a lender, if it had anything.
+    pub positions: Option<Box<Books>>,
 }
 
 /// Where a term's value comes from.
@@ -76,6 +82,30 @@ struct Holder {
     drawdown: f64,
     /// By rule: when it last sent an order.
     last_order: Vec<Option<Timestamp>>,
+    /// By [`Measure`].
+    measures: [f64; Measure::ALL.len()],
+    /// The share of equity in quote tokens that are in the wallet or lent.
+    idle: f64,
+    range: Option<crate::Range>,
+}
+
+impl Holder {
+    fn new(strategy: &Strategy) -> Self {
+        let books = Books::new(strategy.market, strategy.capital);
+        let (last_order, measures) = (vec![None; strategy.rules.len()], books.measures(strategy, 1.0, 1.0));
+        Self { position: 0.0, drawdown: 0.0, last_order, measures, idle: 1.0, range: None }
+    }
+
+    /// Takes in books at a price, and returns their base and quote tokens.
+    fn measure(&mut self, strategy: &Strategy, books: &Books, price: f64) -> [f64; 2] {
+        let [base, quote] = books.tokens(price).map(golem_core::Amount::to_f64);
+        let (equity, idle) = (quote + base * price, (books.cash + books.lent).to_f64());
+        [self.position, self.idle] =
+            [base * price, idle].map(|part| if equity > 0.0 { part / equity } else { 0.0 });
+        (self.measures, self.range) =
+            (books.measures(strategy, price, equity), books.position.map(|open| open.range));
+        [base, quote]
+    }
 }
 
 /// The books as floats. They are read on every tick and change on few.
@@ -104,16 +134,25 @@ pub struct Trading {
     situation: SituationModel,
     knobs: Vec<Knob>,
     /// The latest bars, for dreams to try other parameters on, and how many to keep.
-    past: (VecDeque<Bar>, usize),
+    past: (VecDeque<Candles>, usize),
     bar: Option<Bar>,
     close: f64,
     previous_close: f64,
+    /// A price from after the last close, if one is known.
+    latest: Option<golem_core::Price>,
+    /// For the shadows: the time since the close before, and what is on record of it.
+    since: Span,
+    activity: Option<Box<Activity>>,
     books: Books,
     marks: Marks,
     /// At the last deposit or withdrawal: what trading equity would be with none, and what it was.
     rebased: Option<(f64, f64)>,
     peak: f64,
     real: Holder,
+    /// Whether fees, interest and liquidations are worked out here, and not read from a chain.
+    is_simulated: bool,
+    /// Whether more than two balances must be valued at each tick.
+    has_had_positions: bool,
     /// When each rule that an edit has removed last sent an order, in case it is put back.
     waits: BTreeMap<Untrusted, Timestamp>,
     at_birth: review::Mark,
@@ -149,11 +188,16 @@ impl Trading {
             bar: None,
             close: 0.0,
             previous_close: 0.0,
+            latest: None,
+            since: interval,
+            activity: None,
             books,
             marks: Marks::default(),
             rebased: None,
             peak: 0.0,
-            real: Holder { position: 0.0, drawdown: 0.0, last_order: vec![None; strategy.rules.len()] },
+            real: Holder::new(strategy),
+            is_simulated: true,
+            has_had_positions: !strategy.only_swaps(),
             waits: BTreeMap::new(),
             at_birth: review::Mark::new(books),
             warnings: Vec::new(),
@@ -268,6 +312,21 @@ impl Trading {
         self.bar
     }
 
+    /// Leaves fees, interest and liquidations to [`Adjustment::Positions`], since they are real.
+    pub fn on_chain(self) -> Self {
+        Self { is_simulated: false, ..self }
+    }
+
+    /// Simulates an order at this price.
+    pub fn fill(
+        &self,
+        order: &crate::Order,
+        price: golem_core::Price,
+    ) -> Result<crate::Receipt, &'static str> {
+        let limits = &golem_safety::Limits::default();
+        crate::planner::Planner { strategy: &self.strategy, books: &self.books, price, limits }.fill(order)
+    }
+
     /// The accounts.
     pub fn books(&self) -> &Books {
         &self.books
@@ -275,12 +334,16 @@ impl Trading {
 
     /// Refreshes the floats after the books have changed.
     fn remark(&mut self) {
+        self.has_had_positions |= self.books.has_positions();
         let Books { cash, held, compute, inference, ether_gas, .. } = self.books;
         self.marks = Marks {
             cash: cash.to_f64(),
             held: held.to_f64(),
             apart: (compute + inference + ether_gas).to_f64(),
         };
+        if self.has_had_positions {
+            [self.marks.held, self.marks.cash] = self.real.measure(&self.strategy, &self.books, self.close);
+        }
         self.revalue();
     }
 

@@ -33,10 +33,26 @@ impl PredictionDomain for Trading {
     }
 
     #[inline]
-    fn observe(&mut self, _now: Timestamp, Candles { bar, watched }: &Candles) {
-        self.bar = Some(*bar);
+    fn observe(&mut self, _now: Timestamp, candles: &Candles) {
+        let Candles { bar, watched, activity } = candles;
+        let last = self.bar.replace(*bar);
         self.previous_close = std::mem::replace(&mut self.close, bar.close.to_f64());
-        self.revalue();
+        if self.has_had_positions {
+            self.latest = None;
+            self.since = last.map_or(self.interval, |last| bar.time - last.time);
+            self.activity.clone_from(activity);
+            if self.is_simulated && self.books.has_positions() {
+                self.books.accrue(
+                    &self.strategy,
+                    bar,
+                    activity.as_deref(),
+                    (self.previous_close, self.since),
+                );
+            }
+            self.remark();
+        } else {
+            self.revalue();
+        }
         self.at_birth.first.get_or_insert((bar.time, self.close));
         for (term, supply) in self.supplies.iter_mut().enumerate() {
             if let Supply::Past(indicator, factor) = supply
@@ -51,7 +67,7 @@ impl PredictionDomain for Trading {
         }
         self.regime.push(self.close);
         self.situation.push(self.close);
-        self.keep(*bar);
+        self.keep(candles);
         self.feeds.iter_mut().for_each(|feed| feed.reading = None);
         for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain([(0, bar)]) {
             if let Some(feed) = self.feeds.get_mut(at) {

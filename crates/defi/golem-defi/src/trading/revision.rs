@@ -98,6 +98,8 @@ impl Trading {
         // The next bar brings every value that there is.
         (self.values, self.ready) = (vec![f64::NAN; self.supplies.len()], 0);
         self.warnings.clear();
+        self.has_had_positions |= !self.strategy.only_swaps();
+        self.remark();
         self.knobs = self.strategy.knobs(self.interval);
         self.past.1 =
             bars_to_keep(&self.strategy, self.interval).expect("the revision was checked against these bars");

@@ -10,7 +10,7 @@ use std::path::Path;
 use golem_context::Advice;
 use golem_core::{Timestamp, Untrusted};
 use golem_daimon::Emotion;
-use golem_defi::{Side, Strategy, Swap, Trading};
+use golem_defi::{Receipt, Side, Step, Strategy, Trading};
 use golem_heartbeat::{DecisionCycleRecord, EffectId, Event, HeldBack, Recall, RuleOutcome, Verdict};
 use golem_mortality::{Cause, Phase};
 use golem_safety::Limit;
@@ -97,7 +97,17 @@ pub(crate) struct Tick {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Order {
+#[serde(untagged)]
+pub(crate) enum Order {
+    Swap(Swap),
+    /// A move into or out of a pool or a lender, in words.
+    Move {
+        r#move: Untrusted,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Swap {
     pub(crate) side: Side,
     pub(crate) pay: Untrusted,
     pub(crate) expected: Untrusted,
@@ -115,7 +125,16 @@ pub(crate) struct Settled {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
-    Filled { received: Untrusted, price: Untrusted, fee: Untrusted, slippage: Untrusted, gas: Untrusted },
+    Filled {
+        #[serde(default)]
+        side: Option<Side>,
+        received: Untrusted,
+        price: Untrusted,
+        fee: Untrusted,
+        slippage: Untrusted,
+        gas: Untrusted,
+    },
+    Moved(Untrusted),
     Failed(Untrusted),
 }
 
@@ -127,11 +146,14 @@ impl Tick {
     fn new(time: Timestamp, record: &DecisionCycleRecord<Trading>, rules: usize) -> Self {
         let mut recall = record.recall;
         recall.coverage = recall.coverage.map(|coverage| rounded(coverage, 3));
-        let order = |swap: &Swap| Order {
-            side: swap.side,
-            pay: exact(swap.pay),
-            expected: exact(swap.expected),
-            capped_by: swap.capped_by,
+        let order = |order: &golem_defi::Order| match order.step {
+            Step::Swap(swap) => Order::Swap(Swap {
+                side: swap.side,
+                pay: exact(swap.pay),
+                expected: exact(swap.expected),
+                capped_by: swap.capped_by,
+            }),
+            Step::Move(moved) => Order::Move { r#move: exact(moved) },
         };
         Self {
             time,
@@ -202,10 +224,20 @@ impl Log {
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         self.line(&match event {
             Event::Cycle(record) => Entry::Tick(Tick::new(time, record, self.strategy.rules().len())),
-            Event::Settled { id, receipt: fill, .. } => {
+            Event::Settled { id, receipt: Receipt::Move(moved), .. } => {
+                Entry::Settled(Settled { time, id: *id, outcome: Outcome::Moved(exact(moved)) })
+            }
+            Event::Settled { id, receipt: Receipt::Fill(fill), .. } => {
                 let [received, fee, slippage, gas] =
                     [fill.received, fill.fee, fill.slippage, fill.gas].map(exact);
-                let outcome = Outcome::Filled { received, price: exact(fill.price), fee, slippage, gas };
+                let outcome = Outcome::Filled {
+                    side: Some(fill.side),
+                    received,
+                    price: exact(fill.price),
+                    fee,
+                    slippage,
+                    gas,
+                };
                 Entry::Settled(Settled { time, id: *id, outcome })
             }
             Event::Failed { id, reason } => {

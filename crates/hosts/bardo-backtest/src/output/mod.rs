@@ -12,15 +12,16 @@ use golem_core::Timestamp;
 use golem_defi::Trading;
 use golem_dreams::Playbook;
 use golem_heartbeat::{Engine, Event};
-use golem_results::GrimoireFile;
+use golem_results::{GrimoireFile, Movement};
 use tables::Tables;
 use tempfile::TempDir;
 
 use crate::report::{self, Sketch};
 use crate::{Backtest, Error, Summary};
 
-pub(crate) const FILES: [&str; 8] = [
+pub(crate) const FILES: [&str; 9] = [
     "trades.csv",
+    Movement::FILE,
     "predictions.csv",
     "equity.csv",
     decisions::FILE,

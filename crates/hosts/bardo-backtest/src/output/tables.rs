@@ -1,4 +1,4 @@
-//! `trades.csv`, `predictions.csv` and `equity.csv`.
+//! `trades.csv`, `positions.csv`, `predictions.csv` and `equity.csv`.
 
 use std::collections::VecDeque;
 use std::fmt::{Display, Write as _};
@@ -7,10 +7,10 @@ use std::io;
 use std::path::Path;
 
 use golem_core::Timestamp;
-use golem_defi::Trading;
+use golem_defi::{Receipt, Trading};
 use golem_heartbeat::Event;
 use golem_oracle::Prediction;
-use golem_results::{Curve, Holding, Trade};
+use golem_results::{Curve, Holding, Movement, Trade};
 
 use super::rounded;
 use crate::Backtest;
@@ -46,6 +46,7 @@ struct Waiting {
 pub(super) struct Tables<'a> {
     backtest: &'a Backtest<'a>,
     trades: Table,
+    positions: Table,
     predictions: Table,
     equity: Table,
     categories: Vec<String>,
@@ -60,6 +61,7 @@ impl<'a> Tables<'a> {
         Ok(Self {
             backtest,
             trades: Table::create(&folder.join("trades.csv"), &Trade::COLUMNS.join(","))?,
+            positions: Table::create(&folder.join(Movement::FILE), &Movement::COLUMNS.join(","))?,
             predictions: Table::create(
                 &folder.join("predictions.csv"),
                 "made_at,resolves_at,category,lower,upper,actual",
@@ -77,10 +79,14 @@ impl<'a> Tables<'a> {
 
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         match event {
-            Event::Settled { by, receipt: fill, .. } => Ok(self
+            Event::Settled { by, receipt: Receipt::Fill(fill), .. } => Ok(self
                 .trades
                 .writer
                 .write_record(Trade::new(time, *by, *fill, self.backtest.strategy).cells())?),
+            &Event::Settled { by, receipt: Receipt::Move(moved), .. } => {
+                let movement = Movement { time, rule: Trade::rule(by, self.backtest.strategy), moved };
+                Ok(self.positions.writer.write_record(movement.cells())?)
+            }
             Event::Cycle(record) => {
                 self.own.push(record.standing.equity);
                 self.holding.push(&record.notes.bar);
@@ -142,6 +148,8 @@ impl<'a> Tables<'a> {
         while let Some(open) = self.waiting.pop_front() {
             self.prediction(&open)?;
         }
-        [self.trades, self.predictions, self.equity].iter_mut().try_for_each(|table| table.writer.flush())
+        [self.trades, self.positions, self.predictions, self.equity]
+            .iter_mut()
+            .try_for_each(|table| table.writer.flush())
     }
 }

@@ -40,6 +40,7 @@ pub(crate) fn render(backtest: &Backtest<'_>, summary: &Summary, sketch: &Sketch
                     (report.heading())
                     (report.result())
                     (report.trades())
+                    (report.positions())
                     (report.rules())
                     (report.forecasts())
                     (report.learning())

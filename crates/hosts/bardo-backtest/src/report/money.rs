@@ -59,6 +59,44 @@ impl Report<'_> {
         }
     }
 
+    pub(super) fn positions(&self) -> Markup {
+        let summary = self.summary;
+        html! {
+            @if let Some(result) = summary.liquidity {
+                @let [fees, loss, costs, net] = [result.fees, result.impermanent_loss, result.costs, result.net].map(|amount| amount.to_f64());
+                section {
+                    h2 { "Liquidity" }
+                    @if result.estimated {
+                        p.notice { b { "Estimated fees. " } "Candles do not say what a pool traded. Run this on the pool's own file before you trust it." }
+                    }
+                    div.tiles {
+                        (tile("Fees", grouped(fees, 2), "", format!("in range {} of the time", percent(result.in_range))))
+                        (tile("Impermanent loss", grouped(loss, 2), "", "against holding the same tokens".into()))
+                        (tile("Costs", grouped(costs, 2), "", count(result.positions, "position")))
+                        (tile("Net", grouped(net, 2), tone(net), format!("{}, from providing alone", result.net.token())))
+                    }
+                    (self.ranges())
+                }
+            }
+            @if let Some(result) = summary.lending {
+                section { h2 { "Lending" } ul { @for line in result.words() { li { (line) } } } }
+            }
+        }
+    }
+
+    fn ranges(&self) -> Markup {
+        let chart =
+            Chart::new("The price, and the range that it provided in", self.backtest.period(), Unit::Number);
+        // A very wide range would flatten the price.
+        let [low, high] = [0, 1].map(|end| {
+            self.sketch.series(|column| column.range[end].clamp(column.price / 2.0, column.price * 2.0))
+        });
+        chart
+            .band("own", "Its range", low, high)
+            .line("hold", "Close", self.sketch.series(|column| column.price))
+            .render()
+    }
+
     pub(super) fn costs(&self) -> Markup {
         let summary = self.summary;
         let quote = self.backtest.strategy.market().quote.to_string();

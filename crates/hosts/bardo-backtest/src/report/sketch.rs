@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use golem_core::{Span, Timestamp};
-use golem_defi::{Side, Trading};
+use golem_defi::{Market, Receipt, Side, Trading};
 use golem_heartbeat::Event;
 use golem_mortality::Testament;
 use golem_results::{Curve, Holding};
@@ -28,6 +28,8 @@ pub(super) struct Column {
     pub(super) drawdown: f64,
     pub(super) hold_drawdown: f64,
     pub(super) vitality: f64,
+    /// The ends of the range that it provided in, or the price twice if it had none.
+    pub(super) range: [f64; 2],
 }
 
 #[derive(Clone, Default)]
@@ -52,6 +54,7 @@ pub(crate) struct Sketch {
     start: Timestamp,
     end: Timestamp,
     recent: Timestamp,
+    market: Market,
     own: Curve,
     holding: Holding,
     vitality: f64,
@@ -74,6 +77,7 @@ impl Sketch {
             start,
             end,
             recent: bars[bars.len().saturating_sub(RECENT_BARS)].time,
+            market: backtest.strategy.market(),
             own: Curve::new(backtest.strategy.capital()),
             holding: Holding::new(backtest.strategy),
             columns: Vec::new(),
@@ -101,6 +105,7 @@ impl Sketch {
                 self.holding.push(&record.notes.bar);
                 self.vitality = record.vitality;
                 let (own, hold) = (&self.own, &self.holding.curve);
+                let position = record.notes.positions.as_ref().and_then(|books| books.position);
                 let mut new = Column {
                     time,
                     price,
@@ -109,6 +114,7 @@ impl Sketch {
                     drawdown: own.drawdown(),
                     hold_drawdown: hold.drawdown(),
                     vitality: record.vitality,
+                    range: position.map_or([price; 2], |open| open.range.prices(self.market)),
                 };
                 if let Some(old) = self.columns.pop_if(|last| shares_column(last.time)) {
                     new.drawdown = new.drawdown.max(old.drawdown);
@@ -117,7 +123,7 @@ impl Sketch {
                 }
                 self.columns.push(new);
             }
-            Event::Settled { receipt: fill, .. } => {
+            Event::Settled { receipt: Receipt::Fill(fill), .. } => {
                 plot(
                     if fill.side == Side::Buy { &mut self.buys } else { &mut self.sells },
                     fill.price.to_f64(),

@@ -13,7 +13,7 @@ use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::output::decisions::{Entry, FILE, FORMAT, Header, Settled, Tick, VERSION};
+use crate::output::decisions::{Entry, FILE, FORMAT, Header, Outcome, Settled, Tick, VERSION};
 
 const MAX_LINE: u64 = 1 << 20;
 
@@ -25,6 +25,9 @@ pub struct Explanation {
     tick: Tick,
     /// What became of its order.
     settled: Option<Settled>,
+    /// What became of the orders that followed from it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sequel: Vec<Outcome>,
     /// What a Golem died of at this time.
     death: Option<Cause>,
     /// The last thing that a model had said by then, and when.
@@ -86,6 +89,7 @@ struct Search {
     /// Whether the found tick has an order or a refusal.
     notable: bool,
     settled: Option<Settled>,
+    sequel: Vec<Outcome>,
     previous_order: Option<Timestamp>,
     last_order: Option<Timestamp>,
     next_order: Option<Timestamp>,
@@ -99,7 +103,7 @@ impl Search {
         self.period = Some((self.period.map_or(time, |(first, _)| first), time));
         if wanted.map_or(notable || !self.notable, |wanted| time <= wanted) {
             (self.found, self.notable, self.settled) = (Some(tick), notable, None);
-            (self.previous_order, self.next_order) = (self.last_order, None);
+            (self.previous_order, self.next_order, self.sequel) = (self.last_order, None, Vec::new());
         } else if ordered {
             self.next_order.get_or_insert(time);
         }
@@ -136,6 +140,8 @@ impl Explanation {
                     if matches!(&search.found, Some(Tick { verdict: Verdict::Ordered { id, .. }, .. }) if *id == settled.id)
                     {
                         search.settled = Some(settled);
+                    } else if search.settled.as_ref().is_some_and(|first| first.time == settled.time) {
+                        search.sequel.push(settled.outcome);
                     }
                 }
                 Entry::Died { time, cause, .. } => deaths.push((time, cause)),
@@ -157,6 +163,7 @@ impl Explanation {
                 header,
                 tick,
                 settled: search.settled,
+                sequel: search.sequel,
                 death,
                 advice,
                 previous_order: search.previous_order,

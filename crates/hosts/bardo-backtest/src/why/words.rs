@@ -11,7 +11,7 @@ use golem_safety::Limit;
 use golem_ta::SituationModel;
 
 use super::Explanation;
-use crate::output::decisions::{Order, Outcome};
+use crate::output::decisions::{Order, Outcome, Swap};
 
 fn value(amount: &Untrusted) -> f64 {
     amount.to_string().parse().unwrap_or(f64::NAN)
@@ -23,6 +23,7 @@ fn limit_words(limit: Limit) -> String {
         Limit::MaxDrawdown => "equity has fallen too far from its peak",
         Limit::MaxDailyLoss => "too much was lost in a day",
         Limit::MaxOrder => "the order is too large",
+        Limit::MinHealth => "its loan had come too near to liquidation",
         _ => "there have been too many orders in 24 hours",
     };
     format!("{words} ({limit})")
@@ -42,6 +43,13 @@ impl Explanation {
     }
 
     fn order_words(&self, order: &Order) -> String {
+        match order {
+            Order::Swap(swap) => self.swap_words(swap),
+            Order::Move { r#move } => r#move.to_string(),
+        }
+    }
+
+    fn swap_words(&self, order: &Swap) -> String {
         let (base, quote, pay) = (&self.header.base, &self.header.quote, value(&order.pay));
         match order.side {
             Side::Buy => format!("buy {base} with {} {quote}", number(pay)),
@@ -54,7 +62,7 @@ impl Explanation {
             Source::Rule(rule) => format!("{} was the first that held", self.rule(*rule)),
             Source::Limit(limit) => limit_words(*limit),
             Source::Model => "its model, whose record had earned that, advised less risk".into(),
-            _ => "it was dying, and life.on_death is \"close\"".into(),
+            _ => "it was dying, and had a position to close".into(),
         };
         match (&self.tick.verdict, self.tick.held_back) {
             (Verdict::Ordered { by, action, .. }, _) => {
@@ -188,6 +196,7 @@ impl Explanation {
                 (RuleOutcome::Silent, _) => "did not hold".into(),
                 (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),
                 (RuleOutcome::Waiting, _) => "passed over: its last order was too recent for `every`".into(),
+                (RuleOutcome::Needless, _) => "passed over: there was nothing for it to do".into(),
                 (RuleOutcome::GateClosed, _) => "passed over: its gate was closed".into(),
                 (RuleOutcome::Refused, _) => "held, but its order could not be sent".into(),
                 (RuleOutcome::Overruled, _) => {
@@ -203,17 +212,16 @@ impl Explanation {
 
     fn write_result(&self, f: &mut Formatter<'_>, order: &Order) -> fmt::Result {
         writeln!(f, "\nWhat came of it")?;
-        order
-            .capped_by
+        let swap = if let Order::Swap(swap) = order { Some(swap) } else { None };
+        swap.and_then(|swap| swap.capped_by)
             .iter()
             .try_for_each(|limit| writeln!(f, "  The order was cut down to fit {limit}."))?;
         let Some(settled) = &self.settled else {
             return writeln!(f, "  The history ended before the order could fill.");
         };
         let quote = &self.header.quote;
-        match &settled.outcome {
-            Outcome::Failed(reason) => writeln!(f, "  It did not fill: {reason}."),
-            Outcome::Filled { received, price, fee, slippage, gas } => {
+        match (&settled.outcome, swap) {
+            (Outcome::Filled { received, price, fee, slippage, gas, .. }, Some(order)) => {
                 let got = match order.side {
                     Side::Buy => format!("{} {}", quantity(value(received)), self.header.base),
                     Side::Sell => format!("{} {quote}", number(value(received))),
@@ -228,6 +236,32 @@ impl Explanation {
                 )?;
                 writeln!(f, "  It brought {got}, {difference} against the simulation at the close.")?;
                 writeln!(f, "  It cost {fee} {quote} in fees, {slippage} in slippage and {gas} in gas.")
+            }
+            (Outcome::Failed(reason), _) => writeln!(f, "  It did not fill: {reason}."),
+            (outcome, _) => writeln!(
+                f,
+                "  At the next open, {} UTC: {}.",
+                settled.time.minute(),
+                self.outcome_words(outcome)
+            ),
+        }?;
+        self.sequel.iter().try_for_each(|outcome| writeln!(f, "  Then: {}.", self.outcome_words(outcome)))
+    }
+
+    fn outcome_words(&self, outcome: &Outcome) -> String {
+        match outcome {
+            Outcome::Moved(words) => words.to_string(),
+            Outcome::Failed(reason) => format!("an order that did not fill: {reason}"),
+            Outcome::Filled { side: Some(Side::Buy), received, price, .. } => {
+                format!("buy {} {} at {}", quantity(value(received)), self.header.base, number(value(price)))
+            }
+            Outcome::Filled { received, price, .. } => {
+                format!(
+                    "sell at {}, for {} {}",
+                    number(value(price)),
+                    number(value(received)),
+                    self.header.quote
+                )
             }
         }
     }

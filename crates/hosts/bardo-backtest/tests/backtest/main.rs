@@ -6,6 +6,7 @@ mod limits;
 mod mind;
 mod model;
 mod mortality;
+mod positions;
 mod promises;
 mod rules;
 mod sweep;
@@ -86,7 +87,7 @@ fn run_with(
 ) -> Run {
     let (strategy, mut fills) = (strategy(body), Vec::new());
     let summary = Backtest::new(&strategy, series, options).unwrap().run_with(|time, event| {
-        if let Event::Settled { by, receipt, .. } = event {
+        if let Event::Settled { by, receipt: golem_defi::Receipt::Fill(receipt), .. } = event {
             fills.push((hour(time), *by, *receipt));
         }
         observer(time, event);

@@ -4,8 +4,10 @@
 mod candles;
 mod chores;
 mod doctor;
+mod following;
 mod guards;
 mod orders;
+mod positions;
 mod reconcile;
 mod record;
 mod sending;
@@ -19,7 +21,7 @@ use std::time::Duration;
 
 use golem_chain::{AddressBook, Bounds, ChainError, Fork, Sight};
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_defi::Fill;
+use golem_defi::{Fill, Receipt};
 
 use candles::Candles;
 pub use doctor::{Finding, Health};
@@ -211,6 +213,9 @@ impl Live {
         if let Err(error @ (Error::Store(_) | Error::Failed(_))) = view {
             return Err(error);
         }
+        if let (Some(trader), Ok(Some(view))) = (&mut self.trader, &view) {
+            trader.watch_positions(desk, view, observing && rpc.clock().now() >= self.candles.due());
+        }
         if observing {
             self.tick(desk, &sight, view.as_ref().ok().and_then(Option::as_ref))?;
         }
@@ -221,7 +226,8 @@ impl Live {
         fork.pin(&head);
         match (&mut self.trader, view?) {
             (Some(trader), Some(view)) => trader.act(desk, fork, &view, observing),
-            _ => fill_on_paper(&self.chain, desk, fork, &sight).map(|()| desk.golem.state.engine.is_dying()),
+            _ => fill_on_paper(&self.chain, desk, fork, &sight)
+                .map(|()| desk.golem.state.engine.is_dying() || desk.golem.state.engine.is_busy()),
         }
     }
 
@@ -261,13 +267,18 @@ fn withdraw_stale(desk: &mut Desk, now: Timestamp) {
 fn fill_on_paper(chain: &Chain, desk: &mut Desk, fork: &mut Fork, sight: &Sight) -> Result<(), Error> {
     withdraw_stale(desk, chain.rpc.clock().now());
     let Some((id, permit)) = desk.golem.state.order() else { return Ok(()) };
-    let (swap, trading) = (permit.action(), desk.golem.state.engine.domain());
+    let trading = desk.golem.state.engine.domain();
+    let Some(swap) = permit.action().swap() else {
+        let result = trading.fill(permit.action(), sight.pool).map_err(Untrusted::new);
+        desk.submit(Entry::Outcome(id, result));
+        return Ok(());
+    };
     let gas = trading.strategy().costs().gas;
     let result = match chain.venue.quote(fork, swap.pay) {
         Ok(received) => Fill::observed(swap.side, swap.pay, received, sight.pool, chain.venue.fee_share())
             .ok()
             .filter(|_| received.token() != gas.token() || received > gas)
-            .map(|fill| fill.with_gas(gas))
+            .map(|fill| Receipt::Fill(fill.with_gas(gas)))
             .ok_or_else(|| Untrusted::new("the order is worth no more than its gas")),
         Err(ChainError::Reverts(reason)) => Err(reason),
         Err(error) => return Err(error.into()),

@@ -6,7 +6,7 @@
 use golem_chain::{Cage, Fork, Sight};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Share, Span, Timestamp};
-use golem_defi::Side;
+use golem_defi::{Side, Step};
 
 use super::record::Purpose;
 use super::sending::{Bench, DEADLINE, Draft, Hold};
@@ -17,7 +17,7 @@ use crate::desk::Desk;
 use crate::state::{Entry, State, Topic};
 
 /// The loop guard's longest wait for an exit, and for a purchase.
-const LONGEST_WAIT: [Span; 2] = [Span::from_seconds(20), Span::HOUR];
+pub(super) const LONGEST_WAIT: [Span; 2] = [Span::from_seconds(20), Span::HOUR];
 /// How many times an exit that the pool cannot take within the band is halved.
 const HALVINGS: usize = 4;
 
@@ -25,8 +25,7 @@ impl Trader {
     /// Why the order in flight is no longer wanted, if it is not.
     pub(super) fn unwanted(&self, state: &State, now: Timestamp) -> Option<&'static str> {
         let (id, permit) = state.order()?;
-        let (buys, is_signed) =
-            (permit.action().side == Side::Buy, state.is_signed(id, Timestamp::default()));
+        let (buys, is_signed) = (!permit.action().is_exit(), state.is_signed(id, Timestamp::default()));
         let reasons = [
             (!state.is_alive(), "the Golem has died"),
             (buys && state.engine.is_dying(), "the Golem is dying"),
@@ -42,7 +41,7 @@ impl Trader {
 
     /// Whether the order in flight is a sale that is held. A host that stops leaves it in the journal.
     pub(super) fn holds_an_exit(&self, state: &State) -> bool {
-        self.held.is_some() && state.order().is_some_and(|(_, permit)| permit.action().side == Side::Sell)
+        self.held.is_some() && state.order().is_some_and(|(_, permit)| permit.action().is_exit())
     }
 
     /// Gives back an order that is unwanted, or a purchase that is held when the host is stopping, once nothing can
@@ -94,7 +93,10 @@ impl Trader {
         let Some((_, permit)) = state.order().filter(|_| self.unwanted(state, view.now).is_none()) else {
             return Ok(None);
         };
-        let what = if permit.action().side == Side::Buy { "a purchase" } else { "a sale" };
+        let what = match permit.action().step {
+            Step::Swap(swap) => if swap.side == Side::Buy { "a purchase" } else { "a sale" }.into(),
+            Step::Move(moved) => format!("an order to {}", moved.kind),
+        };
         let (draft, held) = match self.plan(&mut Bench { state, view, fork }) {
             Ok(draft) => (Some(draft), None),
             Err(Hold::Because(reason)) => (None, Some(reason)),
@@ -108,7 +110,10 @@ impl Trader {
     fn plan(&self, bench: &mut Bench<'_>) -> Result<Draft, Hold> {
         let (state, view) = (bench.state, bench.view);
         let ((order, permit), rule) = state.order().zip(state.sender()).expect("an order is in flight");
-        let (side, wanted) = (permit.action().side, permit.action().pay);
+        let (side, wanted) = match permit.action().step {
+            Step::Swap(swap) => (swap.side, swap.pay),
+            Step::Move(wanted) => return self.plan_move(bench, wanted),
+        };
         let (is_exit, place) = (side == Side::Sell, usize::from(side == Side::Sell));
         let oracle = guards::price(&view.sight, &self.bounds, view.now, is_exit)?;
         if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[1 - place]) {
@@ -125,20 +130,11 @@ impl Trader {
         if !is_exit {
             guards::peg(&view.sight, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
         }
-        if let Some(cage) = cage {
-            pay = within(pay, cage.turnover)
-                .ok_or("the grant's limit on purchases is spent for this period")?;
-        }
-        let noticed = cage.is_some_and(|cage| pay > cage.unannounced);
-        if let Some(cage) = cage.filter(|_| noticed) {
-            match announced(cage, pay, view.now)? {
-                Some(allowed) => pay = allowed,
-                None => {
-                    let call = self.account.announce(pay).expect("there is a cage");
-                    return self.draft(bench, Purpose::Announce, call, false);
-                }
-            }
-        }
+        let noticed;
+        (pay, noticed) = match self.allow_purchase(bench, cage, pay)? {
+            Ok(allowed) => allowed,
+            Err(announcement) => return Ok(announcement),
+        };
         let (pay, least) = self.quote(bench.fork, pay, oracle, is_exit)?;
         if self.account.is_float() && view.holdings.approved[place] < pay {
             return self.draft(bench, Purpose::Approve, self.account.approve(pay), is_exit);
@@ -150,6 +146,28 @@ impl Trader {
             self.account.swap(permit, &view.holdings, pay, least, view.now + DEADLINE),
             is_exit,
         )
+    }
+
+    /// How much the grant lets it spend now and whether that was announced, or else the announcement to send first.
+    pub(super) fn allow_purchase(
+        &self,
+        bench: &mut Bench<'_>,
+        cage: Option<Cage>,
+        pay: Amount,
+    ) -> Result<Result<(Amount, bool), Draft>, Hold> {
+        let Some(cage) = cage else { return Ok(Ok((pay, false))) };
+        let pay =
+            within(pay, cage.turnover).ok_or("the grant's limit on purchases is spent for this period")?;
+        if pay <= cage.unannounced {
+            return Ok(Ok((pay, false)));
+        }
+        match announced(cage, pay, bench.view.now)? {
+            Some(allowed) => Ok(Ok((allowed, true))),
+            None => {
+                let call = self.account.announce(pay).expect("there is a cage");
+                self.draft(bench, Purpose::Announce, call, false).map(Err)
+            }
+        }
     }
 
     /// What to pay, and the least to take for it: near the pool's quote, and within the band about the oracle.

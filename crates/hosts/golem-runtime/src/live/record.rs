@@ -1,4 +1,4 @@
-//! What the journal holds of a Golem's life on chain, and how each step of that reaches the books.
+//! What the journal holds of a Golem's life on chain.
 //!
 //! Everything that is signed for one nonce is a [`Slot`], of which at most one attempt can land. An order is
 //! signed for a second nonce only after the chain has shown that the first went to something else. That is
@@ -8,20 +8,14 @@ use std::collections::VecDeque;
 
 use golem_chain::{Address, AddressBook, B256, ChainError, Fees, Purse, Rpc, Signed};
 use golem_core::{Amount, Price, Span, Timestamp, Untrusted};
-use golem_defi::{Adjustment, Fill, Side};
-use golem_heartbeat::{EffectId, Input};
-use golem_results::Trade;
+use golem_defi::{Books, Move, Position, Receipt, Side};
+use golem_heartbeat::EffectId;
 use golem_safety::LoopGuard;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::lines::{Line, Paid};
-use crate::state::{LINE, State};
+use crate::lines::Paid;
 
-/// How many transactions back a reorg can be undone.
-const MOST_RECENT: usize = 32;
-/// An attempt this many replacements ago is long past its deadline, and outbid.
-const MOST_ATTEMPTS: usize = 64;
 /// The base fee is sampled hourly for seven days.
 pub(super) const FEE_SAMPLES: usize = 7 * 24;
 
@@ -73,6 +67,12 @@ pub(crate) enum Purpose {
         mid: Price,
         noticed: bool,
     },
+    Move {
+        order: EffectId,
+        rule: Untrusted,
+        wanted: Box<Move>,
+        noticed: bool,
+    },
     Approve,
     Unapprove,
     Announce,
@@ -89,12 +89,20 @@ pub(crate) enum Purpose {
 
 impl Purpose {
     pub(super) fn order(&self) -> Option<EffectId> {
-        if let Self::Swap { order, .. } = self { Some(*order) } else { None }
+        self.sender().map(|(order, _)| order)
+    }
+
+    pub(super) fn sender(&self) -> Option<(EffectId, &Untrusted)> {
+        match self {
+            Self::Swap { order, rule, .. } | Self::Move { order, rule, .. } => Some((*order, rule)),
+            _ => None,
+        }
     }
 
     pub(super) fn words(&self) -> &'static str {
         match self {
             Self::Swap { .. } => "swap",
+            Self::Move { .. } => "change a position",
             Self::Approve => "approve the router",
             Self::Unapprove => "end an approval",
             Self::Announce => "announce a purchase",
@@ -152,7 +160,7 @@ pub(crate) struct Landing {
     pub(crate) paid: Paid,
     pub(crate) time: Timestamp,
     pub(crate) succeeded: bool,
-    pub(crate) fill: Option<Fill>,
+    pub(crate) receipt: Option<Receipt>,
     pub(crate) agent: Option<u64>,
 }
 
@@ -179,6 +187,8 @@ pub(crate) enum Step {
     Granted(Timestamp),
     /// The announced purchase is no longer expected.
     Unannounced,
+    /// What its Annex holds, and the price then.
+    Positions(Option<Position>, [Amount; 3], Price),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -214,9 +224,11 @@ pub(crate) struct Facts {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Closed {
-    slot: Slot,
+    pub(super) slot: Slot,
     pub(super) closing: Closing,
-    before: Facts,
+    pub(super) before: Facts,
+    /// The books before a move.
+    pub(super) books: Option<Box<Books>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -230,8 +242,8 @@ pub(crate) struct Record {
     pub(super) next_nonce: Option<u64>,
     pub(crate) foreign: u64,
     pub(crate) grant_ends: Option<Timestamp>,
-    base_fees: VecDeque<u128>,
-    sampled: Timestamp,
+    pub(super) base_fees: VecDeque<u128>,
+    pub(super) sampled: Timestamp,
 }
 
 impl Record {
@@ -262,140 +274,5 @@ impl Record {
 
     pub(super) fn needs_fee_sample(&self, now: Timestamp) -> bool {
         now - self.sampled >= Span::HOUR
-    }
-}
-
-impl State {
-    pub(super) fn record(&self) -> &Record {
-        self.chain.as_ref().expect("the Golem is on a chain")
-    }
-
-    fn record_mut(&mut self) -> &mut Record {
-        self.chain.as_mut().expect("the Golem is on a chain")
-    }
-
-    pub(crate) fn follow(&mut self, step: Step) {
-        let now = self.now;
-        let record = self.record_mut();
-        match step {
-            Step::Signed(nonce, attempt) => {
-                let place = record.open.partition_point(|slot| slot.nonce < nonce);
-                if record.open.get(place).is_none_or(|slot| slot.nonce != nonce) {
-                    record.open.insert(place, Slot { nonce, attempts: Vec::new(), forfeit: false });
-                }
-                record.open[place].forfeit = false;
-                let attempts = &mut record.open[place].attempts;
-                attempts.push(attempt);
-                attempts.drain(..attempts.len().saturating_sub(MOST_ATTEMPTS));
-                record.next_nonce = record.next_nonce.max(Some(nonce + 1));
-            }
-            Step::Closed(closing) => self.close(closing),
-            Step::Reorged(count) => (0..count).for_each(|_| self.reopen()),
-            Step::Transfer(amount, hash) => self.transfer(amount, hash),
-            Step::Foreign(nonce) => {
-                record.foreign += record.next_nonce.replace(nonce).map_or(0, |known| nonce - known)
-            }
-            Step::BaseFees(fees) => {
-                record.base_fees.extend(fees);
-                record.base_fees.drain(..record.base_fees.len().saturating_sub(FEE_SAMPLES));
-                record.sampled = now;
-            }
-            Step::Granted(ends) => record.grant_ends = Some(ends),
-            Step::Unannounced => record.facts.announced = false,
-        }
-    }
-
-    fn close(&mut self, closing: Closing) {
-        let record = self.record_mut();
-        let (slot, before) = (record.open.pop_front().expect("only an open slot closes"), record.facts);
-        match &closing.landing {
-            Some(landing) => self.land(slot.purpose_of(landing.paid.hash), landing),
-            None => record.foreign += 1,
-        }
-        let recent = &mut self.record_mut().recent;
-        recent.push_back(Closed { slot, closing, before });
-        recent.drain(..recent.len().saturating_sub(MOST_RECENT));
-    }
-
-    fn land(&mut self, purpose: &Purpose, &Landing { paid, time, succeeded, fill, agent }: &Landing) {
-        let facts = &mut self.record_mut().facts;
-        facts.wei += paid.wei;
-        match purpose {
-            Purpose::Swap { .. } => facts.swaps.note(succeeded, time),
-            Purpose::Void => {}
-            _ => facts.chores.note(succeeded, time),
-        }
-        match (purpose, &mut facts.identity) {
-            _ if !succeeded => {}
-            (Purpose::Swap { noticed: true, .. }, _) => facts.announced = false,
-            (Purpose::Announce, _) => facts.announced = true,
-            (Purpose::Fund, _) => facts.float = Float::Drawn,
-            (Purpose::Sweep, _) if facts.float == Float::Drawn => facts.float = Float::Returned,
-            (&Purpose::Register(generation), identity) => {
-                *identity =
-                    agent.map(|id| Identity { generation, id, described: B256::ZERO, bequeathed: false });
-            }
-            (&Purpose::Describe(fingerprint), Some(identity)) => identity.described = fingerprint,
-            (Purpose::Bequeath, Some(identity)) => identity.bequeathed = true,
-            (&Purpose::Anchor(deaths), _) => facts.anchored = Some((time, deaths)),
-            _ => {}
-        }
-        self.step(Input::Adjust(Adjustment::Gas(paid.worth)));
-        let (Purpose::Swap { order, rule, .. }, Some(fill)) = (purpose, fill) else {
-            let what = format!("{}{}", purpose.words(), if succeeded { "" } else { " (reverted)" });
-            return self.keep(LINE, &Line::Gas(time, what, paid));
-        };
-        self.cover(fill.paid);
-        if self.answer(*order, Ok(fill)).is_none() {
-            // The order in flight was decided without this fill in the books, and may be its twin.
-            if let Some((id, _)) = self.order() {
-                let open = self.record_mut().open.iter_mut();
-                open.for_each(|slot| slot.forfeit |= slot.latest().purpose.order() == Some(id));
-                self.answer(id, Err(Untrusted::new("an earlier order filled after all")));
-            }
-            self.step(Input::Adjust(Adjustment::Redo(rule.clone(), fill)));
-            self.tracker.recount(rule, 1);
-        }
-        self.keep(LINE, &Line::Trade(Trade::named(time, rule.clone(), fill), Some(paid)));
-    }
-
-    fn reopen(&mut self) {
-        let record = self.record_mut();
-        let Closed { mut slot, closing, before } =
-            record.recent.pop_back().expect("only a closing is reorged");
-        record.facts = before;
-        slot.forfeit = closing.landing.as_ref().is_none_or(|landing| !landing.succeeded);
-        record.open.insert(record.open.partition_point(|open| open.nonce < slot.nonce), slot.clone());
-        let Some(Landing { paid, fill, .. }) = closing.landing else {
-            record.foreign -= 1;
-            return;
-        };
-        self.step(Input::Adjust(Adjustment::Gas(Amount::zero(paid.worth.token()) - paid.worth)));
-        if let (Purpose::Swap { rule, .. }, Some(fill)) = (slot.purpose_of(paid.hash), fill) {
-            self.cover(fill.received);
-            self.step(Input::Adjust(Adjustment::Undo(rule.clone(), fill)));
-            self.tracker.recount(rule, -1);
-        }
-        self.keep(LINE, &Line::Struck(paid.hash));
-    }
-
-    /// The chain is the truth: where it spends tokens that the books lack, they came from outside.
-    fn cover(&mut self, spent: Amount) {
-        let short = spent - self.engine.domain().books().holding(spent.token());
-        if short.is_positive() {
-            self.transfer(short, None);
-        }
-    }
-
-    fn transfer(&mut self, amount: Amount, hash: Option<B256>) {
-        let worth = self.engine.domain().worth(amount);
-        self.step(Input::Adjust(Adjustment::Transfer(amount)));
-        self.keep(LINE, &Line::Transfer { time: self.now, amount, worth, hash });
-    }
-
-    /// Whether something is signed that could still fill an order at this time.
-    pub(super) fn is_signed(&self, order: EffectId, time: Timestamp) -> bool {
-        let mut attempts = self.record().open.iter().flat_map(|slot| &slot.attempts);
-        attempts.any(|attempt| attempt.purpose.order() == Some(order) && attempt.deadline >= time)
     }
 }

@@ -2,7 +2,6 @@
 
 use golem_chain::{Call, ChainError, Fees, Fork, Simulated};
 use golem_core::{Span, Timestamp};
-use golem_defi::Side;
 
 use super::guards;
 use super::record::{Attempt, Purpose, Slot, Step};
@@ -149,10 +148,12 @@ impl Trader {
     fn needs_replacing(&self, state: &State, slot: &Slot, view: &View) -> bool {
         let (last, order) = (slot.latest(), state.order());
         let is_own = order.is_some_and(|(id, _)| last.purpose.order() == Some(id));
-        let is_exit =
-            order.is_some_and(|(_, permit)| permit.action().side == Side::Sell) && self.held.is_none();
+        let is_exit = order.is_some_and(|(_, permit)| permit.action().is_exit()) && self.held.is_none();
         // An exit does not queue behind a chore, and an order that is no longer wanted is not left to land.
-        let is_chore = !matches!(last.purpose, Purpose::Swap { .. } | Purpose::Approve | Purpose::Void);
+        let is_chore = !matches!(
+            last.purpose,
+            Purpose::Swap { .. } | Purpose::Move { .. } | Purpose::Approve | Purpose::Void
+        );
         let is_urgent = state.record().open.len() == 1
             && ((is_exit && is_chore) || (is_own && self.unwanted(state, view.now).is_some()));
         is_urgent || slot.forfeit || view.now - last.time.max(self.reorged) >= self.chain.replace_after

@@ -127,16 +127,21 @@ impl Trader {
     fn landing(&self, attempt: &Attempt, receipt: &Receipt, block: &Header, view: &View) -> Landing {
         let [cash, held] = self.account.changes(receipt);
         let spent = |change: Amount| Amount::zero(change.token()) - change;
-        let fill = match attempt.purpose {
-            Purpose::Swap { side, mid, .. } if receipt.succeeded() => {
+        let mark = guards::mark(&view.sight, &self.bounds, view.now);
+        let done = match &attempt.purpose {
+            Purpose::Move { wanted, .. } => {
+                self.account.moved(receipt, wanted, mark).map(golem_defi::Receipt::Move)
+            }
+            &Purpose::Swap { side, mid, .. } if receipt.succeeded() => {
                 let (paid, received) =
                     if side == Side::Buy { (spent(cash), held) } else { (spent(held), cash) };
-                Fill::observed(side, paid, received, mid, self.chain.venue.fee_share()).ok()
+                Fill::observed(side, paid, received, mid, self.chain.venue.fee_share())
+                    .ok()
+                    .map(golem_defi::Receipt::Fill)
             }
             _ => None,
         };
-        let worth =
-            guards::mark(&view.sight, &self.bounds, view.now).value(ether(receipt.cost()), cash.token());
+        let worth = mark.value(ether(receipt.cost()), cash.token());
         Landing {
             paid: Paid {
                 hash: attempt.signed.hash,
@@ -145,7 +150,7 @@ impl Trader {
             },
             time: block.time,
             succeeded: receipt.succeeded(),
-            fill,
+            receipt: done,
             agent: self.account.registered(receipt),
         }
     }

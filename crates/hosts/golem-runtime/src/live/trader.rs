@@ -44,6 +44,8 @@ pub(super) struct Trader {
     pub(super) reorged: Timestamp,
     /// When a chore that cannot be done is next tried.
     pub(super) chores_rest: Timestamp,
+    /// When it last acted on a loan between ticks.
+    pub(super) rescued: Timestamp,
     /// The last block at which the books and the wallet agreed.
     pub(super) balanced_at: Option<u64>,
     /// When the logs first failed to explain a difference.
@@ -85,6 +87,7 @@ impl Trader {
             offered: never,
             reorged: never,
             chores_rest: never,
+            rescued: never,
             balanced_at: None,
             searching: None,
             scanned: Cell::default(),

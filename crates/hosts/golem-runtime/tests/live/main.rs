@@ -4,6 +4,7 @@ mod custody;
 mod execution;
 mod faults;
 mod guards;
+mod positions;
 mod stage;
 
 use std::collections::BTreeMap;

@@ -75,7 +75,7 @@ impl Transport for Wire {
         }
         self.tamper
             .lock()
-            .unwrap()
+            .unwrap_or_else(std::sync::PoisonError::into_inner)
             .as_mut()
             .and_then(|tamper| tamper(request, &self.http))
             .unwrap_or_else(|| self.http.send(request))

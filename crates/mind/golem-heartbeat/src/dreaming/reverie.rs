@@ -31,7 +31,7 @@ impl<D: ActionDomain> Engine<D> {
     /// Lives through an observation, and returns the gain as a share of equity.
     pub(super) fn imagine(&mut self, now: Timestamp, observation: &D::Observation) -> f64 {
         let (before, mut out) = (self.domain.standing().equity, Outbox::without_routine());
-        if let Some(in_flight) = &self.in_flight {
+        while let Some(in_flight) = &self.in_flight {
             let result = self.domain.foresee(&in_flight.action, observation).map_err(Untrusted::new);
             self.outcome(in_flight.id, result, &mut out);
         }

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+pragma solidity 0.8.28;
+
+import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
+import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
+import {ILender, IUniswapPool} from "./Interfaces.sol";
+import {Move, MoveKind} from "./Terms.sol";
+
+/// Holds one Golem's Uniswap V3 liquidity and Aave V3 balances, apart from its owner's own. Unaudited.
+///
+/// A lender pools all of an address's collateral, so a loan in the owner's account would stand on whatever else the
+/// owner had there. Only the owner's account can call this, and every token that comes out goes to that account.
+contract Annex {
+    using SafeERC20 for IERC20;
+
+    /// Pairs are of the base and the quote token. Ticks are the pool's own.
+    struct Standing {
+        int24 lower;
+        int24 upper;
+        uint128 liquidity;
+        uint256[2] fees;
+        /// What is pledged, lent and owed.
+        uint256[3] loans;
+        /// Times 1e18.
+        uint256 health;
+    }
+
+    uint256 private constant Q96 = 1 << 96;
+    uint256 private constant VARIABLE_RATE = 2;
+
+    address public immutable OWNER;
+    IERC20 public immutable BASE;
+    IERC20 public immutable QUOTE;
+    IUniswapPool public immutable POOL;
+    /// Zero on a chain that has none.
+    ILender public immutable LENDER;
+
+    int24 private _lower;
+    int24 private _upper;
+    uint128 private _liquidity;
+
+    /// `tokens` leaves the fees aside, and `loans` are as they stand afterwards.
+    event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
+
+    error NotTheOwner();
+    error NotThePool();
+    error AnotherRange();
+
+    modifier onlyOwner() {
+        require(msg.sender == OWNER, NotTheOwner());
+        _;
+    }
+
+    constructor(address owner, IERC20 base, IERC20 quote, IUniswapPool pool, ILender lender) {
+        (OWNER, BASE, QUOTE, POOL, LENDER) = (owner, base, quote, pool, lender);
+    }
+
+    /// What goes in is taken from the owner, who must have approved it.
+    function act(Move calldata move) external onlyOwner {
+        uint256[2] memory tokens;
+        uint256[2] memory fees;
+        uint128 liquidity;
+        if (move.kind == MoveKind.Provide) {
+            (tokens, liquidity) = _provide(move);
+        } else if (move.kind == MoveKind.Withdraw || move.kind == MoveKind.Collect) {
+            liquidity = move.kind == MoveKind.Withdraw ? _liquidity : 0;
+            (tokens, fees) = _takeOut(liquidity);
+        } else if (move.kind == MoveKind.Supply) {
+            tokens = [_supply(BASE, move.base), _supply(QUOTE, move.quote)];
+        } else if (move.kind == MoveKind.Redeem) {
+            tokens = [_redeem(BASE, move.base), _redeem(QUOTE, move.quote)];
+        } else if (move.kind == MoveKind.Borrow) {
+            LENDER.borrow(address(QUOTE), move.quote, VARIABLE_RATE, 0, address(this));
+            QUOTE.safeTransfer(OWNER, tokens[1] = move.quote);
+        } else {
+            tokens[1] = _repay(move.quote);
+        }
+        emit Moved(tokens, fees, liquidity, loans());
+    }
+
+    /// Gives everything back, with any tokens that were sent here. The owner must have approved the debt.
+    function close() external onlyOwner {
+        if (_liquidity > 0) _takeOut(_liquidity);
+        _repay(type(uint256).max);
+        for (uint256 i; i < 2; ++i) {
+            IERC20 token = i == 0 ? BASE : QUOTE;
+            _redeem(token, type(uint256).max);
+            if (token.balanceOf(address(this)) > 0) {
+                token.safeTransfer(OWNER, token.balanceOf(address(this)));
+            }
+        }
+    }
+
+    function uniswapV3MintCallback(uint256 owed0, uint256 owed1, bytes calldata) external {
+        require(msg.sender == address(POOL), NotThePool());
+        uint256[2] memory owed = _pair(owed0, owed1);
+        if (owed[0] > 0) BASE.safeTransferFrom(OWNER, msg.sender, owed[0]);
+        if (owed[1] > 0) QUOTE.safeTransferFrom(OWNER, msg.sender, owed[1]);
+    }
+
+    /// It has the pool bring the fees up to date, which anyone may do, so read it with `eth_call`.
+    function standing() external returns (Standing memory now_) {
+        if (_liquidity > 0) {
+            POOL.burn(_lower, _upper, 0);
+            (,,, uint128 owed0, uint128 owed1) =
+                POOL.positions(keccak256(abi.encodePacked(this, _lower, _upper)));
+            (now_.lower, now_.upper, now_.liquidity, now_.fees) =
+            (_lower, _upper, _liquidity, _pair(owed0, owed1));
+        }
+        (now_.loans, now_.health) = (loans(), health());
+    }
+
+    function loans() public view returns (uint256[3] memory) {
+        return [_balance(BASE, false), _balance(QUOTE, false), _balance(QUOTE, true)];
+    }
+
+    function health() public view returns (uint256 factor) {
+        if (address(LENDER) == address(0)) return type(uint256).max;
+        (,,,,, factor) = LENDER.getUserAccountData(address(this));
+    }
+
+    function _provide(Move calldata move) private returns (uint256[2] memory tokens, uint128 liquidity) {
+        require(_liquidity == 0 || (move.lower == _lower && move.upper == _upper), AnotherRange());
+        liquidity = _liquidityFor(move);
+        (_lower, _upper, _liquidity) = (move.lower, move.upper, _liquidity + liquidity);
+        (uint256 paid0, uint256 paid1) = POOL.mint(address(this), move.lower, move.upper, liquidity, "");
+        tokens = _pair(paid0, paid1);
+    }
+
+    /// At the price as it is now, so that a move since the order was signed does not revert it. The roots need no
+    /// checking: wrong ones only ask for less, or for more than was approved.
+    function _liquidityFor(Move calldata move) private view returns (uint128) {
+        (uint256 low, uint256 high) = (move.roots[0], move.roots[1]);
+        (uint256 root, uint256[2] memory most) =
+            (Math.min(Math.max(POOL.slot0(), low), high), _pair(move.base, move.quote));
+        uint256 liquidity = type(uint256).max;
+        if (root < high) liquidity = Math.mulDiv(most[0], Math.mulDiv(root, high, Q96), high - root);
+        if (root > low) liquidity = Math.min(liquidity, Math.mulDiv(most[1], Q96, root - low));
+        return SafeCast.toUint128(liquidity);
+    }
+
+    function _takeOut(uint128 liquidity) private returns (uint256[2] memory tokens, uint256[2] memory fees) {
+        _liquidity -= liquidity;
+        (uint256 freed0, uint256 freed1) = POOL.burn(_lower, _upper, liquidity);
+        (uint256 all0, uint256 all1) =
+            POOL.collect(OWNER, _lower, _upper, type(uint128).max, type(uint128).max);
+        return (_pair(freed0, freed1), _pair(all0 - freed0, all1 - freed1));
+    }
+
+    function _supply(IERC20 token, uint256 amount) private returns (uint256) {
+        if (amount > 0) {
+            _draw(token, amount);
+            LENDER.supply(address(token), amount, address(this), 0);
+        }
+        return amount;
+    }
+
+    /// Interest grows while an order is on its way, so nearly all means all.
+    function _redeem(IERC20 token, uint256 amount) private returns (uint256) {
+        uint256 balance = _balance(token, false);
+        if (amount == 0 || balance == 0) return 0;
+        return LENDER.withdraw(
+            address(token), amount >= balance - balance / 1000 ? type(uint256).max : amount, OWNER
+        );
+    }
+
+    function _repay(uint256 most) private returns (uint256 amount) {
+        amount = Math.min(most, _balance(QUOTE, true));
+        if (amount > 0) {
+            _draw(QUOTE, amount);
+            LENDER.repay(address(QUOTE), amount, VARIABLE_RATE, address(this));
+        }
+    }
+
+    function _draw(IERC20 token, uint256 amount) private {
+        token.safeTransferFrom(OWNER, address(this), amount);
+        token.forceApprove(address(LENDER), amount);
+    }
+
+    function _balance(IERC20 token, bool owed) private view returns (uint256) {
+        if (address(LENDER) == address(0)) return 0;
+        uint256[15] memory reserve = LENDER.getReserveData(address(token));
+        address receipt = address(uint160(reserve[owed ? 10 : 8]));
+        return receipt == address(0) ? 0 : IERC20(receipt).balanceOf(address(this));
+    }
+
+    /// From the pool's order of the tokens to base and quote, or back.
+    function _pair(uint256 first, uint256 second) private view returns (uint256[2] memory) {
+        return BASE < QUOTE ? [first, second] : [second, first];
+    }
+}

@@ -1,0 +1,160 @@
+//! A table of numbers whose columns are known by name, as the files of pools and lenders are.
+
+use csv::{ReaderBuilder, StringRecord};
+use golem_core::format::count;
+use golem_core::{Timestamp, Untrusted};
+
+use super::ReadOptions;
+use super::date::{self, DateError};
+use crate::Series;
+use crate::error::Fault;
+
+const MAX_PREAMBLE: usize = 200;
+const TIMES: [&str; 4] = ["blocktimestamp", "timestamp", "time", "date"];
+
+/// Letters and digits alone, in lower case: `closeTick` and `close_tick` are one name.
+fn plain(name: &str) -> String {
+    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+pub(crate) struct Sheet<'a> {
+    /// From the header on.
+    text: &'a str,
+    lines_before: usize,
+    separator: char,
+    names: Vec<String>,
+}
+
+/// One row of a [`Sheet`].
+pub(crate) struct Cells<'a> {
+    sheet: &'a Sheet<'a>,
+    record: &'a StringRecord,
+}
+
+/// A column's position, and its name for messages.
+#[derive(Clone, Copy)]
+pub(crate) struct Column(usize, &'static str);
+
+impl<'a> Sheet<'a> {
+    /// The table whose header has this column, if there is one.
+    pub(crate) fn with(column: &str, text: &'a str) -> Option<Self> {
+        let (wanted, mut start) = (plain(column), 0);
+        for (lines_before, line) in text.split_inclusive('\n').take(MAX_PREAMBLE).enumerate() {
+            let is_header = line.len() < 4_096 && !line.starts_with(|first: char| first.is_ascii_digit());
+            for separator in
+                [';', '\t', '|', ','].into_iter().filter(|&mark| is_header && line.contains(mark))
+            {
+                let names = Vec::from_iter(line.split(separator).map(plain));
+                if names.contains(&wanted) {
+                    return Some(Self { text: &text[start..], lines_before, separator, names });
+                }
+            }
+            start += line.len();
+        }
+        None
+    }
+
+    pub(crate) fn column(&self, name: &'static str) -> Result<Column, Fault> {
+        let found = self.names.iter().position(|known| *known == plain(name));
+        let missing =
+            || Fault::new(format!("the header has no `{name}` column")).on_line(self.lines_before + 1);
+        found.map(|at| Column(at, name)).ok_or_else(missing)
+    }
+
+    pub(crate) fn columns<const N: usize>(&self, names: [&'static str; N]) -> Result<[Column; N], Fault> {
+        let found: Result<Vec<Column>, Fault> = names.into_iter().map(|name| self.column(name)).collect();
+        found.map(|found| std::array::from_fn(|at| found[at]))
+    }
+
+    /// Reads each row, and returns them oldest first. Rows of one time keep their order.
+    pub(crate) fn rows<T>(
+        &self,
+        options: ReadOptions,
+        mut read: impl FnMut(&Cells<'_>) -> Result<Option<T>, Fault>,
+    ) -> Result<Vec<(Timestamp, T)>, Fault> {
+        let time = TIMES
+            .into_iter()
+            .find_map(|name| self.column(name).ok())
+            .map_or_else(|| self.column("timestamp"), Ok)?;
+        let mut reader = ReaderBuilder::new()
+            .delimiter(self.separator as u8)
+            .flexible(true)
+            .from_reader(self.text.as_bytes());
+        let (mut record, mut rows) = (StringRecord::new(), Vec::new());
+        while reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
+            let (all, written) = (record.as_slice().trim(), record.get(time.0).unwrap_or_default().trim());
+            let is_header = !written.starts_with(|first: char| first.is_ascii_digit())
+                && plain(written) == self.names[time.0];
+            if all.is_empty() || all.starts_with('#') || is_header {
+                continue;
+            }
+            let row = self
+                .time(&record, written, options)
+                .and_then(|time| Ok(read(&Cells { sheet: self, record: &record })?.map(|row| (time, row))));
+            let start = record.position().map_or(0, |position| position.byte() as usize);
+            rows.extend(row.map_err(|fault| fault.on_line(self.line(start)))?);
+            if rows.len() > Series::MAX_ROWS {
+                return Err(Fault::new(format!(
+                    "is too long: the limit is {}",
+                    count(Series::MAX_ROWS as u64, "row")
+                )));
+            }
+        }
+        if rows.first().map(|row| row.0) > rows.last().map(|row| row.0) {
+            rows.reverse();
+        }
+        rows.sort_by_key(|row| row.0);
+        Ok(rows)
+    }
+
+    /// A row's offset may point at the line ends before it.
+    fn line(&self, offset: usize) -> usize {
+        let blank = self.text[offset..].len() - self.text[offset..].trim_start_matches(['\r', '\n']).len();
+        self.lines_before + self.text[..offset + blank].matches('\n').count() + 1
+    }
+
+    fn time(&self, record: &StringRecord, written: &str, options: ReadOptions) -> Result<Timestamp, Fault> {
+        let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        if record.len() < width || record.iter().skip(self.names.len()).any(|cell| !cell.trim().is_empty()) {
+            let fault = Fault::new(format!(
+                "the row has {} where {width} are expected",
+                count(record.len() as u64, "cell")
+            ));
+            return Err(fault.help("the file may have been cut short"));
+        }
+        date::parse(written, options.date_order).map_err(|error| {
+            let shown = Untrusted::excerpt(written);
+            match error {
+                DateError::NeedsOrder => {
+                    Fault::new(format!("`{shown}` could have the day or the month first"))
+                        .help("give --date-order dmy or --date-order mdy")
+                }
+                _ => Fault::new(format!("`{shown}` is not a time")),
+            }
+        })
+    }
+}
+
+impl Cells<'_> {
+    pub(crate) fn text(&self, Column(at, _): Column) -> &str {
+        self.record.get(at).unwrap_or_default().trim()
+    }
+
+    pub(crate) fn wrong(&self, column: Column, complaint: &str) -> Fault {
+        Fault::new(format!("{} is `{}`, which {complaint}", column.1, Untrusted::excerpt(self.text(column))))
+    }
+
+    /// A number within these bounds. Where commas do not part the cells, one is a decimal mark.
+    pub(crate) fn number(&self, column: Column, bounds: std::ops::RangeInclusive<f64>) -> Result<f64, Fault> {
+        let text = self.text(column);
+        let number = text
+            .parse()
+            .ok()
+            .or_else(|| text.replace(',', ".").parse().ok().filter(|_| self.sheet.separator != ','));
+        match number {
+            Some(number) if bounds.contains(&number) => Ok(number),
+            Some(_) => Err(self.wrong(column, "is out of range")),
+            None => Err(self.wrong(column, "is not a number")),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What a bar's prices do not say: what a pool traded in it, and what loans grew by.
+
+use serde::{Deserialize, Serialize};
+
+/// Swaps through a stretch of a pool's prices. Amounts are in whole tokens, for estimating fees.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leg {
+    /// The square roots of the lowest and the highest price.
+    pub roots: [f64; 2],
+    /// The base and the quote tokens that were paid in, fee included.
+    pub paid: [f64; 2],
+    /// The liquidity that they met.
+    pub liquidity: f64,
+}
+
+/// The share by which each balance at a lender grew.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interest {
+    /// Quote tokens that were lent.
+    pub lent: f64,
+    /// Quote tokens that were owed.
+    pub debt: f64,
+    /// Base tokens that were pledged.
+    pub pledged: f64,
+}
+
+/// What is on record for one bar. What is not must be estimated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Activity {
+    /// The pool's swaps.
+    pub legs: Option<Vec<Leg>>,
+    /// Interest since the bar before.
+    pub interest: Option<Interest>,
+}
