@@ -2,6 +2,7 @@
 pragma solidity 0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {IUniswapPool} from "../src/Interfaces.sol";
 import {Feed} from "./Feed.sol";
 
 interface IMadePool {
@@ -19,11 +20,22 @@ contract MarketMaker {
         pool.mint(address(this), lower, upper, liquidity, "");
     }
 
+    /// Takes liquidity out, and pays it with the range's fees to `to`.
+    function takeOut(IUniswapPool pool, int24 lower, int24 upper, uint128 liquidity, address to) external {
+        pool.burn(lower, upper, liquidity);
+        pool.collect(to, lower, upper, type(uint128).max, type(uint128).max);
+    }
+
+    /// Pays an exact amount in, or as much of it as takes the price to `limit`.
+    function pay(IMadePool pool, bool isDown, int256 amount, uint160 limit) external {
+        pool.swap(address(this), isDown, amount, limit, "");
+    }
+
     /// Trades the pool to a price and sets its feed, in one transaction so that they never disagree.
     function move(IMadePool pool, uint160 to, Feed feed, int256 answer) external {
         uint160 from = pool.slot0();
         if (to != from) pool.swap(address(this), to < from, type(int128).max, to, "");
-        feed.set(answer);
+        if (address(feed) != address(0)) feed.set(answer);
     }
 
     function uniswapV3MintCallback(uint256 owed0, uint256 owed1, bytes calldata data) external {

@@ -5,14 +5,14 @@ import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
-import {ILender, IUniswapPool} from "./Interfaces.sol";
+import {ILender} from "./Interfaces.sol";
 import {Move, MoveKind} from "./Terms.sol";
 
-/// Holds one Golem's Uniswap V3 liquidity and Aave V3 balances, apart from its owner's own. Unaudited.
+/// Holds one Golem's Uniswap liquidity and Aave V3 balances, apart from its owner's own. Unaudited.
 ///
 /// A lender pools all of an address's collateral, so a loan in the owner's account would stand on whatever else the
 /// owner had there. Only the owner's account can call this, and every token that comes out goes to that account.
-contract Annex {
+abstract contract Annex {
     using SafeERC20 for IERC20;
 
     /// Pairs are of the base and the quote token. Ticks are the pool's own.
@@ -33,19 +33,19 @@ contract Annex {
     address public immutable OWNER;
     IERC20 public immutable BASE;
     IERC20 public immutable QUOTE;
-    IUniswapPool public immutable POOL;
+    /// Whether the pool counts the base token first.
+    bool public immutable IS_BASE_FIRST;
     /// Zero on a chain that has none.
     ILender public immutable LENDER;
 
-    int24 private _lower;
-    int24 private _upper;
+    int24 internal _lower;
+    int24 internal _upper;
     uint128 private _liquidity;
 
     /// `tokens` leaves the fees aside, and `loans` are as they stand afterwards.
     event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
 
     error NotTheOwner();
-    error NotThePool();
     error AnotherRange();
 
     modifier onlyOwner() {
@@ -53,8 +53,8 @@ contract Annex {
         _;
     }
 
-    constructor(address owner, IERC20 base, IERC20 quote, IUniswapPool pool, ILender lender) {
-        (OWNER, BASE, QUOTE, POOL, LENDER) = (owner, base, quote, pool, lender);
+    constructor(address owner, IERC20 base, IERC20 quote, bool isBaseFirst, ILender lender) {
+        (OWNER, BASE, QUOTE, IS_BASE_FIRST, LENDER) = (owner, base, quote, isBaseFirst, lender);
     }
 
     /// What goes in is taken from the owner, who must have approved it.
@@ -93,21 +93,13 @@ contract Annex {
         }
     }
 
-    function uniswapV3MintCallback(uint256 owed0, uint256 owed1, bytes calldata) external {
-        require(msg.sender == address(POOL), NotThePool());
-        uint256[2] memory owed = _pair(owed0, owed1);
-        if (owed[0] > 0) BASE.safeTransferFrom(OWNER, msg.sender, owed[0]);
-        if (owed[1] > 0) QUOTE.safeTransferFrom(OWNER, msg.sender, owed[1]);
-    }
+    /// The square root of the pool's price, times 2^96.
+    function sqrtPrice() public view virtual returns (uint256);
 
-    /// It has the pool bring the fees up to date, which anyone may do, so read it with `eth_call`.
+    /// It has the pool bring the fees up to date, which moves no tokens, so read it with `eth_call`.
     function standing() external returns (Standing memory now_) {
         if (_liquidity > 0) {
-            POOL.burn(_lower, _upper, 0);
-            (,,, uint128 owed0, uint128 owed1) =
-                POOL.positions(keccak256(abi.encodePacked(this, _lower, _upper)));
-            (now_.lower, now_.upper, now_.liquidity, now_.fees) =
-            (_lower, _upper, _liquidity, _pair(owed0, owed1));
+            (now_.lower, now_.upper, now_.liquidity, now_.fees) = (_lower, _upper, _liquidity, _fees());
         }
         (now_.loans, now_.health) = (loans(), health());
     }
@@ -125,8 +117,7 @@ contract Annex {
         require(_liquidity == 0 || (move.lower == _lower && move.upper == _upper), AnotherRange());
         liquidity = _liquidityFor(move);
         (_lower, _upper, _liquidity) = (move.lower, move.upper, _liquidity + liquidity);
-        (uint256 paid0, uint256 paid1) = POOL.mint(address(this), move.lower, move.upper, liquidity, "");
-        tokens = _pair(paid0, paid1);
+        tokens = _mint(liquidity);
     }
 
     /// At the price as it is now, so that a move since the order was signed does not revert it. The roots need no
@@ -134,7 +125,7 @@ contract Annex {
     function _liquidityFor(Move calldata move) private view returns (uint128) {
         (uint256 low, uint256 high) = (move.roots[0], move.roots[1]);
         (uint256 root, uint256[2] memory most) =
-            (Math.min(Math.max(POOL.slot0(), low), high), _pair(move.base, move.quote));
+            (Math.min(Math.max(sqrtPrice(), low), high), _pair(move.base, move.quote));
         uint256 liquidity = type(uint256).max;
         if (root < high) liquidity = Math.mulDiv(most[0], Math.mulDiv(root, high, Q96), high - root);
         if (root > low) liquidity = Math.min(liquidity, Math.mulDiv(most[1], Q96, root - low));
@@ -143,10 +134,7 @@ contract Annex {
 
     function _takeOut(uint128 liquidity) private returns (uint256[2] memory tokens, uint256[2] memory fees) {
         _liquidity -= liquidity;
-        (uint256 freed0, uint256 freed1) = POOL.burn(_lower, _upper, liquidity);
-        (uint256 all0, uint256 all1) =
-            POOL.collect(OWNER, _lower, _upper, type(uint128).max, type(uint128).max);
-        return (_pair(freed0, freed1), _pair(all0 - freed0, all1 - freed1));
+        return _burn(liquidity);
     }
 
     function _supply(IERC20 token, uint256 amount) private returns (uint256) {
@@ -187,7 +175,18 @@ contract Annex {
     }
 
     /// From the pool's order of the tokens to base and quote, or back.
-    function _pair(uint256 first, uint256 second) private view returns (uint256[2] memory) {
-        return BASE < QUOTE ? [first, second] : [second, first];
+    function _pair(uint256 first, uint256 second) internal view returns (uint256[2] memory) {
+        return IS_BASE_FIRST ? [first, second] : [second, first];
     }
+
+    /// Adds liquidity to the range, from the owner's tokens, and returns what it took.
+    function _mint(uint128 liquidity) internal virtual returns (uint256[2] memory);
+
+    /// Gives the owner this liquidity's tokens and all of the fees.
+    function _burn(uint128 liquidity)
+        internal
+        virtual
+        returns (uint256[2] memory tokens, uint256[2] memory fees);
+
+    function _fees() internal virtual returns (uint256[2] memory);
 }

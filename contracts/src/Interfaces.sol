@@ -10,17 +10,14 @@ struct Execution {
 
 /// The part of Uniswap's SwapRouter02 that a Golem uses.
 interface ISwapRouter {
-    struct ExactInputSingle {
-        address tokenIn;
-        address tokenOut;
-        uint24 fee;
+    struct ExactInput {
+        bytes path;
         address recipient;
         uint256 amountIn;
         uint256 amountOutMinimum;
-        uint160 sqrtPriceLimitX96;
     }
 
-    function exactInputSingle(ExactInputSingle calldata swap) external payable returns (uint256);
+    function exactInput(ExactInput calldata swap) external payable returns (uint256);
     function refundETH() external payable;
     function multicall(uint256 deadline, bytes[] calldata calls) external payable returns (bytes[] memory);
 }
@@ -62,4 +59,64 @@ interface ILender {
         external
         view
         returns (uint256, uint256, uint256, uint256, uint256, uint256 health);
+}
+
+interface IWeth {
+    function deposit() external payable;
+    function withdraw(uint256 amount) external;
+}
+
+/// The part of Uniswap V4's PoolManager that Bardo uses. A delta is two `int128`, the first token's above.
+interface IPoolManager {
+    struct Key {
+        address first;
+        address second;
+        uint24 fee;
+        int24 spacing;
+        address hooks;
+    }
+
+    struct Swap {
+        bool isDown;
+        int256 amount;
+        uint160 limit;
+    }
+
+    struct Change {
+        int24 lower;
+        int24 upper;
+        int256 liquidity;
+        bytes32 salt;
+    }
+
+    function unlock(bytes calldata data) external returns (bytes memory);
+    function swap(Key calldata key, Swap calldata order, bytes calldata hook) external returns (int256);
+    function modifyLiquidity(Key calldata key, Change calldata change, bytes calldata hook)
+        external
+        returns (int256 all, int256 fees);
+    function sync(address currency) external;
+    function settle() external payable returns (uint256);
+    function take(address currency, address to, uint256 amount) external;
+    function extsload(bytes32 slot) external view returns (bytes32);
+}
+
+struct Caveat {
+    address enforcer;
+    bytes terms;
+    bytes args;
+}
+
+struct Delegation {
+    address delegate;
+    address delegator;
+    bytes32 authority;
+    Caveat[] caveats;
+    uint256 salt;
+    bytes signature;
+}
+
+/// The part of MetaMask's DelegationManager that a vault uses.
+interface IDelegationManager {
+    function getDelegationHash(Delegation calldata delegation) external pure returns (bytes32);
+    function getDomainHash() external view returns (bytes32);
 }

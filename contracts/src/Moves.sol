@@ -42,10 +42,10 @@ library Moves {
         view
         returns (uint256)
     {
-        Market memory market = terms.market;
-        uint256 root = Annex(market.annex).POOL().slot0();
-        uint256 fair = OraclePrice.worth(terms.oracle, market, ONE * ONE, false);
-        uint256 pool = market.base < market.quote
+        Annex annex = Annex(terms.market.annex);
+        uint256 root = annex.sqrtPrice();
+        uint256 fair = OraclePrice.worth(terms, OraclePrice.assetOf(terms, 0), ONE * ONE, false);
+        uint256 pool = annex.IS_BASE_FIRST()
             ? Math.mulDiv(Math.mulDiv(ONE * ONE, root, 1 << 96), root, 1 << 96)
             : Math.mulDiv(Math.mulDiv(ONE * ONE, 1 << 96, root), 1 << 96, root);
         uint256 gap = Math.max(pool, fair) - Math.min(pool, fair);

@@ -4,13 +4,14 @@ pragma solidity 0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
-import {Execution, ISwapRouter} from "./Interfaces.sol";
+import {Execution} from "./Interfaces.sol";
 import {Moves} from "./Moves.sol";
 import {OraclePrice} from "./OraclePrice.sol";
-import {Kind, Market, Move, MoveKind, Order, Terms} from "./Terms.sol";
+import {Swaps} from "./Swaps.sol";
+import {Asset, Kind, Market, Move, MoveKind, Order, Terms} from "./Terms.sol";
 import {Warden} from "./Warden.sol";
 
-/// An ERC-7710 caveat enforcer that lets a key swap one pair in its owner's account, move its tokens into and
+/// An ERC-7710 caveat enforcer that lets a key swap the listed tokens in its owner's account, move them into and
 /// out of an Annex if the terms name one, and do nothing else. Unaudited.
 ///
 /// It never parses the calls that a key sends. It builds the only calls that the order allows and compares,
@@ -19,11 +20,10 @@ import {Warden} from "./Warden.sol";
 contract PolicyCage {
     using SafeCast for uint256;
 
-    /// A Golem's own tokens, and what it has used of the present period.
+    /// A Golem's own quote tokens, and what it has used of the present period.
     struct Books {
         /// What sales have brought, less what purchases have spent.
         int256 proceeds;
-        uint256 held;
         uint256 swaps;
         uint256 periodEnd;
         uint256 turnover;
@@ -42,16 +42,19 @@ contract PolicyCage {
     /// The lowest serial that still works.
     mapping(address owner => mapping(bytes32 name => uint256)) public firstSerial;
     mapping(bytes32 key => Books) private _books;
+    mapping(bytes32 key => mapping(address token => uint256)) private _held;
 
     /// The owner's balances before the swap that is under way.
     bool private transient _swapping;
     uint256 private transient _inBefore;
     uint256 private transient _outBefore;
 
-    event Swapped(address indexed owner, bytes32 indexed name, bool sell, uint256 paid, uint256 received);
+    event Swapped(
+        address indexed owner, bytes32 indexed name, address token, bool sell, uint256 paid, uint256 received
+    );
 
     event Revoked(address indexed owner, bytes32 indexed name, uint256 before);
-    event Reclaimed(address indexed owner, bytes32 indexed name, uint256 cash, uint256 held);
+    event Reclaimed(address indexed owner, bytes32 indexed name, uint256 cash, address token, uint256 held);
 
     error NotTheManager();
     error NotTheGolem();
@@ -95,6 +98,10 @@ contract PolicyCage {
         require(mode == MODE, NotTheOrder());
         require(!_swapping, Nested());
         if (order.kind == Kind.Move) return _beforeMove(owner, terms, args, calls);
+        _beforeSwap(owner, terms, order, calls);
+    }
+
+    function _beforeSwap(address owner, Terms memory terms, Order memory order, bytes memory calls) private {
         // To the router, an amount of zero means all that the router itself holds.
         require(order.amountIn > 0 && order.minOut > 0, NotTheOrder());
         require(keccak256(calls) == keccak256(callsFor(owner, terms, order)), NotTheOrder());
@@ -107,11 +114,19 @@ contract PolicyCage {
         }
         require(order.turn == books.swaps, OutOfTurn());
         ++books.swaps;
-        if (order.kind == Kind.Sell) require(order.amountIn <= books.held, NotItsTokens());
-        else _allowPurchase(books, owner, terms, order.amountIn);
-
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(terms.market, order);
-        (_swapping, _inBefore, _outBefore) = (true, tokenIn.balanceOf(owner), tokenOut.balanceOf(owner));
+        Asset memory asset = OraclePrice.assetOf(terms, order.asset);
+        bool sell = order.kind == Kind.Sell;
+        _checkOwn(owner, terms, sell ? asset.token : terms.market.quote, order.amountIn);
+        if (!_isExit(asset, order)) {
+            _allowPurchase(
+                books,
+                owner,
+                terms,
+                sell ? OraclePrice.worth(terms, asset, order.amountIn, true) : order.amountIn
+            );
+        }
+        (address tokenIn, address tokenOut) = Swaps.tokens(terms, order);
+        _noteBalances(owner, tokenIn, tokenOut);
     }
 
     /// The manager calls this after the owner's account has acted.
@@ -127,12 +142,8 @@ contract PolicyCage {
         (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
         if (order.kind == Kind.Refuel) return;
         if (order.kind == Kind.Move) return _afterMove(owner, terms, args);
-        uint256 received = _received(owner, terms.market, order);
+        _bookSwap(owner, terms, order, _received(owner, terms, order));
         _swapping = false;
-        Books storage books = _books[_key(owner, terms)];
-        if (order.kind == Kind.Sell) _bookSale(books, terms, order.amountIn, received);
-        else _bookPurchase(books, terms, order.amountIn, received);
-        emit Swapped(owner, terms.name, order.kind == Kind.Sell, order.amountIn, received);
     }
 
     /* solhint-disable no-empty-blocks */
@@ -155,11 +166,11 @@ contract PolicyCage {
 
     /// Takes tokens out of a Golem's share. An owner who sells its position by hand does this too, or the key
     /// could sell as much again from the owner's other holdings.
-    function reclaim(Terms memory terms, uint256 cash, uint256 held) external {
-        Books storage books = _books[_key(msg.sender, terms)];
-        books.proceeds -= cash.toInt256();
-        books.held = Math.saturatingSub(books.held, held);
-        emit Reclaimed(msg.sender, terms.name, cash, held);
+    function reclaim(Terms memory terms, uint256 cash, address token, uint256 held) external {
+        bytes32 key = _key(msg.sender, terms);
+        _books[key].proceeds -= cash.toInt256();
+        _held[key][token] = Math.saturatingSub(_held[key][token], held);
+        emit Reclaimed(msg.sender, terms.name, cash, token, held);
     }
 
     /// A Golem's books. The period's figures are stale once `periodEnd` has passed.
@@ -167,8 +178,15 @@ contract PolicyCage {
         return _books[_key(owner, terms)];
     }
 
-    /// The only calls that an order allows: approve its exact amount, and swap it, back to the owner. Or, to
-    /// refuel, send the key ether.
+    /// How many of the base token, and then of each of the others, are a Golem's own.
+    function heldOf(address owner, Terms memory terms) external view returns (uint256[] memory held) {
+        held = new uint256[](terms.others.length + 1);
+        for (uint256 i; i < held.length; ++i) {
+            held[i] = _held[_key(owner, terms)][OraclePrice.assetOf(terms, i).token];
+        }
+    }
+
+    /// The only calls that an order allows. To refuel, that is to send the key ether.
     function callsFor(address owner, Terms memory terms, Order memory order)
         public
         pure
@@ -179,22 +197,7 @@ contract PolicyCage {
             payment[0] = Execution(terms.golem, order.amountIn, "");
             return abi.encode(payment);
         }
-        Market memory market = terms.market;
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order);
-        bytes[] memory swap = new bytes[](2);
-        // The router would pay for a sale out of any stray ether, and leave the approval unused.
-        swap[0] = abi.encodeCall(ISwapRouter.refundETH, ());
-        swap[1] = abi.encodeCall(
-            ISwapRouter.exactInputSingle,
-            ISwapRouter.ExactInputSingle(
-                address(tokenIn), address(tokenOut), market.fee, owner, order.amountIn, order.minOut, 0
-            )
-        );
-        Execution[] memory calls = new Execution[](2);
-        calls[0] =
-            Execution(address(tokenIn), 0, abi.encodeCall(IERC20.approve, (market.router, order.amountIn)));
-        calls[1] = Execution(market.router, 0, abi.encodeCall(ISwapRouter.multicall, (order.deadline, swap)));
-        return abi.encode(calls);
+        return Swaps.calls(owner, terms, order);
     }
 
     /// The same for a move.
@@ -214,16 +217,12 @@ contract PolicyCage {
         require(order.turn == books.swaps, OutOfTurn());
         ++books.swaps;
         if (Moves.pays(move)) {
-            require(move.base <= books.held, NotItsTokens());
-            require(
-                move.quote == 0 || move.quote.toInt256() <= terms.capital.toInt256() + books.proceeds,
-                NotItsTokens()
-            );
+            _checkOwn(owner, terms, market.base, move.base);
+            if (move.quote > 0) _checkOwn(owner, terms, market.quote, move.quote);
         }
         // Quote tokens in a pool are a purchase that waits for a price.
         if (move.kind == MoveKind.Provide && move.quote > 0) _allowPurchase(books, owner, terms, move.quote);
-        (_swapping, _inBefore, _outBefore) =
-        (true, IERC20(market.base).balanceOf(owner), IERC20(market.quote).balanceOf(owner));
+        _noteBalances(owner, market.base, market.quote);
     }
 
     function _afterMove(address owner, Terms memory terms, bytes memory args) private {
@@ -233,7 +232,8 @@ contract PolicyCage {
         Books storage books = _books[_key(owner, terms)];
         int256 base = IERC20(terms.market.base).balanceOf(owner).toInt256() - _inBefore.toInt256();
         int256 quote = IERC20(terms.market.quote).balanceOf(owner).toInt256() - _outBefore.toInt256();
-        books.held = SafeCast.toUint256(books.held.toInt256() + base);
+        mapping(address token => uint256) storage held = _held[_key(owner, terms)];
+        held[terms.market.base] = SafeCast.toUint256(held[terms.market.base].toInt256() + base);
         books.proceeds += quote;
         if (move.kind == MoveKind.Provide) {
             books.loss += Moves.lossFromProviding(
@@ -253,8 +253,20 @@ contract PolicyCage {
         }
     }
 
+    function _noteBalances(address owner, address one, address other) private {
+        (_swapping, _inBefore, _outBefore) =
+        (true, IERC20(one).balanceOf(owner), IERC20(other).balanceOf(owner));
+    }
+
+    function _checkOwn(address owner, Terms memory terms, address token, uint256 amount) private view {
+        bytes32 key = _key(owner, terms);
+        int256 own = token == terms.market.quote
+            ? terms.capital.toInt256() + _books[key].proceeds
+            : _held[key][token].toInt256();
+        require(amount.toInt256() <= own, NotItsTokens());
+    }
+
     function _allowPurchase(Books storage books, address owner, Terms memory terms, uint256 amount) private {
-        require(amount.toInt256() <= terms.capital.toInt256() + books.proceeds, NotItsTokens());
         books.turnover += amount;
         require(books.turnover <= terms.limits.turnover, TurnoverSpent());
         // Counted over the period, or a large purchase could pass as many small ones.
@@ -263,42 +275,40 @@ contract PolicyCage {
     }
 
     /// A pool that runs dry takes only part of the amount, which would leave an approval standing.
-    function _received(address owner, Market memory market, Order memory order)
-        private
-        view
-        returns (uint256)
-    {
-        (IERC20 tokenIn, IERC20 tokenOut) = _tokens(market, order);
-        bool paidInFull = tokenIn.balanceOf(owner) + order.amountIn == _inBefore;
-        require(_swapping && paidInFull && tokenIn.allowance(owner, market.router) == 0, NotFilled());
-        return tokenOut.balanceOf(owner) - _outBefore;
+    function _received(address owner, Terms memory terms, Order memory order) private view returns (uint256) {
+        (address tokenIn, address tokenOut) = Swaps.tokens(terms, order);
+        bool paidInFull = IERC20(tokenIn).balanceOf(owner) + order.amountIn == _inBefore;
+        bool isApproved = IERC20(tokenIn).allowance(owner, Swaps.router(terms, order)) > 0;
+        require(_swapping && paidInFull && !isApproved, NotFilled());
+        return IERC20(tokenOut).balanceOf(owner) - _outBefore;
     }
 
-    function _bookPurchase(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
-        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, received, false);
-        books.loss += _loss(paid, worth, terms.limits.band);
-        require(books.loss <= terms.limits.loss, LossSpent());
-        books.proceeds -= paid.toInt256();
-        books.held += received;
-    }
-
-    function _bookSale(Books storage books, Terms memory terms, uint256 paid, uint256 received) private {
-        uint256 worth = OraclePrice.worth(terms.oracle, terms.market, paid, true);
+    function _bookSwap(address owner, Terms memory terms, Order memory order, uint256 received) private {
+        (Asset memory asset, bytes32 key) = (OraclePrice.assetOf(terms, order.asset), _key(owner, terms));
+        (Books storage books, uint256 paid) = (_books[key], order.amountIn);
+        uint256 band = _isExit(asset, order) ? terms.limits.exitBand : terms.limits.band;
+        if (order.kind == Kind.Sell) {
+            books.loss += _loss(OraclePrice.worth(terms, asset, paid, true), received, band);
+            books.proceeds += received.toInt256();
+            _held[key][asset.token] -= paid;
+        } else {
+            books.loss += _loss(paid, OraclePrice.worth(terms, asset, received, false), band);
+            books.proceeds -= paid.toInt256();
+            _held[key][asset.token] += received;
+        }
         // No total can block an exit. What it loses stops the purchases that would let it happen again.
-        books.loss += _loss(worth, received, terms.limits.exitBand);
-        books.proceeds += received.toInt256();
-        books.held -= paid;
+        require(_isExit(asset, order) || books.loss <= terms.limits.loss, LossSpent());
+        emit Swapped(owner, terms.name, asset.token, order.kind == Kind.Sell, paid, received);
+    }
+
+    function _isExit(Asset memory asset, Order memory order) private pure returns (bool) {
+        return (order.kind == Kind.Sell) == (asset.peg == address(0));
     }
 
     /// A gain counts as no loss, and does not earn room for a later one.
     function _loss(uint256 given, uint256 got, uint256 band) private pure returns (uint256 loss) {
         loss = Math.saturatingSub(given, got);
         require(loss * BASIS_POINTS <= given * band, OutsideTheBand(loss));
-    }
-
-    function _tokens(Market memory market, Order memory order) private pure returns (IERC20, IERC20) {
-        (IERC20 base, IERC20 quote) = (IERC20(market.base), IERC20(market.quote));
-        return order.kind == Kind.Sell ? (base, quote) : (quote, base);
     }
 
     function _key(address owner, Terms memory terms) private pure returns (bytes32) {

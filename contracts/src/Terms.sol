@@ -16,16 +16,30 @@ struct Terms {
     Market market;
     Oracle oracle;
     Limits limits;
+    /// Tokens that it may hold besides the base token.
+    Asset[] others;
 }
 
 struct Market {
     address base;
     address quote;
+    /// Uniswap's SwapRouter02, and a V4Router or zero.
     address router;
-    /// The pool's fee tier, in millionths.
-    uint24 fee;
+    address routerV4;
     /// Where its liquidity and its loans are kept, or zero if it may only swap.
     address annex;
+    /// The tokens that a swap may pass through.
+    address[] hops;
+}
+
+struct Asset {
+    address token;
+    /// Its price in dollars, and the age at which that is stale.
+    address feed;
+    uint256 maxAge;
+    /// The quote token's price in dollars, or zero. With it the token is a refuge: buying it is an exit, and selling
+    /// it is held to the limits on purchases.
+    address peg;
 }
 
 struct Oracle {
@@ -96,4 +110,16 @@ struct Order {
     /// How many swaps and moves the books must have seen. Two tries at one order have the same number, so no reorg can
     /// let both through.
     uint256 turn;
+    /// Zero for the base token, or one more than a position in `others`.
+    uint256 asset;
+    Route route;
+}
+
+/// Fee tiers are in millionths.
+struct Route {
+    bool isV4;
+    uint24 fee;
+    /// Zero for none, or one more than a position in `hops`.
+    uint256 hop;
+    uint24 secondFee;
 }

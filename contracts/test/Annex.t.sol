@@ -1,27 +1,26 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 pragma solidity 0.8.28;
 
-import {Annex} from "../src/Annex.sol";
-import {ILender, IUniswapPool} from "../src/Interfaces.sol";
+import {AnnexV3} from "../src/AnnexV3.sol";
+import {Delegation, ILender, IUniswapPool} from "../src/Interfaces.sol";
 import {Moves} from "../src/Moves.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
 import {Kind, Move, MoveKind, Order} from "../src/Terms.sol";
-import {Delegation} from "./Outside.sol";
 import {World} from "./World.sol";
 
 /// Liquidity through PolicyCage. Loans are tested on the local chain, which has Aave.
 contract AnnexTest is World {
-    Annex private annex;
+    AnnexV3 private annex;
 
     function setUp() public override {
         super.setUp();
-        annex = new Annex(owner, weth, usdc, IUniswapPool(address(pool)), ILender(address(0)));
+        annex = new AnnexV3(owner, weth, usdc, ILender(address(0)), IUniswapPool(address(pool)));
         terms.market.annex = address(annex);
         _buy(4_000);
     }
 
     function _move(Move memory move, bytes memory calls) private returns (bytes4) {
-        Order memory order = Order(Kind.Move, 0, 0, _now(), cage.booksOf(owner, terms).swaps);
+        Order memory order = Order(Kind.Move, 0, 0, _now(), cage.booksOf(owner, terms).swaps, 0, _direct());
         Delegation[] memory chain = _grant(order);
         chain[0].caveats[0].args = abi.encode(order, move);
         return _redeem(golem, chain, cage.MODE(), calls, 1);

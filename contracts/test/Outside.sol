@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 pragma solidity 0.8.28;
 
+import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
+import {Delegation} from "../src/Interfaces.sol";
+
 /// The cheat codes of forge that the tests use.
 interface IVm {
     function addr(uint256 key) external pure returns (address);
@@ -11,25 +14,11 @@ interface IVm {
     function etch(address who, bytes calldata code) external;
     function getBlockTimestamp() external view returns (uint256);
     function parseBytes(string calldata text) external pure returns (bytes memory);
+    function expectRevert() external;
     function prank(address sender) external;
     function readFile(string calldata path) external view returns (string memory);
     function sign(uint256 key, bytes32 digest) external pure returns (uint8, bytes32, bytes32);
     function warp(uint256 time) external;
-}
-
-struct Caveat {
-    address enforcer;
-    bytes terms;
-    bytes args;
-}
-
-struct Delegation {
-    address delegate;
-    address delegator;
-    bytes32 authority;
-    Caveat[] caveats;
-    uint256 salt;
-    bytes signature;
 }
 
 interface IManager {
@@ -55,15 +44,14 @@ interface IUsdc {
     function mint(address to, uint256 amount) external;
 }
 
-interface IWeth {
-    function deposit() external payable;
-}
-
 interface IFactory {
+    function enableFeeAmount(uint24 fee, int24 spacing) external;
     function createPool(address one, address other, uint24 fee) external returns (IPool);
 }
 
 interface IPool {
+    function token0() external view returns (IERC20);
+    function token1() external view returns (IERC20);
     function initialize(uint160 sqrtPrice) external;
     function mint(address to, int24 lower, int24 upper, uint128 liquidity, bytes calldata data) external;
     function burn(int24 lower, int24 upper, uint128 liquidity) external;

@@ -2,11 +2,10 @@
 pragma solidity 0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
-import {Execution} from "../src/Interfaces.sol";
+import {Caveat, Delegation, Execution} from "../src/Interfaces.sol";
 import {OraclePrice} from "../src/OraclePrice.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
 import {Kind, Order, Terms} from "../src/Terms.sol";
-import {Caveat, Delegation} from "./Outside.sol";
 import {World} from "./World.sol";
 
 /// What someone who holds the Golem's key can and cannot do.
@@ -30,10 +29,10 @@ contract PolicyCageTest is World {
         _expect(_send(order, cage.callsFor(THIEF, terms, order)), PolicyCage.NotTheOrder.selector);
     }
 
-    function testNoOtherPoolRouterOrTokenCanBeUsed() public {
+    function testNoOtherRouterOrTokenCanBeUsed() public {
         Order memory order = _order(false, 100 * USD);
         Terms[3] memory others = [terms, terms, terms];
-        (others[0].market.fee, others[1].market.router, others[2].market.base) = (3_000, THIEF, THIEF);
+        (others[0].market.quote, others[1].market.router, others[2].market.base) = (THIEF, THIEF, THIEF);
         for (uint256 i; i < others.length; ++i) {
             _expect(_send(order, cage.callsFor(owner, others[i], order)), PolicyCage.NotTheOrder.selector);
         }
@@ -54,7 +53,7 @@ contract PolicyCageTest is World {
     }
 
     function testAFailedSwapCannotLeaveItsApprovalStanding() public {
-        Order memory order = Order(Kind.Buy, 100 * USD, 100 ether, _now(), 0);
+        Order memory order = Order(Kind.Buy, 100 * USD, 100 ether, _now(), 0, 0, _direct());
         bytes32 tryMode = cage.MODE() | bytes32(uint256(1) << 240);
         _expect(_redeem(golem, _grant(order), tryMode, _calls(order), 1), PolicyCage.NotTheOrder.selector);
     }
@@ -262,10 +261,10 @@ contract PolicyCageTest is World {
         _expect(_buy(6_000), DONE);
         uint256 held = _held();
         VM.prank(THIEF);
-        cage.reclaim(terms, 1, held);
+        cage.reclaim(terms, 1, address(weth), held);
         VM.assertEq(_held(), held);
         VM.prank(owner);
-        cage.reclaim(terms, 3_000 * USD, type(uint256).max);
+        cage.reclaim(terms, 3_000 * USD, address(weth), type(uint256).max);
         _expect(_swap(true, held), PolicyCage.NotItsTokens.selector);
         _expect(_swap(false, 1_000 * USD + 1), PolicyCage.NotItsTokens.selector);
         _expect(_buy(1_000), DONE);
@@ -273,7 +272,7 @@ contract PolicyCageTest is World {
 
     function testGasGoesOnlyToTheKeyAndOnlySoMuchInAPeriod() public {
         VM.deal(owner, 1 ether);
-        Order memory order = Order(Kind.Refuel, 0.006 ether, 1, 0, 0);
+        Order memory order = Order(Kind.Refuel, 0.006 ether, 1, 0, 0, 0, _direct());
         Terms memory other = terms;
         other.golem = THIEF;
         _expect(_send(order, cage.callsFor(owner, other, order)), PolicyCage.NotTheOrder.selector);

@@ -4,9 +4,10 @@ pragma solidity 0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Feed} from "../dev/Feed.sol";
+import {Caveat, Delegation, IWeth} from "../src/Interfaces.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
-import {Kind, Limits, Market, Oracle, Order, Terms} from "../src/Terms.sol";
-import {Caveat, Delegation, IFactory, IManager, IPool, IUsdc, IVm, IWeth} from "./Outside.sol";
+import {Kind, Limits, Market, Oracle, Order, Route, Terms} from "../src/Terms.sol";
+import {IFactory, IManager, IPool, IUsdc, IVm} from "./Outside.sol";
 
 /// The makers' own USDC, WETH, Uniswap V3 and delegation contracts, and an owner who has granted a Golem
 /// 10,000 of their 50,000 USDC. The owner also holds 5 WETH that are not the Golem's.
@@ -24,6 +25,7 @@ abstract contract World {
     address internal golem = VM.addr(GOLEM_KEY);
     IERC20 internal usdc;
     IERC20 internal weth;
+    IFactory internal factory;
     IPool internal pool;
     IManager internal manager;
     PolicyCage internal cage;
@@ -46,7 +48,7 @@ abstract contract World {
         terms.name = "first";
         terms.capital = 10_000 * USD;
         terms.expiry = _now() + 30 days;
-        terms.market = Market(address(weth), address(usdc), router, 500, address(0));
+        terms.market = Market(address(weth), address(usdc), router, address(0), address(0), new address[](0));
         terms.oracle = Oracle(address(feed), 1 hours, address(sequencer), 1 hours);
         terms.limits =
             Limits(1 days, 20_000 * USD, 60 * USD, 100, 500, 20_000 * USD, 10 minutes, 0.01 ether, 0);
@@ -56,23 +58,27 @@ abstract contract World {
 
     function _deployMarket() private returns (address router) {
         VM.etch(address(0x5169), _deploy("SignatureChecker", "").code);
-        (address dollar, address wrapped, address me) =
-            (_deploy("FiatTokenV2_2", ""), _deploy("WETH9", ""), address(this));
-        IUsdc(dollar).initialize("USD Coin", "USDC", "USD", 6, me, me, me, me);
-        IUsdc(dollar).configureMinter(me, 1e24);
-        IUsdc(dollar).mint(me, 1e24);
+        (address dollar, address wrapped, address me) = (_issueDollars(), _deploy("WETH9", ""), address(this));
         VM.deal(me, 1e30);
         IWeth(wrapped).deposit{value: 1e30}();
         (usdc, weth) = (IERC20(dollar), IERC20(wrapped));
 
-        address factory = _deploy("UniswapV3Factory", "");
-        pool = IFactory(factory).createPool(dollar, wrapped, 500);
+        factory = IFactory(_deploy("UniswapV3Factory", ""));
+        pool = factory.createPool(dollar, wrapped, 500);
         pool.initialize(_sqrtPrice(2_000));
         pool.mint(me, -EDGE, EDGE, LIQUIDITY, "");
         return _deploy("SwapRouter02", abi.encode(address(0), factory, address(0), wrapped));
     }
 
-    function _deploy(string memory name, bytes memory arguments) private returns (address deployed) {
+    function _issueDollars() internal returns (address dollar) {
+        address me = address(this);
+        dollar = _deploy("FiatTokenV2_2", "");
+        IUsdc(dollar).initialize("USD Coin", "USDC", "USD", 6, me, me, me, me);
+        IUsdc(dollar).configureMinter(me, 1e24);
+        IUsdc(dollar).mint(me, 1e24);
+    }
+
+    function _deploy(string memory name, bytes memory arguments) internal returns (address deployed) {
         bytes memory code = VM.parseBytes(VM.readFile(string.concat("../target/contracts/makers/", name)));
         code = bytes.concat(code, arguments);
         // solhint-disable-next-line no-inline-assembly
@@ -83,13 +89,12 @@ abstract contract World {
     }
 
     function uniswapV3MintCallback(uint256 owed0, uint256 owed1, bytes calldata) external {
-        (IERC20 token0, IERC20 token1) = weth < usdc ? (weth, usdc) : (usdc, weth);
-        token0.transfer(msg.sender, owed0);
-        token1.transfer(msg.sender, owed1);
+        IPool(msg.sender).token0().transfer(msg.sender, owed0);
+        IPool(msg.sender).token1().transfer(msg.sender, owed1);
     }
 
     function uniswapV3SwapCallback(int256 owed0, int256 owed1, bytes calldata) external {
-        IERC20 token = (owed0 > 0) == (weth < usdc) ? weth : usdc;
+        IERC20 token = owed0 > 0 ? IPool(msg.sender).token0() : IPool(msg.sender).token1();
         token.transfer(msg.sender, uint256(owed0 > 0 ? owed0 : owed1));
     }
 
@@ -159,7 +164,14 @@ abstract contract World {
     }
 
     function _order(bool sell, uint256 amount) internal view returns (Order memory) {
-        return Order(sell ? Kind.Sell : Kind.Buy, amount, 1, _now(), cage.booksOf(owner, terms).swaps);
+        return
+            Order(
+                sell ? Kind.Sell : Kind.Buy, amount, 1, _now(), cage.booksOf(owner, terms).swaps, 0, _direct()
+            );
+    }
+
+    function _direct() internal pure returns (Route memory) {
+        return Route(false, 500, 0, 0);
     }
 
     function _calls(Order memory order) internal view returns (bytes memory) {
@@ -179,7 +191,7 @@ abstract contract World {
     }
 
     function _held() internal view returns (uint256) {
-        return cage.booksOf(owner, terms).held;
+        return cage.heldOf(owner, terms)[0];
     }
 
     function _expect(bytes4 got, bytes4 wanted) internal pure {
@@ -190,7 +202,7 @@ abstract contract World {
     function _assertBooksExplainTheWallet() internal view {
         PolicyCage.Books memory books = cage.booksOf(owner, terms);
         VM.assertEq(usdc.balanceOf(owner), uint256(int256(50_000 * USD) + books.proceeds));
-        VM.assertEq(weth.balanceOf(owner), 5 ether + books.held);
+        VM.assertEq(weth.balanceOf(owner), 5 ether + _held());
         VM.assertEq(
             usdc.allowance(owner, terms.market.router) + weth.allowance(owner, terms.market.router), 0
         );

@@ -3,7 +3,10 @@
 const { readFileSync, writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 
-for (const name of ["Anchors", "Annex", "Feed", "IdentityRegistry", "L1Fee", "MarketMaker", "PolicyCage"]) {
+const SHIPPED = ["Anchors", "AnnexV3", "AnnexV4", "PolicyCage", "V4Router", "VaultFactory"];
+const LOCAL = ["Feed", "IdentityRegistry", "L1Fee", "MarketMaker", "MarketMakerV4"];
+
+for (const name of [...SHIPPED, ...LOCAL]) {
   const built = join(__dirname, `../../target/contracts/out/${name}.sol/${name}.json`);
   const code = `${JSON.parse(readFileSync(built, "utf8")).bytecode.object}\n`;
   const copy = join(__dirname, `../artifacts/${name}.hex`);

@@ -54,7 +54,7 @@ impl Agent {
             config,
             overrides,
             read: &self.read,
-            rates: Default::default(),
+            besides: Default::default(),
             rules_only,
             ticks: None,
             parent: None,

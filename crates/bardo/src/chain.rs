@@ -94,7 +94,9 @@ impl Config {
             BadInput(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
         })?;
         self.chain.addresses.iter().for_each(|(name, address)| book.set(name, *address));
-        Ok((rpc, Venue::new(book, self.chain.pool_fee_bps.unwrap_or(5) as u32 * 100)))
+        let mut venue = Venue::new(book, self.chain.pool_fee_bps.unwrap_or(5) as u32 * 100);
+        (venue.is_v4, venue.routes) = (self.chain.is_v4, !self.chain.stays_in_pool);
+        Ok((rpc, venue))
     }
 
     /// The chain with no custody or history yet, and its id.

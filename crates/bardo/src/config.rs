@@ -16,7 +16,7 @@ use crate::settings_file;
 const MAX_ENDPOINTS: usize = 8;
 const STRATEGY_TABLES: [&str; 10] =
     ["pool", "lending", "params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
-const KEYS: [&str; 23] = [
+const KEYS: [&str; 25] = [
     "strategy",
     "seed",
     "mode",
@@ -27,6 +27,8 @@ const KEYS: [&str; 23] = [
     "chain.tick",
     "chain.history",
     "chain.pool_fee_bps",
+    "chain.uniswap",
+    "chain.routing",
     "chain.confirmations",
     "chain.max_slippage_bps",
     "chain.replace_after",
@@ -52,6 +54,8 @@ pub(crate) struct ChainConfig {
     pub(crate) tick: Option<Span>,
     pub(crate) history: Option<PathBuf>,
     pub(crate) pool_fee_bps: Option<u64>,
+    pub(crate) is_v4: bool,
+    pub(crate) stays_in_pool: bool,
     pub(crate) confirmations: Option<u64>,
     pub(crate) max_slippage_bps: Option<u64>,
     pub(crate) replace_after: Option<Span>,
@@ -209,6 +213,13 @@ impl Config {
                 return Err(wrong("must be 1, 5, 30 or 100"));
             }
             "chain.pool_fee_bps" => chain.pool_fee_bps = whole(1..=100)?,
+            "chain.uniswap" if ["3", "4"].contains(&word.trim_start_matches('v')) => {
+                chain.is_v4 = word.ends_with('4')
+            }
+            "chain.uniswap" => return Err(wrong("must be v3 or v4")),
+            "chain.routing" => {
+                chain.stays_in_pool = !word.parse::<bool>().map_err(|_| wrong("must be true or false"))?
+            }
             "chain.confirmations" => chain.confirmations = whole(1..=50)?,
             "chain.max_slippage_bps" => chain.max_slippage_bps = whole(1..=500)?,
             "chain.replace_after" => chain.replace_after = span(Span::from_seconds(120))?,

@@ -23,7 +23,7 @@ pub(crate) struct Hosting<'a> {
     /// The strategy's overrides.
     pub(crate) overrides: Vec<Override>,
     pub(crate) read: &'a ReadArgs,
-    pub(crate) rates: crate::inputs::RatesArgs,
+    pub(crate) besides: crate::besides::Besides,
     pub(crate) rules_only: Option<bool>,
     pub(crate) ticks: Option<u64>,
     pub(crate) parent: Option<std::path::PathBuf>,
@@ -39,7 +39,7 @@ impl Hosting<'_> {
         let series = config
             .replay
             .as_ref()
-            .map(|replay| self.read.read_for(&strategy, replay, &self.rates))
+            .map(|replay| self.read.read_for(&strategy, replay, &self.besides))
             .transpose()?;
         let (mut plan, mode) = match &series {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),

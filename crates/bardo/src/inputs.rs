@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use bardo_backtest::Options;
 use clap::ValueEnum;
+use golem_core::Timestamp;
 use golem_core::format::count;
-use golem_core::{Timestamp, Untrusted};
-use golem_defi::{Market, Override, Strategy};
-use golem_market_data::{DateOrder, DecimalMark, Rates, ReadOptions, Series};
+use golem_defi::{Override, Strategy};
+use golem_market_data::{DateOrder, DecimalMark, ReadOptions, Series};
 use golem_runtime::StrategyFile;
 
+use crate::besides::Besides;
 use crate::config::Config;
 use crate::inference::Thinking;
 use crate::screen;
@@ -97,17 +98,17 @@ impl ReadArgs {
         self.read_with(path, self.options())
     }
 
-    /// The same for a strategy's market, with the lender's histories in `rates`.
+    /// The same for a strategy's market, with the histories that go with it.
     pub(crate) fn read_for(
         &self,
         strategy: &Strategy,
         path: &Path,
-        rates: &RatesArgs,
+        besides: &Besides,
     ) -> anyhow::Result<Series> {
         let mut options = self.options();
         (options.market, options.token0) = (Some(strategy.market()), strategy.pool().token0);
         let mut series = self.read_with(path, options)?;
-        rates.add_to(&mut series, strategy.market(), options).map(|()| series)
+        besides.add_to(&mut series, strategy, options).map(|()| series)
     }
 
     pub(crate) fn options(&self) -> ReadOptions {
@@ -128,58 +129,6 @@ impl ReadArgs {
         let series = Series::read(path, options)?;
         series.notes().iter().for_each(|note| screen::note(format_args!("{}: {note}", series.name())));
         Ok(series)
-    }
-}
-
-#[derive(clap::Args, Default)]
-pub(crate) struct RatesArgs {
-    /// A lender's history of the quote token, for real interest; give TOKEN=FILE for the base token's too
-    #[arg(long, value_name = "[TOKEN=]FILE", help_heading = None)]
-    rates: Vec<String>,
-}
-
-impl RatesArgs {
-    fn add_to(&self, series: &mut Series, market: Market, options: ReadOptions) -> anyhow::Result<()> {
-        let mut found = [None, None];
-        for given in &self.rates {
-            let (token, path) = match given.split_once('=').filter(|_| !Path::new(given).exists()) {
-                Some((name, path)) => (
-                    market.token_named(name).ok_or_else(|| {
-                        BadInput(format!(
-                            "--rates: `{}` is neither token of {market}",
-                            Untrusted::excerpt(name)
-                        ))
-                    })?,
-                    path,
-                ),
-                None => (market.quote, given.as_str()),
-            };
-            if found[usize::from(token == market.quote)]
-                .replace(Rates::read(Path::new(path), options)?)
-                .is_some()
-            {
-                return Err(BadInput(format!(
-                    "--rates gives {token} twice; name each file's token, as in {}=FILE",
-                    market.base
-                ))
-                .into());
-            }
-        }
-        let (bars, [base, quote]) = (series.bars().len(), found);
-        match quote.map(|quote| series.add_interest(&quote, base.as_ref())) {
-            None if base.is_some() => {
-                Err(BadInput(format!("--rates needs a file for {} too", market.quote)).into())
-            }
-            Some(0) => Err(BadInput(format!("the rates cover none of the time of {}", series.name())).into()),
-            Some(covered) if covered < bars => {
-                screen::note(format_args!(
-                    "the rates cover {} of {bars}; the rest bear the assumed rate",
-                    count(covered as u64, "bar")
-                ));
-                Ok(())
-            }
-            _ => Ok(()),
-        }
     }
 }
 
@@ -204,7 +153,7 @@ pub(crate) struct HistoryArgs {
     #[arg(long, value_name = "TIME")]
     to: Option<Timestamp>,
     #[command(flatten)]
-    rates: RatesArgs,
+    besides: Besides,
     #[command(flatten)]
     pub(crate) read: ReadArgs,
 }
@@ -217,7 +166,7 @@ impl HistoryArgs {
 
     /// Reads the prices, and says what looks wrong with them or the strategy.
     pub(crate) fn prices_for(&self, strategy: &Strategy) -> anyhow::Result<Series> {
-        let series = self.read.read_for(strategy, &self.data, &self.rates)?;
+        let series = self.read.read_for(strategy, &self.data, &self.besides)?;
         strategy.warnings().iter().for_each(screen::warn);
         if let Some(other) = other_market(strategy, &series) {
             screen::note(format_args!(

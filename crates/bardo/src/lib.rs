@@ -2,6 +2,7 @@
 
 mod agent;
 mod allowance;
+mod besides;
 mod chain;
 mod commands;
 mod config;

@@ -79,6 +79,7 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
     let details = [
         ("Trading", trading(summary)),
         ("Transfers", transfers(summary)),
+        ("Also holds", summary.describe_others()),
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
         ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Costs", costs(summary)),

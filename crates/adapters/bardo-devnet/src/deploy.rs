@@ -15,16 +15,17 @@ pub(crate) const OPERATOR: Address = Address::repeat_byte(0xd0);
 pub(crate) const MAKER: Address = Address::repeat_byte(0xd1);
 pub(crate) const SEQUENCER_FEED: Address = Address::repeat_byte(0xd2);
 pub(crate) const LENDER: Address = Address::repeat_byte(0xd7);
-const USDC_ADMIN: Address = Address::repeat_byte(0xd3);
-const USDC_CODE: Address = Address::repeat_byte(0xd4);
+pub(crate) const USDC_ADMIN: Address = Address::repeat_byte(0xd3);
+pub(crate) const USDC_CODE: Address = Address::repeat_byte(0xd4);
 const SIGNATURE_CHECKER: Address = Address::repeat_byte(0xd5);
 const ENTRY_POINT: Address = Address::repeat_byte(0xd6);
 
 /// What each account starts with, in millionths of a USDC.
 const PURSE: u128 = 100_000_000_000;
+const PLENTY: u128 = 10u128.pow(36);
 /// Deep enough that 10,000 USDC moves the price by about a basis point.
-const LIQUIDITY: u128 = 2_000_000_000_000_000_000;
-const WIDEST: i32 = 887_270;
+pub(crate) const LIQUIDITY: u128 = 2_000_000_000_000_000_000;
+pub(crate) const WIDEST: i32 = 887_270;
 
 #[allow(unreachable_pub, clippy::too_many_arguments, reason = "the macro writes it")]
 pub(crate) mod abi {
@@ -38,6 +39,16 @@ pub(crate) mod abi {
             function mint(address to, uint256 amount);
         }
         function deposit();
+        function approve(address spender, uint256 amount);
+        function enableFeeAmount(uint24 fee, int24 spacing);
+        interface V4 {
+            struct Key { address first; address second; uint24 fee; int24 spacing; address hooks; }
+            function initialize(Key key, uint160 sqrtPrice);
+            function provide(address quote, uint24 fee, int24 lower, int24 upper, int256 liquidity);
+            function r#move(address quote, uint24 fee, uint160 to);
+        }
+        struct Ask { address target; bytes data; }
+        function aggregate(Ask[] asks);
         function transfer(address to, uint256 amount);
         function createPool(address one, address other, uint24 fee);
         function initialize(uint160 sqrtPrice);
@@ -53,6 +64,8 @@ macro_rules! own {
             .expect("an artifact is hexadecimal")
     };
 }
+
+pub(crate) use own;
 
 impl Devnet {
     fn set_code(&self, address: Address, code: impl Into<Bytes>) -> Result<(), DevnetError> {
@@ -135,17 +148,17 @@ impl Devnet {
         self.open_pool(price)
     }
 
-    fn issue_tokens(&self) -> Result<(), DevnetError> {
+    /// Sets up a proxy of Circle's code, and gives the operator and the market maker plenty.
+    pub(crate) fn issue(&self, usdc: Address, symbol: &str, decimals: u8) -> Result<(), DevnetError> {
         use abi::Usdc;
-        let (book, me, name) = (&self.venue().book, OPERATOR, || "USDC".to_owned());
-        let (usdc, plenty) = (book.usdc, 10u128.pow(36));
+        let (me, name) = (OPERATOR, || symbol.to_owned());
         self.operate(
             usdc,
             Usdc::initializeCall {
                 name: name(),
                 symbol: name(),
                 currency: "USD".into(),
-                decimals: 6,
+                decimals,
                 minter: me,
                 pauser: me,
                 blacklister: me,
@@ -156,16 +169,19 @@ impl Devnet {
         self.operate(usdc, Usdc::initializeV2_1Call { lostAndFound: me })?;
         self.operate(usdc, Usdc::initializeV2_2Call { blacklisted: Vec::new(), symbol: name() })?;
         self.operate(usdc, Usdc::configureMinterCall { minter: me, allowance: U256::MAX })?;
-        for (to, amount) in self
-            .accounts()
-            .iter()
-            .map(|account| (account.address, PURSE))
-            .chain([(MAKER, plenty), (me, plenty)])
-        {
-            self.operate(usdc, Usdc::mintCall { to, amount: U256::from(amount) })?;
+        [MAKER, me]
+            .into_iter()
+            .try_for_each(|to| self.operate(usdc, Usdc::mintCall { to, amount: U256::from(PLENTY) }))
+    }
+
+    fn issue_tokens(&self) -> Result<(), DevnetError> {
+        let book = &self.venue().book;
+        self.issue(book.usdc, "USDC", 6)?;
+        for account in self.accounts() {
+            self.operate(book.usdc, abi::transferCall { to: account.address, amount: U256::from(PURSE) })?;
         }
-        self.send(me, book.weth, 2 * plenty, &abi::depositCall {}.abi_encode())?;
-        self.operate(book.weth, abi::transferCall { to: MAKER, amount: U256::from(plenty) })
+        self.send(OPERATOR, book.weth, 2 * PLENTY, &abi::depositCall {}.abi_encode())?;
+        self.operate(book.weth, abi::transferCall { to: MAKER, amount: U256::from(PLENTY) })
     }
 
     /// One position over every price, and narrower ones about the first, so that swaps cross ticks.

@@ -22,7 +22,9 @@ const ONE_ETHER: u128 = 10u128.pow(18);
 pub struct Devnet {
     anvil: Anvil,
     rpc: Rpc,
-    venue: Venue,
+    pub(crate) venue: Venue,
+    /// Whether the pools besides the main one are open.
+    pub(crate) has_markets: bool,
 }
 
 impl Devnet {
@@ -36,7 +38,7 @@ impl Devnet {
         let mut book = AddressBook::of(CHAIN_ID).expect("Base Sepolia has a book");
         (book.sequencer_feed, book.lender) = (SEQUENCER_FEED, LENDER);
         let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
-        let chain = Self { anvil, rpc, venue: Venue::new(book, 500) };
+        let chain = Self { anvil, rpc, venue: Venue::new(book, 500), has_markets: false };
         chain.deploy(&packages, price).map(|()| chain)
     }
 
@@ -79,10 +81,12 @@ impl Devnet {
         }
     }
 
-    /// Gives an account USDC or WETH.
+    /// Gives an account some of one of its tokens.
     pub fn give(&self, to: Address, tokens: Amount) -> Result<(), DevnetError> {
-        let token =
-            if tokens.token().symbol() == "USDC" { self.venue.book.usdc } else { self.venue.book.weth };
+        let (book, token) = (&self.venue.book, tokens.token());
+        let token = book
+            .listing(token.symbol())
+            .map_or(if token.symbol() == "USDC" { book.usdc } else { book.weth }, |listing| listing.token);
         self.operate(token, abi::transferCall { to, amount: U256::from(tokens.units().max(0)) })
     }
 
@@ -91,18 +95,16 @@ impl Devnet {
         self.operate(feed, abi::setCall { answer: I256::unchecked_from(answer) })
     }
 
-    /// Trades the pool to a price, and sets the oracle to the same.
+    /// Trades every pool of ETH to a price, and sets the oracle to the same.
     pub fn move_to(&self, price: Price) -> Result<(), DevnetError> {
         let answer = I256::unchecked_from((price.to_f64() * 1e8).round() as i64);
-        self.operate(
-            MAKER,
-            abi::r#moveCall {
-                pool: self.venue.pool(),
-                to: self.sqrt_price(price),
-                feed: self.venue.book.eth_feed,
-                answer,
-            },
-        )
+        let main = abi::r#moveCall {
+            pool: self.venue.pool(),
+            to: self.sqrt_price(price),
+            feed: self.venue.book.eth_feed,
+            answer,
+        };
+        if self.has_markets { self.move_all(main, price) } else { self.operate(MAKER, main) }
     }
 
     /// USDC sorts before WETH at these addresses, so the pool's price is wei for each of its units.

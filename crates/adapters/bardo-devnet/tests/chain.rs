@@ -84,8 +84,13 @@ fn a_simulation_has_the_receipts_gas_and_events() {
         let pay = permit.action().swap().unwrap().pay.min(holdings.tokens[usize::from(nonce % 3 == 2)]);
         fork.pin(&head);
         let quote = account.venue().quote(&mut fork, pay).unwrap();
-        let mut simulate =
-            |least| fork.simulate(signer.address(), account.swap(&permit, &holdings, pay, least, time), time);
+        let mut simulate = |least| {
+            fork.simulate(
+                signer.address(),
+                account.swap(&permit, &holdings, account.venue().direct(), [pay, least], time),
+                time,
+            )
+        };
         let greedy = simulate(golem_core::Amount::from_units(quote.units() + 1, quote.token()));
         assert!(
             matches!(greedy, Err(ChainError::Reverts(why)) if why.to_string().contains("Too little received"))

@@ -34,12 +34,14 @@ alloy_sol_types::sol! {
         function ticks(int24 tick) returns (uint128 gross, int128 net);
     }
 
+    interface V4 {
+        function extsload(bytes32 slot) returns (bytes32);
+        function swap(address tokenIn, address tokenOut, uint24 fee, uint256 amountIn, uint256 minOut, uint256 deadline) returns (uint256);
+    }
+
     interface Router {
-        struct ExactInputSingle {
-            address tokenIn; address tokenOut; uint24 fee; address recipient;
-            uint256 amountIn; uint256 amountOutMinimum; uint160 sqrtPriceLimitX96;
-        }
-        function exactInputSingle(ExactInputSingle swap) returns (uint256);
+        struct ExactInput { bytes path; address recipient; uint256 amountIn; uint256 amountOutMinimum; }
+        function exactInput(ExactInput swap) returns (uint256);
         function refundETH();
         function multicall(uint256 deadline, bytes[] calls) returns (bytes[]);
     }
@@ -57,7 +59,9 @@ alloy_sol_types::sol! {
     function isValidSignature(bytes32 hash, bytes signature) returns (bytes4);
 
     #[derive(Debug)]
-    struct Market { address base; address quote; address router; uint24 fee; address annex; }
+    struct Market { address base; address quote; address router; address routerV4; address annex; address[] hops; }
+    #[derive(Debug, PartialEq)]
+    struct Asset { address token; address feed; uint256 maxAge; address peg; }
     #[derive(Debug)]
     struct Oracle { address feed; uint256 maxAge; address sequencer; uint256 grace; }
     #[derive(Debug)]
@@ -66,14 +70,18 @@ alloy_sol_types::sol! {
         uint256 unannounced; uint256 notice; uint256 gas; uint256 debt;
     }
     #[derive(Debug)]
-    struct Terms { address golem; bytes32 name; uint256 serial; uint256 capital; uint256 expiry; Market market; Oracle oracle; Limits limits; }
-    struct Order { uint8 kind; uint256 amountIn; uint256 minOut; uint256 deadline; uint256 turn; }
+    struct Terms { address golem; bytes32 name; uint256 serial; uint256 capital; uint256 expiry; Market market; Oracle oracle; Limits limits; Asset[] others; }
+    #[derive(Default)]
+    struct Route { bool isV4; uint24 fee; uint256 hop; uint24 secondFee; }
+    #[derive(Default)]
+    struct Order { uint8 kind; uint256 amountIn; uint256 minOut; uint256 deadline; uint256 turn; uint256 asset; Route route; }
     interface PolicyCage {
-        struct Books { int256 proceeds; uint256 held; uint256 swaps; uint256 periodEnd; uint256 turnover; uint256 unannounced; uint256 loss; uint256 gas; }
+        struct Books { int256 proceeds; uint256 swaps; uint256 periodEnd; uint256 turnover; uint256 unannounced; uint256 loss; uint256 gas; }
         function booksOf(address owner, Terms terms) returns (Books);
+        function heldOf(address owner, Terms terms) returns (uint256[]);
         function firstSerial(address owner, bytes32 name) returns (uint256);
         function revokeBefore(bytes32 name, uint256 serial);
-        function reclaim(Terms terms, uint256 cash, uint256 held);
+        function reclaim(Terms terms, uint256 cash, address token, uint256 held);
     }
     struct Move { uint8 kind; uint256 base; uint256 quote; int24 lower; int24 upper; uint160[2] roots; }
     interface Annex {
@@ -82,6 +90,30 @@ alloy_sol_types::sol! {
         function close();
         function standing() returns (Standing);
         event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
+    }
+    interface Vault {
+        struct Charter { string name; uint256 cap; uint16 managementFee; uint16 performanceFee; }
+        function create(Charter charter) returns (address);
+        function isVault(address vault) returns (bool);
+        function vaults(uint256 skip, uint256 most) returns (address[]);
+        event Created(address indexed vault, address indexed curator);
+        function charter() returns (string name, uint256 cap, uint16 managementFee, uint16 performanceFee);
+        function curator() returns (address);
+        function manager() returns (address);
+        function expiry() returns (uint256);
+        function isManaged() returns (bool);
+        function grant() returns (Delegation[]);
+        function appoint(address key, uint256 until);
+        function totalAssets() returns (uint256);
+        function totalSupply() returns (uint256);
+        function convertToAssets(uint256 shares) returns (uint256);
+        function maxDeposit(address receiver) returns (uint256);
+        function maxRedeem(address owner) returns (uint256);
+        function maxWithdraw(address owner) returns (uint256);
+        function deposit(uint256 assets, address receiver) returns (uint256);
+        function withdraw(uint256 assets, address receiver, address owner) returns (uint256);
+        function redeem(uint256 shares, address receiver, address owner) returns (uint256);
+        function redeemInKind(uint256 shares, address receiver, address owner) returns (uint256 quote, uint256 base);
     }
     interface Warden {
         function notices(address owner, address golem, bytes32 name) returns (uint256 amount, uint256 givenAt);

@@ -2,17 +2,20 @@
 
 use std::ops::RangeInclusive;
 
-use alloy_primitives::aliases::U160;
+use alloy_primitives::aliases::U24;
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::{SolCall, SolEvent, SolValue};
 use golem_core::{Amount, Timestamp, Token};
+use golem_defi::Side;
 use golem_safety::Permit;
 use serde_json::json;
 
-use crate::abi::{Delegation, Erc20, Execution, Manager, Order, Permit2, Router, TokenPermissions, Warden};
+use crate::abi::{
+    self, Delegation, Erc20, Execution, Manager, Order, Permit2, Router, TokenPermissions, V4, Warden,
+};
 use crate::grant::Paper;
 use crate::venue::{amount, units};
-use crate::{AddressBook, Call, ChainError, Grant, Holdings, Log, Receipt, Rpc, Venue};
+use crate::{AddressBook, Call, ChainError, Grant, Holdings, Log, Receipt, Route, Rpc, Venue};
 
 /// A stop waits while the logs are searched.
 const SEARCH: std::time::Duration = std::time::Duration::from_secs(5);
@@ -65,6 +68,11 @@ impl Account {
         !matches!(self.grant.paper, Paper::Cage { .. })
     }
 
+    /// Whether all that is in the wallet is the Golem's to trade: it is a float or a vault.
+    pub fn has_own_wallet(&self) -> bool {
+        self.is_float() || self.grant.is_for_vault()
+    }
+
     /// The wallet that holds the tokens.
     pub fn wallet(&self) -> Address {
         if self.is_float() { self.grant.key() } else { self.grant.owner() }
@@ -75,7 +83,7 @@ impl Account {
     ///
     /// ```compile_fail,E0308
     /// fn unchecked(account: golem_chain::Account, order: golem_defi::Order, holdings: golem_chain::Holdings) {
-    ///     account.swap(&order, &holdings, holdings.tokens[0], holdings.tokens[1], Default::default());
+    ///     account.swap(&order, &holdings, account.venue().direct(), holdings.tokens, Default::default());
     /// }
     /// ```
     ///
@@ -86,37 +94,56 @@ impl Account {
         &self,
         permit: &Permit<golem_defi::Order>,
         holdings: &Holdings,
-        pay: Amount,
-        least: Amount,
+        route: Route,
+        [pay, least]: [Amount; 2],
         deadline: Timestamp,
     ) -> Call {
-        let (venue, pay) =
-            (&self.venue, pay.min(permit.action().swap().expect("the permit is for a swap").pay));
-        let (token, router, deadline) =
-            (venue.address(pay.token()), venue.book.router, U256::from(deadline.unix()));
-        let least = units(least).max(U256::ONE);
-        let swap = Router::ExactInputSingle {
-            tokenIn: token,
-            tokenOut: venue.address(venue.other(pay.token())),
-            fee: venue.fee_tier(),
-            recipient: self.wallet(),
-            amountIn: units(pay),
-            amountOutMinimum: least,
-            sqrtPriceLimitX96: U160::ZERO,
-        };
-        let calls =
-            [Router::refundETHCall {}.abi_encode(), Router::exactInputSingleCall { swap }.abi_encode()];
-        let call =
-            Call::new(router, &Router::multicallCall { deadline, calls: calls.map(Bytes::from).into() });
-        let kind = if pay.token() == venue.base { SELL } else { BUY };
+        let (venue, wanted) = (&self.venue, permit.action().swap().expect("the permit is for a swap"));
+        let ([from, to], terms) =
+            ([wanted.pay, wanted.expected].map(|tokens| venue.address(tokens.token())), self.grant.terms());
+        let [fee, second_fee] = [route.fee, route.hop.map_or(0, |(_, fee)| fee)].map(U24::saturating_from);
+        // What the terms do not name has no number, and PolicyCage then refuses the calls.
+        let number = |place: Option<usize>| U256::from(place.map_or(0, |place| place + 1));
+        let asset =
+            terms.and_then(|terms| terms.others.iter().position(|other| [from, to].contains(&other.token)));
+        let hop = terms
+            .zip(route.hop)
+            .and_then(|(terms, (hop, _))| terms.market.hops.iter().position(|known| *known == hop));
         let order = Order {
-            kind,
-            amountIn: units(pay),
-            minOut: least,
-            deadline,
+            kind: if wanted.side == Side::Sell { SELL } else { BUY },
+            amountIn: units(pay.min(wanted.pay)),
+            minOut: units(least).max(U256::ONE),
+            deadline: U256::from(deadline.unix()),
             turn: holdings.cage.map_or(U256::ZERO, |cage| cage.swaps),
+            asset: number(asset),
+            route: abi::Route { isV4: route.is_v4, fee, hop: number(hop), secondFee: second_fee },
         };
-        self.through_cage(order.abi_encode(), vec![self.approve(pay), call.clone()]).unwrap_or(call)
+        let Order { amountIn: paid, minOut: least, deadline, .. } = order;
+        let call = match terms.filter(|_| route.is_v4) {
+            Some(terms) => Call::new(
+                terms.market.routerV4,
+                &V4::swapCall { tokenIn: from, tokenOut: to, fee, amountIn: paid, minOut: least, deadline },
+            ),
+            None => {
+                let between =
+                    route.hop.map(|(hop, _)| (hop, second_fee).abi_encode_packed()).unwrap_or_default();
+                let path = [(from, fee).abi_encode_packed(), between, to.to_vec()].concat().into();
+                let swap = Router::ExactInput {
+                    path,
+                    recipient: self.wallet(),
+                    amountIn: paid,
+                    amountOutMinimum: least,
+                };
+                let calls =
+                    [Router::refundETHCall {}.abi_encode(), Router::exactInputCall { swap }.abi_encode()];
+                Call::new(
+                    venue.book.router,
+                    &Router::multicallCall { deadline, calls: calls.map(Bytes::from).into() },
+                )
+            }
+        };
+        let approval = Call::new(from, &Erc20::approveCall { spender: call.to, amount: paid });
+        self.through_cage(order.abi_encode(), vec![approval, call.clone()]).unwrap_or(call)
     }
 
     /// Lets the router take exactly this much from a float. Zero ends an approval.
@@ -167,13 +194,7 @@ impl Account {
 
     /// Draws ether for gas from the owner. Only PolicyCage allows it.
     pub fn refuel(&self, wei: u128) -> Option<Call> {
-        let order = Order {
-            kind: REFUEL,
-            amountIn: U256::from(wei),
-            minOut: U256::ONE,
-            deadline: U256::ZERO,
-            turn: U256::ZERO,
-        };
+        let order = Order { kind: REFUEL, amountIn: U256::from(wei), minOut: U256::ONE, ..Order::default() };
         self.through_cage(order.abi_encode(), vec![Call::payment(self.grant.key(), wei)])
     }
 
@@ -212,9 +233,9 @@ impl Account {
         )
     }
 
-    /// By how much a transaction changed the wallet's quote and base tokens.
-    pub fn changes(&self, receipt: &Receipt) -> [Amount; 2] {
-        [self.venue.quote, self.venue.base].map(|token| {
+    /// By how much a transaction changed the wallet's quote tokens, and those of `asset`.
+    pub fn changes(&self, receipt: &Receipt, asset: Token) -> [Amount; 2] {
+        [self.venue.quote, asset].map(|token| {
             receipt
                 .logs
                 .iter()

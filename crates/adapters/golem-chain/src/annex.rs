@@ -11,7 +11,6 @@ use uniswap_v3_sdk::utils::get_sqrt_ratio_at_tick;
 
 use crate::abi::{self, Annex, Erc20};
 use crate::book::{DEPLOYER, compiled};
-use crate::grant::Paper;
 use crate::venue::{amount, units};
 use crate::{Account, Call, ChainError, Errand, Holdings, Receipt, Rpc, Venue};
 
@@ -46,11 +45,19 @@ impl Annexed {
 impl Venue {
     /// The salt and the code of the Annex for this owner and key, which fix its address.
     pub(crate) fn annex_code(&self, (owner, key): (Address, Address)) -> (B256, Vec<u8>) {
-        let arguments = (owner, self.book.weth, self.book.usdc, self.pool(), self.book.lender).abi_encode();
-        (
-            keccak256(key),
-            [compiled(include_str!("../../../../contracts/artifacts/Annex.hex")), arguments].concat(),
-        )
+        let arguments = (owner, self.book.weth, self.book.usdc, self.book.lender, self.pool()).abi_encode();
+        let code = match self.is_v4 {
+            true => [
+                compiled(include_str!("../../../../contracts/artifacts/AnnexV4.hex")),
+                arguments,
+                self.fee.abi_encode(),
+            ]
+            .concat(),
+            false => {
+                [compiled(include_str!("../../../../contracts/artifacts/AnnexV3.hex")), arguments].concat()
+            }
+        };
+        (keccak256(key), code)
     }
 
     pub(crate) fn annex(&self, parties: (Address, Address)) -> Address {
@@ -60,7 +67,7 @@ impl Venue {
 
     /// From ticks that rise with the price to the pool's own, or back.
     fn turned(&self, [lower, upper]: [i32; 2]) -> [i32; 2] {
-        if self.book.weth < self.book.usdc { [lower, upper] } else { [-upper, -lower] }
+        if self.is_base_first() { [lower, upper] } else { [-upper, -lower] }
     }
 
     fn pair(&self, [base, quote]: [U256; 2]) -> [Amount; 2] {
@@ -86,8 +93,7 @@ impl Venue {
 impl Account {
     /// Its Annex, if its grant lets it do more than swap.
     pub fn annex(&self) -> Option<Address> {
-        let Paper::Cage { terms, .. } = &self.grant.paper else { return None };
-        Some(terms.market.annex).filter(|annex| !annex.is_zero())
+        Some(self.grant.terms()?.market.annex).filter(|annex| !annex.is_zero())
     }
 
     /// The move that a permit allows, of no more than `most` base and quote tokens. `None` without an Annex, or for a
@@ -119,7 +125,7 @@ impl Account {
             false => vec![act],
         };
         let (deadline, turn) = (U256::from(deadline.unix()), holdings.cage?.swaps);
-        let order = abi::Order { kind: MOVE, amountIn: U256::ZERO, minOut: U256::ZERO, deadline, turn };
+        let order = abi::Order { kind: MOVE, deadline, turn, ..Default::default() };
         self.through_cage((order, moved).abi_encode(), calls)
     }
 

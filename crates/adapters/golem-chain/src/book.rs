@@ -40,9 +40,25 @@ pub struct AddressBook {
     pub smart_account: Address,
     /// Aave V3's Pool.
     pub lender: Address,
+    /// Uniswap V4's PoolManager.
+    pub pool_manager: Address,
+    /// USDT, DAI and cbBTC, in the order of [`Self::LISTED`].
+    pub(crate) listed: [Listing; 3],
+}
+
+/// A token that a strategy may hold besides WETH and USDC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Its contract.
+    pub token: Address,
+    /// Chainlink's price of it in dollars.
+    pub feed: Address,
 }
 
 impl AddressBook {
+    /// The symbols of the other tokens that it may list.
+    pub const LISTED: [&str; 3] = ["USDT", "DAI", "CBBTC"];
     /// MetaMask's stock caveat for a limit on transfers in each period.
     pub const PERIOD_ENFORCER: Address = address!("0x474e3Ae7E169e940607cC624Da8A15Eb120139aB");
     /// Its caveat for a limit on all transfers.
@@ -70,6 +86,22 @@ impl AddressBook {
             delegation_manager: address!("0xdb9B1e94B5b69Df7e401DDbedE43491141047dB3"),
             smart_account: address!("0x63c0c19a282a1B52b07dD5a65b58948A07DAE32B"),
             lender: address!("0xA238Dd80C259a72e81d7e4664a9801593F98d1c5"),
+            pool_manager: address!("0x498581fF718922c3f8e6A244956aF099B2652b2b"),
+            listed: [
+                (
+                    address!("0xfde4C96c8593536E31F229EA8f37b2ADa2699bb2"),
+                    address!("0xf19d560eB8d2ADf07BD6D13ed03e1D11215721F9"),
+                ),
+                (
+                    address!("0x50c5725949A6F0c72E6C4a641F24049A917DB0Cb"),
+                    address!("0x591e79239a7d679378eC8c847e5038150364C78F"),
+                ),
+                (
+                    address!("0xcbB7C0000aB88B473b1f5aFd9ef808440eed33Bf"),
+                    address!("0x07DA0E54543a844a80ABE69c8A12F22B3aA59f9D"),
+                ),
+            ]
+            .map(|(token, feed)| Listing { token, feed }),
         };
         match chain_id {
             8_453 => Some(base),
@@ -81,6 +113,8 @@ impl AddressBook {
                 usdc_feed: address!("0xd30e2101a97dcbAeBCBC04F14C3f624E67A35165"),
                 sequencer_feed: Address::ZERO,
                 lender: Address::ZERO,
+                pool_manager: address!("0x05E73354cFDd6745C338b50BcFDfA3Aa6fA03408"),
+                listed: Default::default(),
                 identity_registry: address!("0x8004A818BFB912233c491871b3d84c89A494BD9e"),
                 ..base
             }),
@@ -98,7 +132,8 @@ impl AddressBook {
     }
 
     /// Each entry, under its key in `golem.toml`'s `[addresses]`.
-    pub fn entries(&mut self) -> [(&'static str, &mut Address); 14] {
+    pub fn entries(&mut self) -> [(&'static str, &mut Address); 21] {
+        let [usdt, dai, cbbtc] = &mut self.listed;
         [
             ("usdc", &mut self.usdc),
             ("weth", &mut self.weth),
@@ -114,12 +149,50 @@ impl AddressBook {
             ("delegation_manager", &mut self.delegation_manager),
             ("smart_account", &mut self.smart_account),
             ("lender", &mut self.lender),
+            ("pool_manager", &mut self.pool_manager),
+            ("usdt", &mut usdt.token),
+            ("usdt_feed", &mut usdt.feed),
+            ("dai", &mut dai.token),
+            ("dai_feed", &mut dai.feed),
+            ("cbbtc", &mut cbbtc.token),
+            ("cbbtc_feed", &mut cbbtc.feed),
         ]
     }
 
     /// Changes the entry with this key, if there is one.
     pub fn set(&mut self, key: &str, address: Address) {
         self.entries().into_iter().filter(|(name, _)| *name == key).for_each(|(_, entry)| *entry = address);
+    }
+
+    /// The token with this symbol, if the chain has it and its feed. BTC is cbBTC.
+    pub fn listing(&self, symbol: &str) -> Option<Listing> {
+        let at = Self::LISTED
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(symbol) || (*known, symbol) == ("CBBTC", "BTC"))?;
+        Some(self.listed[at]).filter(|listing| !listing.token.is_zero() && !listing.feed.is_zero())
+    }
+
+    /// The tokens that a swap may pass through.
+    pub(crate) fn hops(&self) -> Vec<Address> {
+        self.listed
+            .iter()
+            .map(|listing| listing.token)
+            .chain([self.weth])
+            .filter(|token| !token.is_zero())
+            .collect()
+    }
+
+    pub(crate) fn router_v4_code(&self) -> Vec<u8> {
+        let code = compiled(include_str!("../../../../contracts/artifacts/V4Router.hex"));
+        [code, (self.pool_manager, self.weth).abi_encode()].concat()
+    }
+
+    /// Zero on a chain without Uniswap V4.
+    pub(crate) fn router_v4(&self) -> Address {
+        match self.pool_manager.is_zero() {
+            true => Address::ZERO,
+            false => DEPLOYER.create2_from_code(B256::ZERO, self.router_v4_code()),
+        }
     }
 
     pub(crate) fn cage_code(&self) -> Vec<u8> {
@@ -163,6 +236,6 @@ mod tests {
         let checked = written
             .filter(|text| text.starts_with("0x"))
             .map(|text| Address::parse_checksummed(text, None).unwrap());
-        assert_eq!(checked.count(), 25);
+        assert_eq!(checked.count(), 33);
     }
 }

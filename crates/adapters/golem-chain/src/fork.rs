@@ -141,6 +141,10 @@ impl Fork {
             .ok_or_else(|| ChainError::Reverts(Untrusted::new("it reads too much of the chain")))
     }
 
+    pub(crate) fn pinned(&self) -> (&Rpc, &Header) {
+        (&self.rpc, &self.block)
+    }
+
     /// Moves it to another block.
     pub fn pin(&mut self, block: &Header) {
         if block.hash == self.block.hash {

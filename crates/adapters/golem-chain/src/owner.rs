@@ -50,9 +50,14 @@ impl Account {
         let (book, grant, head, mut errands) = (&self.venue.book, &self.grant, rpc.head()?, Vec::new());
         let cage = (grant.purse() == Purse::Cage)
             .then(|| ("PolicyCage and the Warden", book.cage(), book.cage_code()));
-        for (name, address, code) in
-            cage.into_iter().chain([("Anchors", AddressBook::anchors(), AddressBook::anchors_code())])
-        {
+        let has_v4 = grant.terms().is_some_and(|terms| terms.market.routerV4 == book.router_v4())
+            && !book.pool_manager.is_zero();
+        let router = has_v4.then(|| ("a router for Uniswap V4", book.router_v4(), book.router_v4_code()));
+        for (name, address, code) in cage.into_iter().chain(router).chain([(
+            "Anchors",
+            AddressBook::anchors(),
+            AddressBook::anchors_code(),
+        )]) {
             if rpc.code(address, &head)?.is_empty() {
                 let data = [B256::ZERO.to_vec(), code].concat().into();
                 errands.push(Errand::new(
@@ -124,6 +129,11 @@ impl Account {
     pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
         let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
         Ok(match &self.grant.paper {
+            _ if self.grant.is_for_vault() => {
+                return Err(ChainError::Input(
+                    "this grant is a vault's; its curator ends it with `bardo vault dismiss`".into(),
+                ));
+            }
             Paper::Cage { cage, terms, .. } => {
                 // Serials are times, so this also ends any later grant whose file is elsewhere.
                 let first =
@@ -194,10 +204,15 @@ impl Account {
         Ok(Errand::new("cancel the announced purchase", Call::new(cage.create(1), &call)))
     }
 
-    /// Takes these quote and base tokens out of the Golem's share.
+    /// Takes these quote tokens, and these of another kind, out of the Golem's share.
     pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<Errand, ChainError> {
         let (cage, terms) = self.caged()?;
-        let call = PolicyCage::reclaimCall { terms: terms.clone(), cash: units(cash), held: units(held) };
+        let call = PolicyCage::reclaimCall {
+            terms: terms.clone(),
+            cash: units(cash),
+            token: self.venue.address(held.token()),
+            held: units(held),
+        };
         Ok(Errand::new(
             format!("take {} and {} out of the Golem's share", money(cash), money(held)),
             Call::new(cage, &call),

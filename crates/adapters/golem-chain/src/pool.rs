@@ -1,47 +1,183 @@
-//! What a Uniswap V3 pool pays for an exact input, to the unit.
+//! A Uniswap V3 or V4 pool, and what it pays for an exact input, to the unit.
 
-use alloy_primitives::aliases::{I24, U160};
-use alloy_primitives::{Address, I256, U256};
-use golem_core::{Amount, Untrusted};
+use alloy_primitives::aliases::{I24, U24, U160};
+use alloy_primitives::{Address, B256, I256, U256, keccak256};
+use alloy_sol_types::SolValue;
+use golem_core::Untrusted;
+use uniswap_v3_sdk::constants::POOL_INIT_CODE_HASH;
 use uniswap_v3_sdk::utils::{
     MAX_SQRT_RATIO, MAX_TICK_I32, MIN_SQRT_RATIO, compute_swap_step, get_sqrt_ratio_at_tick,
 };
 
-use crate::abi::Pool;
-use crate::venue::{amount, units};
-use crate::{ChainError, Fork, Venue};
+use crate::abi::{self, V4};
+use crate::multicall::{Answers, Questions, Ticket};
+use crate::{AddressBook, ChainError, Fork};
 
 /// Each step may cost a read from the chain, and its like in a real swap costs gas.
 const MOST_STEPS: usize = 200;
+/// Where V4's manager keeps its pools, and how far into one are its liquidity, its ticks and its bitmap.
+const POOLS: u8 = 6;
+const LIQUIDITY: u8 = 3;
+const TICKS: u8 = 4;
+const BITMAP: u8 = 5;
 
 fn too_shallow() -> ChainError {
     ChainError::Reverts(Untrusted::new("the pool is too shallow for the order"))
 }
 
-impl Venue {
-    /// What paying this in would yield at the fork's block, after the pool's fee.
-    pub fn quote(&self, fork: &mut Fork, pay: Amount) -> Result<Amount, ChainError> {
-        let (pool, bought) = (self.pool(), self.other(pay.token()));
-        let down = self.address(pay.token()) < self.address(bought);
-        let Pool::slot0Return { sqrtPrice: mut price, tick } = fork.view(pool, &Pool::slot0Call {})?;
-        let mut liquidity = fork.view(pool, &Pool::liquidityCall {})?;
-        let spacing = fork.view(pool, &Pool::tickSpacingCall {})?.as_i32().max(1);
-        let (mut tick, mut left, mut received) = (tick.as_i32(), units(pay), U256::ZERO);
+/// A pool with no hooks, as a swap from one token to another meets it. In V4, WETH stands for native ether.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pool {
+    pub(crate) is_v4: bool,
+    pub(crate) fee: u32,
+    pub(crate) tokens: [Address; 2],
+}
+
+/// How a pool stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Depth {
+    pub(crate) root: U160,
+    tick: i32,
+    liquidity: u128,
+    /// V4's protocol fee for each direction, in twelve bits each.
+    surcharges: u32,
+}
+
+pub(crate) enum Asked {
+    V3(Ticket<abi::Pool::slot0Call>, Ticket<abi::Pool::liquidityCall>),
+    V4([Ticket<V4::extsloadCall>; 2]),
+}
+
+impl Depth {
+    fn v3(slot: abi::Pool::slot0Return, liquidity: u128) -> Self {
+        Self { root: slot.sqrtPrice, tick: slot.tick.as_i32(), liquidity, surcharges: 0 }
+    }
+
+    fn v4(slot: B256, liquidity: B256) -> Self {
+        let slot = U256::from_be_bytes(slot.0);
+        Self {
+            root: slot.wrapping_to(),
+            tick: I24::from_raw((slot >> 160usize).wrapping_to()).as_i32(),
+            liquidity: U256::from_be_bytes(liquidity.0).wrapping_to(),
+            surcharges: (slot >> 184usize).wrapping_to::<u32>() & 0xff_ffff,
+        }
+    }
+}
+
+impl Asked {
+    /// `None` if there is no such pool.
+    pub(crate) fn read(&self, answers: &Answers) -> Option<Depth> {
+        let depth = match self {
+            Self::V3(slot, liquidity) => Depth::v3(answers.get(slot)?, answers.get(liquidity)?),
+            Self::V4([slot, liquidity]) => Depth::v4(answers.get(slot)?, answers.get(liquidity)?),
+        };
+        (!depth.root.is_zero()).then_some(depth)
+    }
+}
+
+impl Pool {
+    fn currencies(&self, book: &AddressBook) -> [Address; 2] {
+        self.tokens.map(|token| if self.is_v4 && token == book.weth { Address::ZERO } else { token })
+    }
+
+    /// Whether the token that is paid in is its first, so that the price goes down.
+    pub(crate) fn is_down(&self, book: &AddressBook) -> bool {
+        let [from, to] = self.currencies(book);
+        from < to
+    }
+
+    fn spacing(&self) -> i32 {
+        if self.fee <= 100 { 1 } else { self.fee as i32 / 50 }
+    }
+
+    /// For V4, that of the manager.
+    pub(crate) fn address(&self, book: &AddressBook) -> Address {
+        let [one, other] = self.tokens;
+        let salt = keccak256((one.min(other), one.max(other), U256::from(self.fee)).abi_encode());
+        if self.is_v4 { book.pool_manager } else { book.factory.create2(salt, POOL_INIT_CODE_HASH) }
+    }
+
+    fn slot(&self, book: &AddressBook, offset: u8) -> B256 {
+        let [one, other] = self.currencies(book);
+        let key = (one.min(other), one.max(other), self.fee, self.spacing(), Address::ZERO);
+        let start = keccak256((keccak256(key.abi_encode()), U256::from(POOLS)).abi_encode());
+        U256::from_be_bytes(start.0).wrapping_add(U256::from(offset)).into()
+    }
+
+    pub(crate) fn ask(&self, book: &AddressBook, questions: &mut Questions) -> Asked {
+        let address = self.address(book);
+        match self.is_v4 {
+            true => Asked::V4(
+                [0, LIQUIDITY]
+                    .map(|offset| questions.add(address, V4::extsloadCall { slot: self.slot(book, offset) })),
+            ),
+            false => Asked::V3(
+                questions.add(address, abi::Pool::slot0Call {}),
+                questions.add(address, abi::Pool::liquidityCall {}),
+            ),
+        }
+    }
+
+    /// What it would pay if its liquidity were the same at every price.
+    pub(crate) fn estimate(&self, book: &AddressBook, depth: Depth, paid: f64) -> f64 {
+        let (root, paid) = (f64::from(depth.root) / 2f64.powi(96), paid * (1.0 - f64::from(self.fee) / 1e6));
+        let root = if self.is_down(book) { root } else { 1.0 / root };
+        paid * root * root / (1.0 + paid * root / depth.liquidity as f64)
+    }
+
+    fn load(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        offset: u8,
+        key: Option<i32>,
+    ) -> Result<B256, ChainError> {
+        let start = self.slot(book, offset);
+        let slot = key.map_or(start, |key| keccak256((key, start).abi_encode()));
+        fork.view(book.pool_manager, &V4::extsloadCall { slot })
+    }
+
+    /// What paying this in would yield at the fork's block, after the fee.
+    pub(crate) fn quote(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        mut left: U256,
+    ) -> Result<U256, ChainError> {
+        let (pool, down, mut received) = (self.address(book), self.is_down(book), U256::ZERO);
+        let Depth { root: mut price, mut tick, mut liquidity, surcharges } = match self.is_v4 {
+            true => Depth::v4(self.load(book, fork, 0, None)?, self.load(book, fork, LIQUIDITY, None)?),
+            false => Depth::v3(
+                fork.view(pool, &abi::Pool::slot0Call {})?,
+                fork.view(pool, &abi::Pool::liquidityCall {})?,
+            ),
+        };
+        let surcharge = if down { surcharges & 0xfff } else { surcharges >> 12 };
+        let fee = U24::saturating_from(self.fee + surcharge - self.fee * surcharge / 1_000_000);
+        if price.is_zero() {
+            return Err(too_shallow());
+        }
         for _ in 0..MOST_STEPS {
             // The pool rounds at the edge of every word of its bitmap, so no empty one can be skipped.
-            let (next, has_liquidity) = next_tick(fork, pool, tick, spacing, down)?;
+            let (next, has_liquidity) = self.next_tick(book, fork, tick, down)?;
             let boundary = I24::unchecked_from(next.clamp(-MAX_TICK_I32, MAX_TICK_I32));
             let target = get_sqrt_ratio_at_tick(boundary).map_err(|_| too_shallow())?;
             let target = target.clamp(MIN_SQRT_RATIO + U160::ONE, MAX_SQRT_RATIO - U160::ONE);
-            let (reached, paid, out, fee) =
-                compute_swap_step(price, target, liquidity, I256::from_raw(left), self.fee_tier())
+            let (reached, paid, out, charged) =
+                compute_swap_step(price, target, liquidity, I256::from_raw(left), fee)
                     .map_err(|_| too_shallow())?;
-            (price, left, received) = (reached, left.saturating_sub(paid + fee), received + out);
+            (price, left, received) = (reached, left.saturating_sub(paid + charged), received + out);
             if left.is_zero() {
-                return Ok(amount(received, bought));
+                return Ok(received);
             }
             if has_liquidity {
-                let net = fork.view(pool, &Pool::ticksCall { tick: boundary })?.net;
+                let net = match self.is_v4 {
+                    true => (U256::from_be_bytes(self.load(book, fork, TICKS, Some(boundary.as_i32()))?.0)
+                        >> 128usize)
+                        .to::<u128>()
+                        .cast_signed(),
+                    false => fork.view(pool, &abi::Pool::ticksCall { tick: boundary })?.net,
+                };
                 let net = if down { net.saturating_neg() } else { net };
                 liquidity = liquidity.checked_add_signed(net).ok_or_else(too_shallow)?;
             }
@@ -49,22 +185,28 @@ impl Venue {
         }
         Err(too_shallow())
     }
-}
 
-/// The next tick where liquidity changes, or else the edge of this word of the bitmap, and which it is.
-fn next_tick(
-    fork: &mut Fork,
-    pool: Address,
-    tick: i32,
-    spacing: i32,
-    down: bool,
-) -> Result<(i32, bool), ChainError> {
-    let place = tick.div_euclid(spacing) + i32::from(!down);
-    let (word, bit) = (fork.view(pool, &Pool::tickBitmapCall { word: (place >> 8) as i16 })?, place & 255);
-    let (distance, to_edge) = match down {
-        true => ((word << (255 - bit)).leading_zeros() as i32, bit),
-        false => ((word >> bit).trailing_zeros() as i32, 255 - bit),
-    };
-    let step = distance.min(to_edge);
-    Ok(((if down { place - step } else { place + step }) * spacing, distance <= to_edge))
+    /// The next tick where liquidity changes, or else the edge of this word of the bitmap, and which it is.
+    fn next_tick(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        tick: i32,
+        down: bool,
+    ) -> Result<(i32, bool), ChainError> {
+        let place = tick.div_euclid(self.spacing()) + i32::from(!down);
+        let word = match self.is_v4 {
+            true => U256::from_be_bytes(self.load(book, fork, BITMAP, Some(place >> 8))?.0),
+            false => {
+                fork.view(self.address(book), &abi::Pool::tickBitmapCall { word: (place >> 8) as i16 })?
+            }
+        };
+        let bit = place & 255;
+        let (distance, to_edge) = match down {
+            true => ((word << (255 - bit)).leading_zeros() as i32, bit),
+            false => ((word >> bit).trailing_zeros() as i32, 255 - bit),
+        };
+        let step = distance.min(to_edge);
+        Ok(((if down { place - step } else { place + step }) * self.spacing(), distance <= to_edge))
+    }
 }

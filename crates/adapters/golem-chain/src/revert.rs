@@ -4,7 +4,7 @@ use alloy_primitives::{hex, keccak256};
 use alloy_sol_types::{Revert, SolError};
 use golem_core::Untrusted;
 
-const KNOWN: [(&str, &str); 19] = [
+const KNOWN: [(&str, &str); 30] = [
     ("Expired()", "the grant has expired"),
     ("Superseded()", "the grant was revoked or replaced"),
     ("CannotUseADisabledDelegation()", "the grant was revoked"),
@@ -16,6 +16,17 @@ const KNOWN: [(&str, &str); 19] = [
     ("TurnoverSpent()", "the grant's limit on purchases is spent for this period"),
     ("LossSpent()", "the grant's limit on losses is spent for this period"),
     ("GasSpent()", "the grant's allowance for gas is spent for this period"),
+    ("PoolOffTheOracle()", "the pool's price is too far from the oracle's"),
+    ("TooMuchDebt()", "the grant's limit on debt has been reached"),
+    ("Unhealthy()", "the loan would be too near liquidation"),
+    ("TooLittle()", "the pool pays too little"),
+    ("NotTheCurator()", "only the vault's curator may do that"),
+    ("TooLong()", "a manager is appointed for at most 365 days"),
+    ("BadCharter()", "a vault's fees may be 5% a year and 30% of gains, and its name 64 bytes"),
+    ("NoShares()", "that is too little for a share"),
+    ("ERC4626ExceededMaxDeposit(address,uint256,uint256)", "the vault does not take that deposit now"),
+    ("ERC4626ExceededMaxWithdraw(address,uint256,uint256)", "the vault cannot pay that in cash now"),
+    ("ERC4626ExceededMaxRedeem(address,uint256,uint256)", "the vault cannot pay that in cash now"),
     ("SequencerDown()", "the sequencer is down, or has only just come back"),
     ("NoFreshPrice()", "the oracle has no fresh price"),
     ("NotAnnounced()", "the purchase has not been announced"),

@@ -1,18 +1,19 @@
 //! Everything that a Golem looks at, read in one call at one block.
 
 use alloy_primitives::{Address, I256, U256};
-use alloy_sol_types::SolCall;
-use golem_core::{Amount, Price, Span, Timestamp};
+use golem_core::{Amount, Price, Span, Timestamp, Token};
+use golem_defi::Other;
 
 use crate::abi::{
-    Anchors, Annex, Erc20, Feed, Manager, Multicall, PolicyCage, Pool, Terms, Warden, getL1FeeUpperBoundCall,
+    Anchors, Annex, Erc20, Feed, Manager, Multicall, PolicyCage, Terms, Warden, getL1FeeUpperBoundCall,
 };
 use crate::grant::Paper;
+use crate::multicall::{Questions, Ticket};
 use crate::venue::amount;
-use crate::{Account, ChainError, Header, Rpc, Venue};
+use crate::{Account, AddressBook, Bounds, ChainError, Header, Rpc, Venue};
 
 /// The size in bytes of the largest transaction that a Golem sends, a move through PolicyCage.
-const LARGEST_TRANSACTION: u64 = 4_200;
+const LARGEST_TRANSACTION: u64 = 4_700;
 
 /// A feed's answer.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +41,8 @@ pub struct Sight {
     pub sequencer_up: Option<Timestamp>,
     /// The most that Base would charge, in wei, for posting one transaction to Ethereum.
     pub l1_fee: u128,
+    /// Each listed token's feed, in dollars.
+    listed: Vec<(Address, Reading)>,
 }
 
 /// A Golem's own state at one block.
@@ -65,6 +68,8 @@ pub struct Holdings {
     pub cage: Option<Cage>,
     /// What is in its Annex, if it has one.
     pub annex: Option<crate::Annexed>,
+    /// The other tokens that the key could trade.
+    pub others: Vec<Amount>,
 }
 
 /// What is left of a grant's limits in the present period.
@@ -99,62 +104,43 @@ pub(crate) fn moment(seconds: U256) -> Timestamp {
     Timestamp::from_unix(seconds.saturating_to::<i64>().min(253_402_300_799))
 }
 
-/// Calls to make together, each of which gives a ticket for its answer.
-#[derive(Default)]
-struct Questions(Vec<Multicall::Ask>);
-struct Ticket<C>(usize, std::marker::PhantomData<C>);
-struct Answers(Vec<Multicall::Answer>);
-
-impl Questions {
-    fn add<C: SolCall>(&mut self, target: Address, call: C) -> Ticket<C> {
-        self.0.push(Multicall::Ask { target, allowFailure: true, data: call.abi_encode().into() });
-        Ticket(self.0.len() - 1, std::marker::PhantomData)
-    }
-
-    fn ask(self, venue: &Venue, rpc: &Rpc, block: &Header) -> Result<Answers, ChainError> {
-        rpc.call(venue.book.multicall, &Multicall::aggregate3Call { asks: self.0 }, block).map(Answers)
-    }
-}
-
-impl Answers {
-    fn get<C: SolCall>(&self, ticket: &Ticket<C>) -> Option<C::Return> {
-        C::abi_decode_returns(&self.0.get(ticket.0).filter(|answer| answer.success)?.data).ok()
-    }
-
-    fn need<C: SolCall>(&self, ticket: &Ticket<C>, what: &str) -> Result<C::Return, ChainError> {
-        self.get(ticket).ok_or_else(|| ChainError::Unanswered(format!("{what} cannot be read")))
-    }
-}
-
 impl Venue {
     /// Reads the market.
     pub fn look(&self, rpc: &Rpc, block: &Header) -> Result<Sight, ChainError> {
         let (book, mut questions) = (&self.book, Questions::default());
-        let pool = questions.add(self.pool(), Pool::slot0Call {});
-        let feeds = [book.eth_feed, book.usdc_feed].map(|feed| {
+        let pool = self.main_pool().ask(book, &mut questions);
+        let mut ask = |feed| {
             (questions.add(feed, Feed::latestRoundDataCall {}), questions.add(feed, Feed::decimalsCall {}))
-        });
+        };
+        let feeds = [book.eth_feed, book.usdc_feed].map(&mut ask);
+        let listed = book.listed.iter().map(|listing| listing.feed).filter(|feed| !feed.is_zero());
+        let listed = Vec::from_iter(listed.map(|feed| (feed, ask(feed))));
         let sequencer = questions.add(book.sequencer_feed, Feed::latestRoundDataCall {});
         let l1_fee =
             questions.add(book.gas_oracle, getL1FeeUpperBoundCall { size: U256::from(LARGEST_TRANSACTION) });
         let answers = questions.ask(self, rpc, block)?;
 
-        let [oracle, dollar] = feeds.map(|(round, decimals)| {
+        let reading = |(round, decimals): (Ticket<Feed::latestRoundDataCall>, Ticket<Feed::decimalsCall>)| {
             let (round, decimals) = (answers.get(&round)?, answers.get(&decimals)?);
             Some(Reading {
                 price: format!("{}e-{decimals}", round.answer).parse().ok()?,
                 time: moment(round.updatedAt),
             })
-        });
+        };
+        let [oracle, dollar] = feeds.map(reading);
         let up = answers.get(&sequencer).filter(|round| round.answer.is_zero() && !round.startedAt.is_zero());
-        let pool = answers.get(&pool).and_then(|slot| self.price(slot.sqrtPrice));
+        let pool = pool.read(&answers).and_then(|depth| self.price(depth.root));
         Ok(Sight {
             block: block.clone(),
             pool: pool.ok_or_else(|| {
-                ChainError::Unanswered(format!("there is no pool with a price at {}", self.pool()))
+                ChainError::Unanswered(format!("there is no {} with a price", self.describe()))
             })?,
             oracle,
             dollar,
+            listed: listed
+                .into_iter()
+                .filter_map(|(feed, tickets)| Some((feed, reading(tickets)?)))
+                .collect(),
             sequencer_up: if book.sequencer_feed.is_zero() {
                 Some(Timestamp::from_unix(0))
             } else {
@@ -165,6 +151,44 @@ impl Venue {
                 false => answers.need(&l1_fee, "the L1 fee")?.saturating_to::<u64>().into(),
             },
         })
+    }
+}
+
+impl Sight {
+    /// The oracle's price of one of a strategy's other tokens in USDC, if its feeds are fresh. Only that of a refuge
+    /// allows for USDC being off its peg.
+    pub fn price_of(
+        &self,
+        book: &AddressBook,
+        other: Other,
+        bounds: &Bounds,
+        now: Timestamp,
+    ) -> Option<Reading> {
+        let feed = book.listing(other.token.symbol())?.feed;
+        let (_, own) = self
+            .listed
+            .iter()
+            .find(|(listed, own)| *listed == feed && now - own.time <= bounds.age_of(other))?;
+        if !other.is_refuge {
+            return Some(*own);
+        }
+        let dollar = self.dollar.filter(|dollar| now - dollar.time <= Bounds::DOLLAR_AGE)?;
+        Some(Reading {
+            price: Price::nearest(own.price.to_f64() / dollar.price.to_f64(), 12).ok()?,
+            time: dollar.time,
+        })
+    }
+}
+
+impl Holdings {
+    /// How many of a token the key could trade.
+    pub fn of(&self, token: Token) -> Amount {
+        self.tokens
+            .iter()
+            .chain(&self.others)
+            .copied()
+            .find(|held| held.token() == token)
+            .unwrap_or(Amount::zero(token))
     }
 }
 
@@ -199,6 +223,13 @@ impl Account {
             Paper::Cage { cage, terms, .. } => Some((
                 terms,
                 questions.add(*cage, PolicyCage::booksOfCall { owner, terms: Terms::clone(terms) }),
+                questions.add(*cage, PolicyCage::heldOfCall { owner, terms: Terms::clone(terms) }),
+                Vec::from_iter(
+                    terms
+                        .others
+                        .iter()
+                        .map(|other| questions.add(other.token, Erc20::balanceOfCall { owner })),
+                ),
                 questions.add(*cage, PolicyCage::firstSerialCall { owner, name: terms.name }),
                 questions.add(cage.create(1), Warden::noticesCall { owner, golem: key, name: terms.name }),
             )),
@@ -230,15 +261,24 @@ impl Account {
             has_registry: answers.get(&registry).is_some(),
             has_anchors: answers.get(&anchors).is_some(),
             cage: None,
+            others: Vec::new(),
             annex: annex
                 .map(|annex| answers.need(&annex, "its Annex").map(|standing| venue.annexed(standing)))
                 .transpose()?,
         };
-        if let Some((terms, books, first, notice)) = caged {
-            let books = answers.need(&books, "PolicyCage")?;
+        if let Some((terms, books, own, others, first, notice)) = caged {
+            let (books, own) = (answers.need(&books, "PolicyCage")?, answers.need(&own, "PolicyCage")?);
+            let own = |at: usize| {
+                own.get(at).copied().ok_or_else(|| ChainError::Unanswered("PolicyCage cannot be read".into()))
+            };
+            for (at, (other, balance)) in grant.bounds().others.into_iter().flatten().zip(&others).enumerate()
+            {
+                let balance = answers.need(balance, &format!("the {} balance", other.token))?;
+                holdings.others.push(amount(balance.min(own(at + 1)?), other.token));
+            }
             holdings.tokens = [
                 cash.0.min(amount(share(terms, &books), venue.quote)),
-                held.0.min(amount(books.held, venue.base)),
+                held.0.min(amount(own(0)?, venue.base)),
             ];
             holdings.revoked |= answers.need(&first, "PolicyCage")? > terms.serial;
             holdings.cage = Some(self.cage(terms, &books, answers.need(&notice, "the Warden")?, block.time));
@@ -257,8 +297,16 @@ impl Account {
             &PolicyCage::booksOfCall { owner: self.grant.owner(), terms: Terms::clone(terms) },
             block,
         )?;
-        let tokens = [amount(share(terms, &books), self.venue.quote), amount(books.held, self.venue.base)];
-        Ok((!books.proceeds.is_zero() || !books.held.is_zero()).then_some(tokens))
+        let held = rpc.call(
+            *cage,
+            &PolicyCage::heldOfCall { owner: self.grant.owner(), terms: Terms::clone(terms) },
+            block,
+        )?;
+        let tokens = [
+            amount(share(terms, &books), self.venue.quote),
+            amount(held.first().copied().unwrap_or_default(), self.venue.base),
+        ];
+        Ok((!books.proceeds.is_zero() || tokens[1].is_positive()).then_some(tokens))
     }
 
     fn cage(

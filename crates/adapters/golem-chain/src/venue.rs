@@ -1,13 +1,13 @@
-//! The one pool that a Golem trades in, and its two tokens.
+//! A Golem's main pool, whose price it follows and where its liquidity goes, and its tokens.
 
-use alloy_primitives::aliases::{U24, U160};
-use alloy_primitives::{Address, U256, keccak256};
-use alloy_sol_types::SolValue;
+use alloy_primitives::aliases::U160;
+use alloy_primitives::{Address, U256};
 use golem_core::{Amount, Price, Share, Token};
-use golem_defi::Market;
-use uniswap_v3_sdk::constants::POOL_INIT_CODE_HASH;
+use golem_defi::{Market, Other};
 
 use crate::abi::Erc20;
+use crate::multicall::Questions;
+use crate::pool::Pool;
 use crate::{AddressBook, ChainError, Header, Rpc};
 
 /// This many wei.
@@ -29,13 +29,17 @@ pub(crate) fn units(amount: Amount) -> U256 {
     U256::from(amount.units().max(0))
 }
 
-/// Uniswap V3's WETH/USDC pool of one fee tier.
+/// Uniswap's ETH/USDC pool of one fee tier.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Venue {
     /// The chain's contracts.
     pub book: AddressBook,
     /// The pool's fee, in millionths.
     pub fee: u32,
+    /// Whether it is V4's pool of native ether, and not V3's of WETH.
+    pub is_v4: bool,
+    /// Whether a swap may go through other pools, when they pay more.
+    pub routes: bool,
     pub(crate) base: Token,
     pub(crate) quote: Token,
 }
@@ -46,26 +50,52 @@ impl Venue {
 
     /// The pool whose fee is this many millionths.
     pub fn new(book: AddressBook, fee: u32) -> Self {
-        Self { book, fee, base: ether(0).token(), quote: usdc(0).token() }
+        Self { book, fee, is_v4: false, routes: true, base: ether(0).token(), quote: usdc(0).token() }
     }
 
     /// The same pool, with its tokens named as a strategy names them.
     pub fn for_market(self, market: Market) -> Result<Self, ChainError> {
         if !["ETH", "WETH"].contains(&market.base.symbol()) || market.quote != self.quote {
             return Err(ChainError::Input(format!(
-                "the strategy's market is {market}, and on a chain Bardo trades only ETH/USDC"
+                "the strategy's market is {market}, and on a chain the first market must be ETH/USDC"
             )));
         }
         Ok(Self { base: market.base, ..self })
     }
 
-    /// The pool's address.
+    /// The pool's address, or for V4 that of the manager.
     pub fn pool(&self) -> Address {
-        let AddressBook { usdc, weth, factory, .. } = self.book;
-        factory.create2(
-            keccak256((weth.min(usdc), weth.max(usdc), self.fee_tier()).abi_encode()),
-            POOL_INIT_CODE_HASH,
-        )
+        self.main_pool().address(&self.book)
+    }
+
+    /// As a sale meets it.
+    pub(crate) fn main_pool(&self) -> Pool {
+        Pool { is_v4: self.is_v4, fee: self.fee, tokens: [self.book.weth, self.book.usdc] }
+    }
+
+    pub(crate) fn is_base_first(&self) -> bool {
+        self.main_pool().is_down(&self.book)
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        format!("ETH/USDC pool of {}", self.direct())
+    }
+
+    /// Fails unless the chain has each of a strategy's other tokens, with its feeds.
+    pub fn check_lists(&self, others: &[Other]) -> Result<(), ChainError> {
+        let is_lacking = |other: &&Other| {
+            self.book.listing(other.token.symbol()).is_none()
+                || (other.is_refuge && self.book.usdc_feed.is_zero())
+        };
+        let Some(other) = others.iter().find(is_lacking) else { return Ok(()) };
+        let known = Vec::from_iter(
+            AddressBook::LISTED.into_iter().filter(|symbol| self.book.listing(symbol).is_some()),
+        );
+        Err(ChainError::Input(format!(
+            "the strategy holds {}, which has no address and feed on this chain; those that do: {}",
+            other.token,
+            if known.is_empty() { "none".into() } else { known.join(", ") }
+        )))
     }
 
     /// The pool's share of what is paid in.
@@ -73,18 +103,22 @@ impl Venue {
         Share::nearest(f64::from(self.fee) / 1e6)
     }
 
-    pub(crate) fn fee_tier(&self) -> U24 {
-        U24::saturating_from(self.fee)
-    }
-
     /// A token's contract.
     ///
     /// # Panics
     ///
-    /// If it is neither of the pool's, down to its decimals.
+    /// If it is not listed, nor one of the pool's down to its decimals.
     pub(crate) fn address(&self, token: Token) -> Address {
-        assert!(token == self.base || token == self.quote, "{token:?} is not traded here");
-        if token == self.base { self.book.weth } else { self.book.usdc }
+        match token {
+            _ if token == self.base => self.book.weth,
+            _ if token == self.quote => self.book.usdc,
+            _ => {
+                self.book
+                    .listing(token.symbol())
+                    .unwrap_or_else(|| panic!("{token:?} is not traded here"))
+                    .token
+            }
+        }
     }
 
     /// The token that `paid` buys.
@@ -94,13 +128,14 @@ impl Venue {
 
     pub(crate) fn price(&self, sqrt_price: U160) -> Option<Price> {
         let ratio = (f64::from(sqrt_price) / 2f64.powi(96)).powi(2);
-        let ratio = if self.book.weth < self.book.usdc { ratio } else { 1.0 / ratio };
+        let ratio = if self.is_base_first() { ratio } else { 1.0 / ratio };
         Price::nearest(ratio * 10f64.powi(i32::from(self.base.decimals() - self.quote.decimals())), 9).ok()
     }
 
     /// Checks that each token has the decimals that the books give it.
-    pub fn check(&self, rpc: &Rpc, block: &Header) -> Result<(), ChainError> {
-        for token in [self.base, self.quote] {
+    pub fn check(&self, rpc: &Rpc, block: &Header, others: &[Other]) -> Result<(), ChainError> {
+        self.check_lists(others)?;
+        for token in [self.base, self.quote].into_iter().chain(others.iter().map(|other| other.token)) {
             let (address, wanted) = (self.address(token), token.decimals());
             let found = rpc.call(address, &Erc20::decimalsCall {}, block)?;
             if found != wanted {
@@ -109,9 +144,11 @@ impl Venue {
                 )));
             }
         }
-        match rpc.code(self.pool(), block)?.is_empty() {
+        let mut questions = Questions::default();
+        let pool = self.main_pool().ask(&self.book, &mut questions);
+        match pool.read(&questions.ask(self, rpc, block)?).is_none() {
             true => Err(ChainError::Input(
-                "this chain has no pool with that fee; check chain.pool_fee_bps".into(),
+                "this chain has no pool with that fee; check chain.pool_fee_bps and chain.uniswap".into(),
             )),
             false => Ok(()),
         }

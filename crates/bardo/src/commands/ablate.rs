@@ -10,7 +10,8 @@ use golem_core::format::{count, grouped};
 use golem_defi::Strategy;
 use golem_heartbeat::ModelRecord;
 
-use crate::inputs::{RatesArgs, ReadArgs, StrategyArgs, days};
+use crate::besides::Besides;
+use crate::inputs::{ReadArgs, StrategyArgs, days};
 use crate::learning;
 use crate::screen::{self, Screen, fitted, heading, table};
 use crate::summary::simulated_label;
@@ -38,7 +39,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    rates: RatesArgs,
+    besides: Besides,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -50,7 +51,7 @@ impl Args {
         let markets = self
             .data
             .iter()
-            .map(|path| self.read.read_for(&strategy, path, &self.rates))
+            .map(|path| self.read.read_for(&strategy, path, &self.besides))
             .collect::<Result<Vec<_>, _>>()?;
         let (roster, adviser, mut options) =
             (thinking.roster()?, thinking.adviser(true)?, Options::default());

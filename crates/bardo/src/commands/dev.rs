@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use bardo_compute::{Service, Settings};
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, Clock, LocalKey, Purse, SystemClock, usdc};
+use golem_chain::{Address, AddressBook, Bounds, Clock, LocalKey, Purse, SystemClock, usdc};
 use golem_core::{Price, Span};
-use golem_defi::Override;
+use golem_defi::{Other, Override};
 use golem_market_data::Simulation;
 use serde_json::json;
 
@@ -75,8 +75,9 @@ impl Command {
         let Self::Up(up) = self;
         let (stop, (history, path)) = (stop_flag()?, up.prices()?);
         let (dir, _lock) = claim(&up.dir)?;
-        let chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
+        let mut chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
         chain.open_lender()?;
+        chain.open_markets()?;
         furnish(&chain, &dir, &history).with_context(|| format!("cannot set up {}", dir.display()))?;
 
         let compute = up.serve(&chain, &dir, !history.is_empty())?;
@@ -153,13 +154,11 @@ impl Up {
 
     /// Starts Bardo Compute afresh, since its books are of one chain.
     fn serve(&self, chain: &Devnet, dir: &Path, has_history: bool) -> anyhow::Result<Service> {
-        let (mut settings, sequencer) = (Settings::default(), chain.venue().book.sequencer_feed.to_string());
-        let lender = chain.venue().book.lender.to_string();
-        let own = [
-            ("chain.rpc", chain.url()),
-            ("addresses.sequencer_feed", &sequencer),
-            ("addresses.lender", &lender),
-        ];
+        let mut settings = Settings::default();
+        for (name, address) in own_addresses(chain) {
+            settings.set(&format!("addresses.{name}"), &address.to_string(), dir)?;
+        }
+        let own = [("chain.rpc", chain.url())];
         for (key, value) in
             COMPUTE.into_iter().chain(own).chain(has_history.then_some(("golems.history", "history.csv")))
         {
@@ -179,7 +178,7 @@ impl Up {
 
     /// Makes a block every second, with the price that is due.
     fn drive(&self, chain: &Devnet, path: &[Price], stop: &AtomicBool) -> anyhow::Result<()> {
-        let (start, mut next, mut hour, mut failures) = (Instant::now(), Instant::now() + BLOCK, 0, 0);
+        let (start, mut next, mut spell, mut failures) = (Instant::now(), Instant::now() + BLOCK, 0, 0);
         while !stop.load(Ordering::Relaxed) {
             if Instant::now() < next {
                 sleep(Duration::from_millis(20));
@@ -191,8 +190,9 @@ impl Up {
             let place =
                 if self.data.is_some() { step.min(last) } else { last - last.abs_diff(step % (2 * last)) };
             let mut moved = chain.move_to(path[place]);
-            if std::mem::replace(&mut hour, seconds / 3_600) != hour {
-                moved = moved.and(chain.set_feed(chain.venue().book.usdc_feed, 100_000_000));
+            // The other feeds would go stale.
+            if std::mem::replace(&mut spell, seconds / 1_800) != spell {
+                moved = moved.and(chain.move_peg_to(1.0)).and(chain.move_btc_to(Devnet::BTC.parse()?));
             }
             // Someone may be trying things on the chain, such as a reorg or a halt to mining.
             match moved {
@@ -203,6 +203,14 @@ impl Up {
         }
         Ok(())
     }
+}
+
+/// Those that Base Sepolia lacks.
+fn own_addresses(chain: &Devnet) -> Vec<(&'static str, Address)> {
+    let mut own = chain.venue().book.clone();
+    let mut usual = AddressBook::of(own.chain_id).expect("Base Sepolia has a book");
+    let both = own.entries().into_iter().zip(usual.entries());
+    both.filter(|(own, usual)| own.1 != usual.1).map(|((name, address), _)| (name, *address)).collect()
 }
 
 /// Takes a folder, unless it holds someone's real keys or settings, or another chain is using it.
@@ -231,6 +239,7 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
     let mut bounds = Bounds::new(usdc(50_000_000_000));
     (bounds.turnover, bounds.loss) = (bounds.capital.scale(100_000, 1), bounds.capital);
     (bounds.unannounced, bounds.positions, bounds.debt) = (bounds.turnover, true, bounds.capital);
+    bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
     chain
         .grant(key.address(), Purse::Cage, bounds, Span::days(30))?
         .grant()
@@ -244,14 +253,16 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
         format!("# Simulated market: these prices are made up\ntimestamp,open,close\n{rows}"),
     )?;
     let history = if history.is_empty() { "" } else { "history = \"history.csv\"\n" };
-    let (url, sequencer, lender) =
-        (chain.url(), chain.venue().book.sequencer_feed, chain.venue().book.lender);
+    let url = chain.url();
+    let addresses = String::from_iter(
+        own_addresses(chain).iter().map(|(name, address)| format!("{name} = \"{address}\"\n")),
+    );
     let config = format!(
         "# Written by `bardo dev up`, for a chain that lasts as long as that command runs.\n\
          strategy = \"STRATEGY.md\"\nmode = \"live\"\n\n\
          [chain]\nrpc = \"{url}\"\ntick = \"1s\"\n{history}confirmations = 1\nreplace_after = \"3s\"\nanchor_every = \"1m\"\n\n\
          [custody]\nmode = \"delegation\"\nkey = \"golem.key\"\ngrant = \"grant.json\"\n\n\
-         [addresses]\nsequencer_feed = \"{sequencer}\"\nlender = \"{lender}\"\n"
+         [addresses]\n{addresses}"
     );
     fs::write(dir.join("golem.toml"), config)?;
     if !dir.join("STRATEGY.md").exists() {

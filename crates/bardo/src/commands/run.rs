@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::besides::Besides;
 use crate::config::{self, Config};
 use crate::hosting::Hosting;
-use crate::inputs::{RatesArgs, ReadArgs, SetArgs};
+use crate::inputs::{ReadArgs, SetArgs};
 use crate::screen::Screen;
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     parent: Option<PathBuf>,
     #[command(flatten)]
-    rates: RatesArgs,
+    besides: Besides,
     #[command(flatten)]
     set: SetArgs,
     #[command(flatten)]
@@ -56,7 +57,7 @@ impl Args {
             config,
             overrides,
             read: &self.read,
-            rates: self.rates,
+            besides: self.besides,
             rules_only: None,
             ticks: self.ticks,
             parent: self.parent,

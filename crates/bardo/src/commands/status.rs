@@ -32,6 +32,7 @@ fn render(status: &Status) -> String {
     lines.extend(transfers(summary).map(|words| ("Transfers", words)));
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
     let mind = [
+        ("Also holds", summary.describe_others()),
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
         ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Feels", status.golem.as_ref().and_then(feeling)),

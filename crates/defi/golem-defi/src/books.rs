@@ -3,7 +3,7 @@
 use golem_core::{Amount, MoneyError, Price, Token};
 use serde::{Deserialize, Serialize};
 
-use crate::{Fill, Market, Position, Side};
+use crate::{Fill, Market, Other, Position, Stake};
 
 /// A lineage's accounts. All but `held` and `pledged` are in the quote token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +39,7 @@ pub struct Books {
     pub debt: Amount,
     /// What its positions have made and lost.
     pub gains: Gains,
+    pub(crate) others: [Option<Stake>; Other::MAX],
 }
 
 /// What providing, lending and borrowing have come to, in the quote token.
@@ -77,6 +78,7 @@ impl Books {
             ether_gas: none,
             deposits: none,
             fills: 0,
+            others: [None; Other::MAX],
             position: None,
             lent: none,
             pledged: held,
@@ -99,14 +101,13 @@ impl Books {
     ///
     /// If it spent more than was held: the engine sizes every order from these books.
     pub fn record(&mut self, fill: &Fill) {
-        let (from, to) = match fill.side {
-            Side::Buy => (&mut self.cash, &mut self.held),
-            Side::Sell => (&mut self.held, &mut self.cash),
-        };
-        *from -= fill.paid;
-        *to += fill.received;
+        *self.balance(fill.paid.token()) -= fill.paid;
+        *self.balance(fill.received.token()) += fill.received;
         self.cash -= fill.gas;
-        assert!(self.cash.units() >= 0 && self.held.units() >= 0, "{fill:?} overdrew the books");
+        assert!(
+            self.cash.units() >= 0 && self.holding(fill.paid.token()).units() >= 0,
+            "{fill:?} overdrew the books"
+        );
         self.fees += fill.fee;
         self.slippage += fill.slippage;
         self.gas += fill.gas;
@@ -125,12 +126,20 @@ impl Books {
     }
 
     pub(crate) fn balance(&mut self, token: Token) -> &mut Amount {
-        if token == self.cash.token() { &mut self.cash } else { &mut self.held }
+        match self.others.iter_mut().flatten().find(|stake| stake.held.token() == token) {
+            Some(stake) => &mut stake.held,
+            None if token == self.cash.token() => &mut self.cash,
+            None => &mut self.held,
+        }
     }
 
-    /// How much it holds of one of the market's two tokens.
+    /// How much it holds in its wallet of one of its tokens.
     pub fn holding(&self, token: Token) -> Amount {
-        if token == self.cash.token() { self.cash } else { self.held }
+        if token == self.cash.token() {
+            self.cash
+        } else {
+            self.stake(token).map_or(self.held, |stake| stake.held)
+        }
     }
 
     /// What everything is worth at this price, net of every cost.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 const DOLLARS: [&str; 8] = ["USDC", "USDT", "USD", "USDBC", "DAI", "USDS", "BUSD", "FDUSD"];
 
 /// The token with this symbol. One that is not listed has 18 decimals, as most ERC-20 tokens do.
-fn token(symbol: &str) -> Result<Token, MoneyError> {
+pub(crate) fn token(symbol: &str) -> Result<Token, MoneyError> {
     let symbol = symbol.trim().to_ascii_uppercase();
     let decimals = match symbol.as_str() {
         "USDC" | "USDT" | "USD" | "USDBC" | "EURC" | "EUR" => 6,

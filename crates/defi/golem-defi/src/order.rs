@@ -129,7 +129,10 @@ impl Order {
     /// The numbers that tell it from another.
     pub fn digest(&self) -> [i128; 2] {
         match self.step {
-            Step::Swap(swap) => [(swap.side == Side::Sell).into(), swap.pay.units()],
+            Step::Swap(swap) => {
+                let asset = swap.asset().symbol().bytes().fold(0, |code, byte| code << 8 | i128::from(byte));
+                [asset << 8 | i128::from(swap.side == Side::Sell), swap.pay.units()]
+            }
             Step::Move(Move { kind, tokens: [base, quote], range, .. }) => {
                 let [lower, upper] = range.map_or([0; 2], |range| [range.lower, range.upper]);
                 let place = i128::from(lower.cast_unsigned()) << 40 | i128::from(upper.cast_unsigned()) << 8;

@@ -21,9 +21,10 @@ impl Books {
             || self.debt.is_positive()
     }
 
-    /// All its base tokens, and all its quote tokens less its debt, wherever they are.
+    /// All its base tokens, and all its quote tokens less its debt, wherever they are. Other tokens count as the
+    /// quote tokens that they are worth.
     pub fn tokens(&self, price: f64) -> [Amount; 2] {
-        let own = [self.held + self.pledged, self.cash + self.lent - self.debt];
+        let own = [self.held + self.pledged, self.cash + self.lent - self.debt + self.staked(|_| true)];
         self.position.map_or(own, |position| {
             let principal = position.principal(price);
             [0, 1].map(|at| own[at] + principal[at] + position.owed[at])
@@ -54,6 +55,12 @@ impl Books {
             }
             Measure::Lent => share(self.lent.to_f64()),
             Measure::Debt => share(self.debt.to_f64()),
+            Measure::Sheltered => share(self.staked(|stake| stake.is_refuge).to_f64()),
+            Measure::Peg => self
+                .stakes()
+                .find(|stake| stake.is_refuge)
+                .and_then(|stake| stake.price)
+                .map_or(f64::NAN, |price| 1.0 / price.to_f64()),
             // A rule does not hold on an infinity, and `health > 2` should with no loan.
             Measure::Health => strategy.lending.health(self, price).min(1e9),
         })

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use golem_core::{Amount, MoneyError, Price, Share};
+use golem_core::{Amount, MoneyError, Price, Share, Token};
 use golem_safety::Limit;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +53,13 @@ pub struct Swap {
     pub expected: Amount,
     /// The limit that made it smaller than the rule wanted, if one did.
     pub capped_by: Option<Limit>,
+}
+
+impl Swap {
+    /// What it buys or sells.
+    pub fn asset(&self) -> Token {
+        if self.side == Side::Buy { self.expected.token() } else { self.pay.token() }
+    }
 }
 
 /// What an order did. Costs are in the quote token.

@@ -26,7 +26,8 @@ pub use curve::{Curve, Holding};
 pub use positions::{LendingResult, LiquidityResult};
 pub use setup::Setup;
 pub use summary::{
-    AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, RuleResult, Summary, Tiers,
+    AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, OtherHolding, RuleResult,
+    Summary, Tiers,
 };
 pub use tracker::Tracker;
 pub use trades::{Movement, Trade};

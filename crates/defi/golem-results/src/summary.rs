@@ -1,5 +1,6 @@
 //! The result of a run. It serializes as the JSON of `bardo backtest` and `bardo run`.
 
+use golem_core::format::money;
 use golem_core::{Amount, Span, Timestamp, Untrusted};
 use golem_heartbeat::Mind;
 use golem_mortality::Cause;
@@ -57,6 +58,8 @@ pub struct Summary {
     pub liquidity: Option<crate::LiquidityResult>,
     /// What lending and borrowing did, if it did either.
     pub lending: Option<crate::LendingResult>,
+    /// What it holds of its other tokens at the end.
+    pub others: Vec<OtherHolding>,
     /// How many ticks used each tier of inference.
     pub tiers: Tiers,
     /// The Golems, oldest first.
@@ -86,10 +89,28 @@ impl Summary {
         self.tiers.t1 + self.tiers.t2 > 0
     }
 
+    /// Its other tokens in words, if it can have any.
+    pub fn describe_others(&self) -> Option<String> {
+        let words = |other: &OtherHolding| format!("{}, worth {}", money(other.held), money(other.worth));
+        (!self.others.is_empty()).then(|| Vec::from_iter(self.others.iter().map(words)).join("; "))
+    }
+
     /// An amount's change from the starting capital.
     pub fn change(&self, equity: Amount) -> f64 {
         equity.to_f64() / self.capital.to_f64() - 1.0
     }
+}
+
+/// A token besides the main market's.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OtherHolding {
+    /// Its symbol.
+    pub token: String,
+    /// How many are held.
+    pub held: Amount,
+    /// What they are worth.
+    pub worth: Amount,
 }
 
 /// Costs by kind.

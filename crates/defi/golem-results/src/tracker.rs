@@ -212,6 +212,14 @@ impl Tracker {
             sharpe: self.own.sharpe(self.interval),
             hold_sharpe: self.holding.curve.sharpe(self.interval),
             exposure: self.exposure / self.ticks.max(1) as f64,
+            others: books
+                .stakes()
+                .map(|stake| crate::OtherHolding {
+                    token: stake.held.token().to_string(),
+                    held: stake.held,
+                    worth: trading.worth(stake.held),
+                })
+                .collect(),
             costs: CostTotals {
                 fees: books.fees,
                 slippage: books.slippage,

@@ -18,8 +18,11 @@ pub struct Trade {
 }
 
 impl Trade {
-    /// The names of [`Self::cells`].
-    pub const COLUMNS: [&str; 6] = ["time", "side", "quantity", "price", "fee", "rule"];
+    /// The names of those of [`Self::cells`] that a strategy needs: the last is only for one with several markets.
+    pub fn columns(strategy: &Strategy) -> &'static [&'static str] {
+        &["time", "side", "quantity", "price", "fee", "rule", "asset"]
+            [..6 + usize::from(!strategy.others().is_empty())]
+    }
 
     /// A fill under the strategy that sent its order.
     pub fn new(time: Timestamp, by: Source, fill: Fill, strategy: &Strategy) -> Self {
@@ -43,7 +46,7 @@ impl Trade {
     }
 
     /// Its row, safe to open in a spreadsheet.
-    pub fn cells(&self) -> [String; 6] {
+    pub fn cells(&self) -> [String; 7] {
         let Self { time, rule, fill } = self;
         [
             time.to_string(),
@@ -52,6 +55,7 @@ impl Trade {
             fill.price.to_string(),
             fill.fee.to_string(),
             rule.cell(),
+            fill.quantity().token().to_string(),
         ]
     }
 }

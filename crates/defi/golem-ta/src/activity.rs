@@ -1,5 +1,6 @@
-//! What a bar's prices do not say: what a pool traded in it, and what loans grew by.
+//! What a bar's prices do not say: what a pool traded in it, what loans grew by, and other markets' prices.
 
+use golem_core::Price;
 use serde::{Deserialize, Serialize};
 
 /// Swaps through a stretch of a pool's prices. Amounts are in whole tokens, for estimating fees.
@@ -32,4 +33,6 @@ pub struct Activity {
     pub legs: Option<Vec<Leg>>,
     /// Interest since the bar before.
     pub interest: Option<Interest>,
+    /// The open and the close of each other market that is traded, if it had a bar.
+    pub others: Vec<Option<[Price; 2]>>,
 }

@@ -178,12 +178,15 @@ impl<'a> Backtest<'a> {
                 engine.step(bar.time, Input::Begin, &mut out);
                 self.equip(&mut engine, bar.time, &mut out);
             }
-            while let Some(Effect::Act { id, permit }) = out.effects.pop() {
-                let result = engine.domain().fill(&permit.redeem(), bar.open).map_err(Untrusted::new);
-                engine.step(bar.time, Input::Outcome { id, result }, &mut out);
-            }
             let mut candles = Candles::from(*bar);
             candles.activity = self.series.activity(index);
+            while let Some(Effect::Act { id, permit }) = out.effects.pop() {
+                let result = engine
+                    .domain()
+                    .fill_at(&permit.redeem(), bar, candles.activity.as_deref())
+                    .map_err(Untrusted::new);
+                engine.step(bar.time, Input::Outcome { id, result }, &mut out);
+            }
             for (market, rest) in watched.iter_mut().enumerate() {
                 *rest = &rest[rest.iter().take_while(|other| other.time < bar.time).count()..];
                 candles.watched.extend(

@@ -40,7 +40,12 @@ impl Desk {
         strategy: Strategy,
         watch: Option<StrategyFile>,
     ) -> Result<Self, Error> {
-        let files = Files::rewrite(folder, &golem.store, golem.state.tracker.setup().live)?;
+        let files = Files::rewrite(
+            folder,
+            &golem.store,
+            golem_results::Trade::columns(golem.state.engine.domain().strategy()),
+            golem.state.tracker.setup().live,
+        )?;
         files.write_playbook(&golem.state.engine)?;
         Ok(Self {
             files,

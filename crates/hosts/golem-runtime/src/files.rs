@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use golem_defi::Trading;
 use golem_dreams::Playbook;
 use golem_heartbeat::Engine;
-use golem_results::{Movement, Trade};
+use golem_results::Movement;
 use golem_store::{Output, Store};
 
 use crate::Error;
@@ -20,6 +20,7 @@ pub(crate) struct Files {
     folder: PathBuf,
     /// For trades, and for moves.
     tables: [csv::Writer<File>; 2],
+    columns: &'static [&'static str],
 }
 
 fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
@@ -31,7 +32,12 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 
 impl Files {
     /// A live Golem's tables have one more column.
-    pub(crate) fn rewrite(folder: &Path, store: &Store, live: bool) -> Result<Self, Error> {
+    pub(crate) fn rewrite(
+        folder: &Path,
+        store: &Store,
+        columns: &'static [&'static str],
+        live: bool,
+    ) -> Result<Self, Error> {
         // Written aside first, so that a damaged store does not cost the owner the last good copy.
         let names = [TRADES, Movement::FILE];
         let drafts = names.map(|name| folder.join(format!(".{name}.new")));
@@ -39,8 +45,8 @@ impl Files {
             let [trades, moves] = drafts
                 .each_ref()
                 .map(|draft| csv::Writer::from_path(draft).map_err(|error| unwritable(folder, error)));
-            let mut files = Self { folder: folder.into(), tables: [trades?, moves?] };
-            for (table, columns) in files.tables.iter_mut().zip([&Trade::COLUMNS[..], &Movement::COLUMNS]) {
+            let mut files = Self { folder: folder.into(), tables: [trades?, moves?], columns };
+            for (table, columns) in files.tables.iter_mut().zip([columns, &Movement::COLUMNS]) {
                 table
                     .write_record(columns.iter().chain(live.then_some(&"tx_hash")))
                     .map_err(|error| unwritable(folder, error))?;
@@ -61,7 +67,7 @@ impl Files {
             write_testament(&self.folder, store, output)?;
             match (output.kind == LINE).then(|| decode(store, &output.body)).transpose()? {
                 Some(Line::Struck(_)) => {
-                    return Self::rewrite(&self.folder, store, true).map(|files| *self = files);
+                    return Self::rewrite(&self.folder, store, self.columns, true).map(|files| *self = files);
                 }
                 Some(line) => self.write_line(line)?,
                 None => {}
@@ -84,7 +90,7 @@ impl Files {
 
     fn write_line(&mut self, line: Line) -> Result<(), Error> {
         let (table, cells, paid) = match line {
-            Line::Trade(trade, paid) => (0, trade.cells().to_vec(), paid),
+            Line::Trade(trade, paid) => (0, trade.cells()[..self.columns.len()].to_vec(), paid),
             Line::Move(movement, paid) => (1, movement.cells().to_vec(), paid),
             _ => return Ok(()),
         };

@@ -48,6 +48,7 @@ struct Ledger<W: Write> {
     writer: csv::Writer<W>,
     mode: &'static str,
     quote: Token,
+    /// Of every token, oldest first.
     lots: VecDeque<Lot>,
     rows: u64,
 }
@@ -136,7 +137,8 @@ impl<W: Write> Ledger<W> {
         while unmatched.is_positive() {
             // A reorg can strike a purchase and leave the sale that drew on it.
             let unknown = Lot { acquired: cause.time, quantity: unmatched, cost: Amount::zero(self.quote) };
-            let mut lot = self.lots.pop_front().unwrap_or(unknown);
+            let place = self.lots.iter().position(|lot| lot.quantity.token() == unmatched.token());
+            let mut lot = place.and_then(|place| self.lots.remove(place)).unwrap_or(unknown);
             let quantity = unmatched.min(lot.quantity);
             let gone =
                 Lot { acquired: lot.acquired, quantity, cost: take(&mut lot.cost, quantity, lot.quantity) };
@@ -148,7 +150,7 @@ impl<W: Write> Ledger<W> {
             lot.quantity -= quantity;
             unmatched -= quantity;
             if lot.quantity.is_positive() {
-                self.lots.push_front(lot);
+                self.lots.insert(place.unwrap_or(0), lot);
             }
         }
         Ok(())

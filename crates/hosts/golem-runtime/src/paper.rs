@@ -48,10 +48,10 @@ impl Paper {
 
     /// Fills the order in flight at the next bar's open. At the end of the file it stays in flight.
     pub(crate) fn settle(&self, golem: &mut Golem) {
-        while let Some(next) = self.rest.peek()
+        while let Some((next, activity)) = self.rest.peek()
             && let Some((id, permit)) = golem.state.order()
         {
-            let result = golem.state.engine.domain().fill(permit.action(), next.open);
+            let result = golem.state.engine.domain().fill_at(permit.action(), next, activity.as_deref());
             golem.submit(next.time, Entry::Outcome(id, result.map_err(Untrusted::new)));
         }
     }

@@ -47,8 +47,8 @@ impl Tape {
         }
     }
 
-    pub(crate) fn peek(&self) -> Option<&Bar> {
-        self.loaded.front().map(|(bar, _)| bar)
+    pub(crate) fn peek(&self) -> Option<&Frame> {
+        self.loaded.front()
     }
 
     pub(crate) fn take(&mut self) -> Result<Option<Frame>, Error> {

@@ -30,9 +30,51 @@ pub(crate) struct Choice<I> {
     pub(crate) blocked: Option<usize>,
 }
 
+/// Reads each lane, and takes the first reduction, or else the first addition.
+#[inline]
+pub(crate) fn choose<I: Copy>(
+    rules: &[RuleSpec],
+    stance: impl Fn(usize) -> Stance<I>,
+    access: impl Fn(usize) -> Access,
+    stuck: impl Fn(usize, I) -> bool,
+    mut note: impl FnMut(usize, RuleOutcome),
+) -> Choice<I> {
+    if rules.iter().all(|rule| rule.lane == 0) {
+        return choose_in_lane(rules, stance, access, stuck, note);
+    }
+    let rank = |decided: Option<(usize, Option<I>)>| match decided {
+        Some((rule, Some(_))) if matches!(stance(rule), Stance::Reduce(_)) => 4,
+        Some((rule, Some(intent))) => {
+            if stuck(rule, intent) {
+                2
+            } else {
+                3
+            }
+        }
+        other => u8::from(other.is_some()),
+    };
+    let (mut best, mut read) = (Choice { decided: None, blocked: None }, 0u64);
+    for lane in rules.iter().map(|rule| rule.lane) {
+        if read >> lane & 1 == 1 {
+            continue;
+        }
+        read |= 1 << lane;
+        let own = |rule: usize| if rules[rule].lane == lane { access(rule) } else { Access::Absent };
+        let mut choice = choose_in_lane(rules, &stance, own, &stuck, &mut note);
+        if rank(choice.decided) > rank(best.decided) {
+            std::mem::swap(&mut choice.decided, &mut best.decided);
+        }
+        if let Some((rule, Some(_))) = choice.decided {
+            note(rule, RuleOutcome::Queued);
+        }
+        best.blocked = best.blocked.or(choice.blocked);
+    }
+    best
+}
+
 /// Reads the rules in order until one decides, and tells `note` what became of each. A rule that is
 /// `stuck` with what it wants to add decides only if no later rule wants a change.
-pub(crate) fn choose<I: Copy>(
+fn choose_in_lane<I: Copy>(
     rules: &[RuleSpec],
     stance: impl Fn(usize) -> Stance<I>,
     access: impl Fn(usize) -> Access,

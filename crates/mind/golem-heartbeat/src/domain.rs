@@ -26,6 +26,8 @@ pub struct RuleSpec {
     pub paced: bool,
     /// Whether it has a condition. One that has none is for when no rule above it holds.
     pub conditional: bool,
+    /// Rules compete only within a lane, which is under 64. Of what the lanes want, a reduction is done first.
+    pub lane: usize,
 }
 
 /// What a rule has to say about the present.

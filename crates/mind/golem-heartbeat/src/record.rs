@@ -71,6 +71,8 @@ pub enum RuleOutcome {
     Waiting,
     /// It held, and had nothing to act on.
     Needless,
+    /// It decided its lane, and another lane's action went first.
+    Queued,
     /// It held, and was passed over for its gate.
     GateClosed,
     /// It wanted more risk, and a lesson, a feeling or a model kept it from that.

@@ -37,8 +37,8 @@ fn measure(chain: &Devnet, purse: Purse) -> Result<(), Box<dyn Error>> {
     let call = account.swap(
         &permit,
         &account.holdings(rpc, &rpc.head()?)?,
-        permit.action().swap().expect("it is a swap").pay,
-        permit.action().swap().expect("it is a swap").expected.scale(99, 100),
+        account.venue().direct(),
+        permit.action().swap().map(|swap| [swap.pay, swap.expected.scale(99, 100)]).expect("it is a swap"),
         rpc.clock().now() + Span::HOUR,
     );
     let mut fork = Fork::new(rpc, &rpc.head()?)?;

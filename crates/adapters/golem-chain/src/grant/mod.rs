@@ -8,6 +8,7 @@ use std::path::Path;
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::{SolStruct, SolValue};
 use golem_core::{Amount, Span, Timestamp};
+use golem_defi::Other;
 use serde::{Deserialize, Serialize};
 
 pub use offer::{Bounds, Offer, Purse};
@@ -29,8 +30,20 @@ struct File {
     issued: Timestamp,
     /// A Permit2 float has no switch on chain that outlives its use.
     revoked: bool,
+    #[serde(default)]
+    notes: Notes,
     #[serde(flatten)]
     body: Body,
+}
+
+/// What the signed terms mean, and do not say. None of it can widen them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Notes {
+    /// The names of the terms' other tokens.
+    others: Vec<Other>,
+    /// Whether the Annex's pool is of Uniswap V4, and its fee.
+    pool: Option<(bool, u32)>,
+    is_vault: bool,
 }
 
 /// A context is ERC-7715's: the ABI encoding of a list of delegations.
@@ -134,6 +147,28 @@ impl Grant {
             }
         };
         Ok(Self { file, paper })
+    }
+
+    /// The one that a vault has written for its manager.
+    pub(crate) fn of_vault(
+        chain_id: u64,
+        issued: Timestamp,
+        chain: &[Delegation],
+    ) -> Result<Self, &'static str> {
+        let (notes, body) = (
+            Notes { is_vault: true, ..Notes::default() },
+            Body::PolicyCage { context: chain.abi_encode().into() },
+        );
+        Self::new(File { version: VERSION, chain_id, issued, revoked: false, notes, body })
+    }
+
+    /// Whether its owner is a vault.
+    pub fn is_for_vault(&self) -> bool {
+        self.file.notes.is_vault
+    }
+
+    pub(crate) fn terms(&self) -> Option<&Terms> {
+        if let Paper::Cage { terms, .. } = &self.paper { Some(terms) } else { None }
     }
 
     /// Reads its file.
@@ -244,6 +279,7 @@ impl Grant {
             (bounds.band, bounds.exit_band) = (limits.band.saturating_to(), limits.exitBand.saturating_to());
             bounds.gas = limits.gas.saturating_to();
             (bounds.positions, bounds.debt) = (!terms.market.annex.is_zero(), cash(limits.debt));
+            bounds.others = std::array::from_fn(|at| self.file.notes.others.get(at).copied());
         }
         bounds
     }
@@ -264,8 +300,9 @@ impl Grant {
                 AddressBook::name(book.chain_id)
             ),
             Paper::Cage { terms, .. }
-                if (terms.market.base, terms.market.quote, terms.market.router, terms.market.fee)
-                    != (book.weth, book.usdc, book.router, venue.fee_tier()) =>
+                if (terms.market.base, terms.market.quote, terms.market.router)
+                    != (book.weth, book.usdc, book.router)
+                    || self.file.notes.pool.is_some_and(|pool| pool != (venue.is_v4, venue.fee)) =>
             {
                 "is for another pool than the settings name".into()
             }
@@ -273,6 +310,9 @@ impl Grant {
                 if (terms.oracle.feed, terms.oracle.sequencer) != (book.eth_feed, book.sequencer_feed) =>
             {
                 "names other feeds than the settings do".into()
+            }
+            Paper::Cage { terms, .. } if self.bounds().assets(book).ok().as_ref() != Some(&terms.others) => {
+                "names other tokens or feeds than the settings do".into()
             }
             Paper::Float { limit, .. } if limit.token != book.usdc => {
                 format!("is for the token at {}, which is not USDC", limit.token)

@@ -3,10 +3,11 @@
 use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
 use alloy_sol_types::{SolStruct, SolValue, eip712_domain};
 use golem_core::{Amount, Span};
+use golem_defi::Other;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Body, File, Paper, PermitTerms, ROOT, VERSION, hashed_part};
+use super::{Body, File, Notes, Paper, PermitTerms, ROOT, VERSION, hashed_part};
 use crate::abi::{self, Caveat, Delegation, PolicyCage, Terms, signed};
 use crate::venue::units;
 use crate::{AddressBook, ChainError, Grant, Header, LocalKey, Rpc, Venue};
@@ -54,9 +55,34 @@ pub struct Bounds {
     pub positions: bool,
     /// The most that it may then owe.
     pub debt: Amount,
+    /// The tokens that it may hold besides WETH.
+    pub others: [Option<Other>; Other::MAX],
 }
 
 impl Bounds {
+    /// The age at which the feed of a dollar token, which is set daily, is stale.
+    pub const DOLLAR_AGE: Span = Span::from_seconds(26 * 3_600);
+
+    pub(crate) fn age_of(&self, other: Other) -> Span {
+        if other.token.symbol().ends_with("BTC") { self.oracle_age } else { Self::DOLLAR_AGE }
+    }
+
+    pub(super) fn assets(&self, book: &AddressBook) -> Result<Vec<abi::Asset>, ChainError> {
+        let asset = |other: &Other| {
+            let listing = book.listing(other.token.symbol());
+            let listing = listing
+                .ok_or_else(|| ChainError::Input(format!("{} is not listed on this chain", other.token)))?;
+            let peg = if other.is_refuge { book.usdc_feed } else { Address::ZERO };
+            Ok(abi::Asset {
+                token: listing.token,
+                feed: listing.feed,
+                maxAge: seconds(self.age_of(*other)),
+                peg,
+            })
+        };
+        self.others.iter().flatten().map(asset).collect()
+    }
+
     /// The default limits for this capital.
     pub fn new(capital: Amount) -> Self {
         Self {
@@ -72,6 +98,7 @@ impl Bounds {
             oracle_age: Span::HOUR,
             grace: Span::HOUR,
             positions: false,
+            others: [None; Other::MAX],
             debt: Amount::zero(capital.token()),
         }
     }
@@ -122,6 +149,7 @@ impl Offer {
         let body = match purse {
             Purse::Cage => {
                 let (cage, name) = (book.cage(), keccak256(key));
+                let has_v4 = !rpc.code(book.pool_manager, &head)?.is_empty();
                 if !rpc.code(cage, &head)?.is_empty() {
                     serial = serial.max(
                         rpc.call(cage, &PolicyCage::firstSerialCall { owner, name }, &head)?
@@ -143,7 +171,8 @@ impl Offer {
                     base: book.weth,
                     quote: book.usdc,
                     router: book.router,
-                    fee: venue.fee_tier(),
+                    routerV4: if has_v4 { book.router_v4() } else { Address::ZERO },
+                    hops: book.hops(),
                     annex: if bounds.positions { venue.annex((owner, key)) } else { Address::ZERO },
                 };
                 let oracle = abi::Oracle {
@@ -161,6 +190,7 @@ impl Offer {
                     market,
                     oracle,
                     limits,
+                    others: bounds.assets(book)?,
                 };
                 Body::PolicyCage { context: context((owner, key), vec![(cage, terms.abi_encode())], serial) }
             }
@@ -177,7 +207,13 @@ impl Offer {
                 signature: Bytes::new(),
             },
         };
-        let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, body };
+        let (others, pool) = (
+            bounds.others.into_iter().flatten().collect(),
+            bounds.positions.then_some((venue.is_v4, venue.fee)),
+        );
+        let notes =
+            if purse == Purse::Cage { Notes { others, pool, is_vault: false } } else { Notes::default() };
+        let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, notes, body };
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
 
@@ -200,7 +236,14 @@ impl Offer {
             (AddressBook::TIME_ENFORCER, end.abi_encode()),
         ];
         let body = Body::Float { context: context(parties, caveats, start) };
-        let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, body };
+        let file = File {
+            version: VERSION,
+            chain_id: book.chain_id,
+            issued,
+            revoked: false,
+            notes: Notes::default(),
+            body,
+        };
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
 

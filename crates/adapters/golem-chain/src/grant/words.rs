@@ -54,6 +54,8 @@ impl Grant {
             return lines;
         };
         let (period, share) = (bounds.period, |points: u32| setting(f64::from(points) / 1e4));
+        let others = bounds.others.iter().flatten().map(|other| other.token.to_string());
+        let tokens = Vec::from_iter(["WETH".into()].into_iter().chain(others)).join(" or ");
         let one_exit = at_risk.scale(bounds.exit_band.min(10_000).into(), 10_000);
         let notice = match bounds.unannounced < bounds.turnover {
             true => format!(
@@ -64,7 +66,7 @@ impl Grant {
             false => String::new(),
         };
         lines.extend([
-            ("Allows", format!("swapping {most}, and what that buys, between USDC and WETH in one Uniswap pool. The tokens never leave your account.")),
+            ("Allows", format!("swapping {most}, and what that buys, between USDC and {tokens} on Uniswap. The tokens never leave your account.")),
             ("Purchases", format!("up to {} in each {period}, within {} of the oracle's price.{notice}", money(bounds.turnover), share(bounds.band))),
             ("Sales", format!("at any time, within {} of the oracle's price", share(bounds.exit_band))),
             ("Gas", format!("up to {} of your ether in each {period}", money(ether(bounds.gas)))),
@@ -74,8 +76,14 @@ impl Grant {
                 money(bounds.loss + one_exit), money(bounds.loss), share(bounds.exit_band)
             )),
         ]);
+        if let Some(refuge) = bounds.others.iter().flatten().find(|other| other.is_refuge) {
+            lines.push(("Refuge", format!(
+                "moving all of its USDC to {} at any time, on the terms of a sale, so a thief could cost you a further {}. Coming back counts as a purchase.",
+                refuge.token, money(one_exit)
+            )));
+        }
         if bounds.positions {
-            lines.push(("Positions", "putting those tokens into that pool or into Aave, through a contract that only your account can call. Liquidity counts toward the limits on purchases. You also bear the risk of those two protocols.".into()));
+            lines.push(("Positions", "putting its USDC and WETH into one pool or into Aave, through a contract that only your account can call. Liquidity counts toward the limits on purchases. You also bear the risk of those two protocols.".into()));
         }
         if bounds.positions && bounds.debt.is_positive() {
             lines.push(("Loans", format!(

@@ -72,10 +72,15 @@ pub struct Log {
     /// Its transaction.
     #[serde(rename = "transactionHash")]
     pub transaction: B256,
+    /// The height of its block.
     #[serde(rename = "blockNumber", default, deserialize_with = "small")]
-    pub(crate) block: u64,
+    pub block: u64,
+    /// Its position in that block.
     #[serde(rename = "logIndex", default, deserialize_with = "small")]
-    pub(crate) index: u64,
+    pub index: u64,
+    /// The time of that block, or 1970 from a node that does not say.
+    #[serde(rename = "blockTimestamp", default, deserialize_with = "time")]
+    pub time: Timestamp,
 }
 
 impl Log {
@@ -193,7 +198,7 @@ impl Rpc {
 
     /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a
     /// pause, and if one block alone fails, so does the whole query. So it does when it has taken longer than `patience`.
-    pub(crate) fn logs(
+    pub fn logs(
         &self,
         mut filter: Value,
         blocks: RangeInclusive<u64>,

@@ -6,6 +6,7 @@ mod container;
 mod date;
 mod json;
 mod number;
+mod peg;
 mod pool;
 mod rates;
 pub(crate) mod sheet;
@@ -17,6 +18,7 @@ use std::path::Path;
 pub use container::read_limited;
 pub use date::DateOrder;
 pub use number::DecimalMark;
+pub use peg::Peg;
 pub use rates::Rates;
 
 use crate::error::Fault;

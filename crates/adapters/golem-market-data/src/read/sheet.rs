@@ -10,7 +10,7 @@ use crate::Series;
 use crate::error::Fault;
 
 const MAX_PREAMBLE: usize = 200;
-const TIMES: [&str; 4] = ["blocktimestamp", "timestamp", "time", "date"];
+const TIMES: [&str; 5] = ["blocktimestamp", "timestamp", "updatedat", "time", "date"];
 
 /// Letters and digits alone, in lower case: `closeTick` and `close_tick` are one name.
 fn plain(name: &str) -> String {

@@ -52,7 +52,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<(Token<'_>, Range<usize>)>, Mista
         let (token, length) = if first.is_ascii_digit() || first == '.' {
             number(rest, at)?
         } else if first.is_alphabetic() || first == '_' {
-            word(&rest[..run(rest, |next| next.is_alphanumeric() || next == '_')])
+            word(&rest[..run(rest, |next| next.is_alphanumeric() || next == '_' || next == '.')])
         } else {
             let symbol = SYMBOLS.iter().find(|(symbol, _)| rest.starts_with(symbol));
             symbol.map(|&(symbol, token)| (token, symbol.len())).ok_or_else(|| stray(first, at))?

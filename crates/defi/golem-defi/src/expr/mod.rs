@@ -7,7 +7,7 @@ mod words;
 use std::fmt;
 use std::ops::Range;
 
-use golem_core::Span;
+use golem_core::{Span, Token};
 use golem_ta::IndicatorKind;
 pub(crate) use parser::{MAX_TERMS, Scope, Typed, is_reserved, parse};
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ pub(crate) const FUNCTIONS: [(&str, Function); 10] = [
     ("forecast_volatility", Function::ForecastVolatility),
 ];
 
-/// Something that a rule can read of what is in a pool or with a lender.
+/// Something that a rule can read of what is in a pool, with a lender or in its refuge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Measure {
     Provided,
@@ -67,10 +67,12 @@ pub(crate) enum Measure {
     Lent,
     Debt,
     Health,
+    Sheltered,
+    Peg,
 }
 
 impl Measure {
-    pub(crate) const ALL: [(&str, Self); 8] = [
+    pub(crate) const ALL: [(&str, Self); 10] = [
         ("provided", Self::Provided),
         ("in_range", Self::InRange),
         ("range_low", Self::RangeLow),
@@ -79,6 +81,8 @@ impl Measure {
         ("lent", Self::Lent),
         ("debt", Self::Debt),
         ("health", Self::Health),
+        ("sheltered", Self::Sheltered),
+        ("peg", Self::Peg),
     ];
 }
 
@@ -87,7 +91,11 @@ impl Measure {
 pub(crate) struct Term {
     pub(crate) function: Function,
     pub(crate) span: Span,
+    pub(crate) market: Option<Elsewhere>,
 }
+
+/// A market other than the main one: its position among the others, and its token.
+pub(crate) type Elsewhere = (usize, Token);
 
 impl Term {
     pub(crate) fn is_forecast(self) -> bool {
@@ -99,6 +107,7 @@ impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, _) =
             FUNCTIONS.iter().find(|(_, function)| *function == self.function).ok_or(fmt::Error)?;
+        self.market.iter().try_for_each(|(_, token)| write!(f, "{token}."))?;
         write!(f, "{name}({})", self.span)
     }
 }
@@ -176,6 +185,8 @@ pub(crate) enum Expr {
     Position,
     Drawdown,
     Measure(Measure),
+    PriceOf(Elsewhere),
+    PositionIn(Elsewhere),
     /// A position in the strategy's terms.
     Term(usize),
     Negate(Box<Expr>),
@@ -191,6 +202,8 @@ pub(crate) struct Facts<'a> {
     pub(crate) drawdown: f64,
     pub(crate) terms: &'a [f64],
     pub(crate) measures: &'a [f64],
+    /// The price of each other token, and its share of equity.
+    pub(crate) others: &'a [[f64; 2]],
 }
 
 impl Expr {
@@ -212,6 +225,8 @@ impl Expr {
             Self::Position => facts.position,
             Self::Drawdown => facts.drawdown,
             Self::Measure(measure) => facts.measures.get(*measure as usize).copied().unwrap_or(f64::NAN),
+            Self::PriceOf((at, _)) => facts.others.get(*at).map_or(f64::NAN, |[price, _]| *price),
+            Self::PositionIn((at, _)) => facts.others.get(*at).map_or(f64::NAN, |[_, share]| *share),
             Self::Negate(inner) => -inner.value(facts),
             Self::Abs(inner) => inner.value(facts).abs(),
             Self::Not(inner) => 1.0 - inner.value(facts),
@@ -221,8 +236,14 @@ impl Expr {
 
     /// Its value, if that depends on nothing.
     pub(crate) fn constant(&self) -> Option<f64> {
-        let unknown =
-            Facts { price: f64::NAN, position: f64::NAN, drawdown: f64::NAN, terms: &[], measures: &[] };
+        let unknown = Facts {
+            price: f64::NAN,
+            position: f64::NAN,
+            drawdown: f64::NAN,
+            terms: &[],
+            measures: &[],
+            others: &[],
+        };
         Some(self.value(&unknown)).filter(|value| value.is_finite())
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use golem_core::{Span, Untrusted, text};
 
 use super::lexer::{Token, tokens};
-use super::{Expr, FUNCTIONS, Measure, Mistake, Op, Term};
+use super::{Elsewhere, Expr, FUNCTIONS, Measure, Mistake, Op, Term};
 
 const MAX_LENGTH: usize = 2_000;
 const MAX_DEPTH: usize = 64;
@@ -72,6 +72,21 @@ pub(crate) struct Scope {
     /// Each parameter, and whether anything has used it.
     pub(crate) params: Vec<(String, Typed, bool)>,
     pub(crate) terms: Vec<Term>,
+    /// The base token of each market, the main one first.
+    pub(crate) markets: Vec<golem_core::Token>,
+    pub(crate) has_refuge: bool,
+    /// The market of the rule that is being read, which a plain `price` or `sma` is about.
+    pub(crate) market: Option<Elsewhere>,
+}
+
+impl Scope {
+    /// The market of this base token, or else what to write.
+    pub(crate) fn market_named(&self, symbol: &str) -> Result<Option<Elsewhere>, String> {
+        match self.markets.iter().position(|token| token.symbol().eq_ignore_ascii_case(symbol.trim())) {
+            Some(at) => Ok(at.checked_sub(1).map(|other| (other, self.markets[at]))),
+            None => Err("list every market at the top, as in market = [\"ETH/USDC\", \"BTC/USDC\"]".into()),
+        }
+    }
 }
 
 pub(crate) fn parse(text: &str, scope: &mut Scope) -> Result<Typed, Mistake> {
@@ -145,8 +160,7 @@ impl<'a> Parser<'a> {
             Token::Number(value) => Typed::Number(Expr::Number(value)),
             Token::Percent(value) => Typed::Number(Expr::Percent(value)),
             Token::Duration(span) => Typed::Duration(span),
-            Token::Name(name) if self.peek() == Token::Open => self.call(name, &at)?,
-            Token::Name(name) => self.name(name, &at)?,
+            Token::Name(name) => self.named(name, &at)?,
             Token::Open => {
                 let (inner, _) = self.nested(0, &at)?;
                 self.close(&at)?;
@@ -183,19 +197,48 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn name(&mut self, name: &str, at: &Range<usize>) -> Result<Typed, Mistake> {
+    /// A value or a call, which may have a market's token before it, as in `BTC.price`.
+    fn named(&mut self, whole: &str, at: &Range<usize>) -> Result<Typed, Mistake> {
+        let (market, name) = match whole.split_once('.') {
+            None => (self.scope.market, whole),
+            Some((symbol, name)) => {
+                let unknown =
+                    format!("`{}` is not one of the strategy's markets", Untrusted::excerpt(symbol));
+                let market = self
+                    .scope
+                    .market_named(symbol)
+                    .map_err(|help| Mistake::new(at.clone(), unknown).help(help))?;
+                let mut own = FUNCTIONS.iter().map(|(name, _)| *name).chain(["price", "position"]);
+                if !own.any(|known| known.eq_ignore_ascii_case(name)) {
+                    return Err(Mistake::new(
+                        at.clone(),
+                        format!("a market has no `{}`", Untrusted::excerpt(name)),
+                    )
+                    .help("it has a `price`, a `position`, and functions such as `sma(24h)`"));
+                }
+                (market, name)
+            }
+        };
+        if self.peek() == Token::Open { self.call(name, market, at) } else { self.name(name, market, at) }
+    }
+
+    fn name(&mut self, name: &str, market: Option<Elsewhere>, at: &Range<usize>) -> Result<Typed, Mistake> {
         if let Some((_, value, used)) = self.scope.params.iter_mut().find(|(param, ..)| param == name) {
             *used = true;
             return Ok(value.clone());
         }
         match Measure::ALL.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             Some((_, Measure::InRange)) => return Ok(Typed::Condition(Expr::Measure(Measure::InRange))),
+            Some((name, Measure::Peg | Measure::Sheltered)) if !self.scope.has_refuge => {
+                return Err(Mistake::new(at.clone(), format!("`{name}` needs a refuge"))
+                    .help("add a line like refuge = \"USDT\""));
+            }
             Some((_, measure)) => return Ok(Typed::Number(Expr::Measure(measure))),
             None => {}
         }
         let help = match name.to_ascii_lowercase().as_str() {
-            "price" => return Ok(Typed::Number(Expr::Price)),
-            "position" => return Ok(Typed::Number(Expr::Position)),
+            "price" => return Ok(Typed::Number(market.map_or(Expr::Price, Expr::PriceOf))),
+            "position" => return Ok(Typed::Number(market.map_or(Expr::Position, Expr::PositionIn))),
             "drawdown" => return Ok(Typed::Number(Expr::Drawdown)),
             "true" => return Ok(Typed::Condition(Expr::Truth(true))),
             "false" => return Ok(Typed::Condition(Expr::Truth(false))),
@@ -220,7 +263,7 @@ impl<'a> Parser<'a> {
         Err(Mistake::new(at.clone(), format!("unknown name `{}`", Untrusted::excerpt(name))).help(help))
     }
 
-    fn call(&mut self, name: &str, at: &Range<usize>) -> Result<Typed, Mistake> {
+    fn call(&mut self, name: &str, market: Option<Elsewhere>, at: &Range<usize>) -> Result<Typed, Mistake> {
         let Some(name) = functions().find(|function| function.eq_ignore_ascii_case(name)) else {
             let all = || format!("the functions are {}", functions().collect::<Vec<_>>().join(", "));
             let help =
@@ -246,16 +289,28 @@ impl<'a> Parser<'a> {
                 Ok(others.into_iter().try_fold(first, |left, right| combine(op, left, right))?.0)
             }
             ("abs", 0) => Ok(Typed::Number(Expr::Abs(Box::new(first.0.number(first.1)?)))),
-            (_, 0) => self.term(name, first.0.duration(first.1)?, at),
+            (_, 0) => self.term(name, first.0.duration(first.1)?, market, at),
             _ => Err(Mistake::new(at.clone(), format!("`{name}` takes one argument"))
                 .help(format!("write it like `{name}({})`", if name == "abs" { "ret(24h)" } else { "24h" }))),
         }
     }
 
-    fn term(&mut self, name: &str, span: Span, at: &Range<usize>) -> Result<Typed, Mistake> {
+    fn term(
+        &mut self,
+        name: &str,
+        span: Span,
+        market: Option<Elsewhere>,
+        at: &Range<usize>,
+    ) -> Result<Typed, Mistake> {
         let (_, function) =
             FUNCTIONS.into_iter().find(|&(known, _)| known == name).expect("the caller checked");
-        let (term, terms) = (Term { function, span }, &mut self.scope.terms);
+        let (term, terms) = (Term { function, span, market }, &mut self.scope.terms);
+        if term.is_forecast() && market.is_some() {
+            return Err(Mistake::new(at.clone(), "only the first market is forecast").help(format!(
+                "write `{}.{name}({span})`, or use `volatility({span})`",
+                self.scope.markets[0]
+            )));
+        }
         let index = terms.iter().position(|&known| known == term).unwrap_or(terms.len());
         if index == MAX_TERMS {
             return Err(Mistake::new(

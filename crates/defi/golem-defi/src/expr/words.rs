@@ -7,6 +7,10 @@ use super::{Expr, Function, Measure, Op, Term};
 
 impl Term {
     fn words(self) -> String {
+        self.own_words() + &self.market.map_or(String::new(), |(_, token)| format!(" in {token}"))
+    }
+
+    fn own_words(self) -> String {
         let span = self.span;
         match self.function {
             Function::Past(IndicatorKind::Sma) => format!("the {span} average price"),
@@ -31,6 +35,8 @@ impl Expr {
             Self::Truth(truth) => truth.to_string(),
             Self::Price => "the price".into(),
             Self::Position => "the position".into(),
+            Self::PriceOf((_, token)) => format!("the price of {token}"),
+            Self::PositionIn((_, token)) => format!("the position in {token}"),
             Self::Drawdown => "the fall from peak equity".into(),
             Self::Measure(measure) => match measure {
                 Measure::Provided => "the share of equity in the pool",
@@ -40,6 +46,8 @@ impl Expr {
                 Measure::FeesOwed => "the worth of its uncollected fees",
                 Measure::Lent => "the share of equity that is lent",
                 Measure::Debt => "its debt as a share of equity",
+                Measure::Sheltered => "the share of equity in its refuge",
+                Measure::Peg => "the quote token's price in its refuge",
                 Measure::Health => "the health of its loan",
             }
             .into(),

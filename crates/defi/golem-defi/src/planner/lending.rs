@@ -94,7 +94,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The next step toward repaying this much: from cash, from the pool, from base tokens, and last from the pledge.
+    /// The next step toward repaying this much: from cash, from the pool, from other tokens, and last from the pledge.
     fn repay(&self, wanted: Amount) -> Planned {
         let (Books { cash, held, lent, pledged, debt, position, .. }, gas) =
             (*self.books, self.strategy.costs.gas);
@@ -109,6 +109,8 @@ impl Planner<'_> {
         } else if position.is_some() {
             return self.take_out(MoveKind::Withdraw);
         } else if let Ok(order) = self.sell(to_raise.min(self.value(held)?)) {
+            return Ok(order);
+        } else if let Some(order) = self.sell_any(to_raise, |_| true) {
             return Ok(order);
         }
         let (price, lending) = (self.price.to_f64(), &self.strategy.lending);

@@ -48,7 +48,7 @@ impl Planner<'_> {
         let pooled = books
             .position
             .map_or(self.quote(0.0), |open| worth(open.principal(self.price.to_f64()), self.price));
-        let committed = pooled + self.value(books.pledged)?;
+        let committed = pooled + self.value(books.pledged)? + books.staked(|stake| !stake.is_refuge);
         let room = self.limits.max_position.map(|most| equity.share(Share::nearest(most)) - committed);
         let means = self.value(books.held)? + self.spendable() + books.lent;
         let wanted = self.quote(equity.to_f64() * share);

@@ -5,21 +5,24 @@
 
 mod lending;
 mod liquidity;
+mod others;
 mod swaps;
 
-use golem_core::{Amount, Price};
+use golem_core::{Amount, Price, Token};
 use golem_safety::{Assessment, Limits, Risk};
 use serde::{Deserialize, Serialize};
 
 use crate::positions::worth;
 use crate::swap::TOO_LARGE;
-use crate::{Books, Move, MoveKind, Order, Range, Receipt, Step, Strategy};
+use crate::{Books, Market, Move, MoveKind, Order, Range, Receipt, Step, Strategy};
 
 /// No order is sent while a holding is within this share of equity of its target.
 pub(crate) const TOLERANCE: f64 = 0.01;
 /// Unwinding a loan at the edge of liquidation takes about 30.
 const MAX_STEPS: u8 = 60;
 const NOTHING_TO_DO: &str = "there is nothing left to do";
+
+pub(crate) const NO_PRICE: &str = "that market has no price at this time";
 
 type Planned = Result<Order, &'static str>;
 
@@ -44,6 +47,14 @@ pub(crate) enum Goal {
     Heal,
     /// To leave nothing in a pool or with a lender.
     Unwind,
+    /// To hold this share in the other token at this position.
+    Hold(usize, f64),
+    /// To buy this worth of it, or below zero to sell.
+    Trade(usize, f64),
+    /// This share of the idle quote tokens, in the refuge.
+    Shelter(f64),
+    /// To have at most this share at risk, in all markets together.
+    Trim(f64),
 }
 
 /// A goal, and how many orders have been sent toward it.
@@ -81,6 +92,9 @@ impl Planner<'_> {
             Goal::Owe(share) => self.owe(share),
             Goal::Heal => self.heal(),
             Goal::Unwind => self.unwind(),
+            Goal::Hold(at, _) | Goal::Trade(at, _) => self.deal(at, goal),
+            Goal::Shelter(share) => self.shelter(share),
+            Goal::Trim(share) => self.trim(share),
         }?;
         order.then.iter_mut().for_each(|next| next.steps = steps + 1);
         Ok(order)
@@ -104,6 +118,18 @@ impl Planner<'_> {
         self.value(base).map(|exposure| [exposure, exposure + quote])
     }
 
+    /// The same, with the other tokens that are at risk counted in.
+    fn risk_and_equity(&self) -> Result<[Amount; 2], &'static str> {
+        let [exposure, equity] = self.exposure_and_equity()?;
+        Ok([exposure + self.books.staked(|stake| !stake.is_refuge), equity])
+    }
+
+    /// The market of one of its tokens, and the price there.
+    fn spot(&self, base: Token) -> Result<(Market, Price), &'static str> {
+        let price = self.books.stake(base).map_or(Some(self.price), |stake| stake.price);
+        Ok((Market { base, ..self.strategy.market }, price.ok_or(NO_PRICE)?))
+    }
+
     /// The cash, less this order's gas and a reserve for the sale that gets out again.
     fn spendable(&self) -> Amount {
         self.books.cash - self.strategy.costs.gas - self.strategy.costs.gas
@@ -122,7 +148,8 @@ impl Planner<'_> {
         let (books, market, price) = (self.books, self.strategy.market, self.price.to_f64());
         let mut moved = match order.step {
             Step::Swap(swap) => {
-                return self.strategy.costs.fill(market, swap.side, swap.pay, self.price).map(Receipt::Fill);
+                let (market, price) = self.spot(swap.asset())?;
+                return self.strategy.costs.fill(market, swap.side, swap.pay, price).map(Receipt::Fill);
             }
             Step::Move(wanted) => Move { price: self.price, gas: self.strategy.costs.gas, ..wanted },
         };

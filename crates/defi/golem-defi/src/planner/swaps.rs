@@ -1,6 +1,6 @@
 //! Purchases and sales, and freeing the tokens that they need.
 
-use golem_core::{Amount, Share};
+use golem_core::{Amount, Share, Token};
 use golem_safety::{Assessment, Limit, Risk};
 
 use super::{Goal, Planned, Planner, TOLERANCE};
@@ -50,10 +50,14 @@ impl Planner<'_> {
         order.map(|order| order.then(rest)).or_else(|_| self.sell(free))
     }
 
-    /// A purchase, cut down to the cash and the limits.
     pub(super) fn buy(&self, wanted: Amount) -> Planned {
+        self.buy_of(self.strategy.market.base, wanted)
+    }
+
+    /// A purchase, cut down to the cash and the limits.
+    pub(super) fn buy_of(&self, token: Token, wanted: Amount) -> Planned {
         let ([exposure, equity], spendable, gas) =
-            (self.exposure_and_equity()?, self.spendable(), self.strategy.costs.gas);
+            (self.risk_and_equity()?, self.spendable(), self.strategy.costs.gas);
         if spendable <= gas {
             return Err("there is no cash left, but for the gas of an exit");
         }
@@ -67,36 +71,40 @@ impl Planner<'_> {
                 (size, capped_by) = (most, Some(limit));
             }
         }
-        self.swap(Side::Buy, size, capped_by)
+        self.swap(token, Side::Buy, size, capped_by)
     }
 
     /// A sale of so much of what is in the wallet.
     pub(super) fn sell(&self, size: Amount) -> Planned {
-        self.swap(Side::Sell, size, None)
+        self.swap(self.strategy.market.base, Side::Sell, size, None)
     }
 
-    fn swap(&self, side: Side, size: Amount, capped_by: Option<Limit>) -> Planned {
-        let ([exposure, equity], market, held) =
-            (self.exposure_and_equity()?, self.strategy.market, self.books.held);
+    pub(super) fn swap(&self, token: Token, side: Side, size: Amount, capped_by: Option<Limit>) -> Planned {
+        let ([exposure, equity], (market, price), held) =
+            (self.risk_and_equity()?, self.spot(token)?, self.books.holding(token));
         // Half, so that it still fits if the price has risen by the time it fills.
         let size = size.min(Amount::from_units(MAX_ORDER / 2, market.quote));
         if !size.is_positive() {
             return Err("the order is too small to send");
         }
         let (pay, risk, after) = match side {
-            Side::Buy if (held + self.books.pledged).is_positive() || self.books.position.is_some() => {
+            Side::Buy
+                if held.is_positive()
+                    || (token == self.strategy.market.base
+                        && (self.books.pledged.is_positive() || self.books.position.is_some())) =>
+            {
                 (size, Risk::Adds, exposure + size)
             }
             Side::Buy => (size, Risk::Opens, size),
             // Selling everything must leave nothing, which converting there and back would not.
-            Side::Sell if size >= self.value(held)? => (held, Risk::Reduces, exposure - size),
-            Side::Sell => (
-                self.price.quantity(size, market.base).map_err(|_| TOO_LARGE)?,
-                Risk::Reduces,
-                exposure - size,
-            ),
+            Side::Sell if size >= price.value(held, market.quote).map_err(|_| TOO_LARGE)? => {
+                (held, Risk::Reduces, exposure - size)
+            }
+            Side::Sell => {
+                (price.quantity(size, market.base).map_err(|_| TOO_LARGE)?, Risk::Reduces, exposure - size)
+            }
         };
-        let expected = self.strategy.costs.fill(market, side, pay, self.price)?.received;
+        let expected = self.strategy.costs.fill(market, side, pay, price)?.received;
         let assessment = Assessment { risk, size, exposure_after: after.to_f64() / equity.to_f64() };
         Ok(Order { step: Step::Swap(Swap { side, pay, expected, capped_by }), then: None, assessment })
     }

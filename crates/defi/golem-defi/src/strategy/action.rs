@@ -21,10 +21,11 @@ pub(crate) enum Verb {
     Compound,
     Lend,
     Borrow,
+    Shelter,
 }
 
 /// Each word, what it means, and an example. `repay` is `borrow 0%`.
-const VERBS: [(&str, Verb, &str); 11] = [
+const VERBS: [(&str, Verb, &str); 12] = [
     ("target", Verb::Target, "target 60%"),
     ("buy", Verb::Buy, "buy 100"),
     ("sell", Verb::Sell, "sell 100"),
@@ -36,11 +37,12 @@ const VERBS: [(&str, Verb, &str); 11] = [
     ("lend", Verb::Lend, "lend 100%"),
     ("borrow", Verb::Borrow, "borrow 20%"),
     ("repay", Verb::Borrow, "repay"),
+    ("shelter", Verb::Shelter, "shelter 100%"),
 ];
 
 impl Verb {
     pub(crate) fn is_swap(self) -> bool {
-        matches!(self, Self::Target | Self::Buy | Self::Sell)
+        matches!(self, Self::Target | Self::Buy | Self::Sell | Self::Shelter)
     }
 
     /// Whether it is passed over when there is a position in the pool, or when there is none.
@@ -79,6 +81,13 @@ pub(super) fn read_action(
     let wrong = |complaint: &str| {
         word_place.says(format!("`{word}` {complaint}")).help(format!("write it like `{example}`"))
     };
+    if verb == Verb::Shelter && !scope.has_refuge {
+        return Err(word_place.says("`shelter` needs a refuge").hint("add a line like refuge = \"USDT\""));
+    } else if scope.market.is_some() && !matches!(verb, Verb::Target | Verb::Buy | Verb::Sell) {
+        return Err(word_place
+            .says(format!("`{word}` works only in the first market"))
+            .hint("remove this rule's `market`"));
+    }
     let (mut amount, mut bounds) = (length..entry.text.len(), None);
     if matches!(verb, Verb::Provide | Verb::Rerange) {
         let between = find_word(&entry.text, "between", length);

@@ -11,7 +11,8 @@ use crate::Market;
 impl Strategy {
     /// What one of its rules does, as a sentence.
     pub fn describe_rule(&self, rule: &Rule) -> String {
-        let Market { base, quote } = self.market;
+        let (Market { base, quote }, refuge) = (self.market, self.others.last().map(|other| other.token));
+        let base = rule.market.map_or(base, |(_, token)| token);
         let size = rule.size.words(&self.terms);
         let range = || {
             let ends = Vec::from_iter(rule.bounds.iter().flatten().map(|end| end.words(&self.terms)));
@@ -32,11 +33,16 @@ impl Strategy {
             (Verb::Withdraw, _) => "take its liquidity and its fees out of the pool".into(),
             (Verb::Collect, _) => "collect its fees".into(),
             (Verb::Compound, _) => "collect its fees and add them to its liquidity".into(),
+            (Verb::Shelter, _) => format!("keep {size} of its idle {quote} in {}", refuge.unwrap_or(quote)),
             (Verb::Lend, _) => format!("keep {size} of its idle {quote} lent"),
             (Verb::Borrow, Some(0.0)) => format!("repay its loan and take its {base} back"),
             (Verb::Borrow, _) => format!("owe {size} of equity in {quote}, against its {base}"),
         };
-        let first = self.rules.first().is_some_and(|first| first.name == rule.name);
+        let first = self
+            .rules
+            .iter()
+            .find(|other| other.lane() == rule.lane())
+            .is_some_and(|first| first.name == rule.name);
         let mut sentence = match &rule.when {
             Some(when) => format!("When {}, {action}.", when.words(&self.terms)),
             None if first => format!("Always {action}."),
@@ -115,17 +121,25 @@ impl Strategy {
             "It borrows only down to a health of {0}, and below {1} repays back to {0}. Under 1, a loan is liquidated.",
             lending.target_health, lending.min_health
         );
-        [uses(Verb::Provide).then_some(("Pool", pool)), uses(Verb::Borrow).then_some(("Loans", loans))]
-            .into_iter()
-            .flatten()
+        let markets = "The rules of each market, and those of a refuge, are read apart. One order is sent at a tick, and a sale or a move to the refuge comes first.";
+        [
+            (!self.others.is_empty()).then(|| ("Markets", markets.into())),
+            uses(Verb::Provide).then_some(("Pool", pool)),
+            uses(Verb::Borrow).then_some(("Loans", loans)),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     fn describe_limits(&self, limits: Limits) -> String {
         let stop = limits.resume_after.map_or("for good".into(), |wait| format!("for {}", duration(wait)));
+        let others = self.others.iter().filter(|other| !other.is_refuge).map(|other| other.token);
+        let traded =
+            Vec::from_iter([self.market.base].into_iter().chain(others).map(|token| token.to_string()));
         let sentences = [
             limits
                 .max_position
-                .map(|most| format!("Hold at most {} of equity in {}.", setting(most), self.market.base)),
+                .map(|most| format!("Hold at most {} of equity in {}.", setting(most), traded.join(" and "))),
             limits.max_drawdown.map(|most| {
                 format!("After a fall of {} from peak equity, sell and stop {stop}.", setting(most))
             }),

@@ -11,8 +11,8 @@ use toml::de::{DeTable, DeValue};
 use super::Diagnostic;
 use super::diagnostic::{Origin, Place};
 
-const TOP: [&str; 2] = ["market", "capital"];
-const RULE: [&str; 6] = ["name", "do", "when", "every", "gate", "heed"];
+const TOP: [&str; 3] = ["market", "capital", "refuge"];
+const RULE: [&str; 7] = ["name", "do", "when", "every", "gate", "heed", "market"];
 const TABLES: [(&str, &[&str]); 8] = [
     ("pool", &["fee_bps", "token0", "fee_cover"]),
     ("lending", &["supply_rate", "borrow_rate", "liquidation_threshold", "min_health", "target_health"]),
@@ -193,10 +193,11 @@ impl Document {
                 }
                 ("tunable", DeValue::Table(ranges)) => {
                     for (key, value) in ranges {
-                        document.tunable.set(range(
+                        document.tunable.set(list(
                             key.get_ref(),
                             value.get_ref(),
                             start.with(value.span()),
+                            "..",
                         )?);
                     }
                 }
@@ -219,6 +220,9 @@ impl Document {
                         true => place.says(format!("write `[{name}]`, in single brackets")),
                         false => unknown(&place, "table", name, &known),
                     });
+                }
+                ("market", markets) => {
+                    document.set(list(name, markets, start.with(value.span()), ", ")?, &place)?
                 }
                 (_, scalar) => document.set(entry(name, scalar, start.with(value.span()))?, &place)?,
             }
@@ -294,11 +298,11 @@ fn read_rule(place: &Place, rule: &DeValue<'_>) -> Result<Table, Diagnostic> {
     Ok(table)
 }
 
-/// A range may also be written as a list of its two ends.
-fn range(key: &str, value: &DeValue<'_>, place: Place) -> Result<Entry, Diagnostic> {
+/// A value that may also be written as a list of its parts.
+fn list(key: &str, value: &DeValue<'_>, place: Place, joint: &str) -> Result<Entry, Diagnostic> {
     let DeValue::Array(ends) = value else { return entry(key, value, place) };
     let ends = ends.iter().map(|end| Ok(entry(key, end.get_ref(), place.with(end.span()))?.text));
-    Ok(Entry { key: key.into(), text: ends.collect::<Result<Vec<_>, Diagnostic>>()?.join(".."), place })
+    Ok(Entry { key: key.into(), text: ends.collect::<Result<Vec<_>, Diagnostic>>()?.join(joint), place })
 }
 
 fn entry(key: &str, value: &DeValue<'_>, place: Place) -> Result<Entry, Diagnostic> {

@@ -55,7 +55,12 @@ impl Strategy {
     }
 
     fn unreachable(&self, index: usize) -> Option<(String, String)> {
-        let own = self.rules[index].when_or_always();
+        let (own, mut reads_position) = (self.rules[index].when_or_always(), false);
+        own.visit(&mut |node| reads_position |= *node == Expr::Position);
+        // The search takes a position to be at most 1, and a loan lifts that.
+        if reads_position && self.borrows() {
+            return None;
+        }
         if reach::never(own, &[], &self.terms) {
             let help = "check the comparison; a window includes the present close, so a new high is `price >= highest(7d)`";
             return Some(("can never be reached: its condition is never true".into(), help.into()));
@@ -63,6 +68,7 @@ impl Strategy {
         // A rule that can be passed over stands in nobody's way.
         let earlier: Vec<&Rule> = self.rules[..index]
             .iter()
+            .filter(|rule| rule.lane() == self.rules[index].lane())
             .filter(|rule| rule.every.is_none() && !rule.is_gated() && !rule.verb.may_be_needless())
             .collect();
         let alone = earlier.iter().find(|rule| reach::never(own, &[rule.when_or_always()], &self.terms));
@@ -85,6 +91,7 @@ impl Strategy {
         let stop = Some(&self.rules[index]).filter(|rule| rule.only_reduces() && rule.watches_drawdown())?;
         let overrides = |rule: &&Rule| {
             rule.every.is_none()
+                && rule.lane() == stop.lane()
                 && !rule.only_reduces()
                 && !rule.watches_drawdown()
                 && !rule.verb.may_be_needless()
@@ -138,8 +145,9 @@ impl Strategy {
 
     fn unit(&self, expr: &Expr) -> Option<Unit> {
         Some(match expr {
-            Expr::Price => Unit::Price,
-            Expr::Position | Expr::Drawdown => Unit::Ratio(1.0),
+            Expr::Price | Expr::PriceOf(_) => Unit::Price,
+            Expr::Position if self.borrows() => Unit::Ratio(5.0),
+            Expr::Position | Expr::PositionIn(_) | Expr::Drawdown => Unit::Ratio(1.0),
             Expr::Term(term) => match self.terms[*term].function {
                 Function::Past(IndicatorKind::Rsi) => Unit::Index,
                 Function::Past(IndicatorKind::Return) => Unit::Ratio(2.0),

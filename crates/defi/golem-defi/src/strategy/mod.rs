@@ -20,7 +20,7 @@ pub use diagnostic::Diagnostic;
 use diagnostic::Place;
 use document::Document;
 pub use document::Override;
-use golem_core::{Amount, Span, Untrusted};
+use golem_core::{Amount, Span, Token, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
 pub use rule::{Param, ParamValue, Rule};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -28,7 +28,7 @@ pub use template::Template;
 use tunable::Tunable;
 
 use crate::expr::{Expr, Scope, Term};
-use crate::{Costs, Lending, Market, Pool};
+use crate::{Costs, Lending, Market, Other, Pool};
 
 /// No prompt has room for more characters than this.
 const MAX_PROSE: usize = 32_000;
@@ -38,6 +38,7 @@ const MAX_PROSE: usize = 32_000;
 pub struct Strategy {
     words: Words,
     pub(crate) market: Market,
+    pub(crate) others: Vec<Other>,
     pub(crate) capital: Amount,
     pub(crate) costs: Costs,
     pub(crate) pool: Pool,
@@ -128,19 +129,23 @@ impl Strategy {
     fn build(words: Words, written: Arc<Document>, source: Source) -> Result<Self, Diagnostic> {
         let mut document = std::borrow::Cow::Borrowed(&*written);
         source.tuning.iter().try_for_each(|set| document.to_mut().apply(set))?;
-        let market = settings::market(&document.settings)?;
+        let (market, others) = settings::markets(&document.settings)?;
         let capital = document.settings.require("capital", "10000")?.positive_amount(market.quote)?;
         let (mut scope, mut params) = (Scope::default(), Vec::new());
+        let traded = others.iter().filter(|other| !other.is_refuge).map(|other| other.token);
+        scope.markets = [market.base].into_iter().chain(traded).collect();
+        scope.has_refuge = others.iter().any(|other| other.is_refuge);
         for entry in &document.params.entries {
             let (param, typed) = Param::read(entry)?;
             scope.params.push((param.name.clone(), typed, false));
             params.push(param);
         }
-        let (rules, term_places) = read_rules(&document, &mut scope)?;
+        let (rules, term_places) = read_rules(&document, &mut scope, market.quote)?;
         let unused = scope.params.iter().zip(&document.params.entries).filter(|((.., used), _)| !used);
         Ok(Self {
             words,
             market,
+            others,
             capital,
             costs: settings::costs(&document.settings, market)?,
             pool: settings::pool(&document.settings, market)?,
@@ -168,7 +173,12 @@ impl Strategy {
         &self.words.prose
     }
 
-    /// What it trades.
+    /// The tokens that it may hold besides that of its main market.
+    pub fn others(&self) -> &[Other] {
+        &self.others
+    }
+
+    /// Its main market.
     pub fn market(&self) -> Market {
         self.market
     }
@@ -196,6 +206,11 @@ impl Strategy {
     /// Whether every rule is a purchase or a sale.
     pub fn only_swaps(&self) -> bool {
         self.rules.iter().all(|rule| rule.verb.is_swap())
+    }
+
+    /// Whether two balances are all that it can have.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.only_swaps() && self.others.is_empty()
     }
 
     /// Whether a rule provides liquidity.
@@ -256,7 +271,15 @@ impl Strategy {
     fn meaning(&self, rule: &Rule) -> impl PartialEq + use<> {
         let words = |expr: &Expr| expr.words(&self.terms);
         let bounds = rule.bounds.as_ref().map(|bounds| bounds.each_ref().map(words));
-        (rule.when.as_ref().map(words), rule.verb, words(&rule.size), bounds, rule.every, rule.is_gated())
+        (
+            rule.when.as_ref().map(words),
+            rule.verb,
+            rule.market,
+            words(&rule.size),
+            bounds,
+            rule.every,
+            rule.is_gated(),
+        )
     }
 
     /// A diagnostic that points at a setting that every strategy has.
@@ -270,7 +293,11 @@ impl Strategy {
     }
 }
 
-fn read_rules(document: &Document, scope: &mut Scope) -> Result<(Vec<Rule>, Vec<Place>), Diagnostic> {
+fn read_rules(
+    document: &Document,
+    scope: &mut Scope,
+    quote: Token,
+) -> Result<(Vec<Rule>, Vec<Place>), Diagnostic> {
     if document.rules.is_empty() {
         let help = "add `[[rule]]`, then name = \"hold\" and do = \"target 100%\" on lines of their own";
         return Err(document.settings.place.says("the strategy has no rule").hint(help));
@@ -280,7 +307,7 @@ fn read_rules(document: &Document, scope: &mut Scope) -> Result<(Vec<Rule>, Vec<
     }
     let (mut rules, mut term_places) = (Vec::<Rule>::new(), Vec::new());
     for table in &document.rules {
-        let rule = Rule::read(table, scope, &mut term_places)?;
+        let rule = Rule::read(table, scope, quote, &mut term_places)?;
         if rules.iter().any(|earlier| earlier.name == rule.name) {
             let message = format!("there is already a rule named “{}”", rule.name);
             return Err(rule

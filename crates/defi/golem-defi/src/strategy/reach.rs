@@ -93,6 +93,7 @@ fn bounds(quantity: Quantity<'_>, terms: &[Term]) -> (f64, f64) {
     };
     // A window includes the present close, so the price is never outside its extremes.
     let rank = |expr: &Expr| match kind(expr) {
+        _ if matches!(expr, Expr::Term(term) if terms[*term].market.is_some()) => None,
         Some(IndicatorKind::Lowest) => Some(-1),
         Some(IndicatorKind::Highest) => Some(1),
         _ => (*expr == Expr::Price).then_some(0),

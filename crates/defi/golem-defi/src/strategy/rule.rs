@@ -1,12 +1,12 @@
 //! One `[[rule]]`, and the `[params]` that rules use.
 
-use golem_core::{Span, Untrusted, format};
+use golem_core::{Span, Token, Untrusted, format};
 
 use super::Diagnostic;
 use super::action::{Verb, read_action};
 use super::diagnostic::Place;
 use super::document::{Entry, Table};
-use crate::expr::{self, Expr, Scope, Typed};
+use crate::expr::{self, Elsewhere, Expr, Scope, Typed};
 
 const MAX_NAME: usize = 200;
 
@@ -16,6 +16,7 @@ pub struct Rule {
     pub(crate) name: Untrusted,
     pub(crate) when: Option<Expr>,
     pub(crate) verb: Verb,
+    pub(crate) market: Option<Elsewhere>,
     pub(crate) size: Expr,
     /// The ends of the range that it provides in.
     pub(crate) bounds: Option<[Expr; 2]>,
@@ -60,7 +61,17 @@ impl Rule {
         match self.verb {
             Verb::Sell | Verb::Withdraw | Verb::Collect => true,
             Verb::Target | Verb::Lend | Verb::Borrow => self.size.constant() == Some(0.0),
+            Verb::Shelter => self.size.constant() == Some(1.0),
             Verb::Buy | Verb::Provide | Verb::Rerange | Verb::Compound => false,
+        }
+    }
+
+    /// Rules compete only with those of the same market. Those of the refuge are apart from all.
+    pub(crate) fn lane(&self) -> usize {
+        if self.verb == Verb::Shelter {
+            1 + crate::Other::MAX
+        } else {
+            self.market.map_or(0, |(at, _)| at + 1)
         }
     }
 
@@ -68,12 +79,22 @@ impl Rule {
     pub(super) fn read(
         table: &Table,
         scope: &mut Scope,
+        quote: Token,
         term_places: &mut Vec<Place>,
     ) -> Result<Self, Diagnostic> {
         let name = table.require("name", "\"enter\"")?;
         if name.text.is_empty() || name.text.chars().count() > MAX_NAME {
             return Err(name.wrong(format_args!("must have 1 to {MAX_NAME} characters")));
         }
+        scope.market = table.get("market").map_or(Ok(None), |entry| {
+            let own = entry
+                .text
+                .split_once('/')
+                .filter(|(_, second)| second.trim().eq_ignore_ascii_case(quote.symbol()));
+            scope
+                .market_named(own.map_or(&entry.text, |(base, _)| base))
+                .map_err(|help| entry.wrong("is not one of the strategy's markets").help(help))
+        })?;
         let when = table.get("when");
         let condition = when.map(|when| expression(when, scope, Typed::condition)).transpose()?;
         term_places.resize(scope.terms.len(), when.unwrap_or(name).place.clone());
@@ -92,6 +113,7 @@ impl Rule {
             name: Untrusted::new(&name.text),
             when: condition,
             verb,
+            market: scope.market,
             size,
             bounds,
             every: every.transpose()?,

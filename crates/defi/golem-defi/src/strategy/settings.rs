@@ -6,7 +6,7 @@ use golem_mortality::{LifeSettings, OnDeath};
 
 use super::Diagnostic;
 use super::document::{Entry, Table};
-use crate::{Costs, HostingTier, Lending, Market, Pool};
+use crate::{Costs, HostingTier, Lending, Market, Other, Pool};
 
 impl Table {
     fn read<T>(
@@ -35,11 +35,37 @@ impl Table {
     }
 }
 
-pub(super) fn market(table: &Table) -> Result<Market, Diagnostic> {
+/// The main market, and the other tokens with the refuge last.
+pub(super) fn markets(table: &Table) -> Result<(Market, Vec<Other>), Diagnostic> {
     let entry = table.require("market", "\"ETH/USDC\"")?;
-    Market::parse(&entry.text).ok_or_else(|| {
+    let markets: Option<Vec<Market>> = entry.text.split(',').map(Market::parse).collect();
+    let markets = markets.ok_or_else(|| {
         entry.wrong("is not two different symbols with a slash between").hint("write it like \"ETH/USDC\"")
-    })
+    })?;
+    let (main, mut others) = (markets[0], Vec::<Other>::new());
+    if markets.iter().any(|market| market.quote != main.quote) {
+        return Err(entry.wrong("must all have the same second token, since they share its capital"));
+    }
+    let refuge = table.read("refuge", |entry| {
+        let token = crate::market::token(&entry.text).ok().filter(|&token| token != main.quote);
+        token
+            .map(|token| (token, true, entry.clone()))
+            .ok_or_else(|| entry.wrong("is not another token's symbol").hint("write it like \"USDT\""))
+    })?;
+    for (token, is_refuge, entry) in
+        markets[1..].iter().map(|market| (market.base, false, entry.clone())).chain(refuge)
+    {
+        if token == main.base || others.iter().any(|other| other.token == token) {
+            return Err(entry.wrong(format_args!("names {token} a second time")));
+        } else if others.len() == Other::MAX {
+            return Err(entry.wrong(format_args!(
+                "is past the limit of {} markets, with a refuge as one",
+                Other::MAX + 1
+            )));
+        }
+        others.push(Other { token, is_refuge });
+    }
+    Ok((main, others))
 }
 
 /// The defaults are for Uniswap's 0.05% ETH/USDC pool on Base, and an order of some thousands of dollars.

@@ -32,6 +32,7 @@ impl ActionDomain for Trading {
                 heeds: rule.heeds(),
                 paced: rule.every.is_some(),
                 conditional: rule.when.is_some(),
+                lane: rule.lane(),
             })
             .collect()
     }
@@ -47,7 +48,7 @@ impl ActionDomain for Trading {
 
     #[inline]
     fn standing(&self) -> Standing {
-        Standing { equity: self.equity(), exposure: self.real.position }
+        Standing { equity: self.equity(), exposure: self.real.exposure() }
     }
 
     #[inline]
@@ -89,7 +90,7 @@ impl ActionDomain for Trading {
     }
 
     fn reduce_to(&self, exposure: f64) -> Intent {
-        Goal::Lower(exposure).into()
+        if self.strategy.others.is_empty() { Goal::Lower(exposure) } else { Goal::Trim(exposure) }.into()
     }
 
     #[inline]
@@ -123,7 +124,8 @@ impl ActionDomain for Trading {
 
     fn settle(&mut self, order: &Order, receipt: &Receipt) -> f64 {
         self.books.settle(receipt);
-        if order.then.is_some() && self.has_had_positions {
+        let is_main = order.swap().is_none_or(|swap| swap.asset() == self.strategy.market.base);
+        if order.then.is_some() && self.has_had_positions && is_main {
             self.latest = Some(match receipt {
                 Receipt::Fill(fill) => fill.price,
                 Receipt::Move(moved) => moved.price,
@@ -140,7 +142,23 @@ impl ActionDomain for Trading {
         let (Step::Swap(swap), Receipt::Fill(fill), None) = (order.step, receipt, order.then) else {
             return order.then;
         };
-        let rest = Some(swap.pay - fill.paid).filter(|rest| swap.side == Side::Sell && rest.is_positive())?;
+        let rest = Some(swap.pay - fill.paid).filter(|rest| order.is_exit() && rest.is_positive())?;
+        if let Some(at) = self.strategy.others.iter().position(|other| other.token == swap.asset()) {
+            let (worth, is_all) = (self.worth(rest).to_f64(), rest >= self.books.holding(rest.token()));
+            return Some(
+                match swap.side {
+                    Side::Buy => {
+                        let has = self.books.staked(|stake| stake.is_refuge);
+                        Goal::Shelter(
+                            (has.to_f64() + worth) / (has + self.books.cash + self.books.lent).to_f64(),
+                        )
+                    }
+                    Side::Sell if is_all => Goal::Hold(at, 0.0),
+                    Side::Sell => Goal::Trade(at, -worth),
+                }
+                .into(),
+            );
+        }
         let is_all = rest >= self.books.held && !self.books.has_positions();
         Some(if is_all { Goal::Lower(0.0) } else { Goal::Sell(self.worth(rest).to_f64()) }.into())
     }
@@ -173,7 +191,7 @@ impl ActionDomain for Trading {
     }
 
     fn exposure(&self, shadow: &Shadow) -> f64 {
-        shadow.holder().position
+        shadow.holder().exposure()
     }
 
     fn pretend(
@@ -239,6 +257,6 @@ impl ActionDomain for Trading {
     }
 
     fn foresee(&self, order: &Order, next: &Candles) -> Result<Receipt, &'static str> {
-        self.fill(order, next.bar.open)
+        self.fill_at(order, &next.bar, next.activity.as_deref())
     }
 }

@@ -22,14 +22,16 @@ pub enum Adjustment {
 }
 
 impl Trading {
-    /// What an amount of either token is worth at the last close. With no price yet, base tokens count as nothing.
+    /// What an amount of any of its tokens is worth at the last close. With no price yet, base tokens count as nothing.
     pub fn worth(&self, amount: Amount) -> Amount {
         let quote = self.strategy.market.quote;
         if amount.token() == quote {
             return amount;
         }
         let size = Amount::from_units(amount.units().abs(), amount.token());
-        let worth = self.bar.and_then(|bar| bar.close.value(size, quote).ok());
+        let price =
+            self.books.stake(amount.token()).map_or(self.bar.map(|bar| bar.close), |stake| stake.price);
+        let worth = price.and_then(|price| price.value(size, quote).ok());
         Amount::from_units(worth.map_or(0, Amount::units) * amount.units().signum(), quote)
     }
 

@@ -4,10 +4,10 @@ use golem_core::format::count;
 use golem_core::{Price, Share, Span};
 use golem_dreams::Tuning;
 use golem_heartbeat::Scenario;
-use golem_ta::Bar;
+use golem_ta::{Activity, Bar};
 
 use super::{Candles, Revision, Trading};
-use crate::{Diagnostic, Strategy};
+use crate::{Diagnostic, Stake, Strategy};
 
 /// Kept beyond the longest window, to judge a tuning on.
 pub(super) const JUDGED: usize = 2_000;
@@ -107,10 +107,22 @@ impl Trading {
     pub(super) fn stage(&self, threat: usize) -> Option<Scenario<Self>> {
         let (mut time, mut script) = (self.bar?.time, Vec::new());
         for (open, close) in path(threat) {
+            // Every market but a refuge falls together.
+            let fallen = |stake: &Stake| {
+                let price = |share: f64| {
+                    Price::nearest(stake.price?.to_f64() * if stake.is_refuge { 1.0 } else { share }, 9).ok()
+                };
+                Some([price(open)?, price(close)?])
+            };
+            let mut activity = Box::<Activity>::default();
+            activity.others = self.books.stakes().map(fallen).collect();
             let shares = [open, open.max(close), open.min(close), close];
             let [open, high, low, close] = shares.map(|share| Price::nearest(self.close * share, 9).ok());
             time = time + self.interval;
-            script.push((time + self.interval, Bar::new(time, [open?, high?, low?, close?]).into()));
+            script.push((
+                time + self.interval,
+                Candles { activity: Some(activity), ..Bar::new(time, [open?, high?, low?, close?]).into() },
+            ));
         }
         let mut copy = self.clone().in_a_dream();
         if threat == SANDWICHED {

@@ -3,6 +3,7 @@
 mod acting;
 mod adjusting;
 mod briefing;
+mod holder;
 mod imagining;
 mod predicting;
 mod review;
@@ -20,10 +21,13 @@ use golem_ta::{
 use serde::{Deserialize, Serialize};
 
 pub use adjusting::Adjustment;
+use holder::Holder;
 pub use revision::Revision;
 
-use crate::expr::{Function, MAX_TERMS, Measure};
-use crate::{Books, Diagnostic, Strategy};
+use crate::expr::{Function, MAX_TERMS};
+use crate::others::End;
+use crate::planner::{NO_PRICE, Planner};
+use crate::{Books, Diagnostic, Order, Receipt, Strategy};
 
 /// What a host reports when a bar closes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,39 +77,6 @@ struct Feed {
     volatility: VolatilityModel,
     /// The log of the close in the latest observation, if that had one.
     reading: Option<f64>,
-}
-
-/// A position, real or make-believe, as a rule sees it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Holder {
-    position: f64,
-    drawdown: f64,
-    /// By rule: when it last sent an order.
-    last_order: Vec<Option<Timestamp>>,
-    /// By [`Measure`].
-    measures: [f64; Measure::ALL.len()],
-    /// The share of equity in quote tokens that are in the wallet or lent.
-    idle: f64,
-    range: Option<crate::Range>,
-}
-
-impl Holder {
-    fn new(strategy: &Strategy) -> Self {
-        let books = Books::new(strategy.market, strategy.capital);
-        let (last_order, measures) = (vec![None; strategy.rules.len()], books.measures(strategy, 1.0, 1.0));
-        Self { position: 0.0, drawdown: 0.0, last_order, measures, idle: 1.0, range: None }
-    }
-
-    /// Takes in books at a price, and returns their base and quote tokens.
-    fn measure(&mut self, strategy: &Strategy, books: &Books, price: f64) -> [f64; 2] {
-        let [base, quote] = books.tokens(price).map(golem_core::Amount::to_f64);
-        let (equity, idle) = (quote + base * price, (books.cash + books.lent).to_f64());
-        [self.position, self.idle] =
-            [base * price, idle].map(|part| if equity > 0.0 { part / equity } else { 0.0 });
-        (self.measures, self.range) =
-            (books.measures(strategy, price, equity), books.position.map(|open| open.range));
-        [base, quote]
-    }
 }
 
 /// The books as floats. They are read on every tick and change on few.
@@ -172,7 +143,7 @@ impl Trading {
         predicts: bool,
         watched: &[Untrusted],
     ) -> Result<Self, Diagnostic> {
-        let books = Books::new(strategy.market, strategy.capital);
+        let books = Books::of(strategy);
         let mut trading = Self {
             strategy: strategy.clone(),
             interval,
@@ -197,7 +168,7 @@ impl Trading {
             peak: 0.0,
             real: Holder::new(strategy),
             is_simulated: true,
-            has_had_positions: !strategy.only_swaps(),
+            has_had_positions: !strategy.is_plain(),
             waits: BTreeMap::new(),
             at_birth: review::Mark::new(books),
             warnings: Vec::new(),
@@ -317,14 +288,28 @@ impl Trading {
         Self { is_simulated: false, ..self }
     }
 
-    /// Simulates an order at this price.
-    pub fn fill(
+    /// Simulates an order at this price of the main market, and the last closes of the others.
+    pub fn fill(&self, order: &Order, price: golem_core::Price) -> Result<Receipt, &'static str> {
+        Planner { strategy: &self.strategy, books: &self.books, price, limits: &Default::default() }
+            .fill(order)
+    }
+
+    /// Simulates an order at the open of the next bar.
+    pub fn fill_at(
         &self,
-        order: &crate::Order,
-        price: golem_core::Price,
-    ) -> Result<crate::Receipt, &'static str> {
-        let limits = &golem_safety::Limits::default();
-        crate::planner::Planner { strategy: &self.strategy, books: &self.books, price, limits }.fill(order)
+        order: &Order,
+        bar: &Bar,
+        activity: Option<&Activity>,
+    ) -> Result<Receipt, &'static str> {
+        let asset = order.swap().map(crate::Swap::asset);
+        let Some(at) = self.strategy.others.iter().position(|other| Some(other.token) == asset) else {
+            return self.fill(order, bar.open);
+        };
+        activity.and_then(|activity| *activity.others.get(at)?).ok_or(NO_PRICE)?;
+        let mut books = self.books;
+        books.mark(activity, End::Open);
+        Planner { strategy: &self.strategy, books: &books, price: bar.open, limits: &Default::default() }
+            .fill(order)
     }
 
     /// The accounts.

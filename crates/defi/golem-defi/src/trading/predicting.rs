@@ -4,6 +4,7 @@ use golem_core::{Category, Draft, Feature, Item, PredictionDomain, Situation, Sp
 use golem_ta::{Regime, SituationModel};
 
 use super::{Candles, Supply, Trading};
+use crate::others::End;
 
 impl PredictionDomain for Trading {
     type Observation = Candles;
@@ -41,6 +42,7 @@ impl PredictionDomain for Trading {
             self.latest = None;
             self.since = last.map_or(self.interval, |last| bar.time - last.time);
             self.activity.clone_from(activity);
+            self.books.mark(activity.as_deref(), End::Close);
             if self.is_simulated && self.books.has_positions() {
                 self.books.accrue(
                     &self.strategy,
@@ -55,8 +57,15 @@ impl PredictionDomain for Trading {
         }
         self.at_birth.first.get_or_insert((bar.time, self.close));
         for (term, supply) in self.supplies.iter_mut().enumerate() {
+            let close = match self.strategy.terms[term].market {
+                None => Some(self.close),
+                Some((at, _)) => activity
+                    .as_ref()
+                    .and_then(|activity| *activity.others.get(at)?)
+                    .map(|[_, close]| close.to_f64()),
+            };
             if let Supply::Past(indicator, factor) = supply
-                && let Some(value) = indicator.push(self.close)
+                && let Some(value) = close.and_then(|close| indicator.push(close))
             {
                 self.values[term] = value * *factor;
                 self.ready |= 1 << term;

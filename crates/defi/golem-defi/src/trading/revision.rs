@@ -44,14 +44,19 @@ impl Trading {
         history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
     ) -> Result<Revision, E> {
         let old = &self.strategy;
-        for (key, same) in
-            [("market", strategy.market == old.market), ("capital", strategy.capital == old.capital)]
-        {
+        for (key, same) in [
+            ("market", (strategy.market, &strategy.others) == (old.market, &old.others)),
+            ("capital", strategy.capital == old.capital),
+        ] {
             if !same {
                 return Err(strategy
                     .about_setting(
                         key,
-                        "cannot change once a Golem has begun",
+                        if key == "market" && strategy.market == old.market {
+                            "cannot gain or lose a market or a refuge once a Golem has begun"
+                        } else {
+                            "cannot change once a Golem has begun"
+                        },
                         "put it back, or start a Golem in a new folder",
                     )
                     .into());
@@ -89,7 +94,16 @@ impl Trading {
             let supply = was.and_then(|was| supplies[was].take()).unwrap_or_else(|| {
                 let mut supply = self.supply(term).expect("the revision was checked against these bars");
                 if let Supply::Past(indicator, _) = &mut supply {
-                    closes.iter().for_each(|close| _ = indicator.push(close.to_f64()));
+                    let other = |at: usize| {
+                        self.past
+                            .0
+                            .iter()
+                            .filter_map(move |candles| *candles.activity.as_ref()?.others.get(at)?)
+                    };
+                    match self.strategy.terms[term].market {
+                        None => closes.iter().for_each(|close| _ = indicator.push(close.to_f64())),
+                        Some((at, _)) => other(at).for_each(|[_, close]| _ = indicator.push(close.to_f64())),
+                    }
                 }
                 supply
             });
@@ -98,7 +112,7 @@ impl Trading {
         // The next bar brings every value that there is.
         (self.values, self.ready) = (vec![f64::NAN; self.supplies.len()], 0);
         self.warnings.clear();
-        self.has_had_positions |= !self.strategy.only_swaps();
+        self.has_had_positions |= !self.strategy.is_plain();
         self.remark();
         self.knobs = self.strategy.knobs(self.interval);
         self.past.1 =

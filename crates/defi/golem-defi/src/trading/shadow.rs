@@ -1,14 +1,15 @@
 //! A make-believe position that pays the same costs, and fills as late, as the real one.
 //!
 //! It keeps shares of equity and no amounts, and is always as large as the real account. So a rule that
-//! has lost nearly everything in the shadow can still show an edge that begins later. A strategy that provides,
-//! lends or borrows needs whole books, which are topped up for the same reason.
+//! has lost nearly everything in the shadow can still show an edge that begins later. A strategy that can have
+//! more than two balances needs whole books, which are topped up for the same reason.
 
 use golem_core::Timestamp;
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
 use super::{Holder, Trading};
+use crate::others::End;
 use crate::planner::{Goal, Intent, Planner};
 use crate::{Books, Strategy};
 
@@ -40,9 +41,11 @@ impl Account {
         };
         if !books.has_positions() && equity(books, trading.previous_close) < strategy.capital.to_f64() / 2.0 {
             (books.cash, books.held) = (books.cash.scale(2, 1), books.held.scale(2, 1));
+            books.others.iter_mut().flatten().for_each(|stake| stake.held = stake.held.scale(2, 1));
         }
         let (before, (mut wish, limits)) = (equity(books, trading.previous_close), self.wish.take().unzip());
         let limits = &limits.unwrap_or_default();
+        books.mark(trading.activity.as_deref(), End::Open);
         while let Some(intent) = wish.take() {
             let planner = Planner { strategy, books, price: bar.open, limits };
             if let Ok((receipt, order)) =
@@ -52,6 +55,7 @@ impl Account {
                 wish = order.then;
             }
         }
+        books.mark(trading.activity.as_deref(), End::Close);
         books.accrue(strategy, &bar, trading.activity.as_deref(), (trading.previous_close, trading.since));
         holder.measure(strategy, books, trading.close);
         if strategy.lending.health(books, trading.close) < strategy.lending.min_health {
@@ -63,9 +67,8 @@ impl Account {
 
 impl Shadow {
     pub(super) fn new(strategy: &Strategy) -> Self {
-        let account =
-            || Box::new(Account { books: Books::new(strategy.market, strategy.capital), wish: None });
-        Self { holder: Holder::new(strategy), pending: 0.0, account: (!strategy.only_swaps()).then(account) }
+        let account = || Box::new(Account { books: Books::of(strategy), wish: None });
+        Self { holder: Holder::new(strategy), pending: 0.0, account: (!strategy.is_plain()).then(account) }
     }
 
     pub(super) fn holder(&self) -> &Holder {

@@ -23,8 +23,8 @@ impl Trading {
         if rule.terms & !self.ready != 0 {
             return Stance::WarmingUp;
         }
-        let Holder { position, drawdown, ref measures, .. } = *holder;
-        let facts = Facts { price: self.close, position, drawdown, terms: &self.values, measures };
+        let Holder { position, drawdown, ref measures, ref others, .. } = *holder;
+        let facts = Facts { price: self.close, position, drawdown, terms: &self.values, measures, others };
         if rule.when.as_ref().is_some_and(|when| when.value(&facts) != 1.0) {
             return Stance::Silent;
         }
@@ -33,6 +33,8 @@ impl Trading {
         }
         match (rule.verb, rule.size.value(&facts)) {
             (_, size) if !size.is_finite() => Stance::Silent,
+            (Verb::Shelter, share) => toward_refuge(share.clamp(0.0, 1.0), holder),
+            (verb, size) if let Some((at, _)) = rule.market => toward_other(verb, size, at, holder, limits),
             (Verb::Target, share) => match share.clamp(0.0, limits.max_position.unwrap_or(1.0)) {
                 aim if aim > position + TOLERANCE => Stance::Add(Goal::Raise(share.min(1.0)).into()),
                 // Out of range above, a position in the pool holds no base tokens, and would buy as the price fell.
@@ -74,6 +76,27 @@ impl Trading {
             (Verb::Compound, Some(_)) if has_fees => Stance::Add(Goal::Compound.into()),
             _ => Stance::Needless,
         }
+    }
+}
+
+fn toward_other(verb: Verb, size: f64, at: usize, holder: &Holder, limits: &Limits) -> Stance<Intent> {
+    let ([price, has], aim) = (holder.others[at], size.clamp(0.0, limits.max_position.unwrap_or(1.0)));
+    match verb {
+        _ if price.is_nan() => Stance::WarmingUp,
+        Verb::Target if aim > has + TOLERANCE => Stance::Add(Goal::Hold(at, aim).into()),
+        Verb::Target if aim < has - TOLERANCE => Stance::Reduce(Goal::Hold(at, aim).into()),
+        Verb::Buy if size > 0.0 => Stance::Add(Goal::Trade(at, size).into()),
+        Verb::Sell if size > 0.0 && has > 0.0 => Stance::Reduce(Goal::Trade(at, -size).into()),
+        _ => Stance::Content,
+    }
+}
+
+fn toward_refuge(share: f64, holder: &Holder) -> Stance<Intent> {
+    let has = holder.measures[Measure::Sheltered as usize];
+    match share * (holder.idle + has) {
+        aim if aim > has + TOLERANCE => Stance::Reduce(Goal::Shelter(share).into()),
+        aim if aim < has - TOLERANCE => Stance::Add(Goal::Shelter(share).into()),
+        _ => Stance::Content,
     }
 }
 

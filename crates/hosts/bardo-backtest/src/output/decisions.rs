@@ -109,6 +109,9 @@ pub(crate) enum Order {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Swap {
     pub(crate) side: Side,
+    /// Its token, unless that is the main one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) asset: Option<Untrusted>,
     pub(crate) pay: Untrusted,
     pub(crate) expected: Untrusted,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -128,6 +131,8 @@ pub(crate) enum Outcome {
     Filled {
         #[serde(default)]
         side: Option<Side>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        asset: Option<Untrusted>,
         received: Untrusted,
         price: Untrusted,
         fee: Untrusted,
@@ -143,12 +148,13 @@ fn exact(value: impl ToString) -> Untrusted {
 }
 
 impl Tick {
-    fn new(time: Timestamp, record: &DecisionCycleRecord<Trading>, rules: usize) -> Self {
+    fn new(time: Timestamp, record: &DecisionCycleRecord<Trading>, strategy: &Strategy) -> Self {
         let mut recall = record.recall;
         recall.coverage = recall.coverage.map(|coverage| rounded(coverage, 3));
         let order = |order: &golem_defi::Order| match order.step {
             Step::Swap(swap) => Order::Swap(Swap {
                 side: swap.side,
+                asset: (swap.asset() != strategy.market().base).then(|| exact(swap.asset())),
                 pay: exact(swap.pay),
                 expected: exact(swap.expected),
                 capped_by: swap.capped_by,
@@ -173,7 +179,7 @@ impl Tick {
             recall,
             surprise: record.surprise.map(|surprise| rounded(surprise, 3)),
             emotion: record.emotion,
-            rules: record.rules[..rules].to_vec(),
+            rules: record.rules[..strategy.rules().len()].to_vec(),
             held_back: record.held_back,
             verdict: record.verdict.map(order),
         }
@@ -223,7 +229,7 @@ impl Log {
 
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         self.line(&match event {
-            Event::Cycle(record) => Entry::Tick(Tick::new(time, record, self.strategy.rules().len())),
+            Event::Cycle(record) => Entry::Tick(Tick::new(time, record, &self.strategy)),
             Event::Settled { id, receipt: Receipt::Move(moved), .. } => {
                 Entry::Settled(Settled { time, id: *id, outcome: Outcome::Moved(exact(moved)) })
             }
@@ -232,6 +238,9 @@ impl Log {
                     [fill.received, fill.fee, fill.slippage, fill.gas].map(exact);
                 let outcome = Outcome::Filled {
                     side: Some(fill.side),
+                    asset: Some(fill.quantity().token())
+                        .filter(|&token| token != self.strategy.market().base)
+                        .map(exact),
                     received,
                     price: exact(fill.price),
                     fee,

@@ -60,7 +60,7 @@ impl<'a> Tables<'a> {
     pub(super) fn create(backtest: &'a Backtest<'a>, folder: &Path) -> io::Result<Self> {
         Ok(Self {
             backtest,
-            trades: Table::create(&folder.join("trades.csv"), &Trade::COLUMNS.join(","))?,
+            trades: Table::create(&folder.join("trades.csv"), &Trade::columns(backtest.strategy).join(","))?,
             positions: Table::create(&folder.join(Movement::FILE), &Movement::COLUMNS.join(","))?,
             predictions: Table::create(
                 &folder.join("predictions.csv"),
@@ -79,10 +79,10 @@ impl<'a> Tables<'a> {
 
     pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
         match event {
-            Event::Settled { by, receipt: Receipt::Fill(fill), .. } => Ok(self
-                .trades
-                .writer
-                .write_record(Trade::new(time, *by, *fill, self.backtest.strategy).cells())?),
+            Event::Settled { by, receipt: Receipt::Fill(fill), .. } => Ok(self.trades.writer.write_record(
+                &Trade::new(time, *by, *fill, self.backtest.strategy).cells()
+                    [..Trade::columns(self.backtest.strategy).len()],
+            )?),
             &Event::Settled { by, receipt: Receipt::Move(moved), .. } => {
                 let movement = Movement { time, rule: Trade::rule(by, self.backtest.strategy), moved };
                 Ok(self.positions.writer.write_record(movement.cells())?)

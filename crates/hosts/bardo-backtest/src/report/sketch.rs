@@ -123,7 +123,9 @@ impl Sketch {
                 }
                 self.columns.push(new);
             }
-            Event::Settled { receipt: Receipt::Fill(fill), .. } => {
+            Event::Settled { receipt: Receipt::Fill(fill), .. }
+                if fill.quantity().token() == self.market.base =>
+            {
                 plot(
                     if fill.side == Side::Buy { &mut self.buys } else { &mut self.sells },
                     fill.price.to_f64(),

@@ -50,7 +50,8 @@ impl Explanation {
     }
 
     fn swap_words(&self, order: &Swap) -> String {
-        let (base, quote, pay) = (&self.header.base, &self.header.quote, value(&order.pay));
+        let (base, quote, pay) =
+            (order.asset.as_ref().unwrap_or(&self.header.base), &self.header.quote, value(&order.pay));
         match order.side {
             Side::Buy => format!("buy {base} with {} {quote}", number(pay)),
             Side::Sell => format!("sell {} {base}", quantity(pay)),
@@ -197,6 +198,7 @@ impl Explanation {
                 (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),
                 (RuleOutcome::Waiting, _) => "passed over: its last order was too recent for `every`".into(),
                 (RuleOutcome::Needless, _) => "passed over: there was nothing for it to do".into(),
+                (RuleOutcome::Queued, _) => "held, and waits: another market's order went first".into(),
                 (RuleOutcome::GateClosed, _) => "passed over: its gate was closed".into(),
                 (RuleOutcome::Refused, _) => "held, but its order could not be sent".into(),
                 (RuleOutcome::Overruled, _) => {
@@ -223,7 +225,11 @@ impl Explanation {
         match (&settled.outcome, swap) {
             (Outcome::Filled { received, price, fee, slippage, gas, .. }, Some(order)) => {
                 let got = match order.side {
-                    Side::Buy => format!("{} {}", quantity(value(received)), self.header.base),
+                    Side::Buy => format!(
+                        "{} {}",
+                        quantity(value(received)),
+                        order.asset.as_ref().unwrap_or(&self.header.base)
+                    ),
                     Side::Sell => format!("{} {quote}", number(value(received))),
                 };
                 let difference = change(value(received) / value(&order.expected) - 1.0);
@@ -252,12 +258,18 @@ impl Explanation {
         match outcome {
             Outcome::Moved(words) => words.to_string(),
             Outcome::Failed(reason) => format!("an order that did not fill: {reason}"),
-            Outcome::Filled { side: Some(Side::Buy), received, price, .. } => {
-                format!("buy {} {} at {}", quantity(value(received)), self.header.base, number(value(price)))
-            }
-            Outcome::Filled { received, price, .. } => {
+            Outcome::Filled { side: Some(Side::Buy), received, price, asset, .. } => {
                 format!(
-                    "sell at {}, for {} {}",
+                    "buy {} {} at {}",
+                    quantity(value(received)),
+                    asset.as_ref().unwrap_or(&self.header.base),
+                    number(value(price))
+                )
+            }
+            Outcome::Filled { received, price, asset, .. } => {
+                format!(
+                    "sell {} at {}, for {} {}",
+                    asset.as_ref().unwrap_or(&self.header.base),
                     number(value(price)),
                     number(value(received)),
                     self.header.quote

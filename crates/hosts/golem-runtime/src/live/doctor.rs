@@ -113,10 +113,10 @@ impl Chain {
                 format!("its id is that of {name}, and it has no code for {}", missing.join(", ")),
             ),
         });
-        self.venue.check(rpc, head)?;
-        let sight = self.venue.look(rpc, head)?;
         let bounds =
             grant.as_ref().map_or_else(|| golem_chain::Bounds::new(golem_chain::usdc(0)), Grant::bounds);
+        self.venue.check(rpc, head, &Vec::from_iter(bounds.others.into_iter().flatten()))?;
+        let sight = self.venue.look(rpc, head)?;
         let pool = number(sight.pool.to_f64());
         let oracle = guards::peg(&sight, now, !book.usdc_feed.is_zero()).and(guards::price(
             &sight,
@@ -180,7 +180,8 @@ impl Chain {
         }
         if let Some(capital) = capital {
             let most = if account.is_float() { grant.capital() } else { cash };
-            if capital > most {
+            // A vault's Golem trades whatever is in it.
+            if capital > most && !grant.is_for_vault() {
                 let cause = if most < grant.capital() {
                     "the owner's wallet and the grant leave it"
                 } else {

@@ -1,16 +1,15 @@
 //! When a transaction must not be sent. An exit is held only for want of a price.
 
-use golem_chain::{Bounds, Sight};
-use golem_core::{Price, Span, Timestamp};
+use golem_chain::{Bounds, Reading, Sight};
+use golem_core::{Price, Timestamp};
 
 /// USDC is off its peg from this far, in dollars.
 const DEPEG: f64 = 0.01;
-/// Its feed is set daily.
-const DOLLAR_AGE: Span = Span::from_seconds(26 * 3_600);
 /// The least median that the breaker works from, in wei. Five times next to nothing is still nothing.
 const LEAST_MEDIAN: u128 = 1_000_000;
 /// More gas than an exit takes, with an approval before it or a sweep after.
 const EXIT_GAS: u128 = 1_000_000;
+const HOP_GAS: f64 = 100_000.0;
 /// The reserve pays for that at this multiple of the median.
 const CRASH_FEES: u128 = 12;
 
@@ -21,11 +20,25 @@ pub(super) fn price(
     now: Timestamp,
     is_exit: bool,
 ) -> Result<Price, &'static str> {
+    settled(
+        sight.oracle.filter(|reading| now - reading.time <= bounds.oracle_age),
+        sight,
+        bounds,
+        now,
+        is_exit,
+    )
+}
+
+/// The same for any fresh reading.
+pub(super) fn settled(
+    reading: Option<Reading>,
+    sight: &Sight,
+    bounds: &Bounds,
+    now: Timestamp,
+    is_exit: bool,
+) -> Result<Price, &'static str> {
     let up = sight.sequencer_up.ok_or("the sequencer is down")?;
-    let reading = sight
-        .oracle
-        .filter(|reading| now - reading.time <= bounds.oracle_age)
-        .ok_or("the oracle has no fresh price")?;
+    let reading = reading.ok_or("the oracle has no fresh price")?;
     match now - up >= bounds.grace || (is_exit && reading.time > up) {
         true => Ok(reading.price),
         false => Err("the sequencer has only just come back"),
@@ -34,7 +47,7 @@ pub(super) fn price(
 
 /// `has_feed` is false on a chain with no feed for USDC.
 pub(super) fn peg(sight: &Sight, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
-    match sight.dollar.filter(|reading| now - reading.time <= DOLLAR_AGE) {
+    match sight.dollar.filter(|reading| now - reading.time <= Bounds::DOLLAR_AGE) {
         Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => {
             Err("USDC is more than 1% off its peg")
         }
@@ -48,6 +61,11 @@ pub(super) fn gas_price(sight: &Sight, median: u128, breaker: u32) -> Result<(),
         true => Err(format!("gas costs more than {breaker} times the week's median")),
         false => Ok(()),
     }
+}
+
+/// What a second pool's gas would be, as a share of an order of this worth in dollars.
+pub(super) fn toll(sight: &Sight, worth: f64) -> f64 {
+    (HOP_GAS * sight.block.base_fee as f64 / 1e18 * sight.pool.to_f64() / worth).min(1.0)
 }
 
 /// The wei that only an exit may spend.

@@ -21,7 +21,8 @@ use std::time::Duration;
 
 use golem_chain::{AddressBook, Bounds, ChainError, Fork, Sight};
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_defi::{Fill, Receipt};
+use golem_defi::{Fill, Other, Receipt};
+use golem_market_data::Activity;
 
 use candles::Candles;
 pub use doctor::{Finding, Health};
@@ -79,6 +80,7 @@ impl Live {
             )));
         }
         chain.venue = chain.venue.for_market(trading.strategy().market())?;
+        chain.venue.check_lists(trading.strategy().others())?;
         (chain.rpc, chain.history) = (chain.rpc.stopped_by(stop.clone()), None);
         let trader = match (origin.parties, &chain.custody) {
             (None, None) => None,
@@ -243,6 +245,12 @@ impl Live {
         let Some(bar) = self.candles.see(now, guards::mark(sight, &bounds, now.max(sight.block.time))) else {
             return Ok(());
         };
+        // Other markets are priced by their oracles, since no one pool is theirs.
+        let price =
+            |&other: &Other| Some([sight.price_of(&self.chain.venue.book, other, &bounds, now)?.price; 2]);
+        let mut activity = Box::<Activity>::default();
+        activity.others = state.engine.domain().strategy().others().iter().map(price).collect();
+        let entry = if activity.others.is_empty() { Entry::Bar(bar) } else { Entry::Busy(bar, activity) };
         match &mut self.trader {
             Some(trader) => trader.before_tick(desk, sight, view),
             None => withdraw_stale(desk, now),
@@ -251,7 +259,7 @@ impl Live {
         if desk.has_edit() {
             desk.attend()?;
         }
-        desk.golem.submit(bar.time + self.chain.tick, Entry::Bar(bar));
+        desk.golem.submit(bar.time + self.chain.tick, entry);
         self.stamp(desk);
         desk.commit()
     }
@@ -274,8 +282,10 @@ fn fill_on_paper(chain: &Chain, desk: &mut Desk, fork: &mut Fork, sight: &Sight)
         return Ok(());
     };
     let gas = trading.strategy().costs().gas;
-    let result = match chain.venue.quote(fork, swap.pay) {
-        Ok(received) => Fill::observed(swap.side, swap.pay, received, sight.pool, chain.venue.fee_share())
+    let mid = trading.books().stake(swap.asset()).and_then(|stake| stake.price).unwrap_or(sight.pool);
+    let toll = guards::toll(sight, trading.worth(swap.pay).to_f64());
+    let result = match chain.venue.best_route(fork, swap.pay, swap.expected.token(), toll) {
+        Ok((route, received)) => Fill::observed(swap.side, swap.pay, received, mid, route.fee_share())
             .ok()
             .filter(|_| received.token() != gas.token() || received > gas)
             .map(|fill| Receipt::Fill(fill.with_gas(gas)))

@@ -3,11 +3,12 @@
 //! An order that is held is tried again on every round, and withdrawn at the next tick, where the rules decide
 //! afresh. So a purchase that must wait never keeps a stop from being decided.
 
-use golem_chain::{Cage, Fork, Sight};
+use golem_chain::{Cage, Fork, Route, Sight};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Share, Span, Timestamp};
-use golem_defi::{Side, Step};
+use golem_defi::{Side, Step, Swap};
 
+use super::positions::unlisted;
 use super::record::Purpose;
 use super::sending::{Bench, DEADLINE, Draft, Hold};
 use super::trader::{Trader, View};
@@ -20,6 +21,7 @@ use crate::state::{Entry, State, Topic};
 pub(super) const LONGEST_WAIT: [Span; 2] = [Span::from_seconds(20), Span::HOUR];
 /// How many times an exit that the pool cannot take within the band is halved.
 const HALVINGS: usize = 4;
+const TOO_LARGE: &str = "the amounts are too large for the books";
 
 impl Trader {
     /// Why the order in flight is no longer wanted, if it is not.
@@ -110,42 +112,55 @@ impl Trader {
     fn plan(&self, bench: &mut Bench<'_>) -> Result<Draft, Hold> {
         let (state, view) = (bench.state, bench.view);
         let ((order, permit), rule) = state.order().zip(state.sender()).expect("an order is in flight");
-        let (side, wanted) = match permit.action().step {
-            Step::Swap(swap) => (swap.side, swap.pay),
+        let swap = match permit.action().step {
+            Step::Swap(swap) => swap,
             Step::Move(wanted) => return self.plan_move(bench, wanted),
         };
-        let (is_exit, place) = (side == Side::Sell, usize::from(side == Side::Sell));
-        let oracle = guards::price(&view.sight, &self.bounds, view.now, is_exit)?;
-        if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[1 - place]) {
+        let (trading, asset, side) = (state.engine.domain(), swap.asset(), swap.side);
+        let other = trading.strategy().others().iter().copied().find(|other| other.token == asset);
+        // PolicyCage judges by the same rule, whatever the order is a step toward.
+        let is_exit = (side == Side::Sell) != other.is_some_and(|other| other.is_refuge);
+        let oracle = match other {
+            None => guards::price(&view.sight, &self.bounds, view.now, is_exit)?,
+            Some(other) if !self.bounds.others.contains(&Some(other)) => {
+                return Err(Hold::Because(unlisted(other)));
+            }
+            Some(other) => {
+                let reading = view.sight.price_of(&self.chain.venue.book, other, &self.bounds, view.now);
+                guards::settled(reading, &view.sight, &self.bounds, view.now, is_exit)?
+            }
+        };
+        if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[usize::from(!is_exit)]) {
             return Err("its last swaps all reverted, and it is waiting before it spends more gas".into());
         }
         // The wallet may hold less than the books did when the order was decided.
-        let mut pay = wanted
-            .min(state.engine.domain().books().holding(wanted.token()))
-            .min(view.holdings.tokens[place]);
+        let token = swap.pay.token();
+        let (mut pay, mut noticed) =
+            (swap.pay.min(trading.books().holding(token)).min(view.holdings.of(token)), false);
         if !pay.is_positive() {
             return Err("its tokens are no longer there".into());
         }
-        let cage = view.holdings.cage.filter(|_| !is_exit);
+        let worth = match side {
+            Side::Buy => pay,
+            Side::Sell => {
+                oracle.value(pay, swap.expected.token()).map_err(|_| TOO_LARGE)?.scale(1_001, 1_000)
+            }
+        };
         if !is_exit {
             guards::peg(&view.sight, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
+            (pay, noticed) = match self.allow_purchase(bench, view.holdings.cage, worth)? {
+                Ok((allowed, noticed)) => (pay.prorate(allowed, worth), noticed),
+                Err(announcement) => return Ok(announcement),
+            };
         }
-        let noticed;
-        (pay, noticed) = match self.allow_purchase(bench, cage, pay)? {
-            Ok(allowed) => allowed,
-            Err(announcement) => return Ok(announcement),
-        };
-        let (pay, least) = self.quote(bench.fork, pay, oracle, is_exit)?;
-        if self.account.is_float() && view.holdings.approved[place] < pay {
-            return self.draft(bench, Purpose::Approve, self.account.approve(pay), is_exit);
+        let (route, amounts) = self.quote(bench, (&swap, pay), (oracle, worth), is_exit)?;
+        if self.account.is_float() && view.holdings.approved[usize::from(side == Side::Sell)] < amounts[0] {
+            return self.draft(bench, Purpose::Approve, self.account.approve(amounts[0]), is_exit);
         }
-        let purpose = Purpose::Swap { order, rule, side, mid: view.sight.pool, noticed };
-        self.draft(
-            bench,
-            purpose,
-            self.account.swap(permit, &view.holdings, pay, least, view.now + DEADLINE),
-            is_exit,
-        )
+        let mid = if other.is_some() { oracle } else { view.sight.pool };
+        let purpose = Purpose::Swap { order, rule, side, asset, mid, fee: route.fee_share(), noticed };
+        let call = self.account.swap(permit, &view.holdings, route, amounts, view.now + DEADLINE);
+        self.draft(bench, purpose, call, is_exit)
     }
 
     /// How much the grant lets it spend now and whether that was announced, or else the announcement to send first.
@@ -170,37 +185,31 @@ impl Trader {
         }
     }
 
-    /// What to pay, and the least to take for it: near the pool's quote, and within the band about the oracle.
+    /// The route, what to pay, and the least to take for it: near the quote, and within the band about the oracle.
     fn quote(
         &self,
-        fork: &mut Fork,
-        mut pay: Amount,
-        oracle: Price,
+        bench: &mut Bench<'_>,
+        (swap, mut pay): (&Swap, Amount),
+        (oracle, worth): (Price, Amount),
         is_exit: bool,
-    ) -> Result<(Amount, Amount), Hold> {
+    ) -> Result<(Route, [Amount; 2]), Hold> {
         let band =
             Share::nearest(f64::from(if is_exit { self.bounds.exit_band } else { self.bounds.band }) / 1e4);
+        // In a crash the price is running away, and getting out matters more than the last few points.
+        let slippage = Share::nearest(self.chain.slippage.to_f64() * if is_exit { 3.0 } else { 1.0 });
+        let (bought, toll) = (swap.expected.token(), guards::toll(&bench.view.sight, worth.to_f64()));
         for _ in 0..=if is_exit { HALVINGS } else { 0 } {
-            match self.chain.venue.quote(fork, pay).map_err(Hold::from) {
-                Ok(quote) => {
-                    let fair = if is_exit {
-                        oracle.value(pay, quote.token())
+            match self.account.best_route(bench.fork, pay, bought, toll).map_err(Hold::from) {
+                Ok((route, quote)) => {
+                    let fair = if swap.side == Side::Sell {
+                        oracle.value(pay, bought)
                     } else {
-                        oracle.quantity(pay, quote.token())
+                        oracle.quantity(pay, bought)
                     };
-                    let floor =
-                        fair.map_err(|_| "the amounts are too large for the books")?.share(band.rest());
-                    // In a crash the price is running away, and getting out matters more than the last few points.
-                    let least = quote.share(
-                        if is_exit {
-                            Share::nearest(3.0 * self.chain.slippage.to_f64())
-                        } else {
-                            self.chain.slippage
-                        }
-                        .rest(),
-                    );
+                    let (floor, least) =
+                        (fair.map_err(|_| TOO_LARGE)?.share(band.rest()), quote.share(slippage.rest()));
                     if quote >= floor && quote.is_positive() {
-                        return Ok((pay, if least > floor { least } else { floor }));
+                        return Ok((route, [pay, if least > floor { least } else { floor }]));
                     }
                 }
                 Err(Hold::Because(_)) => {}

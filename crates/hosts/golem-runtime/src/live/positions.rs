@@ -1,7 +1,8 @@
 //! A live Golem's liquidity and loans: sending their moves, and watching them between ticks.
 
+use golem_chain::Bounds;
 use golem_core::{Amount, Timestamp};
-use golem_defi::{Move, MoveKind, Strategy};
+use golem_defi::{Move, MoveKind, Other, Strategy};
 
 use super::Chain;
 use super::guards;
@@ -15,11 +16,24 @@ use crate::state::{Entry, Topic};
 const NO_ANNEX: &str =
     "its grant lets it only swap; `bardo grant --positions` lets it do more, under PolicyCage";
 
+pub(super) fn unlisted(other: Other) -> String {
+    let role = if other.is_refuge { "shelter in" } else { "hold" };
+    format!(
+        "its grant does not let it {role} {}; `bardo grant` with this strategy does, under PolicyCage",
+        other.token
+    )
+}
+
 impl Chain {
-    /// Why a strategy's positions could not be had here. `positions` is whether the grant allows any, if it is live.
-    pub(super) fn misfit(&self, strategy: &Strategy, positions: Option<bool>) -> Option<String> {
+    /// Why a strategy's positions could not be had here. `bounds` are those of its grant, if it is live.
+    pub(super) fn misfit(&self, strategy: &Strategy, bounds: Option<Bounds>) -> Option<String> {
         let provides = strategy.provides() && strategy.pool().fee != self.venue.fee_share();
-        match positions {
+        let is_unlisted =
+            |other: &&Other| bounds.is_some_and(|bounds| !bounds.others.contains(&Some(**other)));
+        if let Some(other) = strategy.others().iter().find(is_unlisted) {
+            return Some(unlisted(*other));
+        }
+        match bounds.map(|bounds| bounds.positions) {
             _ if provides => Some(
                 "the strategy's pool.fee_bps is not the chain.pool_fee_bps that it would trade in".into(),
             ),
@@ -40,9 +54,7 @@ impl Trader {
         let ((order, permit), rule) = state.order().zip(state.sender()).expect("an order is in flight");
         let (is_exit, trading, [cash, held]) =
             (permit.action().is_exit(), state.engine.domain(), view.holdings.tokens);
-        if let Some(misfit) =
-            self.chain.misfit(trading.strategy(), Some(self.bounds.positions)).filter(|_| !is_exit)
-        {
+        if let Some(misfit) = self.chain.misfit(trading.strategy(), Some(self.bounds)).filter(|_| !is_exit) {
             return Err(Hold::Because(misfit));
         } else if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[usize::from(!is_exit)]) {
             return Err("its last orders all reverted, and it is waiting before it spends more gas".into());

@@ -17,10 +17,14 @@ impl Trader {
     /// What the wallet has more than the books. In the owner's wallet only a shortfall counts, since the rest
     /// is the owner's own.
     fn differences(&self, books: &Books, holdings: &Holdings) -> Vec<Amount> {
-        let differences = holdings.tokens.into_iter().map(|tokens| tokens - books.holding(tokens.token()));
+        let differences = holdings
+            .tokens
+            .iter()
+            .chain(holdings.others.iter().filter(|other| books.stake(other.token()).is_some()))
+            .map(|&tokens| tokens - books.holding(tokens.token()));
         differences
             .filter(|difference| {
-                difference.units() < 0 || (difference.is_positive() && self.account.is_float())
+                difference.units() < 0 || (difference.is_positive() && self.account.has_own_wallet())
             })
             .collect()
     }
@@ -91,7 +95,7 @@ impl Trader {
         blocks: std::ops::RangeInclusive<u64>,
     ) -> Result<Vec<(Amount, Option<B256>)>, ChainError> {
         let token = difference.token();
-        let movements = if self.account.is_float() {
+        let movements = if self.account.has_own_wallet() {
             self.account.movements(&self.chain.rpc, token, blocks)?
         } else {
             Vec::new()

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use golem_chain::{Address, AddressBook, B256, ChainError, Fees, Purse, Rpc, Signed};
-use golem_core::{Amount, Price, Span, Timestamp, Untrusted};
+use golem_core::{Amount, Price, Share, Span, Timestamp, Token, Untrusted};
 use golem_defi::{Books, Move, Position, Receipt, Side};
 use golem_heartbeat::EffectId;
 use golem_safety::LoopGuard;
@@ -64,7 +64,10 @@ pub(crate) enum Purpose {
         order: EffectId,
         rule: Untrusted,
         side: Side,
+        asset: Token,
+        /// The price that it is measured against, and the share that its pools take.
         mid: Price,
+        fee: Share,
         noticed: bool,
     },
     Move {

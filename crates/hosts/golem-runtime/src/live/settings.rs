@@ -96,11 +96,11 @@ impl Chain {
     ) -> Result<(Genesis, Vec<(Timestamp, Entry)>), Error> {
         let (rpc, venue) = (&self.rpc, self.venue.clone().for_market(strategy.market())?);
         let head = rpc.head()?;
-        venue.check(rpc, &head)?;
-        let (sight, mut parties, mut positions) = (venue.look(rpc, &head)?, None, None);
+        venue.check(rpc, &head, strategy.others())?;
+        let (sight, mut parties, mut bounds) = (venue.look(rpc, &head)?, None, None);
         if let Some(custody) = &self.custody {
             let account = custody.account(&venue)?;
-            positions = Some(account.annex().is_some());
+            bounds = Some(account.grant().bounds());
             let findings = self.examine_custody(&account, &sight, Some(strategy.capital()))?;
             if let Some(Finding { words, .. }) =
                 findings.into_iter().find(|finding| finding.health == Health::Broken)
@@ -115,7 +115,7 @@ impl Chain {
                 anchors: AddressBook::anchors(),
             });
         }
-        self.misfit(&strategy, positions).map(Error::Input).map_or(Ok(()), Err)?;
+        self.misfit(&strategy, bounds).map(Error::Input).map_or(Ok(()), Err)?;
         let (now, nanos) = (rpc.clock().now(), rpc.clock().elapsed().subsec_nanos());
         let bars = self.warm_up(now)?;
         if let Some(last) = bars

@@ -125,28 +125,27 @@ impl Trader {
     }
 
     fn landing(&self, attempt: &Attempt, receipt: &Receipt, block: &Header, view: &View) -> Landing {
-        let [cash, held] = self.account.changes(receipt);
+        let quote = view.holdings.tokens[0].token();
         let spent = |change: Amount| Amount::zero(change.token()) - change;
         let mark = guards::mark(&view.sight, &self.bounds, view.now);
         let done = match &attempt.purpose {
             Purpose::Move { wanted, .. } => {
                 self.account.moved(receipt, wanted, mark).map(golem_defi::Receipt::Move)
             }
-            &Purpose::Swap { side, mid, .. } if receipt.succeeded() => {
+            &Purpose::Swap { side, asset, mid, fee, .. } if receipt.succeeded() => {
+                let [cash, held] = self.account.changes(receipt, asset);
                 let (paid, received) =
                     if side == Side::Buy { (spent(cash), held) } else { (spent(held), cash) };
-                Fill::observed(side, paid, received, mid, self.chain.venue.fee_share())
-                    .ok()
-                    .map(golem_defi::Receipt::Fill)
+                Fill::observed(side, paid, received, mid, fee).ok().map(golem_defi::Receipt::Fill)
             }
             _ => None,
         };
-        let worth = mark.value(ether(receipt.cost()), cash.token());
+        let worth = mark.value(ether(receipt.cost()), quote);
         Landing {
             paid: Paid {
                 hash: attempt.signed.hash,
                 wei: receipt.cost(),
-                worth: worth.unwrap_or(Amount::zero(cash.token())),
+                worth: worth.unwrap_or(Amount::zero(quote)),
             },
             time: block.time,
             succeeded: receipt.succeeded(),

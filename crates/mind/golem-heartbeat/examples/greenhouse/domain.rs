@@ -125,6 +125,7 @@ impl ActionDomain for Greenhouse {
                 heeds: gated,
                 paced: false,
                 conditional: true,
+                lane: 0,
             })
             .into()
     }

@@ -1,0 +1,148 @@
+//! More tokens and pools: USDT and cbBTC, a second fee tier, and Uniswap V4.
+
+use alloy_primitives::aliases::{I24, U24, U160};
+use alloy_primitives::{Address, I256, U256, hex};
+use alloy_sol_types::{SolCall, SolValue};
+use golem_chain::Venue;
+use golem_core::Price;
+
+use crate::deploy::{LIQUIDITY, MAKER, OPERATOR, USDC_ADMIN, USDC_CODE, abi, own};
+use crate::packages::Packages;
+use crate::{Devnet, DevnetError};
+
+const MAKER_V4: Address = Address::repeat_byte(0xd8);
+/// Each sorts after USDC and WETH.
+const USDT: [Address; 2] = [Address::repeat_byte(0xe0), Address::repeat_byte(0xe1)];
+const CBBTC: [Address; 2] = [Address::repeat_byte(0xe2), Address::repeat_byte(0xe3)];
+const BTC_PRICE: f64 = 60_000.0;
+/// A multiple of every spacing.
+const EDGE: i32 = 887_220;
+
+/// Of the second token's smallest units for one of the first's.
+fn root(ratio: f64) -> U160 {
+    U160::saturating_from(ratio.sqrt() * 2f64.powi(96))
+}
+
+fn answer(dollars: f64) -> I256 {
+    I256::unchecked_from((dollars * 1e8).round() as i64)
+}
+
+impl Devnet {
+    /// The price at which cbBTC starts.
+    pub const BTC: &str = "60000";
+
+    /// The address of the Uniswap V3 pool of two tokens.
+    pub fn pool_of(&self, [one, other]: [Address; 2], fee: u32) -> Address {
+        let mut book = self.venue.book.clone();
+        (book.weth, book.usdc) = (one, other);
+        Venue::new(book, fee).pool()
+    }
+
+    /// Opens a Uniswap V3 pool at a ratio of smallest units, with this liquidity at every price.
+    pub fn open_pool_of(
+        &self,
+        tokens: [Address; 2],
+        fee: u32,
+        ratio: f64,
+        liquidity: u128,
+    ) -> Result<Address, DevnetError> {
+        let (pool, [one, other]) = (self.pool_of(tokens, fee), tokens);
+        self.operate(self.venue.book.factory, abi::createPoolCall { one, other, fee: U24::from(fee) })?;
+        self.operate(pool, abi::initializeCall { sqrtPrice: root(ratio) })?;
+        let [lower, upper] = [-EDGE, EDGE].map(I24::unchecked_from);
+        self.operate(MAKER, abi::provideCall { pool, lower, upper, liquidity }).map(|()| pool)
+    }
+
+    /// Lists USDT and cbBTC, which are Circle's code under those names. Opens their pools with USDC, one of WETH and
+    /// USDT, a second of WETH and USDC, and one in Uniswap V4.
+    pub fn open_markets(&mut self) -> Result<(), DevnetError> {
+        let (packages, book) = (Packages::install(|_| ())?, self.venue.book.clone());
+        let eth = self.venue.look(self.rpc(), &self.rpc().head()?)?.pool.to_f64() / 1e12;
+        let code = |file: &str, marker: &str| packages.code(file, marker, |_| String::new());
+        for (key, symbol, decimals, [token, feed], dollars) in
+            [("usdt", "USDT", 6, USDT, 1.0), ("cbbtc", "cbBTC", 8, CBBTC, BTC_PRICE)]
+        {
+            self.construct(
+                USDC_ADMIN,
+                token,
+                code("FiatTokenProxy.json", "\"bytecode\"")?,
+                USDC_CODE.abi_encode(),
+            )?;
+            self.issue(token, symbol, decimals)?;
+            self.construct(OPERATOR, feed, own!("Feed"), Vec::new())?;
+            self.operate(feed, abi::setCall { answer: answer(dollars) })?;
+            self.venue.book.set(key, token);
+            self.venue.book.set(&format!("{key}_feed"), feed);
+        }
+        self.operate(book.factory, abi::enableFeeAmountCall { fee: U24::from(100), spacing: I24::ONE })?;
+        self.open_pool_of([book.usdc, USDT[0]], 100, 1.0, LIQUIDITY / 1_000)?;
+        self.open_pool_of([book.usdc, CBBTC[0]], 500, 100.0 / BTC_PRICE, LIQUIDITY / 500_000)?;
+        self.open_pool_of([book.weth, USDT[0]], 500, eth, LIQUIDITY / 2)?;
+        self.open_pool_of([book.usdc, book.weth], 3_000, 1.0 / eth, LIQUIDITY)?;
+
+        let manager = code("PoolManager.json", "\"bytecode\":{\"object\"")?;
+        self.construct(OPERATOR, book.pool_manager, manager, OPERATOR.abi_encode())?;
+        self.construct(
+            OPERATOR,
+            MAKER_V4,
+            own!("MarketMakerV4"),
+            (book.pool_manager, book.weth, OPERATOR).abi_encode(),
+        )?;
+        for token in [book.weth, book.usdc] {
+            self.operate(token, abi::approveCall { spender: MAKER_V4, amount: U256::MAX })?;
+        }
+        let (fee, spacing) = (U24::from(500), I24::unchecked_from(10));
+        let key =
+            abi::V4::Key { first: Address::ZERO, second: book.usdc, fee, spacing, hooks: Address::ZERO };
+        self.operate(book.pool_manager, abi::V4::initializeCall { key, sqrtPrice: root(eth) })?;
+        let middle = (eth.log(1.0001) / 10.0) as i32 * 10;
+        for ends in [[-EDGE, EDGE], [middle - 20, middle + 20]] {
+            let ([lower, upper], liquidity) =
+                (ends.map(I24::unchecked_from), I256::unchecked_from(LIQUIDITY / 4));
+            self.operate(MAKER_V4, abi::V4::provideCall { quote: book.usdc, fee, lower, upper, liquidity })?;
+        }
+        self.has_markets = true;
+        Ok(())
+    }
+
+    fn trade(
+        &self,
+        tokens: [Address; 2],
+        fee: u32,
+        ratio: f64,
+        (feed, dollars): (Address, f64),
+    ) -> abi::r#moveCall {
+        abi::r#moveCall { pool: self.pool_of(tokens, fee), to: root(ratio), feed, answer: answer(dollars) }
+    }
+
+    /// In one transaction, so that no route is ever better for being out of date.
+    pub(crate) fn move_all(&self, main: abi::r#moveCall, price: Price) -> Result<(), DevnetError> {
+        let (book, eth, none) = (&self.venue.book, price.to_f64() / 1e12, (Address::ZERO, 0.0));
+        let pools = [
+            main,
+            self.trade([book.weth, USDT[0]], 500, eth, none),
+            self.trade([book.usdc, book.weth], 3_000, 1.0 / eth, none),
+        ];
+        let v4 = abi::V4::r#moveCall { quote: book.usdc, fee: U24::from(500), to: root(eth) };
+        let calls =
+            pools.map(|call| (MAKER, call.abi_encode())).into_iter().chain([(MAKER_V4, v4.abi_encode())]);
+        let asks = calls.map(|(target, data)| abi::Ask { target, data: data.into() }).collect();
+        self.operate(book.multicall, abi::aggregateCall { asks })
+    }
+
+    /// Trades cbBTC to a price in USDC, and sets its feed to the same.
+    pub fn move_btc_to(&self, price: Price) -> Result<(), DevnetError> {
+        let dollars = price.to_f64();
+        self.operate(
+            MAKER,
+            self.trade([self.venue.book.usdc, CBBTC[0]], 500, 100.0 / dollars, (CBBTC[1], dollars)),
+        )
+    }
+
+    /// Trades USDC to a price in USDT, and sets the feeds of both to match. It leaves the pools of ETH alone.
+    pub fn move_peg_to(&self, dollars: f64) -> Result<(), DevnetError> {
+        let book = &self.venue.book;
+        self.operate(USDT[1], abi::setCall { answer: answer(1.0) })?;
+        self.operate(MAKER, self.trade([book.usdc, USDT[0]], 100, dollars, (book.usdc_feed, dollars)))
+    }
+}

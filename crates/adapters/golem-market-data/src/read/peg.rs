@@ -1,0 +1,75 @@
+//! What a dollar token was worth over time, and other markets' prices beside a series.
+
+use std::path::Path;
+
+use golem_core::{Price, Span, Timestamp, text};
+
+use super::sheet::Sheet;
+use super::{ReadOptions, container, read_limited};
+use crate::error::Fault;
+use crate::{DataError, Series};
+
+/// Chainlink sets a dollar token's feed at least daily.
+const STALE: Span = Span::from_seconds(26 * 3_600);
+
+/// A dollar token's price in dollars. Each stands until the next.
+#[derive(Clone, Debug)]
+pub struct Peg(Vec<(Timestamp, f64)>);
+
+impl Peg {
+    /// Reads a Chainlink feed's rounds, with `updatedAt` and `answer`, or any file of candles.
+    pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
+        let bytes = read_limited(path, Series::MAX_BYTES)?;
+        Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+    }
+
+    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, Fault> {
+        let unpacked = container::unpack(bytes)?;
+        let prices = match Sheet::with("answer", &text::decode(&unpacked)) {
+            Some(sheet) => {
+                let answer = sheet.column("answer")?;
+                let whole = |number: f64| if number > 1e3 { number / 1e8 } else { number };
+                sheet.rows(options, |cells| Ok(Some(whole(cells.number(answer, 1e-6..=1e10)?))))?
+            }
+            None => {
+                let series = super::parse("", bytes, options)?;
+                series.bars.iter().map(|bar| (bar.time + series.interval, bar.close.to_f64())).collect()
+            }
+        };
+        match prices.iter().any(|(_, price)| (0.9..1.1).contains(price)) {
+            true => Ok(Self(prices)),
+            false => {
+                Err(Fault::new("has no price near 1").help("it should be the quote token's price in dollars"))
+            }
+        }
+    }
+
+    fn refuge_at(&self, time: Timestamp) -> Option<Price> {
+        let (set, price) = self.0[self.0.partition_point(|round| round.0 <= time).checked_sub(1)?];
+        Price::nearest(1.0 / price, 9).ok().filter(|_| time - set <= STALE)
+    }
+}
+
+impl Series {
+    /// Adds the prices of the next of a strategy's other markets, whose bars are as long as these. Returns how many
+    /// bars have one.
+    pub fn add_market(&mut self, other: &Self) -> usize {
+        self.add_prices(|open, _| {
+            let bar = other.bars[other.bars.binary_search_by_key(&open, |bar| bar.time).ok()?];
+            Some([bar.open, bar.close])
+        })
+    }
+
+    /// The same for its refuge, which is taken to stay at a dollar while the quote token moves.
+    pub fn add_refuge(&mut self, peg: &Peg) -> usize {
+        self.add_prices(|open, close| Some([peg.refuge_at(open)?, peg.refuge_at(close)?]))
+    }
+
+    fn add_prices(&mut self, prices: impl Fn(Timestamp, Timestamp) -> Option<[Price; 2]>) -> usize {
+        self.activity.resize_with(self.bars.len(), Default::default);
+        for (bar, activity) in self.bars.iter().zip(&mut self.activity) {
+            activity.others.push(prices(bar.time, bar.time + self.interval));
+        }
+        self.activity.iter().filter(|activity| matches!(activity.others.last(), Some(Some(_)))).count()
+    }
+}
