@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,14 @@ def growth(bars: int, folder: str) -> list[float]:
     ]
 
 
+def judge(checks: Sequence[tuple[str, float, str, float]]) -> None:
+    """Prints each figure beside its target, and exits."""
+    met = [value >= target if sign == ">=" else value <= target for _, value, sign, target in checks]
+    for (name, value, sign, target), ok in zip(checks, met, strict=True):
+        print(f"{'ok  ' if ok else 'MISS'}  {name:48}{value:9.3f}  (target {sign} {target})")
+    sys.exit(0 if all(met) else 1)
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(
@@ -125,10 +134,7 @@ def main() -> None:
         ("final equity apart from peers', %", 100 * error, "<=", 0.1),
         ("fills apart from peers'", fills, "<=", 0),
     ]
-    met = [value >= target if sign == ">=" else value <= target for _, value, sign, target in checks]
-    for (name, value, sign, target), ok in zip(checks, met, strict=True):
-        print(f"{'ok  ' if ok else 'MISS'}  {name:48}{value:9.3f}  (target {sign} {target})")
-    sys.exit(0 if all(met) else 1)
+    judge(checks)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,12 @@ impl ConfigArgs {
         Config::load(Some(&self.config), &self.set.overrides)
     }
 
+    /// For a command that can do without the usual file.
+    pub(crate) fn load_if_any(&self) -> anyhow::Result<Config> {
+        let is_absent = self.config == Path::new("golem.toml") && !self.config.exists();
+        Self::alone(Config::load((!is_absent).then_some(&self.config), &self.set.overrides)?)
+    }
+
     pub(crate) fn load(&self) -> anyhow::Result<Config> {
         Self::alone(self.load_all()?)
     }

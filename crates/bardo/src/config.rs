@@ -16,10 +16,12 @@ use crate::settings_file;
 const MAX_ENDPOINTS: usize = 8;
 const STRATEGY_TABLES: [&str; 10] =
     ["pool", "lending", "params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
-const KEYS: [&str; 25] = [
+const KEYS: [&str; 27] = [
     "strategy",
     "seed",
     "mode",
+    "tools",
+    "watch",
     "replay.file",
     "replay.pace",
     "chain.rpc",
@@ -45,7 +47,7 @@ const KEYS: [&str; 25] = [
 ];
 
 /// What is not set takes the runtime's default.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ChainConfig {
     pub(crate) rpc: Vec<Secret>,
     /// The same as they were written, where `$NAME` keeps a key out of a file.
@@ -69,6 +71,9 @@ pub(crate) struct Config {
     pub(crate) strategy: Option<PathBuf>,
     pub(crate) seed: Option<u64>,
     pub(crate) live: bool,
+    /// The folder of third parties' tools, and that of a watch.
+    pub(crate) tools: Option<PathBuf>,
+    pub(crate) watch: PathBuf,
     pub(crate) replay: Option<PathBuf>,
     pub(crate) pace: Option<Duration>,
     pub(crate) chain: ChainConfig,
@@ -137,8 +142,12 @@ impl Config {
         slip: fn(BadInput) -> Result<(), BadInput>,
     ) -> anyhow::Result<(Self, Vec<Override>)> {
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
-        let mut config =
-            Self { key: folder.join("golem.key"), grant: folder.join("grant.json"), ..Self::default() };
+        let mut config = Self {
+            key: folder.join("golem.key"),
+            grant: folder.join("grant.json"),
+            watch: folder.join("watch"),
+            ..Self::default()
+        };
         for line in
             path.map(|path| settings_file::read(path, &["chain.rpc"])).transpose()?.unwrap_or_default()
         {
@@ -191,6 +200,8 @@ impl Config {
         let (chain, word) = (&mut self.chain, value.trim().to_lowercase().replace(['-', '_'], ""));
         match key {
             "strategy" => self.strategy = Some(folder.join(value)),
+            "tools" => self.tools = Some(folder.join(value)),
+            "watch" => self.watch = folder.join(value),
             "seed" => {
                 self.seed = Some(value.parse().map_err(|_| wrong("is not a whole number of zero or more"))?)
             }

@@ -10,6 +10,7 @@ use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
 use golem_runtime::{Chain, Ending, Host, Log, Plan, Status, StrategyFile};
+use golem_tools::Equipped;
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
@@ -72,7 +73,8 @@ impl Hosting<'_> {
         if let Some((adviser, series)) = adviser.as_ref().zip(series.as_ref()) {
             config.thinking.warn_of_cost(&adviser.terms(), crate::inputs::days(series));
         }
-        plan.model = adviser.map(|adviser| Arc::new(adviser) as Arc<dyn Model>);
+        let toolbox = config.tools_for_golem()?;
+        plan.model = adviser.map(|adviser| Arc::new(Equipped(adviser, toolbox)) as Arc<dyn Model>);
         let host = Host::start(plan, vec![Box::new(log)])?;
         crate::fleet::enrol(self.folder);
         // The host has its own copy, most of it on disk.

@@ -16,6 +16,7 @@ mod remote;
 mod screen;
 mod settings_file;
 mod summary;
+mod toolbox;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ use clap::{Parser, Subcommand};
 use golem_defi::Diagnostic;
 use golem_market_data::{DataError, FetchError};
 use golem_runtime::Request;
+use golem_tools::{Fault, ToolError};
 
 use crate::commands::steer::{Folder, Target};
 use crate::inputs::BadInput;
@@ -97,6 +99,15 @@ enum Command {
     Veto(commands::revoke::Veto),
     /// Take tokens out of a Golem's share
     Reclaim(commands::revoke::Reclaim),
+    /// Make a vault for a Golem to manage, or go into or out of one
+    #[command(subcommand)]
+    Vault(Box<commands::vault::Command>),
+    /// Follow a chain's pools, and show what is unusual in them
+    Watch(commands::watch::Args),
+    /// List the tools that a model can use, or call one
+    Tools(commands::tools::Args),
+    /// Serve the tools to an MCP client, on standard input and output
+    Mcp(commands::tools::Mcp),
     /// Pay for a hosted Golem with x402, or set one up to run yourself
     Deploy(Box<commands::deploy::Args>),
     /// List your hosted Golems
@@ -120,7 +131,7 @@ enum Command {
     /// Run a local chain and Bardo Compute to try things on
     #[command(subcommand)]
     Dev(commands::dev::Command),
-    /// Check, download or simulate prices
+    /// Check, download, decode or simulate prices
     #[command(subcommand)]
     Data(commands::data::Command),
 }
@@ -160,6 +171,10 @@ pub fn bardo() -> ExitCode {
         Command::Revoke(args) => args.run(screen),
         Command::Veto(args) => args.run(screen),
         Command::Reclaim(args) => args.run(screen),
+        Command::Vault(command) => command.run(screen),
+        Command::Watch(args) => args.run(screen),
+        Command::Tools(args) => args.run(screen),
+        Command::Mcp(args) => args.run(),
         Command::Deploy(args) => args.run(screen),
         Command::List(args) => args.run(screen),
         Command::Logs(args) => args.run(screen),
@@ -194,4 +209,8 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
         || error.downcast_ref().is_some_and(golem_runtime::Error::is_bad_input)
         || matches!(error.downcast_ref(), Some(Error::Strategy(_) | Error::Input(_)))
         || matches!(error.downcast_ref(), Some(FetchError::Request(_)))
+        || matches!(error.downcast_ref(), Some(golem_watch::WatchError::Input(_)))
+        || error.downcast_ref::<ToolError>().is_some_and(|error| {
+            [Fault::InvalidArguments, Fault::NotFound, Fault::NotConfigured].contains(&error.code)
+        })
 }

@@ -120,10 +120,21 @@ impl Devnet {
         bounds: Bounds,
         length: Span,
     ) -> Result<Account, DevnetError> {
+        self.grant_in(&self.venue, key, purse, bounds, length)
+    }
+
+    /// The same for a Golem whose main pool is another.
+    pub fn grant_in(
+        &self,
+        venue: &Venue,
+        key: Address,
+        purse: Purse,
+        bounds: Bounds,
+        length: Span,
+    ) -> Result<Account, DevnetError> {
         let owner = self.owner();
-        let grant =
-            Offer::new(&self.rpc, &self.venue, purse, (owner.address(), key), bounds, length)?.sign(&owner);
-        let (account, signer) = (Account::new(self.venue.clone(), grant)?, Signer::Local(owner));
+        let grant = Offer::new(&self.rpc, venue, purse, (owner.address(), key), bounds, length)?.sign(&owner);
+        let (account, signer) = (Account::new(venue.clone(), grant)?, Signer::Local(owner));
         for errand in account.preparations(&self.rpc, ONE_ETHER)? {
             Owner::new(&self.rpc, &self.venue.book, &signer).run(&errand)?;
         }

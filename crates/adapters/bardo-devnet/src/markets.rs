@@ -3,7 +3,6 @@
 use alloy_primitives::aliases::{I24, U24, U160};
 use alloy_primitives::{Address, I256, U256, hex};
 use alloy_sol_types::{SolCall, SolValue};
-use golem_chain::Venue;
 use golem_core::Price;
 
 use crate::deploy::{LIQUIDITY, MAKER, OPERATOR, USDC_ADMIN, USDC_CODE, abi, own};
@@ -31,13 +30,6 @@ impl Devnet {
     /// The price at which cbBTC starts.
     pub const BTC: &str = "60000";
 
-    /// The address of the Uniswap V3 pool of two tokens.
-    pub fn pool_of(&self, [one, other]: [Address; 2], fee: u32) -> Address {
-        let mut book = self.venue.book.clone();
-        (book.weth, book.usdc) = (one, other);
-        Venue::new(book, fee).pool()
-    }
-
     /// Opens a Uniswap V3 pool at a ratio of smallest units, with this liquidity at every price.
     pub fn open_pool_of(
         &self,
@@ -46,7 +38,7 @@ impl Devnet {
         ratio: f64,
         liquidity: u128,
     ) -> Result<Address, DevnetError> {
-        let (pool, [one, other]) = (self.pool_of(tokens, fee), tokens);
+        let (pool, [one, other]) = (self.venue.book.pool(tokens, fee), tokens);
         self.operate(self.venue.book.factory, abi::createPoolCall { one, other, fee: U24::from(fee) })?;
         self.operate(pool, abi::initializeCall { sqrtPrice: root(ratio) })?;
         let [lower, upper] = [-EDGE, EDGE].map(I24::unchecked_from);
@@ -112,7 +104,12 @@ impl Devnet {
         ratio: f64,
         (feed, dollars): (Address, f64),
     ) -> abi::r#moveCall {
-        abi::r#moveCall { pool: self.pool_of(tokens, fee), to: root(ratio), feed, answer: answer(dollars) }
+        abi::r#moveCall {
+            pool: self.venue.book.pool(tokens, fee),
+            to: root(ratio),
+            feed,
+            answer: answer(dollars),
+        }
     }
 
     /// In one transaction, so that no route is ever better for being out of date.

@@ -109,7 +109,7 @@ fn a_simulation_has_the_receipts_gas_and_events() {
             landed,
             logs.iter().map(|log| (log.address, log.topics(), &log.data.data)).collect::<Vec<_>>()
         );
-        assert!(account.changes(&receipt).contains(&quote));
+        assert!(account.changes(&receipt, golem_chain::ether(0).token()).contains(&quote));
     }
 }
 

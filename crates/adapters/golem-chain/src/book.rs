@@ -172,6 +172,58 @@ impl AddressBook {
         Some(self.listed[at]).filter(|listing| !listing.token.is_zero() && !listing.feed.is_zero())
     }
 
+    /// Where the Uniswap V3 pool of two tokens is, or would be. The fee is in millionths.
+    pub fn pool(&self, tokens: [Address; 2], fee: u32) -> Address {
+        crate::pool::Pool { is_v4: false, fee, tokens }.address(self)
+    }
+
+    /// The tokens that it knows, by symbol, with their feeds.
+    pub fn tokens(&self) -> Vec<(&'static str, Listing)> {
+        let main = [("WETH", self.weth, self.eth_feed), ("USDC", self.usdc, self.usdc_feed)];
+        let main = main.map(|(symbol, token, feed)| (symbol, Listing { token, feed }));
+        main.into_iter()
+            .chain(Self::LISTED.into_iter().zip(self.listed))
+            .filter(|(_, known)| !known.token.is_zero())
+            .collect()
+    }
+
+    /// The token with this symbol or address. ETH is WETH, and BTC is cbBTC.
+    pub fn token(&self, name: &str) -> Result<Address, crate::ChainError> {
+        let (name, tokens) = (name.trim(), self.tokens());
+        let is_meant = |symbol: &str| {
+            ["", "W", "CB"].iter().any(|start| symbol.eq_ignore_ascii_case(&format!("{start}{name}")))
+        };
+        let known = tokens.iter().find(|(symbol, _)| is_meant(symbol)).map(|(_, known)| known.token);
+        known.map_or_else(|| parse_address(name), Ok).map_err(|complaint| {
+            let symbols = Vec::from_iter(tokens.iter().map(|(symbol, _)| *symbol)).join(", ");
+            crate::ChainError::Input(format!(
+                "`{}` is none of {symbols}, and {complaint}",
+                golem_core::Untrusted::excerpt(name)
+            ))
+        })
+    }
+
+    /// Whether prices of this pair are best shown in its first token: dollars if it has any, and otherwise ether.
+    pub fn is_quote_first(&self, tokens: [Address; 2]) -> bool {
+        let [usdt, dai, cbbtc] = self.listed.map(|listing| listing.token);
+        let [first, second] = tokens
+            .map(|token| [cbbtc, self.weth, dai, usdt, self.usdc].iter().position(|known| *known == token));
+        first > second
+    }
+
+    /// The Uniswap V3 pool with this address, or that of a pair such as `ETH/USDC` with this fee.
+    pub fn pool_named(&self, name: &str, fee: u32) -> Result<Address, crate::ChainError> {
+        match name.split_once('/') {
+            Some((one, other)) => Ok(self.pool([self.token(one)?, self.token(other)?], fee)),
+            None => parse_address(name.trim()).map_err(|complaint| {
+                crate::ChainError::Input(format!(
+                    "`{}` is not a pair such as ETH/USDC, and {complaint}",
+                    golem_core::Untrusted::excerpt(name)
+                ))
+            }),
+        }
+    }
+
     /// The tokens that a swap may pass through.
     pub(crate) fn hops(&self) -> Vec<Address> {
         self.listed

@@ -36,7 +36,7 @@ mod vault;
 mod venue;
 
 pub use account::{Account, Movement};
-pub use alloy_primitives::{Address, B256, Bytes, U256};
+pub use alloy_primitives::{Address, B256, Bytes, I256, U256};
 pub use anchors::Anchor;
 pub use annex::Annexed;
 pub use book::{AddressBook, Listing, parse_address};

@@ -300,7 +300,7 @@ impl Vault {
                 return Ok(Errand::new(format!("take all {}", money(stake.in_cash)), call));
             }
             _ => format!(
-                "the vault can pay only {} in cash now; leaving in kind takes a share of its WETH too",
+                "the vault can pay only {} in cash now; --in-kind takes a share of its WETH too",
                 money(stake.in_cash)
             ),
         };

@@ -97,6 +97,7 @@ impl Adviser {
         let result = match &errand.task {
             Task::Ask(_, prompt) => self.models[which].ask(prompt, &mut allowance),
             Task::Embed(texts) => self.models[which].embed(texts, &mut allowance),
+            Task::Use(_) => unreachable!("it is answered before a model is chosen"),
         };
         let (mut left, mut breaker) = (locked(&self.left), locked(&self.breakers[which]));
         *left = (*left + allowance.left).saturating_sub(allowance.spent);
@@ -142,6 +143,9 @@ impl Model for Adviser {
         let which = match errand.task {
             Task::Ask(tier, _) => usize::from(tier == ModelTier::T2),
             Task::Embed(_) => 2,
+            Task::Use(_) => {
+                return Report { cost: 0, result: Err(Untrusted::new("there are no tools here")) };
+            }
         };
         let Some(cache) = &self.cache else { return self.call(which, errand) };
         let key = Cache::key(&self.models[which], &errand.task);

@@ -30,7 +30,8 @@ pub(crate) struct Heard {
 impl Endpoint {
     pub(crate) fn request(&self, prompt: &Prompt) -> Request {
         let turns = prompt.turns.iter().enumerate().flat_map(|(at, turn)| self.messages(at, turn));
-        let tools = prompt.tools.iter().map(|tool| (tool.name, tool.description.as_str(), &tool.parameters));
+        let tools =
+            prompt.tools.iter().map(|tool| (tool.name.as_str(), tool.description.as_str(), &tool.parameters));
         let tools = tools.chain([(ANSWER, "Give your answer.", &prompt.schema)]);
         let mut body = json!({ "model": self.model, "max_tokens": prompt.max_tokens, "stream": true });
         if self.preset == Preset::Anthropic {

@@ -24,6 +24,6 @@ mod simulated;
 pub use error::DataError;
 pub use fetch::{Download, Exchange, FetchError, Fetched, Progress};
 pub use golem_ta::{Activity, Bar};
-pub use read::{DateOrder, DecimalMark, Peg, Rates, ReadOptions, read_limited};
+pub use read::{DateOrder, DecimalMark, Peg, Rates, RawLog, ReadOptions, read_limited};
 pub use series::{Gap, Series};
 pub use simulated::Simulation;

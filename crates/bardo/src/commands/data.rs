@@ -16,8 +16,10 @@ use crate::summary::simulated_label;
 pub(crate) enum Command {
     /// Show how a price file is read, and what is missing from it
     Check(Check),
-    /// Download candles from Binance or Coinbase; run it again to resume or update
+    /// Download candles from an exchange, or a pool's or a lender's history from a chain; run it again to resume or update
     Fetch(super::fetch::Args),
+    /// Turn a file of a Uniswap V3 pool's undecoded logs into one of its events
+    Decode(Decode),
     /// Write a made-up hourly market, for experiments whose right answer is known
     Simulate(Simulate),
 }
@@ -27,6 +29,7 @@ impl Command {
         match self {
             Self::Check(args) => args.run(screen),
             Self::Fetch(args) => args.run(screen),
+            Self::Decode(args) => args.run(screen),
             Self::Simulate(args) => args.run(screen),
         }
     }
@@ -86,6 +89,40 @@ impl Check {
                 ("Gaps", describe_gaps(&series).unwrap_or("none".into())),
             ]);
             heading(series.name()) + &simulated_label(series.is_simulated()) + &facts
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Decode {
+    /// The logs, with a column of topics and one of data
+    file: PathBuf,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Decode {
+    fn run(self, screen: Screen) -> anyhow::Result<()> {
+        if self.out.canonicalize().is_ok_and(|out| self.file.canonicalize().is_ok_and(|file| file == out)) {
+            return Err(BadInput("--out would replace the logs; name another file".into()).into());
+        }
+        let (logs, mut rows) = (golem_watch::read_logs(&self.file, self.read.options())?, 0);
+        super::write_new(&self.out, self.force, |file| {
+            golem_watch::write_events(&logs, file).map(|written| rows = written)
+        })?;
+        screen.show(&json!({ "path": self.out.to_string_lossy(), "logs": logs.len(), "rows": rows }), || {
+            format!(
+                "Wrote {} from {} to {}.",
+                count(rows, "event"),
+                count(logs.len() as u64, "log"),
+                typed(&self.out)
+            )
         })
     }
 }

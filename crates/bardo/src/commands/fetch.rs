@@ -7,51 +7,114 @@ use clap::ValueEnum;
 use golem_core::format::count;
 use golem_core::{Span, Timestamp};
 use golem_market_data::{Download, Exchange, FetchError, Progress};
+use golem_watch::{History, WatchError};
 use serde_json::json;
 
+use crate::chain::ConfigArgs;
+use crate::config::endpoint;
+use crate::inputs::BadInput;
 use crate::screen::{self, Screen, typed};
+
+/// A block is downloaded once it has this many confirmations, unless `chain.confirmations` says otherwise.
+const SETTLED: u64 = 30;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Source {
     Binance,
     Coinbase,
+    /// A V3 pool's events, from a chain
+    Uniswap,
+    /// A token's rates, from a chain
+    Aave,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The market, such as ETH/USDT on Binance or ETH/USD on Coinbase
+    /// The market, such as ETH/USDT on Binance or ETH/USD on Coinbase; a pair or a pool's address on Uniswap; a token on Aave
     market: String,
     /// The CSV file to write, or to carry on with
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Where to download from
-    #[arg(long, value_name = "NAME", default_value = "binance")]
+    #[arg(long, value_name = "NAME", default_value = "binance", visible_alias = "source")]
     exchange: Source,
     /// The length of a bar
     #[arg(long, value_name = "DURATION", default_value = "1h")]
     interval: Span,
-    /// The first bar [default: a year before the last]
+    /// The first bar [default: a year before the last, or a week on a chain]
     #[arg(long, value_name = "TIME")]
     from: Option<Timestamp>,
     /// When the last bar closes [default: now]
     #[arg(long, value_name = "TIME")]
     to: Option<Timestamp>,
-    /// The exchange's address, for a mirror or a regional site
+    /// The exchange's address, for a mirror or a regional site; or a chain's, in place of chain.rpc
     #[arg(long, value_name = "URL")]
     url: Option<String>,
+    #[command(flatten)]
+    config: ConfigArgs,
 }
 
 impl Args {
+    fn download_from_chain(&self, to: Timestamp, screen: Screen) -> anyhow::Result<()> {
+        let mut config = self.config.load_if_any()?;
+        if let Some(url) = &self.url {
+            config.chain.rpc =
+                vec![endpoint(url).map_err(|complaint| BadInput(format!("--url {complaint}")))?];
+        }
+        let (rpc, venue) = config.connect(false)?;
+        let history = match self.exchange {
+            Source::Aave => History::of_rates(&rpc, &venue.book, venue.book.token(&self.market)?)?,
+            _ => History::of_pool(&rpc, &venue.book, venue.book.pool_named(&self.market, venue.fee)?)?,
+        };
+        let (bar, unsettled) = (screen::progress(1_000), config.chain.confirmations.unwrap_or(SETTLED) - 1);
+        let written = history.download(&self.out, (self.from, to), unsettled, |share| {
+            bar.set_position((share * 1_000.0) as u64)
+        });
+        bar.finish_and_clear();
+        if matches!(written, Err(WatchError::Chain(_))) {
+            self.note_what_arrived();
+        }
+        let written = written?;
+        self.show(written.rows, written.rows.saturating_sub(written.kept), ("row", "the chain"), screen)
+    }
+
+    fn note_what_arrived(&self) {
+        if self.out.exists() {
+            screen::note(format_args!(
+                "what has arrived is in {}; run the same command again to carry on",
+                typed(&self.out)
+            ));
+        }
+    }
+
+    fn show(
+        &self,
+        rows: u64,
+        added: u64,
+        (noun, source): (&str, &str),
+        screen: Screen,
+    ) -> anyhow::Result<()> {
+        screen.show(&json!({ "path": self.out.to_string_lossy(), "rows": rows, "added": added }), || {
+            format!(
+                "Added {} from {source}. {} has {}.",
+                count(added, noun),
+                typed(&self.out),
+                count(rows, noun)
+            )
+        })
+    }
+
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let now = Timestamp::from_unix(SystemTime::UNIX_EPOCH.elapsed()?.as_secs().try_into()?);
         let to = self.to.map_or(now, |to| to.min(now));
         let exchange = match self.exchange {
             Source::Binance => Exchange::Binance,
             Source::Coinbase => Exchange::Coinbase,
+            Source::Uniswap | Source::Aave => return self.download_from_chain(to, screen),
         };
         let mut download = Download::new(exchange, &self.market, self.interval, to);
         download.from = self.from;
-        download.url = self.url.unwrap_or(download.url);
+        download.url = self.url.clone().unwrap_or(download.url);
 
         let bar = screen::progress(1_000);
         let result = download.run(&self.out, |progress| match progress {
@@ -67,23 +130,10 @@ impl Args {
             _ => {}
         });
         bar.finish_and_clear();
-        let file = typed(&self.out);
-        if matches!(result, Err(FetchError::Exchange(_))) && self.out.exists() {
-            screen::note(format_args!(
-                "what has arrived is in {file}; run the same command again to carry on"
-            ));
+        if matches!(result, Err(FetchError::Exchange(_))) {
+            self.note_what_arrived();
         }
         let fetched = result?;
-        let rows = fetched.kept + fetched.added;
-        screen.show(
-            &json!({ "path": self.out.to_string_lossy(), "rows": rows, "added": fetched.added }),
-            || {
-                format!(
-                    "Added {} from {exchange}. {file} has {}.",
-                    count(fetched.added, "bar"),
-                    count(rows, "bar")
-                )
-            },
-        )
+        self.show(fetched.kept + fetched.added, fetched.added, ("bar", &exchange.to_string()), screen)
     }
 }

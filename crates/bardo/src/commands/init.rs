@@ -3,24 +3,24 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use golem_defi::Template;
 use serde_json::json;
 
 use crate::screen::{Screen, typed};
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Choice {
-    /// Hold while a short average is above a long one
-    Trend,
-    /// Keep a fixed share of equity in the market
-    Rebalance,
-    /// Buy a fixed amount every week
-    #[value(alias = "dca")]
-    WeeklyBuy,
-    /// Hold less when more volatility is forecast
-    #[value(alias = "vol-target")]
-    VolatilityTarget,
+fn templates() -> impl TypedValueParser<Value = Template> {
+    let choice = |template: &Template| {
+        let alias = match template {
+            Template::WeeklyBuy => Some("dca"),
+            Template::VolatilityTarget => Some("vol-target"),
+            _ => None,
+        };
+        PossibleValue::new(template.name()).help(template.about()).aliases(alias)
+    };
+    PossibleValuesParser::new(Template::ALL.iter().map(choice)).map(move |name| {
+        *Template::ALL.iter().find(|template| choice(template).matches(&name, false)).expect("it is a choice")
+    })
 }
 
 #[derive(clap::Args)]
@@ -29,8 +29,8 @@ pub(crate) struct Args {
     #[arg(value_name = "FILE", default_value = "STRATEGY.md")]
     path: PathBuf,
     /// The kind of strategy to start from
-    #[arg(long, value_name = "NAME", default_value = "trend")]
-    template: Choice,
+    #[arg(long, value_name = "NAME", default_value = "trend", value_parser = templates())]
+    template: Template,
     /// Replace the file if it exists
     #[arg(long)]
     force: bool,
@@ -38,15 +38,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let template = match self.template {
-            Choice::Trend => Template::Trend,
-            Choice::Rebalance => Template::Rebalance,
-            Choice::WeeklyBuy => Template::WeeklyBuy,
-            Choice::VolatilityTarget => Template::VolatilityTarget,
-        };
         let is_folder = self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator);
         let path = if is_folder { self.path.join("STRATEGY.md") } else { self.path };
-        super::write_new(&path, self.force, |file| file.write_all(template.text().as_bytes()))?;
+        super::write_new(&path, self.force, |file| file.write_all(self.template.text().as_bytes()))?;
         let file = typed(&path);
         screen.show(&json!({ "path": path.to_string_lossy() }), || {
             format!(

@@ -23,6 +23,9 @@ pub(crate) mod run;
 pub(crate) mod status;
 pub(crate) mod steer;
 pub(crate) mod sweep;
+pub(crate) mod tools;
+pub(crate) mod vault;
+pub(crate) mod watch;
 pub(crate) mod why;
 
 use std::fs::File;

@@ -4,12 +4,12 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use golem_chain::{Account, B256, Errand, LocalKey, Owner, Rpc, Signer};
+use golem_chain::{Account, Address, AddressBook, B256, Errand, LocalKey, Owner, Rpc, Signer};
 use serde_json::{Value, json};
 
 use crate::chain::passphrase;
 use crate::inputs::BadInput;
-use crate::screen::{self, facts};
+use crate::screen::{self, Screen, facts, heading};
 
 #[derive(clap::Args)]
 pub(crate) struct OwnerArgs {
@@ -45,6 +45,32 @@ impl OwnerArgs {
         }
     }
 
+    /// Sends errands from an account and returns them, or with no key prints them for its wallet and returns `None`.
+    pub(crate) fn carry_out(
+        &self,
+        screen: Screen,
+        (rpc, book, from): (&Rpc, &AddressBook, Address),
+        signer: Option<&Signer>,
+        preface: &str,
+        errands: &[Errand],
+    ) -> anyhow::Result<Option<Vec<Value>>> {
+        match signer {
+            _ if errands.is_empty() => Ok(Some(Vec::new())),
+            Some(signer) => {
+                self.consent(&format!("{preface}{}{}", heading("You will"), list(errands)))?;
+                send(rpc, book, signer, errands).map(Some)
+            }
+            None => {
+                let unsent = unsent(from, errands);
+                screen.show(&json!({ "sent": [], "to_send": unsent }), || {
+                    let each = errands.iter().zip(&unsent).map(|(errand, unsent)| format!("To {}:\n{:#}\n", errand.what, unsent["transaction"]));
+                    format!("{preface}Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n{}", each.collect::<String>())
+                })?;
+                Ok(None)
+            }
+        }
+    }
+
     /// Shows what is about to happen, and fails unless the owner agrees.
     pub(crate) fn consent(&self, shown: &str) -> anyhow::Result<()> {
         self.agree(shown, "nothing was signed or sent")
@@ -75,14 +101,13 @@ pub(crate) fn list(errands: &[Errand]) -> String {
 /// Sends each in turn, and returns what each was with its hash.
 pub(crate) fn send(
     rpc: &Rpc,
-    account: &Account,
+    book: &AddressBook,
     signer: &Signer,
     errands: &[Errand],
 ) -> anyhow::Result<Vec<Value>> {
     let send = |errand: &Errand| {
-        let hash = Owner::new(rpc, &account.venue().book, signer)
-            .run(errand)
-            .with_context(|| format!("cannot {}", errand.what))?;
+        let hash =
+            Owner::new(rpc, book, signer).run(errand).with_context(|| format!("cannot {}", errand.what))?;
         Ok(done(errand, hash))
     };
     errands.iter().map(send).collect()
@@ -95,8 +120,7 @@ pub(crate) fn done(errand: &Errand, hash: B256) -> Value {
 }
 
 /// Errands as transactions for the owner's own wallet to send.
-pub(crate) fn unsent(account: &Account, errands: &[Errand]) -> Vec<Value> {
-    let transaction =
-        |errand: &Errand| errand.call.as_ref().map(|call| call.to_json(account.grant().owner()));
+pub(crate) fn unsent(from: Address, errands: &[Errand]) -> Vec<Value> {
+    let transaction = |errand: &Errand| errand.call.as_ref().map(|call| call.to_json(from));
     errands.iter().map(|errand| json!({ "what": errand.what, "transaction": transaction(errand) })).collect()
 }

@@ -20,7 +20,6 @@ pub(crate) struct Common {
 }
 
 impl Common {
-    /// Sends the errands and returns them, or with no key prints them for the owner's wallet and returns `None`.
     fn carry_out(
         &self,
         screen: Screen,
@@ -29,21 +28,14 @@ impl Common {
         preface: &str,
         errands: &[Errand],
     ) -> anyhow::Result<Option<Vec<Value>>> {
-        match self.owner.or_usual().signer(account)? {
-            _ if errands.is_empty() => Ok(Some(Vec::new())),
-            Some(signer) => {
-                self.owner.consent(&format!("{preface}{}{}", heading("You will"), owner::list(errands)))?;
-                owner::send(rpc, account, &signer, errands).map(Some)
-            }
-            None => {
-                let unsent = owner::unsent(account, errands);
-                screen.show(&json!({ "sent": [], "to_send": unsent }), || {
-                    let each = errands.iter().zip(&unsent).map(|(errand, unsent)| format!("To {}:\n{:#}\n", errand.what, unsent["transaction"]));
-                    format!("{preface}Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n{}", each.collect::<String>())
-                })?;
-                Ok(None)
-            }
-        }
+        let sending = (rpc, &account.venue().book, account.grant().owner());
+        self.owner.carry_out(
+            screen,
+            sending,
+            self.owner.or_usual().signer(account)?.as_ref(),
+            preface,
+            errands,
+        )
     }
 
     fn one(
@@ -160,6 +152,9 @@ pub(crate) struct Reclaim {
     /// How much WETH. After selling its position by hand, give what you sold.
     #[arg(long, value_name = "AMOUNT", group = "tokens", value_parser = ethers)]
     weth: Option<Amount>,
+    /// How much of another token of its grant, such as BTC=0.1
+    #[arg(long, value_name = "TOKEN=AMOUNT", group = "tokens", conflicts_with = "weth")]
+    other: Option<String>,
     #[command(flatten)]
     common: Common,
 }
@@ -174,10 +169,19 @@ pub(crate) fn ethers(text: &str) -> Result<Amount, String> {
 
 impl Reclaim {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let tokens = [self.usdc.unwrap_or(usdc(0)), self.weth.unwrap_or(ether(0))];
+        let held = |account: &Account| {
+            let Some(given) = &self.other else { return Ok(self.weth.unwrap_or(ether(0))) };
+            let ((symbol, amount), book) =
+                (given.split_once('=').unwrap_or((given, "")), &account.venue().book);
+            let mut others = account.grant().bounds().others.into_iter().flatten();
+            let other = others.find(|other| book.token(other.token.symbol()).ok() == book.token(symbol).ok());
+            let other = other.ok_or_else(|| BadInput("--other: the grant has no such token".into()))?;
+            Amount::parse(amount, other.token)
+                .map_err(|error| BadInput(format!("--other: the amount {error}")))
+        };
         self.common.one(
             screen,
-            |_, account| Ok(account.reclaim(tokens)?),
+            |_, account| Ok(account.reclaim([self.usdc.unwrap_or(usdc(0)), held(account)?])?),
             "Reclaimed. The Golem books what it has lost as a withdrawal.",
         )
     }

@@ -13,11 +13,16 @@ mod live;
 mod memory;
 mod models;
 mod outputs;
+mod pools;
 mod privy;
 mod process;
 mod provider;
+mod sandbox;
 mod stack;
 mod tokens;
+mod tools;
+mod vaults;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -80,6 +85,12 @@ impl Desk {
         command
     }
 
+    /// Calls a tool, with arguments that have no spaces.
+    #[track_caller]
+    fn tool(&self, name: &str, arguments: Value, flags: &str) -> Value {
+        self.json(format!("tools {name} {arguments} {flags}").trim_end())
+    }
+
     fn run(&self, arguments: &str) -> Output {
         let output = self.command(env!("CARGO_BIN_EXE_bardo"), arguments).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -112,6 +123,23 @@ impl Desk {
     fn rows(&self, name: &str) -> Vec<BTreeMap<String, String>> {
         csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     }
+}
+
+/// What `scripts/services` provides, or else a word that the test is skipped.
+fn provided(variable: &str) -> Option<String> {
+    let missing = |_: &_| {
+        std::io::stderr()
+            .write_all(format!("skipped: {variable} is not set; scripts/test sets it\n").as_bytes())
+            .unwrap()
+    };
+    std::env::var(variable).inspect_err(missing).ok()
+}
+
+/// One of the programs in `interop`.
+fn script(program: &str, name: &str) -> Command {
+    let mut command = Command::new(program);
+    command.arg(format!("{}/../../interop/{name}", env!("CARGO_MANIFEST_DIR"))).env("NO_PROXY", "127.0.0.1");
+    command
 }
 
 /// Money in JSON is a decimal string.

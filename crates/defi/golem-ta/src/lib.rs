@@ -1,6 +1,6 @@
-//! What can be read from a series of bars: indicators, a volatility forecast and the market's regime.
+//! What can be read from a market: indicators, a volatility forecast, its regime, its shape, and what is odd in it.
 //!
-//! Everything here is fed one bar at a time and costs the same for each, so it cannot look ahead and a
+//! Each model is fed one bar or event at a time and costs the same for each, so it cannot look ahead and a
 //! long window is as cheap as a short one.
 //!
 //! ```
@@ -17,12 +17,18 @@ mod bar;
 mod indicator;
 mod regime;
 mod season;
+mod signals;
 mod situation;
+mod topology;
+mod triage;
 mod volatility;
 
 pub use activity::{Activity, Interest, Leg};
 pub use bar::Bar;
 pub use indicator::{Indicator, IndicatorKind};
 pub use regime::{Regime, RegimeDetector};
+pub use signals::Signals;
 pub use situation::SituationModel;
+pub use topology::Diagram;
+pub use triage::{Habits, Happening, Oddity, Triage};
 pub use volatility::{Horizon, VolatilityModel};

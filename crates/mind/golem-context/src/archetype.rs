@@ -17,7 +17,7 @@ const MAX_CALLS: u32 = 12;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Permission {
-    /// The scores of its forecasts and rules.
+    /// Prices, pools, and the scores of its forecasts and rules.
     Data,
     /// Searching its Grimoire, and adding notes to it.
     Memory,
@@ -27,28 +27,56 @@ pub enum Permission {
     SelfImprovement,
     /// Cutting exposure, once its advice has earned that.
     Trading,
+    /// ERC-8004 identities, and audit anchors.
+    Identity,
+    /// Ranges and positions in pools.
+    Lp,
+    /// A lender's rates, and loans.
+    Lending,
+    /// Vaults and their depositors.
+    Vault,
+    /// What a watch has found, and the shape of a market.
+    Intelligence,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+/// A set of categories of tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Profile {
+#[non_exhaustive]
+pub enum Profile {
+    /// Reading alone.
     #[default]
     Data,
+    /// Watching and remembering.
     Observatory,
+    /// Remembering and improving.
     Learning,
+    /// Trading with care.
     Trader,
+    /// The same with liquidity.
+    Lp,
+    /// Managing a vault.
+    Vault,
+    /// Everything.
     Full,
 }
 
 impl Profile {
-    fn permissions(self) -> &'static [Permission] {
-        use Permission::{Data, Memory, Safety, SelfImprovement, Trading};
+    /// Its categories.
+    pub fn permissions(self) -> &'static [Permission] {
+        use Permission::{
+            Data, Identity, Intelligence, Lending, Lp, Memory, Safety, SelfImprovement, Trading, Vault,
+        };
         match self {
-            Self::Data => &[Data],
-            Self::Observatory => &[Data, Memory],
+            Self::Data => &[Data, Identity],
+            Self::Observatory => &[Data, Identity, Intelligence, Memory],
             Self::Learning => &[Data, Memory, SelfImprovement],
             Self::Trader => &[Data, Trading, Safety],
-            Self::Full => &[Data, Memory, Safety, SelfImprovement, Trading],
+            Self::Lp => &[Data, Trading, Safety, Lp],
+            Self::Vault => &[Data, Vault, Safety],
+            Self::Full => {
+                &[Data, Memory, Safety, SelfImprovement, Trading, Identity, Lp, Lending, Vault, Intelligence]
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
 
-use crate::{ModelTier, Prices, Prompt, Reply, Roster, Usage};
+use crate::{ModelTier, Permission, Prices, Prompt, Reply, Roster, Tool, ToolCall, Usage};
 
 /// What the engine knows of the models that its host can reach.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub struct Terms {
     pub daily_cap: u64,
     /// The size of a T1 prompt, at four bytes to a token. T2's is twice that.
     pub context_tokens: usize,
+    /// The read tools that the host can run, each with its category.
+    pub tools: Vec<(Permission, Tool)>,
 }
 
 impl Default for Terms {
@@ -35,6 +37,7 @@ impl Default for Terms {
             is_billed_by_request: false,
             daily_cap: 1_000_000,
             context_tokens: 1_200,
+            tools: Vec::new(),
         }
     }
 }
@@ -50,6 +53,7 @@ impl Terms {
         let most = match task {
             Task::Ask(tier, prompt) => self.prices[usize::from(*tier == ModelTier::T2)].cost(prompt.most()),
             Task::Embed(texts) => self.prices[2].cost(Usage::to_embed(texts)),
+            Task::Use(_) => return (0, 0),
         };
         let bill = if self.is_billed_by_request { self.daily_cap / 4 } else { 0 };
         (most.max(self.is_billed_by_request.into()), most.saturating_mul(3).saturating_add(bill))
@@ -78,6 +82,8 @@ pub enum Task {
     Ask(ModelTier, Prompt),
     /// The meaning of each of these texts.
     Embed(Vec<String>),
+    /// What one of the host's tools gives, as an answer. It costs nothing.
+    Use(ToolCall),
 }
 
 /// A task that has been paid for in advance. A host runs it at most once.

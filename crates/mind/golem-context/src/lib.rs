@@ -25,7 +25,7 @@ mod steer;
 mod workspace;
 
 pub use advice::Advice;
-pub use archetype::{Archetype, Permission};
+pub use archetype::{Archetype, Permission, Profile};
 pub use errand::{Errand, ErrandId, Model, Outfit, Report, Task, Terms};
 pub use prompt::{Prices, Prompt, Reply, Tool, ToolCall, Turn, Usage, json_in, object};
 pub use purse::{Purse, Reservation};

@@ -19,10 +19,10 @@ pub fn json_in(text: &str) -> &str {
 }
 
 /// Something that a model may ask for before it answers.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
     /// What it is called by.
-    pub name: &'static str,
+    pub name: String,
     /// What it does.
     pub description: String,
     /// The JSON Schema of its arguments.

@@ -7,11 +7,21 @@ use crate::Archetype;
 
 /// The most archetypes in a chain, the first included.
 const DEEPEST: usize = 3;
-const BUILT_IN: [(&str, &str); 4] = [
-    ("analyst", include_str!("../archetypes/analyst.toml")),
-    ("trader", include_str!("../archetypes/trader.toml")),
-    ("researcher", include_str!("../archetypes/researcher.toml")),
-    ("risk-assessor", include_str!("../archetypes/risk-assessor.toml")),
+macro_rules! built_in {
+    ($($name:literal),+) => { &[$(($name, include_str!(concat!("../archetypes/", $name, ".toml")))),+] };
+}
+const BUILT_IN: &[(&str, &str)] = built_in![
+    "analyst",
+    "trader",
+    "researcher",
+    "risk-assessor",
+    "lp-manager",
+    "yield-optimizer",
+    "risk-sentinel",
+    "vault-manager",
+    "sleepwalker",
+    "loan-keeper",
+    "portfolio-manager"
 ];
 
 /// The lead comes first.
@@ -50,8 +60,8 @@ impl Roster {
         }
         let built_in = || BUILT_IN.iter().find(|(known, _)| known == name).map(|(_, text)| text.to_string());
         let text = read(name)?.or_else(built_in).ok_or_else(|| {
-            let names = BUILT_IN.map(|(name, _)| name);
-            let help = text::suggest(name, names).map_or_else(
+            let names = Vec::from_iter(BUILT_IN.iter().map(|(name, _)| *name));
+            let help = text::suggest(name, names.iter().copied()).map_or_else(
                 || format!("choose from {}, or name a .toml file", names.join(", ")),
                 |name| format!("did you mean `{name}`?"),
             );

@@ -1,5 +1,6 @@
 //! JSON-RPC over several endpoints, with failover.
 
+mod history;
 mod http;
 mod reads;
 
@@ -144,6 +145,7 @@ struct Shared {
     stopped_at: AtomicU64,
     /// The block of the last errand that landed.
     landed: AtomicU64,
+    requests: AtomicU64,
 }
 
 /// One chain's endpoints, in order of preference. An endpoint on another chain is never used.
@@ -167,7 +169,14 @@ impl Rpc {
         let (endpoints, chain_id) =
             (transports.into_iter().map(endpoint).collect(), chain_id.unwrap_or(0).into());
         Self {
-            shared: Arc::new(Shared { endpoints, clock, chain_id, stopped_at: 0.into(), landed: 0.into() }),
+            shared: Arc::new(Shared {
+                endpoints,
+                clock,
+                chain_id,
+                stopped_at: 0.into(),
+                landed: 0.into(),
+                requests: 0.into(),
+            }),
             stop: Arc::default(),
         }
     }
@@ -189,6 +198,11 @@ impl Rpc {
     /// The clock.
     pub fn clock(&self) -> &dyn Clock {
         &*self.shared.clock
+    }
+
+    /// How many times a node has been asked, with every retry, and a batch as one.
+    pub fn requests(&self) -> u64 {
+        self.shared.requests.load(Relaxed)
     }
 
     /// The id of the chain, once an endpoint has confirmed it.
@@ -258,6 +272,7 @@ impl Rpc {
                     _ => endpoint.chain_id.store(id, Relaxed),
                 }
             }
+            self.shared.requests.fetch_add(1, Relaxed);
             ask(endpoint)
         };
         checked().inspect_err(|miss| {

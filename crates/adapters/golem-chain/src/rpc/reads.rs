@@ -84,6 +84,17 @@ pub struct Log {
 }
 
 impl Log {
+    /// One that was read from a file, at a block and a position in it.
+    pub fn new(
+        transaction: B256,
+        (block, index): (u64, u64),
+        time: Timestamp,
+        topics: Vec<B256>,
+        data: Bytes,
+    ) -> Self {
+        Self { address: Address::ZERO, topics, data, transaction, block, index, time }
+    }
+
     pub(crate) fn decode<E: SolEvent>(&self, emitter: Address) -> Option<E> {
         E::decode_raw_log(&self.topics, &self.data).ok().filter(|_| self.address == emitter)
     }

@@ -5,6 +5,7 @@ mod columns;
 mod container;
 mod date;
 mod json;
+mod logs;
 mod number;
 mod peg;
 mod pool;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 pub use container::read_limited;
 pub use date::DateOrder;
+pub use logs::RawLog;
 pub use number::DecimalMark;
 pub use peg::Peg;
 pub use rates::Rates;
@@ -113,6 +115,9 @@ fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Series, Fault
         b"[[" | b"[{" | b"[]" | [b'{', ..] => assemble::series(name, &json::Json::new(&text)?, options),
         [b'<', b'!' | b'h' | b'H' | b'?'] => {
             Err(Fault::new("is a web page, not prices").help("the download may have failed"))
+        }
+        _ if sheet::Sheet::with("topics", start).is_some() => {
+            Err(Fault::new("holds undecoded logs").help("`bardo data decode` makes a pool's file of them"))
         }
         _ => pool::series(name, &text, options)
             .unwrap_or_else(|| assemble::series(name, &table::Table::new(&text)?, options)),

@@ -37,7 +37,11 @@ impl Home<'_> {
         Ok(Outcome::Done(match (step, &self.owner) {
             (Step::ValidateManifest, _) => {
                 let (rpc, venue) = manifest.config.connect(false)?;
-                venue.for_market(manifest.strategy.market())?.check(&rpc, &rpc.head()?)?;
+                venue.for_market(manifest.strategy.market())?.check(
+                    &rpc,
+                    &rpc.head()?,
+                    manifest.strategy.others(),
+                )?;
                 // Written first, so that no key or grant is ever without the settings that revoke it.
                 json!({ "config": write_folder(self.folder, &manifest.config, &manifest.text)? })
             }
@@ -61,7 +65,8 @@ impl Home<'_> {
                 (!errands.is_empty())
                     .then(|| asker.consent(&(heading("You will") + &owner::list(&errands))))
                     .transpose()?;
-                owner::send(&table.rpc, &account, &Signer::Local(owner.clone()), &errands)?.into()
+                owner::send(&table.rpc, &account.venue().book, &Signer::Local(owner.clone()), &errands)?
+                    .into()
             }
             (Step::ApprovePermit2, _) => return skip("only embedded custody needs it"),
             (Step::FundWallet, Some(owner)) => {

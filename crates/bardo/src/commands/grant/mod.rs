@@ -115,12 +115,12 @@ impl Terms {
         let (grant, signer) = (offer.sign(key), Signer::Local(key.clone()));
         // A hosted key gives back its ether only to the owner of a grant, so it has that before any ether.
         let (first, later) = before.split_at(if table.host.is_some() { 0 } else { before.len() });
-        let mut sent = owner::send(&table.rpc, &account, &signer, first)?;
+        let mut sent = owner::send(&table.rpc, &table.venue.book, &signer, first)?;
         let allowance = allowance.map(|allowance| allowance.sign(key));
         if let Some(allowance) = &allowance {
             sent.extend(owner::send(
                 &table.rpc,
-                &account,
+                &table.venue.book,
                 &signer,
                 &table.config.ending_of_allowance(&table.rpc, &table.venue)?,
             )?);
@@ -129,7 +129,7 @@ impl Terms {
         // A running Golem must find the new grant before the old one ends.
         grant.write(&table.config.grant)?;
         table.host.iter().try_for_each(|host| host.give(&grant, allowance.as_ref()))?;
-        sent.extend(owner::send(&table.rpc, &account, &signer, &[later, &after].concat())?);
+        sent.extend(owner::send(&table.rpc, &table.venue.book, &signer, &[later, &after].concat())?);
         document["sent"] = sent.into();
         Ok(document)
     }

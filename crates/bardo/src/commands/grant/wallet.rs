@@ -63,8 +63,10 @@ fn leave_to_wallet(
     title: &str,
     next: &str,
 ) -> anyhow::Result<()> {
-    let (path, unsent) =
-        (table.beside_grant("transactions.json"), Value::from(owner::unsent(account, errands)));
+    let (path, unsent) = (
+        table.beside_grant("transactions.json"),
+        Value::from(owner::unsent(account.grant().owner(), errands)),
+    );
     write_private(&path, &format!("{unsent:#}"), true)?;
     let (mut document, words) = describe(account, table)?;
     document["to_send"] = unsent;

@@ -1,22 +1,16 @@
 //! The official x402 packages, unmodified, on each side of Bardo.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use bardo_http::Method;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{BUY, HOUR, Operator, extension, order, provided, text, unix};
-use crate::Desk;
+use super::{BUY, HOUR, Operator, extension, order, text, unix};
 use crate::process::{Running, eventually};
 use crate::stack::Stack;
-
-fn script(program: &str, name: &str) -> Command {
-    let mut command = Command::new(program);
-    command.arg(format!("{}/../../interop/{name}", env!("CARGO_MANIFEST_DIR"))).env("NO_PROXY", "127.0.0.1");
-    command
-}
+use crate::{Desk, provided, script};
 
 #[test]
 fn the_official_clients_buy_and_extend_a_golem_whose_heartbeat_runs() {

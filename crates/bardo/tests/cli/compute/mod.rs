@@ -8,7 +8,7 @@ mod payments;
 mod providers;
 mod recovery;
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -19,24 +19,14 @@ use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Clock, LocalKey, SystemClock};
 use serde_json::{Value, json};
 
-use crate::Desk;
 use crate::process::{Running, eventually};
 use crate::stack::{Stack, address};
+use crate::{Desk, provided};
 
 const STRATEGY: &str = "# Half\n\n```toml\nmarket = 'ETH/USDC'\ncapital = 1000\nrule = [{ name = 'hold', do = 'target 50%' }]\n```\n";
 const BUY: &str = "/v1/machines";
 /// The price of an hour, in millionths of a dollar.
 const HOUR: i128 = 50_000;
-
-/// What `scripts/services` provides, or else a word that the test is skipped.
-fn provided(variable: &str) -> Option<String> {
-    let missing = |_: &_| {
-        std::io::stderr()
-            .write_all(format!("skipped: {variable} is not set; scripts/test sets it\n").as_bytes())
-            .unwrap()
-    };
-    std::env::var(variable).inspect_err(missing).ok()
-}
 
 fn new_postgres() -> Option<String> {
     let (server, name) =

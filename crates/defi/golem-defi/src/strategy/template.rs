@@ -1,36 +1,51 @@
 //! Commented strategies to start from.
 
-/// A strategy that `bardo init` can write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Template {
-    /// Hold while a short average is above a long one.
-    Trend,
-    /// Keep a fixed share of equity in the base token.
-    Rebalance,
-    /// Buy a fixed amount every week.
-    WeeklyBuy,
-    /// Hold less when the Golem forecasts more volatility.
-    VolatilityTarget,
-}
+macro_rules! templates {
+    ($($variant:ident $name:literal $about:literal,)+) => {
+        /// A strategy that `bardo init` can write.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Template {
+            $(#[doc = $about] $variant,)+
+        }
 
-macro_rules! template {
-    ($name:literal) => {
-        concat!(
-            include_str!(concat!("../../templates/", $name, ".md")),
-            include_str!("../../templates/settings.md")
-        )
+        impl Template {
+            /// Every one.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// What it is asked for by.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)+ }
+            }
+
+            /// What it does, in a line.
+            pub fn about(self) -> &'static str {
+                match self { $(Self::$variant => $about,)+ }
+            }
+
+            /// The text of its `STRATEGY.md`.
+            pub fn text(self) -> &'static str {
+                match self {
+                    $(Self::$variant => concat!(
+                        include_str!(concat!("../../templates/", $name, ".md")),
+                        include_str!("../../templates/settings.md")
+                    ),)+
+                }
+            }
+        }
     };
 }
 
-impl Template {
-    /// The text of its `STRATEGY.md`.
-    pub fn text(self) -> &'static str {
-        match self {
-            Self::Trend => template!("trend"),
-            Self::Rebalance => template!("rebalance"),
-            Self::WeeklyBuy => template!("weekly-buy"),
-            Self::VolatilityTarget => template!("volatility-target"),
-        }
-    }
+templates! {
+    Trend "trend" "Hold while a short average is above a long one",
+    Rebalance "rebalance" "Keep a fixed share of equity in the base token",
+    WeeklyBuy "weekly-buy" "Buy a fixed amount every week",
+    VolatilityTarget "volatility-target" "Hold less when more volatility is forecast",
+    LpManager "lp-manager" "Provide liquidity in a range that follows the forecast",
+    YieldOptimizer "yield-optimizer" "Lend when the market is wild, and provide liquidity when it is calm",
+    RiskSentinel "risk-sentinel" "Step aside in a crash, and move cash to a refuge if it loses its peg",
+    VaultManager "vault-manager" "Manage a vault, with cash kept back for those who leave",
+    Sleepwalker "sleepwalker" "Trade nothing, and keep the record of what rules would have done",
+    LoanKeeper "loan-keeper" "Borrow against a holding while it rises, and repay when it turns",
+    PortfolioManager "portfolio-manager" "Keep fixed shares of several markets",
 }

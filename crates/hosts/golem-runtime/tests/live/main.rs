@@ -4,10 +4,14 @@ mod custody;
 mod execution;
 mod faults;
 mod guards;
+mod markets;
 mod positions;
+mod replay;
 mod stage;
+mod vaults;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
 
 use golem_defi::Strategy;
@@ -15,12 +19,36 @@ use golem_defi::Strategy;
 type Row = BTreeMap<String, String>;
 
 fn strategy(body: &str) -> Strategy {
-    Strategy::parse("s.md", &format!("```toml\nmarket = 'ETH/USDC'\ncapital = 10000\n{body}\n```"), &[])
-        .unwrap()
+    let market = if body.starts_with("market") { "" } else { "market = 'ETH/USDC'" };
+    let text = if body.contains("```") {
+        body.into()
+    } else {
+        format!("```toml\ncapital = 10000\n{market}\n{body}\n```")
+    };
+    Strategy::parse("s.md", &text, &[]).unwrap()
+}
+
+/// A file of real history, or `None` with a word that the test is skipped.
+fn shared(name: &str) -> Option<Vec<u8>> {
+    let bytes =
+        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/data").join(name));
+    // Straight to the stream, which the test harness does not swallow.
+    bytes
+        .inspect_err(|_| {
+            std::io::stderr()
+                .write_all(format!("skipped: ../shared/data/{name} is not here\n").as_bytes())
+                .unwrap()
+        })
+        .ok()
 }
 
 fn rows(bytes: &[u8]) -> Vec<Row> {
-    csv::Reader::from_reader(bytes).deserialize().map(Result::unwrap).collect()
+    csv::ReaderBuilder::new()
+        .comment(Some(b'#'))
+        .from_reader(bytes)
+        .deserialize()
+        .map(Result::unwrap)
+        .collect()
 }
 
 fn trades(folder: &Path) -> Vec<Row> {

@@ -12,9 +12,10 @@ use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
 use golem_chain::{
     Account, Bounds, Clock, Errand, Fault, Http, LocalKey, Owner, Purse, Rpc, Signer, SystemClock, Transport,
-    usdc,
+    Venue, usdc,
 };
 use golem_core::Span;
+use golem_defi::Other;
 use golem_runtime::{
     Chain, Custody, Error, Extension, ExtensionError, Host, News, Outcome, Plan, Request, Status,
 };
@@ -133,11 +134,28 @@ impl Stage {
 
     /// A grant of 10,000 USDC for 30 days, from an owner who also has 90,000 USDC and 5 WETH of their own.
     pub(crate) fn bounded(purse: Purse, rules: &str, bound: impl FnOnce(&mut Bounds)) -> Self {
-        let (anvil, key) = (Devnet::start("2000".parse().unwrap(), |_| ()).unwrap(), LocalKey::random());
+        let anvil = Devnet::start("2000".parse().unwrap(), |_| ()).unwrap();
+        Self::on(anvil.venue().clone(), anvil, purse, rules, bound)
+    }
+
+    /// The same with every pool open, and a grant for BTC, a refuge and positions too.
+    pub(crate) fn with_markets(rules: &str, choose: impl FnOnce(&mut Venue)) -> Self {
+        let mut anvil = Devnet::start("2000".parse().unwrap(), |_| ()).unwrap();
+        anvil.open_markets().unwrap();
+        let mut venue = anvil.venue().clone();
+        choose(&mut venue);
+        Self::on(venue, anvil, Purse::Cage, rules, |bounds| {
+            bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
+            bounds.positions = true;
+        })
+    }
+
+    fn on(venue: Venue, anvil: Devnet, purse: Purse, rules: &str, bound: impl FnOnce(&mut Bounds)) -> Self {
+        let key = LocalKey::random();
         let mut bounds = Bounds::new(usdc(10_000 * USD as u128));
         bound(&mut bounds);
         let (account, folder) = (
-            anvil.grant(key.address(), purse, bounds, Span::days(30)).unwrap(),
+            anvil.grant_in(&venue, key.address(), purse, bounds, Span::days(30)).unwrap(),
             tempfile::tempdir().unwrap(),
         );
         account.grant().write(&folder.path().join("grant.json")).unwrap();
@@ -150,7 +168,7 @@ impl Stage {
             base_fee: 0.into(),
             tamper: Mutex::new(None),
         });
-        let mut chain = Chain::new(Rpc::new(vec![wire.clone()], None, wire.clone()), anvil.venue().clone());
+        let mut chain = Chain::new(Rpc::new(vec![wire.clone()], None, wire.clone()), venue);
         chain.custody = Some(Custody::new(Signer::Local(key.clone()), folder.path().join("grant.json")));
         (chain.tick, chain.confirmations) = (Span::from_seconds(30), 2);
         Self { anvil, wire, key, account, chain, rules: rules.into(), folder, heard: Rc::default() }

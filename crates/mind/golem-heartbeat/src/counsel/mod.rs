@@ -71,6 +71,7 @@ pub(crate) struct Counsel<S> {
     pub(crate) standing: Standing<S>,
     /// One for the adviser and one for the embedder, so that either can fail alone.
     guards: [LoopGuard; 2],
+    errands: u64,
     out: Option<(ErrandId, Reservation, Purpose)>,
     /// With the time of each.
     steers: Vec<(Timestamp, Steer)>,
@@ -90,6 +91,7 @@ impl<S> Counsel<S> {
             record: ModelRecord::default(),
             standing: Standing::new(gate),
             guards: Default::default(),
+            errands: 0,
             out: None,
             steers: Vec::new(),
             is_summoned: false,
@@ -227,8 +229,9 @@ impl<D: ActionDomain> Engine<D> {
             self.watch_burn(has_credit, out);
             return false;
         };
-        self.counsel.record.calls += 1;
-        let id = ErrandId(self.counsel.record.calls);
+        self.counsel.record.calls += u64::from(!matches!(task, Task::Use(_)));
+        self.counsel.errands += 1;
+        let id = ErrandId(self.counsel.errands);
         self.counsel.out = Some((id, reservation, purpose));
         out.errand = Some(Errand { id, allowance: reservation.amount(), task });
         true

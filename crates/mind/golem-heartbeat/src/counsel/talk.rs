@@ -108,7 +108,13 @@ impl<D: ActionDomain> Engine<D> {
     ) {
         let is_wanted = !talk.is_stale && self.life.is_some() && talk.generation == self.generation;
         match result {
-            // Only a search waits while its own frame is the last.
+            // Only a search and a tool of the host's wait while their own frame is the last.
+            result if talk.frame().waiting.as_ref().is_some_and(|call| call.name != "recall") => match result
+            {
+                Ok(Reply::Answer(text)) => talk.give(&text),
+                Ok(_) => talk.give("error: it gave no answer"),
+                Err(cause) => talk.give(&format!("error: {cause}")),
+            },
             result if talk.frame().waiting.is_some() => {
                 let meaning = self.embeddings(1, result).pop();
                 let found = self.search(&mut talk, meaning.as_ref());
@@ -135,6 +141,12 @@ impl<D: ActionDomain> Engine<D> {
                 match self.use_tool(&mut talk, tidied(&call)) {
                     Outcome::Done(result) => talk.give(&result),
                     Outcome::Delegated => {}
+                    Outcome::Outside(call) => {
+                        if self.send(Task::Use(call), Purpose::Talk(talk.clone()), out) {
+                            return;
+                        }
+                        talk.give("error: it cannot be run now");
+                    }
                     Outcome::NeedsMeaning(words) => {
                         if self.send(Task::Embed(vec![words]), Purpose::Talk(talk.clone()), out) {
                             return;

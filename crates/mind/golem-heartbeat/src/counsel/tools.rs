@@ -16,6 +16,8 @@ pub(super) enum Outcome {
     Delegated,
     /// These words must be embedded first.
     NeedsMeaning(String),
+    /// The host must run it.
+    Outside(ToolCall),
 }
 
 fn argument(call: &ToolCall, name: &str) -> String {
@@ -30,9 +32,13 @@ impl<D: ActionDomain> Engine<D> {
     /// The tools that an archetype has, with so many calls to spare. Delegating takes two.
     pub(super) fn tools(&self, archetype: &Archetype, spare: usize) -> Vec<Tool> {
         let (text, mind, mut tools) = (json!({ "type": "string" }), self.settings.mind, Vec::new());
-        let mut offer = |is_usable: bool, name, description: &str, fields: Value| {
+        let mut offer = |is_usable: bool, name: &str, description: &str, fields: Value| {
             if is_usable && spare > 0 {
-                tools.push(Tool { name, description: description.into(), parameters: object(fields) });
+                tools.push(Tool {
+                    name: name.into(),
+                    description: description.into(),
+                    parameters: object(fields),
+                });
             }
         };
         offer(
@@ -59,6 +65,12 @@ impl<D: ActionDomain> Engine<D> {
             "delegate",
             "Put a question to a colleague.",
             delegates,
+        );
+        let outside = self.counsel.terms().into_iter().flat_map(|terms| &terms.tools);
+        tools.extend(
+            outside
+                .filter(|(category, _)| spare > 0 && archetype.may(*category))
+                .map(|(_, tool)| tool.clone()),
         );
         tools
     }
@@ -87,7 +99,8 @@ impl<D: ActionDomain> Engine<D> {
                 let tried = tuning.and_then(|tuning| self.try_tuning(tuning));
                 tried.unwrap_or("error: that is not one of the values that you may try".into())
             }
-            _ => return self.delegate(talk, &call),
+            "delegate" => return self.delegate(talk, &call),
+            _ => return Outcome::Outside(call),
         })
     }
 

@@ -1,0 +1,91 @@
+//! The privileged tools, which sign with the owner's key. None can send tokens to an address that its caller chose.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use golem_chain::{Errand, Owner, Signer, usdc};
+use golem_context::Permission::{Safety, Vault};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Chain;
+use super::look::Look;
+use super::values::Figure;
+use super::vaults::{Sum, Which};
+use crate::{Fault, Nothing, Tier, Tool, ToolError};
+
+#[derive(Serialize, JsonSchema)]
+struct Done {
+    what: String,
+    transaction: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Sent {
+    sent: Vec<Done>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Leaving {
+    #[serde(flatten)]
+    which: Which,
+    /// Everything, if it is left out.
+    usdc: Option<Figure>,
+    /// Take a share of each of its tokens, which always works.
+    #[serde(default)]
+    in_kind: bool,
+}
+
+/// One call at a time, since they share the key's nonce.
+#[derive(Clone)]
+struct Key(Arc<Mutex<Signer>>);
+
+impl Key {
+    fn send(
+        &self,
+        look: &Look<'_>,
+        errands: impl FnOnce(golem_chain::Address) -> Result<Vec<Errand>, ToolError>,
+    ) -> Result<Sent, ToolError> {
+        let signer = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let send = |errand: Errand| {
+            let hash = Owner::new(look.rpc, look.book, &signer).run(&errand);
+            look.forget();
+            // Never `unavailable`, which invites a second try at what may yet land.
+            let hash =
+                hash.map_err(|error| Fault::Refused.because(format!("cannot {}: {error}", errand.what)))?;
+            Ok(Done { what: errand.what, transaction: hash.to_string() })
+        };
+        Ok(Sent { sent: errands(signer.address())?.into_iter().map(send).collect::<Result<_, ToolError>>()? })
+    }
+}
+
+impl Chain {
+    /// The privileged tools that act with this key.
+    pub fn owner_tools(&self, owner: Signer) -> Vec<Tool> {
+        let key = Key(Arc::new(Mutex::new(owner)));
+        let [depositor, leaver] = [key.clone(), key.clone()];
+        let tools = [
+            self.tool("vault_deposit", Vault, "Put the owner's USDC into a vault of which they are the curator.", move |look, sum: Sum| {
+                depositor.send(look, |owner| {
+                    // Holding shares proves nothing, since anyone can be sent some.
+                    let vault = sum.which.open(look)?;
+                    match vault.standing()?.curator == owner {
+                        true => Ok(vault.deposit(owner, sum.usdc.of(usdc(0).token())?)?),
+                        false => Err(Fault::Refused.because("that is a stranger's vault; the owner can use `bardo vault deposit`")),
+                    }
+                })
+            }),
+            self.tool("vault_withdraw", Vault, "Take the owner's money out of a vault, into their own account.", move |look, leaving: Leaving| {
+                let assets = leaving.usdc.as_ref().map(|figure| figure.of(usdc(0).token())).transpose()?;
+                leaver.send(look, |owner| Ok(vec![leaving.which.open(look)?.withdrawal(owner, assets, leaving.in_kind)?]))
+            }),
+            self.tool("grant_revoke", Safety, "End the Golem's grant for good, and take back its liquidity and loans. No stop watches its tokens afterwards.", move |look, _: Nothing| {
+                let account = look.account()?;
+                key.send(look, |owner| match account.grant().owner() == owner && !account.is_float() {
+                    true => Ok(account.revocation(look.rpc)?),
+                    false => Err(Fault::Refused.because("that is a float, or another owner's grant; use `bardo revoke`")),
+                })
+            }),
+        ];
+        tools.map(|tool| tool.in_tier(Tier::Privileged)).into()
+    }
+}

@@ -1,0 +1,188 @@
+//! Tools that say what is at risk.
+
+use std::collections::BTreeMap;
+
+use golem_chain::{Bytes, ChainError, U256};
+use golem_context::Permission::{Data, Safety};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::look::Look;
+use super::values::{Owner, Who};
+use super::{Chain, abi};
+use crate::{Nothing, Tool, ToolError};
+
+pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+    vec![
+        chain.tool(
+            "market_health",
+            Safety,
+            "How far the pool is from the oracle and USDC from a dollar, and whether the sequencer is up.",
+            health,
+        ),
+        chain.tool(
+            "token_approvals",
+            Safety,
+            "The approvals of known tokens that an account has left with the router, Permit2 and the lender.",
+            approvals,
+        ),
+        chain.tool(
+            "call_preview",
+            Safety,
+            "Whether a call would succeed, and what it would return. It sends nothing.",
+            preview,
+        ),
+        chain.tool(
+            "grant_limits",
+            Safety,
+            "What the Golem's grant allows, the most that it can lose, and what is left of today's limits.",
+            limits,
+        ),
+        chain.tool(
+            "grant_holdings",
+            Data,
+            "The tokens, liquidity and loans that the chain says are the Golem's.",
+            holdings,
+        ),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    pool_price: String,
+    /// The pool's price over the oracle's, less 1. Null where a feed does not answer.
+    divergence: Option<f64>,
+    oracle_age_seconds: Option<i64>,
+    usdc_in_dollars: Option<String>,
+    sequencer_up: bool,
+}
+
+fn health(look: &Look<'_>, _: Nothing) -> Result<Health, ToolError> {
+    let sight = look.venue.look(look.rpc, &look.block)?;
+    Ok(Health {
+        pool_price: sight.pool.to_string(),
+        divergence: sight.oracle.map(|oracle| sight.pool.to_f64() / oracle.price.to_f64() - 1.0),
+        oracle_age_seconds: sight.oracle.map(|oracle| (look.block.time - oracle.time).seconds()),
+        usdc_in_dollars: sight.dollar.map(|dollar| dollar.price.to_string()),
+        sequencer_up: sight.sequencer_up.is_some(),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Approval {
+    token: String,
+    spender: &'static str,
+    /// An amount, or "unlimited".
+    amount: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Approvals {
+    approvals: Vec<Approval>,
+}
+
+fn approvals(look: &Look<'_>, Owner { owner: Who(owner) }: Owner) -> Result<Approvals, ToolError> {
+    let (book, coins, mut approvals) = (look.book, look.known_coins()?, Vec::new());
+    let spenders = [("router", book.router), ("permit2", book.permit2), ("lender", book.lender)];
+    let pairs = Vec::from_iter(coins.iter().flat_map(|coin| spenders.map(|spender| (coin, spender))));
+    let amounts = look.each(
+        pairs.iter().map(|&(coin, (_, spender))| (coin.address.0, abi::allowanceCall { owner, spender })),
+    )?;
+    for ((coin, (spender, _)), amount) in pairs.into_iter().zip(amounts) {
+        let shown =
+            |amount: U256| if amount.bit_len() > 150 { "unlimited".into() } else { coin.exact(amount) };
+        approvals.extend(Some(amount?).filter(|amount| !amount.is_zero()).map(|amount| Approval {
+            token: coin.symbol.clone(),
+            spender,
+            amount: shown(amount),
+        }));
+    }
+    Ok(Approvals { approvals })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Call {
+    from: Who,
+    to: Who,
+    /// In hexadecimal.
+    #[schemars(with = "String")]
+    data: Bytes,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Preview {
+    /// In hexadecimal, up to 1 kB.
+    returns: Option<String>,
+    /// Why it would fail.
+    reverts: Option<String>,
+}
+
+fn preview(look: &Look<'_>, Call { from, to, data }: Call) -> Result<Preview, ToolError> {
+    match look.rpc.request::<Bytes>(
+        "eth_call",
+        json!([{ "from": from, "to": to, "data": data }, { "blockHash": look.block.hash }]),
+    ) {
+        Ok(output) => {
+            Ok(Preview { returns: Some(output.slice(..output.len().min(1_024)).to_string()), reverts: None })
+        }
+        Err(ChainError::Refused(words)) if words.to_string().contains("revert") => {
+            Ok(Preview { returns: None, reverts: Some(words.to_string()) })
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Limits {
+    revoked: bool,
+    expires_at: String,
+    /// In USDC.
+    most_at_risk: String,
+    turnover_left: Option<String>,
+    terms: BTreeMap<&'static str, String>,
+}
+
+fn limits(look: &Look<'_>, _: Nothing) -> Result<Limits, ToolError> {
+    let account = look.account()?;
+    let (holdings, (at_risk, terms)) =
+        (account.holdings(look.rpc, &look.block)?, account.exposure(look.rpc)?);
+    Ok(Limits {
+        revoked: holdings.revoked,
+        expires_at: account.grant().expiry().to_string(),
+        most_at_risk: at_risk.to_string(),
+        turnover_left: holdings.cage.map(|cage| cage.turnover.to_string()),
+        terms: terms.into_iter().collect(),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Holdings {
+    /// What it may trade, by symbol.
+    tokens: BTreeMap<String, String>,
+    /// The contract that holds its liquidity and loans.
+    annex: Option<Who>,
+    /// The WETH and USDC in its range, and its uncollected fees in each.
+    provided: Option<[[String; 2]; 2]>,
+    /// The WETH pledged, the USDC lent and the USDC owed.
+    loans: Option<[String; 3]>,
+}
+
+fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
+    let (account, price) = (look.account()?, look.venue.look(look.rpc, &look.block)?.pool);
+    let held = account.holdings(look.rpc, &look.block)?;
+    let position = held.annex.and_then(|annex| annex.position(price));
+    Ok(Holdings {
+        tokens: held
+            .tokens
+            .iter()
+            .chain(&held.others)
+            .map(|tokens| (tokens.token().to_string(), tokens.to_string()))
+            .collect(),
+        annex: account.annex().map(Who),
+        provided: position.map(|open| {
+            [open.principal(price.to_f64()), open.owed].map(|pair| pair.map(|amount| amount.to_string()))
+        }),
+        loans: held.annex.map(|annex| annex.loans.map(|amount| amount.to_string())),
+    })
+}

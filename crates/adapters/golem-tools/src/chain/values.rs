@@ -1,0 +1,147 @@
+//! What several tools take and give.
+
+use golem_chain::{Address, Log, U256, parse_address};
+use golem_core::{Amount, Token};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Fault, ToolError};
+
+const MOST_BLOCKS: u64 = 50_000;
+/// The most items in a list of recent things.
+pub(super) const MOST_ITEMS: usize = 50;
+
+/// An address: 0x and 40 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub(super) struct Who(pub(super) Address);
+
+impl TryFrom<String> for Who {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        parse_address(text.trim()).map(Self).map_err(|complaint| format!("it {complaint}"))
+    }
+}
+
+impl From<Who> for String {
+    fn from(who: Who) -> Self {
+        who.0.to_string()
+    }
+}
+
+impl From<Address> for Who {
+    fn from(address: Address) -> Self {
+        Self(address)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Owner {
+    pub(super) owner: Who,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Named {
+    /// A symbol such as USDC, or an address.
+    pub(super) token: String,
+}
+
+/// An amount in whole tokens.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a number, or a decimal in a string")]
+pub(super) enum Figure {
+    Text(String),
+    Number(f64),
+}
+
+impl Figure {
+    pub(super) fn of(&self, token: Token) -> Result<Amount, ToolError> {
+        let text = match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+        };
+        match Amount::parse(&text, token) {
+            Ok(amount) if amount.is_positive() => Ok(amount),
+            Ok(_) => Err(Fault::InvalidArguments.because("the amount must be above zero")),
+            Err(error) => Err(Fault::InvalidArguments.because(format!("the amount {error}"))),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Recent {
+    /// How many of the latest blocks to search; 1800 by default.
+    #[schemars(range(min = 1, max = MOST_BLOCKS))]
+    blocks: Option<u64>,
+}
+
+impl Recent {
+    pub(super) fn blocks(&self) -> Result<u64, ToolError> {
+        Some(self.blocks.unwrap_or(1_800))
+            .filter(|blocks| (1..=MOST_BLOCKS).contains(blocks))
+            .ok_or_else(|| Fault::InvalidArguments.because(format!("blocks must be from 1 to {MOST_BLOCKS}")))
+    }
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(super) struct Coin {
+    pub(super) address: Who,
+    pub(super) symbol: String,
+    pub(super) decimals: u8,
+    /// Whether it is in the address book. Otherwise its symbol is its own claim.
+    pub(super) listed: bool,
+}
+
+impl Coin {
+    /// Smallest units as whole tokens, exactly.
+    pub(super) fn exact(&self, units: U256) -> String {
+        decimal(units, self.decimals)
+    }
+
+    pub(super) fn whole(&self, units: f64) -> f64 {
+        units / 10f64.powi(self.decimals.into())
+    }
+}
+
+pub(super) fn decimal(units: U256, decimals: u8) -> String {
+    let digits = format!("{:0>1$}", units.to_string(), usize::from(decimals) + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - usize::from(decimals));
+    format!("{whole}.{}", fraction.trim_end_matches('0')).trim_end_matches('.').into()
+}
+
+/// Where and when something happened.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Place {
+    time: String,
+    transaction: String,
+}
+
+impl From<&Log> for Place {
+    fn from(log: &Log) -> Self {
+        Self { time: log.time.to_string(), transaction: log.transaction.to_string() }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Latest<T> {
+    /// How many there were.
+    count: usize,
+    /// Up to 50, the newest first.
+    latest: Vec<T>,
+}
+
+impl<T> FromIterator<T> for Latest<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(oldest_first: I) -> Self {
+        let all = Vec::from_iter(oldest_first);
+        Self { count: all.len(), latest: all.into_iter().rev().take(MOST_ITEMS).collect() }
+    }
+}
+
+/// Fails unless each is a number above zero.
+pub(super) fn positive(values: &[(&str, f64)]) -> Result<(), ToolError> {
+    let wrong = values.iter().find(|(_, value)| !(1e-18..=1e18).contains(value));
+    wrong.map_or(Ok(()), |(name, _)| {
+        Err(Fault::InvalidArguments.because(format!("{name} must be above zero, and at most 1e18")))
+    })
+}

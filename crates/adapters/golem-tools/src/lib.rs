@@ -1,0 +1,28 @@
+//! Tools with typed arguments, results and errors, for a Golem's model and for other programs.
+//!
+//! A read tool changes nothing. A write tool changes something and moves no money. A privileged one can move money or
+//! add risk. A [`Toolbox`] holds only the tiers that its owner has allowed, so no other can be called. A third party's
+//! tool is WebAssembly, and can reach nothing but the read tools that its manifest names.
+//!
+//! ```
+//! use golem_tools::{Chain, Tier, Toolbox};
+//!
+//! let mut toolbox = Toolbox::up_to(Tier::Read);
+//! toolbox.extend(Chain::none().tools());
+//! let arguments = serde_json::json!({ "low": 1800, "high": 2200, "from": 2000, "to": 2000 });
+//! assert_eq!(toolbox.call("impermanent_loss", arguments, &|_| ())?["loss"], 0.0);
+//! # Ok::<(), golem_tools::ToolError>(())
+//! ```
+
+mod chain;
+mod equipped;
+mod error;
+mod tool;
+mod toolbox;
+mod wasm;
+
+pub use chain::Chain;
+pub use equipped::Equipped;
+pub use error::{Fault, ToolError};
+pub use tool::{Nothing, Progress, Tier, Tool};
+pub use toolbox::Toolbox;

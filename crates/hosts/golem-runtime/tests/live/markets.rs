@@ -1,0 +1,129 @@
+//! Other pools and other tokens: routing, Uniswap V4, several markets and a refuge.
+
+use golem_chain::{Fork, usdc};
+use golem_core::Span;
+use golem_defi::Template;
+use golem_runtime::Request;
+use serde_json::json;
+
+use crate::positions::{annex, assert_nothing_is_left};
+use crate::stage::{Stage, USD, abi};
+
+const BUY: &str = "rule = [{ name = 'in', do = 'buy 5000', every = '90d' }]";
+
+fn held(stage: &Stage, symbol: &str) -> i128 {
+    stage
+        .view(
+            stage.anvil.venue().book.token(symbol).unwrap(),
+            abi::balanceOfCall { owner: stage.anvil.owner().address() },
+        )
+        .to()
+}
+
+/// The contracts that logged something in the Golem's last swap.
+fn touched(stage: &Stage) -> Vec<golem_chain::Address> {
+    let hash = crate::trades(&stage.path()).pop().unwrap()["tx_hash"].parse().unwrap();
+    stage.rpc().receipt(hash).unwrap().unwrap().logs.iter().map(|log| log.address).collect()
+}
+
+#[test]
+fn a_swap_takes_the_tier_or_the_hop_that_pays_most_and_fills_at_its_quote() {
+    for (through, is_routed) in [("USDC", true), ("USDT", true), ("USDT", false)] {
+        let stage = Stage::with_markets(BUY, |venue| venue.routes = is_routed);
+        let book = stage.anvil.venue().book.clone();
+        // A new pool in which ETH is half a percent cheaper.
+        let (tokens, ratio) = match through {
+            "USDC" => ([book.usdc, book.weth], 1e12 / 1_990.0),
+            _ => ([book.weth, book.token(through).unwrap()], 1_990.0 / 1e12),
+        };
+        let cheap = stage.anvil.open_pool_of(tokens, 100, ratio, 10u128.pow(18)).unwrap();
+        let mut fork = Fork::new(&stage.rpc(), &stage.rpc().head().unwrap()).unwrap();
+        let (route, quote) = stage
+            .account
+            .venue()
+            .best_route(&mut fork, usdc(5_000 * USD as u128), golem_chain::ether(0).token(), 0.0)
+            .unwrap();
+        stage.run(2);
+        assert_eq!(
+            (route.hop.is_some(), touched(&stage).contains(&cheap)),
+            (through == "USDT" && is_routed, is_routed)
+        );
+        assert_eq!((stage.status().held, held(&stage, "USDT")), (quote, 0));
+        stage.assert_books_explain_the_wallet();
+    }
+}
+
+#[test]
+fn uniswap_v4_takes_swaps_and_a_position_which_earns_and_is_unwound() {
+    let stage = Stage::with_markets(
+        "rule = [{ name = 'open', do = 'provide 80% between 1900 and 2100' }]",
+        |venue| (venue.is_v4, venue.routes) = (true, false),
+    );
+    stage.run(2);
+    assert!(touched(&stage).contains(&stage.account.venue().book.pool_manager));
+    let provided = annex(&stage).position("2000".parse().unwrap()).unwrap().principal(2_000.0);
+    assert!((provided[0].to_f64() * 2_000.0 + provided[1].to_f64() - 8_000.0).abs() < 50.0, "{provided:?}");
+    for price in ["2050", "1950", "2000"] {
+        stage.move_to(price);
+        stage.run(1);
+    }
+    stage.tell(Request::Dissolve);
+    // About 8,000 USDC passed through its range, at five basis points.
+    let fees = stage.run(5).summary.income.lp_fees.to_f64();
+    assert!((3.5..4.5).contains(&fees), "{fees}");
+    assert_nothing_is_left(&stage);
+}
+
+#[test]
+fn several_markets_share_the_cash_and_all_are_closed_at_the_end() {
+    let stage = Stage::with_markets(Template::PortfolioManager.text(), |_| ());
+    let summary = stage.run(4).summary;
+    assert!(
+        (summary.others[0].worth.to_f64() - 3_000.0).abs() < 20.0
+            && summary.others[0].held.units() == held(&stage, "BTC")
+    );
+    stage.anvil.move_btc_to("90000".parse().unwrap()).unwrap();
+    let summary = stage.run(3).summary;
+    assert!(
+        (summary.others[0].worth.to_f64() / summary.final_equity.to_f64() - 0.3).abs() < 0.01,
+        "{summary:?}"
+    );
+    stage.tell(Request::Dissolve);
+    stage.run(5);
+    assert!(
+        held(&stage, "BTC") == 0
+            && stage.status().held.units() == 0
+            && stage.status().cash.to_f64() > 11_400.0
+    );
+    stage.assert_books_explain_the_wallet();
+}
+
+#[test]
+fn in_the_depeg_of_march_2023_the_risk_sentinel_is_in_its_refuge_before_95_cents() {
+    let Some(file) = crate::shared("depeg/usdc_usd_chainlink_2023-03.csv") else { return };
+    let mut stage = Stage::with_markets(Template::RiskSentinel.text(), |_| ());
+    stage.chain.tick = Span::from_seconds(10);
+    let rounds = crate::rows(&file)
+        .into_iter()
+        .filter(|round| ("2023-03-10".."2023-03-17").contains(&round["dateTimeAt"].as_str()));
+    let (mut sheltered_at, mut lowest) = (None, 1.0f64);
+    stage.run(1);
+    for dollars in rounds.map(|round| round["answer"].parse::<f64>().unwrap() / 1e8) {
+        assert!(dollars > 0.95 || sheltered_at.is_some(), "it was still in USDC at {dollars}");
+        stage.anvil.move_peg_to(dollars).unwrap();
+        lowest = lowest.min(dollars);
+        // The first rounds each get a tick, and then those that could change its mind.
+        if sheltered_at.is_none() || dollars > 0.995 || dollars == lowest {
+            stage.run(1);
+            sheltered_at = sheltered_at.or((held(&stage, "USDT") > 9_700 * USD).then_some(dollars));
+            assert!(
+                dollars > 0.99 || held(&stage, "USDT") > 9_700 * USD,
+                "{dollars}: {}",
+                json!(stage.status().alerts)
+            );
+        }
+    }
+    assert!(lowest < 0.89 && sheltered_at.is_some_and(|dollars| dollars > 0.98), "{lowest} {sheltered_at:?}");
+    assert_eq!(stage.trades(), ["buy shelter", "sell come back"]);
+    stage.assert_books_explain_the_wallet();
+}

@@ -1,0 +1,22 @@
+//! The ways in which other programs reach Golems: tools over their records, and a server for the Model Context Protocol.
+//!
+//! A tool's caller may be a model that has read a stranger's text. So it can name only files of prices and strategies,
+//! only under one folder, and can replace none.
+//!
+//! ```
+//! use golem_surfaces::Shelf;
+//! use golem_tools::{Tier, Toolbox};
+//!
+//! let mut toolbox = Toolbox::up_to(Tier::Read);
+//! toolbox.extend(Shelf::new(".".into(), Vec::new).tools());
+//! let example = toolbox.call("strategy_template", serde_json::json!({ "name": "trend" }), &|_| ())?;
+//! let checked = toolbox.call("strategy_check", serde_json::json!({ "strategy": example["text"] }), &|_| ())?;
+//! assert_eq!(checked["market"], "ETH/USDC");
+//! # Ok::<(), golem_tools::ToolError>(())
+//! ```
+
+mod mcp;
+mod tools;
+
+pub use mcp::serve;
+pub use tools::{Shelf, watch_tools};

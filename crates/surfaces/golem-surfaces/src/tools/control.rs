@@ -1,0 +1,68 @@
+//! Tools that tell a Golem what to do, as its owner can.
+
+use golem_context::Permission::Safety;
+use golem_context::{Severity, Steer};
+use golem_core::{Span, Untrusted};
+use golem_runtime::{Message, Request};
+use golem_tools::{Progress, Tier, Tool, ToolError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Shelf, Which, failed, invalid};
+
+#[derive(Serialize, JsonSchema)]
+struct Reply {
+    message: String,
+    /// Whether a host was running it.
+    running: bool,
+}
+
+impl From<golem_runtime::Reply> for Reply {
+    fn from(reply: golem_runtime::Reply) -> Self {
+        Self { message: reply.message, running: reply.running }
+    }
+}
+
+pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+    let requests = [
+        (Request::Pause, Tier::Write, "Stop a Golem buying. Its stops still work."),
+        (Request::Resume, Tier::Privileged, "End a pause, so that a Golem may buy again."),
+        (Request::Dissolve, Tier::Privileged, "Have a Golem close its positions and die."),
+        (
+            Request::Kill,
+            Tier::Privileged,
+            "End a Golem at once. Its positions stay open, and nothing watches them.",
+        ),
+    ];
+    let requests = requests.map(|(request, tier, description)| {
+        let shelf = shelf.clone();
+        let run = move |which: Which, _: Progress<'_>| {
+            request.send(&shelf.golem(&which)?).map(Reply::from).map_err(failed)
+        };
+        Tool::new(&format!("golem_{}", request.name()), Safety, description, run).in_tier(tier)
+    });
+    let steer = shelf.tool(
+        "golem_steer",
+        Safety,
+        "Leave a message for a Golem's model. Words change no rule and no limit.",
+        steer,
+    );
+    [steer.in_tier(Tier::Write)].into_iter().chain(requests).collect()
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Words {
+    #[serde(flatten)]
+    which: Which,
+    #[schemars(length(min = 1, max = Steer::MAX_TEXT))]
+    message: String,
+}
+
+fn steer(shelf: &Shelf, Words { which, message }: Words, _: Progress<'_>) -> Result<Reply, ToolError> {
+    if !(1..=Steer::MAX_TEXT).contains(&message.trim().chars().count()) {
+        return Err(invalid(format!("a message has 1 to {} characters", Steer::MAX_TEXT)));
+    }
+    // A follow-up, since anything more would have it pay for an answer.
+    let steer = Steer { text: Untrusted::new(message.trim()), severity: Severity::Low, window: Span::DAY };
+    Message::Steer(steer).send(&shelf.golem(&which)?).map(Reply::from).map_err(failed)
+}

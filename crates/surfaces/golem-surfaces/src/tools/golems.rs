@@ -1,0 +1,345 @@
+//! Tools that read a Golem's folder.
+
+use golem_context::Permission::{Data, Lp, Memory, Safety, SelfImprovement};
+use golem_core::Timestamp;
+use golem_grimoire::{Entry, EntryId, Index, Query};
+use golem_runtime::{Audit, Records, Status};
+use golem_tools::{Fault, Nothing, Progress, Tool, ToolError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Shelf, Which, failed, limit};
+
+const MOST_GOLEMS: usize = 200;
+
+pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+    vec![
+        shelf.tool("golem_list", Data, "The Golems that have been run on this machine.", list),
+        shelf.tool(
+            "golem_status",
+            Data,
+            "A Golem's equity beside holding, its costs, vitality and alerts.",
+            status,
+        ),
+        shelf.tool("golem_trades", Data, "A Golem's latest fills, each with the rule that sent it.", trades),
+        shelf.tool(
+            "golem_positions",
+            Lp,
+            "What a Golem's liquidity and loans have earned and lost.",
+            positions,
+        ),
+        shelf.tool(
+            "golem_forecasts",
+            Data,
+            "How well a Golem's 90% intervals have held, against a naive baseline.",
+            forecasts,
+        ),
+        shelf.tool(
+            "golem_rules",
+            SelfImprovement,
+            "The evidence that each of a Golem's rules beats doing nothing.",
+            rules,
+        ),
+        shelf.tool(
+            "golem_playbook",
+            SelfImprovement,
+            "What a Golem's dreams have proved on later data, and the threats that they rehearsed.",
+            playbook,
+        ),
+        shelf.tool("golem_lineage", Memory, "The lives of a Golem's line, and the last testament.", lineage),
+        shelf.tool(
+            "golem_audit",
+            Safety,
+            "Make a Golem's decisions again from its journal, and check that they match.",
+            audit,
+        ),
+        shelf.tool("memory_search", Memory, "Search a Golem's episodes and lessons by words.", search),
+        shelf.tool(
+            "memory_entry",
+            Memory,
+            "One memory, with those that it rests on and those that rest on it.",
+            entry,
+        ),
+    ]
+}
+
+impl Shelf {
+    fn status(&self, which: &Which) -> Result<Status, ToolError> {
+        Status::read(&self.golem(which)?).map_err(failed)
+    }
+
+    fn records(&self, which: &Which) -> Result<Records, ToolError> {
+        Records::read(&self.golem(which)?).map_err(failed)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Brief {
+    folder: String,
+    title: String,
+    alive: bool,
+    running: bool,
+    /// Whether it trades real tokens.
+    live: bool,
+}
+
+impl Brief {
+    fn new(folder: &std::path::Path, status: &Status) -> Self {
+        Self {
+            folder: folder.to_string_lossy().into(),
+            title: status.title.to_string(),
+            alive: status.golem.is_some(),
+            running: status.running,
+            live: status.live.is_some(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Golems {
+    golems: Vec<Brief>,
+    /// Folders that could not be read.
+    unreadable: Vec<String>,
+}
+
+fn list(shelf: &Shelf, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolError> {
+    let mut all = Golems { golems: Vec::new(), unreadable: Vec::new() };
+    for folder in (shelf.fleet)().iter().take(MOST_GOLEMS) {
+        match Status::read(folder) {
+            Ok(status) => all.golems.push(Brief::new(folder, &status)),
+            Err(_) => all.unreadable.push(folder.to_string_lossy().into()),
+        }
+    }
+    Ok(all)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Standing {
+    #[serde(flatten)]
+    brief: Brief,
+    time: String,
+    market: String,
+    cash: String,
+    held: String,
+    /// Net of every cost.
+    equity: String,
+    hold_equity: String,
+    costs: String,
+    alerts: Vec<String>,
+    /// Its vitality, phase, mood and the rest. Null if it is dead.
+    signals: Value,
+}
+
+fn status(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Standing, ToolError> {
+    let status = shelf.status(&which)?;
+    let (summary, brief) = (&status.summary, Brief::new(&shelf.golem(&which)?, &status));
+    let [cash, held, equity, hold_equity, costs] =
+        [status.cash, status.held, summary.final_equity, summary.hold_equity, summary.costs.total()]
+            .map(|amount| amount.to_string());
+    Ok(Standing {
+        brief,
+        time: status.time.to_string(),
+        market: summary.market.clone(),
+        cash,
+        held,
+        equity,
+        hold_equity,
+        costs,
+        signals: json!(status.golem),
+        alerts: status.alerts,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Page {
+    #[serde(flatten)]
+    which: Which,
+    /// 20 by default, and at most 200.
+    limit: Option<u8>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trade {
+    time: String,
+    side: String,
+    quantity: String,
+    price: String,
+    fee: String,
+    rule: String,
+    asset: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trades {
+    count: u64,
+    /// The newest first.
+    latest: Vec<Trade>,
+}
+
+fn trades(shelf: &Shelf, page: Page, _: Progress<'_>) -> Result<Trades, ToolError> {
+    let records = shelf.records(&page.which)?;
+    let latest = records.trades.iter().rev().take(limit(page.limit)).map(|trade| {
+        let [time, side, quantity, price, fee, _, asset] = trade.cells();
+        Trade { time, side, quantity, price, fee, rule: trade.rule.to_string(), asset }
+    });
+    Ok(Trades { count: records.status.summary.trades, latest: latest.collect() })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Positions {
+    /// Fees, impermanent loss, costs and the open range. Null if it has provided none.
+    liquidity: Value,
+    /// Interest, debt and health. Null if it has neither lent nor borrowed.
+    lending: Value,
+}
+
+fn positions(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Positions, ToolError> {
+    shelf.status(&which).map(|Status { summary, .. }| Positions {
+        liquidity: json!(summary.liquidity),
+        lending: json!(summary.lending),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Forecasts {
+    /// By category. A score_ratio under 1 is skill.
+    forecasts: Value,
+}
+
+fn forecasts(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Forecasts, ToolError> {
+    shelf.status(&which).map(|status| Forecasts { forecasts: json!(status.summary.forecasts) })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Rules {
+    /// An edge is proved when a rule's evidence reaches its threshold.
+    rules: Value,
+}
+
+fn rules(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Rules, ToolError> {
+    shelf.status(&which).map(|status| Rules { rules: json!(status.summary.rules) })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Playbook {
+    dreams: u64,
+    /// In Markdown.
+    playbook: String,
+    /// What each would cost.
+    threats: Value,
+}
+
+fn playbook(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Playbook, ToolError> {
+    let mind = shelf
+        .status(&which)?
+        .summary
+        .mind
+        .ok_or_else(|| Fault::NotFound.because("that Golem runs its rules alone"))?;
+    Ok(Playbook { dreams: mind.dreams, playbook: mind.playbook.to_markdown(), threats: json!(mind.threats) })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Lineage {
+    /// When each was born and died, and of what.
+    lives: Value,
+    /// In Markdown.
+    testament: Option<String>,
+}
+
+fn lineage(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Lineage, ToolError> {
+    shelf.records(&which).map(|mut records| Lineage {
+        lives: json!(records.status.summary.lives),
+        testament: records.testaments.pop_back(),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Audited {
+    inputs: u64,
+    decision_hash: String,
+}
+
+fn audit(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Audited, ToolError> {
+    Audit::run(&shelf.golem(&which)?)
+        .map(|audit| Audited { inputs: audit.inputs, decision_hash: audit.summary.decision_hash })
+        .map_err(failed)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Memo {
+    id: u64,
+    kind: String,
+    time: String,
+    text: String,
+    confidence: f32,
+}
+
+impl From<&Entry> for Memo {
+    fn from(entry: &Entry) -> Self {
+        Self {
+            id: entry.id.0,
+            kind: entry.kind.to_string(),
+            time: entry.at.to_string(),
+            text: entry.text.to_string(),
+            confidence: entry.confidence,
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Search {
+    #[serde(flatten)]
+    page: Page,
+    /// With none, the most important and recent are given.
+    #[serde(default)]
+    query: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Found {
+    searched: usize,
+    found: Vec<Memo>,
+}
+
+fn search(shelf: &Shelf, Search { page, query: words }: Search, _: Progress<'_>) -> Result<Found, ToolError> {
+    let (entries, mut query) =
+        (shelf.records(&page.which)?.grimoire.entries, Query::at(Timestamp::from_unix(i64::MAX)));
+    query.words = &words;
+    Ok(Found {
+        searched: entries.len(),
+        found: Index::new(&entries)
+            .search(&query, limit(page.limit))
+            .iter()
+            .map(|hit| hit.entry.into())
+            .collect(),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Numbered {
+    #[serde(flatten)]
+    which: Which,
+    id: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Linked {
+    entry: Memo,
+    cites: Vec<Memo>,
+    cited_by: Vec<Memo>,
+}
+
+fn entry(shelf: &Shelf, Numbered { which, id }: Numbered, _: Progress<'_>) -> Result<Linked, ToolError> {
+    let entries = shelf.records(&which)?.grimoire.entries;
+    let entry = entries
+        .iter()
+        .find(|entry| entry.id == EntryId(id))
+        .ok_or_else(|| Fault::NotFound.because(format!("it has no memory {id}")))?;
+    let cites = |from: &Entry, to: &Entry| from.links.iter().any(|link| link.to == to.id);
+    Ok(Linked {
+        entry: entry.into(),
+        cites: entries.iter().filter(|other| cites(entry, other)).map(Memo::from).collect(),
+        cited_by: entries.iter().filter(|other| cites(other, entry)).map(Memo::from).collect(),
+    })
+}
