@@ -21,8 +21,10 @@ mod abi {
 pub struct PoolEvent {
     /// `SWAP`, `MINT`, `BURN` or `COLLECT`.
     pub kind: &'static str,
-    /// Who swapped, or whose position it is.
+    /// Who called the pool.
     pub actor: Address,
+    /// Whose position it is. Anyone can add to another's.
+    pub owner: Option<Address>,
     /// Who was paid, in a swap or a collection.
     pub recipient: Option<Address>,
     /// The first and the second token. In a swap, what the pool paid out is below zero.
@@ -50,6 +52,7 @@ impl PoolEvent {
             |kind, actor, ticks: [alloy_primitives::aliases::I24; 2], amounts: [U256; 2], liquidity| Self {
                 kind,
                 actor,
+                owner: Some(actor),
                 recipient: None,
                 amounts: amounts.map(|amount| I256::try_from(amount).unwrap_or(I256::MAX)),
                 liquidity,
@@ -62,6 +65,7 @@ impl PoolEvent {
                 Self {
                     kind: "SWAP",
                     actor: swap.sender,
+                    owner: None,
                     recipient: Some(swap.recipient),
                     amounts: [swap.amount0, swap.amount1],
                     liquidity: Some(swap.liquidity),
@@ -71,13 +75,11 @@ impl PoolEvent {
             }
             abi::Mint::SIGNATURE_HASH => {
                 let mint = abi::Mint::decode_raw_log(topics, data).ok()?;
-                position(
-                    "MINT",
-                    mint.owner,
-                    [mint.lower, mint.upper],
-                    [mint.amount0, mint.amount1],
-                    Some(mint.liquidity),
-                )
+                let (ticks, amounts) = ([mint.lower, mint.upper], [mint.amount0, mint.amount1]);
+                Self {
+                    actor: mint.sender,
+                    ..position("MINT", mint.owner, ticks, amounts, Some(mint.liquidity))
+                }
             }
             abi::Burn::SIGNATURE_HASH => {
                 let burn = abi::Burn::decode_raw_log(topics, data).ok()?;

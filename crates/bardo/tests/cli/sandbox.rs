@@ -106,5 +106,5 @@ fn a_tool_that_loops_or_grows_without_end_is_stopped_and_the_heartbeat_goes_on()
     );
     assert!(summary["bars"] == 3_000 && summary["mind"]["model"]["answers"].as_u64() > Some(0));
     assert_eq!(summary["trades"], desk.json("backtest --data prices.csv")["trades"]);
-    assert_eq!(desk.json("replay g")["summary"]["decision_hash"], summary["decision_hash"]);
+    assert_eq!(desk.json("replay g")["decision_hash"], summary["decision_hash"]);
 }

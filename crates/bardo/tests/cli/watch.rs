@@ -20,12 +20,12 @@ fn decoding_a_days_logs_gives_exactly_its_events() {
     let (decoded, events) = (desk.rows("decoded.csv"), desk.rows("events.csv"));
     assert_eq!((decoded.len(), events.len()), (6_234, 6_234));
     for (own, given) in decoded.iter().zip(&events) {
-        // That file carries the pool's state over to the rows of other events, whose logs do not hold it.
+        // That file carries the pool's state over to the rows of other events, whose logs do not hold it. It names no owner.
         let is_derived = |column: &str| {
             own["tx_type"] != "SWAP" && ["total_liquidity", "sqrtPriceX96", "current_tick"].contains(&column)
         };
-        let is_repeat = |column: &str| own["tx_type"] == "SWAP" && column == "liquidity";
-        for (column, value) in own.iter().filter(|(column, _)| !is_derived(column) && !is_repeat(column)) {
+
+        for (column, value) in own.iter().filter(|(column, _)| !is_derived(column) && *column != "owner") {
             assert_eq!(
                 value.replace('T', " ").trim_end_matches('Z'),
                 given[column].replace('T', " ").trim_end_matches(".0"),

@@ -45,7 +45,8 @@ impl Signals {
         Self {
             ahead: (Span::from_seconds(interval.seconds() * bars as i64), bars, volatility.horizon(bars)),
             volatility,
-            regime: RegimeDetector::new(interval),
+            // Its memories are in days, and a short bar's regimes pass in hours.
+            regime: RegimeDetector::new(interval.max(Span::HOUR)),
             returns: VecDeque::new(),
             reading: None,
             levels: [5.0, USUAL, USUAL].map(Average::new),

@@ -13,7 +13,7 @@ use crate::WatchError;
 use crate::reads::Reads;
 
 const EVENTS: &str = "block_number,block_timestamp,tx_type,transaction_hash,pool_log_index,sender,receipt,amount0,amount1,\
-                      total_liquidity,sqrtPriceX96,current_tick,tick_lower,tick_upper,liquidity\n";
+                      total_liquidity,sqrtPriceX96,current_tick,tick_lower,tick_upper,liquidity,owner\n";
 const RATES: &str = "block_number,block_timestamp,liquidity_rate,variable_borrow_rate,liquidity_index,variable_borrow_index\n";
 const STRIDE: u64 = 1_900;
 const MAX_LINE: u64 = 1_024;
@@ -66,6 +66,7 @@ fn event_row(log: &Log) -> Option<String> {
         cell(event.range.map(|[lower, _]| lower)),
         cell(event.range.map(|[_, upper]| upper)),
         cell(event.range.and(event.liquidity)),
+        cell(event.owner.map(|owner| format!("{owner:#x}"))),
     ];
     Some(cells.join(",") + "\n")
 }

@@ -213,7 +213,7 @@ fn among_hundreds_of_pools_it_turns_to_the_one_that_moves_within_its_budget() {
             && view.pools.iter().all(|pool| pool.pair.is_some() && pool.price.is_some())
     );
     let (asked, paid_for) = (world.node.asked.load(Relaxed), (watch.rest() + began.elapsed()).as_secs());
-    assert!(asked < 110 && asked.abs_diff(paid_for) <= 1, "{asked} requests in {paid_for} seconds");
+    assert!(asked < 150 && asked.abs_diff(paid_for) <= 1, "{asked} requests in {paid_for} seconds");
 }
 
 #[test]

@@ -133,6 +133,10 @@ impl<D: ActionDomain> Evidence<D> {
 
     /// Lets every shadow decide this tick.
     pub(crate) fn rehearse(&mut self, domain: &D, rules: &[RuleSpec], now: Timestamp, limits: &Limits) {
+        // A Golem that may hold nothing is an observer, whose record is of what its rules would have done.
+        let mut limits = *limits;
+        limits.max_position.take_if(|most| *most == 0.0);
+        let limits = &limits;
         let trials = self.trials.iter_mut().enumerate().map(|(rule, trial)| (Some(rule), &mut trial.shadow));
         for (varied, shadow) in trials.chain([(None, &mut self.mandates)]) {
             let access = |rule: usize| match (rules[rule].gated, varied == Some(rule)) {

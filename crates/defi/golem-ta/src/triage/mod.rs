@@ -68,7 +68,9 @@ impl Oddity {
 pub struct Habits {
     /// By [`Oddity`].
     tails: [Tail; 7],
-    last_swap: Option<(f64, f64)>,
+    last_price: Option<f64>,
+    /// The liquidity after each of the last swaps. The least leaves out any that came for one swap alone.
+    depths: [f64; 3],
     /// The last block, and how many events it has had.
     crowd: (u64, u32),
 }
@@ -76,7 +78,7 @@ pub struct Habits {
 impl Habits {
     /// Events have been missed, so the next is not to be compared with the last.
     pub fn lose_track(&mut self) {
-        self.last_swap = None;
+        (self.last_price, self.depths) = Default::default();
     }
 }
 
@@ -96,18 +98,22 @@ impl Triage {
         };
         let half_octaves = |value: f64| 2.0 * libm::log2(value.max(1e-9));
         let apart = |one: f64, other: f64| libm::log(one / other);
-        let ([first, second], before) = (event.amounts.map(f64::abs), habits.last_swap);
-        habits.last_swap = event.swap.or(before);
+        let ([first, second], before) = (event.amounts.map(f64::abs), habits.last_price);
+        let had = habits.depths.into_iter().fold(f64::INFINITY, f64::min);
+        if let Some((price, liquidity)) = event.swap {
+            (habits.last_price, habits.depths) =
+                (Some(price), [habits.depths[1], habits.depths[2], liquidity]);
+        }
         habits.crowd =
             (event.block, if habits.crowd.0 == event.block { habits.crowd.1.saturating_add(1) } else { 1 });
 
-        let worth = second + first * habits.last_swap.map_or(0.0, |(price, _)| price);
+        let worth = second + first * habits.last_price.unwrap_or(0.0);
         let size = match event.swap {
             Some(_) => weigh(Oddity::Size, half_octaves(worth)),
             None => weigh(Oddity::Position, half_octaves(worth)),
         };
         let mut moved = Trait::Level(0);
-        if let Some(((price, liquidity), (was, had))) = event.swap.zip(before) {
+        if let Some(((price, liquidity), was)) = event.swap.zip(before) {
             moved = weigh(Oddity::Move, half_octaves(apart(price, was).abs()));
             weigh(Oddity::Drain, 4.0 * apart(had.max(1.0), liquidity.max(1.0)).max(0.0));
             if first.min(second) > DUST {

@@ -112,18 +112,18 @@ fn in_the_depeg_of_march_2023_the_risk_sentinel_is_in_its_refuge_before_95_cents
         assert!(dollars > 0.95 || sheltered_at.is_some(), "it was still in USDC at {dollars}");
         stage.anvil.move_peg_to(dollars).unwrap();
         lowest = lowest.min(dollars);
-        // The first rounds each get a tick, and then those that could change its mind.
-        if sheltered_at.is_none() || dollars > 0.995 || dollars == lowest {
-            stage.run(1);
-            sheltered_at = sheltered_at.or((held(&stage, "USDT") > 9_700 * USD).then_some(dollars));
-            assert!(
-                dollars > 0.99 || held(&stage, "USDT") > 9_700 * USD,
-                "{dollars}: {}",
-                json!(stage.status().alerts)
-            );
-        }
+        stage.run(1);
+        sheltered_at = sheltered_at.or((held(&stage, "USDT") > 9_700 * USD).then_some(dollars));
+        assert!(
+            dollars > 0.99 || held(&stage, "USDT") > 9_700 * USD,
+            "{dollars}: {}",
+            json!(stage.status().alerts)
+        );
     }
     assert!(lowest < 0.89 && sheltered_at.is_some_and(|dollars| dollars > 0.98), "{lowest} {sheltered_at:?}");
+    // The file ends before the peg came back.
+    stage.anvil.move_peg_to(1.0).unwrap();
+    println!("it moved at {sheltered_at:?}, and came back with {}", stage.run(2).summary.final_equity);
     assert_eq!(stage.trades(), ["buy shelter", "sell come back"]);
     stage.assert_books_explain_the_wallet();
 }

@@ -141,7 +141,7 @@ impl Stage {
     /// The same with every pool open, and a grant for BTC, a refuge and positions too.
     pub(crate) fn with_markets(rules: &str, choose: impl FnOnce(&mut Venue)) -> Self {
         let mut anvil = Devnet::start("2000".parse().unwrap(), |_| ()).unwrap();
-        anvil.open_markets().unwrap();
+        anvil.open_lender().and_then(|()| anvil.open_markets()).unwrap();
         let mut venue = anvil.venue().clone();
         choose(&mut venue);
         Self::on(venue, anvil, Purse::Cage, rules, |bounds| {

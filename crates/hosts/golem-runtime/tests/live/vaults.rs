@@ -43,11 +43,8 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     let summary = stage.run(2).summary;
     let standing = vault.standing().unwrap();
     assert_eq!([stage.status().cash, stage.status().held], [standing.cash, standing.held]);
-    assert!(
-        (summary.final_equity - summary.deposits - summary.capital).to_f64().abs() < 2_010.0
-            && summary.profit() < 0.11,
-        "{summary:?}"
-    );
+    let gain = (summary.final_equity - summary.deposits - summary.capital).to_f64();
+    assert!((1_980.0..2_000.0).contains(&gain), "a deposit is no profit: {gain}");
 
     assert!(stage.run(20).summary.lives[0].died.is_some() && !vault.standing().unwrap().managed);
     // The oracle has gone stale too.
