@@ -19,6 +19,7 @@ struct Setting {
     address base;
     address quote;
     address router;
+    address pool;
     address feed;
     address peg;
     address sequencer;
@@ -29,16 +30,18 @@ abstract contract Mandate is IERC1271 {
     uint256 internal constant BASIS_POINTS = 10_000;
     /// Purchases stop once a day's swaps have lost this share of the assets, in basis points.
     uint256 public constant DAILY_LOSS = 100;
+    uint256 private constant EXIT_BAND = 300;
     /// PolicyCage's limits are amounts, and a vault's size changes, so it leaves them open and keeps its own.
     uint256 private constant UNLIMITED = 1e27;
-    uint256 private constant WHOLE = 1e36;
+    uint256 internal constant WHOLE = 1e36;
     bytes32 private constant NAME = "vault";
 
     PolicyCage public immutable CAGE;
     IERC721 public immutable REGISTRY;
     IERC20 public immutable BASE;
-    IERC20 private immutable QUOTE;
+    IERC20 internal immutable QUOTE;
     address private immutable ROUTER;
+    address internal immutable POOL;
     address private immutable FEED;
     address private immutable PEG;
     address private immutable SEQUENCER;
@@ -51,6 +54,7 @@ abstract contract Mandate is IERC1271 {
     bytes32 private _accepted;
     uint256 private _lastPrice;
     uint256 private _dayEnds;
+    /// A share of the assets, out of `WHOLE`. As an amount, a deposit and a withdrawal around each swap would hide it.
     uint256 private _lostToday;
 
     event Appointed(address indexed manager, uint256 expiry);
@@ -59,11 +63,18 @@ abstract contract Mandate is IERC1271 {
     error NotTheManager();
     error TooLong();
     error LossSpent();
+    error OutsideTheBand();
 
     constructor(Setting memory setting) {
         (CAGE, REGISTRY, BASE, QUOTE) =
         (setting.cage, setting.registry, IERC20(setting.base), IERC20(setting.quote));
         (ROUTER, FEED, PEG, SEQUENCER) = (setting.router, setting.feed, setting.peg, setting.sequencer);
+        POOL = setting.pool;
+    }
+
+    /// Each swap starts by sweeping any ether out of the router, and must not fail if someone has left some there.
+    receive() external payable {
+        require(msg.sender == ROUTER, NotTheManager());
     }
 
     /// Names the key that may trade until a time, and ends any earlier grant. Zero dismisses the manager.
@@ -94,10 +105,7 @@ abstract contract Mandate is IERC1271 {
         for (uint256 i; i < calls.length; ++i) {
             results[i] = Address.functionCall(calls[i].target, calls[i].callData);
         }
-        if (block.timestamp >= _dayEnds) (_dayEnds, _lostToday) = (block.timestamp + 1 days, 0);
-        _lostToday += Math.saturatingSub(worthBefore, _worth(BASIS_POINTS));
-        bool isAllowed = _freshPrice() > 0 && _lostToday * BASIS_POINTS <= worthBefore * DAILY_LOSS;
-        require(isAllowed || _holding() < heldBefore, LossSpent());
+        _judge(worthBefore, heldBefore);
     }
 
     function isValidSignature(bytes32 hash, bytes calldata) external view returns (bytes4) {
@@ -154,11 +162,24 @@ abstract contract Mandate is IERC1271 {
         return _cash() + Math.mulDiv(_holding(), (price > 0 ? price : _lastPrice) * at, WHOLE * BASIS_POINTS);
     }
 
+    function _judge(uint256 worthBefore, uint256 heldBefore) private {
+        if (block.timestamp >= _dayEnds) (_dayEnds, _lostToday) = (block.timestamp + 1 days, 0);
+        (uint256 lost, uint256 price) = (Math.saturatingSub(worthBefore, _worth(BASIS_POINTS)), _freshPrice());
+        if (lost > 0) _lostToday += Math.mulDiv(lost, WHOLE, worthBefore, Math.Rounding.Ceil);
+        if (_holding() >= heldBefore) {
+            require(price > 0 && _lostToday * BASIS_POINTS <= WHOLE * DAILY_LOSS, LossSpent());
+        } else if (price > 0) {
+            // PolicyCage takes the quote token to be worth a dollar, and this does not.
+            uint256 sold = Math.mulDiv(heldBefore - _holding(), price, WHOLE, Math.Rounding.Ceil);
+            require(lost <= sold * EXIT_BAND / BASIS_POINTS + 1, OutsideTheBand());
+        }
+    }
+
     function _terms() private view returns (Terms memory terms) {
         (terms.golem, terms.name, terms.serial, terms.capital, terms.expiry) =
         (manager, NAME, _serial, UNLIMITED, expiry);
         (terms.market.base, terms.market.quote, terms.market.router) = (address(BASE), address(QUOTE), ROUTER);
         terms.oracle = Oracle(FEED, 1 hours, SEQUENCER, 1 hours);
-        terms.limits = Limits(1 days, UNLIMITED, UNLIMITED, 100, 300, UNLIMITED, 0, 0, 0);
+        terms.limits = Limits(1 days, UNLIMITED, UNLIMITED, 100, EXIT_BAND, UNLIMITED, 0, 0, 0);
     }
 }

@@ -6,6 +6,7 @@ import {IERC20Metadata} from "@openzeppelin/contracts/token/ERC20/extensions/IER
 import {ERC4626} from "@openzeppelin/contracts/token/ERC20/extensions/ERC4626.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
+import {IUniswapPool} from "./Interfaces.sol";
 import {Mandate, Setting} from "./Mandate.sol";
 
 /// An ERC-4626 vault of the quote token, which a Golem trades through PolicyCage. Unaudited.
@@ -25,7 +26,7 @@ contract Vault is ERC4626, Mandate {
     }
 
     /// Those who come in pay this much over the oracle for the vault's base tokens, and those who leave for cash get
-    /// this much under. It is more than the oracle lags by, so nobody gains on the others by knowing better.
+    /// this much under. It is more than the oracle usually lags by, so nobody gains on the others by knowing better.
     uint256 public constant SPREAD = 50;
     uint256 private constant MARK_UNIT = 1e36;
 
@@ -61,15 +62,12 @@ contract Vault is ERC4626, Mandate {
         external
         returns (uint256 quote, uint256 base)
     {
-        // No fault of an oracle or the registry may hold this up.
-        try this.accrue{gas: 600_000}() {} catch {} // solhint-disable-line no-empty-blocks
-        if (msg.sender != owner) _spendAllowance(owner, msg.sender, shares);
-        uint256 supply = totalSupply() + 10 ** _decimalsOffset();
-        (quote, base) = (_cash().mulDiv(shares, supply), _holding().mulDiv(shares, supply));
-        _burn(owner, shares);
-        if (quote > 0) IERC20(asset()).safeTransfer(receiver, quote);
-        if (base > 0) BASE.safeTransfer(receiver, base);
-        emit RedeemedInKind(owner, receiver, shares, quote, base);
+        return _redeemInKind(shares, receiver, owner, true);
+    }
+
+    /// The same, giving up the share of the quote token, for when its issuer has frozen that.
+    function redeemForBase(uint256 shares, address receiver, address owner) external returns (uint256 base) {
+        (, base) = _redeemInKind(shares, receiver, owner, false);
     }
 
     /// Pays the curator's fees so far, in shares. None are due while there is no living manager.
@@ -94,8 +92,19 @@ contract Vault is ERC4626, Mandate {
         return _worth(BASIS_POINTS);
     }
 
+    /// Whether the oracle is fresh and, if there are base tokens, within the spread of the pool.
+    function isPriced() public view returns (bool) {
+        uint256 price = _freshPrice();
+        if (price == 0 || _holding() == 0) return price > 0;
+        uint256 root = IUniswapPool(POOL).slot0();
+        uint256 market = BASE < QUOTE
+            ? WHOLE.mulDiv(root, 2 ** 96).mulDiv(root, 2 ** 96)
+            : WHOLE.mulDiv(2 ** 96, root).mulDiv(2 ** 96, root);
+        return Math.max(price, market) - Math.min(price, market) <= price * SPREAD / BASIS_POINTS;
+    }
+
     function maxDeposit(address receiver) public view override returns (uint256) {
-        bool mayEnter = isManaged() && REGISTRY.balanceOf(receiver) > 0 && _freshPrice() > 0;
+        bool mayEnter = isManaged() && REGISTRY.balanceOf(receiver) > 0 && isPriced();
         return mayEnter ? charter.cap.saturatingSub(totalAssets()) : 0;
     }
 
@@ -104,7 +113,7 @@ contract Vault is ERC4626, Mandate {
     }
 
     function maxRedeem(address owner) public view override returns (uint256) {
-        if (_holding() > 0 && _freshPrice() == 0) return 0;
+        if (_holding() > 0 && !isPriced()) return 0;
         uint256 all = balanceOf(owner);
         return
             previewRedeem(all) <= _cash() ? all : _shares(_cash(), BASIS_POINTS - SPREAD, Math.Rounding.Floor);
@@ -171,6 +180,21 @@ contract Vault is ERC4626, Mandate {
     /// A million virtual shares make a donation cost its giver a million times what it takes from the next depositor.
     function _decimalsOffset() internal pure override returns (uint8) {
         return 6;
+    }
+
+    function _redeemInKind(uint256 shares, address receiver, address owner, bool withQuote)
+        private
+        returns (uint256 quote, uint256 base)
+    {
+        // No fault of an oracle or the registry may hold this up.
+        try this.accrue{gas: 600_000}() {} catch {} // solhint-disable-line no-empty-blocks
+        if (msg.sender != owner) _spendAllowance(owner, msg.sender, shares);
+        uint256 supply = totalSupply() + 10 ** _decimalsOffset();
+        (quote, base) = (withQuote ? _cash().mulDiv(shares, supply) : 0, _holding().mulDiv(shares, supply));
+        _burn(owner, shares);
+        if (quote > 0) QUOTE.safeTransfer(receiver, quote);
+        if (base > 0) BASE.safeTransfer(receiver, base);
+        emit RedeemedInKind(owner, receiver, shares, quote, base);
     }
 
     function _shares(uint256 assets, uint256 at, Math.Rounding rounding) private view returns (uint256) {

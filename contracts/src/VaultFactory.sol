@@ -20,7 +20,7 @@ contract VaultFactory {
 
     /// The caller is its curator.
     function create(Vault.Charter calldata charter) external returns (Vault vault) {
-        vault = Vault(Clones.clone(MODEL));
+        vault = Vault(payable(Clones.clone(MODEL)));
         _vaults.push(address(vault));
         isVault[address(vault)] = true;
         vault.open(msg.sender, charter);

@@ -29,6 +29,7 @@ contract VaultTest is World {
                 address(weth),
                 address(usdc),
                 terms.market.router,
+                address(pool),
                 address(feed),
                 address(peg),
                 address(sequencer)
@@ -142,6 +143,51 @@ contract VaultTest is World {
         }
         _expect(last, Mandate.LossSpent.selector);
         VM.assertGt(vault.totalAssets(), 9_890 * USD);
+    }
+
+    function _tradeAll(bool sell) private returns (bytes4) {
+        return _trade(vault.grant(), sell, (sell ? weth : usdc).balanceOf(address(vault)));
+    }
+
+    function testAManagerCannotHideItsLossesBehindItsOwnDeposits() public {
+        _put(ANN, 10_000 * USD);
+        for (uint256 i; i < 5; ++i) {
+            _put(golem, 1_000_000 * USD);
+            _movePool(1_975);
+            if (_tradeAll(false) != DONE) break;
+            _leave(golem);
+            _movePool(1_943);
+            _expect(_tradeAll(true), DONE);
+        }
+        VM.assertGt(vault.maxWithdraw(ANN), 9_600 * USD);
+    }
+
+    function testASaleIsNotBlockedByStrayEtherNorJudgedByALostPeg() public {
+        _put(ANN, 10_000 * USD);
+        _expect(_tradeAll(false), DONE);
+        VM.deal(terms.market.router, 1);
+        peg.set(0.9e8);
+        _expect(_tradeAll(true), Mandate.OutsideTheBand.selector);
+        _movePool(2_222);
+        _expect(_tradeAll(true), DONE);
+    }
+
+    function testNobodyComesInOrLeavesForCashWhileTheOracleLags() public {
+        _put(ANN, 10_000 * USD);
+        _expect(_trade(vault.grant(), false, 5_000 * USD), DONE);
+        _movePool(2_008);
+        assert(vault.maxDeposit(BOB) > 0 && vault.maxWithdraw(ANN) > 0);
+        _movePool(2_012);
+        assert(vault.maxDeposit(BOB) == 0 && vault.maxWithdraw(ANN) == 0);
+    }
+
+    function testAFrozenQuoteTokenDoesNotKeepTheBaseTokensIn() public {
+        _put(ANN, 10_000 * USD);
+        _expect(_trade(vault.grant(), false, 9_000 * USD), DONE);
+        VM.etch(address(usdc), hex"fe");
+        uint256 shares = vault.balanceOf(ANN);
+        VM.prank(ANN);
+        VM.assertGt(vault.redeemForBase(shares, ANN, ANN), 4.49 ether);
     }
 
     function testNoOtherGrantWorksAndNobodyElseCanAct() public {

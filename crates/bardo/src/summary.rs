@@ -50,7 +50,7 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
         line(
             "This strategy".into(),
             summary.final_equity,
-            summary.profit(),
+            summary.net_return,
             summary.max_drawdown,
             summary.sharpe,
         ),

@@ -96,6 +96,12 @@ pub struct Amount {
     token: Token,
 }
 
+/// Apart, or the compiler would do both conversions and choose one.
+#[inline(never)]
+fn wide(units: i128) -> f64 {
+    units as f64
+}
+
 impl Amount {
     /// The most units that parsing or conversion yields, which leaves room to add many amounts up.
     pub const MAX_UNITS: i128 = 10i128.pow(34);
@@ -154,7 +160,9 @@ impl Amount {
 
     /// Whole tokens, for statistics and display.
     pub fn to_f64(self) -> f64 {
-        self.units as f64 / POW10[usize::from(self.token.decimals)]
+        // The same value either way, and the narrow conversion is many times as quick.
+        i64::try_from(self.units).map_or_else(|_| wide(self.units), |units| units as f64)
+            / POW10[usize::from(self.token.decimals)]
     }
 
     /// The smaller of two amounts of one token.

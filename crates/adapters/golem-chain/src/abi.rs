@@ -101,13 +101,12 @@ alloy_sol_types::sol! {
         function curator() returns (address);
         function manager() returns (address);
         function expiry() returns (uint256);
+        function isPriced() returns (bool);
         function isManaged() returns (bool);
         function grant() returns (Delegation[]);
         function appoint(address key, uint256 until);
         function totalAssets() returns (uint256);
-        function totalSupply() returns (uint256);
         function convertToAssets(uint256 shares) returns (uint256);
-        function maxDeposit(address receiver) returns (uint256);
         function maxRedeem(address owner) returns (uint256);
         function maxWithdraw(address owner) returns (uint256);
         function deposit(uint256 assets, address receiver) returns (uint256);

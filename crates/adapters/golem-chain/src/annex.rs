@@ -150,9 +150,22 @@ impl Account {
         let held = self.holdings(rpc, &rpc.head()?)?.annex.filter(|held| !held.is_empty());
         let Some((annex, held)) = self.annex().zip(held) else { return Ok(Vec::new()) };
         let (debt, close) = (held.loans[2], Call::new(annex, &Annex::closeCall {}));
-        let close = Errand::new("take back the Golem's liquidity and all that it has with the lender", close);
+        let close = Errand::new("take back all that is in the Golem's Annex", close);
         let most = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
-        Ok(match debt.is_positive() {
+        // Apart, so that a lender that cannot pay does not keep the liquidity too.
+        let wanted = abi::Move {
+            kind: MoveKind::Withdraw as u8,
+            base: U256::ZERO,
+            quote: U256::ZERO,
+            lower: I24::ZERO,
+            upper: I24::ZERO,
+            roots: Default::default(),
+        };
+        let has_both = held.range.is_some() && held.loans.iter().any(|balance| balance.is_positive());
+        let first = has_both.then(|| {
+            Errand::new("take back the Golem's liquidity", Call::new(annex, &Annex::actCall { wanted }))
+        });
+        let rest = match debt.is_positive() {
             false => vec![close],
             true => vec![
                 Errand::new(
@@ -162,6 +175,7 @@ impl Account {
                 close,
                 Errand::new("end that approval", self.let_annex_take(Amount::zero(debt.token()))),
             ],
-        })
+        };
+        Ok(first.into_iter().chain(rest).collect())
     }
 }

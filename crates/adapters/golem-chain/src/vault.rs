@@ -13,7 +13,7 @@ use crate::sight::moment;
 use crate::venue::{amount, units};
 use crate::{AddressBook, Call, ChainError, Errand, Grant, Receipt, Rpc, Venue};
 
-/// A first deposit of one USDC gets this many of a vault's smallest shares.
+/// One share, in its smallest units.
 const SHARE: u64 = 1_000_000_000_000;
 
 /// What a curator chooses, once and for good.
@@ -50,7 +50,7 @@ pub struct VaultStanding {
     pub cash: Amount,
     /// Its WETH.
     pub held: Amount,
-    /// What a first deposit of one USDC would now be worth.
+    /// What one share is worth. A new vault starts at one USDC.
     pub share_price: Amount,
 }
 
@@ -73,8 +73,17 @@ pub struct Stake {
 impl AddressBook {
     fn vault_factory_code(&self) -> Vec<u8> {
         let Self { identity_registry, weth, usdc, router, eth_feed, usdc_feed, sequencer_feed, .. } = *self;
-        let setting =
-            (self.cage(), identity_registry, weth, usdc, router, eth_feed, usdc_feed, sequencer_feed);
+        let setting = (
+            self.cage(),
+            identity_registry,
+            weth,
+            usdc,
+            router,
+            self.pool([weth, usdc], Venue::USUAL_FEE),
+            eth_feed,
+            usdc_feed,
+            sequencer_feed,
+        );
         [compiled(include_str!("../../../../contracts/artifacts/VaultFactory.hex")), setting.abi_encode()]
             .concat()
     }
@@ -228,6 +237,10 @@ impl Vault {
             .map_err(|cause| ChainError::Unanswered(format!("the vault's grant cannot be used: {cause}")))
     }
 
+    fn is_priced(&self) -> Result<bool, ChainError> {
+        self.rpc.call(self.address, &Abi::isPricedCall {}, &self.rpc.head()?)
+    }
+
     /// What an account sends to put USDC in, with an identity first if it has none.
     pub fn deposit(&self, owner: Address, assets: Amount) -> Result<Vec<Errand>, ChainError> {
         let (standing, book) = (self.standing()?, &self.venue.book);
@@ -242,6 +255,10 @@ impl Vault {
                 format!("that would take the vault past its cap of {}", money(standing.charter.cap))
             }
             () if has < assets => format!("{owner} has only {}", money(has)),
+            () if standing.held.is_positive() && !self.is_priced()? => {
+                "the vault takes no deposit while its oracle is stale or far from the pool; try again soon"
+                    .into()
+            }
             () => {
                 let identity = Call::new(
                     book.identity_registry,

@@ -343,3 +343,19 @@ fn a_file_that_reads_row_by_row_and_is_wrong_as_a_whole_is_refused() {
         "bars of one length",
     );
 }
+
+#[test]
+fn a_pools_file_reads_the_same_as_a_spreadsheet_saves_it() {
+    let header = "timestamp;closeTick;openTick;lowestTick;highestTick;inAmount0;inAmount1;currentLiquidity";
+    let read = |rows: &str| {
+        let series =
+            Series::parse("pool", format!("{header}\n{rows}").as_bytes(), ReadOptions::default()).unwrap();
+        (series.bars().to_vec(), series.activity(1))
+    };
+    let clean = read(
+        "2023-08-12 23:59;201101;201101;201100;201102;0;1500000;2400000\n2023-08-13 00:00;201110;201101;201100;201120;7000;0;2400000",
+    );
+    let saved = "UTC;tick;tick;tick;tick;units;wei;\n12/08/2023 23:59;201.101;201.101;201.100;201.102;0;1.500.000;2,4E+6\n\
+                 13/08/2023 00:00;201.110;201.101;201.100;201.120;7.000;0;2.400.000\nTotal;;;;;7.000;1.500.000;";
+    assert_eq!(read(saved), clean);
+}

@@ -181,7 +181,14 @@ impl Reclaim {
         };
         self.common.one(
             screen,
-            |_, account| Ok(account.reclaim([self.usdc.unwrap_or(usdc(0)), held(account)?])?),
+            |rpc, account| {
+                if !account.emptying(rpc)?.is_empty() {
+                    screen::warn(
+                        "this reaches nothing that is in a pool or with the lender; `bardo revoke` does",
+                    );
+                }
+                Ok(account.reclaim([self.usdc.unwrap_or(usdc(0)), held(account)?])?)
+            },
             "Reclaimed. The Golem books what it has lost as a withdrawal.",
         )
     }

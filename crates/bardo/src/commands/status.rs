@@ -21,7 +21,7 @@ fn render(status: &Status) -> String {
     let summary = &status.summary;
     let price = status.price.map_or(String::new(), |price| format!(" at {}", number(price.to_f64())));
     let in_flight = if status.order_in_flight { "; an order is in flight" } else { "" };
-    let (own, hold) = (toned(summary.profit()), toned(summary.change(summary.hold_equity)));
+    let (own, hold) = (toned(summary.net_return), toned(summary.change(summary.hold_equity)));
     let mut lines = vec![
         ("State", state(status)),
         ("As of", format!("{} UTC, after {}", status.time.minute(), count(summary.bars as u64, "tick"))),

@@ -182,7 +182,7 @@ fn describe(vault: &Vault, owner: Option<Address>) -> anyhow::Result<(Value, Str
             "Assets",
             format!("{}: {} and {}", money(standing.assets), money(standing.cash), money(standing.held)),
         ),
-        ("Share price", format!("{} for each USDC of the first deposit", standing.share_price)),
+        ("Share price", format!("{} USDC", standing.share_price)),
         ("Curator", standing.curator.to_string()),
         ("Manager", manager),
     ];

@@ -63,6 +63,22 @@ fn a_refuge_is_backtested_on_a_feeds_rounds() {
 }
 
 #[test]
+fn the_ledger_shows_what_a_liquidator_took() {
+    let desk = Desk::new();
+    desk.write(
+        "gap.csv",
+        "time,close\n2024-01-01,100\n2024-01-02,100\n2024-01-03,100\n2024-01-04,50\n2024-01-05,50\n",
+    );
+    let rules = "rule = [{ name = 'a', do = 'target 100%', every = '90d' }, { name = 'b', do = 'borrow 40%', every = '90d' }]";
+    desk.write("STRATEGY.md", &format!("```toml\nmarket = 'ETH/USDC'\ncapital = 10000\n{rules}\n```"));
+    desk.ok("run --replay gap.csv --dir g");
+    desk.ok("export g");
+    let row = desk.rows("ledger.csv").into_iter().find(|row| row["side"] == "liquidation").unwrap();
+    let [quantity, proceeds] = ["quantity", "proceeds"].map(|column| row[column].parse::<f64>().unwrap());
+    assert!((quantity * 50.0 / proceeds - 1.05).abs() < 0.001 && row["gain"].starts_with("-4"), "{row:?}");
+}
+
+#[test]
 fn each_archetypes_example_does_what_it_says_and_replays_the_same() {
     let desk = Desk::furnished();
     desk.ok("data simulate --out btc.csv --bars 3000 --lifelike --seed 2");

@@ -40,6 +40,8 @@ pub struct Books {
     /// What its positions have made and lost.
     pub gains: Gains,
     pub(crate) others: [Option<Stake>; Other::MAX],
+    /// The token of the last swap that came to nothing, until one of it fills.
+    pub(crate) failed: Option<Token>,
 }
 
 /// What providing, lending and borrowing have come to, in the quote token.
@@ -56,6 +58,8 @@ pub struct Gains {
     pub charged: Amount,
     /// What liquidators have taken beyond what they repaid.
     pub liquidated: Amount,
+    /// The base tokens that they took, and the debt that they repaid.
+    pub seized: [Amount; 2],
     /// How many positions have been opened in the pool.
     pub opened: u64,
     /// Whether any of the fees, and any of the interest, were estimated.
@@ -79,6 +83,7 @@ impl Books {
             deposits: none,
             fills: 0,
             others: [None; Other::MAX],
+            failed: None,
             position: None,
             lent: none,
             pledged: held,
@@ -89,6 +94,7 @@ impl Books {
                 earned: none,
                 charged: none,
                 liquidated: none,
+                seized: [held, none],
                 opened: 0,
                 is_estimated: [false; 2],
             },

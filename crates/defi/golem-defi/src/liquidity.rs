@@ -2,7 +2,7 @@
 //!
 //! These are floats, since they value and size a position. The books take only the whole units of a receipt.
 
-use golem_core::{Amount, Share, Token};
+use golem_core::{Amount, Share, Span, Token};
 use golem_ta::{Bar, Leg};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ use crate::Market;
 
 /// The logarithm of 1.0001.
 const TICK: f64 = 0.000_099_995_000_333_308_35;
+/// The most yearly variance that fees are estimated from. A leap costs a position much, and pays it for one crossing.
+const WILDEST: f64 = 9.0;
 const LAST_TICK: f64 = 887_272.0;
 
 /// The pool that liquidity goes into.
@@ -162,10 +164,15 @@ impl Position {
 
     /// A guess at its fees in a bar, half in each token. Liquidity flows into a pool until its fees about pay for
     /// what arbitrage takes, which is a quarter of the variance times the liquidity times the root of the price.
-    pub(crate) fn estimated_fees(&self, pool: &Pool, bar: &Bar, previous: f64) -> [Amount; 2] {
+    pub(crate) fn estimated_fees(
+        &self,
+        pool: &Pool,
+        bar: &Bar,
+        (previous, since): (f64, Span),
+    ) -> [Amount; 2] {
         let close = bar.close.to_f64();
         let roots = [bar.low.to_f64().min(previous), bar.high.to_f64().max(previous)].map(f64::sqrt);
-        let variance = libm::log(close / previous).powi(2);
+        let variance = libm::log(close / previous).powi(2).min(WILDEST * since.over(Span::YEAR));
         let worth = pool.fee_cover * variance / 4.0 * self.size() * close.sqrt() * self.overlap(roots);
         self.amounts([worth / 2.0 / close, worth / 2.0])
     }

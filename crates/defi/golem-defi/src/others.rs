@@ -37,6 +37,8 @@ pub struct Stake {
     pub price: Option<Price>,
     /// See [`Other::is_refuge`].
     pub is_refuge: bool,
+    /// Whether the last bar had no price for it.
+    is_stale: bool,
 }
 
 impl Stake {
@@ -59,6 +61,7 @@ impl Books {
             held: Amount::zero(other.token),
             price: None,
             is_refuge: other.is_refuge,
+            is_stale: false,
         };
         let others = std::array::from_fn(|at| strategy.others.get(at).map(stake));
         Self { others, ..Self::new(strategy.market, strategy.capital) }
@@ -74,6 +77,11 @@ impl Books {
         self.stakes().find(|stake| stake.held.token() == token)
     }
 
+    /// Whether a swap of this token is likely to come to nothing, and so must not hold up those of the others.
+    pub(crate) fn is_doubtful(&self, token: Token) -> bool {
+        self.failed == Some(token) || self.stake(token).is_some_and(|stake| stake.is_stale)
+    }
+
     /// What those that `counts` are worth.
     pub(crate) fn staked(&self, counts: impl Fn(&Stake) -> bool) -> Amount {
         let quote = self.cash.token();
@@ -86,6 +94,7 @@ impl Books {
         let prices = activity.iter().flat_map(|activity| &activity.others);
         for (stake, prices) in self.others.iter_mut().flatten().zip(prices) {
             stake.price = prices.map(|prices| prices[end as usize]).or(stake.price);
+            stake.is_stale = prices.is_none();
         }
     }
 }

@@ -72,6 +72,8 @@ impl Books {
     ///
     /// If it spent more than was held: the engine sizes every order from these books.
     pub fn settle(&mut self, receipt: &Receipt) {
+        self.failed
+            .take_if(|failed| matches!(receipt, Receipt::Fill(fill) if fill.quantity().token() == *failed));
         match receipt {
             Receipt::Fill(fill) => self.record(fill),
             Receipt::Move(moved) => self.record_move(moved),
@@ -162,11 +164,14 @@ impl Books {
         if let Some(position) = &mut self.position {
             let legs = activity.and_then(|activity| activity.legs.as_deref());
             let fees = legs.map_or_else(
-                || position.estimated_fees(&strategy.pool, bar, previous),
+                || position.estimated_fees(&strategy.pool, bar, (previous, since)),
                 |legs| position.fees_from(&strategy.pool, legs),
             );
             position.owed = [0, 1].map(|at| capped(position.owed[at] + fees[at]));
             self.gains.is_estimated[0] |= legs.is_none();
+        }
+        if !(self.pledged.is_positive() || (self.lent + self.debt).is_positive()) {
+            return;
         }
         let recorded = activity.and_then(|activity| activity.interest);
         self.gains.is_estimated[1] |= recorded.is_none() && (self.lent + self.debt).is_positive();
@@ -188,6 +193,8 @@ impl Books {
         // A lender's rounding can take a unit or two off either.
         if pledged.units() + 2 < self.pledged.units() && debt.units() + 2 < self.debt.units() {
             self.gains.liquidated += worth([self.pledged - pledged, debt - self.debt], price);
+            self.gains.seized =
+                [self.gains.seized[0] + self.pledged - pledged, self.gains.seized[1] + self.debt - debt];
         } else {
             self.gains.earned += worth([pledged - pledged.min(self.pledged), lent - self.lent], price);
             self.gains.charged += debt - self.debt;

@@ -36,6 +36,8 @@ pub struct Summary {
     pub capital: Amount,
     /// What came in from outside, less what went out. It is in `final_equity`, and is no profit.
     pub deposits: Amount,
+    /// The return, weighted by time if there were any of those.
+    pub net_return: f64,
     /// What everything is worth at the last close, net of every cost.
     pub final_equity: Amount,
     /// What buying at the first chance and holding is worth then, net of that one trade's costs.
@@ -79,11 +81,6 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The strategy's profit as a share of the starting capital.
-    pub fn profit(&self) -> f64 {
-        self.change(self.final_equity - self.deposits)
-    }
-
     /// Whether a language model was asked. In a backtest, it may have known what came next.
     pub fn used_a_model(&self) -> bool {
         self.tiers.t1 + self.tiers.t2 > 0

@@ -205,6 +205,9 @@ impl Tracker {
             refusals: self.refusals,
             capital: strategy.capital(),
             deposits: books.deposits,
+            net_return: trading
+                .time_weighted_return()
+                .unwrap_or(final_equity.to_f64() / strategy.capital().to_f64() - 1.0),
             final_equity,
             hold_equity: worth(&self.holding.books)?,
             max_drawdown: self.own.max_drawdown,

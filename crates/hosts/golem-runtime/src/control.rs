@@ -226,6 +226,17 @@ impl Golem {
             Request::Dissolve if state.is_some() => {
                 "Dissolving. It sells what it holds on its next tick, and then dies."
             }
+            Request::Dissolve
+                if self
+                    .state
+                    .engine
+                    .domain()
+                    .books()
+                    .stakes()
+                    .any(|stake| stake.is_refuge && stake.held.is_positive()) =>
+            {
+                "Dissolved. What it moved to its refuge stays there."
+            }
             Request::Dissolve => "Dissolved. It held no position.",
             Request::Succeed if state.is_some_and(|heir| heir.paused) => {
                 "A successor is born. It is paused, as its parent was."

@@ -100,6 +100,9 @@ impl<W: Write> Ledger<W> {
                     false => self.dispose(cause, size, None),
                 }
             }
+            Line::Liquidation(time, [seized, repaid]) => {
+                self.dispose(self.cause(time, "liquidation", Untrusted::new(""), None), seized, Some(repaid))
+            }
             Line::Struck(_) => Ok(()),
         }
     }

@@ -31,6 +31,8 @@ pub(crate) enum Line {
     Gas(Timestamp, String, Paid),
     /// A deposit, or below zero a withdrawal.
     Transfer { time: Timestamp, amount: Amount, worth: Amount, hash: Option<B256> },
+    /// A liquidator took these base tokens, and repaid this debt.
+    Liquidation(Timestamp, [Amount; 2]),
     /// A reorg took this transaction out of the chain. It may land again later.
     Struck(B256),
 }

@@ -250,7 +250,12 @@ impl State {
 
     pub(crate) fn step(&mut self, input: Input<Trading>) {
         let (effects, events) = (self.out.effects.len(), self.out.events.len());
+        let before = self.engine.domain().books().gains.seized;
         self.engine.step(self.now, input, &mut self.out);
+        let seized = [0, 1].map(|at| self.engine.domain().books().gains.seized[at] - before[at]);
+        if seized[0].is_positive() {
+            self.keep(LINE, &Line::Liquidation(self.now, seized));
+        }
         if let Some((id, &order)) = self
             .order()
             .filter(|_| self.out.effects.len() > effects)

@@ -8,6 +8,7 @@ use std::time::Duration;
 use golem_chain::{Address, AddressBook, ChainError, Header, PoolCreated, PoolEvent, RateUpdate, Rpc};
 use serde_json::json;
 
+use crate::pool::Pair;
 use crate::reads::{PAGE, Reads};
 use crate::state::State;
 use crate::store::Saved;
@@ -58,7 +59,7 @@ pub struct Watch {
     rpc: Rpc,
     book: AddressBook,
     budget: Budget,
-    pinned: Vec<Address>,
+    pinned: Vec<(Address, Pair)>,
     folder: PathBuf,
     saved: Saved,
     /// When the requests so far will have been paid for, and how many those are.
@@ -78,9 +79,13 @@ impl Watch {
         let ((_lock, saved), paid, head) =
             (Saved::claim(folder)?, (rpc.clock().elapsed(), rpc.requests()), rpc.head()?);
         let reads = Reads { rpc: &rpc, book: &book, block: &head };
-        if let Some((pool, _)) = pinned.iter().zip(reads.pairs(pinned)?).find(|(_, pair)| pair.is_none()) {
-            return Err(WatchError::Input(format!("there is no Uniswap V3 pool at {pool}")));
-        }
+        let named = pinned.iter().zip(reads.pairs(pinned)?).map(|(&pool, pair)| {
+            Ok((
+                pool,
+                pair.ok_or_else(|| WatchError::Input(format!("there is no Uniswap V3 pool at {pool}")))?,
+            ))
+        });
+        let pinned = named.collect::<Result<_, WatchError>>()?;
         let saved = match saved {
             Some(saved) if saved.chain_id != book.chain_id => {
                 return Err(WatchError::Input(format!(
@@ -101,14 +106,17 @@ impl Watch {
                 let pools = Vec::from_iter(
                     pairs.flat_map(|pair| FEES.map(|fee| book.pool(pair.map(|at| tokens[at]), fee))),
                 );
-                for (pool, _) in pools.iter().zip(reads.depths(&pools)?).filter(|(_, depth)| depth.is_some())
+                for (address, pair) in
+                    pools.iter().zip(reads.pairs(&pools)?).filter(|(_, pair)| pair.is_some())
                 {
-                    state.add(*pool, start.time).warm(start.time, 1.0);
+                    let pool = state.add(*address, start.time);
+                    pool.pair = pair;
+                    pool.warm(start.time, 1.0);
                 }
                 Saved { chain_id: book.chain_id, reorgs: 0, checkpoints: vec![state.clone()], state }
             }
         };
-        Ok(Self { rpc, book, budget, pinned: pinned.into(), folder: folder.into(), saved, paid, _lock })
+        Ok(Self { rpc, book, budget, pinned, folder: folder.into(), saved, paid, _lock })
     }
 
     /// Reads on. After a failure, nothing has been lost and the next round tries again.
@@ -116,7 +124,10 @@ impl Watch {
         let (head, mut round) = (self.rpc.head()?, Round::default());
         let state = &mut self.saved.state;
         state.pools.values_mut().for_each(|pool| pool.is_pinned = false);
-        self.pinned.iter().for_each(|pool| state.add(*pool, head.time).is_pinned = true);
+        for (address, pair) in &self.pinned {
+            let pool = state.add(*address, head.time);
+            (pool.is_pinned, pool.pair) = (true, Some(pair.clone()));
+        }
         state.attend(self.budget.followed);
         // A node that has fewer blocks than were read may only be behind.
         if head.number < state.block || head.hash == state.hash {

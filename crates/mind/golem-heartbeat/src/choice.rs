@@ -30,7 +30,7 @@ pub(crate) struct Choice<I> {
     pub(crate) blocked: Option<usize>,
 }
 
-/// Reads each lane, and takes the first reduction, or else the first addition.
+/// Reads each lane, and takes the first reduction, or else the first addition. What is `stuck` comes after both.
 #[inline]
 pub(crate) fn choose<I: Copy>(
     rules: &[RuleSpec],
@@ -43,13 +43,8 @@ pub(crate) fn choose<I: Copy>(
         return choose_in_lane(rules, stance, access, stuck, note);
     }
     let rank = |decided: Option<(usize, Option<I>)>| match decided {
-        Some((rule, Some(_))) if matches!(stance(rule), Stance::Reduce(_)) => 4,
         Some((rule, Some(intent))) => {
-            if stuck(rule, intent) {
-                2
-            } else {
-                3
-            }
+            2 + u8::from(matches!(stance(rule), Stance::Reduce(_))) + 2 * u8::from(!stuck(rule, intent))
         }
         other => u8::from(other.is_some()),
     };
@@ -72,7 +67,7 @@ pub(crate) fn choose<I: Copy>(
     best
 }
 
-/// Reads the rules in order until one decides, and tells `note` what became of each. A rule that is
+/// Reads the rules in order until one decides, and tells `note` what became of each. A paced rule that is
 /// `stuck` with what it wants to add decides only if no later rule wants a change.
 fn choose_in_lane<I: Copy>(
     rules: &[RuleSpec],
@@ -115,7 +110,7 @@ fn choose_in_lane<I: Copy>(
                 choice.decided = at_target.map(|earlier| (earlier, None));
                 RuleOutcome::Overruled
             }
-            Stance::Add(intent) if stuck(rule, intent) => {
+            Stance::Add(intent) if spec.paced && stuck(rule, intent) => {
                 first_stuck.get_or_insert((rule, Some(intent)));
                 RuleOutcome::Refused
             }

@@ -145,6 +145,14 @@ pub trait ActionDomain: PredictionDomain + Sized {
     /// Books a receipt, and returns the share by which it fell short of the simulation.
     fn settle(&mut self, action: &Self::Action, receipt: &Self::Receipt) -> f64;
 
+    /// Notes that an action came to nothing.
+    fn failed(&mut self, _action: &Self::Action) {}
+
+    /// Whether an action is likely to come to nothing. What another lane wants then goes first.
+    fn is_doubtful(&self, _action: &Self::Action) -> bool {
+        false
+    }
+
     /// What is left of an intent once an action toward it has settled. It is sent at once, and not at the next tick.
     fn remainder(&self, _action: &Self::Action, _receipt: &Self::Receipt) -> Option<Self::Intent> {
         None

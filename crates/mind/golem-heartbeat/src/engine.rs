@@ -32,8 +32,8 @@ pub(crate) struct InFlight<A> {
 /// It serializes whole, for a host's snapshots. Use a binary format: JSON keeps neither tokens nor NaN.
 #[derive(Serialize, Deserialize)]
 #[serde(bound(
-    serialize = "D: Serialize, D::Action: Serialize, D::Shadow: Serialize",
-    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Shadow: Deserialize<'de>"
+    serialize = "D: Serialize, D::Action: Serialize, D::Intent: Serialize, D::Shadow: Serialize",
+    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Intent: Deserialize<'de>, D::Shadow: Deserialize<'de>"
 ))]
 pub struct Engine<D: ActionDomain> {
     pub(crate) domain: D,
@@ -63,6 +63,8 @@ pub struct Engine<D: ActionDomain> {
     /// Whether the owner has forbidden new risk. It outlasts a death.
     pub(crate) paused: bool,
     pub(crate) in_flight: Option<InFlight<D::Action>>,
+    /// The next step of a rule's action of several, until it has settled.
+    pub(crate) unfinished: Option<(Source, D::Intent)>,
     pub(crate) settled: Option<Verification>,
     pub(crate) surprise: Option<f64>,
     pub(crate) effects: u64,
@@ -100,6 +102,7 @@ impl<D: ActionDomain> Engine<D> {
             dying_of: None,
             paused: false,
             in_flight: None,
+            unfinished: None,
             settled: None,
             surprise: None,
             effects: 0,
@@ -204,6 +207,7 @@ impl<D: ActionDomain> Engine<D> {
             Ok(receipt) => {
                 self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
                 rest = self.domain.remainder(&action, &receipt).filter(|_| self.life.is_some());
+                self.unfinished.take_if(|(whose, _)| *whose == by);
                 Event::Settled { id, by, receipt }
             }
             Err(reason) => {
@@ -213,6 +217,7 @@ impl<D: ActionDomain> Engine<D> {
                     self.chronicle.rules[rule].orders = self.chronicle.rules[rule].orders.saturating_sub(1);
                 }
                 self.policy.refund(&action);
+                self.domain.failed(&action);
                 Event::Failed { id, reason }
             }
         };
@@ -223,6 +228,9 @@ impl<D: ActionDomain> Engine<D> {
         if let Some(Ok(permit)) = next.map(|action| self.validate(action)) {
             self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
             self.execute(by, permit, out);
+            if let Source::Rule(_) = by {
+                self.unfinished = rest.map(|rest| (by, rest));
+            }
         }
         self.die_if_settled(out);
     }

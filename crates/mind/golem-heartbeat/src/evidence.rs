@@ -50,7 +50,10 @@ pub(crate) struct Proof {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(bound(serialize = "D::Shadow: Serialize", deserialize = "D::Shadow: Deserialize<'de>"))]
+#[serde(bound(
+    serialize = "D::Intent: Serialize, D::Shadow: Serialize",
+    deserialize = "D::Intent: Deserialize<'de>, D::Shadow: Deserialize<'de>"
+))]
 pub(crate) struct Evidence<D: ActionDomain> {
     mandates: D::Shadow,
     trials: Vec<Trial<D::Shadow>>,

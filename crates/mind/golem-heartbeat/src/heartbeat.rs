@@ -156,11 +156,13 @@ impl<D: ActionDomain> Engine<D> {
                 &self.rules,
                 |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
                 |rule| self.access(rule),
-                |rule, intent| self.rules[rule].paced && !self.would_pass(intent),
+                |_, intent| !self.would_pass(intent),
                 |rule, outcome| gated.rules[rule] = outcome,
             );
             gated.held_back = choice.blocked.and_then(|rule| Some(HeldBack { rule, hold: self.hold(rule)? }));
+            let unfinished = self.unfinished.is_some().then(|| self.resume(choice.decided)).flatten();
             gated.wish = match (choice.decided, self.advised_cut()) {
+                _ if let Some((by, intent)) = unfinished => Wish::Act(by, intent),
                 (Some((rule, Some(intent))), _) => Wish::Act(Source::Rule(rule), intent),
                 (_, Some(intent)) => Wish::Act(Source::Model, intent),
                 (Some((rule, None)), _) => Wish::Content(rule),
@@ -170,15 +172,33 @@ impl<D: ActionDomain> Engine<D> {
         gated
     }
 
+    /// The step of a rule's action that came to nothing, if it should be tried now. The steps before it may have ended
+    /// the rule's condition, so nothing else would ask for it. An exit yields only to another, and is kept until it is
+    /// done. Any other step is tried once, if no rule has a say.
+    fn resume(&mut self, decided: Option<(usize, Option<D::Intent>)>) -> Option<(Source, D::Intent)> {
+        let is_exit = |intent| self.simulate(intent).ok().map(|action| action.assess().risk == Risk::Reduces);
+        let step = self.unfinished?;
+        let (is_kept, yields) = match is_exit(step.1) {
+            Some(true) => (true, decided.and_then(|(_, intent)| is_exit(intent?)) == Some(true)),
+            Some(false) => (false, decided.is_some()),
+            None => (false, true),
+        };
+        self.unfinished.take_if(|_| !is_kept);
+        (!yields).then_some(step)
+    }
+
     /// A trim too small to be worth its cost must not stand in the way of the owner's own exit.
     fn can_mend(&self, breach: &Breach) -> bool {
         self.simulate(self.domain.reduce_to(breach.reduce_to)).is_ok()
     }
 
-    /// Whether steps 5 and 6 would let an intent through.
+    /// Whether steps 5 and 6 would let an intent through, and it is likely to be carried out.
     fn would_pass(&self, intent: D::Intent) -> bool {
-        let check =
-            |action: D::Action| self.fit_for(&action).is_ok() && self.policy.check(&action, self.now).is_ok();
+        let check = |action: D::Action| {
+            !self.domain.is_doubtful(&action)
+                && self.fit_for(&action).is_ok()
+                && self.policy.check(&action, self.now).is_ok()
+        };
         self.simulate(intent).is_ok_and(check)
     }
 

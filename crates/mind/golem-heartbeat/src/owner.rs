@@ -51,6 +51,7 @@ impl<D: ActionDomain> Engine<D> {
     /// Has the domain take on a change, and every faculty follow it.
     pub(crate) fn rework(&mut self, revision: D::Revision) -> Vec<Option<usize>> {
         self.end_episode();
+        self.unfinished = None;
         let (before, kept) = (self.rules.len(), self.domain.revise(revision));
         let items = self.domain.items();
         (self.rules, self.categories) = (self.domain.rules(), self.domain.categories());

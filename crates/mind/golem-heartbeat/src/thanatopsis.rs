@@ -69,7 +69,8 @@ impl<D: ActionDomain> Engine<D> {
         let sale =
             (self.closes(cause) && self.domain.standing().exposure > 0.0).then(|| self.domain.reduce_to(0.0));
         let unwinding = self.domain.unwinding().filter(|_| !self.hands_over(cause));
-        unwinding.or(sale).filter(|_| !is_sudden(cause))
+        // A sale frees what it needs, and must not wait on a lender that has no cash to pay out.
+        sale.filter(|&sale| self.simulate(sale).is_ok()).or(unwinding).or(sale).filter(|_| !is_sudden(cause))
     }
 
     /// A Golem that must close its position lives on until it has.
@@ -106,6 +107,8 @@ impl<D: ActionDomain> Engine<D> {
         let (cause, life) = self.dying_of.take().zip(self.life.take()).expect("only the dying die");
         let now = self.now;
         self.experience.unease = None;
+        self.unfinished
+            .take_if(|_| !matches!(self.settings.life.on_death, OnDeath::HandOver) || is_owners_doing(cause));
         out.events.push((now, Event::Dying(Stage::Reflection)));
         self.end_episode();
         self.close_advice();

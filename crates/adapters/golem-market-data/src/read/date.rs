@@ -57,7 +57,8 @@ pub(super) fn parse(cell: &str, order: Option<DateOrder>) -> Result<Timestamp, D
             calendar(&format!("{}-{}-{}", day / 10_000, day / 100 % 100, day % 100), None)?
         }
         Ok(count) if count >= PLAUSIBLE.start => unix(count),
-        _ => match number::value(cell).filter(|_| !cell.contains(['/', ':'])) {
+        _ if cell.contains(['/', ':']) => calendar(cell, order)?,
+        _ => match number::value(cell) {
             Some(number) => counted(number, cell)?,
             None => calendar(cell, order)?,
         },

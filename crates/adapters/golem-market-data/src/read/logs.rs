@@ -50,7 +50,7 @@ impl RawLog {
             // A list may be written as JSON, as Python prints it, or with bare commas.
             let words = cells
                 .text(topics)
-                .split(|mark: char| !mark.is_ascii_alphanumeric())
+                .split(|mark: char| !mark.is_alphanumeric())
                 .filter(|word| !word.is_empty());
             let bytes = const_hex::decode(cells.text(data)).ok().filter(|bytes| bytes.len() % 32 == 0);
             Ok(Some(Self {

@@ -5,7 +5,9 @@ use golem_core::format::count;
 use golem_core::{Timestamp, Untrusted};
 
 use super::ReadOptions;
-use super::date::{self, DateError};
+use super::date::{self, DateError, DateOrder};
+use super::number::{self, DecimalMark};
+use super::table::SUMMARIES;
 use crate::Series;
 use crate::error::Fault;
 
@@ -27,7 +29,7 @@ pub(crate) struct Sheet<'a> {
 
 /// One row of a [`Sheet`].
 pub(crate) struct Cells<'a> {
-    sheet: &'a Sheet<'a>,
+    mark: DecimalMark,
     record: &'a StringRecord,
 }
 
@@ -76,21 +78,21 @@ impl<'a> Sheet<'a> {
             .into_iter()
             .find_map(|name| self.column(name).ok())
             .map_or_else(|| self.column("timestamp"), Ok)?;
-        let mut reader = ReaderBuilder::new()
-            .delimiter(self.separator as u8)
-            .flexible(true)
-            .from_reader(self.text.as_bytes());
+        let (mut reader, mut options, mark) =
+            (self.reader(), options, options.decimal.unwrap_or_else(|| self.mark(time)));
         let (mut record, mut rows) = (StringRecord::new(), Vec::new());
         while reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
-            let (all, written) = (record.as_slice().trim(), record.get(time.0).unwrap_or_default().trim());
-            let is_header = !written.starts_with(|first: char| first.is_ascii_digit())
-                && plain(written) == self.names[time.0];
-            if all.is_empty() || all.starts_with('#') || is_header {
+            let written = record.get(time.0).unwrap_or_default().trim();
+            let mut when = date::parse(written, options.date_order);
+            if when == Err(DateError::NeedsOrder) {
+                options.date_order = self.date_order(time);
+                when = date::parse(written, options.date_order);
+            } else if when.is_err() && self.is_remark(&record, time) {
                 continue;
             }
             let row = self
-                .time(&record, written, options)
-                .and_then(|time| Ok(read(&Cells { sheet: self, record: &record })?.map(|row| (time, row))));
+                .check(&record, written, when)
+                .and_then(|time| Ok(read(&Cells { mark, record: &record })?.map(|row| (time, row))));
             let start = record.position().map_or(0, |position| position.byte() as usize);
             rows.extend(row.map_err(|fault| fault.on_line(self.line(start)))?);
             if rows.len() > Series::MAX_ROWS {
@@ -107,13 +109,55 @@ impl<'a> Sheet<'a> {
         Ok(rows)
     }
 
+    fn reader(&self) -> csv::Reader<&[u8]> {
+        ReaderBuilder::new().delimiter(self.separator as u8).flexible(true).from_reader(self.text.as_bytes())
+    }
+
+    /// The decimal mark that one of the first numbers shows, or else a point.
+    fn mark(&self, time: Column) -> DecimalMark {
+        let is_number = |cell: &&str| {
+            cell.contains(|digit: char| digit.is_ascii_digit()) && !cell.contains([':', '/', 'x'])
+        };
+        let shown = |record: StringRecord| {
+            let cells = record.iter().enumerate().filter(|(at, _)| *at != time.0).map(|(_, cell)| cell);
+            cells.filter(is_number).find_map(number::evidence)
+        };
+        self.reader().records().take(MAX_PREAMBLE).flatten().find_map(shown).unwrap_or(DecimalMark::Point)
+    }
+
+    /// That of the first date which can be read only one way.
+    fn date_order(&self, time: Column) -> Option<DateOrder> {
+        self.reader().records().flatten().find_map(|record| {
+            let reads = |order: &DateOrder| {
+                date::parse(record.get(time.0).unwrap_or_default().trim(), Some(*order)).is_ok()
+            };
+            let orders =
+                Vec::from_iter([DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().filter(reads));
+            (orders.len() == 1).then(|| orders[0])
+        })
+    }
+
+    /// Whether a row with no time is blank, a comment, the header again, a row of units or a total.
+    fn is_remark(&self, record: &StringRecord, time: Column) -> bool {
+        let label = record.as_slice().trim().to_lowercase();
+        label.starts_with('#')
+            || SUMMARIES.iter().any(|word| label.starts_with(word))
+            || !record.iter().any(|cell| number::is_numeric(cell.trim()))
+                && !record.get(time.0).is_some_and(|cell| cell.contains(|digit: char| digit.is_ascii_digit()))
+    }
+
     /// A row's offset may point at the line ends before it.
     fn line(&self, offset: usize) -> usize {
         let blank = self.text[offset..].len() - self.text[offset..].trim_start_matches(['\r', '\n']).len();
         self.lines_before + self.text[..offset + blank].matches('\n').count() + 1
     }
 
-    fn time(&self, record: &StringRecord, written: &str, options: ReadOptions) -> Result<Timestamp, Fault> {
+    fn check(
+        &self,
+        record: &StringRecord,
+        written: &str,
+        when: Result<Timestamp, DateError>,
+    ) -> Result<Timestamp, Fault> {
         let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         if record.len() < width || record.iter().skip(self.names.len()).any(|cell| !cell.trim().is_empty()) {
             let fault = Fault::new(format!(
@@ -122,7 +166,7 @@ impl<'a> Sheet<'a> {
             ));
             return Err(fault.help("the file may have been cut short"));
         }
-        date::parse(written, options.date_order).map_err(|error| {
+        when.map_err(|error| {
             let shown = Untrusted::excerpt(written);
             match error {
                 DateError::NeedsOrder => {
@@ -144,13 +188,12 @@ impl Cells<'_> {
         Fault::new(format!("{} is `{}`, which {complaint}", column.1, Untrusted::excerpt(self.text(column))))
     }
 
-    /// A number within these bounds. Where commas do not part the cells, one is a decimal mark.
+    /// A number within these bounds.
     pub(crate) fn number(&self, column: Column, bounds: std::ops::RangeInclusive<f64>) -> Result<f64, Fault> {
         let text = self.text(column);
-        let number = text
-            .parse()
-            .ok()
-            .or_else(|| text.replace(',', ".").parse().ok().filter(|_| self.sheet.separator != ','));
+        let (sign, size) = text.strip_prefix(['-', '−']).map_or((1.0, text), |size| (-1.0, size));
+        let number =
+            number::plain(size, self.mark).and_then(|size| size.parse::<f64>().ok()).map(|size| sign * size);
         match number {
             Some(number) if bounds.contains(&number) => Ok(number),
             Some(_) => Err(self.wrong(column, "is out of range")),

@@ -15,7 +15,8 @@ const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
 /// The header, or else the first row, must come within this many lines.
 const MAX_PREAMBLE: usize = 200;
 const MAX_LINE: usize = 65_536;
-const SUMMARIES: [&str; 8] = ["total", "sum", "grand", "subtotal", "average", "mean", "highest", "count"];
+pub(super) const SUMMARIES: [&str; 8] =
+    ["total", "sum", "grand", "subtotal", "average", "mean", "highest", "count"];
 
 pub(super) struct Table<'a> {
     text: Cow<'a, str>,

@@ -104,7 +104,6 @@ struct State {
     brief: Brief,
     usdc: String,
     weth: String,
-    /// What a first deposit of one USDC is now worth.
     share_price: String,
     cap: String,
     management_fee_bps: u16,

@@ -27,7 +27,7 @@ impl Golem {
     pub(super) fn standing(&self) -> String {
         let (status, summary) = (&self.status, &self.status.summary);
         let how = if status.live.is_some() { "live" } else { "on paper" };
-        let [own, hold] = [summary.profit(), summary.change(summary.hold_equity)].map(change);
+        let [own, hold] = [summary.net_return, summary.change(summary.hold_equity)].map(change);
         let alerts: String =
             status.alerts.iter().map(|alert| format!(" Alert: {}", Untrusted::cut(alert, 200))).collect();
         format!(

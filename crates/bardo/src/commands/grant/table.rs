@@ -79,6 +79,19 @@ impl Table {
 
     /// The file is the only record of an earlier grant, so it is not replaced by one that cannot end it.
     pub(super) fn check_renews(&self, grant: &Grant) -> anyhow::Result<()> {
+        // One that has expired may still have something in its Annex.
+        let last =
+            self.config.read_grant().ok().filter(|last| last.bounds().positions && !last.is_marked_revoked());
+        if let Some(last) = last.map(|last| Account::new(self.venue.clone(), last)).transpose()?
+            && last.annex() != Account::new(self.venue.clone(), grant.clone())?.annex()
+            && !last.emptying(&self.rpc)?.is_empty()
+        {
+            return Err(BadInput(
+                "the last grant has liquidity or a loan that this one could not reach; revoke it first"
+                    .into(),
+            )
+            .into());
+        }
         let Some(earlier) = self.earlier.as_ref().filter(|earlier| {
             let kind = |grant: &Grant| (grant.owner(), grant.key(), grant.purse());
             kind(earlier.grant()) != kind(grant)

@@ -75,9 +75,9 @@ impl Planner<'_> {
         let order = match () {
             () if position.is_some() => self.take_out(MoveKind::Withdraw)?,
             () if debt.is_positive() => self.repay(debt)?,
-            () if pledged.is_positive() || lent.is_positive() => {
-                self.moving(MoveKind::Redeem, [pledged, lent])
-            }
+            // Apart, since a lender that has run out of one token can still pay the other.
+            () if pledged.is_positive() => self.moving(MoveKind::Redeem, [pledged, self.quote(0.0)]),
+            () if lent.is_positive() => self.moving(MoveKind::Redeem, [self.no_base(), lent]),
             () => return Err(NOTHING_TO_DO),
         };
         Ok(order.then(Goal::Unwind))
@@ -94,7 +94,8 @@ impl Planner<'_> {
         }
     }
 
-    /// The next step toward repaying this much: from cash, from the pool, from other tokens, and last from the pledge.
+    /// The next step toward repaying this much: from cash, from the pool, from other tokens, from the pledge,
+    /// and last from the refuge, which a grant treats as a purchase and may hold up.
     fn repay(&self, wanted: Amount) -> Planned {
         let (Books { cash, held, lent, pledged, debt, position, .. }, gas) =
             (*self.books, self.strategy.costs.gas);
@@ -110,7 +111,7 @@ impl Planner<'_> {
             return self.take_out(MoveKind::Withdraw);
         } else if let Ok(order) = self.sell(to_raise.min(self.value(held)?)) {
             return Ok(order);
-        } else if let Some(order) = self.sell_any(to_raise, |_| true) {
+        } else if let Some(order) = self.sell_any(to_raise, |stake| self.is_sure(stake)) {
             return Ok(order);
         }
         let (price, lending) = (self.price.to_f64(), &self.strategy.lending);
@@ -122,7 +123,9 @@ impl Planner<'_> {
                 Ok(self.moving(MoveKind::Redeem, [tokens, self.quote(0.0)]))
             }
             () if cash > gas => Ok(self.moving(MoveKind::Repay, [self.no_base(), cash.min(debt)])),
-            () => Err("nothing is left to repay with, and the lender would not let the pledge go"),
+            () => self
+                .sell_any(to_raise, |_| true)
+                .ok_or("nothing is left to repay with, and the lender would not let the pledge go"),
         }
     }
 }

@@ -79,8 +79,8 @@ impl Planner<'_> {
             return Ok(order.then(Goal::Provide(share, range, true)));
         }
         let base = Amount::nearest(in_base.to_f64() / price, self.strategy.market.base).min(self.books.held);
-        let mut order =
-            self.moving(MoveKind::Provide, [base, self.quote(in_quote.min(self.spendable()).to_f64())]);
+        let quote = Some(in_quote.min(self.spendable())).filter(|quote| quote.is_positive());
+        let mut order = self.moving(MoveKind::Provide, [base, quote.unwrap_or(self.quote(0.0))]);
         if let Step::Move(moved) = &mut order.step {
             (moved.range, moved.liquidity) =
                 (Some(range), range.liquidity_for(self.strategy.market, price, moved.tokens));

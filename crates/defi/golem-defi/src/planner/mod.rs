@@ -165,6 +165,9 @@ impl Planner<'_> {
                     return Err("the price has left the range, and the tokens do not suit it");
                 }
             }
+            (MoveKind::Repay, _) if self.strategy.lending.liquidation(books, self.price).is_some() => {
+                return Err("a liquidator came first");
+            }
             (MoveKind::Repay, _) => moved.tokens[1] = moved.tokens[1].min(books.debt),
             (MoveKind::Withdraw, _) => moved.tokens = self.position()?.principal(price),
             (MoveKind::Redeem | MoveKind::Borrow, _) => {

@@ -35,6 +35,11 @@ impl Planner<'_> {
         self.books.others.iter().rev().flatten().filter(|stake| may(stake)).find_map(sale)
     }
 
+    /// Whether a sale of it is an exit, and is likely to fill.
+    pub(super) fn is_sure(&self, stake: &Stake) -> bool {
+        !stake.is_refuge && !self.books.is_doubtful(stake.held.token())
+    }
+
     /// Sells from the last market first, since the first is the owner's main one.
     pub(super) fn trim(&self, share: f64) -> Planned {
         let ([risk, equity], [exposure, _]) = (self.risk_and_equity()?, self.exposure_and_equity()?);
@@ -42,11 +47,13 @@ impl Planner<'_> {
         if share > 0.0 && excess <= equity.scale(1, 1_000) {
             return Err(NOTHING_TO_DO);
         }
-        match self.sell_any(excess, |stake| !stake.is_refuge) {
-            Some(order) => Ok(order.then(Goal::Trim(share))),
-            None if excess >= exposure => self.lower(Goal::Lower(0.0)),
-            None => self.lower(Goal::Sell(excess.to_f64())),
-        }
+        let other = |may: &dyn Fn(&Stake) -> bool| {
+            self.sell_any(excess, may).map(|order| order.then(Goal::Trim(share)))
+        };
+        let main =
+            || self.lower(if excess >= exposure { Goal::Lower(0.0) } else { Goal::Sell(excess.to_f64()) });
+        other(&|stake| self.is_sure(stake))
+            .map_or_else(|| main().or_else(|cause| other(&|stake| !stake.is_refuge).ok_or(cause)), Ok)
     }
 
     pub(super) fn shelter(&self, share: f64) -> Planned {
@@ -54,13 +61,17 @@ impl Planner<'_> {
             self.books.stakes().find(|stake| stake.is_refuge).expect("a strategy that shelters has a refuge");
         let (has, token, lent) = (self.worth_of(stake), stake.held.token(), self.books.lent);
         let wanted = (self.books.cash + lent + has).share(Share::nearest(share));
-        let (order, risk) = match () {
-            () if wanted <= has => (self.swap(token, Side::Sell, has - wanted, None)?, Risk::Adds),
+        let order = match () {
+            () if wanted <= has => self.swap(token, Side::Sell, has - wanted, None)?,
             () if wanted - has > self.spendable() && lent.is_positive() => {
                 return Ok(self.moving(MoveKind::Redeem, [self.no_base(), lent]).then(Goal::Shelter(share)));
             }
-            () => (self.swap(token, Side::Buy, (wanted - has).min(self.spendable()), None)?, Risk::Reduces),
+            () => self.swap(token, Side::Buy, (wanted - has).min(self.spendable()), None)?,
         };
-        Ok(Order { assessment: Assessment { risk, size: self.quote(0.0), exposure_after: 0.0 }, ..order })
+        // Either token may be the one that is failing, so no limit or pause stands in the way of either direction.
+        Ok(Order {
+            assessment: Assessment { risk: Risk::Reduces, size: self.quote(0.0), exposure_after: 0.0 },
+            ..order
+        })
     }
 }

@@ -34,7 +34,9 @@ impl Planner<'_> {
             Goal::Sell(amount) => self.quote(amount).min(exposure),
             _ => unreachable!("it is one of the two"),
         };
-        if wanted <= free || exposure == free {
+        // A range below the price holds no base tokens, and would buy as the price fell.
+        let must_leave = goal == Goal::Lower(0.0) && self.books.position.is_some();
+        if (wanted <= free || exposure == free) && !must_leave {
             return self.sell(wanted.min(free));
         }
         let rest = Goal::Lower(if wanted >= exposure {
@@ -95,7 +97,7 @@ impl Planner<'_> {
             {
                 (size, Risk::Adds, exposure + size)
             }
-            Side::Buy => (size, Risk::Opens, size),
+            Side::Buy => (size, Risk::Opens, exposure + size),
             // Selling everything must leave nothing, which converting there and back would not.
             Side::Sell if size >= price.value(held, market.quote).map_err(|_| TOO_LARGE)? => {
                 (held, Risk::Reduces, exposure - size)

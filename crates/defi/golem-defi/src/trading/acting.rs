@@ -138,6 +138,16 @@ impl ActionDomain for Trading {
         }
     }
 
+    fn failed(&mut self, order: &Order) {
+        // With one market there is nothing else to try.
+        let token = order.swap().map(crate::Swap::asset).filter(|_| !self.strategy.others.is_empty());
+        self.books.failed = token.or(self.books.failed);
+    }
+
+    fn is_doubtful(&self, order: &Order) -> bool {
+        order.swap().is_some_and(|swap| self.books.is_doubtful(swap.asset()))
+    }
+
     fn remainder(&self, order: &Order, receipt: &Receipt) -> Option<Intent> {
         let (Step::Swap(swap), Receipt::Fill(fill), None) = (order.step, receipt, order.then) else {
             return order.then;

@@ -1,6 +1,7 @@
 //! Changes to the books that come from the world, and not from an order in flight.
 
 use golem_core::{Amount, Price, Timestamp, Untrusted};
+use serde::{Deserialize, Serialize};
 
 use super::Trading;
 use crate::{Books, Position, Receipt};
@@ -21,7 +22,39 @@ pub enum Adjustment {
     Positions(Option<Position>, [Amount; 3], Price),
 }
 
+/// Under this share of the capital, what is left is dust, and says nothing of how the Golem is doing.
+const DUST: f64 = 1e-6;
+
+/// How things stood just after the last deposit or withdrawal.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Rebase {
+    /// What equity would have been with none.
+    earned: f64,
+    /// What it was.
+    actual: f64,
+    /// What a later change of one in the second does to the first.
+    weight: f64,
+}
+
+impl Rebase {
+    pub(super) fn index(self, actual: f64) -> f64 {
+        self.earned + (actual - self.actual) * self.weight
+    }
+}
+
 impl Trading {
+    /// The return of money that was there from the start, if any has since come or gone.
+    pub fn time_weighted_return(&self) -> Option<f64> {
+        self.rebased.map(|_| self.equity() / self.strategy.capital.to_f64() - 1.0)
+    }
+
+    fn rebase(&mut self, earned: f64) {
+        let working = self.trading_equity();
+        let weight =
+            if working > DUST * self.strategy.capital.to_f64() { earned.max(0.0) / working } else { 0.0 };
+        self.rebased = Some(Rebase { earned, actual: working - self.marks.apart, weight });
+    }
+
     /// What an amount of any of its tokens is worth at the last close. With no price yet, base tokens count as nothing.
     pub fn worth(&self, amount: Amount) -> Amount {
         let quote = self.strategy.market.quote;
@@ -38,11 +71,11 @@ impl Trading {
     pub(super) fn book(&mut self, adjustment: Adjustment, now: Timestamp) {
         match adjustment {
             Adjustment::Transfer(amount) => {
-                let earned = self.earned_equity();
+                let earned = self.equity();
                 self.books.deposits += self.worth(amount);
                 *self.books.balance(amount.token()) += amount;
                 self.remark();
-                self.rebased = Some((earned, self.trading_equity()));
+                self.rebase(earned);
             }
             Adjustment::Gas(cost) => {
                 self.books.gas += cost;
@@ -72,12 +105,12 @@ impl Trading {
             self.books.position.iter_mut().zip(position).for_each(|(known, real)| known.owed = real.owed);
             return self.books.restate_loans(loans, price);
         }
-        let (earned, before) = (self.earned_equity(), self.trading_equity());
+        let (earned, before) = (self.equity(), self.trading_equity());
         ([self.books.pledged, self.books.lent, self.books.debt], self.books.position) = (loans, position);
         self.remark();
         let (change, quote) = (self.trading_equity() - before, self.strategy.market.quote);
         self.books.deposits += Amount::nearest(change, quote) - Amount::nearest(-change, quote);
-        self.rebased = Some((earned, self.trading_equity()));
+        self.rebase(earned);
     }
 
     fn set_wait(&mut self, name: &Untrusted, since: Option<Timestamp>) {

@@ -21,6 +21,7 @@ use golem_ta::{
 use serde::{Deserialize, Serialize};
 
 pub use adjusting::Adjustment;
+use adjusting::Rebase;
 use holder::Holder;
 pub use revision::Revision;
 
@@ -116,8 +117,7 @@ pub struct Trading {
     activity: Option<Box<Activity>>,
     books: Books,
     marks: Marks,
-    /// At the last deposit or withdrawal: what trading equity would be with none, and what it was.
-    rebased: Option<(f64, f64)>,
+    rebased: Option<Rebase>,
     peak: f64,
     real: Holder,
     /// Whether fees, interest and liquidations are worked out here, and not read from a chain.
@@ -343,17 +343,10 @@ impl Trading {
         self.marks.cash + self.marks.held * self.close
     }
 
-    /// Trading equity with deposits and withdrawals taken out, so that neither is a gain or a loss.
+    /// Equity with deposits and withdrawals taken out, so that neither is a gain or a loss.
     #[inline]
-    fn earned_equity(&self) -> f64 {
-        match self.rebased {
-            None => self.trading_equity(),
-            Some((earned, then)) if then > 0.0 => earned * self.trading_equity() / then,
-            Some((earned, _)) => earned,
-        }
-    }
-
     fn equity(&self) -> f64 {
-        self.earned_equity() - self.marks.apart
+        let own = self.trading_equity() - self.marks.apart;
+        self.rebased.map_or(own, |rebase| rebase.index(own))
     }
 }

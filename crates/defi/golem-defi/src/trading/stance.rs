@@ -93,10 +93,9 @@ fn toward_other(verb: Verb, size: f64, at: usize, holder: &Holder, limits: &Limi
 
 fn toward_refuge(share: f64, holder: &Holder) -> Stance<Intent> {
     let has = holder.measures[Measure::Sheltered as usize];
-    match share * (holder.idle + has) {
-        aim if aim > has + TOLERANCE => Stance::Reduce(Goal::Shelter(share).into()),
-        aim if aim < has - TOLERANCE => Stance::Add(Goal::Shelter(share).into()),
-        _ => Stance::Content,
+    match (share * (holder.idle + has) - has).abs() > TOLERANCE {
+        true => Stance::Reduce(Goal::Shelter(share).into()),
+        false => Stance::Content,
     }
 }
 

@@ -59,7 +59,15 @@ pub(super) struct Patterns(Vec<Fingerprint>);
 impl Patterns {
     /// From 0 for one that is known, to 1 for one that is like no other.
     pub(super) fn meet(&mut self, fingerprint: Fingerprint) -> f64 {
-        let nearest = self.0.iter().map(|known| known.distance(&fingerprint)).zip(0..).min();
+        let mut nearest = None::<(u32, usize)>;
+        for (at, known) in self.0.iter().enumerate() {
+            let distance = known.distance(&fingerprint);
+            nearest = Some(nearest.map_or((distance, at), |nearest| nearest.min((distance, at))));
+            // Most events are like a recent one, and how like does not matter.
+            if distance < NEW {
+                break;
+            }
+        }
         match nearest {
             Some((distance, at)) if distance < NEW => self.0[..=at].rotate_right(1),
             _ => {

@@ -3,6 +3,7 @@
 mod ablation;
 mod gate;
 mod limits;
+mod markets;
 mod mind;
 mod model;
 mod mortality;
@@ -30,7 +31,8 @@ const CHASE: &str = r#"rule = [
 ]"#;
 
 fn strategy(body: &str) -> Strategy {
-    let text = format!("```toml\nmarket = \"ETH/USDC\"\ncapital = 10000\n{body}\n```");
+    let market = if body.starts_with("market") { "" } else { "market = 'ETH/USDC'" };
+    let text = format!("```toml\n{market}\ncapital = 10000\n{body}\n```");
     Strategy::parse("s.md", &text, &[]).unwrap_or_else(|error| panic!("{error}"))
 }
 

@@ -132,3 +132,24 @@ fn no_mix_of_positions_overdraws_the_books_or_makes_money_from_nothing() {
     }
     assert!(run(body, &market(1, 600, 0.0)).summary.final_equity.to_f64() < 12_000.0);
 }
+
+#[test]
+fn a_stop_leaves_a_range_that_holds_only_cash_and_a_leap_pays_little_in_fees() {
+    let open = "{ name = 'a', do = 'provide 100% between 70 and 90', every = '90d' }";
+    let prices = closes(&[100.0, 100.0, 95.0, 95.0, 60.0]);
+    let stopped = moves(
+        &format!("rule = [{{ name = 'stop', when = 'price < 96', do = 'target 0%' }}, {open}]"),
+        &prices,
+    );
+    assert_eq!(stopped, [(1, MoveKind::Provide), (3, MoveKind::Withdraw)]);
+    assert!(run(&format!("rule = [{open}]"), &prices).summary.income.lp_fees.to_f64() < 20.0);
+}
+
+#[test]
+fn providing_all_of_a_token_of_18_decimals_never_rounds_above_the_cash() {
+    let rules = "costs.gas = 0\nrule = [
+        { name = 'open', do = 'provide 100% between price * 99% and price * 101%' },
+        { name = 'move', when = 'not in_range', do = 'rerange between price * 99% and price * 101%' },
+    ]";
+    assert!(run(&format!("market = 'ETH/DAI'\n{rules}"), &market(3, 2_000, 0.0)).summary.trades > 100);
+}

@@ -41,6 +41,7 @@ impl State {
             Step::Closed(closing) => self.close(closing),
             Step::Reorged(count) => (0..count).for_each(|_| self.reopen()),
             Step::Transfer(amount, hash) => self.transfer(amount, hash),
+            Step::Opening(amount) => self.step(Input::Adjust(Adjustment::Transfer(amount))),
             Step::Foreign(nonce) => {
                 record.foreign += record.next_nonce.replace(nonce).map_or(0, |known| nonce - known)
             }

@@ -75,7 +75,13 @@ impl Trader {
         {
             return Ok(false);
         }
+        let is_newborn =
+            books.fills == 0 && desk.golem.state.engine.domain().time_weighted_return().is_none();
         for (amount, hash) in transfers {
+            if is_newborn && self.account.grant().is_for_vault() && amount.token() == books.cash.token() {
+                step(desk, Step::Opening(amount));
+                continue;
+            }
             let (size, what) = match amount.is_positive() {
                 true => (amount, "came in, and is booked as a deposit"),
                 false => (Amount::zero(amount.token()) - amount, "went out, and is booked as a withdrawal"),

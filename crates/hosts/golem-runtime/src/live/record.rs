@@ -184,6 +184,8 @@ pub(crate) enum Step {
     /// The last so many closings are no longer in the chain.
     Reorged(usize),
     Transfer(Amount, Option<B256>),
+    /// By so much a vault differed from the strategy's capital at birth. Nothing moved.
+    Opening(Amount),
     /// The key's nonce has reached this without the Golem.
     Foreign(u64),
     BaseFees(Vec<u128>),

@@ -168,7 +168,7 @@ fn tokens_that_the_owner_takes_are_a_withdrawal_and_the_exit_still_works() {
     let summary = stage.run(2).summary;
     stage.heard("3.00 ETH went out, and is booked as a withdrawal");
     assert!(
-        summary.profit().abs() < 0.002
+        summary.net_return.abs() < 0.002
             && summary.max_drawdown < 0.002
             && (summary.deposits.to_f64() + 6_000.0).abs() < 5.0,
         "{summary:?}"
@@ -207,7 +207,7 @@ fn a_deposit_is_no_profit_and_a_log_query_that_fails_is_halved_and_never_reads_a
     let summary = stage.run(2).summary;
     assert!(
         summary.deposits.units() == 500 * USD
-            && summary.profit().abs() < 1e-4
+            && summary.net_return.abs() < 1e-4
             && stage.status().alerts.is_empty()
     );
     let ledger = crate::ledger(&stage.path());

@@ -126,3 +126,19 @@ fn a_grant_for_swaps_alone_is_refused_at_birth_and_a_loan_keeps_to_its_limit() {
     stage.run(3);
     assert!((990.0..1_000.01).contains(&annex(&stage).loans[2].to_f64()), "{:?}", annex(&stage));
 }
+
+#[test]
+fn an_exit_that_was_cut_off_between_its_steps_is_finished_however_late_it_resumes() {
+    let stage = with_positions(
+        "rule = [{ name = 'out', when = 'provided > 0', do = 'target 0%' }, { name = 'open', do = 'provide 90% between 1000 and 4000', every = '90d' }]",
+    );
+    stage.run(1);
+    // The sale is held for want of a price, and given up at the next tick.
+    stage.wait("2h");
+    stage.run(2);
+    assert!(annex(&stage).is_empty() && stage.status().held.is_positive());
+    stage.wait("1h");
+    stage.move_to("2000");
+    stage.run(2);
+    assert_eq!((stage.status().held.units(), stage.trades().pop().unwrap()), (0, "sell out".into()));
+}

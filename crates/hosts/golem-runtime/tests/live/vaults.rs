@@ -7,7 +7,7 @@ use crate::stage::{Stage, USD};
 
 #[test]
 fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
-    let rules = "life = { max_ticks = 12, on_death = 'hold' }\nrule = [{ name = 'half', do = 'target 50%' }]";
+    let rules = "limits.max_drawdown = '10%'\nlife = { max_ticks = 18, on_death = 'hold' }\nrule = [{ name = 'half', do = 'target 50%' }]";
     let mut stage = Stage::new(Purse::Cage, rules);
     let (rpc, venue) = (stage.rpc(), stage.account.venue().clone());
     let charter = Charter {
@@ -35,6 +35,16 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
 
     assert!(deposit(&depositors[0], 20_000).unwrap_err().to_string().contains("living Golem"));
     stage.run(2);
+    // The dust that a full withdrawal leaves falls by half, which is no drawdown.
+    deposit(&depositors[0], 1_000).unwrap();
+    stage.run(2);
+    send(&depositors[0], vec![vault.withdrawal(depositors[0].address(), None, true).unwrap()]);
+    stage.run(2);
+    for price in ["1000", "2000"] {
+        stage.move_to(price);
+        stage.run(1);
+    }
+    assert!(crate::ledger(&stage.path())[0]["side"] == "deposit");
     deposit(&depositors[0], 20_000).unwrap();
     stage.run(2);
     assert!((vault.standing().unwrap().held.to_f64() - 5.0).abs() < 0.02, "{:?}", vault.standing());
@@ -44,7 +54,10 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     let standing = vault.standing().unwrap();
     assert_eq!([stage.status().cash, stage.status().held], [standing.cash, standing.held]);
     let gain = (summary.final_equity - summary.deposits - summary.capital).to_f64();
-    assert!((1_980.0..2_000.0).contains(&gain), "a deposit is no profit: {gain}");
+    assert!(
+        (1_980.0..2_000.0).contains(&gain) && (summary.net_return - 0.1).abs() < 0.002,
+        "a deposit is no profit: {gain}"
+    );
 
     assert!(stage.run(20).summary.lives[0].died.is_some() && !vault.standing().unwrap().managed);
     // The oracle has gone stale too.
@@ -52,7 +65,7 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     assert!(
         vault.withdrawal(depositors[0].address(), None, false).unwrap_err().to_string().contains("--in-kind")
     );
-    for (who, expected) in depositors.iter().zip([1_790.0, -20.0]) {
+    for (who, expected) in depositors.iter().zip([1_890.0, -20.0]) {
         send(who, vec![vault.withdrawal(who.address(), None, true).unwrap()]);
         let [cash, held] = stage.balances(who.address()).map(|units| units as f64);
         let gain = cash / 1e6 + held / 1e18 * 2_400.0 - 100_000.0;

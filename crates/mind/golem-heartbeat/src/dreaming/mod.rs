@@ -47,8 +47,8 @@ pub(crate) struct Lore {
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound(
-    serialize = "D: Serialize, D::Action: Serialize, D::Shadow: Serialize",
-    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Shadow: Deserialize<'de>"
+    serialize = "D: Serialize, D::Action: Serialize, D::Intent: Serialize, D::Shadow: Serialize",
+    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Intent: Deserialize<'de>, D::Shadow: Deserialize<'de>"
 ))]
 pub(crate) struct Dreamer<D: ActionDomain> {
     pub(crate) schedule: Schedule,

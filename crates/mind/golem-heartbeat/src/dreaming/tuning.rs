@@ -37,8 +37,8 @@ struct Trial<E> {
 /// Engines that live beside the real one.
 #[derive(Serialize, Deserialize)]
 #[serde(bound(
-    serialize = "D: Serialize, D::Action: Serialize, D::Shadow: Serialize",
-    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Shadow: Deserialize<'de>"
+    serialize = "D: Serialize, D::Action: Serialize, D::Intent: Serialize, D::Shadow: Serialize",
+    deserialize = "D: Deserialize<'de>, D::Action: Deserialize<'de>, D::Intent: Deserialize<'de>, D::Shadow: Deserialize<'de>"
 ))]
 pub(super) struct Trials<D: ActionDomain> {
     rivals: Vec<Trial<Box<Engine<D>>>>,
