@@ -190,9 +190,10 @@ fn settings_that_cannot_work_are_refused_by_name_and_a_real_folder_is_not_taken_
     for (flags, words) in [
         ("--set mode=real", "must be paper or live"),
         ("--set chain.tik=1s", "did you mean `chain.tick`?"),
-        ("--set chain.pool_fee_bps=30", "no pool with that fee"),
+        ("--set chain.pool_fee_bps=30", "the grant is for another pool"),
+        ("--set mode=paper --set chain.pool_fee_bps=100", "no pool with that fee"),
         ("--set chain.id=8453", "the grant is for Base Sepolia, not Base"),
-        ("--set market=BTC/USDC", "only ETH/USDC"),
+        ("--set market=BTC/USDC", "must be ETH/USDC"),
         ("--set capital=60000", "the grant allows 50,000.00 USDC"),
         ("--set custody.key=dev/owner.key", "the grant is for the key"),
         ("--set custody.grant=dev/golem.key", "it is not JSON"),

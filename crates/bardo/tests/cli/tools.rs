@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::process::eventually;
+use crate::provider::{answering, sends};
 use crate::stack::{AS_OWNER, CONFIG, Stack};
 use crate::{Desk, amount, provided, script};
 
@@ -33,14 +35,6 @@ fn results(answer: &Value) -> Value {
         (name.clone(), result["structuredContent"].clone())
     });
     Value::Object(each.collect())
-}
-
-#[track_caller]
-fn near(value: &Value, expected: f64, share: f64) {
-    assert!(
-        (value.as_f64().unwrap_or_else(|| amount(value)) / expected - 1.0).abs() <= share,
-        "{value} is not {expected}"
-    );
 }
 
 #[test]
@@ -194,7 +188,7 @@ fn every_tool_does_its_work_on_the_local_chain() {
         ("/watch_forecasts/pools/0/forecasts/3/signal", json!("triage")),
         ("/golem_list/golems/0/live", json!(true)),
         ("/golem_status/equity", status["summary"]["final_equity"].clone()),
-        ("/golem_trades/latest/0/rule", json!("open")),
+        ("/golem_trades/latest/0/rule", json!("hold")),
         ("/golem_positions/liquidity/positions", json!(1)),
         ("/golem_audit/decision_hash", status["summary"]["decision_hash"].clone()),
         ("/golem_forecasts/forecasts/0/category", json!("price_1h")),
@@ -221,7 +215,7 @@ fn every_tool_does_its_work_on_the_local_chain() {
             got["pool_positions"]["latest"][0]["holds"][1].as_f64().unwrap(),
             0.001,
         ),
-        ("/pool_depth/bands/2/liquidity", 4.5e18, 0.001),
+        ("/pool_depth/bands/4/liquidity", 4.5e18, 0.001),
         ("/swap_quote/receive", 0.01, 0.002),
         ("/range_plan/quote", 500.0, 0.002),
         ("/impermanent_loss/in_pool", 1.207, 0.001),
@@ -230,7 +224,12 @@ fn every_tool_does_its_work_on_the_local_chain() {
         ("/price_forecast/forecasts/0/coverage", 0.9, 0.05),
         ("/price_indicators/highest", amount(&got["data_check"]["last_close"]), 0.2),
     ] {
-        near(got.pointer(path).unwrap_or_else(|| panic!("{path}")), expected, share);
+        let value = got.pointer(path).map(|value| value.as_f64().unwrap_or_else(|| amount(value)));
+        assert!(
+            value.is_some_and(|value| (value / expected - 1.0).abs() <= share),
+            "{path} in {}",
+            got[path.split('/').nth(1).unwrap()]
+        );
     }
     assert!(
         got["pool_volume"]["volume"].as_f64() > Some(10_000.0)
@@ -266,5 +265,25 @@ fn every_tool_does_its_work_on_the_local_chain() {
         r#"tools backtest_report {"strategy":"STRATEGY.md","data":"prices.csv","out":"g"} --allow write"#,
         1,
         "no tool replaces anything",
+    );
+}
+
+#[test]
+fn a_live_golems_model_reads_the_chain_within_its_archetypes_categories() {
+    let desk = Desk::new();
+    let _stack = Stack::up(&desk);
+    let call = json!({ "tool_calls": [{ "index": 0, "function": { "name": "lending_market", "arguments": r#"{"token":"WETH"}"# } }] });
+    let (url, requests) = answering(move |_| Some(sends(call.clone(), [10, 10])));
+    let _golem = desk.start(&format!("run {CONFIG} --dir g --set archetype=loan-keeper --set inference.model=m --set inference.base_url={url}"));
+    desk.await_tick_after(0);
+    desk.ok("steer g Is a loan safe?");
+    let asked = eventually("a tool's result", || {
+        requests.try_iter().map(|request| request.2.to_string()).find(|body| body.contains("tool_call_id"))
+    });
+    assert!(
+        asked.contains(r#"liquidation_threshold\":0.83"#)
+            && asked.contains("swap_quote")
+            && !asked.contains("vault_list"),
+        "{asked}"
     );
 }

@@ -40,6 +40,8 @@ pub struct Books {
     /// What its positions have made and lost.
     pub gains: Gains,
     pub(crate) others: [Option<Stake>; Other::MAX],
+    /// What was meant for the pool and did not go in, since the price had moved. It goes in with the next change.
+    pub(crate) unplaced: Amount,
     /// The token of the last swap that came to nothing, until one of it fills.
     pub(crate) failed: Option<Token>,
 }
@@ -83,6 +85,7 @@ impl Books {
             deposits: none,
             fills: 0,
             others: [None; Other::MAX],
+            unplaced: none,
             failed: None,
             position: None,
             lent: none,

@@ -4,7 +4,7 @@ use golem_core::{Amount, Price, Span};
 use golem_ta::{Activity, Bar, Interest};
 
 use crate::expr::Measure;
-use crate::{Books, Move, MoveKind, Position, Receipt, Strategy};
+use crate::{Books, Move, MoveKind, Order, Position, Receipt, Strategy};
 
 /// Base and quote tokens together, in the quote token. What is too large for the books counts as the most there is.
 pub(crate) fn worth([base, quote]: [Amount; 2], price: Price) -> Amount {
@@ -77,6 +77,15 @@ impl Books {
         match receipt {
             Receipt::Fill(fill) => self.record(fill),
             Receipt::Move(moved) => self.record_move(moved),
+        }
+    }
+
+    /// The same for the receipt of this order.
+    pub(crate) fn complete(&mut self, order: &Order, receipt: &Receipt) {
+        self.settle(receipt);
+        if let Receipt::Move(moved @ Move { kind: MoveKind::Provide, .. }) = receipt {
+            let stake = order.assessment.size;
+            self.unplaced = stake - worth(moved.tokens, moved.price).min(stake);
         }
     }
 

@@ -129,7 +129,7 @@ fn a_wrong_payment_or_request_starts_nothing_takes_nothing_and_says_why() {
     let paid: Payment = serde_json::from_value(good.clone()).unwrap();
     for (field, value, status, words) in [
         ("strategy", json!(STRATEGY.replace("target", "targte")), 400, "line 6: unknown action"),
-        ("strategy", json!(STRATEGY.replace("ETH/", "BTC/")), 400, "only ETH/USDC"),
+        ("strategy", json!(STRATEGY.replace("ETH/", "BTC/")), 400, "must be ETH/USDC"),
         ("strategy", json!("x".repeat(200_000)), 400, "128 kB"),
         ("strategy", json!("x".repeat(1_100_000)), 413, "1 MB"),
         ("hours", json!(0), 400, "from 1 to 720"),

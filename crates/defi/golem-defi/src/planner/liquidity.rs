@@ -37,8 +37,9 @@ impl Planner<'_> {
     pub(super) fn reinvest(&self, kind: MoveKind, range: Range) -> Planned {
         let (order, [_, equity]) = (self.take_out(kind)?, self.exposure_and_equity()?);
         let Step::Move(moved) = order.step else { unreachable!("it is a move") };
-        let share =
-            (worth(moved.tokens, self.price) + worth(moved.fees, self.price)).to_f64() / equity.to_f64();
+        let share = (worth(moved.tokens, self.price) + worth(moved.fees, self.price) + self.books.unplaced)
+            .to_f64()
+            / equity.to_f64();
         Ok(order.adding().then(Goal::Provide(share, range, false)))
     }
 
@@ -85,6 +86,7 @@ impl Planner<'_> {
             (moved.range, moved.liquidity) =
                 (Some(range), range.liquidity_for(self.strategy.market, price, moved.tokens));
         }
+        order.assessment.size = stake;
         if self.books.position.is_none() && !self.books.held.is_positive() {
             order.assessment.risk = Risk::Opens;
         }

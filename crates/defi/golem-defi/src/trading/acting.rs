@@ -123,7 +123,7 @@ impl ActionDomain for Trading {
     }
 
     fn settle(&mut self, order: &Order, receipt: &Receipt) -> f64 {
-        self.books.settle(receipt);
+        self.books.complete(order, receipt);
         let is_main = order.swap().is_none_or(|swap| swap.asset() == self.strategy.market.base);
         if order.then.is_some() && self.has_had_positions && is_main {
             self.latest = Some(match receipt {

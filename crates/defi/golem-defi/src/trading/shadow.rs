@@ -51,7 +51,7 @@ impl Account {
             if let Ok((receipt, order)) =
                 planner.plan(intent).and_then(|order| Ok((planner.fill(&order)?, order)))
             {
-                books.settle(&receipt);
+                books.complete(&order, &receipt);
                 wish = order.then;
             }
         }

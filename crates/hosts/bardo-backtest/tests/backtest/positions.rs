@@ -146,10 +146,15 @@ fn a_stop_leaves_a_range_that_holds_only_cash_and_a_leap_pays_little_in_fees() {
 }
 
 #[test]
-fn providing_all_of_a_token_of_18_decimals_never_rounds_above_the_cash() {
+fn hundreds_of_reranges_neither_leak_out_of_the_pool_nor_round_above_the_cash() {
     let rules = "costs.gas = 0\nrule = [
         { name = 'open', do = 'provide 100% between price * 99% and price * 101%' },
         { name = 'move', when = 'not in_range', do = 'rerange between price * 99% and price * 101%' },
     ]";
-    assert!(run(&format!("market = 'ETH/DAI'\n{rules}"), &market(3, 2_000, 0.0)).summary.trades > 100);
+    let summary = run(&format!("market = 'ETH/DAI'\n{rules}"), &market(3, 2_000, 0.0)).summary;
+    let pool = summary.liquidity.unwrap();
+    assert!(
+        pool.positions > 300 && pool.provided.to_f64() > 0.97 * summary.final_equity.to_f64(),
+        "{pool:?}"
+    );
 }

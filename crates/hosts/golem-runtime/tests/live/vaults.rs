@@ -7,7 +7,7 @@ use crate::stage::{Stage, USD};
 
 #[test]
 fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
-    let rules = "limits.max_drawdown = '10%'\nlife = { max_ticks = 18, on_death = 'hold' }\nrule = [{ name = 'half', do = 'target 50%' }]";
+    let rules = "limits.max_drawdown = '10%'\nlife = { max_ticks = 20, on_death = 'hold' }\nrule = [{ name = 'half', do = 'target 50%' }]";
     let mut stage = Stage::new(Purse::Cage, rules);
     let (rpc, venue) = (stage.rpc(), stage.account.venue().clone());
     let charter = Charter {
@@ -44,11 +44,14 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
         stage.move_to(price);
         stage.run(1);
     }
-    assert!(crate::ledger(&stage.path())[0]["side"] == "deposit");
+    assert!(
+        crate::ledger(&stage.path()).iter().find(|row| row["side"] != "gas").unwrap()["side"] == "deposit"
+    );
     deposit(&depositors[0], 20_000).unwrap();
     stage.run(2);
     assert!((vault.standing().unwrap().held.to_f64() - 5.0).abs() < 0.02, "{:?}", vault.standing());
     stage.move_to("2400");
+    stage.run(1);
     deposit(&depositors[1], 10_000).unwrap();
     let summary = stage.run(2).summary;
     let standing = vault.standing().unwrap();
