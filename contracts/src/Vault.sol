@@ -33,6 +33,8 @@ contract Vault is ERC4626, Mandate {
     Charter public charter;
     /// The highest assets for `MARK_UNIT` shares at which fees have been taken.
     uint256 public highWaterMark;
+    /// The same when it last took a first deposit. Dust left in an empty vault changes what a new share costs.
+    uint256 private _openingPrice;
     uint256 private _accruedAt;
 
     event RedeemedInKind(
@@ -77,6 +79,11 @@ contract Vault is ERC4626, Mandate {
         uint256 price = _sharePrice(totalSupply());
         (highWaterMark, _accruedAt) =
         (totalSupply() == 0 ? price : Math.max(highWaterMark, price), block.timestamp);
+    }
+
+    /// What a million units of its first deposit are now worth, after fees. It starts again when everyone has left.
+    function growth() external view returns (uint256) {
+        return totalSupply() == 0 ? 1e6 : convertToAssets(MARK_UNIT).mulDiv(1e6, _openingPrice);
     }
 
     function name() public view override(ERC20, IERC20Metadata) returns (string memory) {
@@ -142,6 +149,7 @@ contract Vault is ERC4626, Mandate {
     function _deposit(address caller, address receiver, uint256 assets, uint256 shares) internal override {
         require(shares > 0, NoShares());
         accrue();
+        if (totalSupply() == 0) _openingPrice = MARK_UNIT.mulDiv(assets, shares);
         super._deposit(caller, receiver, assets, shares);
     }
 

@@ -42,8 +42,11 @@ impl Besides {
                     continue;
                 }
                 (false, _) => {
-                    let at =
-                        given.iter().position(|(name, _)| name.trim().eq_ignore_ascii_case(token.symbol()));
+                    let at = given.iter().position(|(name, _)| {
+                        name.split('/')
+                            .next()
+                            .is_some_and(|name| name.trim().eq_ignore_ascii_case(token.symbol()))
+                    });
                     let missing = || {
                         BadInput(format!(
                             "the strategy trades {token} too; give its prices with --also {token}=FILE"
@@ -74,6 +77,12 @@ impl Besides {
                         series.name()
                     ))
                     .into());
+                }
+                bars if series.activity(bars - 1).is_some_and(|last| last.others.last() == Some(&None)) => {
+                    screen::warn(format_args!(
+                        "the prices for {token} end before {} does; it is not traded after that, and is valued at its last",
+                        series.name()
+                    ))
                 }
                 bars if covered < bars => screen::note(format_args!(
                     "{token} has a price in {} of {bars}, and is not traded in the rest",

@@ -108,6 +108,14 @@ impl ReadArgs {
         let mut options = self.options();
         (options.market, options.token0) = (Some(strategy.market()), strategy.pool().token0);
         let mut series = self.read_with(path, options)?;
+        let [own, set] = [series.pool_fee(), Some(strategy.pool().fee.to_f64())]
+            .map(|fee| fee.map(|fee| (fee * 1e4).round()));
+        if let Some((own, set)) = own.zip(set).filter(|(own, set)| own != set && strategy.provides()) {
+            screen::warn(format_args!(
+                "the swaps in {} paid {own} basis points, and fees are counted at {set}; give --set pool.fee_bps={own}",
+                series.name()
+            ));
+        }
         besides.add_to(&mut series, strategy, options).map(|()| series)
     }
 

@@ -102,6 +102,7 @@ alloy_sol_types::sol! {
         function manager() returns (address);
         function expiry() returns (uint256);
         function isPriced() returns (bool);
+        function growth() returns (uint256);
         function isManaged() returns (bool);
         function grant() returns (Delegation[]);
         function appoint(address key, uint256 until);

@@ -13,9 +13,6 @@ use crate::sight::moment;
 use crate::venue::{amount, units};
 use crate::{AddressBook, Call, ChainError, Errand, Grant, Receipt, Rpc, Venue};
 
-/// One share, in its smallest units.
-const SHARE: u64 = 1_000_000_000_000;
-
 /// What a curator chooses, once and for good.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Charter {
@@ -50,7 +47,7 @@ pub struct VaultStanding {
     pub cash: Amount,
     /// Its WETH.
     pub held: Amount,
-    /// What one share is worth. A new vault starts at one USDC.
+    /// What one USDC of its first deposit is now worth. It starts again when everyone has left.
     pub share_price: Amount,
 }
 
@@ -171,7 +168,7 @@ impl Vault {
             (questions.add(address, Abi::managerCall {}), questions.add(address, Abi::expiryCall {}));
         let (managed, assets) =
             (questions.add(address, Abi::isManagedCall {}), questions.add(address, Abi::totalAssetsCall {}));
-        let price = questions.add(address, Abi::convertToAssetsCall { shares: U256::from(SHARE) });
+        let price = questions.add(address, Abi::growthCall {});
         let [cash, held] = [venue.book.usdc, venue.book.weth]
             .map(|token| questions.add(token, Erc20::balanceOfCall { owner: address }));
         let (answers, what) = (questions.ask(venue, &self.rpc, &self.rpc.head()?)?, "the vault");

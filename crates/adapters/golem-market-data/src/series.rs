@@ -31,6 +31,7 @@ pub struct Series {
     pub(crate) interval: Span,
     notes: Vec<String>,
     pub(crate) simulated: bool,
+    pub(crate) pool_fee: Option<f64>,
 }
 
 impl Series {
@@ -69,7 +70,15 @@ impl Series {
                 before.close, after.close, after.time
             ));
         }
-        Ok(Self { name: Untrusted::new(name), bars, activity: Vec::new(), interval, notes, simulated: false })
+        Ok(Self {
+            name: Untrusted::new(name),
+            bars,
+            activity: Vec::new(),
+            interval,
+            notes,
+            simulated: false,
+            pool_fee: None,
+        })
     }
 
     pub(crate) fn with_activity(self, activity: Vec<Activity>) -> Self {
@@ -80,6 +89,11 @@ impl Series {
     #[inline]
     pub fn activity(&self, bar: usize) -> Option<Box<Activity>> {
         self.activity.get(bar).cloned().map(Box::new)
+    }
+
+    /// For a pool's file with enough swaps, the fee tier that they seem to have paid.
+    pub fn pool_fee(&self) -> Option<f64> {
+        self.pool_fee
     }
 
     /// What it is called: the name of its file, without the folder.

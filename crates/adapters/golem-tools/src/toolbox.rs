@@ -12,18 +12,26 @@ use crate::{Fault, Progress, Tier, Tool, ToolError};
 pub struct Toolbox {
     highest: Tier,
     tools: Vec<Tool>,
+    /// The names of those that were left out, with their tiers.
+    withheld: Vec<(String, Tier)>,
 }
 
 impl Extend<Tool> for Toolbox {
     fn extend<T: IntoIterator<Item = Tool>>(&mut self, tools: T) {
-        self.tools.extend(tools.into_iter().filter(|tool| tool.tier <= self.highest));
+        for tool in tools {
+            if tool.tier <= self.highest {
+                self.tools.push(tool)
+            } else {
+                self.withheld.push((tool.name, tool.tier))
+            }
+        }
     }
 }
 
 impl Toolbox {
     /// An empty one, which will leave out any tool above this tier.
     pub fn up_to(highest: Tier) -> Self {
-        Self { highest, tools: Vec::new() }
+        Self { highest, tools: Vec::new(), withheld: Vec::new() }
     }
 
     /// Keeps only some.
@@ -40,7 +48,11 @@ impl Toolbox {
     pub fn find(&self, name: &str) -> Result<&Tool, ToolError> {
         self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let like = text::suggest(name, self.tools.iter().map(|tool| tool.name.as_str()));
-            let help = like.map_or(String::new(), |like| format!("; did you mean `{like}`?"));
+            let help = match self.withheld.iter().find(|(withheld, _)| withheld == name) {
+                Some((_, Tier::Write)) => "; the owner can give --allow write".into(),
+                Some(_) => "; the owner can give --allow privileged".into(),
+                None => like.map_or(String::new(), |like| format!("; did you mean `{like}`?")),
+            };
             Fault::NotFound.because(format!("no tool `{}` is allowed here{help}", Untrusted::excerpt(name)))
         })
     }

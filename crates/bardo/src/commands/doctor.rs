@@ -24,7 +24,8 @@ impl Args {
         let grant =
             (config.live || (config.custody.is_some() && config.grant.exists())).then(|| config.read_grant());
         let granted = grant.as_ref().and_then(|grant| grant.as_ref().ok());
-        let mut findings = config.open_chain(granted.is_some())?.0.examine(granted.cloned());
+        let chain = config.open_chain(granted.is_some())?.0;
+        let mut findings = chain.examine(granted.cloned());
         match &grant {
             None => {}
             Some(Err(error)) => findings.push(Finding::new("grant", Health::Broken, error)),
@@ -41,13 +42,17 @@ impl Args {
             }),
         }
         let strategy = StrategyFile::new(config.strategy(), overrides).load();
-        findings.push(match strategy.map(|strategy| (strategy.capital(), granted.map(Grant::capital))) {
-            Ok((capital, Some(most))) if capital.token() == most.token() && capital > most => Finding::new(
-                "strategy",
-                Health::Broken,
-                format!("its capital is {}, and the grant allows {}", money(capital), money(most)),
-            ),
-            Ok(_) => Finding::new(
+        let fault = |strategy: golem_defi::Strategy| {
+            let (capital, most) = (strategy.capital(), granted.map(Grant::capital));
+            let excess = most.filter(|most| capital.token() == most.token() && capital > *most);
+            let excess = excess.map(|most| {
+                format!("its capital is {}, and the grant allows {}", money(capital), money(most))
+            });
+            excess.or(chain.misfit(&strategy, granted.map(Grant::bounds)))
+        };
+        findings.push(match strategy.map(fault) {
+            Ok(Some(fault)) => Finding::new("strategy", Health::Broken, fault),
+            Ok(None) => Finding::new(
                 "strategy",
                 Health::Sound,
                 if config.live { "it will trade live" } else { "it will trade on paper" },

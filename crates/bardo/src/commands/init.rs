@@ -42,10 +42,16 @@ impl Args {
         let path = if is_folder { self.path.join("STRATEGY.md") } else { self.path };
         super::write_new(&path, self.force, |file| file.write_all(self.template.text().as_bytes()))?;
         let file = typed(&path);
+        let more = match self.template {
+            Template::PortfolioManager => " --also BTC=btc.csv",
+            Template::RiskSentinel => " --peg usdc.csv",
+            Template::Sleepwalker => " --set archetype=sleepwalker",
+            _ => "",
+        };
         screen.show(&json!({ "path": path.to_string_lossy() }), || {
             format!(
                 "Wrote {file}. Edit it, then:\n\n  bardo check {file}\n  bardo data fetch ETH/USDT --out eth.csv\n  \
-                 bardo backtest {file} --data eth.csv --out results"
+                 bardo backtest {file} --data eth.csv{more} --out results"
             )
         })
     }

@@ -95,7 +95,7 @@ fn feeling(golem: &CorticalState) -> Option<String> {
 
 fn on_chain(live: &OnChain) -> Vec<(&'static str, String)> {
     let place = if live.purse == Purse::Cage {
-        "the tokens stay in the owner's account"
+        "the tokens stay with their owner"
     } else {
         "the tokens are in the key's wallet"
     };

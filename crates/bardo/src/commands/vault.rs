@@ -215,7 +215,7 @@ fn list(rpc: &Rpc, venue: &Venue, screen: Screen) -> anyhow::Result<()> {
     })
 }
 
-fn create(session: &Session<'_>, charter: &Charter) -> anyhow::Result<()> {
+fn create(session: &Session<'_>, charter: &Charter, config: &std::path::Path) -> anyhow::Result<()> {
     let Session { rpc, venue, .. } = session;
     let preface = format!("{}{}\n", heading(&charter.name), facts(terms(charter)));
     session.carry_out(&preface, &Vault::creation(rpc, &venue.book, charter)?, |sent| {
@@ -227,7 +227,7 @@ fn create(session: &Session<'_>, charter: &Charter) -> anyhow::Result<()> {
             )
         })?;
         let (document, words) = describe(&Vault::at(rpc, venue, address)?, None)?;
-        Ok((document, format!("{words}\nNext: bardo vault appoint {address}")))
+        Ok((document, format!("{words}\nNext: bardo vault appoint {address} --config {}", typed(config))))
     })
 }
 
@@ -290,6 +290,7 @@ impl Command {
             Self::Create { name, cap, management_fee_bps, performance_fee_bps, by } => create(
                 &by.open(screen)?,
                 &Charter { name: Untrusted::new(name.trim()), cap, management_fee_bps, performance_fee_bps },
+                &by.config.config,
             ),
             Self::Appoint { at, length, gas } => appoint(&at, length, gas, screen),
             Self::Dismiss(at) => {

@@ -18,6 +18,8 @@ const BLOCK: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 /// An event is logged as it happens if its surprise is this many nats.
 const NOTABLE: f64 = 2.0;
+/// Under this many, it is not worth showing.
+const SLIGHT: f64 = 0.05;
 /// `--once` gives up after this many failures in a row.
 const TRIES: u32 = 3;
 
@@ -88,11 +90,9 @@ impl Args {
         let pinned: Vec<_> =
             self.pools.iter().map(|pool| venue.book.pool_named(pool, venue.fee)).collect::<Result<_, _>>()?;
         let from = self.from.map(|from| rpc.block_at(from, &rpc.head()?)).transpose()?;
-        screen::note(format_args!(
-            "watching {}, into {}",
-            AddressBook::name(venue.book.chain_id),
-            typed(folder)
-        ));
+        let chain =
+            if rpc.is_local() { "a local chain".into() } else { AddressBook::name(venue.book.chain_id) };
+        screen::note(format_args!("watching {chain}, into {}", typed(folder)));
         let mut watch =
             Watch::open(folder, (rpc.stopped_by(stop.clone()), venue.book), budget, &pinned, from)?;
         let (mut saved, mut failures) = (None::<Instant>, 0);
@@ -217,7 +217,7 @@ fn render(view: &View, top: usize) -> String {
         "The most surprising".into(),
         4,
         &["UTC", "Pool", "Why", "Block:log", "Nats"],
-        view.anomalies.iter().take(top).map(anomaly).collect(),
+        view.anomalies.iter().filter(|odd| odd.surprise >= SLIGHT).take(top).map(anomaly).collect(),
     );
     text
 }

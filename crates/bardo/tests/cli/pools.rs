@@ -15,6 +15,12 @@ fn a_fixed_range_earns_the_fees_that_demeter_gives_it_and_a_replay_agrees() {
                 && result["liquidity"]["estimated"] == false,
             "{result}"
         );
+        let warns = |points: u8| {
+            desk.run(&format!("backtest --rules-only --data pool.csv --set pool.fee_bps={points}"))
+                .stderr
+                .contains("paid 5 basis points")
+        };
+        assert_eq!([5, 30].map(warns), [false, true]);
         assert_eq!(desk.json(&format!("run --dir g --replay {flags}")), result);
     }
 }

@@ -62,12 +62,7 @@ fn with_no_settings_the_read_tools_are_listed_and_each_failure_has_its_kind() {
                 .iter()
                 .all(|tool| tool["annotations"]["readOnlyHint"] == true)
     );
-    assert!(
-        answer["results"]["golem_pause"]["failed"]
-            .as_str()
-            .unwrap()
-            .contains("no tool `golem_pause` is allowed")
-    );
+    assert!(answer["results"]["golem_pause"]["failed"].as_str().unwrap().contains("--allow write"));
     for (name, code, words) in [
         ("chain_status", "not_configured", "chain.rpc"),
         ("golem_status", "not_found", "no such Golem"),
@@ -211,7 +206,7 @@ fn every_tool_does_its_work_on_the_local_chain() {
         ("/pool_state/price", 2_000.0, 0.001),
         ("/pool_positions/latest/0/holds/1", 750.0, 0.02),
         (
-            "/grant_holdings/provided/0/1",
+            "/grant_holdings/provided/usdc",
             got["pool_positions"]["latest"][0]["holds"][1].as_f64().unwrap(),
             0.001,
         ),
@@ -257,7 +252,10 @@ fn every_tool_does_its_work_on_the_local_chain() {
             && desk.read("copy.md") == desk.read("STRATEGY.md")
             && desk.json("status old")["golem"].is_null()
     );
-    assert_eq!(desk.tool("grant_holdings", json!({}), CONFIG)["loans"], json!(["0", "0", "0"]));
+    assert_eq!(
+        desk.tool("grant_holdings", json!({}), CONFIG)["loans"],
+        json!({ "weth_pledged": "0", "usdc_lent": "0", "usdc_owed": "0" })
+    );
     assert_eq!(desk.tool("vault_state", json!({ "vault": vault }), CONFIG)["usdc"], "0");
     desk.ok("succeed old");
     assert_eq!(desk.tool("golem_dissolve", json!({ "golem": "old" }), &trusted)["running"], false);

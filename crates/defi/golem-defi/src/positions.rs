@@ -3,7 +3,7 @@
 use golem_core::{Amount, Price, Span};
 use golem_ta::{Activity, Bar, Interest};
 
-use crate::expr::Measure;
+use crate::expr::{Expr, Measure};
 use crate::{Books, Move, MoveKind, Order, Position, Receipt, Strategy};
 
 /// Base and quote tokens together, in the quote token. What is too large for the books counts as the most there is.
@@ -64,6 +64,36 @@ impl Books {
             // A rule does not hold on an infinity, and `health > 2` should with no loan.
             Measure::Health => strategy.lending.health(self, price).min(1e9),
         })
+    }
+
+    /// The names and values of what a strategy's rules read of these books, and of each market if it has several.
+    pub fn readings(&self, strategy: &Strategy, price: f64) -> Vec<(String, f64)> {
+        let [base, quote] = self.tokens(price).map(Amount::to_f64);
+        let (equity, mut is_read) = (quote + base * price, [false; Measure::ALL.len()]);
+        for expression in strategy.rules.iter().flat_map(crate::Rule::expressions) {
+            expression.visit(&mut |node| {
+                if let Expr::Measure(measure) = node {
+                    is_read[*measure as usize] = true
+                }
+            });
+        }
+        let measures = Measure::ALL
+            .into_iter()
+            .zip(self.measures(strategy, price, equity))
+            .filter(|((_, measure), _)| is_read[*measure as usize]);
+        let mut readings = Vec::from_iter(measures.map(|((name, _), value)| (name.to_owned(), value)));
+        for stake in self.stakes().filter(|stake| !stake.is_refuge) {
+            let (token, worth) = (stake.held.token(), stake.worth(stake.held, self.cash.token()).to_f64());
+            readings.extend([
+                (format!("{token}.price"), stake.price.map_or(f64::NAN, Price::to_f64)),
+                (format!("{token}.position"), worth / equity),
+            ]);
+        }
+        if self.stakes().any(|stake| !stake.is_refuge) {
+            readings.push((format!("{}.position", strategy.market.base), base * price / equity));
+        }
+        readings.retain(|(_, value)| value.is_finite());
+        readings
     }
 
     /// Books a receipt.

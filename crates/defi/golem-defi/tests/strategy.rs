@@ -35,7 +35,7 @@ fn assert_says(error: &Diagnostic, line: usize, words: &str) {
 
 #[test]
 fn every_template_is_sound_and_so_is_each_setting_it_suggests() {
-    for template in [Template::Trend, Template::Rebalance, Template::WeeklyBuy, Template::VolatilityTarget] {
+    for template in Template::ALL {
         assert!(Strategy::parse("s.md", template.text(), &[]).unwrap().warnings().is_empty());
         let uncomment = |line: &str| match line.strip_prefix("# ") {
             Some(setting) if setting.split(' ').nth(1) == Some("=") => format!("{setting}\n"),
@@ -259,6 +259,9 @@ fn likely_slips_get_a_warning() {
         (rules(&[("rsi(14h) < 30%", "target 1%")]), "write 30"),
         (rules(&[("price < sma(1d) - 5%", "target 1%")]), "multiply by (1 - 5%)"),
         (rules(&[("drawdown > 20", "target 0%")]), "did you mean `20%`?"),
+        (rules(&[("true", "provide 50% between price - 5% and price + 5%")]), "multiply by (1 - 5%)"),
+        (rules(&[("true", "provide 50% between price * 1.1 and price * 0.9")]), "lower price first"),
+        (rules(&[("true", "borrow 20%")]), "no rule buys any"),
         (rules(&[("ret(1d) > 0", "target 100%"), ("drawdown > 20%", "target 0%")]), "however deep"),
         (rules(&[("true", "target 0%")]) + "gate = true", "never gated"),
         ("[[rule]]\nname = \"b\"\ndo = \"buy 5\"".into(), "every bar"),

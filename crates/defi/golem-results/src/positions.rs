@@ -120,7 +120,7 @@ impl LiquidityResult {
                 percent(self.in_range)
             ),
             format!(
-                "Fees {fees}, less impermanent loss {loss} and costs {costs}: {net} {}.",
+                "Fees earned {fees}, less impermanent loss {loss} and costs {costs}: {net} {}.",
                 self.net.token()
             ),
         ];
@@ -153,8 +153,9 @@ impl LendingResult {
             self.liquidated
                 .is_positive()
                 .then(|| format!("LIQUIDATED: that cost {}.", money(self.liquidated))),
-            self.estimated
-                .then(|| "ESTIMATED INTEREST: some is at an assumed rate; --rates gives real ones.".into()),
+            self.estimated.then(|| {
+                "ESTIMATED INTEREST: some is at an assumed rate, for want of --rates that cover it.".into()
+            }),
         ];
         lines.into_iter().flatten().collect()
     }

@@ -26,6 +26,13 @@ pub use rates::Rates;
 use crate::error::Fault;
 use crate::{DataError, Series};
 
+/// Files that are read elsewhere: a column that marks each, what it holds, and what to do with it.
+const OTHER_KINDS: [(&str, &str, &str); 3] = [
+    ("topics", "undecoded logs", "`bardo data decode` makes a pool's file of them"),
+    ("liquidity_index", "a lender's rates", "give it to a backtest with --rates"),
+    ("roundId", "a feed's rounds", "give it to a backtest with --peg"),
+];
+
 /// How to read a file that could mean two things. Left unset, each is worked out from the file.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -116,8 +123,10 @@ fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Series, Fault
         [b'<', b'!' | b'h' | b'H' | b'?'] => {
             Err(Fault::new("is a web page, not prices").help("the download may have failed"))
         }
-        _ if sheet::Sheet::with("topics", start).is_some() => {
-            Err(Fault::new("holds undecoded logs").help("`bardo data decode` makes a pool's file of them"))
+        _ if let Some((_, what, help)) =
+            OTHER_KINDS.iter().find(|(column, ..)| sheet::Sheet::with(column, start).is_some()) =>
+        {
+            Err(Fault::new(format!("holds {what}, and not prices")).help(*help))
         }
         _ => pool::series(name, &text, options)
             .unwrap_or_else(|| assemble::series(name, &table::Table::new(&text)?, options)),

@@ -12,6 +12,8 @@ use super::sheet::Sheet;
 use crate::Series;
 use crate::error::Fault;
 
+/// How many swaps the fee is worked out from.
+const FEE_SAMPLES: std::ops::RangeInclusive<usize> = 20..=200;
 const MINUTE: Span = Span::from_seconds(60);
 const TICKS: std::ops::RangeInclusive<f64> = -887_272.0..=887_272.0;
 const UNITS: std::ops::RangeInclusive<f64> = 0.0..=1e40;
@@ -78,11 +80,13 @@ struct Builder {
     activity: Vec<Activity>,
     /// Few ticks are ever visited, and rounding one to a decimal is slow.
     prices: HashMap<u64, Price>,
+    /// The share of what was paid in that each of the first swaps seems to have lost as a fee.
+    fees: Vec<f64>,
 }
 
 impl Builder {
     fn new(layout: Layout) -> Self {
-        Self { layout, bars: Vec::new(), activity: Vec::new(), prices: HashMap::new() }
+        Self { layout, bars: Vec::new(), activity: Vec::new(), prices: HashMap::new(), fees: Vec::new() }
     }
 
     /// `ticks` are the first, the lowest, the highest and the last.
@@ -103,8 +107,22 @@ impl Builder {
         Ok(())
     }
 
-    fn finish(self, name: &str, notes: Vec<String>) -> Result<Series, Fault> {
-        Series::new(name, self.bars, notes).map(|series| series.with_activity(self.activity))
+    /// Takes the net tokens of a move one way between two ticks, whose mean price is known.
+    fn note_fee(&mut self, [first, second]: [f64; 2], ticks: [f64; 2]) {
+        if self.fees.len() < *FEE_SAMPLES.end() && first * second < 0.0 {
+            let kept = -second / first / libm::pow(1.0001, ticks[0].midpoint(ticks[1]));
+            self.fees.push(1.0 - if first > 0.0 { kept } else { 1.0 / kept });
+        }
+    }
+
+    fn finish(mut self, name: &str, notes: Vec<String>) -> Result<Series, Fault> {
+        self.fees.sort_by(f64::total_cmp);
+        let median = self.fees.get(self.fees.len() / 2).filter(|_| FEE_SAMPLES.contains(&self.fees.len()));
+        let mut series = Series::new(name, self.bars, notes)?.with_activity(self.activity);
+        series.pool_fee = median.and_then(|median| {
+            [1e-4, 5e-4, 3e-3, 1e-2].into_iter().find(|tier| (0.6..1.6).contains(&(median / tier)))
+        });
+        Ok(series)
     }
 }
 
@@ -117,6 +135,7 @@ pub(super) fn series(name: &str, text: &str, options: ReadOptions) -> Option<Res
 fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, Fault> {
     let ticks = sheet.columns(["openTick", "lowestTick", "highestTick", "closeTick"])?;
     let amounts = sheet.columns(["inAmount0", "inAmount1", "currentLiquidity"])?;
+    let (nets, mut one_way) = (sheet.columns(["netAmount0", "netAmount1"]).ok(), Vec::new());
     let mut rows = sheet.rows(options, |cells| {
         // A minute with no swap may have no ticks.
         if cells.text(ticks[3]).is_empty() {
@@ -124,7 +143,14 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
         }
         let ([open, low, high, close], [first, second, liquidity]) =
             (ticks.map(|tick| cells.number(tick, TICKS)), amounts.map(|amount| cells.number(amount, UNITS)));
-        Ok(Some(Some(([open?, low?, high?, close?], [first?, second?], liquidity?))))
+        let (ticks, paid) = ([open?, low?, high?, close?], [first?, second?]);
+        if let Some(nets) = nets.filter(|_| {
+            one_way.len() < *FEE_SAMPLES.end() && (paid[0] == 0.0) != (paid[1] == 0.0) && ticks[1] == ticks[2]
+        }) {
+            one_way
+                .push((nets.map(|net| cells.number(net, -1e40..=1e40).unwrap_or(0.0)), [ticks[3] + 0.5; 2]));
+        }
+        Ok(Some(Some((ticks, paid, liquidity?))))
     })?;
     let (whole, mut notes) = (rows.len(), Vec::new());
     rows.dedup();
@@ -137,6 +163,7 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
     }
     let first = rows.iter().find_map(|(_, row)| *row).ok_or_else(|| Fault::new("has no rows of prices"))?;
     let (mut builder, mut last) = (Builder::new(Layout::find(options, first.0[3], &mut notes)?), None);
+    one_way.into_iter().for_each(|(nets, ticks)| builder.note_fee(nets, ticks));
     for (time, row) in rows {
         let Some(([first, low, high, close], paid, liquidity)) =
             row.or(last.map(|(_, tick)| ([tick; 4], [0.0; 2], 0.0)))
@@ -190,6 +217,7 @@ fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, 
                 -amounts[0] / (1.0 / before - 1.0 / after)
             };
             let met = if met.is_finite() && met > 0.0 { met } else { last_liquidity };
+            builder.note_fee(amounts, [ticks[3], tick(after)]);
             legs.push(builder.layout.leg(
                 [ticks[3], tick(after)],
                 amounts.map(|amount| amount.max(0.0)),

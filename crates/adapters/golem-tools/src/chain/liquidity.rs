@@ -50,6 +50,7 @@ fn holds([low, high]: [f64; 2], root: f64) -> [f64; 2] {
 struct Ends {
     /// The price at the bottom of the range.
     low: f64,
+    /// The price at its top.
     high: f64,
 }
 
@@ -152,6 +153,7 @@ struct Change {
     ends: Ends,
     /// The price when it is opened.
     from: f64,
+    /// The price afterwards.
     to: f64,
 }
 

@@ -94,7 +94,9 @@ impl Pool {
 
     pub(super) fn price(&self, root: f64) -> f64 {
         let price = self.coins[1].whole(root * root) / self.coins[0].whole(1.0);
-        if self.quote == 1 { price } else { 1.0 / price }
+        let price = if self.quote == 1 { price } else { 1.0 / price };
+        // Later digits are only rounding.
+        format!("{price:.11e}").parse().unwrap_or(price)
     }
 
     /// The prices at two ticks, the lower first.
@@ -110,8 +112,8 @@ pub(super) fn root_at(tick: i32) -> f64 {
 
 #[derive(Deserialize, JsonSchema)]
 struct Pair {
-    /// Such as ETH/USDC, by symbols or addresses.
-    pair: String,
+    /// By symbols or addresses. The default is ETH/USDC.
+    pair: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -141,6 +143,8 @@ struct Pools {
 
 fn list(look: &Look<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
     let (one, other) = pair
+        .as_deref()
+        .unwrap_or("ETH/USDC")
         .split_once('/')
         .ok_or_else(|| Fault::InvalidArguments.because("write the pair like ETH/USDC"))?;
     let tokens = [look.book.token(one)?, look.book.token(other)?];
@@ -308,6 +312,7 @@ fn depth(look: &Look<'_>, which: Which) -> Result<Depth, ToolError> {
 struct Swap {
     /// The symbol of what is paid in.
     sell: String,
+    /// The symbol of what comes out.
     buy: String,
     amount: Figure,
 }

@@ -162,10 +162,23 @@ struct Holdings {
     tokens: BTreeMap<String, String>,
     /// The contract that holds its liquidity and loans.
     annex: Option<Who>,
-    /// The WETH and USDC in its range, and its uncollected fees in each.
-    provided: Option<[[String; 2]; 2]>,
-    /// The WETH pledged, the USDC lent and the USDC owed.
-    loans: Option<[String; 3]>,
+    provided: Option<Provided>,
+    loans: Option<Loans>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Provided {
+    weth: String,
+    usdc: String,
+    weth_fees: String,
+    usdc_fees: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Loans {
+    weth_pledged: String,
+    usdc_lent: String,
+    usdc_owed: String,
 }
 
 fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
@@ -181,8 +194,13 @@ fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
             .collect(),
         annex: account.annex().map(Who),
         provided: position.map(|open| {
-            [open.principal(price.to_f64()), open.owed].map(|pair| pair.map(|amount| amount.to_string()))
+            let [[weth, usdc], [weth_fees, usdc_fees]] =
+                [open.principal(price.to_f64()), open.owed].map(|pair| pair.map(|amount| amount.to_string()));
+            Provided { weth, usdc, weth_fees, usdc_fees }
         }),
-        loans: held.annex.map(|annex| annex.loans.map(|amount| amount.to_string())),
+        loans: held.annex.map(|annex| {
+            let [weth_pledged, usdc_lent, usdc_owed] = annex.loans.map(|amount| amount.to_string());
+            Loans { weth_pledged, usdc_lent, usdc_owed }
+        }),
     })
 }

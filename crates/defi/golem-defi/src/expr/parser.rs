@@ -38,7 +38,7 @@ impl Typed {
         match self {
             Self::Number(expr) => Ok(expr),
             Self::Condition(_) => Err(Mistake::new(at, "expected a number, found a condition")
-                .help("join comparisons with `and`, as in `30 < x and x < 70`")),
+                .help("join comparisons with `and`, as in `30 < x and x < 70`; a condition stands alone, or after `not`")),
             Self::Duration(span) => {
                 Err(Mistake::new(at, format!("expected a number, found the duration {span}"))
                     .help(format!("a duration goes inside a function, as in `sma({span})`")))
@@ -253,6 +253,7 @@ impl<'a> Parser<'a> {
             known if functions().any(|function| function == known) => {
                 format!("it is a function: write `{known}(…)`")
             }
+            "out_of_range" => "write `not in_range`".into(),
             _ => {
                 let params = self.scope.params.iter().map(|(param, ..)| param.as_str());
                 let slip =

@@ -54,6 +54,9 @@ impl Expr {
             Self::Term(term) => terms[*term].words(),
             Self::Negate(inner) => format!("minus {}", inner.inside(7, terms)),
             Self::Abs(inner) => format!("the size of {}", inner.inside(7, terms)),
+            Self::Not(inner) if **inner == Self::Measure(Measure::InRange) => {
+                "the price is out of its range".into()
+            }
             Self::Not(inner) => format!("it is not so that {}", inner.inside(3, terms)),
             Self::Binary(op @ (Op::Min | Op::Max), sides) => {
                 let which = if *op == Op::Min { "lesser" } else { "greater" };

@@ -4,7 +4,7 @@ use golem_core::format;
 use golem_ta::IndicatorKind;
 
 use super::{Diagnostic, Rule, Strategy, Verb, reach};
-use crate::expr::{Expr, Function, Op};
+use crate::expr::{Expr, Facts, Function, Measure, Op};
 
 static ALWAYS: Expr = Expr::Truth(true);
 
@@ -38,6 +38,23 @@ impl Strategy {
                 warnings.push(
                     about("needs liquidity in the pool, and no rule provides any")
                         .hint("add a `provide` rule"),
+                );
+            }
+            if rule.is_upside_down() {
+                warnings.push(
+                    about("has a range whose first end is above its second, so it never acts")
+                        .hint("write the lower price first"),
+                );
+            }
+            let gets_base = |rule: &Rule| {
+                matches!(rule.verb, Verb::Target | Verb::Buy | Verb::Provide)
+                    && rule.market.is_none()
+                    && !rule.only_reduces()
+            };
+            if rule.verb == Verb::Borrow && !rule.only_reduces() && !self.rules.iter().any(gets_base) {
+                warnings.push(
+                    about(&format!("needs {} to pledge, and no rule buys any", self.market.base))
+                        .hint("add a `target` rule"),
                 );
             }
             if rule.verb == Verb::Buy && rule.every.is_none() && rule.when.is_none() {
@@ -139,7 +156,7 @@ impl Strategy {
                 });
             }
         };
-        [rule.when_or_always(), &rule.size].into_iter().for_each(|expr| expr.visit(&mut look));
+        rule.expressions().for_each(|expr| expr.visit(&mut look));
         slip
     }
 
@@ -148,6 +165,10 @@ impl Strategy {
             Expr::Price | Expr::PriceOf(_) => Unit::Price,
             Expr::Position if self.borrows() => Unit::Ratio(5.0),
             Expr::Position | Expr::PositionIn(_) | Expr::Drawdown => Unit::Ratio(1.0),
+            Expr::Measure(Measure::RangeLow | Measure::RangeHigh) => Unit::Price,
+            Expr::Measure(Measure::Provided | Measure::Lent | Measure::Sheltered | Measure::Debt) => {
+                Unit::Ratio(2.0)
+            }
             Expr::Term(term) => match self.terms[*term].function {
                 Function::Past(IndicatorKind::Rsi) => Unit::Index,
                 Function::Past(IndicatorKind::Return) => Unit::Ratio(2.0),
@@ -168,6 +189,29 @@ enum Unit {
 }
 
 impl Rule {
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.when.iter().chain([&self.size]).chain(self.bounds.iter().flatten())
+    }
+
+    /// Whether its range is empty at any price. What reads more than the price is not a number here.
+    fn is_upside_down(&self) -> bool {
+        let (unknown, others) = (f64::NAN, &[[f64::NAN; 2]; crate::Other::MAX]);
+        let is_empty = |[low, high]: &[Expr; 2], price| {
+            let facts = Facts {
+                price,
+                position: unknown,
+                drawdown: unknown,
+                terms: &[unknown; 64],
+                measures: &[unknown; Measure::ALL.len()],
+                others,
+            };
+            low.value(&facts) >= high.value(&facts)
+        };
+        self.bounds
+            .as_ref()
+            .is_some_and(|ends| [1e-6, 1.0, 1e3, 1e9].into_iter().all(|price| is_empty(ends, price)))
+    }
+
     fn watches_drawdown(&self) -> bool {
         let mut found = false;
         self.when_or_always().visit(&mut |node| found |= *node == Expr::Drawdown);

@@ -93,7 +93,12 @@ pub(super) fn pool(table: &Table, market: Market) -> Result<Pool, Diagnostic> {
         .map(|(points, fee)| (points, Share::nearest(fee)));
     // A swap's fee may be anything, and names the pool only if there is such a pool.
     let swapped_in = table.get("costs.fee_bps").and_then(|entry| entry.choice(&tiers).ok());
-    pool.fee = table.read("pool.fee_bps", |entry| entry.choice(&tiers))?.or(swapped_in).unwrap_or(pool.fee);
+    let tier = |entry: &Entry| {
+        entry.choice(&tiers).map_err(|error| {
+            error.hint("it is in basis points, so the 0.05% pool, which Uniswap calls 500, is 5")
+        })
+    };
+    pool.fee = table.read("pool.fee_bps", tier)?.or(swapped_in).unwrap_or(pool.fee);
     pool.token0 = table.read("pool.token0", |entry| {
         market
             .token_named(&entry.text)

@@ -192,7 +192,9 @@ impl ActionDomain for Trading {
     #[inline]
     fn notes(&self) -> Notes {
         let bar = self.bar.expect("a tick follows an observation");
-        let positions = (self.has_had_positions && self.books.has_positions()).then(|| Box::new(self.books));
+        let positions = (self.has_had_positions
+            && (self.books.has_positions() || !self.strategy.others.is_empty()))
+        .then(|| Box::new(self.books));
         Notes { bar, drawdown: self.real.drawdown, terms: self.values.clone(), positions }
     }
 

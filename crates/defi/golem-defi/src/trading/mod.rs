@@ -58,7 +58,7 @@ pub struct Notes {
     pub drawdown: f64,
     /// The value of each of [`Strategy::terms`], or NaN while its window fills.
     pub terms: Vec<f64>,
-    /// What it had in a pool or with a lender, if it had anything.
+    /// Its books, if it had anything in a pool or with a lender, or can hold other tokens.
     pub positions: Option<Box<Books>>,
 }
 

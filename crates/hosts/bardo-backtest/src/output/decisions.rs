@@ -85,6 +85,9 @@ pub(crate) struct Tick {
     pub(crate) drawdown: f64,
     /// `None` while a window fills.
     pub(crate) terms: Vec<Option<f64>>,
+    /// What its rules read of its positions and its other markets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) readings: Vec<(Untrusted, f64)>,
     pub(crate) recall: Recall,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) surprise: Option<f64>,
@@ -170,6 +173,13 @@ impl Tick {
             equity: rounded(record.standing.equity, 9),
             position: rounded(record.standing.exposure, 4),
             drawdown: rounded(record.notes.drawdown, 4),
+            readings: record
+                .notes
+                .positions
+                .iter()
+                .flat_map(|books| books.readings(strategy, record.notes.bar.close.to_f64()))
+                .map(|(name, value)| (name.into(), rounded(value, 6)))
+                .collect(),
             terms: record
                 .notes
                 .terms

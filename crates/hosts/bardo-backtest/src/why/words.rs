@@ -147,6 +147,15 @@ impl Explanation {
             };
             facts.push((name, shown));
         }
+        facts.extend(tick.readings.iter().map(|(name, value)| {
+            let shown = match name.to_string().rsplit('.').next() {
+                Some("in_range") => (*value == 1.0).to_string(),
+                Some("provided" | "lent" | "debt" | "sheltered" | "position") => percent(*value),
+                Some("peg") => grouped(*value, 4),
+                _ => number(*value),
+            };
+            (name.to_string(), shown)
+        }));
         let record = tick.recall.coverage.map_or(String::new(), |coverage| {
             format!(
                 "; in such times this Golem's forecasts had held {} of {}",

@@ -14,7 +14,7 @@ use crate::desk::Desk;
 use crate::state::{Entry, Topic};
 
 const NO_ANNEX: &str =
-    "its grant lets it only swap; `bardo grant --positions` lets it do more, under PolicyCage";
+    "its grant lets it only swap; `bardo grant --positions` lets it do more, but not with a float or a vault";
 
 pub(super) fn unlisted(other: Other) -> String {
     let role = if other.is_refuge { "shelter in" } else { "hold" };
@@ -26,7 +26,7 @@ pub(super) fn unlisted(other: Other) -> String {
 
 impl Chain {
     /// Why a strategy's positions could not be had here. `bounds` are those of its grant, if it is live.
-    pub(super) fn misfit(&self, strategy: &Strategy, bounds: Option<Bounds>) -> Option<String> {
+    pub fn misfit(&self, strategy: &Strategy, bounds: Option<Bounds>) -> Option<String> {
         let provides = strategy.provides() && strategy.pool().fee != self.venue.fee_share();
         let is_unlisted =
             |other: &&Other| bounds.is_some_and(|bounds| !bounds.others.contains(&Some(**other)));

@@ -56,6 +56,7 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     let summary = stage.run(2).summary;
     let standing = vault.standing().unwrap();
     assert_eq!([stage.status().cash, stage.status().held], [standing.cash, standing.held]);
+    assert!((standing.share_price.to_f64() - 1.09).abs() < 0.002, "{standing:?}");
     let gain = (summary.final_equity - summary.deposits - summary.capital).to_f64();
     assert!(
         (1_980.0..2_000.0).contains(&gain) && (summary.net_return - 0.1).abs() < 0.002,
