@@ -29,6 +29,7 @@ contract Vault is ERC4626, Mandate {
     /// this much under. It is more than the oracle usually lags by, so nobody gains on the others by knowing better.
     uint256 public constant SPREAD = 50;
     uint256 private constant MARK_UNIT = 1e36;
+    uint256 private constant DUST = 10_000;
 
     Charter public charter;
     /// The highest assets for `MARK_UNIT` shares at which fees have been taken.
@@ -77,13 +78,12 @@ contract Vault is ERC4626, Mandate {
         if (!_reprice()) return;
         _mint(curator, _feeShares());
         uint256 price = _sharePrice(totalSupply());
-        (highWaterMark, _accruedAt) =
-        (totalSupply() == 0 ? price : Math.max(highWaterMark, price), block.timestamp);
+        (highWaterMark, _accruedAt) = (_isEmpty() ? price : Math.max(highWaterMark, price), block.timestamp);
     }
 
     /// What a million units of its first deposit are now worth, after fees. It starts again when everyone has left.
     function growth() external view returns (uint256) {
-        return totalSupply() == 0 ? 1e6 : convertToAssets(MARK_UNIT).mulDiv(1e6, _openingPrice);
+        return _isEmpty() ? 1e6 : convertToAssets(MARK_UNIT).mulDiv(1e6, _openingPrice);
     }
 
     function name() public view override(ERC20, IERC20Metadata) returns (string memory) {
@@ -149,7 +149,7 @@ contract Vault is ERC4626, Mandate {
     function _deposit(address caller, address receiver, uint256 assets, uint256 shares) internal override {
         require(shares > 0, NoShares());
         accrue();
-        if (totalSupply() == 0) _openingPrice = MARK_UNIT.mulDiv(assets, shares);
+        if (_isEmpty()) _openingPrice = MARK_UNIT.mulDiv(assets, shares);
         super._deposit(caller, receiver, assets, shares);
     }
 
@@ -211,6 +211,11 @@ contract Vault is ERC4626, Mandate {
 
     function _assets(uint256 shares, uint256 at, Math.Rounding rounding) private view returns (uint256) {
         return shares.mulDiv(_worth(at) + 1, _supply(), rounding);
+    }
+
+    /// Rounding and the last fees leave dust behind the last to leave.
+    function _isEmpty() private view returns (bool) {
+        return totalSupply() == 0 || totalAssets() < DUST;
     }
 
     function _supply() private view returns (uint256) {

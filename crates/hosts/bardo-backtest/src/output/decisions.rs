@@ -51,6 +51,7 @@ pub(crate) struct RuleText {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "entries are read and written one at a time")]
 pub(crate) enum Entry {
     Tick(Tick),
     Settled(Settled),
