@@ -1,4 +1,4 @@
-"""Demeter's fees for 10,000 USDC between 1,750 and 1,950, from a folder with a file of a pool's minutes for each day."""
+"""Demeter's fees for 10,000 USDC between 1,750 and 1,950, from a folder of a pool's minutes by day."""
 
 import contextlib
 import os

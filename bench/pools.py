@@ -28,14 +28,17 @@ def triage(logs: str) -> Run:
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
         file.write(header)
         for day in range(DAYS):
-            file.writelines(f"{int(block) + day * 10**6},2030-01-{day + 1:02}{time[10:]},{rest}" for block, time, rest in cells)
+            file.writelines(
+                f"{int(block) + day * 10**6},2030-01-{day + 1:02}{time[10:]},{rest}"
+                for block, time, rest in cells
+            )
         file.flush()
         return median([BARDO, "watch", "--logs", file.name, "--triage-only", "--json"], 5)
 
 
 def main() -> None:
     if len(sys.argv) != 3:
-        sys.exit("usage: scripts/bench pools MINUTES.csv LOGS.csv   (a USDC/WETH pool near 1,850, and a day's logs)")
+        sys.exit("usage: scripts/bench pools MINUTES.csv LOGS.csv   (of USDC/WETH near 1,850; of one day)")
     data, logs = sys.argv[1:]
     backtest = [BARDO, "backtest", str(HERE / "range.md"), "--data", data, "--json"]
     rules, whole = median([*backtest, "--rules-only"], 9), median(backtest, 9)
@@ -49,7 +52,12 @@ def main() -> None:
             ("fees apart from Demeter's, %", 100 * abs(fees / peer.result["fees"] - 1), "<=", 5),
             ("rules only, times as fast as Demeter", peer.seconds / rules.seconds, ">=", 50),
             ("whole engine, times as fast as Demeter", peer.seconds / whole.seconds, ">=", 50),
-            ("thousand logs read and triaged a second", triaged.result["events"] / triaged.seconds / 1e3, ">=", 100),
+            (
+                "thousand logs read and triaged a second",
+                triaged.result["events"] / triaged.seconds / 1e3,
+                ">=",
+                100,
+            ),
         ]
     )
 

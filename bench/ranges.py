@@ -23,7 +23,12 @@ STRATEGIES = {
     "Holding half ETH and half USDC": "{ name = 'buy', do = 'target 50%', every = '999d' }",
     **{f"Fixed, {percent}% each way": width(percent, False) for percent in (10, 25, 50)},
     **{f"{percent}% each way, moved when left": width(percent, True) for percent in (5, 10, 25)},
-    **{f"The {span} forecast, moved when left": ranged(f"forecast_low({span})", f"forecast_high({span})", True) for span in ("6h", "24h", "3d", "7d")},
+    **{
+        f"The {span} forecast, moved when left": ranged(
+            f"forecast_low({span})", f"forecast_high({span})", True
+        )
+        for span in ("6h", "24h", "3d", "7d")
+    },
 }
 
 
@@ -37,14 +42,18 @@ def run(rules: str, data: str) -> dict[str, Any]:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python3 bench/ranges.py POOL.csv   (a 0.05% pool of USDC and WETH)")
-    print("| | Ranges | In range | Fees | Impermanent loss | Costs | Final equity | Drawdown |\n|---|" + "---:|" * 7)
+    print(
+        "| | Ranges | In range | Fees | Impermanent loss | Costs | Final equity | Drawdown |\n|---|"
+        + "---:|" * 7
+    )
     for name, rules in STRATEGIES.items():
         result = run(rules, sys.argv[1])
         cells = [""] * 5
         if pool := result["liquidity"]:
             money = [f"{float(pool[part]):,.0f}" for part in ("fees", "impermanent_loss", "costs")]
             cells = [str(pool["positions"]), f"{pool['in_range']:.0%}", *money]
-        print(f"| {name} | {' | '.join(cells)} | {float(result['final_equity']):,.0f} | {result['max_drawdown']:.1%} |")
+        cells += [f"{float(result['final_equity']):,.0f}", f"{result['max_drawdown']:.1%}"]
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

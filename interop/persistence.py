@@ -1,4 +1,4 @@
-"""Prints GUDHI's persistence diagram of the last returns in a file of candles: persistence.py FILE COUNT."""
+"""Prints GUDHI's persistence diagram of a price file's last returns: persistence.py FILE COUNT."""
 
 import csv
 import json

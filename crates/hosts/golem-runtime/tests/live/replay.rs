@@ -68,7 +68,7 @@ fn a_backtests_fees_are_within_half_a_percent_of_those_that_the_real_pool_pays()
     let Some(file) = crate::shared("uniswap/ethereum_usdc_weth_500_events_2024-01-05.csv") else { return };
     let (events, series) =
         (crate::rows(&file), Series::parse("events", &file, ReadOptions::default()).unwrap());
-    // The price leaves this range at both ends.
+    // The price leaves this range at times.
     let strategy = crate::strategy("rule = [{ name = 'a', do = 'provide 100% between 2230 and 2272' }]");
     let folder = tempfile::tempdir().unwrap();
     let summary = Host::start(Plan::new(folder.path(), strategy.clone(), &series), Vec::new())
