@@ -72,7 +72,9 @@ impl Stack {
     }
 
     pub(crate) fn send(&self, transaction: &Value) {
-        assert_eq!(self.ask("eth_sendTransactionSync", json!([transaction]))["status"], "0x1");
+        let hash = self.ask("eth_sendTransaction", json!([transaction]));
+        let status = || self.ask("eth_getTransactionReceipt", json!([hash])).get("status").cloned();
+        assert_eq!(crate::process::eventually("a receipt", status), "0x1");
     }
 
     pub(crate) fn view(&self, to: Address, call: impl SolCall) -> i128 {

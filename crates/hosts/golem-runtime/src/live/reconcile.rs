@@ -5,7 +5,7 @@ use golem_core::format::money;
 use golem_core::{Amount, Span};
 use golem_defi::Books;
 
-use super::record::{Float, Step};
+use super::record::{Float, Record, Step};
 use super::trader::{Trader, View, step};
 use crate::Error;
 use crate::desk::Desk;
@@ -48,7 +48,7 @@ impl Trader {
         let mut transfers = Vec::new();
         for difference in self.differences(&books, &self.account.holdings(&self.chain.rpc, &block)?) {
             let since = self.balanced_at.map_or(booked_to, |balanced| balanced + 1);
-            match self.explain(difference, since..=block.number) {
+            match self.explain(desk.golem.state.record(), difference, since..=block.number) {
                 Ok(parts) => transfers.extend(parts),
                 // The logs only name the transactions, and the books must not wait for them for good.
                 Err(_) if view.now - *self.searching.get_or_insert(view.now) > LONGEST_SEARCH => {
@@ -97,15 +97,18 @@ impl Trader {
     /// it is booked whole with no transaction's name.
     fn explain(
         &self,
+        record: &Record,
         difference: Amount,
         blocks: std::ops::RangeInclusive<u64>,
     ) -> Result<Vec<(Amount, Option<B256>)>, ChainError> {
         let token = difference.token();
-        let movements = if self.account.has_own_wallet() {
+        let mut movements = if self.account.has_own_wallet() {
             self.account.movements(&self.chain.rpc, token, blocks)?
         } else {
             Vec::new()
         };
+        // The search can take in the block of its own last trade, which is already in the books.
+        movements.retain(|movement| !record.has_sent(movement.transaction));
         Ok(
             match movements.iter().fold(Amount::zero(token), |sum, movement| sum + movement.amount)
                 == difference

@@ -271,6 +271,11 @@ impl Record {
         self.recent.back().map_or(self.origin.block, |closed| closed.closing.block)
     }
 
+    /// Whether this is one of its own recent transactions.
+    pub(super) fn has_sent(&self, hash: B256) -> bool {
+        self.recent.iter().flat_map(|closed| &closed.slot.attempts).any(|attempt| attempt.signed.hash == hash)
+    }
+
     pub(super) fn median_fee(&self) -> u128 {
         let mut fees = Vec::from(self.base_fees.clone());
         fees.sort_unstable();

@@ -10,7 +10,7 @@ use golem_market_data::{ReadOptions, Series};
 use golem_runtime::{Audit, Chain, Ending, Request};
 use serde_json::{Value, json};
 
-use crate::stage::{STOP_AND_HOLD, Stage, USD, abi, ask};
+use crate::stage::{STOP_AND_HOLD, Stage, USD, abi, land};
 
 const ONCE: &str = "rule = [{ name = 'once', do = 'buy 100', every = '7d' }]";
 const ALWAYS: &str = "rule = [{ name = 'always', do = 'buy 100' }]";
@@ -38,9 +38,9 @@ fn move_ahead_of_swaps(stage: &Stage, prices: [&str; 2], mut times: usize) {
     });
     stage.tamper(move |request, http| {
         times = times.checked_sub(1).filter(|_| is_swap(request))?;
-        ask(http, "eth_sendTransactionSync", moves[0].clone());
-        ask(http, "eth_sendRawTransactionSync", request["params"].clone());
-        ask(http, "eth_sendTransactionSync", moves[1].clone());
+        land(http, "eth_sendTransaction", moves[0].clone());
+        land(http, "eth_sendRawTransaction", request["params"].clone());
+        land(http, "eth_sendTransaction", moves[1].clone());
         accepted()
     });
 }
@@ -57,7 +57,7 @@ fn a_nonce_that_was_used_from_elsewhere_is_recovered_before_and_after_signing() 
     let mut once = true;
     stage.tamper(move |request, http| {
         if is_swap(request) && std::mem::take(&mut once) {
-            ask(http, "eth_sendTransactionSync", json!([{ "from": key, "to": key }]));
+            land(http, "eth_sendTransaction", json!([{ "from": key, "to": key }]));
         }
         None
     });
@@ -145,7 +145,8 @@ fn a_swap_that_would_revert_is_never_sent_and_one_that_comes_late_reverts() {
     stage.run(1);
     stage.node("evm_revert", json!([snapshot]));
     stage.wait("2s");
-    let late = stage.node("eth_sendRawTransactionSync", withheld.lock().unwrap()[0]["params"].clone());
+    let late =
+        land(&stage.wire.http, "eth_sendRawTransaction", withheld.lock().unwrap()[0]["params"].clone());
     assert_eq!(late["status"], "0x0");
 }
 

@@ -42,13 +42,26 @@ pub(crate) const STOP_AND_HOLD: &str = "rule = [{ name = 'stop', when = 'price <
 type Tamper = Box<dyn FnMut(&Value, &Http) -> Option<Result<Value, Fault>> + Send>;
 
 pub(crate) struct Wire {
-    http: Http,
+    pub(crate) http: Http,
     /// The milliseconds that have been skipped, and when the last block was made.
     skipped: AtomicU64,
     mined: AtomicU64,
     /// If it is not zero, every block has this base fee.
     pub(crate) base_fee: AtomicU64,
     tamper: Mutex<Option<Tamper>>,
+}
+
+/// Sends a transaction, and returns its receipt. anvil's own `Sync` methods can miss the block, and never answer.
+pub(crate) fn land(http: &Http, method: &str, params: Value) -> Value {
+    let hash = ask(http, method, params);
+    let receipt = |tries: u32| {
+        if tries.is_multiple_of(1_000) {
+            ask(http, "evm_mine", json!([]));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+        Some(ask(http, "eth_getTransactionReceipt", json!([hash]))).filter(|receipt| !receipt.is_null())
+    };
+    (1..10_000).find_map(receipt).expect("it is mined")
 }
 
 pub(crate) fn ask(http: &Http, method: &str, params: Value) -> Value {
