@@ -76,7 +76,7 @@ impl Hosting<'_> {
         let toolbox = config.tools_for_golem()?;
         plan.model = adviser.map(|adviser| Arc::new(Equipped(adviser, toolbox)) as Arc<dyn Model>);
         let host = Host::start(plan, vec![Box::new(log)])?;
-        crate::fleet::enrol(self.folder);
+        crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.
         drop(series);
         let outcome = host.run()?;

@@ -11,6 +11,7 @@ mod hosting;
 mod inference;
 mod inputs;
 mod learning;
+mod links;
 mod paying;
 mod remote;
 mod screen;
@@ -68,6 +69,12 @@ enum Command {
     Run(commands::run::Args),
     /// Show how a Golem stands
     Status(Target),
+    /// Watch and steer a Golem in this terminal
+    Attach(links::Subject),
+    /// Watch and steer a Golem in a browser, and stream its events
+    Web(commands::showing::Web),
+    /// Send a Golem's alerts to Telegram or a webhook
+    Notify(commands::showing::Notify),
     /// Ask about all of your Golems, or send one a message
     Ask(commands::ask::Args),
     /// Tell a Golem's model something
@@ -159,6 +166,9 @@ pub fn bardo() -> ExitCode {
         Command::Grimoire(command) => command.run(screen),
         Command::Run(args) => args.run(screen),
         Command::Status(target) => target.status(screen),
+        Command::Attach(subject) => commands::showing::attach(subject, screen),
+        Command::Web(args) => args.run(screen),
+        Command::Notify(args) => args.run(),
         Command::Pause(target) => target.request(Request::Pause, screen),
         Command::Resume(target) => target.request(Request::Resume, screen),
         Command::Kill(target) => target.request(Request::Kill, screen),

@@ -19,13 +19,14 @@ use crate::inputs::{BadInput, state_folder};
 use crate::remote::{Remote, RemoteArgs, checked, said_at_length};
 use crate::screen::{self, facts, heading};
 
+const MAX_PRICE: &str = "150";
 /// The seconds between tries at a payment that has no answer.
 const WAITS: [u64; 5] = [1, 2, 4, 8, 15];
 
 #[derive(clap::Args)]
 pub(crate) struct PayArgs {
     /// Refuse a higher price than this
-    #[arg(long, value_name = "USDC", default_value = "150", value_parser = dollars)]
+    #[arg(long, value_name = "USDC", default_value = MAX_PRICE, value_parser = dollars)]
     max_price: Amount,
     /// Do not ask before paying, signing or sending
     #[arg(long, short)]
@@ -98,6 +99,11 @@ impl Order<'_> {
 }
 
 impl PayArgs {
+    /// As if no flag were given.
+    pub(crate) fn asking(remote: RemoteArgs) -> Self {
+        Self { max_price: dollars(MAX_PRICE).expect("it is an amount"), yes: false, remote }
+    }
+
     /// Shows `lines` under `title` with the price, asks, and pays.
     pub(crate) fn pay(
         &self,

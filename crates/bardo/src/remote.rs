@@ -133,6 +133,10 @@ impl Remote {
         Ok(said(&self.send(self.site.json(Method::POST, "/v1/auth/login", &proof))?["token"]).into())
     }
 
+    pub(crate) fn sign_out(&mut self) {
+        self.token.take();
+    }
+
     /// A request from the owner, who is signed in the first time.
     pub(crate) fn as_owner(&self, request: Request) -> anyhow::Result<Request> {
         if self.token.get().is_none() {

@@ -1,18 +1,24 @@
 //! `bardo demo`
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use bardo_backtest::Demo;
 use golem_core::Timestamp;
 use golem_core::format::duration;
 use golem_heartbeat::Event;
+use golem_runtime::{Host, Plan, StrategyFile};
 
+use crate::hosting::stop_flag;
 use crate::inputs::SetArgs;
 use crate::screen::{Screen, facts, heading};
-use crate::summary;
+use crate::{links, summary};
 
 /// Settings can make thousands of lives, and the story is for reading.
 const MAX_MOMENTS: usize = 16;
+/// A day of the market in about half a second.
+const PACE: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,11 +28,39 @@ pub(crate) struct Args {
     /// Where to write the report
     #[arg(long, value_name = "DIR", default_value = "bardo-demo")]
     out: PathBuf,
+    /// Only print the result, even in a terminal
+    #[arg(long)]
+    plain: bool,
     #[command(flatten)]
     set: SetArgs,
 }
 
 impl Args {
+    /// Lives the same market again at a pace that can be watched, in a folder that is thrown away.
+    fn watch(&self, demo: &Demo) -> anyhow::Result<()> {
+        let (scratch, stop) = (tempfile::tempdir()?, stop_flag()?);
+        let (folder, strategy) = (scratch.path().join("demo"), scratch.path().join("STRATEGY.md"));
+        std::fs::write(&strategy, Demo::STRATEGY)?;
+        let mut plan = Plan::new(&folder, demo.strategy().clone(), demo.market());
+        plan.watch = Some(StrategyFile::new(strategy.clone(), self.set.overrides.clone()));
+        (plan.seed, plan.pace, plan.stop) = (Some(self.seed), PACE, stop.clone());
+        let (born, birth) = std::sync::mpsc::channel();
+        std::thread::scope(|scope| {
+            let host =
+                scope.spawn(move || Host::start(plan, Vec::new()).inspect(|_| _ = born.send(()))?.run());
+            let show = |()| {
+                Ok(bardo_terminal::attach(
+                    links::feed_of(&folder, Some(strategy), Default::default())?,
+                    &stop,
+                )?)
+            };
+            let shown = birth.recv().map_or(Ok(()), show);
+            stop.store(true, Ordering::Relaxed);
+            host.join().expect("the host does not panic")?;
+            shown
+        })
+    }
+
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         super::check_results_folder(&self.out)?;
         let demo = Demo::new(self.seed, &self.set.overrides)?;
@@ -52,6 +86,9 @@ impl Args {
             };
             story.extend((story.len() < MAX_MOMENTS).then_some((time, moment)));
         })?;
+        if !self.plain && super::showing::is_interactive(screen) {
+            self.watch(&demo)?;
+        }
         screen.show(&summary, || {
             let story = facts(story.into_iter().map(|(time, moment)| (time.date(), moment)));
             let result = summary::render(demo.strategy(), &summary, summary::files(Some(&self.out)));

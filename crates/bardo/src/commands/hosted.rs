@@ -242,22 +242,28 @@ pub(crate) struct Extend {
 
 impl Extend {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (remote, path) = (self.pay.remote.connect()?, format!("/v1/machines/{}/extend", self.name));
-        let order = Order {
-            remote: &remote,
-            path: &path,
-            body: json!({ "hours": self.hours }),
-            is_pending: |answer| answer.status == 202,
-        };
-        let done = self.pay.pay(
-            &order,
-            &format!("Extending {}", self.name),
-            vec![("Time", count(self.hours, "hour"))],
-        )?;
-        screen.show(&done, || {
-            format!("Extended. It has {}.", time_left(&done).unwrap_or_else(|| "more time".into()))
-        })
+        let (done, words) = extend(&self.pay.remote.connect()?, &self.pay, &self.name, self.hours)?;
+        screen.show(&done, || words)
     }
+}
+
+/// Returns the service's answer, and the same in words.
+pub(crate) fn extend(
+    remote: &Remote,
+    pay: &PayArgs,
+    name: &str,
+    hours: u64,
+) -> anyhow::Result<(Value, String)> {
+    let path = format!("/v1/machines/{name}/extend");
+    let order = Order {
+        remote,
+        path: &path,
+        body: json!({ "hours": hours }),
+        is_pending: |answer| answer.status == 202,
+    };
+    let done = pay.pay(&order, &format!("Extending {name}"), vec![("Time", count(hours, "hour"))])?;
+    let words = format!("Extended. It has {}.", time_left(&done).unwrap_or_else(|| "more time".into()));
+    Ok((done, words))
 }
 
 #[derive(clap::Args)]

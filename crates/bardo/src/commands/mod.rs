@@ -20,6 +20,7 @@ pub(crate) mod init;
 pub(crate) mod owner;
 pub(crate) mod revoke;
 pub(crate) mod run;
+pub(crate) mod showing;
 pub(crate) mod status;
 pub(crate) mod steer;
 pub(crate) mod sweep;

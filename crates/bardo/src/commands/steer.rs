@@ -25,18 +25,18 @@ pub(crate) struct Folder {
 pub(crate) struct Target {
     /// The Golem's folder, or a hosted Golem's name
     #[arg(value_name = "GOLEM")]
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     #[command(flatten)]
-    remote: RemoteArgs,
+    pub(crate) remote: RemoteArgs,
 }
 
 impl Target {
     /// A folder that holds a Golem comes first.
-    fn hosted(&self) -> Option<String> {
+    pub(crate) fn hosted(&self) -> Option<String> {
         remote::name(self.path.to_str()?.trim_end_matches('/')).ok().filter(|_| !Status::exists(&self.path))
     }
 
-    fn check_is_no_slip(&self) -> anyhow::Result<()> {
+    pub(crate) fn check_is_no_slip(&self) -> anyhow::Result<()> {
         let help = match self.path.join("golem") {
             _ if Status::exists(&self.path) => return Ok(()),
             inner if Status::exists(&inner) => format!("did you mean {}?", typed(&inner)),
@@ -101,7 +101,7 @@ pub(crate) struct Words {
     window: Span,
 }
 
-pub(super) fn message(text: &str, severity: Severity, window: Span) -> Result<Message, BadInput> {
+pub(crate) fn message(text: &str, severity: Severity, window: Span) -> Result<Message, BadInput> {
     match text.trim().chars().count() {
         1..=Steer::MAX_TEXT => {
             Ok(Message::Steer(Steer { text: Untrusted::new(text.trim()), severity, window }))

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use golem_chain::AddressBook;
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped, number, percent};
+use golem_views::pool_name as name;
 use golem_watch::{Anomaly, Budget, PoolView, View, Watch, WatchError, read_logs};
 
 use crate::chain::ConfigArgs;
@@ -135,16 +136,6 @@ impl Args {
             wait(watch.rest().max(if is_behind { Duration::ZERO } else { BLOCK }), &stop);
         }
         Ok(watch.save()?)
-    }
-}
-
-fn name(pool: &PoolView) -> String {
-    match pool.pair.as_ref().zip(pool.fee_bps) {
-        Some((pair, fee)) => {
-            format!("{pair} {}%{}", fee / 100.0, if pool.listed { "" } else { " (unlisted)" })
-        }
-        None if pool.address.is_zero() => "the pool".into(),
-        None => pool.address.to_string(),
     }
 }
 

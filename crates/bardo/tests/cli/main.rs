@@ -18,6 +18,7 @@ mod privy;
 mod process;
 mod provider;
 mod sandbox;
+mod screens;
 mod stack;
 mod tokens;
 mod tools;

@@ -76,6 +76,11 @@ impl Tracker {
         self.ticks
     }
 
+    /// The course of its equity, and that of buying and holding.
+    pub fn curves(&self) -> [Curve; 2] {
+        [self.own, self.holding.curve]
+    }
+
     /// The Golems so far, oldest first.
     pub fn lives(&self) -> &[LifeSpan] {
         &self.lives

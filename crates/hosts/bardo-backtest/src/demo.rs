@@ -43,6 +43,11 @@ impl Demo {
         &self.strategy
     }
 
+    /// The market that it trades.
+    pub fn market(&self) -> &Series {
+        &self.market
+    }
+
     /// What was planted in the market, for whoever is shown the result.
     pub fn disclosure(&self) -> String {
         let day = |bar: usize| self.market.bars()[bar].time.date();

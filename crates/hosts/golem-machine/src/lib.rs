@@ -9,6 +9,7 @@ mod lease;
 mod life;
 mod link;
 mod machine;
+mod painter;
 mod protocol;
 mod snapshot;
 mod steward;

@@ -162,6 +162,8 @@ pub struct Report {
     pub ticks: u64,
     /// What `bardo status --json` would print.
     pub status: Value,
+    /// What its screens show, if that is news.
+    pub scene: Option<Value>,
     /// The latest testament, if that is news.
     pub testament: Option<String>,
     /// What came of the latest commands.

@@ -8,7 +8,8 @@ use bardo_http::Method;
 use golem_chain::write_private;
 use golem_runtime::Error;
 
-use crate::machine::{GRANT, Machine, STRATEGY, failed, now};
+use crate::machine::{GOLEM, GRANT, Machine, STRATEGY, failed, now};
+use crate::painter::Painter;
 use crate::{Assignment, Stage};
 
 /// The least time between routine reports, and the most.
@@ -61,16 +62,24 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
 }
 
 pub(crate) fn report(machine: &Arc<Machine>) {
-    let mut sent = Instant::now();
+    let (mut sent, mut painter, mut scene) = (Instant::now(), Painter::new(machine.path(GOLEM)), None);
     loop {
-        machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(()));
+        let is_urgent = machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(())).is_some();
+        let stage = machine.state().report.stage;
+        // Urgent news waits for no picture, unless there will be no later report to carry one.
+        if stage == Stage::Finished || !(is_urgent || stage == Stage::Waiting) {
+            scene = painter.paint(stage == Stage::Finished).or(scene);
+        }
         let mut state = machine.state();
-        if !state.has_news && sent.elapsed() < CADENCE[1] {
+        if state.report.stage != stage && state.report.stage == Stage::Finished {
+            continue;
+        }
+        if !state.has_news && scene.is_none() && sent.elapsed() < CADENCE[1] {
             continue;
         }
         (state.has_news, state.is_urgent) = (false, false);
         let mut report = state.report.clone().with(&state.saved.lease, now());
-        report.answers = state.saved.answers.clone();
+        (report.answers, report.scene) = (state.saved.answers.clone(), scene.clone());
         drop(state);
         if machine
             .link
@@ -81,7 +90,7 @@ pub(crate) fn report(machine: &Arc<Machine>) {
             machine.announce(|_| ());
             continue;
         }
-        sent = Instant::now();
+        (sent, scene) = (Instant::now(), None);
         let mut state = machine.state();
         state.report.log.retain(|(time, _)| report.log.last().is_none_or(|(last, _)| time > last));
         state.report.testament.take_if(|testament| report.testament.as_ref() == Some(testament));

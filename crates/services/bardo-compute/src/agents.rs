@@ -160,6 +160,7 @@ fn keep(txn: &mut Txn<'_, '_>, golem: &Golem, report: &Report) -> Result<(), Err
             params![born, name, change],
         )?;
     }
+    report.scene.iter().try_for_each(|scene| txn.file(name, "scene", &scene.to_string()))?;
     report.testament.iter().try_for_each(|testament| txn.file(name, "testament", testament))?;
     for (id, line) in report.log.iter().take(LINES_A_REPORT) {
         txn.sql.execute(

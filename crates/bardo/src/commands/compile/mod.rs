@@ -23,7 +23,8 @@ use crate::inputs::{BadInput, ReadArgs, SetArgs};
 use crate::remote::said_at_length;
 use crate::screen::{self, Screen, facts, heading, typed};
 use crate::summary;
-use page::{DraftRule, Page};
+use page::DraftRule;
+pub(crate) use page::Page;
 
 const DRAFTS: usize = 3;
 const MAX_PROSE: usize = 32 << 10;

@@ -1,7 +1,8 @@
-//! A STRATEGY.md whose rules can be replaced, with its prose, settings and comments kept.
+//! A STRATEGY.md whose rules or settings can be replaced, with its prose and comments kept.
 
 use std::ops::Range;
 
+use golem_defi::Override;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
@@ -18,7 +19,7 @@ pub(super) struct DraftRule {
     every: Option<String>,
 }
 
-pub(super) struct Page {
+pub(crate) struct Page {
     text: String,
     /// Where its block is, fences and all. It is empty, at the end, if there is none.
     block: Range<usize>,
@@ -27,7 +28,7 @@ pub(super) struct Page {
 
 impl Page {
     /// `defaults` are the settings to give it where it has none.
-    pub(super) fn new(text: &str, defaults: &[(&str, toml_edit::Value)]) -> Result<Self, String> {
+    pub(crate) fn new(text: &str, defaults: &[(&str, toml_edit::Value)]) -> Result<Self, String> {
         let text = format!("{}\n\n", text.trim_end());
         let (mut blocks, mut inside) = (Vec::<(Range<usize>, String)>::new(), false);
         for (event, range) in Parser::new(&text).into_offset_iter() {
@@ -86,8 +87,28 @@ impl Page {
         }
         settings.remove("rule");
         settings.insert("rule", Item::ArrayOfTables(tables));
+        Ok(self.with(&settings))
+    }
+
+    /// A comment after the old value is kept.
+    pub(crate) fn with_setting(&self, change: &Override) -> Result<String, String> {
+        let (mut settings, text) = (self.settings.clone(), change.value());
+        let place = match change.key().split_once('.') {
+            Some((table, key)) => {
+                let table = settings.entry(table).or_insert(toml_edit::table()).as_table_like_mut();
+                table.ok_or("edit the strategy to change that")?.entry(key).or_insert(value(""))
+            }
+            None => settings.entry(change.key()).or_insert(value("")),
+        };
+        let mut new: toml_edit::Value = text.parse().unwrap_or_else(|_| text.into());
+        *new.decor_mut() = place.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+        *place = value(new);
+        Ok(self.with(&settings))
+    }
+
+    fn with(&self, settings: &DocumentMut) -> String {
         let (before, after) = (&self.text[..self.block.start], self.text[self.block.end..].trim_end());
-        Ok(format!("{before}```toml\n{}\n```{after}\n", settings.to_string().trim()))
+        format!("{before}```toml\n{}\n```{after}\n", settings.to_string().trim())
     }
 }
 

@@ -3,34 +3,16 @@
 use std::fmt::{self, Formatter};
 
 use golem_core::Untrusted;
-use golem_core::format::{self, change, count, grouped, number, percent, setting};
+use golem_core::format::{change, count, grouped, number, percent, setting};
 use golem_defi::Side;
-use golem_heartbeat::{HeldBack, Hold, Refusal, RuleOutcome, Source, Verdict};
-use golem_mortality::Phase;
-use golem_safety::Limit;
-use golem_ta::SituationModel;
+use golem_heartbeat::{HeldBack, Hold, Source, Verdict};
+use golem_scene::{limit_words, outcome_words, refusal_words, term_words};
 
 use super::Explanation;
 use crate::output::decisions::{Order, Outcome, Swap};
 
 fn value(amount: &Untrusted) -> f64 {
     amount.to_string().parse().unwrap_or(f64::NAN)
-}
-
-fn limit_words(limit: Limit) -> String {
-    let words = match limit {
-        Limit::MaxPosition => "the position is at its largest",
-        Limit::MaxDrawdown => "equity has fallen too far from its peak",
-        Limit::MaxDailyLoss => "too much was lost in a day",
-        Limit::MaxOrder => "the order is too large",
-        Limit::MinHealth => "its loan had come too near to liquidation",
-        _ => "there have been too many orders in 24 hours",
-    };
-    format!("{words} ({limit})")
-}
-
-fn phase_words(phase: Phase) -> String {
-    format!("the Golem is too weak, in its {phase} phase")
 }
 
 impl Explanation {
@@ -71,13 +53,7 @@ impl Explanation {
             }
             (Verdict::Refused { by, why }, _) => {
                 let who = if let Source::Rule(rule) = by { self.rule(*rule) } else { "the Golem".into() };
-                let why = match why {
-                    Refusal::Limit(limit) => limit_words(*limit),
-                    Refusal::Paused => "its owner had paused it".into(),
-                    Refusal::Phase(phase) => phase_words(*phase),
-                    Refusal::Infeasible(reason) => Untrusted::new(reason).to_string(),
-                    _ => "it was not allowed".into(),
-                };
+                let why = refusal_words(why);
                 format!("It refused the order that {who} wanted, because {why}.")
             }
             (_, Some(HeldBack { rule, hold })) => {
@@ -93,29 +69,6 @@ impl Explanation {
             }
             (Verdict::Busy(_), _) => "It did not trade: its last order had not settled.".into(),
             _ => "It did not trade: no rule held.".into(),
-        }
-    }
-
-    fn hold_words(&self, hold: Hold) -> String {
-        match hold {
-            Hold::Unproven { evidence, threshold } => {
-                format!(
-                    "its shadow record has not shown that it beats doing nothing: the evidence is {}, and {threshold:.0} opens the gate",
-                    format::evidence(evidence)
-                )
-            }
-            Hold::Lesson(lesson) => format!(
-                "generation {} had learned by {} that, {}, it loses (Grimoire entry {}, confidence {:.2})",
-                lesson.generation,
-                lesson.learned_at.date(),
-                lesson.when.clause(&SituationModel::FEATURES).to_lowercase(),
-                lesson.entry,
-                lesson.confidence,
-            ),
-            Hold::Feeling(unease) => unease.to_string(),
-            Hold::Advice => "its model had advised against more risk".into(),
-            Hold::Phase(phase) => phase_words(phase),
-            _ => "its gate was closed".into(),
         }
     }
 
@@ -138,13 +91,7 @@ impl Explanation {
             ("drawdown".into(), percent(tick.drawdown)),
         ];
         for (name, value) in header.terms.iter().map(ToString::to_string).zip(&tick.terms) {
-            let shown = match value {
-                None => "not enough history yet".into(),
-                Some(value) if name.starts_with("ret(") || name.contains("volatility(") => {
-                    format!("{}%", number(value * 100.0))
-                }
-                Some(value) => number(*value),
-            };
+            let shown = term_words(&name, *value);
             facts.push((name, shown));
         }
         facts.extend(tick.readings.iter().map(|(name, value)| {
@@ -198,23 +145,7 @@ impl Explanation {
         writeln!(f, "\nThe rules, in order")?;
         for (index, (rule, outcome)) in self.header.rules.iter().zip(&self.tick.rules).enumerate() {
             let hold = self.tick.held_back.filter(|held_back| held_back.rule == index);
-            let outcome = match (outcome, hold) {
-                (_, Some(HeldBack { hold, .. })) => {
-                    format!("its condition held, but {}", self.hold_words(hold))
-                }
-                (RuleOutcome::Decided, _) => "held, and decided".into(),
-                (RuleOutcome::Silent, _) => "did not hold".into(),
-                (RuleOutcome::WarmingUp, _) => "did not hold: a window was not full yet".into(),
-                (RuleOutcome::Waiting, _) => "passed over: its last order was too recent for `every`".into(),
-                (RuleOutcome::Needless, _) => "passed over: there was nothing for it to do".into(),
-                (RuleOutcome::Queued, _) => "held, and waits: another market's order went first".into(),
-                (RuleOutcome::GateClosed, _) => "passed over: its gate was closed".into(),
-                (RuleOutcome::Refused, _) => "held, but its order could not be sent".into(),
-                (RuleOutcome::Overruled, _) => {
-                    "passed over: an earlier rule would have sold again what it bought".into()
-                }
-                _ => "not read".into(),
-            };
+            let outcome = outcome_words(*outcome, hold.map(|held_back| held_back.hold));
             let when = rule.when.as_ref().map_or(String::new(), |when| format!("when {when}, "));
             writeln!(f, "  {}. {}: {when}{}\n     {outcome}", index + 1, rule.name, rule.action)?;
         }

@@ -11,7 +11,7 @@ use bardo_sql::params;
 use futures_util::StreamExt;
 use golem_chain::Address;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -19,11 +19,11 @@ use utoipa_axum::routes;
 use super::guards::{Owner, Sent};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
-use crate::core::{Core, encode};
+use crate::core::{Core, decode, encode};
 use crate::custody::Grants;
 use crate::events::Event;
 use crate::golem::Status;
-use crate::views::{Detail, PAGE, Page, time};
+use crate::views::{Detail, PAGE, Page, Public, time};
 
 const COMMANDS: [&str; 5] = ["pause", "resume", "kill", "dissolve", "succeed"];
 const MOST_WAITING: usize = 16;
@@ -33,6 +33,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     let reads = OpenApiRouter::new()
         .routes(routes!(list))
         .routes(routes!(logs))
+        .routes(routes!(scene))
         .routes(routes!(events))
         .routes(routes!(testament))
         .routes(routes!(snapshot));
@@ -59,6 +60,29 @@ async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<Af
 #[utoipa::path(get, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Detail), (status = 403, body = Problem)))]
 async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Detail> {
     app.run(move |core| detail(core, &name, owner)).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct Picture {
+    #[serde(flatten)]
+    public: Public,
+    is_silent: bool,
+    /// Null until its machine has sent one.
+    #[schema(value_type = Option<Object>)]
+    scene: Option<Value>,
+}
+
+/// What `bardo attach` draws.
+#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Picture), (status = 403, body = Problem)))]
+async fn scene(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Picture> {
+    app.run(move |core| {
+        core.read(|txn| {
+            let is_silent = txn.owned(&name, owner)?.contact.silent_since.is_some();
+            let scene = txn.paper(&name, "scene")?.map(|scene| decode(&scene)).transpose()?;
+            Ok(Json(Picture { public: txn.public(&name)?, is_silent, scene }))
+        })
+    })
+    .await
 }
 
 /// Ends a Golem as `life.on_death` says, and destroys its machine. Time that was delivered is not refunded.

@@ -1,0 +1,92 @@
+//! `bardo attach`, `bardo web` and `bardo notify`: three ways to keep an eye on one Golem.
+
+use std::io::{IsTerminal, stdin, stdout};
+
+use golem_core::Secret;
+use golem_surfaces::{Dashboard, Notifier};
+use serde_json::json;
+
+use crate::hosting::stop_flag;
+use crate::inputs::BadInput;
+use crate::links::Subject;
+use crate::screen::{self, Screen};
+
+const TELEGRAM_TOKEN: &str = "BARDO_TELEGRAM_TOKEN";
+
+/// Whether there is a person at a terminal that can show a full screen.
+pub(crate) fn is_interactive(screen: Screen) -> bool {
+    stdin().is_terminal()
+        && stdout().is_terminal()
+        && !screen.is_json()
+        && std::env::var("TERM").as_deref() != Ok("dumb")
+}
+
+pub(crate) fn attach(subject: Subject, screen: Screen) -> anyhow::Result<()> {
+    let feed = subject.feed()?;
+    if !is_interactive(screen) {
+        return Err(
+            BadInput("`attach` needs a terminal; `bardo status` prints how a Golem stands".into()).into()
+        );
+    }
+    Ok(bardo_terminal::attach(feed, &*stop_flag()?)?)
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Web {
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Web {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let (stop, port) = (stop_flag()?, self.port.unwrap_or(0));
+        let dashboard = Dashboard::bind(self.subject.feed()?, port)
+            .map_err(|error| BadInput(format!("cannot listen on port {port}: {error}")))?;
+        let url = dashboard.url();
+        screen.show(&json!({ "url": url }), || {
+            format!("Open {url}\nWhoever has that link on this machine can steer the Golem. Ctrl-C ends it.")
+        })?;
+        Ok(dashboard.serve(&stop)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Notify {
+    /// Post each alert to this URL as JSON
+    #[arg(long, value_name = "URL", env = "BARDO_WEBHOOK", hide_env_values = true)]
+    webhook: Option<String>,
+    /// Your chat with the bot whose token is in BARDO_TELEGRAM_TOKEN
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    telegram_chat: Option<i64>,
+    /// The Bot API's server
+    #[arg(long, value_name = "URL", default_value = "https://api.telegram.org")]
+    telegram_api: String,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+impl Notify {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        if self.webhook.is_none() && self.telegram_chat.is_none() {
+            return Err(BadInput("give --webhook URL, --telegram-chat ID, or both".into()).into());
+        }
+        let (stop, mut notifier) =
+            (stop_flag()?, Notifier::new(self.subject.feed()?, |line| screen::warn(line)));
+        if let Some(url) = self.webhook {
+            notifier.post_to(&url.into()).map_err(|cause| BadInput(format!("--webhook: {cause}")))?;
+        }
+        if let Some(chat) = self.telegram_chat {
+            let token = std::env::var(TELEGRAM_TOKEN).map(Secret::from);
+            let token = token.map_err(|_| BadInput(format!("set {TELEGRAM_TOKEN} to your bot's token")))?;
+            notifier
+                .chat_on(&self.telegram_api, &token, chat)
+                .map_err(|cause| BadInput(format!("Telegram: {cause}")))?;
+        }
+        screen::note("sending alerts until it is stopped");
+        notifier.run(&stop);
+        Ok(())
+    }
+}

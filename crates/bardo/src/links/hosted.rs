@@ -1,0 +1,132 @@
+//! A Golem on Bardo Compute.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Context;
+use bardo_http::Method;
+use golem_scene::Scene;
+use golem_views::{Link, Member, Surroundings, Verb};
+use serde_json::{Value, json};
+
+use super::{Desk, revising, words};
+use crate::commands::hosted::{extend, is_final, time_left};
+use crate::inputs::BadInput;
+use crate::paying::PayArgs;
+use crate::remote::{Remote, RemoteArgs, said};
+
+pub(super) struct Hosted {
+    name: String,
+    remote: Mutex<Remote>,
+    pay: PayArgs,
+    desk: Desk,
+}
+
+impl Hosted {
+    pub(super) fn open(name: &str, args: RemoteArgs, desk: Desk) -> anyhow::Result<Self> {
+        let remote = args.connect()?;
+        remote.get(&format!("/v1/machines/{name}/scene"))?;
+        Ok(Self { name: name.into(), remote: Mutex::new(remote), pay: PayArgs::asking(args), desk })
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Remote> {
+        self.remote.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A copy, so that a slow command does not hold up the next look.
+    fn remote(&self) -> Remote {
+        self.kept().clone()
+    }
+
+    fn path(&self, rest: &str) -> String {
+        format!("/v1/machines/{}/{rest}", self.name)
+    }
+
+    fn picture(&self) -> anyhow::Result<Value> {
+        let (mut remote, path) = (self.remote(), self.path("scene"));
+        // A sign-in does not last as long as a screen stays open.
+        let picture = match remote.get(&path) {
+            Err(error) if error.is::<BadInput>() => {
+                remote.sign_out();
+                remote.get(&path)
+            }
+            picture => picture,
+        };
+        *self.kept() = remote;
+        picture
+    }
+
+    fn scene(&self) -> anyhow::Result<Option<Scene>> {
+        let mut picture = self.picture()?;
+        let has_ended = is_final(&picture);
+        if picture["scene"].is_null() {
+            anyhow::ensure!(!has_ended, "it is {}, and left nothing to show", said(&picture["status"]));
+            return Ok(None);
+        }
+        let version = picture["scene"]["version"].as_u64().unwrap_or(u64::MAX);
+        anyhow::ensure!(version <= Scene::VERSION.into(), "its scene needs a newer Bardo");
+        let mut scene: Scene =
+            serde_json::from_value(picture["scene"].take()).context("its scene cannot be read")?;
+        scene.hosted_until =
+            picture["expires_at"].as_str().and_then(|time| time.parse().ok()).filter(|_| !has_ended);
+        scene.running &= !has_ended;
+        if picture["is_silent"] == true && !has_ended {
+            scene.alerts.insert(0, "its machine is not answering".to_owned().into());
+        }
+        Ok(Some(scene))
+    }
+
+    fn carry_out(&self, verb: Verb, words: &str) -> anyhow::Result<String> {
+        let (remote, strategy) = (self.remote(), self.path("strategy"));
+        match verb {
+            Verb::Ask => self.desk.ask(words, None),
+            Verb::Steer => anyhow::bail!("a hosted Golem has no model to read a message"),
+            Verb::Tune | Verb::Edit => {
+                let old = remote.get(&strategy)?;
+                let save =
+                    |text: &str| remote.tell(Method::PUT, &strategy, &json!({ "text": text })).map(drop);
+                revising::revise(verb, words, old["text"].as_str().unwrap_or(""), save)
+            }
+            Verb::Extend => {
+                let hours = words.parse().ok().filter(|hours| (1..=720).contains(hours));
+                let hours = hours.context("give a whole number of hours from 1 to 720")?;
+                extend(&remote, &self.pay, &self.name, hours).map(|(_, words)| words)
+            }
+            _ => {
+                let reply =
+                    remote.tell(Method::POST, &self.path("commands"), &json!({ "command": verb.name() }))?;
+                Ok(said(&reply["message"]))
+            }
+        }
+    }
+}
+
+impl Link for Hosted {
+    fn look(&self) -> Result<Option<Scene>, String> {
+        self.scene().map_err(words)
+    }
+
+    fn rest(&self) -> Duration {
+        Duration::from_secs(1)
+    }
+
+    fn surroundings(&self) -> Surroundings {
+        let (mut around, page) =
+            (self.desk.surroundings(), self.remote().get("/v1/machines").unwrap_or_default());
+        let member = |golem: &Value| {
+            let mut member = Member::default();
+            member.name = said(&golem["name"]);
+            member.state = said(&golem["status"])
+                + &time_left(golem).map_or(String::new(), |left| format!(" for {left}"));
+            member
+        };
+        around.fleet.extend(
+            page["golems"].as_array().into_iter().flatten().filter(|golem| !is_final(golem)).map(member),
+        );
+        around
+    }
+
+    fn act(&self, verb: Verb, said: &str) -> Result<String, String> {
+        self.carry_out(verb, said).map_err(words)
+    }
+}

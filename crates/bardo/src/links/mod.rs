@@ -1,0 +1,92 @@
+//! The ways from a screen to a Golem.
+
+mod folder;
+mod hosted;
+mod revising;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use golem_runtime::Status;
+use golem_views::{Feed, Member, Surroundings};
+
+use crate::commands::steer::Target;
+use crate::config::Config;
+use crate::screen::typed;
+
+/// A Golem to show, and what to show beside it.
+#[derive(clap::Args)]
+pub(crate) struct Subject {
+    #[command(flatten)]
+    target: Target,
+    /// A golem.toml, for the model that answers questions and the folder of `bardo watch`
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    config: Option<PathBuf>,
+}
+
+impl Subject {
+    /// Fails if the Golem cannot be found. Later failures are shown, and tried again.
+    pub(crate) fn feed(self) -> anyhow::Result<Feed> {
+        let watch = Config::load(self.config.as_deref(), &[])?.0.watch;
+        let desk = Desk { config: self.config, watch };
+        match self.target.hosted() {
+            Some(name) => {
+                Ok(Feed::start(&name, Box::new(hosted::Hosted::open(&name, self.target.remote, desk)?)))
+            }
+            None => self.target.check_is_no_slip().and_then(|()| feed_of(&self.target.path, None, desk)),
+        }
+    }
+}
+
+/// With no `strategy`, edits go to the file that the Golem was last run from.
+pub(crate) fn feed_of(path: &Path, strategy: Option<PathBuf>, desk: Desk) -> anyhow::Result<Feed> {
+    let link = folder::Folder::open(path, strategy, desk)?;
+    Ok(Feed::start(&name_of(&path.canonicalize()?), Box::new(link)))
+}
+
+fn name_of(folder: &Path) -> String {
+    typed(Path::new(folder.file_name().unwrap_or_default()))
+}
+
+fn words(error: impl Into<anyhow::Error>) -> String {
+    format!("{:#}", error.into())
+}
+
+/// What the owner has on this machine.
+#[derive(Default)]
+pub(crate) struct Desk {
+    config: Option<PathBuf>,
+    watch: PathBuf,
+}
+
+impl Desk {
+    fn surroundings(&self) -> Surroundings {
+        let member = |folder: &PathBuf| {
+            let (mut member, status) = (Member::default(), Status::read(folder));
+            member.name = name_of(folder);
+            member.state = status.as_ref().map_or_else(ToString::to_string, crate::commands::status::state);
+            member.money = status.ok().map(|Status { summary, .. }| {
+                [summary.final_equity.to_f64(), summary.net_return, summary.costs.total().to_f64()]
+            });
+            member
+        };
+        let mut around = Surroundings::default();
+        around.fleet = crate::fleet::folders().iter().map(member).collect();
+        around.chain = golem_watch::View::read(&self.watch).ok();
+        around
+    }
+
+    /// In a process of its own, since `bardo ask` writes warnings that would spoil the screen. With no input there,
+    /// a message that a model drafts is never agreed to.
+    fn ask(&self, question: &str, only: Option<&Path>) -> anyhow::Result<String> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("ask").stdin(Stdio::null());
+        for (flag, path) in [("--config", self.config.as_deref()), ("--golem", only)] {
+            command.args(path.iter().flat_map(|path| [flag.as_ref(), path.as_os_str()]));
+        }
+        let output = command.args(["--", question]).output()?;
+        let [answer, notes] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        anyhow::ensure!(output.status.success(), "{}", notes.trim_start_matches("error: "));
+        Ok(format!("{answer}{notes}"))
+    }
+}

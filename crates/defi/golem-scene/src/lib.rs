@@ -1,0 +1,23 @@
+//! All that is shown of a Golem. A [`Scribe`] folds the engine's events into a [`Scene`], which every screen,
+//! stream and alert is made from.
+//!
+//! A scene is for showing, so its amounts are floats. It may have come over a network, so all its text is untrusted.
+
+mod beats;
+mod scene;
+mod scribe;
+mod vitals;
+mod words;
+
+pub use beats::{Beat, BeatKind, Narrator};
+pub use scene::{Band, Counts, Dreamt, Forecast, Lifetime, Memory, Mode, Money, Point, Scene, Testament};
+pub use scribe::Scribe;
+pub use vitals::Vitals;
+pub use words::{hold_words, limit_words, outcome_words, refusal_words, term_words};
+
+use std::collections::VecDeque;
+
+fn keep<T>(latest: &mut VecDeque<T>, most: usize, new: T) {
+    latest.drain(..latest.len().saturating_sub(most - 1));
+    latest.push_back(new);
+}

@@ -1,0 +1,36 @@
+//! Makes the scenes that a machine sends, for its owner's screens.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use golem_runtime::Follower;
+use serde_json::Value;
+
+const REST: Duration = Duration::from_secs(2);
+/// A report that is too large would be refused whole.
+const MAX_BYTES: usize = 512 << 10;
+
+pub(crate) struct Painter {
+    folder: PathBuf,
+    follower: Option<Follower>,
+    painted: Option<Instant>,
+}
+
+impl Painter {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, follower: None, painted: None }
+    }
+
+    /// A new scene, if one is due. A failure costs only the picture, and is tried again.
+    pub(crate) fn paint(&mut self, is_last: bool) -> Option<Value> {
+        if !is_last && self.painted.is_some_and(|last| last.elapsed() < REST) {
+            return None;
+        }
+        let mut follower = self.follower.take().or_else(|| Follower::open(&self.folder).ok())?;
+        let scene = follower.look().ok()?;
+        self.follower = Some(follower);
+        let text = serde_json::to_vec(&scene?).ok().filter(|text| text.len() <= MAX_BYTES)?;
+        self.painted = Some(Instant::now());
+        serde_json::from_slice(&text).ok()
+    }
+}

@@ -1,0 +1,117 @@
+//! Picks out what is worth an alert.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use golem_core::Timestamp;
+use golem_core::format::{change, number, percent};
+use golem_scene::BeatKind;
+use golem_views::Sight;
+use serde::Serialize;
+
+/// A restart, or a connection that drops for a moment, wakes nobody.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Serialize)]
+pub(super) struct Alert {
+    /// With `kind`, it tells an alert that is sent again from a new one.
+    id: u64,
+    pub(super) golem: String,
+    kind: &'static str,
+    time: Timestamp,
+    pub(super) text: String,
+}
+
+impl Alert {
+    pub(super) fn new(sight: &Sight, kind: &'static str, text: String) -> Self {
+        Self {
+            id: sight.now.unix().unsigned_abs(),
+            golem: sight.name.to_string(),
+            kind,
+            time: sight.now,
+            text,
+        }
+    }
+
+    pub(super) fn status(sight: &Sight) -> Self {
+        let header = sight.header();
+        let mut text = format!("{}\n{}, {}", header.verdict, header.title, header.about);
+        if let Some(scene) = &sight.scene {
+            let [own, hold] = [scene.money.net_return, scene.money.hold_return].map(change);
+            text += &format!(
+                "\nEquity {} {} ({own}); holding would be {hold}",
+                number(scene.money.equity),
+                scene.money.quote
+            );
+            text.extend(
+                scene
+                    .vitals
+                    .iter()
+                    .map(|vitals| format!("\nVitality {}, {}", percent(vitals.vitality), vitals.phase)),
+            );
+        }
+        Self::new(sight, "status", text)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Lookout {
+    /// The last beat that has been seen.
+    after: Option<u64>,
+    /// Each concern that stands, since when, and whether it has been told.
+    standing: BTreeMap<(&'static str, String), (Instant, bool)>,
+}
+
+impl Lookout {
+    pub(super) fn look(&mut self, sight: &Sight, now: Instant) -> Vec<Alert> {
+        let mut alerts = self.beats(sight);
+        // A death is told by its beat, and a pause is the owner's own doing.
+        let concerns = sight
+            .concerns()
+            .into_iter()
+            .filter(|concern| !["dead", "dying", "paused"].contains(&concern.topic));
+        let mut before = std::mem::take(&mut self.standing);
+        for concern in concerns {
+            // The words of other concerns change as time passes.
+            let key =
+                (concern.topic, if concern.topic == "alert" { concern.text.clone() } else { String::new() });
+            let (since, was_told) = before.remove(&key).unwrap_or((now, false));
+            let is_due = was_told || !["lost", "stopped"].contains(&concern.topic) || now - since >= GRACE;
+            alerts.extend((is_due && !was_told).then(|| Alert::new(sight, concern.topic, concern.text)));
+            self.standing.insert(key, (since, is_due));
+        }
+        let was_away = |((topic, _), (_, was_told)): ((&str, _), (_, bool))| {
+            was_told && ["lost", "stopped", "silent"].contains(&topic)
+        };
+        if before.into_iter().any(was_away) {
+            alerts.push(Alert::status(sight));
+        }
+        alerts
+    }
+
+    fn beats(&mut self, sight: &Sight) -> Vec<Alert> {
+        let Some(scene) = sight.scene.as_ref().filter(|scene| scene.whole || self.after.is_none()) else {
+            return Vec::new();
+        };
+        let Some(after) = self.after.replace(scene.last_id()) else { return vec![Alert::status(sight)] };
+        let told = scene.beats.iter().filter(|beat| beat.id > after).filter_map(|beat| {
+            let kind = match beat.kind {
+                BeatKind::Trade => "trade",
+                BeatKind::Failure => "failure",
+                BeatKind::Phase => "phase",
+                BeatKind::Birth => "birth",
+                BeatKind::Death => "death",
+                _ => return None,
+            };
+            Some(Alert { id: beat.id, time: beat.time, ..Alert::new(sight, kind, beat.text.to_string()) })
+        });
+        let gap = || {
+            Alert::new(
+                sight,
+                "gap",
+                "More happened than could be followed; its trades.csv has every trade.".into(),
+            )
+        };
+        (scene.forgotten > after).then(gap).into_iter().chain(told).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Alerts. They come from a process of their own, so that a Golem that has crashed or hung is told of too.
+
+mod courier;
+mod lookout;
+mod telegram;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::SyncSender;
+use std::time::{Duration, Instant};
+
+use bardo_http::{Method, Site};
+use golem_core::Secret;
+use golem_views::Feed;
+
+use lookout::{Alert, Lookout};
+use telegram::Bot;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// Sends one Golem's alerts to its owner.
+pub struct Notifier {
+    feed: Feed,
+    queues: Vec<(&'static str, SyncSender<Alert>)>,
+    warn: fn(&str),
+}
+
+impl Notifier {
+    /// One with nowhere to send to yet. `warn` is told of what cannot be delivered.
+    pub fn new(feed: Feed, warn: fn(&str)) -> Self {
+        Self { feed, queues: Vec::new(), warn }
+    }
+
+    /// Posts each alert as JSON. It fails if this is no URL.
+    pub fn post_to(&mut self, url: &Secret) -> Result<(), String> {
+        let (site, name) = (Site::new(url.expose()).map_err(|error| error.cause)?, "the webhook");
+        let post = move |alert: &Alert| site.send(site.json(Method::POST, "", alert));
+        self.queues.push((name, courier::start(name, Duration::ZERO, self.warn, post)));
+        Ok(())
+    }
+
+    /// Sends each alert to a Telegram chat, and takes commands from it alone. It fails if the bot is refused.
+    pub fn chat_on(&mut self, api: &str, token: &Secret, chat: i64) -> Result<(), String> {
+        let (bot, name) = (Bot::sign_in(api, token, chat)?, "Telegram");
+        let speaker = bot.clone();
+        let queue = courier::start(name, bot.pace(), self.warn, move |alert| speaker.say(alert));
+        let (feed, replies, warn) = (self.feed.clone(), queue.clone(), self.warn);
+        std::thread::spawn(move || bot.listen(&feed, &replies, warn));
+        self.queues.push((name, queue));
+        Ok(())
+    }
+
+    /// Runs until `stop` is set.
+    pub fn run(self, stop: &AtomicBool) {
+        let mut lookout = Lookout::default();
+        while !stop.load(Ordering::Relaxed) {
+            for alert in lookout.look(&self.feed.sight(), Instant::now()) {
+                for (name, _) in
+                    self.queues.iter().filter(|(_, queue)| queue.try_send(alert.clone()).is_err())
+                {
+                    (self.warn)(&format!("{name} is too far behind, and misses this: {}", alert.text));
+                }
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What viewers are sent. It is encoded once for all of them, and no viewer has a queue: each takes what it lacks
+//! from the latest edition, so a slow one only skips editions.
+
+use std::sync::Arc;
+
+use golem_creature::Spectre;
+use golem_scene::Scene;
+use golem_views::{Sight, Verb, View};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+const PORTRAIT: usize = 44;
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Topic {
+    /// Each thing that happens, once.
+    Beats,
+    /// The whole state, whenever it changes.
+    Scene,
+    /// What the dashboard draws.
+    Pages,
+}
+
+pub(super) struct Message {
+    pub(super) name: &'static str,
+    /// What to resume from.
+    pub(super) id: u64,
+    pub(super) data: Arc<str>,
+}
+
+#[derive(Default)]
+pub(super) struct Edition {
+    source: Option<Arc<Scene>>,
+    beats: Vec<(u64, Arc<str>)>,
+    scene: Arc<str>,
+    pages: Arc<str>,
+}
+
+fn encode(value: &impl Serialize) -> Arc<str> {
+    serde_json::to_string(value).expect("it is JSON").into()
+}
+
+impl Edition {
+    /// The next edition, which shares with this one whatever has not changed.
+    pub(super) fn after(&self, sight: &Sight) -> Self {
+        let kept = |old: &Arc<str>, new: Arc<str>| if *old == new { old.clone() } else { new };
+        let beats = sight.scene.iter().flat_map(|scene| &scene.beats);
+        Self {
+            source: sight.scene.clone(),
+            beats: beats.map(|beat| (beat.id, encode(beat))).collect(),
+            scene: kept(&self.scene, encode(&sight.scene.as_deref())),
+            pages: kept(&self.pages, pages(sight)),
+        }
+    }
+}
+
+fn pages(sight: &Sight) -> Arc<str> {
+    let scene = sight.scene.as_deref();
+    let verbs =
+        Verb::all().filter(|verb| !verb.needs_terminal() && scene.is_some_and(|scene| verb.suits(scene)));
+    let verb = |verb: Verb| json!({ "name": verb.name(), "meaning": verb.meaning(), "prompt": verb.prompt(), "warning": verb.warning() });
+    let dots = scene.iter().flat_map(|scene| Spectre::new(scene).portrait(PORTRAIT));
+    encode(&json!({
+        "header": sight.header(),
+        "verbs": Vec::from_iter(verbs.map(verb)),
+        "spectre": String::from_iter(dots.map(|dot| dot.map_or(' ', |part| char::from(b'0' + part as u8)))),
+        "views": Vec::from_iter(View::ALL.iter().map(|view| json!({ "name": view.name(), "rows": view.page(sight).rows }))),
+    }))
+}
+
+/// How far one viewer has got.
+pub(super) struct Place {
+    topics: Vec<Topic>,
+    /// The last beat that it has. With none, it starts from a snapshot.
+    after: Option<u64>,
+    /// The last scene and pages that it was sent.
+    has: [Arc<str>; 2],
+}
+
+impl Place {
+    pub(super) fn new(topics: Vec<Topic>, after: Option<u64>) -> Self {
+        Self { topics, after, has: Default::default() }
+    }
+
+    pub(super) fn lacking(&mut self, edition: &Edition) -> Vec<Message> {
+        let mut messages = Vec::new();
+        let wants = |topic| self.topics.contains(&topic);
+        // While the past is being read, beats are missing that will turn up.
+        let whole = edition.source.as_ref().filter(|scene| scene.whole);
+        if let Some((scene, after)) = whole.zip(self.after).filter(|_| wants(Topic::Beats)) {
+            let gap = || Message {
+                name: "gap",
+                id: scene.forgotten,
+                data: encode(&json!({ "after": after, "until": scene.forgotten })),
+            };
+            let beats = edition.beats.iter().filter(|(id, _)| *id > after);
+            messages.extend((scene.forgotten > after).then(gap));
+            messages.extend(beats.map(|(id, data)| Message { name: "beat", id: *id, data: data.clone() }));
+        }
+        let is_first = self.after.is_none() && wants(Topic::Beats);
+        if whole.is_some() || self.after.is_none() {
+            self.after = self.after.max(edition.source.as_ref().map(|scene| scene.last_id()));
+        }
+        let wholes = [
+            ("scene", &edition.scene, wants(Topic::Scene) || is_first),
+            ("pages", &edition.pages, wants(Topic::Pages)),
+        ];
+        for ((name, data, is_wanted), has) in wholes.into_iter().zip(&mut self.has) {
+            if is_wanted && !Arc::ptr_eq(has, data) {
+                *has = data.clone();
+                messages.push(Message { name, id: self.after.unwrap_or(0), data: data.clone() });
+            }
+        }
+        messages
+    }
+}

@@ -1,0 +1,148 @@
+//! Keeps the latest sight of a Golem, so that no screen ever waits for a disk or a network.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{sleep, spawn};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use golem_core::{Timestamp, Untrusted};
+use golem_scene::Scene;
+
+use crate::Verb;
+
+const SURROUNDINGS_EVERY: Duration = Duration::from_secs(15);
+const TALKS: usize = 50;
+
+/// The way to a Golem, wherever it runs. An error is words for its owner.
+pub trait Link: Send + Sync {
+    /// Its scene, or `None` if that has not changed.
+    fn look(&self) -> Result<Option<Scene>, String>;
+
+    /// How long to wait between looks.
+    fn rest(&self) -> Duration;
+
+    /// What lies around it.
+    fn surroundings(&self) -> Surroundings;
+
+    /// Does what the owner has asked and agreed to, and returns the answer.
+    fn act(&self, verb: Verb, words: &str) -> Result<String, String>;
+}
+
+/// One of an owner's Golems.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Member {
+    /// Its folder or name.
+    pub name: String,
+    /// How it stands, in words.
+    pub state: String,
+    /// Its equity, its return and its costs, where they are known.
+    pub money: Option<[f64; 3]>,
+}
+
+/// What is shown beside a Golem.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Surroundings {
+    /// The owner's Golems.
+    pub fleet: Vec<Member>,
+    /// What `bardo watch` has seen.
+    pub chain: Option<golem_watch::View>,
+}
+
+/// All that is known at one moment.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Sight {
+    /// The Golem's folder or name.
+    pub name: Untrusted,
+    /// Its last scene, if any has come.
+    pub scene: Option<Arc<Scene>>,
+    /// Why the last look failed, if it did.
+    pub lost: Option<Untrusted>,
+    /// What lies around it.
+    pub surroundings: Arc<Surroundings>,
+    /// Questions to Hermes and their answers, oldest first.
+    pub talks: Arc<Vec<(String, String)>>,
+    /// The time by this machine's clock.
+    pub now: Timestamp,
+    /// It rises whenever anything but the time changes.
+    pub revision: u64,
+}
+
+struct Shared {
+    link: Box<dyn Link>,
+    sight: Mutex<Sight>,
+}
+
+impl Shared {
+    fn sight(&self) -> MutexGuard<'_, Sight> {
+        self.sight.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Sight)) {
+        let mut sight = self.sight();
+        change(&mut sight);
+        sight.revision += 1;
+    }
+
+    fn look(&self) -> Duration {
+        match self.link.look() {
+            Ok(Some(scene)) => {
+                let rest = if scene.whole { self.link.rest() } else { self.link.rest() / 2 };
+                self.change(|sight| (sight.scene, sight.lost) = (Some(Arc::new(scene)), None));
+                return rest;
+            }
+            Ok(None) if self.sight().lost.is_none() => {}
+            other => self.change(|sight| sight.lost = other.err().map(Untrusted::from)),
+        }
+        self.link.rest()
+    }
+
+    fn look_around(&self) -> Duration {
+        let surroundings = Arc::new(self.link.surroundings());
+        self.change(|sight| sight.surroundings = surroundings);
+        SURROUNDINGS_EVERY
+    }
+}
+
+/// Looks at a Golem again and again in the background, until its last clone is dropped.
+#[derive(Clone)]
+pub struct Feed(Arc<Shared>);
+
+impl Feed {
+    /// Returns after the first look.
+    pub fn start(name: &str, link: Box<dyn Link>) -> Self {
+        let sight = Mutex::new(Sight { name: Untrusted::new(name), ..Sight::default() });
+        let shared = Arc::new(Shared { link, sight });
+        shared.look();
+        for task in [Shared::look, Shared::look_around] {
+            let weak: Weak<Shared> = Arc::downgrade(&shared);
+            spawn(move || {
+                while let Some(rest) = weak.upgrade().map(|shared| task(&shared)) {
+                    sleep(rest);
+                }
+            });
+        }
+        Self(shared)
+    }
+
+    /// The latest sight.
+    pub fn sight(&self) -> Sight {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        Sight { now: Timestamp::from_unix(now as i64), ..self.0.sight().clone() }
+    }
+
+    /// Does what the owner has asked and agreed to. It waits for the answer, which may have several lines.
+    pub fn act(&self, verb: Verb, words: &str) -> Result<String, String> {
+        let inert = |text: String| Vec::from_iter(text.trim_end().lines().map(crate::page::inert)).join("\n");
+        let answer = self.0.link.act(verb, words.trim()).map(inert).map_err(inert)?;
+        if verb == Verb::Ask {
+            self.0.change(|sight| {
+                let talks = Arc::make_mut(&mut sight.talks);
+                talks.drain(..talks.len().saturating_sub(TALKS - 1));
+                talks.push((words.into(), answer.clone()));
+            });
+        }
+        Ok(answer)
+    }
+}

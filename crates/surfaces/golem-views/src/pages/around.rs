@@ -1,0 +1,110 @@
+//! What lies around a Golem: protocols, costs, its siblings and Hermes.
+
+use golem_core::format::{change, grouped, number, percent};
+use golem_scene::Scene;
+use golem_watch::PoolView;
+
+use super::or_dash;
+use crate::{Body, Item, Line, Row, Sight, Tone};
+
+const POOLS: usize = 100;
+const ANOMALIES: usize = 3;
+
+/// A pool's pair and fee, or else its address.
+pub fn pool_name(pool: &PoolView) -> String {
+    match pool.pair.as_ref().zip(pool.fee_bps) {
+        Some((pair, fee)) => {
+            format!("{pair} {}%{}", fee / 100.0, if pool.listed { "" } else { " (unlisted)" })
+        }
+        None if pool.address.is_zero() => "the pool".into(),
+        None => pool.address.to_string(),
+    }
+}
+
+pub(super) fn protocols(sight: &Sight, scene: &Scene) -> Vec<Row> {
+    let results = scene.money.results.iter().map(|words| Line::new("", words));
+    let own = Body::lines(results, "It only swaps, so it has nothing in a pool or with a lender.");
+    let own = Row::new(0, [own.titled("Its liquidity and loans", 1)]);
+    let Some(view) = &sight.surroundings.chain else {
+        let help = "Run `bardo watch --config golem.toml`, and give the same --config here, to see the chain's pools, the lender's rates and what is unusual.";
+        return vec![own, Row::new(1, [Body::empty(help).titled("The chain", 1)])];
+    };
+    let pools = view.pools.iter().take(POOLS).zip(0..).map(|(pool, key)| {
+        let odd = view.anomalies.iter().filter(|odd| odd.pool == pool.address).take(ANOMALIES);
+        let odd = odd.map(|odd| {
+            Line::new(
+                odd.time.minute(),
+                format!("{}, {:.1} nats of surprise", odd.oddity.words(), odd.surprise),
+            )
+        });
+        let detail = [Line::new("Address", pool.address)].into_iter().chain(odd).collect();
+        let regime = pool.regime.clone().unwrap_or_else(|| "-".into());
+        let cells = [
+            pool_name(pool),
+            regime,
+            or_dash(pool.price, number),
+            grouped(pool.swaps as f64, 0),
+            grouped(pool.heat, 1),
+        ];
+        Item::new(key, if pool.followed { Tone::Plain } else { Tone::Dim }, cells, detail)
+    });
+    let pools =
+        Body::table(&["Pool", "Regime", "Price", "Swaps", "Heat"], 0, pools, "No pool has been seen yet.");
+    let rates = view.reserves.iter().map(|reserve| {
+        Line::new(
+            &reserve.token,
+            format!("{} to lend, {} to borrow", percent(reserve.supply_rate), percent(reserve.borrow_rate)),
+        )
+    });
+    vec![
+        own,
+        Row::new(1, [pools.titled(format!("Pools at block {}, {} UTC", view.block, view.time.minute()), 1)]),
+        Row::new(0, [Body::lines(rates, "No rate has been seen yet.").titled("The lender", 1)]),
+    ]
+}
+
+pub(super) fn fleet(sight: &Sight, scene: &Scene) -> Vec<Row> {
+    let (costs, quote) = (&scene.money.costs, &scene.money.quote);
+    let total: f64 = costs.iter().map(|(_, cost)| cost).sum();
+    let width = grouped(total, 2).len();
+    let costs = costs
+        .iter()
+        .map(|(name, cost)| Line::new(name, format!("{:>width$}", grouped(*cost, 2))).metered(cost / total));
+    let members = sight.surroundings.fleet.iter().zip(0..).map(|(member, key)| {
+        let money = |at: usize, show| or_dash(member.money.map(|money| money[at]), show);
+        let cells =
+            [member.name.clone(), member.state.clone(), money(0, number), money(1, change), money(2, number)];
+        Item::new(
+            key,
+            if sight.name.is(&member.name) { Tone::Accent } else { Tone::Plain },
+            cells,
+            Vec::new(),
+        )
+    });
+    let members = Body::table(
+        &["Golem", "State", "Equity", "Return", "Costs"],
+        1,
+        members,
+        "No other Golem has been found.",
+    );
+    vec![
+        Row::new(
+            0,
+            [Body::lines(costs, "").titled(format!("This line's costs: {} {quote}", number(total)), 1)],
+        ),
+        Row::new(1, [members.titled("Your Golems", 1)]),
+    ]
+}
+
+pub(super) fn hermes(sight: &Sight) -> Vec<Row> {
+    let talks = sight.talks.iter().enumerate().rev().map(|(key, (question, answer))| {
+        Item::new(
+            key as u64,
+            Tone::Plain,
+            [question.clone()],
+            answer.lines().map(|line| Line::new("", line)).collect(),
+        )
+    });
+    let help = "Ask a question, and Hermes answers from the records of every Golem that you have run here. Try: what have they learned?";
+    vec![Row::new(1, [Body::table(&["You asked"], 0, talks, help).titled("Meta Hermes", 1)])]
+}
