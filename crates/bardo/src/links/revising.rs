@@ -13,7 +13,7 @@ use crate::commands::owner::OwnerArgs;
 use crate::screen::typed;
 
 const NAME: &str = "STRATEGY.md";
-const SAVED: &str = "Saved. The heartbeat shows it being taken up.";
+const SAVED: &str = "Saved. It is in force once the heartbeat shows it; a --set flag still wins.";
 
 pub(super) fn revise(
     verb: Verb,
