@@ -132,12 +132,12 @@ pub(crate) fn status(remote: &Remote, name: &str, screen: Screen) -> anyhow::Res
     })
 }
 
+pub(crate) fn send_command(remote: &Remote, name: &str, command: &str) -> anyhow::Result<Value> {
+    remote.tell(Method::POST, &format!("/v1/machines/{name}/commands"), &json!({ "command": command }))
+}
+
 pub(crate) fn command(remote: &Remote, name: &str, command: &str, screen: Screen) -> anyhow::Result<()> {
-    let reply = remote.tell(
-        Method::POST,
-        &format!("/v1/machines/{name}/commands"),
-        &json!({ "command": command }),
-    )?;
+    let reply = send_command(remote, name, command)?;
     screen.show(&reply, || said(&reply["message"]))
 }
 

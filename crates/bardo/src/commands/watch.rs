@@ -19,8 +19,6 @@ const BLOCK: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 /// An event is logged as it happens if its surprise is this many nats.
 const NOTABLE: f64 = 2.0;
-/// Under this many, it is not worth showing.
-const SLIGHT: f64 = 0.05;
 /// `--once` gives up after this many failures in a row.
 const TRIES: u32 = 3;
 
@@ -208,7 +206,7 @@ fn render(view: &View, top: usize) -> String {
         "The most surprising".into(),
         4,
         &["UTC", "Pool", "Why", "Block:log", "Nats"],
-        view.anomalies.iter().filter(|odd| odd.surprise >= SLIGHT).take(top).map(anomaly).collect(),
+        view.anomalies.iter().filter(|odd| odd.is_notable()).take(top).map(anomaly).collect(),
     );
     text
 }

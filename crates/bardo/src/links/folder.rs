@@ -21,14 +21,13 @@ use crate::screen::typed;
 pub(super) struct Folder {
     path: PathBuf,
     strategy: Option<PathBuf>,
-    /// `None` after a failure.
-    follower: Mutex<Option<Follower>>,
+    follower: Mutex<Follower>,
     desk: Desk,
 }
 
 impl Folder {
     pub(super) fn open(path: &Path, strategy: Option<PathBuf>, desk: Desk) -> anyhow::Result<Self> {
-        Ok(Self { path: path.into(), strategy, follower: Mutex::new(Some(Follower::open(path)?)), desk })
+        Ok(Self { path: path.into(), strategy, follower: Mutex::new(Follower::open(path)?), desk })
     }
 
     fn carry_out(&self, verb: Verb, words: &str) -> anyhow::Result<String> {
@@ -64,9 +63,7 @@ impl Folder {
 
 impl Link for Folder {
     fn look(&self) -> Result<Option<Scene>, String> {
-        let mut kept = self.follower.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut follower = kept.take().map_or_else(|| Follower::open(&self.path), Ok).map_err(words)?;
-        follower.look().inspect(|_| *kept = Some(follower)).map_err(words)
+        self.follower.lock().unwrap_or_else(PoisonError::into_inner).look().map_err(words)
     }
 
     fn rest(&self) -> Duration {

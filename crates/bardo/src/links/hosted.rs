@@ -10,7 +10,7 @@ use golem_views::{Link, Member, Surroundings, Verb};
 use serde_json::{Value, json};
 
 use super::{Desk, revising, words};
-use crate::commands::hosted::{extend, is_final, time_left};
+use crate::commands::hosted::{extend, is_final, send_command, time_left};
 use crate::inputs::BadInput;
 use crate::paying::PayArgs;
 use crate::remote::{Remote, RemoteArgs, said};
@@ -92,11 +92,7 @@ impl Hosted {
                 let hours = hours.context("give a whole number of hours from 1 to 720")?;
                 extend(&remote, &self.pay, &self.name, hours).map(|(_, words)| words)
             }
-            _ => {
-                let reply =
-                    remote.tell(Method::POST, &self.path("commands"), &json!({ "command": verb.name() }))?;
-                Ok(said(&reply["message"]))
-            }
+            _ => send_command(&remote, &self.name, verb.name()).map(|reply| said(&reply["message"])),
         }
     }
 }

@@ -26,9 +26,10 @@ impl Painter {
         if !is_last && self.painted.is_some_and(|last| last.elapsed() < REST) {
             return None;
         }
-        let mut follower = self.follower.take().or_else(|| Follower::open(&self.folder).ok())?;
-        let scene = follower.look().ok()?;
-        self.follower = Some(follower);
+        if self.follower.is_none() {
+            self.follower = Follower::open(&self.folder).ok();
+        }
+        let scene = self.follower.as_mut()?.look().ok()?;
         let text = serde_json::to_vec(&scene?).ok().filter(|text| text.len() <= MAX_BYTES)?;
         self.painted = Some(Instant::now());
         serde_json::from_slice(&text).ok()

@@ -54,6 +54,7 @@ pub struct Follower {
     past: Option<Reader>,
     /// The input, whether it was running and whether the past was read, in the last scene.
     shown: Option<(u64, bool, bool)>,
+    has_failed: bool,
 }
 
 impl Follower {
@@ -65,11 +66,26 @@ impl Follower {
             Some((_, bytes)) => (decode(&store, &bytes)?, Some(Reader::new(first))),
             None => (first, None),
         };
-        Ok(Self { folder: folder.into(), store, inode, present: Reader::new(present), past, shown: None })
+        Ok(Self {
+            folder: folder.into(),
+            store,
+            inode,
+            present: Reader::new(present),
+            past,
+            shown: None,
+            has_failed: false,
+        })
     }
 
-    /// The scene, if it has changed since the last look. After an error, open the folder again.
+    /// The scene, if it has changed since the last look. The look after an error opens the folder afresh.
     pub fn look(&mut self) -> Result<Option<Scene>, Error> {
+        if self.has_failed {
+            *self = Self::open(&self.folder)?;
+        }
+        self.catch_up().inspect_err(|_| self.has_failed = true)
+    }
+
+    fn catch_up(&mut self) -> Result<Option<Scene>, Error> {
         if inode(&self.folder) != self.inode {
             return Err(StoreError::Missing(self.folder.clone()).into());
         }

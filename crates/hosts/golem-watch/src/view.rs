@@ -32,6 +32,11 @@ pub struct Anomaly {
 }
 
 impl Anomaly {
+    /// Whether it is worth showing. To one decimal, a slighter one would read as no surprise at all.
+    pub fn is_notable(&self) -> bool {
+        self.surprise >= 0.05
+    }
+
     pub(crate) fn new(log: &Log, event: &PoolEvent, surprise: f64, oddity: Oddity) -> Self {
         let Log { address: pool, time, block, index: log_index, transaction, .. } = *log;
         Self { pool, time, block, log_index, transaction, kind: event.kind.into(), surprise, oddity }

@@ -9,8 +9,6 @@ use crate::{Body, Item, Line, Row, Sight, Tone};
 
 const POOLS: usize = 100;
 const ANOMALIES: usize = 3;
-/// Less would be shown as no surprise at all.
-const SLIGHT: f64 = 0.05;
 
 /// A pool's pair and fee, or else its address.
 pub fn pool_name(pool: &PoolView) -> String {
@@ -32,11 +30,8 @@ pub(super) fn protocols(sight: &Sight, scene: &Scene) -> Vec<Row> {
         return vec![own, Row::new(1, [Body::empty(help).titled("The chain", 1)])];
     };
     let pools = view.pools.iter().take(POOLS).zip(0..).map(|(pool, key)| {
-        let odd = view
-            .anomalies
-            .iter()
-            .filter(|odd| odd.pool == pool.address && odd.surprise >= SLIGHT)
-            .take(ANOMALIES);
+        let odd =
+            view.anomalies.iter().filter(|odd| odd.pool == pool.address && odd.is_notable()).take(ANOMALIES);
         let odd = odd.map(|odd| {
             Line::new(
                 odd.time.minute(),
