@@ -12,6 +12,11 @@ alloy_sol_types::sol! {
         event Transfer(address indexed from, address indexed to, uint256 amount);
     }
 
+    interface DeathMasks {
+        function mint(bytes32 life, bytes32 previous, uint32 generation, bytes svg);
+        function idOf(address minter, bytes32 life) returns (uint256);
+    }
+
     interface Multicall {
         struct Ask { address target; bool allowFailure; bytes data; }
         struct Answer { bool success; bytes data; }

@@ -30,6 +30,11 @@ pub struct Errand {
 }
 
 impl Errand {
+    /// Its words, and its transaction as `eth_sendTransaction` takes it.
+    pub fn to_json(&self, from: Address) -> serde_json::Value {
+        serde_json::json!({ "what": self.what, "transaction": self.call.as_ref().map(|call| call.to_json(from)) })
+    }
+
     pub(crate) fn new(what: impl Into<String>, call: Call) -> Self {
         Self { what: what.into(), call: Some(call) }
     }

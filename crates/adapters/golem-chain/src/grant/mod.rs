@@ -1,5 +1,6 @@
 //! What an owner has allowed a key to do, and the file that holds their signature.
 
+mod bounds;
 mod offer;
 mod words;
 
@@ -11,7 +12,8 @@ use golem_core::{Amount, Span, Timestamp};
 use golem_defi::Other;
 use serde::{Deserialize, Serialize};
 
-pub use offer::{Bounds, Offer, Purse};
+pub use bounds::Bounds;
+pub use offer::{Offer, Purse};
 
 use crate::abi::{Delegation, Terms, signed};
 use crate::sight::moment;
