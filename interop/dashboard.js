@@ -2,21 +2,15 @@
 
 import assert from "node:assert/strict";
 
-import { launch } from "./browser.js";
+import { launch, visit } from "./browser.js";
 
 const [url, server, title] = process.argv.slice(2);
 const { origin, hash } = new URL(url);
 const browser = await launch();
 try {
-  const page = await browser.newPage({ viewport: { width: 390, height: 800 } });
-  page.setDefaultTimeout(60_000);
   /** @type {string[]} */
   const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("dialog", (dialog) => faults.push(dialog.message()));
-  page.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
-  const shows = (/** @type {string} */ where, /** @type {string} */ hasText) => page.locator(where, { hasText }).first().waitFor();
-  const press = (/** @type {string} */ name) => page.getByRole("button", { name, exact: true }).last().click();
+  const { page, shows, press, fits } = await visit(await browser.newContext({ viewport: { width: 390, height: 800 } }), origin, faults);
 
   await page.goto(origin);
   await shows("#verdict", "open the link");
@@ -31,7 +25,7 @@ try {
     await page.keyboard.press(`${at + 1}`);
     await shows("main", words);
     assert.equal(await page.locator("img, b").count(), 0);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), words);
+    assert.ok(await fits(), words);
   }
 
   await press("Heartbeat");
@@ -58,6 +52,17 @@ try {
   process.kill(Number(server), "SIGCONT");
   await shows("#verdict", "nothing needs you");
 
+  await press("edit");
+  const [editor, wrong] = [page.locator("dialog textarea"), "target 10 percent"];
+  await shows("dialog", "STRATEGY.md");
+  await editor.fill((await editor.inputValue()).replace("target 10%", wrong));
+  await press("save");
+  await shows("dialog [role=alert]", "percent");
+  await editor.fill((await editor.inputValue()).replace(wrong, "target 12%"));
+  await press("save");
+  await press("Close");
+  await shows("main", "target 12%");
+
   await press("kill");
   await page.keyboard.press("Enter");
   await press("pause");
@@ -67,6 +72,10 @@ try {
   await shows("dialog", "sells what it holds");
   await press("dissolve");
   await shows("#verdict", "Dead");
+  await press("Close");
+  await page.keyboard.press("0");
+  await shows("figure", "mask");
+  await page.waitForFunction(() => document.querySelector("img")?.naturalWidth);
   assert.deepEqual(faults, []);
 } finally {
   await browser.close();

@@ -81,7 +81,7 @@ try {
     for (const [width, colorScheme] of /** @type {const} */ ([[390, "light"], [1280, "dark"]])) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 900 });
-      for (const view of VIEWS) {
+      for (const view of [...VIEWS, 0]) {
         await page.keyboard.press(`${view}`);
         await page.screenshot({ path: `${out}/web-${width}-${view}.png` });
       }

@@ -75,6 +75,10 @@ enum Command {
     Web(commands::showing::Web),
     /// Send a Golem's alerts to Telegram or a webhook
     Notify(commands::showing::Notify),
+    /// Draw Golems' dreams and death masks
+    Gallery(commands::art::Gallery),
+    /// Mint death masks as ERC-721 tokens, each linked to its predecessor's
+    Mint(commands::art::Mint),
     /// Ask about all of your Golems, or send one a message
     Ask(commands::ask::Args),
     /// Tell a Golem's model something
@@ -169,6 +173,8 @@ pub fn bardo() -> ExitCode {
         Command::Attach(subject) => commands::showing::attach(subject, screen),
         Command::Web(args) => args.run(screen),
         Command::Notify(args) => args.run(),
+        Command::Gallery(args) => args.run(screen),
+        Command::Mint(args) => args.run(screen),
         Command::Pause(target) => target.request(Request::Pause, screen),
         Command::Resume(target) => target.request(Request::Resume, screen),
         Command::Kill(target) => target.request(Request::Kill, screen),

@@ -20,7 +20,7 @@ use crate::screen::typed;
 const OUTAGE: Duration = Duration::from_secs(90);
 const LONGEST_EVENT: u64 = 1 << 20;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "For a hosted Golem")]
 pub(crate) struct RemoteArgs {
     /// The Compute service

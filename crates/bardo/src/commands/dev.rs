@@ -106,7 +106,7 @@ impl Command {
                 up.data.as_deref().map_or("simulated".into(), typed)
                     + &format!(", a price every {}", up.pace),
             ),
-            ("Compute", compute.url().into()),
+            ("Compute", format!("{}, which also serves its web pages", compute.url())),
             ("Stop", "Ctrl-C; the chain and its hosted Golems are not kept".into()),
         ];
         let text = if screen.is_json() {

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub(crate) mod ablate;
+pub(crate) mod art;
 pub(crate) mod ask;
 pub(crate) mod audit;
 pub(crate) mod backtest;

@@ -121,6 +121,5 @@ pub(crate) fn done(errand: &Errand, hash: B256) -> Value {
 
 /// Errands as transactions for the owner's own wallet to send.
 pub(crate) fn unsent(from: Address, errands: &[Errand]) -> Vec<Value> {
-    let transaction = |errand: &Errand| errand.call.as_ref().map(|call| call.to_json(from));
-    errands.iter().map(|errand| json!({ "what": errand.what, "transaction": transaction(errand) })).collect()
+    errands.iter().map(|errand| errand.to_json(from)).collect()
 }

@@ -3,7 +3,8 @@
 use std::io::{IsTerminal, stdin, stdout};
 
 use golem_core::Secret;
-use golem_surfaces::{Dashboard, Notifier};
+use golem_surfaces::Notifier;
+use golem_web::Dashboard;
 use serde_json::json;
 
 use crate::hosting::stop_flag;
@@ -22,7 +23,7 @@ pub(crate) fn is_interactive(screen: Screen) -> bool {
 }
 
 pub(crate) fn attach(subject: Subject, screen: Screen) -> anyhow::Result<()> {
-    let feed = subject.feed()?;
+    let feed = subject.feed()?.looking_around();
     if !is_interactive(screen) {
         return Err(
             BadInput("`attach` needs a terminal; `bardo status` prints how a Golem stands".into()).into()
@@ -43,7 +44,7 @@ pub(crate) struct Web {
 impl Web {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let (stop, port) = (stop_flag()?, self.port.unwrap_or(0));
-        let dashboard = Dashboard::bind(self.subject.feed()?, port)
+        let dashboard = Dashboard::bind(self.subject.feed()?.looking_around(), port)
             .map_err(|error| BadInput(format!("cannot listen on port {port}: {error}")))?;
         let url = dashboard.url();
         screen.show(&json!({ "url": url }), || {

@@ -12,11 +12,11 @@ use golem_runtime::{Follower, Request};
 use golem_scene::Scene;
 use golem_views::{Link, Surroundings, Verb};
 
-use super::{Desk, revising, words};
+use super::revising::{self, Paper};
+use super::{Desk, words};
 use crate::commands::hosted::strategy_text;
 use crate::commands::steer::message;
 use crate::fleet;
-use crate::screen::typed;
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -36,7 +36,7 @@ impl Folder {
                 let is_enrolled = fleet::folders().contains(&self.path.canonicalize()?);
                 return self.desk.ask(words, (!is_enrolled).then_some(&self.path));
             }
-            Verb::Tune | Verb::Edit => return self.revise(verb, words),
+            Verb::Tune | Verb::Edit => return revising::revise(verb, words, self),
             Verb::Steer => message(words, Severity::High, Span::DAY)?.send(&self.path)?,
             _ => Request::named(verb.name())
                 .context("only a hosted Golem can be extended")?
@@ -45,19 +45,23 @@ impl Folder {
         Ok(reply.message)
     }
 
-    fn revise(&self, verb: Verb, words: &str) -> anyhow::Result<String> {
+    fn file(&self) -> anyhow::Result<PathBuf> {
         let path = self.strategy.clone().or_else(|| fleet::strategy_of(&self.path));
-        let path =
-            path.context("its strategy file is not known here; edit the file that `bardo run` was given")?;
-        let old = strategy_text(&path)?;
-        revising::revise(verb, words, &old, |new| {
-            anyhow::ensure!(strategy_text(&path)? == old, "{} has been changed meanwhile", typed(&path));
-            let mut draft = tempfile::NamedTempFile::new_in(path.parent().context("it is in no folder")?)?;
-            draft.write_all(new.as_bytes())?;
-            draft.as_file().set_permissions(path.metadata()?.permissions())?;
-            draft.persist(&path)?;
-            Ok(())
-        })
+        path.context("its strategy file is not known here; edit the file that `bardo run` was given")
+    }
+}
+
+impl Paper for Folder {
+    fn read(&self) -> anyhow::Result<String> {
+        strategy_text(&self.file()?)
+    }
+
+    fn write(&self, text: &str) -> anyhow::Result<()> {
+        let path = self.file()?;
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().context("it is in no folder")?)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().set_permissions(path.metadata()?.permissions())?;
+        Ok(draft.persist(&path).map(drop)?)
     }
 }
 
@@ -72,6 +76,14 @@ impl Link for Folder {
 
     fn surroundings(&self) -> Surroundings {
         self.desk.surroundings()
+    }
+
+    fn strategy(&self) -> Result<String, String> {
+        self.read().map_err(words)
+    }
+
+    fn revise(&self, was: &str, text: &str) -> Result<String, String> {
+        revising::replace(self, was, text).map_err(words)
     }
 
     fn act(&self, verb: Verb, said: &str) -> Result<String, String> {

@@ -9,7 +9,8 @@ use golem_scene::Scene;
 use golem_views::{Link, Member, Surroundings, Verb};
 use serde_json::{Value, json};
 
-use super::{Desk, revising, words};
+use super::revising::{self, Paper};
+use super::{Desk, words};
 use crate::commands::hosted::{extend, is_final, send_command, time_left};
 use crate::inputs::BadInput;
 use crate::paying::PayArgs;
@@ -18,6 +19,8 @@ use crate::remote::{Remote, RemoteArgs, said};
 pub(super) struct Hosted {
     name: String,
     remote: Mutex<Remote>,
+    /// That of the last scene, which the service then need not send again.
+    tag: Mutex<u64>,
     pay: PayArgs,
     desk: Desk,
 }
@@ -26,7 +29,13 @@ impl Hosted {
     pub(super) fn open(name: &str, args: RemoteArgs, desk: Desk) -> anyhow::Result<Self> {
         let remote = args.connect()?;
         remote.get(&format!("/v1/machines/{name}/scene"))?;
-        Ok(Self { name: name.into(), remote: Mutex::new(remote), pay: PayArgs::asking(args), desk })
+        Ok(Self {
+            name: name.into(),
+            remote: Mutex::new(remote),
+            tag: Mutex::default(),
+            pay: PayArgs::asking(args),
+            desk,
+        })
     }
 
     fn kept(&self) -> MutexGuard<'_, Remote> {
@@ -43,7 +52,8 @@ impl Hosted {
     }
 
     fn picture(&self) -> anyhow::Result<Value> {
-        let (mut remote, path) = (self.remote(), self.path("scene"));
+        let mut tag = self.tag.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut remote, path) = (self.remote(), self.path(&format!("scene?unless={tag}")));
         // A sign-in does not last as long as a screen stays open.
         let picture = match remote.get(&path) {
             Err(error) if error.is::<BadInput>() => {
@@ -53,40 +63,31 @@ impl Hosted {
             picture => picture,
         };
         *self.kept() = remote;
-        picture
+        picture.inspect(|picture| *tag = picture["tag"].as_u64().unwrap_or(0))
     }
 
     fn scene(&self) -> anyhow::Result<Option<Scene>> {
         let mut picture = self.picture()?;
         let has_ended = is_final(&picture);
         if picture["scene"].is_null() {
-            anyhow::ensure!(!has_ended, "it is {}, and left nothing to show", said(&picture["status"]));
+            anyhow::ensure!(
+                !has_ended || picture["tag"] != 0,
+                "it is {}, and left nothing to show",
+                said(&picture["status"])
+            );
             return Ok(None);
         }
         let version = picture["scene"]["version"].as_u64().unwrap_or(u64::MAX);
         anyhow::ensure!(version <= Scene::VERSION.into(), "its scene needs a newer Bardo");
-        let mut scene: Scene =
-            serde_json::from_value(picture["scene"].take()).context("its scene cannot be read")?;
-        scene.hosted_until =
-            picture["expires_at"].as_str().and_then(|time| time.parse().ok()).filter(|_| !has_ended);
-        scene.running &= !has_ended;
-        if picture["is_silent"] == true && !has_ended {
-            scene.alerts.insert(0, "its machine is not answering".to_owned().into());
-        }
-        Ok(Some(scene))
+        serde_json::from_value(picture["scene"].take()).context("its scene cannot be read")
     }
 
     fn carry_out(&self, verb: Verb, words: &str) -> anyhow::Result<String> {
-        let (remote, strategy) = (self.remote(), self.path("strategy"));
+        let remote = self.remote();
         match verb {
             Verb::Ask => self.desk.ask(words, None),
             Verb::Steer => anyhow::bail!("a hosted Golem has no model to read a message"),
-            Verb::Tune | Verb::Edit => {
-                let old = remote.get(&strategy)?;
-                let save =
-                    |text: &str| remote.tell(Method::PUT, &strategy, &json!({ "text": text })).map(drop);
-                revising::revise(verb, words, old["text"].as_str().unwrap_or(""), save)
-            }
+            Verb::Tune | Verb::Edit => revising::revise(verb, words, self),
             Verb::Extend => {
                 let hours = words.parse().ok().filter(|hours| (1..=720).contains(hours));
                 let hours = hours.context("give a whole number of hours from 1 to 720")?;
@@ -94,6 +95,16 @@ impl Hosted {
             }
             _ => send_command(&remote, &self.name, verb.name()).map(|reply| said(&reply["message"])),
         }
+    }
+}
+
+impl Paper for Hosted {
+    fn read(&self) -> anyhow::Result<String> {
+        Ok(self.remote().get(&self.path("strategy"))?["text"].as_str().unwrap_or("").into())
+    }
+
+    fn write(&self, text: &str) -> anyhow::Result<()> {
+        self.remote().tell(Method::PUT, &self.path("strategy"), &json!({ "text": text })).map(drop)
     }
 }
 
@@ -120,6 +131,14 @@ impl Link for Hosted {
             page["golems"].as_array().into_iter().flatten().filter(|golem| !is_final(golem)).map(member),
         );
         around
+    }
+
+    fn strategy(&self) -> Result<String, String> {
+        self.read().map_err(words)
+    }
+
+    fn revise(&self, was: &str, text: &str) -> Result<String, String> {
+        revising::replace(self, was, text).map_err(words)
     }
 
     fn act(&self, verb: Verb, said: &str) -> Result<String, String> {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use golem_runtime::Status;
-use golem_views::{Feed, Member, Surroundings};
+use golem_scene::Scene;
+use golem_views::{Feed, Link, Member, Surroundings};
 
 use crate::commands::steer::Target;
 use crate::config::Config;
@@ -29,11 +30,28 @@ impl Subject {
     pub(crate) fn feed(self) -> anyhow::Result<Feed> {
         let watch = Config::load(self.config.as_deref(), &[])?.0.watch;
         let desk = Desk { config: self.config, watch };
-        match self.target.hosted() {
-            Some(name) => {
-                Ok(Feed::start(&name, Box::new(hosted::Hosted::open(&name, self.target.remote, desk)?)))
-            }
-            None => self.target.check_is_no_slip().and_then(|()| feed_of(&self.target.path, None, desk)),
+        open(self.target, desk).map(|(name, link)| Feed::start(&name, link))
+    }
+}
+
+fn open(target: Target, desk: Desk) -> anyhow::Result<(String, Box<dyn Link>)> {
+    if let Some(name) = target.hosted() {
+        return Ok((name.clone(), Box::new(hosted::Hosted::open(&name, target.remote, desk)?)));
+    }
+    target.check_is_no_slip()?;
+    let link = folder::Folder::open(&target.path, None, desk)?;
+    Ok((name_of(&target.path.canonicalize()?), Box::new(link)))
+}
+
+/// A Golem's name, and its scene once all of its past has been read.
+pub(crate) fn whole_scene(target: Target) -> anyhow::Result<(String, Scene)> {
+    let is_hosted = target.hosted().is_some();
+    let (name, link) = open(target, Desk::default())?;
+    loop {
+        match link.look().map_err(anyhow::Error::msg)? {
+            Some(scene) if scene.whole || is_hosted => return Ok((name, scene)),
+            None if is_hosted => anyhow::bail!("{name} has not been heard from yet"),
+            _ => {}
         }
     }
 }
@@ -41,7 +59,7 @@ impl Subject {
 /// With no `strategy`, edits go to the file that the Golem was last run from.
 pub(crate) fn feed_of(path: &Path, strategy: Option<PathBuf>, desk: Desk) -> anyhow::Result<Feed> {
     let link = folder::Folder::open(path, strategy, desk)?;
-    Ok(Feed::start(&name_of(&path.canonicalize()?), Box::new(link)))
+    Ok(Feed::start(&name_of(&path.canonicalize()?), Box::new(link)).looking_around())
 }
 
 fn name_of(folder: &Path) -> String {

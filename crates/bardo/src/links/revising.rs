@@ -15,34 +15,45 @@ use crate::screen::typed;
 const NAME: &str = "STRATEGY.md";
 const SAVED: &str = "Saved. It is in force once the heartbeat shows it; a --set flag still wins.";
 
-pub(super) fn revise(
-    verb: Verb,
-    words: &str,
-    old: &str,
-    save: impl FnOnce(&str) -> anyhow::Result<()>,
-) -> anyhow::Result<String> {
+/// Where a strategy is kept.
+pub(super) trait Paper {
+    fn read(&self) -> anyhow::Result<String>;
+    fn write(&self, text: &str) -> anyhow::Result<()>;
+}
+
+fn warnings(text: &str) -> anyhow::Result<String> {
+    Ok(Strategy::parse(NAME, text, &[])?
+        .warnings()
+        .iter()
+        .map(|warning| format!("warning: {warning}\n"))
+        .collect())
+}
+
+pub(super) fn replace(paper: &impl Paper, was: &str, text: &str) -> anyhow::Result<String> {
+    let warnings = warnings(text)?;
+    anyhow::ensure!(paper.read()? == was, "the strategy has been changed meanwhile");
+    paper.write(text).map(|()| warnings + SAVED)
+}
+
+pub(super) fn revise(verb: Verb, words: &str, paper: &impl Paper) -> anyhow::Result<String> {
+    let old = &paper.read()?;
     if verb == Verb::Tune {
-        return tuned(old, words).and_then(|new| save(&new)).map(|()| SAVED.into());
+        return replace(paper, old, &tuned(old, words)?);
     }
     let draft = tempfile::Builder::new().prefix("STRATEGY-").suffix(".md").tempfile()?.into_temp_path();
     std::fs::write(&draft, old)?;
     let new = edited(&draft)?;
-    if new == old {
+    if new == *old {
         return Ok("Nothing was changed.".into());
     }
     let take = || {
-        let warnings: String = Strategy::parse(NAME, &new, &[])?
-            .warnings()
-            .iter()
-            .map(|warning| format!("warning: {warning}\n"))
-            .collect();
         let question =
-            format!("{warnings}The strategy is valid. The Golem may trade on it at its next tick.");
+            format!("{}The strategy is valid. The Golem may trade on it at its next tick.", warnings(&new)?);
         OwnerArgs { owner_key: None, yes: false }.agree(&question, "nothing was saved")?;
-        save(&new)
+        replace(paper, old, &new)
     };
     match take() {
-        Ok(()) => Ok(SAVED.into()),
+        Ok(_) => Ok(SAVED.into()),
         Err(error) => anyhow::bail!("{error:#}\n\nYour draft is kept in {}", typed(&draft.keep()?)),
     }
 }
@@ -51,9 +62,7 @@ fn tuned(old: &str, words: &str) -> anyhow::Result<String> {
     let change: Override = words.parse().map_err(|help| anyhow::anyhow!("{help}"))?;
     // This is what knows every setting, and suggests the nearest to a slip.
     Strategy::parse(NAME, old, std::slice::from_ref(&change))?;
-    let new = Page::new(old, &[]).and_then(|page| page.with_setting(&change)).map_err(anyhow::Error::msg)?;
-    Strategy::parse(NAME, &new, &[])?;
-    Ok(new)
+    Page::new(old, &[]).and_then(|page| page.with_setting(&change)).map_err(anyhow::Error::msg)
 }
 
 fn edited(draft: &Path) -> anyhow::Result<String> {

@@ -189,7 +189,7 @@ impl Beats {
         self.run = Some(shape);
     }
 
-    fn push(&mut self, seq: u64, time: Timestamp, kind: BeatKind, text: &str, reasons: Reasons) {
+    pub(crate) fn push(&mut self, seq: u64, time: Timestamp, kind: BeatKind, text: &str, reasons: Reasons) {
         let id = self.latest.back().map_or(0, |last| last.id + 1).max(seq * IDS_AN_INPUT);
         let beat = Beat { id, time, kind, text: Untrusted::cut(text, LONGEST), reasons, repeats: 1 };
         let is_routine = |kind: BeatKind| matches!(kind, BeatKind::Quiet | BeatKind::Refusal);

@@ -6,12 +6,14 @@
 mod beats;
 mod scene;
 mod scribe;
+mod trace;
 mod vitals;
 mod words;
 
 pub use beats::{Beat, BeatKind, Narrator};
 pub use scene::{Band, Counts, Dreamt, Forecast, Lifetime, Memory, Mode, Money, Point, Scene, Testament};
 pub use scribe::Scribe;
+pub use trace::Trace;
 pub use vitals::Vitals;
 pub use words::{hold_words, limit_words, outcome_words, refusal_words, term_words};
 

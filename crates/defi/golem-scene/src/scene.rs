@@ -6,7 +6,7 @@ use golem_results::RuleResult;
 use serde::{Deserialize, Serialize};
 
 use crate::beats::IDS_AN_INPUT;
-use crate::{Beat, Vitals};
+use crate::{Beat, Trace, Vitals};
 
 /// A line of Golems, as of one input. A field that is added later needs a default, since Compute stores scenes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Scene {
     pub running: bool,
     /// Whether the history is whole. It is not while a long journal is still being read.
     pub whole: bool,
+    /// Whether its machine has stopped reporting, if it is hosted.
+    pub is_silent: bool,
     /// What is wrong now.
     pub alerts: Vec<Untrusted>,
     /// When its grant ends.
@@ -192,6 +194,12 @@ pub struct Dreamt {
     pub replayed: usize,
     /// How many hypotheses it put to the test.
     pub proposed: u64,
+    /// The generation that dreamed it.
+    #[serde(default)]
+    pub generation: u32,
+    /// The ticks before it, if it is among the latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 /// One Golem of the line.
@@ -210,6 +218,9 @@ pub struct Lifetime {
     pub change: Option<f64>,
     /// Its testament, if it is among the latest to die.
     pub testament: Option<Testament>,
+    /// Its whole life, if it is among those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 /// What a dead Golem's record showed.

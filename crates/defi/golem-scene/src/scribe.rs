@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use golem_core::format::{money, number};
 use golem_core::{Amount, Timestamp, Untrusted};
+use golem_daimon::Emotion;
 use golem_defi::{Books, Trading};
 use golem_dreams::{Trigger, Verdict};
 use golem_grimoire::{Change, Entry, Kind};
@@ -12,8 +13,10 @@ use golem_mortality::Findings;
 use golem_results::{Summary, Tracker};
 
 use crate::beats::Beats;
+use crate::trace::{Moment, Thinned};
 use crate::{
-    Band, Counts, Dreamt, Forecast, Lifetime, Memory, Mode, Money, Point, Scene, Testament, Vitals, keep,
+    Band, BeatKind, Counts, Dreamt, Forecast, Lifetime, Memory, Mode, Money, Point, Scene, Testament, Trace,
+    Vitals, keep,
 };
 
 /// How many of each a scene holds.
@@ -22,6 +25,8 @@ const BANDS: usize = 72;
 const DREAMS: usize = 40;
 const LIVES: usize = 40;
 const TESTAMENTS: usize = 12;
+const TRACED_DREAMS: usize = 6;
+const MOMENTS: usize = 32;
 const MEMORIES: [usize; 2] = [40, 20];
 
 /// What only the events can tell of one life.
@@ -32,16 +37,15 @@ struct Chapter {
     costs: f64,
     /// Equity and deposits at its birth, and at its end so far.
     worth: [(f64, f64); 2],
+    moments: Thinned<Moment, MOMENTS>,
 }
 
 /// Keeps what a [`Scene`] needs of the past, in bounded memory. One that starts late knows less of it.
 #[derive(Debug, Default)]
 pub struct Scribe {
     beats: Beats,
-    course: Vec<Point>,
-    /// How many times the course has been thinned by half.
-    halvings: u32,
-    last: Option<Point>,
+    course: Thinned<Point, POINTS>,
+    recent: VecDeque<Moment>,
     bands: VecDeque<Band>,
     /// By category.
     latest: Vec<Option<Band>>,
@@ -78,17 +82,29 @@ impl Scribe {
         self.beats.see(seq, time, event, trading);
         let worth = (tracker.curves()[0].equity, trading.books().deposits.to_f64());
         match event {
-            Event::Cycle(_) => {
+            Event::Cycle(record) => {
                 let [equity, hold] = tracker.curves().map(|curve| curve.equity);
-                self.plot(Point { time, equity, hold });
-                self.chapters.back_mut().into_iter().for_each(|chapter| chapter.worth[1] = worth);
+                let (price, emotion) =
+                    (record.notes.bar.close.to_f64(), record.emotion.unwrap_or(Emotion::Calm));
+                let moment = Moment { equity, deposits: worth.1, price, emotion };
+                self.course.push(Point { time, equity, hold });
+                keep(&mut self.recent, MOMENTS, moment);
+                if let Some(chapter) = self.chapters.back_mut() {
+                    chapter.worth[1] = worth;
+                    chapter.moments.push(moment);
+                }
             }
             Event::Born { generation } => {
                 let costs = running_costs(trading.books());
                 keep(
                     &mut self.chapters,
                     LIVES,
-                    Chapter { generation: *generation, costs, worth: [worth; 2] },
+                    Chapter {
+                        generation: *generation,
+                        costs,
+                        worth: [worth; 2],
+                        moments: Thinned::default(),
+                    },
                 );
             }
             Event::Died(dead) => {
@@ -119,9 +135,16 @@ impl Scribe {
                     Trigger::Novelty => "much that was new",
                     _ => "it was due",
                 });
-                let dreamt =
-                    Dreamt { time, trigger, replayed: dream.replayed.len(), proposed: dream.proposed };
+                let dreamt = Dreamt {
+                    time,
+                    trigger,
+                    replayed: dream.replayed.len(),
+                    proposed: dream.proposed,
+                    generation: self.chapters.back().map_or(0, |chapter| chapter.generation),
+                    trace: Some(Trace::of(self.recent.iter().copied())),
+                };
                 keep(&mut self.dreams, DREAMS, dreamt);
+                self.dreams.iter_mut().rev().skip(TRACED_DREAMS).for_each(|old| old.trace = None);
             }
             Event::Curated(Change::Learned(_)) => self.counts.learned += 1,
             Event::Curated(Change::Refuted(_)) => self.counts.refuted += 1,
@@ -132,16 +155,9 @@ impl Scribe {
         }
     }
 
-    fn plot(&mut self, point: Point) {
-        if self.course.len() == POINTS {
-            self.course = self.course.iter().step_by(2).copied().collect();
-            self.halvings += 1;
-        }
-        self.last = Some(point);
-        if self.counts.ticks.is_multiple_of(1 << self.halvings) {
-            self.course.extend(self.last.take());
-        }
-        self.counts.ticks += 1;
+    /// Takes something that its host knows of input `seq`, and that is no event of the engine's.
+    pub fn note(&mut self, seq: u64, time: Timestamp, text: &str) {
+        self.beats.push(seq, time, BeatKind::Other, text, Vec::new());
     }
 
     /// The scene now. Its host fills in what the engine does not know, such as whether it is running.
@@ -163,6 +179,9 @@ impl Scribe {
                 .iter()
                 .find(|(of, _)| *of == life.generation)
                 .map(|(_, said)| said.clone()),
+            trace: chapter(life.generation)
+                .filter(|_| self.testaments.iter().any(|(of, _)| *of == life.generation))
+                .map(|chapter| Trace::of(chapter.moments.points())),
         });
         let forecasts = summary.forecasts.iter().enumerate().map(|(at, score)| Forecast {
             category: score.category.clone(),
@@ -181,7 +200,7 @@ impl Scribe {
             tick_seconds: trading.interval().seconds(),
             money: books(trading, summary),
             vitals: Vitals::of(engine, spent, !summary.rules_only),
-            course: self.course.iter().chain(&self.last).copied().collect(),
+            course: self.course.points().collect(),
             beats: self.beats.latest.iter().cloned().collect(),
             forgotten: self.beats.forgotten,
             bands: self.bands.iter().copied().collect(),

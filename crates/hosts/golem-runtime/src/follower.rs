@@ -4,12 +4,15 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use golem_core::Untrusted;
+use golem_core::format::{count, money};
+use golem_core::{Amount, Untrusted};
+use golem_heartbeat::Command;
 use golem_scene::{Mode, Scene, Scribe};
 use golem_store::{Lock, Store, StoreError};
 
 use crate::Error;
-use crate::state::{State, decode};
+use crate::live::Step;
+use crate::state::{Entry, State, decode};
 
 /// How much of the past one look reads, so that a long journal does not keep the present from being shown.
 const INPUTS_A_LOOK: u64 = 16_384;
@@ -28,6 +31,7 @@ impl Reader {
         let Self { state, scribe } = self;
         store.inputs(state.seq + 1..=last, |seq, bytes| {
             let (time, entry) = decode(store, bytes)?;
+            news(&entry).iter().for_each(|news| scribe.note(seq, time, news));
             state.apply(time, entry, bytes);
             state.out.errand = None;
             for (time, event) in state.out.events.drain(..) {
@@ -36,6 +40,25 @@ impl Reader {
             Ok(())
         })
     }
+}
+
+/// What an input tells that no event does.
+fn news(entry: &Entry) -> Option<String> {
+    Some(match entry {
+        Entry::Command(Command::Pause) => "its owner pauses it".into(),
+        Entry::Command(Command::Resume) => "its owner lets it resume".into(),
+        Entry::Steer(steer) => format!("its owner says: “{}”", steer.text),
+        Entry::Chain(step) => match **step {
+            Step::Reorged(lost) => format!("a reorg undoes {}", count(lost as u64, "transaction")),
+            Step::Transfer(amount, _) if amount.is_positive() => format!("{} comes in", money(amount)),
+            Step::Transfer(amount, _) => {
+                format!("{} is taken out", money(Amount::zero(amount.token()) - amount))
+            }
+            Step::Granted(ends) => format!("its grant lasts until {} UTC", ends.minute()),
+            _ => return None,
+        },
+        _ => return None,
+    })
 }
 
 fn inode(folder: &Path) -> Option<u64> {

@@ -2,7 +2,7 @@
 //! private ones.
 
 use bardo_provision::{Attempt, Outcome, Snag};
-use golem_chain::{Account, Address, ChainError, Grant, PrivyWallet, Purse, Signer, Sponsor};
+use golem_chain::{Account, Address, ChainError, Grant, Offer, PrivyWallet, Purse, Signer, Sponsor};
 use golem_machine::CustodyMode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::Error;
 use crate::core::{Core, decode};
-use crate::golem::{Golem, Wallet};
+use crate::golem::{Golem, Manifest, Wallet};
 use crate::provision::{ANSWER, Progress, wait};
 
 /// What `bardo grant` writes.
@@ -23,6 +23,16 @@ pub(crate) struct Grants {
     /// To its `purse`: so much USDC a day, with which it may extend itself.
     #[schema(value_type = Option<Object>)]
     allowance: Option<Value>,
+    /// A wallet's signature, if `grant` is the `draft` of an offer.
+    signature: Option<String>,
+}
+
+pub(crate) fn purse_for(manifest: &Manifest) -> Result<Purse, Error> {
+    match manifest.custody {
+        Some(CustodyMode::Embedded) => Ok(Purse::Permit),
+        Some(_) => Ok(Purse::Cage),
+        None => Err(Error::refused(409, "on_paper", "a Golem on paper takes no grant")),
+    }
 }
 
 fn passing(error: ChainError) -> Snag<Error> {
@@ -43,8 +53,12 @@ impl Core {
         })
     }
 
-    fn account(&self, golem: &Golem) -> Result<Option<Account>, Error> {
-        let Some(text) = self.read(|txn| txn.paper(&golem.name, "grant"))? else { return Ok(None) };
+    pub(crate) fn account(&self, golem: &Golem) -> Result<Option<Account>, Error> {
+        self.account_in(golem, "grant")
+    }
+
+    pub(crate) fn account_in(&self, golem: &Golem, paper: &str) -> Result<Option<Account>, Error> {
+        let Some(text) = self.read(|txn| txn.paper(&golem.name, paper))? else { return Ok(None) };
         Ok(Some(Account::new(self.venue.clone(), Grant::from_json(decode(&text)?)?)?))
     }
 
@@ -83,16 +97,13 @@ impl Core {
     pub(crate) fn accept(&self, owner: Address, name: &str, grants: &Grants) -> Result<(), Error> {
         let golem = self.read(|txn| txn.owned(name, owner))?;
         golem.check_not_ending()?;
-        let custody = golem
-            .manifest
-            .custody
-            .ok_or_else(|| Error::refused(409, "on_paper", "a Golem on paper takes no grant"))?;
-        let grant = self.check_grant(
-            &golem,
-            &grants.grant,
-            golem.wallet.key,
-            if custody == CustodyMode::Embedded { Purse::Permit } else { Purse::Cage },
-        )?;
+        let signed = match &grants.signature {
+            Some(signature) => Offer::resume(&self.venue, Grant::from_json(grants.grant.clone())?)?
+                .accept(signature, &self.rpc)?
+                .to_json(),
+            None => grants.grant.clone(),
+        };
+        let grant = self.check_grant(&golem, &signed, golem.wallet.key, purse_for(&golem.manifest)?)?;
         let allowance = grants
             .allowance
             .as_ref()

@@ -67,6 +67,16 @@ pub(crate) struct Offer {
     pub(crate) quote: Quote,
 }
 
+impl Offer {
+    /// The Golem that it is for, and its strategy, unless it is for time.
+    pub(crate) fn golem(&self) -> Option<(&Manifest, &str)> {
+        match &self.goods {
+            Goods::Golem(manifest, strategy) => Some((manifest, strategy)),
+            Goods::Time(_) => None,
+        }
+    }
+}
+
 fn turned_down(code: &'static str, message: impl Into<String>) -> Error {
     Error::refused(402, code, message)
 }

@@ -1,5 +1,5 @@
 //! The ways in which other programs reach Golems: tools over their records, a server for the Model Context Protocol,
-//! the web dashboard with its streams, and alerts.
+//! and alerts.
 //!
 //! A tool's caller may be a model that has read a stranger's text. So it can name only files of prices and strategies,
 //! only under one folder, and can replace none.
@@ -19,9 +19,7 @@
 mod mcp;
 mod notify;
 mod tools;
-mod web;
 
 pub use mcp::serve;
 pub use notify::Notifier;
 pub use tools::{Shelf, watch_tools};
-pub use web::Dashboard;

@@ -67,6 +67,8 @@ impl Sight {
             Span::from_seconds(scene.tick_seconds.saturating_mul(SILENT_AFTER.0)).max(SILENT_AFTER.1);
         if !scene.running {
             raise("stopped", if is_on_chain { tone } else { Tone::Warn }, format!("Not running. {position}"));
+        } else if scene.is_silent {
+            raise("silent", tone, format!("Its machine is not answering. {position}"));
         } else if is_on_chain && quiet > patience && self.lost.is_none() {
             raise("silent", tone, format!("Silent for {}. {position}", duration(quiet)));
         }
@@ -163,6 +165,7 @@ mod tests {
         );
         assert_eq!(topics(9_999, |scene| scene.mode = Mode::Replay), [""; 0]);
         assert_eq!(topics(9_999, |scene| scene.running = false), ["stopped"]);
+        assert_eq!(topics(0, |scene| scene.is_silent = true), ["silent"]);
         assert_eq!(topics(9_999, |scene| scene.vitals = None), ["dead"]);
     }
 }

@@ -25,6 +25,12 @@ pub trait Link: Send + Sync {
 
     /// Does what the owner has asked and agreed to, and returns the answer.
     fn act(&self, verb: Verb, words: &str) -> Result<String, String>;
+
+    /// Its STRATEGY.md.
+    fn strategy(&self) -> Result<String, String>;
+
+    /// Replaces that with a valid one, if it still is what it `was`.
+    fn revise(&self, was: &str, text: &str) -> Result<String, String>;
 }
 
 /// One of an owner's Golems.
@@ -115,15 +121,32 @@ impl Feed {
         let sight = Mutex::new(Sight { name: Untrusted::new(name), ..Sight::default() });
         let shared = Arc::new(Shared { link, sight });
         shared.look();
-        for task in [Shared::look, Shared::look_around] {
-            let weak: Weak<Shared> = Arc::downgrade(&shared);
-            spawn(move || {
-                while let Some(rest) = weak.upgrade().map(|shared| task(&shared)) {
-                    sleep(rest);
-                }
-            });
-        }
-        Self(shared)
+        Self(shared).repeating(Shared::look)
+    }
+
+    /// Has it look at what lies around the Golem too.
+    pub fn looking_around(self) -> Self {
+        self.repeating(Shared::look_around)
+    }
+
+    fn repeating(self, task: fn(&Shared) -> Duration) -> Self {
+        let weak: Weak<Shared> = Arc::downgrade(&self.0);
+        spawn(move || {
+            while let Some(rest) = weak.upgrade().map(|shared| task(&shared)) {
+                sleep(rest);
+            }
+        });
+        self
+    }
+
+    /// The Golem's STRATEGY.md.
+    pub fn strategy(&self) -> Result<String, String> {
+        self.0.link.strategy()
+    }
+
+    /// Replaces that with a valid one, if it still is what it `was`.
+    pub fn revise(&self, was: &str, text: &str) -> Result<String, String> {
+        self.0.link.revise(was, text)
     }
 
     /// The latest sight.

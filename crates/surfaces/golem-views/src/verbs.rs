@@ -34,7 +34,7 @@ const VERBS: [(Verb, char, &str, &str); 10] = [
     (Verb::Resume, 'r', "resume", "End a pause"),
     (Verb::Steer, 's', "steer", "Tell its model something"),
     (Verb::Tune, 't', "tune", "Change a setting or a limit"),
-    (Verb::Edit, 'e', "edit", "Open its strategy in your editor"),
+    (Verb::Edit, 'e', "edit", "Edit its strategy"),
     (Verb::Ask, 'a', "ask", "Ask Hermes about all your Golems"),
     (Verb::Extend, 'x', "extend", "Pay for more hosting"),
     (Verb::Dissolve, 'D', "dissolve", "Have it close its position and die"),

@@ -141,20 +141,7 @@ impl Terms {
         let mut bounds = earlier.unwrap_or_else(|| Bounds::new(capital));
         bounds.capital = capital;
         if let Ok(strategy) = StrategyFile::new(table.config.strategy(), overrides.to_vec()).load() {
-            bounds.positions |= !strategy.only_swaps();
-            table.venue.check_lists(strategy.others())?;
-            // A renewal drops no token, since the Golem may still hold some.
-            for other in strategy.others() {
-                let place = bounds
-                    .others
-                    .iter_mut()
-                    .find(|known| known.is_none_or(|known| known.token == other.token));
-                *place.ok_or_else(|| {
-                    BadInput("the grant has no room for another token; use a new key".into())
-                })? = Some(*other);
-            }
-            bounds.debt =
-                if strategy.borrows() && !bounds.debt.is_positive() { capital } else { bounds.debt };
+            bounds = bounds.covering(&strategy, &table.venue)?;
         }
         let offer = Offer::new(
             &table.rpc,

@@ -46,7 +46,15 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
         for (method, operation) in methods.as_object().unwrap() {
             let Some(scheme) = operation["security"][0].as_object().and_then(|schemes| schemes.keys().next())
             else {
-                let open = ["/health", "/v1/pricing", "/v1/golems", "/v1/auth/", "/status", "/extend"];
+                let open = [
+                    "/health",
+                    "/v1/pricing",
+                    "/v1/golems",
+                    "/v1/templates",
+                    "/v1/auth/",
+                    "/status",
+                    "/extend",
+                ];
                 assert!(
                     open.iter().any(|part| path.contains(part)) || (path, &**method) == (&BUY.into(), "post"),
                     "{path}"
@@ -72,7 +80,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
             guarded += 1;
         }
     }
-    assert_eq!(guarded, 24);
+    assert_eq!(guarded, 31);
     assert!(
         !shop.get(BUY, &tokens[1].1).to_string().contains(&name)
             && shop.get("/v1/agent/orders", &tokens[2].1)["golem"]["name"] == other

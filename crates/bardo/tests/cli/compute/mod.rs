@@ -1,6 +1,7 @@
 //! Bardo Compute as real processes: the service, its Golems, the chain and the databases.
 
 mod access;
+mod browser;
 mod clients;
 mod fly;
 mod live;

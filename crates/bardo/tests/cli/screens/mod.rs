@@ -1,6 +1,7 @@
 //! The terminal, the dashboard and alerts, each on a running Golem.
 
 mod alerts;
+mod art;
 mod terminal;
 mod web;
 

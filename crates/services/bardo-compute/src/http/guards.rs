@@ -23,6 +23,9 @@ use crate::{Error, Settings};
 /// How many clients are remembered before the idle ones are forgotten.
 const MOST_CLIENTS: usize = 50_000;
 
+/// A browser's WebSocket can set no header but its subprotocols, and a query would be in a proxy's log.
+pub(super) const SOCKET_PROTOCOL: &str = "bearer";
+
 pub(super) struct Limiter(DefaultKeyedRateLimiter<IpAddr>);
 
 impl Limiter {
@@ -92,8 +95,8 @@ impl<T: DeserializeOwned> FromRequest<App> for Sent<T> {
 }
 
 fn bearer(parts: &Parts) -> Result<String, Error> {
-    let token =
-        parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let said = |name, gap| parts.headers.get(name).and_then(|value| value.to_str().ok()?.split_once(gap));
+    let token = said(header::AUTHORIZATION, ' ').or_else(|| said(header::SEC_WEBSOCKET_PROTOCOL, ','));
     token
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().into())

@@ -6,6 +6,8 @@ mod guards;
 mod owner;
 mod paid;
 mod public;
+mod screens;
+mod wallet;
 
 use std::fs::File;
 use std::net::{SocketAddr, TcpListener};
@@ -38,6 +40,7 @@ pub(crate) struct Shared {
     events: broadcast::Sender<Arc<Event>>,
     limiter: guards::Limiter,
     admins: Option<Issuer>,
+    broadcasts: screens::Broadcasts,
 }
 
 type App = Arc<Shared>;
@@ -136,6 +139,8 @@ fn router(app: App) -> axum::Router {
         .merge(public::limited())
         .merge(paid::routes())
         .merge(owner::routes())
+        .merge(screens::routes())
+        .merge(wallet::routes())
         .merge(admin::routes());
     let routes = limited
         .layer(from_fn_with_state(app.clone(), guards::limit))
@@ -151,6 +156,7 @@ fn router(app: App) -> axum::Router {
     }
     let document = Json(serde_json::to_value(document).expect("it is JSON"));
     router
+        .merge(golem_web::compute_pages())
         .route("/openapi.json", axum::routing::get(async move || document))
         .fallback(async || {
             Error::refused(404, "not_found", "there is no such route; /openapi.json lists them")
@@ -172,7 +178,13 @@ pub(crate) fn serve(
     let admins = settings.privy_app.as_ref().map(|id| {
         Issuer::with_keys_at("privy.io", id, &format!("{}/v1/apps/{id}/jwks.json", settings.privy_url))
     });
-    let app = Arc::new(Shared { limiter: guards::Limiter::new(settings), admins, events, core });
+    let app = Arc::new(Shared {
+        limiter: guards::Limiter::new(settings),
+        admins,
+        broadcasts: Default::default(),
+        events,
+        core,
+    });
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
     runtime.spawn(

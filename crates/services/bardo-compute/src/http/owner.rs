@@ -11,7 +11,7 @@ use bardo_sql::params;
 use futures_util::StreamExt;
 use golem_chain::Address;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -19,11 +19,10 @@ use utoipa_axum::routes;
 use super::guards::{Owner, Sent};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
-use crate::core::{Core, decode, encode};
-use crate::custody::Grants;
+use crate::core::{Core, encode};
 use crate::events::Event;
 use crate::golem::Status;
-use crate::views::{Detail, PAGE, Page, Public, time};
+use crate::views::{Detail, PAGE, Page, time};
 
 const COMMANDS: [&str; 5] = ["pause", "resume", "kill", "dissolve", "succeed"];
 const MOST_WAITING: usize = 16;
@@ -33,18 +32,13 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     let reads = OpenApiRouter::new()
         .routes(routes!(list))
         .routes(routes!(logs))
-        .routes(routes!(scene))
         .routes(routes!(events))
         .routes(routes!(testament))
         .routes(routes!(snapshot));
-    reads
-        .routes(routes!(show, destroy))
-        .routes(routes!(command))
-        .routes(routes!(strategy, revise))
-        .routes(routes!(grant))
+    reads.routes(routes!(show, destroy)).routes(routes!(command)).routes(routes!(strategy, revise))
 }
 
-fn detail(core: &Core, name: &str, owner: Address) -> Reply<Detail> {
+pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<Detail> {
     core.read(|txn| txn.owned(name, owner).and_then(|golem| txn.detail(golem))).map(Json)
 }
 
@@ -60,29 +54,6 @@ async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<Af
 #[utoipa::path(get, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Detail), (status = 403, body = Problem)))]
 async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Detail> {
     app.run(move |core| detail(core, &name, owner)).await
-}
-
-#[derive(Serialize, ToSchema)]
-struct Picture {
-    #[serde(flatten)]
-    public: Public,
-    is_silent: bool,
-    /// Null until its machine has sent one.
-    #[schema(value_type = Option<Object>)]
-    scene: Option<Value>,
-}
-
-/// What `bardo attach` draws.
-#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Picture), (status = 403, body = Problem)))]
-async fn scene(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Picture> {
-    app.run(move |core| {
-        core.read(|txn| {
-            let is_silent = txn.owned(&name, owner)?.contact.silent_since.is_some();
-            let scene = txn.paper(&name, "scene")?.map(|scene| decode(&scene)).transpose()?;
-            Ok(Json(Picture { public: txn.public(&name)?, is_silent, scene }))
-        })
-    })
-    .await
 }
 
 /// Ends a Golem as `life.on_death` says, and destroys its machine. Time that was delivered is not refunded.
@@ -294,17 +265,6 @@ async fn revise(
         detail(core, &name, owner)
     })
     .await
-}
-
-/// Gives a live Golem its grant, or renews it.
-#[utoipa::path(put, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), request_body = Grants, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
-async fn grant(
-    State(app): State<App>,
-    Owner(owner): Owner,
-    Path(name): Path<String>,
-    Sent(grants): Sent<Grants>,
-) -> Reply<Detail> {
-    app.run(move |core| core.accept(owner, &name, &grants).and_then(|()| detail(core, &name, owner))).await
 }
 
 /// The testament of the last of its line to die.

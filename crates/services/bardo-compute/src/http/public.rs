@@ -5,6 +5,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use golem_chain::{Address, Bytes, ether};
+use golem_defi::Template;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -22,7 +23,11 @@ pub(super) fn free() -> OpenApiRouter<App> {
 }
 
 pub(super) fn limited() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(discover)).routes(routes!(challenge)).routes(routes!(login))
+    OpenApiRouter::new()
+        .routes(routes!(discover))
+        .routes(routes!(templates))
+        .routes(routes!(challenge))
+        .routes(routes!(login))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -110,6 +115,24 @@ async fn status(State(app): State<App>, Path(name): Path<String>) -> Result<Resp
 #[utoipa::path(get, path = "/v1/golems", params(After), responses((status = 200, body = Page)))]
 async fn discover(State(app): State<App>, Query(page): Query<After>) -> Reply<Page> {
     app.run(move |core| core.read(|txn| txn.living(&page.after.unwrap_or_default()))).await.map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Example {
+    name: &'static str,
+    about: &'static str,
+    text: &'static str,
+}
+
+/// Strategies to start from.
+#[utoipa::path(get, path = "/v1/templates", responses((status = 200, body = Vec<Example>)))]
+async fn templates() -> Json<Vec<Example>> {
+    Json(
+        Template::ALL
+            .iter()
+            .map(|one| Example { name: one.name(), about: one.about(), text: one.text() })
+            .collect(),
+    )
 }
 
 #[derive(Deserialize, ToSchema)]

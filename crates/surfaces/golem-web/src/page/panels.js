@@ -1,4 +1,6 @@
-// Draws a page's panels. Text only ever goes in as text.
+// Draws a page's panels.
+
+import { make } from "./dom.js";
 
 /** @typedef {{label: string, text: string, tone: string, meter: number | null}} Line */
 /** @typedef {{name: string, tone: string, points: [number, number][]}} Series */
@@ -6,44 +8,11 @@
 /** @typedef {{key: number, cells: string[], tone: string, detail: Line[]}} Item */
 /** @typedef {{header: string[], wide: number, items: Item[]}} Table */
 /** @typedef {{title: string, weight: number, body: "spectre" | {lines: Line[]} | {chart: Chart} | {table: Table}}} Panel */
+/** @typedef {{title: string, time: string, caption: string, reply: string | null, svg: string}} Artwork */
 /** @typedef {{spectre: string, chosen: number | null}} Context */
 
 /** The tone of each part of the Spectre. */
 const PARTS = ["dim", "accent", "good", "glow", "warn"];
-
-/** @param {string} tag @param {Record<string, string>} attributes @param {...(Node | string)} children */
-export function make(tag, attributes, ...children) {
-  const isShape = ["svg", "path", "polyline"].includes(tag);
-  const element = isShape ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    // The page's policy forbids the attribute, and allows the property.
-    if (name === "style") element.style.cssText = value;
-    else element.setAttribute(name, value);
-  }
-  element.append(...children);
-  return element;
-}
-
-/**
- * Makes `old` hold what `fresh` does, and keeps its nodes, so that focus, scrolling and selections last.
- * @param {Element} old @param {Element} fresh
- */
-export function update(old, fresh) {
-  const wanted = Array.from(fresh.childNodes);
-  while (old.childNodes.length > wanted.length) old.lastChild?.remove();
-  wanted.forEach((node, at) => {
-    const had = old.childNodes[at];
-    if (!had) return old.append(node);
-    if (had.isEqualNode(node)) return;
-    if (had.nodeName !== node.nodeName || !(had instanceof Element && node instanceof Element)) return had.replaceWith(node);
-    for (const name of had.getAttributeNames()) if (!node.hasAttribute(name)) had.removeAttribute(name);
-    for (const { name, value } of Array.from(node.attributes)) {
-      if (name === "style" && had instanceof HTMLElement) had.style.cssText = value;
-      else had.setAttribute(name, value);
-    }
-    update(had, node);
-  });
-}
 
 /** @param {Line[]} shown */
 function lines(shown) {
@@ -89,7 +58,7 @@ function table({ header, wide, items }, key) {
 }
 
 /** @param {string} dots One digit for each dot of a square, or a space. */
-function spectre(dots) {
+export function spectre(dots) {
   const side = Math.sqrt(dots.length);
   const paths = PARTS.map((tone, part) => {
     const marks = Array.from(dots, (dot, at) => (dot === String(part) ? `M${(at % side) + 0.5} ${Math.floor(at / side) + 0.5}h0` : ""));
@@ -106,4 +75,16 @@ export function panel({ title, weight, body }, context) {
     return "chart" in body ? chart(body.chart, title) : table(body.table, context.chosen);
   };
   return make("section", { style: `flex-grow: ${weight}` }, make("h2", {}, title), inside());
+}
+
+/** @param {Artwork[]} works */
+export function gallery(works) {
+  const figure = (/** @type {Artwork} */ { title, caption, reply, svg }) =>
+    make(
+      "figure",
+      {},
+      make("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: title }),
+      make("figcaption", {}, make("h3", {}, title), make("p", { class: "dim" }, caption), make("p", { class: "accent" }, reply ?? "")),
+    );
+  return works.length ? make("div", { class: "cards" }, ...works.map(figure)) : make("p", { class: "dim" }, "Each dream leaves an image here, and each death a mask. There is none yet.");
 }

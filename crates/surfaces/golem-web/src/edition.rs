@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use golem_creature::Spectre;
+use golem_core::format::{change, number};
+use golem_creature::{Artwork, Spectre};
 use golem_scene::Scene;
 use golem_views::{Sight, Verb, View};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const PORTRAIT: usize = 44;
 
@@ -20,6 +21,8 @@ pub(super) enum Topic {
     Scene,
     /// What the dashboard draws.
     Pages,
+    /// Its dreams' images and death masks.
+    Art,
 }
 
 pub(super) struct Message {
@@ -35,6 +38,7 @@ pub(super) struct Edition {
     beats: Vec<(u64, Arc<str>)>,
     scene: Arc<str>,
     pages: Arc<str>,
+    art: Arc<str>,
 }
 
 fn encode(value: &impl Serialize) -> Arc<str> {
@@ -51,20 +55,50 @@ impl Edition {
             beats: beats.map(|beat| (beat.id, encode(beat))).collect(),
             scene: kept(&self.scene, encode(&sight.scene.as_deref())),
             pages: kept(&self.pages, pages(sight)),
+            art: if self.source.as_deref().map(oeuvre) == sight.scene.as_deref().map(oeuvre)
+                && !self.art.is_empty()
+            {
+                self.art.clone()
+            } else {
+                let name = sight.name.to_string();
+                encode(&Artwork::gallery(&Vec::from_iter(sight.scene.iter().map(|scene| (&*name, &**scene)))))
+            },
         }
     }
 }
 
+/// It changes whenever the images do.
+fn oeuvre(scene: &Scene) -> impl PartialEq + use<> {
+    (scene.whole, scene.counts.dreams, scene.lives.last().map(|life| (life.generation, life.cause)))
+}
+
+/// One digit for each dot of a square, or a space.
+fn portrait(scene: Option<&Scene>) -> String {
+    let dots = scene.iter().flat_map(|scene| Spectre::new(scene).portrait(PORTRAIT));
+    dots.map(|dot| dot.map_or(' ', |part| char::from(b'0' + part as u8))).collect()
+}
+
+/// What a Golem's card in a list shows.
+pub fn card(sight: &Sight) -> Value {
+    let money = sight.scene.as_ref().map(|scene| {
+        let money = &scene.money;
+        [
+            format!("{} {}", number(money.equity), money.quote),
+            change(money.net_return),
+            change(money.hold_return),
+        ]
+    });
+    json!({ "header": sight.header(), "spectre": portrait(sight.scene.as_deref()), "money": money })
+}
+
 fn pages(sight: &Sight) -> Arc<str> {
     let scene = sight.scene.as_deref();
-    let verbs =
-        Verb::all().filter(|verb| !verb.needs_terminal() && scene.is_some_and(|scene| verb.suits(scene)));
+    let verbs = Verb::all().filter(|verb| scene.is_some_and(|scene| verb.suits(scene)));
     let verb = |verb: Verb| json!({ "name": verb.name(), "meaning": verb.meaning(), "prompt": verb.prompt(), "warning": verb.warning() });
-    let dots = scene.iter().flat_map(|scene| Spectre::new(scene).portrait(PORTRAIT));
     encode(&json!({
         "header": sight.header(),
         "verbs": Vec::from_iter(verbs.map(verb)),
-        "spectre": String::from_iter(dots.map(|dot| dot.map_or(' ', |part| char::from(b'0' + part as u8)))),
+        "spectre": portrait(scene),
         "views": Vec::from_iter(View::ALL.iter().map(|view| json!({ "name": view.name(), "rows": view.page(sight).rows }))),
     }))
 }
@@ -74,8 +108,8 @@ pub(super) struct Place {
     topics: Vec<Topic>,
     /// The last beat that it has. With none, it starts from a snapshot.
     after: Option<u64>,
-    /// The last scene and pages that it was sent.
-    has: [Arc<str>; 2],
+    /// The last scene, pages and art that it was sent.
+    has: [Arc<str>; 3],
 }
 
 impl Place {
@@ -105,6 +139,7 @@ impl Place {
         let wholes = [
             ("scene", &edition.scene, wants(Topic::Scene) || is_first),
             ("pages", &edition.pages, wants(Topic::Pages)),
+            ("art", &edition.art, wants(Topic::Art)),
         ];
         for ((name, data, is_wanted), has) in wholes.into_iter().zip(&mut self.has) {
             if is_wanted && !Arc::ptr_eq(has, data) {

@@ -1,15 +1,12 @@
 //! The dashboard of one Golem, on loopback.
 
-mod edition;
-mod streams;
-
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::extract::{DefaultBodyLimit, Query, Request, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -21,28 +18,19 @@ use rand_core::{OsRng, RngCore};
 use serde::Deserialize;
 use serde_json::json;
 use subtle::ConstantTimeEq;
-use tokio::sync::{Semaphore, watch};
 
-use edition::Edition;
+use crate::files::dashboard_pages;
+use crate::{Broadcast, MAX_BODY, Wish, refuse};
 
 const PUBLISH_EVERY: Duration = Duration::from_millis(250);
-const MOST_VIEWERS: usize = 256;
-const MAX_BODY: usize = 16 << 10;
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-const FILES: [(&str, &str, &str); 4] = [
-    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
-    ("/dashboard.js", "text/javascript; charset=utf-8", include_str!("page/dashboard.js")),
-    ("/panels.js", "text/javascript; charset=utf-8", include_str!("page/panels.js")),
-];
+/// The old text and the new.
+const MAX_REVISION: usize = 4 << 20;
 
 struct Site {
     feed: Feed,
     port: u16,
     token: Secret,
-    latest: watch::Sender<Arc<Edition>>,
-    seats: Arc<Semaphore>,
+    broadcast: Broadcast,
 }
 
 /// A server that shows one Golem to whoever on this machine has its link.
@@ -56,9 +44,8 @@ impl Dashboard {
     pub fn bind(feed: Feed, port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let token: String = (0..3).map(|_| format!("{:016x}", OsRng.next_u64())).collect();
-        let latest = watch::Sender::new(Arc::new(Edition::default().after(&feed.sight())));
-        let (port, seats) = (listener.local_addr()?.port(), Arc::new(Semaphore::new(MOST_VIEWERS)));
-        Ok(Self { listener, site: Arc::new(Site { feed, port, token: token.into(), latest, seats }) })
+        let (port, broadcast) = (listener.local_addr()?.port(), Broadcast::new(&feed.sight()));
+        Ok(Self { listener, site: Arc::new(Site { feed, port, token: token.into(), broadcast }) })
     }
 
     /// The link. Its token is in the fragment, which a browser sends nowhere.
@@ -70,14 +57,22 @@ impl Dashboard {
     pub fn serve(self, stop: &AtomicBool) -> io::Result<()> {
         let Self { listener, site } = self;
         let api = Router::new()
-            .route("/v1/events", get(streams::events))
-            .route("/v1/ws", get(streams::socket))
+            .route(
+                "/v1/events",
+                get(async |State(site): State<Arc<Site>>, Query(wish): Query<Wish>, headers| {
+                    site.broadcast.events(&wish, &headers)
+                }),
+            )
+            .route(
+                "/v1/ws",
+                get(async |State(site): State<Arc<Site>>, upgrade: WebSocketUpgrade| {
+                    site.broadcast.socket(upgrade)
+                }),
+            )
+            .route("/v1/strategy", get(strategy).put(revise).layer(DefaultBodyLimit::max(MAX_REVISION)))
             .route("/v1/actions", post(act))
             .layer(from_fn_with_state(site.clone(), authorize));
-        let file = |router: Router<_>, (path, kind, text)| {
-            router.route(path, get(([(header::CONTENT_TYPE, kind)], text)))
-        };
-        let routes = FILES.into_iter().fold(api, file).layer(DefaultBodyLimit::max(MAX_BODY));
+        let routes = api.merge(dashboard_pages()).layer(DefaultBodyLimit::max(MAX_BODY));
         let routes = routes.layer(from_fn_with_state(site.clone(), guard)).with_state(site.clone());
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         listener.set_nonblocking(true)?;
@@ -88,18 +83,13 @@ impl Dashboard {
             let sight = site.feed.sight();
             let moment = Some((sight.revision, sight.now));
             if std::mem::replace(&mut published, moment) != moment {
-                let edition = site.latest.borrow().after(&sight);
-                site.latest.send_replace(Arc::new(edition));
+                site.broadcast.publish(&sight);
             }
             std::thread::sleep(PUBLISH_EVERY);
         }
         runtime.shutdown_background();
         Ok(())
     }
-}
-
-fn refuse(status: StatusCode, message: impl Into<String>) -> Response {
-    (status, Json(json!({ "message": message.into() }))).into_response()
 }
 
 /// Another site can have a browser send requests here, or point its own name at this address.
@@ -114,16 +104,7 @@ async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> R
     if !is_own(request.headers(), site.port) {
         return refuse(StatusCode::FORBIDDEN, "this server answers only its own pages");
     }
-    let mut response = next.run(request).await;
-    for (name, value) in [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "no-referrer"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
+    next.run(request).await
 }
 
 #[derive(Deserialize)]
@@ -173,8 +154,27 @@ async fn act(State(site): State<Arc<Site>>, Json(action): Json<Action>) -> Respo
             format!("{warning} Send `confirmed: true` to go ahead."),
         );
     }
-    match tokio::task::spawn_blocking(move || site.feed.act(verb, &action.words)).await {
-        Ok(Ok(message)) => Json(json!({ "message": message })).into_response(),
+    answer("message", move || site.feed.act(verb, &action.words)).await
+}
+
+async fn strategy(State(site): State<Arc<Site>>) -> Response {
+    answer("text", move || site.feed.strategy()).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Revision {
+    was: String,
+    text: String,
+}
+
+async fn revise(State(site): State<Arc<Site>>, Json(Revision { was, text }): Json<Revision>) -> Response {
+    answer("message", move || site.feed.revise(&was, &text)).await
+}
+
+async fn answer(field: &str, work: impl FnOnce() -> Result<String, String> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(Ok(words)) => Json(json!({ field: words })).into_response(),
         Ok(Err(message)) => refuse(StatusCode::CONFLICT, message),
         Err(error) => refuse(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
     }

@@ -1,0 +1,48 @@
+//! Compute's pages, in Chromium.
+
+use std::io::{BufRead, BufReader};
+
+use bardo_http::Method;
+use golem_chain::AddressBook;
+use serde_json::json;
+
+use super::{HOUR, order};
+use crate::stack::Stack;
+use crate::{Desk, provided, script};
+
+#[test]
+fn a_browser_wallet_deploys_grants_extends_and_destroys_and_a_lost_answer_pays_once() {
+    let Some(_) = provided("BARDO_TEST_CHROMIUM") else { return };
+    let desk = Desk::new();
+    let stack = Stack::up(&desk);
+    let (shop, owner) = (stack.shop(), stack.key(4).address());
+    let before = (stack.usdc(shop.treasury()), stack.balances(owner));
+    let smart_account = AddressBook::of(84_532).unwrap().smart_account.to_string();
+    let mut browser = script("node", "compute.js");
+    let output = browser
+        .args([stack.about.to_string(), smart_account])
+        .args(std::env::var_os("BARDO_TEST_PICTURES"))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    for name in serde_json::from_slice::<[String; 2]>(&output.stdout).unwrap() {
+        assert_eq!(shop.status(&name)["status"], "destroyed");
+    }
+    assert_eq!(stack.usdc(shop.treasury()) - before.0, (2 + 3 + 1 + 2) * HOUR);
+    assert!(stack.balances(owner)[1] > before.1[1], "the live Golem bought in its owner's own account");
+}
+
+#[test]
+fn a_hosted_golems_stream_starts_from_a_snapshot_and_tells_of_its_owners_pause() {
+    let desk = Desk::new();
+    let stack = Stack::up(&desk);
+    let (shop, key) = (stack.shop(), stack.key(4));
+    let (path, token) = (format!("/v1/machines/{}", shop.buy(&key, &order(1))), shop.sign_in(&key));
+    let stream = shop.0.open(shop.0.get(&format!("{path}/stream")).bearer_auth(&token)).unwrap();
+    let mut lines = BufReader::new(stream).lines().map(Result::unwrap).take(500);
+    assert_eq!(lines.find(|line| line.starts_with("event:")).unwrap(), "event: scene");
+    assert!(
+        shop.call(Method::POST, &format!("{path}/commands"), &token, &json!({ "command": "pause" })).is_ok()
+    );
+    assert!(lines.any(|line| line.contains("its owner pauses it")));
+}

@@ -1,0 +1,183 @@
+//! What an owner's screens are drawn from.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::{Path, Query, State, WebSocketUpgrade};
+use axum::http::HeaderMap;
+use axum::response::Response;
+use bardo_sql::params;
+use golem_chain::Address;
+use golem_scene::Scene;
+use golem_views::Sight;
+use golem_web::{Broadcast, Wish};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::guards::{Owner, SOCKET_PROTOCOL};
+use super::{After, App, Problem, Reply};
+use crate::Error;
+use crate::core::{Core, encode};
+use crate::golem::Golem;
+use crate::views::Public;
+
+const CARDS: i64 = 24;
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(scene))
+        .routes(routes!(cards))
+        .routes(routes!(stream))
+        .routes(routes!(socket))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Unless {
+    /// The `tag` of a scene that need not be sent again.
+    unless: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Picture {
+    #[serde(flatten)]
+    public: Public,
+    /// It changes with the scene, and is 0 until its machine has sent one.
+    tag: u32,
+    #[schema(value_type = Option<Object>)]
+    scene: Option<Scene>,
+}
+
+/// What `bardo attach` draws.
+#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path), Unless), security(("owner" = [])), responses((status = 200, body = Picture), (status = 403, body = Problem)))]
+async fn scene(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    Query(Unless { unless }): Query<Unless>,
+) -> Reply<Picture> {
+    let read = move |core: &Core| {
+        core.read(|txn| {
+            Ok((txn.owned(&name, owner).and_then(|golem| txn.scene(&golem))?, txn.public(&name)?))
+        })
+    };
+    let (scene, public) = app.run(read).await?;
+    let tag = scene.as_ref().map_or(0, |scene| {
+        let mut hasher = DefaultHasher::new();
+        encode(scene).hash(&mut hasher);
+        (hasher.finish() as u32).max(1)
+    });
+    Ok(Json(Picture { public, tag, scene: scene.filter(|_| unless != Some(tag)) }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Card {
+    #[serde(flatten)]
+    public: Public,
+    /// What the web page draws. It may change.
+    #[schema(value_type = Object)]
+    card: Value,
+}
+
+/// Up to 24 of the owner's Golems, the living and the newest first. `after` is how many to skip.
+#[utoipa::path(get, path = "/v1/cards", params(After), security(("owner" = [])), responses((status = 200, body = Vec<Card>)))]
+async fn cards(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<Vec<Card>> {
+    let query = "SELECT doc FROM golems WHERE owner = ?1 ORDER BY live DESC, created DESC LIMIT ?2 OFFSET ?3";
+    let skip = page.number()?.unwrap_or(0).max(0);
+    let read = move |core: &Core| {
+        core.read(|txn| {
+            let golems: Vec<Golem> = txn.docs(query, params![owner.to_string(), CARDS, skip])?;
+            golems
+                .iter()
+                .map(|golem| {
+                    Ok(Card { public: txn.public(&golem.name)?, card: golem_web::card(&txn.sight(golem)?) })
+                })
+                .collect()
+        })
+    };
+    app.run(read).await.map(Json)
+}
+
+/// The Golems that someone is watching on this instance. Each is read once a second, however many watch it.
+#[derive(Default)]
+pub(super) struct Broadcasts(Mutex<HashMap<String, Arc<Broadcast>>>);
+
+impl Broadcasts {
+    fn all(&self) -> MutexGuard<'_, HashMap<String, Arc<Broadcast>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn look(core: &Core, name: &str, owner: Address) -> Result<Sight, Error> {
+    core.read(|txn| {
+        let golem = txn.owned(name, owner)?;
+        let mut sight = txn.sight(&golem)?;
+        sight.surroundings = Arc::new(txn.surroundings(&golem)?);
+        Ok(sight)
+    })
+}
+
+async fn keep_up(app: App, name: String, owner: Address, broadcast: Arc<Broadcast>) {
+    loop {
+        tokio::time::sleep(LOOK_EVERY).await;
+        let (golem, same) = (name.clone(), broadcast.clone());
+        let looked = app.run(move |core| look(core, &golem, owner).map(|sight| same.publish(&sight))).await;
+        // A viewer is seated under this lock, so none is left with a stream that nobody feeds.
+        let mut all = app.broadcasts.all();
+        if looked.is_err() || !broadcast.is_watched() {
+            all.remove(&name);
+            return;
+        }
+    }
+}
+
+async fn tune_in(
+    app: App,
+    name: String,
+    owner: Address,
+    seat: impl FnOnce(&Broadcast) -> Response,
+) -> Result<Response, Error> {
+    let golem = name.clone();
+    let fresh = Arc::new(app.run(move |core| Ok(Broadcast::new(&look(core, &golem, owner)?))).await?);
+    let start = || {
+        tokio::spawn(keep_up(app.clone(), name.clone(), owner, fresh.clone()));
+        fresh
+    };
+    Ok(seat(app.broadcasts.all().entry(name.clone()).or_insert_with(start)))
+}
+
+/// What it does, as server-sent events. `topics` and `after` are as for `bardo web`.
+#[utoipa::path(get, path = "/v1/machines/{name}/stream", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, content_type = "text/event-stream"), (status = 403, body = Problem)))]
+async fn stream(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    Query(wish): Query<Wish>,
+    headers: HeaderMap,
+) -> Result<Response, Error> {
+    tune_in(app, name, owner, |broadcast| broadcast.events(&wish, &headers)).await
+}
+
+/// The same on a WebSocket. A browser gives its token as the subprotocols `bearer` and the token.
+#[utoipa::path(get, path = "/v1/machines/{name}/ws", params(("name" = String, Path)), security(("owner" = [])), responses((status = 101), (status = 403, body = Problem)))]
+async fn socket(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, Error> {
+    let seat = |broadcast: &Broadcast| {
+        upgrade.map_or_else(axum::response::IntoResponse::into_response, |upgrade| {
+            broadcast.socket(upgrade.protocols([SOCKET_PROTOCOL]))
+        })
+    };
+    tune_in(app, name, owner, seat).await
+}

@@ -1,0 +1,98 @@
+//! What an owner's wallet pays for and signs.
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use bardo_sql::params;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::guards::{Owner, Sent};
+use super::owner::detail;
+use super::{After, App, Problem, Reply};
+use crate::custody::Grants;
+use crate::offers::{Preview, Terms};
+use crate::sale::Sale;
+use crate::shop::Purchase;
+use crate::views::{Detail, PAGE, Receipt};
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(preview))
+        .routes(routes!(payments))
+        .routes(routes!(standing, grant))
+        .routes(routes!(offer))
+}
+
+/// Says what a purchase would do and cost, and what stands in its way. It buys nothing.
+#[utoipa::path(post, path = "/v1/previews", request_body = Purchase, security(("owner" = [])), responses((status = 200, body = Preview), (status = 400, body = Problem)))]
+async fn preview(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Sent(wanted): Sent<Purchase>,
+) -> Reply<Preview> {
+    app.run(move |core| core.preview(owner, wanted)).await.map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Charge {
+    golem: Option<String>,
+    #[serde(flatten)]
+    receipt: Receipt,
+}
+
+/// Up to 200 payments for the owner's Golems, newest first. `after` is how many to skip.
+#[utoipa::path(get, path = "/v1/payments", params(After), security(("owner" = [])), responses((status = 200, body = Vec<Charge>)))]
+async fn payments(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Query(page): Query<After>,
+) -> Reply<Vec<Charge>> {
+    let query = "SELECT sales.doc FROM sales JOIN golems ON name = golem WHERE owner = ?1 ORDER BY sales.created DESC, id LIMIT ?2 OFFSET ?3";
+    let skip = page.number()?.unwrap_or(0).max(0);
+    let sales: Vec<Sale> =
+        app.run(move |core| core.read(|txn| txn.docs(query, params![owner.to_string(), PAGE, skip]))).await?;
+    Ok(Json(
+        sales.into_iter().map(|sale| Charge { golem: sale.golem.clone(), receipt: sale.into() }).collect(),
+    ))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Wanted {
+    /// How long it lasts: `30d` unless given.
+    length: Option<String>,
+}
+
+/// Draws up a grant for the owner's wallet to sign.
+#[utoipa::path(post, path = "/v1/machines/{name}/grant/offer", params(("name" = String, Path)), request_body = Wanted, security(("owner" = [])), responses((status = 200, body = Terms), (status = 403, body = Problem), (status = 409, body = Problem)))]
+async fn offer(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    Sent(wanted): Sent<Wanted>,
+) -> Reply<Terms> {
+    app.run(move |core| {
+        core.offer_grant(&core.read(|txn| txn.owned(&name, owner))?, wanted.length.as_deref())
+    })
+    .await
+    .map(Json)
+}
+
+/// Its grant, what that still needs on chain, and what would end it.
+#[utoipa::path(get, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Terms), (status = 403, body = Problem), (status = 404, body = Problem)))]
+async fn standing(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Terms> {
+    app.run(move |core| core.standing_grant(&core.read(|txn| txn.owned(&name, owner))?)).await.map(Json)
+}
+
+/// Gives a live Golem its grant, or renews it.
+#[utoipa::path(put, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), request_body = Grants, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+async fn grant(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    Sent(grants): Sent<Grants>,
+) -> Reply<Detail> {
+    app.run(move |core| core.accept(owner, &name, &grants).and_then(|()| detail(core, &name, owner))).await
+}

@@ -1,0 +1,193 @@
+//! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
+
+use golem_chain::{Account, Address, Bounds, Errand, Offer, Purse, usdc};
+use golem_core::Span;
+use golem_core::format::{duration, money};
+use golem_defi::{Strategy, Trading};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::Error;
+use crate::core::Core;
+use crate::custody::purse_for;
+use crate::golem::Golem;
+use crate::shop::Purchase;
+use crate::views::dollars;
+
+/// The wei that an owner gives a key that has no sponsor.
+const OWN_GAS: u128 = 2_000_000_000_000_000;
+const USUAL_LENGTH: Span = Span::from_seconds(30 * 86_400);
+
+type Facts = Vec<(String, String)>;
+
+fn facts<L: ToString>(lines: impl IntoIterator<Item = (L, String)>) -> Facts {
+    lines.into_iter().map(|(label, text)| (label.to_string(), text)).collect()
+}
+
+/// A purchase, in words.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Preview {
+    title: String,
+    /// What it trades, each rule, and its limits, as labels and words.
+    facts: Vec<(String, String)>,
+    /// What its grant would allow.
+    grant: Vec<(String, String)>,
+    warnings: Vec<String>,
+    /// Why it could not be paid for or granted to now.
+    obstacles: Vec<String>,
+    /// Whether the owner's account must become a smart account first.
+    needs_upgrade: bool,
+    /// In USDC.
+    price: String,
+}
+
+/// A grant, in words, and what the owner's wallet has to do about it.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Terms {
+    terms: Vec<(String, String)>,
+    expires_at: String,
+    /// What it needs on chain: each has `what` and a `transaction`.
+    #[schema(value_type = Vec<Object>)]
+    to_send: Vec<Value>,
+    /// What ends it, unless it has been ended.
+    #[schema(value_type = Vec<Object>)]
+    to_revoke: Vec<Value>,
+    /// For an offer: what `eth_signTypedData_v4` takes.
+    #[schema(value_type = Option<Object>)]
+    typed_data: Option<Value>,
+    /// For an offer: the `grant` to send back with the signature.
+    #[schema(value_type = Option<Object>)]
+    draft: Option<Value>,
+}
+
+fn unsent(account: &Account, errands: &[Errand]) -> Vec<Value> {
+    errands.iter().map(|errand| errand.to_json(account.grant().owner())).collect()
+}
+
+impl Core {
+    fn draw_up(
+        &self,
+        strategy: &Strategy,
+        purse: Purse,
+        parties: (Address, Address),
+        earlier: Option<Bounds>,
+        length: Span,
+    ) -> Result<(Offer, Terms), Error> {
+        let bounds =
+            earlier.unwrap_or_else(|| Bounds::new(strategy.capital())).covering(strategy, &self.venue)?;
+        let offer = Offer::new(&self.rpc, &self.venue, purse, parties, bounds, length)?;
+        let terms = self.terms(&Account::new(self.venue.clone(), offer.draft().clone())?)?;
+        Ok((offer, terms))
+    }
+
+    fn terms(&self, account: &Account) -> Result<Terms, Error> {
+        let needs_none = self.settings.gas > 0 && account.grant().purse() == Purse::Cage;
+        Ok(Terms {
+            terms: facts(account.exposure(&self.rpc)?.1),
+            expires_at: account.grant().expiry().to_string(),
+            to_send: unsent(account, &account.preparations(&self.rpc, if needs_none { 0 } else { OWN_GAS })?),
+            to_revoke: Vec::new(),
+            typed_data: None,
+            draft: None,
+        })
+    }
+
+    pub(crate) fn preview(&self, owner: Address, wanted: Purchase) -> Result<Preview, Error> {
+        let offer = self.offer_golem(wanted)?;
+        let (manifest, text) = offer.golem().expect("a Golem was asked for");
+        let (strategy, price) = (self.check_strategy(text, manifest)?, usdc(offer.quote.amount().into()));
+        let mut warnings = Vec::from_iter(strategy.warnings().iter().map(ToString::to_string));
+        let bars = Trading::new(&strategy, manifest.tick, true, &[])
+            .map_or(0, |trading| trading.bars_needed() as i64);
+        if bars > 1 && self.settings.history.is_none() {
+            let wait = duration(Span::from_seconds(bars * manifest.tick.seconds()));
+            warnings.push(format!(
+                "This service has no price history, so a rule's window will take {wait} to fill."
+            ));
+        }
+        let has = usdc(self.usdc().balance(&self.rpc, owner, &self.rpc.head()?)?.into());
+        let needs = manifest.custody.map_or(price, |_| price + strategy.capital());
+        let mut obstacles = Vec::from_iter(
+            (has < needs)
+                .then(|| format!("This needs {}, and your account has {}.", money(needs), money(has))),
+        );
+        let trial = |_| {
+            self.draw_up(
+                &strategy,
+                purse_for(manifest)?,
+                (owner, Address::repeat_byte(1)),
+                None,
+                USUAL_LENGTH,
+            )
+        };
+        let (grant, needs_upgrade) = match manifest.custody.map(trial).transpose() {
+            Ok(Some((_, Terms { mut terms, to_send, .. }))) => {
+                // Its key is not made yet, and its length is chosen then.
+                terms.retain(|(label, _)| !["Key", "Ends"].contains(&label.as_str()));
+                (terms, to_send.iter().any(|errand| errand["transaction"].is_null()))
+            }
+            Ok(None) => Default::default(),
+            Err(Error::Input(cause)) => {
+                obstacles.push(cause);
+                Default::default()
+            }
+            Err(error) => return Err(error),
+        };
+        let trades = format!(
+            "{} with {}, and a tick of {}",
+            strategy.market(),
+            money(strategy.capital()),
+            manifest.tick
+        );
+        let rules =
+            strategy.rules().iter().map(|rule| (format!("“{}”", rule.name()), strategy.describe_rule(rule)));
+        Ok(Preview {
+            title: strategy.title().to_string(),
+            facts: [facts([("Trades", trades)]), facts(rules), facts(strategy.describe_terms(None))].concat(),
+            grant,
+            warnings,
+            obstacles,
+            needs_upgrade,
+            price: dollars(offer.quote.amount()),
+        })
+    }
+
+    /// A first grant has the usual limits, and a renewal those of the last.
+    pub(crate) fn offer_grant(&self, golem: &Golem, length: Option<&str>) -> Result<Terms, Error> {
+        golem.check_not_ending()?;
+        let length = length.map_or(Some(USUAL_LENGTH), |length| {
+            length.parse().ok().filter(|length| (Span::HOUR..=Span::YEAR).contains(length))
+        });
+        let length = length.ok_or_else(|| Error::Input("a grant lasts from 1h to 365d".into()))?;
+        let purse = purse_for(&golem.manifest)?;
+        let key = golem
+            .wallet
+            .key
+            .ok_or_else(|| Error::refused(409, "no_key", "its machine has not made its key yet"))?;
+        let text = self.read(|txn| txn.paper(&golem.name, "strategy"))?.unwrap_or_default();
+        let earlier = self.account(golem)?.map(|account| account.grant().bounds());
+        let (offer, terms) = self.draw_up(
+            &self.check_strategy(&text, &golem.manifest)?,
+            purse,
+            (golem.owner, key),
+            earlier,
+            length,
+        )?;
+        Ok(Terms { typed_data: Some(offer.request()), draft: Some(offer.draft().to_json()), ..terms })
+    }
+
+    pub(crate) fn standing_grant(&self, golem: &Golem) -> Result<Terms, Error> {
+        let account = self
+            .account(golem)?
+            .ok_or_else(|| Error::refused(404, "not_found", "that Golem has no grant"))?;
+        let is_over =
+            account.holdings(&self.rpc, &self.rpc.head()?)?.revoked || account.is_used_up(&self.rpc)?;
+        let mut ending =
+            if is_over { account.emptying(&self.rpc)? } else { account.revocation(&self.rpc)? };
+        if let Some(allowance) = self.account_in(golem, "allowance")? {
+            ending.extend(allowance.revocation(&self.rpc)?);
+        }
+        Ok(Terms { to_revoke: unsent(&account, &ending), ..self.terms(&account)? })
+    }
+}

@@ -1,0 +1,45 @@
+//! What screens draw of a hosted Golem: its machine's last scene, and what only the service knows.
+
+use std::sync::Arc;
+
+use bardo_sql::params;
+use golem_core::Untrusted;
+use golem_scene::Scene;
+use golem_views::{Member, Sight, Surroundings};
+
+use crate::Error;
+use crate::core::{Txn, moment};
+use crate::golem::Golem;
+use crate::views::PAGE;
+
+impl Txn<'_, '_> {
+    /// One that cannot be read costs only the picture.
+    pub(crate) fn scene(&mut self, golem: &Golem) -> Result<Option<Scene>, Error> {
+        let (has_ended, text) = (golem.status.is_final(), self.paper(&golem.name, "scene")?);
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).map(|mut scene: Scene| {
+            scene.hosted_until = golem.expires().map(moment).filter(|_| !has_ended);
+            scene.running &= !has_ended;
+            scene.is_silent = golem.contact.silent_since.is_some() && !has_ended;
+            scene
+        }))
+    }
+
+    pub(crate) fn sight(&mut self, golem: &Golem) -> Result<Sight, Error> {
+        let mut sight = Sight::default();
+        (sight.name, sight.now) = (Untrusted::new(&golem.name), moment(self.now));
+        sight.scene = self.scene(golem)?.map(Arc::new);
+        Ok(sight)
+    }
+
+    /// The owner's living Golems.
+    pub(crate) fn surroundings(&mut self, golem: &Golem) -> Result<Surroundings, Error> {
+        let query = "SELECT name, status FROM golems WHERE owner = ?1 AND live = 1 ORDER BY name LIMIT ?2";
+        let mut around = Surroundings::default();
+        for row in self.sql.rows(query, params![golem.owner.to_string(), PAGE])? {
+            let mut member = Member::default();
+            (member.name, member.state) = (row.text(0).into(), row.text(1).into());
+            around.fleet.push(member);
+        }
+        Ok(around)
+    }
+}

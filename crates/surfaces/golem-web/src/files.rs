@@ -1,0 +1,56 @@
+//! The pages' files, which are part of the program.
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+macro_rules! files {
+    ($($name:literal),+) => { [$((concat!("/", $name), include_str!(concat!("page/", $name)))),+] };
+}
+
+fn serve<S: Clone + Send + Sync + 'static>(
+    own: impl IntoIterator<Item = (&'static str, &'static str)>,
+) -> Router<S> {
+    let shared = files!("style.css", "dialog.js", "dom.js", "panels.js", "viewer.js");
+    shared.into_iter().chain(own).fold(Router::new(), |router, (path, text)| {
+        let kind = match path.rsplit_once('.') {
+            Some((_, "css")) => "text/css; charset=utf-8",
+            Some(_) => "text/javascript; charset=utf-8",
+            None => "text/html; charset=utf-8",
+        };
+        let headers = [
+            (header::CONTENT_TYPE, kind),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            (header::REFERRER_POLICY, "no-referrer"),
+            (header::CACHE_CONTROL, "no-store"),
+        ];
+        router.route(path, get((headers, text)))
+    })
+}
+
+pub(crate) fn dashboard_pages<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    serve(files!("dashboard.js").into_iter().chain([("/", include_str!("page/index.html"))]))
+}
+
+/// The routes of Bardo Compute's pages, which use its API from the same origin.
+pub fn compute_pages<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let pages = ["/", "/deploy", "/billing", "/golems", "/golems/{name}", "/public/{name}"];
+    let parts = files!(
+        "compute/style.css",
+        "compute/api.js",
+        "compute/app.js",
+        "compute/deploy.js",
+        "compute/golem.js",
+        "compute/grant.js",
+        "compute/hosting.js",
+        "compute/lists.js",
+        "compute/parts.js",
+        "compute/pay.js",
+        "compute/wallet.js"
+    );
+    serve(pages.map(|path| (path, include_str!("page/compute/index.html"))).into_iter().chain(parts))
+}

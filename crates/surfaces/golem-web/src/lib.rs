@@ -1,0 +1,23 @@
+//! What browsers are served: the [`Dashboard`] of one Golem, the pages of Bardo Compute, and the streams behind both.
+//!
+//! The pages load nothing from elsewhere, and put text on the screen only as text.
+
+mod dashboard;
+mod edition;
+mod files;
+mod streams;
+
+pub use dashboard::Dashboard;
+pub use edition::card;
+pub use files::compute_pages;
+pub use streams::{Broadcast, Wish};
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+
+const MAX_BODY: usize = 16 << 10;
+
+fn refuse(status: StatusCode, message: impl Into<String>) -> Response {
+    (status, Json(serde_json::json!({ "message": message.into() }))).into_response()
+}

@@ -1,0 +1,62 @@
+// Requests to the service, and who is signed in.
+
+/** @typedef {{name: string, price_per_hour: string, micro_usdc_per_hour: number, cpus: number, memory_mb: number}} Tier */
+/** @typedef {{tiers: Tier[], max_hours: number, regions: string[], network: string, asset: string, pay_to: string, custody: string[], tick: string}} Pricing */
+/** @typedef {{name: string, status: string, tier: string, region: string, expires_at: string | null, ticks: number, seen_at: string | null}} Public */
+/** @typedef {{golem?: string, purpose: string, payer: string, payer_type: string, amount: string, seconds: number, state: string, time: string, refunded: string, transaction: string | null, reason: string | null}} Receipt */
+/** @typedef {Public & {tick: string, custody: string | null, key: string | null, has_grant: boolean, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
+/** @typedef {{address: string, token: string, expires_at: string}} Login */
+
+/** It is longer than the service waits for a payment or a machine. */
+const PATIENCE_MS = 40_000;
+
+/** A request that failed. With a status of 0 there was no answer. */
+export class Failure extends Error {
+  /** @param {number} status @param {{error?: string, message: string}} problem */
+  constructor(status, { error, message }) {
+    super(message);
+    this.status = status;
+    // An error with no name is from a proxy, which cannot know what the service did.
+    this.isUncertain = status === 429 || !error || error === "unavailable";
+  }
+}
+
+export const sleep = (/** @type {number} */ ms) => new Promise((wake) => setTimeout(wake, ms));
+export const machine = (/** @type {string} */ name, rest = "") => `/v1/machines/${encodeURIComponent(name)}${rest}`;
+export const hasEnded = (/** @type {Public} */ { status }) => ["expired", "destroyed", "failed", "lost"].includes(status);
+
+/** It lasts as long as the tab. @returns {Login | null} */
+export function login() {
+  const saved = JSON.parse(sessionStorage.getItem("login") ?? "null");
+  return saved && Date.parse(saved.expires_at) > Date.now() ? saved : null;
+}
+
+/** @param {Login | null} who */
+export function become(who) {
+  sessionStorage.setItem("login", JSON.stringify(who));
+  location.reload();
+}
+
+export const bearer = () => ({ authorization: `Bearer ${login()?.token ?? ""}` });
+
+/** @param {string} method @param {string} path @param {object} [body] @param {Record<string, string>} headers */
+export async function send(method, path, body, headers = {}) {
+  const request = { method, headers: { ...bearer(), ...headers }, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+  try {
+    const response = await fetch(path, request);
+    return { response, json: await response.json() };
+  } catch {
+    throw new Failure(0, { message: "there was no answer from the service" });
+  }
+}
+
+/** @param {Parameters<typeof send>} request */
+export async function call(...request) {
+  const { response, json } = await send(...request);
+  if (response.status === 401 && !request[1].startsWith("/v1/auth")) become(null);
+  if (!response.ok) throw new Failure(response.status, json);
+  return json;
+}
+
+/** @type {() => Promise<Pricing>} */
+export const pricing = () => call("GET", "/v1/pricing");

@@ -1,0 +1,148 @@
+// The wizard. What has been chosen outlasts a reload, and nothing is paid until its last step.
+
+import { attempt, causeOf, tell } from "../dialog.js";
+import { button, facts, fill, make, part, section, verdict } from "../dom.js";
+import { call, login, pricing } from "./api.js";
+import { dollars, heading, millionths, note } from "./parts.js";
+import { arrive, pay } from "./pay.js";
+import { onChain, ownWallet, signsDelegations, upgrade } from "./wallet.js";
+
+/** @typedef {{step: number, strategy: string, tier: string, hours: string, tick: string, region: string, custody: string}} Order */
+/** @typedef {{title: string, facts: string[][], grant: string[][], warnings: string[], obstacles: string[], needs_upgrade: boolean, price: string}} Preview */
+
+const STEPS = ["Strategy", "Hosting", "Custody", "Review"];
+const MOST_BYTES = 128 << 10;
+/** @type {Record<string, [string, string]>} */
+const CUSTODY = {
+  "": ["On paper", "Real prices and simulated fills. None of your money is at risk. Begin here."],
+  delegation: ["Live, by delegation", "The safest way to trade. Your tokens stay in your account, and a contract holds the Golem to its capital and limits."],
+  local_key: ["Live, with a locked key", "As delegation, with the key encrypted on its machine. After a crash it needs the service to start again."],
+  embedded: ["Live, in an embedded wallet", "Your capital moves to a wallet of the operator's, and returns at the end. While the service is down it cannot even stop a loss."],
+};
+
+/** @type {Order} */
+let order;
+/** @type {import("./api.js").Pricing} */
+let prices;
+
+const save = () => sessionStorage.setItem("order", JSON.stringify(order));
+const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim(), region: order.region || null, custody: order.custody || null });
+/** @type {(changes?: object) => Promise<Preview>} */
+const preview = (changes) => call("POST", "/v1/previews", { ...purchase(), ...changes });
+const labelled = (/** @type {string} */ words, /** @type {Element} */ field) => make("label", { class: "field" }, words, field);
+
+/** @param {"tier" | "custody"} name @param {string} value @param {string} title @param {string} about @param {boolean} isBarred */
+function choice(name, value, title, about, isBarred = false) {
+  const radio = make("input", { type: "radio", name, value, ...(isBarred ? { disabled: "" } : order[name] === value && { checked: "" }) });
+  return make("label", { class: "option" }, radio, make("span", {}, make("strong", {}, title), note(about)));
+}
+
+/** Reads text as editors save it. @param {ArrayBuffer} buffer */
+function decode(buffer) {
+  const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[new Uint8Array(buffer).slice(0, 2).join()];
+  try {
+    return new TextDecoder(marked ?? "utf-8", { fatal: true }).decode(buffer);
+  } catch {
+    return new TextDecoder("windows-1252").decode(buffer);
+  }
+}
+
+async function strategyStep() {
+  /** @type {{name: string, about: string, text: string}[]} */
+  const templates = await call("GET", "/v1/templates");
+  const editor = /** @type {HTMLTextAreaElement} */ (make("textarea", { name: "strategy", required: "", spellcheck: "false" }));
+  const take = (/** @type {string} */ text) => ((order.strategy = editor.value = text), save());
+  const picker = /** @type {HTMLSelectElement} */ (make("select", {}, make("option", {}, "Choose…"), ...templates.map(({ name, about }) => make("option", {}, `${name}: ${about}`))));
+  picker.onchange = () => picker.selectedIndex && take(templates[picker.selectedIndex - 1].text);
+  const upload = /** @type {HTMLInputElement} */ (make("input", { type: "file" }));
+  upload.onchange = async () => {
+    const file = upload.files?.[0];
+    if (file && file.size > 2 * MOST_BYTES) verdict(`${file.name} is too large: a strategy may be 128 kB.`, "bad");
+    else if (file) take(decode(await file.arrayBuffer()));
+  };
+  editor.value = order.strategy;
+  return [section("What it follows", make("div", { class: "fields" }, labelled("Start from a template", picker), labelled("Or open your own", upload)), labelled("STRATEGY.md", editor))];
+}
+
+async function hostingStep() {
+  const tiers = prices.tiers.map((tier) => choice("tier", tier.name, tier.name, `${dollars(tier.micro_usdc_per_hour)} an hour, with ${tier.cpus} CPU and ${tier.memory_mb} MB`));
+  const region = (/** @type {string} */ value) => make("option", { value, ...(value === order.region && { selected: "" }) }, value || "Any with room");
+  const fields = [
+    labelled("Hours to pay for", make("input", { name: "hours", type: "number", min: "1", max: `${prices.max_hours}`, required: "", value: order.hours })),
+    labelled("Tick: the bar that you backtested", make("input", { name: "tick", required: "", value: order.tick })),
+    labelled("Region", make("select", { name: "region" }, ...["", ...prices.regions].map(region))),
+  ];
+  return [section("Its machine", make("div", { class: "options", role: "radiogroup", "aria-label": "Tier" }, ...tiers), make("div", { class: "fields" }, ...fields))];
+}
+
+async function custodyStep() {
+  const option = (/** @type {string} */ mode) => {
+    const isBarred = ["delegation", "local_key"].includes(mode) && !signsDelegations();
+    return choice("custody", mode, CUSTODY[mode][0], isBarred ? "MetaMask does not let a page ask for this grant. Use another wallet, or `bardo deploy`." : CUSTODY[mode][1], isBarred);
+  };
+  const options = make("div", { class: "options", role: "radiogroup", "aria-label": "Custody" }, ...["", ...prices.custody].map(option));
+  return [section("Whose money", options, note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
+}
+
+/** @param {Preview} seen */
+function buy({ price, needs_upgrade }) {
+  const title = `Pay ${dollars(millionths(price))}`;
+  return attempt(title, async () => {
+    // This comes first, so that nothing is paid for a Golem that could not be granted to.
+    if (needs_upgrade && (await preview()).needs_upgrade) {
+      tell(title, "First, let your wallet make this a smart account.");
+      await upgrade(await ownWallet());
+      await onChain("make it a smart account", async () => !(await preview()).needs_upgrade);
+    }
+    tell(title, "Sign the payment in your wallet.");
+    arrive(await pay("/v1/machines", purchase(), millionths(price), login()?.address));
+  });
+}
+
+async function reviewStep() {
+  const seen = await preview();
+  const remarks = (/** @type {string[]} */ all, /** @type {string} */ tone) => all.map((text) => make("p", { class: tone }, causeOf(text)));
+  const hosting = [["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Price", dollars(millionths(seen.price))]];
+  const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
+  return [
+    make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you sign once it has its key", facts(seen.grant))] : [])),
+    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), make("div", { class: "deeds" }, payment)),
+  ];
+}
+
+/** Checks a step as it is left, so that a mistake is shown beside its field. @param {number} step */
+async function check(step) {
+  if (step === 1) await preview({ custody: null });
+  if (step > 0) return;
+  // A strategy that does not fit the usual tick may fit the one that is chosen next.
+  await preview({ custody: null, hours: 1, tick: prices.tick }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
+}
+
+/** @param {number} step */
+async function goTo(step) {
+  try {
+    if (step > order.step) await check(order.step);
+    const body = await [strategyStep, hostingStep, custodyStep, reviewStep][step]();
+    const moves = [...(step > 0 ? [button("Back", () => goTo(step - 1))] : []), ...(step < 3 ? [make("button", { class: "main" }, "Next")] : [])];
+    const form = make("form", { tabindex: "-1" }, ...body, make("div", { class: "choices" }, ...moves));
+    form.oninput = () => (Object.assign(order, Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form)))), save());
+    form.onsubmit = (event) => (event.preventDefault(), goTo(step + 1));
+    order.step = step;
+    save();
+    verdict("", "");
+    fill("tabs", make("ol", { class: "trail" }, ...STEPS.map((name, at) => make("li", at === step ? { "aria-current": "step" } : {}, name))));
+    part("page").replaceChildren(form);
+    form.focus({ preventScroll: true });
+  } catch (error) {
+    if (step > 0 && !part("page").hasChildNodes()) await goTo(0);
+    verdict(causeOf(error), "bad");
+  }
+  scrollTo(0, 0);
+}
+
+export async function wizard() {
+  heading("Deploy a Golem", "Nothing is paid until the last step.");
+  prices = await pricing();
+  order = { step: 0, strategy: "", tier: "small", hours: "24", tick: prices.tick, region: "", custody: "", ...JSON.parse(sessionStorage.getItem("order") ?? "{}") };
+  await goTo(order.step);
+}

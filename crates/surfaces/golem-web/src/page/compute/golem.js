@@ -1,0 +1,60 @@
+// The owner's page of one Golem. It keeps nothing of its own, so a reload finds it as it stands.
+
+import { button } from "../dom.js";
+import { action, draw, editing, follow } from "../viewer.js";
+import { bearer, call, hasEnded, machine, pricing, sleep } from "./api.js";
+import { hosting, isStarting, needsGrant } from "./hosting.js";
+import { extend } from "./pay.js";
+
+/** @typedef {import("./api.js").Detail} Detail */
+/** @typedef {import("../viewer.js").Verb} Verb */
+
+const COMMANDS = ["pause", "resume", "dissolve", "kill", "succeed"];
+const LOOK_EVERY_MS = 1_500;
+
+/** @param {Detail} golem @returns {[string, string] | null} */
+function notice(golem) {
+  if (needsGrant(golem)) return ["It has made its key, and waits for your grant. Your paid time has not begun.", "warn"];
+  if (isStarting(golem)) return ["Starting. You can leave this page; if it cannot start, you are refunded.", "accent"];
+  if (golem.status === "ending") return [`Ending, because ${golem.reason}.`, "warn"];
+  return hasEnded(golem) && !golem.expires_at ? [`It never started, because ${golem.reason}. What was paid is refunded.`, "warn"] : null;
+}
+
+/** @param {Detail} golem @param {Verb[]} verbs @param {import("./api.js").Pricing} prices */
+function actions(golem, verbs, prices) {
+  if (hasEnded(golem) || golem.status === "ending") return [];
+  const [{ name }, strategy] = [golem, machine(golem.name, "/strategy")];
+  const read = async () => (await call("GET", strategy)).text;
+  const write = async (/** @type {string} */ was, /** @type {string} */ text) => {
+    if ((await read()) !== was) throw new Error("its strategy has been changed since you opened it. Copy your text, and open it again");
+    return call("PUT", strategy, { text }).then(() => "Saved. It reads this before its next tick.");
+  };
+  const command = (/** @type {Verb} */ verb) => action(verb, async () => (await call("POST", machine(name, "/commands"), { command: verb.name })).message);
+  const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : "It settles as its strategy's life.on_death says. The time that is left is not refunded.";
+  const destroy = action({ name: "destroy", meaning: "End it, and destroy its machine", prompt: null, warning }, () => call("DELETE", machine(name)).then(() => "It is ending."));
+  if (isStarting(golem)) return [destroy];
+  const more = button("extend", () => extend(golem, prices), { title: "Pay for more hosting" });
+  return [more, editing(read, write), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), destroy];
+}
+
+/** @param {string} name */
+export async function ownPage(name) {
+  const prices = await pricing();
+  /** @type {Detail} */
+  let golem = await call("GET", machine(name));
+  const own = { name: "Hosting", draw: () => hosting(golem) };
+  follow({
+    server: "the service",
+    open: (signal) => fetch(machine(name, "/stream?topics=pages,art"), { headers: bearer(), signal }),
+    actions: (verbs) => actions(golem, verbs, prices),
+    // Hermes runs on the owner's own machine.
+    arrange: (tabs) => (golem.expires_at ? [...tabs.filter((tab) => tab.name !== "Hermes"), own] : [own]),
+    notice: () => notice(golem),
+  });
+  for (;;) {
+    await sleep(LOOK_EVERY_MS);
+    // The stream shows a lost connection.
+    if (!document.hidden) golem = await call("GET", machine(name)).catch(() => golem);
+    draw();
+  }
+}

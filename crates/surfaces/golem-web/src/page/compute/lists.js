@@ -1,0 +1,94 @@
+// The pages that only show: the owner's Golems and bills, and what anyone may see.
+
+import { button, facts, fill, make, section } from "../dom.js";
+import { spectre } from "../panels.js";
+import { call, hasEnded, machine, pricing } from "./api.js";
+import { dollars, heading, keepFresh, link, millionths, note, payments, table, timeLeft, toneOf, when } from "./parts.js";
+import { extend } from "./pay.js";
+import { signIn } from "./wallet.js";
+
+/** @typedef {import("./api.js").Public} Public */
+/** @typedef {Public & {card: {header: Record<string, string>, spectre: string, money: string[] | null}}} Card */
+
+const CARDS = 24;
+const PAYMENTS = 200;
+
+const after = new URLSearchParams(location.search).get("after") ?? "";
+const paged = (/** @type {string} */ path) => call("GET", after ? `${path}?after=${encodeURIComponent(after)}` : path);
+const more = (/** @type {unknown} */ next) => (next ? [make("a", { href: `?after=${next}` }, "More")] : []);
+const deploy = () => make("a", { class: "button", href: "/deploy" }, "Deploy a Golem");
+const state = (/** @type {Public} */ { status }) => make("span", { class: toneOf(status) }, status);
+
+export async function welcome() {
+  heading("Bardo Compute", "Host a Golem for one payment in USDC. Every payment ends in a machine or a refund.");
+  const machines = (await pricing()).tiers.map((tier) => [tier.name, `${tier.cpus}`, `${tier.memory_mb} MB`, dollars(tier.micro_usdc_per_hour), dollars(24 * tier.micro_usdc_per_hour)]);
+  const way = [make("p", {}, "Your wallet is your account. Signing in costs nothing, and moves no money."), button("Sign in with your wallet", signIn, { class: "main" })];
+  fill("page", section("Begin", ...way), section("Prices", table(["Tier", "Processors", "Memory", "An hour", "A day"], machines)));
+}
+
+/** @param {Card} golem */
+function card(golem) {
+  const { header, money, spectre: dots } = golem.card;
+  const figures = money ? [["Equity", money[0]], ["Return", `${money[1]}, and holding ${money[2]}`]] : [];
+  return make(
+    "a",
+    { class: "card", href: `/golems/${golem.name}` },
+    make("div", { class: "crest" }, ...(dots ? [spectre(dots)] : []), make("div", {}, make("h3", {}, header.title), note(money ? golem.name : ""), note(header.about))),
+    facts([["State", state(golem)], ...figures, ["Time left", timeLeft(golem)]]),
+    make("p", { class: header.tone }, money ? header.verdict : ""),
+  );
+}
+
+export function mine() {
+  heading("My Golems", "");
+  fill("verbs", deploy());
+  return keepFresh(async () => {
+    /** @type {Card[]} */
+    const golems = await paged("/v1/cards");
+    const none = section("None yet", make("p", {}, "A Golem follows your strategy, on paper until you grant it money. Deploying one takes a minute."));
+    fill("page", golems.length ? make("div", { class: "cards" }, ...golems.map(card)) : none, ...more(golems.length === CARDS && Number(after) + CARDS));
+  });
+}
+
+export function billing() {
+  heading("Billing", "Each payment for your Golems, whoever made it. Nothing renews by itself.");
+  return keepFresh(async () => {
+    /** @type {import("./api.js").Receipt[]} */
+    const all = await paged("/v1/payments");
+    const settled = all.filter(({ state }) => !["pending", "failed"].includes(state));
+    const [paid, back] = /** @type {const} */ (["amount", "refunded"]).map((field) => settled.reduce((sum, one) => sum + millionths(one[field]), 0));
+    const isPart = Boolean(after) || all.length === PAYMENTS;
+    const totals = section(isPart ? "On this page" : "In all", facts([["Paid", dollars(paid)], ["Refunded", dollars(back)], ["Cost", dollars(paid - back)]]));
+    fill("page", totals, section("Payments", all.length ? payments(all) : note("There is none yet.")), ...more(all.length === PAYMENTS && Number(after) + PAYMENTS));
+  });
+}
+
+export function directory() {
+  heading("Living Golems", "What anyone may see. Strategies and money are their owners' alone.");
+  return keepFresh(async () => {
+    const { golems, next } = await paged("/v1/golems");
+    const row = (/** @type {Public} */ one) => [link("public", one.name), state(one), one.tier, one.region, one.ticks.toLocaleString("en-US"), timeLeft(one)];
+    fill("page", section("Here now", golems.length ? table(["Name", "State", "Tier", "Region", "Ticks", "Time left"], golems.map(row)) : note("There is none.")), ...more(next));
+  });
+}
+
+/** @param {Public} golem */
+export const standing = (golem) => [
+  ["State", state(golem)],
+  ["Machine", `${golem.tier}, in ${golem.region}`],
+  ["Ticks", golem.ticks.toLocaleString("en-US")],
+  ["Last heard", golem.seen_at ? when(golem.seen_at) : "not yet"],
+  ["Time left", timeLeft(golem) + (golem.expires_at && !hasEnded(golem) ? `, until ${when(golem.expires_at)}` : "")],
+];
+
+/** @param {string} name */
+export async function publicPage(name) {
+  heading(name, "Its public page. Anyone may pay for more of its life, and gets no say over it.");
+  const prices = await pricing();
+  return keepFresh(async () => {
+    /** @type {Public} */
+    const golem = await call("GET", machine(name, "/status"));
+    fill("verbs", ...(hasEnded(golem) || !golem.expires_at ? [] : [button("extend", () => extend(golem, prices), { class: "main" })]));
+    fill("page", section("How it stands", facts(standing(golem))));
+  });
+}

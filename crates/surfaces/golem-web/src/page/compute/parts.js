@@ -1,0 +1,73 @@
+// What several pages show.
+
+import { causeOf } from "../dialog.js";
+import { fill, make, verdict } from "../dom.js";
+import { Failure, hasEnded, sleep } from "./api.js";
+
+/** @typedef {import("../dom.js").Child} Child */
+
+const LOOK_EVERY_MS = 2_000;
+
+export const dollars = (/** @type {number} */ millionths) => `${(millionths / 1e6).toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 6 })} USDC`;
+export const millionths = (/** @type {string} */ amount) => Math.round(Number(amount) * 1e6);
+export const when = (/** @type {string} */ time) => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
+export const note = (/** @type {string} */ text) => make("p", { class: "dim" }, text);
+export const link = (/** @type {string} */ kind, /** @type {string} */ name) => make("a", { href: `/${kind}/${encodeURIComponent(name)}` }, name);
+export const toneOf = (/** @type {string} */ status) => ({ ready: "good", expired: "dim", destroyed: "dim", failed: "bad", lost: "bad" })[status] ?? "warn";
+
+/** @param {number} seconds */
+export function length(seconds) {
+  const minutes = Math.max(0, Math.round(seconds / 60));
+  const parts = [[Math.floor(minutes / 1_440), "d"], [Math.floor(minutes / 60) % 24, "h"], [minutes % 60, "m"]];
+  return parts.filter(([count]) => count).slice(0, 2).map((one) => one.join("")).join(" ") || "under a minute";
+}
+
+/** @param {import("./api.js").Public} golem */
+export function timeLeft(golem) {
+  if (hasEnded(golem)) return "none";
+  return golem.expires_at ? length((Date.parse(golem.expires_at) - Date.now()) / 1_000) : "starts at its first heartbeat";
+}
+
+/** @param {string} title @param {string} about */
+export function heading(title, about) {
+  document.title = `${title} · Bardo Compute`;
+  fill("title", title);
+  fill("about", about);
+}
+
+/** On a phone, each row is stacked with its labels. @param {string[]} header @param {Child[][]} rows */
+export function table(header, rows) {
+  const row = (/** @type {Child[]} */ cells) => make("tr", {}, ...cells.map((cell, at) => make("td", { "data-label": header[at] }, cell)));
+  return make("table", { class: "stacks" }, make("tr", {}, ...header.map((name) => make("th", {}, name))), ...rows.map(row));
+}
+
+/** @param {import("./api.js").Receipt[]} receipts */
+export function payments(receipts) {
+  const isMixed = receipts.some(({ golem }) => golem);
+  const row = (/** @type {import("./api.js").Receipt} */ one) => [
+    when(one.time),
+    ...(isMixed ? [link("golems", one.golem ?? "")] : []),
+    `${one.purpose}, ${length(one.seconds)}`,
+    dollars(millionths(one.amount)),
+    make("span", { title: one.payer }, one.payer_type),
+    [one.state, millionths(one.refunded) && `${dollars(millionths(one.refunded))} back`, one.reason].filter(Boolean).join(": "),
+    make("code", {}, one.transaction ?? ""),
+  ];
+  return table(["Time", ...(isMixed ? ["Golem"] : []), "For", "Amount", "Paid by", "State", "Transaction"], receipts.map(row));
+}
+
+/** Draws a page again and again, and says when it cannot. @param {() => Promise<[string, string] | void>} draw It may give a verdict. */
+export async function keepFresh(draw) {
+  for (;;) {
+    try {
+      verdict(...((await draw()) ?? ["", ""]));
+      document.body.classList.remove("stale");
+    } catch (error) {
+      if (!(error instanceof Failure && error.isUncertain)) throw error;
+      verdict(`${causeOf(error)} Trying again. What is shown may be out of date.`, "bad");
+      document.body.classList.add("stale");
+    }
+    do await sleep(LOOK_EVERY_MS);
+    while (document.hidden);
+  }
+}

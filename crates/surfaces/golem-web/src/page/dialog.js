@@ -1,0 +1,87 @@
+// The one dialog, in which the owner is asked and answered.
+
+import { button, fill, make, part } from "./dom.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+/**
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {string} [agree] The button that goes ahead. With none, the dialog only tells.
+ * @property {Child[]} [matter]
+ * @property {string | null} [prompt]
+ * @property {string} [value]
+ * @property {boolean} [isLong]
+ * @property {string | null} [warning]
+ * @property {(words: string) => string} [hint] What follows from the words so far.
+ */
+/** What to tell the owner afterwards, or nothing if it has gone on to something else. @typedef {(words: string) => Promise<string | void>} Work */
+
+const line = /** @type {HTMLInputElement} */ (make("input", { autocomplete: "off", maxlength: "2000", "aria-labelledby": "prompt" }));
+const page = /** @type {HTMLTextAreaElement} */ (make("textarea", { spellcheck: "false", "aria-labelledby": "prompt" }));
+const agree = make("button", { id: "agree", class: "main" });
+const cancel = button("Close", close, { id: "cancel" });
+const parts = [make("h2", { id: "question" }), make("div", { id: "matter" }), make("p", { id: "prompt" }), line, page, make("p", { id: "warning", role: "status" })];
+const dialog = /** @type {HTMLDialogElement} */ (make("dialog", { "aria-labelledby": "question" }, make("form", {}, ...parts, make("div", { class: "choices" }, cancel, agree))));
+document.body.append(dialog);
+
+export const isAsking = () => dialog.open;
+
+export function close() {
+  dialog.close();
+}
+
+/** @param {Question} question */
+function show(question) {
+  const field = question.isLong ? page : line;
+  const warn = () => fill("warning", [question.warning, question.hint?.(field.value)].filter(Boolean).join("\n\n"));
+  fill("question", question.title);
+  part("matter").replaceChildren(...(question.matter ?? []));
+  fill("prompt", question.prompt ?? "");
+  fill("agree", question.agree ?? "");
+  fill("cancel", question.agree ? "Cancel" : "Close");
+  for (const one of [line, page]) {
+    one.hidden = !question.prompt || one !== field;
+    one.required = !one.hidden;
+  }
+  [field.value, field.oninput, dialog.onsubmit] = [question.value ?? "", warn, (event) => event.preventDefault()];
+  agree.toggleAttribute("hidden", !question.agree);
+  warn();
+  if (!dialog.open) dialog.showModal();
+  // Enter, pressed once too often, must never agree.
+  (question.prompt ? field : cancel).focus();
+  return field;
+}
+
+/** @param {string} title @param {...Child} matter */
+export function tell(title, ...matter) {
+  show({ title, matter: matter.map((one) => (typeof one === "string" ? make("p", {}, one) : one)) });
+}
+
+/** A wallet's errors are not all of the class. @param {any} error */
+export function causeOf(error) {
+  const words = String(error?.message ?? error);
+  return words[0].toUpperCase() + words.slice(1) + (/[.?]$/.test(words) ? "" : ".");
+}
+
+/** Does something that needs no question. @param {string} title @param {() => Promise<string | void>} work */
+export async function attempt(title, work) {
+  tell(title, "Waiting for the answer…");
+  const outcome = await work().catch(causeOf);
+  if (outcome) tell(title, outcome);
+}
+
+/** Asks, and after a failure asks again with what was typed. @param {Question} question @param {Work} work @param {string} failure */
+export function ask(question, work, failure = "") {
+  const field = show({ ...question, matter: [...(question.matter ?? []), ...(failure ? [make("p", { class: "bad", role: "alert" }, failure)] : [])] });
+  dialog.onsubmit = async (event) => {
+    event.preventDefault();
+    const { value } = field;
+    tell(question.title, "Waiting for the answer…");
+    try {
+      const outcome = await work(value);
+      if (outcome) tell(question.title, outcome);
+    } catch (error) {
+      ask({ ...question, value }, work, causeOf(error));
+    }
+  };
+}

@@ -1,0 +1,67 @@
+// Makes and updates elements. Text only ever goes in as text.
+
+/** @typedef {Node | string} Child */
+
+/** What each button does. It is looked up by name, because `update` keeps an old button in a new one's place. @type {Map<string, () => unknown>} */
+const deeds = new Map();
+
+export const part = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {string} tag @param {Record<string, string>} attributes @param {...(Node | string)} children */
+export function make(tag, attributes, ...children) {
+  const isShape = ["svg", "path", "polyline"].includes(tag);
+  const element = isShape ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    // The page's policy forbids the attribute, and allows the property.
+    if (name === "style") element.style.cssText = value;
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+/**
+ * Makes `old` hold what `fresh` does, and keeps its nodes, so that focus, scrolling and selections last.
+ * @param {Element} old @param {Element} fresh
+ */
+export function update(old, fresh) {
+  const wanted = Array.from(fresh.childNodes);
+  while (old.childNodes.length > wanted.length) old.lastChild?.remove();
+  wanted.forEach((node, at) => {
+    const had = old.childNodes[at];
+    if (!had) return old.append(node);
+    if (had.isEqualNode(node)) return;
+    if (had.nodeName !== node.nodeName || !(had instanceof Element && node instanceof Element)) return had.replaceWith(node);
+    for (const name of had.getAttributeNames()) if (!node.hasAttribute(name)) had.removeAttribute(name);
+    for (const { name, value } of Array.from(node.attributes)) {
+      if (name === "style" && had instanceof HTMLElement) had.style.cssText = value;
+      else had.setAttribute(name, value);
+    }
+    update(had, node);
+  });
+}
+
+/** @param {string} id @param {...Child} children */
+export function fill(id, ...children) {
+  update(part(id), make("div", {}, ...children));
+}
+
+/** @param {string} name @param {() => unknown} deed @param {Record<string, string>} attributes */
+export function button(name, deed, attributes = {}) {
+  deeds.set(name, deed);
+  return make("button", { type: "button", "data-deed": name, ...attributes }, name);
+}
+
+/** @param {string} title @param {...Child} children */
+export const section = (title, ...children) => make("section", {}, make("h2", {}, title), ...children);
+
+/** @param {Child[][]} pairs */
+export const facts = (pairs) => make("dl", {}, ...pairs.flatMap(([label, text]) => [make("dt", {}, label), make("dd", {}, text)]));
+
+/** The line that says whether anything needs the owner. @param {string} text @param {string} tone */
+export function verdict(text, tone) {
+  fill("verdict", text);
+  Object.assign(part("verdict"), { className: tone, hidden: !text });
+}
+
+addEventListener("click", ({ target }) => target instanceof HTMLElement && deeds.get(target.dataset.deed ?? "")?.());
