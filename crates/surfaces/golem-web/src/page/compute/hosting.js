@@ -26,7 +26,9 @@ export const needsGrant = (/** @type {Detail} */ golem) => isStarting(golem) && 
 
 /** @param {Detail} golem */
 function progress(golem) {
-  const now = STEPS.findIndex(([step]) => step === (golem.status === "paying" ? "paying" : golem.step));
+  // The service waits for a grant in whichever step first needs it.
+  const current = golem.status === "paying" ? "paying" : needsGrant(golem) ? "approve_permit2" : golem.step;
+  const now = STEPS.findIndex(([step]) => step === current);
   const item = (/** @type {string} */ words, /** @type {number} */ at) => make("li", at === now ? { "aria-current": "step" } : { class: now < 0 || at < now ? "done" : "dim" }, words);
   const items = STEPS.flatMap(([, words, isForAll], at) => (isForAll || golem.custody ? [item(words, at)] : []));
   return section("Starting", make("ol", { class: "steps" }, ...items), ...(needsGrant(golem) ? [button("Review the grant", () => grant(golem.name), { class: "main" })] : []));
