@@ -8,7 +8,7 @@ use golem_chain::{
 };
 use golem_core::{Secret, Share};
 use golem_defi::Override;
-use golem_runtime::{Chain, Custody};
+use golem_runtime::Chain;
 
 use crate::config::{Config, CustodyMode};
 use crate::inputs::{BadInput, SetArgs};
@@ -153,10 +153,6 @@ impl Config {
     pub(crate) fn account(&self) -> anyhow::Result<(Rpc, Account)> {
         let (rpc, venue) = self.connect(true)?;
         Ok((rpc, Account::new(venue, self.read_grant()?)?))
-    }
-
-    pub(crate) fn custody(&self) -> anyhow::Result<Custody> {
-        Ok(Custody::new(self.signer()?, self.grant.clone()))
     }
 
     fn passphrase(&self) -> Result<Secret, ChainError> {

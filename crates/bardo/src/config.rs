@@ -11,6 +11,7 @@ pub(crate) use golem_machine::CustodyMode;
 
 use crate::inference::Thinking;
 use crate::inputs::BadInput;
+use crate::joining::{self, Joining};
 use crate::settings_file;
 
 const MAX_ENDPOINTS: usize = 8;
@@ -84,6 +85,7 @@ pub(crate) struct Config {
     pub(crate) privy_app: Option<String>,
     pub(crate) privy_url: Option<Secret>,
     pub(crate) thinking: Thinking,
+    pub(crate) styx: Joining,
     pub(crate) compute: Option<String>,
     /// The name of the hosted Golem that its grant is for.
     pub(crate) hosted: Option<String>,
@@ -108,6 +110,7 @@ fn all_keys() -> Vec<String> {
     let mut book = AddressBook::of(8_453).expect("Base has a book");
     KEYS.map(String::from)
         .into_iter()
+        .chain(joining::KEYS.map(String::from))
         .chain(Thinking::keys())
         .chain(book.entries().map(|(name, _)| format!("addresses.{name}")))
         .collect()
@@ -146,6 +149,7 @@ impl Config {
             key: folder.join("golem.key"),
             grant: folder.join("grant.json"),
             watch: folder.join("watch"),
+            styx: Joining::new(folder),
             ..Self::default()
         };
         for line in
@@ -196,6 +200,8 @@ impl Config {
         };
         if Thinking::keys().any(|known| known == key) {
             return self.thinking.set(key, value, folder).map_err(unquoted);
+        } else if joining::KEYS.contains(&key) {
+            return self.styx.set(key, value, folder).map_err(unquoted);
         }
         let (chain, word) = (&mut self.chain, value.trim().to_lowercase().replace(['-', '_'], ""));
         match key {
@@ -262,7 +268,7 @@ impl Config {
                         _ if STRATEGY_TABLES.contains(&table) => "that belongs in the strategy's file".into(),
                         Some(key) => format!("did you mean `{key}`?"),
                         None => format!(
-                            "choose from {}, archetype, or a model's such as inference.model",
+                            "choose from {}, styx.url, archetype, or a model's such as inference.model",
                             KEYS.join(", ")
                         ),
                     };

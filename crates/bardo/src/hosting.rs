@@ -9,7 +9,8 @@ use golem_context::Model;
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
-use golem_runtime::{Chain, Ending, Host, Log, Plan, Status, StrategyFile};
+use golem_ferry::Ferry;
+use golem_runtime::{Chain, Custody, Ending, Host, Log, Plan, Status, StrategyFile};
 use golem_tools::Equipped;
 use signal_hook::consts::TERM_SIGNALS;
 
@@ -42,6 +43,7 @@ impl Hosting<'_> {
             .as_ref()
             .map(|replay| self.read.read_for(&strategy, replay, &self.besides))
             .transpose()?;
+        let mut route = None;
         let (mut plan, mode) = match &series {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), "Paper run"),
             None if config.chain.rpc.is_empty() => {
@@ -50,7 +52,9 @@ impl Hosting<'_> {
             }
             None => {
                 let (mut chain, id) = config.open_chain(config.live)?;
-                chain.custody = config.live.then(|| config.custody()).transpose()?;
+                let signer = config.live.then(|| config.signer()).transpose()?;
+                route = config.styx.route(self.folder, signer.as_ref(), (&config.strategy(), &file))?;
+                chain.custody = signer.map(|signer| Custody::new(signer, config.grant.clone()));
                 if !Status::exists(self.folder) {
                     chain.history =
                         config.chain.history.as_ref().map(|history| self.read.read(history)).transpose()?;
@@ -67,7 +71,7 @@ impl Hosting<'_> {
         (plan.watch, plan.seed, plan.rules_only) = (Some(file), config.seed, self.rules_only);
         (plan.ticks, plan.pace, plan.stop) = (self.ticks, config.pace.unwrap_or_default(), stop);
         let log = Log::new(series.is_none() || !plan.pace.is_zero(), screen::log);
-        plan.parent = self.parent;
+        (plan.parent, plan.share) = (self.parent, route.as_ref().map(|_| config.styx.share));
         plan.roster = config.thinking.roster()?;
         let adviser = config.thinking.adviser(series.is_some())?;
         if let Some((adviser, series)) = adviser.as_ref().zip(series.as_ref()) {
@@ -79,7 +83,9 @@ impl Hosting<'_> {
         crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.
         drop(series);
+        let ferry = route.map(|route| Ferry::start(route, |line| screen::note(line)));
         let outcome = host.run()?;
+        drop(ferry);
 
         let folder = typed(self.folder);
         let next = match outcome.ending {

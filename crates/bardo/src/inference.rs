@@ -127,6 +127,14 @@ impl Thinking {
         key == "archetype" || key.split_once('.').is_some_and(|(table, _)| TABLES.contains(&table))
     }
 
+    /// The complaint about a key that it owns and does not know.
+    pub(crate) fn unknown(key: &str) -> String {
+        let known = Vec::from_iter(Self::keys());
+        let help = text::suggest(key, known.iter().map(String::as_str))
+            .map_or(String::new(), |key| format!("; did you mean `{key}`?"));
+        format!("unknown key `{}`{help}", Untrusted::excerpt(key))
+    }
+
     /// Takes one of [`Self::keys`]. Paths are taken from `folder`.
     pub(crate) fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
         match key.split_once('.').unwrap_or((key, "")) {
@@ -181,6 +189,13 @@ impl Thinking {
         let [_, answers, embeds] =
             self.open(OWNER_WAITS)?.map(|models| Some(models).filter(|models| !models.0.is_empty()));
         Ok((answers, embeds))
+    }
+
+    /// Each is sold at its own price, so a cheaper one never answers for `deliberate`.
+    pub(crate) fn for_gateway(&self) -> anyhow::Result<[Models; 3]> {
+        let mut models = self.open(OWNER_WAITS)?;
+        models[1].0.truncate(models[1].0.len() - models[0].0.len());
+        Ok(models)
     }
 
     pub(crate) fn allowance(&self) -> anyhow::Result<Allowance> {

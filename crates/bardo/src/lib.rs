@@ -10,11 +10,14 @@ mod fleet;
 mod hosting;
 mod inference;
 mod inputs;
+mod joining;
 mod learning;
 mod links;
 mod paying;
+mod relay;
 mod remote;
 mod screen;
+mod serving;
 mod settings_file;
 mod summary;
 mod toolbox;
@@ -136,10 +139,19 @@ enum Command {
     /// Host Golems for others
     #[command(subcommand)]
     Compute(commands::compute::Command),
+    /// Let your Golems learn from each other, reach them from anywhere, or run a relay
+    #[command(subcommand)]
+    Styx(commands::styx::Command),
+    /// List lessons and skills on Styx, with their records
+    #[command(subcommand)]
+    Market(commands::styx::market::Command),
+    /// Sell or pay for models behind an OpenAI-compatible API
+    #[command(subcommand)]
+    Gateway(commands::gateway::Command),
     /// Check a Golem's audit log
     #[command(subcommand)]
     Audit(commands::audit::Command),
-    /// Run a local chain and Bardo Compute to try things on
+    /// Run a local chain, Bardo Compute and Styx to try things on
     #[command(subcommand)]
     Dev(commands::dev::Command),
     /// Check, download, decode or simulate prices
@@ -199,6 +211,9 @@ pub fn bardo() -> ExitCode {
         Command::Destroy(args) => args.run(screen),
         Command::Testament(args) => args.run(screen),
         Command::Compute(args) => args.run(screen),
+        Command::Styx(command) => command.run(screen),
+        Command::Market(command) => command.run(screen),
+        Command::Gateway(command) => command.run(screen),
         Command::Audit(command) => command.run(screen),
         Command::Dev(command) => command.run(screen),
         Command::Data(command) => command.run(screen),

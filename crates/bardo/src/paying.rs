@@ -6,7 +6,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::Context;
-use bardo_http::{Answer, Method};
+use bardo_http::{Answer, Method, Request};
 use bardo_provision::Session;
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{AddressBook, Clock, LocalKey, SystemClock, usdc, write_private};
@@ -40,6 +40,7 @@ pub(crate) struct Order<'a> {
     pub(crate) remote: &'a Remote,
     pub(crate) path: &'a str,
     pub(crate) body: Value,
+    pub(crate) bearer: Option<String>,
     /// Whether an answer is still to change, so that the payment must be sent again.
     pub(crate) is_pending: fn(&Answer) -> bool,
 }
@@ -56,7 +57,10 @@ impl Order<'_> {
     }
 
     fn post(&self, payment: Option<&Payment>) -> anyhow::Result<Answer> {
-        let request = self.remote.site.json(Method::POST, self.path, &self.body);
+        let request = self
+            .bearer
+            .iter()
+            .fold(self.remote.site.json(Method::POST, self.path, &self.body), Request::bearer_auth);
         let request = payment
             .map(Payment::header)
             .into_iter()

@@ -21,11 +21,14 @@ const OUTAGE: Duration = Duration::from_secs(90);
 const LONGEST_EVENT: u64 = 1 << 20;
 
 #[derive(Clone, clap::Args)]
-#[command(next_help_heading = "For a hosted Golem")]
+#[command(next_help_heading = "For a Golem elsewhere")]
 pub(crate) struct RemoteArgs {
     /// The Compute service
     #[arg(long, value_name = "URL", env = "BARDO_COMPUTE")]
     pub(crate) compute: Option<String>,
+    /// The Styx relay
+    #[arg(long, value_name = "URL", env = "BARDO_STYX")]
+    pub(crate) styx: Option<String>,
     /// Your key or keystore, to sign in and pay with
     #[arg(long, value_name = "FILE", env = "BARDO_OWNER_KEY", hide_env_values = true)]
     owner_key: Option<PathBuf>,

@@ -75,6 +75,21 @@ impl Shelf {
         }
     }
 
+    /// Deletes what is under a name, if anything is.
+    pub fn remove(&self, name: &str) -> Result<(), CloudError> {
+        let key = format!("{}.tar.gz", checked(name)?);
+        match &self.0 {
+            Place::S3(s3) => {
+                exchange(Method::DELETE, s3.0.delete_object(Some(&s3.1), &key).sign(PATIENCE).as_str(), None)
+                    .map(drop)
+            }
+            Place::Folder(folder) => match fs::remove_file(folder.join(key)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+                _ => Ok(()),
+            },
+        }
+    }
+
     /// What was last put under a name.
     pub fn get(&self, name: &str) -> Result<Option<File>, CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);

@@ -128,6 +128,7 @@ impl Devnet {
             (AddressBook::TIME_ENFORCER, metamask("TimestampEnforcer")?, vec![]),
             (AddressBook::VALUE_ENFORCER, metamask("ValueLteEnforcer")?, vec![]),
             (book.identity_registry, own!("IdentityRegistry"), vec![]),
+            (book.reputation_registry, own!("ReputationRegistry"), book.identity_registry.abi_encode()),
             (book.gas_oracle, own!("L1Fee"), vec![]),
             (MAKER, own!("MarketMaker"), vec![]),
         ];

@@ -145,15 +145,20 @@ alloy_sol_types::sol! {
         function register(string uri, Entry[] metadata) returns (uint256);
         function setAgentURI(uint256 id, string uri);
         function transferFrom(address from, address to, uint256 id);
+        function ownerOf(uint256 id) returns (address);
+        function getMetadata(uint256 id, string key) returns (bytes);
+        function getSummary(uint256 id, address[] reviewers, string tag1, string tag2) returns (uint64 count, int128 mean, uint8 decimals);
         event Registered(uint256 indexed id, string uri, address indexed owner);
     }
 }
 
-/// What an owner signs, by EIP-712. These leave out the fields that the contracts do not hash.
+/// What is signed by EIP-712. These leave out the fields that the contracts do not hash.
 pub(crate) mod signed {
     alloy_sol_types::sol! {
         struct Caveat { address enforcer; bytes terms; }
         struct Delegation { address delegate; address delegator; bytes32 authority; Caveat[] caveats; uint256 salt; }
+        struct Parcel { uint256 agentId; bytes32 log; bytes32 contents; }
+        struct Bloodstain { uint256 agentId; uint32 generation; string cause; bytes32 log; bytes32 contents; }
         struct TokenPermissions { address token; uint256 amount; }
         struct PermitTransferFrom { TokenPermissions permitted; address spender; uint256 nonce; uint256 deadline; }
     }

@@ -34,6 +34,8 @@ pub struct AddressBook {
     pub gas_oracle: Address,
     /// ERC-8004's identity registry.
     pub identity_registry: Address,
+    /// ERC-8004's reputation registry.
+    pub reputation_registry: Address,
     /// MetaMask's DelegationManager 1.3.
     pub delegation_manager: Address,
     /// MetaMask's account code for EIP-7702.
@@ -83,6 +85,7 @@ impl AddressBook {
             sequencer_feed: address!("0xBCF85224fc0756B9Fa45aA7892530B47e10b6433"),
             gas_oracle: address!("0x420000000000000000000000000000000000000F"),
             identity_registry: address!("0x8004A169FB4a3325136EB29fA0ceB6D2e539a432"),
+            reputation_registry: address!("0x8004BAa17C55a88189AE136b182e5fdA19dE9b63"),
             delegation_manager: address!("0xdb9B1e94B5b69Df7e401DDbedE43491141047dB3"),
             smart_account: address!("0x63c0c19a282a1B52b07dD5a65b58948A07DAE32B"),
             lender: address!("0xA238Dd80C259a72e81d7e4664a9801593F98d1c5"),
@@ -116,6 +119,7 @@ impl AddressBook {
                 pool_manager: address!("0x05E73354cFDd6745C338b50BcFDfA3Aa6fA03408"),
                 listed: Default::default(),
                 identity_registry: address!("0x8004A818BFB912233c491871b3d84c89A494BD9e"),
+                reputation_registry: address!("0x8004B663056A597Dffe9eCcC1965A193B7388713"),
                 ..base
             }),
             _ => None,
@@ -132,7 +136,7 @@ impl AddressBook {
     }
 
     /// Each entry, under its key in `golem.toml`'s `[addresses]`.
-    pub fn entries(&mut self) -> [(&'static str, &mut Address); 21] {
+    pub fn entries(&mut self) -> [(&'static str, &mut Address); 22] {
         let [usdt, dai, cbbtc] = &mut self.listed;
         [
             ("usdc", &mut self.usdc),
@@ -146,6 +150,7 @@ impl AddressBook {
             ("sequencer_feed", &mut self.sequencer_feed),
             ("gas_oracle", &mut self.gas_oracle),
             ("identity_registry", &mut self.identity_registry),
+            ("reputation_registry", &mut self.reputation_registry),
             ("delegation_manager", &mut self.delegation_manager),
             ("smart_account", &mut self.smart_account),
             ("lender", &mut self.lender),
@@ -288,6 +293,6 @@ mod tests {
         let checked = written
             .filter(|text| text.starts_with("0x"))
             .map(|text| Address::parse_checksummed(text, None).unwrap());
-        assert_eq!(checked.count(), 33);
+        assert_eq!(checked.count(), 35);
     }
 }

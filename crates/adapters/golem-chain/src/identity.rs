@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::abi::Registry;
-use crate::{Account, Call, Receipt};
+use crate::{Account, Call, Receipt, Registries};
 
 /// What a Golem says of itself in public. Its strategy is not part of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,11 +24,10 @@ pub struct Profile {
     pub death: Option<String>,
 }
 
-impl Account {
-    fn registration_file(&self, profile: &Profile) -> String {
+impl Registries {
+    pub(crate) fn registration_file(&self, profile: &Profile) -> String {
         let Profile { line, generation, id, death, .. } = profile;
-        let book = &self.venue.book;
-        let registry = format!("eip155:{}:{}", book.chain_id, book.identity_registry);
+        let registry = format!("eip155:{}:{}", self.chain_id, self.identity);
         let fate = death.as_ref().map_or(String::new(), |cause| format!(" It is dead: {cause}."));
         let file = json!({
             "type": "https://eips.ethereum.org/EIPS/eip-8004#registration-v1",
@@ -41,6 +40,12 @@ impl Account {
         });
         format!("data:application/json;base64,{}", BASE64_STANDARD.encode(file.to_string()))
     }
+}
+
+impl Account {
+    fn registration_file(&self, profile: &Profile) -> String {
+        Registries::new(&self.venue.book).registration_file(profile)
+    }
 
     /// Changes whenever [`Self::describe`] would say something else.
     pub fn fingerprint(&self, profile: &Profile) -> B256 {
@@ -51,6 +56,7 @@ impl Account {
     pub fn register(&self, profile: &Profile) -> Call {
         let entries = [
             ("bardo.owner", Some(self.grant.owner().to_vec())),
+            ("bardo.key", Some(self.grant.key().to_vec())),
             ("bardo.generation", Some(profile.generation.abi_encode())),
             ("bardo.deploymentType", Some(b"self-hosted".to_vec())),
             ("bardo.parent", profile.parent.map(|parent| parent.abi_encode())),
@@ -67,11 +73,7 @@ impl Account {
 
     /// The id that a registration was given.
     pub fn registered(&self, receipt: &Receipt) -> Option<u64> {
-        let event = receipt
-            .logs
-            .iter()
-            .find_map(|log| log.decode::<Registry::Registered>(self.venue.book.identity_registry));
-        event.and_then(|event| event.id.try_into().ok())
+        Registries::new(&self.venue.book).registered(receipt)
     }
 
     /// Replaces an identity's registration file.

@@ -11,7 +11,12 @@ use crate::{ChainError, Header, Rpc};
 /// A million, since the code is a stranger's.
 const MOST_GAS: &str = "0xf4240";
 
-fn recover(hash: B256, signature: &[u8]) -> Option<Address> {
+/// The key that signed this text with `personal_sign`.
+pub fn signer_of(text: &str, signature: &[u8]) -> Option<Address> {
+    recover(eip191_hash_message(text), signature)
+}
+
+pub(crate) fn recover(hash: B256, signature: &[u8]) -> Option<Address> {
     Signature::from_raw(signature).ok()?.recover_address_from_prehash(&hash).ok()
 }
 

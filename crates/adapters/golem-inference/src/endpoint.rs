@@ -26,17 +26,20 @@ pub enum Preset {
     Bankr,
     /// BlockRun, which is paid for each request with x402.
     BlockRun,
+    /// A Bardo gateway, which reports what each call put on the tab.
+    Gateway,
 }
 
 impl Preset {
     /// Each one, with its name and its usual URL.
-    pub const ALL: [(Self, &str, Option<&str>); 6] = [
+    pub const ALL: [(Self, &str, Option<&str>); 7] = [
         (Self::Compatible, "compatible", None),
         (Self::Anthropic, "anthropic", Some("https://api.anthropic.com/v1")),
         (Self::OpenRouter, "openrouter", Some("https://openrouter.ai/api/v1")),
         (Self::Venice, "venice", Some("https://api.venice.ai/api/v1")),
         (Self::Bankr, "bankr", Some("https://llm.bankr.bot/v1")),
         (Self::BlockRun, "blockrun", Some("https://blockrun.ai/api/v1")),
+        (Self::Gateway, "gateway", None),
     ];
 }
 

@@ -8,7 +8,9 @@ mod budget;
 mod cache;
 mod endpoint;
 mod models;
+mod relay;
 mod stream;
+mod translate;
 mod wire;
 
 pub use adviser::Adviser;
@@ -16,6 +18,7 @@ pub use budget::Budget;
 pub use cache::Cache;
 pub use endpoint::{Endpoint, Preset};
 pub use models::{Completion, Models};
+pub use relay::Relayed;
 
 /// Why there is no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -17,7 +17,7 @@ use crate::{Budget, Endpoint, InferenceError, Preset};
 const WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// A provider that asks for a longer wait is passed over.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const MAX_BODY: u64 = 8 << 20;
+pub(crate) const MAX_BODY: u64 = 8 << 20;
 
 /// A whole answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -231,12 +231,12 @@ impl Endpoint {
     }
 }
 
-fn is_json(content_type: Option<impl AsRef<[u8]>>) -> bool {
+pub(crate) fn is_json(content_type: Option<impl AsRef<[u8]>>) -> bool {
     content_type.is_some_and(|kind| kind.as_ref().starts_with(b"application/json"))
 }
 
 /// A stream that ends at a time, however busy it keeps.
-struct Until<R>(R, Instant);
+pub(crate) struct Until<R>(pub(crate) R, pub(crate) Instant);
 
 impl<R: Read> Read for Until<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {

@@ -44,9 +44,7 @@ impl Endpoint {
                 true => json!({ "type": "tool", "name": ANSWER }),
                 false => json!({ "type": "any", "disable_parallel_tool_use": true }),
             };
-            let request =
-                self.site.json(Method::POST, "/messages", &body).header("anthropic-version", "2023-06-01");
-            return self.key.iter().fold(request, |request, key| request.header("x-api-key", key.expose()));
+            return self.post_to_anthropic(&body);
         }
         body["messages"] =
             [json!({ "role": "system", "content": prompt.system })].into_iter().chain(turns).collect();
@@ -90,7 +88,7 @@ impl Endpoint {
         self.post("/embeddings", &json!({ "model": self.model, "input": texts, "encoding_format": "float" }))
     }
 
-    fn post(&self, path: &str, body: &Value) -> Request {
+    pub(crate) fn post(&self, path: &str, body: &Value) -> Request {
         self.key
             .iter()
             .map(Secret::expose)
@@ -127,7 +125,8 @@ impl Heard {
         if let Some((input, output)) =
             usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64())
         {
-            let dollars = usage["cost"].as_f64().filter(|_| preset == Preset::OpenRouter);
+            let dollars =
+                usage["cost"].as_f64().filter(|_| matches!(preset, Preset::OpenRouter | Preset::Gateway));
             (self.usage, self.cost) =
                 (Some(Usage { input, output }), dollars.map(|dollars| (dollars * 1e6).ceil() as u64));
         }

@@ -8,22 +8,30 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use bardo_compute::{Service, Settings};
 use bardo_devnet::Devnet;
-use golem_chain::{Address, AddressBook, Bounds, Clock, LocalKey, Purse, SystemClock, usdc};
+use golem_chain::{Address, AddressBook, Bounds, Clock, LocalKey, Purse, Registries, SystemClock, usdc};
 use golem_core::{Price, Span};
 use golem_defi::{Other, Override};
 use golem_market_data::Simulation;
+use golem_styx::Pass;
 use serde_json::json;
 
-use super::compute;
 use crate::hosting::stop_flag;
 use crate::inputs::{BadInput, ReadArgs};
 use crate::screen::{self, Screen, facts, heading, typed};
+use crate::serving;
 
 /// Marks a folder as one whose files may be replaced, and is locked while its chain runs.
 const MARK: &str = ".bardo-dev";
-const FILES: [&str; 6] = ["golem.toml", "golem.key", "grant.json", "owner.key", "history.csv", COMPUTE_DIR];
+const FILES: [&str; 8] =
+    ["golem.toml", "golem.key", "grant.json", "pass.json", "owner.key", "history.csv", COMPUTE_DIR, STYX_DIR];
+const STYX_DIR: &str = "styx";
+const STYX: [(&str, &str); 4] = [
+    ("listen", "127.0.0.1:0"),
+    ("dir", STYX_DIR),
+    ("chain.confirmations", "1"),
+    ("limits.requests_a_minute", "60000"),
+];
 const COMPUTE_DIR: &str = "compute";
 const COMPUTE: [(&str, &str); 10] = [
     ("listen", "127.0.0.1:0"),
@@ -45,7 +53,7 @@ const BLOCK: Duration = Duration::from_secs(1);
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Start a new local chain with real contracts and a moving market, and Bardo Compute on it, until Ctrl-C
+    /// Start a new local chain with real contracts and a moving market, and Bardo Compute and Styx on it, until Ctrl-C
     Up(Up),
 }
 
@@ -63,7 +71,7 @@ pub(crate) struct Up {
     /// Fixes the simulated market
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "data")]
     seed: u64,
-    /// Change a setting of its Compute service, such as dev.hour=1m
+    /// Change a setting of its Compute service, such as dev.hour=1m, or of its relay, such as styx.search.price=0.001
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<Override>,
     #[command(flatten)]
@@ -78,9 +86,11 @@ impl Command {
         let mut chain = Devnet::start(path[0], |package| screen::note(format_args!("installing {package}")))?;
         chain.open_lender()?;
         chain.open_markets()?;
-        furnish(&chain, &dir, &history).with_context(|| format!("cannot set up {}", dir.display()))?;
+        let styx = up.relay(&chain, &dir)?;
+        furnish(&chain, &dir, &history, styx.url())
+            .with_context(|| format!("cannot set up {}", dir.display()))?;
 
-        let compute = up.serve(&chain, &dir, !history.is_empty())?;
+        let compute = up.serve(&chain, &dir, !history.is_empty(), styx.url())?;
 
         let (book, owner) = (&chain.venue().book, chain.accounts()[0].address);
         let accounts = chain.accounts().iter().map(
@@ -96,6 +106,7 @@ impl Command {
             "owner": owner.to_string(),
             "golem_config": dir.join("golem.toml").to_string_lossy(),
             "compute_url": compute.url(),
+            "styx_url": styx.url(),
         });
         let config = typed(&up.dir.join("golem.toml"));
         let lines = [
@@ -107,6 +118,7 @@ impl Command {
                     + &format!(", a price every {}", up.pace),
             ),
             ("Compute", format!("{}, which also serves its web pages", compute.url())),
+            ("Styx", styx.url().into()),
             ("Stop", "Ctrl-C; the chain and its hosted Golems are not kept".into()),
         ];
         let text = if screen.is_json() {
@@ -115,8 +127,9 @@ impl Command {
             // These are for pasting, so they are never wrapped.
             let (key, strategy) = (typed(&dir.join("owner.key")), typed(&up.dir.join("STRATEGY.md")));
             let hosted = format!(
-                "export BARDO_COMPUTE={} BARDO_OWNER_KEY={key}\n  bardo deploy --strategy {strategy} --hours 2",
-                compute.url()
+                "export BARDO_COMPUTE={} BARDO_STYX={} BARDO_OWNER_KEY={key}\n  bardo deploy --strategy {strategy} --hours 2",
+                compute.url(),
+                styx.url()
             );
             let own = format!("bardo run --config {config} --dir my-golem");
             format!(
@@ -152,28 +165,63 @@ impl Up {
         Ok((history, path))
     }
 
-    /// Starts Bardo Compute afresh, since its books are of one chain.
-    fn serve(&self, chain: &Devnet, dir: &Path, has_history: bool) -> anyhow::Result<Service> {
-        let mut settings = Settings::default();
+    /// Gives `set` a service's settings and then the flags that are its own. Its folder is cleared, since its records are
+    /// of one chain.
+    fn configure(
+        &self,
+        (chain, dir): (&Devnet, &Path),
+        (folder, own): (&str, Vec<(&str, &str)>),
+        mut set: impl FnMut(&str, &str, &Path) -> Result<(), bardo_compute::Error>,
+    ) -> anyhow::Result<()> {
         for (name, address) in own_addresses(chain) {
-            settings.set(&format!("addresses.{name}"), &address.to_string(), dir)?;
+            set(&format!("addresses.{name}"), &address.to_string(), dir)?;
         }
-        let own = [("chain.rpc", chain.url())];
-        for (key, value) in
-            COMPUTE.into_iter().chain(own).chain(has_history.then_some(("golems.history", "history.csv")))
-        {
-            settings.set(key, value, dir)?;
+        own.into_iter()
+            .chain([("chain.rpc", chain.url())])
+            .try_for_each(|(key, value)| set(key, value, dir))?;
+        for flag in &self.overrides {
+            let relays = flag.key().strip_prefix("styx.").filter(|key| *key != "url");
+            if relays.is_some() == (folder == STYX_DIR) {
+                set(relays.unwrap_or(flag.key()), flag.value(), Path::new(""))
+                    .map_err(|error| BadInput(format!("--set: {error}")))?;
+            }
         }
-        if dir.join(COMPUTE_DIR).exists() {
-            fs::remove_dir_all(dir.join(COMPUTE_DIR))
-                .context("cannot clear the last chain's Compute folder")?;
+        if dir.join(folder).exists() {
+            fs::remove_dir_all(dir.join(folder))
+                .with_context(|| format!("cannot clear the last chain's {folder} folder"))?;
         }
-        let service = compute::start(settings, &self.overrides)?;
-        chain.rpc().request::<serde_json::Value>(
-            "anvil_setBalance",
-            json!([service.treasury(), format!("{:#x}", 10u128.pow(21))]),
-        )?;
-        Ok(service)
+        Ok(())
+    }
+
+    fn serve(
+        &self,
+        chain: &Devnet,
+        dir: &Path,
+        has_history: bool,
+        styx: &str,
+    ) -> anyhow::Result<bardo_compute::Service> {
+        let mut settings = bardo_compute::Settings::default();
+        let own = COMPUTE
+            .into_iter()
+            .chain([("styx.url", styx)])
+            .chain(has_history.then_some(("golems.history", "history.csv")));
+        self.configure((chain, dir), (COMPUTE_DIR, own.collect()), |key, value, folder| {
+            settings.set(key, value, folder)
+        })?;
+        let service = bardo_compute::Service::start(settings, serving::log)?;
+        fund(chain, service.treasury()).map(|()| service)
+    }
+
+    /// The second account is Lethe's reviewer.
+    fn relay(&self, chain: &Devnet, dir: &Path) -> anyhow::Result<bardo_styx::Service> {
+        let (mut settings, reviewer) =
+            (bardo_styx::Settings::default(), chain.accounts()[1].address.to_string());
+        let own = STYX.into_iter().chain([("lethe.reviewers", reviewer.as_str())]);
+        self.configure((chain, dir), (STYX_DIR, own.collect()), |key, value, folder| {
+            settings.set(key, value, folder)
+        })?;
+        let service = bardo_styx::Service::start(settings, serving::log)?;
+        service.gas_payer().map_or(Ok(()), |payer| fund(chain, payer)).map(|()| service)
     }
 
     /// Makes a block every second, with the price that is due.
@@ -205,6 +253,10 @@ impl Up {
     }
 }
 
+fn fund(chain: &Devnet, account: Address) -> anyhow::Result<()> {
+    Ok(chain.rpc().request("anvil_setBalance", json!([account, format!("{:#x}", 10u128.pow(21))]))?)
+}
+
 /// Those that Base Sepolia lacks.
 fn own_addresses(chain: &Devnet) -> Vec<(&'static str, Address)> {
     let mut own = chain.venue().book.clone();
@@ -226,7 +278,7 @@ fn claim(dir: &Path) -> anyhow::Result<(PathBuf, File)> {
 }
 
 /// Writes what a live Golem needs. The key is kept from one chain to the next, since a key is never deleted.
-fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> {
+fn furnish(chain: &Devnet, dir: &Path, history: &[Price], styx: &str) -> anyhow::Result<()> {
     for (file, key) in [("golem.key", LocalKey::random()), ("owner.key", chain.owner())] {
         if !dir.join(file).exists() {
             key.write(&dir.join(file), None)?;
@@ -245,6 +297,9 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
         .grant()
         .write(&dir.join("grant.json"))?;
 
+    let (now, registries) = (SystemClock.now(), Registries::new(&chain.venue().book));
+    Pass::sign(&chain.owner(), key.address(), None, registries, (now, now + Span::days(30)))
+        .write(&dir.join("pass.json"))?;
     let first = SystemClock.now().unix() - history.len() as i64;
     let row = |(pair, time): (&[Price], i64)| format!("{time},{},{}\n", pair[0], pair[1]);
     let rows: String = history.windows(2).zip(first + 1..).map(row).collect();
@@ -262,6 +317,7 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price]) -> anyhow::Result<()> 
          strategy = \"STRATEGY.md\"\nmode = \"live\"\n\n\
          [chain]\nrpc = \"{url}\"\ntick = \"1s\"\n{history}confirmations = 1\nreplace_after = \"3s\"\nanchor_every = \"1m\"\n\n\
          [custody]\nmode = \"delegation\"\nkey = \"golem.key\"\ngrant = \"grant.json\"\n\n\
+         [styx]\nurl = \"{styx}\"\n\n\
          [addresses]\n{addresses}"
     );
     fs::write(dir.join("golem.toml"), config)?;

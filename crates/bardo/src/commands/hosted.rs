@@ -136,6 +136,11 @@ pub(crate) fn send_command(remote: &Remote, name: &str, command: &str) -> anyhow
     remote.tell(Method::POST, &format!("/v1/machines/{name}/commands"), &json!({ "command": command }))
 }
 
+pub(crate) fn send_steer(remote: &Remote, name: &str, steer: &golem_context::Steer) -> anyhow::Result<Value> {
+    let body = json!({ "command": "steer", "words": steer.text, "severity": steer.severity, "seconds": steer.window.seconds() });
+    remote.tell(Method::POST, &format!("/v1/machines/{name}/commands"), &body)
+}
+
 pub(crate) fn command(remote: &Remote, name: &str, command: &str, screen: Screen) -> anyhow::Result<()> {
     let reply = send_command(remote, name, command)?;
     screen.show(&reply, || said(&reply["message"]))
@@ -256,6 +261,7 @@ pub(crate) fn extend(
 ) -> anyhow::Result<(Value, String)> {
     let path = format!("/v1/machines/{name}/extend");
     let order = Order {
+        bearer: None,
         remote,
         path: &path,
         body: json!({ "hours": hours }),

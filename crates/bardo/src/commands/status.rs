@@ -7,14 +7,45 @@ use golem_chain::{AddressBook, Purse};
 use golem_core::format::{count, duration, money, number, percent};
 use golem_heartbeat::CorticalState;
 use golem_runtime::{OnChain, Status};
+use serde_json::Value;
 
 use crate::learning;
+use crate::relay::Relay;
+use crate::remote::said;
 use crate::screen::{Screen, facts, heading};
 use crate::summary::{simulated_label, toned, transfers};
 
 pub(crate) fn run(folder: &Path, screen: Screen) -> anyhow::Result<()> {
     let status = Status::read(folder)?;
     screen.show(&status, || render(&status))
+}
+
+/// The Golem itself answers, so it must be connected.
+pub(crate) fn relayed(relay: &Relay, name: &str, screen: Screen) -> anyhow::Result<()> {
+    let status: Value = serde_json::from_str(&relay.order(name, "status", "")?)?;
+    let (summary, golem) = (&status["summary"], &status["golem"]);
+    let state = match (golem.is_null(), golem["paused"] == true) {
+        (true, _) => "dead".into(),
+        (_, true) => "running, paused".into(),
+        _ => format!("running, {}", said(&golem["phase"])),
+    };
+    let mut lines = vec![
+        ("State", state),
+        ("As of", format!("{}, after {} ticks", said(&status["time"]), said(&summary["bars"]))),
+        (
+            "Equity",
+            format!(
+                "{} ({})",
+                said(&summary["final_equity"]),
+                toned(summary["net_return"].as_f64().unwrap_or(0.0))
+            ),
+        ),
+        ("More", format!("bardo attach {name}")),
+    ];
+    lines.extend(status["alerts"].as_array().into_iter().flatten().map(|alert| ("Alert", said(alert))));
+    screen.show(&status, || {
+        heading(format_args!("{}: {}", said(&status["title"]), said(&summary["market"]))) + &facts(lines)
+    })
 }
 
 fn render(status: &Status) -> String {
@@ -42,6 +73,10 @@ fn render(status: &Status) -> String {
         ("Model", learning::model(summary)),
     ];
     lines.extend(mind.into_iter().filter_map(|(label, text)| Some((label, text?))));
+    let heard = status.styx.iter().map(|styx| {
+        Vec::from_iter(styx.lines().iter().take(4).map(|(label, words)| format!("{label}: {words}")))
+    });
+    lines.extend(heard.map(|heard| ("Styx", heard.join("\n"))));
     let on_chain = status.live.iter().flat_map(on_chain);
     // Only a living Golem follows what becomes of its grant.
     lines.extend(on_chain.filter(|(label, _)| *label != "Grant" || status.golem.is_some()));

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::hosted;
 use crate::inputs::BadInput;
+use crate::relay;
 use crate::remote::{self, RemoteArgs};
 use crate::screen::{Screen, typed};
 
@@ -23,7 +24,7 @@ pub(crate) struct Folder {
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
-    /// The Golem's folder, or a hosted Golem's name
+    /// The Golem's folder, or its name on Compute or Styx
     #[arg(value_name = "GOLEM")]
     pub(crate) path: PathBuf,
     #[command(flatten)]
@@ -34,6 +35,15 @@ impl Target {
     /// A folder that holds a Golem comes first.
     pub(crate) fn hosted(&self) -> Option<String> {
         remote::name(self.path.to_str()?.trim_end_matches('/')).ok().filter(|_| !Status::exists(&self.path))
+    }
+
+    pub(crate) fn relayed(&self) -> Option<String> {
+        relay::name(self.path.to_str()?.trim_end_matches('/')).ok().filter(|_| !Status::exists(&self.path))
+    }
+
+    fn order(&self, name: &str, (verb, words): (&str, &str), screen: Screen) -> anyhow::Result<()> {
+        let message = self.remote.relay()?.order(name, verb, words)?;
+        screen.show(&json!({ "message": message }), || remote::said_at_length(&message))
     }
 
     pub(crate) fn check_is_no_slip(&self) -> anyhow::Result<()> {
@@ -51,6 +61,9 @@ impl Target {
     pub(crate) fn status(self, screen: Screen) -> anyhow::Result<()> {
         match self.hosted() {
             Some(name) => hosted::status(&self.remote.connect()?, &name, screen),
+            None if let Some(name) = self.relayed() => {
+                super::status::relayed(&self.remote.relay()?, &name, screen)
+            }
             None => self.check_is_no_slip().and_then(|()| super::status::run(&self.path, screen)),
         }
     }
@@ -58,6 +71,8 @@ impl Target {
     pub(crate) fn request(self, request: Request, screen: Screen) -> anyhow::Result<()> {
         if let Some(name) = self.hosted() {
             return hosted::command(&self.remote.connect()?, &name, request.name(), screen);
+        } else if let Some(name) = self.relayed() {
+            return self.order(&name, (request.name(), ""), screen);
         }
         self.check_is_no_slip()?;
         self.show(request.send(&self.path)?, screen)
@@ -102,10 +117,12 @@ pub(crate) struct Words {
 }
 
 pub(crate) fn message(text: &str, severity: Severity, window: Span) -> Result<Message, BadInput> {
+    steer(text, severity, window).map(Message::Steer)
+}
+
+pub(crate) fn steer(text: &str, severity: Severity, window: Span) -> Result<Steer, BadInput> {
     match text.trim().chars().count() {
-        1..=Steer::MAX_TEXT => {
-            Ok(Message::Steer(Steer { text: Untrusted::new(text.trim()), severity, window }))
-        }
+        1..=Steer::MAX_TEXT => Ok(Steer { text: Untrusted::new(text.trim()), severity, window }),
         length => {
             Err(BadInput(format!("a message has 1 to {} characters, and this has {length}", Steer::MAX_TEXT)))
         }
@@ -114,13 +131,16 @@ pub(crate) fn message(text: &str, severity: Severity, window: Span) -> Result<Me
 
 impl Words {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let severity = [Severity::Low, Severity::High, Severity::Critical][self.severity as usize];
+        let steer = steer(&self.words.join(" "), severity, self.window)?;
         if let Some(name) = self.target.hosted() {
-            let help = format!("`bardo pause {name}` and `bardo push` steer it");
-            return Err(BadInput(format!("a hosted Golem has no model to read a message; {help}")).into());
+            let reply = hosted::send_steer(&self.target.remote.connect()?, &name, &steer)?;
+            return screen.show(&reply, || remote::said(&reply["message"]));
+        } else if let Some(name) = self.target.relayed() {
+            return self.target.order(&name, ("steer", &serde_json::to_string(&steer)?), screen);
         }
         self.target.check_is_no_slip()?;
-        let severity = [Severity::Low, Severity::High, Severity::Critical][self.severity as usize];
-        let reply = message(&self.words.join(" "), severity, self.window)?.send(&self.target.path)?;
+        let reply = Message::Steer(steer).send(&self.target.path)?;
         self.target.show(reply, screen)
     }
 }

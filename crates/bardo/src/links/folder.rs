@@ -1,6 +1,5 @@
 //! A Golem in a folder.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -8,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use golem_context::Severity;
 use golem_core::Span;
-use golem_runtime::{Follower, Request};
+use golem_runtime::{Follower, Request, StrategyFile};
 use golem_scene::Scene;
 use golem_views::{Link, Surroundings, Verb};
 
@@ -57,11 +56,7 @@ impl Paper for Folder {
     }
 
     fn write(&self, text: &str) -> anyhow::Result<()> {
-        let path = self.file()?;
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().context("it is in no folder")?)?;
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().set_permissions(path.metadata()?.permissions())?;
-        Ok(draft.persist(&path).map(drop)?)
+        Ok(StrategyFile::new(self.file()?, Vec::new()).write(text)?)
     }
 }
 

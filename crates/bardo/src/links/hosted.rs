@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bardo_http::Method;
+use golem_context::Severity;
+use golem_core::Span;
 use golem_scene::Scene;
 use golem_views::{Link, Member, Surroundings, Verb};
 use serde_json::{Value, json};
 
 use super::revising::{self, Paper};
-use super::{Desk, words};
-use crate::commands::hosted::{extend, is_final, send_command, time_left};
+use super::{Desk, read_scene, words};
+use crate::commands::hosted::{extend, is_final, send_command, send_steer, time_left};
+use crate::commands::steer::steer;
 use crate::inputs::BadInput;
 use crate::paying::PayArgs;
 use crate::remote::{Remote, RemoteArgs, said};
@@ -77,16 +80,15 @@ impl Hosted {
             );
             return Ok(None);
         }
-        let version = picture["scene"]["version"].as_u64().unwrap_or(u64::MAX);
-        anyhow::ensure!(version <= Scene::VERSION.into(), "its scene needs a newer Bardo");
-        serde_json::from_value(picture["scene"].take()).context("its scene cannot be read")
+        read_scene(picture["scene"].take())
     }
 
     fn carry_out(&self, verb: Verb, words: &str) -> anyhow::Result<String> {
         let remote = self.remote();
         match verb {
             Verb::Ask => self.desk.ask(words, None),
-            Verb::Steer => anyhow::bail!("a hosted Golem has no model to read a message"),
+            Verb::Steer => send_steer(&remote, &self.name, &steer(words, Severity::High, Span::DAY)?)
+                .map(|reply| said(&reply["message"])),
             Verb::Tune | Verb::Edit => revising::revise(verb, words, self),
             Verb::Extend => {
                 let hours = words.parse().ok().filter(|hours| (1..=720).contains(hours));

@@ -2,11 +2,13 @@
 
 mod folder;
 mod hosted;
+mod relayed;
 mod revising;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use anyhow::Context;
 use golem_runtime::Status;
 use golem_scene::Scene;
 use golem_views::{Feed, Link, Member, Surroundings};
@@ -38,6 +40,9 @@ fn open(target: Target, desk: Desk) -> anyhow::Result<(String, Box<dyn Link>)> {
     if let Some(name) = target.hosted() {
         return Ok((name.clone(), Box::new(hosted::Hosted::open(&name, target.remote, desk)?)));
     }
+    if let Some(name) = target.relayed() {
+        return Ok((name.clone(), Box::new(relayed::Relayed::open(&name, target.remote.relay()?, desk)?)));
+    }
     target.check_is_no_slip()?;
     let link = folder::Folder::open(&target.path, None, desk)?;
     Ok((name_of(&target.path.canonicalize()?), Box::new(link)))
@@ -45,7 +50,7 @@ fn open(target: Target, desk: Desk) -> anyhow::Result<(String, Box<dyn Link>)> {
 
 /// A Golem's name, and its scene once all of its past has been read.
 pub(crate) fn whole_scene(target: Target) -> anyhow::Result<(String, Scene)> {
-    let is_hosted = target.hosted().is_some();
+    let is_hosted = target.hosted().or(target.relayed()).is_some();
     let (name, link) = open(target, Desk::default())?;
     loop {
         match link.look().map_err(anyhow::Error::msg)? {
@@ -60,6 +65,13 @@ pub(crate) fn whole_scene(target: Target) -> anyhow::Result<(String, Scene)> {
 pub(crate) fn feed_of(path: &Path, strategy: Option<PathBuf>, desk: Desk) -> anyhow::Result<Feed> {
     let link = folder::Folder::open(path, strategy, desk)?;
     Ok(Feed::start(&name_of(&path.canonicalize()?), Box::new(link)).looking_around())
+}
+
+/// A scene from a service, if it sent one.
+fn read_scene(scene: serde_json::Value) -> anyhow::Result<Option<Scene>> {
+    let version = scene.get("version").map_or(0, |version| version.as_u64().unwrap_or(u64::MAX));
+    anyhow::ensure!(version <= Scene::VERSION.into(), "its scene needs a newer Bardo");
+    serde_json::from_value(scene).context("its scene cannot be read")
 }
 
 fn name_of(folder: &Path) -> String {

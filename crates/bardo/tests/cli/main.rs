@@ -8,6 +8,7 @@ mod custody;
 mod durable;
 mod exchange;
 mod fetch;
+mod gateway;
 mod history;
 mod live;
 mod memory;
@@ -20,6 +21,7 @@ mod provider;
 mod sandbox;
 mod screens;
 mod stack;
+mod styx;
 mod tokens;
 mod tools;
 mod vaults;
@@ -146,4 +148,41 @@ fn script(program: &str, name: &str) -> Command {
 /// Money in JSON is a decimal string.
 fn amount(value: &Value) -> f64 {
     value.as_str().unwrap().parse().unwrap()
+}
+
+fn new_postgres() -> Option<String> {
+    let (server, name) =
+        (provided("BARDO_TEST_POSTGRES")?, format!("t{:x}", alloy_primitives::B64::random()));
+    let create: &'static str = format!("CREATE DATABASE {name}").leak();
+    bardo_sql::Db::open(&format!("{server}/postgres").into(), &[])
+        .unwrap()
+        .read(|sql| sql.execute(create, &[]))
+        .unwrap();
+    Some(format!("{server}/{name}"))
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).into()
+}
+
+const S3_SECRET: &str = "bardo-test-secret";
+
+/// Its URL. Its key's id is `bardo`.
+fn new_bucket() -> Option<String> {
+    let (server, name) = (provided("BARDO_TEST_S3")?, format!("b{:x}", alloy_primitives::B64::random()));
+    let bucket =
+        rusty_s3::Bucket::new(server.parse().unwrap(), rusty_s3::UrlStyle::Path, name.clone(), "us-east-1")
+            .unwrap();
+    let credentials = rusty_s3::Credentials::new("bardo", S3_SECRET);
+    let create =
+        rusty_s3::S3Action::sign(&bucket.create_bucket(&credentials), std::time::Duration::from_secs(600));
+    let site = bardo_http::Site::new(create.as_str()).unwrap();
+    process::eventually("the S3 server", || {
+        site.send(site.request(bardo_http::Method::PUT, "")).ok().filter(|answer| answer.is_ok())
+    });
+    Some(format!("{server}/{name}"))
 }

@@ -1,6 +1,7 @@
 //! Programs that run in the background of a test.
 
 use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -61,6 +62,19 @@ impl Desk {
 
     pub(crate) fn start(&self, arguments: &str) -> Running {
         self.spawn(env!("CARGO_BIN_EXE_bardo"), arguments)
+    }
+
+    /// Starts a service, and returns what it says once it is ready. Its log goes to `service.log`.
+    pub(crate) fn serve(&self, arguments: &str) -> (Running, Value) {
+        let log = File::options().append(true).create(true).open(self.path("service.log")).unwrap();
+        let mut command = self.command(env!("CARGO_BIN_EXE_bardo"), &format!("{arguments} --json"));
+        let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        (
+            Running(process),
+            serde_json::from_str(&line.unwrap_or_else(|| panic!("{}", self.read("service.log"))).unwrap())
+                .unwrap(),
+        )
     }
 
     pub(crate) fn ticks(&self) -> u64 {

@@ -5,12 +5,12 @@ use std::process::Stdio;
 
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::SolCall;
-use golem_chain::Rpc;
+use golem_chain::{LocalKey, Rpc};
 use golem_core::{Amount, Token};
 use serde_json::{Value, json};
 
-use crate::Desk;
 use crate::process::Running;
+use crate::{Desk, text};
 
 #[allow(unreachable_pub)]
 pub(crate) mod abi {
@@ -61,6 +61,14 @@ impl Stack {
         let rpc =
             Rpc::connect(&[about["rpc_url"].as_str().unwrap().to_owned().into()], Some(84_532)).unwrap();
         Self { process: Running(process), about, rpc }
+    }
+
+    pub(crate) fn key(&self, account: usize) -> LocalKey {
+        LocalKey::parse(&text(&self.about["accounts"][account]["private_key"]).into()).unwrap()
+    }
+
+    pub(crate) fn usdc(&self, owner: Address) -> i128 {
+        self.balances(owner)[0]
     }
 
     pub(crate) fn at(&self, name: &str) -> Address {

@@ -115,6 +115,7 @@ impl Narrator {
             Event::Playbook(Ruling::Retracted(play)) => {
                 (Mind, format!("this leaves the playbook: {}", play.text))
             }
+            Event::Heard(words) => (Mind, words.to_string()),
             Event::PhaseChanged(phase) => (Phase, format!("its phase is {phase}")),
             Event::Died(dead) => (Death, format!("generation {} dies: {}", dead.generation, dead.cause)),
             _ => return None,

@@ -33,6 +33,8 @@ pub struct Scene {
     pub whole: bool,
     /// Whether its machine has stopped reporting, if it is hosted.
     pub is_silent: bool,
+    /// Whether it has a model to read its owner's words.
+    pub has_model: bool,
     /// What is wrong now.
     pub alerts: Vec<Untrusted>,
     /// When its grant ends.
@@ -63,6 +65,8 @@ pub struct Scene {
     pub dreams: Vec<Dreamt>,
     /// The threats of its last dream, each with the share of equity that it cost.
     pub threats: Vec<(Untrusted, f64)>,
+    /// What it has from Styx, under labels. There is none unless it has joined.
+    pub hearsay: Vec<(Untrusted, Untrusted)>,
     /// The latest Golems of the line, oldest first.
     pub lives: Vec<Lifetime>,
     /// How often things have happened to the line.

@@ -214,6 +214,8 @@ impl Scribe {
                 .flat_map(|mind| &mind.threats)
                 .map(|threat| (threat.name.clone(), threat.loss))
                 .collect(),
+            hearsay: engine.kinship().map(|kinship| kinship.lines()).unwrap_or_default(),
+            has_model: engine.has_adviser(),
             lives: lives.collect(),
             counts: Counts {
                 ticks: summary.bars as u64,

@@ -50,6 +50,7 @@ pub fn hold_words(hold: Hold) -> String {
             lesson.entry,
             lesson.confidence,
         ),
+        Hold::Warning(sign) => format!("a sibling {sign}, and the rule's own shadow had been losing"),
         Hold::Feeling(unease) => unease.to_string(),
         Hold::Advice => "its model had advised against more risk".into(),
         Hold::Phase(phase) => phase_words(phase),

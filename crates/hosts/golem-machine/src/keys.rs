@@ -28,7 +28,11 @@ fn local(machine: &Machine, name: &str, is_encrypted: bool) -> Result<Option<Loc
 
 /// The key that pays for hosting. It is apart from the one that trades, whose every nonce is in the journal.
 pub(crate) fn purse(machine: &Machine) -> Result<LocalKey, Error> {
-    Ok(local(machine, PURSE, false)?.expect("a plain key needs no passphrase"))
+    plain(machine, PURSE)
+}
+
+pub(crate) fn plain(machine: &Machine, name: &str) -> Result<LocalKey, Error> {
+    Ok(local(machine, name, false)?.expect("a plain key needs no passphrase"))
 }
 
 /// The key that trades, or `None` until the control plane has sent what it needs. Its public half is reported.

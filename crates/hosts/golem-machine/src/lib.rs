@@ -4,12 +4,12 @@
 //! when the control plane is down. It reports a longer lease only once that is stored, and the control plane counts
 //! an extension as delivered only then, so the failsafe never cuts short time that was paid for.
 
+mod company;
 mod keys;
 mod lease;
 mod life;
 mod link;
 mod machine;
-mod painter;
 mod protocol;
 mod snapshot;
 mod steward;

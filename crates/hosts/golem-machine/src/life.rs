@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use golem_coordination::Layer;
 use golem_heartbeat::Event;
 use golem_market_data::{ReadOptions, Series};
 use golem_runtime::{
@@ -12,7 +13,7 @@ use golem_runtime::{
 };
 
 use crate::machine::{GOLEM, GRANT, Machine, STRATEGY, State, failed, now};
-use crate::{Assignment, CustodyMode, Stage, keys, overrides, snapshot};
+use crate::{Assignment, CustodyMode, Stage, company, keys, overrides, snapshot};
 
 const RETRY: Duration = Duration::from_secs(2);
 const MAX_HISTORY: u64 = 32 << 20;
@@ -112,6 +113,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
     let ((rpc, venue), folder) = (golem.connect()?, machine.path(GOLEM));
     let (mut chain, is_new) = (Chain::new(rpc, venue), !Status::exists(&folder));
     (chain.tick, chain.confirmations) = (golem.tick, golem.chain.confirmations);
+    let speaker = company::speaker(machine, golem, signer.as_ref().and_then(Option::as_ref))?;
     chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)));
     let file = StrategyFile::new(machine.path(STRATEGY), overrides(&golem.set, golem.hourly_price));
     let parent = (is_new && golem.has_parent).then(|| snapshot::fetch_parent(machine)).transpose()?;
@@ -119,6 +121,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
         let mut plan = Plan::on_chain(&folder, file.load()?, chain);
         (plan.watch, plan.stop, plan.parent) =
             (Some(file.clone()), machine.stop.clone(), parent.as_ref().map(|parent| parent.path().into()));
+        (plan.share, plan.model) = (speaker.as_ref().map(|_| Layer::Lethe), company::model(machine, golem)?);
         let own = machine.clone();
         let log = Log::new(true, move |label: &str, line: &str| own.log(label, line));
         Host::start(plan, vec![Box::new(log), Box::new(Pulse(machine.clone()))])
@@ -137,6 +140,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
         None => start(chain)?,
     };
     drop(parent);
+    let _ferry = golem.styx.as_ref().zip(speaker).map(|(origin, key)| company::ferry(machine, origin, key));
     Ok(Some(host.run()?.ending))
 }
 

@@ -24,6 +24,7 @@ const SHORTEST_LEAD: i64 = 2;
 
 pub(crate) const GOLEM: &str = "golem";
 pub(crate) const STRATEGY: &str = "STRATEGY.md";
+pub(crate) const PASS: &str = "pass.json";
 pub(crate) const GRANT: &str = "grant.json";
 
 pub(crate) fn now() -> Timestamp {

@@ -89,6 +89,12 @@ pub struct Assignment {
     pub grant: Option<Value>,
     /// `None` if it may not extend itself.
     pub allowance: Option<Allowance>,
+    /// The origin of the operator's Styx relay.
+    pub styx: Option<String>,
+    /// Its owner's pass for that.
+    pub pass: Option<Value>,
+    /// The operator's gateway and its token there, if it was bought with a model.
+    pub gateway: Option<(String, String)>,
     /// Who gave its keys their gas.
     pub sponsor: Option<Sponsor>,
     /// Its strategy, once it is to start.
@@ -152,6 +158,8 @@ pub struct Report {
     pub privy_key: Option<String>,
     /// The address from which it pays for itself.
     pub purse: Option<Address>,
+    /// The address with which it speaks on Styx.
+    pub styx_key: Option<Address>,
     /// The seconds that its lease has taken.
     pub seconds: u64,
     /// The seconds since its first heartbeat.

@@ -1,15 +1,12 @@
 //! Archives of a Golem's folder. They hold no key.
 
 use std::fs::{self, File};
-use std::io::{self, Seek};
-use std::path::{Path, PathBuf};
+use std::io;
 use std::time::Duration;
 
 use bardo_http::Method;
-use flate2::Compression;
 use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
-use golem_runtime::{Error, Status};
+use golem_runtime::{Error, Status, pack};
 use golem_store::Store;
 use tempfile::TempDir;
 
@@ -22,15 +19,6 @@ fn scratch(machine: &Machine, name: &str) -> io::Result<TempDir> {
     // A crash may have left one.
     let _ = fs::remove_dir_all(machine.path(name));
     tempfile::Builder::new().prefix(name).rand_bytes(0).tempdir_in(machine.path(""))
-}
-
-fn pack(name: &str, files: &[(PathBuf, String)], mut out: File) -> io::Result<File> {
-    let mut archive = tar::Builder::new(GzEncoder::new(&mut out, Compression::fast()));
-    for (path, inner) in files {
-        archive.append_path_with_name(path, Path::new(name).join(inner))?;
-    }
-    archive.into_inner()?.finish()?;
-    out.rewind().map(|()| out)
 }
 
 pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
@@ -47,19 +35,8 @@ pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
         (state.report.testament, had_died) = (latest, std::mem::take(&mut state.wants_snapshot))
     });
     let upload = || {
-        let scratch = scratch(machine, "snapshot").map_err(failed)?;
-        let [store, trades] =
-            [Store::FILE, "trades.csv"].map(|name| (scratch.path().join(name), name.to_owned()));
-        Store::open(&folder)?.copy_to(&store.0)?;
-        // A copy, since the file may grow while it is packed.
-        fs::copy(folder.join(&trades.1), &trades.0).map_err(failed)?;
-        let mut files = vec![store, trades, (machine.path(STRATEGY), STRATEGY.into())];
-        files.extend(testaments.iter().map(|path| {
-            (path.clone(), format!("testaments/{}", path.file_name().unwrap_or_default().display()))
-        }));
         let name = machine.state().saved.golem.as_ref().map(|golem| golem.name.clone()).unwrap_or_default();
-        let archive =
-            tempfile::tempfile_in(scratch.path()).and_then(|out| pack(&name, &files, out)).map_err(failed)?;
+        let archive = pack(&folder, &machine.path(STRATEGY), &name)?;
         machine
             .link
             .ask(|site| site.request(Method::PUT, "/v1/agent/snapshot").timeout(PATIENCE).body(archive))?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use golem_core::Span;
 use golem_core::format::duration;
-use golem_runtime::{Request, Status};
+use golem_runtime::{Message, Request, Status};
 
 use crate::machine::{GOLEM, Machine, Saved, State, now};
 use crate::{Stage, snapshot, top_up};
@@ -35,7 +35,13 @@ pub(crate) fn obey(machine: &Arc<Machine>) {
                     Some(request) => {
                         request.send(&folder).map(|reply| reply.message).map_err(|error| error.to_string())
                     }
-                    None => Err("this machine does not know that command".into()),
+                    None => match serde_json::from_str(&word) {
+                        Ok(steer) => Message::Steer(steer)
+                            .send(&folder)
+                            .map(|reply| reply.message)
+                            .map_err(|error| error.to_string()),
+                        Err(_) => Err("this machine does not know that command".into()),
+                    },
                 };
                 let kept = machine.keep(|saved| {
                     saved.answers.push((id, answer));
@@ -56,7 +62,7 @@ pub(crate) fn obey(machine: &Arc<Machine>) {
 }
 
 pub(crate) fn keep_house(machine: &Arc<Machine>) {
-    let (mut rests, mut warned) = ([now(); 2], None);
+    let (mut rests, mut warned) = ([now(); 3], None);
     loop {
         std::thread::sleep(LOOK_EVERY);
         let (saved, has_died, stage) = {
@@ -83,15 +89,19 @@ pub(crate) fn keep_house(machine: &Arc<Machine>) {
         let due = [
             has_died || (stage == Stage::Running && age >= golem.snapshot_every),
             is_last_hour || saved.top_ups.is_pending(),
+            golem.gateway.is_some() && golem.allowance.is_some() && stage == Stage::Running,
         ];
-        for chore in (0..2).filter(|&chore| due[chore]) {
+        for chore in (0..3).filter(|&chore| due[chore]) {
             if now() < rests[chore] {
                 continue;
             }
-            let (what, done) = if chore == 0 {
-                ("save a snapshot", snapshot::send(machine))
-            } else {
-                ("extend itself", top_up::run(machine, golem))
+            let (what, done) = match chore {
+                0 => ("save a snapshot", snapshot::send(machine)),
+                1 => ("extend itself", top_up::run(machine, golem)),
+                _ => {
+                    rests[chore] = now() + REST.min(Span::from_seconds(golem.hour.seconds() / 20));
+                    ("pay for its model", top_up::pay_tab(machine, golem))
+                }
             };
             if let Err(error) = done {
                 machine.log("note", &format!("it cannot {what} yet: {error}"));

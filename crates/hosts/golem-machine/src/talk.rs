@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use bardo_http::Method;
 use golem_chain::write_private;
+use golem_ferry::Painter;
 use golem_runtime::Error;
 
-use crate::machine::{GOLEM, GRANT, Machine, STRATEGY, failed, now};
-use crate::painter::Painter;
+use crate::machine::{GOLEM, GRANT, Machine, PASS, STRATEGY, failed, now};
 use crate::{Assignment, Stage};
 
 /// The least time between routine reports, and the most.
@@ -45,6 +45,9 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
     // A running Golem reads both files again when they change.
     if let Some(grant) = golem.grant.as_ref().filter(|_| golem.grant != old.grant) {
         write_private(&machine.path(GRANT), &grant.to_string(), true)?;
+    }
+    if let Some(pass) = golem.pass.as_ref().filter(|_| golem.pass != old.pass) {
+        write_private(&machine.path(PASS), &pass.to_string(), true)?;
     }
     if let Some(strategy) = golem.strategy.as_ref().filter(|_| golem.strategy != old.strategy) {
         write_private(&machine.path(STRATEGY), strategy.trim_end(), true)?;

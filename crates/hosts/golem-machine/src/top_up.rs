@@ -1,9 +1,9 @@
-//! A profitable Golem buys itself more time. This is the only path by which it does.
+//! A profitable Golem buys itself more time, and any pays for its model. This is the only path by which it spends.
 //!
 //! A payment is stored, and counted against the day's cap, before it is sent. After a restart the same one is sent
 //! again. The owner's allowance holds it to the same cap on chain.
 
-use bardo_http::{Answer, Method};
+use bardo_http::{Answer, Method, Site};
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Account, Errand, Grant, Owner, Signer, Usdc, usdc};
 use golem_core::format::{count, money};
@@ -16,6 +16,8 @@ use crate::machine::{Machine, failed, now};
 use crate::{Allowance, Assignment, keys};
 
 const MOST_HOURS: u64 = 24;
+/// In millionths of a dollar.
+const LEAST_TAB: u64 = 10_000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,9 +26,30 @@ pub(crate) struct TopUps {
     signed: Vec<(Timestamp, u64)>,
     /// The hours and the payment that have no answer yet.
     pending: Option<(u64, Payment)>,
+    /// The same for its tab at the gateway.
+    tab: Option<Payment>,
 }
 
 impl TopUps {
+    /// What is left of the day's cap.
+    fn room(&self, allowance: &Allowance) -> u64 {
+        allowance.daily.saturating_sub(
+            self.signed.iter().filter(|(time, _)| now() - *time < Span::DAY).map(|(_, amount)| amount).sum(),
+        )
+    }
+
+    fn count(&mut self, payment: &Payment) {
+        self.signed.retain(|(time, _)| now() - *time < Span::DAY);
+        self.signed.push((now(), payment.cheque().authorization.amount()));
+    }
+
+    /// One that was refused is not charged, or is refunded.
+    fn uncount(&mut self, payment: &Payment) {
+        let at =
+            self.signed.iter().rposition(|(_, amount)| *amount == payment.cheque().authorization.amount());
+        at.map(|at| self.signed.remove(at));
+    }
+
     pub(crate) fn is_pending(&self) -> bool {
         self.pending.is_some()
     }
@@ -62,8 +85,7 @@ pub(crate) fn run(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
     if !matches!(answer.status, 202 | 429 | 500..) {
         machine.keep(|saved| {
             saved.top_ups.pending = None;
-            // One that was refused is not charged, or is refunded.
-            (answer.status != 200).then(|| saved.top_ups.signed.pop());
+            (answer.status != 200).then(|| saved.top_ups.uncount(&payment));
         })?;
     }
     if answer.status != 200 {
@@ -75,22 +97,35 @@ pub(crate) fn run(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
 }
 
 fn sign(machine: &Machine, golem: &Assignment, allowance: &Allowance) -> Result<(), Error> {
-    let (mut signed, profit) = {
+    let room = {
         let state = machine.state();
-        (state.saved.top_ups.signed.clone(), u64::try_from(state.profit).unwrap_or(0))
+        state.saved.top_ups.room(allowance).min(u64::try_from(state.profit).unwrap_or(0))
     };
-    signed.retain(|(time, _)| now() - *time < Span::DAY);
-    let room = allowance.daily.saturating_sub(signed.iter().map(|(_, amount)| amount).sum());
-    let hours = (room.min(profit) / golem.hourly_price.max(1)).min(MOST_HOURS);
+    let hours = (room / golem.hourly_price.max(1)).min(MOST_HOURS);
     if hours == 0 {
         return Ok(());
     }
-    let (answer, (rpc, venue), key) =
-        (post(machine, golem, hours, None)?, golem.connect()?, keys::purse(machine)?);
+    let payment =
+        draw(machine, golem, allowance, &post(machine, golem, hours, None)?, hours * golem.hourly_price)?;
+    machine.keep(|saved| {
+        saved.top_ups.count(&payment);
+        saved.top_ups.pending = Some((hours, payment));
+    })
+}
+
+/// Signs a 402's bill, if that is for no more than `most`, having drawn what the purse lacks.
+fn draw(
+    machine: &Machine,
+    golem: &Assignment,
+    allowance: &Allowance,
+    answer: &Answer,
+    most: u64,
+) -> Result<Payment, Error> {
+    let ((rpc, venue), key) = (golem.connect()?, keys::purse(machine)?);
     let bill =
         Bill::read(answer.header(Quote::HEADER), &answer.json).map_err(|_| failed(answer.complaint()))?;
-    if bill.amount > hours * golem.hourly_price || bill.usdc != Usdc::new(&venue.book) {
-        return Err(failed("the bill is not for the price that it was told"));
+    if bill.amount > most || bill.usdc != Usdc::new(&venue.book) {
+        return Err(failed("the bill is for more than it was told, or than its allowance has left"));
     }
     let short = bill.amount.saturating_sub(bill.usdc.balance(&rpc, key.address(), &rpc.head()?)?);
     let account = Account::new(venue, Grant::from_json(allowance.grant.clone())?)?;
@@ -98,6 +133,41 @@ fn sign(machine: &Machine, golem: &Assignment, allowance: &Allowance) -> Result<
         let errand = Errand { what: "draw on its allowance".into(), call: Some(call) };
         Owner::new(&rpc, &account.venue().book, &Signer::Local(key.clone())).run(&errand)?;
     }
-    signed.push((now(), bill.amount));
-    machine.keep(|saved| saved.top_ups = TopUps { signed, pending: Some((hours, bill.pay(&key, now()))) })
+    Ok(bill.pay(&key, now()))
+}
+
+/// Pays the gateway, once the tab is worth a payment.
+pub(crate) fn pay_tab(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
+    let Some(((url, _), allowance)) = golem.gateway.as_ref().zip(golem.allowance.as_ref()) else {
+        return Ok(());
+    };
+    let (site, top_ups) = (Site::new(url).map_err(failed)?, machine.state().saved.top_ups.clone());
+    let request = || site.request(Method::POST, &format!("/v1/tabs/{}", golem.name));
+    let payment = match top_ups.tab.clone() {
+        Some(payment) => payment,
+        None => {
+            let answer = site.send(request()).map_err(failed)?;
+            if !Bill::read(answer.header(Quote::HEADER), &answer.json)
+                .is_ok_and(|bill| bill.amount >= LEAST_TAB)
+            {
+                return Ok(());
+            }
+            let payment = draw(machine, golem, allowance, &answer, top_ups.room(allowance))?;
+            machine.keep(|saved| {
+                saved.top_ups.count(&payment);
+                saved.top_ups.tab = Some(payment.clone());
+            })?;
+            payment
+        }
+    };
+    let (name, value) = payment.header();
+    let answer = site.send(request().header(name, value)).map_err(failed)?;
+    if !matches!(answer.status, 429 | 500..) {
+        machine.keep(|saved| saved.top_ups.tab = None)?;
+    }
+    let paid = money(usdc(payment.cheque().authorization.amount().into()));
+    answer
+        .is_ok()
+        .then(|| machine.log("note", &format!("it paid {paid} for its model")))
+        .ok_or_else(|| failed(answer.complaint()))
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::golem::Golem;
 use crate::state::Entry;
-use crate::{Error, files};
+use crate::{Error, Post, files};
 
 /// How long to wait for a running host to answer.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -49,6 +49,8 @@ pub enum Message {
     Steer(Steer),
     /// Another Golem's memories.
     Import(Box<Archive>),
+    /// What has come from Styx.
+    Post(Box<Post>),
 }
 
 impl Message {
@@ -142,7 +144,7 @@ impl Golem {
             self.batch
                 .answers
                 .push((id, answer.clone().unwrap_or_else(|reason| format!("{REFUSED}{reason}"))));
-            notices.extend(answer);
+            notices.extend(answer.into_iter().filter(|notice| !notice.is_empty()));
         }
         Ok(notices)
     }
@@ -169,6 +171,10 @@ impl Golem {
                 };
                 self.submit(now, Entry::Steer(steer));
                 Ok(format!("{paused}{heard}"))
+            }
+            Message::Post(post) => {
+                self.submit(now, Entry::Post(post));
+                Ok(String::new())
             }
             Message::Import(_) if !remembers => Err("this Golem has no memory to import into"),
             Message::Import(archive) => {

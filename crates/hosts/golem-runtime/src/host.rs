@@ -7,6 +7,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use golem_context::{Model, Outfit, Roster};
+use golem_coordination::Layer;
 use golem_defi::Strategy;
 use golem_market_data::Series;
 use golem_results::{Setup, Summary};
@@ -50,6 +51,8 @@ pub struct Plan<'a> {
     pub roster: Option<Roster>,
     /// The models that it may ask. Each start sets these afresh.
     pub model: Option<Arc<dyn Model>>,
+    /// How far it shares what it learns. Each start sets this afresh.
+    pub share: Option<Layer>,
     /// Stop after this many more ticks.
     pub ticks: Option<u64>,
     /// The least time between the bars of a replay.
@@ -82,6 +85,7 @@ impl<'a> Plan<'a> {
             parent: None,
             roster: None,
             model: None,
+            share: None,
             ticks: None,
             pace,
             stop,
@@ -197,6 +201,10 @@ impl Host {
         let changes = if state.tracker.ticks() > 0 { changes(&had, &outfit) } else { Vec::new() };
         if outfit != had || state.engine.errand_out().is_some() {
             golem.submit(golem.state.now, Entry::Equip(Box::new(outfit)));
+        }
+        let share = plan.share.filter(|_| !golem.state.tracker.setup().rules_only);
+        if share != golem.state.engine.kinship().map(|kinship| kinship.share) {
+            golem.submit(golem.state.now, Entry::Join(share));
         }
         let mut desk =
             Desk::new(&plan.folder, golem, extensions, Courier::new(plan.model), plan.strategy, plan.watch)?;

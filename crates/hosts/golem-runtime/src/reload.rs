@@ -1,5 +1,6 @@
 //! Notices edits to a running Golem's strategy.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,24 @@ impl StrategyFile {
     /// Reads and checks it.
     pub fn load(&self) -> Result<Strategy, Error> {
         self.parse(&self.contents())
+    }
+
+    /// Its text.
+    pub fn read(&self) -> Result<String, Error> {
+        Ok(text::decode(&self.contents().map_err(Error::Input)?).into())
+    }
+
+    /// Replaces its text with a valid strategy, whole or not at all.
+    pub fn write(&self, text: &str) -> Result<(), Error> {
+        self.parse(&Ok(text.into()))?;
+        let replace = || {
+            let path = self.path.canonicalize()?;
+            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+            draft.write_all(text.as_bytes())?;
+            draft.as_file().set_permissions(path.metadata()?.permissions())?;
+            std::io::Result::Ok(draft.persist(&path).map(drop)?)
+        };
+        replace().map_err(|error| Error::Failed(format!("cannot write {}: {error}", self.path.display())))
     }
 
     fn contents(&self) -> Contents {

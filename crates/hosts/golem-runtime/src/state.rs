@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use golem_chain::B256;
 use golem_context::{ErrandId, Outfit, Report, Steer};
+use golem_coordination::Layer;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Candles, Order, Receipt, Revision, Strategy, Trading};
 use golem_grimoire::Archive;
@@ -24,11 +25,13 @@ use sha2::{Digest, Sha256};
 use crate::Error;
 use crate::lines::{Line, Paid};
 use crate::live::{Origin, Record, Step};
+use crate::mailbox::{Inbox, Post, Said};
 
 /// The kinds of output.
 pub(crate) const ORDER: &str = "order";
 pub(crate) const LINE: &str = "line";
 pub(crate) const TESTAMENT: &str = "testament";
+pub(crate) const WORD: &str = "word";
 
 /// Input 1 of every journal.
 #[derive(Serialize, Deserialize)]
@@ -58,6 +61,8 @@ pub(crate) enum Entry {
     Reported(ErrandId, Report),
     Steer(Steer),
     Import(Box<Archive>),
+    Join(Option<Layer>),
+    Post(Box<Post>),
     Chain(Box<Step>),
     /// Something is wrong, or with `None` no longer is.
     Alert(Topic, Option<String>),
@@ -115,6 +120,8 @@ pub(crate) struct State {
     pub(crate) head: B256,
     pub(crate) chain: Option<Record>,
     pub(crate) alerts: BTreeMap<Topic, String>,
+    #[serde(default)]
+    pub(crate) inbox: Inbox,
     /// When the last order was decided.
     pub(crate) ordered: Timestamp,
     /// Permits cannot be stored. So no snapshot is taken while one is out, and replaying the journal from the
@@ -142,6 +149,7 @@ impl State {
             head: root,
             chain: origin.map(Record::new),
             alerts: BTreeMap::new(),
+            inbox: Inbox::default(),
             ordered: Timestamp::default(),
             out: Outbox::default(),
             outputs: Vec::new(),
@@ -220,6 +228,10 @@ impl State {
             Entry::Reported(id, report) => self.step(Input::Reported(id, report)),
             Entry::Steer(steer) => self.step(Input::Steer(steer)),
             Entry::Import(archive) => self.step(Input::Import(archive)),
+            Entry::Join(reach) => self.step(Input::Join(reach)),
+            Entry::Post(post) => {
+                self.inbox.open(*post).into_iter().for_each(|tiding| self.step(Input::Hear(Box::new(tiding))))
+            }
             Entry::Hasten => self.step(Input::Hasten),
             Entry::Chain(step) => self.follow(*step),
             Entry::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),
@@ -266,7 +278,15 @@ impl State {
         }
         for (time, event) in &self.out.events[events..] {
             self.tracker.see(*time, event, self.engine.domain());
-            if let Event::Died(testament) = event {
+            if let Event::Shared(layer, word) = event {
+                let said = Said {
+                    serial: Said::serial(self.seq, self.outputs.len()),
+                    layer: *layer,
+                    at: *time,
+                    word: (**word).clone(),
+                };
+                self.outputs.push(Output { seq: self.seq, kind: WORD.into(), body: encode(&said) });
+            } else if let Event::Died(testament) = event {
                 let (name, text) = self.tracker.setup().testament_file(testament);
                 self.outputs.push(Output {
                     seq: self.seq,

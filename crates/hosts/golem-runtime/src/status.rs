@@ -4,7 +4,7 @@ use std::path::Path;
 
 use golem_chain::{Address, B256, Purse, ether};
 use golem_core::{Amount, Price, Timestamp, Untrusted};
-use golem_heartbeat::CorticalState;
+use golem_heartbeat::{CorticalState, Kinship};
 use golem_results::Summary;
 use golem_store::{Lock, Store, StoreError};
 use serde::Serialize;
@@ -77,6 +77,8 @@ pub struct Status {
     pub alerts: Vec<String>,
     /// Its signals, or `None` if it is dead.
     pub golem: Option<CorticalState>,
+    /// What it has from Styx, if it has joined.
+    pub styx: Option<Kinship>,
     /// The result of its whole line.
     pub summary: Summary,
 }
@@ -108,6 +110,7 @@ impl Status {
             live: state.chain.as_ref().and_then(OnChain::new),
             alerts: state.alerts.values().cloned().collect(),
             golem: state.engine.cortical_state(),
+            styx: state.engine.kinship(),
             summary,
         })
     }

@@ -137,6 +137,14 @@ impl Conjectures {
         (self.under_test().count(), self.discovery.tested())
     }
 
+    /// What each that holds expects, and when.
+    pub fn omens(&self) -> impl Iterator<Item = (Signs, Omen)> {
+        self.all
+            .iter()
+            .filter(|conjecture| conjecture.play.is_some())
+            .map(|conjecture| (conjecture.when, conjecture.omen))
+    }
+
     /// Those that hold.
     pub fn held(&self) -> impl Iterator<Item = &Play> {
         self.all.iter().filter_map(|conjecture| conjecture.play.as_ref())

@@ -20,7 +20,8 @@ pub struct Skill {
     pub paid: f32,
     /// How often it has not.
     pub failed: f32,
-    situation: Situation,
+    /// When it was made.
+    pub situation: Situation,
     /// Whether it gives up risk, which a Golem that feels bad is quicker to think of.
     is_defensive: bool,
 }

@@ -40,7 +40,19 @@ pub enum Change {
 
 impl Grimoire {
     /// Makes a pass, which is due every [`CURATE_EVERY`] ticks.
-    pub fn curate(&mut self, now: Timestamp, features: &[Feature], mut each: impl FnMut(Change)) {
+    pub fn curate(&mut self, now: Timestamp, features: &[Feature], each: impl FnMut(Change)) {
+        self.curate_hinted(now, features, &[], each);
+    }
+
+    /// The same, knowing what other Golems claim. Such a claim was not picked from many here, so outcomes here need
+    /// only bear it out.
+    pub fn curate_hinted(
+        &mut self,
+        now: Timestamp,
+        features: &[Feature],
+        hints: &[&Claim],
+        mut each: impl FnMut(Change),
+    ) {
         let claims = self.entries.iter().filter(|entry| entry.claim.is_some());
         let claims: Vec<EntryId> = claims.map(|entry| entry.id).collect();
         let mut claimed = vec![[false; CELLS]; self.ledger.accounts.len()];
@@ -53,7 +65,7 @@ impl Grimoire {
         for (account, claimed) in claimed.into_iter().enumerate() {
             // What holds on the whole comes first, since it makes the same claim about part of the time needless.
             for cell in (0..CELLS).rev().filter(|&cell| !claimed[cell]) {
-                self.draw((account, cell), now, features).into_iter().for_each(&mut each);
+                self.draw((account, cell), now, features, hints).into_iter().for_each(&mut each);
             }
         }
         self.fade(now);
@@ -116,9 +128,15 @@ impl Grimoire {
         (account, cell): (usize, usize),
         now: Timestamp,
         features: &[Feature],
+        hints: &[&Claim],
     ) -> Option<Change> {
         let (basis, when) = (self.ledger.accounts[account].cells[cell], condition(cell));
-        if basis.count() < LEAST || basis.significance().abs() < TO_LEARN {
+        let is_same = |hint: &&Claim| {
+            (&hint.subject, hint.when, hint.is_positive()) == (self.subject(account), when, basis.sum() > 0.0)
+        };
+        if basis.count() < LEAST
+            || basis.significance().abs() < if hints.iter().any(is_same) { TO_JUDGE } else { TO_LEARN }
+        {
             return None;
         }
         let subject = self.subject(account).clone();

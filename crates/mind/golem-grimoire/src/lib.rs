@@ -34,3 +34,4 @@ pub use entry::{Claim, Course, Entry, EntryId, Kind, Link, Origin, Relation, Sta
 pub use grimoire::{Grimoire, Rejection};
 pub use index::{Hit, Index, Query};
 pub use lessons::Lesson;
+pub use words::has_address;

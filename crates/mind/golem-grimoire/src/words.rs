@@ -18,7 +18,7 @@ fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether it holds what could be an account or a key.
-pub(crate) fn has_address(text: &str) -> bool {
+pub fn has_address(text: &str) -> bool {
     text.split(|character: char| !character.is_ascii_hexdigit()).any(|run| run.len() >= 40)
 }
 

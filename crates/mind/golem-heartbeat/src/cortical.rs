@@ -98,7 +98,11 @@ impl<D: ActionDomain> Engine<D> {
             open_gates: self.evidence.as_ref().map_or(0, |evidence| evidence.open_gates()),
             lessons: self.grimoire.lessons_in_force(),
             memories: self.grimoire.entries().len(),
-            affect: self.settings.mind.affect.then(|| self.daimon.affect(&self.experience.situation)),
+            affect: self.settings.mind.affect.then(|| {
+                let mut affect = self.daimon.affect(&self.experience.situation);
+                affect.mood = self.with_contagion(affect.mood);
+                affect
+            }),
             dreams: self.dreamer.count,
             hypotheses: self.hypotheses(),
             surprise: self.experience.surprise,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chronicle::Chronicle;
 use crate::clock::AdaptiveClock;
+use crate::coordination::Kin;
 use crate::counsel::Counsel;
 use crate::digest::{self, Digest, Entry};
 use crate::dreaming::Dreamer;
@@ -52,6 +53,9 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) daimon: Daimon,
     pub(crate) dreamer: Dreamer<D>,
     pub(crate) counsel: Counsel<D::Shadow>,
+    /// `None` unless it has joined others.
+    #[serde(default)]
+    pub(crate) kin: Option<Box<Kin>>,
     /// In a dream, a bit for each rule whose gate is closed in waking life.
     pub(crate) barred: u32,
     /// The generation that is alive, or else the next.
@@ -95,6 +99,7 @@ impl<D: ActionDomain> Engine<D> {
             daimon: Daimon::default(),
             dreamer: Dreamer::default(),
             counsel: Counsel::new(settings.gate),
+            kin: None,
             barred: 0,
             generation: 0,
             policy: Policy::new(settings.limits),
@@ -129,7 +134,13 @@ impl<D: ActionDomain> Engine<D> {
             Input::Outcome { id, result } => self.outcome(id, result, out),
             Input::Command(command) => self.obey(command, out),
             Input::Revise { settings, revision } => self.revise(*settings, revision, out),
-            Input::Adjust(adjustment) => self.domain.adjust(adjustment, self.now),
+            Input::Adjust(adjustment) => {
+                self.domain.adjust(adjustment, self.now);
+                // A withdrawal is no loss.
+                self.kin.iter_mut().for_each(|kin| kin.herald.forget_peak());
+            }
+            Input::Join(reach) => self.join(reach),
+            Input::Hear(tiding) => self.take_in(*tiding, out),
             Input::Inherit(heritage) => self.inherit(*heritage, out),
             Input::Hasten => self.hasten(out),
             Input::Publish => self.publish(out),

@@ -100,7 +100,7 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     pub(crate) fn lens(&self) -> Pad {
-        if self.settings.mind.affect { self.daimon.lens() } else { Pad::default() }
+        if self.settings.mind.affect { self.with_contagion(self.daimon.lens()) } else { Pad::default() }
     }
 
     fn first_reading(&self) -> Option<f64> {

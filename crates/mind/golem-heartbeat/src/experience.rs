@@ -1,8 +1,9 @@
 //! What each tick gives memory and affect: the situation, and the outcomes that have resolved.
 
+use golem_coordination::Word;
 use golem_core::{Pad, Signs, Situation, Timestamp};
 use golem_daimon::{Appraisal, Unease};
-use golem_grimoire::{CURATE_EVERY, EntryId, Grimoire, Subject};
+use golem_grimoire::{CURATE_EVERY, Change, EntryId, Grimoire, Subject};
 use golem_oracle::{Grade, Prediction};
 use serde::{Deserialize, Serialize};
 
@@ -166,6 +167,7 @@ impl<D: ActionDomain> Engine<D> {
         }
         if category == 0 {
             self.settle_conjectures((sample.made_at, sample.signs), error, out);
+            self.settle_edges((sample.made_at, sample.signs), error, out);
             sample.width.into_iter().for_each(|width| self.grade_width(width, error.abs()));
         }
     }
@@ -173,7 +175,17 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn curate_if_due(&mut self, out: &mut Outbox<D>) {
         if self.settings.mind.memory && self.ticks.is_multiple_of(CURATE_EVERY) {
             let (now, features) = (self.now, self.domain.features());
-            self.grimoire.curate(now, features, |change| out.events.push((now, Event::Curated(change))));
+            let (hints, mut refuted) =
+                (Vec::from_iter(self.kin.iter().flat_map(|kin| kin.hearsay.claims())), Vec::new());
+            self.grimoire.curate_hinted(now, features, &hints, |change| {
+                if let Change::Refuted(lesson) = &change {
+                    refuted.extend(lesson.claim.clone());
+                }
+                out.events.push((now, Event::Curated(change)));
+            });
+            refuted
+                .into_iter()
+                .for_each(|claim| self.share(Word::Retraction(claim.subject, claim.when), out));
             self.index(out);
         }
     }

@@ -83,9 +83,11 @@ impl<D: ActionDomain> Engine<D> {
     ///    heir that is born here recalls its own record, and takes the rest of the tick.
     fn retrieve(&mut self, out: &mut Outbox<D>) -> Recall {
         let remembers = self.settings.mind.memory && self.life.is_some();
+        self.kin.iter_mut().for_each(|kin| kin.hearsay.tick());
         let mandates = self.evidence.as_mut().map(|evidence| {
             evidence.weigh(&self.domain, |rule, gain, growth| {
                 self.chronicle.credit(rule, gain, growth);
+                self.kin.iter_mut().for_each(|kin| kin.hearsay.credit(rule, gain));
                 if remembers {
                     self.experience.credit(&mut self.grimoire, rule, self.experience.signs, gain);
                 }
@@ -271,6 +273,7 @@ impl<D: ActionDomain> Engine<D> {
             self.experience.note(&verdict);
             tier = self.consult(out);
         }
+        self.speak(&verdict, out);
         let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death | Source::Dissolve, .. });
         let life = self.life.as_mut().expect("only the living decide");
         life.tick();

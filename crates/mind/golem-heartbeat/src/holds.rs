@@ -15,14 +15,18 @@ impl<D: ActionDomain> Engine<D> {
         match self.hold(rule) {
             None => Access::Open,
             Some(Hold::Feeling(_) | Hold::Advice) => Access::held(spec),
-            Some(Hold::Lesson(_)) if !spec.gated => Access::held(spec),
+            Some(Hold::Lesson(_) | Hold::Warning(_)) if !spec.gated => Access::held(spec),
             Some(_) => Access::Closed,
         }
     }
 
     /// Why a rule may not add risk, if it may not.
     pub(crate) fn hold(&self, rule: usize) -> Option<Hold> {
-        let heeded = || self.lesson_against(rule).or(self.experience.unease.map(Hold::Feeling));
+        let heeded = || {
+            self.lesson_against(rule)
+                .or(self.warning_against(rule))
+                .or(self.experience.unease.map(Hold::Feeling))
+        };
         self.closed_gate(rule)
             .or_else(|| self.rules[rule].heeds.then(heeded).flatten())
             .or(self.ceiling().map(|_| Hold::Advice))

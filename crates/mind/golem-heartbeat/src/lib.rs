@@ -13,6 +13,7 @@
 mod choice;
 mod chronicle;
 mod clock;
+mod coordination;
 mod cortical;
 mod counsel;
 mod digest;
@@ -34,6 +35,7 @@ mod testament;
 mod thanatopsis;
 
 pub use clock::Periods;
+pub use coordination::Kinship;
 pub use cortical::CorticalState;
 pub use counsel::ModelRecord;
 pub use domain::{ActionDomain, Briefing, MAX_RULES, RuleSpec, Scenario, Stance};

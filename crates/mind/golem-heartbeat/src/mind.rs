@@ -78,8 +78,14 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     fn holding(&self, rule: usize) -> Option<Untrusted> {
-        let Hold::Lesson(lesson) = self.hold(rule)? else { return None };
-        Some(self.grimoire.get(lesson.entry)?.text.clone())
+        match self.hold(rule)? {
+            Hold::Lesson(lesson) => Some(self.grimoire.get(lesson.entry)?.text.clone()),
+            Hold::Warning(sign) => Some(
+                format!("A sibling {sign}, and rule “{}” has been losing here too.", self.rules[rule].name)
+                    .into(),
+            ),
+            _ => None,
+        }
     }
 
     /// Those that are out of quarantine, surest first.

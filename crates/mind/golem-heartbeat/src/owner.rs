@@ -66,6 +66,7 @@ impl<D: ActionDomain> Engine<D> {
         if let Some(oracle) = &mut self.oracle {
             oracle.revise(&self.domain, self.settings.attention);
         }
+        self.reconsider_hearsay();
         if let Some(evidence) = &mut self.evidence {
             evidence.revise(&self.domain, &self.rules, &kept, self.settings.gate);
         }

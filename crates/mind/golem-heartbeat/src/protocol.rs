@@ -1,6 +1,7 @@
 //! What passes between the engine and its host.
 
 use golem_context::{Advice, Errand, ErrandId, Outfit, Report, Steer};
+use golem_coordination::{Layer, Tiding, Word};
 use golem_core::{Timestamp, Untrusted};
 use golem_dreams::Verdict;
 use golem_grimoire::{Archive, Change, Imported};
@@ -76,6 +77,10 @@ pub enum Input<D: ActionDomain> {
     Steer(Steer),
     /// Another Golem's memories.
     Import(Box<Archive>),
+    /// It is to share what it learns this far, or with `None` to keep to itself and forget what it has heard.
+    Join(Option<Layer>),
+    /// Word from another Golem. It is ignored unless this one has joined.
+    Hear(Box<Tiding>),
 }
 
 /// Something for the host to do.
@@ -151,6 +156,10 @@ pub enum Event<D: ActionDomain> {
     Curated(Change),
     /// An [`Input::Import`] was dealt with.
     Imported(Imported),
+    /// It has this to tell others, as far as this layer.
+    Shared(Layer, Box<Word>),
+    /// Something that it has heard is worth telling its owner.
+    Heard(Untrusted),
     /// It dreamed.
     Dreamed(Dream),
     /// A hypothesis entered the playbook, or left it.

@@ -1,6 +1,7 @@
 //! The record of one tick: what was seen, what was decided, and why.
 
 use golem_context::ModelTier;
+use golem_coordination::Sign;
 use golem_daimon::{Emotion, Unease};
 use golem_grimoire::{EntryId, Lesson};
 use golem_mortality::{Cause, Phase};
@@ -114,6 +115,8 @@ pub enum Hold {
     Feeling(Unease),
     /// A model whose record has earned it has advised against more risk.
     Advice,
+    /// A sibling has warned of this, and the rule's own shadow has been losing.
+    Warning(Sign),
 }
 
 /// Who wanted an action.

@@ -115,6 +115,7 @@ impl<D: ActionDomain> Engine<D> {
         let mut testament = self.testament(&life, cause);
 
         out.events.push((now, Event::Dying(Stage::Legacy)));
+        self.bleed(&testament, out);
         self.bequeath(cause, out);
         testament.findings.legacy = self.legacy();
         self.digest.add(now, Entry::Died, cause as u8, [0, 0]);

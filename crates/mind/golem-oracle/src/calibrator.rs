@@ -1,6 +1,6 @@
 //! Turns a domain's drafts into intervals that hold as often as they claim.
 
-use golem_core::Draft;
+use golem_core::{Draft, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
@@ -23,6 +23,44 @@ const MOST_ADAPTED: f64 = 0.09;
 /// A bias within this many standard errors is noise, and correcting it would add error.
 const SIGNIFICANT: f64 = 3.5;
 
+/// The least and the most independent errors that are worth lending.
+const LENT: (f64, f64) = (100.0, 500.0);
+/// Borrowed half-widths are held within this factor of those assumed at birth.
+const FURTHEST: f64 = 1.6;
+
+/// How large one category's errors have been, for a Golem that has seen few of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Residuals {
+    /// The category's name.
+    pub category: Untrusted,
+    /// The sizes that 50%, 80%, 90% and 95% of the errors stayed within, in units of the draft's scale.
+    pub sizes: [f64; LEVELS.len()],
+    /// How many independent errors are behind that.
+    pub worth: f64,
+}
+
+/// Another Golem's sizes, and how they have done here.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Loan {
+    sizes: [f64; LEVELS.len()],
+    /// Zero once errors here have contradicted it.
+    worth: f64,
+    tested: f64,
+    missed: f64,
+}
+
+impl Loan {
+    fn test(&mut self, error: f64, weight: f64) {
+        self.tested += weight;
+        self.missed += weight * f64::from(error > self.sizes[PUBLISHED]);
+        let expected = self.tested * (1.0 - COVERAGE);
+        if (self.missed - expected).abs() > 1.0 + SIGNIFICANT * (expected * COVERAGE).sqrt() {
+            self.worth = 0.0;
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Calibrator {
     errors: Window,
@@ -32,6 +70,8 @@ pub(crate) struct Calibrator {
     variance: f64,
     /// For each of [`LEVELS`], the level that is asked of the window. It rises with misses and falls with hits.
     asked: [f64; LEVELS.len()],
+    #[serde(default)]
+    loan: Option<Loan>,
 }
 
 /// A corrected centre, and a half-width for each of [`LEVELS`].
@@ -49,13 +89,15 @@ impl Calibrator {
             mean: 0.0,
             variance: 1.0,
             asked: LEVELS.map(|(level, _)| level),
+            loan: None,
         }
     }
 
     pub(crate) fn calibrate(&self, draft: Draft) -> Calibrated {
-        let trust = self.seen / (self.seen + PRIOR);
+        let loan = self.loan.as_ref().filter(|loan| loan.worth > 0.0);
+        let trust = self.seen / (self.seen + PRIOR + loan.map_or(0.0, |loan| loan.worth));
         let half_widths = std::array::from_fn(|at| {
-            let assumed = LEVELS[at].1;
+            let assumed = loan.map_or(LEVELS[at].1, |loan| loan.sizes[at]);
             let learned = self.errors.conformal(self.asked[at]).unwrap_or(assumed);
             // The floor keeps an interval an interval when nothing has moved for a long time.
             draft.scale * (trust * learned + (1.0 - trust) * assumed).max(0.05)
@@ -79,7 +121,9 @@ impl Calibrator {
         hits: [bool; LEVELS.len()],
         weight: f64,
     ) {
-        self.errors.push(((actual - center) / draft.scale).abs());
+        let size = ((actual - center) / draft.scale).abs();
+        self.errors.push(size);
+        self.loan.iter_mut().for_each(|loan| loan.test(size, weight));
         self.seen += weight;
         let rate = weight / (self.seen + PRIOR).min(MEMORY);
         // One wild reading must not own the averages.
@@ -97,6 +141,33 @@ impl Calibrator {
         let before = self.errors.len();
         self.errors.keep_newest(((before as f64 * confidence) as usize).min(most));
         self.seen *= self.errors.len() as f64 / before.max(1) as f64;
+    }
+
+    /// From its own errors alone, so that nothing borrowed is passed on.
+    pub(crate) fn lend(&self, category: &Untrusted) -> Option<Residuals> {
+        (self.seen >= LENT.0).then(|| Residuals {
+            category: category.clone(),
+            sizes: LEVELS.map(|(level, _)| self.errors.quantile(level)),
+            worth: self.seen.min(LENT.1),
+        })
+    }
+
+    /// Only while the lender has seen more, and never again after one has been wrong.
+    pub(crate) fn borrow(&mut self, lent: &Residuals, trust: f64) -> bool {
+        let worth = trust * lent.worth.clamp(0.0, LENT.1);
+        let is_better = self.loan.as_ref().is_none_or(|loan| loan.worth > 0.0 && worth > loan.worth);
+        let is_taken = is_better && worth > self.seen && lent.sizes.is_sorted();
+        if is_taken {
+            let sizes = std::array::from_fn(|at| {
+                lent.sizes[at].clamp(LEVELS[at].1 / FURTHEST, LEVELS[at].1 * FURTHEST)
+            });
+            self.loan = Some(Loan { sizes, worth, tested: 0.0, missed: 0.0 });
+        }
+        is_taken
+    }
+
+    pub(crate) fn repay(&mut self) {
+        self.loan = None;
     }
 
     pub(crate) fn samples(&self) -> usize {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
 use crate::attention::{Attention, AttentionSettings, Tier};
-use crate::calibrator::{Calibrator, LEVELS, PUBLISHED};
+use crate::calibrator::{Calibrator, LEVELS, PUBLISHED, Residuals};
 use crate::window::Window;
 
 /// The naive baseline is the middle 90% of this many past changes.
@@ -245,6 +245,22 @@ impl Oracle {
                 (track.calibrator, track.changes) = (was.calibrator.clone(), was.changes.clone());
             }
         }
+    }
+
+    /// The sizes of its errors, in each category that has seen enough.
+    pub fn lend(&self) -> impl Iterator<Item = Residuals> {
+        self.tracks.iter().filter_map(|track| track.calibrator.lend(&track.category.name))
+    }
+
+    /// Starts a category from another Golem's errors, which count for the share `trust` until its own contradict
+    /// them. Returns whether it had use for them.
+    pub fn borrow(&mut self, category: usize, lent: &Residuals, trust: f64) -> bool {
+        self.tracks[category].calibrator.borrow(lent, trust)
+    }
+
+    /// Leaves a category to its own errors.
+    pub fn repay(&mut self, category: usize) {
+        self.tracks[category].calibrator.repay();
     }
 
     /// Starts its calibration again. Open predictions stay open.

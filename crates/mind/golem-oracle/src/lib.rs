@@ -22,6 +22,7 @@ mod score;
 mod window;
 
 pub use attention::{AttentionSettings, Tier};
+pub use calibrator::Residuals;
 pub use gate::{Gate, GateSettings};
 pub use ledger::{Grade, Oracle, Prediction, Resolution};
 pub use score::{Scorecard, Tally};

@@ -1,13 +1,15 @@
 //! What machines are told, and what is made of their reports.
 
 use alloy_primitives::hex;
+use bardo_serve::Ticket;
 use bardo_sql::params;
 use golem_chain::Grant;
+use golem_core::Span;
 use golem_machine::{Allowance, Assignment, CustodyMode, PrivyAccess, Report, Stage};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::core::{Core, Txn, decode};
+use crate::core::{Core, Txn, decode, moment};
 use crate::fleet::Machine;
 use crate::golem::{Golem, Status};
 
@@ -66,7 +68,17 @@ impl Core {
             }
             _ => {}
         }
-        orders.set = manifest.set.clone();
+        (orders.set, orders.styx, orders.pass) =
+            (manifest.set.clone(), settings.styx.clone(), txn.grant(&golem, "pass")?);
+        // It may wait up to a day for a grant before its time starts.
+        let until = moment(golem.created) + Span::days(2) + Span::from_seconds(golem.offered() as i64);
+        let gateway =
+            settings.gateway_url.clone().zip(settings.gateway_secret.as_ref()).filter(|_| manifest.model);
+        orders.gateway = gateway
+            .map(|(url, secret)| {
+                Ticket::sign(secret, &golem.name, &manifest.tier, until).map(|token| (url, token))
+            })
+            .transpose()?;
         orders.grant = txn.grant(&golem, "grant")?;
         if let Some(grant) = txn.grant(&golem, "allowance")? {
             let mut allowance = Allowance::default();
@@ -103,6 +115,7 @@ impl Core {
 /// A key is taken once, so that nothing can swap it under a grant.
 fn note_wallet(golem: &mut Golem, report: &Report) {
     let wallet = &mut golem.wallet;
+    wallet.styx_key = wallet.styx_key.or(report.styx_key);
     match golem.manifest.custody {
         None => return,
         Some(CustodyMode::Embedded) => {

@@ -2,22 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use bardo_serve::{Offered, Sender};
 use bardo_x402::{Facilitator, Payment, Rejection};
 use golem_chain::{Address, Call, ChainError, Cheque, Header, Rpc, Signer, Transfer, Usdc};
-
-use crate::sender::Sender;
-
-/// What came of offering a cheque.
-pub(crate) enum Offered {
-    /// It may land.
-    Sent,
-    /// It cannot be carried out at this block, for this reason.
-    Bounced(u64, String),
-    /// It waits for an earlier one from the same payer.
-    Queued,
-    /// It could not be sent now.
-    Unsent(String),
-}
 
 pub(crate) trait Bank: Send + Sync {
     fn verify(&self, payment: &Payment) -> Result<Option<Rejection>, ChainError>;

@@ -54,6 +54,8 @@ pub(crate) struct Manifest {
     pub(crate) custody: Option<CustodyMode>,
     pub(crate) parent: Option<String>,
     pub(crate) set: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) model: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,7 @@ pub(crate) struct Wallet {
     pub(crate) purse_may_be_low: bool,
     pub(crate) purse_fueled: Option<i64>,
     pub(crate) agent_id: Option<u64>,
+    pub(crate) styx_key: Option<Address>,
 }
 
 /// What the service has last heard from the machine, or is waiting to hear.

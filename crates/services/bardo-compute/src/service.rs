@@ -1,17 +1,14 @@
 //! From settings to a running instance.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use alloy_primitives::hex;
-use bardo_cloud::{Fly, Local, Provider, Shelf};
-use bardo_sql::Db;
-use bardo_x402::Facilitator;
+use bardo_cloud::{Fly, Local, Provider};
+use bardo_serve::{Basics, Server, listen};
 use golem_chain::{
-    Address, AddressBook, B256, ChainError, LocalKey, Privy, PrivyKey, Rpc, Signer, Usdc, Venue,
-    write_private,
+    Address, B256, ChainError, LocalKey, Privy, PrivyKey, Rpc, Signer, Usdc, Venue, write_private,
 };
 use golem_core::{Secret, Span};
 
@@ -25,28 +22,13 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 
 /// One instance, which stops when it is dropped. Its machines run on.
 pub struct Service {
-    runtime: Option<tokio::runtime::Runtime>,
+    server: Option<Server>,
     workers: (Arc<Workers>, Vec<JoinHandle<()>>),
     core: Arc<Core>,
 }
 
-/// Makes a key's file if there is none. Another instance may be doing the same.
-fn ensure(path: &Path, make: impl FnOnce() -> Result<(), ChainError>) -> Result<(), ChainError> {
-    if path.exists() {
-        Ok(())
-    } else {
-        make().or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
-    }
-}
-
-fn needs(what: &str) -> Error {
-    Error::Input(format!("the service needs {what}"))
-}
-
 fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
-    if settings.rpc.is_empty() {
-        return Err(needs("a chain: give --rpc URL or set chain.rpc, or try it with `bardo dev up`"));
-    }
+    let (rpc, book) = settings.connect()?;
     if settings.golems_rpc.is_empty() {
         let is_bare =
             |url: &&str| url.trim_end_matches('/').matches('/').count() == 2 && !url.contains(['@', '?']);
@@ -54,16 +36,10 @@ fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
             settings.rpc.iter().map(Secret::expose).filter(is_bare).map(String::from).collect();
     }
     if settings.golems_rpc.is_empty() {
-        return Err(needs(
+        return Err(Error::needs(
             "golems.rpc, since chain.rpc may hold a key and machines keep their endpoints on disk",
         ));
     }
-    let rpc = Rpc::connect(&settings.rpc, None)?;
-    let id = rpc.chain_id()?;
-    let mut book = AddressBook::of(id).ok_or_else(|| {
-        Error::Input(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
-    })?;
-    settings.addresses.iter().for_each(|(name, address)| book.set(name, *address));
     if settings.hour != Span::HOUR && !rpc.is_local() {
         return Err(Error::Input(
             "dev.hour would sell less than an hour for an hour's price, so it needs a local chain".into(),
@@ -80,7 +56,7 @@ fn provider(settings: &Settings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>
             .fly_token
             .clone()
             .filter(|_| !settings.fly.image.is_empty())
-            .ok_or_else(|| needs("fly.token, fly.org and fly.image"))?;
+            .ok_or_else(|| Error::needs("fly.token, fly.org and fly.image"))?;
         return Ok(Arc::new(
             Fly::new(settings.fly.clone(), token, control)
                 .map_err(|error| Error::Input(error.to_string()))?,
@@ -91,24 +67,13 @@ fn provider(settings: &Settings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>
         .clone()
         .map_or_else(|| std::env::current_exe().map(|own| own.with_file_name("golem")), Ok)?;
     let root = settings.machines_dir.clone().unwrap_or_else(|| settings.dir.join("machines"));
-    let local = Local::new(&root, &program, control)
-        .map_err(|error| needs(&format!("the `golem` program beside it, or in local.program: {error}")))?;
+    let local = Local::new(&root, &program, control).map_err(|error| {
+        Error::needs(&format!("the `golem` program beside it, or in local.program: {error}"))
+    })?;
     if !local.is_sandboxed() {
         log("bubblewrap is missing or cannot run here, so each Golem can read every file that this user can");
     }
     Ok(Arc::new(if settings.is_tethered { local.tethered()? } else { local }))
-}
-
-fn shelf(settings: &Settings) -> Result<Shelf, Error> {
-    match (&settings.bucket, &settings.bucket_secret) {
-        ([url, ..], _) if url.is_empty() => Ok(Shelf::folder(
-            &settings.snapshots_dir.clone().unwrap_or_else(|| settings.dir.join("snapshots")),
-        )),
-        ([url, region, key], Some(secret)) => {
-            Shelf::s3(url, region, key, secret).map_err(|error| Error::Input(error.to_string()))
-        }
-        _ => Err(needs("snapshots.key_id and snapshots.secret for its bucket")),
-    }
 }
 
 fn assemble(
@@ -120,42 +85,27 @@ fn assemble(
         (connect(&mut settings)?, settings.keys.clone().unwrap_or_else(|| settings.dir.clone()));
     let [treasury, secret, master] =
         ["treasury.key", "service.secret", "privy.key"].map(|name| keys.join(name));
-    std::fs::create_dir_all(&settings.dir).map_err(|error| {
-        Error::Input(format!("cannot use {} as a folder: {error}", settings.dir.display()))
-    })?;
-    ensure(&treasury, || LocalKey::random().write(&treasury, None))?;
-    ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
-    let passphrase = || {
-        std::env::var("BARDO_PASSPHRASE")
-            .map(Secret::from)
-            .map_err(|_| ChainError::Input("the treasury's keystore needs BARDO_PASSPHRASE".into()))
-    };
-    let treasury = LocalKey::read(&treasury, passphrase)?;
+    let db = Arc::new(settings.open("compute.db", &MIGRATIONS)?);
+    Basics::ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
+    let treasury = Basics::key(&treasury)?;
     let privy = settings.privy_app.as_ref().zip(settings.privy_secret.clone()).map(|(app, secret)| {
         let key = PrivyKey::read_or_make(&master).or_else(|_| PrivyKey::read_or_make(&master))?;
         Ok::<_, ChainError>((Privy::new(&settings.privy_url.clone().into(), app, secret)?, key))
     });
-    let [facilitator, token] = settings.facilitator.clone();
+
     let bank = ChainBank {
         rpc: rpc.clone(),
         usdc: Usdc::new(&venue.book),
         signer: Signer::Local(treasury.clone()),
         confirmations: settings.confirmations,
-        facilitator: facilitator
-            .map(|url| Facilitator::new(&url, token))
-            .transpose()?
-            .map(|facilitator| (facilitator, settings.url.clone())),
+        facilitator: settings.open_facilitator()?.map(|facilitator| (facilitator, settings.url.clone())),
         sender: Default::default(),
     };
-    let database = settings
-        .database
-        .clone()
-        .unwrap_or_else(|| settings.dir.join("compute.db").to_string_lossy().into_owned().into());
     Ok(Core {
-        db: Arc::new(Db::open(&database, &MIGRATIONS)?),
+        db,
         bank: Arc::new(bank),
         provider: provider(&settings, &*log)?,
-        shelf: shelf(&settings)?,
+        shelf: settings.bucket.open(&settings.dir)?,
         secret: LocalKey::read_secret(&secret)?,
         privy: privy.transpose()?,
         instance: format!("{place}#{}", hex::encode(&B256::random()[..4])),
@@ -195,16 +145,13 @@ fn bind(core: &Core) -> Result<String, Error> {
 impl Service {
     /// Opens the database, and starts to serve and to work. `log` hears what an operator should know.
     pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
-        let listener = std::net::TcpListener::bind(settings.listen)
-            .map_err(|error| Error::Failed(format!("cannot listen on {}: {error}", settings.listen)))?;
-        let place = listener.local_addr()?;
-        if settings.url.is_empty()
-            && (place.ip().is_unspecified() || (settings.on_fly && settings.machine_urls.is_empty()))
-        {
-            return Err(needs("`url`, where its users and machines reach it"));
-        } else if settings.url.is_empty() {
-            settings.url = format!("http://{place}");
+        if settings.url.is_empty() && settings.on_fly && settings.machine_urls.is_empty() {
+            return Err(Error::needs("`url`, where its users and machines reach it"));
+        } else if settings.gateway_url.is_some() != settings.gateway_secret.is_some() {
+            return Err(Error::needs("both gateway.url and gateway.secret, or neither"));
         }
+        let listener = listen(&mut settings.basics)?;
+        let place = settings.listen;
         let mut core = assemble(settings, place.to_string(), Arc::new(log))?;
         core.deployment = bind(&core)?;
         treasury::open_books(&core)?;
@@ -218,10 +165,8 @@ impl Service {
             ));
         }
         let (core, events) = (Arc::new(core), tokio::sync::broadcast::channel(1_024).0);
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().max_blocking_threads(64).enable_all().build()?;
-        http::serve(&runtime, listener, core.clone(), events.clone())?;
-        Ok(Self { workers: Workers::start(&core, events)?, runtime: Some(runtime), core })
+        let server = Server::start(listener, || http::routes(core.clone(), events.clone()))?;
+        Ok(Self { workers: Workers::start(&core, events)?, server: Some(server), core })
     }
 
     /// Where its users reach it.
@@ -239,7 +184,7 @@ impl Drop for Service {
     fn drop(&mut self) {
         let start = Instant::now();
         self.workers.0.close();
-        self.runtime.take().expect("it is dropped once").shutdown_timeout(WIND_DOWN);
+        self.server = None;
         while start.elapsed() < WIND_DOWN && !self.workers.1.iter().all(JoinHandle::is_finished) {
             std::thread::sleep(Duration::from_millis(10));
         }

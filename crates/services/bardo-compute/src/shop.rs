@@ -42,6 +42,9 @@ pub(crate) struct Purchase {
     pub(crate) tick: Option<String>,
     /// A Golem of the payer's, whose last snapshot this one inherits from.
     pub(crate) parent: Option<String>,
+    /// Whether it is to ask the operator's model. What that uses beyond the tier's allowance is billed by the gateway.
+    #[serde(default)]
+    pub(crate) model: bool,
     /// Settings to lay over the strategy, such as `params.fast`.
     #[serde(default)]
     pub(crate) set: BTreeMap<String, String>,
@@ -139,6 +142,9 @@ impl Core {
         if wanted.custody == Some(CustodyMode::Embedded) && self.privy.is_none() {
             return Err(Error::Input("this service does not offer embedded custody".into()));
         }
+        if wanted.model && settings.gateway_url.is_none() {
+            return Err(Error::Input("this service does not offer a model".into()));
+        }
         let manifest = Manifest {
             tier: tier.clone(),
             region: wanted.region,
@@ -146,6 +152,7 @@ impl Core {
             custody: wanted.custody,
             parent: wanted.parent,
             set: wanted.set,
+            model: wanted.model,
         };
         self.check_strategy(&wanted.strategy, &manifest)?;
         self.read(|txn| self.find_room(txn, &manifest))?;

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bardo_serve::Offered;
 use bardo_sql::params;
 use golem_chain::{B256, Cheque, Header, Transfer, usdc};
 use golem_core::Span;
 use serde_json::json;
 
 use crate::Error;
-use crate::bank::Offered;
 use crate::core::{Core, Txn, encode, moment};
 use crate::ledger::Account;
 use crate::sale::{self, Payout, Purpose, Sale, State};

@@ -4,7 +4,7 @@ use bardo_sql::{Row, params};
 use golem_chain::usdc;
 use golem_core::Amount;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::Error;
@@ -132,6 +132,10 @@ pub(crate) struct Detail {
     /// The address from which it extends itself.
     purse: Option<String>,
     has_grant: bool,
+    has_model: bool,
+    /// The `key` with which it speaks on Styx, and the `pass` that it has been given.
+    #[schema(value_type = Object)]
+    styx: Value,
     session: String,
     /// The step of provisioning that it has come to, or null when all are over.
     #[schema(value_type = Option<String>)]
@@ -178,6 +182,8 @@ impl Txn<'_, '_> {
             key: golem.wallet.key.map(|key| key.to_string()),
             purse: golem.wallet.purse.map(|purse| purse.to_string()),
             has_grant: golem.wallet.has_grant,
+            has_model: golem.manifest.model,
+            styx: json!({ "key": golem.wallet.styx_key, "pass": self.paper(&golem.name, "pass")?.map(|pass| decode::<Value>(&pass)).transpose()? }),
             session: golem.session.id.to_string(),
             step: golem.session.step(),
             reason: golem.end.map(|end| end.reason).or(golem.contact.trouble.map(|(trouble, _)| trouble)),

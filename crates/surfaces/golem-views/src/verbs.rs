@@ -100,7 +100,7 @@ impl Verb {
         match self {
             Self::Pause => paused == Some(false),
             Self::Resume => paused == Some(true),
-            Self::Steer => paused.is_some() && !is_hosted,
+            Self::Steer => paused.is_some() && (scene.has_model || !is_hosted),
             Self::Dissolve | Self::Kill => paused.is_some(),
             Self::Succeed => paused.is_none(),
             Self::Extend => is_hosted,

@@ -7,9 +7,11 @@ use golem_core::{Timestamp, Untrusted};
 use golem_grimoire::{Archive, Entry, Kind, Origin};
 use golem_runtime::{Records, Status};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::commands::status::state;
 use crate::inputs::BadInput;
+use crate::remote::said;
 use crate::screen::{self, typed};
 
 const MAX_GOLEMS: usize = 200;
@@ -92,10 +94,15 @@ fn shelve(records: &mut Records) -> Vec<(String, Entry)> {
 }
 
 impl Library {
-    /// A folder that cannot be read is passed over with a warning, unless it was named.
-    pub(super) fn open(named: &[PathBuf], embedder: Option<Untrusted>) -> anyhow::Result<Self> {
+    /// A folder that cannot be read is passed over with a warning, unless it was named. `skills` are the clade's,
+    /// which outlast its Golems' folders.
+    pub(super) fn open(
+        named: &[PathBuf],
+        skills: &[Value],
+        embedder: Option<Untrusted>,
+    ) -> anyhow::Result<Self> {
         let folders = if named.is_empty() { crate::fleet::folders() } else { named.to_vec() };
-        if !(1..=MAX_GOLEMS).contains(&folders.len()) {
+        if !(usize::from(skills.is_empty())..=MAX_GOLEMS).contains(&folders.len()) {
             let count = folders.len();
             return Err(BadInput(format!(
                 "{count} Golems have been run here; name 1 to {MAX_GOLEMS} with --golem DIR"
@@ -128,6 +135,24 @@ impl Library {
                 all.push((Record { golem: name.clone(), source, time: entry.at, text }, entry));
             }
             golems.push(Golem { name, folder, status: records.status });
+        }
+        for skill in skills {
+            let (text, time) = (
+                format!("A skill: {}", said(&skill["text"])),
+                said(&skill["at"]).parse().unwrap_or_default(),
+            );
+            if !all.iter().any(|(known, _)| known.text.is(&text)) {
+                let entry = Entry::new(Kind::Episode, Origin::Lived, &format!("clade {text}"), time);
+                all.push((
+                    Record {
+                        golem: said(&skill["golems"][0]),
+                        source: "the clade's skill".into(),
+                        time,
+                        text: text.into(),
+                    },
+                    entry,
+                ));
+            }
         }
         all.sort_by_key(|(record, _)| record.time);
         let ((records, entries), mut archive) = (all.into_iter().unzip(), Archive::default());

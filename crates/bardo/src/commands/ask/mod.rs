@@ -17,6 +17,7 @@ use super::steer::message;
 use crate::config::Config;
 use crate::inference::Thinking;
 use crate::inputs::{BadInput, SetArgs};
+use crate::remote::RemoteArgs;
 use crate::screen::{self, Screen, facts, fitted, heading};
 use library::{Library, Record};
 
@@ -46,6 +47,8 @@ pub(crate) struct Args {
     yes: bool,
     #[command(flatten)]
     set: SetArgs,
+    #[command(flatten)]
+    remote: RemoteArgs,
 }
 
 #[derive(Deserialize)]
@@ -123,7 +126,15 @@ impl Args {
         if !(1..=MAX_QUESTION).contains(&question.trim().chars().count()) {
             return Err(BadInput(format!("a question has 1 to {MAX_QUESTION} characters")).into());
         }
-        let mut library = Library::open(&self.golem, thinking.embedder())?;
+        let skills = self.remote.styx.as_ref().filter(|_| self.golem.is_empty()).and_then(|_| {
+            let skills = self.remote.relay().and_then(|relay| relay.list("skills"));
+            skills
+                .inspect_err(|error| {
+                    screen::warn(format_args!("your clade's skills are left out: {error:#}"))
+                })
+                .ok()
+        });
+        let mut library = Library::open(&self.golem, &skills.unwrap_or_default(), thinking.embedder())?;
         let replies = |sent: &[Sent]| facts(sent.iter().map(|sent| (&sent.golem, sent.reply.clone())));
         if let Some(addressed) = question.trim().strip_prefix('@') {
             let (name, text) = addressed.split_once(' ').unwrap_or((addressed, ""));

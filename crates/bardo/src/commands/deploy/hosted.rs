@@ -81,6 +81,13 @@ fn describe(
         )
     };
     lines.extend(tiers.filter(|tier| tier["name"] == args.tier).map(|tier| ("Tier", size(tier))));
+    let model = || {
+        format!(
+            "the operator's, at {}; what passes the tier's allowance is billed there",
+            said(&pricing["gateway_url"])
+        )
+    };
+    lines.extend(args.model.then(|| ("Model", model())));
     lines.push(("Time", format!("{} from its first heartbeat", count(args.hours, "hour"))));
     Ok(lines)
 }
@@ -146,8 +153,10 @@ pub(super) fn deploy(args: &Args, manifest: Manifest, screen: Screen) -> anyhow:
         "region": args.region,
         "tick": manifest.config.chain.tick.map(|tick| tick.to_string()),
         "parent": args.parent,
+        "model": args.model,
     });
     let order = Order {
+        bearer: None,
         remote: &remote,
         path: "/v1/machines",
         body,

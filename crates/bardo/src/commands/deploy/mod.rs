@@ -46,6 +46,9 @@ pub(crate) struct Args {
     /// A hosted Golem of yours for it to inherit from
     #[arg(long, value_name = "NAME", value_parser = crate::remote::name)]
     parent: Option<String>,
+    /// Let it ask the operator's model, within its tier's daily allowance and then for a price
+    #[arg(long)]
+    model: bool,
     /// Trade live, with delegation, local_key or embedded custody [default: on paper]
     #[arg(long, value_name = "MODE", value_parser = config::custody)]
     custody: Option<CustodyMode>,
@@ -119,6 +122,8 @@ fn write_folder(folder: &Path, config: &Config, strategy: &str) -> anyhow::Resul
         ("custody.passphrase_file", json!(whole(&config.passphrase_file))),
         ("privy.app_id", json!(config.privy_app)),
         ("privy.url", json!(config.privy_url.as_ref().map(|url| url.expose()))),
+        ("styx.url", json!(config.styx.url)),
+        ("styx.share", json!(config.styx.url.as_ref().map(|_| config.styx.share))),
         ("compute.url", json!(config.compute)),
         ("compute.golem", json!(config.hosted)),
     ];

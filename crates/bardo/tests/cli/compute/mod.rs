@@ -9,40 +9,22 @@ mod payments;
 mod providers;
 mod recovery;
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use alloy_primitives::Address;
 use bardo_http::{Answer, Method, Site};
-use bardo_sql::Db;
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Clock, LocalKey, SystemClock};
 use serde_json::{Value, json};
 
 use crate::process::{Running, eventually};
 use crate::stack::{Stack, address};
-use crate::{Desk, provided};
+use crate::{Desk, free_port, new_postgres, text};
 
 const STRATEGY: &str = "# Half\n\n```toml\nmarket = 'ETH/USDC'\ncapital = 1000\nrule = [{ name = 'hold', do = 'target 50%' }]\n```\n";
 const BUY: &str = "/v1/machines";
 /// The price of an hour, in millionths of a dollar.
 const HOUR: i128 = 50_000;
-
-fn new_postgres() -> Option<String> {
-    let (server, name) =
-        (provided("BARDO_TEST_POSTGRES")?, format!("t{:x}", alloy_primitives::B64::random()));
-    let create: &'static str = format!("CREATE DATABASE {name}").leak();
-    Db::open(&format!("{server}/postgres").into(), &[])
-        .unwrap()
-        .read(|sql| sql.execute(create, &[]))
-        .unwrap();
-    Some(format!("{server}/{name}"))
-}
-
-fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
 
 fn order(hours: u64) -> Value {
     json!({ "strategy": STRATEGY, "tier": "small", "hours": hours })
@@ -50,10 +32,6 @@ fn order(hours: u64) -> Value {
 
 fn extension(name: &str) -> String {
     format!("/v1/machines/{name}/extend")
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text")).into()
 }
 
 fn unix(time: &Value) -> i64 {
@@ -79,14 +57,6 @@ fn kill_machine(folder: &Path) {
 }
 
 impl Stack {
-    fn key(&self, account: usize) -> LocalKey {
-        LocalKey::parse(&text(&self.about["accounts"][account]["private_key"]).into()).unwrap()
-    }
-
-    fn usdc(&self, owner: Address) -> i128 {
-        self.balances(owner)[0]
-    }
-
     fn shop(&self) -> Shop {
         Shop(Site::new(&text(&self.about["compute_url"])).unwrap())
     }
@@ -178,24 +148,12 @@ impl Operator {
     }
 
     fn serve(&self, instance: usize) -> (Running, Shop) {
-        let log =
-            std::fs::File::options().append(true).create(true).open(self.desk.path("service.log")).unwrap();
-        let arguments =
-            format!("compute serve --config compute.toml --json --listen 127.0.0.1:{}", self.ports[instance]);
-        let mut process = self
-            .desk
-            .command(env!("CARGO_BIN_EXE_bardo"), &arguments)
-            .stdout(Stdio::piped())
-            .stderr(log)
-            .spawn()
-            .unwrap();
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        let about: Value = serde_json::from_str(
-            &line.unwrap_or_else(|| panic!("{}", self.desk.read("service.log"))).unwrap(),
-        )
-        .unwrap();
+        let (process, about) = self.desk.serve(&format!(
+            "compute serve --config compute.toml --listen 127.0.0.1:{}",
+            self.ports[instance]
+        ));
         self.stack.ask("anvil_setBalance", json!([about["treasury"], "0xde0b6b3a7640000"]));
-        (Running(process), Shop(Site::new(&text(&about["url"])).unwrap()))
+        (process, Shop(Site::new(&text(&about["url"])).unwrap()))
     }
 
     fn machines(&self) -> Vec<PathBuf> {

@@ -6,11 +6,11 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use bardo_cloud::{Blueprint, CloudError, FlySettings, Local, Provider, Shelf};
-use bardo_http::{Method, Site};
+use bardo_http::Method;
 use serde_json::Value;
 
 use super::fly::{Fly, ORG, TOKEN};
-use super::{BUY, HOUR, Operator, kill_machine, order, provided, running, text};
+use super::{BUY, HOUR, Operator, kill_machine, order, running, text};
 use crate::Desk;
 use crate::process::eventually;
 
@@ -166,22 +166,8 @@ fn keeps_one_archive_for_each_name(shelf: &Shelf) {
 #[test]
 fn snapshots_are_kept_in_a_folder_or_on_s3() {
     keeps_one_archive_for_each_name(&Shelf::folder(&Desk::new().path("snapshots")));
-    let Some(server) = provided("BARDO_TEST_S3") else { return };
-    let (name, secret) = (format!("b{:x}", alloy_primitives::B64::random()), "bardo-test-secret");
-    let bucket =
-        rusty_s3::Bucket::new(server.parse().unwrap(), rusty_s3::UrlStyle::Path, name.clone(), "us-east-1")
-            .unwrap();
-    let create = rusty_s3::S3Action::sign(
-        &bucket.create_bucket(&rusty_s3::Credentials::new("bardo", secret)),
-        Duration::from_secs(600),
-    );
-    let site = Site::new(create.as_str()).unwrap();
-    eventually("the S3 server", || {
-        site.send(site.request(Method::PUT, "")).ok().filter(|answer| answer.is_ok())
-    });
-    let shelf = |secret: &str| {
-        Shelf::s3(&format!("{server}/{name}"), "us-east-1", "bardo", &secret.to_owned().into()).unwrap()
-    };
-    keeps_one_archive_for_each_name(&shelf(secret));
+    let Some(bucket) = crate::new_bucket() else { return };
+    let shelf = |secret: &str| Shelf::s3(&bucket, "us-east-1", "bardo", &secret.to_owned().into()).unwrap();
+    keeps_one_archive_for_each_name(&shelf(crate::S3_SECRET));
     assert!(shelf("wrong").get("golem-a").unwrap_err().to_string().contains("403"));
 }

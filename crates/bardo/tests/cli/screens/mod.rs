@@ -2,7 +2,7 @@
 
 mod alerts;
 mod art;
-mod terminal;
+pub(crate) mod terminal;
 mod web;
 
 use crate::Desk;

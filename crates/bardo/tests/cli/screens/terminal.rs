@@ -9,11 +9,11 @@ use crate::process::eventually;
 use crate::stack::Stack;
 use crate::{Desk, amount, provided};
 
-struct Terminal<'a>(&'a Desk, String);
+pub(crate) struct Terminal<'a>(&'a Desk, String);
 
 impl<'a> Terminal<'a> {
     /// Runs `bardo` at 80 by 24, after these variables.
-    fn open(desk: &'a Desk, variables: &str, arguments: &str) -> Option<Self> {
+    pub(crate) fn open(desk: &'a Desk, variables: &str, arguments: &str) -> Option<Self> {
         let (terminal, bardo) = (Self(desk, provided("BARDO_TEST_TMUX")?), env!("CARGO_BIN_EXE_bardo"));
         let start = format!("sh -c 'echo $$ >pid; exec \"$0\" {arguments}' {bardo}");
         let script = format!(
@@ -30,7 +30,7 @@ impl<'a> Terminal<'a> {
     }
 
     #[track_caller]
-    fn shows(&self, words: &str) -> String {
+    pub(crate) fn shows(&self, words: &str) -> String {
         let start = Instant::now();
         loop {
             let screen = self.tmux(&["capture-pane", "-p"]);
@@ -43,7 +43,7 @@ impl<'a> Terminal<'a> {
     }
 
     #[track_caller]
-    fn press(&self, keys: &[&str], words: &str) -> String {
+    pub(crate) fn press(&self, keys: &[&str], words: &str) -> String {
         self.tmux(&[&["send-keys"], keys].concat());
         self.shows(words)
     }

@@ -169,8 +169,9 @@ impl Strategy {
             return format!("{hosting}. The Golem is immortal.");
         }
         let mut text = hosting;
-        if life.hosting.is_positive() {
-            let hours = (life.credit.to_f64() / life.hosting.to_f64()) as u64;
+        let hours = (life.credit.to_f64() / life.hosting.to_f64()) as u64;
+        // A credit that outlasts a century, as a hosted Golem's does, is no clock.
+        if life.hosting.is_positive() && hours < 100 * 8_760 {
             text += &format!(", so a credit of {} lasts {}", money(life.credit), count(hours, "hour"));
         }
         text += &format!(". Chance takes half of all Golems by {}", duration(life.median_lifespan));

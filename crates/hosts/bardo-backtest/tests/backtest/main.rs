@@ -1,6 +1,7 @@
 //! The product's promises, tested through the real engine.
 
 mod ablation;
+mod clade;
 mod gate;
 mod limits;
 mod markets;

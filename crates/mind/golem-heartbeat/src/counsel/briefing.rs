@@ -93,6 +93,14 @@ impl<D: ActionDomain> Engine<D> {
             workspace.offer(Section::Memory, line);
         }
         own.iter().for_each(|hit| workspace.offer(Section::Memory, self.cite(hit.entry)));
+        for note in
+            self.kin.iter().filter(|_| remembers).flat_map(|kin| kin.hearsay.recall(&situation, self.now))
+        {
+            workspace.offer(
+                Section::Pheromone,
+                format!("A sibling's {}, {}: {}", note.kind, self.ago(note.at), quoted(&note.text)),
+            );
+        }
         foreign.iter().for_each(|hit| workspace.offer(Section::Pheromone, self.cite(hit.entry)));
         for (time, happening) in self.counsel.lately.iter().rev() {
             workspace.offer(Section::Recent, format!("{}: {}", self.ago(*time), quoted(happening)));

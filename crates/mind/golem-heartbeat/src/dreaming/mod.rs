@@ -38,7 +38,7 @@ pub struct Dream {
 /// What a line has from its dreams, and leaves to another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Lore {
-    conjectures: Conjectures,
+    pub(crate) conjectures: Conjectures,
     discovery: Discovery,
     landscape: Landscape,
     /// The proof of the tuning that is in force.

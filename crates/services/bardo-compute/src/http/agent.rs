@@ -8,12 +8,11 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::Response;
-use futures_util::StreamExt;
+use bardo_serve::upload;
 use golem_machine::Report;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tokio::io::AsyncWriteExt;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -25,7 +24,7 @@ use crate::core::{Core, encode};
 use crate::golem::{Golem, unknown};
 
 const PATIENCE: Duration = Duration::from_secs(25);
-const MAX_SNAPSHOT: usize = 512 << 20;
+const SNAPSHOT_MB: usize = 512;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     let talk = OpenApiRouter::new().routes(routes!(orders)).routes(routes!(report)).routes(routes!(sign));
@@ -85,19 +84,8 @@ async fn sign(State(app): State<App>, Machine(id): Machine, Sent(request): Sent<
 /// Stores a snapshot of up to 512 MB, in place of the last.
 #[utoipa::path(put, path = "/v1/agent/snapshot", request_body(content_type = "application/gzip"), security(("machine" = [])), responses((status = 200)))]
 async fn keep_snapshot(State(app): State<App>, Machine(id): Machine, body: Body) -> Result<(), Error> {
-    let (name, file) =
-        app.run(move |core| Ok((own(core, &id)?.name, tempfile::tempfile_in(&core.settings.dir)?))).await?;
-    let (mut file, mut chunks, mut size) = (tokio::fs::File::from_std(file), body.into_data_stream(), 0);
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Error::Input("the snapshot broke off".into()))?;
-        size += chunk.len();
-        if size > MAX_SNAPSHOT {
-            return Err(Error::refused(413, "too_large", "a snapshot may be 512 MB at most"));
-        }
-        file.write_all(&chunk).await?;
-    }
-    file.flush().await?;
-    let file = file.into_std().await;
+    let name = app.run(move |core| Ok(own(core, &id)?.name)).await?;
+    let (file, size) = upload(body, &app.core.settings.dir, SNAPSHOT_MB).await?;
     app.run(move |core| {
         core.shelf.put(&name, file)?;
         core.write(|txn| {

@@ -9,21 +9,14 @@ mod public;
 mod screens;
 mod wallet;
 
-use std::fs::File;
-use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
-use axum::extract::DefaultBodyLimit;
-use axum::http::{StatusCode, header};
 use axum::middleware::from_fn_with_state;
-use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use bardo_cloud::Issuer;
-use serde::{Deserialize, Serialize};
-use tokio::io::AsyncReadExt;
+use bardo_serve::{Limiter, blocking, download, limit};
+use serde::Deserialize;
 use tokio::sync::broadcast;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{IntoParams, ToSchema};
@@ -33,12 +26,9 @@ use crate::Error;
 use crate::core::Core;
 use crate::events::Event;
 
-const MAX_BODY: usize = 1 << 20;
-
 pub(crate) struct Shared {
     core: Arc<Core>,
     events: broadcast::Sender<Arc<Event>>,
-    limiter: guards::Limiter,
     admins: Option<Issuer>,
     broadcasts: screens::Broadcasts,
 }
@@ -47,7 +37,8 @@ type App = Arc<Shared>;
 type Reply<T> = Result<Json<T>, Error>;
 
 /// Why a request failed.
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it describes how an `Error` answers")]
 struct Problem {
     /// A name for programs.
     error: &'static str,
@@ -71,21 +62,6 @@ impl After {
     }
 }
 
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        let (status, error, message) = match self {
-            Self::Input(message) => (400, "invalid_request", message),
-            Self::Refused { status, code, message } => (status, code, message),
-            // The cause is the operator's business, and is in the log.
-            Self::Failed(_) => {
-                (503, "unavailable", "the service cannot do that now; send the same request again".into())
-            }
-        };
-        (StatusCode::from_u16(status).expect("it is a status"), Json(Problem { error, message }))
-            .into_response()
-    }
-}
-
 impl Shared {
     /// Does work that waits for the database, the chain or a provider.
     async fn run<T: Send + 'static>(
@@ -93,12 +69,7 @@ impl Shared {
         work: impl FnOnce(&Core) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let core = self.core.clone();
-        let done = tokio::task::spawn_blocking(move || work(&core)).await;
-        done.unwrap_or_else(|_| Err(Error::Failed("it panicked".into()))).inspect_err(|error| {
-            if matches!(error, Error::Failed(_)) {
-                (self.core.log)(&format!("a request: {error}"));
-            }
-        })
+        blocking(&self.core.log, move || work(&core)).await
     }
 
     /// Reads something, again after each event of this Golem or machine, until it will do or the time is up.
@@ -122,14 +93,6 @@ impl Shared {
     }
 }
 
-fn download(file: File, kind: &'static str) -> Response {
-    let chunks = futures_util::stream::try_unfold(tokio::fs::File::from_std(file), |mut file| async {
-        let mut chunk = Vec::with_capacity(64 << 10);
-        std::io::Result::Ok((file.read_buf(&mut chunk).await? > 0).then_some((chunk, file)))
-    });
-    ([(header::CONTENT_TYPE, kind)], Body::from_stream(chunks)).into_response()
-}
-
 fn no_snapshot() -> Error {
     Error::refused(404, "no_snapshot", "that Golem has no snapshot yet")
 }
@@ -143,7 +106,7 @@ fn router(app: App) -> axum::Router {
         .merge(wallet::routes())
         .merge(admin::routes());
     let routes = limited
-        .layer(from_fn_with_state(app.clone(), guards::limit))
+        .layer(from_fn_with_state(Limiter::new(&app.core.settings), limit))
         .merge(public::free())
         .merge(agent::routes());
     let (router, mut document) = routes.split_for_parts();
@@ -161,34 +124,13 @@ fn router(app: App) -> axum::Router {
         .fallback(async || {
             Error::refused(404, "not_found", "there is no such route; /openapi.json lists them")
         })
-        .method_not_allowed_fallback(async || {
-            Error::refused(405, "method_not_allowed", "that route takes another method")
-        })
-        .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(app)
 }
 
-pub(crate) fn serve(
-    runtime: &tokio::runtime::Runtime,
-    listener: TcpListener,
-    core: Arc<Core>,
-    events: broadcast::Sender<Arc<Event>>,
-) -> Result<(), Error> {
-    let (settings, _inside) = (&core.settings, runtime.enter());
+pub(crate) fn routes(core: Arc<Core>, events: broadcast::Sender<Arc<Event>>) -> axum::Router {
+    let settings = &core.settings;
     let admins = settings.privy_app.as_ref().map(|id| {
         Issuer::with_keys_at("privy.io", id, &format!("{}/v1/apps/{id}/jwks.json", settings.privy_url))
     });
-    let app = Arc::new(Shared {
-        limiter: guards::Limiter::new(settings),
-        admins,
-        broadcasts: Default::default(),
-        events,
-        core,
-    });
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-    runtime.spawn(
-        axum::serve(listener, router(app).into_make_service_with_connect_info::<SocketAddr>()).into_future(),
-    );
-    Ok(())
+    router(Arc::new(Shared { admins, broadcasts: Default::default(), events, core }))
 }

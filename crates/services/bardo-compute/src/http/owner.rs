@@ -10,6 +10,9 @@ use axum::response::{IntoResponse, Response};
 use bardo_sql::params;
 use futures_util::StreamExt;
 use golem_chain::Address;
+use golem_context::{Severity, Steer};
+use golem_core::{Span, Untrusted};
+use golem_styx::Pass;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -19,7 +22,7 @@ use utoipa_axum::routes;
 use super::guards::{Owner, Sent};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
-use crate::core::{Core, encode};
+use crate::core::{Core, encode, moment};
 use crate::events::Event;
 use crate::golem::Status;
 use crate::views::{Detail, PAGE, Page, time};
@@ -35,7 +38,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(events))
         .routes(routes!(testament))
         .routes(routes!(snapshot));
-    reads.routes(routes!(show, destroy)).routes(routes!(command)).routes(routes!(strategy, revise))
+    reads
+        .routes(routes!(show, destroy))
+        .routes(routes!(command))
+        .routes(routes!(strategy, revise))
+        .routes(routes!(admit))
 }
 
 pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<Detail> {
@@ -152,8 +159,37 @@ async fn events(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Command {
-    /// `pause`, `resume`, `kill`, `dissolve` or `succeed`.
+    /// `pause`, `resume`, `kill`, `dissolve`, `succeed` or `steer`.
     command: String,
+    /// For `steer`: up to 500 characters for its model.
+    words: Option<String>,
+    /// For `steer`: `low`, `high` (the default) or `critical`.
+    #[schema(value_type = Option<String>)]
+    severity: Option<Severity>,
+    /// For `steer`: how many seconds its model keeps the words in mind. The default is a day.
+    #[schema(value_type = Option<u32>)]
+    seconds: Option<u32>,
+}
+
+impl Command {
+    /// As a machine takes it.
+    fn word(&self) -> Result<String, Error> {
+        match (self.command.as_str(), self.words.as_deref().map(str::trim)) {
+            ("steer", Some(words)) if (1..=Steer::MAX_TEXT).contains(&words.chars().count()) => {
+                let window = self.seconds.map_or(Span::DAY, |seconds| Span::from_seconds(seconds.into()));
+                Ok(encode(&Steer {
+                    text: Untrusted::new(words),
+                    severity: self.severity.unwrap_or(Severity::High),
+                    window,
+                }))
+            }
+            ("steer", _) => {
+                Err(Error::Input(format!("`words` must have 1 to {} characters", Steer::MAX_TEXT)))
+            }
+            (known, _) if COMMANDS.contains(&known) => Ok(known.into()),
+            _ => Err(Error::Input(format!("`command` must be one of {}, steer", COMMANDS.join(", ")))),
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -172,7 +208,7 @@ async fn command(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(Command { command }): Sent<Command>,
+    Sent(command): Sent<Command>,
 ) -> Result<(StatusCode, Json<Outcome>), Error> {
     let golem = name.clone();
     let id = app
@@ -180,12 +216,8 @@ async fn command(
             core.write(|txn| {
                 txn.owned(&golem, owner)?.check_not_ending()?;
                 txn.change(&golem, |txn, golem| {
-                    if !COMMANDS.contains(&command.as_str()) {
-                        return Err(Error::Input(format!(
-                            "`command` must be one of {}",
-                            COMMANDS.join(", ")
-                        )));
-                    } else if golem.born.is_none() || golem.contact.commands.len() >= MOST_WAITING {
+                    let word = command.word()?;
+                    if golem.born.is_none() || golem.contact.commands.len() >= MOST_WAITING {
                         return Err(Error::refused(
                             409,
                             "not_listening",
@@ -193,8 +225,8 @@ async fn command(
                         ));
                     }
                     golem.contact.last_command += 1;
-                    golem.contact.commands.push((golem.contact.last_command, command.clone()));
-                    txn.tell("owner.commanded", Some(golem), json!({ "command": command }))
+                    golem.contact.commands.push((golem.contact.last_command, word));
+                    txn.tell("owner.commanded", Some(golem), json!({ "command": command.command }))
                         .map(|()| golem.contact.last_command)
                 })
             })
@@ -261,6 +293,33 @@ async fn revise(
         core.write(|txn| {
             txn.file(&name, "strategy", &new.text)
                 .and_then(|()| txn.tell("owner.revised", Some(&golem), json!({})))
+        })?;
+        detail(core, &name, owner)
+    })
+    .await
+}
+
+/// Gives it its owner's pass for Styx.
+#[utoipa::path(put, path = "/v1/machines/{name}/pass", params(("name" = String, Path)), request_body = Object, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+async fn admit(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+    Sent(pass): Sent<serde_json::Value>,
+) -> Reply<Detail> {
+    app.run(move |core| {
+        core.write(|txn| {
+            let golem = txn.owned(&name, owner)?;
+            golem.check_not_ending()?;
+            let pass = serde_json::from_value(pass)
+                .ok()
+                .filter(|pass: &Pass| (pass.owner, Some(pass.key)) == (owner, golem.wallet.styx_key));
+            let pass = pass.ok_or_else(|| {
+                Error::Input("that is not a pass of yours for this Golem's `styx.key`".into())
+            })?;
+            pass.check(moment(txn.now)).map_err(Error::Input)?;
+            txn.file(&name, "pass", &encode(&pass))
+                .and_then(|()| txn.tell("owner.admitted", Some(&golem), json!({})))
         })?;
         detail(core, &name, owner)
     })

@@ -8,6 +8,7 @@ use axum::extract::rejection::BytesRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use bardo_serve::{Due, Till};
 use bardo_x402::{Payment, Quote};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -41,13 +42,7 @@ fn checkout(
     headers: &HeaderMap,
     offer: impl FnOnce() -> Result<Offer, Error>,
 ) -> Result<Answer, Error> {
-    let header = Payment::HEADERS
-        .into_iter()
-        .find_map(|name| headers.get(name))
-        .map(|header| Payment::parse(header.to_str().unwrap_or("")));
-    let Some(payment) =
-        header.transpose().map_err(|rejection| Error::refused(400, rejection.reason, rejection.message))?
-    else {
+    let Some(payment) = Till::offered(headers)? else {
         return Ok(Answer::Due(
             offer()?.quote,
             "payment_required",
@@ -70,10 +65,8 @@ fn checkout(
     Ok(Answer::Sold(Box::new((sale, payment))))
 }
 
-fn challenge(quote: &Quote, code: &str, message: String) -> Response {
-    let (header, mut body) = quote.challenge(code);
-    body["message"] = message.into();
-    (StatusCode::PAYMENT_REQUIRED, [(Quote::HEADER, header)], Json(body)).into_response()
+fn challenge(quote: &Quote, code: &'static str, message: String) -> Response {
+    Due::new(quote.clone(), code, message).into_response()
 }
 
 /// Takes a payment for this purpose and Golem, waits until its sale has left the `waiting` states, and answers.

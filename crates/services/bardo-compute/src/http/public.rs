@@ -71,6 +71,10 @@ struct Pricing {
     has_history: bool,
     /// The ether that a live Golem's key is given.
     sponsored_gas: String,
+    /// The relay that a Golem joins once it has a pass.
+    styx_url: Option<String>,
+    /// The gateway of a Golem that is bought with a model.
+    gateway_url: Option<String>,
 }
 
 /// Prices, and what is on offer.
@@ -99,6 +103,8 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
         tick: settings.tick.to_string(),
         has_history: settings.history.is_some(),
         sponsored_gas: ether(settings.gas.into()).to_string(),
+        styx_url: settings.styx.clone(),
+        gateway_url: settings.gateway_url.clone(),
     })
 }
 

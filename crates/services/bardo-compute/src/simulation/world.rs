@@ -5,13 +5,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bardo_cloud::{Blueprint, CloudError, Provider};
+use bardo_serve::Offered;
 use bardo_x402::{Payment, Rejection};
 use golem_chain::{Address, B256, ChainError, Cheque, Clock, Header, Transfer};
 use golem_core::{Rng, Timestamp};
 use golem_machine::Lease;
 use serde_json::json;
 
-use crate::bank::{Bank, Offered};
+use crate::bank::Bank;
 
 pub(super) const OPENING: u64 = 10_000_000;
 

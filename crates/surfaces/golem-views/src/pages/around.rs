@@ -82,6 +82,8 @@ pub(super) fn fleet(sight: &Sight, scene: &Scene) -> Vec<Row> {
             Vec::new(),
         )
     });
+    let heard = scene.hearsay.iter().map(|(label, words)| Line::new(label, words));
+    let heard = Body::lines(heard, "It keeps to itself. `bardo styx join` lets it learn from its siblings.");
     let members = Body::table(
         &["Golem", "State", "Equity", "Return", "Costs"],
         1,
@@ -94,6 +96,7 @@ pub(super) fn fleet(sight: &Sight, scene: &Scene) -> Vec<Row> {
             [Body::lines(costs, "").titled(format!("This line's costs: {} {quote}", number(total)), 1)],
         ),
         Row::new(1, [members.titled("Your Golems", 1)]),
+        Row::new(u16::from(!scene.hearsay.is_empty()), [heard.titled("From Styx", 1)]),
     ]
 }
 
@@ -106,6 +109,26 @@ pub(super) fn hermes(sight: &Sight) -> Vec<Row> {
             answer.lines().map(|line| Line::new("", line)).collect(),
         )
     });
-    let help = "Ask a question, and Hermes answers from the records of every Golem that you have run here. Try: what have they learned?";
-    vec![Row::new(1, [Body::table(&["You asked"], 0, talks, help).titled("Meta Hermes", 1)])]
+    let talks = Body::table(
+        &["You asked"],
+        0,
+        talks,
+        "Ask, and Hermes answers from the records of every Golem that you have run here.",
+    );
+    let rule = sight
+        .scene
+        .as_ref()
+        .and_then(|scene| scene.rules.first())
+        .map_or("a rule".into(), |rule| format!("“{}”", rule.name));
+    let ideas = [
+        Line::new("Ask", "What have they learned?"),
+        Line::new("Ask", format!("When did {rule} lose?")),
+        Line::new("Ask", "What did the last to die say should change?"),
+        Line::new("Tell one", format!("@{} the news is out at noon", sight.name)),
+        Line::new("Tell all", "@all be wary until Monday"),
+    ];
+    vec![
+        Row::new(1, [talks.titled("Meta Hermes", 1)]),
+        Row::new(0, [Body::lines(ideas, "").titled("Things to try", 1)]),
+    ]
 }

@@ -9,7 +9,7 @@ import { extend } from "./pay.js";
 /** @typedef {import("./api.js").Detail} Detail */
 /** @typedef {import("../viewer.js").Verb} Verb */
 
-const COMMANDS = ["pause", "resume", "dissolve", "kill", "succeed"];
+const COMMANDS = ["pause", "resume", "steer", "dissolve", "kill", "succeed"];
 const LOOK_EVERY_MS = 1_500;
 
 /** @param {Detail} golem @returns {[string, string] | null} */
@@ -29,7 +29,7 @@ function actions(golem, verbs, prices) {
     if ((await read()) !== was) throw new Error("its strategy has been changed since you opened it. Copy your text, and open it again");
     return call("PUT", strategy, { text }).then(() => "Saved. It reads this before its next tick.");
   };
-  const command = (/** @type {Verb} */ verb) => action(verb, async () => (await call("POST", machine(name, "/commands"), { command: verb.name })).message);
+  const command = (/** @type {Verb} */ verb) => action(verb, async (words) => (await call("POST", machine(name, "/commands"), { command: verb.name, words })).message);
   const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : "It settles as its strategy's life.on_death says. The time that is left is not refunded.";
   const destroy = action({ name: "destroy", meaning: "End it, and destroy its machine", prompt: null, warning }, () => call("DELETE", machine(name)).then(() => "It is ending."));
   if (isStarting(golem)) return [destroy];

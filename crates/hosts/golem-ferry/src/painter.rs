@@ -1,4 +1,4 @@
-//! Makes the scenes that a machine sends, for its owner's screens.
+//! Makes the scenes that a Golem sends to its owner's screens.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -7,22 +7,24 @@ use golem_runtime::Follower;
 use serde_json::Value;
 
 const REST: Duration = Duration::from_secs(2);
-/// A report that is too large would be refused whole.
+/// A message that is too large would be refused whole.
 const MAX_BYTES: usize = 512 << 10;
 
-pub(crate) struct Painter {
+/// A follower of a folder, which is opened when it is first needed.
+pub struct Painter {
     folder: PathBuf,
     follower: Option<Follower>,
     painted: Option<Instant>,
 }
 
 impl Painter {
-    pub(crate) fn new(folder: PathBuf) -> Self {
+    /// One for this folder.
+    pub fn new(folder: PathBuf) -> Self {
         Self { folder, follower: None, painted: None }
     }
 
     /// A new scene, if one is due. A failure costs only the picture, and is tried again.
-    pub(crate) fn paint(&mut self, is_last: bool) -> Option<Value> {
+    pub fn paint(&mut self, is_last: bool) -> Option<Value> {
         if !is_last && self.painted.is_some_and(|last| last.elapsed() < REST) {
             return None;
         }

@@ -1,8 +1,12 @@
 //! Why the service could not start, or could not do what it was asked.
 
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use bardo_cloud::CloudError;
 use bardo_sql::SqlError;
 use golem_chain::ChainError;
+use serde_json::json;
 
 /// A failure. No message holds a secret.
 #[derive(Debug, thiserror::Error)]
@@ -27,8 +31,37 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn refused(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+    /// Something is missing from its settings.
+    pub fn needs(what: &str) -> Self {
+        Self::Input(format!("the service needs {what}"))
+    }
+
+    /// A refusal.
+    pub fn refused(status: u16, code: &'static str, message: impl Into<String>) -> Self {
         Self::Refused { status, code, message: message.into() }
+    }
+
+    /// What its caller is told: a status, a name for programs and a reason for people.
+    pub fn told(self) -> (StatusCode, &'static str, String) {
+        match self {
+            Self::Input(message) => (StatusCode::BAD_REQUEST, "invalid_request", message),
+            Self::Refused { status, code, message } => {
+                (StatusCode::from_u16(status).expect("it is a status"), code, message)
+            }
+            // The cause is the operator's business, and is in the log.
+            Self::Failed(_) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "unavailable",
+                "the service cannot do that now; send the same request again".into(),
+            ),
+        }
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let (status, error, message) = self.told();
+        (status, Json(json!({ "error": error, "message": message }))).into_response()
     }
 }
 

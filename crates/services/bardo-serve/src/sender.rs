@@ -1,4 +1,4 @@
-//! The treasury's own transactions. None of this is stored: a cheque that is dropped is offered again, and one that is
+//! A service's own transactions. None of this is stored: a cheque that is dropped is offered again, and one that is
 //! sent twice costs only gas.
 //!
 //! A smart wallet's code decides what its payment costs the treasury, and can pass a simulation and fail on chain. So
@@ -10,8 +10,6 @@ use std::time::{Duration, Instant};
 use golem_chain::{Address, B256, Call, ChainError, Fees, Fork, Header, Rpc, Signer};
 use golem_core::Span;
 
-use crate::bank::Offered;
-
 /// How long a transaction may be pending before its nonce is used again, at a higher fee.
 const STUCK: Duration = Duration::from_secs(15);
 const MOST_GAS: u64 = 700_000;
@@ -20,8 +18,21 @@ const MOST_READS: usize = 100;
 const MOST_BID: u128 = 8;
 const BARRED: Duration = Duration::from_secs(600);
 
+/// What came of offering a cheque.
+pub enum Offered {
+    /// It may land.
+    Sent,
+    /// It cannot be carried out at this block, for this reason.
+    Bounced(u64, String),
+    /// It waits for an earlier one from the same payer.
+    Queued,
+    /// It could not be sent now.
+    Unsent(String),
+}
+
+/// Sends from one key, without waiting for blocks.
 #[derive(Default)]
-pub(crate) struct Sender {
+pub struct Sender {
     /// The treasury's count of transactions on chain, and the next nonce to use.
     landed: u64,
     next: u64,
@@ -36,7 +47,7 @@ pub(crate) struct Sender {
 
 impl Sender {
     /// Each call comes with the stranger whose signature it checks, if there is one.
-    pub(crate) fn send(
+    pub fn send(
         &mut self,
         rpc: &Rpc,
         signer: &Signer,

@@ -1,0 +1,127 @@
+//! ERC-8004's registries as Styx reads them, and what an identity signs.
+
+use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
+use alloy_sol_types::{SolStruct, eip712_domain};
+use serde::{Deserialize, Serialize};
+
+use crate::abi::{Registry, signed};
+use crate::rpc::is_verdict;
+use crate::signature::recover;
+use crate::{AddressBook, Call, ChainError, Errand, Header, LocalKey, Profile, Receipt, Rpc};
+
+/// One chain's registries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Registries {
+    /// The chain.
+    pub chain_id: u64,
+    /// The registry of identities.
+    pub identity: Address,
+    /// That of reputations.
+    pub reputation: Address,
+}
+
+/// Something that a Golem says under its identity.
+#[derive(Clone, Debug)]
+pub struct Statement<'a> {
+    /// Its ERC-8004 id.
+    pub agent: u64,
+    /// The first link of its audit log.
+    pub log: B256,
+    /// What it says.
+    pub contents: &'a str,
+    /// For a bloodstain, the generation that died and what of.
+    pub death: Option<(u32, String)>,
+}
+
+impl Registries {
+    /// Those in this book.
+    pub fn new(book: &AddressBook) -> Self {
+        Self {
+            chain_id: book.chain_id,
+            identity: book.identity_registry,
+            reputation: book.reputation_registry,
+        }
+    }
+
+    /// Who holds an identity, or `None` if it has not been registered.
+    pub fn holder(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+        match rpc.call(self.identity, &Registry::ownerOfCall { id: U256::from(id) }, block) {
+            Err(ChainError::Refused(words)) if is_verdict(&words.to_string()) => Ok(None),
+            holder => holder.map(Some),
+        }
+    }
+
+    fn metadata(&self, rpc: &Rpc, id: u64, key: &str, block: &Header) -> Result<Bytes, ChainError> {
+        rpc.call(self.identity, &Registry::getMetadataCall { id: U256::from(id), key: key.into() }, block)
+    }
+
+    /// The key that an identity says it has.
+    pub fn key(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+        Ok(Address::try_from(&self.metadata(rpc, id, "bardo.key", block)?[..]).ok())
+    }
+
+    /// The identity that one says it descends from.
+    pub fn parent(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<u64>, ChainError> {
+        let word = B256::try_from(&self.metadata(rpc, id, "bardo.parent", block)?[..]).ok();
+        Ok(word.and_then(|word| U256::from_be_bytes(word.0).try_into().ok()))
+    }
+
+    /// The mean of these reviewers' `starred` scores, from 0 to 100, if they have given any.
+    pub fn score(
+        &self,
+        rpc: &Rpc,
+        id: u64,
+        reviewers: &[Address],
+        block: &Header,
+    ) -> Result<Option<f64>, ChainError> {
+        // The registry reverts when it is given no reviewer.
+        if reviewers.is_empty() {
+            return Ok(None);
+        }
+        let call = Registry::getSummaryCall {
+            id: U256::from(id),
+            reviewers: reviewers.into(),
+            tag1: "starred".into(),
+            tag2: String::new(),
+        };
+        let summary = rpc.call(self.reputation, &call, block)?;
+        Ok((summary.count > 0).then(|| summary.mean as f64 / 10f64.powi(summary.decimals.into())))
+    }
+
+    /// Mints an identity that its sender holds, for a Golem whose key cannot mint its own.
+    pub fn enrolment(&self, key: Address) -> Errand {
+        let profile = Profile { line: format!("Golem {}", &key.to_string()[2..10]), ..Profile::default() };
+        let metadata = vec![Registry::Entry { key: "bardo.key".into(), value: key.to_vec().into() }];
+        let call = Call::new(
+            self.identity,
+            &Registry::registerCall { uri: self.registration_file(&profile), metadata },
+        );
+        Errand::new(format!("register an ERC-8004 identity for the key {key}"), call)
+    }
+
+    /// The id that a registration was given.
+    pub fn registered(&self, receipt: &Receipt) -> Option<u64> {
+        let event = receipt.logs.iter().find_map(|log| log.decode::<Registry::Registered>(self.identity));
+        event.and_then(|event| event.id.try_into().ok())
+    }
+
+    fn hash(&self, statement: &Statement<'_>) -> B256 {
+        let domain = eip712_domain! { name: "Styx", version: "1", chain_id: self.chain_id, verifying_contract: self.identity, };
+        let (id, log, contents) = (U256::from(statement.agent), statement.log, keccak256(statement.contents));
+        match statement.death.clone() {
+            Some((generation, cause)) => signed::Bloodstain { agentId: id, generation, cause, log, contents }
+                .eip712_signing_hash(&domain),
+            None => signed::Parcel { agentId: id, log, contents }.eip712_signing_hash(&domain),
+        }
+    }
+
+    /// Signs a statement by EIP-712.
+    pub fn seal(&self, key: &LocalKey, statement: &Statement<'_>) -> Bytes {
+        key.sign(&self.hash(statement)).as_bytes().into()
+    }
+
+    /// The key that signed one.
+    pub fn sealer(&self, statement: &Statement<'_>, seal: &[u8]) -> Option<Address> {
+        recover(self.hash(statement), seal)
+    }
+}

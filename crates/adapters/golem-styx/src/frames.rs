@@ -1,0 +1,145 @@
+//! What passes over the WebSocket: one JSON object a frame, named by its `type`.
+
+use golem_chain::{B256, Bytes, LocalKey, signer_of};
+use golem_coordination::Trail;
+use golem_core::{Span, Untrusted};
+use serde::{Deserialize, Serialize};
+
+use crate::{Author, Order, Sealed};
+
+/// The version of these frames.
+pub const VERSION: u32 = 1;
+/// The most bytes in one.
+pub const MAX_FRAME: usize = 1 << 20;
+
+/// A Golem's answer to a challenge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hello {
+    /// Who it is.
+    pub author: Author,
+    /// The relay that it thinks it has reached. Another cannot pass the challenge on.
+    pub origin: String,
+    /// Its strategy's title.
+    pub title: Untrusted,
+    /// Its market.
+    pub market: String,
+    /// The length of its bars.
+    pub tick: Span,
+    /// The relay's epoch, and the last entry that it has from it.
+    pub cursor: (u64, u64),
+    /// Of the challenge, by the key of its pass.
+    pub signature: Bytes,
+}
+
+impl Hello {
+    fn text(&self, nonce: B256) -> String {
+        format!(
+            "Connect to the Styx relay at {}\nGolem: {}\nIdentity: {}\nChallenge: {nonce}",
+            self.origin,
+            self.author.name(),
+            self.author.agent
+        )
+    }
+
+    /// The same, signed for this challenge.
+    pub fn signed(self, key: &LocalKey, nonce: B256) -> Self {
+        Self { signature: key.sign_text(&self.text(nonce)), ..self }
+    }
+
+    /// Whether it is.
+    pub fn is_signed(&self, nonce: B256) -> bool {
+        signer_of(&self.text(nonce), &self.signature) == Some(self.author.pass.key)
+    }
+}
+
+/// A relay's answer to a hello.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// The serial of the last word that it has from this Golem.
+    pub acked: u64,
+    /// It changes when the relay's ids stop meaning what they did.
+    pub epoch: u64,
+    /// Whether the Golem has the reputation for Lethe.
+    pub lethe: bool,
+    /// A bearer token for putting snapshots.
+    pub token: String,
+}
+
+/// From a Golem.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Up {
+    /// Its first.
+    Hello(Box<Hello>),
+    /// A word to keep, and to pass on.
+    Write(Sealed),
+    /// What its screens show.
+    Scene {
+        /// In JSON.
+        scene: String,
+    },
+    /// What came of an order.
+    Answer {
+        /// The order's id.
+        id: u64,
+        /// Its reply, or why it refused.
+        result: Result<String, String>,
+    },
+}
+
+/// From a relay.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Down {
+    /// Its first.
+    Challenge {
+        /// The version of the frames that follow.
+        version: u32,
+        /// What to sign.
+        nonce: B256,
+    },
+    /// The Golem is in.
+    Welcome(Welcome),
+    /// The oldest write that had no answer is on disk, or has been refused.
+    Ack {
+        /// Why it was refused.
+        refusal: Option<String>,
+    },
+    /// A sibling's word.
+    Word {
+        /// It rises from entry to entry within an epoch.
+        id: u64,
+        /// The sibling.
+        author: Box<Author>,
+        /// The word.
+        sealed: Sealed,
+    },
+    /// A trail of Lethe's field in the Golem's market.
+    Trail {
+        /// The trail.
+        trail: Trail,
+        /// Whether it was laid with bars of about the Golem's length.
+        same_pace: bool,
+    },
+    /// The owner is watching, and wants scenes for a while.
+    Want,
+    /// The owner's command.
+    Order {
+        /// To answer with.
+        id: u64,
+        /// The command.
+        order: Order,
+    },
+    /// The relay is closing the connection.
+    Bye {
+        /// A name for programs.
+        error: String,
+        /// The reason, for people.
+        message: String,
+    },
+    /// One of a later version, which can be passed over.
+    #[serde(other)]
+    Unknown,
+}

@@ -1,0 +1,32 @@
+//! The messages of Styx, their signatures, and a client.
+//!
+//! An owner signs a [`Pass`] for a Golem's key, that key seals each [`Parcel`], and the owner signs each [`Order`]. A
+//! Golem checks all three itself. So a relay can read, delay or drop what passes through it, and can forge none of it.
+//!
+//! ```
+//! use golem_chain::{AddressBook, LocalKey, Registries};
+//! use golem_styx::Pass;
+//!
+//! let (owner, key, now) = (LocalKey::random(), LocalKey::random(), "2026-01-01".parse()?);
+//! let registries = Registries::new(&AddressBook::of(8453).unwrap());
+//! let mut pass = Pass::sign(&owner, key.address(), None, registries, (now, "2027-01-01".parse()?));
+//! assert!(pass.check(now).is_ok());
+//! pass.key = owner.address();
+//! assert!(pass.check(now).is_err());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod frames;
+mod line;
+mod order;
+mod parcel;
+mod pass;
+
+pub use frames::{Down, Hello, MAX_FRAME, Up, VERSION, Welcome};
+pub use line::{Line, origin_of};
+pub use order::{Login, Order};
+pub use parcel::{Author, Parcel, Sealed};
+pub use pass::Pass;
+
+/// The path of a relay's WebSocket.
+pub const SOCKET: &str = "/v1/styx/ws";

@@ -1,0 +1,142 @@
+//! A blocking connection to a relay.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use golem_chain::LocalKey;
+use golem_core::Untrusted;
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
+use rustls_platform_verifier::ConfigVerifierExt;
+use tungstenite::protocol::WebSocketConfig;
+use tungstenite::{Message, WebSocket};
+use url::{Host, Url};
+
+use crate::{Down, Hello, MAX_FRAME, SOCKET, Up, VERSION, Welcome};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A relay pings three times in this long.
+const SILENCE: Duration = Duration::from_secs(80);
+
+trait Stream: Read + Write + Send {}
+impl<T: Read + Write + Send> Stream for T {}
+
+/// The `http` or `https` origin of a relay, however its URL is written: with `ws` or `wss`, or its socket's path.
+pub fn origin_of(url: &str) -> Result<String, String> {
+    let url = url.trim();
+    let url = url.strip_prefix("ws").map_or(url.into(), |rest| format!("http{rest}"));
+    let is_plain = |url: &Url| {
+        ["http", "https"].contains(&url.scheme()) && ["", SOCKET].contains(&url.path().trim_end_matches('/'))
+    };
+    let url = Url::parse(&url)
+        .ok()
+        .filter(is_plain)
+        .ok_or("must be a URL with no path, such as https://styx.example.com")?;
+    Ok(url.origin().ascii_serialization())
+}
+
+/// An open WebSocket. An error is words for the Golem's owner, and ends it.
+pub struct Line {
+    socket: WebSocket<Box<dyn Stream>>,
+    /// The same connection, for setting how long a read waits.
+    tcp: TcpStream,
+    heard: Instant,
+}
+
+fn broken(error: impl std::fmt::Display) -> String {
+    Untrusted::cut(&error.to_string(), 300).to_string()
+}
+
+impl Line {
+    /// Connects to the relay at an origin, and says nothing yet.
+    pub fn open(origin: &str) -> Result<Self, String> {
+        let url = Url::parse(origin).map_err(broken)?;
+        let host = match url.host().ok_or("its URL has no host")? {
+            Host::Ipv6(address) => address.to_string(),
+            host => host.to_string(),
+        };
+        let mut places =
+            (host.as_str(), url.port_or_known_default().unwrap_or(0)).to_socket_addrs().map_err(broken)?;
+        let first = TcpStream::connect_timeout(&places.next().ok_or("its name has no address")?, PATIENCE);
+        let tcp = places
+            .fold(first, |tcp, place| tcp.or_else(|_| TcpStream::connect_timeout(&place, PATIENCE)))
+            .map_err(broken)?;
+        let stream = (|| {
+            tcp.set_nodelay(true)?;
+            tcp.set_read_timeout(Some(PATIENCE))?;
+            tcp.set_write_timeout(Some(PATIENCE))?;
+            tcp.try_clone()
+        })()
+        .map_err(broken)?;
+        let stream: Box<dyn Stream> = if url.scheme() == "https" {
+            let trust = Arc::new(ClientConfig::with_platform_verifier().map_err(broken)?);
+            Box::new(StreamOwned::new(
+                ClientConnection::new(trust, host.try_into().map_err(broken)?).map_err(broken)?,
+                stream,
+            ))
+        } else {
+            Box::new(stream)
+        };
+        let limits = WebSocketConfig::default()
+            .read_buffer_size(8 << 10)
+            .max_message_size(Some(MAX_FRAME))
+            .max_frame_size(Some(MAX_FRAME));
+        let address = format!("ws{}{SOCKET}", origin.trim_start_matches("http"));
+        let (socket, _) =
+            tungstenite::client::client_with_config(address, stream, Some(limits)).map_err(broken)?;
+        Ok(Self { socket, tcp, heard: Instant::now() })
+    }
+
+    /// Connects to the relay that a hello names, and answers its challenge.
+    pub fn join(hello: Hello, key: &LocalKey) -> Result<(Self, Welcome), String> {
+        let mut line = Self::open(&hello.origin)?;
+        let nonce = match line.receive(PATIENCE)? {
+            Some(Down::Challenge { version: VERSION, nonce }) => nonce,
+            Some(Down::Challenge { version, .. }) => {
+                return Err(format!("it speaks version {version}, which needs a newer Bardo"));
+            }
+            _ => return Err("it sent no challenge".into()),
+        };
+        line.send(&Up::Hello(Box::new(hello.signed(key, nonce))))?;
+        match line.receive(3 * PATIENCE)? {
+            Some(Down::Welcome(welcome)) => Ok((line, welcome)),
+            _ => Err("it sent no welcome".into()),
+        }
+    }
+
+    /// Sends a frame.
+    pub fn send(&mut self, frame: &Up) -> Result<(), String> {
+        self.socket.send(Message::text(serde_json::to_string(frame).expect("it is JSON"))).map_err(broken)
+    }
+
+    /// The next frame, if it comes within this long. A goodbye is an error, with its reason.
+    pub fn receive(&mut self, wait: Duration) -> Result<Option<Down>, String> {
+        let deadline = Instant::now() + wait;
+        loop {
+            let left = deadline.saturating_duration_since(Instant::now());
+            self.tcp.set_read_timeout(Some(left.max(Duration::from_millis(1)))).map_err(broken)?;
+            match self.socket.read().inspect(|_| self.heard = Instant::now()) {
+                Ok(Message::Text(text)) => {
+                    return match serde_json::from_str(&text).unwrap_or(Down::Unknown) {
+                        Down::Bye { message, .. } => Err(broken(message)),
+                        frame => Ok(Some(frame)),
+                    };
+                }
+                Ok(_) if !left.is_zero() => {}
+                Ok(_) => return Ok(None),
+                Err(tungstenite::Error::Io(error))
+                    if [ErrorKind::WouldBlock, ErrorKind::TimedOut, ErrorKind::Interrupted]
+                        .contains(&error.kind()) =>
+                {
+                    return if self.heard.elapsed() > SILENCE {
+                        Err("it has gone silent".into())
+                    } else {
+                        Ok(None)
+                    };
+                }
+                Err(_) => return Err("the connection broke".into()),
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A word on its way, and the seal that says whose it is.
+
+use alloy_primitives::{hex, keccak256};
+use golem_chain::{B256, Bytes, LocalKey, Statement};
+use golem_coordination::{Layer, Word};
+use golem_core::{Span, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::Pass;
+
+const NAME: (&str, usize) = ("styx-", 20);
+
+/// One line of Golems, as Styx knows it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    /// Its owner's word for it.
+    pub pass: Pass,
+    /// Its ERC-8004 id.
+    pub agent: u64,
+    /// The first link of its audit log, which tells apart two that have one key.
+    pub log: B256,
+}
+
+impl Author {
+    /// Its name, which nobody without its key and its pass can take.
+    pub fn name(&self) -> String {
+        let hash = keccak256([&self.pass.owner[..], &self.pass.key[..], &self.log[..]].concat());
+        format!("{}{}", NAME.0, hex::encode(&hash[..NAME.1 / 2]))
+    }
+
+    /// Whether text has the form of a name.
+    pub fn is_name(text: &str) -> bool {
+        let digits = text.strip_prefix(NAME.0).unwrap_or("");
+        digits.len() == NAME.1 && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    }
+
+    fn statement<'a>(&self, word: &Word, contents: &'a str) -> Statement<'a> {
+        let death = if let Word::Stain(stain) = word {
+            Some((stain.generation, format!("{:?}", stain.cause).to_lowercase()))
+        } else {
+            None
+        };
+        Statement { agent: self.agent, log: self.log, contents, death }
+    }
+
+    /// Seals a parcel with the key of its pass.
+    pub fn seal(&self, key: &LocalKey, parcel: &Parcel) -> Sealed {
+        let text = serde_json::to_string(parcel).expect("it is JSON");
+        Sealed { seal: self.pass.registries.seal(key, &self.statement(&parcel.word, &text)), text }
+    }
+
+    /// The parcel, if this author's key sealed it. The pass is for the caller to check.
+    pub fn open(&self, sealed: &Sealed) -> Result<Parcel, String> {
+        let parcel = sealed.peek()?;
+        match self.pass.registries.sealer(&self.statement(&parcel.word, &sealed.text), &sealed.seal) {
+            Some(key) if key == self.pass.key => Ok(parcel),
+            _ => Err("its seal is not its author's".into()),
+        }
+    }
+}
+
+/// A word, and what it is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parcel {
+    /// It rises from word to word of one author.
+    pub serial: u64,
+    /// How far it may go.
+    pub layer: Layer,
+    /// When it was said.
+    pub at: Timestamp,
+    /// Its author's market.
+    pub market: String,
+    /// The length of its author's bars.
+    pub tick: Span,
+    /// What was said.
+    pub word: Word,
+}
+
+/// A parcel as the very text that was signed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sealed {
+    /// The parcel, in JSON.
+    pub text: String,
+    /// An EIP-712 signature.
+    pub seal: Bytes,
+}
+
+impl Sealed {
+    /// The most bytes of text.
+    pub const MAX_TEXT: usize = 8 << 10;
+
+    /// The parcel, if a Golem could have written it, whoever did.
+    pub fn peek(&self) -> Result<Parcel, String> {
+        if self.text.len() > Self::MAX_TEXT || self.seal.len() != 65 {
+            return Err("an entry may be 8 kB at most, with a seal of 65 bytes".into());
+        }
+        let parcel: Parcel =
+            serde_json::from_str(&self.text).map_err(|_| "it is not an entry that this Bardo can read")?;
+        let is_sound = parcel.word.is_sound()
+            && parcel.word.layer(parcel.layer) == parcel.layer
+            && parcel.serial <= i64::MAX as u64;
+        is_sound
+            .then_some(parcel)
+            .ok_or_else(|| "it holds an address, or something that no Golem would say".into())
+    }
+}

@@ -1,0 +1,148 @@
+//! Styx as real processes: relays, Golems, the chain and the databases.
+
+mod access;
+mod golems;
+mod instances;
+
+use std::time::Duration;
+
+use alloy_primitives::{B256, Bytes, U256};
+use alloy_sol_types::SolCall;
+use bardo_http::{Answer, Method, Site};
+use golem_chain::{AddressBook, Clock, LocalKey, Registries, SystemClock};
+use golem_coordination::{Layer, Stain, Word};
+use golem_core::{Situation, Span, Untrusted};
+use golem_styx::{Author, Down, Hello, Line, Login, Parcel, Pass, Up, Welcome};
+use serde_json::{Value, json};
+
+use crate::process::eventually;
+use crate::stack::Stack;
+use crate::text;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// The accounts of the stack's owner, of its relay's reviewer, and of two others.
+const OWNER: usize = 0;
+const REVIEWER: usize = 1;
+const OTHERS: [usize; 2] = [3, 4];
+
+alloy_sol_types::sol! {
+    #[allow(clippy::too_many_arguments)]
+    function giveFeedback(uint256 id, int128 value, uint8 decimals, string tag1, string tag2, string endpoint, string uri, bytes32 hash);
+}
+
+fn registries() -> Registries {
+    Registries::new(&AddressBook::of(84_532).unwrap())
+}
+
+fn stain(words: &str) -> Word {
+    let cause = serde_json::from_value(json!("epistemic")).unwrap();
+    Word::Stain(Stain {
+        cause,
+        generation: 0,
+        loss: 0.123_456,
+        situation: Situation::default(),
+        text: Untrusted::new(words),
+    })
+}
+
+/// A Golem whose every frame the test writes.
+#[derive(Clone)]
+struct Puppet {
+    key: LocalKey,
+    author: Author,
+}
+
+impl Stack {
+    fn puppet(&self, owner: usize) -> Puppet {
+        let (owner, key, now) = (self.key(owner), LocalKey::random(), SystemClock.now());
+        let hash = self
+            .rpc
+            .request(
+                "eth_sendTransaction",
+                json!([registries().enrolment(key.address()).to_json(owner.address())["transaction"]]),
+            )
+            .unwrap();
+        let agent =
+            registries().registered(&eventually("a receipt", || self.rpc.receipt(hash).unwrap())).unwrap();
+        let pass = Pass::sign(&owner, key.address(), Some(agent), registries(), (now, now + Span::DAY));
+        Puppet { key, author: Author { pass, agent, log: B256::random() } }
+    }
+
+    fn review(&self, by: usize, agent: u64, score: i128) {
+        let [tag2, endpoint, uri] = Default::default();
+        let call = giveFeedbackCall {
+            id: U256::from(agent),
+            value: score,
+            decimals: 0,
+            tag1: "starred".into(),
+            tag2,
+            endpoint,
+            uri,
+            hash: B256::ZERO,
+        };
+        self.send(&json!({ "from": self.key(by).address(), "to": registries().reputation, "data": Bytes::from(call.abi_encode()) }));
+    }
+
+    fn styx(&self) -> String {
+        text(&self.about["styx_url"])
+    }
+
+    /// A request from an owner.
+    fn call(&self, origin: &str, owner: usize, (method, path): (Method, &str), body: &Value) -> Answer {
+        let (site, token) =
+            (Site::new(origin).unwrap(), Login::sign(&self.key(owner), origin, SystemClock.now()));
+        site.send(site.json(method, &format!("/v1/styx/{path}"), body).bearer_auth(token)).unwrap()
+    }
+}
+
+impl Puppet {
+    fn hello(&self, origin: &str, cursor: (u64, u64)) -> Hello {
+        let (title, market, tick) =
+            (Untrusted::new("A \x1b[31mpuppet"), "ETH/USDC".into(), Span::from_seconds(1));
+        Hello {
+            author: self.author.clone(),
+            origin: origin.into(),
+            title,
+            market,
+            tick,
+            cursor,
+            signature: Bytes::new(),
+        }
+    }
+
+    fn join(&self, origin: &str) -> Result<(Line, Welcome), String> {
+        Line::join(self.hello(origin, (0, 0)), &self.key)
+    }
+
+    fn parcel(serial: u64, word: Word) -> Parcel {
+        Parcel {
+            serial,
+            layer: word.layer(Layer::Lethe),
+            at: SystemClock.now(),
+            market: "ETH/USDC".into(),
+            tick: Span::from_seconds(1),
+            word,
+        }
+    }
+
+    fn write(&self, serial: u64, word: Word) -> Up {
+        Up::Write(self.author.seal(&self.key, &Self::parcel(serial, word)))
+    }
+
+    /// Connects, has each word acknowledged, and leaves.
+    fn say(&self, origin: &str, words: impl IntoIterator<Item = Word>) {
+        let (mut line, welcome) = self.join(origin).unwrap();
+        for (word, serial) in words.into_iter().zip(welcome.acked + 1..) {
+            assert_eq!(refusal(&mut line, &self.write(serial, word)), None);
+        }
+    }
+}
+
+fn refusal(line: &mut Line, write: &Up) -> Option<String> {
+    line.send(write).unwrap();
+    loop {
+        if let Down::Ack { refusal } = line.receive(PATIENCE).unwrap().unwrap() {
+            return refusal;
+        }
+    }
+}

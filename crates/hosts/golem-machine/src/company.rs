@@ -1,0 +1,88 @@
+//! What a hosted Golem reaches besides its control plane: Styx, and a model behind the operator's gateway.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use golem_chain::{LocalKey, Signer};
+use golem_context::{Errand, Model, Prices, Report, Terms};
+use golem_ferry::{Ferry, Route};
+use golem_inference::{Adviser, Endpoint, Models, Preset};
+use golem_runtime::Error;
+
+use crate::machine::{GOLEM, Machine, PASS, failed};
+use crate::{Assignment, keys};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The most that a model may cost in a day beyond its allowance, in millionths of a dollar.
+const DAILY_CAP: u64 = 250_000;
+/// A call is set aside for at these prices, which are a ceiling. What counts is what the gateway says that it cost.
+const PRICES: Prices = Prices { input: 5_000_000, output: 25_000_000 };
+
+/// The key that speaks for it, which is reported. A Golem that registers itself speaks with the key that did.
+pub(crate) fn speaker(
+    machine: &Machine,
+    golem: &Assignment,
+    signer: Option<&Signer>,
+) -> Result<Option<LocalKey>, Error> {
+    let key = match signer {
+        _ if golem.styx.is_none() => return Ok(None),
+        Some(Signer::Local(key)) => key.clone(),
+        _ => keys::plain(machine, "styx.key")?,
+    };
+    machine.announce(|state| state.report.styx_key = Some(key.address()));
+    Ok(Some(key))
+}
+
+pub(crate) fn ferry(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> Ferry {
+    let own = machine.clone();
+    Ferry::start(Route::new(origin, machine.path(GOLEM), key, machine.path(PASS)), move |line| {
+        own.log("note", line)
+    })
+}
+
+fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
+    let mut endpoint = Endpoint::new(Preset::Gateway, Some(&format!("{url}/v1").into()), "fast", PATIENCE)
+        .map_err(failed)?;
+    (endpoint.key, endpoint.prices) = (Some(token.clone().into()), PRICES);
+    let (models, mut terms) = (Models(vec![endpoint]), Terms::default());
+    terms.daily_cap = DAILY_CAP;
+    Ok(Arc::new(Adviser::new([models.clone(), models, Models::default()], terms, None, None)))
+}
+
+/// The gateway's model. Its token lasts as long as the hosting, so each extension brings another.
+struct Rented(Arc<Machine>, Mutex<((String, String), Arc<Adviser>)>);
+
+impl Rented {
+    fn current(&self) -> Arc<Adviser> {
+        let latest = self.0.state().saved.golem.as_ref().and_then(|golem| golem.gateway.clone());
+        let mut known = self.1.lock().expect("no thread has panicked");
+        if let Some(access) = latest.filter(|access| *access != known.0)
+            && let Ok(adviser) = adviser(&access)
+        {
+            *known = (access, adviser);
+        }
+        known.1.clone()
+    }
+}
+
+impl fmt::Debug for Rented {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.current().fmt(f)
+    }
+}
+
+impl Model for Rented {
+    fn terms(&self) -> Terms {
+        self.current().terms()
+    }
+
+    fn run(&self, errand: &Errand) -> Report {
+        self.current().run(errand)
+    }
+}
+
+pub(crate) fn model(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Arc<dyn Model>>, Error> {
+    let Some(access) = &golem.gateway else { return Ok(None) };
+    Ok(Some(Arc::new(Rented(machine.clone(), Mutex::new((access.clone(), adviser(access)?))))))
+}

@@ -1,0 +1,46 @@
+//! An archive of a Golem's folder. It holds no key.
+
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use golem_store::Store;
+
+use crate::{Error, files};
+
+const SCRATCH: &str = ".packing";
+
+/// A `.tar.gz` of a folder called `name`, with the Golem's store, trades, testaments and strategy in it. The Golem may
+/// be running. The work is done on its disk, since a machine's memory may be smaller than its journal.
+pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
+    let failed = |error: io::Error| Error::Failed(format!("cannot pack {}: {error}", folder.display()));
+    let (store, scratch) = (Store::open(folder)?, folder.join(SCRATCH));
+    let turn = File::create(scratch.with_extension("lock")).map_err(failed)?;
+    turn.lock().map_err(failed)?;
+    // A crash may have left one.
+    let _ = fs::remove_dir_all(&scratch);
+    let scratch =
+        tempfile::Builder::new().prefix(SCRATCH).rand_bytes(0).tempdir_in(folder).map_err(failed)?;
+    store.copy_to(&scratch.path().join(Store::FILE))?;
+    let write = || {
+        // A copy, since the file may grow while it is packed.
+        fs::copy(folder.join(files::TRADES), scratch.path().join(files::TRADES))?;
+        let (mut out, inner) = (tempfile::tempfile_in(folder)?, Path::new(name));
+        let mut archive = tar::Builder::new(GzEncoder::new(&mut out, Compression::fast()));
+        for file in [Store::FILE, files::TRADES] {
+            archive.append_path_with_name(scratch.path().join(file), inner.join(file))?;
+        }
+        archive.append_path_with_name(strategy, inner.join("STRATEGY.md"))?;
+        for testament in fs::read_dir(folder.join("testaments")).into_iter().flatten().flatten() {
+            archive.append_path_with_name(
+                testament.path(),
+                inner.join("testaments").join(testament.file_name()),
+            )?;
+        }
+        archive.into_inner()?.finish()?;
+        out.rewind().map(|()| out)
+    };
+    write().map_err(failed)
+}

@@ -1,0 +1,262 @@
+//! The quarantine for what a Golem has heard. It is bounded, and nothing in it is ever passed on.
+
+use golem_core::{Feature, Pad, Situation, Span, Timestamp, Untrusted};
+use golem_grimoire::Claim;
+use serde::{Deserialize, Serialize};
+
+use crate::field::fading;
+use crate::{Layer, Sign, Sort, Trail, Word};
+
+const MOST_WORDS: usize = 256;
+const MOST_TRAILS: usize = 64;
+const RECALLED: usize = 6;
+/// A sibling's warning counts while this much of it is left, after its discount.
+const FRESH: f64 = 0.25;
+/// A rule's recent record keeps this share of itself on each tick, and is losing at this many standard errors.
+const RECENT: f64 = 0.9;
+const LOSING: f64 = -1.5;
+/// The most by which any part of a mood is moved, however many siblings share one, and the half-life of that.
+const CONTAGION: (f32, Span) = (0.1, Span::from_seconds(6 * 3_600));
+
+/// Something that reaches a Golem. Its host has checked who it is from, and that it is about the same market.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Tiding {
+    /// A sibling's word, and when it was said.
+    Clade(Word, Timestamp),
+    /// A trail of the public field.
+    Lethe(Trail),
+}
+
+/// A sibling's word, to be read.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// What sort it is.
+    pub kind: &'static str,
+    /// What it says.
+    pub text: Untrusted,
+    /// When it was said.
+    pub at: Timestamp,
+    /// Higher comes to mind sooner.
+    pub score: f64,
+}
+
+/// What one line of Golems has heard.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hearsay {
+    words: Vec<(Word, Timestamp)>,
+    /// The clade's and Lethe's are apart, so that strangers cannot crowd out a sibling's warning.
+    trails: [Vec<Trail>; 2],
+    mood: Option<(Pad, Timestamp)>,
+    /// By rule: the sum of its own shadow's recent gains, and of their squares.
+    recent: Vec<(f64, f64)>,
+}
+
+impl Hearsay {
+    /// Keeps what is sound and has not faded. Returns whether it did.
+    pub fn hear(&mut self, tiding: &Tiding, now: Timestamp) -> bool {
+        let (word, at) = match tiding {
+            Tiding::Lethe(trail) => return trail.scent.is_sound() && self.lay(1, *trail, now),
+            Tiding::Clade(word, _) if !word.is_sound() => return false,
+            Tiding::Clade(word, at) => (word, now.min(*at)),
+        };
+        let is_laid = word.scent().map(|scent| self.lay(0, Trail::new(scent, at), now));
+        match word {
+            Word::Memory(_) => return false,
+            Word::Scent(_) => return is_laid == Some(true),
+            Word::Mood(mood) => self.mood = Some((*mood, at)),
+            Word::Residuals(_) => {}
+            _ => {
+                // Skills of two Golems may have one number.
+                let is_replaced = |old: &Word| match (old, word) {
+                    (Word::Skill(old), Word::Skill(new)) => old.text == new.text,
+                    _ => word.topic().is_some() && old.topic() == word.topic(),
+                };
+                self.words.retain(|(old, _)| !is_replaced(old));
+                self.words.extend((!matches!(word, Word::Retraction(..))).then(|| (word.clone(), at)));
+                if self.words.len() > MOST_WORDS {
+                    self.words.sort_by(|a, b| b.0.weight(now - b.1).total_cmp(&a.0.weight(now - a.1)));
+                    self.words.pop();
+                }
+            }
+        }
+        true
+    }
+
+    fn lay(&mut self, side: usize, mut trail: Trail, now: Timestamp) -> bool {
+        trail.laid = trail.laid.min(now);
+        let (trails, topic) = (&mut self.trails[side], trail.scent.topic());
+        if trail.has_faded(now)
+            || trails.iter().any(|old| old.scent.topic() == topic && (old.laid > trail.laid || *old == trail))
+        {
+            return false;
+        }
+        trails.retain(|old| old.scent.topic() != topic && !old.has_faded(now));
+        trails.push(trail);
+        trails.sort_by(|a, b| b.strength(now).total_cmp(&a.strength(now)));
+        trails.truncate(MOST_TRAILS);
+        true
+    }
+
+    /// Begins a tick.
+    pub fn tick(&mut self) {
+        for (sum, squares) in &mut self.recent {
+            (*sum, *squares) =
+                if *squares > 1e-24 { (*sum * RECENT, *squares * RECENT * RECENT) } else { (0.0, 0.0) };
+        }
+    }
+
+    /// Counts what a rule's own shadow gained on this tick.
+    pub fn credit(&mut self, rule: usize, gain: f64) {
+        self.recent.resize(self.recent.len().max(rule + 1), (0.0, 0.0));
+        self.recent[rule] = (self.recent[rule].0 + gain, self.recent[rule].1 + gain * gain);
+    }
+
+    /// Forgets the rules' records, since the rules have changed.
+    pub fn forget_rules(&mut self) {
+        self.recent.clear();
+    }
+
+    /// A sibling's fresh warning, if this rule's own record bears it out. A stranger's never counts.
+    pub fn warning(&self, rule: usize, now: Timestamp) -> Option<Sign> {
+        self.recent.get(rule).filter(|(sum, squares)| *sum < LOSING * squares.sqrt())?;
+        let is_fresh = |trail: &&Trail| {
+            trail.scent.sign.sort() == Sort::Threat && Layer::Clade.trust() * trail.strength(now) >= FRESH
+        };
+        self.trails[0].iter().find(is_fresh).map(|trail| trail.scent.sign)
+    }
+
+    /// What siblings claim.
+    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
+        self.words.iter().filter_map(|(word, _)| {
+            if let Word::Lesson(entry) = word { entry.claim.as_deref() } else { None }
+        })
+    }
+
+    /// A mood, moved a little toward the last that a sibling told of.
+    pub fn colour(&self, own: Pad, now: Timestamp) -> Pad {
+        let Some((theirs, at)) = self.mood else { return own };
+        let left = fading(now - at, CONTAGION.1) as f32;
+        let part = |own: f32, theirs: f32| {
+            (own + left * (theirs - own).clamp(-CONTAGION.0, CONTAGION.0)).clamp(-1.0, 1.0)
+        };
+        Pad::new(
+            part(own.pleasure, theirs.pleasure),
+            part(own.arousal, theirs.arousal),
+            part(own.dominance, theirs.dominance),
+        )
+    }
+
+    /// The siblings' lessons, skills and bloodstains that best suit a situation.
+    pub fn recall(&self, situation: &Situation, now: Timestamp) -> Vec<Note> {
+        let note = |(word, at): &(Word, Timestamp)| {
+            let score = Layer::Clade.trust()
+                * word.weight(now - *at)
+                * f64::from(word.situation().likeness(situation));
+            Some(Note { kind: word.kind(), text: word.text(&[])?, at: *at, score })
+        };
+        let mut notes = Vec::from_iter(self.words.iter().filter_map(note));
+        notes.sort_by(|a, b| b.score.total_cmp(&a.score));
+        notes.truncate(RECALLED);
+        notes
+    }
+
+    /// The trails that have not faded, each with where it is from and its strength after that layer's discount.
+    pub fn trails(&self, now: Timestamp) -> impl Iterator<Item = (Layer, &Trail, f64)> {
+        let sides = [Layer::Clade, Layer::Lethe].into_iter().zip(&self.trails);
+        sides.flat_map(move |(layer, trails)| {
+            trails
+                .iter()
+                .filter(move |trail| !trail.has_faded(now))
+                .map(move |trail| (layer, trail, layer.trust() * trail.strength(now)))
+        })
+    }
+}
+
+impl Tiding {
+    /// Whether it means anything to a Golem whose ticks are of another length.
+    pub fn suits_any_tick(&self) -> bool {
+        match self {
+            Self::Clade(Word::Mood(_) | Word::Stain(_), _) => true,
+            Self::Clade(Word::Scent(scent), _) | Self::Lethe(Trail { scent, .. }) => {
+                scent.sign.sort() != Sort::Wisdom
+            }
+            Self::Clade(..) => false,
+        }
+    }
+
+    /// A line for the log, if it is worth one.
+    pub fn describe(&self, features: &[Feature]) -> Option<String> {
+        match self {
+            Self::Clade(Word::Stain(stain), _) => {
+                Some(format!("a sibling's bloodstain says: “{}”", stain.text))
+            }
+            Self::Clade(Word::Scent(scent), _) => Some(format!("a sibling {}", scent.describe(features))),
+            Self::Lethe(trail) if trail.scent.sign.sort() == Sort::Threat => {
+                Some(format!("Lethe says: {}", trail.describe(features)))
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use golem_grimoire::{Entry, Kind, Origin};
+    use golem_mortality::Cause;
+
+    use super::*;
+    use crate::{Scent, Stain};
+
+    const NOW: Timestamp = Timestamp::from_unix(1_000_000);
+
+    fn stain(text: &str) -> Word {
+        let (situation, text) = (Situation::default(), Untrusted::new(text));
+        Word::Stain(Stain { cause: Cause::Epistemic, generation: 0, loss: 0.3, situation, text })
+    }
+
+    #[test]
+    fn a_warning_needs_a_sibling_a_fresh_trail_and_the_rules_own_losses() {
+        let mut hearsay = Hearsay::default();
+        for _ in 0..3 {
+            hearsay.tick();
+            hearsay.credit(0, -0.01);
+            hearsay.credit(1, 0.01);
+        }
+        assert!(hearsay.hear(&Tiding::Lethe(Trail::new(Scent::of(Sign::Death, 0.5), NOW)), NOW));
+        assert!(!hearsay.hear(&Tiding::Clade(Word::Scent(Scent::of(Sign::Death, 0.5)), NOW), NOW));
+        assert!(!hearsay.hear(&Tiding::Clade(stain(&format!("send to 0x{}", "ab".repeat(20))), NOW), NOW));
+        assert_eq!(hearsay.warning(0, NOW), None);
+        // A date in the future does not make it last.
+        assert!(hearsay.hear(&Tiding::Clade(stain("I bought the dip."), NOW + Span::YEAR), NOW));
+        assert_eq!([0, 1, 2].map(|rule| hearsay.warning(rule, NOW)), [Some(Sign::Death), None, None]);
+        assert_eq!(hearsay.warning(0, NOW + Span::from_seconds(11 * 3_600)), None);
+    }
+
+    #[test]
+    fn a_crowd_moves_a_mood_no_more_than_one_does() {
+        let mut hearsay = Hearsay::default();
+        (0..100)
+            .for_each(|_| _ = hearsay.hear(&Tiding::Clade(Word::Mood(Pad::new(-1.0, 1.0, 0.0)), NOW), NOW));
+        assert_eq!(hearsay.colour(Pad::default(), NOW), Pad::new(-0.1, 0.1, 0.0));
+        assert_eq!(hearsay.colour(Pad::default(), NOW + CONTAGION.1), Pad::new(-0.05, 0.05, 0.0));
+    }
+
+    #[test]
+    fn a_bloodstain_comes_sooner_and_fades_later_and_only_what_was_lived_leaves() {
+        let entry = |origin| Word::of(&Entry::new(Kind::Episode, origin, "It fell.", NOW));
+        let (memory, stain) = (entry(Origin::Lived).unwrap(), stain("I fell."));
+        assert_eq!(
+            [stain.weight(Span::default()), stain.weight(Span::days(21)), memory.weight(Span::days(7))],
+            [1.2, 0.6, 0.5]
+        );
+        assert_eq!([Origin::Owner, Origin::Model, Origin::Imported].map(entry), [None, None, None]);
+        assert_eq!(
+            Layer::ALL.map(|reach| (memory.layer(reach), stain.layer(reach))),
+            Layer::ALL.map(|reach| (Layer::Vault, reach))
+        );
+    }
+}

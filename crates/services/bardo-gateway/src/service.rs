@@ -1,0 +1,89 @@
+//! From settings to a running instance.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use bardo_serve::{Error, Log, Server, Till, blocking, listen};
+use bardo_sql::Db;
+use golem_chain::{Address, Clock, SystemClock};
+use golem_core::{Secret, Timestamp};
+use golem_inference::Models;
+
+use crate::calls::Model;
+use crate::{Settings, http, tab};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(10);
+
+pub(crate) struct Core {
+    pub(crate) settings: Settings,
+    pub(crate) models: Vec<Model>,
+    pub(crate) secret: Secret,
+    pub(crate) db: Arc<Db>,
+    pub(crate) till: Till,
+    /// The calls that each account has under way on this instance.
+    pub(crate) busy: Mutex<HashMap<String, usize>>,
+    pub(crate) log: Log,
+}
+
+impl Core {
+    pub(crate) fn now(&self) -> Timestamp {
+        SystemClock.now()
+    }
+
+    /// Does work that waits for the database or the chain.
+    pub(crate) async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let core = self.clone();
+        blocking(&self.log, move || work(&core)).await
+    }
+}
+
+/// One instance, which stops when it is dropped.
+pub struct Service {
+    // First, so that it stops before what its routes use is dropped.
+    _server: Server,
+    core: Arc<Core>,
+}
+
+fn sweep(core: &Weak<Core>) {
+    while let Some(core) = core.upgrade() {
+        core.till.sweep().unwrap_or_else(|error| (core.log)(&format!("a payment: {error}")));
+        drop(core);
+        std::thread::sleep(SWEEP_EVERY);
+    }
+}
+
+impl Service {
+    /// `models` are those called `fast`, `deliberate` and `embedder`, each in order of preference, and each sold at
+    /// the prices of its first. `log` hears what an operator should know.
+    pub fn start(
+        mut settings: Settings,
+        models: [Models; 3],
+        log: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let models = Model::all(models)?;
+        let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
+        let (rpc, book) = basics.connect()?;
+        let db = Arc::new(basics.open("gateway.db", &[&format!("{}{}", tab::SCHEMA, Till::TABLE)])?);
+        let (till, secret) =
+            (Till::open(basics, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
+        let core =
+            Arc::new(Core { settings, models, secret, db, till, busy: Mutex::default(), log: Arc::new(log) });
+        let weak = Arc::downgrade(&core);
+        std::thread::spawn(move || sweep(&weak));
+        Ok(Self { _server: Server::start(listener, || http::routes(core.clone()))?, core })
+    }
+
+    /// Where its users reach it.
+    pub fn url(&self) -> &str {
+        &self.core.settings.basics.url
+    }
+
+    /// The account that pays the gas of payments.
+    pub fn gas_payer(&self) -> Address {
+        self.core.till.gas_payer()
+    }
+}

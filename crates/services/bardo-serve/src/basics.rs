@@ -1,0 +1,179 @@
+//! The settings that every service has.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use bardo_cloud::Shelf;
+use bardo_sql::Db;
+use bardo_x402::Facilitator;
+use golem_chain::{Address, AddressBook, ChainError, LocalKey, Rpc};
+use golem_core::Secret;
+
+use crate::Error;
+use crate::setting::{address, list, resolved, site, url, whole};
+
+/// Where a service listens and keeps its state, and its chain.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Basics {
+    /// Where it listens.
+    pub listen: SocketAddr,
+    /// Where its users reach it. It is empty until the port is known.
+    pub url: String,
+    /// Its folder.
+    pub dir: PathBuf,
+    /// A `postgres://` URL or a file, if not the usual file.
+    pub database: Option<Secret>,
+    /// Its chain's endpoints.
+    pub rpc: Vec<Secret>,
+    /// The blocks that a payment waits for.
+    pub confirmations: u64,
+    addresses: Vec<(String, Address)>,
+    /// A facilitator's URL and token.
+    pub facilitator: [Option<Secret>; 2],
+    pub(crate) requests_a_minute: u32,
+    pub(crate) client_header: Option<String>,
+}
+
+impl Basics {
+    /// Its keys.
+    pub const KEYS: &str = "listen url dir database chain.rpc chain.confirmations facilitator.url facilitator.token \
+        limits.requests_a_minute limits.client_header";
+
+    /// On this port of the loopback address, with this folder.
+    pub fn new(port: u16, dir: &str) -> Self {
+        Self {
+            listen: ([127, 0, 0, 1], port).into(),
+            url: String::new(),
+            dir: dir.into(),
+            database: None,
+            rpc: Vec::new(),
+            confirmations: 3,
+            addresses: Vec::new(),
+            facilitator: [None, None],
+            requests_a_minute: 600,
+            client_header: None,
+        }
+    }
+
+    /// Sets a key, and returns whether it is one of these. A path is taken from `folder`.
+    pub fn apply(&mut self, key: &str, value: &str, folder: &Path) -> Result<bool, String> {
+        match key {
+            "listen" => {
+                self.listen = value
+                    .parse()
+                    .map_err(|_| format!("must be an address and a port, such as {}", self.listen))?
+            }
+            "url" => self.url = site(value)?,
+            "dir" => self.dir = folder.join(value),
+            "database" => {
+                let place = resolved(value)?;
+                self.database = Some(
+                    if place.contains("://") { place } else { folder.join(place).to_string_lossy().into() }
+                        .into(),
+                );
+            }
+            "chain.rpc" => self.rpc = list(value, |item| url(item).map(Secret::from))?,
+            "chain.confirmations" => self.confirmations = whole(value, 1, 50)?,
+            "facilitator.url" => self.facilitator[0] = Some(url(value)?.into()),
+            "facilitator.token" => self.facilitator[1] = Some(resolved(value)?.into()),
+            "limits.requests_a_minute" => self.requests_a_minute = whole(value, 1, 10_000_000)? as u32,
+            "limits.client_header" => self.client_header = Some(value.to_lowercase()),
+            _ => match key.strip_prefix("addresses.") {
+                Some(name) => self
+                    .addresses
+                    .push((name.into(), if value == "none" { Address::ZERO } else { address(value)? })),
+                None => return Ok(false),
+            },
+        }
+        Ok(true)
+    }
+
+    /// Its chain, and where the contracts are.
+    pub fn connect(&self) -> Result<(Rpc, AddressBook), Error> {
+        if self.rpc.is_empty() {
+            return Err(Error::needs(
+                "a chain: give --rpc URL or set chain.rpc, or try it with `bardo dev up`",
+            ));
+        }
+        let rpc = Rpc::connect(&self.rpc, None)?;
+        let id = rpc.chain_id()?;
+        let mut book = AddressBook::of(id).ok_or_else(|| {
+            Error::Input(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
+        })?;
+        self.addresses.iter().for_each(|(name, address)| book.set(name, *address));
+        Ok((rpc, book))
+    }
+
+    /// Makes its folder, and opens its database, which is this file there unless another is set.
+    pub fn open(&self, file: &str, migrations: &[&str]) -> Result<Db, Error> {
+        std::fs::create_dir_all(&self.dir).map_err(|error| {
+            Error::Input(format!("cannot use {} as a folder: {error}", self.dir.display()))
+        })?;
+        let usual = || self.dir.join(file).to_string_lossy().into_owned().into();
+        Ok(Db::open(&self.database.clone().unwrap_or_else(usual), migrations)?)
+    }
+
+    /// Its facilitator, if it has one.
+    pub fn open_facilitator(&self) -> Result<Option<Facilitator>, Error> {
+        let [url, token] = self.facilitator.clone();
+        Ok(url.map(|url| Facilitator::new(&url, token)).transpose()?)
+    }
+
+    /// Makes a file if there is none. Another instance may be doing the same.
+    pub fn ensure(path: &Path, make: impl FnOnce() -> Result<(), ChainError>) -> Result<(), ChainError> {
+        if path.exists() {
+            Ok(())
+        } else {
+            make().or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
+        }
+    }
+
+    /// The key in a file, which is made if there is none.
+    pub fn key(path: &Path) -> Result<LocalKey, ChainError> {
+        Self::ensure(path, || LocalKey::random().write(path, None))?;
+        let missing = |_| ChainError::Input(format!("{} needs BARDO_PASSPHRASE", path.display()));
+        LocalKey::read(path, || std::env::var("BARDO_PASSPHRASE").map(Secret::from).map_err(missing))
+    }
+}
+
+/// Where snapshots are kept.
+#[derive(Clone, Default)]
+pub struct Bucket {
+    dir: Option<PathBuf>,
+    url: Option<String>,
+    region: Option<String>,
+    key_id: String,
+    secret: Option<Secret>,
+}
+
+impl Bucket {
+    /// Its keys.
+    pub const KEYS: &str =
+        "snapshots.dir snapshots.bucket snapshots.region snapshots.key_id snapshots.secret";
+
+    /// Sets a key, and returns whether it is one of these.
+    pub fn apply(&mut self, key: &str, value: &str, folder: &Path) -> Result<bool, String> {
+        match key {
+            "snapshots.dir" => self.dir = Some(folder.join(value)),
+            "snapshots.bucket" => self.url = Some(site(value)?),
+            "snapshots.region" => self.region = Some(value.into()),
+            "snapshots.key_id" => self.key_id = resolved(value)?,
+            "snapshots.secret" => self.secret = Some(resolved(value)?.into()),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The bucket, or with none a folder, which is under the service's unless another is set.
+    pub fn open(&self, dir: &Path) -> Result<Shelf, Error> {
+        match (&self.url, &self.secret) {
+            (None, _) => Ok(Shelf::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots")))),
+            (Some(url), Some(secret)) => {
+                Shelf::s3(url, self.region.as_deref().unwrap_or("us-east-1"), &self.key_id, secret)
+                    .map_err(|error| Error::Input(error.to_string()))
+            }
+            _ => Err(Error::needs("snapshots.key_id and snapshots.secret for its bucket")),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! What Compute, Styx and the gateway share: their common settings, their errors, the guards on their routes, and a
+//! way to be paid with x402.
+
+mod basics;
+mod error;
+mod guards;
+mod sender;
+mod server;
+pub mod setting;
+mod ticket;
+mod till;
+mod transfer;
+
+pub use basics::{Basics, Bucket};
+pub use error::Error;
+pub use guards::{Limiter, SOCKET_PROTOCOL, Sent, bearer, limit, parse};
+pub use sender::{Offered, Sender};
+pub use server::{Log, Server, blocking, listen};
+pub use ticket::Ticket;
+pub use till::{Due, Paid, Till};
+pub use transfer::{download, upload};

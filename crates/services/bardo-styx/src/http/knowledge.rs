@@ -1,0 +1,102 @@
+//! Searches, the field, the library of skills, and listings.
+
+use alloy_primitives::keccak256;
+use axum::extract::{Path, Query, State};
+use axum::http::HeaderMap;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::{delete, get, post};
+use axum::{Json, Router};
+use bardo_serve::{Due, Error, Sent, Till};
+use golem_core::Span;
+use golem_ta::SituationModel;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{App, Owner, Reply};
+use crate::admission::REPUTED;
+use crate::core::encode;
+use crate::lethe::{Laid, PACES};
+use crate::market::Offer;
+use crate::search;
+
+const SEARCH: &str = "/v1/styx/search";
+/// A payment whose answer was lost buys the same search again for this long.
+const REPEATABLE: Span = Span::HOUR;
+
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route(SEARCH, post(find))
+        .route("/v1/styx/bloom", get(bloom))
+        .route("/v1/styx/field", get(field))
+        .route("/v1/styx/skills", get(skills))
+        .route("/v1/styx/listings", get(listings).post(offer))
+        .route("/v1/styx/listings/{id}", delete(withdraw))
+}
+
+/// The search is made first, so that none that fails is paid for.
+async fn find(
+    State(core): State<App>,
+    Owner(owner): Owner,
+    headers: HeaderMap,
+    Sent(query): Sent<search::Query>,
+) -> Result<Response, Error> {
+    core.run(move |core| {
+        let hits = || Ok::<_, Error>(Json(json!({ "hits": core.search(&owner.to_string(), &query)? })));
+        let Some(till) = &core.till else { return Ok(hits()?.into_response()) };
+        let quote = query.check().map(|_| till.quote(core.settings.price, SEARCH, "A search of Styx"))?;
+        let Some(payment) = Till::offered(&headers)? else {
+            return Ok(Due::new(quote, "payment_required", "pay with x402, and send this request again")
+                .into_response());
+        };
+        let hits = hits()?;
+        Ok(match till.take(&payment, quote.clone(), &keccak256(encode(&(owner, &query))).to_string())? {
+            Ok(paid) if paid.age <= REPEATABLE => (AppendHeaders([paid.receipt]), hits).into_response(),
+            Ok(_) => Due::new(quote, "invalid_exact_evm_nonce_already_used", "that payment has been used")
+                .into_response(),
+            Err(due) => due.into_response(),
+        })
+    })
+    .await
+}
+
+async fn bloom(State(core): State<App>, Owner(owner): Owner) -> Reply {
+    core.run(move |core| Ok(Json(json!({ "bloom": core.bloom(&owner.to_string())? })))).await
+}
+
+async fn skills(State(core): State<App>, Owner(owner): Owner) -> Reply {
+    core.run(move |core| Ok(Json(json!({ "skills": core.skills(&owner.to_string())? })))).await
+}
+
+async fn field(State(core): State<App>, Owner(owner): Owner) -> Reply {
+    core.run(move |core| {
+        let closed = || format!("Lethe is for owners of a Golem that this relay's reviewers have scored {REPUTED} or more");
+        let field = core.db.read(|sql| core.field_for(sql, &owner.to_string()))?.ok_or_else(|| Error::refused(403, "no_reputation", closed()))?;
+        let show = |Laid { market, pace, trail }: Laid| {
+            json!({
+                "market": market, "pace": PACES.get(pace), "sort": trail.scent.sign.sort(), "scent": trail.scent,
+                "text": trail.describe(&SituationModel::FEATURES), "laid": trail.laid, "confirmations": trail.confirmations,
+                "half_life_seconds": trail.half_life().seconds(), "strength": trail.strength(core.now()),
+            })
+        };
+        Ok(Json(json!({ "trails": Vec::from_iter(field.into_iter().map(show)) })))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+struct Before {
+    before: Option<u64>,
+}
+
+async fn listings(State(core): State<App>, Query(page): Query<Before>) -> Reply {
+    core.run(move |core| Ok(Json(json!({ "listings": core.listings(page.before.unwrap_or(u64::MAX))? }))))
+        .await
+}
+
+async fn offer(State(core): State<App>, Owner(owner): Owner, Sent(offer): Sent<Offer>) -> Reply {
+    core.run(move |core| Ok(Json(json!(core.list(owner, &offer)?)))).await
+}
+
+async fn withdraw(State(core): State<App>, Owner(owner): Owner, Path(id): Path<u64>) -> Reply {
+    core.run(move |core| core.unlist(owner, id).map(|()| Json(json!({ "withdrawn": id })))).await
+}

@@ -1,0 +1,99 @@
+//! The routes, and who may call them.
+
+mod golems;
+mod knowledge;
+
+use std::sync::Arc;
+
+use axum::extract::ws::WebSocketUpgrade;
+use axum::extract::{FromRequestParts, State};
+use axum::http::request::Parts;
+use axum::middleware::from_fn_with_state;
+use axum::response::Response;
+use axum::routing::get;
+use axum::{Json, Router};
+use bardo_serve::{Error, Limiter, bearer, limit};
+use golem_chain::{Address, usdc};
+use golem_core::Amount;
+use golem_styx::{Login, MAX_FRAME, SOCKET, Sealed, VERSION};
+use serde_json::{Value, json};
+
+use crate::core::{Core, last};
+use crate::{admission, keeper, market, scribe, session};
+
+type App = Arc<Core>;
+type Reply = Result<Json<Value>, Error>;
+
+/// Every route that shows more than listings takes this, and every query behind one names it.
+struct Owner(Address);
+
+impl FromRequestParts<App> for Owner {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, core: &App) -> Result<Self, Error> {
+        let owner = Login::check(&bearer(&parts.headers)?, &core.origins, core.now());
+        let help = || {
+            format!(
+                "the token is not an owner's for {}, or it has ended; check the URL and this machine's clock",
+                core.origins[0]
+            )
+        };
+        owner.map(Self).ok_or_else(|| Error::refused(401, "unauthorized", help()))
+    }
+}
+
+async fn health(State(core): State<App>) -> Reply {
+    core.run(|core| core.db.read(|sql| last(sql, "entries"))).await?;
+    Ok(Json(
+        json!({ "status": "ok", "connections": core.settings.connections - core.seats.available_permits() }),
+    ))
+}
+
+async fn terms(State(core): State<App>) -> Json<Value> {
+    Json(json!({
+        "version": VERSION,
+        "registries": core.registries,
+        "lethe": { "reviewers": core.settings.reviewers, "least_score": admission::REPUTED },
+        "search_price": Amount::from_units(core.settings.price.into(), usdc(0).token()).to_string(),
+        "limits": {
+            "entry_bytes": Sealed::MAX_TEXT,
+            "frame_bytes": MAX_FRAME,
+            "frames_a_second": session::FRAMES_A_SECOND,
+            "memories_a_golem": keeper::MOST_MEMORIES,
+            "entries_an_owner": core.settings.entries,
+            "golems_an_owner": scribe::MOST_GOLEMS,
+            "listings_an_owner": market::MOST_LISTINGS,
+            "snapshot_megabytes": golems::SNAPSHOT_MB,
+        },
+    }))
+}
+
+async fn socket(State(core): State<App>, upgrade: WebSocketUpgrade) -> Result<Response, Error> {
+    let seat = core
+        .seats
+        .clone()
+        .try_acquire_owned()
+        .map_err(|_| Error::refused(503, "full", "this instance has no room for another connection"))?;
+    // The usual buffers are 128 kB each, which is most of the memory of an idle connection.
+    let upgrade = upgrade
+        .read_buffer_size(4 << 10)
+        .write_buffer_size(0)
+        .max_message_size(MAX_FRAME)
+        .max_frame_size(MAX_FRAME);
+    Ok(upgrade.on_upgrade(async move |socket| {
+        session::attend(core, socket).await;
+        drop(seat);
+    }))
+}
+
+pub(crate) fn routes(core: App) -> Router {
+    Router::new()
+        .route(SOCKET, get(socket))
+        .route("/v1/styx/terms", get(terms))
+        .merge(golems::routes())
+        .merge(knowledge::routes())
+        .layer(from_fn_with_state(Limiter::new(&core.settings.basics), limit))
+        .route("/health", get(health))
+        .fallback(async || Error::refused(404, "not_found", "there is no such route"))
+        .with_state(core)
+}

@@ -1,0 +1,113 @@
+//! From settings to a running instance.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{channel, sync_channel};
+
+use bardo_serve::{Error, Server, Till, listen};
+use bardo_sql::{Db, params};
+use golem_chain::{Address, B256, Registries};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::Semaphore;
+
+use crate::bus::Bus;
+use crate::core::{Core, SCHEMA, last};
+use crate::{Settings, bus, http, keeper, scribe};
+
+/// One instance, which stops when it is dropped.
+pub struct Service {
+    // First, so that it stops before what its routes use is dropped.
+    _server: Server,
+    core: Arc<Core>,
+}
+
+/// A number that any JSON reader keeps whole.
+pub(crate) fn random() -> u64 {
+    B256::random()[..6].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// What the database holds under a name, which is this if it held nothing.
+fn settle(db: &Db, name: &str, fresh: &str) -> Result<String, Error> {
+    db.write(|sql| {
+        sql.execute("INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO NOTHING", params![name, fresh])?;
+        Ok(sql
+            .row("SELECT value FROM meta WHERE name = ?1", params![name])?
+            .map_or(String::new(), |row| row.text(0).into()))
+    })
+}
+
+impl Service {
+    /// Opens the database, and starts to serve. `log` hears what an operator should know.
+    pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
+        // Each connection is a file, and most systems allow 1,024 until they are asked for more.
+        let files = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files });
+        let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
+        let (rpc, book) = basics.connect()?;
+        let is_shared = basics.database.as_ref().is_some_and(|place| place.expose().contains("://"));
+        let schema = format!(
+            "{}{SCHEMA}{}",
+            if is_shared { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
+            Till::TABLE
+        );
+        let (db, chain) = (
+            Arc::new(basics.open("styx.db", &[&schema])?),
+            format!("{} {}", book.chain_id, rpc.block(0)?.hash),
+        );
+        if settle(&db, "chain", &chain)? != chain {
+            return Err(Error::Input("the database was made on another chain".into()));
+        }
+        let mut origins = [vec![basics.url.clone()], settings.aliases.clone()].concat();
+        if basics.url == format!("http://127.0.0.1:{}", basics.listen.port()) {
+            origins.push(basics.url.replace("127.0.0.1", "localhost"));
+        }
+        let ((scribe, jobs), (bell, rings), (bus, wire)) =
+            (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref())?);
+        let read = db.read(|sql| Ok::<_, Error>((last(sql, "entries")?, last(sql, "trails")?)))?;
+        let core = Arc::new(Core {
+            origins,
+            registries: Registries::new(&book),
+            shelf: settings.bucket.open(&basics.dir)?,
+            till: (settings.price > 0)
+                .then(|| Till::open(basics, db.clone(), (&rpc, &book), settings.pay_to))
+                .transpose()?,
+            secret: settle(&db, "secret", &B256::random().to_string())?.into(),
+            epoch: settle(&db, "epoch", &random().to_string())?.parse().unwrap_or(0),
+            instance: random().to_string(),
+            standings: Default::default(),
+            hub: Default::default(),
+            seats: Arc::new(Semaphore::new(settings.connections)),
+            is_closed: false.into(),
+            log: Arc::new(log),
+            settings,
+            db,
+            rpc,
+            bus,
+            scribe,
+            bell,
+        });
+        keeper::beat(&core)?;
+        let [first, second, third] = [(); 3].map(|()| core.clone());
+        std::thread::spawn(move || scribe::work(&first, &jobs));
+        std::thread::spawn(move || keeper::relay(&second, &rings, read));
+        std::thread::spawn(move || keeper::keep_house(&third));
+        wire.into_iter().for_each(|wire| bus::connect(&core, wire));
+        Ok(Self { _server: Server::start(listener, || http::routes(core.clone()))?, core })
+    }
+
+    /// Where its users reach it.
+    pub fn url(&self) -> &str {
+        &self.core.settings.basics.url
+    }
+
+    /// The account that pays the gas of payments, if searches have a price.
+    pub fn gas_payer(&self) -> Option<Address> {
+        self.core.till.as_ref().map(Till::gas_payer)
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.core.is_closed.store(true, Relaxed);
+    }
+}

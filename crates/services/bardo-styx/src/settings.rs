@@ -1,0 +1,65 @@
+//! What an operator can set.
+
+use std::path::Path;
+
+use bardo_serve::setting::{self, address, list, resolved, units, whole};
+use bardo_serve::{Basics, Bucket, Error};
+use golem_chain::{Address, usdc};
+use golem_core::Secret;
+use golem_styx::origin_of;
+
+const KEYS: &str = "aliases valkey lethe.reviewers search.price pay_to limits.connections limits.entries";
+
+/// A relay's settings, which are given as the text of `styx.toml`.
+#[derive(Clone)]
+pub struct Settings {
+    pub(crate) basics: Basics,
+    pub(crate) bucket: Bucket,
+    /// Other origins that it is reached at.
+    pub(crate) aliases: Vec<String>,
+    pub(crate) valkey: Option<Secret>,
+    pub(crate) reviewers: Vec<Address>,
+    /// In millionths of a dollar.
+    pub(crate) price: u64,
+    pub(crate) pay_to: Option<Address>,
+    pub(crate) connections: usize,
+    /// For one owner.
+    pub(crate) entries: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            basics: Basics::new(8_403, "bardo-styx"),
+            bucket: Bucket::default(),
+            aliases: Vec::new(),
+            valkey: None,
+            reviewers: Vec::new(),
+            price: 0,
+            pay_to: None,
+            connections: 10_000,
+            entries: 100_000,
+        }
+    }
+}
+
+impl Settings {
+    /// Sets one key, such as `search.price`. A path is taken from `folder`, and a list has spaces or commas in it.
+    pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
+        let value = value.trim();
+        setting::set(&[Basics::KEYS, Bucket::KEYS, KEYS], key, || {
+            match key {
+                "url" => self.basics.url = origin_of(&resolved(value)?)?,
+                _ if self.basics.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? => {}
+                "aliases" => self.aliases = list(value, origin_of)?,
+                "valkey" => self.valkey = Some(resolved(value)?.into()),
+                "lethe.reviewers" => self.reviewers = list(value, address)?,
+                "search.price" => self.price = units(value, usdc(1_000_000), 0)?,
+                "pay_to" => self.pay_to = Some(address(value)?),
+                "limits.connections" => self.connections = whole(value, 1, 1_000_000)? as usize,
+                _ => self.entries = whole(value, 100, 10_000_000)?,
+            }
+            Ok(())
+        })
+    }
+}
