@@ -60,6 +60,11 @@ impl Registries {
         Ok(Address::try_from(&self.metadata(rpc, id, "bardo.key", block)?[..]).ok())
     }
 
+    /// The account that an identity says it trades for.
+    pub fn principal(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+        Ok(Address::try_from(&self.metadata(rpc, id, "bardo.owner", block)?[..]).ok())
+    }
+
     /// The identity that one says it descends from.
     pub fn parent(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<u64>, ChainError> {
         let word = B256::try_from(&self.metadata(rpc, id, "bardo.parent", block)?[..]).ok();

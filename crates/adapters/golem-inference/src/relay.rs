@@ -37,8 +37,10 @@ pub struct Relayed {
     pub usage: Option<Usage>,
     /// Why the answer is not whole, in words that hold no key.
     pub failure: Option<String>,
-    /// Whether that was the fault of the request.
+    /// Whether the last model to be asked blamed the request.
     pub is_bad_request: bool,
+    /// Why each model that failed did, for the operator.
+    pub passed_over: Vec<String>,
 }
 
 impl Relayed {
@@ -86,10 +88,12 @@ impl Models {
                 has_begun = true;
                 each(part);
             });
-            last = asked.unwrap_or_else(|refusal| refusal);
+            last = Relayed { passed_over: last.passed_over, ..asked.unwrap_or_else(|refusal| refusal) };
             last.failure =
                 last.failure.map(|cause| Untrusted::cut(&endpoint.redact(&cause), 300).to_string());
-            if has_begun || last.failure.is_none() || last.is_bad_request {
+            last.passed_over.extend(last.failure.clone());
+            // Some providers answer a bad key or an empty account as a bad request, so that is no reason to stop.
+            if has_begun || last.failure.is_none() {
                 break;
             }
         }
@@ -159,7 +163,7 @@ impl Endpoint {
             };
             choice.into_iter().for_each(&mut *each);
         }
-        Ok(Relayed { usage: heard.usage, failure, is_bad_request: false })
+        Ok(Relayed { usage: heard.usage, failure, ..Relayed::default() })
     }
 
     pub(crate) fn post_to_anthropic(&self, body: &Value) -> Request {

@@ -81,7 +81,7 @@ impl<'a> Crossing<'a> {
             signature: Bytes::new(),
         };
         let (line, welcome) = Line::join(hello, &route.key)?;
-        mailbox.skip_to(welcome.acked);
+        mailbox.skip_to(welcome.acked).map_err(words)?;
         let mut post = Post::default();
         post.cursor = if mailbox.cursor.0 == welcome.epoch { mailbox.cursor } else { (welcome.epoch, 0) };
         let lethe = if welcome.lethe { "and has the reputation for Lethe" } else { "among its own clade" };
@@ -163,15 +163,17 @@ impl<'a> Crossing<'a> {
 
     fn hear(&mut self, frame: Down) -> Result<(), String> {
         match frame {
-            Down::Ack { refusal } => {
-                self.unanswered = self.unanswered.saturating_sub(1);
+            Down::Ack { refusal } if self.unanswered > 0 => {
+                self.unanswered -= 1;
                 refusal.inspect(|why| {
                     (self.log)(&format!("Styx refused an entry: {}", Untrusted::cut(why, 200)))
                 });
             }
             Down::Word { id, author, sealed } => {
                 self.post.cursor.1 = id;
-                let tiding = self.open(&author, &sealed);
+                let tiding = self
+                    .open(&author, &sealed)
+                    .filter(|(serial, _)| self.mailbox.is_new(&author.name(), *serial));
                 self.post
                     .tidings
                     .extend(tiding.map(|(serial, tiding)| (Some((author.name(), serial)), tiding)));

@@ -163,7 +163,11 @@ pub(crate) fn pay_tab(machine: &Machine, golem: &Assignment) -> Result<(), Error
     let (name, value) = payment.header();
     let answer = site.send(request().header(name, value)).map_err(failed)?;
     if !matches!(answer.status, 429 | 500..) {
-        machine.keep(|saved| saved.top_ups.tab = None)?;
+        machine.keep(|saved| {
+            saved.top_ups.tab = None;
+            (!answer.is_ok() && answer.json["error"] != "partly_paid")
+                .then(|| saved.top_ups.uncount(&payment));
+        })?;
     }
     let paid = money(usdc(payment.cheque().authorization.amount().into()));
     answer

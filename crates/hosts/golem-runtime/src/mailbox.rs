@@ -2,19 +2,22 @@
 //! it hears goes in with the cursor that follows. So the link keeps no state, and can be cut at any instant.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use golem_chain::B256;
 use golem_coordination::{Layer, Tiding, Word};
-use golem_core::PredictionDomain;
-use golem_core::{Situation, Span, Timestamp, Untrusted};
+use golem_core::{PredictionDomain, Situation, Span, Timestamp, Untrusted};
 use golem_store::{Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::state::{State, WORD, decode};
 
-const SERIALS_AN_INPUT: u64 = 1_000;
+/// A serial has the minute, then the input, then the word's place among that input's outputs, in so many bits. With
+/// the minute first, a Golem that is put back from a backup does not use its serials again.
+const SERIAL_BITS: [u32; 3] = [25, 30, 8];
+const FIRST_MINUTE: i64 = 29_000_000;
 const INPUTS_A_LOOK: u64 = 4_096;
 /// As many as a relay lets one owner have.
 const MOST_AUTHORS: usize = 1_000;
@@ -34,8 +37,16 @@ pub struct Said {
 }
 
 impl Said {
-    pub(crate) fn serial(seq: u64, position: usize) -> u64 {
-        seq * SERIALS_AN_INPUT + position as u64
+    pub(crate) fn serial(time: Timestamp, seq: u64, position: usize) -> u64 {
+        let parts = [(time.unix() / 60 - FIRST_MINUTE).max(0).unsigned_abs(), seq, position as u64];
+        parts
+            .into_iter()
+            .zip(SERIAL_BITS)
+            .fold(0, |serial, (part, bits)| serial << bits | part.min((1 << bits) - 1))
+    }
+
+    fn seq_of(serial: u64) -> u64 {
+        serial >> SERIAL_BITS[2] & ((1 << SERIAL_BITS[1]) - 1)
     }
 }
 
@@ -61,16 +72,16 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
+    fn is_new(&mut self, name: &str, serial: u64) -> bool {
+        let is_new = self.authors.get(name).is_none_or(|(last, _)| serial > *last);
+        self.authors.extend(is_new.then(|| (name.into(), (serial, self.posts))));
+        is_new
+    }
+
     /// What is new in a post.
     pub(crate) fn open(&mut self, Post { cursor, mut tidings }: Post) -> Vec<Tiding> {
         (self.cursor, self.posts) = (cursor, self.posts + 1);
-        tidings.retain(|(from, _)| {
-            from.as_ref().is_none_or(|(name, serial)| {
-                let is_new = self.authors.get(name).is_none_or(|(last, _)| serial > last);
-                self.authors.extend(is_new.then(|| (name.clone(), (*serial, self.posts))));
-                is_new
-            })
-        });
+        tidings.retain(|(from, _)| from.as_ref().is_none_or(|(name, serial)| self.is_new(name, *serial)));
         while self.authors.len() > MOST_AUTHORS {
             let oldest = self.authors.iter().min_by_key(|(_, (_, post))| *post).map(|(name, _)| name.clone());
             self.authors.remove(&oldest.unwrap_or_default());
@@ -97,8 +108,10 @@ pub struct Mailbox {
     /// How far it has heard.
     pub cursor: Cursor,
     store: Store,
-    /// The last serial that has been given out, or could have been.
-    read: u64,
+    inbox: Inbox,
+    /// The last serial that the relay has, and the next input to read.
+    acked: u64,
+    next: u64,
 }
 
 impl Mailbox {
@@ -116,29 +129,43 @@ impl Mailbox {
             situation: trading.situation(),
             cursor: state.inbox.cursor,
             store,
-            read: 0,
+            inbox: state.inbox,
+            acked: 0,
+            next: 1,
         })
     }
 
-    /// Goes on from the word after this one.
-    pub fn skip_to(&mut self, serial: u64) {
-        self.read = serial;
+    /// Whether a sibling's word has yet to be heard. It is so only once.
+    pub fn is_new(&mut self, author: &str, serial: u64) -> bool {
+        self.inbox.is_new(author, serial)
+    }
+
+    fn words(&self, inputs: RangeInclusive<u64>) -> Result<Vec<Said>, Error> {
+        let mut words = Vec::new();
+        self.store.outputs::<Error>(inputs, |output| {
+            words.extend(
+                (output.kind == WORD).then(|| decode::<Said>(&self.store, &output.body)).transpose()?,
+            );
+            Ok(())
+        })?;
+        Ok(words)
+    }
+
+    /// Goes on from the word after this one, which a journal from a backup may not have.
+    pub fn skip_to(&mut self, serial: u64) -> Result<(), Error> {
+        let seq = Said::seq_of(serial);
+        let is_here = self.words(seq..=seq)?.iter().any(|said| said.serial == serial);
+        (self.acked, self.next) = (serial, if is_here { seq } else { 1 });
+        Ok(())
     }
 
     /// Some of the next words. There are none only if it has said no more.
     pub fn more(&mut self) -> Result<Vec<Said>, Error> {
         let (head, mut words) = (self.store.head()?, Vec::new());
-        while words.is_empty() && self.read.saturating_add(1) < Said::serial(head + 1, 0) {
-            let first = (self.read + 1) / SERIALS_AN_INPUT;
-            let last = head.min(first + INPUTS_A_LOOK);
-            self.store.outputs::<Error>(first..=last, |output| {
-                words.extend(
-                    (output.kind == WORD).then(|| decode::<Said>(&self.store, &output.body)).transpose()?,
-                );
-                Ok(())
-            })?;
-            words.retain(|said| said.serial > self.read);
-            self.read = Said::serial(last + 1, 0) - 1;
+        while words.is_empty() && self.next <= head {
+            let last = head.min(self.next + INPUTS_A_LOOK);
+            (words, self.next) = (self.words(self.next..=last)?, last + 1);
+            words.retain(|said| said.serial > self.acked);
         }
         Ok(words)
     }

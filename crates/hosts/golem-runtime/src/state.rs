@@ -280,7 +280,7 @@ impl State {
             self.tracker.see(*time, event, self.engine.domain());
             if let Event::Shared(layer, word) = event {
                 let said = Said {
-                    serial: Said::serial(self.seq, self.outputs.len()),
+                    serial: Said::serial(*time, self.seq, self.outputs.len()),
                     layer: *layer,
                     at: *time,
                     word: (**word).clone(),

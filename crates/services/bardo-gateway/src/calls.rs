@@ -15,6 +15,7 @@ use crate::tab::PARTS;
 /// With the limits on a call's size, this bounds how far a tab can pass its credit.
 const AT_ONCE: usize = 4;
 const MAX_PROMPT: usize = 256 << 10;
+const BYTES_A_TOKEN: usize = 4;
 const EMBEDDER: &str = "embedder";
 
 pub(crate) struct Model {
@@ -139,20 +140,36 @@ impl Call {
 
     /// It reads the provider to the end although the caller has gone, since the count comes last.
     pub(crate) fn run(self, parts: &UnboundedSender<Part>) {
-        let (core, model, mut more) =
-            (&self.core, &self.core.models[self.model], |part| _ = parts.send(Part::More(part)));
-        let relayed = match model.name {
+        let (core, model, mut bytes) = (&self.core, &self.core.models[self.model], 0);
+        let mut more = |part: Value| {
+            bytes += part["delta"]["content"].as_str().map_or(0, str::len)
+                + part["delta"].get("tool_calls").map_or(0, |calls| calls.to_string().len());
+            let _ = parts.send(Part::More(part));
+        };
+        let mut relayed = match model.name {
             EMBEDDER => model.providers.relay_embeddings(&self.body, &mut more),
             _ => model.providers.relay(&self.body, &mut more),
         };
+        relayed
+            .passed_over
+            .iter()
+            .for_each(|cause| (core.log)(&format!("the model `{}`: {cause}", model.name)));
+        if relayed.usage.is_none() && relayed.failure.is_none() {
+            (core.log)(&format!(
+                "the provider of `{}` gave no count of tokens, so a call is billed by its size",
+                model.name
+            ));
+            let [input, output] =
+                [self.body.to_string().len(), bytes].map(|bytes| (bytes / BYTES_A_TOKEN) as u64);
+            relayed.usage = Some(Usage { input, output });
+        }
         let billed = relayed
             .usage
             .map(|usage| core.bill(&self.caller, model, usage).map(|parts| (usage, parts)))
             .transpose();
         let end = match (relayed.failure, billed) {
             (Some(cause), _) if relayed.is_bad_request => Part::Failed(Error::Input(cause)),
-            (Some(cause), _) => {
-                (core.log)(&format!("the model `{}`: {cause}", model.name));
+            (Some(_), _) => {
                 Part::Failed(Error::refused(502, "provider_failed", "the provider gave no whole answer"))
             }
             (None, Ok(Some((Usage { input, output }, parts)))) => {
@@ -162,10 +179,9 @@ impl Call {
                 )
             }
             (None, unbilled) => {
-                let cause = unbilled
-                    .err()
-                    .map_or("its provider gave no count of tokens".into(), |error| error.to_string());
-                (core.log)(&format!("a call to `{}` was not billed: {cause}", model.name));
+                unbilled.err().inspect(|error| {
+                    (core.log)(&format!("a call to `{}` was not billed: {error}", model.name))
+                });
                 Part::Done(Value::Null)
             }
         };

@@ -62,7 +62,7 @@ impl Core {
                 Err(Due::new(quote(owed), "payment_required", message))
             }
             (Ok(Some(_)), owed) if owed >= too_much.max(self.settings.credit) => {
-                Err(Due::new(quote(owed), "payment_required", "that was only a part of the tab"))
+                Err(Due::new(quote(owed), "partly_paid", "that was only a part of the tab"))
             }
             (paid, _) => paid,
         })

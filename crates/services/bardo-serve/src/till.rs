@@ -20,8 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// A cheque that has been sent is not sent again for this many milliseconds.
 const RESEND: i64 = 20_000;
-/// One that could be good for longer is given up after this long, which is more than a quote asks for.
-const LONGEST: Span = Span::HOUR;
+/// A cheque is pending until it expires, so none is taken that is good for longer. A quote asks for far less.
+const LONGEST: Span = Span::from_seconds(7_200);
 
 /// A price that has not been paid, and why not. It answers as a 402.
 pub struct Due(Box<Quote>, &'static str, String);
@@ -132,7 +132,10 @@ impl Till {
         let (paying, cheque) =
             (&payment.cheque().authorization, serde_json::to_string(payment.cheque()).expect("it is JSON"));
         let (id, start) = (format!("{}:{}", paying.from, paying.nonce), Instant::now());
-        if self.row(&id)?.is_none() {
+        if paying.window().1 > self.rpc.clock().now() + LONGEST {
+            let reason = "invalid_exact_evm_payload_authorization_valid_before";
+            return Ok(Err(Due::new(quote, reason, "a payment may be good for two hours at most")));
+        } else if self.row(&id)?.is_none() {
             // Read first, so that no transfer can be before it and yet have passed the check.
             let block = self.rpc.head()?.number;
             let rejection = match payment.check(&quote, self.rpc.clock().now()) {
@@ -221,7 +224,7 @@ impl Till {
                 Some(made) => end("settled", &made.transaction.to_string()),
                 None => end("failed", "its nonce went to something else"),
             };
-        } else if sure.time >= paying.window().1 || self.now() - row.int(3) > 1_000 * LONGEST.seconds() {
+        } else if sure.time >= paying.window().1 {
             return end("failed", "it expired");
         }
         let claim = "UPDATE payments SET sent = ?2 WHERE id = ?1 AND sent < ?3";

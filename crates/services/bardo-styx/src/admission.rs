@@ -25,17 +25,19 @@ pub(crate) struct Member {
     pub(crate) title: String,
     pub(crate) market: String,
     pub(crate) tick: Span,
-    /// The identity whose reviews let it into Lethe.
-    pub(crate) reputed: Option<u64>,
+    pub(crate) reputed: Option<Reputed>,
     /// Tells this connection from another of the same Golem.
     pub(crate) session: u64,
 }
+
+/// The identity whose reviews let a Golem into Lethe, and the owner that the chain gives it.
+pub(crate) type Reputed = (u64, Address);
 
 /// An identity, its key and its owner.
 type Claim = (u64, Address, Address);
 
 #[derive(Default)]
-pub(crate) struct Standings(Mutex<HashMap<Claim, (Instant, Option<u64>)>>);
+pub(crate) struct Standings(Mutex<HashMap<Claim, (Instant, Option<Reputed>)>>);
 
 pub(crate) fn check_market(market: &str) -> Result<(), Error> {
     let is_symbol = |symbol: &str| {
@@ -85,7 +87,7 @@ impl Core {
     }
 
     /// Fails unless the identity is the key's. The key holds it, or else the owner does and it names the key.
-    fn standing(&self, claim @ (agent, key, owner): Claim) -> Result<Option<u64>, Error> {
+    fn standing(&self, claim @ (agent, key, owner): Claim) -> Result<Option<Reputed>, Error> {
         let known = || self.standings.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, reputed)) = known().get(&claim).filter(|(asked, _)| asked.elapsed() < KEPT) {
             return Ok(*reputed);
@@ -105,6 +107,12 @@ impl Core {
         }
         let reputed =
             self.reputation(agent, owner, &head)?.filter(|(_, score)| *score >= REPUTED).map(|(id, _)| id);
+        let principal = |id| {
+            self.registries
+                .principal(&self.rpc, agent, &head)
+                .map(|principal| (id, principal.unwrap_or(owner)))
+        };
+        let reputed = reputed.map(principal).transpose()?;
         known().insert(claim, (Instant::now(), reputed));
         Ok(reputed)
     }

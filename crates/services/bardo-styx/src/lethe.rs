@@ -1,5 +1,7 @@
 //! The public field. A trail has a market, a rough pace, a scent, a rough time and a count, and no author.
 
+use std::collections::BTreeSet;
+
 use alloy_primitives::hex;
 use bardo_serve::Error;
 use bardo_sql::{Row, Sql, params};
@@ -50,7 +52,9 @@ impl Core {
     ) -> Result<(), Error> {
         let (now, pace) = (self.now(), if scent.sign.sort() == Sort::Wisdom { pace(member.tick) } else { 0 });
         let fresh = Trail::new(scent, Timestamp::from_unix(at.min(now).unix().div_euclid(BLUR) * BLUR));
-        let Some(reputed) = member.reputed.filter(|_| !fresh.has_faded(now)) else { return Ok(()) };
+        let Some((identity, principal)) = member.reputed.filter(|_| !fresh.has_faded(now)) else {
+            return Ok(());
+        };
         let id = format!("{} {pace} {}", member.market, scent.topic());
         let old = sql
             .row("SELECT trail FROM trails WHERE id = ?1", params![&id])?
@@ -59,16 +63,18 @@ impl Core {
         if old.is_none() {
             sql.execute("DELETE FROM witnesses WHERE trail = ?1", params![&id])?;
         }
-        let [owner, identity] = [member.owner.clone(), reputed.to_string()].map(|who| {
+        let mut is_independent = true;
+        for who in BTreeSet::from([member.owner.clone(), principal.to_string(), identity.to_string()]) {
             let mac = Hmac::<Sha256>::new_from_slice(self.secret.expose().as_bytes())
                 .expect("a key has any length");
-            hex::encode(&mac.chain_update(format!("witness {id} {who}")).finalize().into_bytes()[..12])
-        });
-        if sql.execute(
-            "INSERT INTO witnesses VALUES (?1, ?2), (?1, ?3) ON CONFLICT DO NOTHING",
-            params![&id, owner, identity],
-        )? < 2
-        {
+            let token =
+                hex::encode(&mac.chain_update(format!("witness {id} {who}")).finalize().into_bytes()[..12]);
+            is_independent &= sql.execute(
+                "INSERT INTO witnesses VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                params![&id, token],
+            )? == 1;
+        }
+        if !is_independent {
             return Ok(());
         }
         let trail = old.map_or(fresh, |mut old| {

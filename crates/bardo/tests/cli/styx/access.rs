@@ -81,7 +81,7 @@ fn only_a_registered_key_with_its_owners_pass_gets_in() {
     assert_eq!(refusal(&mut line, &good.write(1, stain("I died."))), None);
 
     let flags = format!("--styx {origin} --owner-key dev/owner.key");
-    assert!(desk.ok(&format!("styx list {flags}")).contains("A \u{fffd}[31mpuppet  ETH/USDC  connected"));
+    assert!(desk.ok(&format!("styx list {flags}")).contains("A \u{fffd}[31mpuppet   ETH/USDC   connected"));
     desk.fails(&format!("styx forget {} {flags} --yes", good.author.name()), 2, "it is connected");
     desk.ok(&format!("styx expel {} {flags} --yes", good.author.name()));
     assert!(
@@ -180,7 +180,7 @@ fn no_route_shows_one_owners_words_to_another_and_a_search_can_have_a_price() {
     );
     let listing = desk.json(&format!("market offer {id} --title Retreat --price 2.5 {own}"));
     assert!(
-        desk.ok(&format!("market list --styx {origin}")).contains("Retreat  ETH/USDC  paid 7 times of 9")
+        desk.ok(&format!("market list --styx {origin}")).contains("Retreat   ETH/USDC   paid 7 times of 9")
     );
     assert!(desk.ok(&format!("ask skill {own}")).contains("A secret skill."));
 

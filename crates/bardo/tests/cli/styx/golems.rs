@@ -85,7 +85,7 @@ fn a_golem_trades_on_while_styx_is_down_catches_up_and_believes_no_forgery() {
             .contains("not signed by the Golem's owner")
     );
     if let Some(terminal) = Terminal::open(&desk, "", &format!("attach {name} {owner}")) {
-        terminal.shows("vitality");
+        terminal.shows("r resume");
         terminal.press(&["r"], "It may buy again");
         terminal.press(&["y"], "Resumed.");
     }
@@ -151,41 +151,41 @@ fn a_golem_trades_on_while_styx_is_down_catches_up_and_believes_no_forgery() {
     desk.ok("replay g");
 }
 
-/// A calm, a slide that keeps outrunning any forecast, and then a steady one.
-fn planted_slide() -> String {
-    let falls = (0..12).map(|second| if second % 2 == 0 { 1e-6 } else { -1e-6 });
-    let falls = falls.chain((0..84).map(|second| 2e-5 * 1.085f64.powi(second))).chain([0.006; 200]);
+/// A price a second from this time, as each falls by so much.
+fn prices(from: i64, falls: impl Iterator<Item = f64>) -> String {
     let prices = falls.scan(2_000.0, |price, fall| Some(std::mem::replace(price, *price * (1.0 - fall))));
     "timestamp,close\n".to_owned()
-        + &String::from_iter(prices.zip(1_700_000_000..).map(|(price, time)| format!("{time},{price:.8}\n")))
+        + &String::from_iter(prices.zip(from..).map(|(price, time)| format!("{time},{price:.8}\n")))
 }
 
+/// The victim has known only calm, and the price slides by 0.4% a second. The other two are born into the slide.
 #[test]
 fn one_dies_of_a_planted_threat_and_its_sibling_warned_loses_less_than_a_control() {
     let desk = Desk::new();
-    desk.write("slide.csv", &planted_slide());
+    let mut rng = golem_core::Rng::new(1, 0);
+    desk.write(
+        "calm.csv",
+        &prices(SystemClock.now().unix() - 3_000, (0..3_000).map(|_| 1e-4 * rng.normal())),
+    );
+    desk.write("slide.csv", &prices(1_700_000_000, [0.004; 400].into_iter()));
     let stack = Stack::with(&desk, " --set pool.size=0 --data slide.csv");
     desk.on_paper();
     std::fs::copy(desk.path("paper.toml"), desk.path("alone.toml")).unwrap();
     let mut victim = desk.raise(
         "victim",
         "life = { on_death = 'close' }\nrule = [{ name = 'all', do = 'target 90%' }]",
-        "--config dev/golem.toml",
+        "--config dev/golem.toml --set chain.history=calm.csv",
     );
     desk.ok(&format!(
         "styx join --config paper.toml --styx {} --owner-key dev/owner.key --yes",
         stack.styx()
     ));
     assert!(desk.read("paper.toml").starts_with("# Mine") && desk.read("paper.toml").contains(&stack.styx()));
-    while victim.0.try_wait().unwrap().is_none() {
-        let ticks = desk
-            .run("status victim --json")
-            .stdout
-            .parse()
-            .map_or(0, |status: Value| status["summary"]["bars"].as_u64().unwrap());
-        assert!(ticks < 190, "{}", desk.read("victim.log"));
+    let is_dead = (0..180).any(|_| {
         std::thread::sleep(Duration::from_secs(1));
-    }
+        victim.0.try_wait().unwrap().is_some()
+    });
+    assert!(is_dead, "{}", desk.read("victim.log"));
     assert_eq!(desk.json("status victim")["summary"]["lives"][0]["cause"], "epistemic");
 
     let dips = "rule = [{ name = 'dip', when = 'ret(1s) < 0', do = 'buy 400', heed = true }]";

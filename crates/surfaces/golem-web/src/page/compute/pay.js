@@ -34,6 +34,7 @@ async function deliver(path) {
   if (version !== VERSION) throw new Error("a payment that is saved in this browser needs a newer Bardo");
   try {
     const answer = await call("POST", path, body, { "payment-signature": header });
+    if (answer.expires_at === null) throw new Error("the payment has not settled yet, or its machine has not taken the time");
     localStorage.removeItem(SAVED + path);
     return answer;
   } catch (error) {
@@ -65,8 +66,8 @@ export function arrive({ name }) {
   location.assign(`/golems/${encodeURIComponent(name)}`);
 }
 
-/** @param {{expires_at: string | null}} extended */
-const outcome = ({ expires_at }) => (expires_at ? `Paid. It now runs until ${when(expires_at)}.` : "Paid. Its machine has not taken the time yet; if it never does, you are refunded.");
+/** @param {{expires_at: string}} extended */
+const outcome = ({ expires_at }) => `Paid. It now runs until ${when(expires_at)}.`;
 
 /** Finishes a payment that a reload cut off. @param {string} path */
 export async function resume(path) {
