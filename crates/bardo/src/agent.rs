@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
+use golem_runtime::{Request, Status};
 
 use crate::config::Config;
 use crate::hosting::{Hosting, stop_flag};
@@ -22,10 +23,10 @@ enum Phenotype {
 #[command(name = "golem", version)]
 pub(crate) struct Agent {
     /// Its settings, which name its strategy and its market
-    #[arg(long, value_name = "FILE", default_value = "golem.toml")]
+    #[arg(long, value_name = "FILE", env = "BARDO_CONFIG", default_value = "golem.toml")]
     config: PathBuf,
     /// The folder that holds its state
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", default_value = "golem-data")]
     data_dir: PathBuf,
     /// How much of a mind it has [default: what the folder began with, or whole]
     #[arg(long, value_name = "NAME")]
@@ -33,6 +34,12 @@ pub(crate) struct Agent {
     /// Take its strategy and settings from Bardo Compute, which starts it this way
     #[arg(long, conflicts_with_all = ["config", "phenotype", "overrides"])]
     machine: bool,
+    /// Take its strategy and settings from `bardo deploy`, which starts it this way
+    #[arg(long, value_name = "RELEASE", conflicts_with_all = ["machine", "phenotype", "overrides"])]
+    bundled: Option<String>,
+    /// Run nothing, and print in JSON what the Golem in --data-dir answers
+    #[arg(long, value_name = "WORD", value_parser = ["status", "pause", "resume", "kill", "dissolve", "succeed"])]
+    ask: Option<String>,
     /// Print the result as one JSON document on standard output
     #[arg(long)]
     json: bool,
@@ -46,6 +53,13 @@ impl Agent {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         if self.machine {
             return Ok(golem_machine::run(&self.data_dir, stop_flag()?)?);
+        } else if let Some(release) = &self.bundled {
+            return crate::bundled::run(&self.data_dir, release, &self.read);
+        } else if let Some(word) = &self.ask {
+            return match Request::named(word) {
+                Some(request) => Screen::new(true).show(&request.send(&self.data_dir)?, String::new),
+                None => Screen::new(true).show(&Status::read(&self.data_dir)?, String::new),
+            };
         }
         let (config, overrides) = Config::load(Some(&self.config), &self.set.overrides)?;
         let rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
@@ -58,6 +72,7 @@ impl Agent {
             rules_only,
             ticks: None,
             parent: None,
+            started: None,
         }
         .run(Screen::new(self.json))
     }

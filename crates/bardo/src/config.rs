@@ -1,5 +1,6 @@
 //! `golem.toml`: what a Golem runs on, as opposed to how it trades.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::settings_file;
 const MAX_ENDPOINTS: usize = 8;
 const STRATEGY_TABLES: [&str; 10] =
     ["pool", "lending", "params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
-const KEYS: [&str; 27] = [
+const KEYS: [&str; 28] = [
     "strategy",
     "seed",
     "mode",
@@ -40,6 +41,7 @@ const KEYS: [&str; 27] = [
     "custody.mode",
     "custody.key",
     "custody.grant",
+    "custody.address",
     "custody.passphrase_file",
     "privy.app_id",
     "privy.url",
@@ -81,6 +83,10 @@ pub(crate) struct Config {
     pub(crate) custody: Option<CustodyMode>,
     pub(crate) key: PathBuf,
     pub(crate) grant: PathBuf,
+    /// The address of a deployed Golem's key, which is on another machine.
+    pub(crate) address: Option<Address>,
+    /// The keys that a folder written for this Golem needs, and that no field here keeps as they were written.
+    pub(crate) carried: BTreeMap<String, Secret>,
     pub(crate) passphrase_file: Option<PathBuf>,
     pub(crate) privy_app: Option<String>,
     pub(crate) privy_url: Option<Secret>,
@@ -198,6 +204,16 @@ impl Config {
             let span = value.parse().ok().filter(|span| *span <= most);
             span.map(Some).ok_or_else(|| wrong(&format!("is not a length of time from 1s to {most}")))
         };
+        if Thinking::owns(key) || ["chain.uniswap", "chain.routing", "styx.snapshot_every"].contains(&key) {
+            let is_path = key.ends_with("payer_key")
+                || key.ends_with("cache")
+                || (key == "archetype" && value.ends_with(".toml"));
+            let whole = std::path::absolute(folder.join(value)).ok().filter(|_| is_path);
+            self.carried.insert(
+                key.into(),
+                whole.map_or(value.into(), |path| path.to_string_lossy().into_owned()).into(),
+            );
+        }
         if Thinking::keys().any(|known| known == key) {
             return self.thinking.set(key, value, folder).map_err(unquoted);
         } else if joining::KEYS.contains(&key) {
@@ -247,6 +263,7 @@ impl Config {
                 return Err(format!("{key} takes the name of a file, and never the key itself"));
             }
             "custody.key" => self.key = folder.join(value),
+            "custody.address" => self.address = Some(parse_address(value).map_err(unquoted)?),
             "custody.grant" => self.grant = folder.join(value),
             "custody.passphrase_file" => self.passphrase_file = Some(folder.join(value)),
             "compute.url" => self.compute = Some(value.into()),

@@ -1,8 +1,8 @@
 //! Runs a Golem in this process, for `bardo run` and for `golem`.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use golem_chain::{Clock, SystemClock};
 use golem_context::Model;
@@ -29,6 +29,8 @@ pub(crate) struct Hosting<'a> {
     pub(crate) rules_only: Option<bool>,
     pub(crate) ticks: Option<u64>,
     pub(crate) parent: Option<std::path::PathBuf>,
+    /// What to log once the Golem has been recovered or born.
+    pub(crate) started: Option<String>,
 }
 
 impl Hosting<'_> {
@@ -80,6 +82,7 @@ impl Hosting<'_> {
         let toolbox = config.tools_for_golem()?;
         plan.model = adviser.map(|adviser| Arc::new(Equipped(adviser, toolbox)) as Arc<dyn Model>);
         let host = Host::start(plan, vec![Box::new(log)])?;
+        self.started.inspect(|line| screen::note(line));
         crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.
         drop(series);
@@ -105,7 +108,12 @@ impl Hosting<'_> {
 
 /// A flag that SIGTERM or SIGINT sets. A second signal ends the process.
 pub(crate) fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
+    // A second set of handlers would take the first signal for the second.
+    static FLAG: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    if let Some(stop) = FLAG.get() {
+        return Ok(stop.clone());
+    }
+    let stop = FLAG.get_or_init(Arc::default).clone();
     for &signal in TERM_SIGNALS {
         signal_hook::flag::register_conditional_shutdown(signal, 1, stop.clone())?;
         signal_hook::flag::register(signal, stop.clone())?;

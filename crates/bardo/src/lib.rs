@@ -3,6 +3,7 @@
 mod agent;
 mod allowance;
 mod besides;
+mod bundled;
 mod chain;
 mod commands;
 mod config;
@@ -24,7 +25,7 @@ mod toolbox;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use golem_defi::Diagnostic;
 use golem_market_data::{DataError, FetchError};
 use golem_runtime::Request;
@@ -54,7 +55,7 @@ struct Cli {
 enum Command {
     /// Run a line of Golems on a built-in simulated market, and write a report
     Demo(commands::demo::Args),
-    /// Write a commented strategy to start from
+    /// Set a Golem up: its strategy, chain, custody and relay
     Init(commands::init::Args),
     /// Say in plain words what a strategy will do
     Check(commands::check::Args),
@@ -122,17 +123,19 @@ enum Command {
     Tools(commands::tools::Args),
     /// Serve the tools to an MCP client, on standard input and output
     Mcp(commands::tools::Mcp),
-    /// Pay for a hosted Golem with x402, or set one up to run yourself
+    /// Pay for a hosted Golem with x402, or put one on your own server, Docker, Fly or Railway
     Deploy(Box<commands::deploy::Args>),
+    /// Restart a deployed Golem on a new program and its folder's files; it keeps its position
+    Upgrade(commands::deploy::Upgrade),
     /// List your hosted Golems
     List(commands::hosted::List),
-    /// Show a hosted Golem's log
+    /// Show a hosted or deployed Golem's log
     Logs(commands::hosted::Logs),
     /// Pay for more time for anyone's hosted Golem
     Extend(commands::hosted::Extend),
     /// Give a hosted Golem a new strategy
     Push(commands::hosted::Push),
-    /// End a hosted Golem, and destroy its machine
+    /// End a hosted or deployed Golem, and destroy its machine
     Destroy(commands::hosted::Destroy),
     /// Fetch a hosted Golem's testament, or its snapshot
     Testament(commands::hosted::Testament),
@@ -154,6 +157,18 @@ enum Command {
     /// Run a local chain, Bardo Compute and Styx to try things on
     #[command(subcommand)]
     Dev(commands::dev::Command),
+    /// Write the static `golem` program to standard output, to run on any Linux machine
+    ExportBinary(commands::shipping::Export),
+    /// Print completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages of `bardo` and `golem` into a folder
+    Manual {
+        /// The folder
+        dir: std::path::PathBuf,
+    },
     /// Check, download, decode or simulate prices
     #[command(subcommand)]
     Data(commands::data::Command),
@@ -204,6 +219,7 @@ pub fn bardo() -> ExitCode {
         Command::Tools(args) => args.run(screen),
         Command::Mcp(args) => args.run(),
         Command::Deploy(args) => args.run(screen),
+        Command::Upgrade(args) => args.run(screen),
         Command::List(args) => args.run(screen),
         Command::Logs(args) => args.run(screen),
         Command::Extend(args) => args.run(screen),
@@ -216,6 +232,11 @@ pub fn bardo() -> ExitCode {
         Command::Gateway(command) => command.run(screen),
         Command::Audit(command) => command.run(screen),
         Command::Dev(command) => command.run(screen),
+        Command::ExportBinary(args) => args.run(),
+        Command::Completions { shell } => commands::shipping::completions(shell, Cli::command()),
+        Command::Manual { dir } => {
+            commands::shipping::manual(&dir, [Cli::command(), agent::Agent::command()], screen)
+        }
         Command::Data(command) => command.run(screen),
     })
 }

@@ -12,7 +12,7 @@ use crate::{Blueprint, CONTROL_VARIABLE, CloudError, Issuer, Provider, checked};
 /// The waits, in milliseconds, after a rate limit. Fly allows one call a second to each action.
 const BACKOFF: [u64; 4] = [300, 1_000, 2_000, 4_000];
 /// The name of the one volume and the one machine in an app.
-const NAME: &str = "golem";
+pub(crate) const NAME: &str = "golem";
 const RESTARTS: u32 = 10;
 
 /// An account on Fly, and what to run there.
@@ -43,11 +43,16 @@ impl Default for FlySettings {
     }
 }
 
+/// One of Fly's APIs, and a token for it.
+pub(crate) struct Api {
+    pub(crate) site: Site,
+    pub(crate) token: Secret,
+}
+
 /// The production provider.
 pub struct Fly {
-    site: Site,
+    api: Api,
     settings: FlySettings,
-    token: Secret,
     control: String,
     issuer: Issuer,
 }
@@ -70,7 +75,7 @@ impl Fly {
         let control = control.join(",");
         let issuer =
             Issuer::open_id(&format!("{}/{}", settings.oidc.trim_end_matches('/'), settings.org), &control);
-        Ok(Self { site: Site::new(&settings.api)?, settings, token, control, issuer })
+        Ok(Self { api: Api { site: Site::new(&settings.api)?, token }, settings, control, issuer })
     }
 
     fn app(&self, id: &str) -> Result<String, CloudError> {
@@ -81,16 +86,35 @@ impl Fly {
         Some(app.as_str()?.strip_prefix(&self.settings.prefix)?.strip_prefix('-')?.into())
     }
 
+    fn create(&self, app: &str, blueprint: &Blueprint) -> Result<(), CloudError> {
+        let mut config = self.api.prepare(app, &self.settings.org, blueprint)?;
+        (config["image"], config["env"]) =
+            (json!(self.settings.image), json!({ CONTROL_VARIABLE: self.control }));
+        config["init"] = json!({ "exec": ["golem", "--machine", "--data-dir", "/data"] });
+        let machine = json!({ "name": NAME, "region": blueprint.region, "config": config });
+        self.api.call(Method::POST, &format!("/apps/{app}/machines"), Some(machine)).map(drop)
+    }
+}
+
+impl Api {
     /// `None` if there is no such thing. Fly has no idempotency keys, so a call that makes something is repeated
     /// only after a rate limit, which says that nothing was made.
-    fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Option<Value>, CloudError> {
-        let mut waits = BACKOFF.into_iter();
+    pub(crate) fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Option<Value>, CloudError> {
+        // The tokens that `fly tokens create` prints bring their own scheme.
+        let (token, mut waits) = (self.token.expose(), BACKOFF.into_iter());
+        let authorization =
+            if token.starts_with("FlyV1 ") { token.into() } else { format!("Bearer {token}") };
         loop {
             let request = body.as_ref().map_or_else(
                 || self.site.request(method.clone(), path),
                 |body| self.site.json(method.clone(), path, body),
             );
-            let answer = self.site.send(request.bearer_auth(self.token.expose()))?;
+            let answer = self.site.send(request.header("authorization", &authorization))?;
             let is_passing = answer.status == 429 || (body.is_none() && [502, 503].contains(&answer.status));
             match waits.next().filter(|_| is_passing) {
                 Some(wait) => sleep(Duration::from_millis(wait)),
@@ -102,7 +126,7 @@ impl Fly {
     }
 
     /// The app's one volume or machine, leaving out any that is being destroyed.
-    fn only(&self, path: &str) -> Result<Option<Value>, CloudError> {
+    pub(crate) fn only(&self, path: &str) -> Result<Option<Value>, CloudError> {
         let Some(list) = self.call(Method::GET, path, None)? else { return Ok(None) };
         let list =
             list.as_array().ok_or_else(|| CloudError::Failed("Fly's answer has the wrong form".into()))?;
@@ -112,13 +136,14 @@ impl Fly {
             .cloned())
     }
 
-    fn create(&self, app: &str, blueprint: &Blueprint) -> Result<(), CloudError> {
+    /// Makes an app and its volume unless they are there, and returns the part of a machine's configuration that follows.
+    pub(crate) fn prepare(&self, app: &str, org: &str, blueprint: &Blueprint) -> Result<Value, CloudError> {
         if self.call(Method::GET, &format!("/apps/{app}"), None)?.is_none() {
             // Fly's guide and its schema name this field differently.
             self.call(
                 Method::POST,
                 "/apps",
-                Some(json!({ "name": app, "app_name": app, "org_slug": self.settings.org, "network": app })),
+                Some(json!({ "name": app, "app_name": app, "org_slug": org, "network": app })),
             )?;
         }
         let (volumes, guest) = (
@@ -130,21 +155,12 @@ impl Fly {
             Some(volume) => volume,
             None => self.call(Method::POST, &volumes, Some(wanted))?.unwrap_or_default(),
         };
-        let config = json!({
-            "image": self.settings.image,
-            "init": { "exec": ["golem", "--machine", "--data-dir", "/data"] },
-            "env": { CONTROL_VARIABLE: self.control },
+        Ok(json!({
             "guest": guest,
             "mounts": [{ "volume": volume["id"], "path": "/data" }],
             "restart": { "policy": "on-failure", "max_retries": RESTARTS },
             "stop_config": { "signal": "SIGTERM", "timeout": "30s" },
-        });
-        self.call(
-            Method::POST,
-            &format!("/apps/{app}/machines"),
-            Some(json!({ "name": NAME, "region": blueprint.region, "config": config })),
-        )
-        .map(drop)
+        }))
     }
 }
 
@@ -155,10 +171,10 @@ impl Provider for Fly {
 
     fn revive(&self, id: &str) -> Result<bool, CloudError> {
         let machines = format!("/apps/{}/machines", self.app(id)?);
-        let Some(machine) = self.only(&machines)? else { return Ok(false) };
+        let Some(machine) = self.api.only(&machines)? else { return Ok(false) };
         if machine["state"].as_str().is_some_and(|state| ["stopped", "suspended", "failed"].contains(&state))
         {
-            self.call(
+            self.api.call(
                 Method::POST,
                 &format!("{machines}/{}/start", checked(machine["id"].as_str().unwrap_or(""))?),
                 None,
@@ -168,11 +184,12 @@ impl Provider for Fly {
     }
 
     fn destroy(&self, id: &str) -> Result<(), CloudError> {
-        self.call(Method::DELETE, &format!("/apps/{}", self.app(id)?), None).map(drop)
+        self.api.call(Method::DELETE, &format!("/apps/{}", self.app(id)?), None).map(drop)
     }
 
     fn list(&self) -> Result<Vec<String>, CloudError> {
         let answer = self
+            .api
             .call(Method::GET, &format!("/apps?org_slug={}", self.settings.org), None)?
             .unwrap_or_default();
         let apps = answer["apps"]

@@ -3,12 +3,14 @@
 //! Every call to a [`Provider`] is safe to repeat, since its caller may have crashed before it heard the answer. A
 //! machine is told only where its control plane is: no secret is ever part of its configuration.
 
+mod berth;
 mod fly;
 mod jwt;
 mod local;
 mod sandbox;
 mod shelf;
 
+pub use berth::{Berth, Bundle, Cargo, Occupant, Place};
 pub use fly::{Fly, FlySettings};
 pub use jwt::Issuer;
 pub use local::Local;

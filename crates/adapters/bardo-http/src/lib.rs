@@ -9,12 +9,15 @@
 //! ```
 
 use std::io::Read;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 pub use reqwest::Method;
 use reqwest::blocking::Client;
 pub use reqwest::blocking::{RequestBuilder as Request, Response};
 use reqwest::header::HeaderMap;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::ConfigVerifierExt;
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -50,6 +53,15 @@ impl From<reqwest::Error> for Unanswered {
     }
 }
 
+/// TLS that trusts the system's authorities, or Mozilla's on a system that has none.
+pub fn tls() -> ClientConfig {
+    ClientConfig::with_platform_verifier().unwrap_or_else(|_| {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned());
+        ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()
+    })
+}
+
 /// A client for the host of this URL.
 pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
     let mut builder = Client::builder()
@@ -63,11 +75,16 @@ pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
         host => host == Some(Host::Domain("localhost")),
     };
     if is_local {
-        builder = builder.no_proxy();
+        // A bare system has no file that says what `localhost` is.
+        let loopback = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()]
+            .map(|address| SocketAddr::new(address, 0));
+        builder = builder.no_proxy().resolve_to_addrs("localhost", &loopback);
     }
     if is_local && url.scheme() == "http" {
         // Reading the system's certificates is most of the time that a start takes.
         builder = builder.tls_certs_only([]);
+    } else {
+        builder = builder.tls_backend_preconfigured(tls());
     }
     Ok(builder.build()?)
 }

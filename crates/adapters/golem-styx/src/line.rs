@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use golem_chain::LocalKey;
 use golem_core::Untrusted;
-use rustls::{ClientConfig, ClientConnection, StreamOwned};
-use rustls_platform_verifier::ConfigVerifierExt;
+use rustls::{ClientConnection, StreamOwned};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Message, WebSocket};
 use url::{Host, Url};
@@ -56,8 +55,11 @@ impl Line {
             Host::Ipv6(address) => address.to_string(),
             host => host.to_string(),
         };
-        let mut places =
-            (host.as_str(), url.port_or_known_default().unwrap_or(0)).to_socket_addrs().map_err(broken)?;
+        let port = url.port_or_known_default().unwrap_or(0);
+        // A bare system has no file that says what `localhost` is.
+        let loopback =
+            |error| if host == "localhost" { ("127.0.0.1", port).to_socket_addrs() } else { Err(error) };
+        let mut places = (host.as_str(), port).to_socket_addrs().or_else(loopback).map_err(broken)?;
         let first = TcpStream::connect_timeout(&places.next().ok_or("its name has no address")?, PATIENCE);
         let tcp = places
             .fold(first, |tcp, place| tcp.or_else(|_| TcpStream::connect_timeout(&place, PATIENCE)))
@@ -70,7 +72,7 @@ impl Line {
         })()
         .map_err(broken)?;
         let stream: Box<dyn Stream> = if url.scheme() == "https" {
-            let trust = Arc::new(ClientConfig::with_platform_verifier().map_err(broken)?);
+            let trust = Arc::new(bardo_http::tls());
             Box::new(StreamOwned::new(
                 ClientConnection::new(trust, host.try_into().map_err(broken)?).map_err(broken)?,
                 stream,

@@ -12,6 +12,7 @@ use golem_core::format::{change, count, duration, grouped, percent};
 use golem_defi::Strategy;
 use serde_json::{Value, json};
 
+use crate::commands::deploy::Deployment;
 use crate::paying::{Order, PayArgs};
 use crate::remote::{self, Remote, RemoteArgs, checked, said, said_at_length};
 use crate::screen::{self, Screen, facts, heading, table, typed};
@@ -148,14 +149,32 @@ pub(crate) fn command(remote: &Remote, name: &str, command: &str, screen: Screen
 
 #[derive(clap::Args)]
 pub(crate) struct Named {
-    /// The hosted Golem
-    #[arg(value_parser = remote::name)]
+    /// The hosted Golem, or the folder of one that you deployed yourself
+    #[arg(value_parser = name_or_folder)]
     name: String,
     #[command(flatten)]
     remote: RemoteArgs,
 }
 
+fn name_or_folder(text: &str) -> Result<String, String> {
+    match Deployment::open(text.as_ref()) {
+        Ok(None) => remote::name(text),
+        found => found.map(|_| text.into()).map_err(|error| error.to_string()),
+    }
+}
+
 impl Named {
+    fn connect(&self) -> anyhow::Result<Remote> {
+        let help = |_| {
+            crate::inputs::BadInput(format!(
+                "{0} is not hosted; edit its files there, and run `bardo upgrade {0}`",
+                self.name
+            ))
+        };
+        remote::name(&self.name).map_err(help)?;
+        self.remote.connect()
+    }
+
     fn path(&self, rest: &str) -> String {
         format!("/v1/machines/{}{rest}", self.name)
     }
@@ -207,7 +226,16 @@ pub(crate) struct Logs {
 
 impl Logs {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (remote, mut query) = (self.golem.remote.connect()?, String::new());
+        if let Some(deployment) = Deployment::open(self.golem.name.as_ref())? {
+            anyhow::ensure!(
+                !self.follow,
+                crate::inputs::BadInput(
+                    "--follow is for a hosted Golem; `bardo attach` follows this one through Styx".into()
+                )
+            );
+            return deployment.logs(screen);
+        }
+        let (remote, mut query) = (self.golem.connect()?, String::new());
         let words = |lines: &Value| {
             lines
                 .as_array()
@@ -293,7 +321,7 @@ impl Push {
             .iter()
             .for_each(screen::warn);
         let body = json!({ "text": text });
-        let detail = self.golem.remote.connect()?.tell(Method::PUT, &self.golem.path("/strategy"), &body)?;
+        let detail = self.golem.connect()?.tell(Method::PUT, &self.golem.path("/strategy"), &body)?;
         screen.show(&detail, || match detail["status"] == "dead" {
             true => "Sent. The Golem is dead, and its heir will run it.".into(),
             false => "Sent. Its log shows it being taken up.".into(),
@@ -312,7 +340,10 @@ pub(crate) struct Destroy {
 
 impl Destroy {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (remote, name) = (self.golem.remote.connect()?, &self.golem.name);
+        if let Some(deployment) = Deployment::open(self.golem.name.as_ref())? {
+            return deployment.destroy(&self.golem.remote.owner(self.yes), screen);
+        }
+        let (remote, name) = (self.golem.connect()?, &self.golem.name);
         let detail = remote.get(&self.golem.path(""))?;
         if !is_final(&detail) {
             let time = left(&detail)
@@ -351,7 +382,7 @@ pub(crate) struct Testament {
 
 impl Testament {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let remote = self.golem.remote.connect()?;
+        let remote = self.golem.connect()?;
         let Some(path) = &self.snapshot else {
             let testament = remote.get(&self.golem.path("/testament"))?;
             return screen.show(&testament, || said_at_length(testament["text"].as_str().unwrap_or("")));

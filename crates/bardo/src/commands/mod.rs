@@ -22,6 +22,7 @@ pub(crate) mod init;
 pub(crate) mod owner;
 pub(crate) mod revoke;
 pub(crate) mod run;
+pub(crate) mod shipping;
 pub(crate) mod showing;
 pub(crate) mod status;
 pub(crate) mod steer;
@@ -52,17 +53,22 @@ fn check_results_folder(folder: &Path) -> Result<(), BadInput> {
     if Status::exists(folder) { Err(complaint()) } else { Ok(()) }
 }
 
+fn check_is_new(path: &Path, force: bool) -> anyhow::Result<()> {
+    if path.is_dir() || (path.exists() && !force) {
+        let help =
+            if path.is_dir() { "name a file" } else { "name another file, or pass --force to replace it" };
+        return Err(BadInput(format!("{} already exists; {help}", path.display())).into());
+    }
+    Ok(())
+}
+
 /// Writes a whole file or none, and replaces an existing one only with `force`.
 fn write_new(
     path: &Path,
     force: bool,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> anyhow::Result<()> {
-    if path.is_dir() || (path.exists() && !force) {
-        let help =
-            if path.is_dir() { "name a file" } else { "name another file, or pass --force to replace it" };
-        return Err(BadInput(format!("{} already exists; {help}", path.display())).into());
-    }
+    check_is_new(path, force)?;
     let attempt = || -> io::Result<()> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;

@@ -105,8 +105,8 @@ impl Revoke {
 }
 
 fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value>) -> anyhow::Result<()> {
-    // A hosted key is emptied by its own machine.
-    if config.hosted.is_some() || account.next_return(rpc, None)?.is_none() {
+    // A hosted or deployed key is emptied by its own machine.
+    if config.hosted.is_some() || config.address.is_some() || account.next_return(rpc, None)?.is_none() {
         return Ok(());
     }
     let signer = config.signer()?;

@@ -61,6 +61,7 @@ impl Args {
             rules_only: None,
             ticks: self.ticks,
             parent: self.parent,
+            started: None,
         }
         .run(screen)
     }

@@ -23,29 +23,47 @@ pub(crate) fn run(folder: &Path, screen: Screen) -> anyhow::Result<()> {
 /// The Golem itself answers, so it must be connected.
 pub(crate) fn relayed(relay: &Relay, name: &str, screen: Screen) -> anyhow::Result<()> {
     let status: Value = serde_json::from_str(&relay.order(name, "status", "")?)?;
+    let lines = || from_afar(&status).into_iter().chain([("More", format!("bardo attach {name}"))]);
+    screen.show(&status, || heading(said(&status["title"])) + &facts(lines()))
+}
+
+/// The main lines of a status that has come as JSON.
+pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
     let (summary, golem) = (&status["summary"], &status["golem"]);
+    let host = if status["running"] == true { "running" } else { "not running" };
     let state = match (golem.is_null(), golem["paused"] == true) {
         (true, _) => "dead".into(),
-        (_, true) => "running, paused".into(),
-        _ => format!("running, {}", said(&golem["phase"])),
+        (_, true) => format!("{host}, paused"),
+        _ => format!("{host}, {}", said(&golem["phase"])),
     };
-    let mut lines = vec![
+    let figure = |amount: &Value| number(said(amount).parse().unwrap_or(0.0));
+    let market = said(&summary["market"]);
+    let (base, quote) = market.split_once('/').unwrap_or_default();
+    let lines = [
         ("State", state),
-        ("As of", format!("{}, after {} ticks", said(&status["time"]), said(&summary["bars"]))),
+        (
+            "As of",
+            format!(
+                "{}, after {} ticks and {} fills",
+                said(&status["time"]),
+                said(&summary["bars"]),
+                said(&summary["trades"])
+            ),
+        ),
         (
             "Equity",
             format!(
-                "{} ({})",
-                said(&summary["final_equity"]),
+                "{} {quote} ({})",
+                figure(&summary["final_equity"]),
                 toned(summary["net_return"].as_f64().unwrap_or(0.0))
             ),
         ),
-        ("More", format!("bardo attach {name}")),
+        ("Holds", format!("{} {base}, and {} {quote}", figure(&status["held"]), figure(&status["cash"]))),
     ];
-    lines.extend(status["alerts"].as_array().into_iter().flatten().map(|alert| ("Alert", said(alert))));
-    screen.show(&status, || {
-        heading(format_args!("{}: {}", said(&status["title"]), said(&summary["market"]))) + &facts(lines)
-    })
+    lines
+        .into_iter()
+        .chain(status["alerts"].as_array().into_iter().flatten().map(|alert| ("Alert", said(alert))))
+        .collect()
 }
 
 fn render(status: &Status) -> String {

@@ -9,6 +9,7 @@ use golem_core::{Span, Untrusted};
 use golem_runtime::{Audit, Message, Reply, Request, Status, write_ledger};
 use serde_json::json;
 
+use super::deploy::Deployment;
 use super::hosted;
 use crate::inputs::BadInput;
 use crate::relay;
@@ -49,6 +50,9 @@ impl Target {
     pub(crate) fn check_is_no_slip(&self) -> anyhow::Result<()> {
         let help = match self.path.join("golem") {
             _ if Status::exists(&self.path) => return Ok(()),
+            _ if Deployment::open(&self.path)?.is_some() => {
+                "it is deployed elsewhere; `bardo styx join` lets you reach it by its name on Styx".into()
+            }
             inner if Status::exists(&inner) => format!("did you mean {}?", typed(&inner)),
             _ if self.path.to_string_lossy().starts_with("golem-") => {
                 "`bardo list` shows your hosted ones".into()
@@ -61,6 +65,7 @@ impl Target {
     pub(crate) fn status(self, screen: Screen) -> anyhow::Result<()> {
         match self.hosted() {
             Some(name) => hosted::status(&self.remote.connect()?, &name, screen),
+            None if let Some(deployment) = Deployment::open(&self.path)? => deployment.status(screen),
             None if let Some(name) = self.relayed() => {
                 super::status::relayed(&self.remote.relay()?, &name, screen)
             }
@@ -73,6 +78,8 @@ impl Target {
             return hosted::command(&self.remote.connect()?, &name, request.name(), screen);
         } else if let Some(name) = self.relayed() {
             return self.order(&name, (request.name(), ""), screen);
+        } else if let Some(deployment) = Deployment::open(&self.path)? {
+            return deployment.request(request.name(), screen);
         }
         self.check_is_no_slip()?;
         self.show(request.send(&self.path)?, screen)

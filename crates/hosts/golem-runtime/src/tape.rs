@@ -26,7 +26,8 @@ fn frames(series: &Series, bars: Range<usize>) -> VecDeque<Frame> {
 }
 
 fn spool(series: &Series, bars: Range<usize>) -> std::io::Result<BufReader<File>> {
-    let (mut file, end) = (BufWriter::new(tempfile::tempfile()?), bars.end);
+    let (mut file, end) =
+        (BufWriter::new(tempfile::tempfile().or_else(|_| tempfile::tempfile_in("."))?), bars.end);
     bars.step_by(REEL)
         .try_for_each(|start| file.write_all(&encode(&frames(series, start..end.min(start + REEL)))))?;
     let mut file = file.into_inner()?;

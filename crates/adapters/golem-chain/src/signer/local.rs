@@ -1,7 +1,7 @@
 //! Keys in files: plain, or in an encrypted keystore.
 
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use alloy_primitives::{Address, B256, Bytes, Signature, eip191_hash_message, hex};
 use alloy_signer::SignerSync;
@@ -17,6 +17,11 @@ const MAX_BYTES: u64 = 64 << 10;
 
 pub(crate) fn unusable(path: &Path, cause: impl std::fmt::Display) -> ChainError {
     ChainError::Input(format!("{}: {cause}", path.display()))
+}
+
+/// A bare system has no folder for temporary files.
+fn scratch(beside: &Path) -> PathBuf {
+    Some(std::env::temp_dir()).filter(|usual| usual.is_dir()).unwrap_or_else(|| beside.with_file_name("."))
 }
 
 pub(crate) fn read_private(path: &Path) -> Result<Secret, ChainError> {
@@ -79,7 +84,8 @@ impl LocalKey {
         let keystore =
             keystore.ok_or_else(|| unusable(path, "it is not a version 3 keystore, or it is damaged"))?;
         // The library reads only from a path, and only the form that it writes. The copy is still encrypted.
-        let mut copy = tempfile::NamedTempFile::new().map_err(|error| unusable(path, error))?;
+        let mut copy =
+            tempfile::NamedTempFile::new_in(scratch(path)).map_err(|error| unusable(path, error))?;
         write!(copy, "{keystore}").map_err(|error| unusable(path, error))?;
         PrivateKeySigner::decrypt_keystore(copy.path(), passphrase()?.expose())
             .map(Self)
@@ -92,7 +98,7 @@ impl LocalKey {
         let Some(passphrase) = passphrase else {
             return write_private(path, &Zeroizing::new(hex::encode_prefixed(bytes.as_slice())), false);
         };
-        let folder = tempfile::tempdir().map_err(|error| unusable(path, error))?;
+        let folder = tempfile::tempdir_in(scratch(path)).map_err(|error| unusable(path, error))?;
         PrivateKeySigner::encrypt_keystore(
             folder.path(),
             &mut OsRng,

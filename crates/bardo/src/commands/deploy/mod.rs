@@ -1,7 +1,11 @@
 //! `bardo deploy`
 
+mod berth;
+mod deployment;
 mod hosted;
 mod own;
+mod packing;
+mod tending;
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +13,9 @@ use golem_chain::write_private;
 use golem_core::Span;
 use golem_defi::{Override, Strategy};
 use serde_json::json;
+
+pub(crate) use deployment::Deployment;
+pub(crate) use tending::Upgrade;
 
 use super::grant::Terms;
 use super::hosted::strategy_text;
@@ -24,6 +31,14 @@ enum Provider {
     /// Set up a folder with its key, grant and settings, to run yourself
     #[value(name = "self")]
     Own,
+    /// A Linux server that you reach with ssh
+    Ssh,
+    /// A Docker container
+    Docker,
+    /// An app on your Fly account, whose token is in FLY_API_TOKEN
+    Fly,
+    /// A project on your Railway account, whose token is in RAILWAY_API_TOKEN
+    Railway,
 }
 
 #[derive(clap::Args)]
@@ -67,6 +82,8 @@ pub(crate) struct Args {
     pay: PayArgs,
     #[command(flatten)]
     terms: Terms,
+    #[command(flatten)]
+    whereabouts: berth::Whereabouts,
 }
 
 /// What is to be deployed.
@@ -89,8 +106,12 @@ impl Args {
         strategy.warnings().iter().for_each(screen::warn);
         let manifest = Manifest { config, text, overrides, strategy };
         match (self.provider, &self.dir) {
+            (Provider::Own | Provider::Compute, _) if self.whereabouts.dry_run => {
+                Err(crate::inputs::BadInput("--dry-run is for ssh, docker, fly and railway; the others show what they will sign, and ask".into()).into())
+            }
             (Provider::Own, Some(folder)) => own::deploy(&self, manifest, folder, screen),
-            _ => hosted::deploy(&self, manifest, screen),
+            (Provider::Own | Provider::Compute, _) => hosted::deploy(&self, manifest, screen),
+            _ => berth::deploy(&self, manifest, screen),
         }
     }
 }
@@ -119,6 +140,7 @@ fn write_folder(folder: &Path, config: &Config, strategy: &str) -> anyhow::Resul
         ("chain.anchor_every", span(chain.anchor_every)),
         ("chain.gas_breaker", json!(chain.gas_breaker)),
         ("custody.mode", json!(config.custody)),
+        ("custody.address", json!(config.address.map(|key| key.to_string()))),
         ("custody.passphrase_file", json!(whole(&config.passphrase_file))),
         ("privy.app_id", json!(config.privy_app)),
         ("privy.url", json!(config.privy_url.as_ref().map(|url| url.expose()))),
@@ -138,6 +160,13 @@ fn write_folder(folder: &Path, config: &Config, strategy: &str) -> anyhow::Resul
         std::collections::BTreeMap::from_iter(chain.addresses.clone())
             .iter()
             .map(|(name, address)| format!("addresses.{name} = \"{address}\"")),
+    );
+    lines.extend(
+        config
+            .carried
+            .iter()
+            .filter(|_| config.hosted.is_none())
+            .map(|(key, value)| format!("{key} = {}", json!(value.expose()))),
     );
     write_private(&folder.join("STRATEGY.md"), strategy.trim_end(), true)?;
     write_private(&folder.join("golem.toml"), &lines.join("\n"), true)?;

@@ -47,6 +47,9 @@ impl Args {
             })?;
             Host::reach(Remote::new(config.compute.as_deref(), Some(key))?, name)
         });
+        if config.address.is_some() && key.is_none() {
+            return Err(BadInput("a deployed Golem's grant needs --owner-key, so that it has the new one before the old one ends".into()).into());
+        }
         let table = Table::lay(config, host.transpose()?)?;
         match (&self.answer, key, self.owner_address) {
             (Some(answer), ..) => terms.finish(
@@ -128,6 +131,7 @@ impl Terms {
         }
         // A running Golem must find the new grant before the old one ends.
         grant.write(&table.config.grant)?;
+        super::deploy::Deployment::deliver(&table.config)?;
         table.host.iter().try_for_each(|host| host.give(&grant, allowance.as_ref()))?;
         sent.extend(owner::send(&table.rpc, &table.venue.book, &signer, &[later, &after].concat())?);
         document["sent"] = sent.into();

@@ -39,8 +39,8 @@ impl Table {
 
     /// The address of the Golem's key, which is made here if there is none.
     pub(crate) fn key(&self, owner: Address) -> anyhow::Result<Address> {
-        if let Some(host) = &self.host {
-            return Ok(host.key);
+        if let Some(key) = self.host.as_ref().map(|host| host.key).or(self.config.address) {
+            return Ok(key);
         }
         let (config, path) = (&self.config, &self.config.key);
         if !path.exists() {

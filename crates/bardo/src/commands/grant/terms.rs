@@ -84,7 +84,7 @@ impl Limits {
 
 impl Terms {
     pub(crate) const NO_FLOAT: &str =
-        "a hosted Golem cannot hold a float, since its key is destroyed with its machine";
+        "a hosted or deployed Golem cannot hold a float, since its key is destroyed with its machine";
 
     /// The wei that the owner gives the key. One that has a sponsor and PolicyCage draws the rest as it needs it.
     pub(super) fn gas(&self, table: &Table, purse: Purse) -> u128 {
@@ -103,7 +103,7 @@ impl Terms {
             _ if self.float || table.earlier.as_ref().is_some_and(Account::is_float) => Purse::Float,
             _ => Purse::Cage,
         };
-        if purse == Purse::Float && table.host.is_some() {
+        if purse == Purse::Float && (table.host.is_some() || table.config.address.is_some()) {
             return Err(BadInput(Self::NO_FLOAT.into()).into());
         }
         if self.self_extend.is_some() && table.host.is_none() {

@@ -1,17 +1,14 @@
 //! `bardo styx join`
 
-use std::path::Path;
-
 use anyhow::Context;
 use bardo_http::Method;
-use golem_chain::{
-    Address, AddressBook, Clock, LocalKey, Owner, Registries, Rpc, Signer, SystemClock, write_private,
-};
+use golem_chain::{Address, AddressBook, Clock, LocalKey, Owner, Registries, Rpc, Signer, SystemClock};
 use golem_core::Span;
 use golem_styx::Pass;
 use serde_json::json;
 
 use crate::chain::ConfigArgs;
+use crate::commands::deploy::Deployment;
 use crate::commands::owner::done;
 use crate::config::{Config, CustodyMode};
 use crate::inputs::BadInput;
@@ -51,14 +48,6 @@ fn enrol(rpc: &Rpc, book: &AddressBook, owner: &LocalKey, key: Address) -> anyho
         Owner::new(rpc, book, &signer).run(&errand).with_context(|| format!("cannot {}", errand.what))?;
     done(&errand, hash);
     rpc.receipt(hash)?.and_then(|receipt| registries.registered(&receipt)).context("the registry gave no id")
-}
-
-/// Puts `styx.url` into a `golem.toml`, and leaves the rest of it as it is.
-fn remember(path: &Path, origin: &str) -> anyhow::Result<()> {
-    let text = golem_core::text::decode(&std::fs::read(path)?).into_owned();
-    let mut document: toml_edit::DocumentMut = text.parse()?;
-    document.entry("styx").or_insert(toml_edit::table())["url"] = toml_edit::value(origin);
-    Ok(write_private(&path.canonicalize()?, document.to_string().trim_end(), true)?)
 }
 
 impl Args {
@@ -139,7 +128,11 @@ impl Args {
         let (styx, relay) = (&config.styx, self.remote.relay_or(config.styx.url.as_deref())?);
         relay.key()?;
         let registers_itself = config.live && config.custody_mode()? != CustodyMode::Embedded;
-        let key = if registers_itself { config.read_grant()?.key() } else { styx.own_key()?.address() };
+        let key = if registers_itself {
+            config.read_grant()?.key()
+        } else {
+            config.address.map_or_else(|| styx.own_key().map(|key| key.address()), Ok)?
+        };
         let pass = self.sign(
             config,
             &relay,
@@ -148,8 +141,12 @@ impl Args {
         pass.write(&styx.pass)?;
         let (origin, settings) = (relay.site().origin(), &self.config.config);
         if styx.url.as_ref() != Some(&origin) {
-            remember(settings, &origin)
+            crate::settings_file::put(settings, ["styx", "url"], &origin)
                 .with_context(|| format!("cannot put styx.url into {}", typed(settings)))?;
+        }
+        Deployment::deliver(config)?;
+        if config.address.is_some() {
+            return Ok((pass, "It has its pass, and has started again to join your clade.".into()));
         }
         Ok((
             pass,

@@ -158,23 +158,24 @@ fn prices(from: i64, falls: impl Iterator<Item = f64>) -> String {
         + &String::from_iter(prices.zip(from..).map(|(price, time)| format!("{time},{price:.8}\n")))
 }
 
-/// The victim has known only calm, and the price slides by 0.4% a second. The other two are born into the slide.
+/// The victim has known only calm, and the price slides ever faster, up to 0.8% a second. A steady slide it would learn
+/// to forecast, and survive. The other two are born into the slide.
 #[test]
 fn one_dies_of_a_planted_threat_and_its_sibling_warned_loses_less_than_a_control() {
     let desk = Desk::new();
     let mut rng = golem_core::Rng::new(1, 0);
     desk.write(
         "calm.csv",
-        &prices(SystemClock.now().unix() - 3_000, (0..3_000).map(|_| 1e-4 * rng.normal())),
+        &prices(SystemClock.now().unix() - 3_000, (0..3_000).map(|_| 1e-7 * rng.normal())),
     );
-    desk.write("slide.csv", &prices(1_700_000_000, [0.004; 400].into_iter()));
+    desk.write("slide.csv", &prices(1_700_000_000, (0..400).map(|second| f64::min(2e-6 * 1.08_f64.powi(second), 0.008))));
     let stack = Stack::with(&desk, " --set pool.size=0 --data slide.csv");
     desk.on_paper();
     std::fs::copy(desk.path("paper.toml"), desk.path("alone.toml")).unwrap();
     let mut victim = desk.raise(
         "victim",
         "life = { on_death = 'close' }\nrule = [{ name = 'all', do = 'target 90%' }]",
-        "--config dev/golem.toml --set chain.history=calm.csv",
+        "--config dev/golem.toml --set chain.history=calm.csv --set mind.memory=false",
     );
     desk.ok(&format!(
         "styx join --config paper.toml --styx {} --owner-key dev/owner.key --yes",

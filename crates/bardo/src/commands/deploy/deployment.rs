@@ -1,0 +1,174 @@
+//! A folder on the owner's machine that stands for a Golem on their own server or account.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use bardo_cloud::{Berth, Cargo, Occupant, Place};
+use golem_chain::{Address, B256, write_private};
+use golem_core::Untrusted;
+use serde::{Deserialize, Serialize};
+
+use super::packing;
+use crate::bundled::{HAS_KEY, RUNS, WAITS, stage};
+use crate::commands::shipping::static_golem;
+use crate::config::Config;
+use crate::inputs::BadInput;
+use crate::screen::{self, typed};
+use crate::settings_file;
+
+const FILE: &str = "deployment.json";
+const VERSION: u32 = 1;
+/// How long a start may take, with its image to fetch, and the longest between looks at its log.
+const PATIENCE: Duration = Duration::from_secs(300);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Deployment {
+    version: u32,
+    /// Every mark of its own starts with this.
+    id: String,
+    pub(crate) place: Place,
+    /// Settings to lay over the strategy.
+    pub(super) set: Vec<(String, String)>,
+    pub(super) program: Option<PathBuf>,
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+fn random_name() -> String {
+    B256::random().to_string()[2..14].into()
+}
+
+impl Deployment {
+    pub(super) fn new(folder: &Path, place: Place) -> Self {
+        Self {
+            version: VERSION,
+            id: random_name(),
+            place,
+            set: Vec::new(),
+            program: None,
+            folder: folder.into(),
+        }
+    }
+
+    pub(crate) fn open(folder: &Path) -> anyhow::Result<Option<Self>> {
+        let path = folder.join(FILE);
+        let Some(bytes) = path.is_file().then(|| std::fs::read(&path)).transpose()? else { return Ok(None) };
+        let known = serde_json::from_str(&golem_core::text::decode(&bytes))
+            .ok()
+            .filter(|known: &Self| known.version == VERSION);
+        let known =
+            known.ok_or_else(|| BadInput(format!("{} is damaged, or needs a newer Bardo", typed(&path))))?;
+        Ok(Some(Self { folder: folder.into(), ..known }))
+    }
+
+    /// Sends a grant or a pass that has just been written to the Golem that it is for, if that is a deployed one.
+    pub(crate) fn deliver(config: &Config) -> anyhow::Result<()> {
+        let deployment = config
+            .address
+            .map(|_| Self::open(config.grant.parent().unwrap_or(Path::new(""))))
+            .transpose()?
+            .flatten();
+        deployment
+            .map(|known| {
+                known.ship(false).with_context(|| {
+                    format!("it has not reached the Golem; `bardo upgrade {}` sends it", typed(&known.folder))
+                })
+            })
+            .transpose()
+            .map(drop)
+    }
+
+    pub(crate) fn save(&self) -> anyhow::Result<()> {
+        Ok(write_private(&self.folder.join(FILE), &serde_json::to_string_pretty(self)?, true)?)
+    }
+
+    pub(crate) fn settings(&self) -> PathBuf {
+        self.folder.join("golem.toml")
+    }
+
+    pub(crate) fn config(&self) -> anyhow::Result<Config> {
+        Ok(Config::load(Some(&self.settings()), &[])?.0)
+    }
+
+    pub(crate) fn berth(&self) -> anyhow::Result<Box<dyn Berth>> {
+        let token = |name| {
+            std::env::var(name).map_err(|_| BadInput(format!("set {name} to a token of your account")))
+        };
+        Ok(self.place.open(self.place.token_variable().map(token).transpose()?.unwrap_or_default().into())?)
+    }
+
+    /// What is there, which must be this folder's Golem.
+    pub(crate) fn look(&self, berth: &dyn Berth) -> anyhow::Result<Option<Occupant>> {
+        match berth.look()? {
+            Some(other) if other.mark.split('.').next() != Some(&self.id) => {
+                Err(BadInput(format!("{} holds something that was not deployed from {}, so it is left alone; choose another --name", self.place, typed(&self.folder))).into())
+            }
+            own => Ok(own),
+        }
+    }
+
+    /// Has the place run what the folder holds, and waits until it does. Returns whether it had to start it.
+    pub(crate) fn ship(&self, is_upgrade: bool) -> anyhow::Result<bool> {
+        let (berth, config, mut cargo) = (self.berth()?, self.config()?, Cargo::default());
+        let (found, contents) = (self.look(&*berth)?, packing::pack(self, &config, &mut cargo)?);
+        (cargo.mark, cargo.release) = (format!("{}.{contents}", self.id), random_name());
+        if found.as_ref().is_some_and(|found| found.is_running && found.mark == cargo.mark)
+            && config.address.is_some()
+            && !is_upgrade
+        {
+            return Ok(false);
+        } else if found.is_none() && config.address.is_some() && !is_upgrade {
+            screen::warn(format_args!("{} had gone, and is made again", self.place));
+        }
+        if matches!(self.place, Place::Ssh { .. }) && (is_upgrade || found.is_none()) {
+            let read =
+                |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", typed(path)));
+            cargo.program = Some(
+                self.program
+                    .as_ref()
+                    .map_or_else(|| static_golem().context("give --program FILE, since"), read)?,
+            );
+        }
+        screen::note(format_args!("starting it in {}", self.place));
+        berth.load(&cargo)?;
+        self.await_start(&*berth, &cargo.release, config.address).map(|()| true)
+    }
+
+    fn await_start(
+        &self,
+        berth: &dyn Berth,
+        release: &str,
+        mut known: Option<Address>,
+    ) -> anyhow::Result<()> {
+        let (start, mut wait) = (Instant::now(), Duration::from_millis(200));
+        loop {
+            std::thread::sleep(wait);
+            let log = berth.logs()?;
+            for line in log.iter().skip_while(|line| stage(line, release).is_none()) {
+                match (stage(line, release), line.strip_prefix("error: ")) {
+                    (Some(WAITS | RUNS), _) => return Ok(()),
+                    (Some(words), _) if let Some(key) = words.strip_prefix(HAS_KEY) => {
+                        let key = key.trim().parse()?;
+                        if known.replace(key) != Some(key) {
+                            settings_file::put(&self.settings(), ["custody", "address"], &key.to_string())?;
+                        }
+                    }
+                    (_, Some(cause)) => anyhow::bail!(
+                        "it cannot run there, and is tried again and again: {}",
+                        Untrusted::new(cause)
+                    ),
+                    _ => {}
+                }
+            }
+            let last = || Untrusted::new(log.last().map_or("nothing", String::as_str));
+            anyhow::ensure!(
+                start.elapsed() < PATIENCE,
+                "it has not started in five minutes; its log ends with: {}",
+                last()
+            );
+            wait = wait.mul_f64(1.5).min(LONGEST_WAIT);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! `bardo init`
+
+mod wizard;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use golem_core::Amount;
+use golem_defi::{Override, Strategy, Template};
+use serde_json::json;
+
+use super::compile::Page;
+use super::revoke::dollars;
+use crate::config::{self, CustodyMode};
+use crate::inputs::BadInput;
+use crate::screen::{Screen, typed};
+
+fn templates() -> impl TypedValueParser<Value = Template> {
+    let choice = |template: &Template| {
+        let alias = match template {
+            Template::WeeklyBuy => Some("dca"),
+            Template::VolatilityTarget => Some("vol-target"),
+            _ => None,
+        };
+        PossibleValue::new(template.name()).help(template.about()).aliases(alias)
+    };
+    PossibleValuesParser::new(Template::ALL.iter().map(choice)).map(move |name| {
+        *Template::ALL.iter().find(|template| choice(template).matches(&name, false)).expect("it is a choice")
+    })
+}
+
+/// With any of these, no question is asked.
+#[derive(clap::Args, Default, PartialEq)]
+struct Choices {
+    /// The kind of strategy to start from [default: trend]
+    #[arg(long, value_name = "NAME", value_parser = templates())]
+    template: Option<Template>,
+    /// Its capital
+    #[arg(long, value_name = "USDC", value_parser = dollars)]
+    capital: Option<Amount>,
+    /// Also write a golem.toml for this endpoint of Base or Base Sepolia, or for $NAME
+    #[arg(long, value_name = "URL")]
+    rpc: Option<String>,
+    /// Trade live there, with delegation, local_key or embedded custody [default: on paper]
+    #[arg(long, value_name = "MODE", value_parser = config::custody, requires = "rpc")]
+    custody: Option<CustodyMode>,
+    /// The Styx relay to join
+    #[arg(long, value_name = "URL", value_parser = golem_styx::origin_of, requires = "rpc")]
+    styx: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The file to write, or a folder to write STRATEGY.md in
+    #[arg(value_name = "FILE", default_value = "STRATEGY.md")]
+    path: PathBuf,
+    #[command(flatten)]
+    choices: Choices,
+    /// Replace the files if they exist
+    #[arg(long)]
+    force: bool,
+}
+
+impl Choices {
+    fn strategy(&self, template: Template) -> anyhow::Result<String> {
+        let Some(capital) = self.capital else { return Ok(template.text().into()) };
+        let change = Override::new("capital", &capital.to_string());
+        Strategy::parse("STRATEGY.md", template.text(), std::slice::from_ref(&change))?;
+        Page::new(template.text(), &[])
+            .and_then(|page| page.with_setting(&change))
+            .map_err(anyhow::Error::msg)
+    }
+
+    /// JSON's strings are TOML's too.
+    fn settings(&self, rpc: &str, strategy: &Path) -> anyhow::Result<String> {
+        if !rpc.starts_with('$') {
+            config::endpoint(rpc).map_err(|complaint| BadInput(format!("--rpc {complaint}")))?;
+        }
+        let (file, mode) = (
+            json!(strategy.file_name().unwrap_or_default().to_string_lossy()),
+            if self.custody.is_some() { "live" } else { "paper" },
+        );
+        let mut text = format!(
+            "strategy = {file}\nmode = \"{mode}\"\n\n[chain]\nrpc = {}\ntick = \"1h\"\n# history = \"eth.csv\"   # fills its rules' windows, so that it need not wait\n",
+            json!(rpc)
+        );
+        text.extend(self.custody.map(|mode| format!("\n[custody]\nmode = {}\n", json!(mode))));
+        text.extend(self.styx.as_ref().map(|url| format!("\n[styx]\nurl = {}\n", json!(url))));
+        Ok(text)
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let is_folder = self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator);
+        let path = if is_folder { self.path.join("STRATEGY.md") } else { self.path };
+        super::check_is_new(&path, self.force)?;
+        let asks = self.choices == Choices::default() && super::showing::is_interactive(screen);
+        let choices = if asks { wizard::choose()? } else { self.choices };
+        let (template, settings) =
+            (choices.template.unwrap_or(Template::Trend), path.with_file_name("golem.toml"));
+        let strategy = choices.strategy(template)?;
+        let toml = choices.rpc.as_ref().map(|rpc| choices.settings(rpc, &path)).transpose()?;
+        toml.iter().try_for_each(|text| {
+            super::write_new(&settings, self.force, |file| file.write_all(text.as_bytes()))
+        })?;
+        super::write_new(&path, self.force, |file| file.write_all(strategy.as_bytes()))?;
+        let mut unsigned = Vec::from_iter(
+            choices.custody.map(|_| "grant").into_iter().chain(choices.styx.map(|_| "styx join")),
+        );
+        if asks {
+            unsigned = wizard::sign(unsigned, &settings)?;
+        }
+        let (file, config) = (typed(&path), typed(&settings));
+        let more = match template {
+            Template::PortfolioManager => " --also BTC=btc.csv",
+            Template::RiskSentinel => " --peg usdc.csv",
+            Template::Sleepwalker => " --set archetype=sleepwalker",
+            _ => "",
+        };
+        let mut next = vec![
+            format!("check {file}"),
+            "data fetch ETH/USDT --out eth.csv".into(),
+            format!("backtest {file} --data eth.csv{more} --out results"),
+        ];
+        next.extend(unsigned.iter().map(|command| format!("{command} --config {config} --owner-key FILE")));
+        next.extend(toml.iter().map(|_| format!("run --config {config} --dir my-golem")));
+        let written = json!({ "path": path.to_string_lossy(), "config": toml.as_ref().map(|_| settings.to_string_lossy()) });
+        let files = if toml.is_some() {
+            format!("{file} and {config}. Edit them")
+        } else {
+            format!("{file}. Edit it")
+        };
+        screen.show(&written, || format!("Wrote {files}, then:\n\n  bardo {}", next.join("\n  bardo ")))
+    }
+}

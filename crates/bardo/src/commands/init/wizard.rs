@@ -1,0 +1,110 @@
+//! The questions that `bardo init` asks at a terminal.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use golem_defi::Template;
+
+use super::Choices;
+use crate::commands::revoke::dollars;
+use crate::config::{custody, endpoint};
+use crate::screen::{self, facts, heading};
+
+/// Asks until `read` takes the answer. An empty one stands for `usual`.
+fn ask<T>(question: &str, usual: &str, read: impl Fn(&str) -> Result<T, String>) -> anyhow::Result<T> {
+    loop {
+        let mut answer = String::new();
+        write!(std::io::stderr(), "{question} [{usual}] ")?;
+        anyhow::ensure!(std::io::stdin().read_line(&mut answer)? > 0, "there was no answer");
+        match read(Some(answer.trim()).filter(|answer| !answer.is_empty()).unwrap_or(usual)) {
+            Ok(value) => return Ok(value),
+            Err(complaint) => screen::warn(format_args!("that {}", complaint.trim_start_matches("it "))),
+        }
+    }
+}
+
+/// The same, where the answer may be `none`.
+fn offer<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> anyhow::Result<Option<T>> {
+    ask(question, "none", |answer| (!answer.eq_ignore_ascii_case("none")).then(|| read(answer)).transpose())
+}
+
+fn explain(title: &str, words: String) -> anyhow::Result<()> {
+    Ok(write!(std::io::stderr(), "\n{}{words}", heading(title))?)
+}
+
+pub(super) fn choose() -> anyhow::Result<Choices> {
+    explain(
+        "Strategy",
+        facts(Template::ALL.iter().map(|template| (template.name(), template.about().to_owned()))),
+    )?;
+    let named = |name: &str| {
+        Template::ALL
+            .iter()
+            .copied()
+            .find(|template| template.name().eq_ignore_ascii_case(name))
+            .ok_or("is none of those".into())
+    };
+    let mut choices =
+        Choices { template: Some(ask("Which to start from?", "trend", named)?), ..Choices::default() };
+    choices.capital = Some(ask("Its capital, in USDC?", "10000", |text| {
+        dollars(text)
+            .and_then(|capital| capital.is_positive().then_some(capital).ok_or("must be over 0".into()))
+    })?);
+    explain("Chain", "  Backtests need none. To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;
+    choices.rpc = offer("Its endpoint?", |url| endpoint(url).map(|_| url.to_owned()))?;
+    if choices.rpc.is_none() {
+        return Ok(choices);
+    }
+    let modes = [
+        ("none", "It trades on paper, and risks nothing. Begin here."),
+        (
+            "delegation",
+            "Live. Your tokens stay in your account, and a contract holds its key to limits that you sign.",
+        ),
+        ("local_key", "The same, with its key behind a passphrase"),
+    ];
+    explain("Custody", facts(modes.map(|(mode, words)| (mode, words.to_owned()))))?;
+    choices.custody = offer("Which?", custody)?;
+    let identity = if choices.custody.is_some() {
+        "It registers one itself when it first runs"
+    } else {
+        "Joining registers one for it, for the price of the gas"
+    };
+    explain(
+        "Styx and identity",
+        format!(
+            "  On a relay your Golems learn from each other, and you can reach them from anywhere.\n  That takes an ERC-8004 identity. {identity}.\n"
+        ),
+    )?;
+    choices.styx = offer("The relay's URL?", golem_styx::origin_of)?;
+    Ok(choices)
+}
+
+/// Runs the commands that need the owner's key, each of which shows what it signs and asks. Returns those that are left.
+pub(super) fn sign(mut commands: Vec<&'static str>, settings: &Path) -> anyhow::Result<Vec<&'static str>> {
+    let file =
+        |path: &str| Some(PathBuf::from(path)).filter(|path| path.is_file()).ok_or("is not a file".into());
+    let Some(key) = (!commands.is_empty())
+        .then(|| offer("\nThe file of your key or keystore, to sign for it now?", file))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(commands);
+    };
+    while let Some(next) = commands.first() {
+        if !Command::new(std::env::current_exe()?)
+            .args(next.split(' '))
+            .arg("--config")
+            .arg(settings)
+            .arg("--owner-key")
+            .arg(&key)
+            .status()?
+            .success()
+        {
+            break;
+        }
+        commands.remove(0);
+    }
+    Ok(commands)
+}
