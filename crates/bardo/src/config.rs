@@ -18,7 +18,7 @@ use crate::settings_file;
 const MAX_ENDPOINTS: usize = 8;
 const STRATEGY_TABLES: [&str; 10] =
     ["pool", "lending", "params", "tunable", "costs", "limits", "life", "gate", "attention", "mind"];
-const KEYS: [&str; 28] = [
+const KEYS: [&str; 29] = [
     "strategy",
     "seed",
     "mode",
@@ -47,6 +47,7 @@ const KEYS: [&str; 28] = [
     "privy.url",
     "compute.url",
     "compute.golem",
+    "metrics.file",
 ];
 
 /// What is not set takes the runtime's default.
@@ -92,6 +93,7 @@ pub(crate) struct Config {
     pub(crate) privy_url: Option<Secret>,
     pub(crate) thinking: Thinking,
     pub(crate) styx: Joining,
+    pub(crate) metrics: Option<PathBuf>,
     pub(crate) compute: Option<String>,
     /// The name of the hosted Golem that its grant is for.
     pub(crate) hosted: Option<String>,
@@ -223,6 +225,7 @@ impl Config {
         match key {
             "strategy" => self.strategy = Some(folder.join(value)),
             "tools" => self.tools = Some(folder.join(value)),
+            "metrics.file" => self.metrics = Some(folder.join(value)),
             "watch" => self.watch = folder.join(value),
             "seed" => {
                 self.seed = Some(value.parse().map_err(|_| wrong("is not a whole number of zero or more"))?)

@@ -10,12 +10,13 @@ use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
 use golem_ferry::Ferry;
-use golem_runtime::{Chain, Custody, Ending, Host, Log, Plan, Status, StrategyFile};
+use golem_runtime::{Chain, Custody, Ending, Extension, Host, Log, Plan, Status, StrategyFile};
 use golem_tools::Equipped;
 use signal_hook::consts::TERM_SIGNALS;
 
 use crate::config::Config;
 use crate::inputs::{BadInput, ReadArgs};
+use crate::metrics::Metrics;
 use crate::screen::{self, Screen, typed};
 use crate::summary;
 
@@ -81,7 +82,13 @@ impl Hosting<'_> {
         }
         let toolbox = config.tools_for_golem()?;
         plan.model = adviser.map(|adviser| Arc::new(Equipped(adviser, toolbox)) as Arc<dyn Model>);
-        let host = Host::start(plan, vec![Box::new(log)])?;
+        let mut extensions: Vec<Box<dyn Extension>> = vec![Box::new(log)];
+        if let Some(path) = &config.metrics {
+            let metrics = Metrics::start(path.clone())
+                .map_err(|error| BadInput(format!("metrics.file: cannot write {}: {error}", typed(path))))?;
+            extensions.push(Box::new(metrics));
+        }
+        let host = Host::start(plan, extensions)?;
         self.started.inspect(|line| screen::note(line));
         crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.

@@ -14,6 +14,7 @@ mod inputs;
 mod joining;
 mod learning;
 mod links;
+mod metrics;
 mod paying;
 mod relay;
 mod remote;
@@ -104,6 +105,10 @@ enum Command {
     Replay(Folder),
     /// Write a Golem's trades as a ledger with cost basis and gains
     Export(commands::steer::Export),
+    /// Write a backup of a Golem's folder, while it runs or not
+    Backup(commands::backup::OfGolem),
+    /// Make a Golem's folder from a backup or a snapshot
+    Restore(commands::backup::ToGolem),
     /// Check a chain, its clock, gas and a grant, and send nothing
     Doctor(commands::doctor::Args),
     /// Let a Golem's key trade, within limits that you are shown first
@@ -139,6 +144,10 @@ enum Command {
     Destroy(commands::hosted::Destroy),
     /// Fetch a hosted Golem's testament, or its snapshot
     Testament(commands::hosted::Testament),
+    /// Reach a hosted Golem's console by SSH
+    Ssh(commands::access::Ssh),
+    /// Open or close a hosted Golem's own address, with its read tools
+    Endpoint(commands::access::Endpoint),
     /// Host Golems for others
     #[command(subcommand)]
     Compute(commands::compute::Command),
@@ -209,6 +218,10 @@ pub fn bardo() -> ExitCode {
         Command::Succeed(target) => target.request(Request::Succeed, screen),
         Command::Replay(folder) => folder.replay(screen),
         Command::Export(args) => args.run(screen),
+        Command::Backup(args) => args.run(screen),
+        Command::Restore(args) => args.run(screen),
+        Command::Ssh(args) => args.run(screen),
+        Command::Endpoint(args) => args.run(screen),
         Command::Doctor(args) => args.run(screen),
         Command::Grant(args) => args.run(screen),
         Command::Revoke(args) => args.run(screen),

@@ -3,12 +3,15 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Context;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
+use golem_chain::{Clock, SystemClock};
 use golem_core::Untrusted;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use serde_json::json;
 
 const WIDEST: usize = 100;
 
@@ -37,17 +40,28 @@ impl Screen {
     }
 }
 
-pub(crate) fn tell(label: impl Display, message: impl Display) {
+/// With `BARDO_LOG=json`, each line is an object for a log collector. `time` is when it happened, if that is not now.
+fn write((label, level): (impl Display, &str), time: Option<&str>, message: impl Display) {
+    static IS_JSON: LazyLock<bool> =
+        LazyLock::new(|| std::env::var("BARDO_LOG").is_ok_and(|form| form.eq_ignore_ascii_case("json")));
+    let line = match *IS_JSON {
+        true => json!({ "time": time.map_or_else(|| SystemClock.now().to_string(), String::from), "level": level, "message": message.to_string() }).to_string(),
+        false => format!("{label}: {message}"),
+    };
     // With standard error closed, there is nowhere left to complain.
-    let _ = writeln!(io::stderr().lock(), "{label}: {message}");
+    let _ = io::stderr().write_all((line + "\n").as_bytes());
+}
+
+pub(crate) fn tell(label: impl Display, message: impl Display) {
+    write((label, "info"), None, message);
 }
 
 pub(crate) fn error(message: impl Display) {
-    tell(style("error").for_stderr().red().bold(), message);
+    write((style("error").for_stderr().red().bold(), "error"), None, message);
 }
 
 pub(crate) fn warn(message: impl Display) {
-    tell(style("warning").for_stderr().yellow().bold(), message);
+    write((style("warning").for_stderr().yellow().bold(), "warning"), None, message);
 }
 
 pub(crate) fn note(message: impl Display) {
@@ -58,9 +72,14 @@ pub(crate) fn note(message: impl Display) {
 pub(crate) fn log(label: &str, line: &str) {
     match label {
         "note" => note(line),
-        "alert" => tell(style(label).for_stderr().yellow().bold(), line),
-        time => tell(time, line),
+        "alert" => write((style(label).for_stderr().yellow().bold(), "warning"), None, line),
+        time => write((time, "info"), Some(time), line),
     }
+}
+
+/// A line of a service's log. It says nothing while all is well.
+pub(crate) fn complain(line: &str) {
+    write((SystemClock.now(), "warning"), None, Untrusted::new(line));
 }
 
 /// A bar on standard error, which stays hidden unless that is a terminal.

@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use golem_chain::{Clock, SystemClock};
-use golem_core::Untrusted;
 use golem_defi::Override;
 use serde_json::Value;
 
 use crate::inputs::BadInput;
-use crate::screen::{self, Screen, facts, heading};
+use crate::screen::{Screen, facts, heading};
 use crate::settings_file;
 
 const LISTS: [&str; 7] =
@@ -60,10 +58,6 @@ impl Serve {
         }
         Ok(())
     }
-}
-
-pub(crate) fn log(line: &str) {
-    screen::tell(SystemClock.now(), Untrusted::new(line));
 }
 
 /// Says that a service is ready, on one line if that is in JSON, and waits until it is to stop.

@@ -58,7 +58,11 @@ pub fn tls() -> ClientConfig {
     ClientConfig::with_platform_verifier().unwrap_or_else(|_| {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().cloned());
-        ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()
+        ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .expect("its own provider has them")
+            .with_root_certificates(roots)
+            .with_no_client_auth()
     })
 }
 

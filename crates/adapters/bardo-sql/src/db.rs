@@ -7,9 +7,21 @@ use golem_core::Secret;
 use crate::{Connection, Row, SqlError, Value, params, postgres, sqlite};
 
 /// Statements on one connection.
-pub struct Sql<'a>(&'a mut dyn Connection);
+pub struct Sql<'a>(pub(crate) &'a mut dyn Connection);
 
 impl Sql<'_> {
+    pub(crate) fn migrate(&mut self, migrations: &[&str]) -> Result<(), SqlError> {
+        self.0.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")?;
+        let version = self.count("SELECT MAX(version) FROM migrations", &[])?;
+        let missing = migrations
+            .get(version as usize..)
+            .ok_or_else(|| SqlError(format!("it has format version {version}, which needs a newer Bardo")))?;
+        missing.iter().zip(version + 1..).try_for_each(|(script, version)| {
+            self.0.script(script)?;
+            self.execute("INSERT INTO migrations VALUES (?1)", params![version]).map(drop)
+        })
+    }
+
     /// All the rows of a query.
     pub fn rows(&mut self, sql: &'static str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
         self.0.query(sql, params)
@@ -73,26 +85,19 @@ impl Db {
     /// Opens a `postgres://` URL or the path of a SQLite file, and applies the migrations that it has not had. A
     /// database that has had more is refused.
     pub fn open(location: &Secret, migrations: &[&str]) -> Result<Self, SqlError> {
+        let db = Self::new(location);
+        db.write(|sql| sql.migrate(migrations)).map(|()| db)
+    }
+
+    pub(crate) fn new(location: &Secret) -> Self {
         let most = if location.expose() == ":memory:" { 1 } else { 8 };
-        let db = Self {
+        Self {
             location: location.clone(),
             most,
             pool: Mutex::default(),
             returned: Condvar::new(),
             turn: Mutex::new(()),
-        };
-        db.write(|sql| {
-            sql.0.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")?;
-            let version = sql.count("SELECT MAX(version) FROM migrations", &[])?;
-            let missing = migrations.get(version as usize..).ok_or_else(|| {
-                SqlError(format!("it has format version {version}, which needs a newer Bardo"))
-            })?;
-            missing.iter().zip(version + 1..).try_for_each(|(script, version)| {
-                sql.0.script(script)?;
-                sql.execute("INSERT INTO migrations VALUES (?1)", params![version]).map(drop)
-            })
-        })?;
-        Ok(db)
+        }
     }
 
     /// Whether it is SQLite, so that all who share it are on this machine.

@@ -14,11 +14,13 @@
 //! ```
 
 mod db;
+mod dump;
 mod postgres;
 mod sqlite;
 mod value;
 
 pub use db::{Db, Sql};
+pub use dump::Backup;
 pub use value::{Row, Value};
 
 /// The database could not be used. The message holds no password.
@@ -34,9 +36,15 @@ macro_rules! params {
 
 /// A connection to either kind.
 trait Connection: Send {
-    fn query(&mut self, sql: &'static str, params: &[Value]) -> Result<Vec<Row>, SqlError>;
-    fn execute(&mut self, sql: &'static str, params: &[Value]) -> Result<u64, SqlError>;
+    fn query(&mut self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError>;
+    fn execute(&mut self, sql: &str, params: &[Value]) -> Result<u64, SqlError>;
     fn script(&mut self, sql: &str) -> Result<(), SqlError>;
+    /// Visits the rows of a query one at a time.
+    fn each(&mut self, sql: &str, visit: &mut dyn FnMut(Row) -> Result<(), SqlError>)
+    -> Result<(), SqlError>;
+    fn tables(&mut self) -> Result<Vec<String>, SqlError>;
+    /// Begins a transaction that reads one instant, for as long as it likes.
+    fn freeze(&mut self) -> Result<(), SqlError>;
     /// Waits for its turn to write.
     fn begin(&mut self, durable: bool) -> Result<(), SqlError>;
 }

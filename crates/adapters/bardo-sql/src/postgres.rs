@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use postgres::config::{Host, SslMode};
+use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, NoTls, Statement};
 use rustls_platform_verifier::ConfigVerifierExt;
@@ -19,7 +20,7 @@ const TURN: &str =
 
 struct Postgres {
     client: Client,
-    prepared: HashMap<&'static str, Statement>,
+    prepared: HashMap<String, Statement>,
 }
 
 pub(crate) fn is_url(location: &str) -> bool {
@@ -57,11 +58,11 @@ pub(crate) fn connect(url: &str) -> Result<Box<dyn Connection>, SqlError> {
 impl Postgres {
     fn bind<'a>(
         &mut self,
-        sql: &'static str,
+        sql: &str,
         params: &'a [Value],
     ) -> Result<(Statement, Vec<&'a (dyn ToSql + Sync)>), SqlError> {
         if !self.prepared.contains_key(sql) {
-            self.prepared.insert(sql, self.client.prepare(&sql.replace('?', "$")).map_err(failed)?);
+            self.prepared.insert(sql.into(), self.client.prepare(&sql.replace('?', "$")).map_err(failed)?);
         }
         let statement = self.prepared[sql].clone();
         let bound = params.iter().zip(statement.params()).map(|(value, kind)| match value {
@@ -75,20 +76,43 @@ impl Postgres {
     }
 }
 
+fn read(row: &postgres::Row) -> Result<Row, SqlError> {
+    let value = |column: usize| match *row.columns()[column].type_() == Type::INT8 {
+        true => row.try_get::<_, Option<i64>>(column).map(Value::from),
+        false => row.try_get::<_, Option<String>>(column).map(Value::from),
+    };
+    (0..row.len()).map(value).collect::<Result<_, _>>().map(Row).map_err(failed)
+}
+
 impl Connection for Postgres {
-    fn query(&mut self, sql: &'static str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
+    fn query(&mut self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
         let (statement, bound) = self.bind(sql, params)?;
-        let read = |row: &postgres::Row| {
-            let value = |column: usize| match *row.columns()[column].type_() == Type::INT8 {
-                true => row.try_get::<_, Option<i64>>(column).map(Value::from),
-                false => row.try_get::<_, Option<String>>(column).map(Value::from),
-            };
-            (0..row.len()).map(value).collect::<Result<_, _>>().map(Row)
-        };
-        self.client.query(&statement, &bound).and_then(|rows| rows.iter().map(read).collect()).map_err(failed)
+        self.client.query(&statement, &bound).map_err(failed)?.iter().map(read).collect()
     }
 
-    fn execute(&mut self, sql: &'static str, params: &[Value]) -> Result<u64, SqlError> {
+    fn each(
+        &mut self,
+        sql: &str,
+        visit: &mut dyn FnMut(Row) -> Result<(), SqlError>,
+    ) -> Result<(), SqlError> {
+        self.client
+            .query_raw(sql, [0i64; 0])
+            .map_err(failed)?
+            .iterator()
+            .try_for_each(|row| visit(read(&row.map_err(failed)?)?))
+    }
+
+    fn tables(&mut self) -> Result<Vec<String>, SqlError> {
+        let query =
+            "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1";
+        Ok(self.query(query, &[])?.iter().map(|row| row.text(0).into()).collect())
+    }
+
+    fn freeze(&mut self) -> Result<(), SqlError> {
+        self.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0")
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Value]) -> Result<u64, SqlError> {
         let (statement, bound) = self.bind(sql, params)?;
         self.client.execute(&statement, &bound).map_err(failed)
     }

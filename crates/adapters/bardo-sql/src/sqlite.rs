@@ -29,22 +29,47 @@ fn bound(params: &[Value]) -> impl rusqlite::Params {
     }))
 }
 
+fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+    let value = |column| match row.get_ref_unwrap(column) {
+        ValueRef::Integer(number) => Value::Int(number),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into()),
+        _ => Value::Null,
+    };
+    Ok(Row((0..row.as_ref().column_count()).map(value).collect()))
+}
+
 impl Connection for rusqlite::Connection {
-    fn query(&mut self, sql: &'static str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
-        let mut statement = self.prepare_cached(sql).map_err(failed)?;
-        let columns = statement.column_count();
-        let read = |row: &rusqlite::Row<'_>| {
-            let value = |column| match row.get_ref_unwrap(column) {
-                ValueRef::Integer(number) => Value::Int(number),
-                ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into()),
-                _ => Value::Null,
-            };
-            Ok(Row((0..columns).map(value).collect()))
-        };
-        statement.query_map(bound(params), read).and_then(Iterator::collect).map_err(failed)
+    fn query(&mut self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
+        self.prepare_cached(sql)
+            .map_err(failed)?
+            .query_map(bound(params), read)
+            .and_then(Iterator::collect)
+            .map_err(failed)
     }
 
-    fn execute(&mut self, sql: &'static str, params: &[Value]) -> Result<u64, SqlError> {
+    fn each(
+        &mut self,
+        sql: &str,
+        visit: &mut dyn FnMut(Row) -> Result<(), SqlError>,
+    ) -> Result<(), SqlError> {
+        self.prepare(sql)
+            .map_err(failed)?
+            .query_map([], read)
+            .map_err(failed)?
+            .try_for_each(|row| visit(row.map_err(failed)?))
+    }
+
+    fn tables(&mut self) -> Result<Vec<String>, SqlError> {
+        let query =
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name";
+        Ok(self.query(query, &[])?.iter().map(|row| row.text(0).into()).collect())
+    }
+
+    fn freeze(&mut self) -> Result<(), SqlError> {
+        self.script("BEGIN")
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Value]) -> Result<u64, SqlError> {
         self.prepare_cached(sql)
             .and_then(|mut statement| statement.execute(bound(params)))
             .map(|rows| rows as u64)

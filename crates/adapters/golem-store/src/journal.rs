@@ -98,6 +98,11 @@ impl Store {
             .map_err(|error| self.failed(error))
     }
 
+    /// Lets others read it while it is written to, which a copy has lost.
+    pub fn share(&self) -> Result<(), StoreError> {
+        self.connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| self.failed(error))
+    }
+
     /// An error for damage that only the reader of the bytes can see.
     pub fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
         StoreError::Damaged(self.path.clone(), cause.to_string())

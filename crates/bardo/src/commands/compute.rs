@@ -11,13 +11,22 @@ use crate::serving::{self, Serve};
 pub(crate) enum Command {
     /// Sell hosting for x402 payments, until Ctrl-C. Its Golems run on.
     Serve(Serve),
+    #[command(flatten)]
+    Keep(super::backup::OfService),
+}
+
+fn read(serve: &Serve) -> anyhow::Result<Settings> {
+    let mut settings = Settings::default();
+    serve.configure(|key, value, folder| settings.set(key, value, folder)).map(|()| settings)
 }
 
 impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (Self::Serve(serve), stop, mut settings) = (self, stop_flag()?, Settings::default());
-        serve.configure(|key, value, folder| settings.set(key, value, folder))?;
-        let service = Service::start(settings, serving::log)?;
+        let serve = match self {
+            Self::Serve(serve) => serve,
+            Self::Keep(command) => return command.run(screen, read, Service::back_up, Service::restore),
+        };
+        let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, crate::screen::complain)?);
         let (url, treasury) = (service.url(), service.treasury().to_string());
         let lines = vec![
             ("URL", url.into()),

@@ -19,7 +19,6 @@ use serde_json::json;
 use crate::hosting::stop_flag;
 use crate::inputs::{BadInput, ReadArgs};
 use crate::screen::{self, Screen, facts, heading, typed};
-use crate::serving;
 
 /// Marks a folder as one whose files may be replaced, and is locked while its chain runs.
 const MARK: &str = ".bardo-dev";
@@ -208,7 +207,7 @@ impl Up {
         self.configure((chain, dir), (COMPUTE_DIR, own.collect()), |key, value, folder| {
             settings.set(key, value, folder)
         })?;
-        let service = bardo_compute::Service::start(settings, serving::log)?;
+        let service = bardo_compute::Service::start(settings, crate::screen::complain)?;
         fund(chain, service.treasury()).map(|()| service)
     }
 
@@ -220,7 +219,7 @@ impl Up {
         self.configure((chain, dir), (STYX_DIR, own.collect()), |key, value, folder| {
             settings.set(key, value, folder)
         })?;
-        let service = bardo_styx::Service::start(settings, serving::log)?;
+        let service = bardo_styx::Service::start(settings, crate::screen::complain)?;
         service.gas_payer().map_or(Ok(()), |payer| fund(chain, payer)).map(|()| service)
     }
 

@@ -17,6 +17,8 @@ use crate::serving::{self, Serve};
 pub(crate) enum Command {
     /// Serve your providers' models behind an OpenAI-compatible API, until Ctrl-C
     Serve(Serve),
+    #[command(flatten)]
+    Keep(super::backup::OfService),
     /// Make an API key for an account of your gateway
     Key {
         /// The account's name
@@ -58,13 +60,16 @@ impl Command {
         match self {
             Self::Serve(serve) => {
                 let (stop, (settings, thinking)) = (stop_flag()?, read(&serve)?);
-                let service = Service::start(settings, thinking.for_gateway()?, serving::log)?;
+                let service = Service::start(settings, thinking.for_gateway()?, crate::screen::complain)?;
                 let (url, payer) = (service.url(), service.gas_payer().to_string());
                 let lines = vec![
                     ("Base URL", format!("{url}/v1")),
                     ("Gas", format!("{payer} needs ether to settle payments, unless there is a facilitator")),
                 ];
                 serving::run(screen, "The gateway", (json!({ "url": url, "gas_payer": payer }), lines), &stop)
+            }
+            Self::Keep(command) => {
+                command.run(screen, |serve| Ok(read(serve)?.0), Service::back_up, Service::restore)
             }
             Self::Key { account, tier, lasts, gateway } => {
                 let until = SystemClock.now() + lasts;

@@ -1,10 +1,12 @@
 //! One module for each command.
 
 pub(crate) mod ablate;
+pub(crate) mod access;
 pub(crate) mod art;
 pub(crate) mod ask;
 pub(crate) mod audit;
 pub(crate) mod backtest;
+pub(crate) mod backup;
 pub(crate) mod check;
 pub(crate) mod compile;
 pub(crate) mod compute;

@@ -5,6 +5,7 @@
 //! an extension as delivered only then, so the failsafe never cuts short time that was paid for.
 
 mod company;
+mod console;
 mod keys;
 mod lease;
 mod life;
@@ -24,7 +25,9 @@ use std::time::{Duration, Instant};
 use golem_runtime::Error;
 
 pub use lease::Lease;
-pub use protocol::{Allowance, Assignment, ChainAccess, CustodyMode, PrivyAccess, Report, Stage, overrides};
+pub use protocol::{
+    Allowance, Assignment, ChainAccess, Claim, CustodyMode, PrivyAccess, Report, Stage, overrides,
+};
 
 use machine::{Machine, now};
 

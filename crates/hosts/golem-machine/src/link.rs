@@ -85,7 +85,13 @@ impl Link {
         response.map_err(failed)
     }
 
-    /// The same, for a request that must succeed.
+    /// A WebSocket to each instance in turn.
+    pub(crate) fn tunnel(&self, turn: usize, path: &str) -> Result<bardo_ssh::Tunnel, Error> {
+        let site = &self.sites[(self.current.load(Relaxed) + turn) % self.sites.len()];
+        bardo_ssh::Tunnel::open(&site.url(path), &self.token()?).map_err(failed)
+    }
+
+    /// Opens a request that must succeed.
     pub(crate) fn fetch(&self, request: impl FnOnce(&Site) -> Request) -> Result<Response, Error> {
         match self.open(request)? {
             response if response.status().is_success() => Ok(response),

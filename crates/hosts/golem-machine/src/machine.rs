@@ -64,6 +64,8 @@ pub(crate) struct Machine {
     folder: PathBuf,
     pub(crate) link: Link,
     pub(crate) stop: Arc<AtomicBool>,
+    /// For SSH. Each start makes a new one, and an owner is told it with their certificate.
+    pub(crate) host_key: bardo_ssh::Key,
     state: Mutex<State>,
     changed: Condvar,
     /// Held while a snapshot is made and sent, so that an older one cannot arrive last.
@@ -87,10 +89,12 @@ impl Machine {
                 saved.version
             )));
         }
+        let (host_key, mut report) = (bardo_ssh::Key::random(), Report::default());
+        report.host_key = Some(host_key.public());
         let state = State {
             saved,
             passphrase: None,
-            report: Report::default(),
+            report,
             has_news: true,
             is_urgent: true,
             has_said_farewell: false,
@@ -102,6 +106,7 @@ impl Machine {
             folder: folder.into(),
             link: Link::new(folder)?,
             stop,
+            host_key,
             state: Mutex::new(state),
             changed: Condvar::new(),
             camera: Mutex::new(()),

@@ -111,6 +111,28 @@ pub struct Assignment {
     pub commands: Vec<(u64, String)>,
     /// Whether to close the lease now.
     pub ending: bool,
+    /// The control plane's own record of the Golem, sealed, for it to be shown again after a restore.
+    pub deed: String,
+    /// The SSH authority whose certificates let its owner in.
+    pub ssh_authority: String,
+    /// The ids under which its owner is waiting to come in. They are not stored.
+    pub calls: Vec<String>,
+}
+
+/// What a machine shows a control plane that has been restored from a backup.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The last orders that it took, if it has a Golem.
+    pub orders: Option<Assignment>,
+    /// How it stands.
+    pub report: Report,
+}
+
+impl Claim {
+    /// The `error` with which a control plane asks for one.
+    pub const WANTED: &str = "claim_wanted";
 }
 
 /// An owner's settings, and then those that hosting lays over a strategy. Its price counts against the result, and paid time takes the place
@@ -160,6 +182,8 @@ pub struct Report {
     pub purse: Option<Address>,
     /// The address with which it speaks on Styx.
     pub styx_key: Option<Address>,
+    /// Its SSH server's public key.
+    pub host_key: Option<String>,
     /// The seconds that its lease has taken.
     pub seconds: u64,
     /// The seconds since its first heartbeat.

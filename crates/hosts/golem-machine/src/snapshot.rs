@@ -1,13 +1,11 @@
 //! Archives of a Golem's folder. They hold no key.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::time::Duration;
 
 use bardo_http::Method;
-use flate2::read::GzDecoder;
-use golem_runtime::{Error, Status, pack};
-use golem_store::Store;
+use golem_runtime::{Error, Status, pack, unpack};
 use tempfile::TempDir;
 
 use crate::machine::{GOLEM, Machine, STRATEGY, failed, now};
@@ -48,15 +46,8 @@ pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
 /// A folder with the parent's store in it.
 pub(crate) fn fetch_parent(machine: &Machine) -> Result<TempDir, Error> {
     let response = machine.link.fetch(|site| site.get("/v1/agent/parent").timeout(PATIENCE))?;
-    let unpack = || {
-        let folder = scratch(machine, "parent")?;
-        for entry in tar::Archive::new(GzDecoder::new(response)).entries()? {
-            let mut entry = entry?;
-            if entry.path()?.ends_with(Store::FILE) {
-                io::copy(&mut entry, &mut File::create(folder.path().join(Store::FILE))?)?;
-            }
-        }
-        Ok(folder)
-    };
-    unpack().map_err(|error: io::Error| failed(format_args!("the parent's snapshot cannot be read: {error}")))
+    let folder = scratch(machine, "parent").map_err(failed)?;
+    unpack(response, folder.path())
+        .map(|()| folder)
+        .map_err(|error| failed(format_args!("the parent's snapshot cannot be read: {error}")))
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use bardo_http::Method;
+use bardo_http::{Answer, Method};
 use golem_chain::write_private;
 use golem_ferry::Painter;
 use golem_runtime::Error;
 
 use crate::machine::{GOLEM, GRANT, Machine, PASS, STRATEGY, failed, now};
-use crate::{Assignment, Stage};
+use crate::{Assignment, Claim, Stage, console};
 
 /// The least time between routine reports, and the most.
 const CADENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
@@ -18,23 +18,46 @@ const RETRY: Duration = Duration::from_millis(500);
 
 /// Takes each new assignment. The control plane holds a request until there is one.
 pub(crate) fn listen(machine: &Arc<Machine>) {
-    let mut known = String::new();
-    loop {
-        let heard = machine
-            .link
-            .ask(|site| site.get("/v1/agent/orders").query(&[("known", &known)]))
-            .and_then(|mut answer| {
-                machine.state().heard = Instant::now();
-                let golem: Option<Assignment> =
-                    serde_json::from_value(answer.json["golem"].take()).map_err(failed)?;
-                golem.map(|golem| take(machine, golem)).transpose()?;
-                known = answer.json["tag"].as_str().ok_or_else(|| failed("the orders have no tag"))?.into();
-                Ok(())
-            });
-        if heard.is_err() {
-            sleep(RETRY);
+    let (mut known, mut answered) = (String::new(), Vec::new());
+    let mut hear = || {
+        let mut answer =
+            Answer::read(machine.link.open(|site| site.get("/v1/agent/orders").query(&[("known", &known)]))?)
+                .map_err(failed)?;
+        if answer.json["error"] == Claim::WANTED {
+            return claim(machine);
         }
+        let tag = answer.json["tag"].as_str().ok_or_else(|| failed(answer.complaint()))?.into();
+        machine.state().heard = Instant::now();
+        if let Some(mut golem) =
+            serde_json::from_value::<Option<Assignment>>(answer.json["golem"].take()).map_err(failed)?
+        {
+            let calls = std::mem::take(&mut golem.calls);
+            calls
+                .iter()
+                .filter(|call| !answered.contains(*call))
+                .for_each(|call| console::answer(machine, &golem, call));
+            answered = calls;
+            take(machine, golem)?;
+        }
+        known = tag;
+        Ok(())
+    };
+    loop {
+        hear().unwrap_or_else(|_| sleep(RETRY));
     }
+}
+
+fn claim(machine: &Machine) -> Result<(), Error> {
+    let state = machine.state();
+    let mut claim = Claim {
+        orders: state.saved.golem.clone(),
+        report: state.report.clone().with(&state.saved.lease, now()),
+    };
+    (claim.report.answers, claim.report.log, claim.report.status) =
+        (state.saved.answers.clone(), Vec::new(), Default::default());
+    (claim.report.ticks, claim.report.testament) = (0, None);
+    drop(state);
+    machine.link.ask(|site| site.json(Method::POST, "/v1/agent/claim", &claim)).map(drop)
 }
 
 fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {

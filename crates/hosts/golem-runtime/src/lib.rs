@@ -55,7 +55,7 @@ pub use ledger::write_ledger;
 pub use live::{Chain, Custody, Finding, Health};
 pub use log::Log;
 pub use mailbox::{Cursor, Mailbox, Post, Said};
-pub use pack::pack;
+pub use pack::{pack, unpack};
 pub use records::Records;
 pub use reload::StrategyFile;
 pub use shutdown::ShutdownPhase;

@@ -1,15 +1,17 @@
 //! An archive of a Golem's folder. It holds no key.
 
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use flate2::Compression;
+use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use golem_store::Store;
 
 use crate::{Error, files};
 
+const STRATEGY: &str = "STRATEGY.md";
 const SCRATCH: &str = ".packing";
 
 /// A `.tar.gz` of a folder called `name`, with the Golem's store, trades, testaments and strategy in it. The Golem may
@@ -32,7 +34,10 @@ pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
         for file in [Store::FILE, files::TRADES] {
             archive.append_path_with_name(scratch.path().join(file), inner.join(file))?;
         }
-        archive.append_path_with_name(strategy, inner.join("STRATEGY.md"))?;
+        strategy
+            .exists()
+            .then(|| archive.append_path_with_name(strategy, inner.join(STRATEGY)))
+            .transpose()?;
         for testament in fs::read_dir(folder.join("testaments")).into_iter().flatten().flatten() {
             archive.append_path_with_name(
                 testament.path(),
@@ -43,4 +48,30 @@ pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
         out.rewind().map(|()| out)
     };
     write().map_err(failed)
+}
+
+/// Puts what [`pack`] made into an empty folder. Nothing else in an archive is taken, and no link is followed.
+pub fn unpack(archive: impl Read, folder: &Path) -> Result<(), Error> {
+    let read = || {
+        let mut archive = tar::Archive::new(GzDecoder::new(archive));
+        for entry in archive.entries()? {
+            let mut entry = entry?;
+            let path = entry.path()?.into_owned();
+            let place = match Vec::from_iter(path.iter().skip(1).map(|part| part.to_str().unwrap_or("")))[..]
+            {
+                [name @ (Store::FILE | files::TRADES | STRATEGY)] => folder.join(name),
+                ["testaments", name] if name.ends_with(".md") => folder.join("testaments").join(name),
+                _ => continue,
+            };
+            let mut file = fs::create_dir_all(place.with_file_name("")).and_then(|()| File::create(place))?;
+            io::copy(&mut entry, &mut file).and_then(|_| file.sync_all())?;
+        }
+        // The checksum comes last.
+        io::copy(&mut archive.into_inner(), &mut io::sink())
+    };
+    match read() {
+        Err(error) => Err(Error::Input(format!("it is not a Golem's backup, or it is damaged: {error}"))),
+        Ok(_) if !folder.join(Store::FILE).exists() => Err(Error::Input("it holds no Golem".into())),
+        Ok(_) => Store::open(folder)?.share().map_err(Error::from),
+    }
 }

@@ -15,7 +15,7 @@ const CHALLENGE_LIFE: i64 = 300_000;
 const LOGIN_LIFE: i64 = 86_400_000;
 
 /// Only this is stored, so the database holds nothing that signs anyone in.
-fn fingerprint(token: &str) -> String {
+pub(crate) fn fingerprint(token: &str) -> String {
     hex::encode(Sha256::digest(token))
 }
 
@@ -24,6 +24,10 @@ pub(crate) fn unauthorized(message: &str) -> Error {
 }
 
 impl Core {
+    pub(crate) fn authority(&self) -> bardo_ssh::Authority {
+        bardo_ssh::Authority::new(&self.derive("ssh", ""))
+    }
+
     fn seal(&self, owner: Address, stamp: &str) -> hmac::Hmac<Sha256> {
         mac(self.secret.expose().as_bytes(), &format!("challenge:{owner}{stamp}"))
     }

@@ -5,7 +5,7 @@ use bardo_serve::Ticket;
 use bardo_sql::params;
 use golem_chain::Grant;
 use golem_core::Span;
-use golem_machine::{Allowance, Assignment, CustodyMode, PrivyAccess, Report, Stage};
+use golem_machine::{Allowance, Assignment, Claim, CustodyMode, PrivyAccess, Report, Stage};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -23,6 +23,13 @@ fn short(text: &str) -> String {
 
 impl Txn<'_, '_> {
     fn known_machine(&mut self, id: &str) -> Result<Machine, Error> {
+        if self.wants_claim(id)? {
+            return Err(Error::refused(
+                409,
+                Claim::WANTED,
+                "the service has been restored, and must first hear what this machine knows",
+            ));
+        }
         self.machine(id)?
             .ok_or_else(|| Error::refused(403, "unknown_machine", "this machine is not one of the service's"))
     }
@@ -88,26 +95,38 @@ impl Core {
             orders.allowance = Some(allowance);
         }
         orders.strategy = txn.paper(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
+        (orders.deed, orders.ssh_authority) = (self.deed(txn, &golem)?, self.ssh_authority.clone());
+        orders.calls = txn.words(
+            "SELECT hash FROM tickets WHERE golem = ?1 AND is_used = 1 AND expires > ?2 ORDER BY hash",
+            params![&golem.name, txn.now],
+        )?;
         orders.commands = golem.contact.commands;
         Ok(orders)
     }
 
     /// A report says how things stand, and not what has changed, so one that is lost or repeated does no harm.
     pub(crate) fn hear(&self, machine: &str, report: &Report) -> Result<(), Error> {
-        self.jot(|txn| {
-            let known = txn.known_machine(machine)?;
-            txn.sql.execute("UPDATE machines SET seen = ?1 WHERE id = ?2", params![txn.now, machine])?;
-            let Some(name) = known.golem else { return Ok(()) };
-            txn.change(&name, |txn, golem| {
-                let before = (golem.wallet.clone(), golem.contact.clone());
-                note_wallet(golem, report);
-                note_life(txn, golem, report)?;
-                if !known.has_booted || before != (golem.wallet.clone(), golem.contact.clone()) {
-                    golem.nudge(txn.now);
-                    txn.tell("machine.reported", Some(golem), json!({ "stage": report.stage }))?;
-                }
-                keep(txn, golem, report)
-            })
+        self.jot(|txn| self.take_report(txn, machine, report))
+    }
+
+    pub(crate) fn take_report(
+        &self,
+        txn: &mut Txn<'_, '_>,
+        machine: &str,
+        report: &Report,
+    ) -> Result<(), Error> {
+        let known = txn.known_machine(machine)?;
+        txn.sql.execute("UPDATE machines SET seen = ?1 WHERE id = ?2", params![txn.now, machine])?;
+        let Some(name) = known.golem else { return Ok(()) };
+        txn.change(&name, |txn, golem| {
+            let before = (golem.wallet.clone(), golem.contact.clone());
+            note_wallet(golem, report);
+            note_life(txn, golem, report)?;
+            if !known.has_booted || before != (golem.wallet.clone(), golem.contact.clone()) {
+                golem.nudge(txn.now);
+                txn.tell("machine.reported", Some(golem), json!({ "stage": report.stage }))?;
+            }
+            keep(txn, golem, report)
         })
     }
 }
@@ -130,6 +149,7 @@ fn note_wallet(golem: &mut Golem, report: &Report) {
 fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Result<(), Error> {
     let contact = &mut golem.contact;
     contact.trouble = report.trouble.as_deref().map(|trouble| (short(trouble), report.is_hopeless));
+    contact.host_key = report.host_key.as_deref().and_then(bardo_ssh::Key::tidy);
     contact.has_finished |= report.stage == Stage::Finished;
     contact.commands.retain(|(id, _)| report.answers.last().is_none_or(|(last, _)| id > last));
     contact.answers = report

@@ -17,6 +17,7 @@ use crate::bank::Bank;
 use crate::board::Board;
 use crate::{Error, Settings};
 
+pub(crate) const NAME: &str = "compute";
 /// A later version adds a script, and never changes one.
 pub(crate) const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 /// How long a leader's claim lasts, in milliseconds, unless it is renewed.
@@ -68,6 +69,9 @@ pub(crate) struct Core {
     /// Rung when this instance has committed an event.
     pub(crate) committed: Bell,
     pub(crate) board: Board,
+    /// The public key of its SSH authority.
+    pub(crate) ssh_authority: String,
+    pub(crate) tracer: bardo_monitor::Tracer,
     pub(crate) log: Arc<dyn Fn(&str) + Send + Sync>,
 }
 

@@ -112,13 +112,13 @@ impl Core {
         })
     }
 
-    /// Gives up a machine that did not start. If its region was full and any would do, the Golem moves to the next.
-    pub(crate) fn discard(&self, golem: &Golem, id: &str, was_full: bool) -> Result<(), Error> {
+    /// Gives up a machine that did not start. If any region would do, the Golem moves to the next.
+    pub(crate) fn discard(&self, golem: &Golem, id: &str) -> Result<(), Error> {
         self.lead(|txn| {
             txn.change(&golem.name, |txn, golem| {
                 let mut others = self.regions_with_room(txn, &golem.manifest)?;
                 others.sort_by_key(|region| (*region <= golem.region, region.clone()));
-                if let Some(region) = others.into_iter().next().filter(|_| was_full) {
+                if let Some(region) = others.into_iter().next() {
                     golem.region = region;
                 }
                 (golem.machine, golem.wallet) = (None, Default::default());
@@ -131,7 +131,7 @@ impl Core {
     }
 
     /// Whether the leader has been listening for this long, so that a silence is the machine's own.
-    fn has_listened(&self, milliseconds: i64) -> bool {
+    pub(crate) fn has_listened(&self, milliseconds: i64) -> bool {
         self.now() - self.led_since.load(Relaxed) > milliseconds
     }
 
@@ -192,12 +192,17 @@ impl Core {
         Ok(())
     }
 
+    /// Those that the provider has, and that this database made.
+    pub(crate) fn own_machines(&self) -> Result<Vec<String>, Error> {
+        let own = format!("{}-", self.deployment);
+        Ok(self.provider.list()?.into_iter().filter(|id| id.starts_with(&own)).collect())
+    }
+
     /// Destroys the machines that nothing pays for: orphans, and zombies whose Golem has ended or has another.
     pub(crate) fn reconcile(&self) -> Result<(), Error> {
-        let own = format!("{}-", self.deployment);
-        for id in self.provider.list()?.into_iter().filter(|id| id.starts_with(&own)) {
+        for id in self.own_machines()? {
             let kind = self.read(|txn| match txn.machine(&id)?.map(|machine| machine.golem) {
-                None => Ok(Some("machine.orphan")),
+                None => Ok((!txn.spares_strangers()?).then_some("machine.orphan")),
                 Some(None) => Ok(None),
                 Some(Some(name)) => txn.golem(&name).map(|golem| {
                     (golem.status.is_final() || golem.machine.as_ref() != Some(&id))

@@ -101,6 +101,7 @@ pub(crate) struct Contact {
     pub(crate) commands: Vec<(u64, String)>,
     pub(crate) answers: Vec<(u64, Result<String, String>)>,
     pub(crate) snapshot_at: Option<i64>,
+    pub(crate) host_key: Option<String>,
 }
 
 /// Times are in Unix milliseconds.
@@ -115,6 +116,8 @@ pub(crate) struct Golem {
     pub(crate) session: Session,
     pub(crate) machine: Option<String>,
     pub(crate) is_deployed: bool,
+    /// Whether its owner has opened its endpoint.
+    pub(crate) is_open: bool,
     pub(crate) born: Option<i64>,
     /// The seconds that have been delivered.
     pub(crate) seconds: u64,
@@ -150,6 +153,7 @@ impl Golem {
             session,
             machine: None,
             is_deployed: false,
+            is_open: false,
             born: None,
             seconds: 0,
             offers: Vec::new(),

@@ -85,6 +85,7 @@ impl Site for Hosted<'_> {
     }
 
     fn record(&mut self, session: &Session, event: Event) -> Result<(), Error> {
+        self.trace(session, &event);
         self.core.lead(|txn| {
             txn.change(self.name, |txn, golem| {
                 golem.session = session.clone();
@@ -124,6 +125,20 @@ impl Site for Hosted<'_> {
 }
 
 impl Hosted<'_> {
+    /// The steps of one Golem share a trace, whose id is the first half of its session's, whichever instance took them.
+    fn trace(&self, session: &Session, event: &Event) {
+        let (told, id) = (json!(event), format!("{:x}", session.id));
+        let Some(step) = told["step"].as_str() else { return };
+        self.core.tracer.record(&bardo_monitor::Span {
+            name: &format!("provision {step}"),
+            took: std::time::Duration::from_millis(told["duration_ms"].as_u64().unwrap_or(0)),
+            parent: Some(&format!("00-{}-{}-01", &id[..32], &id[32..48])),
+            is_request: false,
+            failure: told["error"].as_str(),
+            attributes: &[("bardo.golem", self.name)],
+        });
+    }
+
     fn house(&self, golem: &Golem, attempt: Attempt) -> Progress {
         let core = self.core;
         let machine = core.machine_for(golem, attempt.failures == 0)?;
@@ -131,19 +146,22 @@ impl Hosted<'_> {
             true => core.provider.revive(&machine.id),
             false => core.provider.launch(&core.blueprint(&machine)?).map(|()| true),
         };
-        let (complaint, is_full) = match started {
+        let complaint = match started {
             Ok(true) if machine.has_booted => {
                 return Ok(Outcome::Done(
                     json!({ "region": machine.region, "warm": machine.created < golem.created }),
                 ));
             }
             Ok(true) if attempt.waited_ms <= BOOT => return Err(Snag::Waiting),
-            Ok(_) => ("the machine did not start".into(), false),
-            Err(error @ CloudError::Capacity(_)) => (error.to_string(), true),
+            Ok(_) => "the machine did not start".into(),
+            // A second failure may be an outage of the region.
+            Err(error) if attempt.failures > 0 || matches!(error, CloudError::Capacity(_)) => {
+                error.to_string()
+            }
             // It may have been made, and the next try finds it by its name.
             Err(error) => return Err(Snag::Passing(error.to_string())),
         };
-        core.discard(golem, &machine.id, is_full)?;
+        core.discard(golem, &machine.id)?;
         Err(Snag::Passing(complaint))
     }
 

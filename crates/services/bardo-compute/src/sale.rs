@@ -87,6 +87,10 @@ pub(crate) fn id(payer: Address, nonce: B256) -> String {
     format!("{payer:x}-{nonce:x}")
 }
 
+pub(crate) fn refund_nonce(sale: &str) -> B256 {
+    keccak256(format!("refund {sale}"))
+}
+
 impl Sale {
     /// What could be refunded for its time after `from`, rounded up.
     fn worth_after(&self, from: i64) -> u64 {
@@ -261,12 +265,7 @@ impl Txn<'_, '_> {
         (sale.refunded, sale.reason) = (amount, Some(reason.into()));
         self.owe(
             source,
-            &Payout {
-                nonce: keccak256(format!("refund {}", sale.id)),
-                to: sale.payer,
-                amount,
-                sale: Some(sale.id.clone()),
-            },
+            &Payout { nonce: refund_nonce(&sale.id), to: sale.payer, amount, sale: Some(sale.id.clone()) },
         )?;
         self.record(&sale, golem, Some("payment.refunding"))
     }

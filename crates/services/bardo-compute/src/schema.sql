@@ -47,3 +47,8 @@ CREATE TABLE events (
 );
 CREATE INDEX events_golem ON events (golem, id);
 CREATE TABLE logins (token_hash TEXT PRIMARY KEY, nonce TEXT NOT NULL UNIQUE, owner TEXT NOT NULL, expires BIGINT NOT NULL);
+-- For SSH. One that `is_used` is a call that waits for its machine.
+CREATE TABLE tickets (hash TEXT PRIMARY KEY, golem TEXT NOT NULL, expires BIGINT NOT NULL, is_used BIGINT NOT NULL);
+CREATE INDEX tickets_golem ON tickets (golem);
+-- The machines that a restored database has not heard from. It may know less of their Golems than they do.
+CREATE TABLE unclaimed (machine TEXT PRIMARY KEY);

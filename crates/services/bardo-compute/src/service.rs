@@ -1,19 +1,21 @@
 //! From settings to a running instance.
 
+use std::io::{Read, Write};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use alloy_primitives::hex;
 use bardo_cloud::{Fly, Local, Provider};
-use bardo_serve::{Basics, Server, listen};
+use bardo_serve::{Backup, Basics, Server, listen};
 use golem_chain::{
-    Address, B256, ChainError, LocalKey, Privy, PrivyKey, Rpc, Signer, Usdc, Venue, write_private,
+    Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc, Venue,
+    write_private,
 };
 use golem_core::{Secret, Span};
 
 use crate::bank::ChainBank;
-use crate::core::{Core, MIGRATIONS};
+use crate::core::{Core, MIGRATIONS, NAME, Txn};
 use crate::workers::Workers;
 use crate::{Error, Settings, http, treasury};
 
@@ -85,7 +87,7 @@ fn assemble(
         (connect(&mut settings)?, settings.keys.clone().unwrap_or_else(|| settings.dir.clone()));
     let [treasury, secret, master] =
         ["treasury.key", "service.secret", "privy.key"].map(|name| keys.join(name));
-    let db = Arc::new(settings.open("compute.db", &MIGRATIONS)?);
+    let db = Arc::new(settings.open(NAME, &MIGRATIONS)?);
     Basics::ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
     let treasury = Basics::key(&treasury)?;
     let privy = settings.privy_app.as_ref().zip(settings.privy_secret.clone()).map(|(app, secret)| {
@@ -113,6 +115,8 @@ fn assemble(
         led_since: 0.into(),
         committed: Default::default(),
         board: Default::default(),
+        ssh_authority: String::new(),
+        tracer: settings.tracer("bardo-compute")?,
         settings,
         rpc,
         venue,
@@ -143,6 +147,18 @@ fn bind(core: &Core) -> Result<String, Error> {
 }
 
 impl Service {
+    /// Writes a backup of its database, which may be in use. Its keys are not in it.
+    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+        settings.back_up(NAME, out)
+    }
+
+    /// Fills an empty database from a backup. What has happened since is then learned from the machines and the chain.
+    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+        let now = SystemClock.elapsed().as_millis() as i64;
+        settings
+            .restore((NAME, &MIGRATIONS), backup, |sql| Txn { sql, now, has_events: false }.begin_recovery())
+    }
+
     /// Opens the database, and starts to serve and to work. `log` hears what an operator should know.
     pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
         if settings.url.is_empty() && settings.on_fly && settings.machine_urls.is_empty() {
@@ -153,7 +169,7 @@ impl Service {
         let listener = listen(&mut settings.basics)?;
         let place = settings.listen;
         let mut core = assemble(settings, place.to_string(), Arc::new(log))?;
-        core.deployment = bind(&core)?;
+        (core.deployment, core.ssh_authority) = (bind(&core)?, core.authority().public());
         treasury::open_books(&core)?;
         core.stand()?;
         // A stack for tests funds its treasury next.
@@ -165,7 +181,7 @@ impl Service {
             ));
         }
         let (core, events) = (Arc::new(core), tokio::sync::broadcast::channel(1_024).0);
-        let server = Server::start(listener, || http::routes(core.clone(), events.clone()))?;
+        let server = http::serve(listener, core.clone(), events.clone())?;
         Ok(Self { workers: Workers::start(&core, events)?, server: Some(server), core })
     }
 

@@ -24,7 +24,7 @@ const KEYS: &str = "keys provider regions machines.urls treasury.sweep_to prices
     prices.large pool.size pool.tier caps.owner caps.region caps.total golems.rpc golems.tick golems.history golems.gas \
     golems.grant_wait local.program local.dir fly.api fly.oidc fly.org fly.prefix fly.image fly.token snapshots.every \
     styx.url gateway.url gateway.secret privy.url privy.app_id privy.secret admin.allow webhook.url webhook.secret \
-    telemetry.url telemetry.key dev.hour dev.tethered";
+    telemetry.url telemetry.key domain ssh.ticket_life ssh.certificate_life dev.hour dev.tethered";
 
 /// A service's settings, which are given as the text of `compute.toml`.
 #[derive(Clone)]
@@ -60,6 +60,9 @@ pub struct Settings {
     pub(crate) admins: Vec<String>,
     pub(crate) webhook: [Option<Secret>; 2],
     pub(crate) telemetry: [Option<Secret>; 2],
+    pub(crate) domain: Option<String>,
+    pub(crate) ticket_life: Span,
+    pub(crate) certificate_life: Span,
     pub(crate) hour: Span,
     pub(crate) is_tethered: bool,
 }
@@ -97,6 +100,9 @@ impl Default for Settings {
             admins: Vec::new(),
             webhook: [None, None],
             telemetry: [None, None],
+            domain: None,
+            ticket_life: Span::from_seconds(30),
+            certificate_life: Span::from_seconds(300),
             hour: Span::HOUR,
             is_tethered: false,
         }
@@ -130,6 +136,17 @@ impl Settings {
         match key.split_once('.').unwrap_or(("", key)) {
             ("", "keys") => self.keys = path,
             ("", "provider") => self.on_fly = choice(&["local", "fly"])? == 1,
+            ("", "domain")
+                if !value.is_empty()
+                    && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-:".contains(&byte)) =>
+            {
+                self.domain = Some(value.trim_matches('.').to_lowercase())
+            }
+            ("", "domain") => {
+                return Err("must be a name such as golems.example.com, with no scheme and no `*`".into());
+            }
+            ("ssh", "ticket_life") => self.ticket_life = span(Span::from_seconds(600))?,
+            ("ssh", _) => self.certificate_life = span(Span::HOUR)?,
             ("", _) => self.regions = list(value, |region| Ok(region.to_lowercase()))?,
             ("machines", _) => self.machine_urls = list(value, site)?,
             ("treasury", _) => self.sweep_to = Some(address(value)?),

@@ -264,6 +264,12 @@ impl Book<'_, '_, '_> {
     }
 
     fn land(&mut self, id: &str, transfer: &Transfer) -> Result<(), Error> {
+        if transfer.from == self.core.address()
+            && transfer.nonce.is_some()
+            && self.payout(transfer)?.is_none()
+        {
+            self.txn.adopt_refund(transfer)?;
+        }
         if self.payout(transfer)?.is_some() {
             self.against(Account::Owed, id, transfer, false)?;
             return self.mark(id, transfer, false);

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::Error;
-use crate::core::{Txn, decode, moment};
+use crate::core::{Core, Txn, decode, moment};
+use crate::endpoint::Endpoint;
 use crate::golem::{Golem, unknown};
 use crate::sale::{Purpose, Role, Sale, State};
 
@@ -41,7 +42,7 @@ pub(crate) struct Public {
 macro_rules! public_where {
     ($condition:literal) => {
         concat!(
-            "SELECT name, status, tier, region, expires, ticks, seen, live FROM golems WHERE ",
+            "SELECT name, status, tier, region, expires, ticks, seen, live, doc FROM golems WHERE ",
             $condition
         )
     };
@@ -65,17 +66,30 @@ pub(crate) fn public(row: &Row) -> Public {
     }
 }
 
+/// A Golem in a list.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Listed {
+    #[serde(flatten)]
+    pub(crate) public: Public,
+    /// Null unless its owner has opened it.
+    pub(crate) endpoint: Option<Endpoint>,
+}
+
 /// Up to 200 Golems, in order of name.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Page {
-    golems: Vec<Public>,
+    golems: Vec<Listed>,
     /// What to give as `after` for more, or null at the end.
     next: Option<String>,
 }
 
-fn page(rows: &[Row]) -> Page {
+fn page(core: &Core, rows: &[Row]) -> Page {
+    let listed = |row: &Row| Listed {
+        public: public(row),
+        endpoint: decode(row.text(8)).ok().and_then(|golem| core.endpoint(&golem)),
+    };
     Page {
-        golems: rows.iter().map(public).collect(),
+        golems: rows.iter().map(listed).collect(),
         next: rows.get(PAGE as usize - 1).map(|row| row.text(0).into()),
     }
 }
@@ -123,6 +137,8 @@ pub(crate) struct Detail {
     #[serde(flatten)]
     public: Public,
     owner: String,
+    /// Null unless its owner has opened it.
+    endpoint: Option<Endpoint>,
     tick: String,
     #[schema(value_type = Option<String>)]
     custody: Option<golem_machine::CustodyMode>,
@@ -156,25 +172,26 @@ impl Txn<'_, '_> {
         self.sql.row(public_where!("name = ?1"), params![name])?.as_ref().map(public).ok_or_else(unknown)
     }
 
-    pub(crate) fn living(&mut self, after: &str) -> Result<Page, Error> {
+    pub(crate) fn living(&mut self, core: &Core, after: &str) -> Result<Page, Error> {
         let query = public_where!(
             "live = 1 AND name > ?1 AND status IN ('provisioning', 'ready') ORDER BY name LIMIT ?2"
         );
-        Ok(page(&self.sql.rows(query, params![after, PAGE])?))
+        Ok(page(core, &self.sql.rows(query, params![after, PAGE])?))
     }
 
-    pub(crate) fn owned_by(&mut self, owner: &str, after: &str) -> Result<Page, Error> {
+    pub(crate) fn owned_by(&mut self, core: &Core, owner: &str, after: &str) -> Result<Page, Error> {
         let query = public_where!("owner = ?1 AND name > ?2 ORDER BY name LIMIT ?3");
-        Ok(page(&self.sql.rows(query, params![owner, after, PAGE])?))
+        Ok(page(core, &self.sql.rows(query, params![owner, after, PAGE])?))
     }
 
-    pub(crate) fn detail(&mut self, golem: Golem) -> Result<Detail, Error> {
+    pub(crate) fn detail(&mut self, core: &Core, golem: Golem) -> Result<Detail, Error> {
         let sales: Vec<Sale> = self.docs(
             "SELECT doc FROM sales WHERE golem = ?1 ORDER BY created DESC LIMIT ?2",
             params![&golem.name, PAGE],
         )?;
         Ok(Detail {
             public: self.public(&golem.name)?,
+            endpoint: core.endpoint(&golem),
             owner: golem.owner.to_string(),
             tick: golem.manifest.tick.to_string(),
             custody: golem.manifest.custody,

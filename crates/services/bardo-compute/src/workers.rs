@@ -27,6 +27,8 @@ pub(crate) struct Workers {
     /// Rung only when the service stops.
     closing: Bell,
     is_closing: AtomicBool,
+    /// False while a restored database waits for its machines.
+    has_recovered: AtomicBool,
     tended: Mutex<BTreeSet<String>>,
 }
 
@@ -47,6 +49,7 @@ impl Workers {
             news: Bell::default(),
             closing: Bell::default(),
             is_closing: false.into(),
+            has_recovered: (!core.read(|txn| txn.is_recovering())?).into(),
             tended: Mutex::default(),
         });
         let (receivers, mut last) = (Receiver::all(core)?, core.read(|txn| txn.last_event())?);
@@ -66,6 +69,12 @@ impl Workers {
         let mut threads = vec![
             workers.duty("events", Wake::Commit, relay),
             workers.duty("election", Wake::Time, |workers| workers.core.stand().map(|()| 2 * SECOND)),
+            workers.duty("recovery", Wake::Time, |workers| {
+                let is_over = workers.has_recovered.load(Relaxed)
+                    || (workers.core.is_leader() && workers.core.recover()?);
+                workers.has_recovered.store(is_over, Relaxed);
+                Ok(if is_over { 3_600 * SECOND } else { SECOND })
+            }),
             workers.leaders("treasury", Wake::News, treasury()),
             workers.leaders("golems", Wake::News, Self::dispatch),
             workers.leaders("pool", Wake::Time, |workers| workers.core.keep_pool().map(|()| SECOND)),
@@ -135,11 +144,13 @@ impl Workers {
         wake: Wake,
         mut work: impl FnMut(&Arc<Self>) -> Result<Duration, Error> + Send + 'static,
     ) -> JoinHandle<()> {
-        self.duty(
-            name,
-            wake,
-            move |workers| if workers.core.is_leader() { work(workers) } else { Ok(SECOND / 2) },
-        )
+        self.duty(name, wake, move |workers| {
+            if workers.core.is_leader() && workers.has_recovered.load(Relaxed) {
+                work(workers)
+            } else {
+                Ok(SECOND / 2)
+            }
+        })
     }
 
     /// Tends each Golem that is due, on a thread of its own.

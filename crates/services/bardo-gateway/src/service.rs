@@ -1,10 +1,11 @@
 //! From settings to a running instance.
 
 use std::collections::HashMap;
+use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use bardo_serve::{Error, Log, Server, Till, blocking, listen};
+use bardo_serve::{Backup, Error, Log, Monitor, Server, Till, blocking, listen};
 use bardo_sql::Db;
 use golem_chain::{Address, Clock, SystemClock};
 use golem_core::{Secret, Timestamp};
@@ -13,6 +14,7 @@ use golem_inference::Models;
 use crate::calls::Model;
 use crate::{Settings, http, tab};
 
+const NAME: &str = "gateway";
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Core {
@@ -56,7 +58,21 @@ fn sweep(core: &Weak<Core>) {
     }
 }
 
+fn schema() -> String {
+    format!("{}{}", tab::SCHEMA, Till::TABLE)
+}
+
 impl Service {
+    /// Writes a backup of its database, which may be in use.
+    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+        settings.basics.back_up(NAME, out)
+    }
+
+    /// Fills an empty database from a backup.
+    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+        settings.basics.restore((NAME, &[&schema()]), backup, |_| Ok(()))
+    }
+
     /// `models` are those called `fast`, `deliberate` and `embedder`, each in order of preference, and each sold at
     /// the prices of its first. `log` hears what an operator should know.
     pub fn start(
@@ -67,14 +83,33 @@ impl Service {
         let models = Model::all(models)?;
         let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
         let (rpc, book) = basics.connect()?;
-        let db = Arc::new(basics.open("gateway.db", &[&format!("{}{}", tab::SCHEMA, Till::TABLE)])?);
+        let db = Arc::new(basics.open(NAME, &[&schema()])?);
         let (till, secret) =
             (Till::open(basics, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
         let core =
             Arc::new(Core { settings, models, secret, db, till, busy: Mutex::default(), log: Arc::new(log) });
         let weak = Arc::downgrade(&core);
         std::thread::spawn(move || sweep(&weak));
-        Ok(Self { _server: Server::start(listener, || http::routes(core.clone()))?, core })
+        let (basics, db) = (&core.settings.basics, core.db.clone());
+        let monitor = Monitor::new(
+            (NAME, basics),
+            (&core.db, &rpc, Some(core.till.gas_payer())),
+            basics.tracer("bardo-gateway")?,
+            move |gauges| {
+                let billed =
+                    db.read(|sql| sql.count("SELECT CAST(SUM(billed) AS BIGINT) FROM accounts", &[]))?;
+                gauges.set(
+                    ("gateway_billed_usdc", "All that has been billed beyond allowances"),
+                    &[],
+                    billed as f64 / 1e6,
+                );
+                Ok(())
+            },
+        );
+        Ok(Self {
+            _server: Server::start(listener, monitor, || http::routes(core.clone()), |routes| routes)?,
+            core,
+        })
     }
 
     /// Where its users reach it.

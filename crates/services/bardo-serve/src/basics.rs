@@ -1,16 +1,18 @@
 //! The settings that every service has.
 
+use std::io::{Read, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use bardo_cloud::Shelf;
-use bardo_sql::Db;
+use bardo_monitor::Tracer;
+use bardo_sql::{Backup, Db, Sql};
 use bardo_x402::Facilitator;
-use golem_chain::{Address, AddressBook, ChainError, LocalKey, Rpc};
+use golem_chain::{Address, AddressBook, ChainError, Clock, LocalKey, Rpc, SystemClock};
 use golem_core::Secret;
 
 use crate::Error;
-use crate::setting::{address, list, resolved, site, url, whole};
+use crate::setting::{address, choice, list, resolved, site, url, whole};
 
 /// Where a service listens and keeps its state, and its chain.
 #[derive(Clone)]
@@ -33,12 +35,16 @@ pub struct Basics {
     pub facilitator: [Option<Secret>; 2],
     pub(crate) requests_a_minute: u32,
     pub(crate) client_header: Option<String>,
+    pub(crate) metrics: Option<SocketAddr>,
+    pub(crate) traces: Option<Secret>,
+    traced_percent: u64,
+    pub(crate) logs_requests: bool,
 }
 
 impl Basics {
     /// Its keys.
     pub const KEYS: &str = "listen url dir database chain.rpc chain.confirmations facilitator.url facilitator.token \
-        limits.requests_a_minute limits.client_header";
+        limits.requests_a_minute limits.client_header metrics.listen traces.url traces.percent log.requests";
 
     /// On this port of the loopback address, with this folder.
     pub fn new(port: u16, dir: &str) -> Self {
@@ -53,6 +59,10 @@ impl Basics {
             facilitator: [None, None],
             requests_a_minute: 600,
             client_header: None,
+            metrics: None,
+            traces: None,
+            traced_percent: 100,
+            logs_requests: false,
         }
     }
 
@@ -64,6 +74,13 @@ impl Basics {
                     .parse()
                     .map_err(|_| format!("must be an address and a port, such as {}", self.listen))?
             }
+            "metrics.listen" => {
+                self.metrics =
+                    Some(value.parse().map_err(|_| "must be an address and a port, such as 127.0.0.1:9090")?)
+            }
+            "traces.url" => self.traces = Some(url(value)?.into()),
+            "traces.percent" => self.traced_percent = whole(value, 1, 100)?,
+            "log.requests" => self.logs_requests = choice(value, &["false", "true"])? == 1,
             "url" => self.url = site(value)?,
             "dir" => self.dir = folder.join(value),
             "database" => {
@@ -105,13 +122,57 @@ impl Basics {
         Ok((rpc, book))
     }
 
-    /// Makes its folder, and opens its database, which is this file there unless another is set.
-    pub fn open(&self, file: &str, migrations: &[&str]) -> Result<Db, Error> {
-        std::fs::create_dir_all(&self.dir).map_err(|error| {
-            Error::Input(format!("cannot use {} as a folder: {error}", self.dir.display()))
-        })?;
-        let usual = || self.dir.join(file).to_string_lossy().into_owned().into();
-        Ok(Db::open(&self.database.clone().unwrap_or_else(usual), migrations)?)
+    fn location(&self, service: &str) -> Secret {
+        self.database
+            .clone()
+            .unwrap_or_else(|| self.dir.join(format!("{service}.db")).to_string_lossy().into_owned().into())
+    }
+
+    /// Whether its database is PostgreSQL.
+    pub fn is_shared(&self) -> bool {
+        self.database.as_ref().is_some_and(|place| place.expose().contains("://"))
+    }
+
+    fn make_folder(&self) -> Result<(), Error> {
+        std::fs::create_dir_all(&self.dir)
+            .map_err(|error| Error::Input(format!("cannot use {} as a folder: {error}", self.dir.display())))
+    }
+
+    /// Makes its folder, and opens its database, which is `SERVICE.db` there unless another is set.
+    pub fn open(&self, service: &str, migrations: &[&str]) -> Result<Db, Error> {
+        self.make_folder().and_then(|()| Ok(Db::open(&self.location(service), migrations)?))
+    }
+
+    /// Writes a backup of its database, which may be in use.
+    pub fn back_up(&self, service: &str, out: &mut dyn Write) -> Result<(), Error> {
+        let location = self.location(service);
+        if !self.is_shared() && !Path::new(location.expose()).is_file() {
+            return Err(Error::Input(format!(
+                "there is no {}; give the --config or --dir that the service has",
+                location.expose()
+            )));
+        }
+        Ok(Db::back_up(&location, (service, SystemClock.now().unix()), out)?)
+    }
+
+    /// Fills its database, which must be empty, from a backup.
+    pub fn restore(
+        &self,
+        (service, migrations): (&str, &[&str]),
+        backup: &mut dyn Read,
+        amend: impl FnOnce(&mut Sql<'_>) -> Result<(), Error>,
+    ) -> Result<Backup, Error> {
+        self.make_folder()
+            .and_then(|()| Db::restore(&self.location(service), (service, migrations), backup, amend))
+    }
+
+    /// Where its traces go.
+    pub fn tracer(&self, service: &'static str) -> Result<Tracer, Error> {
+        let open = |url| {
+            Tracer::new(url, service, self.traced_percent as f64 / 100.0)
+                .map_err(|cause| Error::Input(format!("traces.url: {cause}")))
+        };
+        self.traces.as_ref().map_or(Ok(Tracer::default()), open)
     }
 
     /// Its facilitator, if it has one.

@@ -4,6 +4,7 @@
 mod basics;
 mod error;
 mod guards;
+mod monitor;
 mod sender;
 mod server;
 pub mod setting;
@@ -11,9 +12,11 @@ mod ticket;
 mod till;
 mod transfer;
 
+pub use bardo_sql::Backup;
 pub use basics::{Basics, Bucket};
 pub use error::Error;
 pub use guards::{Limiter, SOCKET_PROTOCOL, Sent, bearer, limit, parse};
+pub use monitor::Monitor;
 pub use sender::{Offered, Sender};
 pub use server::{Log, Server, blocking, listen};
 pub use ticket::Ticket;

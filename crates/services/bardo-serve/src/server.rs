@@ -9,7 +9,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{Basics, Error};
+use crate::{Basics, Error, Monitor};
 
 const MAX_BODY: usize = 1 << 20;
 /// How long a stop waits for what is under way. All of it is safe to cut off.
@@ -18,10 +18,13 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 /// What hears the lines that an operator should read.
 pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
 
+fn bind(address: SocketAddr) -> Result<TcpListener, Error> {
+    TcpListener::bind(address).map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))
+}
+
 /// Takes a service's port, and fills in its URL if none is set.
 pub fn listen(basics: &mut Basics) -> Result<TcpListener, Error> {
-    let listener = TcpListener::bind(basics.listen)
-        .map_err(|error| Error::Failed(format!("cannot listen on {}: {error}", basics.listen)))?;
+    let listener = bind(basics.listen)?;
     basics.listen = listener.local_addr()?;
     if basics.url.is_empty() && basics.listen.ip().is_unspecified() {
         return Err(Error::needs("`url`, where its users reach it"));
@@ -45,31 +48,50 @@ pub async fn blocking<T: Send + 'static>(
 }
 
 /// Serves routes until it is dropped. Whatever they block on must outlive it, so as not to be dropped on its threads.
-pub struct Server(Option<Runtime>);
+pub struct Server {
+    runtime: Option<Runtime>,
+    _monitor: Arc<Monitor>,
+}
 
 impl Server {
-    /// `routes` is called where tasks can be spawned.
-    pub fn start(listener: TcpListener, routes: impl FnOnce() -> Router) -> Result<Self, Error> {
+    /// `routes` is called where tasks can be spawned. `front` may put something before them, that sees a request first.
+    pub fn start(
+        listener: TcpListener,
+        monitor: Arc<Monitor>,
+        routes: impl FnOnce() -> Router,
+        front: impl FnOnce(Router) -> Router,
+    ) -> Result<Self, Error> {
         let runtime = Builder::new_multi_thread().max_blocking_threads(256).enable_all().build()?;
         let inside = runtime.enter();
-        listener.set_nonblocking(true)?;
-        let listener =
-            tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
         let routes = routes()
             .method_not_allowed_fallback(async || {
                 Error::refused(405, "method_not_allowed", "that route takes another method")
             })
             .layer(DefaultBodyLimit::max(MAX_BODY));
-        runtime.spawn(
-            axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()).into_future(),
-        );
+        let metrics = monitor
+            .basics
+            .metrics
+            .map(bind)
+            .transpose()?
+            .map(|listener| (listener, monitor.clone().metrics()));
+        for (listener, routes) in
+            [(listener, front(monitor.clone().watch(routes)))].into_iter().chain(metrics)
+        {
+            listener.set_nonblocking(true)?;
+            let listener =
+                tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+            runtime.spawn(
+                axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>())
+                    .into_future(),
+            );
+        }
         drop(inside);
-        Ok(Self(Some(runtime)))
+        Ok(Self { runtime: Some(runtime), _monitor: monitor })
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.0.take().expect("it is dropped once").shutdown_timeout(WIND_DOWN);
+        self.runtime.take().expect("it is dropped once").shutdown_timeout(WIND_DOWN);
     }
 }

@@ -1,10 +1,12 @@
 //! From settings to a running instance.
 
+use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{channel, sync_channel};
 
-use bardo_serve::{Error, Server, Till, listen};
+use bardo_monitor::Tracer;
+use bardo_serve::{Backup, Basics, Error, Monitor, Server, Till, listen};
 use bardo_sql::{Db, params};
 use golem_chain::{Address, B256, Registries};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -36,7 +38,51 @@ fn settle(db: &Db, name: &str, fresh: &str) -> Result<String, Error> {
     })
 }
 
+const NAME: &str = "styx";
+
+fn schema(basics: &Basics) -> String {
+    format!(
+        "{}{SCHEMA}{}",
+        if basics.is_shared() { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
+        Till::TABLE
+    )
+}
+
+fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
+    let (own, payer) = (core.clone(), core.till.as_ref().map(Till::gas_payer));
+    Monitor::new((NAME, &core.settings.basics), (&core.db, &core.rpc, payer), tracer, move |gauges| {
+        let most = own.settings.connections;
+        gauges.set(
+            ("styx_connections", "The Golems that are connected here"),
+            &[],
+            (most - own.seats.available_permits()) as f64,
+        );
+        gauges.set(("styx_connections_limit", "The most that may be"), &[], most as f64);
+        let entries = own.db.read(|sql| last(sql, "entries"))?;
+        gauges.set(
+            ("styx_last_entry", "The number of the last entry that any instance stored"),
+            &[],
+            entries as f64,
+        );
+        Ok(())
+    })
+}
+
 impl Service {
+    /// Writes a backup of its database, which may be in use.
+    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+        settings.basics.back_up(NAME, out)
+    }
+
+    /// Fills an empty database from a backup. Each Golem that comes back sends again what it has said since.
+    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+        settings.basics.restore((NAME, &[&schema(&settings.basics)]), backup, |sql| {
+            // Entries will be numbered anew, so no Golem's place in them holds.
+            sql.execute("DELETE FROM meta WHERE name = 'epoch'", &[])?;
+            Ok(sql.execute("UPDATE golems SET instance = NULL", &[]).map(drop)?)
+        })
+    }
+
     /// Opens the database, and starts to serve. `log` hears what an operator should know.
     pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
         // Each connection is a file, and most systems allow 1,024 until they are asked for more.
@@ -44,16 +90,11 @@ impl Service {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files });
         let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
         let (rpc, book) = basics.connect()?;
-        let is_shared = basics.database.as_ref().is_some_and(|place| place.expose().contains("://"));
-        let schema = format!(
-            "{}{SCHEMA}{}",
-            if is_shared { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
-            Till::TABLE
-        );
         let (db, chain) = (
-            Arc::new(basics.open("styx.db", &[&schema])?),
+            Arc::new(basics.open(NAME, &[&schema(basics)])?),
             format!("{} {}", book.chain_id, rpc.block(0)?.hash),
         );
+        let tracer = basics.tracer("bardo-styx")?;
         if settle(&db, "chain", &chain)? != chain {
             return Err(Error::Input("the database was made on another chain".into()));
         }
@@ -92,7 +133,15 @@ impl Service {
         std::thread::spawn(move || keeper::relay(&second, &rings, read));
         std::thread::spawn(move || keeper::keep_house(&third));
         wire.into_iter().for_each(|wire| bus::connect(&core, wire));
-        Ok(Self { _server: Server::start(listener, || http::routes(core.clone()))?, core })
+        Ok(Self {
+            _server: Server::start(
+                listener,
+                monitor(core.clone(), tracer),
+                || http::routes(core.clone()),
+                |routes| routes,
+            )?,
+            core,
+        })
     }
 
     /// Where its users reach it.

@@ -43,6 +43,13 @@ pub(crate) enum Command {
     Expel(Doomed),
     /// Run a relay, until Ctrl-C
     Serve(Serve),
+    #[command(flatten)]
+    Keep(super::backup::OfService),
+}
+
+fn settings(serve: &Serve) -> anyhow::Result<Settings> {
+    let mut settings = Settings::default();
+    serve.configure(|key, value, folder| settings.set(key, value, folder)).map(|()| settings)
 }
 
 #[derive(clap::Args)]
@@ -133,9 +140,7 @@ fn snapshot(Named { name, remote }: Named, out: Option<PathBuf>, screen: Screen)
 }
 
 fn serve(serve: &Serve, screen: Screen) -> anyhow::Result<()> {
-    let (stop, mut settings) = (stop_flag()?, Settings::default());
-    serve.configure(|key, value, folder| settings.set(key, value, folder))?;
-    let service = Service::start(settings, serving::log)?;
+    let (stop, service) = (stop_flag()?, Service::start(settings(serve)?, crate::screen::complain)?);
     let (url, payer) = (service.url(), service.gas_payer().map(|payer| payer.to_string()));
     let mut lines = vec![("URL", url.into())];
     lines.extend(payer.iter().map(|payer| {
@@ -162,6 +167,7 @@ impl Command {
                 let warning = "its key's passes will end, and all that the relay holds of every Golem with that key will be deleted.";
                 doomed.erase((Method::POST, "/expel"), warning, screen)
             }
+            Self::Keep(command) => command.run(screen, settings, Service::back_up, Service::restore),
             Self::Serve(args) => serve(&args, screen),
         }
     }

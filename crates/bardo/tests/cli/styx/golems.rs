@@ -168,7 +168,10 @@ fn one_dies_of_a_planted_threat_and_its_sibling_warned_loses_less_than_a_control
         "calm.csv",
         &prices(SystemClock.now().unix() - 3_000, (0..3_000).map(|_| 1e-7 * rng.normal())),
     );
-    desk.write("slide.csv", &prices(1_700_000_000, (0..400).map(|second| f64::min(2e-6 * 1.08_f64.powi(second), 0.008))));
+    desk.write(
+        "slide.csv",
+        &prices(1_700_000_000, (0..400).map(|second| f64::min(2e-6 * 1.08_f64.powi(second), 0.008))),
+    );
     let stack = Stack::with(&desk, " --set pool.size=0 --data slide.csv");
     desk.on_paper();
     std::fs::copy(desk.path("paper.toml"), desk.path("alone.toml")).unwrap();

@@ -9,7 +9,7 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use bardo_serve::upload;
-use golem_machine::Report;
+use golem_machine::{Claim, Report};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -28,7 +28,10 @@ const SNAPSHOT_MB: usize = 512;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     let talk = OpenApiRouter::new().routes(routes!(orders)).routes(routes!(report)).routes(routes!(sign));
-    talk.routes(routes!(keep_snapshot)).routes(routes!(parent)).routes(routes!(history))
+    talk.routes(routes!(keep_snapshot))
+        .routes(routes!(parent))
+        .routes(routes!(history))
+        .routes(routes!(claim))
 }
 
 fn own(core: &Core, machine: &str) -> Result<Golem, Error> {
@@ -65,6 +68,12 @@ async fn report(
     Sent(report): Sent<Report>,
 ) -> Result<(), Error> {
     app.run(move |core| core.hear(&id, &report)).await
+}
+
+/// What a machine knows, for a service that has been restored from a backup.
+#[utoipa::path(post, path = "/v1/agent/claim", request_body = Object, security(("machine" = [])), responses((status = 200)))]
+async fn claim(State(app): State<App>, Machine(id): Machine, Sent(claim): Sent<Claim>) -> Result<(), Error> {
+    app.run(move |core| core.claim(&id, &claim)).await
 }
 
 /// Passes a machine's request on to Privy, with the app's secret.

@@ -5,17 +5,20 @@ mod agent;
 mod guards;
 mod owner;
 mod paid;
+mod proxy;
 mod public;
 mod screens;
+mod ssh;
 mod wallet;
 
+use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::middleware::from_fn_with_state;
 use bardo_cloud::Issuer;
-use bardo_serve::{Limiter, blocking, download, limit};
+use bardo_serve::{Limiter, Monitor, Server, blocking, download, limit};
 use serde::Deserialize;
 use tokio::sync::broadcast;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
@@ -23,7 +26,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::Error;
-use crate::core::Core;
+use crate::core::{Core, NAME};
 use crate::events::Event;
 
 pub(crate) struct Shared {
@@ -31,6 +34,7 @@ pub(crate) struct Shared {
     events: broadcast::Sender<Arc<Event>>,
     admins: Option<Issuer>,
     broadcasts: screens::Broadcasts,
+    calls: ssh::Calls,
 }
 
 type App = Arc<Shared>;
@@ -104,14 +108,17 @@ fn router(app: App) -> axum::Router {
         .merge(owner::routes())
         .merge(screens::routes())
         .merge(wallet::routes())
+        .merge(proxy::routes())
+        .merge(ssh::routes())
         .merge(admin::routes());
     let routes = limited
         .layer(from_fn_with_state(Limiter::new(&app.core.settings), limit))
         .merge(public::free())
-        .merge(agent::routes());
+        .merge(agent::routes())
+        .merge(ssh::machine_routes());
     let (router, mut document) = routes.split_for_parts();
     document.info = utoipa::openapi::Info::new("Bardo Compute", env!("CARGO_PKG_VERSION"));
-    for scheme in ["owner", "admin", "machine"] {
+    for scheme in ["owner", "admin", "machine", "ticket"] {
         document
             .components
             .get_or_insert_default()
@@ -127,10 +134,23 @@ fn router(app: App) -> axum::Router {
         .with_state(app)
 }
 
-pub(crate) fn routes(core: Arc<Core>, events: broadcast::Sender<Arc<Event>>) -> axum::Router {
+pub(crate) fn serve(
+    listener: TcpListener,
+    core: Arc<Core>,
+    events: broadcast::Sender<Arc<Event>>,
+) -> Result<Server, Error> {
     let settings = &core.settings;
     let admins = settings.privy_app.as_ref().map(|id| {
         Issuer::with_keys_at("privy.io", id, &format!("{}/v1/apps/{id}/jwks.json", settings.privy_url))
     });
-    router(Arc::new(Shared { admins, broadcasts: Default::default(), events, core }))
+    let own = core.clone();
+    let monitor = Monitor::new(
+        (NAME, settings),
+        (&core.db, &core.rpc, Some(core.address())),
+        core.tracer.clone(),
+        move |gauges| crate::gauges::read(&own, gauges),
+    );
+    let app =
+        Arc::new(Shared { admins, broadcasts: Default::default(), calls: Default::default(), events, core });
+    Server::start(listener, monitor, || router(app.clone()), |routes| proxy::front(app.clone(), routes))
 }

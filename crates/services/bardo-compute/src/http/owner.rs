@@ -46,15 +46,17 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 }
 
 pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<Detail> {
-    core.read(|txn| txn.owned(name, owner).and_then(|golem| txn.detail(golem))).map(Json)
+    core.read(|txn| txn.owned(name, owner).and_then(|golem| txn.detail(core, golem))).map(Json)
 }
 
 /// The owner's Golems, living and ended.
 #[utoipa::path(get, path = "/v1/machines", params(After), security(("owner" = [])), responses((status = 200, body = Page)))]
 async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<Page> {
-    app.run(move |core| core.read(|txn| txn.owned_by(&owner.to_string(), &page.after.unwrap_or_default())))
-        .await
-        .map(Json)
+    app.run(move |core| {
+        core.read(|txn| txn.owned_by(core, &owner.to_string(), &page.after.unwrap_or_default()))
+    })
+    .await
+    .map(Json)
 }
 
 /// All that is known of a Golem.

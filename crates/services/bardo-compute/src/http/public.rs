@@ -120,7 +120,7 @@ async fn status(State(app): State<App>, Path(name): Path<String>) -> Result<Resp
 /// The living Golems.
 #[utoipa::path(get, path = "/v1/golems", params(After), responses((status = 200, body = Page)))]
 async fn discover(State(app): State<App>, Query(page): Query<After>) -> Reply<Page> {
-    app.run(move |core| core.read(|txn| txn.living(&page.after.unwrap_or_default()))).await.map(Json)
+    app.run(move |core| core.read(|txn| txn.living(core, &page.after.unwrap_or_default()))).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -79,6 +79,8 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
         led_since: 0.into(),
         committed: Default::default(),
         board: Default::default(),
+        ssh_authority: String::new(),
+        tracer: Default::default(),
         log: Arc::new(|_| ()),
     };
     Instance { core, treasurer: Treasurer::default(), away: (0, false) }
