@@ -38,16 +38,19 @@ fn unpack(folder: &Path) -> anyhow::Result<Bundle> {
     for name in FILES {
         if let Some(text) = bundle.files.get(name).filter(|text| last.files.get(name) != Some(text)) {
             write_private(&folder.join(name), text.trim_end(), true)?;
+        } else if last.files.contains_key(name) && !bundle.files.contains_key(name) {
+            let _ = std::fs::remove_file(folder.join(name));
         }
     }
     write_private(&kept, &text, true)?;
     Ok(bundle)
 }
 
-/// The key's disk is soon to be deleted, so its ether goes back once its grant has been revoked.
+/// The key's disk is soon to be deleted, so its ether goes back once its grant is over.
 fn give_back(config: &Config) -> anyhow::Result<()> {
     let (rpc, account) = config.account()?;
-    if account.holdings(&rpc, &rpc.head()?)?.revoked {
+    let head = rpc.head()?;
+    if account.holdings(&rpc, &head)?.revoked || account.grant().expiry() <= head.time {
         account.give_back(&rpc, &config.signer()?, None, |errand, hash| {
             screen::note(format_args!("done: {}, in {hash}", errand.what))
         })?;
@@ -87,7 +90,7 @@ pub(crate) fn run(folder: &Path, release: &str, read: &ReadArgs) -> anyhow::Resu
             });
         }
     }
-    // Docker would start a dead Golem again and again if it left.
+    // If it left, Docker would start a dead Golem again and again, and Fly could not pass it a request.
     while (waits || std::env::var_os("BARDO_LINGER").is_some()) && !stop.load(Relaxed) {
         std::thread::sleep(Duration::from_millis(100));
     }

@@ -22,6 +22,8 @@ pub struct Profile {
     pub parent: Option<u64>,
     /// What it died of, if it has.
     pub death: Option<String>,
+    /// Whether Bardo Compute runs it.
+    pub is_hosted: bool,
 }
 
 impl Registries {
@@ -58,7 +60,7 @@ impl Account {
             ("bardo.owner", Some(self.grant.owner().to_vec())),
             ("bardo.key", Some(self.grant.key().to_vec())),
             ("bardo.generation", Some(profile.generation.abi_encode())),
-            ("bardo.deploymentType", Some(b"self-hosted".to_vec())),
+            ("bardo.deploymentType", Some(if profile.is_hosted { "compute" } else { "self-hosted" }.into())),
             ("bardo.parent", profile.parent.map(|parent| parent.abi_encode())),
         ];
         let entry = |(key, value): (&str, Option<Vec<u8>>)| {

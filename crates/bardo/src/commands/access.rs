@@ -52,12 +52,10 @@ impl Ssh {
         let host_key = Key::tidy(&said(&signed["host_key"])).context("the service gave no host key")?;
         let [config, id, certificate, hosts, stub] = ["config", "id", "id-cert.pub", "known_hosts", "ticket"]
             .map(|file| std::path::absolute(folder).unwrap_or_default().join(file));
-        if config.exists() && !stub.exists() {
-            return Err(BadInput(format!(
-                "{} has a `config` of its own; choose another folder",
-                typed(folder)
-            ))
-            .into());
+        if let Some(file) =
+            [&config, &id, &certificate, &hosts].into_iter().find(|file| file.exists() && !stub.exists())
+        {
+            return Err(BadInput(format!("{} is there already; choose another folder", typed(file))).into());
         }
         let url = remote.site.url("");
         let lines = [

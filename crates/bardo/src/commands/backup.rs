@@ -130,7 +130,7 @@ pub(crate) enum OfService {
 impl OfService {
     pub(crate) fn run<S>(
         self,
-        screen: Screen,
+        (screen, caution): (Screen, &str),
         read: impl FnOnce(&Serve) -> anyhow::Result<S>,
         back_up: fn(&S, &mut dyn Write) -> Result<(), Error>,
         restore: fn(&S, &mut dyn Read) -> Result<Backup, Error>,
@@ -140,7 +140,7 @@ impl OfService {
             Self::Restore { file, service } => {
                 let time = Timestamp::from_unix(restore(&read(&service)?, &mut open(&file)?)?.time);
                 screen.show(&json!({ "time": time }), || {
-                    format!("Its database is as of {time}. Start it with the key files that it had.")
+                    format!("Its database is as of {time}. Start it with the key files that it had.{caution}")
                 })
             }
         }

@@ -24,7 +24,15 @@ impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let serve = match self {
             Self::Serve(serve) => serve,
-            Self::Keep(command) => return command.run(screen, read, Service::back_up, Service::restore),
+            Self::Keep(command) => return command.run(
+                (
+                    screen,
+                    "\nGolems that have ended since may be refunded, so put back what you have swept since.",
+                ),
+                read,
+                Service::back_up,
+                Service::restore,
+            ),
         };
         let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, crate::screen::complain)?);
         let (url, treasury) = (service.url(), service.treasury().to_string());

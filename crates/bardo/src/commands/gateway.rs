@@ -68,9 +68,12 @@ impl Command {
                 ];
                 serving::run(screen, "The gateway", (json!({ "url": url, "gas_payer": payer }), lines), &stop)
             }
-            Self::Keep(command) => {
-                command.run(screen, |serve| Ok(read(serve)?.0), Service::back_up, Service::restore)
-            }
+            Self::Keep(command) => command.run(
+                (screen, "\nWhat was owed then is forgiven."),
+                |serve| Ok(read(serve)?.0),
+                Service::back_up,
+                Service::restore,
+            ),
             Self::Key { account, tier, lasts, gateway } => {
                 let until = SystemClock.now() + lasts;
                 let key = read(&gateway)?.0.token(&account, &tier, until)?;

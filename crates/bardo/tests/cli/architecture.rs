@@ -6,8 +6,8 @@ use std::process::Command;
 use serde_json::Value;
 
 /// A crate may depend on its own layer and on lower ones. `defi` may name `mind`, and not the reverse.
-const LAYERS: [&str; 8] =
-    ["golem-core", "mind", "defi", "adapters", "hosts", "surfaces", "services", "bardo"];
+const LAYERS: [&str; 9] =
+    ["golem-core", "mind", "defi", "adapters", "hosts", "surfaces", "services", "bardo", "fuzz"];
 const PURE: usize = 2;
 
 /// Each crate's folder, and those of the crates of this workspace that it depends on.

@@ -1,6 +1,7 @@
 //! The `bardo` program, run as a user runs it.
 
 mod architecture;
+mod berths;
 mod commands;
 mod compile;
 mod compute;
@@ -13,6 +14,7 @@ mod history;
 mod live;
 mod memory;
 mod models;
+mod operations;
 mod outputs;
 mod pools;
 mod privy;
@@ -20,6 +22,7 @@ mod process;
 mod provider;
 mod sandbox;
 mod screens;
+mod setup;
 mod stack;
 mod styx;
 mod tokens;
@@ -45,7 +48,12 @@ struct Output {
 
 impl Desk {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap(), Vec::new())
+        // `BARDO_TEST_KEEP=FOLDER` leaves each test's files there, to look into or to take as fixtures.
+        let keep = std::env::var_os("BARDO_TEST_KEEP");
+        let folder = tempfile::Builder::new()
+            .disable_cleanup(keep.is_some())
+            .tempdir_in(keep.map_or_else(std::env::temp_dir, PathBuf::from));
+        Self(folder.unwrap(), Vec::new())
     }
 
     /// With the trend template, and 3,000 simulated bars in `prices.csv`.
@@ -161,8 +169,17 @@ fn new_postgres() -> Option<String> {
     Some(format!("{server}/{name}"))
 }
 
+/// One below those that the system gives out by itself, which could take it before its server does.
 fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TAKEN: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+    let next = || {
+        20_000
+            + ((std::process::id() * 500 + TAKEN.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) % 12_000)
+                as u16
+    };
+    std::iter::repeat_with(next)
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 fn text(value: &Value) -> String {

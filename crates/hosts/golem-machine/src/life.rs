@@ -114,7 +114,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
     let (mut chain, is_new) = (Chain::new(rpc, venue), !Status::exists(&folder));
     (chain.tick, chain.confirmations) = (golem.tick, golem.chain.confirmations);
     let speaker = company::speaker(machine, golem, signer.as_ref().and_then(Option::as_ref))?;
-    chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)));
+    chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)).hosted());
     let file = StrategyFile::new(machine.path(STRATEGY), overrides(&golem.set, golem.hourly_price));
     let parent = (is_new && golem.has_parent).then(|| snapshot::fetch_parent(machine)).transpose()?;
     let start = |chain: Chain| {

@@ -44,6 +44,10 @@ impl Txn<'_, '_> {
     pub(crate) fn tell(&mut self, kind: &str, golem: Option<&Golem>, data: Value) -> Result<(), Error> {
         let (name, machine) =
             (golem.map(|golem| &golem.name), golem.and_then(|golem| golem.machine.as_ref()));
+        // Every change by an owner comes through here. Made on a record that is behind its machine, it would undo newer ones.
+        if kind.starts_with("owner.") && machine.map_or(Ok(false), |machine| self.wants_claim(machine))? {
+            return Err(crate::recovery::recovering());
+        }
         let (id, owner) = (self.last_event()? + 1, golem.map(|golem| golem.owner.to_string()));
         self.sql.execute(
             "INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",

@@ -104,6 +104,9 @@ impl Core {
     /// An extension that is still on offer may have been taken while the control plane was down. So the machine is
     /// asked before anything is refunded.
     fn expire(&self, golem: &Golem) -> Result<Option<i64>, Error> {
+        if self.read(|txn| txn.awaits_claim(golem))? && self.revive(golem).unwrap_or(true) {
+            return Ok(Some(self.now() + LOOK_AGAIN));
+        }
         let may_answer = !golem.offers.is_empty() && self.revive(golem).unwrap_or(true);
         self.amend(golem, |txn, now| {
             if now.nudges != golem.nudges {

@@ -40,8 +40,17 @@ struct Deed {
     is_open: bool,
     /// When its owner last changed anything.
     revised: i64,
+    seconds: u64,
     /// Those that bought its lease, oldest first.
     sales: Vec<Sale>,
+}
+
+pub(crate) fn recovering() -> Error {
+    Error::refused(
+        503,
+        "recovering",
+        "the service has been restored from a backup, and is catching up; send the same request again",
+    )
 }
 
 impl Txn<'_, '_> {
@@ -81,6 +90,12 @@ impl Txn<'_, '_> {
             }
             None => self.spares_strangers(),
         }
+    }
+
+    /// Whether its machine may yet show that it has been extended.
+    pub(crate) fn awaits_claim(&mut self, golem: &Golem) -> Result<bool, Error> {
+        Ok(self.spares_strangers()?
+            && golem.machine.as_ref().map_or(Ok(false), |machine| self.wants_claim(machine))?)
     }
 
     fn revised(&mut self, name: &str) -> Result<i64, Error> {
@@ -150,6 +165,11 @@ impl Txn<'_, '_> {
 }
 
 impl Core {
+    /// Until its machines have been heard, it cannot tell a payment that it has had from a new one.
+    pub(crate) fn check_has_recovered(&self) -> Result<(), Error> {
+        if self.read(|txn| txn.is_recovering())? { Err(recovering()) } else { Ok(()) }
+    }
+
     fn deed_seal(&self, (machine, name): (&str, &str), text: &str) -> hmac::Hmac<sha2::Sha256> {
         mac(self.secret.expose().as_bytes(), &format!("deed:{machine} {name} {text}"))
     }
@@ -188,6 +208,7 @@ impl Core {
             end,
             is_open,
             revised: txn.revised(&golem.name)?,
+            seconds: golem.offered(),
             sales,
         });
         let seal = self.deed_seal((golem.machine.as_deref().unwrap_or(""), &golem.name), &text).finalize();
@@ -227,6 +248,12 @@ impl Core {
         });
         if is_newer {
             txn.adopt_papers(orders)?;
+            // So that its next deed is as new as this one.
+            let event = params![txn.last_event()? + 1, deed.revised, name];
+            txn.sql.execute(
+                "INSERT INTO events VALUES (?1, ?2, 'owner.recovered', ?3, NULL, NULL, '{}')",
+                event,
+            )?;
             (golem.is_open, golem.contact.commands) = (deed.is_open, orders.commands.clone());
         }
         if golem.machine.as_deref() != Some(machine)
@@ -245,12 +272,12 @@ impl Core {
         let numbers =
             claim.report.answers.iter().map(|(id, _)| *id).chain(orders.commands.iter().map(|(id, _)| *id));
         golem.contact.last_command = numbers.fold(golem.contact.last_command, u64::max);
-        let paid: u64 = deed.sales.iter().map(|sale| sale.seconds).sum();
+
         if golem.end.is_none() {
             deed.sales.into_iter().try_for_each(|sale| txn.adopt_sale(&mut golem, sale))?;
         }
-        // A sale that was refunded as a stray, because the machine was late, still bought its time.
-        golem.seconds += paid.saturating_sub(golem.offered());
+        // A sale that the deed had no room for, or that was refunded because the machine was late, still bought its time.
+        golem.seconds += deed.seconds.saturating_sub(golem.offered());
         golem.nudge(txn.now);
         txn.save(&golem)?;
         self.take_report(txn, machine, &claim.report)?;
@@ -289,13 +316,15 @@ impl Core {
         if !self.read(|txn| txn.is_recovering())? {
             return Ok(true);
         }
-        let mut silent = Vec::new();
-        for id in self.own_machines()? {
+        let (mut silent, machines) = (Vec::new(), self.own_machines()?);
+        let all = machines.len();
+        for id in machines {
             if self.read(|txn| txn.wants_claim(&id))? && self.provider.revive(&id).unwrap_or(true) {
                 silent.push(id);
             }
         }
-        if !silent.is_empty() && !self.has_listened(PATIENCE) {
+        // If none has been heard, it is the service that cannot be reached.
+        if !silent.is_empty() && !self.has_listened(if silent.len() == all { GRACE } else { PATIENCE }) {
             return Ok(false);
         }
         self.lead(|txn| {

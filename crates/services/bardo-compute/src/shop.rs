@@ -122,6 +122,7 @@ impl Core {
     }
 
     pub(crate) fn offer_golem(&self, wanted: Purchase) -> Result<Offer, Error> {
+        self.check_has_recovered()?;
         let (settings, tier) = (&self.settings, wanted.tier.unwrap_or_else(|| "small".into()));
         let parent = wanted.parent.as_ref().map(|parent| self.read(|txn| txn.golem(parent))).transpose()?;
         let tick = wanted.tick.map(|tick| {
@@ -160,6 +161,7 @@ impl Core {
     }
 
     pub(crate) fn offer_time(&self, name: &str, wanted: &Extension) -> Result<Offer, Error> {
+        self.check_has_recovered()?;
         let golem = self.read(|txn| txn.golem(name))?;
         check_extensible(&golem)?;
         self.price(

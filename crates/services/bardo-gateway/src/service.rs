@@ -68,9 +68,11 @@ impl Service {
         settings.basics.back_up(NAME, out)
     }
 
-    /// Fills an empty database from a backup.
+    /// Fills an empty database from a backup. What was owed then is forgiven, since it may have been paid.
     pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
-        settings.basics.restore((NAME, &[&schema()]), backup, |_| Ok(()))
+        settings
+            .basics
+            .restore((NAME, &[&schema()]), backup, |sql| Ok(sql.execute(tab::FORGIVE, &[]).map(drop)?))
     }
 
     /// `models` are those called `fast`, `deliberate` and `embedder`, each in order of preference, and each sold at

@@ -21,6 +21,10 @@ pub(crate) const SCHEMA: &str = "
     );
     CREATE INDEX calls_by_account ON calls (account, time);";
 
+pub(crate) const FORGIVE: &str = "
+WITH paid AS (SELECT name AS account, (SELECT COALESCE(SUM(amount), 0) FROM payments WHERE purpose = name AND state = 'settled') AS total FROM accounts)
+UPDATE accounts SET billed = total FROM paid WHERE account = name AND billed > total";
+
 /// In millionths of a dollar.
 pub(crate) struct Tab {
     /// The tokens of today's allowance that are gone.

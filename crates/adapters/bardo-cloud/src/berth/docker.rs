@@ -48,6 +48,10 @@ impl Berth for Container {
         Ok(Some(Occupant { is_running: found[0]["State"]["Status"] == "running", mark }))
     }
 
+    fn is_vacant(&self) -> Result<bool, CloudError> {
+        Ok(self.look()?.is_none() && if_any(docker(&["volume", "inspect", &self.name]))?.is_none())
+    }
+
     fn load(&self, cargo: &Cargo) -> Result<(), CloudError> {
         // An image that was built here cannot be pulled. One that is nowhere must not cost the Golem its container.
         docker(&["pull", "--quiet", &self.image])

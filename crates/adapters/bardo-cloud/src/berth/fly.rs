@@ -57,11 +57,15 @@ impl Berth for App {
         Ok(self.machine()?.map(occupant))
     }
 
+    fn is_vacant(&self) -> Result<bool, CloudError> {
+        Ok(self.machines.call(Method::GET, &self.path(""), None)?.is_none())
+    }
+
     fn load(&self, cargo: &Cargo) -> Result<(), CloudError> {
         let mut config = self.machines.prepare(&self.blueprint.id, &self.org, &self.blueprint)?;
         (config["image"], config["init"]) = (json!(self.image), json!({ "exec": cargo.command() }));
         (config["env"], config["metadata"]) =
-            (json!({ Bundle::VARIABLE: cargo.bundle }), json!({ MARK: cargo.mark }));
+            (json!({ Bundle::VARIABLE: cargo.bundle, "BARDO_LINGER": "true" }), json!({ MARK: cargo.mark }));
         let mut body = json!({ "config": config });
         if !cargo.secrets.is_empty() {
             let values = Value::from_iter(cargo.secrets.iter().map(|(name, value)| (name, value.expose())));

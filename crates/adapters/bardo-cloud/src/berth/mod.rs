@@ -57,6 +57,8 @@ pub struct Occupant {
 pub trait Berth {
     /// What is there, if anything.
     fn look(&self) -> Result<Option<Occupant>, CloudError>;
+    /// Whether nothing has its name: not even an empty app, project or volume, which [`Self::look`] passes over.
+    fn is_vacant(&self) -> Result<bool, CloudError>;
     /// Makes whatever is missing, stops what was running in good order, and starts this on the same disk.
     fn load(&self, cargo: &Cargo) -> Result<(), CloudError>;
     /// The latest lines of its log, oldest first.

@@ -96,6 +96,10 @@ impl Berth for Project {
         Ok(Some(Occupant { is_running: first(&project, "deployments")["status"] == "SUCCESS", mark }))
     }
 
+    fn is_vacant(&self) -> Result<bool, CloudError> {
+        Ok(self.find()?.is_none())
+    }
+
     fn load(&self, cargo: &Cargo) -> Result<(), CloudError> {
         let create = || {
             self.change(

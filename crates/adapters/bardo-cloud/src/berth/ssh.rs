@@ -70,6 +70,10 @@ impl Berth for Server {
         Ok(last.map(|(state, mark)| Occupant { is_running: state == "running", mark: mark.into() }))
     }
 
+    fn is_vacant(&self) -> Result<bool, CloudError> {
+        Ok(self.look()?.is_none())
+    }
+
     fn load(&self, cargo: &Cargo) -> Result<(), CloudError> {
         let secrets = cargo.secrets.iter().map(|(name, value)| (name.as_str(), value.expose()));
         let variables = secrets.chain([(Bundle::VARIABLE, "@bundle"), ("BARDO_RELEASE", &cargo.release)]);

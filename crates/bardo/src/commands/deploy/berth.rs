@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use bardo_cloud::Place;
+use golem_chain::B256;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
-use super::deployment::Deployment;
+use super::deployment::{Deployment, Start};
 use super::{Args, Manifest, Provider, check_is_empty, write_folder};
 use crate::commands::grant::Table;
 use crate::config::{Config, CustodyMode};
@@ -144,9 +146,27 @@ pub(super) fn deploy(args: &Args, mut manifest: Manifest, screen: Screen) -> any
         args.custody.map(|_| asker.key()?.ok_or_else(|| anyhow::Error::from(missing()))).transpose()?;
     deployment.set = manifest.overrides.iter().map(|flag| (flag.key().into(), flag.value().into())).collect();
     deployment.program = there.program.as_ref().map(std::path::absolute).transpose()?.or(deployment.program);
+    deployment.look(&*deployment.berth()?)?;
+    let hash = |text: &str| B256::from_slice(&Sha256::digest(text.trim_end()));
+    let (strategy, new) = (folder.join("STRATEGY.md"), hash(&manifest.text));
+    if std::fs::read_to_string(&strategy)
+        .is_ok_and(|text| ![deployment.written, Some(new)].contains(&Some(hash(&text))))
+    {
+        return Err(BadInput(format!(
+            "{0} has been edited, and would be replaced; give --strategy {0}, or use `bardo upgrade`",
+            typed(&strategy)
+        ))
+        .into());
+    }
+    deployment
+        .settings()
+        .exists()
+        .then(|| std::fs::copy(deployment.settings(), folder.join("golem.toml.old")))
+        .transpose()?;
+    (deployment.has_claim, deployment.written) = (true, Some(new));
     let settings = write_folder(&folder, &manifest.config, &manifest.text)?;
     deployment.save()?;
-    let mut has_changed = deployment.ship(false)?;
+    let mut has_changed = deployment.ship(Start::IfChanged)?;
     let config = deployment.config()?;
     if let Some(owner) = owner.filter(|_| !config.grant.exists()) {
         let table = Table::lay(config, None)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use bardo_cloud::{Berth, Cargo, Occupant, Place};
+use bardo_cloud::{Berth, Cargo, CloudError, Occupant, Place};
 use golem_chain::{Address, B256, write_private};
 use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
@@ -32,8 +32,20 @@ pub(crate) struct Deployment {
     /// Settings to lay over the strategy.
     pub(super) set: Vec<(String, String)>,
     pub(super) program: Option<PathBuf>,
+    /// Whether it found the place vacant, so that whatever has been made there since is its own.
+    pub(super) has_claim: bool,
+    /// The hash of the strategy that `deploy` last wrote.
+    pub(super) written: Option<B256>,
     #[serde(skip)]
     folder: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    IfChanged,
+    Again,
+    /// Again, and a server is sent the program.
+    Upgrade,
 }
 
 fn random_name() -> String {
@@ -48,6 +60,8 @@ impl Deployment {
             place,
             set: Vec::new(),
             program: None,
+            has_claim: false,
+            written: None,
             folder: folder.into(),
         }
     }
@@ -72,7 +86,7 @@ impl Deployment {
             .flatten();
         deployment
             .map(|known| {
-                known.ship(false).with_context(|| {
+                known.ship(Start::IfChanged).with_context(|| {
                     format!("it has not reached the Golem; `bardo upgrade {}` sends it", typed(&known.folder))
                 })
             })
@@ -102,27 +116,31 @@ impl Deployment {
     /// What is there, which must be this folder's Golem.
     pub(crate) fn look(&self, berth: &dyn Berth) -> anyhow::Result<Option<Occupant>> {
         match berth.look()? {
-            Some(other) if other.mark.split('.').next() != Some(&self.id) => {
+            found if found.as_ref().map_or_else(|| Ok::<_, CloudError>(!self.has_claim && !berth.is_vacant()?), |other| Ok(other.mark.split('.').next() != Some(&self.id)))? => {
                 Err(BadInput(format!("{} holds something that was not deployed from {}, so it is left alone; choose another --name", self.place, typed(&self.folder))).into())
             }
             own => Ok(own),
         }
     }
 
+    pub(super) fn restart(&self) -> anyhow::Result<()> {
+        self.ship(Start::Again).map(drop)
+    }
+
     /// Has the place run what the folder holds, and waits until it does. Returns whether it had to start it.
-    pub(crate) fn ship(&self, is_upgrade: bool) -> anyhow::Result<bool> {
+    pub(super) fn ship(&self, start: Start) -> anyhow::Result<bool> {
         let (berth, config, mut cargo) = (self.berth()?, self.config()?, Cargo::default());
         let (found, contents) = (self.look(&*berth)?, packing::pack(self, &config, &mut cargo)?);
         (cargo.mark, cargo.release) = (format!("{}.{contents}", self.id), random_name());
         if found.as_ref().is_some_and(|found| found.is_running && found.mark == cargo.mark)
             && config.address.is_some()
-            && !is_upgrade
+            && start == Start::IfChanged
         {
             return Ok(false);
-        } else if found.is_none() && config.address.is_some() && !is_upgrade {
+        } else if found.is_none() && config.address.is_some() {
             screen::warn(format_args!("{} had gone, and is made again", self.place));
         }
-        if matches!(self.place, Place::Ssh { .. }) && (is_upgrade || found.is_none()) {
+        if matches!(self.place, Place::Ssh { .. }) && (start == Start::Upgrade || found.is_none()) {
             let read =
                 |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", typed(path)));
             cargo.program = Some(
@@ -133,15 +151,25 @@ impl Deployment {
         }
         screen::note(format_args!("starting it in {}", self.place));
         berth.load(&cargo)?;
-        self.await_start(&*berth, &cargo.release, config.address).map(|()| true)
+        self.await_start(&*berth, &cargo.release, &config).map(|()| true)
     }
 
-    fn await_start(
-        &self,
-        berth: &dyn Berth,
-        release: &str,
-        mut known: Option<Address>,
-    ) -> anyhow::Result<()> {
+    /// Another key than before means that its disk was lost. The papers of the old one are set aside.
+    fn take_key(&self, key: Address, config: &Config) -> anyhow::Result<()> {
+        let papers = [&config.grant, &config.styx.pass]
+            .into_iter()
+            .filter(|paper| config.address.is_some() && paper.exists());
+        papers.into_iter().try_for_each(|paper| std::fs::rename(paper, paper.with_added_extension("old")))?;
+        settings_file::put(&self.settings(), ["custody", "address"], &key.to_string())?;
+        anyhow::ensure!(
+            config.address.is_none(),
+            "its disk was lost, with its key and its books, and what it held is still in your account. Give your `bardo deploy` command again for a new Golem"
+        );
+        Ok(())
+    }
+
+    fn await_start(&self, berth: &dyn Berth, release: &str, config: &Config) -> anyhow::Result<()> {
+        let mut known = config.address;
         let (start, mut wait) = (Instant::now(), Duration::from_millis(200));
         loop {
             std::thread::sleep(wait);
@@ -152,7 +180,7 @@ impl Deployment {
                     (Some(words), _) if let Some(key) = words.strip_prefix(HAS_KEY) => {
                         let key = key.trim().parse()?;
                         if known.replace(key) != Some(key) {
-                            settings_file::put(&self.settings(), ["custody", "address"], &key.to_string())?;
+                            self.take_key(key, config)?;
                         }
                     }
                     (_, Some(cause)) => anyhow::bail!(

@@ -15,7 +15,7 @@ use crate::screen;
 use crate::settings_file;
 
 /// These name files of the owner's machine, which the bundle has its own for.
-const LOCAL: [&str; 8] = [
+const LOCAL: [&str; 9] = [
     "strategy",
     "chain.history",
     "custody.address",
@@ -24,10 +24,11 @@ const LOCAL: [&str; 8] = [
     "styx.pass",
     "styx.key",
     "inference.cache",
+    "metrics.file",
 ];
 
 fn settings(deployment: &Deployment, cargo: &mut Cargo) -> anyhow::Result<String> {
-    let mut text = String::from("styx.key = \"golem.key\"\n");
+    let mut text = String::from("strategy = \"STRATEGY.md\"\nstyx.key = \"golem.key\"\n");
     for line in settings_file::read(&deployment.settings(), &["chain.rpc"])? {
         line.apply(|key, value| {
             if key == "tools"

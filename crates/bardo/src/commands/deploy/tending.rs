@@ -8,11 +8,15 @@ use golem_core::Untrusted;
 use serde_json::{Value, json};
 
 use super::Deployment;
+use super::deployment::Start;
 use crate::commands::owner::OwnerArgs;
 use crate::commands::status;
+use crate::config::Config;
 use crate::inputs::BadInput;
 use crate::remote::said;
 use crate::screen::{Screen, facts, heading, typed};
+
+const RETURN_SECONDS: u32 = 60;
 
 fn plain(lines: &[String]) -> String {
     lines.iter().map(|line| format!("{}\n", Untrusted::new(line))).collect()
@@ -50,7 +54,7 @@ impl Deployment {
         let reply: Value = serde_json::from_str(&berth.ask(word)?).context("its answer cannot be read")?;
         // The program left when the last Golem died.
         if word == "succeed" || (!was.is_running && word == "dissolve") {
-            self.ship(true)?;
+            self.restart()?;
         }
         screen.show(&reply, || said(&reply["message"]))
     }
@@ -61,6 +65,26 @@ impl Deployment {
             &json!({ "lines": Value::from_iter(lines.iter().map(|text| json!({ "text": text }))) }),
             || plain(&lines),
         )
+    }
+
+    /// A Golem whose grant is over returns its key's ether when it starts. Returns a warning if some may be left.
+    fn collect_ether(&self, config: &Config) -> String {
+        let collect = || {
+            let (rpc, account) = config.account()?;
+            let is_left = || anyhow::Ok(account.next_return(&rpc, None)?.is_some());
+            is_left()?.then(|| self.restart()).transpose()?;
+            for _ in 0..RETURN_SECONDS {
+                if !is_left()? {
+                    return Ok(());
+                }
+                std::thread::sleep(std::time::Duration::from_secs(1));
+            }
+            anyhow::bail!("it has not sent it back in {RETURN_SECONDS} seconds")
+        };
+        let failure = config.grant.exists().then(collect).and_then(Result::err);
+        failure
+            .inspect(|error| crate::screen::warn(format_args!("its key may still hold ether: {error:#}")))
+            .map_or(String::new(), |_| " Any ether that the key holds is lost.".into())
     }
 
     pub(crate) fn destroy(&self, asker: &OwnerArgs, screen: Screen) -> anyhow::Result<()> {
@@ -78,9 +102,13 @@ impl Deployment {
             ))
             .into());
         }
-        if self.look(&*berth)?.is_some() {
+        let ether = if self.look(&*berth)?.is_some() { self.collect_ether(&config) } else { String::new() };
+        if !berth.is_vacant()? {
             asker.agree(
-                &format!("{} will be deleted, with the Golem's key, its journal and its trades.", self.place),
+                &format!(
+                    "{} will be deleted, with the Golem's key, its journal and its trades.{ether}",
+                    self.place
+                ),
                 "nothing was deleted",
             )?;
         }
@@ -129,7 +157,7 @@ impl Upgrade {
                 heading("Nothing was done. It would") + &facts(steps.iter().map(|step| ("-", step.clone())))
             });
         }
-        deployment.ship(true).and_then(|_| deployment.save())?;
+        deployment.ship(Start::Upgrade).and_then(|_| deployment.save())?;
         screen.show(&json!({ "place": deployment.place }), || {
             format!("It is running again in {}, with its books and its position.", deployment.place)
         })

@@ -167,7 +167,12 @@ impl Command {
                 let warning = "its key's passes will end, and all that the relay holds of every Golem with that key will be deleted.";
                 doomed.erase((Method::POST, "/expel"), warning, screen)
             }
-            Self::Keep(command) => command.run(screen, settings, Service::back_up, Service::restore),
+            Self::Keep(command) => command.run(
+                (screen, "\nTell owners that any `expel` or `forget` since then must be given again."),
+                settings,
+                Service::back_up,
+                Service::restore,
+            ),
             Self::Serve(args) => serve(&args, screen),
         }
     }

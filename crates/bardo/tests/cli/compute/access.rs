@@ -65,8 +65,14 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
                 "commands" => json!({ "command": "kill" }),
                 "strategy" => json!({ "text": STRATEGY }),
                 "grant" => json!({ "grant": {} }),
+                "endpoint" => json!({ "open": true }),
+                "certificates" => json!({ "public_key": "" }),
                 _ => json!({}),
             };
+            // A ticket's route is tried with a real WebSocket, in `reach`.
+            if scheme == "ticket" {
+                continue;
+            }
             // A machine's own routes, and an owner's own list, name no Golem.
             for (_, token) in tokens.iter().filter(|(kind, _)| kind != scheme || path.contains("{name}")) {
                 let answer = shop.call(
@@ -80,7 +86,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
             guarded += 1;
         }
     }
-    assert_eq!(guarded, 31);
+    assert_eq!(guarded, 37);
     assert!(
         !shop.get(BUY, &tokens[1].1).to_string().contains(&name)
             && shop.get("/v1/agent/orders", &tokens[2].1)["golem"]["name"] == other

@@ -3,39 +3,28 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use crate::berths::guest::{Guest, pairs, words};
 use crate::{Desk, tokens};
 
-pub(super) const TOKEN: &str = "FlyV1-a-secret-token";
-pub(super) const ORG: &str = "acme";
+pub(crate) const TOKEN: &str = "FlyV1-a-secret-token";
+pub(crate) const ORG: &str = "acme";
 const KEY: u8 = 3;
 
 #[derive(Default)]
 struct App {
     volumes: Vec<Value>,
     machines: Vec<Value>,
-    process: Option<Child>,
-}
-
-impl Drop for App {
-    fn drop(&mut self) {
-        self.stop();
-    }
-}
-
-impl App {
-    fn stop(&mut self) {
-        self.process.iter_mut().for_each(|process| _ = process.kill().and_then(|()| process.wait()));
-    }
+    secrets: Value,
+    guest: Option<Guest>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(crate) struct State {
     url: String,
     root: PathBuf,
     schema: Value,
@@ -43,12 +32,12 @@ pub(super) struct State {
     /// For each action, the calls that it may still take, and when that was counted.
     buckets: HashMap<String, (f64, Instant)>,
     /// The status of each failure so far.
-    pub(super) failures: Vec<u16>,
+    pub(crate) failures: Vec<u16>,
     /// Everything that it has been sent, which Fly can read back.
-    pub(super) bodies: String,
+    pub(crate) bodies: String,
 }
 
-pub(super) struct Fly(pub(super) Arc<Mutex<State>>, Arc<tiny_http::Server>);
+pub(crate) struct Fly(pub(crate) Arc<Mutex<State>>, Arc<tiny_http::Server>);
 
 fn check(document: &Value, schema: &Value, value: &Value, place: &str) {
     if let Some(reference) = schema["$ref"].as_str() {
@@ -103,25 +92,13 @@ impl State {
             });
         }
         let config = &app.machines[0]["config"];
-        let word = |word: &Value| {
-            if *word == config["mounts"][0]["path"] {
-                data.clone().into_os_string()
-            } else {
-                word.as_str().unwrap().into()
-            }
-        };
-        let environment =
-            config["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap()));
-        let mut golem = Command::new(env!("CARGO_BIN_EXE_golem"));
-        app.process = Some(
-            golem
-                .args(config["init"]["exec"].as_array().unwrap()[1..].iter().map(word))
-                .env_clear()
-                .envs(environment)
-                .env("BARDO_FLY_SOCKET", socket)
-                .spawn()
-                .unwrap(),
-        );
+        let variables = [
+            pairs(&config["env"]),
+            pairs(&app.secrets),
+            vec![("BARDO_FLY_SOCKET".into(), socket.display().to_string())],
+        ];
+        assert_eq!(config["mounts"][0]["path"], "/data");
+        app.guest = Some(Guest::start(&data, words(&config["init"]["exec"]), variables.concat()));
     }
 
     fn validate(&mut self, method: &str, parts: &[&str], body: &Value) -> Result<(), (u16, Value)> {
@@ -150,7 +127,7 @@ impl State {
         let (left, counted) =
             self.buckets.entry(format!("{method} {parts:?}")).or_insert((3.0, Instant::now()));
         (*left, *counted) = ((*left + counted.elapsed().as_secs_f64()).min(3.0), Instant::now());
-        if *left < 1.0 || self.failures.is_empty() {
+        if *left < 1.0 || !self.failures.contains(&429) {
             return Err((429, json!({ "error": "rate limit exceeded" })));
         }
         *left -= 1.0;
@@ -173,6 +150,14 @@ impl State {
             });
         };
         assert_eq!(token, format!("Bearer {TOKEN}"));
+        // Logs are in another of Fly's APIs.
+        if let ["apps", name, "logs"] = parts[..] {
+            let log =
+                self.apps.get(name).and_then(|app| app.guest.as_ref()).map(Guest::log).unwrap_or_default();
+            return Ok(
+                json!({ "data": Value::from_iter(log.lines().map(|line| json!({ "attributes": { "message": line } }))) }),
+            );
+        }
         self.validate(method, &parts, &body)?;
         self.bodies += &body.to_string();
         let (name, missing) = (parts.get(1).copied().unwrap_or(""), (404, json!({ "error": "not found" })));
@@ -201,8 +186,7 @@ impl State {
                 app.volumes.push(body.clone());
             }
             ("GET", ["machines"], Some(app)) => {
-                let is_running =
-                    app.process.as_mut().is_some_and(|process| process.try_wait().unwrap().is_none());
+                let is_running = app.guest.as_mut().is_some_and(Guest::is_running);
                 app.machines.iter_mut().for_each(|machine| {
                     machine["state"] = json!(if is_running { "started" } else { "stopped" })
                 });
@@ -234,6 +218,22 @@ impl State {
                 }
             }
             ("POST", ["machines", "e2865", "start"], _) => self.start(name),
+            ("POST", ["machines", "e2865"], Some(app)) => {
+                assert_eq!(body["config"]["mounts"], app.machines[0]["config"]["mounts"]);
+                app.guest.iter_mut().for_each(Guest::stop);
+                app.machines[0]["config"] = body["config"].clone();
+                self.start(name);
+            }
+            ("POST", ["machines", "e2865", "exec"], Some(app)) => {
+                let done = app.guest.as_ref().unwrap().exec(words(&body["command"]));
+                return Ok(
+                    json!({ "exit_code": done.status.code(), "stdout": String::from_utf8(done.stdout).unwrap() }),
+                );
+            }
+            ("POST", ["secrets"], Some(app)) => {
+                app.secrets = body["values"].clone();
+                return Ok(json!({ "version": 1 }));
+            }
             other => panic!("the stand-in has no {method} {:?}", other.1),
         }
         Ok(body)
@@ -241,7 +241,7 @@ impl State {
 }
 
 impl Fly {
-    pub(super) fn start(desk: &Desk) -> Option<Self> {
+    pub(crate) fn start(desk: &Desk) -> Option<Self> {
         desk.borrow("data/fly-machines-openapi.json", "fly.json").then_some(())?;
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let (url, schema) = (
@@ -273,19 +273,19 @@ impl Fly {
         Some(fly)
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         self.0.lock().unwrap().url.clone()
     }
 
-    pub(super) fn apps(&self) -> usize {
+    pub(crate) fn apps(&self) -> usize {
         self.0.lock().unwrap().apps.len()
     }
 
-    pub(super) fn stop_all(&self) {
-        self.0.lock().unwrap().apps.values_mut().for_each(App::stop);
+    pub(crate) fn stop_all(&self) {
+        self.0.lock().unwrap().apps.values_mut().for_each(|app| app.guest = None);
     }
 
-    pub(super) fn disk(root: &Path, id: &str) -> PathBuf {
+    pub(crate) fn disk(root: &Path, id: &str) -> PathBuf {
         root.join(format!("bardo-{id}"))
     }
 }

@@ -3,11 +3,13 @@
 mod access;
 mod browser;
 mod clients;
-mod fly;
+pub(crate) mod fly;
 mod live;
 mod payments;
 mod providers;
+mod reach;
 mod recovery;
+mod restore;
 
 use std::path::{Path, PathBuf};
 

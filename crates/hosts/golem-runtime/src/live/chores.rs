@@ -94,7 +94,7 @@ impl Trader {
         let profile = |generation: u32| {
             let mut profile = Profile::default();
             profile.line = format!("Golem {}", &state.root.to_string()[2..10]);
-            profile.generation = generation;
+            (profile.generation, profile.is_hosted) = (generation, self.custody.is_hosted);
             profile.death = lives
                 .iter()
                 .rfind(|life| life.generation == generation)

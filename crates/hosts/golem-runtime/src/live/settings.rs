@@ -28,12 +28,18 @@ const HOURS_A_SAMPLE: usize = 12;
 pub struct Custody {
     pub(super) signer: Arc<Signer>,
     pub(super) grant: PathBuf,
+    pub(super) is_hosted: bool,
 }
 
 impl Custody {
     /// A key, and the file of its grant, which is read again whenever it changes.
     pub fn new(signer: Signer, grant: PathBuf) -> Self {
-        Self { signer: Arc::new(signer), grant }
+        Self { signer: Arc::new(signer), grant, is_hosted: false }
+    }
+
+    /// The same on Bardo Compute, which its identity then says.
+    pub fn hosted(self) -> Self {
+        Self { is_hosted: true, ..self }
     }
 
     pub(super) fn account(&self, venue: &Venue) -> Result<Account, ChainError> {

@@ -165,6 +165,13 @@ async fn sweep(State(app): State<App>, Admin(admin): Admin, Sent(wanted): Sent<S
         let to = core.settings.sweep_to.filter(|to| *to != core.address() && !to.is_zero());
         let to = to.ok_or_else(|| Error::refused(409, "no_destination", "set treasury.sweep_to first"))?;
         core.write(|txn| {
+            if txn.spares_strangers()? {
+                return Err(Error::refused(
+                    409,
+                    "recovering",
+                    "nothing is swept for an hour after a restore, since more may yet be owed",
+                ));
+            }
             let free = txn.free()?;
             let amount = asked
                 .map_or(Some(free), |asked| asked.units().try_into().ok())
