@@ -70,7 +70,7 @@ pub(crate) fn payments() -> Vec<String> {
     inside.chain([headers[0].clone(), body.to_string()]).collect()
 }
 
-/// The parcels are one of each kind that real Golems have sent.
+/// There is a parcel of each kind.
 pub(crate) fn frames() -> Vec<String> {
     let parcels = include_str!("parcels.jsonl").lines();
     let pass = Pass::sign(&key(), key().address(), Some(1), Registries::new(&book()), (NOW, NOW + Span::DAY));

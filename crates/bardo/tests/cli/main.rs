@@ -9,6 +9,7 @@ mod custody;
 mod durable;
 mod exchange;
 mod fetch;
+mod formats;
 mod gateway;
 mod history;
 mod live;

@@ -30,18 +30,18 @@ pub struct Service {
 }
 
 fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
-    let (rpc, book) = settings.connect()?;
     if settings.golems_rpc.is_empty() {
         let is_bare =
             |url: &&str| url.trim_end_matches('/').matches('/').count() == 2 && !url.contains(['@', '?']);
         settings.golems_rpc =
             settings.rpc.iter().map(Secret::expose).filter(is_bare).map(String::from).collect();
     }
-    if settings.golems_rpc.is_empty() {
+    if settings.golems_rpc.is_empty() && !settings.rpc.is_empty() {
         return Err(Error::needs(
             "golems.rpc, since chain.rpc may hold a key and machines keep their endpoints on disk",
         ));
     }
+    let (rpc, book) = settings.connect()?;
     if settings.hour != Span::HOUR && !rpc.is_local() {
         return Err(Error::Input(
             "dev.hour would sell less than an hour for an hour's price, so it needs a local chain".into(),
