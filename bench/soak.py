@@ -1,4 +1,4 @@
-"""Runs the whole stack while it is killed at random and restored from old backups, then checks it against the chain.
+"""Kills the whole stack at random, restores it from old backups, and checks it against the chain.
 
 python3 bench/soak.py [--programs target/dist] [--minutes 30] [--golems 50] [--seed 0]
 """
@@ -71,7 +71,11 @@ class Soak:
 
     def strike(self) -> None:
         """Services are left alone for the last third, so that their memory can be followed."""
-        kinds = ["golem"] * 4 + ["machine"] + (["compute0", "compute1", "styx", "own"] if self.share() < 0.65 else [])
+        kinds = (
+            ["golem"] * 4
+            + ["machine"]
+            + (["compute0", "compute1", "styx", "own"] if self.share() < 0.65 else [])
+        )
         kind, victims = self.rng.choice(kinds), self.bought[self.size // 5 :]
         if kind in self.stack.processes:
             self.stack.kill(kind)
@@ -102,7 +106,7 @@ class Soak:
             stack.run(f"{service} restore {service}.gz --config {service}.toml")
         print(f"The restore took back {len(before - set(self.entries()))} entries", flush=True)
         self.acknowledged |= before
-        # A Golem's own journal is the only record of its orders, so it is moved with a backup taken once it has stopped.
+        # Only a Golem's journal records its orders, so its backup is taken once it has stopped.
         stack.kill("own")
         stack.run("backup own --out own.tar.gz")
         (stack.folder / "own").rename(stack.folder / "own.lost")
@@ -141,13 +145,19 @@ class Soak:
             books = {account: amount for account, amount in db.execute("SELECT * FROM balances") if amount}
         total = HOUR * sum(self.hours.values())
         leases = Counter({name: stack.lease(name) // 3600 for name in self.bought})
-        print(f"Payments: {self.payments} made, {len(paid)} on chain, {len(back)} refunded; the books: {books}")
+        print(
+            f"Payments: {self.payments} made, {len(paid)} on chain, {len(back)} refunded; the books: {books}"
+        )
         checks = {
-            "a payment was lost or doubled": (len(paid), sum(amount for _, amount in paid)) == (self.payments, total),
-            "a payment was not delivered": not back and [sale["state"] for sale in sales] == ["delivered"] * len(paid),
+            "a payment was lost or doubled": (len(paid), sum(amount for _, amount in paid))
+            == (self.payments, total),
+            "a payment was not delivered": not back
+            and [sale["state"] for sale in sales] == ["delivered"] * len(paid),
             "the ledger is not the chain": books == {"treasury": total, "revenue": -total},
             "a machine has other time than was paid for": leases == self.hours,
-            "a Golem is not running": all(stack.run(f"status {name}")["status"] == "ready" for name in self.bought),
+            "a Golem is not running": all(
+                stack.run(f"status {name}")["status"] == "ready" for name in self.bought
+            ),
         }
         return [fault for fault, holds in checks.items() if not holds]
 
@@ -166,7 +176,10 @@ class Soak:
         swaps = self.stack.swaps()
         for key, booked in fills.items():
             count += len(booked)
-            if len(set(booked)) != len(booked) or not set() < settled.get(key, set()) <= set(booked) <= swaps[key]:
+            if (
+                len(set(booked)) != len(booked)
+                or not set() < settled.get(key, set()) <= set(booked) <= swaps[key]
+            ):
                 faults.append(f"the books of {key} are not its swaps on chain")
         print(f"Orders: {count} swaps by {len(fills)} live Golems; all {self.size + 1} journals replay")
         return faults
@@ -180,7 +193,10 @@ class Soak:
 
     def check_memory(self) -> list[str]:
         def typical(name: str, start: float) -> float:
-            return statistics.median(sizes[name] for at, sizes in self.samples if start <= at < start + 0.1) / 1024
+            return (
+                statistics.median(sizes[name] for at, sizes in self.samples if start <= at < start + 0.1)
+                / 1024
+            )
 
         faults = []
         for group, names, start in (
@@ -188,8 +204,13 @@ class Soak:
             ("Compute", ["compute0", "compute1"], 0.72),
             ("Styx", ["styx"], 0.72),
         ):
-            then, now = max(((typical(name, start), typical(name, 0.9)) for name in names), key=lambda pair: pair[1] / pair[0])
-            print(f"Memory: {group}, {then:.1f} MB from {start:.0%} of the way and {now:.1f} MB in the last tenth")
+            then, now = max(
+                ((typical(name, start), typical(name, 0.9)) for name in names),
+                key=lambda pair: pair[1] / pair[0],
+            )
+            print(
+                f"Memory: {group}, {then:.1f} MB at {start:.0%} of the way and {now:.1f} MB at the end"
+            )
             faults += [f"the memory of {group} is not flat"] if now > FLAT * then else []
         return faults
 
@@ -212,7 +233,9 @@ def main() -> None:
         # Long enough for the leader to start a machine that was killed last.
         time.sleep(50)
         print(f"Kills: {dict(soak.faults)}")
-        faults = soak.check_payments() + soak.check_orders(settled) + soak.check_entries() + soak.check_memory()
+        faults = (
+            soak.check_payments() + soak.check_orders(settled) + soak.check_entries() + soak.check_memory()
+        )
     sys.exit("\n".join(faults) or None)
 
 

@@ -1,4 +1,4 @@
-"""A local chain, two instances of Compute, a relay and a Golem of the owner's own, as processes that can be killed."""
+"""A local chain, two instances of Compute, a relay and a Golem of the owner's own, as processes."""
 
 import json
 import os
@@ -45,10 +45,14 @@ class Stack:
         command = {
             "dev": "dev up --dir dev --set pool.size=0",
             "own": f"run STRATEGY.md --config dev/golem.toml --dir own --set styx.url={self.urls['styx']}",
-        }.get(name) or "{0} serve --config {0}.toml --listen 127.0.0.1:{1}".format(name.rstrip("01"), self.ports[name])
+        }.get(name) or "{0} serve --config {0}.toml --listen 127.0.0.1:{1}".format(
+            name.rstrip("01"), self.ports[name]
+        )
         with open(self.folder / f"{name}.log", "a") as log:
             words = [str(self.bardo), *command.split(), "--json"]
-            process = subprocess.Popen(words, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, stderr=log)
+            process = subprocess.Popen(
+                words, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, stderr=log
+            )
         self.processes[name] = process
         assert process.stdout is not None
         return None if name == "own" else json.loads(process.stdout.readline())
@@ -56,9 +60,10 @@ class Stack:
     def start(self) -> None:
         self.about = self.launch("dev")
         addresses = "[addresses]" + (self.folder / "dev/golem.toml").read_text().split("[addresses]")[1]
-        common = f"chain.rpc = '{self.about['rpc_url']}'\nchain.confirmations = 1\nlimits.requests_a_minute = 60000\n"
+        common = f"chain = {{ rpc = '{self.about['rpc_url']}', confirmations = 1 }}\n"
+        common += "limits.requests_a_minute = 60000\n"
         instances = [self.urls["compute0"], self.urls["compute1"]]
-        compute = f"machines.urls = {instances}\nstyx.url = '{self.urls['styx']}'\npool.size = 2\ncaps.owner = 200\n"
+        compute = f"machines.urls = {instances}\nstyx.url = '{self.urls['styx']}'\ncaps.owner = 200\n"
         golems = "golems = { tick = '2s', gas = 0.01 }\nsnapshots.every = '5m'\n"
         (self.folder / "compute.toml").write_text(f"dir = 'compute'\n{common}{compute}{golems}{addresses}")
         (self.folder / "styx.toml").write_text(f"dir = 'styx'\n{common}{addresses}")
@@ -114,7 +119,7 @@ class Stack:
         return [(log["transactionHash"], int(log["data"], 16)) for log in logs]
 
     def swaps(self) -> dict[str, set[str]]:
-        """The transactions in which the owner's USDC went to or came from a pool, by the key that sent them."""
+        """The transactions in which the owner's USDC was swapped, by the key that sent them."""
         owner, swaps = self.about["owner"], defaultdict(set)
         hosting = {transaction for transaction, _ in self.transfers(None, self.treasury)}
         for transaction, _ in self.transfers(owner, None) + self.transfers(None, owner):

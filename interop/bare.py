@@ -15,8 +15,8 @@ from pathlib import Path
 NAME = "chain.example"
 CERTIFICATES = f"""
 openssl req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.pem -subj /CN=authority
-openssl req -x509 -newkey rsa:2048 -nodes -keyout site.key -out site.pem -subj /CN={NAME} -CA ca.pem -CAkey ca.key \
-    -addext subjectAltName=DNS:{NAME} -addext basicConstraints=CA:FALSE
+openssl req -x509 -newkey rsa:2048 -nodes -keyout site.key -out site.pem -subj /CN={NAME} \
+    -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:{NAME} -addext basicConstraints=CA:FALSE
 """
 
 
@@ -30,7 +30,9 @@ class Names(asyncio.DatagramProtocol):
     def datagram_received(self, data: bytes, addr: tuple[str, int]) -> None:
         question = data[12 : data.index(b"\0", 12) + 5]
         record = bytes.fromhex("c00c 0001 0001 0000003c 0004 7f000001") if question[-3] == 1 else b""
-        self.send(data[:2] + bytes.fromhex(f"8180 0001 000{int(bool(record))} 0000 0000") + question + record, addr)
+        self.send(
+            data[:2] + bytes.fromhex(f"8180 0001 000{int(bool(record))} 0000 0000") + question + record, addr
+        )
 
 
 async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -41,7 +43,9 @@ async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
 
 async def golem(*variables: str) -> tuple[str, str]:
     sandbox = ["bwrap", "--bind", "root", "/", "--chdir", "/", "--clearenv", *variables]
-    process = await asyncio.create_subprocess_exec(*sandbox, "/golem", "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = await asyncio.create_subprocess_exec(
+        *sandbox, "/golem", "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
     assert process.stderr is not None
     log = ""
     while " ETH at " not in log and (line := await asyncio.wait_for(process.stderr.readline(), 60)):
@@ -68,18 +72,24 @@ async def main(bardo: str, rpc: str) -> None:
     for name in ("dev/golem.key", "dev/grant.json", "dev/pass.json", "dev/history.csv", "ca.pem"):
         shutil.copy(name, root)
     (root / "golem.toml").write_text(Path("dev/golem.toml").read_text().replace(rpc, f"https://{NAME}"))
-    (root / "STRATEGY.md").write_text("```toml\nmarket = 'ETH/USDC'\ncapital = 1000\nrule = [{ name = 'in', do = 'target 50%' }]\n```")
+    (root / "STRATEGY.md").write_text(
+        "```toml\nmarket = 'ETH/USDC'\ncapital = 1000\nrule = [{ name = 'in', do = 'target 50%' }]\n```"
+    )
 
     # It carries Mozilla's authorities, and this one is not among them.
     _, log = await golem()
     assert "certificate" in log.lower(), log
     result, log = await golem("--setenv", "SSL_CERT_FILE", "/ca.pem")
     assert "trading live" in log and json.loads(result)["trades"] == 1, log
-    print(f"A golem of {(root / 'golem').stat().st_size:,} bytes traded from a bare root, by name and over TLS.")
+    print(
+        f"A golem of {(root / 'golem').stat().st_size:,} bytes traded from a bare root, by name and over TLS."
+    )
 
 
 if __name__ == "__main__":
-    with subprocess.Popen([sys.argv[1], "dev", "up", "--dir", "dev", "--json"], stdout=subprocess.PIPE) as chain:
+    with subprocess.Popen(
+        [sys.argv[1], "dev", "up", "--dir", "dev", "--json"], stdout=subprocess.PIPE
+    ) as chain:
         try:
             assert chain.stdout is not None
             asyncio.run(main(sys.argv[1], json.loads(chain.stdout.readline())["rpc_url"]))

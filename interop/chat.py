@@ -1,4 +1,4 @@
-"""Uses a gateway with OpenAI's own client: chat.py BASE_URL KEY. It prints all that it is told, and then each cost."""
+"""Uses a gateway with OpenAI's own client: chat.py BASE_URL KEY."""
 
 import json
 import sys
@@ -18,7 +18,11 @@ def streamed(text: str) -> list[str]:
     parts = []
     options = {"plugins": ["web"], "max_tokens": 10**9}
     for chunk in client.chat.completions.create(
-        model="fast", messages=asking(text), stream=True, stream_options={"include_usage": True}, extra_body=options
+        model="fast",
+        messages=asking(text),
+        stream=True,
+        stream_options={"include_usage": True},
+        extra_body=options,
     ):
         print(chunk)
         parts += [choice.delta.content for choice in chunk.choices if choice.delta.content]

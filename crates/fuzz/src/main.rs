@@ -16,4 +16,6 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     target
 });
 
-libfuzzer_sys::fuzz_target!(init: _ = *TARGET, |bytes: &[u8]| _ = (TARGET.run)(bytes));
+libfuzzer_sys::fuzz_target!(init: LazyLock::force(&TARGET), |bytes: &[u8]| {
+    (TARGET.run)(bytes);
+});

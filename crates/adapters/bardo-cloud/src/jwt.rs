@@ -47,7 +47,7 @@ fn fetch(url: &str) -> Result<Value, CloudError> {
 
 impl Issuer {
     /// One whose name is a URL, and whose keys are found there by OpenID discovery.
-    pub fn open_id(url: &str, audience: &str) -> Self {
+    pub(crate) fn open_id(url: &str, audience: &str) -> Self {
         Self { name: url.into(), audience: audience.into(), keys: Keys::Discovered, cache: Mutex::default() }
     }
 
