@@ -69,13 +69,17 @@ impl Deployment {
     pub(crate) fn open(folder: &Path) -> anyhow::Result<Option<Self>> {
         let path = folder.join(FILE);
         let Some(bytes) = path.is_file().then(|| std::fs::read(&path)).transpose()? else { return Ok(None) };
-        let wrong = |cause: &dyn std::fmt::Display| BadInput(format!("{}: {}", typed(&path), Untrusted::cut(&cause.to_string(), 200)));
-let text = golem_core::text::decode(&bytes);
-if serde_json::from_str(&text).is_ok_and(|stored: serde_json::Value| stored["version"].as_u64() > Some(VERSION.into())) {
-    return Err(wrong(&"it needs a newer Bardo").into());
-}
-let known: Self = serde_json::from_str(&text).map_err(|error| wrong(&error))?;
-Ok(Some(Self { folder: folder.into(), ..known }))
+        let wrong = |cause: &dyn std::fmt::Display| {
+            BadInput(format!("{}: {}", typed(&path), Untrusted::cut(&cause.to_string(), 200)))
+        };
+        let text = golem_core::text::decode(&bytes);
+        if serde_json::from_str(&text)
+            .is_ok_and(|stored: serde_json::Value| stored["version"].as_u64() > Some(VERSION.into()))
+        {
+            return Err(wrong(&"it needs a newer Bardo").into());
+        }
+        let known: Self = serde_json::from_str(&text).map_err(|error| wrong(&error))?;
+        Ok(Some(Self { folder: folder.into(), ..known }))
     }
 
     /// Sends a grant or a pass that has just been written to the Golem that it is for, if that is a deployed one.
