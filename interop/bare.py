@@ -51,7 +51,8 @@ async def golem(*variables: str) -> tuple[str, str]:
     while " ETH at " not in log and (line := await asyncio.wait_for(process.stderr.readline(), 60)):
         log += line.decode()
     subprocess.run(["pkill", "--parent", str(process.pid)])
-    return (await process.communicate())[0].decode(), log
+    result, rest = await process.communicate()
+    return result.decode(), log + rest.decode()
 
 
 async def main(bardo: str, rpc: str) -> None:
@@ -80,7 +81,7 @@ async def main(bardo: str, rpc: str) -> None:
     _, log = await golem()
     assert "certificate" in log.lower(), log
     result, log = await golem("--setenv", "SSL_CERT_FILE", "/ca.pem")
-    assert "trading live" in log and json.loads(result)["trades"] == 1, log
+    assert "trading live" in log and result and json.loads(result)["trades"] == 1, log
     print(
         f"A golem of {(root / 'golem').stat().st_size:,} bytes traded from a bare root, by name and over TLS."
     )
