@@ -8,11 +8,15 @@ fail() {
     exit 1
 }
 
-[ $# -ge 1 ] || fail "name where the release's files are: install.sh URL-OR-FOLDER [PREFIX]"
+case ${1:--} in
+-*) fail "name where the release's files are: install.sh URL-OR-FOLDER [PREFIX]" ;;
+esac
 [ "$(uname)" = Linux ] || fail "releases are for Linux; elsewhere, build it with cargo"
-from=${1%/}
 prefix=${2:-$HOME/.local}
 archive=bardo-$(uname -m)-linux.tar.gz
+from=${1%"$archive"}
+from=${from:-.}
+from=${from%/}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -20,7 +24,7 @@ fetch() {
     case $from in
     https://*) curl --proto '=https' --tlsv1.2 --silent --show-error --fail --location --output "$work/$1" "$from/$1" ;;
     *://*) fail "a release is fetched only by https" ;;
-    *) cp "$from/$1" "$work/$1" ;;
+    *) cp "$from/$1" "$work/$1" 2>/dev/null ;;
     esac || fail "there is no $1 at $from"
 }
 

@@ -1,7 +1,9 @@
 //! `golem`: one Golem, and none of the owner's tools.
 
+use std::io::Read;
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Parser, ValueEnum};
 use golem_runtime::{Request, Status};
 
@@ -38,7 +40,7 @@ pub(crate) struct Agent {
     #[arg(long, value_name = "RELEASE", conflicts_with_all = ["machine", "phenotype", "overrides"])]
     bundled: Option<String>,
     /// Run nothing, and print in JSON what the Golem in --data-dir answers
-    #[arg(long, value_name = "WORD", value_parser = ["status", "pause", "resume", "kill", "dissolve", "succeed"])]
+    #[arg(long, value_name = "WORD", value_parser = ["status", "backup", "pause", "resume", "kill", "dissolve", "succeed"])]
     ask: Option<String>,
     /// Print the result as one JSON document on standard output
     #[arg(long)]
@@ -58,6 +60,16 @@ impl Agent {
         } else if let Some(word) = &self.ask {
             return match Request::named(word) {
                 Some(request) => Screen::new(true).show(&request.send(&self.data_dir)?, String::new),
+                None if word == "backup" => {
+                    let mut archive = Vec::new();
+                    golem_runtime::pack(
+                        &self.data_dir,
+                        &self.data_dir.with_file_name("STRATEGY.md"),
+                        "golem",
+                    )?
+                    .read_to_end(&mut archive)?;
+                    Screen::new(true).show(&BASE64_STANDARD.encode(archive), String::new)
+                }
                 None => Screen::new(true).show(&Status::read(&self.data_dir)?, String::new),
             };
         }

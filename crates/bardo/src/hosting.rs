@@ -30,8 +30,8 @@ pub(crate) struct Hosting<'a> {
     pub(crate) rules_only: Option<bool>,
     pub(crate) ticks: Option<u64>,
     pub(crate) parent: Option<std::path::PathBuf>,
-    /// What to log once the Golem has been recovered or born.
-    pub(crate) started: Option<String>,
+    /// Called once the Golem has been recovered or born.
+    pub(crate) started: Option<&'a dyn Fn()>,
 }
 
 impl Hosting<'_> {
@@ -89,7 +89,7 @@ impl Hosting<'_> {
             extensions.push(Box::new(metrics));
         }
         let host = Host::start(plan, extensions)?;
-        self.started.inspect(|line| screen::note(line));
+        self.started.inspect(|started| started());
         crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.
         drop(series);

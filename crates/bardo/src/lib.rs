@@ -257,7 +257,13 @@ pub fn bardo() -> ExitCode {
 fn exit(result: anyhow::Result<()>) -> ExitCode {
     result.map_or_else(
         |error| {
-            screen::error(format_args!("{error:#}"));
+            let words = format!("{error:#}");
+            let help = if words.starts_with("STRATEGY.md: cannot be read: No such") {
+                "; name your strategy, or write one with `bardo init`"
+            } else {
+                ""
+            };
+            screen::error(format_args!("{words}{help}"));
             ExitCode::from(if is_bad_input(&error) { 2 } else { 1 })
         },
         |()| ExitCode::SUCCESS,

@@ -65,7 +65,7 @@ pub(crate) fn name(text: &str) -> Result<String, String> {
     });
     is_name
         .then(|| text.into())
-        .ok_or_else(|| "is not the name of a hosted Golem; `bardo list` shows yours".into())
+        .ok_or_else(|| "is not the name of a hosted Golem; `bardo list` shows yours. This takes no folder, and the name comes first".into())
 }
 
 /// A string or a number from a server, fit to print.
@@ -111,7 +111,19 @@ impl Remote {
     }
 
     pub(crate) fn send(&self, request: Request) -> anyhow::Result<Value> {
-        checked(self.site.send(request).context("cannot reach the service")?)
+        let answer = self.site.send(request).context("cannot reach the service")?;
+        let is_elsewhere = answer.status == 404
+            && answer.json["message"]
+                .as_str()
+                .is_none_or(|words| words.starts_with("there is no such route"));
+        anyhow::ensure!(
+            !is_elsewhere,
+            BadInput(format!(
+                "{} is another kind of service, or an older one; check the URL",
+                self.site.origin()
+            ))
+        );
+        checked(answer)
     }
 
     fn sign_in(&self) -> anyhow::Result<Secret> {

@@ -100,8 +100,12 @@ fn a_simulation_has_the_receipts_gas_and_events() {
 
         let signed = signer.sign(simulated, nonce, Fees::at(head.base_fee)).unwrap();
         rpc.request::<()>("evm_setNextBlockTimestamp", json!([time.unix()])).unwrap();
-        rpc.request::<serde_json::Value>("eth_sendRawTransactionSync", json!([signed.raw])).unwrap();
-        let receipt = rpc.receipt(signed.hash).unwrap().unwrap();
+        rpc.request::<serde_json::Value>("eth_sendRawTransaction", json!([signed.raw])).unwrap();
+        let look = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            rpc.receipt(signed.hash).unwrap()
+        };
+        let receipt = (0..3_000).find_map(look).unwrap();
         assert_eq!((receipt.succeeded(), receipt.gas_used), (true, gas));
         let landed: Vec<_> =
             receipt.logs.iter().map(|log| (log.address, &log.topics[..], &log.data)).collect();

@@ -62,6 +62,10 @@ pub(crate) struct OfGolem {
 impl OfGolem {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let folder = &self.folder.path;
+        if let Some(deployment) = super::deploy::Deployment::open(folder)? {
+            return self.out.save(screen, |out| Ok(out.write_all(&deployment.backup()?)?));
+        }
+        self.folder.check_is_here()?;
         let strategy = crate::fleet::strategy_of(folder).unwrap_or_else(|| folder.join("STRATEGY.md"));
         self.out.save(screen, |out| {
             Ok(std::io::copy(&mut golem_runtime::pack(folder, &strategy, "golem")?, out).map(drop)?)
@@ -92,8 +96,13 @@ impl ToGolem {
         let draft = std::fs::create_dir_all(&beside)
             .and_then(|()| tempfile::tempdir_in(&beside))
             .with_context(|| format!("cannot make {dir}"))?;
-        golem_runtime::unpack(open(&self.file)?, draft.path())
-            .map_err(|error| BadInput(format!("{}: {error}", typed(&self.file))))?;
+        golem_runtime::unpack(open(&self.file)?, draft.path()).map_err(|error| {
+            BadInput(format!(
+                "{}: {}; a service's goes to `bardo compute restore` and its like",
+                typed(&self.file),
+                golem_core::Untrusted::cut(&error.to_string(), 90)
+            ))
+        })?;
         let status = Status::read(draft.path())?;
         let is_paused = status.live.is_some() && status.golem.is_some();
         is_paused.then(|| Request::Pause.send(draft.path())).transpose()?;
@@ -102,7 +111,9 @@ impl ToGolem {
             let caution = format!(
                 "\nIt is paused, since it knows of no trade after that, and a rule might buy twice. Stop any other copy, run it,\ncheck `bardo status {dir}` against your wallet, and then give `bardo resume {dir}`."
             );
-            format!("{dir} is the Golem as of {}.{}", status.time, if is_paused { &caution } else { "" })
+            let market = if status.chain_id.is_some() { "--config golem.toml" } else { "--replay PRICES" };
+let next = if status.golem.is_some() { format!("run {dir}/STRATEGY.md --dir {dir} {market}") } else { format!("export {dir}") };
+format!("{dir} is the Golem as of {}.{}\n\n  bardo {next}", status.time, if is_paused { &caution } else { "" })
         })
     }
 }

@@ -29,6 +29,9 @@ impl Args {
         match &grant {
             None => {}
             Some(Err(error)) => findings.push(Finding::new("grant", Health::Broken, error)),
+            Some(Ok(grant)) if config.hosted.is_some() || config.address.is_some() => findings.push(
+                Finding::new("key", Health::Sound, format!("{} is on the Golem's own machine", grant.key())),
+            ),
             Some(Ok(grant)) => findings.push(match config.signer().map(|signer| signer.address()) {
                 Ok(key) if key == grant.key() => {
                     Finding::new("key", Health::Sound, format!("{key} is the one that the grant names"))

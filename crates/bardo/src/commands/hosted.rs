@@ -348,7 +348,7 @@ impl Destroy {
         if !is_final(&detail) {
             let time = left(&detail)
                 .map_or("it has not started, so its payment is refunded".into(), |left| {
-                    format!("the {left} that it has left are not refunded")
+                    format!("it has {left} left, which are not refunded")
                 });
             let position = format!(
                 "it settles as life.on_death says; to sell whatever that is, run `bardo dissolve {name}` first"
@@ -366,7 +366,19 @@ impl Destroy {
             format!(" `bardo testament {name}{}` shows what it learned.", self.golem.remote.again(&remote))
         };
         screen.show(&detail, || {
-            format!("{name} is {}.{testament}\n{}", said(&detail["status"]), facts(refunds(&detail)))
+            let grant = (detail["has_grant"] == true).then(|| {
+                (
+                    "Grant",
+                    format!(
+                        "it stands until it ends, unless you run `bardo revoke --config {name}/golem.toml`"
+                    ),
+                )
+            });
+            format!(
+                "{name} is {}.{testament}\n{}",
+                said(&detail["status"]),
+                facts(refunds(&detail).into_iter().chain(grant))
+            )
         })
     }
 }

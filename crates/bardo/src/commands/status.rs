@@ -44,10 +44,10 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
         (
             "As of",
             format!(
-                "{}, after {} ticks and {} fills",
+                "{}, after {} and {}",
                 said(&status["time"]),
-                said(&summary["bars"]),
-                said(&summary["trades"])
+                golem_core::format::count(summary["bars"].as_u64().unwrap_or(0), "tick"),
+                golem_core::format::count(summary["trades"].as_u64().unwrap_or(0), "fill")
             ),
         ),
         (

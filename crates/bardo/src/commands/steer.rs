@@ -153,7 +153,21 @@ impl Words {
 }
 
 impl Folder {
+    pub(crate) fn check_is_here(&self) -> anyhow::Result<()> {
+        let (name, is_hosted) = (
+            typed(&self.path),
+            self.path.file_name().is_some_and(|name| remote::name(&name.to_string_lossy()).is_ok()),
+        );
+        let fetch = match Deployment::open(&self.path)? {
+            Some(_) => format!("backup {name} --out FILE"),
+            None if is_hosted && !Status::exists(&self.path) => format!("testament {name} --snapshot FILE"),
+            None => return Ok(()),
+        };
+        Err(BadInput(format!("{name} runs elsewhere; `bardo {fetch}` fetches its records, and `bardo restore` makes a folder of them")).into())
+    }
+
     pub(crate) fn replay(self, screen: Screen) -> anyhow::Result<()> {
+        self.check_is_here()?;
         let audit = Audit::run(&self.path)?;
         screen.show(&audit, || {
             let (inputs, fills) = (count(audit.inputs, "input"), count(audit.summary.trades, "fill"));
@@ -176,6 +190,7 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        self.folder.check_is_here()?;
         let mut ledger = Vec::new();
         let rows = write_ledger(&self.folder.path, &mut ledger)?;
         super::write_new(&self.out, self.force, |file| file.write_all(&ledger))?;

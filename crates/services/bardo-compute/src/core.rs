@@ -1,6 +1,6 @@
 //! What every part of the service shares: the database, the outside world, and who leads.
 
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -66,6 +66,8 @@ pub(crate) struct Core {
     pub(crate) deployment: String,
     /// When this instance became the leader, or zero.
     pub(crate) led_since: AtomicI64,
+    /// Whether the treasury has had no ether since this instance started.
+    pub(crate) is_unfunded: AtomicBool,
     /// Rung when this instance has committed an event.
     pub(crate) committed: Bell,
     pub(crate) board: Board,

@@ -13,6 +13,7 @@ mod bank;
 mod board;
 mod core;
 mod custody;
+mod deed;
 mod endpoint;
 mod events;
 mod fleet;

@@ -88,6 +88,14 @@ fn assemble(
     let [treasury, secret, master] =
         ["treasury.key", "service.secret", "privy.key"].map(|name| keys.join(name));
     let db = Arc::new(settings.open(NAME, &MIGRATIONS)?);
+    let is_tied = db.read(|sql| sql.count("SELECT COUNT(*) FROM meta WHERE key = 'treasury.key'", &[]))? > 0;
+    if let Some(missing) = [&treasury, &secret].into_iter().find(|key| is_tied && !key.exists()) {
+        return Err(Error::Input(format!(
+            "the database was made with another {}; put that file in {}",
+            missing.file_name().unwrap_or_default().display(),
+            keys.display()
+        )));
+    }
     Basics::ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
     let treasury = Basics::key(&treasury)?;
     let privy = settings.privy_app.as_ref().zip(settings.privy_secret.clone()).map(|(app, secret)| {
@@ -113,6 +121,7 @@ fn assemble(
         instance: format!("{place}#{}", hex::encode(&B256::random()[..4])),
         deployment: hex::encode(&B256::random()[..3]),
         led_since: 0.into(),
+        is_unfunded: false.into(),
         committed: Default::default(),
         board: Default::default(),
         ssh_authority: String::new(),
@@ -175,6 +184,7 @@ impl Service {
         // A stack for tests funds its treasury next.
         let pays_gas = core.settings.facilitator[0].is_none() && !core.settings.is_tethered;
         if pays_gas && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0 {
+            core.is_unfunded.store(true, std::sync::atomic::Ordering::Relaxed);
             (core.log)(&format!(
                 "the treasury has no ether to settle payments with; send some to {}",
                 core.address()

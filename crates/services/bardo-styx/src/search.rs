@@ -114,7 +114,7 @@ impl Core {
         })
     }
 
-    fn from_lethe(&self, owner: &str) -> Result<Vec<Hit>, Error> {
+    fn lethe_hits(&self, owner: &str) -> Result<Vec<Hit>, Error> {
         let field = self.db.read(|sql| self.field_for(sql, owner))?.into_iter().flatten();
         let hit = |laid: crate::lethe::Laid| Hit {
             id: None,
@@ -131,7 +131,7 @@ impl Core {
     }
 
     pub(crate) fn search(&self, owner: &str, query: &Query) -> Result<Vec<Hit>, Error> {
-        let (terms, mut hits) = (query.check()?, self.from_lethe(owner)?);
+        let (terms, mut hits) = (query.check()?, self.lethe_hits(owner)?);
         let likeness = |situation: Situation| {
             query.situation.map_or(1.0, |sought| f64::from(sought.likeness(&situation)))
         };
@@ -165,7 +165,7 @@ impl Core {
     /// Every term that a search of this owner's could find.
     pub(crate) fn bloom(&self, owner: &str) -> Result<Bloom, Error> {
         let (mut terms, mut after) =
-            (BTreeSet::from_iter(self.from_lethe(owner)?.iter().flat_map(Hit::terms)), 0);
+            (BTreeSet::from_iter(self.lethe_hits(owner)?.iter().flat_map(Hit::terms)), 0);
         loop {
             let query = "SELECT id, terms FROM entries WHERE owner = ?1 AND id > ?2 ORDER BY id LIMIT 2000";
             let rows = self.db.read(|sql| sql.rows(query, params![owner, after]))?;

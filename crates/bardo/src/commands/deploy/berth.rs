@@ -52,10 +52,21 @@ pub(super) struct Whereabouts {
     api: Option<String>,
     /// Say what would be done, and do nothing
     #[arg(long)]
-    pub(super) dry_run: bool,
+    dry_run: bool,
 }
 
 impl Whereabouts {
+    pub(super) fn is_given(&self) -> bool {
+        let texts = [&self.host, &self.user, &self.remote_dir, &self.image, &self.org, &self.api];
+        texts.iter().any(|text| text.is_some())
+            || self.name != "golem"
+            || self.port.is_some()
+            || self.identity.is_some()
+            || self.program.is_some()
+            || !self.option.is_empty()
+            || self.dry_run
+    }
+
     fn place(&self, provider: Provider, region: Option<&str>) -> anyhow::Result<Place> {
         let (name, image, mut options) =
             (self.name.clone(), self.image.clone().unwrap_or_default(), self.option.clone());
@@ -108,13 +119,17 @@ fn resume(folder: &Path, place: Place, config: &mut Config) -> anyhow::Result<De
         return check_is_empty(folder).map(|()| Deployment::new(folder, place));
     };
     let earlier = known.config()?;
-    if known.place.to_string() != place.to_string() || earlier.custody != config.custody {
-        return Err(BadInput(format!(
-            "{} is for {}, or another custody; choose another --dir",
-            typed(folder),
-            known.place
-        ))
-        .into());
+    if known.place.to_string() != place.to_string() {
+        return Err(
+            BadInput(format!("{} is for {}; choose another --dir", typed(folder), known.place)).into()
+        );
+    } else if earlier.custody != config.custody {
+        let how = if earlier.live {
+            "live, so give --custody again"
+        } else {
+            "on paper, and a live one needs a --name of its own"
+        };
+        return Err(BadInput(format!("the Golem of {} trades {how}", typed(folder))).into());
     }
     (known.place, config.address) = (place, earlier.address);
     config.styx.url = config.styx.url.take().or(earlier.styx.url);

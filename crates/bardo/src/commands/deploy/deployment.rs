@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use bardo_cloud::{Berth, Cargo, CloudError, Occupant, Place};
+use bardo_cloud::{Berth, Cargo, Occupant, Place};
 use golem_chain::{Address, B256, write_private};
-use golem_core::Untrusted;
+use golem_core::{Span, Untrusted};
+use golem_defi::{Override, Trading};
+use golem_runtime::StrategyFile;
 use serde::{Deserialize, Serialize};
 
 use super::packing;
-use crate::bundled::{HAS_KEY, RUNS, WAITS, stage};
+use crate::bundled::{FALLS_BACK, HAS_KEY, RUNS, WAITS, stage};
 use crate::commands::shipping::static_golem;
 use crate::config::Config;
 use crate::inputs::BadInput;
@@ -120,12 +122,19 @@ impl Deployment {
 
     /// What is there, which must be this folder's Golem.
     pub(crate) fn look(&self, berth: &dyn Berth) -> anyhow::Result<Option<Occupant>> {
-        match berth.look()? {
-            found if found.as_ref().map_or_else(|| Ok::<_, CloudError>(!self.has_claim && !berth.is_vacant()?), |other| Ok(other.mark.split('.').next() != Some(&self.id)))? => {
-                Err(BadInput(format!("{} holds something that was not deployed from {}, so it is left alone; choose another --name", self.place, typed(&self.folder))).into())
-            }
-            own => Ok(own),
-        }
+        let found = berth.look()?;
+        let is_own = match &found {
+            Some(found) => found.mark.split('.').next() == Some(&self.id),
+            None => self.has_claim || berth.is_vacant()?,
+        };
+        let (place, folder) = (&self.place, typed(&self.folder));
+        anyhow::ensure!(
+            is_own,
+            BadInput(format!(
+                "{place} holds something that was not deployed from {folder}, so it is left alone; choose another --name"
+            ))
+        );
+        Ok(found)
     }
 
     pub(super) fn restart(&self) -> anyhow::Result<()> {
@@ -135,6 +144,14 @@ impl Deployment {
     /// Has the place run what the folder holds, and waits until it does. Returns whether it had to start it.
     pub(super) fn ship(&self, start: Start) -> anyhow::Result<bool> {
         let (berth, config, mut cargo) = (self.berth()?, self.config()?, Cargo::default());
+        // What can be found wrong here must not cost the Golem a restart.
+        let overrides = self.set.iter().map(|(key, value)| Override::new(key, value)).collect();
+        Trading::new(
+            &StrategyFile::new(config.strategy(), overrides).load()?,
+            config.chain.tick.unwrap_or(Span::HOUR),
+            true,
+            &[],
+        )?;
         let (found, contents) = (self.look(&*berth)?, packing::pack(self, &config, &mut cargo)?);
         (cargo.mark, cargo.release) = (format!("{}.{contents}", self.id), random_name());
         if found.as_ref().is_some_and(|found| found.is_running && found.mark == cargo.mark)
@@ -188,8 +205,15 @@ impl Deployment {
                             self.take_key(key, config)?;
                         }
                     }
+                    (Some(words), _) if let Some(cause) = words.strip_prefix(FALLS_BACK) => {
+                        return Err(BadInput(format!(
+                            "it has gone back to its last strategy and settings, since {}",
+                            Untrusted::new(cause)
+                        ))
+                        .into());
+                    }
                     (_, Some(cause)) => anyhow::bail!(
-                        "it cannot run there, and is tried again and again: {}",
+                        "it cannot run there, so nothing watches any position that it has; it is tried again and again: {}",
                         Untrusted::new(cause)
                     ),
                     _ => {}

@@ -95,8 +95,34 @@ struct Manifest {
 }
 
 impl Args {
+    /// A flag that would be passed over shows that something else was meant, and a purchase cannot be taken back.
+    fn stray_flag(&self) -> Option<&'static str> {
+        let is_placed = !matches!(self.provider, Provider::Compute | Provider::Own);
+        let slips = [
+            (
+                !is_placed && self.whereabouts.is_given(),
+                "--host, --name, --image, --dry-run and their like need --provider ssh, docker, fly or railway",
+            ),
+            (
+                self.provider != Provider::Compute && (self.model || self.parent.is_some()),
+                "--model and --parent are for Bardo Compute",
+            ),
+            (
+                self.custody.is_none() && self.terms.is_given(),
+                "--capital, --loss and the other terms of a grant need --custody; a strategy's capital is --set capital=N",
+            ),
+        ];
+        slips.into_iter().find(|(is_made, _)| *is_made).map(|(_, help)| help)
+    }
+
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        self.stray_flag().map_or(Ok(()), |help| Err(crate::inputs::BadInput(help.into())))?;
         let (mut config, overrides) = Config::load(self.config.as_deref(), &self.set.overrides)?;
+        if self.config.is_none() && Path::new("golem.toml").exists() {
+            screen::note("golem.toml is read only with --config");
+        } else if config.live && self.custody.is_none() {
+            screen::note("it will trade on paper, whatever its settings say, since there is no --custody");
+        }
         // Live trading is never taken from a file that was named for its endpoints.
         (config.custody, config.live, config.hosted) = (self.custody, self.custody.is_some(), None);
         (config.strategy, config.chain.tick) =
@@ -106,9 +132,6 @@ impl Args {
         strategy.warnings().iter().for_each(screen::warn);
         let manifest = Manifest { config, text, overrides, strategy };
         match (self.provider, &self.dir) {
-            (Provider::Own | Provider::Compute, _) if self.whereabouts.dry_run => {
-                Err(crate::inputs::BadInput("--dry-run is for ssh, docker, fly and railway; the others show what they will sign, and ask".into()).into())
-            }
             (Provider::Own, Some(folder)) => own::deploy(&self, manifest, folder, screen),
             (Provider::Own | Provider::Compute, _) => hosted::deploy(&self, manifest, screen),
             _ => berth::deploy(&self, manifest, screen),

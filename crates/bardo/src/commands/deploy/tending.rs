@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use golem_chain::{Clock, SystemClock};
 use golem_core::Untrusted;
 use serde_json::{Value, json};
@@ -33,7 +34,7 @@ impl Deployment {
             .then(|| serde_json::from_str(&berth.ask("status").ok()?).ok())
             .flatten()
             .unwrap_or_default();
-        let log = if golem.is_null() && state != "absent" { berth.logs()? } else { Vec::new() };
+        let log = if golem["running"] != true && state != "absent" { berth.logs()? } else { Vec::new() };
         screen.show(&json!({ "place": self.place, "state": state, "golem": golem }), || {
             let mut lines = vec![("Place", format!("{}, {state}", self.place))];
             lines.extend(
@@ -56,7 +57,31 @@ impl Deployment {
         if word == "succeed" || (!was.is_running && word == "dissolve") {
             self.restart()?;
         }
-        screen.show(&reply, || said(&reply["message"]))
+        let is_idle = reply["running"] == false && was.is_running && !["succeed", "kill"].contains(&word);
+        screen.show(&reply, || {
+            said(&reply["message"])
+                + if is_idle {
+                    "\nIt is not running, so nothing is sold until it does; `bardo logs` says why."
+                } else {
+                    ""
+                }
+        })
+    }
+
+    /// What `bardo backup` would write there.
+    pub(crate) fn backup(&self) -> anyhow::Result<Vec<u8>> {
+        let answer: String =
+            serde_json::from_str(&self.berth()?.ask("backup")?).context("its backup did not arrive whole")?;
+        Ok(BASE64_STANDARD.decode(answer)?)
+    }
+
+    /// Returns what its owner should be told.
+    fn keep_records(&self) -> String {
+        let path = self.settings().with_file_name(format!("last-{}.tar.gz", SystemClock.now().unix()));
+        match self.backup().and_then(|archive| Ok(std::fs::write(&path, archive)?)) {
+            Ok(()) => format!("Its journal and trades are in {}, for `bardo restore`.", typed(&path)),
+            Err(error) => format!("Its journal and trades could not be fetched: {error:#}."),
+        }
     }
 
     pub(crate) fn logs(&self, screen: Screen) -> anyhow::Result<()> {
@@ -102,13 +127,12 @@ impl Deployment {
             ))
             .into());
         }
-        let ether = if self.look(&*berth)?.is_some() { self.collect_ether(&config) } else { String::new() };
+        let is_there = self.look(&*berth)?.is_some();
+        let [ether, records] =
+            if is_there { [self.collect_ether(&config), self.keep_records()] } else { Default::default() };
         if !berth.is_vacant()? {
             asker.agree(
-                &format!(
-                    "{} will be deleted, with the Golem's key, its journal and its trades.{ether}",
-                    self.place
-                ),
+                &format!("This deletes {}, with the Golem's key.{ether} {records}", self.place),
                 "nothing was deleted",
             )?;
         }

@@ -22,7 +22,7 @@ use crate::remote::Remote;
 use crate::screen::{Screen, facts, heading, typed};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("signing").required(true).args(["owner_key", "owner_address", "answer"]))]
+#[command(group = clap::ArgGroup::new("signing").args(["owner_key", "owner_address", "answer"]))]
 pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigArgs,
@@ -40,7 +40,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let ((config, overrides), key, terms) = (self.config.load_all()?, self.owner.key()?, &self.terms);
+        let is_for_wallet = self.owner_address.is_some() || self.answer.is_some();
+        let key = if is_for_wallet { None } else { self.owner.or_usual().key()? };
+        if key.is_none() && !is_for_wallet {
+            return Err(BadInput("give --owner-key FILE or set BARDO_OWNER_KEY; or for your own wallet to sign, --owner ADDRESS".into()).into());
+        }
+        let ((config, overrides), terms) = (self.config.load_all()?, &self.terms);
         let host = config.hosted.as_ref().map(|name| {
             let key = key.clone().ok_or_else(|| {
                 BadInput("a hosted Golem's grant needs --owner-key, to sign in with".into())

@@ -86,6 +86,10 @@ impl Terms {
     pub(crate) const NO_FLOAT: &str =
         "a hosted or deployed Golem cannot hold a float, since its key is destroyed with its machine";
 
+    pub(crate) fn is_given(&self) -> bool {
+        self.capital.is_some() || self.gas.is_some() || self.float || self.limits != Limits::default()
+    }
+
     /// The wei that the owner gives the key. One that has a sponsor and PolicyCage draws the rest as it needs it.
     pub(super) fn gas(&self, table: &Table, purse: Purse) -> u128 {
         let needs_none = purse == Purse::Cage && table.host.as_ref().is_some_and(|host| host.gives_gas);

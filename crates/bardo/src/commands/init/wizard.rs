@@ -29,6 +29,12 @@ fn offer<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> anyhow:
     ask(question, "none", |answer| (!answer.eq_ignore_ascii_case("none")).then(|| read(answer)).transpose())
 }
 
+/// `5,000` as Bardo prints it. Any other comma may be a decimal one, and is left to be refused.
+fn ungrouped(text: &str) -> String {
+    let is_grouped = text.split('.').next().unwrap_or("").split(',').skip(1).all(|group| group.len() == 3);
+    if is_grouped { text.replace(',', "") } else { text.into() }
+}
+
 fn explain(title: &str, words: String) -> anyhow::Result<()> {
     Ok(write!(std::io::stderr(), "\n{}{words}", heading(title))?)
 }
@@ -48,7 +54,7 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
     let mut choices =
         Choices { template: Some(ask("Which to start from?", "trend", named)?), ..Choices::default() };
     choices.capital = Some(ask("Its capital, in USDC?", "10000", |text| {
-        dollars(text)
+        dollars(&ungrouped(text))
             .and_then(|capital| capital.is_positive().then_some(capital).ok_or("must be over 0".into()))
     })?);
     explain("Chain", "  Backtests need none. To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;

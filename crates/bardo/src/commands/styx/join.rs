@@ -57,7 +57,10 @@ impl Args {
             .context("that is not a relay")?;
         let mut agent = None;
         // A hosted Golem that registers itself needs no chain here.
-        let chain = (self.golem.is_none() || !registers_itself).then(|| config.connect(false)).transpose()?;
+        let chain =
+            (self.golem.is_none() || !registers_itself).then(|| config.connect(false)).transpose().context(
+                "you register its identity, on a chain that --config FILE or --set chain.rpc=URL names",
+            )?;
         if let Some((rpc, venue)) = &chain {
             if Registries::new(&venue.book) != registries {
                 let [own, theirs] = [venue.book.chain_id, registries.chain_id].map(AddressBook::name);

@@ -27,6 +27,7 @@ fn keeps_the_contract(desk: &Desk, place: &str, disk: &str, upgrade: &str) {
             && !desk.path(disk).exists()
     );
 
+    desk.fails("deploy --host 127.0.0.1 --yes", 2, "need --provider");
     let first = desk.json(&deploy);
     let there = |what: &str, holds: &dyn Fn(&Value) -> bool| {
         eventually(what, || {
@@ -61,8 +62,25 @@ fn keeps_the_contract(desk: &Desk, place: &str, disk: &str, upgrade: &str) {
     );
     assert_eq!(stack.payments(stack.at("owner"), "usdc").len(), 1);
 
+    // Neither a slip that is found here, nor one that is found there, leaves its position unwatched.
+    let good = desk.read("mine/STRATEGY.md");
+    for (from, to, words) in
+        [("buy 500", "bay 500", "STRATEGY.md, line"), ("= 1000", "= 900", "gone back to its last strategy")]
+    {
+        desk.write("mine/STRATEGY.md", &good.replace(from, to));
+        desk.fails("upgrade mine", 2, words);
+        let ticks = there("its status", &|_| true)["summary"]["bars"].as_u64();
+        there("a tick", &|status| status["summary"]["bars"].as_u64() > ticks);
+    }
+    desk.write("mine/STRATEGY.md", &good);
+
     desk.fails(&format!("destroy mine {OWNER}"), 2, "its grant is still in force");
     if !place.contains("railway") {
+        desk.ok("backup mine --out mine.tar.gz");
+        assert!(
+            desk.json("restore mine.tar.gz --dir copy")["paused"] == true
+                && desk.rows("copy/trades.csv").len() == 1
+        );
         assert!(
             desk.ok("pause mine").starts_with("Paused")
                 && desk.json("status mine")["golem"]["golem"]["paused"] == true

@@ -77,6 +77,7 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
         instance: name,
         deployment: "sim".into(),
         led_since: 0.into(),
+        is_unfunded: false.into(),
         committed: Default::default(),
         board: Default::default(),
         ssh_authority: String::new(),
