@@ -94,7 +94,7 @@ fn files_of_version_1_open() {
             && golem_inference::Cache::open(&desk.path("answers.jsonl")).is_ok()
     );
     assert!(
-        bardo_cloud::Bundle::unpack(&desk.read("bundle")).unwrap().files["STRATEGY.md"].contains("buy 500")
+        bardo_cloud::Bundle::unpack(&desk.read("bundle")).unwrap().files["STRATEGY.md"].contains("ETH/USDC")
     );
     assert_eq!(desk.stored::<bardo_provision::Session>("own/session.json", "/session").step(), None);
     assert!(
