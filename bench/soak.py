@@ -208,9 +208,7 @@ class Soak:
                 ((typical(name, start), typical(name, 0.9)) for name in names),
                 key=lambda pair: pair[1] / pair[0],
             )
-            print(
-                f"Memory: {group}, {then:.1f} MB at {start:.0%} of the way and {now:.1f} MB at the end"
-            )
+            print(f"Memory: {group}, {then:.1f} MB at {start:.0%} of the way and {now:.1f} MB at the end")
             faults += [f"the memory of {group} is not flat"] if now > FLAT * then else []
         return faults
 
