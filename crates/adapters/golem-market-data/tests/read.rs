@@ -359,3 +359,17 @@ fn a_pools_file_reads_the_same_as_a_spreadsheet_saves_it() {
                  13/08/2023 00:00;201.110;201.101;201.100;201.120;7.000;0;2.400.000\nTotal;;;;;7.000;1.500.000;";
     assert_eq!(read(saved), clean);
 }
+
+#[test]
+fn an_ether_pool_is_not_read_as_one_of_bitcoin() {
+    let text = "timestamp,closeTick,openTick,lowestTick,highestTick,inAmount0,inAmount1,currentLiquidity\n\
+                2023-08-12 23:59,201101,201101,201100,201102,0,1500000,2400000\n\
+                2023-08-13 00:00,201110,201101,201100,201120,7000,0,2400000";
+    let read = |market: &str| {
+        let mut options = ReadOptions::default();
+        options.market = golem_defi::Market::parse(market);
+        Series::parse("pool", text.as_bytes(), options)
+    };
+    assert!(read("WETH/USDC").is_ok());
+    assert!(read("BTC/USDC").unwrap_err().to_string().contains("not a pool of BTC/USDC"));
+}

@@ -36,6 +36,12 @@ fn memories_are_searched_exported_and_imported() {
     assert!(desk.ok("grimoire search young shock").contains("imported"));
     desk.ok("replay young");
 
+    desk.ok("run --replay prices.csv --dir dead --ticks 5");
+    desk.ok("kill dead");
+    assert!(desk.ok("grimoire import dead g").contains("kept for the successor"));
+    desk.ok("succeed dead");
+    assert!(desk.ok("grimoire search dead shock").contains("imported"));
+
     let file = desk.read("grimoire.jsonl");
     for (broken, words) in [
         (file.replace("\"version\":1", "\"version\":2"), "line 1: it has format version 2"),

@@ -190,9 +190,11 @@ impl Golem {
                     format!(", and left out {}", left.join(", "))
                 };
                 let taken = counted(report.admitted as u64, "entry", "entries");
-                Ok(format!(
-                    "Took in {taken}{left}. No lesson among them is acted on until its own record bears it out."
-                ))
+                let then = match self.state.is_alive() {
+                    true => "No lesson among them is acted on until its own record bears it out",
+                    false => "It is dead, so they are kept for the successor that `bardo succeed` starts",
+                };
+                Ok(format!("Took in {taken}{left}. {then}."))
             }
         }
     }

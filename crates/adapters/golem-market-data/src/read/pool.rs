@@ -19,6 +19,8 @@ const TICKS: std::ops::RangeInclusive<f64> = -887_272.0..=887_272.0;
 const UNITS: std::ops::RangeInclusive<f64> = 0.0..=1e40;
 /// With no word on which token is first, a price in this range is taken to be the right way up.
 const PLAUSIBLE: std::ops::Range<f64> = 1e-7..1e7;
+/// Ether and bitcoin are known to cost dollars, which tells their pools from those of other tokens.
+const PLAUSIBLE_IF_DEAR: std::ops::Range<f64> = 1.0..1e7;
 /// A pool's price stands still between swaps. After longer than this, it is likelier that rows are missing.
 const LONGEST_IDLE: Span = Span::HOUR;
 
@@ -33,11 +35,20 @@ impl Layout {
     fn find(options: ReadOptions, tick: f64, notes: &mut Vec<String>) -> Result<Self, Fault> {
         let market = options.market.or(Market::parse("ETH/USDC")).expect("it is a market");
         let layout = |token0: Token| Self { market, is_base_first: token0 == market.base };
-        let is_plausible = |token0: &Token| PLAUSIBLE.contains(&layout(*token0).price(tick));
+        let is_dear =
+            market.is_in_dollars() && ["ETH", "BTC"].iter().any(|name| market.token_named(name).is_some());
+        let plausible = if is_dear { PLAUSIBLE_IF_DEAR } else { PLAUSIBLE };
+        let is_plausible = |token0: &Token| plausible.contains(&layout(*token0).price(tick));
         match (
             options.token0,
             &Vec::from_iter([market.base, market.quote].into_iter().filter(is_plausible))[..],
         ) {
+            (_, []) if is_dear => Err(Fault::new(format!(
+                "it is not a pool of {market}, which would stand at {:.2e} or {:.2e}",
+                layout(market.base).price(tick),
+                layout(market.quote).price(tick)
+            ))
+            .help("give the pool's own tokens, with --set market=BASE/QUOTE")),
             (Some(given), &[other]) if given != other => Err(Fault::new(format!(
                 "with {given} as its first token, {market} would stand at {:.2e}",
                 layout(given).price(tick)
