@@ -59,9 +59,10 @@ impl Trader {
     /// `None` while the slot's fate is not yet sure.
     fn find_closing(&self, slot: &Slot, view: &View) -> Result<Option<Closing>, ChainError> {
         let (rpc, confirmed) = (&self.chain.rpc, self.confirmed(view)?);
-        if confirmed.hash != view.sight.block.hash
-            && rpc.nonce(self.account.grant().key(), &confirmed)? <= slot.nonce
-        {
+        let is_head = confirmed.hash == view.sight.block.hash;
+        let is_used_by =
+            |block: &Header| rpc.nonce(self.account.grant().key(), block).map(|next| next > slot.nonce);
+        if !is_head && !is_used_by(&confirmed)? {
             return Ok(None);
         }
         for attempt in slot.attempts.iter().rev() {
@@ -76,6 +77,11 @@ impl Trader {
                     landing,
                 }));
             }
+        }
+        // While anvil makes a block, it gives that block's nonce as the head's. Only an older block's can be believed.
+        let confirmed = if is_head { rpc.block(confirmed.number.saturating_sub(1))? } else { confirmed };
+        if is_head && !is_used_by(&confirmed)? {
+            return Ok(None);
         }
         // No receipt is no proof, since a node may lag or have dropped its index. The blocks themselves are.
         let taken_in = match self.bisect(slot, &confirmed) {

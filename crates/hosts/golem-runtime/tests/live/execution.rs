@@ -10,7 +10,7 @@ use golem_market_data::{ReadOptions, Series};
 use golem_runtime::{Audit, Chain, Ending, Request};
 use serde_json::{Value, json};
 
-use crate::stage::{STOP_AND_HOLD, Stage, USD, abi, land};
+use crate::stage::{STOP_AND_HOLD, Stage, USD, abi, ask, land};
 
 const ONCE: &str = "rule = [{ name = 'once', do = 'buy 100', every = '7d' }]";
 const ALWAYS: &str = "rule = [{ name = 'always', do = 'buy 100' }]";
@@ -82,6 +82,32 @@ fn a_swap_that_lands_behind_a_429_and_a_missing_receipt_is_not_sent_again() {
     stage.run(3);
     stage.heard("there is no receipt for it");
     assert_eq!((stage.trades().len(), stage.status().cash.units()), (1, 9_900 * USD));
+    stage.assert_books_explain_the_wallet();
+}
+
+#[test]
+fn a_swap_that_shows_in_the_nonce_before_its_block_is_out_is_not_sent_again() {
+    let mut stage = Stage::new(Purse::Cage, ONCE);
+    stage.chain.confirmations = 1;
+    let (mut is_first, mut mining, mut is_hidden) = (true, None, false);
+    stage.tamper(move |request, http| match request["method"].as_str() {
+        _ if is_swap(request) && std::mem::take(&mut is_first) => {
+            mining = Some(request["params"].clone());
+            accepted()
+        }
+        Some("eth_getTransactionCount") => {
+            land(http, "eth_sendRawTransaction", mining.take()?);
+            is_hidden = true;
+            let ahead = ask(http, "eth_getTransactionCount", json!([request["params"][0], "latest"]));
+            Some(Ok(json!({ "id": 0, "result": ahead })))
+        }
+        Some("eth_getTransactionReceipt") if std::mem::take(&mut is_hidden) => {
+            Some(Ok(json!({ "id": 0, "result": null })))
+        }
+        _ => None,
+    });
+    stage.run(3);
+    assert_eq!((stage.trades().len(), stage.status().live.unwrap().foreign_transactions), (1, 0));
     stage.assert_books_explain_the_wallet();
 }
 
