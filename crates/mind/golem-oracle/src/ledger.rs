@@ -17,6 +17,9 @@ const LEAST_BASELINE: usize = 30;
 /// At most this many outcomes are learned for each horizon's length of time. More would be near copies,
 /// and would push older, different ones out of the windows.
 const LESSONS_PER_HORIZON: i64 = 24;
+/// Predictions are kept for grading a minute apart, or a sixtieth of a horizon under an hour. At a tick a second, a
+/// day's worth would otherwise be 86,400 near copies, in memory and in every snapshot.
+const SPACING: i64 = 60;
 
 /// A 90% interval for an item's reading at a later time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +109,11 @@ impl Track {
             surprise: error / open.half_widths[PUBLISHED],
             hits,
         }
+    }
+
+    fn has_room(&self, now: Timestamp) -> bool {
+        let least = (self.category.horizon.seconds() / SPACING).min(SPACING);
+        self.open.back().is_none_or(|last| (now - last.prediction.made_at).seconds() >= least)
     }
 
     fn naive(&self, reading: f64) -> Option<(f64, f64)> {
@@ -205,8 +213,10 @@ impl Oracle {
                     regime: domain.regime(),
                     stretch,
                 };
-                let naive = track.naive(reading);
-                track.open.push_back(Open { prediction, draft, center, half_widths, reading, naive });
+                if track.has_room(now) {
+                    let naive = track.naive(reading);
+                    track.open.push_back(Open { prediction, draft, center, half_widths, reading, naive });
+                }
                 prediction
             });
         }

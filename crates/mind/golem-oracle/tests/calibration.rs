@@ -70,6 +70,18 @@ fn coverage_needs_no_assumption_about_the_errors() {
 }
 
 #[test]
+fn fast_ticks_publish_every_prediction_and_keep_one_a_minute() {
+    let dial = Dial(Some(0.0));
+    let (mut oracle, mut graded) = (Oracle::new(&dial, AttentionSettings::default()), 0);
+    for now in (0..7_200).map(Timestamp::from_unix) {
+        oracle.resolve(now, &dial, |resolution| graded += usize::from(resolution.grade.is_some()));
+        oracle.predict(now, &dial, false, |_| 1.0);
+        assert_eq!(oracle.current()[0].unwrap().made_at, now);
+    }
+    assert_eq!((graded, oracle.open_predictions()), (60, 60));
+}
+
+#[test]
 fn a_bias_is_corrected_and_costs_no_width() {
     let width = score(|rng| 3.0 + rng.normal()).width().unwrap();
     assert!((width - 2.0 * 1.645).abs() < 0.25, "{width}");
