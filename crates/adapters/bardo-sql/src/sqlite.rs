@@ -15,7 +15,9 @@ pub(crate) fn connect(path: &str) -> Result<Box<dyn Connection>, SqlError> {
     let connection = rusqlite::Connection::open(path).map_err(failed)?;
     connection.busy_timeout(Duration::from_secs(15)).map_err(failed)?;
     connection.set_prepared_statement_cache_capacity(128);
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA mmap_size = 1000000000").map_err(failed)?;
+    // The connections share the mapped file, so each needs a cache only for what it is writing.
+    let settings = "PRAGMA journal_mode = WAL; PRAGMA mmap_size = 1000000000; PRAGMA cache_size = -256";
+    connection.execute_batch(settings).map_err(failed)?;
     Ok(Box::new(connection))
 }
 

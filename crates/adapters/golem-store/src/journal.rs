@@ -82,6 +82,8 @@ impl Store {
         }
         // A commit must survive a power cut, since an order may be sent on the strength of it.
         connection.pragma_update(None, "synchronous", "FULL").map_err(failed)?;
+        // In kB. A journal is written at its end and read in order, so a larger cache would only grow with it.
+        connection.pragma_update(None, "cache_size", -128).map_err(failed)?;
         schema::migrate(&mut connection, version).map_err(failed)?;
         Ok(Self { connection, path })
     }

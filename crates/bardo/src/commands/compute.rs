@@ -1,5 +1,7 @@
 //! `bardo compute`
 
+use std::os::unix::process::CommandExt;
+
 use bardo_compute::{Service, Settings};
 use serde_json::json;
 
@@ -20,6 +22,19 @@ fn read(serve: &Serve) -> anyhow::Result<Settings> {
     serve.configure(|key, value, folder| settings.set(key, value, folder)).map(|()| settings)
 }
 
+/// glibc gives threads up to eight heaps a core, and each stays as large as it ever was. Compute's threads come and go,
+/// so it would creep up through them all. Without unsafe code, only a new start can set fewer.
+fn restart_with_few_heaps() {
+    const HEAPS: &str = "MALLOC_ARENA_MAX";
+    if cfg!(target_env = "gnu")
+        && std::env::var_os(HEAPS).is_none()
+        && let Ok(own) = std::env::current_exe()
+    {
+        // It returns only if it fails, and the service then runs as it is.
+        let _ = std::process::Command::new(own).args(std::env::args_os().skip(1)).env(HEAPS, "2").exec();
+    }
+}
+
 impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let serve = match self {
@@ -34,6 +49,7 @@ impl Command {
                 Service::restore,
             ),
         };
+        restart_with_few_heaps();
         let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, crate::screen::complain)?);
         let (url, treasury) = (service.url(), service.treasury().to_string());
         let lines = vec![

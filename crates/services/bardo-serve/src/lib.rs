@@ -21,4 +21,4 @@ pub use sender::{Offered, Sender};
 pub use server::{Log, Server, blocking, listen};
 pub use ticket::Ticket;
 pub use till::{Due, Paid, Till};
-pub use transfer::{download, upload};
+pub use transfer::{HANG_UP, download, upload};

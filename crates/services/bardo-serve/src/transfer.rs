@@ -11,6 +11,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::Error;
 
+/// Goes with the answer to an [`upload`]. A connection that stayed open would keep the 400 kB that it read that with.
+pub const HANG_UP: [(header::HeaderName, &str); 1] = [(header::CONNECTION, "close")];
+
 /// A file as an answer of this content type.
 pub fn download(file: File, kind: &'static str) -> Response {
     let chunks = futures_util::stream::try_unfold(tokio::fs::File::from_std(file), |mut file| async {

@@ -7,8 +7,8 @@ use alloy_primitives::hex;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::response::Response;
-use bardo_serve::upload;
+use axum::response::{IntoResponse, Response};
+use bardo_serve::{HANG_UP, upload};
 use golem_machine::{Claim, Report};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -92,7 +92,11 @@ async fn sign(State(app): State<App>, Machine(id): Machine, Sent(request): Sent<
 
 /// Stores a snapshot of up to 512 MB, in place of the last.
 #[utoipa::path(put, path = "/v1/agent/snapshot", request_body(content_type = "application/gzip"), security(("machine" = [])), responses((status = 200)))]
-async fn keep_snapshot(State(app): State<App>, Machine(id): Machine, body: Body) -> Result<(), Error> {
+async fn keep_snapshot(
+    State(app): State<App>,
+    Machine(id): Machine,
+    body: Body,
+) -> Result<impl IntoResponse, Error> {
     let name = app.run(move |core| Ok(own(core, &id)?.name)).await?;
     let (file, size) = upload(body, &app.core.settings.dir, SNAPSHOT_MB).await?;
     app.run(move |core| {
@@ -105,6 +109,7 @@ async fn keep_snapshot(State(app): State<App>, Machine(id): Machine, body: Body)
         })
     })
     .await
+    .map(|()| HANG_UP)
 }
 
 /// The snapshot that its Golem inherits from.

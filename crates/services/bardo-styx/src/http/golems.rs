@@ -5,10 +5,10 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
-use bardo_serve::{Error, Sent, Ticket, bearer, download, upload};
+use bardo_serve::{Error, HANG_UP, Sent, Ticket, bearer, download, upload};
 use bardo_sql::{Row, params};
 use golem_chain::Address;
 use golem_core::Timestamp;
@@ -202,7 +202,11 @@ async fn snapshot(
 }
 
 /// The token from its welcome leads to its own name, and to no other.
-async fn keep_snapshot(State(core): State<App>, headers: HeaderMap, body: Body) -> Reply {
+async fn keep_snapshot(
+    State(core): State<App>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<impl IntoResponse, Error> {
     let name = Ticket::read(&core.secret, &bearer(&headers)?)?.sub;
     let (file, bytes) = upload(body, &core.settings.basics.dir, SNAPSHOT_MB).await?;
     core.run(move |core| {
@@ -217,7 +221,7 @@ async fn keep_snapshot(State(core): State<App>, headers: HeaderMap, body: Body) 
                 params![&name, core.now().unix()],
             )
         })?;
-        Ok(Json(json!({ "bytes": bytes })))
+        Ok((HANG_UP, Json(json!({ "bytes": bytes }))))
     })
     .await
 }
