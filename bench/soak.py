@@ -176,11 +176,9 @@ class Soak:
         swaps = self.stack.swaps()
         for key, booked in fills.items():
             count += len(booked)
-            if (
-                len(set(booked)) != len(booked)
-                or not set() < settled.get(key, set()) <= set(booked) <= swaps[key]
-            ):
-                faults.append(f"the books of {key} are not its swaps on chain")
+            due = settled.get(key, set())
+            if len(set(booked)) != len(booked) or not set() < due <= set(booked) <= swaps[key]:
+                faults.append(f"the books of {key} are not its swaps on chain: they lack {due - set(booked)}")
         print(f"Orders: {count} swaps by {len(fills)} live Golems; all {self.size + 1} journals replay")
         return faults
 
@@ -198,6 +196,7 @@ class Soak:
                 / 1024
             )
 
+        (self.stack.folder / "memory.json").write_text(json.dumps(self.samples))
         faults = []
         for group, names, start in (
             ("The Golem that grew most", self.spared(), 0.5),
