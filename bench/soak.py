@@ -28,6 +28,7 @@ rule = [{ name = "in", do = "buy 20", every = "20s" }, { name = "out", do = "sel
 """
 EVERY = {"in": 20, "out": 25}
 FLAT = 1.10
+CALM = 0.65
 
 
 class Soak:
@@ -74,7 +75,7 @@ class Soak:
         kinds = (
             ["golem"] * 4
             + ["machine"]
-            + (["compute0", "compute1", "styx", "own"] if self.share() < 0.65 else [])
+            + (["compute0", "compute1", "styx", "own"] if self.share() < CALM else [])
         )
         kind, victims = self.rng.choice(kinds), self.bought[self.size // 5 :]
         if kind in self.stack.processes:
@@ -134,6 +135,13 @@ class Soak:
         with self.restoring:
             self.restore()
         print(f"The restore took back {self.payments - backed_up} payments", flush=True)
+        self.trade_until(CALM, self.size)
+        # A machine that starts goes to the first instance. With all of them there, its load no longer grows.
+        with self.restoring:
+            self.stack.kill("compute1")
+            time.sleep(3)
+            self.stack.launch("compute1")
+            self.faults["compute"] += 1
         self.trade_until(1, self.size)
         havoc.join()
 
