@@ -219,7 +219,7 @@ impl Golem {
         let state = self.state.engine.cortical_state();
         Ok(match request {
             Request::Pause if buying => {
-                "Paused. A purchase was already in flight, and may still fill. Its stops still work."
+                "Paused. A purchase already in flight may still fill. Its stops still work."
             }
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
