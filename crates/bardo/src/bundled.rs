@@ -53,8 +53,8 @@ fn give_back(config: &Config) -> anyhow::Result<()> {
     let (rpc, account) = config.account()?;
     let head = rpc.head()?;
     if account.holdings(&rpc, &head)?.revoked || account.grant().expiry() <= head.time {
-        account.give_back(&rpc, &config.signer()?, None, |errand, hash| {
-            screen::note(format_args!("done: {}, in {hash}", errand.what))
+        account.give_back(&rpc, &config.signer()?, None, |tx, hash| {
+            screen::note(format_args!("done: {}, in {hash}", tx.what))
         })?;
     }
     Ok(())

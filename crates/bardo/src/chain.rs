@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use golem_chain::{
-    Account, AddressBook, ChainError, Errand, Grant, LocalKey, Privy, PrivyWallet, Rpc, Signer, Venue,
+    Account, AddressBook, ChainError, Grant, LocalKey, PlannedTx, Privy, PrivyWallet, Rpc, Signer, Venue,
 };
 use golem_core::{Secret, Share};
 use golem_defi::Override;
@@ -142,7 +142,7 @@ impl Config {
     }
 
     /// What ends that allowance, if there is one.
-    pub(crate) fn ending_of_allowance(&self, rpc: &Rpc, venue: &Venue) -> anyhow::Result<Vec<Errand>> {
+    pub(crate) fn ending_of_allowance(&self, rpc: &Rpc, venue: &Venue) -> anyhow::Result<Vec<PlannedTx>> {
         let path = self.allowance();
         match self.hosted.is_some() && path.exists() {
             true => Ok(Account::new(venue.clone(), Grant::read(&path)?)?.revocation(rpc)?),

@@ -9,10 +9,10 @@ use golem_context::Model;
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
-use golem_ferry::Ferry;
 use golem_runtime::{Chain, Custody, Ending, Extension, Host, Log, Plan, Status, StrategyFile};
-use golem_tools::Equipped;
+use golem_tools::ModelWithTools;
 use signal_hook::consts::TERM_SIGNALS;
+use styx_client::StyxClient;
 
 use crate::config::Config;
 use crate::inputs::{BadInput, ReadArgs};
@@ -81,7 +81,7 @@ impl Hosting<'_> {
             config.thinking.warn_of_cost(&adviser.terms(), crate::inputs::days(series));
         }
         let toolbox = config.tools_for_golem()?;
-        plan.model = adviser.map(|adviser| Arc::new(Equipped(adviser, toolbox)) as Arc<dyn Model>);
+        plan.model = adviser.map(|adviser| Arc::new(ModelWithTools(adviser, toolbox)) as Arc<dyn Model>);
         let mut extensions: Vec<Box<dyn Extension>> = vec![Box::new(log)];
         if let Some(path) = &config.metrics {
             let metrics = Metrics::start(path.clone())
@@ -93,9 +93,9 @@ impl Hosting<'_> {
         crate::fleet::enrol(self.folder, &config.strategy());
         // The host has its own copy, most of it on disk.
         drop(series);
-        let ferry = route.map(|route| Ferry::start(route, |line| screen::note(line)));
+        let styx_client = route.map(|route| StyxClient::start(route, |line| screen::note(line)));
         let outcome = host.run()?;
-        drop(ferry);
+        drop(styx_client);
 
         let folder = typed(self.folder);
         let next = match outcome.ending {
@@ -106,7 +106,9 @@ impl Hosting<'_> {
                 "the Golem is dead; with a grant in force, `bardo succeed {folder}` starts its successor"
             ),
             Ending::Dead => format!("the Golem is dead; `bardo succeed {folder}` starts its successor"),
-            _ => "stopped, not dead; run the same command to carry on".into(),
+            Ending::TicksDone | Ending::Stopped => {
+                "stopped, not dead; run the same command to carry on".into()
+            }
         };
         let next = vec![("Trades", typed(&self.folder.join("trades.csv"))), (mode, next)];
         screen.show(&outcome.summary, || summary::render(&strategy, &outcome.summary, next))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use golem_chain::LocalKey;
-use golem_context::{Prices, Roster, Terms};
+use golem_context::{ModelTerms, Prices, Roster};
 use golem_core::{Secret, Untrusted, text};
 use golem_inference::{Adviser, Cache, Endpoint, Models, Preset};
 use golem_market_data::read_limited;
@@ -108,7 +108,7 @@ impl ModelConfig {
 pub(crate) struct Thinking {
     /// By table.
     models: [ModelConfig; 4],
-    terms: Terms,
+    terms: ModelTerms,
     total_cap: Option<u64>,
     timeout: Option<Duration>,
     cache: Option<PathBuf>,
@@ -218,7 +218,7 @@ impl Thinking {
     }
 
     /// A backtest spends real money at the pace of its own clock.
-    pub(crate) fn warn_of_cost(&self, terms: &Terms, days: u64) {
+    pub(crate) fn warn_of_cost(&self, terms: &ModelTerms, days: u64) {
         if !terms.is_free() {
             let most = terms.daily_cap.saturating_mul(days).min(self.total_cap.unwrap_or(u64::MAX));
             let [cap, most] = [terms.daily_cap, most].map(golem_core::format::dollars);

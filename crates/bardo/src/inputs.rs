@@ -120,17 +120,16 @@ impl ReadArgs {
     }
 
     pub(crate) fn options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default();
-        options.date_order = self.date_order.map(|order| match order {
+        let date_order = self.date_order.map(|order| match order {
             Order::Dmy => DateOrder::DayFirst,
             Order::Mdy => DateOrder::MonthFirst,
             Order::Ymd => DateOrder::YearFirst,
         });
-        options.decimal = self.decimal.map(|mark| match mark {
+        let decimal = self.decimal.map(|mark| match mark {
             Mark::Point => DecimalMark::Point,
             Mark::Comma => DecimalMark::Comma,
         });
-        options
+        ReadOptions { date_order, decimal, ..ReadOptions::default() }
     }
 
     pub(crate) fn read_with(&self, path: &Path, options: ReadOptions) -> anyhow::Result<Series> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use golem_chain::{ChainError, LocalKey, Signer};
 use golem_coordination::Layer;
 use golem_core::Span;
-use golem_ferry::Route;
 use golem_runtime::StrategyFile;
+use styx_client::ClientConfig;
 
 use crate::config::resolved;
 use crate::inputs::BadInput;
@@ -47,7 +47,8 @@ impl Joining {
         let is_none = ["", "none"].contains(&value.trim().to_lowercase().as_str());
         match key {
             "styx.url" => {
-                self.url = (!is_none).then(|| golem_styx::origin_of(&resolved(value.trim())?)).transpose()?
+                self.url =
+                    (!is_none).then(|| styx_protocol::origin_of(&resolved(value.trim())?)).transpose()?
             }
             "styx.share" => {
                 let layer =
@@ -79,13 +80,13 @@ impl Joining {
         folder: &Path,
         signer: Option<&Signer>,
         strategy: (&Path, &StrategyFile),
-    ) -> anyhow::Result<Option<Route>> {
+    ) -> anyhow::Result<Option<ClientConfig>> {
         let Some(origin) = &self.url else { return Ok(None) };
         let key = match signer {
             Some(Signer::Local(key)) => key.clone(),
             _ => self.own_key().map_err(|error| BadInput(format!("styx.key: {error}")))?,
         };
-        let mut route = Route::new(origin, folder.into(), key, self.pass.clone());
+        let mut route = ClientConfig::new(origin, folder.into(), key, self.pass.clone());
         route.strategy = Some(strategy.1.clone());
         route.snapshots = self
             .snapshot_every

@@ -30,7 +30,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use golem_defi::Diagnostic;
 use golem_market_data::{DataError, FetchError};
 use golem_runtime::Request;
-use golem_tools::{Fault, ToolError};
+use golem_tools::{ToolError, ToolErrorKind};
 
 use crate::commands::steer::{Folder, Target};
 use crate::inputs::BadInput;
@@ -282,6 +282,7 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
         || matches!(error.downcast_ref(), Some(FetchError::Request(_)))
         || matches!(error.downcast_ref(), Some(golem_watch::WatchError::Input(_)))
         || error.downcast_ref::<ToolError>().is_some_and(|error| {
-            [Fault::InvalidArguments, Fault::NotFound, Fault::NotConfigured].contains(&error.code)
+            [ToolErrorKind::InvalidArguments, ToolErrorKind::NotFound, ToolErrorKind::NotConfigured]
+                .contains(&error.code)
         })
 }

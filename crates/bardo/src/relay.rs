@@ -1,10 +1,10 @@
 //! An owner's client of Styx. What a relay says is shown only as untrusted text.
 
 use anyhow::Context;
-use bardo_http::{Method, Request, Site};
+use bardo_http::{ApiClient, Method, Request};
 use golem_chain::{Clock, LocalKey, SystemClock};
-use golem_styx::{Author, Login, Order, origin_of};
 use serde_json::Value;
+use styx_protocol::{Author, Login, OwnerCommand, origin_of};
 
 use crate::inputs::BadInput;
 use crate::remote::{Remote, RemoteArgs};
@@ -36,7 +36,7 @@ impl RemoteArgs {
 }
 
 impl Relay {
-    pub(crate) fn site(&self) -> &Site {
+    pub(crate) fn site(&self) -> &ApiClient {
         &self.0.site
     }
 
@@ -77,7 +77,8 @@ impl Relay {
 
     /// The Golem's answer, as it was given.
     pub(crate) fn order(&self, name: &str, verb: &str, words: &str) -> anyhow::Result<String> {
-        let order = Order::sign(self.key()?, name, (verb, words), SystemClock.elapsed().as_millis() as u64);
+        let order =
+            OwnerCommand::sign(self.key()?, name, (verb, words), SystemClock.elapsed().as_millis() as u64);
         let reply = self.tell(Method::POST, &format!("golems/{name}/orders"), &order)?;
         reply["message"].as_str().map(String::from).context("the relay's answer has no message")
     }

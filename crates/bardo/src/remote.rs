@@ -7,7 +7,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use bardo_http::{Answer, Method, Request, Site};
+use bardo_http::{Answer, ApiClient, Method, Request};
 use golem_chain::LocalKey;
 use golem_core::{Secret, Untrusted};
 use serde_json::{Value, json};
@@ -89,7 +89,7 @@ pub(crate) fn checked(answer: Answer) -> anyhow::Result<Value> {
 
 #[derive(Clone)]
 pub(crate) struct Remote {
-    pub(crate) site: Site,
+    pub(crate) site: ApiClient,
     key: Option<LocalKey>,
     token: OnceCell<Secret>,
 }
@@ -98,7 +98,7 @@ impl Remote {
     pub(crate) fn new(url: Option<&str>, key: Option<LocalKey>) -> anyhow::Result<Self> {
         let url = url.ok_or_else(|| BadInput("name a Compute service with --compute URL or BARDO_COMPUTE; `bardo dev up` starts a local one".into()))?;
         Ok(Self {
-            site: Site::new(url).map_err(|error| BadInput(format!("--compute: {error}")))?,
+            site: ApiClient::new(url).map_err(|error| BadInput(format!("--compute: {error}")))?,
             key,
             token: OnceCell::new(),
         })

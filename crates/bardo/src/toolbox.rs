@@ -1,23 +1,23 @@
 //! From `golem.toml` to tools.
 
 use golem_chain::Signer;
-use golem_surfaces::{Shelf, watch_tools};
-use golem_tools::{Chain, Fault, Tier, Toolbox};
+use golem_surfaces::{LocalTools, watch_tools};
+use golem_tools::{ChainTools, ToolErrorKind, ToolTier, Toolbox};
 
 use crate::config::Config;
 use crate::inputs::BadInput;
 
 impl Config {
-    fn chain_for_tools(&self) -> Chain {
+    fn chain_for_tools(&self) -> ChainTools {
         let config = Self { chain: self.chain.clone(), ..Self::default() };
         let connect = move || {
             config.connect(false).map_err(|error| match error.downcast() {
                 Ok(unanswered @ golem_chain::ChainError::Unanswered(_)) => unanswered.into(),
-                Ok(error) => Fault::NotConfigured.because(error),
-                Err(error) => Fault::NotConfigured.because(error),
+                Ok(error) => ToolErrorKind::NotConfigured.because(error),
+                Err(error) => ToolErrorKind::NotConfigured.because(error),
             })
         };
-        Chain::new(connect, Some(self.grant.clone()))
+        ChainTools::new(connect, Some(self.grant.clone()))
     }
 
     fn add_own_tools(&self, toolbox: &mut Toolbox) -> Result<(), BadInput> {
@@ -29,8 +29,8 @@ impl Config {
 
     /// Those for a Golem's model. One that replays history is kept from the chain, which knows what came next.
     pub(crate) fn tools_for_golem(&self) -> Result<Toolbox, BadInput> {
-        let (is_history, mut toolbox) = (self.replay.is_some(), Toolbox::up_to(Tier::Read));
-        toolbox.extend(if is_history { Chain::none() } else { self.chain_for_tools() }.tools());
+        let (is_history, mut toolbox) = (self.replay.is_some(), Toolbox::up_to(ToolTier::Read));
+        toolbox.extend(if is_history { ChainTools::none() } else { self.chain_for_tools() }.tools());
         toolbox.extend(
             (!is_history && self.watch.is_dir()).then(|| watch_tools(&self.watch)).into_iter().flatten(),
         );
@@ -43,8 +43,8 @@ impl Config {
     /// Those for the owner, and for programs that they run.
     pub(crate) fn tools_for_owner(
         &self,
-        highest: Tier,
-        shelf: &Shelf,
+        highest: ToolTier,
+        shelf: &LocalTools,
         key: Option<Signer>,
     ) -> Result<Toolbox, BadInput> {
         let (chain, mut toolbox) = (self.chain_for_tools(), Toolbox::up_to(highest));

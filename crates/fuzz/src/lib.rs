@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 use bardo_backtest::{Backtest, Options};
 use bardo_x402::{Bill, Payment};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_coordination::{Hearsay, Tiding};
+use golem_coordination::{InboundMessage, Quarantine};
 use golem_core::{Situation, Span};
 use golem_defi::Strategy;
 use golem_market_data::{Peg, Rates, RawLog, ReadOptions, Series, Simulation};
-use golem_styx::{Down, Login, Sealed, Up};
 use golem_ta::SituationModel;
+use styx_protocol::{ClientFrame, Login, RelayFrame, SealedEnvelope};
 
 /// A parser to fuzz.
 pub struct Target {
@@ -92,8 +92,8 @@ fn payment(bytes: &[u8]) -> bool {
     for payment in &payments {
         let _ = payment.check(&seeds::quote(), seeds::NOW);
         assert_eq!(
-            Payment::parse(&payment.header().1).ok().as_ref().map(Payment::cheque),
-            Some(payment.cheque())
+            Payment::parse(&payment.header().1).ok().as_ref().map(Payment::signed),
+            Some(payment.signed())
         );
     }
     let body = serde_json::from_slice(bytes).unwrap_or_default();
@@ -102,16 +102,16 @@ fn payment(bytes: &[u8]) -> bool {
     !payments.is_empty() || bills.contains(&true)
 }
 
-fn hear(tiding: &Tiding) {
-    let (mut hearsay, later) = (Hearsay::default(), seeds::NOW + Span::HOUR);
-    hearsay.hear(tiding, seeds::NOW);
-    hearsay.hear(tiding, later);
+fn hear(inbound: &InboundMessage) {
+    let (mut hearsay, later) = (Quarantine::default(), seeds::NOW + Span::HOUR);
+    hearsay.hear(inbound, seeds::NOW);
+    hearsay.hear(inbound, later);
     hearsay.tick();
     hearsay.credit(0, -0.1);
     let _ = (
         hearsay.warning(0, later),
         hearsay.recall(&Situation::default(), later),
-        tiding.describe(&SituationModel::FEATURES),
+        inbound.describe(&SituationModel::FEATURES),
     );
     hearsay.trails(later).for_each(|(_, trail, strength)| {
         assert!(strength.is_finite(), "{}", trail.describe(&SituationModel::FEATURES))
@@ -121,25 +121,30 @@ fn hear(tiding: &Tiding) {
 /// A frame either way, an owner's token, or the text inside a seal.
 fn styx(bytes: &[u8]) -> bool {
     let (up, down, text) = (
-        serde_json::from_slice::<Up>(bytes),
-        serde_json::from_slice::<Down>(bytes),
+        serde_json::from_slice::<ClientFrame>(bytes),
+        serde_json::from_slice::<RelayFrame>(bytes),
         String::from_utf8_lossy(bytes),
     );
-    if let Ok(Up::Hello(hello)) = &up {
+    if let Ok(ClientFrame::Hello(hello)) = &up {
         let _ = (hello.is_signed(Default::default()), hello.author.pass.check(seeds::NOW));
     }
     match &down {
-        Ok(Down::Word { author, sealed, .. }) => _ = author.open(sealed),
-        Ok(Down::Order { order, .. }) => _ = order.check(seeds::key().address(), "styx-0", (0, 1_000)),
-        Ok(Down::Trail { trail, .. }) => hear(&Tiding::Lethe(*trail)),
+        Ok(RelayFrame::Word { author, sealed, .. }) => _ = author.open(sealed),
+        Ok(RelayFrame::Order { order, .. }) => _ = order.check(seeds::key().address(), "styx-0", (0, 1_000)),
+        Ok(RelayFrame::Trail { trail, .. }) => hear(&InboundMessage::Lethe(*trail)),
         _ => {}
     }
     let owner = Login::check(&text, &[seeds::ORIGIN.into()], seeds::NOW);
-    let parcel = Sealed { text: text.into(), seal: vec![0; 65].into() }.peek().inspect(|parcel| {
-        let _ = (parcel.word.topic(), parcel.word.text(&SituationModel::FEATURES), parcel.word.situation());
-        hear(&Tiding::Clade(parcel.word.clone(), parcel.at));
-    });
-    up.is_ok() || down.is_ok() || owner.is_some() || parcel.is_ok()
+    let envelope =
+        SealedEnvelope { text: text.into(), seal: vec![0; 65].into() }.peek().inspect(|envelope| {
+            let _ = (
+                envelope.word.topic(),
+                envelope.word.text(&SituationModel::FEATURES),
+                envelope.word.situation(),
+            );
+            hear(&InboundMessage::Clade(envelope.word.clone(), envelope.at));
+        });
+    up.is_ok() || down.is_ok() || owner.is_some() || envelope.is_ok()
 }
 
 #[cfg(test)]

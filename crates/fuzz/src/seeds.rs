@@ -6,8 +6,8 @@ use golem_chain::{AddressBook, B256, LocalKey, Registries, Usdc};
 use golem_coordination::{Scent, Sign, Trail};
 use golem_core::{Span, Timestamp};
 use golem_defi::Template;
-use golem_styx::{Author, Down, Hello, Login, Order, Pass, Up};
 use serde_json::json;
+use styx_protocol::{Author, ClientFrame, Hello, Login, OwnerCommand, Pass, RelayFrame};
 
 pub(crate) const NOW: Timestamp = Timestamp::from_unix(1_800_000_000);
 pub(crate) const ORIGIN: &str = "http://127.0.0.1:8403";
@@ -70,13 +70,13 @@ pub(crate) fn payments() -> Vec<String> {
     inside.chain([headers[0].clone(), body.to_string()]).collect()
 }
 
-/// There is a parcel of each kind.
+/// There is an envelope of each kind.
 pub(crate) fn frames() -> Vec<String> {
-    let parcels = include_str!("parcels.jsonl").lines();
+    let envelopes = include_str!("envelopes.jsonl").lines();
     let pass = Pass::sign(&key(), key().address(), Some(1), Registries::new(&book()), (NOW, NOW + Span::DAY));
     let author = Author { pass, agent: 1, log: B256::ZERO };
     let sealed = author
-        .seal(&key(), &serde_json::from_str(parcels.clone().next().unwrap_or("")).expect("it is a parcel"));
+        .seal(&key(), &serde_json::from_str(envelopes.clone().next().unwrap_or("")).expect("it is a parcel"));
     let (title, market, signature) = (golem_core::Untrusted::new("A"), "ETH/USDC".into(), Default::default());
     let hello = Hello {
         author: author.clone(),
@@ -88,16 +88,16 @@ pub(crate) fn frames() -> Vec<String> {
         signature,
     };
     let frames = [
-        json!(Up::Hello(Box::new(hello.signed(&key(), B256::ZERO)))),
-        json!(Up::Write(sealed.clone())),
-        json!(Down::Word { id: 1, author: Box::new(author), sealed }),
-        json!(Down::Order { id: 1, order: Order::sign(&key(), "styx-0", ("pause", ""), 900) }),
-        json!(Down::Trail { trail: Trail::new(Scent::of(Sign::Loss, 0.05), NOW), same_pace: true }),
+        json!(ClientFrame::Hello(Box::new(hello.signed(&key(), B256::ZERO)))),
+        json!(ClientFrame::Write(sealed.clone())),
+        json!(RelayFrame::Word { id: 1, author: Box::new(author), sealed }),
+        json!(RelayFrame::Order { id: 1, order: OwnerCommand::sign(&key(), "styx-0", ("pause", ""), 900) }),
+        json!(RelayFrame::Trail { trail: Trail::new(Scent::of(Sign::Loss, 0.05), NOW), same_pace: true }),
     ];
     frames
         .iter()
         .map(ToString::to_string)
-        .chain(parcels.map(String::from))
+        .chain(envelopes.map(String::from))
         .chain([Login::sign(&key(), ORIGIN, NOW)])
         .collect()
 }

@@ -11,7 +11,6 @@ use crate::decimal::{self, Decimal, POW10};
 
 /// Why a number cannot stand for money.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum MoneyError {
     /// The text is not an unsigned decimal.
     #[error("is not a number of zero or more")]

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use bardo_http::{Answer, Method, Site};
+use bardo_http::{Answer, ApiClient, Method};
 use golem_core::{Secret, Untrusted};
 use serde_json::{Value, json};
 
@@ -17,7 +17,6 @@ const RESTARTS: u32 = 10;
 
 /// An account on Fly, and what to run there.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FlySettings {
     /// The Machines API.
     pub api: String,
@@ -45,7 +44,7 @@ impl Default for FlySettings {
 
 /// One of Fly's APIs, and a token for it.
 pub(crate) struct Api {
-    pub(crate) site: Site,
+    pub(crate) site: ApiClient,
     pub(crate) token: Secret,
 }
 
@@ -75,7 +74,7 @@ impl Fly {
         let control = control.join(",");
         let issuer =
             Issuer::open_id(&format!("{}/{}", settings.oidc.trim_end_matches('/'), settings.org), &control);
-        Ok(Self { api: Api { site: Site::new(&settings.api)?, token }, settings, control, issuer })
+        Ok(Self { api: Api { site: ApiClient::new(&settings.api)?, token }, settings, control, issuer })
     }
 
     fn app(&self, id: &str) -> Result<String, CloudError> {

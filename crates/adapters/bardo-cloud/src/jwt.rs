@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use bardo_http::Site;
+use bardo_http::ApiClient;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::Value;
@@ -35,7 +35,7 @@ pub struct Issuer {
 }
 
 fn fetch(url: &str) -> Result<Value, CloudError> {
-    let site = Site::new(url)?;
+    let site = ApiClient::new(url)?;
     let answer = site.send(site.get("").timeout(Duration::from_secs(10)))?;
     match answer.is_ok() {
         true => Ok(answer.json),

@@ -23,7 +23,6 @@ pub const TOKEN_FILE: &str = "machine.token";
 
 /// Why a provider could not do something. It may have done a part.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum CloudError {
     /// The region has no room now.
     #[error("there is no capacity: {0}")]
@@ -47,7 +46,6 @@ impl From<bardo_http::Unanswered> for CloudError {
 
 /// A machine to make.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Blueprint {
     /// Lower-case letters, digits and hyphens.
     pub id: String,

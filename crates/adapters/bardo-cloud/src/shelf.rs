@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bardo_http::{Method, Response, Site};
+use bardo_http::{ApiClient, Method, Response};
 use golem_core::Secret;
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 
@@ -22,7 +22,7 @@ enum Place {
 pub struct Shelf(Place);
 
 fn exchange(method: Method, signed: &str, body: Option<File>) -> Result<Option<Response>, CloudError> {
-    let site = Site::new(signed)?;
+    let site = ApiClient::new(signed)?;
     let may_lack = body.is_none();
     let response = site
         .open(body.into_iter().fold(site.request(method, "").timeout(PATIENCE), bardo_http::Request::body))?;

@@ -16,7 +16,6 @@ const FLAGS: &str = "--host 127.0.0.1 --port 0 --chain-id 84532 --hardfork pragu
 
 /// One of anvil's accounts. Everyone knows these keys, so they must never hold real money.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct TestAccount {
     /// Its address.
     pub address: Address,

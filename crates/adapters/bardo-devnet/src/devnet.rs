@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use alloy_primitives::aliases::U160;
 use alloy_primitives::{Address, B256, Bytes, I256, U256};
-use golem_chain::{Account, AddressBook, Bounds, LocalKey, Offer, Owner, Purse, Rpc, Signer, Venue};
+use golem_chain::{Account, AddressBook, Bounds, GrantKind, LocalKey, Offer, Rpc, Signer, TxSender, Venue};
 use golem_core::{Amount, Price, Span};
 use serde_json::json;
 
@@ -116,11 +116,11 @@ impl Devnet {
     pub fn grant(
         &self,
         key: Address,
-        purse: Purse,
+        kind: GrantKind,
         bounds: Bounds,
         length: Span,
     ) -> Result<Account, DevnetError> {
-        self.grant_in(&self.venue, key, purse, bounds, length)
+        self.grant_in(&self.venue, key, kind, bounds, length)
     }
 
     /// The same for a Golem whose main pool is another.
@@ -128,15 +128,15 @@ impl Devnet {
         &self,
         venue: &Venue,
         key: Address,
-        purse: Purse,
+        kind: GrantKind,
         bounds: Bounds,
         length: Span,
     ) -> Result<Account, DevnetError> {
         let owner = self.owner();
-        let grant = Offer::new(&self.rpc, venue, purse, (owner.address(), key), bounds, length)?.sign(&owner);
+        let grant = Offer::new(&self.rpc, venue, kind, (owner.address(), key), bounds, length)?.sign(&owner);
         let (account, signer) = (Account::new(venue.clone(), grant)?, Signer::Local(owner));
-        for errand in account.preparations(&self.rpc, ONE_ETHER)? {
-            Owner::new(&self.rpc, &self.venue.book, &signer).run(&errand)?;
+        for tx in account.preparations(&self.rpc, ONE_ETHER)? {
+            TxSender::new(&self.rpc, &self.venue.book, &signer).run(&tx)?;
         }
         Ok(account)
     }

@@ -7,8 +7,8 @@
 //! ```
 //! let chain = bardo_devnet::Devnet::start("2000".parse()?, |_| ())?;
 //! chain.move_to("1900".parse()?)?;
-//! let sight = chain.venue().look(chain.rpc(), &chain.rpc().head()?)?;
-//! assert_eq!(sight.pool.to_string(), "1900");
+//! let snapshot = chain.venue().look(chain.rpc(), &chain.rpc().head()?)?;
+//! assert_eq!(snapshot.pool.to_string(), "1900");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -24,7 +24,6 @@ pub use devnet::Devnet;
 
 /// Why the chain could not be started or moved.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum DevnetError {
     /// Its packages could not be installed.
     #[error("cannot install the local chain: {0}")]

@@ -4,7 +4,7 @@ use alloy_primitives::aliases::{U24, U160};
 use alloy_primitives::{Bytes, U256};
 use alloy_sol_types::{SolCall, sol};
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, ChainError, Fees, Fork, LocalKey, Purse, Signer, ether, usdc};
+use golem_chain::{Bounds, ChainError, Fees, Fork, GrantKind, LocalKey, Signer, ether, usdc};
 use golem_core::{Price, Rng, Span};
 use serde_json::json;
 
@@ -72,7 +72,7 @@ fn a_quote_is_what_the_real_pool_pays_to_the_wei() {
 fn a_simulation_has_the_receipts_gas_and_events() {
     let (chain, key) = (start(), LocalKey::random());
     let account =
-        chain.grant(key.address(), Purse::Cage, Bounds::new(usdc(90_000_000_000)), Span::DAY).unwrap();
+        chain.grant(key.address(), GrantKind::Cage, Bounds::new(usdc(90_000_000_000)), Span::DAY).unwrap();
     let (rpc, signer, mut rng) = (chain.rpc(), Signer::Local(key), Rng::new(3, 0));
     let mut fork = Fork::new(rpc, &rpc.head().unwrap()).unwrap();
     for nonce in 0..12 {
@@ -122,7 +122,7 @@ fn a_simulation_has_the_receipts_gas_and_events() {
 fn an_amount_with_the_wrong_decimals_cannot_be_encoded() {
     let chain = start();
     let account =
-        chain.grant(LocalKey::random().address(), Purse::Float, Bounds::new(usdc(1)), Span::DAY).unwrap();
+        chain.grant(LocalKey::random().address(), GrantKind::Float, Bounds::new(usdc(1)), Span::DAY).unwrap();
     let hundred = |decimals| {
         golem_core::Amount::parse("100", golem_core::Token::new("USDC", decimals).unwrap()).unwrap()
     };

@@ -2,7 +2,7 @@
 //! error, since a URL may hold a key.
 //!
 //! ```
-//! let site = bardo_http::Site::new("http://127.0.0.1:1/a-secret")?;
+//! let site = bardo_http::ApiClient::new("http://127.0.0.1:1/a-secret")?;
 //! let error = site.send(site.get("/health")).unwrap_err();
 //! assert!(!error.to_string().contains("a-secret"));
 //! # Ok::<(), bardo_http::Unanswered>(())
@@ -27,7 +27,6 @@ const MAX_ANSWER: u64 = 16 << 20;
 /// There was no usable answer.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{place}{cause}")]
-#[non_exhaustive]
 pub struct Unanswered {
     place: String,
     /// What went wrong.
@@ -95,12 +94,12 @@ pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
 
 /// One server, and the path that its routes start from.
 #[derive(Clone)]
-pub struct Site {
+pub struct ApiClient {
     client: Client,
     url: Url,
 }
 
-impl Site {
+impl ApiClient {
     /// The site at an `http` or `https` URL. Nothing is sent yet.
     pub fn new(url: &str) -> Result<Self, Unanswered> {
         Self::waiting(url, TIMEOUT)
@@ -160,7 +159,6 @@ impl Site {
 
 /// What a server said.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Answer {
     /// Its status.
     pub status: u16,

@@ -10,4 +10,4 @@ mod metrics;
 mod traces;
 
 pub use metrics::{Gauges, Requests};
-pub use traces::{Span, Tracer};
+pub use traces::{TraceSpan, Tracer};

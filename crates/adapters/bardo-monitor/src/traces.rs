@@ -15,7 +15,7 @@ use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A piece of work that has just ended.
-pub struct Span<'a> {
+pub struct TraceSpan<'a> {
     /// What it was.
     pub name: &'a str,
     /// How long it took.
@@ -54,7 +54,7 @@ impl Tracer {
     }
 
     /// Records a span, and returns the id of its trace.
-    pub fn record(&self, span: &Span<'_>) -> Option<String> {
+    pub fn record(&self, span: &TraceSpan<'_>) -> Option<String> {
         let tracer = self.0.as_ref()?.tracer("bardo");
         let parent = TraceContextPropagator::new().extract(&HashMap::<_, _>::from_iter(
             span.parent.map(|parent| ("traceparent".to_owned(), parent.to_owned())),

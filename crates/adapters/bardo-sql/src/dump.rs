@@ -15,7 +15,6 @@ const LONGEST_LINE: u64 = 64 << 20;
 
 /// The first line of a backup.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Backup {
     version: u32,
     /// Whose database it is.

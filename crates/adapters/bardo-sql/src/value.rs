@@ -3,7 +3,6 @@
 /// What a column holds.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(untagged)]
-#[non_exhaustive]
 pub enum Value {
     /// Nothing.
     Null,

@@ -24,14 +24,14 @@ pub trait Console: Send + Sync + 'static {
 
 /// A way in for one principal.
 #[derive(Clone)]
-pub struct Door {
+pub struct SshServer {
     host: Key,
     authority: String,
     principal: String,
     console: Arc<dyn Console>,
 }
 
-impl Door {
+impl SshServer {
     /// `authority` is the public key whose certificates it takes.
     pub fn new(host: Key, (authority, principal): (&str, &str), console: Arc<dyn Console>) -> Self {
         Self { host, authority: authority.into(), principal: principal.into(), console }
@@ -51,7 +51,7 @@ impl Door {
     }
 }
 
-impl Handler for Door {
+impl Handler for SshServer {
     type Error = Error;
 
     async fn auth_openssh_certificate(&mut self, _: &str, certificate: &Certificate) -> Result<Auth, Error> {

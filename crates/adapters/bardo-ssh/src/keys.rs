@@ -54,7 +54,7 @@ impl Authority {
         Self(Key(Ed25519Keypair::from_seed(secret).into()))
     }
 
-    /// What a [`crate::Door`] is to trust.
+    /// What a [`crate::SshServer`] is to trust.
     pub fn public(&self) -> String {
         self.0.public()
     }

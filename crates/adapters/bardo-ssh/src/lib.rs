@@ -1,4 +1,4 @@
-//! SSH for a machine with no open port: an [`Authority`] that signs short-lived certificates, a [`Door`] that lets in only
+//! SSH for a machine with no open port: an [`Authority`] that signs short-lived certificates, a [`SshServer`] that lets in only
 //! those, and a [`Tunnel`] that carries the connection in a WebSocket.
 //!
 //! What is behind the door is a console, and no shell. So a session cannot read a key, or reach the host's network.
@@ -16,6 +16,6 @@ mod door;
 mod keys;
 mod tunnel;
 
-pub use door::{Console, Door};
+pub use door::{Console, SshServer};
 pub use keys::{Authority, Key};
 pub use tunnel::Tunnel;

@@ -4,14 +4,13 @@ use golem_chain::{Address, AddressBook, B256, LocalKey, Usdc};
 use golem_core::{Span, Timestamp};
 use serde_json::{Map, Value};
 
-use crate::{Payment, Rejection, address, decode, network};
+use crate::{Payment, PaymentRejection, address, decode, network};
 
 /// A payment is good for what the seller asks, within these seconds.
 const LIFETIME: (i64, i64) = (30, 600);
 
 /// One way to pay that a 402 offers. It is always in Circle's own USDC, so that its amount means dollars.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Bill {
     /// In millionths of a dollar.
     pub amount: u64,
@@ -26,7 +25,7 @@ pub struct Bill {
 
 impl Bill {
     /// Reads the [`crate::Quote::HEADER`] of a 402, or else its body.
-    pub fn read(header: Option<&str>, body: &Value) -> Result<Self, Rejection> {
+    pub fn read(header: Option<&str>, body: &Value) -> Result<Self, PaymentRejection> {
         let challenge = header.and_then(decode).unwrap_or_else(|| body.clone());
         let version = if challenge["x402Version"] == 1 { 1 } else { 2 };
         let usable = |terms: &Value| {
@@ -50,7 +49,7 @@ impl Bill {
         };
         let bill = challenge["accepts"].as_array().and_then(|offers| offers.iter().find_map(usable));
         bill.ok_or_else(|| {
-            Rejection::new(
+            PaymentRejection::new(
                 "invalid_payment_requirements",
                 "the server takes no exact payment in USDC on Base or Base Sepolia",
             )

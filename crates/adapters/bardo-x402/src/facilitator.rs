@@ -1,7 +1,7 @@
 //! A service that puts payments on chain, and pays their gas.
 
-use bardo_http::{Method, Site};
-use golem_chain::{ChainError, Cheque, Usdc};
+use bardo_http::{ApiClient, Method};
+use golem_chain::{ChainError, SignedAuthorization, Usdc};
 use golem_core::{Secret, Untrusted};
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::Quote;
 
 /// A facilitator of version 2. A payment of either version is the same signature, so it can settle both.
 pub struct Facilitator {
-    site: Site,
+    site: ApiClient,
     token: Option<Secret>,
 }
 
@@ -17,17 +17,17 @@ impl Facilitator {
     /// The one at this URL, with a bearer token if it wants one.
     pub fn new(url: &Secret, token: Option<Secret>) -> Result<Self, ChainError> {
         Ok(Self {
-            site: Site::new(url.expose())
+            site: ApiClient::new(url.expose())
                 .map_err(|error| ChainError::Input(format!("the facilitator: {error}")))?,
             token,
         })
     }
 
     /// Asks it to carry a cheque out. Whatever it answers, the cheque may or may not land.
-    pub fn settle(&self, usdc: Usdc, cheque: &Cheque, resource: &str) -> Result<(), ChainError> {
+    pub fn settle(&self, usdc: Usdc, signed: &SignedAuthorization, resource: &str) -> Result<(), ChainError> {
         let quote =
-            Quote::new(usdc, cheque.authorization.to, cheque.authorization.amount(), resource, "Bardo");
-        let payment = json!({ "x402Version": 2, "accepted": quote.requirements(2), "resource": quote.resource(), "payload": cheque });
+            Quote::new(usdc, signed.authorization.to, signed.authorization.amount(), resource, "Bardo");
+        let payment = json!({ "x402Version": 2, "accepted": quote.requirements(2), "resource": quote.resource(), "payload": signed });
         let body = json!({ "x402Version": 2, "paymentPayload": payment, "paymentRequirements": quote.requirements(2) });
         let request =
             self.token.iter().fold(self.site.json(Method::POST, "/settle", &body), |request, token| {

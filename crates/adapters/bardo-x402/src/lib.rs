@@ -26,7 +26,7 @@ use serde_json::Value;
 
 pub use bill::Bill;
 pub use facilitator::Facilitator;
-pub use payment::{Payment, Rejection};
+pub use payment::{Payment, PaymentRejection};
 pub use quote::Quote;
 
 /// Version 1 names chains, where version 2 numbers them.

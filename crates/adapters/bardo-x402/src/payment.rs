@@ -1,6 +1,6 @@
 //! What a buyer sends, and a seller's checks of it.
 
-use golem_chain::{AddressBook, B256, ChainError, Cheque, Rpc, Usdc, usdc};
+use golem_chain::{AddressBook, B256, ChainError, Rpc, SignedAuthorization, Usdc, usdc};
 use golem_core::format::money;
 use golem_core::{Span, Timestamp, Untrusted};
 use serde::{Deserialize, Serialize};
@@ -15,15 +15,14 @@ const TO_SETTLE: Span = Span::from_seconds(6);
 /// Why a payment is no good.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-#[non_exhaustive]
-pub struct Rejection {
+pub struct PaymentRejection {
     /// x402's name for it.
     pub reason: &'static str,
     /// The same in words.
     pub message: String,
 }
 
-impl Rejection {
+impl PaymentRejection {
     pub(crate) fn new(reason: &'static str, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
@@ -34,7 +33,7 @@ impl Rejection {
 #[serde(rename_all = "camelCase")]
 pub struct Payment {
     pub(crate) x402_version: u8,
-    pub(crate) payload: Cheque,
+    pub(crate) payload: SignedAuthorization,
     /// Version 1's scheme and network, or version 2's accepted terms and resource.
     #[serde(flatten)]
     pub(crate) rest: serde_json::Map<String, Value>,
@@ -45,9 +44,10 @@ impl Payment {
     pub const HEADERS: [&str; 2] = ["payment-signature", "x-payment"];
 
     /// Reads a header of up to 16 kB.
-    pub fn parse(header: &str) -> Result<Self, Rejection> {
-        let malformed =
-            |cause: &str| Rejection::new("invalid_payload", format!("the payment cannot be read: {cause}"));
+    pub fn parse(header: &str) -> Result<Self, PaymentRejection> {
+        let malformed = |cause: &str| {
+            PaymentRejection::new("invalid_payload", format!("the payment cannot be read: {cause}"))
+        };
         let value = decode(
             Some(header)
                 .filter(|header| header.len() <= MAX_HEADER)
@@ -55,7 +55,10 @@ impl Payment {
         );
         let value = value.ok_or_else(|| malformed("it is not JSON in base64"))?;
         if !matches!(value["x402Version"].as_u64(), Some(1 | 2)) {
-            return Err(Rejection::new("invalid_x402_version", "the payment's x402Version must be 1 or 2"));
+            return Err(PaymentRejection::new(
+                "invalid_x402_version",
+                "the payment's x402Version must be 1 or 2",
+            ));
         }
         serde_json::from_value(value)
             .map_err(|error| malformed(&Untrusted::excerpt(&error.to_string()).to_string()))
@@ -67,19 +70,19 @@ impl Payment {
     }
 
     /// The transfer that it allows.
-    pub fn cheque(&self) -> &Cheque {
+    pub fn signed(&self) -> &SignedAuthorization {
         &self.payload
     }
 
     /// Checks all that needs no chain. Version 1 may pay more than was asked, and version 2 may not.
-    pub fn check(&self, quote: &Quote, now: Timestamp) -> Result<(), Rejection> {
+    pub fn check(&self, quote: &Quote, now: Timestamp) -> Result<(), PaymentRejection> {
         let (version, paying, rest) =
             (self.x402_version, &self.payload.authorization, Value::Object(self.rest.clone()));
         let (terms, wanted) =
             (if version == 1 { &rest } else { &rest["accepted"] }, network(version, quote.usdc.chain_id));
         let (after, before) = paying.window();
         let dollars = |amount: u64| money(usdc(amount.into()));
-        let no = |reason, message: String| Err(Rejection::new(reason, message));
+        let no = |reason, message: String| Err(PaymentRejection::new(reason, message));
         if terms["scheme"] != "exact" {
             no("unsupported_scheme", "the payment's scheme must be `exact`".into())
         } else if terms["network"] != wanted {
@@ -128,9 +131,9 @@ impl Payment {
     }
 
     /// Asks the chain about its signature, its nonce and its payer's funds. That reserves nothing.
-    pub fn verify(&self, rpc: &Rpc, token: &Usdc) -> Result<Option<Rejection>, ChainError> {
+    pub fn verify(&self, rpc: &Rpc, token: &Usdc) -> Result<Option<PaymentRejection>, ChainError> {
         let (head, paying) = (rpc.head()?, &self.payload.authorization);
-        let no = |reason, message: String| Ok(Some(Rejection::new(reason, message)));
+        let no = |reason, message: String| Ok(Some(PaymentRejection::new(reason, message)));
         if !token.is_signed(rpc, &self.payload, &head)? {
             let chain = AddressBook::name(token.chain_id);
             return no(

@@ -13,9 +13,9 @@ use serde_json::json;
 use crate::abi::{
     self, Delegation, Erc20, Execution, Manager, Order, Permit2, Router, TokenPermissions, V4, Warden,
 };
-use crate::grant::Paper;
+use crate::grant::SignedGrant;
 use crate::venue::{amount, units};
-use crate::{AddressBook, Call, ChainError, Grant, Holdings, Log, Receipt, Route, Rpc, Venue};
+use crate::{AddressBook, Call, ChainError, EventLog, Grant, Holdings, Route, Rpc, TxReceipt, Venue};
 
 /// A stop waits while the logs are searched.
 const SEARCH: std::time::Duration = std::time::Duration::from_secs(5);
@@ -30,8 +30,7 @@ const BATCH: B256 =
 
 /// Tokens that came into a wallet, or below zero went out.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Movement {
+pub struct WalletTransfer {
     /// How many.
     pub amount: Amount,
     /// In which transaction.
@@ -65,7 +64,7 @@ impl Account {
 
     /// Whether the tokens are in the key's own wallet, and not in the owner's.
     pub fn is_float(&self) -> bool {
-        !matches!(self.grant.paper, Paper::Cage { .. })
+        !matches!(self.grant.signed, SignedGrant::Cage { .. })
     }
 
     /// Whether all that is in the wallet is the Golem's to trade: it is a float or a vault.
@@ -165,9 +164,9 @@ impl Account {
     /// Draws a float from the owner. `None` under PolicyCage, where the tokens stay with the owner.
     pub fn fund(&self, cash: Amount) -> Option<Call> {
         let (book, key) = (&self.venue.book, self.grant.key());
-        match &self.grant.paper {
-            Paper::Cage { .. } => None,
-            Paper::Float { delegation, .. } => {
+        match &self.grant.signed {
+            SignedGrant::Cage { .. } => None,
+            SignedGrant::Float { delegation, .. } => {
                 let transfer = Bytes::from(Erc20::transferCall { to: key, amount: units(cash) }.abi_encode());
                 Some(self.redeem(
                     delegation.clone(),
@@ -175,7 +174,7 @@ impl Account {
                     (book.usdc, U256::ZERO, transfer).abi_encode_packed(),
                 ))
             }
-            Paper::Permit { permit, signature } => {
+            SignedGrant::Permit { permit, signature } => {
                 let permitted = TokenPermissions { token: book.usdc, amount: permit.amount };
                 let call = Permit2::permitTransferFromCall {
                     permit: Permit2::Permit {
@@ -200,7 +199,7 @@ impl Account {
 
     /// Gives the Warden notice of a purchase. Only PolicyCage asks for it.
     pub fn announce(&self, cash: Amount) -> Option<Call> {
-        let Paper::Cage { cage, terms, .. } = &self.grant.paper else { return None };
+        let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return None };
         Some(Call::new(
             cage.create(1),
             &Warden::announceCall { owner: self.grant.owner(), name: terms.name, amount: units(cash) },
@@ -213,7 +212,7 @@ impl Account {
     }
 
     pub(crate) fn through_cage(&self, order: Vec<u8>, calls: Vec<Call>) -> Option<Call> {
-        let Paper::Cage { delegation, .. } = &self.grant.paper else { return None };
+        let SignedGrant::Cage { delegation, .. } = &self.grant.signed else { return None };
         let mut delegation = delegation.clone();
         delegation.caveats[0].args = order.into();
         let execution =
@@ -234,7 +233,7 @@ impl Account {
     }
 
     /// By how much a transaction changed the wallet's quote tokens, and those of `asset`.
-    pub fn changes(&self, receipt: &Receipt, asset: Token) -> [Amount; 2] {
+    pub fn changes(&self, receipt: &TxReceipt, asset: Token) -> [Amount; 2] {
         [self.venue.quote, asset].map(|token| {
             receipt
                 .logs
@@ -244,7 +243,7 @@ impl Account {
         })
     }
 
-    fn change(&self, log: &Log, token: Token) -> Option<Amount> {
+    fn change(&self, log: &EventLog, token: Token) -> Option<Amount> {
         let transfer: Erc20::Transfer = log.decode(self.venue.address(token))?;
         let sign = i128::from(transfer.to == self.wallet()) - i128::from(transfer.from == self.wallet());
         Some(Amount::from_units(sign * amount(transfer.amount, token).units(), token))
@@ -256,7 +255,7 @@ impl Account {
         rpc: &Rpc,
         token: Token,
         blocks: RangeInclusive<u64>,
-    ) -> Result<Vec<Movement>, ChainError> {
+    ) -> Result<Vec<WalletTransfer>, ChainError> {
         let (event, wallet, mut found) =
             (Erc20::Transfer::SIGNATURE_HASH, self.wallet().into_word(), Vec::new());
         for topics in [json!([event, null, wallet]), json!([event, wallet])] {
@@ -265,8 +264,9 @@ impl Account {
                 blocks.clone(),
                 SEARCH,
             )?;
-            let movement =
-                |log: &Log| Some(Movement { amount: self.change(log, token)?, transaction: log.transaction });
+            let movement = |log: &EventLog| {
+                Some(WalletTransfer { amount: self.change(log, token)?, transaction: log.transaction })
+            };
             found.extend(logs.iter().filter_map(movement).filter(|movement| movement.amount.units() != 0));
         }
         Ok(found)

@@ -4,14 +4,13 @@ use alloy_primitives::{Address, B128, B256, U256};
 use golem_core::Timestamp;
 
 use crate::abi::Anchors;
-use crate::sight::moment;
-use crate::{Account, Call, ChainError, Header, Rpc};
+use crate::snapshot::moment;
+use crate::{Account, BlockHeader, Call, ChainError, Rpc};
 
 const PAGE: usize = 500;
 
 /// A key's word on what its log held.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Anchor {
     /// Which log.
     pub log: [u8; 16],
@@ -25,7 +24,12 @@ pub struct Anchor {
 
 impl Anchor {
     /// Every anchor that a key has left in a contract, oldest first.
-    pub fn all(rpc: &Rpc, contract: Address, key: Address, block: &Header) -> Result<Vec<Self>, ChainError> {
+    pub fn all(
+        rpc: &Rpc,
+        contract: Address,
+        key: Address,
+        block: &BlockHeader,
+    ) -> Result<Vec<Self>, ChainError> {
         let mut all = Vec::new();
         loop {
             let page = rpc.call(

@@ -12,15 +12,14 @@ use uniswap_v3_sdk::utils::get_sqrt_ratio_at_tick;
 use crate::abi::{self, Annex, Erc20};
 use crate::book::{DEPLOYER, compiled};
 use crate::venue::{amount, units};
-use crate::{Account, Call, ChainError, Errand, Holdings, Receipt, Rpc, Venue};
+use crate::{Account, Call, ChainError, Holdings, PlannedTx, Rpc, TxReceipt, Venue};
 
 /// PolicyCage's kind of order for a move.
 const MOVE: u8 = 3;
 
 /// What an Annex holds at one block.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Annexed {
+pub struct AnnexState {
     range: Option<Range>,
     liquidity: u128,
     fees: [Amount; 2],
@@ -30,7 +29,7 @@ pub struct Annexed {
     pub health: f64,
 }
 
-impl Annexed {
+impl AnnexState {
     /// Its liquidity, with the pool at this price.
     pub fn position(&self, price: Price) -> Option<Position> {
         self.range.map(|range| Position::found(range, self.liquidity, self.fees, price.to_f64()))
@@ -78,9 +77,9 @@ impl Venue {
         [amount(pledged, self.base), amount(lent, self.quote), amount(debt, self.quote)]
     }
 
-    pub(crate) fn annexed(&self, standing: Annex::Standing) -> Annexed {
+    pub(crate) fn annexed(&self, standing: Annex::Standing) -> AnnexState {
         let [lower, upper] = self.turned([standing.lower.as_i32(), standing.upper.as_i32()]);
-        Annexed {
+        AnnexState {
             range: (standing.liquidity > 0).then_some(Range { lower, upper }),
             liquidity: standing.liquidity,
             fees: self.pair(standing.fees),
@@ -135,7 +134,7 @@ impl Account {
     }
 
     /// What a transaction that was sent for this move did.
-    pub fn moved(&self, receipt: &Receipt, wanted: &Move, price: Price) -> Option<Move> {
+    pub fn moved(&self, receipt: &TxReceipt, wanted: &Move, price: Price) -> Option<Move> {
         let event: Annex::Moved = receipt.logs.iter().find_map(|log| log.decode(self.annex()?))?;
         let mut moved = Move::new(wanted.kind, self.venue.pair(event.tokens), price);
         (moved.fees, moved.range, moved.liquidity) =
@@ -146,11 +145,11 @@ impl Account {
     }
 
     /// What the owner sends to empty the Annex. Any debt is repaid from their account.
-    pub fn emptying(&self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
+    pub fn emptying(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let held = self.holdings(rpc, &rpc.head()?)?.annex.filter(|held| !held.is_empty());
         let Some((annex, held)) = self.annex().zip(held) else { return Ok(Vec::new()) };
         let (debt, close) = (held.loans[2], Call::new(annex, &Annex::closeCall {}));
-        let close = Errand::new("take back all that is in the Golem's Annex", close);
+        let close = PlannedTx::new("take back all that is in the Golem's Annex", close);
         let most = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
         // Apart, so that a lender that cannot pay does not keep the liquidity too.
         let wanted = abi::Move {
@@ -163,17 +162,17 @@ impl Account {
         };
         let has_both = held.range.is_some() && held.loans.iter().any(|balance| balance.is_positive());
         let first = has_both.then(|| {
-            Errand::new("take back the Golem's liquidity", Call::new(annex, &Annex::actCall { wanted }))
+            PlannedTx::new("take back the Golem's liquidity", Call::new(annex, &Annex::actCall { wanted }))
         });
         let rest = match debt.is_positive() {
             false => vec![close],
             true => vec![
-                Errand::new(
+                PlannedTx::new(
                     format!("let its Annex repay a debt of {} from your account", money(debt)),
                     self.let_annex_take(most),
                 ),
                 close,
-                Errand::new("end that approval", self.let_annex_take(Amount::zero(debt.token()))),
+                PlannedTx::new("end that approval", self.let_annex_take(Amount::zero(debt.token()))),
             ],
         };
         Ok(first.into_iter().chain(rest).collect())

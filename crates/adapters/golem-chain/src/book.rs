@@ -8,7 +8,6 @@ pub(crate) const DEPLOYER: Address = address!("0x4e59b44847b379578588920cA78FbF2
 
 /// One chain's contracts. The zero address stands for one that it lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct AddressBook {
     /// The chain's id.
     pub chain_id: u64,
@@ -50,7 +49,6 @@ pub struct AddressBook {
 
 /// A token that a strategy may hold besides WETH and USDC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Listing {
     /// Its contract.
     pub token: Address,

@@ -4,7 +4,6 @@ use golem_core::Untrusted;
 
 /// A failure. No message holds a key, or more of a URL than its host.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ChainError {
     /// There was no usable answer. What was sent may still have arrived.
     #[error("{0}")]

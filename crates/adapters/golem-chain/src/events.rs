@@ -17,7 +17,6 @@ mod abi {
 
 /// Something that happened in a Uniswap V3 pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PoolEvent {
     /// `SWAP`, `MINT`, `BURN` or `COLLECT`.
     pub kind: &'static str,
@@ -105,7 +104,6 @@ impl PoolEvent {
 
 /// A new pool, as its factory tells of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PoolCreated {
     /// Its address.
     pub pool: Address,
@@ -128,7 +126,6 @@ impl PoolCreated {
 
 /// How one of a lender's tokens stands after a change. Each pair is for lending and for borrowing, times 1e27.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct RateUpdate {
     /// The yearly rates.
     pub rates: [U256; 2],

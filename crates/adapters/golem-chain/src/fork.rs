@@ -14,7 +14,7 @@ use revm::{Context, Database, ExecuteEvm, MainBuilder, MainContext};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{ChainError, Header, Rpc, revert};
+use crate::{BlockHeader, ChainError, Rpc, revert};
 
 const MOST_GAS: u64 = 8_000_000;
 /// Contracts whose code is kept from block to block.
@@ -92,7 +92,7 @@ impl Simulated {
 pub struct Fork {
     rpc: Rpc,
     chain_id: u64,
-    block: Header,
+    block: BlockHeader,
     accounts: AddressMap<AccountInfo>,
     slots: HashMap<(Address, U256), U256>,
     /// A contract's code cannot change, so it outlasts the block.
@@ -113,7 +113,7 @@ fn parse<T: DeserializeOwned>(value: Value) -> Result<T, ChainError> {
 
 impl Fork {
     /// A fork at the end of this block.
-    pub fn new(rpc: &Rpc, block: &Header) -> Result<Self, ChainError> {
+    pub fn new(rpc: &Rpc, block: &BlockHeader) -> Result<Self, ChainError> {
         Ok(Self {
             chain_id: rpc.chain_id()?,
             rpc: rpc.clone(),
@@ -141,12 +141,12 @@ impl Fork {
             .ok_or_else(|| ChainError::Reverts(Untrusted::new("it reads too much of the chain")))
     }
 
-    pub(crate) fn pinned(&self) -> (&Rpc, &Header) {
+    pub(crate) fn pinned(&self) -> (&Rpc, &BlockHeader) {
         (&self.rpc, &self.block)
     }
 
     /// Moves it to another block.
-    pub fn pin(&mut self, block: &Header) {
+    pub fn pin(&mut self, block: &BlockHeader) {
         if block.hash == self.block.hash {
             return;
         }

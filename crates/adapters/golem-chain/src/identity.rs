@@ -6,12 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::abi::Registry;
-use crate::{Account, Call, Receipt, Registries};
+use crate::{Account, Call, Registries, TxReceipt};
 
 /// What a Golem says of itself in public. Its strategy is not part of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Profile {
+pub struct AgentProfile {
     /// The name of its line.
     pub line: String,
     /// How many came before it.
@@ -27,8 +26,8 @@ pub struct Profile {
 }
 
 impl Registries {
-    pub(crate) fn registration_file(&self, profile: &Profile) -> String {
-        let Profile { line, generation, id, death, .. } = profile;
+    pub(crate) fn registration_file(&self, profile: &AgentProfile) -> String {
+        let AgentProfile { line, generation, id, death, .. } = profile;
         let registry = format!("eip155:{}:{}", self.chain_id, self.identity);
         let fate = death.as_ref().map_or(String::new(), |cause| format!(" It is dead: {cause}."));
         let file = json!({
@@ -45,17 +44,17 @@ impl Registries {
 }
 
 impl Account {
-    fn registration_file(&self, profile: &Profile) -> String {
+    fn registration_file(&self, profile: &AgentProfile) -> String {
         Registries::new(&self.venue.book).registration_file(profile)
     }
 
     /// Changes whenever [`Self::describe`] would say something else.
-    pub fn fingerprint(&self, profile: &Profile) -> B256 {
+    pub fn fingerprint(&self, profile: &AgentProfile) -> B256 {
         keccak256(self.registration_file(profile))
     }
 
     /// Mints an identity. Each call mints another.
-    pub fn register(&self, profile: &Profile) -> Call {
+    pub fn register(&self, profile: &AgentProfile) -> Call {
         let entries = [
             ("bardo.owner", Some(self.grant.owner().to_vec())),
             ("bardo.key", Some(self.grant.key().to_vec())),
@@ -74,12 +73,12 @@ impl Account {
     }
 
     /// The id that a registration was given.
-    pub fn registered(&self, receipt: &Receipt) -> Option<u64> {
+    pub fn registered(&self, receipt: &TxReceipt) -> Option<u64> {
         Registries::new(&self.venue.book).registered(receipt)
     }
 
     /// Replaces an identity's registration file.
-    pub fn describe(&self, id: u64, profile: &Profile) -> Call {
+    pub fn describe(&self, id: u64, profile: &AgentProfile) -> Call {
         Call::new(
             self.venue.book.identity_registry,
             &Registry::setAgentURICall { id: U256::from(id), uri: self.registration_file(profile) },

@@ -4,7 +4,7 @@ use alloy_primitives::{Address, B256, keccak256};
 
 use crate::abi::DeathMasks;
 use crate::book::{DEPLOYER, compiled};
-use crate::{Call, ChainError, Errand, Rpc};
+use crate::{Call, ChainError, PlannedTx, Rpc};
 
 /// One minter's masks. A life is named by any text that no other life of theirs has.
 #[derive(Clone, Copy, Debug)]
@@ -28,10 +28,10 @@ impl Masks {
     }
 
     /// What deploys the contract, if nobody has.
-    pub fn deployment(rpc: &Rpc) -> Result<Option<Errand>, ChainError> {
+    pub fn deployment(rpc: &Rpc) -> Result<Option<PlannedTx>, ChainError> {
         let call = Call { to: DEPLOYER, value: 0, data: [B256::ZERO.to_vec(), code()].concat().into() };
-        let errand = Errand::new(format!("deploy DeathMasks (unaudited) at {}", Self::address()), call);
-        Ok(rpc.code(Self::address(), &rpc.head()?)?.is_empty().then_some(errand))
+        let tx = PlannedTx::new(format!("deploy DeathMasks (unaudited) at {}", Self::address()), call);
+        Ok(rpc.code(Self::address(), &rpc.head()?)?.is_empty().then_some(tx))
     }
 
     /// A life's token, if it has been minted.
@@ -44,9 +44,9 @@ impl Masks {
     }
 
     /// Mints a life's mask, linked to the one before if that has been minted by then.
-    pub fn minting(&self, life: &str, previous: Option<&str>, generation: u32, svg: &str) -> Errand {
+    pub fn minting(&self, life: &str, previous: Option<&str>, generation: u32, svg: &str) -> PlannedTx {
         let (life, previous) = (keccak256(life), previous.map(keccak256).unwrap_or_default());
         let call = DeathMasks::mintCall { life, previous, generation, svg: svg.as_bytes().to_vec().into() };
-        Errand::new(format!("mint the mask of generation {generation}"), Call::new(Self::address(), &call))
+        PlannedTx::new(format!("mint the mask of generation {generation}"), Call::new(Self::address(), &call))
     }
 }

@@ -6,7 +6,7 @@ use alloy_primitives::{Address, Bytes};
 use alloy_sol_types::SolCall;
 
 use crate::abi::Multicall;
-use crate::{AddressBook, ChainError, Header, Rpc, Venue};
+use crate::{AddressBook, BlockHeader, ChainError, Rpc, Venue};
 
 /// Calls to make together, each of which gives a ticket for its answer.
 #[derive(Default)]
@@ -20,7 +20,7 @@ impl Rpc {
         &self,
         book: &AddressBook,
         calls: &[(Address, Bytes)],
-        block: &Header,
+        block: &BlockHeader,
     ) -> Result<Vec<Option<Bytes>>, ChainError> {
         let ask = |(target, data): &(Address, Bytes)| Multicall::Ask {
             target: *target,
@@ -45,7 +45,7 @@ impl Questions {
         Ticket(self.0.len() - 1, PhantomData)
     }
 
-    pub(crate) fn ask(self, venue: &Venue, rpc: &Rpc, block: &Header) -> Result<Answers, ChainError> {
+    pub(crate) fn ask(self, venue: &Venue, rpc: &Rpc, block: &BlockHeader) -> Result<Answers, ChainError> {
         rpc.read_many(&venue.book, &self.0, block).map(Answers)
     }
 }

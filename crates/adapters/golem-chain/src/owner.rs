@@ -11,9 +11,9 @@ use golem_core::format::money;
 
 use crate::abi::{Erc20, Manager, Permit2, PolicyCage, Terms, Warden};
 use crate::book::DEPLOYER;
-use crate::grant::Paper;
+use crate::grant::SignedGrant;
 use crate::venue::units;
-use crate::{Account, AddressBook, Call, ChainError, Fees, Fork, Purse, Rpc, Signed, Signer, ether};
+use crate::{Account, AddressBook, Call, ChainError, Fees, Fork, GrantKind, Rpc, SignedTx, Signer, ether};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// Two approvals, two tokens, and ether for the owner and a sponsor.
@@ -22,14 +22,14 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 /// One transaction for an owner to send.
 #[derive(Clone, Debug)]
-pub struct Errand {
+pub struct PlannedTx {
     /// What it does, in words.
     pub what: String,
     /// The call, or `None` for the EIP-7702 authorization, which a wallet makes in its own way.
     pub call: Option<Call>,
 }
 
-impl Errand {
+impl PlannedTx {
     /// Its words, and its transaction as `eth_sendTransaction` takes it.
     pub fn to_json(&self, from: Address) -> serde_json::Value {
         serde_json::json!({ "what": self.what, "transaction": self.call.as_ref().map(|call| call.to_json(from)) })
@@ -51,9 +51,9 @@ pub struct Sponsor {
 
 impl Account {
     /// What the chain still lacks before the grant can be used, with `gas` as the wei that the key should have.
-    pub fn preparations(&self, rpc: &Rpc, gas: u128) -> Result<Vec<Errand>, ChainError> {
-        let (book, grant, head, mut errands) = (&self.venue.book, &self.grant, rpc.head()?, Vec::new());
-        let cage = (grant.purse() == Purse::Cage)
+    pub fn preparations(&self, rpc: &Rpc, gas: u128) -> Result<Vec<PlannedTx>, ChainError> {
+        let (book, grant, head, mut txs) = (&self.venue.book, &self.grant, rpc.head()?, Vec::new());
+        let cage = (grant.kind() == GrantKind::Cage)
             .then(|| ("PolicyCage and the Warden", book.cage(), book.cage_code()));
         let has_v4 = grant.terms().is_some_and(|terms| terms.market.routerV4 == book.router_v4())
             && !book.pool_manager.is_zero();
@@ -65,7 +65,7 @@ impl Account {
         )]) {
             if rpc.code(address, &head)?.is_empty() {
                 let data = [B256::ZERO.to_vec(), code].concat().into();
-                errands.push(Errand::new(
+                txs.push(PlannedTx::new(
                     format!("deploy {name} (unaudited) at {address}"),
                     Call { to: DEPLOYER, value: 0, data },
                 ));
@@ -76,10 +76,10 @@ impl Account {
         {
             let (salt, code) = self.venue.annex_code((grant.owner(), grant.key()));
             let call = Call { to: DEPLOYER, value: 0, data: [salt.to_vec(), code].concat().into() };
-            errands.push(Errand::new(format!("deploy the Golem's Annex (unaudited) at {annex}"), call));
+            txs.push(PlannedTx::new(format!("deploy the Golem's Annex (unaudited) at {annex}"), call));
         }
         let code = rpc.code(grant.owner(), &head)?;
-        if grant.purse() == Purse::Permit {
+        if grant.kind() == GrantKind::Permit {
             let call = Call::new(
                 book.usdc,
                 &Erc20::approveCall { spender: book.permit2, amount: units(grant.capital()) },
@@ -90,13 +90,13 @@ impl Account {
                 &head,
             )? < units(grant.capital())
             {
-                errands.push(Errand::new(
+                txs.push(PlannedTx::new(
                     format!("approve Permit2 for exactly {}", money(grant.capital())),
                     call,
                 ));
             }
         } else if code.is_empty() {
-            errands.push(Errand {
+            txs.push(PlannedTx {
                 what: "make your account a MetaMask smart account (EIP-7702)".into(),
                 call: None,
             });
@@ -111,35 +111,35 @@ impl Account {
         }
         let has = rpc.balance(grant.key(), &head)?;
         if has < gas / 2 {
-            errands.push(Errand::new(
+            txs.push(PlannedTx::new(
                 format!("send the key {} for gas", money(ether(gas - has))),
                 Call::payment(grant.key(), gas - has),
             ));
         }
-        Ok(errands)
+        Ok(txs)
     }
 
     /// Ends an earlier grant to the same key, and leaves this one working.
-    pub fn superseding(&self, earlier: &Self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
-        match (&self.grant.paper, &earlier.grant.paper) {
-            (Paper::Cage { cage, terms, .. }, Paper::Cage { cage: same, .. }) if cage == same => {
+    pub fn superseding(&self, earlier: &Self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
+        match (&self.grant.signed, &earlier.grant.signed) {
+            (SignedGrant::Cage { cage, terms, .. }, SignedGrant::Cage { cage: same, .. }) if cage == same => {
                 let call = PolicyCage::revokeBeforeCall { name: terms.name, serial: terms.serial };
-                Ok(vec![Errand::new("end the earlier grant", Call::new(*cage, &call))])
+                Ok(vec![PlannedTx::new("end the earlier grant", Call::new(*cage, &call))])
             }
             _ => Ok(earlier.revocation(rpc)?.into_iter().take(1).collect()),
         }
     }
 
     /// Ends the grant for good, and empties its Annex.
-    pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<Errand>, ChainError> {
+    pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
-        Ok(match &self.grant.paper {
+        Ok(match &self.grant.signed {
             _ if self.grant.is_for_vault() => {
                 return Err(ChainError::Input(
                     "this grant is a vault's; its curator ends it with `bardo vault dismiss`".into(),
                 ));
             }
-            Paper::Cage { cage, terms, .. } => {
+            SignedGrant::Cage { cage, terms, .. } => {
                 // Serials are times, so this also ends any later grant whose file is elsewhere.
                 let first =
                     rpc.call(*cage, &PolicyCage::firstSerialCall { owner, name: terms.name }, &head)?;
@@ -148,12 +148,12 @@ impl Account {
                     .max(U256::from(rpc.clock().elapsed().as_millis()))
                     .saturating_add(U256::ONE);
                 let call = Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial });
-                [Errand::new("end every grant to this key", call)]
+                [PlannedTx::new("end every grant to this key", call)]
                     .into_iter()
                     .chain(self.emptying(rpc)?)
                     .collect()
             }
-            Paper::Float { delegation, .. } => {
+            SignedGrant::Float { delegation, .. } => {
                 let hash = self.grant.delegation_hash().expect("a float has a delegation");
                 let done =
                     rpc.call(book.delegation_manager, &Manager::disabledDelegationsCall { hash }, &head)?;
@@ -161,19 +161,19 @@ impl Account {
                     book.delegation_manager,
                     &Manager::disableDelegationCall { delegation: delegation.clone() },
                 );
-                Vec::from_iter((!done).then(|| Errand::new("end the permission", call)))
+                Vec::from_iter((!done).then(|| PlannedTx::new("end the permission", call)))
             }
-            Paper::Permit { permit, .. } => {
+            SignedGrant::Permit { permit, .. } => {
                 let call = Permit2::invalidateUnorderedNoncesCall {
                     word: permit.nonce >> 8,
                     mask: U256::ONE << permit.nonce.byte(0),
                 };
-                let mut errands = vec![Errand::new("end the permit", Call::new(book.permit2, &call))];
+                let mut txs = vec![PlannedTx::new("end the permit", Call::new(book.permit2, &call))];
                 // A larger allowance is one that the owner gave for their own use.
                 let left =
                     rpc.call(book.usdc, &Erc20::allowanceCall { owner, spender: book.permit2 }, &head)?;
                 if !left.is_zero() && left <= permit.amount {
-                    errands.push(Errand::new(
+                    txs.push(PlannedTx::new(
                         "end Permit2's approval",
                         Call::new(
                             book.usdc,
@@ -181,21 +181,21 @@ impl Account {
                         ),
                     ));
                 }
-                errands
+                txs
             }
         })
     }
 
     /// Whether it is a permit that has been drawn or ended, and so can take nothing more from the owner.
     pub fn is_used_up(&self, rpc: &Rpc) -> Result<bool, ChainError> {
-        let Paper::Permit { permit, .. } = &self.grant.paper else { return Ok(false) };
+        let SignedGrant::Permit { permit, .. } = &self.grant.signed else { return Ok(false) };
         let call = Permit2::nonceBitmapCall { owner: self.grant.owner(), word: permit.nonce >> 8 };
         Ok(rpc.call(self.venue.book.permit2, &call, &rpc.head()?)?.bit(permit.nonce.byte(0).into()))
     }
 
     fn caged(&self) -> Result<(Address, &Terms), ChainError> {
-        match &self.grant.paper {
-            Paper::Cage { cage, terms, .. } => Ok((*cage, terms)),
+        match &self.grant.signed {
+            SignedGrant::Cage { cage, terms, .. } => Ok((*cage, terms)),
             _ => Err(ChainError::Input(
                 "only a grant through PolicyCage allows that; `bardo revoke` brings a float back".into(),
             )),
@@ -203,14 +203,14 @@ impl Account {
     }
 
     /// Cancels the purchase that has been announced.
-    pub fn veto(&self) -> Result<Errand, ChainError> {
+    pub fn veto(&self) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.caged()?;
         let call = Warden::cancelCall { owner: self.grant.owner(), golem: terms.golem, name: terms.name };
-        Ok(Errand::new("cancel the announced purchase", Call::new(cage.create(1), &call)))
+        Ok(PlannedTx::new("cancel the announced purchase", Call::new(cage.create(1), &call)))
     }
 
     /// Takes these quote tokens, and these of another kind, out of the Golem's share.
-    pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<Errand, ChainError> {
+    pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.caged()?;
         let call = PolicyCage::reclaimCall {
             terms: terms.clone(),
@@ -218,7 +218,7 @@ impl Account {
             token: self.venue.address(held.token()),
             held: units(held),
         };
-        Ok(Errand::new(
+        Ok(PlannedTx::new(
             format!("take {} and {} out of the Golem's share", money(cash), money(held)),
             Call::new(cage, &call),
         ))
@@ -226,17 +226,17 @@ impl Account {
 
     /// What the key itself sends to give everything back: approvals ended, a float's tokens, and then its ether.
     /// Each depends on the last, so there is one at a time, until `None`.
-    pub fn next_return(&self, rpc: &Rpc, sponsor: Option<Sponsor>) -> Result<Option<Errand>, ChainError> {
+    pub fn next_return(&self, rpc: &Rpc, sponsor: Option<Sponsor>) -> Result<Option<PlannedTx>, ChainError> {
         let head = rpc.head()?;
         let holdings = self.holdings(rpc, &head)?;
         if let Some(approved) = holdings.approved.into_iter().find(|approved| approved.is_positive()) {
-            return Ok(Some(Errand::new(
+            return Ok(Some(PlannedTx::new(
                 format!("end the router's approval for {}", approved.token()),
                 self.approve(Amount::zero(approved.token())),
             )));
         }
         if let Some(tokens) = holdings.in_key.into_iter().find(|tokens| tokens.is_positive()) {
-            return Ok(Some(Errand::new(format!("return {}", money(tokens)), self.sweep(tokens))));
+            return Ok(Some(PlannedTx::new(format!("return {}", money(tokens)), self.sweep(tokens))));
         }
         let cost = 200_000 * Fees::at(head.base_fee).most + self.venue.look(rpc, &head)?.l1_fee;
         // A Golem that is still to hand its identity over needs gas for that.
@@ -246,7 +246,7 @@ impl Account {
         let mut shares = shares.into_iter().chain(sponsor.map(|sponsor| (sponsor.address, 0)));
         Ok(shares.find_map(|(to, kept)| {
             let wei = holdings.gas.checked_sub(kept + cost).filter(|&spare| spare > cost)?;
-            Some(Errand::new(format!("return {} of gas", money(ether(wei))), Call::payment(to, wei)))
+            Some(PlannedTx::new(format!("return {} of gas", money(ether(wei))), Call::payment(to, wei)))
         }))
     }
 
@@ -256,35 +256,35 @@ impl Account {
         rpc: &Rpc,
         key: &Signer,
         sponsor: Option<Sponsor>,
-        mut each: impl FnMut(&Errand, B256),
+        mut each: impl FnMut(&PlannedTx, B256),
     ) -> Result<(), ChainError> {
         for _ in 0..MOST_RETURNS {
-            let Some(errand) = self.next_return(rpc, sponsor)? else { break };
-            each(&errand, Owner::new(rpc, &self.venue.book, key).run(&errand)?);
+            let Some(tx) = self.next_return(rpc, sponsor)? else { break };
+            each(&tx, TxSender::new(rpc, &self.venue.book, key).run(&tx)?);
         }
         Ok(())
     }
 }
 
 /// Someone at a terminal, who sends one transaction at a time and waits for it.
-pub struct Owner<'a> {
+pub struct TxSender<'a> {
     rpc: &'a Rpc,
     book: &'a AddressBook,
     signer: &'a Signer,
 }
 
-impl<'a> Owner<'a> {
+impl<'a> TxSender<'a> {
     /// Sends with this signer.
     pub fn new(rpc: &'a Rpc, book: &'a AddressBook, signer: &'a Signer) -> Self {
         Self { rpc, book, signer }
     }
 
-    /// Simulates an errand, sends it, and returns its hash once it has succeeded.
-    pub fn run(&self, errand: &Errand) -> Result<B256, ChainError> {
+    /// Simulates a transaction, sends it, and returns its hash once it has succeeded.
+    pub fn run(&self, tx: &PlannedTx) -> Result<B256, ChainError> {
         let (rpc, from) = (self.rpc, self.signer.address());
         let head = rpc.head()?;
         let (nonce, fees) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
-        let signed = match &errand.call {
+        let signed = match &tx.call {
             Some(call) => self.signer.sign(
                 Fork::new(rpc, &head)?.simulate(from, call.clone(), rpc.clock().now())?,
                 nonce,
@@ -303,7 +303,7 @@ impl<'a> Owner<'a> {
                     return Err(ChainError::Reverts(format!("transaction {} reverted", signed.hash).into()));
                 }
                 Ok(Some(receipt)) => {
-                    // The next errand reads the head, which must have this one in it.
+                    // The next transaction reads the head, which must have this one in it.
                     rpc.has_reached(receipt.block_number);
                     return Ok(signed.hash);
                 }
@@ -317,7 +317,7 @@ impl<'a> Owner<'a> {
         )))
     }
 
-    fn upgrade(&self, nonce: u64, fees: Fees) -> Result<Signed, ChainError> {
+    fn upgrade(&self, nonce: u64, fees: Fees) -> Result<SignedTx, ChainError> {
         let Signer::Local(key) = self.signer else {
             return Err(ChainError::Input("a Privy wallet cannot be an owner".into()));
         };
@@ -339,6 +339,6 @@ impl<'a> Owner<'a> {
             ..TxEip7702::default()
         };
         let signature = key.sign(&transaction.signature_hash());
-        Ok(Signed::new(transaction.into_signed(signature)))
+        Ok(SignedTx::new(transaction.into_signed(signature)))
     }
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::abi::Erc20;
-use crate::sight::moment;
-use crate::{AddressBook, Call, ChainError, Header, LocalKey, Rpc};
+use crate::snapshot::moment;
+use crate::{AddressBook, BlockHeader, Call, ChainError, LocalKey, Rpc};
 
 /// How many senders one query for logs may name.
 const SENDERS_A_QUERY: usize = 100;
@@ -41,7 +41,6 @@ fn decimal<S: serde::Serializer>(number: &U256, serializer: S) -> Result<S::Ok, 
 /// One transfer that its sender allows. USDC honours each of a sender's nonces once, whoever submits it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Authorization {
     /// Who pays.
     pub from: Address,
@@ -71,8 +70,7 @@ impl Authorization {
 
 /// A signed authorization, in the form of x402's `payload`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Cheque {
+pub struct SignedAuthorization {
     /// What it allows.
     pub authorization: Authorization,
     /// The sender's signature.
@@ -81,7 +79,7 @@ pub struct Cheque {
 
 /// USDC that has moved.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Transfer {
+pub struct UsdcTransfer {
     /// Who paid.
     pub from: Address,
     /// Who was paid.
@@ -98,7 +96,6 @@ pub struct Transfer {
 
 /// One chain's USDC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Usdc {
     /// The chain.
     pub chain_id: u64,
@@ -141,7 +138,7 @@ impl Usdc {
         (to, amount): (Address, u64),
         nonce: B256,
         (now, until): (Timestamp, Timestamp),
-    ) -> Cheque {
+    ) -> SignedAuthorization {
         let [valid_after, valid_before] =
             [now.unix() - BACKDATING, until.unix()].map(|time| U256::from(time.max(0)));
         let authorization = Authorization {
@@ -152,12 +149,20 @@ impl Usdc {
             valid_before,
             nonce,
         };
-        Cheque { signature: key.sign(&self.hash(&authorization)).as_bytes().into(), authorization }
+        SignedAuthorization {
+            signature: key.sign(&self.hash(&authorization)).as_bytes().into(),
+            authorization,
+        }
     }
 
     /// Whether the sender signed it, for this token on this chain.
-    pub fn is_signed(&self, rpc: &Rpc, cheque: &Cheque, block: &Header) -> Result<bool, ChainError> {
-        rpc.accepts(cheque.authorization.from, self.hash(&cheque.authorization), &cheque.signature, block)
+    pub fn is_signed(
+        &self,
+        rpc: &Rpc,
+        signed: &SignedAuthorization,
+        block: &BlockHeader,
+    ) -> Result<bool, ChainError> {
+        rpc.accepts(signed.authorization.from, self.hash(&signed.authorization), &signed.signature, block)
     }
 
     /// Whether its nonce has been used or cancelled.
@@ -165,7 +170,7 @@ impl Usdc {
         &self,
         rpc: &Rpc,
         authorization: &Authorization,
-        block: &Header,
+        block: &BlockHeader,
     ) -> Result<bool, ChainError> {
         rpc.call(
             self.address,
@@ -175,14 +180,14 @@ impl Usdc {
     }
 
     /// An account's millionths of a dollar.
-    pub fn balance(&self, rpc: &Rpc, owner: Address, block: &Header) -> Result<u64, ChainError> {
+    pub fn balance(&self, rpc: &Rpc, owner: Address, block: &BlockHeader) -> Result<u64, ChainError> {
         Ok(rpc.call(self.address, &Erc20::balanceOfCall { owner }, block)?.saturating_to())
     }
 
     /// The call that carries a cheque out. Anyone may send it.
-    pub fn cash(&self, cheque: &Cheque) -> Call {
-        let Authorization { from, to, value, valid_after, valid_before, nonce } = cheque.authorization;
-        let signature = cheque.signature.clone();
+    pub fn cash(&self, signed: &SignedAuthorization) -> Call {
+        let Authorization { from, to, value, valid_after, valid_before, nonce } = signed.authorization;
+        let signature = signed.signature.clone();
         Call::new(
             self.address,
             &abi::transferWithAuthorizationCall {
@@ -203,7 +208,7 @@ impl Usdc {
         rpc: &Rpc,
         account: Address,
         blocks: RangeInclusive<u64>,
-    ) -> Result<Vec<Transfer>, ChainError> {
+    ) -> Result<Vec<UsdcTransfer>, ChainError> {
         let logs =
             |topics| rpc.logs(json!({ "address": self.address, "topics": topics }), blocks.clone(), SEARCH);
         let (event, word, mut found) =
@@ -214,7 +219,7 @@ impl Usdc {
                 let (amount, transaction) = (amount.saturating_to(), log.transaction);
                 found.insert(
                     (log.block, log.index),
-                    Transfer { from, to, amount, nonce: None, transaction, block: log.block },
+                    UsdcTransfer { from, to, amount, nonce: None, transaction, block: log.block },
                 );
             }
         }

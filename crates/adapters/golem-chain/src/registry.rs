@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::abi::{Registry, signed};
 use crate::rpc::is_verdict;
 use crate::signature::recover;
-use crate::{AddressBook, Call, ChainError, Errand, Header, LocalKey, Profile, Receipt, Rpc};
+use crate::{AddressBook, AgentProfile, BlockHeader, Call, ChainError, LocalKey, PlannedTx, Rpc, TxReceipt};
 
 /// One chain's registries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,29 +44,29 @@ impl Registries {
     }
 
     /// Who holds an identity, or `None` if it has not been registered.
-    pub fn holder(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+    pub fn holder(&self, rpc: &Rpc, id: u64, block: &BlockHeader) -> Result<Option<Address>, ChainError> {
         match rpc.call(self.identity, &Registry::ownerOfCall { id: U256::from(id) }, block) {
             Err(ChainError::Refused(words)) if is_verdict(&words.to_string()) => Ok(None),
             holder => holder.map(Some),
         }
     }
 
-    fn metadata(&self, rpc: &Rpc, id: u64, key: &str, block: &Header) -> Result<Bytes, ChainError> {
+    fn metadata(&self, rpc: &Rpc, id: u64, key: &str, block: &BlockHeader) -> Result<Bytes, ChainError> {
         rpc.call(self.identity, &Registry::getMetadataCall { id: U256::from(id), key: key.into() }, block)
     }
 
     /// The key that an identity says it has.
-    pub fn key(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+    pub fn key(&self, rpc: &Rpc, id: u64, block: &BlockHeader) -> Result<Option<Address>, ChainError> {
         Ok(Address::try_from(&self.metadata(rpc, id, "bardo.key", block)?[..]).ok())
     }
 
     /// The account that an identity says it trades for.
-    pub fn principal(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<Address>, ChainError> {
+    pub fn principal(&self, rpc: &Rpc, id: u64, block: &BlockHeader) -> Result<Option<Address>, ChainError> {
         Ok(Address::try_from(&self.metadata(rpc, id, "bardo.owner", block)?[..]).ok())
     }
 
     /// The identity that one says it descends from.
-    pub fn parent(&self, rpc: &Rpc, id: u64, block: &Header) -> Result<Option<u64>, ChainError> {
+    pub fn parent(&self, rpc: &Rpc, id: u64, block: &BlockHeader) -> Result<Option<u64>, ChainError> {
         let word = B256::try_from(&self.metadata(rpc, id, "bardo.parent", block)?[..]).ok();
         Ok(word.and_then(|word| U256::from_be_bytes(word.0).try_into().ok()))
     }
@@ -77,7 +77,7 @@ impl Registries {
         rpc: &Rpc,
         id: u64,
         reviewers: &[Address],
-        block: &Header,
+        block: &BlockHeader,
     ) -> Result<Option<f64>, ChainError> {
         // The registry reverts when it is given no reviewer.
         if reviewers.is_empty() {
@@ -94,18 +94,19 @@ impl Registries {
     }
 
     /// Mints an identity that its sender holds, for a Golem whose key cannot mint its own.
-    pub fn enrolment(&self, key: Address) -> Errand {
-        let profile = Profile { line: format!("Golem {}", &key.to_string()[2..10]), ..Profile::default() };
+    pub fn enrolment(&self, key: Address) -> PlannedTx {
+        let profile =
+            AgentProfile { line: format!("Golem {}", &key.to_string()[2..10]), ..AgentProfile::default() };
         let metadata = vec![Registry::Entry { key: "bardo.key".into(), value: key.to_vec().into() }];
         let call = Call::new(
             self.identity,
             &Registry::registerCall { uri: self.registration_file(&profile), metadata },
         );
-        Errand::new(format!("register an ERC-8004 identity for the key {key}"), call)
+        PlannedTx::new(format!("register an ERC-8004 identity for the key {key}"), call)
     }
 
     /// The id that a registration was given.
-    pub fn registered(&self, receipt: &Receipt) -> Option<u64> {
+    pub fn registered(&self, receipt: &TxReceipt) -> Option<u64> {
         let event = receipt.logs.iter().find_map(|log| log.decode::<Registry::Registered>(self.identity));
         event.and_then(|event| event.id.try_into().ok())
     }

@@ -17,7 +17,6 @@ const FINALISTS: usize = 2;
 
 /// One pool, or two of Uniswap V3 with a token between them. Fees are in millionths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Route {
     /// Whether its pool is of Uniswap V4.
     pub is_v4: bool,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::abi::isValidSignatureCall;
 use crate::rpc::is_verdict;
-use crate::{ChainError, Header, Rpc};
+use crate::{BlockHeader, ChainError, Rpc};
 
 /// A million, since the code is a stranger's.
 const MOST_GAS: &str = "0xf4240";
@@ -27,7 +27,7 @@ impl Rpc {
         account: Address,
         hash: B256,
         signature: &Bytes,
-        block: &Header,
+        block: &BlockHeader,
     ) -> Result<bool, ChainError> {
         if self.code(account, block)?.is_empty() {
             return Ok(recover(hash, signature) == Some(account));

@@ -9,9 +9,9 @@ use serde::Serialize;
 use crate::abi::{Erc20, Registry, Vault as Abi};
 use crate::book::{DEPLOYER, compiled};
 use crate::multicall::Questions;
-use crate::sight::moment;
+use crate::snapshot::moment;
 use crate::venue::{amount, units};
-use crate::{AddressBook, Call, ChainError, Errand, Grant, Receipt, Rpc, Venue};
+use crate::{AddressBook, Call, ChainError, Grant, PlannedTx, Rpc, TxReceipt, Venue};
 
 /// What a curator chooses, once and for good.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -28,8 +28,7 @@ pub struct Charter {
 
 /// How a vault stands.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct VaultStanding {
+pub struct VaultState {
     /// Its address.
     pub address: Address,
     /// Its terms.
@@ -53,8 +52,7 @@ pub struct VaultStanding {
 
 /// One account's part in a vault.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Stake {
+pub struct VaultShares {
     /// What its shares are worth.
     pub worth: Amount,
     /// How much of that it could take in cash now.
@@ -101,8 +99,8 @@ pub struct Vault {
 
 impl Vault {
     /// What its curator sends to make one. [`Self::made_by`] reads the receipt of the last.
-    pub fn creation(rpc: &Rpc, book: &AddressBook, charter: &Charter) -> Result<Vec<Errand>, ChainError> {
-        let (head, mut errands) = (rpc.head()?, Vec::new());
+    pub fn creation(rpc: &Rpc, book: &AddressBook, charter: &Charter) -> Result<Vec<PlannedTx>, ChainError> {
+        let (head, mut txs) = (rpc.head()?, Vec::new());
         let contracts = [
             ("PolicyCage and the Warden", book.cage(), book.cage_code()),
             ("the vault factory", book.vault_factory(), book.vault_factory_code()),
@@ -110,7 +108,7 @@ impl Vault {
         for (name, address, code) in contracts {
             if rpc.code(address, &head)?.is_empty() {
                 let call = Call { to: DEPLOYER, value: 0, data: [B256::ZERO.to_vec(), code].concat().into() };
-                errands.push(Errand::new(format!("deploy {name} (unaudited) at {address}"), call));
+                txs.push(PlannedTx::new(format!("deploy {name} (unaudited) at {address}"), call));
             }
         }
         let terms = Abi::Charter {
@@ -119,15 +117,15 @@ impl Vault {
             managementFee: charter.management_fee_bps,
             performanceFee: charter.performance_fee_bps,
         };
-        errands.push(Errand::new(
+        txs.push(PlannedTx::new(
             format!("make the vault “{}”", charter.name),
             Call::new(book.vault_factory(), &Abi::createCall { charter: terms }),
         ));
-        Ok(errands)
+        Ok(txs)
     }
 
     /// The address of the vault that a transaction made.
-    pub fn made_by(book: &AddressBook, receipt: &Receipt) -> Option<Address> {
+    pub fn made_by(book: &AddressBook, receipt: &TxReceipt) -> Option<Address> {
         receipt
             .logs
             .iter()
@@ -160,7 +158,7 @@ impl Vault {
     }
 
     /// How it stands.
-    pub fn standing(&self) -> Result<VaultStanding, ChainError> {
+    pub fn standing(&self) -> Result<VaultState, ChainError> {
         let (venue, address, mut questions) = (&self.venue, self.address, Questions::default());
         let (charter, curator) =
             (questions.add(address, Abi::charterCall {}), questions.add(address, Abi::curatorCall {}));
@@ -173,7 +171,7 @@ impl Vault {
             .map(|token| questions.add(token, Erc20::balanceOfCall { owner: address }));
         let (answers, what) = (questions.ask(venue, &self.rpc, &self.rpc.head()?)?, "the vault");
         let (charter, dollars) = (answers.need(&charter, what)?, |units| amount(units, venue.quote));
-        Ok(VaultStanding {
+        Ok(VaultState {
             address,
             charter: Charter {
                 name: Untrusted::new(&charter.name),
@@ -193,7 +191,7 @@ impl Vault {
     }
 
     /// An account's part in it.
-    pub fn stake(&self, owner: Address) -> Result<Stake, ChainError> {
+    pub fn stake(&self, owner: Address) -> Result<VaultShares, ChainError> {
         let (venue, address, head, mut questions) =
             (&self.venue, self.address, self.rpc.head()?, Questions::default());
         let shares = self.rpc.call(address, &Erc20::balanceOfCall { owner }, &head)?;
@@ -205,7 +203,7 @@ impl Vault {
         let identities = questions.add(venue.book.identity_registry, Erc20::balanceOfCall { owner });
         // Leaving in kind must not wait on anything that has broken.
         let answers = questions.ask(venue, &self.rpc, &head)?;
-        Ok(Stake {
+        Ok(VaultShares {
             worth: amount(answers.get(&worth).unwrap_or_default(), venue.quote),
             in_cash: amount(answers.get(&in_cash).unwrap_or_default(), venue.quote),
             has_identity: answers.get(&identities).is_some_and(|count| !count.is_zero()),
@@ -215,12 +213,12 @@ impl Vault {
     }
 
     /// Lets a key trade until a time, in place of any other, or with `None` dismisses the manager.
-    pub fn appointment(&self, manager: Option<(Address, Timestamp)>) -> Errand {
+    pub fn appointment(&self, manager: Option<(Address, Timestamp)>) -> PlannedTx {
         let (key, until) = manager.unwrap_or_default();
         let what = manager.map_or("dismiss the vault's manager".into(), |_| {
             format!("appoint {key} to manage the vault until {} UTC", until.minute())
         });
-        Errand::new(
+        PlannedTx::new(
             what,
             Call::new(self.address, &Abi::appointCall { key, until: U256::from(until.unix().max(0)) }),
         )
@@ -239,7 +237,7 @@ impl Vault {
     }
 
     /// What an account sends to put USDC in, with an identity first if it has none.
-    pub fn deposit(&self, owner: Address, assets: Amount) -> Result<Vec<Errand>, ChainError> {
+    pub fn deposit(&self, owner: Address, assets: Amount) -> Result<Vec<PlannedTx>, ChainError> {
         let (standing, book) = (self.standing()?, &self.venue.book);
         let has = amount(
             self.rpc.call(book.usdc, &Erc20::balanceOfCall { owner }, &self.rpc.head()?)?,
@@ -262,7 +260,7 @@ impl Vault {
                     &Registry::registerCall { uri: String::new(), metadata: Vec::new() },
                 );
                 let identity = (!self.stake(owner)?.has_identity).then(|| {
-                    Errand::new("register an ERC-8004 identity, which the vault asks for", identity)
+                    PlannedTx::new("register an ERC-8004 identity, which the vault asks for", identity)
                 });
                 let approval = Call::new(
                     book.usdc,
@@ -271,8 +269,8 @@ impl Vault {
                 let deposit =
                     Call::new(self.address, &Abi::depositCall { assets: units(assets), receiver: owner });
                 let payment = [
-                    Errand::new(format!("approve exactly {}", money(assets)), approval),
-                    Errand::new(format!("deposit {}", money(assets)), deposit),
+                    PlannedTx::new(format!("approve exactly {}", money(assets)), approval),
+                    PlannedTx::new(format!("deposit {}", money(assets)), deposit),
                 ];
                 return Ok(identity.into_iter().chain(payment).collect());
             }
@@ -286,7 +284,7 @@ impl Vault {
         owner: Address,
         assets: Option<Amount>,
         in_kind: bool,
-    ) -> Result<Errand, ChainError> {
+    ) -> Result<PlannedTx, ChainError> {
         let (stake, receiver) = (self.stake(owner)?, owner);
         let refusal = match assets {
             _ if stake.shares.is_zero() => format!("{owner} has no shares in the vault"),
@@ -298,7 +296,7 @@ impl Vault {
                     stake.shares.saturating_mul(units(assets)) / units(stake.worth)
                 });
                 let call = Call::new(self.address, &Abi::redeemInKindCall { shares, receiver, owner });
-                return Ok(Errand::new(
+                return Ok(PlannedTx::new(
                     format!("take about {} in USDC and WETH", money(assets.unwrap_or(stake.worth))),
                     call,
                 ));
@@ -306,12 +304,12 @@ impl Vault {
             Some(assets) if assets <= stake.in_cash => {
                 let call =
                     Call::new(self.address, &Abi::withdrawCall { assets: units(assets), receiver, owner });
-                return Ok(Errand::new(format!("take {}", money(assets)), call));
+                return Ok(PlannedTx::new(format!("take {}", money(assets)), call));
             }
             None if stake.redeemable == stake.shares => {
                 let call =
                     Call::new(self.address, &Abi::redeemCall { shares: stake.shares, receiver, owner });
-                return Ok(Errand::new(format!("take all {}", money(stake.in_cash)), call));
+                return Ok(PlannedTx::new(format!("take all {}", money(stake.in_cash)), call));
             }
             _ => format!(
                 "the vault can pay only {} in cash now; --in-kind takes a share of its WETH too",

@@ -8,7 +8,7 @@ use golem_defi::{Market, Other};
 use crate::abi::Erc20;
 use crate::multicall::Questions;
 use crate::pool::Pool;
-use crate::{AddressBook, ChainError, Header, Rpc};
+use crate::{AddressBook, BlockHeader, ChainError, Rpc};
 
 /// This many wei.
 pub fn ether(wei: u128) -> Amount {
@@ -133,7 +133,7 @@ impl Venue {
     }
 
     /// Checks that each token has the decimals that the books give it.
-    pub fn check(&self, rpc: &Rpc, block: &Header, others: &[Other]) -> Result<(), ChainError> {
+    pub fn check(&self, rpc: &Rpc, block: &BlockHeader, others: &[Other]) -> Result<(), ChainError> {
         self.check_lists(others)?;
         for token in [self.base, self.quote].into_iter().chain(others.iter().map(|other| other.token)) {
             let (address, wanted) = (self.address(token), token.decimals());

@@ -1,10 +1,10 @@
-//! A Golem's models: the errands that its engine sends, each within its allowance.
+//! A Golem's models: the model requests that its engine sends, each within its allowance.
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use golem_context::{Errand, Model, ModelTier, Prices, Report, Task, Terms};
+use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, ModelTier, Prices, Task};
 use golem_core::Untrusted;
 use golem_core::format::dollars;
 
@@ -22,7 +22,7 @@ struct Breaker {
     rest: Option<(Instant, String)>,
 }
 
-/// What one errand may still spend.
+/// What one model request may still spend.
 struct Allowance {
     left: u64,
     spent: u64,
@@ -49,7 +49,7 @@ impl Budget for Allowance {
 pub struct Adviser {
     models: [Models; 3],
     breakers: [Mutex<Breaker>; 3],
-    terms: Terms,
+    terms: ModelTerms,
     cache: Option<Mutex<Cache>>,
     /// What this process may still spend.
     left: Mutex<u64>,
@@ -60,8 +60,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Adviser {
-    /// `terms` gives the cap and the size of a prompt. `total` is the most that all errands together may cost.
-    pub fn new(models: [Models; 3], mut terms: Terms, cache: Option<Cache>, total: Option<u64>) -> Self {
+    /// `terms` gives the cap and the size of a prompt. `total` is the most that all model requests together may cost.
+    pub fn new(models: [Models; 3], mut terms: ModelTerms, cache: Option<Cache>, total: Option<u64>) -> Self {
         let name = |models: &Models| models.0.first().map(|endpoint| Untrusted::new(&endpoint.model));
         let dearest = |models: &Models| {
             models.0.iter().map(|endpoint| endpoint.prices).fold(Prices::default(), |most, prices| Prices {
@@ -78,23 +78,23 @@ impl Adviser {
         Self { models, breakers: Default::default(), terms, cache: cache.map(Mutex::new), left }
     }
 
-    fn call(&self, which: usize, errand: &Errand) -> Report {
+    fn call(&self, which: usize, request: &ModelRequest) -> ModelResponse {
         if let Some((_, cause)) =
             locked(&self.breakers[which]).rest.as_ref().filter(|(until, _)| Instant::now() < *until)
         {
-            return Report {
+            return ModelResponse {
                 cost: 0,
                 result: Err(format!("{cause}; it is being left alone for a while").into()),
             };
         }
-        // Taken out first, so that errands on other threads cannot spend it too.
+        // Taken out first, so that model requests on other threads cannot spend it too.
         let (mut allowance, began) = (Allowance { left: 0, spent: 0 }, Instant::now());
         {
             let mut left = locked(&self.left);
-            allowance.left = errand.allowance.min(*left);
+            allowance.left = request.allowance.min(*left);
             *left -= allowance.left;
         }
-        let result = match &errand.task {
+        let result = match &request.task {
             Task::Ask(_, prompt) => self.models[which].ask(prompt, &mut allowance),
             Task::Embed(texts) => self.models[which].embed(texts, &mut allowance),
             Task::Use(_) => unreachable!("it is answered before a model is chosen"),
@@ -119,12 +119,12 @@ impl Adviser {
             _ => *breaker = Breaker::default(),
         }
         let result = result.map(|completion| completion.reply).map_err(|error| match error {
-            InferenceError::OverBudget(cause) if allowance.left < errand.allowance => {
+            InferenceError::OverBudget(cause) if allowance.left < request.allowance => {
                 format!("{cause} under inference.total_cap").into()
             }
             error => Untrusted::cut(&error.to_string(), 600),
         });
-        Report { cost: allowance.spent, result }
+        ModelResponse { cost: allowance.spent, result }
     }
 }
 
@@ -135,23 +135,23 @@ impl fmt::Debug for Adviser {
 }
 
 impl Model for Adviser {
-    fn terms(&self) -> Terms {
+    fn terms(&self) -> ModelTerms {
         self.terms.clone()
     }
 
-    fn run(&self, errand: &Errand) -> Report {
-        let which = match errand.task {
+    fn run(&self, request: &ModelRequest) -> ModelResponse {
+        let which = match request.task {
             Task::Ask(tier, _) => usize::from(tier == ModelTier::T2),
             Task::Embed(_) => 2,
             Task::Use(_) => {
-                return Report { cost: 0, result: Err(Untrusted::new("there are no tools here")) };
+                return ModelResponse { cost: 0, result: Err(Untrusted::new("there are no tools here")) };
             }
         };
-        let Some(cache) = &self.cache else { return self.call(which, errand) };
-        let key = Cache::key(&self.models[which], &errand.task);
+        let Some(cache) = &self.cache else { return self.call(which, request) };
+        let key = Cache::key(&self.models[which], &request.task);
         let known = locked(cache).get(&key);
         known.unwrap_or_else(|| {
-            let report = self.call(which, errand);
+            let report = self.call(which, request);
             locked(cache).put(key, &report);
             report
         })

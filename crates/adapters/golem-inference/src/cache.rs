@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use golem_context::{Report, Task};
+use golem_context::{ModelResponse, Task};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -21,7 +21,7 @@ const MAX_BYTES: u64 = 256 << 20;
 /// A file of answers. Each keeps what it cost, which a backtest is charged again.
 pub struct Cache {
     file: File,
-    reports: HashMap<String, Report>,
+    reports: HashMap<String, ModelResponse>,
 }
 
 impl Cache {
@@ -53,12 +53,12 @@ impl Cache {
         format!("{:x}", Sha256::digest(json!([models.identity(), prices, task]).to_string()))
     }
 
-    pub(crate) fn get(&self, key: &str) -> Option<Report> {
+    pub(crate) fn get(&self, key: &str) -> Option<ModelResponse> {
         self.reports.get(key).cloned()
     }
 
     /// A failure is not kept, so that it is tried again.
-    pub(crate) fn put(&mut self, key: String, report: &Report) {
+    pub(crate) fn put(&mut self, key: String, report: &ModelResponse) {
         if report.result.is_ok() {
             // If this fails, the answer is only asked for again next time.
             let _ = self.file.write_all(format!("{}\n", json!([key, report])).as_bytes());

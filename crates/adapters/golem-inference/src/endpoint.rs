@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bardo_http::Site;
+use bardo_http::ApiClient;
 use golem_chain::LocalKey;
 use golem_context::Prices;
 use golem_core::Secret;
@@ -11,7 +11,6 @@ use crate::InferenceError;
 
 /// A provider's habits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Preset {
     /// Any server with OpenAI's chat completions, such as llama.cpp or Ollama.
     #[default]
@@ -45,10 +44,9 @@ impl Preset {
 
 /// A model, and how to reach it and pay for it.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Endpoint {
     pub(crate) preset: Preset,
-    pub(crate) site: Site,
+    pub(crate) site: ApiClient,
     pub(crate) model: String,
     /// How long a call may take, with its retries.
     pub(crate) patience: Duration,
@@ -74,7 +72,7 @@ impl Endpoint {
             .map(Secret::expose)
             .or(usual)
             .ok_or_else(|| InferenceError::Input("it needs a base_url or a preset".into()))?;
-        let site = Site::waiting(url, patience / 2)
+        let site = ApiClient::waiting(url, patience / 2)
             .map_err(|error| InferenceError::Input(format!("its base_url: {error}")))?;
         Ok(Self {
             preset,

@@ -22,7 +22,6 @@ pub use relay::Relayed;
 
 /// Why there is no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum InferenceError {
     /// A setting is wrong.
     #[error("{0}")]

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bardo_http::Answer;
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Clock, SystemClock};
-use golem_context::{Prompt, Reply, Usage};
+use golem_context::{ModelReply, Prompt, Usage};
 use golem_core::Untrusted;
 
 use crate::stream::Events;
@@ -21,12 +21,11 @@ pub(crate) const MAX_BODY: u64 = 8 << 20;
 
 /// A whole answer.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Completion {
     /// The model that gave it.
     pub model: String,
     /// What it said.
-    pub reply: Reply,
+    pub reply: ModelReply,
     /// `None` if the provider did not say.
     pub usage: Option<Usage>,
 }
@@ -176,7 +175,7 @@ impl Endpoint {
         outcome.map(|reply| Completion { model: self.model.clone(), reply, usage: heard.usage })
     }
 
-    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<Reply, Miss> {
+    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<ModelReply, Miss> {
         for data in Events::new(stream) {
             match heard.hear(self.preset, &data).map_err(|cause| Miss::Passing(cause, None))? {
                 true if heard.is_cut_short => {
@@ -190,7 +189,7 @@ impl Endpoint {
     }
 
     /// Some servers do not stream when they are asked to, and some stream under this type.
-    fn read_whole(&self, mut body: impl Read, heard: &mut Heard) -> Result<Reply, Miss> {
+    fn read_whole(&self, mut body: impl Read, heard: &mut Heard) -> Result<ModelReply, Miss> {
         let mut bytes = Vec::new();
         // What arrived is judged below, however the reading ended.
         let _ = body.read_to_end(&mut bytes);
@@ -278,7 +277,7 @@ mod tests {
                 for (first, rest) in (0..=bytes.len() - ending.len()).map(|at| bytes.split_at(at)) {
                     assert_eq!(
                         listen(first, rest),
-                        Some((Reply::Answer("{\"é\":1}".into()), Some(Usage { input: 17, output: 4 })))
+                        Some((ModelReply::Answer("{\"é\":1}".into()), Some(Usage { input: 17, output: 4 })))
                     );
                     assert_eq!(listen(first, &[]), None);
                 }

@@ -31,7 +31,6 @@ const FIELDS: [&str; 12] = [
 
 /// What came of a request that was passed on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Relayed {
     /// `None` if the provider did not say.
     pub usage: Option<Usage>,

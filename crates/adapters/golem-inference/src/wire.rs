@@ -1,7 +1,7 @@
 //! The two APIs' requests and events.
 
 use bardo_http::{Method, Request};
-use golem_context::{Prompt, Reply, ToolCall, Turn, Usage, clipped};
+use golem_context::{ModelReply, Prompt, ToolCall, Turn, Usage, clipped};
 use golem_core::Secret;
 use golem_grimoire::Embedding;
 use serde_json::{Value, json};
@@ -146,16 +146,18 @@ impl Heard {
     }
 
     /// What a stream that has ended came to.
-    pub(crate) fn reply(&mut self) -> Reply {
+    pub(crate) fn reply(&mut self) -> ModelReply {
         match self.call.take() {
-            Some((_, call)) if ["", ANSWER].contains(&call.name.as_str()) => Reply::Answer(call.arguments),
-            Some((_, call)) => Reply::Tool(call),
-            None => Reply::Answer(std::mem::take(&mut self.text)),
+            Some((_, call)) if ["", ANSWER].contains(&call.name.as_str()) => {
+                ModelReply::Answer(call.arguments)
+            }
+            Some((_, call)) => ModelReply::Tool(call),
+            None => ModelReply::Answer(std::mem::take(&mut self.text)),
         }
     }
 
     /// Reads the answer to a request for so many embeddings.
-    pub(crate) fn embeddings(&mut self, answer: &Value, count: usize) -> Result<Reply, String> {
+    pub(crate) fn embeddings(&mut self, answer: &Value, count: usize) -> Result<ModelReply, String> {
         self.usage = answer["usage"]["prompt_tokens"].as_u64().map(|input| Usage { input, output: 0 });
         let mut rows = Vec::from_iter(answer["data"].as_array().into_iter().flatten());
         rows.sort_by_key(|row| row["index"].as_u64());
@@ -165,7 +167,7 @@ impl Heard {
         };
         let all =
             rows.into_iter().map(embedding).collect::<Option<Vec<_>>>().filter(|all| all.len() == count);
-        all.map(Reply::Embeddings)
+        all.map(ModelReply::Embeddings)
             .ok_or("it did not give an embedding of up to 4,096 numbers for each text".into())
     }
 

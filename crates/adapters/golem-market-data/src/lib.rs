@@ -22,7 +22,7 @@ mod series;
 mod simulated;
 
 pub use error::DataError;
-pub use fetch::{Download, Exchange, FetchError, Fetched, Progress};
+pub use fetch::{Download, Exchange, FetchError, FetchProgress, Fetched};
 pub use golem_ta::{Activity, Bar};
 pub use read::{DateOrder, DecimalMark, Peg, Rates, RawLog, ReadOptions, read_limited};
 pub use series::{Gap, Series};

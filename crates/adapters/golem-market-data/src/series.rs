@@ -13,7 +13,6 @@ const SUSPICIOUS_JUMP: f64 = 20.0;
 
 /// A stretch with no bars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Gap {
     /// When the first missing bar would have opened.
     pub from: Timestamp,

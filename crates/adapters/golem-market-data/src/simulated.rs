@@ -17,7 +17,6 @@ const FIRST_PRICE: f64 = 2_000.0;
 /// The recipe for an hourly market. The same recipe gives the same bars on every machine, and a longer
 /// run begins with the bars of a shorter one.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Simulation {
     /// Fixes every draw.
     pub seed: u64,

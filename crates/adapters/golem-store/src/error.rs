@@ -6,7 +6,6 @@ use rusqlite::ErrorCode;
 
 /// A failure of the store. After any of them, what was committed before is as it was.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum StoreError {
     /// The folder holds no Golem.
     #[error("there is no Golem in {}", .0.display())]

@@ -25,7 +25,6 @@ pub struct Output {
 
 /// What one transaction writes.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Batch {
     /// Inputs with their sequence numbers, which count up from 1.
     pub inputs: Vec<(u64, Vec<u8>)>,

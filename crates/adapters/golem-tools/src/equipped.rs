@@ -2,26 +2,26 @@
 
 use std::fmt;
 
-use golem_context::{Errand, Model, Reply, Report, Task, Terms, Tool};
+use golem_context::{Model, ModelReply, ModelRequest, ModelResponse, ModelTerms, Task, ToolSpec};
 
-use crate::{Tier, Toolbox};
+use crate::{ToolTier, Toolbox};
 
-/// Runs the errands that are for tools, and passes the rest on.
-pub struct Equipped<M>(pub M, pub Toolbox);
+/// Runs the model requests that are for tools, and passes the rest on.
+pub struct ModelWithTools<M>(pub M, pub Toolbox);
 
-impl<M: fmt::Debug> fmt::Debug for Equipped<M> {
+impl<M: fmt::Debug> fmt::Debug for ModelWithTools<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl<M: Model> Model for Equipped<M> {
-    fn terms(&self) -> Terms {
+impl<M: Model> Model for ModelWithTools<M> {
+    fn terms(&self) -> ModelTerms {
         let mut terms = self.0.terms();
-        terms.tools.extend(self.1.tools().iter().filter(|tool| tool.tier == Tier::Read).map(|tool| {
+        terms.tools.extend(self.1.tools().iter().filter(|tool| tool.tier == ToolTier::Read).map(|tool| {
             (
                 tool.category,
-                Tool {
+                ToolSpec {
                     name: tool.name.clone(),
                     description: tool.description.clone(),
                     parameters: tool.input_schema.clone().into(),
@@ -31,13 +31,15 @@ impl<M: Model> Model for Equipped<M> {
         terms
     }
 
-    fn run(&self, errand: &Errand) -> Report {
-        let Task::Use(call) = &errand.task else { return self.0.run(errand) };
+    fn run(&self, request: &ModelRequest) -> ModelResponse {
+        let Task::Use(call) = &request.task else { return self.0.run(request) };
         let result =
             self.1.call(&call.name, serde_json::from_str(&call.arguments).unwrap_or_default(), &|_| ());
-        Report {
+        ModelResponse {
             cost: 0,
-            result: result.map(|result| Reply::Answer(result.to_string())).map_err(|error| error.message),
+            result: result
+                .map(|result| ModelReply::Answer(result.to_string()))
+                .map_err(|error| error.message),
         }
     }
 }

@@ -9,8 +9,7 @@ use serde::Serialize;
 /// What a caller can do about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Fault {
+pub enum ToolErrorKind {
     /// Change the arguments.
     InvalidArguments,
     /// What they name does not exist.
@@ -28,15 +27,14 @@ pub enum Fault {
 /// A failure.
 #[derive(Clone, Debug, Serialize, thiserror::Error)]
 #[error("{message}")]
-#[non_exhaustive]
 pub struct ToolError {
     /// Its kind.
-    pub code: Fault,
+    pub code: ToolErrorKind,
     /// Its cause.
     pub message: Untrusted,
 }
 
-impl Fault {
+impl ToolErrorKind {
     /// An error of this kind.
     pub fn because(self, cause: impl Display) -> ToolError {
         ToolError { code: self, message: Untrusted::cut(&cause.to_string(), 1_000) }
@@ -46,9 +44,9 @@ impl Fault {
 impl From<ChainError> for ToolError {
     fn from(error: ChainError) -> Self {
         match error {
-            ChainError::Input(_) => Fault::InvalidArguments,
-            ChainError::Reverts(_) => Fault::Refused,
-            _ => Fault::Unavailable,
+            ChainError::Input(_) => ToolErrorKind::InvalidArguments,
+            ChainError::Reverts(_) => ToolErrorKind::Refused,
+            ChainError::Unanswered(_) | ChainError::Refused(_) => ToolErrorKind::Unavailable,
         }
         .because(error)
     }

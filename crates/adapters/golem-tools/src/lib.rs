@@ -5,10 +5,10 @@
 //! tool is WebAssembly, and can reach nothing but the read tools that its manifest names.
 //!
 //! ```
-//! use golem_tools::{Chain, Tier, Toolbox};
+//! use golem_tools::{ChainTools, ToolTier, Toolbox};
 //!
-//! let mut toolbox = Toolbox::up_to(Tier::Read);
-//! toolbox.extend(Chain::none().tools());
+//! let mut toolbox = Toolbox::up_to(ToolTier::Read);
+//! toolbox.extend(ChainTools::none().tools());
 //! let arguments = serde_json::json!({ "low": 1800, "high": 2200, "from": 2000, "to": 2000 });
 //! assert_eq!(toolbox.call("impermanent_loss", arguments, &|_| ())?["loss"], 0.0);
 //! # Ok::<(), golem_tools::ToolError>(())
@@ -21,8 +21,8 @@ mod tool;
 mod toolbox;
 mod wasm;
 
-pub use chain::Chain;
-pub use equipped::Equipped;
-pub use error::{Fault, ToolError};
-pub use tool::{Nothing, Progress, Tier, Tool};
+pub use chain::ChainTools;
+pub use equipped::ModelWithTools;
+pub use error::{ToolError, ToolErrorKind};
+pub use tool::{Nothing, Progress, Tool, ToolTier};
 pub use toolbox::Toolbox;

@@ -11,14 +11,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Fault, ToolError};
+use crate::{ToolError, ToolErrorKind};
 
 const MAX_ARGUMENTS: usize = 1 << 20;
 
 /// How much a tool can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Tier {
+pub enum ToolTier {
     /// Nothing.
     Read,
     /// Files, or what a Golem is told. It moves no money.
@@ -38,7 +38,6 @@ pub struct Nothing {}
 
 /// Something that can be called by name with a JSON object, and gives one.
 #[derive(Clone, Serialize)]
-#[non_exhaustive]
 pub struct Tool {
     /// What it is called by.
     pub name: String,
@@ -47,7 +46,7 @@ pub struct Tool {
     /// Who may use it.
     pub category: Permission,
     /// What it can change.
-    pub tier: Tier,
+    pub tier: ToolTier,
     /// The JSON Schema of its arguments.
     pub input_schema: Map<String, Value>,
     /// That of its result.
@@ -84,7 +83,7 @@ impl Tool {
             [schema::<A>(SchemaSettings::draft07()), schema::<R>(SchemaSettings::draft07().for_serialize())];
         Self::untyped(name, category, description, schemas, move |arguments, progress| {
             let arguments = serde_path_to_error::deserialize(arguments)
-                .map_err(|error| Fault::InvalidArguments.because(error))?;
+                .map_err(|error| ToolErrorKind::InvalidArguments.because(error))?;
             Ok(json!(run(arguments, progress)?))
         })
     }
@@ -101,7 +100,7 @@ impl Tool {
             name: name.into(),
             description: description.into(),
             category,
-            tier: Tier::Read,
+            tier: ToolTier::Read,
             input_schema,
             output_schema,
             run: Arc::new(run),
@@ -109,7 +108,7 @@ impl Tool {
     }
 
     /// The same in another tier.
-    pub fn in_tier(self, tier: Tier) -> Self {
+    pub fn in_tier(self, tier: ToolTier) -> Self {
         Self { tier, ..self }
     }
 
@@ -117,7 +116,7 @@ impl Tool {
         let arguments = if arguments.is_null() { json!({}) } else { arguments };
         let given = arguments
             .as_object()
-            .ok_or_else(|| Fault::InvalidArguments.because("the arguments must be a JSON object"))?;
+            .ok_or_else(|| ToolErrorKind::InvalidArguments.because("the arguments must be a JSON object"))?;
         let known = || {
             self.input_schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str())
         };
@@ -126,13 +125,13 @@ impl Tool {
                 Some(name) => format!("did you mean `{name}`?"),
                 None => format!("it takes: {}", Vec::from_iter(known()).join(", ")),
             };
-            return Err(Fault::InvalidArguments.because(format!(
+            return Err(ToolErrorKind::InvalidArguments.because(format!(
                 "{} has no argument `{}`; {help}",
                 self.name,
                 Untrusted::excerpt(stray)
             )));
         } else if arguments.to_string().len() > MAX_ARGUMENTS {
-            return Err(Fault::LimitExceeded.because("the arguments are over 1 MB"));
+            return Err(ToolErrorKind::LimitExceeded.because("the arguments are over 1 MB"));
         }
         (self.run)(arguments, progress)
     }

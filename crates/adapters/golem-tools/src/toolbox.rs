@@ -5,15 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use golem_core::{Untrusted, text};
 use serde_json::Value;
 
-use crate::{Fault, Progress, Tier, Tool, ToolError};
+use crate::{Progress, Tool, ToolError, ToolErrorKind, ToolTier};
 
 /// Tools up to one tier, in the order that they were added.
 #[derive(Clone)]
 pub struct Toolbox {
-    highest: Tier,
+    highest: ToolTier,
     tools: Vec<Tool>,
     /// The names of those that were left out, with their tiers.
-    withheld: Vec<(String, Tier)>,
+    withheld: Vec<(String, ToolTier)>,
 }
 
 impl Extend<Tool> for Toolbox {
@@ -30,7 +30,7 @@ impl Extend<Tool> for Toolbox {
 
 impl Toolbox {
     /// An empty one, which will leave out any tool above this tier.
-    pub fn up_to(highest: Tier) -> Self {
+    pub fn up_to(highest: ToolTier) -> Self {
         Self { highest, tools: Vec::new(), withheld: Vec::new() }
     }
 
@@ -49,11 +49,12 @@ impl Toolbox {
         self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let like = text::suggest(name, self.tools.iter().map(|tool| tool.name.as_str()));
             let help = match self.withheld.iter().find(|(withheld, _)| withheld == name) {
-                Some((_, Tier::Write)) => "; the owner can give --allow write".into(),
+                Some((_, ToolTier::Write)) => "; the owner can give --allow write".into(),
                 Some(_) => "; the owner can give --allow privileged".into(),
                 None => like.map_or(String::new(), |like| format!("; did you mean `{like}`?")),
             };
-            Fault::NotFound.because(format!("no tool `{}` is allowed here{help}", Untrusted::excerpt(name)))
+            ToolErrorKind::NotFound
+                .because(format!("no tool `{}` is allowed here{help}", Untrusted::excerpt(name)))
         })
     }
 
@@ -62,6 +63,6 @@ impl Toolbox {
         let tool = self.find(name)?;
         // Money that overflows stops its work, and that must not be the caller's end.
         catch_unwind(AssertUnwindSafe(|| tool.call(arguments, progress)))
-            .unwrap_or_else(|_| Err(Fault::Refused.because("the tool failed")))
+            .unwrap_or_else(|_| Err(ToolErrorKind::Refused.because("the tool failed")))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bardo_devnet::Devnet;
 use golem_chain::{Clock, Http, Rpc};
-use golem_tools::{Chain, Tier, Toolbox};
+use golem_tools::{ChainTools, ToolTier, Toolbox};
 use serde_json::json;
 
 /// Seconds that pass only when the test says.
@@ -25,8 +25,8 @@ fn reads_that_tend_to_follow_each_other_come_in_one_request_and_never_from_an_ol
     let (anvil, clock) = (Devnet::start("2000".parse().unwrap(), |_| ()).unwrap(), Arc::new(Still(0.into())));
     let rpc =
         Rpc::new(vec![Arc::new(Http::new(&anvil.url().to_owned().into()).unwrap())], None, clock.clone());
-    let (mut toolbox, link) = (Toolbox::up_to(Tier::Read), (rpc.clone(), anvil.venue().clone()));
-    toolbox.extend(Chain::new(move || Ok(link.clone()), None).tools());
+    let (mut toolbox, link) = (Toolbox::up_to(ToolTier::Read), (rpc.clone(), anvil.venue().clone()));
+    toolbox.extend(ChainTools::new(move || Ok(link.clone()), None).tools());
     let requests = [2_001, 2_002, 2_003, 2_004].map(|price| {
         anvil.move_to(price.to_string().parse().unwrap()).unwrap();
         clock.0.fetch_add(2, Relaxed);

@@ -88,15 +88,15 @@ impl Mint {
         };
         let lives = works.iter().rev().filter_map(|work| Some((work, life(work.generation)?)));
         let (rpc, venue) = self.config.load()?.connect(false)?;
-        let mut errands = Vec::from_iter(Masks::deployment(&rpc)?);
+        let mut txs = Vec::from_iter(Masks::deployment(&rpc)?);
         for (work, own) in lives.clone() {
             let previous = work.generation.checked_sub(1).and_then(life);
             let minting = || masks.minting(&own, previous.as_deref(), work.generation, &work.svg);
-            errands.extend(masks.token(&rpc, &own)?.is_none().then(minting));
+            txs.extend(masks.token(&rpc, &own)?.is_none().then(minting));
         }
         let preface = "A mask shows the market, how long the Golem lived and how its equity moved. It is public for good.\n\n";
         let Some(sent) =
-            asker.carry_out(screen, (&rpc, &venue.book, minter), signer.as_ref(), preface, &errands)?
+            asker.carry_out(screen, (&rpc, &venue.book, minter), signer.as_ref(), preface, &txs)?
         else {
             return Ok(());
         };

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use bardo_devnet::Devnet;
-use golem_chain::{Address, AddressBook, Bounds, Clock, LocalKey, Purse, Registries, SystemClock, usdc};
+use golem_chain::{Address, AddressBook, Bounds, Clock, GrantKind, LocalKey, Registries, SystemClock, usdc};
 use golem_core::{Price, Span};
 use golem_defi::{Other, Override};
 use golem_market_data::Simulation;
-use golem_styx::Pass;
 use serde_json::json;
+use styx_protocol::Pass;
 
 use crate::hosting::stop_flag;
 use crate::inputs::{BadInput, ReadArgs};
@@ -292,7 +292,7 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price], styx: &str) -> anyhow:
     (bounds.unannounced, bounds.positions, bounds.debt) = (bounds.turnover, true, bounds.capital);
     bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
     chain
-        .grant(key.address(), Purse::Cage, bounds, Span::days(30))?
+        .grant(key.address(), GrantKind::Cage, bounds, Span::days(30))?
         .grant()
         .write(&dir.join("grant.json"))?;
 

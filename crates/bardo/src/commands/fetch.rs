@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use clap::ValueEnum;
 use golem_core::format::count;
 use golem_core::{Span, Timestamp};
-use golem_market_data::{Download, Exchange, FetchError, Progress};
+use golem_market_data::{Download, Exchange, FetchError, FetchProgress};
 use golem_watch::{History, WatchError};
 use serde_json::json;
 
@@ -118,16 +118,15 @@ impl Args {
 
         let bar = screen::progress(1_000);
         let result = download.run(&self.out, |progress| match progress {
-            Progress::Reached(time, share) => {
+            FetchProgress::Reached(time, share) => {
                 bar.set_position((share * 1_000.0) as u64);
                 bar.set_message(time.date());
             }
-            Progress::Waiting(reason, wait) => {
+            FetchProgress::Waiting(reason, wait) => {
                 bar.suspend(|| {
                     screen::note(format_args!("{reason}; trying again in {:.1} s", wait.as_secs_f64()))
                 });
             }
-            _ => {}
         });
         bar.finish_and_clear();
         if matches!(result, Err(FetchError::Exchange(_))) {

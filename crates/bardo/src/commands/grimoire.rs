@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use console::style;
-use golem_context::Reply;
+use golem_context::ModelReply;
 use golem_core::format::counted;
 use golem_core::{Timestamp, text};
 use golem_grimoire::{
-    Archive, Embedding, Entry, EntryId, Grimoire, Index, Kind, Origin, Query, Relation, Standing,
+    Archive, Embedding, Entry, EntryId, Grimoire, Index, Kind, LessonStatus, Origin, Query, Relation,
 };
 use golem_market_data::read_limited;
 use golem_results::GrimoireFile;
@@ -132,11 +132,11 @@ fn document(entry: &Entry) -> Value {
 
 fn line(entry: &Entry) -> (String, String) {
     let origin = match (entry.origin, entry.claim.as_ref().map(|claim| claim.standing)) {
-        (_, Some(Standing::Quarantined)) => ", imported and not yet borne out",
-        (_, Some(Standing::Default)) => ", a default of the line",
+        (_, Some(LessonStatus::Quarantined)) => ", imported and not yet borne out",
+        (_, Some(LessonStatus::Default)) => ", a default of the line",
         (Origin::Imported, _) => ", imported",
         (Origin::Model, _) => ", a model's opinion",
-        _ => "",
+        (Origin::Lived | Origin::Dreamed | Origin::Owner, _) => "",
     };
     let evidence = Vec::from_iter(entry.linked(Relation::Evidence).map(|id| id.to_string())).join(" ");
     let evidence = if evidence.is_empty() { evidence } else { format!("; evidence {evidence}") };
@@ -156,7 +156,7 @@ pub(super) fn embed(
         .embed(&texts, &mut allowance)
         .map(|completion| completion.reply)
     {
-        Ok(Reply::Embeddings(all)) => Some(all),
+        Ok(ModelReply::Embeddings(all)) => Some(all),
         failed => {
             failed
                 .inspect_err(|error| {

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use golem_chain::{Account, Address, AddressBook, B256, Errand, LocalKey, Owner, Rpc, Signer};
+use golem_chain::{Account, Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
 use serde_json::{Value, json};
 
 use crate::chain::passphrase;
@@ -45,25 +45,25 @@ impl OwnerArgs {
         }
     }
 
-    /// Sends errands from an account and returns them, or with no key prints them for its wallet and returns `None`.
+    /// Sends transactions from an account and returns them, or with no key prints them for its wallet and returns `None`.
     pub(crate) fn carry_out(
         &self,
         screen: Screen,
         (rpc, book, from): (&Rpc, &AddressBook, Address),
         signer: Option<&Signer>,
         preface: &str,
-        errands: &[Errand],
+        txs: &[PlannedTx],
     ) -> anyhow::Result<Option<Vec<Value>>> {
         match signer {
-            _ if errands.is_empty() => Ok(Some(Vec::new())),
+            _ if txs.is_empty() => Ok(Some(Vec::new())),
             Some(signer) => {
-                self.consent(&format!("{preface}{}{}", heading("You will"), list(errands)))?;
-                send(rpc, book, signer, errands).map(Some)
+                self.consent(&format!("{preface}{}{}", heading("You will"), list(txs)))?;
+                send(rpc, book, signer, txs).map(Some)
             }
             None => {
-                let unsent = unsent(from, errands);
+                let unsent = unsent(from, txs);
                 screen.show(&json!({ "sent": [], "to_send": unsent }), || {
-                    let each = errands.iter().zip(&unsent).map(|(errand, unsent)| format!("To {}:\n{:#}\n", errand.what, unsent["transaction"]));
+                    let each = txs.iter().zip(&unsent).map(|(tx, unsent)| format!("To {}:\n{:#}\n", tx.what, unsent["transaction"]));
                     format!("{preface}Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n{}", each.collect::<String>())
                 })?;
                 Ok(None)
@@ -93,9 +93,9 @@ impl OwnerArgs {
     }
 }
 
-/// Errands as a numbered list.
-pub(crate) fn list(errands: &[Errand]) -> String {
-    facts(errands.iter().enumerate().map(|(at, errand)| (format!("{}.", at + 1), errand.what.clone())))
+/// Transactions as a numbered list.
+pub(crate) fn list(txs: &[PlannedTx]) -> String {
+    facts(txs.iter().enumerate().map(|(at, tx)| (format!("{}.", at + 1), tx.what.clone())))
 }
 
 /// Sends each in turn, and returns what each was with its hash.
@@ -103,23 +103,22 @@ pub(crate) fn send(
     rpc: &Rpc,
     book: &AddressBook,
     signer: &Signer,
-    errands: &[Errand],
+    txs: &[PlannedTx],
 ) -> anyhow::Result<Vec<Value>> {
-    let send = |errand: &Errand| {
-        let hash =
-            Owner::new(rpc, book, signer).run(errand).with_context(|| format!("cannot {}", errand.what))?;
-        Ok(done(errand, hash))
+    let send = |tx: &PlannedTx| {
+        let hash = TxSender::new(rpc, book, signer).run(tx).with_context(|| format!("cannot {}", tx.what))?;
+        Ok(done(tx, hash))
     };
-    errands.iter().map(send).collect()
+    txs.iter().map(send).collect()
 }
 
-/// Tells of an errand that has landed, and returns it for the JSON.
-pub(crate) fn done(errand: &Errand, hash: B256) -> Value {
-    screen::tell("done", format_args!("{}\n      {hash}", errand.what));
-    json!({ "what": errand.what, "hash": hash })
+/// Tells of a transaction that has landed, and returns it for the JSON.
+pub(crate) fn done(tx: &PlannedTx, hash: B256) -> Value {
+    screen::tell("done", format_args!("{}\n      {hash}", tx.what));
+    json!({ "what": tx.what, "hash": hash })
 }
 
-/// Errands as transactions for the owner's own wallet to send.
-pub(crate) fn unsent(from: Address, errands: &[Errand]) -> Vec<Value> {
-    errands.iter().map(|errand| errand.to_json(from)).collect()
+/// Transactions as transactions for the owner's own wallet to send.
+pub(crate) fn unsent(from: Address, txs: &[PlannedTx]) -> Vec<Value> {
+    txs.iter().map(|tx| tx.to_json(from)).collect()
 }

@@ -1,6 +1,6 @@
 //! `bardo revoke`, `veto` and `reclaim`: an owner's own way in, which needs no Golem and no server.
 
-use golem_chain::{Account, Errand, Rpc, ether, usdc};
+use golem_chain::{Account, PlannedTx, Rpc, ether, usdc};
 use golem_core::Amount;
 use golem_core::format::money;
 use serde_json::{Value, json};
@@ -26,26 +26,20 @@ impl Common {
         rpc: &Rpc,
         account: &Account,
         preface: &str,
-        errands: &[Errand],
+        txs: &[PlannedTx],
     ) -> anyhow::Result<Option<Vec<Value>>> {
         let sending = (rpc, &account.venue().book, account.grant().owner());
-        self.owner.carry_out(
-            screen,
-            sending,
-            self.owner.or_usual().signer(account)?.as_ref(),
-            preface,
-            errands,
-        )
+        self.owner.carry_out(screen, sending, self.owner.or_usual().signer(account)?.as_ref(), preface, txs)
     }
 
     fn one(
         &self,
         screen: Screen,
-        errand: impl FnOnce(&Rpc, &Account) -> anyhow::Result<Errand>,
+        tx: impl FnOnce(&Rpc, &Account) -> anyhow::Result<PlannedTx>,
         then: &str,
     ) -> anyhow::Result<()> {
         let (rpc, account) = self.config.load_despite_slips()?.account()?;
-        match self.carry_out(screen, &rpc, &account, "", &[errand(&rpc, &account)?])? {
+        match self.carry_out(screen, &rpc, &account, "", &[tx(&rpc, &account)?])? {
             Some(sent) => screen.show(&json!({ "sent": sent, "to_send": [] }), || then.into()),
             None => Ok(()),
         }
@@ -65,13 +59,13 @@ impl Revoke {
         let preface = format!("{}{}\n", heading("The grant"), facts(account.exposure(&rpc)?.1));
         // After the owner's wallet has sent the revocation, running this again brings back the rest.
         let is_over = account.holdings(&rpc, &rpc.head()?)?.revoked || account.is_used_up(&rpc)?;
-        let errands = if is_over && self.common.owner.or_usual().owner_key.is_none() {
+        let txs = if is_over && self.common.owner.or_usual().owner_key.is_none() {
             Vec::new()
         } else {
             account.revocation(&rpc)?
         };
-        let errands = [errands, config.ending_of_allowance(&rpc, account.venue())?].concat();
-        let Some(mut sent) = self.common.carry_out(screen, &rpc, &account, &preface, &errands)? else {
+        let txs = [txs, config.ending_of_allowance(&rpc, account.venue())?].concat();
+        let Some(mut sent) = self.common.carry_out(screen, &rpc, &account, &preface, &txs)? else {
             return Ok(());
         };
         account.grant().clone().marked_revoked().write(&config.grant)?;
@@ -115,7 +109,7 @@ fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value
         "{} is not the grant's key",
         config.key.display()
     );
-    Ok(account.give_back(rpc, &signer, None, |errand, hash| sent.push(owner::done(errand, hash)))?)
+    Ok(account.give_back(rpc, &signer, None, |tx, hash| sent.push(owner::done(tx, hash)))?)
 }
 
 #[derive(clap::Args)]
@@ -126,18 +120,18 @@ pub(crate) struct Veto {
 
 impl Veto {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let errand = |rpc: &Rpc, account: &Account| {
-            let mut errand = account.veto()?;
+        let tx = |rpc: &Rpc, account: &Account| {
+            let mut tx = account.veto()?;
             let notice = account.holdings(rpc, &rpc.head()?)?.cage.and_then(|cage| cage.notice);
-            errand.what += &format!(
+            tx.what += &format!(
                 " of up to {}",
                 money(notice.ok_or_else(|| BadInput("no purchase has been announced".into()))?.amount)
             );
-            Ok(errand)
+            Ok(tx)
         };
         self.common.one(
             screen,
-            errand,
+            tx,
             "Vetoed. The Golem pauses when it sees that; `bardo resume` lets it announce again.",
         )
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use console::style;
-use golem_chain::{AddressBook, Purse};
+use golem_chain::{AddressBook, GrantKind};
 use golem_core::format::{count, duration, money, number, percent};
 use golem_heartbeat::CorticalState;
 use golem_runtime::{OnChain, Status};
@@ -147,7 +147,7 @@ fn feeling(golem: &CorticalState) -> Option<String> {
 }
 
 fn on_chain(live: &OnChain) -> Vec<(&'static str, String)> {
-    let place = if live.purse == Purse::Cage {
+    let place = if live.purse == GrantKind::Cage {
         "the tokens stay with their owner"
     } else {
         "the tokens are in the key's wallet"

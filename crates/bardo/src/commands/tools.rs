@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use golem_chain::Signer;
 use golem_context::Profile;
 use golem_core::format::count;
-use golem_surfaces::Shelf;
-use golem_tools::{Tier, Tool, Toolbox};
+use golem_surfaces::LocalTools;
+use golem_tools::{Tool, ToolTier, Toolbox};
 use serde_json::json;
 
 use super::owner::OwnerArgs;
@@ -56,10 +56,10 @@ impl Mcp {
         let root =
             root.ok_or_else(|| BadInput(format!("--root: {} is not a folder", self.root.display())))?;
         let key = OwnerArgs { owner_key: self.owner_key.clone(), yes: false }.key()?.map(Signer::Local);
-        let highest = [Tier::Read, Tier::Write, Tier::Privileged][self.allow as usize];
+        let highest = [ToolTier::Read, ToolTier::Write, ToolTier::Privileged][self.allow as usize];
         let mut toolbox = self.config.load_if_any()?.tools_for_owner(
             highest,
-            &Shelf::new(root, crate::fleet::folders),
+            &LocalTools::new(root, crate::fleet::folders),
             key,
         )?;
         toolbox.retain(|tool| self.profile.permissions().contains(&tool.category));
@@ -124,7 +124,7 @@ impl Args {
                     (
                         tool.name.clone(),
                         tool.description.clone()
-                            + &if tool.tier == Tier::Read {
+                            + &if tool.tier == ToolTier::Read {
                                 String::new()
                             } else {
                                 format!(" [{}]", word(tool.tier))
@@ -138,7 +138,7 @@ impl Args {
             });
         };
         let tool = toolbox.find(name)?;
-        let needs_nothing = tool.tier == Tier::Read
+        let needs_nothing = tool.tier == ToolTier::Read
             && tool.input_schema.get("required").is_none_or(|names| *names == json!([]));
         let Some(arguments) = self.arguments.as_deref().or(needs_nothing.then_some("{}")) else {
             return screen.show(tool, || usage(tool));

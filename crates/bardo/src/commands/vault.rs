@@ -1,7 +1,7 @@
 //! `bardo vault`
 
 use golem_chain::{
-    Account, Address, Call, Charter, Errand, Rpc, Signer, Vault, VaultStanding, Venue, ether, parse_address,
+    Account, Address, Call, Charter, PlannedTx, Rpc, Signer, Vault, VaultState, Venue, ether, parse_address,
 };
 use golem_core::format::{money, setting};
 use golem_core::{Amount, Span, Untrusted};
@@ -138,16 +138,15 @@ impl Target {
 }
 
 impl Session<'_> {
-    /// Sends the errands, and shows the document and words that `then` makes of what was sent.
+    /// Sends the transactions, and shows the document and words that `then` makes of what was sent.
     fn carry_out(
         &self,
         preface: &str,
-        errands: &[Errand],
+        txs: &[PlannedTx],
         then: impl FnOnce(&[Value]) -> anyhow::Result<(Value, String)>,
     ) -> anyhow::Result<()> {
         let sending = (&self.rpc, &self.venue.book, self.from);
-        let Some(sent) =
-            self.asker.carry_out(self.screen, sending, self.signer.as_ref(), preface, errands)?
+        let Some(sent) = self.asker.carry_out(self.screen, sending, self.signer.as_ref(), preface, txs)?
         else {
             return Ok(());
         };
@@ -198,9 +197,9 @@ fn describe(vault: &Vault, owner: Option<Address>) -> anyhow::Result<(Value, Str
 }
 
 fn list(rpc: &Rpc, venue: &Venue, screen: Screen) -> anyhow::Result<()> {
-    let vaults: Vec<VaultStanding> =
+    let vaults: Vec<VaultState> =
         Vault::list(rpc, venue, 0, LISTED)?.iter().map(Vault::standing).collect::<Result<_, _>>()?;
-    let row = |vault: &VaultStanding| {
+    let row = |vault: &VaultState| {
         let name = Untrusted::cut(&vault.charter.name.to_string(), 24).to_string();
         vec![
             vault.address.to_string(),
@@ -269,13 +268,12 @@ fn appoint(at: &Target, length: Span, gas: Amount, screen: Screen) -> anyhow::Re
         return session.carry_out("", &[], |_| write());
     }
     let lacking = Some(wei.saturating_sub(rpc.balance(key, &head)?)).filter(|&lacking| lacking > wei / 2);
-    let fuel = lacking.map(|wei| Errand {
+    let fuel = lacking.map(|wei| PlannedTx {
         what: format!("send the key {} for gas", money(ether(wei))),
         call: Some(Call::payment(key, wei)),
     });
-    let errands =
-        Vec::from_iter(fuel.into_iter().chain([vault.appointment(Some((key, head.time + length)))]));
-    session.carry_out("", &errands, |_| write())
+    let txs = Vec::from_iter(fuel.into_iter().chain([vault.appointment(Some((key, head.time + length)))]));
+    session.carry_out("", &txs, |_| write())
 }
 
 impl Command {

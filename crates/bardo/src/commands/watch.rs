@@ -8,7 +8,7 @@ use golem_chain::AddressBook;
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped, number, percent};
 use golem_views::pool_name as name;
-use golem_watch::{Anomaly, Budget, PoolView, View, Watch, WatchError, read_logs};
+use golem_watch::{Anomaly, PoolView, RequestBudget, Watch, WatchError, WatchView, read_logs};
 
 use crate::chain::ConfigArgs;
 use crate::hosting::stop_flag;
@@ -71,20 +71,21 @@ impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let view = match &self.logs {
             Some(path) => {
-                View::of_logs(&read_logs(path, self.read.options())?, self.top.into(), !self.triage_only)
+                WatchView::of_logs(&read_logs(path, self.read.options())?, self.top.into(), !self.triage_only)
             }
             None => self.follow()?,
         };
         screen.show(&view, || render(&view, self.top.into()))
     }
 
-    fn follow(&self) -> anyhow::Result<View> {
+    fn follow(&self) -> anyhow::Result<WatchView> {
         let config = self.config.load_if_any()?;
         let folder = self.dir.as_ref().unwrap_or(&config.watch);
         if self.show {
-            return Ok(View::read(folder)?);
+            return Ok(WatchView::read(folder)?);
         }
-        let (stop, (rpc, venue), mut budget) = (stop_flag()?, config.connect(false)?, Budget::default());
+        let (stop, (rpc, venue), mut budget) =
+            (stop_flag()?, config.connect(false)?, RequestBudget::default());
         (budget.requests_a_minute, budget.followed) = (self.budget, self.follow.into());
         let pinned: Vec<_> =
             self.pools.iter().map(|pool| venue.book.pool_named(pool, venue.fee)).collect::<Result<_, _>>()?;
@@ -137,7 +138,7 @@ impl Args {
     }
 }
 
-fn render(view: &View, top: usize) -> String {
+fn render(view: &WatchView, top: usize) -> String {
     let (followed, dash) = (view.pools.iter().filter(|pool| pool.followed).count(), || "-".to_owned());
     let mut text = format!(
         "{} up to block {}, at {} UTC.\n",

@@ -37,9 +37,11 @@ impl Folder {
             }
             Verb::Tune | Verb::Edit => return revising::revise(verb, words, self),
             Verb::Steer => message(words, Severity::High, Span::DAY)?.send(&self.path)?,
-            _ => Request::named(verb.name())
-                .context("only a hosted Golem can be extended")?
-                .send(&self.path)?,
+            Verb::Pause | Verb::Resume | Verb::Extend | Verb::Dissolve | Verb::Kill | Verb::Succeed => {
+                Request::named(verb.name())
+                    .context("only a hosted Golem can be extended")?
+                    .send(&self.path)?
+            }
         };
         Ok(reply.message)
     }

@@ -95,7 +95,9 @@ impl Hosted {
                 let hours = hours.context("give a whole number of hours from 1 to 720")?;
                 extend(&remote, &self.pay, &self.name, hours).map(|(_, words)| words)
             }
-            _ => send_command(&remote, &self.name, verb.name()).map(|reply| said(&reply["message"])),
+            Verb::Pause | Verb::Resume | Verb::Dissolve | Verb::Kill | Verb::Succeed => {
+                send_command(&remote, &self.name, verb.name()).map(|reply| said(&reply["message"]))
+            }
         }
     }
 }
@@ -122,12 +124,11 @@ impl Link for Hosted {
     fn surroundings(&self) -> Surroundings {
         let (mut around, page) =
             (self.desk.surroundings(), self.remote().get("/v1/machines").unwrap_or_default());
-        let member = |golem: &Value| {
-            let mut member = Member::default();
-            member.name = said(&golem["name"]);
-            member.state = said(&golem["status"])
-                + &time_left(golem).map_or(String::new(), |left| format!(" for {left}"));
-            member
+        let member = |golem: &Value| Member {
+            name: said(&golem["name"]),
+            state: said(&golem["status"])
+                + &time_left(golem).map_or(String::new(), |left| format!(" for {left}")),
+            ..Member::default()
         };
         around.fleet.extend(
             page["golems"].as_array().into_iter().flatten().filter(|golem| !is_final(golem)).map(member),

@@ -100,10 +100,10 @@ impl Desk {
             });
             member
         };
-        let mut around = Surroundings::default();
-        around.fleet = crate::fleet::folders().iter().map(member).collect();
-        around.chain = golem_watch::View::read(&self.watch).ok();
-        around
+        Surroundings {
+            fleet: crate::fleet::folders().iter().map(member).collect(),
+            chain: golem_watch::WatchView::read(&self.watch).ok(),
+        }
     }
 
     /// In a process of its own, since `bardo ask` writes warnings that would spoil the screen. With no input there,

@@ -61,7 +61,9 @@ impl Relayed {
             Verb::Ask => return self.desk.ask(words, None),
             Verb::Tune | Verb::Edit => return revising::revise(verb, words, self),
             Verb::Steer => serde_json::to_string(&steer(words, Severity::High, Span::DAY)?)?,
-            _ => String::new(),
+            Verb::Pause | Verb::Resume | Verb::Extend | Verb::Dissolve | Verb::Kill | Verb::Succeed => {
+                String::new()
+            }
         };
         self.relay().order(&self.name, verb.name(), &words).map(|reply| said_at_length(&reply))
     }

@@ -29,8 +29,8 @@ fn file(desk: &Desk, name: &str) -> Value {
     serde_json::from_str(&desk.read(name)).unwrap()
 }
 
-fn send_all(stack: &Stack, errands: &Value) {
-    errands.as_array().unwrap().iter().for_each(|errand| stack.send(&errand["transaction"]));
+fn send_all(stack: &Stack, txs: &Value) {
+    txs.as_array().unwrap().iter().for_each(|tx| stack.send(&tx["transaction"]));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What version 1 of each stored format looks like, as real runs wrote it. Every later Bardo must pass these with the
 //! same archive. Its keys are throwaway ones, and its prices are simulated.
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use bardo_sql::params;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -86,7 +86,7 @@ fn files_of_version_1_open() {
     assert!(desk.ok("upgrade deployed --dry-run").contains("the container and the volume mine"));
     let (grant, pass) = (
         golem_chain::Grant::read(&desk.path("grant.json")).unwrap(),
-        golem_styx::Pass::read(&desk.path("pass.json")).unwrap(),
+        styx_protocol::Pass::read(&desk.path("pass.json")).unwrap(),
     );
     assert!(pass.check(pass.issued).is_ok() && (pass.owner, pass.key) == (grant.owner(), grant.key()));
     assert!(
@@ -98,7 +98,7 @@ fn files_of_version_1_open() {
     );
     assert_eq!(desk.stored::<bardo_provision::Session>("own/session.json", "/session").step(), None);
     assert!(
-        desk.stored::<bardo_x402::Payment>("payment.json", "/payment").cheque().authorization.amount()
+        desk.stored::<bardo_x402::Payment>("payment.json", "/payment").signed().authorization.amount()
             >= 50_000
     );
 
@@ -118,7 +118,7 @@ fn databases_backups_and_machines_of_version_1_open() {
     let serve = |service: &str, more: &str| {
         let (process, about) =
             desk.serve(&format!("{service} serve --rpc {rpc} --listen 127.0.0.1:0 {more}"));
-        (process, Site::new(&text(&about["url"])).unwrap())
+        (process, ApiClient::new(&text(&about["url"])).unwrap())
     };
     let rebind = "UPDATE meta SET value = '\"' || ?1 || '\"' WHERE key = 'chain'";
     stack.key(3).write(&desk.path("buyer.key"), None).unwrap();

@@ -1,6 +1,6 @@
 //! `bardo gateway`, with OpenAI's own client in front of it and stand-ins for providers behind it.
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use serde_json::{Value, json};
 
 use crate::process::{Running, eventually};
@@ -89,7 +89,7 @@ fn openais_client_streams_and_the_amount_billed_is_the_usage_beyond_the_allowanc
     let costs: Vec<f64> = serde_json::from_str(printed.lines().last().unwrap()).unwrap();
     assert!((1e6 * costs.iter().sum::<f64>() - beyond).abs() < 1e-6, "{costs:?}");
     gateway.signal("KILL");
-    let (_gateway, site) = (serve(&desk, &stack, port), Site::new(&url).unwrap());
+    let (_gateway, site) = (serve(&desk, &stack, port), ApiClient::new(&url).unwrap());
     let [till, owner] = [address(&about["gas_payer"]), stack.at("owner")];
     let (before, pay) =
         (stack.usdc(owner), format!("gateway pay ada --gateway {url} --owner-key dev/owner.key --yes"));

@@ -198,7 +198,7 @@ fn new_bucket() -> Option<String> {
     let credentials = rusty_s3::Credentials::new("bardo", S3_SECRET);
     let create =
         rusty_s3::S3Action::sign(&bucket.create_bucket(&credentials), std::time::Duration::from_secs(600));
-    let site = bardo_http::Site::new(create.as_str()).unwrap();
+    let site = bardo_http::ApiClient::new(create.as_str()).unwrap();
     process::eventually("the S3 server", || {
         site.send(site.request(bardo_http::Method::PUT, "")).ok().filter(|answer| answer.is_ok())
     });

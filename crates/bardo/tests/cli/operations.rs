@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bardo_http::Site;
+use bardo_http::ApiClient;
 use serde_json::Value;
 
 use crate::process::eventually;
@@ -28,7 +28,7 @@ fn every_metric_that_an_alert_names_is_served_and_requests_are_traced_and_logged
         let (process, about) = desk.serve(&format!(
             "{service} serve --rpc {rpc} --listen 127.0.0.1:0 --set metrics.listen=127.0.0.1:{port} --set log.requests=true --set traces.url=http://{traces}{more}"
         ));
-        let [site, metrics] = [text(&about["url"]), format!("http://127.0.0.1:{port}")].map(|url| Site::new(&url).unwrap());
+        let [site, metrics] = [text(&about["url"]), format!("http://127.0.0.1:{port}")].map(|url| ApiClient::new(&url).unwrap());
         assert_eq!(["/ready", "/health", "/metrics"].map(|path| site.send(site.get(path)).unwrap().status), [200, 200, 404]);
         (process, about, site, metrics)
     });
@@ -95,7 +95,7 @@ fn a_service_whose_database_has_gone_is_healthy_and_not_ready() {
         text(&stack.about["rpc_url"])
     ));
     let (site, (server, name)) =
-        (Site::new(&text(&about["url"])).unwrap(), database.rsplit_once('/').unwrap());
+        (ApiClient::new(&text(&about["url"])).unwrap(), database.rsplit_once('/').unwrap());
     let status = |path| site.send(site.get(path)).unwrap().status;
     assert_eq!(status("/ready"), 200);
     let db = bardo_sql::Db::open(&format!("{server}/postgres").into(), &[]).unwrap();

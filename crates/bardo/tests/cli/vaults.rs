@@ -22,11 +22,7 @@ fn a_vault_is_made_managed_and_left_with_keys_or_from_a_wallet() {
     desk.fails(&format!("vault deposit {} 1 {friend}", stack.at("pool")), 2, "not a vault");
 
     let by_wallet = format!("vault appoint {vault} {CONFIG} {own} --owner {}", stack.at("owner"));
-    desk.json(&by_wallet)["to_send"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .for_each(|errand| stack.send(&errand["transaction"]));
+    desk.json(&by_wallet)["to_send"].as_array().unwrap().iter().for_each(|tx| stack.send(&tx["transaction"]));
     desk.ok(&by_wallet);
     desk.fails(&format!("vault deposit {vault} 1000 {friend}"), 2, "living Golem");
     let run = format!("run {CONFIG} {own} --dir g --ticks 3");

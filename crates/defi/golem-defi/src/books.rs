@@ -7,7 +7,6 @@ use crate::{Fill, Market, Other, Position, Stake};
 
 /// A lineage's accounts. All but `held` and `pledged` are in the quote token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Books {
     /// Trading capital that is not invested.
     pub cash: Amount,
@@ -48,7 +47,6 @@ pub struct Books {
 
 /// What providing, lending and borrowing have come to, in the quote token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Gains {
     /// The pool's fees that have been collected, each valued then.
     pub fees: Amount,

@@ -13,7 +13,6 @@ const HALF_CLOSED: f64 = 0.95;
 
 /// The defaults are those of WETH and USDC in Aave V3 on Base.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Lending {
     /// The yearly rate on what is lent, where none is on record.
     pub supply_rate: f64,

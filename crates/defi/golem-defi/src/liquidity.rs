@@ -16,7 +16,6 @@ const LAST_TICK: f64 = 887_272.0;
 
 /// The pool that liquidity goes into.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Pool {
     /// Its share of what is paid in.
     pub fee: Share,
@@ -96,7 +95,6 @@ impl Range {
 
 /// Liquidity in a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Position {
     /// Where it is.
     pub range: Range,

@@ -21,7 +21,6 @@ pub(crate) fn token(symbol: &str) -> Result<Token, MoneyError> {
 
 /// A token to hold, and the token that it is priced in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Market {
     /// What is bought and sold.
     pub base: Token,

@@ -13,7 +13,6 @@ use crate::{Fill, Market, Range, Side, Swap};
 /// Where tokens move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum MoveKind {
     /// Into the pool.
     Provide,
@@ -39,7 +38,6 @@ impl fmt::Display for MoveKind {
 
 /// In an order, the most that may move. In a receipt, what did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Move {
     /// Where.
     pub kind: MoveKind,
@@ -107,7 +105,6 @@ pub enum Step {
 
 /// The next transaction toward what a rule wants. The rest follows as soon as it has settled.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Order {
     /// What it does.
     pub step: Step,

@@ -9,7 +9,6 @@ use crate::{Books, Strategy};
 
 /// One of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Other {
     /// The token.
     pub token: Token,
@@ -29,7 +28,6 @@ impl Other {
 
 /// What the books hold of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stake {
     /// How many tokens.
     pub held: Amount,

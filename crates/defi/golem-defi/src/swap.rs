@@ -31,7 +31,6 @@ impl fmt::Display for Side {
 
 /// What a trade costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Costs {
     /// The pool's share of what is paid in.
     pub fee: Share,
@@ -43,7 +42,6 @@ pub struct Costs {
 
 /// An order to pay an exact amount of one token for as much of the other as it buys.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Swap {
     /// Which way.
     pub side: Side,
@@ -64,7 +62,6 @@ impl Swap {
 
 /// What an order did. Costs are in the quote token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Fill {
     /// Which way.
     pub side: Side,

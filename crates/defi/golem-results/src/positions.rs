@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// What providing liquidity did. Amounts are in the quote token, and an open position is valued at the last close.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct LiquidityResult {
     /// How many positions were opened.
     pub positions: u64,
@@ -31,7 +30,6 @@ pub struct LiquidityResult {
 
 /// What lending and borrowing did, and how they stand.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct LendingResult {
     /// Interest received.
     pub earned: Amount,

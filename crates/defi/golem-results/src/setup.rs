@@ -1,6 +1,6 @@
 //! What every host needs in order to build the same engine.
 
-use golem_context::Terms;
+use golem_context::ModelTerms;
 use golem_core::{Span, Untrusted};
 use golem_defi::{Diagnostic, Strategy, Trading};
 use golem_heartbeat::{Engine, Faculties};
@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 /// The choices that stay fixed for a whole run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Setup {
     /// Fixes when chance takes each Golem.
     pub seed: u64,
@@ -29,7 +28,7 @@ impl Setup {
     }
 
     /// Checks that a Golem with this strategy could pay for these models.
-    pub fn can_pay(strategy: &Strategy, terms: &Terms) -> Result<(), String> {
+    pub fn can_pay(strategy: &Strategy, terms: &ModelTerms) -> Result<(), String> {
         match strategy.market() {
             market if market.is_in_dollars() || terms.is_free() => Ok(()),
             market => Err(format!(

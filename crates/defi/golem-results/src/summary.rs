@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 /// What a line of Golems did with the owner's money. Amounts are in the quote token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// The market, as `ETH/USDC`.
     pub market: String,
@@ -100,7 +99,6 @@ impl Summary {
 
 /// A token besides the main market's.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct OtherHolding {
     /// Its symbol.
     pub token: String,
@@ -112,7 +110,6 @@ pub struct OtherHolding {
 
 /// Costs by kind.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct CostTotals {
     /// Pool fees.
     pub fees: Amount,
@@ -146,7 +143,6 @@ impl CostTotals {
 
 /// Income by kind. A strategy that only swaps has none.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Income {
     /// Fees earned by providing liquidity.
     pub lp_fees: Amount,
@@ -156,7 +152,6 @@ pub struct Income {
 
 /// Ticks by the tier of inference that they used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tiers {
     /// No model.
     pub t0: u64,
@@ -168,7 +163,6 @@ pub struct Tiers {
 
 /// One Golem's life.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LifeSpan {
     /// How many came before it.
     pub generation: u32,
@@ -182,7 +176,6 @@ pub struct LifeSpan {
 
 /// One rule's part in the result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RuleResult {
     /// The owner's name for it.
     pub name: Untrusted,
@@ -206,7 +199,6 @@ pub struct RuleResult {
 
 /// One category of forecast. Each measure is `None` until something has been graded.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct ForecastScore {
     /// Its name.
     pub category: Untrusted,
@@ -226,7 +218,6 @@ pub struct ForecastScore {
 
 /// The share of ticks that a watched market spent in each attention tier.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct AttentionShare {
     /// Its name.
     pub market: Untrusted,
@@ -240,7 +231,6 @@ pub struct AttentionShare {
 
 /// What it takes to pay for a hosting tier out of this strategy's gains.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct BreakEven {
     /// The tier.
     pub tier: &'static str,

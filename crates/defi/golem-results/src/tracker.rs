@@ -4,7 +4,7 @@ use golem_context::ModelTier;
 use golem_core::{Amount, MoneyError, PredictionDomain, Span, Timestamp, Untrusted};
 use golem_defi::{Books, HostingTier, Receipt, Rule, Strategy, Trading};
 use golem_heartbeat::{Engine, Event, Source, Verdict};
-use golem_oracle::{Scorecard, Tier};
+use golem_oracle::{AttentionTier, Scorecard};
 use serde::{Deserialize, Serialize};
 
 use crate::positions::Watch;
@@ -36,7 +36,7 @@ pub struct Tracker {
     gates: Vec<(bool, u64)>,
     forecasts: Vec<Scorecard>,
     /// By watched market: its tier, and the ticks spent in each.
-    attention: Vec<(Tier, [u64; 3])>,
+    attention: Vec<(AttentionTier, [u64; 3])>,
 }
 
 impl Tracker {
@@ -60,7 +60,7 @@ impl Tracker {
             rules: Vec::new(),
             gates: Vec::new(),
             forecasts: Vec::new(),
-            attention: vec![(Tier::Scanned, [0; 3]); trading.items().len().saturating_sub(1)],
+            attention: vec![(AttentionTier::Scanned, [0; 3]); trading.items().len().saturating_sub(1)],
         };
         tracker.follow(trading, &vec![None; strategy.rules().len()]);
         tracker

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// A fill, and who wanted it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Trade {
     /// When it filled.
     pub time: Timestamp,
@@ -41,7 +40,7 @@ impl Trade {
             Source::Limit(limit) => limit.to_string().into(),
             Source::Model => Untrusted::new("model"),
             Source::Dissolve => Untrusted::new("dissolve"),
-            _ => Untrusted::new("life.on_death"),
+            Source::Death => Untrusted::new("life.on_death"),
         }
     }
 

@@ -6,7 +6,7 @@ use std::mem::{Discriminant, discriminant};
 use golem_core::format::{money, number, percent};
 use golem_core::{Timestamp, Untrusted};
 use golem_defi::{Receipt, Trading};
-use golem_dreams::Verdict as Ruling;
+use golem_dreams::ConjectureOutcome as Ruling;
 use golem_grimoire::Change;
 use golem_heartbeat::{DecisionCycleRecord, Event, Hold, Source, Verdict};
 use golem_results::Trade;
@@ -24,7 +24,6 @@ pub(crate) const IDS_AN_INPUT: u64 = 1_000;
 /// What sort of thing a beat is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum BeatKind {
     /// A tick with nothing to do.
     Quiet,
@@ -49,7 +48,6 @@ pub enum BeatKind {
 
 /// Something that happened, or a run of ticks that went the same way.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Beat {
     /// It rises from beat to beat, and is the same for every reader of a journal.
     pub id: u64,
@@ -184,7 +182,7 @@ impl Beats {
                 (BeatKind::Quiet, format!("{} decides, and the position suits it", who(Source::Rule(*rule))))
             }
             (Verdict::Busy(_), _) => (BeatKind::Quiet, "it waits for its order to settle".into()),
-            _ => (BeatKind::Quiet, "no rule holds".into()),
+            (Verdict::Idle, None) => (BeatKind::Quiet, "no rule holds".into()),
         };
         self.push(seq, time, kind, &text, reasons(record, trading));
         self.run = Some(shape);

@@ -11,7 +11,6 @@ use crate::{Beat, Trace, Vitals};
 /// A line of Golems, as of one input. A field that is added later needs a default, since Compute stores scenes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Scene {
     /// The version of this format.
     pub version: u32,
@@ -86,7 +85,6 @@ impl Scene {
 /// What a Golem trades on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Mode {
     /// A file of made-up prices.
     Simulated,
@@ -102,7 +100,6 @@ pub enum Mode {
 /// The books. Amounts are in the quote token.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Money {
     /// The quote token.
     pub quote: Untrusted,
@@ -130,7 +127,6 @@ pub struct Money {
 
 /// Equity at one close.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Point {
     /// When.
     pub time: Timestamp,
@@ -142,7 +138,6 @@ pub struct Point {
 
 /// A 90% interval for a price.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Band {
     /// When it is graded.
     pub time: Timestamp,
@@ -156,7 +151,6 @@ pub struct Band {
 
 /// One category of forecast.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Forecast {
     /// Its name.
     pub category: Untrusted,
@@ -172,7 +166,6 @@ pub struct Forecast {
 
 /// An entry of the Grimoire.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Memory {
     /// What sort it is.
     pub kind: Untrusted,
@@ -188,7 +181,6 @@ pub struct Memory {
 
 /// A dream.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Dreamt {
     /// When.
     pub time: Timestamp,
@@ -208,7 +200,6 @@ pub struct Dreamt {
 
 /// One Golem of the line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Lifetime {
     /// How many came before it.
     pub generation: u32,
@@ -229,7 +220,6 @@ pub struct Lifetime {
 
 /// What a dead Golem's record showed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Testament {
     /// What worked.
     pub worked: Vec<Untrusted>,
@@ -244,7 +234,6 @@ pub struct Testament {
 /// Totals, none of which ever falls.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Counts {
     /// Ticks lived.
     pub ticks: u64,

@@ -6,7 +6,7 @@ use golem_core::format::{money, number};
 use golem_core::{Amount, Timestamp, Untrusted};
 use golem_daimon::Emotion;
 use golem_defi::{Books, Trading};
-use golem_dreams::{Trigger, Verdict};
+use golem_dreams::{ConjectureOutcome, Trigger};
 use golem_grimoire::{Change, Entry, Kind};
 use golem_heartbeat::{Engine, Event};
 use golem_mortality::Findings;
@@ -133,7 +133,7 @@ impl Scribe {
                 let trigger = Untrusted::new(match dream.trigger {
                     Trigger::Emotion => "strong feelings",
                     Trigger::Novelty => "much that was new",
-                    _ => "it was due",
+                    Trigger::Time => "it was due",
                 });
                 let dreamt = Dreamt {
                     time,
@@ -148,7 +148,7 @@ impl Scribe {
             }
             Event::Curated(Change::Learned(_)) => self.counts.learned += 1,
             Event::Curated(Change::Refuted(_)) => self.counts.refuted += 1,
-            Event::Playbook(Verdict::Held(_)) => self.counts.proven += 1,
+            Event::Playbook(ConjectureOutcome::Held(_)) => self.counts.proven += 1,
             Event::GateChanged { open: true, .. } => self.counts.gates_opened += 1,
             Event::Revised { .. } => self.latest.clear(),
             _ => {}

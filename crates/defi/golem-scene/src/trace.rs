@@ -47,7 +47,6 @@ pub(crate) struct Moment {
 /// Evenly spaced moments, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Trace {
     /// Equity's change since the first, in basis points, with any deposits left out.
     pub equity: Vec<i32>,

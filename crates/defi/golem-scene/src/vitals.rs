@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 /// A living Golem's signals. Shares run from 0 to 1, and feelings from -1 to 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Vitals {
     /// How many came before it.
     pub generation: u32,

@@ -15,7 +15,7 @@ pub fn limit_words(limit: Limit) -> String {
         Limit::MaxDailyLoss => "too much was lost in a day",
         Limit::MaxOrder => "the order is too large",
         Limit::MinHealth => "its loan had come too near to liquidation",
-        _ => "there have been too many orders in 24 hours",
+        Limit::MaxOrdersPerDay => "there have been too many orders in 24 hours",
     };
     format!("{words} ({limit})")
 }
@@ -31,7 +31,6 @@ pub fn refusal_words(why: &Refusal) -> String {
         Refusal::Paused => "its owner had paused it".into(),
         Refusal::Phase(phase) => phase_words(*phase),
         Refusal::Infeasible(reason) => Untrusted::new(reason).to_string(),
-        _ => "it was not allowed".into(),
     }
 }
 
@@ -54,7 +53,6 @@ pub fn hold_words(hold: Hold) -> String {
         Hold::Feeling(unease) => unease.to_string(),
         Hold::Advice => "its model had advised against more risk".into(),
         Hold::Phase(phase) => phase_words(phase),
-        _ => "its gate was closed".into(),
     }
 }
 
@@ -73,7 +71,7 @@ pub fn outcome_words(outcome: RuleOutcome, hold: Option<Hold>) -> String {
         RuleOutcome::GateClosed => "passed over: its gate was closed",
         RuleOutcome::Refused => "held, but its order could not be sent",
         RuleOutcome::Overruled => "passed over: an earlier rule would have sold again what it bought",
-        _ => "not read",
+        RuleOutcome::Unread | RuleOutcome::HeldBack => "not read",
     };
     words.into()
 }

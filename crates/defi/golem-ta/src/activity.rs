@@ -27,7 +27,6 @@ pub struct Interest {
 
 /// What is on record for one bar. What is not must be estimated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Activity {
     /// The pool's swaps.
     pub legs: Option<Vec<Leg>>,

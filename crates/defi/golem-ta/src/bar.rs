@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 /// A candle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Bar {
     /// When it opened.
     pub time: Timestamp,

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 /// What to compute. A window of `n` is the last `n` closes, or the last `n` changes between closes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum IndicatorKind {
     /// The mean close.
     Sma,

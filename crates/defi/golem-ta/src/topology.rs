@@ -6,7 +6,6 @@ use serde::Serialize;
 
 /// When each cluster and each loop appears and disappears, as points within a growing distance are joined.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Diagram {
     /// The distance at which each cluster joins another, ascending. One cluster never does, and is left out.
     pub merges: Vec<f64>,

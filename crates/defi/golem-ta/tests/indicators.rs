@@ -24,7 +24,7 @@ fn by_definition(kind: IndicatorKind, n: usize, closes: &[f64]) -> Option<f64> {
         IndicatorKind::Return => last(1)?[0] / last(n + 1)?[0] - 1.0,
         IndicatorKind::Highest => last(n)?.iter().copied().fold(f64::MIN, f64::max),
         IndicatorKind::Lowest => last(n)?.iter().copied().fold(f64::MAX, f64::min),
-        _ => {
+        IndicatorKind::Rsi | IndicatorKind::Deviation => {
             let changes: Vec<f64> = last(n + 1)?.windows(2).map(|pair| (pair[1] / pair[0]).ln()).collect();
             (changes.iter().map(|change| (change - mean(&changes)).powi(2)).sum::<f64>() / (n - 1) as f64)
                 .sqrt()

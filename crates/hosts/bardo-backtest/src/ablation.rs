@@ -29,7 +29,6 @@ const STUDENT: [f64; 23] = [
 /// Something that can be switched off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Faculty {
     /// Without it, gated rules act from the start.
     Gate,
@@ -82,7 +81,6 @@ impl Faculty {
 
 /// A mean difference, and its 95% confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Difference {
     /// The mean over the periods.
     pub mean: f64,
@@ -105,7 +103,6 @@ impl Difference {
 
 /// With a faculty, less without it, in one period.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Contribution {
     /// The faculty.
     pub faculty: Faculty,
@@ -121,7 +118,6 @@ pub struct Contribution {
 
 /// What each faculty adds on one market, or on all.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Comparison {
     /// The name of the prices, or `None` for the mean over all markets.
     pub market: Option<Untrusted>,
@@ -131,7 +127,6 @@ pub struct Comparison {
 
 /// The result of an [`Ablation`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct AblationResult {
     /// Whether any of the prices were made up.
     pub simulated: bool,

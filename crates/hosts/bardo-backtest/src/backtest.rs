@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use golem_context::{Model, Outfit, Roster};
+use golem_context::{Model, ModelSetup, Roster};
 use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
 use golem_defi::{Candles, Diagnostic, Strategy, Trading};
 use golem_grimoire::Archive;
@@ -19,7 +19,6 @@ const MAX_WATCHED: usize = 256;
 
 /// How to run a backtest.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Options<'a> {
     /// Fixes when chance takes each Golem.
     pub seed: u64,
@@ -195,8 +194,8 @@ impl<'a> Backtest<'a> {
             }
             let close = bar.time + self.series.interval();
             engine.step(close, Input::Observed(candles), &mut out);
-            while let Some((errand, model)) = out.errand.take().zip(self.options.model) {
-                engine.step(close, Input::Reported(errand.id, model.run(&errand)), &mut out);
+            while let Some((model_request, model)) = out.model_request.take().zip(self.options.model) {
+                engine.step(close, Input::Reported(model_request.id, model.run(&model_request)), &mut out);
             }
             if index + 1 == self.range.end {
                 engine.step(close, Input::Publish, &mut out);
@@ -214,7 +213,7 @@ impl<'a> Backtest<'a> {
         if roster.is_some() || model.is_some() {
             let (roster, terms) =
                 (roster.cloned().unwrap_or_default(), model.map(Model::terms).unwrap_or_default());
-            engine.step(now, Input::Equip(Box::new(Outfit { roster, terms })), out);
+            engine.step(now, Input::Equip(Box::new(ModelSetup { roster, terms })), out);
         }
         if let Some(archive) = grimoire {
             engine.step(now, Input::Import(Box::new(archive.clone())), out);

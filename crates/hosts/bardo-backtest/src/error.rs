@@ -6,7 +6,6 @@ use golem_defi::Diagnostic;
 
 /// A failure. All but [`Self::Write`] are faults in what the user asked for.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The strategy is wrong, or does not fit the data.
     #[error(transparent)]

@@ -9,7 +9,6 @@ const BACKOFF_MS: i64 = 1_000;
 
 /// One try at a step.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Attempt {
     /// Which step.
     pub step: Step,

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 /// A step, in the order that they are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Step {
     /// Check the strategy and the settings.
     ValidateManifest,
@@ -68,7 +67,6 @@ impl Step {
 /// What came of a step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Outcome {
     /// It was done, with this result.
     Done(Value),
@@ -78,7 +76,6 @@ pub enum Outcome {
 
 /// One provisioning, as far as it has come. Times are in Unix milliseconds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Session {
     /// The same for the same manifest, owner and payment.
     pub id: B256,
@@ -109,7 +106,6 @@ impl Session {
 /// Something that has happened in a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Event {
     /// It has begun.
     Started,

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use golem_chain::{LocalKey, Signer};
-use golem_context::{Errand, Model, Prices, Report, Terms};
-use golem_ferry::{Ferry, Route};
+use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, Prices};
 use golem_inference::{Adviser, Endpoint, Models, Preset};
 use golem_runtime::Error;
+use styx_client::{ClientConfig, StyxClient};
 
 use crate::machine::{GOLEM, Machine, PASS, failed};
 use crate::{Assignment, keys};
@@ -34,9 +34,9 @@ pub(crate) fn speaker(
     Ok(Some(key))
 }
 
-pub(crate) fn ferry(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> Ferry {
+pub(crate) fn styx_client(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> StyxClient {
     let own = machine.clone();
-    Ferry::start(Route::new(origin, machine.path(GOLEM), key, machine.path(PASS)), move |line| {
+    StyxClient::start(ClientConfig::new(origin, machine.path(GOLEM), key, machine.path(PASS)), move |line| {
         own.log("note", line)
     })
 }
@@ -45,7 +45,7 @@ fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
     let mut endpoint = Endpoint::new(Preset::Gateway, Some(&format!("{url}/v1").into()), "fast", PATIENCE)
         .map_err(failed)?;
     (endpoint.key, endpoint.prices) = (Some(token.clone().into()), PRICES);
-    let (models, mut terms) = (Models(vec![endpoint]), Terms::default());
+    let (models, mut terms) = (Models(vec![endpoint]), ModelTerms::default());
     terms.daily_cap = DAILY_CAP;
     Ok(Arc::new(Adviser::new([models.clone(), models, Models::default()], terms, None, None)))
 }
@@ -73,12 +73,12 @@ impl fmt::Debug for Rented {
 }
 
 impl Model for Rented {
-    fn terms(&self) -> Terms {
+    fn terms(&self) -> ModelTerms {
         self.current().terms()
     }
 
-    fn run(&self, errand: &Errand) -> Report {
-        self.current().run(errand)
+    fn run(&self, model_request: &ModelRequest) -> ModelResponse {
+        self.current().run(model_request)
     }
 }
 

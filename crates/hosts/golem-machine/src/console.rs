@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bardo_ssh::{Console, Door};
+use bardo_ssh::{Console, SshServer};
 use golem_core::Untrusted;
 use golem_runtime::{Audit, Request, Status};
 
@@ -76,7 +76,7 @@ impl Console for Desk {
 
 /// Opens a tunnel to the instance where an owner is waiting, and serves it.
 pub(crate) fn answer(machine: &Arc<Machine>, golem: &Assignment, call: &str) {
-    let door = Door::new(
+    let door = SshServer::new(
         machine.host_key.clone(),
         (&golem.ssh_authority, &golem.name),
         Arc::new(Desk(machine.clone())),

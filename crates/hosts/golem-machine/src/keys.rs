@@ -68,8 +68,8 @@ pub(crate) fn give_back(machine: &Arc<Machine>, golem: &Assignment) -> Result<()
     let (rpc, venue) = golem.connect()?;
     let empty = |grant: &Value, key: Signer, sponsor| {
         let account = Account::new(venue.clone(), Grant::from_json(grant.clone())?)?;
-        account.give_back(&rpc, &key, sponsor, |errand, hash| {
-            machine.log("done", &format!("{}, in {hash}", errand.what))
+        account.give_back(&rpc, &key, sponsor, |tx, hash| {
+            machine.log("done", &format!("{}, in {hash}", tx.what))
         })
     };
     // Where there is a sponsor, all of the purse's ether is theirs.

@@ -140,7 +140,8 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
         None => start(chain)?,
     };
     drop(parent);
-    let _ferry = golem.styx.as_ref().zip(speaker).map(|(origin, key)| company::ferry(machine, origin, key));
+    let _styx_client =
+        golem.styx.as_ref().zip(speaker).map(|(origin, key)| company::styx_client(machine, origin, key));
     Ok(Some(host.run()?.ending))
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bardo_cloud::{CONTROL_VARIABLE, TOKEN_FILE};
-use bardo_http::{Answer, Method, Request, Response, Site};
+use bardo_http::{Answer, ApiClient, Method, Request, Response};
 use golem_chain::LocalKey;
 use golem_core::Secret;
 use golem_runtime::Error;
@@ -20,11 +20,11 @@ const TOKEN_LIFE: Duration = Duration::from_secs(240);
 
 enum Token {
     Local(Secret),
-    Fly { socket: Site, audience: String, last: Mutex<Option<(Instant, Secret)>> },
+    Fly { socket: ApiClient, audience: String, last: Mutex<Option<(Instant, Secret)>> },
 }
 
 pub(crate) struct Link {
-    sites: Vec<Site>,
+    sites: Vec<ApiClient>,
     /// Which of them answered last.
     current: AtomicUsize,
     token: Token,
@@ -37,7 +37,7 @@ impl Link {
         })?;
         let sites = urls
             .split(',')
-            .map(Site::new)
+            .map(ApiClient::new)
             .collect::<Result<_, _>>()
             .map_err(|error| Error::Input(format!("{CONTROL_VARIABLE}: {error}")))?;
         let token = match folder.join(TOKEN_FILE) {
@@ -45,7 +45,7 @@ impl Link {
             _ => {
                 let socket = std::env::var("BARDO_FLY_SOCKET").unwrap_or_else(|_| FLY_SOCKET.into());
                 Token::Fly {
-                    socket: Site::on_socket(socket.as_ref()).map_err(failed)?,
+                    socket: ApiClient::on_socket(socket.as_ref()).map_err(failed)?,
                     audience: urls,
                     last: Mutex::default(),
                 }
@@ -75,7 +75,7 @@ impl Link {
     }
 
     /// Sends a request to the instance that answered last. If that fails, the next request goes to another.
-    pub(crate) fn open(&self, request: impl FnOnce(&Site) -> Request) -> Result<Response, Error> {
+    pub(crate) fn open(&self, request: impl FnOnce(&ApiClient) -> Request) -> Result<Response, Error> {
         let at = self.current.load(Relaxed);
         let site = &self.sites[at];
         let response = site.open(request(site).bearer_auth(self.token()?.expose()));
@@ -92,14 +92,14 @@ impl Link {
     }
 
     /// Opens a request that must succeed.
-    pub(crate) fn fetch(&self, request: impl FnOnce(&Site) -> Request) -> Result<Response, Error> {
+    pub(crate) fn fetch(&self, request: impl FnOnce(&ApiClient) -> Request) -> Result<Response, Error> {
         match self.open(request)? {
             response if response.status().is_success() => Ok(response),
             response => Err(failed(Answer::read(response).map_err(failed)?.complaint())),
         }
     }
 
-    pub(crate) fn ask(&self, request: impl FnOnce(&Site) -> Request) -> Result<Answer, Error> {
+    pub(crate) fn ask(&self, request: impl FnOnce(&ApiClient) -> Request) -> Result<Answer, Error> {
         Answer::read(self.fetch(request)?).map_err(failed)
     }
 }

@@ -13,7 +13,6 @@ use crate::Lease;
 /// Where a live Golem's key is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum CustodyMode {
     /// In a private file.
     Delegation,
@@ -26,7 +25,6 @@ pub enum CustodyMode {
 /// How to reach the chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct ChainAccess {
     /// Its id.
     pub id: u64,
@@ -41,7 +39,6 @@ pub struct ChainAccess {
 /// A Privy app, without its secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct PrivyAccess {
     /// Its API, which requests are signed for.
     pub url: String,
@@ -54,7 +51,6 @@ pub struct PrivyAccess {
 /// What a Golem may spend on extending itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Allowance {
     /// The owner's grant to its purse.
     pub grant: Value,
@@ -65,7 +61,6 @@ pub struct Allowance {
 /// All that a machine is to do, as it stands now.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Assignment {
     /// The Golem's name.
     pub name: String,
@@ -122,7 +117,6 @@ pub struct Assignment {
 /// What a machine shows a control plane that has been restored from a backup.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Claim {
     /// The last orders that it took, if it has a Golem.
     pub orders: Option<Assignment>,
@@ -150,7 +144,6 @@ pub fn overrides(own: &BTreeMap<String, String>, hourly_price: u64) -> Vec<Overr
 /// How far a machine has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Stage {
     /// No Golem is running.
     #[default]
@@ -166,7 +159,6 @@ pub enum Stage {
 /// How a machine stands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Report {
     /// How far it has come.
     pub stage: Stage,

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use bardo_http::{Answer, Method};
 use golem_chain::write_private;
-use golem_ferry::Painter;
 use golem_runtime::Error;
+use styx_client::SceneReader;
 
 use crate::machine::{GOLEM, GRANT, Machine, PASS, STRATEGY, failed, now};
 use crate::{Assignment, Claim, Stage, console};
@@ -88,7 +88,7 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
 }
 
 pub(crate) fn report(machine: &Arc<Machine>) {
-    let (mut sent, mut painter, mut scene) = (Instant::now(), Painter::new(machine.path(GOLEM)), None);
+    let (mut sent, mut painter, mut scene) = (Instant::now(), SceneReader::new(machine.path(GOLEM)), None);
     loop {
         let is_urgent = machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(())).is_some();
         let stage = machine.state().report.stage;

@@ -3,9 +3,9 @@
 //! A payment is stored, and counted against the day's cap, before it is sent. After a restart the same one is sent
 //! again. The owner's allowance holds it to the same cap on chain.
 
-use bardo_http::{Answer, Method, Site};
+use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
-use golem_chain::{Account, Errand, Grant, Owner, Signer, Usdc, usdc};
+use golem_chain::{Account, Grant, PlannedTx, Signer, TxSender, Usdc, usdc};
 use golem_core::format::{count, money};
 use golem_core::{Span, Timestamp};
 use golem_runtime::Error;
@@ -40,13 +40,13 @@ impl TopUps {
 
     fn count(&mut self, payment: &Payment) {
         self.signed.retain(|(time, _)| now() - *time < Span::DAY);
-        self.signed.push((now(), payment.cheque().authorization.amount()));
+        self.signed.push((now(), payment.signed().authorization.amount()));
     }
 
     /// One that was refused is not charged, or is refunded.
     fn uncount(&mut self, payment: &Payment) {
         let at =
-            self.signed.iter().rposition(|(_, amount)| *amount == payment.cheque().authorization.amount());
+            self.signed.iter().rposition(|(_, amount)| *amount == payment.signed().authorization.amount());
         at.map(|at| self.signed.remove(at));
     }
 
@@ -91,7 +91,7 @@ pub(crate) fn run(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
     if answer.status != 200 {
         return Err(failed(answer.complaint()));
     }
-    let paid = money(usdc(payment.cheque().authorization.amount().into()));
+    let paid = money(usdc(payment.signed().authorization.amount().into()));
     machine.log("note", &format!("it paid {paid} of its profit for {} more", count(hours, "hour")));
     Ok(())
 }
@@ -130,8 +130,8 @@ fn draw(
     let short = bill.amount.saturating_sub(bill.usdc.balance(&rpc, key.address(), &rpc.head()?)?);
     let account = Account::new(venue, Grant::from_json(allowance.grant.clone())?)?;
     if let Some(call) = account.fund(usdc(short.into())).filter(|_| short > 0) {
-        let errand = Errand { what: "draw on its allowance".into(), call: Some(call) };
-        Owner::new(&rpc, &account.venue().book, &Signer::Local(key.clone())).run(&errand)?;
+        let tx = PlannedTx { what: "draw on its allowance".into(), call: Some(call) };
+        TxSender::new(&rpc, &account.venue().book, &Signer::Local(key.clone())).run(&tx)?;
     }
     Ok(bill.pay(&key, now()))
 }
@@ -141,7 +141,7 @@ pub(crate) fn pay_tab(machine: &Machine, golem: &Assignment) -> Result<(), Error
     let Some(((url, _), allowance)) = golem.gateway.as_ref().zip(golem.allowance.as_ref()) else {
         return Ok(());
     };
-    let (site, top_ups) = (Site::new(url).map_err(failed)?, machine.state().saved.top_ups.clone());
+    let (site, top_ups) = (ApiClient::new(url).map_err(failed)?, machine.state().saved.top_ups.clone());
     let request = || site.request(Method::POST, &format!("/v1/tabs/{}", golem.name));
     let payment = match top_ups.tab.clone() {
         Some(payment) => payment,
@@ -169,7 +169,7 @@ pub(crate) fn pay_tab(machine: &Machine, golem: &Assignment) -> Result<(), Error
                 .then(|| saved.top_ups.uncount(&payment));
         })?;
     }
-    let paid = money(usdc(payment.cheque().authorization.amount().into()));
+    let paid = money(usdc(payment.signed().authorization.amount().into()));
     answer
         .is_ok()
         .then(|| machine.log("note", &format!("it paid {paid} for its model")))

@@ -13,7 +13,6 @@ use crate::state::{State, TESTAMENT, link};
 
 /// A life that was reproduced.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Audit {
     /// How many inputs were replayed.
     pub inputs: u64,
@@ -61,7 +60,6 @@ impl Audit {
 
 /// A journal that agrees with its anchors.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Anchoring {
     /// How many anchors it has.
     pub anchors: usize,

@@ -24,7 +24,6 @@ const REFUSED: char = '!';
 
 /// An owner's request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Request {
     /// Take no new risk. Exits still work, and hosting is still paid.
     Pause,
@@ -43,7 +42,6 @@ pub enum Request {
 /// A request that carries something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Message {
     /// The owner's words.
     Steer(Steer),
@@ -62,7 +60,6 @@ impl Message {
 
 /// What came of a request that was carried out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Reply {
     /// The Golem's answer.
     pub message: String,

@@ -1,15 +1,15 @@
-//! Runs the engine's errands on another thread, so that no tick, order or command waits for a model.
+//! Runs the engine's model requests on another thread, so that no tick, order or command waits for a model.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-use golem_context::{Errand, ErrandId, Model, Report};
+use golem_context::{Model, ModelRequest, ModelRequestId, ModelResponse};
 
 pub(crate) struct Courier {
     model: Option<Arc<dyn Model>>,
-    /// The errand that is out, and its allowance.
-    out: Option<(ErrandId, u64, Receiver<Report>)>,
+    /// The model request that is out, and its allowance.
+    out: Option<(ModelRequestId, u64, Receiver<ModelResponse>)>,
 }
 
 impl Courier {
@@ -17,17 +17,17 @@ impl Courier {
         Self { model, out: None }
     }
 
-    /// The input that caused the errand must have been committed, since that is what reserves its cost.
-    pub(crate) fn send(&mut self, errand: Errand) {
+    /// The input that caused the model request must have been committed, since that is what reserves its cost.
+    pub(crate) fn send(&mut self, model_request: ModelRequest) {
         let ((sender, receiver), model) = (channel(), self.model.clone());
-        self.out = Some((errand.id, errand.allowance, receiver));
+        self.out = Some((model_request.id, model_request.allowance, receiver));
         // If no thread can be had, the sender is dropped, which reads as a failure.
         let _ = std::thread::Builder::new()
-            .spawn(move || model.map(|model| sender.send(model.run(&errand)).is_ok()));
+            .spawn(move || model.map(|model| sender.send(model.run(&model_request)).is_ok()));
     }
 
-    /// The report, if it comes within this long. With no errand out, it returns at once.
-    pub(crate) fn receive(&mut self, wait: Duration) -> Option<(ErrandId, Report)> {
+    /// The report, if it comes within this long. With no model request out, it returns at once.
+    pub(crate) fn receive(&mut self, wait: Duration) -> Option<(ModelRequestId, ModelResponse)> {
         match self.out.as_ref()?.2.recv_timeout(wait) {
             Ok(report) => self.out.take().map(|(id, ..)| (id, report)),
             Err(RecvTimeoutError::Timeout) => None,
@@ -35,8 +35,8 @@ impl Courier {
         }
     }
 
-    /// Gives up on the errand that is out. Nothing shows that it cost less than it could have.
-    pub(crate) fn abandon(&mut self) -> Option<(ErrandId, Report)> {
-        self.out.take().map(|(id, cost, _)| (id, Report::stopped(cost)))
+    /// Gives up on the model request that is out. Nothing shows that it cost less than it could have.
+    pub(crate) fn abandon(&mut self) -> Option<(ModelRequestId, ModelResponse)> {
+        self.out.take().map(|(id, cost, _)| (id, ModelResponse::stopped(cost)))
     }
 }

@@ -92,7 +92,7 @@ impl Desk {
         self.next_strategy.is_some()
     }
 
-    /// Sends the errand that the engine has asked for, and takes its report if that comes within this long.
+    /// Sends the model request that the engine has asked for, and takes its report if that comes within this long.
     pub(crate) fn listen(&mut self, wait: Duration) -> Result<(), Error> {
         self.commit()?;
         if let Some((id, report)) = self.courier.receive(wait) {
@@ -160,7 +160,7 @@ impl Desk {
         let batch = self.golem.commit()?;
         self.files.append(&self.golem.store, &batch.outputs)?;
         let state = &mut self.golem.state;
-        state.out.errand.take().into_iter().for_each(|errand| self.courier.send(errand));
+        state.out.model_request.take().into_iter().for_each(|model_request| self.courier.send(model_request));
         if state
             .out
             .events

@@ -6,7 +6,6 @@ use golem_store::StoreError;
 
 /// A failure of the host. None loses anything that was committed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The strategy is wrong, or does not fit this Golem.
     #[error(transparent)]

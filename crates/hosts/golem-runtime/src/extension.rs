@@ -11,7 +11,6 @@ pub type ExtensionError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that a host tells its extensions.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum News<'a> {
     /// An event of the engine, once it is in the journal. After a crash it is not told again.
     Event {

@@ -33,7 +33,7 @@ impl Reader {
             let (time, entry) = decode(store, bytes)?;
             news(&entry).iter().for_each(|news| scribe.note(seq, time, news));
             state.apply(time, entry, bytes);
-            state.out.errand = None;
+            state.out.model_request = None;
             for (time, event) in state.out.events.drain(..) {
                 scribe.see(seq, time, &event, state.engine.domain(), &state.tracker);
             }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use golem_context::{Model, Outfit, Roster};
+use golem_context::{Model, ModelSetup, Roster};
 use golem_coordination::Layer;
 use golem_defi::Strategy;
 use golem_market_data::Series;
@@ -34,7 +34,6 @@ enum World<'a> {
 
 /// What to run.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Plan<'a> {
     folder: PathBuf,
     strategy: Strategy,
@@ -95,7 +94,6 @@ impl<'a> Plan<'a> {
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Ending {
     /// The history has no more bars.
     HistoryEnded,
@@ -109,7 +107,6 @@ pub enum Ending {
 
 /// A run that ended in good order.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Outcome {
     /// Why it ended.
     pub ending: Ending,
@@ -137,10 +134,12 @@ impl Until {
 }
 
 impl Desk {
-    /// Whether a living Golem has an errand out, and nobody has told it to stop.
+    /// Whether a living Golem has a model request out, and nobody has told it to stop.
     pub(crate) fn is_awaiting_model(&self, until: &Until) -> bool {
         let state = &self.golem.state;
-        state.engine.errand_out().is_some() && state.is_alive() && !until.stop.load(Ordering::Relaxed)
+        state.engine.pending_model_request().is_some()
+            && state.is_alive()
+            && !until.stop.load(Ordering::Relaxed)
     }
 }
 
@@ -195,12 +194,12 @@ impl Host {
             (_, Some(_)) => return Err(fixed("on a chain".into())),
         };
         let last_tick = plan.ticks.map(|ticks| state.tracker.ticks().saturating_add(ticks));
-        let had = state.engine.outfit().cloned().unwrap_or_default();
+        let had = state.engine.model_setup().cloned().unwrap_or_default();
         let terms = if began.rules_only { Default::default() } else { terms };
-        let outfit = Outfit { roster: plan.roster.unwrap_or(had.roster.clone()), terms };
-        let changes = if state.tracker.ticks() > 0 { changes(&had, &outfit) } else { Vec::new() };
-        if outfit != had || state.engine.errand_out().is_some() {
-            golem.submit(golem.state.now, Entry::Equip(Box::new(outfit)));
+        let model_setup = ModelSetup { roster: plan.roster.unwrap_or(had.roster.clone()), terms };
+        let changes = if state.tracker.ticks() > 0 { changes(&had, &model_setup) } else { Vec::new() };
+        if model_setup != had || state.engine.pending_model_request().is_some() {
+            golem.submit(golem.state.now, Entry::Equip(Box::new(model_setup)));
         }
         let share = plan.share.filter(|_| !golem.state.tracker.setup().rules_only);
         if share != golem.state.engine.kinship().map(|kinship| kinship.share) {
@@ -224,7 +223,7 @@ impl Host {
 }
 
 /// What an owner who has left out a setting would want to be told.
-fn changes(had: &Outfit, has: &Outfit) -> Vec<String> {
+fn changes(had: &ModelSetup, has: &ModelSetup) -> Vec<String> {
     let (old, new) = (had.roster.lead(), has.roster.lead());
     let limits = (old.limits != new.limits)
         .then(|| format!("its archetype's limits have changed to those of `{}`", new.name));

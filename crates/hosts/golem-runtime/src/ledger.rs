@@ -121,7 +121,9 @@ impl<W: Write> Ledger<W> {
             _ if !base.is_positive() => Ok(()),
             MoveKind::Provide => self.dispose(cause, base, Some(worth)),
             MoveKind::Withdraw | MoveKind::Collect => self.acquire(cause, base, worth),
-            _ => self.row(&mut cause, base, None, None, fees),
+            MoveKind::Supply | MoveKind::Redeem | MoveKind::Borrow | MoveKind::Repay => {
+                self.row(&mut cause, base, None, None, fees)
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use golem_chain::B256;
-use golem_coordination::{Layer, Tiding, Word};
+use golem_coordination::{InboundMessage, Layer, PeerMessage};
 use golem_core::{PredictionDomain, Situation, Span, Timestamp, Untrusted};
 use golem_store::{Store, StoreError};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,6 @@ const MOST_AUTHORS: usize = 1_000;
 
 /// Something that a Golem has said.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Said {
     /// It rises from word to word.
     pub serial: u64,
@@ -33,7 +32,7 @@ pub struct Said {
     /// When it was said.
     pub at: Timestamp,
     /// What was said.
-    pub word: Word,
+    pub word: PeerMessage,
 }
 
 impl Said {
@@ -55,12 +54,11 @@ pub type Cursor = (u64, u64);
 
 /// What has come from a relay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Post {
     /// Where the next is to start.
     pub cursor: Cursor,
     /// Each with its author's name and serial, unless it is from Lethe.
-    pub tidings: Vec<(Option<(String, u64)>, Tiding)>,
+    pub tidings: Vec<(Option<(String, u64)>, InboundMessage)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,19 +77,18 @@ impl Inbox {
     }
 
     /// What is new in a post.
-    pub(crate) fn open(&mut self, Post { cursor, mut tidings }: Post) -> Vec<Tiding> {
+    pub(crate) fn open(&mut self, Post { cursor, mut tidings }: Post) -> Vec<InboundMessage> {
         (self.cursor, self.posts) = (cursor, self.posts + 1);
         tidings.retain(|(from, _)| from.as_ref().is_none_or(|(name, serial)| self.is_new(name, *serial)));
         while self.authors.len() > MOST_AUTHORS {
             let oldest = self.authors.iter().min_by_key(|(_, (_, post))| *post).map(|(name, _)| name.clone());
             self.authors.remove(&oldest.unwrap_or_default());
         }
-        tidings.into_iter().map(|(_, tiding)| tiding).collect()
+        tidings.into_iter().map(|(_, inbound)| inbound).collect()
     }
 }
 
 /// Who a Golem is, as of when this was opened, and a reader of what it says.
-#[non_exhaustive]
 pub struct Mailbox {
     /// The first link of its audit log.
     pub log: B256,

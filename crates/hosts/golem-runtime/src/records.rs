@@ -16,7 +16,6 @@ const TESTAMENTS: usize = 10;
 
 /// A Golem's records, as of its last commit.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Records {
     /// How it stands.
     pub status: Status,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use golem_context::Report;
+use golem_context::ModelResponse;
 
 use crate::desk::Desk;
 use crate::host::Market;
@@ -39,14 +39,20 @@ impl Host {
         self.desk.extensions.tell(News::Shutdown(phase));
     }
 
-    fn end_errands(&mut self) -> Result<(), Error> {
+    fn end_model_requests(&mut self) -> Result<(), Error> {
         let desk = &mut self.desk;
         while desk.is_awaiting_model(&self.until) {
             desk.listen(Duration::from_millis(50))?;
             desk.answer_requests()?;
         }
-        while desk.golem.state.engine.errand_out().is_some() {
-            let unsent = desk.golem.state.out.errand.take().map(|errand| (errand.id, Report::stopped(0)));
+        while desk.golem.state.engine.pending_model_request().is_some() {
+            let unsent = desk
+                .golem
+                .state
+                .out
+                .model_request
+                .take()
+                .map(|model_request| (model_request.id, ModelResponse::stopped(0)));
             let ended =
                 unsent.or_else(|| desk.courier.receive(Duration::ZERO)).or_else(|| desk.courier.abandon());
             let Some((id, report)) = ended else { break };
@@ -64,7 +70,7 @@ impl Host {
             Market::Chain(live) => live.settle(&mut self.desk, &self.until)?,
         }
 
-        self.end_errands()?;
+        self.end_model_requests()?;
 
         self.enter(ShutdownPhase::AnswerRequests);
         self.desk.golem.answer_requests(self.desk.now())?;

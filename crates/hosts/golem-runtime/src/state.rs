@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use golem_chain::B256;
-use golem_context::{ErrandId, Outfit, Report, Steer};
+use golem_context::{ModelRequestId, ModelResponse, ModelSetup, Steer};
 use golem_coordination::Layer;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Candles, Order, Receipt, Revision, Strategy, Trading};
@@ -57,8 +57,8 @@ pub(crate) enum Entry {
     Revise(Box<Revision>),
     Hasten,
     Inherit(Box<Heritage>),
-    Equip(Box<Outfit>),
-    Reported(ErrandId, Report),
+    Equip(Box<ModelSetup>),
+    Reported(ModelRequestId, ModelResponse),
     Steer(Steer),
     Import(Box<Archive>),
     Join(Option<Layer>),
@@ -195,7 +195,7 @@ impl State {
             let outputs = self.apply(time, entry, bytes);
             self.out.events.clear();
             // It may have been run, and none is run twice.
-            self.out.errand = None;
+            self.out.model_request = None;
             each((seq, outputs))
         })
     }
@@ -224,14 +224,16 @@ impl State {
                 revision: *revision,
             }),
             Entry::Inherit(heritage) => self.step(Input::Inherit(heritage)),
-            Entry::Equip(outfit) => self.step(Input::Equip(outfit)),
+            Entry::Equip(model_setup) => self.step(Input::Equip(model_setup)),
             Entry::Reported(id, report) => self.step(Input::Reported(id, report)),
             Entry::Steer(steer) => self.step(Input::Steer(steer)),
             Entry::Import(archive) => self.step(Input::Import(archive)),
             Entry::Join(reach) => self.step(Input::Join(reach)),
-            Entry::Post(post) => {
-                self.inbox.open(*post).into_iter().for_each(|tiding| self.step(Input::Hear(Box::new(tiding))))
-            }
+            Entry::Post(post) => self
+                .inbox
+                .open(*post)
+                .into_iter()
+                .for_each(|inbound| self.step(Input::Hear(Box::new(inbound)))),
             Entry::Hasten => self.step(Input::Hasten),
             Entry::Chain(step) => self.follow(*step),
             Entry::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),
@@ -299,7 +301,7 @@ impl State {
 
     /// The order in flight.
     pub(crate) fn order(&self) -> Option<(EffectId, &Permit<Order>)> {
-        let Effect::Act { id, permit } = self.out.effects.last()? else { return None };
+        let Effect::Act { id, permit } = self.out.effects.last()?;
         Some((*id, permit))
     }
 

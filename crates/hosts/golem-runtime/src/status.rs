@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use golem_chain::{Address, B256, Purse, ether};
+use golem_chain::{Address, B256, GrantKind, ether};
 use golem_core::{Amount, Price, Timestamp, Untrusted};
 use golem_heartbeat::{CorticalState, Kinship};
 use golem_results::Summary;
@@ -15,14 +15,13 @@ use crate::state::State;
 
 /// A live Golem's standing on its chain.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct OnChain {
     /// Whose tokens it trades.
     pub owner: Address,
     /// Its key.
     pub key: Address,
     /// Where the tokens are kept.
-    pub purse: Purse,
+    pub purse: GrantKind,
     /// When its grant ends.
     pub grant_ends: Option<Timestamp>,
     /// Its ERC-8004 id, once it is registered.
@@ -53,7 +52,6 @@ impl OnChain {
 
 /// How a Golem stands, as of its last commit.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Status {
     /// Its strategy's title.
     pub title: Untrusted,

@@ -5,7 +5,6 @@ use golem_market_data::DataError;
 
 /// A failure.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum WatchError {
     /// What was asked for is wrong, and asking again would not help.
     #[error("{0}")]

@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use golem_chain::{Address, AddressBook, Log, PoolEvent, RateUpdate, Rpc, U256};
+use golem_chain::{Address, AddressBook, EventLog, PoolEvent, RateUpdate, Rpc, U256};
 use golem_core::Timestamp;
 use golem_market_data::{RawLog, ReadOptions};
 use serde_json::{Value, json};
@@ -19,9 +19,9 @@ const STRIDE: u64 = 1_900;
 const MAX_LINE: u64 = 1_024;
 
 /// Reads a file of one pool's undecoded logs.
-pub fn read_logs(path: &Path, options: ReadOptions) -> Result<Vec<Log>, WatchError> {
+pub fn read_logs(path: &Path, options: ReadOptions) -> Result<Vec<EventLog>, WatchError> {
     let log = |raw: RawLog| {
-        Log::new(
+        EventLog::new(
             raw.transaction.into(),
             raw.place,
             raw.time,
@@ -30,7 +30,8 @@ pub fn read_logs(path: &Path, options: ReadOptions) -> Result<Vec<Log>, WatchErr
         )
     };
     let logs = Vec::from_iter(RawLog::read(path, options)?.into_iter().map(log));
-    let is_pools = |log: &&Log| log.topics.first().is_some_and(|topic| PoolEvent::TOPICS.contains(topic));
+    let is_pools =
+        |log: &&EventLog| log.topics.first().is_some_and(|topic| PoolEvent::TOPICS.contains(topic));
     let complaint =
         match logs.iter().filter(is_pools).find(|log| PoolEvent::decode(&log.topics, &log.data).is_none()) {
             Some(log) => format!("log {} of block {} is cut short", log.index, log.block),
@@ -43,14 +44,14 @@ pub fn read_logs(path: &Path, options: ReadOptions) -> Result<Vec<Log>, WatchErr
 }
 
 /// Writes the pool's events among these logs, and returns how many there are.
-pub fn write_events(logs: &[Log], out: &mut impl Write) -> io::Result<u64> {
+pub fn write_events(logs: &[EventLog], out: &mut impl Write) -> io::Result<u64> {
     out.write_all(EVENTS.as_bytes())?;
     logs.iter()
         .filter_map(event_row)
         .try_fold(0, |rows, row| out.write_all(row.as_bytes()).map(|()| rows + 1))
 }
 
-fn event_row(log: &Log) -> Option<String> {
+fn event_row(log: &EventLog) -> Option<String> {
     fn cell(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
@@ -71,7 +72,7 @@ fn event_row(log: &Log) -> Option<String> {
     Some(cells.join(",") + "\n")
 }
 
-fn rate_row(log: &Log) -> Option<String> {
+fn rate_row(log: &EventLog) -> Option<String> {
     let RateUpdate { rates, indices, .. } = RateUpdate::decode(&log.topics, &log.data)?;
     let decimal = |ray: U256| {
         let digits = format!("{:0>28}", ray.to_string());
@@ -88,7 +89,6 @@ fn rate_row(log: &Log) -> Option<String> {
 
 /// How many rows a file had, and how many it has.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Written {
     /// Before.
     pub kept: u64,
@@ -109,7 +109,7 @@ pub struct History<'a> {
     rpc: &'a Rpc,
     filter: Value,
     header: &'static str,
-    row: fn(&Log) -> Option<String>,
+    row: fn(&EventLog) -> Option<String>,
 }
 
 impl<'a> History<'a> {

@@ -2,7 +2,7 @@
 //!
 //! A [`Watch`] reads the logs of the pools that most deserve it, and scans the rest in turn. Every event is triaged,
 //! and what it learns of each pool is graded as forecasts. It keeps its state in a folder, from which anything can read
-//! a [`View`]. After a gap or a reorg, it has seen exactly the events that the chain now holds.
+//! a [`WatchView`]. After a gap or a reorg, it has seen exactly the events that the chain now holds.
 
 mod error;
 mod history;
@@ -16,6 +16,6 @@ mod watch;
 
 pub use error::WatchError;
 pub use history::{History, Written, read_logs, write_events};
-pub use outlook::{Forecast, Outlook};
-pub use view::{Anomaly, PoolView, ReserveView, View};
-pub use watch::{Budget, Round, Watch};
+pub use outlook::{Outlook, SignalForecast};
+pub use view::{Anomaly, PoolView, ReserveView, WatchView};
+pub use watch::{RequestBudget, Round, Watch};

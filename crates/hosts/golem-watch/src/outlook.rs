@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// One signal's latest 90% interval, and its record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Forecast {
+pub struct SignalForecast {
     /// `plain`, which uses no signal, or `regime`, `topology` or `triage`.
     pub signal: Untrusted,
     /// How far ahead it looks.
@@ -55,9 +54,9 @@ impl Outlook {
     }
 
     /// One for each signal.
-    pub fn forecasts(&self) -> Vec<Forecast> {
+    pub fn forecasts(&self) -> Vec<SignalForecast> {
         let each = self.signals.categories().into_iter().zip(self.oracle.current()).zip(self.scores);
-        each.map(|((category, latest), score)| Forecast {
+        each.map(|((category, latest), score)| SignalForecast {
             signal: category.name,
             horizon_seconds: category.horizon,
             change: latest

@@ -1,6 +1,6 @@
 //! What is known of one pool, and how much attention it deserves.
 
-use golem_chain::{Address, Log, PoolEvent};
+use golem_chain::{Address, EventLog, PoolEvent};
 use golem_core::{Price, Span, Timestamp, Untrusted};
 use golem_ta::{Bar, Habits, Happening, Oddity, Triage};
 use serde::{Deserialize, Serialize};
@@ -112,7 +112,7 @@ impl Pool {
         self.minute = self.minute.or(self.depth.map(|(ratio, _)| (start, [ratio; 4], 0.0)));
     }
 
-    pub(crate) fn see(&mut self, triage: &mut Triage, log: &Log, event: &PoolEvent) -> (f64, Oddity) {
+    pub(crate) fn see(&mut self, triage: &mut Triage, log: &EventLog, event: &PoolEvent) -> (f64, Oddity) {
         let mut happening = Happening::default();
         (happening.block, happening.kind) = (log.block, log.topics[0][0].into());
         happening.parties = [event.actor, event.recipient.unwrap_or(event.actor)].map(number);

@@ -1,7 +1,7 @@
 //! Reading many pools in one request.
 
 use alloy_sol_types::SolCall;
-use golem_chain::{Address, AddressBook, Bytes, ChainError, Header, Rpc};
+use golem_chain::{Address, AddressBook, BlockHeader, Bytes, ChainError, Rpc};
 use golem_core::Untrusted;
 
 use crate::pool::{Pair, ratio};
@@ -25,7 +25,7 @@ mod abi {
 pub(crate) struct Reads<'a> {
     pub(crate) rpc: &'a Rpc,
     pub(crate) book: &'a AddressBook,
-    pub(crate) block: &'a Header,
+    pub(crate) block: &'a BlockHeader,
 }
 
 fn answer<C: SolCall>(bytes: &Option<Bytes>) -> Option<C::Return> {

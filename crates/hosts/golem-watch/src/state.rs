@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use golem_chain::{Address, AddressBook, B256, Log, PoolCreated, PoolEvent, RateUpdate};
+use golem_chain::{Address, AddressBook, B256, EventLog, PoolCreated, PoolEvent, RateUpdate};
 use golem_core::{Span, Timestamp};
 use golem_ta::Triage;
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,7 @@ pub(crate) struct State {
 
 impl State {
     /// Takes a log of the factory, the lender or a pool.
-    pub(crate) fn take(&mut self, book: &AddressBook, log: &Log) {
+    pub(crate) fn take(&mut self, book: &AddressBook, log: &EventLog) {
         if log.address == book.factory {
             PoolCreated::decode(&log.topics, &log.data)
                 .into_iter()
@@ -52,7 +52,7 @@ impl State {
     }
 
     /// Keeps the `most` anomalies that are the most surprising.
-    pub(crate) fn take_event(&mut self, log: &Log, most: usize) {
+    pub(crate) fn take_event(&mut self, log: &EventLog, most: usize) {
         let Some((pool, event)) =
             self.pools.get_mut(&log.address).zip(PoolEvent::decode(&log.topics, &log.data))
         else {

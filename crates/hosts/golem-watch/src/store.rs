@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::state::State;
-use crate::{View, WatchError};
+use crate::{WatchError, WatchView};
 
 const FILE: &str = "watch.cbor";
 const LOCK: &str = "watch.lock";
@@ -25,7 +25,7 @@ pub(crate) struct Saved {
 
 fn open<T>(
     folder: &Path,
-    rest: impl FnOnce(View, &mut BufReader<File>) -> Option<T>,
+    rest: impl FnOnce(WatchView, &mut BufReader<File>) -> Option<T>,
 ) -> Result<T, WatchError> {
     let path = folder.join(FILE);
     let wrong = |complaint: &str| WatchError::Input(format!("{} {complaint}", path.display()));
@@ -41,7 +41,7 @@ fn open<T>(
     read.ok_or_else(|| wrong("is damaged; move it away to start afresh"))
 }
 
-impl View {
+impl WatchView {
     /// What the watch in a folder last saved, whether or not it is running.
     pub fn read(folder: &Path) -> Result<Self, WatchError> {
         open(folder, |view, _| Some(view))
@@ -62,7 +62,7 @@ impl Saved {
         Ok((lock, saved.transpose()?))
     }
 
-    pub(crate) fn write(&self, folder: &Path, view: &View) -> std::io::Result<()> {
+    pub(crate) fn write(&self, folder: &Path, view: &WatchView) -> std::io::Result<()> {
         let draft = folder.join(FILE).with_extension("new");
         let mut file = BufWriter::new(File::create(&draft)?);
         ciborium::into_writer(&VERSION, &mut file)

@@ -1,17 +1,16 @@
 //! What a watch has to show.
 
-use golem_chain::{Address, AddressBook, B256, Log, PoolEvent};
+use golem_chain::{Address, AddressBook, B256, EventLog, PoolEvent};
 use golem_core::{Timestamp, Untrusted};
 use golem_ta::Oddity;
 use serde::{Deserialize, Serialize};
 
-use crate::Forecast;
+use crate::SignalForecast;
 use crate::pool::Pool;
 use crate::state::State;
 
 /// An event that stood out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Anomaly {
     /// Its pool, which is zero for a file's.
     pub pool: Address,
@@ -37,15 +36,14 @@ impl Anomaly {
         self.surprise >= 0.05
     }
 
-    pub(crate) fn new(log: &Log, event: &PoolEvent, surprise: f64, oddity: Oddity) -> Self {
-        let Log { address: pool, time, block, index: log_index, transaction, .. } = *log;
+    pub(crate) fn new(log: &EventLog, event: &PoolEvent, surprise: f64, oddity: Oddity) -> Self {
+        let EventLog { address: pool, time, block, index: log_index, transaction, .. } = *log;
         Self { pool, time, block, log_index, transaction, kind: event.kind.into(), surprise, oddity }
     }
 }
 
 /// How one pool stands.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct PoolView {
     /// Its address.
     pub address: Address,
@@ -74,7 +72,7 @@ pub struct PoolView {
     /// Distances, and how many clusters and loops its latest returns have at each.
     pub betti_curve: Vec<(f64, [usize; 2])>,
     /// What each signal forecasts.
-    pub forecasts: Vec<Forecast>,
+    pub forecasts: Vec<SignalForecast>,
 }
 
 impl PoolView {
@@ -108,7 +106,6 @@ impl PoolView {
 
 /// The lender's last rates for one token.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ReserveView {
     /// Its symbol, or else its address.
     pub token: String,
@@ -122,8 +119,7 @@ pub struct ReserveView {
 
 /// Everything, as of one block.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct View {
+pub struct WatchView {
     /// The last block that was read.
     pub block: u64,
     /// Its time.
@@ -140,7 +136,7 @@ pub struct View {
     pub anomalies: Vec<Anomaly>,
 }
 
-impl View {
+impl WatchView {
     pub(crate) fn new(state: &State, book: Option<&AddressBook>, reorgs: u64) -> Self {
         let mut pools = Vec::from_iter(
             state.pools.iter().map(|(address, pool)| PoolView::new(*address, pool, state.time)),
@@ -165,7 +161,7 @@ impl View {
     }
 
     /// Triages one pool's logs from a file, and keeps so many anomalies. Forecasts take longer than all the rest.
-    pub fn of_logs(logs: &[Log], anomalies: usize, with_forecasts: bool) -> Self {
+    pub fn of_logs(logs: &[EventLog], anomalies: usize, with_forecasts: bool) -> Self {
         let mut state = State::default();
         let pool = state.add(Address::ZERO, state.time);
         pool.follow(true);

@@ -5,14 +5,14 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::{Address, AddressBook, ChainError, Header, PoolCreated, PoolEvent, RateUpdate, Rpc};
+use golem_chain::{Address, AddressBook, BlockHeader, ChainError, PoolCreated, PoolEvent, RateUpdate, Rpc};
 use serde_json::json;
 
 use crate::pool::Pair;
 use crate::reads::{PAGE, Reads};
 use crate::state::State;
 use crate::store::Saved;
-use crate::{Anomaly, View, WatchError};
+use crate::{Anomaly, WatchError, WatchView};
 
 /// The most blocks in one round, which bounds its memory after a long gap.
 const STRIDE: u64 = 500;
@@ -28,15 +28,14 @@ const FEES: [u32; 4] = [100, 500, 3_000, 10_000];
 
 /// What a watch may spend.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Budget {
+pub struct RequestBudget {
     /// Requests in a minute, on average, retries included.
     pub requests_a_minute: u32,
     /// How many pools' logs are read.
     pub followed: usize,
 }
 
-impl Default for Budget {
+impl Default for RequestBudget {
     fn default() -> Self {
         Self { requests_a_minute: 120, followed: 32 }
     }
@@ -44,7 +43,6 @@ impl Default for Budget {
 
 /// What one round brought.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Round {
     /// How many blocks are still to be read.
     pub behind: u64,
@@ -58,7 +56,7 @@ pub struct Round {
 pub struct Watch {
     rpc: Rpc,
     book: AddressBook,
-    budget: Budget,
+    budget: RequestBudget,
     pinned: Vec<(Address, Pair)>,
     folder: PathBuf,
     saved: Saved,
@@ -72,7 +70,7 @@ impl Watch {
     pub fn open(
         folder: &Path,
         (rpc, book): (Rpc, AddressBook),
-        budget: Budget,
+        budget: RequestBudget,
         pinned: &[Address],
         from: Option<u64>,
     ) -> Result<Self, WatchError> {
@@ -190,7 +188,7 @@ impl Watch {
     }
 
     /// Names the pools that are new, and looks for more among those that have just traded.
-    fn discover(&mut self, head: &Header) -> Result<(), ChainError> {
+    fn discover(&mut self, head: &BlockHeader) -> Result<(), ChainError> {
         let (state, reads) = (&mut self.saved.state, Reads { rpc: &self.rpc, book: &self.book, block: head });
         let swaps = self.rpc.logs(
             json!({ "topics": [PoolEvent::TOPICS[0]] }),
@@ -228,7 +226,7 @@ impl Watch {
     }
 
     /// Reads the prices of the pools that have waited longest, in about a third of the budget.
-    fn scan(&mut self, head: &Header) -> Result<(), ChainError> {
+    fn scan(&mut self, head: &BlockHeader) -> Result<(), ChainError> {
         let (state, reads) = (&mut self.saved.state, Reads { rpc: &self.rpc, book: &self.book, block: head });
         let mut waiting = Vec::from_iter(
             state.pools.iter_mut().filter(|(_, pool)| !pool.is_followed || pool.depth.is_none()),
@@ -256,13 +254,13 @@ impl Watch {
     }
 
     /// Writes its folder, and returns what it shows.
-    pub fn save(&self) -> Result<View, WatchError> {
+    pub fn save(&self) -> Result<WatchView, WatchError> {
         let view = self.view();
         Ok(self.saved.write(&self.folder, &view).map(|()| view)?)
     }
 
     /// What it shows.
-    pub fn view(&self) -> View {
-        View::new(&self.saved.state, Some(&self.book), self.saved.reorgs)
+    pub fn view(&self) -> WatchView {
+        WatchView::new(&self.saved.state, Some(&self.book), self.saved.reorgs)
     }
 }

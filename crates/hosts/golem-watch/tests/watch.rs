@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
-use golem_chain::{Address, Clock, Fault, Http, PoolEvent, Rpc, SystemClock, Transport};
+use golem_chain::{Address, Clock, Http, PoolEvent, Rpc, SystemClock, Transport, TransportError};
 use golem_core::{Rng, Span};
 use golem_market_data::{Rates, ReadOptions, Series};
-use golem_watch::{Budget, History, View, Watch};
+use golem_watch::{History, RequestBudget, Watch, WatchView};
 use serde_json::{Value, json};
 
 #[allow(unreachable_pub)]
@@ -39,11 +39,11 @@ impl Transport for Node {
         "node"
     }
 
-    fn send(&self, request: &Value) -> Result<Value, Fault> {
+    fn send(&self, request: &Value) -> Result<Value, TransportError> {
         self.asked.fetch_add(1, Relaxed);
         let (rng, share) = &mut *self.faults.lock().unwrap();
         if rng.uniform() < *share {
-            return Err(Fault::Failed("it is down".into()));
+            return Err(TransportError::Failed("it is down".into()));
         }
         let mut answer = self.http.send(request)?;
         answer["result"]
@@ -81,7 +81,7 @@ impl World {
         Rpc::new(vec![self.node.clone()], Some(84_532), self.node.clone())
     }
 
-    fn open(&self, budget: Budget, pinned: &[Address]) -> Watch {
+    fn open(&self, budget: RequestBudget, pinned: &[Address]) -> Watch {
         Watch::open(self.folder.path(), (self.rpc(), self.chain.venue().book.clone()), budget, pinned, None)
             .unwrap()
     }
@@ -99,7 +99,7 @@ impl World {
     }
 }
 
-fn catch_up(watch: &mut Watch) -> View {
+fn catch_up(watch: &mut Watch) -> WatchView {
     assert!((0..200).any(|_| watch.round().is_ok_and(|round| round.behind == 0)));
     watch.save().unwrap()
 }
@@ -108,7 +108,7 @@ fn catch_up(watch: &mut Watch) -> View {
 fn after_gaps_failures_and_reorgs_it_has_seen_exactly_what_the_chain_holds() {
     let world = World::new();
     let (pool, start) = (world.chain.venue().pool(), world.chain.rpc().head().unwrap().number);
-    let check = |view: View, reorgs: u64| {
+    let check = |view: WatchView, reorgs: u64| {
         let logs = world.ask("eth_getLogs", json!([{ "address": pool, "topics": [PoolEvent::TOPICS], "fromBlock": format!("{:#x}", start + 1) }]));
         let price = world
             .chain
@@ -123,7 +123,7 @@ fn after_gaps_failures_and_reorgs_it_has_seen_exactly_what_the_chain_holds() {
                 && view.anomalies.iter().all(|odd| logs.to_string().contains(&odd.transaction.to_string()))
         );
     };
-    let mut watch = world.open(Budget::default(), &[pool]);
+    let mut watch = world.open(RequestBudget::default(), &[pool]);
     world.trade(2_001..2_006);
     check(catch_up(&mut watch), 0);
 
@@ -132,7 +132,7 @@ fn after_gaps_failures_and_reorgs_it_has_seen_exactly_what_the_chain_holds() {
     world.trade(2_006..2_010);
     world.ask("anvil_mine", json!([520, 0]));
     world.trade(2_010..2_013);
-    let mut watch = world.open(Budget::default(), &[pool]);
+    let mut watch = world.open(RequestBudget::default(), &[pool]);
     world.node.faults.lock().unwrap().1 = 0.2;
     check(catch_up(&mut watch), 0);
 
@@ -145,12 +145,12 @@ fn after_gaps_failures_and_reorgs_it_has_seen_exactly_what_the_chain_holds() {
         world.ask("anvil_mine", json!([2 + longer, 0]));
         check(catch_up(&mut watch), reorgs);
     }
-    assert_eq!(View::read(world.folder.path()).unwrap().events, watch.view().events);
+    assert_eq!(WatchView::read(world.folder.path()).unwrap().events, watch.view().events);
 }
 
 #[test]
 fn among_hundreds_of_pools_it_turns_to_the_one_that_moves_within_its_budget() {
-    let (world, mut budget) = (World::new(), Budget::default());
+    let (world, mut budget) = (World::new(), RequestBudget::default());
     (budget.followed, budget.requests_a_minute) = (3, 60);
     let book = world.chain.venue().book.clone();
     // Until its first swap, a pool asks nothing of its tokens.

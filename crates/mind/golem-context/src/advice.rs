@@ -15,7 +15,6 @@ const NUMBERS: [(&str, u64, u64); 3] =
 
 /// An answer that has passed its schema.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Advice {
     /// Why, in the model's words.
     pub reason: Untrusted,

@@ -15,7 +15,6 @@ const MAX_CALLS: u32 = 12;
 /// A category of tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Permission {
     /// Prices, pools, and the scores of its forecasts and rules.
     Data,
@@ -42,7 +41,6 @@ pub enum Permission {
 /// A set of categories of tools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Profile {
     /// Reading alone.
     #[default]
@@ -120,7 +118,6 @@ fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::E
 
 /// A preset for how a Golem thinks. It can tighten the owner's limits, and never loosen them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Archetype {
     /// Its file's name, without `.toml`.
     pub name: Untrusted,

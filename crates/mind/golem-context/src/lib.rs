@@ -16,9 +16,9 @@
 
 mod advice;
 mod archetype;
-mod errand;
+mod budget;
 mod prompt;
-mod purse;
+mod request;
 mod roster;
 mod router;
 mod steer;
@@ -26,9 +26,9 @@ mod workspace;
 
 pub use advice::Advice;
 pub use archetype::{Archetype, Permission, Profile};
-pub use errand::{Errand, ErrandId, Model, Outfit, Report, Task, Terms};
-pub use prompt::{Prices, Prompt, Reply, Tool, ToolCall, Turn, Usage, json_in, object};
-pub use purse::{Purse, Reservation};
+pub use budget::{DailyBudget, Reservation};
+pub use prompt::{ModelReply, Prices, Prompt, ToolCall, ToolSpec, Turn, Usage, json_in, object};
+pub use request::{Model, ModelRequest, ModelRequestId, ModelResponse, ModelSetup, ModelTerms, Task};
 pub use roster::Roster;
 pub use router::{ModelTier, Router};
 pub use steer::{Severity, Steer};

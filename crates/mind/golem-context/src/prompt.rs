@@ -20,7 +20,7 @@ pub fn json_in(text: &str) -> &str {
 
 /// Something that a model may ask for before it answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ToolSpec {
     /// What it is called by.
     pub name: String,
     /// What it does.
@@ -52,7 +52,6 @@ pub enum Turn {
 
 /// A question, whose answer is to be JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Prompt {
     /// What is the same from call to call. It goes first, so that a provider can cache it.
     pub system: String,
@@ -61,7 +60,7 @@ pub struct Prompt {
     /// The JSON Schema that the provider is asked to keep to. Not all do, so the caller must check.
     pub schema: Value,
     /// What the model may use in place of answering.
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolSpec>,
     /// The longest that the answer may be.
     pub max_tokens: u64,
 }
@@ -88,8 +87,7 @@ impl Prompt {
 /// What a model sent back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Reply {
+pub enum ModelReply {
     /// Its answer.
     Answer(String),
     /// A request for a tool.

@@ -1,6 +1,6 @@
 //! Archetypes, tiers, the day's budget, the prompt's shares and the schema of an answer.
 
-use golem_context::{Advice, ModelTier, Permission, Purse, Roster, Router, Section, Shares, Workspace};
+use golem_context::{Advice, DailyBudget, ModelTier, Permission, Roster, Router, Section, Shares, Workspace};
 use golem_core::{Rng, Span, Timestamp};
 
 /// The first is the lead. Each is a name, and the rest of its file.
@@ -77,15 +77,15 @@ fn the_threshold_follows_the_errors_and_no_world_gets_a_model_on_over_one_tick_i
 
 #[test]
 fn fault_16_a_reservation_counts_until_it_is_settled_and_the_owner_is_warned_once_a_day() {
-    let (mut purse, today) = (Purse::default(), Timestamp::from_unix(3_600));
-    let first = purse.reserve(today, (30, 90), 100).unwrap();
-    assert!(purse.reserve(today, (30, 90), 100).is_none());
-    purse.settle(first, 60);
-    assert_eq!([(); 2].map(|()| purse.is_burning(today, 100, false)), [true, false]);
-    let (last, tomorrow) = (purse.reserve(today, (30, 90), 100).unwrap(), today + Span::DAY);
-    assert_eq!((last.amount(), purse.reserve(tomorrow, (30, 90), 100).unwrap().amount()), (40, 90));
-    purse.settle(last, 0);
-    assert_eq!(purse.spent(tomorrow), 90);
+    let (mut budget, today) = (DailyBudget::default(), Timestamp::from_unix(3_600));
+    let first = budget.reserve(today, (30, 90), 100).unwrap();
+    assert!(budget.reserve(today, (30, 90), 100).is_none());
+    budget.settle(first, 60);
+    assert_eq!([(); 2].map(|()| budget.is_burning(today, 100, false)), [true, false]);
+    let (last, tomorrow) = (budget.reserve(today, (30, 90), 100).unwrap(), today + Span::DAY);
+    assert_eq!((last.amount(), budget.reserve(tomorrow, (30, 90), 100).unwrap().amount()), (40, 90));
+    budget.settle(last, 0);
+    assert_eq!(budget.spent(tomorrow), 90);
 }
 
 #[test]

@@ -36,7 +36,6 @@ impl Sort {
 /// What a scent says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Sign {
     /// A Golem has lost quickly.
     Loss,
@@ -90,7 +89,6 @@ pub enum Size {
 
 /// All that a Golem can tell a stranger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Scent {
     /// What it says.
     pub sign: Sign,
@@ -141,7 +139,6 @@ impl Scent {
 
 /// A scent in the field.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Trail {
     /// What it says.
     pub scent: Scent,

@@ -1,7 +1,7 @@
 //! What Golems tell each other, and how far each believes it.
 //!
-//! A [`Herald`] decides when there is something to say, and [`Word::layer`] how far it may go. What is heard waits in
-//! [`Hearsay`], apart from the Grimoire, and never acts alone: it only says which of the Golem's own outcomes to take
+//! A [`PublishThrottle`] decides when there is something to say, and [`PeerMessage::layer`] how far it may go. What is heard waits in
+//! [`Quarantine`], apart from the Grimoire, and never acts alone: it only says which of the Golem's own outcomes to take
 //! seriously sooner. Strangers exchange nothing but a [`Scent`], which has no room for text, an address or an amount.
 //!
 //! ```
@@ -17,12 +17,12 @@
 
 mod bloom;
 mod field;
-mod hearsay;
-mod herald;
-mod word;
+mod message;
+mod quarantine;
+mod throttle;
 
 pub use bloom::Bloom;
 pub use field::{Scent, Sign, Size, Sort, Trail};
-pub use hearsay::{Hearsay, Note, Tiding};
-pub use herald::Herald;
-pub use word::{Layer, Stain, Word};
+pub use message::{Layer, PeerMessage, Stain};
+pub use quarantine::{InboundMessage, Note, Quarantine};
+pub use throttle::PublishThrottle;

@@ -38,7 +38,6 @@ pub struct Appraisal {
 /// Why a Golem would rather not add risk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Unease {
     /// It has had a shock.
     Shaken,
@@ -60,7 +59,6 @@ impl fmt::Display for Unease {
 
 /// How a Golem feels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Affect {
     /// The name of its emotion.
     pub label: Emotion,

@@ -29,7 +29,7 @@ pub enum Omen {
 
 /// What has become of a conjecture.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum ConjectureOutcome {
     /// It has passed its test.
     Held(Play),
     /// It had passed, and no longer holds.
@@ -100,7 +100,7 @@ impl Conjectures {
         error: f64,
         now: Timestamp,
         features: &[Feature],
-        mut each: impl FnMut(Verdict),
+        mut each: impl FnMut(ConjectureOutcome),
     ) {
         self.all.retain_mut(|conjecture| {
             conjecture.ticks = conjecture.ticks.saturating_add(1);
@@ -115,12 +115,12 @@ impl Conjectures {
                     let text = format!("{}: {record}.", conjecture.claim(features));
                     let play = Play::new(text, (conjecture.dreamed, now), &conjecture.gate);
                     self.discovery.discover();
-                    each(Verdict::Held(conjecture.play.insert(play).clone()));
+                    each(ConjectureOutcome::Held(conjecture.play.insert(play).clone()));
                     true
                 }
                 (true, Some(_)) => true,
                 (false, Some(play)) => {
-                    each(Verdict::Retracted(play.clone()));
+                    each(ConjectureOutcome::Retracted(play.clone()));
                     false
                 }
                 (false, None) => conjecture.gate.evidence() >= HOPELESS && conjecture.ticks < PATIENCE,

@@ -19,7 +19,7 @@ mod playbook;
 mod schedule;
 mod skills;
 
-pub use conjecture::{Conjectures, Omen, Verdict};
+pub use conjecture::{ConjectureOutcome, Conjectures, Omen};
 pub use discovery::Discovery;
 pub use knobs::{Knob, Tuning};
 pub use playbook::{Play, Playbook};

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// A hypothesis that has passed its test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Play {
     /// What it says.
     pub text: Untrusted,

@@ -9,7 +9,6 @@ const STRANGE: u32 = 8;
 /// What brought a dream on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Trigger {
     /// It was due.
     Time,

@@ -10,7 +10,6 @@ const APPLIES: f32 = 0.3;
 
 /// A way of meeting a kind of situation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Skill {
     /// Its number in its line.
     pub id: u64,

@@ -6,7 +6,7 @@ use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
 
 use crate::lessons::{CELLS, condition};
-use crate::{Entry, Grimoire, Kind, Origin, Rejection, Standing};
+use crate::{Entry, Grimoire, Kind, LessonStatus, Origin, Rejection};
 
 /// Another Golem's word counts for this share of its own confidence.
 const HEARSAY: f32 = 0.6;
@@ -14,7 +14,6 @@ const MAX_LINKS: usize = 16;
 
 /// A Grimoire's entries, as a file holds them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Archive {
     /// The model that their embeddings came from.
     pub embedder: Option<Untrusted>,
@@ -24,7 +23,6 @@ pub struct Archive {
 
 /// What became of an import.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Imported {
     /// How many entries were taken in.
     pub admitted: usize,
@@ -118,7 +116,7 @@ fn hearsay(entry: Entry) -> Entry {
         ..fresh
     };
     if let Some(claim) = &mut entry.claim {
-        (claim.standing, claim.witnesses) = (Standing::Quarantined, 0);
+        (claim.standing, claim.witnesses) = (LessonStatus::Quarantined, 0);
     }
     entry
 }

@@ -7,7 +7,9 @@ use golem_core::{Feature, Pad, Signs, Timestamp};
 use golem_oracle::Tally;
 
 use crate::lessons::{CELLS, condition};
-use crate::{Claim, Entry, EntryId, Grimoire, Kind, Link, Origin, Relation, Standing, Subject};
+use crate::{
+    Entry, EntryId, EntryLink, Grimoire, Kind, LessonClaim, LessonStatus, Origin, Relation, Subject,
+};
 
 /// The ticks between the Curator's passes.
 pub const CURATE_EVERY: u64 = 50;
@@ -30,7 +32,6 @@ const FORGOTTEN: f32 = 0.05;
 
 /// What a pass did to a lesson.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Change {
     /// It has been drawn, or has left quarantine.
     Learned(Box<Entry>),
@@ -50,7 +51,7 @@ impl Grimoire {
         &mut self,
         now: Timestamp,
         features: &[Feature],
-        hints: &[&Claim],
+        hints: &[&LessonClaim],
         mut each: impl FnMut(Change),
     ) {
         let claims = self.entries.iter().filter(|entry| entry.claim.is_some());
@@ -88,7 +89,7 @@ impl Grimoire {
     ) -> Option<Change> {
         let (at, later) = (self.position(id)?, self.ledger.accounts[account].cells[cell]);
         let mut claim = *self.entries[at].claim.clone().filter(|_| later.count() >= LEAST)?;
-        let is_foreign = claim.standing == Standing::Quarantined;
+        let is_foreign = claim.standing == LessonStatus::Quarantined;
         let way = if claim.is_positive() { 1.0 } else { -1.0 };
         let mut all = later;
         if !is_foreign {
@@ -107,7 +108,7 @@ impl Grimoire {
         all.discount((LONGEST_BASIS / all.count() as f64).min(1.0));
         claim.basis = all;
         claim.witnesses += u32::from(is_foreign || self.entries[at].generation != self.generation);
-        claim.standing = if claim.witnesses >= BALDWIN { Standing::Default } else { Standing::Held };
+        claim.standing = if claim.witnesses >= BALDWIN { LessonStatus::Default } else { LessonStatus::Held };
         let mut renewed = self.lesson(claim, now, features)?;
         let old = &mut self.entries[at];
         old.rehearse();
@@ -128,10 +129,10 @@ impl Grimoire {
         (account, cell): (usize, usize),
         now: Timestamp,
         features: &[Feature],
-        hints: &[&Claim],
+        hints: &[&LessonClaim],
     ) -> Option<Change> {
         let (basis, when) = (self.ledger.accounts[account].cells[cell], condition(cell));
-        let is_same = |hint: &&Claim| {
+        let is_same = |hint: &&LessonClaim| {
             (&hint.subject, hint.when, hint.is_positive()) == (self.subject(account), when, basis.sum() > 0.0)
         };
         if basis.count() < LEAST
@@ -149,15 +150,16 @@ impl Grimoire {
         let is_implied = rivals.iter().any(|(_, rival)| {
             let share = basis.mean() / rival.basis.mean();
             rival.when == Signs::ALWAYS
-                && rival.standing != Standing::Quarantined
+                && rival.standing != LessonStatus::Quarantined
                 && (0.0..1.5).contains(&share)
         });
         if is_barred || says_nothing || is_implied {
             return None;
         }
         let contrasts = rivals.iter().filter(|(_, rival)| rival.is_positive() != antibody.2).take(CITED);
-        let contrasts = Vec::from_iter(contrasts.map(|&(to, _)| Link { relation: Relation::Contrast, to }));
-        let claim = Claim { subject, when, basis, standing: Standing::Held, witnesses: 1 };
+        let contrasts =
+            Vec::from_iter(contrasts.map(|&(to, _)| EntryLink { relation: Relation::Contrast, to }));
+        let claim = LessonClaim { subject, when, basis, standing: LessonStatus::Held, witnesses: 1 };
         let mut lesson = self.lesson(claim, now, features)?;
         lesson.links.extend(contrasts);
         self.forget(|old| {
@@ -170,7 +172,7 @@ impl Grimoire {
     }
 
     /// A claim in words, citing the episodes that show it best, or `None` if there is no episode to cite.
-    fn lesson(&self, claim: Claim, now: Timestamp, features: &[Feature]) -> Option<Entry> {
+    fn lesson(&self, claim: LessonClaim, now: Timestamp, features: &[Feature]) -> Option<Entry> {
         let (mean, way) = (claim.basis.mean(), if claim.is_positive() { 1.0 } else { -1.0 });
         let shows = |entry: &Entry| {
             let course = entry.course.as_ref().filter(|_| entry.origin == Origin::Lived)?;

@@ -49,7 +49,6 @@ impl fmt::Display for Kind {
 /// Where an entry came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Origin {
     /// The line's own graded record.
     Lived,
@@ -66,7 +65,6 @@ pub enum Origin {
 /// How one entry bears on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Relation {
     /// The other is evidence for this.
     Evidence,
@@ -78,7 +76,7 @@ pub enum Relation {
 
 /// A pointer to another entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Link {
+pub struct EntryLink {
     /// What the other is to this.
     pub relation: Relation,
     /// The other.
@@ -88,7 +86,6 @@ pub struct Link {
 /// What a lesson is about. It goes by name, so that it means the same to another Golem.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Subject {
     /// What a rule gains on a tick over going without it, as a share of equity.
     Rule(Untrusted),
@@ -99,8 +96,7 @@ pub enum Subject {
 /// How far a lesson is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Standing {
+pub enum LessonStatus {
     /// It came from outside, and nothing here has borne it out. It is not acted on.
     Quarantined,
     /// It is acted on.
@@ -111,8 +107,7 @@ pub enum Standing {
 
 /// What a lesson says, in a form that reality can grade.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Claim {
+pub struct LessonClaim {
     /// What it is about.
     pub subject: Subject,
     /// When it applies.
@@ -120,12 +115,12 @@ pub struct Claim {
     /// The outcomes behind it. Their mean is what it claims.
     pub basis: Tally,
     /// How far it is trusted.
-    pub standing: Standing,
+    pub standing: LessonStatus,
     /// How many generations have seen it for themselves.
     pub witnesses: u32,
 }
 
-impl Claim {
+impl LessonClaim {
     pub(crate) fn is_positive(&self) -> bool {
         self.basis.sum() > 0.0
     }
@@ -146,7 +141,6 @@ pub struct Course {
 
 /// One memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Entry {
     /// Its number, which it gets when it is admitted.
     pub id: EntryId,
@@ -176,13 +170,13 @@ pub struct Entry {
     pub stability: f32,
     /// The entries that bear on it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub links: Vec<Link>,
+    pub links: Vec<EntryLink>,
     /// A name under which a newer entry replaces it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topic: Option<Untrusted>,
     /// For a lesson.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claim: Option<Box<Claim>>,
+    pub claim: Option<Box<LessonClaim>>,
     /// For an episode that was lived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub course: Option<Course>,
@@ -222,7 +216,7 @@ impl Entry {
 
     /// Adds these entries as its evidence.
     pub fn cite(&mut self, evidence: impl IntoIterator<Item = EntryId>) {
-        self.links.extend(evidence.into_iter().map(|to| Link { relation: Relation::Evidence, to }));
+        self.links.extend(evidence.into_iter().map(|to| EntryLink { relation: Relation::Evidence, to }));
     }
 
     /// The entries that bear on it in this way.
@@ -237,7 +231,7 @@ impl Entry {
     }
 
     pub(crate) fn is_default(&self) -> bool {
-        self.claim.as_ref().is_some_and(|claim| claim.standing == Standing::Default)
+        self.claim.as_ref().is_some_and(|claim| claim.standing == LessonStatus::Default)
     }
 
     /// Entries of the least worth are the first to go.

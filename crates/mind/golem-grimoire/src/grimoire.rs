@@ -19,7 +19,6 @@ const REPETITION: f32 = 0.8;
 /// Why an entry was kept out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Rejection {
     /// It has no words, or a number in it is out of range.
     Malformed,
@@ -130,7 +129,7 @@ impl Grimoire {
                 alike.find(|(_, old)| old.situation.likeness(&new.situation) >= FAMILIAR)
             }
             Origin::Model => alike.find(|(_, old)| words::overlap(&old.text, &new.text) >= REPETITION),
-            _ => None,
+            Origin::Lived | Origin::Dreamed | Origin::Owner | Origin::Imported => None,
         };
         twin.map(|(at, _)| at)
     }

@@ -9,7 +9,6 @@ use crate::{Embedding, Entry, Kind};
 
 /// What to look for. An entry's relevance is its mean likeness to those of the three cues that are given.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Query<'a> {
     /// Nothing dated later is found.
     pub now: Timestamp,
@@ -34,7 +33,6 @@ impl Query<'_> {
 
 /// An entry that was found.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Hit<'a> {
     /// Its position among those searched.
     pub position: usize,

@@ -6,7 +6,7 @@ use golem_core::{Signs, Timestamp};
 use golem_oracle::Tally;
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryId, Grimoire, Standing, Subject};
+use crate::{EntryId, Grimoire, LessonStatus, Subject};
 
 /// A lesson is acted on from this confidence, which an inherited one keeps for four generations.
 const HEEDED: f32 = 0.5;
@@ -19,7 +19,6 @@ pub(crate) const CELLS: usize = Signs::ENDS + 1;
 
 /// A lesson that is in force.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Lesson {
     /// Its entry.
     pub entry: EntryId,
@@ -128,7 +127,8 @@ impl Grimoire {
     pub(crate) fn enact(&mut self) {
         self.ledger.accounts.iter_mut().for_each(|account| account.lessons.clear());
         for entry in self.entries.iter().filter(|entry| entry.confidence >= HEEDED) {
-            if let Some(claim) = entry.claim.as_ref().filter(|claim| claim.standing != Standing::Quarantined)
+            if let Some(claim) =
+                entry.claim.as_ref().filter(|claim| claim.standing != LessonStatus::Quarantined)
                 && let Some(account) =
                     self.ledger.accounts.iter_mut().find(|known| known.subject == claim.subject)
             {

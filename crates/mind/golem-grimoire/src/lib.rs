@@ -30,7 +30,9 @@ mod words;
 pub use archive::{Archive, Imported};
 pub use curator::{CURATE_EVERY, Change};
 pub use embedding::Embedding;
-pub use entry::{Claim, Course, Entry, EntryId, Kind, Link, Origin, Relation, Standing, Subject};
+pub use entry::{
+    Course, Entry, EntryId, EntryLink, Kind, LessonClaim, LessonStatus, Origin, Relation, Subject,
+};
 pub use grimoire::{Grimoire, Rejection};
 pub use index::{Hit, Index, Query};
 pub use lessons::Lesson;

@@ -8,7 +8,6 @@ const CALMING: f64 = 0.85;
 
 /// How often a Golem does each kind of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Periods {
     /// Looking at the world, grading predictions and checking limits: 5 to 15 seconds.
     pub gamma: Span,

@@ -1,9 +1,11 @@
 //! Speaking to other Golems, and hearing them.
 
-use golem_coordination::{Hearsay, Herald, Layer, Note, Scent, Sign, Stain, Tiding, Word};
+use golem_coordination::{
+    InboundMessage, Layer, Note, PeerMessage, PublishThrottle, Quarantine, Scent, Sign, Stain,
+};
 use golem_core::format::{count, percent};
 use golem_core::{Pad, Signs, Timestamp, Untrusted};
-use golem_dreams::{Conjectures, Verdict as Ruling};
+use golem_dreams::{ConjectureOutcome as Ruling, Conjectures};
 use golem_grimoire::Entry;
 use golem_mortality::Testament;
 use golem_safety::Limit;
@@ -21,8 +23,8 @@ const TRAILS_SHOWN: usize = 8;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Kin {
     reach: Layer,
-    pub(crate) herald: Herald,
-    pub(crate) hearsay: Hearsay,
+    pub(crate) herald: PublishThrottle,
+    pub(crate) hearsay: Quarantine,
     /// Others' causal edges, which are tested apart from its own so that they cannot raise the bar for those.
     edges: Conjectures,
     ticks: u64,
@@ -32,7 +34,6 @@ pub(crate) struct Kin {
 
 /// What a line has from other Golems.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Kinship {
     /// How far it shares.
     pub share: Layer,
@@ -93,7 +94,9 @@ impl<D: ActionDomain> Engine<D> {
         match (reach.filter(|_| self.settings.faculties.mind), &mut self.kin) {
             (Some(reach), Some(kin)) if reach <= kin.reach => kin.reach = reach,
             // What was kept to a narrower layer is said again.
-            (Some(reach), Some(kin)) => (kin.reach, kin.herald, kin.ticks) = (reach, Herald::default(), 0),
+            (Some(reach), Some(kin)) => {
+                (kin.reach, kin.herald, kin.ticks) = (reach, PublishThrottle::default(), 0)
+            }
             (Some(reach), None) => {
                 let (herald, hearsay, edges) = Default::default();
                 self.kin = Some(Box::new(Kin { reach, herald, hearsay, edges, ticks: 0, said: 0, heard: 0 }));
@@ -115,14 +118,14 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
-    pub(crate) fn take_in(&mut self, tiding: Tiding, out: &mut Outbox<D>) {
+    pub(crate) fn take_in(&mut self, inbound: InboundMessage, out: &mut Outbox<D>) {
         let Some(kin) = &mut self.kin else { return };
-        if !kin.hearsay.hear(&tiding, self.now) {
+        if !kin.hearsay.hear(&inbound, self.now) {
             return;
         }
         kin.heard += 1;
-        let mut line = tiding.describe(self.domain.features());
-        if let Tiding::Clade(Word::Residuals(lent), _) = &tiding
+        let mut line = inbound.describe(self.domain.features());
+        if let InboundMessage::Clade(PeerMessage::Residuals(lent), _) = &inbound
             && let Some(category) = self.categories.iter().position(|category| category.name == lent.category)
             && !self.domain.reads(category)
             && self.oracle.as_mut().is_some_and(|oracle| oracle.borrow(category, lent, Layer::Clade.trust()))
@@ -155,7 +158,7 @@ impl<D: ActionDomain> Engine<D> {
         });
     }
 
-    pub(crate) fn share(&mut self, word: Word, out: &mut Outbox<D>) {
+    pub(crate) fn share(&mut self, word: PeerMessage, out: &mut Outbox<D>) {
         if let Some(kin) = self.kin.as_mut().filter(|_| word.is_sound()) {
             kin.said += 1;
             out.events.push((self.now, Event::Shared(word.layer(kin.reach), Box::new(word))));
@@ -181,12 +184,12 @@ impl<D: ActionDomain> Engine<D> {
         words.extend(kin.herald.entries(self.grimoire.entries()));
         words.extend(kin.herald.skills(self.counsel.skills.all()));
         if kin.ticks.is_multiple_of(RESIDUALS_EVERY) {
-            words.extend(self.oracle.iter().flat_map(|oracle| oracle.lend()).map(Word::Residuals));
+            words.extend(self.oracle.iter().flat_map(|oracle| oracle.lend()).map(PeerMessage::Residuals));
         }
         if kin.ticks.is_multiple_of(MOOD_EVERY) {
             let mood = self.daimon.affect(&self.experience.situation).mood;
             words.extend(
-                (self.settings.mind.affect && mood.strength() >= STIRRED).then_some(Word::Mood(mood)),
+                (self.settings.mind.affect && mood.strength() >= STIRRED).then_some(PeerMessage::Mood(mood)),
             );
             for (_, trail, _) in kin.hearsay.trails(now) {
                 if let Sign::Edge(omen) = trail.scent.sign {
@@ -211,7 +214,7 @@ impl<D: ActionDomain> Engine<D> {
             percent(loss)
         );
         let (situation, text) = (self.experience.situation, Untrusted::cut(&text, Entry::MAX_TEXT - 1));
-        words.push(Word::Stain(Stain { cause, generation, loss: loss as f32, situation, text }));
+        words.push(PeerMessage::Stain(Stain { cause, generation, loss: loss as f32, situation, text }));
         words.into_iter().for_each(|word| self.share(word, out));
     }
 }

@@ -11,7 +11,6 @@ use crate::{ActionDomain, Engine, Periods};
 /// What a living Golem perceives and how it is doing. Measures of its predictions are for this life and
 /// the domain's first category, and are `None` until one has been graded.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct CorticalState {
     /// How many came before it.
     pub generation: u32,
@@ -107,9 +106,9 @@ impl<D: ActionDomain> Engine<D> {
             hypotheses: self.hypotheses(),
             surprise: self.experience.surprise,
             surprise_threshold: self.counsel.router.threshold(),
-            thinking: self.errand_out().is_some(),
-            burn: self.outfit().map_or(0.0, |outfit| {
-                self.counsel.purse.spent(self.now) as f64 / outfit.terms.daily_cap.max(1) as f64
+            thinking: self.pending_model_request().is_some(),
+            burn: self.model_setup().map_or(0.0, |model_setup| {
+                self.counsel.purse.spent(self.now) as f64 / model_setup.terms.daily_cap.max(1) as f64
             }),
             equity: standing.equity,
             exposure: standing.exposure,

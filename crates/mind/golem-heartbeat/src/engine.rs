@@ -140,11 +140,11 @@ impl<D: ActionDomain> Engine<D> {
                 self.kin.iter_mut().for_each(|kin| kin.herald.forget_peak());
             }
             Input::Join(reach) => self.join(reach),
-            Input::Hear(tiding) => self.take_in(*tiding, out),
+            Input::Hear(inbound) => self.take_in(*inbound, out),
             Input::Inherit(heritage) => self.inherit(*heritage, out),
             Input::Hasten => self.hasten(out),
             Input::Publish => self.publish(out),
-            Input::Equip(outfit) => self.equip(*outfit, out),
+            Input::Equip(model_setup) => self.equip(*model_setup, out),
             Input::Reported(id, report) => self.hear(id, report, out),
             Input::Steer(steer) => self.steer(steer),
             Input::Import(archive) => {

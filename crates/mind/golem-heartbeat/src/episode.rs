@@ -3,7 +3,7 @@
 use golem_core::format::{change, count};
 use golem_core::{Pad, Signs, Situation, Timestamp};
 use golem_daimon::Emotion;
-use golem_grimoire::{Course, Entry, EntryId, Index, Kind, Link, Origin, Query, Relation};
+use golem_grimoire::{Course, Entry, EntryId, EntryLink, Index, Kind, Origin, Query, Relation};
 use serde::{Deserialize, Serialize};
 
 use crate::{ActionDomain, Engine, Source, Verdict};
@@ -130,7 +130,7 @@ impl<D: ActionDomain> Engine<D> {
         entry.course = Some(Course { signs, error, moved, outcomes: outcomes.collect() });
         let before =
             self.grimoire.last_episode().filter(|last| last.at == episode.began && entry.importance >= 0.5);
-        entry.links.extend(before.map(|last| Link { relation: Relation::Cause, to: last.id }));
+        entry.links.extend(before.map(|last| EntryLink { relation: Relation::Cause, to: last.id }));
         self.dreamer.schedule.episode(entry.charge, episode.is_novel);
         // One that is kept out was like another, which has been renewed in its place.
         let _ = self.grimoire.admit(entry);

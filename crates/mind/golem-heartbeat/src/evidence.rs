@@ -13,7 +13,6 @@ use crate::{ActionDomain, Hold, RuleSpec};
 
 /// A rule's shadow record over a whole lineage.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct RuleEvidence {
     /// The rule's position.
     pub rule: usize,

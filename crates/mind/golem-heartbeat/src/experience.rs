@@ -1,6 +1,6 @@
 //! What each tick gives memory and affect: the situation, and the outcomes that have resolved.
 
-use golem_coordination::Word;
+use golem_coordination::PeerMessage;
 use golem_core::{Pad, Signs, Situation, Timestamp};
 use golem_daimon::{Appraisal, Unease};
 use golem_grimoire::{CURATE_EVERY, Change, EntryId, Grimoire, Subject};
@@ -185,7 +185,7 @@ impl<D: ActionDomain> Engine<D> {
             });
             refuted
                 .into_iter()
-                .for_each(|claim| self.share(Word::Retraction(claim.subject, claim.when), out));
+                .for_each(|claim| self.share(PeerMessage::Retraction(claim.subject, claim.when), out));
             self.index(out);
         }
     }

@@ -3,7 +3,7 @@
 use golem_context::Section;
 use golem_core::Untrusted;
 use golem_dreams::{Playbook, Skill};
-use golem_grimoire::{Entry, Standing};
+use golem_grimoire::{Entry, LessonStatus};
 use serde::Serialize;
 
 use crate::{ActionDomain, Engine, Hold, ModelRecord, Threat};
@@ -12,7 +12,6 @@ const LISTED: usize = 8;
 
 /// The state of a line's memory, dreams and model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Mind {
     /// How many entries its Grimoire holds.
     pub entries: usize,
@@ -36,7 +35,6 @@ pub struct Mind {
 
 /// What a model has done, and what it has earned.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct ModelStanding {
     /// The name of the one that advises it now.
     pub name: Option<Untrusted>,
@@ -91,7 +89,7 @@ impl<D: ActionDomain> Engine<D> {
     /// Those that are out of quarantine, surest first.
     pub(crate) fn lessons(&self) -> Vec<&Entry> {
         let is_held = |entry: &&Entry| {
-            entry.claim.as_ref().is_some_and(|claim| claim.standing != Standing::Quarantined)
+            entry.claim.as_ref().is_some_and(|claim| claim.standing != LessonStatus::Quarantined)
         };
         let mut lessons = Vec::from_iter(self.grimoire.entries().iter().filter(is_held));
         lessons.sort_by(|a, b| (b.confidence * b.importance).total_cmp(&(a.confidence * a.importance)));
@@ -100,10 +98,10 @@ impl<D: ActionDomain> Engine<D> {
 
     pub(crate) fn model_standing(&self) -> Option<ModelStanding> {
         let (counsel, standing) = (&self.counsel, &self.counsel.standing);
-        let outfit = self.outfit().filter(|_| self.has_adviser() || counsel.record.calls > 0)?;
+        let model_setup = self.model_setup().filter(|_| self.has_adviser() || counsel.record.calls > 0)?;
         Some(ModelStanding {
-            name: outfit.terms.adviser.clone(),
-            archetype: outfit.roster.lead().name.clone(),
+            name: model_setup.terms.adviser.clone(),
+            archetype: model_setup.roster.lead().name.clone(),
             may_trade: self.may_trade(),
             record: counsel.record.clone(),
             width_evidence: standing.widths.evidence(),

@@ -41,7 +41,8 @@ impl<D: ActionDomain> Engine<D> {
     /// The owner's limits, and the archetype's where those are tighter.
     pub(crate) fn impose_limits(&mut self) {
         let own = self.settings.limits;
-        let limits = self.outfit().map_or(own, |outfit| own.tightened(&outfit.roster.lead().limits));
+        let limits =
+            self.model_setup().map_or(own, |model_setup| own.tightened(&model_setup.roster.lead().limits));
         if limits != *self.policy.limits() {
             self.end_trials();
         }

@@ -1,12 +1,12 @@
 //! What passes between the engine and its host.
 
-use golem_context::{Advice, Errand, ErrandId, Outfit, Report, Steer};
-use golem_coordination::{Layer, Tiding, Word};
+use golem_context::{Advice, ModelRequest, ModelRequestId, ModelResponse, ModelSetup, Steer};
+use golem_coordination::{InboundMessage, Layer, PeerMessage};
 use golem_core::{Timestamp, Untrusted};
-use golem_dreams::Verdict;
+use golem_dreams::ConjectureOutcome;
 use golem_grimoire::{Archive, Change, Imported};
-use golem_mortality::{Phase, Stage, Testament};
-use golem_oracle::{Prediction, Resolution, Tier};
+use golem_mortality::{DeathStage, Phase, Testament};
+use golem_oracle::{AttentionTier, Prediction, Resolution};
 use golem_safety::Permit;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,6 @@ pub struct EffectId(pub(crate) u64);
 /// What an owner can tell a Golem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Command {
     /// Add no risk. Exits still work, and hosting is still paid.
     Pause,
@@ -37,7 +36,6 @@ pub enum Command {
 }
 
 /// Something that happened outside the engine.
-#[non_exhaustive]
 pub enum Input<D: ActionDomain> {
     /// Start the next Golem of the line, unless one is alive. Observations before the first birth are a
     /// warm-up: they fill windows, calibrate forecasts and gather evidence, and nothing is done.
@@ -69,10 +67,10 @@ pub enum Input<D: ActionDomain> {
     Inherit(Box<crate::Heritage>),
     /// Publish the present state as events now, without waiting for the slow timescale.
     Publish,
-    /// Gives it an archetype and models. An errand that is out is given up, and counts as costing all that it could.
-    Equip(Box<Outfit>),
-    /// What came of an errand. A report of any but the one that is out is dropped.
-    Reported(ErrandId, Report),
+    /// Gives it an archetype and models. A model request that is out is given up, and counts as costing all that it could.
+    Equip(Box<ModelSetup>),
+    /// What came of a model request. A report of any but the one that is out is dropped.
+    Reported(ModelRequestId, ModelResponse),
     /// The owner's words.
     Steer(Steer),
     /// Another Golem's memories.
@@ -80,12 +78,11 @@ pub enum Input<D: ActionDomain> {
     /// It is to share what it learns this far, or with `None` to keep to itself and forget what it has heard.
     Join(Option<Layer>),
     /// Word from another Golem. It is ignored unless this one has joined.
-    Hear(Box<Tiding>),
+    Hear(Box<InboundMessage>),
 }
 
 /// Something for the host to do.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Effect<A> {
     /// Carry out an action, and answer with [`Input::Outcome`]. No other is asked for until then.
     Act {
@@ -98,7 +95,6 @@ pub enum Effect<A> {
 
 /// Something that happened inside the engine, at the time of the input that caused it.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event<D: ActionDomain> {
     /// A life began.
     Born {
@@ -144,7 +140,7 @@ pub enum Event<D: ActionDomain> {
         /// The item's position.
         item: usize,
         /// Its new tier.
-        tier: Tier,
+        tier: AttentionTier,
     },
     /// The living Golem entered another phase.
     PhaseChanged(Phase),
@@ -157,13 +153,13 @@ pub enum Event<D: ActionDomain> {
     /// An [`Input::Import`] was dealt with.
     Imported(Imported),
     /// It has this to tell others, as far as this layer.
-    Shared(Layer, Box<Word>),
+    Shared(Layer, Box<PeerMessage>),
     /// Something that it has heard is worth telling its owner.
     Heard(Untrusted),
     /// It dreamed.
     Dreamed(Dream),
     /// A hypothesis entered the playbook, or left it.
-    Playbook(Verdict),
+    Playbook(ConjectureOutcome),
     /// Its tunable parameters have these names and values from the next tick.
     Tuned(Vec<(Untrusted, String)>),
     /// A model gave advice, or why a question came to nothing.
@@ -171,7 +167,7 @@ pub enum Event<D: ActionDomain> {
     /// Models are costing too much: this today, of this cap, in millionths of a dollar.
     Burning(u64, u64),
     /// A dying Golem entered a phase of Thanatopsis.
-    Dying(Stage),
+    Dying(DeathStage),
     /// A life ended.
     Died(Box<Testament>),
 }
@@ -182,7 +178,7 @@ pub struct Outbox<D: ActionDomain> {
     pub effects: Vec<Effect<D::Action>>,
     /// What to ask of a model, and answer with [`Input::Reported`]. Nothing waits for it, and no other is asked
     /// for until then.
-    pub errand: Option<Errand>,
+    pub model_request: Option<ModelRequest>,
     /// What happened, in order.
     pub events: Vec<(Timestamp, Event<D>)>,
     pub(crate) routine: bool,
@@ -198,6 +194,6 @@ impl<D: ActionDomain> Outbox<D> {
 
 impl<D: ActionDomain> Default for Outbox<D> {
     fn default() -> Self {
-        Self { effects: Vec::new(), errand: None, events: Vec::new(), routine: true }
+        Self { effects: Vec::new(), model_request: None, events: Vec::new(), routine: true }
     }
 }

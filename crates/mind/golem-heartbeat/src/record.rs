@@ -12,7 +12,6 @@ use crate::{ActionDomain, EffectId, MAX_RULES};
 
 /// One pass through the heartbeat.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct DecisionCycleRecord<D: ActionDomain> {
     /// The Golem that decided.
     pub generation: u32,
@@ -44,7 +43,6 @@ pub struct DecisionCycleRecord<D: ActionDomain> {
 
 /// The Golem's scored record in the present regime, from outcomes that had resolved by this tick.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Recall {
     /// The regime's position among the domain's regimes.
     pub regime: usize,
@@ -60,7 +58,6 @@ pub struct Recall {
 /// What became of a rule on one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum RuleOutcome {
     /// Something before it decided the tick.
     Unread,
@@ -98,7 +95,6 @@ pub struct HeldBack {
 /// Why a rule may not add risk.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Hold {
     /// The shadow record has not yet shown an edge.
     Unproven {
@@ -122,7 +118,6 @@ pub enum Hold {
 /// Who wanted an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Source {
     /// The rule at this position.
     Rule(usize),
@@ -145,7 +140,6 @@ impl Source {
 /// Why an action that was wanted was not sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Refusal {
     /// The simulation showed that it cannot be done, for this reason.
     Infeasible(std::borrow::Cow<'static, str>),
@@ -160,7 +154,6 @@ pub enum Refusal {
 /// How a tick ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Verdict<A> {
     /// No rule held.
     Idle,
@@ -212,7 +205,6 @@ impl<A> Verdict<A> {
 
 /// A settled action beside its simulation.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Verification {
     /// The action's effect.
     pub id: EffectId,

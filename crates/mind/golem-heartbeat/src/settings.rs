@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// Which parts of the mind are on. The owner's rules and limits work with none of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Faculties {
     /// Predictions.
     pub oracle: bool,
@@ -28,7 +27,6 @@ impl Faculties {
 
 /// The parts of the mind that an owner can switch off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct MindSettings {
     /// The Grimoire.
     pub memory: bool,
@@ -50,7 +48,6 @@ impl Default for MindSettings {
 
 /// An engine's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Settings {
     /// Fixes every random draw.
     pub seed: u64,

@@ -155,7 +155,12 @@ impl<D: ActionDomain> Engine<D> {
                         .into(),
                 );
             }
-            _ => {}
+            Cause::Stochastic
+            | Cause::Hayflick
+            | Cause::Killed
+            | Cause::Dissolved
+            | Cause::Expired
+            | Cause::Revoked => {}
         }
     }
 

@@ -1,6 +1,6 @@
 //! Birth, ageing, the four phases of death, and succession.
 
-use golem_mortality::{Cause, Life, OnDeath, Stage};
+use golem_mortality::{Cause, DeathStage, Life, OnDeath};
 
 use crate::digest::{self, Entry};
 use crate::{ActionDomain, Engine, Event, Outbox, Source};
@@ -45,7 +45,8 @@ impl<D: ActionDomain> Engine<D> {
         if self.life.is_some() {
             if self.dying_of.replace(cause).is_none() {
                 out.events.extend(
-                    [Stage::Acceptance, Stage::Settlement].map(|stage| (self.now, Event::Dying(stage))),
+                    [DeathStage::Acceptance, DeathStage::Settlement]
+                        .map(|stage| (self.now, Event::Dying(stage))),
                 );
             }
             self.die_if_settled(out);
@@ -109,12 +110,12 @@ impl<D: ActionDomain> Engine<D> {
         self.experience.unease = None;
         self.unfinished
             .take_if(|_| !matches!(self.settings.life.on_death, OnDeath::HandOver) || is_owners_doing(cause));
-        out.events.push((now, Event::Dying(Stage::Reflection)));
+        out.events.push((now, Event::Dying(DeathStage::Reflection)));
         self.end_episode();
         self.close_advice();
         let mut testament = self.testament(&life, cause);
 
-        out.events.push((now, Event::Dying(Stage::Legacy)));
+        out.events.push((now, Event::Dying(DeathStage::Legacy)));
         self.bleed(&testament, out);
         self.bequeath(cause, out);
         testament.findings.legacy = self.legacy();

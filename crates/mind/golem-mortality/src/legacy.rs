@@ -11,7 +11,7 @@ pub const INHERITANCE: f64 = 0.85;
 /// The four phases of dying, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum DeathStage {
     /// The Golem stops reading its rules.
     Acceptance,
     /// The position is closed, held or handed over, as the owner chose.

@@ -22,6 +22,6 @@ mod legacy;
 mod life;
 mod phase;
 
-pub use legacy::{Findings, INHERITANCE, Stage, Testament};
+pub use legacy::{DeathStage, Findings, INHERITANCE, Testament};
 pub use life::{Cause, Life, LifeSettings, OnDeath, Vitality};
 pub use phase::{Liberty, Phase};

@@ -24,7 +24,6 @@ pub enum OnDeath {
 
 /// The terms on which a Golem lives.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LifeSettings {
     /// What each life may spend on running costs, apart from trading capital.
     pub credit: Amount,
@@ -57,7 +56,6 @@ impl LifeSettings {
 /// What ended a life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Cause {
     /// Its credit ran out.
     Economic,
@@ -94,7 +92,6 @@ impl fmt::Display for Cause {
 
 /// The three clocks, each from 1 down to 0.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Vitality {
     /// Falls over the last day of credit, or its last twentieth if that is less.
     pub economic: f64,

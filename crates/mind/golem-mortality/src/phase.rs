@@ -25,7 +25,6 @@ pub enum Phase {
 
 /// Something that a phase can forbid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Liberty {
     /// Starting to act on a gated rule whose evidence has become enough.
     OpenGate,

@@ -11,7 +11,7 @@ const HOLD: f64 = 0.7;
 /// How closely an item is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Tier {
+pub enum AttentionTier {
     /// Predicted every 16th tick. Items that are not pinned start here.
     Scanned,
     /// Predicted every 4th tick.
@@ -22,7 +22,6 @@ pub enum Tier {
 
 /// What earns an item more attention, and how much there is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct AttentionSettings {
     /// The most items, besides pinned ones, that are active.
     pub active: usize,
@@ -41,7 +40,7 @@ impl Default for AttentionSettings {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Focus {
     pinned: bool,
-    tier: Tier,
+    tier: AttentionTier,
     heat: f64,
 }
 
@@ -56,7 +55,7 @@ impl Attention {
     pub(crate) fn new(items: &[Item], settings: AttentionSettings) -> Self {
         let focus = |&Item { pinned, .. }: &Item| Focus {
             pinned,
-            tier: if pinned { Tier::Active } else { Tier::Scanned },
+            tier: if pinned { AttentionTier::Active } else { AttentionTier::Scanned },
             heat: 0.0,
         };
         Self { settings, items: items.iter().map(focus).collect(), ticks: 0 }
@@ -75,30 +74,31 @@ impl Attention {
 
     pub(crate) fn is_due(&self, item: usize, pinned_only: bool) -> bool {
         let period = match self.items[item].tier {
-            Tier::Active => 1,
-            Tier::Watched => 4,
-            Tier::Scanned => 16,
+            AttentionTier::Active => 1,
+            AttentionTier::Watched => 4,
+            AttentionTier::Scanned => 16,
         };
         // Adding the item spreads the slow tiers' work over the ticks.
         self.items[item].pinned || (!pinned_only && (self.ticks + item).is_multiple_of(period))
     }
 
-    pub(crate) fn count(&self, tier: Tier) -> usize {
+    pub(crate) fn count(&self, tier: AttentionTier) -> usize {
         self.items.iter().filter(|focus| focus.tier == tier).count()
     }
 
-    pub(crate) fn review(&mut self, mut each: impl FnMut(usize, Tier)) {
+    pub(crate) fn review(&mut self, mut each: impl FnMut(usize, AttentionTier)) {
         let mut hottest: Vec<usize> =
             (0..self.items.len()).filter(|&item| !self.items[item].pinned).collect();
         hottest.sort_by(|&a, &b| self.items[b].heat.total_cmp(&self.items[a].heat));
         let AttentionSettings { active, watched, surprise } = self.settings;
-        let mut places = [(Tier::Active, active, 2.0 * surprise), (Tier::Watched, watched, surprise)];
+        let mut places =
+            [(AttentionTier::Active, active, 2.0 * surprise), (AttentionTier::Watched, watched, surprise)];
         for item in hottest {
             let focus = &mut self.items[item];
             let earned = places.iter_mut().find(|&&mut (tier, free, bar)| {
                 free > 0 && focus.heat >= if focus.tier >= tier { bar * HOLD } else { bar }
             });
-            let tier = earned.map_or(Tier::Scanned, |(tier, free, _)| {
+            let tier = earned.map_or(AttentionTier::Scanned, |(tier, free, _)| {
                 *free -= 1;
                 *tier
             });

@@ -30,7 +30,6 @@ const FURTHEST: f64 = 1.6;
 
 /// How large one category's errors have been, for a Golem that has seen few of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Residuals {
     /// The category's name.
     pub category: Untrusted,

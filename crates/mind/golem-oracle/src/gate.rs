@@ -16,7 +16,6 @@ const CEILING: f64 = 1e12;
 
 /// How demanding the gate is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct GateSettings {
     /// The most that the chance can be of any gate ever opening for actions with no edge.
     pub false_open_rate: f64,

@@ -6,7 +6,7 @@ use golem_core::{Category, Draft, PredictionDomain, Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
-use crate::attention::{Attention, AttentionSettings, Tier};
+use crate::attention::{Attention, AttentionSettings, AttentionTier};
 use crate::calibrator::{Calibrator, LEVELS, PUBLISHED, Residuals};
 use crate::window::Window;
 
@@ -23,7 +23,6 @@ const SPACING: i64 = 60;
 
 /// A 90% interval for an item's reading at a later time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Prediction {
     /// Its position among the domain's categories.
     pub category: usize,
@@ -45,7 +44,6 @@ pub struct Prediction {
 
 /// How a prediction turned out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Grade {
     /// The reading.
     pub actual: f64,
@@ -62,7 +60,6 @@ pub struct Grade {
 
 /// A prediction whose time has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Resolution {
     /// What was predicted.
     pub prediction: Prediction,
@@ -228,13 +225,13 @@ impl Oracle {
     }
 
     /// Moves items between attention tiers, and reports each move.
-    pub fn refocus(&mut self, each: impl FnMut(usize, Tier)) {
+    pub fn refocus(&mut self, each: impl FnMut(usize, AttentionTier)) {
         self.attention.review(each);
     }
 
     /// How many items have full attention.
     pub fn active_items(&self) -> usize {
-        self.attention.count(Tier::Active)
+        self.attention.count(AttentionTier::Active)
     }
 
     /// How many predictions wait to be graded.

@@ -21,7 +21,7 @@ mod ledger;
 mod score;
 mod window;
 
-pub use attention::{AttentionSettings, Tier};
+pub use attention::{AttentionSettings, AttentionTier};
 pub use calibrator::Residuals;
 pub use gate::{Gate, GateSettings};
 pub use ledger::{Grade, Oracle, Prediction, Resolution};

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// The owner's limits. By default there are none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Limits {
     /// The largest share of equity at risk.
     pub max_position: Option<f64>,
@@ -39,7 +38,6 @@ impl Limits {
 /// One of the [`Limits`]. It prints as its key in a strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Limit {
     /// [`Limits::max_position`].
     MaxPosition,

@@ -24,7 +24,6 @@ pub struct Standing {
 
 /// A limit that calls for a smaller position.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Breach {
     /// The limit.
     pub limit: Limit,

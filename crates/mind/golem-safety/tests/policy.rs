@@ -123,8 +123,7 @@ fn only_a_looser_limit_ends_a_halt() {
         let mut policy = policy(|limits| limits.max_drawdown = Some(0.2));
         watch(&mut policy, 0, 100.0, 1.0);
         watch(&mut policy, 1, 70.0, 1.0);
-        let mut limits = Limits::default();
-        limits.max_drawdown = new;
+        let limits = Limits { max_drawdown: new, ..Limits::default() };
         policy.revise(limits, hour(2));
         assert_eq!(refusal(&mut policy, 2, 0.1).is_some(), halted, "{new:?}");
     }

@@ -88,11 +88,8 @@ impl Core {
             .transpose()?;
         orders.grant = txn.grant(&golem, "grant")?;
         if let Some(grant) = txn.grant(&golem, "allowance")? {
-            let mut allowance = Allowance::default();
-            allowance.daily =
-                Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);
-            allowance.grant = grant;
-            orders.allowance = Some(allowance);
+            let daily = Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);
+            orders.allowance = Some(Allowance { grant, daily });
         }
         orders.strategy = txn.paper(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
         (orders.deed, orders.ssh_authority) = (self.deed(txn, &golem)?, self.ssh_authority.clone());
@@ -169,7 +166,7 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Resul
         _ if report.closed => return txn.end(golem, Status::Expired, "its paid time ran out"),
         Stage::Dead => Status::Dead,
         Stage::Running => Status::Ready,
-        _ => golem.status.max(Status::Ready),
+        Stage::Waiting | Stage::Finished => golem.status.max(Status::Ready),
     };
     match (std::mem::replace(&mut golem.status, status), status) {
         (Status::Dead, Status::Ready) => txn.tell("golem.succeeded", Some(golem), json!({})),

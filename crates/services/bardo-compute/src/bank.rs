@@ -3,19 +3,21 @@
 use std::sync::{Mutex, PoisonError};
 
 use bardo_serve::{Offered, Sender};
-use bardo_x402::{Facilitator, Payment, Rejection};
-use golem_chain::{Address, Call, ChainError, Cheque, Header, Rpc, Signer, Transfer, Usdc};
+use bardo_x402::{Facilitator, Payment, PaymentRejection};
+use golem_chain::{
+    Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc, UsdcTransfer,
+};
 
 pub(crate) trait Bank: Send + Sync {
-    fn verify(&self, payment: &Payment) -> Result<Option<Rejection>, ChainError>;
+    fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError>;
 
     /// The latest block with enough confirmations.
-    fn confirmed(&self) -> Result<Header, ChainError>;
+    fn confirmed(&self) -> Result<BlockHeader, ChainError>;
 
     /// The treasury's transfers from one block up to another, and its balance there.
-    fn statement(&self, from: u64, to: &Header) -> Result<(Vec<Transfer>, u64), ChainError>;
+    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError>;
 
-    fn cash(&self, cheques: &[Cheque]) -> Result<Vec<Offered>, ChainError>;
+    fn cash(&self, cheques: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError>;
 
     /// Sends ether. It may or may not land.
     fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError>;
@@ -41,11 +43,11 @@ impl ChainBank {
 }
 
 impl Bank for ChainBank {
-    fn verify(&self, payment: &Payment) -> Result<Option<Rejection>, ChainError> {
+    fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError> {
         payment.verify(&self.rpc, &self.usdc)
     }
 
-    fn confirmed(&self) -> Result<Header, ChainError> {
+    fn confirmed(&self) -> Result<BlockHeader, ChainError> {
         let head = self.rpc.head()?;
         if self.confirmations == 1 {
             Ok(head)
@@ -54,7 +56,7 @@ impl Bank for ChainBank {
         }
     }
 
-    fn statement(&self, from: u64, to: &Header) -> Result<(Vec<Transfer>, u64), ChainError> {
+    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
         let treasury = self.signer.address();
         Ok((
             self.usdc.transfers(&self.rpc, treasury, from..=to.number)?,
@@ -62,9 +64,9 @@ impl Bank for ChainBank {
         ))
     }
 
-    fn cash(&self, cheques: &[Cheque]) -> Result<Vec<Offered>, ChainError> {
+    fn cash(&self, cheques: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
         let Some((facilitator, resource)) = &self.facilitator else {
-            let payer = |cheque: &Cheque| {
+            let payer = |cheque: &SignedAuthorization| {
                 Some(cheque.authorization.from).filter(|payer| *payer != self.signer.address())
             };
             return self.send(cheques.iter().map(|cheque| (self.usdc.cash(cheque), payer(cheque))));

@@ -2,7 +2,7 @@
 //! private ones.
 
 use bardo_provision::{Attempt, Outcome, Snag};
-use golem_chain::{Account, Address, ChainError, Grant, Offer, PrivyWallet, Purse, Signer, Sponsor};
+use golem_chain::{Account, Address, ChainError, Grant, GrantKind, Offer, PrivyWallet, Signer, Sponsor};
 use golem_machine::CustodyMode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,10 +27,10 @@ pub(crate) struct Grants {
     signature: Option<String>,
 }
 
-pub(crate) fn purse_for(manifest: &Manifest) -> Result<Purse, Error> {
+pub(crate) fn purse_for(manifest: &Manifest) -> Result<GrantKind, Error> {
     match manifest.custody {
-        Some(CustodyMode::Embedded) => Ok(Purse::Permit),
-        Some(_) => Ok(Purse::Cage),
+        Some(CustodyMode::Embedded) => Ok(GrantKind::Permit),
+        Some(_) => Ok(GrantKind::Cage),
         None => Err(Error::refused(409, "on_paper", "a Golem on paper takes no grant")),
     }
 }
@@ -71,7 +71,7 @@ impl Core {
         golem: &Golem,
         grant: &Value,
         key: Option<Address>,
-        purse: Purse,
+        purse: GrantKind,
     ) -> Result<Grant, Error> {
         let (account, wrong) =
             (Account::new(self.venue.clone(), Grant::from_json(grant.clone())?)?, |cause: &str| {
@@ -80,7 +80,7 @@ impl Core {
         let grant = account.grant();
         if (grant.owner(), Some(grant.key())) != (golem.owner, key) {
             wrong("must be from the Golem's owner to the address that its machine made")
-        } else if grant.purse() != purse {
+        } else if grant.kind() != purse {
             wrong(
                 "is of the wrong kind: a machine's key is destroyed with it, so only an embedded wallet may hold a float",
             )
@@ -107,7 +107,7 @@ impl Core {
         let allowance = grants
             .allowance
             .as_ref()
-            .map(|allowance| self.check_grant(&golem, allowance, golem.wallet.purse, Purse::Float))
+            .map(|allowance| self.check_grant(&golem, allowance, golem.wallet.purse, GrantKind::Float))
             .transpose()?;
         self.write(|txn| {
             txn.change(name, |txn, golem| {
@@ -142,13 +142,13 @@ impl Core {
 
     /// Waits for the owner to give a grant, and to send what it needs on chain.
     pub(crate) fn await_grant(&self, golem: &Golem, attempt: Attempt) -> Result<Account, Snag<Error>> {
-        // With no sponsor, the owner's errands include the key's gas.
+        // With no sponsor, the owner's transactions include the key's gas.
         let gas = if self.settings.gas == 0 { 2 } else { 0 };
         let lack = match self.account(golem)?.map(|account| (account.preparations(&self.rpc, gas), account)) {
             None => "its owner gave no grant".into(),
             Some((Err(error), _)) => error.to_string(),
-            Some((Ok(errands), account)) => match errands.first() {
-                Some(errand) => format!("its owner did not {}", errand.what),
+            Some((Ok(txs), account)) => match txs.first() {
+                Some(tx) => format!("its owner did not {}", tx.what),
                 None => return Ok(account),
             },
         };

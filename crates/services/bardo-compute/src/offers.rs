@@ -1,6 +1,6 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
-use golem_chain::{Account, Address, Bounds, Errand, Offer, Purse, usdc};
+use golem_chain::{Account, Address, Bounds, GrantKind, Offer, PlannedTx, usdc};
 use golem_core::Span;
 use golem_core::format::{duration, money};
 use golem_defi::{Strategy, Trading};
@@ -61,15 +61,15 @@ pub(crate) struct Terms {
     draft: Option<Value>,
 }
 
-fn unsent(account: &Account, errands: &[Errand]) -> Vec<Value> {
-    errands.iter().map(|errand| errand.to_json(account.grant().owner())).collect()
+fn unsent(account: &Account, txs: &[PlannedTx]) -> Vec<Value> {
+    txs.iter().map(|tx| tx.to_json(account.grant().owner())).collect()
 }
 
 impl Core {
     fn draw_up(
         &self,
         strategy: &Strategy,
-        purse: Purse,
+        purse: GrantKind,
         parties: (Address, Address),
         earlier: Option<Bounds>,
         length: Span,
@@ -82,7 +82,7 @@ impl Core {
     }
 
     fn terms(&self, account: &Account) -> Result<Terms, Error> {
-        let needs_none = self.settings.gas > 0 && account.grant().purse() == Purse::Cage;
+        let needs_none = self.settings.gas > 0 && account.grant().kind() == GrantKind::Cage;
         Ok(Terms {
             terms: facts(account.exposure(&self.rpc)?.1),
             expires_at: account.grant().expiry().to_string(),
@@ -125,7 +125,7 @@ impl Core {
             Ok(Some((_, Terms { mut terms, to_send, .. }))) => {
                 // Its key is not made yet, and its length is chosen then.
                 terms.retain(|(label, _)| !["Key", "Ends"].contains(&label.as_str()));
-                (terms, to_send.iter().any(|errand| errand["transaction"].is_null()))
+                (terms, to_send.iter().any(|tx| tx["transaction"].is_null()))
             }
             Ok(None) => Default::default(),
             Err(Error::Input(cause)) => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use alloy_primitives::hex;
-use bardo_http::{Method, Request, Site};
+use bardo_http::{ApiClient, Method, Request};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use golem_core::Secret;
 use hmac::Mac;
@@ -23,7 +23,7 @@ enum Kind {
 }
 
 pub(crate) struct Receiver {
-    site: Site,
+    site: ApiClient,
     kind: Kind,
 }
 
@@ -53,7 +53,7 @@ impl Receiver {
                 _ => Ok(()),
             })?;
             receivers.push(Self {
-                site: Site::new(url.expose()).map_err(|error| wrong(&error.to_string()))?,
+                site: ApiClient::new(url.expose()).map_err(|error| wrong(&error.to_string()))?,
                 kind,
             });
         }

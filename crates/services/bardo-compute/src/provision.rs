@@ -117,7 +117,7 @@ impl Site for Hosted<'_> {
                     Event::StepFailed { error, retryable: false, .. } if golem.born.is_none() => {
                         txn.end(golem, Status::Failed, &error)
                     }
-                    _ => Ok(()),
+                    Event::Started | Event::StepCompleted { .. } | Event::StepFailed { .. } => Ok(()),
                 }
             })
         })
@@ -129,7 +129,7 @@ impl Hosted<'_> {
     fn trace(&self, session: &Session, event: &Event) {
         let (told, id) = (json!(event), format!("{:x}", session.id));
         let Some(step) = told["step"].as_str() else { return };
-        self.core.tracer.record(&bardo_monitor::Span {
+        self.core.tracer.record(&bardo_monitor::TraceSpan {
             name: &format!("provision {step}"),
             took: std::time::Duration::from_millis(told["duration_ms"].as_u64().unwrap_or(0)),
             parent: Some(&format!("00-{}-{}-01", &id[..32], &id[32..48])),

@@ -2,7 +2,7 @@
 //! has its Golem's deed. The leader acts on nothing until the machines have shown theirs.
 
 use bardo_sql::params;
-use golem_chain::Transfer;
+use golem_chain::UsdcTransfer;
 use golem_machine::Claim;
 use serde_json::json;
 
@@ -75,7 +75,7 @@ impl Txn<'_, '_> {
 
     /// A refund that the chain has, and that the books lack or have for another amount, was made after the backup.
     /// USDC will not honour a second, so the books take this one.
-    pub(crate) fn adopt_refund(&mut self, transfer: &Transfer) -> Result<(), Error> {
+    pub(crate) fn adopt_refund(&mut self, transfer: &UsdcTransfer) -> Result<(), Error> {
         let sales: Vec<Sale> =
             self.docs("SELECT doc FROM sales WHERE id LIKE ?1", params![format!("{:x}-%", transfer.to)])?;
         let is_its = |sale: &Sale| {

@@ -3,7 +3,7 @@
 
 use alloy_primitives::keccak256;
 use bardo_sql::params;
-use golem_chain::{Address, B256, Cheque, usdc};
+use golem_chain::{Address, B256, SignedAuthorization, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -56,7 +56,7 @@ pub(crate) struct Sale {
     pub(crate) role: Role,
     pub(crate) amount: u64,
     pub(crate) seconds: u64,
-    pub(crate) cheque: Option<Cheque>,
+    pub(crate) cheque: Option<SignedAuthorization>,
     pub(crate) created: i64,
     pub(crate) state: State,
     /// Whether its cheque is still to be got on chain.

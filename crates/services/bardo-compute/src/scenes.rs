@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bardo_sql::params;
 use golem_core::Untrusted;
 use golem_scene::Scene;
-use golem_views::{Member, Sight, Surroundings};
+use golem_views::{Member, Surroundings, ViewState};
 
 use crate::Error;
 use crate::core::{Txn, moment};
@@ -24,11 +24,11 @@ impl Txn<'_, '_> {
         }))
     }
 
-    pub(crate) fn sight(&mut self, golem: &Golem) -> Result<Sight, Error> {
-        let mut sight = Sight::default();
-        (sight.name, sight.now) = (Untrusted::new(&golem.name), moment(self.now));
-        sight.scene = self.scene(golem)?.map(Arc::new);
-        Ok(sight)
+    pub(crate) fn view_state(&mut self, golem: &Golem) -> Result<ViewState, Error> {
+        let mut view_state = ViewState::default();
+        (view_state.name, view_state.now) = (Untrusted::new(&golem.name), moment(self.now));
+        view_state.scene = self.scene(golem)?.map(Arc::new);
+        Ok(view_state)
     }
 
     /// The owner's living Golems.

@@ -174,7 +174,7 @@ impl Settings {
             ("fly", "image") => self.fly.image = value.into(),
             ("fly", _) => self.fly_token = secret()?,
             ("snapshots", _) => self.snapshot_every = span(Span::days(30))?,
-            ("styx", _) => self.styx = Some(golem_styx::origin_of(&resolved(value)?)?),
+            ("styx", _) => self.styx = Some(styx_protocol::origin_of(&resolved(value)?)?),
             ("gateway", "url") => self.gateway_url = Some(site(value)?),
             ("gateway", _) => self.gateway_secret = Some(setting::secret(value)?),
             ("privy", "url") => self.privy_url = site(value)?,

@@ -233,7 +233,7 @@ impl Core {
 
     /// Records a payment for an offer. The leader then settles it.
     pub(crate) fn sell(&self, offer: &Offer, payment: &Payment) -> Result<Sale, Error> {
-        let paying = &payment.cheque().authorization;
+        let paying = &payment.signed().authorization;
         let rejection = match payment.check(&offer.quote, moment(self.now())) {
             Ok(()) => self.bank.verify(payment)?,
             Err(rejection) => Some(rejection),
@@ -282,7 +282,7 @@ impl Core {
                     .find(|(who, _)| *who == Some(paying.from))
                     .map_or(Role::External, |(_, role)| role),
                 seconds: self.settings.lifetime(paying.amount(), offer.hourly),
-                cheque: Some(payment.cheque().clone()),
+                cheque: Some(payment.signed().clone()),
                 ..Sale::new(id, purpose, (paying.from, paying.amount()), txn.now)
             };
             txn.record(&sale, Some(&golem), Some("payment.received")).map(|()| sale)
@@ -325,13 +325,13 @@ impl Core {
 }
 
 fn earlier(txn: &mut Txn<'_, '_>, payment: &Payment) -> Result<Option<Sale>, Error> {
-    let paying = &payment.cheque().authorization;
+    let paying = &payment.signed().authorization;
     match txn.sale(&sale::id(paying.from, paying.nonce))? {
         Some(sale) if sale.purpose == Purpose::Stray => Err(turned_down(
             "invalid_exact_evm_nonce_already_used",
             "the payment reached the chain before this request, and is refunded",
         )),
-        Some(sale) if sale.cheque.as_ref() != Some(payment.cheque()) => {
+        Some(sale) if sale.cheque.as_ref() != Some(payment.signed()) => {
             Err(turned_down("invalid_exact_evm_nonce_already_used", "another payment has used that nonce"))
         }
         sale => Ok(sale),

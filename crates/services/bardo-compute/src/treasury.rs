@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bardo_serve::Offered;
 use bardo_sql::params;
-use golem_chain::{B256, Cheque, Header, Transfer, usdc};
+use golem_chain::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
 use golem_core::Span;
 use serde_json::json;
 
@@ -32,9 +32,9 @@ pub(crate) struct Treasurer {
 }
 
 /// A transfer is known by its authorization if it has one, since a reorg may move that to another transaction.
-fn identify(transfers: Vec<Transfer>) -> Vec<(String, Transfer)> {
+fn identify(transfers: Vec<UsdcTransfer>) -> Vec<(String, UsdcTransfer)> {
     let mut counts = BTreeMap::<B256, u32>::new();
-    let named = |transfer: Transfer| {
+    let named = |transfer: UsdcTransfer| {
         let count = counts.entry(transfer.transaction).or_default();
         *count += 1;
         (
@@ -90,7 +90,7 @@ impl Treasurer {
         self.offer(core).map(Some)
     }
 
-    fn follow(&mut self, core: &Core, block: &Header) -> Result<(), Error> {
+    fn follow(&mut self, core: &Core, block: &BlockHeader) -> Result<(), Error> {
         let marks = |txn: &mut Txn<'_, '_>| {
             Ok([txn.meta::<u64>("floor")?, txn.meta("cursor")?].map(Option::unwrap_or_default))
         };
@@ -143,7 +143,8 @@ impl Treasurer {
             .map(|payout| (sale::id(core.address(), payout.nonce), payout))
             .filter(|(id, _)| rested(id))
             .map(sign);
-        let (ids, cheques): (Vec<String>, Vec<Cheque>) = sales.chain(payouts).take(AT_ONCE).unzip();
+        let (ids, cheques): (Vec<String>, Vec<SignedAuthorization>) =
+            sales.chain(payouts).take(AT_ONCE).unzip();
         if ids.is_empty() {
             return Ok(false);
         }
@@ -152,7 +153,7 @@ impl Treasurer {
             let milliseconds = match offered {
                 Offered::Queued => 100,
                 Offered::Unsent(_) => 2_000,
-                _ => 20_000,
+                Offered::Sent | Offered::Bounced(..) => 20_000,
             };
             self.rests.insert(id.clone(), core.now() + milliseconds);
             match offered {
@@ -177,7 +178,7 @@ impl Treasurer {
 }
 
 /// Gives up the payments that the books, now at this block, show will not land.
-fn close_hopeless(txn: &mut Txn<'_, '_>, block: &Header) -> Result<(), Error> {
+fn close_hopeless(txn: &mut Txn<'_, '_>, block: &BlockHeader) -> Result<(), Error> {
     for sale in open(txn)?.0 {
         let has_lapsed =
             sale.cheque.as_ref().is_none_or(|cheque| block.time >= cheque.authorization.window().1);
@@ -199,7 +200,7 @@ struct Book<'a, 'b, 'c> {
 
 impl Book<'_, '_, '_> {
     /// Makes what is booked from a block on the same as what the chain shows.
-    fn reconcile(&mut self, from: u64, seen: Vec<(String, Transfer)>) -> Result<(), Error> {
+    fn reconcile(&mut self, from: u64, seen: Vec<(String, UsdcTransfer)>) -> Result<(), Error> {
         let ids = BTreeSet::from_iter(seen.iter().map(|(id, _)| id));
         let mut standing = BTreeMap::new();
         for row in self
@@ -207,7 +208,8 @@ impl Book<'_, '_, '_> {
             .sql
             .rows("SELECT id, doc FROM transfers WHERE block >= ?1 AND lost = 0 ORDER BY id", params![from])?
         {
-            let (id, transfer): (String, Transfer) = (row.text(0).into(), crate::core::decode(row.text(1))?);
+            let (id, transfer): (String, UsdcTransfer) =
+                (row.text(0).into(), crate::core::decode(row.text(1))?);
             if !ids.contains(&id) {
                 self.lose(&id, &transfer)?;
             }
@@ -238,7 +240,7 @@ impl Book<'_, '_, '_> {
         &mut self,
         other: Account,
         id: &str,
-        transfer: &Transfer,
+        transfer: &UsdcTransfer,
         backward: bool,
     ) -> Result<(), Error> {
         let (debit, credit) = if (transfer.to == self.core.address()) != backward {
@@ -250,11 +252,11 @@ impl Book<'_, '_, '_> {
     }
 
     /// The sale that a transfer pays. A payer can use a nonce for another amount than it showed the service.
-    fn sale(&mut self, id: &str, transfer: &Transfer) -> Result<Option<Sale>, Error> {
+    fn sale(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<Option<Sale>, Error> {
         Ok(self.txn.sale(id)?.filter(|sale| sale.amount == transfer.amount))
     }
 
-    fn payout(&mut self, transfer: &Transfer) -> Result<Option<Payout>, Error> {
+    fn payout(&mut self, transfer: &UsdcTransfer) -> Result<Option<Payout>, Error> {
         let Some(nonce) = transfer.nonce.filter(|_| transfer.from == self.core.address()) else {
             return Ok(None);
         };
@@ -263,7 +265,7 @@ impl Book<'_, '_, '_> {
         Ok(payout.filter(|payout| (payout.to, payout.amount) == (transfer.to, transfer.amount)))
     }
 
-    fn land(&mut self, id: &str, transfer: &Transfer) -> Result<(), Error> {
+    fn land(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<(), Error> {
         if transfer.from == self.core.address()
             && transfer.nonce.is_some()
             && self.payout(transfer)?.is_none()
@@ -295,7 +297,7 @@ impl Book<'_, '_, '_> {
         )
     }
 
-    fn lose(&mut self, id: &str, transfer: &Transfer) -> Result<(), Error> {
+    fn lose(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<(), Error> {
         let is_ours = self.payout(transfer)?.is_some() || self.sale(id, transfer)?.is_some();
         self.against(if is_ours { Account::Reorged } else { Account::Operator }, id, transfer, true)?;
         self.txn.sql.execute(
@@ -311,7 +313,7 @@ impl Book<'_, '_, '_> {
     }
 
     /// Opens or closes the cheque behind a transfer.
-    fn mark(&mut self, id: &str, transfer: &Transfer, is_open: bool) -> Result<(), Error> {
+    fn mark(&mut self, id: &str, transfer: &UsdcTransfer, is_open: bool) -> Result<(), Error> {
         if let Some(sale) = self.sale(id, transfer)? {
             return self.txn.record(
                 &Sale { is_open, doubt: None, transaction: Some(transfer.transaction), ..sale },

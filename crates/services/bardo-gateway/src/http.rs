@@ -51,7 +51,7 @@ impl Core {
         let least = self.tab(account)?.owed().clamp(1, LEAST_PART);
         let offered = Till::offered(headers)?;
         let paid = offered.map(|payment| {
-            self.till.take(&payment, quote(payment.cheque().authorization.amount().max(least)), account)
+            self.till.take(&payment, quote(payment.signed().authorization.amount().max(least)), account)
         });
         Ok(match (paid.transpose()?.transpose(), self.tab(account)?.owed()) {
             (Ok(None), owed) if owed >= too_much => {

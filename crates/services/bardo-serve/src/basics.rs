@@ -16,7 +16,6 @@ use crate::setting::{address, choice, list, resolved, site, url, whole};
 
 /// Where a service listens and keeps its state, and its chain.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Basics {
     /// Where it listens.
     pub listen: SocketAddr,

@@ -10,7 +10,6 @@ use serde_json::json;
 
 /// A failure. No message holds a secret.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A setting or a request is wrong.
     #[error("{0}")]

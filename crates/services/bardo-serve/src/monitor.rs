@@ -10,7 +10,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-use bardo_monitor::{Gauges, Requests, Span, Tracer};
+use bardo_monitor::{Gauges, Requests, TraceSpan, Tracer};
 use bardo_sql::Db;
 use golem_chain::{Address, Clock, Rpc, SystemClock};
 use serde_json::json;
@@ -164,7 +164,7 @@ async fn observe(State(monitor): State<Arc<Monitor>>, request: Request, next: Ne
     let (status, took) = (response.status(), start.elapsed());
     monitor.requests.count(&route, status.as_u16(), took);
     if !["/health", "/ready"].contains(&route.as_str()) {
-        let trace = monitor.tracer.record(&Span {
+        let trace = monitor.tracer.record(&TraceSpan {
             name: &format!("{method} {route}"),
             took,
             parent: parent.as_ref().and_then(|parent| parent.to_str().ok()),

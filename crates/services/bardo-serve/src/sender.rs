@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use golem_chain::{Address, B256, Call, ChainError, Fees, Fork, Header, Rpc, Signer};
+use golem_chain::{Address, B256, BlockHeader, Call, ChainError, Fees, Fork, Rpc, Signer};
 use golem_core::Span;
 
 /// How long a transaction may be pending before its nonce is used again, at a higher fee.
@@ -62,14 +62,14 @@ impl Sender {
         Ok(calls.into_iter().map(offer).collect())
     }
 
-    fn raise(&mut self, head: &Header) {
+    fn raise(&mut self, head: &BlockHeader) {
         let going = Fees::at(head.base_fee);
         self.outbid = Some(going.outbidding(self.outbid.unwrap_or(going)))
             .filter(|fees| fees.most <= going.most * MOST_BID)
             .or(self.outbid);
     }
 
-    fn catch_up(&mut self, rpc: &Rpc, head: &Header, landed: u64) -> Result<(), ChainError> {
+    fn catch_up(&mut self, rpc: &Rpc, head: &BlockHeader, landed: u64) -> Result<(), ChainError> {
         if landed != self.landed {
             (self.landed, self.next, self.outbid) = (landed, self.next.max(landed), None);
             self.since = (self.next > landed).then(Instant::now);
@@ -92,7 +92,7 @@ impl Sender {
         &mut self,
         rpc: &Rpc,
         signer: &Signer,
-        head: &Header,
+        head: &BlockHeader,
         call: Call,
         payer: Option<Address>,
     ) -> Result<Offered, ChainError> {

@@ -8,7 +8,6 @@ use crate::Error;
 
 /// What a JWT says.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Ticket {
     /// Whose it is.
     pub sub: String,

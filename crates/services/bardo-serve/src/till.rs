@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bardo_sql::{Db, Row, Sql, params};
 use bardo_x402::{Facilitator, Payment, Quote};
-use golem_chain::{Address, AddressBook, B256, ChainError, Cheque, Rpc, Signer, Usdc};
+use golem_chain::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 use golem_core::Span;
 
 use crate::{Basics, Error, Offered, Sender};
@@ -42,7 +42,6 @@ impl IntoResponse for Due {
 }
 
 /// A payment that has settled.
-#[non_exhaustive]
 pub struct Paid {
     /// The header that says so.
     pub receipt: (&'static str, String),
@@ -130,7 +129,7 @@ impl Till {
     /// Settles a payment for a quote, and waits for the chain. A known one gets its first result.
     pub fn take(&self, payment: &Payment, quote: Quote, purpose: &str) -> Result<Result<Paid, Due>, Error> {
         let (paying, cheque) =
-            (&payment.cheque().authorization, serde_json::to_string(payment.cheque()).expect("it is JSON"));
+            (&payment.signed().authorization, serde_json::to_string(payment.signed()).expect("it is JSON"));
         let (id, start) = (format!("{}:{}", paying.from, paying.nonce), Instant::now());
         if paying.window().1 > self.rpc.clock().now() + LONGEST {
             let reason = "invalid_exact_evm_payload_authorization_valid_before";
@@ -203,7 +202,7 @@ impl Till {
 
     /// Takes a pending payment one step further. Returns whether that ended it.
     fn press(&self, row: &Row) -> Result<bool, Error> {
-        let cheque: Cheque =
+        let cheque: SignedAuthorization =
             serde_json::from_str(row.text(1)).map_err(|error| Error::Failed(error.to_string()))?;
         let (paying, head) = (&cheque.authorization, self.rpc.head()?);
         let sure = self.rpc.block((head.number + 1).saturating_sub(self.confirmations))?;
@@ -241,7 +240,7 @@ impl Till {
         }
     }
 
-    fn send(&self, cheque: &Cheque) -> Result<Offered, ChainError> {
+    fn send(&self, cheque: &SignedAuthorization) -> Result<Offered, ChainError> {
         match self.facilitator.as_ref().map(|facilitator| facilitator.settle(self.usdc, cheque, &self.url)) {
             Some(Ok(()) | Err(ChainError::Reverts(_))) => Ok(Offered::Sent),
             Some(Err(error)) => Err(error),

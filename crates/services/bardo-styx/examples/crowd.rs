@@ -10,13 +10,13 @@ use std::sync::{Barrier, OnceLock};
 use std::time::{Duration, Instant};
 
 use bardo_devnet::Devnet;
-use golem_chain::{B256, Bytes, Clock, LocalKey, Owner, Registries, Signer, SystemClock};
-use golem_coordination::{Layer, Word};
+use golem_chain::{B256, Bytes, Clock, LocalKey, Registries, Signer, SystemClock, TxSender};
+use golem_coordination::{Layer, PeerMessage};
 use golem_core::{Span, Untrusted};
 use golem_grimoire::{Entry, Kind, Origin};
-use golem_styx::{Author, Down, Hello, Line, Parcel, Pass, Sealed, Up};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
+use styx_protocol::{Author, ClientFrame, Envelope, Hello, Pass, RelayFrame, RelaySocket, SealedEnvelope};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -27,20 +27,20 @@ const ENTRIES: usize = 30_000;
 
 /// One Golem's end of a relay.
 trait Ear {
-    fn send(&mut self, sealed: &Sealed);
+    fn send(&mut self, sealed: &SealedEnvelope);
     /// A sibling's entry, if one comes in time.
     fn receive(&mut self, wait: Duration) -> Option<String>;
 }
 
-impl Ear for Line {
-    fn send(&mut self, sealed: &Sealed) {
-        Line::send(self, &Up::Write(sealed.clone())).expect("the relay is up");
+impl Ear for RelaySocket {
+    fn send(&mut self, sealed: &SealedEnvelope) {
+        RelaySocket::send(self, &ClientFrame::Write(sealed.clone())).expect("the relay is up");
     }
 
     fn receive(&mut self, wait: Duration) -> Option<String> {
-        match Line::receive(self, wait).expect("the relay is up")? {
-            Down::Word { sealed, .. } => Some(sealed.text),
-            Down::Ack { refusal } => refusal.map(|refusal| panic!("{refusal}")),
+        match RelaySocket::receive(self, wait).expect("the relay is up")? {
+            RelayFrame::Word { sealed, .. } => Some(sealed.text),
+            RelayFrame::Ack { refusal } => refusal.map(|refusal| panic!("{refusal}")),
             _ => None,
         }
     }
@@ -49,7 +49,7 @@ impl Ear for Line {
 struct Channel<'a>(redis::PubSub<'a>, &'a std::sync::Mutex<redis::Connection>, usize);
 
 impl Ear for Channel<'_> {
-    fn send(&mut self, sealed: &Sealed) {
+    fn send(&mut self, sealed: &SealedEnvelope) {
         redis::cmd("PUBLISH")
             .arg(self.2)
             .arg(&sealed.text)
@@ -69,7 +69,7 @@ fn author_of(entry: usize) -> usize {
 }
 
 /// Each delay is from when its entry was due, so a sender that is held up counts against the relay.
-fn converse(ear: &mut dyn Ear, golem: usize, entries: &[Sealed], start: Instant) -> Vec<Duration> {
+fn converse(ear: &mut dyn Ear, golem: usize, entries: &[SealedEnvelope], start: Instant) -> Vec<Duration> {
     let due = |entry: usize| start + Duration::from_millis(entry as u64);
     let (mut own, mut delays) = (
         (0..ENTRIES).filter(|&entry| author_of(entry) == golem).collect::<Vec<_>>().into_iter().peekable(),
@@ -94,7 +94,11 @@ fn converse(ear: &mut dyn Ear, golem: usize, entries: &[Sealed], start: Instant)
 }
 
 /// `live` connects a Golem, and hands its end to the function that it is given.
-fn measure(name: &str, entries: &[Sealed], live: impl Fn(usize, &mut dyn FnMut(&mut dyn Ear)) + Sync) {
+fn measure(
+    name: &str,
+    entries: &[SealedEnvelope],
+    live: impl Fn(usize, &mut dyn FnMut(&mut dyn Ear)) + Sync,
+) {
     let ([ready, done], start) = ([(); 2].map(|()| Barrier::new(GOLEMS)), OnceLock::new());
     let golem = |golem: usize| {
         std::thread::sleep(Duration::from_millis(3 * golem as u64));
@@ -134,7 +138,7 @@ fn clade(chain: &Devnet) -> Outcome<Vec<(LocalKey, Author)>> {
         (LocalKey::random(), LocalKey::random(), &chain.venue().book, SystemClock.now());
     let registries = Registries::new(book);
     chain.rpc().request::<Value>("anvil_setBalance", json!([owner.address(), "0xde0b6b3a7640000"]))?;
-    let hash = Owner::new(chain.rpc(), book, &Signer::Local(owner.clone()))
+    let hash = TxSender::new(chain.rpc(), book, &Signer::Local(owner.clone()))
         .run(&registries.enrolment(key.address()))?;
     let agent = chain
         .rpc()
@@ -145,20 +149,20 @@ fn clade(chain: &Devnet) -> Outcome<Vec<(LocalKey, Author)>> {
     Ok((0..CLADE).map(|_| (key.clone(), Author { pass: pass.clone(), agent, log: B256::random() })).collect())
 }
 
-fn lesson(entry: usize) -> Outcome<Parcel> {
+fn lesson(entry: usize) -> Outcome<Envelope> {
     let text = "When the last days fell, rule “dip” loses 0.012% of equity a tick against going without it (412 ticks, 3.4 standard errors).";
     let (at, basis) = (SystemClock.now(), json!({ "count": 412, "sum": -0.05, "squares": 0.0002 }));
     let mut lesson = Entry::new(Kind::Warning, Origin::Lived, text, at);
     lesson.claim = serde_json::from_value(
         json!({ "subject": { "rule": format!("dip{entry}") }, "when": 0, "basis": basis, "standing": "held", "witnesses": 1 }),
     )?;
-    Ok(Parcel {
+    Ok(Envelope {
         serial: entry as u64 + 1,
         layer: Layer::Clade,
         at,
         market: "ETH/USDC".into(),
         tick: Span::HOUR,
-        word: Word::Lesson(Box::new(lesson)),
+        word: PeerMessage::Lesson(Box::new(lesson)),
     })
 }
 
@@ -168,7 +172,7 @@ fn main() -> Outcome<()> {
     let (chain, folder) = (Devnet::start("2000".parse()?, |_| {})?, tempfile::tempdir()?);
     let golems = (0..GOLEMS / CLADE).map(|_| clade(&chain)).collect::<Outcome<Vec<_>>>()?.concat();
     let seal = |entry| {
-        lesson(entry).map(|parcel| golems[author_of(entry)].1.seal(&golems[author_of(entry)].0, &parcel))
+        lesson(entry).map(|envelope| golems[author_of(entry)].1.seal(&golems[author_of(entry)].0, &envelope))
     };
     let entries = (0..ENTRIES).map(seal).collect::<Outcome<Vec<_>>>()?;
     // The relay refuses a chain that has stood still.
@@ -206,7 +210,7 @@ fn main() -> Outcome<()> {
             cursor: (0, 0),
             signature: Bytes::new(),
         };
-        run(&mut Line::join(hello, key).expect("it is let in").0);
+        run(&mut RelaySocket::join(hello, key).expect("it is let in").0);
     });
     let status = std::fs::read_to_string(format!("/proc/{}/status", relay.id()))?;
     let peak = status

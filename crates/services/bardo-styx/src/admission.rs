@@ -5,9 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use bardo_serve::Error;
-use golem_chain::{Address, B256, Header};
+use golem_chain::{Address, B256, BlockHeader};
 use golem_core::{Span, Untrusted};
-use golem_styx::{Author, Hello};
+use styx_protocol::{Author, Hello};
 
 use crate::core::Core;
 
@@ -122,7 +122,7 @@ impl Core {
         &self,
         mut agent: u64,
         owner: Address,
-        head: &Header,
+        head: &BlockHeader,
     ) -> Result<Option<(u64, f64)>, Error> {
         let (registries, reviewers) = (self.registries, &self.settings.reviewers);
         for _ in (0..=ANCESTORS).filter(|_| !reviewers.is_empty()) {

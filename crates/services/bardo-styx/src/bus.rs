@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use bardo_serve::Error;
 use golem_core::Secret;
-use golem_styx::Down;
 use redis::{Client, Connection, RedisResult};
 use serde::{Deserialize, Serialize};
+use styx_protocol::RelayFrame;
 
 use crate::core::{Core, encode};
 use crate::hub::{Answer, Push};
@@ -25,7 +25,7 @@ pub(crate) enum Signal {
     Tell {
         owner: String,
         name: String,
-        frame: Box<Down>,
+        frame: Box<RelayFrame>,
     },
     Answer {
         name: String,

@@ -7,9 +7,9 @@ use bardo_serve::Error;
 use bardo_sql::{Row, Sql, params};
 use golem_coordination::{Scent, Sort, Trail};
 use golem_core::{Span, Timestamp};
-use golem_styx::Down;
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
+use styx_protocol::RelayFrame;
 
 use crate::admission::Member;
 use crate::core::{Core, decode, encode, next};
@@ -36,7 +36,7 @@ impl Laid {
     }
 
     pub(crate) fn frame(&self, member: &Member) -> String {
-        encode(&Down::Trail { trail: self.trail, same_pace: self.pace == pace(member.tick) })
+        encode(&RelayFrame::Trail { trail: self.trail, same_pace: self.pace == pace(member.tick) })
     }
 }
 

@@ -4,7 +4,7 @@ use bardo_serve::Error;
 use bardo_serve::setting::units;
 use bardo_sql::params;
 use golem_chain::{Address, usdc};
-use golem_coordination::Word;
+use golem_coordination::PeerMessage;
 use golem_core::{Amount, Timestamp, Untrusted};
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +23,9 @@ pub(crate) enum Record {
 }
 
 impl Record {
-    pub(crate) fn of(word: &Word) -> Option<Self> {
+    pub(crate) fn of(word: &PeerMessage) -> Option<Self> {
         match word {
-            Word::Lesson(entry) => entry.claim.as_ref().map(|claim| Self::Lesson {
+            PeerMessage::Lesson(entry) => entry.claim.as_ref().map(|claim| Self::Lesson {
                 outcomes: claim.basis.count(),
                 mean: claim.basis.mean(),
                 standard_errors: Some(claim.basis.significance().abs())
@@ -33,8 +33,13 @@ impl Record {
                     .unwrap_or(0.0),
                 generations: claim.witnesses,
             }),
-            Word::Skill(skill) => Some(Self::Skill { paid: skill.paid, failed: skill.failed }),
-            _ => None,
+            PeerMessage::Skill(skill) => Some(Self::Skill { paid: skill.paid, failed: skill.failed }),
+            PeerMessage::Memory(_)
+            | PeerMessage::Retraction(..)
+            | PeerMessage::Residuals(_)
+            | PeerMessage::Mood(_)
+            | PeerMessage::Scent(_)
+            | PeerMessage::Stain(_) => None,
         }
     }
 }
@@ -82,17 +87,17 @@ impl Core {
                 "you have no entry with that id; `bardo styx search` shows yours",
             )
         })?;
-        let (entry, author, parcel) = unpack(row.text(0))?;
+        let (entry, author, envelope) = unpack(row.text(0))?;
         let mut listing = Listing {
             id: 0,
-            kind: parcel.word.kind().into(),
+            kind: envelope.word.kind().into(),
             title: Untrusted::new(offer.title.trim()).to_string().into(),
-            market: parcel.market,
-            tick: parcel.tick.to_string(),
+            market: envelope.market,
+            tick: envelope.tick.to_string(),
             price: Amount::from_units(price.into(), usdc(0).token()).to_string(),
-            record: Record::of(&parcel.word)
+            record: Record::of(&envelope.word)
                 .ok_or_else(|| Error::Input("only a lesson or a skill has a record to list".into()))?,
-            as_of: parcel.at,
+            as_of: envelope.at,
             agent: author.agent,
             reputation: self.reputation(author.agent, owner, &self.rpc.head()?)?.map(|(_, score)| score),
         };

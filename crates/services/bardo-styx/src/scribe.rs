@@ -8,8 +8,8 @@ use std::time::Duration;
 use bardo_serve::Error;
 use bardo_sql::{Sql, params};
 use golem_coordination::{Bloom, Layer};
-use golem_styx::{Down, Parcel, Sealed};
 use golem_ta::SituationModel;
+use styx_protocol::{Envelope, RelayFrame, SealedEnvelope};
 use tokio::sync::oneshot;
 
 use crate::admission::Member;
@@ -21,7 +21,7 @@ pub(crate) const MOST_GOLEMS: i64 = 1_000;
 
 pub(crate) enum Task {
     Enter,
-    Write(Box<Parcel>, Sealed),
+    Write(Box<Envelope>, SealedEnvelope),
     Show(String),
     Leave,
 }
@@ -77,12 +77,12 @@ impl Core {
         &self,
         sql: &mut Sql<'_>,
         member: &Member,
-        parcel: &Parcel,
-        sealed: &Sealed,
+        envelope: &Envelope,
+        sealed: &SealedEnvelope,
     ) -> Result<Outcome, Error> {
-        let (Member { name, owner, market, .. }, word) = (member, &parcel.word);
+        let (Member { name, owner, market, .. }, word) = (member, &envelope.word);
         let advance = "UPDATE golems SET acked = ?2, unpruned = unpruned + 1 WHERE name = ?1 AND session = ?3 AND acked < ?2";
-        if sql.execute(advance, params![name, parcel.serial, member.session])? == 0 {
+        if sql.execute(advance, params![name, envelope.serial, member.session])? == 0 {
             let row = sql.row(
                 "SELECT acked FROM golems WHERE name = ?1 AND session = ?2",
                 params![name, member.session],
@@ -100,7 +100,7 @@ impl Core {
                 .fold(String::from(" "), |terms, term| terms + &term + " ")
         });
         let frame =
-            encode(&Down::Word { id, author: Box::new(member.author.clone()), sealed: sealed.clone() });
+            encode(&RelayFrame::Word { id, author: Box::new(member.author.clone()), sealed: sealed.clone() });
         sql.execute(
             "INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
             params![
@@ -108,7 +108,7 @@ impl Core {
                 owner,
                 name,
                 market,
-                parcel.layer > Layer::Vault,
+                envelope.layer > Layer::Vault,
                 word.kind(),
                 topic,
                 terms,
@@ -116,16 +116,16 @@ impl Core {
                 frame
             ],
         )?;
-        if let Some(scent) = word.scent().filter(|_| parcel.layer == Layer::Lethe) {
-            self.lay(sql, member, scent, parcel.at)?;
+        if let Some(scent) = word.scent().filter(|_| envelope.layer == Layer::Lethe) {
+            self.lay(sql, member, scent, envelope.at)?;
         }
-        Ok(Ok(parcel.serial))
+        Ok(Ok(envelope.serial))
     }
 
     fn perform(&self, sql: &mut Sql<'_>, Job(member, task, _): &Job) -> Result<Outcome, Error> {
         match task {
             Task::Enter => return self.enter(sql, member),
-            Task::Write(parcel, sealed) => return self.write(sql, member, parcel, sealed),
+            Task::Write(envelope, sealed) => return self.write(sql, member, envelope, sealed),
             Task::Show(scene) => sql.execute(
                 "INSERT INTO scenes SELECT name, 1, ?2 FROM golems WHERE name = ?1 \
                  ON CONFLICT (golem) DO UPDATE SET tag = scenes.tag + 1, scene = ?2",

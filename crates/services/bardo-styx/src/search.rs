@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use bardo_serve::Error;
 use bardo_sql::{Row, params};
-use golem_coordination::{Bloom, Layer, Word};
+use golem_coordination::{Bloom, Layer, PeerMessage};
 use golem_core::{Situation, Timestamp, Untrusted};
-use golem_styx::{Author, Down, Parcel};
 use golem_ta::SituationModel;
 use serde::{Deserialize, Serialize};
+use styx_protocol::{Author, Envelope, RelayFrame};
 
 use crate::core::{Core, decode, encode};
 use crate::market::Record;
@@ -44,8 +44,8 @@ pub(crate) struct Hit {
 }
 
 /// From a `frame` column.
-pub(crate) fn unpack(frame: &str) -> Result<(u64, Author, Parcel), Error> {
-    let Down::Word { id, author, sealed } = decode(frame)? else {
+pub(crate) fn unpack(frame: &str) -> Result<(u64, Author, Envelope), Error> {
+    let RelayFrame::Word { id, author, sealed } = decode(frame)? else {
         return Err(Error::Failed("an entry is not a word".into()));
     };
     Ok((id, *author, decode(&sealed.text)?))
@@ -141,7 +141,7 @@ impl Core {
         });
         hits.iter_mut().for_each(|hit| hit.score *= likeness(Situation::default()));
         for row in self.candidates(owner, query, &terms)? {
-            let (id, author, Parcel { layer, at, market, word, .. }) = unpack(row.text(0))?;
+            let (id, author, Envelope { layer, at, market, word, .. }) = unpack(row.text(0))?;
             let (layer, text) =
                 (layer.min(Layer::Clade), word.text(&SituationModel::FEATURES).unwrap_or_default());
             let score = layer.trust() * word.weight(self.now() - at) * likeness(word.situation());
@@ -185,7 +185,8 @@ impl Core {
             "SELECT frame FROM entries WHERE owner = ?1 AND kind = 'skill' ORDER BY id DESC LIMIT 2000";
         let mut shelf: Vec<Shelved> = Vec::new();
         for row in self.db.read(|sql| sql.rows(query, params![owner]))? {
-            let (id, author, Parcel { word: Word::Skill(skill), market, at, .. }) = unpack(row.text(0))?
+            let (id, author, Envelope { word: PeerMessage::Skill(skill), market, at, .. }) =
+                unpack(row.text(0))?
             else {
                 continue;
             };

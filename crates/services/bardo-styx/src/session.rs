@@ -9,9 +9,9 @@ use bardo_sql::params;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use golem_chain::B256;
-use golem_coordination::Word;
+use golem_coordination::PeerMessage;
 use golem_core::Span;
-use golem_styx::{Down, Parcel, Sealed, Up, VERSION, Welcome};
+use styx_protocol::{ClientFrame, Envelope, RelayFrame, SealedEnvelope, VERSION, Welcome};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -59,7 +59,7 @@ struct Ear {
 
 impl Ear {
     /// One that sends too fast is read more slowly, and loses nothing.
-    async fn hear(&mut self) -> Result<Up, Error> {
+    async fn hear(&mut self) -> Result<ClientFrame, Error> {
         loop {
             sleep_until(self.due.checked_sub(BURST).unwrap_or(self.due)).await;
             let message = timeout(SILENCE, self.frames.next())
@@ -68,7 +68,7 @@ impl Ear {
                 .flatten()
                 .and_then(Result::ok)
                 .ok_or_else(gone)?;
-            let size = message.to_text().map_or(golem_styx::MAX_FRAME, str::len);
+            let size = message.to_text().map_or(styx_protocol::MAX_FRAME, str::len);
             self.due =
                 self.due.max(Instant::now()) + Duration::from_secs(1) / FRAMES_A_SECOND + BYTE * size as u32;
             match message {
@@ -99,7 +99,7 @@ pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket) {
     };
     let (_, error, message) = ending.err().unwrap_or_else(gone).told();
     let farewell = async {
-        mouth.say(encode(&Down::Bye { error: error.into(), message })).await?;
+        mouth.say(encode(&RelayFrame::Bye { error: error.into(), message })).await?;
         mouth.send(Message::Close(None)).await
     };
     let _ = timeout(BURST, farewell).await;
@@ -111,9 +111,9 @@ async fn greet(
     ear: &mut Ear,
 ) -> Result<(Arc<Member>, (u64, u64)), Error> {
     let nonce = B256::random();
-    mouth.say(encode(&Down::Challenge { version: VERSION, nonce })).await?;
+    mouth.say(encode(&RelayFrame::Challenge { version: VERSION, nonce })).await?;
     let late = Error::refused(401, "unauthorized", "the first frame must be a hello, within 10 seconds");
-    let Some(Up::Hello(hello)) = timeout(TO_AUTHENTICATE, ear.hear()).await.ok().transpose()? else {
+    let Some(ClientFrame::Hello(hello)) = timeout(TO_AUTHENTICATE, ear.hear()).await.ok().transpose()? else {
         return Err(late);
     };
     let cursor = hello.cursor;
@@ -134,7 +134,7 @@ async fn converse(
     let until = (now + LONGEST).min(member.author.pass.until);
     let token = Ticket::sign(&core.secret, &member.name, "snapshot", until)?;
     mouth
-        .say(encode(&Down::Welcome(Welcome {
+        .say(encode(&RelayFrame::Welcome(Welcome {
             acked,
             epoch: core.epoch,
             lethe: member.reputed.is_some(),
@@ -152,13 +152,13 @@ async fn converse(
 }
 
 /// A bloodstain's seal is checked here, since it goes on to strangers without one. Siblings check the rest.
-fn unpack(member: &Member, sealed: &Sealed) -> Result<Parcel, String> {
-    let parcel = sealed.peek()?;
-    if matches!(parcel.word, Word::Stain(_)) {
+fn unpack(member: &Member, sealed: &SealedEnvelope) -> Result<Envelope, String> {
+    let envelope = sealed.peek()?;
+    if matches!(envelope.word, PeerMessage::Stain(_)) {
         member.author.open(sealed)?;
     }
-    (parcel.market == member.market && parcel.tick == member.tick)
-        .then_some(parcel)
+    (envelope.market == member.market && envelope.tick == member.tick)
+        .then_some(envelope)
         .ok_or_else(|| "it is not about its author's market".into())
 }
 
@@ -171,20 +171,20 @@ async fn listen(
 ) -> Result<(), Error> {
     loop {
         match ear.hear().await? {
-            Up::Write(sealed) => {
+            ClientFrame::Write(sealed) => {
                 let refusal = match unpack(member, &sealed) {
-                    Ok(parcel) => {
-                        core.record(member, Task::Write(Box::new(parcel), sealed)).await.map(|_| None)?
+                    Ok(envelope) => {
+                        core.record(member, Task::Write(Box::new(envelope), sealed)).await.map(|_| None)?
                     }
                     Err(reason) => Some(reason),
                 };
                 acks.send(refusal).await.map_err(|_| gone())?;
             }
-            Up::Scene { scene } => core.record(member, Task::Show(scene)).await.map(drop)?,
-            Up::Answer { id, result } => {
+            ClientFrame::Scene { scene } => core.record(member, Task::Show(scene)).await.map(drop)?,
+            ClientFrame::Answer { id, result } => {
                 core.signal(Signal::Answer { name: member.name.clone(), id, answer: result })
             }
-            _ => return Err(Error::Input("it has said hello already".into())),
+            ClientFrame::Hello(_) => return Err(Error::Input("it has said hello already".into())),
         }
     }
 }
@@ -226,7 +226,7 @@ async fn speak(
             mouth.say(row.text(1)).await?;
         }
         if let Ok(refusal) = acks.try_recv() {
-            mouth.say(encode(&Down::Ack { refusal })).await?;
+            mouth.say(encode(&RelayFrame::Ack { refusal })).await?;
         }
     }
     let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
@@ -238,7 +238,7 @@ async fn speak(
                 Some(Push::Bye(message)) => return Err(Error::refused(409, "evicted", &*message)),
                 None => return Err(Error::refused(429, "slow", "it has fallen behind, and is to connect again")),
             },
-            Some(refusal) = acks.recv() => mouth.say(encode(&Down::Ack { refusal })).await?,
+            Some(refusal) = acks.recv() => mouth.say(encode(&RelayFrame::Ack { refusal })).await?,
             _ = pings.tick() => mouth.send(Message::Ping(Default::default())).await?,
         }
     }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use golem_creature::Spectre;
-use golem_views::{Body, Feed, Header, Item, Line, Page, Sight, Tone, Verb, View};
+use golem_views::{Body, Feed, LabeledValue, Page, PageHeader, TableRow, Tone, Verb, View, ViewState};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 
 use crate::style::Palette;
@@ -18,7 +18,7 @@ const LEAP: isize = 10;
 /// What lies over the page.
 pub(crate) enum Overlay {
     /// A title, its text, and how far that is scrolled.
-    Reading(String, Vec<Line>, usize),
+    Reading(String, Vec<LabeledValue>, usize),
     Typing(Verb, String),
     Confirming(Verb, String),
 }
@@ -36,8 +36,8 @@ pub(crate) struct App {
     feed: Feed,
     answers: (Sender<Answer>, Receiver<Answer>),
     pub(crate) palette: Palette,
-    pub(crate) sight: Sight,
-    pub(crate) header: Header,
+    pub(crate) view_state: ViewState,
+    pub(crate) header: PageHeader,
     pub(crate) view: View,
     pub(crate) page: Page,
     pub(crate) spectre: Option<Spectre>,
@@ -50,16 +50,16 @@ pub(crate) struct App {
 
 impl App {
     pub(crate) fn new(feed: Feed, has_colour: bool) -> Self {
-        let sight = feed.sight();
+        let view_state = feed.view_state();
         Self {
             feed,
             answers: channel(),
             palette: Palette { has_colour },
-            header: sight.header(),
+            header: view_state.header(),
             view: View::Overview,
-            page: View::Overview.page(&sight),
-            spectre: sight.scene.as_deref().map(Spectre::new),
-            sight,
+            page: View::Overview.page(&view_state),
+            spectre: view_state.scene.as_deref().map(Spectre::new),
+            view_state,
             chosen: None,
             overlay: None,
             notice: None,
@@ -67,18 +67,18 @@ impl App {
     }
 
     pub(crate) fn advance(&mut self, passed: Duration) {
-        let sight = self.feed.sight();
-        if (sight.revision, sight.now) != (self.sight.revision, self.sight.now) {
-            (self.header, self.page) = (sight.header(), self.view.page(&sight));
-            if let Some(scene) = &sight.scene {
+        let view_state = self.feed.view_state();
+        if (view_state.revision, view_state.now) != (self.view_state.revision, self.view_state.now) {
+            (self.header, self.page) = (view_state.header(), self.view.page(&view_state));
+            if let Some(scene) = &view_state.scene {
                 self.spectre.get_or_insert_with(|| Spectre::new(scene)).follow(scene);
             }
-            self.sight = sight;
+            self.view_state = view_state;
         }
         // A creature that breathed on would say that all is well.
         self.spectre
             .iter_mut()
-            .filter(|_| self.sight.lost.is_none())
+            .filter(|_| self.view_state.lost.is_none())
             .for_each(|spectre| spectre.advance(passed.as_secs_f64()));
         self.notice =
             self.notice.take().and_then(|(text, tone, left)| Some((text, tone, left.checked_sub(passed)?)));
@@ -91,11 +91,11 @@ impl App {
     }
 
     fn turn_to(&mut self, view: View) {
-        (self.view, self.page, self.chosen) = (view, view.page(&self.sight), None);
+        (self.view, self.page, self.chosen) = (view, view.page(&self.view_state), None);
     }
 
     pub(crate) fn offers(&self, verb: Verb) -> bool {
-        self.sight.scene.as_ref().map_or(verb == Verb::Ask, |scene| verb.suits(scene))
+        self.view_state.scene.as_ref().map_or(verb == Verb::Ask, |scene| verb.suits(scene))
     }
 
     pub(crate) fn take(&mut self, event: Event) -> Next {
@@ -103,7 +103,7 @@ impl App {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => key,
             (Event::Paste(text), Some(Overlay::Typing(_, words))) => {
                 let room = MOST_TYPED.saturating_sub(words.chars().count());
-                words.extend(Line::new("", text).text.chars().take(room));
+                words.extend(LabeledValue::new("", text).text.chars().take(room));
                 return Next::Stay;
             }
             _ => return Next::Stay,
@@ -173,7 +173,7 @@ impl App {
     }
 
     /// The items that the arrows move through, which are those of the table that grows, and the chosen one's place.
-    pub(crate) fn choice(&self) -> (&[Item], usize) {
+    pub(crate) fn choice(&self) -> (&[TableRow], usize) {
         let mut panels = self.page.rows.iter().filter(|row| row.grow > 0).flat_map(|row| &row.panels);
         let items =
             panels.find_map(
@@ -216,8 +216,11 @@ impl App {
                 let title =
                     if answer.is_ok() { verb.name().into() } else { format!("Could not {}", verb.name()) };
                 let (Ok(text) | Err(text)) = answer;
-                self.overlay =
-                    Some(Overlay::Reading(title, text.lines().map(|line| Line::new("", line)).collect(), 0));
+                self.overlay = Some(Overlay::Reading(
+                    title,
+                    text.lines().map(|line| LabeledValue::new("", line)).collect(),
+                    0,
+                ));
             }
         }
     }
@@ -240,20 +243,21 @@ fn stride(code: KeyCode) -> Option<isize> {
     })
 }
 
-fn help() -> Vec<Line> {
+fn help() -> Vec<LabeledValue> {
     let moving = [
         ("1-9 ← → Tab", "Change the view"),
         ("↑ ↓ PgUp PgDn", "Choose a row; Home follows the newest again"),
         ("Enter", "Read the chosen row in full"),
         ("q", "Leave; the Golem carries on"),
     ];
-    let verbs = Verb::all().map(|verb| Line::new(format!("{} {}", verb.key(), verb.name()), verb.meaning()));
+    let verbs =
+        Verb::all().map(|verb| LabeledValue::new(format!("{} {}", verb.key(), verb.name()), verb.meaning()));
     let spectre =
         "Its body shows phase, its eyes emotion, its outline forecast skill and its heart the position.";
     moving
         .into_iter()
-        .map(|(keys, what)| Line::new(keys, what))
+        .map(|(keys, what)| LabeledValue::new(keys, what))
         .chain(verbs)
-        .chain([Line::new("The Spectre", spectre)])
+        .chain([LabeledValue::new("The Spectre", spectre)])
         .collect()
 }

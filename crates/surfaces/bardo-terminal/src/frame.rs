@@ -1,6 +1,6 @@
 //! Draws the whole screen: the header, the tabs, the page, the bottom line and any overlay.
 
-use golem_views::{Line, Tone, Verb, View};
+use golem_views::{LabeledValue, Tone, Verb, View};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
@@ -17,7 +17,7 @@ const OVERLAY_WIDTH: u16 = 96;
 pub(crate) fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         let words = format!("This needs {} columns and {} rows. q leaves.", SMALLEST.0, SMALLEST.1);
-        let lines = [Line::new("", &app.header.verdict), Line::new("", words)];
+        let lines = [LabeledValue::new("", &app.header.verdict), LabeledValue::new("", words)];
         Paragraph::new(facts(&lines, area.width.into(), app.palette)).render(area, buffer);
         // Nothing can be agreed to unseen.
         app.overlay = None;
@@ -94,7 +94,7 @@ fn keys(app: &App, width: usize) -> Text<'static> {
 
 fn overlay(app: &mut App, page: Rect, buffer: &mut Buffer) {
     let (palette, width, mut unscrolled) = (app.palette, (page.width - 4).min(OVERLAY_WIDTH), 0);
-    let line = |text: &str| Line::new("", text);
+    let line = |text: &str| LabeledValue::new("", text);
     let (title, lines, top) = match &mut app.overlay {
         None => return,
         Some(Overlay::Reading(title, lines, top)) => (title.clone(), lines.clone(), top),

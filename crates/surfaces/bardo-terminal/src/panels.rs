@@ -1,7 +1,7 @@
 //! Draws a page's panels.
 
 use golem_creature::Part;
-use golem_views::{Body, Chart, Line, Panel, Row, Table, Tone};
+use golem_views::{Body, Chart, LabeledValue, Panel, PanelRow, Table, Tone};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style};
@@ -22,7 +22,7 @@ const GAP: &str = "  ";
 /// The bit of each dot of a braille cell, by row and column.
 const BRAILLE: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 
-fn columns(row: &Row, area: Rect) -> Vec<Rect> {
+fn columns(row: &PanelRow, area: Rect) -> Vec<Rect> {
     Layout::horizontal(row.panels.iter().map(|panel| Constraint::Fill(panel.weight))).split(area).to_vec()
 }
 
@@ -35,10 +35,10 @@ pub(crate) fn page(app: &App, area: Rect, buffer: &mut Buffer) {
     let need = |(panel, place): (&Panel, Rect)| match &panel.body {
         Body::Lines(lines) => facts(lines, place.width.saturating_sub(4).into(), app.palette).len(),
         Body::Table(table) => table.items.len() + usize::from(has_header(table)),
-        _ => usize::from(area.height / 3).min(11),
+        Body::Chart(_) | Body::Spectre => usize::from(area.height / 3).min(11),
     };
     let mut spare = area.height.saturating_sub(LEAST * rows.iter().filter(|row| row.grow > 0).count() as u16);
-    let height = |row: &Row| {
+    let height = |row: &PanelRow| {
         if row.grow > 0 {
             return Constraint::Fill(row.grow);
         }
@@ -62,13 +62,13 @@ pub(crate) fn page(app: &App, area: Rect, buffer: &mut Buffer) {
                 Body::Table(shown) => {
                     table(app, shown, (row.grow > 0).then(|| app.choice().1), inner, buffer)
                 }
-                _ => spectre(app, inner, buffer),
+                Body::Spectre => spectre(app, inner, buffer),
             }
         }
     }
 }
 
-fn lines(app: &App, lines: &[Line], hint: &str, area: Rect, buffer: &mut Buffer) {
+fn lines(app: &App, lines: &[LabeledValue], hint: &str, area: Rect, buffer: &mut Buffer) {
     let (mut rows, room) = (facts(lines, area.width.into(), app.palette), usize::from(area.height));
     if rows.len() > room && room > 1 {
         rows[room - 1] = Text::styled(
@@ -81,7 +81,7 @@ fn lines(app: &App, lines: &[Line], hint: &str, area: Rect, buffer: &mut Buffer)
 
 fn legend(app: &App, chart: &Chart) -> Text<'static> {
     let named = chart.series.iter().rev().filter(|series| !series.name.is_empty());
-    let entry = |series: &golem_views::Series| {
+    let entry = |series: &golem_views::ChartSeries| {
         let mark = if series.tone == Tone::Dim { '┄' } else { '━' };
         Span::styled(
             format!(" {mark} {} ", series.name),

@@ -22,7 +22,7 @@ impl Palette {
             Tone::Good => self.colour(Color::Green),
             Tone::Warn => self.colour(Color::Yellow),
             Tone::Bad => self.colour(Color::Red).bold(),
-            _ => Style::new(),
+            Tone::Plain => Style::new(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Fits words to a width.
 
-use golem_views::{Line, Tone};
+use golem_views::{LabeledValue, Tone};
 use ratatui::text::{Line as Text, Span};
 use textwrap::core::display_width;
 
@@ -28,7 +28,7 @@ pub(crate) fn padded(text: &str, width: usize, is_right: bool) -> String {
 }
 
 /// Labels down the left, each with its bar and its wrapped words.
-pub(crate) fn facts(lines: &[Line], width: usize, palette: Palette) -> Vec<Text<'static>> {
+pub(crate) fn facts(lines: &[LabeledValue], width: usize, palette: Palette) -> Vec<Text<'static>> {
     let labels = lines.iter().map(|line| display_width(&line.label)).max().unwrap_or(0).min(width * 3 / 5);
     let figures =
         lines.iter().filter(|line| line.meter.is_some()).map(|line| display_width(&line.text)).max();

@@ -4,7 +4,6 @@ use golem_scene::Scene;
 
 /// A milestone, and how near a line is to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Achievement {
     /// Its name.
     pub name: &'static str,

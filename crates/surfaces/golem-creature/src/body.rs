@@ -95,7 +95,7 @@ impl Spectre {
             Emotion::Anger => is_round && up < 0.3 + 0.7 * out,
             Emotion::Disgust => is_round && up.abs() < if x < 0.0 { 0.4 } else { 0.8 },
             Emotion::Anticipation => is_round && (out - 0.3).hypot(up - 0.4) > 0.4,
-            _ => is_round,
+            Emotion::Calm => is_round,
         };
         let smile = 1.5 + 3.0 * (is.pleasure + is.mood_pleasure);
         is_eye || (hatched > 0.5 && x.abs() < 0.17 && (y + 0.12 - smile * (x * x - 0.012)).abs() < 0.04)

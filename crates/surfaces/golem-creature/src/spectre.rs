@@ -9,7 +9,6 @@ const EASE: f64 = 0.6;
 
 /// What the Spectre has grown into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Form {
     /// For its first 24 ticks.
     Egg,
@@ -96,7 +95,7 @@ impl Signals {
                 Phase::Stable => 0.2,
                 Phase::Conservation => 0.45,
                 Phase::Declining => 0.7,
-                _ => 1.0,
+                Phase::Terminal => 1.0,
             },
             clarity: vitals.score_ratio.map_or(line.clarity, |ratio| (0.6 + (1.0 - ratio) * 4.0).max(0.0)),
             coverage: vitals.coverage.unwrap_or(0.5),

@@ -5,11 +5,11 @@
 //! only under one folder, and can replace none.
 //!
 //! ```
-//! use golem_surfaces::Shelf;
-//! use golem_tools::{Tier, Toolbox};
+//! use golem_surfaces::LocalTools;
+//! use golem_tools::{ToolTier, Toolbox};
 //!
-//! let mut toolbox = Toolbox::up_to(Tier::Read);
-//! toolbox.extend(Shelf::new(".".into(), Vec::new).tools());
+//! let mut toolbox = Toolbox::up_to(ToolTier::Read);
+//! toolbox.extend(LocalTools::new(".".into(), Vec::new).tools());
 //! let example = toolbox.call("strategy_template", serde_json::json!({ "name": "trend" }), &|_| ())?;
 //! let checked = toolbox.call("strategy_check", serde_json::json!({ "strategy": example["text"] }), &|_| ())?;
 //! assert_eq!(checked["market"], "ETH/USDC");
@@ -22,4 +22,4 @@ mod tools;
 
 pub use mcp::serve;
 pub use notify::Notifier;
-pub use tools::{Shelf, watch_tools};
+pub use tools::{LocalTools, watch_tools};

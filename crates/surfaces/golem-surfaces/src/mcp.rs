@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use golem_tools::{Tier, Toolbox};
+use golem_tools::{ToolTier, Toolbox};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -40,8 +40,8 @@ impl ServerHandler for Server {
                 .with_raw_output_schema(Arc::new(tool.output_schema.clone()))
                 .with_annotations(
                     ToolAnnotations::new()
-                        .read_only(tool.tier == Tier::Read)
-                        .destructive(tool.tier == Tier::Privileged),
+                        .read_only(tool.tier == ToolTier::Read)
+                        .destructive(tool.tier == ToolTier::Privileged),
                 )
         };
         Ok(ListToolsResult::with_all_items(self.toolbox.tools().iter().map(listed).collect()))

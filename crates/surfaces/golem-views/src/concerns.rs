@@ -6,7 +6,7 @@ use golem_scene::{Mode, Scene};
 use serde::Serialize;
 
 use crate::page::inert;
-use crate::{Sight, Tone};
+use crate::{Tone, ViewState};
 
 /// A Golem on a chain is silent after this many ticks with no input, and never sooner than this.
 const SILENT_AFTER: (i64, Span) = (3, Span::from_seconds(120));
@@ -14,7 +14,6 @@ const LOW_TIME: Span = Span::from_seconds(1_800);
 
 /// Something that an owner should know now.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Concern {
     /// What it is about: `lost`, `dead`, `stopped`, `silent`, `alert`, `halted`, `dying`, `low_time`, `grant` or `paused`.
     pub topic: &'static str,
@@ -26,8 +25,7 @@ pub struct Concern {
 
 /// The top of every page.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Header {
+pub struct PageHeader {
     /// The strategy's title.
     pub title: String,
     /// What it trades, and on what.
@@ -40,7 +38,7 @@ pub struct Header {
     pub tone: Tone,
 }
 
-impl Sight {
+impl ViewState {
     /// The gravest first.
     pub fn concerns(&self) -> Vec<Concern> {
         let mut all = Vec::new();
@@ -98,7 +96,7 @@ impl Sight {
     }
 
     /// The top of every page.
-    pub fn header(&self) -> Header {
+    pub fn header(&self) -> PageHeader {
         let (scene, concerns) = (self.scene.as_deref(), self.concerns());
         let (verdict, tone) = match (concerns.first(), scene.and_then(|scene| scene.vitals.as_ref())) {
             (Some(first), _) if concerns.len() > 1 => {
@@ -114,7 +112,7 @@ impl Sight {
             ),
             (None, None) => ("Waiting for its first heartbeat.".into(), Tone::Warn),
         };
-        Header {
+        PageHeader {
             title: scene.map_or(&self.name, |scene| &scene.title).to_string(),
             about: scene.map(about).unwrap_or_default(),
             time: scene.map(|scene| format!("{} UTC", scene.time.minute())).unwrap_or_default(),
@@ -129,7 +127,7 @@ fn about(scene: &Scene) -> String {
         Mode::Live => "LIVE",
         Mode::Paper => "on paper",
         Mode::Simulated => "simulated",
-        _ => "replayed",
+        Mode::Replay => "replayed",
     };
     format!("{} · {mode}", scene.market)
 }
@@ -147,9 +145,12 @@ mod tests {
         (scene.mode, scene.running, scene.time, scene.tick_seconds) =
             (Mode::Live, true, Timestamp::from_unix(0), 60);
         change(&mut scene);
-        let sight =
-            Sight { scene: Some(Arc::new(scene)), now: Timestamp::from_unix(now), ..Sight::default() };
-        sight.concerns().iter().map(|concern| concern.topic).collect()
+        let view_state = ViewState {
+            scene: Some(Arc::new(scene)),
+            now: Timestamp::from_unix(now),
+            ..ViewState::default()
+        };
+        view_state.concerns().iter().map(|concern| concern.topic).collect()
     }
 
     #[test]

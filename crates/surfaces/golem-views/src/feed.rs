@@ -35,7 +35,6 @@ pub trait Link: Send + Sync {
 
 /// One of an owner's Golems.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Member {
     /// Its folder or name.
     pub name: String,
@@ -47,18 +46,16 @@ pub struct Member {
 
 /// What is shown beside a Golem.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Surroundings {
     /// The owner's Golems.
     pub fleet: Vec<Member>,
     /// What `bardo watch` has seen.
-    pub chain: Option<golem_watch::View>,
+    pub chain: Option<golem_watch::WatchView>,
 }
 
 /// All that is known at one moment.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Sight {
+pub struct ViewState {
     /// The Golem's folder or name.
     pub name: Untrusted,
     /// Its last scene, if any has come.
@@ -77,36 +74,36 @@ pub struct Sight {
 
 struct Shared {
     link: Box<dyn Link>,
-    sight: Mutex<Sight>,
+    view_state: Mutex<ViewState>,
 }
 
 impl Shared {
-    fn sight(&self) -> MutexGuard<'_, Sight> {
-        self.sight.lock().unwrap_or_else(PoisonError::into_inner)
+    fn view_state(&self) -> MutexGuard<'_, ViewState> {
+        self.view_state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn change(&self, change: impl FnOnce(&mut Sight)) {
-        let mut sight = self.sight();
-        change(&mut sight);
-        sight.revision += 1;
+    fn change(&self, change: impl FnOnce(&mut ViewState)) {
+        let mut view_state = self.view_state();
+        change(&mut view_state);
+        view_state.revision += 1;
     }
 
     fn look(&self) -> Duration {
         match self.link.look() {
             Ok(Some(scene)) => {
                 let rest = if scene.whole { self.link.rest() } else { self.link.rest() / 2 };
-                self.change(|sight| (sight.scene, sight.lost) = (Some(Arc::new(scene)), None));
+                self.change(|view_state| (view_state.scene, view_state.lost) = (Some(Arc::new(scene)), None));
                 return rest;
             }
-            Ok(None) if self.sight().lost.is_none() => {}
-            other => self.change(|sight| sight.lost = other.err().map(Untrusted::from)),
+            Ok(None) if self.view_state().lost.is_none() => {}
+            other => self.change(|view_state| view_state.lost = other.err().map(Untrusted::from)),
         }
         self.link.rest()
     }
 
     fn look_around(&self) -> Duration {
         let surroundings = Arc::new(self.link.surroundings());
-        self.change(|sight| sight.surroundings = surroundings);
+        self.change(|view_state| view_state.surroundings = surroundings);
         SURROUNDINGS_EVERY
     }
 }
@@ -118,8 +115,8 @@ pub struct Feed(Arc<Shared>);
 impl Feed {
     /// Returns after the first look.
     pub fn start(name: &str, link: Box<dyn Link>) -> Self {
-        let sight = Mutex::new(Sight { name: Untrusted::new(name), ..Sight::default() });
-        let shared = Arc::new(Shared { link, sight });
+        let view_state = Mutex::new(ViewState { name: Untrusted::new(name), ..ViewState::default() });
+        let shared = Arc::new(Shared { link, view_state });
         shared.look();
         Self(shared).repeating(Shared::look)
     }
@@ -150,9 +147,9 @@ impl Feed {
     }
 
     /// The latest sight.
-    pub fn sight(&self) -> Sight {
+    pub fn view_state(&self) -> ViewState {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        Sight { now: Timestamp::from_unix(now as i64), ..self.0.sight().clone() }
+        ViewState { now: Timestamp::from_unix(now as i64), ..self.0.view_state().clone() }
     }
 
     /// Does what the owner has asked and agreed to. It waits for the answer, which may have several lines.
@@ -160,8 +157,8 @@ impl Feed {
         let inert = |text: String| Vec::from_iter(text.trim_end().lines().map(crate::page::inert)).join("\n");
         let answer = self.0.link.act(verb, words.trim()).map(inert).map_err(inert)?;
         if verb == Verb::Ask {
-            self.0.change(|sight| {
-                let talks = Arc::make_mut(&mut sight.talks);
+            self.0.change(|view_state| {
+                let talks = Arc::make_mut(&mut view_state.talks);
                 talks.drain(..talks.len().saturating_sub(TALKS - 1));
                 talks.push((words.into(), answer.clone()));
             });

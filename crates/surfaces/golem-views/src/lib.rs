@@ -1,4 +1,4 @@
-//! What the terminal and the web dashboard both show. A [`Feed`] keeps the latest [`Sight`] of a Golem, and each
+//! What the terminal and the web dashboard both show. A [`Feed`] keeps the latest [`ViewState`] of a Golem, and each
 //! [`View`] lays that out as a [`Page`] of plain text and numbers. A surface only draws pages, so all agree.
 
 mod concerns;
@@ -7,8 +7,8 @@ mod page;
 mod pages;
 mod verbs;
 
-pub use concerns::{Concern, Header};
-pub use feed::{Feed, Link, Member, Sight, Surroundings};
-pub use page::{Body, Chart, Item, Line, Page, Panel, Row, Series, Table, Tone};
+pub use concerns::{Concern, PageHeader};
+pub use feed::{Feed, Link, Member, Surroundings, ViewState};
+pub use page::{Body, Chart, ChartSeries, LabeledValue, Page, Panel, PanelRow, Table, TableRow, Tone};
 pub use pages::{View, pool_name};
 pub use verbs::Verb;

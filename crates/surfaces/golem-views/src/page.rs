@@ -12,7 +12,6 @@ pub(crate) fn inert(text: impl Display) -> String {
 /// How something is stressed. Its words always say the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Tone {
     /// Not at all.
     #[default]
@@ -41,16 +40,14 @@ impl Tone {
 
 /// Rows of panels, from the top.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Page {
     /// Its rows.
-    pub rows: Vec<Row>,
+    pub rows: Vec<PanelRow>,
 }
 
 /// Panels side by side.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Row {
+pub struct PanelRow {
     /// Its share of the spare height. With 0 it is as tall as its content.
     pub grow: u16,
     /// Its panels.
@@ -59,7 +56,6 @@ pub struct Row {
 
 /// A titled box.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Panel {
     /// Its title.
     pub title: String,
@@ -72,10 +68,9 @@ pub struct Panel {
 /// What a panel holds.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Body {
     /// Labelled facts.
-    Lines(Vec<Line>),
+    Lines(Vec<LabeledValue>),
     /// Lines through time.
     Chart(Chart),
     /// A list.
@@ -86,8 +81,7 @@ pub enum Body {
 
 /// A fact.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Line {
+pub struct LabeledValue {
     /// Its label, which may be empty.
     pub label: String,
     /// Its words.
@@ -98,7 +92,7 @@ pub struct Line {
     pub meter: Option<f64>,
 }
 
-impl Line {
+impl LabeledValue {
     /// One with no stress and no bar.
     pub fn new(label: impl Display, text: impl Display) -> Self {
         Self { label: inert(label), text: inert(text), tone: Tone::Plain, meter: None }
@@ -115,10 +109,9 @@ impl Line {
 
 /// Series over one stretch of time.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Chart {
     /// They are drawn in order.
-    pub series: Vec<Series>,
+    pub series: Vec<ChartSeries>,
     /// The labels of the left and the right.
     pub times: [String; 2],
     /// Those of the bottom, the middle and the top.
@@ -127,8 +120,7 @@ pub struct Chart {
 
 /// One line of a chart.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Series {
+pub struct ChartSeries {
     /// Its name in the legend, which may be empty.
     pub name: &'static str,
     /// Its stress.
@@ -139,20 +131,18 @@ pub struct Series {
 
 /// Items under a header.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Table {
     /// The columns' names.
     pub header: Vec<&'static str>,
     /// The column that gives way when there is too little room. Those after it hold figures.
     pub wide: usize,
     /// The items.
-    pub items: Vec<Item>,
+    pub items: Vec<TableRow>,
 }
 
 /// One row of a table.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Item {
+pub struct TableRow {
     /// It stays the same while rows come and go around it.
     pub key: u64,
     /// Its cells.
@@ -160,15 +150,15 @@ pub struct Item {
     /// Their stress.
     pub tone: Tone,
     /// What is shown once it is chosen.
-    pub detail: Vec<Line>,
+    pub detail: Vec<LabeledValue>,
 }
 
-impl Item {
+impl TableRow {
     pub(crate) fn new(
         key: u64,
         tone: Tone,
         cells: impl IntoIterator<Item = String>,
-        detail: Vec<Line>,
+        detail: Vec<LabeledValue>,
     ) -> Self {
         Self { key, cells: cells.into_iter().map(inert).collect(), tone, detail }
     }
@@ -177,10 +167,10 @@ impl Item {
 impl Body {
     /// Says why there is nothing to show.
     pub(crate) fn empty(why: &str) -> Self {
-        Self::Lines(vec![Line::new("", why).toned(Tone::Dim)])
+        Self::Lines(vec![LabeledValue::new("", why).toned(Tone::Dim)])
     }
 
-    pub(crate) fn lines(lines: impl IntoIterator<Item = Line>, if_none: &str) -> Self {
+    pub(crate) fn lines(lines: impl IntoIterator<Item = LabeledValue>, if_none: &str) -> Self {
         let lines = Vec::from_iter(lines);
         if lines.is_empty() { Self::empty(if_none) } else { Self::Lines(lines) }
     }
@@ -188,7 +178,7 @@ impl Body {
     pub(crate) fn table(
         header: &[&'static str],
         wide: usize,
-        items: impl Iterator<Item = Item>,
+        items: impl Iterator<Item = TableRow>,
         if_none: &str,
     ) -> Self {
         let items = Vec::from_iter(items);
@@ -204,7 +194,7 @@ impl Body {
     }
 }
 
-impl Row {
+impl PanelRow {
     pub(crate) fn new(grow: u16, panels: impl Into<Vec<Panel>>) -> Self {
         Self { grow, panels: panels.into() }
     }

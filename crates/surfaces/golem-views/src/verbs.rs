@@ -4,7 +4,6 @@ use golem_scene::Scene;
 
 /// Something that an owner can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Verb {
     /// Stop it buying.
     Pause,

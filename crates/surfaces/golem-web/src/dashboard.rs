@@ -20,7 +20,7 @@ use serde_json::json;
 use subtle::ConstantTimeEq;
 
 use crate::files::dashboard_pages;
-use crate::{Broadcast, MAX_BODY, Wish, refuse};
+use crate::{Broadcast, MAX_BODY, StreamQuery, refuse};
 
 const PUBLISH_EVERY: Duration = Duration::from_millis(250);
 /// The old text and the new.
@@ -44,7 +44,7 @@ impl Dashboard {
     pub fn bind(feed: Feed, port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let token: String = (0..3).map(|_| format!("{:016x}", OsRng.next_u64())).collect();
-        let (port, broadcast) = (listener.local_addr()?.port(), Broadcast::new(&feed.sight()));
+        let (port, broadcast) = (listener.local_addr()?.port(), Broadcast::new(&feed.view_state()));
         Ok(Self { listener, site: Arc::new(Site { feed, port, token: token.into(), broadcast }) })
     }
 
@@ -59,7 +59,7 @@ impl Dashboard {
         let api = Router::new()
             .route(
                 "/v1/events",
-                get(async |State(site): State<Arc<Site>>, Query(wish): Query<Wish>, headers| {
+                get(async |State(site): State<Arc<Site>>, Query(wish): Query<StreamQuery>, headers| {
                     site.broadcast.events(&wish, &headers)
                 }),
             )
@@ -80,10 +80,10 @@ impl Dashboard {
         runtime.spawn(axum::serve(listener, routes).into_future());
         let mut published = None;
         while !stop.load(Ordering::Relaxed) {
-            let sight = site.feed.sight();
-            let moment = Some((sight.revision, sight.now));
+            let view_state = site.feed.view_state();
+            let moment = Some((view_state.revision, view_state.now));
             if std::mem::replace(&mut published, moment) != moment {
-                site.broadcast.publish(&sight);
+                site.broadcast.publish(&view_state);
             }
             std::thread::sleep(PUBLISH_EVERY);
         }

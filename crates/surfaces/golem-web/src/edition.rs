@@ -6,7 +6,7 @@ use std::sync::Arc;
 use golem_core::format::{change, number};
 use golem_creature::{Artwork, Spectre};
 use golem_scene::Scene;
-use golem_views::{Sight, Verb, View};
+use golem_views::{Verb, View, ViewState};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -47,21 +47,23 @@ fn encode(value: &impl Serialize) -> Arc<str> {
 
 impl Edition {
     /// The next edition, which shares with this one whatever has not changed.
-    pub(super) fn after(&self, sight: &Sight) -> Self {
+    pub(super) fn after(&self, view_state: &ViewState) -> Self {
         let kept = |old: &Arc<str>, new: Arc<str>| if *old == new { old.clone() } else { new };
-        let beats = sight.scene.iter().flat_map(|scene| &scene.beats);
+        let beats = view_state.scene.iter().flat_map(|scene| &scene.beats);
         Self {
-            source: sight.scene.clone(),
+            source: view_state.scene.clone(),
             beats: beats.map(|beat| (beat.id, encode(beat))).collect(),
-            scene: kept(&self.scene, encode(&sight.scene.as_deref())),
-            pages: kept(&self.pages, pages(sight)),
-            art: if self.source.as_deref().map(oeuvre) == sight.scene.as_deref().map(oeuvre)
+            scene: kept(&self.scene, encode(&view_state.scene.as_deref())),
+            pages: kept(&self.pages, pages(view_state)),
+            art: if self.source.as_deref().map(oeuvre) == view_state.scene.as_deref().map(oeuvre)
                 && !self.art.is_empty()
             {
                 self.art.clone()
             } else {
-                let name = sight.name.to_string();
-                encode(&Artwork::gallery(&Vec::from_iter(sight.scene.iter().map(|scene| (&*name, &**scene)))))
+                let name = view_state.name.to_string();
+                encode(&Artwork::gallery(&Vec::from_iter(
+                    view_state.scene.iter().map(|scene| (&*name, &**scene)),
+                )))
             },
         }
     }
@@ -79,8 +81,8 @@ fn portrait(scene: Option<&Scene>) -> String {
 }
 
 /// What a Golem's card in a list shows.
-pub fn card(sight: &Sight) -> Value {
-    let money = sight.scene.as_ref().map(|scene| {
+pub fn card(view_state: &ViewState) -> Value {
+    let money = view_state.scene.as_ref().map(|scene| {
         let money = &scene.money;
         [
             format!("{} {}", number(money.equity), money.quote),
@@ -88,18 +90,18 @@ pub fn card(sight: &Sight) -> Value {
             change(money.hold_return),
         ]
     });
-    json!({ "header": sight.header(), "spectre": portrait(sight.scene.as_deref()), "money": money })
+    json!({ "header": view_state.header(), "spectre": portrait(view_state.scene.as_deref()), "money": money })
 }
 
-fn pages(sight: &Sight) -> Arc<str> {
-    let scene = sight.scene.as_deref();
+fn pages(view_state: &ViewState) -> Arc<str> {
+    let scene = view_state.scene.as_deref();
     let verbs = Verb::all().filter(|verb| scene.is_some_and(|scene| verb.suits(scene)));
     let verb = |verb: Verb| json!({ "name": verb.name(), "meaning": verb.meaning(), "prompt": verb.prompt(), "warning": verb.warning() });
     encode(&json!({
-        "header": sight.header(),
+        "header": view_state.header(),
         "verbs": Vec::from_iter(verbs.map(verb)),
         "spectre": portrait(scene),
-        "views": Vec::from_iter(View::ALL.iter().map(|view| json!({ "name": view.name(), "rows": view.page(sight).rows }))),
+        "views": Vec::from_iter(View::ALL.iter().map(|view| json!({ "name": view.name(), "rows": view.page(view_state).rows }))),
     }))
 }
 

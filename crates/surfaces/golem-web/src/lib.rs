@@ -10,7 +10,7 @@ mod streams;
 pub use dashboard::Dashboard;
 pub use edition::card;
 pub use files::compute_pages;
-pub use streams::{Broadcast, Wish};
+pub use streams::{Broadcast, StreamQuery};
 
 use axum::Json;
 use axum::http::StatusCode;

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use golem_views::Sight;
+use golem_views::ViewState;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -46,7 +46,7 @@ fn full() -> Response {
 
 /// The query of a request for server-sent events.
 #[derive(Deserialize)]
-pub struct Wish {
+pub struct StreamQuery {
     topics: Option<String>,
     after: Option<u64>,
 }
@@ -59,14 +59,14 @@ pub struct Broadcast {
 
 impl Broadcast {
     /// Starts from this sight.
-    pub fn new(sight: &Sight) -> Self {
-        let latest = watch::Sender::new(Arc::new(Edition::default().after(sight)));
+    pub fn new(view_state: &ViewState) -> Self {
+        let latest = watch::Sender::new(Arc::new(Edition::default().after(view_state)));
         Self { latest, seats: Arc::new(Semaphore::new(MOST_VIEWERS)) }
     }
 
     /// Gives every viewer what has changed, and waits for none.
-    pub fn publish(&self, sight: &Sight) {
-        let edition = self.latest.borrow().after(sight);
+    pub fn publish(&self, view_state: &ViewState) {
+        let edition = self.latest.borrow().after(view_state);
         self.latest.send_replace(Arc::new(edition));
     }
 
@@ -90,7 +90,7 @@ impl Broadcast {
     }
 
     /// Answers a request for server-sent events.
-    pub fn events(&self, wish: &Wish, headers: &HeaderMap) -> Response {
+    pub fn events(&self, wish: &StreamQuery, headers: &HeaderMap) -> Response {
         let names = Vec::from_iter(wish.topics.as_deref().unwrap_or("beats").split(','));
         let topics = match serde_json::from_value(json!(names)) {
             Ok(topics) => topics,

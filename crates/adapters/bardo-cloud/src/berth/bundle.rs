@@ -15,7 +15,6 @@ const MAX_UNPACKED: u64 = 32 << 20;
 
 /// Files, and settings to lay over the strategy. It holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Bundle {
     version: u32,
     /// Each file's text, by its name.

@@ -1,6 +1,6 @@
 //! An app on the owner's own Fly account.
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use golem_core::{Secret, Untrusted};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ impl App {
         apis: &[String; 2],
         token: Secret,
     ) -> Result<Self, CloudError> {
-        let api = |url| Site::new(url).map(|site| Api { site, token: token.clone() });
+        let api = |url| ApiClient::new(url).map(|site| Api { site, token: token.clone() });
         Ok(Self {
             blueprint: Blueprint::new(&app, &region, (1, 512)),
             org,

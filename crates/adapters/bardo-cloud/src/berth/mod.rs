@@ -23,7 +23,6 @@ const LOG_LINES: usize = 200;
 
 /// What a place is to run.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Cargo {
     /// The Golem's files, packed.
     pub bundle: String,
@@ -45,7 +44,6 @@ impl Cargo {
 
 /// What is at a place.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Occupant {
     /// Whether its program is running.
     pub is_running: bool,
@@ -72,7 +70,6 @@ pub trait Berth {
 /// Which place. It is stored, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "provider", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Place {
     /// A folder on a Linux server, reached with the system's `ssh`.
     Ssh {
@@ -206,7 +203,7 @@ impl Place {
                 name: project,
                 workspace,
                 image,
-                site: bardo_http::Site::new(&api)?,
+                site: bardo_http::ApiClient::new(&api)?,
                 token,
             }),
         })

@@ -1,6 +1,6 @@
 //! A project on the owner's own Railway account. A free one may make 100 calls an hour, so each call here does much.
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use golem_core::{Secret, Untrusted};
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ pub(super) struct Project {
     pub(super) name: String,
     pub(super) workspace: Option<String>,
     pub(super) image: String,
-    pub(super) site: Site,
+    pub(super) site: ApiClient,
     pub(super) token: Secret,
 }
 

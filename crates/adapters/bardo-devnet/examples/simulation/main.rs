@@ -6,7 +6,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, Bytes, Errand, Fork, LocalKey, Owner, Purse, Signer, usdc};
+use golem_chain::{Bounds, Bytes, Fork, GrantKind, LocalKey, PlannedTx, Signer, TxSender, usdc};
 use golem_core::Span;
 use serde_json::json;
 
@@ -23,16 +23,16 @@ fn time<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let chain = Devnet::start("2000".parse()?, |_| ())?;
-    [Purse::Cage, Purse::Float].into_iter().try_for_each(|purse| measure(&chain, purse))
+    [GrantKind::Cage, GrantKind::Float].into_iter().try_for_each(|kind| measure(&chain, kind))
 }
 
-fn measure(chain: &Devnet, purse: Purse) -> Result<(), Box<dyn Error>> {
+fn measure(chain: &Devnet, kind: GrantKind) -> Result<(), Box<dyn Error>> {
     let (signer, capital) = (Signer::Local(LocalKey::random()), usdc(10_000_000_000));
     let (rpc, key, permit) = (chain.rpc(), signer.address(), permit::order(false, 1_000.0));
-    let account = chain.grant(key, purse, Bounds::new(capital), Span::DAY)?;
+    let account = chain.grant(key, kind, Bounds::new(capital), Span::DAY)?;
     for call in account.fund(capital).into_iter().flat_map(|draw| [draw, account.approve(capital)]) {
-        Owner::new(rpc, &chain.venue().book, &signer)
-            .run(&Errand { what: "set the float up".into(), call: Some(call) })?;
+        TxSender::new(rpc, &chain.venue().book, &signer)
+            .run(&PlannedTx { what: "set the float up".into(), call: Some(call) })?;
     }
     let call = account.swap(
         &permit,
@@ -60,7 +60,7 @@ fn measure(chain: &Devnet, purse: Purse) -> Result<(), Box<dyn Error>> {
         times[times.len() / 2]
     });
     println!(
-        "{purse:?}, medians in ms: revm at a new block {new_block:.2}, revm warm {warm:.3}, eth_call to anvil {remote:.2}"
+        "{kind:?}, medians in ms: revm at a new block {new_block:.2}, revm warm {warm:.3}, eth_call to anvil {remote:.2}"
     );
     println!("A warm simulation is {:.1} times as fast as eth_call", remote / warm);
     Ok(())

@@ -9,7 +9,6 @@ use crate::{AddressBook, ChainError, Venue, abi};
 
 /// The limits of a grant. Amounts are in USDC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Bounds {
     /// What the Golem may trade with.
     pub capital: Amount,

@@ -13,11 +13,11 @@ use golem_defi::Other;
 use serde::{Deserialize, Serialize};
 
 pub use bounds::Bounds;
-pub use offer::{Offer, Purse};
+pub use offer::{GrantKind, Offer};
 
 use crate::abi::{Delegation, Terms, signed};
-use crate::sight::moment;
 use crate::signer::{read_private, unusable};
+use crate::snapshot::moment;
 use crate::venue::{amount, usdc};
 use crate::{AddressBook, ChainError, Venue, write_private};
 
@@ -68,7 +68,7 @@ pub(crate) struct PermitTerms {
 
 /// What was signed, decoded. Everything that is shown or relied on is read from this.
 #[derive(Clone, Debug)]
-pub(crate) enum Paper {
+pub(crate) enum SignedGrant {
     Cage { delegation: Delegation, cage: Address, terms: Box<Terms> },
     Float { delegation: Delegation, limit: FloatLimit },
     Permit { permit: PermitTerms, signature: Bytes },
@@ -116,7 +116,7 @@ impl FloatLimit {
 #[derive(Clone, Debug)]
 pub struct Grant {
     file: File,
-    pub(crate) paper: Paper,
+    pub(crate) signed: SignedGrant,
 }
 
 impl PartialEq for Grant {
@@ -131,24 +131,24 @@ impl Grant {
             Some([delegation]) if delegation.authority == ROOT => Ok(delegation.clone()),
             _ => Err("its context is not one delegation from the owner"),
         };
-        let paper = match &file.body {
+        let signed = match &file.body {
             Body::PolicyCage { context } => {
                 let delegation = root(context)?;
                 let [caveat] = &delegation.caveats[..] else {
                     return Err("its one caveat must be PolicyCage");
                 };
                 let terms = Terms::abi_decode(&caveat.terms).map_err(|_| "its terms are not PolicyCage's")?;
-                Paper::Cage { cage: caveat.enforcer, terms: Box::new(terms), delegation }
+                SignedGrant::Cage { cage: caveat.enforcer, terms: Box::new(terms), delegation }
             }
             Body::Float { context } => {
                 let delegation = root(context)?;
-                Paper::Float { limit: FloatLimit::read(&delegation)?, delegation }
+                SignedGrant::Float { limit: FloatLimit::read(&delegation)?, delegation }
             }
             Body::Permit2 { permit, signature } => {
-                Paper::Permit { permit: permit.clone(), signature: signature.clone() }
+                SignedGrant::Permit { permit: permit.clone(), signature: signature.clone() }
             }
         };
-        Ok(Self { file, paper })
+        Ok(Self { file, signed })
     }
 
     /// The one that a vault has written for its manager.
@@ -170,7 +170,7 @@ impl Grant {
     }
 
     pub(crate) fn terms(&self) -> Option<&Terms> {
-        if let Paper::Cage { terms, .. } = &self.paper { Some(terms) } else { None }
+        if let SignedGrant::Cage { terms, .. } = &self.signed { Some(terms) } else { None }
     }
 
     /// Reads its file.
@@ -226,44 +226,48 @@ impl Grant {
 
     /// Who gave it.
     pub fn owner(&self) -> Address {
-        match &self.paper {
-            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.delegator,
-            Paper::Permit { permit, .. } => permit.owner,
+        match &self.signed {
+            SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
+                delegation.delegator
+            }
+            SignedGrant::Permit { permit, .. } => permit.owner,
         }
     }
 
     /// Who may use it.
     pub fn key(&self) -> Address {
-        match &self.paper {
-            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.delegate,
-            Paper::Permit { permit, .. } => permit.key,
+        match &self.signed {
+            SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
+                delegation.delegate
+            }
+            SignedGrant::Permit { permit, .. } => permit.key,
         }
     }
 
     /// The first moment at which it no longer works.
     pub fn expiry(&self) -> Timestamp {
-        match &self.paper {
-            Paper::Cage { terms, .. } => moment(terms.expiry),
-            Paper::Float { limit, .. } => limit.expiry,
-            Paper::Permit { permit, .. } => permit.expiry,
+        match &self.signed {
+            SignedGrant::Cage { terms, .. } => moment(terms.expiry),
+            SignedGrant::Float { limit, .. } => limit.expiry,
+            SignedGrant::Permit { permit, .. } => permit.expiry,
         }
     }
 
     /// How the tokens are held.
-    pub fn purse(&self) -> Purse {
-        match self.paper {
-            Paper::Cage { .. } => Purse::Cage,
-            Paper::Float { .. } => Purse::Float,
-            Paper::Permit { .. } => Purse::Permit,
+    pub fn kind(&self) -> GrantKind {
+        match self.signed {
+            SignedGrant::Cage { .. } => GrantKind::Cage,
+            SignedGrant::Float { .. } => GrantKind::Float,
+            SignedGrant::Permit { .. } => GrantKind::Permit,
         }
     }
 
     /// The USDC that it allows.
     pub fn capital(&self) -> Amount {
-        let units = match &self.paper {
-            Paper::Cage { terms, .. } => terms.capital,
-            Paper::Float { limit, .. } => limit.cap,
-            Paper::Permit { permit, .. } => permit.amount,
+        let units = match &self.signed {
+            SignedGrant::Cage { terms, .. } => terms.capital,
+            SignedGrant::Float { limit, .. } => limit.cap,
+            SignedGrant::Permit { permit, .. } => permit.amount,
         };
         amount(units, usdc(0).token())
     }
@@ -271,7 +275,7 @@ impl Grant {
     /// Its limits. Without PolicyCage they are the defaults, and only the Golem holds itself to them.
     pub fn bounds(&self) -> Bounds {
         let mut bounds = Bounds::new(self.capital());
-        if let Paper::Cage { terms, .. } = &self.paper {
+        if let SignedGrant::Cage { terms, .. } = &self.signed {
             let (limits, cash) = (&terms.limits, |units| amount(units, usdc(0).token()));
             let span = |seconds| Span::from_seconds(moment(seconds).unix());
             (bounds.period, bounds.notice) = (span(limits.period), span(limits.notice));
@@ -287,7 +291,8 @@ impl Grant {
     }
 
     pub(crate) fn delegation_hash(&self) -> Option<B256> {
-        let (Paper::Cage { delegation, .. } | Paper::Float { delegation, .. }) = &self.paper else {
+        let (SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. }) = &self.signed
+        else {
             return None;
         };
         Some(hashed_part(delegation).eip712_hash_struct())
@@ -295,28 +300,30 @@ impl Grant {
 
     pub(crate) fn check_fits(&self, venue: &Venue) -> Result<(), ChainError> {
         let book = &venue.book;
-        let misfit = match &self.paper {
+        let misfit = match &self.signed {
             _ if self.chain_id() != book.chain_id => format!(
                 "is for {}, not {}",
                 AddressBook::name(self.chain_id()),
                 AddressBook::name(book.chain_id)
             ),
-            Paper::Cage { terms, .. }
+            SignedGrant::Cage { terms, .. }
                 if (terms.market.base, terms.market.quote, terms.market.router)
                     != (book.weth, book.usdc, book.router)
                     || self.file.notes.pool.is_some_and(|pool| pool != (venue.is_v4, venue.fee)) =>
             {
                 "is for another pool than the settings name".into()
             }
-            Paper::Cage { terms, .. }
+            SignedGrant::Cage { terms, .. }
                 if (terms.oracle.feed, terms.oracle.sequencer) != (book.eth_feed, book.sequencer_feed) =>
             {
                 "names other feeds than the settings do".into()
             }
-            Paper::Cage { terms, .. } if self.bounds().assets(book).ok().as_ref() != Some(&terms.others) => {
+            SignedGrant::Cage { terms, .. }
+                if self.bounds().assets(book).ok().as_ref() != Some(&terms.others) =>
+            {
                 "names other tokens or feeds than the settings do".into()
             }
-            Paper::Float { limit, .. } if limit.token != book.usdc => {
+            SignedGrant::Float { limit, .. } if limit.token != book.usdc => {
                 format!("is for the token at {}, which is not USDC", limit.token)
             }
             _ => return Ok(()),

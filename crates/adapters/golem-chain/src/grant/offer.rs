@@ -6,16 +6,15 @@ use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Body, File, Notes, Paper, PermitTerms, ROOT, VERSION, hashed_part};
+use super::{Body, File, Notes, PermitTerms, ROOT, SignedGrant, VERSION, hashed_part};
 use crate::abi::{self, Caveat, Delegation, PolicyCage, Terms, signed};
 use crate::venue::units;
-use crate::{AddressBook, Bounds, ChainError, Grant, Header, LocalKey, Rpc, Venue};
+use crate::{AddressBook, BlockHeader, Bounds, ChainError, Grant, LocalKey, Rpc, Venue};
 
 /// Where a Golem's tokens are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Purse {
+pub enum GrantKind {
     /// In the owner's account, behind PolicyCage.
     Cage,
     /// In the key's wallet, drawn under a stock ERC-7715 permission.
@@ -57,7 +56,7 @@ impl Offer {
     pub fn new(
         rpc: &Rpc,
         venue: &Venue,
-        purse: Purse,
+        kind: GrantKind,
         (owner, key): (Address, Address),
         bounds: Bounds,
         length: Span,
@@ -66,8 +65,8 @@ impl Offer {
         let issued = head.time.max(rpc.clock().now());
         let (expiry, capital) = (issued + length, units(bounds.capital));
         let mut serial = U256::from(rpc.clock().elapsed().as_millis());
-        let body = match purse {
-            Purse::Cage => {
+        let body = match kind {
+            GrantKind::Cage => {
                 let (cage, name) = (book.cage(), keccak256(key));
                 let has_v4 = !rpc.code(book.pool_manager, &head)?.is_empty();
                 if !rpc.code(cage, &head)?.is_empty() {
@@ -114,7 +113,7 @@ impl Offer {
                 };
                 Body::PolicyCage { context: context((owner, key), vec![(cage, terms.abi_encode())], serial) }
             }
-            Purse::Float => {
+            GrantKind::Float => {
                 let caveats = vec![
                     (AddressBook::AMOUNT_ENFORCER, (book.usdc, capital).abi_encode_packed()),
                     (AddressBook::VALUE_ENFORCER, U256::ZERO.abi_encode()),
@@ -122,7 +121,7 @@ impl Offer {
                 ];
                 Body::Float { context: context((owner, key), caveats, serial) }
             }
-            Purse::Permit => Body::Permit2 {
+            GrantKind::Permit => Body::Permit2 {
                 permit: PermitTerms { owner, key, amount: capital, nonce: serial, expiry },
                 signature: Bytes::new(),
             },
@@ -132,7 +131,7 @@ impl Offer {
             bounds.positions.then_some((venue.is_v4, venue.fee)),
         );
         let notes =
-            if purse == Purse::Cage { Notes { others, pool, is_vault: false } } else { Notes::default() };
+            if kind == GrantKind::Cage { Notes { others, pool, is_vault: false } } else { Notes::default() };
         let file = File { version: VERSION, chain_id: book.chain_id, issued, revoked: false, notes, body };
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
@@ -189,8 +188,8 @@ impl Offer {
             ("uint256", "chainId"),
             ("address", "verifyingContract"),
         );
-        match &self.draft.paper {
-            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => {
+        match &self.draft.signed {
+            SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
                 let domain = eip712_domain! { name: "DelegationManager", version: "1", chain_id: book.chain_id, verifying_contract: book.delegation_manager, };
                 let caveats = delegation
                     .caveats
@@ -208,7 +207,7 @@ impl Offer {
                 });
                 (data, hashed_part(delegation).eip712_signing_hash(&domain))
             }
-            Paper::Permit { permit, .. } => {
+            SignedGrant::Permit { permit, .. } => {
                 let domain = eip712_domain! { name: "Permit2", chain_id: book.chain_id, verifying_contract: book.permit2, };
                 let deadline = U256::from(permit.expiry.unix());
                 let data = json!({
@@ -239,7 +238,7 @@ impl Offer {
     /// What to give a wallet: ERC-7715's request for a float, and otherwise EIP-712 typed data.
     pub fn request(&self) -> Value {
         let grant = &self.draft;
-        if grant.purse() != Purse::Float {
+        if grant.kind() != GrantKind::Float {
             return self.typed_data().0;
         }
         let data = json!({ "tokenAddress": self.book.usdc, "allowanceAmount": units(grant.capital()), "justification": "A float for a Bardo Golem, returned when it dies" });
@@ -260,11 +259,11 @@ impl Offer {
     }
 
     fn with_signature(self, signature: Bytes) -> Grant {
-        let Grant { mut file, paper } = self.draft;
-        match (&mut file.body, paper) {
+        let Grant { mut file, signed } = self.draft;
+        match (&mut file.body, signed) {
             (
                 Body::PolicyCage { context } | Body::Float { context },
-                Paper::Cage { delegation, .. } | Paper::Float { delegation, .. },
+                SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. },
             ) => {
                 *context = vec![Delegation { signature, ..delegation }].abi_encode().into();
             }
@@ -286,7 +285,7 @@ impl Offer {
         value = value.get(0).cloned().unwrap_or(value);
         let bytes = |value: &Value| value.as_str().and_then(|text| text.parse::<Bytes>().ok());
         let (book, parties) = (self.book.clone(), (self.draft.owner(), self.draft.key()));
-        let grant = if self.draft.purse() == Purse::Float {
+        let grant = if self.draft.kind() == GrantKind::Float {
             let context = bytes(&value["context"]).ok_or_else(|| wrong("it has no `context`"))?;
             if value["delegationManager"].as_str().and_then(|text| text.parse().ok())
                 != Some(book.delegation_manager)
@@ -309,11 +308,13 @@ impl Offer {
 
 impl Grant {
     /// Whether the owner's account accepts its signature.
-    pub fn is_signed(&self, rpc: &Rpc, book: &AddressBook, block: &Header) -> Result<bool, ChainError> {
+    pub fn is_signed(&self, rpc: &Rpc, book: &AddressBook, block: &BlockHeader) -> Result<bool, ChainError> {
         let hash = Offer { draft: self.clone(), book: book.clone() }.typed_data().1;
-        let signature = match &self.paper {
-            Paper::Cage { delegation, .. } | Paper::Float { delegation, .. } => delegation.signature.clone(),
-            Paper::Permit { signature, .. } => signature.clone(),
+        let signature = match &self.signed {
+            SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
+                delegation.signature.clone()
+            }
+            SignedGrant::Permit { signature, .. } => signature.clone(),
         };
         rpc.accepts(self.owner(), hash, &signature, block)
     }

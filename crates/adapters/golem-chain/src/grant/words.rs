@@ -3,7 +3,7 @@
 use golem_core::Amount;
 use golem_core::format::{money, setting};
 
-use super::Paper;
+use super::SignedGrant;
 use crate::{Account, AddressBook, ChainError, Grant, Rpc, ether};
 
 type Lines = Vec<(&'static str, String)>;
@@ -29,7 +29,7 @@ impl Account {
 
 impl Grant {
     fn most_at_risk(&self) -> Amount {
-        let draws = if let Paper::Float { limit, .. } = self.paper { limit.draws } else { 1 };
+        let draws = if let SignedGrant::Float { limit, .. } = self.signed { limit.draws } else { 1 };
         let capital = self.capital();
         Amount::from_units(
             capital.units().saturating_mul(draws.into()).min(Amount::MAX_UNITS),
@@ -44,9 +44,12 @@ impl Grant {
             ("Key", self.key().to_string()),
             ("Ends", format!("{} UTC, or when you revoke it", self.expiry().minute())),
         ];
-        let Paper::Cage { .. } = self.paper else {
-            let keeper =
-                if matches!(self.paper, Paper::Permit { .. }) { "a Privy wallet" } else { "its own wallet" };
+        let SignedGrant::Cage { .. } = self.signed else {
+            let keeper = if matches!(self.signed, SignedGrant::Permit { .. }) {
+                "a Privy wallet"
+            } else {
+                "its own wallet"
+            };
             lines.extend([
                 ("Allows", format!("moving {most} to {keeper}, to trade there and send back when it dies")),
                 ("Most lost", format!("all {most}, any gains, and anything else in that wallet. A thief with the key can take them at once. Nothing else of yours is in reach.")),

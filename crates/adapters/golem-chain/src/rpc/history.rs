@@ -6,7 +6,7 @@ use std::time::Duration;
 use golem_core::{Span, Timestamp};
 use serde_json::Value;
 
-use super::{Header, Log, Rpc};
+use super::{BlockHeader, EventLog, Rpc};
 use crate::ChainError;
 
 /// An OP Stack chain makes a block this often, without fail.
@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Rpc {
     /// The first block at or after a time, or else the one after `head`.
-    pub fn block_at(&self, time: Timestamp, head: &Header) -> Result<u64, ChainError> {
+    pub fn block_at(&self, time: Timestamp, head: &BlockHeader) -> Result<u64, ChainError> {
         let (mut low, mut high) = (0, head.number + 1);
         while low < high {
             let middle = low.midpoint(high);
@@ -25,7 +25,11 @@ impl Rpc {
     }
 
     /// As [`Self::logs`], in order, and each with its time whether or not the node gives that.
-    pub fn dated_logs(&self, filter: Value, blocks: RangeInclusive<u64>) -> Result<Vec<Log>, ChainError> {
+    pub fn dated_logs(
+        &self,
+        filter: Value,
+        blocks: RangeInclusive<u64>,
+    ) -> Result<Vec<EventLog>, ChainError> {
         let mut logs = self.logs(filter, blocks.clone(), PATIENCE)?;
         logs.retain(|log| blocks.contains(&log.block));
         logs.sort_by_key(|log| (log.block, log.index));

@@ -8,7 +8,7 @@ use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::Value;
 use url::Url;
 
-use super::{Fault, Transport};
+use super::{Transport, TransportError};
 use crate::ChainError;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -57,16 +57,16 @@ impl Http {
     }
 
     /// The status, and the body if that is JSON.
-    pub(crate) fn exchange(&self, request: RequestBuilder) -> Result<(u16, Option<Value>), Fault> {
+    pub(crate) fn exchange(&self, request: RequestBuilder) -> Result<(u16, Option<Value>), TransportError> {
         let response = request.send().map_err(|error| match error.is_timeout() {
-            true => Fault::Failed(format!("no answer in {} seconds", TIMEOUT.as_secs())),
-            false => Fault::Failed(bardo_http::Unanswered::from(error).to_string()),
+            true => TransportError::Failed(format!("no answer in {} seconds", TIMEOUT.as_secs())),
+            false => TransportError::Failed(bardo_http::Unanswered::from(error).to_string()),
         })?;
         let (status, mut body) = (response.status().as_u16(), Vec::new());
         response
             .take(MAX_ANSWER)
             .read_to_end(&mut body)
-            .map_err(|_| Fault::Failed("its answer broke off".into()))?;
+            .map_err(|_| TransportError::Failed("its answer broke off".into()))?;
         Ok((status, serde_json::from_slice(&body).ok()))
     }
 }
@@ -76,13 +76,13 @@ impl Transport for Http {
         &self.origin
     }
 
-    fn send(&self, request: &Value) -> Result<Value, Fault> {
+    fn send(&self, request: &Value) -> Result<Value, TransportError> {
         match self.exchange(self.post(self.url.expose(), request))? {
-            (429, _) => Err(Fault::Busy),
+            (429, _) => Err(TransportError::Busy),
             (200, Some(answer)) => Ok(answer),
-            (200, None) => Err(Fault::Failed("its answer is not JSON, or is over 16 MB".into())),
+            (200, None) => Err(TransportError::Failed("its answer is not JSON, or is over 16 MB".into())),
             (_, Some(answer)) if answer["error"].is_object() => Ok(answer),
-            (status, _) => Err(Fault::Failed(format!("HTTP status {status}"))),
+            (status, _) => Err(TransportError::Failed(format!("HTTP status {status}"))),
         }
     }
 

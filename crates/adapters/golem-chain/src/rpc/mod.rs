@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use http::Http;
-pub use reads::{Header, Log, Receipt};
+pub use reads::{BlockHeader, EventLog, TxReceipt};
 
 use crate::{ChainError, Clock, SystemClock};
 
@@ -31,8 +31,7 @@ const LONGEST_MESSAGE: usize = 200;
 
 /// Why an endpoint gave no answer.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Fault {
+pub enum TransportError {
     /// It is rate limiting.
     Busy,
     /// Anything else.
@@ -45,7 +44,7 @@ pub trait Transport: Send + Sync {
     fn name(&self) -> &str;
 
     /// Sends one request, or an array of them.
-    fn send(&self, request: &Value) -> Result<Value, Fault>;
+    fn send(&self, request: &Value) -> Result<Value, TransportError>;
 
     /// Takes its own secrets out of something that it said.
     fn redact(&self, text: &str) -> String {
@@ -54,7 +53,7 @@ pub trait Transport: Send + Sync {
 }
 
 enum Miss {
-    Fault(Fault),
+    Fault(TransportError),
     Refused(String),
 }
 
@@ -70,7 +69,7 @@ impl Miss {
     /// A rate limit, or a server behind a load balancer that is a block behind the last one to answer.
     fn may_pass(&self) -> bool {
         match self {
-            Self::Fault(fault) => matches!(fault, Fault::Busy),
+            Self::Fault(fault) => matches!(fault, TransportError::Busy),
             Self::Refused(words) if is_verdict(words) => false,
             Self::Refused(words) => {
                 ["header not found", "header for hash", "block not found", "unknown block"]
@@ -98,13 +97,13 @@ fn result<T: DeserializeOwned>(mut answer: Value) -> Result<T, Miss> {
         let is_busy =
             [Some(429), Some(-32_016)].contains(&error["code"].as_i64()) || message.contains("rate limit");
         return Err(if is_busy && !is_verdict(message) {
-            Miss::Fault(Fault::Busy)
+            Miss::Fault(TransportError::Busy)
         } else {
             Miss::Refused(message.into())
         });
     }
     let value = answer.get_mut("result").and_then(|result| serde_json::from_value(result.take()).ok());
-    value.ok_or_else(|| Miss::Fault(Fault::Failed("its answer has the wrong form".into())))
+    value.ok_or_else(|| Miss::Fault(TransportError::Failed("its answer has the wrong form".into())))
 }
 
 impl Endpoint {
@@ -131,8 +130,10 @@ impl Endpoint {
         };
         match miss {
             Miss::Refused(message) => ChainError::Refused(say(&message)),
-            Miss::Fault(Fault::Busy) => ChainError::Unanswered(say("it is rate limiting").to_string()),
-            Miss::Fault(Fault::Failed(cause)) => ChainError::Unanswered(say(&cause).to_string()),
+            Miss::Fault(TransportError::Busy) => {
+                ChainError::Unanswered(say("it is rate limiting").to_string())
+            }
+            Miss::Fault(TransportError::Failed(cause)) => ChainError::Unanswered(say(&cause).to_string()),
         }
     }
 }
@@ -143,7 +144,7 @@ struct Shared {
     /// The chain that was expected, or else the first that answered.
     chain_id: AtomicU64,
     stopped_at: AtomicU64,
-    /// The block of the last errand that landed.
+    /// The block of the last transaction that landed.
     landed: AtomicU64,
     requests: AtomicU64,
 }
@@ -255,7 +256,7 @@ impl Rpc {
     }
 
     fn try_one<T>(&self, endpoint: &Endpoint, ask: impl Fn(&Endpoint) -> Result<T, Miss>) -> Result<T, Miss> {
-        let failed = |cause: String| Miss::Fault(Fault::Failed(cause));
+        let failed = |cause: String| Miss::Fault(TransportError::Failed(cause));
         if self.stop.load(Relaxed) {
             let since = self.shared.stopped_at.compare_exchange(0, self.seconds(), Relaxed, Relaxed);
             if since.is_err_and(|since| self.seconds() >= since + GRACE) {

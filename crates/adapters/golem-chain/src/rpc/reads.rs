@@ -10,7 +10,7 @@ use golem_core::{Span, Timestamp};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::{Fault, Miss, Rpc};
+use super::{Miss, Rpc, TransportError};
 use crate::ChainError;
 
 /// Base advises ranges under 2,000 blocks.
@@ -32,8 +32,7 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Erro
 
 /// A block.
 #[derive(Clone, Debug, Deserialize)]
-#[non_exhaustive]
-pub struct Header {
+pub struct BlockHeader {
     /// Its height.
     #[serde(deserialize_with = "small")]
     pub number: u64,
@@ -49,7 +48,7 @@ pub struct Header {
     pub transactions: Vec<B256>,
 }
 
-impl Header {
+impl BlockHeader {
     /// A head older than this means that the node has fallen behind, or the chain has stopped.
     pub const STALE: Span = Span::from_seconds(60);
 
@@ -61,8 +60,7 @@ impl Header {
 
 /// An event.
 #[derive(Clone, Debug, Deserialize)]
-#[non_exhaustive]
-pub struct Log {
+pub struct EventLog {
     /// The contract that emitted it.
     pub address: Address,
     /// Its topics.
@@ -83,7 +81,7 @@ pub struct Log {
     pub time: Timestamp,
 }
 
-impl Log {
+impl EventLog {
     /// One that was read from a file, at a block and a position in it.
     pub fn new(
         transaction: B256,
@@ -103,8 +101,7 @@ impl Log {
 /// What a transaction did.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Receipt {
+pub struct TxReceipt {
     /// Its block's height.
     #[serde(deserialize_with = "small")]
     pub block_number: u64,
@@ -114,7 +111,7 @@ pub struct Receipt {
     #[serde(deserialize_with = "small")]
     pub gas_used: u64,
     /// Its events.
-    pub logs: Vec<Log>,
+    pub logs: Vec<EventLog>,
     status: U64,
     #[serde(deserialize_with = "large")]
     effective_gas_price: u128,
@@ -122,7 +119,7 @@ pub struct Receipt {
     l1_fee: u128,
 }
 
-impl Receipt {
+impl TxReceipt {
     /// Whether it did not revert.
     pub fn succeeded(&self) -> bool {
         !self.status.is_zero()
@@ -136,14 +133,14 @@ impl Receipt {
 
 impl Rpc {
     /// The latest block, from an endpoint that has not fallen behind.
-    pub fn head(&self) -> Result<Header, ChainError> {
+    pub fn head(&self) -> Result<BlockHeader, ChainError> {
         self.first(|endpoint| {
-            let head: Header = endpoint.ask("eth_getBlockByNumber", &json!(["latest", false]))?;
+            let head: BlockHeader = endpoint.ask("eth_getBlockByNumber", &json!(["latest", false]))?;
             if head.number < self.shared.landed.load(Relaxed) {
                 return Err(Miss::Refused("block not found: it is behind the last transaction".into()));
             }
-            match self.clock().now() - head.time > Header::STALE {
-                true => Err(Miss::Fault(Fault::Failed(format!(
+            match self.clock().now() - head.time > BlockHeader::STALE {
+                true => Err(Miss::Fault(TransportError::Failed(format!(
                     "its latest block is from {}, so it has fallen behind or this machine's clock is fast",
                     head.time
                 )))),
@@ -159,35 +156,35 @@ impl Rpc {
     }
 
     /// The block that the chain now has at this height.
-    pub fn block(&self, number: u64) -> Result<Header, ChainError> {
+    pub fn block(&self, number: u64) -> Result<BlockHeader, ChainError> {
         self.first(|endpoint| {
-            let block: Option<Header> =
+            let block: Option<BlockHeader> =
                 endpoint.ask("eth_getBlockByNumber", &json!([U64::from(number), false]))?;
             block.ok_or_else(|| Miss::Refused(format!("it does not have block {number}")))
         })
     }
 
     /// How many transactions an account had sent by the end of a block.
-    pub fn nonce(&self, account: Address, block: &Header) -> Result<u64, ChainError> {
+    pub fn nonce(&self, account: Address, block: &BlockHeader) -> Result<u64, ChainError> {
         Ok(self.request::<U64>("eth_getTransactionCount", json!([account, block.pin()]))?.to())
     }
 
     /// An account's ether, in wei.
-    pub fn balance(&self, account: Address, block: &Header) -> Result<u128, ChainError> {
+    pub fn balance(&self, account: Address, block: &BlockHeader) -> Result<u128, ChainError> {
         Ok(self.request::<U128>("eth_getBalance", json!([account, block.pin()]))?.to())
     }
 
     /// An account's code.
-    pub fn code(&self, account: Address, block: &Header) -> Result<Bytes, ChainError> {
+    pub fn code(&self, account: Address, block: &BlockHeader) -> Result<Bytes, ChainError> {
         self.request("eth_getCode", json!([account, block.pin()]))
     }
 
     /// A transaction's receipt. `None` proves nothing: the node may be behind.
-    pub fn receipt(&self, hash: B256) -> Result<Option<Receipt>, ChainError> {
+    pub fn receipt(&self, hash: B256) -> Result<Option<TxReceipt>, ChainError> {
         // One node may have pruned what another still has.
         let lacking = std::cell::Cell::new(false);
         let found = self.first(|endpoint| {
-            let receipt: Option<Receipt> = endpoint.ask("eth_getTransactionReceipt", &json!([hash]))?;
+            let receipt: Option<TxReceipt> = endpoint.ask("eth_getTransactionReceipt", &json!([hash]))?;
             lacking.set(lacking.get() || receipt.is_none());
             receipt.ok_or_else(|| Miss::Refused("it has no such receipt".into()))
         });
@@ -198,7 +195,7 @@ impl Rpc {
         &self,
         to: Address,
         call: &C,
-        block: &Header,
+        block: &BlockHeader,
     ) -> Result<C::Return, ChainError> {
         let data = Bytes::from(call.abi_encode());
         let output: Bytes = self.request("eth_call", json!([{ "to": to, "data": data }, block.pin()]))?;
@@ -214,7 +211,7 @@ impl Rpc {
         mut filter: Value,
         blocks: RangeInclusive<u64>,
         patience: Duration,
-    ) -> Result<Vec<Log>, ChainError> {
+    ) -> Result<Vec<EventLog>, ChainError> {
         let ((mut from, last), mut width, mut logs) = (blocks.into_inner(), WIDEST_RANGE, Vec::new());
         let start = self.clock().elapsed();
         while from <= last {
@@ -223,7 +220,7 @@ impl Rpc {
             }
             let to = last.min(from + width - 1);
             (filter["fromBlock"], filter["toBlock"]) = (json!(U64::from(from)), json!(U64::from(to)));
-            match self.request::<Vec<Log>>("eth_getLogs", json!([filter])) {
+            match self.request::<Vec<EventLog>>("eth_getLogs", json!([filter])) {
                 Ok(found) => {
                     logs.extend(found);
                     from = to + 1;

@@ -45,15 +45,14 @@ impl Fees {
 
 /// A transaction that is ready to send.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Signed {
+pub struct SignedTx {
     /// Its hash.
     pub hash: B256,
     /// Its bytes.
     pub raw: Bytes,
 }
 
-impl Signed {
+impl SignedTx {
     pub(crate) fn new(envelope: impl Into<TxEnvelope>) -> Self {
         let envelope: TxEnvelope = envelope.into();
         Self { hash: *envelope.tx_hash(), raw: envelope.encoded_2718().into() }
@@ -61,7 +60,6 @@ impl Signed {
 }
 
 /// Whoever signs for an address.
-#[non_exhaustive]
 pub enum Signer {
     /// A key in this process.
     Local(LocalKey),
@@ -79,7 +77,7 @@ impl Signer {
     }
 
     /// Signs exactly what was simulated. It sends nothing.
-    pub fn sign(&self, simulated: Simulated, nonce: u64, fees: Fees) -> Result<Signed, ChainError> {
+    pub fn sign(&self, simulated: Simulated, nonce: u64, fees: Fees) -> Result<SignedTx, ChainError> {
         let transaction = TxEip1559 {
             chain_id: simulated.chain_id,
             nonce,
@@ -95,6 +93,6 @@ impl Signer {
             Self::Local(key) => key.sign(&transaction.signature_hash()),
             Self::Privy(remote) => remote.0.sign(&remote.1, &transaction)?,
         };
-        Ok(Signed::new(transaction.into_signed(signature)))
+        Ok(SignedTx::new(transaction.into_signed(signature)))
     }
 }

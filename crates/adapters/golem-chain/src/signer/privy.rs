@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::privy_wallet::is_id;
 use super::{PrivyKey, PrivyWallet, policy};
-use crate::{AddressBook, ChainError, Clock, Fault, Http, SystemClock, Transport};
+use crate::{AddressBook, ChainError, Clock, Http, SystemClock, Transport, TransportError};
 
 const RETRIES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
 /// How long a signed request is good for.
@@ -123,8 +123,8 @@ impl Privy {
         let request = self.http.post(url, body).basic_auth(&self.app_id, Some(secret));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let (status, answer) = self.http.exchange(request).map_err(|fault| match fault {
-            Fault::Failed(cause) => cause,
-            Fault::Busy => unreachable!("a status is not a fault here"),
+            TransportError::Failed(cause) => cause,
+            TransportError::Busy => unreachable!("a status is not a fault here"),
         })?;
         let reason = |answer: Value| json!({ "error": answer["error"].as_str().map(|reason| self.http.redact(reason).replace(secret, "[secret]")) });
         Ok((status, if status < 300 { answer } else { answer.map(reason) }))

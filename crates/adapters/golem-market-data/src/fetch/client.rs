@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use golem_core::Untrusted;
 use reqwest::header::RETRY_AFTER;
 
-use super::{FetchError, Progress};
+use super::{FetchError, FetchProgress};
 
 const TRIES: u32 = 6;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -50,7 +50,7 @@ impl Client {
         &mut self,
         url: &str,
         query: &[(&str, String)],
-        progress: &mut dyn FnMut(Progress),
+        progress: &mut dyn FnMut(FetchProgress),
     ) -> Result<String, FetchError> {
         let mut tried = 0;
         loop {
@@ -71,7 +71,7 @@ impl Client {
             } else if tried == TRIES {
                 return Err(FetchError::Exchange(format!("{reason}, on each of {TRIES} tries")));
             }
-            progress(Progress::Waiting(reason, wait));
+            progress(FetchProgress::Waiting(reason, wait));
             sleep(wait);
         }
     }

@@ -14,7 +14,6 @@ const COINBASE_INTERVALS: [&str; 6] = ["1m", "5m", "15m", "1h", "6h", "1d"];
 
 /// An exchange that gives out candles with no account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Exchange {
     /// Binance spot.
     Binance,

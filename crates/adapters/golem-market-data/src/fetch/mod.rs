@@ -14,7 +14,6 @@ use store::Store;
 
 /// Why a download stopped. The pages before it are kept.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum FetchError {
     /// What was asked for is wrong, and asking again would not help.
     #[error("{0}")]
@@ -29,8 +28,7 @@ pub enum FetchError {
 
 /// How a download is going.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Progress {
+pub enum FetchProgress {
     /// Everything before this time is on disk, which is this share of what was left to do.
     Reached(Timestamp, f64),
     /// A request failed for this reason, and will be sent again after this long.
@@ -39,7 +37,6 @@ pub enum Progress {
 
 /// What a finished download did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Fetched {
     /// Rows that the file already had.
     pub kept: u64,
@@ -49,7 +46,6 @@ pub struct Fetched {
 
 /// What to download.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Download {
     /// Where from.
     pub exchange: Exchange,
@@ -81,7 +77,7 @@ impl Download {
     }
 
     /// Downloads into `path`. If an earlier download left rows there, this one carries on after them.
-    pub fn run(&self, path: &Path, mut progress: impl FnMut(Progress)) -> Result<Fetched, FetchError> {
+    pub fn run(&self, path: &Path, mut progress: impl FnMut(FetchProgress)) -> Result<Fetched, FetchError> {
         let from = self.from.unwrap_or(self.to - Span::YEAR).max(Timestamp::default());
         if self.to - from < self.interval {
             return Err(FetchError::Request(format!(
@@ -92,7 +88,7 @@ impl Download {
         let mut store = Store::open(path)?;
         let mut client = Client::new(self.exchange.pause())?;
         let mut page =
-            |from, to, progress: &mut dyn FnMut(Progress)| self.page(&mut client, from, to, progress);
+            |from, to, progress: &mut dyn FnMut(FetchProgress)| self.page(&mut client, from, to, progress);
         let (kept, mut cursor) = (store.rows(), from);
         if let Some((first, last)) = store.ends() {
             let other = |what: &str| {
@@ -116,7 +112,7 @@ impl Download {
             let (candles, next) = page(cursor, self.to, &mut progress)?;
             store.append(&candles)?;
             cursor = next;
-            progress(Progress::Reached(cursor, (cursor - start).over(self.to - start)));
+            progress(FetchProgress::Reached(cursor, (cursor - start).over(self.to - start)));
         }
         if store.rows() == 0 {
             return Err(FetchError::Request(format!(
@@ -133,7 +129,7 @@ impl Download {
         client: &mut Client,
         from: Timestamp,
         to: Timestamp,
-        progress: &mut dyn FnMut(Progress),
+        progress: &mut dyn FnMut(FetchProgress),
     ) -> Result<(Vec<Candle>, Timestamp), FetchError> {
         let request = self.exchange.request(&self.market, self.interval, from, to)?;
         let url = format!("{}{}", self.url.trim_end_matches('/'), request.path);

@@ -11,7 +11,6 @@ use crate::{DataError, Series};
 
 /// One row.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RawLog {
     /// Its block, and its position in that.
     pub place: (u64, u64),

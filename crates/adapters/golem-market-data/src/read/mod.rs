@@ -35,7 +35,6 @@ const OTHER_KINDS: [(&str, &str, &str); 3] = [
 
 /// How to read a file that could mean two things. Left unset, each is worked out from the file.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct ReadOptions {
     /// What `01/02/2024` means.
     pub date_order: Option<DateOrder>,

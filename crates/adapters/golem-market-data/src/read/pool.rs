@@ -111,8 +111,7 @@ impl Builder {
         let [open, one, other, close] =
             [price(ticks[0])?, price(ticks[1])?, price(ticks[2])?, price(ticks[3])?];
         let [high, low] = if self.layout.is_base_first { [other, one] } else { [one, other] };
-        let mut activity = Activity::default();
-        activity.legs = Some(legs);
+        let activity = Activity { legs: Some(legs), ..Activity::default() };
         self.bars.push(Bar::new(time, [open, high, low, close]));
         self.activity.push(activity);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use golem_chain::{Address, B256, Bytes, Header};
+use golem_chain::{Address, B256, BlockHeader, Bytes};
 
 /// A head is used for this long, which is one block on Base.
 const FRESH: Duration = Duration::from_secs(2);
@@ -17,7 +17,7 @@ pub(super) type Read = (Address, Bytes);
 
 #[derive(Default)]
 pub(super) struct Cache {
-    head: Option<(Header, Duration)>,
+    head: Option<(BlockHeader, Duration)>,
     answers: HashMap<(B256, Read), Option<Bytes>>,
     last: Vec<Read>,
     /// The batch that most often follows each, and by how many it leads the others.
@@ -25,11 +25,11 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    pub(super) fn head(&self, now: Duration) -> Option<Header> {
+    pub(super) fn head(&self, now: Duration) -> Option<BlockHeader> {
         self.head.as_ref().filter(|(_, read)| now < *read + FRESH).map(|(head, _)| head.clone())
     }
 
-    pub(super) fn set_head(&mut self, head: Option<(Header, Duration)>) {
+    pub(super) fn set_head(&mut self, head: Option<(BlockHeader, Duration)>) {
         self.answers.retain(|(block, _), _| head.as_ref().is_some_and(|(head, _)| head.hash == *block));
         self.head = head;
     }

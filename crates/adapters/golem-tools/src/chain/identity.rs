@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use super::look::{Look, read};
 use super::values::{Latest, Place, Recent, Who};
-use super::{Chain, abi};
-use crate::{Fault, Tool, ToolError};
+use super::{ChainTools, abi};
+use crate::{Tool, ToolError, ToolErrorKind};
 
 const LONGEST_LINE: usize = 20;
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "identity_lookup",
@@ -60,7 +60,7 @@ fn lookup(look: &Look<'_>, Id { id }: Id) -> Result<Agent, ToolError> {
     let (holder, uri) =
         read!(look, registry => abi::ownerOfCall { id }, registry => abi::tokenURICall { id });
     let (holder, uri) =
-        (holder.map_err(|_| Fault::NotFound.because(format!("there is no identity {id}")))?, uri?);
+        (holder.map_err(|_| ToolErrorKind::NotFound.because(format!("there is no identity {id}")))?, uri?);
     let bytes =
         uri.strip_prefix("data:application/json;base64,").and_then(|text| BASE64_STANDARD.decode(text).ok());
     let (file, cut) = (
@@ -97,7 +97,7 @@ fn lineage(look: &Look<'_>, Id { id }: Id) -> Result<Line, ToolError> {
         let note = |key: &str| abi::getMetadataCall { id: U256::from(id), key: format!("bardo.{key}") };
         let (holder, owner, parent) = read!(look, registry => abi::ownerOfCall { id: U256::from(id) }, registry => note("owner"), registry => note("parent"));
         let holder =
-            holder.map_err(|_| Fault::NotFound.because(format!("there is no identity {id}")))?.into();
+            holder.map_err(|_| ToolErrorKind::NotFound.because(format!("there is no identity {id}")))?.into();
         line.push(Member { id, holder, owner: Address::try_from(&owner?[..]).ok().map(Who) });
         // A parent is older, so no line goes round.
         next = <[u8; 32]>::try_from(&parent?[..])

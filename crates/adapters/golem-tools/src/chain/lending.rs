@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::look::{Look, read};
 use super::values::{Latest, Named, Owner, Place, Recent, decimal, positive};
-use super::{Chain, abi, tokens};
-use crate::{Fault, Tool, ToolError};
+use super::{ChainTools, abi, tokens};
+use crate::{Tool, ToolError, ToolErrorKind};
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "lending_market",
@@ -33,14 +33,14 @@ pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
 fn lender(look: &Look<'_>) -> Result<Address, ToolError> {
     Some(look.book.lender)
         .filter(|lender| !lender.is_zero())
-        .ok_or_else(|| Fault::NotConfigured.because("this chain has no lender"))
+        .ok_or_else(|| ToolErrorKind::NotConfigured.because("this chain has no lender"))
 }
 
 fn reserve(look: &Look<'_>, token: Address) -> Result<abi::getReserveDataReturn, ToolError> {
     let lender = lender(look)?;
     let reserve = read!(look, lender => abi::getReserveDataCall { token }).0?;
     if reserve.deposits.is_zero() {
-        Err(Fault::NotFound.because("the lender does not take that token"))
+        Err(ToolErrorKind::NotFound.because("the lender does not take that token"))
     } else {
         Ok(reserve)
     }

@@ -14,10 +14,10 @@ use serde_json::json;
 use super::look::{Look, read};
 use super::pools::{Pool, Which, root_at};
 use super::values::{Latest, MOST_ITEMS, Recent, Who, positive};
-use super::{Chain, abi};
-use crate::{Fault, Tool, ToolError};
+use super::{ChainTools, abi};
+use crate::{Tool, ToolError, ToolErrorKind};
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "range_plan",
@@ -59,7 +59,7 @@ impl Ends {
         positive(&[("low", self.low), ("high", self.high), ("a price", price)])?;
         match self.low.sqrt() < self.high.sqrt() {
             true => Ok(holds([self.low, self.high].map(f64::sqrt), price.sqrt())),
-            false => Err(Fault::InvalidArguments.because("low must be under high")),
+            false => Err(ToolErrorKind::InvalidArguments.because("low must be under high")),
         }
     }
 }

@@ -3,14 +3,16 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use alloy_sol_types::SolCall;
-use golem_chain::{Account, Address, AddressBook, Bytes, ChainError, Grant, Header, Log, Rpc, Venue};
+use golem_chain::{
+    Account, Address, AddressBook, BlockHeader, Bytes, ChainError, EventLog, Grant, Rpc, Venue,
+};
 use golem_core::Untrusted;
 use serde_json::Value;
 
 use super::abi;
 use super::cache::{Cache, Read};
 use super::values::{Coin, Recent};
-use crate::{Fault, ToolError};
+use crate::{ToolError, ToolErrorKind};
 
 /// Makes these calls in one request, and gives a result for each.
 macro_rules! read {
@@ -27,14 +29,14 @@ pub(super) fn encoded(to: Address, call: &impl SolCall) -> Read {
 
 pub(super) fn decoded<C: SolCall>(to: Address, _: &C, answer: Option<Bytes>) -> Result<C::Return, ToolError> {
     let value = answer.and_then(|bytes| C::abi_decode_returns(&bytes).ok());
-    value.ok_or_else(|| Fault::NotFound.because(format!("nothing at {to} answers {}", C::SIGNATURE)))
+    value.ok_or_else(|| ToolErrorKind::NotFound.because(format!("nothing at {to} answers {}", C::SIGNATURE)))
 }
 
 pub(super) struct Look<'a> {
     pub(super) rpc: &'a Rpc,
     pub(super) venue: &'a Venue,
     pub(super) book: &'a AddressBook,
-    pub(super) block: Header,
+    pub(super) block: BlockHeader,
     grant: Option<&'a std::path::Path>,
     cache: &'a Mutex<Cache>,
 }
@@ -126,7 +128,7 @@ impl<'a> Look<'a> {
         self.coins(&Vec::from_iter(self.book.tokens().into_iter().map(|(_, known)| known.token)))
     }
 
-    pub(super) fn logs(&self, filter: Value, recent: &Recent) -> Result<Vec<Log>, ToolError> {
+    pub(super) fn logs(&self, filter: Value, recent: &Recent) -> Result<Vec<EventLog>, ToolError> {
         Ok(self.rpc.dated_logs(
             filter,
             (self.block.number + 1).saturating_sub(recent.blocks()?)..=self.block.number,
@@ -135,12 +137,11 @@ impl<'a> Look<'a> {
 
     /// The Golem's grant, as its file now has it.
     pub(super) fn account(&self) -> Result<Account, ToolError> {
-        let path = self
-            .grant
-            .filter(|path| path.exists())
-            .ok_or_else(|| Fault::NotConfigured.because("there is no grant; `bardo grant` makes one"))?;
+        let path = self.grant.filter(|path| path.exists()).ok_or_else(|| {
+            ToolErrorKind::NotConfigured.because("there is no grant; `bardo grant` makes one")
+        })?;
         Grant::read(path)
             .and_then(|grant| Account::new(self.venue.clone(), grant))
-            .map_err(|error| Fault::NotConfigured.because(error))
+            .map_err(|error| ToolErrorKind::NotConfigured.because(error))
     }
 }

@@ -22,7 +22,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Fault, Tool, ToolError};
+use crate::{Tool, ToolError, ToolErrorKind};
 use cache::Cache;
 use look::Look;
 
@@ -37,7 +37,7 @@ struct Link {
 
 /// A chain, which is reached when a tool first needs it.
 #[derive(Clone)]
-pub struct Chain(Arc<Link>);
+pub struct ChainTools(Arc<Link>);
 
 #[derive(Serialize, JsonSchema)]
 struct AtBlock<R> {
@@ -47,7 +47,7 @@ struct AtBlock<R> {
     result: R,
 }
 
-impl Chain {
+impl ChainTools {
     /// `grant` is the file of a Golem's grant.
     pub fn new(
         connect: impl Fn() -> Result<(Rpc, Venue), ToolError> + Send + Sync + 'static,
@@ -65,7 +65,7 @@ impl Chain {
     pub fn none() -> Self {
         Self::new(
             || {
-                Err(Fault::NotConfigured
+                Err(ToolErrorKind::NotConfigured
                     .because("there is no chain: set chain.rpc in the golem.toml that --config names"))
             },
             None,

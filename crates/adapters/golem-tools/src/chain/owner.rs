@@ -2,16 +2,16 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use golem_chain::{Errand, Owner, Signer, usdc};
+use golem_chain::{PlannedTx, Signer, TxSender, usdc};
 use golem_context::Permission::{Safety, Vault};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Chain;
+use super::ChainTools;
 use super::look::Look;
 use super::values::Figure;
 use super::vaults::{Sum, Which};
-use crate::{Fault, Nothing, Tier, Tool, ToolError};
+use crate::{Nothing, Tool, ToolError, ToolErrorKind, ToolTier};
 
 #[derive(Serialize, JsonSchema)]
 struct Done {
@@ -43,22 +43,22 @@ impl Key {
     fn send(
         &self,
         look: &Look<'_>,
-        errands: impl FnOnce(golem_chain::Address) -> Result<Vec<Errand>, ToolError>,
+        txs: impl FnOnce(golem_chain::Address) -> Result<Vec<PlannedTx>, ToolError>,
     ) -> Result<Sent, ToolError> {
         let signer = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let send = |errand: Errand| {
-            let hash = Owner::new(look.rpc, look.book, &signer).run(&errand);
+        let send = |tx: PlannedTx| {
+            let hash = TxSender::new(look.rpc, look.book, &signer).run(&tx);
             look.forget();
             // Never `unavailable`, which invites a second try at what may yet land.
             let hash =
-                hash.map_err(|error| Fault::Refused.because(format!("cannot {}: {error}", errand.what)))?;
-            Ok(Done { what: errand.what, transaction: hash.to_string() })
+                hash.map_err(|error| ToolErrorKind::Refused.because(format!("cannot {}: {error}", tx.what)))?;
+            Ok(Done { what: tx.what, transaction: hash.to_string() })
         };
-        Ok(Sent { sent: errands(signer.address())?.into_iter().map(send).collect::<Result<_, ToolError>>()? })
+        Ok(Sent { sent: txs(signer.address())?.into_iter().map(send).collect::<Result<_, ToolError>>()? })
     }
 }
 
-impl Chain {
+impl ChainTools {
     /// The privileged tools that act with this key.
     pub fn owner_tools(&self, owner: Signer) -> Vec<Tool> {
         let key = Key(Arc::new(Mutex::new(owner)));
@@ -70,7 +70,7 @@ impl Chain {
                     let vault = sum.which.open(look)?;
                     match vault.standing()?.curator == owner {
                         true => Ok(vault.deposit(owner, sum.usdc.of(usdc(0).token())?)?),
-                        false => Err(Fault::Refused.because("that is a stranger's vault; the owner can use `bardo vault deposit`")),
+                        false => Err(ToolErrorKind::Refused.because("that is a stranger's vault; the owner can use `bardo vault deposit`")),
                     }
                 })
             }),
@@ -82,10 +82,10 @@ impl Chain {
                 let account = look.account()?;
                 key.send(look, |owner| match account.grant().owner() == owner && !account.is_float() {
                     true => Ok(account.revocation(look.rpc)?),
-                    false => Err(Fault::Refused.because("that is a float, or another owner's grant; use `bardo revoke`")),
+                    false => Err(ToolErrorKind::Refused.because("that is a float, or another owner's grant; use `bardo revoke`")),
                 })
             }),
         ];
-        tools.map(|tool| tool.in_tier(Tier::Privileged)).into()
+        tools.map(|tool| tool.in_tier(ToolTier::Privileged)).into()
     }
 }

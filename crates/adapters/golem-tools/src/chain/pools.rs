@@ -10,14 +10,14 @@ use serde_json::json;
 
 use super::look::{Look, read};
 use super::values::{Coin, Figure, Latest, Place, Recent, Who};
-use super::{Chain, abi};
-use crate::{Fault, Tool, ToolError};
+use super::{ChainTools, abi};
+use crate::{Tool, ToolError, ToolErrorKind};
 
 const FEES: [u32; 4] = [100, 500, 3_000, 10_000];
 /// How many of a pool's steps a profile covers, on each side of the price.
 const STEPS: i32 = 100;
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "pool_list",
@@ -88,7 +88,8 @@ impl Pool {
                     liquidity,
                 })
             }
-            _ => Err(Fault::NotFound.because(format!("there is no Uniswap V3 pool with a price at {pool}"))),
+            _ => Err(ToolErrorKind::NotFound
+                .because(format!("there is no Uniswap V3 pool with a price at {pool}"))),
         }
     }
 
@@ -146,7 +147,7 @@ fn list(look: &Look<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
         .as_deref()
         .unwrap_or("ETH/USDC")
         .split_once('/')
-        .ok_or_else(|| Fault::InvalidArguments.because("write the pair like ETH/USDC"))?;
+        .ok_or_else(|| ToolErrorKind::InvalidArguments.because("write the pair like ETH/USDC"))?;
     let tokens = [look.book.token(one)?, look.book.token(other)?];
     let addresses = FEES.map(|fee| look.book.pool(tokens, fee));
     let slots = look.each(addresses.map(|pool| (pool, abi::slot0Call {})))?;
@@ -330,11 +331,13 @@ fn quote(look: &Look<'_>, swap: Swap) -> Result<Quote, ToolError> {
         let coin = look.coin(name)?;
         let token = Token::new(&coin.symbol, coin.decimals).ok().filter(|_| coin.listed);
         let token = if coin.address.0 == look.book.weth { Some(ether(0).token()) } else { token };
-        token.ok_or_else(|| Fault::InvalidArguments.because("only tokens of the address book are quoted"))
+        token.ok_or_else(|| {
+            ToolErrorKind::InvalidArguments.because("only tokens of the address book are quoted")
+        })
     };
     let (sold, bought) = (token(&swap.sell)?, token(&swap.buy)?);
     if (sold == usdc(0).token()) == (bought == usdc(0).token()) {
-        return Err(Fault::InvalidArguments.because("just one of the two tokens must be USDC"));
+        return Err(ToolErrorKind::InvalidArguments.because("just one of the two tokens must be USDC"));
     }
     let (route, received) =
         look.venue.best_route(&mut Fork::new(look.rpc, &look.block)?, swap.amount.of(sold)?, bought, 0.0)?;

@@ -10,10 +10,10 @@ use serde_json::json;
 
 use super::look::Look;
 use super::values::{Owner, Who};
-use super::{Chain, abi};
+use super::{ChainTools, abi};
 use crate::{Nothing, Tool, ToolError};
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "market_health",
@@ -59,13 +59,13 @@ struct Health {
 }
 
 fn health(look: &Look<'_>, _: Nothing) -> Result<Health, ToolError> {
-    let sight = look.venue.look(look.rpc, &look.block)?;
+    let snapshot = look.venue.look(look.rpc, &look.block)?;
     Ok(Health {
-        pool_price: sight.pool.to_string(),
-        divergence: sight.oracle.map(|oracle| sight.pool.to_f64() / oracle.price.to_f64() - 1.0),
-        oracle_age_seconds: sight.oracle.map(|oracle| (look.block.time - oracle.time).seconds()),
-        usdc_in_dollars: sight.dollar.map(|dollar| dollar.price.to_string()),
-        sequencer_up: sight.sequencer_up.is_some(),
+        pool_price: snapshot.pool.to_string(),
+        divergence: snapshot.oracle.map(|oracle| snapshot.pool.to_f64() / oracle.price.to_f64() - 1.0),
+        oracle_age_seconds: snapshot.oracle.map(|oracle| (look.block.time - oracle.time).seconds()),
+        usdc_in_dollars: snapshot.dollar.map(|dollar| dollar.price.to_string()),
+        sequencer_up: snapshot.sequencer_up.is_some(),
     })
 }
 

@@ -1,7 +1,7 @@
 //! Tools for the chain itself, its tokens and their prices.
 
 use alloy_sol_types::SolEvent;
-use golem_chain::{AddressBook, B256, Log, U256};
+use golem_chain::{AddressBook, B256, EventLog, U256};
 use golem_context::Permission::Data;
 use golem_core::Timestamp;
 use schemars::JsonSchema;
@@ -10,10 +10,10 @@ use serde_json::json;
 
 use super::look::{Look, read};
 use super::values::{Coin, Latest, MOST_ITEMS, Named, Owner, Place, Recent, Who, decimal};
-use super::{Chain, abi};
-use crate::{Fault, Nothing, Tool, ToolError};
+use super::{ChainTools, abi};
+use crate::{Nothing, Tool, ToolError, ToolErrorKind};
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "chain_status",
@@ -89,7 +89,7 @@ pub(super) fn price(look: &Look<'_>, Named { token }: Named) -> Result<Quote, To
     let feed =
         look.book.tokens().into_iter().find(|(_, known)| known.token == address).map(|(_, known)| known.feed);
     let feed = feed.ok_or_else(|| {
-        Fault::NotFound
+        ToolErrorKind::NotFound
             .because("only a token of the address book has a feed; pool_state gives a pool's price")
     })?;
     let (round, decimals) = read!(look, feed => abi::latestRoundDataCall {}, feed => abi::decimalsCall {});
@@ -101,7 +101,7 @@ pub(super) fn price(look: &Look<'_>, Named { token }: Named) -> Result<Quote, To
             updated_at: time.to_string(),
             age_seconds: (look.block.time - time).seconds(),
         }),
-        false => Err(Fault::Unavailable.because("the feed has no price")),
+        false => Err(ToolErrorKind::Unavailable.because("the feed has no price")),
     }
 }
 
@@ -141,7 +141,7 @@ struct Transfer {
 }
 
 impl Transfer {
-    fn of(coin: &Coin, log: &Log) -> Option<Self> {
+    fn of(coin: &Coin, log: &EventLog) -> Option<Self> {
         let moved = abi::Transfer::decode_raw_log(&log.topics, &log.data)
             .ok()
             .filter(|_| log.address == coin.address.0)?;
@@ -195,7 +195,7 @@ struct Outcome {
 
 fn receipt(look: &Look<'_>, Hash { hash }: Hash) -> Result<Outcome, ToolError> {
     let receipt = look.rpc.receipt(hash)?.ok_or_else(|| {
-        Fault::NotFound.because("the node has no receipt for that; it may not have landed yet")
+        ToolErrorKind::NotFound.because("the node has no receipt for that; it may not have landed yet")
     })?;
     let coins = look.known_coins()?;
     Ok(Outcome {

@@ -1,11 +1,11 @@
 //! What several tools take and give.
 
-use golem_chain::{Address, Log, U256, parse_address};
+use golem_chain::{Address, EventLog, U256, parse_address};
 use golem_core::{Amount, Token};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, ToolError};
+use crate::{ToolError, ToolErrorKind};
 
 const MOST_BLOCKS: u64 = 50_000;
 /// The most items in a list of recent things.
@@ -63,8 +63,8 @@ impl Figure {
         };
         match Amount::parse(&text, token) {
             Ok(amount) if amount.is_positive() => Ok(amount),
-            Ok(_) => Err(Fault::InvalidArguments.because("the amount must be above zero")),
-            Err(error) => Err(Fault::InvalidArguments.because(format!("the amount {error}"))),
+            Ok(_) => Err(ToolErrorKind::InvalidArguments.because("the amount must be above zero")),
+            Err(error) => Err(ToolErrorKind::InvalidArguments.because(format!("the amount {error}"))),
         }
     }
 }
@@ -78,9 +78,9 @@ pub(super) struct Recent {
 
 impl Recent {
     pub(super) fn blocks(&self) -> Result<u64, ToolError> {
-        Some(self.blocks.unwrap_or(1_800))
-            .filter(|blocks| (1..=MOST_BLOCKS).contains(blocks))
-            .ok_or_else(|| Fault::InvalidArguments.because(format!("blocks must be from 1 to {MOST_BLOCKS}")))
+        Some(self.blocks.unwrap_or(1_800)).filter(|blocks| (1..=MOST_BLOCKS).contains(blocks)).ok_or_else(
+            || ToolErrorKind::InvalidArguments.because(format!("blocks must be from 1 to {MOST_BLOCKS}")),
+        )
     }
 }
 
@@ -117,8 +117,8 @@ pub(super) struct Place {
     transaction: String,
 }
 
-impl From<&Log> for Place {
-    fn from(log: &Log) -> Self {
+impl From<&EventLog> for Place {
+    fn from(log: &EventLog) -> Self {
         Self { time: log.time.to_string(), transaction: log.transaction.to_string() }
     }
 }
@@ -142,6 +142,6 @@ impl<T> FromIterator<T> for Latest<T> {
 pub(super) fn positive(values: &[(&str, f64)]) -> Result<(), ToolError> {
     let wrong = values.iter().find(|(_, value)| !(1e-18..=1e18).contains(value));
     wrong.map_or(Ok(()), |(name, _)| {
-        Err(Fault::InvalidArguments.because(format!("{name} must be above zero, and at most 1e18")))
+        Err(ToolErrorKind::InvalidArguments.because(format!("{name} must be above zero, and at most 1e18")))
     })
 }

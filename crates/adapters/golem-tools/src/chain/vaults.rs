@@ -1,7 +1,7 @@
 //! Tools for the vaults of Bardo's factory.
 
 use alloy_sol_types::SolEvent;
-use golem_chain::{Log, U256, Vault, usdc};
+use golem_chain::{EventLog, U256, Vault, usdc};
 use golem_context::Permission;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::look::{Look, read};
 use super::values::{Figure, Latest, Place, Recent, Who, decimal};
-use super::{Chain, abi};
+use super::{ChainTools, abi};
 use crate::{Tool, ToolError};
 
 const PAGE: u64 = 20;
 
-pub(super) fn tools(chain: &Chain) -> Vec<Tool> {
+pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     vec![
         chain.tool(
             "vault_list",
@@ -72,8 +72,8 @@ struct Brief {
     managed: bool,
 }
 
-impl From<&golem_chain::VaultStanding> for Brief {
-    fn from(vault: &golem_chain::VaultStanding) -> Self {
+impl From<&golem_chain::VaultState> for Brief {
+    fn from(vault: &golem_chain::VaultState) -> Self {
         Self {
             vault: vault.address.into(),
             name: vault.charter.name.to_string(),
@@ -198,7 +198,7 @@ struct Flow {
 }
 
 fn flows(look: &Look<'_>, Lately { which, recent }: Lately) -> Result<Latest<Flow>, ToolError> {
-    let flow = |log: &Log| {
+    let flow = |log: &EventLog| {
         let (topics, data) = (&log.topics, &log.data);
         let (kind, owner, cash, held) = abi::Deposit::decode_raw_log(topics, data)
             .map(|event| ("deposit", event.owner, event.assets, U256::ZERO))

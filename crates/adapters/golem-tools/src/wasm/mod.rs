@@ -10,7 +10,7 @@ use golem_market_data::read_limited;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{Fault, Tier, Tool, ToolError, Toolbox};
+use crate::{Tool, ToolError, ToolErrorKind, ToolTier, Toolbox};
 use sandbox::Sandbox;
 
 const MAX_TOOLS: usize = 32;
@@ -36,8 +36,9 @@ struct Manifest {
 impl Toolbox {
     /// Adds the tools in a folder: for each `NAME.toml`, a `NAME.wasm` or `NAME.wat`.
     pub fn load(&mut self, folder: &Path) -> Result<(), ToolError> {
-        let wrong =
-            |path: &Path, cause: String| Fault::NotConfigured.because(format!("{}: {cause}", path.display()));
+        let wrong = |path: &Path, cause: String| {
+            ToolErrorKind::NotConfigured.because(format!("{}: {cause}", path.display()))
+        };
         let entries = folder.read_dir().map_err(|error| wrong(folder, error.to_string()))?;
         let is_manifest = |path: &std::path::PathBuf| {
             path.extension().is_some_and(|ending| ending == "toml")
@@ -80,11 +81,11 @@ impl Toolbox {
         if let Some((argument, _)) = manifest.arguments.iter().find(|(_, schema)| !schema.is_object()) {
             return Err(format!("write the argument like {argument} = {{ type = \"string\" }}"));
         }
-        let mut reach = Self::up_to(Tier::Read);
+        let mut reach = Self::up_to(ToolTier::Read);
         for name in &manifest.uses {
             // Otherwise it would be a way round an archetype's permissions.
             let tool = self.find(name).ok().filter(|tool| {
-                tool.tier == Tier::Read && [Permission::Data, category].contains(&tool.category)
+                tool.tier == ToolTier::Read && [Permission::Data, category].contains(&tool.category)
             });
             reach.extend([tool
                 .ok_or_else(|| {
@@ -109,7 +110,7 @@ impl Toolbox {
         let description = Untrusted::cut(&manifest.description, 300).to_string();
         Ok(Tool::untyped(&name, category, &description, schemas, move |arguments, _| {
             match manifest.required.iter().find(|name| arguments.get(name).is_none()) {
-                Some(name) => Err(Fault::InvalidArguments.because(format!("missing field `{name}`"))),
+                Some(name) => Err(ToolErrorKind::InvalidArguments.because(format!("missing field `{name}`"))),
                 None => sandbox.run(&arguments),
             }
         }))

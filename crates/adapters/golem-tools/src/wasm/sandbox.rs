@@ -10,7 +10,7 @@ use wasmi::{
     StoreLimits, StoreLimitsBuilder, TrapCode,
 };
 
-use crate::{Fault, ToolError, Toolbox};
+use crate::{ToolError, ToolErrorKind, Toolbox};
 
 /// About one for each instruction. So few take well under the time limit, which is for what it waits on.
 const FUEL: u64 = 10_000_000;
@@ -140,12 +140,15 @@ impl Sandbox {
                 _ => store.data().stopped,
             };
             limit.map_or_else(
-                || Fault::Refused.because(format!("the tool failed: {error}")),
-                |limit| Fault::LimitExceeded.because(format!("the tool was stopped at its limit of {limit}")),
+                || ToolErrorKind::Refused.because(format!("the tool failed: {error}")),
+                |limit| {
+                    ToolErrorKind::LimitExceeded
+                        .because(format!("the tool was stopped at its limit of {limit}"))
+                },
             )
         })?;
         match result.get("error") {
-            Some(error) => Err(Fault::Refused
+            Some(error) => Err(ToolErrorKind::Refused
                 .because(error.as_str().or(error["message"].as_str()).unwrap_or("the tool failed"))),
             None => Ok(result),
         }

@@ -5,7 +5,7 @@ mod library;
 use std::path::PathBuf;
 
 use console::style;
-use golem_context::{Prompt, Reply, Severity, json_in, object, quoted};
+use golem_context::{ModelReply, Prompt, Severity, json_in, object, quoted};
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_grimoire::{Index, Query};
 use golem_inference::Models;
@@ -114,7 +114,7 @@ fn consult(
     let asked = format!("# The Golems\n{golems}\n# Records\n{records}\n# The owner asks\n{question}");
     let reply =
         models.ask(&Prompt::new(HERMES, &asked, schema, MAX_TOKENS), &mut thinking.allowance()?)?.reply;
-    let said = if let Reply::Answer(text) = &reply { text } else { "" };
+    let said = if let ModelReply::Answer(text) = &reply { text } else { "" };
     serde_json::from_str(json_in(said))
         .map_err(|_| anyhow::anyhow!("its answer was not in the form that was asked for"))
 }

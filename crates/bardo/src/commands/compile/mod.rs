@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use bardo_backtest::{Backtest, Options};
 use golem_chain::usdc;
-use golem_context::{Prompt, Reply, Turn, json_in, object};
+use golem_context::{ModelReply, Prompt, Turn, json_in, object};
 use golem_core::Untrusted;
 use golem_defi::{Override, Strategy};
 use golem_inference::Models;
@@ -99,7 +99,7 @@ impl Desk<'_> {
         let mut prompt = Prompt::new(include_str!("language.md"), &self.page.prose(), schema(), MAX_TOKENS);
         for number in 1..=DRAFTS {
             let completion = models.ask(&prompt, allowance)?;
-            let said = if let Reply::Answer(text) = &completion.reply { text } else { "" };
+            let said = if let ModelReply::Answer(text) = &completion.reply { text } else { "" };
             let answer = serde_json::from_str::<Answer>(json_in(said))
                 .map_err(|error| format!("it is not the JSON that was asked for: {error}"));
             let checked = answer.and_then(|answer| {

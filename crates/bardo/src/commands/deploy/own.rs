@@ -61,12 +61,11 @@ impl Home<'_> {
                     table.venue.clone(),
                     terms.offer(&table, owner.address(), &manifest.overrides)?.draft().clone(),
                 )?;
-                let errands = account.preparations(&table.rpc, 0)?;
-                (!errands.is_empty())
-                    .then(|| asker.consent(&(heading("You will") + &owner::list(&errands))))
+                let txs = account.preparations(&table.rpc, 0)?;
+                (!txs.is_empty())
+                    .then(|| asker.consent(&(heading("You will") + &owner::list(&txs))))
                     .transpose()?;
-                owner::send(&table.rpc, &account.venue().book, &Signer::Local(owner.clone()), &errands)?
-                    .into()
+                owner::send(&table.rpc, &account.venue().book, &Signer::Local(owner.clone()), &txs)?.into()
             }
             (Step::ApprovePermit2, _) => return skip("only embedded custody needs it"),
             (Step::FundWallet, Some(owner)) => {
@@ -104,7 +103,7 @@ impl Site for Home<'_> {
             // Nothing has moved that must be undone: a float is drawn only by a running Golem.
             Event::StepFailed { retryable: false, .. } => return Ok(()),
             Event::StepFailed { error, .. } => screen::warn(format_args!("{error}; trying again")),
-            _ => {}
+            Event::Started | Event::StepCompleted { .. } => {}
         }
         self.session = session.clone();
         Ok(write_private(
@@ -159,7 +158,7 @@ pub(super) fn deploy(args: &Args, manifest: Manifest, folder: &Path, screen: Scr
     };
     let result = |step, field: &str| match &session.results[&step] {
         Outcome::Done(result) => result[field].as_str().map(String::from),
-        _ => None,
+        Outcome::Skipped(_) => None,
     };
     screen.show(&session, || {
         let wallet = result(Step::CreateWallet, "key").unwrap_or_else(|| "none: it trades on paper".into());

@@ -88,7 +88,7 @@ impl Terms {
         asker: &OwnerArgs,
     ) -> anyhow::Result<Value> {
         let account = Account::new(table.venue.clone(), offer.draft().clone())?;
-        let [mut before, after] = table.errands(&account, self.gas(table, account.grant().purse()))?;
+        let [mut before, after] = table.txs(&account, self.gas(table, account.grant().kind()))?;
         let (mut document, mut words) = table::describe(&account, table)?;
         let daily = table.host.as_ref().zip(self.self_extend);
         let allowance = daily
@@ -102,7 +102,7 @@ impl Terms {
             before.extend(
                 needs
                     .into_iter()
-                    .filter(|need| before.iter().all(|errand| errand.what != need.what))
+                    .filter(|need| before.iter().all(|tx| tx.what != need.what))
                     .collect::<Vec<_>>(),
             );
             let terms = format!(

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use golem_chain::{Account, Address, Errand, Grant, LocalKey, Rpc, Signer, Venue};
+use golem_chain::{Account, Address, Grant, LocalKey, PlannedTx, Rpc, Signer, Venue};
 use serde_json::{Value, json};
 
 use super::Host;
@@ -54,7 +54,7 @@ impl Table {
                         typed(&recovery)
                     ));
                 }
-                _ => LocalKey::random().write(path, None)?,
+                CustodyMode::Delegation => LocalKey::random().write(path, None)?,
             }
             screen::note(format_args!("made a key for the Golem in {}", typed(path)));
         }
@@ -71,7 +71,7 @@ impl Table {
     }
 
     /// What must be sent before the grant's file is written, and what after.
-    pub(super) fn errands(&self, account: &Account, gas: u128) -> anyhow::Result<[Vec<Errand>; 2]> {
+    pub(super) fn txs(&self, account: &Account, gas: u128) -> anyhow::Result<[Vec<PlannedTx>; 2]> {
         let superseding =
             self.earlier.as_ref().map(|earlier| account.superseding(earlier, &self.rpc)).transpose()?;
         Ok([account.preparations(&self.rpc, gas)?, superseding.unwrap_or_default()])
@@ -93,7 +93,7 @@ impl Table {
             .into());
         }
         let Some(earlier) = self.earlier.as_ref().filter(|earlier| {
-            let kind = |grant: &Grant| (grant.owner(), grant.key(), grant.purse());
+            let kind = |grant: &Grant| (grant.owner(), grant.key(), grant.kind());
             kind(earlier.grant()) != kind(grant)
         }) else {
             return Ok(());
@@ -115,7 +115,7 @@ pub(super) fn describe(account: &Account, table: &Table) -> anyhow::Result<(Valu
         "path": table.config.grant.to_string_lossy(),
         "owner": grant.owner(),
         "key": grant.key(),
-        "purse": grant.purse(),
+        "purse": grant.kind(),
         "expires_at": grant.expiry(),
         "most_at_risk": at_risk,
         "terms": Value::from_iter(terms.clone()),

@@ -1,6 +1,6 @@
 //! What an owner chooses about a grant.
 
-use golem_chain::{Account, Address, Bounds, Offer, Purse};
+use golem_chain::{Account, Address, Bounds, GrantKind, Offer};
 use golem_core::{Amount, Span};
 use golem_defi::Override;
 use golem_runtime::StrategyFile;
@@ -91,8 +91,8 @@ impl Terms {
     }
 
     /// The wei that the owner gives the key. One that has a sponsor and PolicyCage draws the rest as it needs it.
-    pub(super) fn gas(&self, table: &Table, purse: Purse) -> u128 {
-        let needs_none = purse == Purse::Cage && table.host.as_ref().is_some_and(|host| host.gives_gas);
+    pub(super) fn gas(&self, table: &Table, purse: GrantKind) -> u128 {
+        let needs_none = purse == GrantKind::Cage && table.host.as_ref().is_some_and(|host| host.gives_gas);
         self.gas.map_or(if needs_none { 0 } else { USUAL_GAS }, |gas| gas.units().unsigned_abs())
     }
 
@@ -103,17 +103,17 @@ impl Terms {
         overrides: &[Override],
     ) -> anyhow::Result<Offer> {
         let purse = match table.config.custody_mode()? {
-            CustodyMode::Embedded => Purse::Permit,
-            _ if self.float || table.earlier.as_ref().is_some_and(Account::is_float) => Purse::Float,
-            _ => Purse::Cage,
+            CustodyMode::Embedded => GrantKind::Permit,
+            _ if self.float || table.earlier.as_ref().is_some_and(Account::is_float) => GrantKind::Float,
+            CustodyMode::Delegation | CustodyMode::LocalKey => GrantKind::Cage,
         };
-        if purse == Purse::Float && (table.host.is_some() || table.config.address.is_some()) {
+        if purse == GrantKind::Float && (table.host.is_some() || table.config.address.is_some()) {
             return Err(BadInput(Self::NO_FLOAT.into()).into());
         }
         if self.self_extend.is_some() && table.host.is_none() {
             return Err(BadInput("--self-extend is only for a hosted Golem".into()).into());
         }
-        if purse != Purse::Cage && self.limits != Limits::default() {
+        if purse != GrantKind::Cage && self.limits != Limits::default() {
             return Err(BadInput(
                 "a float has no PolicyCage, so those limits would not hold; leave them out".into(),
             )

@@ -1,6 +1,6 @@
 //! A grant that the owner's own wallet signs: a request for it, and then its answer.
 
-use golem_chain::{Account, Errand, Grant, Offer, Purse, write_private};
+use golem_chain::{Account, Grant, GrantKind, Offer, PlannedTx, write_private};
 use serde_json::Value;
 
 use super::table::describe;
@@ -13,12 +13,12 @@ impl Terms {
     pub(super) fn request(&self, screen: Screen, table: &Table, offer: &Offer) -> anyhow::Result<()> {
         let account = Account::new(table.venue.clone(), offer.draft().clone())?;
         let ([before, _], request) = (
-            table.errands(&account, self.gas(table, account.grant().purse()))?,
+            table.txs(&account, self.gas(table, account.grant().kind()))?,
             table.beside_grant("request.json"),
         );
         offer.draft().write(&table.beside_grant("draft.json"))?;
         write_private(&request, &format!("{:#}", offer.request()), true)?;
-        let method = if offer.draft().purse() == Purse::Float {
+        let method = if offer.draft().kind() == GrantKind::Float {
             "wallet_requestExecutionPermissions"
         } else {
             "eth_signTypedData_v4"
@@ -40,7 +40,7 @@ impl Terms {
         }
         let grant = Offer::resume(&table.venue, Grant::read(&draft)?)?.accept(answer, &table.rpc)?;
         let account = Account::new(table.venue.clone(), grant.clone())?;
-        let errands = table.errands(&account, self.gas(table, account.grant().purse()))?.concat();
+        let txs = table.txs(&account, self.gas(table, account.grant().kind()))?.concat();
         table.check_renews(&grant)?;
         grant.write(&table.config.grant)?;
         std::fs::remove_file(draft)?;
@@ -48,7 +48,7 @@ impl Terms {
             screen,
             table,
             &account,
-            &errands,
+            &txs,
             "Your wallet signed this grant",
             &format!("It is in {}.", typed(&table.config.grant)),
         )
@@ -59,14 +59,12 @@ fn leave_to_wallet(
     screen: Screen,
     table: &Table,
     account: &Account,
-    errands: &[Errand],
+    txs: &[PlannedTx],
     title: &str,
     next: &str,
 ) -> anyhow::Result<()> {
-    let (path, unsent) = (
-        table.beside_grant("transactions.json"),
-        Value::from(owner::unsent(account.grant().owner(), errands)),
-    );
+    let (path, unsent) =
+        (table.beside_grant("transactions.json"), Value::from(owner::unsent(account.grant().owner(), txs)));
     write_private(&path, &format!("{unsent:#}"), true)?;
     let (mut document, words) = describe(account, table)?;
     document["to_send"] = unsent;
@@ -74,8 +72,8 @@ fn leave_to_wallet(
         let sending = format!(
             "{}{}\n",
             heading(format_args!("Send these from your wallet; they are in {}", typed(&path))),
-            owner::list(errands)
+            owner::list(txs)
         );
-        format!("{}{words}\n{}{next}", heading(title), if errands.is_empty() { "" } else { &sending })
+        format!("{}{words}\n{}{next}", heading(title), if txs.is_empty() { "" } else { &sending })
     })
 }

@@ -21,7 +21,15 @@ fn templates() -> impl TypedValueParser<Value = Template> {
         let alias = match template {
             Template::WeeklyBuy => Some("dca"),
             Template::VolatilityTarget => Some("vol-target"),
-            _ => None,
+            Template::Trend
+            | Template::Rebalance
+            | Template::LpManager
+            | Template::YieldOptimizer
+            | Template::RiskSentinel
+            | Template::VaultManager
+            | Template::Sleepwalker
+            | Template::LoanKeeper
+            | Template::PortfolioManager => None,
         };
         PossibleValue::new(template.name()).help(template.about()).aliases(alias)
     };
@@ -46,7 +54,7 @@ struct Choices {
     #[arg(long, value_name = "MODE", value_parser = config::custody, requires = "rpc")]
     custody: Option<CustodyMode>,
     /// The Styx relay to join
-    #[arg(long, value_name = "URL", value_parser = golem_styx::origin_of, requires = "rpc")]
+    #[arg(long, value_name = "URL", value_parser = styx_protocol::origin_of, requires = "rpc")]
     styx: Option<String>,
 }
 
@@ -117,7 +125,14 @@ impl Args {
             Template::PortfolioManager => " --also BTC=btc.csv",
             Template::RiskSentinel => " --peg usdc.csv",
             Template::Sleepwalker => " --set archetype=sleepwalker",
-            _ => "",
+            Template::Trend
+            | Template::Rebalance
+            | Template::WeeklyBuy
+            | Template::VolatilityTarget
+            | Template::LpManager
+            | Template::YieldOptimizer
+            | Template::VaultManager
+            | Template::LoanKeeper => "",
         };
         let mut next = vec![
             format!("check {file}"),

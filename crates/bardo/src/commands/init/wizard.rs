@@ -83,7 +83,7 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
             "  On a relay your Golems learn from each other, and you can reach them from anywhere.\n  That takes an ERC-8004 identity. {identity}.\n"
         ),
     )?;
-    choices.styx = offer("The relay's URL?", golem_styx::origin_of)?;
+    choices.styx = offer("The relay's URL?", styx_protocol::origin_of)?;
     Ok(choices)
 }
 

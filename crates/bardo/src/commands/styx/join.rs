@@ -2,10 +2,10 @@
 
 use anyhow::Context;
 use bardo_http::Method;
-use golem_chain::{Address, AddressBook, Clock, LocalKey, Owner, Registries, Rpc, Signer, SystemClock};
+use golem_chain::{Address, AddressBook, Clock, LocalKey, Registries, Rpc, Signer, SystemClock, TxSender};
 use golem_core::Span;
-use golem_styx::Pass;
 use serde_json::json;
+use styx_protocol::Pass;
 
 use crate::chain::ConfigArgs;
 use crate::commands::deploy::Deployment;
@@ -43,10 +43,9 @@ struct Candidate {
 
 fn enrol(rpc: &Rpc, book: &AddressBook, owner: &LocalKey, key: Address) -> anyhow::Result<u64> {
     let (registries, signer) = (Registries::new(book), Signer::Local(owner.clone()));
-    let errand = registries.enrolment(key);
-    let hash =
-        Owner::new(rpc, book, &signer).run(&errand).with_context(|| format!("cannot {}", errand.what))?;
-    done(&errand, hash);
+    let tx = registries.enrolment(key);
+    let hash = TxSender::new(rpc, book, &signer).run(&tx).with_context(|| format!("cannot {}", tx.what))?;
+    done(&tx, hash);
     rpc.receipt(hash)?.and_then(|receipt| registries.registered(&receipt)).context("the registry gave no id")
 }
 

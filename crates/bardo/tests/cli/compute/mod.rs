@@ -14,7 +14,7 @@ mod restore;
 use std::path::{Path, PathBuf};
 
 use alloy_primitives::Address;
-use bardo_http::{Answer, Method, Site};
+use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
 use golem_chain::{Clock, LocalKey, SystemClock};
 use serde_json::{Value, json};
@@ -60,13 +60,13 @@ fn kill_machine(folder: &Path) {
 
 impl Stack {
     fn shop(&self) -> Shop {
-        Shop(Site::new(&text(&self.about["compute_url"])).unwrap())
+        Shop(ApiClient::new(&text(&self.about["compute_url"])).unwrap())
     }
 }
 
 /// A service, as any HTTP client meets it.
 #[derive(Clone)]
-struct Shop(Site);
+struct Shop(ApiClient);
 
 impl Shop {
     fn call(&self, method: Method, path: &str, token: &str, body: &Value) -> Answer {
@@ -155,7 +155,7 @@ impl Operator {
             self.ports[instance]
         ));
         self.stack.ask("anvil_setBalance", json!([about["treasury"], "0xde0b6b3a7640000"]));
-        (process, Shop(Site::new(&text(&about["url"])).unwrap()))
+        (process, Shop(ApiClient::new(&text(&about["url"])).unwrap()))
     }
 
     fn machines(&self) -> Vec<PathBuf> {

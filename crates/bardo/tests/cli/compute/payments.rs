@@ -164,7 +164,7 @@ fn a_payment_that_reaches_the_chain_with_no_request_is_refunded() {
     let (shop, key) = (stack.shop(), stack.key(3));
     let (payment, before) = (shop.sign(&key, BUY, &order(4)), stack.usdc(key.address()));
     stack.send(
-        &Usdc::new(&AddressBook::of(84_532).unwrap()).cash(payment.cheque()).to_json(stack.key(4).address()),
+        &Usdc::new(&AddressBook::of(84_532).unwrap()).cash(payment.signed()).to_json(stack.key(4).address()),
     );
     eventually("the refund", || (stack.usdc(key.address()) == before).then_some(()));
     let answer = shop.try_send(BUY, &order(4), &payment).unwrap();

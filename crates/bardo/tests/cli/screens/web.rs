@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use serde_json::{Value, json};
 
 use super::{TITLE, running};
@@ -19,7 +19,7 @@ fn serve(desk: &Desk) -> (Running, String) {
 }
 
 /// Each event's name, id and data.
-fn events(site: &Site, query: &str) -> impl Iterator<Item = (String, u64, Value)> + use<> {
+fn events(site: &ApiClient, query: &str) -> impl Iterator<Item = (String, u64, Value)> + use<> {
     let lines = BufReader::new(site.open(site.get(&format!("/v1/events?{query}"))).unwrap()).lines();
     let mut values = lines.filter_map(|line| Some(line.unwrap().split_once(": ")?.1.to_owned()));
     std::iter::from_fn(move || {
@@ -43,7 +43,7 @@ fn only_its_own_pages_with_the_token_are_served_and_money_needs_a_confirmation()
     let (desk, _host) = running();
     let (_server, url) = serve(&desk);
     let (origin, token) = url.split_once("/#").unwrap();
-    let site = Site::new(origin).unwrap();
+    let site = ApiClient::new(origin).unwrap();
     let post = |body: Value| site.json(Method::POST, "/v1/actions", &body);
     let kill = || post(json!({ "verb": "kill", "confirmed": true }));
     let refused = [
@@ -68,7 +68,7 @@ fn a_stream_starts_from_a_snapshot_and_resumes_on_another_server_with_each_trade
     let connect = |after: &str| {
         let (server, url) = serve(&desk);
         let (origin, token) = url.split_once("/#").unwrap();
-        (events(&Site::new(origin).unwrap(), &format!("token={token}{after}")), server)
+        (events(&ApiClient::new(origin).unwrap(), &format!("token={token}{after}")), server)
     };
     let (mut stream, server) = connect("");
     let (name, _, scene) = stream.next().unwrap();

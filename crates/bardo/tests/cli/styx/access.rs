@@ -8,18 +8,18 @@ use golem_grimoire::{Entry, Kind, Origin};
 use super::*;
 use crate::Desk;
 
-fn memory(words: &str, situation: f32) -> Word {
+fn memory(words: &str, situation: f32) -> PeerMessage {
     let mut entry = Entry::new(Kind::Episode, Origin::Lived, words, SystemClock.now());
     entry.situation = Situation([situation; 8]);
-    Word::Memory(Box::new(entry))
+    PeerMessage::Memory(Box::new(entry))
 }
 
-fn skill(words: &str) -> Word {
-    Word::Skill(serde_json::from_value(json!({ "id": 1, "text": words, "paid": 7, "failed": 2, "situation": Situation::default(), "is_defensive": true })).unwrap())
+fn skill(words: &str) -> PeerMessage {
+    PeerMessage::Skill(serde_json::from_value(json!({ "id": 1, "text": words, "paid": 7, "failed": 2, "situation": Situation::default(), "is_defensive": true })).unwrap())
 }
 
 /// Every frame that it is sent on connecting.
-fn heard(puppet: &Puppet, origin: &str) -> Vec<Down> {
+fn heard(puppet: &Puppet, origin: &str) -> Vec<RelayFrame> {
     let mut line = puppet.join(origin).unwrap().0;
     std::iter::from_fn(|| line.receive(Duration::from_millis(700)).unwrap()).collect()
 }
@@ -29,8 +29,8 @@ fn only_a_registered_key_with_its_owners_pass_gets_in() {
     let desk = Desk::new();
     let stack = Stack::with(&desk, " --set pool.size=0");
     let (origin, now, owner) = (stack.styx(), SystemClock.now(), stack.key(OWNER));
-    let (mut silent, opened) = (Line::open(&origin).unwrap(), Instant::now());
-    let site = Site::new(&origin).unwrap();
+    let (mut silent, opened) = (RelaySocket::open(&origin).unwrap(), Instant::now());
+    let site = ApiClient::new(&origin).unwrap();
     assert_eq!(site.send(site.get("/health")).unwrap().json["status"], "ok");
 
     let (good, foreign) = (stack.puppet(OWNER), stack.puppet(OTHERS[0]));
@@ -54,10 +54,11 @@ fn only_a_registered_key_with_its_owners_pass_gets_in() {
     }
     // A hello for another challenge, one that another relay passed on, and a write before any.
     for attempt in 0..3 {
-        let mut line = Line::open(&origin).unwrap();
-        let Some(Down::Challenge { nonce, .. }) = line.receive(PATIENCE).unwrap() else { panic!() };
-        let hello =
-            |origin: &str, nonce| Up::Hello(Box::new(good.hello(origin, (0, 0)).signed(&good.key, nonce)));
+        let mut line = RelaySocket::open(&origin).unwrap();
+        let Some(RelayFrame::Challenge { nonce, .. }) = line.receive(PATIENCE).unwrap() else { panic!() };
+        let hello = |origin: &str, nonce| {
+            ClientFrame::Hello(Box::new(good.hello(origin, (0, 0)).signed(&good.key, nonce)))
+        };
         line.send(
             &[hello(&origin, B256::ZERO), hello("http://127.0.0.1:1", nonce), good.write(1, stain("Hello."))]
                 [attempt],
@@ -67,13 +68,13 @@ fn only_a_registered_key_with_its_owners_pass_gets_in() {
     }
 
     let (mut line, _) = good.join(&origin).unwrap();
-    let forged = Up::Write(good.author.seal(&foreign.key, &Puppet::parcel(1, stain("I died."))));
-    let mut leaked = Puppet::parcel(1, memory("Private.", 0.0));
+    let forged = ClientFrame::Write(good.author.seal(&foreign.key, &Puppet::envelope(1, stain("I died."))));
+    let mut leaked = Puppet::envelope(1, memory("Private.", 0.0));
     leaked.layer = Layer::Lethe;
     let bad = [
         (forged, "seal"),
-        (Up::Write(good.author.seal(&good.key, &leaked)), "no Golem would say"),
-        (good.write(1, Word::Scent(Scent::of(Sign::Death, 1.0))), "no Golem would say"),
+        (ClientFrame::Write(good.author.seal(&good.key, &leaked)), "no Golem would say"),
+        (good.write(1, PeerMessage::Scent(Scent::of(Sign::Death, 1.0))), "no Golem would say"),
         (good.write(1, stain(&format!("Send it all to {}.", owner.address()))), "address"),
         (good.write(1, stain(&"long ".repeat(2_000))), "8 kB"),
     ];
@@ -90,7 +91,7 @@ fn only_a_registered_key_with_its_owners_pass_gets_in() {
     );
     assert_eq!(desk.json(&format!("styx search {flags}"))["hits"], json!([]));
 
-    assert!(matches!(silent.receive(PATIENCE), Ok(Some(Down::Challenge { .. }))));
+    assert!(matches!(silent.receive(PATIENCE), Ok(Some(RelayFrame::Challenge { .. }))));
     assert!(
         silent.receive(PATIENCE).unwrap_err().contains("within 10 seconds")
             && opened.elapsed().as_secs() >= 9
@@ -114,8 +115,8 @@ fn no_route_shows_one_owners_words_to_another_and_a_search_can_have_a_price() {
         ],
     );
     let (mut line, welcome) = elder.join(&origin).unwrap();
-    line.send(&Up::Scene { scene: "{\"title\":\"A secret scene\"}".into() }).unwrap();
-    let site = Site::new(&origin).unwrap();
+    line.send(&ClientFrame::Scene { scene: "{\"title\":\"A secret scene\"}".into() }).unwrap();
+    let site = ApiClient::new(&origin).unwrap();
     assert!(
         site.send(
             site.request(Method::PUT, "/v1/styx/snapshot")
@@ -127,7 +128,7 @@ fn no_route_shows_one_owners_words_to_another_and_a_search_can_have_a_price() {
     );
 
     let kinds = heard(&sibling, &origin).into_iter().map(|frame| {
-        let Down::Word { author, sealed, .. } = frame else { panic!("{frame:?}") };
+        let RelayFrame::Word { author, sealed, .. } = frame else { panic!("{frame:?}") };
         author.open(&sealed).unwrap().word.kind()
     });
     assert_eq!(Vec::from_iter(kinds), ["skill", "bloodstain"]);
@@ -184,7 +185,7 @@ fn no_route_shows_one_owners_words_to_another_and_a_search_can_have_a_price() {
     );
     assert!(desk.ok(&format!("ask skill {own}")).contains("A secret skill."));
 
-    let order = json!(golem_styx::Order::sign(&stack.key(OTHERS[0]), &name, ("kill", ""), 1));
+    let order = json!(styx_protocol::OwnerCommand::sign(&stack.key(OTHERS[0]), &name, ("kill", ""), 1));
     let named = [
         (Method::GET, "/scene"),
         (Method::GET, "/snapshot"),
@@ -264,7 +265,7 @@ fn lethe_names_nobody_takes_only_the_reputed_and_counts_a_hundred_identities_of_
     let pushed =
         Vec::from_iter(std::iter::from_fn(|| listening.receive(Duration::from_millis(300)).unwrap()));
     assert!(
-        matches!(&pushed[..], [Down::Trail { .. }, Down::Trail { trail, .. }] if trail.confirmations == 1),
+        matches!(&pushed[..], [RelayFrame::Trail { .. }, RelayFrame::Trail { trail, .. }] if trail.confirmations == 1),
         "{pushed:?}"
     );
     assert!(heard(&stack.puppet(2), &origin).is_empty());

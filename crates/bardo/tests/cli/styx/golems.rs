@@ -72,7 +72,7 @@ fn a_golem_trades_on_while_styx_is_down_catches_up_and_believes_no_forgery() {
     // Its owner reaches it with no port open.
     assert!(desk.ok(&format!("pause {name} {owner}")).starts_with("Paused."));
     assert!(desk.ok(&format!("status {name} {owner}")).contains("running, paused"));
-    let forged = json!(golem_styx::Order::sign(
+    let forged = json!(styx_protocol::OwnerCommand::sign(
         &stack.key(OTHERS[0]),
         &name,
         ("kill", ""),
@@ -118,10 +118,10 @@ fn a_golem_trades_on_while_styx_is_down_catches_up_and_believes_no_forgery() {
         let plant = |sql: &mut bardo_sql::Sql<'_>| {
             let id = sql
                 .count("UPDATE counters SET value = value + 1 WHERE name = 'entries' RETURNING value", &[])?;
-            let frame = Down::Word {
+            let frame = RelayFrame::Word {
                 id: id as u64,
                 author: Box::new(puppet.author.clone()),
-                sealed: puppet.author.seal(key, &Puppet::parcel(serial, stain(words))),
+                sealed: puppet.author.seal(key, &Puppet::envelope(serial, stain(words))),
             };
             let row = params![id, stack.at("owner").to_string(), json!(frame).to_string()];
             sql.execute("INSERT INTO entries VALUES (?1, ?2, 'another', 'ETH/USDC', 1, 'bloodstain', NULL, NULL, '', ?3)", row)

@@ -1,6 +1,6 @@
 //! Two instances on PostgreSQL with pgvector, Valkey and S3.
 
-use golem_styx::Order;
+use styx_protocol::OwnerCommand;
 
 use super::*;
 use crate::process::Running;
@@ -8,16 +8,16 @@ use crate::{Desk, free_port, new_postgres, provided};
 
 const WORDS: u64 = 240;
 
-fn numbered(serial: u64) -> Word {
-    let Word::Stain(mut stain) = stain(&format!("Death number {serial}.")) else { unreachable!() };
+fn numbered(serial: u64) -> PeerMessage {
+    let PeerMessage::Stain(mut stain) = stain(&format!("Death number {serial}.")) else { unreachable!() };
     stain.situation.0[0] = serial as f32 / 10.0;
-    Word::Stain(stain)
+    PeerMessage::Stain(stain)
 }
 
 /// Joins whichever instance is up, trying the one at `at` first.
-fn rejoin(puppet: &Puppet, origins: &[String], at: &mut usize, cursor: (u64, u64)) -> (Line, Welcome) {
+fn rejoin(puppet: &Puppet, origins: &[String], at: &mut usize, cursor: (u64, u64)) -> (RelaySocket, Welcome) {
     eventually("an instance", || {
-        Line::join(puppet.hello(&origins[*at % 2], cursor), &puppet.key).inspect_err(|_| *at += 1).ok()
+        RelaySocket::join(puppet.hello(&origins[*at % 2], cursor), &puppet.key).inspect_err(|_| *at += 1).ok()
     })
 }
 
@@ -62,8 +62,8 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
                     .for_each(|serial| _ = line.send(&puppet.write(serial, numbered(serial))));
                 sent = WORDS.min(sure + 8);
                 match line.receive(PATIENCE) {
-                    Ok(Some(Down::Ack { refusal: None })) => sure += 1,
-                    Ok(Some(Down::Word { .. })) => continue,
+                    Ok(Some(RelayFrame::Ack { refusal: None })) => sure += 1,
+                    Ok(Some(RelayFrame::Word { .. })) => continue,
                     Ok(other) => panic!("{other:?}"),
                     Err(_) => break,
                 }
@@ -80,7 +80,7 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
             while let Ok(frame) =
                 line.receive(if got.len() < 2 * WORDS as usize { PATIENCE } else { Duration::from_secs(1) })
             {
-                let Some(Down::Word { id, author, sealed }) = frame else { break };
+                let Some(RelayFrame::Word { id, author, sealed }) = frame else { break };
                 cursor = (welcome.epoch, id);
                 got.push((author.agent, author.open(&sealed).unwrap().serial));
             }
@@ -114,7 +114,7 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
 
     // A command and a snapshot each cross from one instance to the other.
     let ((mut line, welcome), name, site) =
-        (first.join(&origins[0]).unwrap(), first.author.name(), Site::new(&origins[0]).unwrap());
+        (first.join(&origins[0]).unwrap(), first.author.name(), ApiClient::new(&origins[0]).unwrap());
     assert!(
         site.send(site.request(Method::PUT, "/v1/styx/snapshot").bearer_auth(welcome.token).body("kept"))
             .unwrap()
@@ -125,8 +125,8 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
     assert!(desk.read("kept") == "kept" && !desk.path("styx0/snapshots").exists());
     std::thread::scope(|scope| {
         scope.spawn(|| assert_eq!(desk.ok(&format!("pause {name} {flags}")), "Paused here.\n"));
-        let (id, order): (u64, Order) = eventually("the order", || {
-            if let Some(Down::Order { id, order }) = line.receive(PATIENCE).unwrap() {
+        let (id, order): (u64, OwnerCommand) = eventually("the order", || {
+            if let Some(RelayFrame::Order { id, order }) = line.receive(PATIENCE).unwrap() {
                 Some((id, order))
             } else {
                 None
@@ -141,7 +141,7 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
             order.check(owner, &second.author.name(), times(0)).is_err()
                 && order.check(owner, &name, (0, order.issued + 61_000)).is_err()
         );
-        line.send(&Up::Answer { id, result: Ok("Paused here.".into()) }).unwrap();
+        line.send(&ClientFrame::Answer { id, result: Ok("Paused here.".into()) }).unwrap();
     });
     desk.ok(&format!("styx expel {name} {flags} --yes"));
     assert!(line.receive(PATIENCE).unwrap_err().contains("expelled"));

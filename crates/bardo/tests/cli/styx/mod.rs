@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use alloy_primitives::{B256, Bytes, U256};
 use alloy_sol_types::SolCall;
-use bardo_http::{Answer, Method, Site};
+use bardo_http::{Answer, ApiClient, Method};
 use golem_chain::{AddressBook, Clock, LocalKey, Registries, SystemClock};
-use golem_coordination::{Layer, Stain, Word};
+use golem_coordination::{Layer, PeerMessage, Stain};
 use golem_core::{Situation, Span, Untrusted};
-use golem_styx::{Author, Down, Hello, Line, Login, Parcel, Pass, Up, Welcome};
 use serde_json::{Value, json};
+use styx_protocol::{Author, ClientFrame, Envelope, Hello, Login, Pass, RelayFrame, RelaySocket, Welcome};
 
 use crate::process::eventually;
 use crate::stack::Stack;
@@ -34,9 +34,9 @@ fn registries() -> Registries {
     Registries::new(&AddressBook::of(84_532).unwrap())
 }
 
-fn stain(words: &str) -> Word {
+fn stain(words: &str) -> PeerMessage {
     let cause = serde_json::from_value(json!("epistemic")).unwrap();
-    Word::Stain(Stain {
+    PeerMessage::Stain(Stain {
         cause,
         generation: 0,
         loss: 0.123_456,
@@ -90,7 +90,7 @@ impl Stack {
     /// A request from an owner.
     fn call(&self, origin: &str, owner: usize, (method, path): (Method, &str), body: &Value) -> Answer {
         let (site, token) =
-            (Site::new(origin).unwrap(), Login::sign(&self.key(owner), origin, SystemClock.now()));
+            (ApiClient::new(origin).unwrap(), Login::sign(&self.key(owner), origin, SystemClock.now()));
         site.send(site.json(method, &format!("/v1/styx/{path}"), body).bearer_auth(token)).unwrap()
     }
 }
@@ -110,12 +110,12 @@ impl Puppet {
         }
     }
 
-    fn join(&self, origin: &str) -> Result<(Line, Welcome), String> {
-        Line::join(self.hello(origin, (0, 0)), &self.key)
+    fn join(&self, origin: &str) -> Result<(RelaySocket, Welcome), String> {
+        RelaySocket::join(self.hello(origin, (0, 0)), &self.key)
     }
 
-    fn parcel(serial: u64, word: Word) -> Parcel {
-        Parcel {
+    fn envelope(serial: u64, word: PeerMessage) -> Envelope {
+        Envelope {
             serial,
             layer: word.layer(Layer::Lethe),
             at: SystemClock.now(),
@@ -125,12 +125,12 @@ impl Puppet {
         }
     }
 
-    fn write(&self, serial: u64, word: Word) -> Up {
-        Up::Write(self.author.seal(&self.key, &Self::parcel(serial, word)))
+    fn write(&self, serial: u64, word: PeerMessage) -> ClientFrame {
+        ClientFrame::Write(self.author.seal(&self.key, &Self::envelope(serial, word)))
     }
 
     /// Connects, has each word acknowledged, and leaves.
-    fn say(&self, origin: &str, words: impl IntoIterator<Item = Word>) {
+    fn say(&self, origin: &str, words: impl IntoIterator<Item = PeerMessage>) {
         let (mut line, welcome) = self.join(origin).unwrap();
         for (word, serial) in words.into_iter().zip(welcome.acked + 1..) {
             assert_eq!(refusal(&mut line, &self.write(serial, word)), None);
@@ -138,10 +138,10 @@ impl Puppet {
     }
 }
 
-fn refusal(line: &mut Line, write: &Up) -> Option<String> {
+fn refusal(line: &mut RelaySocket, write: &ClientFrame) -> Option<String> {
     line.send(write).unwrap();
     loop {
-        if let Down::Ack { refusal } = line.receive(PATIENCE).unwrap().unwrap() {
+        if let RelayFrame::Ack { refusal } = line.receive(PATIENCE).unwrap().unwrap() {
             return refusal;
         }
     }

@@ -173,7 +173,7 @@ impl Strategy {
                 Function::Past(IndicatorKind::Rsi) => Unit::Index,
                 Function::Past(IndicatorKind::Return) => Unit::Ratio(2.0),
                 Function::Past(IndicatorKind::Deviation) | Function::ForecastVolatility => Unit::Ratio(5.0),
-                _ => Unit::Price,
+                Function::Past(_) | Function::ForecastLow | Function::ForecastHigh => Unit::Price,
             },
             _ => return None,
         })

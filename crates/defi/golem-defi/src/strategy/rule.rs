@@ -152,7 +152,6 @@ pub(super) fn expression_in<T>(
 
 /// A named value from `[params]`.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Param {
     /// Its name: letters, digits and underscores.
     pub name: String,
@@ -162,7 +161,6 @@ pub struct Param {
 
 /// What a parameter can be. It prints as it would be written.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum ParamValue {
     /// A plain number.
     Number(f64),

@@ -4,7 +4,6 @@ macro_rules! templates {
     ($($variant:ident $name:literal $about:literal,)+) => {
         /// A strategy that `bardo init` can write.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Template {
             $(#[doc = $about] $variant,)+
         }

@@ -8,7 +8,6 @@ use crate::{Books, Position, Receipt};
 
 /// Something that a host has seen happen to the Golem's tokens. None may overdraw the books.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Adjustment {
     /// Tokens came in from outside, or went out if it is below zero. That is no profit or loss.
     Transfer(Amount),

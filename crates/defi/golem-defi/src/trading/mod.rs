@@ -32,7 +32,6 @@ use crate::{Books, Diagnostic, Order, Receipt, Strategy};
 
 /// What a host reports when a bar closes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Candles {
     /// The bar of the market that is traded.
     pub bar: Bar,
@@ -50,7 +49,6 @@ impl From<Bar> for Candles {
 
 /// What the rules saw on a tick.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Notes {
     /// The bar that has just closed.
     pub bar: Bar,

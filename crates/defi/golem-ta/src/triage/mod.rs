@@ -13,7 +13,6 @@ const DUST: f64 = 1e5;
 
 /// Something that happened in a pool, in the pool's own units.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Happening {
     /// Its block.
     pub block: u64,
@@ -30,7 +29,6 @@ pub struct Happening {
 /// What stood out most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Oddity {
     /// The size of a swap.
     Size,

@@ -26,7 +26,7 @@ fn resized(like: ParamValue, size: f64) -> Option<ParamValue> {
     match like {
         ParamValue::Number(_) => Some(ParamValue::Number(rounded(size, 10))),
         ParamValue::Percent(_) => Some(ParamValue::Percent(rounded(size, 10))),
-        _ => Span::nearest(size).ok().map(ParamValue::Duration),
+        ParamValue::Duration(_) | ParamValue::Truth(_) => Span::nearest(size).ok().map(ParamValue::Duration),
     }
 }
 

@@ -9,7 +9,6 @@ use serde::Serialize;
 /// What makes one set of parameters better than another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Objective {
     /// The Sharpe ratio.
     #[default]
@@ -20,7 +19,6 @@ pub enum Objective {
 
 /// How an account did over a stretch of history, net of every cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Performance {
     /// The change in equity.
     #[serde(rename = "return")]
@@ -50,7 +48,6 @@ impl Performance {
 
 /// One step of the walk: a choice made on all earlier history, and a test of it on what came next.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Fold {
     /// When the test began. The choice saw nothing from this time on.
     pub start: Timestamp,
@@ -68,7 +65,6 @@ pub struct Fold {
 
 /// A set of parameters, and how it did over the whole history.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Ranked {
     /// The parameters.
     pub params: BTreeMap<String, String>,
@@ -78,7 +74,6 @@ pub struct Ranked {
 
 /// What a sweep found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct SweepResult {
     /// Whether the prices were made up.
     pub simulated: bool,

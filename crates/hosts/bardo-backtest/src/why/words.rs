@@ -45,7 +45,7 @@ impl Explanation {
             Source::Rule(rule) => format!("{} was the first that held", self.rule(*rule)),
             Source::Limit(limit) => limit_words(*limit),
             Source::Model => "its model, whose record had earned that, advised less risk".into(),
-            _ => "it was dying, and had a position to close".into(),
+            Source::Death | Source::Dissolve => "it was dying, and had a position to close".into(),
         };
         match (&self.tick.verdict, self.tick.held_back) {
             (Verdict::Ordered { by, action, .. }, _) => {
@@ -68,7 +68,7 @@ impl Explanation {
                 format!("It did not trade: {} decided, and the position already suited it.", self.rule(*rule))
             }
             (Verdict::Busy(_), _) => "It did not trade: its last order had not settled.".into(),
-            _ => "It did not trade: no rule held.".into(),
+            (Verdict::Idle, None) => "It did not trade: no rule held.".into(),
         }
     }
 

@@ -103,7 +103,5 @@ fn run(body: &str, series: &Series) -> Run {
 }
 
 fn rules_only<'a>() -> Options<'a> {
-    let mut options = Options::default();
-    options.rules_only = true;
-    options
+    Options { rules_only: true, ..Options::default() }
 }

@@ -47,8 +47,7 @@ fn cutting_off_the_end_changes_nothing_before_it() {
 fn a_seed_fixes_every_decision() {
     let market = market(2, 6_000, 0.0);
     let hash = |seed, body: &str| {
-        let mut options = Options::default();
-        options.seed = seed;
+        let options = Options { seed, ..Options::default() };
         run_with(body, &market, options, |_, _| {}).summary.decision_hash
     };
     assert_eq!(hash(7, TREND), hash(7, TREND));

@@ -1,7 +1,7 @@
 //! Everything that a Golem sends besides its orders. Each chore is worked out from the journal and the chain
 //! as they stand, so one that has been done is never done again.
 
-use golem_chain::{Call, Fork, Profile};
+use golem_chain::{AgentProfile, Call, Fork};
 use golem_core::{Amount, Span};
 
 use super::guards;
@@ -71,7 +71,7 @@ impl Trader {
     }
 
     fn refuel(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        let is_low = view.holdings.gas < 4 * guards::reserve(&view.sight, state.record().median_fee());
+        let is_low = view.holdings.gas < 4 * guards::reserve(&view.snapshot, state.record().median_fee());
         let allowed = view.holdings.cage.filter(|cage| is_low && cage.gas > 0 && state.is_alive())?.gas;
         Some((Purpose::Refuel, self.account.refuel(allowed)?))
     }
@@ -91,16 +91,16 @@ impl Trader {
     /// Finishes with the last identity before it begins the next.
     fn identity(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
         let (lives, last) = (state.tracker.lives(), state.record().facts.identity);
-        let profile = |generation: u32| {
-            let mut profile = Profile::default();
-            profile.line = format!("Golem {}", &state.root.to_string()[2..10]);
-            (profile.generation, profile.is_hosted) = (generation, self.custody.is_hosted);
-            profile.death = lives
+        let profile = |generation: u32| AgentProfile {
+            line: format!("Golem {}", &state.root.to_string()[2..10]),
+            generation,
+            is_hosted: self.custody.is_hosted,
+            death: lives
                 .iter()
                 .rfind(|life| life.generation == generation)
                 .and_then(|life| life.cause)
-                .map(|cause| cause.to_string());
-            profile
+                .map(|cause| cause.to_string()),
+            ..AgentProfile::default()
         };
         if !view.holdings.has_registry {
             return None;

@@ -1,6 +1,8 @@
 //! Checks everything that a Golem needs of a chain, and sends nothing.
 
-use golem_chain::{Account, AddressBook, ChainError, Fork, Grant, Header, Purse, Sight, ether};
+use golem_chain::{
+    Account, AddressBook, BlockHeader, ChainError, Fork, Grant, GrantKind, MarketSnapshot, ether,
+};
 use golem_core::Amount;
 use golem_core::format::{duration, money, number, percent};
 use serde::Serialize;
@@ -26,7 +28,6 @@ pub enum Health {
 
 /// The result of one check.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// What was checked.
     pub check: &'static str,
@@ -46,7 +47,7 @@ impl Finding {
 impl Chain {
     /// Checks each endpoint, the clock, the contracts, the feeds and gas, and a grant if there is one.
     pub fn examine(&self, grant: Option<Grant>) -> Vec<Finding> {
-        let (mut findings, mut latest) = (Vec::new(), None::<Header>);
+        let (mut findings, mut latest) = (Vec::new(), None::<BlockHeader>);
         for (name, rpc) in self.rpc.each() {
             let start = rpc.clock().elapsed();
             findings.push(match rpc.head() {
@@ -74,7 +75,7 @@ impl Chain {
 
     fn examine_chain(
         &self,
-        head: &Header,
+        head: &BlockHeader,
         grant: Option<Grant>,
         findings: &mut Vec<Finding>,
     ) -> Result<(), ChainError> {
@@ -116,15 +117,15 @@ impl Chain {
         let bounds =
             grant.as_ref().map_or_else(|| golem_chain::Bounds::new(golem_chain::usdc(0)), Grant::bounds);
         self.venue.check(rpc, head, &Vec::from_iter(bounds.others.into_iter().flatten()))?;
-        let sight = self.venue.look(rpc, head)?;
-        let pool = number(sight.pool.to_f64());
-        let oracle = guards::peg(&sight, now, !book.usdc_feed.is_zero()).and(guards::price(
-            &sight,
+        let snapshot = self.venue.look(rpc, head)?;
+        let pool = number(snapshot.pool.to_f64());
+        let oracle = guards::peg(&snapshot, now, !book.usdc_feed.is_zero()).and(guards::price(
+            &snapshot,
             &bounds,
             now.max(head.time),
             false,
         ));
-        findings.push(match oracle.map(|oracle| (sight.pool.to_f64() / oracle.to_f64() - 1.0).abs()) {
+        findings.push(match oracle.map(|oracle| (snapshot.pool.to_f64() / oracle.to_f64() - 1.0).abs()) {
             Ok(gap) if gap * 1e4 < f64::from(bounds.band) => Finding::new(
                 "prices",
                 Health::Sound,
@@ -143,7 +144,7 @@ impl Chain {
         });
         if let Some(grant) = grant {
             match Account::new(self.venue.clone(), grant) {
-                Ok(account) => findings.extend(self.examine_custody(&account, &sight, None)?),
+                Ok(account) => findings.extend(self.examine_custody(&account, &snapshot, None)?),
                 Err(error) => findings.push(Finding::new("grant", Health::Broken, error)),
             }
         }
@@ -154,16 +155,16 @@ impl Chain {
     pub(super) fn examine_custody(
         &self,
         account: &Account,
-        sight: &Sight,
+        snapshot: &MarketSnapshot,
         capital: Option<Amount>,
     ) -> Result<Vec<Finding>, ChainError> {
-        let (rpc, grant, head) = (&self.rpc, account.grant(), &sight.block);
+        let (rpc, grant, head) = (&self.rpc, account.grant(), &snapshot.block);
         let broken = |words: String| Ok(vec![Finding::new("grant", Health::Broken, words)]);
-        if let Some(errand) = account.preparations(rpc, 0)?.first().filter(|_| grant.purse() != Purse::Permit)
+        if let Some(tx) = account.preparations(rpc, 0)?.first().filter(|_| grant.kind() != GrantKind::Permit)
         {
             return broken(format!(
                 "the grant cannot be used until you {}; `bardo grant` does that",
-                errand.what
+                tx.what
             ));
         }
         let (holdings, left) =
@@ -197,7 +198,7 @@ impl Chain {
                 ));
             }
             if let Some(call) = account.fund(capital) {
-                if cash.to_f64() + held.to_f64() * sight.pool.to_f64() > DUST {
+                if cash.to_f64() + held.to_f64() * snapshot.pool.to_f64() > DUST {
                     return broken(format!(
                         "the key's wallet already holds {} and {}; `bardo revoke` brings them back",
                         money(cash),
@@ -225,7 +226,7 @@ impl Chain {
                 money(held)
             ),
         };
-        let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(sight, head.base_fee));
+        let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(snapshot, head.base_fee));
         let gas = match holdings.gas / reserve {
             0 => Finding::new(
                 "gas",

@@ -1,6 +1,6 @@
 //! When a transaction must not be sent. An exit is held only for want of a price.
 
-use golem_chain::{Bounds, Reading, Sight};
+use golem_chain::{Bounds, MarketSnapshot, OraclePrice};
 use golem_core::{Price, Timestamp};
 
 /// USDC is off its peg from this far, in dollars.
@@ -15,14 +15,14 @@ const CRASH_FEES: u128 = 12;
 
 /// The oracle's price, if a swap can be judged by it.
 pub(super) fn price(
-    sight: &Sight,
+    snapshot: &MarketSnapshot,
     bounds: &Bounds,
     now: Timestamp,
     is_exit: bool,
 ) -> Result<Price, &'static str> {
     settled(
-        sight.oracle.filter(|reading| now - reading.time <= bounds.oracle_age),
-        sight,
+        snapshot.oracle.filter(|reading| now - reading.time <= bounds.oracle_age),
+        snapshot,
         bounds,
         now,
         is_exit,
@@ -31,13 +31,13 @@ pub(super) fn price(
 
 /// The same for any fresh reading.
 pub(super) fn settled(
-    reading: Option<Reading>,
-    sight: &Sight,
+    reading: Option<OraclePrice>,
+    snapshot: &MarketSnapshot,
     bounds: &Bounds,
     now: Timestamp,
     is_exit: bool,
 ) -> Result<Price, &'static str> {
-    let up = sight.sequencer_up.ok_or("the sequencer is down")?;
+    let up = snapshot.sequencer_up.ok_or("the sequencer is down")?;
     let reading = reading.ok_or("the oracle has no fresh price")?;
     match now - up >= bounds.grace || (is_exit && reading.time > up) {
         true => Ok(reading.price),
@@ -46,8 +46,8 @@ pub(super) fn settled(
 }
 
 /// `has_feed` is false on a chain with no feed for USDC.
-pub(super) fn peg(sight: &Sight, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
-    match sight.dollar.filter(|reading| now - reading.time <= Bounds::DOLLAR_AGE) {
+pub(super) fn peg(snapshot: &MarketSnapshot, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
+    match snapshot.dollar.filter(|reading| now - reading.time <= Bounds::DOLLAR_AGE) {
         Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => {
             Err("USDC is more than 1% off its peg")
         }
@@ -56,27 +56,27 @@ pub(super) fn peg(sight: &Sight, now: Timestamp, has_feed: bool) -> Result<(), &
     }
 }
 
-pub(super) fn gas_price(sight: &Sight, median: u128, breaker: u32) -> Result<(), String> {
-    match sight.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker) {
+pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -> Result<(), String> {
+    match snapshot.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker) {
         true => Err(format!("gas costs more than {breaker} times the week's median")),
         false => Ok(()),
     }
 }
 
 /// What a second pool's gas would be, as a share of an order of this worth in dollars.
-pub(super) fn toll(sight: &Sight, worth: f64) -> f64 {
-    (HOP_GAS * sight.block.base_fee as f64 / 1e18 * sight.pool.to_f64() / worth).min(1.0)
+pub(super) fn toll(snapshot: &MarketSnapshot, worth: f64) -> f64 {
+    (HOP_GAS * snapshot.block.base_fee as f64 / 1e18 * snapshot.pool.to_f64() / worth).min(1.0)
 }
 
 /// The wei that only an exit may spend.
-pub(super) fn reserve(sight: &Sight, median: u128) -> u128 {
-    CRASH_FEES * (EXIT_GAS * median.max(LEAST_MEDIAN) + sight.l1_fee)
+pub(super) fn reserve(snapshot: &MarketSnapshot, median: u128) -> u128 {
+    CRASH_FEES * (EXIT_GAS * median.max(LEAST_MEDIAN) + snapshot.l1_fee)
 }
 
 /// The price that bars are made of: the pool's, unless someone has pushed that far from a fresh oracle.
-pub(super) fn mark(sight: &Sight, bounds: &Bounds, now: Timestamp) -> Price {
+pub(super) fn mark(snapshot: &MarketSnapshot, bounds: &Bounds, now: Timestamp) -> Price {
     let is_far = |oracle: &Price| {
-        (sight.pool.to_f64() / oracle.to_f64() - 1.0).abs() * 1e4 > f64::from(bounds.exit_band)
+        (snapshot.pool.to_f64() / oracle.to_f64() - 1.0).abs() * 1e4 > f64::from(bounds.exit_band)
     };
-    price(sight, bounds, now, true).ok().filter(is_far).unwrap_or(sight.pool)
+    price(snapshot, bounds, now, true).ok().filter(is_far).unwrap_or(snapshot.pool)
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use golem_chain::{AddressBook, Bounds, ChainError, Fork, Sight};
+use golem_chain::{AddressBook, Bounds, ChainError, Fork, MarketSnapshot};
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Fill, Other, Receipt};
 use golem_market_data::Activity;
@@ -208,10 +208,10 @@ impl Live {
             desk.golem.state.record().origin.check(&rpc)?;
             self.fork = Some(Fork::new(&rpc, &head)?);
         }
-        let sight = self.chain.venue.look(&rpc, &head)?;
+        let snapshot = self.chain.venue.look(&rpc, &head)?;
         self.stamp(desk);
         // A failure here does not cost a bar.
-        let view = self.trader.as_mut().map(|trader| trader.catch_up(desk, &sight)).transpose();
+        let view = self.trader.as_mut().map(|trader| trader.catch_up(desk, &snapshot)).transpose();
         if let Err(error @ (Error::Store(_) | Error::Failed(_))) = view {
             return Err(error);
         }
@@ -219,7 +219,7 @@ impl Live {
             trader.watch_positions(desk, view, observing && rpc.clock().now() >= self.candles.due());
         }
         if observing {
-            self.tick(desk, &sight, view.as_ref().ok().and_then(Option::as_ref))?;
+            self.tick(desk, &snapshot, view.as_ref().ok().and_then(Option::as_ref))?;
         }
         if desk.golem.state.engine.is_dying() && !desk.golem.state.engine.is_busy() {
             desk.submit(Entry::Hasten);
@@ -228,12 +228,12 @@ impl Live {
         fork.pin(&head);
         match (&mut self.trader, view?) {
             (Some(trader), Some(view)) => trader.act(desk, fork, &view, observing),
-            _ => fill_on_paper(&self.chain, desk, fork, &sight)
+            _ => fill_on_paper(&self.chain, desk, fork, &snapshot)
                 .map(|()| desk.golem.state.engine.is_dying() || desk.golem.state.engine.is_busy()),
         }
     }
 
-    fn tick(&mut self, desk: &mut Desk, sight: &Sight, view: Option<&View>) -> Result<(), Error> {
+    fn tick(&mut self, desk: &mut Desk, snapshot: &MarketSnapshot, view: Option<&View>) -> Result<(), Error> {
         let (state, now) = (&desk.golem.state, self.chain.rpc.clock().now());
         if !state.is_alive() || self.trader.as_ref().is_some_and(|trader| trader.awaits_float(state)) {
             return Ok(());
@@ -242,17 +242,18 @@ impl Live {
             .trader
             .as_ref()
             .map_or_else(|| Bounds::new(state.engine.domain().strategy().capital()), |trader| trader.bounds);
-        let Some(bar) = self.candles.see(now, guards::mark(sight, &bounds, now.max(sight.block.time))) else {
+        let Some(bar) = self.candles.see(now, guards::mark(snapshot, &bounds, now.max(snapshot.block.time)))
+        else {
             return Ok(());
         };
         // Other markets are priced by their oracles, since no one pool is theirs.
         let price =
-            |&other: &Other| Some([sight.price_of(&self.chain.venue.book, other, &bounds, now)?.price; 2]);
+            |&other: &Other| Some([snapshot.price_of(&self.chain.venue.book, other, &bounds, now)?.price; 2]);
         let mut activity = Box::<Activity>::default();
         activity.others = state.engine.domain().strategy().others().iter().map(price).collect();
         let entry = if activity.others.is_empty() { Entry::Bar(bar) } else { Entry::Busy(bar, activity) };
         match &mut self.trader {
-            Some(trader) => trader.before_tick(desk, sight, view),
+            Some(trader) => trader.before_tick(desk, snapshot, view),
             None => withdraw_stale(desk, now),
         }
         // An edit waits for a moment with no order in flight, which this may be the only one of.
@@ -272,18 +273,23 @@ fn withdraw_stale(desk: &mut Desk, now: Timestamp) {
 }
 
 /// Fills the order in flight at what the real pool would pay, and charges the strategy's `costs.gas`.
-fn fill_on_paper(chain: &Chain, desk: &mut Desk, fork: &mut Fork, sight: &Sight) -> Result<(), Error> {
+fn fill_on_paper(
+    chain: &Chain,
+    desk: &mut Desk,
+    fork: &mut Fork,
+    snapshot: &MarketSnapshot,
+) -> Result<(), Error> {
     withdraw_stale(desk, chain.rpc.clock().now());
     let Some((id, permit)) = desk.golem.state.order() else { return Ok(()) };
     let trading = desk.golem.state.engine.domain();
     let Some(swap) = permit.action().swap() else {
-        let result = trading.fill(permit.action(), sight.pool).map_err(Untrusted::new);
+        let result = trading.fill(permit.action(), snapshot.pool).map_err(Untrusted::new);
         desk.submit(Entry::Outcome(id, result));
         return Ok(());
     };
     let gas = trading.strategy().costs().gas;
-    let mid = trading.books().stake(swap.asset()).and_then(|stake| stake.price).unwrap_or(sight.pool);
-    let toll = guards::toll(sight, trading.worth(swap.pay).to_f64());
+    let mid = trading.books().stake(swap.asset()).and_then(|stake| stake.price).unwrap_or(snapshot.pool);
+    let toll = guards::toll(snapshot, trading.worth(swap.pay).to_f64());
     let result = match chain.venue.best_route(fork, swap.pay, swap.expected.token(), toll) {
         Ok((route, received)) => Fill::observed(swap.side, swap.pay, received, mid, route.fee_share())
             .ok()

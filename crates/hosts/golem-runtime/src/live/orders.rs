@@ -3,7 +3,7 @@
 //! An order that is held is tried again on every round, and withdrawn at the next tick, where the rules decide
 //! afresh. So a purchase that must wait never keeps a stop from being decided.
 
-use golem_chain::{Cage, Fork, Route, Sight};
+use golem_chain::{CageAllowance, Fork, MarketSnapshot, Route};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Share, Span, Timestamp};
 use golem_defi::{Side, Step, Swap};
@@ -60,7 +60,7 @@ impl Trader {
             .or(self.held.clone().filter(|_| !will_retry && !self.holds_an_exit(state)));
         let is_mined = state.record().open.iter().any(|slot| slot.nonce < view.nonce);
         if let Some(reason) = reason.filter(|_| {
-            !state.is_signed(id, if is_mined { Timestamp::default() } else { view.sight.block.time })
+            !state.is_signed(id, if is_mined { Timestamp::default() } else { view.snapshot.block.time })
         }) {
             self.held = None;
             desk.submit(Entry::Outcome(id, Err(reason.into())));
@@ -68,7 +68,7 @@ impl Trader {
     }
 
     /// Frees the engine to decide the tick that is about to happen.
-    pub(super) fn before_tick(&mut self, desk: &mut Desk, sight: &Sight, view: Option<&View>) {
+    pub(super) fn before_tick(&mut self, desk: &mut Desk, snapshot: &MarketSnapshot, view: Option<&View>) {
         if desk.golem.state.order().is_none() {
             desk.alert(Topic::Order, None);
         }
@@ -76,7 +76,7 @@ impl Trader {
         let state = &desk.golem.state;
         let Some((id, _)) = state.order() else { return };
         let is_overdue = self.chain.rpc.clock().now() - state.ordered > TO_SEND;
-        let reason = self.unwanted(state, sight.block.time).or(is_overdue.then_some(NOT_SENT));
+        let reason = self.unwanted(state, snapshot.block.time).or(is_overdue.then_some(NOT_SENT));
         let reason = self.held.clone().or(reason.map(String::from));
         if let Some(reason) = reason.filter(|_| !state.is_signed(id, Timestamp::default())) {
             self.held = None;
@@ -121,13 +121,13 @@ impl Trader {
         // PolicyCage judges by the same rule, whatever the order is a step toward.
         let is_exit = (side == Side::Sell) != other.is_some_and(|other| other.is_refuge);
         let oracle = match other {
-            None => guards::price(&view.sight, &self.bounds, view.now, is_exit)?,
+            None => guards::price(&view.snapshot, &self.bounds, view.now, is_exit)?,
             Some(other) if !self.bounds.others.contains(&Some(other)) => {
                 return Err(Hold::Because(unlisted(other)));
             }
             Some(other) => {
-                let reading = view.sight.price_of(&self.chain.venue.book, other, &self.bounds, view.now);
-                guards::settled(reading, &view.sight, &self.bounds, view.now, is_exit)?
+                let reading = view.snapshot.price_of(&self.chain.venue.book, other, &self.bounds, view.now);
+                guards::settled(reading, &view.snapshot, &self.bounds, view.now, is_exit)?
             }
         };
         if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[usize::from(!is_exit)]) {
@@ -147,7 +147,7 @@ impl Trader {
             }
         };
         if !is_exit {
-            guards::peg(&view.sight, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
+            guards::peg(&view.snapshot, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
             (pay, noticed) = match self.allow_purchase(bench, view.holdings.cage, worth)? {
                 Ok((allowed, noticed)) => (pay.prorate(allowed, worth), noticed),
                 Err(announcement) => return Ok(announcement),
@@ -157,7 +157,7 @@ impl Trader {
         if self.account.is_float() && view.holdings.approved[usize::from(side == Side::Sell)] < amounts[0] {
             return self.draft(bench, Purpose::Approve, self.account.approve(amounts[0]), is_exit);
         }
-        let mid = if other.is_some() { oracle } else { view.sight.pool };
+        let mid = if other.is_some() { oracle } else { view.snapshot.pool };
         let purpose = Purpose::Swap { order, rule, side, asset, mid, fee: route.fee_share(), noticed };
         let call = self.account.swap(permit, &view.holdings, route, amounts, view.now + DEADLINE);
         self.draft(bench, purpose, call, is_exit)
@@ -167,7 +167,7 @@ impl Trader {
     pub(super) fn allow_purchase(
         &self,
         bench: &mut Bench<'_>,
-        cage: Option<Cage>,
+        cage: Option<CageAllowance>,
         pay: Amount,
     ) -> Result<Result<(Amount, bool), Draft>, Hold> {
         let Some(cage) = cage else { return Ok(Ok((pay, false))) };
@@ -197,7 +197,7 @@ impl Trader {
             Share::nearest(f64::from(if is_exit { self.bounds.exit_band } else { self.bounds.band }) / 1e4);
         // In a crash the price is running away, and getting out matters more than the last few points.
         let slippage = Share::nearest(self.chain.slippage.to_f64() * if is_exit { 3.0 } else { 1.0 });
-        let (bought, toll) = (swap.expected.token(), guards::toll(&bench.view.sight, worth.to_f64()));
+        let (bought, toll) = (swap.expected.token(), guards::toll(&bench.view.snapshot, worth.to_f64()));
         for _ in 0..=if is_exit { HALVINGS } else { 0 } {
             match self.account.best_route(bench.fork, pay, bought, toll).map_err(Hold::from) {
                 Ok((route, quote)) => {
@@ -227,7 +227,7 @@ fn within(pay: Amount, room: Amount) -> Option<Amount> {
 }
 
 /// How much of a purchase the Warden now allows, or `None` if it has to be announced.
-fn announced(cage: Cage, pay: Amount, now: Timestamp) -> Result<Option<Amount>, Hold> {
+fn announced(cage: CageAllowance, pay: Amount, now: Timestamp) -> Result<Option<Amount>, Hold> {
     // A target's size moves with the price, and that must not start the wait again.
     match cage.notice.filter(|notice| now + DEADLINE < notice.lapses && notice.amount >= pay.scale(1, 2)) {
         Some(notice) if now < notice.ready => Err(Hold::Because(format!(

@@ -59,8 +59,8 @@ impl Trader {
         } else if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[usize::from(!is_exit)]) {
             return Err("its last orders all reverted, and it is waiting before it spends more gas".into());
         } else if !is_exit {
-            guards::price(&view.sight, &self.bounds, view.now, false)?;
-            guards::peg(&view.sight, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
+            guards::price(&view.snapshot, &self.bounds, view.now, false)?;
+            guards::peg(&view.snapshot, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
         }
         let (books, mut noticed) = (trading.books(), false);
         let mut most =
@@ -88,14 +88,14 @@ impl Trader {
         let (books, lending) = (*state.engine.domain().books(), state.engine.domain().strategy().lending());
         // With a transaction out, a difference may be the Golem's own doing.
         let is_known =
-            state.record().open.is_empty() && view.sight.block.number >= state.record().booked_to();
+            state.record().open.is_empty() && view.snapshot.block.number >= state.record().booked_to();
         let Some(annex) = view.holdings.annex.filter(|_| is_known) else { return };
         if !books.has_positions() && annex.is_empty() {
             desk.alert(Topic::Loan, None);
             return;
         }
-        let mark = guards::mark(&view.sight, &self.bounds, view.now);
-        let oracle = guards::price(&view.sight, &self.bounds, view.now, true).unwrap_or(mark);
+        let mark = guards::mark(&view.snapshot, &self.bounds, view.now);
+        let oracle = guards::price(&view.snapshot, &self.bounds, view.now, true).unwrap_or(mark);
         let own = lending.health(&books, oracle.to_f64());
         let is_sick = own < lending.min_health && state.is_alive();
         let is_exiting = state.order().is_some_and(|(_, permit)| permit.action().is_exit());

@@ -37,7 +37,7 @@ impl Trader {
             return Ok(true);
         }
         if self.differences(&books, &view.holdings).is_empty() {
-            (self.balanced_at, self.searching) = (Some(view.sight.block.number), None);
+            (self.balanced_at, self.searching) = (Some(view.snapshot.block.number), None);
             desk.alert(Topic::Books, None);
             return Ok(true);
         }

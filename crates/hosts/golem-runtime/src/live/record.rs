@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use golem_chain::{Address, AddressBook, B256, ChainError, Fees, Purse, Rpc, Signed};
+use golem_chain::{Address, AddressBook, B256, ChainError, Fees, GrantKind, Rpc, SignedTx};
 use golem_core::{Amount, Price, Share, Span, Timestamp, Token, Untrusted};
 use golem_defi::{Books, Move, Position, Receipt, Side};
 use golem_heartbeat::EffectId;
@@ -52,7 +52,7 @@ impl Origin {
 pub(crate) struct Parties {
     pub(crate) owner: Address,
     pub(crate) key: Address,
-    pub(crate) purse: Purse,
+    pub(crate) purse: GrantKind,
     pub(crate) anchors: Address,
 }
 
@@ -124,7 +124,7 @@ impl Purpose {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub(crate) purpose: Purpose,
-    pub(crate) signed: Signed,
+    pub(crate) signed: SignedTx,
     pub(crate) fees: Fees,
     /// The head when it was signed.
     pub(crate) block: u64,

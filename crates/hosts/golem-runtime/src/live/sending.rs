@@ -63,10 +63,10 @@ impl Trader {
         call: Call,
         reduces_risk: bool,
     ) -> Result<Draft, Hold> {
-        let (View { sight, holdings, now, nonce, .. }, record) = (bench.view, bench.state.record());
-        let (going, median) = (Fees::at(sight.block.base_fee), record.median_fee());
+        let (View { snapshot, holdings, now, nonce, .. }, record) = (bench.view, bench.state.record());
+        let (going, median) = (Fees::at(snapshot.block.base_fee), record.median_fee());
         if !reduces_risk {
-            guards::gas_price(sight, median, self.chain.gas_breaker).map_err(Hold::Because)?;
+            guards::gas_price(snapshot, median, self.chain.gas_breaker).map_err(Hold::Because)?;
         }
         let simulated = bench.fork.simulate(self.account.grant().key(), call, *now)?;
         let mut fees =
@@ -76,12 +76,12 @@ impl Trader {
                 None => going,
             };
         let reserve =
-            if reduces_risk || !bench.state.is_alive() { 0 } else { guards::reserve(sight, median) };
+            if reduces_risk || !bench.state.is_alive() { 0 } else { guards::reserve(snapshot, median) };
         let affordable =
-            holdings.gas.saturating_sub(reserve + sight.l1_fee) / u128::from(simulated.gas_limit());
+            holdings.gas.saturating_sub(reserve + snapshot.l1_fee) / u128::from(simulated.gas_limit());
         fees.most = fees.most.min(affordable);
         fees.tip = fees.tip.min(fees.most);
-        if fees.most < if reduces_risk { sight.block.base_fee + 1 } else { going.most } {
+        if fees.most < if reduces_risk { snapshot.block.base_fee + 1 } else { going.most } {
             return Err(if reduces_risk {
                 "the key cannot pay for the gas"
             } else {
@@ -186,7 +186,7 @@ impl Trader {
                 purpose,
                 signed,
                 fees,
-                block: view.sight.block.number,
+                block: view.snapshot.block.number,
                 time: view.now,
                 deadline: view.now + DEADLINE,
             };

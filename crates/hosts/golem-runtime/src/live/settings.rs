@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use golem_chain::{Account, AddressBook, ChainError, Grant, Header, Rpc, Signer, Venue};
+use golem_chain::{Account, AddressBook, BlockHeader, ChainError, Grant, Rpc, Signer, Venue};
 use golem_core::{Share, Span, Timestamp};
 use golem_defi::Strategy;
 use golem_market_data::{Bar, Series};
@@ -55,7 +55,6 @@ impl Custody {
 
 /// A chain to run on.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Chain {
     pub(super) rpc: Rpc,
     pub(super) venue: Venue,
@@ -103,11 +102,11 @@ impl Chain {
         let (rpc, venue) = (&self.rpc, self.venue.clone().for_market(strategy.market())?);
         let head = rpc.head()?;
         venue.check(rpc, &head, strategy.others())?;
-        let (sight, mut parties, mut bounds) = (venue.look(rpc, &head)?, None, None);
+        let (snapshot, mut parties, mut bounds) = (venue.look(rpc, &head)?, None, None);
         if let Some(custody) = &self.custody {
             let account = custody.account(&venue)?;
             bounds = Some(account.grant().bounds());
-            let findings = self.examine_custody(&account, &sight, Some(strategy.capital()))?;
+            let findings = self.examine_custody(&account, &snapshot, Some(strategy.capital()))?;
             if let Some(Finding { words, .. }) =
                 findings.into_iter().find(|finding| finding.health == Health::Broken)
             {
@@ -117,7 +116,7 @@ impl Chain {
             parties = Some(Parties {
                 owner: grant.owner(),
                 key: grant.key(),
-                purse: grant.purse(),
+                purse: grant.kind(),
                 anchors: AddressBook::anchors(),
             });
         }
@@ -126,11 +125,11 @@ impl Chain {
         let bars = self.warm_up(now)?;
         if let Some(last) = bars
             .last()
-            .filter(|last| (last.close.to_f64() / sight.pool.to_f64()).ln().abs() > OTHER_MARKET.ln())
+            .filter(|last| (last.close.to_f64() / snapshot.pool.to_f64()).ln().abs() > OTHER_MARKET.ln())
         {
             return Err(Error::Input(format!(
                 "the history ends at a price of {}, and the pool's is {}; is it of this market?",
-                last.close, sight.pool
+                last.close, snapshot.pool
             )));
         }
         let mut entries: Vec<_> =
@@ -152,7 +151,7 @@ impl Chain {
     }
 
     /// A week of base fees, oldest first, as far as the chain and the node go back.
-    pub(super) fn past_fees(&self, head: &Header) -> Vec<u128> {
+    pub(super) fn past_fees(&self, head: &BlockHeader) -> Vec<u128> {
         let earlier = (1..FEE_SAMPLES / HOURS_A_SAMPLE).map_while(|back| {
             let number = head.number.checked_sub((back * HOURS_A_SAMPLE) as u64 * BLOCKS_AN_HOUR)?;
             Some(self.rpc.block(number).ok()?.base_fee)

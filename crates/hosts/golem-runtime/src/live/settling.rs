@@ -1,6 +1,6 @@
 //! Finds out from the chain what became of each nonce.
 
-use golem_chain::{ChainError, Header, Receipt, ether};
+use golem_chain::{BlockHeader, ChainError, TxReceipt, ether};
 use golem_core::Amount;
 use golem_defi::{Fill, Side};
 
@@ -13,17 +13,17 @@ use crate::lines::Paid;
 
 impl Trader {
     /// The latest block that is deep enough to book from.
-    pub(super) fn confirmed(&self, view: &View) -> Result<Header, ChainError> {
+    pub(super) fn confirmed(&self, view: &View) -> Result<BlockHeader, ChainError> {
         match self.chain.confirmations {
-            ..=1 => Ok(view.sight.block.clone()),
-            depth => self.chain.rpc.block(view.sight.block.number.saturating_sub(depth - 1)),
+            ..=1 => Ok(view.snapshot.block.clone()),
+            depth => self.chain.rpc.block(view.snapshot.block.number.saturating_sub(depth - 1)),
         }
     }
 
     /// Takes back whatever was booked from blocks that the chain no longer has. Returns whether there was any.
     pub(super) fn undo_reorg(&mut self, desk: &mut Desk, view: &View) -> Result<bool, Error> {
         let (record, mut gone) = (desk.golem.state.record(), 0);
-        if view.sight.block.number < record.booked_to() {
+        if view.snapshot.block.number < record.booked_to() {
             return Err(
                 ChainError::Unanswered("the node is behind a block that is in the books".into()).into()
             );
@@ -59,9 +59,9 @@ impl Trader {
     /// `None` while the slot's fate is not yet sure.
     fn find_closing(&self, slot: &Slot, view: &View) -> Result<Option<Closing>, ChainError> {
         let (rpc, confirmed) = (&self.chain.rpc, self.confirmed(view)?);
-        let is_head = confirmed.hash == view.sight.block.hash;
+        let is_head = confirmed.hash == view.snapshot.block.hash;
         let is_used_by =
-            |block: &Header| rpc.nonce(self.account.grant().key(), block).map(|next| next > slot.nonce);
+            |block: &BlockHeader| rpc.nonce(self.account.grant().key(), block).map(|next| next > slot.nonce);
         if !is_head && !is_used_by(&confirmed)? {
             return Ok(None);
         }
@@ -100,7 +100,7 @@ impl Trader {
     }
 
     /// The block that used the slot's nonce. It needs old state, which a node may have pruned.
-    fn bisect(&self, slot: &Slot, confirmed: &Header) -> Result<Header, ChainError> {
+    fn bisect(&self, slot: &Slot, confirmed: &BlockHeader) -> Result<BlockHeader, ChainError> {
         let (rpc, mut first, mut last) =
             (&self.chain.rpc, self.earliest(&slot.attempts[0]), confirmed.clone());
         while first < last.number {
@@ -114,7 +114,7 @@ impl Trader {
     }
 
     /// Reads every block in which an attempt could have filled.
-    fn scan(&self, slot: &Slot, confirmed: &Header) -> Result<(), ChainError> {
+    fn scan(&self, slot: &Slot, confirmed: &BlockHeader) -> Result<(), ChainError> {
         for attempt in &slot.attempts {
             let (nonce, done) = self.scanned.get();
             let first = self.earliest(attempt).max(if nonce == slot.nonce { done } else { 0 });
@@ -130,10 +130,10 @@ impl Trader {
         Ok(())
     }
 
-    fn landing(&self, attempt: &Attempt, receipt: &Receipt, block: &Header, view: &View) -> Landing {
+    fn landing(&self, attempt: &Attempt, receipt: &TxReceipt, block: &BlockHeader, view: &View) -> Landing {
         let quote = view.holdings.tokens[0].token();
         let spent = |change: Amount| Amount::zero(change.token()) - change;
-        let mark = guards::mark(&view.sight, &self.bounds, view.now);
+        let mark = guards::mark(&view.snapshot, &self.bounds, view.now);
         let done = match &attempt.purpose {
             Purpose::Move { wanted, .. } => {
                 self.account.moved(receipt, wanted, mark).map(golem_defi::Receipt::Move)
@@ -161,7 +161,7 @@ impl Trader {
     }
 }
 
-fn check_absent(slot: &Slot, block: &Header) -> Result<(), ChainError> {
+fn check_absent(slot: &Slot, block: &BlockHeader) -> Result<(), ChainError> {
     match slot.attempts.iter().any(|attempt| block.transactions.contains(&attempt.signed.hash)) {
         true => Err(ChainError::Unanswered(format!(
             "block {} holds the Golem's transaction, and there is no receipt for it",

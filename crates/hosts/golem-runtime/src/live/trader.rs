@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use golem_chain::{Account, Bounds, ChainError, Holdings, Sight};
+use golem_chain::{Account, Bounds, ChainError, Holdings, MarketSnapshot};
 use golem_core::{Span, Timestamp};
 use golem_heartbeat::Command;
 use golem_mortality::Cause;
@@ -20,7 +20,7 @@ const SETTLEMENT: Span = Span::from_seconds(1_800);
 
 /// One block, as the Golem's key sees it.
 pub(super) struct View {
-    pub(super) sight: Sight,
+    pub(super) snapshot: MarketSnapshot,
     pub(super) holdings: Holdings,
     /// The key's next nonce.
     pub(super) nonce: u64,
@@ -65,7 +65,7 @@ pub(super) fn step(desk: &mut Desk, step: Step) {
 fn account(chain: &Chain, custody: &Custody, parties: Parties) -> Result<Account, ChainError> {
     let account = custody.account(&chain.venue)?.anchored_in(parties.anchors);
     let grant = account.grant();
-    if (grant.owner(), grant.key(), grant.purse()) != (parties.owner, parties.key, parties.purse) {
+    if (grant.owner(), grant.key(), grant.kind()) != (parties.owner, parties.key, parties.purse) {
         let Parties { owner, key, .. } = parties;
         return Err(ChainError::Input(format!(
             "this Golem needs a grant of the kind that it began with, from {owner} to {key}; for another, use a new folder"
@@ -99,13 +99,13 @@ impl Trader {
     }
 
     /// Brings the journal up to a block: receipts, reorgs, transfers, and what has become of the grant.
-    pub(super) fn catch_up(&mut self, desk: &mut Desk, sight: &Sight) -> Result<View, Error> {
+    pub(super) fn catch_up(&mut self, desk: &mut Desk, snapshot: &MarketSnapshot) -> Result<View, Error> {
         // The file is read after the block was chosen, so a renewal is seen before the end of what it replaces.
         let unreadable = self.reload_grant(desk).err();
-        let (rpc, head) = (self.chain.rpc.clone(), &sight.block);
+        let (rpc, head) = (self.chain.rpc.clone(), &snapshot.block);
         let (nonce, holdings) = (rpc.nonce(self.parties.key, head)?, self.account.holdings(&rpc, head)?);
         let mut view = View {
-            sight: sight.clone(),
+            snapshot: snapshot.clone(),
             holdings,
             nonce,
             now: head.time.max(rpc.clock().now()),
@@ -142,18 +142,18 @@ impl Trader {
             known.filter(|_| !view.holdings.revoked).inspect(|_| desk.notice("the Golem's key has sent a transaction from elsewhere; if that was not you, run `bardo revoke`"));
         }
         if !sampled {
-            step(desk, Step::BaseFees(vec![view.sight.block.base_fee]));
+            step(desk, Step::BaseFees(vec![view.snapshot.block.base_fee]));
         }
         let alive = desk.golem.state.is_alive() && !view.holdings.revoked;
         if !desk.golem.state.is_alive() {
             desk.alert(Topic::Order, None);
         }
-        let low = alive && view.holdings.gas < 2 * guards::reserve(&view.sight, median);
+        let low = alive && view.holdings.gas < 2 * guards::reserve(&view.snapshot, median);
         desk.alert(
             Topic::Gas,
             low.then(|| format!("the key is low on gas; send ether to {}", self.parties.key)),
         );
-        let blind = guards::price(&view.sight, &self.bounds, view.now, true).err().filter(|_| alive);
+        let blind = guards::price(&view.snapshot, &self.bounds, view.now, true).err().filter(|_| alive);
         desk.alert(
             Topic::Oracle,
             blind.map(|cause| {

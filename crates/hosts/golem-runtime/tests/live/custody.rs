@@ -2,7 +2,7 @@
 
 use alloy_primitives::{Address, U256};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_chain::{Account, Bounds, Offer, Purse, usdc};
+use golem_chain::{Account, Bounds, GrantKind, Offer, usdc};
 use golem_core::Span;
 use golem_mortality::Cause;
 use golem_runtime::{Anchoring, Ending, Outcome, Request};
@@ -15,7 +15,7 @@ fn causes(outcome: &Outcome) -> Vec<Option<Cause>> {
     outcome.summary.lives.iter().map(|life| life.cause).collect()
 }
 
-fn renew(stage: &Stage, purse: Purse, length: Span) -> Account {
+fn renew(stage: &Stage, purse: GrantKind, length: Span) -> Account {
     let (owner, venue) = (stage.anvil.owner(), stage.anvil.venue());
     let offer = Offer::new(
         &stage.rpc(),
@@ -33,7 +33,9 @@ fn renew(stage: &Stage, purse: Purse, length: Span) -> Account {
 
 #[test]
 fn a_float_is_drawn_traded_and_returned_as_on_death_says_with_no_approval_left() {
-    for (purse, on_death, keeps_eth) in [(Purse::Float, "close", false), (Purse::Permit, "hold", true)] {
+    for (purse, on_death, keeps_eth) in
+        [(GrantKind::Float, "close", false), (GrantKind::Permit, "hold", true)]
+    {
         let stage = Stage::new(
             purse,
             &format!("life = {{ max_ticks = 3, on_death = '{on_death}' }}\n{STOP_AND_HOLD}"),
@@ -69,7 +71,7 @@ fn a_float_is_drawn_traded_and_returned_as_on_death_says_with_no_approval_left()
 
 #[test]
 fn an_approval_for_a_swap_that_never_happens_is_ended() {
-    let stage = Stage::new(Purse::Float, STOP_AND_HOLD);
+    let stage = Stage::new(GrantKind::Float, STOP_AND_HOLD);
     let (path, mut sent, book) = (stage.path(), 0, &stage.anvil.venue().book);
     // After the float, the second transaction is the approval.
     stage.tamper(move |request, _| {
@@ -92,7 +94,7 @@ fn an_approval_for_a_swap_that_never_happens_is_ended() {
 
 #[test]
 fn each_generation_registers_once_with_its_parent_and_registration_waits_for_a_registry() {
-    let stage = Stage::new(Purse::Cage, &format!("life.max_ticks = 5\n{STOP_AND_HOLD}"));
+    let stage = Stage::new(GrantKind::Cage, &format!("life.max_ticks = 5\n{STOP_AND_HOLD}"));
     let registry = stage.anvil.venue().book.identity_registry;
     let code = stage.node("eth_getCode", json!([registry, "latest"]));
     stage.node("anvil_setCode", json!([registry, "0x"]));
@@ -126,7 +128,7 @@ fn each_generation_registers_once_with_its_parent_and_registration_waits_for_a_r
 #[test]
 fn it_warns_of_its_grants_end_takes_a_renewal_and_settles_before_that_lapses() {
     let stage = Stage::new(
-        Purse::Cage,
+        GrantKind::Cage,
         &format!("life = {{ on_death = 'close', immortal = true }}\n{STOP_AND_HOLD}"),
     );
     stage.run(1);
@@ -134,7 +136,7 @@ fn it_warns_of_its_grants_end_takes_a_renewal_and_settles_before_that_lapses() {
     stage.move_to("2000");
     stage.run(1);
     stage.heard("renew it with `bardo grant`");
-    let renewed = renew(&stage, Purse::Cage, Span::from_seconds(300));
+    let renewed = renew(&stage, GrantKind::Cage, Span::from_seconds(300));
     stage.as_owner(&renewed.superseding(&stage.account, &stage.rpc()).unwrap());
     let outcome = stage.run(99);
     stage.heard("the grant is renewed");
@@ -147,7 +149,7 @@ fn it_warns_of_its_grants_end_takes_a_renewal_and_settles_before_that_lapses() {
 
 #[test]
 fn a_revoked_golem_dies_holding_what_it_held() {
-    let stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.run(1);
     stage.as_owner(&stage.account.revocation(&stage.rpc()).unwrap());
     assert_eq!((causes(&stage.run(5)), stage.trades().len()), (vec![Some(Cause::Revoked)], 1));
@@ -157,13 +159,13 @@ fn a_revoked_golem_dies_holding_what_it_held() {
 #[test]
 fn a_golem_that_could_not_trade_is_not_born_and_one_that_is_cannot_move() {
     let mut stage =
-        Stage::bounded(Purse::Cage, STOP_AND_HOLD, |bounds| bounds.capital = usdc(9_000 * USD as u128));
+        Stage::bounded(GrantKind::Cage, STOP_AND_HOLD, |bounds| bounds.capital = usdc(9_000 * USD as u128));
     let refused = |stage: &Stage, words| {
         let error = stage.try_run(1).unwrap_err();
         assert!(error.is_bad_input() && error.to_string().contains(words), "{error}");
     };
     refused(&stage, "capital is 10,000.00 USDC, and the grant allows 9,000.00 USDC");
-    renew(&stage, Purse::Cage, Span::DAY);
+    renew(&stage, GrantKind::Cage, Span::DAY);
     stage.node("anvil_setBalance", json!([stage.key.address(), "0x1"]));
     stage.wait("2s");
     refused(&stage, "send ether to");
@@ -173,7 +175,7 @@ fn a_golem_that_could_not_trade_is_not_born_and_one_that_is_cannot_move() {
     stage.run(1);
     stage.chain.tick = Span::HOUR;
     refused(&stage, "with a tick of 30s");
-    let (custody, elsewhere) = (stage.chain.custody.take(), Stage::new(Purse::Cage, ""));
+    let (custody, elsewhere) = (stage.chain.custody.take(), Stage::new(GrantKind::Cage, ""));
     stage.chain.tick = elsewhere.chain.tick;
     refused(&stage, "began live");
     // Block 0 differs between chains only by its time.
@@ -190,7 +192,7 @@ fn a_golem_that_could_not_trade_is_not_born_and_one_that_is_cannot_move() {
 
 #[test]
 fn a_journal_that_was_changed_or_cut_short_fails_against_its_anchors() {
-    let mut stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let mut stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.chain.anchor_every = Span::from_seconds(60);
     stage.run(7);
     let sound = Anchoring::verify(&stage.path(), &stage.rpc()).unwrap();

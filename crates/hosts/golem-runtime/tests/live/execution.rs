@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use alloy_primitives::{Address, U64, U256};
 use alloy_sol_types::SolCall;
-use golem_chain::{Fault, Purse, Rpc, Transport, ether, usdc};
+use golem_chain::{GrantKind, Rpc, Transport, TransportError, ether, usdc};
 use golem_market_data::{ReadOptions, Series};
 use golem_runtime::{Audit, Chain, Ending, Request};
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ fn is_swap(request: &Value) -> bool {
     is_send(request) && request["params"][0].as_str().unwrap().len() > 5_000
 }
 
-fn accepted() -> Option<Result<Value, Fault>> {
+fn accepted() -> Option<Result<Value, TransportError>> {
     Some(Ok(json!({ "id": 0, "result": "0x" })))
 }
 
@@ -47,7 +47,7 @@ fn move_ahead_of_swaps(stage: &Stage, prices: [&str; 2], mut times: usize) {
 
 #[test]
 fn a_nonce_that_was_used_from_elsewhere_is_recovered_before_and_after_signing() {
-    let stage = Stage::new(Purse::Cage, ALWAYS);
+    let stage = Stage::new(GrantKind::Cage, ALWAYS);
     let key = stage.key.address();
     stage.run(1);
     stage.node("anvil_impersonateAccount", json!([key]));
@@ -69,10 +69,10 @@ fn a_nonce_that_was_used_from_elsewhere_is_recovered_before_and_after_signing() 
 
 #[test]
 fn a_swap_that_lands_behind_a_429_and_a_missing_receipt_is_not_sent_again() {
-    let stage = Stage::new(Purse::Cage, ONCE);
+    let stage = Stage::new(GrantKind::Cage, ONCE);
     let mut hidden = 5;
     stage.tamper(move |request, http| match request["method"].as_str() {
-        Some("eth_sendRawTransaction") => Some(http.send(request).and(Err(Fault::Busy))),
+        Some("eth_sendRawTransaction") => Some(http.send(request).and(Err(TransportError::Busy))),
         Some("eth_getTransactionReceipt") if hidden > 0 => {
             hidden -= 1;
             Some(Ok(json!({ "id": 0, "result": null })))
@@ -87,7 +87,7 @@ fn a_swap_that_lands_behind_a_429_and_a_missing_receipt_is_not_sent_again() {
 
 #[test]
 fn a_swap_that_shows_in_the_nonce_before_its_block_is_out_is_not_sent_again() {
-    let mut stage = Stage::new(Purse::Cage, ONCE);
+    let mut stage = Stage::new(GrantKind::Cage, ONCE);
     stage.chain.confirmations = 1;
     let (mut is_first, mut mining, mut is_hidden) = (true, None, false);
     stage.tamper(move |request, http| match request["method"].as_str() {
@@ -113,7 +113,7 @@ fn a_swap_that_shows_in_the_nonce_before_its_block_is_out_is_not_sent_again() {
 
 #[test]
 fn restarting_changes_nothing() {
-    let stage = Stage::new(Purse::Float, ONCE);
+    let stage = Stage::new(GrantKind::Float, ONCE);
     stage.run(3);
     let before = (stage.nonce(), crate::ledger(&stage.path()));
     (0..4).for_each(|restart| _ = stage.run(restart % 2));
@@ -123,7 +123,7 @@ fn restarting_changes_nothing() {
 
 #[test]
 fn a_close_that_meets_a_stale_quote_is_quoted_again() {
-    let stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.run(1);
     move_ahead_of_swaps(&stage, ["1600", "1700"], 1);
     stage.run(1);
@@ -137,7 +137,7 @@ fn a_close_that_meets_a_stale_quote_is_quoted_again() {
 
 #[test]
 fn the_loop_guard_stops_swaps_that_keep_reverting_from_burning_gas() {
-    let stage = Stage::new(Purse::Cage, ALWAYS);
+    let stage = Stage::new(GrantKind::Cage, ALWAYS);
     stage.run(0);
     move_ahead_of_swaps(&stage, ["2020", "2000"], usize::MAX);
     stage.run(10);
@@ -148,7 +148,7 @@ fn the_loop_guard_stops_swaps_that_keep_reverting_from_burning_gas() {
 
 #[test]
 fn a_swap_that_would_revert_is_never_sent_and_one_that_comes_late_reverts() {
-    let stage = Stage::new(Purse::Cage, ONCE);
+    let stage = Stage::new(GrantKind::Cage, ONCE);
     stage.run(0);
     let (router, code) = (
         stage.anvil.venue().book.router,
@@ -178,7 +178,7 @@ fn a_swap_that_would_revert_is_never_sent_and_one_that_comes_late_reverts() {
 
 #[test]
 fn tokens_that_the_owner_takes_are_a_withdrawal_and_the_exit_still_works() {
-    let stage = Stage::new(Purse::Cage, &format!("limits.max_drawdown = '30%'\n{STOP_AND_HOLD}"));
+    let stage = Stage::new(GrantKind::Cage, &format!("limits.max_drawdown = '30%'\n{STOP_AND_HOLD}"));
     let (owner, weth) = (stage.anvil.owner().address(), stage.anvil.venue().book.weth);
     stage.run(1);
     // All of their own, and three of the Golem's five.
@@ -213,7 +213,7 @@ fn tokens_that_the_owner_takes_are_a_withdrawal_and_the_exit_still_works() {
 
 #[test]
 fn a_deposit_is_no_profit_and_a_log_query_that_fails_is_halved_and_never_reads_as_none() {
-    let stage = Stage::new(Purse::Float, ONCE);
+    let stage = Stage::new(GrantKind::Float, ONCE);
     stage.run(2);
     stage.node("anvil_mine", json!([20]));
     stage.anvil.give(stage.key.address(), usdc(500 * USD as u128)).unwrap();
@@ -224,7 +224,7 @@ fn a_deposit_is_no_profit_and_a_log_query_that_fails_is_halved_and_never_reads_a
         let block =
             |end| serde_json::from_value::<U64>(request["params"][0][end].clone()).unwrap().to::<usize>();
         (request["method"] == "eth_getLogs" && block("toBlock") - block("fromBlock") >= allowed.load(Relaxed))
-            .then(|| Err(Fault::Failed("timed out".into())))
+            .then(|| Err(TransportError::Failed("timed out".into())))
     });
     stage.run(2);
     stage.heard("the transfer cannot be read yet");
@@ -248,7 +248,7 @@ fn a_deposit_is_no_profit_and_a_log_query_that_fails_is_halved_and_never_reads_a
 
 #[test]
 fn a_stuck_transaction_is_replaced_at_a_higher_fee() {
-    let stage = Stage::new(Purse::Cage, ONCE);
+    let stage = Stage::new(GrantKind::Cage, ONCE);
     let mut seen = Vec::new();
     stage.tamper(move |request, _| {
         if is_swap(request) && !seen.contains(request) {
@@ -267,7 +267,7 @@ fn a_stuck_transaction_is_replaced_at_a_higher_fee() {
 
 #[test]
 fn a_reorg_past_the_confirmations_is_undone_and_the_order_lands_once() {
-    let stage = Stage::new(Purse::Cage, ONCE);
+    let stage = Stage::new(GrantKind::Cage, ONCE);
     stage.run(0);
     let born = stage.anvil.rpc().head().unwrap().number;
     stage.run(2);
@@ -281,24 +281,24 @@ fn a_reorg_past_the_confirmations_is_undone_and_the_order_lands_once() {
     assert_eq!(crate::gas(&crate::ledger(&stage.path())), 10u128.pow(18) - left);
 }
 
-struct Broken(&'static str, fn(&Value) -> Result<Value, Fault>);
+struct Broken(&'static str, fn(&Value) -> Result<Value, TransportError>);
 
 impl Transport for Broken {
     fn name(&self) -> &str {
         self.0
     }
 
-    fn send(&self, request: &Value) -> Result<Value, Fault> {
+    fn send(&self, request: &Value) -> Result<Value, TransportError> {
         self.1(request)
     }
 }
 
 #[test]
 fn it_fails_over_from_endpoints_that_are_down_busy_garbled_or_on_another_chain() {
-    let mut stage = Stage::new(Purse::Cage, ONCE);
+    let mut stage = Stage::new(GrantKind::Cage, ONCE);
     let endpoints: Vec<Arc<dyn Transport>> = vec![
-        Arc::new(Broken("down", |_| Err(Fault::Failed("refused".into())))),
-        Arc::new(Broken("busy", |_| Err(Fault::Busy))),
+        Arc::new(Broken("down", |_| Err(TransportError::Failed("refused".into())))),
+        Arc::new(Broken("busy", |_| Err(TransportError::Busy))),
         Arc::new(Broken("garbled", |_| Ok(json!({ "result": { "no": "sense" } })))),
         Arc::new(Broken("elsewhere", |request| {
             Ok(json!({ "result": "0x1" })).inspect(|_| assert_eq!(request["method"], "eth_chainId"))
@@ -315,7 +315,7 @@ fn it_fails_over_from_endpoints_that_are_down_busy_garbled_or_on_another_chain()
 
 #[test]
 fn a_killed_golem_sends_nothing_more() {
-    let stage = Stage::new(Purse::Float, ALWAYS);
+    let stage = Stage::new(GrantKind::Float, ALWAYS);
     stage.run(2);
     let (path, nonce) = (stage.path(), stage.nonce());
     // The kill arrives while the next order is being simulated.
@@ -335,7 +335,7 @@ fn a_killed_golem_sends_nothing_more() {
 #[test]
 fn on_paper_it_warms_up_on_history_fills_at_the_pools_price_and_sends_nothing() {
     let mut stage = Stage::new(
-        Purse::Cage,
+        GrantKind::Cage,
         "rule = [{ name = 'up', when = 'price > sma(1h) and forecast_low(30s) > 0', do = 'target 50%' }]",
     );
     let now = stage.rpc().clock().now().unix();

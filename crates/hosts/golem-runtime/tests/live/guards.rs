@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use alloy_primitives::U256;
-use golem_chain::{Purse, usdc};
+use golem_chain::{GrantKind, usdc};
 use golem_core::Span;
 use golem_runtime::Request;
 use serde_json::json;
@@ -14,7 +14,7 @@ const WEEKLY: &str = "rule = [{ name = 'weekly', do = 'buy 40', every = '7d' }]"
 
 #[test]
 fn each_guard_holds_a_purchase_until_it_clears_and_the_week_is_not_lost() {
-    let stage = Stage::new(Purse::Cage, WEEKLY);
+    let stage = Stage::new(GrantKind::Cage, WEEKLY);
     let (anvil, book) = (&stage.anvil, &stage.anvil.venue().book);
     stage.wire.base_fee.store(10_000_000, Relaxed);
     stage.wait("2s");
@@ -49,7 +49,7 @@ fn each_guard_holds_a_purchase_until_it_clears_and_the_week_is_not_lost() {
 
 #[test]
 fn a_stop_gets_out_in_a_crash_with_the_limits_spent_gas_at_ten_times_and_usdc_off_its_peg() {
-    let stage = Stage::bounded(Purse::Cage, STOP_AND_HOLD, |bounds| {
+    let stage = Stage::bounded(GrantKind::Cage, STOP_AND_HOLD, |bounds| {
         (bounds.turnover, bounds.gas) = (usdc(9_000 * USD as u128), 0)
     });
     stage.wire.base_fee.store(10_000_000, Relaxed);
@@ -73,7 +73,7 @@ fn a_stop_gets_out_in_a_crash_with_the_limits_spent_gas_at_ten_times_and_usdc_of
 
 #[test]
 fn a_pool_pushed_away_from_the_oracle_sets_off_no_stop() {
-    let stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.run(1);
     stage.move_to("1500");
     stage.anvil.set_feed(stage.anvil.venue().book.eth_feed, 2_000 * 100_000_000).unwrap();
@@ -82,7 +82,7 @@ fn a_pool_pushed_away_from_the_oracle_sets_off_no_stop() {
 
 #[test]
 fn the_gas_for_an_exit_is_kept_with_the_l1_fee_and_the_key_draws_its_allowance() {
-    let stage = Stage::new(Purse::Cage, WEEKLY);
+    let stage = Stage::new(GrantKind::Cage, WEEKLY);
     stage.run(0);
     // At this price for each byte, the reserve is 0.000384 ETH more.
     stage.anvil.set_feed(stage.anvil.venue().book.gas_oracle, 10_000_000_000).unwrap();
@@ -95,7 +95,7 @@ fn the_gas_for_an_exit_is_kept_with_the_l1_fee_and_the_key_draws_its_allowance()
 
 #[test]
 fn a_large_purchase_is_announced_waits_and_can_be_vetoed() {
-    let stage = Stage::bounded(Purse::Cage, STOP_AND_HOLD, |bounds| {
+    let stage = Stage::bounded(GrantKind::Cage, STOP_AND_HOLD, |bounds| {
         (bounds.unannounced, bounds.notice) = (usdc(1_000 * USD as u128), Span::from_seconds(150))
     });
     stage.run(2);
@@ -120,7 +120,7 @@ fn a_large_purchase_is_announced_waits_and_can_be_vetoed() {
 
 #[test]
 fn a_stop_that_is_held_outlasts_a_restart() {
-    let mut stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let mut stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.chain.tick = Span::from_seconds(600);
     stage.run(1);
     stage.move_to("1500");
@@ -136,7 +136,7 @@ fn a_stop_that_is_held_outlasts_a_restart() {
 
 #[test]
 fn the_rest_of_an_exit_that_was_halved_is_tried_before_the_next_tick() {
-    let mut stage = Stage::new(Purse::Cage, STOP_AND_HOLD);
+    let mut stage = Stage::new(GrantKind::Cage, STOP_AND_HOLD);
     stage.chain.tick = Span::from_seconds(600);
     stage.run(1);
     // The fee and the whole sale's own weight would take it just past the band.

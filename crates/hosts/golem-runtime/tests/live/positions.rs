@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use golem_chain::{Annexed, Purse, usdc};
+use golem_chain::{AnnexState, GrantKind, usdc};
 use golem_runtime::Request;
 
 use crate::stage::{Stage, USD, abi};
@@ -16,14 +16,14 @@ const LEVERED: &str = "life.on_death = 'hold'\nrule = [
 ]";
 
 pub(crate) fn with_positions(rules: &str) -> Stage {
-    let stage = Stage::bounded(Purse::Cage, rules, |bounds| {
+    let stage = Stage::bounded(GrantKind::Cage, rules, |bounds| {
         (bounds.positions, bounds.debt) = (true, usdc(5_000 * USD as u128))
     });
     stage.anvil.open_lender().unwrap();
     stage
 }
 
-pub(crate) fn annex(stage: &Stage) -> Annexed {
+pub(crate) fn annex(stage: &Stage) -> AnnexState {
     let rpc = stage.rpc();
     stage.account.holdings(&rpc, &rpc.head().unwrap()).unwrap().annex.unwrap()
 }
@@ -119,9 +119,9 @@ fn what_is_lent_earns_real_interest_and_the_owner_can_take_everything_back() {
 
 #[test]
 fn a_grant_for_swaps_alone_is_refused_at_birth_and_a_loan_keeps_to_its_limit() {
-    let error = Stage::new(Purse::Cage, LEVERED).try_run(1).err().unwrap().to_string();
+    let error = Stage::new(GrantKind::Cage, LEVERED).try_run(1).err().unwrap().to_string();
     assert!(error.contains("bardo grant --positions"), "{error}");
-    let stage = Stage::bounded(Purse::Cage, LEVERED, |bounds| {
+    let stage = Stage::bounded(GrantKind::Cage, LEVERED, |bounds| {
         (bounds.positions, bounds.debt) = (true, usdc(1_000 * USD as u128))
     });
     stage.anvil.open_lender().unwrap();

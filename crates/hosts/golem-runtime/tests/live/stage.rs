@@ -11,8 +11,8 @@ use alloy_primitives::{Address, Bytes, U64};
 use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
 use golem_chain::{
-    Account, Bounds, Clock, Errand, Fault, Http, LocalKey, Owner, Purse, Rpc, Signer, SystemClock, Transport,
-    Venue, usdc,
+    Account, Bounds, Clock, GrantKind, Http, LocalKey, PlannedTx, Rpc, Signer, SystemClock, Transport,
+    TransportError, TxSender, Venue, usdc,
 };
 use golem_core::Span;
 use golem_defi::Other;
@@ -39,7 +39,7 @@ pub(crate) const USD: i128 = 1_000_000;
 pub(crate) const STOP_AND_HOLD: &str = "rule = [{ name = 'stop', when = 'price < 1800', do = 'target 0%' }, { name = 'hold', do = 'target 100%' }]";
 
 /// Sees each request, and may answer it in the node's place.
-type Tamper = Box<dyn FnMut(&Value, &Http) -> Option<Result<Value, Fault>> + Send>;
+type Tamper = Box<dyn FnMut(&Value, &Http) -> Option<Result<Value, TransportError>> + Send>;
 
 pub(crate) struct Wire {
     pub(crate) http: Http,
@@ -83,7 +83,7 @@ impl Transport for Wire {
         "anvil"
     }
 
-    fn send(&self, request: &Value) -> Result<Value, Fault> {
+    fn send(&self, request: &Value) -> Result<Value, TransportError> {
         if request["method"] == "eth_sendRawTransaction" {
             self.hold_fee();
         }
@@ -141,12 +141,12 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    pub(crate) fn new(purse: Purse, rules: &str) -> Self {
+    pub(crate) fn new(purse: GrantKind, rules: &str) -> Self {
         Self::bounded(purse, rules, |_| ())
     }
 
     /// A grant of 10,000 USDC for 30 days, from an owner who also has 90,000 USDC and 5 WETH of their own.
-    pub(crate) fn bounded(purse: Purse, rules: &str, bound: impl FnOnce(&mut Bounds)) -> Self {
+    pub(crate) fn bounded(purse: GrantKind, rules: &str, bound: impl FnOnce(&mut Bounds)) -> Self {
         let anvil = Devnet::start("2000".parse().unwrap(), |_| ()).unwrap();
         Self::on(anvil.venue().clone(), anvil, purse, rules, bound)
     }
@@ -157,13 +157,19 @@ impl Stage {
         anvil.open_lender().and_then(|()| anvil.open_markets()).unwrap();
         let mut venue = anvil.venue().clone();
         choose(&mut venue);
-        Self::on(venue, anvil, Purse::Cage, rules, |bounds| {
+        Self::on(venue, anvil, GrantKind::Cage, rules, |bounds| {
             bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
             bounds.positions = true;
         })
     }
 
-    fn on(venue: Venue, anvil: Devnet, purse: Purse, rules: &str, bound: impl FnOnce(&mut Bounds)) -> Self {
+    fn on(
+        venue: Venue,
+        anvil: Devnet,
+        purse: GrantKind,
+        rules: &str,
+        bound: impl FnOnce(&mut Bounds),
+    ) -> Self {
         let key = LocalKey::random();
         let mut bounds = Bounds::new(usdc(10_000 * USD as u128));
         bound(&mut bounds);
@@ -232,7 +238,7 @@ impl Stage {
 
     pub(crate) fn tamper(
         &self,
-        tamper: impl FnMut(&Value, &Http) -> Option<Result<Value, Fault>> + Send + 'static,
+        tamper: impl FnMut(&Value, &Http) -> Option<Result<Value, TransportError>> + Send + 'static,
     ) {
         *self.wire.tamper.lock().unwrap() = Some(Box::new(tamper));
     }
@@ -249,11 +255,9 @@ impl Stage {
         self.anvil.move_to(price.parse().unwrap()).unwrap();
     }
 
-    pub(crate) fn as_owner(&self, errands: &[Errand]) {
+    pub(crate) fn as_owner(&self, txs: &[PlannedTx]) {
         let (rpc, signer) = (self.rpc(), Signer::Local(self.anvil.owner()));
-        errands
-            .iter()
-            .for_each(|errand| _ = Owner::new(&rpc, &self.anvil.venue().book, &signer).run(errand).unwrap());
+        txs.iter().for_each(|tx| _ = TxSender::new(&rpc, &self.anvil.venue().book, &signer).run(tx).unwrap());
     }
 
     pub(crate) fn view<C: SolCall>(&self, to: Address, call: C) -> C::Return {

@@ -1,6 +1,6 @@
 //! A Golem that manages a vault.
 
-use golem_chain::{Account, Call, Charter, Errand, LocalKey, Owner, Purse, Signer, Vault, usdc};
+use golem_chain::{Account, Call, Charter, GrantKind, LocalKey, PlannedTx, Signer, TxSender, Vault, usdc};
 use golem_core::{Span, Untrusted};
 
 use crate::stage::{Stage, USD};
@@ -8,7 +8,7 @@ use crate::stage::{Stage, USD};
 #[test]
 fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     let rules = "limits.max_drawdown = '10%'\nlife = { max_ticks = 20, on_death = 'hold' }\nrule = [{ name = 'half', do = 'target 50%' }]";
-    let mut stage = Stage::new(Purse::Cage, rules);
+    let mut stage = Stage::new(GrantKind::Cage, rules);
     let (rpc, venue) = (stage.rpc(), stage.account.venue().clone());
     let charter = Charter {
         name: Untrusted::new("Half"),
@@ -18,7 +18,8 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     };
     stage.as_owner(&Vault::creation(&rpc, &venue.book, &charter).unwrap());
     let vault = Vault::list(&rpc, &venue, 0, 1).unwrap().remove(0);
-    let gas = Errand { what: String::new(), call: Some(Call::payment(stage.key.address(), 10u128.pow(17))) };
+    let gas =
+        PlannedTx { what: String::new(), call: Some(Call::payment(stage.key.address(), 10u128.pow(17))) };
     stage
         .as_owner(&[gas, vault.appointment(Some((stage.key.address(), rpc.clock().now() + Span::days(30))))]);
     stage.account = Account::new(venue.clone(), vault.grant().unwrap()).unwrap();
@@ -26,11 +27,11 @@ fn a_golem_trades_what_is_deposited_and_depositors_leave_after_its_death() {
     let depositors = [1, 2].map(|at| {
         Signer::Local(LocalKey::parse(&stage.anvil.accounts()[at].private_key.clone().into()).unwrap())
     });
-    let send = |who: &Signer, errands: Vec<Errand>| {
-        errands.iter().for_each(|errand| _ = Owner::new(&rpc, &venue.book, who).run(errand).unwrap())
+    let send = |who: &Signer, txs: Vec<PlannedTx>| {
+        txs.iter().for_each(|tx| _ = TxSender::new(&rpc, &venue.book, who).run(tx).unwrap())
     };
     let deposit = |who: &Signer, dollars: i128| {
-        vault.deposit(who.address(), usdc((dollars * USD) as u128)).map(|errands| send(who, errands))
+        vault.deposit(who.address(), usdc((dollars * USD) as u128)).map(|txs| send(who, txs))
     };
 
     assert!(deposit(&depositors[0], 20_000).unwrap_err().to_string().contains("living Golem"));

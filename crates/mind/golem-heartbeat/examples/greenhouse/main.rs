@@ -11,7 +11,7 @@ mod tests;
 use domain::{BENCHES, RULES};
 use golem_core::Span;
 use golem_heartbeat::Event;
-use golem_oracle::Tier;
+use golem_oracle::AttentionTier;
 use host::Host;
 
 fn main() {
@@ -21,7 +21,7 @@ fn main() {
         match event {
             Event::Born { generation } => println!("{time}  generation {generation} is born"),
             Event::GateChanged { rule, open } => println!("{time}  “{}” may act: {open}", RULES[rule].0),
-            Event::AttentionChanged { item, tier: Tier::Active } => {
+            Event::AttentionChanged { item, tier: AttentionTier::Active } => {
                 println!("{time}  all eyes on the {}", BENCHES[item])
             }
             Event::Died(testament) => println!("\n{}", testament.to_markdown()),

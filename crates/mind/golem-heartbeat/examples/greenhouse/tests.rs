@@ -2,8 +2,8 @@
 
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_heartbeat::{Effect, Event, Input, Source, Verdict};
-use golem_mortality::{Cause, OnDeath, Phase, Stage};
-use golem_oracle::{Scorecard, Tier};
+use golem_mortality::{Cause, DeathStage, OnDeath, Phase};
+use golem_oracle::{AttentionTier, Scorecard};
 
 use crate::domain::{Greenhouse, kilowatt_hours};
 use crate::host::{DRAUGHT, Host, START, settings};
@@ -60,8 +60,7 @@ fn a_biased_draft_becomes_a_calibrated_interval() {
 #[test]
 fn attention_goes_to_the_bench_that_turns_wild() {
     let events = five_days();
-    let active =
-        pick!(events, time, Event::AttentionChanged { item, tier: Tier::Active } => (time - START, *item));
+    let active = pick!(events, time, Event::AttentionChanged { item, tier: AttentionTier::Active } => (time - START, *item));
     assert!(!active.is_empty() && active.iter().all(|&(age, item)| item == 3 && age > DRAUGHT), "{active:?}");
     let made = |category| {
         pick!(events, time, Event::Predicted(new) if new.category == category && time - START > DRAUGHT => ())
@@ -122,7 +121,7 @@ fn death_passes_through_four_phases_and_settles_before_the_testament() {
         story.collect::<Vec<_>>(),
         ["Acceptance", "Settlement", "heater at 0", "Reflection", "Legacy", "Died"]
     );
-    assert_eq!(pick!(events, _, Event::Dying(stage) => *stage)[0], Stage::Acceptance);
+    assert_eq!(pick!(events, _, Event::Dying(stage) => *stage)[0], DeathStage::Acceptance);
 
     // Nothing is decided until the owner starts a successor.
     assert!(pick!(host.run(Span::HOUR), _, Event::Cycle(_) => ()).is_empty());

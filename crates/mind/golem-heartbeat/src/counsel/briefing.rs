@@ -3,7 +3,7 @@
 use golem_context::{Advice, Archetype, ModelTier, Permission, Section, Workspace, clipped, quoted};
 use golem_core::format::{duration, percent};
 use golem_core::{Timestamp, Untrusted};
-use golem_dreams::Verdict;
+use golem_dreams::ConjectureOutcome;
 use golem_grimoire::{Change, Entry, Hit, Index, Origin, Query};
 
 use super::talk::Sources;
@@ -46,7 +46,7 @@ impl<D: ActionDomain> Engine<D> {
         let whose = match entry.origin {
             Origin::Model => ", a model's opinion",
             Origin::Imported => ", hearsay",
-            _ => "",
+            Origin::Lived | Origin::Dreamed | Origin::Owner => "",
         };
         format!("{} {}{whose}, {}: {}", entry.id, entry.kind, self.ago(entry.at), quoted(&entry.text))
     }
@@ -146,7 +146,7 @@ impl<D: ActionDomain> Engine<D> {
             }
             Event::Born { .. } => "you were born".into(),
             Event::Curated(Change::Refuted(lesson)) => format!("this proved false: {}", lesson.text),
-            Event::Playbook(Verdict::Held(play)) => format!("a dream held: {}", play.text),
+            Event::Playbook(ConjectureOutcome::Held(play)) => format!("a dream held: {}", play.text),
             _ => return,
         };
         self.remark(line);

@@ -170,7 +170,7 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     pub(crate) fn may_trade(&self) -> bool {
-        self.outfit().is_some_and(|outfit| outfit.roster.lead().may(Permission::Trading))
+        self.model_setup().is_some_and(|model_setup| model_setup.roster.lead().may(Permission::Trading))
     }
 
     #[inline]

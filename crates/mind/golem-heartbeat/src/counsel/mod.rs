@@ -8,8 +8,8 @@ mod tools;
 use std::collections::VecDeque;
 
 use golem_context::{
-    Advice, Errand, ErrandId, ModelTier, Outfit, Purse, Reply, Report, Reservation, Router, Severity, Shares,
-    Steer, Task, Terms,
+    Advice, DailyBudget, ModelReply, ModelRequest, ModelRequestId, ModelResponse, ModelSetup, ModelTerms,
+    ModelTier, Reservation, Router, Severity, Shares, Steer, Task,
 };
 use golem_core::{Amount, Span, Timestamp, Untrusted};
 use golem_dreams::Skills;
@@ -30,7 +30,6 @@ const DEAREST: u64 = 1_000_000_000_000;
 
 /// What a line's calls have come to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ModelRecord {
     /// How many were made.
     pub calls: u64,
@@ -62,9 +61,9 @@ enum Purpose {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Counsel<S> {
-    pub(crate) outfit: Option<Box<Outfit>>,
+    pub(crate) outfit: Option<Box<ModelSetup>>,
     pub(crate) router: Router,
-    pub(crate) purse: Purse,
+    pub(crate) purse: DailyBudget,
     pub(crate) shares: Shares,
     pub(crate) skills: Skills,
     pub(crate) record: ModelRecord,
@@ -72,7 +71,7 @@ pub(crate) struct Counsel<S> {
     /// One for the adviser and one for the embedder, so that either can fail alone.
     guards: [LoopGuard; 2],
     errands: u64,
-    out: Option<(ErrandId, Reservation, Purpose)>,
+    out: Option<(ModelRequestId, Reservation, Purpose)>,
     /// With the time of each.
     steers: Vec<(Timestamp, Steer)>,
     /// Whether the owner is waiting for an answer.
@@ -85,7 +84,7 @@ impl<S> Counsel<S> {
         Self {
             outfit: None,
             router: Router::default(),
-            purse: Purse::default(),
+            purse: DailyBudget::default(),
             shares: Shares::default(),
             skills: Skills::default(),
             record: ModelRecord::default(),
@@ -106,47 +105,52 @@ impl<S> Counsel<S> {
         }
     }
 
-    fn terms(&self) -> Option<&Terms> {
-        self.outfit.as_ref().map(|outfit| &outfit.terms)
+    fn terms(&self) -> Option<&ModelTerms> {
+        self.outfit.as_ref().map(|model_setup| &model_setup.terms)
     }
 }
 
 impl<D: ActionDomain> Engine<D> {
     /// Its archetype and models, if a host has given it any.
-    pub fn outfit(&self) -> Option<&Outfit> {
+    pub fn model_setup(&self) -> Option<&ModelSetup> {
         self.counsel.outfit.as_deref()
     }
 
-    /// The errand that waits for its report, if there is one.
-    pub fn errand_out(&self) -> Option<ErrandId> {
+    /// The model request that waits for its report, if there is one.
+    pub fn pending_model_request(&self) -> Option<ModelRequestId> {
         self.counsel.out.as_ref().map(|(id, ..)| *id)
     }
 
     /// Whether there is a model that it may ask for advice.
     #[inline]
     pub fn has_adviser(&self) -> bool {
-        self.outfit()
-            .is_some_and(|outfit| outfit.terms.adviser.is_some() && outfit.roster.lead().tier > ModelTier::T0)
+        self.model_setup().is_some_and(|model_setup| {
+            model_setup.terms.adviser.is_some() && model_setup.roster.lead().tier > ModelTier::T0
+        })
     }
 
-    pub(crate) fn equip(&mut self, mut outfit: Outfit, out: &mut Outbox<D>) {
+    pub(crate) fn equip(&mut self, mut model_setup: ModelSetup, out: &mut Outbox<D>) {
         if !self.settings.faculties.mind {
-            outfit.terms = Terms::default();
+            model_setup.terms = ModelTerms::default();
         }
         self.counsel.drop_answer();
         if let Some((id, reservation, _)) = &self.counsel.out {
-            self.hear(*id, Report::stopped(reservation.amount()), out);
+            self.hear(*id, ModelResponse::stopped(reservation.amount()), out);
         }
-        out.errand = None;
+        out.model_request = None;
         // A record is one model's, under one archetype.
-        let who = |outfit: &Outfit| {
-            (outfit.terms.adviser.clone(), outfit.terms.identity.clone(), outfit.roster.clone())
+        let who = |model_setup: &ModelSetup| {
+            (
+                model_setup.terms.adviser.clone(),
+                model_setup.terms.identity.clone(),
+                model_setup.roster.clone(),
+            )
         };
-        if self.outfit().map(who) != Some(who(&outfit)) {
+        if self.model_setup().map(who) != Some(who(&model_setup)) {
             self.counsel.standing = Standing::new(self.settings.gate);
         }
-        outfit.terms.embedder.iter().for_each(|name| self.grimoire.use_embedder(name));
-        (self.counsel.outfit, self.counsel.guards) = (Some(Box::new(outfit)), Default::default());
+        model_setup.terms.embedder.iter().for_each(|name| self.grimoire.use_embedder(name));
+        (self.counsel.outfit, self.counsel.guards) = (Some(Box::new(model_setup)), Default::default());
         self.impose_limits();
     }
 
@@ -172,12 +176,14 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn consult(&mut self, out: &mut Outbox<D>) -> ModelTier {
         let is_summoned = self.counsel.is_summoned;
         self.counsel.is_summoned &= self.counsel.out.is_some();
-        let Some((outfit, life)) = self.outfit().filter(|_| self.has_adviser()).zip(self.life.as_ref())
+        let Some((model_setup, life)) =
+            self.model_setup().filter(|_| self.has_adviser()).zip(self.life.as_ref())
         else {
             return ModelTier::T0;
         };
-        let (most, spent) = (outfit.roster.lead().tier, self.counsel.purse.spent(self.now));
-        let thrift = (spent as f64 / outfit.terms.daily_cap.max(1) as f64).max(1.0 - life.vitality().level());
+        let (most, spent) = (model_setup.roster.lead().tier, self.counsel.purse.spent(self.now));
+        let thrift =
+            (spent as f64 / model_setup.terms.daily_cap.max(1) as f64).max(1.0 - life.vitality().level());
         let (phase, worth) =
             (life.phase(), self.counsel.router.route(self.experience.surprise, thrift.min(1.0)));
         let is_resting = self.paused || self.is_dying() || self.counsel.guards[0].holds(self.now, Span::DAY);
@@ -231,9 +237,9 @@ impl<D: ActionDomain> Engine<D> {
         };
         self.counsel.record.calls += u64::from(!matches!(task, Task::Use(_)));
         self.counsel.errands += 1;
-        let id = ErrandId(self.counsel.errands);
+        let id = ModelRequestId(self.counsel.errands);
         self.counsel.out = Some((id, reservation, purpose));
-        out.errand = Some(Errand { id, allowance: reservation.amount(), task });
+        out.model_request = Some(ModelRequest { id, allowance: reservation.amount(), task });
         true
     }
 
@@ -251,7 +257,12 @@ impl<D: ActionDomain> Engine<D> {
             .scale(millionths.min(DEAREST), 1_000_000)
     }
 
-    pub(crate) fn hear(&mut self, id: ErrandId, Report { cost, result }: Report, out: &mut Outbox<D>) {
+    pub(crate) fn hear(
+        &mut self,
+        id: ModelRequestId,
+        ModelResponse { cost, result }: ModelResponse,
+        out: &mut Outbox<D>,
+    ) {
         let Some((_, reservation, purpose)) = self.counsel.out.take_if(|(sent, ..)| *sent == id) else {
             return;
         };
@@ -275,10 +286,10 @@ impl<D: ActionDomain> Engine<D> {
     fn embeddings(
         &mut self,
         count: usize,
-        result: Result<Reply, Untrusted>,
+        result: Result<ModelReply, Untrusted>,
     ) -> Vec<golem_grimoire::Embedding> {
         let result = result.and_then(|reply| match reply {
-            Reply::Embeddings(all) if all.len() == count => Ok(all),
+            ModelReply::Embeddings(all) if all.len() == count => Ok(all),
             _ => Err(Untrusted::new("the embedder gave the wrong number of embeddings")),
         });
         self.counsel.guards[1].note(result.is_ok(), self.now);

@@ -1,8 +1,8 @@
 //! One question to a model, through its tools and delegates to an answer.
 
 use golem_context::{
-    Advice, Archetype, ModelTier, Permission, Prompt, Reply, Section, Task, ToolCall, Turn, clipped, json_in,
-    object, quoted,
+    Advice, Archetype, ModelReply, ModelTier, Permission, Prompt, Section, Task, ToolCall, Turn, clipped,
+    json_in, object, quoted,
 };
 use golem_core::{Situation, Untrusted};
 use golem_grimoire::{Entry, EntryId, Kind, Origin};
@@ -72,7 +72,9 @@ impl Talk {
 impl<D: ActionDomain> Engine<D> {
     /// Returns whether the question was sent.
     pub(super) fn open_talk(&mut self, tier: ModelTier, out: &mut Outbox<D>) -> bool {
-        let Some(lead) = self.outfit().map(|outfit| outfit.roster.lead().clone()) else { return false };
+        let Some(lead) = self.model_setup().map(|model_setup| model_setup.roster.lead().clone()) else {
+            return false;
+        };
         let ((question, sources), calls_left) = (self.question(&lead, tier), lead.max_calls as usize);
         let frames = vec![Frame { archetype: lead, turns: vec![Turn::User(question)], waiting: None }];
         self.ask(
@@ -103,7 +105,7 @@ impl<D: ActionDomain> Engine<D> {
     pub(super) fn carry_on_talk(
         &mut self,
         mut talk: Box<Talk>,
-        result: Result<Reply, Untrusted>,
+        result: Result<ModelReply, Untrusted>,
         out: &mut Outbox<D>,
     ) {
         let is_wanted = !talk.is_stale && self.life.is_some() && talk.generation == self.generation;
@@ -111,7 +113,7 @@ impl<D: ActionDomain> Engine<D> {
             // Only a search and a tool of the host's wait while their own frame is the last.
             result if talk.frame().waiting.as_ref().is_some_and(|call| call.name != "recall") => match result
             {
-                Ok(Reply::Answer(text)) => talk.give(&text),
+                Ok(ModelReply::Answer(text)) => talk.give(&text),
                 Ok(_) => talk.give("error: it gave no answer"),
                 Err(cause) => talk.give(&format!("error: {cause}")),
             },
@@ -125,18 +127,20 @@ impl<D: ActionDomain> Engine<D> {
                 return self.give_up(cause, out);
             }
             Ok(_) if !is_wanted => return,
-            Ok(Reply::Answer(text)) if talk.frames.len() == 1 => {
+            Ok(ModelReply::Answer(text)) if talk.frames.len() == 1 => {
                 return match Advice::parse(&text) {
                     Ok(advice) => self.take_advice(advice, *talk, out),
                     Err(fault) => self.reject(&fault, out),
                 };
             }
-            Ok(Reply::Answer(text)) => {
+            Ok(ModelReply::Answer(text)) => {
                 let answer: Value = serde_json::from_str(json_in(&text)).unwrap_or_default();
                 talk.frames.pop();
                 talk.give(&answer["finding"].as_str().map_or("error: it gave no finding".into(), quoted));
             }
-            Ok(Reply::Tool(call)) if talk.tier == ModelTier::T2 && talk.calls_left >= talk.frames.len() => {
+            Ok(ModelReply::Tool(call))
+                if talk.tier == ModelTier::T2 && talk.calls_left >= talk.frames.len() =>
+            {
                 self.counsel.record.tools += 1;
                 match self.use_tool(&mut talk, tidied(&call)) {
                     Outcome::Done(result) => talk.give(&result),

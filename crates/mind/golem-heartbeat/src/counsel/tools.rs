@@ -1,6 +1,6 @@
 //! What a model may look up or try while it deliberates. No tool sends an order or changes a limit.
 
-use golem_context::{Archetype, Permission, Tool, ToolCall, Turn, object, quoted};
+use golem_context::{Archetype, Permission, ToolCall, ToolSpec, Turn, object, quoted};
 use golem_core::format::{change, evidence, percent};
 use golem_grimoire::{Embedding, Index, Query};
 use serde_json::{Value, json};
@@ -30,11 +30,11 @@ fn argument(call: &ToolCall, name: &str) -> String {
 
 impl<D: ActionDomain> Engine<D> {
     /// The tools that an archetype has, with so many calls to spare. Delegating takes two.
-    pub(super) fn tools(&self, archetype: &Archetype, spare: usize) -> Vec<Tool> {
+    pub(super) fn tools(&self, archetype: &Archetype, spare: usize) -> Vec<ToolSpec> {
         let (text, mind, mut tools) = (json!({ "type": "string" }), self.settings.mind, Vec::new());
         let mut offer = |is_usable: bool, name: &str, description: &str, fields: Value| {
             if is_usable && spare > 0 {
-                tools.push(Tool {
+                tools.push(ToolSpec {
                     name: name.into(),
                     description: description.into(),
                     parameters: object(fields),
@@ -106,7 +106,9 @@ impl<D: ActionDomain> Engine<D> {
 
     fn delegate(&self, talk: &mut Talk, call: &ToolCall) -> Outcome {
         let (from, to) = (&talk.frame().archetype, argument(call, "to"));
-        let Some(archetype) = self.outfit().and_then(|outfit| outfit.roster.delegate(from, &to)) else {
+        let Some(archetype) =
+            self.model_setup().and_then(|model_setup| model_setup.roster.delegate(from, &to))
+        else {
             return Outcome::Done("error: you have no such colleague".into());
         };
         let question = format!(

@@ -6,7 +6,7 @@ mod tuning;
 use golem_core::format::percent;
 use golem_core::{Pad, Rng, Signs, Timestamp, Untrusted};
 use golem_daimon::Landscape;
-use golem_dreams::{Conjectures, Discovery, Omen, Play, Playbook, Schedule, Trigger, Verdict};
+use golem_dreams::{ConjectureOutcome, Conjectures, Discovery, Omen, Play, Playbook, Schedule, Trigger};
 use golem_grimoire::{Course, Entry, EntryId, Index, Kind, Origin, Query};
 use golem_mortality::Liberty;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,6 @@ const STREAMS: u64 = 1 << 40;
 
 /// What a dream held.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Dream {
     /// What brought it on.
     pub trigger: Trigger,
@@ -180,12 +179,12 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     /// Keeps the Grimoire in step with the playbook.
-    fn record(&mut self, kind: Kind, verdict: Verdict, out: &mut Outbox<D>) {
+    fn record(&mut self, kind: Kind, verdict: ConjectureOutcome, out: &mut Outbox<D>) {
         match &verdict {
-            Verdict::Held(play) => {
+            ConjectureOutcome::Held(play) => {
                 self.remember_dream(kind, &play.text.to_string(), play.text.clone(), Pad::default())
             }
-            Verdict::Retracted(play) => {
+            ConjectureOutcome::Retracted(play) => {
                 self.grimoire.forget(|entry| entry.topic.as_ref() == Some(&play.text))
             }
         }

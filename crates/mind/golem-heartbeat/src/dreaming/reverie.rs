@@ -12,7 +12,6 @@ const REPLAYED: usize = 2_000;
 
 /// What a threat would do, from where the Golem stood.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Threat {
     /// What happens.
     pub name: Untrusted,

@@ -2,7 +2,7 @@
 
 use golem_core::format::change;
 use golem_core::{Rng, Timestamp};
-use golem_dreams::{Play, Tuning, Verdict};
+use golem_dreams::{ConjectureOutcome, Play, Tuning};
 use golem_grimoire::Kind;
 use golem_mortality::Liberty;
 use golem_oracle::{Gate, Tally};
@@ -180,7 +180,7 @@ impl<D: ActionDomain> Engine<D> {
             if self.retune(&tuning, out) {
                 self.dreamer.lore.discovery.discover();
                 self.dreamer.lore.play = Some(play.clone());
-                self.record(Kind::Fragment, Verdict::Held(play), out);
+                self.record(Kind::Fragment, ConjectureOutcome::Held(play), out);
                 self.renew_trials();
             }
         }
@@ -221,7 +221,7 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn restart_tuning(&mut self, out: &mut Outbox<D>) {
         (self.dreamer.trials, self.dreamer.lore.landscape) = (None, Default::default());
         if let Some(play) = self.dreamer.lore.play.take() {
-            self.record(Kind::Fragment, Verdict::Retracted(play), out);
+            self.record(Kind::Fragment, ConjectureOutcome::Retracted(play), out);
         }
     }
 

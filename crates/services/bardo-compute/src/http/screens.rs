@@ -13,8 +13,8 @@ use axum::response::Response;
 use bardo_sql::params;
 use golem_chain::Address;
 use golem_scene::Scene;
-use golem_views::Sight;
-use golem_web::{Broadcast, Wish};
+use golem_views::ViewState;
+use golem_web::{Broadcast, StreamQuery};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -98,7 +98,10 @@ async fn cards(State(app): State<App>, Owner(owner): Owner, Query(page): Query<A
             golems
                 .iter()
                 .map(|golem| {
-                    Ok(Card { public: txn.public(&golem.name)?, card: golem_web::card(&txn.sight(golem)?) })
+                    Ok(Card {
+                        public: txn.public(&golem.name)?,
+                        card: golem_web::card(&txn.view_state(golem)?),
+                    })
                 })
                 .collect()
         })
@@ -116,12 +119,12 @@ impl Broadcasts {
     }
 }
 
-fn look(core: &Core, name: &str, owner: Address) -> Result<Sight, Error> {
+fn look(core: &Core, name: &str, owner: Address) -> Result<ViewState, Error> {
     core.read(|txn| {
         let golem = txn.owned(name, owner)?;
-        let mut sight = txn.sight(&golem)?;
-        sight.surroundings = Arc::new(txn.surroundings(&golem)?);
-        Ok(sight)
+        let mut view_state = txn.view_state(&golem)?;
+        view_state.surroundings = Arc::new(txn.surroundings(&golem)?);
+        Ok(view_state)
     })
 }
 
@@ -129,7 +132,8 @@ async fn keep_up(app: App, name: String, owner: Address, broadcast: Arc<Broadcas
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let (golem, same) = (name.clone(), broadcast.clone());
-        let looked = app.run(move |core| look(core, &golem, owner).map(|sight| same.publish(&sight))).await;
+        let looked =
+            app.run(move |core| look(core, &golem, owner).map(|view_state| same.publish(&view_state))).await;
         // A viewer is seated under this lock, so none is left with a stream that nobody feeds.
         let mut all = app.broadcasts.all();
         if looked.is_err() || !broadcast.is_watched() {
@@ -160,7 +164,7 @@ async fn stream(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Query(wish): Query<Wish>,
+    Query(wish): Query<StreamQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Error> {
     tune_in(app, name, owner, |broadcast| broadcast.events(&wish, &headers)).await

@@ -159,7 +159,7 @@ fn storm(seed: u64) -> Trial {
             _ => None,
         };
         let mut state = trial.world.state();
-        match payment.map(|payment| payment.cheque().clone()) {
+        match payment.map(|payment| payment.signed().clone()) {
             Some(cheque) if state.chance("payments that their payer sent", 0.1) => state.mempool.push(cheque),
             Some(cheque) if state.chance("payers with no money", 0.1) => {
                 state.broke.push(cheque.authorization.from)

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use bardo_cloud::{Blueprint, CloudError, Provider};
 use bardo_serve::Offered;
-use bardo_x402::{Payment, Rejection};
-use golem_chain::{Address, B256, ChainError, Cheque, Clock, Header, Transfer};
+use bardo_x402::{Payment, PaymentRejection};
+use golem_chain::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
 use golem_core::{Rng, Timestamp};
 use golem_machine::Lease;
 use serde_json::json;
@@ -49,8 +49,8 @@ pub(super) struct State {
     pub(super) rng: Rng,
     pub(super) weather: Weather,
     pub(super) treasury: Address,
-    pub(super) blocks: Vec<(B256, i64, Vec<Cheque>)>,
-    pub(super) mempool: Vec<Cheque>,
+    pub(super) blocks: Vec<(B256, i64, Vec<SignedAuthorization>)>,
+    pub(super) mempool: Vec<SignedAuthorization>,
     /// Payers who have spent their money elsewhere since they were checked.
     pub(super) broke: Vec<Address>,
     pub(super) machines: BTreeMap<String, Machine>,
@@ -72,7 +72,7 @@ impl State {
         Timestamp::from_unix(self.now / 1_000)
     }
 
-    pub(super) fn landed(&self) -> impl Iterator<Item = &Cheque> {
+    pub(super) fn landed(&self) -> impl Iterator<Item = &SignedAuthorization> {
         self.blocks.iter().flat_map(|block| &block.2)
     }
 
@@ -87,7 +87,7 @@ impl State {
     }
 
     /// USDC's own rules.
-    fn bounces(&self, cheque: &Cheque) -> bool {
+    fn bounces(&self, cheque: &SignedAuthorization) -> bool {
         let paying = &cheque.authorization;
         let is_used = self.landed().any(|other| {
             (other.authorization.from, other.authorization.nonce) == (paying.from, paying.nonce)
@@ -161,11 +161,11 @@ impl Clock for World {
 }
 
 impl Bank for World {
-    fn verify(&self, _: &Payment) -> Result<Option<Rejection>, ChainError> {
+    fn verify(&self, _: &Payment) -> Result<Option<PaymentRejection>, ChainError> {
         self.call(|_| None).map_err(ChainError::Unanswered)
     }
 
-    fn confirmed(&self) -> Result<Header, ChainError> {
+    fn confirmed(&self) -> Result<BlockHeader, ChainError> {
         let header = |state: &mut State| {
             let (number, (hash, time, _)) = (state.blocks.len() - 1, state.blocks.last().unwrap());
             serde_json::from_value(json!({ "number": format!("{number:#x}"), "hash": hash, "timestamp": format!("{time:#x}"), "transactions": [] })).unwrap()
@@ -173,13 +173,13 @@ impl Bank for World {
         self.call(header).map_err(ChainError::Unanswered)
     }
 
-    fn statement(&self, from: u64, to: &Header) -> Result<(Vec<Transfer>, u64), ChainError> {
+    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
         let read = |state: &mut State| {
             let lacks_logs = state.chance("answers with logs missing", state.weather.missing_logs);
-            let transfer = |block: u64, cheque: &Cheque| {
+            let transfer = |block: u64, cheque: &SignedAuthorization| {
                 let (paying, transaction) =
                     (&cheque.authorization, state.blocks[block as usize].0 ^ cheque.authorization.nonce);
-                Transfer {
+                UsdcTransfer {
                     from: paying.from,
                     to: paying.to,
                     amount: paying.amount(),
@@ -196,8 +196,8 @@ impl Bank for World {
         self.call(read).map_err(ChainError::Unanswered)
     }
 
-    fn cash(&self, cheques: &[Cheque]) -> Result<Vec<Offered>, ChainError> {
-        let offer = |state: &mut State, cheque: &Cheque| {
+    fn cash(&self, cheques: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
+        let offer = |state: &mut State, cheque: &SignedAuthorization| {
             if state.bounces(cheque) {
                 return Offered::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
             }

@@ -12,9 +12,9 @@ use bardo_serve::{Error, HANG_UP, Sent, Ticket, bearer, download, upload};
 use bardo_sql::{Row, params};
 use golem_chain::Address;
 use golem_core::Timestamp;
-use golem_styx::{Down, Order};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use styx_protocol::{OwnerCommand, RelayFrame};
 
 use super::{App, Owner, Reply};
 use crate::bus::Signal;
@@ -89,7 +89,7 @@ impl Core {
         Ok(())
     }
 
-    fn tell(&self, owner: Address, name: &str, frame: Down) {
+    fn tell(&self, owner: Address, name: &str, frame: RelayFrame) {
         self.signal(Signal::Tell { owner: owner.to_string(), name: name.into(), frame: Box::new(frame) });
     }
 }
@@ -144,7 +144,7 @@ async fn scene(
 ) -> Reply {
     core.run(move |core| {
         let mut golem = core.owned(owner, &name)?;
-        core.tell(owner, &name, Down::Want);
+        core.tell(owner, &name, RelayFrame::Want);
         let query = "SELECT tag, CASE WHEN tag <> ?2 THEN scene END FROM scenes WHERE golem = ?1";
         let row = core.db.read(|sql| sql.row(query, params![&name, known.unless.unwrap_or(0)]))?;
         golem["tag"] = row.as_ref().map_or(0, |row| row.int(0)).into();
@@ -159,7 +159,7 @@ async fn order(
     State(core): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(order): Sent<Order>,
+    Sent(order): Sent<OwnerCommand>,
 ) -> Reply {
     let (id, wanted) = (random(), name.clone());
     if core.run(move |core| core.owned(owner, &wanted)).await?["connected"] != true {
@@ -168,11 +168,11 @@ async fn order(
             "not_connected",
             "the Golem is not connected to Styx, so nothing was done",
         ));
-    } else if order.words.len() > golem_styx::MAX_FRAME / 4 {
+    } else if order.words.len() > styx_protocol::MAX_FRAME / 4 {
         return Err(Error::refused(413, "too_large", "an order may carry 256 kB at most"));
     }
     let answer = core.hub.expect(&name, id);
-    core.tell(owner, &name, Down::Order { id, order });
+    core.tell(owner, &name, RelayFrame::Order { id, order });
     match tokio::time::timeout(PATIENCE, answer).await {
         Ok(Ok(Ok(message))) => Ok(Json(json!({ "message": message }))),
         Ok(Ok(Err(reason))) => Err(Error::refused(409, "refused", reason)),

@@ -15,8 +15,8 @@ use axum::{Json, Router};
 use bardo_serve::{Error, Limiter, bearer, limit};
 use golem_chain::{Address, usdc};
 use golem_core::Amount;
-use golem_styx::{Login, MAX_FRAME, SOCKET, Sealed, VERSION};
 use serde_json::{Value, json};
+use styx_protocol::{Login, MAX_FRAME, SOCKET, SealedEnvelope, VERSION};
 
 use crate::core::{Core, last};
 use crate::{admission, keeper, market, scribe, session};
@@ -56,7 +56,7 @@ async fn terms(State(core): State<App>) -> Json<Value> {
         "lethe": { "reviewers": core.settings.reviewers, "least_score": admission::REPUTED },
         "search_price": Amount::from_units(core.settings.price.into(), usdc(0).token()).to_string(),
         "limits": {
-            "entry_bytes": Sealed::MAX_TEXT,
+            "entry_bytes": SealedEnvelope::MAX_TEXT,
             "frame_bytes": MAX_FRAME,
             "frames_a_second": session::FRAMES_A_SECOND,
             "memories_a_golem": keeper::MOST_MEMORIES,

@@ -14,7 +14,6 @@ pub use page::gallery_page;
 
 /// A dream's image, or a death mask.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Artwork {
     /// Its name among those of one gallery, of letters, digits and hyphens.
     pub id: String,

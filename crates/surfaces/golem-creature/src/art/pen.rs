@@ -21,7 +21,7 @@ pub(super) fn colour(emotion: Emotion) -> &'static str {
         Emotion::Disgust => "#9aa844",
         Emotion::Anger => "#f26060",
         Emotion::Anticipation => "#ee9247",
-        _ => "#a690ff",
+        Emotion::Calm => "#a690ff",
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use golem_core::Timestamp;
 use golem_core::format::{change, number, percent};
 use golem_scene::BeatKind;
-use golem_views::Sight;
+use golem_views::ViewState;
 use serde::Serialize;
 
 /// A restart, or a connection that drops for a moment, wakes nobody.
@@ -23,20 +23,20 @@ pub(super) struct Alert {
 }
 
 impl Alert {
-    pub(super) fn new(sight: &Sight, kind: &'static str, text: String) -> Self {
+    pub(super) fn new(view_state: &ViewState, kind: &'static str, text: String) -> Self {
         Self {
-            id: sight.now.unix().unsigned_abs(),
-            golem: sight.name.to_string(),
+            id: view_state.now.unix().unsigned_abs(),
+            golem: view_state.name.to_string(),
             kind,
-            time: sight.now,
+            time: view_state.now,
             text,
         }
     }
 
-    pub(super) fn status(sight: &Sight) -> Self {
-        let header = sight.header();
+    pub(super) fn status(view_state: &ViewState) -> Self {
+        let header = view_state.header();
         let mut text = format!("{}\n{}, {}", header.verdict, header.title, header.about);
-        if let Some(scene) = &sight.scene {
+        if let Some(scene) = &view_state.scene {
             let [own, hold] = [scene.money.net_return, scene.money.hold_return].map(change);
             text += &format!(
                 "\nEquity {} {} ({own}); holding would be {hold}",
@@ -50,7 +50,7 @@ impl Alert {
                     .map(|vitals| format!("\nVitality {}, {}", percent(vitals.vitality), vitals.phase)),
             );
         }
-        Self::new(sight, "status", text)
+        Self::new(view_state, "status", text)
     }
 }
 
@@ -63,10 +63,10 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
-    pub(super) fn look(&mut self, sight: &Sight, now: Instant) -> Vec<Alert> {
-        let mut alerts = self.beats(sight);
+    pub(super) fn look(&mut self, view_state: &ViewState, now: Instant) -> Vec<Alert> {
+        let mut alerts = self.beats(view_state);
         // A death is told by its beat, and a pause is the owner's own doing.
-        let concerns = sight
+        let concerns = view_state
             .concerns()
             .into_iter()
             .filter(|concern| !["dead", "dying", "paused"].contains(&concern.topic));
@@ -77,23 +77,24 @@ impl Lookout {
                 (concern.topic, if concern.topic == "alert" { concern.text.clone() } else { String::new() });
             let (since, was_told) = before.remove(&key).unwrap_or((now, false));
             let is_due = was_told || !["lost", "stopped"].contains(&concern.topic) || now - since >= GRACE;
-            alerts.extend((is_due && !was_told).then(|| Alert::new(sight, concern.topic, concern.text)));
+            alerts.extend((is_due && !was_told).then(|| Alert::new(view_state, concern.topic, concern.text)));
             self.standing.insert(key, (since, is_due));
         }
         let was_away = |((topic, _), (_, was_told)): ((&str, _), (_, bool))| {
             was_told && ["lost", "stopped", "silent"].contains(&topic)
         };
         if before.into_iter().any(was_away) {
-            alerts.push(Alert::status(sight));
+            alerts.push(Alert::status(view_state));
         }
         alerts
     }
 
-    fn beats(&mut self, sight: &Sight) -> Vec<Alert> {
-        let Some(scene) = sight.scene.as_ref().filter(|scene| scene.whole || self.after.is_none()) else {
+    fn beats(&mut self, view_state: &ViewState) -> Vec<Alert> {
+        let Some(scene) = view_state.scene.as_ref().filter(|scene| scene.whole || self.after.is_none())
+        else {
             return Vec::new();
         };
-        let Some(after) = self.after.replace(scene.last_id()) else { return vec![Alert::status(sight)] };
+        let Some(after) = self.after.replace(scene.last_id()) else { return vec![Alert::status(view_state)] };
         let told = scene.beats.iter().filter(|beat| beat.id > after).filter_map(|beat| {
             let kind = match beat.kind {
                 BeatKind::Trade => "trade",
@@ -101,13 +102,17 @@ impl Lookout {
                 BeatKind::Phase => "phase",
                 BeatKind::Birth => "birth",
                 BeatKind::Death => "death",
-                _ => return None,
+                BeatKind::Quiet | BeatKind::Refusal | BeatKind::Mind | BeatKind::Other => return None,
             };
-            Some(Alert { id: beat.id, time: beat.time, ..Alert::new(sight, kind, beat.text.to_string()) })
+            Some(Alert {
+                id: beat.id,
+                time: beat.time,
+                ..Alert::new(view_state, kind, beat.text.to_string())
+            })
         });
         let gap = || {
             Alert::new(
-                sight,
+                view_state,
                 "gap",
                 "More happened than could be followed; its trades.csv has every trade.".into(),
             )

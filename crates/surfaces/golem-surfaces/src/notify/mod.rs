@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use golem_core::Secret;
 use golem_views::Feed;
 
@@ -32,7 +32,7 @@ impl Notifier {
 
     /// Posts each alert as JSON. It fails if this is no URL.
     pub fn post_to(&mut self, url: &Secret) -> Result<(), String> {
-        let (site, name) = (Site::new(url.expose()).map_err(|error| error.cause)?, "the webhook");
+        let (site, name) = (ApiClient::new(url.expose()).map_err(|error| error.cause)?, "the webhook");
         let post = move |alert: &Alert| site.send(site.json(Method::POST, "", alert));
         self.queues.push((name, courier::start(name, Duration::ZERO, self.warn, post)));
         Ok(())
@@ -53,7 +53,7 @@ impl Notifier {
     pub fn run(self, stop: &AtomicBool) {
         let mut lookout = Lookout::default();
         while !stop.load(Ordering::Relaxed) {
-            for alert in lookout.look(&self.feed.sight(), Instant::now()) {
+            for alert in lookout.look(&self.feed.view_state(), Instant::now()) {
                 for (name, _) in
                     self.queues.iter().filter(|(_, queue)| queue.try_send(alert.clone()).is_err())
                 {

@@ -3,7 +3,7 @@
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use bardo_http::{Answer, Method, Site, Unanswered};
+use bardo_http::{Answer, ApiClient, Method, Unanswered};
 use golem_core::Secret;
 use golem_views::{Feed, Verb};
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ const HELP: &str =
 #[derive(Clone)]
 pub(super) struct Bot {
     /// Its URL holds the token, so it is never shown.
-    site: Site,
+    site: ApiClient,
     chat: i64,
 }
 
@@ -36,7 +36,7 @@ impl Bot {
         }
         let (url, wait) =
             (format!("{}/bot{token}", api.trim_end_matches('/')), Duration::from_secs(POLL_SECONDS + 10));
-        let bot = Self { site: Site::waiting(&url, wait).map_err(|error| error.cause)?, chat };
+        let bot = Self { site: ApiClient::waiting(&url, wait).map_err(|error| error.cause)?, chat };
         match bot.call("getChat", &json!({ "chat_id": chat })).map(|answer| answer.status) {
             Ok(401 | 404) => Err("the token was refused".into()),
             Ok(400 | 403) => Err(format!("the bot cannot reach chat {chat}; send it /start first")),
@@ -101,14 +101,15 @@ impl Bot {
 
 /// `offered` is when an exit was last asked for.
 fn obey(feed: &Feed, message: &Value, offered: &mut Option<Instant>) -> Alert {
-    let (sight, text) = (feed.sight(), message["text"].as_str().unwrap_or("").trim().to_lowercase());
+    let (view_state, text) =
+        (feed.view_state(), message["text"].as_str().unwrap_or("").trim().to_lowercase());
     let is_stale =
-        sight.now.unix().saturating_sub(message["date"].as_i64().unwrap_or(0)) > FRESH.as_secs() as i64;
+        view_state.now.unix().saturating_sub(message["date"].as_i64().unwrap_or(0)) > FRESH.as_secs() as i64;
     let may_exit = offered.take().is_some_and(|since| since.elapsed() < FRESH);
     let act =
         |verb: Verb| feed.act(verb, "").unwrap_or_else(|cause| format!("Could not {}: {cause}", verb.name()));
     let reply = match text.as_str() {
-        "/status" => return Alert::status(&sight),
+        "/status" => return Alert::status(&view_state),
         "/pause" | "/exit" | "/exit yes" if is_stale => {
             format!("{text} is over a minute old, so nothing was done.")
         }
@@ -123,5 +124,5 @@ fn obey(feed: &Feed, message: &Value, offered: &mut Option<Instant>) -> Alert {
         }
         _ => HELP.into(),
     };
-    Alert::new(&sight, "reply", reply)
+    Alert::new(&view_state, "reply", reply)
 }

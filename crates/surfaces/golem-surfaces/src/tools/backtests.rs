@@ -9,17 +9,17 @@ use golem_context::Permission::SelfImprovement;
 use golem_core::{Timestamp, text};
 use golem_defi::{Override, Strategy, Template};
 use golem_market_data::{ReadOptions, Series, read_limited};
-use golem_tools::{Fault, Progress, Tier, Tool, ToolError};
+use golem_tools::{Progress, Tool, ToolError, ToolErrorKind, ToolTier};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::markets::Prices;
-use super::{Shelf, invalid};
+use super::{LocalTools, invalid};
 
 const MOST_CANDIDATES: usize = 500;
 
-pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
     vec![
         shelf.tool(
             "strategy_template",
@@ -58,10 +58,10 @@ pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
                 "Write a backtest's report, trades and decisions to a new folder.",
                 report,
             )
-            .in_tier(Tier::Write),
+            .in_tier(ToolTier::Write),
         shelf
             .tool("strategy_save", SelfImprovement, "Check a strategy, and write it to a new file.", save)
-            .in_tier(Tier::Write),
+            .in_tier(ToolTier::Write),
     ]
 }
 
@@ -77,7 +77,7 @@ struct Example {
     names: Vec<&'static str>,
 }
 
-fn template(_: &Shelf, Named { name }: Named, _: Progress<'_>) -> Result<Example, ToolError> {
+fn template(_: &LocalTools, Named { name }: Named, _: Progress<'_>) -> Result<Example, ToolError> {
     let names = Vec::from_iter(Template::ALL.iter().map(|template| template.name()));
     let found = Template::ALL.iter().find(|template| template.name() == name.as_deref().unwrap_or("trend"));
     Ok(Example {
@@ -96,7 +96,7 @@ struct Given {
 }
 
 impl Given {
-    fn parse(&self, shelf: &Shelf) -> Result<Strategy, ToolError> {
+    fn parse(&self, shelf: &LocalTools) -> Result<Strategy, ToolError> {
         let set = self.set.iter().map(|(key, value)| {
             Override::new(key, &value.as_str().map_or_else(|| value.to_string(), String::from))
         });
@@ -120,7 +120,7 @@ struct Checked {
     warnings: Vec<String>,
 }
 
-fn check(shelf: &Shelf, given: Given, _: Progress<'_>) -> Result<Checked, ToolError> {
+fn check(shelf: &LocalTools, given: Given, _: Progress<'_>) -> Result<Checked, ToolError> {
     let strategy = given.parse(shelf)?;
     Ok(Checked {
         market: strategy.market().to_string(),
@@ -146,13 +146,12 @@ struct Trial {
 }
 
 impl Trial {
-    fn load(&self, shelf: &Shelf) -> Result<(Strategy, Series, Options<'static>), ToolError> {
+    fn load(&self, shelf: &LocalTools) -> Result<(Strategy, Series, Options<'static>), ToolError> {
         let (strategy, mut reading, mut options) =
             (self.given.parse(shelf)?, ReadOptions::default(), Options::default());
         if strategy.others().iter().any(|other| !other.is_refuge) {
-            return Err(
-                Fault::Refused.because("a strategy with several markets needs `bardo backtest --also`")
-            );
+            return Err(ToolErrorKind::Refused
+                .because("a strategy with several markets needs `bardo backtest --also`"));
         }
         (reading.market, reading.token0, options.rules_only) =
             (Some(strategy.market()), strategy.pool().token0, self.rules_only);
@@ -205,7 +204,7 @@ impl From<Summary> for Outcome {
     }
 }
 
-fn run(shelf: &Shelf, trial: Trial, progress: Progress<'_>) -> Result<Outcome, ToolError> {
+fn run(shelf: &LocalTools, trial: Trial, progress: Progress<'_>) -> Result<Outcome, ToolError> {
     let (strategy, series, options) = trial.load(shelf)?;
     let mut pace = pacer(&series, progress);
     Backtest::new(&strategy, &series, options)
@@ -222,7 +221,11 @@ struct Kept {
     out: String,
 }
 
-fn report(shelf: &Shelf, Kept { trial, out }: Kept, progress: Progress<'_>) -> Result<Outcome, ToolError> {
+fn report(
+    shelf: &LocalTools,
+    Kept { trial, out }: Kept,
+    progress: Progress<'_>,
+) -> Result<Outcome, ToolError> {
     let ((strategy, series, options), out) = (trial.load(shelf)?, shelf.fresh(&out)?);
     let mut pace = pacer(&series, progress);
     Backtest::new(&strategy, &series, options)
@@ -252,13 +255,17 @@ struct Swept {
     last_choice: BTreeMap<String, String>,
 }
 
-fn sweep(shelf: &Shelf, Grid { trial, params }: Grid, progress: Progress<'_>) -> Result<Swept, ToolError> {
+fn sweep(
+    shelf: &LocalTools,
+    Grid { trial, params }: Grid,
+    progress: Progress<'_>,
+) -> Result<Swept, ToolError> {
     let ((strategy, series, options), done) = (trial.load(shelf)?, AtomicUsize::new(0));
     let axes: Vec<Axis> =
         params.iter().map(|axis| axis.parse().map_err(invalid)).collect::<Result<_, _>>()?;
     let sweep = Sweep::new(&strategy, &series, options, &axes, 4).map_err(invalid)?;
     if sweep.candidates() > MOST_CANDIDATES {
-        return Err(Fault::LimitExceeded.because(format!(
+        return Err(ToolErrorKind::LimitExceeded.because(format!(
             "that is {} combinations, and the limit is {MOST_CANDIDATES}",
             sweep.candidates()
         )));
@@ -289,7 +296,11 @@ struct Words {
     explanation: String,
 }
 
-fn explain(shelf: &Shelf, Moment { results, time }: Moment, _: Progress<'_>) -> Result<Words, ToolError> {
+fn explain(
+    shelf: &LocalTools,
+    Moment { results, time }: Moment,
+    _: Progress<'_>,
+) -> Result<Words, ToolError> {
     let time = time.map(|time| time.parse().map_err(|error| invalid(format!("time {error}")))).transpose()?;
     Ok(Words { explanation: Explanation::find(&shelf.inside(&results)?, time).map_err(invalid)?.to_string() })
 }
@@ -301,7 +312,11 @@ struct Draft {
     name: String,
 }
 
-fn save(shelf: &Shelf, Draft { text, name }: Draft, progress: Progress<'_>) -> Result<Checked, ToolError> {
+fn save(
+    shelf: &LocalTools,
+    Draft { text, name }: Draft,
+    progress: Progress<'_>,
+) -> Result<Checked, ToolError> {
     if !name.ends_with(".md") || !text.contains('\n') {
         return Err(invalid("give a strategy's whole text, and a name that ends in .md"));
     }
@@ -311,6 +326,6 @@ fn save(shelf: &Shelf, Draft { text, name }: Draft, progress: Progress<'_>) -> R
     );
     std::fs::File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(|error| Fault::Unavailable.because(error))?;
+        .map_err(|error| ToolErrorKind::Unavailable.because(error))?;
     Ok(checked)
 }

@@ -4,11 +4,11 @@ use golem_context::Permission::Safety;
 use golem_context::{Severity, Steer};
 use golem_core::{Span, Untrusted};
 use golem_runtime::{Message, Request};
-use golem_tools::{Progress, Tier, Tool, ToolError};
+use golem_tools::{Progress, Tool, ToolError, ToolTier};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Which, failed, invalid};
+use super::{LocalTools, Which, failed, invalid};
 
 #[derive(Serialize, JsonSchema)]
 struct Reply {
@@ -23,14 +23,14 @@ impl From<golem_runtime::Reply> for Reply {
     }
 }
 
-pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
     let requests = [
-        (Request::Pause, Tier::Write, "Stop a Golem buying. Its stops still work."),
-        (Request::Resume, Tier::Privileged, "End a pause, so that a Golem may buy again."),
-        (Request::Dissolve, Tier::Privileged, "Have a Golem close its positions and die."),
+        (Request::Pause, ToolTier::Write, "Stop a Golem buying. Its stops still work."),
+        (Request::Resume, ToolTier::Privileged, "End a pause, so that a Golem may buy again."),
+        (Request::Dissolve, ToolTier::Privileged, "Have a Golem close its positions and die."),
         (
             Request::Kill,
-            Tier::Privileged,
+            ToolTier::Privileged,
             "End a Golem at once. Its positions stay open, and nothing watches them.",
         ),
     ];
@@ -47,7 +47,7 @@ pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
         "Leave a message for a Golem's model. Words change no rule and no limit.",
         steer,
     );
-    [steer.in_tier(Tier::Write)].into_iter().chain(requests).collect()
+    [steer.in_tier(ToolTier::Write)].into_iter().chain(requests).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ struct Words {
     message: String,
 }
 
-fn steer(shelf: &Shelf, Words { which, message }: Words, _: Progress<'_>) -> Result<Reply, ToolError> {
+fn steer(shelf: &LocalTools, Words { which, message }: Words, _: Progress<'_>) -> Result<Reply, ToolError> {
     if !(1..=Steer::MAX_TEXT).contains(&message.trim().chars().count()) {
         return Err(invalid(format!("a message has 1 to {} characters", Steer::MAX_TEXT)));
     }

@@ -4,16 +4,16 @@ use golem_context::Permission::{Data, Lp, Memory, Safety, SelfImprovement};
 use golem_core::Timestamp;
 use golem_grimoire::{Entry, EntryId, Index, Query};
 use golem_runtime::{Audit, Records, Status};
-use golem_tools::{Fault, Nothing, Progress, Tool, ToolError};
+use golem_tools::{Nothing, Progress, Tool, ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Shelf, Which, failed, limit};
+use super::{LocalTools, Which, failed, limit};
 
 const MOST_GOLEMS: usize = 200;
 
-pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
     vec![
         shelf.tool("golem_list", Data, "The Golems that have been run on this machine.", list),
         shelf.tool(
@@ -64,7 +64,7 @@ pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
     ]
 }
 
-impl Shelf {
+impl LocalTools {
     fn status(&self, which: &Which) -> Result<Status, ToolError> {
         Status::read(&self.golem(which)?).map_err(failed)
     }
@@ -103,7 +103,7 @@ struct Golems {
     unreadable: Vec<String>,
 }
 
-fn list(shelf: &Shelf, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolError> {
+fn list(shelf: &LocalTools, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolError> {
     let mut all = Golems { golems: Vec::new(), unreadable: Vec::new() };
     for folder in (shelf.fleet)().iter().take(MOST_GOLEMS) {
         match Status::read(folder) {
@@ -131,7 +131,7 @@ struct Standing {
     signals: Value,
 }
 
-fn status(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Standing, ToolError> {
+fn status(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Standing, ToolError> {
     let status = shelf.status(&which)?;
     let (summary, brief) = (&status.summary, Brief::new(&shelf.golem(&which)?, &status));
     let [cash, held, equity, hold_equity, costs] =
@@ -177,7 +177,7 @@ struct Trades {
     latest: Vec<Trade>,
 }
 
-fn trades(shelf: &Shelf, page: Page, _: Progress<'_>) -> Result<Trades, ToolError> {
+fn trades(shelf: &LocalTools, page: Page, _: Progress<'_>) -> Result<Trades, ToolError> {
     let records = shelf.records(&page.which)?;
     let latest = records.trades.iter().rev().take(limit(page.limit)).map(|trade| {
         let [time, side, quantity, price, fee, _, asset] = trade.cells();
@@ -194,7 +194,7 @@ struct Positions {
     lending: Value,
 }
 
-fn positions(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Positions, ToolError> {
+fn positions(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Positions, ToolError> {
     shelf.status(&which).map(|Status { summary, .. }| Positions {
         liquidity: json!(summary.liquidity),
         lending: json!(summary.lending),
@@ -207,7 +207,7 @@ struct Forecasts {
     forecasts: Value,
 }
 
-fn forecasts(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Forecasts, ToolError> {
+fn forecasts(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Forecasts, ToolError> {
     shelf.status(&which).map(|status| Forecasts { forecasts: json!(status.summary.forecasts) })
 }
 
@@ -217,7 +217,7 @@ struct Rules {
     rules: Value,
 }
 
-fn rules(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Rules, ToolError> {
+fn rules(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Rules, ToolError> {
     shelf.status(&which).map(|status| Rules { rules: json!(status.summary.rules) })
 }
 
@@ -230,12 +230,12 @@ struct Playbook {
     threats: Value,
 }
 
-fn playbook(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Playbook, ToolError> {
+fn playbook(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Playbook, ToolError> {
     let mind = shelf
         .status(&which)?
         .summary
         .mind
-        .ok_or_else(|| Fault::NotFound.because("that Golem runs its rules alone"))?;
+        .ok_or_else(|| ToolErrorKind::NotFound.because("that Golem runs its rules alone"))?;
     Ok(Playbook { dreams: mind.dreams, playbook: mind.playbook.to_markdown(), threats: json!(mind.threats) })
 }
 
@@ -247,7 +247,7 @@ struct Lineage {
     testament: Option<String>,
 }
 
-fn lineage(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Lineage, ToolError> {
+fn lineage(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Lineage, ToolError> {
     shelf.records(&which).map(|mut records| Lineage {
         lives: json!(records.status.summary.lives),
         testament: records.testaments.pop_back(),
@@ -260,7 +260,7 @@ struct Audited {
     decision_hash: String,
 }
 
-fn audit(shelf: &Shelf, which: Which, _: Progress<'_>) -> Result<Audited, ToolError> {
+fn audit(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Audited, ToolError> {
     Audit::run(&shelf.golem(&which)?)
         .map(|audit| Audited { inputs: audit.inputs, decision_hash: audit.summary.decision_hash })
         .map_err(failed)
@@ -302,7 +302,11 @@ struct Found {
     found: Vec<Memo>,
 }
 
-fn search(shelf: &Shelf, Search { page, query: words }: Search, _: Progress<'_>) -> Result<Found, ToolError> {
+fn search(
+    shelf: &LocalTools,
+    Search { page, query: words }: Search,
+    _: Progress<'_>,
+) -> Result<Found, ToolError> {
     let (entries, mut query) =
         (shelf.records(&page.which)?.grimoire.entries, Query::at(Timestamp::from_unix(i64::MAX)));
     query.words = &words;
@@ -330,12 +334,12 @@ struct Linked {
     cited_by: Vec<Memo>,
 }
 
-fn entry(shelf: &Shelf, Numbered { which, id }: Numbered, _: Progress<'_>) -> Result<Linked, ToolError> {
+fn entry(shelf: &LocalTools, Numbered { which, id }: Numbered, _: Progress<'_>) -> Result<Linked, ToolError> {
     let entries = shelf.records(&which)?.grimoire.entries;
     let entry = entries
         .iter()
         .find(|entry| entry.id == EntryId(id))
-        .ok_or_else(|| Fault::NotFound.because(format!("it has no memory {id}")))?;
+        .ok_or_else(|| ToolErrorKind::NotFound.because(format!("it has no memory {id}")))?;
     let cites = |from: &Entry, to: &Entry| from.links.iter().any(|link| link.to == to.id);
     Ok(Linked {
         entry: entry.into(),

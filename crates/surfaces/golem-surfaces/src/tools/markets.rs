@@ -5,17 +5,17 @@ use golem_core::Span;
 use golem_market_data::{Bar, ReadOptions, Series};
 use golem_ta::{Diagram, Indicator, IndicatorKind};
 use golem_tools::{Progress, Tool, ToolError};
-use golem_watch::{Outlook, View};
+use golem_watch::{Outlook, WatchView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::watching::{Anomalies, Forecast};
-use super::{DATA, Shelf, invalid, limit};
+use super::{DATA, LocalTools, invalid, limit};
 
 /// A forecast learns from this many of the latest bars.
 const LEARNED: usize = 5_000;
 
-pub(super) fn tools(shelf: &Shelf) -> Vec<Tool> {
+pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
     vec![
         shelf.tool("data_check", Data, "How a file of prices is read, and what is missing from it.", check),
         shelf.tool(
@@ -52,7 +52,7 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub(super) fn read(&self, shelf: &Shelf, options: ReadOptions) -> Result<Series, ToolError> {
+    pub(super) fn read(&self, shelf: &LocalTools, options: ReadOptions) -> Result<Series, ToolError> {
         Series::read(&shelf.file(&self.data, &DATA)?, options).map_err(invalid)
     }
 }
@@ -73,7 +73,7 @@ struct Checked {
     notes: Vec<String>,
 }
 
-fn check(shelf: &Shelf, prices: Prices, _: Progress<'_>) -> Result<Checked, ToolError> {
+fn check(shelf: &LocalTools, prices: Prices, _: Progress<'_>) -> Result<Checked, ToolError> {
     let series = prices.read(shelf, ReadOptions::default())?;
     let (first, last) = (series.bars()[0], last(&series, 1)[0]);
     Ok(Checked {
@@ -98,7 +98,7 @@ struct Over {
 
 impl Over {
     /// The prices, and how many bars the span is.
-    fn read(&self, shelf: &Shelf, most: usize) -> Result<(Series, usize), ToolError> {
+    fn read(&self, shelf: &LocalTools, most: usize) -> Result<(Series, usize), ToolError> {
         let span: Span = self.span.parse().map_err(|error| invalid(format!("span {error}")))?;
         let series = self.prices.read(shelf, ReadOptions::default())?;
         let (bars, most) = (span.over(series.interval()).round() as usize, most.min(series.bars().len() - 1));
@@ -121,7 +121,7 @@ struct Indicators {
     volatility: Option<f64>,
 }
 
-fn indicators(shelf: &Shelf, over: Over, _: Progress<'_>) -> Result<Indicators, ToolError> {
+fn indicators(shelf: &LocalTools, over: Over, _: Progress<'_>) -> Result<Indicators, ToolError> {
     use IndicatorKind::{Deviation, Ema, Highest, Lowest, Return, Rsi, Sma};
     let (series, bars) = over.read(shelf, usize::MAX)?;
     let [sma, ema, rsi, ret, highest, lowest, deviation] =
@@ -147,7 +147,7 @@ struct Outcome {
     forecasts: Vec<Forecast>,
 }
 
-fn forecast(shelf: &Shelf, over: Over, progress: Progress<'_>) -> Result<Outcome, ToolError> {
+fn forecast(shelf: &LocalTools, over: Over, progress: Progress<'_>) -> Result<Outcome, ToolError> {
     let (series, ahead) = over.read(shelf, LEARNED / 10)?;
     let (bars, mut outlook) = (last(&series, LEARNED), Outlook::new(series.interval(), ahead));
     for (page, done) in bars.chunks(500).zip(1..) {
@@ -174,7 +174,7 @@ struct Shape {
     betti_curve: Vec<(f64, [usize; 2])>,
 }
 
-fn topology(shelf: &Shelf, over: Over, _: Progress<'_>) -> Result<Shape, ToolError> {
+fn topology(shelf: &LocalTools, over: Over, _: Progress<'_>) -> Result<Shape, ToolError> {
     let (series, bars) = over.read(shelf, Diagram::MAX_POINTS)?;
     let returns =
         last(&series, bars + 1).windows(2).map(|pair| (pair[1].close.to_f64() / pair[0].close.to_f64()).ln());
@@ -189,8 +189,8 @@ struct Logs {
     limit: Option<u8>,
 }
 
-fn triage(shelf: &Shelf, asked: Logs, _: Progress<'_>) -> Result<Anomalies, ToolError> {
+fn triage(shelf: &LocalTools, asked: Logs, _: Progress<'_>) -> Result<Anomalies, ToolError> {
     let logs =
         golem_watch::read_logs(&shelf.file(&asked.logs, &DATA)?, ReadOptions::default()).map_err(invalid)?;
-    Ok(Anomalies::of(&View::of_logs(&logs, limit(asked.limit), false), usize::MAX))
+    Ok(Anomalies::of(&WatchView::of_logs(&logs, limit(asked.limit), false), usize::MAX))
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use golem_context::Permission;
 use golem_core::Untrusted;
 use golem_runtime::Status;
-use golem_tools::{Fault, Progress, Tool, ToolError};
+use golem_tools::{Progress, Tool, ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ const DATA: [&str; 5] = ["csv", "tsv", "json", "zip", "gz"];
 
 /// A folder of files, and the owner's Golems.
 #[derive(Clone)]
-pub struct Shelf {
+pub struct LocalTools {
     root: PathBuf,
     fleet: Arc<dyn Fn() -> Vec<PathBuf> + Send + Sync>,
 }
@@ -37,11 +37,11 @@ struct Which {
 }
 
 fn invalid(cause: impl Display) -> ToolError {
-    Fault::InvalidArguments.because(cause)
+    ToolErrorKind::InvalidArguments.because(cause)
 }
 
 fn failed(error: golem_runtime::Error) -> ToolError {
-    if error.is_bad_input() { Fault::Refused } else { Fault::Unavailable }.because(error)
+    if error.is_bad_input() { ToolErrorKind::Refused } else { ToolErrorKind::Unavailable }.because(error)
 }
 
 /// How many to give, from 1 to 200.
@@ -49,7 +49,7 @@ fn limit(asked: Option<u8>) -> usize {
     asked.unwrap_or(20).clamp(1, 200).into()
 }
 
-impl Shelf {
+impl LocalTools {
     /// `fleet` gives the folders of the Golems, wherever they are.
     pub fn new(root: PathBuf, fleet: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static) -> Self {
         Self { root, fleet: Arc::new(fleet) }
@@ -82,7 +82,7 @@ impl Shelf {
             .ok()
             .and_then(|root| root.join(name).canonicalize().ok().filter(|path| path.starts_with(root)));
         found.ok_or_else(|| {
-            Fault::NotFound.because(format!(
+            ToolErrorKind::NotFound.because(format!(
                 "there is no `{}` under {}",
                 Untrusted::excerpt(name),
                 self.root.display()
@@ -111,7 +111,7 @@ impl Shelf {
         match self.root.join(name) {
             _ if !is_plain => Err(invalid("give a plain name, with no folder")),
             path if path.symlink_metadata().is_ok() => {
-                Err(Fault::Refused.because("that exists already, and no tool replaces anything"))
+                Err(ToolErrorKind::Refused.because("that exists already, and no tool replaces anything"))
             }
             path => Ok(path),
         }
@@ -125,7 +125,7 @@ impl Shelf {
         match (here, &fleet[..]) {
             (Some(folder), _) => Ok(folder),
             (_, [only]) => Ok(only.clone()),
-            (_, []) => Err(Fault::NotFound.because("there is no such Golem; golem_list names them")),
+            (_, []) => Err(ToolErrorKind::NotFound.because("there is no such Golem; golem_list names them")),
             _ => Err(invalid("that could be several Golems; give a folder from golem_list")),
         }
     }

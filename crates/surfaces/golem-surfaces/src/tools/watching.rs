@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use golem_context::Permission::Intelligence;
-use golem_tools::{Fault, Tool, ToolError};
-use golem_watch::{PoolView, View};
+use golem_tools::{Tool, ToolError, ToolErrorKind};
+use golem_watch::{PoolView, WatchView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +16,12 @@ pub fn watch_tools(folder: &Path) -> Vec<Tool> {
         folder: &Path,
         name: &str,
         description: &str,
-        run: fn(&View, usize) -> R,
+        run: fn(&WatchView, usize) -> R,
     ) -> Tool {
         let folder = folder.to_owned();
         Tool::new(name, Intelligence, description, move |page: Page, _| -> Result<_, ToolError> {
-            let view = View::read(&folder).map_err(|error| Fault::NotConfigured.because(error))?;
+            let view =
+                WatchView::read(&folder).map_err(|error| ToolErrorKind::NotConfigured.because(error))?;
             Ok(AsOf { as_of: view.time.to_string(), result: run(&view, limit(page.limit)) })
         })
     }
@@ -95,7 +96,7 @@ struct Pools {
     pools: Vec<Ranked>,
 }
 
-fn pools(view: &View, most: usize) -> Pools {
+fn pools(view: &WatchView, most: usize) -> Pools {
     let ranked = |pool: &PoolView| Ranked {
         pool: pool.into(),
         followed: pool.followed,
@@ -124,7 +125,7 @@ pub(super) struct Anomalies {
 }
 
 impl Anomalies {
-    pub(super) fn of(view: &View, most: usize) -> Self {
+    pub(super) fn of(view: &WatchView, most: usize) -> Self {
         let anomalies = view.anomalies.iter().take(most).map(|odd| Anomaly {
             time: odd.time.to_string(),
             pool: (!odd.pool.is_zero()).then(|| odd.pool.to_string()),
@@ -150,9 +151,9 @@ pub(super) struct Forecast {
     score_ratio: Option<f64>,
 }
 
-impl From<&golem_watch::Forecast> for Forecast {
-    fn from(forecast: &golem_watch::Forecast) -> Self {
-        let golem_watch::Forecast { change, graded, coverage, score_ratio, .. } = *forecast;
+impl From<&golem_watch::SignalForecast> for Forecast {
+    fn from(forecast: &golem_watch::SignalForecast) -> Self {
+        let golem_watch::SignalForecast { change, graded, coverage, score_ratio, .. } = *forecast;
         Self {
             signal: forecast.signal.to_string(),
             horizon_seconds: forecast.horizon_seconds.seconds(),
@@ -177,7 +178,7 @@ struct Outlooks {
     pools: Vec<Outlook>,
 }
 
-fn outlooks(view: &View, most: usize) -> Outlooks {
+fn outlooks(view: &WatchView, most: usize) -> Outlooks {
     let outlook = |pool: &PoolView| {
         Some(Outlook {
             pool: pool.into(),

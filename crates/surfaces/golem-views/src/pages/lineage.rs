@@ -5,19 +5,25 @@ use golem_creature::Achievement;
 use golem_scene::{Lifetime, Scene};
 
 use super::or_dash;
-use crate::{Body, Item, Line, Row, Tone};
+use crate::{Body, LabeledValue, PanelRow, TableRow, Tone};
 
-pub(super) fn recap(life: &Lifetime) -> Vec<Line> {
-    let equity =
-        Line::new("equity", or_dash(life.change, change)).toned(Tone::of_change(life.change.unwrap_or(0.0)));
-    let death =
-        life.cause.into_iter().flat_map(|cause| [Line::new("vitality", "none"), Line::new("died", cause)]);
+pub(super) fn recap(life: &Lifetime) -> Vec<LabeledValue> {
+    let equity = LabeledValue::new("equity", or_dash(life.change, change))
+        .toned(Tone::of_change(life.change.unwrap_or(0.0)));
+    let death = life
+        .cause
+        .into_iter()
+        .flat_map(|cause| [LabeledValue::new("vitality", "none"), LabeledValue::new("died", cause)]);
     death
-        .chain([Line::new("born", life.born.minute()), Line::new("lived", duration(life.lived)), equity])
+        .chain([
+            LabeledValue::new("born", life.born.minute()),
+            LabeledValue::new("lived", duration(life.lived)),
+            equity,
+        ])
         .collect()
 }
 
-fn testament(life: &Lifetime) -> Vec<Line> {
+fn testament(life: &Lifetime) -> Vec<LabeledValue> {
     let Some(findings) = &life.testament else { return recap(life) };
     let parts = [
         ("Worked", Tone::Good, &findings.worked),
@@ -27,11 +33,13 @@ fn testament(life: &Lifetime) -> Vec<Line> {
     ];
     parts
         .into_iter()
-        .flat_map(|(label, tone, said)| said.iter().map(move |text| Line::new(label, text).toned(tone)))
+        .flat_map(|(label, tone, said)| {
+            said.iter().map(move |text| LabeledValue::new(label, text).toned(tone))
+        })
         .collect()
 }
 
-pub(super) fn lineage(scene: &Scene) -> Vec<Row> {
+pub(super) fn lineage(scene: &Scene) -> Vec<PanelRow> {
     let lives = scene.lives.iter().rev().map(|life| {
         let (tone, fate) =
             life.cause.map_or((Tone::Accent, "alive".into()), |cause| (Tone::Plain, format!("† {cause}")));
@@ -43,7 +51,7 @@ pub(super) fn lineage(scene: &Scene) -> Vec<Row> {
             duration(life.lived),
             or_dash(life.change, change),
         ];
-        Item::new(life.generation.into(), tone, cells, testament(life))
+        TableRow::new(life.generation.into(), tone, cells, testament(life))
     });
     let lives =
         Body::table(&["Gen", "Born", "Fate", "Lived", "Equity"], 2, lives, "No Golem has been born yet.");
@@ -55,16 +63,16 @@ pub(super) fn lineage(scene: &Scene) -> Vec<Row> {
         .max_by_key(|one| (one.done * 1_000 / one.needed, std::cmp::Reverse(one.needed)))
         .map(|one| {
             let [done, needed] = [one.done, one.needed].map(|count| grouped(count as f64, 0));
-            Line::new("", format!("Next is {}, for {}: {done} of {needed}", one.name, one.deed))
+            LabeledValue::new("", format!("Next is {}, for {}: {done} of {needed}", one.name, one.deed))
                 .toned(Tone::Dim)
         });
     let lines = (!names.is_empty())
-        .then(|| Line::new("", names.join("  ")).toned(Tone::Accent))
+        .then(|| LabeledValue::new("", names.join("  ")).toned(Tone::Accent))
         .into_iter()
         .chain(next);
     vec![
-        Row::new(1, [lives.titled("The line, and each testament", 1)]),
-        Row::new(
+        PanelRow::new(1, [lives.titled("The line, and each testament", 1)]),
+        PanelRow::new(
             0,
             [Body::lines(lines, "").titled(format!("Achievements: {} of {}", earned.len(), all.len()), 1)],
         ),

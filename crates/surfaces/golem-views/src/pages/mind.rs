@@ -4,9 +4,9 @@ use golem_core::format::{change, count, counted, evidence, grouped, number, perc
 use golem_scene::{Band, Forecast, Scene};
 
 use super::{chart, or_dash};
-use crate::{Body, Item, Line, Row, Tone};
+use crate::{Body, LabeledValue, PanelRow, TableRow, Tone};
 
-pub(super) fn forecasts(scene: &Scene) -> Vec<Row> {
+pub(super) fn forecasts(scene: &Scene) -> Vec<PanelRow> {
     let times = Vec::from_iter(scene.bands.iter().map(|band| band.time));
     let line = |value: fn(&Band) -> f64| Vec::from_iter(scene.bands.iter().map(value));
     let series = vec![
@@ -33,7 +33,7 @@ pub(super) fn forecasts(scene: &Scene) -> Vec<Row> {
             or_dash(forecast.coverage, percent),
             skill,
         ];
-        Item::new(key, Tone::Plain, cells, Vec::new())
+        TableRow::new(key, Tone::Plain, cells, Vec::new())
     };
     let header = ["Forecast", "Next", "Graded", "Held", "Against naive"];
     let scores = Body::table(
@@ -54,12 +54,12 @@ pub(super) fn forecasts(scene: &Scene) -> Vec<Row> {
             evidence(so_far),
             or_dash(rule.shadow_gain, change)
         );
-        Some(Line::new(&rule.name, words).metered(so_far.ln() / needed.ln()).toned(tone))
+        Some(LabeledValue::new(&rule.name, words).metered(so_far.ln() / needed.ln()).toned(tone))
     });
     vec![
-        Row::new(1, [bands.titled(name, 1)]),
-        Row::new(0, [scores.titled("Record", 1)]),
-        Row::new(
+        PanelRow::new(1, [bands.titled(name, 1)]),
+        PanelRow::new(0, [scores.titled("Record", 1)]),
+        PanelRow::new(
             0,
             [Body::lines(gates, "No rule has a shadow record yet.")
                 .titled("Evidence that each rule beats doing nothing", 1)],
@@ -67,14 +67,15 @@ pub(super) fn forecasts(scene: &Scene) -> Vec<Row> {
     ]
 }
 
-pub(super) fn memory(scene: &Scene) -> Vec<Row> {
+pub(super) fn memory(scene: &Scene) -> Vec<PanelRow> {
     let entries = scene.memories.iter().zip(0..).map(|(memory, key)| {
         let tones = [("warning", Tone::Warn), ("heuristic", Tone::Good), ("episode", Tone::Dim)];
         let tone =
             tones.into_iter().find(|(kind, _)| memory.kind.is(kind)).map_or(Tone::Plain, |(_, tone)| tone);
         let source = format!("Generation {}, as of {} UTC", memory.generation, memory.time.minute());
-        let detail = vec![Line::new("", &memory.text), Line::new("", source).toned(Tone::Dim)];
-        Item::new(
+        let detail =
+            vec![LabeledValue::new("", &memory.text), LabeledValue::new("", source).toned(Tone::Dim)];
+        TableRow::new(
             key,
             tone,
             [memory.kind.to_string(), memory.text.to_string(), format!("{:.0}%", memory.confidence * 100.0)],
@@ -85,20 +86,20 @@ pub(super) fn memory(scene: &Scene) -> Vec<Row> {
         let entries = counted(vitals.memories as u64, "entry", "entries");
         format!("Grimoire: {entries}, {} acted on", count(vitals.lessons as u64, "lesson"))
     });
-    let plays = scene.playbook.iter().map(|play| Line::new("", format!("• {play}")));
+    let plays = scene.playbook.iter().map(|play| LabeledValue::new("", format!("• {play}")));
     vec![
-        Row::new(
+        PanelRow::new(
             1,
             [Body::table(&["Kind", "What it says", "Sure"], 1, entries, "It remembers nothing yet.")
                 .titled(title, 1)],
         ),
-        Row::new(0, [Body::lines(plays, "No dream has held on later data yet.").titled("Playbook", 1)]),
+        PanelRow::new(0, [Body::lines(plays, "No dream has held on later data yet.").titled("Playbook", 1)]),
     ]
 }
 
-pub(super) fn dreams(scene: &Scene) -> Vec<Row> {
+pub(super) fn dreams(scene: &Scene) -> Vec<PanelRow> {
     let threats = scene.threats.iter().map(|(name, loss)| {
-        Line::new(name, format!("{:>6}", change(-loss))).metered(*loss).toned(if *loss > 0.1 {
+        LabeledValue::new(name, format!("{:>6}", change(-loss))).metered(*loss).toned(if *loss > 0.1 {
             Tone::Warn
         } else {
             Tone::Plain
@@ -111,7 +112,7 @@ pub(super) fn dreams(scene: &Scene) -> Vec<Row> {
             dream.replayed.to_string(),
             dream.proposed.to_string(),
         ];
-        Item::new(dream.time.unix() as u64, Tone::Plain, cells, Vec::new())
+        TableRow::new(dream.time.unix() as u64, Tone::Plain, cells, Vec::new())
     });
     let testing = scene.vitals.as_ref().map_or(0, |vitals| vitals.hypotheses as u64);
     let title = format!(
@@ -126,11 +127,11 @@ pub(super) fn dreams(scene: &Scene) -> Vec<Row> {
         "It has not dreamed yet.",
     );
     vec![
-        Row::new(
+        PanelRow::new(
             0,
             [Body::lines(threats, "It has rehearsed no threat yet.")
                 .titled("What each threat of its last dream did to equity", 1)],
         ),
-        Row::new(1, [dreams.titled(title, 1)]),
+        PanelRow::new(1, [dreams.titled(title, 1)]),
     ]
 }

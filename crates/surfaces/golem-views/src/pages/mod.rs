@@ -10,11 +10,10 @@ use golem_core::format::{grouped, number};
 
 pub use around::pool_name;
 
-use crate::{Body, Chart, Page, Row, Series, Sight, Tone};
+use crate::{Body, Chart, ChartSeries, Page, PanelRow, Tone, ViewState};
 
 /// One way of looking at a Golem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum View {
     /// Money, vitality and the latest thoughts.
     Overview,
@@ -57,21 +56,21 @@ impl View {
     }
 
     /// Its page.
-    pub fn page(self, sight: &Sight) -> Page {
-        let rows = match (self, sight.scene.as_deref()) {
-            (Self::Hermes, _) => around::hermes(sight),
+    pub fn page(self, view_state: &ViewState) -> Page {
+        let rows = match (self, view_state.scene.as_deref()) {
+            (Self::Hermes, _) => around::hermes(view_state),
             (_, None) => {
                 let waiting =
                     Body::empty("Its money and its vitality are shown once it has been heard from.");
-                vec![Row::new(1, [waiting.titled(self.name(), 1)])]
+                vec![PanelRow::new(1, [waiting.titled(self.name(), 1)])]
             }
-            (Self::Overview, Some(scene)) => overview::overview(sight, scene),
+            (Self::Overview, Some(scene)) => overview::overview(view_state, scene),
             (Self::Heartbeat, Some(scene)) => overview::heartbeat(scene),
             (Self::Forecasts, Some(scene)) => mind::forecasts(scene),
             (Self::Memory, Some(scene)) => mind::memory(scene),
             (Self::Dreams, Some(scene)) => mind::dreams(scene),
-            (Self::Protocols, Some(scene)) => around::protocols(sight, scene),
-            (Self::Fleet, Some(scene)) => around::fleet(sight, scene),
+            (Self::Protocols, Some(scene)) => around::protocols(view_state, scene),
+            (Self::Fleet, Some(scene)) => around::fleet(view_state, scene),
             (Self::Lineage, Some(scene)) => lineage::lineage(scene),
         };
         Page { rows }
@@ -95,7 +94,7 @@ fn chart(times: &[Timestamp], series: Vec<(&'static str, Tone, Vec<f64>)>, if_no
         (share((time.unix() - first.unix()) as f64 / length), share((value - low) / (high - low)))
     };
     let level = |value: f64| if high - low >= 20.0 { grouped(value, 0) } else { number(value) };
-    let draw = |(name, tone, values): (_, _, Vec<f64>)| Series {
+    let draw = |(name, tone, values): (_, _, Vec<f64>)| ChartSeries {
         name,
         tone,
         points: times.iter().zip(values).map(place).collect(),

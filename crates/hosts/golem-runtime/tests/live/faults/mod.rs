@@ -15,7 +15,7 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, SolEvent};
 use bardo_devnet::Devnet;
-use golem_chain::{Account, Bounds, LocalKey, Purse, Rpc, Signer, usdc};
+use golem_chain::{Account, Bounds, GrantKind, LocalKey, Rpc, Signer, usdc};
 use golem_core::{Rng, Span};
 use golem_runtime::{Anchoring, Audit, Chain, Custody, Ending, Host, Plan, Status};
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ struct Start {
 
 static START: LazyLock<Start> = LazyLock::new(|| {
     let anvil = Devnet::start("2000".parse().unwrap(), |_| ()).unwrap();
-    let grants = [(Purse::Cage, 7), (Purse::Float, 8)].map(|(purse, digit)| {
+    let grants = [(GrantKind::Cage, 7), (GrantKind::Float, 8)].map(|(purse, digit)| {
         let key = LocalKey::parse(&digit.to_string().repeat(64).into()).unwrap();
         let account =
             anvil.grant(key.address(), purse, Bounds::new(usdc(10_000_000_000)), Span::days(3_650)).unwrap();

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use alloy_primitives::{Address, B256, Bytes, U64, U128, U256};
-use golem_chain::{Clock, Fault, Transport};
+use golem_chain::{Clock, Transport, TransportError};
 use golem_core::Rng;
 use revm::DatabaseRef;
 use serde_json::{Value, json};
@@ -184,7 +184,7 @@ impl Transport for Node {
         "simulation"
     }
 
-    fn send(&self, request: &Value) -> Result<Value, Fault> {
+    fn send(&self, request: &Value) -> Result<Value, TransportError> {
         // Nothing is committed between the reads of one simulation, so they are all one crash point.
         let (method, is_send) =
             (request["method"].as_str().unwrap_or("batch"), request["method"] == "eth_sendRawTransaction");
@@ -203,7 +203,7 @@ impl Transport for Node {
         let chance = world.weather.silence * weight;
         if world.strikes("time-outs", chance / 2.0) {
             world.pass(Duration::from_secs(5));
-            return Err(Fault::Failed("no answer in 5 seconds".into()));
+            return Err(TransportError::Failed("no answer in 5 seconds".into()));
         }
         let answer = match request {
             Value::Array(batch) => batch.iter().map(|request| world.answer(request)).collect(),
@@ -215,7 +215,7 @@ impl Transport for Node {
         if is_send {
             self.maybe_crash("crashes after sending", weight);
         }
-        if refused { Err(Fault::Busy) } else { Ok(answer) }
+        if refused { Err(TransportError::Busy) } else { Ok(answer) }
     }
 }
 

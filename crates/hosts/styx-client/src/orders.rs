@@ -2,9 +2,9 @@
 
 use golem_chain::{Clock, SystemClock};
 use golem_runtime::{Message, Request, Status};
-use golem_styx::Order;
+use styx_protocol::OwnerCommand;
 
-use crate::Route;
+use crate::ClientConfig;
 
 /// In Unix milliseconds.
 pub(crate) fn now() -> u64 {
@@ -12,7 +12,7 @@ pub(crate) fn now() -> u64 {
 }
 
 /// The order has been checked.
-pub(crate) fn obey(route: &Route, order: &Order) -> Result<String, String> {
+pub(crate) fn obey(route: &ClientConfig, order: &OwnerCommand) -> Result<String, String> {
     let strategy = || route.strategy.as_ref().ok_or("its strategy cannot be reached through Styx");
     let done = match (order.verb.as_str(), Request::named(&order.verb)) {
         ("status", _) => {

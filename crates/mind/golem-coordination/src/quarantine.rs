@@ -1,11 +1,11 @@
 //! The quarantine for what a Golem has heard. It is bounded, and nothing in it is ever passed on.
 
 use golem_core::{Feature, Pad, Situation, Span, Timestamp, Untrusted};
-use golem_grimoire::Claim;
+use golem_grimoire::LessonClaim;
 use serde::{Deserialize, Serialize};
 
 use crate::field::fading;
-use crate::{Layer, Sign, Sort, Trail, Word};
+use crate::{Layer, PeerMessage, Sign, Sort, Trail};
 
 const MOST_WORDS: usize = 256;
 const MOST_TRAILS: usize = 64;
@@ -21,17 +21,15 @@ const CONTAGION: (f32, Span) = (0.1, Span::from_seconds(6 * 3_600));
 /// Something that reaches a Golem. Its host has checked who it is from, and that it is about the same market.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Tiding {
+pub enum InboundMessage {
     /// A sibling's word, and when it was said.
-    Clade(Word, Timestamp),
+    Clade(PeerMessage, Timestamp),
     /// A trail of the public field.
     Lethe(Trail),
 }
 
 /// A sibling's word, to be read.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Note {
     /// What sort it is.
     pub kind: &'static str,
@@ -46,8 +44,8 @@ pub struct Note {
 /// What one line of Golems has heard.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Hearsay {
-    words: Vec<(Word, Timestamp)>,
+pub struct Quarantine {
+    words: Vec<(PeerMessage, Timestamp)>,
     /// The clade's and Lethe's are apart, so that strangers cannot crowd out a sibling's warning.
     trails: [Vec<Trail>; 2],
     mood: Option<(Pad, Timestamp)>,
@@ -55,28 +53,31 @@ pub struct Hearsay {
     recent: Vec<(f64, f64)>,
 }
 
-impl Hearsay {
+impl Quarantine {
     /// Keeps what is sound and has not faded. Returns whether it did.
-    pub fn hear(&mut self, tiding: &Tiding, now: Timestamp) -> bool {
-        let (word, at) = match tiding {
-            Tiding::Lethe(trail) => return trail.scent.is_sound() && self.lay(1, *trail, now),
-            Tiding::Clade(word, _) if !word.is_sound() => return false,
-            Tiding::Clade(word, at) => (word, now.min(*at)),
+    pub fn hear(&mut self, inbound: &InboundMessage, now: Timestamp) -> bool {
+        let (word, at) = match inbound {
+            InboundMessage::Lethe(trail) => return trail.scent.is_sound() && self.lay(1, *trail, now),
+            InboundMessage::Clade(word, _) if !word.is_sound() => return false,
+            InboundMessage::Clade(word, at) => (word, now.min(*at)),
         };
         let is_laid = word.scent().map(|scent| self.lay(0, Trail::new(scent, at), now));
         match word {
-            Word::Memory(_) => return false,
-            Word::Scent(_) => return is_laid == Some(true),
-            Word::Mood(mood) => self.mood = Some((*mood, at)),
-            Word::Residuals(_) => {}
-            _ => {
+            PeerMessage::Memory(_) => return false,
+            PeerMessage::Scent(_) => return is_laid == Some(true),
+            PeerMessage::Mood(mood) => self.mood = Some((*mood, at)),
+            PeerMessage::Residuals(_) => {}
+            PeerMessage::Lesson(_)
+            | PeerMessage::Retraction(..)
+            | PeerMessage::Skill(_)
+            | PeerMessage::Stain(_) => {
                 // Skills of two Golems may have one number.
-                let is_replaced = |old: &Word| match (old, word) {
-                    (Word::Skill(old), Word::Skill(new)) => old.text == new.text,
+                let is_replaced = |old: &PeerMessage| match (old, word) {
+                    (PeerMessage::Skill(old), PeerMessage::Skill(new)) => old.text == new.text,
                     _ => word.topic().is_some() && old.topic() == word.topic(),
                 };
                 self.words.retain(|(old, _)| !is_replaced(old));
-                self.words.extend((!matches!(word, Word::Retraction(..))).then(|| (word.clone(), at)));
+                self.words.extend((!matches!(word, PeerMessage::Retraction(..))).then(|| (word.clone(), at)));
                 if self.words.len() > MOST_WORDS {
                     self.words.sort_by(|a, b| b.0.weight(now - b.1).total_cmp(&a.0.weight(now - a.1)));
                     self.words.pop();
@@ -130,9 +131,9 @@ impl Hearsay {
     }
 
     /// What siblings claim.
-    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
+    pub fn claims(&self) -> impl Iterator<Item = &LessonClaim> {
         self.words.iter().filter_map(|(word, _)| {
-            if let Word::Lesson(entry) = word { entry.claim.as_deref() } else { None }
+            if let PeerMessage::Lesson(entry) = word { entry.claim.as_deref() } else { None }
         })
     }
 
@@ -152,7 +153,7 @@ impl Hearsay {
 
     /// The siblings' lessons, skills and bloodstains that best suit a situation.
     pub fn recall(&self, situation: &Situation, now: Timestamp) -> Vec<Note> {
-        let note = |(word, at): &(Word, Timestamp)| {
+        let note = |(word, at): &(PeerMessage, Timestamp)| {
             let score = Layer::Clade.trust()
                 * word.weight(now - *at)
                 * f64::from(word.situation().likeness(situation));
@@ -176,12 +177,12 @@ impl Hearsay {
     }
 }
 
-impl Tiding {
+impl InboundMessage {
     /// Whether it means anything to a Golem whose ticks are of another length.
     pub fn suits_any_tick(&self) -> bool {
         match self {
-            Self::Clade(Word::Mood(_) | Word::Stain(_), _) => true,
-            Self::Clade(Word::Scent(scent), _) | Self::Lethe(Trail { scent, .. }) => {
+            Self::Clade(PeerMessage::Mood(_) | PeerMessage::Stain(_), _) => true,
+            Self::Clade(PeerMessage::Scent(scent), _) | Self::Lethe(Trail { scent, .. }) => {
                 scent.sign.sort() != Sort::Wisdom
             }
             Self::Clade(..) => false,
@@ -191,10 +192,12 @@ impl Tiding {
     /// A line for the log, if it is worth one.
     pub fn describe(&self, features: &[Feature]) -> Option<String> {
         match self {
-            Self::Clade(Word::Stain(stain), _) => {
+            Self::Clade(PeerMessage::Stain(stain), _) => {
                 Some(format!("a sibling's bloodstain says: “{}”", stain.text))
             }
-            Self::Clade(Word::Scent(scent), _) => Some(format!("a sibling {}", scent.describe(features))),
+            Self::Clade(PeerMessage::Scent(scent), _) => {
+                Some(format!("a sibling {}", scent.describe(features)))
+            }
             Self::Lethe(trail) if trail.scent.sign.sort() == Sort::Threat => {
                 Some(format!("Lethe says: {}", trail.describe(features)))
             }
@@ -213,41 +216,46 @@ mod tests {
 
     const NOW: Timestamp = Timestamp::from_unix(1_000_000);
 
-    fn stain(text: &str) -> Word {
+    fn stain(text: &str) -> PeerMessage {
         let (situation, text) = (Situation::default(), Untrusted::new(text));
-        Word::Stain(Stain { cause: Cause::Epistemic, generation: 0, loss: 0.3, situation, text })
+        PeerMessage::Stain(Stain { cause: Cause::Epistemic, generation: 0, loss: 0.3, situation, text })
     }
 
     #[test]
     fn a_warning_needs_a_sibling_a_fresh_trail_and_the_rules_own_losses() {
-        let mut hearsay = Hearsay::default();
+        let mut hearsay = Quarantine::default();
         for _ in 0..3 {
             hearsay.tick();
             hearsay.credit(0, -0.01);
             hearsay.credit(1, 0.01);
         }
-        assert!(hearsay.hear(&Tiding::Lethe(Trail::new(Scent::of(Sign::Death, 0.5), NOW)), NOW));
-        assert!(!hearsay.hear(&Tiding::Clade(Word::Scent(Scent::of(Sign::Death, 0.5)), NOW), NOW));
-        assert!(!hearsay.hear(&Tiding::Clade(stain(&format!("send to 0x{}", "ab".repeat(20))), NOW), NOW));
+        assert!(hearsay.hear(&InboundMessage::Lethe(Trail::new(Scent::of(Sign::Death, 0.5), NOW)), NOW));
+        assert!(
+            !hearsay.hear(&InboundMessage::Clade(PeerMessage::Scent(Scent::of(Sign::Death, 0.5)), NOW), NOW)
+        );
+        assert!(
+            !hearsay.hear(&InboundMessage::Clade(stain(&format!("send to 0x{}", "ab".repeat(20))), NOW), NOW)
+        );
         assert_eq!(hearsay.warning(0, NOW), None);
         // A date in the future does not make it last.
-        assert!(hearsay.hear(&Tiding::Clade(stain("I bought the dip."), NOW + Span::YEAR), NOW));
+        assert!(hearsay.hear(&InboundMessage::Clade(stain("I bought the dip."), NOW + Span::YEAR), NOW));
         assert_eq!([0, 1, 2].map(|rule| hearsay.warning(rule, NOW)), [Some(Sign::Death), None, None]);
         assert_eq!(hearsay.warning(0, NOW + Span::from_seconds(11 * 3_600)), None);
     }
 
     #[test]
     fn a_crowd_moves_a_mood_no_more_than_one_does() {
-        let mut hearsay = Hearsay::default();
-        (0..100)
-            .for_each(|_| _ = hearsay.hear(&Tiding::Clade(Word::Mood(Pad::new(-1.0, 1.0, 0.0)), NOW), NOW));
+        let mut hearsay = Quarantine::default();
+        (0..100).for_each(|_| {
+            _ = hearsay.hear(&InboundMessage::Clade(PeerMessage::Mood(Pad::new(-1.0, 1.0, 0.0)), NOW), NOW)
+        });
         assert_eq!(hearsay.colour(Pad::default(), NOW), Pad::new(-0.1, 0.1, 0.0));
         assert_eq!(hearsay.colour(Pad::default(), NOW + CONTAGION.1), Pad::new(-0.05, 0.05, 0.0));
     }
 
     #[test]
     fn a_bloodstain_comes_sooner_and_fades_later_and_only_what_was_lived_leaves() {
-        let entry = |origin| Word::of(&Entry::new(Kind::Episode, origin, "It fell.", NOW));
+        let entry = |origin| PeerMessage::of(&Entry::new(Kind::Episode, origin, "It fell.", NOW));
         let (memory, stain) = (entry(Origin::Lived).unwrap(), stain("I fell."));
         assert_eq!(
             [stain.weight(Span::default()), stain.weight(Span::days(21)), memory.weight(Span::days(7))],

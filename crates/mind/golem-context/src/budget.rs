@@ -20,7 +20,7 @@ impl Reservation {
 
 /// What has been spent or set aside in the present UTC day.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Purse {
+pub struct DailyBudget {
     day: i64,
     spent: u64,
     has_warned: bool,
@@ -30,7 +30,7 @@ fn day(time: Timestamp) -> i64 {
     time.unix().div_euclid(Span::DAY.seconds())
 }
 
-impl Purse {
+impl DailyBudget {
     /// What today has cost so far.
     pub fn spent(&self, now: Timestamp) -> u64 {
         if self.day == day(now) { self.spent } else { 0 }

@@ -5,17 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use bardo_http::{Method, Site};
+use bardo_http::{ApiClient, Method};
 use golem_chain::{Bytes, Clock, SystemClock};
-use golem_coordination::{Layer, Tiding};
+use golem_coordination::{InboundMessage, Layer};
 use golem_core::{Span, Untrusted};
 use golem_runtime::{Mailbox, Message, Post, Said, pack};
-use golem_styx::{Author, Down, Hello, Line, Parcel, Pass, Sealed, Up, Welcome};
+use styx_protocol::{
+    Author, ClientFrame, Envelope, Hello, Pass, RelayFrame, RelaySocket, SealedEnvelope, Welcome,
+};
 
-use crate::{Log, Painter, Route, orders};
+use crate::{ClientConfig, Log, SceneReader, orders};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
-/// The writes that may wait for an answer, and the tidings that go to the host together.
+/// The writes that may wait for an answer, and the inbound messages that go to the host together.
 const WINDOW: usize = 32;
 const BATCH: usize = 64;
 /// How long scenes are sent after the owner last asked.
@@ -43,24 +45,24 @@ impl Kept {
 }
 
 pub(crate) struct Crossing<'a> {
-    route: &'a Route,
+    route: &'a ClientConfig,
     kept: &'a mut Kept,
     log: Log,
     author: Author,
     mailbox: Mailbox,
-    line: Line,
+    line: RelaySocket,
     welcome: Welcome,
     unsent: VecDeque<Said>,
     unanswered: usize,
     post: Post,
     /// While the owner is watching, and when they last asked.
-    painter: Option<(Painter, Instant)>,
+    painter: Option<(SceneReader, Instant)>,
 }
 
 impl<'a> Crossing<'a> {
     /// `None` while the Golem has yet to register itself.
     pub(crate) fn begin(
-        route: &'a Route,
+        route: &'a ClientConfig,
         pass: Pass,
         kept: &'a mut Kept,
         log: Log,
@@ -80,10 +82,10 @@ impl<'a> Crossing<'a> {
             cursor: mailbox.cursor,
             signature: Bytes::new(),
         };
-        let (line, welcome) = Line::join(hello, &route.key)?;
+        let (line, welcome) = RelaySocket::join(hello, &route.key)?;
         mailbox.skip_to(welcome.acked).map_err(words)?;
-        let mut post = Post::default();
-        post.cursor = if mailbox.cursor.0 == welcome.epoch { mailbox.cursor } else { (welcome.epoch, 0) };
+        let cursor = if mailbox.cursor.0 == welcome.epoch { mailbox.cursor } else { (welcome.epoch, 0) };
+        let post = Post { cursor, ..Post::default() };
         let lethe = if welcome.lethe { "and has the reputation for Lethe" } else { "among its own clade" };
         log(&format!("it is on Styx as {}, {lethe}", author.name()));
         Ok(Some(Self {
@@ -122,7 +124,7 @@ impl<'a> Crossing<'a> {
             }
             self.painter.take_if(|(_, asked)| asked.elapsed() > WATCHED);
             if let Some(scene) = self.painter.as_mut().and_then(|(painter, _)| painter.paint(false)) {
-                self.line.send(&Up::Scene { scene: scene.to_string() })?;
+                self.line.send(&ClientFrame::Scene { scene: scene.to_string() })?;
             }
             self.snapshot_if_due();
         }
@@ -135,7 +137,7 @@ impl<'a> Crossing<'a> {
         while self.unanswered < WINDOW
             && let Some(Said { serial, layer, at, word, .. }) = self.unsent.pop_front()
         {
-            let parcel = Parcel {
+            let envelope = Envelope {
                 serial,
                 layer,
                 at,
@@ -143,7 +145,7 @@ impl<'a> Crossing<'a> {
                 tick: self.mailbox.tick,
                 word,
             };
-            self.line.send(&Up::Write(self.author.seal(&self.route.key, &parcel)))?;
+            self.line.send(&ClientFrame::Write(self.author.seal(&self.route.key, &envelope)))?;
             self.unanswered += 1;
         }
         Ok(())
@@ -154,46 +156,46 @@ impl<'a> Crossing<'a> {
         let mut painter = self
             .painter
             .take()
-            .map_or_else(|| Painter::new(self.route.folder.clone()), |(painter, _)| painter);
+            .map_or_else(|| SceneReader::new(self.route.folder.clone()), |(painter, _)| painter);
         if let Some(scene) = painter.paint(true) {
-            self.line.send(&Up::Scene { scene: scene.to_string() })?;
+            self.line.send(&ClientFrame::Scene { scene: scene.to_string() })?;
         }
         Ok(())
     }
 
-    fn hear(&mut self, frame: Down) -> Result<(), String> {
+    fn hear(&mut self, frame: RelayFrame) -> Result<(), String> {
         match frame {
-            Down::Ack { refusal } if self.unanswered > 0 => {
+            RelayFrame::Ack { refusal } if self.unanswered > 0 => {
                 self.unanswered -= 1;
                 refusal.inspect(|why| {
                     (self.log)(&format!("Styx refused an entry: {}", Untrusted::cut(why, 200)))
                 });
             }
-            Down::Word { id, author, sealed } => {
+            RelayFrame::Word { id, author, sealed } => {
                 self.post.cursor.1 = id;
-                let tiding = self
+                let inbound = self
                     .open(&author, &sealed)
                     .filter(|(serial, _)| self.mailbox.is_new(&author.name(), *serial));
                 self.post
                     .tidings
-                    .extend(tiding.map(|(serial, tiding)| (Some((author.name(), serial)), tiding)));
+                    .extend(inbound.map(|(serial, inbound)| (Some((author.name(), serial)), inbound)));
             }
-            Down::Trail { trail, same_pace } => {
-                let (tiding, trails) = (Tiding::Lethe(trail), &mut self.kept.trails);
+            RelayFrame::Trail { trail, same_pace } => {
+                let (inbound, trails) = (InboundMessage::Lethe(trail), &mut self.kept.trails);
                 trails.retain(|heard| heard.elapsed().as_secs() < 60);
-                if trails.len() < TRAILS_A_MINUTE && (same_pace || tiding.suits_any_tick()) {
+                if trails.len() < TRAILS_A_MINUTE && (same_pace || inbound.suits_any_tick()) {
                     trails.push_back(Instant::now());
-                    self.post.tidings.push((None, tiding));
+                    self.post.tidings.push((None, inbound));
                 }
             }
-            Down::Want => {
+            RelayFrame::Want => {
                 let painter = self
                     .painter
                     .take()
-                    .map_or_else(|| Painter::new(self.route.folder.clone()), |(painter, _)| painter);
+                    .map_or_else(|| SceneReader::new(self.route.folder.clone()), |(painter, _)| painter);
                 self.painter = Some((painter, Instant::now()));
             }
-            Down::Order { id, order } => {
+            RelayFrame::Order { id, order } => {
                 let checked = order.check(
                     self.author.pass.owner,
                     &self.author.name(),
@@ -203,24 +205,28 @@ impl<'a> Crossing<'a> {
                     self.kept.obeyed = order.issued;
                     orders::obey(self.route, &order)
                 });
-                self.line.send(&Up::Answer { id, result })?;
+                self.line.send(&ClientFrame::Answer { id, result })?;
             }
-            _ => {}
+            RelayFrame::Challenge { .. }
+            | RelayFrame::Welcome(_)
+            | RelayFrame::Ack { .. }
+            | RelayFrame::Bye { .. }
+            | RelayFrame::Unknown => {}
         }
         Ok(())
     }
 
     /// A word that a sibling sealed for the clade, about this market. The relay is not trusted for any of that.
-    fn open(&self, author: &Author, sealed: &Sealed) -> Option<(u64, Tiding)> {
+    fn open(&self, author: &Author, sealed: &SealedEnvelope) -> Option<(u64, InboundMessage)> {
         let (own, theirs) = (&self.author.pass, &author.pass);
-        let parcel = author.open(sealed).ok()?;
+        let envelope = author.open(sealed).ok()?;
         let is_sibling = (theirs.owner, theirs.registries) == (own.owner, own.registries)
             && author.name() != self.author.name()
-            && theirs.check(parcel.at.max(SystemClock.now() - Span::days(30))).is_ok();
-        let tiding = Tiding::Clade(parcel.word, parcel.at);
-        let suits = parcel.market == self.mailbox.market
-            && (parcel.tick == self.mailbox.tick || tiding.suits_any_tick());
-        (is_sibling && suits && parcel.layer >= Layer::Clade).then_some((parcel.serial, tiding))
+            && theirs.check(envelope.at.max(SystemClock.now() - Span::days(30))).is_ok();
+        let inbound = InboundMessage::Clade(envelope.word, envelope.at);
+        let suits = envelope.market == self.mailbox.market
+            && (envelope.tick == self.mailbox.tick || inbound.suits_any_tick());
+        (is_sibling && suits && envelope.layer >= Layer::Clade).then_some((envelope.serial, inbound))
     }
 
     fn snapshot_if_due(&mut self) {
@@ -233,7 +239,7 @@ impl<'a> Crossing<'a> {
             (self.route.clone(), self.author.name(), self.welcome.token.clone(), self.log.clone());
         let upload = move || {
             let (site, archive) = (
-                Site::new(&route.origin).map_err(words)?,
+                ApiClient::new(&route.origin).map_err(words)?,
                 pack(&route.folder, &strategy, &name).map_err(words)?,
             );
             let request = site

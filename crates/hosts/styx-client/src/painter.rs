@@ -11,13 +11,13 @@ const REST: Duration = Duration::from_secs(2);
 const MAX_BYTES: usize = 512 << 10;
 
 /// A follower of a folder, which is opened when it is first needed.
-pub struct Painter {
+pub struct SceneReader {
     folder: PathBuf,
     follower: Option<Follower>,
     painted: Option<Instant>,
 }
 
-impl Painter {
+impl SceneReader {
     /// One for this folder.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, follower: None, painted: None }

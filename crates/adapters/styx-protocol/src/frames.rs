@@ -5,7 +5,7 @@ use golem_coordination::Trail;
 use golem_core::{Span, Untrusted};
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, Order, Sealed};
+use crate::{Author, OwnerCommand, SealedEnvelope};
 
 /// The version of these frames.
 pub const VERSION: u32 = 1;
@@ -68,12 +68,11 @@ pub struct Welcome {
 /// From a Golem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Up {
+pub enum ClientFrame {
     /// Its first.
     Hello(Box<Hello>),
     /// A word to keep, and to pass on.
-    Write(Sealed),
+    Write(SealedEnvelope),
     /// What its screens show.
     Scene {
         /// In JSON.
@@ -91,8 +90,7 @@ pub enum Up {
 /// From a relay.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Down {
+pub enum RelayFrame {
     /// Its first.
     Challenge {
         /// The version of the frames that follow.
@@ -114,7 +112,7 @@ pub enum Down {
         /// The sibling.
         author: Box<Author>,
         /// The word.
-        sealed: Sealed,
+        sealed: SealedEnvelope,
     },
     /// A trail of Lethe's field in the Golem's market.
     Trail {
@@ -130,7 +128,7 @@ pub enum Down {
         /// To answer with.
         id: u64,
         /// The command.
-        order: Order,
+        order: OwnerCommand,
     },
     /// The relay is closing the connection.
     Bye {

@@ -12,7 +12,7 @@ use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Message, WebSocket};
 use url::{Host, Url};
 
-use crate::{Down, Hello, MAX_FRAME, SOCKET, Up, VERSION, Welcome};
+use crate::{ClientFrame, Hello, MAX_FRAME, RelayFrame, SOCKET, VERSION, Welcome};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A relay pings three times in this long.
@@ -36,7 +36,7 @@ pub fn origin_of(url: &str) -> Result<String, String> {
 }
 
 /// An open WebSocket. An error is words for the Golem's owner, and ends it.
-pub struct Line {
+pub struct RelaySocket {
     socket: WebSocket<Box<dyn Stream>>,
     /// The same connection, for setting how long a read waits.
     tcp: TcpStream,
@@ -47,7 +47,7 @@ fn broken(error: impl std::fmt::Display) -> String {
     Untrusted::cut(&error.to_string(), 300).to_string()
 }
 
-impl Line {
+impl RelaySocket {
     /// Connects to the relay at an origin, and says nothing yet.
     pub fn open(origin: &str) -> Result<Self, String> {
         let url = Url::parse(origin).map_err(broken)?;
@@ -94,34 +94,34 @@ impl Line {
     pub fn join(hello: Hello, key: &LocalKey) -> Result<(Self, Welcome), String> {
         let mut line = Self::open(&hello.origin)?;
         let nonce = match line.receive(PATIENCE)? {
-            Some(Down::Challenge { version: VERSION, nonce }) => nonce,
-            Some(Down::Challenge { version, .. }) => {
+            Some(RelayFrame::Challenge { version: VERSION, nonce }) => nonce,
+            Some(RelayFrame::Challenge { version, .. }) => {
                 return Err(format!("it speaks version {version}, which needs a newer Bardo"));
             }
             _ => return Err("it sent no challenge".into()),
         };
-        line.send(&Up::Hello(Box::new(hello.signed(key, nonce))))?;
+        line.send(&ClientFrame::Hello(Box::new(hello.signed(key, nonce))))?;
         match line.receive(3 * PATIENCE)? {
-            Some(Down::Welcome(welcome)) => Ok((line, welcome)),
+            Some(RelayFrame::Welcome(welcome)) => Ok((line, welcome)),
             _ => Err("it sent no welcome".into()),
         }
     }
 
     /// Sends a frame.
-    pub fn send(&mut self, frame: &Up) -> Result<(), String> {
+    pub fn send(&mut self, frame: &ClientFrame) -> Result<(), String> {
         self.socket.send(Message::text(serde_json::to_string(frame).expect("it is JSON"))).map_err(broken)
     }
 
     /// The next frame, if it comes within this long. A goodbye is an error, with its reason.
-    pub fn receive(&mut self, wait: Duration) -> Result<Option<Down>, String> {
+    pub fn receive(&mut self, wait: Duration) -> Result<Option<RelayFrame>, String> {
         let deadline = Instant::now() + wait;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             self.tcp.set_read_timeout(Some(left.max(Duration::from_millis(1)))).map_err(broken)?;
             match self.socket.read().inspect(|_| self.heard = Instant::now()) {
                 Ok(Message::Text(text)) => {
-                    return match serde_json::from_str(&text).unwrap_or(Down::Unknown) {
-                        Down::Bye { message, .. } => Err(broken(message)),
+                    return match serde_json::from_str(&text).unwrap_or(RelayFrame::Unknown) {
+                        RelayFrame::Bye { message, .. } => Err(broken(message)),
                         frame => Ok(Some(frame)),
                     };
                 }

@@ -1,11 +1,11 @@
-//! The messages of Styx, their signatures, and a client.
+//! The messages of Styx, their signatures, and the socket that carries them.
 //!
-//! An owner signs a [`Pass`] for a Golem's key, that key seals each [`Parcel`], and the owner signs each [`Order`]. A
+//! An owner signs a [`Pass`] for a Golem's key, that key seals each [`Envelope`], and the owner signs each [`OwnerCommand`]. A
 //! Golem checks all three itself. So a relay can read, delay or drop what passes through it, and can forge none of it.
 //!
 //! ```
 //! use golem_chain::{AddressBook, LocalKey, Registries};
-//! use golem_styx::Pass;
+//! use styx_protocol::Pass;
 //!
 //! let (owner, key, now) = (LocalKey::random(), LocalKey::random(), "2026-01-01".parse()?);
 //! let registries = Registries::new(&AddressBook::of(8453).unwrap());
@@ -16,16 +16,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod envelope;
 mod frames;
 mod line;
 mod order;
-mod parcel;
 mod pass;
 
-pub use frames::{Down, Hello, MAX_FRAME, Up, VERSION, Welcome};
-pub use line::{Line, origin_of};
-pub use order::{Login, Order};
-pub use parcel::{Author, Parcel, Sealed};
+pub use envelope::{Author, Envelope, SealedEnvelope};
+pub use frames::{ClientFrame, Hello, MAX_FRAME, RelayFrame, VERSION, Welcome};
+pub use line::{RelaySocket, origin_of};
+pub use order::{Login, OwnerCommand};
 pub use pass::Pass;
 
 /// The path of a relay's WebSocket.

@@ -10,7 +10,6 @@ const VERSION: u32 = 1;
 
 /// A clade pass. It is no secret, and moves no money.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Pass {
     version: u32,
     /// Whose clade it is.

@@ -42,8 +42,7 @@ impl Login {
 
 /// An owner's command to one Golem.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Order {
+pub struct OwnerCommand {
     /// Such as `pause`.
     pub verb: String,
     /// What it carries.
@@ -53,7 +52,7 @@ pub struct Order {
     signature: Bytes,
 }
 
-impl Order {
+impl OwnerCommand {
     /// One for the Golem of this name.
     pub fn sign(owner: &LocalKey, name: &str, (verb, words): (&str, &str), issued: u64) -> Self {
         let order = Self { verb: verb.into(), words: words.into(), issued, signature: Bytes::new() };

@@ -2,7 +2,7 @@
 
 use golem_core::{Feature, Pad, Signs, Situation, Span, Untrusted};
 use golem_dreams::Skill;
-use golem_grimoire::{Entry, Origin, Standing, Subject, has_address};
+use golem_grimoire::{Entry, LessonStatus, Origin, Subject, has_address};
 use golem_mortality::Cause;
 use golem_oracle::Residuals;
 use serde::{Deserialize, Serialize};
@@ -59,8 +59,7 @@ pub struct Stain {
 /// Something that a Golem says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Word {
+pub enum PeerMessage {
     /// An episode or a dream.
     Memory(Box<Entry>),
     /// A claim that its own outcomes support.
@@ -79,13 +78,13 @@ pub enum Word {
     Stain(Stain),
 }
 
-impl Word {
+impl PeerMessage {
     /// An entry as a word, if it may leave at all. What an owner, a model or another Golem said is never passed on.
     pub fn of(entry: &Entry) -> Option<Self> {
         let mut entry = Box::new(entry.clone());
         (entry.embedding, entry.course, entry.links) = (None, None, Vec::new());
         match (entry.origin, entry.claim.as_ref().map(|claim| claim.standing)) {
-            (Origin::Lived, Some(Standing::Held | Standing::Default)) => Some(Self::Lesson(entry)),
+            (Origin::Lived, Some(LessonStatus::Held | LessonStatus::Default)) => Some(Self::Lesson(entry)),
             (Origin::Lived | Origin::Dreamed, None) => Some(Self::Memory(entry)),
             _ => None,
         }
@@ -96,7 +95,13 @@ impl Word {
         reach.min(match self {
             Self::Memory(_) => Layer::Vault,
             _ if self.scent().is_some() => Layer::Lethe,
-            _ => Layer::Clade,
+            Self::Lesson(_)
+            | Self::Retraction(..)
+            | Self::Skill(_)
+            | Self::Residuals(_)
+            | Self::Mood(_)
+            | Self::Scent(_)
+            | Self::Stain(_) => Layer::Clade,
         })
     }
 
@@ -106,7 +111,12 @@ impl Word {
             Self::Scent(scent) => Some(*scent),
             Self::Stain(stain) => (stain.cause == Cause::Epistemic || stain.loss >= BLOODY)
                 .then(|| Scent::of(Sign::Death, stain.loss.into())),
-            _ => None,
+            Self::Memory(_)
+            | Self::Lesson(_)
+            | Self::Retraction(..)
+            | Self::Skill(_)
+            | Self::Residuals(_)
+            | Self::Mood(_) => None,
         }
     }
 
@@ -156,15 +166,14 @@ impl Word {
         let claim = |subject: &Subject, when: Signs| {
             let ends = Vec::from_iter(when.ends());
             match subject {
-                Subject::Rule(name) => Some(format!("rule {name} {ends:?}")),
-                Subject::Forecast(name) => Some(format!("forecast {name} {ends:?}")),
-                _ => None,
+                Subject::Rule(name) => format!("rule {name} {ends:?}"),
+                Subject::Forecast(name) => format!("forecast {name} {ends:?}"),
             }
         };
         match self {
             Self::Memory(entry) => entry.topic.as_ref().map(|topic| format!("memory {topic}")),
-            Self::Lesson(entry) => entry.claim.as_ref().and_then(|known| claim(&known.subject, known.when)),
-            Self::Retraction(subject, when) => claim(subject, *when),
+            Self::Lesson(entry) => entry.claim.as_ref().map(|known| claim(&known.subject, known.when)),
+            Self::Retraction(subject, when) => Some(claim(subject, *when)),
             Self::Skill(skill) => Some(format!("skill {}", skill.id)),
             Self::Residuals(lent) => Some(format!("residuals {}", lent.category)),
             Self::Mood(_) => Some("mood".into()),
@@ -179,7 +188,7 @@ impl Word {
             Self::Memory(entry) | Self::Lesson(entry) => Some(entry.text.clone()),
             Self::Skill(Skill { text, .. }) | Self::Stain(Stain { text, .. }) => Some(text.clone()),
             Self::Scent(scent) => Some(format!("I {}.", scent.describe(features)).into()),
-            _ => None,
+            Self::Retraction(..) | Self::Residuals(_) | Self::Mood(_) => None,
         }
     }
 
@@ -188,7 +197,9 @@ impl Word {
         match self {
             Self::Memory(entry) | Self::Lesson(entry) => entry.situation,
             Self::Skill(Skill { situation, .. }) | Self::Stain(Stain { situation, .. }) => *situation,
-            _ => Situation::default(),
+            Self::Retraction(..) | Self::Residuals(_) | Self::Mood(_) | Self::Scent(_) => {
+                Situation::default()
+            }
         }
     }
 
@@ -202,7 +213,7 @@ impl Word {
             Self::Scent(scent) => fading(age, scent.sign.sort().half_life()),
             Self::Skill(skill) => f64::from(skill.score()) * fading(age, week),
             Self::Memory(entry) | Self::Lesson(entry) => f64::from(entry.confidence) * fading(age, week),
-            _ => 0.0,
+            Self::Retraction(..) | Self::Residuals(_) | Self::Mood(_) => 0.0,
         }
     }
 }

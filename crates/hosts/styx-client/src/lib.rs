@@ -16,10 +16,10 @@ use std::time::{Duration, Instant};
 
 use golem_chain::{B256, LocalKey};
 use golem_runtime::StrategyFile;
-use golem_styx::Pass;
+use styx_protocol::Pass;
 
 use crossing::Crossing;
-pub use painter::Painter;
+pub use painter::SceneReader;
 
 /// The first wait before connecting again, and the longest.
 const RETRY: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(30)];
@@ -29,8 +29,7 @@ const GLANCE: Duration = Duration::from_millis(10);
 
 /// Which Golem goes to which relay.
 #[derive(Clone)]
-#[non_exhaustive]
-pub struct Route {
+pub struct ClientConfig {
     origin: String,
     folder: PathBuf,
     key: LocalKey,
@@ -41,7 +40,7 @@ pub struct Route {
     pub snapshots: Option<(Duration, PathBuf)>,
 }
 
-impl Route {
+impl ClientConfig {
     /// The file of the pass is read again for each connection, and need not be there yet.
     pub fn new(origin: &str, folder: PathBuf, key: LocalKey, pass: PathBuf) -> Self {
         Self { origin: origin.into(), folder, key, pass, strategy: None, snapshots: None }
@@ -49,21 +48,21 @@ impl Route {
 }
 
 /// A running link. Dropping it sends what is left to say, if the relay can be reached.
-pub struct Ferry {
+pub struct StyxClient {
     thread: JoinHandle<()>,
     is_ending: Arc<AtomicBool>,
 }
 
-impl Ferry {
+impl StyxClient {
     /// Starts it. `log` hears when it joins, and once of each reason why it cannot.
-    pub fn start(route: Route, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn start(route: ClientConfig, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
         let is_ending = Arc::new(AtomicBool::new(false));
         let flag = is_ending.clone();
         Self { thread: std::thread::spawn(move || ply(&route, &flag, Arc::new(log))), is_ending }
     }
 }
 
-impl Drop for Ferry {
+impl Drop for StyxClient {
     fn drop(&mut self) {
         self.is_ending.store(true, Relaxed);
         let start = Instant::now();
@@ -75,7 +74,7 @@ impl Drop for Ferry {
 
 type Log = Arc<dyn Fn(&str) + Send + Sync>;
 
-fn ply(route: &Route, is_ending: &AtomicBool, log: Log) {
+fn ply(route: &ClientConfig, is_ending: &AtomicBool, log: Log) {
     let (mut wait, mut told, mut kept) = (RETRY[0], String::new(), crossing::Kept::new());
     loop {
         let (is_last, began) = (is_ending.load(Relaxed), Instant::now());

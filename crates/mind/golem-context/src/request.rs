@@ -3,12 +3,11 @@
 use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
 
-use crate::{ModelTier, Permission, Prices, Prompt, Reply, Roster, Tool, ToolCall, Usage};
+use crate::{ModelReply, ModelTier, Permission, Prices, Prompt, Roster, ToolCall, ToolSpec, Usage};
 
 /// What the engine knows of the models that its host can reach.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Terms {
+pub struct ModelTerms {
     /// The name of the model that gives advice, if there is one.
     pub adviser: Option<Untrusted>,
     /// It changes when any model that could give advice does.
@@ -24,10 +23,10 @@ pub struct Terms {
     /// The size of a T1 prompt, at four bytes to a token. T2's is twice that.
     pub context_tokens: usize,
     /// The read tools that the host can run, each with its category.
-    pub tools: Vec<(Permission, Tool)>,
+    pub tools: Vec<(Permission, ToolSpec)>,
 }
 
-impl Default for Terms {
+impl Default for ModelTerms {
     fn default() -> Self {
         Self {
             adviser: None,
@@ -42,7 +41,7 @@ impl Default for Terms {
     }
 }
 
-impl Terms {
+impl ModelTerms {
     /// Whether no call can cost anything.
     pub fn is_free(&self) -> bool {
         !self.is_billed_by_request && self.prices == [Prices::default(); 3]
@@ -62,17 +61,17 @@ impl Terms {
 
 /// What a host gives a Golem to think with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outfit {
+pub struct ModelSetup {
     /// Its archetype, and those that it may delegate to.
     pub roster: Roster,
     /// Its models.
-    pub terms: Terms,
+    pub terms: ModelTerms,
 }
 
-/// Ties a report to its errand.
+/// Ties a report to its model request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct ErrandId(pub u64);
+pub struct ModelRequestId(pub u64);
 
 /// Something to ask of a model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -88,26 +87,26 @@ pub enum Task {
 
 /// A task that has been paid for in advance. A host runs it at most once.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Errand {
+pub struct ModelRequest {
     /// The id to report with.
-    pub id: ErrandId,
+    pub id: ModelRequestId,
     /// The most that it may cost, with its retries.
     pub allowance: u64,
     /// What to ask.
     pub task: Task,
 }
 
-/// What came of an errand.
+/// What came of a model request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
+pub struct ModelResponse {
     /// What it cost, whether or not it worked.
     pub cost: u64,
     /// The reply, or why there is none.
-    pub result: Result<Reply, Untrusted>,
+    pub result: Result<ModelReply, Untrusted>,
 }
 
-impl Report {
-    /// For an errand that was given up, at this cost.
+impl ModelResponse {
+    /// For a model request that was given up, at this cost.
     pub fn stopped(cost: u64) -> Self {
         Self { cost, result: Err(Untrusted::new("the Golem was stopped while it waited")) }
     }
@@ -116,8 +115,8 @@ impl Report {
 /// A host's way to its models.
 pub trait Model: Send + Sync + std::fmt::Debug {
     /// What they are, and what they cost.
-    fn terms(&self) -> Terms;
+    fn terms(&self) -> ModelTerms;
 
-    /// Runs an errand, and waits for it.
-    fn run(&self, errand: &Errand) -> Report;
+    /// Runs a model request, and waits for it.
+    fn run(&self, request: &ModelRequest) -> ModelResponse;
 }

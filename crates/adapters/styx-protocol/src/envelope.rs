@@ -2,7 +2,7 @@
 
 use alloy_primitives::{hex, keccak256};
 use golem_chain::{B256, Bytes, LocalKey, Statement};
-use golem_coordination::{Layer, Word};
+use golem_coordination::{Layer, PeerMessage};
 use golem_core::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +34,8 @@ impl Author {
         digits.len() == NAME.1 && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
     }
 
-    fn statement<'a>(&self, word: &Word, contents: &'a str) -> Statement<'a> {
-        let death = if let Word::Stain(stain) = word {
+    fn statement<'a>(&self, word: &PeerMessage, contents: &'a str) -> Statement<'a> {
+        let death = if let PeerMessage::Stain(stain) = word {
             Some((stain.generation, format!("{:?}", stain.cause).to_lowercase()))
         } else {
             None
@@ -43,17 +43,17 @@ impl Author {
         Statement { agent: self.agent, log: self.log, contents, death }
     }
 
-    /// Seals a parcel with the key of its pass.
-    pub fn seal(&self, key: &LocalKey, parcel: &Parcel) -> Sealed {
-        let text = serde_json::to_string(parcel).expect("it is JSON");
-        Sealed { seal: self.pass.registries.seal(key, &self.statement(&parcel.word, &text)), text }
+    /// Seals an envelope with the key of its pass.
+    pub fn seal(&self, key: &LocalKey, envelope: &Envelope) -> SealedEnvelope {
+        let text = serde_json::to_string(envelope).expect("it is JSON");
+        SealedEnvelope { seal: self.pass.registries.seal(key, &self.statement(&envelope.word, &text)), text }
     }
 
-    /// The parcel, if this author's key sealed it. The pass is for the caller to check.
-    pub fn open(&self, sealed: &Sealed) -> Result<Parcel, String> {
-        let parcel = sealed.peek()?;
-        match self.pass.registries.sealer(&self.statement(&parcel.word, &sealed.text), &sealed.seal) {
-            Some(key) if key == self.pass.key => Ok(parcel),
+    /// The envelope, if this author's key sealed it. The pass is for the caller to check.
+    pub fn open(&self, sealed: &SealedEnvelope) -> Result<Envelope, String> {
+        let envelope = sealed.peek()?;
+        match self.pass.registries.sealer(&self.statement(&envelope.word, &sealed.text), &sealed.seal) {
+            Some(key) if key == self.pass.key => Ok(envelope),
             _ => Err("its seal is not its author's".into()),
         }
     }
@@ -61,7 +61,7 @@ impl Author {
 
 /// A word, and what it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct Envelope {
     /// It rises from word to word of one author.
     pub serial: u64,
     /// How far it may go.
@@ -73,34 +73,34 @@ pub struct Parcel {
     /// The length of its author's bars.
     pub tick: Span,
     /// What was said.
-    pub word: Word,
+    pub word: PeerMessage,
 }
 
-/// A parcel as the very text that was signed.
+/// An envelope as the very text that was signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sealed {
-    /// The parcel, in JSON.
+pub struct SealedEnvelope {
+    /// The envelope, in JSON.
     pub text: String,
     /// An EIP-712 signature.
     pub seal: Bytes,
 }
 
-impl Sealed {
+impl SealedEnvelope {
     /// The most bytes of text.
     pub const MAX_TEXT: usize = 8 << 10;
 
-    /// The parcel, if a Golem could have written it, whoever did.
-    pub fn peek(&self) -> Result<Parcel, String> {
+    /// The envelope, if a Golem could have written it, whoever did.
+    pub fn peek(&self) -> Result<Envelope, String> {
         if self.text.len() > Self::MAX_TEXT || self.seal.len() != 65 {
             return Err("an entry may be 8 kB at most, with a seal of 65 bytes".into());
         }
-        let parcel: Parcel =
+        let envelope: Envelope =
             serde_json::from_str(&self.text).map_err(|_| "it is not an entry that this Bardo can read")?;
-        let is_sound = parcel.word.is_sound()
-            && parcel.word.layer(parcel.layer) == parcel.layer
-            && parcel.serial <= i64::MAX as u64;
+        let is_sound = envelope.word.is_sound()
+            && envelope.word.layer(envelope.layer) == envelope.layer
+            && envelope.serial <= i64::MAX as u64;
         is_sound
-            .then_some(parcel)
+            .then_some(envelope)
             .ok_or_else(|| "it holds an address, or something that no Golem would say".into())
     }
 }

@@ -5,7 +5,7 @@ use golem_dreams::Skill;
 use golem_grimoire::{Entry, EntryId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Scent, Sign, Word};
+use crate::{PeerMessage, Scent, Sign};
 
 /// A fall of this share from a recent peak is a threat. The peak closes this share of the gap on each tick.
 const SUDDEN: f64 = 0.03;
@@ -17,7 +17,7 @@ const MOST_SCENTS: usize = 64;
 /// What one line of Golems has said.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Herald {
+pub struct PublishThrottle {
     peak: f64,
     fall: f64,
     last_entry: EntryId,
@@ -26,7 +26,7 @@ pub struct Herald {
     skills: Vec<(u64, f32)>,
 }
 
-impl Herald {
+impl PublishThrottle {
     /// Follows equity for a tick, and gives the threat if it has fallen suddenly.
     pub fn watch(&mut self, equity: f64) -> Option<Scent> {
         self.peak = equity.max(self.peak + FORGETTING * (equity - self.peak));
@@ -45,29 +45,34 @@ impl Herald {
     }
 
     /// The scent as a word, unless it has been laid within its half-life and is no larger now.
-    pub fn lay(&mut self, scent: Scent, now: Timestamp) -> Option<Word> {
+    pub fn lay(&mut self, scent: Scent, now: Timestamp) -> Option<PeerMessage> {
         self.scents.retain(|(old, at)| now - *at < old.sign.sort().half_life());
         let is_known = |(old, _): &(Scent, _)| {
             (old.sign, old.when) == (scent.sign, scent.when) && old.size >= scent.size
         };
         (self.scents.len() < MOST_SCENTS && !self.scents.iter().any(is_known)).then(|| {
             self.scents.push((scent, now));
-            Word::Scent(scent)
+            PeerMessage::Scent(scent)
         })
     }
 
     /// What is new among a Grimoire's entries, and may leave.
-    pub fn entries(&mut self, entries: &[Entry]) -> Vec<Word> {
+    pub fn entries(&mut self, entries: &[Entry]) -> Vec<PeerMessage> {
         let new = &entries[entries.partition_point(|entry| entry.id <= self.last_entry)..];
         let new = &new[..new.len().min(ENTRIES_A_TICK)];
         self.last_entry = new.last().map_or(self.last_entry, |entry| entry.id);
-        new.iter().filter_map(Word::of).collect()
+        new.iter().filter_map(PeerMessage::of).collect()
     }
 
     /// The skills whose record has changed.
-    pub fn skills(&mut self, skills: &[Skill]) -> Vec<Word> {
+    pub fn skills(&mut self, skills: &[Skill]) -> Vec<PeerMessage> {
         let record = |skill: &Skill| (skill.id, skill.paid + skill.failed);
         let known = std::mem::replace(&mut self.skills, skills.iter().map(record).collect());
-        skills.iter().filter(|skill| !known.contains(&record(skill))).cloned().map(Word::Skill).collect()
+        skills
+            .iter()
+            .filter(|skill| !known.contains(&record(skill)))
+            .cloned()
+            .map(PeerMessage::Skill)
+            .collect()
     }
 }

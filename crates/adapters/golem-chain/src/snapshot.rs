@@ -7,18 +7,17 @@ use golem_defi::Other;
 use crate::abi::{
     Anchors, Annex, Erc20, Feed, Manager, Multicall, PolicyCage, Terms, Warden, getL1FeeUpperBoundCall,
 };
-use crate::grant::Paper;
+use crate::grant::SignedGrant;
 use crate::multicall::{Questions, Ticket};
 use crate::venue::amount;
-use crate::{Account, AddressBook, Bounds, ChainError, Header, Rpc, Venue};
+use crate::{Account, AddressBook, BlockHeader, Bounds, ChainError, Rpc, Venue};
 
 /// The size in bytes of the largest transaction that a Golem sends, a move through PolicyCage.
 const LARGEST_TRANSACTION: u64 = 4_700;
 
 /// A feed's answer.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Reading {
+pub struct OraclePrice {
     /// The price.
     pub price: Price,
     /// When it was set.
@@ -27,27 +26,25 @@ pub struct Reading {
 
 /// The market at one block. A feed that did not answer is `None`.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Sight {
+pub struct MarketSnapshot {
     /// The block.
-    pub block: Header,
+    pub block: BlockHeader,
     /// The pool's price.
     pub pool: Price,
     /// ETH in dollars.
-    pub oracle: Option<Reading>,
+    pub oracle: Option<OraclePrice>,
     /// USDC in dollars.
-    pub dollar: Option<Reading>,
+    pub dollar: Option<OraclePrice>,
     /// Since when the sequencer has been up, or `None` if it is not known to be. With no feed, since 1970.
     pub sequencer_up: Option<Timestamp>,
     /// The most that Base would charge, in wei, for posting one transaction to Ethereum.
     pub l1_fee: u128,
     /// Each listed token's feed, in dollars.
-    listed: Vec<(Address, Reading)>,
+    listed: Vec<(Address, OraclePrice)>,
 }
 
 /// A Golem's own state at one block.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Holdings {
     /// The key's ether, in wei.
     pub gas: u128,
@@ -65,17 +62,16 @@ pub struct Holdings {
     /// Whether there is a contract for anchors.
     pub has_anchors: bool,
     /// What PolicyCage has left to allow.
-    pub cage: Option<Cage>,
+    pub cage: Option<CageAllowance>,
     /// What is in its Annex, if it has one.
-    pub annex: Option<crate::Annexed>,
+    pub annex: Option<crate::AnnexState>,
     /// The other tokens that the key could trade.
     pub others: Vec<Amount>,
 }
 
 /// What is left of a grant's limits in the present period.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Cage {
+pub struct CageAllowance {
     /// How many swaps and moves it has seen, in all periods.
     pub(crate) swaps: U256,
     /// For purchases.
@@ -85,13 +81,12 @@ pub struct Cage {
     /// For gas, in wei.
     pub gas: u128,
     /// The purchase that has been announced to the Warden.
-    pub notice: Option<Notice>,
+    pub notice: Option<PurchaseNotice>,
 }
 
 /// A purchase that has been announced.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Notice {
+pub struct PurchaseNotice {
     /// The most that it may spend.
     pub amount: Amount,
     /// When it may go ahead.
@@ -106,7 +101,7 @@ pub(crate) fn moment(seconds: U256) -> Timestamp {
 
 impl Venue {
     /// Reads the market.
-    pub fn look(&self, rpc: &Rpc, block: &Header) -> Result<Sight, ChainError> {
+    pub fn look(&self, rpc: &Rpc, block: &BlockHeader) -> Result<MarketSnapshot, ChainError> {
         let (book, mut questions) = (&self.book, Questions::default());
         let pool = self.main_pool().ask(book, &mut questions);
         let mut ask = |feed| {
@@ -122,7 +117,7 @@ impl Venue {
 
         let reading = |(round, decimals): (Ticket<Feed::latestRoundDataCall>, Ticket<Feed::decimalsCall>)| {
             let (round, decimals) = (answers.get(&round)?, answers.get(&decimals)?);
-            Some(Reading {
+            Some(OraclePrice {
                 price: format!("{}e-{decimals}", round.answer).parse().ok()?,
                 time: moment(round.updatedAt),
             })
@@ -130,7 +125,7 @@ impl Venue {
         let [oracle, dollar] = feeds.map(reading);
         let up = answers.get(&sequencer).filter(|round| round.answer.is_zero() && !round.startedAt.is_zero());
         let pool = pool.read(&answers).and_then(|depth| self.price(depth.root));
-        Ok(Sight {
+        Ok(MarketSnapshot {
             block: block.clone(),
             pool: pool.ok_or_else(|| {
                 ChainError::Unanswered(format!("there is no {} with a price", self.describe()))
@@ -154,7 +149,7 @@ impl Venue {
     }
 }
 
-impl Sight {
+impl MarketSnapshot {
     /// The oracle's price of one of a strategy's other tokens in USDC, if its feeds are fresh. Only that of a refuge
     /// allows for USDC being off its peg.
     pub fn price_of(
@@ -163,7 +158,7 @@ impl Sight {
         other: Other,
         bounds: &Bounds,
         now: Timestamp,
-    ) -> Option<Reading> {
+    ) -> Option<OraclePrice> {
         let feed = book.listing(other.token.symbol())?.feed;
         let (_, own) = self
             .listed
@@ -173,7 +168,7 @@ impl Sight {
             return Some(*own);
         }
         let dollar = self.dollar.filter(|dollar| now - dollar.time <= Bounds::DOLLAR_AGE)?;
-        Some(Reading {
+        Some(OraclePrice {
             price: Price::nearest(own.price.to_f64() / dollar.price.to_f64(), 12).ok()?,
             time: dollar.time,
         })
@@ -198,7 +193,7 @@ fn share(terms: &Terms, books: &PolicyCage::Books) -> U256 {
 
 impl Account {
     /// Reads the Golem's own state.
-    pub fn holdings(&self, rpc: &Rpc, block: &Header) -> Result<Holdings, ChainError> {
+    pub fn holdings(&self, rpc: &Rpc, block: &BlockHeader) -> Result<Holdings, ChainError> {
         let (venue, grant, mut questions) = (&self.venue, &self.grant, Questions::default());
         let (book, key, owner) = (&venue.book, grant.key(), grant.owner());
         let gas = questions.add(book.multicall, Multicall::getEthBalanceCall { owner: key });
@@ -219,8 +214,8 @@ impl Account {
         let disabled = grant
             .delegation_hash()
             .map(|hash| questions.add(book.delegation_manager, Manager::disabledDelegationsCall { hash }));
-        let caged = match &grant.paper {
-            Paper::Cage { cage, terms, .. } => Some((
+        let caged = match &grant.signed {
+            SignedGrant::Cage { cage, terms, .. } => Some((
                 terms,
                 questions.add(*cage, PolicyCage::booksOfCall { owner, terms: Terms::clone(terms) }),
                 questions.add(*cage, PolicyCage::heldOfCall { owner, terms: Terms::clone(terms) }),
@@ -287,8 +282,8 @@ impl Account {
     }
 
     /// The quote and base tokens that PolicyCage's books give the key, if earlier grants to it have changed them.
-    pub(crate) fn carried(&self, rpc: &Rpc, block: &Header) -> Result<Option<[Amount; 2]>, ChainError> {
-        let Paper::Cage { cage, terms, .. } = &self.grant.paper else { return Ok(None) };
+    pub(crate) fn carried(&self, rpc: &Rpc, block: &BlockHeader) -> Result<Option<[Amount; 2]>, ChainError> {
+        let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return Ok(None) };
         if rpc.code(*cage, block)?.is_empty() {
             return Ok(None);
         }
@@ -315,18 +310,18 @@ impl Account {
         books: &PolicyCage::Books,
         notice: Warden::noticesReturn,
         now: Timestamp,
-    ) -> Cage {
+    ) -> CageAllowance {
         let left = |limit: U256, used| {
             if now >= moment(books.periodEnd) { limit } else { limit.saturating_sub(used) }
         };
         let (limits, quote) = (&terms.limits, self.venue.quote);
         let ready = moment(notice.givenAt.saturating_add(limits.notice));
-        Cage {
+        CageAllowance {
             swaps: books.swaps,
             turnover: amount(left(limits.turnover, books.turnover), quote),
             unannounced: amount(left(limits.unannounced, books.unannounced), quote),
             gas: left(limits.gas, books.gas).saturating_to(),
-            notice: (!notice.amount.is_zero()).then(|| Notice {
+            notice: (!notice.amount.is_zero()).then(|| PurchaseNotice {
                 amount: amount(notice.amount, quote),
                 ready,
                 lapses: ready + Span::HOUR,
