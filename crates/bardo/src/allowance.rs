@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use golem_chain::{Clock, SystemClock, write_private};
 use golem_core::format::dollars;
+use golem_evm::{Clock, SystemClock, write_private};
 use golem_inference::{Budget, InferenceError};
 use serde_json::{Value, json};
 
@@ -43,7 +43,7 @@ impl Allowance {
         })
     }
 
-    fn save(&self) -> Result<(), golem_chain::ChainError> {
+    fn save(&self) -> Result<(), golem_evm::ChainError> {
         write_private(
             &self.path,
             &json!({ "version": 1, "day": self.day, "spent": self.earlier.saturating_add(self.spent) })

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bardo_cloud::Bundle;
-use golem_chain::write_private;
 use golem_defi::Override;
+use golem_evm::write_private;
 use golem_runtime::Status;
 
 use crate::config::Config;
@@ -53,7 +53,7 @@ fn give_back(config: &Config) -> anyhow::Result<()> {
     let (rpc, account) = config.account()?;
     let head = rpc.head()?;
     if account.holdings(&rpc, &head)?.revoked || account.grant().expiry() <= head.time {
-        account.give_back(&rpc, &config.signer()?, None, |tx, hash| {
+        account.return_funds(&rpc, &config.signer()?, None, |tx, hash| {
             screen::note(format_args!("done: {}, in {hash}", tx.what))
         })?;
     }

@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use golem_chain::{
-    Account, AddressBook, ChainError, Grant, LocalKey, PlannedTx, Privy, PrivyWallet, Rpc, Signer, Venue,
-};
 use golem_core::{Secret, Share};
+use golem_custody::{Account, Grant};
 use golem_defi::Override;
+use golem_evm::{AddressBook, ChainError, LocalKey, Network, PlannedTx, Privy, PrivyWallet, Rpc, Signer};
 use golem_runtime::Chain;
+use golem_venues::Venue;
 
 use crate::config::{Config, CustodyMode};
 use crate::inputs::{BadInput, SetArgs};
@@ -96,9 +96,7 @@ impl Config {
         let known = self.chain.id.or(granted);
         let rpc = Rpc::connect(&self.chain.rpc, known)?;
         let id = known.map_or_else(|| rpc.chain_id(), Ok)?;
-        let mut book = AddressBook::of(id).ok_or_else(|| {
-            BadInput(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
-        })?;
+        let mut book = AddressBook::of(id).ok_or_else(|| BadInput(Network::unknown(id)))?;
         self.chain.addresses.iter().for_each(|(name, address)| book.set(name, *address));
         let mut venue = Venue::new(book, self.chain.pool_fee_bps.unwrap_or(5) as u32 * 100);
         (venue.is_v4, venue.routes) = (self.chain.is_v4, !self.chain.stays_in_pool);

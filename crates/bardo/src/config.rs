@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::{Address, AddressBook, parse_address};
 use golem_core::{Secret, Span, Untrusted, text};
 use golem_defi::Override;
+use golem_evm::{Address, AddressBook, parse_address};
 pub(crate) use golem_machine::CustodyMode;
 
 use crate::inference::Thinking;
@@ -262,7 +262,7 @@ impl Config {
             "chain.anchor_every" => chain.anchor_every = span(Span::YEAR)?,
             "chain.gas_breaker" => chain.gas_breaker = whole(2..=1_000)?,
             "custody.mode" => self.custody = Some(custody(value).map_err(|complaint| wrong(&complaint))?),
-            "custody.key" if golem_chain::LocalKey::parse(&value.to_owned().into()).is_some() => {
+            "custody.key" if golem_evm::LocalKey::parse(&value.to_owned().into()).is_some() => {
                 return Err(format!("{key} takes the name of a file, and never the key itself"));
             }
             "custody.key" => self.key = folder.join(value),

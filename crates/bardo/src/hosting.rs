@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use golem_chain::{Clock, SystemClock};
 use golem_context::Model;
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_defi::{Override, Strategy, Trading};
+use golem_evm::{Clock, SystemClock};
 use golem_runtime::{Chain, Custody, Ending, Extension, Host, Log, Plan, Status, StrategyFile};
 use golem_tools::ModelWithTools;
 use signal_hook::consts::TERM_SIGNALS;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::LocalKey;
 use golem_context::{ModelTerms, Prices, Roster};
 use golem_core::{Secret, Untrusted, text};
+use golem_evm::LocalKey;
 use golem_inference::{Adviser, Cache, Endpoint, Models, Preset};
 use golem_market_data::read_limited;
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::{ChainError, LocalKey, Signer};
 use golem_coordination::Layer;
 use golem_core::Span;
+use golem_evm::{ChainError, LocalKey, Signer};
 use golem_runtime::StrategyFile;
 use styx_client::ClientConfig;
 

@@ -275,7 +275,7 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<BadInput>()
         || error.is::<Diagnostic>()
         || error.is::<DataError>()
-        || matches!(error.downcast_ref(), Some(golem_chain::ChainError::Input(_)))
+        || matches!(error.downcast_ref(), Some(golem_evm::ChainError::Input(_)))
         || matches!(error.downcast_ref(), Some(bardo_compute::Error::Input(_)))
         || error.downcast_ref().is_some_and(golem_runtime::Error::is_bad_input)
         || matches!(error.downcast_ref(), Some(Error::Strategy(_) | Error::Input(_)))

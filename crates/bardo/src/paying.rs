@@ -9,9 +9,9 @@ use anyhow::Context;
 use bardo_http::{Answer, Method, Request};
 use bardo_provision::Session;
 use bardo_x402::{Bill, Payment, Quote};
-use golem_chain::{AddressBook, Clock, LocalKey, SystemClock, usdc, write_private};
 use golem_core::Amount;
 use golem_core::format::money;
+use golem_evm::{AddressBook, Clock, LocalKey, SystemClock, usdc, write_private};
 use serde_json::{Value, json};
 
 use crate::commands::revoke::dollars;

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use bardo_http::{ApiClient, Method, Request};
-use golem_chain::{Clock, LocalKey, SystemClock};
+use golem_evm::{Clock, LocalKey, SystemClock};
 use serde_json::Value;
 use styx_protocol::{Author, Login, OwnerCommand, origin_of};
 

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use bardo_http::{Answer, ApiClient, Method, Request};
-use golem_chain::LocalKey;
 use golem_core::{Secret, Untrusted};
+use golem_evm::LocalKey;
 use serde_json::{Value, json};
 
 use crate::commands::owner::OwnerArgs;

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use anyhow::Context;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
-use golem_chain::{Clock, SystemClock};
 use golem_core::Untrusted;
+use golem_evm::{Clock, SystemClock};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;

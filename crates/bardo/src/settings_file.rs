@@ -78,5 +78,5 @@ pub(crate) fn read(path: &Path, lists: &[&str]) -> anyhow::Result<Vec<Line>> {
 pub(crate) fn put(path: &Path, [table, key]: [&str; 2], value: &str) -> anyhow::Result<()> {
     let mut document: toml_edit::DocumentMut = text::decode(&read_limited(path, MAX_BYTES)?).parse()?;
     document.entry(table).or_insert(toml_edit::table())[key] = toml_edit::value(value);
-    Ok(golem_chain::write_private(&path.canonicalize()?, document.to_string().trim_end(), true)?)
+    Ok(golem_evm::write_private(&path.canonicalize()?, document.to_string().trim_end(), true)?)
 }

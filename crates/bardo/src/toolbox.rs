@@ -1,6 +1,6 @@
 //! From `golem.toml` to tools.
 
-use golem_chain::Signer;
+use golem_evm::Signer;
 use golem_surfaces::{LocalTools, watch_tools};
 use golem_tools::{ChainTools, ToolErrorKind, ToolTier, Toolbox};
 
@@ -12,7 +12,7 @@ impl Config {
         let config = Self { chain: self.chain.clone(), ..Self::default() };
         let connect = move || {
             config.connect(false).map_err(|error| match error.downcast() {
-                Ok(unanswered @ golem_chain::ChainError::Unanswered(_)) => unanswered.into(),
+                Ok(unanswered @ golem_evm::ChainError::Unanswered(_)) => unanswered.into(),
                 Ok(error) => ToolErrorKind::NotConfigured.because(error),
                 Err(error) => ToolErrorKind::NotConfigured.because(error),
             })

@@ -2,10 +2,10 @@
 
 use bardo_x402::{Bill, Quote};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_chain::{AddressBook, B256, LocalKey, Registries, Usdc};
 use golem_coordination::{Scent, Sign, Trail};
 use golem_core::{Span, Timestamp};
 use golem_defi::Template;
+use golem_evm::{AddressBook, B256, LocalKey, Registries, Usdc};
 use serde_json::json;
 use styx_protocol::{Author, ClientFrame, Hello, Login, OwnerCommand, Pass, RelayFrame};
 

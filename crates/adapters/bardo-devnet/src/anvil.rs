@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use golem_chain::Address;
+use golem_evm::Address;
 use serde::Serialize;
 
 use crate::DevnetError;
@@ -52,7 +52,7 @@ impl Anvil {
                 return Ok(anvil);
             }
             let private_key = line.split_whitespace().nth(1).unwrap_or_default().to_owned();
-            if let Some(key) = golem_chain::LocalKey::parse(&private_key.clone().into()) {
+            if let Some(key) = golem_evm::LocalKey::parse(&private_key.clone().into()) {
                 anvil.accounts.push(TestAccount { address: key.address(), private_key });
             }
         }

@@ -3,8 +3,8 @@
 use alloy_primitives::aliases::{I24, U24};
 use alloy_primitives::{Address, B256, Bytes, U256, hex};
 use alloy_sol_types::{SolCall, SolValue};
-use golem_chain::AddressBook;
 use golem_core::Price;
+use golem_evm::AddressBook;
 use serde_json::json;
 
 use crate::packages::Packages;

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use alloy_primitives::aliases::U160;
 use alloy_primitives::{Address, B256, Bytes, I256, U256};
-use golem_chain::{Account, AddressBook, Bounds, GrantKind, LocalKey, Offer, Rpc, Signer, TxSender, Venue};
 use golem_core::{Amount, Price, Span};
+use golem_custody::{Account, Bounds, GrantKind, Offer};
+use golem_evm::{AddressBook, LocalKey, Rpc, Signer, TxSender};
+use golem_venues::Venue;
 use serde_json::json;
 
 use crate::anvil::Anvil;
@@ -135,7 +137,7 @@ impl Devnet {
         let owner = self.owner();
         let grant = Offer::new(&self.rpc, venue, kind, (owner.address(), key), bounds, length)?.sign(&owner);
         let (account, signer) = (Account::new(venue.clone(), grant)?, Signer::Local(owner));
-        for tx in account.preparations(&self.rpc, ONE_ETHER)? {
+        for tx in account.setup_txs(&self.rpc, ONE_ETHER)? {
             TxSender::new(&self.rpc, &self.venue.book, &signer).run(&tx)?;
         }
         Ok(account)

@@ -7,7 +7,7 @@
 //! ```
 //! let chain = bardo_devnet::Devnet::start("2000".parse()?, |_| ())?;
 //! chain.move_to("1900".parse()?)?;
-//! let snapshot = chain.venue().look(chain.rpc(), &chain.rpc().head()?)?;
+//! let snapshot = chain.venue().snapshot(chain.rpc(), &chain.rpc().head()?)?;
 //! assert_eq!(snapshot.pool.to_string(), "1900");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -33,8 +33,8 @@ pub enum DevnetError {
     Anvil(String),
 }
 
-impl From<golem_chain::ChainError> for DevnetError {
-    fn from(error: golem_chain::ChainError) -> Self {
+impl From<golem_evm::ChainError> for DevnetError {
+    fn from(error: golem_evm::ChainError) -> Self {
         Self::Anvil(error.to_string())
     }
 }

@@ -4,6 +4,7 @@ use alloy_primitives::aliases::{I24, U24, U160};
 use alloy_primitives::{Address, I256, U256, hex};
 use alloy_sol_types::{SolCall, SolValue};
 use golem_core::Price;
+use golem_venues::uniswap::pool_address;
 
 use crate::deploy::{LIQUIDITY, MAKER, OPERATOR, USDC_ADMIN, USDC_CODE, abi, own};
 use crate::packages::Packages;
@@ -38,7 +39,7 @@ impl Devnet {
         ratio: f64,
         liquidity: u128,
     ) -> Result<Address, DevnetError> {
-        let (pool, [one, other]) = (self.venue.book.pool(tokens, fee), tokens);
+        let (pool, [one, other]) = (pool_address(&self.venue.book, tokens, fee), tokens);
         self.operate(self.venue.book.factory, abi::createPoolCall { one, other, fee: U24::from(fee) })?;
         self.operate(pool, abi::initializeCall { sqrtPrice: root(ratio) })?;
         let [lower, upper] = [-EDGE, EDGE].map(I24::unchecked_from);
@@ -49,7 +50,7 @@ impl Devnet {
     /// USDT, a second of WETH and USDC, and one in Uniswap V4.
     pub fn open_markets(&mut self) -> Result<(), DevnetError> {
         let (packages, book) = (Packages::install(|_| ())?, self.venue.book.clone());
-        let eth = self.venue.look(self.rpc(), &self.rpc().head()?)?.pool.to_f64() / 1e12;
+        let eth = self.venue.snapshot(self.rpc(), &self.rpc().head()?)?.pool.to_f64() / 1e12;
         let code = |file: &str, marker: &str| packages.code(file, marker, |_| String::new());
         for (key, symbol, decimals, [token, feed], dollars) in
             [("usdt", "USDT", 6, USDT, 1.0), ("cbbtc", "cbBTC", 8, CBBTC, BTC_PRICE)]
@@ -105,7 +106,7 @@ impl Devnet {
         (feed, dollars): (Address, f64),
     ) -> abi::r#moveCall {
         abi::r#moveCall {
-            pool: self.venue.book.pool(tokens, fee),
+            pool: pool_address(&self.venue.book, tokens, fee),
             to: root(ratio),
             feed,
             answer: answer(dollars),

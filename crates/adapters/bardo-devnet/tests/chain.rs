@@ -4,8 +4,9 @@ use alloy_primitives::aliases::{U24, U160};
 use alloy_primitives::{Bytes, U256};
 use alloy_sol_types::{SolCall, sol};
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, ChainError, Fees, Fork, GrantKind, LocalKey, Signer, ether, usdc};
 use golem_core::{Price, Rng, Span};
+use golem_custody::{Bounds, GrantKind};
+use golem_evm::{ChainError, Fees, Fork, LocalKey, Signer, ether, usdc};
 use serde_json::json;
 
 #[path = "../examples/simulation/permit.rs"]
@@ -113,7 +114,7 @@ fn a_simulation_has_the_receipts_gas_and_events() {
             landed,
             logs.iter().map(|log| (log.address, log.topics(), &log.data.data)).collect::<Vec<_>>()
         );
-        assert!(account.changes(&receipt, golem_chain::ether(0).token()).contains(&quote));
+        assert!(account.changes(&receipt, golem_evm::ether(0).token()).contains(&quote));
     }
 }
 

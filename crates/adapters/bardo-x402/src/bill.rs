@@ -1,7 +1,7 @@
 //! A seller's challenge, as a buyer reads it.
 
-use golem_chain::{Address, AddressBook, B256, LocalKey, Usdc};
 use golem_core::{Span, Timestamp};
+use golem_evm::{Address, B256, LocalKey, Network, Usdc};
 use serde_json::{Map, Value};
 
 use crate::{Payment, PaymentRejection, address, decode, network};
@@ -29,9 +29,8 @@ impl Bill {
         let challenge = header.and_then(decode).unwrap_or_else(|| body.clone());
         let version = if challenge["x402Version"] == 1 { 1 } else { 2 };
         let usable = |terms: &Value| {
-            let chain_id =
-                [8_453, 84_532].into_iter().find(|&id| terms["network"] == network(version, id))?;
-            let usdc = Usdc::new(&AddressBook::of(chain_id)?);
+            let mut books = Network::ALL.iter().map(|known| &known.book);
+            let usdc = Usdc::new(books.find(|book| terms["network"] == network(version, book.chain_id))?);
             let amount =
                 terms[if version == 1 { "maxAmountRequired" } else { "amount" }].as_str()?.parse().ok()?;
             let is_plain =

@@ -1,8 +1,8 @@
 //! A service that puts payments on chain, and pays their gas.
 
 use bardo_http::{ApiClient, Method};
-use golem_chain::{ChainError, SignedAuthorization, Usdc};
 use golem_core::{Secret, Untrusted};
+use golem_evm::{ChainError, SignedAuthorization, Usdc};
 use serde_json::json;
 
 use crate::Quote;

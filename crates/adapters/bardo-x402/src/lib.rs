@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use bardo_x402::{Bill, Payment, Quote};
-//! use golem_chain::{Address, AddressBook, LocalKey, Usdc};
+//! use golem_evm::{Address, AddressBook, LocalKey, Usdc};
 //!
 //! let (usdc, now) = (Usdc::new(&AddressBook::of(8453).unwrap()), "2026-01-01".parse()?);
 //! let quote = Quote::new(usdc, Address::repeat_byte(7), 50_000, "https://example.com/hour", "An hour");
@@ -24,6 +24,8 @@ mod quote;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+use golem_evm::Network;
+
 pub use bill::Bill;
 pub use facilitator::Facilitator;
 pub use payment::{Payment, PaymentRejection};
@@ -31,9 +33,8 @@ pub use quote::Quote;
 
 /// Version 1 names chains, where version 2 numbers them.
 fn network(version: u8, chain_id: u64) -> String {
-    match (version, chain_id) {
-        (1, 8_453) => "base".into(),
-        (1, 84_532) => "base-sepolia".into(),
+    match (version, Network::of(chain_id)) {
+        (1, Some(known)) => known.x402_name.into(),
         _ => format!("eip155:{chain_id}"),
     }
 }
@@ -46,6 +47,6 @@ fn decode(header: &str) -> Option<Value> {
     serde_json::from_slice(&BASE64_STANDARD.decode(header.trim()).ok()?).ok()
 }
 
-fn address(value: &Value) -> Option<golem_chain::Address> {
+fn address(value: &Value) -> Option<golem_evm::Address> {
     value.as_str()?.parse().ok()
 }

@@ -1,8 +1,8 @@
 //! What a buyer sends, and a seller's checks of it.
 
-use golem_chain::{AddressBook, B256, ChainError, Rpc, SignedAuthorization, Usdc, usdc};
 use golem_core::format::money;
 use golem_core::{Span, Timestamp, Untrusted};
+use golem_evm::{AddressBook, B256, ChainError, Rpc, SignedAuthorization, Usdc, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! What a seller asks.
 
-use golem_chain::{Address, Usdc};
+use golem_evm::{Address, Usdc};
 use serde_json::{Value, json};
 
 use crate::{encode, network};

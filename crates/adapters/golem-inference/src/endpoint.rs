@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use bardo_http::ApiClient;
-use golem_chain::LocalKey;
 use golem_context::Prices;
 use golem_core::Secret;
+use golem_evm::LocalKey;
 
 use crate::InferenceError;
 

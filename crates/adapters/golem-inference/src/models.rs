@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use bardo_http::Answer;
 use bardo_x402::{Bill, Payment, Quote};
-use golem_chain::{Clock, SystemClock};
 use golem_context::{ModelReply, Prompt, Usage};
 use golem_core::Untrusted;
+use golem_evm::{Clock, SystemClock};
 
 use crate::stream::Events;
 use crate::wire::Heard;

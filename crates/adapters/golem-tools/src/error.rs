@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use golem_chain::ChainError;
 use golem_core::Untrusted;
+use golem_evm::ChainError;
 use serde::Serialize;
 
 /// What a caller can do about it.

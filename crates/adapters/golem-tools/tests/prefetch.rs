@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bardo_devnet::Devnet;
-use golem_chain::{Clock, Http, Rpc};
+use golem_evm::{Clock, Http, Rpc};
 use golem_tools::{ChainTools, ToolTier, Toolbox};
 use serde_json::json;
 

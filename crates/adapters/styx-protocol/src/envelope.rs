@@ -1,9 +1,9 @@
 //! A word on its way, and the seal that says whose it is.
 
 use alloy_primitives::{hex, keccak256};
-use golem_chain::{B256, Bytes, LocalKey, Statement};
 use golem_coordination::{Layer, PeerMessage};
 use golem_core::{Span, Timestamp};
+use golem_evm::{B256, Bytes, LocalKey, Statement};
 use serde::{Deserialize, Serialize};
 
 use crate::Pass;
@@ -52,7 +52,7 @@ impl Author {
     /// The envelope, if this author's key sealed it. The pass is for the caller to check.
     pub fn open(&self, sealed: &SealedEnvelope) -> Result<Envelope, String> {
         let envelope = sealed.peek()?;
-        match self.pass.registries.sealer(&self.statement(&envelope.word, &sealed.text), &sealed.seal) {
+        match self.pass.registries.signer_of(&self.statement(&envelope.word, &sealed.text), &sealed.seal) {
             Some(key) if key == self.pass.key => Ok(envelope),
             _ => Err("its seal is not its author's".into()),
         }

@@ -1,8 +1,8 @@
 //! What passes over the WebSocket: one JSON object a frame, named by its `type`.
 
-use golem_chain::{B256, Bytes, LocalKey, signer_of};
 use golem_coordination::Trail;
 use golem_core::{Span, Untrusted};
+use golem_evm::{B256, Bytes, LocalKey, signer_of};
 use serde::{Deserialize, Serialize};
 
 use crate::{Author, OwnerCommand, SealedEnvelope};

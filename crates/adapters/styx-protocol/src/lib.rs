@@ -4,7 +4,7 @@
 //! Golem checks all three itself. So a relay can read, delay or drop what passes through it, and can forge none of it.
 //!
 //! ```
-//! use golem_chain::{AddressBook, LocalKey, Registries};
+//! use golem_evm::{AddressBook, LocalKey, Registries};
 //! use styx_protocol::Pass;
 //!
 //! let (owner, key, now) = (LocalKey::random(), LocalKey::random(), "2026-01-01".parse()?);

@@ -5,8 +5,8 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use golem_chain::LocalKey;
 use golem_core::Untrusted;
+use golem_evm::LocalKey;
 use rustls::{ClientConnection, StreamOwned};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Message, WebSocket};

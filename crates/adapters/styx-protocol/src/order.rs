@@ -1,8 +1,8 @@
 //! What an owner signs to read from a relay, and to command a Golem through one.
 
 use alloy_primitives::hex;
-use golem_chain::{Address, Bytes, LocalKey, signer_of};
 use golem_core::{Span, Timestamp};
+use golem_evm::{Address, Bytes, LocalKey, signer_of};
 use serde::{Deserialize, Serialize};
 
 /// How far an order's time may be from a Golem's clock, in milliseconds.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use golem_chain::{Address, Bytes, ChainError, LocalKey, Registries, signer_of, write_private};
 use golem_core::Timestamp;
+use golem_evm::{Address, Bytes, ChainError, LocalKey, Registries, signer_of, write_private};
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;

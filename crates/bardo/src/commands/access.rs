@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Context;
 use bardo_http::Method;
 use bardo_ssh::{Key, Tunnel};
-use golem_chain::{LocalKey, write_private};
+use golem_evm::{LocalKey, write_private};
 use serde_json::json;
 
 use crate::inputs::BadInput;

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use golem_chain::{Address, Masks, Signer, parse_address};
 use golem_core::format::count;
 use golem_creature::{Artwork, gallery_page};
+use golem_evm::{Address, Masks, Signer, parse_address};
 use serde_json::{Value, json};
 
 use super::steer::Target;

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use bardo_devnet::Devnet;
-use golem_chain::{Address, AddressBook, Bounds, Clock, GrantKind, LocalKey, Registries, SystemClock, usdc};
 use golem_core::{Price, Span};
+use golem_custody::{Bounds, GrantKind};
 use golem_defi::{Other, Override};
+use golem_evm::{Address, AddressBook, Clock, LocalKey, Registries, SystemClock, usdc};
 use golem_market_data::Simulation;
 use serde_json::json;
 use styx_protocol::Pass;
@@ -284,7 +285,7 @@ fn furnish(chain: &Devnet, dir: &Path, history: &[Price], styx: &str) -> anyhow:
         }
     }
     let key = LocalKey::read(&dir.join("golem.key"), || {
-        Err(golem_chain::ChainError::Input("its golem.key is a keystore".into()))
+        Err(golem_evm::ChainError::Input("its golem.key is a keystore".into()))
     })?;
     // A tick a second gets through a real day's limits in minutes.
     let mut bounds = Bounds::new(usdc(50_000_000_000));

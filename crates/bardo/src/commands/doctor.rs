@@ -1,8 +1,8 @@
 //! `bardo doctor`
 
 use console::style;
-use golem_chain::Grant;
 use golem_core::format::money;
+use golem_custody::Grant;
 use golem_runtime::{Finding, Health, StrategyFile};
 use serde_json::json;
 

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use golem_core::format::count;
 use golem_core::{Span, Timestamp};
 use golem_market_data::{Download, Exchange, FetchError, FetchProgress};
+use golem_venues::uniswap::pool_named;
 use golem_watch::{History, WatchError};
 use serde_json::json;
 
@@ -64,7 +65,7 @@ impl Args {
         let (rpc, venue) = config.connect(false)?;
         let history = match self.exchange {
             Source::Aave => History::of_rates(&rpc, &venue.book, venue.book.token(&self.market)?)?,
-            _ => History::of_pool(&rpc, &venue.book, venue.book.pool_named(&self.market, venue.fee)?)?,
+            _ => History::of_pool(&rpc, &venue.book, pool_named(&venue.book, &self.market, venue.fee)?)?,
         };
         let (bar, unsettled) = (screen::progress(1_000), config.chain.confirmations.unwrap_or(SETTLED) - 1);
         let written = history.download(&self.out, (self.from, to), unsettled, |share| {

@@ -1,8 +1,8 @@
 //! `bardo gateway`
 
 use bardo_gateway::{Service, Settings};
-use golem_chain::{Clock, SystemClock};
 use golem_core::Span;
+use golem_evm::{Clock, SystemClock};
 use serde_json::json;
 
 use crate::hosting::stop_flag;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use bardo_http::{Answer, Method};
 use console::style;
-use golem_chain::{Clock, SystemClock};
 use golem_core::Timestamp;
 use golem_core::format::{change, count, duration, grouped, percent};
 use golem_defi::Strategy;
+use golem_evm::{Clock, SystemClock};
 use serde_json::{Value, json};
 
 use crate::commands::deploy::Deployment;

@@ -4,7 +4,8 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use golem_chain::{Account, Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
+use golem_custody::Account;
+use golem_evm::{Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
 use serde_json::{Value, json};
 
 use crate::chain::passphrase;

@@ -1,8 +1,9 @@
 //! `bardo revoke`, `veto` and `reclaim`: an owner's own way in, which needs no Golem and no server.
 
-use golem_chain::{Account, PlannedTx, Rpc, ether, usdc};
 use golem_core::Amount;
 use golem_core::format::money;
+use golem_custody::Account;
+use golem_evm::{PlannedTx, Rpc, ether, usdc};
 use serde_json::{Value, json};
 
 use super::owner::{self, OwnerArgs};
@@ -109,7 +110,7 @@ fn give_back(config: &Config, rpc: &Rpc, account: &Account, sent: &mut Vec<Value
         "{} is not the grant's key",
         config.key.display()
     );
-    Ok(account.give_back(rpc, &signer, None, |tx, hash| sent.push(owner::done(tx, hash)))?)
+    Ok(account.return_funds(rpc, &signer, None, |tx, hash| sent.push(owner::done(tx, hash)))?)
 }
 
 #[derive(clap::Args)]
@@ -176,7 +177,7 @@ impl Reclaim {
         self.common.one(
             screen,
             |rpc, account| {
-                if !account.emptying(rpc)?.is_empty() {
+                if !account.close_annex_txs(rpc)?.is_empty() {
                     screen::warn(
                         "this reaches nothing that is in a pool or with the lender; `bardo revoke` does",
                     );

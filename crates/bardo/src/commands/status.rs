@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use console::style;
-use golem_chain::{AddressBook, GrantKind};
 use golem_core::format::{count, duration, money, number, percent};
+use golem_custody::GrantKind;
+use golem_evm::AddressBook;
 use golem_heartbeat::CorticalState;
 use golem_runtime::{OnChain, Status};
 use serde_json::Value;

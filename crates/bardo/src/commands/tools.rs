@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use golem_chain::Signer;
 use golem_context::Profile;
 use golem_core::format::count;
+use golem_evm::Signer;
 use golem_surfaces::LocalTools;
 use golem_tools::{Tool, ToolTier, Toolbox};
 use serde_json::json;

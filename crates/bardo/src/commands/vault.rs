@@ -1,10 +1,10 @@
 //! `bardo vault`
 
-use golem_chain::{
-    Account, Address, Call, Charter, PlannedTx, Rpc, Signer, Vault, VaultState, Venue, ether, parse_address,
-};
 use golem_core::format::{money, setting};
 use golem_core::{Amount, Span, Untrusted};
+use golem_custody::{Account, Charter, Vault, VaultState};
+use golem_evm::{Address, Call, PlannedTx, Rpc, Signer, ether, parse_address};
+use golem_venues::Venue;
 use serde_json::{Value, json};
 
 use super::grant::Table;

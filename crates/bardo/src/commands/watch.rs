@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use golem_chain::AddressBook;
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped, number, percent};
+use golem_evm::AddressBook;
+use golem_venues::uniswap::pool_named;
 use golem_views::pool_name as name;
 use golem_watch::{Anomaly, PoolView, RequestBudget, Watch, WatchError, WatchView, read_logs};
 
@@ -87,8 +88,11 @@ impl Args {
         let (stop, (rpc, venue), mut budget) =
             (stop_flag()?, config.connect(false)?, RequestBudget::default());
         (budget.requests_a_minute, budget.followed) = (self.budget, self.follow.into());
-        let pinned: Vec<_> =
-            self.pools.iter().map(|pool| venue.book.pool_named(pool, venue.fee)).collect::<Result<_, _>>()?;
+        let pinned: Vec<_> = self
+            .pools
+            .iter()
+            .map(|pool| pool_named(&venue.book, pool, venue.fee))
+            .collect::<Result<_, _>>()?;
         let from = self.from.map(|from| rpc.block_at(from, &rpc.head()?)).transpose()?;
         let chain =
             if rpc.is_local() { "a local chain".into() } else { AddressBook::name(venue.book.chain_id) };

@@ -56,6 +56,22 @@ fn arrows_point_down() {
 }
 
 #[test]
+fn payments_and_services_do_not_depend_on_trading() {
+    for name in ["golem-evm", "bardo-x402", "golem-inference", "styx-protocol", "bardo-styx", "bardo-gateway"]
+    {
+        let output = Command::new(env!("CARGO"))
+            .args(["tree", "--offline", "--edges=normal", "--prefix=none", "--package", name])
+            .output()
+            .unwrap();
+        let tree = String::from_utf8(output.stdout).unwrap();
+        assert!(tree.contains("golem-core "), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+        for trading in ["golem-defi ", "golem-venues ", "golem-custody "] {
+            assert!(!tree.contains(trading), "{name} depends on {trading}");
+        }
+    }
+}
+
+#[test]
 fn pure_crates_have_no_way_to_differ_between_runs() {
     // The standard library's `ln`, `exp` and `powf` can differ in the last bit between machines.
     let banned = [

@@ -1,7 +1,7 @@
 //! `bardo compile`, against a stand-in for each kind of provider.
 
 use bardo_x402::{Payment, Quote};
-use golem_chain::{Address, AddressBook, Clock, SystemClock, Usdc};
+use golem_evm::{Address, AddressBook, Clock, SystemClock, Usdc};
 use serde_json::json;
 
 use crate::Desk;

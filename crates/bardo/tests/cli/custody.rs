@@ -2,7 +2,7 @@
 
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, SolValue};
-use golem_chain::AddressBook;
+use golem_evm::AddressBook;
 use serde_json::{Value, json};
 
 use crate::Desk;

@@ -85,12 +85,12 @@ fn files_of_version_1_open() {
     );
     assert!(desk.ok("upgrade deployed --dry-run").contains("the container and the volume mine"));
     let (grant, pass) = (
-        golem_chain::Grant::read(&desk.path("grant.json")).unwrap(),
+        golem_custody::Grant::read(&desk.path("grant.json")).unwrap(),
         styx_protocol::Pass::read(&desk.path("pass.json")).unwrap(),
     );
     assert!(pass.check(pass.issued).is_ok() && (pass.owner, pass.key) == (grant.owner(), grant.key()));
     assert!(
-        golem_chain::PrivyWallet::read(&desk.path("privy.key")).is_ok()
+        golem_evm::PrivyWallet::read(&desk.path("privy.key")).is_ok()
             && golem_inference::Cache::open(&desk.path("answers.jsonl")).is_ok()
     );
     assert!(

@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::SolCall;
-use golem_chain::{LocalKey, Rpc};
 use golem_core::{Amount, Token};
+use golem_evm::{LocalKey, Rpc};
 use serde_json::{Value, json};
 
 use crate::process::Running;

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use golem_chain::{LocalKey, Signer};
 use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, Prices};
+use golem_evm::{LocalKey, Signer};
 use golem_inference::{Adviser, Endpoint, Models, Preset};
 use golem_runtime::Error;
 use styx_client::{ClientConfig, StyxClient};

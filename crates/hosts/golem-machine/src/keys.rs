@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use bardo_http::Method;
-use golem_chain::{Account, ChainError, Grant, LocalKey, Privy, PrivyKey, PrivyWallet, Signer, Sponsor};
+use golem_custody::{Account, Grant, Sponsor};
+use golem_evm::{ChainError, LocalKey, Privy, PrivyKey, PrivyWallet, Signer};
 use golem_runtime::Error;
 use serde_json::Value;
 
@@ -68,7 +69,7 @@ pub(crate) fn give_back(machine: &Arc<Machine>, golem: &Assignment) -> Result<()
     let (rpc, venue) = golem.connect()?;
     let empty = |grant: &Value, key: Signer, sponsor| {
         let account = Account::new(venue.clone(), Grant::from_json(grant.clone())?)?;
-        account.give_back(&rpc, &key, sponsor, |tx, hash| {
+        account.return_funds(&rpc, &key, sponsor, |tx, hash| {
             machine.log("done", &format!("{}, in {hash}", tx.what))
         })
     };

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use bardo_cloud::{CONTROL_VARIABLE, TOKEN_FILE};
 use bardo_http::{Answer, ApiClient, Method, Request, Response};
-use golem_chain::LocalKey;
 use golem_core::Secret;
+use golem_evm::LocalKey;
 use golem_runtime::Error;
 use serde_json::json;
 

@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use golem_chain::{AddressBook, Clock, Rpc, SystemClock, Venue, write_private};
 use golem_core::{Secret, Span, Timestamp};
+use golem_evm::{AddressBook, Clock, Rpc, SystemClock, write_private};
 use golem_runtime::Error;
+use golem_venues::Venue;
 use serde::{Deserialize, Serialize};
 
 use crate::link::Link;

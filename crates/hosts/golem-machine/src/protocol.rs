@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use golem_chain::{Address, Sponsor, usdc};
 use golem_core::{Span, Timestamp};
+use golem_custody::Sponsor;
 use golem_defi::Override;
+use golem_evm::{Address, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

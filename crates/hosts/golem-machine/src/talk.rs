@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use bardo_http::{Answer, Method};
-use golem_chain::write_private;
+use golem_evm::write_private;
 use golem_runtime::Error;
 use styx_client::SceneReader;
 

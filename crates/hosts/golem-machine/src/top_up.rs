@@ -5,9 +5,10 @@
 
 use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
-use golem_chain::{Account, Grant, PlannedTx, Signer, TxSender, Usdc, usdc};
 use golem_core::format::{count, money};
 use golem_core::{Span, Timestamp};
+use golem_custody::{Account, Grant};
+use golem_evm::{PlannedTx, Signer, TxSender, Usdc, usdc};
 use golem_runtime::Error;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

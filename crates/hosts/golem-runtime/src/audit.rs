@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use golem_chain::{Anchor, B256, Rpc};
 use golem_core::Timestamp;
+use golem_evm::{Anchor, B256, Rpc};
 use golem_results::Summary;
 use golem_store::{Output, Store, StoreError};
 use serde::Serialize;

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use golem_chain::{Clock, SystemClock};
 use golem_context::{Severity, Steer};
 use golem_core::Timestamp;
 use golem_core::format::counted;
+use golem_evm::{Clock, SystemClock};
 use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Event};
 use golem_store::{Store, StoreError};

@@ -1,7 +1,7 @@
 //! Why a Golem could not be run or reached.
 
-use golem_chain::ChainError;
 use golem_defi::Diagnostic;
+use golem_evm::ChainError;
 use golem_store::StoreError;
 
 /// A failure of the host. None loses anything that was committed.

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::path::Path;
 
-use golem_chain::{B256, ether};
 use golem_core::{Amount, Timestamp, Token, Untrusted};
 use golem_defi::{Move, MoveKind, Side};
+use golem_evm::{B256, ether};
 use golem_results::{Movement, Trade};
 use golem_store::{Store, StoreError};
 

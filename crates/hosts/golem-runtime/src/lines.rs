@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use golem_chain::B256;
 use golem_core::{Amount, Timestamp};
+use golem_evm::B256;
 use golem_results::{Movement, Trade};
 use golem_store::{Output, Store};
 use serde::{Deserialize, Serialize};

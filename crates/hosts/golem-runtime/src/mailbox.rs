@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use golem_chain::B256;
 use golem_coordination::{InboundMessage, Layer, PeerMessage};
 use golem_core::{PredictionDomain, Situation, Span, Timestamp, Untrusted};
+use golem_evm::B256;
 use golem_store::{Store, StoreError};
 use serde::{Deserialize, Serialize};
 

@@ -6,11 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use golem_chain::B256;
 use golem_context::{ModelRequestId, ModelResponse, ModelSetup, Steer};
 use golem_coordination::Layer;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_defi::{Candles, Order, Receipt, Revision, Strategy, Trading};
+use golem_evm::B256;
 use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Effect, EffectId, Engine, Event, Heritage, Input, Outbox};
 use golem_market_data::{Activity, Bar};

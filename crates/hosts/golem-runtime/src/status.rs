@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use golem_chain::{Address, B256, GrantKind, ether};
 use golem_core::{Amount, Price, Timestamp, Untrusted};
+use golem_custody::GrantKind;
+use golem_evm::{Address, B256, ether};
 use golem_heartbeat::{CorticalState, Kinship};
 use golem_results::Summary;
 use golem_store::{Lock, Store, StoreError};

@@ -1,6 +1,6 @@
 //! Why a watch or a download stopped.
 
-use golem_chain::ChainError;
+use golem_evm::ChainError;
 use golem_market_data::DataError;
 
 /// A failure.

@@ -4,9 +4,11 @@ use std::fs::OpenOptions;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use golem_chain::{Address, AddressBook, EventLog, PoolEvent, RateUpdate, Rpc, U256};
 use golem_core::Timestamp;
+use golem_evm::{Address, AddressBook, EventLog, Rpc, U256};
 use golem_market_data::{RawLog, ReadOptions};
+use golem_venues::aave::RateUpdate;
+use golem_venues::uniswap::PoolEvent;
 use serde_json::{Value, json};
 
 use crate::WatchError;

@@ -1,8 +1,9 @@
 //! What is known of one pool, and how much attention it deserves.
 
-use golem_chain::{Address, EventLog, PoolEvent};
 use golem_core::{Price, Span, Timestamp, Untrusted};
+use golem_evm::{Address, EventLog};
 use golem_ta::{Bar, Habits, Happening, Oddity, Triage};
+use golem_venues::uniswap::PoolEvent;
 use serde::{Deserialize, Serialize};
 
 use crate::Outlook;
@@ -53,7 +54,7 @@ fn number(address: Address) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|at| address[12 + at]))
 }
 
-pub(crate) fn ratio(root: golem_chain::U256) -> f64 {
+pub(crate) fn ratio(root: golem_evm::U256) -> f64 {
     (f64::from(root) / 2f64.powi(96)).powi(2)
 }
 

@@ -1,8 +1,9 @@
 //! Reading many pools in one request.
 
 use alloy_sol_types::SolCall;
-use golem_chain::{Address, AddressBook, BlockHeader, Bytes, ChainError, Rpc};
 use golem_core::Untrusted;
+use golem_evm::{Address, AddressBook, BlockHeader, Bytes, ChainError, Rpc};
+use golem_venues::uniswap::pool_address;
 
 use crate::pool::{Pair, ratio};
 
@@ -68,7 +69,7 @@ impl Reads<'_> {
                 [answer::<abi::token0Call>(first)?, answer::<abi::token1Call>(second)?],
                 answer::<abi::feeCall>(fee)?,
             );
-            (self.book.pool(tokens, fee) == *pool).then_some((tokens, fee))
+            (pool_address(self.book, tokens, fee) == *pool).then_some((tokens, fee))
         };
         let claims = Vec::from_iter(pools.iter().zip(&claims).map(proven));
         let tokens = Vec::from_iter(claims.iter().flatten().flat_map(|(tokens, _)| *tokens));

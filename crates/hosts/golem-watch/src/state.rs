@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use golem_chain::{Address, AddressBook, B256, EventLog, PoolCreated, PoolEvent, RateUpdate};
 use golem_core::{Span, Timestamp};
+use golem_evm::{Address, AddressBook, B256, EventLog};
 use golem_ta::Triage;
+use golem_venues::aave::RateUpdate;
+use golem_venues::uniswap::{PoolCreated, PoolEvent};
 use serde::{Deserialize, Serialize};
 
 use crate::Anomaly;

@@ -1,8 +1,9 @@
 //! What a watch has to show.
 
-use golem_chain::{Address, AddressBook, B256, EventLog, PoolEvent};
 use golem_core::{Timestamp, Untrusted};
+use golem_evm::{Address, AddressBook, B256, EventLog};
 use golem_ta::Oddity;
+use golem_venues::uniswap::PoolEvent;
 use serde::{Deserialize, Serialize};
 
 use crate::SignalForecast;

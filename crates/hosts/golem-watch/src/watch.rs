@@ -5,7 +5,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use golem_chain::{Address, AddressBook, BlockHeader, ChainError, PoolCreated, PoolEvent, RateUpdate, Rpc};
+use golem_evm::{Address, AddressBook, BlockHeader, ChainError, Rpc};
+use golem_venues::aave::RateUpdate;
+use golem_venues::uniswap::{PoolCreated, PoolEvent, pool_address};
 use serde_json::json;
 
 use crate::pool::Pair;
@@ -101,9 +103,10 @@ impl Watch {
                 (state.block, state.hash, state.time) = (start.number, start.hash, start.time);
                 let tokens = Vec::from_iter(book.tokens().into_iter().map(|(_, known)| known.token));
                 let pairs = (0..tokens.len()).flat_map(|one| (0..one).map(move |other| [one, other]));
-                let pools = Vec::from_iter(
-                    pairs.flat_map(|pair| FEES.map(|fee| book.pool(pair.map(|at| tokens[at]), fee))),
-                );
+                let pools =
+                    Vec::from_iter(pairs.flat_map(|pair| {
+                        FEES.map(|fee| pool_address(&book, pair.map(|at| tokens[at]), fee))
+                    }));
                 for (address, pair) in
                     pools.iter().zip(reads.pairs(&pools)?).filter(|(_, pair)| pair.is_some())
                 {

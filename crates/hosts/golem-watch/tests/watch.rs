@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
-use golem_chain::{Address, Clock, Http, PoolEvent, Rpc, SystemClock, Transport, TransportError};
 use golem_core::{Rng, Span};
+use golem_evm::{Address, Clock, Http, Rpc, SystemClock, Transport, TransportError};
 use golem_market_data::{Rates, ReadOptions, Series};
+use golem_venues::uniswap::{PoolEvent, pool_address};
 use golem_watch::{History, RequestBudget, Watch, WatchView};
 use serde_json::{Value, json};
 
@@ -113,7 +114,7 @@ fn after_gaps_failures_and_reorgs_it_has_seen_exactly_what_the_chain_holds() {
         let price = world
             .chain
             .venue()
-            .look(world.chain.rpc(), &world.chain.rpc().head().unwrap())
+            .snapshot(world.chain.rpc(), &world.chain.rpc().head().unwrap())
             .unwrap()
             .pool
             .to_f64();
@@ -162,7 +163,7 @@ fn among_hundreds_of_pools_it_turns_to_the_one_that_moves_within_its_budget() {
                 [
                     (book.factory, made),
                     (
-                        book.pool([one, other], 500),
+                        pool_address(&book, [one, other], 500),
                         initializeCall { root: (1u128 << 96).try_into().unwrap() }.abi_encode(),
                     ),
                 ]
@@ -181,7 +182,7 @@ fn among_hundreds_of_pools_it_turns_to_the_one_that_moves_within_its_budget() {
     };
     let leap = |at: u8, times: u128| {
         let call = r#moveCall {
-            pool: book.pool(pair(at), 500),
+            pool: pool_address(&book, pair(at), 500),
             to: (times << 96).try_into().unwrap(),
             feed: Address::ZERO,
             answer: Default::default(),
@@ -206,7 +207,9 @@ fn among_hundreds_of_pools_it_turns_to_the_one_that_moves_within_its_budget() {
     leap(177, 2);
     let view = rounds(&mut watch, 4);
     assert!(
-        view.pools[0].followed && view.pools[0].address == book.pool(pair(177), 500) && !view.pools[0].listed
+        view.pools[0].followed
+            && view.pools[0].address == pool_address(&book, pair(177), 500)
+            && !view.pools[0].listed
     );
     assert!(
         view.pools.iter().filter(|pool| pool.followed).count() == 3

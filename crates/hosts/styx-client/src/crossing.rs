@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use bardo_http::{ApiClient, Method};
-use golem_chain::{Bytes, Clock, SystemClock};
 use golem_coordination::{InboundMessage, Layer};
 use golem_core::{Span, Untrusted};
+use golem_evm::{Bytes, Clock, SystemClock};
 use golem_runtime::{Mailbox, Message, Post, Said, pack};
 use styx_protocol::{
     Author, ClientFrame, Envelope, Hello, Pass, RelayFrame, RelaySocket, SealedEnvelope, Welcome,

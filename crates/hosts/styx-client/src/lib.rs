@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
-use golem_chain::{B256, LocalKey};
+use golem_evm::{B256, LocalKey};
 use golem_runtime::StrategyFile;
 use styx_protocol::Pass;
 

@@ -1,6 +1,6 @@
 //! What an owner can have done through a relay.
 
-use golem_chain::{Clock, SystemClock};
+use golem_evm::{Clock, SystemClock};
 use golem_runtime::{Message, Request, Status};
 use styx_protocol::OwnerCommand;
 

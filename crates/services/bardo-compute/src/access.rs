@@ -2,7 +2,7 @@
 
 use alloy_primitives::hex;
 use bardo_sql::params;
-use golem_chain::{Address, B256, Bytes};
+use golem_evm::{Address, B256, Bytes};
 use hmac::Mac;
 use serde_json::json;
 use sha2::{Digest, Sha256};

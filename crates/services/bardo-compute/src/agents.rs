@@ -3,8 +3,8 @@
 use alloy_primitives::hex;
 use bardo_serve::Ticket;
 use bardo_sql::params;
-use golem_chain::Grant;
 use golem_core::Span;
+use golem_custody::Grant;
 use golem_machine::{Allowance, Assignment, Claim, CustodyMode, PrivyAccess, Report, Stage};
 use serde_json::{Value, json};
 

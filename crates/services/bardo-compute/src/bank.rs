@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use bardo_serve::{Offered, Sender};
 use bardo_x402::{Facilitator, Payment, PaymentRejection};
-use golem_chain::{
+use golem_evm::{
     Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc, UsdcTransfer,
 };
 
@@ -69,7 +69,8 @@ impl Bank for ChainBank {
             let payer = |cheque: &SignedAuthorization| {
                 Some(cheque.authorization.from).filter(|payer| *payer != self.signer.address())
             };
-            return self.send(cheques.iter().map(|cheque| (self.usdc.cash(cheque), payer(cheque))));
+            return self
+                .send(cheques.iter().map(|cheque| (self.usdc.settlement_call(cheque), payer(cheque))));
         };
         let offer = |cheque| match facilitator.settle(self.usdc, cheque, resource) {
             Ok(()) => Ok(Offered::Sent),

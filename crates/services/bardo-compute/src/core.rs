@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use bardo_cloud::{Provider, Shelf};
 use bardo_sql::{Db, Sql, params};
-use golem_chain::{Address, LocalKey, Privy, PrivyKey, Rpc, Usdc, Venue};
 use golem_core::{Secret, Timestamp};
+use golem_evm::{Address, LocalKey, Privy, PrivyKey, Rpc, Usdc};
+use golem_venues::Venue;
 use hmac::{Hmac, Mac};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

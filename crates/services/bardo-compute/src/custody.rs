@@ -2,7 +2,8 @@
 //! private ones.
 
 use bardo_provision::{Attempt, Outcome, Snag};
-use golem_chain::{Account, Address, ChainError, Grant, GrantKind, Offer, PrivyWallet, Signer, Sponsor};
+use golem_custody::{Account, Grant, GrantKind, Offer, Sponsor};
+use golem_evm::{Address, ChainError, PrivyWallet, Signer};
 use golem_machine::CustodyMode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -144,7 +145,7 @@ impl Core {
     pub(crate) fn await_grant(&self, golem: &Golem, attempt: Attempt) -> Result<Account, Snag<Error>> {
         // With no sponsor, the owner's transactions include the key's gas.
         let gas = if self.settings.gas == 0 { 2 } else { 0 };
-        let lack = match self.account(golem)?.map(|account| (account.preparations(&self.rpc, gas), account)) {
+        let lack = match self.account(golem)?.map(|account| (account.setup_txs(&self.rpc, gas), account)) {
             None => "its owner gave no grant".into(),
             Some((Err(error), _)) => error.to_string(),
             Some((Ok(txs), account)) => match txs.first() {
@@ -214,7 +215,7 @@ impl Core {
             .ok_or_else(|| Error::Failed("a wallet is left to sweep, and Privy is not set up".into()))?;
         let key = account.grant().key();
         let signer = Signer::Privy(Box::new((privy.clone(), PrivyWallet::new(id, key, master.clone())?)));
-        let swept = account.give_back(&self.rpc, &signer, self.sponsor(golem), |_, _| ());
+        let swept = account.return_funds(&self.rpc, &signer, self.sponsor(golem), |_, _| ());
         if matches!(swept, Err(ChainError::Refused(_))) && self.wei(key)? < self.settings.gas / 2 {
             self.change_wallet(golem, |wallet| wallet.sponsored += self.settings.gas)?;
             self.bank.fuel(key, self.settings.gas)?;

@@ -4,7 +4,7 @@
 use alloy_primitives::hex;
 use bardo_provision::Session;
 use bardo_sql::params;
-use golem_chain::Address;
+use golem_evm::Address;
 use golem_machine::{Assignment, Claim};
 use hmac::Mac;
 use serde::{Deserialize, Serialize};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use bardo_provision::Session;
 use bardo_sql::params;
-use golem_chain::Address;
 use golem_core::Span;
+use golem_evm::Address;
 use golem_machine::CustodyMode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

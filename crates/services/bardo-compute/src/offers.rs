@@ -1,9 +1,10 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
-use golem_chain::{Account, Address, Bounds, GrantKind, Offer, PlannedTx, usdc};
 use golem_core::Span;
 use golem_core::format::{duration, money};
+use golem_custody::{Account, Bounds, GrantKind, Offer};
 use golem_defi::{Strategy, Trading};
+use golem_evm::{Address, PlannedTx, usdc};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -86,7 +87,7 @@ impl Core {
         Ok(Terms {
             terms: facts(account.exposure(&self.rpc)?.1),
             expires_at: account.grant().expiry().to_string(),
-            to_send: unsent(account, &account.preparations(&self.rpc, if needs_none { 0 } else { OWN_GAS })?),
+            to_send: unsent(account, &account.setup_txs(&self.rpc, if needs_none { 0 } else { OWN_GAS })?),
             to_revoke: Vec::new(),
             typed_data: None,
             draft: None,
@@ -184,7 +185,7 @@ impl Core {
         let is_over =
             account.holdings(&self.rpc, &self.rpc.head()?)?.revoked || account.is_used_up(&self.rpc)?;
         let mut ending =
-            if is_over { account.emptying(&self.rpc)? } else { account.revocation(&self.rpc)? };
+            if is_over { account.close_annex_txs(&self.rpc)? } else { account.revocation(&self.rpc)? };
         if let Some(allowance) = self.account_in(golem, "allowance")? {
             ending.extend(allowance.revocation(&self.rpc)?);
         }

@@ -2,7 +2,7 @@
 //! has its Golem's deed. The leader acts on nothing until the machines have shown theirs.
 
 use bardo_sql::params;
-use golem_chain::UsdcTransfer;
+use golem_evm::UsdcTransfer;
 use golem_machine::Claim;
 use serde_json::json;
 

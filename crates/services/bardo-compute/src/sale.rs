@@ -3,7 +3,7 @@
 
 use alloy_primitives::keccak256;
 use bardo_sql::params;
-use golem_chain::{Address, B256, SignedAuthorization, usdc};
+use golem_evm::{Address, B256, SignedAuthorization, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use alloy_primitives::hex;
 use bardo_cloud::{Fly, Local, Provider};
 use bardo_serve::{Backup, Basics, Server, listen};
-use golem_chain::{
-    Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc, Venue,
+use golem_core::{Secret, Span};
+use golem_evm::{
+    Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc,
     write_private,
 };
-use golem_core::{Secret, Span};
+use golem_venues::Venue;
 
 use crate::bank::ChainBank;
 use crate::core::{Core, MIGRATIONS, NAME, Txn};

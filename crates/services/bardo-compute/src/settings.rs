@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use bardo_cloud::FlySettings;
 use bardo_serve::setting::{self, address, list, resolved, site, units, url};
 use bardo_serve::{Basics, Bucket};
-use golem_chain::{Address, ether, usdc};
 use golem_core::{Secret, Span, Untrusted};
+use golem_evm::{Address, ether, usdc};
 
 use crate::Error;
 

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bardo_serve::Offered;
 use bardo_sql::params;
-use golem_chain::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
 use golem_core::Span;
+use golem_evm::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
 use serde_json::json;
 
 use crate::Error;

@@ -1,8 +1,8 @@
 //! What the routes show. Money is in USDC, as a decimal string.
 
 use bardo_sql::{Row, params};
-use golem_chain::usdc;
 use golem_core::Amount;
+use golem_evm::usdc;
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;

@@ -12,9 +12,9 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use bardo_serve::{Due, Error, Limiter, Paid, Ticket, Till, bearer, limit, parse};
 use bardo_sql::params;
-use golem_chain::{B256, usdc};
 use golem_core::format::money;
 use golem_core::{Amount, Timestamp};
+use golem_evm::{B256, usdc};
 use serde_json::{Value, json};
 
 use crate::answer::{self, Fault};

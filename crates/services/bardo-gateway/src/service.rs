@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use bardo_serve::{Backup, Error, Log, Monitor, Server, Till, blocking, listen};
 use bardo_sql::Db;
-use golem_chain::{Address, Clock, SystemClock};
 use golem_core::{Secret, Timestamp};
+use golem_evm::{Address, Clock, SystemClock};
 use golem_inference::Models;
 
 use crate::calls::Model;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use bardo_serve::setting::{self, address, units, whole};
 use bardo_serve::{Basics, Error, Ticket};
-use golem_chain::{Address, B256, LocalKey, usdc, write_private};
 use golem_core::{Secret, Timestamp};
+use golem_evm::{Address, B256, LocalKey, usdc, write_private};
 
 /// Each tier of Compute, and its usual tokens a day.
 pub(crate) const TIERS: [(&str, u64); 4] =

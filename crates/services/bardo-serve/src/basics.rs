@@ -8,8 +8,8 @@ use bardo_cloud::Shelf;
 use bardo_monitor::Tracer;
 use bardo_sql::{Backup, Db, Sql};
 use bardo_x402::Facilitator;
-use golem_chain::{Address, AddressBook, ChainError, Clock, LocalKey, Rpc, SystemClock};
 use golem_core::Secret;
+use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Network, Rpc, SystemClock};
 
 use crate::Error;
 use crate::setting::{address, choice, list, resolved, site, url, whole};
@@ -114,9 +114,7 @@ impl Basics {
         }
         let rpc = Rpc::connect(&self.rpc, None)?;
         let id = rpc.chain_id()?;
-        let mut book = AddressBook::of(id).ok_or_else(|| {
-            Error::Input(format!("this is chain {id}, and Bardo knows Base (8453) and Base Sepolia (84532)"))
-        })?;
+        let mut book = AddressBook::of(id).ok_or_else(|| Error::Input(Network::unknown(id)))?;
         self.addresses.iter().for_each(|(name, address)| book.set(name, *address));
         Ok((rpc, book))
     }

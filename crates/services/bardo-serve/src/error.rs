@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bardo_cloud::CloudError;
 use bardo_sql::SqlError;
-use golem_chain::ChainError;
+use golem_evm::ChainError;
 use serde_json::json;
 
 /// A failure. No message holds a secret.

@@ -12,7 +12,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use bardo_monitor::{Gauges, Requests, TraceSpan, Tracer};
 use bardo_sql::Db;
-use golem_chain::{Address, Clock, Rpc, SystemClock};
+use golem_evm::{Address, Clock, Rpc, SystemClock};
 use serde_json::json;
 
 use crate::{Basics, Error};

@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use golem_chain::{Address, B256, BlockHeader, Call, ChainError, Fees, Fork, Rpc, Signer};
 use golem_core::Span;
+use golem_evm::{Address, B256, BlockHeader, Call, ChainError, Fees, Fork, Rpc, Signer};
 
 /// How long a transaction may be pending before its nonce is used again, at a higher fee.
 const STUCK: Duration = Duration::from_secs(15);

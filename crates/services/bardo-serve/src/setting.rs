@@ -1,7 +1,7 @@
 //! Readers of a setting's text. Each complaint reads after the setting's key.
 
-use golem_chain::{Address, AddressBook};
 use golem_core::{Amount, Secret, Span, Untrusted, text};
+use golem_evm::{Address, AddressBook};
 
 use crate::Error;
 
@@ -58,7 +58,7 @@ pub fn list<T>(value: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<
 
 /// An account.
 pub fn address(value: &str) -> Result<Address, String> {
-    golem_chain::parse_address(value)
+    golem_evm::parse_address(value)
 }
 
 /// An amount of the token of `most`, in its smallest units.

@@ -11,8 +11,8 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bardo_sql::{Db, Row, Sql, params};
 use bardo_x402::{Facilitator, Payment, Quote};
-use golem_chain::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 use golem_core::Span;
+use golem_evm::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 
 use crate::{Basics, Error, Offered, Sender};
 
@@ -246,7 +246,7 @@ impl Till {
             Some(Err(error)) => Err(error),
             None => {
                 let (call, mut sender) = (
-                    (self.usdc.cash(cheque), Some(cheque.authorization.from)),
+                    (self.usdc.settlement_call(cheque), Some(cheque.authorization.from)),
                     self.sender.lock().unwrap_or_else(PoisonError::into_inner),
                 );
                 Ok(sender.send(&self.rpc, &self.signer, [call])?.pop().unwrap_or(Offered::Queued))

@@ -10,9 +10,9 @@ use std::sync::{Barrier, OnceLock};
 use std::time::{Duration, Instant};
 
 use bardo_devnet::Devnet;
-use golem_chain::{B256, Bytes, Clock, LocalKey, Registries, Signer, SystemClock, TxSender};
 use golem_coordination::{Layer, PeerMessage};
 use golem_core::{Span, Untrusted};
+use golem_evm::{B256, Bytes, Clock, LocalKey, Registries, Signer, SystemClock, TxSender};
 use golem_grimoire::{Entry, Kind, Origin};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
@@ -139,7 +139,7 @@ fn clade(chain: &Devnet) -> Outcome<Vec<(LocalKey, Author)>> {
     let registries = Registries::new(book);
     chain.rpc().request::<Value>("anvil_setBalance", json!([owner.address(), "0xde0b6b3a7640000"]))?;
     let hash = TxSender::new(chain.rpc(), book, &Signer::Local(owner.clone()))
-        .run(&registries.enrolment(key.address()))?;
+        .run(&registries.registration_tx(key.address()))?;
     let agent = chain
         .rpc()
         .receipt(hash)?

@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use bardo_serve::Error;
-use golem_chain::{Address, B256, BlockHeader};
 use golem_core::{Span, Untrusted};
+use golem_evm::{Address, B256, BlockHeader};
 use styx_protocol::{Author, Hello};
 
 use crate::core::Core;

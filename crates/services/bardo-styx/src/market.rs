@@ -3,9 +3,9 @@
 use bardo_serve::Error;
 use bardo_serve::setting::units;
 use bardo_sql::params;
-use golem_chain::{Address, usdc};
 use golem_coordination::PeerMessage;
 use golem_core::{Amount, Timestamp, Untrusted};
+use golem_evm::{Address, usdc};
 use serde::{Deserialize, Serialize};
 
 use crate::core::{Core, decode, encode, next};

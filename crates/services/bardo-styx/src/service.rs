@@ -8,7 +8,7 @@ use std::sync::mpsc::{channel, sync_channel};
 use bardo_monitor::Tracer;
 use bardo_serve::{Backup, Basics, Error, Monitor, Server, Till, listen};
 use bardo_sql::{Db, params};
-use golem_chain::{Address, B256, Registries};
+use golem_evm::{Address, B256, Registries};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Semaphore;
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use bardo_serve::setting::{self, address, list, resolved, units, whole};
 use bardo_serve::{Basics, Bucket, Error};
-use golem_chain::{Address, usdc};
 use golem_core::Secret;
+use golem_evm::{Address, usdc};
 use styx_protocol::origin_of;
 
 const KEYS: &str = "aliases valkey lethe.reviewers search.price pay_to limits.connections limits.entries";

@@ -6,8 +6,9 @@ use std::error::Error;
 use std::time::Instant;
 
 use bardo_devnet::Devnet;
-use golem_chain::{Bounds, Bytes, Fork, GrantKind, LocalKey, PlannedTx, Signer, TxSender, usdc};
 use golem_core::Span;
+use golem_custody::{Bounds, GrantKind};
+use golem_evm::{Bytes, Fork, LocalKey, PlannedTx, Signer, TxSender, usdc};
 use serde_json::json;
 
 const ROUNDS: usize = 20;

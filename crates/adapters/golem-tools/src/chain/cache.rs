@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use golem_chain::{Address, B256, BlockHeader, Bytes};
+use golem_evm::{Address, B256, BlockHeader, Bytes};
 
 /// A head is used for this long, which is one block on Base.
 const FRESH: Duration = Duration::from_secs(2);

@@ -2,9 +2,9 @@
 
 use alloy_sol_types::SolEvent;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_chain::{Address, AddressBook, Anchor, U256};
 use golem_context::Permission::Identity;
 use golem_core::Untrusted;
+use golem_evm::{Address, AddressBook, Anchor, U256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

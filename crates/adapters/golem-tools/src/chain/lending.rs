@@ -1,7 +1,8 @@
 //! Tools for Aave V3.
 
-use golem_chain::{Address, RateUpdate, U256};
 use golem_context::Permission::Lending;
+use golem_evm::{Address, U256};
+use golem_venues::aave::RateUpdate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -3,10 +3,10 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use alloy_sol_types::SolCall;
-use golem_chain::{
-    Account, Address, AddressBook, BlockHeader, Bytes, ChainError, EventLog, Grant, Rpc, Venue,
-};
 use golem_core::Untrusted;
+use golem_custody::{Account, Grant};
+use golem_evm::{Address, AddressBook, BlockHeader, Bytes, ChainError, EventLog, Rpc};
+use golem_venues::Venue;
 use serde_json::Value;
 
 use super::abi;

@@ -16,8 +16,9 @@ mod vaults;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use golem_chain::{Rpc, Venue};
 use golem_context::Permission;
+use golem_evm::Rpc;
+use golem_venues::Venue;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

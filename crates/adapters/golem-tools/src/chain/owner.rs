@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use golem_chain::{PlannedTx, Signer, TxSender, usdc};
 use golem_context::Permission::{Safety, Vault};
+use golem_evm::{PlannedTx, Signer, TxSender, usdc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,7 @@ impl Key {
     fn send(
         &self,
         look: &Look<'_>,
-        txs: impl FnOnce(golem_chain::Address) -> Result<Vec<PlannedTx>, ToolError>,
+        txs: impl FnOnce(golem_evm::Address) -> Result<Vec<PlannedTx>, ToolError>,
     ) -> Result<Sent, ToolError> {
         let signer = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let send = |tx: PlannedTx| {

@@ -1,9 +1,10 @@
 //! Tools for Uniswap's pools.
 
 use alloy_primitives::aliases::I24;
-use golem_chain::{Address, Fork, I256, PoolEvent, ether, usdc};
 use golem_context::Permission::{Data, Lp, Trading};
 use golem_core::Token;
+use golem_evm::{Address, Fork, I256, ether, usdc};
+use golem_venues::uniswap::{PoolEvent, pool_address, pool_named};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -67,7 +68,7 @@ pub(super) struct Pool {
 impl Pool {
     pub(super) fn find(look: &Look<'_>, which: &Which) -> Result<Self, ToolError> {
         let fee = which.fee_bps.map_or(look.venue.fee, |points| u32::from(points) * 100);
-        Self::at(look, look.book.pool_named(which.pool.as_deref().unwrap_or("ETH/USDC"), fee)?)
+        Self::at(look, pool_named(look.book, which.pool.as_deref().unwrap_or("ETH/USDC"), fee)?)
     }
 
     fn at(look: &Look<'_>, pool: Address) -> Result<Self, ToolError> {
@@ -75,7 +76,7 @@ impl Pool {
         match answers {
             // Any contract can claim to be a pool, and only the factory's has this address.
             (Ok(first), Ok(second), Ok(fee), Ok(spacing), Ok(slot), Ok(liquidity))
-                if look.book.pool([first, second], fee) == pool && !slot.root.is_zero() =>
+                if pool_address(look.book, [first, second], fee) == pool && !slot.root.is_zero() =>
             {
                 Ok(Self {
                     address: pool,
@@ -149,7 +150,7 @@ fn list(look: &Look<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
         .split_once('/')
         .ok_or_else(|| ToolErrorKind::InvalidArguments.because("write the pair like ETH/USDC"))?;
     let tokens = [look.book.token(one)?, look.book.token(other)?];
-    let addresses = FEES.map(|fee| look.book.pool(tokens, fee));
+    let addresses = FEES.map(|fee| pool_address(look.book, tokens, fee));
     let slots = look.each(addresses.map(|pool| (pool, abi::slot0Call {})))?;
     let open = addresses
         .into_iter()

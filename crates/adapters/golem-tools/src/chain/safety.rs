@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use golem_chain::{Bytes, ChainError, U256};
 use golem_context::Permission::{Data, Safety};
+use golem_evm::{Bytes, ChainError, U256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -59,7 +59,7 @@ struct Health {
 }
 
 fn health(look: &Look<'_>, _: Nothing) -> Result<Health, ToolError> {
-    let snapshot = look.venue.look(look.rpc, &look.block)?;
+    let snapshot = look.venue.snapshot(look.rpc, &look.block)?;
     Ok(Health {
         pool_price: snapshot.pool.to_string(),
         divergence: snapshot.oracle.map(|oracle| snapshot.pool.to_f64() / oracle.price.to_f64() - 1.0),
@@ -182,7 +182,7 @@ struct Loans {
 }
 
 fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
-    let (account, price) = (look.account()?, look.venue.look(look.rpc, &look.block)?.pool);
+    let (account, price) = (look.account()?, look.venue.snapshot(look.rpc, &look.block)?.pool);
     let held = account.holdings(look.rpc, &look.block)?;
     let position = held.annex.and_then(|annex| annex.position(price));
     Ok(Holdings {

@@ -1,9 +1,9 @@
 //! Tools for the chain itself, its tokens and their prices.
 
 use alloy_sol_types::SolEvent;
-use golem_chain::{AddressBook, B256, EventLog, U256};
 use golem_context::Permission::Data;
 use golem_core::Timestamp;
+use golem_evm::{AddressBook, B256, EventLog, U256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -60,7 +60,7 @@ fn status(look: &Look<'_>, _: Nothing) -> Result<Status, ToolError> {
         chain_id: look.book.chain_id,
         time: look.block.time.to_string(),
         base_fee_gwei: look.block.base_fee as f64 / 1e9,
-        l1_fee: decimal(U256::from(look.venue.look(look.rpc, &look.block)?.l1_fee), 18),
+        l1_fee: decimal(U256::from(look.venue.snapshot(look.rpc, &look.block)?.l1_fee), 18),
     })
 }
 

@@ -1,7 +1,7 @@
 //! What several tools take and give.
 
-use golem_chain::{Address, EventLog, U256, parse_address};
 use golem_core::{Amount, Token};
+use golem_evm::{Address, EventLog, U256, parse_address};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,9 @@
 //! Tools for the vaults of Bardo's factory.
 
 use alloy_sol_types::SolEvent;
-use golem_chain::{EventLog, U256, Vault, usdc};
 use golem_context::Permission;
+use golem_custody::Vault;
+use golem_evm::{EventLog, U256, usdc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -72,8 +73,8 @@ struct Brief {
     managed: bool,
 }
 
-impl From<&golem_chain::VaultState> for Brief {
-    fn from(vault: &golem_chain::VaultState) -> Self {
+impl From<&golem_custody::VaultState> for Brief {
+    fn from(vault: &golem_custody::VaultState) -> Self {
         Self {
             vault: vault.address.into(),
             name: vault.charter.name.to_string(),

@@ -6,10 +6,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use bardo_backtest::{Backtest, Options};
-use golem_chain::usdc;
 use golem_context::{ModelReply, Prompt, Turn, json_in, object};
 use golem_core::Untrusted;
 use golem_defi::{Override, Strategy};
+use golem_evm::usdc;
 use golem_inference::Models;
 use golem_market_data::Series;
 use serde::Deserialize;

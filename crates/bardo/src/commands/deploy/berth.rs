@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bardo_cloud::Place;
-use golem_chain::B256;
+use golem_evm::B256;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use bardo_cloud::{Berth, Cargo, Occupant, Place};
-use golem_chain::{Address, B256, write_private};
 use golem_core::{Span, Untrusted};
 use golem_defi::{Override, Trading};
+use golem_evm::{Address, B256, write_private};
 use golem_runtime::StrategyFile;
 use serde::{Deserialize, Serialize};
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bardo_provision::Step;
-use golem_chain::{Usdc, usdc};
 use golem_core::Span;
 use golem_core::format::{count, duration, money};
 use golem_defi::Trading;
+use golem_evm::{Usdc, usdc};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 

@@ -9,9 +9,9 @@ mod tending;
 
 use std::path::{Path, PathBuf};
 
-use golem_chain::write_private;
 use golem_core::Span;
 use golem_defi::{Override, Strategy};
+use golem_evm::write_private;
 use serde_json::json;
 
 pub(crate) use deployment::Deployment;

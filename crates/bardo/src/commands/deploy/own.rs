@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Session, Site, Snag, Step};
-use golem_chain::{Account, ChainError, Clock, LocalKey, Signer, SystemClock, write_private};
+use golem_custody::Account;
+use golem_evm::{ChainError, Clock, LocalKey, Signer, SystemClock, write_private};
 use serde_json::{Value, json};
 
 use super::{Args, Manifest, check_is_empty, write_folder};
@@ -61,7 +62,7 @@ impl Home<'_> {
                     table.venue.clone(),
                     terms.offer(&table, owner.address(), &manifest.overrides)?.draft().clone(),
                 )?;
-                let txs = account.preparations(&table.rpc, 0)?;
+                let txs = account.setup_txs(&table.rpc, 0)?;
                 (!txs.is_empty())
                     .then(|| asker.consent(&(heading("You will") + &owner::list(&txs))))
                     .transpose()?;

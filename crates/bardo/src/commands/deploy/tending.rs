@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_chain::{Clock, SystemClock};
 use golem_core::Untrusted;
+use golem_evm::{Clock, SystemClock};
 use serde_json::{Value, json};
 
 use super::Deployment;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use bardo_http::Method;
-use golem_chain::{Address, Grant};
+use golem_custody::Grant;
+use golem_evm::Address;
 use serde_json::{Value, json};
 
 use crate::inputs::BadInput;

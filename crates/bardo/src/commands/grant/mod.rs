@@ -7,8 +7,9 @@ mod wallet;
 
 use std::path::PathBuf;
 
-use golem_chain::{Account, Address, LocalKey, Offer, Signer, parse_address};
 use golem_core::format::money;
+use golem_custody::{Account, Offer};
+use golem_evm::{Address, LocalKey, Signer, parse_address};
 use serde_json::Value;
 
 pub(crate) use host::Host;
@@ -98,7 +99,7 @@ impl Terms {
             .transpose()?;
         if let Some((allowance, (host, most))) = allowance.as_ref().zip(daily) {
             let needs =
-                Account::new(table.venue.clone(), allowance.draft().clone())?.preparations(&table.rpc, 0)?;
+                Account::new(table.venue.clone(), allowance.draft().clone())?.setup_txs(&table.rpc, 0)?;
             before.extend(
                 needs
                     .into_iter()

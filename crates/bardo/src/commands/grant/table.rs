@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use golem_chain::{Account, Address, Grant, LocalKey, PlannedTx, Rpc, Signer, Venue};
+use golem_custody::{Account, Grant};
+use golem_evm::{Address, LocalKey, PlannedTx, Rpc, Signer};
+use golem_venues::Venue;
 use serde_json::{Value, json};
 
 use super::Host;
@@ -73,8 +75,8 @@ impl Table {
     /// What must be sent before the grant's file is written, and what after.
     pub(super) fn txs(&self, account: &Account, gas: u128) -> anyhow::Result<[Vec<PlannedTx>; 2]> {
         let superseding =
-            self.earlier.as_ref().map(|earlier| account.superseding(earlier, &self.rpc)).transpose()?;
-        Ok([account.preparations(&self.rpc, gas)?, superseding.unwrap_or_default()])
+            self.earlier.as_ref().map(|earlier| account.supersede_txs(earlier, &self.rpc)).transpose()?;
+        Ok([account.setup_txs(&self.rpc, gas)?, superseding.unwrap_or_default()])
     }
 
     /// The file is the only record of an earlier grant, so it is not replaced by one that cannot end it.
@@ -84,7 +86,7 @@ impl Table {
             self.config.read_grant().ok().filter(|last| last.bounds().positions && !last.is_marked_revoked());
         if let Some(last) = last.map(|last| Account::new(self.venue.clone(), last)).transpose()?
             && last.annex() != Account::new(self.venue.clone(), grant.clone())?.annex()
-            && !last.emptying(&self.rpc)?.is_empty()
+            && !last.close_annex_txs(&self.rpc)?.is_empty()
         {
             return Err(BadInput(
                 "the last grant has liquidity or a loan that this one could not reach; revoke it first"

@@ -1,8 +1,9 @@
 //! What an owner chooses about a grant.
 
-use golem_chain::{Account, Address, Bounds, GrantKind, Offer};
 use golem_core::{Amount, Span};
+use golem_custody::{Account, Bounds, GrantKind, Offer};
 use golem_defi::Override;
+use golem_evm::Address;
 use golem_runtime::StrategyFile;
 
 use super::Table;

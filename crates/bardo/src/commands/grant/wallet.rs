@@ -1,6 +1,7 @@
 //! A grant that the owner's own wallet signs: a request for it, and then its answer.
 
-use golem_chain::{Account, Grant, GrantKind, Offer, PlannedTx, write_private};
+use golem_custody::{Account, Grant, GrantKind, Offer};
+use golem_evm::{PlannedTx, write_private};
 use serde_json::Value;
 
 use super::table::describe;

@@ -2,8 +2,8 @@
 
 use anyhow::Context;
 use bardo_http::Method;
-use golem_chain::{Address, AddressBook, Clock, LocalKey, Registries, Rpc, Signer, SystemClock, TxSender};
 use golem_core::Span;
+use golem_evm::{Address, AddressBook, Clock, LocalKey, Registries, Rpc, Signer, SystemClock, TxSender};
 use serde_json::json;
 use styx_protocol::Pass;
 
@@ -43,7 +43,7 @@ struct Candidate {
 
 fn enrol(rpc: &Rpc, book: &AddressBook, owner: &LocalKey, key: Address) -> anyhow::Result<u64> {
     let (registries, signer) = (Registries::new(book), Signer::Local(owner.clone()));
-    let tx = registries.enrolment(key);
+    let tx = registries.registration_tx(key);
     let hash = TxSender::new(rpc, book, &signer).run(&tx).with_context(|| format!("cannot {}", tx.what))?;
     done(&tx, hash);
     rpc.receipt(hash)?.and_then(|receipt| registries.registered(&receipt)).context("the registry gave no id")

@@ -99,7 +99,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
 
     let challenge =
         shop.call(Method::POST, "/v1/auth/challenge", "", &json!({ "address": owner.address() })).json;
-    let login = |key: &golem_chain::LocalKey| {
+    let login = |key: &golem_evm::LocalKey| {
         let proof = json!({ "address": owner.address(), "nonce": challenge["nonce"], "signature": key.sign_text(&text(&challenge["message"])) });
         shop.call(Method::POST, "/v1/auth/login", "", &proof).status
     };

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use bardo_http::Method;
-use golem_chain::AddressBook;
+use golem_evm::AddressBook;
 use serde_json::json;
 
 use super::{HOUR, order};

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use alloy_primitives::Address;
 use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
-use golem_chain::{Clock, LocalKey, SystemClock};
+use golem_evm::{Clock, LocalKey, SystemClock};
 use serde_json::{Value, json};
 
 use crate::process::{Running, eventually};

@@ -6,8 +6,8 @@ use std::time::Duration;
 use alloy_primitives::{Address, B256};
 use bardo_http::Method;
 use bardo_x402::Payment;
-use golem_chain::{AddressBook, Clock, LocalKey, SystemClock, Usdc};
 use golem_core::Span;
+use golem_evm::{AddressBook, Clock, LocalKey, SystemClock, Usdc};
 use serde_json::{Value, json};
 
 use super::{BUY, HOUR, Operator, STRATEGY, extension, new_postgres, order, running, text, unix};
@@ -164,7 +164,9 @@ fn a_payment_that_reaches_the_chain_with_no_request_is_refunded() {
     let (shop, key) = (stack.shop(), stack.key(3));
     let (payment, before) = (shop.sign(&key, BUY, &order(4)), stack.usdc(key.address()));
     stack.send(
-        &Usdc::new(&AddressBook::of(84_532).unwrap()).cash(payment.signed()).to_json(stack.key(4).address()),
+        &Usdc::new(&AddressBook::of(84_532).unwrap())
+            .settlement_call(payment.signed())
+            .to_json(stack.key(4).address()),
     );
     eventually("the refund", || (stack.usdc(key.address()) == before).then_some(()));
     let answer = shop.try_send(BUY, &order(4), &payment).unwrap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bardo_http::Method;
 use bardo_sql::Db;
-use golem_chain::{Clock, SystemClock};
+use golem_evm::{Clock, SystemClock};
 use serde_json::{Value, json};
 
 use super::{BUY, HOUR, Operator, extension, kill_machine, new_postgres, order, text, unix};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use golem_chain::{Clock, SystemClock};
+use golem_evm::{Clock, SystemClock};
 use serde_json::{Value, json};
 
 use super::running;

@@ -9,9 +9,9 @@ use std::time::Duration;
 use alloy_primitives::{B256, Bytes, U256};
 use alloy_sol_types::SolCall;
 use bardo_http::{Answer, ApiClient, Method};
-use golem_chain::{AddressBook, Clock, LocalKey, Registries, SystemClock};
 use golem_coordination::{Layer, PeerMessage, Stain};
 use golem_core::{Situation, Span, Untrusted};
+use golem_evm::{AddressBook, Clock, LocalKey, Registries, SystemClock};
 use serde_json::{Value, json};
 use styx_protocol::{Author, ClientFrame, Envelope, Hello, Login, Pass, RelayFrame, RelaySocket, Welcome};
 
@@ -59,7 +59,7 @@ impl Stack {
             .rpc
             .request(
                 "eth_sendTransaction",
-                json!([registries().enrolment(key.address()).to_json(owner.address())["transaction"]]),
+                json!([registries().registration_tx(key.address()).to_json(owner.address())["transaction"]]),
             )
             .unwrap();
         let agent =

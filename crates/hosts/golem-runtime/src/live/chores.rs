@@ -1,8 +1,8 @@
 //! Everything that a Golem sends besides its orders. Each chore is worked out from the journal and the chain
 //! as they stand, so one that has been done is never done again.
 
-use golem_chain::{AgentProfile, Call, Fork};
 use golem_core::{Amount, Span};
+use golem_evm::{AgentProfile, Call, Fork};
 
 use super::guards;
 use super::record::{Float, Purpose};

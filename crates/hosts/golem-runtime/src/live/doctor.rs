@@ -1,10 +1,10 @@
 //! Checks everything that a Golem needs of a chain, and sends nothing.
 
-use golem_chain::{
-    Account, AddressBook, BlockHeader, ChainError, Fork, Grant, GrantKind, MarketSnapshot, ether,
-};
 use golem_core::Amount;
 use golem_core::format::{duration, money, number, percent};
+use golem_custody::{Account, Grant, GrantKind};
+use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
+use golem_venues::MarketSnapshot;
 use serde::Serialize;
 
 use super::{Chain, guards};
@@ -115,9 +115,9 @@ impl Chain {
             ),
         });
         let bounds =
-            grant.as_ref().map_or_else(|| golem_chain::Bounds::new(golem_chain::usdc(0)), Grant::bounds);
+            grant.as_ref().map_or_else(|| golem_custody::Bounds::new(golem_evm::usdc(0)), Grant::bounds);
         self.venue.check(rpc, head, &Vec::from_iter(bounds.others.into_iter().flatten()))?;
-        let snapshot = self.venue.look(rpc, head)?;
+        let snapshot = self.venue.snapshot(rpc, head)?;
         let pool = number(snapshot.pool.to_f64());
         let oracle = guards::peg(&snapshot, now, !book.usdc_feed.is_zero()).and(guards::price(
             &snapshot,
@@ -160,8 +160,7 @@ impl Chain {
     ) -> Result<Vec<Finding>, ChainError> {
         let (rpc, grant, head) = (&self.rpc, account.grant(), &snapshot.block);
         let broken = |words: String| Ok(vec![Finding::new("grant", Health::Broken, words)]);
-        if let Some(tx) = account.preparations(rpc, 0)?.first().filter(|_| grant.kind() != GrantKind::Permit)
-        {
+        if let Some(tx) = account.setup_txs(rpc, 0)?.first().filter(|_| grant.kind() != GrantKind::Permit) {
             return broken(format!(
                 "the grant cannot be used until you {}; `bardo grant` does that",
                 tx.what

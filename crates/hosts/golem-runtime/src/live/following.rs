@@ -1,8 +1,8 @@
 //! How each step of a Golem's life on chain reaches its record and its books.
 
-use golem_chain::B256;
 use golem_core::{Amount, Timestamp, Untrusted};
 use golem_defi::{Adjustment, Receipt};
+use golem_evm::B256;
 use golem_heartbeat::{EffectId, Input};
 
 use super::record::{Closed, Closing, FEE_SAMPLES, Float, Identity, Landing, Purpose, Record, Slot, Step};

@@ -1,7 +1,8 @@
 //! When a transaction must not be sent. An exit is held only for want of a price.
 
-use golem_chain::{Bounds, MarketSnapshot, OraclePrice};
 use golem_core::{Price, Timestamp};
+use golem_custody::Bounds;
+use golem_venues::{MarketSnapshot, OraclePrice};
 
 /// USDC is off its peg from this far, in dollars.
 const DEPEG: f64 = 0.01;
@@ -47,7 +48,7 @@ pub(super) fn settled(
 
 /// `has_feed` is false on a chain with no feed for USDC.
 pub(super) fn peg(snapshot: &MarketSnapshot, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
-    match snapshot.dollar.filter(|reading| now - reading.time <= Bounds::DOLLAR_AGE) {
+    match snapshot.dollar.filter(|reading| now - reading.time <= OraclePrice::STABLECOIN_MAX_AGE) {
         Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => {
             Err("USDC is more than 1% off its peg")
         }
@@ -64,7 +65,7 @@ pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -
 }
 
 /// What a second pool's gas would be, as a share of an order of this worth in dollars.
-pub(super) fn toll(snapshot: &MarketSnapshot, worth: f64) -> f64 {
+pub(super) fn hop_gas_cost(snapshot: &MarketSnapshot, worth: f64) -> f64 {
     (HOP_GAS * snapshot.block.base_fee as f64 / 1e18 * snapshot.pool.to_f64() / worth).min(1.0)
 }
 

@@ -19,10 +19,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use golem_chain::{AddressBook, Bounds, ChainError, Fork, MarketSnapshot};
 use golem_core::{Span, Timestamp, Untrusted};
+use golem_custody::Bounds;
 use golem_defi::{Fill, Other, Receipt};
+use golem_evm::{AddressBook, ChainError, Fork};
 use golem_market_data::Activity;
+use golem_venues::MarketSnapshot;
 
 use candles::Candles;
 pub use doctor::{Finding, Health};
@@ -208,7 +210,7 @@ impl Live {
             desk.golem.state.record().origin.check(&rpc)?;
             self.fork = Some(Fork::new(&rpc, &head)?);
         }
-        let snapshot = self.chain.venue.look(&rpc, &head)?;
+        let snapshot = self.chain.venue.snapshot(&rpc, &head)?;
         self.stamp(desk);
         // A failure here does not cost a bar.
         let view = self.trader.as_mut().map(|trader| trader.catch_up(desk, &snapshot)).transpose();
@@ -247,8 +249,9 @@ impl Live {
             return Ok(());
         };
         // Other markets are priced by their oracles, since no one pool is theirs.
-        let price =
-            |&other: &Other| Some([snapshot.price_of(&self.chain.venue.book, other, &bounds, now)?.price; 2]);
+        let price = |&other: &Other| {
+            Some([snapshot.price_of(&self.chain.venue.book, other, bounds.oracle_age, now)?.price; 2])
+        };
         let mut activity = Box::<Activity>::default();
         activity.others = state.engine.domain().strategy().others().iter().map(price).collect();
         let entry = if activity.others.is_empty() { Entry::Bar(bar) } else { Entry::Busy(bar, activity) };
@@ -289,8 +292,8 @@ fn fill_on_paper(
     };
     let gas = trading.strategy().costs().gas;
     let mid = trading.books().stake(swap.asset()).and_then(|stake| stake.price).unwrap_or(snapshot.pool);
-    let toll = guards::toll(snapshot, trading.worth(swap.pay).to_f64());
-    let result = match chain.venue.best_route(fork, swap.pay, swap.expected.token(), toll) {
+    let hop_gas_cost = guards::hop_gas_cost(snapshot, trading.worth(swap.pay).to_f64());
+    let result = match chain.venue.best_route(fork, swap.pay, swap.expected.token(), hop_gas_cost) {
         Ok((route, received)) => Fill::observed(swap.side, swap.pay, received, mid, route.fee_share())
             .ok()
             .filter(|_| received.token() != gas.token() || received > gas)

@@ -3,10 +3,13 @@
 //! An order that is held is tried again on every round, and withdrawn at the next tick, where the rules decide
 //! afresh. So a purchase that must wait never keeps a stop from being decided.
 
-use golem_chain::{CageAllowance, Fork, MarketSnapshot, Route};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Share, Span, Timestamp};
+use golem_custody::CageAllowance;
 use golem_defi::{Side, Step, Swap};
+use golem_evm::Fork;
+use golem_venues::MarketSnapshot;
+use golem_venues::uniswap::Route;
 
 use super::positions::unlisted;
 use super::record::Purpose;
@@ -126,7 +129,8 @@ impl Trader {
                 return Err(Hold::Because(unlisted(other)));
             }
             Some(other) => {
-                let reading = view.snapshot.price_of(&self.chain.venue.book, other, &self.bounds, view.now);
+                let reading =
+                    view.snapshot.price_of(&self.chain.venue.book, other, self.bounds.oracle_age, view.now);
                 guards::settled(reading, &view.snapshot, &self.bounds, view.now, is_exit)?
             }
         };
@@ -197,9 +201,10 @@ impl Trader {
             Share::nearest(f64::from(if is_exit { self.bounds.exit_band } else { self.bounds.band }) / 1e4);
         // In a crash the price is running away, and getting out matters more than the last few points.
         let slippage = Share::nearest(self.chain.slippage.to_f64() * if is_exit { 3.0 } else { 1.0 });
-        let (bought, toll) = (swap.expected.token(), guards::toll(&bench.view.snapshot, worth.to_f64()));
+        let (bought, hop_gas_cost) =
+            (swap.expected.token(), guards::hop_gas_cost(&bench.view.snapshot, worth.to_f64()));
         for _ in 0..=if is_exit { HALVINGS } else { 0 } {
-            match self.account.best_route(bench.fork, pay, bought, toll).map_err(Hold::from) {
+            match self.account.best_route(bench.fork, pay, bought, hop_gas_cost).map_err(Hold::from) {
                 Ok((route, quote)) => {
                     let fair = if swap.side == Side::Sell {
                         oracle.value(pay, bought)

@@ -1,7 +1,7 @@
 //! A live Golem's liquidity and loans: sending their moves, and watching them between ticks.
 
-use golem_chain::Bounds;
 use golem_core::{Amount, Timestamp};
+use golem_custody::Bounds;
 use golem_defi::{Move, MoveKind, Other, Strategy};
 
 use super::Chain;
@@ -78,7 +78,8 @@ impl Trader {
                 return Err("the grant's limit on debt has been reached".into());
             }
         }
-        let call = self.account.shift(permit, &view.holdings, most, view.now + DEADLINE).ok_or(NO_ANNEX)?;
+        let call =
+            self.account.annex_move(permit, &view.holdings, most, view.now + DEADLINE).ok_or(NO_ANNEX)?;
         self.draft(bench, Purpose::Move { order, rule, wanted: Box::new(wanted), noticed }, call, is_exit)
     }
 

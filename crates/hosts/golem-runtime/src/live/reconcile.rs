@@ -1,9 +1,10 @@
 //! Books what has come into or gone out of a Golem's tokens by other hands.
 
-use golem_chain::{B256, ChainError, Holdings};
 use golem_core::format::money;
 use golem_core::{Amount, Span};
+use golem_custody::Holdings;
 use golem_defi::Books;
+use golem_evm::{B256, ChainError};
 
 use super::record::{Float, Record, Step};
 use super::trader::{Trader, View, step};

@@ -6,9 +6,10 @@
 
 use std::collections::VecDeque;
 
-use golem_chain::{Address, AddressBook, B256, ChainError, Fees, GrantKind, Rpc, SignedTx};
 use golem_core::{Amount, Price, Share, Span, Timestamp, Token, Untrusted};
+use golem_custody::GrantKind;
 use golem_defi::{Books, Move, Position, Receipt, Side};
+use golem_evm::{Address, AddressBook, B256, ChainError, Fees, Rpc, SignedTx};
 use golem_heartbeat::EffectId;
 use golem_safety::LoopGuard;
 use serde::{Deserialize, Serialize};

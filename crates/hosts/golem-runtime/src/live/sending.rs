@@ -1,7 +1,7 @@
 //! Signs, journals and sends the next transaction, and replaces one that is stuck.
 
-use golem_chain::{Call, ChainError, Fees, Fork, Simulated};
 use golem_core::{Span, Timestamp};
+use golem_evm::{Call, ChainError, Fees, Fork, Simulated};
 
 use super::guards;
 use super::record::{Attempt, Purpose, Slot, Step};

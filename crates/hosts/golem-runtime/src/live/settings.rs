@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use golem_chain::{Account, AddressBook, BlockHeader, ChainError, Grant, Rpc, Signer, Venue};
 use golem_core::{Share, Span, Timestamp};
+use golem_custody::{Account, Grant};
 use golem_defi::Strategy;
+use golem_evm::{AddressBook, BlockHeader, ChainError, Rpc, Signer};
 use golem_market_data::{Bar, Series};
 use golem_results::Setup;
+use golem_venues::Venue;
 
 use super::record::{FEE_SAMPLES, Origin, Parties, Step};
 use super::{Finding, Health};
@@ -102,7 +104,7 @@ impl Chain {
         let (rpc, venue) = (&self.rpc, self.venue.clone().for_market(strategy.market())?);
         let head = rpc.head()?;
         venue.check(rpc, &head, strategy.others())?;
-        let (snapshot, mut parties, mut bounds) = (venue.look(rpc, &head)?, None, None);
+        let (snapshot, mut parties, mut bounds) = (venue.snapshot(rpc, &head)?, None, None);
         if let Some(custody) = &self.custody {
             let account = custody.account(&venue)?;
             bounds = Some(account.grant().bounds());

@@ -1,8 +1,8 @@
 //! Finds out from the chain what became of each nonce.
 
-use golem_chain::{BlockHeader, ChainError, TxReceipt, ether};
 use golem_core::Amount;
 use golem_defi::{Fill, Side};
+use golem_evm::{BlockHeader, ChainError, TxReceipt, ether};
 
 use super::guards;
 use super::record::{Attempt, Closing, Landing, Purpose, Slot, Step};

@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 
-use golem_chain::{Account, Bounds, ChainError, Holdings, MarketSnapshot};
 use golem_core::{Span, Timestamp};
+use golem_custody::{Account, Bounds, Holdings};
+use golem_evm::ChainError;
 use golem_heartbeat::Command;
 use golem_mortality::Cause;
+use golem_venues::MarketSnapshot;
 
 use super::record::{Float, Parties, Step};
 use super::{Chain, Custody, guards};

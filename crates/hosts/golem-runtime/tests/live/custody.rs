@@ -2,8 +2,9 @@
 
 use alloy_primitives::{Address, U256};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_chain::{Account, Bounds, GrantKind, Offer, usdc};
 use golem_core::Span;
+use golem_custody::{Account, Bounds, GrantKind, Offer};
+use golem_evm::usdc;
 use golem_mortality::Cause;
 use golem_runtime::{Anchoring, Ending, Outcome, Request};
 use golem_store::{Batch, Lock, Store};
@@ -26,7 +27,7 @@ fn renew(stage: &Stage, purse: GrantKind, length: Span) -> Account {
         length,
     );
     let account = Account::new(venue.clone(), offer.unwrap().sign(&owner)).unwrap();
-    stage.as_owner(&account.preparations(&stage.rpc(), 0).unwrap());
+    stage.as_owner(&account.setup_txs(&stage.rpc(), 0).unwrap());
     account.grant().write(&stage.home().join("grant.json")).unwrap();
     account
 }
@@ -52,7 +53,7 @@ fn a_float_is_drawn_traded_and_returned_as_on_death_says_with_no_approval_left()
                 .map_or("0", |row| &row["quantity"])
         };
         assert_eq!(returned("USDC"), usdc((cash - 90_000 * USD) as u128).to_string());
-        assert_eq!(returned("ETH"), golem_chain::ether((held - 5 * 10i128.pow(18)) as u128).to_string());
+        assert_eq!(returned("ETH"), golem_evm::ether((held - 5 * 10i128.pow(18)) as u128).to_string());
         for (token, owner, spender) in
             [(book.usdc, key, book.router), (book.weth, key, book.router), (book.usdc, owner, book.permit2)]
         {
@@ -137,7 +138,7 @@ fn it_warns_of_its_grants_end_takes_a_renewal_and_settles_before_that_lapses() {
     stage.run(1);
     stage.heard("renew it with `bardo grant`");
     let renewed = renew(&stage, GrantKind::Cage, Span::from_seconds(300));
-    stage.as_owner(&renewed.superseding(&stage.account, &stage.rpc()).unwrap());
+    stage.as_owner(&renewed.supersede_txs(&stage.account, &stage.rpc()).unwrap());
     let outcome = stage.run(99);
     stage.heard("the grant is renewed");
     assert_eq!(
@@ -180,7 +181,7 @@ fn a_golem_that_could_not_trade_is_not_born_and_one_that_is_cannot_move() {
     refused(&stage, "began live");
     // Block 0 differs between chains only by its time.
     elsewhere.tamper(|request, http| {
-        let mut answer = golem_chain::Transport::send(http, request)
+        let mut answer = golem_evm::Transport::send(http, request)
             .ok()
             .filter(|answer| answer["result"]["number"] == "0x0")?;
         answer["result"]["hash"] = json!(Address::repeat_byte(1).into_word());

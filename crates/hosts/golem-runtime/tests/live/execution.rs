@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use alloy_primitives::{Address, U64, U256};
 use alloy_sol_types::SolCall;
-use golem_chain::{GrantKind, Rpc, Transport, TransportError, ether, usdc};
+use golem_custody::GrantKind;
+use golem_evm::{Rpc, Transport, TransportError, ether, usdc};
 use golem_market_data::{ReadOptions, Series};
 use golem_runtime::{Audit, Chain, Ending, Request};
 use serde_json::{Value, json};
@@ -350,7 +351,7 @@ fn on_paper_it_warms_up_on_history_fills_at_the_pools_price_and_sends_nothing() 
     let quote = stage
         .anvil
         .venue()
-        .quote(&mut golem_chain::Fork::new(rpc, &rpc.head().unwrap()).unwrap(), usdc(5_000 * USD as u128));
+        .quote(&mut golem_evm::Fork::new(rpc, &rpc.head().unwrap()).unwrap(), usdc(5_000 * USD as u128));
     assert_eq!(
         (status.held, status.cash.to_string(), status.live.is_none()),
         (quote.unwrap(), "4999.98".into(), true)

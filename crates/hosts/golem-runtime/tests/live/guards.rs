@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use alloy_primitives::U256;
-use golem_chain::{GrantKind, usdc};
 use golem_core::Span;
+use golem_custody::GrantKind;
+use golem_evm::usdc;
 use golem_runtime::Request;
 use serde_json::json;
 

@@ -64,7 +64,7 @@ fn ledger(folder: &Path) -> Vec<Row> {
 /// The wei that a ledger says were spent on gas.
 fn gas(ledger: &[Row]) -> u128 {
     let wei = |text: &String| {
-        golem_core::Amount::parse(text, golem_chain::ether(0).token()).map_or(0, |gas| gas.units() as u128)
+        golem_core::Amount::parse(text, golem_evm::ether(0).token()).map_or(0, |gas| gas.units() as u128)
     };
     ledger.iter().map(|row| wei(&row["gas_eth"])).sum()
 }

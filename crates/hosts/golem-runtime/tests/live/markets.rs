@@ -1,8 +1,8 @@
 //! Other pools and other tokens: routing, Uniswap V4, several markets and a refuge.
 
-use golem_chain::{Fork, usdc};
 use golem_core::Span;
 use golem_defi::Template;
+use golem_evm::{Fork, usdc};
 use golem_runtime::Request;
 use serde_json::json;
 
@@ -21,7 +21,7 @@ fn held(stage: &Stage, symbol: &str) -> i128 {
 }
 
 /// The contracts that logged something in the Golem's last swap.
-fn touched(stage: &Stage) -> Vec<golem_chain::Address> {
+fn touched(stage: &Stage) -> Vec<golem_evm::Address> {
     let hash = crate::trades(&stage.path()).pop().unwrap()["tx_hash"].parse().unwrap();
     stage.rpc().receipt(hash).unwrap().unwrap().logs.iter().map(|log| log.address).collect()
 }
@@ -41,7 +41,7 @@ fn a_swap_takes_the_tier_or_the_hop_that_pays_most_and_fills_at_its_quote() {
         let (route, quote) = stage
             .account
             .venue()
-            .best_route(&mut fork, usdc(5_000 * USD as u128), golem_chain::ether(0).token(), 0.0)
+            .best_route(&mut fork, usdc(5_000 * USD as u128), golem_evm::ether(0).token(), 0.0)
             .unwrap();
         stage.run(2);
         assert_eq!(

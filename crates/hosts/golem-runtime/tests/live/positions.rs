@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use golem_chain::{AnnexState, GrantKind, usdc};
+use golem_custody::{AnnexState, GrantKind};
+use golem_evm::usdc;
 use golem_runtime::Request;
 
 use crate::stage::{Stage, USD, abi};

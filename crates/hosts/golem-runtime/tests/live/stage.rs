@@ -10,15 +10,16 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U64};
 use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
-use golem_chain::{
-    Account, Bounds, Clock, GrantKind, Http, LocalKey, PlannedTx, Rpc, Signer, SystemClock, Transport,
-    TransportError, TxSender, Venue, usdc,
-};
 use golem_core::Span;
+use golem_custody::{Account, Bounds, GrantKind};
 use golem_defi::Other;
+use golem_evm::{
+    Clock, Http, LocalKey, PlannedTx, Rpc, Signer, SystemClock, Transport, TransportError, TxSender, usdc,
+};
 use golem_runtime::{
     Chain, Custody, Error, Extension, ExtensionError, Host, News, Outcome, Plan, Request, Status,
 };
+use golem_venues::Venue;
 use serde_json::{Value, json};
 
 #[allow(unreachable_pub)]
@@ -178,7 +179,7 @@ impl Stage {
             tempfile::tempdir().unwrap(),
         );
         account.grant().write(&folder.path().join("grant.json")).unwrap();
-        anvil.give(anvil.owner().address(), golem_chain::ether(5 * 10u128.pow(18))).unwrap();
+        anvil.give(anvil.owner().address(), golem_evm::ether(5 * 10u128.pow(18))).unwrap();
         let http = Http::new(&anvil.url().to_owned().into()).unwrap();
         let wire = Arc::new(Wire {
             http,

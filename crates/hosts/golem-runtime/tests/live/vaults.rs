@@ -1,7 +1,8 @@
 //! A Golem that manages a vault.
 
-use golem_chain::{Account, Call, Charter, GrantKind, LocalKey, PlannedTx, Signer, TxSender, Vault, usdc};
 use golem_core::{Span, Untrusted};
+use golem_custody::{Account, Charter, GrantKind, Vault};
+use golem_evm::{Call, LocalKey, PlannedTx, Signer, TxSender, usdc};
 
 use crate::stage::{Stage, USD};
 

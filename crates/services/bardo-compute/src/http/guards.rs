@@ -4,7 +4,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use bardo_serve::bearer;
 pub(super) use bardo_serve::{SOCKET_PROTOCOL, Sent, parse};
-use golem_chain::Address;
+use golem_evm::Address;
 
 use super::App;
 use crate::Error;

@@ -11,7 +11,7 @@ use axum::extract::{Path, Query, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use bardo_sql::params;
-use golem_chain::Address;
+use golem_evm::Address;
 use golem_scene::Scene;
 use golem_views::ViewState;
 use golem_web::{Broadcast, StreamQuery};

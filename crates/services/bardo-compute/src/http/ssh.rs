@@ -16,7 +16,7 @@ use bardo_serve::bearer;
 use bardo_sql::params;
 use futures_util::StreamExt;
 use futures_util::future::ready;
-use golem_chain::B256;
+use golem_evm::B256;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::oneshot;

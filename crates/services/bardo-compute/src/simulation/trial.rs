@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 use bardo_cloud::Shelf;
 use bardo_sql::Db;
 use bardo_x402::Payment;
-use golem_chain::{AddressBook, B256, LocalKey, Rpc, Venue};
 use golem_core::{Rng, Span};
+use golem_evm::{AddressBook, B256, LocalKey, Rpc};
 use golem_machine::{Report, Stage};
+use golem_venues::Venue;
 use serde_json::json;
 
 use super::world::{Killed, State, Weather, World};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use bardo_cloud::{Blueprint, CloudError, Provider};
 use bardo_serve::Offered;
 use bardo_x402::{Payment, PaymentRejection};
-use golem_chain::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
 use golem_core::{Rng, Timestamp};
+use golem_evm::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
 use golem_machine::Lease;
 use serde_json::json;
 

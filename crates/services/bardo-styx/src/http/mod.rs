@@ -13,8 +13,8 @@ use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
 use bardo_serve::{Error, Limiter, bearer, limit};
-use golem_chain::{Address, usdc};
 use golem_core::Amount;
+use golem_evm::{Address, usdc};
 use serde_json::{Value, json};
 use styx_protocol::{Login, MAX_FRAME, SOCKET, SealedEnvelope, VERSION};
 

@@ -15,8 +15,9 @@ use std::time::Duration;
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, SolEvent};
 use bardo_devnet::Devnet;
-use golem_chain::{Account, Bounds, GrantKind, LocalKey, Rpc, Signer, usdc};
 use golem_core::{Rng, Span};
+use golem_custody::{Account, Bounds, GrantKind};
+use golem_evm::{LocalKey, Rpc, Signer, usdc};
 use golem_runtime::{Anchoring, Audit, Chain, Custody, Ending, Host, Plan, Status};
 use serde_json::{Value, json};
 
@@ -46,7 +47,7 @@ static START: LazyLock<Start> = LazyLock::new(|| {
             anvil.grant(key.address(), purse, Bounds::new(usdc(10_000_000_000)), Span::days(3_650)).unwrap();
         (key, account)
     });
-    anvil.give(anvil.owner().address(), golem_chain::ether(5 << 60)).unwrap();
+    anvil.give(anvil.owner().address(), golem_evm::ether(5 << 60)).unwrap();
     let moves = ["2030", "2000"].map(|price| {
         anvil.move_to(price.parse().unwrap()).unwrap();
         let tx: Value = anvil

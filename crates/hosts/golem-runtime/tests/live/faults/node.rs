@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use alloy_primitives::{Address, B256, Bytes, U64, U128, U256};
-use golem_chain::{Clock, Transport, TransportError};
 use golem_core::Rng;
+use golem_evm::{Clock, Transport, TransportError};
 use revm::DatabaseRef;
 use serde_json::{Value, json};
 

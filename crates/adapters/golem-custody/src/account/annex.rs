@@ -1,0 +1,66 @@
+//! What is in a Golem's Annex: the contract that holds its liquidity and loans, which only its owner's account can
+//! call.
+
+use alloy_primitives::{Address, U256};
+use golem_core::{Amount, Price};
+use golem_defi::{Position, Range};
+use golem_evm::to_amount;
+use golem_venues::Venue;
+
+use crate::abi::Annex;
+use crate::account::wallet::Account;
+
+/// What an Annex holds at one block.
+#[derive(Clone, Copy, Debug)]
+pub struct AnnexState {
+    pub(super) range: Option<Range>,
+    liquidity: u128,
+    fees: [Amount; 2],
+    /// The collateral, what is lent, and the debt.
+    pub loans: [Amount; 3],
+    /// The loan's health factor, as the lender reports it.
+    pub health: f64,
+}
+
+impl AnnexState {
+    pub(super) fn new(venue: &Venue, standing: Annex::Standing) -> Self {
+        let [lower, upper] = orient_ticks(venue, [standing.lower.as_i32(), standing.upper.as_i32()]);
+        Self {
+            range: (standing.liquidity > 0).then_some(Range { lower, upper }),
+            liquidity: standing.liquidity,
+            fees: pair_amounts(venue, standing.fees),
+            loans: loan_amounts(venue, standing.loans),
+            health: f64::from(standing.health) / 1e18,
+        }
+    }
+
+    /// Its liquidity, with the pool at this price.
+    pub fn position(&self, price: Price) -> Option<Position> {
+        self.range.map(|range| Position::found(range, self.liquidity, self.fees, price.to_f64()))
+    }
+
+    /// Whether it holds and owes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.range.is_none() && !self.loans.iter().any(|balance| balance.is_positive())
+    }
+}
+
+/// Converts ticks that rise with the base token's price to the pool's own, or back.
+pub(super) fn orient_ticks(venue: &Venue, [lower, upper]: [i32; 2]) -> [i32; 2] {
+    if venue.is_base_first() { [lower, upper] } else { [-upper, -lower] }
+}
+
+pub(super) fn pair_amounts(venue: &Venue, [base, quote]: [U256; 2]) -> [Amount; 2] {
+    [to_amount(base, venue.base), to_amount(quote, venue.quote)]
+}
+
+pub(super) fn loan_amounts(venue: &Venue, [collateral, lent, debt]: [U256; 3]) -> [Amount; 3] {
+    [to_amount(collateral, venue.base), to_amount(lent, venue.quote), to_amount(debt, venue.quote)]
+}
+
+impl Account {
+    /// Its Annex, if its grant lets it do more than swap.
+    pub fn annex(&self) -> Option<Address> {
+        Some(self.grant.terms()?.market.annex).filter(|annex| !annex.is_zero())
+    }
+}

@@ -1,0 +1,13 @@
+//! A grant in use: the calls that its key and its owner make.
+
+pub(crate) mod annex;
+pub(crate) mod exposure;
+pub(crate) mod funding;
+pub(crate) mod holdings;
+pub(crate) mod identity;
+pub(crate) mod moves;
+pub(crate) mod owner;
+pub(crate) mod returns;
+pub(crate) mod swap;
+pub(crate) mod transfers;
+pub(crate) mod wallet;

@@ -1,0 +1,125 @@
+//! Swaps, each of which needs the engine's permit.
+
+use alloy_primitives::U256;
+use alloy_primitives::aliases::U24;
+use alloy_sol_types::SolValue;
+use golem_core::{Amount, Timestamp, Token};
+use golem_defi::Side;
+use golem_evm::abi::Erc20;
+use golem_evm::{Call, ChainError, Fork, to_units};
+use golem_safety::Permit;
+use golem_venues::uniswap::{ExactInput, Route, RouteLimits, hop_tokens};
+
+use crate::abi;
+use crate::abi::Warden;
+use crate::account::holdings::Holdings;
+use crate::account::wallet::Account;
+use crate::contracts::warden;
+use crate::grant::signed::SignedGrant;
+
+/// PolicyCage's kinds of order for a swap.
+const BUY: u8 = 0;
+const SELL: u8 = 1;
+
+impl Account {
+    /// As [`golem_venues::Venue::best_route`], among the routes that its grant allows. A float trades only in
+    /// Uniswap V3.
+    pub fn best_route(
+        &self,
+        fork: &mut Fork,
+        pay: Amount,
+        bought: Token,
+        hop_gas_cost: f64,
+    ) -> Result<(Route, Amount), ChainError> {
+        let limits = match self.grant.terms() {
+            Some(terms) => {
+                RouteLimits { allows_v4: !terms.market.routerV4.is_zero(), hops: terms.market.hops.clone() }
+            }
+            None => RouteLimits { allows_v4: false, hops: hop_tokens(&self.venue.book) },
+        };
+        self.venue.best_route_within(&limits, fork, pay, bought, hop_gas_cost)
+    }
+
+    /// A swap of `pay`, or of what the permit allows if that is less. Under PolicyCage it can follow only the
+    /// swaps that `holdings` has seen. Without a permit there is none:
+    ///
+    /// ```compile_fail,E0308
+    /// fn unchecked(account: golem_custody::Account, order: golem_defi::Order, holdings: golem_custody::Holdings) {
+    ///     account.swap(&order, &holdings, account.venue().direct(), holdings.tokens, Default::default());
+    /// }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the permit is for a move.
+    pub fn swap(
+        &self,
+        permit: &Permit<golem_defi::Order>,
+        holdings: &Holdings,
+        route: Route,
+        [pay, least]: [Amount; 2],
+        deadline: Timestamp,
+    ) -> Call {
+        let wanted = permit.action().swap().expect("the permit is for a swap");
+        let swap = ExactInput {
+            token_in: self.venue.address(wanted.pay.token()),
+            token_out: self.venue.address(wanted.expected.token()),
+            route,
+            amount_in: to_units(pay.min(wanted.pay)),
+            min_out: to_units(least).max(U256::ONE),
+            deadline: U256::from(deadline.unix()),
+        };
+        let call = match self.grant.terms().filter(|_| route.is_v4) {
+            Some(terms) => Call::encoded(terms.market.routerV4, swap.v4_calldata()),
+            None => Call::encoded(self.venue.book.router, swap.v3_calldata(self.wallet())),
+        };
+        let order = self.cage_order(&swap, wanted.side, holdings);
+        let approval =
+            Call::new(swap.token_in, &Erc20::approveCall { spender: call.to(), amount: swap.amount_in });
+        self.through_cage(order.abi_encode(), vec![approval, call.clone()]).unwrap_or(call)
+    }
+
+    /// A swap as PolicyCage is told of it.
+    fn cage_order(&self, swap: &ExactInput, side: Side, holdings: &Holdings) -> abi::Order {
+        let (terms, route) = (self.grant.terms(), swap.route);
+        let tokens = [swap.token_in, swap.token_out];
+        let asset =
+            terms.and_then(|terms| terms.others.iter().position(|other| tokens.contains(&other.token)));
+        let hop = terms
+            .zip(route.hop)
+            .and_then(|(terms, (hop, _))| terms.market.hops.iter().position(|known| *known == hop));
+        // Tokens are numbered from one. One that the terms do not name gets zero, and PolicyCage refuses the calls.
+        let number = |index: Option<usize>| U256::from(index.map_or(0, |index| index + 1));
+        abi::Order {
+            kind: if side == Side::Sell { SELL } else { BUY },
+            amountIn: swap.amount_in,
+            minOut: swap.min_out,
+            deadline: swap.deadline,
+            turn: holdings.cage.map_or(U256::ZERO, |cage| cage.swaps),
+            asset: number(asset),
+            route: abi::Route {
+                isV4: route.is_v4,
+                fee: U24::saturating_from(route.fee),
+                hop: number(hop),
+                secondFee: U24::saturating_from(route.hop.map_or(0, |(_, fee)| fee)),
+            },
+        }
+    }
+
+    /// Lets the router take exactly this much from a float. Zero ends an approval.
+    pub fn approve(&self, allowed: Amount) -> Call {
+        Call::new(
+            self.venue.address(allowed.token()),
+            &Erc20::approveCall { spender: self.venue.book.router, amount: to_units(allowed) },
+        )
+    }
+
+    /// Gives the Warden notice of a purchase. Only PolicyCage asks for it.
+    pub fn announce(&self, cash: Amount) -> Option<Call> {
+        let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return None };
+        Some(Call::new(
+            warden(*cage),
+            &Warden::announceCall { owner: self.grant.owner(), name: terms.name, amount: to_units(cash) },
+        ))
+    }
+}

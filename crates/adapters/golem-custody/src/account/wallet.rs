@@ -1,0 +1,96 @@
+//! A Golem's account, and how its key acts through a delegation.
+
+use alloy_primitives::{Address, B128, B256, U256};
+use alloy_sol_types::SolValue;
+use golem_evm::abi::Anchors;
+use golem_evm::{AddressBook, Call, ChainError};
+use golem_venues::Venue;
+
+use crate::abi::{Delegation, Execution, Manager};
+use crate::grant::signed::{Grant, SignedGrant};
+
+/// ERC-7579's modes for one call, and for a batch that reverts whole.
+pub(super) const SINGLE: B256 = B256::ZERO;
+const BATCH: B256 =
+    alloy_primitives::b256!("0x0100000000000000000000000000000000000000000000000000000000000000");
+
+/// A grant, and the pool that it is used in.
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub(crate) venue: Venue,
+    pub(crate) grant: Grant,
+    pub(crate) anchors: Address,
+}
+
+impl Account {
+    /// Fails if the grant is for another chain or pool.
+    pub fn new(venue: Venue, grant: Grant) -> Result<Self, ChainError> {
+        grant.check_fits(&venue)?;
+        Ok(Self { venue, grant, anchors: AddressBook::anchors() })
+    }
+
+    /// The pool.
+    pub fn venue(&self) -> &Venue {
+        &self.venue
+    }
+
+    /// The grant.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// Whether the tokens are in the key's own wallet, and not in the owner's.
+    pub fn is_float(&self) -> bool {
+        !matches!(self.grant.signed, SignedGrant::Cage { .. })
+    }
+
+    /// Whether all that is in the wallet is the Golem's to trade: it is a float or a vault.
+    pub fn has_own_wallet(&self) -> bool {
+        self.is_float() || self.grant.is_for_vault()
+    }
+
+    /// The wallet that holds the tokens.
+    pub fn wallet(&self) -> Address {
+        if self.is_float() { self.grant.key() } else { self.grant.owner() }
+    }
+
+    /// Keeps its anchors in this contract, and not in the one that this release would deploy.
+    pub fn anchored_in(self, anchors: Address) -> Self {
+        Self { anchors, ..self }
+    }
+
+    /// Puts the head of a log on chain.
+    pub fn anchor(&self, log: [u8; 16], length: u64, head: B256) -> Call {
+        Call::new(self.anchors, &Anchors::anchorCall { log: B128::from(log), length, head })
+    }
+
+    /// Does nothing, so as to use up the nonce of a transaction that is no longer wanted.
+    pub fn void(&self) -> Call {
+        Call::payment(Address::ZERO, 0)
+    }
+
+    /// Wraps calls so that PolicyCage checks them against `order`. `None` for any other kind of grant.
+    pub(super) fn through_cage(&self, order: Vec<u8>, calls: Vec<Call>) -> Option<Call> {
+        let SignedGrant::Cage { delegation, .. } = &self.grant.signed else { return None };
+        let mut delegation = delegation.clone();
+        delegation.caveats[0].args = order.into();
+        let execution = |call: Call| Execution {
+            target: call.to(),
+            value: U256::from(call.value()),
+            callData: call.data().clone(),
+        };
+        Some(self.redeem(
+            delegation,
+            BATCH,
+            calls.into_iter().map(execution).collect::<Vec<_>>().abi_encode(),
+        ))
+    }
+
+    pub(super) fn redeem(&self, delegation: Delegation, mode: B256, calls: Vec<u8>) -> Call {
+        let contexts = vec![vec![delegation].abi_encode().into()];
+        Call::new(
+            self.venue.book.delegation_manager,
+            &Manager::redeemDelegationsCall { contexts, modes: vec![mode], calls: vec![calls.into()] },
+        )
+    }
+}

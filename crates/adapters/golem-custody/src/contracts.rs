@@ -1,0 +1,48 @@
+//! Bardo's custody contracts, and where they are on a chain.
+
+use alloy_primitives::{Address, keccak256};
+use alloy_sol_types::SolValue;
+use golem_evm::{AddressBook, Create2Contract};
+use golem_venues::Venue;
+use golem_venues::uniswap::pool_address;
+
+/// PolicyCage, the caveat enforcer that holds a key to its grant. Deploying it also deploys the Warden.
+pub(crate) fn policy_cage(book: &AddressBook) -> Create2Contract {
+    let artifact = include_str!("../../../../contracts/artifacts/PolicyCage.hex");
+    Create2Contract::new("PolicyCage and the Warden", artifact, &book.delegation_manager.abi_encode())
+}
+
+/// The Warden of the PolicyCage at this address, which is the first contract that PolicyCage creates.
+pub(crate) fn warden(cage: Address) -> Address {
+    cage.create(1)
+}
+
+/// The Annex that holds the liquidity and loans of this owner's key.
+pub(crate) fn annex_contract(venue: &Venue, owner: Address, key: Address) -> Create2Contract {
+    let book = &venue.book;
+    let mut arguments = (owner, book.weth, book.usdc, book.lender, venue.pool()).abi_encode();
+    let artifact = if venue.is_v4 {
+        arguments.extend(venue.fee.abi_encode());
+        include_str!("../../../../contracts/artifacts/AnnexV4.hex")
+    } else {
+        include_str!("../../../../contracts/artifacts/AnnexV3.hex")
+    };
+    Create2Contract::new("the Golem's Annex", artifact, &arguments).with_salt(keccak256(key))
+}
+
+/// The vault factory. Its address follows from the contracts named here, so its vaults can use no others.
+pub(crate) fn vault_factory(book: &AddressBook) -> Create2Contract {
+    let arguments = (
+        policy_cage(book).address(),
+        book.identity_registry,
+        book.weth,
+        book.usdc,
+        book.router,
+        pool_address(book, [book.weth, book.usdc], Venue::USUAL_FEE),
+        book.eth_feed,
+        book.usdc_feed,
+        book.sequencer_feed,
+    );
+    let artifact = include_str!("../../../../contracts/artifacts/VaultFactory.hex");
+    Create2Contract::new("the vault factory", artifact, &arguments.abi_encode())
+}

@@ -1,0 +1,101 @@
+//! The limits of a grant.
+
+use alloy_primitives::{Address, U256};
+use golem_core::{Amount, Span};
+use golem_defi::{Other, Strategy};
+use golem_evm::{AddressBook, ChainError};
+use golem_venues::{OraclePrice, Venue};
+
+use crate::abi;
+
+/// The limits of a grant. Amounts are in USDC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    /// What the Golem may trade with.
+    pub capital: Amount,
+    /// The length of a period.
+    pub period: Span,
+    /// The most that purchases may spend in one.
+    pub turnover: Amount,
+    /// Purchases stop when its swaps have lost this much against the oracle.
+    pub loss: Amount,
+    /// The most that a purchase may lose, in basis points.
+    pub band: u32,
+    /// The same for a sale.
+    pub exit_band: u32,
+    /// What purchases may spend in a period without notice.
+    pub unannounced: Amount,
+    /// How much notice the rest need.
+    pub notice: Span,
+    /// The wei that the key may draw for gas in a period.
+    pub gas: u128,
+    /// The age at which the oracle's price is stale.
+    pub oracle_age: Span,
+    /// How long the sequencer must have been up before a purchase.
+    pub grace: Span,
+    /// Whether it may provide liquidity and lend, through an Annex.
+    pub positions: bool,
+    /// The most that it may then owe.
+    pub debt: Amount,
+    /// The tokens that it may hold besides WETH.
+    pub others: [Option<Other>; Other::MAX],
+}
+
+impl Bounds {
+    pub(super) fn assets(&self, book: &AddressBook) -> Result<Vec<abi::Asset>, ChainError> {
+        let asset = |other: &Other| {
+            let listing = book.listing(other.token.symbol());
+            let listing = listing
+                .ok_or_else(|| ChainError::Input(format!("{} is not listed on this chain", other.token)))?;
+            let peg = if other.is_refuge { book.usdc_feed } else { Address::ZERO };
+            Ok(abi::Asset {
+                token: listing.token,
+                feed: listing.feed,
+                maxAge: seconds(OraclePrice::max_age(*other, self.oracle_age)),
+                peg,
+            })
+        };
+        self.others.iter().flatten().map(asset).collect()
+    }
+
+    /// Widens them to the tokens, positions and loans that a strategy needs. None is dropped, since the Golem may
+    /// still hold it.
+    pub fn covering(mut self, strategy: &Strategy, venue: &Venue) -> Result<Self, ChainError> {
+        self.positions |= !strategy.only_swaps();
+        venue.check_lists(strategy.others())?;
+        for other in strategy.others() {
+            let place =
+                self.others.iter_mut().find(|known| known.is_none_or(|known| known.token == other.token));
+            *place.ok_or_else(|| {
+                ChainError::Input("the grant has no room for another token; use a new key".into())
+            })? = Some(*other);
+        }
+        if strategy.borrows() && !self.debt.is_positive() {
+            self.debt = self.capital;
+        }
+        Ok(self)
+    }
+
+    /// The default limits for this capital.
+    pub fn new(capital: Amount) -> Self {
+        Self {
+            capital,
+            period: Span::DAY,
+            turnover: capital.scale(5, 1),
+            loss: capital.scale(1, 100),
+            band: 100,
+            exit_band: 300,
+            unannounced: capital.scale(2, 1),
+            notice: Span::from_seconds(600),
+            gas: 1_000_000_000_000_000,
+            oracle_age: Span::HOUR,
+            grace: Span::HOUR,
+            positions: false,
+            others: [None; Other::MAX],
+            debt: Amount::zero(capital.token()),
+        }
+    }
+}
+pub(super) fn seconds(span: Span) -> U256 {
+    U256::from(span.seconds().max(0))
+}

@@ -1,0 +1,49 @@
+//! The format of `grant.json`.
+
+use alloy_primitives::{Address, Bytes, U256};
+use golem_core::Timestamp;
+use golem_defi::Other;
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct GrantFile {
+    pub(super) version: u32,
+    pub(super) chain_id: u64,
+    pub(super) issued: Timestamp,
+    /// A Permit2 float has no switch on chain that outlives its use.
+    pub(super) revoked: bool,
+    #[serde(default)]
+    pub(super) notes: GrantNotes,
+    #[serde(flatten)]
+    pub(super) body: GrantBody,
+}
+
+/// What the signed terms mean, and do not say. None of it can widen them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct GrantNotes {
+    /// The names of the terms' other tokens.
+    pub(super) others: Vec<Other>,
+    /// Whether the Annex's pool is of Uniswap V4, and its fee.
+    pub(super) pool: Option<(bool, u32)>,
+    pub(super) is_vault: bool,
+}
+
+/// A context is ERC-7715's: the ABI encoding of a list of delegations.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(super) enum GrantBody {
+    PolicyCage { context: Bytes },
+    Float { context: Bytes },
+    Permit2 { permit: PermitTerms, signature: Bytes },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PermitTerms {
+    pub(super) owner: Address,
+    pub(super) key: Address,
+    pub(crate) amount: U256,
+    pub(crate) nonce: U256,
+    pub(super) expiry: Timestamp,
+}

@@ -1,0 +1,34 @@
+//! Custody: what an owner has allowed a Golem's key to do, and the transactions that use or end that permission.
+//!
+//! An [`Offer`] becomes a [`Grant`] when its owner signs it. An [`Account`] joins a grant to a venue, and builds every
+//! call that the key sends. A swap or a move needs the engine's permit. A [`Vault`] is a contract that holds several
+//! depositors' tokens and acts as the owner.
+//!
+//! Under PolicyCage the tokens stay in the owner's account, and the contract enforces the grant's [`Bounds`]. A
+//! *float* is capital that has been moved into the key's own wallet, where only the Golem holds itself to them.
+//!
+//! ```
+//! use golem_custody::Bounds;
+//! use golem_evm::usdc;
+//!
+//! let bounds = Bounds::new(usdc(1_000_000_000));
+//! assert_eq!(bounds.loss, usdc(10_000_000));
+//! ```
+
+#![allow(clippy::disallowed_methods, reason = "this is one of the two crates that may build a contract call")]
+
+mod abi;
+mod account;
+mod contracts;
+mod grant;
+mod vault;
+
+pub use account::annex::AnnexState;
+pub use account::holdings::{CageAllowance, Holdings, PurchaseNotice};
+pub use account::returns::Sponsor;
+pub use account::transfers::WalletTransfer;
+pub use account::wallet::Account;
+pub use grant::bounds::Bounds;
+pub use grant::offer::Offer;
+pub use grant::signed::{Grant, GrantKind};
+pub use vault::{Charter, Vault, VaultShares, VaultState};

@@ -1,0 +1,9 @@
+//! JSON-RPC over several endpoints, with failover.
+
+pub(crate) mod client;
+pub(crate) mod endpoint;
+pub(crate) mod history;
+pub(crate) mod http;
+pub(crate) mod reads;
+pub(crate) mod transport;
+pub(crate) mod types;

@@ -1,0 +1,115 @@
+//! Sends a person's transactions one at a time, and waits for each.
+
+use std::time::Duration;
+
+use alloy_consensus::{SignableTransaction, TxEip7702};
+use alloy_eips::eip7702::Authorization;
+use alloy_primitives::{Address, B256, U256};
+
+use crate::book::AddressBook;
+use crate::call::Call;
+use crate::error::ChainError;
+use crate::fork::Fork;
+use crate::rpc::client::Rpc;
+use crate::signer::transaction::{Fees, SignedTx, Signer};
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+const FIRST_POLL_WAIT: Duration = Duration::from_millis(50);
+
+/// One transaction for an owner to send.
+#[derive(Clone, Debug)]
+pub struct PlannedTx {
+    /// What it does, in words.
+    pub what: String,
+    /// The call, or `None` for the EIP-7702 authorization, which a wallet makes in its own way.
+    pub call: Option<Call>,
+}
+
+impl PlannedTx {
+    /// Its words, and its transaction as `eth_sendTransaction` takes it.
+    pub fn to_json(&self, from: Address) -> serde_json::Value {
+        serde_json::json!({ "what": self.what, "transaction": self.call.as_ref().map(|call| call.to_json(from)) })
+    }
+
+    /// A call, with what it does in words.
+    pub fn new(what: impl Into<String>, call: Call) -> Self {
+        Self { what: what.into(), call: Some(call) }
+    }
+}
+
+/// Someone at a terminal, who sends one transaction at a time and waits for it.
+pub struct TxSender<'a> {
+    rpc: &'a Rpc,
+    book: &'a AddressBook,
+    signer: &'a Signer,
+}
+
+impl<'a> TxSender<'a> {
+    /// Sends with this signer.
+    pub fn new(rpc: &'a Rpc, book: &'a AddressBook, signer: &'a Signer) -> Self {
+        Self { rpc, book, signer }
+    }
+
+    /// Simulates a transaction, sends it, and returns its hash once it has succeeded.
+    pub fn run(&self, tx: &PlannedTx) -> Result<B256, ChainError> {
+        let (rpc, from) = (self.rpc, self.signer.address());
+        let head = rpc.head()?;
+        let (nonce, fees) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
+        let signed = match &tx.call {
+            Some(call) => self.signer.sign(
+                Fork::new(rpc, &head)?.simulate(from, call.clone(), rpc.clock().now())?,
+                nonce,
+                fees,
+            )?,
+            None => self.upgrade(nonce, fees)?,
+        };
+        // Any other failure leaves it unknown whether the transaction arrived.
+        if let Err(refusal @ ChainError::Refused(_)) = rpc.broadcast(&signed.raw) {
+            return Err(refusal);
+        }
+        let (sent, mut wait) = (rpc.clock().elapsed(), FIRST_POLL_WAIT);
+        while rpc.clock().elapsed() < sent + TIMEOUT {
+            match rpc.receipt(signed.hash) {
+                Ok(Some(receipt)) if !receipt.succeeded() => {
+                    return Err(ChainError::Reverts(format!("transaction {} reverted", signed.hash).into()));
+                }
+                Ok(Some(receipt)) => {
+                    // The next transaction reads the head, which must have this one in it.
+                    rpc.require_block(receipt.block_number);
+                    return Ok(signed.hash);
+                }
+                _ => rpc.clock().sleep(wait),
+            }
+            wait = (wait * 2).min(Duration::from_secs(1));
+        }
+        Err(ChainError::Unanswered(format!(
+            "transaction {} has not landed in two minutes, and still may",
+            signed.hash
+        )))
+    }
+
+    fn upgrade(&self, nonce: u64, fees: Fees) -> Result<SignedTx, ChainError> {
+        let Signer::Local(key) = self.signer else {
+            return Err(ChainError::Input("a Privy wallet cannot be an owner".into()));
+        };
+        // The sender's nonce has moved on by the time that its authorization is read.
+        let authorization = Authorization {
+            chain_id: U256::from(self.book.chain_id),
+            address: self.book.smart_account,
+            nonce: nonce + 1,
+        };
+        let signature = key.sign(&authorization.signature_hash());
+        let transaction = TxEip7702 {
+            chain_id: self.book.chain_id,
+            nonce,
+            gas_limit: 100_000,
+            max_fee_per_gas: fees.most,
+            max_priority_fee_per_gas: fees.tip,
+            to: key.address(),
+            authorization_list: vec![authorization.into_signed(signature)],
+            ..TxEip7702::default()
+        };
+        let signature = key.sign(&transaction.signature_hash());
+        Ok(SignedTx::new(transaction.into_signed(signature)))
+    }
+}

@@ -1,0 +1,213 @@
+//! A Uniswap V3 or V4 pool, and what it pays for an exact input, to the unit.
+
+use alloy_primitives::aliases::{I24, U24, U160};
+use alloy_primitives::{Address, B256, I256, U256, keccak256};
+use alloy_sol_types::SolValue;
+use golem_core::Untrusted;
+use golem_evm::{AddressBook, ChainError, Fork, ReadBatch, ReadHandle, ReadResults};
+use uniswap_v3_sdk::constants::POOL_INIT_CODE_HASH;
+use uniswap_v3_sdk::utils::{
+    MAX_SQRT_RATIO, MAX_TICK_I32, MIN_SQRT_RATIO, compute_swap_step, get_sqrt_ratio_at_tick,
+};
+
+use super::abi::{self, V4};
+
+/// Each step may cost a read from the chain, and its like in a real swap costs gas.
+const MAX_STEPS: usize = 200;
+/// Where V4's manager keeps its pools, and how far into one are its liquidity, its ticks and its bitmap.
+const POOLS: u8 = 6;
+const LIQUIDITY: u8 = 3;
+const TICKS: u8 = 4;
+const BITMAP: u8 = 5;
+
+fn too_shallow() -> ChainError {
+    ChainError::Reverts(Untrusted::new("the pool is too shallow for the order"))
+}
+
+/// A pool with no hooks, as a swap from one token to another meets it. In V4, WETH stands for native ether.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pool {
+    pub(crate) is_v4: bool,
+    pub(crate) fee: u32,
+    pub(crate) tokens: [Address; 2],
+}
+
+/// How a pool stands.
+#[derive(Clone, Copy)]
+pub(crate) struct PoolState {
+    pub(crate) sqrt_price: U160,
+    tick: i32,
+    liquidity: u128,
+    /// V4's protocol fee for each direction, in twelve bits each.
+    protocol_fees: u32,
+}
+
+/// The reads in a batch that give a pool's state.
+pub(crate) enum PoolRead {
+    V3(ReadHandle<abi::Pool::slot0Call>, ReadHandle<abi::Pool::liquidityCall>),
+    V4([ReadHandle<V4::extsloadCall>; 2]),
+}
+
+impl PoolState {
+    fn v3(slot: abi::Pool::slot0Return, liquidity: u128) -> Self {
+        Self { sqrt_price: slot.sqrtPrice, tick: slot.tick.as_i32(), liquidity, protocol_fees: 0 }
+    }
+
+    fn v4(slot: B256, liquidity: B256) -> Self {
+        let slot = U256::from_be_bytes(slot.0);
+        Self {
+            sqrt_price: slot.wrapping_to(),
+            tick: I24::from_raw((slot >> 160usize).wrapping_to()).as_i32(),
+            liquidity: U256::from_be_bytes(liquidity.0).wrapping_to(),
+            protocol_fees: (slot >> 184usize).wrapping_to::<u32>() & 0xff_ffff,
+        }
+    }
+}
+
+impl PoolRead {
+    /// `None` if there is no such pool.
+    pub(crate) fn read(&self, results: &ReadResults) -> Option<PoolState> {
+        let state = match self {
+            Self::V3(slot, liquidity) => PoolState::v3(results.get(slot)?, results.get(liquidity)?),
+            Self::V4([slot, liquidity]) => PoolState::v4(results.get(slot)?, results.get(liquidity)?),
+        };
+        (!state.sqrt_price.is_zero()).then_some(state)
+    }
+}
+
+impl Pool {
+    fn currencies(&self, book: &AddressBook) -> [Address; 2] {
+        self.tokens.map(|token| if self.is_v4 && token == book.weth { Address::ZERO } else { token })
+    }
+
+    /// Whether the token that is paid in is its first, which lowers the price.
+    pub(crate) fn is_zero_for_one(&self, book: &AddressBook) -> bool {
+        let [from, to] = self.currencies(book);
+        from < to
+    }
+
+    fn spacing(&self) -> i32 {
+        if self.fee <= 100 { 1 } else { self.fee as i32 / 50 }
+    }
+
+    /// For V4, that of the manager.
+    pub(crate) fn address(&self, book: &AddressBook) -> Address {
+        let [one, other] = self.tokens;
+        let salt = keccak256((one.min(other), one.max(other), U256::from(self.fee)).abi_encode());
+        if self.is_v4 { book.pool_manager } else { book.factory.create2(salt, POOL_INIT_CODE_HASH) }
+    }
+
+    fn slot(&self, book: &AddressBook, offset: u8) -> B256 {
+        let [one, other] = self.currencies(book);
+        let key = (one.min(other), one.max(other), self.fee, self.spacing(), Address::ZERO);
+        let start = keccak256((keccak256(key.abi_encode()), U256::from(POOLS)).abi_encode());
+        U256::from_be_bytes(start.0).wrapping_add(U256::from(offset)).into()
+    }
+
+    pub(crate) fn add_reads(&self, book: &AddressBook, batch: &mut ReadBatch) -> PoolRead {
+        let address = self.address(book);
+        match self.is_v4 {
+            true => PoolRead::V4(
+                [0, LIQUIDITY]
+                    .map(|offset| batch.add(address, V4::extsloadCall { slot: self.slot(book, offset) })),
+            ),
+            false => PoolRead::V3(
+                batch.add(address, abi::Pool::slot0Call {}),
+                batch.add(address, abi::Pool::liquidityCall {}),
+            ),
+        }
+    }
+
+    /// What it would pay if its liquidity were the same at every price.
+    pub(crate) fn estimate(&self, book: &AddressBook, state: PoolState, paid: f64) -> f64 {
+        let (sqrt_price, paid) =
+            (f64::from(state.sqrt_price) / 2f64.powi(96), paid * (1.0 - f64::from(self.fee) / 1e6));
+        let sqrt_price = if self.is_zero_for_one(book) { sqrt_price } else { 1.0 / sqrt_price };
+        paid * sqrt_price * sqrt_price / (1.0 + paid * sqrt_price / state.liquidity as f64)
+    }
+
+    fn load(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        offset: u8,
+        key: Option<i32>,
+    ) -> Result<B256, ChainError> {
+        let start = self.slot(book, offset);
+        let slot = key.map_or(start, |key| keccak256((key, start).abi_encode()));
+        fork.view(book.pool_manager, &V4::extsloadCall { slot })
+    }
+
+    /// What paying this in would yield at the fork's block, after the fee.
+    pub(crate) fn quote(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        mut left: U256,
+    ) -> Result<U256, ChainError> {
+        let (pool, zero_for_one, mut received) = (self.address(book), self.is_zero_for_one(book), U256::ZERO);
+        let PoolState { sqrt_price: mut price, mut tick, mut liquidity, protocol_fees } = match self.is_v4 {
+            true => PoolState::v4(self.load(book, fork, 0, None)?, self.load(book, fork, LIQUIDITY, None)?),
+            false => PoolState::v3(
+                fork.view(pool, &abi::Pool::slot0Call {})?,
+                fork.view(pool, &abi::Pool::liquidityCall {})?,
+            ),
+        };
+        let protocol_fee = if zero_for_one { protocol_fees & 0xfff } else { protocol_fees >> 12 };
+        let fee = U24::saturating_from(self.fee + protocol_fee - self.fee * protocol_fee / 1_000_000);
+        if price.is_zero() {
+            return Err(too_shallow());
+        }
+        for _ in 0..MAX_STEPS {
+            // The pool rounds at the edge of every word of its bitmap, so no empty one can be skipped.
+            let (next, has_liquidity) = self.next_tick(book, fork, tick, zero_for_one)?;
+            let boundary = I24::unchecked_from(next.clamp(-MAX_TICK_I32, MAX_TICK_I32));
+            let target = get_sqrt_ratio_at_tick(boundary).map_err(|_| too_shallow())?;
+            let target = target.clamp(MIN_SQRT_RATIO + U160::ONE, MAX_SQRT_RATIO - U160::ONE);
+            let (reached, paid, out, charged) =
+                compute_swap_step(price, target, liquidity, I256::from_raw(left), fee)
+                    .map_err(|_| too_shallow())?;
+            (price, left, received) = (reached, left.saturating_sub(paid + charged), received + out);
+            if left.is_zero() {
+                return Ok(received);
+            }
+            if has_liquidity {
+                let net = match self.is_v4 {
+                    true => (U256::from_be_bytes(self.load(book, fork, TICKS, Some(boundary.as_i32()))?.0)
+                        >> 128usize)
+                        .to::<u128>()
+                        .cast_signed(),
+                    false => fork.view(pool, &abi::Pool::ticksCall { tick: boundary })?.net,
+                };
+                let net = if zero_for_one { net.saturating_neg() } else { net };
+                liquidity = liquidity.checked_add_signed(net).ok_or_else(too_shallow)?;
+            }
+            tick = boundary.as_i32() - i32::from(zero_for_one);
+        }
+        Err(too_shallow())
+    }
+
+    /// The next tick where liquidity changes, or else the edge of this word of the bitmap, and which it is.
+    fn next_tick(
+        &self,
+        book: &AddressBook,
+        fork: &mut Fork,
+        tick: i32,
+        zero_for_one: bool,
+    ) -> Result<(i32, bool), ChainError> {
+        let place = tick.div_euclid(self.spacing()) + i32::from(!zero_for_one);
+        let word = match self.is_v4 {
+            true => U256::from_be_bytes(self.load(book, fork, BITMAP, Some(place >> 8))?.0),
+            false => {
+                fork.view(self.address(book), &abi::Pool::tickBitmapCall { word: (place >> 8) as i16 })?
+            }
+        };
+        let bit = place & 255;
+        let (distance, to_edge) = match zero_for_one {
+            true => ((word << (255 - bit)).leading_zeros() as i32, bit),
+            false => ((word >> bit).trailing_zeros() as i32, 255 - bit),
+        };
+        let step = distance.min(to_edge);
+        Ok(((if zero_for_one { place - step } else { place + step }) * self.spacing(), distance <= to_edge))
+    }
+}
