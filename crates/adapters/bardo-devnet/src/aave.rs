@@ -3,7 +3,7 @@
 use alloy_primitives::{Address, B256, Bytes, U256, hex, keccak256};
 use alloy_sol_types::SolValue;
 
-use crate::deploy::{LENDER, OPERATOR};
+use crate::addresses::{LENDER, OPERATOR};
 use crate::packages::Packages;
 use crate::{Devnet, DevnetError};
 

@@ -7,56 +7,19 @@ use golem_core::Price;
 use golem_evm::AddressBook;
 use serde_json::json;
 
+use crate::abi;
+use crate::addresses::{
+    ENTRY_POINT, MAKER, OPERATOR, SEQUENCER_FEED, SIGNATURE_CHECKER, USDC_ADMIN, USDC_CODE,
+};
 use crate::packages::Packages;
 use crate::{Devnet, DevnetError};
 
-/// Addresses that have no place in a book.
-pub(crate) const OPERATOR: Address = Address::repeat_byte(0xd0);
-pub(crate) const MAKER: Address = Address::repeat_byte(0xd1);
-pub(crate) const SEQUENCER_FEED: Address = Address::repeat_byte(0xd2);
-pub(crate) const LENDER: Address = Address::repeat_byte(0xd7);
-pub(crate) const USDC_ADMIN: Address = Address::repeat_byte(0xd3);
-pub(crate) const USDC_CODE: Address = Address::repeat_byte(0xd4);
-const SIGNATURE_CHECKER: Address = Address::repeat_byte(0xd5);
-const ENTRY_POINT: Address = Address::repeat_byte(0xd6);
-
 /// What each account starts with, in millionths of a USDC.
-const PURSE: u128 = 100_000_000_000;
-const PLENTY: u128 = 10u128.pow(36);
+const STARTING_USDC: u128 = 100_000_000_000;
+const MINTED_SUPPLY: u128 = 10u128.pow(36);
 /// Deep enough that 10,000 USDC moves the price by about a basis point.
 pub(crate) const LIQUIDITY: u128 = 2_000_000_000_000_000_000;
-pub(crate) const WIDEST: i32 = 887_270;
-
-#[allow(unreachable_pub, clippy::too_many_arguments, reason = "the macro writes it")]
-pub(crate) mod abi {
-    alloy_sol_types::sol! {
-        interface Usdc {
-            function initialize(string name, string symbol, string currency, uint8 decimals, address minter, address pauser, address blacklister, address owner);
-            function initializeV2(string name);
-            function initializeV2_1(address lostAndFound);
-            function initializeV2_2(address[] blacklisted, string symbol);
-            function configureMinter(address minter, uint256 allowance);
-            function mint(address to, uint256 amount);
-        }
-        function deposit();
-        function approve(address spender, uint256 amount);
-        function enableFeeAmount(uint24 fee, int24 spacing);
-        interface V4 {
-            struct Key { address first; address second; uint24 fee; int24 spacing; address hooks; }
-            function initialize(Key key, uint160 sqrtPrice);
-            function provide(address quote, uint24 fee, int24 lower, int24 upper, int256 liquidity);
-            function r#move(address quote, uint24 fee, uint160 to);
-        }
-        struct Ask { address target; bytes data; }
-        function aggregate(Ask[] asks);
-        function transfer(address to, uint256 amount);
-        function createPool(address one, address other, uint24 fee);
-        function initialize(uint160 sqrtPrice);
-        function provide(address pool, int24 lower, int24 upper, uint128 liquidity);
-        function r#move(address pool, uint160 to, address feed, int256 answer);
-        function set(int256 answer);
-    }
-}
+pub(crate) const WIDEST_TICK: i32 = 887_270;
 
 macro_rules! own {
     ($name:literal) => {
@@ -172,17 +135,20 @@ impl Devnet {
         self.operate(usdc, Usdc::configureMinterCall { minter: me, allowance: U256::MAX })?;
         [MAKER, me]
             .into_iter()
-            .try_for_each(|to| self.operate(usdc, Usdc::mintCall { to, amount: U256::from(PLENTY) }))
+            .try_for_each(|to| self.operate(usdc, Usdc::mintCall { to, amount: U256::from(MINTED_SUPPLY) }))
     }
 
     fn issue_tokens(&self) -> Result<(), DevnetError> {
         let book = &self.venue().book;
         self.issue(book.usdc, "USDC", 6)?;
         for account in self.accounts() {
-            self.operate(book.usdc, abi::transferCall { to: account.address, amount: U256::from(PURSE) })?;
+            self.operate(
+                book.usdc,
+                abi::transferCall { to: account.address, amount: U256::from(STARTING_USDC) },
+            )?;
         }
-        self.send(OPERATOR, book.weth, 2 * PLENTY, &abi::depositCall {}.abi_encode())?;
-        self.operate(book.weth, abi::transferCall { to: MAKER, amount: U256::from(PLENTY) })
+        self.send(OPERATOR, book.weth, 2 * MINTED_SUPPLY, &abi::depositCall {}.abi_encode())?;
+        self.operate(book.weth, abi::transferCall { to: MAKER, amount: U256::from(MINTED_SUPPLY) })
     }
 
     /// One position over every price, and narrower ones about the first, so that swaps cross ticks.
@@ -195,7 +161,7 @@ impl Devnet {
         self.operate(pool, abi::initializeCall { sqrtPrice: sqrt_price })?;
         let middle = ((f64::from(sqrt_price) / 2f64.powi(96)).log(1.0001) / 5.0) as i32 * 10;
         let narrow = [20, 60, 250, 1_000, 4_000].map(|reach| (middle - reach, middle + reach, LIQUIDITY / 4));
-        for (lower, upper, liquidity) in narrow.into_iter().chain([(-WIDEST, WIDEST, LIQUIDITY)]) {
+        for (lower, upper, liquidity) in narrow.into_iter().chain([(-WIDEST_TICK, WIDEST_TICK, LIQUIDITY)]) {
             let [lower, upper] = [lower, upper].map(I24::unchecked_from);
             self.operate(MAKER, abi::provideCall { pool, lower, upper, liquidity })?;
         }

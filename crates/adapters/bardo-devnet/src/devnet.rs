@@ -11,13 +11,14 @@ use golem_evm::{AddressBook, LocalKey, Rpc, Signer, TxSender};
 use golem_venues::Venue;
 use serde_json::json;
 
+use crate::abi;
+use crate::addresses::{LENDER, MAKER, SEQUENCER_FEED};
 use crate::anvil::Anvil;
-use crate::deploy::{LENDER, MAKER, SEQUENCER_FEED, abi};
 use crate::packages::Packages;
 use crate::{DevnetError, TestAccount};
 
 const CHAIN_ID: u64 = 84_532;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const ONE_ETHER: u128 = 10u128.pow(18);
 
 /// A running chain. It mines each transaction at once, on wall-clock time.
@@ -77,7 +78,7 @@ impl Devnet {
         loop {
             match self.rpc.receipt(hash)? {
                 Some(receipt) if receipt.succeeded() => return Ok(()),
-                None if sent.elapsed() < PATIENCE => sleep(Duration::from_millis(2)),
+                None if sent.elapsed() < TIMEOUT => sleep(Duration::from_millis(2)),
                 _ => return Err(DevnetError::Anvil(format!("transaction {hash} to {to} did not succeed"))),
             }
         }

@@ -13,6 +13,8 @@
 //! ```
 
 mod aave;
+mod abi;
+mod addresses;
 mod anvil;
 mod deploy;
 mod devnet;

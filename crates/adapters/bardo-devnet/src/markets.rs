@@ -6,7 +6,9 @@ use alloy_sol_types::{SolCall, SolValue};
 use golem_core::Price;
 use golem_venues::uniswap::pool_address;
 
-use crate::deploy::{LIQUIDITY, MAKER, OPERATOR, USDC_ADMIN, USDC_CODE, abi, own};
+use crate::abi;
+use crate::addresses::{MAKER, OPERATOR, USDC_ADMIN, USDC_CODE};
+use crate::deploy::{LIQUIDITY, own};
 use crate::packages::Packages;
 use crate::{Devnet, DevnetError};
 

@@ -12,7 +12,7 @@ use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A piece of work that has just ended.
 pub struct TraceSpan<'a> {
@@ -38,7 +38,7 @@ impl Tracer {
     /// One that sends this share of traces to a collector's OTLP/HTTP URL, such as `http://127.0.0.1:4318`.
     pub fn new(url: &Secret, service: &'static str, share: f64) -> Result<Self, String> {
         let url = format!("{}/v1/traces", url.expose().trim_end_matches('/').trim_end_matches("/v1/traces"));
-        let client = bardo_http::client(&url.parse().map_err(|_| "its URL cannot be read")?, PATIENCE)
+        let client = bardo_http::client(&url.parse().map_err(|_| "its URL cannot be read")?, TIMEOUT)
             .map_err(|error| error.to_string())?;
         let exporter = SpanExporter::builder()
             .with_http()

@@ -60,13 +60,13 @@ pub struct Db {
 }
 
 /// A connection that goes back to the pool, with any open transaction undone, also after a panic.
-struct Loan<'a> {
+struct PooledConnection<'a> {
     db: &'a Db,
     connection: Option<Box<dyn Connection>>,
     is_clean: bool,
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
         let is_clean = self.is_clean;
         // One that cannot do even this is broken, and the next loan opens another.
@@ -105,7 +105,7 @@ impl Db {
         !postgres::is_url(self.location.expose())
     }
 
-    fn borrow(&self) -> Result<Loan<'_>, SqlError> {
+    fn borrow(&self) -> Result<PooledConnection<'_>, SqlError> {
         let pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
         let mut pool = self
             .returned
@@ -114,7 +114,7 @@ impl Db {
         pool.lent += 1;
         let connection = pool.idle.pop();
         drop(pool);
-        let mut loan = Loan { db: self, connection, is_clean: false };
+        let mut loan = PooledConnection { db: self, connection, is_clean: false };
         if loan.connection.is_none() {
             let connect = if self.is_embedded() { sqlite::connect } else { postgres::connect };
             loan.connection = Some(connect(self.location.expose())?);

@@ -27,7 +27,7 @@ pub struct Backup {
 /// Each later line: a table's name, or a row of the last table named. gzip's own checksum covers them all.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Line {
+enum DumpLine {
     Table(String),
     Row(Vec<Value>),
 }
@@ -58,12 +58,12 @@ fn fill(connection: &mut dyn Connection, lines: &mut impl BufRead) -> Result<(),
     let (tables, mut table) = (connection.tables()?, String::new());
     while let Some(line) = read_line(lines)? {
         match line {
-            Line::Table(name) if tables.contains(&name) => {
+            DumpLine::Table(name) if tables.contains(&name) => {
                 connection.script(&format!("DELETE FROM {name}"))?;
                 table = name;
             }
-            Line::Table(_) => return Err(damaged("it has a table that the service does not")),
-            Line::Row(values) => {
+            DumpLine::Table(_) => return Err(damaged("it has a table that the service does not")),
+            DumpLine::Row(values) => {
                 let marks = Vec::from_iter((1..=values.len()).map(|number| format!("?{number}"))).join(", ");
                 connection.execute(&format!("INSERT INTO {table} VALUES ({marks})"), &values)?;
             }

@@ -12,7 +12,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{Connection, Row, SqlError, Value};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// A process that freezes in a transaction must not stop the others for long.
 const LIMITS: &str = "SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '10s'";
 const TURN: &str =
@@ -40,7 +40,7 @@ fn failed(error: postgres::Error) -> SqlError {
 
 pub(crate) fn connect(url: &str) -> Result<Box<dyn Connection>, SqlError> {
     let mut config: Config = url.parse().map_err(|_| SqlError("its URL cannot be read".into()))?;
-    config.connect_timeout(PATIENCE).tcp_user_timeout(PATIENCE).keepalives_idle(PATIENCE);
+    config.connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT);
     let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !["localhost", "127.0.0.1", "::1"].contains(&name.as_str()));
     let mut client =
         if config.get_ssl_mode() != SslMode::Require && config.get_hosts().iter().all(is_local) {

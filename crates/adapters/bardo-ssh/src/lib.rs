@@ -12,10 +12,10 @@
 //! # Ok::<(), String>(())
 //! ```
 
-mod door;
 mod keys;
+mod server;
 mod tunnel;
 
-pub use door::{Console, SshServer};
 pub use keys::{Authority, Key};
+pub use server::{Console, SshServer};
 pub use tunnel::Tunnel;

@@ -14,7 +14,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
 
 /// The service may wait 20 seconds for the other end.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// A proxy closes a connection that is quiet for long.
 const PING_EVERY: Duration = Duration::from_secs(20);
 
@@ -72,7 +72,7 @@ impl Tunnel {
         let trust = url.starts_with("https").then(|| Connector::Rustls(Arc::new(bardo_http::tls())));
         let limits = WebSocketConfig::default().max_message_size(Some(1 << 20)).max_frame_size(Some(1 << 20));
         let opening = async {
-            tokio::time::timeout(PATIENCE, connect_async_tls_with_config(request, Some(limits), true, trust))
+            tokio::time::timeout(TIMEOUT, connect_async_tls_with_config(request, Some(limits), true, trust))
                 .await
         };
         let (socket, _) =

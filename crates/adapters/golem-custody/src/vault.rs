@@ -14,20 +14,20 @@ use crate::abi::Vault as Abi;
 use crate::contracts::{policy_cage, vault_factory};
 use crate::grant::signed::Grant;
 
-/// What a curator chooses, once and for good.
+/// A vault's terms, which cannot be changed after it is created.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Charter {
     /// Up to 64 bytes.
     pub name: Untrusted,
     /// It takes no deposit past this.
     pub cap: Amount,
-    /// Of its assets in a year, up to 500.
+    /// The yearly fee on its assets, in basis points, up to 500.
     pub management_fee_bps: u16,
-    /// Of gains above its highest share price, up to 3,000.
+    /// The fee on gains above its highest share price, in basis points, up to 3,000.
     pub performance_fee_bps: u16,
 }
 
-/// How a vault stands.
+/// A vault's terms, manager and assets.
 #[derive(Clone, Debug, Serialize)]
 pub struct VaultState {
     /// Its address.
@@ -39,7 +39,7 @@ pub struct VaultState {
     pub curator: Address,
     /// The key that may trade, and until when.
     pub manager: Option<(Address, Timestamp)>,
-    /// Whether that is a living Golem's. Otherwise it takes no deposits and no fees.
+    /// Whether the manager is a living Golem. Otherwise the vault takes no deposits and no fees.
     pub managed: bool,
     /// All that it holds, in USDC.
     pub assets: Amount,
@@ -51,7 +51,7 @@ pub struct VaultState {
     pub share_price: Amount,
 }
 
-/// One account's part in a vault.
+/// One account's shares in a vault.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct VaultShares {
     /// What its shares are worth.
@@ -75,7 +75,7 @@ pub struct Vault {
 }
 
 impl Vault {
-    /// What its curator sends to make one. [`Self::made_by`] reads the receipt of the last.
+    /// The transactions that create a vault. [`Self::made_by`] reads its address from the last one's receipt.
     pub fn creation(rpc: &Rpc, book: &AddressBook, charter: &Charter) -> Result<Vec<PlannedTx>, ChainError> {
         let (head, mut txs) = (rpc.head()?, Vec::new());
         for contract in [policy_cage(book), vault_factory(book)] {
@@ -103,7 +103,7 @@ impl Vault {
             .map(|made| made.vault)
     }
 
-    /// At most so many of the factory's vaults, from a position on, oldest first.
+    /// Up to `most` of the factory's vaults, oldest first, after skipping `skip`.
     pub fn list(rpc: &Rpc, venue: &Venue, skip: u64, most: u64) -> Result<Vec<Self>, ChainError> {
         let (factory, head) = (vault_factory(&venue.book).address(), rpc.head()?);
         if rpc.code(factory, &head)?.is_empty() {
@@ -117,7 +117,7 @@ impl Vault {
             .collect())
     }
 
-    /// Fails for any other contract, since that could do anything with a deposit.
+    /// The vault at this address. It fails unless the factory made it, since any other contract could steal a deposit.
     pub fn at(rpc: &Rpc, venue: &Venue, address: Address) -> Result<Self, ChainError> {
         let mut batch = ReadBatch::default();
         let is_vault = batch.add(vault_factory(&venue.book).address(), Abi::isVaultCall { vault: address });
@@ -127,7 +127,7 @@ impl Vault {
         }
     }
 
-    /// How it stands.
+    /// Reads its state.
     pub fn standing(&self) -> Result<VaultState, ChainError> {
         let (venue, address, mut batch) = (&self.venue, self.address, ReadBatch::default());
         let (charter, curator) =
@@ -160,7 +160,7 @@ impl Vault {
         })
     }
 
-    /// An account's part in it.
+    /// Reads an account's shares.
     pub fn stake(&self, owner: Address) -> Result<VaultShares, ChainError> {
         let (venue, address, head, mut batch) =
             (&self.venue, self.address, self.rpc.head()?, ReadBatch::default());
@@ -171,7 +171,8 @@ impl Vault {
             batch.add(address, Abi::maxRedeemCall { owner }),
         );
         let identities = batch.add(venue.book.identity_registry, Erc20::balanceOfCall { owner });
-        // Leaving in kind must not wait on anything that has broken.
+        // A failed read counts as zero here, so that a withdrawal in kind still works when the oracle or the pool is
+        // broken.
         let results = batch.run(&venue.book, &self.rpc, &head)?;
         Ok(VaultShares {
             worth: to_amount(results.get(&worth).unwrap_or_default(), venue.quote),
@@ -248,7 +249,8 @@ impl Vault {
         Err(ChainError::Input(refusal))
     }
 
-    /// Takes so much USDC out, or with `None` everything. `in_kind` takes a share of each token, which always works.
+    /// Withdraws `assets` of USDC, or everything for `None`. `in_kind` takes a share of each token instead, which
+    /// always works.
     pub fn withdrawal(
         &self,
         owner: Address,

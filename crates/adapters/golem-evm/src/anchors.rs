@@ -13,14 +13,14 @@ use crate::units::to_timestamp;
 
 const PAGE: usize = 500;
 
-/// A key's word on what its log held.
+/// The state of an audit log at one moment, as its Golem's key published it.
 #[derive(Clone, Copy, Debug)]
 pub struct Anchor {
-    /// Which log.
+    /// The log's id.
     pub log: [u8; 16],
     /// How many entries it had.
     pub length: u64,
-    /// The hash that they chain to.
+    /// The hash of its last entry, which covers all before it.
     pub head: B256,
     /// When it was put on chain.
     pub time: Timestamp,

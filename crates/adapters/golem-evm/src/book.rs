@@ -5,7 +5,7 @@ use golem_core::Untrusted;
 
 use crate::error::ChainError;
 
-/// One chain's contracts. The zero address stands for one that it lacks.
+/// One chain's contracts. The zero address means that the chain lacks that contract.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AddressBook {
     /// The chain's id.
@@ -60,11 +60,11 @@ impl AddressBook {
     pub const LISTED: [&str; 3] = ["USDT", "DAI", "CBBTC"];
     /// MetaMask's stock caveat for a limit on transfers in each period.
     pub const PERIOD_ENFORCER: Address = address!("0x474e3Ae7E169e940607cC624Da8A15Eb120139aB");
-    /// Its caveat for a limit on all transfers.
+    /// MetaMask's caveat for a limit on all transfers together.
     pub const AMOUNT_ENFORCER: Address = address!("0xf100b0819427117EcF76Ed94B358B1A5b5C6D2Fc");
-    /// Its caveat for an expiry.
+    /// MetaMask's caveat for an expiry.
     pub const TIME_ENFORCER: Address = address!("0x1046bb45C8d673d4ea75321280DB34899413c069");
-    /// Its caveat for a limit on the ether that a call carries.
+    /// MetaMask's caveat for a limit on the ether that a call carries.
     pub const VALUE_ENFORCER: Address = address!("0x92Bf12322527cAA612fd31a0e810472BBB106A8F");
 
     /// Each entry, under its key in `golem.toml`'s `[addresses]`.
@@ -132,7 +132,7 @@ impl AddressBook {
         })
     }
 
-    /// Whether prices of this pair are best shown in its first token: dollars if it has any, and otherwise ether.
+    /// Whether this pair's first token is the one to quote prices in. Stablecoins come first, then ether, then bitcoin.
     pub fn is_quote_first(&self, tokens: [Address; 2]) -> bool {
         let [usdt, dai, cbbtc] = self.listed.map(|listing| listing.token);
         let [first, second] = tokens
@@ -141,7 +141,7 @@ impl AddressBook {
     }
 }
 
-/// Reads an address. One with capitals must have the right ones, which catches most slips.
+/// Parses an address. One in mixed case must pass its EIP-55 checksum, which catches most typing mistakes.
 pub fn parse_address(text: &str) -> Result<Address, String> {
     let address: Address = text.parse().map_err(|_| "is not an address of 0x and 40 hexadecimal digits")?;
     let is_checked = text == text.to_lowercase() || Address::parse_checksummed(text, None).is_ok();

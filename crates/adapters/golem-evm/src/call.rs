@@ -48,7 +48,7 @@ impl Call {
         &self.data
     }
 
-    /// As a wallet or `eth_call` takes it.
+    /// The transaction object that `eth_sendTransaction` and `eth_call` take.
     pub fn to_json(&self, from: Address) -> Value {
         json!({ "from": from, "to": self.to, "value": U256::from(self.value), "data": self.data })
     }

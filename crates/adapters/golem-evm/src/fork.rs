@@ -53,7 +53,7 @@ impl Simulated {
         self.gas_used
     }
 
-    /// The gas to allow it.
+    /// The gas limit to send it with, which includes a margin.
     pub fn gas_limit(&self) -> u64 {
         self.gas_limit
     }
@@ -73,8 +73,8 @@ pub struct Fork {
     slots: HashMap<(Address, U256), U256>,
     /// A contract's code cannot change, so it outlasts the block.
     code: AddressMap<(B256, Bytecode)>,
-    /// The slots that the last busy block needed. The next is likely to need the same, so they are fetched in
-    /// batches, and not one round trip at a time.
+    /// The storage slots that the last large call read. The next block's calls are likely to read the same, so they are
+    /// prefetched in batches.
     likely: Vec<(Address, U256)>,
     touched: Vec<(Address, U256)>,
     /// The most gas for one call.
@@ -108,8 +108,8 @@ impl Fork {
         })
     }
 
-    /// Has a call fail once it needs more gas or more reads of state than this. For a stranger's code, each of
-    /// whose reads is a round trip.
+    /// Limits the gas and the reads of state for each call. Use it for untrusted code, since each read is a request to
+    /// the node.
     pub fn within(self, gas: u64, reads: usize) -> Self {
         Self { max_gas: gas, max_reads: reads, ..self }
     }
@@ -154,7 +154,8 @@ impl Fork {
         if self.touched.len() * 2 > self.likely.len() {
             std::mem::swap(&mut self.likely, &mut self.touched);
         }
-        // Each nested call holds back a 64th, and by its turn the pool may have more ticks to cross.
+        // The margin covers the 1/64 of gas that each nested call holds back (EIP-150), and any further ticks that the
+        // pool has to cross by the time the transaction is mined.
         let needed = gas.total_gas_spent().max(gas.tx_gas_used());
         let gas_limit = if needed == 21_000 { needed } else { needed + needed / 4 + 80_000 };
         Ok(Simulated { call, chain_id: self.chain_id, gas_used: gas.tx_gas_used(), gas_limit, logs })
@@ -235,7 +236,7 @@ impl Database for State<'_> {
     type Error = ChainError;
 
     fn basic(&mut self, address: Address) -> Result<Option<AccountInfo>, ChainError> {
-        // Precompiles, and the caller of a view.
+        // Precompiles and the zero address, which calls views, have no state to fetch.
         if address[..18] == [0; 18] {
             return Ok(None);
         }

@@ -26,16 +26,16 @@ mod typed {
     }
 }
 
-/// What a Golem says of itself in public. Its strategy is not part of it.
+/// A Golem's public description. Its strategy is not part of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AgentProfile {
-    /// The name of its line.
+    /// The name that it shares with its predecessors and successors.
     pub line: String,
-    /// How many came before it.
+    /// How many predecessors it has.
     pub generation: u32,
-    /// Its id, once it has one.
+    /// Its ERC-8004 id, once it has one.
     pub id: Option<u64>,
-    /// The id of the last of its line to have one.
+    /// The id of its latest predecessor that had one.
     pub parent: Option<u64>,
     /// What it died of, if it has.
     pub death: Option<String>,
@@ -50,7 +50,7 @@ pub struct Registries {
     pub chain_id: u64,
     /// The registry of identities.
     pub identity: Address,
-    /// That of reputations.
+    /// The registry of reputations.
     pub reputation: Address,
 }
 
@@ -59,16 +59,16 @@ pub struct Registries {
 pub struct Statement<'a> {
     /// Its ERC-8004 id.
     pub agent: u64,
-    /// The first link of its audit log.
+    /// The first hash of its audit log.
     pub log: B256,
     /// What it says.
     pub contents: &'a str,
-    /// For a bloodstain, the generation that died and what of.
+    /// For a death notice (a bloodstain), the generation that died and the cause.
     pub death: Option<(u32, String)>,
 }
 
 impl Registries {
-    /// Those in this book.
+    /// The registries in this book.
     pub fn new(book: &AddressBook) -> Self {
         Self {
             chain_id: book.chain_id,
@@ -177,7 +177,7 @@ impl Registries {
         key.sign(&self.hash(statement)).as_bytes().into()
     }
 
-    /// The key that signed one.
+    /// The key that signed a statement.
     pub fn signer_of(&self, statement: &Statement<'_>, seal: &[u8]) -> Option<Address> {
         recover(self.hash(statement), seal)
     }

@@ -48,7 +48,7 @@ pub use masks::Masks;
 pub use multicall::{ReadBatch, ReadHandle, ReadResults};
 pub use networks::Network;
 pub use payment::{Authorization, SignedAuthorization, Usdc, UsdcTransfer};
-pub use private_file::{read_private, unusable_file, write_private};
+pub use private_file::{unusable_file, write_private};
 pub use rpc::client::Rpc;
 pub use rpc::http::Http;
 pub use rpc::transport::{Transport, TransportError};

@@ -29,7 +29,7 @@ fn contract() -> Create2Contract {
 }
 
 impl Masks {
-    /// Those of this account.
+    /// The masks that this account mints.
     pub fn of(minter: Address) -> Self {
         Self { minter }
     }
@@ -39,7 +39,7 @@ impl Masks {
         contract().address()
     }
 
-    /// What deploys the contract, if nobody has.
+    /// The transaction that deploys the contract, or `None` if it is already deployed.
     pub fn deployment(rpc: &Rpc) -> Result<Option<PlannedTx>, ChainError> {
         contract().deployment(rpc, &rpc.head()?)
     }

@@ -58,12 +58,12 @@ pub struct Authorization {
     valid_after: U256,
     #[serde(serialize_with = "decimal")]
     valid_before: U256,
-    /// What makes it happen at most once.
+    /// A random value that makes the transfer happen at most once.
     pub nonce: B256,
 }
 
 impl Authorization {
-    /// In millionths of a dollar.
+    /// The amount, in millionths of a dollar.
     pub fn amount(&self) -> u64 {
         self.value.saturating_to()
     }
@@ -137,7 +137,8 @@ impl Usdc {
         .eip712_signing_hash(&domain)
     }
 
-    /// Signs a payment that works from a little before `now`, for a slow chain's sake, until `until`.
+    /// Signs a payment that is valid until `until`. It is valid from ten minutes before `now`, in case the chain's
+    /// clock lags.
     pub fn sign(
         &self,
         key: &LocalKey,
@@ -185,12 +186,12 @@ impl Usdc {
         )
     }
 
-    /// An account's millionths of a dollar.
+    /// An account's balance, in millionths of a dollar.
     pub fn balance(&self, rpc: &Rpc, owner: Address, block: &BlockHeader) -> Result<u64, ChainError> {
         Ok(rpc.call(self.address, &Erc20::balanceOfCall { owner }, block)?.saturating_to())
     }
 
-    /// The call that carries a cheque out. Anyone may send it.
+    /// The call that makes the authorized transfer. Anyone may send it.
     pub fn settlement_call(&self, signed: &SignedAuthorization) -> Call {
         let Authorization { from, to, value, valid_after, valid_before, nonce } = signed.authorization;
         let signature = signed.signature.clone();

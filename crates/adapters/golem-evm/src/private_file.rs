@@ -17,7 +17,7 @@ pub fn unusable_file(path: &Path, cause: impl std::fmt::Display) -> ChainError {
 }
 
 /// Reads a small file that holds a secret, and trims it.
-pub fn read_private(path: &Path) -> Result<Secret, ChainError> {
+pub(crate) fn read_private(path: &Path) -> Result<Secret, ChainError> {
     // Sized ahead, so that growing leaves no copy behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_BYTES as usize + 32));
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));

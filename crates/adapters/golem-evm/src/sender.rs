@@ -16,7 +16,7 @@ use crate::signer::transaction::{Fees, SignedTx, Signer};
 const TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_POLL_WAIT: Duration = Duration::from_millis(50);
 
-/// One transaction for an owner to send.
+/// A transaction that has yet to be sent, with a description for whoever approves it.
 #[derive(Clone, Debug)]
 pub struct PlannedTx {
     /// What it does, in words.
@@ -26,7 +26,7 @@ pub struct PlannedTx {
 }
 
 impl PlannedTx {
-    /// Its words, and its transaction as `eth_sendTransaction` takes it.
+    /// Its description, and its transaction as `eth_sendTransaction` takes it.
     pub fn to_json(&self, from: Address) -> serde_json::Value {
         serde_json::json!({ "what": self.what, "transaction": self.call.as_ref().map(|call| call.to_json(from)) })
     }
@@ -37,7 +37,7 @@ impl PlannedTx {
     }
 }
 
-/// Someone at a terminal, who sends one transaction at a time and waits for it.
+/// Sends one transaction at a time and waits for it. It keeps no journal, so it is for commands, and not for trading.
 pub struct TxSender<'a> {
     rpc: &'a Rpc,
     book: &'a AddressBook,
@@ -92,7 +92,7 @@ impl<'a> TxSender<'a> {
         let Signer::Local(key) = self.signer else {
             return Err(ChainError::Input("a Privy wallet cannot be an owner".into()));
         };
-        // The sender's nonce has moved on by the time that its authorization is read.
+        // The nonce is one higher because the transaction's own nonce is used before its authorization is checked.
         let authorization = Authorization {
             chain_id: U256::from(self.book.chain_id),
             address: self.book.smart_account,

@@ -10,7 +10,7 @@ use crate::rpc::client::Rpc;
 use crate::rpc::endpoint::is_evm_failure;
 use crate::rpc::types::BlockHeader;
 
-/// A million, since the code is a stranger's.
+/// A million gas. The account's code is untrusted, so its work is bounded.
 const MAX_GAS: &str = "0xf4240";
 
 /// The key that signed this text with `personal_sign`.

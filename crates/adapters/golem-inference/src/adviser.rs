@@ -12,8 +12,8 @@ use crate::{Budget, Cache, InferenceError, Models, Preset};
 
 /// After this many failures in a row, or one that took half of its time, a provider is left alone for a while. A backtest's
 /// clock is no guide to that, and without it a dead provider could hold one up for hours.
-const STRIKES: u32 = 3;
-const FIRST_REST: Duration = Duration::from_secs(30);
+const MAX_FAILURES: u32 = 3;
+const FIRST_COOLDOWN: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Breaker {
@@ -105,15 +105,15 @@ impl Adviser {
             Err(InferenceError::Failed(cause)) => {
                 breaker.strikes = (breaker.strikes + 1).max(
                     if self.models[which].0.iter().all(|one| began.elapsed() >= one.patience / 2) {
-                        STRIKES
+                        MAX_FAILURES
                     } else {
                         0
                     },
                 );
                 let rest = breaker
                     .strikes
-                    .checked_sub(STRIKES)
-                    .map(|doublings| FIRST_REST * (1 << doublings.min(5)));
+                    .checked_sub(MAX_FAILURES)
+                    .map(|doublings| FIRST_COOLDOWN * (1 << doublings.min(5)));
                 breaker.rest = rest.map(|rest| (Instant::now() + rest, cause.clone()));
             }
             _ => *breaker = Breaker::default(),

@@ -10,7 +10,7 @@ use golem_core::Untrusted;
 use golem_evm::{Clock, SystemClock};
 
 use crate::stream::Events;
-use crate::wire::Heard;
+use crate::wire::StreamedReply;
 use crate::{Budget, Endpoint, InferenceError, Preset};
 
 /// The waits before the second and the third try.
@@ -30,7 +30,7 @@ pub struct Completion {
     pub usage: Option<Usage>,
 }
 
-enum Miss {
+enum CallError {
     /// Another try may work, after this wait if the provider named one.
     Passing(String, Option<Duration>),
     Final(String),
@@ -68,7 +68,7 @@ impl Models {
     fn first(&self, ask: Ask<'_>, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
         let (mut failures, mut refusal) = (Vec::new(), None);
         for endpoint in &self.0 {
-            match endpoint.insist(ask, budget) {
+            match endpoint.call_with_retries(ask, budget) {
                 Ok(completion) => return Ok(completion),
                 Err(InferenceError::Failed(cause)) => failures.push(format!(
                     "{}: {}",
@@ -86,7 +86,7 @@ impl Models {
 }
 
 impl Endpoint {
-    fn insist(&self, ask: Ask<'_>, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
+    fn call_with_retries(&self, ask: Ask<'_>, budget: &mut dyn Budget) -> Result<Completion, InferenceError> {
         let (mut waits, mut payment) = (WAITS.into_iter(), None);
         let deadline = Instant::now() + self.patience;
         loop {
@@ -96,16 +96,16 @@ impl Endpoint {
             ) {
                 (Ok(completion), _) => return Ok(completion),
                 // One payment serves every try, and counts as spent once it is signed.
-                (Err(Miss::Bill(bill)), Some(payer)) => {
+                (Err(CallError::Bill(bill)), Some(payer)) => {
                     budget.reserve(bill.amount)?;
                     payment = Some(bill.pay(payer, SystemClock.now()));
                 }
-                (Err(Miss::Bill(_)), None) => {
+                (Err(CallError::Bill(_)), None) => {
                     return Err(InferenceError::Failed(
                         "it asks for a payment, and has been given none that it takes".into(),
                     ));
                 }
-                (Err(Miss::Passing(cause, asked)), _) => {
+                (Err(CallError::Passing(cause, asked)), _) => {
                     // Another try must have time to be silent in.
                     let fits = |wait: &Duration| {
                         *wait <= LONGEST_WAIT && Instant::now() + *wait + self.patience / 2 < deadline
@@ -115,8 +115,8 @@ impl Endpoint {
                         None => return Err(InferenceError::Failed(cause)),
                     }
                 }
-                (Err(Miss::Final(cause)), _) => return Err(InferenceError::Failed(cause)),
-                (Err(Miss::Budget(error)), _) => return Err(error),
+                (Err(CallError::Final(cause)), _) => return Err(InferenceError::Failed(cause)),
+                (Err(CallError::Budget(error)), _) => return Err(error),
             }
         }
     }
@@ -127,41 +127,43 @@ impl Endpoint {
         payment: Option<&Payment>,
         deadline: Instant,
         budget: &mut dyn Budget,
-    ) -> Result<Completion, Miss> {
+    ) -> Result<Completion, CallError> {
         let prices = if self.preset == Preset::BlockRun { Default::default() } else { self.prices };
         let (most, request) = match ask {
             Ask::Answer(prompt) => (prices.cost(prompt.most()), self.request(prompt)),
             Ask::Embeddings(texts) => (prices.cost(Usage::to_embed(texts)), self.embedding_request(texts)),
         };
-        budget.reserve(most).map_err(Miss::Budget)?;
+        budget.reserve(most).map_err(CallError::Budget)?;
         let request = payment
             .map(Payment::header)
             .into_iter()
             .fold(request, |request, (name, value)| request.header(name, value));
-        let mut heard = Heard::default();
+        let mut heard = StreamedReply::default();
         let (outcome, may_be_charged) = match self.site.open(request) {
             Ok(response) if response.status().is_success() => match ask {
                 Ask::Answer(_)
                     if self.preset != Preset::Anthropic
                         && is_json(response.headers().get("content-type")) =>
                 {
-                    (self.read_whole(Until(response.take(MAX_BODY), deadline), &mut heard), true)
+                    (self.read_whole(DeadlineReader(response.take(MAX_BODY), deadline), &mut heard), true)
                 }
-                Ask::Answer(_) => (self.listen(Until(response, deadline), &mut heard), true),
+                Ask::Answer(_) => (self.listen(DeadlineReader(response, deadline), &mut heard), true),
                 Ask::Embeddings(texts) => {
-                    let json =
-                        serde_json::from_reader(BufReader::new(Until(response.take(MAX_BODY), deadline)));
-                    (heard.embeddings(&json.unwrap_or_default(), texts.len()).map_err(Miss::Final), true)
+                    let json = serde_json::from_reader(BufReader::new(DeadlineReader(
+                        response.take(MAX_BODY),
+                        deadline,
+                    )));
+                    (heard.embeddings(&json.unwrap_or_default(), texts.len()).map_err(CallError::Final), true)
                 }
             },
             Ok(response) => (
                 Err(Answer::read(response).map_or_else(
-                    |error| Miss::Passing(error.to_string(), None),
+                    |error| CallError::Passing(error.to_string(), None),
                     |answer| self.refusal(&answer),
                 )),
                 false,
             ),
-            Err(error) => (Err(Miss::Passing(error.cause.clone(), None)), error.may_have_arrived),
+            Err(error) => (Err(CallError::Passing(error.cause.clone(), None)), error.may_have_arrived),
         };
         // With no count, nothing shows that it cost less than it could have.
         budget.settle(
@@ -175,21 +177,21 @@ impl Endpoint {
         outcome.map(|reply| Completion { model: self.model.clone(), reply, usage: heard.usage })
     }
 
-    fn listen(&self, stream: impl Read, heard: &mut Heard) -> Result<ModelReply, Miss> {
+    fn listen(&self, stream: impl Read, heard: &mut StreamedReply) -> Result<ModelReply, CallError> {
         for data in Events::new(stream) {
-            match heard.hear(self.preset, &data).map_err(|cause| Miss::Passing(cause, None))? {
+            match heard.hear(self.preset, &data).map_err(|cause| CallError::Passing(cause, None))? {
                 true if heard.is_cut_short => {
-                    return Err(Miss::Final("the model did not finish its answer".into()));
+                    return Err(CallError::Final("the model did not finish its answer".into()));
                 }
                 true => return Ok(heard.reply()),
                 false => {}
             }
         }
-        Err(Miss::Passing("its stream broke off".into(), None))
+        Err(CallError::Passing("its stream broke off".into(), None))
     }
 
     /// Some servers do not stream when they are asked to, and some stream under this type.
-    fn read_whole(&self, mut body: impl Read, heard: &mut Heard) -> Result<ModelReply, Miss> {
+    fn read_whole(&self, mut body: impl Read, heard: &mut StreamedReply) -> Result<ModelReply, CallError> {
         let mut bytes = Vec::new();
         // What arrived is judged below, however the reading ended.
         let _ = body.read_to_end(&mut bytes);
@@ -199,7 +201,7 @@ impl Endpoint {
         }
     }
 
-    fn refusal(&self, answer: &Answer) -> Miss {
+    fn refusal(&self, answer: &Answer) -> CallError {
         let seconds = |name: &str, unit: f64| {
             Duration::try_from_secs_f64(answer.header(name)?.parse::<f64>().ok()? * unit).ok()
         };
@@ -217,15 +219,17 @@ impl Endpoint {
             402 if self.preset == Preset::BlockRun => {
                 Bill::read(answer.header(Quote::HEADER).or(answer.header("x-payment-required")), &answer.json)
                     .map_or_else(
-                        |rejection| Miss::Final(rejection.to_string()),
-                        |bill| Miss::Bill(bill.into()),
+                        |rejection| CallError::Final(rejection.to_string()),
+                        |bill| CallError::Bill(bill.into()),
                     )
             }
             408 | 409 | 429 | 500.. => {
-                Miss::Passing(words, seconds("retry-after-ms", 1e-3).or(seconds("retry-after", 1.0)))
+                CallError::Passing(words, seconds("retry-after-ms", 1e-3).or(seconds("retry-after", 1.0)))
             }
-            404 => Miss::Final(words + "; check the model's name, and base_url, which usually ends in /v1"),
-            _ => Miss::Final(words),
+            404 => {
+                CallError::Final(words + "; check the model's name, and base_url, which usually ends in /v1")
+            }
+            _ => CallError::Final(words),
         }
     }
 }
@@ -235,9 +239,9 @@ pub(crate) fn is_json(content_type: Option<impl AsRef<[u8]>>) -> bool {
 }
 
 /// A stream that ends at a time, however busy it keeps.
-pub(crate) struct Until<R>(pub(crate) R, pub(crate) Instant);
+pub(crate) struct DeadlineReader<R>(pub(crate) R, pub(crate) Instant);
 
-impl<R: Read> Read for Until<R> {
+impl<R: Read> Read for DeadlineReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         if Instant::now() < self.1 { self.0.read(buffer) } else { Ok(0) }
     }
@@ -269,7 +273,7 @@ mod tests {
             )
             .unwrap();
             let listen = |first: &[u8], rest: &[u8]| {
-                let mut heard = Heard::default();
+                let mut heard = StreamedReply::default();
                 endpoint.listen(first.chain(rest), &mut heard).ok().map(|reply| (reply, heard.usage))
             };
             for ending in ["\n", "\r\n", "\r"] {

@@ -8,9 +8,9 @@ use golem_context::Usage;
 use golem_core::Untrusted;
 use serde_json::{Value, json};
 
-use crate::models::{MAX_BODY, Until, is_json};
+use crate::models::{DeadlineReader, MAX_BODY, is_json};
 use crate::stream::Events;
-use crate::wire::Heard;
+use crate::wire::StreamedReply;
 use crate::{Endpoint, Models, Preset, translate};
 
 /// Any other field could change what a call costs, or where it goes, in a way that its tokens do not show.
@@ -138,13 +138,13 @@ impl Endpoint {
         let response = self.begin(self.passed_on(asked))?;
         let is_whole = is_json(response.headers().get("content-type"));
         let (mut stream, mut whole) =
-            (Until(response.take(MAX_BODY), Instant::now() + self.patience), String::new());
+            (DeadlineReader(response.take(MAX_BODY), Instant::now() + self.patience), String::new());
         // Some servers do not stream when they are asked to, and some stream under that type.
         if is_whole && stream.read_to_string(&mut whole).is_ok() {
             whole = serde_json::from_str::<Value>(&whole)
                 .map_or(whole, |answer| format!("data: {answer}\n\ndata: [DONE]\n\n"));
         }
-        let (mut heard, mut translator) = (Heard::default(), translate::Translator::new(asked));
+        let (mut heard, mut translator) = (StreamedReply::default(), translate::Translator::new(asked));
         let mut failure = Some("the provider's stream broke off".into());
         for data in Events::new(whole.as_bytes().chain(stream)) {
             match heard.hear(self.preset, &data) {

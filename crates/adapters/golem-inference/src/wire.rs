@@ -15,7 +15,7 @@ const MAX_TEXT: usize = 64 << 10;
 
 /// What a stream has said so far.
 #[derive(Default)]
-pub(crate) struct Heard {
+pub(crate) struct StreamedReply {
     text: String,
     /// The first tool that it has asked for, and that one's position in the stream.
     call: Option<(Value, ToolCall)>,
@@ -100,7 +100,7 @@ fn append(text: &mut String, more: &Value) {
     *text += clipped(more.as_str().unwrap_or(""), MAX_TEXT - text.len());
 }
 
-impl Heard {
+impl StreamedReply {
     /// Takes an event's data. Returns whether it was the last, or the provider's error.
     pub(crate) fn hear(&mut self, preset: Preset, data: &str) -> Result<bool, String> {
         if data.trim() == "[DONE]" {

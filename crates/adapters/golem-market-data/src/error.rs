@@ -8,12 +8,12 @@ use golem_core::Untrusted;
 #[derive(Clone, Debug)]
 pub struct DataError {
     pub(crate) file: Untrusted,
-    pub(crate) fault: Fault,
+    pub(crate) fault: ParseError,
 }
 
 /// A [`DataError`] that does not know its file yet. Boxed, so that a row's result stays small.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault(Box<Details>);
+pub(crate) struct ParseError(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
@@ -22,7 +22,7 @@ struct Details {
     help: Option<String>,
 }
 
-impl Fault {
+impl ParseError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details { line: None, message: message.into(), help: None }))
     }

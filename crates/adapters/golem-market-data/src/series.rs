@@ -6,7 +6,7 @@ use golem_core::format::count;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_ta::{Activity, Bar};
 
-use crate::error::Fault;
+use crate::error::ParseError;
 
 /// A close this many times the last, or this much smaller, is more often a slip than a market.
 const SUSPICIOUS_JUMP: f64 = 20.0;
@@ -35,17 +35,19 @@ pub struct Series {
 
 impl Series {
     /// The bars must be in order with no time repeated.
-    pub(crate) fn new(name: &str, bars: Vec<Bar>, mut notes: Vec<String>) -> Result<Self, Fault> {
+    pub(crate) fn new(name: &str, bars: Vec<Bar>, mut notes: Vec<String>) -> Result<Self, ParseError> {
         if bars.len() < 2 {
-            return Err(Fault::new(format!(
+            return Err(ParseError::new(format!(
                 "has {} of prices, and at least 2 are needed",
                 count(bars.len() as u64, "row")
             )));
         }
         let (interval, rows) = (interval(&bars), bars.len());
         if interval.seconds() == 1 && bars[0].time.unix() >= 2_000_000_000 {
-            return Err(Fault::new("its times look like YYYYMMDDHH, which cannot be told from Unix times")
-                .help("write them like 2024-03-01 14:00"));
+            return Err(ParseError::new(
+                "its times look like YYYYMMDDHH, which cannot be told from Unix times",
+            )
+            .help("write them like 2024-03-01 14:00"));
         }
         let early: Vec<&[Bar]> =
             bars.windows(2).filter(|pair| (pair[1].time - pair[0].time).over(interval) < 0.9).collect();
@@ -55,7 +57,7 @@ impl Series {
                 format!("{bars} began less than {interval} after the one before, the first at {time}");
             // An exchange that restarts after an outage can leave a few bars off the grid.
             if early.len() > (rows / 100).max(3) {
-                return Err(Fault::new(complaint).help("a file holds bars of one length"));
+                return Err(ParseError::new(complaint).help("a file holds bars of one length"));
             }
             notes.push(complaint);
         }

@@ -15,14 +15,14 @@
 //! ```
 
 mod chain;
-mod equipped;
 mod error;
+mod model;
 mod tool;
 mod toolbox;
 mod wasm;
 
 pub use chain::ChainTools;
-pub use equipped::ModelWithTools;
 pub use error::{ToolError, ToolErrorKind};
+pub use model::ModelWithTools;
 pub use tool::{Nothing, Progress, Tool, ToolTier};
 pub use toolbox::Toolbox;

@@ -10,12 +10,12 @@ mod abi {
     }
 }
 
-/// How one of a lender's tokens stands after a change. Each pair is for lending and for borrowing, times 1e27.
+/// A reserve's rates and indices after a change. Each pair is for lending and then for borrowing, scaled by 1e27.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RateUpdate {
     /// The yearly rates.
     pub rates: [U256; 2],
-    /// What a unit has grown to.
+    /// The cumulative interest: what one unit has grown to since the reserve opened.
     pub indices: [U256; 2],
 }
 

@@ -8,7 +8,7 @@ use crate::uniswap::route::Route;
 use crate::uniswap::search::{RouteLimits, estimate_routes};
 use crate::venue::Venue;
 
-/// How many routes are quoted to the unit besides the main pool. Each costs a few round trips.
+/// How many routes besides the main pool get an exact quote. Each costs a few requests.
 const FINALISTS: usize = 2;
 
 impl Venue {

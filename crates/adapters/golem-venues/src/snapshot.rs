@@ -24,7 +24,8 @@ pub struct MarketSnapshot {
     pub oracle: Option<OraclePrice>,
     /// USDC in dollars.
     pub dollar: Option<OraclePrice>,
-    /// Since when the sequencer has been up, or `None` if it is not known to be. With no feed, since 1970.
+    /// When the sequencer last came up, or `None` if it is down or its feed did not answer. It is 1970 on a chain with
+    /// no such feed.
     pub sequencer_up: Option<Timestamp>,
     /// The most that Base would charge, in wei, for posting one transaction to Ethereum.
     pub l1_fee: u128,
@@ -74,8 +75,8 @@ impl Venue {
 }
 
 impl MarketSnapshot {
-    /// The oracle's price of one of a strategy's other tokens in USDC, if its feeds are fresh. Only that of a refuge
-    /// allows for USDC being off its peg.
+    /// The oracle's price of one of a strategy's other tokens in USDC, if its feeds are fresh. USDC counts as a dollar,
+    /// except for a refuge token, which is held in case USDC loses its peg.
     pub fn price_of(
         &self,
         book: &AddressBook,

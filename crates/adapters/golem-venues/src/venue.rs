@@ -46,12 +46,12 @@ impl Venue {
         Ok(Self { base: market.base, ..self })
     }
 
-    /// The pool's address, or for V4 that of the manager.
+    /// The pool's contract. All V4 pools live in the PoolManager.
     pub fn pool(&self) -> Address {
         self.main_pool().address(&self.book)
     }
 
-    /// As a sale meets it.
+    /// The main pool, in the direction of selling the base token.
     pub(crate) fn main_pool(&self) -> Pool {
         Pool { is_v4: self.is_v4, fee: self.fee, tokens: [self.book.weth, self.book.usdc] }
     }
@@ -61,7 +61,7 @@ impl Venue {
         self.main_pool().is_zero_for_one(&self.book)
     }
 
-    /// The main pool alone.
+    /// The route through the main pool alone.
     pub fn direct(&self) -> Route {
         Route { is_v4: self.is_v4, fee: self.fee, hop: None }
     }
@@ -121,7 +121,7 @@ impl Venue {
         Price::nearest(ratio * 10f64.powi(i32::from(self.base.decimals() - self.quote.decimals())), 9).ok()
     }
 
-    /// Checks that each token has the decimals that the books give it.
+    /// Checks that the main pool exists, and that each token has the decimals that Bardo expects.
     pub fn check(&self, rpc: &Rpc, block: &BlockHeader, others: &[Other]) -> Result<(), ChainError> {
         self.check_lists(others)?;
         for token in [self.base, self.quote].into_iter().chain(others.iter().map(|other| other.token)) {

@@ -1,4 +1,4 @@
-//! A word on its way, and the seal that says whose it is.
+//! A message in transit, and the signature (its seal) that proves its author.
 
 use alloy_primitives::{hex, keccak256};
 use golem_coordination::{Layer, PeerMessage};
@@ -8,16 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::Pass;
 
-const NAME: (&str, usize) = ("styx-", 20);
+const NAME_PREFIX: &str = "styx-";
+const NAME_DIGITS: usize = 20;
 
 /// One line of Golems, as Styx knows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Author {
-    /// Its owner's word for it.
+    /// The pass that its owner signed for its key.
     pub pass: Pass,
     /// Its ERC-8004 id.
     pub agent: u64,
-    /// The first link of its audit log, which tells apart two that have one key.
+    /// The first hash of its audit log, which tells apart two Golems that share a key.
     pub log: B256,
 }
 
@@ -25,13 +26,13 @@ impl Author {
     /// Its name, which nobody without its key and its pass can take.
     pub fn name(&self) -> String {
         let hash = keccak256([&self.pass.owner[..], &self.pass.key[..], &self.log[..]].concat());
-        format!("{}{}", NAME.0, hex::encode(&hash[..NAME.1 / 2]))
+        format!("{}{}", NAME_PREFIX, hex::encode(&hash[..NAME_DIGITS / 2]))
     }
 
     /// Whether text has the form of a name.
     pub fn is_name(text: &str) -> bool {
-        let digits = text.strip_prefix(NAME.0).unwrap_or("");
-        digits.len() == NAME.1 && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        let digits = text.strip_prefix(NAME_PREFIX).unwrap_or("");
+        digits.len() == NAME_DIGITS && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
     }
 
     fn statement<'a>(&self, word: &PeerMessage, contents: &'a str) -> Statement<'a> {
@@ -59,10 +60,10 @@ impl Author {
     }
 }
 
-/// A word, and what it is about.
+/// A message, and the market that it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
-    /// It rises from word to word of one author.
+    /// It rises with each of an author's messages.
     pub serial: u64,
     /// How far it may go.
     pub layer: Layer,
@@ -72,11 +73,11 @@ pub struct Envelope {
     pub market: String,
     /// The length of its author's bars.
     pub tick: Span,
-    /// What was said.
+    /// The message.
     pub word: PeerMessage,
 }
 
-/// An envelope as the very text that was signed.
+/// An envelope as the exact text that was signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SealedEnvelope {
     /// The envelope, in JSON.
@@ -89,7 +90,7 @@ impl SealedEnvelope {
     /// The most bytes of text.
     pub const MAX_TEXT: usize = 8 << 10;
 
-    /// The envelope, if a Golem could have written it, whoever did.
+    /// The envelope, if it is well formed. The seal is not checked.
     pub fn peek(&self) -> Result<Envelope, String> {
         if self.text.len() > Self::MAX_TEXT || self.seal.len() != 65 {
             return Err("an entry may be 8 kB at most, with a seal of 65 bytes".into());

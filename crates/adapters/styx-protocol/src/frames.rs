@@ -9,7 +9,7 @@ use crate::{Author, OwnerCommand, SealedEnvelope};
 
 /// The version of these frames.
 pub const VERSION: u32 = 1;
-/// The most bytes in one.
+/// The most bytes in a frame.
 pub const MAX_FRAME: usize = 1 << 20;
 
 /// A Golem's answer to a challenge.
@@ -17,7 +17,7 @@ pub const MAX_FRAME: usize = 1 << 20;
 pub struct Hello {
     /// Who it is.
     pub author: Author,
-    /// The relay that it thinks it has reached. Another cannot pass the challenge on.
+    /// The relay that it thinks it has reached. It is signed, so that one relay cannot pass on another's challenge.
     pub origin: String,
     /// Its strategy's title.
     pub title: Untrusted,
@@ -27,7 +27,7 @@ pub struct Hello {
     pub tick: Span,
     /// The relay's epoch, and the last entry that it has from it.
     pub cursor: (u64, u64),
-    /// Of the challenge, by the key of its pass.
+    /// The signature of the challenge, by the key of its pass.
     pub signature: Bytes,
 }
 
@@ -41,12 +41,12 @@ impl Hello {
         )
     }
 
-    /// The same, signed for this challenge.
+    /// This hello, signed for this challenge.
     pub fn signed(self, key: &LocalKey, nonce: B256) -> Self {
         Self { signature: key.sign_text(&self.text(nonce)), ..self }
     }
 
-    /// Whether it is.
+    /// Whether the key of its pass signed it for this challenge.
     pub fn is_signed(&self, nonce: B256) -> bool {
         signer_of(&self.text(nonce), &self.signature) == Some(self.author.pass.key)
     }
@@ -55,7 +55,7 @@ impl Hello {
 /// A relay's answer to a hello.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Welcome {
-    /// The serial of the last word that it has from this Golem.
+    /// The serial of the last message that it has from this Golem.
     pub acked: u64,
     /// It changes when the relay's ids stop meaning what they did.
     pub epoch: u64,
@@ -65,53 +65,53 @@ pub struct Welcome {
     pub token: String,
 }
 
-/// From a Golem.
+/// A frame from a Golem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ClientFrame {
-    /// Its first.
+    /// Its first frame.
     Hello(Box<Hello>),
-    /// A word to keep, and to pass on.
+    /// A message for the relay to store and forward.
     Write(SealedEnvelope),
     /// What its screens show.
     Scene {
         /// In JSON.
         scene: String,
     },
-    /// What came of an order.
+    /// The result of a command.
     Answer {
-        /// The order's id.
+        /// The command's id.
         id: u64,
         /// Its reply, or why it refused.
         result: Result<String, String>,
     },
 }
 
-/// From a relay.
+/// A frame from a relay.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum RelayFrame {
-    /// Its first.
+    /// Its first frame.
     Challenge {
         /// The version of the frames that follow.
         version: u32,
         /// What to sign.
         nonce: B256,
     },
-    /// The Golem is in.
+    /// The Golem has been admitted.
     Welcome(Welcome),
     /// The oldest write that had no answer is on disk, or has been refused.
     Ack {
         /// Why it was refused.
         refusal: Option<String>,
     },
-    /// A sibling's word.
+    /// A sibling's message.
     Word {
         /// It rises from entry to entry within an epoch.
         id: u64,
         /// The sibling.
         author: Box<Author>,
-        /// The word.
+        /// The message.
         sealed: SealedEnvelope,
     },
     /// A trail of Lethe's field in the Golem's market.
@@ -125,7 +125,7 @@ pub enum RelayFrame {
     Want,
     /// The owner's command.
     Order {
-        /// To answer with.
+        /// The id to answer with.
         id: u64,
         /// The command.
         order: OwnerCommand,
@@ -137,7 +137,7 @@ pub enum RelayFrame {
         /// The reason, for people.
         message: String,
     },
-    /// One of a later version, which can be passed over.
+    /// A frame of a later version, which is ignored.
     #[serde(other)]
     Unknown,
 }

@@ -16,17 +16,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod command;
 mod envelope;
 mod frames;
-mod line;
-mod order;
 mod pass;
+mod socket;
 
+pub use command::{Login, OwnerCommand};
 pub use envelope::{Author, Envelope, SealedEnvelope};
 pub use frames::{ClientFrame, Hello, MAX_FRAME, RelayFrame, VERSION, Welcome};
-pub use line::{RelaySocket, origin_of};
-pub use order::{Login, OwnerCommand};
 pub use pass::Pass;
+pub use socket::{RelaySocket, origin_of};
 
 /// The path of a relay's WebSocket.
 pub const SOCKET: &str = "/v1/styx/ws";

@@ -1,4 +1,4 @@
-//! An owner's word that a key is one of their clade.
+//! An owner's signed statement that a key belongs to their clade, the group of their own Golems.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    /// One that lasts from the first time until the second.
+    /// Signs a pass that lasts from the first time until the second.
     pub fn sign(
         owner: &LocalKey,
         key: Address,

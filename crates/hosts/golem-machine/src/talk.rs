@@ -94,7 +94,7 @@ pub(crate) fn report(machine: &Arc<Machine>) {
         let stage = machine.state().report.stage;
         // Urgent news waits for no picture, unless there will be no later report to carry one.
         if stage == Stage::Finished || !(is_urgent || stage == Stage::Waiting) {
-            scene = painter.paint(stage == Stage::Finished).or(scene);
+            scene = painter.next_scene(stage == Stage::Finished).or(scene);
         }
         let mut state = machine.state();
         if state.report.stage != stage && state.report.stage == Stage::Finished {

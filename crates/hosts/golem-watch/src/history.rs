@@ -17,7 +17,7 @@ use crate::reads::Reads;
 const EVENTS: &str = "block_number,block_timestamp,tx_type,transaction_hash,pool_log_index,sender,receipt,amount0,amount1,\
                       total_liquidity,sqrtPriceX96,current_tick,tick_lower,tick_upper,liquidity,owner\n";
 const RATES: &str = "block_number,block_timestamp,liquidity_rate,variable_borrow_rate,liquidity_index,variable_borrow_index\n";
-const STRIDE: u64 = 1_900;
+const BLOCKS_PER_READ: u64 = 1_900;
 const MAX_LINE: u64 = 1_024;
 
 /// Reads a file of one pool's undecoded logs.
@@ -198,7 +198,9 @@ impl<'a> History<'a> {
             Some((first, ..))
                 if from.is_some()
                     && wanted < first
-                    && !self.rows(wanted.max(first.saturating_sub(STRIDE))..=first - 1)?.is_empty() =>
+                    && !self
+                        .rows(wanted.max(first.saturating_sub(BLOCKS_PER_READ))..=first - 1)?
+                        .is_empty() =>
             {
                 return Err(WatchError::Input(format!(
                     "{} begins later, and rows can only be added at its end; choose another file",
@@ -210,8 +212,8 @@ impl<'a> History<'a> {
             None => (wanted, (0, 0), 0),
         };
         let mut file = None;
-        for first in (start..end).step_by(STRIDE as usize) {
-            let page = self.rows(first..=(first + STRIDE).min(end) - 1)?;
+        for first in (start..end).step_by(BLOCKS_PER_READ as usize) {
+            let page = self.rows(first..=(first + BLOCKS_PER_READ).min(end) - 1)?;
             if !page.is_empty() {
                 let file = match &mut file {
                     Some(file) => file,

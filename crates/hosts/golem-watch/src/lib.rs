@@ -4,6 +4,7 @@
 //! and what it learns of each pool is graded as forecasts. It keeps its state in a folder, from which anything can read
 //! a [`WatchView`]. After a gap or a reorg, it has seen exactly the events that the chain now holds.
 
+mod anomaly;
 mod error;
 mod history;
 mod outlook;
@@ -14,8 +15,9 @@ mod store;
 mod view;
 mod watch;
 
+pub use anomaly::Anomaly;
 pub use error::WatchError;
 pub use history::{History, Written, read_logs, write_events};
 pub use outlook::{Outlook, SignalForecast};
-pub use view::{Anomaly, PoolView, ReserveView, WatchView};
+pub use view::{PoolView, ReserveView, WatchView};
 pub use watch::{RequestBudget, Round, Watch};

@@ -10,11 +10,11 @@ use crate::Outlook;
 
 const MINUTE: Span = Span::from_seconds(60);
 /// Forecasts look this many minutes ahead.
-const AHEAD: usize = 15;
+const HORIZON_MINUTES: usize = 15;
 /// After this long unseen, minutes are left out, and not filled with the last price.
 const LONGEST_IDLE: Span = Span::HOUR;
 /// Heat halves in this long.
-const COOLING: Span = Span::from_seconds(600);
+const HEAT_HALF_LIFE: Span = Span::from_seconds(600);
 
 /// What never changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ pub(crate) fn ratio(root: golem_evm::U256) -> f64 {
 
 impl Pool {
     pub(crate) fn heat(&self, now: Timestamp) -> f64 {
-        self.heat.0 * (-(now - self.heat.1).over(COOLING).max(0.0)).exp2()
+        self.heat.0 * (-(now - self.heat.1).over(HEAT_HALF_LIFE).max(0.0)).exp2()
     }
 
     pub(crate) fn warm(&mut self, now: Timestamp, by: f64) {
@@ -93,7 +93,7 @@ impl Pool {
     }
 
     pub(crate) fn forecast(&mut self) {
-        self.outlook.get_or_insert_with(|| Box::new(Outlook::new(MINUTE, AHEAD)));
+        self.outlook.get_or_insert_with(|| Box::new(Outlook::new(MINUTE, HORIZON_MINUTES)));
     }
 
     /// Closes each minute that has ended by this time.

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use crate::Anomaly;
 use crate::pool::Pool;
 
-const MOST_POOLS: usize = 2_000;
+const MAX_POOLS: usize = 2_000;
 /// Each takes about 150 kB.
-const MOST_OUTLOOKS: usize = 8;
-pub(crate) const MOST_ANOMALIES: usize = 200;
+const MAX_OUTLOOKS: usize = 8;
+pub(crate) const MAX_ANOMALIES: usize = 200;
 /// A pool that is followed keeps its place until another is this many times as hot.
-const HOLD: f64 = 1.5;
+const FOLLOW_HYSTERESIS: f64 = 1.5;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct State {
@@ -44,7 +44,7 @@ impl State {
                 .into_iter()
                 .for_each(|made| self.add(made.pool, log.time).warm(log.time, 1.0));
         } else if log.address != book.lender {
-            self.take_event(log, MOST_ANOMALIES);
+            self.take_event(log, MAX_ANOMALIES);
         } else if let Some(update) = RateUpdate::decode(&log.topics, &log.data) {
             self.rates.insert(
                 Address::from_word(log.topics[1]),
@@ -71,7 +71,7 @@ impl State {
 
     /// Makes room by forgetting the coldest.
     pub(crate) fn add(&mut self, address: Address, now: Timestamp) -> &mut Pool {
-        if self.pools.len() >= MOST_POOLS && !self.pools.contains_key(&address) {
+        if self.pools.len() >= MAX_POOLS && !self.pools.contains_key(&address) {
             let is_spare = |pool: &Pool| {
                 !pool.is_pinned && !pool.is_followed && !pool.pair.as_ref().is_some_and(|pair| pair.is_listed)
             };
@@ -95,7 +95,7 @@ impl State {
         let now = self.time;
         let claim = |pool: &Pool| match pool.is_pinned {
             true => f64::INFINITY,
-            false => (pool.heat(now) + 1e-6) * if pool.is_followed { HOLD } else { 1.0 },
+            false => (pool.heat(now) + 1e-6) * if pool.is_followed { FOLLOW_HYSTERESIS } else { 1.0 },
         };
         let mut pools = Vec::from_iter(self.pools.values_mut());
         pools.sort_by(|a, b| claim(b).total_cmp(&claim(a)));
@@ -103,7 +103,7 @@ impl State {
             pool.follow(place < most || pool.is_pinned);
             pool.outlook.take_if(|_| !pool.is_followed);
         }
-        let room = MOST_OUTLOOKS.saturating_sub(pools.iter().filter(|pool| pool.outlook.is_some()).count());
+        let room = MAX_OUTLOOKS.saturating_sub(pools.iter().filter(|pool| pool.outlook.is_some()).count());
         let lacking = pools
             .into_iter()
             .filter(|pool| pool.is_followed && pool.outlook.is_none() && pool.pair.is_some());

@@ -17,15 +17,15 @@ use crate::store::Saved;
 use crate::{Anomaly, WatchError, WatchView};
 
 /// The most blocks in one round, which bounds its memory after a long gap.
-const STRIDE: u64 = 500;
+const BLOCKS_PER_READ: u64 = 500;
 /// Two checkpoints are kept, this many blocks apart, so a reorg at least so deep is undone exactly.
-const CHECKPOINT: u64 = 128;
+const CHECKPOINT_BLOCKS: u64 = 128;
 /// Every pool's swaps in this many blocks are looked at for pools that are not yet known.
-const SAMPLE: u64 = 3;
+const DISCOVERY_BLOCKS: u64 = 3;
 /// A round with nothing unusual takes this many requests, besides its scans.
 const USUAL_REQUESTS: u32 = 7;
-const MOST_SCANS: u32 = 5;
-const MOST_IMPOSTORS: usize = 10_000;
+const MAX_SCANS: u32 = 5;
+const MAX_IMPOSTORS: usize = 10_000;
 const FEES: [u32; 4] = [100, 500, 3_000, 10_000];
 
 /// What a watch may spend.
@@ -134,10 +134,10 @@ impl Watch {
         if head.number < state.block || head.hash == state.hash {
             return Ok(round);
         }
-        let last = if head.number <= state.block + STRIDE {
+        let last = if head.number <= state.block + BLOCKS_PER_READ {
             head.clone()
         } else {
-            self.rpc.block(state.block + STRIDE)?
+            self.rpc.block(state.block + BLOCKS_PER_READ)?
         };
         let followed = state.pools.iter().filter(|(_, pool)| pool.is_followed).map(|(address, _)| *address);
         let addresses = Vec::from_iter(
@@ -163,7 +163,7 @@ impl Watch {
         round.behind = head.number - last.number;
         round.anomalies.extend(state.anomalies.iter().filter(|anomaly| anomaly.block >= first).cloned());
         let Saved { state, checkpoints, .. } = &mut self.saved;
-        if checkpoints.last().is_none_or(|newest| state.block >= newest.block + CHECKPOINT) {
+        if checkpoints.last().is_none_or(|newest| state.block >= newest.block + CHECKPOINT_BLOCKS) {
             checkpoints.drain(..checkpoints.len().saturating_sub(1));
             checkpoints.push(state.clone());
         }
@@ -195,7 +195,7 @@ impl Watch {
         let (state, reads) = (&mut self.saved.state, Reads { rpc: &self.rpc, book: &self.book, block: head });
         let swaps = self.rpc.logs(
             json!({ "topics": [PoolEvent::TOPICS[0]] }),
-            head.number.saturating_sub(SAMPLE - 1)..=head.number,
+            head.number.saturating_sub(DISCOVERY_BLOCKS - 1)..=head.number,
             Duration::from_secs(5),
         );
         // Some nodes answer only about named contracts.
@@ -222,7 +222,7 @@ impl Watch {
                 }
             }
         }
-        if state.impostors.len() > MOST_IMPOSTORS {
+        if state.impostors.len() > MAX_IMPOSTORS {
             state.impostors.clear();
         }
         Ok(())
@@ -235,7 +235,7 @@ impl Watch {
             state.pools.iter_mut().filter(|(_, pool)| !pool.is_followed || pool.depth.is_none()),
         );
         waiting.sort_by_key(|(_, pool)| pool.scanned);
-        let requests = (self.budget.requests_a_minute / (5 * USUAL_REQUESTS)).clamp(1, MOST_SCANS);
+        let requests = (self.budget.requests_a_minute / (5 * USUAL_REQUESTS)).clamp(1, MAX_SCANS);
         for page in waiting.chunks_mut(PAGE).take(requests as usize) {
             let depths = reads.depths(&Vec::from_iter(page.iter().map(|(address, _)| **address)))?;
             for ((_, pool), depth) in page.iter_mut().zip(depths) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// The tokens that a provider may add around a prompt.
-const WRAPPING: u64 = 1_000;
+const PROVIDER_OVERHEAD_TOKENS: u64 = 1_000;
 
 /// The JSON Schema of an object that has these fields and no other.
 pub fn object(fields: Value) -> Value {
@@ -80,7 +80,7 @@ impl Prompt {
     /// The most tokens that it can take. No token is shorter than a byte.
     pub fn most(&self) -> Usage {
         let bytes = serde_json::to_vec(self).expect("it is JSON").len();
-        Usage { input: bytes as u64 + WRAPPING, output: self.max_tokens }
+        Usage { input: bytes as u64 + PROVIDER_OVERHEAD_TOKENS, output: self.max_tokens }
     }
 }
 

@@ -14,7 +14,7 @@ pub struct ModelTerms {
     pub identity: String,
     /// The name of the model that embeds texts, if there is one.
     pub embedder: Option<Untrusted>,
-    /// The dearest prices that a call could meet: for T1, for T2, and for embedding.
+    /// The highest prices that a call could meet: for T1, for T2, and for embedding.
     pub prices: [Prices; 3],
     /// Whether a provider names its price only when it is asked.
     pub is_billed_by_request: bool,
@@ -59,7 +59,7 @@ impl ModelTerms {
     }
 }
 
-/// What a host gives a Golem to think with.
+/// A Golem's archetypes and models.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelSetup {
     /// Its archetype, and those that it may delegate to.
@@ -68,7 +68,7 @@ pub struct ModelSetup {
     pub terms: ModelTerms,
 }
 
-/// Ties a report to its model request.
+/// Ties a response to its model request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ModelRequestId(pub u64);
@@ -88,7 +88,7 @@ pub enum Task {
 /// A task that has been paid for in advance. A host runs it at most once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelRequest {
-    /// The id to report with.
+    /// The id to respond with.
     pub id: ModelRequestId,
     /// The most that it may cost, with its retries.
     pub allowance: u64,
@@ -96,7 +96,7 @@ pub struct ModelRequest {
     pub task: Task,
 }
 
-/// What came of a model request.
+/// The result of a model request, and its cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelResponse {
     /// What it cost, whether or not it worked.
@@ -112,7 +112,7 @@ impl ModelResponse {
     }
 }
 
-/// A host's way to its models.
+/// The models that a host can call.
 pub trait Model: Send + Sync + std::fmt::Debug {
     /// What they are, and what they cost.
     fn terms(&self) -> ModelTerms;

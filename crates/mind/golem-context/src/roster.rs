@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Archetype;
 
 /// The most archetypes in a chain, the first included.
-const DEEPEST: usize = 3;
+const MAX_DELEGATION_DEPTH: usize = 3;
 macro_rules! built_in {
     ($($name:literal),+) => { &[$(($name, include_str!(concat!("../archetypes/", $name, ".toml")))),+] };
 }
@@ -55,8 +55,10 @@ impl Roster {
             return Err(format!("`{shown}` is no archetype's name: use up to 40 letters, digits and dashes"));
         } else if above.contains(name) {
             return Err(format!("delegation goes round in a circle: {path}"));
-        } else if chain.len() > DEEPEST {
-            return Err(format!("delegation may be at most {DEEPEST} deep, and this is deeper: {path}"));
+        } else if chain.len() > MAX_DELEGATION_DEPTH {
+            return Err(format!(
+                "delegation may be at most {MAX_DELEGATION_DEPTH} deep, and this is deeper: {path}"
+            ));
         }
         let built_in = || BUILT_IN.iter().find(|(known, _)| known == name).map(|(_, text)| text.to_string());
         let text = read(name)?.or_else(built_in).ok_or_else(|| {

@@ -5,14 +5,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The threshold moves so that this share of ticks pass it.
-const AIM: f64 = 0.025;
+const TARGET_CALL_RATE: f64 = 0.025;
 const ADAPTATION: f64 = 0.04;
 /// Each tick earns this much of a call, and only so many can be saved up. So whatever the world does, at least
 /// 96% of ticks use no model.
-const EARNED: f64 = 0.04;
-const SAVED: f64 = 4.0;
+const CALLS_EARNED_PER_TICK: f64 = 0.04;
+const MAX_SAVED_CALLS: f64 = 4.0;
 /// An error this many times the threshold is worth the deliberate model.
-const GRAVE: f64 = 2.0;
+const DELIBERATE_MULTIPLE: f64 = 2.0;
 
 /// How much thought a tick gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,12 +60,13 @@ impl Router {
     pub fn route(&mut self, surprise: f64, thrift: f64) -> ModelTier {
         let bar = self.threshold * (1.0 + thrift / 2.0);
         // An interval that held is never a surprise.
-        self.threshold =
-            (self.threshold + ADAPTATION * (f64::from(surprise > self.threshold) - AIM)).max(1.0);
-        self.earned = (self.earned + EARNED).min(SAVED);
+        self.threshold = (self.threshold
+            + ADAPTATION * (f64::from(surprise > self.threshold) - TARGET_CALL_RATE))
+            .max(1.0);
+        self.earned = (self.earned + CALLS_EARNED_PER_TICK).min(MAX_SAVED_CALLS);
         match () {
             () if surprise <= bar || self.earned < 1.0 => ModelTier::T0,
-            () if surprise > GRAVE * bar && thrift < 0.5 => ModelTier::T2,
+            () if surprise > DELIBERATE_MULTIPLE * bar && thrift < 0.5 => ModelTier::T2,
             () => ModelTier::T1,
         }
     }

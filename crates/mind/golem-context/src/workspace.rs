@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 /// No section's share falls below this, so that each can still show its worth.
-const LEAST_SHARE: f32 = 0.08;
+const MIN_SHARE: f32 = 0.08;
 /// On each call one section has this much more than its share, to see whether that helps.
-const FAVOUR: f32 = 1.3;
+const EXPLORATION_BOOST: f32 = 1.3;
 
 /// Untrusted text as a JSON string, so that it cannot end its line or pass for part of the prompt.
 pub fn quoted(text: impl std::fmt::Display) -> String {
@@ -98,8 +98,8 @@ impl Shares {
     pub fn fill(&mut self, workspace: &mut Workspace, bytes: usize) -> (String, Section) {
         let favoured = Section::ALL[self.calls % Section::ALL.len()];
         self.calls += 1;
-        let weights =
-            Section::ALL.map(|section| self.of(section) * if section == favoured { FAVOUR } else { 1.0 });
+        let weights = Section::ALL
+            .map(|section| self.of(section) * if section == favoured { EXPLORATION_BOOST } else { 1.0 });
         let (whole, mut left) = (weights.iter().sum::<f32>(), bytes);
         for (section, weight) in Section::ALL.into_iter().zip(weights) {
             left -= workspace.take(section, ((bytes as f32 * weight / whole) as usize).min(left));
@@ -130,8 +130,8 @@ impl Shares {
 
     fn scale(&mut self, section: Section, factor: f32) {
         self.shares[section as usize] *= factor;
-        let above = self.shares.map(|share| (share - LEAST_SHARE).max(0.0));
-        let (whole, free) = (above.iter().sum::<f32>(), 1.0 - LEAST_SHARE * above.len() as f32);
-        self.shares = above.map(|above| LEAST_SHARE + free * above / whole);
+        let above = self.shares.map(|share| (share - MIN_SHARE).max(0.0));
+        let (whole, free) = (above.iter().sum::<f32>(), 1.0 - MIN_SHARE * above.len() as f32);
+        self.shares = above.map(|above| MIN_SHARE + free * above / whole);
     }
 }

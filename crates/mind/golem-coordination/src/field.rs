@@ -13,7 +13,7 @@ const EXTENSION: (f64, f64) = (0.5, 4.0);
 pub(crate) const STAIN_LASTS: f64 = 3.0;
 const FADED: f64 = 0.05;
 /// A dream never joins more conditions, and more would be room for a message.
-const MOST_CONDITIONS: usize = 2;
+const MAX_CONDITIONS: usize = 2;
 
 /// A layer of the field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -116,7 +116,7 @@ impl Scent {
 
     pub(crate) fn is_sound(self) -> bool {
         match (self.sign, self.when.ends().count()) {
-            (Sign::Edge(_), conditions) => (1..=MOST_CONDITIONS).contains(&conditions),
+            (Sign::Edge(_), conditions) => (1..=MAX_CONDITIONS).contains(&conditions),
             (_, conditions) => conditions == 0,
         }
     }

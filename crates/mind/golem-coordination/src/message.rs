@@ -11,10 +11,10 @@ use crate::field::{STAIN_LASTS, fading};
 use crate::{Scent, Sign, Sort};
 
 /// A death is a threat if it came with a loss of this share of equity.
-const BLOODY: f32 = 0.02;
+const THREATENING_LOSS: f32 = 0.02;
 const STAIN_BOOST: f64 = 1.2;
 
-/// Who may have something, from the fewest to the most.
+/// Who may receive a message, from the narrowest audience to the widest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Layer {
@@ -56,7 +56,7 @@ pub struct Stain {
     pub text: Untrusted,
 }
 
-/// Something that a Golem says.
+/// A message from one Golem to others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PeerMessage {
@@ -79,7 +79,7 @@ pub enum PeerMessage {
 }
 
 impl PeerMessage {
-    /// An entry as a word, if it may leave at all. What an owner, a model or another Golem said is never passed on.
+    /// An entry as a message, if it may leave at all. What an owner, a model or another Golem said is never passed on.
     pub fn of(entry: &Entry) -> Option<Self> {
         let mut entry = Box::new(entry.clone());
         (entry.embedding, entry.course, entry.links) = (None, None, Vec::new());
@@ -109,7 +109,7 @@ impl PeerMessage {
     pub fn scent(&self) -> Option<Scent> {
         match self {
             Self::Scent(scent) => Some(*scent),
-            Self::Stain(stain) => (stain.cause == Cause::Epistemic || stain.loss >= BLOODY)
+            Self::Stain(stain) => (stain.cause == Cause::Epistemic || stain.loss >= THREATENING_LOSS)
                 .then(|| Scent::of(Sign::Death, stain.loss.into())),
             Self::Memory(_)
             | Self::Lesson(_)
@@ -120,7 +120,7 @@ impl PeerMessage {
         }
     }
 
-    /// Whether a Golem could have said it. None says an address.
+    /// Whether it is well formed. No message may hold an address.
     pub fn is_sound(&self) -> bool {
         let is_plain = |text: &Untrusted| {
             let text = text.to_string();
@@ -147,7 +147,7 @@ impl PeerMessage {
             }
     }
 
-    /// What sort of word it is.
+    /// What kind of message it is.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Memory(_) => "memory",
@@ -161,7 +161,7 @@ impl PeerMessage {
         }
     }
 
-    /// A name under which a later word of the same Golem replaces it.
+    /// A name under which a later message of the same Golem replaces it.
     pub fn topic(&self) -> Option<String> {
         let claim = |subject: &Subject, when: Signs| {
             let ends = Vec::from_iter(when.ends());
@@ -203,7 +203,7 @@ impl PeerMessage {
         }
     }
 
-    /// How readily it comes to mind at this age, before any discount. A bloodstain comes sooner, and fades later.
+    /// Its weight in recall at this age, before any discount. A bloodstain starts higher, and fades more slowly.
     pub fn weight(&self, age: Span) -> f64 {
         let week = Sort::Wisdom.half_life();
         match self {

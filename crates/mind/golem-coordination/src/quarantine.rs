@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::field::fading;
 use crate::{Layer, PeerMessage, Sign, Sort, Trail};
 
-const MOST_WORDS: usize = 256;
-const MOST_TRAILS: usize = 64;
-const RECALLED: usize = 6;
+const MAX_MESSAGES: usize = 256;
+const MAX_TRAILS: usize = 64;
+const MAX_RECALLED: usize = 6;
 /// A sibling's warning counts while this much of it is left, after its discount.
-const FRESH: f64 = 0.25;
+const MIN_WARNING_STRENGTH: f64 = 0.25;
 /// A rule's recent record keeps this share of itself on each tick, and is losing at this many standard errors.
-const RECENT: f64 = 0.9;
-const LOSING: f64 = -1.5;
+const RECORD_DECAY: f64 = 0.9;
+const LOSING_Z_SCORE: f64 = -1.5;
 /// The most by which any part of a mood is moved, however many siblings share one, and the half-life of that.
 const CONTAGION: (f32, Span) = (0.1, Span::from_seconds(6 * 3_600));
 
@@ -22,13 +22,13 @@ const CONTAGION: (f32, Span) = (0.1, Span::from_seconds(6 * 3_600));
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InboundMessage {
-    /// A sibling's word, and when it was said.
+    /// A sibling's message, and when it was said.
     Clade(PeerMessage, Timestamp),
     /// A trail of the public field.
     Lethe(Trail),
 }
 
-/// A sibling's word, to be read.
+/// A sibling's message, as text to show to a model.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
     /// What sort it is.
@@ -37,13 +37,12 @@ pub struct Note {
     pub text: Untrusted,
     /// When it was said.
     pub at: Timestamp,
-    /// Higher comes to mind sooner.
+    /// Its rank in recall: higher comes first.
     pub score: f64,
 }
 
-/// What one line of Golems has heard.
+/// The messages that a Golem and its predecessors have received, kept apart from their own memories.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Quarantine {
     words: Vec<(PeerMessage, Timestamp)>,
     /// The clade's and Lethe's are apart, so that strangers cannot crowd out a sibling's warning.
@@ -56,13 +55,13 @@ pub struct Quarantine {
 impl Quarantine {
     /// Keeps what is sound and has not faded. Returns whether it did.
     pub fn hear(&mut self, inbound: &InboundMessage, now: Timestamp) -> bool {
-        let (word, at) = match inbound {
-            InboundMessage::Lethe(trail) => return trail.scent.is_sound() && self.lay(1, *trail, now),
-            InboundMessage::Clade(word, _) if !word.is_sound() => return false,
-            InboundMessage::Clade(word, at) => (word, now.min(*at)),
+        let (message, at) = match inbound {
+            InboundMessage::Lethe(trail) => return trail.scent.is_sound() && self.add_trail(1, *trail, now),
+            InboundMessage::Clade(message, _) if !message.is_sound() => return false,
+            InboundMessage::Clade(message, at) => (message, now.min(*at)),
         };
-        let is_laid = word.scent().map(|scent| self.lay(0, Trail::new(scent, at), now));
-        match word {
+        let is_laid = message.scent().map(|scent| self.add_trail(0, Trail::new(scent, at), now));
+        match message {
             PeerMessage::Memory(_) => return false,
             PeerMessage::Scent(_) => return is_laid == Some(true),
             PeerMessage::Mood(mood) => self.mood = Some((*mood, at)),
@@ -72,13 +71,14 @@ impl Quarantine {
             | PeerMessage::Skill(_)
             | PeerMessage::Stain(_) => {
                 // Skills of two Golems may have one number.
-                let is_replaced = |old: &PeerMessage| match (old, word) {
+                let is_replaced = |old: &PeerMessage| match (old, message) {
                     (PeerMessage::Skill(old), PeerMessage::Skill(new)) => old.text == new.text,
-                    _ => word.topic().is_some() && old.topic() == word.topic(),
+                    _ => message.topic().is_some() && old.topic() == message.topic(),
                 };
                 self.words.retain(|(old, _)| !is_replaced(old));
-                self.words.extend((!matches!(word, PeerMessage::Retraction(..))).then(|| (word.clone(), at)));
-                if self.words.len() > MOST_WORDS {
+                self.words
+                    .extend((!matches!(message, PeerMessage::Retraction(..))).then(|| (message.clone(), at)));
+                if self.words.len() > MAX_MESSAGES {
                     self.words.sort_by(|a, b| b.0.weight(now - b.1).total_cmp(&a.0.weight(now - a.1)));
                     self.words.pop();
                 }
@@ -87,7 +87,7 @@ impl Quarantine {
         true
     }
 
-    fn lay(&mut self, side: usize, mut trail: Trail, now: Timestamp) -> bool {
+    fn add_trail(&mut self, side: usize, mut trail: Trail, now: Timestamp) -> bool {
         trail.laid = trail.laid.min(now);
         let (trails, topic) = (&mut self.trails[side], trail.scent.topic());
         if trail.has_faded(now)
@@ -98,15 +98,18 @@ impl Quarantine {
         trails.retain(|old| old.scent.topic() != topic && !old.has_faded(now));
         trails.push(trail);
         trails.sort_by(|a, b| b.strength(now).total_cmp(&a.strength(now)));
-        trails.truncate(MOST_TRAILS);
+        trails.truncate(MAX_TRAILS);
         true
     }
 
     /// Begins a tick.
     pub fn tick(&mut self) {
         for (sum, squares) in &mut self.recent {
-            (*sum, *squares) =
-                if *squares > 1e-24 { (*sum * RECENT, *squares * RECENT * RECENT) } else { (0.0, 0.0) };
+            (*sum, *squares) = if *squares > 1e-24 {
+                (*sum * RECORD_DECAY, *squares * RECORD_DECAY * RECORD_DECAY)
+            } else {
+                (0.0, 0.0)
+            };
         }
     }
 
@@ -123,17 +126,18 @@ impl Quarantine {
 
     /// A sibling's fresh warning, if this rule's own record bears it out. A stranger's never counts.
     pub fn warning(&self, rule: usize, now: Timestamp) -> Option<Sign> {
-        self.recent.get(rule).filter(|(sum, squares)| *sum < LOSING * squares.sqrt())?;
+        self.recent.get(rule).filter(|(sum, squares)| *sum < LOSING_Z_SCORE * squares.sqrt())?;
         let is_fresh = |trail: &&Trail| {
-            trail.scent.sign.sort() == Sort::Threat && Layer::Clade.trust() * trail.strength(now) >= FRESH
+            trail.scent.sign.sort() == Sort::Threat
+                && Layer::Clade.trust() * trail.strength(now) >= MIN_WARNING_STRENGTH
         };
         self.trails[0].iter().find(is_fresh).map(|trail| trail.scent.sign)
     }
 
     /// What siblings claim.
     pub fn claims(&self) -> impl Iterator<Item = &LessonClaim> {
-        self.words.iter().filter_map(|(word, _)| {
-            if let PeerMessage::Lesson(entry) = word { entry.claim.as_deref() } else { None }
+        self.words.iter().filter_map(|(message, _)| {
+            if let PeerMessage::Lesson(entry) = message { entry.claim.as_deref() } else { None }
         })
     }
 
@@ -153,15 +157,15 @@ impl Quarantine {
 
     /// The siblings' lessons, skills and bloodstains that best suit a situation.
     pub fn recall(&self, situation: &Situation, now: Timestamp) -> Vec<Note> {
-        let note = |(word, at): &(PeerMessage, Timestamp)| {
+        let note = |(message, at): &(PeerMessage, Timestamp)| {
             let score = Layer::Clade.trust()
-                * word.weight(now - *at)
-                * f64::from(word.situation().likeness(situation));
-            Some(Note { kind: word.kind(), text: word.text(&[])?, at: *at, score })
+                * message.weight(now - *at)
+                * f64::from(message.situation().likeness(situation));
+            Some(Note { kind: message.kind(), text: message.text(&[])?, at: *at, score })
         };
         let mut notes = Vec::from_iter(self.words.iter().filter_map(note));
         notes.sort_by(|a, b| b.score.total_cmp(&a.score));
-        notes.truncate(RECALLED);
+        notes.truncate(MAX_RECALLED);
         notes
     }
 
@@ -223,34 +227,36 @@ mod tests {
 
     #[test]
     fn a_warning_needs_a_sibling_a_fresh_trail_and_the_rules_own_losses() {
-        let mut hearsay = Quarantine::default();
+        let mut quarantine = Quarantine::default();
         for _ in 0..3 {
-            hearsay.tick();
-            hearsay.credit(0, -0.01);
-            hearsay.credit(1, 0.01);
+            quarantine.tick();
+            quarantine.credit(0, -0.01);
+            quarantine.credit(1, 0.01);
         }
-        assert!(hearsay.hear(&InboundMessage::Lethe(Trail::new(Scent::of(Sign::Death, 0.5), NOW)), NOW));
+        assert!(quarantine.hear(&InboundMessage::Lethe(Trail::new(Scent::of(Sign::Death, 0.5), NOW)), NOW));
         assert!(
-            !hearsay.hear(&InboundMessage::Clade(PeerMessage::Scent(Scent::of(Sign::Death, 0.5)), NOW), NOW)
+            !quarantine
+                .hear(&InboundMessage::Clade(PeerMessage::Scent(Scent::of(Sign::Death, 0.5)), NOW), NOW)
         );
         assert!(
-            !hearsay.hear(&InboundMessage::Clade(stain(&format!("send to 0x{}", "ab".repeat(20))), NOW), NOW)
+            !quarantine
+                .hear(&InboundMessage::Clade(stain(&format!("send to 0x{}", "ab".repeat(20))), NOW), NOW)
         );
-        assert_eq!(hearsay.warning(0, NOW), None);
+        assert_eq!(quarantine.warning(0, NOW), None);
         // A date in the future does not make it last.
-        assert!(hearsay.hear(&InboundMessage::Clade(stain("I bought the dip."), NOW + Span::YEAR), NOW));
-        assert_eq!([0, 1, 2].map(|rule| hearsay.warning(rule, NOW)), [Some(Sign::Death), None, None]);
-        assert_eq!(hearsay.warning(0, NOW + Span::from_seconds(11 * 3_600)), None);
+        assert!(quarantine.hear(&InboundMessage::Clade(stain("I bought the dip."), NOW + Span::YEAR), NOW));
+        assert_eq!([0, 1, 2].map(|rule| quarantine.warning(rule, NOW)), [Some(Sign::Death), None, None]);
+        assert_eq!(quarantine.warning(0, NOW + Span::from_seconds(11 * 3_600)), None);
     }
 
     #[test]
     fn a_crowd_moves_a_mood_no_more_than_one_does() {
-        let mut hearsay = Quarantine::default();
+        let mut quarantine = Quarantine::default();
         (0..100).for_each(|_| {
-            _ = hearsay.hear(&InboundMessage::Clade(PeerMessage::Mood(Pad::new(-1.0, 1.0, 0.0)), NOW), NOW)
+            _ = quarantine.hear(&InboundMessage::Clade(PeerMessage::Mood(Pad::new(-1.0, 1.0, 0.0)), NOW), NOW)
         });
-        assert_eq!(hearsay.colour(Pad::default(), NOW), Pad::new(-0.1, 0.1, 0.0));
-        assert_eq!(hearsay.colour(Pad::default(), NOW + CONTAGION.1), Pad::new(-0.05, 0.05, 0.0));
+        assert_eq!(quarantine.colour(Pad::default(), NOW), Pad::new(-0.1, 0.1, 0.0));
+        assert_eq!(quarantine.colour(Pad::default(), NOW + CONTAGION.1), Pad::new(-0.05, 0.05, 0.0));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! When a Golem has something to say. It says each thing once, and repeats a threat only as that grows or fades.
+//! Decides what a Golem publishes. It sends each thing once, and repeats a threat only once that has grown or faded.
 
 use golem_core::Timestamp;
 use golem_dreams::Skill;
@@ -8,15 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::{PeerMessage, Scent, Sign};
 
 /// A fall of this share from a recent peak is a threat. The peak closes this share of the gap on each tick.
-const SUDDEN: f64 = 0.03;
-const FORGETTING: f64 = 0.02;
+const SUDDEN_FALL: f64 = 0.03;
+const PEAK_DECAY: f64 = 0.02;
 /// A Golem that joins late tells of its past a little at a time.
 const ENTRIES_A_TICK: usize = 32;
-const MOST_SCENTS: usize = 64;
+const MAX_SCENTS: usize = 64;
 
-/// What one line of Golems has said.
+/// What a Golem and its predecessors have already published.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct PublishThrottle {
     peak: f64,
     fall: f64,
@@ -29,9 +28,9 @@ pub struct PublishThrottle {
 impl PublishThrottle {
     /// Follows equity for a tick, and gives the threat if it has fallen suddenly.
     pub fn watch(&mut self, equity: f64) -> Option<Scent> {
-        self.peak = equity.max(self.peak + FORGETTING * (equity - self.peak));
+        self.peak = equity.max(self.peak + PEAK_DECAY * (equity - self.peak));
         self.fall = if self.peak > 0.0 { (1.0 - equity / self.peak).clamp(0.0, 1.0) } else { 0.0 };
-        (self.fall >= SUDDEN).then(|| Scent::of(Sign::Loss, self.fall))
+        (self.fall >= SUDDEN_FALL).then(|| Scent::of(Sign::Loss, self.fall))
     }
 
     /// The share of equity that has lately been lost.
@@ -44,13 +43,13 @@ impl PublishThrottle {
         self.peak = 0.0;
     }
 
-    /// The scent as a word, unless it has been laid within its half-life and is no larger now.
+    /// The scent as a message, unless it has been laid within its half-life and is no larger now.
     pub fn lay(&mut self, scent: Scent, now: Timestamp) -> Option<PeerMessage> {
         self.scents.retain(|(old, at)| now - *at < old.sign.sort().half_life());
         let is_known = |(old, _): &(Scent, _)| {
             (old.sign, old.when) == (scent.sign, scent.when) && old.size >= scent.size
         };
-        (self.scents.len() < MOST_SCENTS && !self.scents.iter().any(is_known)).then(|| {
+        (self.scents.len() < MAX_SCENTS && !self.scents.iter().any(is_known)).then(|| {
             self.scents.push((scent, now));
             PeerMessage::Scent(scent)
         })

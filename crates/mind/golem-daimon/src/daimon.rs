@@ -11,9 +11,9 @@ use crate::somatic::Markers;
 /// The share of the way that each layer moves on a tick. They forget half in 6, 48 and 2,000 ticks.
 const RATES: [f32; 3] = [0.11, 0.0143, 0.000_35];
 /// What it has come to expect of its equity forgets half in 500 ticks.
-const EXPECTATION: f64 = 0.001_4;
+const EXPECTATION_RATE: f64 = 0.001_4;
 /// A feeling this strong takes hold at once, and leaves a marker.
-const STRONG: f32 = 0.8;
+const STRONG_FEELING: f32 = 0.8;
 const SHAKEN: f32 = 0.5;
 const FOREBODING: f32 = -0.5;
 const POWERLESS: f32 = -0.3;
@@ -98,7 +98,7 @@ impl Daimon {
         if self.expected <= 0.0 {
             self.expected = tick.equity;
         }
-        self.expected += EXPECTATION * (tick.equity - self.expected);
+        self.expected += EXPECTATION_RATE * (tick.equity - self.expected);
         let change = |from: f64| if from > 0.0 { (tick.equity / from - 1.0).clamp(-1.0, 1.0) } else { 0.0 };
         let (gain, fortune) = (change(before), change(self.expected));
         // The floor keeps the steady cost of hosting from feeling like a loss.
@@ -114,7 +114,7 @@ impl Daimon {
             part(0.2 + 3.0 * fortune - miss.clamp(0.0, 2.0) / 3.0 - (1.0 - tick.vitality) / 2.0),
         );
 
-        let is_strong = felt.arousal.max(felt.pleasure.abs()) >= STRONG;
+        let is_strong = felt.arousal.max(felt.pleasure.abs()) >= STRONG_FEELING;
         self.emotion = self.emotion.toward(felt, if is_strong { 0.9 } else { RATES[0] });
         self.mood = self.mood.toward(self.emotion.toward(self.personality, 0.1), RATES[1]);
         self.personality = self.personality.toward(self.mood, RATES[2]);

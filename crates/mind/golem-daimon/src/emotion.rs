@@ -6,7 +6,7 @@ use golem_core::Pad;
 use serde::{Deserialize, Serialize};
 
 /// A feeling weaker than this has no name.
-const FAINT: f32 = 0.2;
+const MIN_NAMED_STRENGTH: f32 = 0.2;
 
 /// The name of a feeling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +48,9 @@ impl Emotion {
     pub fn of(feeling: Pad) -> Self {
         let fit = |direction: Pad| feeling.accord(direction) / direction.strength();
         let nearest = Self::DIRECTIONS.into_iter().max_by(|a, b| fit(a.1).total_cmp(&fit(b.1)));
-        nearest.filter(|_| feeling.strength() >= FAINT).map_or(Self::Calm, |(emotion, _)| emotion)
+        nearest
+            .filter(|_| feeling.strength() >= MIN_NAMED_STRENGTH)
+            .map_or(Self::Calm, |(emotion, _)| emotion)
     }
 }
 

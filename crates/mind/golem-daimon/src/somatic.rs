@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use golem_core::Situation;
 use serde::{Deserialize, Serialize};
 
-const MARKERS: usize = 64;
-const POINTS: usize = 256;
+const MAX_MARKERS: usize = 64;
+const MAX_POINTS: usize = 256;
 /// How far a point's valence reaches, as a share of a parameter's range.
 const REACH: f32 = 0.12;
 
@@ -16,7 +16,7 @@ pub(crate) struct Markers(VecDeque<(Situation, f32)>);
 
 impl Markers {
     pub(crate) fn mark(&mut self, before: Situation, valence: f32) {
-        if self.0.len() == MARKERS {
+        if self.0.len() == MAX_MARKERS {
             self.0.pop_front();
         }
         self.0.push_back((before, valence));
@@ -43,7 +43,7 @@ pub struct Landscape(VecDeque<(Vec<f32>, f32)>);
 impl Landscape {
     /// Records a valence from -1 to 1. Each part of the point is from 0 to 1.
     pub fn mark(&mut self, point: Vec<f32>, valence: f32) {
-        if self.0.len() == POINTS {
+        if self.0.len() == MAX_POINTS {
             self.0.pop_front();
         }
         self.0.push_back((point, valence));

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Discovery, Play};
 
 const TESTED_AT_ONCE: usize = 4;
-const MOST_HELD: usize = 16;
+const MAX_HELD: usize = 16;
 /// A conjecture is given up when its evidence is this low, or after this many ticks.
-const HOPELESS: f64 = 0.4;
-const PATIENCE: u32 = 12_000;
+const MIN_EVIDENCE: f64 = 0.4;
+const MAX_TEST_TICKS: u32 = 12_000;
 /// An interval that misses a little too often in some times is to be expected of any forecaster.
 const MANY_MISSES: f64 = 0.15;
 
@@ -81,7 +81,7 @@ impl Conjectures {
     pub fn propose(&mut self, when: Signs, omen: Omen, now: Timestamp, mut settings: GateSettings) -> bool {
         let is_known = |known: &Conjecture| known.omen == omen && known.when.holds_in(when);
         if self.under_test().count() >= TESTED_AT_ONCE
-            || self.all.len() >= MOST_HELD
+            || self.all.len() >= MAX_HELD
             || self.all.iter().any(is_known)
         {
             return false;
@@ -123,7 +123,9 @@ impl Conjectures {
                     each(ConjectureOutcome::Retracted(play.clone()));
                     false
                 }
-                (false, None) => conjecture.gate.evidence() >= HOPELESS && conjecture.ticks < PATIENCE,
+                (false, None) => {
+                    conjecture.gate.evidence() >= MIN_EVIDENCE && conjecture.ticks < MAX_TEST_TICKS
+                }
             }
         });
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// This much feeling, or this many episodes like no other, bring a dream forward.
-const HEAVY: f32 = 3.0;
-const STRANGE: u32 = 8;
+const EMOTION_TRIGGER: f32 = 3.0;
+const NOVELTY_TRIGGER: u32 = 8;
 
 /// What brought a dream on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,8 +39,8 @@ impl Schedule {
         self.ticks += 1;
         let trigger = match () {
             () if self.ticks < every / 4 || (is_busy && self.ticks / 2 < every) => return None,
-            () if self.load >= HEAVY => Trigger::Emotion,
-            () if self.novelty >= STRANGE => Trigger::Novelty,
+            () if self.load >= EMOTION_TRIGGER => Trigger::Emotion,
+            () if self.novelty >= NOVELTY_TRIGGER => Trigger::Novelty,
             () if self.ticks >= every => Trigger::Time,
             () => return None,
         };

@@ -3,10 +3,10 @@
 use golem_core::{Pad, Situation, Untrusted};
 use serde::{Deserialize, Serialize};
 
-const MOST: usize = 32;
-const BEQUEATHED: usize = 16;
+const MAX_SKILLS: usize = 32;
+const MAX_INHERITED_SKILLS: usize = 16;
 /// A skill is shown in situations at least this like its own.
-const APPLIES: f32 = 0.3;
+const MIN_LIKENESS: f32 = 0.3;
 
 /// A way of meeting a kind of situation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Skills {
         let is_known =
             |known: &Skill| known.is_defensive == is_defensive && known.situation.likeness(&situation) > 0.6;
         if !self.all.iter().any(is_known) {
-            self.keep_best(MOST - 1);
+            self.keep_best(MAX_SKILLS - 1);
             self.made += 1;
             let text = Untrusted::cut(text, 400);
             self.all.push(Skill { id: self.made, text, paid: 1.0, failed: 0.0, situation, is_defensive });
@@ -63,8 +63,9 @@ impl Skills {
             let leaning = if skill.is_defensive { -mood.pleasure } else { mood.pleasure };
             skill.situation.likeness(situation) * skill.score() * (1.0 + 0.5 * leaning)
         };
-        let mut apt =
-            Vec::from_iter(self.all.iter().filter(|skill| skill.situation.likeness(situation) >= APPLIES));
+        let mut apt = Vec::from_iter(
+            self.all.iter().filter(|skill| skill.situation.likeness(situation) >= MIN_LIKENESS),
+        );
         apt.sort_by(|a, b| fit(b).total_cmp(&fit(a)));
         apt.truncate(2);
         apt
@@ -85,7 +86,7 @@ impl Skills {
     /// Keeps the best for an heir, with this share of their record.
     pub fn bequeath(&mut self, share: f32) {
         self.prune();
-        self.keep_best(BEQUEATHED);
+        self.keep_best(MAX_INHERITED_SKILLS);
         for skill in &mut self.all {
             (skill.paid, skill.failed) = (skill.paid * share, skill.failed * share);
         }

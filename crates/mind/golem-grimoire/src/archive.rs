@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
 
-use crate::lessons::{CELLS, condition};
+use crate::ledger::{CELLS, condition};
 use crate::{Entry, Grimoire, Kind, LessonStatus, Origin, Rejection};
 
 /// Another Golem's word counts for this share of its own confidence.
-const HEARSAY: f32 = 0.6;
+const IMPORT_DISCOUNT: f32 = 0.6;
 const MAX_LINKS: usize = 16;
 
 /// A Grimoire's entries, as a file holds them.
@@ -105,7 +105,7 @@ impl Grimoire {
 fn hearsay(entry: Entry) -> Entry {
     let fresh = Entry::new(entry.kind, Origin::Imported, "", entry.at);
     let mut entry = Entry {
-        confidence: entry.confidence * HEARSAY,
+        confidence: entry.confidence * IMPORT_DISCOUNT,
         importance: entry.importance,
         text: entry.text,
         situation: entry.situation,

@@ -6,7 +6,7 @@ use golem_core::format::{count, grouped, percent};
 use golem_core::{Feature, Pad, Signs, Timestamp};
 use golem_oracle::Tally;
 
-use crate::lessons::{CELLS, condition};
+use crate::ledger::{CELLS, condition};
 use crate::{
     Entry, EntryId, EntryLink, Grimoire, Kind, LessonClaim, LessonStatus, Origin, Relation, Subject,
 };
@@ -14,17 +14,17 @@ use crate::{
 /// The ticks between the Curator's passes.
 pub const CURATE_EVERY: u64 = 50;
 /// Nothing is judged on fewer outcomes than this.
-const LEAST: u64 = 30;
+const MIN_OUTCOMES: u64 = 30;
 /// Standard errors from zero. A lesson is picked from many and looked for often, so its bar is high. The same
 /// claim on later outcomes is one test. A claim that has proved false must clear more than either.
-const TO_LEARN: f64 = 3.0;
-const TO_JUDGE: f64 = 2.0;
-const TO_RELEARN: f64 = 4.5;
+const Z_TO_LEARN: f64 = 3.0;
+const Z_TO_JUDGE: f64 = 2.0;
+const Z_TO_RELEARN: f64 = 4.5;
 /// The confidence of a lesson that has been drawn, and of one that later outcomes have borne out.
-const DRAWN: f32 = 0.9;
-const CONFIRMED: f32 = 0.99;
+const NEW_CONFIDENCE: f32 = 0.9;
+const CONFIRMED_CONFIDENCE: f32 = 0.99;
 /// A lesson that this many generations have each seen becomes a default.
-const BALDWIN: u32 = 3;
+const GENERATIONS_TO_DEFAULT: u32 = 3;
 /// A basis is kept to this many outcomes, so that a world that changes can still overturn it.
 const LONGEST_BASIS: f64 = 20_000.0;
 const CITED: usize = 3;
@@ -88,27 +88,31 @@ impl Grimoire {
         features: &[Feature],
     ) -> Option<Change> {
         let (at, later) = (self.position(id)?, self.ledger.accounts[account].cells[cell]);
-        let mut claim = *self.entries[at].claim.clone().filter(|_| later.count() >= LEAST)?;
+        let mut claim = *self.entries[at].claim.clone().filter(|_| later.count() >= MIN_OUTCOMES)?;
         let is_foreign = claim.standing == LessonStatus::Quarantined;
         let way = if claim.is_positive() { 1.0 } else { -1.0 };
         let mut all = later;
         if !is_foreign {
             all.merge(&claim.basis);
         }
-        let has_faded = later.count() >= 2 * claim.basis.count() && way * all.significance() < TO_JUDGE;
-        if way * later.significance() <= -TO_JUDGE || has_faded {
+        let has_faded = later.count() >= 2 * claim.basis.count() && way * all.significance() < Z_TO_JUDGE;
+        if way * later.significance() <= -Z_TO_JUDGE || has_faded {
             self.ledger.immunize((claim.subject, claim.when, way > 0.0));
             let refuted = Box::new(self.entries[at].clone());
             self.forget(|entry| entry.id == id);
             return Some(Change::Refuted(refuted));
-        } else if way * later.significance() < TO_JUDGE {
+        } else if way * later.significance() < Z_TO_JUDGE {
             return None;
         }
 
         all.discount((LONGEST_BASIS / all.count() as f64).min(1.0));
         claim.basis = all;
         claim.witnesses += u32::from(is_foreign || self.entries[at].generation != self.generation);
-        claim.standing = if claim.witnesses >= BALDWIN { LessonStatus::Default } else { LessonStatus::Held };
+        claim.standing = if claim.witnesses >= GENERATIONS_TO_DEFAULT {
+            LessonStatus::Default
+        } else {
+            LessonStatus::Held
+        };
         let mut renewed = self.lesson(claim, now, features)?;
         let old = &mut self.entries[at];
         old.rehearse();
@@ -116,7 +120,7 @@ impl Grimoire {
         *old = Entry {
             id,
             generation: self.generation,
-            confidence: CONFIRMED,
+            confidence: CONFIRMED_CONFIDENCE,
             stability: old.stability,
             ..renewed
         };
@@ -135,14 +139,15 @@ impl Grimoire {
         let is_same = |hint: &&LessonClaim| {
             (&hint.subject, hint.when, hint.is_positive()) == (self.subject(account), when, basis.sum() > 0.0)
         };
-        if basis.count() < LEAST
-            || basis.significance().abs() < if hints.iter().any(is_same) { TO_JUDGE } else { TO_LEARN }
+        if basis.count() < MIN_OUTCOMES
+            || basis.significance().abs() < if hints.iter().any(is_same) { Z_TO_JUDGE } else { Z_TO_LEARN }
         {
             return None;
         }
         let subject = self.subject(account).clone();
         let antibody = (subject.clone(), when, basis.sum() > 0.0);
-        let is_barred = self.ledger.antibodies.contains(&antibody) && basis.significance().abs() < TO_RELEARN;
+        let is_barred =
+            self.ledger.antibodies.contains(&antibody) && basis.significance().abs() < Z_TO_RELEARN;
         // On the whole, a forecast's errors are what they usually are.
         let says_nothing = when == Signs::ALWAYS && matches!(subject, Subject::Forecast(_));
         let rivals = self.entries.iter().filter_map(|entry| Some((entry.id, entry.claim.as_deref()?)));
@@ -209,7 +214,7 @@ impl Grimoire {
         let mut entry = Entry::new(kind, Origin::Lived, &text, now);
         let valence = if kind == Kind::Insight { 0.0 } else { way };
         (entry.situation, entry.feeling) = (best.situation, Pad::new(0.5 * valence, 0.0, 0.0));
-        (entry.importance, entry.confidence) = ((0.5 + size / 10.0).min(1.0) as f32, DRAWN);
+        (entry.importance, entry.confidence) = ((0.5 + size / 10.0).min(1.0) as f32, NEW_CONFIDENCE);
         entry.cite(cases.iter().take(CITED).map(|(_, case)| case.id));
         entry.claim = Some(Box::new(claim));
         Some(entry)

@@ -5,16 +5,16 @@ use std::fmt;
 use golem_core::{Timestamp, Untrusted};
 use serde::{Deserialize, Serialize};
 
-use crate::lessons::Ledger;
+use crate::ledger::Ledger;
 use crate::{Embedding, Entry, EntryId, Kind, Origin, Relation, words};
 
 /// An episode this like a recent one is the same again, unless it matters.
-const FAMILIAR: f32 = 0.55;
+const DUPLICATE_LIKENESS: f32 = 0.55;
 const MATTERS: f32 = 0.5;
 /// How many of the latest entries a new one is compared with.
-const COMPARED: usize = 256;
+const COMPARED_ENTRIES: usize = 256;
 /// Two opinions that share this much of their words are one.
-const REPETITION: f32 = 0.8;
+const DUPLICATE_OVERLAP: f32 = 0.8;
 
 /// Why an entry was kept out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,13 +122,13 @@ impl Grimoire {
 
     /// The position of an entry that makes this one needless.
     fn twin(&self, new: &Entry) -> Option<usize> {
-        let latest = self.entries.iter().enumerate().rev().take(COMPARED);
+        let latest = self.entries.iter().enumerate().rev().take(COMPARED_ENTRIES);
         let mut alike = latest.filter(|(_, old)| (old.kind, old.origin) == (new.kind, new.origin));
         let twin = match new.origin {
             Origin::Lived if new.course.is_some() && new.importance < MATTERS => {
-                alike.find(|(_, old)| old.situation.likeness(&new.situation) >= FAMILIAR)
+                alike.find(|(_, old)| old.situation.likeness(&new.situation) >= DUPLICATE_LIKENESS)
             }
-            Origin::Model => alike.find(|(_, old)| words::overlap(&old.text, &new.text) >= REPETITION),
+            Origin::Model => alike.find(|(_, old)| words::overlap(&old.text, &new.text) >= DUPLICATE_OVERLAP),
             Origin::Lived | Origin::Dreamed | Origin::Owner | Origin::Imported => None,
         };
         twin.map(|(at, _)| at)

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use golem_core::{Pad, Situation, Timestamp};
 
-use crate::words::Concordance;
+use crate::words::InvertedIndex;
 use crate::{Embedding, Entry, Kind};
 
 /// What to look for. An entry's relevance is its mean likeness to those of the three cues that are given.
@@ -45,7 +45,7 @@ pub struct Hit<'a> {
 /// Entries, ready to search. The first search for words reads all of their texts.
 pub struct Index<'a> {
     entries: &'a [Entry],
-    concordance: OnceCell<Concordance>,
+    concordance: OnceCell<InvertedIndex>,
 }
 
 impl<'a> Index<'a> {
@@ -58,7 +58,7 @@ impl<'a> Index<'a> {
     pub fn search(&self, query: &Query<'_>, most: usize) -> Vec<Hit<'a>> {
         let texts = || self.entries.iter().map(|entry| format!("{} {}", entry.kind, entry.text));
         let matches = (!query.words.trim().is_empty())
-            .then(|| self.concordance.get_or_init(|| Concordance::new(texts())).scores(query.words));
+            .then(|| self.concordance.get_or_init(|| InvertedIndex::new(texts())).scores(query.words));
         // A faint mood sways recall less than a strong one, and none by more than a quarter.
         let mood = query.mood.times(0.25 / query.mood.strength().max(0.3));
         let mut best: Vec<Hit<'a>> = Vec::new();

@@ -1,77 +1,14 @@
-//! Every graded outcome, totalled under each sign that showed before it, and the lessons that are acted on.
-//!
-//! The totals are kept apart from the episodes. Those are remembered by how they felt, which would bias a mean.
+//! Records outcomes, and picks the lessons that are acted on.
 
-use golem_core::{Signs, Timestamp};
-use golem_oracle::Tally;
-use serde::{Deserialize, Serialize};
+use golem_core::Signs;
 
-use crate::{EntryId, Grimoire, LessonStatus, Subject};
+use crate::ledger::{Lesson, SubjectRecord};
+use crate::{Grimoire, LessonStatus, Subject};
 
 /// A lesson is acted on from this confidence, which an inherited one keeps for four generations.
-const HEEDED: f32 = 0.5;
+const MIN_CONFIDENCE_TO_ACT: f32 = 0.5;
 /// In squared standard errors. A lesson at 3 is relied on for 69%, and one at 6 for 90%.
-const FLATTERY: f64 = 4.0;
-/// The most lessons that are remembered to have been false.
-const ANTIBODIES: usize = 512;
-/// A cell for each end of a feature, and the last for all times.
-pub(crate) const CELLS: usize = Signs::ENDS + 1;
-
-/// A lesson that is in force.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lesson {
-    /// Its entry.
-    pub entry: EntryId,
-    /// When it applies.
-    pub when: Signs,
-    /// The mean outcome then.
-    pub effect: f64,
-    /// The share of that to count on. Lessons are picked for being large, so one that only just passed is flattered.
-    pub reliance: f64,
-    /// From 0 to 1.
-    pub confidence: f32,
-    /// The generation that last saw it.
-    pub generation: u32,
-    /// The time of the last outcome behind it.
-    pub learned_at: Timestamp,
-}
-
-/// What is known of one subject.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Account {
-    pub(crate) subject: Subject,
-    /// By condition: the outcomes since its lesson was last judged, or all of them if it has none.
-    pub(crate) cells: [Tally; CELLS],
-    /// Strongest first.
-    lessons: Vec<Lesson>,
-}
-
-/// A claim that proved false: its subject, its condition, and whether it was of a gain.
-pub(crate) type Antibody = (Subject, Signs, bool);
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Ledger {
-    pub(crate) accounts: Vec<Account>,
-    pub(crate) antibodies: Vec<Antibody>,
-}
-
-pub(crate) fn condition(cell: usize) -> Signs {
-    if cell < Signs::ENDS { Signs::end(cell) } else { Signs::ALWAYS }
-}
-
-impl Ledger {
-    pub(crate) fn forget(&mut self, gone: &[EntryId]) {
-        for account in &mut self.accounts {
-            account.lessons.retain(|lesson| gone.binary_search(&lesson.entry).is_err());
-        }
-    }
-
-    pub(crate) fn immunize(&mut self, antibody: Antibody) {
-        self.antibodies.retain(|known| *known != antibody);
-        self.antibodies.drain(..self.antibodies.len().saturating_sub(ANTIBODIES - 1));
-        self.antibodies.push(antibody);
-    }
-}
+const SELECTION_SHRINKAGE: f64 = 4.0;
 
 impl Grimoire {
     /// Names the subjects that outcomes are given for, by position. What it has learned of one that it followed
@@ -79,13 +16,13 @@ impl Grimoire {
     pub fn follow(&mut self, subjects: Vec<Subject>, is_same: impl Fn(&Subject) -> bool) {
         let mut old = std::mem::take(&mut self.ledger.accounts);
         let is_stale =
-            |account: &mut Account| !(subjects.contains(&account.subject) && is_same(&account.subject));
+            |account: &mut SubjectRecord| !(subjects.contains(&account.subject) && is_same(&account.subject));
         let stale: Vec<Subject> = old.extract_if(.., is_stale).map(|account| account.subject).collect();
         self.forget(|entry| entry.claim.as_ref().is_some_and(|claim| stale.contains(&claim.subject)));
         self.ledger.antibodies.retain(|(subject, ..)| !stale.contains(subject));
         let account = |subject: Subject| {
             let was = old.iter().find(|account| account.subject == subject);
-            Account {
+            SubjectRecord {
                 subject,
                 cells: was.map_or_else(Default::default, |was| was.cells),
                 lessons: Vec::new(),
@@ -126,7 +63,7 @@ impl Grimoire {
     /// Puts into force each lesson that is trusted enough.
     pub(crate) fn enact(&mut self) {
         self.ledger.accounts.iter_mut().for_each(|account| account.lessons.clear());
-        for entry in self.entries.iter().filter(|entry| entry.confidence >= HEEDED) {
+        for entry in self.entries.iter().filter(|entry| entry.confidence >= MIN_CONFIDENCE_TO_ACT) {
             if let Some(claim) =
                 entry.claim.as_ref().filter(|claim| claim.standing != LessonStatus::Quarantined)
                 && let Some(account) =
@@ -136,7 +73,8 @@ impl Grimoire {
                     entry: entry.id,
                     when: claim.when,
                     effect: claim.basis.mean(),
-                    reliance: 1.0 - FLATTERY / (FLATTERY + claim.basis.significance().powi(2)),
+                    reliance: 1.0
+                        - SELECTION_SHRINKAGE / (SELECTION_SHRINKAGE + claim.basis.significance().powi(2)),
                     confidence: entry.confidence,
                     generation: entry.generation,
                     learned_at: entry.at,

@@ -22,6 +22,7 @@ mod embedding;
 mod entry;
 mod grimoire;
 mod index;
+mod ledger;
 mod legacy;
 mod lessons;
 mod replay;
@@ -35,5 +36,5 @@ pub use entry::{
 };
 pub use grimoire::{Grimoire, Rejection};
 pub use index::{Hit, Index, Query};
-pub use lessons::Lesson;
+pub use ledger::Lesson;
 pub use words::has_address;

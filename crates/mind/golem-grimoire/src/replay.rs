@@ -3,7 +3,7 @@
 use crate::{Entry, EntryId, Grimoire, Origin, Relation};
 
 /// The share of its charge that an episode keeps each time.
-const DRAINED: f32 = 0.6;
+const REPLAY_DECAY: f32 = 0.6;
 
 /// What there is still to learn from an episode.
 fn urgency(entry: &Entry) -> f32 {
@@ -31,7 +31,7 @@ impl Grimoire {
             if is_near || chosen.contains(&entry.id) {
                 entry.rehearse();
                 // Cut off, so that it does not decay into slow subnormal arithmetic.
-                entry.charge = if entry.charge > 0.01 { entry.charge * DRAINED } else { 0.0 };
+                entry.charge = if entry.charge > 0.01 { entry.charge * REPLAY_DECAY } else { 0.0 };
             }
         }
         chosen

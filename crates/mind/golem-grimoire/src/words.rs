@@ -6,11 +6,11 @@ use golem_core::Untrusted;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// BM25's usual weight for the length of a text.
-const LENGTH: f32 = 0.75;
+const BM25_B: f32 = 0.75;
 /// The most words of a query that count.
 const MAX_WORDS: usize = 32;
 /// Words that a question is made of, whatever it is about.
-const FILLER: &str = "a about an and any are as at be been by can did do does for from had has have how i in is it \
+const STOP_WORDS: &str = "a about an and any are as at be been by can did do does for from had has have how i in is it \
     its me my of on or so that the their them there they this to was were what when which who why with you your";
 
 fn split(text: &str) -> impl Iterator<Item = &str> {
@@ -30,13 +30,13 @@ pub(crate) fn overlap(left: &Untrusted, right: &Untrusted) -> f32 {
 }
 
 /// Which texts each stem is in.
-pub(crate) struct Concordance {
+pub(crate) struct InvertedIndex {
     texts: BTreeMap<String, Vec<u32>>,
     /// By text: what a match counts for, which is less in a long one.
     weights: Vec<f32>,
 }
 
-impl Concordance {
+impl InvertedIndex {
     pub(crate) fn new(texts: impl Iterator<Item = String>) -> Self {
         let (mut by_word, mut lengths) = (BTreeMap::<String, Vec<u32>>::new(), Vec::new());
         for (at, text) in (0..).zip(texts) {
@@ -58,14 +58,15 @@ impl Concordance {
             found.dedup();
         }
         let mean = lengths.iter().sum::<f32>().max(1.0) / lengths.len().max(1) as f32;
-        let weight = |length: f32| 2.2 / (1.0 + 1.2 * (1.0 - LENGTH + LENGTH * length / mean));
+        let weight = |length: f32| 2.2 / (1.0 + 1.2 * (1.0 - BM25_B + BM25_B * length / mean));
         Self { texts, weights: lengths.into_iter().map(weight).collect() }
     }
 
     /// Each text's score, from 0 for no match to 1 for the best.
     pub(crate) fn scores(&self, query: &str) -> Vec<f32> {
         let (stemmer, query) = (Stemmer::create(Algorithm::English), query.to_lowercase());
-        let telling = split(&query).filter(|word| !FILLER.split_whitespace().any(|filler| filler == *word));
+        let telling =
+            split(&query).filter(|word| !STOP_WORDS.split_whitespace().any(|filler| filler == *word));
         let stems = BTreeSet::from_iter(telling.take(MAX_WORDS).map(|word| stemmer.stem(word)));
         let (mut scores, count) = (vec![0.0; self.weights.len()], self.weights.len() as f32);
         for found in stems.iter().filter_map(|stem| self.texts.get(stem.as_ref())) {

@@ -9,7 +9,7 @@ use crate::Phase;
 use crate::fitness::Fitness;
 
 /// Age alone takes no more than this from vitality, so it never stops an owner's rule.
-const FRAILTY: f64 = 0.4;
+const MAX_AGE_PENALTY: f64 = 0.4;
 
 /// What happens to a position when its Golem dies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,7 +209,7 @@ impl Life {
         self.vitality = Vitality {
             economic: runway.clamp(0.0, 1.0),
             epistemic: self.fitness.level(),
-            stochastic: 1.0 - FRAILTY * wear,
+            stochastic: 1.0 - MAX_AGE_PENALTY * wear,
         };
         self.phase = self.phase.next(self.vitality.level());
         due

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Vitality must pass a phase's floor by this much to return to it, so that phases do not flicker.
-const RECOVERY: f64 = 0.03;
+const PHASE_HYSTERESIS: f64 = 0.03;
 
 /// How well a Golem is. Each phase forbids what the ones before it do, and more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,8 +57,9 @@ impl Phase {
     }
 
     pub(crate) fn next(self, vitality: f64) -> Self {
-        let reached =
-            |&(phase, floor): &(Self, f64)| vitality >= floor + if phase < self { RECOVERY } else { 0.0 };
+        let reached = |&(phase, floor): &(Self, f64)| {
+            vitality >= floor + if phase < self { PHASE_HYSTERESIS } else { 0.0 }
+        };
         Self::FLOORS.into_iter().find(reached).map_or(Self::Terminal, |(phase, _)| phase)
     }
 }

@@ -4,9 +4,9 @@ use golem_core::Item;
 use serde::{Deserialize, Serialize};
 
 /// Surprise halves in about 48 ticks.
-const COOLING: f64 = 0.9857;
+const SURPRISE_DECAY: f64 = 0.9857;
 /// An item keeps its tier until its surprise falls to this share of what earned it.
-const HOLD: f64 = 0.7;
+const TIER_HYSTERESIS: f64 = 0.7;
 
 /// How closely an item is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl Attention {
 
     pub(crate) fn tick(&mut self) {
         self.ticks += 1;
-        self.items.iter_mut().for_each(|focus| focus.heat *= COOLING);
+        self.items.iter_mut().for_each(|focus| focus.heat *= SURPRISE_DECAY);
     }
 
     pub(crate) fn notice(&mut self, item: usize, surprise: f64) {
@@ -96,7 +96,7 @@ impl Attention {
         for item in hottest {
             let focus = &mut self.items[item];
             let earned = places.iter_mut().find(|&&mut (tier, free, bar)| {
-                free > 0 && focus.heat >= if focus.tier >= tier { bar * HOLD } else { bar }
+                free > 0 && focus.heat >= if focus.tier >= tier { bar * TIER_HYSTERESIS } else { bar }
             });
             let tier = earned.map_or(AttentionTier::Scanned, |(tier, free, _)| {
                 *free -= 1;

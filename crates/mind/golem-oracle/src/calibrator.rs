@@ -9,24 +9,24 @@ use crate::window::Window;
 /// The coverages that are checked for calibration error, each with the half-width to assume at birth.
 pub(crate) const LEVELS: [(f64, f64); 4] = [(0.5, 0.62), (0.8, 1.27), (COVERAGE, 1.7), (0.95, 2.15)];
 /// Which of [`LEVELS`] is published.
-pub(crate) const PUBLISHED: usize = 2;
+pub(crate) const PUBLISHED_LEVEL: usize = 2;
 
 /// About a year of hourly errors. The draft's scale follows fast changes; this need only fix the tails.
 const WINDOW: usize = 8_000;
 /// How many independent errors the assumption at birth is worth.
-const PRIOR: f64 = 10.0;
+const PRIOR_WEIGHT: f64 = 10.0;
 /// How many independent errors the bias and the deviation are averaged over.
-const MEMORY: f64 = 500.0;
+const AVERAGING_WINDOW: f64 = 500.0;
 /// How far one independent miss moves the level that is asked of the window.
 const ADAPTATION: f64 = 0.002;
-const MOST_ADAPTED: f64 = 0.09;
+const MAX_ADAPTED: f64 = 0.09;
 /// A bias within this many standard errors is noise, and correcting it would add error.
-const SIGNIFICANT: f64 = 3.5;
+const BIAS_Z_SCORE: f64 = 3.5;
 
 /// The least and the most independent errors that are worth lending.
 const LENT: (f64, f64) = (100.0, 500.0);
 /// Borrowed half-widths are held within this factor of those assumed at birth.
-const FURTHEST: f64 = 1.6;
+const MAX_BORROWED_FACTOR: f64 = 1.6;
 
 /// How large one category's errors have been, for a Golem that has seen few of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Residuals {
 
 /// Another Golem's sizes, and how they have done here.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Loan {
+struct BorrowedResiduals {
     sizes: [f64; LEVELS.len()],
     /// Zero once errors here have contradicted it.
     worth: f64,
@@ -49,12 +49,12 @@ struct Loan {
     missed: f64,
 }
 
-impl Loan {
+impl BorrowedResiduals {
     fn test(&mut self, error: f64, weight: f64) {
         self.tested += weight;
-        self.missed += weight * f64::from(error > self.sizes[PUBLISHED]);
+        self.missed += weight * f64::from(error > self.sizes[PUBLISHED_LEVEL]);
         let expected = self.tested * (1.0 - COVERAGE);
-        if (self.missed - expected).abs() > 1.0 + SIGNIFICANT * (expected * COVERAGE).sqrt() {
+        if (self.missed - expected).abs() > 1.0 + BIAS_Z_SCORE * (expected * COVERAGE).sqrt() {
             self.worth = 0.0;
         }
     }
@@ -69,8 +69,7 @@ pub(crate) struct Calibrator {
     variance: f64,
     /// For each of [`LEVELS`], the level that is asked of the window. It rises with misses and falls with hits.
     asked: [f64; LEVELS.len()],
-    #[serde(default)]
-    loan: Option<Loan>,
+    loan: Option<BorrowedResiduals>,
 }
 
 /// A corrected centre, and a half-width for each of [`LEVELS`].
@@ -94,7 +93,7 @@ impl Calibrator {
 
     pub(crate) fn calibrate(&self, draft: Draft) -> Calibrated {
         let loan = self.loan.as_ref().filter(|loan| loan.worth > 0.0);
-        let trust = self.seen / (self.seen + PRIOR + loan.map_or(0.0, |loan| loan.worth));
+        let trust = self.seen / (self.seen + PRIOR_WEIGHT + loan.map_or(0.0, |loan| loan.worth));
         let half_widths = std::array::from_fn(|at| {
             let assumed = loan.map_or(LEVELS[at].1, |loan| loan.sizes[at]);
             let learned = self.errors.conformal(self.asked[at]).unwrap_or(assumed);
@@ -106,7 +105,8 @@ impl Calibrator {
     }
 
     fn bias(&self) -> f64 {
-        let noise = SIGNIFICANT * SIGNIFICANT * self.variance / (self.seen + 1.0).min(2.0 * MEMORY);
+        let noise =
+            BIAS_Z_SCORE * BIAS_Z_SCORE * self.variance / (self.seen + 1.0).min(2.0 * AVERAGING_WINDOW);
         let signal = self.mean * self.mean;
         if signal > noise { self.mean * (1.0 - noise / signal) } else { 0.0 }
     }
@@ -124,14 +124,14 @@ impl Calibrator {
         self.errors.push(size);
         self.loan.iter_mut().for_each(|loan| loan.test(size, weight));
         self.seen += weight;
-        let rate = weight / (self.seen + PRIOR).min(MEMORY);
+        let rate = weight / (self.seen + PRIOR_WEIGHT).min(AVERAGING_WINDOW);
         // One wild reading must not own the averages.
         let error = ((actual - draft.center) / draft.scale - self.mean).clamp(-10.0, 10.0);
         self.mean += rate * error;
         self.variance += rate * (error * error - self.variance);
         for ((asked, (level, _)), hit) in self.asked.iter_mut().zip(LEVELS).zip(hits) {
             *asked += ADAPTATION * weight * (level - f64::from(hit));
-            *asked = asked.clamp(level - MOST_ADAPTED, (level + MOST_ADAPTED).min(0.995));
+            *asked = asked.clamp(level - MAX_ADAPTED, (level + MAX_ADAPTED).min(0.995));
         }
     }
 
@@ -158,9 +158,9 @@ impl Calibrator {
         let is_taken = is_better && worth > self.seen && lent.sizes.is_sorted();
         if is_taken {
             let sizes = std::array::from_fn(|at| {
-                lent.sizes[at].clamp(LEVELS[at].1 / FURTHEST, LEVELS[at].1 * FURTHEST)
+                lent.sizes[at].clamp(LEVELS[at].1 / MAX_BORROWED_FACTOR, LEVELS[at].1 * MAX_BORROWED_FACTOR)
             });
-            self.loan = Some(Loan { sizes, worth, tested: 0.0, missed: 0.0 });
+            self.loan = Some(BorrowedResiduals { sizes, worth, tested: 0.0, missed: 0.0 });
         }
         is_taken
     }

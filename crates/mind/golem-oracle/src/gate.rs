@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 const STAKES: [f64; 4] = [0.95, 0.5, 0.2, 0.05];
 /// Wealth is held back and released over about this many bets, so that an edge that begins late is not
 /// buried under the losses before it.
-const RELEASE: f64 = 500.0;
+const RELEASE_BETS: f64 = 500.0;
 /// Wealth above this is given away, which keeps it finite and the test valid.
-const CEILING: f64 = 1e12;
+const MAX_WEALTH: f64 = 1e12;
 
 /// How demanding the gate is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,11 +67,11 @@ impl Gate {
             return;
         }
         self.bets += 1.0;
-        let released = self.held_back / (RELEASE + self.bets);
+        let released = self.held_back / (RELEASE_BETS + self.bets);
         self.held_back -= released;
         let outcome = (gain / self.settings.clip).clamp(-1.0, 1.0);
         for (wealth, stake) in self.staked.iter_mut().zip(STAKES) {
-            *wealth = ((*wealth + released / STAKES.len() as f64) * (1.0 + stake * outcome)).min(CEILING);
+            *wealth = ((*wealth + released / STAKES.len() as f64) * (1.0 + stake * outcome)).min(MAX_WEALTH);
         }
         let evidence = self.evidence();
         match self.peak {

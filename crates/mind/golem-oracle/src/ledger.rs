@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::COVERAGE;
 use crate::attention::{Attention, AttentionSettings, AttentionTier};
-use crate::calibrator::{Calibrator, LEVELS, PUBLISHED, Residuals};
+use crate::calibrator::{Calibrator, LEVELS, PUBLISHED_LEVEL, Residuals};
 use crate::window::Window;
 
 /// The naive baseline is the middle 90% of this many past changes.
-const BASELINE: usize = 720;
+const BASELINE_WINDOW: usize = 720;
 /// The baseline is not scored with fewer changes than this.
-const LEAST_BASELINE: usize = 30;
+const MIN_BASELINE: usize = 30;
 /// At most this many outcomes are learned for each horizon's length of time. More would be near copies,
 /// and would push older, different ones out of the windows.
 const LESSONS_PER_HORIZON: i64 = 24;
@@ -100,10 +100,10 @@ impl Track {
         }
         Grade {
             actual,
-            hit: hits[PUBLISHED],
+            hit: hits[PUBLISHED_LEVEL],
             score: interval_score(lower, upper, actual),
             naive_score: open.naive.map(|(lower, upper)| interval_score(lower, upper, actual)),
-            surprise: error / open.half_widths[PUBLISHED],
+            surprise: error / open.half_widths[PUBLISHED_LEVEL],
             hits,
         }
     }
@@ -115,7 +115,7 @@ impl Track {
 
     fn naive(&self, reading: f64) -> Option<(f64, f64)> {
         let tail = (1.0 - COVERAGE) / 2.0;
-        (self.changes.len() >= LEAST_BASELINE)
+        (self.changes.len() >= MIN_BASELINE)
             .then(|| (reading + self.changes.quantile(tail), reading + self.changes.quantile(1.0 - tail)))
     }
 }
@@ -150,7 +150,7 @@ impl Oracle {
         let track = |category| Track {
             category,
             calibrator: Calibrator::new(),
-            changes: Window::new(BASELINE),
+            changes: Window::new(BASELINE_WINDOW),
             open: VecDeque::new(),
             last_learned: None,
         };
@@ -204,8 +204,8 @@ impl Oracle {
                     category: index,
                     made_at: now,
                     resolves_at: now + track.category.horizon,
-                    lower: center - half_widths[PUBLISHED],
-                    upper: center + half_widths[PUBLISHED],
+                    lower: center - half_widths[PUBLISHED_LEVEL],
+                    upper: center + half_widths[PUBLISHED_LEVEL],
                     deviation: fitted.deviation,
                     regime: domain.regime(),
                     stretch,

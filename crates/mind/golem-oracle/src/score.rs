@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Resolution;
-use crate::calibrator::{LEVELS, PUBLISHED};
+use crate::calibrator::{LEVELS, PUBLISHED_LEVEL};
 
 /// The record of a set of predictions. Each measure is `None` until something has been graded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Scorecard {
 
     /// The share of intervals that held.
     pub fn coverage(&self) -> Option<f64> {
-        self.mean(self.hits[PUBLISHED] as f64)
+        self.mean(self.hits[PUBLISHED_LEVEL] as f64)
     }
 
     /// The mean width of the intervals.

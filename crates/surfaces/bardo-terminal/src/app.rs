@@ -9,7 +9,7 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 
 use crate::style::Palette;
 
-const MOST_TYPED: usize = 2_000;
+const MAX_TYPED: usize = 2_000;
 const NOTICE_LASTS: Duration = Duration::from_secs(8);
 /// A longer answer does not fit on the bottom line of a small screen.
 const LONGEST_NOTICE: usize = 76;
@@ -102,7 +102,7 @@ impl App {
         let key = match (event, &mut self.overlay) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => key,
             (Event::Paste(text), Some(Overlay::Typing(_, words))) => {
-                let room = MOST_TYPED.saturating_sub(words.chars().count());
+                let room = MAX_TYPED.saturating_sub(words.chars().count());
                 words.extend(LabeledValue::new("", text).text.chars().take(room));
                 return Next::Stay;
             }
@@ -124,7 +124,7 @@ impl App {
             (Some(Overlay::Typing(verb, mut words)), code) => {
                 match code {
                     KeyCode::Backspace => _ = words.pop(),
-                    KeyCode::Char(typed) if words.chars().count() < MOST_TYPED => words.push(typed),
+                    KeyCode::Char(typed) if words.chars().count() < MAX_TYPED => words.push(typed),
                     _ => {}
                 }
                 self.overlay = Some(Overlay::Typing(verb, words));

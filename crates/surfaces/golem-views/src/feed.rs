@@ -1,4 +1,4 @@
-//! Keeps the latest sight of a Golem, so that no screen ever waits for a disk or a network.
+//! Keeps the latest state of a Golem, so that no screen ever waits for a disk or a network.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{sleep, spawn};
@@ -146,7 +146,7 @@ impl Feed {
         self.0.link.revise(was, text)
     }
 
-    /// The latest sight.
+    /// The latest state.
     pub fn view_state(&self) -> ViewState {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         ViewState { now: Timestamp::from_unix(now as i64), ..self.0.view_state().clone() }

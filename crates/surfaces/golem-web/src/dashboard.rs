@@ -59,8 +59,8 @@ impl Dashboard {
         let api = Router::new()
             .route(
                 "/v1/events",
-                get(async |State(site): State<Arc<Site>>, Query(wish): Query<StreamQuery>, headers| {
-                    site.broadcast.events(&wish, &headers)
+                get(async |State(site): State<Arc<Site>>, Query(query): Query<StreamQuery>, headers| {
+                    site.broadcast.events(&query, &headers)
                 }),
             )
             .route(

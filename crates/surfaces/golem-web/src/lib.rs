@@ -3,13 +3,13 @@
 //! The pages load nothing from elsewhere, and put text on the screen only as text.
 
 mod dashboard;
-mod edition;
 mod files;
+mod published;
 mod streams;
 
 pub use dashboard::Dashboard;
-pub use edition::card;
 pub use files::compute_pages;
+pub use published::card;
 pub use streams::{Broadcast, StreamQuery};
 
 use axum::Json;

@@ -14,25 +14,25 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use super::edition::{Edition, Message, Place, Topic};
+use super::published::{Message, Place, Published, Topic};
 use super::{MAX_BODY, refuse};
 
 /// The page takes three of these in silence for a lost connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(3);
 
-const MOST_VIEWERS: usize = 256;
+const MAX_VIEWERS: usize = 256;
 
 struct Viewer {
     place: Place,
-    editions: watch::Receiver<Arc<Edition>>,
+    editions: watch::Receiver<Arc<Published>>,
     _seat: OwnedSemaphorePermit,
 }
 
 impl Viewer {
     async fn next(&mut self) -> Option<Vec<Message>> {
         loop {
-            let edition = self.editions.borrow_and_update().clone();
-            match self.place.lacking(&edition) {
+            let published = self.editions.borrow_and_update().clone();
+            match self.place.lacking(&published) {
                 none if none.is_empty() => self.editions.changed().await.ok()?,
                 messages => return Some(messages),
             }
@@ -53,21 +53,21 @@ pub struct StreamQuery {
 
 /// One Golem's streams. They end when it is dropped.
 pub struct Broadcast {
-    latest: watch::Sender<Arc<Edition>>,
+    latest: watch::Sender<Arc<Published>>,
     seats: Arc<Semaphore>,
 }
 
 impl Broadcast {
-    /// Starts from this sight.
+    /// Starts from this state.
     pub fn new(view_state: &ViewState) -> Self {
-        let latest = watch::Sender::new(Arc::new(Edition::default().after(view_state)));
-        Self { latest, seats: Arc::new(Semaphore::new(MOST_VIEWERS)) }
+        let latest = watch::Sender::new(Arc::new(Published::default().after(view_state)));
+        Self { latest, seats: Arc::new(Semaphore::new(MAX_VIEWERS)) }
     }
 
     /// Gives every viewer what has changed, and waits for none.
     pub fn publish(&self, view_state: &ViewState) {
-        let edition = self.latest.borrow().after(view_state);
-        self.latest.send_replace(Arc::new(edition));
+        let published = self.latest.borrow().after(view_state);
+        self.latest.send_replace(Arc::new(published));
     }
 
     /// Whether it has a viewer.
@@ -90,13 +90,14 @@ impl Broadcast {
     }
 
     /// Answers a request for server-sent events.
-    pub fn events(&self, wish: &StreamQuery, headers: &HeaderMap) -> Response {
-        let names = Vec::from_iter(wish.topics.as_deref().unwrap_or("beats").split(','));
+    pub fn events(&self, query: &StreamQuery, headers: &HeaderMap) -> Response {
+        let names = Vec::from_iter(query.topics.as_deref().unwrap_or("beats").split(','));
         let topics = match serde_json::from_value(json!(names)) {
             Ok(topics) => topics,
             Err(error) => return refuse(StatusCode::BAD_REQUEST, format!("`topics`: {error}")),
         };
-        let after = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()).or(wish.after);
+        let after =
+            headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()).or(query.after);
         let Some(viewer) = self.seat(Place::new(topics, after)) else { return full() };
         let batches =
             stream::unfold(viewer, async |mut viewer| Some((stream::iter(viewer.next().await?), viewer)));

@@ -15,7 +15,8 @@ use crate::grant::signed::SignedGrant;
 const REFUEL: u8 = 2;
 
 impl Account {
-    /// Draws a float from the owner. `None` under PolicyCage, where the tokens stay with the owner.
+    /// Draws the capital from the owner into the key's wallet. `None` under PolicyCage, where the tokens stay with the
+    /// owner.
     pub fn fund(&self, cash: Amount) -> Option<Call> {
         let (book, key) = (&self.venue.book, self.grant.key());
         match &self.grant.signed {

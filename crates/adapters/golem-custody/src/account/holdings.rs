@@ -3,24 +3,24 @@
 use alloy_primitives::{I256, U256};
 use golem_core::{Amount, Span, Timestamp, Token};
 use golem_evm::abi::{Anchors, Erc20, Multicall};
-use golem_evm::{BlockHeader, ChainError, ReadBatch, Rpc, to_amount, to_timestamp};
+use golem_evm::{BlockHeader, ChainError, ReadBatch, ReadHandle, ReadResults, Rpc, to_amount, to_timestamp};
 
 use crate::abi::{Annex, Manager, PolicyCage, Terms, Warden};
 use crate::account::annex::AnnexState;
 use crate::account::wallet::Account;
 use crate::contracts::warden;
-use crate::grant::signed::SignedGrant;
+use crate::grant::signed::{Grant, SignedGrant};
 
-/// A Golem's own state at one block.
+/// A Golem's balances and remaining limits at one block.
 #[derive(Clone, Debug)]
 pub struct Holdings {
     /// The key's ether, in wei.
     pub gas: u128,
     /// The quote and base tokens that the key could trade.
     pub tokens: [Amount; 2],
-    /// How much of each the router may take from a float.
+    /// The router's allowances for the key's own quote and base tokens.
     pub approved: [Amount; 2],
-    /// What is in the key's own wallet, whatever the grant.
+    /// The quote and base tokens in the key's own wallet, under any kind of grant.
     pub in_key: [Amount; 2],
     pub(crate) has_identity: bool,
     /// Whether the owner has ended the grant on chain.
@@ -42,11 +42,11 @@ pub struct Holdings {
 pub struct CageAllowance {
     /// How many swaps and moves it has seen, in all periods.
     pub(crate) swaps: U256,
-    /// For purchases.
+    /// What purchases may still spend.
     pub turnover: Amount,
-    /// For purchases without notice.
+    /// What purchases may still spend without being announced.
     pub unannounced: Amount,
-    /// For gas, in wei.
+    /// The wei that may still be drawn for gas.
     pub gas: u128,
     /// The purchase that has been announced to the Warden.
     pub notice: Option<PurchaseNotice>,
@@ -57,9 +57,9 @@ pub struct CageAllowance {
 pub struct PurchaseNotice {
     /// The most that it may spend.
     pub amount: Amount,
-    /// When it may go ahead.
+    /// When the waiting period ends.
     pub ready: Timestamp,
-    /// When it no longer may.
+    /// When the notice expires.
     pub lapses: Timestamp,
 }
 
@@ -80,11 +80,42 @@ fn cash_share(terms: &Terms, books: &PolicyCage::Books) -> U256 {
     I256::from_raw(terms.capital).saturating_add(books.proceeds).max(I256::ZERO).into_raw()
 }
 
+/// The reads in a batch that only a grant through PolicyCage needs.
+struct CageReads<'a> {
+    terms: &'a Terms,
+    books: ReadHandle<PolicyCage::booksOfCall>,
+    held: ReadHandle<PolicyCage::heldOfCall>,
+    other_balances: Vec<ReadHandle<Erc20::balanceOfCall>>,
+    first_serial: ReadHandle<PolicyCage::firstSerialCall>,
+    notice: ReadHandle<Warden::noticesCall>,
+}
+
+impl<'a> CageReads<'a> {
+    fn add(batch: &mut ReadBatch, grant: &'a Grant) -> Option<Self> {
+        let SignedGrant::Cage { cage, terms, .. } = &grant.signed else { return None };
+        let owner = grant.owner();
+        Some(Self {
+            terms,
+            books: batch.add(*cage, PolicyCage::booksOfCall { owner, terms: Terms::clone(terms) }),
+            held: batch.add(*cage, PolicyCage::heldOfCall { owner, terms: Terms::clone(terms) }),
+            other_balances: terms
+                .others
+                .iter()
+                .map(|other| batch.add(other.token, Erc20::balanceOfCall { owner }))
+                .collect(),
+            first_serial: batch.add(*cage, PolicyCage::firstSerialCall { owner, name: terms.name }),
+            notice: batch
+                .add(warden(*cage), Warden::noticesCall { owner, golem: grant.key(), name: terms.name }),
+        })
+    }
+}
+
 impl Account {
     /// Reads the Golem's own state.
     pub fn holdings(&self, rpc: &Rpc, block: &BlockHeader) -> Result<Holdings, ChainError> {
-        let (venue, grant, mut batch) = (&self.venue, &self.grant, ReadBatch::default());
-        let (book, key, owner) = (&venue.book, grant.key(), grant.owner());
+        let (venue, grant) = (&self.venue, &self.grant);
+        let (book, key) = (&venue.book, grant.key());
+        let mut batch = ReadBatch::default();
         let gas = batch.add(book.multicall, Multicall::getEthBalanceCall { owner: key });
         let tokens = [venue.quote, venue.base].map(|token| {
             let balance = batch.add(venue.address(token), Erc20::balanceOfCall { owner: self.wallet() });
@@ -102,19 +133,7 @@ impl Account {
         let disabled = grant
             .delegation_hash()
             .map(|hash| batch.add(book.delegation_manager, Manager::disabledDelegationsCall { hash }));
-        let cage_terms = match &grant.signed {
-            SignedGrant::Cage { cage, terms, .. } => Some((
-                terms,
-                batch.add(*cage, PolicyCage::booksOfCall { owner, terms: Terms::clone(terms) }),
-                batch.add(*cage, PolicyCage::heldOfCall { owner, terms: Terms::clone(terms) }),
-                Vec::from_iter(
-                    terms.others.iter().map(|other| batch.add(other.token, Erc20::balanceOfCall { owner })),
-                ),
-                batch.add(*cage, PolicyCage::firstSerialCall { owner, name: terms.name }),
-                batch.add(warden(*cage), Warden::noticesCall { owner, golem: key, name: terms.name }),
-            )),
-            SignedGrant::Float { .. } | SignedGrant::Permit { .. } => None,
-        };
+        let cage = CageReads::add(&mut batch, grant);
         let annex = self.annex().map(|annex| batch.add(annex, Annex::standingCall {}));
         let results = batch.run(book, rpc, block)?;
 
@@ -148,27 +167,45 @@ impl Account {
                 })
                 .transpose()?,
         };
-        if let Some((terms, books, own, others, first, notice)) = cage_terms {
-            let (books, own) = (results.need(&books, "PolicyCage")?, results.need(&own, "PolicyCage")?);
-            let own = |at: usize| {
-                own.get(at).copied().ok_or_else(|| ChainError::Unanswered("PolicyCage cannot be read".into()))
-            };
-            for (at, (other, balance)) in grant.bounds().others.into_iter().flatten().zip(&others).enumerate()
-            {
-                let balance = results.need(balance, &format!("the {} balance", other.token))?;
-                holdings.others.push(to_amount(balance.min(own(at + 1)?), other.token));
-            }
-            holdings.tokens = [
-                cash.0.min(to_amount(cash_share(terms, &books), venue.quote)),
-                held.0.min(to_amount(own(0)?, venue.base)),
-            ];
-            holdings.revoked |= results.need(&first, "PolicyCage")? > terms.serial;
-            holdings.cage = Some(self.cage(terms, &books, results.need(&notice, "the Warden")?, block.time));
+        if let Some(cage) = cage {
+            self.apply_cage(&mut holdings, &cage, &results, block.time)?;
         }
         Ok(holdings)
     }
 
-    /// The quote and base tokens that PolicyCage's books give the key, if earlier grants to it have changed them.
+    /// Narrows the owner's balances to what PolicyCage counts as the Golem's, and adds what is left of its limits.
+    fn apply_cage(
+        &self,
+        holdings: &mut Holdings,
+        reads: &CageReads<'_>,
+        results: &ReadResults,
+        now: Timestamp,
+    ) -> Result<(), ChainError> {
+        let (venue, terms) = (&self.venue, reads.terms);
+        let books = results.need(&reads.books, "PolicyCage")?;
+        // The base token comes first, and then the other tokens in the order of the terms.
+        let held = results.need(&reads.held, "PolicyCage")?;
+        let held = |index: usize| {
+            held.get(index).copied().ok_or_else(|| ChainError::Unanswered("PolicyCage cannot be read".into()))
+        };
+        let others = self.grant.bounds().others.into_iter().flatten();
+        for (index, (other, balance)) in others.zip(&reads.other_balances).enumerate() {
+            let balance = results.need(balance, &format!("the {} balance", other.token))?;
+            holdings.others.push(to_amount(balance.min(held(index + 1)?), other.token));
+        }
+        let [quote, base] = holdings.tokens;
+        holdings.tokens = [
+            quote.min(to_amount(cash_share(terms, &books), venue.quote)),
+            base.min(to_amount(held(0)?, venue.base)),
+        ];
+        holdings.revoked |= results.need(&reads.first_serial, "PolicyCage")? > terms.serial;
+        holdings.cage =
+            Some(self.cage_allowance(terms, &books, results.need(&reads.notice, "the Warden")?, now));
+        Ok(())
+    }
+
+    /// The quote and base tokens that PolicyCage counts as this key's, if trades under earlier grants have changed
+    /// them.
     pub(crate) fn carried_over(
         &self,
         rpc: &Rpc,
@@ -195,7 +232,7 @@ impl Account {
         Ok((!books.proceeds.is_zero() || tokens[1].is_positive()).then_some(tokens))
     }
 
-    fn cage(
+    fn cage_allowance(
         &self,
         terms: &Terms,
         books: &PolicyCage::Books,

@@ -22,8 +22,8 @@ use crate::account::wallet::Account;
 const MOVE: u8 = 3;
 
 impl Account {
-    /// The move that a permit allows, of no more than `most` base and quote tokens. `None` without an Annex, or for a
-    /// swap's permit.
+    /// The call for the move that a permit allows, capped at `most` base and quote tokens. `None` without an Annex, or
+    /// if the permit is for a swap.
     pub fn annex_move(
         &self,
         permit: &Permit<Order>,
@@ -64,7 +64,7 @@ impl Account {
         )
     }
 
-    /// What a transaction that was sent for this move did.
+    /// Reads what a move actually did from its receipt.
     pub fn moved(&self, receipt: &TxReceipt, wanted: &Move, price: Price) -> Option<Move> {
         let event: Annex::Moved = receipt.logs.iter().find_map(|log| log.decode(self.annex()?))?;
         let mut moved = Move::new(wanted.kind, pair_amounts(&self.venue, event.tokens), price);
@@ -82,7 +82,7 @@ impl Account {
         let (debt, close) = (held.loans[2], Call::new(annex, &Annex::closeCall {}));
         let close = PlannedTx::new("take back all that is in the Golem's Annex", close);
         let most = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
-        // Apart, so that a lender that cannot pay does not keep the liquidity too.
+        // Liquidity is withdrawn in its own transaction, so that it is not stuck if the lender cannot pay.
         let wanted = abi::Move {
             kind: MoveKind::Withdraw as u8,
             base: U256::ZERO,

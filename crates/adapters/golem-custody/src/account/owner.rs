@@ -14,9 +14,12 @@ use crate::contracts::{annex_contract, policy_cage, warden};
 use crate::grant::signed::{GrantKind, SignedGrant};
 
 impl Account {
-    /// What the chain still lacks before the grant can be used, with `gas` as the wei that the key should have.
+    /// The transactions that the owner must still send before the grant can be used. `gas` is the wei that the key
+    /// should have.
     pub fn setup_txs(&self, rpc: &Rpc, gas: u128) -> Result<Vec<PlannedTx>, ChainError> {
-        let (book, grant, head, mut txs) = (&self.venue.book, &self.grant, rpc.head()?, Vec::new());
+        let (book, grant) = (&self.venue.book, &self.grant);
+        let head = rpc.head()?;
+        let mut txs = Vec::new();
         let cage = (grant.kind() == GrantKind::Cage).then(|| policy_cage(book));
         let router = v4_router(book)
             .filter(|router| grant.terms().is_some_and(|terms| terms.market.routerV4 == router.address()));
@@ -136,7 +139,8 @@ impl Account {
         })
     }
 
-    /// Whether it is a permit that has been drawn or ended, and so can take nothing more from the owner.
+    /// Whether it is a Permit2 grant whose nonce has been used or cancelled, so that it can take nothing more from the
+    /// owner.
     pub fn is_used_up(&self, rpc: &Rpc) -> Result<bool, ChainError> {
         let SignedGrant::Permit { permit, .. } = &self.grant.signed else { return Ok(false) };
         let call = Permit2::nonceBitmapCall { owner: self.grant.owner(), word: permit.nonce >> 8 };
@@ -159,7 +163,7 @@ impl Account {
         Ok(PlannedTx::new("cancel the announced purchase", Call::new(warden(cage), &call)))
     }
 
-    /// Takes these quote tokens, and these of another kind, out of the Golem's share.
+    /// Removes these quote tokens, and these of one other token, from what PolicyCage counts as the Golem's.
     pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.cage_terms()?;
         let call = PolicyCage::reclaimCall {

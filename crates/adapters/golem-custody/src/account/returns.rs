@@ -20,8 +20,8 @@ pub struct Sponsor {
 }
 
 impl Account {
-    /// What the key itself sends to give everything back: approvals ended, a float's tokens, and then its ether.
-    /// Each depends on the last, so there is one at a time, until `None`.
+    /// The next transaction for the key to send, or `None` when all has been returned. It ends approvals, then returns
+    /// tokens, then ether. Each depends on the state after the last, so they come one at a time.
     pub fn next_return(&self, rpc: &Rpc, sponsor: Option<Sponsor>) -> Result<Option<PlannedTx>, ChainError> {
         let head = rpc.head()?;
         let holdings = self.holdings(rpc, &head)?;
@@ -35,10 +35,10 @@ impl Account {
             return Ok(Some(PlannedTx::new(format!("return {}", money(tokens)), self.sweep(tokens))));
         }
         let cost = 200_000 * Fees::at(head.base_fee).most + self.venue.snapshot(rpc, &head)?.l1_fee;
-        // A Golem that is still to hand its identity over needs gas for that.
-        let chores = if holdings.has_identity && sponsor.is_none() { 8 * cost } else { 0 };
-        // The owner's part goes first, so that being cut off and starting again pays nobody twice.
-        let shares = [(self.grant.owner(), sponsor.map_or(chores, |sponsor| sponsor.wei.into()))];
+        // Gas is kept back for a Golem that has yet to transfer its identity to its owner.
+        let reserve = if holdings.has_identity && sponsor.is_none() { 8 * cost } else { 0 };
+        // The owner's part goes first, so that nobody is paid twice if this is interrupted and run again.
+        let shares = [(self.grant.owner(), sponsor.map_or(reserve, |sponsor| sponsor.wei.into()))];
         let mut shares = shares.into_iter().chain(sponsor.map(|sponsor| (sponsor.address, 0)));
         Ok(shares.find_map(|(to, kept)| {
             let wei = holdings.gas.checked_sub(kept + cost).filter(|&spare| spare > cost)?;
@@ -46,7 +46,7 @@ impl Account {
         }))
     }
 
-    /// Sends all that [`Self::next_return`] asks for, and tells `each` of it.
+    /// Sends every transaction of [`Self::next_return`], and calls `each` as it is mined.
     pub fn return_funds(
         &self,
         rpc: &Rpc,

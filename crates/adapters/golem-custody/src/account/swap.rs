@@ -79,7 +79,7 @@ impl Account {
         self.through_cage(order.abi_encode(), vec![approval, call.clone()]).unwrap_or(call)
     }
 
-    /// A swap as PolicyCage is told of it.
+    /// Describes a swap to PolicyCage, which checks the calls against the description.
     fn cage_order(&self, swap: &ExactInput, side: Side, holdings: &Holdings) -> abi::Order {
         let (terms, route) = (self.grant.terms(), swap.route);
         let tokens = [swap.token_in, swap.token_out];
@@ -114,7 +114,8 @@ impl Account {
         )
     }
 
-    /// Gives the Warden notice of a purchase. Only PolicyCage asks for it.
+    /// Announces a large purchase to the Warden, which starts the wait in which the owner can veto it. `None` without
+    /// PolicyCage.
     pub fn announce(&self, cash: Amount) -> Option<Call> {
         let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return None };
         Some(Call::new(

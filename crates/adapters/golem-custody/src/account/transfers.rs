@@ -11,13 +11,13 @@ use serde_json::json;
 
 use crate::account::wallet::Account;
 
-/// A stop waits while the logs are searched.
+/// It is short because no stop-loss can fire while the logs are being searched.
 const LOG_SEARCH_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 
-/// Tokens that came into a wallet, or below zero went out.
+/// A transfer into or out of a Golem's wallet.
 #[derive(Clone, Copy, Debug)]
 pub struct WalletTransfer {
-    /// How many.
+    /// The change in the balance: negative for a transfer out.
     pub amount: Amount,
     /// In which transaction.
     pub transaction: B256,

@@ -44,7 +44,7 @@ impl Account {
         !matches!(self.grant.signed, SignedGrant::Cage { .. })
     }
 
-    /// Whether all that is in the wallet is the Golem's to trade: it is a float or a vault.
+    /// Whether all that is in the wallet is the Golem's to trade, as in the key's own wallet or a vault.
     pub fn has_own_wallet(&self) -> bool {
         self.is_float() || self.grant.is_for_vault()
     }
@@ -64,7 +64,7 @@ impl Account {
         Call::new(self.anchors, &Anchors::anchorCall { log: B128::from(log), length, head })
     }
 
-    /// Does nothing, so as to use up the nonce of a transaction that is no longer wanted.
+    /// A call that does nothing. It cancels a pending transaction by using up its nonce.
     pub fn void(&self) -> Call {
         Call::payment(Address::ZERO, 0)
     }

@@ -13,19 +13,19 @@ use crate::abi;
 pub struct Bounds {
     /// What the Golem may trade with.
     pub capital: Amount,
-    /// The length of a period.
+    /// The period over which turnover, losses and gas are counted.
     pub period: Span,
-    /// The most that purchases may spend in one.
+    /// The most that purchases may spend in a period.
     pub turnover: Amount,
-    /// Purchases stop when its swaps have lost this much against the oracle.
+    /// Purchases stop once swaps have lost this much against the oracle's price in a period.
     pub loss: Amount,
-    /// The most that a purchase may lose, in basis points.
+    /// The most that a purchase may lose against the oracle's price, in basis points.
     pub band: u32,
-    /// The same for a sale.
+    /// The most that a sale may lose against the oracle's price, in basis points.
     pub exit_band: u32,
     /// What purchases may spend in a period without notice.
     pub unannounced: Amount,
-    /// How much notice the rest need.
+    /// How long ahead any further purchase must be announced.
     pub notice: Span,
     /// The wei that the key may draw for gas in a period.
     pub gas: u128,
@@ -35,7 +35,7 @@ pub struct Bounds {
     pub grace: Span,
     /// Whether it may provide liquidity and lend, through an Annex.
     pub positions: bool,
-    /// The most that it may then owe.
+    /// The most that it may borrow.
     pub debt: Amount,
     /// The tokens that it may hold besides WETH.
     pub others: [Option<Other>; Other::MAX],
@@ -58,8 +58,8 @@ impl Bounds {
         self.others.iter().flatten().map(asset).collect()
     }
 
-    /// Widens them to the tokens, positions and loans that a strategy needs. None is dropped, since the Golem may
-    /// still hold it.
+    /// Widens the bounds to the tokens, positions and loans that a strategy needs. No token is dropped, since the Golem
+    /// may still hold it.
     pub fn covering(mut self, strategy: &Strategy, venue: &Venue) -> Result<Self, ChainError> {
         self.positions |= !strategy.only_swaps();
         venue.check_lists(strategy.others())?;

@@ -12,15 +12,14 @@ pub(super) struct GrantFile {
     pub(super) version: u32,
     pub(super) chain_id: u64,
     pub(super) issued: Timestamp,
-    /// A Permit2 float has no switch on chain that outlives its use.
+    /// The only record that a Permit2 grant was revoked after it was drawn, since the chain has none.
     pub(super) revoked: bool,
-    #[serde(default)]
     pub(super) notes: GrantNotes,
     #[serde(flatten)]
     pub(super) body: GrantBody,
 }
 
-/// What the signed terms mean, and do not say. None of it can widen them.
+/// Unsigned details that help to read the signed terms. None of them can widen what the terms allow.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct GrantNotes {
     /// The names of the terms' other tokens.

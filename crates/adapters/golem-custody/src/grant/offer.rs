@@ -2,7 +2,7 @@
 
 use alloy_primitives::{Address, Bytes, U256, keccak256};
 use alloy_sol_types::SolValue;
-use golem_core::{Amount, Span};
+use golem_core::{Amount, Span, Timestamp};
 use golem_evm::{AddressBook, ChainError, LocalKey, Rpc, to_units};
 use golem_venues::Venue;
 use golem_venues::uniswap::{hop_tokens, v4_router_address};
@@ -39,8 +39,56 @@ fn context((owner, key): (Address, Address), caveats: Vec<(Address, Vec<u8>)>, s
     .into()
 }
 
+/// The terms that PolicyCage enforces for these bounds.
+fn cage_terms(
+    venue: &Venue,
+    (owner, key): (Address, Address),
+    bounds: &Bounds,
+    serial: U256,
+    expiry: Timestamp,
+    has_v4: bool,
+) -> Result<Terms, ChainError> {
+    let book = &venue.book;
+    let limits = abi::Limits {
+        period: seconds(bounds.period),
+        turnover: to_units(bounds.turnover),
+        loss: to_units(bounds.loss),
+        band: U256::from(bounds.band),
+        exitBand: U256::from(bounds.exit_band),
+        unannounced: to_units(bounds.unannounced),
+        notice: seconds(bounds.notice),
+        gas: U256::from(bounds.gas),
+        debt: to_units(bounds.debt),
+    };
+    let market = abi::Market {
+        base: book.weth,
+        quote: book.usdc,
+        router: book.router,
+        routerV4: if has_v4 { v4_router_address(book) } else { Address::ZERO },
+        hops: hop_tokens(book),
+        annex: if bounds.positions { annex_contract(venue, owner, key).address() } else { Address::ZERO },
+    };
+    let oracle = abi::Oracle {
+        feed: book.eth_feed,
+        maxAge: seconds(bounds.oracle_age),
+        sequencer: book.sequencer_feed,
+        grace: seconds(bounds.grace),
+    };
+    Ok(Terms {
+        golem: key,
+        name: keccak256(key),
+        serial,
+        capital: to_units(bounds.capital),
+        expiry: U256::from(expiry.unix()),
+        market,
+        oracle,
+        limits,
+        others: bounds.assets(book)?,
+    })
+}
+
 impl Offer {
-    /// Draws one up. A key's grants all share one set of books in PolicyCage, so a second is a renewal.
+    /// Drafts a grant. PolicyCage keeps one set of books for each key, so a second grant to a key is a renewal.
     pub fn new(
         rpc: &Rpc,
         venue: &Venue,
@@ -63,46 +111,7 @@ impl Offer {
                             .saturating_add(U256::ONE),
                     );
                 }
-                let limits = abi::Limits {
-                    period: seconds(bounds.period),
-                    turnover: to_units(bounds.turnover),
-                    loss: to_units(bounds.loss),
-                    band: U256::from(bounds.band),
-                    exitBand: U256::from(bounds.exit_band),
-                    unannounced: to_units(bounds.unannounced),
-                    notice: seconds(bounds.notice),
-                    gas: U256::from(bounds.gas),
-                    debt: to_units(bounds.debt),
-                };
-                let market = abi::Market {
-                    base: book.weth,
-                    quote: book.usdc,
-                    router: book.router,
-                    routerV4: if has_v4 { v4_router_address(book) } else { Address::ZERO },
-                    hops: hop_tokens(book),
-                    annex: if bounds.positions {
-                        annex_contract(venue, owner, key).address()
-                    } else {
-                        Address::ZERO
-                    },
-                };
-                let oracle = abi::Oracle {
-                    feed: book.eth_feed,
-                    maxAge: seconds(bounds.oracle_age),
-                    sequencer: book.sequencer_feed,
-                    grace: seconds(bounds.grace),
-                };
-                let terms = Terms {
-                    golem: key,
-                    name,
-                    serial,
-                    capital,
-                    expiry: U256::from(expiry.unix()),
-                    market,
-                    oracle,
-                    limits,
-                    others: bounds.assets(book)?,
-                };
+                let terms = cage_terms(venue, (owner, key), &bounds, serial, expiry, has_v4)?;
                 GrantBody::PolicyCage {
                     context: context((owner, key), vec![(cage, terms.abi_encode())], serial),
                 }
@@ -134,7 +143,7 @@ impl Offer {
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
 
-    /// Draws up an allowance of so much USDC a day, for running costs.
+    /// Drafts an allowance of `most` USDC a day, for running costs.
     pub fn daily(
         rpc: &Rpc,
         book: &AddressBook,

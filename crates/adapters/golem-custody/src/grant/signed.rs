@@ -6,7 +6,7 @@ use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::{SolStruct, SolValue};
 use golem_core::{Amount, Span, Timestamp};
 use golem_evm::{
-    AddressBook, ChainError, read_private, to_amount, to_timestamp, unusable_file, usdc, write_private,
+    AddressBook, ChainError, LocalKey, to_amount, to_timestamp, unusable_file, usdc, write_private,
 };
 use golem_venues::Venue;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ pub(crate) struct FloatLimit {
 }
 
 impl FloatLimit {
-    /// Caveats only ever forbid, so those that are not known here can be passed over.
+    /// Reads the limit from MetaMask's stock caveats. Unknown ones are ignored, since a caveat can only restrict.
     fn read(delegation: &Delegation) -> Result<Self, &'static str> {
         let terms = |enforcer, length| {
             let caveat = delegation
@@ -116,7 +116,7 @@ impl Grant {
         Ok(Self { file, signed })
     }
 
-    /// The one that a vault has written for its manager.
+    /// The grant that a vault has made for its manager.
     pub(crate) fn of_vault(
         chain_id: u64,
         issued: Timestamp,
@@ -140,7 +140,7 @@ impl Grant {
 
     /// Reads its file.
     pub fn read(path: &Path) -> Result<Self, ChainError> {
-        let value = serde_json::from_str(read_private(path)?.expose());
+        let value = serde_json::from_str(LocalKey::read_secret(path)?.expose());
         let value = value.map_err(|_| unusable_file(path, "it is not a usable grant: it is not JSON"))?;
         Self::from_json(value).map_err(|error| unusable_file(path, error))
     }

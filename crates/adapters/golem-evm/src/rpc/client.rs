@@ -16,11 +16,11 @@ use crate::rpc::endpoint::{Endpoint, EndpointError};
 use crate::rpc::http::Http;
 use crate::rpc::transport::{Transport, TransportError};
 
-/// An endpoint that has failed goes to the back for this many seconds.
+/// An endpoint that has failed is tried last for this many seconds.
 const DEMOTION_SECONDS: u64 = 30;
 /// The waits, in milliseconds, before asking again while an endpoint is rate limiting.
 const BACKOFF: [u64; 3] = [250, 750, 2_000];
-/// The smallest limit on a batch among the public endpoints.
+/// The most requests in a batch. This is the smallest limit among the public endpoints.
 const BATCH: usize = 10;
 /// Once told to stop, it asks nothing after this many seconds, so that no node can hold up a shutdown.
 const SHUTDOWN_GRACE_SECONDS: u64 = 18;
@@ -69,12 +69,12 @@ impl Rpc {
         }
     }
 
-    /// Has every request fail from 18 seconds after this flag is seen set.
+    /// Makes every request fail from 18 seconds after this flag is first seen set.
     pub fn stopped_by(self, stop: Arc<AtomicBool>) -> Self {
         Self { stop, ..self }
     }
 
-    /// Each endpoint alone, with its name.
+    /// A separate client for each endpoint, with that endpoint's name.
     pub fn each(&self) -> impl Iterator<Item = (&str, Self)> {
         let Shared { endpoints, clock, chain_id, .. } = &*self.shared;
         let alone = |endpoint: &Endpoint| {
@@ -88,7 +88,7 @@ impl Rpc {
         &*self.shared.clock
     }
 
-    /// How many times a node has been asked, with every retry, and a batch as one.
+    /// How many requests have been sent. Each retry counts, and a batch counts as one.
     pub fn requests(&self) -> u64 {
         self.shared.requests.load(Relaxed)
     }
@@ -126,7 +126,7 @@ impl Rpc {
         outcome
     }
 
-    /// Has no later head be older than this block.
+    /// Makes [`Self::head`] refuse any block older than this one.
     pub(crate) fn require_block(&self, block: u64) {
         self.shared.landed.fetch_max(block, Relaxed);
     }
@@ -179,7 +179,8 @@ impl Rpc {
         })
     }
 
-    /// The first answer. One node's refusal is not final, since it may lack a block that another has.
+    /// Asks each endpoint in turn until one answers. One node's refusal is not final, since it may lack a block that
+    /// another has.
     pub(super) fn first<T>(
         &self,
         ask: impl Fn(&Endpoint) -> Result<T, EndpointError>,

@@ -18,8 +18,8 @@ pub(super) enum EndpointError {
     Refused(String),
 }
 
-/// Whether a refusal is the outcome of running a contract. Its words are then the contract's own, and say nothing of
-/// the node.
+/// Whether an error came from running a contract. Its text is then the contract's own, and must not be read as the
+/// node's.
 pub(crate) fn is_evm_failure(words: &str) -> bool {
     ["revert", "out of gas", "evm error", "invalid opcode", "invalid jump"]
         .iter()
@@ -27,7 +27,8 @@ pub(crate) fn is_evm_failure(words: &str) -> bool {
 }
 
 impl EndpointError {
-    /// A rate limit, or a server behind a load balancer that is a block behind the last one to answer.
+    /// Whether a retry may succeed: after a rate limit, or when a server behind a load balancer is a block behind the
+    /// others.
     pub(super) fn is_transient(&self) -> bool {
         match self {
             Self::Fault(fault) => matches!(fault, TransportError::Busy),

@@ -25,7 +25,7 @@ impl Rpc {
         Ok(low)
     }
 
-    /// As [`Self::logs`], in order, and each with its time whether or not the node gives that.
+    /// As [`Self::logs`], but sorted, and with each log's time filled in where the node leaves it out.
     pub fn dated_logs(
         &self,
         filter: Value,

@@ -93,8 +93,8 @@ impl Rpc {
         })
     }
 
-    /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a
-    /// pause, and if one block alone fails, so does the whole query. So it does when it has taken longer than `patience`.
+    /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a pause.
+    /// The query fails if a single block does, or once it has taken longer than `timeout`.
     pub fn logs(
         &self,
         mut filter: Value,

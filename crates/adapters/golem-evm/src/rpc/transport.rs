@@ -13,13 +13,13 @@ pub enum TransportError {
 
 /// A way to reach one node.
 pub trait Transport: Send + Sync {
-    /// What to call it in a message.
+    /// The node's name in messages, which holds no secret.
     fn name(&self) -> &str;
 
     /// Sends one request, or an array of them.
     fn send(&self, request: &Value) -> Result<Value, TransportError>;
 
-    /// Takes its own secrets out of something that it said.
+    /// Removes this endpoint's secrets, such as an API key, from a node's message.
     fn redact(&self, text: &str) -> String {
         text.into()
     }

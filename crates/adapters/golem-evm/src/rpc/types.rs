@@ -41,7 +41,7 @@ impl BlockHeader {
     /// A head older than this means that the node has fallen behind, or the chain has stopped.
     pub const STALE: Span = Span::from_seconds(60);
 
-    /// Names it by hash, so that a reorg cannot change what is read.
+    /// The block parameter that names it by hash (EIP-1898), so that a reorg cannot change what is read.
     pub(crate) fn pin(&self) -> Value {
         json!({ "blockHash": self.hash })
     }
@@ -71,7 +71,7 @@ pub struct EventLog {
 }
 
 impl EventLog {
-    /// One that was read from a file, at a block and a position in it.
+    /// A log that was read from a file. The pair is its block and its index in that block.
     pub fn new(
         transaction: B256,
         (block, index): (u64, u64),

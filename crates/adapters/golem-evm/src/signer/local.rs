@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 use crate::error::ChainError;
 use crate::private_file::{read_private, unusable_file, write_private};
 
-/// A bare system has no folder for temporary files.
+/// The system's temporary folder, or else the folder of `beside`, since a minimal container has none.
 fn temp_folder(beside: &Path) -> PathBuf {
     Some(std::env::temp_dir()).filter(|usual| usual.is_dir()).unwrap_or_else(|| beside.with_file_name("."))
 }
@@ -102,7 +102,8 @@ impl LocalKey {
     }
 }
 
-/// Other sizes would panic in the library, or take gigabytes.
+/// Checks a keystore's sizes before it is decrypted. Unusual ones would panic in the library, or take gigabytes of
+/// memory.
 fn checked_keystore(mut file: Value) -> Option<Value> {
     // Some wallets write the name with a capital.
     let crypto = file.get("crypto").or(file.get("Crypto"))?.clone();

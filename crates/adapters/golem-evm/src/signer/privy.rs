@@ -47,7 +47,8 @@ impl Privy {
         Self::with(url, app_id, Access::Secret(secret))
     }
 
-    /// The same for a machine that must not hold the app's secret. `relay` leads to [`Self::forward`].
+    /// As [`Self::new`], for a machine that must not hold the app's secret. `relay` carries each request to
+    /// [`Self::forward`] on one that does.
     pub fn relayed(
         url: &Secret,
         app_id: &str,
@@ -79,7 +80,8 @@ impl Privy {
         wallet.write(file).map(|()| wallet)
     }
 
-    /// The same for a signer that is known only by its public key. Returns the wallet's id and address.
+    /// As [`Self::create_wallet`], for a signer that is known only by its public key. Returns the wallet's id and
+    /// address.
     pub fn create_wallet_for(
         &self,
         book: &AddressBook,
@@ -139,7 +141,7 @@ impl Privy {
         Ok((made["id"].as_str().filter(|id| is_id(id)).ok_or_else(malformed)?.into(), made))
     }
 
-    /// Privy only signs, and the Golem sends: so the bytes are in the journal before anything can land.
+    /// Privy only signs, and the Golem broadcasts. That way the transaction is in the journal before it can be mined.
     pub(crate) fn sign(
         &self,
         wallet: &PrivyWallet,

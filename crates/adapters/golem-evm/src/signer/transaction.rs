@@ -17,20 +17,21 @@ const MIN_TIP: u128 = 1_000_000;
 /// What a transaction offers for each unit of gas, in wei.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fees {
-    /// The most, base fee and tip together.
+    /// The maximum fee: base fee and tip together.
     pub most: u128,
-    /// The tip.
+    /// The priority fee.
     pub tip: u128,
 }
 
 impl Fees {
-    /// Enough to land although the base fee doubles.
+    /// Fees that are enough even if this base fee doubles.
     pub fn at(base_fee: u128) -> Self {
         let tip = (base_fee / 10).max(MIN_TIP);
         Self { most: 2 * base_fee + tip, tip }
     }
 
-    /// These, or a quarter more than `earlier` where that is higher. Nodes replace for a tenth more.
+    /// Fees that replace a pending transaction: these, or 25% above `earlier` where that is higher. Nodes need 10%
+    /// more.
     pub fn outbidding(self, earlier: Self) -> Self {
         let raise = |own: u128, earlier: u128| own.max(earlier + earlier.div_ceil(4));
         Self { most: raise(self.most, earlier.most), tip: raise(self.tip, earlier.tip) }

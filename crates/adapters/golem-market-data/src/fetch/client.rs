@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use golem_core::Untrusted;
 use reqwest::header::RETRY_AFTER;
 
-use super::{FetchError, FetchProgress};
+use super::types::{FetchError, FetchProgress};
 
 const TRIES: u32 = 6;
 const FIRST_WAIT: Duration = Duration::from_millis(500);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use golem_core::{Price, Span, Timestamp, Untrusted};
 use serde_json::value::RawValue;
 
-use super::{Candle, FetchError};
+use super::types::{Candle, FetchError};
 
 const BINANCE_INTERVALS: [&str; 15] =
     ["1s", "1m", "3m", "5m", "15m", "30m", "1h", "2h", "4h", "6h", "8h", "12h", "1d", "3d", "1w"];

@@ -3,37 +3,16 @@
 mod client;
 mod exchange;
 mod store;
+mod types;
 
 use std::path::Path;
-use std::time::Duration;
 
 use client::Client;
 pub use exchange::Exchange;
 use golem_core::{Span, Timestamp};
 use store::Store;
-
-/// Why a download stopped. The pages before it are kept.
-#[derive(Debug, thiserror::Error)]
-pub enum FetchError {
-    /// What was asked for is wrong, and asking again would not help.
-    #[error("{0}")]
-    Request(String),
-    /// The exchange could not be reached, refused, or answered nonsense.
-    #[error("{0}")]
-    Exchange(String),
-    /// The file could not be written.
-    #[error("cannot write the file: {0}")]
-    File(#[from] std::io::Error),
-}
-
-/// How a download is going.
-#[derive(Clone, Debug, PartialEq)]
-pub enum FetchProgress {
-    /// Everything before this time is on disk, which is this share of what was left to do.
-    Reached(Timestamp, f64),
-    /// A request failed for this reason, and will be sent again after this long.
-    Waiting(String, Duration),
-}
+use types::Candle;
+pub use types::{FetchError, FetchProgress};
 
 /// What a finished download did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,14 +39,6 @@ pub struct Download {
     pub from: Option<Timestamp>,
     /// The last bar closes at or before this. Pass no later than the present, or it may be unfinished.
     pub to: Timestamp,
-}
-
-/// One row of the file, with its numbers as the exchange wrote them.
-#[derive(Clone, Debug)]
-struct Candle {
-    time: Timestamp,
-    /// Open, high, low, close and volume.
-    cells: [String; 5],
 }
 
 impl Download {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use golem_core::Timestamp;
 
-use super::{Candle, FetchError};
+use super::types::{Candle, FetchError};
 
 const HEADER: &str = "timestamp,open,high,low,close,volume\n";
 const MAX_LINE: u64 = 1_024;

@@ -9,9 +9,10 @@ use golem_ta::Bar;
 
 use super::date::{self, DateError, DateOrder};
 use super::number::{self, DecimalMark};
-use super::{ReadOptions, Row, Rows};
+use super::options::ReadOptions;
+use super::rows::{Row, Rows};
 use crate::Series;
-use crate::error::Fault;
+use crate::error::ParseError;
 
 const NAMES: [&str; 4] = ["open", "high", "low", "close"];
 /// Vendors that take a bar's parts from different feeds leave an open or a close outside its range by up
@@ -28,7 +29,7 @@ struct Reader<'a> {
     widened: u64,
 }
 
-pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Result<Series, Fault> {
+pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Result<Series, ParseError> {
     let mark = options.decimal.map_or_else(|| decimal_mark(rows), Ok)?;
     let mut reader = Reader { rows, order: options.date_order, mark, notes: Vec::new(), widened: 0 };
     let (mut bars, mut empty, mut has_open) = (Vec::new(), 0, true);
@@ -38,7 +39,7 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
         if row.prices.iter().flatten().all(|cell| number::is_missing(cell)) {
             empty += 1;
         } else if bars.len() == Series::MAX_ROWS {
-            return Err(Fault::new(format!(
+            return Err(ParseError::new(format!(
                 "is too long: the limit is {}",
                 count(Series::MAX_ROWS as u64, "row")
             )));
@@ -48,7 +49,7 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
         Ok(Continue(()))
     })?;
     if reader.widened >= 3 && reader.widened * 5 > bars.len() as u64 {
-        return Err(Fault::new(format!(
+        return Err(ParseError::new(format!(
             "in {} the high and low do not enclose the open and close",
             count(reader.widened, "row")
         ))
@@ -75,14 +76,14 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
 }
 
 /// The first price that can be read only one way settles it for the file.
-fn decimal_mark(rows: &dyn Rows) -> Result<DecimalMark, Fault> {
+fn decimal_mark(rows: &dyn Rows) -> Result<DecimalMark, ParseError> {
     let (mut found, mut doubt) = (None, None);
     rows.each(&mut |row| {
         let mut cells = row.prices.into_iter().flatten().filter(|cell| number::is_numeric(cell));
         found = cells.clone().find_map(number::evidence);
         let doubtful = |cell: &&str| cell.contains(',') || (cell.contains('.') && !rows.points_are_decimal());
         if let Some(cell) = cells.find(doubtful).filter(|_| doubt.is_none()) {
-            let fault = Fault::new(format!(
+            let fault = ParseError::new(format!(
                 "`{}` is ambiguous: its mark could be a decimal or group thousands",
                 Untrusted::excerpt(cell)
             ));
@@ -94,8 +95,9 @@ fn decimal_mark(rows: &dyn Rows) -> Result<DecimalMark, Fault> {
 }
 
 impl Reader<'_> {
-    fn time(&mut self, row: &Row<'_>) -> Result<Timestamp, Fault> {
-        let says = |what: &str| Fault::new(format!("the time `{}` {what}", Untrusted::excerpt(row.time)));
+    fn time(&mut self, row: &Row<'_>) -> Result<Timestamp, ParseError> {
+        let says =
+            |what: &str| ParseError::new(format!("the time `{}` {what}", Untrusted::excerpt(row.time)));
         let fault = match (date::parse(row.time, self.order), self.order) {
             (Ok(time), _) => return Ok(time),
             (Err(DateError::NeedsOrder), _) => {
@@ -123,7 +125,7 @@ impl Reader<'_> {
     }
 
     /// With two-digit years, `24-03-01` reads either way. The first two dates tell: rows are not years apart.
-    fn years_come_first(&self) -> Result<bool, Fault> {
+    fn years_come_first(&self) -> Result<bool, ParseError> {
         let (mut first, mut verdict) = (None, false);
         self.rows.each(&mut |row| {
             let day =
@@ -139,7 +141,7 @@ impl Reader<'_> {
     }
 
     /// The first date that can be read only one way settles it for the file.
-    fn date_order(&mut self) -> Result<DateOrder, Fault> {
+    fn date_order(&mut self) -> Result<DateOrder, ParseError> {
         if self.years_come_first()? {
             self.notes.push("dates were read year first, since the last number steps like a day".into());
             return Ok(DateOrder::YearFirst);
@@ -151,7 +153,7 @@ impl Reader<'_> {
                 [Err(_), Ok(_)] => found = Some(DateOrder::MonthFirst),
                 [Ok(one), Ok(other)] if one != other && doubt.is_none() => {
                     let (written, one, other) = (Untrusted::excerpt(row.time), one.date(), other.date());
-                    let fault = Fault::new(format!("the date `{written}` is ambiguous: it is {one} with the day first, and {other} with the month first"));
+                    let fault = ParseError::new(format!("the date `{written}` is ambiguous: it is {one} with the day first, and {other} with the month first"));
                     doubt = Some(self.rows.place(&row, fault.help("pass --date-order dmy or --date-order mdy")));
                     dotted = row.time.split(' ').next().is_some_and(|day| day.matches('.').count() == 2);
                 }
@@ -172,21 +174,21 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn price(&self, column: usize, cell: &str) -> Result<Price, Fault> {
+    fn price(&self, column: usize, cell: &str) -> Result<Price, ParseError> {
         let as_written = (self.mark == DecimalMark::Point).then(|| cell.parse().ok()).flatten();
         as_written.map_or_else(|| self.dressed_price(column, cell), Ok)
     }
 
     /// A price with grouping, a decimal comma or a currency sign, or else a fault.
     #[inline(never)]
-    fn dressed_price(&self, column: usize, cell: &str) -> Result<Price, Fault> {
+    fn dressed_price(&self, column: usize, cell: &str) -> Result<Price, ParseError> {
         let says = |what: &dyn std::fmt::Display| {
-            Fault::new(format!("the {} `{}` {what}", NAMES[column], Untrusted::excerpt(cell)))
+            ParseError::new(format!("the {} `{}` {what}", NAMES[column], Untrusted::excerpt(cell)))
         };
         match number::plain(cell, self.mark).map(|plain| plain.parse()) {
             Some(Ok(price)) => Ok(price),
             _ if number::is_missing(cell) => {
-                Err(Fault::new(format!("the {} is missing", NAMES[column]))
+                Err(ParseError::new(format!("the {} is missing", NAMES[column]))
                     .help("fill it in, or delete the row"))
             }
             Some(Err(golem_core::MoneyError::NotANumber)) => Err(says(&"is not a number")),
@@ -198,7 +200,7 @@ impl Reader<'_> {
         }
     }
 
-    fn bar(&mut self, time: Timestamp, row: &Row<'_>) -> Result<Bar, Fault> {
+    fn bar(&mut self, time: Timestamp, row: &Row<'_>) -> Result<Bar, ParseError> {
         let price = |column: usize| row.prices[column].map(|cell| self.price(column, cell)).transpose();
         let (open, high, low) = (price(0)?, price(1)?, price(2)?);
         let close = self.price(3, row.prices[3].unwrap_or_default())?;
@@ -213,7 +215,7 @@ impl Reader<'_> {
                     "the high {high} and low {low} do not enclose the open {} and close {close}",
                     bar.open
                 );
-                return Err(Fault::new(message).help(ORDER));
+                return Err(ParseError::new(message).help(ORDER));
             }
             self.widened += 1;
         }
@@ -221,7 +223,7 @@ impl Reader<'_> {
     }
 
     /// Sorts the bars, drops exact repeats, and returns how many those were.
-    fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<u64, Fault> {
+    fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<u64, ParseError> {
         let rows = bars.len();
         let newest_first = bars.first().zip(bars.last()).is_some_and(|(first, last)| first.time > last.time);
         if let Some(pair) = bars
@@ -242,7 +244,7 @@ impl Reader<'_> {
                 let (line, earlier) = *first.get_or_insert_with(|| (rows.line(row.offset), bar));
                 if earlier != bar {
                     let fault =
-                        Fault::new(format!("the time {time} is also on line {line}, with other prices"));
+                        ParseError::new(format!("the time {time} is also on line {line}, with other prices"));
                     return Err(
                         rows.place(&row, fault.help("a file holds one market, with one row for each bar; local times repeat when clocks go back, so use UTC"))
                     );
@@ -250,7 +252,7 @@ impl Reader<'_> {
             }
             Ok(Continue(()))
         })?;
-        Err(Fault::new(format!("the time {time} appears twice, with different prices")))
+        Err(ParseError::new(format!("the time {time} appears twice, with different prices")))
     }
 }
 

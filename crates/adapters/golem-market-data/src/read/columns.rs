@@ -1,6 +1,6 @@
 //! Which column is which, by the names that vendors give them.
 
-use crate::error::Fault;
+use crate::error::ParseError;
 
 /// Names for the time that a bar opens, best first. CoinMarketCap's `timestamp` is the close.
 const TIME: [&str; 20] = [
@@ -68,7 +68,7 @@ impl Columns {
     }
 
     /// Reads a header. `Ok(None)` means that the line is not one.
-    pub(super) fn named<'a>(header: impl Iterator<Item = &'a str>) -> Result<Option<Self>, Fault> {
+    pub(super) fn named<'a>(header: impl Iterator<Item = &'a str>) -> Result<Option<Self>, ParseError> {
         let header: Vec<&str> = header.collect();
         let names: Vec<String> = header.iter().map(|name| plain(name)).collect();
         let find = |name: &&str| names.iter().position(|known| known == name);
@@ -82,7 +82,7 @@ impl Columns {
         let looks_like_one = prices.iter().flatten().count() >= 3;
         match (times.first(), prices[3]) {
             (Some(_), Some(close)) if names.get(close + 1) == Some(&names[close]) => {
-                Err(Fault::new("the header has several columns of closes")
+                Err(ParseError::new("the header has several columns of closes")
                     .help("export one market to a file"))
             }
             (Some(&time), Some(_)) => {
@@ -99,9 +99,9 @@ impl Columns {
                     .then_some(unit);
                 Ok(Some(Self { zone, clock: find(&"time"), times, prices, snapshots }))
             }
-            (_, None) if looks_like_one => Err(Fault::new("the header has no `close` column")),
+            (_, None) if looks_like_one => Err(ParseError::new("the header has no `close` column")),
             (None, _) if looks_like_one => {
-                Err(Fault::new("the header has no `date`, `time` or `timestamp` column"))
+                Err(ParseError::new("the header has no `date`, `time` or `timestamp` column"))
             }
             _ => Ok(None),
         }

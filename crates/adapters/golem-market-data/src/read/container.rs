@@ -7,7 +7,7 @@ use std::path::Path;
 
 use golem_core::Untrusted;
 
-use crate::error::Fault;
+use crate::error::ParseError;
 use crate::{DataError, Series};
 
 /// Reads a whole file, or refuses one over `limit` bytes without reading it.
@@ -20,13 +20,13 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>, DataError> {
     read().map_err(|fault| fault.in_file(&path.to_string_lossy()))
 }
 
-fn unreadable(error: impl std::fmt::Display) -> Fault {
-    Fault::new(format!("cannot be read: {error}"))
+fn unreadable(error: impl std::fmt::Display) -> ParseError {
+    ParseError::new(format!("cannot be read: {error}"))
 }
 
 /// `size` is what the source claims. Pipes claim nothing and archives can lie, so the limit holds anyway.
-fn take(source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>, Fault> {
-    let too_large = || Fault::new(format!("is too large: the limit is {} MiB", limit >> 20));
+fn take(source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>, ParseError> {
+    let too_large = || ParseError::new(format!("is too large: the limit is {} MiB", limit >> 20));
     if size > limit {
         return Err(too_large());
     }
@@ -35,7 +35,7 @@ fn take(source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>, Fault> {
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
-pub(super) fn unpack(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
+pub(super) fn unpack(bytes: &[u8]) -> Result<Cow<'_, [u8]>, ParseError> {
     match bytes {
         [b'P', b'K', 3 | 5, 4 | 6, ..] => unzip(bytes).map(Cow::Owned),
         [0x1f, 0x8b, ..] => {
@@ -43,19 +43,19 @@ pub(super) fn unpack(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
         }
         [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(workbook()),
         [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [b'P', b'A', b'R', b'1', ..] => {
-            Err(Fault::new("is a Feather or Parquet file")
+            Err(ParseError::new("is a Feather or Parquet file")
                 .help("convert it to CSV or JSON; freqtrade's `convert-data` can"))
         }
         _ => Ok(Cow::Borrowed(bytes)),
     }
 }
 
-fn workbook() -> Fault {
-    Fault::new("is a spreadsheet workbook").help("save the sheet as CSV")
+fn workbook() -> ParseError {
+    ParseError::new("is a spreadsheet workbook").help("save the sheet as CSV")
 }
 
-fn unzip(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
-    let damaged = |error| Fault::new(format!("is a zip archive that cannot be opened: {error}"));
+fn unzip(bytes: &[u8]) -> Result<Vec<u8>, ParseError> {
+    let damaged = |error| ParseError::new(format!("is a zip archive that cannot be opened: {error}"));
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let names: Vec<String> = archive.file_names().filter_map(|name| name.ok().map(String::from)).collect();
     if names.iter().any(|name| ["[Content_Types].xml", "content.xml"].contains(&name.as_str())) {
@@ -67,7 +67,7 @@ fn unzip(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
     };
     let found = Some(with_ending(&[".csv", ".tsv", ".json"])).filter(|found| !found.is_empty());
     match found.unwrap_or_else(|| with_ending(&[".txt"]))[..] {
-        [] => Err(Fault::new("is a zip archive with no CSV or JSON file in it")),
+        [] => Err(ParseError::new("is a zip archive with no CSV or JSON file in it")),
         [name] => {
             let entry = archive.by_name(name).map_err(damaged)?;
             let size = entry.size();
@@ -75,7 +75,7 @@ fn unzip(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
         }
         [first, second, ..] => {
             let (first, second) = (Untrusted::excerpt(first), Untrusted::excerpt(second));
-            Err(Fault::new(format!("holds more than one file of data: {first} and {second}"))
+            Err(ParseError::new(format!("holds more than one file of data: {first} and {second}"))
                 .help("unpack it, and pass one of them; files of one market can be joined end to end"))
         }
     }

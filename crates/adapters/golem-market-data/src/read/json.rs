@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::columns::Columns;
-use super::{Row, Rows, Visit};
-use crate::error::Fault;
+use super::rows::{Row, Rows, Visit};
+use crate::error::ParseError;
 
 const SHAPE: &str = "a candle is [time, open, high, low, close, …], or an object with such names";
 
@@ -17,17 +17,19 @@ pub(super) struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    pub(super) fn new(text: &'a str) -> Result<Self, Fault> {
+    pub(super) fn new(text: &'a str) -> Result<Self, ParseError> {
         let elements = serde_json::from_str(text).map_err(|error| {
             let cause = if error.is_data() { String::new() } else { format!(": {error}") };
-            Fault::new(format!("is not a JSON array of candles{cause}")).on_line(error.line()).help(SHAPE)
+            ParseError::new(format!("is not a JSON array of candles{cause}"))
+                .on_line(error.line())
+                .help(SHAPE)
         })?;
         Ok(Self { text, elements })
     }
 }
 
-fn cells(element: &RawValue) -> Result<(Vec<&RawValue>, Columns), Fault> {
-    let misshapen = || Fault::new("this is not a candle").help(SHAPE);
+fn cells(element: &RawValue) -> Result<(Vec<&RawValue>, Columns), ParseError> {
+    let misshapen = || ParseError::new("this is not a candle").help(SHAPE);
     if let Ok(cells) = serde_json::from_str::<Vec<&RawValue>>(element.get()) {
         return if cells.len() >= 5 { Ok((cells, Columns::unnamed())) } else { Err(misshapen()) };
     }
@@ -41,7 +43,7 @@ impl Rows for Json<'_> {
         self.text
     }
 
-    fn each(&self, visit: Visit<'_>) -> Result<Option<String>, Fault> {
+    fn each(&self, visit: Visit<'_>) -> Result<Option<String>, ParseError> {
         for (index, element) in self.elements.iter().enumerate() {
             let offset = element.get().as_ptr().addr() - self.text.as_ptr().addr();
             let (cells, columns) =

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use golem_core::{Timestamp, text};
 
+use super::container;
+use super::container::read_limited;
+use super::options::ReadOptions;
 use super::sheet::{Cells, Column, Sheet};
-use super::{ReadOptions, container, read_limited};
-use crate::error::Fault;
+use crate::error::ParseError;
 use crate::{DataError, Series};
 
 /// One row.
@@ -24,7 +26,7 @@ pub struct RawLog {
     pub data: Vec<u8>,
 }
 
-fn word(cells: &Cells<'_>, column: Column, text: &str) -> Result<[u8; 32], Fault> {
+fn word(cells: &Cells<'_>, column: Column, text: &str) -> Result<[u8; 32], ParseError> {
     const_hex::decode_to_array(text)
         .map_err(|_| cells.wrong(column, "is not made of 32-byte words in hexadecimal"))
 }
@@ -36,11 +38,11 @@ impl RawLog {
         Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Vec<Self>, Fault> {
+    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Vec<Self>, ParseError> {
         let bytes = container::unpack(bytes)?;
         let text = text::decode(&bytes);
         let sheet = Sheet::with("topics", &text).ok_or_else(|| {
-            Fault::new("is not a file of logs").help("it needs the columns block_number, block_timestamp, transaction_hash, log_index, topics and data")
+            ParseError::new("is not a file of logs").help("it needs the columns block_number, block_timestamp, transaction_hash, log_index, topics and data")
         })?;
         let [block, index, transaction, topics, data] =
             sheet.columns(["block_number", "log_index", "transaction_hash", "topics", "data"])?;
@@ -65,10 +67,10 @@ impl RawLog {
         logs.sort_by_key(|log| log.place);
         logs.dedup_by(|a, b| (a.place, &a.topics, &a.data) == (b.place, &b.topics, &b.data));
         match logs.windows(2).find(|pair| pair[0].place == pair[1].place || pair[0].time > pair[1].time) {
-            Some([_, Self { place: (block, index), .. }]) => Err(Fault::new(format!(
+            Some([_, Self { place: (block, index), .. }]) => Err(ParseError::new(format!(
                 "log {index} of block {block} is there twice, or is dated before the one ahead of it"
             ))),
-            _ if logs.is_empty() => Err(Fault::new("has no logs")),
+            _ if logs.is_empty() => Err(ParseError::new("has no logs")),
             _ => Ok(logs),
         }
     }

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use golem_core::{Price, Span, Timestamp, text};
 
+use super::container;
+use super::container::read_limited;
+use super::options::ReadOptions;
 use super::sheet::Sheet;
-use super::{ReadOptions, container, read_limited};
-use crate::error::Fault;
+use crate::error::ParseError;
 use crate::{DataError, Series};
 
 /// Chainlink sets a dollar token's feed at least daily.
@@ -23,7 +25,7 @@ impl Peg {
         Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, Fault> {
+    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, ParseError> {
         let unpacked = container::unpack(bytes)?;
         let prices = match Sheet::with("answer", &text::decode(&unpacked)) {
             Some(sheet) => {
@@ -38,9 +40,8 @@ impl Peg {
         };
         match prices.iter().any(|(_, price)| (0.9..1.1).contains(price)) {
             true => Ok(Self(prices)),
-            false => {
-                Err(Fault::new("has no price near 1").help("it should be the quote token's price in dollars"))
-            }
+            false => Err(ParseError::new("has no price near 1")
+                .help("it should be the quote token's price in dollars")),
         }
     }
 

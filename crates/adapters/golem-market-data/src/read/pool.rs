@@ -7,10 +7,10 @@ use golem_core::{Price, Span, Timestamp, Token};
 use golem_defi::Market;
 use golem_ta::{Activity, Bar, Leg};
 
-use super::ReadOptions;
+use super::options::ReadOptions;
 use super::sheet::Sheet;
 use crate::Series;
-use crate::error::Fault;
+use crate::error::ParseError;
 
 /// How many swaps the fee is worked out from.
 const FEE_SAMPLES: std::ops::RangeInclusive<usize> = 20..=200;
@@ -32,7 +32,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn find(options: ReadOptions, tick: f64, notes: &mut Vec<String>) -> Result<Self, Fault> {
+    fn find(options: ReadOptions, tick: f64, notes: &mut Vec<String>) -> Result<Self, ParseError> {
         let market = options.market.or(Market::parse("ETH/USDC")).expect("it is a market");
         let layout = |token0: Token| Self { market, is_base_first: token0 == market.base };
         let is_dear =
@@ -43,13 +43,13 @@ impl Layout {
             options.token0,
             &Vec::from_iter([market.base, market.quote].into_iter().filter(is_plausible))[..],
         ) {
-            (_, []) if is_dear => Err(Fault::new(format!(
+            (_, []) if is_dear => Err(ParseError::new(format!(
                 "it is not a pool of {market}, which would stand at {:.2e} or {:.2e}",
                 layout(market.base).price(tick),
                 layout(market.quote).price(tick)
             ))
             .help("give the pool's own tokens, with --set market=BASE/QUOTE")),
-            (Some(given), &[other]) if given != other => Err(Fault::new(format!(
+            (Some(given), &[other]) if given != other => Err(ParseError::new(format!(
                 "with {given} as its first token, {market} would stand at {:.2e}",
                 layout(given).price(tick)
             ))
@@ -59,7 +59,7 @@ impl Layout {
                 notes.push(format!("it is read as a pool of {market} whose first token is {only}"));
                 Ok(layout(only))
             }
-            _ => Err(Fault::new(format!(
+            _ => Err(ParseError::new(format!(
                 "it is a pool's file, and either token of {market} could be its first"
             ))
             .help(format!("give --set pool.token0={} or --set pool.token0={}", market.base, market.quote))),
@@ -101,12 +101,12 @@ impl Builder {
     }
 
     /// `ticks` are the first, the lowest, the highest and the last.
-    fn push(&mut self, time: Timestamp, ticks: [f64; 4], legs: Vec<Leg>) -> Result<(), Fault> {
+    fn push(&mut self, time: Timestamp, ticks: [f64; 4], legs: Vec<Leg>) -> Result<(), ParseError> {
         let mut price = |tick: f64| match self.prices.get(&tick.to_bits()) {
             Some(&price) => Ok(price),
             None => Price::nearest(self.layout.price(tick), 10)
                 .inspect(|&price| _ = self.prices.insert(tick.to_bits(), price))
-                .map_err(|error| Fault::new(format!("the price at {time} {error}"))),
+                .map_err(|error| ParseError::new(format!("the price at {time} {error}"))),
         };
         let [open, one, other, close] =
             [price(ticks[0])?, price(ticks[1])?, price(ticks[2])?, price(ticks[3])?];
@@ -125,7 +125,7 @@ impl Builder {
         }
     }
 
-    fn finish(mut self, name: &str, notes: Vec<String>) -> Result<Series, Fault> {
+    fn finish(mut self, name: &str, notes: Vec<String>) -> Result<Series, ParseError> {
         self.fees.sort_by(f64::total_cmp);
         let median = self.fees.get(self.fees.len() / 2).filter(|_| FEE_SAMPLES.contains(&self.fees.len()));
         let mut series = Series::new(name, self.bars, notes)?.with_activity(self.activity);
@@ -137,12 +137,12 @@ impl Builder {
 }
 
 /// The series, if the text is a pool's.
-pub(super) fn series(name: &str, text: &str, options: ReadOptions) -> Option<Result<Series, Fault>> {
+pub(super) fn series(name: &str, text: &str, options: ReadOptions) -> Option<Result<Series, ParseError>> {
     let by_minute = Sheet::with("closeTick", text).map(|sheet| minutes(name, &sheet, options));
     by_minute.or_else(|| Sheet::with("sqrtPriceX96", text).map(|sheet| swaps(name, &sheet, options)))
 }
 
-fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, Fault> {
+fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, ParseError> {
     let ticks = sheet.columns(["openTick", "lowestTick", "highestTick", "closeTick"])?;
     let amounts = sheet.columns(["inAmount0", "inAmount1", "currentLiquidity"])?;
     let (nets, mut one_way) = (sheet.columns(["netAmount0", "netAmount1"]).ok(), Vec::new());
@@ -169,9 +169,10 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
             .then(|| format!("{} left out as an exact repeat", count((whole - rows.len()) as u64, "row"))),
     );
     if let Some(pair) = rows.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(Fault::new(format!("it has two different rows for {}", pair[0].0)));
+        return Err(ParseError::new(format!("it has two different rows for {}", pair[0].0)));
     }
-    let first = rows.iter().find_map(|(_, row)| *row).ok_or_else(|| Fault::new("has no rows of prices"))?;
+    let first =
+        rows.iter().find_map(|(_, row)| *row).ok_or_else(|| ParseError::new("has no rows of prices"))?;
     let (mut builder, mut last) = (Builder::new(Layout::find(options, first.0[3], &mut notes)?), None);
     one_way.into_iter().for_each(|(nets, ticks)| builder.note_fee(nets, ticks));
     for (time, row) in rows {
@@ -190,7 +191,7 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
     builder.finish(name, notes)
 }
 
-fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, Fault> {
+fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, ParseError> {
     let [kind, root, liquidity, first, second] =
         sheet.columns(["tx_type", "sqrtPriceX96", "total_liquidity", "amount0", "amount1"])?;
     let rows = sheet.rows(options, |cells| {
@@ -205,7 +206,8 @@ fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, 
         )))
     })?;
     let tick = |root: f64| 2.0 * libm::log(root) / libm::log1p(0.0001);
-    let (mut notes, mut before) = (Vec::new(), rows.first().ok_or_else(|| Fault::new("has no swaps"))?.1.0);
+    let (mut notes, mut before) =
+        (Vec::new(), rows.first().ok_or_else(|| ParseError::new("has no swaps"))?.1.0);
     let mut builder = Builder::new(Layout::find(options, tick(before), &mut notes)?);
     let minute = |time: Timestamp| Timestamp::from_unix(time.unix().div_euclid(60) * 60);
     for swaps in rows.chunk_by(|a, b| minute(a.0) == minute(b.0)) {

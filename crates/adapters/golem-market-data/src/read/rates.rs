@@ -5,9 +5,11 @@ use std::path::Path;
 use golem_core::{Span, Timestamp, text};
 use golem_ta::Interest;
 
+use super::container;
+use super::container::read_limited;
+use super::options::ReadOptions;
 use super::sheet::Sheet;
-use super::{ReadOptions, container, read_limited};
-use crate::error::Fault;
+use crate::error::ParseError;
 use crate::{DataError, Series};
 
 /// One token's history in Aave: what a unit lent, and a unit owed, had grown to.
@@ -21,11 +23,11 @@ impl Rates {
         Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, Fault> {
+    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, ParseError> {
         let bytes = container::unpack(bytes)?;
         let text = text::decode(&bytes);
         let sheet = Sheet::with("liquidity_index", &text).ok_or_else(|| {
-            Fault::new("is not a lender's history")
+            ParseError::new("is not a lender's history")
                 .help("it needs the columns timestamp, liquidity_index and variable_borrow_index")
         })?;
         let [lent, owed] = sheet.columns(["liquidity_index", "variable_borrow_index"])?;
@@ -36,9 +38,9 @@ impl Rates {
             (0..2).any(|at| !(1.0..2.0).contains(&(pair[1].1[at] / pair[0].1[at])))
         };
         match rows.windows(2).find(is_wrong) {
-            Some(pair) => Err(Fault::new(format!("an index falls or leaps at {}", pair[1].0))
+            Some(pair) => Err(ParseError::new(format!("an index falls or leaps at {}", pair[1].0))
                 .help("a file holds one token at one lender")),
-            None if rows.len() < 2 => Err(Fault::new("has fewer than 2 rows")),
+            None if rows.len() < 2 => Err(ParseError::new("has fewer than 2 rows")),
             None => Ok(Self(rows)),
         }
     }
@@ -69,9 +71,9 @@ impl Series {
         self.activity.resize_with(self.bars.len(), Default::default);
         for (bar, activity) in self.bars.iter().zip(&mut self.activity) {
             let close = bar.time + self.interval;
-            let pledged = base.and_then(|base| base.growth(before, close)).map_or(0.0, |[lent, _]| lent);
+            let collateral = base.and_then(|base| base.growth(before, close)).map_or(0.0, |[lent, _]| lent);
             activity.interest =
-                quote.growth(before, close).map(|[lent, debt]| Interest { lent, debt, pledged });
+                quote.growth(before, close).map(|[lent, debt]| Interest { lent, debt, pledged: collateral });
             (before, covered) = (close, covered + usize::from(activity.interest.is_some()));
         }
         covered

@@ -4,12 +4,12 @@ use csv::{ReaderBuilder, StringRecord};
 use golem_core::format::count;
 use golem_core::{Timestamp, Untrusted};
 
-use super::ReadOptions;
 use super::date::{self, DateError, DateOrder};
 use super::number::{self, DecimalMark};
+use super::options::ReadOptions;
 use super::table::SUMMARIES;
 use crate::Series;
-use crate::error::Fault;
+use crate::error::ParseError;
 
 const MAX_PREAMBLE: usize = 200;
 const TIMES: [&str; 5] = ["blocktimestamp", "timestamp", "updatedat", "time", "date"];
@@ -56,15 +56,19 @@ impl<'a> Sheet<'a> {
         None
     }
 
-    pub(crate) fn column(&self, name: &'static str) -> Result<Column, Fault> {
+    pub(crate) fn column(&self, name: &'static str) -> Result<Column, ParseError> {
         let found = self.names.iter().position(|known| *known == plain(name));
         let missing =
-            || Fault::new(format!("the header has no `{name}` column")).on_line(self.lines_before + 1);
+            || ParseError::new(format!("the header has no `{name}` column")).on_line(self.lines_before + 1);
         found.map(|at| Column(at, name)).ok_or_else(missing)
     }
 
-    pub(crate) fn columns<const N: usize>(&self, names: [&'static str; N]) -> Result<[Column; N], Fault> {
-        let found: Result<Vec<Column>, Fault> = names.into_iter().map(|name| self.column(name)).collect();
+    pub(crate) fn columns<const N: usize>(
+        &self,
+        names: [&'static str; N],
+    ) -> Result<[Column; N], ParseError> {
+        let found: Result<Vec<Column>, ParseError> =
+            names.into_iter().map(|name| self.column(name)).collect();
         found.map(|found| std::array::from_fn(|at| found[at]))
     }
 
@@ -72,8 +76,8 @@ impl<'a> Sheet<'a> {
     pub(crate) fn rows<T>(
         &self,
         options: ReadOptions,
-        mut read: impl FnMut(&Cells<'_>) -> Result<Option<T>, Fault>,
-    ) -> Result<Vec<(Timestamp, T)>, Fault> {
+        mut read: impl FnMut(&Cells<'_>) -> Result<Option<T>, ParseError>,
+    ) -> Result<Vec<(Timestamp, T)>, ParseError> {
         let time = TIMES
             .into_iter()
             .find_map(|name| self.column(name).ok())
@@ -81,7 +85,7 @@ impl<'a> Sheet<'a> {
         let (mut reader, mut options, mark) =
             (self.reader(), options, options.decimal.unwrap_or_else(|| self.mark(time)));
         let (mut record, mut rows) = (StringRecord::new(), Vec::new());
-        while reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
+        while reader.read_record(&mut record).map_err(|error| ParseError::new(error.to_string()))? {
             let written = record.get(time.0).unwrap_or_default().trim();
             let mut when = date::parse(written, options.date_order);
             if when == Err(DateError::NeedsOrder) {
@@ -96,7 +100,7 @@ impl<'a> Sheet<'a> {
             let start = record.position().map_or(0, |position| position.byte() as usize);
             rows.extend(row.map_err(|fault| fault.on_line(self.line(start)))?);
             if rows.len() > Series::MAX_ROWS {
-                return Err(Fault::new(format!(
+                return Err(ParseError::new(format!(
                     "is too long: the limit is {}",
                     count(Series::MAX_ROWS as u64, "row")
                 )));
@@ -157,10 +161,10 @@ impl<'a> Sheet<'a> {
         record: &StringRecord,
         written: &str,
         when: Result<Timestamp, DateError>,
-    ) -> Result<Timestamp, Fault> {
+    ) -> Result<Timestamp, ParseError> {
         let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         if record.len() < width || record.iter().skip(self.names.len()).any(|cell| !cell.trim().is_empty()) {
-            let fault = Fault::new(format!(
+            let fault = ParseError::new(format!(
                 "the row has {} where {width} are expected",
                 count(record.len() as u64, "cell")
             ));
@@ -170,10 +174,10 @@ impl<'a> Sheet<'a> {
             let shown = Untrusted::excerpt(written);
             match error {
                 DateError::NeedsOrder => {
-                    Fault::new(format!("`{shown}` could have the day or the month first"))
+                    ParseError::new(format!("`{shown}` could have the day or the month first"))
                         .help("give --date-order dmy or --date-order mdy")
                 }
-                _ => Fault::new(format!("`{shown}` is not a time")),
+                _ => ParseError::new(format!("`{shown}` is not a time")),
             }
         })
     }
@@ -184,12 +188,20 @@ impl Cells<'_> {
         self.record.get(at).unwrap_or_default().trim()
     }
 
-    pub(crate) fn wrong(&self, column: Column, complaint: &str) -> Fault {
-        Fault::new(format!("{} is `{}`, which {complaint}", column.1, Untrusted::excerpt(self.text(column))))
+    pub(crate) fn wrong(&self, column: Column, complaint: &str) -> ParseError {
+        ParseError::new(format!(
+            "{} is `{}`, which {complaint}",
+            column.1,
+            Untrusted::excerpt(self.text(column))
+        ))
     }
 
     /// A number within these bounds.
-    pub(crate) fn number(&self, column: Column, bounds: std::ops::RangeInclusive<f64>) -> Result<f64, Fault> {
+    pub(crate) fn number(
+        &self,
+        column: Column,
+        bounds: std::ops::RangeInclusive<f64>,
+    ) -> Result<f64, ParseError> {
         let text = self.text(column);
         let (sign, size) = text.strip_prefix(['-', '−']).map_or((1.0, text), |size| (-1.0, size));
         let number =

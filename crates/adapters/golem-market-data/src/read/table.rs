@@ -7,8 +7,9 @@ use golem_core::Untrusted;
 use golem_core::format::count;
 
 use super::columns::Columns;
-use super::{Row, Rows, Visit, number};
-use crate::error::Fault;
+use super::number;
+use super::rows::{Row, Rows, Visit};
+use crate::error::ParseError;
 
 /// The comma is last, because in a file that has one of the others it may be a decimal mark.
 const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
@@ -46,10 +47,10 @@ fn is_clock(cell: &str) -> bool {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(text: &'a str) -> Result<Self, Fault> {
+    pub(super) fn new(text: &'a str) -> Result<Self, ParseError> {
         for (index, line) in text.lines().enumerate().take(MAX_PREAMBLE) {
             if line.len() > MAX_LINE {
-                return Err(Fault::new(format!("the line is over the limit of {} KiB", MAX_LINE >> 10))
+                return Err(ParseError::new(format!("the line is over the limit of {} KiB", MAX_LINE >> 10))
                     .on_line(index + 1));
             }
             for separator in SEPARATORS.into_iter().filter(|&separator| line.contains(separator)) {
@@ -85,7 +86,7 @@ impl<'a> Table<'a> {
         }
         let (line, first) =
             text.lines().enumerate().find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
-        Err(Fault::new(format!("found no candles; the file begins `{}`", Untrusted::excerpt(first)))
+        Err(ParseError::new(format!("found no candles; the file begins `{}`", Untrusted::excerpt(first)))
             .on_line(line + 1)
             .help("it needs a header that names a date and a close, or else rows of time, open, high, low, close"))
     }
@@ -106,7 +107,7 @@ impl<'a> Table<'a> {
         SUMMARIES.iter().any(|word| label.starts_with(word)) || !prices.any(number::is_numeric)
     }
 
-    fn check_shape(&self, record: &StringRecord, is_last: bool) -> Result<(), Fault> {
+    fn check_shape(&self, record: &StringRecord, is_last: bool) -> Result<(), ParseError> {
         let width =
             self.first.len() - self.first.iter().rev().take_while(|cell| cell.trim().is_empty()).count();
         let needed = self
@@ -122,11 +123,11 @@ impl<'a> Table<'a> {
             .iter()
             .any(|cell| cell.contains('\n') && cell.matches(char::from(self.separator)).count() + 1 >= needed)
         {
-            Err(Fault::new("a quote opens here and is not closed"))
+            Err(ParseError::new("a quote opens here and is not closed"))
         } else if record.len() < needed || (is_last && record.len() < width) {
-            Err(Fault::new(format!("the row has {shape}")).help("the file may have been cut short"))
+            Err(ParseError::new(format!("the row has {shape}")).help("the file may have been cut short"))
         } else if record.iter().skip(self.first.len()).any(|cell| !cell.trim().is_empty()) {
-            Err(Fault::new(format!("the row has {shape}"))
+            Err(ParseError::new(format!("the row has {shape}"))
                 .help("a number with a comma in it needs quotes, or another separator"))
         } else {
             Ok(())
@@ -149,14 +150,14 @@ impl Rows for Table<'_> {
         &self.text
     }
 
-    fn each(&self, visit: Visit<'_>) -> Result<Option<String>, Fault> {
+    fn each(&self, visit: Visit<'_>) -> Result<Option<String>, ParseError> {
         let start: usize = self.text.split_inclusive('\n').take(self.start_line).map(str::len).sum();
         let mut reader = reader(&self.text[start..], self.separator);
         let (mut record, mut joined) = (StringRecord::new(), String::new());
         // Known from the first row of prices on.
         let mut layout = None;
         let mut remark: Option<(usize, Untrusted)> = None;
-        while reader.read_record(&mut record).map_err(|error| Fault::new(error.to_string()))? {
+        while reader.read_record(&mut record).map_err(|error| ParseError::new(error.to_string()))? {
             let offset = start + record.position().map_or(0, |position| position.byte() as usize);
             let (time, clock) = layout.unwrap_or_else(|| self.time_columns(&record));
             let cell = |column: usize| trim(record.get(column).unwrap_or_default());
@@ -174,7 +175,7 @@ impl Rows for Table<'_> {
             }
             if let Some((offset, words)) = remark {
                 return Err(
-                    Fault::new(format!("`{words}` is not a row of prices")).on_line(self.line(offset))
+                    ParseError::new(format!("`{words}` is not a row of prices")).on_line(self.line(offset))
                 );
             }
             if record.len() != self.first.len() || record.as_slice().contains('\n') {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use golem_evm::{Address, B256, BlockHeader, Bytes};
 
 /// A head is used for this long, which is one block on Base.
-const FRESH: Duration = Duration::from_secs(2);
+const HEAD_LIFETIME: Duration = Duration::from_secs(2);
 /// How many batches ahead are fetched with one that is asked for.
-const AHEAD: usize = 4;
-const MOST_PREFETCHED: usize = 200;
-const MOST_HABITS: usize = 256;
-const MOST_ANSWERS: usize = 10_000;
+const PREFETCH_BATCHES: usize = 4;
+const MAX_PREFETCHED: usize = 200;
+const MAX_PATTERNS: usize = 256;
+const MAX_ANSWERS: usize = 10_000;
 
 pub(super) type Read = (Address, Bytes);
 
@@ -21,12 +21,12 @@ pub(super) struct Cache {
     answers: HashMap<(B256, Read), Option<Bytes>>,
     last: Vec<Read>,
     /// The batch that most often follows each, and by how many it leads the others.
-    habits: HashMap<Vec<Read>, (Vec<Read>, u8)>,
+    patterns: HashMap<Vec<Read>, (Vec<Read>, u8)>,
 }
 
 impl Cache {
     pub(super) fn head(&self, now: Duration) -> Option<BlockHeader> {
-        self.head.as_ref().filter(|(_, read)| now < *read + FRESH).map(|(head, _)| head.clone())
+        self.head.as_ref().filter(|(_, read)| now < *read + HEAD_LIFETIME).map(|(head, _)| head.clone())
     }
 
     pub(super) fn set_head(&mut self, head: Option<(BlockHeader, Duration)>) {
@@ -39,30 +39,30 @@ impl Cache {
     }
 
     pub(super) fn put(&mut self, block: B256, read: Read, answer: Option<Bytes>) {
-        if self.answers.len() < MOST_ANSWERS {
+        if self.answers.len() < MAX_ANSWERS {
             self.answers.insert((block, read), answer);
         }
     }
 
     /// Learns that this batch followed the last, and returns the reads that are likely to follow it.
     pub(super) fn expect(&mut self, batch: &[Read]) -> Vec<Read> {
-        if self.habits.len() >= MOST_HABITS {
-            self.habits.retain(|_, (_, lead)| std::mem::replace(lead, *lead / 2) > 1);
+        if self.patterns.len() >= MAX_PATTERNS {
+            self.patterns.retain(|_, (_, lead)| std::mem::replace(lead, *lead / 2) > 1);
         }
-        let (next, lead) = self.habits.entry(std::mem::replace(&mut self.last, batch.into())).or_default();
+        let (next, lead) = self.patterns.entry(std::mem::replace(&mut self.last, batch.into())).or_default();
         match *lead {
             _ if next == batch => *lead = (*lead + 1).min(4),
             0 | 1 => (*next, *lead) = (batch.into(), 1),
             _ => *lead -= 1,
         }
         let follower = |batch: &&[Read]| {
-            self.habits.get(*batch).filter(|(_, lead)| *lead >= 2).map(|(next, _)| next.as_slice())
+            self.patterns.get(*batch).filter(|(_, lead)| *lead >= 2).map(|(next, _)| next.as_slice())
         };
         std::iter::successors(Some(batch), follower)
             .skip(1)
-            .take(AHEAD)
+            .take(PREFETCH_BATCHES)
             .flatten()
-            .take(MOST_PREFETCHED)
+            .take(MAX_PREFETCHED)
             .cloned()
             .collect()
     }

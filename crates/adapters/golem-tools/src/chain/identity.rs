@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::look::{Look, read};
-use super::values::{Latest, Place, Recent, Who};
-use super::{ChainTools, abi};
+use super::abi;
+use super::connection::ChainTools;
+use super::reader::{BlockReader, read};
+use super::values::{AddressArg, EventPlace, Latest, Recent};
 use crate::{Tool, ToolError, ToolErrorKind};
 
 const LONGEST_LINE: usize = 20;
@@ -47,7 +48,7 @@ struct Id {
 
 #[derive(Serialize, JsonSchema)]
 struct Agent {
-    holder: Who,
+    holder: AddressArg,
     name: Option<String>,
     description: Option<String>,
     active: Option<bool>,
@@ -55,10 +56,10 @@ struct Agent {
     uri: Option<String>,
 }
 
-fn lookup(look: &Look<'_>, Id { id }: Id) -> Result<Agent, ToolError> {
-    let (registry, id) = (look.book.identity_registry, U256::from(id));
+fn lookup(reader: &BlockReader<'_>, Id { id }: Id) -> Result<Agent, ToolError> {
+    let (registry, id) = (reader.book.identity_registry, U256::from(id));
     let (holder, uri) =
-        read!(look, registry => abi::ownerOfCall { id }, registry => abi::tokenURICall { id });
+        read!(reader, registry => abi::ownerOfCall { id }, registry => abi::tokenURICall { id });
     let (holder, uri) =
         (holder.map_err(|_| ToolErrorKind::NotFound.because(format!("there is no identity {id}")))?, uri?);
     let bytes =
@@ -79,46 +80,46 @@ fn lookup(look: &Look<'_>, Id { id }: Id) -> Result<Agent, ToolError> {
 #[derive(Serialize, JsonSchema)]
 struct Member {
     id: u64,
-    holder: Who,
+    holder: AddressArg,
     /// Whose tokens it says that it trades.
-    owner: Option<Who>,
+    owner: Option<AddressArg>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Line {
+struct Lineage {
     /// Itself, and then up to 19 ancestors.
     line: Vec<Member>,
     one_owner: bool,
 }
 
-fn lineage(look: &Look<'_>, Id { id }: Id) -> Result<Line, ToolError> {
-    let (registry, mut next, mut line) = (look.book.identity_registry, Some(id), Vec::<Member>::new());
+fn lineage(reader: &BlockReader<'_>, Id { id }: Id) -> Result<Lineage, ToolError> {
+    let (registry, mut next, mut line) = (reader.book.identity_registry, Some(id), Vec::<Member>::new());
     while let Some(id) = next.filter(|_| line.len() < LONGEST_LINE) {
         let note = |key: &str| abi::getMetadataCall { id: U256::from(id), key: format!("bardo.{key}") };
-        let (holder, owner, parent) = read!(look, registry => abi::ownerOfCall { id: U256::from(id) }, registry => note("owner"), registry => note("parent"));
+        let (holder, owner, parent) = read!(reader, registry => abi::ownerOfCall { id: U256::from(id) }, registry => note("owner"), registry => note("parent"));
         let holder =
             holder.map_err(|_| ToolErrorKind::NotFound.because(format!("there is no identity {id}")))?.into();
-        line.push(Member { id, holder, owner: Address::try_from(&owner?[..]).ok().map(Who) });
+        line.push(Member { id, holder, owner: Address::try_from(&owner?[..]).ok().map(AddressArg) });
         // A parent is older, so no line goes round.
         next = <[u8; 32]>::try_from(&parent?[..])
             .ok()
             .map(|word| U256::from_be_bytes(word).saturating_to())
             .filter(|parent| *parent < id);
     }
-    Ok(Line { one_owner: line.iter().all(|member| member.owner == line[0].owner), line })
+    Ok(Lineage { one_owner: line.iter().all(|member| member.owner == line[0].owner), line })
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Registration {
     #[serde(flatten)]
-    place: Place,
+    place: EventPlace,
     id: u64,
-    by: Who,
+    by: AddressArg,
 }
 
-fn recent(look: &Look<'_>, recent: Recent) -> Result<Latest<Registration>, ToolError> {
-    let logs = look.logs(
-        json!({ "address": look.book.identity_registry, "topics": [abi::Registered::SIGNATURE_HASH] }),
+fn recent(reader: &BlockReader<'_>, recent: Recent) -> Result<Latest<Registration>, ToolError> {
+    let logs = reader.logs(
+        json!({ "address": reader.book.identity_registry, "topics": [abi::Registered::SIGNATURE_HASH] }),
         &recent,
     )?;
     let events = logs
@@ -135,7 +136,7 @@ fn recent(look: &Look<'_>, recent: Recent) -> Result<Latest<Registration>, ToolE
 
 #[derive(Deserialize, JsonSchema)]
 struct Key {
-    key: Who,
+    key: AddressArg,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -146,8 +147,8 @@ struct Anchored {
     hash: String,
 }
 
-fn anchors(look: &Look<'_>, Key { key }: Key) -> Result<Latest<Anchored>, ToolError> {
-    let all = Anchor::all(look.rpc, AddressBook::anchors(), key.0, &look.block)?;
+fn anchors(reader: &BlockReader<'_>, Key { key }: Key) -> Result<Latest<Anchored>, ToolError> {
+    let all = Anchor::all(reader.rpc, AddressBook::anchors(), key.0, &reader.block)?;
     Ok(all
         .iter()
         .map(|anchor| Anchored {

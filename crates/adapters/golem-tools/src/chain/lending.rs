@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::{Look, read};
-use super::values::{Latest, Named, Owner, Place, Recent, decimal, positive};
-use super::{ChainTools, abi, tokens};
+use super::connection::ChainTools;
+use super::reader::{BlockReader, read};
+use super::values::{EventPlace, Latest, Named, Owner, Recent, decimal, positive};
+use super::{abi, tokens};
 use crate::{Tool, ToolError, ToolErrorKind};
 
 pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
@@ -31,15 +32,15 @@ pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
     ]
 }
 
-fn lender(look: &Look<'_>) -> Result<Address, ToolError> {
-    Some(look.book.lender)
+fn lender(reader: &BlockReader<'_>) -> Result<Address, ToolError> {
+    Some(reader.book.lender)
         .filter(|lender| !lender.is_zero())
         .ok_or_else(|| ToolErrorKind::NotConfigured.because("this chain has no lender"))
 }
 
-fn reserve(look: &Look<'_>, token: Address) -> Result<abi::getReserveDataReturn, ToolError> {
-    let lender = lender(look)?;
-    let reserve = read!(look, lender => abi::getReserveDataCall { token }).0?;
+fn reserve(reader: &BlockReader<'_>, token: Address) -> Result<abi::getReserveDataReturn, ToolError> {
+    let lender = lender(reader)?;
+    let reserve = read!(reader, lender => abi::getReserveDataCall { token }).0?;
     if reserve.deposits.is_zero() {
         Err(ToolErrorKind::NotFound.because("the lender does not take that token"))
     } else {
@@ -70,11 +71,11 @@ struct Market {
     frozen_or_paused: bool,
 }
 
-fn market(look: &Look<'_>, Named { token }: Named) -> Result<Market, ToolError> {
-    let coin = look.coin(&token)?;
-    let reserve = reserve(look, coin.address.0)?;
+fn market(reader: &BlockReader<'_>, Named { token }: Named) -> Result<Market, ToolError> {
+    let coin = reader.coin(&token)?;
+    let reserve = reserve(reader, coin.address.0)?;
     let (supplied, borrowed) =
-        read!(look, reserve.deposits => abi::totalSupplyCall {}, reserve.debts => abi::totalSupplyCall {});
+        read!(reader, reserve.deposits => abi::totalSupplyCall {}, reserve.debts => abi::totalSupplyCall {});
     let (supplied, borrowed) = (supplied?, borrowed?);
     Ok(Market {
         supply_rate: rate(reserve.supplyRate),
@@ -89,7 +90,7 @@ fn market(look: &Look<'_>, Named { token }: Named) -> Result<Market, ToolError> 
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Lately {
+struct HistoryArgs {
     #[serde(flatten)]
     token: Named,
     #[serde(flatten)]
@@ -99,14 +100,17 @@ struct Lately {
 #[derive(Serialize, JsonSchema)]
 struct Rates {
     #[serde(flatten)]
-    place: Place,
+    place: EventPlace,
     supply_rate: f64,
     borrow_rate: f64,
 }
 
-fn history(look: &Look<'_>, Lately { token, recent }: Lately) -> Result<Latest<Rates>, ToolError> {
-    let topics = [RateUpdate::TOPIC, look.book.token(&token.token)?.into_word()];
-    let logs = look.logs(json!({ "address": lender(look)?, "topics": topics }), &recent)?;
+fn history(
+    reader: &BlockReader<'_>,
+    HistoryArgs { token, recent }: HistoryArgs,
+) -> Result<Latest<Rates>, ToolError> {
+    let topics = [RateUpdate::TOPIC, reader.book.token(&token.token)?.into_word()];
+    let logs = reader.logs(json!({ "address": lender(reader)?, "topics": topics }), &recent)?;
     let updates = logs
         .iter()
         .filter_map(|log| Some((log, RateUpdate::decode(&log.topics, &log.data)?.rates.map(rate))));
@@ -116,7 +120,7 @@ fn history(look: &Look<'_>, Lately { token, recent }: Lately) -> Result<Latest<R
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Standing {
+struct LoanState {
     /// In dollars.
     collateral: String,
     debt: String,
@@ -125,12 +129,12 @@ struct Standing {
     health: Option<f64>,
 }
 
-fn account(look: &Look<'_>, Owner { owner }: Owner) -> Result<Standing, ToolError> {
-    let lender = lender(look)?;
-    let data = read!(look, lender => abi::getUserAccountDataCall { user: owner.0 }).0?;
+fn account(reader: &BlockReader<'_>, Owner { owner }: Owner) -> Result<LoanState, ToolError> {
+    let lender = lender(reader)?;
+    let data = read!(reader, lender => abi::getUserAccountDataCall { user: owner.0 }).0?;
     let [collateral, debt, can_borrow] =
         [data.collateral, data.debt, data.available].map(|dollars| decimal(dollars, 8));
-    Ok(Standing {
+    Ok(LoanState {
         collateral,
         debt,
         can_borrow,
@@ -140,7 +144,7 @@ fn account(look: &Look<'_>, Owner { owner }: Owner) -> Result<Standing, ToolErro
 
 #[derive(Deserialize, JsonSchema)]
 struct Loan {
-    /// The WETH that is pledged.
+    /// The WETH that is posted as collateral.
     pledge: f64,
     /// The USDC that is borrowed.
     borrow: f64,
@@ -155,11 +159,11 @@ struct Plan {
     yearly_interest: f64,
 }
 
-fn plan(look: &Look<'_>, Loan { pledge, borrow }: Loan) -> Result<Plan, ToolError> {
+fn plan(reader: &BlockReader<'_>, Loan { pledge, borrow }: Loan) -> Result<Plan, ToolError> {
     positive(&[("pledge", pledge), ("borrow", borrow)])?;
-    let (terms, loans) = (reserve(look, look.book.weth)?.terms, reserve(look, look.book.usdc)?);
+    let (terms, loans) = (reserve(reader, reader.book.weth)?.terms, reserve(reader, reader.book.usdc)?);
     let price: f64 =
-        tokens::price(look, Named { token: "WETH".into() })?.dollars.parse().expect("it is a decimal");
+        tokens::price(reader, Named { token: "WETH".into() })?.dollars.parse().expect("it is a decimal");
     let liquidation_price = borrow / (pledge * term(terms, 1));
     Ok(Plan {
         allowed: borrow <= pledge * price * term(terms, 0),

@@ -11,10 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::{Look, read};
+use super::abi;
+use super::connection::ChainTools;
 use super::pools::{Pool, Which, root_at};
-use super::values::{Latest, MOST_ITEMS, Recent, Who, positive};
-use super::{ChainTools, abi};
+use super::reader::{BlockReader, read};
+use super::values::{AddressArg, Latest, MAX_ITEMS, Recent, positive};
 use crate::{Tool, ToolError, ToolErrorKind};
 
 pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
@@ -65,7 +66,7 @@ impl Ends {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Wish {
+struct RangeArgs {
     #[serde(flatten)]
     which: Which,
     #[serde(flatten)]
@@ -85,10 +86,10 @@ struct Plan {
     concentration: f64,
 }
 
-fn plan(look: &Look<'_>, Wish { which, ends, capital }: Wish) -> Result<Plan, ToolError> {
+fn plan(reader: &BlockReader<'_>, RangeArgs { which, ends, capital }: RangeArgs) -> Result<Plan, ToolError> {
     positive(&[("capital", capital)])?;
-    let pool = Pool::find(look, &which)?;
-    let (price, (others,)) = (pool.price(pool.root), read!(look, pool.address => abi::liquidityCall {}));
+    let pool = Pool::find(reader, &which)?;
+    let (price, (others,)) = (pool.price(pool.root), read!(reader, pool.address => abi::liquidityCall {}));
     let [base, quote] = ends.holds(price)?;
     let (own, others) = (
         capital / (base * price + quote),
@@ -104,9 +105,9 @@ fn plan(look: &Look<'_>, Wish { which, ends, capital }: Wish) -> Result<Plan, To
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Whose {
+struct OwnerArgs {
     /// Who holds it in the pool itself, such as a Golem's Annex.
-    owner: Who,
+    owner: AddressArg,
     #[serde(flatten)]
     which: Which,
     #[serde(flatten)]
@@ -114,7 +115,7 @@ struct Whose {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Position {
+struct LpPosition {
     range: [f64; 2],
     liquidity: String,
     /// Base and quote tokens, fees aside.
@@ -122,23 +123,23 @@ struct Position {
 }
 
 fn positions(
-    look: &Look<'_>,
-    Whose { owner: Who(owner), which, recent }: Whose,
-) -> Result<Latest<Position>, ToolError> {
-    let (pool, mut seen) = (Pool::find(look, &which)?, BTreeSet::new());
-    let mints = look.logs(
+    reader: &BlockReader<'_>,
+    OwnerArgs { owner: AddressArg(owner), which, recent }: OwnerArgs,
+) -> Result<Latest<LpPosition>, ToolError> {
+    let (pool, mut seen) = (Pool::find(reader, &which)?, BTreeSet::new());
+    let mints = reader.logs(
         json!({ "address": pool.address, "topics": [PoolEvent::TOPICS[1], owner.into_word()] }),
         &recent,
     )?;
     let ranges = mints.iter().rev().filter_map(|log| PoolEvent::decode(&log.topics, &log.data)?.range);
-    let ranges = Vec::from_iter(ranges.filter(|range| seen.insert(*range)).take(MOST_ITEMS));
+    let ranges = Vec::from_iter(ranges.filter(|range| seen.insert(*range)).take(MAX_ITEMS));
     let key = |[lower, upper]: [i32; 2]| {
         keccak256((owner, I24::unchecked_from(lower), I24::unchecked_from(upper)).abi_encode_packed())
     };
     let sizes =
-        look.each(ranges.iter().map(|&range| (pool.address, abi::positionsCall { key: key(range) })))?;
+        reader.each(ranges.iter().map(|&range| (pool.address, abi::positionsCall { key: key(range) })))?;
     let sizes: Vec<u128> = sizes.into_iter().collect::<Result<_, _>>()?;
-    let position = |(range, liquidity): ([i32; 2], u128)| Position {
+    let position = |(range, liquidity): ([i32; 2], u128)| LpPosition {
         range: pool.prices(range),
         liquidity: liquidity.to_string(),
         holds: [1 - pool.quote, pool.quote]

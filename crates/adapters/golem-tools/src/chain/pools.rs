@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::{Look, read};
-use super::values::{Coin, Figure, Latest, Place, Recent, Who};
-use super::{ChainTools, abi};
+use super::abi;
+use super::connection::ChainTools;
+use super::reader::{BlockReader, read};
+use super::values::{AddressArg, EventPlace, Latest, Recent, TokenAmount, TokenInfo};
 use crate::{Tool, ToolError, ToolErrorKind};
 
 const FEES: [u32; 4] = [100, 500, 3_000, 10_000];
@@ -55,7 +56,7 @@ pub(super) struct Which {
 pub(super) struct Pool {
     pub(super) address: Address,
     /// In its own order.
-    pub(super) coins: Vec<Coin>,
+    pub(super) coins: Vec<TokenInfo>,
     /// Which of them prices are in.
     pub(super) quote: usize,
     fee: u32,
@@ -66,22 +67,22 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn find(look: &Look<'_>, which: &Which) -> Result<Self, ToolError> {
-        let fee = which.fee_bps.map_or(look.venue.fee, |points| u32::from(points) * 100);
-        Self::at(look, pool_named(look.book, which.pool.as_deref().unwrap_or("ETH/USDC"), fee)?)
+    pub(super) fn find(reader: &BlockReader<'_>, which: &Which) -> Result<Self, ToolError> {
+        let fee = which.fee_bps.map_or(reader.venue.fee, |points| u32::from(points) * 100);
+        Self::at(reader, pool_named(reader.book, which.pool.as_deref().unwrap_or("ETH/USDC"), fee)?)
     }
 
-    fn at(look: &Look<'_>, pool: Address) -> Result<Self, ToolError> {
-        let answers = read!(look, pool => abi::token0Call {}, pool => abi::token1Call {}, pool => abi::feeCall {}, pool => abi::tickSpacingCall {}, pool => abi::slot0Call {}, pool => abi::liquidityCall {});
+    fn at(reader: &BlockReader<'_>, pool: Address) -> Result<Self, ToolError> {
+        let answers = read!(reader, pool => abi::token0Call {}, pool => abi::token1Call {}, pool => abi::feeCall {}, pool => abi::tickSpacingCall {}, pool => abi::slot0Call {}, pool => abi::liquidityCall {});
         match answers {
             // Any contract can claim to be a pool, and only the factory's has this address.
             (Ok(first), Ok(second), Ok(fee), Ok(spacing), Ok(slot), Ok(liquidity))
-                if pool_address(look.book, [first, second], fee) == pool && !slot.root.is_zero() =>
+                if pool_address(reader.book, [first, second], fee) == pool && !slot.root.is_zero() =>
             {
                 Ok(Self {
                     address: pool,
-                    coins: look.coins(&[first, second])?,
-                    quote: usize::from(!look.book.is_quote_first([first, second])),
+                    coins: reader.coins(&[first, second])?,
+                    quote: usize::from(!reader.book.is_quote_first([first, second])),
                     fee,
                     spacing,
                     root: f64::from(slot.root) / 2f64.powi(96),
@@ -119,15 +120,15 @@ struct Pair {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Brief {
-    pool: Who,
+struct Summary {
+    pool: AddressArg,
     fee_bps: f64,
     price: f64,
     /// In range, in the pool's units.
     liquidity: f64,
 }
 
-impl From<&Pool> for Brief {
+impl From<&Pool> for Summary {
     fn from(pool: &Pool) -> Self {
         Self {
             pool: pool.address.into(),
@@ -140,24 +141,24 @@ impl From<&Pool> for Brief {
 
 #[derive(Serialize, JsonSchema)]
 struct Pools {
-    pools: Vec<Brief>,
+    pools: Vec<Summary>,
 }
 
-fn list(look: &Look<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
+fn list(reader: &BlockReader<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
     let (one, other) = pair
         .as_deref()
         .unwrap_or("ETH/USDC")
         .split_once('/')
         .ok_or_else(|| ToolErrorKind::InvalidArguments.because("write the pair like ETH/USDC"))?;
-    let tokens = [look.book.token(one)?, look.book.token(other)?];
-    let addresses = FEES.map(|fee| pool_address(look.book, tokens, fee));
-    let slots = look.each(addresses.map(|pool| (pool, abi::slot0Call {})))?;
+    let tokens = [reader.book.token(one)?, reader.book.token(other)?];
+    let addresses = FEES.map(|fee| pool_address(reader.book, tokens, fee));
+    let slots = reader.each(addresses.map(|pool| (pool, abi::slot0Call {})))?;
     let open = addresses
         .into_iter()
         .zip(slots)
         .filter(|(_, slot)| slot.as_ref().is_ok_and(|slot| !slot.root.is_zero()));
-    let mut pools: Vec<Brief> = open
-        .map(|(pool, _)| Pool::at(look, pool).map(|pool| Brief::from(&pool)))
+    let mut pools: Vec<Summary> = open
+        .map(|(pool, _)| Pool::at(reader, pool).map(|pool| Summary::from(&pool)))
         .collect::<Result<_, _>>()?;
     pools.sort_by(|a, b| b.liquidity.total_cmp(&a.liquidity));
     Ok(Pools { pools })
@@ -166,21 +167,21 @@ fn list(look: &Look<'_>, Pair { pair }: Pair) -> Result<Pools, ToolError> {
 #[derive(Serialize, JsonSchema)]
 struct State {
     #[serde(flatten)]
-    brief: Brief,
-    base: Coin,
-    quote: Coin,
+    brief: Summary,
+    base: TokenInfo,
+    quote: TokenInfo,
     tick: i32,
     /// Of the base and the quote token.
     reserves: [String; 2],
 }
 
-fn state(look: &Look<'_>, which: Which) -> Result<State, ToolError> {
-    let pool = Pool::find(look, &which)?;
+fn state(reader: &BlockReader<'_>, which: Which) -> Result<State, ToolError> {
+    let pool = Pool::find(reader, &which)?;
     let ([base, quote], held) = (
         [1 - pool.quote, pool.quote].map(|at| pool.coins[at].clone()),
         abi::balanceOfCall { owner: pool.address },
     );
-    let reserves = read!(look, base.address.0 => held, quote.address.0 => held);
+    let reserves = read!(reader, base.address.0 => held, quote.address.0 => held);
     Ok(State {
         brief: (&pool).into(),
         tick: pool.tick,
@@ -191,18 +192,18 @@ fn state(look: &Look<'_>, which: Which) -> Result<State, ToolError> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Lately {
+struct HistoryArgs {
     #[serde(flatten)]
     which: Which,
     #[serde(flatten)]
     recent: Recent,
 }
 
-impl Lately {
-    fn events(&self, look: &Look<'_>) -> Result<(Pool, Vec<(Place, PoolEvent)>), ToolError> {
-        let pool = Pool::find(look, &self.which)?;
+impl HistoryArgs {
+    fn events(&self, reader: &BlockReader<'_>) -> Result<(Pool, Vec<(EventPlace, PoolEvent)>), ToolError> {
+        let pool = Pool::find(reader, &self.which)?;
         let logs =
-            look.logs(json!({ "address": pool.address, "topics": [PoolEvent::TOPICS] }), &self.recent)?;
+            reader.logs(json!({ "address": pool.address, "topics": [PoolEvent::TOPICS] }), &self.recent)?;
         Ok((
             pool,
             logs.iter()
@@ -215,18 +216,18 @@ impl Lately {
 #[derive(Serialize, JsonSchema)]
 struct Event {
     #[serde(flatten)]
-    place: Place,
+    place: EventPlace,
     /// SWAP, MINT, BURN or COLLECT.
     kind: &'static str,
-    actor: Who,
+    actor: AddressArg,
     /// Base and quote tokens. What a swap took out is below zero.
     amounts: [String; 2],
     /// A position's prices.
     range: Option<[f64; 2]>,
 }
 
-fn events(look: &Look<'_>, lately: Lately) -> Result<Latest<Event>, ToolError> {
-    let (pool, events) = lately.events(look)?;
+fn events(reader: &BlockReader<'_>, lately: HistoryArgs) -> Result<Latest<Event>, ToolError> {
+    let (pool, events) = lately.events(reader)?;
     let signed = |at: usize, amount: I256| {
         format!(
             "{}{}",
@@ -234,7 +235,7 @@ fn events(look: &Look<'_>, lately: Lately) -> Result<Latest<Event>, ToolError> {
             pool.coins[at].exact(amount.unsigned_abs())
         )
     };
-    let shown = |(place, event): (Place, PoolEvent)| Event {
+    let shown = |(place, event): (EventPlace, PoolEvent)| Event {
         place,
         kind: event.kind,
         actor: event.actor.into(),
@@ -255,8 +256,8 @@ struct Volume {
     high: f64,
 }
 
-fn volume(look: &Look<'_>, lately: Lately) -> Result<Volume, ToolError> {
-    let (pool, events) = lately.events(look)?;
+fn volume(reader: &BlockReader<'_>, lately: HistoryArgs) -> Result<Volume, ToolError> {
+    let (pool, events) = lately.events(reader)?;
     let now = pool.price(pool.root);
     let mut sum = Volume { swaps: 0, volume: 0.0, fees: 0.0, low: now, high: now };
     for (event, (root, _)) in events.iter().filter_map(|(_, event)| Some((event, event.price?))) {
@@ -283,15 +284,15 @@ struct Depth {
     bands: Vec<Band>,
 }
 
-fn depth(look: &Look<'_>, which: Which) -> Result<Depth, ToolError> {
-    let pool = Pool::find(look, &which)?;
+fn depth(reader: &BlockReader<'_>, which: Which) -> Result<Depth, ToolError> {
+    let pool = Pool::find(reader, &which)?;
     let middle = pool.tick.div_euclid(pool.spacing);
     let ticks = Vec::from_iter(
         (middle - STEPS..=middle + STEPS + 1)
             .map(|step| step * pool.spacing)
             .filter(|tick| tick.abs() <= 887_272),
     );
-    let nets = look
+    let nets = reader
         .each(ticks.iter().map(|&tick| (pool.address, abi::ticksCall { tick: I24::unchecked_from(tick) })))?;
     let nets: Vec<i128> = nets.into_iter().map(|tick| tick.map(|tick| tick.net)).collect::<Result<_, _>>()?;
     let crossed = ticks.iter().zip(&nets).skip(1).filter(|(tick, _)| **tick <= pool.tick);
@@ -316,7 +317,7 @@ struct Swap {
     sell: String,
     /// The symbol of what comes out.
     buy: String,
-    amount: Figure,
+    amount: TokenAmount,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -327,11 +328,11 @@ struct Quote {
     fee: f64,
 }
 
-fn quote(look: &Look<'_>, swap: Swap) -> Result<Quote, ToolError> {
+fn quote(reader: &BlockReader<'_>, swap: Swap) -> Result<Quote, ToolError> {
     let token = |name: &str| {
-        let coin = look.coin(name)?;
+        let coin = reader.coin(name)?;
         let token = Token::new(&coin.symbol, coin.decimals).ok().filter(|_| coin.listed);
-        let token = if coin.address.0 == look.book.weth { Some(ether(0).token()) } else { token };
+        let token = if coin.address.0 == reader.book.weth { Some(ether(0).token()) } else { token };
         token.ok_or_else(|| {
             ToolErrorKind::InvalidArguments.because("only tokens of the address book are quoted")
         })
@@ -340,7 +341,11 @@ fn quote(look: &Look<'_>, swap: Swap) -> Result<Quote, ToolError> {
     if (sold == usdc(0).token()) == (bought == usdc(0).token()) {
         return Err(ToolErrorKind::InvalidArguments.because("just one of the two tokens must be USDC"));
     }
-    let (route, received) =
-        look.venue.best_route(&mut Fork::new(look.rpc, &look.block)?, swap.amount.of(sold)?, bought, 0.0)?;
+    let (route, received) = reader.venue.best_route(
+        &mut Fork::new(reader.rpc, &reader.block)?,
+        swap.amount.of(sold)?,
+        bought,
+        0.0,
+    )?;
     Ok(Quote { receive: received.to_string(), route: route.to_string(), fee: route.fee_share().to_f64() })
 }

@@ -8,9 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::Look;
-use super::values::{Owner, Who};
-use super::{ChainTools, abi};
+use super::abi;
+use super::connection::ChainTools;
+use super::reader::BlockReader;
+use super::values::{AddressArg, Owner};
 use crate::{Nothing, Tool, ToolError};
 
 pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
@@ -58,12 +59,12 @@ struct Health {
     sequencer_up: bool,
 }
 
-fn health(look: &Look<'_>, _: Nothing) -> Result<Health, ToolError> {
-    let snapshot = look.venue.snapshot(look.rpc, &look.block)?;
+fn health(reader: &BlockReader<'_>, _: Nothing) -> Result<Health, ToolError> {
+    let snapshot = reader.venue.snapshot(reader.rpc, &reader.block)?;
     Ok(Health {
         pool_price: snapshot.pool.to_string(),
         divergence: snapshot.oracle.map(|oracle| snapshot.pool.to_f64() / oracle.price.to_f64() - 1.0),
-        oracle_age_seconds: snapshot.oracle.map(|oracle| (look.block.time - oracle.time).seconds()),
+        oracle_age_seconds: snapshot.oracle.map(|oracle| (reader.block.time - oracle.time).seconds()),
         usdc_in_dollars: snapshot.dollar.map(|dollar| dollar.price.to_string()),
         sequencer_up: snapshot.sequencer_up.is_some(),
     })
@@ -82,11 +83,14 @@ struct Approvals {
     approvals: Vec<Approval>,
 }
 
-fn approvals(look: &Look<'_>, Owner { owner: Who(owner) }: Owner) -> Result<Approvals, ToolError> {
-    let (book, coins, mut approvals) = (look.book, look.known_coins()?, Vec::new());
+fn approvals(
+    reader: &BlockReader<'_>,
+    Owner { owner: AddressArg(owner) }: Owner,
+) -> Result<Approvals, ToolError> {
+    let (book, coins, mut approvals) = (reader.book, reader.known_coins()?, Vec::new());
     let spenders = [("router", book.router), ("permit2", book.permit2), ("lender", book.lender)];
     let pairs = Vec::from_iter(coins.iter().flat_map(|coin| spenders.map(|spender| (coin, spender))));
-    let amounts = look.each(
+    let amounts = reader.each(
         pairs.iter().map(|&(coin, (_, spender))| (coin.address.0, abi::allowanceCall { owner, spender })),
     )?;
     for ((coin, (spender, _)), amount) in pairs.into_iter().zip(amounts) {
@@ -103,8 +107,8 @@ fn approvals(look: &Look<'_>, Owner { owner: Who(owner) }: Owner) -> Result<Appr
 
 #[derive(Deserialize, JsonSchema)]
 struct Call {
-    from: Who,
-    to: Who,
+    from: AddressArg,
+    to: AddressArg,
     /// In hexadecimal.
     #[schemars(with = "String")]
     data: Bytes,
@@ -118,10 +122,10 @@ struct Preview {
     reverts: Option<String>,
 }
 
-fn preview(look: &Look<'_>, Call { from, to, data }: Call) -> Result<Preview, ToolError> {
-    match look.rpc.request::<Bytes>(
+fn preview(reader: &BlockReader<'_>, Call { from, to, data }: Call) -> Result<Preview, ToolError> {
+    match reader.rpc.request::<Bytes>(
         "eth_call",
-        json!([{ "from": from, "to": to, "data": data }, { "blockHash": look.block.hash }]),
+        json!([{ "from": from, "to": to, "data": data }, { "blockHash": reader.block.hash }]),
     ) {
         Ok(output) => {
             Ok(Preview { returns: Some(output.slice(..output.len().min(1_024)).to_string()), reverts: None })
@@ -143,10 +147,10 @@ struct Limits {
     terms: BTreeMap<&'static str, String>,
 }
 
-fn limits(look: &Look<'_>, _: Nothing) -> Result<Limits, ToolError> {
-    let account = look.account()?;
+fn limits(reader: &BlockReader<'_>, _: Nothing) -> Result<Limits, ToolError> {
+    let account = reader.account()?;
     let (holdings, (at_risk, terms)) =
-        (account.holdings(look.rpc, &look.block)?, account.exposure(look.rpc)?);
+        (account.holdings(reader.rpc, &reader.block)?, account.exposure(reader.rpc)?);
     Ok(Limits {
         revoked: holdings.revoked,
         expires_at: account.grant().expiry().to_string(),
@@ -161,7 +165,7 @@ struct Holdings {
     /// What it may trade, by symbol.
     tokens: BTreeMap<String, String>,
     /// The contract that holds its liquidity and loans.
-    annex: Option<Who>,
+    annex: Option<AddressArg>,
     provided: Option<Provided>,
     loans: Option<Loans>,
 }
@@ -181,9 +185,9 @@ struct Loans {
     usdc_owed: String,
 }
 
-fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
-    let (account, price) = (look.account()?, look.venue.snapshot(look.rpc, &look.block)?.pool);
-    let held = account.holdings(look.rpc, &look.block)?;
+fn holdings(reader: &BlockReader<'_>, _: Nothing) -> Result<Holdings, ToolError> {
+    let (account, price) = (reader.account()?, reader.venue.snapshot(reader.rpc, &reader.block)?.pool);
+    let held = account.holdings(reader.rpc, &reader.block)?;
     let position = held.annex.and_then(|annex| annex.position(price));
     Ok(Holdings {
         tokens: held
@@ -192,7 +196,7 @@ fn holdings(look: &Look<'_>, _: Nothing) -> Result<Holdings, ToolError> {
             .chain(&held.others)
             .map(|tokens| (tokens.token().to_string(), tokens.to_string()))
             .collect(),
-        annex: account.annex().map(Who),
+        annex: account.annex().map(AddressArg),
         provided: position.map(|open| {
             let [[weth, usdc], [weth_fees, usdc_fees]] =
                 [open.principal(price.to_f64()), open.owed].map(|pair| pair.map(|amount| amount.to_string()));

@@ -8,9 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::{Look, read};
-use super::values::{Coin, Latest, MOST_ITEMS, Named, Owner, Place, Recent, Who, decimal};
-use super::{ChainTools, abi};
+use super::abi;
+use super::connection::ChainTools;
+use super::reader::{BlockReader, read};
+use super::values::{AddressArg, EventPlace, Latest, MAX_ITEMS, Named, Owner, Recent, TokenInfo, decimal};
 use crate::{Nothing, Tool, ToolError, ToolErrorKind};
 
 pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
@@ -54,26 +55,26 @@ struct Status {
     l1_fee: String,
 }
 
-fn status(look: &Look<'_>, _: Nothing) -> Result<Status, ToolError> {
+fn status(reader: &BlockReader<'_>, _: Nothing) -> Result<Status, ToolError> {
     Ok(Status {
-        chain: AddressBook::name(look.book.chain_id),
-        chain_id: look.book.chain_id,
-        time: look.block.time.to_string(),
-        base_fee_gwei: look.block.base_fee as f64 / 1e9,
-        l1_fee: decimal(U256::from(look.venue.snapshot(look.rpc, &look.block)?.l1_fee), 18),
+        chain: AddressBook::name(reader.book.chain_id),
+        chain_id: reader.book.chain_id,
+        time: reader.block.time.to_string(),
+        base_fee_gwei: reader.block.base_fee as f64 / 1e9,
+        l1_fee: decimal(U256::from(reader.venue.snapshot(reader.rpc, &reader.block)?.l1_fee), 18),
     })
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Info {
     #[serde(flatten)]
-    coin: Coin,
+    coin: TokenInfo,
     supply: String,
 }
 
-fn info(look: &Look<'_>, Named { token }: Named) -> Result<Info, ToolError> {
-    let coin = look.coin(&token)?;
-    let (supply,) = read!(look, coin.address.0 => abi::totalSupplyCall {});
+fn info(reader: &BlockReader<'_>, Named { token }: Named) -> Result<Info, ToolError> {
+    let coin = reader.coin(&token)?;
+    let (supply,) = read!(reader, coin.address.0 => abi::totalSupplyCall {});
     Ok(Info { supply: coin.exact(supply?), coin })
 }
 
@@ -84,22 +85,26 @@ pub(super) struct Quote {
     age_seconds: i64,
 }
 
-pub(super) fn price(look: &Look<'_>, Named { token }: Named) -> Result<Quote, ToolError> {
-    let address = look.book.token(&token)?;
-    let feed =
-        look.book.tokens().into_iter().find(|(_, known)| known.token == address).map(|(_, known)| known.feed);
+pub(super) fn price(reader: &BlockReader<'_>, Named { token }: Named) -> Result<Quote, ToolError> {
+    let address = reader.book.token(&token)?;
+    let feed = reader
+        .book
+        .tokens()
+        .into_iter()
+        .find(|(_, known)| known.token == address)
+        .map(|(_, known)| known.feed);
     let feed = feed.ok_or_else(|| {
         ToolErrorKind::NotFound
             .because("only a token of the address book has a feed; pool_state gives a pool's price")
     })?;
-    let (round, decimals) = read!(look, feed => abi::latestRoundDataCall {}, feed => abi::decimalsCall {});
+    let (round, decimals) = read!(reader, feed => abi::latestRoundDataCall {}, feed => abi::decimalsCall {});
     let round = round?;
     let time = Timestamp::from_unix(round.updatedAt.saturating_to::<u32>().into());
     match round.answer.is_positive() {
         true => Ok(Quote {
             dollars: decimal(round.answer.into_raw(), decimals?),
             updated_at: time.to_string(),
-            age_seconds: (look.block.time - time).seconds(),
+            age_seconds: (reader.block.time - time).seconds(),
         }),
         false => Err(ToolErrorKind::Unavailable.because("the feed has no price")),
     }
@@ -111,10 +116,13 @@ struct Balances {
     balances: std::collections::BTreeMap<String, String>,
 }
 
-fn balances(look: &Look<'_>, Owner { owner: Who(owner) }: Owner) -> Result<Balances, ToolError> {
+fn balances(
+    reader: &BlockReader<'_>,
+    Owner { owner: AddressArg(owner) }: Owner,
+) -> Result<Balances, ToolError> {
     let (coins, (ether,)) =
-        (look.known_coins()?, read!(look, look.book.multicall => abi::getEthBalanceCall { owner }));
-    let held = look.each(coins.iter().map(|coin| (coin.address.0, abi::balanceOfCall { owner })))?;
+        (reader.known_coins()?, read!(reader, reader.book.multicall => abi::getEthBalanceCall { owner }));
+    let held = reader.each(coins.iter().map(|coin| (coin.address.0, abi::balanceOfCall { owner })))?;
     let tokens = coins.iter().zip(held).map(|(coin, held)| Ok((coin.symbol.clone(), coin.exact(held?))));
     Ok(Balances {
         balances: tokens
@@ -125,7 +133,7 @@ fn balances(look: &Look<'_>, Owner { owner: Who(owner) }: Owner) -> Result<Balan
 
 #[derive(Deserialize, JsonSchema)]
 struct Search {
-    owner: Who,
+    owner: AddressArg,
     #[serde(flatten)]
     token: Named,
     #[serde(flatten)]
@@ -135,13 +143,13 @@ struct Search {
 #[derive(Serialize, JsonSchema)]
 struct Transfer {
     token: String,
-    from: Who,
-    to: Who,
+    from: AddressArg,
+    to: AddressArg,
     amount: String,
 }
 
 impl Transfer {
-    fn of(coin: &Coin, log: &EventLog) -> Option<Self> {
+    fn of(coin: &TokenInfo, log: &EventLog) -> Option<Self> {
         let moved = abi::Transfer::decode_raw_log(&log.topics, &log.data)
             .ok()
             .filter(|_| log.address == coin.address.0)?;
@@ -157,16 +165,19 @@ impl Transfer {
 #[derive(Serialize, JsonSchema)]
 struct Dated {
     #[serde(flatten)]
-    place: Place,
+    place: EventPlace,
     #[serde(flatten)]
     transfer: Transfer,
 }
 
-fn transfers(look: &Look<'_>, Search { owner, token, recent }: Search) -> Result<Latest<Dated>, ToolError> {
+fn transfers(
+    reader: &BlockReader<'_>,
+    Search { owner, token, recent }: Search,
+) -> Result<Latest<Dated>, ToolError> {
     let (coin, event, owner, mut logs) =
-        (look.coin(&token.token)?, abi::Transfer::SIGNATURE_HASH, owner.0.into_word(), Vec::new());
+        (reader.coin(&token.token)?, abi::Transfer::SIGNATURE_HASH, owner.0.into_word(), Vec::new());
     for topics in [json!([event, owner]), json!([event, null, owner])] {
-        logs.extend(look.logs(json!({ "address": coin.address, "topics": topics }), &recent)?);
+        logs.extend(reader.logs(json!({ "address": coin.address, "topics": topics }), &recent)?);
     }
     logs.sort_by_key(|log| (log.block, log.index));
     logs.dedup_by_key(|log| (log.block, log.index));
@@ -193,21 +204,21 @@ struct Outcome {
     transfers: Vec<Transfer>,
 }
 
-fn receipt(look: &Look<'_>, Hash { hash }: Hash) -> Result<Outcome, ToolError> {
-    let receipt = look.rpc.receipt(hash)?.ok_or_else(|| {
+fn receipt(reader: &BlockReader<'_>, Hash { hash }: Hash) -> Result<Outcome, ToolError> {
+    let receipt = reader.rpc.receipt(hash)?.ok_or_else(|| {
         ToolErrorKind::NotFound.because("the node has no receipt for that; it may not have landed yet")
     })?;
-    let coins = look.known_coins()?;
+    let coins = reader.known_coins()?;
     Ok(Outcome {
         succeeded: receipt.succeeded(),
-        confirmations: look.block.number.saturating_sub(receipt.block_number) + 1,
+        confirmations: reader.block.number.saturating_sub(receipt.block_number) + 1,
         gas_used: receipt.gas_used,
         cost: decimal(U256::from(receipt.cost()), 18),
         transfers: receipt
             .logs
             .iter()
             .filter_map(|log| coins.iter().find_map(|coin| Transfer::of(coin, log)))
-            .take(MOST_ITEMS)
+            .take(MAX_ITEMS)
             .collect(),
     })
 }

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ToolError, ToolErrorKind};
 
-const MOST_BLOCKS: u64 = 50_000;
+const MAX_BLOCKS: u64 = 50_000;
 /// The most items in a list of recent things.
-pub(super) const MOST_ITEMS: usize = 50;
+pub(super) const MAX_ITEMS: usize = 50;
 
 /// An address: 0x and 40 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
-pub(super) struct Who(pub(super) Address);
+pub(super) struct AddressArg(pub(super) Address);
 
-impl TryFrom<String> for Who {
+impl TryFrom<String> for AddressArg {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -24,13 +24,13 @@ impl TryFrom<String> for Who {
     }
 }
 
-impl From<Who> for String {
-    fn from(who: Who) -> Self {
+impl From<AddressArg> for String {
+    fn from(who: AddressArg) -> Self {
         who.0.to_string()
     }
 }
 
-impl From<Address> for Who {
+impl From<Address> for AddressArg {
     fn from(address: Address) -> Self {
         Self(address)
     }
@@ -38,7 +38,7 @@ impl From<Address> for Who {
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Owner {
-    pub(super) owner: Who,
+    pub(super) owner: AddressArg,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,12 +50,12 @@ pub(super) struct Named {
 /// An amount in whole tokens.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a number, or a decimal in a string")]
-pub(super) enum Figure {
+pub(super) enum TokenAmount {
     Text(String),
     Number(f64),
 }
 
-impl Figure {
+impl TokenAmount {
     pub(super) fn of(&self, token: Token) -> Result<Amount, ToolError> {
         let text = match self {
             Self::Text(text) => text.clone(),
@@ -72,28 +72,28 @@ impl Figure {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Recent {
     /// How many of the latest blocks to search; 1800 by default.
-    #[schemars(range(min = 1, max = MOST_BLOCKS))]
+    #[schemars(range(min = 1, max = MAX_BLOCKS))]
     blocks: Option<u64>,
 }
 
 impl Recent {
     pub(super) fn blocks(&self) -> Result<u64, ToolError> {
-        Some(self.blocks.unwrap_or(1_800)).filter(|blocks| (1..=MOST_BLOCKS).contains(blocks)).ok_or_else(
-            || ToolErrorKind::InvalidArguments.because(format!("blocks must be from 1 to {MOST_BLOCKS}")),
+        Some(self.blocks.unwrap_or(1_800)).filter(|blocks| (1..=MAX_BLOCKS).contains(blocks)).ok_or_else(
+            || ToolErrorKind::InvalidArguments.because(format!("blocks must be from 1 to {MAX_BLOCKS}")),
         )
     }
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub(super) struct Coin {
-    pub(super) address: Who,
+pub(super) struct TokenInfo {
+    pub(super) address: AddressArg,
     pub(super) symbol: String,
     pub(super) decimals: u8,
     /// Whether it is in the address book. Otherwise its symbol is its own claim.
     pub(super) listed: bool,
 }
 
-impl Coin {
+impl TokenInfo {
     /// Smallest units as whole tokens, exactly.
     pub(super) fn exact(&self, units: U256) -> String {
         decimal(units, self.decimals)
@@ -112,12 +112,12 @@ pub(super) fn decimal(units: U256, decimals: u8) -> String {
 
 /// Where and when something happened.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Place {
+pub(super) struct EventPlace {
     time: String,
     transaction: String,
 }
 
-impl From<&EventLog> for Place {
+impl From<&EventLog> for EventPlace {
     fn from(log: &EventLog) -> Self {
         Self { time: log.time.to_string(), transaction: log.transaction.to_string() }
     }
@@ -134,7 +134,7 @@ pub(super) struct Latest<T> {
 impl<T> FromIterator<T> for Latest<T> {
     fn from_iter<I: IntoIterator<Item = T>>(oldest_first: I) -> Self {
         let all = Vec::from_iter(oldest_first);
-        Self { count: all.len(), latest: all.into_iter().rev().take(MOST_ITEMS).collect() }
+        Self { count: all.len(), latest: all.into_iter().rev().take(MAX_ITEMS).collect() }
     }
 }
 

@@ -8,9 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::look::{Look, read};
-use super::values::{Figure, Latest, Place, Recent, Who, decimal};
-use super::{ChainTools, abi};
+use super::abi;
+use super::connection::ChainTools;
+use super::reader::{BlockReader, read};
+use super::values::{AddressArg, EventPlace, Latest, Recent, TokenAmount, decimal};
 use crate::{Tool, ToolError};
 
 const PAGE: u64 = 20;
@@ -47,12 +48,12 @@ pub(super) fn tools(chain: &ChainTools) -> Vec<Tool> {
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Which {
-    pub(super) vault: Who,
+    pub(super) vault: AddressArg,
 }
 
 impl Which {
-    pub(super) fn open(&self, look: &Look<'_>) -> Result<Vault, ToolError> {
-        Ok(Vault::at(look.rpc, look.venue, self.vault.0)?)
+    pub(super) fn open(&self, reader: &BlockReader<'_>) -> Result<Vault, ToolError> {
+        Ok(Vault::at(reader.rpc, reader.venue, self.vault.0)?)
     }
 }
 
@@ -64,8 +65,8 @@ struct Page {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Brief {
-    vault: Who,
+struct Summary {
+    vault: AddressArg,
     name: String,
     /// In USDC.
     assets: String,
@@ -73,7 +74,7 @@ struct Brief {
     managed: bool,
 }
 
-impl From<&golem_custody::VaultState> for Brief {
+impl From<&golem_custody::VaultState> for Summary {
     fn from(vault: &golem_custody::VaultState) -> Self {
         Self {
             vault: vault.address.into(),
@@ -86,15 +87,15 @@ impl From<&golem_custody::VaultState> for Brief {
 
 #[derive(Serialize, JsonSchema)]
 struct Vaults {
-    vaults: Vec<Brief>,
+    vaults: Vec<Summary>,
 }
 
-fn list(look: &Look<'_>, Page { skip }: Page) -> Result<Vaults, ToolError> {
-    let vaults = Vault::list(look.rpc, look.venue, skip, PAGE)?;
+fn list(reader: &BlockReader<'_>, Page { skip }: Page) -> Result<Vaults, ToolError> {
+    let vaults = Vault::list(reader.rpc, reader.venue, skip, PAGE)?;
     Ok(Vaults {
         vaults: vaults
             .iter()
-            .map(|vault| vault.standing().map(|standing| Brief::from(&standing)))
+            .map(|vault| vault.standing().map(|standing| Summary::from(&standing)))
             .collect::<Result<_, _>>()?,
     })
 }
@@ -102,20 +103,20 @@ fn list(look: &Look<'_>, Page { skip }: Page) -> Result<Vaults, ToolError> {
 #[derive(Serialize, JsonSchema)]
 struct State {
     #[serde(flatten)]
-    brief: Brief,
+    brief: Summary,
     usdc: String,
     weth: String,
     share_price: String,
     cap: String,
     management_fee_bps: u16,
     performance_fee_bps: u16,
-    curator: Who,
-    manager: Option<Who>,
+    curator: AddressArg,
+    manager: Option<AddressArg>,
     managed_until: Option<String>,
 }
 
-fn state(look: &Look<'_>, which: Which) -> Result<State, ToolError> {
-    let vault = which.open(look)?.standing()?;
+fn state(reader: &BlockReader<'_>, which: Which) -> Result<State, ToolError> {
+    let vault = which.open(reader)?.standing()?;
     let [usdc, weth, share_price, cap] =
         [vault.cash, vault.held, vault.share_price, vault.charter.cap].map(|amount| amount.to_string());
     Ok(State {
@@ -133,23 +134,23 @@ fn state(look: &Look<'_>, which: Which) -> Result<State, ToolError> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Whose {
+struct OwnerArgs {
     #[serde(flatten)]
     which: Which,
-    owner: Who,
+    owner: AddressArg,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Stake {
+struct Shares {
     worth: String,
     in_cash: String,
     /// A deposit needs an ERC-8004 identity.
     has_identity: bool,
 }
 
-fn stake(look: &Look<'_>, Whose { which, owner }: Whose) -> Result<Stake, ToolError> {
-    let stake = which.open(look)?.stake(owner.0)?;
-    Ok(Stake {
+fn stake(reader: &BlockReader<'_>, OwnerArgs { which, owner }: OwnerArgs) -> Result<Shares, ToolError> {
+    let stake = which.open(reader)?.stake(owner.0)?;
+    Ok(Shares {
         worth: stake.worth.to_string(),
         in_cash: stake.in_cash.to_string(),
         has_identity: stake.has_identity,
@@ -160,7 +161,7 @@ fn stake(look: &Look<'_>, Whose { which, owner }: Whose) -> Result<Stake, ToolEr
 pub(super) struct Sum {
     #[serde(flatten)]
     pub(super) which: Which,
-    pub(super) usdc: Figure,
+    pub(super) usdc: TokenAmount,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -170,17 +171,18 @@ struct Preview {
     on_leaving: String,
 }
 
-fn preview(look: &Look<'_>, sum: Sum) -> Result<Preview, ToolError> {
-    let (vault, assets) =
-        (sum.which.open(look).map(|_| sum.which.vault.0)?, U256::from(sum.usdc.of(usdc(0).token())?.units()));
-    let shares = read!(look, vault => abi::previewDepositCall { assets }).0?;
-    let (worth, on_leaving) =
-        read!(look, vault => abi::convertToAssetsCall { shares }, vault => abi::previewRedeemCall { shares });
+fn preview(reader: &BlockReader<'_>, sum: Sum) -> Result<Preview, ToolError> {
+    let (vault, assets) = (
+        sum.which.open(reader).map(|_| sum.which.vault.0)?,
+        U256::from(sum.usdc.of(usdc(0).token())?.units()),
+    );
+    let shares = read!(reader, vault => abi::previewDepositCall { assets }).0?;
+    let (worth, on_leaving) = read!(reader, vault => abi::convertToAssetsCall { shares }, vault => abi::previewRedeemCall { shares });
     Ok(Preview { worth: decimal(worth?, 6), on_leaving: decimal(on_leaving?, 6) })
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Lately {
+struct HistoryArgs {
     #[serde(flatten)]
     which: Which,
     #[serde(flatten)]
@@ -190,15 +192,18 @@ struct Lately {
 #[derive(Serialize, JsonSchema)]
 struct Flow {
     #[serde(flatten)]
-    place: Place,
+    place: EventPlace,
     /// deposit or withdrawal.
     kind: &'static str,
-    owner: Who,
+    owner: AddressArg,
     usdc: String,
     weth: String,
 }
 
-fn flows(look: &Look<'_>, Lately { which, recent }: Lately) -> Result<Latest<Flow>, ToolError> {
+fn flows(
+    reader: &BlockReader<'_>,
+    HistoryArgs { which, recent }: HistoryArgs,
+) -> Result<Latest<Flow>, ToolError> {
     let flow = |log: &EventLog| {
         let (topics, data) = (&log.topics, &log.data);
         let (kind, owner, cash, held) = abi::Deposit::decode_raw_log(topics, data)
@@ -220,6 +225,6 @@ fn flows(look: &Look<'_>, Lately { which, recent }: Lately) -> Result<Latest<Flo
             weth: decimal(held, 18),
         })
     };
-    which.open(look)?;
-    Ok(look.logs(json!({ "address": which.vault }), &recent)?.iter().filter_map(flow).collect())
+    which.open(reader)?;
+    Ok(reader.logs(json!({ "address": which.vault }), &recent)?.iter().filter_map(flow).collect())
 }

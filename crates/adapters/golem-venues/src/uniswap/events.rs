@@ -18,7 +18,7 @@ pub struct PoolEvent {
     pub recipient: Option<Address>,
     /// The first and the second token. In a swap, what the pool paid out is below zero.
     pub amounts: [I256; 2],
-    /// For a swap, that in range afterwards. Otherwise, what was added or removed.
+    /// For a swap, the liquidity in range afterwards. Otherwise, the liquidity that was added or removed.
     pub liquidity: Option<u128>,
     /// The square root of the price after a swap, times 2^96, and its tick.
     pub price: Option<(U256, i32)>,
@@ -92,7 +92,7 @@ impl PoolEvent {
     }
 }
 
-/// A new pool, as its factory tells of it.
+/// The factory's event for a new pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PoolCreated {
     /// Its address.

@@ -12,9 +12,9 @@ use uniswap_v3_sdk::utils::{
 
 use super::abi::{self, V4};
 
-/// Each step may cost a read from the chain, and its like in a real swap costs gas.
+/// The most steps in a quote. Each may cost a read from the chain, and would cost gas in the real swap.
 const MAX_STEPS: usize = 200;
-/// Where V4's manager keeps its pools, and how far into one are its liquidity, its ticks and its bitmap.
+/// The storage slot of V4's pools, and the offsets within one pool of its liquidity, its ticks and its bitmap.
 const POOLS: u8 = 6;
 const LIQUIDITY: u8 = 3;
 const TICKS: u8 = 4;
@@ -24,7 +24,8 @@ fn too_shallow() -> ChainError {
     ChainError::Reverts(Untrusted::new("the pool is too shallow for the order"))
 }
 
-/// A pool with no hooks, as a swap from one token to another meets it. In V4, WETH stands for native ether.
+/// A pool with no hooks, and a direction: `tokens` are the one paid and the one bought. In V4, WETH stands for native
+/// ether.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pool {
     pub(crate) is_v4: bool,
@@ -32,7 +33,7 @@ pub(crate) struct Pool {
     pub(crate) tokens: [Address; 2],
 }
 
-/// How a pool stands.
+/// A pool's price, and the liquidity that is in range.
 #[derive(Clone, Copy)]
 pub(crate) struct PoolState {
     pub(crate) sqrt_price: U160,
@@ -80,7 +81,7 @@ impl Pool {
         self.tokens.map(|token| if self.is_v4 && token == book.weth { Address::ZERO } else { token })
     }
 
-    /// Whether the token that is paid in is its first, which lowers the price.
+    /// Whether the token that is paid in is the pool's token 0, so that the swap lowers the price.
     pub(crate) fn is_zero_for_one(&self, book: &AddressBook) -> bool {
         let [from, to] = self.currencies(book);
         from < to
@@ -90,7 +91,7 @@ impl Pool {
         if self.fee <= 100 { 1 } else { self.fee as i32 / 50 }
     }
 
-    /// For V4, that of the manager.
+    /// The pool's contract. All V4 pools live in the PoolManager.
     pub(crate) fn address(&self, book: &AddressBook) -> Address {
         let [one, other] = self.tokens;
         let salt = keccak256((one.min(other), one.max(other), U256::from(self.fee)).abi_encode());
@@ -159,7 +160,7 @@ impl Pool {
             return Err(too_shallow());
         }
         for _ in 0..MAX_STEPS {
-            // The pool rounds at the edge of every word of its bitmap, so no empty one can be skipped.
+            // The contract rounds at the edge of every word of its bitmap, so an exact quote cannot skip an empty word.
             let (next, has_liquidity) = self.next_tick(book, fork, tick, zero_for_one)?;
             let boundary = I24::unchecked_from(next.clamp(-MAX_TICK_I32, MAX_TICK_I32));
             let target = get_sqrt_ratio_at_tick(boundary).map_err(|_| too_shallow())?;
@@ -187,7 +188,7 @@ impl Pool {
         Err(too_shallow())
     }
 
-    /// The next tick where liquidity changes, or else the edge of this word of the bitmap, and which it is.
+    /// The next initialized tick and `true`, or else the edge of this word of the bitmap and `false`.
     fn next_tick(
         &self,
         book: &AddressBook,

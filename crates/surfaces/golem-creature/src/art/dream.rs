@@ -6,11 +6,11 @@ use golem_core::format::{count, counted};
 use golem_scene::{Dreamt, Trace};
 use maud::html;
 
+use super::artwork::{Artwork, last_change};
 use super::pen::{BONE, colour, framed, levels, mood, outline};
-use super::{Artwork, last_change};
 
-const MOST_ECHOES: usize = 16;
-const MOST_STARS: u64 = 12;
+const MAX_ECHOES: usize = 16;
+const MAX_STARS: u64 = 12;
 
 /// Clockwise from the top.
 fn around(turn: f64, radius: f64) -> (f64, f64) {
@@ -32,10 +32,10 @@ fn title(dreamt: &Dreamt) -> String {
 
 pub(super) fn image(dreamt: &Dreamt, trace: &Trace, answered: Option<&Trace>) -> String {
     let (tint, prices, stars) =
-        (colour(mood(trace)), ring(&trace.price, 112.0), dreamt.proposed.min(MOST_STARS));
+        (colour(mood(trace)), ring(&trace.price, 112.0), dreamt.proposed.min(MAX_STARS));
     let picture = html! {
         path #ring d=(outline(&prices)) stroke=(tint) stroke-width="1.6" fill=(tint) fill-opacity=".05" {}
-        @for echo in 1..=dreamt.replayed.min(MOST_ECHOES) as i32 {
+        @for echo in 1..=dreamt.replayed.min(MAX_ECHOES) as i32 {
             use href="#ring" opacity=".6" transform={ "rotate(" (echo * 7) ") scale(" (format!("{:.2}", 0.92f64.powi(echo))) ")" } {}
         }
         path d=(outline(&ring(&trace.equity, 15.0))) fill=(BONE) {}

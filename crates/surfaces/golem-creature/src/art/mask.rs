@@ -6,12 +6,12 @@ use golem_mortality::Cause;
 use golem_scene::{Lifetime, Trace};
 use maud::html;
 
-use super::Artwork;
-use super::pen::{BONE, MOST_POINTS, NIGHT, colour, framed, levels, mood, outline};
+use super::artwork::Artwork;
+use super::pen::{BONE, MAX_POINTS, NIGHT, colour, framed, levels, mood, outline};
 
 const BROW: f64 = -135.0;
 const HEIGHT: f64 = 285.0;
-const MOST_MARKS: usize = 7;
+const MAX_MARKS: usize = 7;
 
 fn face(equity: &[i32]) -> String {
     let levels = levels(equity);
@@ -39,7 +39,7 @@ fn eye(cause: Option<Cause>) -> &'static str {
 
 /// Where so many marks stand in a row.
 fn row(marks: usize, gap: i32) -> impl Iterator<Item = i32> {
-    let marks = marks.min(MOST_MARKS) as i32;
+    let marks = marks.min(MAX_MARKS) as i32;
     (0..marks).map(move |at| (2 * at + 1 - marks) * gap / 2)
 }
 
@@ -47,7 +47,7 @@ pub(super) fn draw(life: &Lifetime, trace: &Trace, market: &Untrusted) -> Artwor
     let (title, gain) = (format!("Death mask of generation {}", life.generation), life.change.unwrap_or(0.0));
     let (worked, failed) =
         life.testament.as_ref().map_or((0, 0), |said| (said.worked.len(), said.failed.len()));
-    let (feelings, tint) = (&trace.emotions[..trace.emotions.len().min(MOST_POINTS)], colour(mood(trace)));
+    let (feelings, tint) = (&trace.emotions[..trace.emotions.len().min(MAX_POINTS)], colour(mood(trace)));
     let picture = html! {
         linearGradient #life x2="0" y2="1" {
             @for (at, emotion) in feelings.iter().enumerate() {
@@ -61,7 +61,7 @@ pub(super) fn draw(life: &Lifetime, trace: &Trace, market: &Untrusted) -> Artwor
                 path d=(eye(life.cause)) transform={ "scale(" (side) " 1) translate(42 -25)" } {}
             }
             path d={ "M0-10v42M-26 80q26 " ((gain * 400.0).clamp(-26.0, 26.0).round()) " 52 0" } {}
-            @for (at, x) in (0..failed.min(MOST_MARKS) as i32).map(|at| (at, (38 + at / 2 * 7) * (1 - at % 2 * 2))) {
+            @for (at, x) in (0..failed.min(MAX_MARKS) as i32).map(|at| (at, (38 + at / 2 * 7) * (1 - at % 2 * 2))) {
                 path d={ "M" (x) " " (at / 2 * 3) "l-4 13 6 9-3 14" } stroke-width="1.5" {}
             }
         }

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, PreEscaped, html};
 
-use super::Artwork;
+use super::artwork::Artwork;
 
 const STYLE: &str = "body{margin:auto;max-width:1280px;padding:20px;background:#1b1a22;color:#ecebf1;font:15px/1.5 system-ui,sans-serif}\
     main{display:grid;grid-template-columns:repeat(auto-fill,minmax(260px,1fr));gap:20px}\

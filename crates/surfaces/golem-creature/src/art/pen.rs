@@ -7,9 +7,9 @@ use maud::{Markup, html};
 pub(super) const NIGHT: &str = "#131218";
 pub(super) const BONE: &str = "#ecebf1";
 /// A trace may have come over a network.
-pub(super) const MOST_POINTS: usize = 64;
+pub(super) const MAX_POINTS: usize = 64;
 /// The least range that fills an image, in basis points, so that a quiet time looks quiet.
-const LEAST_RANGE: f64 = 40.0;
+const MIN_RANGE: f64 = 40.0;
 
 pub(super) fn colour(emotion: Emotion) -> &'static str {
     match emotion {
@@ -27,18 +27,17 @@ pub(super) fn colour(emotion: Emotion) -> &'static str {
 
 /// What it felt most, calm aside.
 pub(super) fn mood(trace: &Trace) -> Emotion {
-    let felt =
-        || trace.emotions.iter().take(MOST_POINTS).copied().filter(|&emotion| emotion != Emotion::Calm);
+    let felt = || trace.emotions.iter().take(MAX_POINTS).copied().filter(|&emotion| emotion != Emotion::Calm);
     felt().max_by_key(|&one| felt().filter(|&other| other == one).count()).unwrap_or(Emotion::Calm)
 }
 
 /// At least two values, from -1 to 1.
 pub(super) fn levels(series: &[i32]) -> Vec<f64> {
-    let mut values = Vec::from_iter(series.iter().take(MOST_POINTS).copied().map(f64::from));
+    let mut values = Vec::from_iter(series.iter().take(MAX_POINTS).copied().map(f64::from));
     values.resize(values.len().max(2), 0.0);
     let (low, high) =
         values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
-    values.iter().map(|value| (2.0 * value - low - high) / (high - low).max(LEAST_RANGE)).collect()
+    values.iter().map(|value| (2.0 * value - low - high) / (high - low).max(MIN_RANGE)).collect()
 }
 
 /// A closed curve that rounds each corner. Whole numbers keep an image small enough to store on a chain.

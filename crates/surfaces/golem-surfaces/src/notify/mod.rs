@@ -1,7 +1,7 @@
 //! Alerts. They come from a process of their own, so that a Golem that has crashed or hung is told of too.
 
-mod courier;
-mod lookout;
+mod alerts;
+mod delivery;
 mod telegram;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,10 +12,10 @@ use bardo_http::{ApiClient, Method};
 use golem_core::Secret;
 use golem_views::Feed;
 
-use lookout::{Alert, Lookout};
+use alerts::{Alert, AlertFilter};
 use telegram::Bot;
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Sends one Golem's alerts to its owner.
 pub struct Notifier {
@@ -34,7 +34,7 @@ impl Notifier {
     pub fn post_to(&mut self, url: &Secret) -> Result<(), String> {
         let (site, name) = (ApiClient::new(url.expose()).map_err(|error| error.cause)?, "the webhook");
         let post = move |alert: &Alert| site.send(site.json(Method::POST, "", alert));
-        self.queues.push((name, courier::start(name, Duration::ZERO, self.warn, post)));
+        self.queues.push((name, delivery::start(name, Duration::ZERO, self.warn, post)));
         Ok(())
     }
 
@@ -42,7 +42,7 @@ impl Notifier {
     pub fn chat_on(&mut self, api: &str, token: &Secret, chat: i64) -> Result<(), String> {
         let (bot, name) = (Bot::sign_in(api, token, chat)?, "Telegram");
         let speaker = bot.clone();
-        let queue = courier::start(name, bot.pace(), self.warn, move |alert| speaker.say(alert));
+        let queue = delivery::start(name, bot.pace(), self.warn, move |alert| speaker.say(alert));
         let (feed, replies, warn) = (self.feed.clone(), queue.clone(), self.warn);
         std::thread::spawn(move || bot.listen(&feed, &replies, warn));
         self.queues.push((name, queue));
@@ -51,16 +51,16 @@ impl Notifier {
 
     /// Runs until `stop` is set.
     pub fn run(self, stop: &AtomicBool) {
-        let mut lookout = Lookout::default();
+        let mut filter = AlertFilter::default();
         while !stop.load(Ordering::Relaxed) {
-            for alert in lookout.look(&self.feed.view_state(), Instant::now()) {
+            for alert in filter.look(&self.feed.view_state(), Instant::now()) {
                 for (name, _) in
                     self.queues.iter().filter(|(_, queue)| queue.try_send(alert.clone()).is_err())
                 {
                     (self.warn)(&format!("{name} is too far behind, and misses this: {}", alert.text));
                 }
             }
-            std::thread::sleep(LOOK_EVERY);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }

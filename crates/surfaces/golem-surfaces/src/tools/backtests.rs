@@ -14,44 +14,44 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::local::{LocalTools, invalid};
 use super::markets::Prices;
-use super::{LocalTools, invalid};
 
-const MOST_CANDIDATES: usize = 500;
+const MAX_CANDIDATES: usize = 500;
 
-pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
+pub(super) fn tools(local: &LocalTools) -> Vec<Tool> {
     vec![
-        shelf.tool(
+        local.tool(
             "strategy_template",
             SelfImprovement,
             "A commented strategy to start from, and the names of the others.",
             template,
         ),
-        shelf.tool(
+        local.tool(
             "strategy_check",
             SelfImprovement,
             "Say in plain words what a strategy will do, or what is wrong with it.",
             check,
         ),
-        shelf.tool(
+        local.tool(
             "backtest_run",
             SelfImprovement,
             "Run a strategy over a file of prices, net of costs and beside holding.",
             run,
         ),
-        shelf.tool(
+        local.tool(
             "backtest_sweep",
             SelfImprovement,
             "Search a strategy's parameters, and test each choice on later history.",
             sweep,
         ),
-        shelf.tool(
+        local.tool(
             "backtest_explain",
             SelfImprovement,
             "Why a backtest traded, or did not, at one time.",
             explain,
         ),
-        shelf
+        local
             .tool(
                 "backtest_report",
                 SelfImprovement,
@@ -59,7 +59,7 @@ pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
                 report,
             )
             .in_tier(ToolTier::Write),
-        shelf
+        local
             .tool("strategy_save", SelfImprovement, "Check a strategy, and write it to a new file.", save)
             .in_tier(ToolTier::Write),
     ]
@@ -87,7 +87,7 @@ fn template(_: &LocalTools, Named { name }: Named, _: Progress<'_>) -> Result<Ex
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Given {
+struct StrategyArgs {
     /// Its whole text, or the name of its .md file.
     strategy: String,
     /// Settings to override, such as {"params.fast": "12h"}.
@@ -95,8 +95,8 @@ struct Given {
     set: BTreeMap<String, Value>,
 }
 
-impl Given {
-    fn parse(&self, shelf: &LocalTools) -> Result<Strategy, ToolError> {
+impl StrategyArgs {
+    fn parse(&self, local: &LocalTools) -> Result<Strategy, ToolError> {
         let set = self.set.iter().map(|(key, value)| {
             Override::new(key, &value.as_str().map_or_else(|| value.to_string(), String::from))
         });
@@ -104,7 +104,7 @@ impl Given {
             true => ("strategy", self.strategy.clone().into()),
             false => (
                 self.strategy.as_str(),
-                read_limited(&shelf.file(&self.strategy, &["md"])?, Strategy::MAX_BYTES).map_err(invalid)?,
+                read_limited(&local.file(&self.strategy, &["md"])?, Strategy::MAX_BYTES).map_err(invalid)?,
             ),
         };
         Strategy::parse(name, &text::decode(&bytes), &Vec::from_iter(set)).map_err(invalid)
@@ -120,8 +120,8 @@ struct Checked {
     warnings: Vec<String>,
 }
 
-fn check(shelf: &LocalTools, given: Given, _: Progress<'_>) -> Result<Checked, ToolError> {
-    let strategy = given.parse(shelf)?;
+fn check(local: &LocalTools, given: StrategyArgs, _: Progress<'_>) -> Result<Checked, ToolError> {
+    let strategy = given.parse(local)?;
     Ok(Checked {
         market: strategy.market().to_string(),
         rules: strategy
@@ -135,9 +135,9 @@ fn check(shelf: &LocalTools, given: Given, _: Progress<'_>) -> Result<Checked, T
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Trial {
+struct BacktestArgs {
     #[serde(flatten)]
-    given: Given,
+    given: StrategyArgs,
     #[serde(flatten)]
     prices: Prices,
     /// Without gate, mortality or running costs.
@@ -145,17 +145,17 @@ struct Trial {
     rules_only: bool,
 }
 
-impl Trial {
-    fn load(&self, shelf: &LocalTools) -> Result<(Strategy, Series, Options<'static>), ToolError> {
+impl BacktestArgs {
+    fn load(&self, local: &LocalTools) -> Result<(Strategy, Series, Options<'static>), ToolError> {
         let (strategy, mut reading, mut options) =
-            (self.given.parse(shelf)?, ReadOptions::default(), Options::default());
+            (self.given.parse(local)?, ReadOptions::default(), Options::default());
         if strategy.others().iter().any(|other| !other.is_refuge) {
             return Err(ToolErrorKind::Refused
                 .because("a strategy with several markets needs `bardo backtest --also`"));
         }
         (reading.market, reading.token0, options.rules_only) =
             (Some(strategy.market()), strategy.pool().token0, self.rules_only);
-        self.prices.read(shelf, reading).map(|series| (strategy, series, options))
+        self.prices.read(local, reading).map(|series| (strategy, series, options))
     }
 }
 
@@ -204,8 +204,8 @@ impl From<Summary> for Outcome {
     }
 }
 
-fn run(shelf: &LocalTools, trial: Trial, progress: Progress<'_>) -> Result<Outcome, ToolError> {
-    let (strategy, series, options) = trial.load(shelf)?;
+fn run(local: &LocalTools, trial: BacktestArgs, progress: Progress<'_>) -> Result<Outcome, ToolError> {
+    let (strategy, series, options) = trial.load(local)?;
     let mut pace = pacer(&series, progress);
     Backtest::new(&strategy, &series, options)
         .and_then(|backtest| backtest.run_with(|time, _| pace(time)))
@@ -214,19 +214,19 @@ fn run(shelf: &LocalTools, trial: Trial, progress: Progress<'_>) -> Result<Outco
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Kept {
+struct SavedReport {
     #[serde(flatten)]
-    trial: Trial,
+    trial: BacktestArgs,
     /// The name of a new folder.
     out: String,
 }
 
 fn report(
-    shelf: &LocalTools,
-    Kept { trial, out }: Kept,
+    local: &LocalTools,
+    SavedReport { trial, out }: SavedReport,
     progress: Progress<'_>,
 ) -> Result<Outcome, ToolError> {
-    let ((strategy, series, options), out) = (trial.load(shelf)?, shelf.fresh(&out)?);
+    let ((strategy, series, options), out) = (trial.load(local)?, local.fresh(&out)?);
     let mut pace = pacer(&series, progress);
     Backtest::new(&strategy, &series, options)
         .and_then(|backtest| backtest.run_into(&out, |time, _| pace(time)))
@@ -237,14 +237,14 @@ fn report(
 #[derive(Deserialize, JsonSchema)]
 struct Grid {
     #[serde(flatten)]
-    trial: Trial,
+    trial: BacktestArgs,
     /// Such as ["fast=12h,24h", "slow=3d..9d:2d"], for up to 500 combinations.
     #[serde(default)]
     params: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Swept {
+struct SweepOutcome {
     candidates: usize,
     /// Each choice on history that it had not seen. This is the honest estimate.
     out_of_sample: Value,
@@ -256,17 +256,17 @@ struct Swept {
 }
 
 fn sweep(
-    shelf: &LocalTools,
+    local: &LocalTools,
     Grid { trial, params }: Grid,
     progress: Progress<'_>,
-) -> Result<Swept, ToolError> {
-    let ((strategy, series, options), done) = (trial.load(shelf)?, AtomicUsize::new(0));
+) -> Result<SweepOutcome, ToolError> {
+    let ((strategy, series, options), done) = (trial.load(local)?, AtomicUsize::new(0));
     let axes: Vec<Axis> =
         params.iter().map(|axis| axis.parse().map_err(invalid)).collect::<Result<_, _>>()?;
     let sweep = Sweep::new(&strategy, &series, options, &axes, 4).map_err(invalid)?;
-    if sweep.candidates() > MOST_CANDIDATES {
+    if sweep.candidates() > MAX_CANDIDATES {
         return Err(ToolErrorKind::LimitExceeded.because(format!(
-            "that is {} combinations, and the limit is {MOST_CANDIDATES}",
+            "that is {} combinations, and the limit is {MAX_CANDIDATES}",
             sweep.candidates()
         )));
     }
@@ -274,7 +274,7 @@ fn sweep(
     let mut result = sweep.run(Objective::Sharpe, 0, each).map_err(invalid)?;
     let [out_of_sample, unswept, hold] =
         [result.out_of_sample, result.unswept, result.hold].map(|performance| json!(performance));
-    Ok(Swept {
+    Ok(SweepOutcome {
         candidates: result.candidates,
         out_of_sample,
         unswept,
@@ -297,12 +297,12 @@ struct Words {
 }
 
 fn explain(
-    shelf: &LocalTools,
+    local: &LocalTools,
     Moment { results, time }: Moment,
     _: Progress<'_>,
 ) -> Result<Words, ToolError> {
     let time = time.map(|time| time.parse().map_err(|error| invalid(format!("time {error}")))).transpose()?;
-    Ok(Words { explanation: Explanation::find(&shelf.inside(&results)?, time).map_err(invalid)?.to_string() })
+    Ok(Words { explanation: Explanation::find(&local.inside(&results)?, time).map_err(invalid)?.to_string() })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -313,7 +313,7 @@ struct Draft {
 }
 
 fn save(
-    shelf: &LocalTools,
+    local: &LocalTools,
     Draft { text, name }: Draft,
     progress: Progress<'_>,
 ) -> Result<Checked, ToolError> {
@@ -321,8 +321,8 @@ fn save(
         return Err(invalid("give a strategy's whole text, and a name that ends in .md"));
     }
     let (path, checked) = (
-        shelf.fresh(&name)?,
-        check(shelf, Given { strategy: text.clone(), set: BTreeMap::new() }, progress)?,
+        local.fresh(&name)?,
+        check(local, StrategyArgs { strategy: text.clone(), set: BTreeMap::new() }, progress)?,
     );
     std::fs::File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))

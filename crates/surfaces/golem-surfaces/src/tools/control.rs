@@ -8,7 +8,7 @@ use golem_tools::{Progress, Tool, ToolError, ToolTier};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LocalTools, Which, failed, invalid};
+use super::local::{GolemArgs, LocalTools, failed, invalid};
 
 #[derive(Serialize, JsonSchema)]
 struct Reply {
@@ -23,7 +23,7 @@ impl From<golem_runtime::Reply> for Reply {
     }
 }
 
-pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
+pub(super) fn tools(local: &LocalTools) -> Vec<Tool> {
     let requests = [
         (Request::Pause, ToolTier::Write, "Stop a Golem buying. Its stops still work."),
         (Request::Resume, ToolTier::Privileged, "End a pause, so that a Golem may buy again."),
@@ -35,13 +35,13 @@ pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
         ),
     ];
     let requests = requests.map(|(request, tier, description)| {
-        let shelf = shelf.clone();
-        let run = move |which: Which, _: Progress<'_>| {
-            request.send(&shelf.golem(&which)?).map(Reply::from).map_err(failed)
+        let local = local.clone();
+        let run = move |which: GolemArgs, _: Progress<'_>| {
+            request.send(&local.golem(&which)?).map(Reply::from).map_err(failed)
         };
         Tool::new(&format!("golem_{}", request.name()), Safety, description, run).in_tier(tier)
     });
-    let steer = shelf.tool(
+    let steer = local.tool(
         "golem_steer",
         Safety,
         "Leave a message for a Golem's model. Words change no rule and no limit.",
@@ -53,16 +53,16 @@ pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
 #[derive(Deserialize, JsonSchema)]
 struct Words {
     #[serde(flatten)]
-    which: Which,
+    which: GolemArgs,
     #[schemars(length(min = 1, max = Steer::MAX_TEXT))]
     message: String,
 }
 
-fn steer(shelf: &LocalTools, Words { which, message }: Words, _: Progress<'_>) -> Result<Reply, ToolError> {
+fn steer(local: &LocalTools, Words { which, message }: Words, _: Progress<'_>) -> Result<Reply, ToolError> {
     if !(1..=Steer::MAX_TEXT).contains(&message.trim().chars().count()) {
         return Err(invalid(format!("a message has 1 to {} characters", Steer::MAX_TEXT)));
     }
     // A follow-up, since anything more would have it pay for an answer.
     let steer = Steer { text: Untrusted::new(message.trim()), severity: Severity::Low, window: Span::DAY };
-    Message::Steer(steer).send(&shelf.golem(&which)?).map(Reply::from).map_err(failed)
+    Message::Steer(steer).send(&local.golem(&which)?).map(Reply::from).map_err(failed)
 }

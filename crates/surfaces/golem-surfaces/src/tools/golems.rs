@@ -9,53 +9,53 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{LocalTools, Which, failed, limit};
+use super::local::{GolemArgs, LocalTools, failed, limit};
 
-const MOST_GOLEMS: usize = 200;
+const MAX_GOLEMS: usize = 200;
 
-pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
+pub(super) fn tools(local: &LocalTools) -> Vec<Tool> {
     vec![
-        shelf.tool("golem_list", Data, "The Golems that have been run on this machine.", list),
-        shelf.tool(
+        local.tool("golem_list", Data, "The Golems that have been run on this machine.", list),
+        local.tool(
             "golem_status",
             Data,
             "A Golem's equity beside holding, its costs, vitality and alerts.",
             status,
         ),
-        shelf.tool("golem_trades", Data, "A Golem's latest fills, each with the rule that sent it.", trades),
-        shelf.tool(
+        local.tool("golem_trades", Data, "A Golem's latest fills, each with the rule that sent it.", trades),
+        local.tool(
             "golem_positions",
             Lp,
             "What a Golem's liquidity and loans have earned and lost.",
             positions,
         ),
-        shelf.tool(
+        local.tool(
             "golem_forecasts",
             Data,
             "How well a Golem's 90% intervals have held, against a naive baseline.",
             forecasts,
         ),
-        shelf.tool(
+        local.tool(
             "golem_rules",
             SelfImprovement,
             "The evidence that each of a Golem's rules beats doing nothing.",
             rules,
         ),
-        shelf.tool(
+        local.tool(
             "golem_playbook",
             SelfImprovement,
             "What a Golem's dreams have proved on later data, and the threats that they rehearsed.",
             playbook,
         ),
-        shelf.tool("golem_lineage", Memory, "The lives of a Golem's line, and the last testament.", lineage),
-        shelf.tool(
+        local.tool("golem_lineage", Memory, "The lives of a Golem's line, and the last testament.", lineage),
+        local.tool(
             "golem_audit",
             Safety,
             "Make a Golem's decisions again from its journal, and check that they match.",
             audit,
         ),
-        shelf.tool("memory_search", Memory, "Search a Golem's episodes and lessons by words.", search),
-        shelf.tool(
+        local.tool("memory_search", Memory, "Search a Golem's episodes and lessons by words.", search),
+        local.tool(
             "memory_entry",
             Memory,
             "One memory, with those that it rests on and those that rest on it.",
@@ -65,17 +65,17 @@ pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
 }
 
 impl LocalTools {
-    fn status(&self, which: &Which) -> Result<Status, ToolError> {
+    fn status(&self, which: &GolemArgs) -> Result<Status, ToolError> {
         Status::read(&self.golem(which)?).map_err(failed)
     }
 
-    fn records(&self, which: &Which) -> Result<Records, ToolError> {
+    fn records(&self, which: &GolemArgs) -> Result<Records, ToolError> {
         Records::read(&self.golem(which)?).map_err(failed)
     }
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Brief {
+struct GolemSummary {
     folder: String,
     title: String,
     alive: bool,
@@ -84,7 +84,7 @@ struct Brief {
     live: bool,
 }
 
-impl Brief {
+impl GolemSummary {
     fn new(folder: &std::path::Path, status: &Status) -> Self {
         Self {
             folder: folder.to_string_lossy().into(),
@@ -98,16 +98,16 @@ impl Brief {
 
 #[derive(Serialize, JsonSchema)]
 struct Golems {
-    golems: Vec<Brief>,
+    golems: Vec<GolemSummary>,
     /// Folders that could not be read.
     unreadable: Vec<String>,
 }
 
-fn list(shelf: &LocalTools, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolError> {
+fn list(local: &LocalTools, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolError> {
     let mut all = Golems { golems: Vec::new(), unreadable: Vec::new() };
-    for folder in (shelf.fleet)().iter().take(MOST_GOLEMS) {
+    for folder in (local.fleet)().iter().take(MAX_GOLEMS) {
         match Status::read(folder) {
-            Ok(status) => all.golems.push(Brief::new(folder, &status)),
+            Ok(status) => all.golems.push(GolemSummary::new(folder, &status)),
             Err(_) => all.unreadable.push(folder.to_string_lossy().into()),
         }
     }
@@ -115,9 +115,9 @@ fn list(shelf: &LocalTools, _: Nothing, _: Progress<'_>) -> Result<Golems, ToolE
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Standing {
+struct GolemStatus {
     #[serde(flatten)]
-    brief: Brief,
+    brief: GolemSummary,
     time: String,
     market: String,
     cash: String,
@@ -131,13 +131,13 @@ struct Standing {
     signals: Value,
 }
 
-fn status(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Standing, ToolError> {
-    let status = shelf.status(&which)?;
-    let (summary, brief) = (&status.summary, Brief::new(&shelf.golem(&which)?, &status));
+fn status(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<GolemStatus, ToolError> {
+    let status = local.status(&which)?;
+    let (summary, brief) = (&status.summary, GolemSummary::new(&local.golem(&which)?, &status));
     let [cash, held, equity, hold_equity, costs] =
         [status.cash, status.held, summary.final_equity, summary.hold_equity, summary.costs.total()]
             .map(|amount| amount.to_string());
-    Ok(Standing {
+    Ok(GolemStatus {
         brief,
         time: status.time.to_string(),
         market: summary.market.clone(),
@@ -154,7 +154,7 @@ fn status(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Standing,
 #[derive(Deserialize, JsonSchema)]
 struct Page {
     #[serde(flatten)]
-    which: Which,
+    which: GolemArgs,
     /// 20 by default, and at most 200.
     limit: Option<u8>,
 }
@@ -177,8 +177,8 @@ struct Trades {
     latest: Vec<Trade>,
 }
 
-fn trades(shelf: &LocalTools, page: Page, _: Progress<'_>) -> Result<Trades, ToolError> {
-    let records = shelf.records(&page.which)?;
+fn trades(local: &LocalTools, page: Page, _: Progress<'_>) -> Result<Trades, ToolError> {
+    let records = local.records(&page.which)?;
     let latest = records.trades.iter().rev().take(limit(page.limit)).map(|trade| {
         let [time, side, quantity, price, fee, _, asset] = trade.cells();
         Trade { time, side, quantity, price, fee, rule: trade.rule.to_string(), asset }
@@ -194,8 +194,8 @@ struct Positions {
     lending: Value,
 }
 
-fn positions(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Positions, ToolError> {
-    shelf.status(&which).map(|Status { summary, .. }| Positions {
+fn positions(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Positions, ToolError> {
+    local.status(&which).map(|Status { summary, .. }| Positions {
         liquidity: json!(summary.liquidity),
         lending: json!(summary.lending),
     })
@@ -207,8 +207,8 @@ struct Forecasts {
     forecasts: Value,
 }
 
-fn forecasts(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Forecasts, ToolError> {
-    shelf.status(&which).map(|status| Forecasts { forecasts: json!(status.summary.forecasts) })
+fn forecasts(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Forecasts, ToolError> {
+    local.status(&which).map(|status| Forecasts { forecasts: json!(status.summary.forecasts) })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -217,8 +217,8 @@ struct Rules {
     rules: Value,
 }
 
-fn rules(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Rules, ToolError> {
-    shelf.status(&which).map(|status| Rules { rules: json!(status.summary.rules) })
+fn rules(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Rules, ToolError> {
+    local.status(&which).map(|status| Rules { rules: json!(status.summary.rules) })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -230,8 +230,8 @@ struct Playbook {
     threats: Value,
 }
 
-fn playbook(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Playbook, ToolError> {
-    let mind = shelf
+fn playbook(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Playbook, ToolError> {
+    let mind = local
         .status(&which)?
         .summary
         .mind
@@ -247,8 +247,8 @@ struct Lineage {
     testament: Option<String>,
 }
 
-fn lineage(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Lineage, ToolError> {
-    shelf.records(&which).map(|mut records| Lineage {
+fn lineage(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Lineage, ToolError> {
+    local.records(&which).map(|mut records| Lineage {
         lives: json!(records.status.summary.lives),
         testament: records.testaments.pop_back(),
     })
@@ -260,14 +260,14 @@ struct Audited {
     decision_hash: String,
 }
 
-fn audit(shelf: &LocalTools, which: Which, _: Progress<'_>) -> Result<Audited, ToolError> {
-    Audit::run(&shelf.golem(&which)?)
+fn audit(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Audited, ToolError> {
+    Audit::run(&local.golem(&which)?)
         .map(|audit| Audited { inputs: audit.inputs, decision_hash: audit.summary.decision_hash })
         .map_err(failed)
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Memo {
+struct MemoryEntry {
     id: u64,
     kind: String,
     time: String,
@@ -275,7 +275,7 @@ struct Memo {
     confidence: f32,
 }
 
-impl From<&Entry> for Memo {
+impl From<&Entry> for MemoryEntry {
     fn from(entry: &Entry) -> Self {
         Self {
             id: entry.id.0,
@@ -299,16 +299,16 @@ struct Search {
 #[derive(Serialize, JsonSchema)]
 struct Found {
     searched: usize,
-    found: Vec<Memo>,
+    found: Vec<MemoryEntry>,
 }
 
 fn search(
-    shelf: &LocalTools,
+    local: &LocalTools,
     Search { page, query: words }: Search,
     _: Progress<'_>,
 ) -> Result<Found, ToolError> {
     let (entries, mut query) =
-        (shelf.records(&page.which)?.grimoire.entries, Query::at(Timestamp::from_unix(i64::MAX)));
+        (local.records(&page.which)?.grimoire.entries, Query::at(Timestamp::from_unix(i64::MAX)));
     query.words = &words;
     Ok(Found {
         searched: entries.len(),
@@ -323,19 +323,19 @@ fn search(
 #[derive(Deserialize, JsonSchema)]
 struct Numbered {
     #[serde(flatten)]
-    which: Which,
+    which: GolemArgs,
     id: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Linked {
-    entry: Memo,
-    cites: Vec<Memo>,
-    cited_by: Vec<Memo>,
+    entry: MemoryEntry,
+    cites: Vec<MemoryEntry>,
+    cited_by: Vec<MemoryEntry>,
 }
 
-fn entry(shelf: &LocalTools, Numbered { which, id }: Numbered, _: Progress<'_>) -> Result<Linked, ToolError> {
-    let entries = shelf.records(&which)?.grimoire.entries;
+fn entry(local: &LocalTools, Numbered { which, id }: Numbered, _: Progress<'_>) -> Result<Linked, ToolError> {
+    let entries = local.records(&which)?.grimoire.entries;
     let entry = entries
         .iter()
         .find(|entry| entry.id == EntryId(id))
@@ -343,7 +343,7 @@ fn entry(shelf: &LocalTools, Numbered { which, id }: Numbered, _: Progress<'_>) 
     let cites = |from: &Entry, to: &Entry| from.links.iter().any(|link| link.to == to.id);
     Ok(Linked {
         entry: entry.into(),
-        cites: entries.iter().filter(|other| cites(entry, other)).map(Memo::from).collect(),
-        cited_by: entries.iter().filter(|other| cites(other, entry)).map(Memo::from).collect(),
+        cites: entries.iter().filter(|other| cites(entry, other)).map(MemoryEntry::from).collect(),
+        cited_by: entries.iter().filter(|other| cites(other, entry)).map(MemoryEntry::from).collect(),
     })
 }

@@ -9,34 +9,34 @@ use golem_watch::{Outlook, WatchView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::local::{DATA_EXTENSIONS, LocalTools, invalid, limit};
 use super::watching::{Anomalies, Forecast};
-use super::{DATA, LocalTools, invalid, limit};
 
 /// A forecast learns from this many of the latest bars.
-const LEARNED: usize = 5_000;
+const TRAINING_BARS: usize = 5_000;
 
-pub(super) fn tools(shelf: &LocalTools) -> Vec<Tool> {
+pub(super) fn tools(local: &LocalTools) -> Vec<Tool> {
     vec![
-        shelf.tool("data_check", Data, "How a file of prices is read, and what is missing from it.", check),
-        shelf.tool(
+        local.tool("data_check", Data, "How a file of prices is read, and what is missing from it.", check),
+        local.tool(
             "price_indicators",
             Data,
             "The indicators that a rule can use, at the end of a file of prices.",
             indicators,
         ),
-        shelf.tool(
+        local.tool(
             "price_forecast",
             Data,
             "A calibrated 90% interval for the price after a file's last, with its record and the regime.",
             forecast,
         ),
-        shelf.tool(
+        local.tool(
             "price_topology",
             Intelligence,
             "The persistence diagram and Betti curves of a file's latest returns.",
             topology,
         ),
-        shelf.tool(
+        local.tool(
             "logs_triage",
             Intelligence,
             "The most surprising events in a file of a pool's undecoded logs.",
@@ -52,8 +52,8 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub(super) fn read(&self, shelf: &LocalTools, options: ReadOptions) -> Result<Series, ToolError> {
-        Series::read(&shelf.file(&self.data, &DATA)?, options).map_err(invalid)
+    pub(super) fn read(&self, local: &LocalTools, options: ReadOptions) -> Result<Series, ToolError> {
+        Series::read(&local.file(&self.data, &DATA_EXTENSIONS)?, options).map_err(invalid)
     }
 }
 
@@ -73,8 +73,8 @@ struct Checked {
     notes: Vec<String>,
 }
 
-fn check(shelf: &LocalTools, prices: Prices, _: Progress<'_>) -> Result<Checked, ToolError> {
-    let series = prices.read(shelf, ReadOptions::default())?;
+fn check(local: &LocalTools, prices: Prices, _: Progress<'_>) -> Result<Checked, ToolError> {
+    let series = prices.read(local, ReadOptions::default())?;
     let (first, last) = (series.bars()[0], last(&series, 1)[0]);
     Ok(Checked {
         rows: series.bars().len(),
@@ -98,9 +98,9 @@ struct Over {
 
 impl Over {
     /// The prices, and how many bars the span is.
-    fn read(&self, shelf: &LocalTools, most: usize) -> Result<(Series, usize), ToolError> {
+    fn read(&self, local: &LocalTools, most: usize) -> Result<(Series, usize), ToolError> {
         let span: Span = self.span.parse().map_err(|error| invalid(format!("span {error}")))?;
-        let series = self.prices.read(shelf, ReadOptions::default())?;
+        let series = self.prices.read(local, ReadOptions::default())?;
         let (bars, most) = (span.over(series.interval()).round() as usize, most.min(series.bars().len() - 1));
         match (1..=most).contains(&bars) {
             true => Ok((series, bars)),
@@ -121,9 +121,9 @@ struct Indicators {
     volatility: Option<f64>,
 }
 
-fn indicators(shelf: &LocalTools, over: Over, _: Progress<'_>) -> Result<Indicators, ToolError> {
+fn indicators(local: &LocalTools, over: Over, _: Progress<'_>) -> Result<Indicators, ToolError> {
     use IndicatorKind::{Deviation, Ema, Highest, Lowest, Return, Rsi, Sma};
-    let (series, bars) = over.read(shelf, usize::MAX)?;
+    let (series, bars) = over.read(local, usize::MAX)?;
     let [sma, ema, rsi, ret, highest, lowest, deviation] =
         [Sma, Ema, Rsi, Return, Highest, Lowest, Deviation].map(|kind| {
             let mut indicator = Indicator::new(kind, bars);
@@ -147,9 +147,9 @@ struct Outcome {
     forecasts: Vec<Forecast>,
 }
 
-fn forecast(shelf: &LocalTools, over: Over, progress: Progress<'_>) -> Result<Outcome, ToolError> {
-    let (series, ahead) = over.read(shelf, LEARNED / 10)?;
-    let (bars, mut outlook) = (last(&series, LEARNED), Outlook::new(series.interval(), ahead));
+fn forecast(local: &LocalTools, over: Over, progress: Progress<'_>) -> Result<Outcome, ToolError> {
+    let (series, ahead) = over.read(local, TRAINING_BARS / 10)?;
+    let (bars, mut outlook) = (last(&series, TRAINING_BARS), Outlook::new(series.interval(), ahead));
     for (page, done) in bars.chunks(500).zip(1..) {
         page.iter().for_each(|bar| outlook.push(*bar, 0.0));
         progress(f64::from(done) / bars.len().div_ceil(500) as f64);
@@ -174,8 +174,8 @@ struct Shape {
     betti_curve: Vec<(f64, [usize; 2])>,
 }
 
-fn topology(shelf: &LocalTools, over: Over, _: Progress<'_>) -> Result<Shape, ToolError> {
-    let (series, bars) = over.read(shelf, Diagram::MAX_POINTS)?;
+fn topology(local: &LocalTools, over: Over, _: Progress<'_>) -> Result<Shape, ToolError> {
+    let (series, bars) = over.read(local, Diagram::MAX_POINTS)?;
     let returns =
         last(&series, bars + 1).windows(2).map(|pair| (pair[1].close.to_f64() / pair[0].close.to_f64()).ln());
     let diagram = Diagram::of_series(&Vec::from_iter(returns));
@@ -189,8 +189,8 @@ struct Logs {
     limit: Option<u8>,
 }
 
-fn triage(shelf: &LocalTools, asked: Logs, _: Progress<'_>) -> Result<Anomalies, ToolError> {
-    let logs =
-        golem_watch::read_logs(&shelf.file(&asked.logs, &DATA)?, ReadOptions::default()).map_err(invalid)?;
+fn triage(local: &LocalTools, asked: Logs, _: Progress<'_>) -> Result<Anomalies, ToolError> {
+    let logs = golem_watch::read_logs(&local.file(&asked.logs, &DATA_EXTENSIONS)?, ReadOptions::default())
+        .map_err(invalid)?;
     Ok(Anomalies::of(&WatchView::of_logs(&logs, limit(asked.limit), false), usize::MAX))
 }

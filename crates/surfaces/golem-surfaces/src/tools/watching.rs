@@ -8,7 +8,7 @@ use golem_watch::{PoolView, WatchView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::limit;
+use super::local::limit;
 
 /// The tools for the watch that keeps its state in this folder.
 pub fn watch_tools(folder: &Path) -> Vec<Tool> {

@@ -4,7 +4,7 @@ use golem_core::format::{change, grouped, number, percent};
 use golem_scene::Scene;
 use golem_watch::PoolView;
 
-use super::or_dash;
+use super::parts::or_dash;
 use crate::{Body, LabeledValue, PanelRow, TableRow, Tone, ViewState};
 
 const POOLS: usize = 100;

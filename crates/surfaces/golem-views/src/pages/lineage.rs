@@ -4,7 +4,7 @@ use golem_core::format::{change, duration, grouped};
 use golem_creature::Achievement;
 use golem_scene::{Lifetime, Scene};
 
-use super::or_dash;
+use super::parts::or_dash;
 use crate::{Body, LabeledValue, PanelRow, TableRow, Tone};
 
 pub(super) fn recap(life: &Lifetime) -> Vec<LabeledValue> {

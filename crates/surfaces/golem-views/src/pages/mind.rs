@@ -3,7 +3,7 @@
 use golem_core::format::{change, count, counted, evidence, grouped, number, percent};
 use golem_scene::{Band, Forecast, Scene};
 
-use super::{chart, or_dash};
+use super::parts::{chart, or_dash};
 use crate::{Body, LabeledValue, PanelRow, TableRow, Tone};
 
 pub(super) fn forecasts(scene: &Scene) -> Vec<PanelRow> {

@@ -5,7 +5,7 @@ use golem_core::format::{change, count, duration, number, percent};
 use golem_creature::Spectre;
 use golem_scene::{Beat, BeatKind, Scene, Vitals};
 
-use super::chart;
+use super::parts::chart;
 use crate::{Body, LabeledValue, PanelRow, TableRow, Tone, ViewState};
 
 pub(super) fn overview(view_state: &ViewState, scene: &Scene) -> Vec<PanelRow> {

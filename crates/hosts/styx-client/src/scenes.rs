@@ -6,26 +6,26 @@ use std::time::{Duration, Instant};
 use golem_runtime::Follower;
 use serde_json::Value;
 
-const REST: Duration = Duration::from_secs(2);
+const SCENE_INTERVAL: Duration = Duration::from_secs(2);
 /// A message that is too large would be refused whole.
 const MAX_BYTES: usize = 512 << 10;
 
-/// A follower of a folder, which is opened when it is first needed.
+/// Reads scenes from a Golem's folder, which it opens when the first is needed.
 pub struct SceneReader {
     folder: PathBuf,
     follower: Option<Follower>,
-    painted: Option<Instant>,
+    last_read: Option<Instant>,
 }
 
 impl SceneReader {
-    /// One for this folder.
+    /// A reader of this folder.
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, follower: None, painted: None }
+        Self { folder, follower: None, last_read: None }
     }
 
-    /// A new scene, if one is due. A failure costs only the picture, and is tried again.
-    pub fn paint(&mut self, is_last: bool) -> Option<Value> {
-        if !is_last && self.painted.is_some_and(|last| last.elapsed() < REST) {
+    /// A new scene, if one is due. A failure gives `None`, and the next call tries again.
+    pub fn next_scene(&mut self, is_last: bool) -> Option<Value> {
+        if !is_last && self.last_read.is_some_and(|last| last.elapsed() < SCENE_INTERVAL) {
             return None;
         }
         if self.follower.is_none() {
@@ -33,7 +33,7 @@ impl SceneReader {
         }
         let scene = self.follower.as_mut()?.look().ok()?;
         let text = serde_json::to_vec(&scene?).ok().filter(|text| text.len() <= MAX_BYTES)?;
-        self.painted = Some(Instant::now());
+        self.last_read = Some(Instant::now());
         serde_json::from_slice(&text).ok()
     }
 }

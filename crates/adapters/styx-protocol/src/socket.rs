@@ -14,9 +14,9 @@ use url::{Host, Url};
 
 use crate::{ClientFrame, Hello, MAX_FRAME, RelayFrame, SOCKET, VERSION, Welcome};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// A relay pings three times in this long.
-const SILENCE: Duration = Duration::from_secs(80);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(80);
 
 trait Stream: Read + Write + Send {}
 impl<T: Read + Write + Send> Stream for T {}
@@ -35,46 +35,46 @@ pub fn origin_of(url: &str) -> Result<String, String> {
     Ok(url.origin().ascii_serialization())
 }
 
-/// An open WebSocket. An error is words for the Golem's owner, and ends it.
+/// An open WebSocket. Any error ends it, and is a message for the Golem's owner.
 pub struct RelaySocket {
     socket: WebSocket<Box<dyn Stream>>,
     /// The same connection, for setting how long a read waits.
     tcp: TcpStream,
-    heard: Instant,
+    last_received: Instant,
 }
 
-fn broken(error: impl std::fmt::Display) -> String {
+fn describe(error: impl std::fmt::Display) -> String {
     Untrusted::cut(&error.to_string(), 300).to_string()
 }
 
 impl RelaySocket {
     /// Connects to the relay at an origin, and says nothing yet.
     pub fn open(origin: &str) -> Result<Self, String> {
-        let url = Url::parse(origin).map_err(broken)?;
+        let url = Url::parse(origin).map_err(describe)?;
         let host = match url.host().ok_or("its URL has no host")? {
             Host::Ipv6(address) => address.to_string(),
             host => host.to_string(),
         };
         let port = url.port_or_known_default().unwrap_or(0);
-        // A bare system has no file that says what `localhost` is.
+        // A minimal container has no hosts file to resolve `localhost`.
         let loopback =
             |error| if host == "localhost" { ("127.0.0.1", port).to_socket_addrs() } else { Err(error) };
-        let mut places = (host.as_str(), port).to_socket_addrs().or_else(loopback).map_err(broken)?;
-        let first = TcpStream::connect_timeout(&places.next().ok_or("its name has no address")?, PATIENCE);
+        let mut places = (host.as_str(), port).to_socket_addrs().or_else(loopback).map_err(describe)?;
+        let first = TcpStream::connect_timeout(&places.next().ok_or("its name has no address")?, TIMEOUT);
         let tcp = places
-            .fold(first, |tcp, place| tcp.or_else(|_| TcpStream::connect_timeout(&place, PATIENCE)))
-            .map_err(broken)?;
+            .fold(first, |tcp, place| tcp.or_else(|_| TcpStream::connect_timeout(&place, TIMEOUT)))
+            .map_err(describe)?;
         let stream = (|| {
             tcp.set_nodelay(true)?;
-            tcp.set_read_timeout(Some(PATIENCE))?;
-            tcp.set_write_timeout(Some(PATIENCE))?;
+            tcp.set_read_timeout(Some(TIMEOUT))?;
+            tcp.set_write_timeout(Some(TIMEOUT))?;
             tcp.try_clone()
         })()
-        .map_err(broken)?;
+        .map_err(describe)?;
         let stream: Box<dyn Stream> = if url.scheme() == "https" {
             let trust = Arc::new(bardo_http::tls());
             Box::new(StreamOwned::new(
-                ClientConnection::new(trust, host.try_into().map_err(broken)?).map_err(broken)?,
+                ClientConnection::new(trust, host.try_into().map_err(describe)?).map_err(describe)?,
                 stream,
             ))
         } else {
@@ -86,30 +86,30 @@ impl RelaySocket {
             .max_frame_size(Some(MAX_FRAME));
         let address = format!("ws{}{SOCKET}", origin.trim_start_matches("http"));
         let (socket, _) =
-            tungstenite::client::client_with_config(address, stream, Some(limits)).map_err(broken)?;
-        Ok(Self { socket, tcp, heard: Instant::now() })
+            tungstenite::client::client_with_config(address, stream, Some(limits)).map_err(describe)?;
+        Ok(Self { socket, tcp, last_received: Instant::now() })
     }
 
     /// Connects to the relay that a hello names, and answers its challenge.
     pub fn join(hello: Hello, key: &LocalKey) -> Result<(Self, Welcome), String> {
-        let mut line = Self::open(&hello.origin)?;
-        let nonce = match line.receive(PATIENCE)? {
+        let mut socket = Self::open(&hello.origin)?;
+        let nonce = match socket.receive(TIMEOUT)? {
             Some(RelayFrame::Challenge { version: VERSION, nonce }) => nonce,
             Some(RelayFrame::Challenge { version, .. }) => {
                 return Err(format!("it speaks version {version}, which needs a newer Bardo"));
             }
             _ => return Err("it sent no challenge".into()),
         };
-        line.send(&ClientFrame::Hello(Box::new(hello.signed(key, nonce))))?;
-        match line.receive(3 * PATIENCE)? {
-            Some(RelayFrame::Welcome(welcome)) => Ok((line, welcome)),
+        socket.send(&ClientFrame::Hello(Box::new(hello.signed(key, nonce))))?;
+        match socket.receive(3 * TIMEOUT)? {
+            Some(RelayFrame::Welcome(welcome)) => Ok((socket, welcome)),
             _ => Err("it sent no welcome".into()),
         }
     }
 
     /// Sends a frame.
     pub fn send(&mut self, frame: &ClientFrame) -> Result<(), String> {
-        self.socket.send(Message::text(serde_json::to_string(frame).expect("it is JSON"))).map_err(broken)
+        self.socket.send(Message::text(serde_json::to_string(frame).expect("it is JSON"))).map_err(describe)
     }
 
     /// The next frame, if it comes within this long. A goodbye is an error, with its reason.
@@ -117,11 +117,11 @@ impl RelaySocket {
         let deadline = Instant::now() + wait;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            self.tcp.set_read_timeout(Some(left.max(Duration::from_millis(1)))).map_err(broken)?;
-            match self.socket.read().inspect(|_| self.heard = Instant::now()) {
+            self.tcp.set_read_timeout(Some(left.max(Duration::from_millis(1)))).map_err(describe)?;
+            match self.socket.read().inspect(|_| self.last_received = Instant::now()) {
                 Ok(Message::Text(text)) => {
                     return match serde_json::from_str(&text).unwrap_or(RelayFrame::Unknown) {
-                        RelayFrame::Bye { message, .. } => Err(broken(message)),
+                        RelayFrame::Bye { message, .. } => Err(describe(message)),
                         frame => Ok(Some(frame)),
                     };
                 }
@@ -131,7 +131,7 @@ impl RelaySocket {
                     if [ErrorKind::WouldBlock, ErrorKind::TimedOut, ErrorKind::Interrupted]
                         .contains(&error.kind()) =>
                 {
-                    return if self.heard.elapsed() > SILENCE {
+                    return if self.last_received.elapsed() > SILENCE_TIMEOUT {
                         Err("it has gone silent".into())
                     } else {
                         Ok(None)

@@ -33,7 +33,7 @@ pub(super) struct Message {
 }
 
 #[derive(Default)]
-pub(super) struct Edition {
+pub(super) struct Published {
     source: Option<Arc<Scene>>,
     beats: Vec<(u64, Arc<str>)>,
     scene: Arc<str>,
@@ -45,7 +45,7 @@ fn encode(value: &impl Serialize) -> Arc<str> {
     serde_json::to_string(value).expect("it is JSON").into()
 }
 
-impl Edition {
+impl Published {
     /// The next edition, which shares with this one whatever has not changed.
     pub(super) fn after(&self, view_state: &ViewState) -> Self {
         let kept = |old: &Arc<str>, new: Arc<str>| if *old == new { old.clone() } else { new };
@@ -55,7 +55,7 @@ impl Edition {
             beats: beats.map(|beat| (beat.id, encode(beat))).collect(),
             scene: kept(&self.scene, encode(&view_state.scene.as_deref())),
             pages: kept(&self.pages, pages(view_state)),
-            art: if self.source.as_deref().map(oeuvre) == view_state.scene.as_deref().map(oeuvre)
+            art: if self.source.as_deref().map(gallery_json) == view_state.scene.as_deref().map(gallery_json)
                 && !self.art.is_empty()
             {
                 self.art.clone()
@@ -70,7 +70,7 @@ impl Edition {
 }
 
 /// It changes whenever the images do.
-fn oeuvre(scene: &Scene) -> impl PartialEq + use<> {
+fn gallery_json(scene: &Scene) -> impl PartialEq + use<> {
     (scene.whole, scene.counts.dreams, scene.lives.last().map(|life| (life.generation, life.cause)))
 }
 
@@ -119,29 +119,29 @@ impl Place {
         Self { topics, after, has: Default::default() }
     }
 
-    pub(super) fn lacking(&mut self, edition: &Edition) -> Vec<Message> {
+    pub(super) fn lacking(&mut self, published: &Published) -> Vec<Message> {
         let mut messages = Vec::new();
         let wants = |topic| self.topics.contains(&topic);
         // While the past is being read, beats are missing that will turn up.
-        let whole = edition.source.as_ref().filter(|scene| scene.whole);
+        let whole = published.source.as_ref().filter(|scene| scene.whole);
         if let Some((scene, after)) = whole.zip(self.after).filter(|_| wants(Topic::Beats)) {
             let gap = || Message {
                 name: "gap",
                 id: scene.forgotten,
                 data: encode(&json!({ "after": after, "until": scene.forgotten })),
             };
-            let beats = edition.beats.iter().filter(|(id, _)| *id > after);
+            let beats = published.beats.iter().filter(|(id, _)| *id > after);
             messages.extend((scene.forgotten > after).then(gap));
             messages.extend(beats.map(|(id, data)| Message { name: "beat", id: *id, data: data.clone() }));
         }
         let is_first = self.after.is_none() && wants(Topic::Beats);
         if whole.is_some() || self.after.is_none() {
-            self.after = self.after.max(edition.source.as_ref().map(|scene| scene.last_id()));
+            self.after = self.after.max(published.source.as_ref().map(|scene| scene.last_id()));
         }
         let wholes = [
-            ("scene", &edition.scene, wants(Topic::Scene) || is_first),
-            ("pages", &edition.pages, wants(Topic::Pages)),
-            ("art", &edition.art, wants(Topic::Art)),
+            ("scene", &published.scene, wants(Topic::Scene) || is_first),
+            ("pages", &published.pages, wants(Topic::Pages)),
+            ("art", &published.art, wants(Topic::Art)),
         ];
         for ((name, data, is_wanted), has) in wholes.into_iter().zip(&mut self.has) {
             if is_wanted && !Arc::ptr_eq(has, data) {

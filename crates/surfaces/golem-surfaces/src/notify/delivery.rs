@@ -8,7 +8,7 @@ use bardo_http::{Answer, Unanswered};
 
 use super::Alert;
 
-const MOST_WAITING: usize = 500;
+const MAX_WAITING: usize = 500;
 const LONGEST_WAIT: u64 = 60;
 
 /// An outage is waited out, however long. What the receiver refuses is given up.
@@ -18,7 +18,7 @@ pub(super) fn start(
     warn: fn(&str),
     send: impl Fn(&Alert) -> Result<Answer, Unanswered> + Send + 'static,
 ) -> SyncSender<Alert> {
-    let (queue, alerts) = sync_channel::<Alert>(MOST_WAITING);
+    let (queue, alerts) = sync_channel::<Alert>(MAX_WAITING);
     let deliver = move |alert: Alert| {
         for tries in 0u32.. {
             // A receiver's own words are left out, since they may repeat a secret URL.

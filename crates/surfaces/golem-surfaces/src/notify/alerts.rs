@@ -55,14 +55,14 @@ impl Alert {
 }
 
 #[derive(Default)]
-pub(super) struct Lookout {
+pub(super) struct AlertFilter {
     /// The last beat that has been seen.
     after: Option<u64>,
     /// Each concern that stands, since when, and whether it has been told.
     standing: BTreeMap<(&'static str, String), (Instant, bool)>,
 }
 
-impl Lookout {
+impl AlertFilter {
     pub(super) fn look(&mut self, view_state: &ViewState, now: Instant) -> Vec<Alert> {
         let mut alerts = self.beats(view_state);
         // A death is told by its beat, and a pause is the owner's own doing.

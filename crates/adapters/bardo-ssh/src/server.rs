@@ -14,7 +14,7 @@ const LONGEST_SESSION: Duration = Duration::from_secs(3_600);
 const LONGEST_LINE: usize = 200;
 const PROMPT: &str = "golem> ";
 
-/// What is behind a door.
+/// What a user who has logged in talks to.
 pub trait Console: Send + Sync + 'static {
     /// Hears who has come in, as their certificate names them.
     fn greet(&self, holder: &str);
@@ -22,7 +22,7 @@ pub trait Console: Send + Sync + 'static {
     fn run(&self, line: &str) -> Result<String, String>;
 }
 
-/// A way in for one principal.
+/// A server that admits one principal.
 #[derive(Clone)]
 pub struct SshServer {
     host: Key,
@@ -71,7 +71,7 @@ impl Handler for SshServer {
         _: &mut Session,
     ) -> Result<(), Error> {
         reply.accept().await;
-        tokio::spawn(Visit { channel, console: self.console.clone(), is_terminal: false }.converse());
+        tokio::spawn(Connection { channel, console: self.console.clone(), is_terminal: false }.converse());
         Ok(())
     }
 
@@ -112,13 +112,13 @@ impl Handler for SshServer {
     }
 }
 
-struct Visit {
+struct Connection {
     channel: Channel<Msg>,
     console: Arc<dyn Console>,
     is_terminal: bool,
 }
 
-impl Visit {
+impl Connection {
     /// What only a terminal needs to be shown.
     async fn echo(&self, text: &str) -> Result<(), Error> {
         if self.is_terminal { self.channel.data(text.as_bytes()).await } else { Ok(()) }

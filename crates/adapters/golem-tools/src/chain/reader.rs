@@ -11,14 +11,14 @@ use serde_json::Value;
 
 use super::abi;
 use super::cache::{Cache, Read};
-use super::values::{Coin, Recent};
+use super::values::{Recent, TokenInfo};
 use crate::{ToolError, ToolErrorKind};
 
 /// Makes these calls in one request, and gives a result for each.
 macro_rules! read {
-    ($look:expr, $($to:expr => $call:expr),+ $(,)?) => {{
-        let mut answers = $look.raw(&[$($crate::chain::look::encoded($to, &$call)),+])?.into_iter();
-        ($($crate::chain::look::decoded($to, &$call, answers.next().flatten()),)+)
+    ($reader:expr, $($to:expr => $call:expr),+ $(,)?) => {{
+        let mut answers = $reader.raw(&[$($crate::chain::reader::encoded($to, &$call)),+])?.into_iter();
+        ($($crate::chain::reader::decoded($to, &$call, answers.next().flatten()),)+)
     }};
 }
 pub(super) use read;
@@ -32,7 +32,7 @@ pub(super) fn decoded<C: SolCall>(to: Address, _: &C, answer: Option<Bytes>) -> 
     value.ok_or_else(|| ToolErrorKind::NotFound.because(format!("nothing at {to} answers {}", C::SIGNATURE)))
 }
 
-pub(super) struct Look<'a> {
+pub(super) struct BlockReader<'a> {
     pub(super) rpc: &'a Rpc,
     pub(super) venue: &'a Venue,
     pub(super) book: &'a AddressBook,
@@ -45,7 +45,7 @@ fn locked(cache: &Mutex<Cache>) -> MutexGuard<'_, Cache> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<'a> Look<'a> {
+impl<'a> BlockReader<'a> {
     pub(super) fn new(
         (rpc, venue): &'a (Rpc, Venue),
         grant: Option<&'a std::path::Path>,
@@ -100,7 +100,7 @@ impl<'a> Look<'a> {
         Ok(calls.iter().zip(answers).map(|((to, call), answer)| decoded(*to, call, answer)).collect())
     }
 
-    pub(super) fn coins(&self, tokens: &[Address]) -> Result<Vec<Coin>, ToolError> {
+    pub(super) fn coins(&self, tokens: &[Address]) -> Result<Vec<TokenInfo>, ToolError> {
         let calls = tokens
             .iter()
             .flat_map(|&token| [encoded(token, &abi::symbolCall {}), encoded(token, &abi::decimalsCall {})]);
@@ -109,7 +109,7 @@ impl<'a> Look<'a> {
             let symbol = decoded(address, &abi::symbolCall {}, symbol.clone()).unwrap_or("?".into());
             let listed =
                 listed.iter().find(|(_, known)| known.token == address).map(|(symbol, _)| symbol.to_string());
-            Ok(Coin {
+            Ok(TokenInfo {
                 address: address.into(),
                 listed: listed.is_some(),
                 symbol: listed.unwrap_or_else(|| Untrusted::cut(&symbol, 12).to_string()),
@@ -119,12 +119,12 @@ impl<'a> Look<'a> {
         tokens.iter().zip(answers.as_chunks().0).map(coin).collect()
     }
 
-    pub(super) fn coin(&self, name: &str) -> Result<Coin, ToolError> {
+    pub(super) fn coin(&self, name: &str) -> Result<TokenInfo, ToolError> {
         Ok(self.coins(&[self.book.token(name)?])?.remove(0))
     }
 
     /// Those of the address book.
-    pub(super) fn known_coins(&self) -> Result<Vec<Coin>, ToolError> {
+    pub(super) fn known_coins(&self) -> Result<Vec<TokenInfo>, ToolError> {
         self.coins(&Vec::from_iter(self.book.tokens().into_iter().map(|(_, known)| known.token)))
     }
 

@@ -5,8 +5,8 @@ use golem_core::{Span, Timestamp};
 use golem_evm::{Address, Bytes, LocalKey, signer_of};
 use serde::{Deserialize, Serialize};
 
-/// How far an order's time may be from a Golem's clock, in milliseconds.
-const FRESH: u64 = 60_000;
+/// How far a command's time may be from a Golem's clock, in milliseconds.
+const MAX_CLOCK_SKEW: u64 = 60_000;
 
 /// A bearer token for one relay, which an owner makes alone.
 pub struct Login;
@@ -21,13 +21,13 @@ impl Login {
         )
     }
 
-    /// One that lasts for half of the longest time, which allows for two clocks that differ.
+    /// Signs a token for half of the longest time, which leaves room for clocks that differ.
     pub fn sign(owner: &LocalKey, origin: &str, now: Timestamp) -> String {
         let until = now.unix() + Self::LONGEST.seconds() / 2;
         format!("{}.{until}.{}", owner.address(), owner.sign_text(&Self::text(origin, until)))
     }
 
-    /// Whose it is, if it is for one of these origins and has not ended.
+    /// The token's owner, if it is for one of these origins and has not ended.
     pub fn check(token: &str, origins: &[String], now: Timestamp) -> Option<Address> {
         let [owner, until, signature] = Vec::from_iter(token.splitn(3, '.')).try_into().ok()?;
         let (owner, signature) = (owner.parse().ok()?, hex::decode(signature).ok()?);
@@ -45,7 +45,7 @@ impl Login {
 pub struct OwnerCommand {
     /// Such as `pause`.
     pub verb: String,
-    /// What it carries.
+    /// Its argument, such as a strategy's text.
     pub words: String,
     /// When it was signed, in Unix milliseconds.
     pub issued: u64,
@@ -53,10 +53,10 @@ pub struct OwnerCommand {
 }
 
 impl OwnerCommand {
-    /// One for the Golem of this name.
+    /// Signs a command for the Golem of this name.
     pub fn sign(owner: &LocalKey, name: &str, (verb, words): (&str, &str), issued: u64) -> Self {
-        let order = Self { verb: verb.into(), words: words.into(), issued, signature: Bytes::new() };
-        Self { signature: owner.sign_text(&order.text(name)), ..order }
+        let command = Self { verb: verb.into(), words: words.into(), issued, signature: Bytes::new() };
+        Self { signature: owner.sign_text(&command.text(name)), ..command }
     }
 
     fn text(&self, name: &str) -> String {
@@ -71,7 +71,7 @@ impl OwnerCommand {
     pub fn check(&self, owner: Address, name: &str, (last, now): (u64, u64)) -> Result<(), &'static str> {
         if signer_of(&self.text(name), &self.signature) != Some(owner) {
             Err("the order is not signed by the Golem's owner")
-        } else if self.issued <= last || self.issued.abs_diff(now) > FRESH {
+        } else if self.issued <= last || self.issued.abs_diff(now) > MAX_CLOCK_SKEW {
             Err("the order is old or has been obeyed; check that both machines have the right time")
         } else {
             Ok(())

@@ -14,127 +14,136 @@ use styx_protocol::{
     Author, ClientFrame, Envelope, Hello, Pass, RelayFrame, RelaySocket, SealedEnvelope, Welcome,
 };
 
-use crate::{ClientConfig, Log, SceneReader, orders};
+use crate::commands;
+use crate::config::{ClientConfig, Log};
+use crate::scenes::SceneReader;
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
-/// The writes that may wait for an answer, and the inbound messages that go to the host together.
-const WINDOW: usize = 32;
-const BATCH: usize = 64;
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The most writes that may wait for an acknowledgement.
+const MAX_UNACKED: usize = 32;
+/// The most inbound messages that go to the host together.
+const MAX_BATCH: usize = 64;
 /// How long scenes are sent after the owner last asked.
-const WATCHED: Duration = Duration::from_secs(20);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(20);
 /// Nothing signs Lethe's trails, so a relay could otherwise fill the journal with them.
 const TRAILS_A_MINUTE: usize = 200;
 
-fn words(error: impl ToString) -> String {
+fn describe(error: impl ToString) -> String {
     error.to_string()
 }
 
-/// What outlasts a connection.
-pub(crate) struct Kept {
-    /// The time of the last order, in Unix milliseconds. None from before this process is obeyed.
-    obeyed: u64,
+/// The state that is kept from one connection to the next.
+pub(crate) struct ClientState {
+    /// When the last command was issued, in Unix milliseconds. It starts at this process's start, so that a relay
+    /// cannot replay an older one.
+    last_command_at: u64,
     snapshot_at: Option<Instant>,
     upload: Option<JoinHandle<()>>,
     trails: VecDeque<Instant>,
 }
 
-impl Kept {
+impl ClientState {
     pub(crate) fn new() -> Self {
-        Self { obeyed: orders::now(), snapshot_at: None, upload: None, trails: VecDeque::new() }
+        Self {
+            last_command_at: commands::now_millis(),
+            snapshot_at: None,
+            upload: None,
+            trails: VecDeque::new(),
+        }
     }
 }
 
-pub(crate) struct Crossing<'a> {
-    route: &'a ClientConfig,
-    kept: &'a mut Kept,
+pub(crate) struct Connection<'a> {
+    config: &'a ClientConfig,
+    state: &'a mut ClientState,
     log: Log,
     author: Author,
     mailbox: Mailbox,
-    line: RelaySocket,
+    socket: RelaySocket,
     welcome: Welcome,
     unsent: VecDeque<Said>,
-    unanswered: usize,
+    unacked: usize,
     post: Post,
-    /// While the owner is watching, and when they last asked.
-    painter: Option<(SceneReader, Instant)>,
+    /// Present while the owner is watching, with the time at which they last asked.
+    scenes: Option<(SceneReader, Instant)>,
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> Connection<'a> {
     /// `None` while the Golem has yet to register itself.
     pub(crate) fn begin(
-        route: &'a ClientConfig,
+        config: &'a ClientConfig,
         pass: Pass,
-        kept: &'a mut Kept,
+        state: &'a mut ClientState,
         log: Log,
     ) -> Result<Option<Self>, String> {
-        let mut mailbox = Mailbox::open(&route.folder).map_err(words)?;
-        if pass.key != route.key.address() {
+        let mut mailbox = Mailbox::open(&config.folder).map_err(describe)?;
+        if pass.key != config.key.address() {
             return Err("its pass is for another key; `bardo styx join` makes a new one".into());
         }
         let Some(agent) = pass.agent.or(mailbox.agent) else { return Ok(None) };
         let author = Author { pass, agent, log: mailbox.log };
         let hello = Hello {
             author: author.clone(),
-            origin: route.origin.clone(),
+            origin: config.origin.clone(),
             title: Untrusted::excerpt(&mailbox.title.to_string()),
             market: mailbox.market.clone(),
             tick: mailbox.tick,
             cursor: mailbox.cursor,
             signature: Bytes::new(),
         };
-        let (line, welcome) = RelaySocket::join(hello, &route.key)?;
-        mailbox.skip_to(welcome.acked).map_err(words)?;
+        let (socket, welcome) = RelaySocket::join(hello, &config.key)?;
+        mailbox.skip_to(welcome.acked).map_err(describe)?;
         let cursor = if mailbox.cursor.0 == welcome.epoch { mailbox.cursor } else { (welcome.epoch, 0) };
         let post = Post { cursor, ..Post::default() };
         let lethe = if welcome.lethe { "and has the reputation for Lethe" } else { "among its own clade" };
         log(&format!("it is on Styx as {}, {lethe}", author.name()));
         Ok(Some(Self {
-            route,
-            kept,
+            config,
+            state,
             log,
             author,
             mailbox,
-            line,
+            socket,
             welcome,
             unsent: VecDeque::new(),
-            unanswered: 0,
+            unacked: 0,
             post,
-            painter: None,
+            scenes: None,
         }))
     }
 
-    /// Returns once the run is ending and all has been said.
+    /// Returns once the run is ending and every write has been acknowledged.
     pub(crate) fn run(mut self, is_ending: &AtomicBool) -> Result<(), String> {
         loop {
             let is_last = is_ending.load(Relaxed);
-            self.speak()?;
-            if is_last && self.unanswered == 0 {
-                return self.part();
+            self.send_pending()?;
+            if is_last && self.unacked == 0 {
+                return self.send_last_scene();
             }
-            let mut wait = LOOK_EVERY;
-            for _ in 0..BATCH {
-                let Some(frame) = self.line.receive(std::mem::take(&mut wait))? else { break };
-                self.hear(frame)?;
+            let mut wait = POLL_INTERVAL;
+            for _ in 0..MAX_BATCH {
+                let Some(frame) = self.socket.receive(std::mem::take(&mut wait))? else { break };
+                self.on_frame(frame)?;
             }
             // What is left over is sent again to the next run.
             if !self.post.tidings.is_empty() && !is_ending.load(Relaxed) {
                 let post = Box::new(self.post.clone());
                 self.post.tidings.clear();
-                Message::Post(post).send(&self.route.folder).map_err(words)?;
+                Message::Post(post).send(&self.config.folder).map_err(describe)?;
             }
-            self.painter.take_if(|(_, asked)| asked.elapsed() > WATCHED);
-            if let Some(scene) = self.painter.as_mut().and_then(|(painter, _)| painter.paint(false)) {
-                self.line.send(&ClientFrame::Scene { scene: scene.to_string() })?;
+            self.scenes.take_if(|(_, asked)| asked.elapsed() > WATCH_TIMEOUT);
+            if let Some(scene) = self.scenes.as_mut().and_then(|(scenes, _)| scenes.next_scene(false)) {
+                self.socket.send(&ClientFrame::Scene { scene: scene.to_string() })?;
             }
             self.snapshot_if_due();
         }
     }
 
-    fn speak(&mut self) -> Result<(), String> {
+    fn send_pending(&mut self) -> Result<(), String> {
         if self.unsent.is_empty() {
-            self.unsent = self.mailbox.more().map_err(words)?.into();
+            self.unsent = self.mailbox.more().map_err(describe)?.into();
         }
-        while self.unanswered < WINDOW
+        while self.unacked < MAX_UNACKED
             && let Some(Said { serial, layer, at, word, .. }) = self.unsent.pop_front()
         {
             let envelope = Envelope {
@@ -145,28 +154,28 @@ impl<'a> Crossing<'a> {
                 tick: self.mailbox.tick,
                 word,
             };
-            self.line.send(&ClientFrame::Write(self.author.seal(&self.route.key, &envelope)))?;
-            self.unanswered += 1;
+            self.socket.send(&ClientFrame::Write(self.author.seal(&self.config.key, &envelope)))?;
+            self.unacked += 1;
         }
         Ok(())
     }
 
-    /// So that its owner can see how it ended.
-    fn part(mut self) -> Result<(), String> {
-        let mut painter = self
-            .painter
+    /// Sends a final scene, so that the owner can see how the run ended.
+    fn send_last_scene(mut self) -> Result<(), String> {
+        let mut scenes = self
+            .scenes
             .take()
-            .map_or_else(|| SceneReader::new(self.route.folder.clone()), |(painter, _)| painter);
-        if let Some(scene) = painter.paint(true) {
-            self.line.send(&ClientFrame::Scene { scene: scene.to_string() })?;
+            .map_or_else(|| SceneReader::new(self.config.folder.clone()), |(scenes, _)| scenes);
+        if let Some(scene) = scenes.next_scene(true) {
+            self.socket.send(&ClientFrame::Scene { scene: scene.to_string() })?;
         }
         Ok(())
     }
 
-    fn hear(&mut self, frame: RelayFrame) -> Result<(), String> {
+    fn on_frame(&mut self, frame: RelayFrame) -> Result<(), String> {
         match frame {
-            RelayFrame::Ack { refusal } if self.unanswered > 0 => {
-                self.unanswered -= 1;
+            RelayFrame::Ack { refusal } if self.unacked > 0 => {
+                self.unacked -= 1;
                 refusal.inspect(|why| {
                     (self.log)(&format!("Styx refused an entry: {}", Untrusted::cut(why, 200)))
                 });
@@ -181,7 +190,7 @@ impl<'a> Crossing<'a> {
                     .extend(inbound.map(|(serial, inbound)| (Some((author.name(), serial)), inbound)));
             }
             RelayFrame::Trail { trail, same_pace } => {
-                let (inbound, trails) = (InboundMessage::Lethe(trail), &mut self.kept.trails);
+                let (inbound, trails) = (InboundMessage::Lethe(trail), &mut self.state.trails);
                 trails.retain(|heard| heard.elapsed().as_secs() < 60);
                 if trails.len() < TRAILS_A_MINUTE && (same_pace || inbound.suits_any_tick()) {
                     trails.push_back(Instant::now());
@@ -189,23 +198,23 @@ impl<'a> Crossing<'a> {
                 }
             }
             RelayFrame::Want => {
-                let painter = self
-                    .painter
+                let scenes = self
+                    .scenes
                     .take()
-                    .map_or_else(|| SceneReader::new(self.route.folder.clone()), |(painter, _)| painter);
-                self.painter = Some((painter, Instant::now()));
+                    .map_or_else(|| SceneReader::new(self.config.folder.clone()), |(scenes, _)| scenes);
+                self.scenes = Some((scenes, Instant::now()));
             }
             RelayFrame::Order { id, order } => {
                 let checked = order.check(
                     self.author.pass.owner,
                     &self.author.name(),
-                    (self.kept.obeyed, orders::now()),
+                    (self.state.last_command_at, commands::now_millis()),
                 );
-                let result = checked.map_err(words).and_then(|()| {
-                    self.kept.obeyed = order.issued;
-                    orders::obey(self.route, &order)
+                let result = checked.map_err(describe).and_then(|()| {
+                    self.state.last_command_at = order.issued;
+                    commands::execute(self.config, &order)
                 });
-                self.line.send(&ClientFrame::Answer { id, result })?;
+                self.socket.send(&ClientFrame::Answer { id, result })?;
             }
             RelayFrame::Challenge { .. }
             | RelayFrame::Welcome(_)
@@ -216,7 +225,7 @@ impl<'a> Crossing<'a> {
         Ok(())
     }
 
-    /// A word that a sibling sealed for the clade, about this market. The relay is not trusted for any of that.
+    /// The message, if a sibling signed it for the clade and about this market. The relay is trusted for none of that.
     fn open(&self, author: &Author, sealed: &SealedEnvelope) -> Option<(u64, InboundMessage)> {
         let (own, theirs) = (&self.author.pass, &author.pass);
         let envelope = author.open(sealed).ok()?;
@@ -230,27 +239,27 @@ impl<'a> Crossing<'a> {
     }
 
     fn snapshot_if_due(&mut self) {
-        let Some((every, strategy)) = self.route.snapshots.clone() else { return };
-        let is_busy = self.kept.upload.as_ref().is_some_and(|upload| !upload.is_finished());
-        if is_busy || self.kept.snapshot_at.is_some_and(|last| last.elapsed() < every) {
+        let Some((every, strategy)) = self.config.snapshots.clone() else { return };
+        let is_busy = self.state.upload.as_ref().is_some_and(|upload| !upload.is_finished());
+        if is_busy || self.state.snapshot_at.is_some_and(|last| last.elapsed() < every) {
             return;
         }
-        let (route, name, token, log) =
-            (self.route.clone(), self.author.name(), self.welcome.token.clone(), self.log.clone());
+        let (config, name, token, log) =
+            (self.config.clone(), self.author.name(), self.welcome.token.clone(), self.log.clone());
         let upload = move || {
             let (site, archive) = (
-                ApiClient::new(&route.origin).map_err(words)?,
-                pack(&route.folder, &strategy, &name).map_err(words)?,
+                ApiClient::new(&config.origin).map_err(describe)?,
+                pack(&config.folder, &strategy, &name).map_err(describe)?,
             );
             let request = site
                 .request(Method::PUT, "/v1/styx/snapshot")
                 .bearer_auth(token)
                 .timeout(Duration::from_secs(600));
-            let answer = site.send(request.body(archive)).map_err(words)?;
+            let answer = site.send(request.body(archive)).map_err(describe)?;
             answer.is_ok().then_some(()).ok_or_else(|| Untrusted::from(answer.complaint()).to_string())
         };
-        self.kept.snapshot_at = Some(Instant::now());
-        self.kept.upload = Some(std::thread::spawn(move || {
+        self.state.snapshot_at = Some(Instant::now());
+        self.state.upload = Some(std::thread::spawn(move || {
             upload().unwrap_or_else(|cause: String| {
                 log(&format!("it could not leave a snapshot on Styx: {cause}"))
             });

@@ -1,0 +1,31 @@
+//! Which Golem connects to which relay.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use golem_evm::LocalKey;
+use golem_runtime::StrategyFile;
+
+/// Which Golem goes to which relay.
+#[derive(Clone)]
+pub struct ClientConfig {
+    pub(crate) origin: String,
+    pub(crate) folder: PathBuf,
+    pub(crate) key: LocalKey,
+    pub(crate) pass: PathBuf,
+    /// Its strategy, if its owner may edit that through the relay.
+    pub strategy: Option<StrategyFile>,
+    /// How often to leave a snapshot in its Vault, and the strategy's file to go with it.
+    pub snapshots: Option<(Duration, PathBuf)>,
+}
+
+impl ClientConfig {
+    /// The file of the pass is read again for each connection, and need not be there yet.
+    pub fn new(origin: &str, folder: PathBuf, key: LocalKey, pass: PathBuf) -> Self {
+        Self { origin: origin.into(), folder, key, pass, strategy: None, snapshots: None }
+    }
+}
+
+/// Takes a line for the owner to read.
+pub(crate) type Log = Arc<dyn Fn(&str) + Send + Sync>;
