@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use bardo_console::screen::{facts, heading, table};
+use bardo_user::shell_path;
 use console::style;
 use golem_core::format::{change, count, duration, grouped, money, number, percent};
 use golem_core::{Amount, Span, Untrusted};
@@ -9,7 +11,6 @@ use golem_defi::Strategy;
 use golem_results::{RuleResult, Summary};
 
 use crate::learning;
-use crate::screen::{facts, heading, table, typed};
 
 /// A change, in green or red.
 pub(crate) fn toned(ratio: f64) -> String {
@@ -26,8 +27,8 @@ pub(crate) fn simulated_label(simulated: bool) -> String {
 pub(crate) fn files(out: Option<&Path>) -> Vec<(&'static str, String)> {
     match out {
         Some(out) => vec![
-            ("Report", typed(&out.join("report.html"))),
-            ("Reasons", format!("bardo why {} [TIME]", typed(out))),
+            ("Report", shell_path(&out.join("report.html"))),
+            ("Reasons", format!("bardo why {} [TIME]", shell_path(out))),
         ],
         None => vec![("Report", "add --out DIR for the report, the trades and the testaments".into())],
     }

@@ -1,20 +1,20 @@
-//! Machines for Golems, the tokens by which they are known, and a shelf for their snapshots.
+//! Machines for Golems, the tokens by which they are known, and a store for their snapshots.
 //!
 //! Every call to a [`Provider`] is safe to repeat, since its caller may have crashed before it heard the answer. A
 //! machine is told only where its control plane is: no secret is ever part of its configuration.
 
-mod berth;
 mod fly;
 mod jwt;
 mod local;
 mod sandbox;
-mod shelf;
+mod snapshots;
+mod target;
 
-pub use berth::{Berth, Bundle, Cargo, Occupant, Place};
 pub use fly::{Fly, FlySettings};
 pub use jwt::Issuer;
 pub use local::Local;
-pub use shelf::Shelf;
+pub use snapshots::SnapshotStore;
+pub use target::{Bundle, DeployTarget, Occupant, Place, Release};
 
 /// The variable that gives a machine the URLs of its control plane, with commas between them.
 pub const CONTROL_VARIABLE: &str = "BARDO_CONTROL";

@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 
 use bardo_backtest::{Ablation, AblationResult, Comparison, Contribution, Difference, Options};
+use bardo_console::ReadArgs;
+use bardo_console::screen::{self, Screen, fitted, heading, table};
 use console::style;
 use golem_context::Model;
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped};
 use golem_defi::Strategy;
 use golem_heartbeat::ModelRecord;
+use golem_setup::days;
 
-use crate::besides::Besides;
-use crate::inputs::{ReadArgs, StrategyArgs, days};
+use crate::args::{ExtraDataArgs, StrategyArgs};
 use crate::learning;
-use crate::screen::{self, Screen, fitted, heading, table};
 use crate::summary::simulated_label;
 
 #[derive(clap::Args)]
@@ -39,27 +40,26 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
-    besides: Besides,
+    extra_data: ExtraDataArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (strategy, thinking) = self.strategy.load_thinking(self.config.as_deref())?;
+        let (strategy, setup) = self.strategy.load_with_models(self.config.as_deref())?;
         strategy.warnings().iter().for_each(screen::warn);
         let markets = self
             .data
             .iter()
-            .map(|path| self.read.read_for(&strategy, path, &self.besides))
+            .map(|path| self.read.reader().read_for(&strategy, path, &self.extra_data.files()))
             .collect::<Result<Vec<_>, _>>()?;
-        let (roster, adviser, mut options) =
-            (thinking.roster()?, thinking.adviser(true)?, Options::default());
+        let (roster, adviser, mut options) = (setup.roster()?, setup.adviser(true)?, Options::default());
         (options.from, options.to, options.roster) = (self.from, self.to, roster.as_ref());
         options.model = adviser.as_ref().map(|adviser| adviser as &dyn Model);
         let ablation = Ablation::new(&strategy, &markets, options, self.seeds, self.periods)?;
         let history = markets.iter().map(days).sum::<u64>() * self.seeds;
-        adviser.iter().for_each(|adviser| thinking.warn_of_cost(&adviser.terms(), history));
+        adviser.iter().for_each(|adviser| setup.warn_of_cost(&adviser.terms(), history));
         let progress = screen::progress(ablation.backtests() as u64);
         let result = ablation.run(|| progress.inc(1));
         progress.finish_and_clear();

@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-use bardo_http::Method;
-use bardo_ssh::{Key, Tunnel};
-use golem_evm::{LocalKey, write_private};
+use bardo_compute_api::{EndpointTool, parse_hosted_name};
+use bardo_console::screen::{Screen, facts, heading};
+use bardo_deploy::write_ssh_config;
+use bardo_ssh::Tunnel;
+use bardo_user::shell_path;
+use golem_evm::LocalKey;
 use serde_json::json;
 
-use crate::inputs::BadInput;
-use crate::remote::{self, Remote, RemoteArgs, said};
-use crate::screen::{Screen, facts, heading, typed};
+use crate::args::RemoteArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Ssh {
     /// The hosted Golem
-    #[arg(value_parser = remote::name)]
+    #[arg(value_parser = parse_hosted_name)]
     name: String,
     /// What to run on its console, such as status [default: a prompt]
     #[arg(value_name = "COMMAND")]
@@ -31,80 +32,29 @@ pub(crate) struct Ssh {
     remote: RemoteArgs,
 }
 
-/// A path that `ssh` and a shell both take as it is, between double quotes.
-fn quoted(path: &Path) -> Result<String, BadInput> {
-    let plain = path
-        .to_str()
-        .filter(|path| !path.contains(|letter: char| letter.is_control() || "\"\\$`%".contains(letter)));
-    plain
-        .map(|path| format!("\"{path}\""))
-        .ok_or_else(|| BadInput(format!("`ssh` cannot be given a path such as {}", typed(path))))
-}
-
 impl Ssh {
-    /// Returns the `config`.
-    fn furnish(&self, folder: &Path) -> anyhow::Result<PathBuf> {
-        let (remote, name, key) = (self.remote.connect()?, &self.name, Key::random());
-        let ask =
-            |what: &str, body| remote.tell(Method::POST, &format!("/v1/machines/{name}/ssh/{what}"), &body);
-        let (signed, ticket) =
-            (ask("certificates", json!({ "public_key": key.public() }))?, ask("tickets", json!({}))?);
-        let host_key = Key::tidy(&said(&signed["host_key"])).context("the service gave no host key")?;
-        let [config, id, certificate, hosts, stub] = ["config", "id", "id-cert.pub", "known_hosts", "ticket"]
-            .map(|file| std::path::absolute(folder).unwrap_or_default().join(file));
-        if let Some(file) =
-            [&config, &id, &certificate, &hosts].into_iter().find(|file| file.exists() && !stub.exists())
-        {
-            return Err(BadInput(format!("{} is there already; choose another folder", typed(file))).into());
-        }
-        let url = remote.site.url("");
-        let lines = [
-            format!("Host {name}"),
-            format!(
-                "IdentityFile {}\nCertificateFile {}\nIdentitiesOnly yes",
-                quoted(&id)?,
-                quoted(&certificate)?
-            ),
-            format!("UserKnownHostsFile {}\nStrictHostKeyChecking yes\nLogLevel ERROR", quoted(&hosts)?),
-            format!(
-                "ProxyCommand {} ssh {name} --compute {} --ticket {}",
-                quoted(&std::env::current_exe()?)?,
-                quoted(url.as_ref())?,
-                quoted(&stub)?
-            ),
-        ];
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", typed(folder)))?;
-        write_private(&id, key.private().expose().trim_end(), true)?;
-        let texts = [
-            (&stub, said(&ticket["ticket"])),
-            (&certificate, said(&signed["certificate"])),
-            (&hosts, format!("{name} {host_key}")),
-            (&config, lines.join("\n")),
-        ];
-        texts.iter().try_for_each(|(path, text)| write_private(path, text, true))?;
-        Ok(config)
+    fn write_config(&self, folder: &Path) -> anyhow::Result<PathBuf> {
+        Ok(write_ssh_config(&self.remote.compute()?, &self.name, folder, &std::env::current_exe()?)?)
     }
 
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         if let Some(ticket) = &self.ticket {
-            let url = Remote::new(self.remote.compute.as_deref(), None)?
-                .site
-                .url(&format!("/v1/machines/{}/ssh", self.name));
+            let url = self.remote.anonymous_compute()?.ssh_tunnel_url(&self.name);
             return Tunnel::open(&url, &LocalKey::read_secret(ticket)?)
                 .map(Tunnel::splice)
                 .map_err(anyhow::Error::msg);
         } else if let Some(folder) = &self.prepare {
-            let config = self.furnish(folder)?;
+            let config = self.write_config(folder)?;
             return screen.show(&json!({ "config": config.to_string_lossy() }), || {
                 format!(
                     "Its ticket is good for one connection, soon:\n\n  ssh -F {} {}",
-                    typed(&config),
+                    shell_path(&config),
                     self.name
                 )
             });
         }
         let folder = tempfile::tempdir()?;
-        let config = self.furnish(folder.path())?;
+        let config = self.write_config(folder.path())?;
         let status = Command::new("ssh")
             .arg("-F")
             .arg(config)
@@ -112,14 +62,14 @@ impl Ssh {
             .args(&self.command)
             .status()
             .context("`ssh` is needed, and did not start")?;
-        // It has said why itself.
+        // `ssh` has printed its own error, and exiting here skips the destructor that deletes the key.
         drop(folder);
         if status.success() { Ok(()) } else { std::process::exit(1) }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Change {
+enum EndpointChange {
     /// Let anyone read its vitals, forecast scores and lineage
     Open,
     /// Stop that
@@ -127,44 +77,33 @@ enum Change {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Endpoint {
+pub(crate) struct EndpointArgs {
     /// The hosted Golem
-    #[arg(value_parser = remote::name)]
+    #[arg(value_parser = parse_hosted_name)]
     name: String,
     /// [default: say how it stands]
-    change: Option<Change>,
+    change: Option<EndpointChange>,
     #[command(flatten)]
     remote: RemoteArgs,
 }
 
-impl Endpoint {
+impl EndpointArgs {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (remote, path) = (self.remote.connect()?, format!("/v1/machines/{}", self.name));
-        let detail = match self.change {
-            Some(change) => remote.tell(
-                Method::PUT,
-                &format!("{path}/endpoint"),
-                &json!({ "open": change == Change::Open }),
-            )?,
-            None => remote.get(&path)?,
+        let compute = self.remote.compute()?;
+        let golem = match self.change {
+            Some(change) => compute.set_endpoint(&self.name, change == EndpointChange::Open)?,
+            None => compute.detail(&self.name)?,
         };
-        let endpoint = &detail["endpoint"];
-        screen.show(&json!({ "endpoint": endpoint }), || {
-            let Some(tools) = endpoint["tools"].as_array() else {
-                return format!("It is closed. `bardo endpoint {} open` opens it.", self.name);
-            };
-            let line = |tool: &serde_json::Value| {
-                (
-                    said(&tool["name"]),
-                    format!(
-                        "{} {}",
-                        if tool["is_public"] == true { "Public." } else { "Yours." },
-                        said(&tool["description"])
-                    ),
-                )
-            };
-            heading(format_args!("It is open, with these at {}/tools/", said(&endpoint["url"])))
-                + &facts(tools.iter().map(line))
+        let line = |tool: &EndpointTool| {
+            let access = if tool.is_public { "Public." } else { "Yours." };
+            (tool.name.clone(), format!("{access} {}", tool.description))
+        };
+        screen.show(&json!({ "endpoint": golem.endpoint }), || match &golem.endpoint {
+            Some(endpoint) => {
+                heading(format_args!("It is open, with these at {}/tools/", endpoint.url))
+                    + &facts(endpoint.tools.iter().map(line))
+            }
+            None => format!("It is closed. `bardo endpoint {} open` opens it.", self.name),
         })
     }
 }

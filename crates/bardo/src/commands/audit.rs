@@ -1,19 +1,18 @@
 //! `bardo audit`
 
+use bardo_console::screen::{Screen, facts, heading};
 use golem_core::format::count;
 use golem_runtime::{Anchoring, Audit, Status};
 use serde_json::json;
 
-use super::steer::Folder;
-use crate::chain::ConfigArgs;
-use crate::screen::{Screen, facts, heading};
+use crate::args::{ConfigArgs, FolderArg};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Check that a journal is whole, leads to the trades on record, and is the one anchored on chain
     Verify {
         #[command(flatten)]
-        folder: Folder,
+        folder: FolderArg,
         #[command(flatten)]
         config: ConfigArgs,
     },

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use bardo_ask::load_memories;
 use bardo_backtest::Backtest;
+use bardo_console::screen::{self, Screen};
 use golem_context::Model;
+use golem_setup::days;
 
-use crate::inputs::{BadInput, HistoryArgs, days};
-use crate::screen::{self, Screen};
+use crate::args::HistoryArgs;
+use crate::error::BadInput;
 use crate::{learning, summary};
 
 #[derive(clap::Args)]
@@ -29,14 +32,17 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (strategy, thinking) = self.history.strategy.load_thinking(self.config.as_deref())?;
+        let (strategy, setup) = self.history.strategy.load_with_models(self.config.as_deref())?;
         let series = self.history.prices_for(&strategy)?;
-        let watched =
-            self.watch.iter().map(|path| self.history.read.read(path)).collect::<Result<Vec<_>, _>>()?;
+        let watched = self
+            .watch
+            .iter()
+            .map(|path| self.history.read.reader().read(path))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut options = self.history.options();
-        let (roster, adviser) = (thinking.roster()?, thinking.adviser(true)?.filter(|_| !options.rules_only));
-        adviser.iter().for_each(|adviser| thinking.warn_of_cost(&adviser.terms(), days(&series)));
-        let grimoire = self.grimoire.as_deref().map(super::grimoire::load).transpose()?;
+        let (roster, adviser) = (setup.roster()?, setup.adviser(true)?.filter(|_| !options.rules_only));
+        adviser.iter().for_each(|adviser| setup.warn_of_cost(&adviser.terms(), days(&series)));
+        let grimoire = self.grimoire.as_deref().map(load_memories).transpose()?;
         (options.watched, options.roster, options.grimoire) = (&watched, roster.as_ref(), grimoire.as_ref());
         options.model = adviser.as_ref().map(|adviser| adviser as &dyn Model);
         let backtest = Backtest::new(&strategy, &series, options)?;

@@ -1,10 +1,10 @@
 //! `bardo check`
 
+use bardo_console::screen::{self, Screen, facts, heading};
 use golem_core::format::{count, money};
 use serde_json::json;
 
-use crate::inputs::StrategyArgs;
-use crate::screen::{self, Screen, facts, heading};
+use crate::args::StrategyArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -17,8 +17,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (strategy, thinking) = self.strategy.load_thinking(self.config.as_deref())?;
-        let roster = thinking.roster()?;
+        let (strategy, setup) = self.strategy.load_with_models(self.config.as_deref())?;
+        let roster = setup.roster()?;
         let lead = roster.as_ref().map(|roster| (&roster.lead().name, &roster.lead().limits));
         let (warnings, terms, rules) = (strategy.warnings(), strategy.describe_terms(lead), strategy.rules());
         let params =
@@ -33,7 +33,7 @@ impl Args {
             "terms": terms.iter().map(|(heading, text)| (heading.to_lowercase(), json!(text))).collect::<serde_json::Map<_, _>>(),
             "warnings": warnings.iter().map(|warning| json!({ "line": warning.line(), "message": warning.message() })).collect::<Vec<_>>(),
         });
-        screen.show(&value, || {
+        screen.print(&value, || {
             let steps = facts(rules.iter().enumerate().map(|(at, rule)| (format!("{}. {}", at + 1, rule.name()), strategy.describe_rule(rule))));
             let idle = if rules.iter().all(|rule| rule.condition().is_some()) { "If none holds, the position stays as it is.\n" } else { "" };
             let verdict = if warnings.is_empty() { "No problems found.".into() } else { format!("{}.", count(warnings.len() as u64, "warning")) };

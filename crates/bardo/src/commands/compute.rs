@@ -3,23 +3,22 @@
 use std::os::unix::process::CommandExt;
 
 use bardo_compute::{Service, Settings};
+use bardo_console::screen::{self, Screen};
+use bardo_console::stop_flag;
 use serde_json::json;
 
-use crate::hosting::stop_flag;
-use crate::screen::Screen;
-use crate::serving::{self, Serve};
+use super::serving::{self, ServeArgs};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Sell hosting for x402 payments, until Ctrl-C. Its Golems run on.
-    Serve(Serve),
+    Serve(ServeArgs),
     #[command(flatten)]
-    Keep(super::backup::OfService),
+    Database(super::backup::DatabaseCommand),
 }
 
-fn read(serve: &Serve) -> anyhow::Result<Settings> {
-    let mut settings = Settings::default();
-    serve.configure(|key, value, folder| settings.set(key, value, folder)).map(|()| settings)
+fn read(serve: &ServeArgs) -> anyhow::Result<Settings> {
+    serving::configure(&serve.entries()?, Settings::set)
 }
 
 /// glibc gives threads up to eight heaps a core, and each stays as large as it ever was. Compute's threads come and go,
@@ -39,10 +38,10 @@ impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let serve = match self {
             Self::Serve(serve) => serve,
-            Self::Keep(command) => return command.run(
+            Self::Database(command) => return command.run(
                 (
                     screen,
-                    "\nGolems that have ended since may be refunded, so put back what you have swept since.",
+                    "\nFirst send back to the treasury any USDC that you have swept from it since the backup. Golems that have ended since then may be refunded, and the treasury must cover that.",
                 ),
                 read,
                 Service::back_up,
@@ -50,7 +49,7 @@ impl Command {
             ),
         };
         restart_with_few_heaps();
-        let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, crate::screen::complain)?);
+        let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, screen::service_warning)?);
         let (url, treasury) = (service.url(), service.treasury().to_string());
         let lines = vec![
             ("URL", url.into()),

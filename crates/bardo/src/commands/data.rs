@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
+use bardo_console::ReadArgs;
+use bardo_console::screen::{Screen, facts, heading};
+use bardo_user::shell_path;
 use clap::Subcommand;
 use golem_core::format::{count, grouped};
-use golem_defi::{Override, Strategy};
-use golem_market_data::{Bar, ReadOptions, Simulation};
+use golem_defi::Override;
+use golem_market_data::{Bar, Simulation};
+use golem_setup::describe_gaps;
 use serde_json::json;
 
-use crate::inputs::{BadInput, ReadArgs, describe_gaps};
-use crate::screen::{Screen, facts, heading, typed};
+use crate::error::BadInput;
 use crate::summary::simulated_label;
 
 #[derive(Subcommand)]
@@ -47,17 +50,8 @@ pub(crate) struct Check {
 }
 
 impl Check {
-    fn options(&self) -> anyhow::Result<ReadOptions> {
-        // A strategy's own checks give the same errors here as in a backtest.
-        let text =
-            "```toml\nmarket = 'ETH/USDC'\ncapital = 1\nrule = [{ name = 'a', do = 'target 0%' }]\n```";
-        let (strategy, mut options) = (Strategy::parse("--set", text, &self.overrides)?, self.read.options());
-        (options.market, options.token0) = (Some(strategy.market()), strategy.pool().token0);
-        Ok(options)
-    }
-
     fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let series = self.read.read_with(&self.file, self.options()?)?;
+        let series = self.read.reader().read_with_overrides(&self.file, &self.overrides)?;
         let bars = series.bars();
         let (first, last) = (bars[0], bars[bars.len() - 1]);
         let value = json!({
@@ -121,7 +115,7 @@ impl Decode {
                 "Wrote {} from {} to {}.",
                 count(rows, "event"),
                 count(logs.len() as u64, "log"),
-                typed(&self.out)
+                shell_path(&self.out)
             )
         })
     }
@@ -178,7 +172,11 @@ impl Simulate {
         super::write_new(&self.out, self.force, |file| recipe.write(file))?;
         let value = json!({ "path": self.out.to_string_lossy(), "rows": self.bars });
         screen.show(&value, || {
-            format!("Wrote {} of made-up prices to {}.", count(self.bars as u64, "bar"), typed(&self.out))
+            format!(
+                "Wrote {} of made-up prices to {}.",
+                count(self.bars as u64, "bar"),
+                shell_path(&self.out)
+            )
         })
     }
 }

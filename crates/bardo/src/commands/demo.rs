@@ -5,15 +5,16 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bardo_backtest::Demo;
+use bardo_console::screen::{Screen, facts, heading, is_interactive};
+use bardo_console::{SetArgs, stop_flag};
 use golem_core::Timestamp;
 use golem_core::format::duration;
 use golem_heartbeat::Event;
+use golem_links::GolemSource;
 use golem_runtime::{Host, Plan, StrategyFile};
 
-use crate::hosting::stop_flag;
-use crate::inputs::SetArgs;
-use crate::screen::{Screen, facts, heading};
-use crate::{links, summary};
+use crate::assistant::workstation;
+use crate::summary;
 
 /// Settings can make thousands of lives, and the story is for reading.
 const MAX_MOMENTS: usize = 16;
@@ -49,10 +50,8 @@ impl Args {
             let host =
                 scope.spawn(move || Host::start(plan, Vec::new()).inspect(|_| _ = born.send(()))?.run());
             let show = |()| {
-                Ok(bardo_terminal::attach(
-                    links::feed_of(&folder, Some(strategy), Default::default())?,
-                    &stop,
-                )?)
+                let feed = GolemSource::Folder(folder.clone(), Some(strategy)).feed(workstation(None)?)?;
+                Ok(bardo_terminal::attach(feed.looking_around(), &stop)?)
             };
             let shown = birth.recv().map_or(Ok(()), show);
             stop.store(true, Ordering::Relaxed);
@@ -86,7 +85,7 @@ impl Args {
             };
             story.extend((story.len() < MAX_MOMENTS).then_some((time, moment)));
         })?;
-        if !self.plain && super::showing::is_interactive(screen) {
+        if !self.plain && is_interactive(screen) {
             self.watch(&demo)?;
         }
         screen.show(&summary, || {

@@ -3,24 +3,25 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use bardo_console::screen::{self, Screen};
+use bardo_user::shell_path;
 use clap::ValueEnum;
 use golem_core::format::count;
 use golem_core::{Span, Timestamp};
 use golem_market_data::{Download, Exchange, FetchError, FetchProgress};
+use golem_settings::parse_url;
 use golem_venues::uniswap::pool_named;
 use golem_watch::{History, WatchError};
 use serde_json::json;
 
-use crate::chain::ConfigArgs;
-use crate::config::endpoint;
-use crate::inputs::BadInput;
-use crate::screen::{self, Screen, typed};
+use crate::args::ConfigArgs;
+use crate::error::BadInput;
 
 /// A block is downloaded once it has this many confirmations, unless `chain.confirmations` says otherwise.
 const SETTLED: u64 = 30;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Source {
+enum SourceArg {
     Binance,
     Coinbase,
     /// A V3 pool's events, from a chain
@@ -38,7 +39,7 @@ pub(crate) struct Args {
     out: PathBuf,
     /// Where to download from
     #[arg(long, value_name = "NAME", default_value = "binance", visible_alias = "source")]
-    exchange: Source,
+    exchange: SourceArg,
     /// The length of a bar
     #[arg(long, value_name = "DURATION", default_value = "1h")]
     interval: Span,
@@ -57,17 +58,18 @@ pub(crate) struct Args {
 
 impl Args {
     fn download_from_chain(&self, to: Timestamp, screen: Screen) -> anyhow::Result<()> {
-        let mut config = self.config.load_if_any()?;
+        let mut setup = self.config.load_if_any()?;
         if let Some(url) = &self.url {
-            config.chain.rpc =
-                vec![endpoint(url).map_err(|complaint| BadInput(format!("--url {complaint}")))?];
+            setup.settings.chain.rpc =
+                vec![parse_url(url).map_err(|complaint| BadInput(format!("--url {complaint}")))?];
         }
-        let (rpc, venue) = config.connect(false)?;
+        let (rpc, venue) = setup.connect(false)?;
         let history = match self.exchange {
-            Source::Aave => History::of_rates(&rpc, &venue.book, venue.book.token(&self.market)?)?,
+            SourceArg::Aave => History::of_rates(&rpc, &venue.book, venue.book.token(&self.market)?)?,
             _ => History::of_pool(&rpc, &venue.book, pool_named(&venue.book, &self.market, venue.fee)?)?,
         };
-        let (bar, unsettled) = (screen::progress(1_000), config.chain.confirmations.unwrap_or(SETTLED) - 1);
+        let (bar, unsettled) =
+            (screen::progress(1_000), setup.settings.chain.confirmations.unwrap_or(SETTLED) - 1);
         let written = history.download(&self.out, (self.from, to), unsettled, |share| {
             bar.set_position((share * 1_000.0) as u64)
         });
@@ -83,7 +85,7 @@ impl Args {
         if self.out.exists() {
             screen::note(format_args!(
                 "what has arrived is in {}; run the same command again to carry on",
-                typed(&self.out)
+                shell_path(&self.out)
             ));
         }
     }
@@ -99,7 +101,7 @@ impl Args {
             format!(
                 "Added {} from {source}. {} has {}.",
                 count(added, noun),
-                typed(&self.out),
+                shell_path(&self.out),
                 count(rows, noun)
             )
         })
@@ -109,9 +111,9 @@ impl Args {
         let now = Timestamp::from_unix(SystemTime::UNIX_EPOCH.elapsed()?.as_secs().try_into()?);
         let to = self.to.map_or(now, |to| to.min(now));
         let exchange = match self.exchange {
-            Source::Binance => Exchange::Binance,
-            Source::Coinbase => Exchange::Coinbase,
-            Source::Uniswap | Source::Aave => return self.download_from_chain(to, screen),
+            SourceArg::Binance => Exchange::Binance,
+            SourceArg::Coinbase => Exchange::Coinbase,
+            SourceArg::Uniswap | SourceArg::Aave => return self.download_from_chain(to, screen),
         };
         let mut download = Download::new(exchange, &self.market, self.interval, to);
         download.from = self.from;

@@ -1,24 +1,24 @@
 //! `bardo gateway`
 
+use bardo_client::GatewayClient;
+use bardo_console::screen::{self, Screen};
+use bardo_console::{ConsoleUser, stop_flag};
 use bardo_gateway::{Service, Settings};
 use golem_core::Span;
 use golem_evm::{Clock, SystemClock};
+use golem_settings::{GolemSettings, is_model_key};
+use golem_setup::GolemSetup;
 use serde_json::json;
 
-use crate::hosting::stop_flag;
-use crate::inference::Thinking;
-use crate::inputs::BadInput;
-use crate::paying::{Order, PayArgs};
-use crate::remote::{Remote, said};
-use crate::screen::Screen;
-use crate::serving::{self, Serve};
+use super::serving::{self, ServeArgs};
+use crate::args::PayArgs;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Serve your providers' models behind an OpenAI-compatible API, until Ctrl-C
-    Serve(Serve),
+    Serve(ServeArgs),
     #[command(flatten)]
-    Keep(super::backup::OfService),
+    Database(super::backup::DatabaseCommand),
     /// Make an API key for an account of your gateway
     Key {
         /// The account's name
@@ -30,7 +30,7 @@ pub(crate) enum Command {
         #[arg(long = "for", value_name = "TIME", default_value = "30d")]
         lasts: Span,
         #[command(flatten)]
-        gateway: Serve,
+        gateway: ServeArgs,
     },
     /// Pay what an account, such as a hosted Golem, has used beyond its allowance
     Pay {
@@ -44,23 +44,21 @@ pub(crate) enum Command {
     },
 }
 
-/// Its models are set as a Golem's are.
-fn read(serve: &Serve) -> anyhow::Result<(Settings, Thinking)> {
-    let (mut settings, mut thinking) = (Settings::default(), Thinking::default());
-    serve.configure(|key, value, folder| match Thinking::keys().any(|known| known == key) {
-        true => thinking.set(key, value, folder).map_err(|complaint| format!("{key} {complaint}")),
-        false if Thinking::owns(key) => Err(Thinking::unknown(key)),
-        false => settings.set(key, value, folder).map_err(|error| error.to_string()),
-    })?;
-    Ok((settings, thinking))
+/// The gateway's own settings, and those of its models, which are set as a Golem's are.
+fn read(serve: &ServeArgs) -> anyhow::Result<(Settings, GolemSetup)> {
+    let (for_models, own): (Vec<_>, Vec<_>) =
+        serve.entries()?.into_iter().partition(|entry| is_model_key(&entry.key));
+    let models =
+        GolemSetup { settings: GolemSettings::from_entries(&for_models)?, user: ConsoleUser::asking() };
+    Ok((serving::configure(&own, Settings::set)?, models))
 }
 
 impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         match self {
             Self::Serve(serve) => {
-                let (stop, (settings, thinking)) = (stop_flag()?, read(&serve)?);
-                let service = Service::start(settings, thinking.for_gateway()?, crate::screen::complain)?;
+                let (stop, (settings, setup)) = (stop_flag()?, read(&serve)?);
+                let service = Service::start(settings, setup.gateway_models()?, screen::service_warning)?;
                 let (url, payer) = (service.url(), service.gas_payer().to_string());
                 let lines = vec![
                     ("Base URL", format!("{url}/v1")),
@@ -68,7 +66,7 @@ impl Command {
                 ];
                 serving::run(screen, "The gateway", (json!({ "url": url, "gas_payer": payer }), lines), &stop)
             }
-            Self::Keep(command) => command.run(
+            Self::Database(command) => command.run(
                 (screen, "\nWhat was owed then is forgiven."),
                 |serve| Ok(read(serve)?.0),
                 Service::back_up,
@@ -80,29 +78,10 @@ impl Command {
                 screen.show(&json!({ "key": key, "until": until }), || key.clone())
             }
             Self::Pay { account, gateway, pay } => {
-                if !account.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-                    return Err(BadInput(
-                        "an account's name has only letters, digits, hyphens and underscores".into(),
-                    )
-                    .into());
-                }
-                let url = gateway.trim_end_matches('/').trim_end_matches("/v1");
-                let (remote, path) =
-                    (Remote::new(Some(url), pay.remote.owner(false).key()?)?, format!("/v1/tabs/{account}"));
-                let order = Order {
-                    remote: &remote,
-                    path: &path,
-                    body: json!({}),
-                    bearer: None,
-                    is_pending: |_| false,
-                };
-                let tab = pay.pay(&order, "Paying for a model", vec![("Account", account.clone())])?;
-                screen.show(&tab, || {
-                    format!(
-                        "{account} owes {} USDC, of {} billed in all.",
-                        said(&tab["owed"]),
-                        said(&tab["billed"])
-                    )
+                let gateway = GatewayClient::new(&gateway, pay.remote.key()?)?;
+                let balance = pay.with_payer(|payer| gateway.pay(&account, payer))?;
+                screen.show(&balance, || {
+                    format!("{account} owes {} USDC, of {} billed in all.", balance.owed, balance.billed)
                 })
             }
         }

@@ -1,34 +1,26 @@
 //! `bardo grimoire`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use bardo_ask::{embed_for_search, find_entry, import_memories, load_memories};
+use bardo_console::SetArgs;
+use bardo_console::screen::{self, Screen, facts};
+use bardo_user::shell_path;
 use clap::Subcommand;
 use console::style;
-use golem_context::ModelReply;
+use golem_core::Timestamp;
 use golem_core::format::counted;
-use golem_core::{Timestamp, text};
-use golem_grimoire::{
-    Archive, Embedding, Entry, EntryId, Grimoire, Index, Kind, LessonStatus, Origin, Query, Relation,
-};
-use golem_market_data::read_limited;
+use golem_grimoire::{Archive, Entry, EntryId, Index, Kind, LessonStatus, Origin, Query, Relation};
 use golem_results::GrimoireFile;
-use golem_runtime::{Message, Records, Status};
 use serde_json::{Value, json};
 
-use crate::config::Config;
-use crate::inference::Thinking;
-use crate::inputs::{BadInput, SetArgs};
-use crate::screen::{self, Screen, facts, typed};
-
-const EMBEDDED_AT_ONCE: usize = 32;
-/// The most entries that one search has embedded.
-const MAX_EMBEDDED: usize = 8_192;
+use crate::args::load_models;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Find memories by their words, or with none list those that matter most
-    Search(Search),
+    Search(SearchArgs),
     /// Show one entry, with its evidence and its causes
     Show {
         /// A Golem's folder, a folder of results, or an exported file
@@ -59,7 +51,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Search {
+pub(crate) struct SearchArgs {
     /// A Golem's folder, a folder of results, or an exported file
     source: PathBuf,
     /// What to look for
@@ -101,28 +93,6 @@ fn kind(text: &str) -> Result<Kind, String> {
     })
 }
 
-/// Reads a Golem's folder, a folder of results, or an exported file.
-pub(crate) fn load(source: &Path) -> anyhow::Result<Archive> {
-    let path = if source.is_dir() { source.join(GrimoireFile::NAME) } else { source.into() };
-    if Status::exists(source) {
-        return Ok(Records::read(source)?.grimoire);
-    } else if source.is_dir() && !path.exists() {
-        return Err(
-            BadInput(format!("{} holds neither a Golem nor a backtest's results", typed(source))).into()
-        );
-    }
-    let bytes = read_limited(&path, GrimoireFile::MAX_BYTES)?;
-    Ok(GrimoireFile::read(&text::decode(&bytes))
-        .map_err(|fault| BadInput(format!("{}, {fault}", path.display())))?)
-}
-
-fn find(archive: &Archive, id: EntryId) -> Result<&Entry, BadInput> {
-    let found = archive.entries.iter().find(|entry| entry.id == id);
-    let last = archive.entries.iter().map(|entry| entry.id).max().unwrap_or_default();
-    let why = if id < last { "it has been forgotten".into() } else { format!("the last is {last}") };
-    found.ok_or_else(|| BadInput(format!("there is no entry {id}; {why}")))
-}
-
 /// Its fields, less the embedding, which means nothing to a reader.
 fn document(entry: &Entry) -> Value {
     let mut value = json!(entry);
@@ -144,53 +114,18 @@ fn line(entry: &Entry) -> (String, String) {
     (format!("{} {}", entry.id, entry.kind), format!("{}\n{}", entry.text, style(about).dim()))
 }
 
-/// The meaning of the words, once each entry has been given its own. `None` with no embedder, or if it fails.
-pub(super) fn embed(
-    thinking: &Thinking,
-    archive: &mut Archive,
-    words: &str,
-) -> anyhow::Result<Option<Embedding>> {
-    let Some(embedder) = thinking.for_command()?.1.filter(|_| !words.is_empty()) else { return Ok(None) };
-    let (mut allowance, is_same) = (thinking.allowance()?, archive.embedder == thinking.embedder());
-    let mut ask = |texts: Vec<String>| match embedder
-        .embed(&texts, &mut allowance)
-        .map(|completion| completion.reply)
-    {
-        Ok(ModelReply::Embeddings(all)) => Some(all),
-        failed => {
-            failed
-                .inspect_err(|error| {
-                    screen::warn(format_args!("the embedder failed, so only words are matched: {error}"))
-                })
-                .ok();
-            None
-        }
-    };
-    let Some(meaning) = ask(vec![words.into()]).and_then(|mut all| all.pop()) else { return Ok(None) };
-    archive.entries.iter_mut().filter(|_| !is_same).for_each(|entry| entry.embedding = None);
-    let mut waiting = Vec::from_iter(
-        archive.entries.iter_mut().rev().filter(|entry| entry.embedding.is_none()).take(MAX_EMBEDDED),
-    );
-    for batch in waiting.chunks_mut(EMBEDDED_AT_ONCE) {
-        let Some(all) = ask(batch.iter().map(|entry| entry.text.to_string()).collect()) else {
-            return Ok(None);
-        };
-        batch.iter_mut().zip(all).for_each(|(entry, embedding)| entry.embedding = Some(embedding));
-    }
-    Ok(Some(meaning))
-}
-
-impl Search {
+impl SearchArgs {
     fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let thinking = Config::load_thinking(self.config.as_deref(), &self.set.overrides)?;
-        let (mut archive, words) = (load(&self.source)?, self.words.join(" "));
-        let meaning = embed(&thinking, &mut archive, &words)?;
-        if self.config.is_some() && thinking.embedder().is_none() {
+        let setup = load_models(self.config.as_deref(), &self.set.overrides)?;
+        let (mut archive, words) = (load_memories(&self.source)?, self.words.join(" "));
+        let meaning = embed_for_search(&setup, &mut archive, &words)?;
+        if self.config.is_some() && setup.embedder_name().is_none() {
             screen::note("the settings name no [embedder], so only words are matched");
         }
         let mut query = Query::at(self.by.unwrap_or(Timestamp::from_unix(i64::MAX)));
         (query.words, query.embedding, query.kinds) = (&words, meaning.as_ref(), &self.kind);
-        query.situation = self.like.map(|id| find(&archive, id)).transpose()?.map(|entry| entry.situation);
+        query.situation =
+            self.like.map(|id| find_entry(&archive, id)).transpose()?.map(|entry| entry.situation);
         let hits = Index::new(&archive.entries).search(&query, self.limit.into());
         let found = Vec::from_iter(
             hits.iter().map(|hit| json!({ "score": hit.score, "entry": document(hit.entry) })),
@@ -204,7 +139,7 @@ impl Search {
 }
 
 fn show(archive: &Archive, id: EntryId, screen: Screen) -> anyhow::Result<()> {
-    let entry = find(archive, id)?;
+    let entry = find_entry(archive, id)?;
     let named = |relation| {
         Vec::from_iter(archive.entries.iter().filter(|other| entry.linked(relation).any(|id| id == other.id)))
     };
@@ -232,9 +167,9 @@ impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         match self {
             Self::Search(args) => args.run(screen),
-            Self::Show { source, entry } => show(&load(&source)?, entry, screen),
+            Self::Show { source, entry } => show(&load_memories(&source)?, entry, screen),
             Self::Export { source, out, force } => {
-                let archive = load(&source)?;
+                let archive = load_memories(&source)?;
                 super::write_new(&out, force, |file| {
                     file.write_all(GrimoireFile::write(&archive).as_bytes())
                 })?;
@@ -244,22 +179,13 @@ impl Command {
                         format!(
                             "Wrote {} to {}.",
                             counted(archive.entries.len() as u64, "entry", "entries"),
-                            typed(&out)
+                            shell_path(&out)
                         )
                     },
                 )
             }
             Self::Import { folder, source } => {
-                let archive = load(&source)?;
-                if archive.entries.len() > Grimoire::CAPACITY {
-                    let (count, most) = (archive.entries.len(), Grimoire::CAPACITY);
-                    return Err(BadInput(format!(
-                        "{} has {count} entries, and a Golem holds {most}",
-                        typed(&source)
-                    ))
-                    .into());
-                }
-                let reply = Message::Import(Box::new(archive)).send(&folder)?;
+                let reply = import_memories(&folder, &source)?;
                 screen.show(&reply, || reply.message.clone())
             }
         }

@@ -20,10 +20,12 @@ pub(crate) mod gateway;
 pub(crate) mod grant;
 pub(crate) mod grimoire;
 pub(crate) mod hosted;
+mod hosted_status;
 pub(crate) mod init;
-pub(crate) mod owner;
+
 pub(crate) mod revoke;
 pub(crate) mod run;
+mod serving;
 pub(crate) mod shipping;
 pub(crate) mod showing;
 pub(crate) mod status;
@@ -42,7 +44,7 @@ use std::path::Path;
 use anyhow::Context;
 use golem_runtime::Status;
 
-use crate::inputs::BadInput;
+use crate::error::BadInput;
 
 /// A backtest's files have the same names as a running Golem's.
 fn check_results_folder(folder: &Path) -> Result<(), BadInput> {

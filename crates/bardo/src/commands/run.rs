@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::besides::Besides;
-use crate::config::{self, Config};
-use crate::hosting::Hosting;
-use crate::inputs::{ReadArgs, SetArgs};
-use crate::screen::Screen;
+use bardo_console::screen::Screen;
+use bardo_console::{ConsoleUser, ReadArgs, SetArgs, run_hooks};
+use bardo_user::shell_path;
+use golem_settings::parse_pace;
+use golem_setup::{GolemSetup, Launch};
+
+use crate::args::ExtraDataArgs;
+use crate::summary;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +26,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     replay: Option<PathBuf>,
     /// Wait this long between bars, such as 250ms [default: as fast as it can]
-    #[arg(long, value_name = "TIME", value_parser = config::pace)]
+    #[arg(long, value_name = "TIME", value_parser = parse_pace)]
     pace: Option<Duration>,
     /// Fixes when chance takes each Golem [default: what the folder began with, or 0]
     #[arg(long, value_name = "N")]
@@ -35,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     parent: Option<PathBuf>,
     #[command(flatten)]
-    besides: Besides,
+    extra_data: ExtraDataArgs,
     #[command(flatten)]
     set: SetArgs,
     #[command(flatten)]
@@ -44,25 +47,25 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (file, overrides) = Config::load(self.config.as_deref(), &self.set.overrides)?;
-        let config = Config {
-            strategy: self.strategy.or(file.strategy),
-            seed: self.seed.or(file.seed),
-            replay: self.replay.or(file.replay),
-            pace: self.pace.or(file.pace),
-            ..file
-        };
-        Hosting {
-            folder: &self.dir,
-            config,
+        let hooks = run_hooks()?;
+        let (mut setup, overrides) =
+            GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::asking())?;
+        let settings = &mut setup.settings;
+        settings.strategy = self.strategy.or(settings.strategy.take());
+        settings.seed = self.seed.or(settings.seed);
+        settings.replay.file = self.replay.or(settings.replay.file.take());
+        settings.replay.pace = self.pace.or(settings.replay.pace);
+        let launch = Launch {
             overrides,
-            read: &self.read,
-            besides: self.besides,
-            rules_only: None,
+            read_options: self.read.options(),
+            extra_data: self.extra_data.files(),
             ticks: self.ticks,
             parent: self.parent,
-            started: None,
-        }
-        .run(screen)
+            ..Launch::new(&self.dir, setup, hooks)
+        };
+        let run = launch.run()?;
+        let mode = if run.was_live { "Live run" } else { "Paper run" };
+        let next = vec![("Trades", shell_path(&self.dir.join("trades.csv"))), (mode, run.next_step)];
+        screen.show(&run.summary, || summary::render(&run.strategy, &run.summary, next))
     }
 }

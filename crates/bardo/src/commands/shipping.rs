@@ -4,35 +4,21 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Context;
+use bardo_console::screen::Screen;
+use bardo_deploy::embedded_golem;
+use bardo_user::shell_path;
 use serde_json::json;
 
-use crate::inputs::BadInput;
-use crate::screen::{Screen, typed};
-
-/// `scripts/dist` ends `bardo` with the static `golem`, its length in 16 digits, and this.
-const MARK: &[u8] = b"bardo-golem\n";
-const DIGITS: usize = 16;
-
-/// The static `golem` that this program carries.
-pub(crate) fn static_golem() -> anyhow::Result<Vec<u8>> {
-    let own = std::fs::read(std::env::current_exe()?).context("cannot read this program's own file")?;
-    let carried = || {
-        let rest = own.strip_suffix(MARK)?;
-        let (rest, length) = rest.split_at_checked(rest.len().checked_sub(DIGITS)?)?;
-        rest.get(rest.len().checked_sub(std::str::from_utf8(length).ok()?.parse().ok()?)?..)
-            .map(<[u8]>::to_vec)
-    };
-    carried().context("this `bardo` carries no static `golem`; use the one from a release archive, which `scripts/dist` builds")
-}
+use crate::error::BadInput;
 
 #[derive(clap::Args)]
-pub(crate) struct Export {
+pub(crate) struct ExportBinary {
     /// Fail unless it is for this processor, such as x86_64 or aarch64-unknown-linux-musl
     #[arg(long, value_name = "TARGET")]
     target: Option<String>,
 }
 
-impl Export {
+impl ExportBinary {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let (own, mut out) = (std::env::consts::ARCH, std::io::stdout().lock());
         if self.target.is_some_and(|target| {
@@ -48,7 +34,7 @@ impl Export {
             )
             .into());
         }
-        out.write_all(&static_golem()?).and_then(|()| out.flush()).context("cannot write the program")
+        out.write_all(&embedded_golem()?).and_then(|()| out.flush()).context("cannot write the program")
     }
 }
 
@@ -66,6 +52,6 @@ pub(crate) fn manual(folder: &Path, programs: [clap::Command; 2], screen: Screen
     };
     write().with_context(|| format!("cannot write to {}", folder.display()))?;
     screen.show(&json!({ "path": folder.to_string_lossy() }), || {
-        format!("Wrote the manual to {}.", typed(folder))
+        format!("Wrote the manual to {}.", shell_path(folder))
     })
 }

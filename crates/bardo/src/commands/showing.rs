@@ -1,28 +1,39 @@
 //! `bardo attach`, `bardo web` and `bardo notify`: three ways to keep an eye on one Golem.
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::path::PathBuf;
 
+use bardo_console::screen::{self, Screen, is_interactive};
+use bardo_console::stop_flag;
 use golem_core::Secret;
 use golem_surfaces::Notifier;
+use golem_views::Feed;
 use golem_web::Dashboard;
 use serde_json::json;
 
-use crate::hosting::stop_flag;
-use crate::inputs::BadInput;
-use crate::links::Subject;
-use crate::screen::{self, Screen};
+use crate::args::GolemArg;
+use crate::assistant::workstation;
+use crate::error::BadInput;
 
 const TELEGRAM_TOKEN: &str = "BARDO_TELEGRAM_TOKEN";
 
-/// Whether there is a person at a terminal that can show a full screen.
-pub(crate) fn is_interactive(screen: Screen) -> bool {
-    stdin().is_terminal()
-        && stdout().is_terminal()
-        && !screen.is_json()
-        && std::env::var("TERM").as_deref() != Ok("dumb")
+// A Golem to show, and what to show beside it.
+#[derive(clap::Args)]
+pub(crate) struct ScreenArgs {
+    #[command(flatten)]
+    golem: GolemArg,
+    /// A golem.toml, for the model that answers questions and the folder of `bardo watch`
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    config: Option<PathBuf>,
 }
 
-pub(crate) fn attach(subject: Subject, screen: Screen) -> anyhow::Result<()> {
+impl ScreenArgs {
+    fn feed(self) -> anyhow::Result<Feed> {
+        let workstation = workstation(self.config)?;
+        Ok(self.golem.source()?.feed(workstation)?)
+    }
+}
+
+pub(crate) fn attach(subject: ScreenArgs, screen: Screen) -> anyhow::Result<()> {
     let feed = subject.feed()?.looking_around();
     if !is_interactive(screen) {
         return Err(
@@ -38,7 +49,7 @@ pub(crate) struct Web {
     #[arg(long, value_name = "N")]
     port: Option<u16>,
     #[command(flatten)]
-    subject: Subject,
+    subject: ScreenArgs,
 }
 
 impl Web {
@@ -47,7 +58,7 @@ impl Web {
         let dashboard = Dashboard::bind(self.subject.feed()?.looking_around(), port)
             .map_err(|error| BadInput(format!("cannot listen on port {port}: {error}")))?;
         let url = dashboard.url();
-        screen.show(&json!({ "url": url }), || {
+        screen.print(&json!({ "url": url }), || {
             format!("Open {url}\nWhoever has that link on this machine can steer the Golem. Ctrl-C ends it.")
         })?;
         Ok(dashboard.serve(&stop)?)
@@ -66,7 +77,7 @@ pub(crate) struct Notify {
     #[arg(long, value_name = "URL", default_value = "https://api.telegram.org")]
     telegram_api: String,
     #[command(flatten)]
-    subject: Subject,
+    subject: ScreenArgs,
 }
 
 impl Notify {

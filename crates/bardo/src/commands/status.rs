@@ -2,18 +2,19 @@
 
 use std::path::Path;
 
+use bardo_client::RelayClient;
+use bardo_console::screen::{Screen, facts, heading};
 use console::style;
 use golem_core::format::{count, duration, money, number, percent};
 use golem_custody::GrantKind;
 use golem_evm::AddressBook;
 use golem_heartbeat::CorticalState;
 use golem_runtime::{OnChain, Status};
+use golem_setup::describe_state;
 use serde_json::Value;
 
 use crate::learning;
-use crate::relay::Relay;
-use crate::remote::said;
-use crate::screen::{Screen, facts, heading};
+use crate::output::json_text;
 use crate::summary::{simulated_label, toned, transfers};
 
 pub(crate) fn run(folder: &Path, screen: Screen) -> anyhow::Result<()> {
@@ -22,10 +23,10 @@ pub(crate) fn run(folder: &Path, screen: Screen) -> anyhow::Result<()> {
 }
 
 /// The Golem itself answers, so it must be connected.
-pub(crate) fn relayed(relay: &Relay, name: &str, screen: Screen) -> anyhow::Result<()> {
-    let status: Value = serde_json::from_str(&relay.order(name, "status", "")?)?;
+pub(crate) fn relayed(relay: &RelayClient, name: &str, screen: Screen) -> anyhow::Result<()> {
+    let status: Value = serde_json::from_str(&relay.command(name, "status", "")?)?;
     let lines = || from_afar(&status).into_iter().chain([("More", format!("bardo attach {name}"))]);
-    screen.show(&status, || heading(said(&status["title"])) + &facts(lines()))
+    screen.show(&status, || heading(json_text(&status["title"])) + &facts(lines()))
 }
 
 /// The main lines of a status that has come as JSON.
@@ -35,10 +36,10 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
     let state = match (golem.is_null(), golem["paused"] == true) {
         (true, _) => "dead".into(),
         (_, true) => format!("{host}, paused"),
-        _ => format!("{host}, {}", said(&golem["phase"])),
+        _ => format!("{host}, {}", json_text(&golem["phase"])),
     };
-    let figure = |amount: &Value| number(said(amount).parse().unwrap_or(0.0));
-    let market = said(&summary["market"]);
+    let figure = |amount: &Value| number(json_text(amount).parse().unwrap_or(0.0));
+    let market = json_text(&summary["market"]);
     let (base, quote) = market.split_once('/').unwrap_or_default();
     let lines = [
         ("State", state),
@@ -46,7 +47,7 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
             "As of",
             format!(
                 "{}, after {} and {}",
-                said(&status["time"]),
+                json_text(&status["time"]),
                 golem_core::format::count(summary["bars"].as_u64().unwrap_or(0), "tick"),
                 golem_core::format::count(summary["trades"].as_u64().unwrap_or(0), "fill")
             ),
@@ -63,7 +64,7 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
     ];
     lines
         .into_iter()
-        .chain(status["alerts"].as_array().into_iter().flatten().map(|alert| ("Alert", said(alert))))
+        .chain(status["alerts"].as_array().into_iter().flatten().map(|alert| ("Alert", json_text(alert))))
         .collect()
 }
 
@@ -73,7 +74,7 @@ fn render(status: &Status) -> String {
     let in_flight = if status.order_in_flight { "; an order is in flight" } else { "" };
     let (own, hold) = (toned(summary.net_return), toned(summary.change(summary.hold_equity)));
     let mut lines = vec![
-        ("State", state(status)),
+        ("State", describe_state(status)),
         ("As of", format!("{} UTC, after {}", status.time.minute(), count(summary.bars as u64, "tick"))),
         ("Equity", format!("{} ({own}); holding would be {hold}", money(summary.final_equity))),
         ("Holds", format!("{}{price}, and {}{in_flight}", money(status.held), money(status.cash))),
@@ -108,25 +109,6 @@ fn render(status: &Status) -> String {
     heading(format_args!("{}: {} {how}{place}", status.title, summary.market))
         + &simulated_label(summary.simulated)
         + &facts(lines)
-}
-
-pub(crate) fn state(status: &Status) -> String {
-    let host = if status.running { "running" } else { "not running" };
-    let Some(golem) = status.golem else {
-        let cause = status.summary.lives.last().and_then(|life| life.cause);
-        return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}"));
-    };
-    let troubles = [
-        (golem.dying, "dying"),
-        (golem.thinking && status.running, "asking its model"),
-        (golem.paused, "paused"),
-        (golem.halted, "stopped by a limit"),
-    ];
-    [host]
-        .into_iter()
-        .chain(troubles.into_iter().filter(|&(is, _)| is).map(|(_, word)| word))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 fn life(golem: &CorticalState) -> String {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use bardo_backtest::{Axis, Objective, Performance, Sweep, SweepResult};
+use bardo_console::screen::{self, Screen, facts, heading, table};
 use clap::ValueEnum;
 use golem_core::format::{count, grouped, percent};
 use golem_defi::Strategy;
 
-use crate::inputs::HistoryArgs;
-use crate::screen::{self, Screen, facts, heading, table};
+use crate::args::HistoryArgs;
 use crate::summary::{simulated_label, toned};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Goal {
+enum ObjectiveArg {
     Sharpe,
     Return,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Args {
     folds: usize,
     /// What the best parameters have most of
     #[arg(long, value_name = "GOAL", default_value = "sharpe")]
-    objective: Goal,
+    objective: ObjectiveArg,
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
@@ -40,8 +40,8 @@ impl Args {
         let (strategy, series) = self.history.load()?;
         let sweep = Sweep::new(&strategy, &series, self.history.options(), &self.axes, self.folds)?;
         let objective = match self.objective {
-            Goal::Sharpe => Objective::Sharpe,
-            Goal::Return => Objective::Return,
+            ObjectiveArg::Sharpe => Objective::Sharpe,
+            ObjectiveArg::Return => Objective::Return,
         };
         let bar = screen::progress(sweep.candidates() as u64);
         let result = sweep.run(objective, self.jobs.map_or(0, usize::from), || bar.inc(1));

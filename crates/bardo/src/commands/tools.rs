@@ -3,17 +3,17 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use bardo_console::screen::{self, Screen, facts, heading};
 use golem_context::Profile;
 use golem_core::format::count;
 use golem_evm::Signer;
-use golem_surfaces::LocalTools;
+use golem_setup::registry;
+use golem_surfaces::{LocalTools, watch_tools};
 use golem_tools::{Tool, ToolTier, Toolbox};
 use serde_json::json;
 
-use super::owner::OwnerArgs;
-use crate::chain::ConfigArgs;
-use crate::inputs::BadInput;
-use crate::screen::{self, Screen, facts, heading};
+use crate::args::{ConfigArgs, read_owner_key};
+use crate::error::BadInput;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Allowed {
@@ -55,13 +55,16 @@ impl Mcp {
         let root = self.root.canonicalize().ok().filter(|root| root.is_dir());
         let root =
             root.ok_or_else(|| BadInput(format!("--root: {} is not a folder", self.root.display())))?;
-        let key = OwnerArgs { owner_key: self.owner_key.clone(), yes: false }.key()?.map(Signer::Local);
-        let highest = [ToolTier::Read, ToolTier::Write, ToolTier::Privileged][self.allow as usize];
-        let mut toolbox = self.config.load_if_any()?.tools_for_owner(
-            highest,
-            &LocalTools::new(root, crate::fleet::folders),
-            key,
-        )?;
+        let key = read_owner_key(self.owner_key.as_deref())?.map(Signer::Local);
+        let highest = match self.allow {
+            Allowed::Read => ToolTier::Read,
+            Allowed::Write => ToolTier::Write,
+            Allowed::Privileged => ToolTier::Privileged,
+        };
+        let setup = self.config.load_if_any()?;
+        let local =
+            [watch_tools(&setup.settings.watch), LocalTools::new(root, registry::folders).tools()].concat();
+        let mut toolbox = setup.tools_for_owner(highest, local, key)?;
         toolbox.retain(|tool| self.profile.permissions().contains(&tool.category));
         Ok(toolbox)
     }

@@ -1,19 +1,20 @@
 //! `bardo vault`
 
-use golem_core::format::{money, setting};
+use bardo_console::screen::{Screen, facts, heading};
+use bardo_owner::{Delivery, OwnerWallet, appoint_manager, create_vault, curated_vault, describe_charter};
+use bardo_user::{Section, shell_path};
+use golem_core::format::money;
 use golem_core::{Amount, Span, Untrusted};
-use golem_custody::{Account, Charter, Vault, VaultState};
-use golem_evm::{Address, Call, PlannedTx, Rpc, Signer, ether, parse_address};
+use golem_custody::{Charter, Vault, VaultState};
+use golem_evm::{Address, PlannedTx, Rpc, parse_address};
+use golem_settings::{parse_dollars, parse_ether};
+use golem_setup::GolemSetup;
 use golem_venues::Venue;
 use serde_json::{Value, json};
 
-use super::grant::Table;
-use super::owner::OwnerArgs;
-use super::revoke::{dollars, ethers};
-use crate::chain::ConfigArgs;
-use crate::config::CustodyMode;
-use crate::inputs::BadInput;
-use crate::screen::{Screen, facts, heading, table, typed};
+use crate::args::{ConfigArgs, OwnerArgs};
+use crate::error::BadInput;
+use crate::output::{show_delivery, table_or};
 
 const LISTED: u64 = 100;
 
@@ -24,7 +25,7 @@ pub(crate) enum Command {
         /// Up to 64 bytes
         name: String,
         /// It takes no deposit past this
-        #[arg(long, value_name = "USDC", default_value = "100000", value_parser = dollars)]
+        #[arg(long, value_name = "USDC", default_value = "100000", value_parser = parse_dollars)]
         cap: Amount,
         /// Your share of its assets in a year
         #[arg(long, value_name = "BPS", default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=500))]
@@ -33,34 +34,34 @@ pub(crate) enum Command {
         #[arg(long, value_name = "BPS", default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=3_000))]
         performance_fee_bps: u16,
         #[command(flatten)]
-        by: Sender,
+        by: SenderArgs,
     },
     /// Let the Golem of a golem.toml manage a vault, and write its grant
     Appoint {
         #[command(flatten)]
-        at: Target,
+        at: VaultArgs,
         /// How long the appointment lasts
         #[arg(long = "for", value_name = "TIME", default_value = "30d")]
         length: Span,
         /// The ether to bring its key up to, for gas; a vault pays for none
-        #[arg(long, value_name = "ETH", default_value = "0.005", value_parser = ethers)]
+        #[arg(long, value_name = "ETH", default_value = "0.005", value_parser = parse_ether)]
         gas: Amount,
     },
     /// End the manager's appointment
-    Dismiss(Target),
+    Dismiss(VaultArgs),
     /// Put USDC in
     Deposit {
         #[command(flatten)]
-        at: Target,
-        #[arg(value_name = "USDC", value_parser = dollars)]
+        at: VaultArgs,
+        #[arg(value_name = "USDC", value_parser = parse_dollars)]
         amount: Amount,
     },
     /// Take your money out, whether or not it has a manager
     Withdraw {
         #[command(flatten)]
-        at: Target,
+        at: VaultArgs,
         /// How much [default: all]
-        #[arg(value_name = "USDC", value_parser = dollars)]
+        #[arg(value_name = "USDC", value_parser = parse_dollars)]
         amount: Option<Amount>,
         /// Take your share of its USDC and WETH, which always works
         #[arg(long)]
@@ -79,7 +80,7 @@ pub(crate) enum Command {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Sender {
+pub(crate) struct SenderArgs {
     #[command(flatten)]
     config: ConfigArgs,
     #[command(flatten)]
@@ -90,110 +91,87 @@ pub(crate) struct Sender {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Target {
+pub(crate) struct VaultArgs {
     /// The vault's address
     #[arg(value_parser = parse_address)]
     vault: Address,
     #[command(flatten)]
-    by: Sender,
+    by: SenderArgs,
 }
 
-/// A chain, and who is acting on it.
-struct Session<'a> {
+/// A chain, and the wallet that acts on it.
+struct Sending {
+    setup: GolemSetup,
     rpc: Rpc,
     venue: Venue,
-    from: Address,
-    signer: Option<Signer>,
-    asker: &'a OwnerArgs,
-    screen: Screen,
+    wallet: OwnerWallet,
 }
 
-impl Sender {
-    fn open(&self, screen: Screen) -> anyhow::Result<Session<'_>> {
-        let signer =
-            if self.address.is_some() { None } else { self.owner.or_usual().key()?.map(Signer::Local) };
-        let from = signer.as_ref().map(Signer::address).or(self.address);
-        let from = from.ok_or_else(|| {
-            BadInput("give --owner-key FILE, or --owner ADDRESS to use your own wallet".into())
-        })?;
-        let (rpc, venue) = self.config.load_despite_slips()?.connect(false)?;
-        Ok(Session { rpc, venue, from, signer, asker: &self.owner, screen })
-    }
-}
-
-impl Target {
-    fn open(&self, screen: Screen) -> anyhow::Result<(Session<'_>, Vault)> {
-        let session = self.by.open(screen)?;
-        let vault = Vault::at(&session.rpc, &session.venue, self.vault)?;
-        Ok((session, vault))
-    }
-
-    fn open_as_curator(&self, screen: Screen) -> anyhow::Result<(Session<'_>, Vault)> {
-        let (session, vault) = self.open(screen)?;
-        match vault.standing()?.curator {
-            curator if curator == session.from => Ok((session, vault)),
-            curator => Err(BadInput(format!("only the vault's curator, {curator}, can do that")).into()),
-        }
-    }
-}
-
-impl Session<'_> {
-    /// Sends the transactions, and shows the document and words that `then` makes of what was sent.
-    fn carry_out(
-        &self,
-        preface: &str,
-        txs: &[PlannedTx],
-        then: impl FnOnce(&[Value]) -> anyhow::Result<(Value, String)>,
-    ) -> anyhow::Result<()> {
-        let sending = (&self.rpc, &self.venue.book, self.from);
-        let Some(sent) = self.asker.carry_out(self.screen, sending, self.signer.as_ref(), preface, txs)?
-        else {
-            return Ok(());
+impl SenderArgs {
+    fn connect(&self) -> anyhow::Result<Sending> {
+        let missing = || BadInput("give --owner-key FILE, or --owner ADDRESS to use your own wallet".into());
+        let wallet = match self.address {
+            Some(address) => OwnerWallet::external(address),
+            None => OwnerWallet::with_key(self.owner.key()?.ok_or_else(missing)?),
         };
-        let (mut document, words) = then(&sent)?;
-        (document["sent"], document["to_send"]) = (sent.into(), json!([]));
-        self.screen.show(&document, || words)
+        let setup = GolemSetup { user: self.owner.user(), ..self.config.load_leniently()? };
+        let (rpc, venue) = setup.connect(false)?;
+        Ok(Sending { setup, rpc, venue, wallet })
     }
 }
 
-fn terms(charter: &Charter) -> [(&'static str, String); 2] {
-    let [yearly, gains] = [charter.management_fee_bps, charter.performance_fee_bps]
-        .map(|points| setting(f64::from(points) / 1e4));
-    [
-        ("Fees", format!("{yearly} a year, and {gains} of gains above its highest share price")),
-        ("Cap", money(charter.cap)),
-    ]
+impl Sending {
+    fn submit(&self, preface: Vec<Section>, transactions: Vec<PlannedTx>) -> anyhow::Result<Delivery> {
+        Ok(self.wallet.submit(&self.rpc, &self.venue.book, preface, transactions, &*self.setup.user)?)
+    }
 }
 
-/// A vault, and an account's part in it, for the JSON and in words.
-fn describe(vault: &Vault, owner: Option<Address>) -> anyhow::Result<(Value, String)> {
-    let (standing, stake) = (vault.standing()?, owner.map(|owner| vault.stake(owner)).transpose()?);
-    let manager = match standing.manager {
-        Some((key, until)) if standing.managed => format!("{key}, until {} UTC", until.minute()),
+fn vault_facts(state: &VaultState) -> Vec<(&'static str, String)> {
+    let manager = match state.manager {
+        Some((key, until)) if state.managed => format!("{key}, until {} UTC", until.minute()),
         Some((key, _)) => format!(
             "{key}, whose Golem has not started, has died or is out of time; it takes no deposits and no fees"
         ),
         None => "none; it takes no deposits and no fees".into(),
     };
-    let lines = [
-        ("Address", standing.address.to_string()),
-        (
-            "Assets",
-            format!("{}: {} and {}", money(standing.assets), money(standing.cash), money(standing.held)),
-        ),
-        ("Share price", format!("{} USDC", standing.share_price)),
-        ("Curator", standing.curator.to_string()),
+    let mut lines = vec![
+        ("Address", state.address.to_string()),
+        ("Assets", format!("{}: {} and {}", money(state.assets), money(state.cash), money(state.held))),
+        ("Share price", format!("{} USDC", state.share_price)),
+        ("Curator", state.curator.to_string()),
         ("Manager", manager),
     ];
-    let own = stake.map(|stake| {
-        (
+    lines.extend(describe_charter(&state.charter));
+    lines
+}
+
+/// A vault, and an account's shares in it, as JSON and as text.
+fn describe(vault: &Vault, owner: Option<Address>) -> anyhow::Result<(Value, String)> {
+    let state = vault.standing()?;
+    let shares = owner.map(|owner| vault.stake(owner)).transpose()?;
+    let mut lines = vault_facts(&state);
+    if let Some(shares) = &shares {
+        lines.push((
             "Yours",
-            format!("{}, of which {} can be taken in cash now", money(stake.worth), money(stake.in_cash)),
-        )
-    });
-    let words = heading(&standing.charter.name)
-        + &facts(lines.into_iter().chain(terms(&standing.charter)).chain(own));
-    Ok((json!({ "vault": standing, "stake": stake }), words))
+            format!("{}, of which {} can be taken in cash now", money(shares.worth), money(shares.in_cash)),
+        ));
+    }
+    Ok((json!({ "vault": state, "stake": shares }), heading(&state.charter.name) + &facts(lines)))
+}
+
+/// Shows the vault as it is once the transactions have been sent, and then `next`.
+fn show_after(
+    screen: Screen,
+    delivery: Delivery,
+    vault: &Vault,
+    owner: Option<Address>,
+    next: &str,
+) -> anyhow::Result<()> {
+    show_delivery(screen, delivery, |sent| {
+        let (mut document, text) = describe(vault, owner)?;
+        document["sent"] = json!(sent);
+        Ok((document, format!("{text}\n{next}")))
+    })
 }
 
 fn list(rpc: &Rpc, venue: &Venue, screen: Screen) -> anyhow::Result<()> {
@@ -208,72 +186,43 @@ fn list(rpc: &Rpc, venue: &Venue, screen: Screen) -> anyhow::Result<()> {
             money(vault.assets),
         ]
     };
-    screen.show(&json!({ "vaults": vaults }), || match vaults.is_empty() {
-        true => "This chain has no vaults. `bardo vault create` makes one.".into(),
-        false => table(3, &["Vault", "Name", "Managed", "Assets"], vaults.iter().map(row)),
+    let none = "This chain has no vaults. `bardo vault create` makes one.";
+    screen.show(&json!({ "vaults": vaults }), || {
+        table_or(3, &["Vault", "Name", "Managed", "Assets"], vaults.iter().map(row), none)
     })
 }
 
-fn create(session: &Session<'_>, charter: &Charter, config: &std::path::Path) -> anyhow::Result<()> {
-    let Session { rpc, venue, .. } = session;
-    let preface = format!("{}{}\n", heading(&charter.name), facts(terms(charter)));
-    session.carry_out(&preface, &Vault::creation(rpc, &venue.book, charter)?, |sent| {
-        let receipt = rpc.receipt(serde_json::from_value(sent[sent.len() - 1]["hash"].clone())?)?;
-        let address = receipt.and_then(|receipt| Vault::made_by(&venue.book, &receipt));
-        let address = address.ok_or_else(|| {
-            anyhow::anyhow!(
-                "the vault was made, and its receipt cannot be read; `bardo vault status` lists it"
-            )
-        })?;
-        let (document, words) = describe(&Vault::at(rpc, venue, address)?, None)?;
-        Ok((document, format!("{words}\nNext: bardo vault appoint {address} --config {}", typed(config))))
-    })
-}
-
-fn appoint(at: &Target, length: Span, gas: Amount, screen: Screen) -> anyhow::Result<()> {
-    let ((session, vault), config) = (at.open_as_curator(screen)?, at.by.config.load()?);
-    if length > Span::YEAR || config.hosted.is_some() || config.custody_mode()? == CustodyMode::Embedded {
-        return Err(BadInput(
-            "a manager is a Golem that you run, with a key of its own, for at most 365d".into(),
-        )
-        .into());
-    }
-    let table = Table::lay(config, None)?;
-    let (rpc, path, head) = (&table.rpc, &table.config.grant, table.rpc.head()?);
-    if table.config.grant.exists() && table.config.read_grant()?.owner() != at.vault {
-        return Err(BadInput(format!(
-            "{} holds another grant; give the vault's Golem a golem.toml and a key of its own",
-            path.display()
-        ))
-        .into());
-    }
-    let (key, wei) = (table.key(session.from)?, gas.units().unsigned_abs());
-    let write = || -> anyhow::Result<(Value, String)> {
-        Account::new(table.venue.clone(), vault.grant()?)?.grant().write(path)?;
-        let (document, words) = describe(&vault, None)?;
+fn create(by: &SenderArgs, charter: &Charter, screen: Screen) -> anyhow::Result<()> {
+    let Sending { setup, rpc, venue, wallet } = by.connect()?;
+    show_delivery(screen, create_vault(&rpc, &venue, &wallet, charter, &*setup.user)?, |(address, sent)| {
+        let (mut document, text) = describe(&Vault::at(&rpc, &venue, address)?, None)?;
+        document["sent"] = json!(sent);
         Ok((
             document,
-            format!(
-                "{words}\nIts grant is in {}. It takes deposits once `bardo run` has started the Golem.",
-                typed(path)
-            ),
+            format!("{text}\nNext: bardo vault appoint {address} --config {}", shell_path(&by.config.config)),
         ))
-    };
-    // After the curator's own wallet has sent the appointment, running this again writes the grant.
-    let is_appointed = vault
-        .standing()?
-        .manager
-        .is_some_and(|(manager, until)| manager == key && until + Span::HOUR >= head.time + length);
-    if session.signer.is_none() && is_appointed {
-        return session.carry_out("", &[], |_| write());
-    }
-    let lacking = Some(wei.saturating_sub(rpc.balance(key, &head)?)).filter(|&lacking| lacking > wei / 2);
-    let fuel = lacking.map(|wei| PlannedTx {
-        what: format!("send the key {} for gas", money(ether(wei))),
-        call: Some(Call::payment(key, wei)),
-    });
-    let txs = Vec::from_iter(fuel.into_iter().chain([vault.appointment(Some((key, head.time + length)))]));
-    session.carry_out("", &txs, |_| write())
+    })
+}
+
+fn appoint(at: &VaultArgs, length: Span, gas: Amount, screen: Screen) -> anyhow::Result<()> {
+    let Sending { rpc, venue, wallet, .. } = at.by.connect()?;
+    let vault = curated_vault(&rpc, &venue, at.vault, &wallet)?;
+    // A Golem is about to run with these settings, so here a wrong line is an error.
+    let setup = GolemSetup { user: at.by.owner.user(), ..at.by.config.load()? };
+    let grant = shell_path(&setup.settings.custody.grant);
+    let next = format!("Its grant is in {grant}. It takes deposits once `bardo run` has started the Golem.");
+    show_after(screen, appoint_manager(setup, &vault, &wallet, length, gas)?, &vault, None, &next)
+}
+
+fn deposit(at: &VaultArgs, amount: Amount, screen: Screen) -> anyhow::Result<()> {
+    let sending = at.by.connect()?;
+    let vault = Vault::at(&sending.rpc, &sending.venue, at.vault)?;
+    let state = vault.standing()?;
+    let caution = "It is unaudited, and its curator and manager can lose all of it by bad trades.";
+    let preface =
+        vec![Section::facts(&state.charter.name, vault_facts(&state)), Section::Text(caution.into())];
+    let owner = sending.wallet.address;
+    show_after(screen, sending.submit(preface, vault.deposit(owner, amount)?)?, &vault, Some(owner), "")
 }
 
 impl Command {
@@ -285,35 +234,35 @@ impl Command {
             Self::Create { cap, .. } if !cap.is_positive() => {
                 Err(BadInput("--cap must be above zero".into()).into())
             }
-            Self::Create { name, cap, management_fee_bps, performance_fee_bps, by } => create(
-                &by.open(screen)?,
-                &Charter { name: Untrusted::new(name.trim()), cap, management_fee_bps, performance_fee_bps },
-                &by.config.config,
-            ),
+            Self::Create { name, cap, management_fee_bps, performance_fee_bps, by } => {
+                let name = Untrusted::new(name.trim());
+                create(&by, &Charter { name, cap, management_fee_bps, performance_fee_bps }, screen)
+            }
             Self::Appoint { at, length, gas } => appoint(&at, length, gas, screen),
             Self::Dismiss(at) => {
-                let (session, vault) = at.open_as_curator(screen)?;
-                session.carry_out("", &[vault.appointment(None)], |_| describe(&vault, None))
+                let sending = at.by.connect()?;
+                let vault = curated_vault(&sending.rpc, &sending.venue, at.vault, &sending.wallet)?;
+                show_after(
+                    screen,
+                    sending.submit(Vec::new(), vec![vault.appointment(None)])?,
+                    &vault,
+                    None,
+                    "",
+                )
             }
-            Self::Deposit { at, amount } => {
-                let (session, vault) = at.open(screen)?;
-                let preface = describe(&vault, None)?.1
-                    + "\nIt is unaudited, and its curator and manager can lose all of it by bad trades.\n\n";
-                session.carry_out(&preface, &vault.deposit(session.from, amount)?, |_| {
-                    describe(&vault, Some(session.from))
-                })
-            }
+            Self::Deposit { at, amount } => deposit(&at, amount, screen),
             Self::Withdraw { at, amount, in_kind } => {
-                let (session, vault) = at.open(screen)?;
-                session.carry_out("", &[vault.withdrawal(session.from, amount, in_kind)?], |_| {
-                    describe(&vault, Some(session.from))
-                })
+                let sending = at.by.connect()?;
+                let vault = Vault::at(&sending.rpc, &sending.venue, at.vault)?;
+                let owner = sending.wallet.address;
+                let delivery = sending.submit(Vec::new(), vec![vault.withdrawal(owner, amount, in_kind)?])?;
+                show_after(screen, delivery, &vault, Some(owner), "")
             }
             Self::Status { vault, owner, config } => {
                 let (rpc, venue) = config.load_if_any()?.connect(false)?;
                 let Some(vault) = vault else { return list(&rpc, &venue, screen) };
-                let (document, words) = describe(&Vault::at(&rpc, &venue, vault)?, owner)?;
-                screen.show(&document, || words)
+                let (document, text) = describe(&Vault::at(&rpc, &venue, vault)?, owner)?;
+                screen.show(&document, || text)
             }
         }
     }

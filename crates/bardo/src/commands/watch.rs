@@ -1,27 +1,19 @@
 //! `bardo watch`
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
+use bardo_console::screen::{self, Screen, heading, table};
+use bardo_console::{ReadArgs, stop_flag};
 use golem_core::Timestamp;
 use golem_core::format::{count, grouped, number, percent};
-use golem_evm::AddressBook;
-use golem_venues::uniswap::pool_named;
+use golem_setup::WatchOptions;
 use golem_views::pool_name as name;
-use golem_watch::{Anomaly, PoolView, RequestBudget, Watch, WatchError, WatchView, read_logs};
+use golem_watch::{Anomaly, PoolView, RequestBudget, WatchView, read_logs};
 
-use crate::chain::ConfigArgs;
-use crate::hosting::stop_flag;
-use crate::inputs::ReadArgs;
-use crate::screen::{self, Screen, heading, table, typed};
+use crate::args::ConfigArgs;
 
-const BLOCK: Duration = Duration::from_secs(2);
-const SAVE_EVERY: Duration = Duration::from_secs(10);
 /// An event is logged as it happens if its surprise is this many nats.
 const NOTABLE: f64 = 2.0;
-/// `--once` gives up after this many failures in a row.
-const TRIES: u32 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -61,13 +53,6 @@ pub(crate) struct Args {
     read: ReadArgs,
 }
 
-fn wait(time: Duration, stop: &AtomicBool) {
-    let end = Instant::now() + time;
-    while Instant::now() < end && !stop.load(Relaxed) {
-        std::thread::sleep((end - Instant::now()).min(Duration::from_millis(50)));
-    }
-}
-
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let view = match &self.logs {
@@ -80,65 +65,29 @@ impl Args {
     }
 
     fn follow(&self) -> anyhow::Result<WatchView> {
-        let config = self.config.load_if_any()?;
-        let folder = self.dir.as_ref().unwrap_or(&config.watch);
+        let setup = self.config.load_if_any()?;
+        let folder = self.dir.as_ref().unwrap_or(&setup.settings.watch);
         if self.show {
             return Ok(WatchView::read(folder)?);
         }
-        let (stop, (rpc, venue), mut budget) =
-            (stop_flag()?, config.connect(false)?, RequestBudget::default());
-        (budget.requests_a_minute, budget.followed) = (self.budget, self.follow.into());
-        let pinned: Vec<_> = self
-            .pools
-            .iter()
-            .map(|pool| pool_named(&venue.book, pool, venue.fee))
-            .collect::<Result<_, _>>()?;
-        let from = self.from.map(|from| rpc.block_at(from, &rpc.head()?)).transpose()?;
-        let chain =
-            if rpc.is_local() { "a local chain".into() } else { AddressBook::name(venue.book.chain_id) };
-        screen::note(format_args!("watching {chain}, into {}", typed(folder)));
-        let mut watch =
-            Watch::open(folder, (rpc.stopped_by(stop.clone()), venue.book), budget, &pinned, from)?;
-        let (mut saved, mut failures) = (None::<Instant>, 0);
-        while !stop.load(Relaxed) {
-            let is_behind = match watch.round() {
-                Ok(round) => {
-                    match round.reorg {
-                        Some((block, true)) => {
-                            screen::note(format_args!("a reorg; reading again from block {block}"))
-                        }
-                        Some((block, false)) => screen::warn(format_args!(
-                            "a reorg went past block {block}, so some earlier events may not have happened"
-                        )),
-                        None if failures > 0 => screen::note("the chain answers again"),
-                        None => {}
-                    }
-                    round.anomalies.iter().filter(|odd| odd.surprise >= NOTABLE).for_each(|odd| {
-                        screen::tell(
-                            odd.time,
-                            format_args!("{} in {}: {}", odd.oddity.words(), odd.pool, odd.transaction),
-                        );
-                    });
-                    failures = 0;
-                    round.behind > 0
-                }
-                Err(error @ WatchError::Chain(_)) if !self.once || failures + 1 < TRIES => {
-                    failures += 1;
-                    if failures == 1 {
-                        screen::warn(format_args!("{error}; trying again"));
-                    }
-                    false
-                }
-                Err(error) => return watch.save().and(Err(error)).map_err(Into::into),
-            };
-            if self.once && !is_behind && failures == 0 {
-                break;
-            } else if saved.is_none_or(|saved| saved.elapsed() >= SAVE_EVERY) {
-                saved = Some(watch.save().map(|_| Instant::now())?);
+        let budget = RequestBudget { requests_a_minute: self.budget, followed: self.follow.into() };
+        let options = WatchOptions {
+            folder,
+            pools: &self.pools,
+            from: self.from,
+            budget,
+            once: self.once,
+            stop: stop_flag()?,
+        };
+        let log = |anomaly: &Anomaly| {
+            if anomaly.surprise >= NOTABLE {
+                screen::tell(
+                    anomaly.time,
+                    format_args!("{} in {}: {}", anomaly.oddity.words(), anomaly.pool, anomaly.transaction),
+                );
             }
-            wait(watch.rest().max(if is_behind { Duration::ZERO } else { BLOCK }), &stop);
-        }
-        Ok(watch.save()?)
+        };
+        Ok(setup.watch(options, log)?)
     }
 }
 

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use bardo_backtest::Explanation;
+use bardo_console::screen::{Screen, fitted};
 use golem_core::Timestamp;
 use golem_runtime::Status;
 
-use crate::inputs::BadInput;
-use crate::screen::{Screen, fitted};
+use crate::error::BadInput;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -6,8 +6,8 @@ use std::process::Command;
 use serde_json::Value;
 
 /// A crate may depend on its own layer and on lower ones. `defi` may name `mind`, and not the reverse.
-const LAYERS: [&str; 9] =
-    ["golem-core", "mind", "defi", "adapters", "hosts", "surfaces", "services", "bardo", "fuzz"];
+const LAYERS: [&str; 10] =
+    ["golem-core", "mind", "defi", "adapters", "hosts", "surfaces", "services", "golem", "bardo", "fuzz"];
 const PURE: usize = 2;
 
 /// Each crate's folder, and those of the crates of this workspace that it depends on.
@@ -96,4 +96,20 @@ fn pure_crates_have_no_way_to_differ_between_runs() {
         let text = std::fs::read_to_string(&file).unwrap();
         assert_eq!(banned.iter().find(|word| text.contains(**word)), None, "in {file:?}");
     }
+}
+
+#[test]
+fn golem_depends_on_no_service_and_no_terminal() {
+    let crates = crates();
+    let mut waiting =
+        Vec::from_iter(crates.iter().map(|(folder, _)| folder).filter(|folder| folder.ends_with("golem")));
+    let mut needed = std::collections::BTreeSet::new();
+    while let Some(folder) = waiting.pop() {
+        if needed.insert(folder) {
+            waiting.extend(&crates.iter().find(|(known, _)| known == folder).unwrap().1);
+        }
+    }
+    assert!(needed.iter().any(|folder| folder.ends_with("golem-runtime")));
+    let is_banned = |folder: &Path| LAYERS[layer(folder)] == "services" || folder.ends_with("bardo-terminal");
+    assert_eq!(needed.iter().find(|folder| is_banned(folder)), None);
 }

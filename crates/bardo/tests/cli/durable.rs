@@ -96,7 +96,7 @@ fn golem_runs_from_its_config() {
     for (folder, phenotype, flags) in [("a", "whole", ""), ("b", "rules-only", " --rules-only")] {
         let arguments =
             format!("--config etc/golem.toml --data-dir {folder} --phenotype {phenotype} --set capital=500");
-        assert_eq!(desk.spawn(env!("CARGO_BIN_EXE_golem"), &arguments).exit_code(), Some(0));
+        assert_eq!(desk.spawn(crate::process::golem_program(), &arguments).exit_code(), Some(0));
         assert_eq!(
             desk.json(&format!("status {folder}"))["summary"],
             desk.json(&format!("backtest --data prices.csv --seed 4 --set capital=500{flags}"))

@@ -137,7 +137,8 @@ fn databases_backups_and_machines_of_version_1_open() {
     let (_restored, site) = serve("compute", "--dir restored --set keys=compute --set pool.size=0");
     let status = || site.send(site.request(Method::GET, &format!("/v1/machines/{name}/status"))).unwrap();
     assert_eq!(status().status, 404);
-    let mut golem = desk.command(env!("CARGO_BIN_EXE_golem"), &format!("--machine --data-dir {home}/data"));
+    let mut golem =
+        desk.command(crate::process::golem_program(), &format!("--machine --data-dir {home}/data"));
     let _machine = crate::process::Running(golem.env("BARDO_CONTROL", site.origin()).spawn().unwrap());
     crate::process::eventually("its claim", || status().is_ok().then_some(()));
 

@@ -117,7 +117,7 @@ fn golem_stops_on_a_signal_with_its_order_settled_and_a_full_disk_sends_nothing_
     let stack = Stack::up(&desk);
     desk.strategy(CHURN);
     let arguments = format!("{CONFIG} --data-dir g --set chain.history=");
-    let mut running = desk.spawn(env!("CARGO_BIN_EXE_golem"), &arguments);
+    let mut running = desk.spawn(crate::process::golem_program(), &arguments);
     desk.await_log("(in)");
     assert_eq!(running.signal("TERM"), Some(0));
     assert!(
@@ -127,7 +127,7 @@ fn golem_stops_on_a_signal_with_its_order_settled_and_a_full_disk_sends_nothing_
 
     desk.write(
         "limited",
-        &format!("trap '' XFSZ; ulimit -f 300; exec '{}' \"$@\"", env!("CARGO_BIN_EXE_golem")),
+        &format!("trap '' XFSZ; ulimit -f 300; exec '{}' \"$@\"", crate::process::golem_program()),
     );
     assert_eq!(desk.spawn("sh", &format!("limited {arguments}")).exit_code(), Some(1));
     assert!(desk.read("log").contains("Is the disk full"), "{}", desk.read("log"));

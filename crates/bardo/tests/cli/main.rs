@@ -12,6 +12,7 @@ mod fetch;
 mod formats;
 mod gateway;
 mod history;
+mod import_cycles;
 mod live;
 mod memory;
 mod models;

@@ -2,13 +2,23 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::Desk;
+
+/// The `golem` program. It is another crate's, which `cargo test --workspace` builds beside `bardo`.
+pub(crate) fn golem_program() -> &'static str {
+    static PATH: LazyLock<PathBuf> =
+        LazyLock::new(|| PathBuf::from(env!("CARGO_BIN_EXE_bardo")).with_file_name("golem"));
+    assert!(PATH.exists(), "`golem` has not been built; run these tests with --workspace");
+    PATH.to_str().unwrap()
+}
 
 /// A process that does not outlive its test.
 pub(crate) struct Running(pub(crate) Child);

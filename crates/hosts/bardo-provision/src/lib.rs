@@ -1,6 +1,6 @@
 //! The eight steps from a manifest to a living Golem.
 //!
-//! A [`Site`] does the steps: Bardo Compute for a hosted Golem, or the owner's own machine. The [`Pipeline`] fixes
+//! A [`Provisioner`] does the steps: Bardo Compute for a hosted Golem, or the owner's own machine. The [`Pipeline`] fixes
 //! their order, stores each result in a [`Session`], and decides when to try again. It never waits: it halts, and is
 //! resumed from the stored session, by this process or another.
 //!
@@ -10,5 +10,5 @@
 mod pipeline;
 mod session;
 
-pub use pipeline::{Attempt, Halt, Pipeline, Site, Snag, stage};
-pub use session::{Event, Outcome, Session, Step};
+pub use pipeline::{Attempt, Halt, Pipeline, Provisioner, StepError, stage};
+pub use session::{Event, Outcome, Session};

@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
-use crate::{Event, Outcome, Session, Step};
+use bardo_compute_api::ProvisionStep;
+
+use crate::session::{Event, Outcome, Session};
 
 /// The wait after a first failure. It doubles with each.
 const BACKOFF_MS: i64 = 1_000;
@@ -11,7 +13,7 @@ const BACKOFF_MS: i64 = 1_000;
 #[derive(Clone, Copy, Debug)]
 pub struct Attempt {
     /// Which step.
-    pub step: Step,
+    pub step: ProvisionStep,
     /// How many tries have failed before it.
     pub failures: u32,
     /// How long this one has been going, in milliseconds.
@@ -20,20 +22,20 @@ pub struct Attempt {
 
 /// Why a step is not over.
 #[derive(Debug)]
-pub enum Snag<E> {
+pub enum StepError<E> {
     /// It waits for someone else.
     Waiting,
     /// It failed, and another try may work.
     Passing(String),
     /// It failed, and no other try can work.
     Fatal(String),
-    /// The site itself has failed, which says nothing of the step.
-    Site(E),
+    /// The provisioner itself has failed, which says nothing of the step.
+    Provisioner(E),
 }
 
-impl<E> From<E> for Snag<E> {
+impl<E> From<E> for StepError<E> {
     fn from(error: E) -> Self {
-        Self::Site(error)
+        Self::Provisioner(error)
     }
 }
 
@@ -46,20 +48,20 @@ pub enum Halt<E> {
     Until(i64),
     /// It has failed for good, for this reason.
     Failed(String),
-    /// The site has failed. Resume it from what was stored.
-    Site(E),
+    /// The provisioner has failed. Resume it from what was stored.
+    Provisioner(E),
 }
 
 /// Where a Golem is provisioned.
-pub trait Site {
-    /// A failure of the site itself.
+pub trait Provisioner {
+    /// A failure of the provisioner itself.
     type Error;
 
     /// The time in Unix milliseconds.
     fn now(&self) -> i64;
 
     /// Does a step, or as much of it as can be done now. After a crash it is asked for the same step again.
-    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, Snag<Self::Error>>;
+    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, StepError<Self::Error>>;
 
     /// Stores the session together with what has just happened in it.
     fn record(&mut self, session: &Session, event: Event) -> Result<(), Self::Error>;
@@ -68,14 +70,14 @@ pub trait Site {
 /// A session that has come as far as `Stage`. Each step takes the stage before it, so none can be left out:
 ///
 /// ```compile_fail,E0599
-/// use bardo_provision::{Pipeline, Site, stage};
+/// use bardo_provision::{Pipeline, Provisioner, stage};
 ///
-/// fn unfunded(pipeline: Pipeline<'_, impl Site, stage::Keyed>) {
+/// fn unfunded(pipeline: Pipeline<'_, impl Provisioner, stage::Keyed>) {
 ///     let _ = pipeline.deploy_golem();
 /// }
 /// ```
 pub struct Pipeline<'a, S, Stage> {
-    site: &'a mut S,
+    provisioner: &'a mut S,
     session: Session,
     stage: PhantomData<Stage>,
 }
@@ -89,10 +91,10 @@ macro_rules! stages {
             $(#[doc = concat!("[`crate::Step::", stringify!($step), "`] is over.")] pub enum $to {})*
         }
 
-        $(impl<'a, S: Site> Pipeline<'a, S, stage::$from> {
+        $(impl<'a, S: Provisioner> Pipeline<'a, S, stage::$from> {
             #[doc = concat!("Takes [`Step::", stringify!($step), "`], unless its result is stored.")]
             pub fn $method(self) -> Result<Pipeline<'a, S, stage::$to>, Halt<S::Error>> {
-                self.take(Step::$step)
+                self.take(ProvisionStep::$step)
             }
         })*
     };
@@ -109,10 +111,10 @@ stages! {
     Alive => register_identity(RegisterIdentity) => Complete;
 }
 
-impl<'a, S: Site> Pipeline<'a, S, stage::New> {
+impl<'a, S: Provisioner> Pipeline<'a, S, stage::New> {
     /// Takes up a new or a stored session.
-    pub fn resume(site: &'a mut S, session: Session) -> Self {
-        Self { site, session, stage: PhantomData }
+    pub fn resume(provisioner: &'a mut S, session: Session) -> Self {
+        Self { provisioner, session, stage: PhantomData }
     }
 
     /// Goes as far as it can.
@@ -123,40 +125,42 @@ impl<'a, S: Site> Pipeline<'a, S, stage::New> {
     }
 }
 
-impl<'a, S: Site, Stage> Pipeline<'a, S, Stage> {
-    fn take<Next>(mut self, step: Step) -> Result<Pipeline<'a, S, Next>, Halt<S::Error>> {
+impl<'a, S: Provisioner, Stage> Pipeline<'a, S, Stage> {
+    fn take<Next>(mut self, step: ProvisionStep) -> Result<Pipeline<'a, S, Next>, Halt<S::Error>> {
         if !self.session.results.contains_key(&step) {
             self.attempt(step)?;
         }
-        Ok(Pipeline { site: self.site, session: self.session, stage: PhantomData })
+        Ok(Pipeline { provisioner: self.provisioner, session: self.session, stage: PhantomData })
     }
 
-    fn attempt(&mut self, step: Step) -> Result<(), Halt<S::Error>> {
-        let (now, Self { site, session, .. }) = (self.site.now(), self);
+    fn attempt(&mut self, step: ProvisionStep) -> Result<(), Halt<S::Error>> {
+        let (now, Self { provisioner, session, .. }) = (self.provisioner.now(), self);
         let since = session.since.unwrap_or(now);
         if session.since.replace(since).is_none() {
-            site.record(session, Event::Started).map_err(Halt::Site)?;
+            provisioner.record(session, Event::Started).map_err(Halt::Provisioner)?;
         }
         if now < since && session.failures > 0 {
             return Err(Halt::Until(since));
         }
         let (error, retryable) =
-            match site.perform(Attempt { step, failures: session.failures, waited_ms: now - since }) {
+            match provisioner.perform(Attempt { step, failures: session.failures, waited_ms: now - since }) {
                 Ok(outcome) => {
                     session.results.insert(step, outcome.clone());
-                    (session.failures, session.since) = (0, Some(site.now()));
-                    let event = Event::StepCompleted { step, outcome, duration_ms: site.now() - since };
-                    return site.record(session, event).map_err(Halt::Site);
+                    (session.failures, session.since) = (0, Some(provisioner.now()));
+                    let event =
+                        Event::StepCompleted { step, outcome, duration_ms: provisioner.now() - since };
+                    return provisioner.record(session, event).map_err(Halt::Provisioner);
                 }
-                Err(Snag::Waiting) => return Err(Halt::Waiting),
-                Err(Snag::Site(error)) => return Err(Halt::Site(error)),
-                Err(Snag::Passing(error)) => (error, session.failures < step.retries()),
-                Err(Snag::Fatal(error)) => (error, false),
+                Err(StepError::Waiting) => return Err(Halt::Waiting),
+                Err(StepError::Provisioner(error)) => return Err(Halt::Provisioner(error)),
+                Err(StepError::Passing(error)) => (error, session.failures < step.retries()),
+                Err(StepError::Fatal(error)) => (error, false),
             };
-        let next = site.now() + (BACKOFF_MS << session.failures.min(10));
+        let next = provisioner.now() + (BACKOFF_MS << session.failures.min(10));
         (session.failures, session.since) = (session.failures + 1, Some(next));
-        site.record(session, Event::StepFailed { step, error: error.clone(), retryable })
-            .map_err(Halt::Site)?;
+        provisioner
+            .record(session, Event::StepFailed { step, error: error.clone(), retryable })
+            .map_err(Halt::Provisioner)?;
         Err(if retryable { Halt::Until(next) } else { Halt::Failed(error) })
     }
 }

@@ -3,66 +3,9 @@
 use std::collections::BTreeMap;
 
 use alloy_primitives::{B256, keccak256};
+use bardo_compute_api::ProvisionStep;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-/// A step, in the order that they are taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Step {
-    /// Check the strategy and the settings.
-    ValidateManifest,
-    /// Find it a machine.
-    ProvisionVm,
-    /// Make its key.
-    CreateWallet,
-    /// Have the owner approve Permit2, for embedded custody.
-    ApprovePermit2,
-    /// Have the owner's grant, and gas.
-    FundWallet,
-    /// Give the machine its strategy.
-    DeployGolem,
-    /// See the first heartbeat.
-    StartHeartbeat,
-    /// See it registered with ERC-8004.
-    RegisterIdentity,
-}
-
-impl Step {
-    /// How many there are.
-    pub const COUNT: usize = 8;
-
-    /// How many times it is tried again after a failure that may pass.
-    pub fn retries(self) -> u32 {
-        match self {
-            Self::ValidateManifest => 1,
-            Self::DeployGolem | Self::RegisterIdentity => 2,
-            _ => 3,
-        }
-    }
-
-    /// What to show while it is under way.
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::ValidateManifest => "Checking the strategy",
-            Self::ProvisionVm => "Starting a machine",
-            Self::CreateWallet => "Making its key",
-            Self::ApprovePermit2 => "Checking the approval to Permit2",
-            Self::FundWallet => "Waiting for the grant",
-            Self::DeployGolem => "Deploying the Golem",
-            Self::StartHeartbeat => "Listening for a heartbeat",
-            Self::RegisterIdentity => "Registering its identity",
-        }
-    }
-
-    /// The step after it.
-    pub fn next(self) -> Option<Self> {
-        use Step::*;
-        [ProvisionVm, CreateWallet, ApprovePermit2, FundWallet, DeployGolem, StartHeartbeat, RegisterIdentity]
-            .into_iter()
-            .find(|&step| step > self)
-    }
-}
 
 /// What came of a step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +23,7 @@ pub struct Session {
     /// The same for the same manifest, owner and payment.
     pub id: B256,
     /// What came of each step that is over.
-    pub results: BTreeMap<Step, Outcome>,
+    pub results: BTreeMap<ProvisionStep, Outcome>,
     /// How many times the present step has failed.
     pub(crate) failures: u32,
     /// When the present try began, or is to begin. `None` before the first.
@@ -98,8 +41,8 @@ impl Session {
     }
 
     /// The step that it has come to, or `None` when all are over.
-    pub fn step(&self) -> Option<Step> {
-        self.results.last_key_value().map_or(Some(Step::ValidateManifest), |(last, _)| last.next())
+    pub fn step(&self) -> Option<ProvisionStep> {
+        self.results.last_key_value().map_or(Some(ProvisionStep::ValidateManifest), |(last, _)| last.next())
     }
 }
 
@@ -112,7 +55,7 @@ pub enum Event {
     /// A step is over.
     StepCompleted {
         /// Which.
-        step: Step,
+        step: ProvisionStep,
         /// What came of it.
         outcome: Outcome,
         /// How long its last try took.
@@ -121,7 +64,7 @@ pub enum Event {
     /// A try has failed.
     StepFailed {
         /// At which step.
-        step: Step,
+        step: ProvisionStep,
         /// Why.
         error: String,
         /// Whether there will be another. If not, the site must undo what it has done.

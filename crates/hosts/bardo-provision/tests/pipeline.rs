@@ -1,30 +1,31 @@
 //! The order of the steps, the retry table, and resuming.
 
-use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Session, Site, Snag, Step};
+use bardo_compute_api::ProvisionStep;
+use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Provisioner, Session, StepError};
 use serde_json::json;
 
-type Tries = Vec<(Step, i64)>;
+type Tries = Vec<(ProvisionStep, i64)>;
 
 struct Script {
     now: i64,
     stored: Session,
     tried: Tries,
     /// The step that fails, and how many more times it does.
-    failing: (Step, u32),
+    failing: (ProvisionStep, u32),
 }
 
-impl Site for Script {
+impl Provisioner for Script {
     type Error = ();
 
     fn now(&self) -> i64 {
         self.now
     }
 
-    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, Snag<()>> {
+    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, StepError<()>> {
         self.tried.push((attempt.step, self.now));
         if attempt.step == self.failing.0 && self.failing.1 > 0 {
             self.failing.1 -= 1;
-            return Err(Snag::Passing("not now".into()));
+            return Err(StepError::Passing("not now".into()));
         }
         Ok(Outcome::Done(json!(self.now)))
     }
@@ -36,7 +37,7 @@ impl Site for Script {
 }
 
 /// Resumes every 100 ms from what was stored.
-fn run(failing: (Step, u32)) -> (Result<Session, Halt<()>>, Tries) {
+fn run(failing: (ProvisionStep, u32)) -> (Result<Session, Halt<()>>, Tries) {
     let mut site =
         Script { now: 0, stored: Session::new(&json!({}), "0xA", None), tried: Vec::new(), failing };
     loop {
@@ -50,7 +51,8 @@ fn run(failing: (Step, u32)) -> (Result<Session, Halt<()>>, Tries) {
 
 #[test]
 fn each_step_is_retried_as_the_table_says_and_none_that_is_over_is_taken_again() {
-    let steps = Vec::from_iter(std::iter::successors(Some(Step::ValidateManifest), |step| step.next()));
+    let steps =
+        Vec::from_iter(std::iter::successors(Some(ProvisionStep::ValidateManifest), |step| step.next()));
     assert_eq!(Vec::from_iter(steps.iter().map(|step| step.retries())), [1, 3, 3, 3, 3, 2, 3, 2]);
     for &step in &steps {
         let (outcome, tried) = run((step, step.retries()));
@@ -58,7 +60,7 @@ fn each_step_is_retried_as_the_table_says_and_none_that_is_over_is_taken_again()
         assert_eq!(times, [0, 1_000, 3_000, 7_000][..=step.retries() as usize]);
         assert!(
             tried.is_sorted()
-                && tried.len() == Step::COUNT + step.retries() as usize
+                && tried.len() == ProvisionStep::COUNT + step.retries() as usize
                 && outcome.unwrap().step().is_none()
         );
 

@@ -22,13 +22,13 @@ snapshot   send Compute a snapshot now
 pause, resume, kill, dissolve
 exit";
 
-struct Desk(Arc<Machine>);
+struct ConsoleSession(Arc<Machine>);
 
 fn words(error: impl ToString) -> String {
     error.to_string()
 }
 
-impl Desk {
+impl ConsoleSession {
     fn about(&self) -> Result<String, String> {
         let (lease, trouble) = Some(self.0.state())
             .map(|state| (state.saved.lease, state.report.trouble.clone()))
@@ -40,7 +40,7 @@ impl Desk {
     }
 }
 
-impl Console for Desk {
+impl Console for ConsoleSession {
     fn greet(&self, holder: &str) {
         self.0.log("note", &format!("{} came in by SSH", Untrusted::excerpt(holder)));
     }
@@ -79,13 +79,13 @@ pub(crate) fn answer(machine: &Arc<Machine>, golem: &Assignment, call: &str) {
     let door = SshServer::new(
         machine.host_key.clone(),
         (&golem.ssh_authority, &golem.name),
-        Arc::new(Desk(machine.clone())),
+        Arc::new(ConsoleSession(machine.clone())),
     );
     let (machine, path) = (machine.clone(), format!("/v1/agent/calls/{call}"));
     std::thread::spawn(move || {
         let reach = |turn| {
             machine
-                .link
+                .control_plane
                 .tunnel(turn, &path)
                 .inspect_err(|_| std::thread::sleep(Duration::from_millis(100)))
                 .ok()

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use bardo_compute_api::CustodyMode;
 use bardo_http::Method;
 use golem_custody::{Account, Grant, Sponsor};
 use golem_evm::{ChainError, LocalKey, Privy, PrivyKey, PrivyWallet, Signer};
 use golem_runtime::Error;
 use serde_json::Value;
 
+use crate::Assignment;
 use crate::machine::Machine;
-use crate::{Assignment, CustodyMode};
 
 const KEY: &str = "golem.key";
 const PURSE: &str = "purse.key";
@@ -53,7 +54,7 @@ pub(crate) fn signer(machine: &Arc<Machine>, golem: &Assignment) -> Result<Optio
     let own = machine.clone();
     let relay = move |request: &Value| {
         let answer = own
-            .link
+            .control_plane
             .ask(|site| site.json(Method::POST, "/v1/agent/sign", request))
             .map_err(|error| error.to_string())?;
         serde_json::from_value(answer.json)

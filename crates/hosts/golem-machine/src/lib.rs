@@ -4,17 +4,19 @@
 //! when the control plane is down. It reports a longer lease only once that is stored, and the control plane counts
 //! an extension as delivered only then, so the failsafe never cuts short time that was paid for.
 
-mod company;
+mod background;
 mod console;
+mod control_plane;
 mod keys;
 mod lease;
 mod life;
-mod link;
 mod machine;
 mod protocol;
+mod reporting;
+mod services;
 mod snapshot;
-mod steward;
-mod talk;
+mod spending;
+mod support;
 mod top_up;
 
 use std::path::Path;
@@ -25,22 +27,22 @@ use std::time::{Duration, Instant};
 use golem_runtime::Error;
 
 pub use lease::Lease;
-pub use protocol::{
-    Allowance, Assignment, ChainAccess, Claim, CustodyMode, PrivyAccess, Report, Stage, overrides,
-};
+pub use protocol::{Allowance, Assignment, ChainAccess, Claim, PrivyAccess, Report, Stage, overrides};
 
-use machine::{Machine, now};
+use machine::Machine;
+use support::now;
 
 /// How long it may take to settle and report, once its time is over or it is told to stop.
-const LAST_WORDS: Duration = Duration::from_secs(30);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
 /// A machine that has no living Golem, and has heard nothing for this long, stops costing money.
-const FORSAKEN: Duration = Duration::from_secs(3_600);
+const ABANDONED_AFTER: Duration = Duration::from_secs(3_600);
 
 /// Runs this machine's Golem in `folder` until its lease is over or `stop` is set. Other threads may still be
 /// running when it returns, so the process should then exit.
 pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
     let machine = Arc::new(Machine::open(folder, stop)?);
-    let tasks: [fn(&Arc<Machine>); 4] = [talk::listen, talk::report, steward::obey, steward::keep_house];
+    let tasks: [fn(&Arc<Machine>); 4] =
+        [reporting::listen, reporting::report, background::apply_commands, background::do_chores];
     let spawn = |task: fn(&Arc<Machine>)| {
         let machine = machine.clone();
         std::thread::spawn(move || task(&machine))
@@ -53,11 +55,11 @@ pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
         if is_stopped || (lease.is_closed() && lease.ends().is_none_or(|ends| now() >= ends)) {
             over.get_or_insert_with(Instant::now);
         }
-        let is_forsaken = lease.ends().is_none() && state.heard.elapsed() > FORSAKEN;
-        if state.has_said_farewell
-            || is_forsaken
+        let is_abandoned = lease.ends().is_none() && state.heard.elapsed() > ABANDONED_AFTER;
+        if state.has_sent_final_report
+            || is_abandoned
             || (is_stopped && life.is_finished())
-            || over.is_some_and(|since| since.elapsed() > LAST_WORDS)
+            || over.is_some_and(|since| since.elapsed() > SHUTDOWN_GRACE)
         {
             return Ok(());
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use bardo_compute_api::CustodyMode;
 use golem_coordination::Layer;
 use golem_heartbeat::Event;
 use golem_market_data::{ReadOptions, Series};
@@ -12,8 +13,9 @@ use golem_runtime::{
     Chain, Custody, Ending, Error, Extension, ExtensionError, Host, Log, News, Plan, Status, StrategyFile,
 };
 
-use crate::machine::{GOLEM, GRANT, Machine, STRATEGY, State, failed, now};
-use crate::{Assignment, CustodyMode, Stage, company, keys, overrides, snapshot};
+use crate::machine::{GOLEM, GRANT, Machine, MachineState, STRATEGY};
+use crate::support::{failed, now};
+use crate::{Assignment, Stage, keys, overrides, services, snapshot};
 
 const RETRY: Duration = Duration::from_secs(2);
 const MAX_HISTORY: u64 = 32 << 20;
@@ -21,9 +23,9 @@ const MAX_HISTORY: u64 = 32 << 20;
 const LAST_TRIES: usize = 3;
 
 /// Copies the Golem's status into the machine's report.
-struct Pulse(Arc<Machine>);
+struct StatusReporter(Arc<Machine>);
 
-impl Extension for Pulse {
+impl Extension for StatusReporter {
     fn name(&self) -> &str {
         "pulse"
     }
@@ -89,7 +91,7 @@ pub(crate) fn live(machine: &Arc<Machine>) {
         }
         // Only an error is tried again with nothing new to go on.
         let mut waits = 0..if outcome.is_err() { 1 } else { u64::MAX };
-        let is_new = |state: &State| {
+        let is_new = |state: &MachineState| {
             let now = &state.saved;
             (now.golem != saved.golem
                 || now.lease != saved.lease
@@ -113,7 +115,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
     let ((rpc, venue), folder) = (golem.connect()?, machine.path(GOLEM));
     let (mut chain, is_new) = (Chain::new(rpc, venue), !Status::exists(&folder));
     (chain.tick, chain.confirmations) = (golem.tick, golem.chain.confirmations);
-    let speaker = company::speaker(machine, golem, signer.as_ref().and_then(Option::as_ref))?;
+    let speaker = services::speaker(machine, golem, signer.as_ref().and_then(Option::as_ref))?;
     chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)).hosted());
     let file = StrategyFile::new(machine.path(STRATEGY), overrides(&golem.set, golem.hourly_price));
     let parent = (is_new && golem.has_parent).then(|| snapshot::fetch_parent(machine)).transpose()?;
@@ -121,10 +123,10 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
         let mut plan = Plan::on_chain(&folder, file.load()?, chain);
         (plan.watch, plan.stop, plan.parent) =
             (Some(file.clone()), machine.stop.clone(), parent.as_ref().map(|parent| parent.path().into()));
-        (plan.share, plan.model) = (speaker.as_ref().map(|_| Layer::Lethe), company::model(machine, golem)?);
+        (plan.share, plan.model) = (speaker.as_ref().map(|_| Layer::Lethe), services::model(machine, golem)?);
         let own = machine.clone();
         let log = Log::new(true, move |label: &str, line: &str| own.log(label, line));
-        Host::start(plan, vec![Box::new(log), Box::new(Pulse(machine.clone()))])
+        Host::start(plan, vec![Box::new(log), Box::new(StatusReporter(machine.clone()))])
     };
     // The operator's prices are a help, and a fault in them must not cost the owner a Golem.
     let warmed = (is_new && golem.has_history).then(|| {
@@ -141,14 +143,14 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
     };
     drop(parent);
     let _styx_client =
-        golem.styx.as_ref().zip(speaker).map(|(origin, key)| company::styx_client(machine, origin, key));
+        golem.styx.as_ref().zip(speaker).map(|(origin, key)| services::styx_client(machine, origin, key));
     Ok(Some(host.run()?.ending))
 }
 
 fn history(machine: &Machine) -> Result<Series, Error> {
     let mut bytes = Vec::new();
     machine
-        .link
+        .control_plane
         .fetch(|site| site.get("/v1/agent/history"))?
         .take(MAX_HISTORY)
         .read_to_end(&mut bytes)

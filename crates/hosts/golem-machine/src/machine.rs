@@ -11,8 +11,9 @@ use golem_runtime::Error;
 use golem_venues::Venue;
 use serde::{Deserialize, Serialize};
 
-use crate::link::Link;
-use crate::top_up::TopUps;
+use crate::control_plane::ControlPlane;
+use crate::spending::TopUps;
+use crate::support::{failed, now};
 use crate::{Assignment, Lease, Report};
 
 const FILE: &str = "machine.json";
@@ -28,17 +29,9 @@ pub(crate) const STRATEGY: &str = "STRATEGY.md";
 pub(crate) const PASS: &str = "pass.json";
 pub(crate) const GRANT: &str = "grant.json";
 
-pub(crate) fn now() -> Timestamp {
-    SystemClock.now()
-}
-
-pub(crate) fn failed(cause: impl std::fmt::Display) -> Error {
-    Error::Failed(cause.to_string())
-}
-
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Saved {
+pub(crate) struct SavedState {
     version: u32,
     pub(crate) golem: Option<Assignment>,
     pub(crate) lease: Lease,
@@ -47,14 +40,14 @@ pub(crate) struct Saved {
     pub(crate) snapshot_at: Option<Timestamp>,
 }
 
-pub(crate) struct State {
-    pub(crate) saved: Saved,
+pub(crate) struct MachineState {
+    pub(crate) saved: SavedState,
     pub(crate) passphrase: Option<Secret>,
     pub(crate) report: Report,
     /// Whether the report has changed since it was last sent, and whether that cannot wait.
     pub(crate) has_news: bool,
     pub(crate) is_urgent: bool,
-    pub(crate) has_said_farewell: bool,
+    pub(crate) has_sent_final_report: bool,
     pub(crate) wants_snapshot: bool,
     /// In millionths of a dollar, net of every cost.
     pub(crate) profit: i128,
@@ -63,14 +56,14 @@ pub(crate) struct State {
 
 pub(crate) struct Machine {
     folder: PathBuf,
-    pub(crate) link: Link,
+    pub(crate) control_plane: ControlPlane,
     pub(crate) stop: Arc<AtomicBool>,
     /// For SSH. Each start makes a new one, and an owner is told it with their certificate.
     pub(crate) host_key: bardo_ssh::Key,
-    state: Mutex<State>,
+    state: Mutex<MachineState>,
     changed: Condvar,
     /// Held while a snapshot is made and sent, so that an older one cannot arrive last.
-    pub(crate) camera: Mutex<()>,
+    pub(crate) snapshot_lock: Mutex<()>,
 }
 
 impl Machine {
@@ -80,7 +73,7 @@ impl Machine {
         let saved = match std::fs::read(&path) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| unusable(&error))?,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                Saved { version: VERSION, ..Saved::default() }
+                SavedState { version: VERSION, ..SavedState::default() }
             }
             Err(error) => return Err(unusable(&error)),
         };
@@ -92,25 +85,25 @@ impl Machine {
         }
         let (host_key, mut report) = (bardo_ssh::Key::random(), Report::default());
         report.host_key = Some(host_key.public());
-        let state = State {
+        let state = MachineState {
             saved,
             passphrase: None,
             report,
             has_news: true,
             is_urgent: true,
-            has_said_farewell: false,
+            has_sent_final_report: false,
             wants_snapshot: false,
             profit: 0,
             heard: Instant::now(),
         };
         Ok(Self {
             folder: folder.into(),
-            link: Link::new(folder)?,
+            control_plane: ControlPlane::new(folder)?,
             stop,
             host_key,
             state: Mutex::new(state),
             changed: Condvar::new(),
-            camera: Mutex::new(()),
+            snapshot_lock: Mutex::new(()),
         })
     }
 
@@ -119,17 +112,21 @@ impl Machine {
     }
 
     /// After a panic in one thread the others panic too, and the machine is started again.
-    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn state(&self) -> MutexGuard<'_, MachineState> {
         self.state.lock().expect("no thread has panicked")
     }
 
     /// Waits for a change, or for this long.
-    pub(crate) fn pause(&self, most: Duration) -> MutexGuard<'_, State> {
+    pub(crate) fn pause(&self, most: Duration) -> MutexGuard<'_, MachineState> {
         self.changed.wait_timeout(self.state(), most).expect("no thread has panicked").0
     }
 
     /// Waits until `find` finds something, or for this long.
-    pub(crate) fn wait_for<T>(&self, most: Duration, mut find: impl FnMut(&State) -> Option<T>) -> Option<T> {
+    pub(crate) fn wait_for<T>(
+        &self,
+        most: Duration,
+        mut find: impl FnMut(&MachineState) -> Option<T>,
+    ) -> Option<T> {
         let (state, _) = self
             .changed
             .wait_timeout_while(self.state(), most, |state| find(state).is_none())
@@ -138,7 +135,7 @@ impl Machine {
     }
 
     /// Changes what is not stored, and has it reported at once.
-    pub(crate) fn announce(&self, change: impl FnOnce(&mut State)) {
+    pub(crate) fn announce(&self, change: impl FnOnce(&mut MachineState)) {
         let mut state = self.state();
         change(&mut state);
         (state.has_news, state.is_urgent) = (true, true);
@@ -146,7 +143,7 @@ impl Machine {
     }
 
     /// Changes what is stored. Nobody sees the change unless it reached the disk.
-    pub(crate) fn keep(&self, change: impl FnOnce(&mut Saved)) -> Result<(), Error> {
+    pub(crate) fn keep(&self, change: impl FnOnce(&mut SavedState)) -> Result<(), Error> {
         let mut state = self.state();
         let mut saved = state.saved.clone();
         change(&mut saved);
@@ -173,7 +170,7 @@ impl Machine {
 
     /// The failsafe. It holds with a full disk too.
     pub(crate) fn close_if_due(&self) {
-        let close = |saved: &mut Saved| {
+        let close = |saved: &mut SavedState| {
             let live = saved.golem.as_ref().filter(|golem| golem.custody.is_some());
             let lead = live.map_or(0, |golem| golem.hour.seconds() / 60).max(SHORTEST_LEAD);
             saved.lease.close_within(Span::from_seconds(lead), now());

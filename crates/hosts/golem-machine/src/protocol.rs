@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bardo_compute_api::CustodyMode;
 use golem_core::{Span, Timestamp};
 use golem_custody::Sponsor;
 use golem_defi::Override;
@@ -10,18 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Lease;
-
-/// Where a live Golem's key is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CustodyMode {
-    /// In a private file.
-    Delegation,
-    /// In an encrypted keystore.
-    LocalKey,
-    /// In a Privy wallet.
-    Embedded,
-}
 
 /// How to reach the chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,7 +97,8 @@ pub struct Assignment {
     /// Whether to close the lease now.
     pub ending: bool,
     /// The control plane's own record of the Golem, sealed, for it to be shown again after a restore.
-    pub deed: String,
+    #[serde(rename = "deed")]
+    pub recovery_record: String,
     /// The SSH authority whose certificates let its owner in.
     pub ssh_authority: String,
     /// The ids under which its owner is waiting to come in. They are not stored.
@@ -119,8 +109,9 @@ pub struct Assignment {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Claim {
-    /// The last orders that it took, if it has a Golem.
-    pub orders: Option<Assignment>,
+    /// The last assignment that it took, if it has a Golem.
+    #[serde(rename = "orders")]
+    pub assignment: Option<Assignment>,
     /// How it stands.
     pub report: Report,
 }

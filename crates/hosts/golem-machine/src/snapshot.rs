@@ -8,7 +8,8 @@ use bardo_http::Method;
 use golem_runtime::{Error, Status, pack, unpack};
 use tempfile::TempDir;
 
-use crate::machine::{GOLEM, Machine, STRATEGY, failed, now};
+use crate::machine::{GOLEM, Machine, STRATEGY};
+use crate::support::{failed, now};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -20,7 +21,8 @@ fn scratch(machine: &Machine, name: &str) -> io::Result<TempDir> {
 }
 
 pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
-    let (_turn, folder) = (machine.camera.lock().expect("no thread has panicked"), machine.path(GOLEM));
+    let (_turn, folder) =
+        (machine.snapshot_lock.lock().expect("no thread has panicked"), machine.path(GOLEM));
     if !Status::exists(&folder) {
         return Ok(());
     }
@@ -36,7 +38,7 @@ pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
         let name = machine.state().saved.golem.as_ref().map(|golem| golem.name.clone()).unwrap_or_default();
         let archive = pack(&folder, &machine.path(STRATEGY), &name)?;
         machine
-            .link
+            .control_plane
             .ask(|site| site.request(Method::PUT, "/v1/agent/snapshot").timeout(PATIENCE).body(archive))?;
         machine.keep(|saved| saved.snapshot_at = Some(now()))
     };
@@ -45,7 +47,7 @@ pub(crate) fn send(machine: &Machine) -> Result<(), Error> {
 
 /// A folder with the parent's store in it.
 pub(crate) fn fetch_parent(machine: &Machine) -> Result<TempDir, Error> {
-    let response = machine.link.fetch(|site| site.get("/v1/agent/parent").timeout(PATIENCE))?;
+    let response = machine.control_plane.fetch(|site| site.get("/v1/agent/parent").timeout(PATIENCE))?;
     let folder = scratch(machine, "parent").map_err(failed)?;
     unpack(response, folder.path())
         .map(|()| folder)

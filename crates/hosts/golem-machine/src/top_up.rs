@@ -3,58 +3,22 @@
 //! A payment is stored, and counted against the day's cap, before it is sent. After a restart the same one is sent
 //! again. The owner's allowance holds it to the same cap on chain.
 
+use bardo_compute_api::ExtensionRequest;
+use bardo_gateway_api::PARTLY_PAID;
 use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
 use golem_core::format::{count, money};
-use golem_core::{Span, Timestamp};
 use golem_custody::{Account, Grant};
 use golem_evm::{PlannedTx, Signer, TxSender, Usdc, usdc};
 use golem_runtime::Error;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::machine::{Machine, failed, now};
+use crate::machine::Machine;
+use crate::support::{failed, now};
 use crate::{Allowance, Assignment, keys};
 
 const MOST_HOURS: u64 = 24;
 /// In millionths of a dollar.
 const LEAST_TAB: u64 = 10_000;
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct TopUps {
-    /// When each payment of the last day was signed, and its amount.
-    signed: Vec<(Timestamp, u64)>,
-    /// The hours and the payment that have no answer yet.
-    pending: Option<(u64, Payment)>,
-    /// The same for its tab at the gateway.
-    tab: Option<Payment>,
-}
-
-impl TopUps {
-    /// What is left of the day's cap.
-    fn room(&self, allowance: &Allowance) -> u64 {
-        allowance.daily.saturating_sub(
-            self.signed.iter().filter(|(time, _)| now() - *time < Span::DAY).map(|(_, amount)| amount).sum(),
-        )
-    }
-
-    fn count(&mut self, payment: &Payment) {
-        self.signed.retain(|(time, _)| now() - *time < Span::DAY);
-        self.signed.push((now(), payment.signed().authorization.amount()));
-    }
-
-    /// One that was refused is not charged, or is refunded.
-    fn uncount(&mut self, payment: &Payment) {
-        let at =
-            self.signed.iter().rposition(|(_, amount)| *amount == payment.signed().authorization.amount());
-        at.map(|at| self.signed.remove(at));
-    }
-
-    pub(crate) fn is_pending(&self) -> bool {
-        self.pending.is_some()
-    }
-}
 
 fn post(
     machine: &Machine,
@@ -62,11 +26,11 @@ fn post(
     hours: u64,
     payment: Option<&Payment>,
 ) -> Result<Answer, Error> {
-    let response = machine.link.open(|site| {
+    let response = machine.control_plane.open(|site| {
         let request = site.json(
             Method::POST,
             &format!("/v1/machines/{}/extend", golem.name),
-            &json!({ "hours": hours }),
+            &ExtensionRequest { hours },
         );
         payment
             .map(Payment::header)
@@ -166,8 +130,7 @@ pub(crate) fn pay_tab(machine: &Machine, golem: &Assignment) -> Result<(), Error
     if !matches!(answer.status, 429 | 500..) {
         machine.keep(|saved| {
             saved.top_ups.tab = None;
-            (!answer.is_ok() && answer.json["error"] != "partly_paid")
-                .then(|| saved.top_ups.uncount(&payment));
+            (!answer.is_ok() && answer.json["error"] != PARTLY_PAID).then(|| saved.top_ups.uncount(&payment));
         })?;
     }
     let paid = money(usdc(payment.signed().authorization.amount().into()));

@@ -8,7 +8,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
-use crate::core::{Core, mac, moment};
+use crate::core::{Core, mac, timestamp};
 
 /// In milliseconds.
 const CHALLENGE_LIFE: i64 = 300_000;
@@ -39,8 +39,8 @@ impl Core {
              URI: {url}\nVersion: 1\nChain ID: {}\nNonce: {nonce}\nIssued At: {}\nExpiration Time: {}",
             url.split('/').nth(2).unwrap_or_default(),
             self.venue.book.chain_id,
-            moment(issued),
-            moment(issued + CHALLENGE_LIFE),
+            timestamp(issued),
+            timestamp(issued + CHALLENGE_LIFE),
         )
     }
 
@@ -79,7 +79,7 @@ impl Core {
             if txn.sql.execute(add, params![fingerprint(&token), nonce, owner.to_string(), expires])? == 0 {
                 return Err(unauthorized("that challenge has been used"));
             }
-            txn.tell("owner.signed_in", None, json!({ "owner": owner.to_string() }))
+            txn.emit("owner.signed_in", None, json!({ "owner": owner.to_string() }))
                 .map(|()| (token, expires))
         })
     }

@@ -1,17 +1,18 @@
 //! What machines are told, and what is made of their reports.
 
 use alloy_primitives::hex;
+use bardo_compute_api::{CustodyMode, HostedStatus};
 use bardo_serve::Ticket;
 use bardo_sql::params;
 use golem_core::Span;
 use golem_custody::Grant;
-use golem_machine::{Allowance, Assignment, Claim, CustodyMode, PrivyAccess, Report, Stage};
+use golem_machine::{Allowance, Assignment, Claim, PrivyAccess, Report, Stage};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::core::{Core, Txn, decode, moment};
+use crate::core::{Core, Txn, decode, timestamp};
 use crate::fleet::Machine;
-use crate::golem::{Golem, Status};
+use crate::golem::HostedGolem;
 
 const LINES_KEPT: i64 = 5_000;
 const LINES_A_REPORT: usize = 200;
@@ -35,75 +36,77 @@ impl Txn<'_, '_> {
     }
 
     /// The Golem that a machine runs. A machine can reach no other.
-    pub(crate) fn golem_on(&mut self, machine: &str) -> Result<Option<Golem>, Error> {
+    pub(crate) fn golem_on(&mut self, machine: &str) -> Result<Option<HostedGolem>, Error> {
         self.known_machine(machine)?.golem.map(|name| self.golem(&name)).transpose()
     }
 
-    fn grant(&mut self, golem: &Golem, kind: &str) -> Result<Option<Value>, Error> {
-        self.paper(&golem.name, kind)?.map(|text| decode(&text)).transpose()
+    fn grant(&mut self, golem: &HostedGolem, kind: &str) -> Result<Option<Value>, Error> {
+        self.document(&golem.name, kind)?.map(|text| decode(&text)).transpose()
     }
 }
 
 impl Core {
-    pub(crate) fn orders(&self, machine: &str) -> Result<Option<Assignment>, Error> {
-        self.read(|txn| txn.golem_on(machine)?.map(|golem| self.assignment(txn, golem)).transpose())
+    pub(crate) fn assignment(&self, machine: &str) -> Result<Option<Assignment>, Error> {
+        self.read(|txn| txn.golem_on(machine)?.map(|golem| self.assignment_of(txn, golem)).transpose())
     }
 
-    fn assignment(&self, txn: &mut Txn<'_, '_>, golem: Golem) -> Result<Assignment, Error> {
-        let (settings, manifest, mut orders) = (&self.settings, &golem.manifest, Assignment::default());
-        (orders.name, orders.seconds, orders.ending) =
+    fn assignment_of(&self, txn: &mut Txn<'_, '_>, golem: HostedGolem) -> Result<Assignment, Error> {
+        let (settings, manifest, mut assignment) = (&self.settings, &golem.manifest, Assignment::default());
+        (assignment.name, assignment.seconds, assignment.ending) =
             (golem.name.clone(), golem.offered(), golem.end.is_some());
-        (orders.hourly_price, orders.hour, orders.tick) =
+        (assignment.hourly_price, assignment.hour, assignment.tick) =
             (settings.tier(&manifest.tier)?.1, settings.hour, manifest.tick);
-        (orders.has_history, orders.has_parent) = (settings.history.is_some(), manifest.parent.is_some());
-        (orders.snapshot_every, orders.custody, orders.sponsor) =
+        (assignment.has_history, assignment.has_parent) =
+            (settings.history.is_some(), manifest.parent.is_some());
+        (assignment.snapshot_every, assignment.custody, assignment.sponsor) =
             (settings.snapshot_every, manifest.custody, self.sponsor(&golem));
-        let (chain, mut book) = (&mut orders.chain, self.venue.book.clone());
+        let (chain, mut book) = (&mut assignment.chain, self.venue.book.clone());
         (chain.id, chain.rpc, chain.confirmations) =
             (book.chain_id, settings.golems_rpc.clone(), settings.confirmations);
         chain.addresses = book.entries().into_iter().map(|(name, address)| (name.into(), *address)).collect();
         match manifest.custody {
             Some(CustodyMode::LocalKey) => {
-                orders.passphrase = Some(hex::encode(self.derive("keystore", &golem.name)))
+                assignment.passphrase = Some(hex::encode(self.derive("keystore", &golem.name)))
             }
             Some(CustodyMode::Embedded) => {
                 let mut privy = PrivyAccess::default();
                 (privy.url, privy.app_id) =
                     (settings.privy_url.clone(), settings.privy_app.clone().unwrap_or_default());
                 privy.wallet = golem.wallet.privy_id.clone().zip(golem.wallet.key);
-                orders.privy = Some(privy);
+                assignment.privy = Some(privy);
             }
             _ => {}
         }
-        (orders.set, orders.styx, orders.pass) =
+        (assignment.set, assignment.styx, assignment.pass) =
             (manifest.set.clone(), settings.styx.clone(), txn.grant(&golem, "pass")?);
         // It may wait up to a day for a grant before its time starts.
-        let until = moment(golem.created) + Span::days(2) + Span::from_seconds(golem.offered() as i64);
+        let until = timestamp(golem.created) + Span::days(2) + Span::from_seconds(golem.offered() as i64);
         let gateway =
             settings.gateway_url.clone().zip(settings.gateway_secret.as_ref()).filter(|_| manifest.model);
-        orders.gateway = gateway
+        assignment.gateway = gateway
             .map(|(url, secret)| {
                 Ticket::sign(secret, &golem.name, &manifest.tier, until).map(|token| (url, token))
             })
             .transpose()?;
-        orders.grant = txn.grant(&golem, "grant")?;
+        assignment.grant = txn.grant(&golem, "grant")?;
         if let Some(grant) = txn.grant(&golem, "allowance")? {
             let daily = Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);
-            orders.allowance = Some(Allowance { grant, daily });
+            assignment.allowance = Some(Allowance { grant, daily });
         }
-        orders.strategy = txn.paper(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
-        (orders.deed, orders.ssh_authority) = (self.deed(txn, &golem)?, self.ssh_authority.clone());
-        orders.calls = txn.words(
+        assignment.strategy = txn.document(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
+        (assignment.recovery_record, assignment.ssh_authority) =
+            (self.recovery_record(txn, &golem)?, self.ssh_authority.clone());
+        assignment.calls = txn.words(
             "SELECT hash FROM tickets WHERE golem = ?1 AND is_used = 1 AND expires > ?2 ORDER BY hash",
             params![&golem.name, txn.now],
         )?;
-        orders.commands = golem.contact.commands;
-        Ok(orders)
+        assignment.commands = golem.contact.commands;
+        Ok(assignment)
     }
 
     /// A report says how things stand, and not what has changed, so one that is lost or repeated does no harm.
     pub(crate) fn hear(&self, machine: &str, report: &Report) -> Result<(), Error> {
-        self.jot(|txn| self.take_report(txn, machine, report))
+        self.write_volatile(|txn| self.take_report(txn, machine, report))
     }
 
     pub(crate) fn take_report(
@@ -121,7 +124,7 @@ impl Core {
             note_life(txn, golem, report)?;
             if !known.has_booted || before != (golem.wallet.clone(), golem.contact.clone()) {
                 golem.nudge(txn.now);
-                txn.tell("machine.reported", Some(golem), json!({ "stage": report.stage }))?;
+                txn.emit("machine.reported", Some(golem), json!({ "stage": report.stage }))?;
             }
             keep(txn, golem, report)
         })
@@ -129,7 +132,7 @@ impl Core {
 }
 
 /// A key is taken once, so that nothing can swap it under a grant.
-fn note_wallet(golem: &mut Golem, report: &Report) {
+fn note_wallet(golem: &mut HostedGolem, report: &Report) {
     let wallet = &mut golem.wallet;
     wallet.styx_key = wallet.styx_key.or(report.styx_key);
     match golem.manifest.custody {
@@ -143,7 +146,7 @@ fn note_wallet(golem: &mut Golem, report: &Report) {
         (wallet.purse.or(report.purse), report.status["live"]["agent_id"].as_u64().or(wallet.agent_id));
 }
 
-fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Result<(), Error> {
+fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &Report) -> Result<(), Error> {
     let contact = &mut golem.contact;
     contact.trouble = report.trouble.as_deref().map(|trouble| (short(trouble), report.is_hopeless));
     contact.host_key = report.host_key.as_deref().and_then(bardo_ssh::Key::tidy);
@@ -163,35 +166,35 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut Golem, report: &Report) -> Resul
     golem.born.get_or_insert((txn.now - 1_000 * age.min(1 << 36) as i64).max(golem.created));
     txn.deliver(golem, report.seconds)?;
     let status = match report.stage {
-        _ if report.closed => return txn.end(golem, Status::Expired, "its paid time ran out"),
-        Stage::Dead => Status::Dead,
-        Stage::Running => Status::Ready,
-        Stage::Waiting | Stage::Finished => golem.status.max(Status::Ready),
+        _ if report.closed => return txn.end(golem, HostedStatus::Expired, "its paid time ran out"),
+        Stage::Dead => HostedStatus::Dead,
+        Stage::Running => HostedStatus::Ready,
+        Stage::Waiting | Stage::Finished => golem.status.max(HostedStatus::Ready),
     };
     match (std::mem::replace(&mut golem.status, status), status) {
-        (Status::Dead, Status::Ready) => txn.tell("golem.succeeded", Some(golem), json!({})),
-        (was, Status::Dead) if was != status => txn.tell("golem.died", Some(golem), json!({})),
+        (HostedStatus::Dead, HostedStatus::Ready) => txn.emit("golem.succeeded", Some(golem), json!({})),
+        (was, HostedStatus::Dead) if was != status => txn.emit("golem.died", Some(golem), json!({})),
         _ => Ok(()),
     }
 }
 
 /// Stores what is only shown.
-fn keep(txn: &mut Txn<'_, '_>, golem: &Golem, report: &Report) -> Result<(), Error> {
+fn keep(txn: &mut Txn<'_, '_>, golem: &HostedGolem, report: &Report) -> Result<(), Error> {
     let (name, change) = (&golem.name, txn.last_change()? + 1);
     if report.stage != Stage::Waiting && report.ticks > 0 {
         txn.sql.execute(
             "UPDATE golems SET ticks = ?1, seen = ?2, changed = ?4 WHERE name = ?3",
             params![report.ticks, txn.now, name, change],
         )?;
-        txn.file(name, "status", &report.status.to_string())?;
+        txn.store_document(name, "status", &report.status.to_string())?;
     } else if let Some(born) = golem.born {
         txn.sql.execute(
             "UPDATE golems SET seen = ?1, changed = ?3 WHERE name = ?2 AND seen IS NULL",
             params![born, name, change],
         )?;
     }
-    report.scene.iter().try_for_each(|scene| txn.file(name, "scene", &scene.to_string()))?;
-    report.testament.iter().try_for_each(|testament| txn.file(name, "testament", testament))?;
+    report.scene.iter().try_for_each(|scene| txn.store_document(name, "scene", &scene.to_string()))?;
+    report.testament.iter().try_for_each(|testament| txn.store_document(name, "testament", testament))?;
     for (id, line) in report.log.iter().take(LINES_A_REPORT) {
         txn.sql.execute(
             "INSERT INTO logs VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use bardo_cloud::{Provider, Shelf};
+use bardo_cloud::{Provider, SnapshotStore};
 use bardo_sql::{Db, Sql, params};
 use golem_core::{Secret, Timestamp};
 use golem_evm::{Address, LocalKey, Privy, PrivyKey, Rpc, Usdc};
@@ -14,8 +14,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::Sha256;
 
-use crate::bank::Bank;
-use crate::board::Board;
+use crate::status_cache::StatusCache;
+use crate::treasury_chain::TreasuryChain;
 use crate::{Error, Settings};
 
 pub(crate) const NAME: &str = "compute";
@@ -26,24 +26,24 @@ const TERM: i64 = 10_000;
 
 /// Wakes the threads that wait for it.
 #[derive(Default)]
-pub(crate) struct Bell(Mutex<u64>, Condvar);
+pub(crate) struct ChangeSignal(Mutex<u64>, Condvar);
 
-impl Bell {
-    pub(crate) fn ring(&self) {
+impl ChangeSignal {
+    pub(crate) fn notify(&self) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) += 1;
         self.1.notify_all();
     }
 
-    pub(crate) fn rings(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns at once if it has rung since `heard`, which it brings up to date.
+    /// Returns at once if it has been notified since `heard`, which it brings up to date.
     pub(crate) fn wait(&self, heard: &mut u64, most: Duration) {
-        let rings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *heard = *self
             .1
-            .wait_timeout_while(rings, most, |rings| rings == heard)
+            .wait_timeout_while(count, most, |count| count == heard)
             .unwrap_or_else(PoisonError::into_inner)
             .0;
     }
@@ -54,9 +54,9 @@ pub(crate) struct Core {
     pub(crate) db: Arc<Db>,
     pub(crate) rpc: Rpc,
     pub(crate) venue: Venue,
-    pub(crate) bank: Arc<dyn Bank>,
+    pub(crate) chain: Arc<dyn TreasuryChain>,
     pub(crate) provider: Arc<dyn Provider>,
-    pub(crate) shelf: Shelf,
+    pub(crate) snapshots: SnapshotStore,
     pub(crate) treasury: LocalKey,
     pub(crate) secret: Secret,
     /// The app, and the key that owns its Golems' wallets.
@@ -69,9 +69,9 @@ pub(crate) struct Core {
     pub(crate) led_since: AtomicI64,
     /// Whether the treasury has had no ether since this instance started.
     pub(crate) is_unfunded: AtomicBool,
-    /// Rung when this instance has committed an event.
-    pub(crate) committed: Bell,
-    pub(crate) board: Board,
+    /// Notified when this instance has committed an event.
+    pub(crate) committed: ChangeSignal,
+    pub(crate) statuses: StatusCache,
     /// The public key of its SSH authority.
     pub(crate) ssh_authority: String,
     pub(crate) tracer: bardo_monitor::Tracer,
@@ -94,7 +94,7 @@ pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         .map_err(|error| Error::Failed(format!("a record in the database is damaged: {error}")))
 }
 
-pub(crate) fn moment(milliseconds: i64) -> Timestamp {
+pub(crate) fn timestamp(milliseconds: i64) -> Timestamp {
     Timestamp::from_unix(milliseconds.div_euclid(1_000))
 }
 
@@ -154,7 +154,7 @@ impl Core {
         mac(self.secret.expose().as_bytes(), &format!("{purpose}:{subject}")).finalize().into_bytes().into()
     }
 
-    /// The same as 16 letters and digits, which is 80 bits.
+    /// A derived value as 16 letters and digits, which is 80 bits.
     pub(crate) fn derive_name(&self, purpose: &str, subject: &str) -> String {
         self.derive(purpose, subject)[..16]
             .iter()
@@ -177,7 +177,10 @@ impl Core {
     }
 
     /// For what would be worked out again if a power cut lost it.
-    pub(crate) fn jot<T>(&self, work: impl FnOnce(&mut Txn<'_, '_>) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn write_volatile<T>(
+        &self,
+        work: impl FnOnce(&mut Txn<'_, '_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         self.transact(false, work)
     }
 
@@ -192,7 +195,7 @@ impl Core {
         };
         let (value, has_events) = if durable { self.db.write(work) } else { self.db.jot(work) }?;
         if has_events {
-            self.committed.ring();
+            self.committed.notify();
         }
         Ok(value)
     }
@@ -216,9 +219,9 @@ impl Core {
     }
 
     /// Renews its claim to lead, or takes over one that has lapsed.
-    pub(crate) fn stand(&self) -> Result<(), Error> {
+    pub(crate) fn renew_leadership(&self) -> Result<(), Error> {
         let place = |instance: &str| instance.split('#').next().map(String::from);
-        let won = self.jot(|txn| {
+        let won = self.write_volatile(|txn| {
             let (holder, until) = txn.meta::<(String, i64)>("leader")?.unwrap_or_default();
             // On one machine, whoever had this port before is gone.
             let is_heir = self.db.is_embedded() && place(&holder) == place(&self.instance);
@@ -229,7 +232,7 @@ impl Core {
             // Nobody was listening in a lapse, so no silence in it counts against a machine.
             let is_new = holder != self.instance || until < txn.now || !self.is_leader();
             if is_new {
-                txn.tell("leader.elected", None, serde_json::json!({ "instance": self.instance }))?;
+                txn.emit("leader.elected", None, serde_json::json!({ "instance": self.instance }))?;
             }
             Ok(Some(if is_new { txn.now } else { self.led_since.load(Relaxed) }))
         });

@@ -1,34 +1,18 @@
 //! A live Golem's wallet, grant and gas. The service sees only public keys, and grants that are useless without the
 //! private ones.
 
-use bardo_provision::{Attempt, Outcome, Snag};
+use bardo_compute_api::{CustodyMode, GrantUpload};
+use bardo_provision::{Attempt, Outcome, StepError};
 use golem_custody::{Account, Grant, GrantKind, Offer, Sponsor};
 use golem_evm::{Address, ChainError, PrivyWallet, Signer};
-use golem_machine::CustodyMode;
-use serde::Deserialize;
 use serde_json::{Value, json};
-use utoipa::ToSchema;
 
 use crate::Error;
 use crate::core::{Core, decode};
-use crate::golem::{Golem, Manifest, Wallet};
+use crate::golem::{GolemManifest, HostedGolem, Wallet};
 use crate::provision::{ANSWER, Progress, wait};
 
-/// What `bardo grant` writes.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Grants {
-    /// To the Golem's `key`: through PolicyCage, or for embedded custody through Permit2.
-    #[schema(value_type = Object)]
-    grant: Value,
-    /// To its `purse`: so much USDC a day, with which it may extend itself.
-    #[schema(value_type = Option<Object>)]
-    allowance: Option<Value>,
-    /// A wallet's signature, if `grant` is the `draft` of an offer.
-    signature: Option<String>,
-}
-
-pub(crate) fn purse_for(manifest: &Manifest) -> Result<GrantKind, Error> {
+pub(crate) fn purse_for(manifest: &GolemManifest) -> Result<GrantKind, Error> {
     match manifest.custody {
         Some(CustodyMode::Embedded) => Ok(GrantKind::Permit),
         Some(_) => Ok(GrantKind::Cage),
@@ -36,16 +20,16 @@ pub(crate) fn purse_for(manifest: &Manifest) -> Result<GrantKind, Error> {
     }
 }
 
-fn passing(error: ChainError) -> Snag<Error> {
-    Snag::Passing(error.to_string())
+fn passing(error: ChainError) -> StepError<Error> {
+    StepError::Passing(error.to_string())
 }
 
 impl Core {
-    pub(crate) fn sponsor(&self, golem: &Golem) -> Option<Sponsor> {
+    pub(crate) fn sponsor(&self, golem: &HostedGolem) -> Option<Sponsor> {
         (self.settings.gas > 0).then(|| Sponsor { address: self.address(), wei: golem.wallet.sponsored })
     }
 
-    fn change_wallet(&self, golem: &Golem, change: impl FnOnce(&mut Wallet)) -> Result<(), Error> {
+    fn change_wallet(&self, golem: &HostedGolem, change: impl FnOnce(&mut Wallet)) -> Result<(), Error> {
         self.lead(|txn| {
             txn.change(&golem.name, |_, golem| {
                 change(&mut golem.wallet);
@@ -54,12 +38,12 @@ impl Core {
         })
     }
 
-    pub(crate) fn account(&self, golem: &Golem) -> Result<Option<Account>, Error> {
+    pub(crate) fn account(&self, golem: &HostedGolem) -> Result<Option<Account>, Error> {
         self.account_in(golem, "grant")
     }
 
-    pub(crate) fn account_in(&self, golem: &Golem, paper: &str) -> Result<Option<Account>, Error> {
-        let Some(text) = self.read(|txn| txn.paper(&golem.name, paper))? else { return Ok(None) };
+    pub(crate) fn account_in(&self, golem: &HostedGolem, document: &str) -> Result<Option<Account>, Error> {
+        let Some(text) = self.read(|txn| txn.document(&golem.name, document))? else { return Ok(None) };
         Ok(Some(Account::new(self.venue.clone(), Grant::from_json(decode(&text)?)?)?))
     }
 
@@ -69,7 +53,7 @@ impl Core {
 
     fn check_grant(
         &self,
-        golem: &Golem,
+        golem: &HostedGolem,
         grant: &Value,
         key: Option<Address>,
         purse: GrantKind,
@@ -95,7 +79,7 @@ impl Core {
     }
 
     /// Takes a first grant, or a renewal.
-    pub(crate) fn accept(&self, owner: Address, name: &str, grants: &Grants) -> Result<(), Error> {
+    pub(crate) fn accept(&self, owner: Address, name: &str, grants: &GrantUpload) -> Result<(), Error> {
         let golem = self.read(|txn| txn.owned(name, owner))?;
         golem.check_not_ending()?;
         let signed = match &grants.signature {
@@ -113,16 +97,16 @@ impl Core {
         self.write(|txn| {
             txn.change(name, |txn, golem| {
                 golem.check_not_ending()?;
-                txn.file(name, "grant", &grant.to_json().to_string())?;
-                allowance.iter().try_for_each(|allowance| txn.file(name, "allowance", &allowance.to_json().to_string()))?;
+                txn.store_document(name, "grant", &grant.to_json().to_string())?;
+                allowance.iter().try_for_each(|allowance| txn.store_document(name, "allowance", &allowance.to_json().to_string()))?;
                 (golem.wallet.has_grant, golem.wallet.purse_may_be_low) = (true, allowance.is_some());
                 golem.nudge(txn.now);
-                txn.tell("owner.granted", Some(golem), json!({ "ends": grant.expiry(), "daily_cap": allowance.map(|allowance| allowance.capital()) }))
+                txn.emit("owner.granted", Some(golem), json!({ "ends": grant.expiry(), "daily_cap": allowance.map(|allowance| allowance.capital()) }))
             })
         })
     }
 
-    pub(crate) fn create_wallet(&self, golem: &Golem, attempt: Attempt) -> Progress {
+    pub(crate) fn create_wallet(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
         let key = match (golem.wallet.key, &golem.wallet.privy_key, &self.privy) {
             (Some(key), ..) => key,
             (_, Some(signer), Some((privy, master))) => {
@@ -142,7 +126,11 @@ impl Core {
     }
 
     /// Waits for the owner to give a grant, and to send what it needs on chain.
-    pub(crate) fn await_grant(&self, golem: &Golem, attempt: Attempt) -> Result<Account, Snag<Error>> {
+    pub(crate) fn await_grant(
+        &self,
+        golem: &HostedGolem,
+        attempt: Attempt,
+    ) -> Result<Account, StepError<Error>> {
         // With no sponsor, the owner's transactions include the key's gas.
         let gas = if self.settings.gas == 0 { 2 } else { 0 };
         let lack = match self.account(golem)?.map(|account| (account.setup_txs(&self.rpc, gas), account)) {
@@ -155,13 +143,13 @@ impl Core {
         };
         let patience = self.settings.grant_wait;
         Err(if attempt.waited_ms > 1_000 * patience.seconds() {
-            Snag::Fatal(format!("in {patience}, {lack}"))
+            StepError::Fatal(format!("in {patience}, {lack}"))
         } else {
-            Snag::Waiting
+            StepError::Waiting
         })
     }
 
-    pub(crate) fn fund(&self, golem: &Golem, attempt: Attempt) -> Progress {
+    pub(crate) fn fund(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
         let account = self.await_grant(golem, attempt)?;
         let (grant, gas) = (account.grant(), self.settings.gas);
         let has = self.wei(grant.key()).map_err(passing)?;
@@ -171,25 +159,25 @@ impl Core {
         }
         match golem.wallet.fueling.filter(|(_, failures, _)| *failures == attempt.failures) {
             Some((.., sent)) if self.now() - sent > ANSWER => {
-                Err(Snag::Passing("its gas did not arrive".into()))
+                Err(StepError::Passing("its gas did not arrive".into()))
             }
-            Some(_) => Err(Snag::Waiting),
+            Some(_) => Err(StepError::Waiting),
             // One payment for each try, recorded first, so that no crash can make the operator pay without end.
             None => {
                 let fueling = Some((had, attempt.failures, self.now()));
                 self.change_wallet(golem, |wallet| {
                     (wallet.fueling, wallet.sponsored) = (fueling, wallet.sponsored + gas)
                 })?;
-                self.bank.fuel(grant.key(), gas).map_err(|error| {
-                    Snag::Passing(format!("the operator could not send its gas: {error}"))
+                self.chain.fuel(grant.key(), gas).map_err(|error| {
+                    StepError::Passing(format!("the operator could not send its gas: {error}"))
                 })?;
-                Err(Snag::Waiting)
+                Err(StepError::Waiting)
             }
         }
     }
 
     /// At most once in a paid hour, since an owner can ask for it at will.
-    pub(crate) fn refuel_purse(&self, golem: &Golem) -> Result<(), Error> {
+    pub(crate) fn refuel_purse(&self, golem: &HostedGolem) -> Result<(), Error> {
         let (now, gas) = (self.now(), self.settings.gas);
         let purse = golem.wallet.purse.filter(|_| {
             golem.wallet.purse_fueled.is_none_or(|last| now - last > 1_000 * self.settings.hour.seconds())
@@ -201,11 +189,11 @@ impl Core {
         self.change_wallet(golem, |wallet| {
             (wallet.purse_may_be_low, wallet.purse_fueled) = (false, low.map(|_| now).or(wallet.purse_fueled))
         })?;
-        Ok(low.map_or(Ok(()), |purse| self.bank.fuel(purse, gas))?)
+        Ok(low.map_or(Ok(()), |purse| self.chain.fuel(purse, gas))?)
     }
 
     /// Sends back all that an embedded wallet holds, once its machine is gone.
-    pub(crate) fn sweep_wallet(&self, golem: &Golem) -> Result<(), Error> {
+    pub(crate) fn sweep_wallet(&self, golem: &HostedGolem) -> Result<(), Error> {
         let Some((id, account)) = golem.wallet.privy_id.as_ref().zip(self.account(golem)?) else {
             return Ok(());
         };
@@ -218,9 +206,9 @@ impl Core {
         let swept = account.return_funds(&self.rpc, &signer, self.sponsor(golem), |_, _| ());
         if matches!(swept, Err(ChainError::Refused(_))) && self.wei(key)? < self.settings.gas / 2 {
             self.change_wallet(golem, |wallet| wallet.sponsored += self.settings.gas)?;
-            self.bank.fuel(key, self.settings.gas)?;
+            self.chain.fuel(key, self.settings.gas)?;
         }
         swept?;
-        self.lead(|txn| txn.tell("golem.swept", Some(golem), json!({ "wallet": key })))
+        self.lead(|txn| txn.emit("golem.swept", Some(golem), json!({ "wallet": key })))
     }
 }

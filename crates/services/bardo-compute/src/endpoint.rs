@@ -1,24 +1,23 @@
 //! What a Golem's own address offers. It is all read from the machine's last report, so no caller reaches a machine.
 
-use serde::Serialize;
+use bardo_compute_api::{EndpointTool, PublicEndpoint};
+use golem_core::Untrusted;
 use serde_json::{Value, json};
-use utoipa::ToSchema;
 
 use crate::Error;
 use crate::core::{Core, Txn, decode};
-use crate::golem::Golem;
+use crate::golem::HostedGolem;
 
 /// From a Golem's status to a tool's result.
 type Reader = fn(&Value) -> Value;
 
 /// A read tool. None takes arguments.
-#[derive(Clone, Copy, Serialize, ToSchema)]
-pub(crate) struct Tool {
+pub(crate) struct ReadTool {
     name: &'static str,
     description: &'static str,
     /// Whether anyone may call it. No such tool shows an amount, an address, or a word of the owner's.
     is_public: bool,
-    #[serde(skip)]
+
     read: Reader,
 }
 
@@ -30,8 +29,8 @@ fn pick(from: &Value, fields: &[&str]) -> Value {
     }
 }
 
-pub(crate) const TOOLS: [Tool; 7] = [
-    Tool {
+pub(crate) const TOOLS: [ReadTool; 7] = [
+    ReadTool {
         name: "golem_vitals",
         description: "Its generation, phase, vitality and calibration. Null if it is dead.",
         is_public: true,
@@ -51,13 +50,13 @@ pub(crate) const TOOLS: [Tool; 7] = [
             )
         },
     },
-    Tool {
+    ReadTool {
         name: "golem_forecasts",
         description: "How well its 90% intervals have held, against a naive baseline.",
         is_public: true,
         read: |status| pick(&status["summary"], &["market", "forecasts"]),
     },
-    Tool {
+    ReadTool {
         name: "golem_lineage",
         description: "When each of its line was born and died, and of what.",
         is_public: true,
@@ -70,25 +69,25 @@ pub(crate) const TOOLS: [Tool; 7] = [
                 .collect()
         },
     },
-    Tool {
+    ReadTool {
         name: "golem_status",
         description: "All that `bardo status --json` prints.",
         is_public: false,
         read: Value::clone,
     },
-    Tool {
+    ReadTool {
         name: "golem_positions",
         description: "What its liquidity and loans have earned and lost.",
         is_public: false,
         read: |status| pick(&status["summary"], &["liquidity", "lending", "others"]),
     },
-    Tool {
+    ReadTool {
         name: "golem_rules",
         description: "The evidence that each of its rules beats doing nothing.",
         is_public: false,
         read: |status| status["summary"]["rules"].clone(),
     },
-    Tool {
+    ReadTool {
         name: "golem_playbook",
         description: "What its dreams have proved, and the threats that they rehearsed.",
         is_public: false,
@@ -96,30 +95,27 @@ pub(crate) const TOOLS: [Tool; 7] = [
     },
 ];
 
-/// A Golem's own address, and what can be called there.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Endpoint {
-    /// Each tool is at `URL/tools/NAME`.
-    url: String,
-    tools: Vec<Tool>,
-}
-
 impl Core {
     /// `None` unless its owner has opened it.
-    pub(crate) fn endpoint(&self, golem: &Golem) -> Option<Endpoint> {
+    pub(crate) fn endpoint(&self, golem: &HostedGolem) -> Option<PublicEndpoint> {
         let (settings, name) = (&self.settings, &golem.name);
         let scheme = settings.url.split("://").next().unwrap_or_default();
         let url = settings.domain.as_ref().map_or_else(
             || format!("{}/v1/golems/{name}", settings.url),
             |domain| format!("{scheme}://{name}.{domain}"),
         );
-        golem.is_open.then(|| Endpoint { url, tools: TOOLS.into() })
+        let describe = |tool: &ReadTool| EndpointTool {
+            name: Untrusted::new(tool.name),
+            description: Untrusted::new(tool.description),
+            is_public: tool.is_public,
+        };
+        golem.is_open.then(|| PublicEndpoint { url: url.into(), tools: TOOLS.iter().map(describe).collect() })
     }
 }
 
 impl Txn<'_, '_> {
     /// A Golem whose owner has opened its endpoint.
-    pub(crate) fn opened(&mut self, name: &str) -> Result<Golem, Error> {
+    pub(crate) fn opened(&mut self, name: &str) -> Result<HostedGolem, Error> {
         Some(self.golem(name)?)
             .filter(|golem| golem.is_open)
             .ok_or_else(|| Error::refused(404, "closed", "that Golem's owner has not opened its endpoint"))
@@ -130,7 +126,7 @@ impl Txn<'_, '_> {
         &mut self,
         name: &str,
         tool: &str,
-        authorize: impl FnOnce(&mut Self) -> Result<Golem, Error>,
+        authorize: impl FnOnce(&mut Self) -> Result<HostedGolem, Error>,
     ) -> Result<Value, Error> {
         self.opened(name)?;
         let tool = TOOLS
@@ -140,7 +136,7 @@ impl Txn<'_, '_> {
         (!tool.is_public).then(|| authorize(self)).transpose()?;
         let status: Value = decode(
             &self
-                .paper(name, "status")?
+                .document(name, "status")?
                 .ok_or_else(|| Error::refused(409, "not_ready", "that Golem has not reported yet"))?,
         )?;
         Ok(json!({ "time": status["time"], "result": (tool.read)(&status) }))

@@ -6,11 +6,12 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::Error;
-use crate::core::{Txn, decode, moment};
-use crate::golem::Golem;
+use crate::core::{Txn, decode, timestamp};
+use crate::golem::HostedGolem;
 
 /// Something that has happened.
 #[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Event)]
 pub(crate) struct Event {
     /// Rises in the order that events were committed.
     pub(crate) id: i64,
@@ -30,7 +31,7 @@ fn read(row: &Row) -> Result<Event, Error> {
     let [golem, machine, owner] = [3, 4, 5].map(|column| row.maybe_text(column).map(String::from));
     Ok(Event {
         id: row.int(0),
-        time: moment(row.int(1)).to_string(),
+        time: timestamp(row.int(1)).to_string(),
         kind: row.text(2).into(),
         golem,
         machine,
@@ -41,7 +42,7 @@ fn read(row: &Row) -> Result<Event, Error> {
 
 impl Txn<'_, '_> {
     /// Records an event, which wakes whoever waits on the Golem or its machine, on any instance.
-    pub(crate) fn tell(&mut self, kind: &str, golem: Option<&Golem>, data: Value) -> Result<(), Error> {
+    pub(crate) fn emit(&mut self, kind: &str, golem: Option<&HostedGolem>, data: Value) -> Result<(), Error> {
         let (name, machine) =
             (golem.map(|golem| &golem.name), golem.and_then(|golem| golem.machine.as_ref()));
         // Every change by an owner comes through here. Made on a record that is behind its machine, it would undo newer ones.

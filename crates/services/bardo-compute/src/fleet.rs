@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::Error;
 use crate::core::{Core, Txn};
-use crate::golem::Golem;
+use crate::golem::HostedGolem;
 
 /// A machine reports every ten seconds. After this many milliseconds without, it is silent.
 pub(crate) const SILENCE: i64 = 25_000;
@@ -65,7 +65,7 @@ impl Core {
     }
 
     /// Starts a Golem's machine if it has stopped. Returns whether it still has one.
-    pub(crate) fn revive(&self, golem: &Golem) -> Result<bool, Error> {
+    pub(crate) fn revive(&self, golem: &HostedGolem) -> Result<bool, Error> {
         Ok(golem.machine.as_ref().map_or(Ok(false), |id| self.provider.revive(id))?)
     }
 
@@ -76,12 +76,12 @@ impl Core {
             "INSERT INTO machines (id, region, tier, created) VALUES (?1, ?2, ?3, ?4)",
             params![&id, region, tier, txn.now],
         )?;
-        txn.tell("machine.planned", None, json!({ "machine": id, "region": region, "tier": tier }))?;
+        txn.emit("machine.planned", None, json!({ "machine": id, "region": region, "tier": tier }))?;
         Ok(txn.machine(&id)?.expect("it was just written"))
     }
 
     /// The Golem's machine. If it has none, it is given a warm one, or else the name of a new one.
-    pub(crate) fn machine_for(&self, golem: &Golem, may_be_warm: bool) -> Result<Machine, Error> {
+    pub(crate) fn machine_for(&self, golem: &HostedGolem, may_be_warm: bool) -> Result<Machine, Error> {
         if let Some(machine) =
             golem.machine.as_ref().map(|id| self.read(|txn| txn.machine(id))).transpose()?.flatten()
         {
@@ -106,14 +106,14 @@ impl Core {
                     params![&golem.name, &machine.id],
                 )?;
                 golem.machine = Some(machine.id.clone());
-                txn.tell("machine.assigned", Some(golem), json!({ "warm": machine.has_booted }))
+                txn.emit("machine.assigned", Some(golem), json!({ "warm": machine.has_booted }))
                     .map(|()| machine)
             })
         })
     }
 
     /// Gives up a machine that did not start. If any region would do, the Golem moves to the next.
-    pub(crate) fn discard(&self, golem: &Golem, id: &str) -> Result<(), Error> {
+    pub(crate) fn discard(&self, golem: &HostedGolem, id: &str) -> Result<(), Error> {
         self.lead(|txn| {
             txn.change(&golem.name, |txn, golem| {
                 let mut others = self.regions_with_room(txn, &golem.manifest)?;
@@ -173,7 +173,7 @@ impl Core {
         if !self.has_listened(SILENCE) {
             return Ok(());
         }
-        let quiet: Vec<Golem> = self.read(|txn| {
+        let quiet: Vec<HostedGolem> = self.read(|txn| {
             txn.docs(
                 "SELECT doc FROM golems WHERE live = 1 AND seen < ?1 ORDER BY seen DESC LIMIT 500",
                 params![self.now() - SILENCE],
@@ -185,7 +185,7 @@ impl Core {
                 txn.change(&golem.name, |txn, golem| {
                     golem.contact.silent_since = Some(txn.now);
                     golem.nudge(txn.now);
-                    txn.tell("golem.silent", Some(golem), json!({}))
+                    txn.emit("golem.silent", Some(golem), json!({}))
                 })
             })?;
         }
@@ -211,7 +211,7 @@ impl Core {
             })?;
             if let Some(kind) = kind {
                 self.lead(|txn| {
-                    txn.forget_machine(&id).and_then(|()| txn.tell(kind, None, json!({ "machine": id })))
+                    txn.forget_machine(&id).and_then(|()| txn.emit(kind, None, json!({ "machine": id })))
                 })?;
                 self.provider.destroy(&id)?;
             }

@@ -6,7 +6,7 @@ use bardo_sql::params;
 use crate::Error;
 use crate::core::Core;
 use crate::fleet::SILENCE;
-use crate::ledger::Account;
+use crate::ledger::LedgerAccount;
 
 const LIVING: [&str; 5] = ["paying", "provisioning", "ready", "dead", "ending"];
 
@@ -72,7 +72,7 @@ pub(crate) fn read(core: &Core, gauges: &mut Gauges) -> Result<(), Error> {
             ),
         ];
         counts.into_iter().for_each(|(name, help, count)| gauges.set((name, help), &[], count as f64));
-        Account::ALL.into_iter().try_for_each(|account| {
+        LedgerAccount::ALL.into_iter().try_for_each(|account| {
             txn.balance(account).map(|balance| {
                 gauges.set(
                     ("compute_ledger_usdc", "An account's balance"),

@@ -2,51 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use bardo_compute_api::{CustodyMode, HostedStatus};
 use bardo_provision::Session;
 use bardo_sql::params;
 use golem_core::Span;
 use golem_evm::Address;
-use golem_machine::CustodyMode;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::Error;
 use crate::core::{Txn, encode};
 
-/// How a hosted Golem stands. The last four are final.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Status {
-    /// Its payment has not settled yet.
-    Paying,
-    Provisioning,
-    /// Its heartbeat runs.
-    Ready,
-    /// It has died, and its machine waits for its owner to start an heir.
-    Dead,
-    /// It is settling, and its machine is about to go.
-    Ending,
-    Expired,
-    Destroyed,
-    /// It never started, and what was paid is refunded.
-    Failed,
-    /// Its machine broke for good, and the time that was left is refunded.
-    Lost,
-}
-
-impl Status {
-    pub(crate) fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    pub(crate) fn is_final(self) -> bool {
-        self > Self::Ending
-    }
-}
-
 /// What was bought.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Manifest {
+pub(crate) struct GolemManifest {
     pub(crate) tier: String,
     /// `None` if any will do.
     pub(crate) region: Option<String>,
@@ -61,7 +29,7 @@ pub(crate) struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct End {
     /// The status that it will have.
-    pub(crate) cause: Status,
+    pub(crate) cause: HostedStatus,
     pub(crate) reason: String,
     pub(crate) since: i64,
     /// Whether its machine is no longer waited for.
@@ -106,13 +74,13 @@ pub(crate) struct Contact {
 
 /// Times are in Unix milliseconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Golem {
+pub(crate) struct HostedGolem {
     pub(crate) name: String,
     pub(crate) owner: Address,
-    pub(crate) manifest: Manifest,
+    pub(crate) manifest: GolemManifest,
     pub(crate) region: String,
     pub(crate) created: i64,
-    pub(crate) status: Status,
+    pub(crate) status: HostedStatus,
     pub(crate) session: Session,
     pub(crate) machine: Option<String>,
     pub(crate) is_deployed: bool,
@@ -134,11 +102,11 @@ pub(crate) struct Golem {
     pub(crate) nudges: u64,
 }
 
-impl Golem {
+impl HostedGolem {
     pub(crate) fn new(
         name: String,
         owner: Address,
-        manifest: Manifest,
+        manifest: GolemManifest,
         region: String,
         session: Session,
         now: i64,
@@ -149,7 +117,7 @@ impl Golem {
             manifest,
             region,
             created: now,
-            status: Status::Paying,
+            status: HostedStatus::Paying,
             session,
             machine: None,
             is_deployed: false,
@@ -195,12 +163,12 @@ pub(crate) fn unknown() -> Error {
 }
 
 impl Txn<'_, '_> {
-    pub(crate) fn golem(&mut self, name: &str) -> Result<Golem, Error> {
+    pub(crate) fn golem(&mut self, name: &str) -> Result<HostedGolem, Error> {
         self.docs("SELECT doc FROM golems WHERE name = ?1", params![name])?.pop().ok_or_else(unknown)
     }
 
     /// Every route that shows or changes more than the public status goes through this.
-    pub(crate) fn owned(&mut self, name: &str, owner: Address) -> Result<Golem, Error> {
+    pub(crate) fn owned(&mut self, name: &str, owner: Address) -> Result<HostedGolem, Error> {
         Some(self.golem(name)?)
             .filter(|golem| golem.owner == owner)
             .ok_or_else(|| Error::refused(403, "not_the_owner", format!("{owner} does not own that Golem")))
@@ -211,7 +179,7 @@ impl Txn<'_, '_> {
         Ok(self.sql.count("SELECT MAX(changed) FROM golems", &[])?)
     }
 
-    pub(crate) fn save(&mut self, golem: &Golem) -> Result<(), Error> {
+    pub(crate) fn save(&mut self, golem: &HostedGolem) -> Result<(), Error> {
         let change = self.last_change()? + 1;
         self.sql.execute(
             "INSERT INTO golems (name, owner, region, tier, status, live, created, expires, due, ungranted, changed, doc) \
@@ -222,7 +190,7 @@ impl Txn<'_, '_> {
                 golem.owner.to_string(),
                 &golem.region,
                 &golem.manifest.tier,
-                golem.status.name(),
+                golem.status.to_string(),
                 !golem.status.is_final(),
                 golem.created,
                 golem.expires(),
@@ -239,7 +207,7 @@ impl Txn<'_, '_> {
     pub(crate) fn change<T>(
         &mut self,
         name: &str,
-        change: impl FnOnce(&mut Self, &mut Golem) -> Result<T, Error>,
+        change: impl FnOnce(&mut Self, &mut HostedGolem) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut golem = self.golem(name)?;
         let (before, value) = (golem.clone(), change(self, &mut golem)?);
@@ -249,11 +217,11 @@ impl Txn<'_, '_> {
         Ok(value)
     }
 
-    pub(crate) fn paper(&mut self, golem: &str, kind: &str) -> Result<Option<String>, Error> {
+    pub(crate) fn document(&mut self, golem: &str, kind: &str) -> Result<Option<String>, Error> {
         Ok(self.words("SELECT text FROM papers WHERE golem = ?1 AND kind = ?2", params![golem, kind])?.pop())
     }
 
-    pub(crate) fn file(&mut self, golem: &str, kind: &str, text: &str) -> Result<(), Error> {
+    pub(crate) fn store_document(&mut self, golem: &str, kind: &str, text: &str) -> Result<(), Error> {
         self.sql.execute(
             "INSERT INTO papers VALUES (?1, ?2, ?3) ON CONFLICT (golem, kind) DO UPDATE SET text = ?3",
             params![golem, kind, text],

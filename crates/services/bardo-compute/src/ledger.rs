@@ -6,7 +6,7 @@ use crate::Error;
 use crate::core::Txn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Account {
+pub(crate) enum LedgerAccount {
     /// The USDC on chain.
     Treasury,
     /// What was booked, and is out of the chain since a reorg.
@@ -20,7 +20,7 @@ pub(crate) enum Account {
     Operator,
 }
 
-impl Account {
+impl LedgerAccount {
     pub(crate) const ALL: [Self; 6] =
         [Self::Treasury, Self::Reorged, Self::Prepaid, Self::Owed, Self::Revenue, Self::Operator];
 
@@ -33,8 +33,8 @@ impl Txn<'_, '_> {
     /// The only way that a balance changes, so the books always balance.
     pub(crate) fn post(
         &mut self,
-        debit: Account,
-        credit: Account,
+        debit: LedgerAccount,
+        credit: LedgerAccount,
         amount: u64,
         cause: &str,
     ) -> Result<(), Error> {
@@ -52,9 +52,9 @@ impl Txn<'_, '_> {
     }
 
     /// What an asset holds, or what any other account is due.
-    pub(crate) fn balance(&mut self, account: Account) -> Result<i64, Error> {
+    pub(crate) fn balance(&mut self, account: LedgerAccount) -> Result<i64, Error> {
         let debits =
             self.sql.count("SELECT amount FROM balances WHERE account = ?1", params![account.name()])?;
-        Ok(if matches!(account, Account::Treasury | Account::Reorged) { debits } else { -debits })
+        Ok(if matches!(account, LedgerAccount::Treasury | LedgerAccount::Reorged) { debits } else { -debits })
     }
 }

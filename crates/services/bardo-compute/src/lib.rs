@@ -9,11 +9,9 @@
 
 mod access;
 mod agents;
-mod bank;
-mod board;
+mod checkout;
 mod core;
 mod custody;
-mod deed;
 mod endpoint;
 mod events;
 mod fleet;
@@ -26,14 +24,16 @@ mod offers;
 mod outbox;
 mod provision;
 mod recovery;
+mod recovery_record;
 mod sale;
 mod scenes;
 mod service;
 mod settings;
-mod shop;
 #[cfg(test)]
 mod simulation;
+mod status_cache;
 mod treasury;
+mod treasury_chain;
 mod views;
 mod workers;
 

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use bardo_compute_api::HostedStatus;
 use bardo_sql::params;
 use serde_json::json;
 
-use crate::core::{Core, Txn, moment};
-use crate::golem::{End, Golem, Status};
+use crate::core::{Core, Txn, timestamp};
+use crate::golem::{End, HostedGolem};
 use crate::{Error, provision};
 
 /// The times left, in sixths of a paid hour, at which the owner is warned.
@@ -22,22 +23,29 @@ const SWEEP_AGAIN: i64 = 60_000;
 
 impl Txn<'_, '_> {
     /// Begins a Golem's end, and refunds whatever its machine has not taken. Only the first cause counts.
-    pub(crate) fn end(&mut self, golem: &mut Golem, cause: Status, reason: &str) -> Result<(), Error> {
+    pub(crate) fn end(
+        &mut self,
+        golem: &mut HostedGolem,
+        cause: HostedStatus,
+        reason: &str,
+    ) -> Result<(), Error> {
         if golem.end.is_some() {
             return Ok(());
         }
-        (golem.status, golem.end) =
-            (Status::Ending, Some(End { cause, reason: reason.into(), since: self.now, is_released: false }));
+        (golem.status, golem.end) = (
+            HostedStatus::Ending,
+            Some(End { cause, reason: reason.into(), since: self.now, is_released: false }),
+        );
         golem.nudge(self.now);
         for (id, _) in std::mem::take(&mut golem.offers) {
             let sale = self.known_sale(&id)?;
             self.refund(sale.amount, sale, Some(golem), reason)?;
         }
-        self.tell("golem.ending", Some(golem), json!({ "cause": cause, "reason": reason }))
+        self.emit("golem.ending", Some(golem), json!({ "cause": cause, "reason": reason }))
     }
 
     /// Refunds the time since its machine was last known to run it.
-    fn refund_unheard(&mut self, golem: &Golem) -> Result<(), Error> {
+    fn refund_unheard(&mut self, golem: &HostedGolem) -> Result<(), Error> {
         let seen = self.sql.count("SELECT seen FROM golems WHERE name = ?1", params![&golem.name])?;
         self.refund_rest(golem, seen, "its machine stopped running it")
     }
@@ -58,7 +66,7 @@ impl Core {
         let golem = self.read(|txn| txn.golem(name))?;
         let next = match (&golem.end, golem.status) {
             (Some(end), _) => self.take_down(&golem, end),
-            (_, Status::Paying) => Ok(None),
+            (_, HostedStatus::Paying) => Ok(None),
             _ => self.keep_alive(&golem),
         };
         let again = if golem.status.is_final() { SWEEP_AGAIN } else { LOOK_AGAIN };
@@ -77,8 +85,8 @@ impl Core {
 
     fn amend(
         &self,
-        golem: &Golem,
-        change: impl FnOnce(&mut Txn<'_, '_>, &mut Golem) -> Result<(), Error>,
+        golem: &HostedGolem,
+        change: impl FnOnce(&mut Txn<'_, '_>, &mut HostedGolem) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.lead(|txn| txn.change(&golem.name, change))
     }
@@ -88,7 +96,7 @@ impl Core {
         self.now() >= since.max(self.led_since.load(Relaxed)) + patience
     }
 
-    fn keep_alive(&self, golem: &Golem) -> Result<Option<i64>, Error> {
+    fn keep_alive(&self, golem: &HostedGolem) -> Result<Option<i64>, Error> {
         if golem.expires().is_some_and(|expires| self.now() >= expires) {
             return self.expire(golem);
         }
@@ -103,7 +111,7 @@ impl Core {
 
     /// An extension that is still on offer may have been taken while the control plane was down. So the machine is
     /// asked before anything is refunded.
-    fn expire(&self, golem: &Golem) -> Result<Option<i64>, Error> {
+    fn expire(&self, golem: &HostedGolem) -> Result<Option<i64>, Error> {
         if self.read(|txn| txn.awaits_claim(golem))? && self.revive(golem).unwrap_or(true) {
             return Ok(Some(self.now() + LOOK_AGAIN));
         }
@@ -114,13 +122,13 @@ impl Core {
             }
             let is_over = !may_answer
                 || self.has_waited(*now.contact.overdue_since.get_or_insert(txn.now), FOR_AN_ANSWER);
-            if is_over { txn.end(now, Status::Expired, "its paid time ran out") } else { Ok(()) }
+            if is_over { txn.end(now, HostedStatus::Expired, "its paid time ran out") } else { Ok(()) }
         })?;
         Ok(Some(self.now() + 1_000))
     }
 
     /// Returns the time of the next warning, or of its expiry.
-    fn warn(&self, golem: &Golem) -> Result<Option<i64>, Error> {
+    fn warn(&self, golem: &HostedGolem) -> Result<Option<i64>, Error> {
         let Some(expires) = golem.expires() else { return Ok(None) };
         let marks = WARNINGS.map(|sixths| sixths * self.settings.hour.seconds() / 6);
         let marks =
@@ -133,10 +141,10 @@ impl Core {
                     return Ok(());
                 }
                 now.warned = Some(mark);
-                txn.tell(
+                txn.emit(
                     "golem.expiring",
                     Some(now),
-                    json!({ "expires_at": moment(expires), "seconds_left": (expires - txn.now) / 1_000 }),
+                    json!({ "expires_at": timestamp(expires), "seconds_left": (expires - txn.now) / 1_000 }),
                 )
             })?;
         }
@@ -145,15 +153,15 @@ impl Core {
 
     /// Restarts a silent machine, with its disk. One that is gone, or that says its Golem cannot run, is lost. One
     /// that only cannot be heard may be trading, and is left to its lease.
-    fn watch(&self, golem: &Golem) -> Result<Option<i64>, Error> {
+    fn watch(&self, golem: &HostedGolem) -> Result<Option<i64>, Error> {
         let Some(since) = golem.contact.silent_since else { return Ok(None) };
         if (golem.contact.trouble.is_some() && self.has_waited(since, FOR_A_BROKEN_GOLEM))
             || !self.revive(golem)?
         {
             self.amend(golem, |txn, now| match now.contact.silent_since {
-                Some(_) if now.end.is_none() => {
-                    txn.end(now, Status::Lost, "its machine was lost").and_then(|()| txn.refund_unheard(now))
-                }
+                Some(_) if now.end.is_none() => txn
+                    .end(now, HostedStatus::Lost, "its machine was lost")
+                    .and_then(|()| txn.refund_unheard(now)),
                 _ => Ok(()),
             })?;
         }
@@ -161,14 +169,14 @@ impl Core {
     }
 
     /// Thanatopsis begins before expiry, and the wait for it is counted from expiry.
-    fn has_had_its_time(&self, golem: &Golem, end: &End) -> bool {
+    fn has_had_its_time(&self, golem: &HostedGolem, end: &End) -> bool {
         let expired =
             golem.expires().is_some_and(|expires| self.has_waited(end.since.max(expires), FOR_LAST_WORDS));
-        let is_quick = !golem.wallet.has_grant && end.cause != Status::Expired;
+        let is_quick = !golem.wallet.has_grant && end.cause != HostedStatus::Expired;
         expired || self.has_waited(end.since, if is_quick { FOR_LAST_WORDS } else { FOR_AN_EARLY_END })
     }
 
-    fn take_down(&self, golem: &Golem, end: &End) -> Result<Option<i64>, Error> {
+    fn take_down(&self, golem: &HostedGolem, end: &End) -> Result<Option<i64>, Error> {
         if golem.status.is_final() {
             return self.sweep_wallet(golem).map(|()| None);
         }
@@ -181,7 +189,7 @@ impl Core {
             }
             self.amend(golem, |txn, now| {
                 now.end.iter_mut().for_each(|end| end.is_released = true);
-                let is_unheard = end.cause == Status::Expired || now.contact.silent_since.is_some();
+                let is_unheard = end.cause == HostedStatus::Expired || now.contact.silent_since.is_some();
                 if is_unheard && !now.contact.has_finished { txn.refund_unheard(now) } else { Ok(()) }
             })?;
         }
@@ -189,7 +197,7 @@ impl Core {
         self.amend(golem, |txn, now| {
             now.machine.iter().try_for_each(|id| txn.forget_machine(id))?;
             now.status = end.cause;
-            txn.tell("golem.ended", Some(now), json!({ "status": end.cause, "reason": end.reason }))
+            txn.emit("golem.ended", Some(now), json!({ "status": end.cause, "reason": end.reason }))
         })?;
         Ok(golem.wallet.privy_id.as_ref().map(|_| self.now()))
     }

@@ -1,5 +1,6 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
+use bardo_compute_api::PurchaseRequest;
 use golem_core::Span;
 use golem_core::format::{duration, money};
 use golem_custody::{Account, Bounds, GrantKind, Offer};
@@ -12,8 +13,7 @@ use utoipa::ToSchema;
 use crate::Error;
 use crate::core::Core;
 use crate::custody::purse_for;
-use crate::golem::Golem;
-use crate::shop::Purchase;
+use crate::golem::HostedGolem;
 use crate::views::dollars;
 
 /// The wei that an owner gives a key that has no sponsor.
@@ -28,7 +28,8 @@ fn facts<L: ToString>(lines: impl IntoIterator<Item = (L, String)>) -> Facts {
 
 /// A purchase, in words.
 #[derive(Serialize, ToSchema)]
-pub(crate) struct Preview {
+#[schema(as = PurchasePreview)]
+pub(crate) struct PurchasePreview {
     title: String,
     /// What it trades, each rule, and its limits, as labels and words.
     facts: Vec<(String, String)>,
@@ -45,7 +46,8 @@ pub(crate) struct Preview {
 
 /// A grant, in words, and what the owner's wallet has to do about it.
 #[derive(Serialize, ToSchema)]
-pub(crate) struct Terms {
+#[schema(as = GrantPreview)]
+pub(crate) struct GrantPreview {
     terms: Vec<(String, String)>,
     expires_at: String,
     /// What it needs on chain: each has `what` and a `transaction`.
@@ -67,14 +69,14 @@ fn unsent(account: &Account, txs: &[PlannedTx]) -> Vec<Value> {
 }
 
 impl Core {
-    fn draw_up(
+    fn draft_grant(
         &self,
         strategy: &Strategy,
         purse: GrantKind,
         parties: (Address, Address),
         earlier: Option<Bounds>,
         length: Span,
-    ) -> Result<(Offer, Terms), Error> {
+    ) -> Result<(Offer, GrantPreview), Error> {
         let bounds =
             earlier.unwrap_or_else(|| Bounds::new(strategy.capital())).covering(strategy, &self.venue)?;
         let offer = Offer::new(&self.rpc, &self.venue, purse, parties, bounds, length)?;
@@ -82,9 +84,9 @@ impl Core {
         Ok((offer, terms))
     }
 
-    fn terms(&self, account: &Account) -> Result<Terms, Error> {
+    fn terms(&self, account: &Account) -> Result<GrantPreview, Error> {
         let needs_none = self.settings.gas > 0 && account.grant().kind() == GrantKind::Cage;
-        Ok(Terms {
+        Ok(GrantPreview {
             terms: facts(account.exposure(&self.rpc)?.1),
             expires_at: account.grant().expiry().to_string(),
             to_send: unsent(account, &account.setup_txs(&self.rpc, if needs_none { 0 } else { OWN_GAS })?),
@@ -94,7 +96,7 @@ impl Core {
         })
     }
 
-    pub(crate) fn preview(&self, owner: Address, wanted: Purchase) -> Result<Preview, Error> {
+    pub(crate) fn preview(&self, owner: Address, wanted: PurchaseRequest) -> Result<PurchasePreview, Error> {
         let offer = self.offer_golem(wanted)?;
         let (manifest, text) = offer.golem().expect("a Golem was asked for");
         let (strategy, price) = (self.check_strategy(text, manifest)?, usdc(offer.quote.amount().into()));
@@ -114,7 +116,7 @@ impl Core {
                 .then(|| format!("This needs {}, and your account has {}.", money(needs), money(has))),
         );
         let trial = |_| {
-            self.draw_up(
+            self.draft_grant(
                 &strategy,
                 purse_for(manifest)?,
                 (owner, Address::repeat_byte(1)),
@@ -123,7 +125,7 @@ impl Core {
             )
         };
         let (grant, needs_upgrade) = match manifest.custody.map(trial).transpose() {
-            Ok(Some((_, Terms { mut terms, to_send, .. }))) => {
+            Ok(Some((_, GrantPreview { mut terms, to_send, .. }))) => {
                 // Its key is not made yet, and its length is chosen then.
                 terms.retain(|(label, _)| !["Key", "Ends"].contains(&label.as_str()));
                 (terms, to_send.iter().any(|tx| tx["transaction"].is_null()))
@@ -143,7 +145,7 @@ impl Core {
         );
         let rules =
             strategy.rules().iter().map(|rule| (format!("“{}”", rule.name()), strategy.describe_rule(rule)));
-        Ok(Preview {
+        Ok(PurchasePreview {
             title: strategy.title().to_string(),
             facts: [facts([("Trades", trades)]), facts(rules), facts(strategy.describe_terms(None))].concat(),
             grant,
@@ -155,7 +157,11 @@ impl Core {
     }
 
     /// A first grant has the usual limits, and a renewal those of the last.
-    pub(crate) fn offer_grant(&self, golem: &Golem, length: Option<&str>) -> Result<Terms, Error> {
+    pub(crate) fn offer_grant(
+        &self,
+        golem: &HostedGolem,
+        length: Option<&str>,
+    ) -> Result<GrantPreview, Error> {
         golem.check_not_ending()?;
         let length = length.map_or(Some(USUAL_LENGTH), |length| {
             length.parse().ok().filter(|length| (Span::HOUR..=Span::YEAR).contains(length))
@@ -166,19 +172,19 @@ impl Core {
             .wallet
             .key
             .ok_or_else(|| Error::refused(409, "no_key", "its machine has not made its key yet"))?;
-        let text = self.read(|txn| txn.paper(&golem.name, "strategy"))?.unwrap_or_default();
+        let text = self.read(|txn| txn.document(&golem.name, "strategy"))?.unwrap_or_default();
         let earlier = self.account(golem)?.map(|account| account.grant().bounds());
-        let (offer, terms) = self.draw_up(
+        let (offer, terms) = self.draft_grant(
             &self.check_strategy(&text, &golem.manifest)?,
             purse,
             (golem.owner, key),
             earlier,
             length,
         )?;
-        Ok(Terms { typed_data: Some(offer.request()), draft: Some(offer.draft().to_json()), ..terms })
+        Ok(GrantPreview { typed_data: Some(offer.request()), draft: Some(offer.draft().to_json()), ..terms })
     }
 
-    pub(crate) fn standing_grant(&self, golem: &Golem) -> Result<Terms, Error> {
+    pub(crate) fn standing_grant(&self, golem: &HostedGolem) -> Result<GrantPreview, Error> {
         let account = self
             .account(golem)?
             .ok_or_else(|| Error::refused(404, "not_found", "that Golem has no grant"))?;
@@ -189,6 +195,6 @@ impl Core {
         if let Some(allowance) = self.account_in(golem, "allowance")? {
             ending.extend(allowance.revocation(&self.rpc)?);
         }
-        Ok(Terms { to_revoke: unsent(&account, &ending), ..self.terms(&account)? })
+        Ok(GrantPreview { to_revoke: unsent(&account, &ending), ..self.terms(&account)? })
     }
 }

@@ -1,13 +1,13 @@
 //! The eight steps, for a hosted Golem.
 
 use bardo_cloud::CloudError;
-use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Session, Site, Snag, Step};
-use golem_machine::CustodyMode;
+use bardo_compute_api::{CustodyMode, HostedStatus, ProvisionStep};
+use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Provisioner, Session, StepError};
 use serde_json::json;
 
 use crate::Error;
 use crate::core::Core;
-use crate::golem::{Golem, Status};
+use crate::golem::HostedGolem;
 
 /// How long one try waits, in milliseconds: for a machine to boot, for its answer, and for the chain to register it.
 const BOOT: i64 = 60_000;
@@ -16,11 +16,11 @@ const REGISTRATION: i64 = 120_000;
 /// How often a step that waits is looked at with no news.
 const LOOK_EVERY: i64 = 1_000;
 
-pub(crate) type Progress = Result<Outcome, Snag<Error>>;
+pub(crate) type Progress = Result<Outcome, StepError<Error>>;
 
 /// Waits, until the try has taken too long.
 pub(crate) fn wait(attempt: Attempt, patience: i64, complaint: &str) -> Progress {
-    Err(if attempt.waited_ms > patience { Snag::Passing(complaint.into()) } else { Snag::Waiting })
+    Err(if attempt.waited_ms > patience { StepError::Passing(complaint.into()) } else { StepError::Waiting })
 }
 
 struct Hosted<'a> {
@@ -29,16 +29,16 @@ struct Hosted<'a> {
 }
 
 /// Takes a Golem's pipeline as far as it goes. Returns when to look again.
-pub(crate) fn advance(core: &Core, golem: &Golem) -> Result<Option<i64>, Error> {
+pub(crate) fn advance(core: &Core, golem: &HostedGolem) -> Result<Option<i64>, Error> {
     match Pipeline::resume(&mut Hosted { core, name: &golem.name }, golem.session.clone()).run() {
         Ok(_) | Err(Halt::Failed(_)) => Ok(None),
         Err(Halt::Waiting) => Ok(Some(core.now() + LOOK_EVERY)),
         Err(Halt::Until(time)) => Ok(Some(time)),
-        Err(Halt::Site(error)) => Err(error),
+        Err(Halt::Provisioner(error)) => Err(error),
     }
 }
 
-impl Site for Hosted<'_> {
+impl Provisioner for Hosted<'_> {
     type Error = Error;
 
     fn now(&self) -> i64 {
@@ -49,37 +49,37 @@ impl Site for Hosted<'_> {
         let (core, golem) = (self.core, self.core.read(|txn| txn.golem(self.name))?);
         let skip = |reason: &str| Ok(Outcome::Skipped(reason.into()));
         match (attempt.step, golem.manifest.custody) {
-            _ if golem.end.is_some() => Err(Snag::Waiting),
-            (Step::ValidateManifest, _) => {
-                let text = core.read(|txn| txn.paper(self.name, "strategy"))?.unwrap_or_default();
+            _ if golem.end.is_some() => Err(StepError::Waiting),
+            (ProvisionStep::ValidateManifest, _) => {
+                let text = core.read(|txn| txn.document(self.name, "strategy"))?.unwrap_or_default();
                 let strategy = core
                     .check_strategy(&text, &golem.manifest)
-                    .map_err(|error| Snag::Fatal(error.to_string()))?;
+                    .map_err(|error| StepError::Fatal(error.to_string()))?;
                 Ok(Outcome::Done(
                     json!({ "title": strategy.title(), "market": strategy.market().to_string() }),
                 ))
             }
-            (Step::ProvisionVm, _) => self.house(&golem, attempt),
-            (Step::DeployGolem, _) => {
+            (ProvisionStep::ProvisionVm, _) => self.house(&golem, attempt),
+            (ProvisionStep::DeployGolem, _) => {
                 core.lead(|txn| {
                     txn.change(self.name, |_, golem| Ok(std::mem::replace(&mut golem.is_deployed, true)))
                 })?;
                 Ok(Outcome::Done(json!({ "tick": golem.manifest.tick.to_string() })))
             }
-            (Step::StartHeartbeat, _) => self.hear(&golem, attempt),
+            (ProvisionStep::StartHeartbeat, _) => self.hear(&golem, attempt),
             (_, None) => skip("it trades on paper"),
-            (Step::CreateWallet, _) => core.create_wallet(&golem, attempt),
-            (Step::ApprovePermit2, Some(CustodyMode::Embedded)) => {
+            (ProvisionStep::CreateWallet, _) => core.create_wallet(&golem, attempt),
+            (ProvisionStep::ApprovePermit2, Some(CustodyMode::Embedded)) => {
                 core.await_grant(&golem, attempt).map(|_| Outcome::Done(json!({})))
             }
-            (Step::ApprovePermit2, _) => skip("the tokens stay in the owner's account"),
-            (Step::FundWallet, _) => core.fund(&golem, attempt),
+            (ProvisionStep::ApprovePermit2, _) => skip("the tokens stay in the owner's account"),
+            (ProvisionStep::FundWallet, _) => core.fund(&golem, attempt),
             _ => match golem.wallet.agent_id {
                 Some(id) => Ok(Outcome::Done(json!({ "agent_id": id }))),
                 None if attempt.waited_ms > REGISTRATION || core.venue.book.identity_registry.is_zero() => {
                     skip("it registers itself once it can")
                 }
-                None => Err(Snag::Waiting),
+                None => Err(StepError::Waiting),
             },
         }
     }
@@ -99,23 +99,23 @@ impl Site for Hosted<'_> {
                         .unwrap_or("")
                 );
                 (data["session"], data["custody"]) = (json!(session.id), json!(golem.manifest.custody));
-                txn.tell(&kind, Some(golem), data.clone())?;
+                txn.emit(&kind, Some(golem), data.clone())?;
                 match event {
                     Event::StepCompleted { step, outcome: Outcome::Done(_), .. } => {
                         let milestones = [
-                            (Step::CreateWallet, "wallet_created"),
-                            (Step::FundWallet, "funded"),
-                            (Step::StartHeartbeat, "first_heartbeat"),
-                            (Step::RegisterIdentity, "identity_registered"),
+                            (ProvisionStep::CreateWallet, "wallet_created"),
+                            (ProvisionStep::FundWallet, "funded"),
+                            (ProvisionStep::StartHeartbeat, "first_heartbeat"),
+                            (ProvisionStep::RegisterIdentity, "identity_registered"),
                         ];
                         let milestone = milestones.into_iter().find(|(known, _)| *known == step);
                         milestone.map_or(Ok(()), |(_, name)| {
-                            txn.tell(&format!("provisioning:{name}"), Some(golem), data)
+                            txn.emit(&format!("provisioning:{name}"), Some(golem), data)
                         })
                     }
                     // The heartbeat may have been heard since the step gave up on it.
                     Event::StepFailed { error, retryable: false, .. } if golem.born.is_none() => {
-                        txn.end(golem, Status::Failed, &error)
+                        txn.end(golem, HostedStatus::Failed, &error)
                     }
                     Event::Started | Event::StepCompleted { .. } | Event::StepFailed { .. } => Ok(()),
                 }
@@ -139,7 +139,7 @@ impl Hosted<'_> {
         });
     }
 
-    fn house(&self, golem: &Golem, attempt: Attempt) -> Progress {
+    fn house(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
         let core = self.core;
         let machine = core.machine_for(golem, attempt.failures == 0)?;
         let started = match machine.has_booted {
@@ -152,26 +152,26 @@ impl Hosted<'_> {
                     json!({ "region": machine.region, "warm": machine.created < golem.created }),
                 ));
             }
-            Ok(true) if attempt.waited_ms <= BOOT => return Err(Snag::Waiting),
+            Ok(true) if attempt.waited_ms <= BOOT => return Err(StepError::Waiting),
             Ok(_) => "the machine did not start".into(),
             // A second failure may be an outage of the region.
             Err(error) if attempt.failures > 0 || matches!(error, CloudError::Capacity(_)) => {
                 error.to_string()
             }
             // It may have been made, and the next try finds it by its name.
-            Err(error) => return Err(Snag::Passing(error.to_string())),
+            Err(error) => return Err(StepError::Passing(error.to_string())),
         };
         core.discard(golem, &machine.id)?;
-        Err(Snag::Passing(complaint))
+        Err(StepError::Passing(complaint))
     }
 
-    fn hear(&self, golem: &Golem, attempt: Attempt) -> Progress {
+    fn hear(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
         match (golem.born, &golem.contact.trouble) {
             (Some(_), _) => Ok(Outcome::Done(json!({}))),
-            (_, Some((trouble, true))) => Err(Snag::Fatal(trouble.clone())),
+            (_, Some((trouble, true))) => Err(StepError::Fatal(trouble.clone())),
             (_, trouble) => {
                 if attempt.waited_ms > ANSWER && !self.core.revive(golem).unwrap_or(true) {
-                    return Err(Snag::Fatal("its machine was lost".into()));
+                    return Err(StepError::Fatal("its machine was lost".into()));
                 }
                 wait(
                     attempt,

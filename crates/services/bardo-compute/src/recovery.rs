@@ -1,6 +1,7 @@
 //! After a restore from a backup, the database is behind the world. The chain has every payment since, and each machine
-//! has its Golem's deed. The leader acts on nothing until the machines have shown theirs.
+//! has its Golem's recovery record. The leader acts on nothing until the machines have shown theirs.
 
+use bardo_compute_api::{HostedStatus, PaymentState};
 use bardo_sql::params;
 use golem_evm::UsdcTransfer;
 use golem_machine::Claim;
@@ -8,9 +9,9 @@ use serde_json::json;
 
 use crate::Error;
 use crate::core::{Core, Txn};
-use crate::golem::{Golem, Status};
-use crate::ledger::Account;
-use crate::sale::{Payout, Sale, State, refund_nonce};
+use crate::golem::HostedGolem;
+use crate::ledger::LedgerAccount;
+use crate::sale::{Payout, Sale, refund_nonce};
 
 /// Webhooks are told apart by their event's id, and the lost events' ids have been used.
 const SKIPPED_EVENTS: i64 = 1_000_000_000;
@@ -68,7 +69,7 @@ impl Txn<'_, '_> {
     }
 
     /// Whether its machine may yet show that it has been extended.
-    pub(crate) fn awaits_claim(&mut self, golem: &Golem) -> Result<bool, Error> {
+    pub(crate) fn awaits_claim(&mut self, golem: &HostedGolem) -> Result<bool, Error> {
         Ok(self.spares_strangers()?
             && golem.machine.as_ref().map_or(Ok(false), |machine| self.wants_claim(machine))?)
     }
@@ -80,23 +81,23 @@ impl Txn<'_, '_> {
             self.docs("SELECT doc FROM sales WHERE id LIKE ?1", params![format!("{:x}-%", transfer.to)])?;
         let is_its = |sale: &Sale| {
             Some(refund_nonce(&sale.id)) == transfer.nonce
-                && ![State::Pending, State::Failed].contains(&sale.state)
+                && ![PaymentState::Pending, PaymentState::Failed].contains(&sale.state)
         };
         let Some(sale) = sales.into_iter().find(is_its) else { return Ok(()) };
         let (id, nonce) = (sale.id.clone(), refund_nonce(&sale.id));
-        if sale.state == State::Settled {
+        if sale.state == PaymentState::Settled {
             self.with_golem(sale, |txn, _, golem| {
                 golem.map_or(Ok(()), |golem| {
-                    txn.end(golem, Status::Failed, "it had ended before its service was restored")
+                    txn.end(golem, HostedStatus::Failed, "it had ended before its service was restored")
                 })
             })?;
         }
         let sale = self.known_sale(&id)?;
         if self.sql.execute("DELETE FROM payouts WHERE id = ?1", params![format!("{nonce:x}")])? > 0 {
-            self.post(Account::Owed, Account::Revenue, sale.refunded, &id)?;
+            self.post(LedgerAccount::Owed, LedgerAccount::Revenue, sale.refunded, &id)?;
         }
         self.owe(
-            Account::Revenue,
+            LedgerAccount::Revenue,
             &Payout { nonce, to: transfer.to, amount: transfer.amount, sale: Some(id) },
         )?;
         self.record(&Sale { refunded: transfer.amount, ..sale }, None, None)
@@ -116,8 +117,8 @@ impl Core {
                 return Ok(());
             }
             txn.sql.execute("DELETE FROM unclaimed WHERE machine = ?1", params![machine])?;
-            match &claim.orders {
-                Some(orders) => self.adopt(txn, machine, (orders, claim)),
+            match &claim.assignment {
+                Some(assignment) => self.adopt(txn, machine, (assignment, claim)),
                 // The pool has no place for it, so it is then destroyed.
                 None => Ok(txn
                     .sql
@@ -152,7 +153,7 @@ impl Core {
                 &[],
             )?;
             txn.set_meta(RECOVERED, &txn.now.clone())?;
-            txn.tell("service.recovered", None, json!({ "unheard": silent }))
+            txn.emit("service.recovered", None, json!({ "unheard": silent }))
         })?;
         let unheard = if silent.is_empty() {
             String::new()

@@ -2,66 +2,34 @@
 //! entry in the ledger.
 
 use alloy_primitives::keccak256;
+use bardo_compute_api::{HostedStatus, PayerRole, PaymentPurpose, PaymentState};
 use bardo_sql::params;
 use golem_evm::{Address, B256, SignedAuthorization, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use utoipa::ToSchema;
 
 use crate::Error;
-use crate::core::{Txn, encode, moment};
-use crate::golem::{Golem, Status};
-use crate::ledger::Account;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-#[schema(as = PaymentState)]
-pub(crate) enum State {
-    /// It is recorded, and has not been seen on chain.
-    Pending,
-    /// It did not settle. If it ever lands, it is refunded.
-    Failed,
-    Settled,
-    Delivered,
-    /// It bought nothing, and all of it goes back.
-    Refunded,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Purpose {
-    Purchase,
-    Extension,
-    /// It reached the treasury with no request.
-    Stray,
-}
-
-/// Who paid, as the Golem sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Role {
-    Owner,
-    #[serde(rename = "self")]
-    Itself,
-    External,
-}
+use crate::core::{Txn, encode, timestamp};
+use crate::golem::HostedGolem;
+use crate::ledger::LedgerAccount;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sale {
     /// The payer and the nonce, which USDC honours once.
     pub(crate) id: String,
-    pub(crate) purpose: Purpose,
+    pub(crate) purpose: PaymentPurpose,
     pub(crate) golem: Option<String>,
     pub(crate) payer: Address,
-    pub(crate) role: Role,
+    pub(crate) role: PayerRole,
     pub(crate) amount: u64,
     pub(crate) seconds: u64,
-    pub(crate) cheque: Option<SignedAuthorization>,
+    #[serde(rename = "cheque")]
+    pub(crate) signed: Option<SignedAuthorization>,
     pub(crate) created: i64,
-    pub(crate) state: State,
-    /// Whether its cheque is still to be got on chain.
+    pub(crate) state: PaymentState,
+    /// Whether its authorization is still to be got on chain.
     pub(crate) is_open: bool,
-    /// A block at which its cheque was found to be no good, and why. That is final once the ledger has reached the
+    /// A block at which its authorization was found to be no good, and why. That is final once the ledger has reached the
     /// block, since the reason may be that it had just landed.
     pub(crate) doubt: Option<(u64, String)>,
     /// Why it failed or was refunded.
@@ -102,18 +70,23 @@ impl Sale {
             as u64
     }
 
-    pub(crate) fn new(id: String, purpose: Purpose, (payer, amount): (Address, u64), now: i64) -> Self {
+    pub(crate) fn new(
+        id: String,
+        purpose: PaymentPurpose,
+        (payer, amount): (Address, u64),
+        now: i64,
+    ) -> Self {
         Self {
             id,
             purpose,
             golem: None,
             payer,
-            role: Role::External,
+            role: PayerRole::External,
             amount,
             seconds: 0,
-            cheque: None,
+            signed: None,
             created: now,
-            state: State::Pending,
+            state: PaymentState::Pending,
             is_open: true,
             doubt: None,
             reason: None,
@@ -138,7 +111,7 @@ impl Txn<'_, '_> {
     pub(crate) fn record(
         &mut self,
         sale: &Sale,
-        golem: Option<&Golem>,
+        golem: Option<&HostedGolem>,
         news: Option<&str>,
     ) -> Result<(), Error> {
         self.sql.execute(
@@ -153,14 +126,14 @@ impl Txn<'_, '_> {
             "refunded": usdc(sale.refunded.into()),
             "reason": sale.reason,
         });
-        news.map_or(Ok(()), |kind| self.tell(kind, golem, data))
+        news.map_or(Ok(()), |kind| self.emit(kind, golem, data))
     }
 
     /// Works on a sale together with its Golem, if it has one.
     pub(crate) fn with_golem(
         &mut self,
         sale: Sale,
-        work: impl FnOnce(&mut Self, Sale, Option<&mut Golem>) -> Result<(), Error>,
+        work: impl FnOnce(&mut Self, Sale, Option<&mut HostedGolem>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         match sale.golem.clone() {
             Some(name) => self.change(&name, |txn, golem| work(txn, sale, Some(golem))),
@@ -171,15 +144,15 @@ impl Txn<'_, '_> {
     /// Its money has reached the treasury.
     pub(crate) fn settle(&mut self, sale: Sale, transaction: B256) -> Result<(), Error> {
         self.with_golem(sale, |txn, mut sale, golem| {
-            let was_awaited = sale.state == State::Pending;
+            let was_awaited = sale.state == PaymentState::Pending;
             (sale.state, sale.is_open, sale.transaction, sale.reason) =
-                (State::Settled, false, Some(transaction), None);
-            txn.post(Account::Treasury, Account::Prepaid, sale.amount, &sale.id)?;
+                (PaymentState::Settled, false, Some(transaction), None);
+            txn.post(LedgerAccount::Treasury, LedgerAccount::Prepaid, sale.amount, &sale.id)?;
             txn.record(&sale, golem.as_deref(), Some("payment.settled"))?;
             match golem {
                 Some(golem) if was_awaited && golem.end.is_none() => {
                     golem.offers.push((sale.id, sale.seconds));
-                    golem.status = golem.status.max(Status::Provisioning);
+                    golem.status = golem.status.max(HostedStatus::Provisioning);
                     golem.nudge(txn.now);
                     Ok(())
                 }
@@ -196,22 +169,22 @@ impl Txn<'_, '_> {
         })
     }
 
-    /// Its cheque cannot be got on chain: for the first time, or again after a reorg.
+    /// Its authorization cannot be got on chain: for the first time, or again after a reorg.
     pub(crate) fn give_up(&mut self, sale: Sale, reason: &str) -> Result<(), Error> {
         self.with_golem(sale, |txn, mut sale, golem| {
-            let was_pending = sale.state == State::Pending;
+            let was_pending = sale.state == PaymentState::Pending;
             (sale.is_open, sale.reason) = (false, Some(reason.into()));
             if was_pending {
-                sale.state = State::Failed;
+                sale.state = PaymentState::Failed;
             }
             txn.record(
                 &sale,
                 golem.as_deref(),
                 Some(if was_pending { "payment.failed" } else { "payment.reorged" }),
             )?;
-            match golem.filter(|_| sale.purpose == Purpose::Purchase) {
+            match golem.filter(|_| sale.purpose == PaymentPurpose::Purchase) {
                 Some(golem) => {
-                    txn.end(golem, Status::Failed, &format!("its payment did not settle: {reason}"))
+                    txn.end(golem, HostedStatus::Failed, &format!("its payment did not settle: {reason}"))
                 }
                 None => Ok(()),
             }
@@ -219,19 +192,19 @@ impl Txn<'_, '_> {
     }
 
     /// Delivers, in order, the offers that the machine has taken into a lease of this many seconds.
-    pub(crate) fn deliver(&mut self, golem: &mut Golem, taken: u64) -> Result<(), Error> {
+    pub(crate) fn deliver(&mut self, golem: &mut HostedGolem, taken: u64) -> Result<(), Error> {
         while golem.offers.first().is_some_and(|(_, seconds)| golem.seconds + seconds <= taken) {
             let mut sale = self.known_sale(&golem.offers.remove(0).0)?;
             (golem.seconds, golem.warned, golem.contact.overdue_since) =
                 (golem.seconds + sale.seconds, None, None);
-            (sale.state, sale.expires) = (State::Delivered, golem.expires());
-            golem.wallet.purse_may_be_low |= sale.role == Role::Itself;
+            (sale.state, sale.expires) = (PaymentState::Delivered, golem.expires());
+            golem.wallet.purse_may_be_low |= sale.role == PayerRole::Itself;
             golem.nudge(self.now);
-            self.post(Account::Prepaid, Account::Revenue, sale.amount, &sale.id)?;
+            self.post(LedgerAccount::Prepaid, LedgerAccount::Revenue, sale.amount, &sale.id)?;
             self.record(&sale, Some(golem), None)?;
-            let data = json!({ "payment": sale.id, "payer_type": sale.role, "expires_at": sale.expires.map(moment) });
-            self.tell(
-                if sale.purpose == Purpose::Purchase { "golem.created" } else { "golem.extended" },
+            let data = json!({ "payment": sale.id, "payer_type": sale.role, "expires_at": sale.expires.map(timestamp) });
+            self.emit(
+                if sale.purpose == PaymentPurpose::Purchase { "golem.created" } else { "golem.extended" },
                 Some(golem),
                 data,
             )?;
@@ -245,12 +218,14 @@ impl Txn<'_, '_> {
         &mut self,
         amount: u64,
         mut sale: Sale,
-        golem: Option<&Golem>,
+        golem: Option<&HostedGolem>,
         reason: &str,
     ) -> Result<(), Error> {
         let source = match sale.state {
-            State::Settled if amount == sale.amount => Account::Prepaid,
-            State::Delivered if sale.refunded == 0 && (1..=sale.amount).contains(&amount) => Account::Revenue,
+            PaymentState::Settled if amount == sale.amount => LedgerAccount::Prepaid,
+            PaymentState::Delivered if sale.refunded == 0 && (1..=sale.amount).contains(&amount) => {
+                LedgerAccount::Revenue
+            }
             _ => {
                 return Err(Error::refused(
                     409,
@@ -259,8 +234,8 @@ impl Txn<'_, '_> {
                 ));
             }
         };
-        if sale.state == State::Settled {
-            sale.state = State::Refunded;
+        if sale.state == PaymentState::Settled {
+            sale.state = PaymentState::Refunded;
         }
         (sale.refunded, sale.reason) = (amount, Some(reason.into()));
         self.owe(
@@ -271,7 +246,7 @@ impl Txn<'_, '_> {
     }
 
     /// Refunds the paid time after `from`, to whoever bought it.
-    pub(crate) fn refund_rest(&mut self, golem: &Golem, from: i64, reason: &str) -> Result<(), Error> {
+    pub(crate) fn refund_rest(&mut self, golem: &HostedGolem, from: i64, reason: &str) -> Result<(), Error> {
         for sale in self
             .docs::<Sale>("SELECT doc FROM sales WHERE golem = ?1 ORDER BY created", params![&golem.name])?
         {
@@ -289,16 +264,16 @@ impl Txn<'_, '_> {
         let now = self.now;
         let unexpired: u64 =
             self.docs::<Sale>(running, params![now])?.iter().map(|sale| sale.worth_after(now)).sum();
-        let claimed = self.balance(Account::Prepaid)? + self.balance(Account::Owed)?;
-        Ok((self.balance(Account::Treasury)? - claimed).max(0).unsigned_abs().saturating_sub(unexpired))
+        let claimed = self.balance(LedgerAccount::Prepaid)? + self.balance(LedgerAccount::Owed)?;
+        Ok((self.balance(LedgerAccount::Treasury)? - claimed).max(0).unsigned_abs().saturating_sub(unexpired))
     }
 
-    pub(crate) fn owe(&mut self, source: Account, payout: &Payout) -> Result<(), Error> {
+    pub(crate) fn owe(&mut self, source: LedgerAccount, payout: &Payout) -> Result<(), Error> {
         let id = format!("{:x}", payout.nonce);
         self.sql.execute(
             "INSERT INTO payouts VALUES (?1, ?2, 1, ?3)",
             params![&id, payout.sale.as_ref(), encode(payout)],
         )?;
-        self.post(source, Account::Owed, payout.amount, &id)
+        self.post(source, LedgerAccount::Owed, payout.amount, &id)
     }
 }

@@ -15,8 +15,8 @@ use golem_evm::{
 };
 use golem_venues::Venue;
 
-use crate::bank::ChainBank;
 use crate::core::{Core, MIGRATIONS, NAME, Txn};
+use crate::treasury_chain::RpcTreasuryChain;
 use crate::workers::Workers;
 use crate::{Error, Settings, http, treasury};
 
@@ -104,7 +104,7 @@ fn assemble(
         Ok::<_, ChainError>((Privy::new(&settings.privy_url.clone().into(), app, secret)?, key))
     });
 
-    let bank = ChainBank {
+    let chain = RpcTreasuryChain {
         rpc: rpc.clone(),
         usdc: Usdc::new(&venue.book),
         signer: Signer::Local(treasury.clone()),
@@ -114,9 +114,9 @@ fn assemble(
     };
     Ok(Core {
         db,
-        bank: Arc::new(bank),
+        chain: Arc::new(chain),
         provider: provider(&settings, &*log)?,
-        shelf: settings.bucket.open(&settings.dir)?,
+        snapshots: settings.bucket.open(&settings.dir)?,
         secret: LocalKey::read_secret(&secret)?,
         privy: privy.transpose()?,
         instance: format!("{place}#{}", hex::encode(&B256::random()[..4])),
@@ -124,7 +124,7 @@ fn assemble(
         led_since: 0.into(),
         is_unfunded: false.into(),
         committed: Default::default(),
-        board: Default::default(),
+        statuses: Default::default(),
         ssh_authority: String::new(),
         tracer: settings.tracer("bardo-compute")?,
         settings,
@@ -181,7 +181,7 @@ impl Service {
         let mut core = assemble(settings, place.to_string(), Arc::new(log))?;
         (core.deployment, core.ssh_authority) = (bind(&core)?, core.authority().public());
         treasury::open_books(&core)?;
-        core.stand()?;
+        core.renew_leadership()?;
         // A stack for tests funds its treasury next.
         let pays_gas = core.settings.facilitator[0].is_none() && !core.settings.is_tethered;
         if pays_gas && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0 {

@@ -1,10 +1,11 @@
-//! Keeps the ledger equal to the chain, and gets open cheques onto it.
+//! Keeps the ledger equal to the chain, and gets open authorizations onto it.
 //!
 //! Each pass reads the last blocks again and books the difference, so a reorg, a node that missed a log and a crash are
 //! all the same case. A pass that does not end at the treasury's real balance is not committed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bardo_compute_api::{PaymentPurpose, PaymentState};
 use bardo_serve::Offered;
 use bardo_sql::params;
 use golem_core::Span;
@@ -12,9 +13,9 @@ use golem_evm::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
 use serde_json::json;
 
 use crate::Error;
-use crate::core::{Core, Txn, encode, moment};
-use crate::ledger::Account;
-use crate::sale::{self, Payout, Purpose, Sale, State};
+use crate::core::{Core, Txn, encode, timestamp};
+use crate::ledger::LedgerAccount;
+use crate::sale::{self, Payout, Sale};
 
 /// How many blocks are read again, and how many at most while the balance does not agree.
 const OVERLAP: [u64; 2] = [64, 65_536];
@@ -27,7 +28,7 @@ const AT_ONCE: usize = 16;
 pub(crate) struct Treasurer {
     read_to: Option<B256>,
     overlap: u64,
-    /// When each cheque may next be offered.
+    /// When each authorization may next be offered.
     rests: BTreeMap<String, i64>,
 }
 
@@ -60,11 +61,11 @@ pub(crate) fn open_books(core: &Core) -> Result<(), Error> {
     if core.read(|txn| txn.meta::<u64>("floor"))?.is_some() {
         return Ok(());
     }
-    let block = core.bank.confirmed()?;
-    let (_, balance) = core.bank.statement(block.number + 1, &block)?;
+    let block = core.chain.confirmed()?;
+    let (_, balance) = core.chain.statement(block.number + 1, &block)?;
     core.write(|txn| {
         if txn.meta::<u64>("floor")?.is_none() {
-            txn.post(Account::Treasury, Account::Operator, balance, "opening balance")?;
+            txn.post(LedgerAccount::Treasury, LedgerAccount::Operator, balance, "opening balance")?;
             ["floor", "cursor"].into_iter().try_for_each(|key| txn.set_meta(key, &block.number))?;
         }
         Ok(())
@@ -78,7 +79,7 @@ impl Treasurer {
 
     /// Returns whether it sent anything, or `None` if the books are not yet in step with the chain.
     pub(crate) fn pass(&mut self, core: &Core) -> Result<Option<bool>, Error> {
-        let block = core.bank.confirmed()?;
+        let block = core.chain.confirmed()?;
         if self.read_to != Some(block.hash) {
             // A node's logs can lag its balances for a moment, which is no news.
             let may_be_lag = self.overlap <= OVERLAP[0];
@@ -100,13 +101,13 @@ impl Treasurer {
         }
         self.overlap = self.overlap.max(OVERLAP[0]);
         let from = cursor.saturating_sub(self.overlap).max(floor) + 1;
-        let (transfers, balance) = core.bank.statement(from, block)?;
+        let (transfers, balance) = core.chain.statement(from, block)?;
         core.lead(|txn| {
             if marks(txn)?[1] > block.number {
                 return Ok(());
             }
-            Book { txn, core }.reconcile(from, identify(transfers))?;
-            let booked = txn.balance(Account::Treasury)?;
+            BookedTransfers { txn, core }.reconcile(from, identify(transfers))?;
+            let booked = txn.balance(LedgerAccount::Treasury)?;
             if u64::try_from(booked) != Ok(balance) {
                 self.overlap = (self.overlap * 4).min(OVERLAP[1]);
                 return Err(Error::Failed(format!("the chain's transfers do not add up to the treasury's {} USDC; no money moves until they do", usdc(balance.into()))));
@@ -126,7 +127,7 @@ impl Treasurer {
         let sales = sales
             .into_iter()
             .filter(|sale| sale.doubt.is_none() && rested(&sale.id))
-            .filter_map(|sale| Some((sale.id, sale.cheque?)));
+            .filter_map(|sale| Some((sale.id, sale.signed?)));
         let sign = |(id, payout): (String, Payout)| {
             (
                 id,
@@ -134,7 +135,7 @@ impl Treasurer {
                     &core.treasury,
                     (payout.to, payout.amount),
                     payout.nonce,
-                    (moment(now), moment(now) + Span::HOUR),
+                    (timestamp(now), timestamp(now) + Span::HOUR),
                 ),
             )
         };
@@ -143,13 +144,13 @@ impl Treasurer {
             .map(|payout| (sale::id(core.address(), payout.nonce), payout))
             .filter(|(id, _)| rested(id))
             .map(sign);
-        let (ids, cheques): (Vec<String>, Vec<SignedAuthorization>) =
+        let (ids, authorizations): (Vec<String>, Vec<SignedAuthorization>) =
             sales.chain(payouts).take(AT_ONCE).unzip();
         if ids.is_empty() {
             return Ok(false);
         }
         let (mut trouble, mut has_sent) = (None, false);
-        for (id, offered) in ids.into_iter().zip(core.bank.cash(&cheques)?) {
+        for (id, offered) in ids.into_iter().zip(core.chain.settle_on_chain(&authorizations)?) {
             let milliseconds = match offered {
                 Offered::Queued => 100,
                 Offered::Unsent(_) => 2_000,
@@ -181,8 +182,8 @@ impl Treasurer {
 fn close_hopeless(txn: &mut Txn<'_, '_>, block: &BlockHeader) -> Result<(), Error> {
     for sale in open(txn)?.0 {
         let has_lapsed =
-            sale.cheque.as_ref().is_none_or(|cheque| block.time >= cheque.authorization.window().1);
-        let is_late = sale.state == State::Pending && block.time > moment(sale.created + PATIENCE);
+            sale.signed.as_ref().is_none_or(|signed| block.time >= signed.authorization.window().1);
+        let is_late = sale.state == PaymentState::Pending && block.time > timestamp(sale.created + PATIENCE);
         let bounced = sale.doubt.clone().filter(|(at, _)| block.number >= *at).map(|(_, reason)| reason);
         if let Some(reason) =
             bounced.or((has_lapsed || is_late).then(|| "it did not reach the chain in time".into()))
@@ -193,12 +194,12 @@ fn close_hopeless(txn: &mut Txn<'_, '_>, block: &BlockHeader) -> Result<(), Erro
     Ok(())
 }
 
-struct Book<'a, 'b, 'c> {
+struct BookedTransfers<'a, 'b, 'c> {
     txn: &'a mut Txn<'b, 'c>,
     core: &'a Core,
 }
 
-impl Book<'_, '_, '_> {
+impl BookedTransfers<'_, '_, '_> {
     /// Makes what is booked from a block on the same as what the chain shows.
     fn reconcile(&mut self, from: u64, seen: Vec<(String, UsdcTransfer)>) -> Result<(), Error> {
         let ids = BTreeSet::from_iter(seen.iter().map(|(id, _)| id));
@@ -225,7 +226,7 @@ impl Book<'_, '_, '_> {
                 None => self.land(id, transfer)?,
                 Some(0) => {}
                 Some(_) => {
-                    self.against(Account::Reorged, id, transfer, false)?;
+                    self.against(LedgerAccount::Reorged, id, transfer, false)?;
                     self.mark(id, transfer, false)?;
                 }
             }
@@ -238,15 +239,15 @@ impl Book<'_, '_, '_> {
     /// Posts a transfer between the treasury and another account, or `backward` undoes that.
     fn against(
         &mut self,
-        other: Account,
+        other: LedgerAccount,
         id: &str,
         transfer: &UsdcTransfer,
         backward: bool,
     ) -> Result<(), Error> {
         let (debit, credit) = if (transfer.to == self.core.address()) != backward {
-            (Account::Treasury, other)
+            (LedgerAccount::Treasury, other)
         } else {
-            (other, Account::Treasury)
+            (other, LedgerAccount::Treasury)
         };
         self.txn.post(debit, credit, transfer.amount, id)
     }
@@ -273,7 +274,7 @@ impl Book<'_, '_, '_> {
             self.txn.adopt_refund(transfer)?;
         }
         if self.payout(transfer)?.is_some() {
-            self.against(Account::Owed, id, transfer, false)?;
+            self.against(LedgerAccount::Owed, id, transfer, false)?;
             return self.mark(id, transfer, false);
         }
         if let Some(sale) = self.sale(id, transfer)? {
@@ -283,14 +284,15 @@ impl Book<'_, '_, '_> {
         let is_payment = transfer.to == self.core.address()
             && self.core.settings.prices.iter().any(|price| transfer.amount >= *price);
         if transfer.nonce.is_some() && is_payment {
-            let stray = Sale::new(id.into(), Purpose::Stray, (transfer.from, transfer.amount), self.txn.now);
+            let stray =
+                Sale::new(id.into(), PaymentPurpose::Stray, (transfer.from, transfer.amount), self.txn.now);
             if let Some(other) = self.txn.sale(id)?.filter(|other| other.is_open) {
                 self.txn.give_up(other, "its nonce was used for another amount")?;
             }
             return self.txn.settle(stray, transfer.transaction);
         }
-        self.against(Account::Operator, id, transfer, false)?;
-        self.txn.tell(
+        self.against(LedgerAccount::Operator, id, transfer, false)?;
+        self.txn.emit(
             "treasury.transfer",
             None,
             json!({ "from": transfer.from, "to": transfer.to, "amount": usdc(transfer.amount.into()) }),
@@ -299,7 +301,12 @@ impl Book<'_, '_, '_> {
 
     fn lose(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<(), Error> {
         let is_ours = self.payout(transfer)?.is_some() || self.sale(id, transfer)?.is_some();
-        self.against(if is_ours { Account::Reorged } else { Account::Operator }, id, transfer, true)?;
+        self.against(
+            if is_ours { LedgerAccount::Reorged } else { LedgerAccount::Operator },
+            id,
+            transfer,
+            true,
+        )?;
         self.txn.sql.execute(
             if is_ours {
                 "UPDATE transfers SET lost = 1 WHERE id = ?1"
@@ -308,11 +315,11 @@ impl Book<'_, '_, '_> {
             },
             params![id],
         )?;
-        self.txn.tell("treasury.reorg", None, json!({ "transfer": id }))?;
+        self.txn.emit("treasury.reorg", None, json!({ "transfer": id }))?;
         self.mark(id, transfer, true)
     }
 
-    /// Opens or closes the cheque behind a transfer.
+    /// Opens or closes the authorization behind a transfer.
     fn mark(&mut self, id: &str, transfer: &UsdcTransfer, is_open: bool) -> Result<(), Error> {
         if let Some(sale) = self.sale(id, transfer)? {
             return self.txn.record(

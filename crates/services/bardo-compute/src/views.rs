@@ -1,17 +1,19 @@
 //! What the routes show. Money is in USDC, as a decimal string.
 
+use bardo_compute_api::{
+    ChecksumAddress, GolemDetail, GolemPage, GolemSummary, HostedStatus, ListedGolem, PaymentReceipt,
+    StyxAccess,
+};
 use bardo_sql::{Row, params};
-use golem_core::Amount;
+use golem_core::{Amount, Untrusted};
 use golem_evm::usdc;
-use serde::Serialize;
-use serde_json::{Value, json};
-use utoipa::ToSchema;
+use serde::Deserialize;
+use serde::de::value::StrDeserializer;
 
 use crate::Error;
-use crate::core::{Core, Txn, decode, moment};
-use crate::endpoint::Endpoint;
-use crate::golem::{Golem, unknown};
-use crate::sale::{Purpose, Role, Sale, State};
+use crate::core::{Core, Txn, decode, encode, timestamp};
+use crate::golem::{HostedGolem, unknown};
+use crate::sale::Sale;
 
 pub(crate) const PAGE: i64 = 200;
 
@@ -20,22 +22,7 @@ pub(crate) fn dollars(millionths: impl Into<i128>) -> String {
 }
 
 pub(crate) fn time(milliseconds: i64) -> String {
-    moment(milliseconds).to_string()
-}
-
-/// What anyone may know of a Golem.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Public {
-    name: String,
-    #[schema(value_type = crate::golem::Status)]
-    status: String,
-    tier: String,
-    region: String,
-    /// Null until its first heartbeat, when its paid time starts.
-    expires_at: Option<String>,
-    ticks: i64,
-    /// When its machine last said that it runs.
-    seen_at: Option<String>,
+    timestamp(milliseconds).to_string()
 }
 
 /// The query for the Golems that meet a condition, as [`public`] and [`is_living`] read them.
@@ -47,167 +34,124 @@ macro_rules! public_where {
         )
     };
 }
-pub(crate) use public_where;
 
-pub(crate) fn is_living(row: &Row) -> bool {
+fn is_living(row: &Row) -> bool {
     row.int(7) != 0
 }
 
-pub(crate) fn public(row: &Row) -> Public {
-    let [name, status, tier, region] = [0, 1, 2, 3].map(|column| row.text(column).to_owned());
-    Public {
-        name,
-        status,
-        tier,
-        region,
-        expires_at: row.maybe_int(4).map(time),
+fn public(row: &Row) -> Result<GolemSummary, Error> {
+    let status = StrDeserializer::<serde::de::value::Error>::new(row.text(1));
+    Ok(GolemSummary {
+        name: Untrusted::new(row.text(0)),
+        status: HostedStatus::deserialize(status).map_err(|error| Error::Failed(error.to_string()))?,
+        tier: Untrusted::new(row.text(2)),
+        region: Untrusted::new(row.text(3)),
+        expires_at: row.maybe_int(4).map(timestamp),
         ticks: row.int(5),
-        seen_at: row.maybe_int(6).map(time),
-    }
+        seen_at: row.maybe_int(6).map(timestamp),
+    })
 }
 
-/// A Golem in a list.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Listed {
-    #[serde(flatten)]
-    pub(crate) public: Public,
-    /// Null unless its owner has opened it.
-    pub(crate) endpoint: Option<Endpoint>,
-}
-
-/// Up to 200 Golems, in order of name.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Page {
-    golems: Vec<Listed>,
-    /// What to give as `after` for more, or null at the end.
-    next: Option<String>,
-}
-
-fn page(core: &Core, rows: &[Row]) -> Page {
-    let listed = |row: &Row| Listed {
-        public: public(row),
-        endpoint: decode(row.text(8)).ok().and_then(|golem| core.endpoint(&golem)),
+fn page(core: &Core, rows: &[Row]) -> Result<GolemPage, Error> {
+    let listed = |row: &Row| {
+        let endpoint = decode(row.text(8)).ok().and_then(|golem| core.endpoint(&golem));
+        Ok(ListedGolem { public: public(row)?, endpoint })
     };
-    Page {
-        golems: rows.iter().map(listed).collect(),
-        next: rows.get(PAGE as usize - 1).map(|row| row.text(0).into()),
-    }
+    let golems = rows.iter().map(listed).collect::<Result<_, Error>>()?;
+    Ok(GolemPage { golems, next: rows.get(PAGE as usize - 1).map(|row| row.text(0).into()) })
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Payment)]
-pub(crate) struct Receipt {
-    id: String,
-    purpose: Purpose,
-    payer: String,
-    payer_type: Role,
-    amount: String,
-    seconds: u64,
-    state: State,
-    time: String,
-    transaction: Option<String>,
-    /// How much is owed back, or has been sent.
-    refunded: String,
-    refund_transaction: Option<String>,
-    reason: Option<String>,
-}
-
-impl From<Sale> for Receipt {
+impl From<Sale> for PaymentReceipt {
     fn from(sale: Sale) -> Self {
         Self {
             id: sale.id,
             purpose: sale.purpose,
-            payer: sale.payer.to_string(),
+            payer: ChecksumAddress(sale.payer),
             payer_type: sale.role,
-            amount: dollars(sale.amount),
+            amount: dollars(sale.amount).into(),
             seconds: sale.seconds,
             state: sale.state,
-            time: time(sale.created),
-            transaction: sale.transaction.map(|hash| hash.to_string()),
-            refunded: dollars(sale.refunded),
-            refund_transaction: sale.refund_transaction.map(|hash| hash.to_string()),
-            reason: sale.reason,
+            time: timestamp(sale.created),
+            transaction: sale.transaction.map(|hash| hash.to_string().into()),
+            refunded: dollars(sale.refunded).into(),
+            refund_transaction: sale.refund_transaction.map(|hash| hash.to_string().into()),
+            reason: sale.reason.map(Untrusted::from),
         }
     }
 }
 
-/// What its owner may know of a Golem.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Detail {
-    #[serde(flatten)]
-    public: Public,
-    owner: String,
-    /// Null unless its owner has opened it.
-    endpoint: Option<Endpoint>,
-    tick: String,
-    #[schema(value_type = Option<String>)]
-    custody: Option<golem_machine::CustodyMode>,
-    parent: Option<String>,
-    /// The address to grant to, once its machine has made it.
-    key: Option<String>,
-    /// The address from which it extends itself.
-    purse: Option<String>,
-    has_grant: bool,
-    has_model: bool,
-    /// The `key` with which it speaks on Styx, and the `pass` that it has been given.
-    #[schema(value_type = Object)]
-    styx: Value,
-    session: String,
-    /// The step of provisioning that it has come to, or null when all are over.
-    #[schema(value_type = Option<String>)]
-    step: Option<bardo_provision::Step>,
-    /// Why it has ended, or cannot run.
-    reason: Option<String>,
-    is_silent: bool,
-    snapshot_at: Option<String>,
-    /// What `bardo status --json` prints for a Golem in a folder, as of its machine's last report.
-    #[schema(value_type = Option<Object>)]
-    golem: Option<Value>,
-    /// The last 200, newest first.
-    payments: Vec<Receipt>,
-}
-
 impl Txn<'_, '_> {
-    pub(crate) fn public(&mut self, name: &str) -> Result<Public, Error> {
-        self.sql.row(public_where!("name = ?1"), params![name])?.as_ref().map(public).ok_or_else(unknown)
+    pub(crate) fn public(&mut self, name: &str) -> Result<GolemSummary, Error> {
+        public(&self.sql.row(public_where!("name = ?1"), params![name])?.ok_or_else(unknown)?)
     }
 
-    pub(crate) fn living(&mut self, core: &Core, after: &str) -> Result<Page, Error> {
+    pub(crate) fn living(&mut self, core: &Core, after: &str) -> Result<GolemPage, Error> {
         let query = public_where!(
             "live = 1 AND name > ?1 AND status IN ('provisioning', 'ready') ORDER BY name LIMIT ?2"
         );
-        Ok(page(core, &self.sql.rows(query, params![after, PAGE])?))
+        page(core, &self.sql.rows(query, params![after, PAGE])?)
     }
 
-    pub(crate) fn owned_by(&mut self, core: &Core, owner: &str, after: &str) -> Result<Page, Error> {
+    pub(crate) fn owned_by(&mut self, core: &Core, owner: &str, after: &str) -> Result<GolemPage, Error> {
         let query = public_where!("owner = ?1 AND name > ?2 ORDER BY name LIMIT ?3");
-        Ok(page(core, &self.sql.rows(query, params![owner, after, PAGE])?))
+        page(core, &self.sql.rows(query, params![owner, after, PAGE])?)
     }
 
-    pub(crate) fn detail(&mut self, core: &Core, golem: Golem) -> Result<Detail, Error> {
+    pub(crate) fn detail(&mut self, core: &Core, golem: HostedGolem) -> Result<GolemDetail, Error> {
         let sales: Vec<Sale> = self.docs(
             "SELECT doc FROM sales WHERE golem = ?1 ORDER BY created DESC LIMIT ?2",
             params![&golem.name, PAGE],
         )?;
-        Ok(Detail {
+        Ok(GolemDetail {
             public: self.public(&golem.name)?,
             endpoint: core.endpoint(&golem),
-            owner: golem.owner.to_string(),
-            tick: golem.manifest.tick.to_string(),
+            owner: ChecksumAddress(golem.owner),
+            tick: golem.manifest.tick.to_string().into(),
             custody: golem.manifest.custody,
             parent: golem.manifest.parent,
-            key: golem.wallet.key.map(|key| key.to_string()),
-            purse: golem.wallet.purse.map(|purse| purse.to_string()),
+            key: golem.wallet.key.map(ChecksumAddress),
+            purse: golem.wallet.purse.map(ChecksumAddress),
             has_grant: golem.wallet.has_grant,
             has_model: golem.manifest.model,
-            styx: json!({ "key": golem.wallet.styx_key, "pass": self.paper(&golem.name, "pass")?.map(|pass| decode::<Value>(&pass)).transpose()? }),
+            styx: StyxAccess {
+                key: golem.wallet.styx_key,
+                pass: self.document(&golem.name, "pass")?.map(|pass| decode(&pass)).transpose()?,
+            },
             session: golem.session.id.to_string(),
             step: golem.session.step(),
-            reason: golem.end.map(|end| end.reason).or(golem.contact.trouble.map(|(trouble, _)| trouble)),
+            reason: golem
+                .end
+                .map(|end| end.reason)
+                .or(golem.contact.trouble.map(|(trouble, _)| trouble))
+                .map(Untrusted::from),
             is_silent: golem.contact.silent_since.is_some(),
-            snapshot_at: golem.contact.snapshot_at.map(time),
-            golem: self.paper(&golem.name, "status")?.map(|status| decode(&status)).transpose()?,
-            payments: sales.into_iter().map(Receipt::from).collect(),
+            snapshot_at: golem.contact.snapshot_at.map(timestamp),
+            golem: self.document(&golem.name, "status")?.map(|status| decode(&status)).transpose()?,
+            payments: sales.into_iter().map(PaymentReceipt::from).collect(),
         })
+    }
+}
+
+impl Core {
+    /// Brings the cache of statuses up to date with what any instance has changed. Only one thread calls it.
+    pub(crate) fn refresh_statuses(&self) -> Result<(), Error> {
+        let commits = self.committed.count();
+        let known = self.statuses.last_change();
+        let read = self.read(|txn| {
+            let change = txn.last_change()?;
+            let rows = match known {
+                Some(known) if known == change => Vec::new(),
+                Some(known) => txn.sql.rows(public_where!("changed > ?1"), params![known])?,
+                None => txn.sql.rows(public_where!("live = 1"), &[])?,
+            };
+            let entry = |row: &Row| {
+                let status = if is_living(row) { Some(encode(&public(row)?).into()) } else { None };
+                Ok((row.text(0).to_owned(), status))
+            };
+            Ok((rows.iter().map(entry).collect::<Result<_, Error>>()?, change))
+        });
+        let (changed, change) = read.inspect_err(|_| self.statuses.invalidate())?;
+        self.statuses.update(changed, change, commits);
+        Ok(())
     }
 }

@@ -9,23 +9,23 @@ use std::time::{Duration, Instant};
 use tokio::sync::broadcast;
 
 use crate::Error;
-use crate::core::{Bell, Core};
+use crate::core::{ChangeSignal, Core};
 use crate::events::Event;
 use crate::outbox::Receiver;
 use crate::treasury::Treasurer;
 
 const MOST_TENDED: usize = 32;
 const SECOND: Duration = Duration::from_secs(1);
-/// How soon the chain is read after a cheque is sent, how seldom while one is out, and how seldom otherwise.
+/// How soon the chain is read after an authorization is sent, how seldom while one is out, and how seldom otherwise.
 const CHAIN_WAITS: [Duration; 3] =
     [Duration::from_millis(5), Duration::from_millis(500), Duration::from_secs(2)];
 
 pub(crate) struct Workers {
     core: Arc<Core>,
-    /// Rung when there is a new event from any instance.
-    news: Bell,
-    /// Rung only when the service stops.
-    closing: Bell,
+    /// Notified when there is a new event from any instance.
+    news: ChangeSignal,
+    /// Notified only when the service stops.
+    closing: ChangeSignal,
     is_closing: AtomicBool,
     /// False while a restored database waits for its machines.
     has_recovered: AtomicBool,
@@ -46,8 +46,8 @@ impl Workers {
     ) -> Result<(Arc<Self>, Vec<JoinHandle<()>>), Error> {
         let workers = Arc::new(Self {
             core: core.clone(),
-            news: Bell::default(),
-            closing: Bell::default(),
+            news: ChangeSignal::default(),
+            closing: ChangeSignal::default(),
             is_closing: false.into(),
             has_recovered: (!core.read(|txn| txn.is_recovering())?).into(),
             tended: Mutex::default(),
@@ -56,19 +56,20 @@ impl Workers {
         let relay = move |workers: &Arc<Self>| {
             let found = workers.core.read(|txn| txn.events(last))?;
             // After the events are read and before they are told, so that nobody who hears one finds an older status.
-            workers.core.board.refresh(&workers.core)?;
+            workers.core.refresh_statuses()?;
             let Some(newest) = found.last().map(|event| event.id) else {
                 return Ok(Duration::from_millis(50));
             };
             // With no listener there is nobody to tell.
             found.into_iter().for_each(|event| _ = events.send(Arc::new(event)));
             last = newest;
-            workers.news.ring();
+            workers.news.notify();
             Ok(Duration::ZERO)
         };
         let mut threads = vec![
             workers.duty("events", Wake::Commit, relay),
-            workers.duty("election", Wake::Time, |workers| workers.core.stand().map(|()| 2 * SECOND)),
+            workers
+                .duty("election", Wake::Time, |workers| workers.core.renew_leadership().map(|()| 2 * SECOND)),
             workers.duty("recovery", Wake::Time, |workers| {
                 let is_over = workers.has_recovered.load(Relaxed)
                     || (workers.core.is_leader() && workers.core.recover()?);
@@ -95,7 +96,7 @@ impl Workers {
 
     pub(crate) fn close(&self) {
         self.is_closing.store(true, Relaxed);
-        [&self.closing, &self.news, &self.core.committed].into_iter().for_each(Bell::ring);
+        [&self.closing, &self.news, &self.core.committed].into_iter().for_each(ChangeSignal::notify);
     }
 
     /// Repeats some work, which returns how long it can wait. A failure is told once a minute, and backed off from.
@@ -168,7 +169,7 @@ impl Workers {
                         std::thread::sleep(SECOND);
                     }
                     workers.tended.lock().unwrap_or_else(PoisonError::into_inner).remove(&name);
-                    workers.news.ring();
+                    workers.news.notify();
                 });
             }
         }

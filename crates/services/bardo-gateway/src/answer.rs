@@ -10,21 +10,21 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use crate::calls::Part;
+use crate::calls::CallProgress;
 
 /// A whole answer has at most this many tool calls.
 const MOST_CALLS: u64 = 128;
 
 /// An error, which answers in OpenAI's form.
-pub(crate) struct Fault(pub(crate) Error);
+pub(crate) struct OpenAiError(pub(crate) Error);
 
-impl From<Error> for Fault {
+impl From<Error> for OpenAiError {
     fn from(error: Error) -> Self {
         Self(error)
     }
 }
 
-impl Fault {
+impl OpenAiError {
     fn told(self) -> (axum::http::StatusCode, Value) {
         let (status, code, message) = self.0.told();
         let kind = if status.is_client_error() { "invalid_request_error" } else { "api_error" };
@@ -32,7 +32,7 @@ impl Fault {
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for OpenAiError {
     fn into_response(self) -> Response {
         let (status, body) = self.told();
         (status, Json(body)).into_response()
@@ -51,22 +51,22 @@ fn with(mut head: Value, fields: impl IntoIterator<Item = (&'static str, Value)>
 /// A failure before the first part has a status of its own.
 pub(crate) async fn streamed(
     head: Value,
-    mut parts: UnboundedReceiver<Part>,
+    mut parts: UnboundedReceiver<CallProgress>,
     wants_usage: bool,
 ) -> Result<Response, Error> {
     let first = match parts.recv().await.ok_or_else(cut_off)? {
-        Part::Failed(error) => return Err(error),
+        CallProgress::Failed(error) => return Err(error),
         first => first,
     };
     let head = with(head, [("object", json!("chat.completion.chunk"))]);
     let events = move |part| match part {
-        Part::More(choice) => vec![with(head.clone(), [("choices", json!([choice]))]).to_string()],
-        Part::Done(usage) => {
+        CallProgress::More(choice) => vec![with(head.clone(), [("choices", json!([choice]))]).to_string()],
+        CallProgress::Done(usage) => {
             let last = (wants_usage && !usage.is_null())
                 .then(|| with(head.clone(), [("choices", json!([])), ("usage", usage)]).to_string());
             last.into_iter().chain(["[DONE]".into()]).collect()
         }
-        Part::Failed(error) => vec![Fault(error).told().1.to_string()],
+        CallProgress::Failed(error) => vec![OpenAiError(error).told().1.to_string()],
     };
     let parts = stream::iter([first]).chain(stream::poll_fn(move |context| parts.poll_recv(context)));
     Ok(Sse::new(
@@ -76,18 +76,18 @@ pub(crate) async fn streamed(
 }
 
 /// Every part, and the usage.
-async fn gather(mut parts: UnboundedReceiver<Part>) -> Result<(Vec<Value>, Value), Error> {
+async fn gather(mut parts: UnboundedReceiver<CallProgress>) -> Result<(Vec<Value>, Value), Error> {
     let mut all = Vec::new();
     loop {
         match parts.recv().await.ok_or_else(cut_off)? {
-            Part::More(part) => all.push(part),
-            Part::Done(usage) => return Ok((all, usage)),
-            Part::Failed(error) => return Err(error),
+            CallProgress::More(part) => all.push(part),
+            CallProgress::Done(usage) => return Ok((all, usage)),
+            CallProgress::Failed(error) => return Err(error),
         }
     }
 }
 
-pub(crate) async fn whole(head: Value, parts: UnboundedReceiver<Part>) -> Result<Response, Error> {
+pub(crate) async fn whole(head: Value, parts: UnboundedReceiver<CallProgress>) -> Result<Response, Error> {
     let (choices, usage) = gather(parts).await?;
     let joined = |field: &str| {
         Some(String::from_iter(choices.iter().filter_map(|choice| choice["delta"][field].as_str())))
@@ -113,7 +113,10 @@ pub(crate) async fn whole(head: Value, parts: UnboundedReceiver<Part>) -> Result
         .into_response())
 }
 
-pub(crate) async fn embeddings(head: Value, parts: UnboundedReceiver<Part>) -> Result<Response, Error> {
+pub(crate) async fn embeddings(
+    head: Value,
+    parts: UnboundedReceiver<CallProgress>,
+) -> Result<Response, Error> {
     let (mut data, usage) = gather(parts).await?;
     Ok(Json(json!({ "object": "list", "model": head["model"], "data": data.pop(), "usage": usage }))
         .into_response())

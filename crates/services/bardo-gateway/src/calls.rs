@@ -3,55 +3,22 @@
 use std::sync::{Arc, PoisonError};
 
 use bardo_serve::{Error, Ticket};
-use golem_context::{Prices, Usage};
+use golem_context::Usage;
 use golem_core::Untrusted;
-use golem_inference::Models;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::service::Core;
+use crate::core::Core;
+use crate::model::EMBEDDER;
 use crate::tab::PARTS;
 
 /// With the limits on a call's size, this bounds how far a tab can pass its credit.
 const AT_ONCE: usize = 4;
 const MAX_PROMPT: usize = 256 << 10;
 const BYTES_A_TOKEN: usize = 4;
-const EMBEDDER: &str = "embedder";
-
-pub(crate) struct Model {
-    pub(crate) name: &'static str,
-    pub(crate) prices: Prices,
-    /// Whether an allowance covers it. It does not cover the dear one.
-    pub(crate) is_allowed: bool,
-    providers: Models,
-}
-
-impl Model {
-    pub(crate) fn all(models: [Models; 3]) -> Result<Vec<Self>, Error> {
-        if models.iter().flat_map(|models| &models.0).any(|endpoint| endpoint.payer.is_some()) {
-            return Err(Error::Input(
-                "BlockRun bills by the request and not by the token, so a gateway cannot sell it".into(),
-            ));
-        }
-        let model = |(name, providers): (&'static str, Models)| {
-            Some(Self {
-                name,
-                prices: providers.0.first()?.prices,
-                is_allowed: name != "deliberate",
-                providers,
-            })
-        };
-        let all = Vec::from_iter(["fast", "deliberate", EMBEDDER].into_iter().zip(models).filter_map(model));
-        if all.is_empty() {
-            Err(Error::needs("a model: set inference.base_url and inference.model"))
-        } else {
-            Ok(all)
-        }
-    }
-}
 
 /// What a caller is told as a call goes on.
-pub(crate) enum Part {
+pub(crate) enum CallProgress {
     More(Value),
     /// It has been billed, and this is its `usage`.
     Done(Value),
@@ -59,7 +26,7 @@ pub(crate) enum Part {
 }
 
 /// A call that has been let in. It holds one of its account's places until it is dropped.
-pub(crate) struct Call {
+pub(crate) struct ModelCall {
     core: Arc<Core>,
     caller: Ticket,
     model: usize,
@@ -100,7 +67,7 @@ fn check(body: &mut Value, is_embedding: bool, most: u64) -> Result<(), Error> {
     Ok(())
 }
 
-impl Call {
+impl ModelCall {
     pub(crate) fn admit(
         core: &Arc<Core>,
         caller: Ticket,
@@ -139,12 +106,12 @@ impl Call {
     }
 
     /// It reads the provider to the end although the caller has gone, since the count comes last.
-    pub(crate) fn run(self, parts: &UnboundedSender<Part>) {
+    pub(crate) fn run(self, parts: &UnboundedSender<CallProgress>) {
         let (core, model, mut bytes) = (&self.core, &self.core.models[self.model], 0);
         let mut more = |part: Value| {
             bytes += part["delta"]["content"].as_str().map_or(0, str::len)
                 + part["delta"].get("tool_calls").map_or(0, |calls| calls.to_string().len());
-            let _ = parts.send(Part::More(part));
+            let _ = parts.send(CallProgress::More(part));
         };
         let mut relayed = match model.name {
             EMBEDDER => model.providers.relay_embeddings(&self.body, &mut more),
@@ -168,13 +135,15 @@ impl Call {
             .map(|usage| core.bill(&self.caller, model, usage).map(|parts| (usage, parts)))
             .transpose();
         let end = match (relayed.failure, billed) {
-            (Some(cause), _) if relayed.is_bad_request => Part::Failed(Error::Input(cause)),
-            (Some(_), _) => {
-                Part::Failed(Error::refused(502, "provider_failed", "the provider gave no whole answer"))
-            }
+            (Some(cause), _) if relayed.is_bad_request => CallProgress::Failed(Error::Input(cause)),
+            (Some(_), _) => CallProgress::Failed(Error::refused(
+                502,
+                "provider_failed",
+                "the provider gave no whole answer",
+            )),
             (None, Ok(Some((Usage { input, output }, parts)))) => {
                 let cost = parts as f64 / (PARTS * 1_000_000) as f64;
-                Part::Done(
+                CallProgress::Done(
                     json!({ "prompt_tokens": input, "completion_tokens": output, "total_tokens": input.saturating_add(output), "cost": cost }),
                 )
             }
@@ -182,7 +151,7 @@ impl Call {
                 unbilled.err().inspect(|error| {
                     (core.log)(&format!("a call to `{}` was not billed: {error}", model.name))
                 });
-                Part::Done(Value::Null)
+                CallProgress::Done(Value::Null)
             }
         };
         // Its place is free before its caller can ask again.
@@ -191,7 +160,7 @@ impl Call {
     }
 }
 
-impl Drop for Call {
+impl Drop for ModelCall {
     fn drop(&mut self) {
         let mut busy = self.core.busy.lock().unwrap_or_else(PoisonError::into_inner);
         busy.entry(self.caller.sub.clone()).and_modify(|calls| *calls -= 1);

@@ -10,16 +10,17 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use bardo_serve::{Due, Error, Limiter, Paid, Ticket, Till, bearer, limit, parse};
+use bardo_gateway_api::{AccountBalance, BilledCall, PARTLY_PAID, TokenAllowance, UsageReport};
+use bardo_serve::{Due, Error, Limiter, Paid, PaymentAcceptor, Ticket, bearer, limit, parse};
 use bardo_sql::params;
 use golem_core::format::money;
 use golem_core::{Amount, Timestamp};
 use golem_evm::{B256, usdc};
 use serde_json::{Value, json};
 
-use crate::answer::{self, Fault};
-use crate::calls::Call;
-use crate::service::Core;
+use crate::answer::{self, OpenAiError};
+use crate::calls::ModelCall;
+use crate::core::Core;
 use crate::settings::check_account;
 use crate::tab::{PARTS, Tab};
 
@@ -33,8 +34,14 @@ fn dollars(millionths: u64) -> String {
     Amount::from_units(millionths.into(), usdc(0).token()).to_string()
 }
 
-fn show(account: &str, tab: &Tab, core: &Core) -> Value {
-    json!({ "account": account, "billed": dollars(tab.billed), "paid": dollars(tab.paid), "owed": dollars(tab.owed()), "credit": dollars(core.settings.credit) })
+fn balance(account: &str, tab: &Tab, core: &Core) -> AccountBalance {
+    AccountBalance {
+        account: account.to_owned().into(),
+        billed: dollars(tab.billed).into(),
+        paid: dollars(tab.paid).into(),
+        owed: dollars(tab.owed()).into(),
+        credit: dollars(core.settings.credit).into(),
+    }
 }
 
 impl Core {
@@ -47,11 +54,11 @@ impl Core {
         path: &str,
         too_much: u64,
     ) -> Result<Result<Option<Paid>, Due>, Error> {
-        let quote = |amount| self.till.quote(amount, path, "Tokens beyond an allowance");
+        let quote = |amount| self.payments.quote(amount, path, "Tokens beyond an allowance");
         let least = self.tab(account)?.owed().clamp(1, LEAST_PART);
-        let offered = Till::offered(headers)?;
+        let offered = PaymentAcceptor::offered(headers)?;
         let paid = offered.map(|payment| {
-            self.till.take(&payment, quote(payment.signed().authorization.amount().max(least)), account)
+            self.payments.take(&payment, quote(payment.signed().authorization.amount().max(least)), account)
         });
         Ok(match (paid.transpose()?.transpose(), self.tab(account)?.owed()) {
             (Ok(None), owed) if owed >= too_much => {
@@ -62,7 +69,7 @@ impl Core {
                 Err(Due::new(quote(owed), "payment_required", message))
             }
             (Ok(Some(_)), owed) if owed >= too_much.max(self.settings.credit) => {
-                Err(Due::new(quote(owed), "partly_paid", "that was only a part of the tab"))
+                Err(Due::new(quote(owed), PARTLY_PAID, "that was only a part of the tab"))
             }
             (paid, _) => paid,
         })
@@ -74,12 +81,12 @@ async fn call(
     uri: Uri,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Response, Fault> {
+) -> Result<Response, OpenAiError> {
     let (caller, body) = (Ticket::read(&core.secret, &bearer(&headers)?)?, parse::<Value>(body)?);
     let (account, is_embedding) = (caller.sub.clone(), uri.path() == EMBEDDINGS);
     let (is_streamed, wants_usage) =
         (body["stream"] == true, body["stream_options"]["include_usage"] == true);
-    let call = Call::admit(&core, caller, body, is_embedding)?;
+    let call = ModelCall::admit(&core, caller, body, is_embedding)?;
     let receipt =
         match core.run(move |core| core.collect(&account, &headers, uri.path(), core.settings.credit)).await?
         {
@@ -95,7 +102,7 @@ async fn call(
         (_, true) => answer::streamed(head, parts, wants_usage).await,
         _ => answer::whole(head, parts).await,
     };
-    Ok((AppendHeaders(receipt), response.map_err(Fault)).into_response())
+    Ok((AppendHeaders(receipt), response.map_err(OpenAiError)).into_response())
 }
 
 async fn models(State(core): State<App>) -> Json<Value> {
@@ -107,32 +114,43 @@ async fn models(State(core): State<App>) -> Json<Value> {
 }
 
 /// The caller's tab, its allowance and its last 200 calls.
-async fn usage(State(core): State<App>, headers: HeaderMap) -> Result<Json<Value>, Fault> {
+async fn usage(State(core): State<App>, headers: HeaderMap) -> Result<Json<UsageReport>, OpenAiError> {
     let caller = Ticket::read(&core.secret, &bearer(&headers)?)?;
     let read = move |core: &Core| {
-        let (tab, query) = (
-            core.tab(&caller.sub)?,
-            "SELECT time, model, input, output, allowed, parts FROM calls WHERE account = ?1 ORDER BY time DESC LIMIT 200",
-        );
-        let (mut usage, calls) =
-            (show(&caller.sub, &tab, core), core.db.read(|sql| sql.rows(query, params![&caller.sub]))?);
+        let tab = core.tab(&caller.sub)?;
+        let query = "SELECT time, model, input, output, allowed, parts FROM calls WHERE account = ?1 ORDER BY time DESC LIMIT 200";
+        let rows = core.db.read(|sql| sql.rows(query, params![&caller.sub]))?;
         let call = |row: &bardo_sql::Row| {
             let (parts, dollar) = (row.int(5).unsigned_abs(), PARTS * 1_000_000);
-            json!({
-                "time": Timestamp::from_unix(row.int(0)), "model": row.text(1), "prompt_tokens": row.int(2), "completion_tokens": row.int(3),
-                "allowed_tokens": row.int(4), "cost": format!("{}.{:012}", parts / dollar, parts % dollar),
-            })
+            BilledCall {
+                time: Timestamp::from_unix(row.int(0)),
+                model: row.text(1).into(),
+                prompt_tokens: row.int(2),
+                completion_tokens: row.int(3),
+                allowed_tokens: row.int(4),
+                cost: format!("{}.{:012}", parts / dollar, parts % dollar),
+            }
         };
-        usage["allowance"] = json!({ "tier": caller.scope, "tokens_a_day": core.settings.allowance(&caller.scope), "used_today": tab.allowed });
-        usage["calls"] = calls.iter().map(call).collect();
-        Ok(Json(usage))
+        let allowance = TokenAllowance {
+            tokens_a_day: core.settings.allowance(&caller.scope),
+            tier: caller.scope,
+            used_today: tab.allowed,
+        };
+        Ok(Json(UsageReport {
+            balance: balance(&caller.sub, &tab, core),
+            allowance,
+            calls: rows.iter().map(call).collect(),
+        }))
     };
     Ok(core.run(read).await?)
 }
 
-async fn tab(State(core): State<App>, Path(account): Path<String>) -> Result<Json<Value>, Fault> {
+async fn tab(
+    State(core): State<App>,
+    Path(account): Path<String>,
+) -> Result<Json<AccountBalance>, OpenAiError> {
     check_account(&account)?;
-    Ok(core.run(move |core| Ok(Json(show(&account, &core.tab(&account)?, core)))).await?)
+    Ok(core.run(move |core| Ok(Json(balance(&account, &core.tab(&account)?, core)))).await?)
 }
 
 /// Anyone may pay.
@@ -141,16 +159,16 @@ async fn pay(
     Path(account): Path<String>,
     uri: Uri,
     headers: HeaderMap,
-) -> Result<Response, Fault> {
+) -> Result<Response, OpenAiError> {
     check_account(&account)?;
     let settle = move |core: &Core| {
         if core.tab(&account)?.billed == 0 {
-            return Ok(Json(show(&account, &core.tab(&account)?, core)).into_response());
+            return Ok(Json(balance(&account, &core.tab(&account)?, core)).into_response());
         }
         Ok(match core.collect(&account, &headers, uri.path(), 1)? {
             Ok(paid) => (
                 AppendHeaders(paid.map(|paid| paid.receipt)),
-                Json(show(&account, &core.tab(&account)?, core)),
+                Json(balance(&account, &core.tab(&account)?, core)),
             )
                 .into_response(),
             Err(due) => due.into_response(),
@@ -159,7 +177,7 @@ async fn pay(
     Ok(core.run(settle).await?)
 }
 
-async fn health(State(core): State<App>) -> Result<Json<Value>, Fault> {
+async fn health(State(core): State<App>) -> Result<Json<Value>, OpenAiError> {
     Ok(core.run(|core| core.tab("").map(|_| Json(json!({ "status": "ok" })))).await?)
 }
 
@@ -173,7 +191,11 @@ pub(crate) fn routes(core: App) -> Router {
         .layer(from_fn_with_state(Limiter::new(&core.settings.basics), limit))
         .route("/health", get(health))
         .fallback(async || {
-            Fault(Error::refused(404, "not_found", "there is no such route; a client's base URL ends in /v1"))
+            OpenAiError(Error::refused(
+                404,
+                "not_found",
+                "there is no such route; a client's base URL ends in /v1",
+            ))
         })
         .with_state(core)
 }

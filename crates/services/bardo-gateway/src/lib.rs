@@ -6,7 +6,9 @@
 
 mod answer;
 mod calls;
+mod core;
 mod http;
+mod model;
 mod service;
 mod settings;
 mod tab;

@@ -1,47 +1,19 @@
 //! From settings to a running instance.
 
-use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use bardo_serve::{Backup, Error, Log, Monitor, Server, Till, blocking, listen};
-use bardo_sql::Db;
-use golem_core::{Secret, Timestamp};
-use golem_evm::{Address, Clock, SystemClock};
+use bardo_serve::{Backup, Error, Monitor, PaymentAcceptor, Server, listen};
+use golem_evm::Address;
 use golem_inference::Models;
 
-use crate::calls::Model;
+use crate::core::Core;
+use crate::model::SoldModel;
 use crate::{Settings, http, tab};
 
 const NAME: &str = "gateway";
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
-
-pub(crate) struct Core {
-    pub(crate) settings: Settings,
-    pub(crate) models: Vec<Model>,
-    pub(crate) secret: Secret,
-    pub(crate) db: Arc<Db>,
-    pub(crate) till: Till,
-    /// The calls that each account has under way on this instance.
-    pub(crate) busy: Mutex<HashMap<String, usize>>,
-    pub(crate) log: Log,
-}
-
-impl Core {
-    pub(crate) fn now(&self) -> Timestamp {
-        SystemClock.now()
-    }
-
-    /// Does work that waits for the database or the chain.
-    pub(crate) async fn run<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        let core = self.clone();
-        blocking(&self.log, move || work(&core)).await
-    }
-}
 
 /// One instance, which stops when it is dropped.
 pub struct Service {
@@ -52,14 +24,14 @@ pub struct Service {
 
 fn sweep(core: &Weak<Core>) {
     while let Some(core) = core.upgrade() {
-        core.till.sweep().unwrap_or_else(|error| (core.log)(&format!("a payment: {error}")));
+        core.payments.sweep().unwrap_or_else(|error| (core.log)(&format!("a payment: {error}")));
         drop(core);
         std::thread::sleep(SWEEP_EVERY);
     }
 }
 
 fn schema() -> String {
-    format!("{}{}", tab::SCHEMA, Till::TABLE)
+    format!("{}{}", tab::SCHEMA, PaymentAcceptor::TABLE)
 }
 
 impl Service {
@@ -82,20 +54,27 @@ impl Service {
         models: [Models; 3],
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let models = Model::all(models)?;
+        let models = SoldModel::all(models)?;
         let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
         let (rpc, book) = basics.connect()?;
         let db = Arc::new(basics.open(NAME, &[&schema()])?);
-        let (till, secret) =
-            (Till::open(basics, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
-        let core =
-            Arc::new(Core { settings, models, secret, db, till, busy: Mutex::default(), log: Arc::new(log) });
+        let (payments, secret) =
+            (PaymentAcceptor::open(basics, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
+        let core = Arc::new(Core {
+            settings,
+            models,
+            secret,
+            db,
+            payments,
+            busy: Mutex::default(),
+            log: Arc::new(log),
+        });
         let weak = Arc::downgrade(&core);
         std::thread::spawn(move || sweep(&weak));
         let (basics, db) = (&core.settings.basics, core.db.clone());
         let monitor = Monitor::new(
             (NAME, basics),
-            (&core.db, &rpc, Some(core.till.gas_payer())),
+            (&core.db, &rpc, Some(core.payments.gas_payer())),
             basics.tracer("bardo-gateway")?,
             move |gauges| {
                 let billed =
@@ -121,6 +100,6 @@ impl Service {
 
     /// The account that pays the gas of payments.
     pub fn gas_payer(&self) -> Address {
-        self.core.till.gas_payer()
+        self.core.payments.gas_payer()
     }
 }

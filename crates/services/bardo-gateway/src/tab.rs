@@ -1,11 +1,12 @@
 //! What each account has used, and owes.
 
-use bardo_serve::{Error, Ticket, Till};
+use bardo_serve::{Error, PaymentAcceptor, Ticket};
 use bardo_sql::params;
 use golem_context::{Prices, Usage};
 use golem_core::Span;
 
-use crate::service::Core;
+use crate::core::Core;
+use crate::model::SoldModel;
 
 /// A token's price has this many parts to a millionth of a dollar, so charges are kept in these, and none is rounded.
 pub(crate) const PARTS: u64 = 1_000_000;
@@ -60,17 +61,12 @@ impl Core {
             )?;
             let [allowed, billed] =
                 [0, 1].map(|column| row.as_ref().map_or(0, |row| row.int(column).unsigned_abs()));
-            Ok(Tab { allowed, billed, paid: Till::total(sql, account)? })
+            Ok(Tab { allowed, billed, paid: PaymentAcceptor::total(sql, account)? })
         })
     }
 
     /// Books a call, and returns the parts that it put on the tab.
-    pub(crate) fn bill(
-        &self,
-        caller: &Ticket,
-        model: &crate::calls::Model,
-        usage: Usage,
-    ) -> Result<u64, Error> {
+    pub(crate) fn bill(&self, caller: &Ticket, model: &SoldModel, usage: Usage) -> Result<u64, Error> {
         let (account, day) = (&caller.sub, self.day());
         self.db.write(|sql| {
             sql.execute("INSERT INTO accounts VALUES (?1, ?2, 0, 0, 0) ON CONFLICT DO NOTHING", params![account, day])?;

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use bardo_cloud::Shelf;
+use bardo_cloud::SnapshotStore;
 use bardo_monitor::Tracer;
 use bardo_sql::{Backup, Db, Sql};
 use bardo_x402::Facilitator;
@@ -224,11 +224,13 @@ impl Bucket {
     }
 
     /// The bucket, or with none a folder, which is under the service's unless another is set.
-    pub fn open(&self, dir: &Path) -> Result<Shelf, Error> {
+    pub fn open(&self, dir: &Path) -> Result<SnapshotStore, Error> {
         match (&self.url, &self.secret) {
-            (None, _) => Ok(Shelf::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots")))),
+            (None, _) => {
+                Ok(SnapshotStore::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots"))))
+            }
             (Some(url), Some(secret)) => {
-                Shelf::s3(url, self.region.as_deref().unwrap_or("us-east-1"), &self.key_id, secret)
+                SnapshotStore::s3(url, self.region.as_deref().unwrap_or("us-east-1"), &self.key_id, secret)
                     .map_err(|error| Error::Input(error.to_string()))
             }
             _ => Err(Error::needs("snapshots.key_id and snapshots.secret for its bucket")),

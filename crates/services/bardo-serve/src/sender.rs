@@ -1,4 +1,4 @@
-//! A service's own transactions. None of this is stored: a cheque that is dropped is offered again, and one that is
+//! A service's own transactions. None of this is stored: an authorization that is dropped is offered again, and one that is
 //! sent twice costs only gas.
 //!
 //! A smart wallet's code decides what its payment costs the treasury, and can pass a simulation and fail on chain. So
@@ -18,7 +18,7 @@ const MOST_READS: usize = 100;
 const MOST_BID: u128 = 8;
 const BARRED: Duration = Duration::from_secs(600);
 
-/// What came of offering a cheque.
+/// What came of offering an authorization.
 pub enum Offered {
     /// It may land.
     Sent,

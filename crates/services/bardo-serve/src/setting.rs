@@ -46,7 +46,7 @@ pub fn url(value: &str) -> Result<String, String> {
         .ok_or_else(|| "must be a URL that starts with https:// or http://".into())
 }
 
-/// The same, with no slash at its end.
+/// An `http` or `https` URL with no slash at its end.
 pub fn site(value: &str) -> Result<String, String> {
     url(value).map(|url| url.trim_end_matches('/').into())
 }

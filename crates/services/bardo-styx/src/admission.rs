@@ -1,43 +1,21 @@
 //! Who may connect: a registered identity, with its owner's pass, that has signed the challenge.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use bardo_serve::Error;
 use golem_core::{Span, Untrusted};
 use golem_evm::{Address, B256, BlockHeader};
-use styx_protocol::{Author, Hello};
+use styx_protocol::Hello;
 
-use crate::core::Core;
+use crate::core::{Core, random};
+use crate::member::{ConnectedGolem, IdentityKey, Reputed};
 
 pub(crate) const REPUTED: f64 = 50.0;
 /// An heir that has no reviews has those of an ancestor this near, if its owner holds that one.
 const ANCESTORS: usize = 4;
 /// How long the chain's answer is kept, so that all who lost one instance do not ask it again at once.
 const KEPT: Duration = Duration::from_secs(300);
-
-/// A Golem that has been let in.
-pub(crate) struct Member {
-    pub(crate) author: Author,
-    pub(crate) name: String,
-    pub(crate) owner: String,
-    pub(crate) title: String,
-    pub(crate) market: String,
-    pub(crate) tick: Span,
-    pub(crate) reputed: Option<Reputed>,
-    /// Tells this connection from another of the same Golem.
-    pub(crate) session: u64,
-}
-
-/// The identity whose reviews let a Golem into Lethe, and the owner that the chain gives it.
-pub(crate) type Reputed = (u64, Address);
-
-/// An identity, its key and its owner.
-type Claim = (u64, Address, Address);
-
-#[derive(Default)]
-pub(crate) struct Standings(Mutex<HashMap<Claim, (Instant, Option<Reputed>)>>);
 
 pub(crate) fn check_market(market: &str) -> Result<(), Error> {
     let is_symbol = |symbol: &str| {
@@ -51,7 +29,7 @@ pub(crate) fn check_market(market: &str) -> Result<(), Error> {
 }
 
 impl Core {
-    pub(crate) fn admit(&self, hello: Hello, nonce: B256) -> Result<Member, Error> {
+    pub(crate) fn admit(&self, hello: Hello, nonce: B256) -> Result<ConnectedGolem, Error> {
         let (refuse, pass) =
             (|message: String| Error::refused(401, "unauthorized", message), &hello.author.pass);
         if !self.origins.contains(&hello.origin) {
@@ -74,21 +52,21 @@ impl Core {
         }
         pass.check(self.now()).map_err(refuse)?;
         check_market(&hello.market)?;
-        Ok(Member {
+        Ok(ConnectedGolem {
             reputed: self.standing((hello.author.agent, pass.key, pass.owner))?,
             name: hello.author.name(),
             owner: pass.owner.to_string(),
             title: Untrusted::excerpt(&hello.title.to_string()).to_string(),
             market: hello.market,
             tick: hello.tick,
-            session: crate::service::random(),
+            session: random(),
             author: hello.author,
         })
     }
 
     /// Fails unless the identity is the key's. The key holds it, or else the owner does and it names the key.
-    fn standing(&self, claim @ (agent, key, owner): Claim) -> Result<Option<Reputed>, Error> {
-        let known = || self.standings.0.lock().unwrap_or_else(PoisonError::into_inner);
+    fn standing(&self, claim @ (agent, key, owner): IdentityKey) -> Result<Option<Reputed>, Error> {
+        let known = || self.reputations.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, reputed)) = known().get(&claim).filter(|(asked, _)| asked.elapsed() < KEPT) {
             return Ok(*reputed);
         }
@@ -137,8 +115,8 @@ impl Core {
         Ok(None)
     }
 
-    pub(crate) fn forget_standings(&self) {
-        self.standings
+    pub(crate) fn prune_reputations(&self) {
+        self.reputations
             .0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

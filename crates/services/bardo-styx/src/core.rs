@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Sender, SyncSender};
 
-use bardo_cloud::Shelf;
-use bardo_serve::{Error, Log, Till, blocking};
+use bardo_cloud::SnapshotStore;
+use bardo_serve::{Error, Log, PaymentAcceptor, blocking};
 use bardo_sql::{Db, Sql, params};
 use golem_core::{Secret, Timestamp};
-use golem_evm::{Registries, Rpc};
+use golem_evm::{B256, Registries, Rpc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
 use crate::Settings;
-use crate::admission::Standings;
 use crate::bus::Bus;
 use crate::hub::Hub;
-use crate::scribe::Job;
+use crate::member::ReputationCache;
+use crate::write_job::WriteJob;
 
 /// `trails` and `witnesses` are Lethe, and name nobody. An entry's `frame` is what siblings are sent.
 pub(crate) const SCHEMA: &str = "
@@ -52,20 +52,25 @@ pub(crate) struct Core {
     pub(crate) db: Arc<Db>,
     pub(crate) rpc: Rpc,
     pub(crate) registries: Registries,
-    pub(crate) shelf: Shelf,
-    pub(crate) till: Option<Till>,
+    pub(crate) snapshots: SnapshotStore,
+    pub(crate) payments: Option<PaymentAcceptor>,
     pub(crate) secret: Secret,
     pub(crate) epoch: u64,
     pub(crate) instance: String,
-    pub(crate) standings: Standings,
+    pub(crate) reputations: ReputationCache,
     pub(crate) hub: Hub,
     pub(crate) bus: Bus,
-    pub(crate) scribe: Sender<Job>,
-    /// Has the log read at once.
-    pub(crate) bell: SyncSender<()>,
-    pub(crate) seats: Arc<Semaphore>,
+    pub(crate) writer: Sender<WriteJob>,
+    /// Wakes the thread that passes new entries on.
+    pub(crate) log_wakeup: SyncSender<()>,
+    pub(crate) connections: Arc<Semaphore>,
     pub(crate) is_closed: AtomicBool,
     pub(crate) log: Log,
+}
+
+/// A number that any JSON reader keeps whole.
+pub(crate) fn random() -> u64 {
+    B256::random()[..6].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> String {

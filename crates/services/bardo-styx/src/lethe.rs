@@ -11,8 +11,8 @@ use hmac::{Hmac, Mac};
 use sha2::Sha256;
 use styx_protocol::RelayFrame;
 
-use crate::admission::Member;
 use crate::core::{Core, decode, encode, next};
+use crate::member::ConnectedGolem;
 
 /// Times are rounded down to this many seconds, so that a trail cannot be matched to a transaction.
 const BLUR: i64 = 600;
@@ -22,20 +22,20 @@ fn pace(tick: Span) -> usize {
     [60, 3_600, 86_400].partition_point(|&least| tick.seconds() >= least) + 1
 }
 
-pub(crate) struct Laid {
+pub(crate) struct MarketTrail {
     pub(crate) market: String,
     /// Its position among the paces.
     pub(crate) pace: usize,
     pub(crate) trail: Trail,
 }
 
-impl Laid {
+impl MarketTrail {
     /// From the columns `market, pace, trail`.
     pub(crate) fn read(row: &Row) -> Result<Self, Error> {
         Ok(Self { market: row.text(0).into(), pace: row.int(1) as usize, trail: decode(row.text(2))? })
     }
 
-    pub(crate) fn frame(&self, member: &Member) -> String {
+    pub(crate) fn frame(&self, member: &ConnectedGolem) -> String {
         encode(&RelayFrame::Trail { trail: self.trail, same_pace: self.pace == pace(member.tick) })
     }
 }
@@ -46,7 +46,7 @@ impl Core {
     pub(crate) fn lay(
         &self,
         sql: &mut Sql<'_>,
-        member: &Member,
+        member: &ConnectedGolem,
         scent: Scent,
         at: Timestamp,
     ) -> Result<(), Error> {
@@ -89,19 +89,23 @@ impl Core {
     }
 
     /// A market's trails, the strongest first.
-    pub(crate) fn field(&self, sql: &mut Sql<'_>, market: &str) -> Result<Vec<Laid>, Error> {
+    pub(crate) fn field(&self, sql: &mut Sql<'_>, market: &str) -> Result<Vec<MarketTrail>, Error> {
         let (rows, now) = (
             sql.rows("SELECT market, pace, trail FROM trails WHERE market = ?1", params![market])?,
             self.now(),
         );
-        let mut field = rows.iter().map(Laid::read).collect::<Result<Vec<_>, _>>()?;
+        let mut field = rows.iter().map(MarketTrail::read).collect::<Result<Vec<_>, _>>()?;
         field.retain(|laid| !laid.trail.has_faded(now));
         field.sort_by(|a, b| b.trail.strength(now).total_cmp(&a.trail.strength(now)));
         Ok(field)
     }
 
     /// The trails of each market in which an owner has a Golem with the reputation for them, or `None` if there is none.
-    pub(crate) fn field_for(&self, sql: &mut Sql<'_>, owner: &str) -> Result<Option<Vec<Laid>>, Error> {
+    pub(crate) fn field_for(
+        &self,
+        sql: &mut Sql<'_>,
+        owner: &str,
+    ) -> Result<Option<Vec<MarketTrail>>, Error> {
         let markets = sql.rows(
             "SELECT DISTINCT market FROM golems WHERE owner = ?1 AND lethe = 1 ORDER BY market LIMIT 20",
             params![owner],
@@ -112,7 +116,7 @@ impl Core {
 
     pub(crate) fn evaporate(&self, sql: &mut Sql<'_>) -> Result<(), Error> {
         for row in sql.rows("SELECT market, pace, trail, id FROM trails", &[])? {
-            if Laid::read(&row)?.trail.has_faded(self.now()) {
+            if MarketTrail::read(&row)?.trail.has_faded(self.now()) {
                 sql.execute("DELETE FROM trails WHERE id = ?1", params![row.text(3)])?;
                 sql.execute("DELETE FROM witnesses WHERE trail = ?1", params![row.text(3)])?;
             }

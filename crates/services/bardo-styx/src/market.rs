@@ -3,72 +3,18 @@
 use bardo_serve::Error;
 use bardo_serve::setting::units;
 use bardo_sql::params;
-use golem_coordination::PeerMessage;
-use golem_core::{Amount, Timestamp, Untrusted};
+use bardo_styx_api::{Listing, ListingRequest};
+use golem_core::{Amount, Untrusted};
 use golem_evm::{Address, usdc};
-use serde::{Deserialize, Serialize};
 
 use crate::core::{Core, decode, encode, next};
-use crate::search::unpack;
+use crate::search::{track_record, unpack};
 
 pub(crate) const MOST_LISTINGS: i64 = 100;
 const LONGEST_TITLE: usize = 120;
 
-/// How reality has graded something.
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-pub(crate) enum Record {
-    Lesson { outcomes: u64, mean: f64, standard_errors: f64, generations: u32 },
-    Skill { paid: f32, failed: f32 },
-}
-
-impl Record {
-    pub(crate) fn of(word: &PeerMessage) -> Option<Self> {
-        match word {
-            PeerMessage::Lesson(entry) => entry.claim.as_ref().map(|claim| Self::Lesson {
-                outcomes: claim.basis.count(),
-                mean: claim.basis.mean(),
-                standard_errors: Some(claim.basis.significance().abs())
-                    .filter(|errors| errors.is_finite())
-                    .unwrap_or(0.0),
-                generations: claim.witnesses,
-            }),
-            PeerMessage::Skill(skill) => Some(Self::Skill { paid: skill.paid, failed: skill.failed }),
-            PeerMessage::Memory(_)
-            | PeerMessage::Retraction(..)
-            | PeerMessage::Residuals(_)
-            | PeerMessage::Mood(_)
-            | PeerMessage::Scent(_)
-            | PeerMessage::Stain(_) => None,
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Offer {
-    entry: u64,
-    title: String,
-    price: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Listing {
-    id: u64,
-    kind: String,
-    title: Untrusted,
-    market: String,
-    tick: String,
-    price: String,
-    record: Record,
-    as_of: Timestamp,
-    /// The seller's ERC-8004 id, and what this relay's reviewers thought of it when it was listed.
-    agent: u64,
-    reputation: Option<f64>,
-}
-
 impl Core {
-    pub(crate) fn list(&self, owner: Address, offer: &Offer) -> Result<Listing, Error> {
+    pub(crate) fn list(&self, owner: Address, offer: &ListingRequest) -> Result<Listing, Error> {
         let price = units(&offer.price, usdc(1_000_000_000_000), 0)
             .map_err(|complaint| Error::Input(format!("price {complaint}")))?;
         if !(1..=LONGEST_TITLE).contains(&offer.title.trim().chars().count()) {
@@ -90,12 +36,12 @@ impl Core {
         let (entry, author, envelope) = unpack(row.text(0))?;
         let mut listing = Listing {
             id: 0,
-            kind: envelope.word.kind().into(),
+            kind: envelope.word.kind().to_owned().into(),
             title: Untrusted::new(offer.title.trim()).to_string().into(),
-            market: envelope.market,
+            market: envelope.market.into(),
             tick: envelope.tick.to_string(),
-            price: Amount::from_units(price.into(), usdc(0).token()).to_string(),
-            record: Record::of(&envelope.word)
+            price: Amount::from_units(price.into(), usdc(0).token()).to_string().into(),
+            record: track_record(&envelope.word)
                 .ok_or_else(|| Error::Input("only a lesson or a skill has a record to list".into()))?,
             as_of: envelope.at,
             agent: author.agent,

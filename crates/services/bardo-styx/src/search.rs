@@ -4,44 +4,19 @@ use std::collections::BTreeSet;
 
 use bardo_serve::Error;
 use bardo_sql::{Row, params};
+use bardo_styx_api::{SearchHit, SearchRequest, SharedSkill, TrackRecord};
 use golem_coordination::{Bloom, Layer, PeerMessage};
-use golem_core::{Situation, Timestamp, Untrusted};
+use golem_core::{Situation, Untrusted};
 use golem_ta::SituationModel;
-use serde::{Deserialize, Serialize};
 use styx_protocol::{Author, Envelope, RelayFrame};
 
 use crate::core::{Core, decode, encode};
-use crate::market::Record;
 
 const MOST_TERMS: usize = 4;
 const MOST_HITS: usize = 200;
 /// The nearest or newest so many are ranked. Without pgvector, the nearest are found among the newest so many.
 const CANDIDATES: usize = 400;
 const SCANNED: u64 = 20_000;
-
-/// What to look for. An entry must have every word.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Query {
-    words: String,
-    situation: Option<Situation>,
-    kind: Option<String>,
-    limit: Option<usize>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Hit {
-    /// Neither is known in Lethe.
-    id: Option<u64>,
-    golem: Option<String>,
-    layer: Layer,
-    kind: &'static str,
-    market: String,
-    text: Untrusted,
-    at: Timestamp,
-    record: Option<Record>,
-    score: f64,
-}
 
 /// From a `frame` column.
 pub(crate) fn unpack(frame: &str) -> Result<(u64, Author, Envelope), Error> {
@@ -51,25 +26,42 @@ pub(crate) fn unpack(frame: &str) -> Result<(u64, Author, Envelope), Error> {
     Ok((id, *author, decode(&sealed.text)?))
 }
 
-impl Query {
-    /// Its terms, if it can be answered.
-    pub(crate) fn check(&self) -> Result<Vec<String>, Error> {
-        let terms = Vec::from_iter(Bloom::terms(&self.words).take(MOST_TERMS + 1));
-        let is_sound = terms.len() <= MOST_TERMS
-            && self.words.len() <= 200
-            && self.limit.is_none_or(|limit| (1..=MOST_HITS).contains(&limit))
-            && self
-                .situation
-                .is_none_or(|situation| situation.0.iter().all(|feature| feature.abs() <= 100.0));
-        let limits = format!(
-            "a search has up to {MOST_TERMS} words in 200 bytes, a limit up to {MOST_HITS}, and features from -100 to 100"
-        );
-        is_sound.then_some(terms).ok_or(Error::Input(limits))
+/// How a lesson or a skill has fared.
+pub(crate) fn track_record(word: &PeerMessage) -> Option<TrackRecord> {
+    match word {
+        PeerMessage::Lesson(entry) => entry.claim.as_ref().map(|claim| TrackRecord::Lesson {
+            outcomes: claim.basis.count(),
+            mean: claim.basis.mean(),
+            standard_errors: Some(claim.basis.significance().abs())
+                .filter(|errors| errors.is_finite())
+                .unwrap_or(0.0),
+            generations: claim.witnesses,
+        }),
+        PeerMessage::Skill(skill) => Some(TrackRecord::Skill { paid: skill.paid, failed: skill.failed }),
+        PeerMessage::Memory(_)
+        | PeerMessage::Retraction(..)
+        | PeerMessage::Residuals(_)
+        | PeerMessage::Mood(_)
+        | PeerMessage::Scent(_)
+        | PeerMessage::Stain(_) => None,
     }
 }
 
+/// A search's terms, if it can be answered.
+pub(crate) fn checked_terms(query: &SearchRequest) -> Result<Vec<String>, Error> {
+    let terms = Vec::from_iter(Bloom::terms(&query.words).take(MOST_TERMS + 1));
+    let is_sound = terms.len() <= MOST_TERMS
+        && query.words.len() <= 200
+        && query.limit.is_none_or(|limit| (1..=MOST_HITS).contains(&limit))
+        && query.situation.is_none_or(|situation| situation.0.iter().all(|feature| feature.abs() <= 100.0));
+    let limits = format!(
+        "a search has up to {MOST_TERMS} words in 200 bytes, a limit up to {MOST_HITS}, and features from -100 to 100"
+    );
+    is_sound.then_some(terms).ok_or(Error::Input(limits))
+}
+
 impl Core {
-    fn candidates(&self, owner: &str, query: &Query, terms: &[String]) -> Result<Vec<Row>, Error> {
+    fn candidates(&self, owner: &str, query: &SearchRequest, terms: &[String]) -> Result<Vec<Row>, Error> {
         macro_rules! select {
             ($columns:literal, $rest:literal) => {
                 concat!(
@@ -114,30 +106,30 @@ impl Core {
         })
     }
 
-    fn lethe_hits(&self, owner: &str) -> Result<Vec<Hit>, Error> {
+    fn lethe_hits(&self, owner: &str) -> Result<Vec<SearchHit>, Error> {
         let field = self.db.read(|sql| self.field_for(sql, owner))?.into_iter().flatten();
-        let hit = |laid: crate::lethe::Laid| Hit {
+        let hit = |laid: crate::lethe::MarketTrail| SearchHit {
             id: None,
             golem: None,
             layer: Layer::Lethe,
-            kind: "scent",
+            kind: Untrusted::new("scent"),
             text: format!("{}.", laid.trail.describe(&SituationModel::FEATURES)).into(),
             at: laid.trail.laid,
             record: None,
             score: Layer::Lethe.trust() * laid.trail.strength(self.now()),
-            market: laid.market,
+            market: laid.market.into(),
         };
         Ok(field.map(hit).collect())
     }
 
-    pub(crate) fn search(&self, owner: &str, query: &Query) -> Result<Vec<Hit>, Error> {
-        let (terms, mut hits) = (query.check()?, self.lethe_hits(owner)?);
+    pub(crate) fn search(&self, owner: &str, query: &SearchRequest) -> Result<Vec<SearchHit>, Error> {
+        let (terms, mut hits) = (checked_terms(query)?, self.lethe_hits(owner)?);
         let likeness = |situation: Situation| {
             query.situation.map_or(1.0, |sought| f64::from(sought.likeness(&situation)))
         };
         hits.retain(|hit| {
-            query.kind.as_deref().is_none_or(|kind| kind == hit.kind)
-                && terms.iter().all(|term| hit.terms().contains(term))
+            query.kind.as_deref().is_none_or(|kind| hit.kind.is(kind))
+                && terms.iter().all(|term| hit_terms(hit).contains(term))
         });
         hits.iter_mut().for_each(|hit| hit.score *= likeness(Situation::default()));
         for row in self.candidates(owner, query, &terms)? {
@@ -145,15 +137,15 @@ impl Core {
             let (layer, text) =
                 (layer.min(Layer::Clade), word.text(&SituationModel::FEATURES).unwrap_or_default());
             let score = layer.trust() * word.weight(self.now() - at) * likeness(word.situation());
-            hits.push(Hit {
+            hits.push(SearchHit {
                 id: Some(id),
-                golem: Some(author.name()),
+                golem: Some(author.name().into()),
                 layer,
-                kind: word.kind(),
-                market,
+                kind: Untrusted::new(word.kind()),
+                market: market.into(),
                 text,
                 at,
-                record: Record::of(&word),
+                record: track_record(&word),
                 score,
             });
         }
@@ -165,7 +157,7 @@ impl Core {
     /// Every term that a search of this owner's could find.
     pub(crate) fn bloom(&self, owner: &str) -> Result<Bloom, Error> {
         let (mut terms, mut after) =
-            (BTreeSet::from_iter(self.lethe_hits(owner)?.iter().flat_map(Hit::terms)), 0);
+            (BTreeSet::from_iter(self.lethe_hits(owner)?.iter().flat_map(hit_terms)), 0);
         loop {
             let query = "SELECT id, terms FROM entries WHERE owner = ?1 AND id > ?2 ORDER BY id LIMIT 2000";
             let rows = self.db.read(|sql| sql.rows(query, params![owner, after]))?;
@@ -180,55 +172,41 @@ impl Core {
     }
 
     /// The clade's skills, the best first. One that several Golems have made is listed once, with their records added up.
-    pub(crate) fn skills(&self, owner: &str) -> Result<Vec<Shelved>, Error> {
+    pub(crate) fn skills(&self, owner: &str) -> Result<Vec<SharedSkill>, Error> {
         let query =
             "SELECT frame FROM entries WHERE owner = ?1 AND kind = 'skill' ORDER BY id DESC LIMIT 2000";
-        let mut shelf: Vec<Shelved> = Vec::new();
+        let mut library: Vec<SharedSkill> = Vec::new();
         for row in self.db.read(|sql| sql.rows(query, params![owner]))? {
             let (id, author, Envelope { word: PeerMessage::Skill(skill), market, at, .. }) =
                 unpack(row.text(0))?
             else {
                 continue;
             };
-            let place = shelf
+            let place = library
                 .iter()
-                .position(|known| (&known.text, &known.market) == (&skill.text, &market))
+                .position(|known| known.text == skill.text && known.market.is(&market))
                 .unwrap_or_else(|| {
-                    shelf.push(Shelved {
+                    library.push(SharedSkill {
                         id,
                         text: skill.text,
-                        market,
+                        market: market.into(),
                         at,
                         golems: Vec::new(),
                         paid: 0.0,
                         failed: 0.0,
                     });
-                    shelf.len() - 1
+                    library.len() - 1
                 });
-            let known = &mut shelf[place];
+            let known = &mut library[place];
             (known.paid, known.failed) = (known.paid + skill.paid, known.failed + skill.failed);
-            known.golems.push(author.name());
+            known.golems.push(author.name().into());
         }
-        let chance = |skill: &Shelved| (skill.paid + 1.0) / (skill.paid + skill.failed + 2.0);
-        shelf.sort_by(|a, b| chance(b).total_cmp(&chance(a)));
-        Ok(shelf)
+        let chance = |skill: &SharedSkill| (skill.paid + 1.0) / (skill.paid + skill.failed + 2.0);
+        library.sort_by(|a, b| chance(b).total_cmp(&chance(a)));
+        Ok(library)
     }
 }
 
-impl Hit {
-    fn terms(&self) -> Vec<String> {
-        Bloom::terms(&format!("{} {}", self.kind, self.text)).collect()
-    }
-}
-
-/// A skill in an owner's library.
-#[derive(Serialize)]
-pub(crate) struct Shelved {
-    id: u64,
-    text: Untrusted,
-    market: String,
-    at: Timestamp,
-    golems: Vec<String>,
-    paid: f32,
-    failed: f32,
+fn hit_terms(hit: &SearchHit) -> Vec<String> {
+    Bloom::terms(&format!("{} {}", hit.kind, hit.text)).collect()
 }

@@ -6,26 +6,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{channel, sync_channel};
 
 use bardo_monitor::Tracer;
-use bardo_serve::{Backup, Basics, Error, Monitor, Server, Till, listen};
+use bardo_serve::{Backup, Basics, Error, Monitor, PaymentAcceptor, Server, listen};
 use bardo_sql::{Db, params};
 use golem_evm::{Address, B256, Registries};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Semaphore;
 
 use crate::bus::Bus;
-use crate::core::{Core, SCHEMA, last};
-use crate::{Settings, bus, http, keeper, scribe};
+use crate::core::{Core, SCHEMA, last, random};
+use crate::{Settings, http, signals, upkeep, writer};
 
 /// One instance, which stops when it is dropped.
 pub struct Service {
     // First, so that it stops before what its routes use is dropped.
     _server: Server,
     core: Arc<Core>,
-}
-
-/// A number that any JSON reader keeps whole.
-pub(crate) fn random() -> u64 {
-    B256::random()[..6].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// What the database holds under a name, which is this if it held nothing.
@@ -44,18 +39,18 @@ fn schema(basics: &Basics) -> String {
     format!(
         "{}{SCHEMA}{}",
         if basics.is_shared() { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
-        Till::TABLE
+        PaymentAcceptor::TABLE
     )
 }
 
 fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
-    let (own, payer) = (core.clone(), core.till.as_ref().map(Till::gas_payer));
+    let (own, payer) = (core.clone(), core.payments.as_ref().map(PaymentAcceptor::gas_payer));
     Monitor::new((NAME, &core.settings.basics), (&core.db, &core.rpc, payer), tracer, move |gauges| {
         let most = own.settings.connections;
         gauges.set(
             ("styx_connections", "The Golems that are connected here"),
             &[],
-            (most - own.seats.available_permits()) as f64,
+            (most - own.connections.available_permits()) as f64,
         );
         gauges.set(("styx_connections_limit", "The most that may be"), &[], most as f64);
         let entries = own.db.read(|sql| last(sql, "entries"))?;
@@ -102,37 +97,37 @@ impl Service {
         if basics.url == format!("http://127.0.0.1:{}", basics.listen.port()) {
             origins.push(basics.url.replace("127.0.0.1", "localhost"));
         }
-        let ((scribe, jobs), (bell, rings), (bus, wire)) =
+        let ((writer, jobs), (log_wakeup, rings), (bus, wire)) =
             (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref())?);
         let read = db.read(|sql| Ok::<_, Error>((last(sql, "entries")?, last(sql, "trails")?)))?;
         let core = Arc::new(Core {
             origins,
             registries: Registries::new(&book),
-            shelf: settings.bucket.open(&basics.dir)?,
-            till: (settings.price > 0)
-                .then(|| Till::open(basics, db.clone(), (&rpc, &book), settings.pay_to))
+            snapshots: settings.bucket.open(&basics.dir)?,
+            payments: (settings.price > 0)
+                .then(|| PaymentAcceptor::open(basics, db.clone(), (&rpc, &book), settings.pay_to))
                 .transpose()?,
             secret: settle(&db, "secret", &B256::random().to_string())?.into(),
             epoch: settle(&db, "epoch", &random().to_string())?.parse().unwrap_or(0),
             instance: random().to_string(),
-            standings: Default::default(),
+            reputations: Default::default(),
             hub: Default::default(),
-            seats: Arc::new(Semaphore::new(settings.connections)),
+            connections: Arc::new(Semaphore::new(settings.connections)),
             is_closed: false.into(),
             log: Arc::new(log),
             settings,
             db,
             rpc,
             bus,
-            scribe,
-            bell,
+            writer,
+            log_wakeup,
         });
-        keeper::beat(&core)?;
+        upkeep::beat(&core)?;
         let [first, second, third] = [(); 3].map(|()| core.clone());
-        std::thread::spawn(move || scribe::work(&first, &jobs));
-        std::thread::spawn(move || keeper::relay(&second, &rings, read));
-        std::thread::spawn(move || keeper::keep_house(&third));
-        wire.into_iter().for_each(|wire| bus::connect(&core, wire));
+        std::thread::spawn(move || writer::work(&first, &jobs));
+        std::thread::spawn(move || upkeep::relay(&second, &rings, read));
+        std::thread::spawn(move || upkeep::keep_house(&third));
+        wire.into_iter().for_each(|wire| signals::connect(&core, wire));
         Ok(Self {
             _server: Server::start(
                 listener,
@@ -151,7 +146,7 @@ impl Service {
 
     /// The account that pays the gas of payments, if searches have a price.
     pub fn gas_payer(&self) -> Option<Address> {
-        self.core.till.as_ref().map(Till::gas_payer)
+        self.core.payments.as_ref().map(PaymentAcceptor::gas_payer)
     }
 }
 

@@ -15,11 +15,11 @@ use styx_protocol::{ClientFrame, Envelope, RelayFrame, SealedEnvelope, VERSION, 
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::admission::Member;
 use crate::bus::Signal;
 use crate::core::{Core, encode, last};
 use crate::hub::Push;
-use crate::scribe::Task;
+use crate::member::ConnectedGolem;
+use crate::write_job::WriteTask;
 
 /// The interface promises a close within ten seconds, by the client's clock.
 const TO_AUTHENTICATE: Duration = Duration::from_millis(9_500);
@@ -39,9 +39,9 @@ fn gone() -> Error {
     Error::refused(410, "gone", "the connection is over")
 }
 
-struct Mouth(SplitSink<WebSocket, Message>);
+struct SocketSink(SplitSink<WebSocket, Message>);
 
-impl Mouth {
+impl SocketSink {
     async fn send(&mut self, message: Message) -> Result<(), Error> {
         timeout(PING_EVERY, self.0.send(message)).await.ok().and_then(Result::ok).ok_or_else(gone)
     }
@@ -51,13 +51,13 @@ impl Mouth {
     }
 }
 
-struct Ear {
+struct SocketStream {
     frames: SplitStream<WebSocket>,
     /// When what it has sent so far will have been paid for.
     due: Instant,
 }
 
-impl Ear {
+impl SocketStream {
     /// One that sends too fast is read more slowly, and loses nothing.
     async fn hear(&mut self) -> Result<ClientFrame, Error> {
         loop {
@@ -85,14 +85,14 @@ impl Ear {
 
 pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket) {
     let (sink, frames) = socket.split();
-    let (mut mouth, mut ear) = (Mouth(sink), Ear { frames, due: Instant::now() });
+    let (mut mouth, mut ear) = (SocketSink(sink), SocketStream { frames, due: Instant::now() });
     let ending = match greet(&core, &mut mouth, &mut ear).await {
         Ok((member, cursor)) => {
             // Seated before the log is read, so that no entry can fall between the two.
-            let pushes = core.hub.seat(&member);
+            let pushes = core.hub.register(&member);
             let ending = converse(&core, &member, cursor, pushes, (&mut mouth, &mut ear)).await;
-            core.hub.unseat(&member);
-            let _ = core.record(&member, Task::Leave).await;
+            core.hub.unregister(&member);
+            let _ = core.record(&member, WriteTask::Leave).await;
             ending
         }
         Err(error) => Err(error),
@@ -107,9 +107,9 @@ pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket) {
 
 async fn greet(
     core: &Arc<Core>,
-    mouth: &mut Mouth,
-    ear: &mut Ear,
-) -> Result<(Arc<Member>, (u64, u64)), Error> {
+    mouth: &mut SocketSink,
+    ear: &mut SocketStream,
+) -> Result<(Arc<ConnectedGolem>, (u64, u64)), Error> {
     let nonce = B256::random();
     mouth.say(encode(&RelayFrame::Challenge { version: VERSION, nonce })).await?;
     let late = Error::refused(401, "unauthorized", "the first frame must be a hello, within 10 seconds");
@@ -122,12 +122,12 @@ async fn greet(
 
 async fn converse(
     core: &Arc<Core>,
-    member: &Arc<Member>,
+    member: &Arc<ConnectedGolem>,
     cursor: (u64, u64),
     pushes: mpsc::Receiver<Push>,
-    (mouth, ear): (&mut Mouth, &mut Ear),
+    (mouth, ear): (&mut SocketSink, &mut SocketStream),
 ) -> Result<(), Error> {
-    let (acked, now) = (core.record(member, Task::Enter).await?, core.now());
+    let (acked, now) = (core.record(member, WriteTask::Enter).await?, core.now());
     let (owner, name, message) =
         (member.owner.clone(), member.name.clone(), "the same Golem has connected elsewhere".into());
     core.signal(Signal::Evict { owner, name, except: member.session, message });
@@ -152,7 +152,7 @@ async fn converse(
 }
 
 /// A bloodstain's seal is checked here, since it goes on to strangers without one. Siblings check the rest.
-fn unpack(member: &Member, sealed: &SealedEnvelope) -> Result<Envelope, String> {
+fn unpack(member: &ConnectedGolem, sealed: &SealedEnvelope) -> Result<Envelope, String> {
     let envelope = sealed.peek()?;
     if matches!(envelope.word, PeerMessage::Stain(_)) {
         member.author.open(sealed)?;
@@ -165,22 +165,23 @@ fn unpack(member: &Member, sealed: &SealedEnvelope) -> Result<Envelope, String> 
 /// Each write is stored before the next is read, so an acknowledged serial covers all before it.
 async fn listen(
     core: &Arc<Core>,
-    member: &Arc<Member>,
-    ear: &mut Ear,
+    member: &Arc<ConnectedGolem>,
+    ear: &mut SocketStream,
     acks: mpsc::Sender<Option<String>>,
 ) -> Result<(), Error> {
     loop {
         match ear.hear().await? {
             ClientFrame::Write(sealed) => {
                 let refusal = match unpack(member, &sealed) {
-                    Ok(envelope) => {
-                        core.record(member, Task::Write(Box::new(envelope), sealed)).await.map(|_| None)?
-                    }
+                    Ok(envelope) => core
+                        .record(member, WriteTask::Write(Box::new(envelope), sealed))
+                        .await
+                        .map(|_| None)?,
                     Err(reason) => Some(reason),
                 };
                 acks.send(refusal).await.map_err(|_| gone())?;
             }
-            ClientFrame::Scene { scene } => core.record(member, Task::Show(scene)).await.map(drop)?,
+            ClientFrame::Scene { scene } => core.record(member, WriteTask::Show(scene)).await.map(drop)?,
             ClientFrame::Answer { id, result } => {
                 core.signal(Signal::Answer { name: member.name.clone(), id, answer: result })
             }
@@ -192,10 +193,10 @@ async fn listen(
 /// Sends what it has missed, and then what is new.
 async fn speak(
     core: &Arc<Core>,
-    member: &Arc<Member>,
+    member: &Arc<ConnectedGolem>,
     (epoch, cursor): (u64, u64),
     (mut pushes, mut acks): (mpsc::Receiver<Push>, mpsc::Receiver<Option<String>>),
-    mouth: &mut Mouth,
+    mouth: &mut SocketSink,
 ) -> Result<(), Error> {
     let own = member.clone();
     let start = move |core: &Core| {

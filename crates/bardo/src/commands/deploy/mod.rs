@@ -1,31 +1,34 @@
 //! `bardo deploy`
 
-mod berth;
-mod deployment;
-mod hosted;
-mod own;
-mod packing;
-mod tending;
+pub(crate) mod manage;
+mod place;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use bardo_compute_api::{CustodyMode, GolemDetail, ProvisionStep, parse_hosted_name};
+use bardo_console::screen::{self, Screen, facts, heading};
+use bardo_console::{ConsoleUser, SetArgs};
+use bardo_deploy::{BoughtGolem, DeploySpec, HostingPlan, SelfHosting};
+use bardo_user::shell_path;
 use golem_core::Span;
-use golem_defi::{Override, Strategy};
-use golem_evm::write_private;
+use golem_evm::LocalKey;
+use golem_links::describe_time_left;
+use golem_settings::parse_custody;
+use golem_setup::GolemSetup;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-pub(crate) use deployment::Deployment;
-pub(crate) use tending::Upgrade;
+use super::hosted_status::refunds;
+use crate::args::{GrantTermsArgs, PayArgs};
+use crate::error::BadInput;
+use place::PlaceArgs;
 
-use super::grant::Terms;
-use super::hosted::strategy_text;
-use crate::config::{self, Config, CustodyMode};
-use crate::inputs::SetArgs;
-use crate::paying::PayArgs;
-use crate::screen::{self, Screen};
+const ON_PAPER: &str = "none: it trades on paper";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Provider {
+enum ProviderArg {
     /// Pay a Bardo Compute service to run it
     Compute,
     /// Set up a folder with its key, grant and settings, to run yourself
@@ -59,20 +62,20 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME")]
     tick: Option<Span>,
     /// A hosted Golem of yours for it to inherit from
-    #[arg(long, value_name = "NAME", value_parser = crate::remote::name)]
+    #[arg(long, value_name = "NAME", value_parser = parse_hosted_name)]
     parent: Option<String>,
     /// Let it ask the operator's model, within its tier's daily allowance and then for a price
     #[arg(long)]
     model: bool,
     /// Trade live, with delegation, local_key or embedded custody [default: on paper]
-    #[arg(long, value_name = "MODE", value_parser = config::custody)]
+    #[arg(long, value_name = "MODE", value_parser = parse_custody)]
     custody: Option<CustodyMode>,
     /// A golem.toml that names the chain, for making the grant
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Who runs it
     #[arg(long, value_name = "WHO", default_value = "compute")]
-    provider: Provider,
+    provider: ProviderArg,
     /// Where to keep its settings and grant [default: a folder with its name]
     #[arg(long, value_name = "DIR", required_if_eq("provider", "self"))]
     dir: Option<PathBuf>,
@@ -81,129 +84,147 @@ pub(crate) struct Args {
     #[command(flatten)]
     pay: PayArgs,
     #[command(flatten)]
-    terms: Terms,
+    terms: GrantTermsArgs,
     #[command(flatten)]
-    whereabouts: berth::Whereabouts,
-}
-
-/// What is to be deployed.
-struct Manifest {
-    config: Config,
-    text: String,
-    overrides: Vec<Override>,
-    strategy: Strategy,
+    place: PlaceArgs,
 }
 
 impl Args {
-    /// A flag that would be passed over shows that something else was meant, and a purchase cannot be taken back.
-    fn stray_flag(&self) -> Option<&'static str> {
-        let is_placed = !matches!(self.provider, Provider::Compute | Provider::Own);
-        let slips = [
-            (
-                !is_placed && self.whereabouts.is_given(),
-                "--host, --name, --image, --dry-run and their like need --provider ssh, docker, fly or railway",
-            ),
-            (
-                self.provider != Provider::Compute && (self.model || self.parent.is_some()),
-                "--model and --parent are for Bardo Compute",
-            ),
-            (
-                self.custody.is_none() && self.terms.is_given(),
-                "--capital, --loss and the other terms of a grant need --custody; a strategy's capital is --set capital=N",
-            ),
-        ];
-        slips.into_iter().find(|(is_made, _)| *is_made).map(|(_, help)| help)
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        self.check_flags()?;
+        let spec = self.spec()?;
+        match self.provider {
+            ProviderArg::Compute => self.buy(spec, screen),
+            ProviderArg::Own => self.prepare_folder(&spec, screen),
+            ProviderArg::Ssh => self.self_host(spec, SelfHosting::Ssh, screen),
+            ProviderArg::Docker => self.self_host(spec, SelfHosting::Docker, screen),
+            ProviderArg::Fly => self.self_host(spec, SelfHosting::Fly, screen),
+            ProviderArg::Railway => self.self_host(spec, SelfHosting::Railway, screen),
+        }
     }
 
-    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        self.stray_flag().map_or(Ok(()), |help| Err(crate::inputs::BadInput(help.into())))?;
-        let (mut config, overrides) = Config::load(self.config.as_deref(), &self.set.overrides)?;
+    /// A flag that would be ignored shows that something else was meant, and a purchase cannot be taken back.
+    fn check_flags(&self) -> Result<(), BadInput> {
+        let help = if matches!(self.provider, ProviderArg::Compute | ProviderArg::Own)
+            && self.place.is_given()
+        {
+            "--host, --name, --image, --dry-run and their like need --provider ssh, docker, fly or railway"
+        } else if self.provider != ProviderArg::Compute && (self.model || self.parent.is_some()) {
+            "--model and --parent are for Bardo Compute"
+        } else if self.custody.is_none() && self.terms.terms().has_choices() {
+            "--capital, --loss and the other terms of a grant need --custody; a strategy's capital is --set capital=N"
+        } else {
+            return Ok(());
+        };
+        Err(BadInput(help.into()))
+    }
+
+    fn spec(&self) -> anyhow::Result<DeploySpec> {
+        let (mut setup, overrides) =
+            GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::shared(self.pay.yes))?;
+        let settings = &mut setup.settings;
         if self.config.is_none() && Path::new("golem.toml").exists() {
             screen::note("golem.toml is read only with --config");
-        } else if config.live && self.custody.is_none() {
+        } else if settings.is_live() && self.custody.is_none() {
             screen::note("it will trade on paper, whatever its settings say, since there is no --custody");
         }
-        // Live trading is never taken from a file that was named for its endpoints.
-        (config.custody, config.live, config.hosted) = (self.custody, self.custody.is_some(), None);
-        (config.strategy, config.chain.tick) =
-            (self.strategy.clone().or(config.strategy), self.tick.or(config.chain.tick));
-        let text = strategy_text(&config.strategy())?;
-        let strategy = Strategy::parse(&config.strategy().to_string_lossy(), &text, &overrides)?;
-        strategy.warnings().iter().for_each(screen::warn);
-        let manifest = Manifest { config, text, overrides, strategy };
-        match (self.provider, &self.dir) {
-            (Provider::Own, Some(folder)) => own::deploy(&self, manifest, folder, screen),
-            (Provider::Own | Provider::Compute, _) => hosted::deploy(&self, manifest, screen),
-            _ => berth::deploy(&self, manifest, screen),
+        settings.strategy = self.strategy.clone().or(settings.strategy.take());
+        settings.chain.tick = self.tick.or(settings.chain.tick);
+        Ok(DeploySpec::new(setup, overrides, self.custody, self.terms.terms())?)
+    }
+
+    /// A Golem on paper has no grant, so no key is unlocked for it.
+    fn grantor_key(&self) -> anyhow::Result<Option<LocalKey>> {
+        if self.custody.is_some() { self.pay.remote.key() } else { Ok(None) }
+    }
+
+    fn prepare_folder(&self, spec: &DeploySpec, screen: Screen) -> anyhow::Result<()> {
+        let folder = self.dir.as_deref().expect("clap requires it");
+        let prepared = spec.prepare_folder(folder, self.grantor_key()?.as_ref())?;
+        screen.show(&prepared.session, || {
+            let wallet = prepared.key.clone().unwrap_or_else(|| ON_PAPER.into());
+            let title = heading(format_args!("{} is ready to run.", shell_path(folder)));
+            format!("{title}{}\n  {}", facts([("Wallet", wallet)]), prepared.command)
+        })
+    }
+
+    fn self_host(&self, spec: DeploySpec, hosting: SelfHosting, screen: Screen) -> anyhow::Result<()> {
+        let folder = self.dir.clone().unwrap_or_else(|| self.place.name.clone().into());
+        let mut planned =
+            spec.for_place(&folder, self.place.options(self.region.clone()).resolve(hosting)?)?;
+        if self.place.dry_run {
+            return manage::show_dry_run(screen, &planned.steps());
         }
+        let has_changed = planned.run(self.place.program.as_deref(), self.grantor_key()?.as_ref())?;
+        let deployment = &planned.deployment;
+        let key = deployment.setup(&ConsoleUser::asking())?.settings.custody.address;
+        screen.show(&json!({ "dir": folder.to_string_lossy(), "place": deployment.place, "key": key, "changed": has_changed }), || {
+            let state = if has_changed { "is running" } else { "was running already" };
+            let title = heading(format_args!("It {state} in {}.", deployment.place));
+            let (dir, settings) = (shell_path(&folder), shell_path(&deployment.settings_path()));
+            format!("{title}\n  bardo status {dir}\n  bardo logs {dir}\n  bardo styx join --config {settings}")
+        })
+    }
+
+    fn buy(&self, spec: DeploySpec, screen: Screen) -> anyhow::Result<()> {
+        let compute = Arc::new(self.pay.remote.compute_or(spec.compute_url())?);
+        let plan = HostingPlan {
+            tier: &self.tier,
+            hours: self.hours,
+            region: self.region.as_deref(),
+            parent: self.parent.as_deref(),
+            model: self.model,
+            max_price: self.pay.max_price,
+            folder: self.dir.as_deref(),
+        };
+        let mut bought = spec.buy(compute.clone(), &plan)?;
+        let paid_at = Instant::now();
+        screen::tell("paid", &bought.name);
+        let settings = bought.grant()?;
+        let golem = wait_for_start(&bought)?;
+        let name = &bought.name;
+        if golem.public.expires_at.is_none() {
+            anyhow::bail!(
+                "{name} did not start: {}\n{}",
+                golem.reason.clone().unwrap_or_default(),
+                facts(refunds(&golem)).trim_end()
+            );
+        }
+        screen.show(&golem, || {
+            let seconds = paid_at.elapsed().as_secs_f64();
+            let wallet = golem
+                .key
+                .zip(golem.custody)
+                .map_or(ON_PAPER.into(), |(key, custody)| format!("{key} ({custody})"));
+            let mut lines = vec![
+                (
+                    "Heartbeat",
+                    format!("every {}, in {}; it started in {seconds:.1} s", golem.tick, golem.public.region),
+                ),
+                ("Wallet", wallet),
+            ];
+            lines.extend(describe_time_left(&golem.public).map(|left| ("Time left", left)));
+            let flags = self.pay.remote.flags_to_repeat(&compute);
+            let mut next =
+                vec![format!("bardo status {name}{flags}"), format!("bardo logs --follow {name}{flags}")];
+            next.extend(
+                settings.map(|path| format!("bardo revoke --config {} --owner-key FILE", shell_path(&path))),
+            );
+            format!("{}{}\n  {}", heading(format_args!("{name} is alive.")), facts(lines), next.join("\n  "))
+        })
     }
 }
 
-/// Writes the strategy, and a `golem.toml` with what an owner's commands need. Returns that file's path.
-fn write_folder(folder: &Path, config: &Config, strategy: &str) -> anyhow::Result<PathBuf> {
-    let (chain, mut lines) = (
-        &config.chain,
-        vec![format!(
-            "strategy = \"STRATEGY.md\"\nmode = {}",
-            json!(if config.live { "live" } else { "paper" })
-        )],
-    );
-    let whole = |path: &Option<PathBuf>| path.as_ref().and_then(|path| std::path::absolute(path).ok());
-    let span = |span: Option<Span>| json!(span.map(|span| span.to_string()));
-    let settings = [
-        ("seed", json!(config.seed)),
-        ("chain.rpc", json!(Vec::from_iter(chain.rpc_written.iter().map(|url| url.expose())))),
-        ("chain.id", json!(chain.id)),
-        ("chain.tick", span(chain.tick)),
-        ("chain.history", json!(whole(&chain.history).filter(|_| config.hosted.is_none()))),
-        ("chain.pool_fee_bps", json!(chain.pool_fee_bps)),
-        ("chain.confirmations", json!(chain.confirmations)),
-        ("chain.max_slippage_bps", json!(chain.max_slippage_bps)),
-        ("chain.replace_after", span(chain.replace_after)),
-        ("chain.anchor_every", span(chain.anchor_every)),
-        ("chain.gas_breaker", json!(chain.gas_breaker)),
-        ("custody.mode", json!(config.custody)),
-        ("custody.address", json!(config.address.map(|key| key.to_string()))),
-        ("custody.passphrase_file", json!(whole(&config.passphrase_file))),
-        ("privy.app_id", json!(config.privy_app)),
-        ("privy.url", json!(config.privy_url.as_ref().map(|url| url.expose()))),
-        ("styx.url", json!(config.styx.url)),
-        ("styx.share", json!(config.styx.url.as_ref().map(|_| config.styx.share))),
-        ("compute.url", json!(config.compute)),
-        ("compute.golem", json!(config.hosted)),
-    ];
-    // JSON's strings, numbers and lists are TOML's too.
-    lines.extend(
-        settings
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| format!("{key} = {value}")),
-    );
-    lines.extend(
-        std::collections::BTreeMap::from_iter(chain.addresses.clone())
-            .iter()
-            .map(|(name, address)| format!("addresses.{name} = \"{address}\"")),
-    );
-    lines.extend(
-        config
-            .carried
-            .iter()
-            .filter(|_| config.hosted.is_none())
-            .map(|(key, value)| format!("{key} = {}", json!(value.expose()))),
-    );
-    write_private(&folder.join("STRATEGY.md"), strategy.trim_end(), true)?;
-    write_private(&folder.join("golem.toml"), &lines.join("\n"), true)?;
-    Ok(folder.join("golem.toml"))
-}
-
-/// Refuses a folder that has anything in it, since it may be another Golem's.
-fn check_is_empty(folder: &Path) -> anyhow::Result<()> {
-    match std::fs::read_dir(folder).map(|mut entries| entries.next().is_none()).unwrap_or(!folder.exists()) {
-        true => Ok(()),
-        false => Err(crate::inputs::BadInput(format!(
-            "{} is not an empty folder; choose another --dir",
-            folder.display()
-        ))
-        .into()),
-    }
+fn wait_for_start(bought: &BoughtGolem) -> anyhow::Result<GolemDetail> {
+    let style = ProgressStyle::with_template("  [{bar:16}] {msg}... {elapsed}")
+        .expect("the template is valid")
+        .progress_chars("#.");
+    let bar = ProgressBar::new(ProvisionStep::COUNT as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let golem = bought.wait_for_start(|step| {
+        bar.set_position(step as u64);
+        bar.set_message(step.words());
+    });
+    bar.finish_and_clear();
+    Ok(golem?)
 }

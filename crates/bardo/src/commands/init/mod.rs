@@ -5,16 +5,15 @@ mod wizard;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use bardo_compile::with_setting;
+use bardo_compute_api::CustodyMode;
+use bardo_console::screen::{Screen, is_interactive};
+use bardo_user::shell_path;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use golem_core::Amount;
-use golem_defi::{Override, Strategy, Template};
+use golem_defi::{Override, Template};
+use golem_settings::{StarterSettings, parse_custody, parse_dollars};
 use serde_json::json;
-
-use super::compile::Page;
-use super::revoke::dollars;
-use crate::config::{self, CustodyMode};
-use crate::inputs::BadInput;
-use crate::screen::{Screen, typed};
 
 fn templates() -> impl TypedValueParser<Value = Template> {
     let choice = |template: &Template| {
@@ -45,13 +44,13 @@ struct Choices {
     #[arg(long, value_name = "NAME", value_parser = templates())]
     template: Option<Template>,
     /// Its capital
-    #[arg(long, value_name = "USDC", value_parser = dollars)]
+    #[arg(long, value_name = "USDC", value_parser = parse_dollars)]
     capital: Option<Amount>,
     /// Also write a golem.toml for this endpoint of Base or Base Sepolia, or for $NAME
     #[arg(long, value_name = "URL")]
     rpc: Option<String>,
     /// Trade live there, with delegation, local_key or embedded custody [default: on paper]
-    #[arg(long, value_name = "MODE", value_parser = config::custody, requires = "rpc")]
+    #[arg(long, value_name = "MODE", value_parser = parse_custody, requires = "rpc")]
     custody: Option<CustodyMode>,
     /// The Styx relay to join
     #[arg(long, value_name = "URL", value_parser = styx_protocol::origin_of, requires = "rpc")]
@@ -73,29 +72,11 @@ pub(crate) struct Args {
 impl Choices {
     fn strategy(&self, template: Template) -> anyhow::Result<String> {
         let Some(capital) = self.capital else { return Ok(template.text().into()) };
-        let change = Override::new("capital", &capital.to_string());
-        Strategy::parse("STRATEGY.md", template.text(), std::slice::from_ref(&change))?;
-        Page::new(template.text(), &[])
-            .and_then(|page| page.with_setting(&change))
-            .map_err(anyhow::Error::msg)
+        Ok(with_setting(template.text(), &Override::new("capital", &capital.to_string()))?)
     }
 
-    /// JSON's strings are TOML's too.
     fn settings(&self, rpc: &str, strategy: &Path) -> anyhow::Result<String> {
-        if !rpc.starts_with('$') {
-            config::endpoint(rpc).map_err(|complaint| BadInput(format!("--rpc {complaint}")))?;
-        }
-        let (file, mode) = (
-            json!(strategy.file_name().unwrap_or_default().to_string_lossy()),
-            if self.custody.is_some() { "live" } else { "paper" },
-        );
-        let mut text = format!(
-            "strategy = {file}\nmode = \"{mode}\"\n\n[chain]\nrpc = {}\ntick = \"1h\"\n# history = \"eth.csv\"   # fills its rules' windows, so that it need not wait\n",
-            json!(rpc)
-        );
-        text.extend(self.custody.map(|mode| format!("\n[custody]\nmode = {}\n", json!(mode))));
-        text.extend(self.styx.as_ref().map(|url| format!("\n[styx]\nurl = {}\n", json!(url))));
-        Ok(text)
+        Ok(StarterSettings { strategy, rpc, custody: self.custody, styx: self.styx.as_deref() }.to_toml()?)
     }
 }
 
@@ -104,7 +85,7 @@ impl Args {
         let is_folder = self.path.is_dir() || self.path.to_string_lossy().ends_with(std::path::is_separator);
         let path = if is_folder { self.path.join("STRATEGY.md") } else { self.path };
         super::check_is_new(&path, self.force)?;
-        let asks = self.choices == Choices::default() && super::showing::is_interactive(screen);
+        let asks = self.choices == Choices::default() && is_interactive(screen);
         let choices = if asks { wizard::choose()? } else { self.choices };
         let (template, settings) =
             (choices.template.unwrap_or(Template::Trend), path.with_file_name("golem.toml"));
@@ -120,7 +101,7 @@ impl Args {
         if asks {
             unsigned = wizard::sign(unsigned, &settings)?;
         }
-        let (file, config) = (typed(&path), typed(&settings));
+        let (file, config) = (shell_path(&path), shell_path(&settings));
         let more = match template {
             Template::PortfolioManager => " --also BTC=btc.csv",
             Template::RiskSentinel => " --peg usdc.csv",

@@ -4,12 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use bardo_console::screen::{self, facts, heading};
 use golem_defi::Template;
+use golem_settings::{parse_custody, parse_dollars, parse_url};
 
 use super::Choices;
-use crate::commands::revoke::dollars;
-use crate::config::{custody, endpoint};
-use crate::screen::{self, facts, heading};
 
 /// Asks until `read` takes the answer. An empty one stands for `usual`.
 fn ask<T>(question: &str, usual: &str, read: impl Fn(&str) -> Result<T, String>) -> anyhow::Result<T> {
@@ -24,7 +23,7 @@ fn ask<T>(question: &str, usual: &str, read: impl Fn(&str) -> Result<T, String>)
     }
 }
 
-/// The same, where the answer may be `none`.
+/// Asks a question whose answer may be `none`.
 fn offer<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> anyhow::Result<Option<T>> {
     ask(question, "none", |answer| (!answer.eq_ignore_ascii_case("none")).then(|| read(answer)).transpose())
 }
@@ -54,11 +53,11 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
     let mut choices =
         Choices { template: Some(ask("Which to start from?", "trend", named)?), ..Choices::default() };
     choices.capital = Some(ask("Its capital, in USDC?", "10000", |text| {
-        dollars(&ungrouped(text))
+        parse_dollars(&ungrouped(text))
             .and_then(|capital| capital.is_positive().then_some(capital).ok_or("must be over 0".into()))
     })?);
     explain("Chain", "  Backtests need none. To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;
-    choices.rpc = offer("Its endpoint?", |url| endpoint(url).map(|_| url.to_owned()))?;
+    choices.rpc = offer("Its endpoint?", |url| parse_url(url).map(|_| url.to_owned()))?;
     if choices.rpc.is_none() {
         return Ok(choices);
     }
@@ -71,7 +70,7 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
         ("local_key", "The same, with its key behind a passphrase"),
     ];
     explain("Custody", facts(modes.map(|(mode, words)| (mode, words.to_owned()))))?;
-    choices.custody = offer("Which?", custody)?;
+    choices.custody = offer("Which?", parse_custody)?;
     let identity = if choices.custody.is_some() {
         "It registers one itself when it first runs"
     } else {

@@ -2,20 +2,18 @@
 
 use std::path::PathBuf;
 
+use bardo_client::RelayClient;
+use bardo_console::screen::{Screen, facts};
+use bardo_styx_api::{FieldTrail, SearchHit, SearchRequest, SearchResults, SharedSkill, TrackRecord};
 use console::style;
-use golem_coordination::Bloom;
 use golem_core::format::{grouped, number};
 use golem_runtime::Mailbox;
-use serde_json::{Value, json};
 
-use super::{items, rows};
-use crate::paying::{Order, PayArgs};
-use crate::relay::Relay;
-use crate::remote::said;
-use crate::screen::{Screen, facts};
+use crate::args::PayArgs;
+use crate::output::table_or;
 
 #[derive(clap::Args)]
-pub(crate) struct Search {
+pub(crate) struct SearchArgs {
     /// Up to four words, all of which an entry must have
     #[arg(value_name = "WORDS")]
     words: Vec<String>,
@@ -32,95 +30,63 @@ pub(crate) struct Search {
     pay: PayArgs,
 }
 
-/// How reality has graded a lesson or a skill.
-pub(super) fn record(record: &Value) -> String {
-    let figure = |field: &str| record[field].as_f64().unwrap_or(0.0);
-    match record["outcomes"].as_f64() {
-        Some(outcomes) => {
-            format!("{} outcomes, {:.1} standard errors", grouped(outcomes, 0), figure("standard_errors"))
+pub(super) fn describe_record(record: &TrackRecord) -> String {
+    match record {
+        TrackRecord::Lesson { outcomes, standard_errors, .. } => {
+            format!("{} outcomes, {standard_errors:.1} standard errors", grouped(*outcomes as f64, 0))
         }
-        None => format!("paid {:.0} times of {:.0}", figure("paid"), figure("paid") + figure("failed")),
+        TrackRecord::Skill { paid, failed } => format!("paid {paid:.0} times of {:.0}", paid + failed),
     }
 }
 
-impl Search {
+fn hit_line(hit: &SearchHit) -> (String, String) {
+    let id = hit.id.map_or(String::new(), |id| format!(" {id}"));
+    let author = hit.golem.as_ref().map_or(String::new(), |golem| format!("{golem}, "));
+    let about = style(format!("{}, {author}{}, {}", hit.kind, hit.market, hit.at)).dim();
+    (format!("{}{id}", hit.layer.name()), format!("{}\n{about}", hit.text))
+}
+
+impl SearchArgs {
     pub(super) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let (relay, words) = (self.pay.remote.relay()?, self.words.join(" "));
+        let relay = self.pay.remote.relay()?;
+        let words = self.words.join(" ");
         let situation = self.like.as_deref().map(Mailbox::open).transpose()?.map(|golem| golem.situation);
-        let is_priced = !words.is_empty() && relay.public("terms")?["search_price"] != "0";
-        let bloom = is_priced.then(|| relay.get("bloom")).transpose()?;
-        let bloom: Bloom = bloom
-            .and_then(|mut answer| serde_json::from_value(answer["bloom"].take()).ok())
-            .unwrap_or_default();
-        if let Some(term) = Bloom::terms(&words).find(|term| !bloom.may_hold(term)) {
-            return screen.show(&json!({ "hits": [] }), || {
-                format!("No entry has the word `{term}`, so no search was paid for.")
+        if let Some(word) = relay.absent_word(&words)? {
+            return screen.show(&SearchResults::default(), || {
+                format!("No entry has the word `{word}`, so no search was paid for.")
             });
         }
-        let body = json!({ "words": words, "situation": situation, "kind": self.kind, "limit": self.limit });
-        let order = Order {
-            remote: &relay.0,
-            path: "/v1/styx/search",
-            body,
-            bearer: Some(relay.token()?),
-            is_pending: |_| false,
-        };
-        let found = self.pay.pay(&order, "Searching Styx", Vec::new())?;
-        let line = |hit: &Value| {
-            let about = ["kind", "golem", "market", "at"]
-                .map(|field| &hit[field])
-                .into_iter()
-                .filter(|part| !part.is_null())
-                .map(said);
-            let id = hit["id"].as_u64().map_or(String::new(), |id| format!(" {id}"));
-            (
-                said(&hit["layer"]) + &id,
-                format!("{}\n{}", said(&hit["text"]), style(Vec::from_iter(about).join(", ")).dim()),
-            )
-        };
+        let search = SearchRequest { words, situation, kind: self.kind, limit: Some(self.limit as usize) };
+        let found = self.pay.with_payer(|payer| relay.search(&search, payer))?;
         screen.show(&found, || {
-            Some(facts(items(&found["hits"]).map(line)))
-                .filter(|hits| !hits.is_empty())
-                .unwrap_or("Nothing was found.".into())
+            if found.hits.is_empty() {
+                "Nothing was found.".into()
+            } else {
+                facts(found.hits.iter().map(hit_line))
+            }
         })
     }
 }
 
-pub(super) fn field(relay: &Relay, screen: Screen) -> anyhow::Result<()> {
-    let field = relay.get("field")?;
-    let row = |trail: &Value| {
-        vec![
-            said(&trail["market"]),
-            said(&trail["sort"]),
-            said(&trail["text"]),
-            number(trail["strength"].as_f64().unwrap_or(0.0)),
-        ]
+pub(super) fn field(relay: &RelayClient, screen: Screen) -> anyhow::Result<()> {
+    let field = relay.field()?;
+    let row = |trail: &FieldTrail| {
+        vec![trail.market.to_string(), trail.sort.to_string(), trail.text.to_string(), number(trail.strength)]
     };
-    screen.show(&field, || {
-        rows(
-            3,
-            &["Market", "Sort", "Trail", "Strength"],
-            items(&field["trails"]).map(row),
-            "The field is empty.",
-        )
-    })
+    let header = ["Market", "Sort", "Trail", "Strength"];
+    screen.show(&field, || table_or(3, &header, field.trails.iter().map(row), "The field is empty."))
 }
 
-pub(super) fn skills(relay: &Relay, screen: Screen) -> anyhow::Result<()> {
-    let shelf = relay.get("skills")?;
-    let line = |skill: &Value| {
-        let about = format!(
-            "{}, {}; from {}",
-            said(&skill["market"]),
-            record(skill),
-            Vec::from_iter(items(&skill["golems"]).map(said)).join(", ")
-        );
-        (said(&skill["id"]), format!("{}\n{}", said(&skill["text"]), style(about).dim()))
+pub(super) fn skills(relay: &RelayClient, screen: Screen) -> anyhow::Result<()> {
+    let library = relay.skills()?;
+    let line = |skill: &SharedSkill| {
+        let record = describe_record(&TrackRecord::Skill { paid: skill.paid, failed: skill.failed });
+        let authors = Vec::from_iter(skill.golems.iter().map(ToString::to_string)).join(", ");
+        let about = style(format!("{}, {record}; from {authors}", skill.market)).dim();
+        (skill.id, format!("{}\n{about}", skill.text))
     };
     let none = "Your clade has no skills yet. A Golem makes one when its model's advice pays.";
-    screen.show(&shelf, || {
-        Some(facts(items(&shelf["skills"]).map(line)))
-            .filter(|skills| !skills.is_empty())
-            .unwrap_or(none.into())
+    screen.show(&library, || {
+        if library.skills.is_empty() { none.into() } else { facts(library.skills.iter().map(line)) }
     })
 }

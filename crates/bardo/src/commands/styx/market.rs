@@ -1,12 +1,11 @@
 //! `bardo market`
 
-use bardo_http::Method;
-use serde_json::{Value, json};
+use bardo_console::screen::Screen;
+use bardo_styx_api::{Listing, ListingRequest};
 
-use super::knowledge::record;
-use super::{items, rows};
-use crate::remote::{RemoteArgs, said};
-use crate::screen::Screen;
+use super::knowledge::describe_record;
+use crate::args::RemoteArgs;
+use crate::output::table_or;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -40,51 +39,38 @@ pub(crate) enum Command {
     },
 }
 
-fn table(listings: &Value) -> String {
-    let row = |listing: &Value| {
-        let reputation =
-            listing["reputation"].as_f64().map_or("unreviewed".into(), |score| format!("scored {score:.0}"));
-        let [id, kind, title, market, agent, price] =
-            ["id", "kind", "title", "market", "agent", "price"].map(|field| said(&listing[field]));
+fn table(listings: &[Listing]) -> String {
+    let row = |listing: &Listing| {
+        let reputation = listing.reputation.map_or("unreviewed".into(), |score| format!("scored {score:.0}"));
+        let seller = format!("agent {}, {reputation}", listing.agent);
         vec![
-            id,
-            kind,
-            title,
-            market,
-            record(&listing["record"]),
-            format!("agent {agent}, {reputation}"),
-            price,
+            listing.id.to_string(),
+            listing.kind.to_string(),
+            listing.title.to_string(),
+            listing.market.to_string(),
+            describe_record(&listing.record),
+            seller,
+            listing.price.to_string(),
         ]
     };
-    rows(
-        6,
-        &["Id", "Kind", "Title", "Market", "Its seller's record", "Seller", "USDC"],
-        items(listings).map(row),
-        "Nothing is listed.",
-    )
+    let header = ["Id", "Kind", "Title", "Market", "Its seller's record", "Seller", "USDC"];
+    table_or(6, &header, listings.iter().map(row), "Nothing is listed.")
 }
 
 impl Command {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         match self {
             Self::List { before, remote } => {
-                let page = remote
-                    .relay()?
-                    .public(&before.map_or("listings".into(), |id| format!("listings?before={id}")))?;
-                screen.show(&page, || table(&page["listings"]))
+                let page = remote.relay()?.listings(before)?;
+                screen.show(&page, || table(&page.listings))
             }
             Self::Offer { entry, title, price, remote } => {
-                let listing = remote.relay()?.tell(
-                    Method::POST,
-                    "listings",
-                    &json!({ "entry": entry, "title": title, "price": price }),
-                )?;
-                screen.show(&listing, || table(&json!([listing])))
+                let listing = remote.relay()?.offer(&ListingRequest { entry, title, price })?;
+                screen.show(&listing, || table(std::slice::from_ref(&listing)))
             }
-            Self::Withdraw { id, remote } => screen
-                .show(&remote.relay()?.tell(Method::DELETE, &format!("listings/{id}"), &json!({}))?, || {
-                    format!("Listing {id} is down.")
-                }),
+            Self::Withdraw { id, remote } => {
+                screen.show(&remote.relay()?.withdraw(id)?, || format!("Listing {id} is down."))
+            }
         }
     }
 }

@@ -6,16 +6,17 @@ pub(crate) mod market;
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use bardo_http::{Answer, Method};
+use bardo_client::{ClientError, RelayClient, parse_relayed_name};
+use bardo_console::screen::{self, Screen};
+use bardo_console::{ConsoleUser, stop_flag};
 use bardo_styx::{Service, Settings};
-use serde_json::{Value, json};
+use bardo_styx_api::{ForgottenGolems, RelayedGolem};
+use bardo_user::{Proposal, shell_path};
+use serde_json::json;
 
-use crate::hosting::stop_flag;
-use crate::relay::{self, Relay};
-use crate::remote::{RemoteArgs, checked, said};
-use crate::screen::{Screen, table, typed};
-use crate::serving::{self, Serve};
+use super::serving::{self, ServeArgs};
+use crate::args::RemoteArgs;
+use crate::output::table_or;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -24,7 +25,7 @@ pub(crate) enum Command {
     /// List your Golems on the relay
     List(RemoteArgs),
     /// Search your Vault, your Clade and Lethe
-    Search(knowledge::Search),
+    Search(knowledge::SearchArgs),
     /// Show Lethe's pheromone field
     Field(RemoteArgs),
     /// Show your clade's library of skills
@@ -32,115 +33,93 @@ pub(crate) enum Command {
     /// Fetch the last snapshot that a Golem left in its Vault
     Snapshot {
         #[command(flatten)]
-        golem: Named,
+        golem: RelayedArg,
         /// The file to write [default: NAME.tar.gz]
         #[arg(long, value_name = "FILE", help_heading = None)]
         out: Option<PathBuf>,
     },
     /// Delete all that the relay holds of a Golem that has stopped
-    Forget(Doomed),
+    Forget(EraseArgs),
     /// End a key's passes, and delete all that the relay holds of its Golems
-    Expel(Doomed),
+    Expel(EraseArgs),
     /// Run a relay, until Ctrl-C
-    Serve(Serve),
+    Serve(ServeArgs),
     #[command(flatten)]
-    Keep(super::backup::OfService),
+    Database(super::backup::DatabaseCommand),
 }
 
-fn settings(serve: &Serve) -> anyhow::Result<Settings> {
-    let mut settings = Settings::default();
-    serve.configure(|key, value, folder| settings.set(key, value, folder)).map(|()| settings)
+fn settings(serve: &ServeArgs) -> anyhow::Result<Settings> {
+    serving::configure(&serve.entries()?, Settings::set)
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Named {
+pub(crate) struct RelayedArg {
     /// Its name on the relay
-    #[arg(value_parser = relay::name)]
+    #[arg(value_parser = parse_relayed_name)]
     name: String,
     #[command(flatten)]
     remote: RemoteArgs,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Doomed {
+pub(crate) struct EraseArgs {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    golem: Named,
+    golem: RelayedArg,
 }
 
-impl Doomed {
-    fn erase(self, (method, rest): (Method, &str), warning: &str, screen: Screen) -> anyhow::Result<()> {
-        let (Named { name, remote }, relay) = (&self.golem, self.golem.remote.relay()?);
-        remote.owner(self.yes).agree(&format!("{name}: {warning}"), "nothing was deleted")?;
-        let done = relay.tell(method, &format!("golems/{name}{rest}"), &json!({}))?;
-        screen.show(&done, || {
-            format!("Forgot {}.", Vec::from_iter(items(&done["forgotten"]).map(said)).join(", "))
+impl EraseArgs {
+    fn run(
+        self,
+        erase: fn(&RelayClient, &str) -> Result<ForgottenGolems, ClientError>,
+        warning: &str,
+        screen: Screen,
+    ) -> anyhow::Result<()> {
+        let (relay, name) = (self.golem.remote.relay()?, &self.golem.name);
+        ConsoleUser::shared(self.yes)
+            .confirm(&Proposal::text(format!("{name}: {warning}"), "nothing was deleted"))?;
+        let reply = erase(&relay, name)?;
+        screen.show(&reply, || {
+            format!("Forgot {}.", Vec::from_iter(reply.forgotten.iter().map(ToString::to_string)).join(", "))
         })
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// A table, or these words if it would have no rows.
-fn rows(labels: usize, header: &[&str], rows: impl Iterator<Item = Vec<String>>, otherwise: &str) -> String {
-    let mut rows = rows.peekable();
-    if rows.peek().is_some() { table(labels, header, rows) } else { otherwise.into() }
-}
-
-pub(crate) fn state(golem: &Value) -> String {
-    if golem["connected"] == true {
-        "connected".into()
-    } else {
-        format!("last seen {}", said(&golem["seen_at"]))
-    }
-}
-
-fn list(relay: &Relay, screen: Screen) -> anyhow::Result<()> {
-    let page = relay.get("golems")?;
-    let row = |golem: &Value| {
-        let lethe = if golem["lethe"] == true { "yes" } else { "no" };
+fn list(relay: &RelayClient, screen: Screen) -> anyhow::Result<()> {
+    let page = relay.golems()?;
+    let row = |golem: &RelayedGolem| {
+        let lethe = if golem.lethe { "yes" } else { "no" };
         vec![
-            said(&golem["name"]),
-            said(&golem["title"]),
-            said(&golem["market"]),
-            state(golem),
+            golem.name.to_string(),
+            golem.title.to_string(),
+            golem.market.to_string(),
+            golem.presence(),
             lethe.into(),
-            said(&golem["agent"]),
+            golem.agent.to_string(),
         ]
     };
     let header = ["Golem", "Strategy", "Market", "State", "Lethe", "Agent"];
-    screen.show(&page, || {
-        rows(
-            5,
-            &header,
-            items(&page["golems"]).map(row),
-            "None of your Golems has been here; `bardo styx join` lets one in.",
-        )
-    })
+    let none = "None of your Golems has been here; `bardo styx join` lets one in.";
+    screen.show(&page, || table_or(5, &header, page.golems.iter().map(row), none))
 }
 
-fn snapshot(Named { name, remote }: Named, out: Option<PathBuf>, screen: Screen) -> anyhow::Result<()> {
-    let (relay, path) = (remote.relay()?, out.unwrap_or_else(|| format!("{name}.tar.gz").into()));
-    let request = relay.as_owner(relay.site().get(&format!("/v1/styx/golems/{name}/snapshot")))?;
-    let mut response = relay
-        .site()
-        .open(request.timeout(std::time::Duration::from_secs(600)))
-        .context("cannot reach the relay")?;
-    if !response.status().is_success() {
-        return checked(Answer::read(response)?).map(drop);
-    }
+fn snapshot(
+    RelayedArg { name, remote }: RelayedArg,
+    out: Option<PathBuf>,
+    screen: Screen,
+) -> anyhow::Result<()> {
+    let path = out.unwrap_or_else(|| format!("{name}.tar.gz").into());
+    let mut response = remote.relay()?.snapshot(&name)?;
     super::write_new(&path, false, |file| std::io::copy(&mut response, file).map(drop))?;
     screen.show(&json!({ "path": path.to_string_lossy() }), || {
-        format!("Wrote {}. Unpacked, it is a Golem's folder with no key in it.", typed(&path))
+        format!("Wrote {}. Unpacked, it is a Golem's folder with no key in it.", shell_path(&path))
     })
 }
 
-fn serve(serve: &Serve, screen: Screen) -> anyhow::Result<()> {
-    let (stop, service) = (stop_flag()?, Service::start(settings(serve)?, crate::screen::complain)?);
+fn serve(serve: &ServeArgs, screen: Screen) -> anyhow::Result<()> {
+    let (stop, service) = (stop_flag()?, Service::start(settings(serve)?, screen::service_warning)?);
     let (url, payer) = (service.url(), service.gas_payer().map(|payer| payer.to_string()));
     let mut lines = vec![("URL", url.into())];
     lines.extend(payer.iter().map(|payer| {
@@ -158,16 +137,16 @@ impl Command {
             Self::Field(remote) => knowledge::field(&remote.relay()?, screen),
             Self::Skills(remote) => knowledge::skills(&remote.relay()?, screen),
             Self::Snapshot { golem, out } => snapshot(golem, out, screen),
-            Self::Forget(doomed) => doomed.erase(
-                (Method::DELETE, ""),
+            Self::Forget(args) => args.run(
+                RelayClient::forget,
                 "its entries, listings and snapshot will be deleted from the relay.",
                 screen,
             ),
-            Self::Expel(doomed) => {
+            Self::Expel(args) => {
                 let warning = "its key's passes will end, and all that the relay holds of every Golem with that key will be deleted.";
-                doomed.erase((Method::POST, "/expel"), warning, screen)
+                args.run(RelayClient::expel, warning, screen)
             }
-            Self::Keep(command) => command.run(
+            Self::Database(command) => command.run(
                 (screen, "\nTell owners that any `expel` or `forget` since then must be given again."),
                 settings,
                 Service::back_up,

@@ -12,7 +12,7 @@ pub(crate) struct Guest {
 }
 
 fn command<W: AsRef<str>>(disk: &Path, words: impl IntoIterator<Item = W>) -> Command {
-    let (mut words, mut golem) = (words.into_iter(), Command::new(env!("CARGO_BIN_EXE_golem")));
+    let (mut words, mut golem) = (words.into_iter(), Command::new(crate::process::golem_program()));
     assert_eq!(words.next().unwrap().as_ref(), "golem");
     golem.env_clear().args(words.map(|word| word.as_ref().replacen("/data", disk.to_str().unwrap(), 1)));
     golem

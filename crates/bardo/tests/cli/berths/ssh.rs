@@ -44,7 +44,7 @@ fn a_server_keeps_the_contract() {
     let (_server, _leftover): (Running, _) = (desk.spawn(&sshd, "-D -e -f sshd_config"), Leftover(&desk));
     eventually("sshd", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
 
-    let golem = env!("CARGO_BIN_EXE_golem");
+    let golem = crate::process::golem_program();
     // A program ignores what follows it, so this is another file that runs the same.
     std::fs::write(desk.path("newer"), [std::fs::read(golem).unwrap(), b"newer".into()].concat()).unwrap();
     let place = format!(

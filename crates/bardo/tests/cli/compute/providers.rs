@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use bardo_cloud::{Blueprint, CloudError, FlySettings, Local, Provider, Shelf};
+use bardo_cloud::{Blueprint, CloudError, FlySettings, Local, Provider, SnapshotStore};
 use bardo_http::Method;
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ fn keeps_the_contract(provider: &dyn Provider, tokens: &Receiver<String>, disk: 
 #[test]
 fn the_local_provider_keeps_the_contract_and_shows_a_machine_only_its_own_files_and_memory() {
     let (desk, (control, tokens)) = (Desk::new(), control());
-    let (root, program) = (desk.path("machines"), Path::new(env!("CARGO_BIN_EXE_golem")));
+    let (root, program) = (desk.path("machines"), Path::new(crate::process::golem_program()));
     let local = Local::new(&root, program, &control).unwrap().tethered().unwrap();
     keeps_the_contract(&local, &tokens, &root.join("one/data"), || {
         kill_machine(&root.join("one"));
@@ -145,7 +145,7 @@ fn on_fly_a_golem_moves_to_a_region_with_room_or_is_refunded_and_no_machine_is_g
     );
 }
 
-fn keeps_one_archive_for_each_name(shelf: &Shelf) {
+fn keeps_one_archive_for_each_name(shelf: &SnapshotStore) {
     let read = |name| {
         shelf.get(name).unwrap().map(|mut file| {
             let mut bytes = Vec::new();
@@ -165,9 +165,10 @@ fn keeps_one_archive_for_each_name(shelf: &Shelf) {
 
 #[test]
 fn snapshots_are_kept_in_a_folder_or_on_s3() {
-    keeps_one_archive_for_each_name(&Shelf::folder(&Desk::new().path("snapshots")));
+    keeps_one_archive_for_each_name(&SnapshotStore::folder(&Desk::new().path("snapshots")));
     let Some(bucket) = crate::new_bucket() else { return };
-    let shelf = |secret: &str| Shelf::s3(&bucket, "us-east-1", "bardo", &secret.to_owned().into()).unwrap();
+    let shelf =
+        |secret: &str| SnapshotStore::s3(&bucket, "us-east-1", "bardo", &secret.to_owned().into()).unwrap();
     keeps_one_archive_for_each_name(&shelf(crate::S3_SECRET));
     assert!(shelf("wrong").get("golem-a").unwrap_err().to_string().contains("403"));
 }

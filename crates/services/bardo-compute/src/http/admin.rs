@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use bardo_compute_api::{GolemSummary, HostedStatus, PaymentReceipt, PaymentState};
 use bardo_sql::params;
 use golem_core::Amount;
 use golem_evm::{B256, usdc};
@@ -17,10 +18,9 @@ use super::guards::{Admin, Sent};
 use super::{After, App, Problem, Reply};
 use crate::Error;
 use crate::events::Event;
-use crate::golem::Status;
-use crate::ledger::Account;
-use crate::sale::{Payout, State as Saga};
-use crate::views::{PAGE, Public, Receipt, dollars, time};
+use crate::ledger::LedgerAccount;
+use crate::sale::Payout;
+use crate::views::{PAGE, dollars, time};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     let reads = OpenApiRouter::new().routes(routes!(stats)).routes(routes!(audit)).routes(routes!(ledger));
@@ -49,7 +49,7 @@ async fn stats(State(app): State<App>, _: Admin) -> Reply<Stats> {
         let statuses =
             core.read(|txn| Ok(txn.sql.rows("SELECT status, COUNT(*) FROM golems GROUP BY status", &[])?))?;
         // In a transaction, so that the balances are of one moment.
-        core.jot(|txn| {
+        core.write_volatile(|txn| {
             Ok(Json(Stats {
                 golems: statuses.iter().map(|row| (row.text(0).into(), row.int(1))).collect(),
                 warm_machines: txn
@@ -57,7 +57,7 @@ async fn stats(State(app): State<App>, _: Admin) -> Reply<Stats> {
                     .count("SELECT COUNT(*) FROM machines WHERE golem IS NULL AND seen IS NOT NULL", &[])?,
                 open_payments: txn.sql.count("SELECT COUNT(*) FROM sales WHERE open = 1", &[])?,
                 open_payouts: txn.sql.count("SELECT COUNT(*) FROM payouts WHERE open = 1", &[])?,
-                ledger: Account::ALL
+                ledger: LedgerAccount::ALL
                     .into_iter()
                     .map(|account| Ok((account.name(), dollars(txn.balance(account)?))))
                     .collect::<Result<_, Error>>()?,
@@ -111,14 +111,18 @@ async fn ledger(State(app): State<App>, _: Admin, Query(page): Query<After>) -> 
 }
 
 /// Ends a Golem, and refunds the time that it has left.
-#[utoipa::path(delete, path = "/v1/admin/machines/{name}", params(("name" = String, Path)), security(("admin" = [])), responses((status = 200, body = Public), (status = 403, body = Problem)))]
-async fn terminate(State(app): State<App>, Admin(admin): Admin, Path(name): Path<String>) -> Reply<Public> {
+#[utoipa::path(delete, path = "/v1/admin/machines/{name}", params(("name" = String, Path)), security(("admin" = [])), responses((status = 200, body = GolemSummary), (status = 403, body = Problem)))]
+async fn terminate(
+    State(app): State<App>,
+    Admin(admin): Admin,
+    Path(name): Path<String>,
+) -> Reply<GolemSummary> {
     app.run(move |core| {
         core.write(|txn| {
             txn.change(&name, |txn, golem| {
                 golem.check_not_ending()?;
-                txn.tell("admin.destroyed", Some(golem), json!({ "admin": admin }))?;
-                txn.end(golem, Status::Destroyed, "the operator destroyed it")?;
+                txn.emit("admin.destroyed", Some(golem), json!({ "admin": admin }))?;
+                txn.end(golem, HostedStatus::Destroyed, "the operator destroyed it")?;
                 txn.refund_rest(golem, txn.now, "the operator destroyed it")
             })?;
             txn.public(&name).map(Json)
@@ -128,17 +132,21 @@ async fn terminate(State(app): State<App>, Admin(admin): Admin, Path(name): Path
 }
 
 /// Refunds the whole of a payment that was delivered. The Golem keeps its time.
-#[utoipa::path(post, path = "/v1/admin/payments/{id}/refund", params(("id" = String, Path)), security(("admin" = [])), responses((status = 200, body = Receipt), (status = 403, body = Problem), (status = 409, body = Problem)))]
-async fn refund(State(app): State<App>, Admin(admin): Admin, Path(id): Path<String>) -> Reply<Receipt> {
+#[utoipa::path(post, path = "/v1/admin/payments/{id}/refund", params(("id" = String, Path)), security(("admin" = [])), responses((status = 200, body = PaymentReceipt), (status = 403, body = Problem), (status = 409, body = Problem)))]
+async fn refund(
+    State(app): State<App>,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+) -> Reply<PaymentReceipt> {
     app.run(move |core| {
         core.write(|txn| {
             let sale = txn.known_sale(&id)?;
             // One that is still on offer is the saga's to finish.
-            let amount = if sale.state == Saga::Delivered { sale.amount } else { 0 };
+            let amount = if sale.state == PaymentState::Delivered { sale.amount } else { 0 };
             txn.with_golem(sale, |txn, sale, golem| {
                 txn.refund(amount, sale, golem.as_deref(), "the operator refunded it")
             })?;
-            txn.tell("admin.refunded", None, json!({ "admin": admin, "payment": id }))?;
+            txn.emit("admin.refunded", None, json!({ "admin": admin, "payment": id }))?;
             Ok(Json(txn.known_sale(&id)?.into()))
         })
     })
@@ -183,8 +191,8 @@ async fn sweep(State(app): State<App>, Admin(admin): Admin, Sent(wanted): Sent<S
                     format!("the treasury has {} USDC that is not owed to anyone", dollars(free)),
                 )
             })?;
-            txn.owe(Account::Operator, &Payout { nonce: B256::random(), to, amount, sale: None })?;
-            txn.tell("admin.swept", None, json!({ "admin": admin, "to": to, "amount": dollars(amount) }))?;
+            txn.owe(LedgerAccount::Operator, &Payout { nonce: B256::random(), to, amount, sale: None })?;
+            txn.emit("admin.swept", None, json!({ "admin": admin, "to": to, "amount": dollars(amount) }))?;
             Ok(Json(Sweep { amount: Some(dollars(amount)) }))
         })
     })

@@ -21,43 +21,45 @@ use super::guards::{Machine, Sent};
 use super::{App, Reply, download, no_snapshot};
 use crate::Error;
 use crate::core::{Core, encode};
-use crate::golem::{Golem, unknown};
+use crate::golem::{HostedGolem, unknown};
 
 const PATIENCE: Duration = Duration::from_secs(25);
 const SNAPSHOT_MB: usize = 512;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    let talk = OpenApiRouter::new().routes(routes!(orders)).routes(routes!(report)).routes(routes!(sign));
+    let talk = OpenApiRouter::new().routes(routes!(assignment)).routes(routes!(report)).routes(routes!(sign));
     talk.routes(routes!(keep_snapshot))
         .routes(routes!(parent))
         .routes(routes!(history))
         .routes(routes!(claim))
 }
 
-fn own(core: &Core, machine: &str) -> Result<Golem, Error> {
+fn own(core: &Core, machine: &str) -> Result<HostedGolem, Error> {
     core.read(|txn| txn.golem_on(machine))?.ok_or_else(unknown)
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Known {
-    /// The `tag` of the orders that the machine has.
+    /// The `tag` of the assignment that the machine has.
     known: Option<String>,
 }
 
-/// A machine's orders, once they differ from those that it has, or after 25 seconds.
+/// A machine's assignment, once that differs from the one that it has, or after 25 seconds.
 #[utoipa::path(get, path = "/v1/agent/orders", params(Known), security(("machine" = [])), responses((status = 200, body = Object)))]
-async fn orders(
+async fn assignment(
     State(app): State<App>,
     Machine(id): Machine,
     Query(Known { known }): Query<Known>,
 ) -> Reply<Value> {
     let machine = id.clone();
     let read = move |core: &Core| {
-        core.orders(&machine)
+        core.assignment(&machine)
             .map(|golem| json!({ "tag": hex::encode(Sha256::digest(encode(&golem))), "golem": golem }))
     };
-    app.until((&id, PATIENCE), read, |orders| orders["tag"].as_str() != known.as_deref()).await.map(Json)
+    app.until((&id, PATIENCE), read, |assignment| assignment["tag"].as_str() != known.as_deref())
+        .await
+        .map(Json)
 }
 
 /// How a machine stands.
@@ -100,11 +102,11 @@ async fn keep_snapshot(
     let name = app.run(move |core| Ok(own(core, &id)?.name)).await?;
     let (file, size) = upload(body, &app.core.settings.dir, SNAPSHOT_MB).await?;
     app.run(move |core| {
-        core.shelf.put(&name, file)?;
+        core.snapshots.put(&name, file)?;
         core.write(|txn| {
             txn.change(&name, |txn, golem| {
                 golem.contact.snapshot_at = Some(txn.now);
-                txn.tell("golem.snapshot", Some(golem), json!({ "bytes": size }))
+                txn.emit("golem.snapshot", Some(golem), json!({ "bytes": size }))
             })
         })
     })
@@ -117,7 +119,9 @@ async fn keep_snapshot(
 async fn parent(State(app): State<App>, Machine(id): Machine) -> Result<Response, Error> {
     let file = app
         .run(move |core| {
-            core.shelf.get(&own(core, &id)?.manifest.parent.ok_or_else(no_snapshot)?)?.ok_or_else(no_snapshot)
+            core.snapshots
+                .get(&own(core, &id)?.manifest.parent.ok_or_else(no_snapshot)?)?
+                .ok_or_else(no_snapshot)
         })
         .await?;
     Ok(download(file, "application/gzip"))

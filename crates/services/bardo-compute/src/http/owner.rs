@@ -7,25 +7,25 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use bardo_compute_api::{
+    CommandReply, CommandRequest, GolemDetail, GolemPage, HostedStatus, LogLine, MarkdownDocument,
+};
 use bardo_sql::params;
 use futures_util::StreamExt;
 use golem_context::{Severity, Steer};
 use golem_core::{Span, Untrusted};
 use golem_evm::Address;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use styx_protocol::Pass;
-use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::guards::{Owner, Sent};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
-use crate::core::{Core, encode, moment};
+use crate::core::{Core, encode, timestamp};
 use crate::events::Event;
-use crate::golem::Status;
-use crate::views::{Detail, PAGE, Page, time};
+use crate::views::PAGE;
 
 const COMMANDS: [&str; 5] = ["pause", "resume", "kill", "dissolve", "succeed"];
 const MOST_WAITING: usize = 16;
@@ -45,13 +45,13 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(admit))
 }
 
-pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<Detail> {
+pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<GolemDetail> {
     core.read(|txn| txn.owned(name, owner).and_then(|golem| txn.detail(core, golem))).map(Json)
 }
 
 /// The owner's Golems, living and ended.
-#[utoipa::path(get, path = "/v1/machines", params(After), security(("owner" = [])), responses((status = 200, body = Page)))]
-async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<Page> {
+#[utoipa::path(get, path = "/v1/machines", params(After), security(("owner" = [])), responses((status = 200, body = GolemPage)))]
+async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<GolemPage> {
     app.run(move |core| {
         core.read(|txn| txn.owned_by(core, &owner.to_string(), &page.after.unwrap_or_default()))
     })
@@ -60,22 +60,24 @@ async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<Af
 }
 
 /// All that is known of a Golem.
-#[utoipa::path(get, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Detail), (status = 403, body = Problem)))]
-async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Detail> {
+#[utoipa::path(get, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 403, body = Problem)))]
+async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<GolemDetail> {
     app.run(move |core| detail(core, &name, owner)).await
 }
 
 /// Ends a Golem as `life.on_death` says, and destroys its machine. Time that was delivered is not refunded.
-#[utoipa::path(delete, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 202, body = Detail), (status = 403, body = Problem)))]
+#[utoipa::path(delete, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 202, body = GolemDetail), (status = 403, body = Problem)))]
 async fn destroy(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-) -> Result<(StatusCode, Json<Detail>), Error> {
+) -> Result<(StatusCode, Json<GolemDetail>), Error> {
     app.run(move |core| {
         core.write(|txn| {
             txn.owned(&name, owner).and_then(|_| {
-                txn.change(&name, |txn, golem| txn.end(golem, Status::Destroyed, "its owner destroyed it"))
+                txn.change(&name, |txn, golem| {
+                    txn.end(golem, HostedStatus::Destroyed, "its owner destroyed it")
+                })
             })
         })?;
         Ok((StatusCode::ACCEPTED, detail(core, &name, owner)?))
@@ -83,22 +85,14 @@ async fn destroy(
     .await
 }
 
-#[derive(Serialize, ToSchema)]
-struct Line {
-    /// What to give as `after` for the lines that follow.
-    id: String,
-    time: String,
-    text: String,
-}
-
 /// The last 200 lines of its log, or the 200 after one. The last 5,000 are kept.
-#[utoipa::path(get, path = "/v1/machines/{name}/logs", params(("name" = String, Path), After), security(("owner" = [])), responses((status = 200, body = Vec<Line>), (status = 403, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/logs", params(("name" = String, Path), After), security(("owner" = [])), responses((status = 200, body = Vec<LogLine>), (status = 403, body = Problem)))]
 async fn logs(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
     Query(page): Query<After>,
-) -> Reply<Vec<Line>> {
+) -> Reply<Vec<LogLine>> {
     let mut rows = app
         .run(move |core| {
             core.read(|txn| {
@@ -117,10 +111,10 @@ async fn logs(
         })
         .await?;
     rows.sort_by_key(|row| row.int(0));
-    let line = |row: &bardo_sql::Row| Line {
+    let line = |row: &bardo_sql::Row| LogLine {
         id: row.int(0).to_string(),
-        time: time(row.int(0) / 1_000),
-        text: row.text(1).into(),
+        time: timestamp(row.int(0) / 1_000),
+        text: Untrusted::new(row.text(1)),
     };
     Ok(Json(rows.iter().map(line).collect()))
 }
@@ -158,51 +152,27 @@ async fn events(
     Ok(Sse::new(batches.flatten().map(frame)).keep_alive(KeepAlive::default()).into_response())
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Command {
-    /// `pause`, `resume`, `kill`, `dissolve`, `succeed` or `steer`.
-    command: String,
-    /// For `steer`: up to 500 characters for its model.
-    words: Option<String>,
-    /// For `steer`: `low`, `high` (the default) or `critical`.
-    #[schema(value_type = Option<String>)]
-    severity: Option<Severity>,
-    /// For `steer`: how many seconds its model keeps the words in mind. The default is a day.
-    #[schema(value_type = Option<u32>)]
-    seconds: Option<u32>,
-}
-
-impl Command {
-    /// As a machine takes it.
-    fn word(&self) -> Result<String, Error> {
-        match (self.command.as_str(), self.words.as_deref().map(str::trim)) {
-            ("steer", Some(words)) if (1..=Steer::MAX_TEXT).contains(&words.chars().count()) => {
-                let window = self.seconds.map_or(Span::DAY, |seconds| Span::from_seconds(seconds.into()));
-                Ok(encode(&Steer {
-                    text: Untrusted::new(words),
-                    severity: self.severity.unwrap_or(Severity::High),
-                    window,
-                }))
-            }
-            ("steer", _) => {
-                Err(Error::Input(format!("`words` must have 1 to {} characters", Steer::MAX_TEXT)))
-            }
-            (known, _) if COMMANDS.contains(&known) => Ok(known.into()),
-            _ => Err(Error::Input(format!("`command` must be one of {}, steer", COMMANDS.join(", ")))),
+/// Checks a command, and returns it as a machine takes it.
+fn for_machine(request: &CommandRequest) -> Result<String, Error> {
+    match (request.command.as_str(), request.words.as_deref().map(str::trim)) {
+        ("steer", Some(words)) if (1..=Steer::MAX_TEXT).contains(&words.chars().count()) => {
+            let window = request.seconds.map_or(Span::DAY, |seconds| Span::from_seconds(seconds.into()));
+            Ok(encode(&Steer {
+                text: Untrusted::new(words),
+                severity: request.severity.unwrap_or(Severity::High),
+                window,
+            }))
         }
+        ("steer", _) => Err(Error::Input(format!("`words` must have 1 to {} characters", Steer::MAX_TEXT))),
+        (known, _) if COMMANDS.contains(&known) => Ok(known.into()),
+        _ => Err(Error::Input(format!("`command` must be one of {}, steer", COMMANDS.join(", ")))),
     }
 }
 
-#[derive(Serialize, ToSchema)]
-struct Outcome {
-    message: String,
-}
-
 /// Steers a Golem, and waits for its answer.
-#[utoipa::path(post, path = "/v1/machines/{name}/commands", params(("name" = String, Path)), request_body = Command, security(("owner" = [])), responses(
-    (status = 200, body = Outcome),
-    (status = 202, body = Outcome, description = "Its machine has not answered, and the command waits for it"),
+#[utoipa::path(post, path = "/v1/machines/{name}/commands", params(("name" = String, Path)), request_body = CommandRequest, security(("owner" = [])), responses(
+    (status = 200, body = CommandReply),
+    (status = 202, body = CommandReply, description = "Its machine has not answered, and the command waits for it"),
     (status = 403, body = Problem),
     (status = 409, body = Problem),
 ))]
@@ -210,15 +180,15 @@ async fn command(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(command): Sent<Command>,
-) -> Result<(StatusCode, Json<Outcome>), Error> {
+    Sent(command): Sent<CommandRequest>,
+) -> Result<(StatusCode, Json<CommandReply>), Error> {
     let golem = name.clone();
     let id = app
         .run(move |core| {
             core.write(|txn| {
                 txn.owned(&golem, owner)?.check_not_ending()?;
                 txn.change(&golem, |txn, golem| {
-                    let word = command.word()?;
+                    let word = for_machine(&command)?;
                     if golem.born.is_none() || golem.contact.commands.len() >= MOST_WAITING {
                         return Err(Error::refused(
                             409,
@@ -228,7 +198,7 @@ async fn command(
                     }
                     golem.contact.last_command += 1;
                     golem.contact.commands.push((golem.contact.last_command, word));
-                    txn.tell("owner.commanded", Some(golem), json!({ "command": command.command }))
+                    txn.emit("owner.commanded", Some(golem), json!({ "command": command.command }))
                         .map(|()| golem.contact.last_command)
                 })
             })
@@ -241,47 +211,47 @@ async fn command(
         })
     };
     match app.until((&name, PATIENCE), read, Option::is_some).await? {
-        Some((_, Ok(message))) => Ok((StatusCode::OK, Json(Outcome { message }))),
+        Some((_, Ok(message))) => Ok((StatusCode::OK, Json(CommandReply { message: message.into() }))),
         Some((_, Err(reason))) => Err(Error::refused(409, "refused", reason)),
         None => Ok((
             StatusCode::ACCEPTED,
-            Json(Outcome { message: "Its machine has not answered yet. The command waits for it.".into() }),
+            Json(CommandReply {
+                message: Untrusted::new("Its machine has not answered yet. The command waits for it."),
+            }),
         )),
     }
 }
 
-/// Markdown.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Document {
-    text: String,
-}
-
-async fn paper(app: App, owner: Address, name: String, kind: &'static str) -> Reply<Document> {
+async fn document(app: App, owner: Address, name: String, kind: &'static str) -> Reply<MarkdownDocument> {
     let text = app
-        .run(move |core| core.read(|txn| txn.owned(&name, owner).and_then(|_| txn.paper(&name, kind))))
+        .run(move |core| core.read(|txn| txn.owned(&name, owner).and_then(|_| txn.document(&name, kind))))
         .await?;
-    text.map(|text| Json(Document { text }))
+    text.map(|text| Json(MarkdownDocument { text }))
         .ok_or_else(|| Error::refused(404, "not_found", format!("that Golem has no {kind} yet")))
 }
 
 /// Its STRATEGY.md.
-#[utoipa::path(get, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Document), (status = 403, body = Problem)))]
-async fn strategy(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Document> {
-    paper(app, owner, name, "strategy").await
+#[utoipa::path(get, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = MarkdownDocument), (status = 403, body = Problem)))]
+async fn strategy(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+) -> Reply<MarkdownDocument> {
+    document(app, owner, name, "strategy").await
 }
 
 /// Replaces its strategy while it runs.
-#[utoipa::path(put, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), request_body = Document, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+#[utoipa::path(put, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), request_body = MarkdownDocument, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn revise(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(new): Sent<Document>,
-) -> Reply<Detail> {
+    Sent(new): Sent<MarkdownDocument>,
+) -> Reply<GolemDetail> {
     app.run(move |core| {
-        let (golem, old) = core
-            .read(|txn| Ok((txn.owned(&name, owner)?, txn.paper(&name, "strategy")?.unwrap_or_default())))?;
+        let (golem, old) = core.read(|txn| {
+            Ok((txn.owned(&name, owner)?, txn.document(&name, "strategy")?.unwrap_or_default()))
+        })?;
         golem.check_not_ending()?;
         if core.check_strategy(&new.text, &golem.manifest)?.capital()
             != core.check_strategy(&old, &golem.manifest)?.capital()
@@ -293,8 +263,8 @@ async fn revise(
             ));
         }
         core.write(|txn| {
-            txn.file(&name, "strategy", &new.text)
-                .and_then(|()| txn.tell("owner.revised", Some(&golem), json!({})))
+            txn.store_document(&name, "strategy", &new.text)
+                .and_then(|()| txn.emit("owner.revised", Some(&golem), json!({})))
         })?;
         detail(core, &name, owner)
     })
@@ -302,13 +272,13 @@ async fn revise(
 }
 
 /// Gives it its owner's pass for Styx.
-#[utoipa::path(put, path = "/v1/machines/{name}/pass", params(("name" = String, Path)), request_body = Object, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+#[utoipa::path(put, path = "/v1/machines/{name}/pass", params(("name" = String, Path)), request_body = Object, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn admit(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
     Sent(pass): Sent<serde_json::Value>,
-) -> Reply<Detail> {
+) -> Reply<GolemDetail> {
     app.run(move |core| {
         core.write(|txn| {
             let golem = txn.owned(&name, owner)?;
@@ -319,9 +289,9 @@ async fn admit(
             let pass = pass.ok_or_else(|| {
                 Error::Input("that is not a pass of yours for this Golem's `styx.key`".into())
             })?;
-            pass.check(moment(txn.now)).map_err(Error::Input)?;
-            txn.file(&name, "pass", &encode(&pass))
-                .and_then(|()| txn.tell("owner.admitted", Some(&golem), json!({})))
+            pass.check(timestamp(txn.now)).map_err(Error::Input)?;
+            txn.store_document(&name, "pass", &encode(&pass))
+                .and_then(|()| txn.emit("owner.admitted", Some(&golem), json!({})))
         })?;
         detail(core, &name, owner)
     })
@@ -329,9 +299,13 @@ async fn admit(
 }
 
 /// The testament of the last of its line to die.
-#[utoipa::path(get, path = "/v1/machines/{name}/testament", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Document), (status = 403, body = Problem), (status = 404, body = Problem)))]
-async fn testament(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Document> {
-    paper(app, owner, name, "testament").await
+#[utoipa::path(get, path = "/v1/machines/{name}/testament", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = MarkdownDocument), (status = 403, body = Problem), (status = 404, body = Problem)))]
+async fn testament(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+) -> Reply<MarkdownDocument> {
+    document(app, owner, name, "testament").await
 }
 
 /// Its last snapshot: a Golem's folder, with no key in it.
@@ -343,7 +317,7 @@ async fn snapshot(
 ) -> Result<Response, Error> {
     let file = app
         .run(move |core| {
-            core.shelf.get(&core.read(|txn| txn.owned(&name, owner))?.name)?.ok_or_else(no_snapshot)
+            core.snapshots.get(&core.read(|txn| txn.owned(&name, owner))?.name)?.ok_or_else(no_snapshot)
         })
         .await?;
     Ok(download(file, "application/gzip"))

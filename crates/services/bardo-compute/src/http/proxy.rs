@@ -5,10 +5,9 @@ use axum::http::{HeaderMap, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::{Json, Router};
+use bardo_compute_api::{EndpointRequest, GolemDetail, ListedGolem};
 use bardo_serve::bearer;
-use serde::Deserialize;
 use serde_json::{Value, json};
-use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -16,18 +15,17 @@ use super::guards::{Owner, Sent};
 use super::owner::detail;
 use super::{App, Problem, Reply};
 use crate::Error;
-use crate::views::{Detail, Listed};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(card)).routes(routes!(tool)).routes(routes!(open))
 }
 
 /// A Golem whose endpoint is open, and its tools.
-#[utoipa::path(get, path = "/v1/golems/{name}", params(("name" = String, Path)), responses((status = 200, body = Listed), (status = 404, body = Problem)))]
-async fn card(State(app): State<App>, Path(name): Path<String>) -> Reply<Listed> {
+#[utoipa::path(get, path = "/v1/golems/{name}", params(("name" = String, Path)), responses((status = 200, body = ListedGolem), (status = 404, body = Problem)))]
+async fn card(State(app): State<App>, Path(name): Path<String>) -> Reply<ListedGolem> {
     app.run(move |core| {
         core.read(|txn| {
-            Ok(Json(Listed { endpoint: core.endpoint(&txn.opened(&name)?), public: txn.public(&name)? }))
+            Ok(Json(ListedGolem { endpoint: core.endpoint(&txn.opened(&name)?), public: txn.public(&name)? }))
         })
     })
     .await
@@ -47,26 +45,20 @@ async fn tool(
     .await
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Opening {
-    open: bool,
-}
-
 /// Opens or closes a Golem's endpoint. It begins closed.
-#[utoipa::path(put, path = "/v1/machines/{name}/endpoint", params(("name" = String, Path)), request_body = Opening, security(("owner" = [])), responses((status = 200, body = Detail), (status = 403, body = Problem)))]
+#[utoipa::path(put, path = "/v1/machines/{name}/endpoint", params(("name" = String, Path)), request_body = EndpointRequest, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 403, body = Problem)))]
 async fn open(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(Opening { open }): Sent<Opening>,
-) -> Reply<Detail> {
+    Sent(EndpointRequest { open }): Sent<EndpointRequest>,
+) -> Reply<GolemDetail> {
     app.run(move |core| {
         core.write(|txn| {
             txn.owned(&name, owner)?;
             txn.change(&name, |txn, golem| {
                 golem.is_open = open;
-                txn.tell("owner.opened", Some(golem), json!({ "open": open }))
+                txn.emit("owner.opened", Some(golem), json!({ "open": open }))
             })
         })?;
         detail(core, &name, owner)

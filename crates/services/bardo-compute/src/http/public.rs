@@ -4,9 +4,13 @@ use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use bardo_compute_api::{
+    ChallengeRequest, CustodyMode, GolemPage, GolemSummary, HostingTier, LoginChallenge, LoginRequest,
+    LoginToken, Pricing,
+};
 use golem_defi::Template;
-use golem_evm::{Address, Bytes, ether};
-use serde::{Deserialize, Serialize};
+use golem_evm::ether;
+use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -14,8 +18,9 @@ use utoipa_axum::routes;
 use super::guards::Sent;
 use super::{After, App, Problem, Reply};
 use crate::Error;
+use crate::core::timestamp;
 use crate::settings::{MOST_HOURS, TIERS};
-use crate::views::{Page, Public, dollars, time};
+use crate::views::dollars;
 
 /// These cost less than counting them would.
 pub(super) fn free() -> OpenApiRouter<App> {
@@ -31,7 +36,8 @@ pub(super) fn limited() -> OpenApiRouter<App> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Health {
+#[schema(as = Health)]
+struct InstanceHealth {
     ok: bool,
     /// Whether this is the instance that settles and provisions.
     leader: bool,
@@ -39,51 +45,18 @@ struct Health {
 }
 
 /// Whether this instance is up.
-#[utoipa::path(get, path = "/health", responses((status = 200, body = Health)))]
-async fn health(State(app): State<App>) -> Json<Health> {
-    Json(Health { ok: true, leader: app.core.is_leader(), version: env!("CARGO_PKG_VERSION") })
-}
-
-#[derive(Serialize, ToSchema)]
-struct Tier {
-    name: &'static str,
-    /// In USDC.
-    price_per_hour: String,
-    /// The same in millionths.
-    micro_usdc_per_hour: u64,
-    cpus: u32,
-    memory_mb: u32,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Pricing {
-    tiers: Vec<Tier>,
-    min_hours: u64,
-    max_hours: u64,
-    regions: Vec<String>,
-    network: String,
-    asset: String,
-    pay_to: String,
-    custody: Vec<&'static str>,
-    /// The length of a bar, unless a purchase names another.
-    tick: String,
-    /// Whether a newborn's windows are filled from the operator's price history.
-    has_history: bool,
-    /// The ether that a live Golem's key is given.
-    sponsored_gas: String,
-    /// The relay that a Golem joins once it has a pass.
-    styx_url: Option<String>,
-    /// The gateway of a Golem that is bought with a model.
-    gateway_url: Option<String>,
+#[utoipa::path(get, path = "/health", responses((status = 200, body = InstanceHealth)))]
+async fn health(State(app): State<App>) -> Json<InstanceHealth> {
+    Json(InstanceHealth { ok: true, leader: app.core.is_leader(), version: env!("CARGO_PKG_VERSION") })
 }
 
 /// Prices, and what is on offer.
 #[utoipa::path(get, path = "/v1/pricing", responses((status = 200, body = Pricing)))]
 async fn pricing(State(app): State<App>) -> Json<Pricing> {
     let (core, settings, book) = (&app.core, &app.core.settings, &app.core.venue.book);
-    let tier = |((name, (cpus, memory_mb), _), price)| Tier {
-        name,
-        price_per_hour: dollars(price),
+    let tier = |((name, (cpus, memory_mb), _), price)| HostingTier {
+        name: String::from(name),
+        price_per_hour: dollars(price).into(),
         micro_usdc_per_hour: price,
         cpus,
         memory_mb,
@@ -93,93 +66,66 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
         min_hours: 1,
         max_hours: MOST_HOURS,
         regions: settings.regions(),
-        network: format!("eip155:{}", book.chain_id),
+        network: format!("eip155:{}", book.chain_id).into(),
         asset: book.usdc.to_string(),
         pay_to: core.address().to_string(),
-        custody: ["delegation", "local_key"]
+        custody: [CustodyMode::Delegation, CustodyMode::LocalKey]
             .into_iter()
-            .chain(core.privy.as_ref().map(|_| "embedded"))
+            .chain(core.privy.as_ref().map(|_| CustodyMode::Embedded))
             .collect(),
         tick: settings.tick.to_string(),
         has_history: settings.history.is_some(),
         sponsored_gas: ether(settings.gas.into()).to_string(),
         styx_url: settings.styx.clone(),
-        gateway_url: settings.gateway_url.clone(),
+        gateway_url: settings.gateway_url.clone().map(Into::into),
     })
 }
 
 /// How a Golem stands.
-#[utoipa::path(get, path = "/v1/machines/{name}/status", params(("name" = String, Path)), responses((status = 200, body = Public), (status = 404, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/status", params(("name" = String, Path)), responses((status = 200, body = GolemSummary), (status = 404, body = Problem)))]
 async fn status(State(app): State<App>, Path(name): Path<String>) -> Result<Response, Error> {
-    match app.core.board.status(&app.core, &name) {
+    match app.core.statuses.get(&name, app.core.committed.count()) {
         Some(json) => Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response()),
         None => Ok(Json(app.run(move |core| core.read(|txn| txn.public(&name))).await?).into_response()),
     }
 }
 
 /// The living Golems.
-#[utoipa::path(get, path = "/v1/golems", params(After), responses((status = 200, body = Page)))]
-async fn discover(State(app): State<App>, Query(page): Query<After>) -> Reply<Page> {
+#[utoipa::path(get, path = "/v1/golems", params(After), responses((status = 200, body = GolemPage)))]
+async fn discover(State(app): State<App>, Query(page): Query<After>) -> Reply<GolemPage> {
     app.run(move |core| core.read(|txn| txn.living(core, &page.after.unwrap_or_default()))).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]
-struct Example {
+#[schema(as = Example)]
+struct StrategyTemplate {
     name: &'static str,
     about: &'static str,
     text: &'static str,
 }
 
 /// Strategies to start from.
-#[utoipa::path(get, path = "/v1/templates", responses((status = 200, body = Vec<Example>)))]
-async fn templates() -> Json<Vec<Example>> {
+#[utoipa::path(get, path = "/v1/templates", responses((status = 200, body = Vec<StrategyTemplate>)))]
+async fn templates() -> Json<Vec<StrategyTemplate>> {
     Json(
         Template::ALL
             .iter()
-            .map(|one| Example { name: one.name(), about: one.about(), text: one.text() })
+            .map(|one| StrategyTemplate { name: one.name(), about: one.about(), text: one.text() })
             .collect(),
     )
 }
 
-#[derive(Deserialize, ToSchema)]
-struct Claim {
-    #[schema(value_type = String)]
-    address: Address,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Challenge {
-    nonce: String,
-    /// ERC-4361 text, for `personal_sign` within five minutes.
-    message: String,
-}
-
 /// Begins a sign-in.
-#[utoipa::path(post, path = "/v1/auth/challenge", request_body = Claim, responses((status = 200, body = Challenge), (status = 400, body = Problem)))]
-async fn challenge(State(app): State<App>, Sent(claim): Sent<Claim>) -> Json<Challenge> {
+#[utoipa::path(post, path = "/v1/auth/challenge", request_body = ChallengeRequest, responses((status = 200, body = LoginChallenge), (status = 400, body = Problem)))]
+async fn challenge(State(app): State<App>, Sent(claim): Sent<ChallengeRequest>) -> Json<LoginChallenge> {
     let (nonce, message) = app.core.challenge(claim.address);
-    Json(Challenge { nonce, message })
-}
-
-#[derive(Deserialize, ToSchema)]
-struct Proof {
-    #[schema(value_type = String)]
-    address: Address,
-    nonce: String,
-    #[schema(value_type = String)]
-    signature: Bytes,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Login {
-    token: String,
-    expires_at: String,
+    Json(LoginChallenge { nonce, message })
 }
 
 /// Ends a sign-in, with a bearer token that lasts a day.
-#[utoipa::path(post, path = "/v1/auth/login", request_body = Proof, responses((status = 200, body = Login), (status = 401, body = Problem)))]
-async fn login(State(app): State<App>, Sent(proof): Sent<Proof>) -> Reply<Login> {
+#[utoipa::path(post, path = "/v1/auth/login", request_body = LoginRequest, responses((status = 200, body = LoginToken), (status = 401, body = Problem)))]
+async fn login(State(app): State<App>, Sent(proof): Sent<LoginRequest>) -> Reply<LoginToken> {
     let (token, expires) =
         app.run(move |core| core.sign_in(proof.address, &proof.nonce, &proof.signature)).await?;
-    Ok(Json(Login { token, expires_at: time(expires) }))
+    Ok(Json(LoginToken { token, expires_at: timestamp(expires) }))
 }

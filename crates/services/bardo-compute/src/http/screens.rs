@@ -10,9 +10,9 @@ use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{Path, Query, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
+use bardo_compute_api::{GolemSummary, SceneReply};
 use bardo_sql::params;
 use golem_evm::Address;
-use golem_scene::Scene;
 use golem_views::ViewState;
 use golem_web::{Broadcast, StreamQuery};
 use serde::{Deserialize, Serialize};
@@ -24,9 +24,8 @@ use utoipa_axum::routes;
 use super::guards::{Owner, SOCKET_PROTOCOL};
 use super::{After, App, Problem, Reply};
 use crate::Error;
-use crate::core::{Core, encode};
-use crate::golem::Golem;
-use crate::views::Public;
+use crate::core::{Core, decode, encode};
+use crate::golem::HostedGolem;
 
 const CARDS: i64 = 24;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -46,42 +45,34 @@ struct Unless {
     unless: Option<u32>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Picture {
-    #[serde(flatten)]
-    public: Public,
-    /// It changes with the scene, and is 0 until its machine has sent one.
-    tag: u32,
-    #[schema(value_type = Option<Object>)]
-    scene: Option<Scene>,
-}
-
 /// What `bardo attach` draws.
-#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path), Unless), security(("owner" = [])), responses((status = 200, body = Picture), (status = 403, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path), Unless), security(("owner" = [])), responses((status = 200, body = SceneReply), (status = 403, body = Problem)))]
 async fn scene(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
     Query(Unless { unless }): Query<Unless>,
-) -> Reply<Picture> {
+) -> Reply<SceneReply> {
     let read = move |core: &Core| {
         core.read(|txn| {
             Ok((txn.owned(&name, owner).and_then(|golem| txn.scene(&golem))?, txn.public(&name)?))
         })
     };
     let (scene, public) = app.run(read).await?;
+    let scene = scene.as_ref().map(encode);
     let tag = scene.as_ref().map_or(0, |scene| {
         let mut hasher = DefaultHasher::new();
-        encode(scene).hash(&mut hasher);
+        scene.hash(&mut hasher);
         (hasher.finish() as u32).max(1)
     });
-    Ok(Json(Picture { public, tag, scene: scene.filter(|_| unless != Some(tag)) }))
+    let scene = scene.filter(|_| unless != Some(tag)).map(|scene| decode(&scene)).transpose()?;
+    Ok(Json(SceneReply { public, tag, scene }))
 }
 
 #[derive(Serialize, ToSchema)]
 struct Card {
     #[serde(flatten)]
-    public: Public,
+    public: GolemSummary,
     /// What the web page draws. It may change.
     #[schema(value_type = Object)]
     card: Value,
@@ -94,7 +85,7 @@ async fn cards(State(app): State<App>, Owner(owner): Owner, Query(page): Query<A
     let skip = page.number()?.unwrap_or(0).max(0);
     let read = move |core: &Core| {
         core.read(|txn| {
-            let golems: Vec<Golem> = txn.docs(query, params![owner.to_string(), CARDS, skip])?;
+            let golems: Vec<HostedGolem> = txn.docs(query, params![owner.to_string(), CARDS, skip])?;
             golems
                 .iter()
                 .map(|golem| {
@@ -170,7 +161,7 @@ async fn stream(
     tune_in(app, name, owner, |broadcast| broadcast.events(&wish, &headers)).await
 }
 
-/// The same on a WebSocket. A browser gives its token as the subprotocols `bearer` and the token.
+/// What it does, on a WebSocket. A browser gives its token as the subprotocols `bearer` and the token.
 #[utoipa::path(get, path = "/v1/machines/{name}/ws", params(("name" = String, Path)), security(("owner" = [])), responses((status = 101), (status = 403, body = Problem)))]
 async fn socket(
     State(app): State<App>,

@@ -12,15 +12,14 @@ use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
+use bardo_compute_api::{SshCertificate, SshCertificateRequest, SshTicket};
 use bardo_serve::bearer;
 use bardo_sql::params;
 use futures_util::StreamExt;
 use futures_util::future::ready;
 use golem_evm::B256;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::oneshot;
-use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -28,9 +27,8 @@ use super::guards::{Machine, Owner, Sent};
 use super::{App, Problem, Reply};
 use crate::Error;
 use crate::access::{fingerprint, unauthorized};
-use crate::core::{Core, Txn};
-use crate::golem::Golem;
-use crate::views::time;
+use crate::core::{Core, Txn, timestamp};
+use crate::golem::HostedGolem;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const LONGEST_SESSION: Duration = Duration::from_secs(3_600);
@@ -58,9 +56,9 @@ impl Calls {
 }
 
 /// Hangs up when it is dropped.
-struct Line(App, String);
+struct TunnelEnd(App, String);
 
-impl Drop for Line {
+impl Drop for TunnelEnd {
     fn drop(&mut self) {
         self.0.calls.all().remove(&self.1);
     }
@@ -81,7 +79,7 @@ fn accept(upgrade: Upgrade) -> Result<WebSocketUpgrade, Error> {
 }
 
 /// Its machine, and that machine's host key.
-fn reachable(golem: &Golem) -> Result<(String, String), Error> {
+fn reachable(golem: &HostedGolem) -> Result<(String, String), Error> {
     let found =
         golem.machine.clone().zip(golem.contact.host_key.clone()).filter(|_| !golem.status.is_final());
     found.ok_or_else(|| {
@@ -89,30 +87,14 @@ fn reachable(golem: &Golem) -> Result<(String, String), Error> {
     })
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Applicant {
-    /// An Ed25519 key, as in `id_ed25519.pub`.
-    public_key: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Certificate {
-    /// For `CertificateFile`. It is good for this Golem alone.
-    certificate: String,
-    expires_at: String,
-    /// The machine's, for `known_hosts`. It changes when the machine starts again.
-    host_key: String,
-}
-
 /// Signs a short-lived SSH certificate for the owner's key.
-#[utoipa::path(post, path = "/v1/machines/{name}/ssh/certificates", params(("name" = String, Path)), request_body = Applicant, security(("owner" = [])), responses((status = 200, body = Certificate), (status = 403, body = Problem)))]
+#[utoipa::path(post, path = "/v1/machines/{name}/ssh/certificates", params(("name" = String, Path)), request_body = SshCertificateRequest, security(("owner" = [])), responses((status = 200, body = SshCertificate), (status = 403, body = Problem)))]
 async fn certificate(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(applicant): Sent<Applicant>,
-) -> Reply<Certificate> {
+    Sent(applicant): Sent<SshCertificateRequest>,
+) -> Reply<SshCertificate> {
     let sign = move |core: &Core, txn: &mut Txn<'_, '_>| {
         let (golem, now) = (txn.owned(&name, owner)?, txn.now.unsigned_abs() / 1_000);
         let ((_, host_key), until) =
@@ -121,26 +103,23 @@ async fn certificate(
             core.authority().certify(&applicant.public_key, (&name, &owner.to_string()), now - SKEW..until);
         let certificate =
             certificate.map_err(|complaint| Error::Input(format!("`public_key` {complaint}")))?;
-        txn.tell(
+        txn.emit(
             "ssh.certified",
             Some(&golem),
             json!({ "key": bardo_ssh::Key::tidy(&applicant.public_key) }),
         )?;
-        Ok(Json(Certificate { certificate, expires_at: time(until as i64 * 1_000), host_key }))
+        Ok(Json(SshCertificate {
+            certificate: certificate.into(),
+            expires_at: timestamp(until as i64 * 1_000),
+            host_key: host_key.into(),
+        }))
     };
     app.run(move |core| core.write(|txn| sign(core, txn))).await
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = SshTicket)]
-struct Ticket {
-    ticket: String,
-    expires_at: String,
-}
-
 /// A ticket for one connection.
-#[utoipa::path(post, path = "/v1/machines/{name}/ssh/tickets", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Ticket), (status = 403, body = Problem)))]
-async fn ticket(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Ticket> {
+#[utoipa::path(post, path = "/v1/machines/{name}/ssh/tickets", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = SshTicket), (status = 403, body = Problem)))]
+async fn ticket(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<SshTicket> {
     let issue = move |core: &Core, txn: &mut Txn<'_, '_>| {
         reachable(&txn.owned(&name, owner)?)?;
         txn.sql.execute("DELETE FROM tickets WHERE expires < ?1", params![txn.now])?;
@@ -157,19 +136,19 @@ async fn ticket(State(app): State<App>, Owner(owner): Owner, Path(name): Path<St
             "INSERT INTO tickets VALUES (?1, ?2, ?3, 0)",
             params![fingerprint(&ticket), &name, expires],
         )?;
-        Ok(Json(Ticket { ticket, expires_at: time(expires) }))
+        Ok(Json(SshTicket { ticket: ticket.into(), expires_at: timestamp(expires) }))
     };
     app.run(move |core| core.write(|txn| issue(core, txn))).await
 }
 
-/// Uses a ticket up, and so puts its call in the machine's orders. Returns the machine.
+/// Uses a ticket up, and so puts its call in the machine's assignment. Returns the machine.
 fn redeem(txn: &mut Txn<'_, '_>, name: &str, hash: &str) -> Result<String, Error> {
     let spend = "UPDATE tickets SET is_used = 1, expires = ?4 WHERE hash = ?1 AND golem = ?2 AND is_used = 0 AND expires > ?3";
     if txn.sql.execute(spend, params![hash, name, txn.now, txn.now + PATIENCE.as_millis() as i64])? == 0 {
         return Err(unauthorized("that ticket has been used, has expired, or is not for this Golem"));
     }
     let golem = txn.golem(name)?;
-    txn.tell("ssh.called", Some(&golem), json!({}))?;
+    txn.emit("ssh.called", Some(&golem), json!({}))?;
     Ok(reachable(&golem)?.0)
 }
 
@@ -206,11 +185,13 @@ async fn call(
             ));
         }
         calls.insert(hash.clone(), Call { machine, waiting: Some(waiting) });
-        Line(app.clone(), hash.clone())
+        TunnelEnd(app.clone(), hash.clone())
     };
     let machine = tokio::time::timeout(PATIENCE, answered).await.ok().and_then(Result::ok);
     app.run(move |core| {
-        core.jot(|txn| Ok(txn.sql.execute("DELETE FROM tickets WHERE hash = ?1", params![hash])?))
+        core.write_volatile(|txn| {
+            Ok(txn.sql.execute("DELETE FROM tickets WHERE hash = ?1", params![hash])?)
+        })
     })
     .await?;
     let machine = machine.ok_or_else(|| Error::refused(504, "no_answer", "its machine has not answered"))?;
@@ -220,7 +201,7 @@ async fn call(
     }))
 }
 
-/// A machine's end of a call that its orders name.
+/// A machine's end of a call that its assignment names.
 #[utoipa::path(get, path = "/v1/agent/calls/{id}", params(("id" = String, Path)), security(("machine" = [])), responses((status = 101), (status = 404, body = Problem)))]
 async fn answer(
     State(app): State<App>,

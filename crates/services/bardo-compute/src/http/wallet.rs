@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use bardo_compute_api::{GolemDetail, GrantUpload, PaymentReceipt, PurchaseRequest};
 use bardo_sql::params;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,11 +12,9 @@ use utoipa_axum::routes;
 use super::guards::{Owner, Sent};
 use super::owner::detail;
 use super::{After, App, Problem, Reply};
-use crate::custody::Grants;
-use crate::offers::{Preview, Terms};
+use crate::offers::{GrantPreview, PurchasePreview};
 use crate::sale::Sale;
-use crate::shop::Purchase;
-use crate::views::{Detail, PAGE, Receipt};
+use crate::views::PAGE;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -26,12 +25,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 }
 
 /// Says what a purchase would do and cost, and what stands in its way. It buys nothing.
-#[utoipa::path(post, path = "/v1/previews", request_body = Purchase, security(("owner" = [])), responses((status = 200, body = Preview), (status = 400, body = Problem)))]
+#[utoipa::path(post, path = "/v1/previews", request_body = PurchaseRequest, security(("owner" = [])), responses((status = 200, body = PurchasePreview), (status = 400, body = Problem)))]
 async fn preview(
     State(app): State<App>,
     Owner(owner): Owner,
-    Sent(wanted): Sent<Purchase>,
-) -> Reply<Preview> {
+    Sent(wanted): Sent<PurchaseRequest>,
+) -> Reply<PurchasePreview> {
     app.run(move |core| core.preview(owner, wanted)).await.map(Json)
 }
 
@@ -39,7 +38,7 @@ async fn preview(
 struct Charge {
     golem: Option<String>,
     #[serde(flatten)]
-    receipt: Receipt,
+    receipt: PaymentReceipt,
 }
 
 /// Up to 200 payments for the owner's Golems, newest first. `after` is how many to skip.
@@ -66,13 +65,13 @@ struct Wanted {
 }
 
 /// Draws up a grant for the owner's wallet to sign.
-#[utoipa::path(post, path = "/v1/machines/{name}/grant/offer", params(("name" = String, Path)), request_body = Wanted, security(("owner" = [])), responses((status = 200, body = Terms), (status = 403, body = Problem), (status = 409, body = Problem)))]
+#[utoipa::path(post, path = "/v1/machines/{name}/grant/offer", params(("name" = String, Path)), request_body = Wanted, security(("owner" = [])), responses((status = 200, body = GrantPreview), (status = 403, body = Problem), (status = 409, body = Problem)))]
 async fn offer(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
     Sent(wanted): Sent<Wanted>,
-) -> Reply<Terms> {
+) -> Reply<GrantPreview> {
     app.run(move |core| {
         core.offer_grant(&core.read(|txn| txn.owned(&name, owner))?, wanted.length.as_deref())
     })
@@ -81,18 +80,22 @@ async fn offer(
 }
 
 /// Its grant, what that still needs on chain, and what would end it.
-#[utoipa::path(get, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Terms), (status = 403, body = Problem), (status = 404, body = Problem)))]
-async fn standing(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<Terms> {
+#[utoipa::path(get, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = GrantPreview), (status = 403, body = Problem), (status = 404, body = Problem)))]
+async fn standing(
+    State(app): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+) -> Reply<GrantPreview> {
     app.run(move |core| core.standing_grant(&core.read(|txn| txn.owned(&name, owner))?)).await.map(Json)
 }
 
 /// Gives a live Golem its grant, or renews it.
-#[utoipa::path(put, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), request_body = Grants, security(("owner" = [])), responses((status = 200, body = Detail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+#[utoipa::path(put, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), request_body = GrantUpload, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn grant(
     State(app): State<App>,
     Owner(owner): Owner,
     Path(name): Path<String>,
-    Sent(grants): Sent<Grants>,
-) -> Reply<Detail> {
+    Sent(grants): Sent<GrantUpload>,
+) -> Reply<GolemDetail> {
     app.run(move |core| core.accept(owner, &name, &grants).and_then(|()| detail(core, &name, owner))).await
 }

@@ -6,11 +6,11 @@ mod world;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use bardo_compute_api::{HostedStatus, PaymentState};
 use golem_core::Rng;
 
-use crate::golem::Status;
-use crate::ledger::Account;
-use crate::sale::{self, Sale, State};
+use crate::ledger::LedgerAccount;
+use crate::sale::{self, Sale};
 use trial::{HOUR, PRICE, ROUND, Trial};
 use world::Weather;
 
@@ -18,13 +18,13 @@ use world::Weather;
 fn judge(trial: &Trial) {
     let core = trial.core();
     let sales: Vec<Sale> = core.read(|txn| txn.docs("SELECT doc FROM sales", &[])).unwrap();
-    let balances = Account::ALL.map(|account| core.read(|txn| txn.balance(account)).unwrap());
+    let balances = LedgerAccount::ALL.map(|account| core.read(|txn| txn.balance(account)).unwrap());
     let golems = BTreeMap::from_iter(
         trial.golems.iter().map(|name| (name, core.read(|txn| txn.golem(name)).unwrap())),
     );
     let pool = core.read(|txn| txn.words("SELECT id FROM machines WHERE golem IS NULL", &[])).unwrap();
     let mut state = trial.world.state();
-    let landed = Vec::from_iter(state.landed().map(|cheque| cheque.authorization.clone()));
+    let landed = Vec::from_iter(state.landed().map(|signed| signed.authorization.clone()));
 
     for paying in landed.iter().filter(|paying| paying.to == state.treasury) {
         let sale = sales
@@ -39,8 +39,8 @@ fn judge(trial: &Trial) {
             "{back:?} came back for {sale:?}"
         );
         match sale.state {
-            State::Refunded => assert_eq!(back, [paying.amount()]),
-            State::Delivered => assert_eq!(sale.seconds * PRICE, paying.amount() * HOUR),
+            PaymentState::Refunded => assert_eq!(back, [paying.amount()]),
+            PaymentState::Delivered => assert_eq!(sale.seconds * PRICE, paying.amount() * HOUR),
             _ => panic!("it was neither delivered nor refunded: {sale:?}"),
         }
     }
@@ -48,15 +48,15 @@ fn judge(trial: &Trial) {
         let served = trial.served.get(name).copied().unwrap_or_default();
         let own = || sales.iter().filter(|sale| sale.golem.as_ref() == Some(name));
         let delivered: u64 =
-            own().filter(|sale| sale.state == State::Delivered).map(|sale| sale.seconds).sum();
+            own().filter(|sale| sale.state == PaymentState::Delivered).map(|sale| sale.seconds).sum();
         let settled: u64 = own().filter(|sale| sale.transaction.is_some()).map(|sale| sale.seconds).sum();
         assert!(
             delivered <= served.lease && served.lease <= settled && served.seconds_run <= served.lease,
             "{served:?} for {golem:?}"
         );
-        let is_whole = golem.status == Status::Expired
+        let is_whole = golem.status == HostedStatus::Expired
             && !served.was_down
-            && own().all(|sale| sale.state != State::Delivered || sale.refunded == 0);
+            && own().all(|sale| sale.state != PaymentState::Delivered || sale.refunded == 0);
         assert!(
             !is_whole || served.seconds_run + 2 * ROUND as u64 >= delivered,
             "it was cut short: {served:?} for {golem:?}"
@@ -76,9 +76,9 @@ fn judge(trial: &Trial) {
     assert_eq!(treasury as u64, state.balance(state.blocks.len() as u64 - 1));
     for sale in &sales {
         let outcome = match sale.state {
-            State::Delivered if sale.refunded > 0 => "payments refunded in part",
-            State::Delivered => "payments delivered",
-            State::Refunded => "payments refunded",
+            PaymentState::Delivered if sale.refunded > 0 => "payments refunded in part",
+            PaymentState::Delivered => "payments delivered",
+            PaymentState::Refunded => "payments refunded",
             _ => "payments that never settled",
         };
         *state.tally.entry(outcome).or_default() += 1;
@@ -160,9 +160,9 @@ fn storm(seed: u64) -> Trial {
         };
         let mut state = trial.world.state();
         match payment.map(|payment| payment.signed().clone()) {
-            Some(cheque) if state.chance("payments that their payer sent", 0.1) => state.mempool.push(cheque),
-            Some(cheque) if state.chance("payers with no money", 0.1) => {
-                state.broke.push(cheque.authorization.from)
+            Some(signed) if state.chance("payments that their payer sent", 0.1) => state.mempool.push(signed),
+            Some(signed) if state.chance("payers with no money", 0.1) => {
+                state.broke.push(signed.authorization.from)
             }
             _ => {}
         }

@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use bardo_cloud::Shelf;
+use bardo_cloud::SnapshotStore;
+use bardo_compute_api::{ExtensionRequest, HostedStatus};
 use bardo_sql::Db;
 use bardo_x402::Payment;
 use golem_core::{Rng, Span};
@@ -16,9 +17,7 @@ use serde_json::json;
 
 use super::world::{Killed, State, Weather, World};
 use crate::core::{Core, MIGRATIONS};
-use crate::golem::Status;
-use crate::ledger::Account;
-use crate::shop::Extension;
+use crate::ledger::LedgerAccount;
 use crate::treasury::{Treasurer, open_books};
 use crate::{Error, Settings};
 
@@ -69,9 +68,9 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
         db: db.clone(),
         rpc: Rpc::new(Vec::new(), None, world.clone()),
         venue: Venue::new(AddressBook::of(84_532).unwrap(), Venue::USUAL_FEE),
-        bank: world.clone(),
+        chain: world.clone(),
         provider: world.clone(),
-        shelf: Shelf::folder(Path::new("")),
+        snapshots: SnapshotStore::folder(Path::new("")),
         treasury: key(99),
         secret: "secret".to_owned().into(),
         privy: None,
@@ -80,7 +79,7 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
         led_since: 0.into(),
         is_unfunded: false.into(),
         committed: Default::default(),
-        board: Default::default(),
+        statuses: Default::default(),
         ssh_authority: String::new(),
         tracer: Default::default(),
         log: Arc::new(|_| ()),
@@ -156,14 +155,14 @@ impl Trial {
     pub(super) fn pay(&mut self, golem: Option<String>, hours: u64) -> Payment {
         self.payments += 1;
         let (now, nonce) = (self.world.state().time(), B256::repeat_byte(self.payments));
-        let cheque = self.core().usdc().sign(
+        let signed = self.core().usdc().sign(
             &key(self.payments),
             (self.core().address(), hours * PRICE),
             nonce,
             (now, now + Span::from_seconds(90)),
         );
         let payment: Payment = serde_json::from_value(
-            json!({ "x402Version": 1, "scheme": "exact", "network": "base-sepolia", "payload": cheque }),
+            json!({ "x402Version": 1, "scheme": "exact", "network": "base-sepolia", "payload": signed }),
         )
         .unwrap();
         self.unanswered.push((golem, hours, payment.clone()));
@@ -173,7 +172,9 @@ impl Trial {
     pub(super) fn destroy(&mut self, name: &str) {
         self.request(|core| {
             core.write(|txn| {
-                txn.change(name, |txn, golem| txn.end(golem, Status::Destroyed, "its owner destroyed it"))
+                txn.change(name, |txn, golem| {
+                    txn.end(golem, HostedStatus::Destroyed, "its owner destroyed it")
+                })
             })
         });
     }
@@ -182,7 +183,7 @@ impl Trial {
         for (golem, hours, payment) in std::mem::take(&mut self.unanswered) {
             let sold = self.request(|core| {
                 let offer = match &golem {
-                    Some(name) => core.offer_time(name, &Extension { hours })?,
+                    Some(name) => core.offer_time(name, &ExtensionRequest { hours })?,
                     None => core.offer_golem(
                         serde_json::from_value(json!({ "strategy": STRATEGY, "hours": hours })).unwrap(),
                     )?,
@@ -209,7 +210,7 @@ impl Trial {
             drop(state);
             away.0 = away.0.saturating_sub(1);
             if away.0 == 0 && !std::mem::take(&mut away.1) {
-                self.on(at, |core, _| core.stand());
+                self.on(at, |core, _| core.renew_leadership());
             }
             let (sweeps, world) = (self.rounds.is_multiple_of(5), self.world.clone());
             self.on(at, |core, treasurer| {
@@ -218,7 +219,7 @@ impl Trial {
                 }
                 if matches!(treasurer.pass(core), Ok(Some(_))) {
                     let (booked, block) = core.read(|txn| {
-                        Ok((txn.balance(Account::Treasury)?, txn.meta::<u64>("cursor")?.unwrap()))
+                        Ok((txn.balance(LedgerAccount::Treasury)?, txn.meta::<u64>("cursor")?.unwrap()))
                     })?;
                     assert_eq!(
                         booked as u64,
@@ -235,16 +236,21 @@ impl Trial {
 
     /// What `golem --machine` does, with its own lease.
     fn machine(&mut self, id: &str) {
-        let orders = self.request(|core| core.orders(id)).and_then(Result::ok).flatten();
+        let assignment = self.request(|core| core.assignment(id)).and_then(Result::ok).flatten();
         let world = self.world.clone();
         let mut state = world.state();
         let (now, mut report) = (state.time(), Report::default());
         let machine = state.machines.get_mut(id).unwrap();
-        if let Some(orders) = orders {
-            assert!(machine.golem.replace(orders.name.clone()).is_none_or(|earlier| earlier == orders.name));
-            machine.lease.offer(orders.seconds);
-            machine.is_deployed |= orders.strategy.is_some();
-            orders.ending.then(|| machine.lease.close());
+        if let Some(assignment) = assignment {
+            assert!(
+                machine
+                    .golem
+                    .replace(assignment.name.clone())
+                    .is_none_or(|earlier| earlier == assignment.name)
+            );
+            machine.lease.offer(assignment.seconds);
+            machine.is_deployed |= assignment.strategy.is_some();
+            assignment.ending.then(|| machine.lease.close());
         }
         if machine.is_deployed {
             machine.lease.begin(now);

@@ -12,7 +12,7 @@ use golem_evm::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorizati
 use golem_machine::Lease;
 use serde_json::json;
 
-use crate::bank::Bank;
+use crate::treasury_chain::TreasuryChain;
 
 pub(super) const OPENING: u64 = 10_000_000;
 
@@ -80,15 +80,15 @@ impl State {
         let moved = self.blocks[..=block as usize]
             .iter()
             .flat_map(|block| &block.2)
-            .map(|cheque| &cheque.authorization);
+            .map(|signed| &signed.authorization);
         moved.fold(OPENING, |sum, paying| {
             if paying.to == self.treasury { sum + paying.amount() } else { sum - paying.amount() }
         })
     }
 
     /// USDC's own rules.
-    fn bounces(&self, cheque: &SignedAuthorization) -> bool {
-        let paying = &cheque.authorization;
+    fn bounces(&self, signed: &SignedAuthorization) -> bool {
+        let paying = &signed.authorization;
         let is_used = self.landed().any(|other| {
             (other.authorization.from, other.authorization.nonce) == (paying.from, paying.nonce)
         });
@@ -105,13 +105,13 @@ impl State {
             }
         }
         self.blocks.push((B256::left_padding_from(&self.now.to_be_bytes()), self.now / 1_000, Vec::new()));
-        for cheque in std::mem::take(&mut self.mempool) {
+        for signed in std::mem::take(&mut self.mempool) {
             if self.chance("slow transactions", weather.slow_transaction) {
-                self.mempool.push(cheque);
+                self.mempool.push(signed);
             } else if !self.chance("dropped transactions", weather.dropped_transaction)
-                && !self.bounces(&cheque)
+                && !self.bounces(&signed)
             {
-                self.blocks.last_mut().unwrap().2.push(cheque);
+                self.blocks.last_mut().unwrap().2.push(signed);
             }
         }
     }
@@ -160,7 +160,7 @@ impl Clock for World {
     fn sleep(&self, _: Duration) {}
 }
 
-impl Bank for World {
+impl TreasuryChain for World {
     fn verify(&self, _: &Payment) -> Result<Option<PaymentRejection>, ChainError> {
         self.call(|_| None).map_err(ChainError::Unanswered)
     }
@@ -176,9 +176,9 @@ impl Bank for World {
     fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
         let read = |state: &mut State| {
             let lacks_logs = state.chance("answers with logs missing", state.weather.missing_logs);
-            let transfer = |block: u64, cheque: &SignedAuthorization| {
+            let transfer = |block: u64, signed: &SignedAuthorization| {
                 let (paying, transaction) =
-                    (&cheque.authorization, state.blocks[block as usize].0 ^ cheque.authorization.nonce);
+                    (&signed.authorization, state.blocks[block as usize].0 ^ signed.authorization.nonce);
                 UsdcTransfer {
                     from: paying.from,
                     to: paying.to,
@@ -190,23 +190,23 @@ impl Bank for World {
             };
             let blocks = from..=to.number.saturating_sub(if lacks_logs { 3 } else { 0 });
             let transfers = blocks
-                .flat_map(|block| state.blocks[block as usize].2.iter().map(move |cheque| (block, cheque)));
-            (transfers.map(|(block, cheque)| transfer(block, cheque)).collect(), state.balance(to.number))
+                .flat_map(|block| state.blocks[block as usize].2.iter().map(move |signed| (block, signed)));
+            (transfers.map(|(block, signed)| transfer(block, signed)).collect(), state.balance(to.number))
         };
         self.call(read).map_err(ChainError::Unanswered)
     }
 
-    fn cash(&self, cheques: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
-        let offer = |state: &mut State, cheque: &SignedAuthorization| {
-            if state.bounces(cheque) {
+    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
+        let offer = |state: &mut State, signed: &SignedAuthorization| {
+            if state.bounces(signed) {
                 return Offered::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
             }
-            state.mempool.push(cheque.clone());
+            state.mempool.push(signed.clone());
             Offered::Sent
         };
-        Ok(cheques
+        Ok(authorizations
             .iter()
-            .map(|cheque| self.call(|state| offer(state, cheque)).unwrap_or_else(Offered::Unsent))
+            .map(|signed| self.call(|state| offer(state, signed)).unwrap_or_else(Offered::Unsent))
             .collect())
     }
 

@@ -10,17 +10,18 @@ use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
 use bardo_serve::{Error, HANG_UP, Sent, Ticket, bearer, download, upload};
 use bardo_sql::{Row, params};
-use golem_core::Timestamp;
+use bardo_styx_api::{ForgottenGolems, RelayedGolem, RelayedGolems, RelayedReply, RelayedScene};
+use golem_core::{Timestamp, Untrusted};
 use golem_evm::Address;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use styx_protocol::{OwnerCommand, RelayFrame};
 
 use super::{App, Owner, Reply};
 use crate::bus::Signal;
 use crate::core::Core;
-use crate::keeper::BEAT;
-use crate::service::random;
+use crate::core::random;
+use crate::upkeep::BEAT;
 
 pub(super) const SNAPSHOT_MB: usize = 256;
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -36,28 +37,35 @@ pub(super) fn routes() -> Router<App> {
         .route("/v1/styx/snapshot", put(keep_snapshot))
 }
 
-fn show(row: &Row) -> Value {
+fn read_golem(row: &Row) -> RelayedGolem {
     let time = |column| row.maybe_int(column).map(Timestamp::from_unix);
-    json!({
-        "name": row.text(0), "title": row.text(1), "market": row.text(2), "key": row.text(3), "agent": row.int(4),
-        "lethe": row.int(5) != 0, "seen_at": time(6), "snapshot_at": time(7), "connected": row.maybe_int(8).is_some(),
-    })
+    RelayedGolem {
+        name: Untrusted::new(row.text(0)),
+        title: Untrusted::new(row.text(1)),
+        market: Untrusted::new(row.text(2)),
+        key: row.text(3).into(),
+        agent: row.int(4),
+        lethe: row.int(5) != 0,
+        seen_at: time(6),
+        snapshot_at: time(7),
+        connected: row.maybe_int(8).is_some(),
+    }
 }
 
 impl Core {
     /// All of an owner's Golems, or the one with a name.
-    fn golems(&self, owner: Address, name: &str) -> Result<Vec<Value>, Error> {
+    fn golems(&self, owner: Address, name: &str) -> Result<Vec<RelayedGolem>, Error> {
         let query = "SELECT name, title, market, signer, agent, lethe, COALESCE(instances.seen, golems.seen), snapshot_at, instances.seen \
             FROM golems LEFT JOIN instances ON instances.id = instance AND instances.seen >= ?3 \
             WHERE owner = ?1 AND (?2 = '' OR name = ?2) ORDER BY name";
         let rows = self
             .db
             .read(|sql| sql.rows(query, params![owner.to_string(), name, self.now().unix() - 3 * BEAT]))?;
-        Ok(rows.iter().map(show).collect())
+        Ok(rows.iter().map(read_golem).collect())
     }
 
     /// Another owner's looks just like one that is not there.
-    fn owned(&self, owner: Address, name: &str) -> Result<Value, Error> {
+    fn owned(&self, owner: Address, name: &str) -> Result<RelayedGolem, Error> {
         let golem = self.golems(owner, name)?.pop().filter(|_| !name.is_empty());
         golem.ok_or_else(|| {
             Error::refused(
@@ -69,7 +77,7 @@ impl Core {
     }
 
     fn erase(&self, owner: Address, name: &str, message: &str) -> Result<(), Error> {
-        self.shelf.remove(name)?;
+        self.snapshots.remove(name)?;
         self.db.write(|sql| {
             [
                 "DELETE FROM golems WHERE name = ?1",
@@ -94,13 +102,17 @@ impl Core {
     }
 }
 
-async fn list(State(core): State<App>, Owner(owner): Owner) -> Reply {
-    core.run(move |core| Ok(Json(json!({ "golems": core.golems(owner, "")? })))).await
+async fn list(State(core): State<App>, Owner(owner): Owner) -> Reply<RelayedGolems> {
+    core.run(move |core| Ok(Json(RelayedGolems { golems: core.golems(owner, "")? }))).await
 }
 
-async fn forget(State(core): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply {
+async fn forget(
+    State(core): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+) -> Reply<ForgottenGolems> {
     core.run(move |core| {
-        if core.owned(owner, &name)?["connected"] == true {
+        if core.owned(owner, &name)?.connected {
             return Err(Error::refused(
                 409,
                 "connected",
@@ -108,24 +120,28 @@ async fn forget(State(core): State<App>, Owner(owner): Owner, Path(name): Path<S
             ));
         }
         core.erase(owner, &name, "its owner has had it forgotten")
-            .map(|()| Json(json!({ "forgotten": [name] })))
+            .map(|()| Json(ForgottenGolems { key: None, forgotten: vec![name.into()] }))
     })
     .await
 }
 
 /// Ends every pass that its key has, and forgets every Golem with that key.
-async fn expel(State(core): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply {
+async fn expel(
+    State(core): State<App>,
+    Owner(owner): Owner,
+    Path(name): Path<String>,
+) -> Reply<ForgottenGolems> {
     core.run(move |core| {
-        let key = core.owned(owner, &name)?["key"].take();
+        let key = core.owned(owner, &name)?.key;
         let ban =
             "INSERT INTO expelled VALUES (?1, ?2, ?3) ON CONFLICT (owner, signer) DO UPDATE SET since = ?3";
-        core.db.write(|sql| sql.execute(ban, params![owner.to_string(), key.as_str(), core.now().unix()]))?;
-        let golems = core.golems(owner, "")?;
-        let names = Vec::from_iter(
-            golems.iter().filter(|golem| golem["key"] == key).filter_map(|golem| golem["name"].as_str()),
-        );
-        names.iter().try_for_each(|name| core.erase(owner, name, "its owner has expelled its key"))?;
-        Ok(Json(json!({ "key": key, "forgotten": names })))
+        core.db.write(|sql| sql.execute(ban, params![owner.to_string(), &key, core.now().unix()]))?;
+        let with_key = core.golems(owner, "")?.into_iter().filter(|golem| golem.key == key);
+        let forgotten = Vec::from_iter(with_key.map(|golem| golem.name));
+        for name in &forgotten {
+            core.erase(owner, &name.to_string(), "its owner has expelled its key")?;
+        }
+        Ok(Json(ForgottenGolems { key: Some(key), forgotten }))
     })
     .await
 }
@@ -141,15 +157,15 @@ async fn scene(
     Owner(owner): Owner,
     Path(name): Path<String>,
     Query(known): Query<Unless>,
-) -> Reply {
+) -> Reply<RelayedScene> {
     core.run(move |core| {
-        let mut golem = core.owned(owner, &name)?;
+        let golem = core.owned(owner, &name)?;
         core.tell(owner, &name, RelayFrame::Want);
         let query = "SELECT tag, CASE WHEN tag <> ?2 THEN scene END FROM scenes WHERE golem = ?1";
         let row = core.db.read(|sql| sql.row(query, params![&name, known.unless.unwrap_or(0)]))?;
-        golem["tag"] = row.as_ref().map_or(0, |row| row.int(0)).into();
-        golem["scene"] = row.and_then(|row| serde_json::from_str(row.text(1)).ok()).unwrap_or_default();
-        Ok(Json(golem))
+        let tag = row.as_ref().map_or(0, |row| row.int(0).unsigned_abs());
+        let scene = row.and_then(|row| serde_json::from_str(row.text(1)).ok());
+        Ok(Json(RelayedScene { golem, tag, scene }))
     })
     .await
 }
@@ -160,9 +176,9 @@ async fn order(
     Owner(owner): Owner,
     Path(name): Path<String>,
     Sent(order): Sent<OwnerCommand>,
-) -> Reply {
+) -> Reply<RelayedReply> {
     let (id, wanted) = (random(), name.clone());
-    if core.run(move |core| core.owned(owner, &wanted)).await?["connected"] != true {
+    if !core.run(move |core| core.owned(owner, &wanted)).await?.connected {
         return Err(Error::refused(
             409,
             "not_connected",
@@ -174,7 +190,7 @@ async fn order(
     let answer = core.hub.expect(&name, id);
     core.tell(owner, &name, RelayFrame::Order { id, order });
     match tokio::time::timeout(PATIENCE, answer).await {
-        Ok(Ok(Ok(message))) => Ok(Json(json!({ "message": message }))),
+        Ok(Ok(Ok(message))) => Ok(Json(RelayedReply { message })),
         Ok(Ok(Err(reason))) => Err(Error::refused(409, "refused", reason)),
         _ => Err(Error::refused(
             504,
@@ -190,7 +206,7 @@ async fn snapshot(
     Path(name): Path<String>,
 ) -> Result<Response, Error> {
     let file =
-        core.run(move |core| core.owned(owner, &name).and_then(|_| Ok(core.shelf.get(&name)?))).await?;
+        core.run(move |core| core.owned(owner, &name).and_then(|_| Ok(core.snapshots.get(&name)?))).await?;
     let none = || {
         Error::refused(
             404,
@@ -214,7 +230,7 @@ async fn keep_snapshot(
         {
             return Err(Error::refused(403, "refused", "it has been forgotten"));
         }
-        core.shelf.put(&name, file)?;
+        core.snapshots.put(&name, file)?;
         core.db.write(|sql| {
             sql.execute(
                 "UPDATE golems SET snapshot_at = ?2 WHERE name = ?1",

@@ -6,8 +6,12 @@ use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use bardo_serve::{Due, Error, Sent, Till};
-use golem_core::Span;
+use bardo_serve::{Due, Error, PaymentAcceptor, Sent};
+use bardo_styx_api::{
+    FieldTrail, FieldTrails, Listing, ListingRequest, Listings, SearchFilter, SearchRequest, SearchResults,
+    SharedSkills, WithdrawnListing,
+};
+use golem_core::{Span, Timestamp, Untrusted};
 use golem_ta::SituationModel;
 use serde::Deserialize;
 use serde_json::json;
@@ -15,8 +19,7 @@ use serde_json::json;
 use super::{App, Owner, Reply};
 use crate::admission::REPUTED;
 use crate::core::encode;
-use crate::lethe::{Laid, PACES};
-use crate::market::Offer;
+use crate::lethe::{MarketTrail, PACES};
 use crate::search;
 
 const SEARCH: &str = "/v1/styx/search";
@@ -38,47 +41,68 @@ async fn find(
     State(core): State<App>,
     Owner(owner): Owner,
     headers: HeaderMap,
-    Sent(query): Sent<search::Query>,
+    Sent(query): Sent<SearchRequest>,
 ) -> Result<Response, Error> {
     core.run(move |core| {
-        let hits = || Ok::<_, Error>(Json(json!({ "hits": core.search(&owner.to_string(), &query)? })));
-        let Some(till) = &core.till else { return Ok(hits()?.into_response()) };
-        let quote = query.check().map(|_| till.quote(core.settings.price, SEARCH, "A search of Styx"))?;
-        let Some(payment) = Till::offered(&headers)? else {
+        let hits = || Ok::<_, Error>(Json(SearchResults { hits: core.search(&owner.to_string(), &query)? }));
+        let Some(payments) = &core.payments else { return Ok(hits()?.into_response()) };
+        let quote = search::checked_terms(&query)
+            .map(|_| payments.quote(core.settings.price, SEARCH, "A search of Styx"))?;
+        let Some(payment) = PaymentAcceptor::offered(&headers)? else {
             return Ok(Due::new(quote, "payment_required", "pay with x402, and send this request again")
                 .into_response());
         };
         let hits = hits()?;
-        Ok(match till.take(&payment, quote.clone(), &keccak256(encode(&(owner, &query))).to_string())? {
-            Ok(paid) if paid.age <= REPEATABLE => (AppendHeaders([paid.receipt]), hits).into_response(),
-            Ok(_) => Due::new(quote, "invalid_exact_evm_nonce_already_used", "that payment has been used")
-                .into_response(),
-            Err(due) => due.into_response(),
-        })
+        Ok(
+            match payments.take(&payment, quote.clone(), &keccak256(encode(&(owner, &query))).to_string())? {
+                Ok(paid) if paid.age <= REPEATABLE => (AppendHeaders([paid.receipt]), hits).into_response(),
+                Ok(_) => {
+                    Due::new(quote, "invalid_exact_evm_nonce_already_used", "that payment has been used")
+                        .into_response()
+                }
+                Err(due) => due.into_response(),
+            },
+        )
     })
     .await
 }
 
-async fn bloom(State(core): State<App>, Owner(owner): Owner) -> Reply {
-    core.run(move |core| Ok(Json(json!({ "bloom": core.bloom(&owner.to_string())? })))).await
+async fn bloom(State(core): State<App>, Owner(owner): Owner) -> Reply<SearchFilter> {
+    core.run(move |core| Ok(Json(SearchFilter { bloom: core.bloom(&owner.to_string())? }))).await
 }
 
-async fn skills(State(core): State<App>, Owner(owner): Owner) -> Reply {
-    core.run(move |core| Ok(Json(json!({ "skills": core.skills(&owner.to_string())? })))).await
+async fn skills(State(core): State<App>, Owner(owner): Owner) -> Reply<SharedSkills> {
+    core.run(move |core| Ok(Json(SharedSkills { skills: core.skills(&owner.to_string())? }))).await
 }
 
-async fn field(State(core): State<App>, Owner(owner): Owner) -> Reply {
+fn describe(MarketTrail { market, pace, trail }: MarketTrail, now: Timestamp) -> FieldTrail {
+    let sort = json!(trail.scent.sign.sort());
+    FieldTrail {
+        market: market.into(),
+        pace: PACES.get(pace).map(ToString::to_string),
+        sort: Untrusted::new(sort.as_str().expect("it is a word")),
+        scent: trail.scent,
+        text: trail.describe(&SituationModel::FEATURES).into(),
+        laid: trail.laid,
+        confirmations: trail.confirmations,
+        half_life_seconds: trail.half_life().seconds(),
+        strength: trail.strength(now),
+    }
+}
+
+async fn field(State(core): State<App>, Owner(owner): Owner) -> Reply<FieldTrails> {
     core.run(move |core| {
-        let closed = || format!("Lethe is for owners of a Golem that this relay's reviewers have scored {REPUTED} or more");
-        let field = core.db.read(|sql| core.field_for(sql, &owner.to_string()))?.ok_or_else(|| Error::refused(403, "no_reputation", closed()))?;
-        let show = |Laid { market, pace, trail }: Laid| {
-            json!({
-                "market": market, "pace": PACES.get(pace), "sort": trail.scent.sign.sort(), "scent": trail.scent,
-                "text": trail.describe(&SituationModel::FEATURES), "laid": trail.laid, "confirmations": trail.confirmations,
-                "half_life_seconds": trail.half_life().seconds(), "strength": trail.strength(core.now()),
-            })
+        let closed = || {
+            format!(
+                "Lethe is for owners of a Golem that this relay's reviewers have scored {REPUTED} or more"
+            )
         };
-        Ok(Json(json!({ "trails": Vec::from_iter(field.into_iter().map(show)) })))
+        let field = core
+            .db
+            .read(|sql| core.field_for(sql, &owner.to_string()))?
+            .ok_or_else(|| Error::refused(403, "no_reputation", closed()))?;
+        let trails = field.into_iter().map(|laid| describe(laid, core.now())).collect();
+        Ok(Json(FieldTrails { trails }))
     })
     .await
 }
@@ -88,15 +112,23 @@ struct Before {
     before: Option<u64>,
 }
 
-async fn listings(State(core): State<App>, Query(page): Query<Before>) -> Reply {
-    core.run(move |core| Ok(Json(json!({ "listings": core.listings(page.before.unwrap_or(u64::MAX))? }))))
+async fn listings(State(core): State<App>, Query(page): Query<Before>) -> Reply<Listings> {
+    core.run(move |core| Ok(Json(Listings { listings: core.listings(page.before.unwrap_or(u64::MAX))? })))
         .await
 }
 
-async fn offer(State(core): State<App>, Owner(owner): Owner, Sent(offer): Sent<Offer>) -> Reply {
-    core.run(move |core| Ok(Json(json!(core.list(owner, &offer)?)))).await
+async fn offer(
+    State(core): State<App>,
+    Owner(owner): Owner,
+    Sent(offer): Sent<ListingRequest>,
+) -> Reply<Listing> {
+    core.run(move |core| Ok(Json(core.list(owner, &offer)?))).await
 }
 
-async fn withdraw(State(core): State<App>, Owner(owner): Owner, Path(id): Path<u64>) -> Reply {
-    core.run(move |core| core.unlist(owner, id).map(|()| Json(json!({ "withdrawn": id })))).await
+async fn withdraw(
+    State(core): State<App>,
+    Owner(owner): Owner,
+    Path(id): Path<u64>,
+) -> Reply<WithdrawnListing> {
+    core.run(move |core| core.unlist(owner, id).map(|()| Json(WithdrawnListing { withdrawn: id }))).await
 }

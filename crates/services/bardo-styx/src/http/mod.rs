@@ -13,16 +13,17 @@ use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
 use bardo_serve::{Error, Limiter, bearer, limit};
+use bardo_styx_api::{LetheTerms, RelayLimits, RelayTerms};
 use golem_core::Amount;
 use golem_evm::{Address, usdc};
 use serde_json::{Value, json};
 use styx_protocol::{Login, MAX_FRAME, SOCKET, SealedEnvelope, VERSION};
 
 use crate::core::{Core, last};
-use crate::{admission, keeper, market, scribe, session};
+use crate::{admission, market, session, upkeep, writer};
 
 type App = Arc<Core>;
-type Reply = Result<Json<Value>, Error>;
+type Reply<T> = Result<Json<T>, Error>;
 
 /// Every route that shows more than listings takes this, and every query behind one names it.
 struct Owner(Address);
@@ -42,35 +43,35 @@ impl FromRequestParts<App> for Owner {
     }
 }
 
-async fn health(State(core): State<App>) -> Reply {
+async fn health(State(core): State<App>) -> Reply<Value> {
     core.run(|core| core.db.read(|sql| last(sql, "entries"))).await?;
     Ok(Json(
-        json!({ "status": "ok", "connections": core.settings.connections - core.seats.available_permits() }),
+        json!({ "status": "ok", "connections": core.settings.connections - core.connections.available_permits() }),
     ))
 }
 
-async fn terms(State(core): State<App>) -> Json<Value> {
-    Json(json!({
-        "version": VERSION,
-        "registries": core.registries,
-        "lethe": { "reviewers": core.settings.reviewers, "least_score": admission::REPUTED },
-        "search_price": Amount::from_units(core.settings.price.into(), usdc(0).token()).to_string(),
-        "limits": {
-            "entry_bytes": SealedEnvelope::MAX_TEXT,
-            "frame_bytes": MAX_FRAME,
-            "frames_a_second": session::FRAMES_A_SECOND,
-            "memories_a_golem": keeper::MOST_MEMORIES,
-            "entries_an_owner": core.settings.entries,
-            "golems_an_owner": scribe::MOST_GOLEMS,
-            "listings_an_owner": market::MOST_LISTINGS,
-            "snapshot_megabytes": golems::SNAPSHOT_MB,
+async fn terms(State(core): State<App>) -> Json<RelayTerms> {
+    Json(RelayTerms {
+        version: VERSION,
+        registries: core.registries,
+        lethe: LetheTerms { reviewers: core.settings.reviewers.clone(), least_score: admission::REPUTED },
+        search_price: Amount::from_units(core.settings.price.into(), usdc(0).token()).to_string(),
+        limits: RelayLimits {
+            entry_bytes: SealedEnvelope::MAX_TEXT as u64,
+            frame_bytes: MAX_FRAME as u64,
+            frames_a_second: session::FRAMES_A_SECOND.into(),
+            memories_a_golem: upkeep::MOST_MEMORIES.unsigned_abs(),
+            entries_an_owner: core.settings.entries,
+            golems_an_owner: writer::MOST_GOLEMS.unsigned_abs(),
+            listings_an_owner: market::MOST_LISTINGS.unsigned_abs(),
+            snapshot_megabytes: golems::SNAPSHOT_MB as u64,
         },
-    }))
+    })
 }
 
 async fn socket(State(core): State<App>, upgrade: WebSocketUpgrade) -> Result<Response, Error> {
-    let seat = core
-        .seats
+    let permit = core
+        .connections
         .clone()
         .try_acquire_owned()
         .map_err(|_| Error::refused(503, "full", "this instance has no room for another connection"))?;
@@ -82,7 +83,7 @@ async fn socket(State(core): State<App>, upgrade: WebSocketUpgrade) -> Result<Re
         .max_frame_size(MAX_FRAME);
     Ok(upgrade.on_upgrade(async move |socket| {
         session::attend(core, socket).await;
-        drop(seat);
+        drop(permit);
     }))
 }
 

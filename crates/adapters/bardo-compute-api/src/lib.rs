@@ -1,0 +1,26 @@
+//! The requests and responses of Bardo Compute's HTTP API, shared by the server and its clients.
+//!
+//! Money is in USDC, as a decimal string. Text that a client shows is [`Untrusted`](golem_core::Untrusted), since it
+//! comes from someone else's server. `schema(as = ...)` keeps each type's name in the OpenAPI document stable.
+
+mod access;
+mod address;
+mod control;
+mod golem;
+mod payment;
+mod purchase;
+mod step;
+
+pub use access::{
+    ChallengeRequest, LoginChallenge, LoginRequest, LoginToken, SshCertificate, SshCertificateRequest,
+    SshTicket,
+};
+pub use address::ChecksumAddress;
+pub use control::{CommandReply, CommandRequest, EndpointRequest, GrantUpload, LogLine, MarkdownDocument};
+pub use golem::{
+    CustodyMode, EndpointTool, GolemDetail, GolemPage, GolemSummary, HostedStatus, ListedGolem,
+    PublicEndpoint, SceneReply, StyxAccess, parse_hosted_name,
+};
+pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
+pub use purchase::{ExtensionReply, ExtensionRequest, HostingTier, Pricing, PurchaseReply, PurchaseRequest};
+pub use step::ProvisionStep;

@@ -1,5 +1,0 @@
-//! `bardo`, the owner's program.
-
-fn main() -> std::process::ExitCode {
-    bardo::bardo()
-}

@@ -1,5 +1,0 @@
-//! `golem`, the lean agent.
-
-fn main() -> std::process::ExitCode {
-    bardo::golem()
-}

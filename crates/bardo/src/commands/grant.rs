@@ -1,0 +1,88 @@
+//! `bardo grant`
+
+use std::path::PathBuf;
+
+use bardo_console::screen::{Screen, facts, heading, render_section};
+use bardo_deploy::grant_and_deliver;
+use bardo_owner::{GrantContext, WalletStep};
+use bardo_user::{Section, shell_path};
+use golem_evm::{Address, parse_address};
+use golem_market_data::read_limited;
+use serde_json::json;
+
+use crate::args::{ConfigArgs, GrantTermsArgs, OwnerArgs};
+use crate::error::BadInput;
+
+const MAX_ANSWER_BYTES: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("signing").args(["owner_key", "owner_address", "answer"]))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    owner: OwnerArgs,
+    /// Write a request for this account's own wallet to sign
+    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address)]
+    owner_address: Option<Address>,
+    /// Finish the grant with the wallet's answer to that request
+    #[arg(long, value_name = "FILE")]
+    answer: Option<PathBuf>,
+    #[command(flatten)]
+    terms: GrantTermsArgs,
+}
+
+impl Args {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let terms = self.terms.terms();
+        let open = |owner_key| {
+            let (mut setup, overrides) = self.config.load_all()?;
+            setup.user = self.owner.user();
+            anyhow::Ok((GrantContext::open(setup, owner_key)?, overrides))
+        };
+        if let Some(answer) = &self.answer {
+            let (context, _) = open(None)?;
+            let step = context.accept_signature(
+                &terms,
+                &golem_core::text::decode(&read_limited(answer, MAX_ANSWER_BYTES)?),
+            )?;
+            let next = format!("It is in {}.", shell_path(step.summary.path.as_ref()));
+            show_wallet_step(screen, &step, "Your wallet signed this grant", &next)
+        } else if let Some(owner) = self.owner_address {
+            let (context, overrides) = open(None)?;
+            let step = context.request_signature(&terms, owner, &overrides)?;
+            let next = format!(
+                "Give {} to your wallet's {}, save its answer, and run `bardo grant --answer FILE`.",
+                shell_path(&context.request_file()),
+                step.signing_method()
+            );
+            show_wallet_step(screen, &step, "Your wallet will be asked for this grant", &next)
+        } else {
+            let help = "give --owner-key FILE or set BARDO_OWNER_KEY; or for your own wallet to sign, --owner ADDRESS";
+            let key = self.owner.key()?.ok_or_else(|| BadInput(help.into()))?;
+            let (context, overrides) = open(Some(&key))?;
+            let issued = grant_and_deliver(&context, &terms, &key, &overrides)?;
+            screen.show(&issued, || {
+                format!(
+                    "Granted, in {}. `bardo revoke` ends it at any time.",
+                    shell_path(issued.summary.path.as_ref())
+                )
+            })
+        }
+    }
+}
+
+fn show_wallet_step(screen: Screen, step: &WalletStep, title: &str, next: &str) -> anyhow::Result<()> {
+    let mut document = json!(step.summary);
+    document["to_send"] = step.to_send.to_json().into();
+    screen.show(&document, || {
+        let mut text = heading(title) + &facts(step.summary.terms.clone()) + "\n";
+        if !step.to_send.transactions.is_empty() {
+            let title =
+                format!("Send these from your wallet; they are in {}", shell_path(&step.transactions_file));
+            let descriptions = step.to_send.transactions.iter().map(|transaction| transaction.what.clone());
+            text += &(render_section(&Section::numbered(title, descriptions)) + "\n");
+        }
+        text + next
+    })
+}

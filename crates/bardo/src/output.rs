@@ -1,0 +1,55 @@
+//! Printing that several commands share.
+
+use bardo_console::screen::{Screen, render_section, table};
+use bardo_owner::{Delivery, SentTransaction, UnsentTransactions};
+use golem_core::Untrusted;
+use serde_json::{Value, json};
+
+/// A string or a number in a status that has come as JSON, made safe to print.
+pub(crate) fn json_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| Untrusted::from(value.to_string()), Untrusted::new).to_string()
+}
+
+/// A table, or `if_empty` if it would have no rows.
+pub(crate) fn table_or(
+    labels: usize,
+    header: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
+    if_empty: &str,
+) -> String {
+    let mut rows = rows.peekable();
+    if rows.peek().is_some() { table(labels, header, rows) } else { if_empty.into() }
+}
+
+/// Shows what an owner's action came to. If it was sent, `describe` gives the result as JSON and as text.
+pub(crate) fn show_delivery<T>(
+    screen: Screen,
+    delivery: Delivery<T>,
+    describe: impl FnOnce(T) -> anyhow::Result<(Value, String)>,
+) -> anyhow::Result<()> {
+    match delivery {
+        Delivery::Sent(result) => {
+            let (mut document, text) = describe(result)?;
+            document["to_send"] = json!([]);
+            screen.show(&document, || text)
+        }
+        Delivery::Unsent(unsent) => show_unsent(screen, &unsent),
+    }
+}
+
+/// The document of an action that has nothing to report but its transactions.
+pub(crate) fn sent_document(sent: &[SentTransaction]) -> Value {
+    json!({ "sent": sent })
+}
+
+fn show_unsent(screen: Screen, unsent: &UnsentTransactions) -> anyhow::Result<()> {
+    let documents = unsent.to_json();
+    screen.show(&json!({ "sent": [], "to_send": documents }), || {
+        let mut text: String = unsent.preface.iter().map(|section| render_section(section) + "\n").collect();
+        text += "Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n";
+        for (transaction, document) in unsent.transactions.iter().zip(&documents) {
+            text += &format!("To {}:\n{:#}\n", transaction.what, document["transaction"]);
+        }
+        text
+    })
+}

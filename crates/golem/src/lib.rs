@@ -1,0 +1,144 @@
+//! `golem`: runs one Golem, and has none of the owner's tools. It reads arguments, calls the libraries, and prints.
+//!
+//! It is a library too only so that `bardo manual` can write its manual page.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use bardo_console::screen::{self, Screen, facts, heading};
+use bardo_console::{ConsoleUser, ReadArgs, SetArgs, exit_code, run_hooks, stop_flag};
+use bardo_user::shell_path;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use clap::{CommandFactory, Parser, ValueEnum};
+use golem_core::format::{change, count, money};
+use golem_runtime::{Request, Status};
+use golem_setup::bundled::{BundledLaunch, STRATEGY_FILE};
+use golem_setup::{FinishedRun, GolemSetup, Launch, SetupError};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Phenotype {
+    /// Forecasts, the gate, mortality, memory, affect, dreams and any model
+    Whole,
+    /// The owner's rules, limits and trading costs alone
+    RulesOnly,
+}
+
+/// Runs one Golem until it is stopped. Steer it with `bardo status`, `pause` and the rest.
+#[derive(Parser)]
+#[command(name = "golem", version)]
+struct GolemArgs {
+    /// Its settings, which name its strategy and its market
+    #[arg(long, value_name = "FILE", env = "BARDO_CONFIG", default_value = "golem.toml")]
+    config: PathBuf,
+    /// The folder that holds its state
+    #[arg(long, value_name = "DIR", default_value = "golem-data")]
+    data_dir: PathBuf,
+    /// How much of a mind it has [default: what the folder began with, or whole]
+    #[arg(long, value_name = "NAME")]
+    phenotype: Option<Phenotype>,
+    /// Take its strategy and settings from Bardo Compute, which starts it this way
+    #[arg(long, conflicts_with_all = ["config", "phenotype", "overrides"])]
+    machine: bool,
+    /// Take its strategy and settings from `bardo deploy`, which starts it this way
+    #[arg(long, value_name = "RELEASE", conflicts_with_all = ["machine", "phenotype", "overrides"])]
+    bundled: Option<String>,
+    /// Run nothing, and print in JSON what the Golem in --data-dir answers
+    #[arg(long, value_name = "WORD", value_parser = ["status", "backup", "pause", "resume", "kill", "dissolve", "succeed"])]
+    ask: Option<String>,
+    /// Print the result as one JSON document on standard output
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    set: SetArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+/// Runs `golem` with this process's arguments.
+pub fn main() -> ExitCode {
+    match GolemArgs::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => exit_code(&error.to_string(), error.is_bad_input()),
+    }
+}
+
+/// Its arguments and their help.
+pub fn command() -> clap::Command {
+    GolemArgs::command()
+}
+
+impl GolemArgs {
+    fn run(&self) -> Result<(), SetupError> {
+        if self.machine {
+            Ok(golem_machine::run(&self.data_dir, stop_flag()?)?)
+        } else if let Some(release) = &self.bundled {
+            self.run_bundled(release)
+        } else if let Some(request) = &self.ask {
+            self.answer(request)
+        } else {
+            self.run_from_settings()
+        }
+    }
+
+    fn run_from_settings(&self) -> Result<(), SetupError> {
+        let hooks = run_hooks()?;
+        let (setup, overrides) =
+            GolemSetup::load(Some(&self.config), &self.set.overrides, ConsoleUser::asking())?;
+        let launch = Launch {
+            overrides,
+            read_options: self.read.options(),
+            rules_only: self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly),
+            ..Launch::new(&self.data_dir, setup, hooks)
+        };
+        let run = launch.run()?;
+        Ok(Screen::new(self.json).print(&run.summary, || render(&run, &self.data_dir))?)
+    }
+
+    fn run_bundled(&self, release: &str) -> Result<(), SetupError> {
+        let print = |run: &FinishedRun| {
+            let text = || render(run, &self.data_dir.join("golem"));
+            Screen::new(false).print(&run.summary, text).unwrap_or_else(screen::warn);
+        };
+        let launch = BundledLaunch {
+            folder: &self.data_dir,
+            release,
+            read_options: self.read.options(),
+            user: ConsoleUser::asking(),
+            hooks: run_hooks()?,
+            on_finish: &print,
+        };
+        launch.run()
+    }
+
+    /// This is how `bardo` reaches a deployed Golem, through its provider's way of running a command.
+    fn answer(&self, request: &str) -> Result<(), SetupError> {
+        let (screen, folder) = (Screen::new(true), &self.data_dir);
+        match Request::named(request) {
+            Some(request) => screen.print(&request.send(folder)?, String::new)?,
+            None if request == "backup" => {
+                let mut archive = Vec::new();
+                golem_runtime::pack(folder, &folder.with_file_name(STRATEGY_FILE), "golem")?
+                    .read_to_end(&mut archive)?;
+                screen.print(&BASE64_STANDARD.encode(archive), String::new)?;
+            }
+            None => screen.print(&Status::read(folder)?, String::new)?,
+        }
+        Ok(())
+    }
+}
+
+/// A few lines for a log. `bardo status` shows the rest.
+fn render(run: &FinishedRun, folder: &std::path::Path) -> String {
+    let summary = &run.summary;
+    let simulated = if summary.simulated { ", on a simulated market" } else { "" };
+    let lines = [
+        ("Equity", format!("{} ({}){simulated}", money(summary.final_equity), change(summary.net_return))),
+        (
+            "Trades",
+            format!("{}, in {}", count(summary.trades, "fill"), shell_path(&folder.join("trades.csv"))),
+        ),
+        (if run.was_live { "Live run" } else { "Paper run" }, run.next_step.clone()),
+    ];
+    heading(run.strategy.title()) + &facts(lines)
+}

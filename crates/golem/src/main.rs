@@ -1,0 +1,5 @@
+//! `golem`, the lean agent.
+
+fn main() -> std::process::ExitCode {
+    golem::main()
+}

@@ -1,0 +1,194 @@
+//! Buys a Golem from Bardo Compute, grants to it if it is live, and follows it to its first heartbeat.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bardo_client::{ComputeClient, Payer};
+use bardo_compute_api::{GolemDetail, Pricing, ProvisionStep, PurchaseRequest};
+use bardo_owner::{GrantContext, GrantTerms, HostedKeys};
+use bardo_user::shell_path;
+use golem_core::format::{count, duration, money};
+use golem_core::{Amount, Span};
+use golem_defi::Trading;
+use golem_evm::{Usdc, usdc};
+use golem_setup::GolemSetup;
+
+use crate::error::DeployError;
+use crate::spec::{DeploySpec, check_is_empty};
+
+/// The hosting to buy.
+pub struct HostingPlan<'a> {
+    /// The size of machine.
+    pub tier: &'a str,
+    /// How many hours to pay for.
+    pub hours: u64,
+    /// Where it is to run. The default is wherever there is room.
+    pub region: Option<&'a str>,
+    /// A hosted Golem of the same owner's, to inherit from.
+    pub parent: Option<&'a str>,
+    /// Whether it may ask the operator's model.
+    pub model: bool,
+    /// A higher price is refused without asking.
+    pub max_price: Amount,
+    /// Where to keep a live Golem's settings and grant. The default is a folder with its name.
+    pub folder: Option<&'a Path>,
+}
+
+/// A Golem that is paid for, and may not have started yet.
+pub struct BoughtGolem {
+    /// Its name on the service.
+    pub name: String,
+    spec: DeploySpec,
+    compute: Arc<ComputeClient>,
+    folder: PathBuf,
+}
+
+impl DeploySpec {
+    /// The Compute service that the settings name.
+    pub fn compute_url(&self) -> Option<&str> {
+        self.setup.settings.compute.url.as_deref()
+    }
+
+    /// Shows the price, asks, and pays. Whatever would stop the grant is found before anything is paid.
+    pub fn buy(
+        self,
+        compute: Arc<ComputeClient>,
+        plan: &HostingPlan<'_>,
+    ) -> Result<BoughtGolem, DeployError> {
+        let pricing = compute.pricing()?;
+        if self.custody().is_some() {
+            self.check_can_grant(&compute, &pricing, plan.folder)?;
+        } else if self.terms.self_extend.is_some() {
+            return Err(DeployError::Input(
+                "--self-extend needs --custody, since profit on paper cannot pay".into(),
+            ));
+        }
+        let purchase = PurchaseRequest {
+            strategy: self.text.clone(),
+            set: self.override_pairs().collect(),
+            tier: Some(plan.tier.into()),
+            hours: plan.hours,
+            custody: self.custody(),
+            region: plan.region.map(String::from),
+            tick: self.setup.settings.chain.tick.map(|tick| tick.to_string()),
+            parent: plan.parent.map(String::from),
+            model: plan.model,
+        };
+        let payer = Payer { max_price: plan.max_price, user: &*self.setup.user };
+        let name = compute.buy(&purchase, payer, self.describe_purchase(plan, &pricing)?)?;
+        let folder = plan.folder.unwrap_or(name.as_ref()).into();
+        Ok(BoughtGolem { name, spec: self, compute, folder })
+    }
+
+    fn check_can_grant(
+        &self,
+        compute: &ComputeClient,
+        pricing: &Pricing,
+        folder: Option<&Path>,
+    ) -> Result<(), DeployError> {
+        let refuse = |complaint: &str| Err(DeployError::Input(format!("{complaint}; nothing was paid")));
+        if self.setup.settings.chain.rpc.is_empty() {
+            return refuse("a grant needs a chain: give --config FILE or --set chain.rpc=URL");
+        }
+        folder.map_or(Ok(()), check_is_empty)?;
+        let (rpc, venue) = self.setup.connect(false)?;
+        let book = venue.for_market(self.strategy.market())?.book;
+        let balance = usdc(Usdc::new(&book).balance(&rpc, compute.key()?.address(), &rpc.head()?)?.into());
+        let capital = self.strategy.capital();
+        if !pricing.network.is(&format!("eip155:{}", book.chain_id)) {
+            refuse(&format!(
+                "chain.rpc is on chain {}, and the service is on {}",
+                book.chain_id, pricing.network
+            ))
+        } else if self.terms.float {
+            refuse(GrantTerms::NO_REMOTE_FLOAT)
+        } else if balance < capital {
+            refuse(&format!(
+                "the strategy's capital is {}, and your account has {}",
+                money(capital),
+                money(balance)
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn describe_purchase(
+        &self,
+        plan: &HostingPlan<'_>,
+        pricing: &Pricing,
+    ) -> Result<Vec<(&'static str, String)>, DeployError> {
+        let strategy = &self.strategy;
+        let tick = self.setup.settings.chain.tick.or_else(|| pricing.tick.parse().ok()).unwrap_or(Span::HOUR);
+        let bars = Trading::new(strategy, tick, true, &[])?.bars_needed() as i64;
+        if bars > 1 && !pricing.has_history {
+            let wait = duration(Span::from_seconds(bars * tick.seconds()));
+            self.setup.user.warn(&format!(
+                "this service has no price history, so a rule's window will take {wait} to fill"
+            ));
+        }
+        let how = if self.custody().is_some() { "live" } else { "on paper" };
+        let mut facts = vec![(
+            "Strategy",
+            format!(
+                "{}: {} {how}, with {} and a tick of {tick}",
+                strategy.title(),
+                strategy.market(),
+                money(strategy.capital())
+            ),
+        )];
+        if let Some(tier) = pricing.tiers.iter().find(|tier| tier.name == plan.tier) {
+            facts.push((
+                "Tier",
+                format!(
+                    "{} ({} CPU, {} MB, {} USDC an hour)",
+                    plan.tier, tier.cpus, tier.memory_mb, tier.price_per_hour
+                ),
+            ));
+        }
+        if let Some(gateway) = pricing.gateway_url.as_ref().filter(|_| plan.model) {
+            facts.push((
+                "Model",
+                format!("the operator's, at {gateway}; what passes the tier's allowance is billed there"),
+            ));
+        }
+        facts.push(("Time", format!("{} from its first heartbeat", count(plan.hours, "hour"))));
+        Ok(facts)
+    }
+}
+
+impl BoughtGolem {
+    /// Writes a live Golem's folder and signs its grant. Returns its `golem.toml`, or `None` for one on paper.
+    pub fn grant(&mut self) -> Result<Option<PathBuf>, DeployError> {
+        if self.spec.custody().is_none() {
+            return Ok(None);
+        }
+        let hosting = &mut self.spec.setup.settings.compute;
+        hosting.url = Some(self.compute.url());
+        hosting.golem = Some(self.name.clone());
+        let settings = self.spec.write_folder(&self.folder)?;
+        self.sign_grant(&settings).map_err(|error| {
+            let (name, settings) = (&self.name, shell_path(&settings));
+            DeployError::context(error, format!("{name} is paid for and has no grant. Run `bardo grant --config {settings}`, or `bardo destroy {name}` for a refund"))
+        })?;
+        Ok(Some(settings))
+    }
+
+    fn sign_grant(&self, settings: &Path) -> Result<(), DeployError> {
+        let setup = GolemSetup::from_file(settings, self.spec.setup.user.clone())?;
+        let context =
+            GrantContext::new(setup, Some(HostedKeys::wait_for(self.compute.clone(), &self.name)?))?;
+        context.sign(&self.spec.terms, self.compute.key()?, &self.spec.overrides)?.finish()?;
+        Ok(())
+    }
+
+    /// Follows its provisioning until its heartbeat runs or cannot. It has an `expires_at` only if it started.
+    pub fn wait_for_start(&self, on_step: impl Fn(ProvisionStep)) -> Result<GolemDetail, DeployError> {
+        Ok(self.compute.wait_for(&self.name, |golem| {
+            if let Some(step) = golem.step {
+                on_step(step);
+            }
+            golem.public.status.is_final() || golem.public.expires_at.is_some()
+        })?)
+    }
+}

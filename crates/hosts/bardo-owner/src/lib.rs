@@ -1,0 +1,28 @@
+//! What an owner signs and sends: grants and their revocation, a vault's manager, death masks, and passes for Styx.
+//!
+//! Nothing is signed or sent before the [`User`](bardo_user::User) has been shown it and has agreed. Without the
+//! owner's key, an action returns the transactions for their own wallet to send.
+
+mod context;
+mod error;
+mod hosted;
+mod masks;
+mod pass;
+mod revoke;
+mod sign;
+mod terms;
+mod transactions;
+mod vault;
+mod wallet;
+
+pub use context::{GrantContext, GrantSummary};
+pub use error::OwnerError;
+pub use hosted::HostedKeys;
+pub use masks::{MaskToMint, MintedMask, mint_masks};
+pub use pass::{join_hosted, join_own};
+pub use revoke::{KeyBalances, Reclaimed, Revocation, reclaim, revoke, veto};
+pub use sign::{IssuedGrant, PendingGrant};
+pub use terms::{CageLimits, GrantTerms};
+pub use transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions};
+pub use vault::{appoint_manager, create_vault, curated_vault, describe_charter};
+pub use wallet::WalletStep;

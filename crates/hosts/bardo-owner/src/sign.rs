@@ -1,0 +1,126 @@
+//! A grant that is signed here, with the owner's key.
+
+use bardo_user::{Proposal, Section};
+use golem_core::format::money;
+use golem_custody::{Grant, Offer};
+use golem_defi::Override;
+use golem_evm::{LocalKey, PlannedTx, Signer};
+use serde::Serialize;
+
+use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
+use crate::error::OwnerError;
+use crate::terms::GrantTerms;
+use crate::transactions::{Delivery, OwnerWallet, SentTransaction, list, send_all};
+
+/// A grant that is in force.
+#[derive(Serialize)]
+pub struct IssuedGrant {
+    /// What it allows.
+    #[serde(flatten)]
+    pub summary: GrantSummary,
+    /// The transactions that it took.
+    pub sent: Vec<SentTransaction>,
+}
+
+/// A grant that is signed and in its file, while the earlier one is still in force.
+///
+/// A running Golem must have the new grant before the old one ends. So a caller delivers the file to a deployed
+/// Golem now, and then calls [`Self::finish`].
+#[must_use]
+pub struct PendingGrant<'a> {
+    context: &'a GrantContext,
+    signer: Signer,
+    grant: Grant,
+    allowance: Option<Grant>,
+    remaining: Vec<PlannedTx>,
+    issued: IssuedGrant,
+}
+
+impl GrantContext {
+    /// Shows a grant, asks, signs it, and sends what must come before its use. `overrides` are the strategy's.
+    pub fn sign(
+        &self,
+        terms: &GrantTerms,
+        owner_key: &LocalKey,
+        overrides: &[Override],
+    ) -> Result<PendingGrant<'_>, OwnerError> {
+        let offer = self.offer(terms, owner_key.address(), overrides)?;
+        let account = self.account(offer.draft())?;
+        let mut preparations = account.setup_txs(&self.rpc, self.gas_wei(terms, account.grant().kind()))?;
+        let superseding = self.replacement_txs(&account)?;
+        let summary = self.summarize(&account)?;
+        let mut shown = summary.terms.clone();
+        let mut allowance = None;
+        if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {
+            let parties = (owner_key.address(), hosted.hosting_key);
+            let offer = Offer::daily(&self.rpc, &self.venue.book, parties, daily, terms.length)?;
+            for needed in self.account(offer.draft())?.setup_txs(&self.rpc, 0)? {
+                if preparations.iter().all(|planned| planned.what != needed.what) {
+                    preparations.push(needed);
+                }
+            }
+            shown.push(("Hosting".into(), format!(
+                "{} may also draw {} a day of your USDC, to extend the Golem while it is in profit. Anyone who steals that key can draw the same.",
+                hosted.hosting_key, money(daily)
+            )));
+            allowance = Some(offer);
+        }
+        let mut sections = vec![Section::facts("You will sign this grant", shown)];
+        let transactions = [&preparations[..], &superseding].concat();
+        if !transactions.is_empty() {
+            sections.push(list("You will also", &transactions));
+        }
+        self.setup.user.confirm(&Proposal::to_sign(sections))?;
+
+        let signer = Signer::Local(owner_key.clone());
+        let grant = offer.sign(owner_key);
+        // A hosted key returns its ether only to the owner of a grant, so it gets its grant before any ether.
+        let (now, later) = transactions.split_at(if self.hosted.is_some() { 0 } else { preparations.len() });
+        let mut sent = self.send(&signer, now)?;
+        let allowance = allowance.map(|offer| offer.sign(owner_key));
+        if let Some(allowance) = &allowance {
+            sent.extend(self.send(&signer, &allowance_revocation(&self.setup, &self.rpc, &self.venue)?)?);
+            allowance.write(&allowance_path(&self.setup))?;
+        }
+        grant.write(&self.setup.settings.custody.grant)?;
+        Ok(PendingGrant {
+            context: self,
+            signer,
+            grant,
+            allowance,
+            remaining: later.to_vec(),
+            issued: IssuedGrant { summary, sent },
+        })
+    }
+
+    /// Asks, and sends the approval of Permit2 that a grant to an embedded wallet needs, if it is still lacking.
+    pub fn approve_permit2(
+        &self,
+        terms: &GrantTerms,
+        owner_key: &LocalKey,
+        overrides: &[Override],
+    ) -> Result<Vec<SentTransaction>, OwnerError> {
+        let offer = self.offer(terms, owner_key.address(), overrides)?;
+        let approvals = self.account(offer.draft())?.setup_txs(&self.rpc, 0)?;
+        let wallet = OwnerWallet::with_key(owner_key.clone());
+        match wallet.submit(&self.rpc, &self.venue.book, Vec::new(), approvals, &*self.setup.user)? {
+            Delivery::Sent(sent) => Ok(sent),
+            Delivery::Unsent(_) => unreachable!("a wallet with its key sends"),
+        }
+    }
+
+    fn send(&self, signer: &Signer, transactions: &[PlannedTx]) -> Result<Vec<SentTransaction>, OwnerError> {
+        send_all(&self.rpc, &self.venue.book, signer, transactions, &*self.setup.user)
+    }
+}
+
+impl PendingGrant<'_> {
+    /// Gives the grant to a hosted Golem, and then sends the remaining transactions, which end the earlier grant.
+    pub fn finish(mut self) -> Result<IssuedGrant, OwnerError> {
+        if let Some(hosted) = &self.context.hosted {
+            hosted.upload(&self.grant, self.allowance.as_ref())?;
+        }
+        self.issued.sent.extend(self.context.send(&self.signer, &self.remaining)?);
+        Ok(self.issued)
+    }
+}

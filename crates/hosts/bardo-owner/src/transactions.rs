@@ -1,0 +1,134 @@
+//! Sending an owner's transactions, or handing them to the owner's own wallet.
+
+use bardo_user::{Proposal, Section, User};
+use golem_custody::Account;
+use golem_evm::{Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::OwnerError;
+
+/// A transaction that has been mined.
+#[derive(Clone, Serialize)]
+pub struct SentTransaction {
+    /// What it did, in words.
+    pub what: String,
+    /// Its hash.
+    pub hash: B256,
+}
+
+impl SentTransaction {
+    pub(crate) fn report(tx: &PlannedTx, hash: B256, user: &dyn User) -> Self {
+        user.transaction_mined(&tx.what, &hash.to_string());
+        Self { what: tx.what.clone(), hash }
+    }
+}
+
+/// Transactions for the owner's own wallet to send.
+pub struct UnsentTransactions {
+    /// What the owner should read first.
+    pub preface: Vec<Section>,
+    /// The account that is to send them.
+    pub from: Address,
+    /// In the order that they must be sent.
+    pub transactions: Vec<PlannedTx>,
+}
+
+impl UnsentTransactions {
+    /// Each one's `what`, and its `transaction` as `eth_sendTransaction` takes it.
+    pub fn to_json(&self) -> Vec<Value> {
+        self.transactions.iter().map(|tx| tx.to_json(self.from)).collect()
+    }
+}
+
+/// What came of an action that needs the owner's transactions.
+pub enum Delivery<T = Vec<SentTransaction>> {
+    /// They were sent, with this result.
+    Sent(T),
+    /// There is no key to send them with.
+    Unsent(UnsentTransactions),
+}
+
+/// An owner's account, with its key if that is at hand.
+pub struct OwnerWallet {
+    /// The account.
+    pub address: Address,
+    signer: Option<Signer>,
+}
+
+impl OwnerWallet {
+    /// An account whose transactions are signed here.
+    pub fn with_key(key: LocalKey) -> Self {
+        Self { address: key.address(), signer: Some(Signer::Local(key)) }
+    }
+
+    /// An account whose own wallet sends its transactions.
+    pub fn external(address: Address) -> Self {
+        Self { address, signer: None }
+    }
+
+    /// The owner of a grant. A key must be that owner's.
+    pub(crate) fn of_grant(account: &Account, key: Option<LocalKey>) -> Result<Self, OwnerError> {
+        let owner = account.grant().owner();
+        match key {
+            None => Ok(Self::external(owner)),
+            Some(key) if key.address() == owner => Ok(Self::with_key(key)),
+            Some(key) => Err(OwnerError::Input(format!(
+                "that is the key of {}, and the grant's owner is {owner}",
+                key.address()
+            ))),
+        }
+    }
+
+    pub(crate) fn has_key(&self) -> bool {
+        self.signer.is_some()
+    }
+
+    /// Shows `preface` and the transactions, asks, and sends them in order. With no key, it returns them unsent.
+    pub fn submit(
+        &self,
+        rpc: &Rpc,
+        book: &AddressBook,
+        mut preface: Vec<Section>,
+        transactions: Vec<PlannedTx>,
+        user: &dyn User,
+    ) -> Result<Delivery, OwnerError> {
+        if transactions.is_empty() {
+            return Ok(Delivery::Sent(Vec::new()));
+        }
+        let Some(signer) = &self.signer else {
+            return Ok(Delivery::Unsent(UnsentTransactions { preface, from: self.address, transactions }));
+        };
+        preface.push(list("You will", &transactions));
+        user.confirm(&Proposal::to_sign(preface))?;
+        send_all(rpc, book, signer, &transactions, user).map(Delivery::Sent)
+    }
+}
+
+pub(crate) fn list(title: &str, transactions: &[PlannedTx]) -> Section {
+    Section::numbered(title, transactions.iter().map(|tx| tx.what.clone()))
+}
+
+/// Sends a transaction that the user has already agreed to, and waits until it is mined.
+pub(crate) fn send(
+    rpc: &Rpc,
+    book: &AddressBook,
+    signer: &Signer,
+    tx: &PlannedTx,
+    user: &dyn User,
+) -> Result<SentTransaction, OwnerError> {
+    let hash = TxSender::new(rpc, book, signer)
+        .run(tx)
+        .map_err(|error| OwnerError::context(error, format!("cannot {}", tx.what)))?;
+    Ok(SentTransaction::report(tx, hash, user))
+}
+
+pub(crate) fn send_all(
+    rpc: &Rpc,
+    book: &AddressBook,
+    signer: &Signer,
+    transactions: &[PlannedTx],
+    user: &dyn User,
+) -> Result<Vec<SentTransaction>, OwnerError> {
+    transactions.iter().map(|tx| send(rpc, book, signer, tx, user)).collect()
+}

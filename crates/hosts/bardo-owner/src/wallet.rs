@@ -1,0 +1,89 @@
+//! A grant that the owner's own wallet signs: a request for it, and then its answer.
+
+use std::path::PathBuf;
+
+use golem_custody::{Account, Grant, GrantKind, Offer};
+use golem_defi::Override;
+use golem_evm::{Address, PlannedTx, write_private};
+use serde_json::Value;
+
+use crate::context::{GrantContext, GrantSummary};
+use crate::error::OwnerError;
+use crate::terms::GrantTerms;
+use crate::transactions::UnsentTransactions;
+
+/// A grant, and what the owner's wallet still has to do about it.
+pub struct WalletStep {
+    /// What the grant allows.
+    pub summary: GrantSummary,
+    /// The transactions that it needs.
+    pub to_send: UnsentTransactions,
+    /// The file that those have been written to.
+    pub transactions_file: PathBuf,
+}
+
+impl WalletStep {
+    /// The wallet's JSON-RPC method that signs this kind of grant.
+    pub fn signing_method(&self) -> &'static str {
+        if self.summary.kind == GrantKind::Float {
+            "wallet_requestExecutionPermissions"
+        } else {
+            "eth_signTypedData_v4"
+        }
+    }
+}
+
+impl GrantContext {
+    fn beside_grant(&self, ending: &str) -> PathBuf {
+        self.setup.settings.custody.grant.with_extension(ending)
+    }
+
+    /// The file that [`Self::request_signature`] writes for the wallet.
+    pub fn request_file(&self) -> PathBuf {
+        self.beside_grant("request.json")
+    }
+
+    /// Writes the request for `owner`'s wallet, and keeps the draft for its answer. `overrides` are the strategy's.
+    pub fn request_signature(
+        &self,
+        terms: &GrantTerms,
+        owner: Address,
+        overrides: &[Override],
+    ) -> Result<WalletStep, OwnerError> {
+        let offer = self.offer(terms, owner, overrides)?;
+        let account = self.account(offer.draft())?;
+        let preparations = account.setup_txs(&self.rpc, self.gas_wei(terms, account.grant().kind()))?;
+        offer.draft().write(&self.beside_grant("draft.json"))?;
+        write_private(&self.request_file(), &format!("{:#}", offer.request()), true)?;
+        self.leave_to_wallet(&account, preparations)
+    }
+
+    /// Checks the wallet's answer against the draft, and writes the grant.
+    pub fn accept_signature(&self, terms: &GrantTerms, answer: &str) -> Result<WalletStep, OwnerError> {
+        let draft = self.beside_grant("draft.json");
+        if !draft.exists() {
+            return Err(OwnerError::Input(
+                "there is no request to answer; make one with `bardo grant --owner ADDRESS`".into(),
+            ));
+        }
+        let grant = Offer::resume(&self.venue, Grant::read(&draft)?)?.accept(answer, &self.rpc)?;
+        let account = self.account(&grant)?;
+        let mut transactions = account.setup_txs(&self.rpc, self.gas_wei(terms, grant.kind()))?;
+        transactions.extend(self.replacement_txs(&account)?);
+        self.check_renews(&grant)?;
+        grant.write(&self.setup.settings.custody.grant)?;
+        std::fs::remove_file(draft)?;
+        self.leave_to_wallet(&account, transactions)
+    }
+
+    fn leave_to_wallet(
+        &self,
+        account: &Account,
+        transactions: Vec<PlannedTx>,
+    ) -> Result<WalletStep, OwnerError> {
+        let to_send = UnsentTransactions { preface: Vec::new(), from: account.grant().owner(), transactions };
+        let transactions_file = self.beside_grant("transactions.json");
+        write_private(&transactions_file, &format!("{:#}", Value::from(to_send.to_json())), true)?;
+        Ok(WalletStep { summary: self.summarize(account)?, to_send, transactions_file })
+    }
+}

@@ -1,0 +1,113 @@
+//! The threads that pass on the owner's commands and the end of the lease, and that do the slow chores.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use golem_core::Span;
+use golem_core::format::duration;
+use golem_runtime::{Message, Request, Status};
+
+use crate::machine::{GOLEM, Machine, MachineState, SavedState};
+use crate::support::now;
+use crate::{Stage, snapshot, top_up};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const ANSWERS_KEPT: usize = 16;
+/// The seconds before a chore that failed is tried again.
+const REST: Span = Span::from_seconds(60);
+
+fn next_command(saved: &SavedState) -> Option<(u64, String)> {
+    let done = saved.answers.last().map_or(0, |(id, _)| *id);
+    saved.golem.as_ref()?.commands.iter().find(|(id, _)| *id > done).cloned()
+}
+
+pub(crate) fn apply_commands(machine: &Arc<Machine>) {
+    let folder = machine.path(GOLEM);
+    loop {
+        let work = |state: &MachineState| {
+            let (command, is_closed) = (next_command(&state.saved), state.saved.lease.is_closed());
+            (command.is_some() || (is_closed && state.report.stage != Stage::Finished))
+                .then_some((command, is_closed))
+        };
+        match machine.wait_for(Duration::from_secs(60), work) {
+            Some((Some((id, word)), is_closed)) => {
+                let answer = match Request::named(&word) {
+                    Some(Request::Succeed) if is_closed => Err("its hosting has ended".into()),
+                    Some(request) => {
+                        request.send(&folder).map(|reply| reply.message).map_err(|error| error.to_string())
+                    }
+                    None => match serde_json::from_str(&word) {
+                        Ok(steer) => Message::Steer(steer)
+                            .send(&folder)
+                            .map(|reply| reply.message)
+                            .map_err(|error| error.to_string()),
+                        Err(_) => Err("this machine does not know that command".into()),
+                    },
+                };
+                let kept = machine.keep(|saved| {
+                    saved.answers.push((id, answer));
+                    saved.answers.drain(..saved.answers.len().saturating_sub(ANSWERS_KEPT));
+                });
+                kept.unwrap_or_else(|_| std::thread::sleep(LOOK_EVERY));
+            }
+            Some((None, _)) => {
+                if Status::read(&folder).is_ok_and(|status| status.golem.is_some_and(|golem| !golem.dying)) {
+                    // If this fails, the next round asks again.
+                    let _ = Request::Expire.send(&folder);
+                }
+                std::thread::sleep(LOOK_EVERY);
+            }
+            None => {}
+        }
+    }
+}
+
+pub(crate) fn do_chores(machine: &Arc<Machine>) {
+    let (mut rests, mut warned) = ([now(); 3], None);
+    loop {
+        std::thread::sleep(LOOK_EVERY);
+        let (saved, has_died, stage) = {
+            let state = machine.state();
+            (state.saved.clone(), state.wants_snapshot, state.report.stage)
+        };
+        let (Some(golem), Some(ends)) = (&saved.golem, saved.lease.ends()) else { continue };
+        let is_last_hour = stage == Stage::Running
+            && ends - now() < Span::from_seconds(golem.hour.seconds() / 2)
+            && !saved.lease.is_closed();
+        if is_last_hour && warned.replace(ends) != Some(ends) {
+            machine.log(
+                "alert",
+                &format!(
+                    "its hosting ends in {}; `bardo extend {}` adds time",
+                    duration(ends - now()),
+                    golem.name
+                ),
+            );
+        }
+        let age = saved
+            .snapshot_at
+            .map_or(Span::from_seconds(saved.lease.age(now()).unwrap_or(0) as i64), |last| now() - last);
+        let due = [
+            has_died || (stage == Stage::Running && age >= golem.snapshot_every),
+            is_last_hour || saved.top_ups.is_pending(),
+            golem.gateway.is_some() && golem.allowance.is_some() && stage == Stage::Running,
+        ];
+        for chore in (0..3).filter(|&chore| due[chore]) {
+            if now() < rests[chore] {
+                continue;
+            }
+            let (what, done) = match chore {
+                0 => ("save a snapshot", snapshot::send(machine)),
+                1 => ("extend itself", top_up::run(machine, golem)),
+                _ => {
+                    rests[chore] = now() + REST.min(Span::from_seconds(golem.hour.seconds() / 20));
+                    ("pay for its model", top_up::pay_tab(machine, golem))
+                }
+            };
+            if let Err(error) = done {
+                machine.log("note", &format!("it cannot {what} yet: {error}"));
+                rests[chore] = now() + REST.min(Span::from_seconds(golem.hour.seconds() / 20));
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What a hosted Golem reaches besides its control plane: Styx, and a model behind the operator's gateway.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, Prices};
+use golem_evm::{LocalKey, Signer};
+use golem_inference::{Adviser, Endpoint, Models, Preset};
+use golem_runtime::Error;
+use styx_client::{ClientConfig, StyxClient};
+
+use crate::machine::{GOLEM, Machine, PASS};
+use crate::support::failed;
+use crate::{Assignment, keys};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+/// The most that a model may cost in a day beyond its allowance, in millionths of a dollar.
+const DAILY_CAP: u64 = 250_000;
+/// A call is set aside for at these prices, which are a ceiling. What counts is what the gateway says that it cost.
+const PRICES: Prices = Prices { input: 5_000_000, output: 25_000_000 };
+
+/// The key that speaks for it, which is reported. A Golem that registers itself speaks with the key that did.
+pub(crate) fn speaker(
+    machine: &Machine,
+    golem: &Assignment,
+    signer: Option<&Signer>,
+) -> Result<Option<LocalKey>, Error> {
+    let key = match signer {
+        _ if golem.styx.is_none() => return Ok(None),
+        Some(Signer::Local(key)) => key.clone(),
+        _ => keys::plain(machine, "styx.key")?,
+    };
+    machine.announce(|state| state.report.styx_key = Some(key.address()));
+    Ok(Some(key))
+}
+
+pub(crate) fn styx_client(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> StyxClient {
+    let own = machine.clone();
+    StyxClient::start(ClientConfig::new(origin, machine.path(GOLEM), key, machine.path(PASS)), move |line| {
+        own.log("note", line)
+    })
+}
+
+fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
+    let mut endpoint = Endpoint::new(Preset::Gateway, Some(&format!("{url}/v1").into()), "fast", PATIENCE)
+        .map_err(failed)?;
+    (endpoint.key, endpoint.prices) = (Some(token.clone().into()), PRICES);
+    let (models, mut terms) = (Models(vec![endpoint]), ModelTerms::default());
+    terms.daily_cap = DAILY_CAP;
+    Ok(Arc::new(Adviser::new([models.clone(), models, Models::default()], terms, None, None)))
+}
+
+/// The gateway's model. Its token lasts as long as the hosting, so each extension brings another.
+struct GatewayModel(Arc<Machine>, Mutex<((String, String), Arc<Adviser>)>);
+
+impl GatewayModel {
+    fn current(&self) -> Arc<Adviser> {
+        let latest = self.0.state().saved.golem.as_ref().and_then(|golem| golem.gateway.clone());
+        let mut known = self.1.lock().expect("no thread has panicked");
+        if let Some(access) = latest.filter(|access| *access != known.0)
+            && let Ok(adviser) = adviser(&access)
+        {
+            *known = (access, adviser);
+        }
+        known.1.clone()
+    }
+}
+
+impl fmt::Debug for GatewayModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.current().fmt(f)
+    }
+}
+
+impl Model for GatewayModel {
+    fn terms(&self) -> ModelTerms {
+        self.current().terms()
+    }
+
+    fn run(&self, model_request: &ModelRequest) -> ModelResponse {
+        self.current().run(model_request)
+    }
+}
+
+pub(crate) fn model(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Arc<dyn Model>>, Error> {
+    let Some(access) = &golem.gateway else { return Ok(None) };
+    Ok(Some(Arc::new(GatewayModel(machine.clone(), Mutex::new((access.clone(), adviser(access)?))))))
+}

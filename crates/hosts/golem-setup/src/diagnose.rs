@@ -1,0 +1,82 @@
+//! Checks that a Golem could run with its settings, and sends nothing.
+
+use golem_core::format::money;
+use golem_custody::Grant;
+use golem_defi::Override;
+use golem_market_data::ReadOptions;
+use golem_runtime::{Chain, Finding, Health, StrategyFile};
+
+use crate::GolemSetup;
+use crate::error::SetupError;
+use crate::prices::PriceReader;
+
+impl GolemSetup {
+    /// Checks the chain, the grant, the key, the strategy with these overrides, and the history.
+    pub fn diagnose(
+        &self,
+        overrides: Vec<Override>,
+        options: ReadOptions,
+    ) -> Result<Vec<Finding>, SetupError> {
+        let settings = &self.settings;
+        let expects_grant =
+            settings.is_live() || (settings.custody.mode.is_some() && settings.custody.grant.exists());
+        let grant = expects_grant.then(|| self.read_grant());
+        let readable = grant.as_ref().and_then(|grant| grant.as_ref().ok());
+        let (chain, _) = self.open_chain(readable.is_some())?;
+        let mut findings = chain.examine(readable.cloned());
+        findings.extend(grant.as_ref().map(|grant| match grant {
+            Ok(grant) => self.check_key(grant),
+            Err(error) => Finding::new("grant", Health::Broken, error),
+        }));
+        findings.push(match self.check_strategy(&chain, readable, overrides) {
+            Ok(()) if settings.is_live() => Finding::new("strategy", Health::Sound, "it will trade live"),
+            Ok(()) => Finding::new("strategy", Health::Sound, "it will trade on paper"),
+            Err(fault) => Finding::new("strategy", Health::Broken, fault),
+        });
+        let reader = PriceReader { options, user: self.user.clone() };
+        if let Some(Err(error)) = settings.chain.history.as_ref().map(|path| reader.read(path)) {
+            findings.push(Finding::new("history", Health::Broken, error));
+        }
+        Ok(findings)
+    }
+
+    fn check_key(&self, grant: &Grant) -> Finding {
+        if self.settings.is_key_remote() {
+            return Finding::new(
+                "key",
+                Health::Sound,
+                format!("{} is on the Golem's own machine", grant.key()),
+            );
+        }
+        match self.signer().map(|signer| signer.address()) {
+            Ok(key) if key == grant.key() => {
+                Finding::new("key", Health::Sound, format!("{key} is the one that the grant names"))
+            }
+            Ok(key) => Finding::new(
+                "key",
+                Health::Broken,
+                format!("it is {key}, and the grant names {}", grant.key()),
+            ),
+            Err(error) => Finding::new("key", Health::Broken, error),
+        }
+    }
+
+    fn check_strategy(
+        &self,
+        chain: &Chain,
+        grant: Option<&Grant>,
+        overrides: Vec<Override>,
+    ) -> Result<(), String> {
+        let strategy = StrategyFile::new(self.settings.strategy_path(), overrides)
+            .load()
+            .map_err(|error| error.to_string())?;
+        let capital = strategy.capital();
+        if let Some(most) = grant.map(Grant::capital)
+            && capital.token() == most.token()
+            && capital > most
+        {
+            return Err(format!("its capital is {}, and the grant allows {}", money(capital), money(most)));
+        }
+        chain.misfit(&strategy, grant.map(Grant::bounds)).map_or(Ok(()), Err)
+    }
+}

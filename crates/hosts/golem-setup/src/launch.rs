@@ -1,0 +1,218 @@
+//! Runs a Golem in this process.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use bardo_user::shell_path;
+use golem_context::Model;
+use golem_core::Span;
+use golem_core::format::duration;
+use golem_defi::{Override, Strategy, Trading};
+use golem_evm::{Clock, SystemClock};
+use golem_market_data::{ReadOptions, Series};
+use golem_results::Summary;
+use golem_runtime::{Chain, Custody, Ending, Extension, Host, Log, Plan, Status, StrategyFile};
+use golem_tools::{ModelWithTools, Tool};
+use styx_client::{ClientConfig, StyxClient};
+
+use crate::error::SetupError;
+use crate::extra_data::ExtraData;
+use crate::metrics::MetricsFile;
+use crate::prices::{PriceReader, days};
+use crate::{GolemSetup, registry};
+
+/// What a program supplies to a Golem that it runs.
+#[derive(Clone)]
+pub struct RunHooks {
+    /// Setting this stops the Golem in good order.
+    pub stop: Arc<AtomicBool>,
+    /// Is given each line of its log, after a label: `note`, `alert`, or an event's time.
+    pub log: fn(&str, &str),
+    /// Makes the tools with which its model reads the folder of `bardo watch`.
+    pub watch_tools: fn(&Path) -> Vec<Tool>,
+}
+
+/// A Golem to run.
+pub struct Launch<'a> {
+    /// The folder that holds its state. A Golem that is there is resumed.
+    pub folder: &'a Path,
+    /// Its settings.
+    pub setup: GolemSetup,
+    /// Settings to lay over its strategy.
+    pub overrides: Vec<Override>,
+    /// How to read its files of prices.
+    pub read_options: ReadOptions,
+    /// The histories that go with a replay.
+    pub extra_data: ExtraData,
+    /// Whether it runs without its mind. `None` keeps what the folder began with.
+    pub rules_only: Option<bool>,
+    /// Stop after this many ticks.
+    pub ticks: Option<u64>,
+    /// A dead Golem's folder, for a new one to inherit from.
+    pub parent: Option<PathBuf>,
+    /// What the program supplies.
+    pub hooks: RunHooks,
+    /// Is called once the Golem has been born or recovered.
+    pub on_start: Option<&'a dyn Fn()>,
+}
+
+/// How a run ended.
+pub struct FinishedRun {
+    /// The strategy that it started with.
+    pub strategy: Strategy,
+    /// The result of its whole line.
+    pub summary: Summary,
+    /// Whether it traded real money.
+    pub was_live: bool,
+    /// Why it ended and how to carry on, in words.
+    pub next_step: String,
+}
+
+impl<'a> Launch<'a> {
+    /// A run until the Golem dies, its history ends or it is stopped.
+    pub fn new(folder: &'a Path, setup: GolemSetup, hooks: RunHooks) -> Self {
+        Self {
+            folder,
+            setup,
+            overrides: Vec::new(),
+            read_options: ReadOptions::default(),
+            extra_data: ExtraData::default(),
+            rules_only: None,
+            ticks: None,
+            parent: None,
+            hooks,
+            on_start: None,
+        }
+    }
+
+    /// Runs it to the end.
+    pub fn run(&self) -> Result<FinishedRun, SetupError> {
+        let GolemSetup { settings, user } = &self.setup;
+        let file = StrategyFile::new(settings.strategy_path(), self.overrides.clone());
+        let strategy = file.load()?;
+        for warning in strategy.warnings() {
+            user.warn(&warning.to_string());
+        }
+        let replay = settings
+            .replay
+            .file
+            .as_ref()
+            .map(|path| self.reader().read_for(&strategy, path, &self.extra_data))
+            .transpose()?;
+        let was_live = replay.is_none() && settings.is_live();
+        let (mut plan, route) = match &replay {
+            Some(series) => (Plan::new(self.folder, strategy.clone(), series), None),
+            None => {
+                let (chain, route) = self.connect(&strategy, &file)?;
+                (Plan::on_chain(self.folder, strategy.clone(), chain), route)
+            }
+        };
+        plan.watch = Some(file);
+        plan.seed = settings.seed;
+        plan.rules_only = self.rules_only;
+        plan.ticks = self.ticks;
+        plan.pace = settings.replay.pace.unwrap_or_default();
+        plan.stop = self.hooks.stop.clone();
+        plan.parent = self.parent.clone();
+        plan.share = route.as_ref().map(|_| settings.styx.layer());
+        plan.roster = self.setup.roster()?;
+        plan.model = self.model(replay.as_ref())?;
+        let logs_events = replay.is_none() || !plan.pace.is_zero();
+        let host = Host::start(plan, self.extensions(logs_events)?)?;
+        if let Some(on_start) = self.on_start {
+            on_start();
+        }
+        registry::add(self.folder, &settings.strategy_path());
+        // The host has its own copy of the prices, most of it on disk.
+        drop(replay);
+        let listener = user.clone();
+        let styx = route.map(|route| StyxClient::start(route, move |line| listener.note(line)));
+        let outcome = host.run()?;
+        drop(styx);
+        let next_step = self.next_step(outcome.ending);
+        Ok(FinishedRun { strategy, summary: outcome.summary, was_live, next_step })
+    }
+
+    fn reader(&self) -> PriceReader {
+        PriceReader { options: self.read_options, user: self.setup.user.clone() }
+    }
+
+    fn connect(
+        &self,
+        strategy: &Strategy,
+        file: &StrategyFile,
+    ) -> Result<(Chain, Option<ClientConfig>), SetupError> {
+        let GolemSetup { settings, user } = &self.setup;
+        if settings.chain.rpc.is_empty() {
+            let help = "give --replay FILE, or --config with a golem.toml that sets chain.rpc";
+            return Err(SetupError::Input(format!("there is nothing to trade on: {help}")));
+        }
+        let (mut chain, id) = self.setup.open_chain(settings.is_live())?;
+        let signer = settings.is_live().then(|| self.setup.signer()).transpose()?;
+        let route = self.setup.styx_route(self.folder, signer.as_ref(), file)?;
+        chain.custody = signer.map(|signer| Custody::new(signer, settings.custody.grant.clone()));
+        if !Status::exists(self.folder) {
+            chain.history =
+                settings.chain.history.as_ref().map(|path| self.reader().read(path)).transpose()?;
+            self.warn_of_warm_up(strategy, &chain)?;
+        }
+        let how = if settings.is_live() { "live" } else { "on paper" };
+        user.note(&format!("trading {how} on chain {id}, with a tick of {}", chain.tick));
+        Ok((chain, route))
+    }
+
+    fn model(&self, replay: Option<&Series>) -> Result<Option<Arc<dyn Model>>, SetupError> {
+        let adviser = self.setup.adviser(replay.is_some())?;
+        if let (Some(adviser), Some(series)) = (&adviser, replay) {
+            self.setup.warn_of_cost(&adviser.terms(), days(series));
+        }
+        let toolbox = self.setup.tools_for_golem(self.hooks.watch_tools)?;
+        Ok(adviser.map(|adviser| Arc::new(ModelWithTools(adviser, toolbox)) as Arc<dyn Model>))
+    }
+
+    fn extensions(&self, logs_events: bool) -> Result<Vec<Box<dyn Extension>>, SetupError> {
+        let mut extensions: Vec<Box<dyn Extension>> = vec![Box::new(Log::new(logs_events, self.hooks.log))];
+        if let Some(path) = &self.setup.settings.metrics.file {
+            let unwritable = |error| {
+                SetupError::Input(format!("metrics.file: cannot write {}: {error}", shell_path(path)))
+            };
+            extensions.push(Box::new(MetricsFile::start(path.clone()).map_err(unwritable)?));
+        }
+        Ok(extensions)
+    }
+
+    /// A new Golem's rules cannot act until their windows are full, and should not start from stale prices.
+    fn warn_of_warm_up(&self, strategy: &Strategy, chain: &Chain) -> Result<(), SetupError> {
+        let (history, user) = (chain.history.as_ref(), &self.setup.user);
+        let seen = history.map_or(0, |series| {
+            series.bars().len() as i64 * series.interval().seconds() / chain.tick.seconds()
+        });
+        let needed = Trading::new(strategy, chain.tick, true, &[])?.bars_needed() as i64;
+        if needed > seen + 1 {
+            let wait = duration(Span::from_seconds((needed - seen) * chain.tick.seconds()));
+            user.warn(&format!("a rule's window will take {wait} to fill; set chain.history to a file of recent prices to fill it now"));
+        }
+        let ended = history.and_then(|series| Some(series.bars().last()?.time + series.interval()));
+        if let Some(age) = ended.map(|ended| SystemClock.now() - ended)
+            && age > Span::HOUR.max(chain.tick)
+        {
+            user.warn(&format!("the history ended {} ago, so windows begin with old prices", duration(age)));
+        }
+        Ok(())
+    }
+
+    fn next_step(&self, ending: Ending) -> String {
+        let succeed = format!("`bardo succeed {}` starts its successor", shell_path(self.folder));
+        match ending {
+            Ending::HistoryEnded => {
+                "the history has ended; run it again with a longer file to carry on".into()
+            }
+            Ending::Dead if self.setup.settings.is_live() => {
+                format!("the Golem is dead; with a grant in force, {succeed}")
+            }
+            Ending::Dead => format!("the Golem is dead; {succeed}"),
+            _ => "stopped, not dead; run the same command to carry on".into(),
+        }
+    }
+}

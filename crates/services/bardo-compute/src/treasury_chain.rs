@@ -1,0 +1,107 @@
+//! The chain, as the treasury uses it.
+
+use std::sync::{Mutex, PoisonError};
+
+use bardo_serve::{Offered, Sender};
+use bardo_x402::{Facilitator, Payment, PaymentRejection};
+use golem_evm::{
+    Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc, UsdcTransfer,
+};
+
+pub(crate) trait TreasuryChain: Send + Sync {
+    fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError>;
+
+    /// The latest block with enough confirmations.
+    fn confirmed(&self) -> Result<BlockHeader, ChainError>;
+
+    /// The treasury's transfers from one block up to another, and its balance there.
+    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError>;
+
+    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError>;
+
+    /// Sends ether. It may or may not land.
+    fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError>;
+}
+
+pub(crate) struct RpcTreasuryChain {
+    pub(crate) rpc: Rpc,
+    pub(crate) usdc: Usdc,
+    pub(crate) signer: Signer,
+    pub(crate) confirmations: u64,
+    /// With the URL to name as the resource.
+    pub(crate) facilitator: Option<(Facilitator, String)>,
+    pub(crate) sender: Mutex<Sender>,
+}
+
+impl RpcTreasuryChain {
+    fn send(
+        &self,
+        calls: impl IntoIterator<Item = (Call, Option<Address>)>,
+    ) -> Result<Vec<Offered>, ChainError> {
+        self.sender.lock().unwrap_or_else(PoisonError::into_inner).send(&self.rpc, &self.signer, calls)
+    }
+}
+
+impl TreasuryChain for RpcTreasuryChain {
+    fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError> {
+        payment.verify(&self.rpc, &self.usdc)
+    }
+
+    fn confirmed(&self) -> Result<BlockHeader, ChainError> {
+        let head = self.rpc.head()?;
+        if self.confirmations == 1 {
+            Ok(head)
+        } else {
+            self.rpc.block(head.number.saturating_sub(self.confirmations - 1))
+        }
+    }
+
+    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
+        let treasury = self.signer.address();
+        Ok((
+            self.usdc.transfers(&self.rpc, treasury, from..=to.number)?,
+            self.usdc.balance(&self.rpc, treasury, to)?,
+        ))
+    }
+
+    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
+        let Some((facilitator, resource)) = &self.facilitator else {
+            let payer = |signed: &SignedAuthorization| {
+                Some(signed.authorization.from).filter(|payer| *payer != self.signer.address())
+            };
+            return self.send(
+                authorizations.iter().map(|signed| (self.usdc.settlement_call(signed), payer(signed))),
+            );
+        };
+        let offer = |signed| match facilitator.settle(self.usdc, signed, resource) {
+            Ok(()) => Ok(Offered::Sent),
+            Err(ChainError::Reverts(reason)) => {
+                Ok(Offered::Bounced(self.rpc.head()?.number, reason.to_string()))
+            }
+            Err(error) => Err(error),
+        };
+        // A facilitator answers only once a block has the payment.
+        std::thread::scope(|scope| {
+            let threads =
+                Vec::from_iter(authorizations.iter().map(|signed| scope.spawn(move || offer(signed))));
+            Ok(threads
+                .into_iter()
+                .map(|thread| {
+                    thread
+                        .join()
+                        .expect("an offer does not panic")
+                        .unwrap_or_else(|error| Offered::Unsent(error.to_string()))
+                })
+                .collect())
+        })
+    }
+
+    fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError> {
+        match self.send([(Call::payment(to, wei.into()), None)])?.pop() {
+            Some(Offered::Bounced(_, reason) | Offered::Unsent(reason)) => {
+                Err(ChainError::Refused(reason.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+}

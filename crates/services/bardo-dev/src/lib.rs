@@ -1,0 +1,11 @@
+//! A place to try things: a local chain with real contracts and a moving market, Bardo Compute and Styx on it, and a
+//! folder with all that a live Golem needs. Nothing but that folder outlasts it.
+
+mod error;
+mod folder;
+mod market;
+mod stack;
+
+pub use error::DevError;
+pub use market::DevMarket;
+pub use stack::DevStack;

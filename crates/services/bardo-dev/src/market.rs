@@ -1,0 +1,92 @@
+//! The prices that the local pool follows.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use bardo_devnet::Devnet;
+use golem_core::{Price, Span};
+use golem_market_data::{Series, Simulation};
+
+use crate::error::DevError;
+
+/// The simulated prices before the chain starts, which warm a Golem's indicators up.
+const HISTORY_BARS: usize = 1_800;
+/// The simulated prices after it starts.
+const PATH_BARS: usize = 20_000;
+const NOISE: f64 = 0.0003;
+const BLOCK_TIME: Duration = Duration::from_secs(1);
+/// The peg's and BTC's feeds are written this often, in seconds, so that they do not go stale.
+const FEED_REFRESH: u64 = 1_800;
+
+/// A path of prices.
+pub struct DevMarket {
+    pub(crate) history: Vec<Price>,
+    pub(crate) path: Vec<Price>,
+    /// Whether it goes back and forth along the path, or stays at its end.
+    repeats: bool,
+}
+
+fn closes(series: &Series) -> Result<Vec<Price>, DevError> {
+    if let Some(bar) = series.bars().iter().find(|bar| !Devnet::PRICES.contains(&bar.close.to_f64())) {
+        let (least, most) = Devnet::PRICES.into_inner();
+        return Err(DevError::Input(format!(
+            "{} closes at {} at {}, and the pool takes {least} to {most}",
+            series.name(),
+            bar.close,
+            bar.time
+        )));
+    }
+    Ok(series.bars().iter().map(|bar| bar.close).collect())
+}
+
+impl DevMarket {
+    /// A random walk that never ends.
+    pub fn simulated(seed: u64) -> Result<Self, DevError> {
+        let mut simulation = Simulation::new(seed, HISTORY_BARS + PATH_BARS);
+        simulation.noise = NOISE;
+        let mut history = closes(&simulation.run("simulated"))?;
+        let path = history.split_off(HISTORY_BARS);
+        Ok(Self { history, path, repeats: true })
+    }
+
+    /// A history's closes, staying at the last.
+    pub fn following(series: &Series) -> Result<Self, DevError> {
+        Ok(Self { history: Vec::new(), path: closes(series)?, repeats: false })
+    }
+
+    fn price_at(&self, step: usize) -> Price {
+        let last = self.path.len() - 1;
+        self.path[if self.repeats { last - last.abs_diff(step % (2 * last)) } else { step.min(last) }]
+    }
+
+    /// Makes a block every second with the price that is due, where each lasts for `pace`, until `stop` is set.
+    pub fn drive(&self, chain: &Devnet, pace: Span, stop: &AtomicBool) -> Result<(), DevError> {
+        let start = Instant::now();
+        let mut next_block = start + BLOCK_TIME;
+        let mut feed_period = 0;
+        let mut failures = 0;
+        while !stop.load(Ordering::Relaxed) {
+            if Instant::now() < next_block {
+                sleep(Duration::from_millis(20));
+                continue;
+            }
+            next_block = (next_block + BLOCK_TIME).max(Instant::now());
+            let seconds = start.elapsed().as_secs();
+            let mut moved = chain.move_to(self.price_at((seconds / pace.seconds().unsigned_abs()) as usize));
+            if feed_period != seconds / FEED_REFRESH {
+                feed_period = seconds / FEED_REFRESH;
+                moved = moved
+                    .and(chain.move_peg_to(1.0))
+                    .and(chain.move_btc_to(Devnet::BTC.parse().expect("it is a price")));
+            }
+            // Someone may be trying a reorg or a halt to mining, so only a chain that has gone is an error.
+            match moved {
+                Ok(()) => failures = 0,
+                Err(error) if failures >= 2 && chain.rpc().block(0).is_err() => return Err(error.into()),
+                Err(_) => failures += 1,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,256 @@
+//! Takes x402 payments for a service that has nothing to refund.
+//!
+//! A payment is recorded before it is sent to the chain, and counts only once the chain shows its transfer. So one that
+//! is sent twice, or is cut off by a crash, is counted once.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::Json;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use bardo_sql::{Db, Row, Sql, params};
+use bardo_x402::{Facilitator, Payment, Quote};
+use golem_core::Span;
+use golem_evm::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
+
+use crate::{Basics, Error, Offered, Sender};
+
+const PATIENCE: Duration = Duration::from_secs(25);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// An authorization that has been sent is not sent again for this many milliseconds.
+const RESEND: i64 = 20_000;
+/// An authorization is pending until it expires, so none is taken that is good for longer. A quote asks for far less.
+const LONGEST: Span = Span::from_seconds(7_200);
+
+/// A price that has not been paid, and why not. It answers as a 402.
+pub struct Due(Box<Quote>, &'static str, String);
+
+impl Due {
+    /// The challenge for a quote, with a name and a reason.
+    pub fn new(quote: Quote, code: &'static str, message: impl Into<String>) -> Self {
+        Self(Box::new(quote), code, message.into())
+    }
+}
+
+impl IntoResponse for Due {
+    fn into_response(self) -> Response {
+        let (header, mut body) = self.0.challenge(self.1);
+        body["message"] = self.2.into();
+        (StatusCode::PAYMENT_REQUIRED, [(Quote::HEADER, header)], Json(body)).into_response()
+    }
+}
+
+/// A payment that has settled.
+pub struct Paid {
+    /// The header that says so.
+    pub receipt: (&'static str, String),
+    /// How long ago it was first offered.
+    pub age: Span,
+}
+
+/// Where a service is paid.
+pub struct PaymentAcceptor {
+    db: Arc<Db>,
+    rpc: Rpc,
+    usdc: Usdc,
+    /// It pays the gas, unless there is a facilitator.
+    signer: Signer,
+    pay_to: Address,
+    url: String,
+    confirmations: u64,
+    facilitator: Option<Facilitator>,
+    sender: Mutex<Sender>,
+}
+
+impl PaymentAcceptor {
+    /// The table that its database needs. `state` is `pending`, `settled` or `failed`.
+    pub const TABLE: &str = "
+        CREATE TABLE payments (
+            id TEXT PRIMARY KEY, purpose TEXT NOT NULL, amount BIGINT NOT NULL, cheque TEXT NOT NULL, state TEXT NOT NULL,
+            outcome TEXT NOT NULL, block BIGINT NOT NULL, created BIGINT NOT NULL, sent BIGINT NOT NULL
+        );
+        CREATE INDEX payments_by_purpose ON payments (purpose, state);
+        CREATE INDEX payments_by_state ON payments (state);";
+
+    /// With no `pay_to`, it is paid to its own key, which is `till.key` in the service's folder.
+    pub fn open(
+        basics: &Basics,
+        db: Arc<Db>,
+        (rpc, book): (&Rpc, &AddressBook),
+        pay_to: Option<Address>,
+    ) -> Result<Self, Error> {
+        let key = Basics::key(&basics.dir.join("till.key"))?;
+        Ok(Self {
+            db,
+            rpc: rpc.clone(),
+            usdc: Usdc::new(book),
+            pay_to: pay_to.unwrap_or(key.address()),
+            signer: Signer::Local(key),
+            url: basics.url.clone(),
+            confirmations: basics.confirmations,
+            facilitator: basics.open_facilitator()?,
+            sender: Mutex::default(),
+        })
+    }
+
+    /// The account that needs ether for gas, unless there is a facilitator.
+    pub fn gas_payer(&self) -> Address {
+        self.signer.address()
+    }
+
+    /// The price of a route, in millionths of a dollar.
+    pub fn quote(&self, amount: u64, path: &str, what: &str) -> Quote {
+        Quote::new(self.usdc, self.pay_to, amount, &format!("{}{path}", self.url), what)
+    }
+
+    /// The payment that a request carries.
+    pub fn offered(headers: &HeaderMap) -> Result<Option<Payment>, Error> {
+        let header = Payment::HEADERS.into_iter().find_map(|name| headers.get(name));
+        let payment = header.map(|header| Payment::parse(header.to_str().unwrap_or(""))).transpose();
+        payment.map_err(|rejection| Error::refused(400, rejection.reason, rejection.message))
+    }
+
+    /// All that has settled for a purpose.
+    pub fn total(sql: &mut Sql<'_>, purpose: &str) -> Result<u64, Error> {
+        let query = "SELECT CAST(COALESCE(SUM(amount), 0) AS BIGINT) FROM payments WHERE purpose = ?1 AND state = 'settled'";
+        Ok(sql.count(query, params![purpose])?.unsigned_abs())
+    }
+
+    fn now(&self) -> i64 {
+        self.rpc.clock().elapsed().as_millis() as i64
+    }
+
+    fn row(&self, id: &str) -> Result<Option<Row>, Error> {
+        let query = "SELECT id, cheque, block, created, state, outcome, purpose FROM payments WHERE id = ?1";
+        Ok(self.db.read(|sql| sql.row(query, params![id]))?)
+    }
+
+    /// Settles a payment for a quote, and waits for the chain. A known one gets its first result.
+    pub fn take(&self, payment: &Payment, quote: Quote, purpose: &str) -> Result<Result<Paid, Due>, Error> {
+        let (paying, signed) =
+            (&payment.signed().authorization, serde_json::to_string(payment.signed()).expect("it is JSON"));
+        let (id, start) = (format!("{}:{}", paying.from, paying.nonce), Instant::now());
+        if paying.window().1 > self.rpc.clock().now() + LONGEST {
+            let reason = "invalid_exact_evm_payload_authorization_valid_before";
+            return Ok(Err(Due::new(quote, reason, "a payment may be good for two hours at most")));
+        } else if self.row(&id)?.is_none() {
+            // Read first, so that no transfer can be before it and yet have passed the check.
+            let block = self.rpc.head()?.number;
+            let rejection = match payment.check(&quote, self.rpc.clock().now()) {
+                Ok(()) => payment.verify(&self.rpc, &self.usdc)?,
+                Err(rejection) => Some(rejection),
+            };
+            match rejection {
+                None => {
+                    let add = "INSERT INTO payments VALUES (?1, ?2, ?3, ?4, 'pending', '', ?5, ?6, 0) ON CONFLICT DO NOTHING";
+                    self.db.write(|sql| {
+                        sql.execute(add, params![&id, purpose, paying.amount(), &signed, block, self.now()])
+                    })?;
+                }
+                // Its twin may have been recorded, and have used the nonce, while the chain was asked.
+                Some(rejection) if self.row(&id)?.is_none() => {
+                    return Ok(Err(Due::new(quote, rejection.reason, rejection.message)));
+                }
+                Some(_) => {}
+            }
+        }
+        loop {
+            let row = self.row(&id)?.ok_or_else(|| Error::Failed("a payment's record has gone".into()))?;
+            if (row.text(1), row.text(6)) != (&signed, purpose) {
+                return Ok(Err(Due::new(
+                    quote,
+                    "invalid_exact_evm_nonce_already_used",
+                    "that payment was for something else",
+                )));
+            }
+            match row.text(4) {
+                "settled" => {
+                    let receipt =
+                        payment.receipt(self.usdc.chain_id, row.text(5).parse().unwrap_or_default());
+                    return Ok(Ok(Paid {
+                        receipt,
+                        age: Span::from_seconds((self.now() - row.int(3)) / 1_000),
+                    }));
+                }
+                "failed" => {
+                    return Ok(Err(Due::new(
+                        quote,
+                        "invalid_transaction_state",
+                        format!("the payment did not settle: {}", row.text(5)),
+                    )));
+                }
+                _ if start.elapsed() > PATIENCE => {
+                    return Err(Error::refused(
+                        503,
+                        "settling",
+                        "the payment has not settled yet; send the same request again",
+                    ));
+                }
+                _ if !self.press(&row)? => std::thread::sleep(LOOK_EVERY),
+                _ => {}
+            }
+        }
+    }
+
+    /// Carries on with the payments that nobody is waiting for.
+    pub fn sweep(&self) -> Result<(), Error> {
+        let query = "SELECT id, cheque, block, created FROM payments WHERE state = 'pending' AND created < ?1 ORDER BY sent LIMIT 50";
+        let rows = self.db.read(|sql| sql.rows(query, params![self.now() - PATIENCE.as_millis() as i64]))?;
+        rows.iter().map(|row| self.press(row).map(drop)).fold(Ok(()), Result::and)
+    }
+
+    /// Takes a pending payment one step further. Returns whether that ended it.
+    fn press(&self, row: &Row) -> Result<bool, Error> {
+        let signed: SignedAuthorization =
+            serde_json::from_str(row.text(1)).map_err(|error| Error::Failed(error.to_string()))?;
+        let (paying, head) = (&signed.authorization, self.rpc.head()?);
+        let sure = self.rpc.block((head.number + 1).saturating_sub(self.confirmations))?;
+        let end = |state: &str, outcome: &str| {
+            let change = "UPDATE payments SET state = ?2, outcome = ?3 WHERE id = ?1 AND state = 'pending'";
+            self.db
+                .write(|sql| sql.execute(change, params![row.text(0), state, outcome]))
+                .map(|_| true)
+                .map_err(Error::from)
+        };
+        if self.usdc.is_spent(&self.rpc, paying, &sure)? {
+            let transfers =
+                self.usdc.transfers(&self.rpc, paying.to, row.int(2).unsigned_abs()..=sure.number)?;
+            let wanted: (Address, Option<B256>, Address, u64) =
+                (paying.from, Some(paying.nonce), paying.to, paying.amount());
+            return match transfers.iter().find(|made| (made.from, made.nonce, made.to, made.amount) == wanted)
+            {
+                Some(made) => end("settled", &made.transaction.to_string()),
+                None => end("failed", "its nonce went to something else"),
+            };
+        } else if sure.time >= paying.window().1 {
+            return end("failed", "it expired");
+        }
+        let claim = "UPDATE payments SET sent = ?2 WHERE id = ?1 AND sent < ?3";
+        if self.usdc.is_spent(&self.rpc, paying, &head)?
+            || self.db.jot(|sql| sql.execute(claim, params![row.text(0), self.now(), self.now() - RESEND]))?
+                == 0
+        {
+            return Ok(false);
+        }
+        // One that bounces is left pending: an earlier try may still land, and its payer may yet have the funds.
+        match self.send(&signed)? {
+            Offered::Unsent(cause) => Err(Error::Failed(format!("a payment cannot be sent: {cause}"))),
+            _ => Ok(false),
+        }
+    }
+
+    fn send(&self, signed: &SignedAuthorization) -> Result<Offered, ChainError> {
+        match self.facilitator.as_ref().map(|facilitator| facilitator.settle(self.usdc, signed, &self.url)) {
+            Some(Ok(()) | Err(ChainError::Reverts(_))) => Ok(Offered::Sent),
+            Some(Err(error)) => Err(error),
+            None => {
+                let (call, mut sender) = (
+                    (self.usdc.settlement_call(signed), Some(signed.authorization.from)),
+                    self.sender.lock().unwrap_or_else(PoisonError::into_inner),
+                );
+                Ok(sender.send(&self.rpc, &self.signer, [call])?.pop().unwrap_or(Offered::Queued))
+            }
+        }
+    }
+}

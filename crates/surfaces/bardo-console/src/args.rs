@@ -1,0 +1,69 @@
+//! The flags that both programs take.
+
+use clap::ValueEnum;
+use golem_defi::Override;
+use golem_market_data::{DateOrder, DecimalMark, ReadOptions};
+use golem_setup::PriceReader;
+
+use crate::user::ConsoleUser;
+
+// Clap would show a doc comment on these structs as the description of each command that includes them.
+#[expect(missing_docs)]
+#[derive(clap::Args)]
+pub struct SetArgs {
+    /// Override a setting of the strategy, such as params.fast=12h or costs.fee_bps=30
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<Override>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DateOrderArg {
+    /// 01/02/2024 is 1 February
+    Dmy,
+    /// 01/02/2024 is 2 January
+    Mdy,
+    /// 24/02/01 is 1 February 2024
+    Ymd,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DecimalMarkArg {
+    /// 1.234 is a little over one
+    Point,
+    /// 1,234 is a little over one
+    Comma,
+}
+
+#[expect(missing_docs)]
+#[derive(clap::Args)]
+#[command(next_help_heading = "For a price file that could mean two things")]
+pub struct ReadArgs {
+    /// Whether dates put the day, the month or the year first
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrderArg>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<DecimalMarkArg>,
+}
+
+impl ReadArgs {
+    /// What the flags say.
+    pub fn options(&self) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        options.date_order = self.date_order.map(|order| match order {
+            DateOrderArg::Dmy => DateOrder::DayFirst,
+            DateOrderArg::Mdy => DateOrder::MonthFirst,
+            DateOrderArg::Ymd => DateOrder::YearFirst,
+        });
+        options.decimal = self.decimal.map(|mark| match mark {
+            DecimalMarkArg::Point => DecimalMark::Point,
+            DecimalMarkArg::Comma => DecimalMark::Comma,
+        });
+        options
+    }
+
+    /// A reader of price files that follows the flags, and prints its notes.
+    pub fn reader(&self) -> PriceReader {
+        PriceReader { options: self.options(), user: ConsoleUser::asking() }
+    }
+}

@@ -1,0 +1,31 @@
+//! Stopping in good order.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use golem_setup::RunHooks;
+use golem_surfaces::watch_tools;
+use signal_hook::consts::TERM_SIGNALS;
+
+use crate::screen;
+
+/// For a Golem that logs to standard error and stops at a signal. Call it before any slow reading, so that a signal
+/// during the start is not fatal.
+pub fn run_hooks() -> std::io::Result<RunHooks> {
+    Ok(RunHooks { stop: stop_flag()?, log: screen::log, watch_tools })
+}
+
+/// A flag that SIGTERM or SIGINT sets. A second signal ends the process.
+pub fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
+    // Handlers are registered only once, since a second set would take the first signal for the second.
+    static FLAG: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    if let Some(stop) = FLAG.get() {
+        return Ok(stop.clone());
+    }
+    let stop = FLAG.get_or_init(Arc::default).clone();
+    for &signal in TERM_SIGNALS {
+        signal_hook::flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
+}
