@@ -14,7 +14,7 @@ use golem_runtime::{
 };
 
 use crate::machine::{GOLEM, GRANT, Machine, MachineState, STRATEGY};
-use crate::support::{failed, now};
+use crate::support::failed;
 use crate::{Assignment, Stage, keys, overrides, services, snapshot};
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -50,8 +50,7 @@ impl Extension for StatusReporter {
                     ((summary.final_equity - summary.capital - summary.deposits).units(), true);
                 if state.report.stage != stage {
                     drop(state);
-                    machine.keep(|saved| saved.lease.begin(now()))?;
-                    machine.announce(|state| (state.report.stage, state.report.trouble) = (stage, None));
+                    machine.enter(stage)?;
                 }
             }
             _ => {}

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::control_plane::ControlPlane;
 use crate::spending::TopUps;
 use crate::support::{failed, now};
-use crate::{Assignment, Lease, Report};
+use crate::{Assignment, Lease, Report, Stage};
 
 const FILE: &str = "machine.json";
 const VERSION: u32 = 1;
@@ -144,7 +144,27 @@ impl Machine {
 
     /// Changes what is stored. Nobody sees the change unless it reached the disk.
     pub(crate) fn keep(&self, change: impl FnOnce(&mut SavedState)) -> Result<(), Error> {
+        self.keep_locked(&mut self.state(), change)
+    }
+
+    /// Reports that the Golem runs or is dead, and starts its paid time if that has not begun.
+    ///
+    /// Both happen under one lock. The control plane calls a Golem ready once its time has begun, and takes no status
+    /// from one that is still waiting, so a report between the two would show a ready Golem with no status.
+    pub(crate) fn enter(&self, stage: Stage) -> Result<(), Error> {
         let mut state = self.state();
+        self.keep_locked(&mut state, |saved| saved.lease.begin(now()))?;
+        (state.report.stage, state.report.trouble) = (stage, None);
+        (state.has_news, state.is_urgent) = (true, true);
+        self.changed.notify_all();
+        Ok(())
+    }
+
+    fn keep_locked(
+        &self,
+        state: &mut MachineState,
+        change: impl FnOnce(&mut SavedState),
+    ) -> Result<(), Error> {
         let mut saved = state.saved.clone();
         change(&mut saved);
         if saved != state.saved {
