@@ -102,13 +102,11 @@ impl Stack {
         [usdc, weth, self.rpc.request::<U256>("eth_getBalance", json!([owner, "latest"])).unwrap().to()]
     }
 
-    /// Each transaction in which a wallet paid the pool, and how much of this token it paid.
+    /// Each transfer of a token out of a wallet, as its transaction and its amount. The payee is left open, since a
+    /// swap is routed through whichever pool yields most.
     pub(crate) fn payments(&self, wallet: Address, token: &str) -> Vec<(String, i128)> {
-        let topics: [B256; 3] = [
-            <abi::Transfer as alloy_sol_types::SolEvent>::SIGNATURE_HASH,
-            wallet.into_word(),
-            self.at("pool").into_word(),
-        ];
+        let topics: [B256; 2] =
+            [<abi::Transfer as alloy_sol_types::SolEvent>::SIGNATURE_HASH, wallet.into_word()];
         let logs = self
             .ask("eth_getLogs", json!([{ "address": self.at(token), "topics": topics, "fromBlock": "0x0" }]));
         let payment = |log: &Value| {
