@@ -33,11 +33,14 @@ mod vaults;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use bardo_testing::provided;
 use serde_json::Value;
+
+/// Set to a folder, it leaves each test's files there, to look into or to take as fixtures.
+const KEEP: &str = "BARDO_TEST_KEEP";
 
 /// An empty folder to run `bardo` in, and the environment variables to give it.
 struct Desk(tempfile::TempDir, Vec<(&'static str, &'static str)>);
@@ -50,11 +53,12 @@ struct Output {
 
 impl Desk {
     fn new() -> Self {
-        // `BARDO_TEST_KEEP=FOLDER` leaves each test's files there, to look into or to take as fixtures.
-        let keep = std::env::var_os("BARDO_TEST_KEEP");
-        let folder = tempfile::Builder::new()
-            .disable_cleanup(keep.is_some())
-            .tempdir_in(keep.map_or_else(std::env::temp_dir, PathBuf::from));
+        Self::inside(&std::env::var_os(KEEP).map_or_else(std::env::temp_dir, PathBuf::from))
+    }
+
+    fn inside(parent: &Path) -> Self {
+        let folder =
+            tempfile::Builder::new().disable_cleanup(std::env::var_os(KEEP).is_some()).tempdir_in(parent);
         Self(folder.unwrap(), Vec::new())
     }
 
@@ -78,17 +82,12 @@ impl Desk {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Copies a file of real history here, or says that the test is skipped for want of it.
+    /// Copies a file from `../shared` here. Returns false if the test is to be skipped for want of it.
+    #[track_caller]
     fn borrow(&self, shared: &str, name: &str) -> bool {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(shared);
-        let found = std::fs::read(path).map(|bytes| std::fs::write(self.path(name), bytes).unwrap()).is_ok();
-        if !found {
-            // Straight to the stream, which the test harness does not swallow.
-            std::io::stderr()
-                .write_all(format!("skipped: ../shared/{shared} is not here\n").as_bytes())
-                .unwrap();
-        }
-        found
+        let Some(bytes) = bardo_testing::shared_file(shared) else { return false };
+        std::fs::write(self.path(name), bytes).unwrap();
+        true
     }
 
     fn command(&self, program: &str, arguments: &str) -> Command {
@@ -136,16 +135,6 @@ impl Desk {
     fn rows(&self, name: &str) -> Vec<BTreeMap<String, String>> {
         csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
     }
-}
-
-/// What `scripts/services` provides, or else a word that the test is skipped.
-fn provided(variable: &str) -> Option<String> {
-    let missing = |_: &_| {
-        std::io::stderr()
-            .write_all(format!("skipped: {variable} is not set; scripts/test sets it\n").as_bytes())
-            .unwrap()
-    };
-    std::env::var(variable).inspect_err(missing).ok()
 }
 
 /// One of the programs in `interop`.

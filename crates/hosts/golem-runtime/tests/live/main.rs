@@ -11,7 +11,6 @@ mod stage;
 mod vaults;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use golem_defi::Strategy;
@@ -26,20 +25,6 @@ fn strategy(body: &str) -> Strategy {
         format!("```toml\ncapital = 10000\n{market}\n{body}\n```")
     };
     Strategy::parse("s.md", &text, &[]).unwrap()
-}
-
-/// A file of real history, or `None` with a word that the test is skipped.
-fn shared(name: &str) -> Option<Vec<u8>> {
-    let bytes =
-        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/data").join(name));
-    // Straight to the stream, which the test harness does not swallow.
-    bytes
-        .inspect_err(|_| {
-            std::io::stderr()
-                .write_all(format!("skipped: ../shared/data/{name} is not here\n").as_bytes())
-                .unwrap()
-        })
-        .ok()
 }
 
 fn rows(bytes: &[u8]) -> Vec<Row> {

@@ -100,7 +100,7 @@ fn several_markets_share_the_cash_and_all_are_closed_at_the_end() {
 
 #[test]
 fn in_the_depeg_of_march_2023_the_risk_sentinel_is_in_its_refuge_before_95_cents() {
-    let Some(file) = crate::shared("depeg/usdc_usd_chainlink_2023-03.csv") else { return };
+    let Some(file) = bardo_testing::shared_file("data/depeg/usdc_usd_chainlink_2023-03.csv") else { return };
     let mut stage = Stage::with_markets(Template::RiskSentinel.text(), |_| ());
     stage.chain.tick = Span::from_seconds(10);
     let rounds = crate::rows(&file)

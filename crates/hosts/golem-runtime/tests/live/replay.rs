@@ -65,7 +65,10 @@ fn opening_liquidity(events: &[Row]) -> BTreeMap<i32, i128> {
 
 #[test]
 fn a_backtests_fees_are_within_half_a_percent_of_those_that_the_real_pool_pays() {
-    let Some(file) = crate::shared("uniswap/ethereum_usdc_weth_500_events_2024-01-05.csv") else { return };
+    let Some(file) = bardo_testing::shared_file("data/uniswap/ethereum_usdc_weth_500_events_2024-01-05.csv")
+    else {
+        return;
+    };
     let (events, series) =
         (crate::rows(&file), Series::parse("events", &file, ReadOptions::default()).unwrap());
     // The price leaves this range at times.
