@@ -37,12 +37,17 @@ impl Devnet {
     /// Starts a new chain with ETH at this price. `installing` hears of each package that has to be fetched.
     pub fn start(price: Price, installing: impl Fn(&str)) -> Result<Self, DevnetError> {
         let packages = Packages::install(installing)?;
+        let chain = Self::start_empty(&packages)?;
+        chain.deploy(&packages, price).map(|()| chain)
+    }
+
+    /// Starts anvil with no contracts.
+    pub(crate) fn start_empty(packages: &Packages) -> Result<Self, DevnetError> {
         let anvil = Anvil::start(&packages.anvil)?;
         let mut book = AddressBook::of(CHAIN_ID).expect("Base Sepolia has a book");
         (book.sequencer_feed, book.lender) = (SEQUENCER_FEED, LENDER);
         let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
-        let chain = Self { anvil, rpc, venue: Venue::new(book, 500), has_markets: false };
-        chain.deploy(&packages, price).map(|()| chain)
+        Ok(Self { anvil, rpc, venue: Venue::new(book, 500), has_markets: false })
     }
 
     /// Where it listens.

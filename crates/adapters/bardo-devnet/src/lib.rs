@@ -20,6 +20,7 @@ mod deploy;
 mod devnet;
 mod markets;
 mod packages;
+mod restore;
 
 pub use anvil::TestAccount;
 pub use devnet::Devnet;

@@ -39,7 +39,7 @@ impl Desk {
 
 /// Fields may be added, and none may change.
 #[track_caller]
-fn assert_holds(now: &Value, then: &Value) {
+pub(crate) fn assert_holds(now: &Value, then: &Value) {
     match then {
         Value::Object(fields) => fields.iter().for_each(|(name, field)| assert_holds(&now[name], field)),
         Value::Array(items) => items.iter().enumerate().for_each(|(at, item)| assert_holds(&now[at], item)),

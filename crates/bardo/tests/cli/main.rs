@@ -29,6 +29,7 @@ mod stack;
 mod styx;
 mod tokens;
 mod tools;
+mod upgrade;
 mod vaults;
 mod watch;
 

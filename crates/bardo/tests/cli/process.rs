@@ -1,7 +1,6 @@
 //! Programs that run in the background of a test.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -79,12 +78,9 @@ impl Desk {
         let log = File::options().append(true).create(true).open(self.path("service.log")).unwrap();
         let mut command = self.command(env!("CARGO_BIN_EXE_bardo"), &format!("{arguments} --json"));
         let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        (
-            Running(process),
-            serde_json::from_str(&line.unwrap_or_else(|| panic!("{}", self.read("service.log"))).unwrap())
-                .unwrap(),
-        )
+        let about =
+            serde_json::Deserializer::from_reader(process.stdout.as_mut().unwrap()).into_iter().next();
+        (Running(process), about.unwrap_or_else(|| panic!("{}", self.read("service.log"))).unwrap())
     }
 
     pub(crate) fn ticks(&self) -> u64 {

@@ -1,0 +1,82 @@
+//! The chain that the release's Golems traded on, brought back from anvil's saved state.
+
+use alloy_primitives::{Address, Bytes, U256};
+use alloy_sol_types::SolCall;
+use bardo_devnet::Devnet;
+use golem_core::Price;
+use golem_evm::{Clock, SystemClock};
+use serde_json::{Value, json};
+
+use super::case::Case;
+use crate::process::eventually;
+use crate::stack::{abi, address, units};
+use crate::text;
+
+/// What each of the chain's accounts began with, in millionths of a dollar.
+const OWNERS_USDC: i128 = 100_000_000_000;
+
+pub(super) struct RestoredChain {
+    devnet: Devnet,
+    saved_at: u64,
+    price: Price,
+}
+
+impl RestoredChain {
+    /// Starts the chain, and brings it up to the present.
+    pub(super) fn start(case: &Case) -> Self {
+        let chain = Self::as_saved(case);
+        chain.skip_to_the_present();
+        chain
+    }
+
+    /// Starts the chain at its last saved block, and points the case's settings at it.
+    pub(super) fn as_saved(case: &Case) -> Self {
+        let saved = &case.manifest.chain;
+        let devnet = Devnet::restore(&case.archive.read(&saved.state)).unwrap();
+        case.set_rpc(devnet.url());
+        Self { devnet, saved_at: saved.time, price: saved.price.parse().unwrap() }
+    }
+
+    fn ask(&self, method: &str, params: Value) -> Value {
+        self.devnet.rpc().request(method, params).unwrap()
+    }
+
+    /// Mines a signed transaction in the next block after the saved ones, while its deadline still holds.
+    pub(super) fn mine_as_of_the_kill(&self, raw: &str) {
+        self.ask("evm_setTime", json!([self.saved_at + 1]));
+        let hash = self.ask("eth_sendRawTransaction", json!([raw]));
+        let status = || self.ask("eth_getTransactionReceipt", json!([hash])).get("status").cloned();
+        assert_eq!(eventually("a receipt", status), "0x1");
+    }
+
+    /// A Golem trades only on a chain whose blocks and oracles are fresh by its own clock.
+    pub(super) fn skip_to_the_present(&self) {
+        self.ask("evm_setTime", json!([SystemClock.now().unix()]));
+        self.devnet.move_to(self.price).unwrap();
+        self.devnet.move_peg_to(1.0).unwrap();
+        self.devnet.move_btc_to(Devnet::BTC.parse().unwrap()).unwrap();
+        self.ask("evm_setIntervalMining", json!([1]));
+    }
+
+    fn balance(&self, token: Address, owner: Address) -> i128 {
+        let call = json!({ "to": token, "data": Bytes::from(abi::balanceOfCall { owner }.abi_encode()) });
+        text(&self.ask("eth_call", json!([call, "latest"]))).parse::<U256>().unwrap().to()
+    }
+
+    /// A fill that was dropped, or booked or sent twice, would leave the books and the wallet apart.
+    pub(super) fn check_wallet_matches_books(&self, case: &Case) {
+        let (status, book) = (case.json("status golem"), &self.devnet.venue().book);
+        let (wallet, not_the_golems) = match status["live"]["purse"].as_str() {
+            Some("float") => (address(&status["live"]["key"]), 0),
+            _ => (
+                address(&status["live"]["owner"]),
+                OWNERS_USDC - units(&text(&status["summary"]["capital"]), 6),
+            ),
+        };
+        assert_eq!(status["summary"]["deposits"], "0", "a difference was booked as a transfer");
+        assert_eq!(
+            [self.balance(book.usdc, wallet) - not_the_golems, self.balance(book.weth, wallet)],
+            [units(&text(&status["cash"]), 6), units(&text(&status["held"]), 18)]
+        );
+    }
+}
