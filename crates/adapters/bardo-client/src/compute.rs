@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bardo_compute_api::{
     ChallengeRequest, CommandReply, CommandRequest, EndpointRequest, ExtensionReply, ExtensionRequest,
-    GolemDetail, GolemPage, GolemSummary, GrantUpload, HostedStatus, ListedGolem, LogLine, LoginChallenge,
+    GolemDetail, GolemPage, GrantUpload, HostedStatus, HostedSummary, ListedGolem, LogLine, LoginChallenge,
     LoginRequest, LoginToken, MarkdownDocument, Pricing, PurchaseReply, PurchaseRequest, SceneReply,
     SshCertificate, SshCertificateRequest, SshTicket, parse_hosted_name,
 };
@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use styx_protocol::Pass;
 
-use crate::connection::{Connection, parse};
+use crate::connection::{ServiceConnection, parse};
 use crate::error::ClientError;
 use crate::payment::{PaidRequest, Payer};
 
@@ -34,12 +34,12 @@ pub enum VisibleGolem {
     /// The caller owns it.
     Owned(Box<GolemDetail>),
     /// The caller has no key, or is not its owner.
-    Public(GolemSummary),
+    Public(HostedSummary),
 }
 
 /// A client of one Compute service. It signs in the first time that a route needs the owner.
 pub struct ComputeClient {
-    connection: Connection,
+    connection: ServiceConnection,
     token: Mutex<Option<Secret>>,
 }
 
@@ -53,7 +53,7 @@ impl ComputeClient {
         let missing =
             "name a Compute service with --compute URL or BARDO_COMPUTE; `bardo dev up` starts a local one";
         let url = url.ok_or_else(|| ClientError::Input(missing.into()))?;
-        Ok(Self { connection: Connection::new("--compute", url, key)?, token: Mutex::default() })
+        Ok(Self { connection: ServiceConnection::new("--compute", url, key)?, token: Mutex::default() })
     }
 
     /// The service's URL.
@@ -117,7 +117,7 @@ impl ComputeClient {
     }
 
     /// What anyone may know of a Golem.
-    pub fn summary(&self, name: &str) -> Result<GolemSummary, ClientError> {
+    pub fn summary(&self, name: &str) -> Result<HostedSummary, ClientError> {
         self.connection.send(self.connection.site.get(&route(name, "/status")))
     }
 

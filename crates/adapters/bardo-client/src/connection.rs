@@ -9,12 +9,12 @@ use serde::de::DeserializeOwned;
 use crate::error::ClientError;
 
 /// A service, and the owner's key if there is one.
-pub(crate) struct Connection {
+pub(crate) struct ServiceConnection {
     pub(crate) site: ApiClient,
     key: Option<LocalKey>,
 }
 
-impl Connection {
+impl ServiceConnection {
     /// `flag` is what an error calls the URL, which is never quoted since it may hold a key.
     pub(crate) fn new(flag: &str, url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
         let site = ApiClient::new(url).map_err(|error| ClientError::Input(format!("{flag}: {error}")))?;

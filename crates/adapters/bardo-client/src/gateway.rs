@@ -4,17 +4,17 @@ use bardo_gateway_api::AccountBalance;
 use golem_evm::LocalKey;
 use serde_json::json;
 
-use crate::connection::Connection;
+use crate::connection::ServiceConnection;
 use crate::error::ClientError;
 use crate::payment::{PaidRequest, Payer};
 
 /// A client of one gateway.
-pub struct GatewayClient(Connection);
+pub struct GatewayClient(ServiceConnection);
 
 impl GatewayClient {
     /// Takes the gateway's URL, with or without the `/v1` that OpenAI clients add. Nothing is sent yet.
     pub fn new(url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
-        Connection::new("--gateway", url.trim_end_matches('/').trim_end_matches("/v1"), key).map(Self)
+        ServiceConnection::new("--gateway", url.trim_end_matches('/').trim_end_matches("/v1"), key).map(Self)
     }
 
     /// Pays what an account owes. Anyone may.

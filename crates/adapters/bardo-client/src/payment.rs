@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use alloy_primitives::keccak256;
 use bardo_http::{Answer, Method};
-use bardo_user::{Proposal, Section, User, printable, state_folder};
+use bardo_user::{Proposal, ProposalPart, User, printable, state_folder};
 use bardo_x402::{Bill, Payment, Quote};
 use golem_core::Amount;
 use golem_core::format::money;
@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::connection::{Connection, parse};
+use crate::connection::{ServiceConnection, parse};
 use crate::error::ClientError;
 
 /// The seconds between attempts to send a payment that has no final answer.
@@ -40,7 +40,7 @@ struct SavedPayment {
 
 /// A `POST` that may be answered with a price.
 pub(crate) struct PaidRequest<'a> {
-    connection: &'a Connection,
+    connection: &'a ServiceConnection,
     path: &'a str,
     body: Value,
     pub(crate) bearer: Option<String>,
@@ -49,7 +49,7 @@ pub(crate) struct PaidRequest<'a> {
 }
 
 impl<'a> PaidRequest<'a> {
-    pub(crate) fn new(connection: &'a Connection, path: &'a str, body: &impl Serialize) -> Self {
+    pub(crate) fn new(connection: &'a ServiceConnection, path: &'a str, body: &impl Serialize) -> Self {
         Self { connection, path, body: json!(body), bearer: None, is_pending: |_| false }
     }
 
@@ -87,7 +87,7 @@ impl<'a> PaidRequest<'a> {
         let chain = AddressBook::name(bill.usdc.chain_id);
         facts.push(("Payment", format!("{} on {chain}, from {}", money(price), key.address())));
         facts.push(("To", format!("{}, at {}", bill.pay_to, self.connection.site.origin())));
-        payer.user.confirm(&Proposal::to_sign(vec![Section::facts(title, facts)]))?;
+        payer.user.confirm(&Proposal::to_sign(vec![ProposalPart::facts(title, facts)]))?;
         let saved = SavedPayment { version: VERSION, payment: bill.pay(key, SystemClock.now()) };
         write_private(&file, &json!(saved).to_string(), false)?;
         parse(self.settle(&saved.payment, &file, payer.user)?)

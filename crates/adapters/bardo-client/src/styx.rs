@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use bardo_http::{Method, Request};
 use bardo_styx_api::{
-    FieldTrails, ForgottenGolems, Listing, ListingRequest, Listings, RelayTerms, RelayedGolems, RelayedReply,
-    RelayedScene, SearchFilter, SearchRequest, SearchResults, SharedSkills, WithdrawnListing,
+    FieldTrails, ForgottenGolems, ListingRequest, MarketListing, MarketListings, RelayTerms, RelayedGolems,
+    RelayedReply, RelayedScene, SearchFilter, SearchRequest, SearchResults, SharedSkills, WithdrawnListing,
 };
 use golem_context::Steer;
 use golem_coordination::Bloom;
@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use styx_protocol::{Author, Login, OwnerCommand, origin_of};
 
-use crate::connection::Connection;
+use crate::connection::ServiceConnection;
 use crate::error::ClientError;
 use crate::payment::{PaidRequest, Payer};
 
@@ -29,13 +29,13 @@ pub fn parse_relayed_name(text: &str) -> Result<String, String> {
 }
 
 /// A client of one relay. Only its terms and its listings can be read without the owner's key.
-pub struct RelayClient(Connection);
+pub struct RelayClient(ServiceConnection);
 
 impl RelayClient {
     /// Nothing is sent yet.
     pub fn new(url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
         let origin = origin_of(url).map_err(|complaint| ClientError::Input(format!("--styx {complaint}")))?;
-        Connection::new("--styx", &origin, key).map(Self)
+        ServiceConnection::new("--styx", &origin, key).map(Self)
     }
 
     /// The relay's scheme, host and port.
@@ -119,13 +119,13 @@ impl RelayClient {
     }
 
     /// The 200 newest listings, or those that are older than one.
-    pub fn listings(&self, before: Option<u64>) -> Result<Listings, ClientError> {
+    pub fn listings(&self, before: Option<u64>) -> Result<MarketListings, ClientError> {
         let path = before.map_or("listings".into(), |id| format!("listings?before={id}"));
         self.0.send(self.request(Method::GET, &path))
     }
 
     /// Lists a lesson or a skill.
-    pub fn offer(&self, listing: &ListingRequest) -> Result<Listing, ClientError> {
+    pub fn offer(&self, listing: &ListingRequest) -> Result<MarketListing, ClientError> {
         self.post("listings", listing)
     }
 

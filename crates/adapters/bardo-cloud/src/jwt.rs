@@ -20,18 +20,18 @@ enum Keys {
 }
 
 #[derive(Default)]
-struct Cache {
+struct KeyCache {
     keys: Vec<Jwk>,
     asked: Option<Instant>,
     fetched: Option<Instant>,
 }
 
-/// Someone who signs tokens for one audience.
+/// An identity provider that signs tokens for one audience.
 pub struct Issuer {
     name: String,
     audience: String,
     keys: Keys,
-    cache: Mutex<Cache>,
+    cache: Mutex<KeyCache>,
 }
 
 fn fetch(url: &str) -> Result<Value, CloudError> {

@@ -14,7 +14,7 @@ pub use fly::{Fly, FlySettings};
 pub use jwt::Issuer;
 pub use local::Local;
 pub use snapshots::SnapshotStore;
-pub use target::{Bundle, DeployTarget, Occupant, Place, Release};
+pub use target::{Bundle, DeployTarget, Occupant, Release, TargetSpec};
 
 /// The variable that gives a machine the URLs of its control plane, with commas between them.
 pub const CONTROL_VARIABLE: &str = "BARDO_CONTROL";

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::{Blueprint, CONTROL_VARIABLE, CloudError, Provider, TOKEN_FILE, checked, is_id, sandbox};
 
 /// Runs a machine's program until it exits with 0. Standard input is the machine's lock, which is held for as long
-/// as any of its processes lives. Standard output is the tether, if there is one.
+/// as any of its processes lives. Standard output, if it is a pipe, ends the machine when the control plane exits.
 const SUPERVISOR: &str = r#"echo $$ >pid; exec 3<&1 1>&2
 if [ -n "$TETHERED" ]; then (exec <&3; read -r _; kill -9 0) & watcher=$!; fi
 exec 3<&-; ulimit -d "$MEMORY_KB"

@@ -18,7 +18,7 @@ const SHARED: [&str; 10] = [
     "/etc/nsswitch.conf",
 ];
 
-/// The words that run `program` with `data` as `/data`. Its own arguments follow them.
+/// The arguments that run `program` with `data` as `/data`. Its own arguments follow them.
 pub(crate) fn around(program: &Path, data: &Path) -> Vec<OsString> {
     let fixed = "bwrap --unshare-all --share-net --die-with-parent --new-session --cap-drop ALL --dev /dev --tmpfs /tmp";
     let shared = SHARED.into_iter().flat_map(|path| ["--ro-bind-try", path, path]);

@@ -82,7 +82,7 @@ impl fmt::Display for HostedStatus {
 /// What anyone may know of a Golem.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(as = Public)]
-pub struct GolemSummary {
+pub struct HostedSummary {
     /// Its name.
     #[schema(value_type = String)]
     pub name: Untrusted,
@@ -135,7 +135,7 @@ pub struct PublicEndpoint {
 pub struct ListedGolem {
     /// What anyone may know of it.
     #[serde(flatten)]
-    pub public: GolemSummary,
+    pub public: HostedSummary,
     /// Null unless its owner has opened it.
     pub endpoint: Option<PublicEndpoint>,
 }
@@ -165,7 +165,7 @@ pub struct StyxAccess {
 pub struct GolemDetail {
     /// What anyone may know of it.
     #[serde(flatten)]
-    pub public: GolemSummary,
+    pub public: HostedSummary,
     /// The account that bought it.
     #[schema(value_type = String)]
     pub owner: ChecksumAddress,
@@ -218,7 +218,7 @@ pub struct GolemDetail {
 pub struct SceneReply {
     /// What anyone may know of it.
     #[serde(flatten)]
-    pub public: GolemSummary,
+    pub public: HostedSummary,
     /// It changes with the scene, and is 0 until its machine has sent one.
     pub tag: u32,
     /// Null if the caller has it already. It states its own version, which a client checks before it reads the rest.

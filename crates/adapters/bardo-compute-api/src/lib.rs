@@ -18,9 +18,9 @@ pub use access::{
 pub use address::ChecksumAddress;
 pub use control::{CommandReply, CommandRequest, EndpointRequest, GrantUpload, LogLine, MarkdownDocument};
 pub use golem::{
-    CustodyMode, EndpointTool, GolemDetail, GolemPage, GolemSummary, HostedStatus, ListedGolem,
+    CustodyMode, EndpointTool, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem,
     PublicEndpoint, SceneReply, StyxAccess, parse_hosted_name,
 };
 pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
-pub use purchase::{ExtensionReply, ExtensionRequest, HostingTier, Pricing, PurchaseReply, PurchaseRequest};
+pub use purchase::{ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer};
 pub use step::ProvisionStep;

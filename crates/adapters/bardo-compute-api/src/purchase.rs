@@ -11,7 +11,7 @@ use crate::golem::{CustodyMode, HostedStatus};
 /// A size of machine, and its price.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Tier)]
-pub struct HostingTier {
+pub struct TierOffer {
     /// What a purchase calls it.
     pub name: String,
     /// In USDC.
@@ -29,7 +29,7 @@ pub struct HostingTier {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Pricing {
     /// The sizes of machine.
-    pub tiers: Vec<HostingTier>,
+    pub tiers: Vec<TierOffer>,
     /// The fewest hours that one payment buys.
     pub min_hours: u64,
     /// The most hours that one payment buys.

@@ -149,7 +149,7 @@ pub struct ListingRequest {
 
 /// A lesson or a skill on offer. It shows the record, and withholds the text.
 #[derive(Serialize, Deserialize)]
-pub struct Listing {
+pub struct MarketListing {
     /// The listing's number.
     pub id: u64,
     /// `lesson` or `skill`.
@@ -174,9 +174,9 @@ pub struct Listing {
 
 /// Up to 200 listings.
 #[derive(Serialize, Deserialize)]
-pub struct Listings {
+pub struct MarketListings {
     /// The newest first.
-    pub listings: Vec<Listing>,
+    pub listings: Vec<MarketListing>,
 }
 
 /// A listing that has been taken down.

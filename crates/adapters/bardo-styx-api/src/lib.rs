@@ -9,7 +9,7 @@ mod terms;
 
 pub use golems::{ForgottenGolems, RelayedGolem, RelayedGolems, RelayedReply, RelayedScene};
 pub use knowledge::{
-    FieldTrail, FieldTrails, Listing, ListingRequest, Listings, SearchFilter, SearchHit, SearchRequest,
-    SearchResults, SharedSkill, SharedSkills, TrackRecord, WithdrawnListing,
+    FieldTrail, FieldTrails, ListingRequest, MarketListing, MarketListings, SearchFilter, SearchHit,
+    SearchRequest, SearchResults, SharedSkill, SharedSkills, TrackRecord, WithdrawnListing,
 };
 pub use terms::{LetheTerms, RelayLimits, RelayTerms};

@@ -29,33 +29,33 @@ pub trait User: Send + Sync {
 #[derive(Clone, Debug)]
 pub struct Proposal {
     /// What to show, in order.
-    pub sections: Vec<Section>,
+    pub sections: Vec<ProposalPart>,
     /// What to say if they do not agree.
     pub if_declined: &'static str,
 }
 
 impl Proposal {
     /// A proposal to sign, send or pay for something.
-    pub fn to_sign(sections: Vec<Section>) -> Self {
+    pub fn to_sign(sections: Vec<ProposalPart>) -> Self {
         Self { sections, if_declined: "nothing was signed or sent" }
     }
 
     /// A proposal that is only text.
     pub fn text(text: impl Into<String>, if_declined: &'static str) -> Self {
-        Self { sections: vec![Section::Text(text.into())], if_declined }
+        Self { sections: vec![ProposalPart::Text(text.into())], if_declined }
     }
 }
 
 /// A part of a [`Proposal`].
 #[derive(Clone, Debug)]
-pub enum Section {
+pub enum ProposalPart {
     /// A paragraph.
     Text(String),
     /// A title, and facts that each have a label.
     Facts(String, Vec<(String, String)>),
 }
 
-impl Section {
+impl ProposalPart {
     /// Labelled facts under a title.
     pub fn facts<L: ToString>(title: impl ToString, facts: impl IntoIterator<Item = (L, String)>) -> Self {
         Self::Facts(

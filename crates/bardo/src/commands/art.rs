@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use bardo_console::ConsoleUser;
 use bardo_console::screen::{Screen, facts, heading};
-use bardo_owner::{MaskToMint, OwnerWallet, mint_masks};
+use bardo_owner::{MaskToMint, MintedLine, OwnerWallet, mint_masks};
 use bardo_user::shell_path;
 use golem_core::format::count;
 use golem_creature::{Artwork, gallery_page};
@@ -93,7 +93,7 @@ impl Mint {
         );
         let mut setup = self.config.load()?;
         setup.user = ConsoleUser::shared(self.yes);
-        show_delivery(screen, mint_masks(&setup, &minter, &scene, &images)?, |(masks, sent)| {
+        show_delivery(screen, mint_masks(&setup, &minter, &scene, &images)?, |MintedLine { masks, sent }| {
             let lines = masks.iter().map(|mask| {
                 (format!("Generation {}", mask.generation), format!("token {}", json!(mask.token)))
             });

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bardo_console::screen::{Screen, facts, heading, render_section};
 use bardo_deploy::grant_and_deliver;
 use bardo_owner::{GrantContext, WalletStep};
-use bardo_user::{Section, shell_path};
+use bardo_user::{ProposalPart, shell_path};
 use golem_evm::{Address, parse_address};
 use golem_market_data::read_limited;
 use serde_json::json;
@@ -81,7 +81,7 @@ fn show_wallet_step(screen: Screen, step: &WalletStep, title: &str, next: &str) 
             let title =
                 format!("Send these from your wallet; they are in {}", shell_path(&step.transactions_file));
             let descriptions = step.to_send.transactions.iter().map(|transaction| transaction.what.clone());
-            text += &(render_section(&Section::numbered(title, descriptions)) + "\n");
+            text += &(render_section(&ProposalPart::numbered(title, descriptions)) + "\n");
         }
         text + next
     })

@@ -9,7 +9,7 @@ use bardo_compute_api::{HostedStatus, ListedGolem, LogLine, parse_hosted_name};
 use bardo_console::ConsoleUser;
 use bardo_console::screen::{self, Screen, facts};
 use bardo_deploy::Deployment;
-use bardo_user::{Proposal, Section, printable, shell_path};
+use bardo_user::{Proposal, ProposalPart, printable, shell_path};
 use golem_core::format::duration;
 use golem_defi::Strategy;
 use golem_links::{describe_extension, time_left};
@@ -201,8 +201,10 @@ impl Destroy {
             let position = format!(
                 "it settles as life.on_death says; to sell whatever that is, run `bardo dissolve {name}` first"
             );
-            let section =
-                Section::facts(format_args!("Destroying {name}"), [("Time", time), ("Position", position)]);
+            let section = ProposalPart::facts(
+                format_args!("Destroying {name}"),
+                [("Time", time), ("Position", position)],
+            );
             ConsoleUser::shared(self.yes).confirm(&Proposal::to_sign(vec![section]))?;
             compute.destroy(name)?;
         }

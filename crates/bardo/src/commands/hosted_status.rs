@@ -1,7 +1,7 @@
 //! `bardo status` for a hosted Golem.
 
 use bardo_client::{ComputeClient, VisibleGolem};
-use bardo_compute_api::{GolemDetail, GolemSummary};
+use bardo_compute_api::{GolemDetail, HostedSummary};
 use bardo_console::screen::{Screen, facts, heading};
 use console::style;
 use golem_core::format::{change, count, grouped, percent};
@@ -33,7 +33,7 @@ pub(crate) fn refunds(golem: &GolemDetail) -> Facts {
     }))
 }
 
-fn summary_facts(golem: &GolemSummary, remarks: &str) -> Facts {
+fn summary_facts(golem: &HostedSummary, remarks: &str) -> Facts {
     let ticks = count(golem.ticks.unsigned_abs(), "tick");
     let mut lines = vec![
         ("State", format!("{}{remarks}", golem.status)),

@@ -16,7 +16,7 @@ use crate::error::BadInput;
 
 const TELEGRAM_TOKEN: &str = "BARDO_TELEGRAM_TOKEN";
 
-// A Golem to show, and what to show beside it.
+/// A Golem to show, and what to show beside it.
 #[derive(clap::Args)]
 pub(crate) struct ScreenArgs {
     #[command(flatten)]

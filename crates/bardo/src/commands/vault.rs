@@ -2,7 +2,7 @@
 
 use bardo_console::screen::{Screen, facts, heading};
 use bardo_owner::{Delivery, OwnerWallet, appoint_manager, create_vault, curated_vault, describe_charter};
-use bardo_user::{Section, shell_path};
+use bardo_user::{ProposalPart, shell_path};
 use golem_core::format::money;
 use golem_core::{Amount, Span, Untrusted};
 use golem_custody::{Charter, Vault, VaultState};
@@ -121,7 +121,7 @@ impl SenderArgs {
 }
 
 impl Sending {
-    fn submit(&self, preface: Vec<Section>, transactions: Vec<PlannedTx>) -> anyhow::Result<Delivery> {
+    fn submit(&self, preface: Vec<ProposalPart>, transactions: Vec<PlannedTx>) -> anyhow::Result<Delivery> {
         Ok(self.wallet.submit(&self.rpc, &self.venue.book, preface, transactions, &*self.setup.user)?)
     }
 }
@@ -219,8 +219,10 @@ fn deposit(at: &VaultArgs, amount: Amount, screen: Screen) -> anyhow::Result<()>
     let vault = Vault::at(&sending.rpc, &sending.venue, at.vault)?;
     let state = vault.standing()?;
     let caution = "It is unaudited, and its curator and manager can lose all of it by bad trades.";
-    let preface =
-        vec![Section::facts(&state.charter.name, vault_facts(&state)), Section::Text(caution.into())];
+    let preface = vec![
+        ProposalPart::facts(&state.charter.name, vault_facts(&state)),
+        ProposalPart::Text(caution.into()),
+    ];
     let owner = sending.wallet.address;
     show_after(screen, sending.submit(preface, vault.deposit(owner, amount)?)?, &vault, Some(owner), "")
 }

@@ -1,11 +1,11 @@
 //! The `bardo` program, run as a user runs it.
 
 mod architecture;
-mod berths;
 mod commands;
 mod compile;
 mod compute;
 mod custody;
+mod deploy_targets;
 mod durable;
 mod exchange;
 mod fetch;

@@ -161,9 +161,7 @@ impl FleetRecords {
         }
         all.sort_by_key(|(record, _)| record.time);
         let (records, entries) = all.into_iter().unzip();
-        let mut archive = Archive::default();
-        archive.entries = entries;
-        archive.embedder = embedder;
+        let archive = Archive { entries, embedder, ..Archive::default() };
         Ok(Self { golems, archive, records })
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bardo_cloud::{DeployTarget, Occupant, Place};
+use bardo_cloud::{DeployTarget, Occupant, TargetSpec};
 use bardo_user::{User, shell_path};
 use golem_core::Untrusted;
 use golem_evm::{B256, write_private};
@@ -22,7 +22,7 @@ pub struct Deployment {
     /// The start of the label on everything that it makes, which tells its own container or app from another's.
     pub(crate) id: String,
     /// Where the Golem runs.
-    pub place: Place,
+    pub place: TargetSpec,
     /// Settings to lay over the strategy.
     #[serde(rename = "set")]
     pub(crate) overrides: Vec<(String, String)>,
@@ -43,7 +43,7 @@ pub(crate) fn random_id() -> String {
 }
 
 impl Deployment {
-    pub(crate) fn new(folder: &Path, place: Place) -> Self {
+    pub(crate) fn new(folder: &Path, place: TargetSpec) -> Self {
         Self {
             version: VERSION,
             id: random_id(),

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use bardo_compute_api::{CustodyMode, ProvisionStep};
 use bardo_owner::{GrantContext, OwnerError};
-use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Provisioner, Session, StepError};
+use bardo_provision::{
+    Halt, Pipeline, ProvisionEvent, Provisioner, Session, StepAttempt, StepError, StepOutcome,
+};
 use bardo_user::shell_path;
 use golem_evm::{ChainError, Clock, LocalKey, SystemClock, write_private};
 use golem_setup::{GolemSetup, SetupError};
@@ -72,8 +74,8 @@ impl DeploySpec {
             }
         };
         let result = |step, field: &str| match &session.results[&step] {
-            Outcome::Done(result) => result[field].as_str().map(String::from),
-            Outcome::Skipped(_) => None,
+            StepOutcome::Done(result) => result[field].as_str().map(String::from),
+            StepOutcome::Skipped(_) => None,
         };
         let key = result(ProvisionStep::CreateWallet, "key");
         let command = result(ProvisionStep::DeployGolem, "command").unwrap_or_default();
@@ -82,10 +84,10 @@ impl DeploySpec {
 }
 
 impl FolderProvisioner<'_> {
-    fn run_step(&self, step: ProvisionStep) -> Result<Outcome, DeployError> {
+    fn run_step(&self, step: ProvisionStep) -> Result<StepOutcome, DeployError> {
         use ProvisionStep::*;
         let spec = self.spec;
-        let skip = |reason: &str| Ok(Outcome::Skipped(reason.into()));
+        let skip = |reason: &str| Ok(StepOutcome::Skipped(reason.into()));
         let result = match (step, self.owner_key) {
             (ValidateManifest, _) => {
                 spec.check_markets()?;
@@ -109,7 +111,7 @@ impl FolderProvisioner<'_> {
             }
             (RegisterIdentity, Some(_)) => return skip("it registers itself when it first runs"),
         };
-        Ok(Outcome::Done(result))
+        Ok(StepOutcome::Done(result))
     }
 
     fn grant_context(&self) -> Result<GrantContext, DeployError> {
@@ -151,7 +153,7 @@ impl Provisioner for FolderProvisioner<'_> {
         SystemClock.elapsed().as_millis() as i64
     }
 
-    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, StepError<DeployError>> {
+    fn perform(&mut self, attempt: StepAttempt) -> Result<StepOutcome, StepError<DeployError>> {
         self.run_step(attempt.step).map_err(|error| {
             let failure = if is_outage(&error) {
                 StepError::Passing(error.to_string())
@@ -163,8 +165,8 @@ impl Provisioner for FolderProvisioner<'_> {
         })
     }
 
-    fn record(&mut self, session: &Session, event: Event) -> Result<(), DeployError> {
-        if let Event::StepFailed { retryable, error, .. } = event {
+    fn record(&mut self, session: &Session, event: ProvisionEvent) -> Result<(), DeployError> {
+        if let ProvisionEvent::StepFailed { retryable, error, .. } = event {
             // A final failure is not stored, so that a second call tries the step again. Nothing needs undoing, since
             // only a running Golem draws tokens.
             if !retryable {

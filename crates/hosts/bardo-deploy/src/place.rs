@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use bardo_cloud::Place;
+use bardo_cloud::TargetSpec;
 
 use crate::error::DeployError;
 
@@ -48,7 +48,7 @@ pub struct PlaceOptions {
 
 impl PlaceOptions {
     /// Fills in the defaults, and checks the names.
-    pub fn resolve(self, hosting: SelfHosting) -> Result<Place, DeployError> {
+    pub fn resolve(self, hosting: SelfHosting) -> Result<TargetSpec, DeployError> {
         let Self { name, host, user, port, identity, remote_dir, mut options, image, org, region, api } =
             self;
         let image = image.unwrap_or_default();
@@ -61,17 +61,17 @@ impl PlaceOptions {
                 }
                 let host = user.map(|user| user + "@").into_iter().chain(host).collect();
                 let folder = remote_dir.unwrap_or_else(|| format!(".local/share/bardo/{name}"));
-                Place::Ssh { host, options, folder: folder.trim_start_matches("~/").into() }
+                TargetSpec::Ssh { host, options, folder: folder.trim_start_matches("~/").into() }
             }
-            SelfHosting::Docker => Place::Docker { name, image, options },
-            SelfHosting::Fly => Place::Fly {
+            SelfHosting::Docker => TargetSpec::Docker { name, image, options },
+            SelfHosting::Fly => TargetSpec::Fly {
                 app: name,
                 org: org.unwrap_or_else(|| "personal".into()),
                 region: region.unwrap_or_else(|| "iad".into()),
                 image,
                 apis: [api("https://api.machines.dev/v1"), api("https://api.fly.io/api/v1")],
             },
-            SelfHosting::Railway => Place::Railway {
+            SelfHosting::Railway => TargetSpec::Railway {
                 project: name,
                 workspace: org,
                 image,

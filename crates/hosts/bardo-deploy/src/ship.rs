@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bardo_cloud::{DeployTarget, Place};
+use bardo_cloud::{DeployTarget, TargetSpec};
 use bardo_owner::{GrantContext, GrantTerms, IssuedGrant};
 use bardo_user::{User, shell_path};
 use golem_core::{Span, Untrusted};
@@ -82,7 +82,9 @@ impl Deployment {
         if found.is_none() && has_run_before {
             user.warn(&format!("{} had gone, and is made again", self.place));
         }
-        if matches!(self.place, Place::Ssh { .. }) && (restart == Restart::WithProgram || found.is_none()) {
+        if matches!(self.place, TargetSpec::Ssh { .. })
+            && (restart == Restart::WithProgram || found.is_none())
+        {
             release.program = Some(self.read_program()?);
         }
         user.note(&format!("starting it in {}", self.place));
@@ -133,10 +135,10 @@ impl Deployment {
             for line in log.iter().skip_while(|line| stage(line).is_none()) {
                 match stage(line) {
                     Some(StartStage::AwaitsGrant | StartStage::Running) => return Ok(()),
+                    Some(StartStage::HasKey(key)) if known_key == Some(key) => {}
                     Some(StartStage::HasKey(key)) => {
-                        if known_key.replace(key) != Some(key) {
-                            self.record_key(key, settings)?;
-                        }
+                        self.record_key(key, settings)?;
+                        known_key = Some(key);
                     }
                     Some(StartStage::FellBack(cause)) => {
                         return Err(DeployError::Input(format!(

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bardo_cloud::Place;
+use bardo_cloud::TargetSpec;
 use bardo_compute_api::CustodyMode;
 use bardo_owner::GrantContext;
 use bardo_user::shell_path;
@@ -23,7 +23,7 @@ pub struct TargetDeployment {
 
 impl DeploySpec {
     /// Checks a deployment to `place`, whose record is kept in `folder`. It changes nothing.
-    pub fn for_place(mut self, folder: &Path, place: Place) -> Result<TargetDeployment, DeployError> {
+    pub fn for_place(mut self, folder: &Path, place: TargetSpec) -> Result<TargetDeployment, DeployError> {
         if self.custody().is_some_and(|custody| custody != CustodyMode::Delegation) || self.terms.float {
             return Err(DeployError::Input("a deployed Golem makes its key on its own disk, so it takes --custody delegation alone, with no --float".into()));
         }
@@ -39,7 +39,11 @@ impl DeploySpec {
     }
 
     /// A folder's deployment can be repeated only for the same place and custody.
-    fn carry_on_from(&mut self, mut deployment: Deployment, place: Place) -> Result<Deployment, DeployError> {
+    fn carry_on_from(
+        &mut self,
+        mut deployment: Deployment,
+        place: TargetSpec,
+    ) -> Result<Deployment, DeployError> {
         let earlier = deployment.setup(&self.setup.user)?.settings;
         let folder = shell_path(&deployment.folder);
         if deployment.place.to_string() != place.to_string() {

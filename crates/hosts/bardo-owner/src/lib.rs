@@ -18,7 +18,7 @@ mod wallet;
 pub use context::{GrantContext, GrantSummary};
 pub use error::OwnerError;
 pub use hosted::HostedKeys;
-pub use masks::{MaskToMint, MintedMask, mint_masks};
+pub use masks::{MaskToMint, MintedLine, MintedMask, mint_masks};
 pub use pass::{join_hosted, join_own};
 pub use revoke::{KeyBalances, Reclaimed, Revocation, reclaim, revoke, veto};
 pub use sign::{IssuedGrant, PendingGrant};

@@ -1,6 +1,6 @@
 //! Minting death masks as ERC-721 tokens.
 
-use bardo_user::Section;
+use bardo_user::ProposalPart;
 use golem_evm::Masks;
 use golem_scene::Scene;
 use golem_setup::GolemSetup;
@@ -26,13 +26,21 @@ pub struct MintedMask {
     pub token: Option<u64>,
 }
 
+/// The masks of a line, all of which are on chain.
+pub struct MintedLine {
+    /// Each mask, whether it was minted now or earlier.
+    pub masks: Vec<MintedMask>,
+    /// The transactions that it took.
+    pub sent: Vec<SentTransaction>,
+}
+
 /// Mints each mask of a line that is not minted yet. Give the oldest first, since each links to its predecessor's.
 pub fn mint_masks(
     setup: &GolemSetup,
     minter: &OwnerWallet,
     line: &Scene,
     images: &[MaskToMint<'_>],
-) -> Result<Delivery<(Vec<MintedMask>, Vec<SentTransaction>)>, OwnerError> {
+) -> Result<Delivery<MintedLine>, OwnerError> {
     // A life's id stays the same if the Golem's folder is moved, or its strategy is edited.
     let life_id = |generation: u32| {
         let life = line.lives.iter().find(|life| life.generation == generation)?;
@@ -53,7 +61,7 @@ pub fn mint_masks(
     let sent = match minter.submit(
         &rpc,
         &venue.book,
-        vec![Section::Text(caution.into())],
+        vec![ProposalPart::Text(caution.into())],
         transactions,
         &*setup.user,
     )? {
@@ -64,5 +72,5 @@ pub fn mint_masks(
     for (image, id) in &lives {
         minted.push(MintedMask { generation: image.generation, token: masks.token(&rpc, id)? });
     }
-    Ok(Delivery::Sent((minted, sent)))
+    Ok(Delivery::Sent(MintedLine { masks: minted, sent }))
 }

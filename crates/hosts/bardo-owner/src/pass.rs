@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bardo_client::{ComputeClient, RelayClient};
 use bardo_compute_api::CustodyMode;
-use bardo_user::{Proposal, Section, shell_path};
+use bardo_user::{Proposal, ProposalPart, shell_path};
 use golem_core::Span;
 use golem_evm::{Address, AddressBook, Clock, Registries, Rpc, Signer, SystemClock};
 use golem_settings::set_in_file;
@@ -120,7 +120,7 @@ fn sign(
         ("Identity", identity),
         ("Until", format!("{} UTC", (now + lasts).minute())),
     ];
-    setup.user.confirm(&Proposal::to_sign(vec![Section::facts("A pass into your clade", facts)]))?;
+    setup.user.confirm(&Proposal::to_sign(vec![ProposalPart::facts("A pass into your clade", facts)]))?;
     if let Some((rpc, venue)) = chain.filter(|_| needs_identity) {
         let sent = send(
             &rpc,

@@ -1,6 +1,6 @@
 //! Revoking, vetoing and reclaiming: an owner's own way in, which needs no Golem and no server.
 
-use bardo_user::Section;
+use bardo_user::ProposalPart;
 use golem_core::Amount;
 use golem_core::format::money;
 use golem_custody::Account;
@@ -35,7 +35,7 @@ pub struct Revocation {
 pub fn revoke(setup: &GolemSetup, owner_key: Option<LocalKey>) -> Result<Delivery<Revocation>, OwnerError> {
     let (rpc, account) = setup.account()?;
     let wallet = OwnerWallet::of_grant(&account, owner_key)?;
-    let preface = vec![Section::facts("The grant", account.exposure(&rpc)?.1)];
+    let preface = vec![ProposalPart::facts("The grant", account.exposure(&rpc)?.1)];
     // Once the owner's own wallet has sent the revocation, a second call only brings back the rest.
     let has_ended = account.holdings(&rpc, &rpc.head()?)?.revoked || account.is_used_up(&rpc)?;
     let mut transactions =

@@ -1,6 +1,6 @@
 //! A grant that is signed here, with the owner's key.
 
-use bardo_user::{Proposal, Section};
+use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::money;
 use golem_custody::{Grant, Offer};
 use golem_defi::Override;
@@ -65,7 +65,7 @@ impl GrantContext {
             )));
             allowance = Some(offer);
         }
-        let mut sections = vec![Section::facts("You will sign this grant", shown)];
+        let mut sections = vec![ProposalPart::facts("You will sign this grant", shown)];
         let transactions = [&preparations[..], &superseding].concat();
         if !transactions.is_empty() {
             sections.push(list("You will also", &transactions));

@@ -1,6 +1,6 @@
 //! Sending an owner's transactions, or handing them to the owner's own wallet.
 
-use bardo_user::{Proposal, Section, User};
+use bardo_user::{Proposal, ProposalPart, User};
 use golem_custody::Account;
 use golem_evm::{Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
 use serde::Serialize;
@@ -27,7 +27,7 @@ impl SentTransaction {
 /// Transactions for the owner's own wallet to send.
 pub struct UnsentTransactions {
     /// What the owner should read first.
-    pub preface: Vec<Section>,
+    pub preface: Vec<ProposalPart>,
     /// The account that is to send them.
     pub from: Address,
     /// In the order that they must be sent.
@@ -89,7 +89,7 @@ impl OwnerWallet {
         &self,
         rpc: &Rpc,
         book: &AddressBook,
-        mut preface: Vec<Section>,
+        mut preface: Vec<ProposalPart>,
         transactions: Vec<PlannedTx>,
         user: &dyn User,
     ) -> Result<Delivery, OwnerError> {
@@ -105,8 +105,8 @@ impl OwnerWallet {
     }
 }
 
-pub(crate) fn list(title: &str, transactions: &[PlannedTx]) -> Section {
-    Section::numbered(title, transactions.iter().map(|tx| tx.what.clone()))
+pub(crate) fn list(title: &str, transactions: &[PlannedTx]) -> ProposalPart {
+    ProposalPart::numbered(title, transactions.iter().map(|tx| tx.what.clone()))
 }
 
 /// Sends a transaction that the user has already agreed to, and waits until it is mined.

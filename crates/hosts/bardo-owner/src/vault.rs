@@ -1,7 +1,7 @@
 //! What a vault's curator does: making it, and appointing a Golem to manage it.
 
 use bardo_compute_api::CustodyMode;
-use bardo_user::{Section, User};
+use bardo_user::{ProposalPart, User};
 use golem_core::format::{money, setting};
 use golem_core::{Amount, Span};
 use golem_custody::{Charter, Vault};
@@ -31,7 +31,7 @@ pub fn create_vault(
     charter: &Charter,
     user: &dyn User,
 ) -> Result<Delivery<(Address, Vec<SentTransaction>)>, OwnerError> {
-    let preface = vec![Section::facts(&charter.name, describe_charter(charter))];
+    let preface = vec![ProposalPart::facts(&charter.name, describe_charter(charter))];
     let sent =
         match curator.submit(rpc, &venue.book, preface, Vault::creation(rpc, &venue.book, charter)?, user)? {
             Delivery::Sent(sent) => sent,

@@ -10,5 +10,5 @@
 mod pipeline;
 mod session;
 
-pub use pipeline::{Attempt, Halt, Pipeline, Provisioner, StepError, stage};
-pub use session::{Event, Outcome, Session};
+pub use pipeline::{Halt, Pipeline, Provisioner, StepAttempt, StepError, stage};
+pub use session::{ProvisionEvent, Session, StepOutcome};

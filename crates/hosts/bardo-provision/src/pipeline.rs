@@ -4,14 +4,14 @@ use std::marker::PhantomData;
 
 use bardo_compute_api::ProvisionStep;
 
-use crate::session::{Event, Outcome, Session};
+use crate::session::{ProvisionEvent, Session, StepOutcome};
 
 /// The wait after a first failure. It doubles with each.
 const BACKOFF_MS: i64 = 1_000;
 
 /// One try at a step.
 #[derive(Clone, Copy, Debug)]
-pub struct Attempt {
+pub struct StepAttempt {
     /// Which step.
     pub step: ProvisionStep,
     /// How many tries have failed before it.
@@ -61,10 +61,10 @@ pub trait Provisioner {
     fn now(&self) -> i64;
 
     /// Does a step, or as much of it as can be done now. After a crash it is asked for the same step again.
-    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, StepError<Self::Error>>;
+    fn perform(&mut self, attempt: StepAttempt) -> Result<StepOutcome, StepError<Self::Error>>;
 
     /// Stores the session together with what has just happened in it.
-    fn record(&mut self, session: &Session, event: Event) -> Result<(), Self::Error>;
+    fn record(&mut self, session: &Session, event: ProvisionEvent) -> Result<(), Self::Error>;
 }
 
 /// A session that has come as far as `Stage`. Each step takes the stage before it, so none can be left out:
@@ -137,29 +137,32 @@ impl<'a, S: Provisioner, Stage> Pipeline<'a, S, Stage> {
         let (now, Self { provisioner, session, .. }) = (self.provisioner.now(), self);
         let since = session.since.unwrap_or(now);
         if session.since.replace(since).is_none() {
-            provisioner.record(session, Event::Started).map_err(Halt::Provisioner)?;
+            provisioner.record(session, ProvisionEvent::Started).map_err(Halt::Provisioner)?;
         }
         if now < since && session.failures > 0 {
             return Err(Halt::Until(since));
         }
-        let (error, retryable) =
-            match provisioner.perform(Attempt { step, failures: session.failures, waited_ms: now - since }) {
-                Ok(outcome) => {
-                    session.results.insert(step, outcome.clone());
-                    (session.failures, session.since) = (0, Some(provisioner.now()));
-                    let event =
-                        Event::StepCompleted { step, outcome, duration_ms: provisioner.now() - since };
-                    return provisioner.record(session, event).map_err(Halt::Provisioner);
-                }
-                Err(StepError::Waiting) => return Err(Halt::Waiting),
-                Err(StepError::Provisioner(error)) => return Err(Halt::Provisioner(error)),
-                Err(StepError::Passing(error)) => (error, session.failures < step.retries()),
-                Err(StepError::Fatal(error)) => (error, false),
-            };
+        let (error, retryable) = match provisioner.perform(StepAttempt {
+            step,
+            failures: session.failures,
+            waited_ms: now - since,
+        }) {
+            Ok(outcome) => {
+                session.results.insert(step, outcome.clone());
+                (session.failures, session.since) = (0, Some(provisioner.now()));
+                let event =
+                    ProvisionEvent::StepCompleted { step, outcome, duration_ms: provisioner.now() - since };
+                return provisioner.record(session, event).map_err(Halt::Provisioner);
+            }
+            Err(StepError::Waiting) => return Err(Halt::Waiting),
+            Err(StepError::Provisioner(error)) => return Err(Halt::Provisioner(error)),
+            Err(StepError::Passing(error)) => (error, session.failures < step.retries()),
+            Err(StepError::Fatal(error)) => (error, false),
+        };
         let next = provisioner.now() + (BACKOFF_MS << session.failures.min(10));
         (session.failures, session.since) = (session.failures + 1, Some(next));
         provisioner
-            .record(session, Event::StepFailed { step, error: error.clone(), retryable })
+            .record(session, ProvisionEvent::StepFailed { step, error: error.clone(), retryable })
             .map_err(Halt::Provisioner)?;
         Err(if retryable { Halt::Until(next) } else { Halt::Failed(error) })
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 /// What came of a step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum StepOutcome {
     /// It was done, with this result.
     Done(Value),
     /// It does not apply, or is put off, for this reason.
@@ -23,7 +23,7 @@ pub struct Session {
     /// The same for the same manifest, owner and payment.
     pub id: B256,
     /// What came of each step that is over.
-    pub results: BTreeMap<ProvisionStep, Outcome>,
+    pub results: BTreeMap<ProvisionStep, StepOutcome>,
     /// How many times the present step has failed.
     pub(crate) failures: u32,
     /// When the present try began, or is to begin. `None` before the first.
@@ -49,7 +49,7 @@ impl Session {
 /// Something that has happened in a session.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum ProvisionEvent {
     /// It has begun.
     Started,
     /// A step is over.
@@ -57,7 +57,7 @@ pub enum Event {
         /// Which.
         step: ProvisionStep,
         /// What came of it.
-        outcome: Outcome,
+        outcome: StepOutcome,
         /// How long its last try took.
         duration_ms: i64,
     },

@@ -1,7 +1,9 @@
 //! The order of the steps, the retry table, and resuming.
 
 use bardo_compute_api::ProvisionStep;
-use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Provisioner, Session, StepError};
+use bardo_provision::{
+    Halt, Pipeline, ProvisionEvent, Provisioner, Session, StepAttempt, StepError, StepOutcome,
+};
 use serde_json::json;
 
 type Tries = Vec<(ProvisionStep, i64)>;
@@ -21,16 +23,16 @@ impl Provisioner for Script {
         self.now
     }
 
-    fn perform(&mut self, attempt: Attempt) -> Result<Outcome, StepError<()>> {
+    fn perform(&mut self, attempt: StepAttempt) -> Result<StepOutcome, StepError<()>> {
         self.tried.push((attempt.step, self.now));
         if attempt.step == self.failing.0 && self.failing.1 > 0 {
             self.failing.1 -= 1;
             return Err(StepError::Passing("not now".into()));
         }
-        Ok(Outcome::Done(json!(self.now)))
+        Ok(StepOutcome::Done(json!(self.now)))
     }
 
-    fn record(&mut self, session: &Session, _: Event) -> Result<(), ()> {
+    fn record(&mut self, session: &Session, _: ProvisionEvent) -> Result<(), ()> {
         self.stored = serde_json::from_value(json!(session)).unwrap();
         Ok(())
     }

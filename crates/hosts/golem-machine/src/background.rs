@@ -9,7 +9,7 @@ use golem_runtime::{Message, Request, Status};
 
 use crate::machine::{GOLEM, Machine, MachineState, SavedState};
 use crate::support::now;
-use crate::{Stage, snapshot, top_up};
+use crate::{MachineStage, snapshot, top_up};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const ANSWERS_KEPT: usize = 16;
@@ -26,7 +26,7 @@ pub(crate) fn apply_commands(machine: &Arc<Machine>) {
     loop {
         let work = |state: &MachineState| {
             let (command, is_closed) = (next_command(&state.saved), state.saved.lease.is_closed());
-            (command.is_some() || (is_closed && state.report.stage != Stage::Finished))
+            (command.is_some() || (is_closed && state.report.stage != MachineStage::Finished))
                 .then_some((command, is_closed))
         };
         match machine.wait_for(Duration::from_secs(60), work) {
@@ -71,7 +71,7 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
             (state.saved.clone(), state.wants_snapshot, state.report.stage)
         };
         let (Some(golem), Some(ends)) = (&saved.golem, saved.lease.ends()) else { continue };
-        let is_last_hour = stage == Stage::Running
+        let is_last_hour = stage == MachineStage::Running
             && ends - now() < Span::from_seconds(golem.hour.seconds() / 2)
             && !saved.lease.is_closed();
         if is_last_hour && warned.replace(ends) != Some(ends) {
@@ -88,9 +88,9 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
             .snapshot_at
             .map_or(Span::from_seconds(saved.lease.age(now()).unwrap_or(0) as i64), |last| now() - last);
         let due = [
-            has_died || (stage == Stage::Running && age >= golem.snapshot_every),
+            has_died || (stage == MachineStage::Running && age >= golem.snapshot_every),
             is_last_hour || saved.top_ups.is_pending(),
-            golem.gateway.is_some() && golem.allowance.is_some() && stage == Stage::Running,
+            golem.gateway.is_some() && golem.allowance.is_some() && stage == MachineStage::Running,
         ];
         for chore in (0..3).filter(|&chore| due[chore]) {
             if now() < rests[chore] {

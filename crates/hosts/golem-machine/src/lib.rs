@@ -1,4 +1,4 @@
-//! A hosted Golem. It opens no port: it asks its control plane for an [`Assignment`], and sends it [`Report`]s.
+//! A hosted Golem. It opens no port: it asks its control plane for an [`Assignment`], and sends it [`MachineReport`]s.
 //!
 //! Its keys are made here, and only their public halves leave. Its [`Lease`] is on its own disk, so it ends on time
 //! when the control plane is down. It reports a longer lease only once that is stored, and the control plane counts
@@ -27,7 +27,10 @@ use std::time::{Duration, Instant};
 use golem_runtime::Error;
 
 pub use lease::Lease;
-pub use protocol::{Allowance, Assignment, ChainAccess, Claim, PrivyAccess, Report, Stage, overrides};
+pub use protocol::{
+    Assignment, ChainAccess, MachineReport, MachineStage, PrivyAccess, RecoveryClaim, SpendingAllowance,
+    TaggedAssignment, overrides,
+};
 
 use machine::Machine;
 use support::now;
@@ -63,7 +66,7 @@ pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
         {
             return Ok(());
         }
-        let has_finished = state.report.stage == Stage::Finished;
+        let has_finished = state.report.stage == MachineStage::Finished;
         if !machine.stop.load(Relaxed)
             && (helpers.iter().any(|helper| helper.is_finished()) || (life.is_finished() && !has_finished))
         {

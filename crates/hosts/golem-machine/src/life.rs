@@ -15,7 +15,7 @@ use golem_runtime::{
 
 use crate::machine::{GOLEM, GRANT, Machine, MachineState, STRATEGY};
 use crate::support::failed;
-use crate::{Assignment, Stage, keys, overrides, services, snapshot};
+use crate::{Assignment, MachineStage, keys, overrides, services, snapshot};
 
 const RETRY: Duration = Duration::from_secs(2);
 const MAX_HISTORY: u64 = 32 << 20;
@@ -41,8 +41,10 @@ impl Extension for StatusReporter {
                 machine.announce(|state| state.wants_snapshot = true)
             }
             News::Status(status) if status.summary.bars > 0 => {
-                let (summary, stage) =
-                    (&status.summary, if status.golem.is_some() { Stage::Running } else { Stage::Dead });
+                let (summary, stage) = (
+                    &status.summary,
+                    if status.golem.is_some() { MachineStage::Running } else { MachineStage::Dead },
+                );
                 let mut state = machine.state();
                 (state.report.ticks, state.report.status) =
                     (summary.bars as u64, serde_json::to_value(status)?);
@@ -75,7 +77,7 @@ pub(crate) fn live(machine: &Arc<Machine>) {
             }
             machine.announce(|state| {
                 (state.report.stage, state.report.trouble, state.report.is_hopeless) =
-                    (Stage::Waiting, trouble, error.is_bad_input())
+                    (MachineStage::Waiting, trouble, error.is_bad_input())
             });
         }
         let is_locked_out =
@@ -88,7 +90,7 @@ pub(crate) fn live(machine: &Arc<Machine>) {
         {
             return finish(machine, &saved.golem.unwrap_or_default());
         }
-        // Only an error is tried again with nothing new to go on.
+        // After an error it tries again by itself. Otherwise it waits for a new assignment.
         let mut waits = 0..if outcome.is_err() { 1 } else { u64::MAX };
         let is_new = |state: &MachineState| {
             let now = &state.saved;
@@ -157,7 +159,7 @@ fn history(machine: &Machine) -> Result<Series, Error> {
     Series::parse("the history", &bytes, ReadOptions::default()).map_err(failed)
 }
 
-/// Money comes first, and is tried for as long as the machine lasts.
+/// Returning the keys' funds comes first, and is retried for as long as the machine lasts.
 fn finish(machine: &Arc<Machine>, golem: &Assignment) {
     let (mut is_empty, mut snapshots, mut complaint) = (false, 0..LAST_TRIES, String::new());
     let mut done = |what: &str, outcome: Result<(), Error>| {
@@ -174,5 +176,5 @@ fn finish(machine: &Arc<Machine>, golem: &Assignment) {
             snapshots = 0..0;
         }
     }
-    machine.announce(|state| state.report.stage = Stage::Finished);
+    machine.announce(|state| state.report.stage = MachineStage::Finished);
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::control_plane::ControlPlane;
 use crate::spending::TopUps;
 use crate::support::{failed, now};
-use crate::{Assignment, Lease, Report, Stage};
+use crate::{Assignment, Lease, MachineReport, MachineStage};
 
 const FILE: &str = "machine.json";
 const VERSION: u32 = 1;
@@ -43,7 +43,7 @@ pub(crate) struct SavedState {
 pub(crate) struct MachineState {
     pub(crate) saved: SavedState,
     pub(crate) passphrase: Option<Secret>,
-    pub(crate) report: Report,
+    pub(crate) report: MachineReport,
     /// Whether the report has changed since it was last sent, and whether that cannot wait.
     pub(crate) has_news: bool,
     pub(crate) is_urgent: bool,
@@ -83,7 +83,7 @@ impl Machine {
                 saved.version
             )));
         }
-        let (host_key, mut report) = (bardo_ssh::Key::random(), Report::default());
+        let (host_key, mut report) = (bardo_ssh::Key::random(), MachineReport::default());
         report.host_key = Some(host_key.public());
         let state = MachineState {
             saved,
@@ -151,7 +151,7 @@ impl Machine {
     ///
     /// Both happen under one lock. The control plane calls a Golem ready once its time has begun, and takes no status
     /// from one that is still waiting, so a report between the two would show a ready Golem with no status.
-    pub(crate) fn enter(&self, stage: Stage) -> Result<(), Error> {
+    pub(crate) fn enter(&self, stage: MachineStage) -> Result<(), Error> {
         let mut state = self.state();
         self.keep_locked(&mut state, |saved| saved.lease.begin(now()))?;
         (state.report.stage, state.report.trouble) = (stage, None);

@@ -41,7 +41,7 @@ pub struct PrivyAccess {
 /// What a Golem may spend on extending itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Allowance {
+pub struct SpendingAllowance {
     /// The owner's grant to its purse.
     pub grant: Value,
     /// The most in a day, in millionths of a dollar.
@@ -73,7 +73,7 @@ pub struct Assignment {
     /// The owner's grant.
     pub grant: Option<Value>,
     /// `None` if it may not extend itself.
-    pub allowance: Option<Allowance>,
+    pub allowance: Option<SpendingAllowance>,
     /// The origin of the operator's Styx relay.
     pub styx: Option<String>,
     /// Its owner's pass for that.
@@ -96,7 +96,8 @@ pub struct Assignment {
     pub commands: Vec<(u64, String)>,
     /// Whether to close the lease now.
     pub ending: bool,
-    /// The control plane's own record of the Golem, sealed, for it to be shown again after a restore.
+    /// The control plane's own record of the Golem, with a MAC. The machine sends it back if the control plane is
+    /// restored.
     #[serde(rename = "deed")]
     pub recovery_record: String,
     /// The SSH authority whose certificates let its owner in.
@@ -105,18 +106,27 @@ pub struct Assignment {
     pub calls: Vec<String>,
 }
 
-/// What a machine shows a control plane that has been restored from a backup.
+/// The control plane's answer to a machine that asks for its assignment.
+#[derive(Serialize, Deserialize)]
+pub struct TaggedAssignment {
+    /// It changes when the assignment does. The machine sends it back, and is answered only once it is out of date.
+    pub tag: String,
+    /// `None` for a machine that waits in the warm pool.
+    pub golem: Option<Assignment>,
+}
+
+/// What a machine sends to a control plane that has been restored from a backup.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Claim {
+pub struct RecoveryClaim {
     /// The last assignment that it took, if it has a Golem.
     #[serde(rename = "orders")]
     pub assignment: Option<Assignment>,
     /// How it stands.
-    pub report: Report,
+    pub report: MachineReport,
 }
 
-impl Claim {
+impl RecoveryClaim {
     /// The `error` with which a control plane asks for one.
     pub const WANTED: &str = "claim_wanted";
 }
@@ -136,7 +146,7 @@ pub fn overrides(own: &BTreeMap<String, String>, hourly_price: u64) -> Vec<Overr
 /// How far a machine has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum MachineStage {
     /// No Golem is running.
     #[default]
     Waiting,
@@ -151,9 +161,9 @@ pub enum Stage {
 /// How a machine stands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Report {
+pub struct MachineReport {
     /// How far it has come.
-    pub stage: Stage,
+    pub stage: MachineStage,
     /// Why its Golem cannot run.
     pub trouble: Option<String>,
     /// Whether trying again cannot mend that.
@@ -188,7 +198,7 @@ pub struct Report {
     pub log: Vec<(i64, String)>,
 }
 
-impl Report {
+impl MachineReport {
     /// Fills in what a lease says.
     pub fn with(mut self, lease: &Lease, now: Timestamp) -> Self {
         (self.seconds, self.age, self.closed) = (lease.seconds(), lease.age(now), lease.is_closed());

@@ -11,7 +11,7 @@ use styx_client::SceneReader;
 
 use crate::machine::{GOLEM, GRANT, Machine, PASS, STRATEGY};
 use crate::support::{failed, now};
-use crate::{Assignment, Claim, Stage, console};
+use crate::{Assignment, MachineStage, RecoveryClaim, TaggedAssignment, console};
 
 /// The least time between routine reports, and the most.
 const CADENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
@@ -21,18 +21,19 @@ const RETRY: Duration = Duration::from_millis(500);
 pub(crate) fn listen(machine: &Arc<Machine>) {
     let (mut known, mut answered) = (String::new(), Vec::new());
     let mut hear = || {
-        let mut answer = Answer::read(
+        let answer = Answer::read(
             machine.control_plane.open(|site| site.get("/v1/agent/orders").query(&[("known", &known)]))?,
         )
         .map_err(failed)?;
-        if answer.json["error"] == Claim::WANTED {
+        if answer.json["error"] == RecoveryClaim::WANTED {
             return claim(machine);
         }
-        let tag = answer.json["tag"].as_str().ok_or_else(|| failed(answer.complaint()))?.into();
+        if !answer.is_ok() {
+            return Err(failed(answer.complaint()));
+        }
+        let TaggedAssignment { tag, golem } = serde_json::from_value(answer.json).map_err(failed)?;
         machine.state().heard = Instant::now();
-        if let Some(mut golem) =
-            serde_json::from_value::<Option<Assignment>>(answer.json["golem"].take()).map_err(failed)?
-        {
+        if let Some(mut golem) = golem {
             let calls = std::mem::take(&mut golem.calls);
             calls
                 .iter()
@@ -51,7 +52,7 @@ pub(crate) fn listen(machine: &Arc<Machine>) {
 
 fn claim(machine: &Machine) -> Result<(), Error> {
     let state = machine.state();
-    let mut claim = Claim {
+    let mut claim = RecoveryClaim {
         assignment: state.saved.golem.clone(),
         report: state.report.clone().with(&state.saved.lease, now()),
     };
@@ -94,12 +95,12 @@ pub(crate) fn report(machine: &Arc<Machine>) {
     loop {
         let is_urgent = machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(())).is_some();
         let stage = machine.state().report.stage;
-        // Urgent news waits for no picture, unless there will be no later report to carry one.
-        if stage == Stage::Finished || !(is_urgent || stage == Stage::Waiting) {
-            scene = painter.next_scene(stage == Stage::Finished).or(scene);
+        // An urgent report does not wait for a scene, unless it is the last report.
+        if stage == MachineStage::Finished || !(is_urgent || stage == MachineStage::Waiting) {
+            scene = painter.next_scene(stage == MachineStage::Finished).or(scene);
         }
         let mut state = machine.state();
-        if state.report.stage != stage && state.report.stage == Stage::Finished {
+        if state.report.stage != stage && state.report.stage == MachineStage::Finished {
             continue;
         }
         if !state.has_news && scene.is_none() && sent.elapsed() < CADENCE[1] {
@@ -122,6 +123,6 @@ pub(crate) fn report(machine: &Arc<Machine>) {
         let mut state = machine.state();
         state.report.log.retain(|(time, _)| report.log.last().is_none_or(|(last, _)| time > last));
         state.report.testament.take_if(|testament| report.testament.as_ref() == Some(testament));
-        state.has_sent_final_report = report.stage == Stage::Finished;
+        state.has_sent_final_report = report.stage == MachineStage::Finished;
     }
 }

@@ -17,10 +17,11 @@ use crate::{Assignment, keys};
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The most that a model may cost in a day beyond its allowance, in millionths of a dollar.
 const DAILY_CAP: u64 = 250_000;
-/// A call is set aside for at these prices, which are a ceiling. What counts is what the gateway says that it cost.
+/// A call's budget is reserved at these prices, which are a ceiling. It is then settled at the cost that the gateway
+/// reports.
 const PRICES: Prices = Prices { input: 5_000_000, output: 25_000_000 };
 
-/// The key that speaks for it, which is reported. A Golem that registers itself speaks with the key that did.
+/// The key that signs its messages on Styx, which is reported. A Golem that registers itself uses its trading key.
 pub(crate) fn speaker(
     machine: &Machine,
     golem: &Assignment,

@@ -4,7 +4,7 @@ use bardo_x402::Payment;
 use golem_core::{Span, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::Allowance;
+use crate::protocol::SpendingAllowance;
 use crate::support::now;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub(crate) struct TopUps {
 
 impl TopUps {
     /// What is left of the day's cap.
-    pub(crate) fn room(&self, allowance: &Allowance) -> u64 {
+    pub(crate) fn room(&self, allowance: &SpendingAllowance) -> u64 {
         allowance.daily.saturating_sub(
             self.signed.iter().filter(|(time, _)| now() - *time < Span::DAY).map(|(_, amount)| amount).sum(),
         )
@@ -31,7 +31,7 @@ impl TopUps {
         self.signed.push((now(), payment.signed().authorization.amount()));
     }
 
-    /// One that was refused is not charged, or is refunded.
+    /// Takes a refused payment out of the day's total, since it is never charged or is refunded.
     pub(crate) fn uncount(&mut self, payment: &Payment) {
         let at =
             self.signed.iter().rposition(|(_, amount)| *amount == payment.signed().authorization.amount());

@@ -14,7 +14,7 @@ use golem_runtime::Error;
 
 use crate::machine::Machine;
 use crate::support::{failed, now};
-use crate::{Allowance, Assignment, keys};
+use crate::{Assignment, SpendingAllowance, keys};
 
 const MOST_HOURS: u64 = 24;
 /// In millionths of a dollar.
@@ -61,7 +61,7 @@ pub(crate) fn run(machine: &Machine, golem: &Assignment) -> Result<(), Error> {
     Ok(())
 }
 
-fn sign(machine: &Machine, golem: &Assignment, allowance: &Allowance) -> Result<(), Error> {
+fn sign(machine: &Machine, golem: &Assignment, allowance: &SpendingAllowance) -> Result<(), Error> {
     let room = {
         let state = machine.state();
         state.saved.top_ups.room(allowance).min(u64::try_from(state.profit).unwrap_or(0))
@@ -82,7 +82,7 @@ fn sign(machine: &Machine, golem: &Assignment, allowance: &Allowance) -> Result<
 fn draw(
     machine: &Machine,
     golem: &Assignment,
-    allowance: &Allowance,
+    allowance: &SpendingAllowance,
     answer: &Answer,
     most: u64,
 ) -> Result<Payment, Error> {

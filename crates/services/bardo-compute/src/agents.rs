@@ -2,16 +2,16 @@
 
 use alloy_primitives::hex;
 use bardo_compute_api::{CustodyMode, HostedStatus};
-use bardo_serve::Ticket;
+use bardo_serve::BearerClaims;
 use bardo_sql::params;
 use golem_core::Span;
 use golem_custody::Grant;
-use golem_machine::{Allowance, Assignment, Claim, PrivyAccess, Report, Stage};
+use golem_machine::{Assignment, MachineReport, MachineStage, PrivyAccess, RecoveryClaim, SpendingAllowance};
 use serde_json::{Value, json};
 
 use crate::Error;
 use crate::core::{Core, Txn, decode, timestamp};
-use crate::fleet::Machine;
+use crate::fleet::MachineRow;
 use crate::golem::HostedGolem;
 
 const LINES_KEPT: i64 = 5_000;
@@ -23,11 +23,11 @@ fn short(text: &str) -> String {
 }
 
 impl Txn<'_, '_> {
-    fn known_machine(&mut self, id: &str) -> Result<Machine, Error> {
+    fn known_machine(&mut self, id: &str) -> Result<MachineRow, Error> {
         if self.wants_claim(id)? {
             return Err(Error::refused(
                 409,
-                Claim::WANTED,
+                RecoveryClaim::WANTED,
                 "the service has been restored, and must first hear what this machine knows",
             ));
         }
@@ -85,13 +85,13 @@ impl Core {
             settings.gateway_url.clone().zip(settings.gateway_secret.as_ref()).filter(|_| manifest.model);
         assignment.gateway = gateway
             .map(|(url, secret)| {
-                Ticket::sign(secret, &golem.name, &manifest.tier, until).map(|token| (url, token))
+                BearerClaims::sign(secret, &golem.name, &manifest.tier, until).map(|token| (url, token))
             })
             .transpose()?;
         assignment.grant = txn.grant(&golem, "grant")?;
         if let Some(grant) = txn.grant(&golem, "allowance")? {
             let daily = Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);
-            assignment.allowance = Some(Allowance { grant, daily });
+            assignment.allowance = Some(SpendingAllowance { grant, daily });
         }
         assignment.strategy = txn.document(&golem.name, "strategy")?.filter(|_| golem.is_deployed);
         (assignment.recovery_record, assignment.ssh_authority) =
@@ -105,7 +105,7 @@ impl Core {
     }
 
     /// A report says how things stand, and not what has changed, so one that is lost or repeated does no harm.
-    pub(crate) fn hear(&self, machine: &str, report: &Report) -> Result<(), Error> {
+    pub(crate) fn hear(&self, machine: &str, report: &MachineReport) -> Result<(), Error> {
         self.write_volatile(|txn| self.take_report(txn, machine, report))
     }
 
@@ -113,7 +113,7 @@ impl Core {
         &self,
         txn: &mut Txn<'_, '_>,
         machine: &str,
-        report: &Report,
+        report: &MachineReport,
     ) -> Result<(), Error> {
         let known = txn.known_machine(machine)?;
         txn.sql.execute("UPDATE machines SET seen = ?1 WHERE id = ?2", params![txn.now, machine])?;
@@ -132,7 +132,7 @@ impl Core {
 }
 
 /// A key is taken once, so that nothing can swap it under a grant.
-fn note_wallet(golem: &mut HostedGolem, report: &Report) {
+fn note_wallet(golem: &mut HostedGolem, report: &MachineReport) {
     let wallet = &mut golem.wallet;
     wallet.styx_key = wallet.styx_key.or(report.styx_key);
     match golem.manifest.custody {
@@ -146,11 +146,11 @@ fn note_wallet(golem: &mut HostedGolem, report: &Report) {
         (wallet.purse.or(report.purse), report.status["live"]["agent_id"].as_u64().or(wallet.agent_id));
 }
 
-fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &Report) -> Result<(), Error> {
+fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &MachineReport) -> Result<(), Error> {
     let contact = &mut golem.contact;
     contact.trouble = report.trouble.as_deref().map(|trouble| (short(trouble), report.is_hopeless));
     contact.host_key = report.host_key.as_deref().and_then(bardo_ssh::Key::tidy);
-    contact.has_finished |= report.stage == Stage::Finished;
+    contact.has_finished |= report.stage == MachineStage::Finished;
     contact.commands.retain(|(id, _)| report.answers.last().is_none_or(|(last, _)| id > last));
     contact.answers = report
         .answers
@@ -159,7 +159,7 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &Report) ->
         .take(16)
         .map(|(id, answer)| (*id, answer.as_deref().map(short).map_err(|reason| short(reason))))
         .collect();
-    if report.stage != Stage::Waiting {
+    if report.stage != MachineStage::Waiting {
         contact.silent_since = None;
     }
     let Some(age) = report.age.filter(|_| golem.is_deployed && golem.end.is_none()) else { return Ok(()) };
@@ -167,9 +167,9 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &Report) ->
     txn.deliver(golem, report.seconds)?;
     let status = match report.stage {
         _ if report.closed => return txn.end(golem, HostedStatus::Expired, "its paid time ran out"),
-        Stage::Dead => HostedStatus::Dead,
-        Stage::Running => HostedStatus::Ready,
-        Stage::Waiting | Stage::Finished => golem.status.max(HostedStatus::Ready),
+        MachineStage::Dead => HostedStatus::Dead,
+        MachineStage::Running => HostedStatus::Ready,
+        MachineStage::Waiting | MachineStage::Finished => golem.status.max(HostedStatus::Ready),
     };
     match (std::mem::replace(&mut golem.status, status), status) {
         (HostedStatus::Dead, HostedStatus::Ready) => txn.emit("golem.succeeded", Some(golem), json!({})),
@@ -179,9 +179,9 @@ fn note_life(txn: &mut Txn<'_, '_>, golem: &mut HostedGolem, report: &Report) ->
 }
 
 /// Stores what is only shown.
-fn keep(txn: &mut Txn<'_, '_>, golem: &HostedGolem, report: &Report) -> Result<(), Error> {
+fn keep(txn: &mut Txn<'_, '_>, golem: &HostedGolem, report: &MachineReport) -> Result<(), Error> {
     let (name, change) = (&golem.name, txn.last_change()? + 1);
-    if report.stage != Stage::Waiting && report.ticks > 0 {
+    if report.stage != MachineStage::Waiting && report.ticks > 0 {
         txn.sql.execute(
             "UPDATE golems SET ticks = ?1, seen = ?2, changed = ?4 WHERE name = ?3",
             params![report.ticks, txn.now, name, change],

@@ -177,7 +177,7 @@ impl Core {
     fn find_room(&self, txn: &mut Txn<'_, '_>, manifest: &GolemManifest) -> Result<String, Error> {
         let has_room = txn.sql.count("SELECT COUNT(*) FROM golems WHERE live = 1", &[])?.unsigned_abs()
             < self.settings.caps[2];
-        // Waiting for a grant is free, so those that do may not crowd out the rest.
+        // Waiting for a grant is free, so the Golems that wait are capped, to leave room for the rest.
         let waiting = manifest
             .custody
             .map_or(Ok(0), |_| txn.sql.count("SELECT COUNT(*) FROM golems WHERE ungranted = 1", &[]))?;
@@ -205,7 +205,8 @@ impl Core {
             Err(rejection) => Some(rejection),
         };
         self.write(|txn| {
-            // Its twin may have been recorded, and have used the nonce, while the chain was asked.
+            // A concurrent request with the same payment may have been recorded, and have used the nonce, during the
+            // chain call.
             if let Some(sale) = earlier(txn, payment)? {
                 return Ok(sale);
             }

@@ -78,7 +78,7 @@ pub(crate) struct Core {
     pub(crate) log: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
-/// Statements, at one time in Unix milliseconds.
+/// A database transaction, with its time in Unix milliseconds.
 pub(crate) struct Txn<'a, 'b> {
     pub(crate) sql: &'a mut Sql<'b>,
     pub(crate) now: i64,
@@ -149,7 +149,7 @@ impl Core {
         self.treasury.address()
     }
 
-    /// What only this service can work out from a subject. Each purpose has its own.
+    /// A secret that is derived from the service's key and a subject. Each purpose gives a different one.
     pub(crate) fn derive(&self, purpose: &str, subject: &str) -> [u8; 32] {
         mac(self.secret.expose().as_bytes(), &format!("{purpose}:{subject}")).finalize().into_bytes().into()
     }
@@ -176,7 +176,7 @@ impl Core {
         self.transact(true, work)
     }
 
-    /// For what would be worked out again if a power cut lost it.
+    /// A write that is not synced to disk, for what can be worked out again after a power cut.
     pub(crate) fn write_volatile<T>(
         &self,
         work: impl FnOnce(&mut Txn<'_, '_>) -> Result<T, Error>,
@@ -200,7 +200,7 @@ impl Core {
         Ok(value)
     }
 
-    /// A write that only the leader may make. It does not rest on any clock.
+    /// A write that only the leader may make. Leadership is checked in the same transaction, so no clock is trusted.
     pub(crate) fn lead<T>(
         &self,
         work: impl FnOnce(&mut Txn<'_, '_>) -> Result<T, Error>,
@@ -223,13 +223,13 @@ impl Core {
         let place = |instance: &str| instance.split('#').next().map(String::from);
         let won = self.write_volatile(|txn| {
             let (holder, until) = txn.meta::<(String, i64)>("leader")?.unwrap_or_default();
-            // On one machine, whoever had this port before is gone.
+            // With SQLite there is one host, so an earlier instance on this same port must have stopped.
             let is_heir = self.db.is_embedded() && place(&holder) == place(&self.instance);
             if holder != self.instance && until > txn.now && !is_heir {
                 return Ok(None);
             }
             txn.set_meta("leader", &(&self.instance, txn.now + TERM))?;
-            // Nobody was listening in a lapse, so no silence in it counts against a machine.
+            // While there was no leader no report could be received, so machines' timeouts start again.
             let is_new = holder != self.instance || until < txn.now || !self.is_leader();
             if is_new {
                 txn.emit("leader.elected", None, serde_json::json!({ "instance": self.instance }))?;

@@ -2,7 +2,7 @@
 //! private ones.
 
 use bardo_compute_api::{CustodyMode, GrantUpload};
-use bardo_provision::{Attempt, Outcome, StepError};
+use bardo_provision::{StepAttempt, StepError, StepOutcome};
 use golem_custody::{Account, Grant, GrantKind, Offer, Sponsor};
 use golem_evm::{Address, ChainError, PrivyWallet, Signer};
 use serde_json::{Value, json};
@@ -106,7 +106,7 @@ impl Core {
         })
     }
 
-    pub(crate) fn create_wallet(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
+    pub(crate) fn create_wallet(&self, golem: &HostedGolem, attempt: StepAttempt) -> Progress {
         let key = match (golem.wallet.key, &golem.wallet.privy_key, &self.privy) {
             (Some(key), ..) => key,
             (_, Some(signer), Some((privy, master))) => {
@@ -120,7 +120,7 @@ impl Core {
             }
             _ => return wait(attempt, ANSWER, "its machine made no key"),
         };
-        Ok(Outcome::Done(
+        Ok(StepOutcome::Done(
             json!({ "key": key.to_string(), "purse": golem.wallet.purse.map(|purse| purse.to_string()) }),
         ))
     }
@@ -129,7 +129,7 @@ impl Core {
     pub(crate) fn await_grant(
         &self,
         golem: &HostedGolem,
-        attempt: Attempt,
+        attempt: StepAttempt,
     ) -> Result<Account, StepError<Error>> {
         // With no sponsor, the owner's transactions include the key's gas.
         let gas = if self.settings.gas == 0 { 2 } else { 0 };
@@ -149,13 +149,13 @@ impl Core {
         })
     }
 
-    pub(crate) fn fund(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
+    pub(crate) fn fund(&self, golem: &HostedGolem, attempt: StepAttempt) -> Progress {
         let account = self.await_grant(golem, attempt)?;
         let (grant, gas) = (account.grant(), self.settings.gas);
         let has = self.wei(grant.key()).map_err(passing)?;
         let had = golem.wallet.fueling.map_or(has, |(had, ..)| had);
         if has >= had.saturating_add(gas) {
-            return Ok(Outcome::Done(json!({ "capital": grant.capital(), "ends": grant.expiry() })));
+            return Ok(StepOutcome::Done(json!({ "capital": grant.capital(), "ends": grant.expiry() })));
         }
         match golem.wallet.fueling.filter(|(_, failures, _)| *failures == attempt.failures) {
             Some((.., sent)) if self.now() - sent > ANSWER => {

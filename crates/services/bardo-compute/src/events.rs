@@ -12,7 +12,7 @@ use crate::golem::HostedGolem;
 /// Something that has happened.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[schema(as = Event)]
-pub(crate) struct Event {
+pub(crate) struct ServiceEvent {
     /// Rises in the order that events were committed.
     pub(crate) id: i64,
     pub(crate) time: String,
@@ -27,9 +27,9 @@ pub(crate) struct Event {
     pub(crate) data: Value,
 }
 
-fn read(row: &Row) -> Result<Event, Error> {
+fn read(row: &Row) -> Result<ServiceEvent, Error> {
     let [golem, machine, owner] = [3, 4, 5].map(|column| row.maybe_text(column).map(String::from));
-    Ok(Event {
+    Ok(ServiceEvent {
         id: row.int(0),
         time: timestamp(row.int(1)).to_string(),
         kind: row.text(2).into(),
@@ -45,7 +45,8 @@ impl Txn<'_, '_> {
     pub(crate) fn emit(&mut self, kind: &str, golem: Option<&HostedGolem>, data: Value) -> Result<(), Error> {
         let (name, machine) =
             (golem.map(|golem| &golem.name), golem.and_then(|golem| golem.machine.as_ref()));
-        // Every change by an owner comes through here. Made on a record that is behind its machine, it would undo newer ones.
+        // Every change by an owner comes through here. After a restore it must wait for the machine's claim, or it
+        // would overwrite newer state.
         if kind.starts_with("owner.") && machine.map_or(Ok(false), |machine| self.wants_claim(machine))? {
             return Err(crate::recovery::recovering());
         }
@@ -63,7 +64,7 @@ impl Txn<'_, '_> {
     }
 
     /// The next 200 events.
-    pub(crate) fn events(&mut self, after: i64) -> Result<Vec<Event>, Error> {
+    pub(crate) fn events(&mut self, after: i64) -> Result<Vec<ServiceEvent>, Error> {
         self.sql
             .rows("SELECT * FROM events WHERE id > ?1 ORDER BY id LIMIT 200", params![after])?
             .iter()
@@ -71,7 +72,7 @@ impl Txn<'_, '_> {
             .collect()
     }
 
-    pub(crate) fn events_of(&mut self, golem: &str, after: i64) -> Result<Vec<Event>, Error> {
+    pub(crate) fn events_of(&mut self, golem: &str, after: i64) -> Result<Vec<ServiceEvent>, Error> {
         self.sql
             .rows(
                 "SELECT * FROM events WHERE golem = ?1 AND id > ?2 ORDER BY id LIMIT 200",

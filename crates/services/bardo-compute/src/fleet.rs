@@ -17,7 +17,7 @@ pub(crate) const SILENCE: i64 = 25_000;
 /// A warm machine that is silent for this long is replaced.
 const STALE: i64 = 120_000;
 
-pub(crate) struct Machine {
+pub(crate) struct MachineRow {
     pub(crate) id: String,
     pub(crate) region: String,
     tier: String,
@@ -27,9 +27,9 @@ pub(crate) struct Machine {
     pub(crate) has_booted: bool,
 }
 
-fn read(row: &Row) -> Machine {
+fn read(row: &Row) -> MachineRow {
     let ([id, region, tier], seen) = ([0, 1, 2].map(|column| row.text(column).to_owned()), row.maybe_int(5));
-    Machine {
+    MachineRow {
         id,
         region,
         tier,
@@ -41,7 +41,7 @@ fn read(row: &Row) -> Machine {
 }
 
 impl Txn<'_, '_> {
-    pub(crate) fn machine(&mut self, id: &str) -> Result<Option<Machine>, Error> {
+    pub(crate) fn machine(&mut self, id: &str) -> Result<Option<MachineRow>, Error> {
         Ok(self.sql.row("SELECT * FROM machines WHERE id = ?1", params![id])?.as_ref().map(read))
     }
 
@@ -49,7 +49,7 @@ impl Txn<'_, '_> {
         Ok(self.sql.execute("DELETE FROM machines WHERE id = ?1", params![id]).map(drop)?)
     }
 
-    fn pool(&mut self) -> Result<Vec<Machine>, Error> {
+    fn pool(&mut self) -> Result<Vec<MachineRow>, Error> {
         Ok(self
             .sql
             .rows("SELECT * FROM machines WHERE golem IS NULL ORDER BY created, id", &[])?
@@ -60,7 +60,7 @@ impl Txn<'_, '_> {
 }
 
 impl Core {
-    pub(crate) fn blueprint(&self, machine: &Machine) -> Result<Blueprint, Error> {
+    pub(crate) fn blueprint(&self, machine: &MachineRow) -> Result<Blueprint, Error> {
         Ok(Blueprint::new(&machine.id, &machine.region, self.settings.tier(&machine.tier)?.0))
     }
 
@@ -69,7 +69,7 @@ impl Core {
         Ok(golem.machine.as_ref().map_or(Ok(false), |id| self.provider.revive(id))?)
     }
 
-    fn plan_machine(&self, txn: &mut Txn<'_, '_>, region: &str, tier: &str) -> Result<Machine, Error> {
+    fn plan_machine(&self, txn: &mut Txn<'_, '_>, region: &str, tier: &str) -> Result<MachineRow, Error> {
         let place = format!("{} {}", txn.last_event()?, txn.now);
         let id = format!("{}-{}", self.deployment, self.derive_name("machine", &place));
         txn.sql.execute(
@@ -81,7 +81,7 @@ impl Core {
     }
 
     /// The Golem's machine. If it has none, it is given a warm one, or else the name of a new one.
-    pub(crate) fn machine_for(&self, golem: &HostedGolem, may_be_warm: bool) -> Result<Machine, Error> {
+    pub(crate) fn machine_for(&self, golem: &HostedGolem, may_be_warm: bool) -> Result<MachineRow, Error> {
         if let Some(machine) =
             golem.machine.as_ref().map(|id| self.read(|txn| txn.machine(id))).transpose()?.flatten()
         {
@@ -90,7 +90,7 @@ impl Core {
         self.lead(|txn| {
             txn.change(&golem.name, |txn, golem| {
                 let (now, tier) = (txn.now, &golem.manifest.tier);
-                let fits = |machine: &Machine| {
+                let fits = |machine: &MachineRow| {
                     may_be_warm
                         && machine.has_booted
                         && now - machine.seen < SILENCE
@@ -125,12 +125,13 @@ impl Core {
                 txn.forget_machine(id)
             })
         })?;
-        // If this fails, it is an orphan.
+        // If this fails, the sweep for orphaned machines destroys it later.
         let _ = self.provider.destroy(id);
         Ok(())
     }
 
-    /// Whether the leader has been listening for this long, so that a silence is the machine's own.
+    /// Whether this instance has led for this long, so that a missing report is the machine's fault and not the
+    /// service's.
     pub(crate) fn has_listened(&self, milliseconds: i64) -> bool {
         self.now() - self.led_since.load(Relaxed) > milliseconds
     }
@@ -139,7 +140,7 @@ impl Core {
     pub(crate) fn keep_pool(&self) -> Result<(), Error> {
         let (settings, mut pool, mut outcome) = (&self.settings, self.read(|txn| txn.pool())?, Ok(()));
         for region in settings.regions() {
-            let is_wanted = |machine: &mut Machine| {
+            let is_wanted = |machine: &mut MachineRow| {
                 machine.region == region
                     && machine.tier == settings.pool_tier
                     && !(self.now() - machine.seen > STALE && self.has_listened(STALE))

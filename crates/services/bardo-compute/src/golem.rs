@@ -22,12 +22,11 @@ pub(crate) struct GolemManifest {
     pub(crate) custody: Option<CustodyMode>,
     pub(crate) parent: Option<String>,
     pub(crate) set: BTreeMap<String, String>,
-    #[serde(default)]
     pub(crate) model: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct End {
+pub(crate) struct Termination {
     /// The status that it will have.
     pub(crate) cause: HostedStatus,
     pub(crate) reason: String,
@@ -47,7 +46,7 @@ pub(crate) struct Wallet {
     pub(crate) has_grant: bool,
     /// The wei that the key has been sent.
     pub(crate) sponsored: u64,
-    /// What it had before that, and the number and time of the last try.
+    /// Its balance before it was sent gas, and the number and time of the last attempt to send some.
     pub(crate) fueling: Option<(u64, u32, i64)>,
     pub(crate) purse_may_be_low: bool,
     pub(crate) purse_fueled: Option<i64>,
@@ -93,12 +92,13 @@ pub(crate) struct HostedGolem {
     pub(crate) offers: Vec<(String, u64)>,
     /// The seconds left at its last warning.
     pub(crate) warned: Option<i64>,
-    pub(crate) end: Option<End>,
+    pub(crate) end: Option<Termination>,
     pub(crate) wallet: Wallet,
     pub(crate) contact: Contact,
     /// When the leader is next to look at it.
     pub(crate) due: Option<i64>,
-    /// Counts what has brought that forward, so that the leader does not put off what it has not seen.
+    /// Counts the times that the due time was brought forward, so that the leader cannot postpone a change that it has
+    /// not seen.
     pub(crate) nudges: u64,
 }
 

@@ -7,7 +7,7 @@ use bardo_sql::params;
 use serde_json::json;
 
 use crate::core::{Core, Txn, timestamp};
-use crate::golem::{End, HostedGolem};
+use crate::golem::{HostedGolem, Termination};
 use crate::{Error, provision};
 
 /// The times left, in sixths of a paid hour, at which the owner is warned.
@@ -15,7 +15,7 @@ const WARNINGS: [i64; 3] = [144, 6, 1];
 /// These are in milliseconds. The first two together keep a machine from outliving its expiry by a minute.
 const FOR_AN_ANSWER: i64 = 20_000;
 const FOR_LAST_WORDS: i64 = 35_000;
-/// A Golem that is ended early has time left to settle in.
+/// How long a Golem that is ended before its expiry is given to settle.
 const FOR_AN_EARLY_END: i64 = 300_000;
 const FOR_A_BROKEN_GOLEM: i64 = 1_800_000;
 const LOOK_AGAIN: i64 = 5_000;
@@ -34,7 +34,7 @@ impl Txn<'_, '_> {
         }
         (golem.status, golem.end) = (
             HostedStatus::Ending,
-            Some(End { cause, reason: reason.into(), since: self.now, is_released: false }),
+            Some(Termination { cause, reason: reason.into(), since: self.now, is_released: false }),
         );
         golem.nudge(self.now);
         for (id, _) in std::mem::take(&mut golem.offers) {
@@ -91,7 +91,7 @@ impl Core {
         self.lead(|txn| txn.change(&golem.name, change))
     }
 
-    /// A wait that began before this instance led is counted from when it did, since nobody could hear an answer.
+    /// A timeout restarts when this instance becomes the leader, since no answer could have been received before that.
     fn has_waited(&self, since: i64, patience: i64) -> bool {
         self.now() >= since.max(self.led_since.load(Relaxed)) + patience
     }
@@ -109,7 +109,7 @@ impl Core {
         Ok(times.into_iter().flatten().min())
     }
 
-    /// An extension that is still on offer may have been taken while the control plane was down. So the machine is
+    /// The machine may have accepted a pending extension while the control plane was down. So the machine is
     /// asked before anything is refunded.
     fn expire(&self, golem: &HostedGolem) -> Result<Option<i64>, Error> {
         if self.read(|txn| txn.awaits_claim(golem))? && self.revive(golem).unwrap_or(true) {
@@ -169,14 +169,14 @@ impl Core {
     }
 
     /// Thanatopsis begins before expiry, and the wait for it is counted from expiry.
-    fn has_had_its_time(&self, golem: &HostedGolem, end: &End) -> bool {
+    fn has_had_its_time(&self, golem: &HostedGolem, end: &Termination) -> bool {
         let expired =
             golem.expires().is_some_and(|expires| self.has_waited(end.since.max(expires), FOR_LAST_WORDS));
         let is_quick = !golem.wallet.has_grant && end.cause != HostedStatus::Expired;
         expired || self.has_waited(end.since, if is_quick { FOR_LAST_WORDS } else { FOR_AN_EARLY_END })
     }
 
-    fn take_down(&self, golem: &HostedGolem, end: &End) -> Result<Option<i64>, Error> {
+    fn take_down(&self, golem: &HostedGolem, end: &Termination) -> Result<Option<i64>, Error> {
         if golem.status.is_final() {
             return self.sweep_wallet(golem).map(|()| None);
         }

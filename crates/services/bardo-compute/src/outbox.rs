@@ -11,12 +11,12 @@ use serde_json::json;
 
 use crate::Error;
 use crate::core::{Core, encode, mac};
-use crate::events::Event;
+use crate::events::ServiceEvent;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
-enum Kind {
-    /// Signed as Standard Webhooks has it, with this key.
+enum ReceiverKind {
+    /// A webhook that is signed with this key, as Standard Webhooks specifies.
     Webhook(Vec<u8>),
     /// PostHog's capture call, with this project key.
     Telemetry(Secret),
@@ -24,7 +24,7 @@ enum Kind {
 
 pub(crate) struct Receiver {
     site: ApiClient,
-    kind: Kind,
+    kind: ReceiverKind,
 }
 
 impl Receiver {
@@ -40,13 +40,13 @@ impl Receiver {
                 wrong(if name == "webhook" { "needs webhook.secret" } else { "needs telemetry.key" })
             })?;
             let kind = match (name, key.expose().strip_prefix("whsec_")) {
-                ("telemetry", _) => Kind::Telemetry(key),
-                (_, Some(coded)) => Kind::Webhook(
+                ("telemetry", _) => ReceiverKind::Telemetry(key),
+                (_, Some(coded)) => ReceiverKind::Webhook(
                     BASE64_STANDARD
                         .decode(coded)
                         .map_err(|_| wrong("has a secret that is not base64 after whsec_"))?,
                 ),
-                (_, None) => Kind::Webhook(key.expose().into()),
+                (_, None) => ReceiverKind::Webhook(key.expose().into()),
             };
             core.write(|txn| match (txn.meta::<i64>(name)?, txn.last_event()?) {
                 (None, last) => txn.set_meta(name, &last),
@@ -61,13 +61,13 @@ impl Receiver {
     }
 
     pub(crate) fn name(&self) -> &'static str {
-        if matches!(self.kind, Kind::Webhook(_)) { "webhook" } else { "telemetry" }
+        if matches!(self.kind, ReceiverKind::Webhook(_)) { "webhook" } else { "telemetry" }
     }
 
-    fn request(&self, core: &Core, event: &Event) -> Option<Request> {
+    fn request(&self, core: &Core, event: &ServiceEvent) -> Option<Request> {
         let is_funnel = event.kind.starts_with("provisioning:") || event.kind == "golem.created";
         match &self.kind {
-            Kind::Webhook(key)
+            ReceiverKind::Webhook(key)
                 if is_funnel || event.kind.starts_with("golem.") || event.kind.starts_with("payment.") =>
             {
                 let (id, time) =
@@ -82,7 +82,7 @@ impl Receiver {
                 Some(request.header("webhook-signature", format!("v1,{seal}")))
             }
             // Only these fields go, since a result or an error can name an address.
-            Kind::Telemetry(key) if is_funnel => {
+            ReceiverKind::Telemetry(key) if is_funnel => {
                 let who = hex::encode(core.derive("telemetry", event.owner.as_deref()?));
                 let mut properties = serde_json::Value::from_iter(
                     ["step", "duration_ms", "retryable", "custody"]

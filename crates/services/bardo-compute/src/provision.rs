@@ -2,7 +2,9 @@
 
 use bardo_cloud::CloudError;
 use bardo_compute_api::{CustodyMode, HostedStatus, ProvisionStep};
-use bardo_provision::{Attempt, Event, Halt, Outcome, Pipeline, Provisioner, Session, StepError};
+use bardo_provision::{
+    Halt, Pipeline, ProvisionEvent, Provisioner, Session, StepAttempt, StepError, StepOutcome,
+};
 use serde_json::json;
 
 use crate::Error;
@@ -16,10 +18,10 @@ const REGISTRATION: i64 = 120_000;
 /// How often a step that waits is looked at with no news.
 const LOOK_EVERY: i64 = 1_000;
 
-pub(crate) type Progress = Result<Outcome, StepError<Error>>;
+pub(crate) type Progress = Result<StepOutcome, StepError<Error>>;
 
 /// Waits, until the try has taken too long.
-pub(crate) fn wait(attempt: Attempt, patience: i64, complaint: &str) -> Progress {
+pub(crate) fn wait(attempt: StepAttempt, patience: i64, complaint: &str) -> Progress {
     Err(if attempt.waited_ms > patience { StepError::Passing(complaint.into()) } else { StepError::Waiting })
 }
 
@@ -45,9 +47,9 @@ impl Provisioner for Hosted<'_> {
         self.core.now()
     }
 
-    fn perform(&mut self, attempt: Attempt) -> Progress {
+    fn perform(&mut self, attempt: StepAttempt) -> Progress {
         let (core, golem) = (self.core, self.core.read(|txn| txn.golem(self.name))?);
-        let skip = |reason: &str| Ok(Outcome::Skipped(reason.into()));
+        let skip = |reason: &str| Ok(StepOutcome::Skipped(reason.into()));
         match (attempt.step, golem.manifest.custody) {
             _ if golem.end.is_some() => Err(StepError::Waiting),
             (ProvisionStep::ValidateManifest, _) => {
@@ -55,7 +57,7 @@ impl Provisioner for Hosted<'_> {
                 let strategy = core
                     .check_strategy(&text, &golem.manifest)
                     .map_err(|error| StepError::Fatal(error.to_string()))?;
-                Ok(Outcome::Done(
+                Ok(StepOutcome::Done(
                     json!({ "title": strategy.title(), "market": strategy.market().to_string() }),
                 ))
             }
@@ -64,18 +66,18 @@ impl Provisioner for Hosted<'_> {
                 core.lead(|txn| {
                     txn.change(self.name, |_, golem| Ok(std::mem::replace(&mut golem.is_deployed, true)))
                 })?;
-                Ok(Outcome::Done(json!({ "tick": golem.manifest.tick.to_string() })))
+                Ok(StepOutcome::Done(json!({ "tick": golem.manifest.tick.to_string() })))
             }
             (ProvisionStep::StartHeartbeat, _) => self.hear(&golem, attempt),
             (_, None) => skip("it trades on paper"),
             (ProvisionStep::CreateWallet, _) => core.create_wallet(&golem, attempt),
             (ProvisionStep::ApprovePermit2, Some(CustodyMode::Embedded)) => {
-                core.await_grant(&golem, attempt).map(|_| Outcome::Done(json!({})))
+                core.await_grant(&golem, attempt).map(|_| StepOutcome::Done(json!({})))
             }
             (ProvisionStep::ApprovePermit2, _) => skip("the tokens stay in the owner's account"),
             (ProvisionStep::FundWallet, _) => core.fund(&golem, attempt),
             _ => match golem.wallet.agent_id {
-                Some(id) => Ok(Outcome::Done(json!({ "agent_id": id }))),
+                Some(id) => Ok(StepOutcome::Done(json!({ "agent_id": id }))),
                 None if attempt.waited_ms > REGISTRATION || core.venue.book.identity_registry.is_zero() => {
                     skip("it registers itself once it can")
                 }
@@ -84,7 +86,7 @@ impl Provisioner for Hosted<'_> {
         }
     }
 
-    fn record(&mut self, session: &Session, event: Event) -> Result<(), Error> {
+    fn record(&mut self, session: &Session, event: ProvisionEvent) -> Result<(), Error> {
         self.trace(session, &event);
         self.core.lead(|txn| {
             txn.change(self.name, |txn, golem| {
@@ -101,7 +103,7 @@ impl Provisioner for Hosted<'_> {
                 (data["session"], data["custody"]) = (json!(session.id), json!(golem.manifest.custody));
                 txn.emit(&kind, Some(golem), data.clone())?;
                 match event {
-                    Event::StepCompleted { step, outcome: Outcome::Done(_), .. } => {
+                    ProvisionEvent::StepCompleted { step, outcome: StepOutcome::Done(_), .. } => {
                         let milestones = [
                             (ProvisionStep::CreateWallet, "wallet_created"),
                             (ProvisionStep::FundWallet, "funded"),
@@ -114,10 +116,12 @@ impl Provisioner for Hosted<'_> {
                         })
                     }
                     // The heartbeat may have been heard since the step gave up on it.
-                    Event::StepFailed { error, retryable: false, .. } if golem.born.is_none() => {
+                    ProvisionEvent::StepFailed { error, retryable: false, .. } if golem.born.is_none() => {
                         txn.end(golem, HostedStatus::Failed, &error)
                     }
-                    Event::Started | Event::StepCompleted { .. } | Event::StepFailed { .. } => Ok(()),
+                    ProvisionEvent::Started
+                    | ProvisionEvent::StepCompleted { .. }
+                    | ProvisionEvent::StepFailed { .. } => Ok(()),
                 }
             })
         })
@@ -126,7 +130,7 @@ impl Provisioner for Hosted<'_> {
 
 impl Hosted<'_> {
     /// The steps of one Golem share a trace, whose id is the first half of its session's, whichever instance took them.
-    fn trace(&self, session: &Session, event: &Event) {
+    fn trace(&self, session: &Session, event: &ProvisionEvent) {
         let (told, id) = (json!(event), format!("{:x}", session.id));
         let Some(step) = told["step"].as_str() else { return };
         self.core.tracer.record(&bardo_monitor::TraceSpan {
@@ -139,7 +143,7 @@ impl Hosted<'_> {
         });
     }
 
-    fn house(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
+    fn house(&self, golem: &HostedGolem, attempt: StepAttempt) -> Progress {
         let core = self.core;
         let machine = core.machine_for(golem, attempt.failures == 0)?;
         let started = match machine.has_booted {
@@ -148,7 +152,7 @@ impl Hosted<'_> {
         };
         let complaint = match started {
             Ok(true) if machine.has_booted => {
-                return Ok(Outcome::Done(
+                return Ok(StepOutcome::Done(
                     json!({ "region": machine.region, "warm": machine.created < golem.created }),
                 ));
             }
@@ -165,9 +169,9 @@ impl Hosted<'_> {
         Err(StepError::Passing(complaint))
     }
 
-    fn hear(&self, golem: &HostedGolem, attempt: Attempt) -> Progress {
+    fn hear(&self, golem: &HostedGolem, attempt: StepAttempt) -> Progress {
         match (golem.born, &golem.contact.trouble) {
-            (Some(_), _) => Ok(Outcome::Done(json!({}))),
+            (Some(_), _) => Ok(StepOutcome::Done(json!({}))),
             (_, Some((trouble, true))) => Err(StepError::Fatal(trouble.clone())),
             (_, trouble) => {
                 if attempt.waited_ms > ANSWER && !self.core.revive(golem).unwrap_or(true) {

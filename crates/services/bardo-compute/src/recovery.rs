@@ -4,7 +4,7 @@
 use bardo_compute_api::{HostedStatus, PaymentState};
 use bardo_sql::params;
 use golem_evm::UsdcTransfer;
-use golem_machine::Claim;
+use golem_machine::RecoveryClaim;
 use serde_json::json;
 
 use crate::Error;
@@ -30,7 +30,7 @@ pub(crate) fn recovering() -> Error {
 }
 
 impl Txn<'_, '_> {
-    /// Readies a database that has just been filled from a backup.
+    /// Puts a database that has just been filled from a backup into recovery.
     pub(crate) fn begin_recovery(&mut self) -> Result<(), Error> {
         let steps = [
             "DELETE FROM unclaimed",
@@ -110,8 +110,8 @@ impl Core {
         if self.read(|txn| txn.is_recovering())? { Err(recovering()) } else { Ok(()) }
     }
 
-    /// Hears what a machine knows. One that is not asked changes nothing.
-    pub(crate) fn claim(&self, machine: &str, claim: &Claim) -> Result<(), Error> {
+    /// Takes a machine's claim. A claim that was not asked for changes nothing.
+    pub(crate) fn claim(&self, machine: &str, claim: &RecoveryClaim) -> Result<(), Error> {
         self.write(|txn| {
             if !txn.wants_claim(machine)? {
                 return Ok(());
@@ -143,7 +143,7 @@ impl Core {
                 silent.push(id);
             }
         }
-        // If none has been heard, it is the service that cannot be reached.
+        // If no machine has reported, the service itself is probably unreachable, so it waits longer.
         if !silent.is_empty() && !self.has_listened(if silent.len() == all { GRACE } else { PATIENCE }) {
             return Ok(false);
         }

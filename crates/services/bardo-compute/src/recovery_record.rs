@@ -6,14 +6,14 @@ use bardo_compute_api::{HostedStatus, PaymentState};
 use bardo_provision::Session;
 use bardo_sql::params;
 use golem_evm::Address;
-use golem_machine::{Assignment, Claim};
+use golem_machine::{Assignment, RecoveryClaim};
 use hmac::Mac;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Error;
 use crate::core::{Core, Txn, decode, encode, mac};
-use crate::golem::{End, GolemManifest, HostedGolem, Wallet};
+use crate::golem::{GolemManifest, HostedGolem, Termination, Wallet};
 use crate::ledger::LedgerAccount;
 use crate::sale::Sale;
 
@@ -29,7 +29,7 @@ struct RecoveryRecord {
     created: i64,
     session: Session,
     wallet: Wallet,
-    end: Option<End>,
+    end: Option<Termination>,
     is_open: bool,
     /// When its owner last changed anything.
     revised: i64,
@@ -45,7 +45,7 @@ impl Txn<'_, '_> {
             .count("SELECT MAX(time) FROM events WHERE golem = ?1 AND kind LIKE 'owner.%'", params![name])?)
     }
 
-    /// Books a sale that settled after the backup. Until the treasury has read that far, it stands as a reorg leaves one.
+    /// Books a sale that settled after the backup. It is booked as reorged until the treasury has read that far.
     fn adopt_sale(&mut self, golem: &mut HostedGolem, sale: Sale) -> Result<(), Error> {
         if self
             .sale(&sale.id)?
@@ -140,7 +140,7 @@ impl Core {
         &self,
         txn: &mut Txn<'_, '_>,
         machine: &str,
-        (assignment, claim): (&Assignment, &Claim),
+        (assignment, claim): (&Assignment, &RecoveryClaim),
     ) -> Result<(), Error> {
         let is_sealed = |(seal, text): &(&str, &str)| {
             hex::decode(seal).is_ok_and(|seal| {

@@ -27,7 +27,7 @@ pub(crate) struct Sale {
     pub(crate) signed: Option<SignedAuthorization>,
     pub(crate) created: i64,
     pub(crate) state: PaymentState,
-    /// Whether its authorization is still to be got on chain.
+    /// Whether its authorization still has to be settled on chain.
     pub(crate) is_open: bool,
     /// A block at which its authorization was found to be no good, and why. That is final once the ledger has reached the
     /// block, since the reason may be that it had just landed.
@@ -107,7 +107,7 @@ impl Txn<'_, '_> {
         self.sale(id)?.ok_or_else(|| Error::refused(404, "not_found", "there is no payment with that id"))
     }
 
-    /// Stores a sale, and tells of it.
+    /// Stores a sale, and records an event for it.
     pub(crate) fn record(
         &mut self,
         sale: &Sale,
@@ -169,7 +169,7 @@ impl Txn<'_, '_> {
         })
     }
 
-    /// Its authorization cannot be got on chain: for the first time, or again after a reorg.
+    /// Its authorization cannot be settled on chain, either at all or again after a reorg.
     pub(crate) fn give_up(&mut self, sale: Sale, reason: &str) -> Result<(), Error> {
         self.with_golem(sale, |txn, mut sale, golem| {
             let was_pending = sale.state == PaymentState::Pending;

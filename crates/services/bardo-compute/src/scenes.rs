@@ -13,7 +13,7 @@ use crate::golem::HostedGolem;
 use crate::views::PAGE;
 
 impl Txn<'_, '_> {
-    /// One that cannot be read costs only the picture.
+    /// A scene that cannot be parsed is treated as absent, and is not an error.
     pub(crate) fn scene(&mut self, golem: &HostedGolem) -> Result<Option<Scene>, Error> {
         let (has_ended, text) = (golem.status.is_final(), self.document(&golem.name, "scene")?);
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()).map(|mut scene: Scene| {

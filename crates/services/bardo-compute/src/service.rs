@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use alloy_primitives::hex;
 use bardo_cloud::{Fly, Local, Provider};
-use bardo_serve::{Backup, Basics, Server, listen};
+use bardo_serve::{Backup, CommonSettings, Server, listen};
 use golem_core::{Secret, Span};
 use golem_evm::{
     Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc,
@@ -97,8 +97,8 @@ fn assemble(
             keys.display()
         )));
     }
-    Basics::ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
-    let treasury = Basics::key(&treasury)?;
+    CommonSettings::ensure(&secret, || write_private(&secret, &hex::encode(B256::random()), false))?;
+    let treasury = CommonSettings::key(&treasury)?;
     let privy = settings.privy_app.as_ref().zip(settings.privy_secret.clone()).map(|(app, secret)| {
         let key = PrivyKey::read_or_make(&master).or_else(|_| PrivyKey::read_or_make(&master))?;
         Ok::<_, ChainError>((Privy::new(&settings.privy_url.clone().into(), app, secret)?, key))
@@ -176,7 +176,7 @@ impl Service {
         } else if settings.gateway_url.is_some() != settings.gateway_secret.is_some() {
             return Err(Error::needs("both gateway.url and gateway.secret, or neither"));
         }
-        let listener = listen(&mut settings.basics)?;
+        let listener = listen(&mut settings.common)?;
         let place = settings.listen;
         let mut core = assemble(settings, place.to_string(), Arc::new(log))?;
         (core.deployment, core.ssh_authority) = (bind(&core)?, core.authority().public());

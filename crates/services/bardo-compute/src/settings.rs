@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bardo_cloud::FlySettings;
 use bardo_serve::setting::{self, address, list, resolved, site, units, url};
-use bardo_serve::{Basics, Bucket};
+use bardo_serve::{Bucket, CommonSettings};
 use golem_core::{Secret, Span, Untrusted};
 use golem_evm::{Address, ether, usdc};
 
@@ -29,7 +29,7 @@ const KEYS: &str = "keys provider regions machines.urls treasury.sweep_to prices
 /// A service's settings, which are given as the text of `compute.toml`.
 #[derive(Clone)]
 pub struct Settings {
-    pub(crate) basics: Basics,
+    pub(crate) common: CommonSettings,
     pub(crate) keys: Option<PathBuf>,
     pub(crate) on_fly: bool,
     regions: Vec<String>,
@@ -70,7 +70,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            basics: Basics::new(8_402, "bardo-compute"),
+            common: CommonSettings::new(8_402, "bardo-compute"),
             keys: None,
             on_fly: false,
             regions: Vec::new(),
@@ -110,21 +110,23 @@ impl Default for Settings {
 }
 
 impl Deref for Settings {
-    type Target = Basics;
+    type Target = CommonSettings;
 
-    fn deref(&self) -> &Basics {
-        &self.basics
+    fn deref(&self) -> &CommonSettings {
+        &self.common
     }
 }
 
 impl Settings {
     /// Sets one key, such as `pool.size`. A path is taken from `folder`, and a list has spaces or commas in it.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
-        setting::set(&[Basics::KEYS, Bucket::KEYS, KEYS], key, || self.apply(key, value.trim(), folder))
+        setting::set(&[CommonSettings::KEYS, Bucket::KEYS, KEYS], key, || {
+            self.apply(key, value.trim(), folder)
+        })
     }
 
     fn apply(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), String> {
-        if self.basics.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? {
+        if self.common.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? {
             return Ok(());
         }
         let (whole, span) =

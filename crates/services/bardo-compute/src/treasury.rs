@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bardo_compute_api::{PaymentPurpose, PaymentState};
-use bardo_serve::Offered;
+use bardo_serve::SendOutcome;
 use bardo_sql::params;
 use golem_core::Span;
 use golem_evm::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
@@ -23,7 +23,7 @@ const OVERLAP: [u64; 2] = [64, 65_536];
 const PATIENCE: i64 = 600_000;
 const AT_ONCE: usize = 16;
 
-/// The leader's memory between passes. Losing it loses nothing.
+/// What the leader remembers between passes. It is only a cache, so a new leader starts without it.
 #[derive(Default)]
 pub(crate) struct Treasurer {
     read_to: Option<B256>,
@@ -81,7 +81,7 @@ impl Treasurer {
     pub(crate) fn pass(&mut self, core: &Core) -> Result<Option<bool>, Error> {
         let block = core.chain.confirmed()?;
         if self.read_to != Some(block.hash) {
-            // A node's logs can lag its balances for a moment, which is no news.
+            // A node's logs can lag its balances for a moment, so one mismatch is not reported.
             let may_be_lag = self.overlap <= OVERLAP[0];
             match self.follow(core, &block) {
                 Err(_) if may_be_lag && self.overlap > OVERLAP[0] => return Ok(None),
@@ -106,7 +106,7 @@ impl Treasurer {
             if marks(txn)?[1] > block.number {
                 return Ok(());
             }
-            BookedTransfers { txn, core }.reconcile(from, identify(transfers))?;
+            Reconciler { txn, core }.reconcile(from, identify(transfers))?;
             let booked = txn.balance(LedgerAccount::Treasury)?;
             if u64::try_from(booked) != Ok(balance) {
                 self.overlap = (self.overlap * 4).min(OVERLAP[1]);
@@ -152,16 +152,16 @@ impl Treasurer {
         let (mut trouble, mut has_sent) = (None, false);
         for (id, offered) in ids.into_iter().zip(core.chain.settle_on_chain(&authorizations)?) {
             let milliseconds = match offered {
-                Offered::Queued => 100,
-                Offered::Unsent(_) => 2_000,
-                Offered::Sent | Offered::Bounced(..) => 20_000,
+                SendOutcome::Queued => 100,
+                SendOutcome::Unsent(_) => 2_000,
+                SendOutcome::Sent | SendOutcome::Bounced(..) => 20_000,
             };
             self.rests.insert(id.clone(), core.now() + milliseconds);
             match offered {
-                Offered::Sent => has_sent = true,
-                Offered::Queued => {}
-                Offered::Unsent(reason) => trouble = Some(reason),
-                Offered::Bounced(block, reason) => {
+                SendOutcome::Sent => has_sent = true,
+                SendOutcome::Queued => {}
+                SendOutcome::Unsent(reason) => trouble = Some(reason),
+                SendOutcome::Bounced(block, reason) => {
                     core.lead(|txn| match txn.sale(&id)?.filter(|sale| sale.is_open) {
                         Some(sale) => txn.record(&Sale { doubt: Some((block, reason)), ..sale }, None, None),
                         None => {
@@ -194,12 +194,12 @@ fn close_hopeless(txn: &mut Txn<'_, '_>, block: &BlockHeader) -> Result<(), Erro
     Ok(())
 }
 
-struct BookedTransfers<'a, 'b, 'c> {
+struct Reconciler<'a, 'b, 'c> {
     txn: &'a mut Txn<'b, 'c>,
     core: &'a Core,
 }
 
-impl BookedTransfers<'_, '_, '_> {
+impl Reconciler<'_, '_, '_> {
     /// Makes what is booked from a block on the same as what the chain shows.
     fn reconcile(&mut self, from: u64, seen: Vec<(String, UsdcTransfer)>) -> Result<(), Error> {
         let ids = BTreeSet::from_iter(seen.iter().map(|(id, _)| id));

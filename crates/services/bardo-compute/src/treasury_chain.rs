@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use bardo_serve::{Offered, Sender};
+use bardo_serve::{SendOutcome, Sender};
 use bardo_x402::{Facilitator, Payment, PaymentRejection};
 use golem_evm::{
     Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc, UsdcTransfer,
@@ -17,7 +17,8 @@ pub(crate) trait TreasuryChain: Send + Sync {
     /// The treasury's transfers from one block up to another, and its balance there.
     fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError>;
 
-    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError>;
+    fn settle_on_chain(&self, authorizations: &[SignedAuthorization])
+    -> Result<Vec<SendOutcome>, ChainError>;
 
     /// Sends ether. It may or may not land.
     fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError>;
@@ -37,7 +38,7 @@ impl RpcTreasuryChain {
     fn send(
         &self,
         calls: impl IntoIterator<Item = (Call, Option<Address>)>,
-    ) -> Result<Vec<Offered>, ChainError> {
+    ) -> Result<Vec<SendOutcome>, ChainError> {
         self.sender.lock().unwrap_or_else(PoisonError::into_inner).send(&self.rpc, &self.signer, calls)
     }
 }
@@ -64,7 +65,10 @@ impl TreasuryChain for RpcTreasuryChain {
         ))
     }
 
-    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
+    fn settle_on_chain(
+        &self,
+        authorizations: &[SignedAuthorization],
+    ) -> Result<Vec<SendOutcome>, ChainError> {
         let Some((facilitator, resource)) = &self.facilitator else {
             let payer = |signed: &SignedAuthorization| {
                 Some(signed.authorization.from).filter(|payer| *payer != self.signer.address())
@@ -74,9 +78,9 @@ impl TreasuryChain for RpcTreasuryChain {
             );
         };
         let offer = |signed| match facilitator.settle(self.usdc, signed, resource) {
-            Ok(()) => Ok(Offered::Sent),
+            Ok(()) => Ok(SendOutcome::Sent),
             Err(ChainError::Reverts(reason)) => {
-                Ok(Offered::Bounced(self.rpc.head()?.number, reason.to_string()))
+                Ok(SendOutcome::Bounced(self.rpc.head()?.number, reason.to_string()))
             }
             Err(error) => Err(error),
         };
@@ -90,7 +94,7 @@ impl TreasuryChain for RpcTreasuryChain {
                     thread
                         .join()
                         .expect("an offer does not panic")
-                        .unwrap_or_else(|error| Offered::Unsent(error.to_string()))
+                        .unwrap_or_else(|error| SendOutcome::Unsent(error.to_string()))
                 })
                 .collect())
         })
@@ -98,7 +102,7 @@ impl TreasuryChain for RpcTreasuryChain {
 
     fn fuel(&self, to: Address, wei: u64) -> Result<(), ChainError> {
         match self.send([(Call::payment(to, wei.into()), None)])?.pop() {
-            Some(Offered::Bounced(_, reason) | Offered::Unsent(reason)) => {
+            Some(SendOutcome::Bounced(_, reason) | SendOutcome::Unsent(reason)) => {
                 Err(ChainError::Refused(reason.into()))
             }
             _ => Ok(()),

@@ -1,7 +1,7 @@
 //! What the routes show. Money is in USDC, as a decimal string.
 
 use bardo_compute_api::{
-    ChecksumAddress, GolemDetail, GolemPage, GolemSummary, HostedStatus, ListedGolem, PaymentReceipt,
+    ChecksumAddress, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem, PaymentReceipt,
     StyxAccess,
 };
 use bardo_sql::{Row, params};
@@ -39,9 +39,9 @@ fn is_living(row: &Row) -> bool {
     row.int(7) != 0
 }
 
-fn public(row: &Row) -> Result<GolemSummary, Error> {
+fn public(row: &Row) -> Result<HostedSummary, Error> {
     let status = StrDeserializer::<serde::de::value::Error>::new(row.text(1));
-    Ok(GolemSummary {
+    Ok(HostedSummary {
         name: Untrusted::new(row.text(0)),
         status: HostedStatus::deserialize(status).map_err(|error| Error::Failed(error.to_string()))?,
         tier: Untrusted::new(row.text(2)),
@@ -81,7 +81,7 @@ impl From<Sale> for PaymentReceipt {
 }
 
 impl Txn<'_, '_> {
-    pub(crate) fn public(&mut self, name: &str) -> Result<GolemSummary, Error> {
+    pub(crate) fn public(&mut self, name: &str) -> Result<HostedSummary, Error> {
         public(&self.sql.row(public_where!("name = ?1"), params![name])?.ok_or_else(unknown)?)
     }
 

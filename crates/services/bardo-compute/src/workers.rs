@@ -10,7 +10,7 @@ use tokio::sync::broadcast;
 
 use crate::Error;
 use crate::core::{ChangeSignal, Core};
-use crate::events::Event;
+use crate::events::ServiceEvent;
 use crate::outbox::Receiver;
 use crate::treasury::Treasurer;
 
@@ -42,7 +42,7 @@ enum Wake {
 impl Workers {
     pub(crate) fn start(
         core: &Arc<Core>,
-        events: broadcast::Sender<Arc<Event>>,
+        events: broadcast::Sender<Arc<ServiceEvent>>,
     ) -> Result<(Arc<Self>, Vec<JoinHandle<()>>), Error> {
         let workers = Arc::new(Self {
             core: core.clone(),
@@ -55,7 +55,8 @@ impl Workers {
         let (receivers, mut last) = (Receiver::all(core)?, core.read(|txn| txn.last_event())?);
         let relay = move |workers: &Arc<Self>| {
             let found = workers.core.read(|txn| txn.events(last))?;
-            // After the events are read and before they are told, so that nobody who hears one finds an older status.
+            // The cache is refreshed before events are broadcast, so that a listener never reads a status older than
+            // its event.
             workers.core.refresh_statuses()?;
             let Some(newest) = found.last().map(|event| event.id) else {
                 return Ok(Duration::from_millis(50));
@@ -99,7 +100,8 @@ impl Workers {
         [&self.closing, &self.news, &self.core.committed].into_iter().for_each(ChangeSignal::notify);
     }
 
-    /// Repeats some work, which returns how long it can wait. A failure is told once a minute, and backed off from.
+    /// Repeats some work, which returns how long it can wait. A failure is logged once a minute, and retried with
+    /// backoff.
     fn duty(
         self: &Arc<Self>,
         name: &'static str,
@@ -109,7 +111,7 @@ impl Workers {
         let workers = self.clone();
         std::thread::spawn(move || {
             let (mut heard, mut failures, mut told) = (0, 0, None::<(String, Instant)>);
-            // Only the receivers and the pool can wait long, since they are no payer's concern.
+            // Only webhooks and the warm pool back off for long, since no payer waits on them.
             let longest = if ["webhook", "telemetry", "pool", "reconciliation"].contains(&name) {
                 60 * SECOND
             } else {

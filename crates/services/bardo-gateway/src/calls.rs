@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
-use bardo_serve::{Error, Ticket};
+use bardo_serve::{BearerClaims, Error};
 use golem_context::Usage;
 use golem_core::Untrusted;
 use serde_json::{Value, json};
@@ -25,10 +25,10 @@ pub(crate) enum CallProgress {
     Failed(Error),
 }
 
-/// A call that has been let in. It holds one of its account's places until it is dropped.
+/// A call that has been admitted. It counts against its account's limit of concurrent calls until it is dropped.
 pub(crate) struct ModelCall {
     core: Arc<Core>,
-    caller: Ticket,
+    caller: BearerClaims,
     model: usize,
     body: Value,
 }
@@ -70,7 +70,7 @@ fn check(body: &mut Value, is_embedding: bool, most: u64) -> Result<(), Error> {
 impl ModelCall {
     pub(crate) fn admit(
         core: &Arc<Core>,
-        caller: Ticket,
+        caller: BearerClaims,
         mut body: Value,
         is_embedding: bool,
     ) -> Result<Self, Error> {
@@ -154,7 +154,7 @@ impl ModelCall {
                 CallProgress::Done(Value::Null)
             }
         };
-        // Its place is free before its caller can ask again.
+        // The call stops counting against that limit before its caller can ask again.
         drop(self);
         let _ = parts.send(end);
     }

@@ -11,7 +11,9 @@ use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use bardo_gateway_api::{AccountBalance, BilledCall, PARTLY_PAID, TokenAllowance, UsageReport};
-use bardo_serve::{Due, Error, Limiter, Paid, PaymentAcceptor, Ticket, bearer, limit, parse};
+use bardo_serve::{
+    BearerClaims, Error, Limiter, PaymentAcceptor, PaymentDue, SettledPayment, bearer, limit, parse,
+};
 use bardo_sql::params;
 use golem_core::format::money;
 use golem_core::{Amount, Timestamp};
@@ -53,7 +55,7 @@ impl Core {
         headers: &HeaderMap,
         path: &str,
         too_much: u64,
-    ) -> Result<Result<Option<Paid>, Due>, Error> {
+    ) -> Result<Result<Option<SettledPayment>, PaymentDue>, Error> {
         let quote = |amount| self.payments.quote(amount, path, "Tokens beyond an allowance");
         let least = self.tab(account)?.owed().clamp(1, LEAST_PART);
         let offered = PaymentAcceptor::offered(headers)?;
@@ -66,10 +68,10 @@ impl Core {
                     "{account} owes {}; pay it with x402, or with `bardo gateway pay {account}`",
                     money(usdc(owed.into()))
                 );
-                Err(Due::new(quote(owed), "payment_required", message))
+                Err(PaymentDue::new(quote(owed), "payment_required", message))
             }
             (Ok(Some(_)), owed) if owed >= too_much.max(self.settings.credit) => {
-                Err(Due::new(quote(owed), PARTLY_PAID, "that was only a part of the tab"))
+                Err(PaymentDue::new(quote(owed), PARTLY_PAID, "that was only a part of the tab"))
             }
             (paid, _) => paid,
         })
@@ -82,7 +84,7 @@ async fn call(
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, OpenAiError> {
-    let (caller, body) = (Ticket::read(&core.secret, &bearer(&headers)?)?, parse::<Value>(body)?);
+    let (caller, body) = (BearerClaims::read(&core.secret, &bearer(&headers)?)?, parse::<Value>(body)?);
     let (account, is_embedding) = (caller.sub.clone(), uri.path() == EMBEDDINGS);
     let (is_streamed, wants_usage) =
         (body["stream"] == true, body["stream_options"]["include_usage"] == true);
@@ -115,7 +117,7 @@ async fn models(State(core): State<App>) -> Json<Value> {
 
 /// The caller's tab, its allowance and its last 200 calls.
 async fn usage(State(core): State<App>, headers: HeaderMap) -> Result<Json<UsageReport>, OpenAiError> {
-    let caller = Ticket::read(&core.secret, &bearer(&headers)?)?;
+    let caller = BearerClaims::read(&core.secret, &bearer(&headers)?)?;
     let read = move |core: &Core| {
         let tab = core.tab(&caller.sub)?;
         let query = "SELECT time, model, input, output, allowed, parts FROM calls WHERE account = ?1 ORDER BY time DESC LIMIT 200";
@@ -188,7 +190,7 @@ pub(crate) fn routes(core: App) -> Router {
         .route("/v1/models", get(models))
         .route("/v1/usage", get(usage))
         .route("/v1/tabs/{account}", get(tab).post(pay))
-        .layer(from_fn_with_state(Limiter::new(&core.settings.basics), limit))
+        .layer(from_fn_with_state(Limiter::new(&core.settings.common), limit))
         .route("/health", get(health))
         .fallback(async || {
             OpenAiError(Error::refused(

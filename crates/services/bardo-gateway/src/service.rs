@@ -37,13 +37,13 @@ fn schema() -> String {
 impl Service {
     /// Writes a backup of its database, which may be in use.
     pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
-        settings.basics.back_up(NAME, out)
+        settings.common.back_up(NAME, out)
     }
 
     /// Fills an empty database from a backup. What was owed then is forgiven, since it may have been paid.
     pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
         settings
-            .basics
+            .common
             .restore((NAME, &[&schema()]), backup, |sql| Ok(sql.execute(tab::FORGIVE, &[]).map(drop)?))
     }
 
@@ -55,11 +55,11 @@ impl Service {
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let models = SoldModel::all(models)?;
-        let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
-        let (rpc, book) = basics.connect()?;
-        let db = Arc::new(basics.open(NAME, &[&schema()])?);
+        let (listener, common) = (listen(&mut settings.common)?, &settings.common);
+        let (rpc, book) = common.connect()?;
+        let db = Arc::new(common.open(NAME, &[&schema()])?);
         let (payments, secret) =
-            (PaymentAcceptor::open(basics, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
+            (PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
         let core = Arc::new(Core {
             settings,
             models,
@@ -71,11 +71,11 @@ impl Service {
         });
         let weak = Arc::downgrade(&core);
         std::thread::spawn(move || sweep(&weak));
-        let (basics, db) = (&core.settings.basics, core.db.clone());
+        let (common, db) = (&core.settings.common, core.db.clone());
         let monitor = Monitor::new(
-            (NAME, basics),
+            (NAME, common),
             (&core.db, &rpc, Some(core.payments.gas_payer())),
-            basics.tracer("bardo-gateway")?,
+            common.tracer("bardo-gateway")?,
             move |gauges| {
                 let billed =
                     db.read(|sql| sql.count("SELECT CAST(SUM(billed) AS BIGINT) FROM accounts", &[]))?;
@@ -95,7 +95,7 @@ impl Service {
 
     /// Where its users reach it.
     pub fn url(&self) -> &str {
-        &self.core.settings.basics.url
+        &self.core.settings.common.url
     }
 
     /// The account that pays the gas of payments.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bardo_serve::setting::{self, address, units, whole};
-use bardo_serve::{Basics, Error, Ticket};
+use bardo_serve::{BearerClaims, CommonSettings, Error};
 use golem_core::{Secret, Timestamp};
 use golem_evm::{Address, B256, LocalKey, usdc, write_private};
 
@@ -16,7 +16,7 @@ const KEYS: &str =
 /// A gateway's settings, which are given as the text of `gateway.toml`.
 #[derive(Clone)]
 pub struct Settings {
-    pub(crate) basics: Basics,
+    pub(crate) common: CommonSettings,
     secret: Option<Secret>,
     pub(crate) pay_to: Option<Address>,
     /// In millionths of a dollar.
@@ -27,8 +27,9 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (basics, allowances) = (Basics::new(8_404, "bardo-gateway"), TIERS.map(|(_, tokens)| tokens));
-        Self { basics, secret: None, pay_to: None, credit: 50_000, allowances, max_tokens: 4_096 }
+        let (common, allowances) =
+            (CommonSettings::new(8_404, "bardo-gateway"), TIERS.map(|(_, tokens)| tokens));
+        Self { common, secret: None, pay_to: None, credit: 50_000, allowances, max_tokens: 4_096 }
     }
 }
 
@@ -44,9 +45,9 @@ impl Settings {
     /// Sets one key, such as `allowance.small`. A path is taken from `folder`.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
         let value = value.trim();
-        setting::set(&[Basics::KEYS, KEYS], key, || {
+        setting::set(&[CommonSettings::KEYS, KEYS], key, || {
             match (key, TIERS.iter().position(|(tier, _)| key.strip_prefix("allowance.") == Some(tier))) {
-                _ if self.basics.apply(key, value, folder)? => {}
+                _ if self.common.apply(key, value, folder)? => {}
                 (_, Some(tier)) => self.allowances[tier] = whole(value, 0, 1 << 40)?,
                 ("secret", _) => self.secret = Some(setting::secret(value)?),
                 ("pay_to", _) => self.pay_to = Some(address(value)?),
@@ -68,10 +69,10 @@ impl Settings {
 
     /// What its tokens are signed with. If none is set, one is made in its folder.
     pub(crate) fn secret(&self) -> Result<Secret, Error> {
-        let path = self.basics.dir.join("gateway.secret");
+        let path = self.common.dir.join("gateway.secret");
         self.secret.clone().map_or_else(
             || {
-                Basics::ensure(&path, || write_private(&path, &B256::random().to_string(), false))?;
+                CommonSettings::ensure(&path, || write_private(&path, &B256::random().to_string(), false))?;
                 Ok(LocalKey::read_secret(&path)?)
             },
             Ok,
@@ -84,6 +85,6 @@ impl Settings {
         if tier != "none" && TIERS.iter().all(|(known, _)| *known != tier) {
             return Err(Error::Input("the tier must be micro, small, medium, large or none".into()));
         }
-        Ticket::sign(&self.secret()?, account, tier, until)
+        BearerClaims::sign(&self.secret()?, account, tier, until)
     }
 }

@@ -1,6 +1,6 @@
 //! What each account has used, and owes.
 
-use bardo_serve::{Error, PaymentAcceptor, Ticket};
+use bardo_serve::{BearerClaims, Error, PaymentAcceptor};
 use bardo_sql::params;
 use golem_context::{Prices, Usage};
 use golem_core::Span;
@@ -66,7 +66,7 @@ impl Core {
     }
 
     /// Books a call, and returns the parts that it put on the tab.
-    pub(crate) fn bill(&self, caller: &Ticket, model: &SoldModel, usage: Usage) -> Result<u64, Error> {
+    pub(crate) fn bill(&self, caller: &BearerClaims, model: &SoldModel, usage: Usage) -> Result<u64, Error> {
         let (account, day) = (&caller.sub, self.day());
         self.db.write(|sql| {
             sql.execute("INSERT INTO accounts VALUES (?1, ?2, 0, 0, 0) ON CONFLICT DO NOTHING", params![account, day])?;

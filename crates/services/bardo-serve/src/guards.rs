@@ -15,7 +15,7 @@ use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use serde::de::DeserializeOwned;
 
-use crate::{Basics, Error};
+use crate::{CommonSettings, Error};
 
 /// How many clients are remembered before the idle ones are forgotten.
 const MOST_CLIENTS: usize = 50_000;
@@ -31,8 +31,8 @@ pub struct Limiter {
 
 impl Limiter {
     /// One with a service's limits.
-    pub fn new(basics: &Basics) -> Arc<Self> {
-        let (a_minute, header) = (basics.requests_a_minute, basics.client_header.clone());
+    pub fn new(common: &CommonSettings) -> Arc<Self> {
+        let (a_minute, header) = (common.requests_a_minute, common.client_header.clone());
         let clients =
             RateLimiter::keyed(Quota::per_minute(NonZeroU32::new(a_minute).unwrap_or(NonZeroU32::MIN)));
         Arc::new(Self { clients, a_minute, header })
@@ -85,9 +85,9 @@ pub fn parse<T: DeserializeOwned>(body: Result<Bytes, BytesRejection>) -> Result
 }
 
 /// A JSON body, whatever its content type.
-pub struct Sent<T>(pub T);
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Sent<T> {
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Error> {

@@ -1,7 +1,7 @@
 //! What Compute, Styx and the gateway share: their common settings, their errors, the guards on their routes, and a
 //! way to be paid with x402.
 
-mod basics;
+mod common;
 mod error;
 mod guards;
 mod monitor;
@@ -13,12 +13,12 @@ mod ticket;
 mod transfer;
 
 pub use bardo_sql::Backup;
-pub use basics::{Basics, Bucket};
+pub use common::{Bucket, CommonSettings};
 pub use error::Error;
-pub use guards::{Limiter, SOCKET_PROTOCOL, Sent, bearer, limit, parse};
+pub use guards::{JsonBody, Limiter, SOCKET_PROTOCOL, bearer, limit, parse};
 pub use monitor::Monitor;
-pub use payments::{Due, Paid, PaymentAcceptor};
-pub use sender::{Offered, Sender};
+pub use payments::{PaymentAcceptor, PaymentDue, SettledPayment};
+pub use sender::{SendOutcome, Sender};
 pub use server::{Log, Server, blocking, listen};
-pub use ticket::Ticket;
+pub use ticket::BearerClaims;
 pub use transfer::{HANG_UP, download, upload};

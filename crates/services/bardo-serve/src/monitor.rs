@@ -15,7 +15,7 @@ use bardo_sql::Db;
 use golem_evm::{Address, Clock, Rpc, SystemClock};
 use serde_json::json;
 
-use crate::{Basics, Error};
+use crate::{CommonSettings, Error};
 
 const LOOK_EVERY: Duration = Duration::from_secs(5);
 /// Anyone may ask if it is ready, at any rate, so an answer stands for this long.
@@ -26,17 +26,17 @@ const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
 type Reader = Box<dyn Fn(&mut Gauges) -> Result<(), Error> + Send + Sync>;
 
 /// When the chain last answered, its block, and the wei of the account that pays gas.
-struct Glimpse(Instant, u64, Option<u128>);
+struct ChainHealth(Instant, u64, Option<u128>);
 
-/// The watch on one instance.
+/// The readiness, metrics and traces of one instance.
 pub struct Monitor {
     service: &'static str,
-    pub(crate) basics: Basics,
+    pub(crate) common: CommonSettings,
     db: Arc<Db>,
     tracer: Tracer,
     requests: Requests,
     read: Reader,
-    chain: Mutex<Glimpse>,
+    chain: Mutex<ChainHealth>,
     ready: tokio::sync::Mutex<Option<(Instant, bool)>>,
 }
 
@@ -45,7 +45,7 @@ fn watch_chain(monitor: &Weak<Monitor>, rpc: &Rpc, payer: Option<Address>) {
     while monitor.strong_count() > 0 {
         let look = || {
             rpc.head().and_then(|head| {
-                Ok(Glimpse(
+                Ok(ChainHealth(
                     Instant::now(),
                     head.number,
                     payer.map(|payer| rpc.balance(payer, &head)).transpose()?,
@@ -67,16 +67,16 @@ fn resident_bytes() -> Option<f64> {
 impl Monitor {
     /// `payer` is the account that needs ether, and `read` adds the service's own readings.
     pub fn new(
-        (service, basics): (&'static str, &Basics),
+        (service, common): (&'static str, &CommonSettings),
         (db, rpc, payer): (&Arc<Db>, &Rpc, Option<Address>),
         tracer: Tracer,
         read: impl Fn(&mut Gauges) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Arc<Self> {
         let (chain, requests, ready) =
-            (Mutex::new(Glimpse(Instant::now(), 0, None)), Requests::default(), Default::default());
+            (Mutex::new(ChainHealth(Instant::now(), 0, None)), Requests::default(), Default::default());
         let monitor = Arc::new(Self {
             service,
-            basics: basics.clone(),
+            common: common.clone(),
             db: db.clone(),
             tracer,
             requests,
@@ -84,9 +84,9 @@ impl Monitor {
             chain,
             ready,
         });
-        if basics.metrics.is_some() {
+        if common.metrics.is_some() {
             let (weak, rpc, payer) =
-                (Arc::downgrade(&monitor), rpc.clone(), payer.filter(|_| basics.facilitator[0].is_none()));
+                (Arc::downgrade(&monitor), rpc.clone(), payer.filter(|_| common.facilitator[0].is_none()));
             std::thread::spawn(move || watch_chain(&weak, &rpc, payer));
         }
         monitor
@@ -104,7 +104,7 @@ impl Monitor {
         resident_bytes().inspect(|bytes| {
             gauges.set(("resident_bytes", "The memory that the process holds"), &[], *bytes)
         });
-        let Glimpse(seen, block, wei) = *self.chain.lock().unwrap_or_else(PoisonError::into_inner);
+        let ChainHealth(seen, block, wei) = *self.chain.lock().unwrap_or_else(PoisonError::into_inner);
         gauges.set(
             ("chain_silence_seconds", "The time since the chain last answered"),
             &[],
@@ -130,8 +130,8 @@ impl Monitor {
 
     /// Adds `/ready` to a service's routes, and has each request counted if anything is listening.
     pub(crate) fn watch(self: Arc<Self>, routes: Router) -> Router {
-        let (basics, routes) = (&self.basics, routes.route("/ready", get(ready).with_state(self.clone())));
-        if basics.metrics.is_some() || basics.traces.is_some() || basics.logs_requests {
+        let (common, routes) = (&self.common, routes.route("/ready", get(ready).with_state(self.clone())));
+        if common.metrics.is_some() || common.traces.is_some() || common.logs_requests {
             routes.layer(from_fn_with_state(self, observe))
         } else {
             routes
@@ -155,7 +155,7 @@ async fn ready(State(monitor): State<Arc<Monitor>>) -> Response {
     }
 }
 
-/// Only a route's pattern is told, since a path or a query may name an owner.
+/// Only a route's pattern is recorded, since a path or a query may name an owner.
 async fn observe(State(monitor): State<Arc<Monitor>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
     let method = METHODS.into_iter().find(|method| request.method() == method).unwrap_or("_OTHER");
@@ -176,7 +176,7 @@ async fn observe(State(monitor): State<Arc<Monitor>>, request: Request, next: Ne
                 ("http.response.status_code", status.as_str()),
             ],
         });
-        if monitor.basics.logs_requests {
+        if monitor.common.logs_requests {
             let line = json!({
                 "time": SystemClock.now(), "level": "info", "message": "request", "service": monitor.service, "method": method,
                 "route": route, "status": status.as_u16(), "seconds": took.as_secs_f64(), "trace_id": trace,

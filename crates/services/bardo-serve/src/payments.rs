@@ -14,7 +14,7 @@ use bardo_x402::{Facilitator, Payment, Quote};
 use golem_core::Span;
 use golem_evm::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 
-use crate::{Basics, Error, Offered, Sender};
+use crate::{CommonSettings, Error, SendOutcome, Sender};
 
 const PATIENCE: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -24,16 +24,16 @@ const RESEND: i64 = 20_000;
 const LONGEST: Span = Span::from_seconds(7_200);
 
 /// A price that has not been paid, and why not. It answers as a 402.
-pub struct Due(Box<Quote>, &'static str, String);
+pub struct PaymentDue(Box<Quote>, &'static str, String);
 
-impl Due {
+impl PaymentDue {
     /// The challenge for a quote, with a name and a reason.
     pub fn new(quote: Quote, code: &'static str, message: impl Into<String>) -> Self {
         Self(Box::new(quote), code, message.into())
     }
 }
 
-impl IntoResponse for Due {
+impl IntoResponse for PaymentDue {
     fn into_response(self) -> Response {
         let (header, mut body) = self.0.challenge(self.1);
         body["message"] = self.2.into();
@@ -42,7 +42,7 @@ impl IntoResponse for Due {
 }
 
 /// A payment that has settled.
-pub struct Paid {
+pub struct SettledPayment {
     /// The header that says so.
     pub receipt: (&'static str, String),
     /// How long ago it was first offered.
@@ -75,21 +75,21 @@ impl PaymentAcceptor {
 
     /// With no `pay_to`, it is paid to its own key, which is `till.key` in the service's folder.
     pub fn open(
-        basics: &Basics,
+        common: &CommonSettings,
         db: Arc<Db>,
         (rpc, book): (&Rpc, &AddressBook),
         pay_to: Option<Address>,
     ) -> Result<Self, Error> {
-        let key = Basics::key(&basics.dir.join("till.key"))?;
+        let key = CommonSettings::key(&common.dir.join("till.key"))?;
         Ok(Self {
             db,
             rpc: rpc.clone(),
             usdc: Usdc::new(book),
             pay_to: pay_to.unwrap_or(key.address()),
             signer: Signer::Local(key),
-            url: basics.url.clone(),
-            confirmations: basics.confirmations,
-            facilitator: basics.open_facilitator()?,
+            url: common.url.clone(),
+            confirmations: common.confirmations,
+            facilitator: common.open_facilitator()?,
             sender: Mutex::default(),
         })
     }
@@ -127,13 +127,18 @@ impl PaymentAcceptor {
     }
 
     /// Settles a payment for a quote, and waits for the chain. A known one gets its first result.
-    pub fn take(&self, payment: &Payment, quote: Quote, purpose: &str) -> Result<Result<Paid, Due>, Error> {
+    pub fn take(
+        &self,
+        payment: &Payment,
+        quote: Quote,
+        purpose: &str,
+    ) -> Result<Result<SettledPayment, PaymentDue>, Error> {
         let (paying, signed) =
             (&payment.signed().authorization, serde_json::to_string(payment.signed()).expect("it is JSON"));
         let (id, start) = (format!("{}:{}", paying.from, paying.nonce), Instant::now());
         if paying.window().1 > self.rpc.clock().now() + LONGEST {
             let reason = "invalid_exact_evm_payload_authorization_valid_before";
-            return Ok(Err(Due::new(quote, reason, "a payment may be good for two hours at most")));
+            return Ok(Err(PaymentDue::new(quote, reason, "a payment may be good for two hours at most")));
         } else if self.row(&id)?.is_none() {
             // Read first, so that no transfer can be before it and yet have passed the check.
             let block = self.rpc.head()?.number;
@@ -148,9 +153,10 @@ impl PaymentAcceptor {
                         sql.execute(add, params![&id, purpose, paying.amount(), &signed, block, self.now()])
                     })?;
                 }
-                // Its twin may have been recorded, and have used the nonce, while the chain was asked.
+                // A concurrent request with the same payment may have been recorded, and have used the nonce, during
+                // the chain call.
                 Some(rejection) if self.row(&id)?.is_none() => {
-                    return Ok(Err(Due::new(quote, rejection.reason, rejection.message)));
+                    return Ok(Err(PaymentDue::new(quote, rejection.reason, rejection.message)));
                 }
                 Some(_) => {}
             }
@@ -158,7 +164,7 @@ impl PaymentAcceptor {
         loop {
             let row = self.row(&id)?.ok_or_else(|| Error::Failed("a payment's record has gone".into()))?;
             if (row.text(1), row.text(6)) != (&signed, purpose) {
-                return Ok(Err(Due::new(
+                return Ok(Err(PaymentDue::new(
                     quote,
                     "invalid_exact_evm_nonce_already_used",
                     "that payment was for something else",
@@ -168,13 +174,13 @@ impl PaymentAcceptor {
                 "settled" => {
                     let receipt =
                         payment.receipt(self.usdc.chain_id, row.text(5).parse().unwrap_or_default());
-                    return Ok(Ok(Paid {
+                    return Ok(Ok(SettledPayment {
                         receipt,
                         age: Span::from_seconds((self.now() - row.int(3)) / 1_000),
                     }));
                 }
                 "failed" => {
-                    return Ok(Err(Due::new(
+                    return Ok(Err(PaymentDue::new(
                         quote,
                         "invalid_transaction_state",
                         format!("the payment did not settle: {}", row.text(5)),
@@ -235,21 +241,21 @@ impl PaymentAcceptor {
         }
         // One that bounces is left pending: an earlier try may still land, and its payer may yet have the funds.
         match self.send(&signed)? {
-            Offered::Unsent(cause) => Err(Error::Failed(format!("a payment cannot be sent: {cause}"))),
+            SendOutcome::Unsent(cause) => Err(Error::Failed(format!("a payment cannot be sent: {cause}"))),
             _ => Ok(false),
         }
     }
 
-    fn send(&self, signed: &SignedAuthorization) -> Result<Offered, ChainError> {
+    fn send(&self, signed: &SignedAuthorization) -> Result<SendOutcome, ChainError> {
         match self.facilitator.as_ref().map(|facilitator| facilitator.settle(self.usdc, signed, &self.url)) {
-            Some(Ok(()) | Err(ChainError::Reverts(_))) => Ok(Offered::Sent),
+            Some(Ok(()) | Err(ChainError::Reverts(_))) => Ok(SendOutcome::Sent),
             Some(Err(error)) => Err(error),
             None => {
                 let (call, mut sender) = (
                     (self.usdc.settlement_call(signed), Some(signed.authorization.from)),
                     self.sender.lock().unwrap_or_else(PoisonError::into_inner),
                 );
-                Ok(sender.send(&self.rpc, &self.signer, [call])?.pop().unwrap_or(Offered::Queued))
+                Ok(sender.send(&self.rpc, &self.signer, [call])?.pop().unwrap_or(SendOutcome::Queued))
             }
         }
     }

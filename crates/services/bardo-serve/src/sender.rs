@@ -19,7 +19,7 @@ const MOST_BID: u128 = 8;
 const BARRED: Duration = Duration::from_secs(600);
 
 /// What came of offering an authorization.
-pub enum Offered {
+pub enum SendOutcome {
     /// It may land.
     Sent,
     /// It cannot be carried out at this block, for this reason.
@@ -46,18 +46,18 @@ pub struct Sender {
 }
 
 impl Sender {
-    /// Each call comes with the stranger whose signature it checks, if there is one.
+    /// Each call comes with the outside payer whose signature it checks, if there is one.
     pub fn send(
         &mut self,
         rpc: &Rpc,
         signer: &Signer,
         calls: impl IntoIterator<Item = (Call, Option<Address>)>,
-    ) -> Result<Vec<Offered>, ChainError> {
+    ) -> Result<Vec<SendOutcome>, ChainError> {
         let head = rpc.head()?;
         self.catch_up(rpc, &head, rpc.nonce(signer.address(), &head)?)?;
         let offer = |(call, payer)| {
             self.offer(rpc, signer, &head, call, payer)
-                .unwrap_or_else(|error| Offered::Unsent(error.to_string()))
+                .unwrap_or_else(|error| SendOutcome::Unsent(error.to_string()))
         };
         Ok(calls.into_iter().map(offer).collect())
     }
@@ -95,11 +95,11 @@ impl Sender {
         head: &BlockHeader,
         call: Call,
         payer: Option<Address>,
-    ) -> Result<Offered, ChainError> {
+    ) -> Result<SendOutcome, ChainError> {
         match payer {
-            Some(payer) if self.flying.contains_key(&payer) => return Ok(Offered::Queued),
+            Some(payer) if self.flying.contains_key(&payer) => return Ok(SendOutcome::Queued),
             Some(payer) if self.barred.contains_key(&payer) => {
-                return Ok(Offered::Bounced(
+                return Ok(SendOutcome::Bounced(
                     head.number,
                     "a payment from this wallet has just failed on chain; try again in ten minutes".into(),
                 ));
@@ -108,7 +108,7 @@ impl Sender {
         }
         let has_code =
             payer.map(|payer| rpc.code(payer, head)).transpose()?.is_some_and(|code| !code.is_empty());
-        // It is kept only after a success, so that no payment is slowed by what a failed one read.
+        // The fork is reused only after a success, so that what a failed payment loaded slows no other.
         let mut fork =
             self.fork.take().map_or_else(|| Fork::new(rpc, head), Ok)?.within(MOST_GAS, MOST_READS);
         fork.pin(head);
@@ -117,7 +117,9 @@ impl Sender {
             call,
             rpc.clock().now().max(head.time + Span::from_seconds(1)),
         ) {
-            Err(ChainError::Reverts(reason)) => return Ok(Offered::Bounced(head.number, reason.to_string())),
+            Err(ChainError::Reverts(reason)) => {
+                return Ok(SendOutcome::Bounced(head.number, reason.to_string()));
+            }
             simulated => simulated?,
         };
         let going = Fees::at(head.base_fee);
@@ -135,6 +137,6 @@ impl Sender {
         self.flying.extend(payer.filter(|_| has_code).map(|payer| (payer, (self.next, signed.hash))));
         self.since.get_or_insert_with(Instant::now);
         self.next += 1;
-        Ok(Offered::Sent)
+        Ok(SendOutcome::Sent)
     }
 }

@@ -9,7 +9,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{Basics, Error, Monitor};
+use crate::{CommonSettings, Error, Monitor};
 
 const MAX_BODY: usize = 1 << 20;
 /// How long a stop waits for what is under way. All of it is safe to cut off.
@@ -23,13 +23,13 @@ fn bind(address: SocketAddr) -> Result<TcpListener, Error> {
 }
 
 /// Takes a service's port, and fills in its URL if none is set.
-pub fn listen(basics: &mut Basics) -> Result<TcpListener, Error> {
-    let listener = bind(basics.listen)?;
-    basics.listen = listener.local_addr()?;
-    if basics.url.is_empty() && basics.listen.ip().is_unspecified() {
+pub fn listen(common: &mut CommonSettings) -> Result<TcpListener, Error> {
+    let listener = bind(common.listen)?;
+    common.listen = listener.local_addr()?;
+    if common.url.is_empty() && common.listen.ip().is_unspecified() {
         return Err(Error::needs("`url`, where its users reach it"));
-    } else if basics.url.is_empty() {
-        basics.url = format!("http://{}", basics.listen);
+    } else if common.url.is_empty() {
+        common.url = format!("http://{}", common.listen);
     }
     Ok(listener)
 }
@@ -69,7 +69,7 @@ impl Server {
             })
             .layer(DefaultBodyLimit::max(MAX_BODY));
         let metrics = monitor
-            .basics
+            .common
             .metrics
             .map(bind)
             .transpose()?

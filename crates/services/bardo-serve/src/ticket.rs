@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// What a JWT says.
+/// The claims of a bearer token, which is a JWT.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct BearerClaims {
     /// Whose it is.
     pub sub: String,
     /// What it is good for.
@@ -16,7 +16,7 @@ pub struct Ticket {
     exp: i64,
 }
 
-impl Ticket {
+impl BearerClaims {
     /// A token that ends at this time.
     pub fn sign(secret: &Secret, subject: &str, scope: &str, until: Timestamp) -> Result<String, Error> {
         let ticket = Self { sub: subject.into(), scope: scope.into(), exp: until.unix() };

@@ -13,13 +13,13 @@ const QUEUE: usize = 512;
 
 /// What a connection is to send.
 #[derive(Clone)]
-pub(crate) enum Push {
+pub(crate) enum Outbound {
     Entry(u64, Utf8Bytes),
     Frame(Utf8Bytes),
     Bye(Arc<str>),
 }
 
-type Connections = Vec<(Arc<ConnectedGolem>, mpsc::Sender<Push>)>;
+type Connections = Vec<(Arc<ConnectedGolem>, mpsc::Sender<Outbound>)>;
 pub(crate) type CommandResult = Result<String, String>;
 
 #[derive(Default)]
@@ -33,12 +33,12 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn offer(connections: &mut Connections, push: &impl Fn(&ConnectedGolem) -> Option<Push>) {
+fn offer(connections: &mut Connections, push: &impl Fn(&ConnectedGolem) -> Option<Outbound>) {
     connections.retain(|(member, queue)| push(member).is_none_or(|push| queue.try_send(push).is_ok()));
 }
 
 impl Hub {
-    pub(crate) fn register(&self, member: &Arc<ConnectedGolem>) -> mpsc::Receiver<Push> {
+    pub(crate) fn register(&self, member: &Arc<ConnectedGolem>) -> mpsc::Receiver<Outbound> {
         let (queue, pushes) = mpsc::channel(QUEUE);
         locked(&self.owners).entry(member.owner.clone()).or_default().push((member.clone(), queue));
         pushes
@@ -56,11 +56,11 @@ impl Hub {
     }
 
     /// The only way to a clade's connections, so that nothing of one owner's can reach another's.
-    pub(crate) fn tell_clade(&self, owner: &str, push: impl Fn(&ConnectedGolem) -> Option<Push>) {
+    pub(crate) fn tell_clade(&self, owner: &str, push: impl Fn(&ConnectedGolem) -> Option<Outbound>) {
         locked(&self.owners).get_mut(owner).into_iter().for_each(|connections| offer(connections, &push));
     }
 
-    pub(crate) fn tell_lethe(&self, market: &str, push: impl Fn(&ConnectedGolem) -> Push) {
+    pub(crate) fn tell_lethe(&self, market: &str, push: impl Fn(&ConnectedGolem) -> Outbound) {
         let push = |member: &ConnectedGolem| {
             (member.reputed.is_some() && member.market == market).then(|| push(member))
         };

@@ -3,7 +3,7 @@
 use bardo_serve::Error;
 use bardo_serve::setting::units;
 use bardo_sql::params;
-use bardo_styx_api::{Listing, ListingRequest};
+use bardo_styx_api::{ListingRequest, MarketListing};
 use golem_core::{Amount, Untrusted};
 use golem_evm::{Address, usdc};
 
@@ -14,7 +14,7 @@ pub(crate) const MOST_LISTINGS: i64 = 100;
 const LONGEST_TITLE: usize = 120;
 
 impl Core {
-    pub(crate) fn list(&self, owner: Address, offer: &ListingRequest) -> Result<Listing, Error> {
+    pub(crate) fn list(&self, owner: Address, offer: &ListingRequest) -> Result<MarketListing, Error> {
         let price = units(&offer.price, usdc(1_000_000_000_000), 0)
             .map_err(|complaint| Error::Input(format!("price {complaint}")))?;
         if !(1..=LONGEST_TITLE).contains(&offer.title.trim().chars().count()) {
@@ -34,7 +34,7 @@ impl Core {
             )
         })?;
         let (entry, author, envelope) = unpack(row.text(0))?;
-        let mut listing = Listing {
+        let mut listing = MarketListing {
             id: 0,
             kind: envelope.word.kind().to_owned().into(),
             title: Untrusted::new(offer.title.trim()).to_string().into(),
@@ -68,7 +68,7 @@ impl Core {
     }
 
     /// The 200 newest that are older than one.
-    pub(crate) fn listings(&self, before: u64) -> Result<Vec<Listing>, Error> {
+    pub(crate) fn listings(&self, before: u64) -> Result<Vec<MarketListing>, Error> {
         let rows = self.db.read(|sql| {
             sql.rows("SELECT doc FROM listings WHERE id < ?1 ORDER BY id DESC LIMIT 200", params![before])
         })?;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{channel, sync_channel};
 
 use bardo_monitor::Tracer;
-use bardo_serve::{Backup, Basics, Error, Monitor, PaymentAcceptor, Server, listen};
+use bardo_serve::{Backup, CommonSettings, Error, Monitor, PaymentAcceptor, Server, listen};
 use bardo_sql::{Db, params};
 use golem_evm::{Address, B256, Registries};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -23,7 +23,7 @@ pub struct Service {
     core: Arc<Core>,
 }
 
-/// What the database holds under a name, which is this if it held nothing.
+/// The value that the database holds under a name. If it holds none, `fresh` is stored and returned.
 fn settle(db: &Db, name: &str, fresh: &str) -> Result<String, Error> {
     db.write(|sql| {
         sql.execute("INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO NOTHING", params![name, fresh])?;
@@ -35,17 +35,17 @@ fn settle(db: &Db, name: &str, fresh: &str) -> Result<String, Error> {
 
 const NAME: &str = "styx";
 
-fn schema(basics: &Basics) -> String {
+fn schema(common: &CommonSettings) -> String {
     format!(
         "{}{SCHEMA}{}",
-        if basics.is_shared() { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
+        if common.is_shared() { "CREATE EXTENSION IF NOT EXISTS vector;" } else { "" },
         PaymentAcceptor::TABLE
     )
 }
 
 fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
     let (own, payer) = (core.clone(), core.payments.as_ref().map(PaymentAcceptor::gas_payer));
-    Monitor::new((NAME, &core.settings.basics), (&core.db, &core.rpc, payer), tracer, move |gauges| {
+    Monitor::new((NAME, &core.settings.common), (&core.db, &core.rpc, payer), tracer, move |gauges| {
         let most = own.settings.connections;
         gauges.set(
             ("styx_connections", "The Golems that are connected here"),
@@ -66,12 +66,12 @@ fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
 impl Service {
     /// Writes a backup of its database, which may be in use.
     pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
-        settings.basics.back_up(NAME, out)
+        settings.common.back_up(NAME, out)
     }
 
     /// Fills an empty database from a backup. Each Golem that comes back sends again what it has said since.
     pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
-        settings.basics.restore((NAME, &[&schema(&settings.basics)]), backup, |sql| {
+        settings.common.restore((NAME, &[&schema(&settings.common)]), backup, |sql| {
             // Entries will be numbered anew, so no Golem's place in them holds.
             sql.execute("DELETE FROM meta WHERE name = 'epoch'", &[])?;
             Ok(sql.execute("UPDATE golems SET instance = NULL", &[]).map(drop)?)
@@ -83,19 +83,19 @@ impl Service {
         // Each connection is a file, and most systems allow 1,024 until they are asked for more.
         let files = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files });
-        let (listener, basics) = (listen(&mut settings.basics)?, &settings.basics);
-        let (rpc, book) = basics.connect()?;
+        let (listener, common) = (listen(&mut settings.common)?, &settings.common);
+        let (rpc, book) = common.connect()?;
         let (db, chain) = (
-            Arc::new(basics.open(NAME, &[&schema(basics)])?),
+            Arc::new(common.open(NAME, &[&schema(common)])?),
             format!("{} {}", book.chain_id, rpc.block(0)?.hash),
         );
-        let tracer = basics.tracer("bardo-styx")?;
+        let tracer = common.tracer("bardo-styx")?;
         if settle(&db, "chain", &chain)? != chain {
             return Err(Error::Input("the database was made on another chain".into()));
         }
-        let mut origins = [vec![basics.url.clone()], settings.aliases.clone()].concat();
-        if basics.url == format!("http://127.0.0.1:{}", basics.listen.port()) {
-            origins.push(basics.url.replace("127.0.0.1", "localhost"));
+        let mut origins = [vec![common.url.clone()], settings.aliases.clone()].concat();
+        if common.url == format!("http://127.0.0.1:{}", common.listen.port()) {
+            origins.push(common.url.replace("127.0.0.1", "localhost"));
         }
         let ((writer, jobs), (log_wakeup, rings), (bus, wire)) =
             (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref())?);
@@ -103,9 +103,9 @@ impl Service {
         let core = Arc::new(Core {
             origins,
             registries: Registries::new(&book),
-            snapshots: settings.bucket.open(&basics.dir)?,
+            snapshots: settings.bucket.open(&common.dir)?,
             payments: (settings.price > 0)
-                .then(|| PaymentAcceptor::open(basics, db.clone(), (&rpc, &book), settings.pay_to))
+                .then(|| PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to))
                 .transpose()?,
             secret: settle(&db, "secret", &B256::random().to_string())?.into(),
             epoch: settle(&db, "epoch", &random().to_string())?.parse().unwrap_or(0),
@@ -141,7 +141,7 @@ impl Service {
 
     /// Where its users reach it.
     pub fn url(&self) -> &str {
-        &self.core.settings.basics.url
+        &self.core.settings.common.url
     }
 
     /// The account that pays the gas of payments, if searches have a price.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
-use bardo_serve::{Error, Ticket};
+use bardo_serve::{BearerClaims, Error};
 use bardo_sql::params;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::bus::Signal;
 use crate::core::{Core, encode, last};
-use crate::hub::Push;
+use crate::hub::Outbound;
 use crate::member::ConnectedGolem;
 use crate::write_job::WriteTask;
 
@@ -27,7 +27,7 @@ const PING_EVERY: Duration = Duration::from_secs(25);
 const SILENCE: Duration = Duration::from_secs(80);
 /// After this long it must prove itself again, so that a pass, an identity or a reputation that has gone stops counting.
 const LONGEST: Span = Span::from_seconds(6 * 3_600);
-/// What a frame costs of a connection's time, which a byte adds to, and how much may be saved up.
+/// The rate limit: frames in a second, the added cost of each byte, and the largest burst.
 pub(crate) const FRAMES_A_SECOND: u32 = 50;
 const BYTE: Duration = Duration::from_micros(2);
 const BURST: Duration = Duration::from_secs(2);
@@ -53,7 +53,7 @@ impl SocketSink {
 
 struct SocketStream {
     frames: SplitStream<WebSocket>,
-    /// When what it has sent so far will have been paid for.
+    /// When the rate limit will have caught up with what it has sent so far.
     due: Instant,
 }
 
@@ -88,7 +88,7 @@ pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket) {
     let (mut mouth, mut ear) = (SocketSink(sink), SocketStream { frames, due: Instant::now() });
     let ending = match greet(&core, &mut mouth, &mut ear).await {
         Ok((member, cursor)) => {
-            // Seated before the log is read, so that no entry can fall between the two.
+            // It is registered before the log is read, so that no entry can fall between the two.
             let pushes = core.hub.register(&member);
             let ending = converse(&core, &member, cursor, pushes, (&mut mouth, &mut ear)).await;
             core.hub.unregister(&member);
@@ -124,7 +124,7 @@ async fn converse(
     core: &Arc<Core>,
     member: &Arc<ConnectedGolem>,
     cursor: (u64, u64),
-    pushes: mpsc::Receiver<Push>,
+    pushes: mpsc::Receiver<Outbound>,
     (mouth, ear): (&mut SocketSink, &mut SocketStream),
 ) -> Result<(), Error> {
     let (acked, now) = (core.record(member, WriteTask::Enter).await?, core.now());
@@ -132,7 +132,7 @@ async fn converse(
         (member.owner.clone(), member.name.clone(), "the same Golem has connected elsewhere".into());
     core.signal(Signal::Evict { owner, name, except: member.session, message });
     let until = (now + LONGEST).min(member.author.pass.until);
-    let token = Ticket::sign(&core.secret, &member.name, "snapshot", until)?;
+    let token = BearerClaims::sign(&core.secret, &member.name, "snapshot", until)?;
     mouth
         .say(encode(&RelayFrame::Welcome(Welcome {
             acked,
@@ -195,7 +195,7 @@ async fn speak(
     core: &Arc<Core>,
     member: &Arc<ConnectedGolem>,
     (epoch, cursor): (u64, u64),
-    (mut pushes, mut acks): (mpsc::Receiver<Push>, mpsc::Receiver<Option<String>>),
+    (mut pushes, mut acks): (mpsc::Receiver<Outbound>, mpsc::Receiver<Option<String>>),
     mouth: &mut SocketSink,
 ) -> Result<(), Error> {
     let own = member.clone();
@@ -234,9 +234,9 @@ async fn speak(
     loop {
         tokio::select! {
             push = pushes.recv() => match push {
-                Some(Push::Entry(id, _)) if id <= sent => {}
-                Some(Push::Entry(_, frame) | Push::Frame(frame)) => mouth.say(frame).await?,
-                Some(Push::Bye(message)) => return Err(Error::refused(409, "evicted", &*message)),
+                Some(Outbound::Entry(id, _)) if id <= sent => {}
+                Some(Outbound::Entry(_, frame) | Outbound::Frame(frame)) => mouth.say(frame).await?,
+                Some(Outbound::Bye(message)) => return Err(Error::refused(409, "evicted", &*message)),
                 None => return Err(Error::refused(429, "slow", "it has fallen behind, and is to connect again")),
             },
             Some(refusal) = acks.recv() => mouth.say(encode(&RelayFrame::Ack { refusal })).await?,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bardo_serve::setting::{self, address, list, resolved, units, whole};
-use bardo_serve::{Basics, Bucket, Error};
+use bardo_serve::{Bucket, CommonSettings, Error};
 use golem_core::Secret;
 use golem_evm::{Address, usdc};
 use styx_protocol::origin_of;
@@ -13,7 +13,7 @@ const KEYS: &str = "aliases valkey lethe.reviewers search.price pay_to limits.co
 /// A relay's settings, which are given as the text of `styx.toml`.
 #[derive(Clone)]
 pub struct Settings {
-    pub(crate) basics: Basics,
+    pub(crate) common: CommonSettings,
     pub(crate) bucket: Bucket,
     /// Other origins that it is reached at.
     pub(crate) aliases: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            basics: Basics::new(8_403, "bardo-styx"),
+            common: CommonSettings::new(8_403, "bardo-styx"),
             bucket: Bucket::default(),
             aliases: Vec::new(),
             valkey: None,
@@ -47,10 +47,10 @@ impl Settings {
     /// Sets one key, such as `search.price`. A path is taken from `folder`, and a list has spaces or commas in it.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
         let value = value.trim();
-        setting::set(&[Basics::KEYS, Bucket::KEYS, KEYS], key, || {
+        setting::set(&[CommonSettings::KEYS, Bucket::KEYS, KEYS], key, || {
             match key {
-                "url" => self.basics.url = origin_of(&resolved(value)?)?,
-                _ if self.basics.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? => {}
+                "url" => self.common.url = origin_of(&resolved(value)?)?,
+                _ if self.common.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? => {}
                 "aliases" => self.aliases = list(value, origin_of)?,
                 "valkey" => self.valkey = Some(resolved(value)?.into()),
                 "lethe.reviewers" => self.reviewers = list(value, address)?,

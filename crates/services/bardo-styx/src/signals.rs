@@ -9,7 +9,7 @@ use redis::{Client, Connection, RedisResult};
 
 use crate::bus::{BusConnection, PATIENCE, Signal, dial};
 use crate::core::{Core, encode};
-use crate::hub::Push;
+use crate::hub::Outbound;
 
 /// A subscriber hears its own instance's heartbeat, so one that is silent for this long has lost the server.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -24,13 +24,13 @@ impl Core {
         match signal {
             Signal::Wrote => _ = self.log_wakeup.try_send(()),
             Signal::Tell { owner, name, frame } => self.hub.tell_clade(&owner, |member| {
-                (member.name == name).then(|| Push::Frame(encode(&frame).into()))
+                (member.name == name).then(|| Outbound::Frame(encode(&frame).into()))
             }),
             Signal::Answer { name, id, answer } => self.hub.answer(name, id, answer),
             Signal::Evict { owner, name, except, message } => {
                 self.hub.tell_clade(&owner, |member| {
                     (member.name == name && member.session != except)
-                        .then(|| Push::Bye(message.as_str().into()))
+                        .then(|| Outbound::Bye(message.as_str().into()))
                 });
             }
         }

@@ -10,7 +10,7 @@ use bardo_sql::params;
 
 use crate::bus::Signal;
 use crate::core::Core;
-use crate::hub::Push;
+use crate::hub::Outbound;
 use crate::lethe::MarketTrail;
 
 /// How often the log is read when no signal comes.
@@ -34,21 +34,21 @@ fn pass_on(core: &Core, (entry, trail): &mut (u64, u64)) -> Result<bool, Error> 
         if let Some(frame) = row.maybe_text(4).map(Utf8Bytes::from) {
             core.hub.tell_clade(row.text(1), |member| {
                 (member.name != row.text(2) && member.market == row.text(3))
-                    .then(|| Push::Entry(*entry, frame.clone()))
+                    .then(|| Outbound::Entry(*entry, frame.clone()))
             });
         }
     }
     for row in &trails {
         *trail = row.int(3).unsigned_abs();
         let laid = MarketTrail::read(row)?;
-        core.hub.tell_lethe(&laid.market, |member| Push::Frame(laid.frame(member).into()));
+        core.hub.tell_lethe(&laid.market, |member| Outbound::Frame(laid.frame(member).into()));
     }
     Ok(entries.len() == PAGE)
 }
 
 pub(crate) fn relay(core: &Core, log_wakeup: &Receiver<()>, mut read: (u64, u64)) {
     while !core.is_closed.load(Relaxed) {
-        // A database that is down is told of by the threads that write.
+        // The error is dropped, since the threads that write report a database that is down.
         if !pass_on(core, &mut read).unwrap_or(false) {
             let _ = log_wakeup.recv_timeout(LOOK_EVERY);
         }

@@ -145,7 +145,7 @@ pub(crate) fn work(core: &Core, queue: &Receiver<WriteJob>) {
                 core.signal(Signal::Wrote);
                 jobs.into_iter().zip(outcomes).for_each(|(job, outcome)| _ = job.2.send(outcome));
             }
-            // Their connections close, and each Golem sends its words again.
+            // After a failed commit the connections close, and each Golem sends its messages again.
             Err(error) => (core.log)(&format!("nothing can be stored: {error}")),
         }
     }

@@ -7,8 +7,7 @@ use golem_setup::PriceReader;
 
 use crate::user::ConsoleUser;
 
-// Clap would show a doc comment on these structs as the description of each command that includes them.
-#[expect(missing_docs)]
+/// `--set`
 #[derive(clap::Args)]
 pub struct SetArgs {
     /// Override a setting of the strategy, such as params.fast=12h or costs.fee_bps=30
@@ -34,7 +33,7 @@ enum DecimalMarkArg {
     Comma,
 }
 
-#[expect(missing_docs)]
+/// How to read a price file that could mean two things.
 #[derive(clap::Args)]
 #[command(next_help_heading = "For a price file that could mean two things")]
 pub struct ReadArgs {
@@ -49,17 +48,16 @@ pub struct ReadArgs {
 impl ReadArgs {
     /// What the flags say.
     pub fn options(&self) -> ReadOptions {
-        let mut options = ReadOptions::default();
-        options.date_order = self.date_order.map(|order| match order {
+        let date_order = self.date_order.map(|order| match order {
             DateOrderArg::Dmy => DateOrder::DayFirst,
             DateOrderArg::Mdy => DateOrder::MonthFirst,
             DateOrderArg::Ymd => DateOrder::YearFirst,
         });
-        options.decimal = self.decimal.map(|mark| match mark {
+        let decimal = self.decimal.map(|mark| match mark {
             DecimalMarkArg::Point => DecimalMark::Point,
             DecimalMarkArg::Comma => DecimalMark::Comma,
         });
-        options
+        ReadOptions { date_order, decimal, ..ReadOptions::default() }
     }
 
     /// A reader of price files that follows the flags, and prints its notes.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::LazyLock;
 
-use bardo_user::Section;
+use bardo_user::ProposalPart;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
 use golem_core::Untrusted;
 use golem_evm::{Clock, SystemClock};
@@ -159,10 +159,10 @@ pub fn facts<L: Display>(facts: impl IntoIterator<Item = (L, String)>) -> String
 }
 
 /// A part of a proposal, ending in a line break.
-pub fn render_section(section: &Section) -> String {
+pub fn render_section(section: &ProposalPart) -> String {
     match section {
-        Section::Text(text) => format!("{text}\n"),
-        Section::Facts(title, lines) => heading(title) + &facts(lines.iter().cloned()),
+        ProposalPart::Text(text) => format!("{text}\n"),
+        ProposalPart::Facts(title, lines) => heading(title) + &facts(lines.iter().cloned()),
     }
 }
 

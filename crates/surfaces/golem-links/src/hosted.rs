@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use bardo_client::{ComputeClient, Payer};
-use bardo_compute_api::{ExtensionReply, GolemSummary, SceneReply};
+use bardo_compute_api::{ExtensionReply, HostedSummary, SceneReply};
 use golem_context::Severity;
 use golem_core::format::duration;
 use golem_core::{Span, Timestamp};
@@ -19,13 +19,13 @@ use crate::scene::read_scene;
 use crate::workstation::Workstation;
 
 /// The paid time that a hosted Golem has left, if it has started and not ended.
-pub fn time_left(golem: &GolemSummary) -> Option<Span> {
+pub fn time_left(golem: &HostedSummary) -> Option<Span> {
     let left = golem.expires_at? - SystemClock.now();
     (left.seconds() > 0 && !golem.status.is_final()).then_some(left)
 }
 
 /// Its time left and when that ends, in words.
-pub fn describe_time_left(golem: &GolemSummary) -> Option<String> {
+pub fn describe_time_left(golem: &HostedSummary) -> Option<String> {
     time_left(golem).and(golem.expires_at).map(describe_expiry)
 }
 

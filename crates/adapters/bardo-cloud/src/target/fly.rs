@@ -10,7 +10,7 @@ use crate::{Blueprint, CloudError, checked};
 
 const MARK: &str = "bardo_mark";
 
-pub(super) struct App {
+pub(super) struct FlyApp {
     /// Its id is the app's name.
     blueprint: Blueprint,
     org: String,
@@ -19,7 +19,7 @@ pub(super) struct App {
     logs: Api,
 }
 
-impl App {
+impl FlyApp {
     pub(super) fn new(
         (app, org, region, image): (String, String, String, String),
         apis: &[String; 2],
@@ -48,7 +48,7 @@ impl App {
     }
 }
 
-impl DeployTarget for App {
+impl DeployTarget for FlyApp {
     fn inspect(&self) -> Result<Option<Occupant>, CloudError> {
         let occupant = |(_, machine): (_, Value)| Occupant {
             is_running: machine["state"] == "started",

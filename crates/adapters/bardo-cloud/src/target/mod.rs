@@ -55,7 +55,7 @@ pub struct Occupant {
 pub trait DeployTarget {
     /// What is there, if anything.
     fn inspect(&self) -> Result<Option<Occupant>, CloudError>;
-    /// Whether nothing has its name: not even an empty app, project or volume, which [`Self::look`] passes over.
+    /// Whether nothing has its name: not even an empty app, project or volume, which [`Self::inspect`] passes over.
     fn is_vacant(&self) -> Result<bool, CloudError>;
     /// Makes whatever is missing, stops what was running in good order, and starts this on the same disk.
     fn deploy(&self, release: &Release) -> Result<(), CloudError>;
@@ -70,7 +70,7 @@ pub trait DeployTarget {
 /// Which place. It is stored, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "provider", rename_all = "snake_case")]
-pub enum Place {
+pub enum TargetSpec {
     /// A folder on a Linux server, reached with the system's `ssh`.
     Ssh {
         /// `HOST` or `USER@HOST`.
@@ -115,7 +115,7 @@ pub enum Place {
     },
 }
 
-impl Place {
+impl TargetSpec {
     /// The environment variable that holds the provider's token, if it needs one.
     pub fn token_variable(&self) -> Option<&'static str> {
         match self {
@@ -163,7 +163,7 @@ impl Place {
         }
     }
 
-    /// What loading it does, in words.
+    /// What deploying to it does, in words.
     pub fn plan(&self) -> Vec<String> {
         let made = |whole: String, image: &str| {
             vec![
@@ -190,14 +190,14 @@ impl Place {
         }
     }
 
-    /// The way to it. Nothing is sent yet.
+    /// A client of it. Nothing is sent yet.
     pub fn open(&self, token: Secret) -> Result<Box<dyn DeployTarget>, CloudError> {
         self.check()?;
         Ok(match self.clone() {
-            Self::Ssh { host, options, folder } => Box::new(ssh::Server { host, options, folder }),
+            Self::Ssh { host, options, folder } => Box::new(ssh::SshHost { host, options, folder }),
             Self::Docker { name, image, options } => Box::new(docker::Container { name, image, options }),
             Self::Fly { app, org, region, image, apis } => {
-                Box::new(fly::App::new((app, org, region, image), &apis, token)?)
+                Box::new(fly::FlyApp::new((app, org, region, image), &apis, token)?)
             }
             Self::Railway { project, workspace, image, api } => Box::new(railway::Project {
                 name: project,
@@ -210,7 +210,7 @@ impl Place {
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for TargetSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Ssh { host, folder, .. } => write!(f, "{host}:{folder}"),

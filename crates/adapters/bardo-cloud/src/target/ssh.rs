@@ -29,7 +29,7 @@ if command -v crontab >/dev/null; then { others; echo "@reboot setsid sh '$PWD/r
 else echo "note: this machine has no cron, so after a reboot run: setsid sh $PWD/run" >>log; fi
 "##;
 
-pub(super) struct Server {
+pub(super) struct SshHost {
     pub(super) host: String,
     pub(super) options: Vec<String>,
     pub(super) folder: String,
@@ -39,7 +39,7 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-impl Server {
+impl SshHost {
     /// Runs a script, in which `$1` is the folder.
     fn run(&self, script: &str, input: &[u8]) -> Result<String, CloudError> {
         let mut ssh = Command::new("ssh");
@@ -56,7 +56,7 @@ impl Server {
     }
 }
 
-impl DeployTarget for Server {
+impl DeployTarget for SshHost {
     fn inspect(&self) -> Result<Option<Occupant>, CloudError> {
         // A first copy that was cut off leaves only `.new`, which `ls` does not show.
         let script = r#"[ -n "$(ls "$1" 2>/dev/null | grep -vx lock)" ] || exit 0; cd "$1"

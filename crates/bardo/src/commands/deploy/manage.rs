@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bardo_console::ConsoleUser;
 use bardo_console::screen::{Screen, facts, heading, render_section};
 use bardo_deploy::{DeployedStatus, Deployment, ProcessState};
-use bardo_user::{Section, shell_path};
+use bardo_user::{ProposalPart, shell_path};
 use golem_core::Untrusted;
 use golem_runtime::Request;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ fn printable_log(lines: &[String]) -> String {
 
 pub(super) fn show_dry_run(screen: Screen, steps: &[String]) -> anyhow::Result<()> {
     screen.show(&json!({ "steps": steps }), || {
-        render_section(&Section::numbered("Nothing was done. It would", steps.iter().cloned()))
+        render_section(&ProposalPart::numbered("Nothing was done. It would", steps.iter().cloned()))
     })
 }
 

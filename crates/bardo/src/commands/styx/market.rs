@@ -1,7 +1,7 @@
 //! `bardo market`
 
 use bardo_console::screen::Screen;
-use bardo_styx_api::{Listing, ListingRequest};
+use bardo_styx_api::{ListingRequest, MarketListing};
 
 use super::knowledge::describe_record;
 use crate::args::RemoteArgs;
@@ -39,8 +39,8 @@ pub(crate) enum Command {
     },
 }
 
-fn table(listings: &[Listing]) -> String {
-    let row = |listing: &Listing| {
+fn table(listings: &[MarketListing]) -> String {
+    let row = |listing: &MarketListing| {
         let reputation = listing.reputation.map_or("unreviewed".into(), |score| format!("scored {score:.0}"));
         let seller = format!("agent {}, {reputation}", listing.agent);
         vec![

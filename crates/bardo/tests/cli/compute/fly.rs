@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::berths::guest::{Guest, pairs, words};
+use crate::deploy_targets::guest::{Guest, pairs, words};
 use crate::{Desk, tokens};
 
 pub(crate) const TOKEN: &str = "FlyV1-a-secret-token";

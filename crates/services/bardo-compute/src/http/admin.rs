@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use bardo_compute_api::{GolemSummary, HostedStatus, PaymentReceipt, PaymentState};
+use bardo_compute_api::{HostedStatus, HostedSummary, PaymentReceipt, PaymentState};
 use bardo_sql::params;
 use golem_core::Amount;
 use golem_evm::{B256, usdc};
@@ -14,10 +14,10 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Admin, Sent};
+use super::guards::{Admin, JsonBody};
 use super::{After, App, Problem, Reply};
 use crate::Error;
-use crate::events::Event;
+use crate::events::ServiceEvent;
 use crate::ledger::LedgerAccount;
 use crate::sale::Payout;
 use crate::views::{PAGE, dollars, time};
@@ -70,13 +70,14 @@ async fn stats(State(app): State<App>, _: Admin) -> Reply<Stats> {
 }
 
 /// The audit log, 200 events at a time from the first.
-#[utoipa::path(get, path = "/v1/admin/audit", params(After), security(("admin" = [])), responses((status = 200, body = Vec<Event>), (status = 403, body = Problem)))]
-async fn audit(State(app): State<App>, _: Admin, Query(page): Query<After>) -> Reply<Vec<Event>> {
+#[utoipa::path(get, path = "/v1/admin/audit", params(After), security(("admin" = [])), responses((status = 200, body = Vec<ServiceEvent>), (status = 403, body = Problem)))]
+async fn audit(State(app): State<App>, _: Admin, Query(page): Query<After>) -> Reply<Vec<ServiceEvent>> {
     app.run(move |core| core.read(|txn| txn.events(page.number()?.unwrap_or(0)))).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]
-struct Entry {
+#[schema(as = Entry)]
+struct LedgerEntry {
     id: i64,
     time: String,
     debit: String,
@@ -87,8 +88,8 @@ struct Entry {
 }
 
 /// The ledger, 200 entries at a time from the first.
-#[utoipa::path(get, path = "/v1/admin/ledger", params(After), security(("admin" = [])), responses((status = 200, body = Vec<Entry>), (status = 403, body = Problem)))]
-async fn ledger(State(app): State<App>, _: Admin, Query(page): Query<After>) -> Reply<Vec<Entry>> {
+#[utoipa::path(get, path = "/v1/admin/ledger", params(After), security(("admin" = [])), responses((status = 200, body = Vec<LedgerEntry>), (status = 403, body = Problem)))]
+async fn ledger(State(app): State<App>, _: Admin, Query(page): Query<After>) -> Reply<Vec<LedgerEntry>> {
     let after = page.number()?.unwrap_or(0);
     let rows = app
         .run(move |core| {
@@ -99,7 +100,7 @@ async fn ledger(State(app): State<App>, _: Admin, Query(page): Query<After>) -> 
             })
         })
         .await?;
-    let entry = |row: &bardo_sql::Row| Entry {
+    let entry = |row: &bardo_sql::Row| LedgerEntry {
         id: row.int(0),
         time: time(row.int(1)),
         debit: row.text(2).into(),
@@ -111,12 +112,12 @@ async fn ledger(State(app): State<App>, _: Admin, Query(page): Query<After>) -> 
 }
 
 /// Ends a Golem, and refunds the time that it has left.
-#[utoipa::path(delete, path = "/v1/admin/machines/{name}", params(("name" = String, Path)), security(("admin" = [])), responses((status = 200, body = GolemSummary), (status = 403, body = Problem)))]
+#[utoipa::path(delete, path = "/v1/admin/machines/{name}", params(("name" = String, Path)), security(("admin" = [])), responses((status = 200, body = HostedSummary), (status = 403, body = Problem)))]
 async fn terminate(
     State(app): State<App>,
     Admin(admin): Admin,
     Path(name): Path<String>,
-) -> Reply<GolemSummary> {
+) -> Reply<HostedSummary> {
     app.run(move |core| {
         core.write(|txn| {
             txn.change(&name, |txn, golem| {
@@ -141,7 +142,7 @@ async fn refund(
     app.run(move |core| {
         core.write(|txn| {
             let sale = txn.known_sale(&id)?;
-            // One that is still on offer is the saga's to finish.
+            // A payment that is not delivered yet is refunded, if need be, by its own saga.
             let amount = if sale.state == PaymentState::Delivered { sale.amount } else { 0 };
             txn.with_golem(sale, |txn, sale, golem| {
                 txn.refund(amount, sale, golem.as_deref(), "the operator refunded it")
@@ -155,14 +156,19 @@ async fn refund(
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Sweep {
+#[schema(as = Sweep)]
+struct SweepRequest {
     /// In USDC. Without it, all that is not owed to anyone.
     amount: Option<String>,
 }
 
 /// Sends earnings to `treasury.sweep_to`, and never anywhere else.
-#[utoipa::path(post, path = "/v1/admin/sweep", request_body = Sweep, security(("admin" = [])), responses((status = 200, body = Sweep), (status = 403, body = Problem), (status = 409, body = Problem)))]
-async fn sweep(State(app): State<App>, Admin(admin): Admin, Sent(wanted): Sent<Sweep>) -> Reply<Sweep> {
+#[utoipa::path(post, path = "/v1/admin/sweep", request_body = SweepRequest, security(("admin" = [])), responses((status = 200, body = SweepRequest), (status = 403, body = Problem), (status = 409, body = Problem)))]
+async fn sweep(
+    State(app): State<App>,
+    Admin(admin): Admin,
+    JsonBody(wanted): JsonBody<SweepRequest>,
+) -> Reply<SweepRequest> {
     let asked = wanted
         .amount
         .map(|amount| {
@@ -193,7 +199,7 @@ async fn sweep(State(app): State<App>, Admin(admin): Admin, Sent(wanted): Sent<S
             })?;
             txn.owe(LedgerAccount::Operator, &Payout { nonce: B256::random(), to, amount, sale: None })?;
             txn.emit("admin.swept", None, json!({ "admin": admin, "to": to, "amount": dollars(amount) }))?;
-            Ok(Json(Sweep { amount: Some(dollars(amount)) }))
+            Ok(Json(SweepRequest { amount: Some(dollars(amount)) }))
         })
     })
     .await

@@ -9,7 +9,7 @@ use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use bardo_serve::{HANG_UP, upload};
-use golem_machine::{Claim, Report};
+use golem_machine::{MachineReport, RecoveryClaim, TaggedAssignment};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -17,7 +17,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Machine, Sent};
+use super::guards::{JsonBody, MachineCaller};
 use super::{App, Reply, download, no_snapshot};
 use crate::Error;
 use crate::core::{Core, encode};
@@ -49,38 +49,44 @@ struct Known {
 #[utoipa::path(get, path = "/v1/agent/orders", params(Known), security(("machine" = [])), responses((status = 200, body = Object)))]
 async fn assignment(
     State(app): State<App>,
-    Machine(id): Machine,
+    MachineCaller(id): MachineCaller,
     Query(Known { known }): Query<Known>,
-) -> Reply<Value> {
+) -> Reply<TaggedAssignment> {
     let machine = id.clone();
     let read = move |core: &Core| {
         core.assignment(&machine)
-            .map(|golem| json!({ "tag": hex::encode(Sha256::digest(encode(&golem))), "golem": golem }))
+            .map(|golem| TaggedAssignment { tag: hex::encode(Sha256::digest(encode(&golem))), golem })
     };
-    app.until((&id, PATIENCE), read, |assignment| assignment["tag"].as_str() != known.as_deref())
-        .await
-        .map(Json)
+    app.until((&id, PATIENCE), read, |assignment| Some(&assignment.tag) != known.as_ref()).await.map(Json)
 }
 
 /// How a machine stands.
 #[utoipa::path(post, path = "/v1/agent/report", request_body = Object, security(("machine" = [])), responses((status = 200)))]
 async fn report(
     State(app): State<App>,
-    Machine(id): Machine,
-    Sent(report): Sent<Report>,
+    MachineCaller(id): MachineCaller,
+    JsonBody(report): JsonBody<MachineReport>,
 ) -> Result<(), Error> {
     app.run(move |core| core.hear(&id, &report)).await
 }
 
 /// What a machine knows, for a service that has been restored from a backup.
 #[utoipa::path(post, path = "/v1/agent/claim", request_body = Object, security(("machine" = [])), responses((status = 200)))]
-async fn claim(State(app): State<App>, Machine(id): Machine, Sent(claim): Sent<Claim>) -> Result<(), Error> {
+async fn claim(
+    State(app): State<App>,
+    MachineCaller(id): MachineCaller,
+    JsonBody(claim): JsonBody<RecoveryClaim>,
+) -> Result<(), Error> {
     app.run(move |core| core.claim(&id, &claim)).await
 }
 
 /// Passes a machine's request on to Privy, with the app's secret.
 #[utoipa::path(post, path = "/v1/agent/sign", request_body = Object, security(("machine" = [])), responses((status = 200, body = Object)))]
-async fn sign(State(app): State<App>, Machine(id): Machine, Sent(request): Sent<Value>) -> Reply<Value> {
+async fn sign(
+    State(app): State<App>,
+    MachineCaller(id): MachineCaller,
+    JsonBody(request): JsonBody<Value>,
+) -> Reply<Value> {
     app.run(move |core| {
         let (wallet, (privy, _)) = own(core, &id)?
             .wallet
@@ -96,7 +102,7 @@ async fn sign(State(app): State<App>, Machine(id): Machine, Sent(request): Sent<
 #[utoipa::path(put, path = "/v1/agent/snapshot", request_body(content_type = "application/gzip"), security(("machine" = [])), responses((status = 200)))]
 async fn keep_snapshot(
     State(app): State<App>,
-    Machine(id): Machine,
+    MachineCaller(id): MachineCaller,
     body: Body,
 ) -> Result<impl IntoResponse, Error> {
     let name = app.run(move |core| Ok(own(core, &id)?.name)).await?;
@@ -116,7 +122,7 @@ async fn keep_snapshot(
 
 /// The snapshot that its Golem inherits from.
 #[utoipa::path(get, path = "/v1/agent/parent", security(("machine" = [])), responses((status = 200, content_type = "application/gzip")))]
-async fn parent(State(app): State<App>, Machine(id): Machine) -> Result<Response, Error> {
+async fn parent(State(app): State<App>, MachineCaller(id): MachineCaller) -> Result<Response, Error> {
     let file = app
         .run(move |core| {
             core.snapshots
@@ -129,7 +135,7 @@ async fn parent(State(app): State<App>, Machine(id): Machine) -> Result<Response
 
 /// The operator's prices, to warm up on.
 #[utoipa::path(get, path = "/v1/agent/history", security(("machine" = [])), responses((status = 200, content_type = "application/octet-stream")))]
-async fn history(State(app): State<App>, _: Machine) -> Result<Response, Error> {
+async fn history(State(app): State<App>, _: MachineCaller) -> Result<Response, Error> {
     let file = app
         .run(|core| {
             Ok(File::open(

@@ -3,16 +3,16 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use bardo_serve::bearer;
-pub(super) use bardo_serve::{SOCKET_PROTOCOL, Sent, parse};
+pub(super) use bardo_serve::{JsonBody, SOCKET_PROTOCOL, parse};
 use golem_evm::Address;
 
 use super::App;
 use crate::Error;
 use crate::access::unauthorized;
 
-pub(super) struct Owner(pub(super) Address);
+pub(super) struct SignedInOwner(pub(super) Address);
 
-impl FromRequestParts<App> for Owner {
+impl FromRequestParts<App> for SignedInOwner {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Error> {
@@ -44,9 +44,9 @@ impl FromRequestParts<App> for Admin {
     }
 }
 
-pub(super) struct Machine(pub(super) String);
+pub(super) struct MachineCaller(pub(super) String);
 
-impl FromRequestParts<App> for Machine {
+impl FromRequestParts<App> for MachineCaller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Error> {

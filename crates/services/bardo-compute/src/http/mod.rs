@@ -27,17 +27,17 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::Error;
 use crate::core::{Core, NAME};
-use crate::events::Event;
+use crate::events::ServiceEvent;
 
-pub(crate) struct Shared {
+pub(crate) struct AppState {
     core: Arc<Core>,
-    events: broadcast::Sender<Arc<Event>>,
+    events: broadcast::Sender<Arc<ServiceEvent>>,
     admins: Option<Issuer>,
     broadcasts: screens::Broadcasts,
-    calls: ssh::Calls,
+    calls: ssh::SshCalls,
 }
 
-type App = Arc<Shared>;
+type App = Arc<AppState>;
 type Reply<T> = Result<Json<T>, Error>;
 
 /// Why a request failed.
@@ -66,7 +66,7 @@ impl After {
     }
 }
 
-impl Shared {
+impl AppState {
     /// Does work that waits for the database, the chain or a provider.
     async fn run<T: Send + 'static>(
         &self,
@@ -86,7 +86,7 @@ impl Shared {
         let (mut events, deadline) = (self.events.subscribe(), tokio::time::Instant::now() + patience);
         loop {
             let value = self.run(read.clone()).await?;
-            let is_other = |event: Arc<Event>| {
+            let is_other = |event: Arc<ServiceEvent>| {
                 ![&event.golem, &event.machine].iter().any(|about| about.as_deref() == Some(subject))
             };
             let news = async { while events.recv().await.is_ok_and(is_other) {} };
@@ -137,7 +137,7 @@ fn router(app: App) -> axum::Router {
 pub(crate) fn serve(
     listener: TcpListener,
     core: Arc<Core>,
-    events: broadcast::Sender<Arc<Event>>,
+    events: broadcast::Sender<Arc<ServiceEvent>>,
 ) -> Result<Server, Error> {
     let settings = &core.settings;
     let admins = settings.privy_app.as_ref().map(|id| {
@@ -150,7 +150,12 @@ pub(crate) fn serve(
         core.tracer.clone(),
         move |gauges| crate::gauges::read(&own, gauges),
     );
-    let app =
-        Arc::new(Shared { admins, broadcasts: Default::default(), calls: Default::default(), events, core });
+    let app = Arc::new(AppState {
+        admins,
+        broadcasts: Default::default(),
+        calls: Default::default(),
+        events,
+        core,
+    });
     Server::start(listener, monitor, || router(app.clone()), |routes| proxy::front(app.clone(), routes))
 }

@@ -20,11 +20,11 @@ use styx_protocol::Pass;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Owner, Sent};
+use super::guards::{JsonBody, SignedInOwner};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
 use crate::core::{Core, encode, timestamp};
-use crate::events::Event;
+use crate::events::ServiceEvent;
 use crate::views::PAGE;
 
 const COMMANDS: [&str; 5] = ["pause", "resume", "kill", "dissolve", "succeed"];
@@ -51,7 +51,11 @@ pub(super) fn detail(core: &Core, name: &str, owner: Address) -> Reply<GolemDeta
 
 /// The owner's Golems, living and ended.
 #[utoipa::path(get, path = "/v1/machines", params(After), security(("owner" = [])), responses((status = 200, body = GolemPage)))]
-async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<GolemPage> {
+async fn list(
+    State(app): State<App>,
+    SignedInOwner(owner): SignedInOwner,
+    Query(page): Query<After>,
+) -> Reply<GolemPage> {
     app.run(move |core| {
         core.read(|txn| txn.owned_by(core, &owner.to_string(), &page.after.unwrap_or_default()))
     })
@@ -61,7 +65,11 @@ async fn list(State(app): State<App>, Owner(owner): Owner, Query(page): Query<Af
 
 /// All that is known of a Golem.
 #[utoipa::path(get, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 403, body = Problem)))]
-async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<GolemDetail> {
+async fn show(
+    State(app): State<App>,
+    SignedInOwner(owner): SignedInOwner,
+    Path(name): Path<String>,
+) -> Reply<GolemDetail> {
     app.run(move |core| detail(core, &name, owner)).await
 }
 
@@ -69,7 +77,7 @@ async fn show(State(app): State<App>, Owner(owner): Owner, Path(name): Path<Stri
 #[utoipa::path(delete, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 202, body = GolemDetail), (status = 403, body = Problem)))]
 async fn destroy(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Result<(StatusCode, Json<GolemDetail>), Error> {
     app.run(move |core| {
@@ -89,7 +97,7 @@ async fn destroy(
 #[utoipa::path(get, path = "/v1/machines/{name}/logs", params(("name" = String, Path), After), security(("owner" = [])), responses((status = 200, body = Vec<LogLine>), (status = 403, body = Problem)))]
 async fn logs(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
     Query(page): Query<After>,
 ) -> Reply<Vec<LogLine>> {
@@ -120,10 +128,10 @@ async fn logs(
 }
 
 /// Its events as server-sent events, from the first or from `Last-Event-ID`, until it has ended.
-#[utoipa::path(get, path = "/v1/machines/{name}/events", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = Event, content_type = "text/event-stream"), (status = 403, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/events", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = ServiceEvent, content_type = "text/event-stream"), (status = 403, body = Problem)))]
 async fn events(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response, Error> {
@@ -146,7 +154,7 @@ async fn events(
             Some((futures_util::stream::iter(events), last))
         }
     });
-    let frame = |event: Event| {
+    let frame = |event: ServiceEvent| {
         Ok::<_, Error>(sse::Event::default().id(event.id.to_string()).event(&event.kind).data(encode(&event)))
     };
     Ok(Sse::new(batches.flatten().map(frame)).keep_alive(KeepAlive::default()).into_response())
@@ -178,9 +186,9 @@ fn for_machine(request: &CommandRequest) -> Result<String, Error> {
 ))]
 async fn command(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(command): Sent<CommandRequest>,
+    JsonBody(command): JsonBody<CommandRequest>,
 ) -> Result<(StatusCode, Json<CommandReply>), Error> {
     let golem = name.clone();
     let id = app
@@ -234,7 +242,7 @@ async fn document(app: App, owner: Address, name: String, kind: &'static str) ->
 #[utoipa::path(get, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = MarkdownDocument), (status = 403, body = Problem)))]
 async fn strategy(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<MarkdownDocument> {
     document(app, owner, name, "strategy").await
@@ -244,9 +252,9 @@ async fn strategy(
 #[utoipa::path(put, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), request_body = MarkdownDocument, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn revise(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(new): Sent<MarkdownDocument>,
+    JsonBody(new): JsonBody<MarkdownDocument>,
 ) -> Reply<GolemDetail> {
     app.run(move |core| {
         let (golem, old) = core.read(|txn| {
@@ -275,9 +283,9 @@ async fn revise(
 #[utoipa::path(put, path = "/v1/machines/{name}/pass", params(("name" = String, Path)), request_body = Object, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn admit(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(pass): Sent<serde_json::Value>,
+    JsonBody(pass): JsonBody<serde_json::Value>,
 ) -> Reply<GolemDetail> {
     app.run(move |core| {
         core.write(|txn| {
@@ -302,7 +310,7 @@ async fn admit(
 #[utoipa::path(get, path = "/v1/machines/{name}/testament", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = MarkdownDocument), (status = 403, body = Problem), (status = 404, body = Problem)))]
 async fn testament(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<MarkdownDocument> {
     document(app, owner, name, "testament").await
@@ -312,7 +320,7 @@ async fn testament(
 #[utoipa::path(get, path = "/v1/machines/{name}/snapshot", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, content_type = "application/gzip"), (status = 403, body = Problem), (status = 404, body = Problem)))]
 async fn snapshot(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Result<Response, Error> {
     let file = app

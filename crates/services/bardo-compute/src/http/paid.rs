@@ -12,7 +12,7 @@ use bardo_compute_api::{
     ExtensionReply, ExtensionRequest, HostedStatus, PaymentPurpose, PaymentState, PurchaseReply,
     PurchaseRequest,
 };
-use bardo_serve::{Due, PaymentAcceptor};
+use bardo_serve::{PaymentAcceptor, PaymentDue};
 use bardo_x402::{Payment, Quote};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -54,7 +54,7 @@ fn checkout(
         (|| core.earlier(&payment).ok().flatten().filter(|sale| sale.state != PaymentState::Failed), offer());
     let sale = match (earlier(), offer) {
         (Some(sale), _) => sale,
-        // Its twin may just have taken the last place.
+        // A concurrent request with the same payment may just have used the last of the capacity.
         (None, Err(error)) => earlier().ok_or(error)?,
         (None, Ok(offer)) => match core.sell(&offer, &payment) {
             Err(Error::Refused { status: 402, code, message }) => {
@@ -67,7 +67,7 @@ fn checkout(
 }
 
 fn challenge(quote: &Quote, code: &'static str, message: String) -> Response {
-    Due::new(quote.clone(), code, message).into_response()
+    PaymentDue::new(quote.clone(), code, message).into_response()
 }
 
 /// Takes a payment for this purpose and Golem, waits until its sale has left the `waiting` states, and answers.

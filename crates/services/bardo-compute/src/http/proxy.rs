@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Owner, Sent};
+use super::guards::{JsonBody, SignedInOwner};
 use super::owner::detail;
 use super::{App, Problem, Reply};
 use crate::Error;
@@ -49,9 +49,9 @@ async fn tool(
 #[utoipa::path(put, path = "/v1/machines/{name}/endpoint", params(("name" = String, Path)), request_body = EndpointRequest, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 403, body = Problem)))]
 async fn open(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(EndpointRequest { open }): Sent<EndpointRequest>,
+    JsonBody(EndpointRequest { open }): JsonBody<EndpointRequest>,
 ) -> Reply<GolemDetail> {
     app.run(move |core| {
         core.write(|txn| {

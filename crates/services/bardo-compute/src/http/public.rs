@@ -5,8 +5,8 @@ use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use bardo_compute_api::{
-    ChallengeRequest, CustodyMode, GolemPage, GolemSummary, HostingTier, LoginChallenge, LoginRequest,
-    LoginToken, Pricing,
+    ChallengeRequest, CustodyMode, GolemPage, HostedSummary, LoginChallenge, LoginRequest, LoginToken,
+    Pricing, TierOffer,
 };
 use golem_defi::Template;
 use golem_evm::ether;
@@ -15,14 +15,14 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::Sent;
+use super::guards::JsonBody;
 use super::{After, App, Problem, Reply};
 use crate::Error;
 use crate::core::timestamp;
 use crate::settings::{MOST_HOURS, TIERS};
 use crate::views::dollars;
 
-/// These cost less than counting them would.
+/// Routes with no rate limit, since serving them is cheaper than counting requests.
 pub(super) fn free() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(health)).routes(routes!(pricing)).routes(routes!(status))
 }
@@ -54,7 +54,7 @@ async fn health(State(app): State<App>) -> Json<InstanceHealth> {
 #[utoipa::path(get, path = "/v1/pricing", responses((status = 200, body = Pricing)))]
 async fn pricing(State(app): State<App>) -> Json<Pricing> {
     let (core, settings, book) = (&app.core, &app.core.settings, &app.core.venue.book);
-    let tier = |((name, (cpus, memory_mb), _), price)| HostingTier {
+    let tier = |((name, (cpus, memory_mb), _), price)| TierOffer {
         name: String::from(name),
         price_per_hour: dollars(price).into(),
         micro_usdc_per_hour: price,
@@ -82,7 +82,7 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
 }
 
 /// How a Golem stands.
-#[utoipa::path(get, path = "/v1/machines/{name}/status", params(("name" = String, Path)), responses((status = 200, body = GolemSummary), (status = 404, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/status", params(("name" = String, Path)), responses((status = 200, body = HostedSummary), (status = 404, body = Problem)))]
 async fn status(State(app): State<App>, Path(name): Path<String>) -> Result<Response, Error> {
     match app.core.statuses.get(&name, app.core.committed.count()) {
         Some(json) => Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response()),
@@ -117,14 +117,17 @@ async fn templates() -> Json<Vec<StrategyTemplate>> {
 
 /// Begins a sign-in.
 #[utoipa::path(post, path = "/v1/auth/challenge", request_body = ChallengeRequest, responses((status = 200, body = LoginChallenge), (status = 400, body = Problem)))]
-async fn challenge(State(app): State<App>, Sent(claim): Sent<ChallengeRequest>) -> Json<LoginChallenge> {
+async fn challenge(
+    State(app): State<App>,
+    JsonBody(claim): JsonBody<ChallengeRequest>,
+) -> Json<LoginChallenge> {
     let (nonce, message) = app.core.challenge(claim.address);
     Json(LoginChallenge { nonce, message })
 }
 
 /// Ends a sign-in, with a bearer token that lasts a day.
 #[utoipa::path(post, path = "/v1/auth/login", request_body = LoginRequest, responses((status = 200, body = LoginToken), (status = 401, body = Problem)))]
-async fn login(State(app): State<App>, Sent(proof): Sent<LoginRequest>) -> Reply<LoginToken> {
+async fn login(State(app): State<App>, JsonBody(proof): JsonBody<LoginRequest>) -> Reply<LoginToken> {
     let (token, expires) =
         app.run(move |core| core.sign_in(proof.address, &proof.nonce, &proof.signature)).await?;
     Ok(Json(LoginToken { token, expires_at: timestamp(expires) }))

@@ -10,7 +10,7 @@ use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{Path, Query, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
-use bardo_compute_api::{GolemSummary, SceneReply};
+use bardo_compute_api::{HostedSummary, SceneReply};
 use bardo_sql::params;
 use golem_evm::Address;
 use golem_views::ViewState;
@@ -21,7 +21,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Owner, SOCKET_PROTOCOL};
+use super::guards::{SOCKET_PROTOCOL, SignedInOwner};
 use super::{After, App, Problem, Reply};
 use crate::Error;
 use crate::core::{Core, decode, encode};
@@ -40,18 +40,18 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Unless {
+struct SceneQuery {
     /// The `tag` of a scene that need not be sent again.
     unless: Option<u32>,
 }
 
 /// What `bardo attach` draws.
-#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path), Unless), security(("owner" = [])), responses((status = 200, body = SceneReply), (status = 403, body = Problem)))]
+#[utoipa::path(get, path = "/v1/machines/{name}/scene", params(("name" = String, Path), SceneQuery), security(("owner" = [])), responses((status = 200, body = SceneReply), (status = 403, body = Problem)))]
 async fn scene(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Query(Unless { unless }): Query<Unless>,
+    Query(SceneQuery { unless }): Query<SceneQuery>,
 ) -> Reply<SceneReply> {
     let read = move |core: &Core| {
         core.read(|txn| {
@@ -72,7 +72,7 @@ async fn scene(
 #[derive(Serialize, ToSchema)]
 struct Card {
     #[serde(flatten)]
-    public: GolemSummary,
+    public: HostedSummary,
     /// What the web page draws. It may change.
     #[schema(value_type = Object)]
     card: Value,
@@ -80,7 +80,11 @@ struct Card {
 
 /// Up to 24 of the owner's Golems, the living and the newest first. `after` is how many to skip.
 #[utoipa::path(get, path = "/v1/cards", params(After), security(("owner" = [])), responses((status = 200, body = Vec<Card>)))]
-async fn cards(State(app): State<App>, Owner(owner): Owner, Query(page): Query<After>) -> Reply<Vec<Card>> {
+async fn cards(
+    State(app): State<App>,
+    SignedInOwner(owner): SignedInOwner,
+    Query(page): Query<After>,
+) -> Reply<Vec<Card>> {
     let query = "SELECT doc FROM golems WHERE owner = ?1 ORDER BY live DESC, created DESC LIMIT ?2 OFFSET ?3";
     let skip = page.number()?.unwrap_or(0).max(0);
     let read = move |core: &Core| {
@@ -125,7 +129,7 @@ async fn keep_up(app: App, name: String, owner: Address, broadcast: Arc<Broadcas
         let (golem, same) = (name.clone(), broadcast.clone());
         let looked =
             app.run(move |core| look(core, &golem, owner).map(|view_state| same.publish(&view_state))).await;
-        // A viewer is seated under this lock, so none is left with a stream that nobody feeds.
+        // A viewer subscribes under this lock, so none is left with a stream that is no longer fed.
         let mut all = app.broadcasts.all();
         if looked.is_err() || !broadcast.is_watched() {
             all.remove(&name);
@@ -153,7 +157,7 @@ async fn tune_in(
 #[utoipa::path(get, path = "/v1/machines/{name}/stream", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, content_type = "text/event-stream"), (status = 403, body = Problem)))]
 async fn stream(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
     Query(wish): Query<StreamQuery>,
     headers: HeaderMap,
@@ -165,7 +169,7 @@ async fn stream(
 #[utoipa::path(get, path = "/v1/machines/{name}/ws", params(("name" = String, Path)), security(("owner" = [])), responses((status = 101), (status = 403, body = Problem)))]
 async fn socket(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Error> {

@@ -23,7 +23,7 @@ use tokio::sync::oneshot;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Machine, Owner, Sent};
+use super::guards::{JsonBody, MachineCaller, SignedInOwner};
 use super::{App, Problem, Reply};
 use crate::Error;
 use crate::access::{fingerprint, unauthorized};
@@ -39,7 +39,7 @@ const SKEW: u64 = 60;
 
 type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
 
-struct Call {
+struct SshCall {
     machine: String,
     /// Until the machine has answered.
     waiting: Option<oneshot::Sender<WebSocket>>,
@@ -47,10 +47,10 @@ struct Call {
 
 /// The calls that are under way on this instance.
 #[derive(Default)]
-pub(super) struct Calls(Mutex<HashMap<String, Call>>);
+pub(super) struct SshCalls(Mutex<HashMap<String, SshCall>>);
 
-impl Calls {
-    fn all(&self) -> MutexGuard<'_, HashMap<String, Call>> {
+impl SshCalls {
+    fn all(&self) -> MutexGuard<'_, HashMap<String, SshCall>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -91,9 +91,9 @@ fn reachable(golem: &HostedGolem) -> Result<(String, String), Error> {
 #[utoipa::path(post, path = "/v1/machines/{name}/ssh/certificates", params(("name" = String, Path)), request_body = SshCertificateRequest, security(("owner" = [])), responses((status = 200, body = SshCertificate), (status = 403, body = Problem)))]
 async fn certificate(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(applicant): Sent<SshCertificateRequest>,
+    JsonBody(applicant): JsonBody<SshCertificateRequest>,
 ) -> Reply<SshCertificate> {
     let sign = move |core: &Core, txn: &mut Txn<'_, '_>| {
         let (golem, now) = (txn.owned(&name, owner)?, txn.now.unsigned_abs() / 1_000);
@@ -119,7 +119,11 @@ async fn certificate(
 
 /// A ticket for one connection.
 #[utoipa::path(post, path = "/v1/machines/{name}/ssh/tickets", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = SshTicket), (status = 403, body = Problem)))]
-async fn ticket(State(app): State<App>, Owner(owner): Owner, Path(name): Path<String>) -> Reply<SshTicket> {
+async fn ticket(
+    State(app): State<App>,
+    SignedInOwner(owner): SignedInOwner,
+    Path(name): Path<String>,
+) -> Reply<SshTicket> {
     let issue = move |core: &Core, txn: &mut Txn<'_, '_>| {
         reachable(&txn.owned(&name, owner)?)?;
         txn.sql.execute("DELETE FROM tickets WHERE expires < ?1", params![txn.now])?;
@@ -184,7 +188,7 @@ async fn call(
                 format!("a Golem may have {MOST_SESSIONS} sessions at a time"),
             ));
         }
-        calls.insert(hash.clone(), Call { machine, waiting: Some(waiting) });
+        calls.insert(hash.clone(), SshCall { machine, waiting: Some(waiting) });
         TunnelEnd(app.clone(), hash.clone())
     };
     let machine = tokio::time::timeout(PATIENCE, answered).await.ok().and_then(Result::ok);
@@ -205,7 +209,7 @@ async fn call(
 #[utoipa::path(get, path = "/v1/agent/calls/{id}", params(("id" = String, Path)), security(("machine" = [])), responses((status = 101), (status = 404, body = Problem)))]
 async fn answer(
     State(app): State<App>,
-    Machine(machine): Machine,
+    MachineCaller(machine): MachineCaller,
     Path(id): Path<String>,
     upgrade: Upgrade,
 ) -> Result<Response, Error> {

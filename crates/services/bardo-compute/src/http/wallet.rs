@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guards::{Owner, Sent};
+use super::guards::{JsonBody, SignedInOwner};
 use super::owner::detail;
 use super::{After, App, Problem, Reply};
 use crate::offers::{GrantPreview, PurchasePreview};
@@ -28,8 +28,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(post, path = "/v1/previews", request_body = PurchaseRequest, security(("owner" = [])), responses((status = 200, body = PurchasePreview), (status = 400, body = Problem)))]
 async fn preview(
     State(app): State<App>,
-    Owner(owner): Owner,
-    Sent(wanted): Sent<PurchaseRequest>,
+    SignedInOwner(owner): SignedInOwner,
+    JsonBody(wanted): JsonBody<PurchaseRequest>,
 ) -> Reply<PurchasePreview> {
     app.run(move |core| core.preview(owner, wanted)).await.map(Json)
 }
@@ -45,7 +45,7 @@ struct Charge {
 #[utoipa::path(get, path = "/v1/payments", params(After), security(("owner" = [])), responses((status = 200, body = Vec<Charge>)))]
 async fn payments(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Query(page): Query<After>,
 ) -> Reply<Vec<Charge>> {
     let query = "SELECT sales.doc FROM sales JOIN golems ON name = golem WHERE owner = ?1 ORDER BY sales.created DESC, id LIMIT ?2 OFFSET ?3";
@@ -68,9 +68,9 @@ struct Wanted {
 #[utoipa::path(post, path = "/v1/machines/{name}/grant/offer", params(("name" = String, Path)), request_body = Wanted, security(("owner" = [])), responses((status = 200, body = GrantPreview), (status = 403, body = Problem), (status = 409, body = Problem)))]
 async fn offer(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(wanted): Sent<Wanted>,
+    JsonBody(wanted): JsonBody<Wanted>,
 ) -> Reply<GrantPreview> {
     app.run(move |core| {
         core.offer_grant(&core.read(|txn| txn.owned(&name, owner))?, wanted.length.as_deref())
@@ -83,7 +83,7 @@ async fn offer(
 #[utoipa::path(get, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = GrantPreview), (status = 403, body = Problem), (status = 404, body = Problem)))]
 async fn standing(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<GrantPreview> {
     app.run(move |core| core.standing_grant(&core.read(|txn| txn.owned(&name, owner))?)).await.map(Json)
@@ -93,9 +93,9 @@ async fn standing(
 #[utoipa::path(put, path = "/v1/machines/{name}/grant", params(("name" = String, Path)), request_body = GrantUpload, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
 async fn grant(
     State(app): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(grants): Sent<GrantUpload>,
+    JsonBody(grants): JsonBody<GrantUpload>,
 ) -> Reply<GolemDetail> {
     app.run(move |core| core.accept(owner, &name, &grants).and_then(|()| detail(core, &name, owner))).await
 }

@@ -11,11 +11,11 @@ use golem_core::Rng;
 
 use crate::ledger::LedgerAccount;
 use crate::sale::{self, Sale};
-use trial::{HOUR, PRICE, ROUND, Trial};
-use world::Weather;
+use trial::{HOUR, PRICE, ROUND, SimulatedRun};
+use world::FaultRates;
 
 /// Judges by the chain and by what the machines did, and not by the service's own word.
-fn judge(trial: &Trial) {
+fn judge(trial: &SimulatedRun) {
     let core = trial.core();
     let sales: Vec<Sale> = core.read(|txn| txn.docs("SELECT doc FROM sales", &[])).unwrap();
     let balances = LedgerAccount::ALL.map(|account| core.read(|txn| txn.balance(account)).unwrap());
@@ -86,7 +86,7 @@ fn judge(trial: &Trial) {
 }
 
 /// Runs each case on two threads, and adds up what happened in them.
-fn each(cases: Range<u64>, run: impl Fn(u64) -> Trial + Sync) -> BTreeMap<&'static str, u64> {
+fn each(cases: Range<u64>, run: impl Fn(u64) -> SimulatedRun + Sync) -> BTreeMap<&'static str, u64> {
     let half = |part: u64| {
         let one = |case| {
             let judged = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
@@ -107,8 +107,8 @@ fn each(cases: Range<u64>, run: impl Fn(u64) -> Trial + Sync) -> BTreeMap<&'stat
 }
 
 /// A purchase, an extension in good time, and one that comes too late.
-fn plain(kill_at: Option<u64>) -> Trial {
-    let mut trial = Trial::new(0);
+fn plain(kill_at: Option<u64>) -> SimulatedRun {
+    let mut trial = SimulatedRun::new(0);
     trial.world.state().kill_at = kill_at;
     trial.pay(None, 1);
     for round in 0..22 {
@@ -129,11 +129,11 @@ fn each_payment_is_delivered_or_refunded_once_wherever_the_service_is_killed() {
     assert_eq!(each(1..points + 1, |point| plain(Some(point)))["kills"], points);
 }
 
-fn storm(seed: u64) -> Trial {
-    let (mut trial, mut rng) = (Trial::new(seed), Rng::new(seed, 1));
+fn storm(seed: u64) -> SimulatedRun {
+    let (mut trial, mut rng) = (SimulatedRun::new(seed), Rng::new(seed, 1));
     // Each seed has its own mix, since one fault in excess can hide another.
     let mut some = |most: f64| if rng.uniform() < 0.35 { 0.0 } else { most * rng.uniform() };
-    trial.world.state().weather = Weather {
+    trial.world.state().faults = FaultRates {
         crash: some(0.01),
         freeze: some(0.1),
         unanswered: some(0.3),

@@ -11,11 +11,11 @@ use bardo_sql::Db;
 use bardo_x402::Payment;
 use golem_core::{Rng, Span};
 use golem_evm::{AddressBook, B256, LocalKey, Rpc};
-use golem_machine::{Report, Stage};
+use golem_machine::{MachineReport, MachineStage};
 use golem_venues::Venue;
 use serde_json::json;
 
-use super::world::{Killed, State, Weather, World};
+use super::world::{FaultRates, Killed, SimulatedWorld, WorldState};
 use crate::core::{Core, MIGRATIONS};
 use crate::ledger::LedgerAccount;
 use crate::treasury::{Treasurer, open_books};
@@ -47,8 +47,8 @@ pub(super) struct Served {
     pub(super) was_down: bool,
 }
 
-pub(super) struct Trial {
-    pub(super) world: Arc<World>,
+pub(super) struct SimulatedRun {
+    pub(super) world: Arc<SimulatedWorld>,
     instances: Vec<Instance>,
     /// Payments that have no answer yet, each with the Golem that it extends.
     unanswered: Vec<(Option<String>, u64, Payment)>,
@@ -58,7 +58,7 @@ pub(super) struct Trial {
     payments: u8,
 }
 
-fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
+fn instance(world: &Arc<SimulatedWorld>, db: &Arc<Db>, name: String) -> Instance {
     let mut settings = Settings::default();
     for (key, value) in [("dev.hour", &*format!("{HOUR}s")), ("pool.size", "1"), ("regions", "east west")] {
         settings.set(key, value, Path::new("")).unwrap();
@@ -87,12 +87,12 @@ fn instance(world: &Arc<World>, db: &Arc<Db>, name: String) -> Instance {
     Instance { core, treasurer: Treasurer::default(), away: (0, false) }
 }
 
-impl Trial {
+impl SimulatedRun {
     pub(super) fn new(seed: u64) -> Self {
-        let state = State {
+        let state = WorldState {
             now: 1_800_000_000_000,
             rng: Rng::new(seed, 0),
-            weather: Weather::default(),
+            faults: FaultRates::default(),
             treasury: key(99).address(),
             blocks: vec![(B256::ZERO, 1_800_000_000, Vec::new())],
             mempool: Vec::new(),
@@ -104,7 +104,7 @@ impl Trial {
             tally: BTreeMap::new(),
         };
         let (world, db) = (
-            Arc::new(World(Mutex::new(state))),
+            Arc::new(SimulatedWorld(Mutex::new(state))),
             Arc::new(Db::open(&":memory:".to_owned().into(), &MIGRATIONS).unwrap()),
         );
         let instances = vec![instance(&world, &db, "0#".into()), instance(&world, &db, "1#".into())];
@@ -203,7 +203,7 @@ impl Trial {
     fn leaders(&mut self) {
         for at in 0..2 {
             let (away, mut state) = (&mut self.instances[at].away, self.world.state());
-            let freeze = state.weather.freeze;
+            let freeze = state.faults.freeze;
             if away.0 == 0 && state.chance("frozen instances", freeze) {
                 *away = (7, true);
             }
@@ -239,7 +239,7 @@ impl Trial {
         let assignment = self.request(|core| core.assignment(id)).and_then(Result::ok).flatten();
         let world = self.world.clone();
         let mut state = world.state();
-        let (now, mut report) = (state.time(), Report::default());
+        let (now, mut report) = (state.time(), MachineReport::default());
         let machine = state.machines.get_mut(id).unwrap();
         if let Some(assignment) = assignment {
             assert!(
@@ -258,13 +258,13 @@ impl Trial {
         machine.lease.close_within(Span::from_seconds(2), now);
         if let Some(name) = machine.golem.clone().filter(|_| machine.lease.ends().is_some()) {
             let served = self.served.entry(name).or_default();
-            (served.lease, report.stage, report.ticks) = (machine.lease.seconds(), Stage::Running, 1);
+            (served.lease, report.stage, report.ticks) = (machine.lease.seconds(), MachineStage::Running, 1);
             served.seconds_run += if machine.lease.is_closed() { 0 } else { ROUND as u64 };
         }
         if machine.lease.is_closed() {
-            (report.stage, machine.is_running) = (Stage::Finished, false);
+            (report.stage, machine.is_running) = (MachineStage::Finished, false);
         }
-        let (report, unanswered) = (report.with(&machine.lease, now), state.weather.unanswered);
+        let (report, unanswered) = (report.with(&machine.lease, now), state.faults.unanswered);
         let is_lost = state.chance("lost calls", unanswered);
         drop(state);
         if !is_lost {
@@ -277,11 +277,11 @@ impl Trial {
         let mut state = self.world.state();
         state.now += 1_000 * ROUND;
         state.mine();
-        let (weather, mut running) = (state.weather, Vec::new());
+        let (faults, mut running) = (state.faults, Vec::new());
         for id in Vec::from_iter(state.machines.keys().cloned()) {
             let (stops, is_lost) = (
-                state.chance("stopped machines", weather.stopped_machine),
-                state.chance("lost machines", weather.lost_machine),
+                state.chance("stopped machines", faults.stopped_machine),
+                state.chance("lost machines", faults.lost_machine),
             );
             let machine = state.machines.get_mut(&id).unwrap();
             machine.is_running &= !stops;
@@ -299,7 +299,7 @@ impl Trial {
 
     /// Runs in fair weather until nothing is left to do.
     pub(super) fn calm_down(&mut self) {
-        self.world.state().weather = Weather::default();
+        self.world.state().faults = FaultRates::default();
         let busy = "SELECT (SELECT COUNT(*) FROM golems WHERE live = 1) + (SELECT COUNT(*) FROM machines WHERE golem IS NOT NULL)";
         for _ in 0..400 {
             self.round();

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bardo_cloud::{Blueprint, CloudError, Provider};
-use bardo_serve::Offered;
+use bardo_serve::SendOutcome;
 use bardo_x402::{Payment, PaymentRejection};
 use golem_core::{Rng, Timestamp};
 use golem_evm::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
@@ -18,7 +18,7 @@ pub(super) const OPENING: u64 = 10_000_000;
 
 /// The chance of each fault, at each place where it can happen.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Weather {
+pub(super) struct FaultRates {
     pub(super) crash: f64,
     pub(super) freeze: f64,
     pub(super) unanswered: f64,
@@ -36,7 +36,7 @@ pub(super) struct Weather {
 pub(super) struct Killed;
 
 #[derive(Default)]
-pub(super) struct Machine {
+pub(super) struct SimulatedMachine {
     pub(super) is_running: bool,
     pub(super) is_dud: bool,
     pub(super) golem: Option<String>,
@@ -44,16 +44,16 @@ pub(super) struct Machine {
     pub(super) lease: Lease,
 }
 
-pub(super) struct State {
+pub(super) struct WorldState {
     pub(super) now: i64,
     pub(super) rng: Rng,
-    pub(super) weather: Weather,
+    pub(super) faults: FaultRates,
     pub(super) treasury: Address,
     pub(super) blocks: Vec<(B256, i64, Vec<SignedAuthorization>)>,
     pub(super) mempool: Vec<SignedAuthorization>,
     /// Payers who have spent their money elsewhere since they were checked.
     pub(super) broke: Vec<Address>,
-    pub(super) machines: BTreeMap<String, Machine>,
+    pub(super) machines: BTreeMap<String, SimulatedMachine>,
     /// Whether an instance is running, and so can be killed.
     pub(super) is_armed: bool,
     pub(super) points: u64,
@@ -61,7 +61,7 @@ pub(super) struct State {
     pub(super) tally: BTreeMap<&'static str, u64>,
 }
 
-impl State {
+impl WorldState {
     pub(super) fn chance(&mut self, what: &'static str, chance: f64) -> bool {
         let happens = self.rng.uniform() < chance;
         *self.tally.entry(what).or_default() += u64::from(happens);
@@ -96,8 +96,8 @@ impl State {
     }
 
     pub(super) fn mine(&mut self) {
-        let weather = self.weather;
-        if self.blocks.len() > 4 && self.chance("reorgs", weather.reorg) {
+        let faults = self.faults;
+        if self.blocks.len() > 4 && self.chance("reorgs", faults.reorg) {
             let depth = 1 + (self.rng.uniform() * 3.0) as usize;
             for block in self.blocks.len() - depth..self.blocks.len() {
                 self.mempool.append(&mut self.blocks[block].2);
@@ -106,9 +106,9 @@ impl State {
         }
         self.blocks.push((B256::left_padding_from(&self.now.to_be_bytes()), self.now / 1_000, Vec::new()));
         for signed in std::mem::take(&mut self.mempool) {
-            if self.chance("slow transactions", weather.slow_transaction) {
+            if self.chance("slow transactions", faults.slow_transaction) {
                 self.mempool.push(signed);
-            } else if !self.chance("dropped transactions", weather.dropped_transaction)
+            } else if !self.chance("dropped transactions", faults.dropped_transaction)
                 && !self.bounces(&signed)
             {
                 self.blocks.last_mut().unwrap().2.push(signed);
@@ -117,10 +117,10 @@ impl State {
     }
 }
 
-pub(super) struct World(pub(super) Mutex<State>);
+pub(super) struct SimulatedWorld(pub(super) Mutex<WorldState>);
 
-impl World {
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+impl SimulatedWorld {
+    pub(super) fn state(&self) -> MutexGuard<'_, WorldState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -129,7 +129,7 @@ impl World {
         let mut state = self.state();
         if state.is_armed {
             state.points += 1;
-            let chance = if state.kill_at == Some(state.points) { 1.0 } else { state.weather.crash };
+            let chance = if state.kill_at == Some(state.points) { 1.0 } else { state.faults.crash };
             if state.chance("kills", chance) {
                 drop(state);
                 std::panic::resume_unwind(Box::new(Killed));
@@ -138,11 +138,11 @@ impl World {
     }
 
     /// A call that may be lost on its way, or whose answer may be.
-    fn call<T>(&self, work: impl FnOnce(&mut State) -> T) -> Result<T, String> {
+    fn call<T>(&self, work: impl FnOnce(&mut WorldState) -> T) -> Result<T, String> {
         let cross = || {
             self.point();
             let (state, lost) = (&mut *self.state(), "there was no answer".to_owned());
-            if state.chance("lost calls", state.weather.unanswered) { Err(lost) } else { Ok(()) }
+            if state.chance("lost calls", state.faults.unanswered) { Err(lost) } else { Ok(()) }
         };
         cross()?;
         let value = work(&mut self.state());
@@ -151,7 +151,7 @@ impl World {
 }
 
 /// Every transaction of the service begins by reading the clock.
-impl Clock for World {
+impl Clock for SimulatedWorld {
     fn elapsed(&self) -> Duration {
         self.point();
         Duration::from_millis(self.state().now as u64)
@@ -160,13 +160,13 @@ impl Clock for World {
     fn sleep(&self, _: Duration) {}
 }
 
-impl TreasuryChain for World {
+impl TreasuryChain for SimulatedWorld {
     fn verify(&self, _: &Payment) -> Result<Option<PaymentRejection>, ChainError> {
         self.call(|_| None).map_err(ChainError::Unanswered)
     }
 
     fn confirmed(&self) -> Result<BlockHeader, ChainError> {
-        let header = |state: &mut State| {
+        let header = |state: &mut WorldState| {
             let (number, (hash, time, _)) = (state.blocks.len() - 1, state.blocks.last().unwrap());
             serde_json::from_value(json!({ "number": format!("{number:#x}"), "hash": hash, "timestamp": format!("{time:#x}"), "transactions": [] })).unwrap()
         };
@@ -174,8 +174,8 @@ impl TreasuryChain for World {
     }
 
     fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
-        let read = |state: &mut State| {
-            let lacks_logs = state.chance("answers with logs missing", state.weather.missing_logs);
+        let read = |state: &mut WorldState| {
+            let lacks_logs = state.chance("answers with logs missing", state.faults.missing_logs);
             let transfer = |block: u64, signed: &SignedAuthorization| {
                 let (paying, transaction) =
                     (&signed.authorization, state.blocks[block as usize].0 ^ signed.authorization.nonce);
@@ -196,17 +196,20 @@ impl TreasuryChain for World {
         self.call(read).map_err(ChainError::Unanswered)
     }
 
-    fn settle_on_chain(&self, authorizations: &[SignedAuthorization]) -> Result<Vec<Offered>, ChainError> {
-        let offer = |state: &mut State, signed: &SignedAuthorization| {
+    fn settle_on_chain(
+        &self,
+        authorizations: &[SignedAuthorization],
+    ) -> Result<Vec<SendOutcome>, ChainError> {
+        let offer = |state: &mut WorldState, signed: &SignedAuthorization| {
             if state.bounces(signed) {
-                return Offered::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
+                return SendOutcome::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
             }
             state.mempool.push(signed.clone());
-            Offered::Sent
+            SendOutcome::Sent
         };
         Ok(authorizations
             .iter()
-            .map(|signed| self.call(|state| offer(state, signed)).unwrap_or_else(Offered::Unsent))
+            .map(|signed| self.call(|state| offer(state, signed)).unwrap_or_else(SendOutcome::Unsent))
             .collect())
     }
 
@@ -215,19 +218,19 @@ impl TreasuryChain for World {
     }
 }
 
-impl Provider for World {
+impl Provider for SimulatedWorld {
     fn launch(&self, blueprint: &Blueprint) -> Result<(), CloudError> {
-        let launch = |state: &mut State| {
+        let launch = |state: &mut WorldState| {
             if !state.machines.contains_key(&blueprint.id)
-                && state.chance("full regions", state.weather.no_capacity)
+                && state.chance("full regions", state.faults.no_capacity)
             {
                 return Err(CloudError::Capacity("it is full".into()));
             }
-            let is_dud = state.chance("duds", state.weather.dud_machine);
+            let is_dud = state.chance("duds", state.faults.dud_machine);
             state
                 .machines
                 .entry(blueprint.id.clone())
-                .or_insert(Machine { is_dud, ..Machine::default() })
+                .or_insert(SimulatedMachine { is_dud, ..SimulatedMachine::default() })
                 .is_running = true;
             Ok(())
         };

@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
-use bardo_serve::{Error, HANG_UP, Sent, Ticket, bearer, download, upload};
+use bardo_serve::{BearerClaims, Error, HANG_UP, JsonBody, bearer, download, upload};
 use bardo_sql::{Row, params};
 use bardo_styx_api::{ForgottenGolems, RelayedGolem, RelayedGolems, RelayedReply, RelayedScene};
 use golem_core::{Timestamp, Untrusted};
@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::json;
 use styx_protocol::{OwnerCommand, RelayFrame};
 
-use super::{App, Owner, Reply};
+use super::{App, Reply, SignedInOwner};
 use crate::bus::Signal;
 use crate::core::Core;
 use crate::core::random;
@@ -102,13 +102,13 @@ impl Core {
     }
 }
 
-async fn list(State(core): State<App>, Owner(owner): Owner) -> Reply<RelayedGolems> {
+async fn list(State(core): State<App>, SignedInOwner(owner): SignedInOwner) -> Reply<RelayedGolems> {
     core.run(move |core| Ok(Json(RelayedGolems { golems: core.golems(owner, "")? }))).await
 }
 
 async fn forget(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<ForgottenGolems> {
     core.run(move |core| {
@@ -128,7 +128,7 @@ async fn forget(
 /// Ends every pass that its key has, and forgets every Golem with that key.
 async fn expel(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<ForgottenGolems> {
     core.run(move |core| {
@@ -147,16 +147,16 @@ async fn expel(
 }
 
 #[derive(Deserialize)]
-struct Unless {
+struct KnownScene {
     unless: Option<u64>,
 }
 
 /// Its last scene, unless that has this tag. Asking has the Golem send more.
 async fn scene(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Query(known): Query<Unless>,
+    Query(known): Query<KnownScene>,
 ) -> Reply<RelayedScene> {
     core.run(move |core| {
         let golem = core.owned(owner, &name)?;
@@ -170,12 +170,13 @@ async fn scene(
     .await
 }
 
-/// The Golem checks the order's signature itself. None is kept for later, when it might no longer be meant.
+/// The Golem checks the command's signature itself. A command is never queued, since its owner might no longer mean it
+/// later.
 async fn order(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    Sent(order): Sent<OwnerCommand>,
+    JsonBody(order): JsonBody<OwnerCommand>,
 ) -> Reply<RelayedReply> {
     let (id, wanted) = (random(), name.clone());
     if !core.run(move |core| core.owned(owner, &wanted)).await?.connected {
@@ -202,7 +203,7 @@ async fn order(
 
 async fn snapshot(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Result<Response, Error> {
     let file =
@@ -217,14 +218,14 @@ async fn snapshot(
     Ok(download(file.ok_or_else(none)?, "application/gzip"))
 }
 
-/// The token from its welcome leads to its own name, and to no other.
+/// The Golem's name comes from the token in its welcome frame, so it can replace only its own snapshot.
 async fn keep_snapshot(
     State(core): State<App>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<impl IntoResponse, Error> {
-    let name = Ticket::read(&core.secret, &bearer(&headers)?)?.sub;
-    let (file, bytes) = upload(body, &core.settings.basics.dir, SNAPSHOT_MB).await?;
+    let name = BearerClaims::read(&core.secret, &bearer(&headers)?)?.sub;
+    let (file, bytes) = upload(body, &core.settings.common.dir, SNAPSHOT_MB).await?;
     core.run(move |core| {
         if core.db.read(|sql| sql.count("SELECT COUNT(*) FROM golems WHERE name = ?1", params![&name]))? == 0
         {

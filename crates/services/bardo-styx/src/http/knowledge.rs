@@ -6,17 +6,17 @@ use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use bardo_serve::{Due, Error, PaymentAcceptor, Sent};
+use bardo_serve::{Error, JsonBody, PaymentAcceptor, PaymentDue};
 use bardo_styx_api::{
-    FieldTrail, FieldTrails, Listing, ListingRequest, Listings, SearchFilter, SearchRequest, SearchResults,
-    SharedSkills, WithdrawnListing,
+    FieldTrail, FieldTrails, ListingRequest, MarketListing, MarketListings, SearchFilter, SearchRequest,
+    SearchResults, SharedSkills, WithdrawnListing,
 };
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_ta::SituationModel;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{App, Owner, Reply};
+use super::{App, Reply, SignedInOwner};
 use crate::admission::REPUTED;
 use crate::core::encode;
 use crate::lethe::{MarketTrail, PACES};
@@ -39,9 +39,9 @@ pub(super) fn routes() -> Router<App> {
 /// The search is made first, so that none that fails is paid for.
 async fn find(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     headers: HeaderMap,
-    Sent(query): Sent<SearchRequest>,
+    JsonBody(query): JsonBody<SearchRequest>,
 ) -> Result<Response, Error> {
     core.run(move |core| {
         let hits = || Ok::<_, Error>(Json(SearchResults { hits: core.search(&owner.to_string(), &query)? }));
@@ -49,17 +49,23 @@ async fn find(
         let quote = search::checked_terms(&query)
             .map(|_| payments.quote(core.settings.price, SEARCH, "A search of Styx"))?;
         let Some(payment) = PaymentAcceptor::offered(&headers)? else {
-            return Ok(Due::new(quote, "payment_required", "pay with x402, and send this request again")
-                .into_response());
+            return Ok(PaymentDue::new(
+                quote,
+                "payment_required",
+                "pay with x402, and send this request again",
+            )
+            .into_response());
         };
         let hits = hits()?;
         Ok(
             match payments.take(&payment, quote.clone(), &keccak256(encode(&(owner, &query))).to_string())? {
                 Ok(paid) if paid.age <= REPEATABLE => (AppendHeaders([paid.receipt]), hits).into_response(),
-                Ok(_) => {
-                    Due::new(quote, "invalid_exact_evm_nonce_already_used", "that payment has been used")
-                        .into_response()
-                }
+                Ok(_) => PaymentDue::new(
+                    quote,
+                    "invalid_exact_evm_nonce_already_used",
+                    "that payment has been used",
+                )
+                .into_response(),
                 Err(due) => due.into_response(),
             },
         )
@@ -67,11 +73,11 @@ async fn find(
     .await
 }
 
-async fn bloom(State(core): State<App>, Owner(owner): Owner) -> Reply<SearchFilter> {
+async fn bloom(State(core): State<App>, SignedInOwner(owner): SignedInOwner) -> Reply<SearchFilter> {
     core.run(move |core| Ok(Json(SearchFilter { bloom: core.bloom(&owner.to_string())? }))).await
 }
 
-async fn skills(State(core): State<App>, Owner(owner): Owner) -> Reply<SharedSkills> {
+async fn skills(State(core): State<App>, SignedInOwner(owner): SignedInOwner) -> Reply<SharedSkills> {
     core.run(move |core| Ok(Json(SharedSkills { skills: core.skills(&owner.to_string())? }))).await
 }
 
@@ -90,7 +96,7 @@ fn describe(MarketTrail { market, pace, trail }: MarketTrail, now: Timestamp) ->
     }
 }
 
-async fn field(State(core): State<App>, Owner(owner): Owner) -> Reply<FieldTrails> {
+async fn field(State(core): State<App>, SignedInOwner(owner): SignedInOwner) -> Reply<FieldTrails> {
     core.run(move |core| {
         let closed = || {
             format!(
@@ -112,22 +118,24 @@ struct Before {
     before: Option<u64>,
 }
 
-async fn listings(State(core): State<App>, Query(page): Query<Before>) -> Reply<Listings> {
-    core.run(move |core| Ok(Json(Listings { listings: core.listings(page.before.unwrap_or(u64::MAX))? })))
-        .await
+async fn listings(State(core): State<App>, Query(page): Query<Before>) -> Reply<MarketListings> {
+    core.run(move |core| {
+        Ok(Json(MarketListings { listings: core.listings(page.before.unwrap_or(u64::MAX))? }))
+    })
+    .await
 }
 
 async fn offer(
     State(core): State<App>,
-    Owner(owner): Owner,
-    Sent(offer): Sent<ListingRequest>,
-) -> Reply<Listing> {
+    SignedInOwner(owner): SignedInOwner,
+    JsonBody(offer): JsonBody<ListingRequest>,
+) -> Reply<MarketListing> {
     core.run(move |core| Ok(Json(core.list(owner, &offer)?))).await
 }
 
 async fn withdraw(
     State(core): State<App>,
-    Owner(owner): Owner,
+    SignedInOwner(owner): SignedInOwner,
     Path(id): Path<u64>,
 ) -> Reply<WithdrawnListing> {
     core.run(move |core| core.unlist(owner, id).map(|()| Json(WithdrawnListing { withdrawn: id }))).await

@@ -26,9 +26,9 @@ type App = Arc<Core>;
 type Reply<T> = Result<Json<T>, Error>;
 
 /// Every route that shows more than listings takes this, and every query behind one names it.
-struct Owner(Address);
+struct SignedInOwner(Address);
 
-impl FromRequestParts<App> for Owner {
+impl FromRequestParts<App> for SignedInOwner {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, core: &App) -> Result<Self, Error> {
@@ -93,7 +93,7 @@ pub(crate) fn routes(core: App) -> Router {
         .route("/v1/styx/terms", get(terms))
         .merge(golems::routes())
         .merge(knowledge::routes())
-        .layer(from_fn_with_state(Limiter::new(&core.settings.basics), limit))
+        .layer(from_fn_with_state(Limiter::new(&core.settings.common), limit))
         .route("/health", get(health))
         .fallback(async || Error::refused(404, "not_found", "there is no such route"))
         .with_state(core)

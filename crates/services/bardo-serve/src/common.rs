@@ -16,7 +16,7 @@ use crate::setting::{address, choice, list, resolved, site, url, whole};
 
 /// Where a service listens and keeps its state, and its chain.
 #[derive(Clone)]
-pub struct Basics {
+pub struct CommonSettings {
     /// Where it listens.
     pub listen: SocketAddr,
     /// Where its users reach it. It is empty until the port is known.
@@ -40,7 +40,7 @@ pub struct Basics {
     pub(crate) logs_requests: bool,
 }
 
-impl Basics {
+impl CommonSettings {
     /// Its keys.
     pub const KEYS: &str = "listen url dir database chain.rpc chain.confirmations facilitator.url facilitator.token \
         limits.requests_a_minute limits.client_header metrics.listen traces.url traces.percent log.requests";
