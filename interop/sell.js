@@ -55,7 +55,8 @@ async function answer(request) {
   if (result.type === "no-payment-required") return { status: 404 };
   if (result.type === "payment-error") return result.response;
   const settled = await seller.processSettlement(result.paymentPayload, result.paymentRequirements);
-  return { status: settled.success ? 200 : 402, headers: settled.headers, body: { sold: settled.success } };
+  const extended = { name: "sold", expires_at: null, added_seconds: 3600, payment: "official" };
+  return { status: settled.success ? 200 : 402, headers: settled.headers, body: extended };
 }
 
 await seller.initialize();

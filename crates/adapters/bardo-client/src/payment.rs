@@ -67,7 +67,7 @@ impl<'a> PaidRequest<'a> {
             payer.user.note("an earlier payment for this had no answer, so it is sent again");
             let answer = self.settle(&payment, &file, payer.user)?;
             if answer.status != 402 {
-                return parse(answer);
+                return parse_paid(answer);
             }
             payer.user.note("it was never taken");
         }
@@ -90,7 +90,7 @@ impl<'a> PaidRequest<'a> {
         payer.user.confirm(&Proposal::to_sign(vec![ProposalPart::facts(title, facts)]))?;
         let saved = SavedPayment { version: VERSION, payment: bill.pay(key, SystemClock.now()) };
         write_private(&file, &json!(saved).to_string(), false)?;
-        parse(self.settle(&saved.payment, &file, payer.user)?)
+        parse_paid(self.settle(&saved.payment, &file, payer.user)?)
     }
 
     /// The file's name depends only on the request and the payer, so the same call finds it again.
@@ -140,6 +140,15 @@ impl<'a> PaidRequest<'a> {
             sleep(Duration::from_secs(wait));
         }
     }
+}
+
+/// A success that cannot be read was still paid for, and the user must not take it for a failure and pay again.
+fn parse_paid<T: DeserializeOwned>(answer: Answer) -> Result<T, ClientError> {
+    let was_taken = answer.is_ok();
+    parse(answer).map_err(|error| match was_taken {
+        true => ClientError::Failed(format!("the payment was taken, so do not pay again; but {error}")),
+        false => error,
+    })
 }
 
 fn read_saved(file: &Path) -> Result<Payment, ClientError> {

@@ -161,7 +161,7 @@ impl FleetRecords {
         }
         all.sort_by_key(|(record, _)| record.time);
         let (records, entries) = all.into_iter().unzip();
-        let archive = Archive { entries, embedder, ..Archive::default() };
+        let archive = Archive { entries, embedder };
         Ok(Self { golems, archive, records })
     }
 

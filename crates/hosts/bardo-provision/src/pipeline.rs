@@ -88,11 +88,11 @@ macro_rules! stages {
         pub mod stage {
             /// No step has been taken.
             pub enum New {}
-            $(#[doc = concat!("[`crate::Step::", stringify!($step), "`] is over.")] pub enum $to {})*
+            $(#[doc = concat!("[`bardo_compute_api::ProvisionStep::", stringify!($step), "`] is over.")] pub enum $to {})*
         }
 
         $(impl<'a, S: Provisioner> Pipeline<'a, S, stage::$from> {
-            #[doc = concat!("Takes [`Step::", stringify!($step), "`], unless its result is stored.")]
+            #[doc = concat!("Takes [`ProvisionStep::", stringify!($step), "`], unless its result is stored.")]
             pub fn $method(self) -> Result<Pipeline<'a, S, stage::$to>, Halt<S::Error>> {
                 self.take(ProvisionStep::$step)
             }

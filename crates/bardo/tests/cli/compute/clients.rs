@@ -82,7 +82,10 @@ fn bardo_pays_an_official_server_and_settles_and_refunds_through_an_official_fac
     desk.fails(&format!("{command} --yes --max-price 0.06"), 2, "over --max-price");
     assert_eq!(
         (desk.json(&format!("{command} --yes")), stack.usdc(seller)),
-        (json!({ "sold": true }), before + 70_000)
+        (
+            json!({ "name": "sold", "expires_at": null, "added_seconds": 3_600, "payment": "official" }),
+            before + 70_000
+        )
     );
 
     desk.write("compute.toml", &format!("{}facilitator.url = '{url}'", desk.read("compute.toml")));
