@@ -56,6 +56,8 @@ enum Command {
     Run(commands::run::Args),
     /// Show how a Golem stands
     Status(GolemArg),
+    /// Write a Golem's report, as a backtest's is written
+    Report(commands::report::Args),
     /// Watch and steer a Golem in this terminal
     Attach(commands::showing::ScreenArgs),
     /// Watch and steer a Golem in a browser, and stream its events
@@ -181,6 +183,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Compile(args) => args.run(screen),
         Command::Backtest(args) => args.run(screen),
         Command::Why(args) => args.run(screen),
+        Command::Report(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
         Command::Ablate(args) => args.run(screen),
         Command::Ask(args) => args.run(screen),
@@ -198,7 +201,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Kill(golem) => steer::request(&golem, Request::Kill, screen),
         Command::Dissolve(golem) => steer::request(&golem, Request::Dissolve, screen),
         Command::Succeed(golem) => steer::request(&golem, Request::Succeed, screen),
-        Command::Replay(folder) => steer::replay(&folder, screen),
+        Command::Replay(folder) => commands::audit::replay(&folder, screen),
         Command::Export(args) => args.run(screen),
         Command::Backup(args) => args.run(screen),
         Command::Restore(args) => args.run(screen),

@@ -7,7 +7,6 @@ use bardo_user::shell_path;
 use console::style;
 use golem_core::format::{change, count, duration, grouped, money, number, percent};
 use golem_core::{Amount, Span, Untrusted};
-use golem_defi::Strategy;
 use golem_results::{RuleResult, Summary};
 
 use crate::learning;
@@ -35,11 +34,15 @@ pub(crate) fn files(out: Option<&Path>) -> Vec<(&'static str, String)> {
 }
 
 /// `next` is what to look at or do afterwards.
-pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static str, String)>) -> String {
+pub(crate) fn render(title: &Untrusted, summary: &Summary, next: Vec<(&'static str, String)>) -> String {
     let mode = if summary.rules_only { ", rules only" } else { "" };
     let (bars, start, end) = (count(summary.bars as u64, "bar"), summary.start.date(), summary.end.date());
-    let mut text = heading(strategy.title());
-    text += &format!("{}, {bars} of {}, {start} to {end}{mode}\n", summary.market, summary.interval_seconds);
+    let mut text = heading(title);
+    text += &format!(
+        "{}, {bars} of {}, {start} to {end}{mode}\n",
+        summary.describe_markets(),
+        summary.interval_seconds
+    );
     text += &simulated_label(summary.simulated);
 
     // Scaled up to a year, less than a day says nothing.
@@ -56,7 +59,7 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
             summary.sharpe,
         ),
         line(
-            format!("Holding {}", strategy.market().base),
+            format!("Holding {}", summary.market.split_once('/').map_or(&*summary.market, |(base, _)| base)),
             summary.hold_equity,
             summary.change(summary.hold_equity),
             summary.hold_max_drawdown,
@@ -80,7 +83,7 @@ pub(crate) fn render(strategy: &Strategy, summary: &Summary, next: Vec<(&'static
     let details = [
         ("Trading", trading(summary)),
         ("Transfers", transfers(summary)),
-        ("Also holds", summary.describe_others()),
+        ("Positions", summary.describe_positions()),
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
         ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Costs", costs(summary)),

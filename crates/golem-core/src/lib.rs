@@ -18,6 +18,7 @@ mod decimal;
 mod domain;
 pub mod format;
 mod money;
+mod money_error;
 mod price;
 mod random;
 mod secret;
@@ -26,7 +27,8 @@ pub mod text;
 mod time;
 
 pub use domain::{Category, Draft, Item, PredictionDomain};
-pub use money::{Amount, MoneyError, Share, Token};
+pub use money::{Amount, Share, Token};
+pub use money_error::MoneyError;
 pub use price::Price;
 pub use random::Rng;
 pub use secret::Secret;

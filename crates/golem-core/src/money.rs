@@ -2,32 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::{Add, AddAssign, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
 
 use ruint::aliases::U256;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::decimal::{self, Decimal, POW10};
-
-/// Why a number cannot stand for money.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum MoneyError {
-    /// The text is not an unsigned decimal.
-    #[error("is not a number of zero or more")]
-    NotANumber,
-    /// The value is past what the books can hold.
-    #[error("is too large")]
-    TooLarge,
-    /// The value is finer than the token's smallest unit.
-    #[error("has more than the token's {0} decimals")]
-    TooPrecise(u8),
-    /// A price is zero, or too small to tell from zero.
-    #[error("is not above zero")]
-    NotPositive,
-    /// The symbol or the decimals are out of range.
-    #[error("is not a token: a symbol is 1 to 14 letters, digits, dots or underscores")]
-    BadToken,
-}
+use crate::money_error::MoneyError;
 
 /// A kind of money: a symbol, and the number of decimals in a whole one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -157,6 +138,11 @@ impl Amount {
         self.units > 0
     }
 
+    /// The same amount without its sign.
+    pub fn abs(self) -> Self {
+        Self { units: self.units.strict_abs(), ..self }
+    }
+
     /// Whole tokens, for statistics and display.
     pub fn to_f64(self) -> f64 {
         // The same value either way, and the narrow conversion is many times as quick.
@@ -174,13 +160,17 @@ impl Amount {
         self.times(numerator.into(), denominator.into())
     }
 
-    /// The share of this that `part` is of `whole`, rounded toward zero. `whole` must not be zero.
+    /// The share of this that `part` is of `whole`, whatever their signs, rounded toward zero. `whole` must not be zero.
     pub fn prorate(self, part: Self, whole: Self) -> Self {
         self.times(part.units.unsigned_abs(), part.units_of(whole).unsigned_abs())
     }
 
     fn times(self, numerator: u128, denominator: u128) -> Self {
-        let size = U256::from(self.units.unsigned_abs()) * U256::from(numerator) / U256::from(denominator);
+        let units = self.units.unsigned_abs();
+        let size = match units.checked_mul(numerator) {
+            Some(product) => U256::from(product / denominator),
+            None => U256::from(units) * U256::from(numerator) / U256::from(denominator),
+        };
         let size = i128::try_from(size).expect("a scaled amount fits the books");
         Self { units: size * self.units.signum(), ..self }
     }
@@ -209,6 +199,14 @@ impl Sub for Amount {
 
     fn sub(self, other: Self) -> Self {
         Self { units: self.units.strict_sub(self.units_of(other)), ..self }
+    }
+}
+
+impl Neg for Amount {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { units: self.units.strict_neg(), ..self }
     }
 }
 

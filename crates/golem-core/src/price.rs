@@ -1,6 +1,7 @@
 //! Exact prices, and conversion between the two tokens of a market.
 
 use std::fmt;
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use ruint::aliases::U256;
@@ -12,7 +13,7 @@ use crate::{Amount, MoneyError, Share, Token};
 /// Whole quote tokens for one whole base token: a decimal above zero and under 10^17, to 17 significant
 /// digits and 31 decimals. It packs into eight bytes because a price file holds millions.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Price(u64);
+pub struct Price(NonZeroU64);
 
 const DIGITS_END: u128 = 10u128.pow(17);
 const SCALE_BITS: u32 = 5;
@@ -40,36 +41,55 @@ impl Price {
     }
 
     /// One spelling for each value, so that equal prices have equal bits.
+    #[inline]
     fn pack(mut digits: u64, mut scale: u32) -> Self {
         while scale > 0 && digits.is_multiple_of(10) {
             digits /= 10;
             scale -= 1;
         }
-        Self(digits << SCALE_BITS | u64::from(scale))
+        Self(NonZeroU64::new(digits << SCALE_BITS | u64::from(scale)).expect("a price is above zero"))
     }
 
     /// Reads the usual price, a few digits and a point, without 128-bit arithmetic.
+    #[inline]
     fn short(text: &str) -> Option<Self> {
         if text.len() > 17 {
             return None;
         }
-        let (mut digits, mut point) = (0u64, None);
-        for (at, byte) in text.bytes().enumerate() {
+        let mut digits = 0u64;
+        let mut bytes = text.as_bytes().iter();
+        for &byte in &mut bytes {
             match byte {
                 b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte & 15)),
-                b'.' if point.is_none() => point = Some(at),
+                b'.' => break,
                 _ => return None,
             }
         }
-        (digits > 0).then(|| Self::pack(digits, point.map_or(0, |at| text.len() - at - 1) as u32))
+        let scale = bytes.len() as u32;
+        for &byte in bytes {
+            if !byte.is_ascii_digit() {
+                return None;
+            }
+            digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte & 15));
+        }
+        (digits > 0).then(|| Self::pack(digits, scale))
+    }
+
+    /// Reads any other way of writing a price.
+    #[cold]
+    fn long(text: &str) -> Result<Self, MoneyError> {
+        match text.strip_prefix('-') {
+            Some(size) => decimal::parse(size).and(Err(MoneyError::NotPositive)),
+            None => Self::new(decimal::parse(text)?),
+        }
     }
 
     fn digits(self) -> u64 {
-        self.0 >> SCALE_BITS
+        self.0.get() >> SCALE_BITS
     }
 
     fn scale(self) -> u32 {
-        self.0 as u32 & MAX_SCALE
+        self.0.get() as u32 & MAX_SCALE
     }
 
     /// The price to this many significant digits of a computed number.
@@ -100,43 +120,60 @@ impl Price {
 
     /// What `base` is worth in the `quote` token, rounded down.
     pub fn value(self, base: Amount, quote: Token) -> Result<Amount, MoneyError> {
-        let (above, below) = self.ratio(base.token(), quote);
-        convert(base, above, below, quote)
+        let shift = self.shift(base.token(), quote);
+        convert(base, (self.digits(), shift.max(0)), (1, -shift.min(0)), quote)
     }
 
     /// How much of the `base` token `quote` buys, rounded down.
     pub fn quantity(self, quote: Amount, base: Token) -> Result<Amount, MoneyError> {
-        let (above, below) = self.ratio(base, quote.token());
-        convert(quote, below, above, base)
+        let shift = self.shift(base, quote.token());
+        convert(quote, (1, -shift.min(0)), (self.digits(), shift.max(0)), base)
     }
 
-    /// Quote units for each base unit, as a fraction.
-    fn ratio(self, base: Token, quote: Token) -> (U256, U256) {
-        let shift = i32::from(quote.decimals()) - i32::from(base.decimals()) - self.scale() as i32;
-        let half = shift.unsigned_abs() / 2;
-        let power = U256::from(10u128.pow(half)) * U256::from(10u128.pow(shift.unsigned_abs() - half));
-        let digits = U256::from(self.digits());
-        if shift >= 0 { (digits * power, U256::from(1)) } else { (digits, power) }
+    /// One base unit is worth its digits times ten to this power, in quote units.
+    fn shift(self, base: Token, quote: Token) -> i32 {
+        i32::from(quote.decimals()) - i32::from(base.decimals()) - self.scale() as i32
     }
 }
 
-fn convert(amount: Amount, above: U256, below: U256, into: Token) -> Result<Amount, MoneyError> {
+/// Every power of ten that fits 128 bits.
+const POWERS_OF_TEN: [u128; 39] = {
+    let mut powers = [1; 39];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
+/// An amount times a fraction, rounded down. Each of its two parts is some digits and a power of ten.
+fn convert(amount: Amount, above: (u64, i32), below: (u64, i32), into: Token) -> Result<Amount, MoneyError> {
     let units = u128::try_from(amount.units()).map_err(|_| MoneyError::NotANumber)?;
-    let product = U256::from(units).checked_mul(above).ok_or(MoneyError::TooLarge)?;
-    Amount::bounded(product / below, into)
+    // Nearly every trade fits 128 bits, where dividing is several times as fast.
+    let narrow =
+        |(digits, exponent): (u64, i32)| POWERS_OF_TEN.get(exponent as usize)?.checked_mul(digits.into());
+    if let Some((product, below)) =
+        narrow(above).and_then(|above| units.checked_mul(above)).zip(narrow(below))
+    {
+        return Amount::bounded(U256::from(product / below), into);
+    }
+    let wide = |(digits, exponent): (u64, i32)| {
+        let half = exponent as usize / 2;
+        U256::from(digits)
+            * U256::from(POWERS_OF_TEN[half])
+            * U256::from(POWERS_OF_TEN[exponent as usize - half])
+    };
+    let product = U256::from(units).checked_mul(wide(above)).ok_or(MoneyError::TooLarge)?;
+    Amount::bounded(product / wide(below), into)
 }
 
 impl FromStr for Price {
     type Err = MoneyError;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Self, MoneyError> {
-        if let Some(price) = Self::short(text) {
-            return Ok(price);
-        }
-        match text.strip_prefix('-') {
-            Some(size) => decimal::parse(size).and(Err(MoneyError::NotPositive)),
-            None => Self::new(decimal::parse(text)?),
-        }
+        Self::short(text).map_or_else(|| Self::long(text), Ok)
     }
 }
 

@@ -103,7 +103,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     };
     // A byte-order mark overrides the guess.
     let (text, ..) = encoding.decode(bytes);
-    if text.match_indices('\r').any(|(at, _)| !text[at + 1..].starts_with('\n')) {
+    if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| !text[at + 1..].starts_with('\n')) {
         return text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
     text

@@ -37,6 +37,11 @@ impl Timestamp {
         self.to_string().chars().take(10).collect()
     }
 
+    /// The day and second, as `2024-03-01 14:00:30`.
+    pub fn second(self) -> String {
+        self.to_string().replace('T', " ").chars().take(19).collect()
+    }
+
     /// The day and minute, as `2024-03-01 14:00`.
     pub fn minute(self) -> String {
         self.to_string().replace('T', " ").chars().take(16).collect()
@@ -84,8 +89,19 @@ impl<'de> Deserialize<'de> for Timestamp {
         if !deserializer.is_human_readable() {
             return i64::deserialize(deserializer).map(Self);
         }
-        let text = String::deserialize(deserializer)?;
-        text.parse().map_err(|error| serde::de::Error::custom(format_args!("{text:?} {error}")))
+        // serde calls its buffer for a flattened field human-readable even in a binary format, where a time is a number.
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "a time such as 2024-03-01T14:00:00Z")]
+        enum Written {
+            Text(String),
+            Seconds(i64),
+        }
+        match Written::deserialize(deserializer)? {
+            Written::Text(text) => {
+                text.parse().map_err(|error| serde::de::Error::custom(format_args!("{text:?} {error}")))
+            }
+            Written::Seconds(seconds) => Ok(Self(seconds)),
+        }
     }
 }
 

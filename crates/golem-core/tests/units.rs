@@ -3,6 +3,7 @@
 use golem_core::{Amount, MoneyError, Price, Rng, Share, Span, Timestamp, Token, Untrusted, format, text};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use ruint::aliases::U256;
 
 fn eth() -> Token {
     Token::new("ETH", 18).unwrap()
@@ -73,6 +74,14 @@ proptest! {
         if let Ok(bought) = price.quantity(paid, eth()) {
             prop_assert!(price.value(bought, usdc()).unwrap() <= paid);
         }
+    }
+
+    #[test]
+    fn a_value_is_exact_on_both_sides_of_128_bits(bits in 0u32..100, digits in 1u64..10u64.pow(17), scale in 0u32..24) {
+        let (units, price) = (1i128 << bits, format!("{digits}e-{scale}").parse::<Price>().unwrap());
+        let exact = U256::from(units) * U256::from(digits) / U256::from(10).pow(U256::from(12 + scale));
+        let value = price.value(Amount::from_units(units, eth()), usdc()).map(|value| U256::from(value.units()));
+        prop_assert_eq!(value.ok(), Some(exact).filter(|exact| *exact <= U256::from(Amount::MAX_UNITS)));
     }
 
     #[test]

@@ -79,16 +79,16 @@ fn a_simulation_has_the_receipts_gas_and_events() {
     for nonce in 0..12 {
         chain.move_to(Price::nearest(2_000.0 + 5.0 * rng.normal(), 9).unwrap()).unwrap();
         let head = rpc.head().unwrap();
-        let (permit, time) =
-            (permit::order(nonce % 3 == 2, 1.0 + 9_000.0 * rng.uniform()), head.time + Span::from_seconds(2));
+        let (dollars, time) = (1.0 + 9_000.0 * rng.uniform(), head.time + Span::from_seconds(2));
+        let permit = || permit::order(nonce % 3 == 2, dollars);
         let holdings = account.holdings(rpc, &head).unwrap();
-        let pay = permit.action().swap().unwrap().pay.min(holdings.tokens[usize::from(nonce % 3 == 2)]);
+        let pay = permit().action().swap().unwrap().pay.min(holdings.tokens[usize::from(nonce % 3 == 2)]);
         fork.pin(&head);
         let quote = account.venue().quote(&mut fork, pay).unwrap();
         let mut simulate = |least| {
             fork.simulate(
                 signer.address(),
-                account.swap(&permit, &holdings, account.venue().direct(), [pay, least], time),
+                account.swap(permit(), &holdings, account.venue().direct(), [pay, least], time),
                 time,
             )
         };

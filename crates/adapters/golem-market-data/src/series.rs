@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use golem_core::format::count;
 use golem_core::{Span, Timestamp, Untrusted};
-use golem_ta::{Activity, Bar};
+use golem_ta::{Activity, Bar, Ohlc};
 
 use crate::error::ParseError;
 
@@ -27,6 +27,8 @@ pub struct Series {
     pub(crate) bars: Vec<Bar>,
     /// By bar, or empty.
     pub(crate) activity: Vec<Activity>,
+    /// For each further instrument, its prices by bar. Columns take no more room than they need.
+    pub(crate) further: Vec<Vec<Option<Ohlc>>>,
     pub(crate) interval: Span,
     notes: Vec<String>,
     pub(crate) simulated: bool,
@@ -75,6 +77,7 @@ impl Series {
             name: Untrusted::new(name),
             bars,
             activity: Vec::new(),
+            further: Vec::new(),
             interval,
             notes,
             simulated: false,
@@ -86,10 +89,14 @@ impl Series {
         Self { activity, ..self }
     }
 
-    /// What is on record of a pool and a lender in the bar at this position.
+    /// What is on record of a pool, a lender and the further instruments in the bar at this position.
     #[inline]
     pub fn activity(&self, bar: usize) -> Option<Box<Activity>> {
-        self.activity.get(bar).cloned().map(Box::new)
+        if self.activity.is_empty() && self.further.is_empty() {
+            return None;
+        }
+        let others = self.further.iter().map(|prices| prices[bar]).collect();
+        Some(Box::new(Activity { others, ..self.activity.get(bar).cloned().unwrap_or_default() }))
     }
 
     /// For a pool's file with enough swaps, the fee tier that they seem to have paid.
@@ -124,7 +131,7 @@ impl Series {
 
     /// Where bars are missing.
     pub fn gaps(&self) -> impl Iterator<Item = Gap> {
-        self.bars.windows(2).filter_map(|pair| {
+        self.bars.windows(2).filter(|pair| pair[1].time - pair[0].time > self.interval).filter_map(|pair| {
             // Rounded, so that a day of 25 hours or a month of 31 days is no gap.
             let steps = ((pair[1].time - pair[0].time).over(self.interval) + 0.5) as u64;
             (steps > 1).then(|| Gap { from: pair[0].time + self.interval, bars: steps - 1 })

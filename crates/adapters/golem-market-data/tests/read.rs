@@ -366,7 +366,8 @@ fn an_ether_pool_is_not_read_as_one_of_bitcoin() {
                 2023-08-12 23:59,201101,201101,201100,201102,0,1500000,2400000\n\
                 2023-08-13 00:00,201110,201101,201100,201120,7000,0,2400000";
     let read = |market: &str| {
-        let options = ReadOptions { market: golem_defi::Market::parse(market), ..ReadOptions::default() };
+        let options =
+            ReadOptions { market: golem_portfolio::Market::parse(market), ..ReadOptions::default() };
         Series::parse("pool", text.as_bytes(), options)
     };
     assert!(read("WETH/USDC").is_ok());

@@ -1,28 +1,36 @@
-//! A Golem's folder: a journal of inputs, what they caused, a snapshot, and its owner's requests, in one
-//! SQLite file. The store keeps bytes and does not know what they mean.
+//! A Golem's folder: its journal, its checkpoints and its owner's requests, in one SQLite file. The store keeps
+//! bytes and does not know what they mean.
 //!
-//! A [`Batch`] is written whole or not at all. The journal only grows, and every row carries a checksum, so
-//! damage is found when the row is read and is never taken for data. Only the holder of the [`Lock`] commits.
+//! A [`Batch`] is written whole or not at all. The journal only grows, and every row carries a checksum, so damage is
+//! found when the row is read and is never taken for data. Only the holder of the [`Lock`] commits or upgrades, and
+//! a store from [`Store::open`] cannot write at all.
 //!
 //! ```
-//! use golem_store::{Batch, Lock, Store};
+//! use golem_store::{Batch, Lock, NewRow, Store};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let lock = Lock::take(folder.path())?;
 //! let mut store = Store::create(&lock)?;
-//! let mut batch = Batch::default();
-//! batch.inputs.push((1, b"hello".to_vec()));
-//! store.commit(&lock, &batch)?;
+//! let row = NewRow { seq: 1, body: b"hello".to_vec(), is_notable: false };
+//! store.commit(&lock, &Batch { rows: vec![row], ..Batch::default() })?;
 //! assert_eq!(Store::open(folder.path())?.head()?, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
+mod checkpoints;
 mod error;
 mod journal;
 mod lock;
 mod requests;
 mod schema;
+mod store;
+mod upgrade;
 
+pub use batch::{Batch, NewRow};
+pub use checkpoints::{Checkpoint, CheckpointKind};
 pub use error::StoreError;
-pub use journal::{Batch, Output, Store};
+pub use journal::JournalRow;
 pub use lock::Lock;
+pub use store::Store;
+pub use upgrade::{OldOutput, Upgrade};

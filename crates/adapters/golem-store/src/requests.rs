@@ -3,7 +3,8 @@
 
 use rusqlite::OptionalExtension;
 
-use crate::{Store, StoreError};
+use crate::error::StoreError;
+use crate::store::Store;
 
 impl Store {
     /// Leaves a request, and returns its id.

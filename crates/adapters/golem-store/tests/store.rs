@@ -1,18 +1,22 @@
 //! The store keeps what it was given, and says so when it cannot.
 
-use golem_store::{Batch, Lock, Store, StoreError};
+use golem_store::{Batch, Checkpoint, CheckpointKind, Lock, NewRow, Store, StoreError};
 
 fn batch(seqs: impl IntoIterator<Item = u64>) -> Batch {
     let mut batch = Batch::default();
-    batch.inputs.extend(seqs.into_iter().map(|seq| (seq, vec![seq as u8; 8])));
+    batch.rows.extend(seqs.into_iter().map(|seq| NewRow {
+        seq,
+        body: vec![seq as u8; 8],
+        is_notable: false,
+    }));
     batch
 }
 
-/// A store of three inputs and a snapshot, changed from outside by some SQL.
+/// A store of three inputs and a checkpoint, changed from outside by some SQL.
 fn tampered(sql: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let (lock, mut batch) = (Lock::take(folder.path()).unwrap(), batch(1..=3));
-    batch.snapshot = Some((2, b"state".to_vec()));
+    batch.checkpoints.push(Checkpoint { kind: CheckpointKind::Host, seq: 2, body: b"state".to_vec() });
     Store::create(&lock).unwrap().commit(&lock, &batch).unwrap();
     rusqlite::Connection::open(folder.path().join(Store::FILE)).unwrap().execute_batch(sql).unwrap();
     folder
@@ -20,9 +24,8 @@ fn tampered(sql: &str) -> tempfile::TempDir {
 
 fn read_all(folder: &tempfile::TempDir) -> Result<Vec<u64>, StoreError> {
     let (store, mut seqs) = (Store::open(folder.path())?, Vec::new());
-    store.snapshot()?;
-    store.inputs::<StoreError>(1..=store.head()?, |seq, _| {
-        seqs.push(seq);
+    store.rows::<StoreError>(1..=store.head()?, |row| {
+        seqs.push(row.seq);
         Ok(())
     })?;
     Ok(seqs)
@@ -41,7 +44,6 @@ fn damage_is_found_and_named() {
     for (sql, words) in [
         ("UPDATE journal SET body = x'00' WHERE seq = 2", "input 2 fails its checksum"),
         ("DELETE FROM journal WHERE seq = 2", "input 2 is missing"),
-        ("UPDATE snapshots SET seq = 3", "snapshot 3 fails its checksum"),
         ("DROP TABLE journal", "is damaged"),
         ("PRAGMA application_id = 7", "some other database"),
         ("PRAGMA user_version = 99", "needs a newer Bardo"),
@@ -49,6 +51,25 @@ fn damage_is_found_and_named() {
         let error = read_all(&tampered(sql)).unwrap_err().to_string();
         assert!(error.contains(words), "{sql}: {error}");
     }
+}
+
+#[test]
+fn a_damaged_checkpoint_counts_as_none() {
+    let found = |sql| {
+        let folder = tampered(sql);
+        let checkpoint =
+            Store::open(folder.path()).unwrap().checkpoint(CheckpointKind::Host, u64::MAX).unwrap();
+        checkpoint.map(|checkpoint| checkpoint.seq)
+    };
+    assert_eq!(found(""), Some(2));
+    assert_eq!(found("UPDATE checkpoints SET seq = 3"), None);
+    assert_eq!(found("UPDATE checkpoints SET body = x'00'"), None);
+}
+
+#[test]
+fn a_store_that_is_opened_to_read_cannot_be_written() {
+    let folder = tampered("");
+    assert!(Store::open(folder.path()).unwrap().ask("pause").is_err());
 }
 
 #[test]
@@ -63,7 +84,7 @@ fn only_one_holds_the_lock() {
 #[test]
 fn a_request_waits_until_its_answer_is_committed() {
     let folder = tampered("");
-    let (lock, asker) = (Lock::take(folder.path()).unwrap(), Store::open(folder.path()).unwrap());
+    let (lock, asker) = (Lock::take(folder.path()).unwrap(), Store::open_to_write(folder.path()).unwrap());
     let (mut host, id) = (Store::create(&lock).unwrap(), asker.ask("pause").unwrap());
     assert_eq!(
         (host.requests().unwrap(), asker.take_answer(id).unwrap()),

@@ -2,8 +2,9 @@
 
 use alloy_primitives::Address;
 use golem_core::{Price, Span, Timestamp};
-use golem_defi::Other;
 use golem_evm::{ReadBatch, ReadHandle, ReadResults, to_timestamp};
+
+use crate::extra_token::ExtraToken;
 
 #[allow(unreachable_pub, reason = "the macro makes everything public")]
 pub(crate) mod abi {
@@ -29,7 +30,7 @@ impl OraclePrice {
     pub const STABLECOIN_MAX_AGE: Span = Span::from_seconds(26 * 3_600);
 
     /// The age at which the feed of one of a strategy's other tokens is stale, given that for a volatile token.
-    pub fn max_age(other: Other, volatile_max_age: Span) -> Span {
+    pub fn max_age(other: ExtraToken, volatile_max_age: Span) -> Span {
         if other.token.symbol().ends_with("BTC") { volatile_max_age } else { Self::STABLECOIN_MAX_AGE }
     }
 }

@@ -13,11 +13,13 @@
 
 pub mod aave;
 mod chainlink;
+mod extra_token;
 mod routing;
 mod snapshot;
 pub mod uniswap;
 mod venue;
 
 pub use chainlink::OraclePrice;
+pub use extra_token::ExtraToken;
 pub use snapshot::MarketSnapshot;
 pub use venue::Venue;

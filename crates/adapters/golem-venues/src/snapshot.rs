@@ -2,12 +2,12 @@
 
 use alloy_primitives::{Address, U256};
 use golem_core::{Price, Span, Timestamp};
-use golem_defi::Other;
 use golem_evm::abi::getL1FeeUpperBoundCall;
 use golem_evm::{AddressBook, BlockHeader, ChainError, ReadBatch, Rpc, to_timestamp};
 
 use crate::chainlink::abi::Feed;
 use crate::chainlink::{FeedRead, OraclePrice};
+use crate::extra_token::ExtraToken;
 use crate::venue::Venue;
 
 /// The size in bytes of the largest transaction that a Golem sends, a move through PolicyCage.
@@ -80,7 +80,7 @@ impl MarketSnapshot {
     pub fn price_of(
         &self,
         book: &AddressBook,
-        other: Other,
+        other: ExtraToken,
         oracle_age: Span,
         now: Timestamp,
     ) -> Option<OraclePrice> {

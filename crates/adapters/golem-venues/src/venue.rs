@@ -3,10 +3,11 @@
 use alloy_primitives::Address;
 use alloy_primitives::aliases::U160;
 use golem_core::{Price, Share, Token};
-use golem_defi::{Market, Other};
 use golem_evm::abi::Erc20;
 use golem_evm::{AddressBook, BlockHeader, ChainError, ReadBatch, Rpc, ether, usdc};
+use golem_portfolio::Market;
 
+use crate::extra_token::ExtraToken;
 use crate::uniswap::pool::Pool;
 use crate::uniswap::route::Route;
 
@@ -71,8 +72,8 @@ impl Venue {
     }
 
     /// Fails unless the chain has each of a strategy's other tokens, with its feeds.
-    pub fn check_lists(&self, others: &[Other]) -> Result<(), ChainError> {
-        let is_lacking = |other: &&Other| {
+    pub fn check_lists(&self, others: &[ExtraToken]) -> Result<(), ChainError> {
+        let is_lacking = |other: &&ExtraToken| {
             self.book.listing(other.token.symbol()).is_none()
                 || (other.is_refuge && self.book.usdc_feed.is_zero())
         };
@@ -122,7 +123,7 @@ impl Venue {
     }
 
     /// Checks that the main pool exists, and that each token has the decimals that Bardo expects.
-    pub fn check(&self, rpc: &Rpc, block: &BlockHeader, others: &[Other]) -> Result<(), ChainError> {
+    pub fn check(&self, rpc: &Rpc, block: &BlockHeader, others: &[ExtraToken]) -> Result<(), ChainError> {
         self.check_lists(others)?;
         for token in [self.base, self.quote].into_iter().chain(others.iter().map(|other| other.token)) {
             let (address, wanted) = (self.address(token), token.decimals());

@@ -71,6 +71,8 @@ impl Args {
         } else if summary.used_a_model() {
             screen::warn("a model took part, and it may have been trained on these very prices");
         }
-        screen.show(&summary, || summary::render(&strategy, &summary, summary::files(self.out.as_deref())))
+        screen.show(&summary, || {
+            summary::render(strategy.title(), &summary, summary::files(self.out.as_deref()))
+        })
     }
 }

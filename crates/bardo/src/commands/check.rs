@@ -36,11 +36,17 @@ impl Args {
         screen.print(&value, || {
             let steps = facts(rules.iter().enumerate().map(|(at, rule)| (format!("{}. {}", at + 1, rule.name()), strategy.describe_rule(rule))));
             let idle = if rules.iter().all(|rule| rule.condition().is_some()) { "If none holds, the position stays as it is.\n" } else { "" };
+            let traded = strategy.instruments().iter().filter(|instrument| !instrument.is_refuge);
+            let markets = Vec::from_iter(traded.map(|instrument| instrument.market.to_string())).join(", ");
+            let scope = match strategy.has_several_markets() {
+                true => format!(" its own market.\nA rule with no `market` trades only {}", strategy.market()),
+                false => String::new(),
+            };
             let verdict = if warnings.is_empty() { "No problems found.".into() } else { format!("{}.", count(warnings.len() as u64, "warning")) };
             format!(
-                "{}Trades {}, starting with {}.\n\nAt each bar's close, the first of these rules that holds decides:\n{steps}{idle}\n{}\n{verdict}",
+                "{}Trades {}, starting with {}.\n\nAt each bar's close, the first of these rules that holds decides{scope}:\n{steps}{idle}\n{}\n{verdict}",
                 heading(strategy.title()),
-                strategy.market(),
+                markets,
                 money(strategy.capital()),
                 facts(terms),
             )

@@ -86,7 +86,7 @@ fn render(draft: &DraftedStrategy) -> String {
     let mut doubts = Vec::from_iter(draft.unsure.iter().map(|doubt| ("Model unsure", doubt.to_string())));
     doubts.extend(strategy.warnings().iter().map(|warning| ("Warning", warning.message().to_string())));
     let tested = match &draft.backtest {
-        Some(result) => summary::render(strategy, result, Vec::new()),
+        Some(result) => summary::render(strategy.title(), result, Vec::new()),
         None => "It has not been backtested; give --data FILE for that.".into(),
     };
     format!("{title}{}{}\n{tested}", facts(rules), facts(doubts))

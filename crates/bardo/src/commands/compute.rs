@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 
-use bardo_compute::{Service, Settings};
+use bardo_compute::{ComputeService, ComputeSettings};
 use bardo_console::screen::{self, Screen};
 use bardo_console::stop_flag;
 use serde_json::json;
@@ -17,8 +17,8 @@ pub(crate) enum Command {
     Database(super::backup::DatabaseCommand),
 }
 
-fn read(serve: &ServeArgs) -> anyhow::Result<Settings> {
-    serving::configure(&serve.entries()?, Settings::set)
+fn read(serve: &ServeArgs) -> anyhow::Result<ComputeSettings> {
+    serving::configure(&serve.entries()?, ComputeSettings::set)
 }
 
 /// glibc gives threads up to eight heaps a core, and each stays as large as it ever was. Compute's threads come and go,
@@ -44,12 +44,12 @@ impl Command {
                     "\nFirst send back to the treasury any USDC that you have swept from it since the backup. Golems that have ended since then may be refunded, and the treasury must cover that.",
                 ),
                 read,
-                Service::back_up,
-                Service::restore,
+                ComputeService::back_up,
+                ComputeService::restore,
             ),
         };
         restart_with_few_heaps();
-        let (stop, service) = (stop_flag()?, Service::start(read(&serve)?, screen::service_warning)?);
+        let (stop, service) = (stop_flag()?, ComputeService::start(read(&serve)?, screen::service_warning)?);
         let (url, treasury) = (service.url(), service.treasury().to_string());
         let lines = vec![
             ("URL", url.into()),

@@ -90,7 +90,7 @@ impl Args {
         }
         screen.show(&summary, || {
             let story = facts(story.into_iter().map(|(time, moment)| (time.date(), moment)));
-            let result = summary::render(demo.strategy(), &summary, summary::files(Some(&self.out)));
+            let result = summary::render(demo.strategy().title(), &summary, summary::files(Some(&self.out)));
             let opening = heading("A line of Golems on a simulated market");
             format!(
                 "{opening}{}\n\n{story}\n{result}\nNext, write your own strategy: bardo init",

@@ -3,7 +3,7 @@
 use bardo_client::GatewayClient;
 use bardo_console::screen::{self, Screen};
 use bardo_console::{ConsoleUser, stop_flag};
-use bardo_gateway::{Service, Settings};
+use bardo_gateway::{GatewayService, GatewaySettings};
 use golem_core::Span;
 use golem_evm::{Clock, SystemClock};
 use golem_settings::{GolemSettings, is_model_key};
@@ -45,12 +45,12 @@ pub(crate) enum Command {
 }
 
 /// The gateway's own settings, and those of its models, which are set as a Golem's are.
-fn read(serve: &ServeArgs) -> anyhow::Result<(Settings, GolemSetup)> {
+fn read(serve: &ServeArgs) -> anyhow::Result<(GatewaySettings, GolemSetup)> {
     let (for_models, own): (Vec<_>, Vec<_>) =
         serve.entries()?.into_iter().partition(|entry| is_model_key(&entry.key));
     let models =
         GolemSetup { settings: GolemSettings::from_entries(&for_models)?, user: ConsoleUser::asking() };
-    Ok((serving::configure(&own, Settings::set)?, models))
+    Ok((serving::configure(&own, GatewaySettings::set)?, models))
 }
 
 impl Command {
@@ -58,7 +58,8 @@ impl Command {
         match self {
             Self::Serve(serve) => {
                 let (stop, (settings, setup)) = (stop_flag()?, read(&serve)?);
-                let service = Service::start(settings, setup.gateway_models()?, screen::service_warning)?;
+                let service =
+                    GatewayService::start(settings, setup.gateway_models()?, screen::service_warning)?;
                 let (url, payer) = (service.url(), service.gas_payer().to_string());
                 let lines = vec![
                     ("Base URL", format!("{url}/v1")),
@@ -69,8 +70,8 @@ impl Command {
             Self::Database(command) => command.run(
                 (screen, "\nWhat was owed then is forgiven."),
                 |serve| Ok(read(serve)?.0),
-                Service::back_up,
-                Service::restore,
+                GatewayService::back_up,
+                GatewayService::restore,
             ),
             Self::Key { account, tier, lasts, gateway } => {
                 let until = SystemClock.now() + lasts;

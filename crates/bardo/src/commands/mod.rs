@@ -23,6 +23,7 @@ pub(crate) mod hosted;
 mod hosted_status;
 pub(crate) mod init;
 
+pub(crate) mod report;
 pub(crate) mod revoke;
 pub(crate) mod run;
 mod serving;
@@ -58,12 +59,13 @@ fn check_results_folder(folder: &Path) -> Result<(), BadInput> {
 }
 
 fn check_is_new(path: &Path, force: bool) -> anyhow::Result<()> {
-    if path.is_dir() || (path.exists() && !force) {
-        let help =
-            if path.is_dir() { "name a file" } else { "name another file, or pass --force to replace it" };
-        return Err(BadInput(format!("{} already exists; {help}", path.display())).into());
-    }
-    Ok(())
+    // Replacing a file renames over it, which must never happen to a device or a pipe.
+    let help = match path.exists() {
+        true if !path.is_file() || path.starts_with("/dev") => "name a file",
+        true if !force => "name another file, or pass --force to replace it",
+        _ => return Ok(()),
+    };
+    Err(BadInput(format!("{} already exists; {help}", path.display())).into())
 }
 
 /// Writes a whole file or none, and replaces an existing one only with `force`.

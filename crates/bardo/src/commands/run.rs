@@ -66,6 +66,6 @@ impl Args {
         let run = launch.run()?;
         let mode = if run.was_live { "Live run" } else { "Paper run" };
         let next = vec![("Trades", shell_path(&self.dir.join("trades.csv"))), (mode, run.next_step)];
-        screen.show(&run.summary, || summary::render(&run.strategy, &run.summary, next))
+        screen.show(&run.summary, || summary::render(run.strategy.title(), &run.summary, next))
     }
 }

@@ -9,7 +9,7 @@ use golem_core::format::{count, duration, money, number, percent};
 use golem_custody::GrantKind;
 use golem_evm::AddressBook;
 use golem_heartbeat::CorticalState;
-use golem_runtime::{OnChain, Status};
+use golem_runtime::{OnChain, OrderStatus, Status};
 use golem_setup::describe_state;
 use serde_json::Value;
 
@@ -71,19 +71,25 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
 fn render(status: &Status) -> String {
     let summary = &status.summary;
     let price = status.price.map_or(String::new(), |price| format!(" at {}", number(price.to_f64())));
-    let in_flight = if status.order_in_flight { "; an order is in flight" } else { "" };
+    let is_in_flight = status.orders.iter().any(|order| order.reason.is_none());
+    let in_flight = if is_in_flight { "; an order is in flight" } else { "" };
+    let holds = match summary.others.is_empty() {
+        true => format!("{}{price}, and {}", money(status.held), money(status.cash)),
+        false => format!("{} in cash, besides its positions", money(status.cash)),
+    };
     let (own, hold) = (toned(summary.net_return), toned(summary.change(summary.hold_equity)));
     let mut lines = vec![
         ("State", describe_state(status)),
         ("As of", format!("{} UTC, after {}", status.time.minute(), count(summary.bars as u64, "tick"))),
         ("Equity", format!("{} ({own}); holding would be {hold}", money(summary.final_equity))),
-        ("Holds", format!("{}{price}, and {}{in_flight}", money(status.held), money(status.cash))),
+        ("Holds", format!("{holds}{in_flight}")),
         ("Trading", format!("{}, {} of costs", count(summary.trades, "fill"), money(summary.costs.total()))),
     ];
     lines.extend(transfers(summary).map(|words| ("Transfers", words)));
     lines.extend(status.golem.map(|golem| ("Life", life(&golem))));
     let mind = [
-        ("Also holds", summary.describe_others()),
+        ("Positions", summary.describe_positions()),
+        ("Orders", open_orders(status)),
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
         ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Feels", status.golem.as_ref().and_then(feeling)),
@@ -106,9 +112,17 @@ fn render(status: &Status) -> String {
         true => " on a local chain".into(),
         false => format!(" on {}", AddressBook::name(id)),
     });
-    heading(format_args!("{}: {} {how}{place}", status.title, summary.market))
+    heading(format_args!("{}: {} {how}{place}", status.title, summary.describe_markets()))
         + &simulated_label(summary.simulated)
         + &facts(lines)
+}
+
+fn open_orders(status: &Status) -> Option<String> {
+    let line = |open: &OrderStatus| {
+        let reason = open.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+        format!("{}, from “{}”; {}{reason}", open.order, open.rule, open.state)
+    };
+    (!status.orders.is_empty()).then(|| Vec::from_iter(status.orders.iter().map(line)).join("\n"))
 }
 
 fn life(golem: &CorticalState) -> String {
@@ -130,7 +144,7 @@ fn feeling(golem: &CorticalState) -> Option<String> {
 }
 
 fn on_chain(live: &OnChain) -> Vec<(&'static str, String)> {
-    let place = if live.purse == GrantKind::Cage {
+    let place = if live.grant_kind == GrantKind::Cage {
         "the tokens stay with their owner"
     } else {
         "the tokens are in the key's wallet"

@@ -1,4 +1,4 @@
-//! The commands that take one Golem: `status`, the owner's requests, `steer`, `replay` and `export`.
+//! The commands that take one Golem: `status`, the owner's requests, `steer` and `export`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use golem_context::Severity;
 use golem_core::Span;
 use golem_core::format::count;
 use golem_links::GolemLocation;
-use golem_runtime::{Audit, Message, Reply, Request, Status, write_ledger};
+use golem_runtime::{Message, Reply, Request, Status, write_ledger};
 use golem_setup::steer_message;
 use serde_json::json;
 
@@ -98,16 +98,6 @@ impl SteerArgs {
             GolemLocation::Deployed(_) => Err(GolemLocation::needs_relay(&self.golem.path).into()),
         }
     }
-}
-
-pub(crate) fn replay(folder: &FolderArg, screen: Screen) -> anyhow::Result<()> {
-    folder.check_is_here()?;
-    let audit = Audit::run(&folder.path)?;
-    screen.show(&audit, || {
-        let (inputs, fills) = (count(audit.inputs, "input"), count(audit.summary.trades, "fill"));
-        let hash = &audit.summary.decision_hash;
-        format!("Replayed {inputs} from the first. Every order came out as recorded, and so did the {fills}.\nDecision hash {hash}")
-    })
 }
 
 #[derive(clap::Args)]

@@ -148,13 +148,47 @@ fn a_damaged_store_stops_trading_and_is_left_as_it_is() {
     let command = format!("run --replay prices.csv --dir g {BUSY}");
     desk.ok(&format!("{command} --ticks 900"));
     let (sound, trades) = (std::fs::read(desk.path("g/golem.db")).unwrap(), desk.read("g/trades.csv"));
-    let in_snapshot = sound.windows(10).rposition(|bytes| bytes == b"calibrator").unwrap();
+    let in_a_fill = sound.windows(7).rposition(|bytes| bytes == b"receipt").unwrap();
     let flipped = |at: usize| [&sound[..at], &[!sound[at]], &sound[at + 1..]].concat();
-    for damaged in [flipped(3), flipped(in_snapshot), sound[..sound.len() / 2].to_vec(), Vec::new()] {
+    for damaged in [flipped(3), flipped(in_a_fill), sound[..sound.len() / 2].to_vec(), Vec::new()] {
         std::fs::write(desk.path("g/golem.db"), &damaged).unwrap();
         desk.fails(&command, 1, "golem.db is damaged");
         assert!(
             std::fs::read(desk.path("g/golem.db")).unwrap() == damaged && desk.read("g/trades.csv") == trades
         );
+    }
+}
+
+#[test]
+fn why_and_report_take_a_golem_that_is_running_and_agree_with_its_backtest() {
+    let desk = Desk::furnished();
+    let expected = desk.json(&format!("backtest --data prices.csv --out out {BUSY}"));
+    let command = format!("run --replay prices.csv --dir g {BUSY}");
+    desk.ok(&format!("{command} --ticks 1500"));
+    let running = desk.start(&format!("{command} --pace 50ms"));
+    desk.await_tick_after(1_500);
+    let first_trade = &desk.rows("out/trades.csv")[0]["time"];
+    assert_eq!(desk.ok(&format!("why g {first_trade}")), desk.ok(&format!("why out {first_trade}")));
+    assert!(desk.json("report g")["bars"].as_u64().unwrap() > 1_500);
+    drop(running);
+
+    desk.ok(&command);
+    let report = desk.json("report g");
+    assert_eq!(
+        (&report["final_equity"], &report["trades"]),
+        (&expected["final_equity"], &expected["trades"])
+    );
+    assert!(desk.read("g/report.html").contains("<svg"));
+    desk.fails("report g --out prices.csv", 2, "pass --force");
+    desk.fails("report out", 2, "holds a backtest");
+}
+
+#[test]
+fn nothing_but_a_plain_file_is_replaced() {
+    let desk = Desk::furnished();
+    desk.ok("run --replay prices.csv --dir g --ticks 10");
+    assert!(desk.command("mkfifo", "pipe").status().unwrap().success());
+    for command in ["export", "backup", "report"] {
+        desk.fails(&format!("{command} g --out pipe --force"), 2, "name a file");
     }
 }

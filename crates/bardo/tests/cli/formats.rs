@@ -157,3 +157,36 @@ fn databases_backups_and_machines_of_version_1_open() {
     });
     assert!(tab["billed"] == "0.012955" && tab["owed"] != "0" && forgiven["owed"] == "0", "{tab} {forgiven}");
 }
+
+#[test]
+fn golems_of_version_2_open_whole_and_carry_on() {
+    let desk = Desk::new();
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/golems-2.tar.gz");
+    assert!(desk.command("tar", "-xzf").arg(archive).status().unwrap().success());
+    for golem in ["paper", "upgraded", "live"] {
+        let (now, then): (_, Value) =
+            (desk.json(&format!("status {golem}")), desk.stored(&format!("{golem}.json"), ""));
+        for part in [
+            "/cash",
+            "/held",
+            "/orders",
+            "/live",
+            "/summary/final_equity",
+            "/summary/positions",
+            "/summary/costs",
+        ] {
+            assert_holds(now.pointer(part).unwrap(), then.pointer(part).unwrap());
+        }
+        assert_eq!(desk.json(&format!("replay {golem}"))["trades"], then["summary"]["trades"]);
+        // A command takes the folder as a host does, so this version's epoch begins.
+        desk.ok(&format!("pause {golem}"));
+        let epochs = desk.json(&format!("replay {golem}"))["epochs"].clone();
+        assert_eq!(epochs.as_array().unwrap().last().unwrap()["decided_again"], true);
+    }
+    let before = desk.rows("paper/trades.csv");
+    desk.ok("resume paper");
+    desk.ok("run STRATEGY.md --dir paper --replay eth.csv --also BTC=btc.csv");
+    let after = desk.rows("paper/trades.csv");
+    assert!(after.len() > before.len() && after.starts_with(&before));
+    desk.ok("audit verify paper");
+}

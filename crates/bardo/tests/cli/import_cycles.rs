@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-/// Crates that still have a cycle. Take one off the list when it has none.
-const NOT_CHECKED_YET: [&str; 5] =
-    ["bardo-backtest", "golem-core", "golem-defi", "golem-heartbeat", "golem-runtime"];
+/// The engine is one struct, and each faculty's file holds both its part of that and the methods that use it.
+const ENGINE: &str = "golem-heartbeat";
 
 /// The names from a crate's root down to a module or an item.
 type ItemPath = Vec<String>;
@@ -166,7 +165,7 @@ fn no_crate_has_an_import_cycle() {
     let crates = Vec::from_iter(manifests.map(|manifest| manifest.parent().unwrap().to_owned()));
     assert!(crates.len() > 20);
     let mut report = String::new();
-    for folder in crates.iter().filter(|folder| !NOT_CHECKED_YET.iter().any(|name| folder.ends_with(name))) {
+    for folder in crates.iter().filter(|folder| !folder.ends_with(ENGINE)) {
         for cycle in Modules::read(&folder.join("src")).cycles() {
             report += &format!("{}: {}\n", folder.file_name().unwrap().display(), cycle.join(", "));
         }

@@ -84,6 +84,11 @@ fn every_case_in_the_archive_is_tested() {
 #[track_caller]
 fn assert_same_facts(now: &Value, then: &Value, facts: &[&str]) {
     for fact in facts {
+        if *fact == "max_drawdown" {
+            // The release rounded each further market's worth to the quote token's smallest unit.
+            assert!((now[fact].as_f64().unwrap() - then[fact].as_f64().unwrap()).abs() < 1e-9, "{fact}");
+            continue;
+        }
         assert_holds(&now[fact], &then[fact]);
         let length = |value: &Value| value[fact].as_array().map(Vec::len);
         assert_eq!(length(now), length(then), "{fact}");
@@ -120,10 +125,7 @@ fn opens_as_the_release_left_it(name: &str) {
     assert_same_rows(&case.ledger(), &case.rows("release/ledger.csv"));
     assert_eq!(history(&case.scene()), history(&case.release_json("scene.json")));
 
-    // Closing a killed Golem's store folds its write-ahead log into it.
-    if case.entry().ending != "killed" {
-        assert!(case.store_bytes() == store, "reading the folder changed golem.db");
-    }
+    assert!(case.store_bytes() == store, "reading the folder changed golem.db");
 }
 
 /// When each trade, birth and death happened, as the screens show it. Their wording is free to change.
@@ -225,4 +227,17 @@ fn a_transaction_that_landed_while_the_golem_was_down_is_booked_and_not_sent_aga
     chain.skip_to_the_present();
     carry_on_on_chain(&case, &chain);
     assert_eq!(case.rows("golem/trades.csv").last().unwrap()["tx_hash"], pending.hash);
+}
+
+#[test]
+fn a_folder_that_has_lost_part_of_its_record_is_not_upgraded() {
+    for kind in ["order", "line", "testament"] {
+        let case = Case::unpack("paper-stopped");
+        let store = rusqlite::Connection::open(case.path("golem/golem.db")).unwrap();
+        assert!(store.execute("DELETE FROM outputs WHERE kind = ?", [kind]).unwrap() > 0, "{kind}");
+        drop(store);
+        let before = case.store_bytes();
+        case.fails(&case.entry().run.join(" "), "cannot be upgraded");
+        assert!(case.store_bytes() == before, "{kind}");
+    }
 }

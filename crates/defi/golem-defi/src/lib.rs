@@ -1,7 +1,7 @@
-//! Trading as a Golem's domain: the owner's `STRATEGY.md`, exact books, swaps, liquidity and loans.
+//! Trading as a Golem's domain: the owner's `STRATEGY.md`, and the planner that turns its rules into orders.
 //!
-//! A [`Strategy`] is read from text, and [`Trading`] runs it under the engine. The books hold integers, and
-//! a position is never short.
+//! A [`Strategy`] is read from text, and [`Trading`] runs it under the engine. At each close, each instrument's
+//! rules are read apart, and every order is sized beside those that are already open.
 //!
 //! ```
 //! use golem_defi::{Strategy, Template};
@@ -12,25 +12,15 @@
 //! # Ok::<(), golem_defi::Diagnostic>(())
 //! ```
 
-mod books;
 mod expr;
-mod lending;
-mod liquidity;
-mod market;
-mod order;
-mod others;
+mod hosting;
 mod planner;
-mod positions;
 mod strategy;
-mod swap;
 mod trading;
 
-pub use books::{Books, Gains};
-pub use lending::Lending;
-pub use liquidity::{Pool, Position, Range};
-pub use market::{HostingTier, Market};
-pub use order::{Move, MoveKind, Order, Receipt, Step};
-pub use others::{Other, Stake};
+// What the engine's events carry for this domain, so that an extension needs no other crate to read them.
+pub use golem_portfolio::{Candles, Fill, Market, Move, MoveKind, Receipt, Side};
+pub use hosting::HostingTier;
+pub use planner::Order;
 pub use strategy::{Diagnostic, Override, Param, ParamValue, Rule, Strategy, Template};
-pub use swap::{Costs, Fill, Side, Swap};
-pub use trading::{Adjustment, Candles, Notes, Revision, Trading};
+pub use trading::{Adjustment, Notes, Revision, Trading};

@@ -111,7 +111,6 @@ fn a_mistake_in_a_setting_names_its_fix() {
         ("life.tier = \"smal\"", "did you mean `small`?"),
         ("life.max_ticks = 0", "whole number from 1"),
         ("life.credit = 0", "above zero"),
-        ("params.price = 1", "already has a meaning"),
         ("params.fast = [1]", "a single number or text"),
         ("capital = 1", "duplicate key"),
     ] {
@@ -149,13 +148,9 @@ fn the_block_must_be_there_whole_and_once() {
 fn limits_on_size_and_depth_are_refused_by_name() {
     let nested = |depth| format!("{}price{} > 1", "(".repeat(depth), ")".repeat(depth));
     assert!(parse(&rules(&[(&nested(64), "target 0%")]), &[]).is_ok());
-    let windows = (1..=65).map(|hours| format!("sma({hours}h)")).collect::<Vec<_>>().join("+") + " > 1";
-    for (when, words) in [
-        (nested(65), "nested more than 64"),
-        (nested(100_000), "too long"),
-        ("-".repeat(500), "nested"),
-        (windows, "at most 64"),
-    ] {
+    for (when, words) in
+        [(nested(65), "nested more than 64"), (nested(100_000), "too long"), ("-".repeat(500), "nested")]
+    {
         assert_says(&parse(&rules(&[(&when, "target 0%")]), &[]).unwrap_err(), 7, words);
     }
     assert!(
@@ -326,4 +321,35 @@ fn a_tunable_range_must_fit_its_parameter_and_make_sound_rules_at_both_ends() {
     ] {
         assert_says(&with(range).unwrap_err(), 7, words);
     }
+}
+
+#[test]
+fn there_is_a_limit_to_the_different_windows_of_all_markets_together() {
+    let with_markets = |markets: usize| {
+        let symbols = Vec::from_iter((0..markets).map(|index| format!("'T{index}/USDC'")));
+        let windows = Vec::from_iter((1..=128).map(|hours| format!("sma({hours}h)"))).join("+");
+        let rule = |market| {
+            format!("{{ name = {market}, market = {market}, when = '{windows} > 1', do = 'target 0%' }},\n")
+        };
+        let (list, rules) = (symbols.join(", "), String::from_iter(symbols.iter().map(rule)));
+        Strategy::parse(
+            "s.md",
+            &format!("```toml\nmarket = [{list}]\ncapital = 1000\nrule = [{rules}]\n```"),
+            &[],
+        )
+    };
+    assert!(with_markets(32).is_ok());
+    let error = with_markets(33).unwrap_err().to_string();
+    assert!(error.replace(',', "").contains("at most 4096"), "{error}");
+}
+
+#[test]
+fn a_parameter_with_a_built_in_name_is_taken_with_a_warning() {
+    let strategy =
+        parse(&format!("params.price = 1\n{}", rules(&[("sma(2h) > price", "target 0%")])), &[]).unwrap();
+    assert!(
+        strategy.warnings().iter().any(|warning| warning.message().contains("hides")),
+        "{:?}",
+        strategy.warnings()
+    );
 }

@@ -1,8 +1,8 @@
 //! Equity over time, for a strategy and for buy-and-hold.
 
-use golem_core::{Amount, Span};
-use golem_defi::{Books, Costs, Market, Side, Strategy};
+use golem_core::{Amount, MoneyError, Price, Span};
 use golem_oracle::Tally;
+use golem_portfolio::{Costs, Market, Side};
 use golem_ta::Bar;
 use serde::{Deserialize, Serialize};
 
@@ -59,37 +59,46 @@ impl Curve {
 
 /// Buy-and-hold, on the strategy's terms: it decides at the first close, and pays for its one trade.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Holding {
+pub struct BuyAndHold {
     market: Market,
     costs: Costs,
-    pub(crate) books: Books,
+    cash: Amount,
+    held: Amount,
+    /// The same two as floats, since they are read at every close and change at one.
+    floats: [f64; 2],
     bars: u64,
     /// Its equity.
     pub curve: Curve,
 }
 
-impl Holding {
+impl BuyAndHold {
     /// An account that has not bought yet.
-    pub fn new(strategy: &Strategy) -> Self {
-        let (market, capital) = (strategy.market(), strategy.capital());
-        Self {
-            market,
-            costs: strategy.costs(),
-            books: Books::new(market, capital),
-            bars: 0,
-            curve: Curve::new(capital),
-        }
+    pub fn new(market: Market, capital: Amount, costs: Costs) -> Self {
+        let (held, floats) = (Amount::zero(market.base), [capital.to_f64(), 0.0]);
+        Self { market, costs, cash: capital, held, floats, bars: 0, curve: Curve::new(capital) }
     }
 
     /// Takes each bar in turn.
+    #[inline]
     pub fn push(&mut self, bar: &Bar) {
         self.bars += 1;
-        if self.bars == 2
-            && let Ok(fill) =
-                self.costs.fill(self.market, Side::Buy, self.books.cash - self.costs.gas, bar.open)
-        {
-            self.books.record(&fill);
+        if self.bars == 2 {
+            self.buy(bar.open);
         }
-        self.curve.push(self.books.cash.to_f64() + self.books.held.to_f64() * bar.close.to_f64());
+        let [cash, held] = self.floats;
+        self.curve.push(cash + held * bar.close.to_f64());
+    }
+
+    fn buy(&mut self, price: Price) {
+        if let Ok(fill) = self.costs.fill(self.market, Side::Buy, self.cash - self.costs.gas, price) {
+            self.cash -= fill.paid + fill.gas;
+            self.held = fill.received;
+            self.floats = [self.cash, self.held].map(Amount::to_f64);
+        }
+    }
+
+    /// What it is worth at this price, if there has been one.
+    pub(crate) fn equity(&self, price: Option<Price>) -> Result<Amount, MoneyError> {
+        price.map_or(Ok(self.cash), |price| Ok(self.cash + price.value(self.held, self.market.quote)?))
     }
 }

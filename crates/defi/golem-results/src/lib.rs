@@ -1,30 +1,21 @@
-//! What came of a run, folded from the engine's events. Every host builds its engine and its result here,
-//! so that a backtest and a replay of the same history agree in every figure.
+//! What came of a run, folded from its facts. Every host and every reader builds its result here, so that a backtest
+//! and a replay of the same history agree in every figure.
 //!
-//! ```
-//! use golem_core::Span;
-//! use golem_defi::{Strategy, Template};
-//! use golem_results::{Setup, Tracker};
-//!
-//! let strategy = Strategy::parse("STRATEGY.md", Template::Trend.text(), &[])?;
-//! let engine = Setup::default().engine(&strategy, Span::HOUR, &[])?;
-//! let summary = Tracker::new(Setup::default(), engine.domain()).summary(&engine)?;
-//! assert_eq!(summary.final_equity, strategy.capital());
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! A [`Tracker`] takes each fact in turn. With a [`MindReport`], which says how the mind stands now, it gives a
+//! [`Summary`]. Neither needs an engine.
 
 mod archive;
 mod curve;
+mod mind_report;
 mod positions;
-mod setup;
 mod summary;
 mod tracker;
 mod trades;
 
 pub use archive::GrimoireFile;
-pub use curve::{Curve, Holding};
-pub use positions::{LendingResult, LiquidityResult};
-pub use setup::Setup;
+pub use curve::{BuyAndHold, Curve};
+pub use mind_report::{Memory, MindReport};
+pub use positions::{LendingResult, LiquidityResult, PositionResult};
 pub use summary::{
     AttentionShare, BreakEven, CostTotals, ForecastScore, Income, LifeSpan, OtherHolding, RuleResult,
     Summary, Tiers,

@@ -1,8 +1,8 @@
-//! What liquidity and loans have come to.
+//! What positions, liquidity and loans have come to.
 
-use golem_core::Amount;
-use golem_core::format::{count, grouped, money, percent};
-use golem_defi::{Books, Strategy, Trading};
+use golem_core::format::{count, grouped, money, number, percent};
+use golem_core::{Amount, Timestamp};
+use golem_portfolio::{LoanTerms, Portfolio};
 use serde::{Deserialize, Serialize};
 
 /// What providing liquidity did. Amounts are in the quote token, and an open position is valued at the last close.
@@ -18,7 +18,7 @@ pub struct LiquidityResult {
     pub impermanent_loss: Amount,
     /// The run's swap fees, slippage and gas.
     pub costs: Amount,
-    /// The first less the other two.
+    /// The fees, less the impermanent loss and the costs.
     pub net: Amount,
     /// Of the ticks with a position, the share on which the price was in its range.
     pub in_range: f64,
@@ -43,7 +43,7 @@ pub struct LendingResult {
     pub lowest_health: Option<f64>,
     /// What is lent now.
     pub lent: Amount,
-    /// The base tokens that are pledged.
+    /// The base tokens that are posted as collateral.
     pub pledged: Amount,
     /// What is owed.
     pub debt: Amount,
@@ -51,59 +51,121 @@ pub struct LendingResult {
     pub health: Option<f64>,
 }
 
-/// What the books do not keep.
+/// A position in one instrument. Amounts are in the quote token, but for `quantity`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PositionResult {
+    /// The base token's symbol.
+    pub asset: String,
+    /// How many are held, in the wallet or as collateral. Below zero for a short.
+    pub quantity: Amount,
+    /// Their mean fill price, unless there are none.
+    pub entry_price: Option<f64>,
+    /// The close after which the position was opened, unless there is none.
+    pub opened: Option<Timestamp>,
+    /// What they are worth at the last close.
+    pub worth: Amount,
+    /// That, less what they cost.
+    pub unrealised: Amount,
+    /// The profit on all that has been sold, by average cost, less all swap fees.
+    pub realised: Amount,
+}
+
+impl PositionResult {
+    /// That of each instrument that is held or has been traded.
+    pub(crate) fn all(portfolio: &Portfolio) -> Vec<Self> {
+        let positions = portfolio.holdings().iter().map(|holding| holding.position);
+        let results = positions.filter(|position| !position.is_flat() || position.realised.units() != 0).map(
+            |position| {
+                let worth = portfolio.worth(position.quantity);
+                Self {
+                    asset: position.quantity.token().to_string(),
+                    quantity: position.quantity,
+                    entry_price: position.entry_price(),
+                    opened: position.opened,
+                    worth,
+                    unrealised: worth - position.cost,
+                    realised: position.realised,
+                }
+            },
+        );
+        results.collect()
+    }
+
+    /// One line, such as `2.00 ETH from 2,500.00: +120.00 USDC open, -2.50 realised`.
+    pub fn words(&self) -> String {
+        let signed = |amount: Amount| {
+            format!("{}{}", if amount.is_positive() { "+" } else { "" }, number(amount.to_f64()))
+        };
+        let (realised, quote) = (signed(self.realised), self.realised.token());
+        match self.entry_price {
+            Some(entry) => {
+                let (quantity, open) = (money(self.quantity), signed(self.unrealised));
+                format!("{quantity} from {}: {open} {quote} open, {realised} realised", number(entry))
+            }
+            None => format!("no {}: {realised} {quote} realised", self.asset),
+        }
+    }
+}
+
+/// What the ticks have shown of liquidity and loans, which the books do not keep.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Watch {
-    /// The ticks with a position, and those of them in range.
-    pooled: [u64; 2],
-    has_lent: bool,
+pub(crate) struct PositionHistory {
+    ticks_providing: u64,
+    ticks_in_range: u64,
+    has_used_lender: bool,
     lowest_health: Option<f64>,
 }
 
-impl Watch {
-    pub(crate) fn see(&mut self, strategy: &Strategy, books: &Books, price: f64) {
-        if let Some(position) = books.position {
-            self.pooled = [self.pooled[0] + 1, self.pooled[1] + u64::from(position.is_in_range(price))];
+impl PositionHistory {
+    pub(crate) fn see(&mut self, portfolio: &Portfolio, terms: &LoanTerms) {
+        for position in portfolio.liquidity() {
+            self.ticks_providing += 1;
+            self.ticks_in_range +=
+                u64::from(position.is_in_range(portfolio.price_of(position.market().base)));
         }
-        self.has_lent |= (books.lent + books.debt).is_positive();
-        let health = Some(strategy.lending().health(books, price)).filter(|health| health.is_finite());
-        self.lowest_health = self.lowest_health.into_iter().chain(health).reduce(f64::min);
+        self.has_used_lender |= (portfolio.lent() + portfolio.debt()).is_positive();
+        self.lowest_health = self.lowest_health.into_iter().chain(health(portfolio, terms)).reduce(f64::min);
     }
 
-    pub(crate) fn liquidity(&self, trading: &Trading) -> Option<LiquidityResult> {
-        let (books, price) = (trading.books(), trading.last_bar()?.close);
-        let ([fees, impermanent_loss], costs) = (books.pool_results(price), books.trading_costs());
-        let principal = books.position.map(|open| open.principal(price.to_f64()));
-        (books.gains.opened > 0).then(|| LiquidityResult {
-            positions: books.gains.opened,
+    pub(crate) fn liquidity(&self, portfolio: &Portfolio) -> Option<LiquidityResult> {
+        let (fees, impermanent_loss) = portfolio.liquidity_results();
+        let (earnings, costs) = (portfolio.earnings(), portfolio.costs().trading());
+        let worth = portfolio.liquidity().iter().map(|open| {
+            let [base, quote] = open.principal(portfolio.price_of(open.market().base));
+            portfolio.worth(base) + quote
+        });
+        (earnings.ranges_opened > 0).then(|| LiquidityResult {
+            positions: earnings.ranges_opened,
             fees,
-            estimated: books.gains.is_estimated[0],
+            estimated: earnings.fees_are_estimated,
             impermanent_loss,
             costs,
             net: fees - impermanent_loss - costs,
-            in_range: self.pooled[1] as f64 / self.pooled[0].max(1) as f64,
-            range: books.position.map(|open| open.range.prices(trading.strategy().market())),
-            provided: principal
-                .map_or(Amount::zero(fees.token()), |[base, quote]| trading.worth(base) + quote),
+            in_range: self.ticks_in_range as f64 / self.ticks_providing.max(1) as f64,
+            range: portfolio.liquidity().first().map(|open| open.range.prices(open.market())),
+            provided: worth.fold(Amount::zero(fees.token()), |sum, worth| sum + worth),
         })
     }
 
-    pub(crate) fn lending(&self, trading: &Trading) -> Option<LendingResult> {
-        let (books, price) = (trading.books(), trading.last_bar()?.close.to_f64());
-        let Books { lent, pledged, debt, gains, .. } = *books;
-        (self.has_lent || (lent + debt).is_positive() || pledged.is_positive()).then(|| LendingResult {
-            earned: gains.earned,
-            charged: gains.charged,
-            estimated: gains.is_estimated[1],
-            liquidated: gains.liquidated,
+    pub(crate) fn lending(&self, portfolio: &Portfolio, terms: &LoanTerms) -> Option<LendingResult> {
+        let earnings = portfolio.earnings();
+        let no_collateral = Amount::zero(portfolio.holdings()[0].instrument.base());
+        (self.has_used_lender || !portfolio.loans().is_empty()).then(|| LendingResult {
+            earned: earnings.interest_earned,
+            charged: earnings.interest_charged,
+            estimated: earnings.interest_is_estimated,
+            liquidated: earnings.liquidation_loss,
             lowest_health: self.lowest_health,
-            lent,
-            pledged,
-            debt,
-            health: Some(trading.strategy().lending().health(books, price))
-                .filter(|health| health.is_finite()),
+            lent: portfolio.lent(),
+            pledged: portfolio.loans().first().map_or(no_collateral, |loan| loan.collateral),
+            debt: portfolio.debt(),
+            health: health(portfolio, terms),
         })
     }
+}
+
+fn health(portfolio: &Portfolio, terms: &LoanTerms) -> Option<f64> {
+    Some(portfolio.health(terms)).filter(|health| health.is_finite())
 }
 
 impl LiquidityResult {
@@ -123,7 +185,7 @@ impl LiquidityResult {
             ),
         ];
         lines.extend(self.range.map(|ends| {
-            let [low, high] = ends.map(golem_core::format::number);
+            let [low, high] = ends.map(number);
             format!("It has {} between {low} and {high}.", money(self.provided))
         }));
         lines.extend(

@@ -1,10 +1,11 @@
 //! The result of a run. It serializes as the JSON of `bardo backtest` and `bardo run`.
 
-use golem_core::format::money;
 use golem_core::{Amount, Span, Timestamp, Untrusted};
 use golem_heartbeat::Mind;
 use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
+
+use crate::positions::{LendingResult, LiquidityResult, PositionResult};
 
 /// What a line of Golems did with the owner's money. Amounts are in the quote token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -56,10 +57,12 @@ pub struct Summary {
     /// Income other than from price changes.
     pub income: Income,
     /// What providing liquidity did, if it provided any.
-    pub liquidity: Option<crate::LiquidityResult>,
+    pub liquidity: Option<LiquidityResult>,
     /// What lending and borrowing did, if it did either.
-    pub lending: Option<crate::LendingResult>,
-    /// What it holds of its other tokens at the end.
+    pub lending: Option<LendingResult>,
+    /// Each instrument that it holds or has traded.
+    pub positions: Vec<PositionResult>,
+    /// What is in the wallet of each instrument after the first.
     pub others: Vec<OtherHolding>,
     /// How many ticks used each tier of inference.
     pub tiers: Tiers,
@@ -85,10 +88,26 @@ impl Summary {
         self.tiers.t1 + self.tiers.t2 > 0
     }
 
-    /// Its other tokens in words, if it can have any.
-    pub fn describe_others(&self) -> Option<String> {
-        let words = |other: &OtherHolding| format!("{}, worth {}", money(other.held), money(other.worth));
-        (!self.others.is_empty()).then(|| Vec::from_iter(self.others.iter().map(words)).join("; "))
+    /// Its market, with how many others it has.
+    pub fn describe_markets(&self) -> String {
+        match self.others.len() {
+            0 => self.market.clone(),
+            others => {
+                format!("{} and {}", self.market, golem_core::format::count(others as u64, "other market"))
+            }
+        }
+    }
+
+    /// A line for each position, the largest first, if it has had any.
+    pub fn describe_positions(&self) -> Option<String> {
+        const SHOWN: usize = 12;
+        let mut positions = Vec::from_iter(&self.positions);
+        positions.sort_by_key(|position| std::cmp::Reverse(position.worth.abs().units()));
+        let mut lines = Vec::from_iter(positions.iter().take(SHOWN).map(|position| position.words()));
+        if positions.len() > SHOWN {
+            lines.push(format!("and {} more, which --json lists", positions.len() - SHOWN));
+        }
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     /// An amount's change from the starting capital.
@@ -97,7 +116,7 @@ impl Summary {
     }
 }
 
-/// A token besides the main market's.
+/// The wallet's balance of one instrument.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct OtherHolding {
     /// Its symbol.

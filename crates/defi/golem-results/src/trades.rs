@@ -1,12 +1,12 @@
 //! The rows of `trades.csv` and `positions.csv`.
 
 use golem_core::{Timestamp, Untrusted};
-use golem_defi::{Fill, Move, Strategy};
-use golem_heartbeat::Source;
-use serde::{Deserialize, Serialize};
+use golem_facts::Outline;
+use golem_portfolio::{Fill, Move};
+use serde::Serialize;
 
 /// A fill, and who wanted it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trade {
     /// When it filled.
     pub time: Timestamp,
@@ -18,30 +18,9 @@ pub struct Trade {
 
 impl Trade {
     /// The names of those of [`Self::cells`] that a strategy needs: the last is only for one with several markets.
-    pub fn columns(strategy: &Strategy) -> &'static [&'static str] {
-        &["time", "side", "quantity", "price", "fee", "rule", "asset"]
-            [..6 + usize::from(!strategy.others().is_empty())]
-    }
-
-    /// A fill under the strategy that sent its order.
-    pub fn new(time: Timestamp, by: Source, fill: Fill, strategy: &Strategy) -> Self {
-        Self { time, rule: Self::rule(by, strategy), fill }
-    }
-
-    /// A fill whose sender is known by name.
-    pub fn named(time: Timestamp, rule: Untrusted, fill: Fill) -> Self {
-        Self { time, rule, fill }
-    }
-
-    /// The name of whoever sent an order.
-    pub fn rule(by: Source, strategy: &Strategy) -> Untrusted {
-        match by {
-            Source::Rule(rule) => strategy.rules()[rule].name().clone(),
-            Source::Limit(limit) => limit.to_string().into(),
-            Source::Model => Untrusted::new("model"),
-            Source::Dissolve => Untrusted::new("dissolve"),
-            Source::Death => Untrusted::new("life.on_death"),
-        }
+    pub fn columns(outline: &Outline) -> &'static [&'static str] {
+        const ALL: [&str; 7] = ["time", "side", "quantity", "price", "fee", "rule", "asset"];
+        if outline.instruments.len() > 1 { &ALL } else { &ALL[..6] }
     }
 
     /// Its row, safe to open in a spreadsheet.
@@ -60,7 +39,7 @@ impl Trade {
 }
 
 /// A move into or out of a pool or a lender, and who wanted it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Movement {
     /// When it settled.
     pub time: Timestamp,

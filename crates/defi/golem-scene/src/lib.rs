@@ -1,17 +1,21 @@
-//! All that is shown of a Golem. A [`Scribe`] folds the engine's events into a [`Scene`], which every screen,
+//! All that is shown of a Golem. A [`Scribe`] folds its facts into a [`Scene`], which every screen,
 //! stream and alert is made from.
 //!
 //! A scene is for showing, so its amounts are floats. It may have come over a network, so all its text is untrusted.
 
 mod beats;
+mod money;
+mod narrator;
 mod scene;
 mod scribe;
+mod timeline;
 mod trace;
 mod vitals;
 mod words;
 
-pub use beats::{Beat, BeatKind, Narrator};
-pub use scene::{Band, Counts, Dreamt, Forecast, Lifetime, Memory, Mode, Money, Point, Scene, Testament};
+pub use beats::{Beat, BeatKind};
+pub use narrator::Narrator;
+pub use scene::{Band, Counts, Dreamt, Forecast, Lifetime, Mode, Money, Point, Scene, TestamentView};
 pub use scribe::Scribe;
 pub use trace::Trace;
 pub use vitals::Vitals;

@@ -2,11 +2,12 @@
 
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_mortality::Cause;
-use golem_results::RuleResult;
+use golem_results::{Memory, RuleResult};
 use serde::{Deserialize, Serialize};
 
-use crate::beats::IDS_AN_INPUT;
-use crate::{Beat, Trace, Vitals};
+use crate::beats::{Beat, IDS_AN_INPUT};
+use crate::trace::Trace;
+use crate::vitals::Vitals;
 
 /// A line of Golems, as of one input. A field that is added later needs a default, since Compute stores scenes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub struct Scene {
     pub time: Timestamp,
     /// The strategy's title.
     pub title: Untrusted,
-    /// The main market.
+    /// The market that is listed first.
     pub market: Untrusted,
     /// What it trades on.
     pub mode: Mode,
@@ -164,21 +165,6 @@ pub struct Forecast {
     pub latest: Option<Band>,
 }
 
-/// An entry of the Grimoire.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Memory {
-    /// What sort it is.
-    pub kind: Untrusted,
-    /// What it says.
-    pub text: Untrusted,
-    /// The time of the last outcome behind it.
-    pub time: Timestamp,
-    /// The generation that last saw it.
-    pub generation: u32,
-    /// From 0 to 1.
-    pub confidence: f32,
-}
-
 /// A dream.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dreamt {
@@ -212,7 +198,7 @@ pub struct Lifetime {
     /// The change in equity over its life, with any deposits left out.
     pub change: Option<f64>,
     /// Its testament, if it is among the latest to die.
-    pub testament: Option<Testament>,
+    pub testament: Option<TestamentView>,
     /// Its whole life, if it is among those.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
@@ -220,7 +206,7 @@ pub struct Lifetime {
 
 /// What a dead Golem's record showed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Testament {
+pub struct TestamentView {
     /// What worked.
     pub worked: Vec<Untrusted>,
     /// What failed.

@@ -1,9 +1,8 @@
 //! How the living Golem is.
 
-use golem_core::{Pad, Span, Untrusted};
+use golem_core::{Amount, Pad, Span, Untrusted};
 use golem_daimon::Emotion;
-use golem_defi::Trading;
-use golem_heartbeat::Engine;
+use golem_heartbeat::CorticalState;
 use golem_mortality::Phase;
 use golem_ta::Regime;
 use serde::{Deserialize, Serialize};
@@ -68,17 +67,16 @@ pub struct Vitals {
 }
 
 impl Vitals {
-    /// `spent` is what this life has paid for hosting and models.
-    pub(crate) fn of(engine: &Engine<Trading>, spent: Option<f64>, is_mortal: bool) -> Option<Self> {
-        let (state, life) = (engine.cortical_state()?, engine.domain().strategy().settings().life);
+    /// `spent` is what this life has paid for hosting and models, and `credit` what it may, if it can run out.
+    pub(crate) fn of(state: &CorticalState, spent: Option<f64>, credit: Option<Amount>) -> Self {
         let spent = spent.filter(|_| state.age.seconds() > 0);
         let daily_burn = spent.map(|spent| spent / state.age.over(Span::DAY));
         let lasts = |(spent, burn): (f64, f64)| {
-            let days = (life.credit.to_f64() - spent).max(0.0) / burn;
-            Span::nearest(days * 86_400.0).ok().filter(|_| is_mortal && !life.immortal && burn > 0.0)
+            let days = (credit?.to_f64() - spent).max(0.0) / burn;
+            Span::nearest(days * 86_400.0).ok().filter(|_| burn > 0.0)
         };
         let affect = state.affect;
-        Some(Self {
+        Self {
             generation: state.generation,
             age: state.age,
             ticks: state.ticks,
@@ -106,6 +104,6 @@ impl Vitals {
             paused: state.paused,
             halted: state.halted,
             dying: state.dying,
-        })
+        }
     }
 }

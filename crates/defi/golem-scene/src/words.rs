@@ -67,7 +67,7 @@ pub fn outcome_words(outcome: RuleOutcome, hold: Option<Hold>) -> String {
         RuleOutcome::WarmingUp => "did not hold: a window was not full yet",
         RuleOutcome::Waiting => "passed over: its last order was too recent for `every`",
         RuleOutcome::Needless => "passed over: there was nothing for it to do",
-        RuleOutcome::Queued => "held, and waits: another market's order went first",
+        RuleOutcome::Queued => "held, and had to wait for another order",
         RuleOutcome::GateClosed => "passed over: its gate was closed",
         RuleOutcome::Refused => "held, but its order could not be sent",
         RuleOutcome::Overruled => "passed over: an earlier rule would have sold again what it bought",
@@ -80,7 +80,7 @@ pub fn outcome_words(outcome: RuleOutcome, hold: Option<Hold>) -> String {
 pub fn term_words(name: &str, value: Option<f64>) -> String {
     match value {
         None => "not enough history yet".into(),
-        Some(value) if name.starts_with("ret(") || name.contains("volatility(") => {
+        Some(value) if name.starts_with("ret(") || name.contains(".ret(") || name.contains("volatility(") => {
             format!("{}%", number(value * 100.0))
         }
         Some(value) => number(value),

@@ -1,7 +1,8 @@
 //! What a bar's prices do not say: what a pool traded in it, what loans grew by, and other markets' prices.
 
-use golem_core::Price;
 use serde::{Deserialize, Serialize};
+
+use crate::bar::Ohlc;
 
 /// Swaps through a stretch of a pool's prices. Amounts are in whole tokens, for estimating fees.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,8 +22,8 @@ pub struct Interest {
     pub lent: f64,
     /// Quote tokens that were owed.
     pub debt: f64,
-    /// Base tokens that were pledged.
-    pub pledged: f64,
+    /// Base tokens that were posted as collateral.
+    pub collateral: f64,
 }
 
 /// What is on record for one bar. What is not must be estimated.
@@ -32,6 +33,9 @@ pub struct Activity {
     pub legs: Option<Vec<Leg>>,
     /// Interest since the bar before.
     pub interest: Option<Interest>,
-    /// The open and the close of each other market that is traded, if it had a bar.
-    pub others: Vec<Option<[Price; 2]>>,
+    /// The prices of each instrument after the first, if it had a bar.
+    pub others: Vec<Option<Ohlc>>,
+    /// Whether only those others traded. The bar then only keeps the time, and repeats the last close.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_first_missing: bool,
 }

@@ -58,12 +58,14 @@ struct Sums {
     next: usize,
     sum: f64,
     squares: f64,
+    /// Whether `values` holds only the next few to leave the window. See [`Indicator::fork`].
+    is_fork: bool,
 }
 
 impl Sums {
     /// Adds a value, and returns the one that leaves, or 0 while the ring is filling.
     fn push(&mut self, value: f64, window: usize) -> f64 {
-        if self.values.len() < window {
+        if self.values.len() < window && !self.is_fork {
             self.values.push(0.0);
         }
         let old = std::mem::replace(&mut self.values[self.next], value);
@@ -76,6 +78,15 @@ impl Sums {
             (self.sum, self.squares) = self.values.iter().fold((0.0, 0.0), |(s, q), x| (s + x, q + x * x));
         }
         old
+    }
+
+    fn fork(&self, steps: usize, window: usize) -> Self {
+        if window <= steps {
+            return self.clone();
+        }
+        let leaving =
+            (0..steps).map(|step| self.values.get((self.next + step) % window).copied().unwrap_or(0.0));
+        Self { values: leaving.collect(), next: 0, is_fork: true, ..*self }
     }
 }
 
@@ -107,6 +118,22 @@ impl Indicator {
     /// How many closes it needs before it has a value.
     pub fn closes_needed(&self) -> usize {
         self.needed
+    }
+
+    /// A copy that can take only `steps` more closes. It costs the same however long the window is.
+    pub fn fork(&self, steps: usize) -> Self {
+        let state = match &self.state {
+            State::Sma(sums) => State::Sma(sums.fork(steps, self.window)),
+            State::Return(sums) => State::Return(sums.fork(steps, self.window)),
+            State::Deviation(sums) => State::Deviation(sums.fork(steps, self.window)),
+            // At most one candidate expires at each step, so no later one can become the extreme in time.
+            State::Extreme { sign, candidates } => State::Extreme {
+                sign: *sign,
+                candidates: candidates.iter().take(steps + 1).copied().collect(),
+            },
+            small @ (State::Ema(_) | State::Rsi { .. }) => small.clone(),
+        };
+        Self { state, ..*self }
     }
 
     /// Takes the next close, and returns the value if the window is full.

@@ -92,3 +92,28 @@ fn regimes_are_named_for_what_the_price_does() {
         assert_eq!(detector.regime(), regime);
     }
 }
+
+#[test]
+fn a_fork_gives_what_a_whole_copy_would() {
+    use IndicatorKind::{Deviation, Ema, Highest, Lowest, Return, Rsi, Sma};
+    const STEPS: usize = 12;
+    let closes = walk(200, |_, rng| 0.02 * rng.normal());
+    for (kind, window) in [Sma, Ema, Rsi, Return, Highest, Lowest, Deviation]
+        .into_iter()
+        .flat_map(|kind| [(kind, 5), (kind, 40)])
+    {
+        let mut indicator = Indicator::new(kind, window);
+        for (at, &close) in closes[..closes.len() - STEPS].iter().enumerate() {
+            let (mut fork, mut copy) = (indicator.fork(STEPS), indicator.clone());
+            for &later in &closes[at..at + STEPS] {
+                match (fork.push(later), copy.push(later)) {
+                    (Some(forked), Some(whole)) => {
+                        assert!((forked - whole).abs() < 1e-9, "{kind:?} {window} at {at}")
+                    }
+                    (forked, whole) => assert_eq!(forked, whole, "{kind:?} {window} at {at}"),
+                }
+            }
+            indicator.push(close);
+        }
+    }
+}

@@ -15,6 +15,7 @@ use golem_results::Curve;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::backtest::ignore_fact;
 use crate::{Backtest, Error, Options};
 
 const MAX_SEEDS: u64 = 100;
@@ -268,8 +269,8 @@ impl<'a> Ablation<'a> {
         let (mut periods, mut spent) = (Vec::new(), 0.0);
         let (mut curve, mut opening) = (Curve::new(strategy.capital()), strategy.capital().to_f64());
         let mut scores = vec![Scorecard::default(); backtest.categories.len()];
-        let engine = backtest.drive(backtest.engine()?, Default::default(), |time, trading, events| {
-            for (_, event) in events {
+        let core = backtest.drive(backtest.core()?, ignore_fact, |time, core| {
+            for (_, event) in &core.outbox.events {
                 match event {
                     Event::Cycle(record) => curve.push(record.standing.equity),
                     Event::Resolved(done) => scores[done.prediction.category].add(done),
@@ -277,9 +278,9 @@ impl<'a> Ablation<'a> {
                 }
             }
             if time == ends[periods.len()] {
-                let (books, share) =
-                    (trading.books(), |part: f64| if opening > 0.0 { part / opening } else { 0.0 });
-                let costs = (books.trading_costs() + books.compute + books.inference).to_f64();
+                let share = |part: f64| if opening > 0.0 { part / opening } else { 0.0 };
+                let paid = core.portfolio().costs();
+                let costs = (paid.trading() + paid.hosting + paid.inference).to_f64();
                 let ratios =
                     Vec::from_iter(scores.iter_mut().filter_map(|score| std::mem::take(score).score_ratio()));
                 let score = ratios.iter().sum::<f64>() / ratios.len().max(1) as f64;
@@ -292,6 +293,6 @@ impl<'a> Ablation<'a> {
                 (opening, spent, curve) = (curve.equity, costs, curve.restarted());
             }
         });
-        Ok((periods, engine.mind().and_then(|mind| mind.model).map(|model| model.record)))
+        Ok((periods, core.engine().mind().and_then(|mind| mind.model).map(|model| model.record)))
     }
 }

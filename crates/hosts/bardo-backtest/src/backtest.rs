@@ -1,42 +1,26 @@
 //! The virtual-time host.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::path::Path;
 
-use golem_context::{Model, ModelSetup, Roster};
-use golem_core::{Category, PredictionDomain, Timestamp, Untrusted};
-use golem_defi::{Candles, Diagnostic, Strategy, Trading};
-use golem_grimoire::Archive;
-use golem_heartbeat::{Effect, Engine, Event, Input, Outbox};
+use golem_core::{Category, Timestamp, Untrusted};
+use golem_defi::{Diagnostic, Strategy, Trading};
+use golem_driver::{FactSink, SimulatedExecutor, TradingCore, check_can_pay};
+use golem_facts::{Fact, Setup};
+use golem_heartbeat::{Event, Outbox};
 use golem_market_data::{Bar, Series};
-use golem_results::{Setup, Tracker};
+use golem_reports::DataSource;
+use golem_results::{Summary, Tracker};
 
+use crate::error::Error;
+use crate::history::History;
+use crate::options::Options;
 use crate::output::Output;
-use crate::{Error, Summary};
+use crate::session::InMemory;
 
 /// The most markets that can be watched beside the one that is traded.
 const MAX_WATCHED: usize = 256;
-
-/// How to run a backtest.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options<'a> {
-    /// Fixes when chance takes each Golem.
-    pub seed: u64,
-    /// Run the rules, limits and trading costs alone: no gate, mortality or running costs.
-    pub rules_only: bool,
-    /// Start with the first bar that opens at or after this. Earlier bars are a warm-up.
-    pub from: Option<Timestamp>,
-    /// Stop before the first bar that opens at or after this.
-    pub to: Option<Timestamp>,
-    /// Other markets to predict and not trade. Their bars must be as long as the traded market's.
-    pub watched: &'a [Series],
-    /// The Golem's archetype, if not the usual one.
-    pub roster: Option<&'a Roster>,
-    /// The models to ask. The clock stands still while one answers.
-    pub model: Option<&'a dyn Model>,
-    /// Memories to start with. Each stays out of reach until its own date.
-    pub grimoire: Option<&'a Archive>,
-}
 
 /// A strategy and a history that fit each other, ready to run.
 pub struct Backtest<'a> {
@@ -71,13 +55,13 @@ impl<'a> Backtest<'a> {
             )));
         }
         if let Some(model) = options.model.filter(|_| !options.rules_only) {
-            Setup::can_pay(strategy, &model.terms()).map_err(Error::Input)?;
+            check_can_pay(strategy, &model.terms()).map_err(Error::Input)?;
         }
         let mut backtest =
             Self { strategy, series, options, range, categories: Vec::new(), warnings: Vec::new() };
-        let engine = backtest.engine()?;
-        let domain = engine.domain();
-        (backtest.categories, backtest.warnings) = (domain.categories(), domain.warnings(backtest.range.end));
+        let core = backtest.core()?;
+        backtest.categories = core.tracker().outline().categories.clone();
+        backtest.warnings = core.trading().warnings(backtest.range.end);
         Ok(backtest)
     }
 
@@ -88,31 +72,12 @@ impl<'a> Backtest<'a> {
 
     /// Runs it.
     pub fn run(&self) -> Result<Summary, Error> {
-        self.run_with(|_, _| {})
+        summary(&self.drive(self.core()?, ignore_fact, |_, _| {}))
     }
 
     /// Runs it, and shows `observer` every event from the first birth on, in order.
-    pub fn run_with(&self, observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
-        self.live(observer).map(|(summary, _)| summary)
-    }
-
-    fn live(
-        &self,
-        mut observer: impl FnMut(Timestamp, &Event<Trading>),
-    ) -> Result<(Summary, Engine<Trading>), Error> {
-        let engine = self.engine()?;
-        let mut tracker = Tracker::new(self.setup(), engine.domain());
-        let engine = self.drive(engine, Outbox::default(), |_, trading, events| {
-            for (time, event) in events {
-                if tracker.see(*time, event, trading) {
-                    observer(*time, event);
-                }
-            }
-        });
-        let summary = tracker
-            .summary(&engine)
-            .map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))?;
-        Ok((summary, engine))
+    pub fn run_with(&self, mut observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
+        summary(&self.drive(self.core()?, ignore_fact, |_, core| self.show_events(core, &mut observer)))
     }
 
     /// Runs it as [`Self::run_with`] does, and writes its files to a folder. Those of an earlier run are
@@ -122,13 +87,34 @@ impl<'a> Backtest<'a> {
         folder: &Path,
         mut observer: impl FnMut(Timestamp, &Event<Trading>),
     ) -> Result<Summary, Error> {
-        let mut output = Output::create(self, folder)?;
-        let (summary, engine) = self.live(|time, event| {
-            output.see(time, event);
-            observer(time, event);
-        })?;
-        output.publish(&summary, &engine).map_err(Error::writing(folder))?;
+        let core = self.core()?;
+        let output = RefCell::new(Output::create(folder, core.tracker().outline(), self.period())?);
+        let on_fact =
+            |time, fact: &Fact, tracker: &Tracker| output.borrow_mut().see_fact(time, fact, tracker);
+        let core = self.drive(core, on_fact, |_, core| {
+            self.show_events(core, &mut |time, event| {
+                output.borrow_mut().see_event(event);
+                observer(time, event);
+            });
+        });
+        let summary = summary(&core)?;
+        let archetype = self.options.roster.map(|roster| (&roster.lead().name, &roster.lead().limits));
+        let conditions = self.strategy.describe_terms(archetype).into_iter();
+        let conditions =
+            Vec::from_iter(conditions.map(|(heading, text)| (Untrusted::new(heading), text.into())));
+        let source = DataSource::Backtest { name: self.series.name(), notes: self.series.notes() };
+        output.into_inner().publish(&core, &summary, source, &conditions).map_err(Error::writing(folder))?;
         Ok(summary)
+    }
+
+    /// The grades of forecasts that were made in the warm-up are no part of the result.
+    fn show_events(&self, core: &TradingCore, observer: &mut impl FnMut(Timestamp, &Event<Trading>)) {
+        let start = self.bars()[0].time;
+        for (time, event) in &core.outbox.events {
+            if !matches!(event, Event::Resolved(done) if done.prediction.made_at <= start) {
+                observer(*time, event);
+            }
+        }
     }
 
     /// Whether [`Self::run_into`] this folder would replace the file.
@@ -149,74 +135,40 @@ impl<'a> Backtest<'a> {
         (bars[0].time, bars[bars.len() - 1].time + self.series.interval())
     }
 
-    pub(crate) fn setup(&self) -> Setup {
-        let mut setup = Setup::default();
-        (setup.seed, setup.rules_only, setup.simulated) =
-            (self.options.seed, self.options.rules_only, self.series.is_simulated());
-        setup
+    pub(crate) fn core(&self) -> Result<TradingCore, Diagnostic> {
+        let Options { seed, rules_only, watched, .. } = self.options;
+        let setup = Setup { seed, rules_only, simulated: self.series.is_simulated(), live: false };
+        let watched = Vec::from_iter(watched.iter().map(|series| series.name().clone()));
+        TradingCore::new(setup, self.strategy, self.series.interval(), &watched)
     }
 
-    pub(crate) fn engine(&self) -> Result<Engine<Trading>, Diagnostic> {
-        let watched: Vec<Untrusted> =
-            self.options.watched.iter().map(|series| series.name().clone()).collect();
-        self.setup().engine(self.strategy, self.series.interval(), &watched)
+    /// Runs it with no record of each tick, for a caller that reads only the core at each close.
+    pub(crate) fn drive_quietly(
+        &self,
+        on_close: impl FnMut(Timestamp, &TradingCore),
+    ) -> Result<TradingCore, Diagnostic> {
+        let mut core = self.core()?;
+        core.outbox = Outbox::without_routine();
+        Ok(self.drive(core, ignore_fact, on_close))
     }
 
-    /// Steps the engine through the bars. After each one that is lived, `each` gets the time of its close,
-    /// the domain, and the events since the last.
+    /// Runs a core through the bars. `on_close` is called after each bar that is lived.
     pub(crate) fn drive(
         &self,
-        mut engine: Engine<Trading>,
-        mut out: Outbox<Trading>,
-        mut each: impl FnMut(Timestamp, &Trading, &[(Timestamp, Event<Trading>)]),
-    ) -> Engine<Trading> {
-        let mut watched: Vec<&[Bar]> = self.options.watched.iter().map(Series::bars).collect();
-
-        for (index, bar) in self.series.bars()[..self.range.end].iter().enumerate() {
-            if index == self.range.start {
-                engine.step(bar.time, Input::Begin, &mut out);
-                self.equip(&mut engine, bar.time, &mut out);
-            }
-            let mut candles = Candles::from(*bar);
-            candles.activity = self.series.activity(index);
-            while let Some(Effect::Act { id, permit }) = out.effects.pop() {
-                let result = engine
-                    .domain()
-                    .fill_at(&permit.redeem(), bar, candles.activity.as_deref())
-                    .map_err(Untrusted::new);
-                engine.step(bar.time, Input::Outcome { id, result }, &mut out);
-            }
-            for (market, rest) in watched.iter_mut().enumerate() {
-                *rest = &rest[rest.iter().take_while(|other| other.time < bar.time).count()..];
-                candles.watched.extend(
-                    rest.first().filter(|other| other.time == bar.time).map(|other| (market, *other)),
-                );
-            }
-            let close = bar.time + self.series.interval();
-            engine.step(close, Input::Observed(candles), &mut out);
-            while let Some((model_request, model)) = out.model_request.take().zip(self.options.model) {
-                engine.step(close, Input::Reported(model_request.id, model.run(&model_request)), &mut out);
-            }
-            if index + 1 == self.range.end {
-                engine.step(close, Input::Publish, &mut out);
-            }
-            if index >= self.range.start {
-                each(close, engine.domain(), &out.events);
-            }
-            out.events.clear();
-        }
-        engine
+        core: TradingCore,
+        on_fact: impl FactSink,
+        on_close: impl FnMut(Timestamp, &TradingCore),
+    ) -> TradingCore {
+        let mut session = InMemory { core, options: self.options, period: self.period(), on_fact, on_close };
+        let mut history =
+            SimulatedExecutor::new(History::new(self.series, self.range.end, self.options.watched));
+        let Ok(()) = golem_driver::run(&mut session, &mut history);
+        session.core
     }
+}
 
-    fn equip(&self, engine: &mut Engine<Trading>, now: Timestamp, out: &mut Outbox<Trading>) {
-        let Options { roster, model, grimoire, .. } = self.options;
-        if roster.is_some() || model.is_some() {
-            let (roster, terms) =
-                (roster.cloned().unwrap_or_default(), model.map(Model::terms).unwrap_or_default());
-            engine.step(now, Input::Equip(Box::new(ModelSetup { roster, terms })), out);
-        }
-        if let Some(archive) = grimoire {
-            engine.step(now, Input::Import(Box::new(archive.clone())), out);
-        }
-    }
+pub(crate) fn ignore_fact(_: Timestamp, _: &Fact, _: &Tracker) {}
+
+fn summary(core: &TradingCore) -> Result<Summary, Error> {
+    core.summary().map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))
 }

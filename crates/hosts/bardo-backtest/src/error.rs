@@ -1,4 +1,4 @@
-//! Why a backtest, a sweep or an explanation could not be made.
+//! Why a backtest or a sweep could not be made.
 
 use std::path::{Path, PathBuf};
 

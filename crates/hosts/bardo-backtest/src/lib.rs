@@ -1,7 +1,7 @@
-//! Runs a Golem over history on a virtual clock, and turns its events into answers.
+//! Runs a Golem over history on a virtual clock, and turns its facts into answers.
 //!
 //! The host shows the engine one closed bar at a time, and fills an order at the open of the bar after the
-//! one that it was decided on. Summaries, files and reports are built from the event stream.
+//! one that it was decided on. Summaries, files and reports are folds over the facts.
 //!
 //! ```
 //! use bardo_backtest::{Backtest, Options};
@@ -19,15 +19,16 @@ mod ablation;
 mod backtest;
 mod demo;
 mod error;
+mod history;
+mod options;
 mod output;
-mod report;
+mod session;
 mod sweep;
-mod why;
 
 pub use ablation::{Ablation, AblationResult, Comparison, Contribution, Difference, Faculty};
-pub use backtest::{Backtest, Options};
+pub use backtest::Backtest;
 pub use demo::Demo;
 pub use error::Error;
 pub use golem_results::Summary;
+pub use options::Options;
 pub use sweep::{Axis, Fold, Objective, Performance, Ranked, Sweep, SweepResult};
-pub use why::Explanation;

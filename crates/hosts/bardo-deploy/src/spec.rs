@@ -64,7 +64,11 @@ impl DeploySpec {
     /// Checks that the chain has the strategy's markets.
     pub(crate) fn check_markets(&self) -> Result<(), DeployError> {
         let (rpc, venue) = self.setup.connect(false)?;
-        venue.for_market(self.strategy.market())?.check(&rpc, &rpc.head()?, self.strategy.others())?;
+        venue.for_market(self.strategy.market())?.check(
+            &rpc,
+            &rpc.head()?,
+            &golem_venues::ExtraToken::among(self.strategy.instruments()),
+        )?;
         Ok(())
     }
 

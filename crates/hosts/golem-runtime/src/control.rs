@@ -13,9 +13,11 @@ use golem_heartbeat::{Command, Event};
 use golem_store::{Store, StoreError};
 use serde::{Deserialize, Serialize};
 
+use crate::entry::JournalInput;
+use crate::error::Error;
+use crate::files;
 use crate::golem::Golem;
-use crate::state::Entry;
-use crate::{Error, Post, files};
+use crate::post::Post;
 
 /// How long to wait for a running host to answer.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -94,7 +96,7 @@ impl Request {
 }
 
 fn deliver(folder: &Path, request: &str) -> Result<Reply, Error> {
-    let store = Store::open(folder)?;
+    let store = Store::open_to_write(folder)?;
     let (id, sent, mut running) = (store.ask(request)?, Instant::now(), true);
     loop {
         if let Some(answer) = store.take_answer(id)? {
@@ -112,14 +114,10 @@ fn deliver(folder: &Path, request: &str) -> Result<Reply, Error> {
         match Golem::open(folder) {
             Ok(mut golem) => {
                 // On a chain, time has passed since the Golem last ran.
-                let now = golem.state.chain.as_ref().map_or(golem.state.now, |_| SystemClock.now());
+                let now = golem.state.chain.as_ref().map_or(golem.state.now(), |_| SystemClock.now());
                 golem.answer_requests(now)?;
-                let batch = golem.commit()?;
-                running &= batch.answers.is_empty();
-                batch
-                    .outputs
-                    .iter()
-                    .try_for_each(|output| files::write_testament(folder, &golem.store, output))?;
+                running &= golem.batch.answers.is_empty();
+                golem.commit()?.iter().try_for_each(|(_, fact)| files::write_testament(folder, fact))?;
             }
             Err(Error::Store(StoreError::Locked(_))) => sleep(Duration::from_millis(10)),
             Err(error) => return Err(error),
@@ -149,7 +147,7 @@ impl Golem {
     fn take(&mut self, message: Message, now: Timestamp) -> Result<String, &'static str> {
         let state = &self.state;
         let remembers =
-            !state.tracker.setup().rules_only && state.engine.domain().strategy().settings().mind.memory;
+            !state.tracker().outline().setup.rules_only && state.trading().strategy().settings().mind.memory;
         match message {
             Message::Steer(_) if !state.is_alive() => {
                 Err("the Golem is dead; `bardo succeed` starts its successor")
@@ -157,7 +155,7 @@ impl Golem {
             Message::Steer(steer) => {
                 let paused =
                     if steer.severity == Severity::Critical { "Paused, until `bardo resume`. " } else { "" };
-                let heard = match (state.engine.has_adviser(), steer.severity) {
+                let heard = match (state.engine().has_adviser(), steer.severity) {
                     (false, _) => {
                         "It has no model to read that, so the words change nothing. To change what it does, edit its strategy."
                     }
@@ -166,17 +164,17 @@ impl Golem {
                         "Its model will be asked at the next tick, and `bardo status` will show the answer."
                     }
                 };
-                self.submit(now, Entry::Steer(steer));
+                self.submit(now, JournalInput::Steer(steer));
                 Ok(format!("{paused}{heard}"))
             }
             Message::Post(post) => {
-                self.submit(now, Entry::Post(post));
+                self.submit(now, JournalInput::Post(post));
                 Ok(String::new())
             }
             Message::Import(_) if !remembers => Err("this Golem has no memory to import into"),
             Message::Import(archive) => {
-                self.submit(now, Entry::Import(archive));
-                let Some((_, Event::Imported(report))) = self.state.out.events.last() else {
+                self.submit(now, JournalInput::Import(archive));
+                let Some((_, Event::Imported(report))) = self.state.core.outbox.events.last() else {
                     unreachable!("an import is always reported")
                 };
                 let left: Vec<String> =
@@ -197,23 +195,29 @@ impl Golem {
     }
 
     fn obey(&mut self, request: Request, now: Timestamp) -> Result<&'static str, &'static str> {
-        let entry = match (request, self.state.is_alive()) {
+        let input = match (request, self.state.is_alive()) {
             (Request::Succeed, true) => {
                 return Err("the Golem is alive, and only a dead one can have a successor");
             }
-            (Request::Succeed, false) => Entry::Begin,
+            (Request::Succeed, false) => JournalInput::Begin,
             (_, false) => return Err("the Golem is dead; `bardo succeed` starts its successor"),
-            (Request::Pause, _) => Entry::Command(Command::Pause),
-            (Request::Resume, _) => Entry::Command(Command::Resume),
+            (Request::Pause, _) => JournalInput::Command(Command::Pause),
+            (Request::Resume, _) => JournalInput::Command(Command::Resume),
             // An owner's dissolution sells, which `on_death` may not.
-            (Request::Expire, _) if self.state.engine.is_dying() => return Ok("It is dying already."),
-            (Request::Expire, _) => Entry::Command(Command::Expire),
-            (Request::Kill, _) => Entry::Command(Command::Kill),
-            (Request::Dissolve, _) => Entry::Command(Command::Dissolve),
+            (Request::Expire, _) if self.state.engine().is_dying() => return Ok("It is dying already."),
+            (Request::Expire, _) => JournalInput::Command(Command::Expire),
+            (Request::Kill, _) => JournalInput::Command(Command::Kill),
+            (Request::Dissolve, _) => JournalInput::Command(Command::Dissolve),
         };
-        self.submit(now, entry);
-        let buying = self.state.order().is_some_and(|(_, permit)| !permit.action().is_exit());
-        let state = self.state.engine.cortical_state();
+        self.submit(now, input);
+        let buying = self.state.open_orders().iter().any(|open| !open.order.is_exit);
+        let has_refuge = self
+            .state
+            .portfolio()
+            .holdings()
+            .iter()
+            .any(|holding| holding.instrument.is_refuge && holding.balance.is_positive());
+        let state = self.state.engine().cortical_state();
         Ok(match request {
             Request::Pause if buying => {
                 "Paused. A purchase already in flight may still fill. Its stops still work."
@@ -221,7 +225,7 @@ impl Golem {
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
             Request::Expire => "Its hosting is ending. It settles as life.on_death says.",
-            Request::Kill if self.state.engine.is_busy() => {
+            Request::Kill if self.state.engine().is_busy() => {
                 "Killed. An order was already in flight, and is booked if it fills."
             }
             Request::Kill => "Killed. Nothing was sent, so any position is still held.",
@@ -231,17 +235,7 @@ impl Golem {
             Request::Dissolve if state.is_some() => {
                 "Dissolving. It sells what it holds on its next tick, and then dies."
             }
-            Request::Dissolve
-                if self
-                    .state
-                    .engine
-                    .domain()
-                    .books()
-                    .stakes()
-                    .any(|stake| stake.is_refuge && stake.held.is_positive()) =>
-            {
-                "Dissolved. What it moved to its refuge stays there."
-            }
+            Request::Dissolve if has_refuge => "Dissolved. What it moved to its refuge stays there.",
             Request::Dissolve => "Dissolved. It held no position.",
             Request::Succeed if state.is_some_and(|heir| heir.paused) => {
                 "A successor is born. It is paused, as its parent was."

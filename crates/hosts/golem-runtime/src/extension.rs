@@ -2,9 +2,12 @@
 
 use golem_core::Timestamp;
 use golem_defi::Trading;
+use golem_facts::Fact;
 use golem_heartbeat::Event;
 
-use crate::{Error, ShutdownPhase, Status};
+use crate::error::Error;
+use crate::shutdown_phase::ShutdownPhase;
+use crate::status::Status;
 
 /// Why an extension could not do its work.
 pub type ExtensionError = Box<dyn std::error::Error + Send + Sync>;
@@ -20,6 +23,13 @@ pub enum News<'a> {
         event: &'a Event<Trading>,
         /// The domain, with the strategy that was running.
         trading: &'a Trading,
+    },
+    /// A fact, once it is in the journal. After a crash it is not told again.
+    Fact {
+        /// The time of the input that caused it.
+        time: Timestamp,
+        /// What happened.
+        fact: &'a Fact,
     },
     /// Something that the owner should know: a reload, a command, a failure.
     Notice(&'a str),

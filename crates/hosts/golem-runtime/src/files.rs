@@ -4,15 +4,17 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use golem_core::Timestamp;
 use golem_defi::Trading;
 use golem_dreams::Playbook;
+use golem_facts::{Fact, Outline};
 use golem_heartbeat::Engine;
-use golem_results::Movement;
-use golem_store::{Output, Store};
+use golem_portfolio::Receipt;
+use golem_results::{Movement, Trade};
+use golem_store::Store;
 
-use crate::Error;
-use crate::lines::{self, Line};
-use crate::state::{Document, LINE, TESTAMENT, decode};
+use crate::error::Error;
+use crate::journal::{each_standing_fact, undone_transaction};
 
 pub(crate) const TRADES: &str = "trades.csv";
 
@@ -32,12 +34,8 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
 
 impl Files {
     /// A live Golem's tables have one more column.
-    pub(crate) fn rewrite(
-        folder: &Path,
-        store: &Store,
-        columns: &'static [&'static str],
-        live: bool,
-    ) -> Result<Self, Error> {
+    pub(crate) fn rewrite(folder: &Path, store: &Store, outline: &Outline) -> Result<Self, Error> {
+        let (columns, live) = (Trade::columns(outline), outline.setup.live);
         // Written aside first, so that a damaged store does not cost the owner the last good copy.
         let names = [TRADES, Movement::FILE];
         let drafts = names.map(|name| folder.join(format!(".{name}.new")));
@@ -51,7 +49,7 @@ impl Files {
                     .write_record(columns.iter().chain(live.then_some(&"tx_hash")))
                     .map_err(|error| unwritable(folder, error))?;
             }
-            lines::each(store, |line| files.write_line(line), |other| write_testament(folder, store, other))?;
+            each_standing_fact(store, |_, fact| files.write(fact))?;
             files.flush()?;
             let publish = |(draft, name)| {
                 fs::rename(draft, folder.join(name)).map_err(|error| unwritable(folder, error))
@@ -61,18 +59,17 @@ impl Files {
         write().inspect_err(|_| drafts.iter().for_each(|draft| _ = fs::remove_file(draft)))
     }
 
-    /// Adds outputs that have just been committed.
-    pub(crate) fn append(&mut self, store: &Store, outputs: &[Output]) -> Result<(), Error> {
-        for output in outputs {
-            write_testament(&self.folder, store, output)?;
-            match (output.kind == LINE).then(|| decode(store, &output.body)).transpose()? {
-                Some(Line::Struck(_)) => {
-                    return Self::rewrite(&self.folder, store, self.columns, true).map(|files| *self = files);
-                }
-                Some(line) => self.write_line(line)?,
-                None => {}
-            }
+    /// Adds facts that have just been committed.
+    pub(crate) fn append(
+        &mut self,
+        store: &Store,
+        outline: &Outline,
+        facts: &[(Timestamp, Fact)],
+    ) -> Result<(), Error> {
+        if facts.iter().any(|(_, fact)| undone_transaction(fact).is_some()) {
+            return Self::rewrite(&self.folder, store, outline).map(|files| *self = files);
         }
+        facts.iter().try_for_each(|(_, fact)| self.write(fact))?;
         self.flush()
     }
 
@@ -88,15 +85,18 @@ impl Files {
             .map_err(|error| unwritable(&self.folder, error))
     }
 
-    fn write_line(&mut self, line: Line) -> Result<(), Error> {
-        let (table, cells, paid) = match line {
-            Line::Trade(trade, paid) => (0, trade.cells()[..self.columns.len()].to_vec(), paid),
-            Line::Move(movement, paid) => (1, movement.cells().to_vec(), paid),
-            _ => return Ok(()),
+    fn write(&mut self, fact: &Fact) -> Result<(), Error> {
+        let Some((update, execution)) = fact.execution() else { return write_testament(&self.folder, fact) };
+        let (time, rule) = (execution.time, update.sender.clone());
+        let [trades, moves] = &mut self.tables;
+        let (table, cells) = match execution.receipt {
+            Receipt::Fill(fill) => {
+                (trades, Trade { time, rule, fill }.cells()[..self.columns.len()].to_vec())
+            }
+            Receipt::Move(moved) => (moves, Movement { time, rule, moved }.cells().to_vec()),
         };
-        self.tables[table]
-            .write_record(cells.into_iter().chain(paid.map(|paid| paid.hash.to_string())))
-            .map_err(|error| unwritable(&self.folder, error))
+        let hash = execution.gas.map(|payment| payment.hash.to_string());
+        table.write_record(cells.into_iter().chain(hash)).map_err(|error| unwritable(&self.folder, error))
     }
 
     fn flush(&mut self) -> Result<(), Error> {
@@ -107,13 +107,12 @@ impl Files {
     }
 }
 
-/// Writes an output's file, if it is a testament.
-pub(crate) fn write_testament(folder: &Path, store: &Store, output: &Output) -> Result<(), Error> {
-    if output.kind != TESTAMENT {
-        return Ok(());
-    }
-    let (Document { name, text }, testaments) = (decode(store, &output.body)?, folder.join("testaments"));
-    let path = testaments.join(Path::new(&name).file_name().unwrap_or_default());
+/// Writes a testament's file, if the fact is of a death.
+pub(crate) fn write_testament(folder: &Path, fact: &Fact) -> Result<(), Error> {
+    let Fact::Life(event) = fact else { return Ok(()) };
+    let Some((name, text)) = event.testament_file() else { return Ok(()) };
+    let testaments = folder.join("testaments");
+    let path = testaments.join(name);
     match fs::read_to_string(&path) {
         Ok(old) if old == text => Ok(()),
         _ => fs::create_dir_all(testaments)

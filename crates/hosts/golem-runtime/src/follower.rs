@@ -1,64 +1,36 @@
-//! Follows a Golem from outside its host. It steps an engine of its own through the journal, which gives the very
-//! events that the host had. So the host does nothing for a viewer, and no viewer can slow it.
+//! Follows a Golem from outside its host, by folding its facts into scenes. No viewer can slow the host.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use golem_core::format::{count, money};
-use golem_core::{Amount, Untrusted};
-use golem_heartbeat::Command;
+use golem_core::Untrusted;
 use golem_scene::{Mode, Scene, Scribe};
 use golem_store::{Lock, Store, StoreError};
 
-use crate::Error;
-use crate::live::Step;
-use crate::state::{Entry, State, decode};
+use crate::error::Error;
+use crate::journal::{Fold, Journal, summarize};
 
 /// How much of the past one look reads, so that a long journal does not keep the present from being shown.
 const INPUTS_A_LOOK: u64 = 16_384;
+/// Copying a journal of an older format afresh may take at most one part in this many of the time.
+const COPYING_SHARE: u32 = 10;
 
-struct Reader {
-    state: State,
+struct SceneFold {
+    fold: Fold,
     scribe: Scribe,
 }
 
-impl Reader {
-    fn new(state: State) -> Self {
-        Self { state, scribe: Scribe::default() }
+impl SceneFold {
+    fn new(fold: Fold) -> Self {
+        Self { fold, scribe: Scribe::default() }
     }
 
-    fn read_to(&mut self, store: &Store, last: u64) -> Result<(), Error> {
-        let Self { state, scribe } = self;
-        store.inputs(state.seq + 1..=last, |seq, bytes| {
-            let (time, entry) = decode(store, bytes)?;
-            news(&entry).iter().for_each(|news| scribe.note(seq, time, news));
-            state.apply(time, entry, bytes);
-            state.out.model_request = None;
-            for (time, event) in state.out.events.drain(..) {
-                scribe.see(seq, time, &event, state.engine.domain(), &state.tracker);
-            }
-            Ok(())
+    fn read_to(&mut self, journal: &Journal, last: u64) -> Result<(), Error> {
+        journal.advance(&mut self.fold, last, |seq, time, fact, tracker| {
+            self.scribe.see(seq, time, fact, tracker)
         })
     }
-}
-
-/// What an input tells that no event does.
-fn news(entry: &Entry) -> Option<String> {
-    Some(match entry {
-        Entry::Command(Command::Pause) => "its owner pauses it".into(),
-        Entry::Command(Command::Resume) => "its owner lets it resume".into(),
-        Entry::Steer(steer) => format!("its owner says: “{}”", steer.text),
-        Entry::Chain(step) => match **step {
-            Step::Reorged(lost) => format!("a reorg undoes {}", count(lost as u64, "transaction")),
-            Step::Transfer(amount, _) if amount.is_positive() => format!("{} comes in", money(amount)),
-            Step::Transfer(amount, _) => {
-                format!("{} is taken out", money(Amount::zero(amount.token()) - amount))
-            }
-            Step::Granted(ends) => format!("its grant lasts until {} UTC", ends.minute()),
-            _ => return None,
-        },
-        _ => return None,
-    })
 }
 
 fn inode(folder: &Path) -> Option<u64> {
@@ -68,13 +40,15 @@ fn inode(folder: &Path) -> Option<u64> {
 /// A reader of a Golem's folder, whether the Golem is running, stopped or dead.
 pub struct Follower {
     folder: PathBuf,
-    store: Store,
+    journal: Journal,
     /// Which file that is. A store that has been deleted or replaced can still be read, and never changes.
     inode: Option<u64>,
-    /// It starts from the snapshot.
-    present: Reader,
+    /// For a copy: how many inputs the Golem's own journal had, and when it may next be copied.
+    copied: Option<(u64, Instant)>,
+    /// It starts from the fold that the host last saved.
+    present: SceneFold,
     /// It starts from the first input, and takes over once it has caught up.
-    past: Option<Reader>,
+    past: Option<SceneFold>,
     /// The input, whether it was running and whether the past was read, in the last scene.
     shown: Option<(u64, bool, bool)>,
     has_failed: bool,
@@ -83,18 +57,18 @@ pub struct Follower {
 impl Follower {
     /// Opens the folder without disturbing a host that is running there.
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let (inode, store) = (inode(folder), Store::open(folder)?);
-        let first = State::at_genesis(&store)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
-        let (present, past) = match store.snapshot()? {
-            Some((_, bytes)) => (decode(&store, &bytes)?, Some(Reader::new(first))),
-            None => (first, None),
-        };
+        let (began, inode, head) = (Instant::now(), inode(folder), Store::open(folder)?.head()?);
+        let journal = Journal::open(folder)?;
+        // A copy has just been read from end to end, so its past costs no more than that did.
+        let present = if journal.is_copy() { journal.beginning()? } else { journal.saved_fold()? };
+        let past = (present.seq > 0).then(|| journal.beginning()).transpose()?;
         Ok(Self {
             folder: folder.into(),
-            store,
             inode,
-            present: Reader::new(present),
-            past,
+            copied: journal.is_copy().then(|| (head, began + began.elapsed() * COPYING_SHARE)),
+            journal,
+            present: SceneFold::new(present),
+            past: past.map(SceneFold::new),
             shown: None,
             has_failed: false,
         })
@@ -102,10 +76,15 @@ impl Follower {
 
     /// The scene, if it has changed since the last look. The look after an error opens the folder afresh.
     pub fn look(&mut self) -> Result<Option<Scene>, Error> {
-        if self.has_failed {
+        if self.has_failed || self.has_outgrown_copy() {
             *self = Self::open(&self.folder)?;
         }
         self.catch_up().inspect_err(|_| self.has_failed = true)
+    }
+
+    fn has_outgrown_copy(&self) -> bool {
+        let Some((copied, _)) = self.copied.filter(|(_, next)| Instant::now() >= *next) else { return false };
+        Store::open(&self.folder).and_then(|store| store.head()).is_ok_and(|head| head != copied)
     }
 
     fn catch_up(&mut self) -> Result<Option<Scene>, Error> {
@@ -113,31 +92,33 @@ impl Follower {
             return Err(StoreError::Missing(self.folder.clone()).into());
         }
         // Asked first, so that a host that has just stopped is seen with all that it wrote.
-        let (running, head) = (Lock::is_held(&self.folder), self.store.head()?);
-        self.present.read_to(&self.store, head)?;
-        // Damage before the snapshot costs only the history, as it does not stop the host either.
+        let running = Lock::is_held(&self.folder);
+        if self.shown == Some((self.journal.store.head()?, running, true)) {
+            return Ok(None);
+        }
+        let (head, published) = self.journal.published()?;
+        self.present.read_to(&self.journal, head)?;
+        // Damage before the checkpoint costs only the history, as it does not stop the host either.
         self.past
-            .take_if(|past| past.read_to(&self.store, head.min(past.state.seq + INPUTS_A_LOOK)).is_err());
-        let hash = |reader: &Reader| reader.state.engine.decision_hash();
-        // Another version of the engine may have written the past. The snapshot is what the host goes by.
-        if let Some(past) = self.past.take_if(|past| past.state.seq == head)
-            && hash(&past) == hash(&self.present)
-        {
+            .take_if(|past| past.read_to(&self.journal, head.min(past.fold.seq + INPUTS_A_LOOK)).is_err());
+        if let Some(past) = self.past.take_if(|past| past.fold.seq == head) {
             self.present = past;
         }
         let now = Some((head, running, self.past.is_none()));
         if std::mem::replace(&mut self.shown, now) == now {
             return Ok(None);
         }
-        let Reader { state, scribe } = &mut self.present;
-        let summary = state.summary()?;
-        let mut scene = scribe.scene(&state.engine, &summary, state.now);
-        (scene.seq, scene.running, scene.whole) = (head, running, self.past.is_none());
-        scene.alerts = state.alerts.values().map(|alert| Untrusted::new(alert)).collect();
-        if let Some(record) = &state.chain {
-            scene.mode = if state.tracker.setup().live { Mode::Live } else { Mode::Paper };
-            scene.grant_ends = record.grant_ends;
-        }
-        Ok(Some(scene))
+        let SceneFold { fold: Fold { tracker, now, .. }, scribe } = &self.present;
+        let scene = scribe.scene(tracker, &published.mind, &summarize(tracker, &published)?, *now);
+        let live = published.chain.as_ref().map(|chain| chain.live.as_ref());
+        Ok(Some(Scene {
+            seq: head,
+            running,
+            whole: self.past.is_none(),
+            alerts: published.alerts.iter().map(|alert| Untrusted::new(alert)).collect(),
+            mode: live.map_or(scene.mode, |live| if live.is_some() { Mode::Live } else { Mode::Paper }),
+            grant_ends: live.flatten().and_then(|live| live.grant_ends),
+            ..scene
+        }))
     }
 }

@@ -5,14 +5,11 @@ use std::io::Write;
 use std::path::Path;
 
 use golem_core::{Amount, Timestamp, Token, Untrusted};
-use golem_defi::{Move, MoveKind, Side};
-use golem_evm::{B256, ether};
-use golem_results::{Movement, Trade};
-use golem_store::{Store, StoreError};
+use golem_facts::Fact;
+use golem_portfolio::{Execution, GasPayment, Move, MoveKind, Posting, Receipt, Side, TxHash};
 
-use crate::Error;
-use crate::lines::{self, Line, Paid};
-use crate::state::State;
+use crate::error::Error;
+use crate::journal::{Journal, each_standing_fact};
 
 const COLUMNS: &str =
     "time,side,asset,quantity,currency,cost_basis,proceeds,gain,acquired,fees,rule,mode,tx_hash,gas_eth";
@@ -33,15 +30,15 @@ fn take(pool: &mut Amount, part: Amount, whole: Amount) -> Amount {
     taken
 }
 
-/// What the rows of one line share.
-struct Cause {
+/// What the rows of one fact share.
+struct RowSource {
     time: Timestamp,
     side: String,
     rule: Untrusted,
-    hash: Option<B256>,
+    hash: Option<TxHash>,
     /// These two are used up by the rows.
     fees: Amount,
-    wei: Option<u128>,
+    native_gas: Option<Amount>,
 }
 
 struct Ledger<W: Write> {
@@ -58,90 +55,119 @@ fn unwritable(error: impl std::fmt::Display) -> Error {
 }
 
 impl<W: Write> Ledger<W> {
-    fn cause(&self, time: Timestamp, side: impl ToString, rule: Untrusted, paid: Option<Paid>) -> Cause {
-        let fees = paid.map_or(Amount::zero(self.quote), |paid| paid.worth);
-        Cause {
+    fn source(
+        &self,
+        time: Timestamp,
+        side: impl ToString,
+        rule: Untrusted,
+        gas: Option<GasPayment>,
+    ) -> RowSource {
+        RowSource {
             time,
             side: side.to_string(),
             rule,
-            hash: paid.map(|paid| paid.hash),
-            fees,
-            wei: paid.map(|paid| paid.wei),
+            hash: gas.map(|payment| payment.hash),
+            fees: gas.map_or(Amount::zero(self.quote), |payment| payment.worth),
+            native_gas: gas.map(|payment| payment.amount),
         }
     }
 
-    fn line(&mut self, line: Line) -> Result<(), Error> {
-        match line {
-            Line::Trade(Trade { time, rule, fill, .. }, paid) => {
-                let mut cause = self.cause(time, fill.side, rule, paid);
-                let gas = cause.fees + fill.gas;
-                cause.fees = gas + fill.fee;
+    fn take_fact(&mut self, time: Timestamp, fact: &Fact) -> Result<(), Error> {
+        match (fact, fact.execution()) {
+            (_, Some((update, execution))) => self.execution(update.sender.clone(), execution),
+            (Fact::Posted(posting), _) => self.posting(time, posting),
+            _ => Ok(()),
+        }
+    }
+
+    fn execution(
+        &mut self,
+        rule: Untrusted,
+        &Execution { time, receipt, gas }: &Execution,
+    ) -> Result<(), Error> {
+        match receipt {
+            Receipt::Fill(fill) => {
+                let mut source = self.source(time, fill.side, rule, gas);
+                let gas = source.fees + fill.gas;
+                source.fees = gas + fill.fee;
                 match fill.side {
-                    Side::Buy => self.acquire(cause, fill.received, fill.paid + gas),
-                    Side::Sell => self.dispose(cause, fill.paid, Some(fill.received - gas)),
+                    Side::Buy => self.acquire(source, fill.received, fill.paid + gas),
+                    Side::Sell => self.dispose(source, fill.paid, Some(fill.received - gas)),
                 }
             }
-            Line::Move(Movement { time, rule, moved }, paid) => {
-                let mut cause = self.cause(time, moved.kind, rule, paid);
-                cause.fees += moved.gas;
-                self.moved(cause, &moved)
+            Receipt::Move(moved) => {
+                let mut source = self.source(time, moved.kind, rule, gas);
+                source.fees += moved.gas;
+                self.moved(source, &moved)
             }
-            Line::Gas(time, what, paid) => {
-                let mut cause = self.cause(time, "gas", what.into(), Some(paid));
-                self.row(&mut cause, ether(paid.wei), None, None, paid.worth)
+        }
+    }
+
+    fn posting(&mut self, time: Timestamp, posting: &Posting) -> Result<(), Error> {
+        match *posting {
+            Posting::Gas { time, ref purpose, payment } => {
+                let mut source = self.source(time, "gas", purpose.clone(), Some(payment));
+                self.row(&mut source, payment.amount, None, None, payment.worth)
             }
-            Line::Transfer { time, amount, worth, hash } => {
+            Posting::Transfer { amount, worth, hash } => {
                 let side = if amount.is_positive() { "deposit" } else { "withdrawal" };
-                let mut cause = Cause { hash, ..self.cause(time, side, Untrusted::new(""), None) };
-                let size = Amount::from_units(amount.units().abs(), amount.token());
+                let mut source = RowSource { hash, ..self.source(time, side, Untrusted::default(), None) };
                 match amount.token() == self.quote {
-                    true => self.row(&mut cause, size, None, None, Amount::zero(self.quote)),
-                    false if amount.is_positive() => self.acquire(cause, size, worth),
-                    false => self.dispose(cause, size, None),
+                    true => self.row(&mut source, amount.abs(), None, None, Amount::zero(self.quote)),
+                    false if amount.is_positive() => self.acquire(source, amount, worth),
+                    false => self.dispose(source, amount.abs(), None),
                 }
             }
-            Line::Liquidation(time, [seized, repaid]) => {
-                self.dispose(self.cause(time, "liquidation", Untrusted::new(""), None), seized, Some(repaid))
-            }
-            Line::Struck(_) => Ok(()),
+            Posting::Liquidation { seized, repaid, .. } => self.dispose(
+                self.source(time, "liquidation", Untrusted::default(), None),
+                seized,
+                Some(repaid),
+            ),
+            Posting::OpeningBalance(_)
+            | Posting::GasReversed(_)
+            | Posting::Hosting(_)
+            | Posting::Inference(_)
+            | Posting::PoolFees { .. }
+            | Posting::Interest { .. }
+            | Posting::Restated { .. } => Ok(()),
         }
     }
 
     /// A pool gives back other tokens than it took, so base tokens go in and come out at the market's price. What
     /// is with a lender stays the owner's, and keeps its lots.
-    fn moved(&mut self, mut cause: Cause, moved: &Move) -> Result<(), Error> {
+    fn moved(&mut self, mut source: RowSource, moved: &Move) -> Result<(), Error> {
         let ([base, quote], none) =
             ([0, 1].map(|at| moved.tokens[at] + moved.fees[at]), Amount::zero(self.quote));
         if quote.is_positive() {
-            let fees = std::mem::replace(&mut cause.fees, none);
-            self.row(&mut cause, quote, None, None, fees)?;
+            let fees = std::mem::replace(&mut source.fees, none);
+            self.row(&mut source, quote, None, None, fees)?;
         }
-        let (worth, fees) = (moved.price.value(base, self.quote).unwrap_or(none), cause.fees);
+        let (worth, fees) = (moved.price.value(base, self.quote).unwrap_or(none), source.fees);
         match moved.kind {
             _ if !base.is_positive() => Ok(()),
-            MoveKind::Provide => self.dispose(cause, base, Some(worth)),
-            MoveKind::Withdraw | MoveKind::Collect => self.acquire(cause, base, worth),
+            MoveKind::Provide => self.dispose(source, base, Some(worth)),
+            MoveKind::Withdraw | MoveKind::Collect => self.acquire(source, base, worth),
             MoveKind::Supply | MoveKind::Redeem | MoveKind::Borrow | MoveKind::Repay => {
-                self.row(&mut cause, base, None, None, fees)
+                self.row(&mut source, base, None, None, fees)
             }
         }
     }
 
-    fn acquire(&mut self, mut cause: Cause, quantity: Amount, cost: Amount) -> Result<(), Error> {
-        let (lot, fees) = (Lot { acquired: cause.time, quantity, cost }, cause.fees);
+    fn acquire(&mut self, mut source: RowSource, quantity: Amount, cost: Amount) -> Result<(), Error> {
+        let (lot, fees) = (Lot { acquired: source.time, quantity, cost }, source.fees);
         self.lots.push_back(lot);
-        self.row(&mut cause, quantity, Some(lot), None, fees)
+        self.row(&mut source, quantity, Some(lot), None, fees)
     }
 
     fn dispose(
         &mut self,
-        mut cause: Cause,
+        mut source: RowSource,
         mut unmatched: Amount,
         mut proceeds: Option<Amount>,
     ) -> Result<(), Error> {
         while unmatched.is_positive() {
-            // A reorg can strike a purchase and leave the sale that drew on it.
-            let unknown = Lot { acquired: cause.time, quantity: unmatched, cost: Amount::zero(self.quote) };
+            // A reorg can undo a purchase and leave the sale that drew on it.
+            let unknown = Lot { acquired: source.time, quantity: unmatched, cost: Amount::zero(self.quote) };
             let place = self.lots.iter().position(|lot| lot.quantity.token() == unmatched.token());
             let mut lot = place.and_then(|place| self.lots.remove(place)).unwrap_or(unknown);
             let quantity = unmatched.min(lot.quantity);
@@ -149,9 +175,9 @@ impl<W: Write> Ledger<W> {
                 Lot { acquired: lot.acquired, quantity, cost: take(&mut lot.cost, quantity, lot.quantity) };
             let (share, fees) = (
                 proceeds.as_mut().map(|left| take(left, quantity, unmatched)),
-                take(&mut cause.fees, quantity, unmatched),
+                take(&mut source.fees, quantity, unmatched),
             );
-            self.row(&mut cause, quantity, Some(gone), share, fees)?;
+            self.row(&mut source, quantity, Some(gone), share, fees)?;
             lot.quantity -= quantity;
             unmatched -= quantity;
             if lot.quantity.is_positive() {
@@ -163,7 +189,7 @@ impl<W: Write> Ledger<W> {
 
     fn row(
         &mut self,
-        cause: &mut Cause,
+        source: &mut RowSource,
         quantity: Amount,
         lot: Option<Lot>,
         proceeds: Option<Amount>,
@@ -173,8 +199,8 @@ impl<W: Write> Ledger<W> {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
         let cells = [
-            cause.time.to_string(),
-            cause.side.clone(),
+            source.time.to_string(),
+            source.side.clone(),
             quantity.token().to_string(),
             quantity.to_string(),
             self.quote.to_string(),
@@ -183,10 +209,10 @@ impl<W: Write> Ledger<W> {
             cell(proceeds.zip(lot).map(|(proceeds, lot)| proceeds - lot.cost)),
             cell(lot.map(|lot| lot.acquired)),
             fees.to_string(),
-            cause.rule.cell(),
+            source.rule.cell(),
             self.mode.into(),
-            cell(cause.hash),
-            cell(cause.wei.take().map(ether)),
+            cell(source.hash),
+            cell(source.native_gas.take()),
         ];
         self.rows += 1;
         self.writer.write_record(cells).map_err(unwritable)
@@ -196,16 +222,14 @@ impl<W: Write> Ledger<W> {
 /// Writes the ledger as CSV: a row for each purchase, deposit and other transaction, and a row for each lot that
 /// a sale or a withdrawal draws on. Cost basis and proceeds are net of the fee and gas. Returns the number of rows.
 pub fn write_ledger(folder: &Path, out: impl Write) -> Result<u64, Error> {
-    let store = Store::open(folder)?;
-    let state = State::at_genesis(&store)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
-    let (mode, quote) = (
-        if state.tracker.setup().live { "live" } else { "paper" },
-        state.engine.domain().strategy().market().quote,
-    );
+    let journal = Journal::open(folder)?;
+    let tracker = journal.beginning()?.tracker;
+    let (mode, quote) =
+        (if tracker.outline().setup.live { "live" } else { "paper" }, tracker.outline().market().quote);
     let mut ledger =
         Ledger { writer: csv::Writer::from_writer(out), mode, quote, lots: VecDeque::new(), rows: 0 };
     ledger.writer.write_record(COLUMNS.split(',')).map_err(unwritable)?;
-    lines::each(&store, |line| ledger.line(line), |_| Ok(()))?;
+    each_standing_fact(&journal.store, |time, fact| ledger.take_fact(time, fact))?;
     ledger.writer.flush().map_err(unwritable)?;
     Ok(ledger.rows)
 }

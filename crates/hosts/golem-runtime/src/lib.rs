@@ -1,9 +1,10 @@
 //! The durable host: a Golem that lives in a folder, and can be stopped at any instant.
 //!
-//! Every input to the engine goes into a journal, in one transaction with what it caused. Every start is a
-//! recovery: load the snapshot, and step the engine through the rest of the journal. The engine is
-//! deterministic, so that brings back exactly the state, and the permits, that there were. Files such as
-//! `trades.csv` are copies of what the journal holds, and are written only after it is. So is a
+//! Every input goes into a journal, in one row with the facts that it caused. Every start is a recovery: load the
+//! checkpoint, and go through the rest of the journal as it was recorded. No past decision is made again, so a new
+//! version of the engine takes over from exactly where the last one stood. Readers fold the facts, and need no engine.
+//!
+//! Files such as `trades.csv` are copies of what the journal holds, and are written only after it is. So is a
 //! transaction: its signed bytes are committed before any node sees them.
 //!
 //! ```
@@ -20,43 +21,64 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod anchoring;
 mod audit;
+mod bar_spool;
+mod chain_event;
+mod chain_record;
+mod codec;
+mod context;
 mod control;
-mod courier;
-mod desk;
+mod ending;
+mod entry;
+#[cfg(test)]
+mod epoch_tests;
 mod error;
+mod explain;
 mod extension;
 mod files;
 mod follower;
 mod golem;
 mod host;
+mod journal;
 mod ledger;
-mod lines;
 mod live;
 mod log;
 mod mailbox;
+mod model_runner;
 mod pack;
-mod paper;
 mod parent;
+mod plan;
+mod post;
+mod published;
 mod records;
+mod recovery;
 mod reload;
-mod shutdown;
+mod replay;
+mod shutdown_phase;
 mod state;
 mod status;
-mod tape;
+mod upgrade;
+mod version;
 
-pub use audit::{Anchoring, Audit};
+pub use anchoring::Anchoring;
+pub use audit::{Audit, EpochAudit};
 pub use control::{Message, Reply, Request};
+pub use ending::{Ending, Outcome};
 pub use error::Error;
+pub use explain::{GolemReport, explain};
 pub use extension::{Extension, ExtensionError, News};
 pub use follower::Follower;
-pub use host::{Ending, Host, Outcome, Plan};
+pub use host::Host;
 pub use ledger::write_ledger;
 pub use live::{Chain, Custody, Finding, Health};
 pub use log::Log;
-pub use mailbox::{Cursor, Mailbox, Post, Said};
+pub use mailbox::Mailbox;
 pub use pack::{pack, unpack};
+pub use plan::Plan;
+pub use post::{Cursor, Post, Said};
+pub use published::OnChain;
 pub use records::Records;
 pub use reload::StrategyFile;
-pub use shutdown::ShutdownPhase;
-pub use status::{OnChain, Status};
+pub use shutdown_phase::ShutdownPhase;
+pub use status::{OrderStatus, Status};

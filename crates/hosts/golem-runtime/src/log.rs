@@ -4,7 +4,7 @@ use golem_core::format::dollars;
 use golem_heartbeat::Event;
 use golem_scene::Narrator;
 
-use crate::{Extension, ExtensionError, News};
+use crate::extension::{Extension, ExtensionError, News};
 
 /// An extension that gives a function each line of a log, under its label: `note`, `alert`, or an event's time.
 pub struct Log<F> {
@@ -38,8 +38,8 @@ impl<F: FnMut(&str, &str)> Extension for Log<F> {
                     ),
                 );
             }
-            News::Event { time, event, trading } if self.tells_events => {
-                self.narrator.tell(event, trading).inspect(|(_, line)| (self.write)(&time.to_string(), line));
+            News::Fact { time, fact } if self.tells_events => {
+                self.narrator.tell(fact).inspect(|(_, line)| (self.write)(&time.to_string(), line));
             }
             _ => {}
         }

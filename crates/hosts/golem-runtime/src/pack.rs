@@ -9,7 +9,8 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use golem_store::Store;
 
-use crate::{Error, files};
+use crate::error::Error;
+use crate::files;
 
 const STRATEGY: &str = "STRATEGY.md";
 const SCRATCH: &str = ".packing";
@@ -72,6 +73,6 @@ pub fn unpack(archive: impl Read, folder: &Path) -> Result<(), Error> {
     match read() {
         Err(error) => Err(Error::Input(format!("it is not a Golem's backup, or it is damaged: {error}"))),
         Ok(_) if !folder.join(Store::FILE).exists() => Err(Error::Input("it holds no Golem".into())),
-        Ok(_) => Store::open(folder)?.share().map_err(Error::from),
+        Ok(_) => Store::open_to_write(folder)?.share().map_err(Error::from),
     }
 }

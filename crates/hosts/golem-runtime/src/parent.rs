@@ -4,20 +4,19 @@ use std::path::Path;
 
 use golem_core::Timestamp;
 use golem_heartbeat::{Command, Input};
-use golem_store::{Store, StoreError};
 
-use crate::Error;
-use crate::state::{Entry, Genesis, State};
+use crate::entry::{Genesis, JournalInput};
+use crate::error::Error;
+use crate::journal::Journal;
 
-/// Adds the inheritance to a newborn's first entries, of which the last is its birth.
+/// Adds the inheritance to a newborn's first inputs, of which the last is its birth.
 pub(crate) fn bequeath(
     folder: &Path,
     genesis: &mut Genesis,
-    entries: &mut Vec<(Timestamp, Entry)>,
+    inputs: &mut Vec<(Timestamp, JournalInput)>,
 ) -> Result<(), Error> {
-    let mut parent =
-        State::recover(&Store::open(folder)?)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
-    let (trading, born) = (parent.engine.domain(), entries.last().expect("one is the birth").0);
+    let mut parent = Journal::open(folder)?.recover()?;
+    let (trading, born) = (parent.trading(), inputs.last().expect("one is the birth").0);
     let (market, interval) = (trading.strategy().market(), trading.interval());
     if (market, interval) != (genesis.strategy.market(), genesis.interval) {
         return Err(Error::Input(format!(
@@ -25,10 +24,10 @@ pub(crate) fn bequeath(
         )));
     }
     // A replay's bars end a tick after they open.
-    if parent.now > born + interval {
+    if parent.now() > born + interval {
         return Err(Error::Input(format!(
             "the parent lived until {}, so it would tell an heir born at {born} the future",
-            parent.now
+            parent.now()
         )));
     }
     let mind = genesis.strategy.settings().mind;
@@ -40,11 +39,11 @@ pub(crate) fn bequeath(
     let kept = genesis.strategy.kept_from(trading.strategy());
     // A parent that was lost never died, and only a death discounts. Nothing of this is written to its folder.
     parent.step(Input::Command(Command::Kill));
-    let heritage = parent.engine.heritage(&kept).expect("a Golem that is killed is dead");
-    entries.insert(entries.len() - 1, (born, Entry::Inherit(Box::new(heritage))));
+    let heritage = parent.engine().heritage(&kept).expect("a Golem that is killed is dead");
+    inputs.insert(inputs.len() - 1, (born, JournalInput::Inherit(Box::new(heritage))));
     if let Some((origin, record)) = genesis.origin.as_mut().zip(parent.chain) {
         origin.parent = record
-            .facts
+            .totals
             .identity
             .filter(|_| record.origin.genesis == origin.genesis)
             .map(|identity| identity.id);

@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
+use golem_facts::{Fact, LifeEvent};
 use golem_grimoire::Archive;
+use golem_portfolio::Receipt;
 use golem_results::Trade;
-use golem_store::{Lock, Store, StoreError};
+use golem_store::Lock;
 
-use crate::lines::{self, Line};
-use crate::state::{Document, State, TESTAMENT, decode};
-use crate::{Error, Status};
+use crate::error::Error;
+use crate::journal::{Journal, each_standing_fact};
+use crate::status::Status;
 
 const TRADES: usize = 200;
 const TESTAMENTS: usize = 10;
@@ -35,22 +37,20 @@ fn keep<T>(latest: &mut VecDeque<T>, most: usize, new: T) {
 impl Records {
     /// Reads the folder without disturbing a host that is running there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let store = Store::open(folder)?;
-        let mut state = State::recover(&store)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
+        let journal = Journal::open(folder)?;
         let (mut trades, mut testaments) = (VecDeque::new(), VecDeque::new());
-        let line = |line| {
-            if let Line::Trade(trade, _) = line {
-                keep(&mut trades, TRADES, trade);
-            }
-            Ok(())
-        };
-        lines::each(&store, line, |output| {
-            if output.kind == TESTAMENT {
-                keep(&mut testaments, TESTAMENTS, decode::<Document>(&store, &output.body)?.text);
+        each_standing_fact(&journal.store, |_, fact| {
+            if let Some((update, execution)) = fact.execution()
+                && let Receipt::Fill(fill) = execution.receipt
+            {
+                keep(&mut trades, TRADES, Trade { time: execution.time, rule: update.sender.clone(), fill });
+            } else if let Fact::Life(LifeEvent::Died { text, .. }) = fact {
+                keep(&mut testaments, TESTAMENTS, text.clone());
             }
             Ok(())
         })?;
-        let grimoire = state.engine.grimoire().export();
-        Ok(Self { status: Status::of(&mut state, Lock::is_held(folder))?, grimoire, trades, testaments })
+        let state = journal.recover()?;
+        let status = Status::of(state.tracker(), state.published(), state.now(), Lock::is_held(folder))?;
+        Ok(Self { status, grimoire: state.engine().grimoire().export(), trades, testaments })
     }
 }

@@ -8,7 +8,7 @@ use golem_core::text;
 use golem_defi::{Override, Strategy};
 use golem_market_data::read_limited;
 
-use crate::Error;
+use crate::error::Error;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 

@@ -2,52 +2,52 @@
 
 use std::path::Path;
 
+use golem_core::format::money;
 use golem_core::{Amount, Price, Timestamp, Untrusted};
-use golem_custody::GrantKind;
-use golem_evm::{Address, B256, ether};
 use golem_heartbeat::{CorticalState, Kinship};
-use golem_results::Summary;
-use golem_store::{Lock, Store, StoreError};
+use golem_portfolio::{OpenOrder, OrderId, OrderKind, Side};
+use golem_results::{Summary, Tracker};
+use golem_store::{Lock, Store};
 use serde::Serialize;
 
-use crate::Error;
-use crate::live::Record;
-use crate::state::State;
+use crate::error::Error;
+use crate::journal::{Journal, summarize};
+use crate::published::{OnChain, Published};
 
-/// A live Golem's standing on its chain.
+/// An order that has not ended.
 #[derive(Clone, Debug, Serialize)]
-pub struct OnChain {
-    /// Whose tokens it trades.
-    pub owner: Address,
-    /// Its key.
-    pub key: Address,
-    /// Where the tokens are kept.
-    pub purse: GrantKind,
-    /// When its grant ends.
-    pub grant_ends: Option<Timestamp>,
-    /// Its ERC-8004 id, once it is registered.
-    pub agent_id: Option<u64>,
-    /// The ether that its transactions have cost.
-    pub gas_spent: Amount,
-    /// The transaction that it is waiting for.
-    pub pending: Option<B256>,
-    /// How many transactions its key has sent that were not its own.
-    pub foreign_transactions: u64,
+pub struct OrderStatus {
+    /// Its id.
+    pub id: OrderId,
+    /// When it was decided.
+    pub placed_at: Timestamp,
+    /// The rule, the setting or the command that sent it.
+    pub rule: Untrusted,
+    /// What it is to do, in words.
+    pub order: String,
+    /// `approved`, `resting`, `held` or `sent`.
+    pub state: &'static str,
+    /// What holds it, if it is held.
+    pub reason: Option<String>,
 }
 
-impl OnChain {
-    fn new(record: &Record) -> Option<Self> {
-        let parties = record.origin.parties?;
-        Some(Self {
-            owner: parties.owner,
-            key: parties.key,
-            purse: parties.purse,
-            grant_ends: record.grant_ends,
-            agent_id: record.facts.identity.map(|identity| identity.id),
-            gas_spent: ether(record.facts.wei),
-            pending: record.open.front().map(|slot| slot.latest().signed.hash),
-            foreign_transactions: record.foreign,
-        })
+impl OrderStatus {
+    fn of(open: &OpenOrder) -> Self {
+        let order = match open.order.kind {
+            OrderKind::Swap(swap) if swap.side == Side::Buy => {
+                format!("buy {} with {}", swap.asset(), money(swap.pay))
+            }
+            OrderKind::Swap(swap) => format!("sell {}", money(swap.pay)),
+            OrderKind::Move(moved) => moved.to_string(),
+        };
+        Self {
+            id: open.id,
+            placed_at: open.placed_at,
+            rule: open.order.sender.clone(),
+            order,
+            state: open.state.name(),
+            reason: open.hold().map(ToString::to_string),
+        }
     }
 }
 
@@ -60,14 +60,16 @@ pub struct Status {
     pub running: bool,
     /// The time of its last input.
     pub time: Timestamp,
-    /// The last close.
+    /// The last close of the market that is listed first.
     pub price: Option<Price>,
     /// The quote tokens that it holds.
     pub cash: Amount,
-    /// The base tokens that it holds.
+    /// The base tokens of that market that it holds.
     pub held: Amount,
-    /// Whether an order waits to be settled.
+    /// Whether any order is open.
     pub order_in_flight: bool,
+    /// The open orders, in the order that they are to be carried out.
+    pub orders: Vec<OrderStatus>,
     /// The chain that it watches, or `None` for a replay.
     pub chain_id: Option<u64>,
     /// Its standing there, or `None` on paper.
@@ -90,27 +92,32 @@ impl Status {
 
     /// Reads the folder without disturbing a host that is running there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let mut state =
-            State::recover(&Store::open(folder)?)?.ok_or_else(|| StoreError::Missing(folder.into()))?;
-        Self::of(&mut state, Lock::is_held(folder))
+        let (fold, published) = Journal::open(folder)?.present()?;
+        Self::of(&fold.tracker, published, fold.now, Lock::is_held(folder))
     }
 
-    pub(crate) fn of(state: &mut State, running: bool) -> Result<Self, Error> {
-        let (summary, trading) = (state.summary()?, state.engine.domain());
+    pub(crate) fn of(
+        tracker: &Tracker,
+        published: Published,
+        time: Timestamp,
+        running: bool,
+    ) -> Result<Self, Error> {
+        let books = tracker.books();
         Ok(Self {
-            title: trading.strategy().title().clone(),
+            summary: summarize(tracker, &published)?,
+            title: tracker.outline().title.clone(),
             running,
-            time: state.now,
-            price: trading.last_bar().map(|bar| bar.close),
-            cash: trading.books().cash,
-            held: trading.books().held,
-            order_in_flight: state.engine.is_busy(),
-            chain_id: state.chain.as_ref().map(|record| record.origin.chain_id),
-            live: state.chain.as_ref().and_then(OnChain::new),
-            alerts: state.alerts.values().cloned().collect(),
-            golem: state.engine.cortical_state(),
-            styx: state.engine.kinship(),
-            summary,
+            time,
+            price: tracker.last_bar().map(|bar| bar.close),
+            cash: books.portfolio.cash(),
+            held: books.portfolio.balance(tracker.outline().market().base),
+            order_in_flight: !books.orders.open().is_empty(),
+            orders: books.orders.open().iter().map(OrderStatus::of).collect(),
+            chain_id: published.chain.as_ref().map(|chain| chain.chain_id),
+            live: published.chain.and_then(|chain| chain.live),
+            alerts: published.alerts,
+            golem: published.mind.cortical,
+            styx: published.mind.kinship,
         })
     }
 }

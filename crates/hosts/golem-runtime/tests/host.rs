@@ -9,6 +9,7 @@ use golem_mortality::Cause;
 use golem_runtime::{
     Audit, Ending, Error, Extension, ExtensionError, Host, News, Outcome, Plan, Request, Status, write_ledger,
 };
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 const BUSY: &str = r#"life = { max_ticks = 333, tier = "small", on_death = "close" }
@@ -299,7 +300,8 @@ fn fault_17_all_that_a_golem_remembers_stops_growing() {
     // The window of errors for the weekly forecast is the last to fill, after 56,000 ticks.
     let [early, late] = [60_000, 60_000].map(|ticks| {
         folder.run(&busy, ticks);
-        golem_store::Store::open(folder.0.path()).unwrap().snapshot().unwrap().unwrap().1.len()
+        let store = golem_store::Store::open(folder.0.path()).unwrap();
+        store.checkpoint(golem_store::CheckpointKind::Host, u64::MAX).unwrap().unwrap().body.len()
     });
     assert_eq!(Status::read(folder.0.path()).unwrap().summary.bars, 120_000);
     assert!(late < early + early / 20, "{early} bytes, and then {late}");
@@ -331,4 +333,75 @@ fn a_new_line_inherits_the_evidence_of_rules_that_are_the_same_and_never_from_th
         [Some((next, 1)), Some((next, 0))]
     );
     assert!(heir(&chase, later - 86_400).unwrap_err().to_string().contains("the future"));
+}
+
+#[test]
+fn damaged_checkpoints_cost_only_time() {
+    let (strategy, whole, damaged) = (strategy(BUSY), Folder::new(market(1_500)), Folder::new(market(1_500)));
+    let expected = whole.run(&strategy, u64::MAX).summary;
+    let before = damaged.run(&strategy, 900).summary;
+    let store = rusqlite::Connection::open(damaged.0.path().join("golem.db")).unwrap();
+    store.execute_batch("UPDATE checkpoints SET body = x'00'").unwrap();
+    drop(store);
+    assert_eq!(Status::read(damaged.0.path()).unwrap().summary, before);
+    assert_eq!(damaged.run(&strategy, u64::MAX).summary, expected);
+    assert!(damaged.file() == whole.file());
+    assert_eq!(Audit::run(damaged.0.path()).unwrap().summary, expected);
+}
+
+#[test]
+fn a_bad_page_in_a_checkpoint_costs_only_time() {
+    let (strategy, whole, damaged) = (strategy(BUSY), Folder::new(market(1_500)), Folder::new(market(1_500)));
+    let expected = whole.run(&strategy, u64::MAX).summary;
+    damaged.run(&strategy, 900);
+    let path = damaged.0.path().join("golem.db");
+    let mut bytes = std::fs::read(&path).unwrap();
+    let page = bytes.windows(10).rposition(|bytes| bytes == b"calibrator").unwrap() / 4_096;
+    let store = rusqlite::Connection::open(&path).unwrap();
+    let root: i64 = store
+        .query_row("SELECT rootpage FROM sqlite_schema WHERE name = 'checkpoints'", [], |row| row.get(0))
+        .unwrap();
+    drop(store);
+    for page in [page, root as usize - 1] {
+        bytes[page * 4_096..][..4_096].fill(0);
+    }
+    std::fs::write(&path, bytes).unwrap();
+    assert_eq!(damaged.run(&strategy, u64::MAX).summary, expected);
+    assert_eq!(Audit::run(damaged.0.path()).unwrap().summary, expected);
+}
+
+#[test]
+fn a_journal_that_has_lost_its_last_rows_is_not_carried_on() {
+    let (strategy, folder) = (strategy(BUSY), Folder::new(market(500)));
+    folder.run(&strategy, 300);
+    let cut = "DELETE FROM checkpoints WHERE kind != 'status'; DELETE FROM journal WHERE seq > 100; DELETE FROM notable WHERE seq > 100";
+    rusqlite::Connection::open(folder.0.path().join("golem.db")).unwrap().execute_batch(cut).unwrap();
+    let error = folder.try_run(&strategy, 1, Vec::new()).unwrap_err().to_string();
+    assert!(error.contains("the journal ends at input 100"), "{error}");
+}
+
+#[test]
+fn another_history_that_is_laid_over_a_journal_as_its_translation_fails_the_audit() {
+    let strategy = strategy(STOP_AND_HOLD);
+    let [real, forged] = [100.0, 101.0].map(|price| Folder::new(closes(&[price; 5])));
+    real.run(&strategy, 9);
+    forged.run(&strategy, 9);
+    let store = rusqlite::Connection::open(real.0.path().join("golem.db")).unwrap();
+    let source = golem_store::Store::open(forged.0.path()).unwrap();
+    let overlay = |row: golem_store::JournalRow<'_>| {
+        let digest = Sha256::new()
+            .chain_update(row.seq.to_le_bytes())
+            .chain_update("translation")
+            .chain_update(row.original)
+            .finalize();
+        let checksum = i64::from_le_bytes(digest[..8].try_into().unwrap());
+        store
+            .execute("INSERT INTO translations VALUES (?, ?, ?)", (row.seq as i64, row.original, checksum))
+            .unwrap();
+        Ok::<_, golem_store::StoreError>(())
+    };
+    source.rows(2..=source.head().unwrap(), overlay).unwrap();
+    store.execute_batch("DELETE FROM checkpoints").unwrap();
+    let error = Audit::run(real.0.path()).unwrap_err().to_string();
+    assert!(error.contains("have been changed"), "{error}");
 }

@@ -77,6 +77,6 @@ impl GolemSetup {
         {
             return Err(format!("its capital is {}, and the grant allows {}", money(capital), money(most)));
         }
-        chain.misfit(&strategy, grant.map(Grant::bounds)).map_or(Ok(()), Err)
+        chain.misfit(&strategy, grant.map(Grant::bounds)).map_or(Ok(()), |misfit| Err(misfit.to_string()))
     }
 }

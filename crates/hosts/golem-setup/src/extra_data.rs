@@ -29,11 +29,12 @@ impl ExtraData {
         options: ReadOptions,
         user: &dyn User,
     ) -> Result<(), SetupError> {
-        self.add_rates(series, strategy.market(), options, user)?;
+        let own_bars = series.bars().len();
         let mut unused =
             Vec::from_iter(self.markets.iter().map(|given| given.split_once('=').unwrap_or((given, ""))));
-        for asset in strategy.others() {
-            let token = asset.token;
+        // The first instrument's prices are the series itself.
+        for asset in &strategy.instruments()[1..] {
+            let token = asset.base();
             let covered = match (asset.is_refuge, &self.peg) {
                 (true, Some(path)) => series.add_refuge(&Peg::read(path, options)?),
                 (true, None) => {
@@ -42,7 +43,7 @@ impl ExtraData {
                 }
                 (false, _) => {
                     let mut options = options;
-                    options.market = Market::parse(&format!("{token}/{}", strategy.market().quote));
+                    options.market = Some(asset.market);
                     options.token0 = None;
                     add_market(series, take_file(&mut unused, token)?, options, user)?
                 }
@@ -55,10 +56,18 @@ impl ExtraData {
                 Untrusted::excerpt(name)
             )));
         }
-        if self.peg.is_some() && !strategy.others().iter().any(|asset| asset.is_refuge) {
+        if self.peg.is_some() && strategy.refuge().is_none() {
             return Err(SetupError::Input("--peg needs a strategy with a refuge".into()));
         }
-        Ok(())
+        if series.bars().len() > own_bars {
+            let (token, lacking) =
+                (strategy.market().base, count((series.bars().len() - own_bars) as u64, "bar"));
+            user.note(&format!(
+                "{token} has no price in {lacking} of the other markets, and is not traded in them"
+            ));
+        }
+        // Last, since the other markets may have added bars.
+        self.add_rates(series, strategy.market(), options, user)
     }
 
     fn add_rates(

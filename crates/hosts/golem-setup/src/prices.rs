@@ -115,9 +115,10 @@ fn other_token_in_name(strategy: &Strategy, series: &Series) -> Option<&'static 
 
 /// The bars that a history lacks, in words, if there are any.
 pub fn describe_gaps(series: &Series) -> Option<String> {
-    let longest = series.gaps().max_by_key(|gap| gap.bars)?;
-    let gaps = count(series.gaps().count() as u64, "gap");
-    let missing = series.gaps().map(|gap| gap.bars).sum();
+    let all = Vec::from_iter(series.gaps());
+    let longest = all.iter().max_by_key(|gap| gap.bars)?;
+    let gaps = count(all.len() as u64, "gap");
+    let missing = all.iter().map(|gap| gap.bars).sum();
     let which = if missing == longest.bars {
         String::new()
     } else {

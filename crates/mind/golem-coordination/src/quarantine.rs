@@ -29,10 +29,10 @@ pub enum InboundMessage {
 }
 
 /// A sibling's message, as text to show to a model.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
     /// What sort it is.
-    pub kind: &'static str,
+    pub kind: Untrusted,
     /// What it says.
     pub text: Untrusted,
     /// When it was said.
@@ -161,7 +161,7 @@ impl Quarantine {
             let score = Layer::Clade.trust()
                 * message.weight(now - *at)
                 * f64::from(message.situation().likeness(situation));
-            Some(Note { kind: message.kind(), text: message.text(&[])?, at: *at, score })
+            Some(Note { kind: Untrusted::new(message.kind()), text: message.text(&[])?, at: *at, score })
         };
         let mut notes = Vec::from_iter(self.words.iter().filter_map(note));
         notes.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -58,7 +58,7 @@ impl fmt::Display for Unease {
 }
 
 /// How a Golem feels.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Affect {
     /// The name of its emotion.
     pub label: Emotion,

@@ -34,7 +34,7 @@ impl Play {
 }
 
 /// What a line of Golems has come to believe from its dreams.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Playbook {
     /// The parameters that it runs with in place of the owner's.
     pub tuning: Option<Play>,

@@ -1,4 +1,6 @@
-//! Which rule decides a tick. The real position and every shadow use this one procedure.
+//! Which rule decides a lane. The real position and every shadow use this one procedure.
+
+use serde::{Deserialize, Serialize};
 
 use crate::{RuleOutcome, RuleSpec, Stance};
 
@@ -23,64 +25,71 @@ impl Access {
     }
 }
 
+/// Rules that compete with each other, such as those of one market.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Lane {
+    /// See [`RuleSpec::lane`].
+    pub(crate) id: usize,
+    /// Their positions, in the order that they are read.
+    pub(crate) rules: Vec<usize>,
+}
+
+impl Lane {
+    /// The lanes of these rules, in the order that each first appears.
+    pub(crate) fn all(rules: &[RuleSpec]) -> Vec<Self> {
+        let mut lanes = Vec::<Self>::new();
+        for (position, rule) in rules.iter().enumerate() {
+            match lanes.iter_mut().find(|lane| lane.id == rule.lane) {
+                Some(lane) => lane.rules.push(position),
+                None => lanes.push(Self { id: rule.lane, rules: vec![position] }),
+            }
+        }
+        lanes
+    }
+}
+
+/// The rule that decides a lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Decision<I> {
+    pub(crate) rule: usize,
+    /// What it wants changed, if anything.
+    pub(crate) intent: Option<I>,
+    pub(crate) is_reduction: bool,
+}
+
+impl<I> Decision<I> {
+    fn content(rule: usize) -> Self {
+        Self { rule, intent: None, is_reduction: false }
+    }
+
+    fn adding(rule: usize, intent: I) -> Self {
+        Self { rule, intent: Some(intent), is_reduction: false }
+    }
+}
+
 pub(crate) struct Choice<I> {
-    /// The deciding rule, and what it wants changed, if anything.
-    pub(crate) decided: Option<(usize, Option<I>)>,
+    pub(crate) decided: Option<Decision<I>>,
     /// The first rule that wanted more risk and was not let.
     pub(crate) blocked: Option<usize>,
 }
 
-/// Reads each lane, and takes the first reduction, or else the first addition. What is `stuck` comes after both.
+/// Reads a lane's rules in order until one decides, and tells `note` what became of each. A paced rule that is
+/// `stuck` with what it wants to add decides only if no later rule wants a change.
 #[inline]
 pub(crate) fn choose<I: Copy>(
     rules: &[RuleSpec],
+    lane: &Lane,
     stance: impl Fn(usize) -> Stance<I>,
     access: impl Fn(usize) -> Access,
-    stuck: impl Fn(usize, I) -> bool,
-    mut note: impl FnMut(usize, RuleOutcome),
-) -> Choice<I> {
-    if rules.iter().all(|rule| rule.lane == 0) {
-        return choose_in_lane(rules, stance, access, stuck, note);
-    }
-    let rank = |decided: Option<(usize, Option<I>)>| match decided {
-        Some((rule, Some(intent))) => {
-            2 + u8::from(matches!(stance(rule), Stance::Reduce(_))) + 2 * u8::from(!stuck(rule, intent))
-        }
-        other => u8::from(other.is_some()),
-    };
-    let (mut best, mut read) = (Choice { decided: None, blocked: None }, 0u64);
-    for lane in rules.iter().map(|rule| rule.lane) {
-        if read >> lane & 1 == 1 {
-            continue;
-        }
-        read |= 1 << lane;
-        let own = |rule: usize| if rules[rule].lane == lane { access(rule) } else { Access::Absent };
-        let mut choice = choose_in_lane(rules, &stance, own, &stuck, &mut note);
-        if rank(choice.decided) > rank(best.decided) {
-            std::mem::swap(&mut choice.decided, &mut best.decided);
-        }
-        if let Some((rule, Some(_))) = choice.decided {
-            note(rule, RuleOutcome::Queued);
-        }
-        best.blocked = best.blocked.or(choice.blocked);
-    }
-    best
-}
-
-/// Reads the rules in order until one decides, and tells `note` what became of each. A paced rule that is
-/// `stuck` with what it wants to add decides only if no later rule wants a change.
-fn choose_in_lane<I: Copy>(
-    rules: &[RuleSpec],
-    stance: impl Fn(usize) -> Stance<I>,
-    access: impl Fn(usize) -> Access,
-    stuck: impl Fn(usize, I) -> bool,
+    stuck: impl Fn(I) -> bool,
     mut note: impl FnMut(usize, RuleOutcome),
 ) -> Choice<I> {
     let mut choice = Choice { decided: None, blocked: None };
     // A closed rule at its target would sell again whatever a later rule bought, for a fee each way.
     let mut at_target = None;
     let (mut first_stuck, mut held) = (None, None);
-    for (rule, spec) in rules.iter().enumerate() {
+    for &rule in &lane.rules {
+        let spec = &rules[rule];
         let access = match access(rule) {
             Access::Absent => continue,
             access => access,
@@ -103,23 +112,27 @@ fn choose_in_lane<I: Copy>(
             }
             Stance::Add(_) if access != Access::Open => {
                 choice.blocked.get_or_insert(rule);
-                held = (access == Access::Held).then_some((rule, None));
+                held = (access == Access::Held).then_some(Decision::content(rule));
                 RuleOutcome::HeldBack
             }
             Stance::Add(_) if at_target.is_some() => {
-                choice.decided = at_target.map(|earlier| (earlier, None));
+                choice.decided = at_target.map(Decision::content);
                 RuleOutcome::Overruled
             }
-            Stance::Add(intent) if spec.paced && stuck(rule, intent) => {
-                first_stuck.get_or_insert((rule, Some(intent)));
+            Stance::Add(intent) if spec.paced && stuck(intent) => {
+                first_stuck.get_or_insert(Decision::adding(rule, intent));
                 RuleOutcome::Refused
             }
             Stance::Content => {
-                choice.decided = Some((rule, None));
+                choice.decided = Some(Decision::content(rule));
                 RuleOutcome::Decided
             }
-            Stance::Add(intent) | Stance::Reduce(intent) => {
-                choice.decided = Some((rule, Some(intent)));
+            Stance::Add(intent) => {
+                choice.decided = Some(Decision::adding(rule, intent));
+                RuleOutcome::Decided
+            }
+            Stance::Reduce(intent) => {
+                choice.decided = Some(Decision { rule, intent: Some(intent), is_reduction: true });
                 RuleOutcome::Decided
             }
         };
@@ -129,7 +142,7 @@ fn choose_in_lane<I: Copy>(
         }
     }
     choice.decided = choice.decided.or(held);
-    if first_stuck.is_some() && !matches!(choice.decided, Some((_, Some(_)))) {
+    if first_stuck.is_some() && choice.decided.is_none_or(|decided| decided.intent.is_none()) {
         choice.decided = first_stuck;
     }
     choice

@@ -6,7 +6,7 @@ use golem_oracle::{Resolution, Scorecard, Tally};
 use golem_safety::Limit;
 use serde::{Deserialize, Serialize};
 
-use crate::{Recall, Refusal, Source, Verdict};
+use crate::{HeldBack, Recall, Refusal, Source, Verdict};
 
 /// How one rule has done in this life.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,12 +73,18 @@ impl Chronicle {
         record.gains.add(gain);
     }
 
-    pub(crate) fn note<A>(&mut self, verdict: &Verdict<A>, held_back: Option<usize>) {
-        if let Some(rule) = held_back {
-            self.rules[rule].held_back += 1;
-        }
-        if let Some(Source::Rule(rule)) = verdict.source() {
-            self.rules[rule].decided += 1;
+    #[inline]
+    pub(crate) fn note_rules(&mut self, content: &[usize], held_back: &[HeldBack]) {
+        content.iter().for_each(|&rule| self.rules[rule].decided += 1);
+        held_back.iter().for_each(|held| self.rules[held.rule].held_back += 1);
+    }
+
+    #[inline]
+    pub(crate) fn note<A>(&mut self, verdict: &Verdict<A>) {
+        if let Verdict::Ordered { by: Source::Rule(rule), .. }
+        | Verdict::Refused { by: Source::Rule(rule), .. } = verdict
+        {
+            self.rules[*rule].decided += 1;
         }
         match verdict {
             Verdict::Ordered { by: Source::Rule(rule), .. } => self.rules[*rule].orders += 1,

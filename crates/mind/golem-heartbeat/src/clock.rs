@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 const CALMING: f64 = 0.85;
 
 /// How often a Golem does each kind of work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Periods {
     /// Looking at the world, grading predictions and checking limits: 5 to 15 seconds.
     pub gamma: Span,

@@ -33,7 +33,7 @@ pub(crate) struct Kin {
 }
 
 /// What a line has from other Golems.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kinship {
     /// How far it shares.
     pub share: Layer,
@@ -59,12 +59,16 @@ impl Kinship {
             self.heard
         );
         let trails = self.trails.iter().map(|(layer, words, strength)| {
-            (layer.name(), format!("{words} (strength {strength:.2})").into())
+            (Untrusted::new(layer.name()), format!("{words} (strength {strength:.2})").into())
         });
-        let notes = self.notes.iter().map(|note| (note.kind, note.text.clone()));
-        let edges = self.edges.iter().map(|edge| ("borne out", edge.clone()));
-        let all = [("shares", counts.into())].into_iter().chain(trails).chain(notes).chain(edges);
-        all.map(|(label, words)| (Untrusted::new(label), words)).collect()
+        let notes = self.notes.iter().map(|note| (note.kind.clone(), note.text.clone()));
+        let edges = self.edges.iter().map(|edge| (Untrusted::new("borne out"), edge.clone()));
+        [(Untrusted::new("shares"), counts.into())]
+            .into_iter()
+            .chain(trails)
+            .chain(notes)
+            .chain(edges)
+            .collect()
     }
 }
 

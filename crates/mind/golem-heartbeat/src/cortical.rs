@@ -4,13 +4,13 @@ use golem_core::Span;
 use golem_daimon::Affect;
 use golem_mortality::{Life, Phase, Vitality};
 use golem_oracle::Oracle;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ActionDomain, Engine, Periods};
 
 /// What a living Golem perceives and how it is doing. Measures of its predictions are for this life and
 /// the domain's first category, and are `None` until one has been graded.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CorticalState {
     /// How many came before it.
     pub generation: u32,

@@ -22,11 +22,15 @@ pub(crate) enum Entry {
 pub(crate) struct Digest([u8; 32]);
 
 impl Digest {
-    pub(crate) fn add(&mut self, now: Timestamp, entry: Entry, subject: u8, values: [i128; 2]) {
+    pub(crate) fn add(&mut self, now: Timestamp, entry: Entry, subject: usize, values: [i128; 2]) {
+        // A subject takes one byte if it fits in one.
+        let subject = (subject as u64).to_le_bytes();
+        let length = if subject[1..] == [0; 7] { 1 } else { subject.len() };
         self.0 = Sha256::new()
             .chain_update(self.0)
             .chain_update(now.unix().to_le_bytes())
-            .chain_update([entry as u8, subject])
+            .chain_update([entry as u8])
+            .chain_update(&subject[..length])
             .chain_update(values[0].to_le_bytes())
             .chain_update(values[1].to_le_bytes())
             .finalize()
@@ -38,10 +42,11 @@ impl Digest {
     }
 }
 
-pub(crate) fn source(by: Source) -> u8 {
+pub(crate) fn source(by: Source) -> usize {
     match by {
-        Source::Rule(rule) => rule as u8,
-        Source::Limit(limit) => 128 + limit as u8,
+        Source::Rule(rule @ ..128) => rule,
+        Source::Rule(rule) => 256 + rule,
+        Source::Limit(limit) => 128 + limit as usize,
         Source::Model => 253,
         Source::Dissolve => 254,
         Source::Death => 255,

@@ -9,8 +9,9 @@ use golem_oracle::Prediction;
 use golem_safety::{Assess, Limit, Limits, Standing};
 use serde::{Deserialize, Serialize};
 
-/// The most rules that a domain may have. The cost of their shadow records grows with the square.
-pub const MAX_RULES: usize = 32;
+/// The most rules that a domain may have. The cost of shadow records grows with the square of the number of rules
+/// that share a shadow: see [`ActionDomain::lane_shadow`].
+pub const MAX_RULES: usize = 2_048;
 
 /// One of the owner's rules, as far as the engine cares.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,7 +27,7 @@ pub struct RuleSpec {
     pub paced: bool,
     /// Whether it has a condition. One that has none is for when no rule above it holds.
     pub conditional: bool,
-    /// Rules compete only within a lane, which is under 64. Of what the lanes want, a reduction is done first.
+    /// Rules compete only within a lane, such as one market. Of what the lanes want, reductions are done first.
     pub lane: usize,
 }
 
@@ -82,7 +83,7 @@ pub trait ActionDomain: PredictionDomain + Sized {
     type Notes: Debug;
     /// A change of rules, which the host has checked.
     type Revision;
-    /// A change to the position that no action in flight made.
+    /// A change to the position that no open action made.
     type Adjustment;
 
     /// The rules, in the order that they are read. At most [`MAX_RULES`].
@@ -136,6 +137,20 @@ pub trait ActionDomain: PredictionDomain + Sized {
     /// Works an intent out exactly, within the limits where it can be, or says why it cannot be done.
     fn simulate(&self, intent: Self::Intent, limits: &Limits) -> Result<Self::Action, &'static str>;
 
+    /// The lane whose rules must wait while this action is open. With `None` all lanes wait, so there is only ever one
+    /// open action. A domain that returns lanes must count what it has [reserved](Self::reserve) when it simulates.
+    fn lane_of(&self, _action: &Self::Action) -> Option<usize> {
+        None
+    }
+
+    /// Notes that an action is open, until [`Self::settle`] or [`Self::failed`] is called with it.
+    fn reserve(&mut self, _action: &Self::Action) {}
+
+    /// An intent about the whole account, as one or more that are each within a lane.
+    fn split(&self, intent: Self::Intent) -> Vec<Self::Intent> {
+        vec![intent]
+    }
+
     /// Notes when a rule's action was sent, or with `None` that its last came to nothing.
     fn sent(&mut self, rule: usize, when: Option<Timestamp>);
 
@@ -174,6 +189,11 @@ pub trait ActionDomain: PredictionDomain + Sized {
 
     /// A shadow with no position.
     fn shadow(&self) -> Self::Shadow;
+
+    /// A shadow with no position that follows this lane alone. Lanes that have none share [`Self::shadow`].
+    fn lane_shadow(&self, _lane: usize) -> Option<Self::Shadow> {
+        None
+    }
 
     /// The share of a shadow's equity that is at risk.
     fn exposure(&self, shadow: &Self::Shadow) -> f64;

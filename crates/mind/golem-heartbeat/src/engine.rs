@@ -1,36 +1,32 @@
 //! The engine's state, and how each input reaches it.
 
-use golem_core::{Category, Timestamp, Untrusted};
+use golem_core::{Category, Timestamp};
 use golem_daimon::Daimon;
 use golem_grimoire::Grimoire;
 use golem_mortality::{Cause, Life};
-use golem_oracle::Oracle;
-use golem_safety::{Assess, Policy, Risk};
+use golem_oracle::{Oracle, Prediction};
+use golem_safety::Policy;
 use serde::{Deserialize, Serialize};
 
+use crate::actions::OpenAction;
+use crate::choice::Lane;
 use crate::chronicle::Chronicle;
 use crate::clock::AdaptiveClock;
 use crate::coordination::Kin;
 use crate::counsel::Counsel;
-use crate::digest::{self, Digest, Entry};
+use crate::digest::{Digest, Entry};
 use crate::dreaming::Dreamer;
 use crate::evidence::Evidence;
 use crate::experience::Experience;
 use crate::{
-    ActionDomain, CorticalState, EffectId, Event, Input, MAX_RULES, Outbox, Periods, RuleSpec, Settings,
-    Source, Verification,
+    ActionDomain, CorticalState, Event, Input, MAX_RULES, Outbox, Periods, RuleEvidence, RuleSpec, Settings,
+    Verification,
 };
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct InFlight<A> {
-    pub(crate) id: EffectId,
-    pub(crate) by: Source,
-    pub(crate) action: A,
-}
 
 /// A line of Golems in one domain: the one alive now, and what passes from each to the next.
 ///
-/// It serializes whole, for a host's snapshots. Use a binary format: JSON keeps neither tokens nor NaN.
+/// It serializes whole, for a host's checkpoints. Use a binary format: JSON keeps neither tokens nor NaN. Only this
+/// version can read all of that back; a later one reads the [`Durable`](crate::Durable) part.
 #[derive(Serialize, Deserialize)]
 #[serde(bound(
     serialize = "D: Serialize, D::Action: Serialize, D::Intent: Serialize, D::Shadow: Serialize",
@@ -40,6 +36,7 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) domain: D,
     pub(crate) settings: Settings,
     pub(crate) rules: Vec<RuleSpec>,
+    pub(crate) lanes: Vec<Lane>,
     pub(crate) categories: Vec<Category>,
     /// By category: whether its item is one that the Golem acts on.
     pub(crate) pinned: Vec<bool>,
@@ -52,12 +49,11 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) grimoire: Grimoire,
     pub(crate) daimon: Daimon,
     pub(crate) dreamer: Dreamer<D>,
-    pub(crate) counsel: Counsel<D::Shadow>,
+    pub(crate) counsel: Counsel,
     /// `None` unless it has joined others.
-    #[serde(default)]
     pub(crate) kin: Option<Box<Kin>>,
-    /// In a dream, a bit for each rule whose gate is closed in waking life.
-    pub(crate) barred: u32,
+    /// In a dream, whether each rule's gate is closed in waking life. Otherwise it is empty.
+    pub(crate) barred: Vec<bool>,
     /// The generation that is alive, or else the next.
     pub(crate) generation: u32,
     pub(crate) policy: Policy,
@@ -66,9 +62,11 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) dying_of: Option<Cause>,
     /// Whether the owner has forbidden new risk. It outlasts a death.
     pub(crate) paused: bool,
-    pub(crate) in_flight: Option<InFlight<D::Action>>,
-    /// The next step of a rule's action of several, until it has settled.
-    pub(crate) unfinished: Option<(Source, D::Intent)>,
+    pub(crate) open: Vec<OpenAction<D::Action>>,
+    /// For each rule that is partway through an action of several steps, the next step, until that has settled.
+    pub(crate) unfinished: Vec<(usize, D::Intent)>,
+    /// Each rule whose stop waits for a limit's action in its lane to be done, until the next tick.
+    pub(crate) queued_stops: Vec<(usize, D::Intent)>,
     pub(crate) settled: Option<Verification>,
     pub(crate) surprise: Option<f64>,
     pub(crate) effects: u64,
@@ -100,20 +98,22 @@ impl<D: ActionDomain> Engine<D> {
             dreamer: Dreamer::default(),
             counsel: Counsel::new(settings.gate),
             kin: None,
-            barred: 0,
+            barred: Vec::new(),
             generation: 0,
             policy: Policy::new(settings.limits),
             life: None,
             dying_of: None,
             paused: false,
-            in_flight: None,
-            unfinished: None,
+            open: Vec::new(),
+            unfinished: Vec::new(),
+            queued_stops: Vec::new(),
             settled: None,
             surprise: None,
             effects: 0,
             ticks: 0,
             digest: Digest::default(),
             pinned: categories.iter().map(|category| items[category.item].pinned).collect(),
+            lanes: Lane::all(&rules),
             domain,
             settings,
             rules,
@@ -161,6 +161,12 @@ impl<D: ActionDomain> Engine<D> {
         &self.domain
     }
 
+    /// The domain, for a host that collects something from it. Anything that bears on a decision must be an [`Input`].
+    #[inline]
+    pub fn domain_mut(&mut self) -> &mut D {
+        &mut self.domain
+    }
+
     /// The line's memory.
     pub fn grimoire(&self) -> &Grimoire {
         &self.grimoire
@@ -181,14 +187,14 @@ impl<D: ActionDomain> Engine<D> {
         self.paused
     }
 
-    /// Who wanted the action in flight, if there is one.
-    pub fn acting_for(&self) -> Option<Source> {
-        self.in_flight.as_ref().map(|in_flight| in_flight.by)
+    /// The forecasts that the last tick made, by category.
+    pub fn forecasts(&self) -> &[Option<Prediction>] {
+        self.oracle.as_ref().map_or(&[], Oracle::current)
     }
 
-    /// Whether an action waits for its [`Input::Outcome`].
-    pub fn is_busy(&self) -> bool {
-        self.in_flight.is_some()
+    /// Each rule's shadow record so far. There is none when the rules run alone.
+    pub fn evidence(&self) -> impl Iterator<Item = RuleEvidence> {
+        self.evidence.iter().flat_map(Evidence::report)
     }
 
     /// How often the Golem wants to look, decide and consolidate. A host that can choose when to observe
@@ -204,50 +210,8 @@ impl<D: ActionDomain> Engine<D> {
         digest.hex()
     }
 
-    pub(crate) fn outcome(
-        &mut self,
-        id: EffectId,
-        result: Result<D::Receipt, Untrusted>,
-        out: &mut Outbox<D>,
-    ) {
-        let Some(InFlight { by, action, .. }) = self.in_flight.take_if(|in_flight| in_flight.id == id) else {
-            return;
-        };
-        let mut rest = None;
-        let event = match result {
-            Ok(receipt) => {
-                self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
-                rest = self.domain.remainder(&action, &receipt).filter(|_| self.life.is_some());
-                self.unfinished.take_if(|(whose, _)| *whose == by);
-                Event::Settled { id, by, receipt }
-            }
-            Err(reason) => {
-                // An order that came to nothing uses up neither its rule's wait nor the day's orders.
-                if let Source::Rule(rule) = by {
-                    self.domain.sent(rule, None);
-                    self.chronicle.rules[rule].orders = self.chronicle.rules[rule].orders.saturating_sub(1);
-                }
-                self.policy.refund(&action);
-                self.domain.failed(&action);
-                Event::Failed { id, reason }
-            }
-        };
-        out.events.push((self.now, event));
-        // The dying take no further step toward more risk.
-        let next = rest.and_then(|rest| self.simulate(rest).ok());
-        let next = next.filter(|action| !self.is_dying() || action.assess().risk == Risk::Reduces);
-        if let Some(Ok(permit)) = next.map(|action| self.validate(action)) {
-            self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
-            self.execute(by, permit, out);
-            if let Source::Rule(_) = by {
-                self.unfinished = rest.map(|rest| (by, rest));
-            }
-        }
-        self.die_if_settled(out);
-    }
-
     pub(crate) fn publish(&self, out: &mut Outbox<D>) {
-        let evidence = self.evidence.iter().flat_map(Evidence::report).map(Event::Evidence);
+        let evidence = self.evidence().map(Event::Evidence);
         let cortical = self.cortical_state().map(Event::Cortical);
         out.events.extend(evidence.chain(cortical).map(|event| (self.now, event)));
     }

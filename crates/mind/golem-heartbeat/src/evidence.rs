@@ -2,17 +2,23 @@
 //!
 //! One shadow follows the owner's mandates with every gate closed. Each rule has a second that differs in
 //! that rule alone: a gated rule's has its gate open, and a mandate's goes without it.
+//!
+//! A lane can have shadows of its own, which leave the other lanes out. The work then grows only in proportion to the
+//! number of lanes.
 
 use golem_core::Timestamp;
 use golem_oracle::{Gate, GateSettings};
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
-use crate::choice::{Access, choose};
+use crate::choice::{Access, Lane, choose};
 use crate::{ActionDomain, Hold, RuleSpec};
 
+/// Exposure this far over a model's ceiling is cut.
+pub(crate) const CEILING_TOLERANCE: f64 = 0.01;
+
 /// A rule's shadow record over a whole lineage.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RuleEvidence {
     /// The rule's position.
     pub rule: usize,
@@ -54,8 +60,40 @@ pub(crate) struct Proof {
     deserialize = "D::Intent: Deserialize<'de>, D::Shadow: Deserialize<'de>"
 ))]
 pub(crate) struct Evidence<D: ActionDomain> {
-    mandates: D::Shadow,
+    groups: Vec<Group<D::Shadow>>,
+    /// By rule.
     trials: Vec<Trial<D::Shadow>>,
+}
+
+/// Lanes that share shadows.
+#[derive(Serialize, Deserialize)]
+struct Group<S> {
+    lanes: Vec<Lane>,
+    mandates: S,
+    /// The mandates under a model's ceilings, from the first that it proposes.
+    advised: Option<S>,
+}
+
+/// Lets a shadow decide in each of these lanes. Returns whether it wanted any change.
+#[inline]
+fn decide<D: ActionDomain>(
+    domain: &D,
+    shadow: &mut D::Shadow,
+    (rules, lanes): (&[RuleSpec], &[Lane]),
+    access: impl Fn(usize) -> Access,
+    now: Timestamp,
+    limits: &Limits,
+) -> bool {
+    let mut has_acted = false;
+    for lane in lanes {
+        let stance = |rule| domain.consider(rule, Some(shadow), now, limits);
+        let decided = choose(rules, lane, stance, &access, |_| false, |_, _| {}).decided;
+        if let Some((rule, intent)) = decided.and_then(|decided| Some((decided.rule, decided.intent?))) {
+            domain.pretend(shadow, Some(rule), intent, now, limits);
+            has_acted = true;
+        }
+    }
+    has_acted
 }
 
 impl<D: ActionDomain> Evidence<D> {
@@ -63,13 +101,20 @@ impl<D: ActionDomain> Evidence<D> {
         let gated = rules.iter().filter(|rule| rule.gated).count();
         let trial = |rule: &RuleSpec| Trial {
             gated: rule.gated,
-            shadow: domain.shadow(),
+            shadow: domain.lane_shadow(rule.lane).unwrap_or_else(|| domain.shadow()),
             gate: Gate::new(settings, gated),
             admitted: false,
             growth: 1.0,
             peak: 1.0,
         };
-        Self { mandates: domain.shadow(), trials: rules.iter().map(trial).collect() }
+        let mut groups = vec![Group { lanes: Vec::new(), mandates: domain.shadow(), advised: None }];
+        for lane in Lane::all(rules) {
+            match domain.lane_shadow(lane.id) {
+                Some(mandates) => groups.push(Group { lanes: vec![lane], mandates, advised: None }),
+                None => groups[0].lanes.push(lane),
+            }
+        }
+        Self { groups, trials: rules.iter().map(trial).collect() }
     }
 
     /// Follows a change of rules. `kept` gives each rule's old position, if it means what it did; any other
@@ -113,24 +158,25 @@ impl<D: ActionDomain> Evidence<D> {
     /// Carries every shadow to this tick, and tells `each` what each rule gained since the last. Returns what the
     /// mandates alone gained.
     pub(crate) fn weigh(&mut self, domain: &D, mut each: impl FnMut(usize, f64, f64)) -> f64 {
-        let base = domain.advance(&mut self.mandates);
-        for (rule, trial) in self.trials.iter_mut().enumerate() {
-            let own = domain.advance(&mut trial.shadow);
-            let (with, without) = if trial.gated { (own, base) } else { (base, own) };
-            if with != without {
-                // Neither can lose more than everything, and the floor keeps the ratio finite.
-                let growth = (1.0 + with).max(1e-6) / (1.0 + without).max(1e-6);
-                trial.growth = (trial.growth * growth).clamp(1e-100, 1e100);
-                trial.gate.weigh(with - without);
-                trial.peak = trial.peak.max(trial.gate.evidence());
-                each(rule, with - without, growth);
+        let mut total = 0.0;
+        for group in &mut self.groups {
+            let base = domain.advance(&mut group.mandates);
+            total += base;
+            for &rule in group.lanes.iter().flat_map(|lane| &lane.rules) {
+                let trial = &mut self.trials[rule];
+                let own = domain.advance(&mut trial.shadow);
+                let (with, without) = if trial.gated { (own, base) } else { (base, own) };
+                if with != without {
+                    // Neither can lose more than everything, and the floor keeps the ratio finite.
+                    let growth = (1.0 + with).max(1e-6) / (1.0 + without).max(1e-6);
+                    trial.growth = (trial.growth * growth).clamp(1e-100, 1e100);
+                    trial.gate.weigh(with - without);
+                    trial.peak = trial.peak.max(trial.gate.evidence());
+                    each(rule, with - without, growth);
+                }
             }
         }
-        base
-    }
-
-    pub(crate) fn mandates(&self) -> &D::Shadow {
-        &self.mandates
+        total
     }
 
     /// Lets every shadow decide this tick.
@@ -138,18 +184,52 @@ impl<D: ActionDomain> Evidence<D> {
         // A Golem that may hold nothing is an observer, whose record is of what its rules would have done.
         let mut limits = *limits;
         limits.max_position.take_if(|most| *most == 0.0);
-        let limits = &limits;
-        let trials = self.trials.iter_mut().enumerate().map(|(rule, trial)| (Some(rule), &mut trial.shadow));
-        for (varied, shadow) in trials.chain([(None, &mut self.mandates)]) {
-            let access = |rule: usize| match (rules[rule].gated, varied == Some(rule)) {
-                (true, false) => Access::Closed,
-                (false, true) => Access::Absent,
-                _ => Access::Open,
-            };
-            let stance = |rule| domain.consider(rule, Some(shadow), now, limits);
-            if let Some((rule, Some(intent))) = choose(rules, stance, access, |_, _| false, |_, _| {}).decided
-            {
-                domain.pretend(shadow, Some(rule), intent, now, limits);
+        let access = |rule: usize, varied: Option<usize>| match (rules[rule].gated, varied == Some(rule)) {
+            (true, false) => Access::Closed,
+            (false, true) => Access::Absent,
+            _ => Access::Open,
+        };
+        for Group { lanes, mandates, .. } in &mut self.groups {
+            for &varied in lanes.iter().flat_map(|lane| &lane.rules) {
+                let shadow = &mut self.trials[varied].shadow;
+                decide(domain, shadow, (rules, lanes), |rule| access(rule, Some(varied)), now, &limits);
+            }
+            decide(domain, mandates, (rules, lanes), |rule| access(rule, None), now, &limits);
+        }
+    }
+
+    /// Starts the advised shadows from where the mandates stand.
+    pub(crate) fn start_advised(&mut self) {
+        self.groups.iter_mut().for_each(|group| group.advised = Some(group.mandates.clone()));
+    }
+
+    /// Carries the advised shadows to this tick, and returns their gain, if they have been started.
+    pub(crate) fn weigh_advised(&mut self, domain: &D) -> Option<f64> {
+        self.groups.iter_mut().map(|group| Some(domain.advance(group.advised.as_mut()?))).sum()
+    }
+
+    /// Lets the advised shadows decide, as the real position would under this ceiling on exposure.
+    pub(crate) fn rehearse_advised(
+        &mut self,
+        domain: &D,
+        rules: &[RuleSpec],
+        ceiling: Option<f64>,
+        now: Timestamp,
+        limits: &Limits,
+    ) {
+        let access = |rule: usize| match &rules[rule] {
+            spec if spec.gated => Access::Closed,
+            spec => ceiling.map_or(Access::Open, |_| Access::held(spec)),
+        };
+        let advised = self.groups.iter().filter_map(|group| group.advised.as_ref());
+        let exposure: f64 = advised.map(|shadow| domain.exposure(shadow)).sum();
+        let cut = ceiling.filter(|ceiling| exposure > ceiling + CEILING_TOLERANCE);
+        for Group { lanes, advised, .. } in &mut self.groups {
+            let Some(shadow) = advised else { continue };
+            let has_acted = decide(domain, shadow, (rules, lanes), access, now, limits);
+            if let Some(cut) = cut.filter(|_| !has_acted) {
+                let own_part = cut * (domain.exposure(shadow) / exposure);
+                domain.pretend(shadow, None, domain.reduce_to(own_part), now, limits);
             }
         }
     }

@@ -103,10 +103,10 @@ impl Experience {
         (1.0 + least + most).clamp(0.5, 2.0)
     }
 
-    pub(crate) fn note<A>(&mut self, verdict: &Verdict<A>) {
+    pub(crate) fn note<A>(&mut self, verdict: &Verdict<A>, also: &[Verdict<A>]) {
         self.is_thwarted = matches!(verdict, Verdict::Refused { .. });
         if let Some(episode) = &mut self.episode {
-            episode.note(verdict);
+            [verdict].into_iter().chain(also).for_each(|verdict| episode.note(verdict));
         }
     }
 

@@ -2,29 +2,14 @@
 
 use golem_context::ModelTier;
 use golem_mortality::{Liberty, Life, Phase};
-use golem_safety::{Assess, Breach, Permit, Risk};
+use golem_safety::Breach;
 
-use crate::choice::choose;
 use crate::digest::{self, Entry};
-use crate::engine::InFlight;
+use crate::gating::Gated;
 use crate::{
-    ActionDomain, DecisionCycleRecord, Effect, EffectId, Engine, Event, HeldBack, MAX_RULES, Outbox, Recall,
-    Refusal, RuleOutcome, Source, Verdict, Verification,
+    ActionDomain, DecisionCycleRecord, Engine, Event, Outbox, Recall, RuleOutcome, Source, Verdict,
+    Verification,
 };
-
-/// What the gate step leaves for the rest.
-struct Gated<I> {
-    rules: [RuleOutcome; MAX_RULES],
-    held_back: Option<HeldBack>,
-    wish: Wish<I>,
-}
-
-enum Wish<I> {
-    Nothing,
-    Busy(EffectId),
-    Content(usize),
-    Act(Source, I),
-}
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn heartbeat(&mut self, observation: &D::Observation, out: &mut Outbox<D>) {
@@ -38,18 +23,11 @@ impl<D: ActionDomain> Engine<D> {
         if self.life.is_none() {
             return;
         }
-        let gated = self.gate(breach, out);
-        let verdict = match gated.wish {
-            Wish::Nothing => Verdict::Idle,
-            Wish::Busy(id) => Verdict::Busy(id),
-            Wish::Content(rule) => Verdict::Content(rule),
-            Wish::Act(by, intent) => match self.simulate(intent).and_then(|action| self.validate(action)) {
-                Ok(permit) => self.execute(by, permit, out),
-                Err(why) => Verdict::Refused { by, why },
-            },
-        };
+        let mut gated = Gated::new(self.rules.len());
+        self.gate(breach, &mut gated, out);
+        let verdicts = self.simulate_validate_execute(&mut gated, out);
         let verified = self.verify();
-        self.reflect(recall, &gated, verdict, verified, out);
+        self.reflect(recall, &mut gated, &verdicts, verified, out);
     }
 
     /// 1. Take in the world, grade what it settles, pay for the time that passed, and check the limits.
@@ -128,121 +106,40 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
-    /// 4. Find who decides: a death, then a limit, then the first rule that holds and may act, and then a
-    ///    model that has earned its say.
-    fn gate(&mut self, breach: Option<Breach>, out: &mut Outbox<D>) -> Gated<D::Intent> {
-        let may_open = self.phase().allows(Liberty::OpenGate);
-        if let Some(evidence) = &mut self.evidence {
-            evidence.admit(may_open, |rule, open| {
-                self.digest.add(self.now, Entry::GateChanged, rule as u8, [open.into(), 0]);
-                out.events.push((self.now, Event::GateChanged { rule, open }));
-            });
-        }
-        let mut gated =
-            Gated { rules: [RuleOutcome::Unread; MAX_RULES], held_back: None, wish: Wish::Nothing };
-        if let Some(in_flight) = &self.in_flight {
-            gated.wish = Wish::Busy(in_flight.id);
-        } else if let Some(cause) = self.dying_of {
-            gated.wish = Wish::Act(
-                Source::settling(cause),
-                self.settlement(cause).unwrap_or(self.domain.reduce_to(0.0)),
-            );
-        } else if let Some((limit, intent)) =
-            self.domain.emergency().filter(|&(_, intent)| self.simulate(intent).is_ok())
-        {
-            gated.wish = Wish::Act(Source::Limit(limit), intent);
-        } else if let Some(Breach { limit, reduce_to, .. }) = breach.filter(|breach| self.can_mend(breach)) {
-            gated.wish = Wish::Act(Source::Limit(limit), self.domain.reduce_to(reduce_to));
-        } else {
-            let choice = choose(
-                &self.rules,
-                |rule| self.domain.consider(rule, None, self.now, self.policy.limits()),
-                |rule| self.access(rule),
-                |_, intent| !self.would_pass(intent),
-                |rule, outcome| gated.rules[rule] = outcome,
-            );
-            gated.held_back = choice.blocked.and_then(|rule| Some(HeldBack { rule, hold: self.hold(rule)? }));
-            let unfinished = self.unfinished.is_some().then(|| self.resume(choice.decided)).flatten();
-            gated.wish = match (choice.decided, self.advised_cut()) {
-                _ if let Some((by, intent)) = unfinished => Wish::Act(by, intent),
-                (Some((rule, Some(intent))), _) => Wish::Act(Source::Rule(rule), intent),
-                (_, Some(intent)) => Wish::Act(Source::Model, intent),
-                (Some((rule, None)), _) => Wish::Content(rule),
-                (None, _) => Wish::Nothing,
-            };
-        }
-        gated
-    }
+    // 4. The gate, which finds what is wanted in each lane, is in `gating.rs`.
 
-    /// The step of a rule's action that came to nothing, if it should be tried now. The steps before it may have ended
-    /// the rule's condition, so nothing else would ask for it. An exit yields only to another, and is kept until it is
-    /// done. Any other step is tried once, if no rule has a say.
-    fn resume(&mut self, decided: Option<(usize, Option<D::Intent>)>) -> Option<(Source, D::Intent)> {
-        let is_exit = |intent| self.simulate(intent).ok().map(|action| action.assess().risk == Risk::Reduces);
-        let step = self.unfinished?;
-        let (is_kept, yields) = match is_exit(step.1) {
-            Some(true) => (true, decided.and_then(|(_, intent)| is_exit(intent?)) == Some(true)),
-            Some(false) => (false, decided.is_some()),
-            None => (false, true),
-        };
-        self.unfinished.take_if(|_| !is_kept);
-        (!yields).then_some(step)
-    }
-
-    /// A trim too small to be worth its cost must not stand in the way of the owner's own exit.
-    fn can_mend(&self, breach: &Breach) -> bool {
-        self.simulate(self.domain.reduce_to(breach.reduce_to)).is_ok()
-    }
-
-    /// Whether steps 5 and 6 would let an intent through, and it is likely to be carried out.
-    fn would_pass(&self, intent: D::Intent) -> bool {
-        let check = |action: D::Action| {
-            !self.domain.is_doubtful(&action)
-                && self.fit_for(&action).is_ok()
-                && self.policy.check(&action, self.now).is_ok()
-        };
-        self.simulate(intent).is_ok_and(check)
-    }
-
-    /// 5. Work out the exact action and what it should yield.
-    pub(crate) fn simulate(&self, intent: D::Intent) -> Result<D::Action, Refusal> {
-        self.domain
-            .simulate(intent, self.policy.limits())
-            .map_err(|reason| Refusal::Infeasible(reason.into()))
-    }
-
-    /// 6. Hold it to a pause, the Golem's phase and the owner's limits.
-    pub(crate) fn validate(&mut self, action: D::Action) -> Result<Permit<D::Action>, Refusal> {
-        self.fit_for(&action)?;
-        self.policy.authorize(action, self.now).map_err(Refusal::Limit)
-    }
-
-    fn fit_for(&self, action: &D::Action) -> Result<(), Refusal> {
-        let phase = self.phase();
-        let allowed = match action.assess().risk {
-            Risk::Opens | Risk::Adds if self.paused => return Err(Refusal::Paused),
-            Risk::Opens => phase.allows(Liberty::OpenPosition),
-            Risk::Adds => phase.allows(Liberty::AddToPosition),
-            Risk::Reduces => true,
-        };
-        if allowed { Ok(()) } else { Err(Refusal::Phase(phase)) }
-    }
-
-    /// 7. Hand it to the host.
-    pub(crate) fn execute(
+    /// 5 to 7. Work out each wish exactly, hold it to the limits, and hand it to the host. Each is sized beside those
+    /// before it. Returns a verdict for each, orders first.
+    #[inline]
+    fn simulate_validate_execute(
         &mut self,
-        by: Source,
-        permit: Permit<D::Action>,
+        gated: &mut Gated<D::Intent>,
         out: &mut Outbox<D>,
-    ) -> Verdict<D::Action> {
-        self.effects += 1;
-        let (id, action) = (EffectId(self.effects), permit.action().clone());
-        if let Source::Rule(rule) = by {
-            self.domain.sent(rule, Some(self.now));
+    ) -> Vec<Verdict<D::Action>> {
+        let (mut verdicts, wanted, was_busy) = (Vec::new(), gated.wishes.len(), self.is_busy());
+        let mut place = 0;
+        while let Some(&wish) = gated.wishes.get(place) {
+            place += 1;
+            let verdict = match self.simulate(wish.intent) {
+                // It goes last, so that nothing is sized on it and nothing waits for it.
+                Ok(action) if place <= wanted && wanted > 1 && self.domain.is_doubtful(&action) => {
+                    gated.wishes.push(wish);
+                    continue;
+                }
+                Ok(action) => self.execute(wish.by, action, out),
+                // The open actions may be doing all that a limit or a death calls for.
+                Err(_) if was_busy && !matches!(wish.by, Source::Rule(_)) => None,
+                Err(why) => Some(Verdict::Refused { by: wish.by, why }),
+            };
+            if let (None, Source::Rule(rule)) = (&verdict, wish.by) {
+                gated.rules[rule] = RuleOutcome::Queued;
+            }
+            verdicts.extend(verdict);
         }
-        self.in_flight = Some(InFlight { id, by, action: action.clone() });
-        out.effects.push(Effect::Act { id, permit });
-        Verdict::Ordered { by, id, action }
+        if verdicts.len() > 1 {
+            verdicts.sort_by_key(|verdict| matches!(verdict, Verdict::Refused { .. }));
+        }
+        verdicts
     }
 
     /// 8. Set the last action's receipt beside its simulation. This tick's arrives as a later input.
@@ -254,50 +151,68 @@ impl<D: ActionDomain> Engine<D> {
     fn reflect(
         &mut self,
         recall: Recall,
-        gated: &Gated<D::Intent>,
-        verdict: Verdict<D::Action>,
+        gated: &mut Gated<D::Intent>,
+        verdicts: &[Verdict<D::Action>],
         verified: Option<Verification>,
         out: &mut Outbox<D>,
     ) {
         let now = self.now;
-        match &verdict {
-            Verdict::Ordered { by, action, .. } => {
-                self.digest.add(now, Entry::Ordered, digest::source(*by), D::digest(action));
-            }
-            Verdict::Refused { by, .. } => self.digest.add(now, Entry::Refused, digest::source(*by), [0, 0]),
-            _ => {}
+        // Verdicts hold whole actions, and are too large to move about on every tick.
+        let quiet = match (self.open.first(), gated.content.first()) {
+            (Some(open), _) => Verdict::Busy(open.id),
+            (None, Some(&rule)) => Verdict::Content(rule),
+            (None, None) => Verdict::Idle,
+        };
+        let (verdict, further) = verdicts.split_first().unwrap_or((&quiet, &[]));
+        if let Verdict::Refused { by, .. } = *verdict {
+            self.digest.add(now, Entry::Refused, digest::source(by), [0, 0]);
         }
-        self.chronicle.note(&verdict, gated.held_back.map(|held_back| held_back.rule));
+        self.chronicle.note_rules(&gated.content, &gated.held_back);
+        self.chronicle.note(verdict);
+        further.iter().for_each(|verdict| self.chronicle.note(verdict));
         let mut tier = ModelTier::T0;
         if self.settings.faculties.mind {
-            self.experience.note(&verdict);
+            self.experience.note(verdict, further);
             tier = self.consult(out);
         }
-        self.speak(&verdict, out);
+        self.speak(verdict, out);
         let unsettleable = matches!(verdict, Verdict::Refused { by: Source::Death | Source::Dissolve, .. });
         let life = self.life.as_mut().expect("only the living decide");
         life.tick();
         self.ticks += 1;
         let surprise = self.surprise.take();
-        let record = || DecisionCycleRecord {
-            generation: life.generation(),
-            phase: life.phase(),
-            vitality: life.vitality().level(),
-            standing: self.domain.standing(),
-            surprise,
-            recall,
-            emotion: self.settings.mind.affect.then(|| golem_daimon::Emotion::of(self.daimon.emotion())),
-            tier,
-            rules: gated.rules,
-            held_back: gated.held_back,
-            verdict,
-            verified,
-            notes: self.domain.notes(),
+        let held_back = (!gated.held_back.is_empty()).then(|| gated.held_back.remove(0));
+        let cycle = || {
+            (
+                now,
+                Event::Cycle(DecisionCycleRecord {
+                    generation: life.generation(),
+                    phase: life.phase(),
+                    vitality: life.vitality().level(),
+                    standing: self.domain.standing(),
+                    surprise,
+                    recall,
+                    emotion: self
+                        .settings
+                        .mind
+                        .affect
+                        .then(|| golem_daimon::Emotion::of(self.daimon.emotion())),
+                    tier,
+                    rules: std::mem::take(&mut gated.rules),
+                    held_back,
+                    also_held_back: std::mem::take(&mut gated.held_back),
+                    verdict: verdict.clone(),
+                    also: further.to_vec(),
+                    verified,
+                    notes: self.domain.notes(),
+                }),
+            )
         };
         if out.routine {
-            out.events.push((now, Event::Cycle(record())));
+            // This builds it in place, where `push` would copy it.
+            out.events.extend(std::iter::once_with(cycle));
         }
-        if unsettleable {
+        if unsettleable && !self.is_busy() {
             self.die(out);
         }
         let is_slow = self.clock.delta(now);

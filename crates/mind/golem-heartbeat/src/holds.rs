@@ -34,7 +34,7 @@ impl<D: ActionDomain> Engine<D> {
 
     pub(crate) fn closed_gate(&self, rule: usize) -> Option<Hold> {
         let phase = self.phase();
-        if self.barred & 1 << rule != 0 {
+        if self.barred.get(rule) == Some(&true) {
             return Some(Hold::Phase(phase));
         }
         let evidence = self.evidence.as_ref().filter(|_| self.rules[rule].gated)?;

@@ -10,6 +10,7 @@
 //! cargo run -p golem-heartbeat --example greenhouse
 //! ```
 
+mod actions;
 mod choice;
 mod chronicle;
 mod clock;
@@ -19,10 +20,12 @@ mod counsel;
 mod digest;
 mod domain;
 mod dreaming;
+mod durable;
 mod engine;
 mod episode;
 mod evidence;
 mod experience;
+mod gating;
 mod heartbeat;
 mod heritage;
 mod holds;
@@ -30,6 +33,7 @@ mod mind;
 mod owner;
 mod protocol;
 mod record;
+mod script;
 mod settings;
 mod testament;
 mod thanatopsis;
@@ -40,12 +44,15 @@ pub use cortical::CorticalState;
 pub use counsel::ModelRecord;
 pub use domain::{ActionDomain, Briefing, MAX_RULES, RuleSpec, Scenario, Stance};
 pub use dreaming::{Dream, Threat};
+pub use durable::Durable;
 pub use engine::Engine;
 pub use evidence::RuleEvidence;
 pub use heritage::Heritage;
 pub use mind::{Mind, ModelStanding};
 pub use protocol::{Command, Effect, EffectId, Event, Input, Outbox};
 pub use record::{
-    DecisionCycleRecord, HeldBack, Hold, Recall, Refusal, RuleOutcome, Source, Verdict, Verification,
+    DecisionCycleRecord, HeldBack, Hold, Recall, Refusal, RuleOutcome, RuleOutcomes, Source, Verdict,
+    Verification,
 };
+pub use script::{RecordedAction, Script};
 pub use settings::{Faculties, MindSettings, Settings};

@@ -4,14 +4,14 @@ use golem_context::Section;
 use golem_core::Untrusted;
 use golem_dreams::{Playbook, Skill};
 use golem_grimoire::{Entry, LessonStatus};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{ActionDomain, Engine, Hold, ModelRecord, Threat};
 
 const LISTED: usize = 8;
 
 /// The state of a line's memory, dreams and model.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mind {
     /// How many entries its Grimoire holds.
     pub entries: usize,
@@ -34,7 +34,7 @@ pub struct Mind {
 }
 
 /// What a model has done, and what it has earned.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelStanding {
     /// The name of the one that advises it now.
     pub name: Option<Untrusted>,

@@ -2,6 +2,7 @@
 
 use golem_mortality::Cause;
 
+use crate::choice::Lane;
 use crate::counsel::Standing;
 use crate::{ActionDomain, Command, Engine, Event, MAX_RULES, Outbox, Settings};
 
@@ -18,8 +19,8 @@ impl<D: ActionDomain> Engine<D> {
     }
 
     pub(crate) fn revise(&mut self, new: Settings, revision: D::Revision, out: &mut Outbox<D>) {
-        // The action in flight names its rule by position.
-        if self.in_flight.is_some() {
+        // An open action names its rule by position.
+        if self.is_busy() {
             return;
         }
         let settings = &mut self.settings;
@@ -52,7 +53,8 @@ impl<D: ActionDomain> Engine<D> {
     /// Has the domain take on a change, and every faculty follow it.
     pub(crate) fn rework(&mut self, revision: D::Revision) -> Vec<Option<usize>> {
         self.end_episode();
-        self.unfinished = None;
+        self.unfinished.clear();
+        self.queued_stops.clear();
         let (before, kept) = (self.rules.len(), self.domain.revise(revision));
         let items = self.domain.items();
         (self.rules, self.categories) = (self.domain.rules(), self.domain.categories());
@@ -60,6 +62,7 @@ impl<D: ActionDomain> Engine<D> {
             self.rules.len() <= MAX_RULES && self.rules.len() == kept.len(),
             "a revision covers each rule"
         );
+        self.lanes = Lane::all(&self.rules);
         self.pinned = self.categories.iter().map(|category| items[category.item].pinned).collect();
 
         self.chronicle.revise(self.categories.len(), &kept);

@@ -10,12 +10,14 @@ use golem_oracle::{AttentionTier, Prediction, Resolution};
 use golem_safety::Permit;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionDomain, CorticalState, DecisionCycleRecord, Dream, RuleEvidence, Settings, Source};
+use crate::{
+    ActionDomain, CorticalState, DecisionCycleRecord, Dream, RuleEvidence, Script, Settings, Source,
+};
 
 /// Ties an answer to the effect that asked for it. Ids count up from 1 through a whole lineage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct EffectId(pub(crate) u64);
+pub struct EffectId(pub u64);
 
 /// What an owner can tell a Golem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,7 +44,7 @@ pub enum Input<D: ActionDomain> {
     Begin,
     /// The host has looked at the world.
     Observed(D::Observation),
-    /// The answer to [`Effect::Act`]. An answer to anything but the action in flight is dropped.
+    /// The answer to [`Effect::Act`]. An answer to an action that is not open is dropped.
     Outcome {
         /// The effect that this answers.
         id: EffectId,
@@ -51,7 +53,7 @@ pub enum Input<D: ActionDomain> {
     },
     /// The owner's word.
     Command(Command),
-    /// The owner has changed the rules or the settings. It is dropped while an action is in flight. The
+    /// The owner has changed the rules or the settings. It is dropped while any action is open. The
     /// seed, the faculties and `always_succeed` stay as they were.
     Revise {
         /// The new settings.
@@ -59,7 +61,7 @@ pub enum Input<D: ActionDomain> {
         /// The domain's part of the change.
         revision: D::Revision,
     },
-    /// The position changed, and no action in flight accounts for it.
+    /// The position changed, and no open action accounts for it.
     Adjust(D::Adjustment),
     /// Have a dying Golem close its position, or a living one meet an emergency, without waiting for its next tick.
     Hasten,
@@ -84,7 +86,8 @@ pub enum Input<D: ActionDomain> {
 /// Something for the host to do.
 #[derive(Debug)]
 pub enum Effect<A> {
-    /// Carry out an action, and answer with [`Input::Outcome`]. No other is asked for until then.
+    /// Carry out an action, and answer with [`Input::Outcome`]. No other in [its lane](ActionDomain::lane_of) is
+    /// asked for until then. Carry out those that reduce risk first.
     Act {
         /// The id to answer with.
         id: EffectId,
@@ -112,6 +115,15 @@ pub enum Event<D: ActionDomain> {
     Resolved(Resolution),
     /// A tick was decided.
     Cycle(DecisionCycleRecord<D>),
+    /// An action was handed to the host: on a tick, or as the next step of one that has settled.
+    Ordered {
+        /// Its effect.
+        id: EffectId,
+        /// Who wanted it.
+        by: Source,
+        /// The action.
+        action: D::Action,
+    },
     /// An action was carried out and booked.
     Settled {
         /// The effect that asked for it.
@@ -181,7 +193,11 @@ pub struct Outbox<D: ActionDomain> {
     pub model_request: Option<ModelRequest>,
     /// What happened, in order.
     pub events: Vec<(Timestamp, Event<D>)>,
+    /// While this is set, the engine does what it says and decides nothing. See [`Engine::finish_script`](crate::Engine::finish_script).
+    pub script: Option<Script<D::Action>>,
     pub(crate) routine: bool,
+    /// Whether it is a dream's, which nobody reads. Actions are then left out too, since they are large.
+    pub(crate) is_unread: bool,
 }
 
 impl<D: ActionDomain> Outbox<D> {
@@ -190,10 +206,21 @@ impl<D: ActionDomain> Outbox<D> {
     pub fn without_routine() -> Self {
         Self { routine: false, ..Self::default() }
     }
+
+    pub(crate) fn unread() -> Self {
+        Self { is_unread: true, ..Self::without_routine() }
+    }
 }
 
 impl<D: ActionDomain> Default for Outbox<D> {
     fn default() -> Self {
-        Self { effects: Vec::new(), model_request: None, events: Vec::new(), routine: true }
+        Self {
+            effects: Vec::new(),
+            model_request: None,
+            events: Vec::new(),
+            script: None,
+            routine: true,
+            is_unread: false,
+        }
     }
 }

@@ -1,4 +1,6 @@
 //! The record of one tick: what was seen, what was decided, and why.
+//!
+//! The journal stores the types here that serialize, so their variants and fields are never renamed or removed.
 
 use golem_context::ModelTier;
 use golem_coordination::Sign;
@@ -7,8 +9,12 @@ use golem_grimoire::{EntryId, Lesson};
 use golem_mortality::{Cause, Phase};
 use golem_safety::{Limit, Standing};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::{ActionDomain, EffectId, MAX_RULES};
+use crate::{ActionDomain, EffectId};
+
+/// What became of each rule, by position. A short list needs no allocation.
+pub type RuleOutcomes = SmallVec<[RuleOutcome; 16]>;
 
 /// One pass through the heartbeat.
 #[derive(Debug)]
@@ -30,11 +36,15 @@ pub struct DecisionCycleRecord<D: ActionDomain> {
     /// The tier of model that it asked.
     pub tier: ModelTier,
     /// What became of each rule, by position.
-    pub rules: [RuleOutcome; MAX_RULES],
+    pub rules: RuleOutcomes,
     /// The first rule that wanted more risk and was not let.
     pub held_back: Option<HeldBack>,
-    /// What it decided.
+    /// The same in each further lane.
+    pub also_held_back: Vec<HeldBack>,
+    /// What it decided: its first order if it sent any, and otherwise its first refusal.
     pub verdict: Verdict<D::Action>,
+    /// The orders and refusals of further lanes.
+    pub also: Vec<Verdict<D::Action>>,
     /// How the last action compared with its simulation, if it settled since the last tick.
     pub verified: Option<Verification>,
     /// What the domain saw.
@@ -69,7 +79,7 @@ pub enum RuleOutcome {
     Waiting,
     /// It held, and had nothing to act on.
     Needless,
-    /// It decided its lane, and another lane's action went first.
+    /// It decided its lane, and had to wait for another action.
     Queued,
     /// It held, and was passed over for its gate.
     GateClosed,
@@ -159,7 +169,7 @@ pub enum Verdict<A> {
     Idle,
     /// The rule at this position held, and wanted no change.
     Content(usize),
-    /// This action is still in flight.
+    /// This action is still open, and no lane that is free wanted one.
     Busy(EffectId),
     /// An action was sent.
     Ordered {

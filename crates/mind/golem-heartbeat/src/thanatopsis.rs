@@ -2,8 +2,8 @@
 
 use golem_mortality::{Cause, DeathStage, Life, OnDeath};
 
-use crate::digest::{self, Entry};
-use crate::{ActionDomain, Engine, Event, Outbox, Source};
+use crate::digest::Entry;
+use crate::{ActionDomain, Engine, Event, Outbox, Source, Verdict};
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn begin(&mut self, out: &mut Outbox<D>) {
@@ -79,37 +79,45 @@ impl<D: ActionDomain> Engine<D> {
         let Some(cause) = self.dying_of else { return };
         // An order in flight may open something that has to be closed in turn.
         let may_open = self.closes(cause) || (self.domain.can_open_positions() && !self.hands_over(cause));
-        let must_wait = self.in_flight.is_some() && may_open && !is_sudden(cause);
+        let must_wait = self.is_busy() && may_open && !is_sudden(cause);
         if !must_wait && self.settlement(cause).is_none() {
             self.die(out);
         }
     }
 
+    /// Sends what a death or an emergency calls for, between ticks.
     pub(crate) fn hasten(&mut self, out: &mut Outbox<D>) {
-        let dying = self.dying_of.map(|cause| {
-            (Source::settling(cause), self.settlement(cause).unwrap_or(self.domain.reduce_to(0.0)))
-        });
-        let urgent = dying.or(self.domain.emergency().map(|(limit, intent)| (Source::Limit(limit), intent)));
-        let Some((by, intent)) = urgent.filter(|_| self.in_flight.is_none() && self.life.is_some()) else {
-            return;
+        let wishes = match self.domain.emergency() {
+            _ if self.life.is_none() => return,
+            _ if self.is_dying() => self.last_wishes(),
+            Some((limit, intent)) => self.reductions(Source::Limit(limit), intent).collect(),
+            None => return,
         };
-        match self.simulate(intent).and_then(|action| self.validate(action)) {
-            Ok(permit) => {
-                self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(permit.action()));
-                self.execute(by, permit, out);
-            }
-            Err(_) if self.is_dying() => self.die(out),
-            Err(_) => {}
+        let mut is_refused = false;
+        for wish in wishes {
+            is_refused |= match self.simulate(wish.intent) {
+                Ok(action) => matches!(self.execute(wish.by, action, out), Some(Verdict::Refused { .. })),
+                Err(_) => true,
+            };
+        }
+        // What cannot be closed must not keep a Golem dying for good.
+        if is_refused && self.is_dying() && !self.is_busy() {
+            self.die(out);
         }
     }
 
     pub(crate) fn die(&mut self, out: &mut Outbox<D>) {
+        if let Some(script) = &mut out.script {
+            let Some(recorded) = script.death.take() else { return };
+            self.dying_of = Some(recorded);
+        }
         self.age(out);
         let (cause, life) = self.dying_of.take().zip(self.life.take()).expect("only the dying die");
         let now = self.now;
         self.experience.unease = None;
-        self.unfinished
-            .take_if(|_| !matches!(self.settings.life.on_death, OnDeath::HandOver) || is_owners_doing(cause));
+        if self.settings.life.on_death != OnDeath::HandOver || is_owners_doing(cause) {
+            self.unfinished.clear();
+        }
         out.events.push((now, Event::Dying(DeathStage::Reflection)));
         self.end_episode();
         self.close_advice();
@@ -119,10 +127,11 @@ impl<D: ActionDomain> Engine<D> {
         self.bleed(&testament, out);
         self.bequeath(cause, out);
         testament.findings.legacy = self.legacy();
-        self.digest.add(now, Entry::Died, cause as u8, [0, 0]);
+        self.digest.add(now, Entry::Died, cause as usize, [0, 0]);
         out.events.push((now, Event::Died(Box::new(testament))));
 
-        if self.hands_over(cause) || (self.settings.always_succeed && !is_owners_doing(cause)) {
+        let has_heir = self.hands_over(cause) || (self.settings.always_succeed && !is_owners_doing(cause));
+        if has_heir && out.script.as_ref().is_none_or(|script| script.allows_heir) {
             self.begin(out);
         }
     }

@@ -1,7 +1,7 @@
 //! Thanatopsis: how a Golem dies, and what it leaves to its heir.
 
 use golem_core::{Timestamp, Untrusted, format};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Cause;
 
@@ -23,7 +23,7 @@ pub enum DeathStage {
 }
 
 /// Sentences drawn from a life's record. They quote the owner's names for things, so they are untrusted.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     /// What worked.
     pub worked: Vec<Untrusted>,
@@ -58,7 +58,7 @@ impl Findings {
 }
 
 /// A dead Golem's account of its life.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Testament {
     /// How many Golems came before it.
     pub generation: u32,

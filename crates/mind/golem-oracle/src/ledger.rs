@@ -55,7 +55,8 @@ pub struct Grade {
     pub naive_score: Option<f64>,
     /// The error in half-widths: 1 is on the interval's edge.
     pub surprise: f64,
-    pub(crate) hits: [bool; LEVELS.len()],
+    /// Whether the 50%, 80%, 90% and 95% intervals held it.
+    pub hits: [bool; LEVELS.len()],
 }
 
 /// A prediction whose time has come.

@@ -20,15 +20,28 @@ pub struct Scorecard {
 impl Scorecard {
     /// Counts one more prediction.
     pub fn add(&mut self, resolution: &Resolution) {
-        let Some(grade) = &resolution.grade else {
-            self.void += 1;
-            return;
-        };
+        match &resolution.grade {
+            None => self.add_void(),
+            Some(grade) => {
+                let width = resolution.prediction.upper - resolution.prediction.lower;
+                self.add_graded(width, grade.hits, grade.naive_score.map(|naive| (grade.score, naive)));
+            }
+        }
+    }
+
+    /// Counts a prediction that had no reading to be graded by.
+    pub fn add_void(&mut self) {
+        self.void += 1;
+    }
+
+    /// Counts a graded interval of this width. `scores` are its own and the baseline's, if there was a baseline.
+    #[inline]
+    pub fn add_graded(&mut self, width: f64, hits: [bool; LEVELS.len()], scores: Option<(f64, f64)>) {
         self.graded += 1;
-        self.hits.iter_mut().zip(grade.hits).for_each(|(hits, hit)| *hits += u64::from(hit));
-        self.width += resolution.prediction.upper - resolution.prediction.lower;
-        if let Some(naive_score) = grade.naive_score {
-            self.score += grade.score;
+        self.hits.iter_mut().zip(hits).for_each(|(hits, hit)| *hits += u64::from(hit));
+        self.width += width;
+        if let Some((score, naive_score)) = scores {
+            self.score += score;
             self.naive_score += naive_score;
         }
     }

@@ -1,6 +1,6 @@
 //! The owner's limits, and the permits that prove an action was checked against them.
 //!
-//! Hosts carry out only a [`Permit`], and only [`Policy::authorize`] makes one. An action that reduces
+//! Hosts carry out only a [`Permit`], and only a [`Policy`] makes one. An action that reduces
 //! risk is always permitted: limits trip in a crash, just when an exit matters.
 //!
 //! ```

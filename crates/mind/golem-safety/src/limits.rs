@@ -53,6 +53,18 @@ pub enum Limit {
     MinHealth,
 }
 
+impl Limit {
+    /// Every limit.
+    pub const ALL: [Self; 6] = [
+        Self::MaxPosition,
+        Self::MaxDrawdown,
+        Self::MaxDailyLoss,
+        Self::MaxOrder,
+        Self::MaxOrdersPerDay,
+        Self::MinHealth,
+    ];
+}
+
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -134,11 +134,25 @@ impl Policy {
     /// Permits the action, or names the limit that forbids it.
     pub fn authorize<A: Assess>(&mut self, action: A, now: Timestamp) -> Result<Permit<A>, Limit> {
         self.check(&action, now)?;
+        self.count(&action, now);
+        Ok(Permit { action })
+    }
+
+    /// Another permit for an action that was authorized and has not been carried out. It is not counted again, and
+    /// only a halt that has begun since can forbid it.
+    pub fn renew<A: Assess>(&self, action: A) -> Result<Permit<A>, Limit> {
+        match self.halted_by() {
+            Some(limit) if action.assess().risk != Risk::Reduces => Err(limit),
+            _ => Ok(Permit { action }),
+        }
+    }
+
+    /// Counts an action toward the day's orders, and gives no permit. A host's recovery counts those on record.
+    pub fn count(&mut self, action: &impl Assess, now: Timestamp) {
         if self.limits.max_orders_per_day.is_some() && action.assess().risk != Risk::Reduces {
             self.recent_orders.retain(|&sent| now - sent < Span::DAY);
             self.recent_orders.push_back(now);
         }
-        Ok(Permit { action })
     }
 
     /// Takes back the count of the last action permitted, which came to nothing.

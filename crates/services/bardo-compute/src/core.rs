@@ -16,7 +16,7 @@ use sha2::Sha256;
 
 use crate::status_cache::StatusCache;
 use crate::treasury_chain::TreasuryChain;
-use crate::{Error, Settings};
+use crate::{ComputeSettings, Error};
 
 pub(crate) const NAME: &str = "compute";
 /// A later version adds a script, and never changes one.
@@ -50,7 +50,7 @@ impl ChangeSignal {
 }
 
 pub(crate) struct Core {
-    pub(crate) settings: Settings,
+    pub(crate) settings: ComputeSettings,
     pub(crate) db: Arc<Db>,
     pub(crate) rpc: Rpc,
     pub(crate) venue: Venue,

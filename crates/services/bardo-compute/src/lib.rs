@@ -38,5 +38,5 @@ mod views;
 mod workers;
 
 pub use bardo_serve::Error;
-pub use service::Service;
-pub use settings::Settings;
+pub use service::ComputeService;
+pub use settings::ComputeSettings;

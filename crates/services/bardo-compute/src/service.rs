@@ -18,19 +18,19 @@ use golem_venues::Venue;
 use crate::core::{Core, MIGRATIONS, NAME, Txn};
 use crate::treasury_chain::RpcTreasuryChain;
 use crate::workers::Workers;
-use crate::{Error, Settings, http, treasury};
+use crate::{ComputeSettings, Error, http, treasury};
 
 /// How long a stop waits for what is under way. All of it is safe to cut off.
 const WIND_DOWN: Duration = Duration::from_secs(3);
 
 /// One instance, which stops when it is dropped. Its machines run on.
-pub struct Service {
+pub struct ComputeService {
     server: Option<Server>,
     workers: (Arc<Workers>, Vec<JoinHandle<()>>),
     core: Arc<Core>,
 }
 
-fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
+fn connect(settings: &mut ComputeSettings) -> Result<(Rpc, Venue), Error> {
     if settings.golems_rpc.is_empty() {
         let is_bare =
             |url: &&str| url.trim_end_matches('/').matches('/').count() == 2 && !url.contains(['@', '?']);
@@ -51,7 +51,7 @@ fn connect(settings: &mut Settings) -> Result<(Rpc, Venue), Error> {
     Ok((rpc, Venue::new(book, Venue::USUAL_FEE)))
 }
 
-fn provider(settings: &Settings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>, Error> {
+fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>, Error> {
     let own = [settings.url.clone()];
     let control = if settings.machine_urls.is_empty() { &own[..] } else { &settings.machine_urls };
     if settings.on_fly {
@@ -80,7 +80,7 @@ fn provider(settings: &Settings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>
 }
 
 fn assemble(
-    mut settings: Settings,
+    mut settings: ComputeSettings,
     place: String,
     log: Arc<dyn Fn(&str) + Send + Sync>,
 ) -> Result<Core, Error> {
@@ -156,21 +156,24 @@ fn bind(core: &Core) -> Result<String, Error> {
     })
 }
 
-impl Service {
+impl ComputeService {
     /// Writes a backup of its database, which may be in use. Its keys are not in it.
-    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+    pub fn back_up(settings: &ComputeSettings, out: &mut dyn Write) -> Result<(), Error> {
         settings.back_up(NAME, out)
     }
 
     /// Fills an empty database from a backup. What has happened since is then learned from the machines and the chain.
-    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+    pub fn restore(settings: &ComputeSettings, backup: &mut dyn Read) -> Result<Backup, Error> {
         let now = SystemClock.elapsed().as_millis() as i64;
         settings
             .restore((NAME, &MIGRATIONS), backup, |sql| Txn { sql, now, has_events: false }.begin_recovery())
     }
 
     /// Opens the database, and starts to serve and to work. `log` hears what an operator should know.
-    pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
+    pub fn start(
+        mut settings: ComputeSettings,
+        log: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
         if settings.url.is_empty() && settings.on_fly && settings.machine_urls.is_empty() {
             return Err(Error::needs("`url`, where its users and machines reach it"));
         } else if settings.gateway_url.is_some() != settings.gateway_secret.is_some() {
@@ -207,7 +210,7 @@ impl Service {
     }
 }
 
-impl Drop for Service {
+impl Drop for ComputeService {
     fn drop(&mut self) {
         let start = Instant::now();
         self.workers.0.close();

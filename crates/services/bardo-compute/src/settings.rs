@@ -28,7 +28,7 @@ const KEYS: &str = "keys provider regions machines.urls treasury.sweep_to prices
 
 /// A service's settings, which are given as the text of `compute.toml`.
 #[derive(Clone)]
-pub struct Settings {
+pub struct ComputeSettings {
     pub(crate) common: CommonSettings,
     pub(crate) keys: Option<PathBuf>,
     pub(crate) on_fly: bool,
@@ -67,7 +67,7 @@ pub struct Settings {
     pub(crate) is_tethered: bool,
 }
 
-impl Default for Settings {
+impl Default for ComputeSettings {
     fn default() -> Self {
         Self {
             common: CommonSettings::new(8_402, "bardo-compute"),
@@ -109,7 +109,7 @@ impl Default for Settings {
     }
 }
 
-impl Deref for Settings {
+impl Deref for ComputeSettings {
     type Target = CommonSettings;
 
     fn deref(&self) -> &CommonSettings {
@@ -117,7 +117,7 @@ impl Deref for Settings {
     }
 }
 
-impl Settings {
+impl ComputeSettings {
     /// Sets one key, such as `pool.size`. A path is taken from `folder`, and a list has spaces or commas in it.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
         setting::set(&[CommonSettings::KEYS, Bucket::KEYS, KEYS], key, || {

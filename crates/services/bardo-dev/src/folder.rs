@@ -6,8 +6,8 @@ use std::path::Path;
 use bardo_devnet::Devnet;
 use golem_core::{Price, Span};
 use golem_custody::{Bounds, GrantKind};
-use golem_defi::Other;
 use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Registries, SystemClock, usdc};
+use golem_venues::ExtraToken;
 use styx_protocol::Pass;
 
 use crate::error::DevError;
@@ -97,7 +97,7 @@ fn write_credentials(chain: &Devnet, dir: &Path) -> Result<(), DevError> {
     bounds.loss = bounds.capital;
     bounds.debt = bounds.capital;
     bounds.positions = true;
-    bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
+    bounds.others[..2].copy_from_slice(&[ExtraToken::parse("BTC", false), ExtraToken::parse("USDT", true)]);
     let length = Span::days(30);
     chain.grant(key.address(), GrantKind::Cage, bounds, length)?.grant().write(&dir.join("grant.json"))?;
     let now = SystemClock.now();

@@ -27,9 +27,9 @@ const COMPUTE_SETTINGS: [(&str, &str); 6] = [
 /// A chain and its services, which stop when this is dropped. The fields drop in order, so the chain goes last.
 pub struct DevStack {
     /// Bardo Compute.
-    pub compute: bardo_compute::Service,
+    pub compute: bardo_compute::ComputeService,
     /// The relay.
-    pub styx: bardo_styx::Service,
+    pub styx: bardo_styx::StyxService,
     /// The chain.
     pub chain: Devnet,
     /// The folder, as an absolute path.
@@ -54,26 +54,26 @@ impl DevStack {
         chain.open_markets()?;
         let services = ServiceDefaults { chain: &chain, dir: &dir, overrides };
 
-        let mut settings = bardo_styx::Settings::default();
+        let mut settings = bardo_styx::StyxSettings::default();
         let reviewer = chain.accounts()[1].address.to_string();
         services.apply(STYX_DIR, &[("lethe.reviewers", &reviewer)], |key, value, folder| {
             settings.set(key, value, folder)
         })?;
-        let styx = bardo_styx::Service::start(settings, log)?;
+        let styx = bardo_styx::StyxService::start(settings, log)?;
         if let Some(payer) = styx.gas_payer() {
             fund(&chain, payer)?;
         }
         folder::write_files(&chain, &dir, &market.history, styx.url())
             .map_err(|error| DevError::context(error, format!("cannot set up {}", dir.display())))?;
 
-        let mut settings = bardo_compute::Settings::default();
+        let mut settings = bardo_compute::ComputeSettings::default();
         let mut own = COMPUTE_SETTINGS.to_vec();
         own.push(("styx.url", styx.url()));
         if !market.history.is_empty() {
             own.push(("golems.history", "history.csv"));
         }
         services.apply(COMPUTE_DIR, &own, |key, value, folder| settings.set(key, value, folder))?;
-        let compute = bardo_compute::Service::start(settings, log)?;
+        let compute = bardo_compute::ComputeService::start(settings, log)?;
         fund(&chain, compute.treasury())?;
         Ok(Self { compute, styx, chain, dir, _lock: lock })
     }

@@ -9,10 +9,10 @@ use golem_core::{Secret, Timestamp};
 use golem_evm::{Clock, SystemClock};
 
 use crate::model::SoldModel;
-use crate::settings::Settings;
+use crate::settings::GatewaySettings;
 
 pub(crate) struct Core {
-    pub(crate) settings: Settings,
+    pub(crate) settings: GatewaySettings,
     pub(crate) models: Vec<SoldModel>,
     pub(crate) secret: Secret,
     pub(crate) db: Arc<Db>,

@@ -13,5 +13,5 @@ mod service;
 mod settings;
 mod tab;
 
-pub use service::Service;
-pub use settings::Settings;
+pub use service::GatewayService;
+pub use settings::GatewaySettings;

@@ -10,13 +10,13 @@ use golem_inference::Models;
 
 use crate::core::Core;
 use crate::model::SoldModel;
-use crate::{Settings, http, tab};
+use crate::{GatewaySettings, http, tab};
 
 const NAME: &str = "gateway";
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
 /// One instance, which stops when it is dropped.
-pub struct Service {
+pub struct GatewayService {
     // First, so that it stops before what its routes use is dropped.
     _server: Server,
     core: Arc<Core>,
@@ -34,14 +34,14 @@ fn schema() -> String {
     format!("{}{}", tab::SCHEMA, PaymentAcceptor::TABLE)
 }
 
-impl Service {
+impl GatewayService {
     /// Writes a backup of its database, which may be in use.
-    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+    pub fn back_up(settings: &GatewaySettings, out: &mut dyn Write) -> Result<(), Error> {
         settings.common.back_up(NAME, out)
     }
 
     /// Fills an empty database from a backup. What was owed then is forgiven, since it may have been paid.
-    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+    pub fn restore(settings: &GatewaySettings, backup: &mut dyn Read) -> Result<Backup, Error> {
         settings
             .common
             .restore((NAME, &[&schema()]), backup, |sql| Ok(sql.execute(tab::FORGIVE, &[]).map(drop)?))
@@ -50,7 +50,7 @@ impl Service {
     /// `models` are those called `fast`, `deliberate` and `embedder`, each in order of preference, and each sold at
     /// the prices of its first. `log` hears what an operator should know.
     pub fn start(
-        mut settings: Settings,
+        mut settings: GatewaySettings,
         models: [Models; 3],
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, Error> {

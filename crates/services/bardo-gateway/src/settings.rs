@@ -15,7 +15,7 @@ const KEYS: &str =
 
 /// A gateway's settings, which are given as the text of `gateway.toml`.
 #[derive(Clone)]
-pub struct Settings {
+pub struct GatewaySettings {
     pub(crate) common: CommonSettings,
     secret: Option<Secret>,
     pub(crate) pay_to: Option<Address>,
@@ -25,7 +25,7 @@ pub struct Settings {
     pub(crate) max_tokens: u64,
 }
 
-impl Default for Settings {
+impl Default for GatewaySettings {
     fn default() -> Self {
         let (common, allowances) =
             (CommonSettings::new(8_404, "bardo-gateway"), TIERS.map(|(_, tokens)| tokens));
@@ -41,7 +41,7 @@ pub(crate) fn check_account(account: &str) -> Result<(), Error> {
     })
 }
 
-impl Settings {
+impl GatewaySettings {
     /// Sets one key, such as `allowance.small`. A path is taken from `folder`.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
         let value = value.trim();

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use crate::Settings;
+use crate::StyxSettings;
 use crate::bus::Bus;
 use crate::hub::Hub;
 use crate::member::ReputationCache;
@@ -47,7 +47,7 @@ pub(crate) const SCHEMA: &str = "
     CREATE INDEX listings_by_owner ON listings (owner);";
 
 pub(crate) struct Core {
-    pub(crate) settings: Settings,
+    pub(crate) settings: StyxSettings,
     pub(crate) origins: Vec<String>,
     pub(crate) db: Arc<Db>,
     pub(crate) rpc: Rpc,

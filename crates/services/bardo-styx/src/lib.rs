@@ -22,5 +22,5 @@ mod upkeep;
 mod write_job;
 mod writer;
 
-pub use service::Service;
-pub use settings::Settings;
+pub use service::StyxService;
+pub use settings::StyxSettings;

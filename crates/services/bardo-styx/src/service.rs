@@ -14,10 +14,10 @@ use tokio::sync::Semaphore;
 
 use crate::bus::Bus;
 use crate::core::{Core, SCHEMA, last, random};
-use crate::{Settings, http, signals, upkeep, writer};
+use crate::{StyxSettings, http, signals, upkeep, writer};
 
 /// One instance, which stops when it is dropped.
-pub struct Service {
+pub struct StyxService {
     // First, so that it stops before what its routes use is dropped.
     _server: Server,
     core: Arc<Core>,
@@ -63,14 +63,14 @@ fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
     })
 }
 
-impl Service {
+impl StyxService {
     /// Writes a backup of its database, which may be in use.
-    pub fn back_up(settings: &Settings, out: &mut dyn Write) -> Result<(), Error> {
+    pub fn back_up(settings: &StyxSettings, out: &mut dyn Write) -> Result<(), Error> {
         settings.common.back_up(NAME, out)
     }
 
     /// Fills an empty database from a backup. Each Golem that comes back sends again what it has said since.
-    pub fn restore(settings: &Settings, backup: &mut dyn Read) -> Result<Backup, Error> {
+    pub fn restore(settings: &StyxSettings, backup: &mut dyn Read) -> Result<Backup, Error> {
         settings.common.restore((NAME, &[&schema(&settings.common)]), backup, |sql| {
             // Entries will be numbered anew, so no Golem's place in them holds.
             sql.execute("DELETE FROM meta WHERE name = 'epoch'", &[])?;
@@ -79,7 +79,10 @@ impl Service {
     }
 
     /// Opens the database, and starts to serve. `log` hears what an operator should know.
-    pub fn start(mut settings: Settings, log: impl Fn(&str) + Send + Sync + 'static) -> Result<Self, Error> {
+    pub fn start(
+        mut settings: StyxSettings,
+        log: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
         // Each connection is a file, and most systems allow 1,024 until they are asked for more.
         let files = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files });
@@ -150,7 +153,7 @@ impl Service {
     }
 }
 
-impl Drop for Service {
+impl Drop for StyxService {
     fn drop(&mut self) {
         self.core.is_closed.store(true, Relaxed);
     }

@@ -12,7 +12,7 @@ const KEYS: &str = "aliases valkey lethe.reviewers search.price pay_to limits.co
 
 /// A relay's settings, which are given as the text of `styx.toml`.
 #[derive(Clone)]
-pub struct Settings {
+pub struct StyxSettings {
     pub(crate) common: CommonSettings,
     pub(crate) bucket: Bucket,
     /// Other origins that it is reached at.
@@ -27,7 +27,7 @@ pub struct Settings {
     pub(crate) entries: u64,
 }
 
-impl Default for Settings {
+impl Default for StyxSettings {
     fn default() -> Self {
         Self {
             common: CommonSettings::new(8_403, "bardo-styx"),
@@ -43,7 +43,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl StyxSettings {
     /// Sets one key, such as `search.price`. A path is taken from `folder`, and a list has spaces or commas in it.
     pub fn set(&mut self, key: &str, value: &str, folder: &Path) -> Result<(), Error> {
         let value = value.trim();

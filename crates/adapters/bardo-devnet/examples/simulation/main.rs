@@ -35,11 +35,13 @@ fn measure(chain: &Devnet, kind: GrantKind) -> Result<(), Box<dyn Error>> {
         TxSender::new(rpc, &chain.venue().book, &signer)
             .run(&PlannedTx { what: "set the float up".into(), call: Some(call) })?;
     }
+    let amounts =
+        permit.action().swap().map(|swap| [swap.pay, swap.expected.scale(99, 100)]).expect("it is a swap");
     let call = account.swap(
-        &permit,
+        permit,
         &account.holdings(rpc, &rpc.head()?)?,
         account.venue().direct(),
-        permit.action().swap().map(|swap| [swap.pay, swap.expected.scale(99, 100)]).expect("it is a swap"),
+        amounts,
         rpc.clock().now() + Span::HOUR,
     );
     let mut fork = Fork::new(rpc, &rpc.head()?)?;

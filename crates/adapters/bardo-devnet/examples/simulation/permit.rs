@@ -24,7 +24,8 @@ pub(crate) fn order(sells: bool, dollars: f64) -> Permit<Order> {
         if sells == permit.action().is_exit() {
             return permit;
         }
-        let fill = engine.domain().fill(permit.action(), price);
+        let fill =
+            engine.domain().simulator().fill(&permit.redeem().kind, engine.domain().portfolio(), price);
         engine.step(now, Input::Outcome { id, result: Ok(fill.expect("it is affordable")) }, &mut out);
     }
 }

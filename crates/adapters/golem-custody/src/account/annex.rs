@@ -3,8 +3,8 @@
 
 use alloy_primitives::{Address, U256};
 use golem_core::{Amount, Price};
-use golem_defi::{Position, Range};
 use golem_evm::to_amount;
+use golem_portfolio::{LiquidityPosition, Loan, Range};
 use golem_venues::Venue;
 
 use crate::abi::Annex;
@@ -17,7 +17,7 @@ pub struct AnnexState {
     liquidity: u128,
     fees: [Amount; 2],
     /// The collateral, what is lent, and the debt.
-    pub loans: [Amount; 3],
+    pub loan: Loan,
     /// The loan's health factor, as the lender reports it.
     pub health: f64,
 }
@@ -29,19 +29,19 @@ impl AnnexState {
             range: (standing.liquidity > 0).then_some(Range { lower, upper }),
             liquidity: standing.liquidity,
             fees: pair_amounts(venue, standing.fees),
-            loans: loan_amounts(venue, standing.loans),
+            loan: loan_amounts(venue, standing.loans),
             health: f64::from(standing.health) / 1e18,
         }
     }
 
     /// Its liquidity, with the pool at this price.
-    pub fn position(&self, price: Price) -> Option<Position> {
-        self.range.map(|range| Position::found(range, self.liquidity, self.fees, price.to_f64()))
+    pub fn liquidity_at(&self, price: Price) -> Option<LiquidityPosition> {
+        self.range.map(|range| LiquidityPosition::found(range, self.liquidity, self.fees, price.to_f64()))
     }
 
     /// Whether it holds and owes nothing.
     pub fn is_empty(&self) -> bool {
-        self.range.is_none() && !self.loans.iter().any(|balance| balance.is_positive())
+        self.range.is_none() && self.loan.is_empty()
     }
 }
 
@@ -54,8 +54,12 @@ pub(super) fn pair_amounts(venue: &Venue, [base, quote]: [U256; 2]) -> [Amount; 
     [to_amount(base, venue.base), to_amount(quote, venue.quote)]
 }
 
-pub(super) fn loan_amounts(venue: &Venue, [collateral, lent, debt]: [U256; 3]) -> [Amount; 3] {
-    [to_amount(collateral, venue.base), to_amount(lent, venue.quote), to_amount(debt, venue.quote)]
+pub(super) fn loan_amounts(venue: &Venue, [collateral, lent, debt]: [U256; 3]) -> Loan {
+    Loan {
+        collateral: to_amount(collateral, venue.base),
+        lent: to_amount(lent, venue.quote),
+        debt: to_amount(debt, venue.quote),
+    }
 }
 
 impl Account {

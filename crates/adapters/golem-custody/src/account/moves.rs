@@ -5,10 +5,10 @@ use alloy_primitives::aliases::I24;
 use alloy_sol_types::SolValue;
 use golem_core::format::money;
 use golem_core::{Amount, Price, Timestamp};
-use golem_defi::{Move, Order};
-use golem_defi::{MoveKind, Step};
+use golem_defi::Order;
 use golem_evm::abi::Erc20;
 use golem_evm::{Call, ChainError, PlannedTx, Rpc, TxReceipt, to_units};
+use golem_portfolio::{Move, MoveKind, OrderKind};
 use golem_safety::Permit;
 use uniswap_v3_sdk::utils::get_sqrt_ratio_at_tick;
 
@@ -22,16 +22,16 @@ use crate::account::wallet::Account;
 const MOVE: u8 = 3;
 
 impl Account {
-    /// The call for the move that a permit allows, capped at `most` base and quote tokens. `None` without an Annex, or
+    /// Redeems a permit for the call of its move, capped at `most` base and quote tokens. `None` without an Annex, or
     /// if the permit is for a swap.
     pub fn annex_move(
         &self,
-        permit: &Permit<Order>,
+        permit: Permit<Order>,
         holdings: &Holdings,
         most: [Amount; 2],
         deadline: Timestamp,
     ) -> Option<Call> {
-        let (Step::Move(wanted), annex) = (permit.action().step, self.annex()?) else { return None };
+        let (OrderKind::Move(wanted), annex) = (permit.redeem().kind, self.annex()?) else { return None };
         let [base, quote] = [0, 1].map(|at| wanted.tokens[at].min(most[at]));
         let ticks =
             orient_ticks(&self.venue, wanted.range.map_or([0; 2], |range| [range.lower, range.upper]));
@@ -70,7 +70,7 @@ impl Account {
         let mut moved = Move::new(wanted.kind, pair_amounts(&self.venue, event.tokens), price);
         (moved.fees, moved.range, moved.liquidity) =
             (pair_amounts(&self.venue, event.fees), wanted.range, event.liquidity);
-        moved.loans = Some(loan_amounts(&self.venue, event.loans))
+        moved.loan = Some(loan_amounts(&self.venue, event.loans))
             .filter(|_| !matches!(wanted.kind, MoveKind::Provide | MoveKind::Withdraw | MoveKind::Collect));
         Some(moved)
     }
@@ -79,7 +79,7 @@ impl Account {
     pub fn close_annex_txs(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let held = self.holdings(rpc, &rpc.head()?)?.annex.filter(|held| !held.is_empty());
         let Some((annex, held)) = self.annex().zip(held) else { return Ok(Vec::new()) };
-        let (debt, close) = (held.loans[2], Call::new(annex, &Annex::closeCall {}));
+        let (debt, close) = (held.loan.debt, Call::new(annex, &Annex::closeCall {}));
         let close = PlannedTx::new("take back all that is in the Golem's Annex", close);
         let most = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
         // Liquidity is withdrawn in its own transaction, so that it is not stuck if the lender cannot pay.
@@ -91,7 +91,7 @@ impl Account {
             upper: I24::ZERO,
             roots: Default::default(),
         };
-        let has_both = held.range.is_some() && held.loans.iter().any(|balance| balance.is_positive());
+        let has_both = held.range.is_some() && !held.loan.is_empty();
         let first = has_both.then(|| {
             PlannedTx::new("take back the Golem's liquidity", Call::new(annex, &Annex::actCall { wanted }))
         });

@@ -4,9 +4,9 @@ use alloy_primitives::U256;
 use alloy_primitives::aliases::U24;
 use alloy_sol_types::SolValue;
 use golem_core::{Amount, Timestamp, Token};
-use golem_defi::Side;
 use golem_evm::abi::Erc20;
 use golem_evm::{Call, ChainError, Fork, to_units};
+use golem_portfolio::Side;
 use golem_safety::Permit;
 use golem_venues::uniswap::{ExactInput, Route, RouteLimits, hop_tokens};
 
@@ -40,12 +40,12 @@ impl Account {
         self.venue.best_route_within(&limits, fork, pay, bought, hop_gas_cost)
     }
 
-    /// A swap of `pay`, or of what the permit allows if that is less. Under PolicyCage it can follow only the
+    /// Redeems a permit for a swap of `pay`, or of what it allows if that is less. Under PolicyCage it can follow only the
     /// swaps that `holdings` has seen. Without a permit there is none:
     ///
     /// ```compile_fail,E0308
     /// fn unchecked(account: golem_custody::Account, order: golem_defi::Order, holdings: golem_custody::Holdings) {
-    ///     account.swap(&order, &holdings, account.venue().direct(), holdings.tokens, Default::default());
+    ///     account.swap(order, &holdings, account.venue().direct(), holdings.tokens, Default::default());
     /// }
     /// ```
     ///
@@ -54,13 +54,13 @@ impl Account {
     /// If the permit is for a move.
     pub fn swap(
         &self,
-        permit: &Permit<golem_defi::Order>,
+        permit: Permit<golem_defi::Order>,
         holdings: &Holdings,
         route: Route,
         [pay, least]: [Amount; 2],
         deadline: Timestamp,
     ) -> Call {
-        let wanted = permit.action().swap().expect("the permit is for a swap");
+        let wanted = *permit.redeem().swap().expect("the permit is for a swap");
         let swap = ExactInput {
             token_in: self.venue.address(wanted.pay.token()),
             token_out: self.venue.address(wanted.expected.token()),

@@ -2,9 +2,9 @@
 
 use alloy_primitives::{Address, U256};
 use golem_core::{Amount, Span};
-use golem_defi::{Other, Strategy};
+use golem_defi::Strategy;
 use golem_evm::{AddressBook, ChainError};
-use golem_venues::{OraclePrice, Venue};
+use golem_venues::{ExtraToken, OraclePrice, Venue};
 
 use crate::abi;
 
@@ -38,12 +38,12 @@ pub struct Bounds {
     /// The most that it may borrow.
     pub debt: Amount,
     /// The tokens that it may hold besides WETH.
-    pub others: [Option<Other>; Other::MAX],
+    pub others: [Option<ExtraToken>; ExtraToken::MAX],
 }
 
 impl Bounds {
     pub(super) fn assets(&self, book: &AddressBook) -> Result<Vec<abi::Asset>, ChainError> {
-        let asset = |other: &Other| {
+        let asset = |other: &ExtraToken| {
             let listing = book.listing(other.token.symbol());
             let listing = listing
                 .ok_or_else(|| ChainError::Input(format!("{} is not listed on this chain", other.token)))?;
@@ -62,8 +62,9 @@ impl Bounds {
     /// may still hold it.
     pub fn covering(mut self, strategy: &Strategy, venue: &Venue) -> Result<Self, ChainError> {
         self.positions |= !strategy.only_swaps();
-        venue.check_lists(strategy.others())?;
-        for other in strategy.others() {
+        let wanted = ExtraToken::among(strategy.instruments());
+        venue.check_lists(&wanted)?;
+        for other in &wanted {
             let place =
                 self.others.iter_mut().find(|known| known.is_none_or(|known| known.token == other.token));
             *place.ok_or_else(|| {
@@ -91,7 +92,7 @@ impl Bounds {
             oracle_age: Span::HOUR,
             grace: Span::HOUR,
             positions: false,
-            others: [None; Other::MAX],
+            others: [None; ExtraToken::MAX],
             debt: Amount::zero(capital.token()),
         }
     }

@@ -2,7 +2,7 @@
 
 use alloy_primitives::{Address, Bytes, U256};
 use golem_core::Timestamp;
-use golem_defi::Other;
+use golem_venues::ExtraToken;
 use serde::{Deserialize, Serialize};
 
 pub(super) const VERSION: u32 = 1;
@@ -23,7 +23,7 @@ pub(super) struct GrantFile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct GrantNotes {
     /// The names of the terms' other tokens.
-    pub(super) others: Vec<Other>,
+    pub(super) others: Vec<ExtraToken>,
     /// Whether the Annex's pool is of Uniswap V4, and its fee.
     pub(super) pool: Option<(bool, u32)>,
     pub(super) is_vault: bool,

@@ -173,7 +173,7 @@ impl Reader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn price(&self, column: usize, cell: &str) -> Result<Price, ParseError> {
         let as_written = (self.mark == DecimalMark::Point).then(|| cell.parse().ok()).flatten();
         as_written.map_or_else(|| self.dressed_price(column, cell), Ok)

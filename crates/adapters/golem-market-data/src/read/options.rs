@@ -11,7 +11,7 @@ pub struct ReadOptions {
     /// What `1,234` means.
     pub decimal: Option<DecimalMark>,
     /// The tokens of a pool's file. The default is ETH/USDC.
-    pub market: Option<golem_defi::Market>,
+    pub market: Option<golem_portfolio::Market>,
     /// Which of them that pool counts first.
     pub token0: Option<golem_core::Token>,
 }

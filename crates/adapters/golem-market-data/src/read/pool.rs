@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use golem_core::format::count;
 use golem_core::{Price, Span, Timestamp, Token};
-use golem_defi::Market;
+use golem_portfolio::Market;
 use golem_ta::{Activity, Bar, Leg};
 
 use super::options::ReadOptions;

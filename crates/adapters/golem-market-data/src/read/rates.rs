@@ -73,7 +73,7 @@ impl Series {
             let close = bar.time + self.interval;
             let collateral = base.and_then(|base| base.growth(before, close)).map_or(0.0, |[lent, _]| lent);
             activity.interest =
-                quote.growth(before, close).map(|[lent, debt]| Interest { lent, debt, pledged: collateral });
+                quote.growth(before, close).map(|[lent, debt]| Interest { lent, debt, collateral });
             (before, covered) = (close, covered + usize::from(activity.interest.is_some()));
         }
         covered

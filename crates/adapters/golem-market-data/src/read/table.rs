@@ -157,6 +157,8 @@ impl Rows for Table<'_> {
         // Known from the first row of prices on.
         let mut layout = None;
         let mut remark: Option<(usize, Untrusted)> = None;
+        // Only a quoted cell can hold a line break, and most files have none.
+        let has_quotes = memchr::memchr(b'"', self.text.as_bytes()).is_some();
         while reader.read_record(&mut record).map_err(|error| ParseError::new(error.to_string()))? {
             let offset = start + record.position().map_or(0, |position| position.byte() as usize);
             let (time, clock) = layout.unwrap_or_else(|| self.time_columns(&record));
@@ -178,7 +180,7 @@ impl Rows for Table<'_> {
                     ParseError::new(format!("`{words}` is not a row of prices")).on_line(self.line(offset))
                 );
             }
-            if record.len() != self.first.len() || record.as_slice().contains('\n') {
+            if record.len() != self.first.len() || (has_quotes && record.as_slice().contains('\n')) {
                 let is_last = self.text[start + reader.position().byte() as usize..].is_empty()
                     && !self.text.ends_with('\n');
                 self.check_shape(&record, is_last).map_err(|fault| fault.on_line(self.line(offset)))?;

@@ -188,7 +188,7 @@ struct Loans {
 fn holdings(reader: &BlockReader<'_>, _: Nothing) -> Result<Holdings, ToolError> {
     let (account, price) = (reader.account()?, reader.venue.snapshot(reader.rpc, &reader.block)?.pool);
     let held = account.holdings(reader.rpc, &reader.block)?;
-    let position = held.annex.and_then(|annex| annex.position(price));
+    let position = held.annex.and_then(|annex| annex.liquidity_at(price));
     Ok(Holdings {
         tokens: held
             .tokens
@@ -203,8 +203,12 @@ fn holdings(reader: &BlockReader<'_>, _: Nothing) -> Result<Holdings, ToolError>
             Provided { weth, usdc, weth_fees, usdc_fees }
         }),
         loans: held.annex.map(|annex| {
-            let [weth_pledged, usdc_lent, usdc_owed] = annex.loans.map(|amount| amount.to_string());
-            Loans { weth_pledged, usdc_lent, usdc_owed }
+            let loan = annex.loan;
+            Loans {
+                weth_pledged: loan.collateral.to_string(),
+                usdc_lent: loan.lent.to_string(),
+                usdc_owed: loan.debt.to_string(),
+            }
         }),
     })
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use bardo_client::{ClientError, RelayClient, parse_relayed_name};
 use bardo_console::screen::{self, Screen};
 use bardo_console::{ConsoleUser, stop_flag};
-use bardo_styx::{Service, Settings};
+use bardo_styx::{StyxService, StyxSettings};
 use bardo_styx_api::{ForgottenGolems, RelayedGolem};
 use bardo_user::{Proposal, shell_path};
 use serde_json::json;
@@ -48,8 +48,8 @@ pub(crate) enum Command {
     Database(super::backup::DatabaseCommand),
 }
 
-fn settings(serve: &ServeArgs) -> anyhow::Result<Settings> {
-    serving::configure(&serve.entries()?, Settings::set)
+fn settings(serve: &ServeArgs) -> anyhow::Result<StyxSettings> {
+    serving::configure(&serve.entries()?, StyxSettings::set)
 }
 
 #[derive(clap::Args)]
@@ -119,7 +119,7 @@ fn snapshot(
 }
 
 fn serve(serve: &ServeArgs, screen: Screen) -> anyhow::Result<()> {
-    let (stop, service) = (stop_flag()?, Service::start(settings(serve)?, screen::service_warning)?);
+    let (stop, service) = (stop_flag()?, StyxService::start(settings(serve)?, screen::service_warning)?);
     let (url, payer) = (service.url(), service.gas_payer().map(|payer| payer.to_string()));
     let mut lines = vec![("URL", url.into())];
     lines.extend(payer.iter().map(|payer| {
@@ -149,8 +149,8 @@ impl Command {
             Self::Database(command) => command.run(
                 (screen, "\nTell owners that any `expel` or `forget` since then must be given again."),
                 settings,
-                Service::back_up,
-                Service::restore,
+                StyxService::back_up,
+                StyxService::restore,
             ),
             Self::Serve(args) => serve(&args, screen),
         }

@@ -36,11 +36,10 @@ pub(super) struct SavedChain {
 pub(super) struct Entry {
     pub(super) name: String,
     pub(super) mode: Mode,
-    pub(super) ending: String,
     pub(super) several_markets: bool,
     pub(super) order_in_flight: bool,
     pub(super) pending: Option<PendingTransaction>,
-    run: Vec<String>,
+    pub(super) run: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -110,6 +109,11 @@ impl Case {
     #[track_caller]
     pub(super) fn run(&self, more_flags: &str) -> Value {
         self.json(&(self.entry().run.join(" ") + more_flags))
+    }
+
+    #[track_caller]
+    pub(super) fn fails(&self, arguments: &str, words: &str) {
+        self.folder.fails(arguments, 1, words);
     }
 
     #[track_caller]

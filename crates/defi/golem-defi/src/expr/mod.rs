@@ -8,8 +8,9 @@ use std::fmt;
 use std::ops::Range;
 
 use golem_core::{Span, Token};
+use golem_portfolio::{InstrumentId, Valuation};
 use golem_ta::IndicatorKind;
-pub(crate) use parser::{MAX_TERMS, Scope, Typed, is_reserved, parse};
+pub(crate) use parser::{Scope, Typed, is_built_in, is_keyword, parse};
 use serde::{Deserialize, Serialize};
 
 /// Values this close, as a share of their size, are equal. Averages of a flat price differ by rounding,
@@ -91,11 +92,16 @@ impl Measure {
 pub(crate) struct Term {
     pub(crate) function: Function,
     pub(crate) span: Span,
-    pub(crate) market: Option<Elsewhere>,
+    pub(crate) market: MarketRef,
 }
 
-/// A market other than the main one: its position among the others, and its token.
-pub(crate) type Elsewhere = (usize, Token);
+/// One of the strategy's markets, as a rule names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct MarketRef {
+    pub(crate) id: InstrumentId,
+    /// Its base token. The market that is listed first needs none, since a name alone is about it.
+    pub(crate) prefix: Option<Token>,
+}
 
 impl Term {
     pub(crate) fn is_forecast(self) -> bool {
@@ -107,7 +113,7 @@ impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, _) =
             FUNCTIONS.iter().find(|(_, function)| *function == self.function).ok_or(fmt::Error)?;
-        self.market.iter().try_for_each(|(_, token)| write!(f, "{token}."))?;
+        self.market.prefix.iter().try_for_each(|token| write!(f, "{token}."))?;
         write!(f, "{name}({})", self.span)
     }
 }
@@ -181,12 +187,10 @@ pub(crate) enum Expr {
     Number(f64),
     Percent(f64),
     Truth(bool),
-    Price,
-    Position,
+    Price(MarketRef),
+    Position(MarketRef),
     Drawdown,
     Measure(Measure),
-    PriceOf(Elsewhere),
-    PositionIn(Elsewhere),
     /// A position in the strategy's terms.
     Term(usize),
     Negate(Box<Expr>),
@@ -196,55 +200,74 @@ pub(crate) enum Expr {
 }
 
 /// What names stand for on one tick.
-pub(crate) struct Facts<'a> {
+pub(crate) struct Inputs<'a> {
+    /// The market of the rule that is being read, and its price.
+    pub(crate) market: InstrumentId,
     pub(crate) price: f64,
-    pub(crate) position: f64,
+    /// A shadow's position in that market, in place of the real one.
+    pub(crate) shadow_position: Option<f64>,
+    /// The real portfolio, for every other price and position.
+    pub(crate) valuation: Option<&'a Valuation>,
     pub(crate) drawdown: f64,
     pub(crate) terms: &'a [f64],
     pub(crate) measures: &'a [f64],
-    /// The price of each other token, and its share of equity.
-    pub(crate) others: &'a [[f64; 2]],
+}
+
+impl Inputs<'_> {
+    /// Inputs under which every name is unknown.
+    pub(crate) const UNKNOWN: Self = Self {
+        market: InstrumentId(0),
+        price: f64::NAN,
+        shadow_position: None,
+        valuation: None,
+        drawdown: f64::NAN,
+        terms: &[],
+        measures: &[],
+    };
+
+    /// The share of equity that is in a market.
+    #[inline]
+    pub(crate) fn position(&self, market: InstrumentId) -> f64 {
+        match (self.shadow_position, self.valuation) {
+            (Some(position), _) if market == self.market => position,
+            (_, Some(valuation)) => valuation.share(valuation.worth(market)),
+            (_, None) => f64::NAN,
+        }
+    }
 }
 
 impl Expr {
     #[inline]
-    pub(crate) fn value(&self, facts: &Facts<'_>) -> f64 {
+    pub(crate) fn value(&self, inputs: &Inputs<'_>) -> f64 {
         // Most nodes are leaves, which are worth reading without a call.
         match self {
             Self::Number(value) | Self::Percent(value) => *value,
-            Self::Term(term) => facts.terms.get(*term).copied().unwrap_or(f64::NAN),
-            Self::Price => facts.price,
-            _ => self.compute(facts),
+            Self::Term(term) => inputs.terms.get(*term).copied().unwrap_or(f64::NAN),
+            Self::Price(market) if market.id == inputs.market => inputs.price,
+            _ => self.compute(inputs),
         }
     }
 
-    fn compute(&self, facts: &Facts<'_>) -> f64 {
+    fn compute(&self, inputs: &Inputs<'_>) -> f64 {
         match self {
-            Self::Binary(op, sides) => op.apply(sides[0].value(facts), sides[1].value(facts)),
+            Self::Binary(op, sides) => op.apply(sides[0].value(inputs), sides[1].value(inputs)),
             Self::Truth(truth) => f64::from(*truth),
-            Self::Position => facts.position,
-            Self::Drawdown => facts.drawdown,
-            Self::Measure(measure) => facts.measures.get(*measure as usize).copied().unwrap_or(f64::NAN),
-            Self::PriceOf((at, _)) => facts.others.get(*at).map_or(f64::NAN, |[price, _]| *price),
-            Self::PositionIn((at, _)) => facts.others.get(*at).map_or(f64::NAN, |[_, share]| *share),
-            Self::Negate(inner) => -inner.value(facts),
-            Self::Abs(inner) => inner.value(facts).abs(),
-            Self::Not(inner) => 1.0 - inner.value(facts),
-            Self::Number(_) | Self::Percent(_) | Self::Term(_) | Self::Price => self.value(facts),
+            Self::Price(market) if market.id != inputs.market => {
+                inputs.valuation.map_or(f64::NAN, |valuation| valuation.price(market.id))
+            }
+            Self::Position(market) => inputs.position(market.id),
+            Self::Drawdown => inputs.drawdown,
+            Self::Measure(measure) => inputs.measures.get(*measure as usize).copied().unwrap_or(f64::NAN),
+            Self::Negate(inner) => -inner.value(inputs),
+            Self::Abs(inner) => inner.value(inputs).abs(),
+            Self::Not(inner) => 1.0 - inner.value(inputs),
+            Self::Number(_) | Self::Percent(_) | Self::Term(_) | Self::Price(_) => self.value(inputs),
         }
     }
 
     /// Its value, if that depends on nothing.
     pub(crate) fn constant(&self) -> Option<f64> {
-        let unknown = Facts {
-            price: f64::NAN,
-            position: f64::NAN,
-            drawdown: f64::NAN,
-            terms: &[],
-            measures: &[],
-            others: &[],
-        };
-        Some(self.value(&unknown)).filter(|value| value.is_finite())
+        Some(self.value(&Inputs::UNKNOWN)).filter(|value| value.is_finite())
     }
 
     /// Calls `each` on this node and all below it.

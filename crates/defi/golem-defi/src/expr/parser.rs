@@ -3,22 +3,27 @@
 use std::ops::Range;
 
 use golem_core::{Span, Untrusted, text};
+use golem_portfolio::InstrumentId;
 
 use super::lexer::{Token, tokens};
-use super::{Elsewhere, Expr, FUNCTIONS, Measure, Mistake, Op, Term};
+use super::{Expr, FUNCTIONS, MarketRef, Measure, Mistake, Op, Term};
 
 const MAX_LENGTH: usize = 2_000;
 const MAX_DEPTH: usize = 64;
-/// One bit of a `u64` stands for each.
-pub(crate) const MAX_TERMS: usize = 64;
+const MAX_TERMS: usize = 4_096;
 
 const VALUES: [&str; 5] = ["price", "position", "drawdown", "true", "false"];
 const HELPERS: [&str; 3] = ["min", "max", "abs"];
 
-/// Whether the language already uses this name.
-pub(crate) fn is_reserved(name: &str) -> bool {
-    let words = VALUES.into_iter().chain(["and", "or", "not"]);
-    words.chain(functions()).any(|word| word.eq_ignore_ascii_case(name))
+/// Whether a name is part of the grammar, and so cannot be a parameter's.
+pub(crate) fn is_keyword(name: &str) -> bool {
+    ["and", "or", "not", "true", "false"].iter().any(|word| word.eq_ignore_ascii_case(name))
+}
+
+/// Whether a name alone has a value of its own. A parameter with that name hides it, so that the language can gain
+/// names without breaking a strategy that already uses them.
+pub(crate) fn is_built_in(name: &str) -> bool {
+    VALUES.into_iter().chain(Measure::ALL.map(|(name, _)| name)).any(|word| word == name)
 }
 
 fn functions<'a>() -> impl Iterator<Item = &'a str> {
@@ -72,18 +77,18 @@ pub(crate) struct Scope {
     /// Each parameter, and whether anything has used it.
     pub(crate) params: Vec<(String, Typed, bool)>,
     pub(crate) terms: Vec<Term>,
-    /// The base token of each market, the main one first.
+    /// The base token of each market, in the order that they are listed.
     pub(crate) markets: Vec<golem_core::Token>,
     pub(crate) has_refuge: bool,
     /// The market of the rule that is being read, which a plain `price` or `sma` is about.
-    pub(crate) market: Option<Elsewhere>,
+    pub(crate) market: MarketRef,
 }
 
 impl Scope {
     /// The market of this base token, or else what to write.
-    pub(crate) fn market_named(&self, symbol: &str) -> Result<Option<Elsewhere>, String> {
+    pub(crate) fn market_named(&self, symbol: &str) -> Result<MarketRef, String> {
         match self.markets.iter().position(|token| token.symbol().eq_ignore_ascii_case(symbol.trim())) {
-            Some(at) => Ok(at.checked_sub(1).map(|other| (other, self.markets[at]))),
+            Some(at) => Ok(MarketRef { id: InstrumentId(at), prefix: (at > 0).then_some(self.markets[at]) }),
             None => Err("list every market at the top, as in market = [\"ETH/USDC\", \"BTC/USDC\"]".into()),
         }
     }
@@ -219,14 +224,18 @@ impl<'a> Parser<'a> {
                 (market, name)
             }
         };
-        if self.peek() == Token::Open { self.call(name, market, at) } else { self.name(name, market, at) }
-    }
-
-    fn name(&mut self, name: &str, market: Option<Elsewhere>, at: &Range<usize>) -> Result<Typed, Mistake> {
-        if let Some((_, value, used)) = self.scope.params.iter_mut().find(|(param, ..)| param == name) {
+        if self.peek() == Token::Open {
+            return self.call(name, market, at);
+        }
+        // By its whole name, so that `ETH.price` is still the price beside a parameter called `price`.
+        if let Some((_, value, used)) = self.scope.params.iter_mut().find(|(param, ..)| param == whole) {
             *used = true;
             return Ok(value.clone());
         }
+        self.name(name, market, at)
+    }
+
+    fn name(&mut self, name: &str, market: MarketRef, at: &Range<usize>) -> Result<Typed, Mistake> {
         match Measure::ALL.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             Some((_, Measure::InRange)) => return Ok(Typed::Condition(Expr::Measure(Measure::InRange))),
             Some((name, Measure::Peg | Measure::Sheltered)) if !self.scope.has_refuge => {
@@ -237,8 +246,8 @@ impl<'a> Parser<'a> {
             None => {}
         }
         let help = match name.to_ascii_lowercase().as_str() {
-            "price" => return Ok(Typed::Number(market.map_or(Expr::Price, Expr::PriceOf))),
-            "position" => return Ok(Typed::Number(market.map_or(Expr::Position, Expr::PositionIn))),
+            "price" => return Ok(Typed::Number(Expr::Price(market))),
+            "position" => return Ok(Typed::Number(Expr::Position(market))),
             "drawdown" => return Ok(Typed::Number(Expr::Drawdown)),
             "true" => return Ok(Typed::Condition(Expr::Truth(true))),
             "false" => return Ok(Typed::Condition(Expr::Truth(false))),
@@ -264,7 +273,7 @@ impl<'a> Parser<'a> {
         Err(Mistake::new(at.clone(), format!("unknown name `{}`", Untrusted::excerpt(name))).help(help))
     }
 
-    fn call(&mut self, name: &str, market: Option<Elsewhere>, at: &Range<usize>) -> Result<Typed, Mistake> {
+    fn call(&mut self, name: &str, market: MarketRef, at: &Range<usize>) -> Result<Typed, Mistake> {
         let Some(name) = functions().find(|function| function.eq_ignore_ascii_case(name)) else {
             let all = || format!("the functions are {}", functions().collect::<Vec<_>>().join(", "));
             let help =
@@ -300,13 +309,13 @@ impl<'a> Parser<'a> {
         &mut self,
         name: &str,
         span: Span,
-        market: Option<Elsewhere>,
+        market: MarketRef,
         at: &Range<usize>,
     ) -> Result<Typed, Mistake> {
         let (_, function) =
             FUNCTIONS.into_iter().find(|&(known, _)| known == name).expect("the caller checked");
         let (term, terms) = (Term { function, span, market }, &mut self.scope.terms);
-        if term.is_forecast() && market.is_some() {
+        if term.is_forecast() && market.prefix.is_some() {
             return Err(Mistake::new(at.clone(), "only the first market is forecast").help(format!(
                 "write `{}.{name}({span})`, or use `volatility({span})`",
                 self.scope.markets[0]

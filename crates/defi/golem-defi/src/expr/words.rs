@@ -7,7 +7,7 @@ use super::{Expr, Function, Measure, Op, Term};
 
 impl Term {
     fn words(self) -> String {
-        self.own_words() + &self.market.map_or(String::new(), |(_, token)| format!(" in {token}"))
+        self.own_words() + &self.market.prefix.map_or(String::new(), |token| format!(" in {token}"))
     }
 
     fn own_words(self) -> String {
@@ -33,10 +33,12 @@ impl Expr {
             Self::Number(value) => value.to_string(),
             Self::Percent(value) => format::setting(*value),
             Self::Truth(truth) => truth.to_string(),
-            Self::Price => "the price".into(),
-            Self::Position => "the position".into(),
-            Self::PriceOf((_, token)) => format!("the price of {token}"),
-            Self::PositionIn((_, token)) => format!("the position in {token}"),
+            Self::Price(market) => {
+                market.prefix.map_or("the price".into(), |token| format!("the price of {token}"))
+            }
+            Self::Position(market) => {
+                market.prefix.map_or("the position".into(), |token| format!("the position in {token}"))
+            }
             Self::Drawdown => "the fall from peak equity".into(),
             Self::Measure(measure) => match measure {
                 Measure::Provided => "the share of equity in the pool",

@@ -1,131 +1,143 @@
 //! Lending, borrowing, and finding the means to repay.
 
-use golem_core::{Amount, Share};
+use golem_core::Amount;
+use golem_portfolio::{Infeasible, InstrumentId, Loan, MoveKind};
 
-use super::{Goal, NOTHING_TO_DO, Planned, Planner};
-use crate::{Books, MoveKind};
+use super::trimming::traded_last_first;
+use super::{Goal, Order, Planned, Planner, share_of};
 
-/// Taking part of a pledge back to sell it never leaves health under this. PolicyCage allows a little less.
+/// Taking collateral back to sell it never leaves health under this. PolicyCage allows a little less.
 const LEAST_HEALTH: f64 = 1.06;
 
 impl Planner<'_> {
     pub(super) fn lend(&self, share: f64) -> Planned {
-        let Books { cash, lent, .. } = *self.books;
-        let wanted = (cash + lent).share(Share::nearest(share));
+        let lent = self.loan().lent;
+        let wanted = share_of(self.portfolio.cash() + lent, share);
         let (kind, size) = match wanted > lent {
             true => (MoveKind::Supply, (wanted - lent).min(self.spendable())),
             false => (MoveKind::Redeem, lent - wanted),
         };
-        if size <= self.strategy.costs.gas && size != lent {
-            return Err("the amount is worth no more than its gas");
+        if size <= self.gas() && size != lent {
+            return Err(Infeasible::BelowGas);
         }
-        Ok(self.moving(kind, [self.no_base(), size]))
+        Ok(self.move_quote(kind, size))
     }
 
-    /// The most that it may owe, with this much pledged.
-    fn safe_debt(&self, pledged: Amount) -> Amount {
-        let lending = &self.strategy.lending;
-        self.quote(lending.capacity(pledged.to_f64(), self.price.to_f64()) / lending.target_health)
+    /// The most that it may owe against this much collateral.
+    fn safe_debt(&self, collateral: Amount) -> Amount {
+        let lending = &self.terms.lending;
+        self.quote(lending.capacity(collateral, self.price.to_f64()) / lending.target_health)
     }
 
     pub(super) fn owe(&self, share: f64) -> Planned {
-        let (Books { held, lent, pledged, debt, .. }, [_, equity]) =
-            (*self.books, self.exposure_and_equity()?);
-        let (wanted, gas) = (self.quote(equity.to_f64() * share), self.strategy.costs.gas);
+        let Loan { collateral, lent, debt } = self.loan();
+        let [_, equity] = self.exposure_and_equity()?;
+        let (wanted, again) = (self.quote(equity.to_f64() * share), Goal::Owe(share).of(self.id));
         if wanted < debt || share == 0.0 {
-            return match debt - wanted {
-                over if over > gas || (share == 0.0 && over.is_positive()) => {
-                    Ok(self.repay(over)?.then(Goal::Owe(share)))
-                }
-                _ if share == 0.0 && pledged.is_positive() => {
-                    Ok(self.moving(MoveKind::Redeem, [pledged, self.quote(0.0)]))
-                }
-                _ => Err(NOTHING_TO_DO),
+            let excess = debt - wanted;
+            return if excess > self.gas() || (share == 0.0 && excess.is_positive()) {
+                Ok(self.repay(excess)?.then(again))
+            } else if share == 0.0 && collateral.is_positive() {
+                Ok(self.move_base(MoveKind::Redeem, collateral))
+            } else {
+                Err(Infeasible::NothingToDo)
             };
         }
-        let more = wanted.min(self.safe_debt(pledged + held)) - debt;
-        if more <= gas + gas {
-            return Err("it holds too few base tokens to pledge for that loan");
+        let owned = collateral + self.holding.balance;
+        let more = wanted.min(self.safe_debt(owned)) - debt;
+        if more <= self.gas() + self.gas() {
+            return Err(Infeasible::TooLittleCollateral);
         }
-        let needed =
-            (debt + more).to_f64() / self.safe_debt(pledged + held).to_f64() * (pledged + held).to_f64();
-        let pledge = (Amount::nearest(needed, held.token()) - pledged).min(held);
-        Ok(match () {
-            // A lender would count what is lent as a pledge too, and it earns less than a loan costs.
-            () if lent.is_positive() => {
-                self.moving(MoveKind::Redeem, [self.no_base(), lent]).adding().then(Goal::Owe(share))
-            }
-            () if pledge > pledged.scale(1, 1_000) => {
-                self.moving(MoveKind::Supply, [pledge, self.quote(0.0)]).then(Goal::Owe(share))
-            }
-            () => self.moving(MoveKind::Borrow, [self.no_base(), more]),
+        let needed = (debt + more).to_f64() / self.safe_debt(owned).to_f64() * owned.to_f64();
+        let to_post = (Amount::nearest(needed, self.market.base) - collateral).min(self.holding.balance);
+        Ok(if lent.is_positive() {
+            // A lender would count what is lent as collateral too, and it earns less than a loan costs.
+            self.move_quote(MoveKind::Redeem, lent).adding().then(again)
+        } else if to_post > collateral.scale(1, 1_000) {
+            self.move_base(MoveKind::Supply, to_post).then(again)
+        } else {
+            self.move_quote(MoveKind::Borrow, more)
         })
     }
 
     pub(super) fn heal(&self) -> Planned {
-        let over = self.books.debt - self.safe_debt(self.books.pledged);
-        if over <= self.books.debt.scale(1, 200) {
-            return Err(NOTHING_TO_DO);
+        let loan = self.loan();
+        let excess = loan.debt - self.safe_debt(loan.collateral);
+        if excess <= loan.debt.scale(1, 200) {
+            return Err(Infeasible::NothingToDo);
         }
-        Ok(self.repay(over)?.then(Goal::Heal))
+        Ok(self.repay(excess)?.then(Goal::Heal.of(self.id)))
     }
 
     pub(super) fn unwind(&self) -> Planned {
-        let Books { position, lent, pledged, debt, .. } = *self.books;
-        let order = match () {
-            () if position.is_some() => self.take_out(MoveKind::Withdraw)?,
-            () if debt.is_positive() => self.repay(debt)?,
-            // Apart, since a lender that has run out of one token can still pay the other.
-            () if pledged.is_positive() => self.moving(MoveKind::Redeem, [pledged, self.quote(0.0)]),
-            () if lent.is_positive() => self.moving(MoveKind::Redeem, [self.no_base(), lent]),
-            () => return Err(NOTHING_TO_DO),
+        let Loan { collateral, lent, debt } = self.loan();
+        let order = if self.has_liquidity() {
+            self.take_out(MoveKind::Withdraw)?
+        } else if debt.is_positive() {
+            self.repay(debt)?
+        } else if collateral.is_positive() {
+            // Apart from what is lent, since a lender that has run out of one token can still pay the other.
+            self.move_base(MoveKind::Redeem, collateral)
+        } else if lent.is_positive() {
+            self.move_quote(MoveKind::Redeem, lent)
+        } else {
+            return Err(Infeasible::NothingToDo);
         };
-        Ok(order.then(Goal::Unwind))
+        Ok(order.then(Goal::Unwind.of(self.id)))
     }
 
-    /// The next step toward having this worth more of base tokens in the wallet, when the rest are pledged.
-    pub(super) fn release(&self, wanted: Amount) -> Planned {
-        let Books { pledged, debt, .. } = *self.books;
+    /// The next step toward having this worth more of base tokens in the wallet, when the rest are collateral.
+    pub(super) fn free_collateral(&self, wanted: Amount) -> Planned {
+        let Loan { collateral, debt, .. } = self.loan();
         let tokens =
-            Amount::nearest(wanted.to_f64() / self.price.to_f64() * 1.001, pledged.token()).min(pledged);
-        match debt - self.safe_debt(pledged - tokens) {
-            over if over > debt.scale(1, 200) => self.repay(over),
-            _ => Ok(self.moving(MoveKind::Redeem, [tokens, self.quote(0.0)])),
+            Amount::nearest(wanted.to_f64() / self.price.to_f64() * 1.001, self.market.base).min(collateral);
+        match debt - self.safe_debt(collateral - tokens) {
+            excess if excess > debt.scale(1, 200) => self.repay(excess),
+            _ => Ok(self.move_base(MoveKind::Redeem, tokens)),
         }
     }
 
-    /// The next step toward repaying this much: from cash, from the pool, from other tokens, from the pledge,
+    /// The next step toward repaying this much: from cash, from the pool, from other tokens, from the collateral,
     /// and last from the refuge, which a grant treats as a purchase and may hold up.
     fn repay(&self, wanted: Amount) -> Planned {
-        let (Books { cash, held, lent, pledged, debt, position, .. }, gas) =
-            (*self.books, self.strategy.costs.gas);
-        // Enough over for the swap's costs and a worse price, so that one sale will do.
-        let to_raise = (wanted - cash).scale(103, 100) + gas.scale(4, 1) + self.quote(0.01);
+        let (loan, cash, gas) = (self.loan(), self.portfolio.cash(), self.gas());
         if cash >= wanted || cash > wanted.scale(1, 20) + gas {
             // A debt grows while the order is on its way, and the lender takes no more than is owed.
-            let most = if wanted >= debt { debt.scale(1_001, 1_000) + self.quote(0.01) } else { wanted };
-            return Ok(self.moving(MoveKind::Repay, [self.no_base(), most.min(cash)]));
-        } else if lent.is_positive() {
-            return Ok(self.moving(MoveKind::Redeem, [self.no_base(), lent]));
-        } else if position.is_some() {
+            let most =
+                if wanted >= loan.debt { loan.debt.scale(1_001, 1_000) + self.quote(0.01) } else { wanted };
+            return Ok(self.move_quote(MoveKind::Repay, most.min(cash)));
+        } else if loan.lent.is_positive() {
+            return Ok(self.move_quote(MoveKind::Redeem, loan.lent));
+        } else if self.has_liquidity() {
             return self.take_out(MoveKind::Withdraw);
-        } else if let Ok(order) = self.sell(to_raise.min(self.value(held)?)) {
-            return Ok(order);
-        } else if let Some(order) = self.sell_any(to_raise, |stake| self.is_sure(stake)) {
-            return Ok(order);
         }
-        let (price, lending) = (self.price.to_f64(), &self.strategy.lending);
-        let health = lending.health(self.books, price);
-        let spare = pledged.to_f64() * (1.0 - LEAST_HEALTH.max((1.0 + health.min(1.6)) / 2.0) / health);
-        let tokens = Amount::nearest(spare.min(to_raise.to_f64() / price), pledged.token());
-        match () {
-            () if self.value(tokens)? > gas + gas => {
-                Ok(self.moving(MoveKind::Redeem, [tokens, self.quote(0.0)]))
-            }
-            () if cash > gas => Ok(self.moving(MoveKind::Repay, [self.no_base(), cash.min(debt)])),
-            () => self
-                .sell_any(to_raise, |_| true)
-                .ok_or("nothing is left to repay with, and the lender would not let the pledge go"),
+        // Enough over for the swap's costs and a worse price, so that one sale will do.
+        let to_raise = (wanted - cash).scale(103, 100) + gas.scale(4, 1) + self.quote(0.01);
+        let likely_to_fill =
+            traded_last_first(self.account).into_iter().filter(|&id| !self.account.is_doubtful(id));
+        if let Some(sale) = self.sell_any(to_raise, [self.id].into_iter().chain(likely_to_fill)) {
+            return Ok(sale);
         }
+        let price = self.price.to_f64();
+        let health = self.terms.lending.health(&loan, price);
+        let health_after = LEAST_HEALTH.max((1.0 + health.min(1.6)) / 2.0);
+        let spare = loan.collateral.to_f64() * (1.0 - health_after / health);
+        let tokens = Amount::nearest(spare.min(to_raise.to_f64() / price), self.market.base);
+        if self.value(tokens)? > gas + gas {
+            Ok(self.move_base(MoveKind::Redeem, tokens))
+        } else if cash > gas {
+            Ok(self.move_quote(MoveKind::Repay, cash.min(loan.debt)))
+        } else {
+            let all = (0..self.portfolio.holdings().len()).rev().map(InstrumentId);
+            self.sell_any(to_raise, all).ok_or(Infeasible::NothingToRepayWith)
+        }
+    }
+
+    /// A sale of up to this worth, from the first of these instruments that has enough in the wallet to sell.
+    fn sell_any(&self, worth: Amount, mut instruments: impl Iterator<Item = InstrumentId>) -> Option<Order> {
+        instruments.find_map(|id| {
+            let planner = self.on(id).ok()?;
+            planner.sell(worth.min(planner.value(planner.holding.balance).ok()?)).ok()
+        })
     }
 }

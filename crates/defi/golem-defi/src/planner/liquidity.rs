@@ -1,93 +1,102 @@
 //! Into the pool and out of it.
 
-use golem_core::{Amount, Share};
+use golem_core::Amount;
+use golem_portfolio::{Infeasible, LiquidityPosition, Move, MoveKind, Range, pair_value};
 use golem_safety::Risk;
 
-use super::{Goal, Planned, Planner};
-use crate::positions::worth;
-use crate::{MoveKind, Position, Range, Step};
+use super::{Goal, Planned, Planner, share_of};
 
 /// A swap that would change less than this share of a position is not worth its fee.
 const BALANCED: f64 = 0.002;
 
 impl Planner<'_> {
-    pub(super) fn position(&self) -> Result<Position, &'static str> {
-        self.books.position.ok_or("there is no liquidity position")
+    pub(super) fn liquidity(&self) -> Result<&LiquidityPosition, Infeasible> {
+        self.portfolio.liquidity_in(self.market).ok_or(Infeasible::NoLiquidity)
     }
 
+    /// Withdraws the whole position, or collects its fees.
     pub(super) fn take_out(&self, kind: MoveKind) -> Planned {
-        let (position, is_whole) = (self.position()?, kind == MoveKind::Withdraw);
-        let tokens = if is_whole {
-            position.principal(self.price.to_f64())
-        } else {
-            [self.no_base(), self.quote(0.0)]
-        };
-        if !is_whole && worth(position.owed, self.price) <= self.strategy.costs.gas {
-            return Err("the fees are worth no more than the gas to collect them");
-        }
-        let mut order = self.moving(kind, tokens);
-        if let Step::Move(moved) = &mut order.step {
-            (moved.range, moved.fees, moved.liquidity) =
-                (Some(position.range), position.owed, if is_whole { position.liquidity } else { 0 });
-        }
-        Ok(order)
+        Ok(self.moving(self.withdrawal(kind)?))
     }
 
-    /// Takes out, and puts what came out into a range.
+    fn withdrawal(&self, kind: MoveKind) -> Result<Move, Infeasible> {
+        let position = self.liquidity()?;
+        let (tokens, liquidity) = if kind == MoveKind::Withdraw {
+            (position.principal(self.price.to_f64()), position.liquidity)
+        } else if pair_value(position.owed, self.price) > self.gas() {
+            ([self.no_base(), self.no_quote()], 0)
+        } else {
+            return Err(Infeasible::FeesBelowGas);
+        };
+        Ok(Move {
+            range: Some(position.range),
+            fees: position.owed,
+            liquidity,
+            ..Move::new(kind, tokens, self.price)
+        })
+    }
+
+    /// Takes out, and then puts what came out into a range.
     pub(super) fn reinvest(&self, kind: MoveKind, range: Range) -> Planned {
-        let (order, [_, equity]) = (self.take_out(kind)?, self.exposure_and_equity()?);
-        let Step::Move(moved) = order.step else { unreachable!("it is a move") };
-        let share = (worth(moved.tokens, self.price) + worth(moved.fees, self.price) + self.books.unplaced)
-            .to_f64()
-            / equity.to_f64();
-        Ok(order.adding().then(Goal::Provide(share, range, false)))
+        let moved = self.withdrawal(kind)?;
+        let [_, equity] = self.exposure_and_equity()?;
+        let worth =
+            pair_value(moved.tokens, self.price) + pair_value(moved.fees, self.price) + self.account.unplaced;
+        let provide = Goal::Provide { share: worth.to_f64() / equity.to_f64(), range, is_balanced: false };
+        Ok(self.moving(moved).adding().then(provide.of(self.id)))
     }
 
     /// How much to put in. A position can turn wholly into base tokens, so all of it counts toward `max_position`.
-    fn stake(&self, share: f64) -> Result<Amount, &'static str> {
-        let (books, [_, equity]) = (self.books, self.exposure_and_equity()?);
-        let pooled = books
-            .position
-            .map_or(self.quote(0.0), |open| worth(open.principal(self.price.to_f64()), self.price));
-        let committed = pooled + self.value(books.pledged)? + books.staked(|stake| !stake.is_refuge);
-        let room = self.limits.max_position.map(|most| equity.share(Share::nearest(most)) - committed);
-        let means = self.value(books.held)? + self.spendable() + books.lent;
+    fn amount_to_provide(&self, share: f64) -> Result<Amount, Infeasible> {
+        let [_, equity] = self.exposure_and_equity()?;
+        let pooled = self
+            .liquidity()
+            .map_or(self.no_quote(), |open| pair_value(open.principal(self.price.to_f64()), self.price));
+        let committed = pooled + self.value(self.loan().collateral)? + self.risk_elsewhere();
+        let room = self.limits.max_position.map(|most| share_of(equity, most) - committed);
+        let means = self.value(self.holding.balance)? + self.spendable() + self.portfolio.lent();
         let wanted = self.quote(equity.to_f64() * share);
         Ok([Some(means), room, self.limits.max_order].into_iter().flatten().fold(wanted, Amount::min))
     }
 
     pub(super) fn provide(&self, share: f64, range: Range, is_balanced: bool) -> Planned {
-        let (stake, price, gas) = (self.stake(share)?, self.price.to_f64(), self.strategy.costs.gas);
-        if stake <= gas.scale(4, 1) {
-            return Err("there is too little to provide, within the limits");
-        } else if self.books.position.is_some_and(|open| open.range != range) {
-            return Err("there is a position in another range");
+        let amount = self.amount_to_provide(share)?;
+        if amount <= self.gas().scale(4, 1) {
+            return Err(Infeasible::TooLittleToProvide);
+        } else if self.liquidity().is_ok_and(|open| open.range != range) {
+            return Err(Infeasible::OtherRange);
         }
-        let [base, quote] = range.holds(self.strategy.market, price);
-        let in_base = stake.share(Share::nearest(base * price / (base * price + quote)));
-        let (in_quote, free) = (stake - in_base, self.value(self.books.held)?);
-        if let Some(order) = self.recall_for(stake - free.min(in_base)).filter(|_| !is_balanced) {
-            return Ok(order.then(Goal::Provide(share, range, false)));
+        let price = self.price.to_f64();
+        let [base, quote] = range.holds(self.market, price);
+        let in_base = share_of(amount, base * price / (base * price + quote));
+        let in_quote = amount - in_base;
+        if !is_balanced {
+            let next = |is_balanced| Goal::Provide { share, range, is_balanced }.of(self.id);
+            let in_wallet = self.value(self.holding.balance)?;
+            if let Some(recall) = self.recall_for(amount - in_wallet.min(in_base)) {
+                return Ok(recall.then(next(false)));
+            }
+            let slack = share_of(amount, BALANCED) + self.gas() + self.gas();
+            let (base_lacking, quote_lacking) = (in_base - in_wallet, in_quote - self.spendable());
+            if base_lacking > slack {
+                return Ok(self.buy(base_lacking)?.then(next(true)));
+            } else if quote_lacking > slack {
+                return Ok(self.sell(quote_lacking.min(in_wallet))?.adding().then(next(true)));
+            }
         }
-        let slack = stake.share(Share::nearest(BALANCED)) + gas + gas;
-        let swap = match (in_base - free, in_quote - self.spendable()) {
-            _ if is_balanced => None,
-            (lacking, _) if lacking > slack => Some(self.buy(lacking)?),
-            (_, lacking) if lacking > slack => Some(self.sell(lacking.min(free))?.adding()),
-            _ => None,
-        };
-        if let Some(order) = swap {
-            return Ok(order.then(Goal::Provide(share, range, true)));
-        }
-        let base = Amount::nearest(in_base.to_f64() / price, self.strategy.market.base).min(self.books.held);
+        let base = Amount::nearest(in_base.to_f64() / price, self.market.base).min(self.holding.balance);
         let quote = Some(in_quote.min(self.spendable())).filter(|quote| quote.is_positive());
-        let mut order = self.moving(MoveKind::Provide, [base, quote.unwrap_or(self.quote(0.0))]);
-        if let Step::Move(moved) = &mut order.step {
-            (moved.range, moved.liquidity) =
-                (Some(range), range.liquidity_for(self.strategy.market, price, moved.tokens));
-        }
-        order.assessment.size = stake;
-        if self.books.position.is_none() && !self.books.held.is_positive() {
+        let tokens = [base, quote.unwrap_or(self.no_quote())];
+        let liquidity = range.liquidity_for(self.market, price, tokens);
+        let mut order = self.moving(Move {
+            range: Some(range),
+            liquidity,
+            ..Move::new(MoveKind::Provide, tokens, self.price)
+        });
+        order.assessment.size = amount;
+        // Its size allowed for the open sales, in the cash and under `max_position`.
+        order.needs_sales = self.account.reserved.sold.is_positive();
+        if !self.has_liquidity() && !self.holding.balance.is_positive() {
             order.assessment.risk = Risk::Opens;
         }
         Ok(order)

@@ -1,204 +1,191 @@
-//! Turns what a rule wants into the next exact order that the books can pay for.
+//! Turns what a rule wants into the next exact order that the portfolio can pay for.
 //!
 //! What takes several transactions is planned one at a time, each from the books as the last left them. So a Golem
 //! that is stopped between two, or whose fill was worse than it expected, carries on from where things stand.
 
+mod account;
 mod lending;
 mod liquidity;
-mod others;
+mod order;
 mod swaps;
+mod trimming;
 
-use golem_core::{Amount, Price, Token};
+pub(crate) use account::Account;
+use golem_core::{Amount, Price};
+use golem_portfolio::{
+    Holding, Infeasible, InstrumentId, Loan, Market, Move, MoveKind, OrderKind, Portfolio, Simulator,
+};
 use golem_safety::{Assessment, Limits, Risk};
-use serde::{Deserialize, Serialize};
-
-use crate::positions::worth;
-use crate::swap::TOO_LARGE;
-use crate::{Books, Market, Move, MoveKind, Order, Range, Receipt, Step, Strategy};
+pub use order::Order;
+pub(crate) use order::{Goal, Intent};
+pub(crate) use trimming::split;
 
 /// No order is sent while a holding is within this share of equity of its target.
 pub(crate) const TOLERANCE: f64 = 0.01;
+/// With more markets than this, [`target_tolerance`] shrinks in proportion.
+const MARKETS_AT_FULL_TOLERANCE: usize = 5;
 /// Unwinding a loan at the edge of liquidation takes about 30.
 const MAX_STEPS: u8 = 60;
-const NOTHING_TO_DO: &str = "there is nothing left to do";
 
-pub(crate) const NO_PRICE: &str = "that market has no price at this time";
+type Planned = Result<Order, Infeasible>;
 
-type Planned = Result<Order, &'static str>;
-
-/// What is wanted. A share is of equity, and a worth is in the quote token.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Goal {
-    Raise(f64),
-    Lower(f64),
-    Buy(f64),
-    Sell(f64),
-    /// This share into this range, and whether the tokens have been brought to its ratio.
-    Provide(f64, Range, bool),
-    Rerange(Range),
-    Withdraw,
-    Collect,
-    Compound,
-    /// This share of the idle quote tokens.
-    Lend(f64),
-    /// To owe this share.
-    Owe(f64),
-    /// To repay until the loan is safe.
-    Heal,
-    /// To leave nothing in a pool or with a lender.
-    Unwind,
-    /// To hold this share in the other token at this position.
-    Hold(usize, f64),
-    /// To buy this worth of it, or below zero to sell.
-    Trade(usize, f64),
-    /// This share of the idle quote tokens, in the refuge.
-    Shelter(f64),
-    /// To have at most this share at risk, in all markets together.
-    Trim(f64),
-}
-
-/// A goal, and how many orders have been sent toward it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Intent {
-    pub(crate) goal: Goal,
-    steps: u8,
-}
-
-impl From<Goal> for Intent {
-    fn from(goal: Goal) -> Self {
-        Self { goal, steps: 0 }
+/// How near its target a position counts as being there. With 200 markets an equal share is half of [`TOLERANCE`], which
+/// could then be neither bought nor stopped out.
+#[inline]
+pub(crate) fn target_tolerance(markets: usize) -> f64 {
+    if markets <= MARKETS_AT_FULL_TOLERANCE {
+        TOLERANCE
+    } else {
+        TOLERANCE * MARKETS_AT_FULL_TOLERANCE as f64 / markets as f64
     }
 }
 
-pub(crate) struct Planner<'a> {
-    pub(crate) strategy: &'a Strategy,
-    pub(crate) books: &'a Books,
-    pub(crate) price: Price,
-    pub(crate) limits: &'a Limits,
+/// The next order toward an intent, beside the account's open orders.
+pub(crate) fn plan(account: &Account, terms: &Simulator, limits: &Limits, intent: Intent) -> Planned {
+    if let Goal::Trim(_) = intent.goal {
+        let parts = split(account, intent).into_iter().filter(|part| *part != intent);
+        let plans = parts.map(|part| plan(account, terms, limits, part));
+        return plans.reduce(Result::or).unwrap_or(Err(Infeasible::NothingToDo));
+    }
+    if intent.steps >= MAX_STEPS {
+        return Err(Infeasible::TooManySteps);
+    }
+    let mut order = Planner::new(account, terms, limits, intent.instrument)?.toward(intent.goal)?;
+    order.instrument = intent.instrument;
+    if let Some(next) = &mut order.then {
+        next.steps = intent.steps + 1;
+    }
+    Ok(order)
 }
 
-impl Planner<'_> {
-    pub(crate) fn plan(&self, Intent { goal, steps }: Intent) -> Planned {
-        let mut order = match goal {
-            _ if steps >= MAX_STEPS => Err("it has taken too many transactions"),
-            Goal::Raise(_) | Goal::Buy(_) => self.raise(goal),
-            Goal::Lower(_) | Goal::Sell(_) => self.lower(goal),
-            Goal::Provide(share, range, is_balanced) => self.provide(share, range, is_balanced),
+/// Plans for one instrument.
+#[derive(Clone, Copy)]
+struct Planner<'a> {
+    account: &'a Account,
+    portfolio: &'a Portfolio,
+    terms: &'a Simulator,
+    limits: &'a Limits,
+    id: InstrumentId,
+    holding: &'a Holding,
+    market: Market,
+    price: Price,
+}
+
+impl<'a> Planner<'a> {
+    fn new(
+        account: &'a Account,
+        terms: &'a Simulator,
+        limits: &'a Limits,
+        id: InstrumentId,
+    ) -> Result<Self, Infeasible> {
+        let portfolio = account.portfolio();
+        let holding = &portfolio.holdings()[id.0];
+        let price = account.price(id).ok_or(Infeasible::NoPrice)?;
+        Ok(Self { account, portfolio, terms, limits, id, holding, market: holding.instrument.market, price })
+    }
+
+    /// A planner for another instrument of the same account.
+    fn on(&self, id: InstrumentId) -> Result<Self, Infeasible> {
+        Self::new(self.account, self.terms, self.limits, id)
+    }
+
+    fn toward(&self, goal: Goal) -> Planned {
+        match goal {
+            Goal::Raise(share) => {
+                let [exposure, equity] = self.exposure_and_equity()?;
+                self.raise(share_of(equity, share) - exposure, goal)
+            }
+            Goal::Buy(worth) => self.raise(self.quote(worth), goal),
+            Goal::Lower(share) | Goal::Trim(share) => {
+                let [exposure, equity] = self.exposure_and_equity()?;
+                self.lower(exposure - share_of(equity, share), share == 0.0)
+            }
+            Goal::Sell(worth) => self.lower(self.quote(worth).min(self.exposure_and_equity()?[0]), false),
+            Goal::Provide { share, range, is_balanced } => self.provide(share, range, is_balanced),
             Goal::Rerange(range) => self.reinvest(MoveKind::Withdraw, range),
-            Goal::Compound => self.reinvest(MoveKind::Collect, self.position()?.range),
+            Goal::Compound => self.reinvest(MoveKind::Collect, self.liquidity()?.range),
             Goal::Withdraw => self.take_out(MoveKind::Withdraw),
             Goal::Collect => self.take_out(MoveKind::Collect),
             Goal::Lend(share) => self.lend(share),
             Goal::Owe(share) => self.owe(share),
             Goal::Heal => self.heal(),
             Goal::Unwind => self.unwind(),
-            Goal::Hold(at, _) | Goal::Trade(at, _) => self.deal(at, goal),
             Goal::Shelter(share) => self.shelter(share),
-            Goal::Trim(share) => self.trim(share),
-        }?;
-        order.then.iter_mut().for_each(|next| next.steps = steps + 1);
-        Ok(order)
+        }
     }
 
     fn quote(&self, whole: f64) -> Amount {
-        Amount::nearest(whole, self.strategy.market.quote)
+        Amount::nearest(whole, self.market.quote)
     }
 
     fn no_base(&self) -> Amount {
-        Amount::zero(self.strategy.market.base)
+        Amount::zero(self.market.base)
     }
 
-    fn value(&self, base: Amount) -> Result<Amount, &'static str> {
-        self.price.value(base, self.strategy.market.quote).map_err(|_| TOO_LARGE)
+    fn no_quote(&self) -> Amount {
+        Amount::zero(self.market.quote)
     }
 
-    /// What all its base tokens are worth, and what everything is.
-    fn exposure_and_equity(&self) -> Result<[Amount; 2], &'static str> {
-        let [base, quote] = self.books.tokens(self.price.to_f64());
-        self.value(base).map(|exposure| [exposure, exposure + quote])
+    fn gas(&self) -> Amount {
+        self.terms.costs.gas
     }
 
-    /// The same, with the other tokens that are at risk counted in.
-    fn risk_and_equity(&self) -> Result<[Amount; 2], &'static str> {
-        let [exposure, equity] = self.exposure_and_equity()?;
-        Ok([exposure + self.books.staked(|stake| !stake.is_refuge), equity])
+    fn loan(&self) -> Loan {
+        self.portfolio.loan_in(self.market)
     }
 
-    /// The market of one of its tokens, and the price there.
-    fn spot(&self, base: Token) -> Result<(Market, Price), &'static str> {
-        let price = self.books.stake(base).map_or(Some(self.price), |stake| stake.price);
-        Ok((Market { base, ..self.strategy.market }, price.ok_or(NO_PRICE)?))
+    fn has_liquidity(&self) -> bool {
+        self.portfolio.liquidity_in(self.market).is_some()
     }
 
-    /// The cash, less this order's gas and a reserve for the sale that gets out again.
+    fn value(&self, base: Amount) -> Result<Amount, Infeasible> {
+        self.price.value(base, self.market.quote).map_err(|_| Infeasible::TooLarge)
+    }
+
+    /// What all of this instrument's base tokens are worth, and what everything is.
+    ///
+    /// The other instruments are valued in floats, so that an order costs the same to size however many there are.
+    fn exposure_and_equity(&self) -> Result<[Amount; 2], Infeasible> {
+        let (price, valuation) = (self.price.to_f64(), self.account.valuation());
+        let exposure = self.value(self.portfolio.base_tokens(self.id, price))?;
+        let price_of = |token| if token == self.market.base { price } else { self.portfolio.price_of(token) };
+        let others = valuation.at_risk() + valuation.in_refuge() - valuation.worth(self.id);
+        Ok([exposure, exposure + self.portfolio.quote_tokens(price_of) + self.quote(others)])
+    }
+
+    /// What the other instruments will have at risk, once the open orders have filled.
+    fn risk_elsewhere(&self) -> Amount {
+        let (valuation, reserved) = (self.account.valuation(), self.account.reserved);
+        let own = if self.holding.instrument.is_refuge { 0.0 } else { valuation.worth(self.id) };
+        self.quote(valuation.at_risk() - own) + reserved.bought - reserved.sold
+    }
+
+    /// The cash that one more order may spend, once the open orders have filled.
     fn spendable(&self) -> Amount {
-        self.books.cash - self.strategy.costs.gas - self.strategy.costs.gas
+        let reserved = self.account.reserved;
+        self.terms.spendable(self.portfolio.cash() + reserved.proceeds - reserved.spending)
     }
 
     /// A move that leaves exposure as it is.
-    fn moving(&self, kind: MoveKind, tokens: [Amount; 2]) -> Order {
-        let adds = matches!(kind, MoveKind::Provide | MoveKind::Supply | MoveKind::Borrow);
+    fn moving(&self, moved: Move) -> Order {
+        let adds = matches!(moved.kind, MoveKind::Provide | MoveKind::Supply | MoveKind::Borrow);
         let risk = if adds { Risk::Adds } else { Risk::Reduces };
-        let assessment = Assessment { risk, size: self.quote(0.0), exposure_after: 0.0 };
-        Order { step: Step::Move(Move::new(kind, tokens, self.price)), then: None, assessment }
+        self.order(OrderKind::Move(moved), Assessment { risk, size: self.no_quote(), exposure_after: 0.0 })
     }
 
-    /// What an order would do at this planner's price, from these books.
-    pub(crate) fn fill(&self, order: &Order) -> Result<Receipt, &'static str> {
-        let (books, market, price) = (self.books, self.strategy.market, self.price.to_f64());
-        let mut moved = match order.step {
-            Step::Swap(swap) => {
-                let (market, price) = self.spot(swap.asset())?;
-                return self.strategy.costs.fill(market, swap.side, swap.pay, price).map(Receipt::Fill);
-            }
-            Step::Move(wanted) => Move { price: self.price, gas: self.strategy.costs.gas, ..wanted },
-        };
-        match (moved.kind, moved.range) {
-            (MoveKind::Provide, Some(range)) => {
-                moved.liquidity = range.liquidity_for(market, price, moved.tokens);
-                let used = range
-                    .holds(market, price)
-                    .map(|each| each * moved.liquidity as f64 / market.liquidity_unit());
-                moved.tokens = [0, 1]
-                    .map(|at| Amount::nearest(used[at], moved.tokens[at].token()).min(moved.tokens[at]));
-                if moved.liquidity == 0 || worth(moved.tokens, self.price) <= moved.gas {
-                    return Err("the price has left the range, and the tokens do not suit it");
-                }
-            }
-            (MoveKind::Repay, _) if self.strategy.lending.liquidation(books, self.price).is_some() => {
-                return Err("a liquidator came first");
-            }
-            (MoveKind::Repay, _) => moved.tokens[1] = moved.tokens[1].min(books.debt),
-            (MoveKind::Withdraw, _) => moved.tokens = self.position()?.principal(price),
-            (MoveKind::Redeem | MoveKind::Borrow, _) => {
-                let mut after = *books;
-                after.settle(&Receipt::Move(moved));
-                if self.strategy.lending.health(&after, price) < 1.0
-                    && (moved.kind == MoveKind::Borrow || moved.tokens[0].is_positive())
-                {
-                    return Err("the lender refuses, since the loan would be open to liquidation");
-                }
-            }
-            _ => {}
-        }
-        Ok(Receipt::Move(moved))
+    fn move_base(&self, kind: MoveKind, tokens: Amount) -> Order {
+        self.moving(Move::new(kind, [tokens, self.no_quote()], self.price))
+    }
+
+    fn move_quote(&self, kind: MoveKind, tokens: Amount) -> Order {
+        self.moving(Move::new(kind, [self.no_base(), tokens], self.price))
+    }
+
+    fn order(&self, kind: OrderKind, assessment: Assessment) -> Order {
+        Order { kind, needs_sales: false, instrument: self.id, then: None, assessment }
     }
 }
 
-impl Order {
-    fn then(self, goal: Goal) -> Self {
-        Self { then: Some(goal.into()), ..self }
-    }
-
-    /// A step toward more risk is held to the same limits as the last, so that none is taken in vain.
-    fn adding(mut self) -> Self {
-        if self.is_exit() {
-            self.assessment = Assessment {
-                risk: Risk::Adds,
-                size: Amount::zero(self.assessment.size.token()),
-                exposure_after: 0.0,
-            };
-        }
-        self
-    }
+fn share_of(amount: Amount, share: f64) -> Amount {
+    amount.share(golem_core::Share::nearest(share))
 }

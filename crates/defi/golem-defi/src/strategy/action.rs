@@ -6,8 +6,7 @@ use golem_core::{Untrusted, format, text};
 
 use super::Diagnostic;
 use super::document::Entry;
-use super::rule::expression_in;
-use crate::expr::{Expr, Scope, Typed};
+use crate::expr::{self, Expr, Scope, Typed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verb {
@@ -42,7 +41,12 @@ const VERBS: [(&str, Verb, &str); 12] = [
 
 impl Verb {
     pub(crate) fn is_swap(self) -> bool {
-        matches!(self, Self::Target | Self::Buy | Self::Sell | Self::Shelter)
+        self.only_trades() || self == Self::Shelter
+    }
+
+    /// Whether it only buys and sells its market's base token.
+    pub(crate) fn only_trades(self) -> bool {
+        matches!(self, Self::Target | Self::Buy | Self::Sell)
     }
 
     /// Whether it is passed over when there is a position in the pool, or when there is none.
@@ -83,7 +87,7 @@ pub(super) fn read_action(
     };
     if verb == Verb::Shelter && !scope.has_refuge {
         return Err(word_place.says("`shelter` needs a refuge").hint("add a line like refuge = \"USDT\""));
-    } else if scope.market.is_some() && !matches!(verb, Verb::Target | Verb::Buy | Verb::Sell) {
+    } else if scope.market.prefix.is_some() && !verb.only_trades() {
         return Err(word_place
             .says(format!("`{word}` works only in the first market"))
             .hint("remove this rule's `market`"));
@@ -152,4 +156,18 @@ fn read_amount(
         }
         _ => Ok(size),
     }
+}
+
+/// Reads part of an entry's text as an expression of the type that `expect` takes.
+pub(super) fn expression_in<T>(
+    entry: &Entry,
+    part: std::ops::Range<usize>,
+    scope: &mut Scope,
+    expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
+) -> Result<T, Diagnostic> {
+    let (offset, text) = (part.start, &entry.text[part]);
+    let whole = text.len() - text.trim_start().len()..text.len();
+    expr::parse(text, scope)
+        .and_then(|typed| expect(typed, whole))
+        .map_err(|mistake| entry.locate(mistake, offset))
 }

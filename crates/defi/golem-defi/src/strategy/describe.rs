@@ -3,16 +3,15 @@
 use golem_core::Untrusted;
 use golem_core::format::{count, duration, money, setting};
 use golem_mortality::OnDeath;
+use golem_portfolio::Market;
 use golem_safety::Limits;
 
 use super::{Rule, Strategy, Verb};
-use crate::Market;
 
 impl Strategy {
     /// What one of its rules does, as a sentence.
     pub fn describe_rule(&self, rule: &Rule) -> String {
-        let (Market { base, quote }, refuge) = (self.market, self.others.last().map(|other| other.token));
-        let base = rule.market.map_or(base, |(_, token)| token);
+        let Market { base, quote } = self.instruments[rule.instrument.0].market;
         let size = rule.size.words(&self.terms);
         let range = || {
             let ends = Vec::from_iter(rule.bounds.iter().flatten().map(|end| end.words(&self.terms)));
@@ -33,7 +32,7 @@ impl Strategy {
             (Verb::Withdraw, _) => "take its liquidity and its fees out of the pool".into(),
             (Verb::Collect, _) => "collect its fees".into(),
             (Verb::Compound, _) => "collect its fees and add them to its liquidity".into(),
-            (Verb::Shelter, _) => format!("keep {size} of its idle {quote} in {}", refuge.unwrap_or(quote)),
+            (Verb::Shelter, _) => format!("keep {size} of its idle {quote} in {base}"),
             (Verb::Lend, _) => format!("keep {size} of its idle {quote} lent"),
             (Verb::Borrow, Some(0.0)) => format!("repay its loan and take its {base} back"),
             (Verb::Borrow, _) => format!("owe {size} of equity in {quote}, against its {base}"),
@@ -41,7 +40,7 @@ impl Strategy {
         let first = self
             .rules
             .iter()
-            .find(|other| other.lane() == rule.lane())
+            .find(|other| other.instrument == rule.instrument)
             .is_some_and(|first| first.name == rule.name);
         let mut sentence = match &rule.when {
             Some(when) => format!("When {}, {action}.", when.words(&self.terms)),
@@ -64,7 +63,7 @@ impl Strategy {
     /// Its costs, limits and terms of life, each as a heading and a few sentences. `archetype` is the name and the
     /// limits of the one that it runs under.
     pub fn describe_terms(&self, archetype: Option<(&Untrusted, &Limits)>) -> Vec<(&'static str, String)> {
-        let costs = self.costs;
+        let costs = self.costs();
         let (fee, slippage) = (setting(costs.fee.to_f64()), setting(costs.slippage.to_f64()));
         let costs =
             format!("Each trade pays a {fee} fee, {slippage} slippage and {} of gas.", money(costs.gas));
@@ -115,15 +114,15 @@ impl Strategy {
     }
 
     fn describe_positions(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let (uses, lending) = (|verb| self.rules.iter().any(|rule| rule.verb == verb), self.lending);
-        let pool = format!("Liquidity goes into a pool with a {} fee.", setting(self.pool.fee.to_f64()));
+        let (uses, lending) = (|verb| self.rules.iter().any(|rule| rule.verb == verb), self.lending());
+        let pool = format!("Liquidity goes into a pool with a {} fee.", setting(self.pool().fee.to_f64()));
         let loans = format!(
             "It borrows only down to a health of {0}, and below {1} repays back to {0}. Under 1, a loan is liquidated.",
             lending.target_health, lending.min_health
         );
-        let markets = "The rules of each market, and those of a refuge, are read apart. One order is sent at a tick, and a sale or a move to the refuge comes first.";
+        let markets = "The rules of each market, and those of a refuge, are read apart. All orders are sized at the close and fill at the next open, sales first.";
         [
-            (!self.others.is_empty()).then(|| ("Markets", markets.into())),
+            (self.instruments.len() > 1).then(|| ("Markets", markets.into())),
             uses(Verb::Provide).then_some(("Pool", pool)),
             uses(Verb::Borrow).then_some(("Loans", loans)),
         ]
@@ -133,9 +132,8 @@ impl Strategy {
 
     fn describe_limits(&self, limits: Limits) -> String {
         let stop = limits.resume_after.map_or("for good".into(), |wait| format!("for {}", duration(wait)));
-        let others = self.others.iter().filter(|other| !other.is_refuge).map(|other| other.token);
-        let traded =
-            Vec::from_iter([self.market.base].into_iter().chain(others).map(|token| token.to_string()));
+        let traded = self.instruments.iter().filter(|instrument| !instrument.is_refuge);
+        let traded = Vec::from_iter(traded.map(|instrument| instrument.base().to_string()));
         let sentences = [
             limits
                 .max_position

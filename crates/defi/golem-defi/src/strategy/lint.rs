@@ -4,7 +4,7 @@ use golem_core::format;
 use golem_ta::IndicatorKind;
 
 use super::{Diagnostic, Rule, Strategy, Verb, reach};
-use crate::expr::{Expr, Facts, Function, Measure, Op};
+use crate::expr::{self, Expr, Function, Inputs, Measure, Op};
 
 static ALWAYS: Expr = Expr::Truth(true);
 
@@ -48,12 +48,12 @@ impl Strategy {
             }
             let gets_base = |rule: &Rule| {
                 matches!(rule.verb, Verb::Target | Verb::Buy | Verb::Provide)
-                    && rule.market.is_none()
+                    && rule.market.prefix.is_none()
                     && !rule.only_reduces()
             };
             if rule.verb == Verb::Borrow && !rule.only_reduces() && !self.rules.iter().any(gets_base) {
                 warnings.push(
-                    about(&format!("needs {} to pledge, and no rule buys any", self.market.base))
+                    about(&format!("needs {} to pledge, and no rule buys any", self.market().base))
                         .hint("add a `target` rule"),
                 );
             }
@@ -68,12 +68,18 @@ impl Strategy {
             .iter()
             .map(|(name, place)| place.says(format!("no rule uses the parameter `{name}`")));
         warnings.extend(unused);
+        let hiding = self.document.params.entries.iter().filter(|param| expr::is_built_in(&param.key));
+        warnings.extend(hiding.map(|param| {
+            let name = &param.key;
+            let message = format!("the parameter `{name}` hides the built-in `{name}` from every rule");
+            param.place.says(message).help(format!("to use both, call it `my_{name}`"))
+        }));
         warnings
     }
 
     fn unreachable(&self, index: usize) -> Option<(String, String)> {
         let (own, mut reads_position) = (self.rules[index].when_or_always(), false);
-        own.visit(&mut |node| reads_position |= *node == Expr::Position);
+        own.visit(&mut |node| reads_position |= matches!(node, Expr::Position(_)));
         // The search takes a position to be at most 1, and a loan lifts that.
         if reads_position && self.borrows() {
             return None;
@@ -85,7 +91,7 @@ impl Strategy {
         // A rule that can be passed over stands in nobody's way.
         let earlier: Vec<&Rule> = self.rules[..index]
             .iter()
-            .filter(|rule| rule.lane() == self.rules[index].lane())
+            .filter(|rule| rule.instrument == self.rules[index].instrument)
             .filter(|rule| rule.every.is_none() && !rule.is_gated() && !rule.verb.may_be_needless())
             .collect();
         let alone = earlier.iter().find(|rule| reach::never(own, &[rule.when_or_always()], &self.terms));
@@ -95,7 +101,8 @@ impl Strategy {
             None if reach::never(own, &all, &self.terms) => "an earlier rule holds".into(),
             None => return None,
         };
-        let waits = earlier.iter().any(|rule| rule.terms & !self.rules[index].terms != 0);
+        let waits =
+            earlier.iter().any(|rule| rule.terms.iter().any(|term| !self.rules[index].terms.contains(term)));
         let when = if waits { " once the windows are full" } else { "" };
         Some((
             format!("can never be reached{when}: {culprit} whenever it does"),
@@ -108,7 +115,7 @@ impl Strategy {
         let stop = Some(&self.rules[index]).filter(|rule| rule.only_reduces() && rule.watches_drawdown())?;
         let overrides = |rule: &&Rule| {
             rule.every.is_none()
-                && rule.lane() == stop.lane()
+                && rule.instrument == stop.instrument
                 && !rule.only_reduces()
                 && !rule.watches_drawdown()
                 && !rule.verb.may_be_needless()
@@ -134,7 +141,7 @@ impl Strategy {
                         let complaint = format!(
                             "moves {} by {share} {}, and not by {percent} of it",
                             words(),
-                            self.market.quote
+                            self.market().quote
                         );
                         Some((complaint, format!("multiply by (1 {sign} {percent})")))
                     }
@@ -162,9 +169,9 @@ impl Strategy {
 
     fn unit(&self, expr: &Expr) -> Option<Unit> {
         Some(match expr {
-            Expr::Price | Expr::PriceOf(_) => Unit::Price,
-            Expr::Position if self.borrows() => Unit::Ratio(5.0),
-            Expr::Position | Expr::PositionIn(_) | Expr::Drawdown => Unit::Ratio(1.0),
+            Expr::Price(_) => Unit::Price,
+            Expr::Position(_) if self.borrows() => Unit::Ratio(5.0),
+            Expr::Position(_) | Expr::Drawdown => Unit::Ratio(1.0),
             Expr::Measure(Measure::RangeLow | Measure::RangeHigh) => Unit::Price,
             Expr::Measure(Measure::Provided | Measure::Lent | Measure::Sheltered | Measure::Debt) => {
                 Unit::Ratio(2.0)
@@ -195,17 +202,9 @@ impl Rule {
 
     /// Whether its range is empty at any price. What reads more than the price is not a number here.
     fn is_upside_down(&self) -> bool {
-        let (unknown, others) = (f64::NAN, &[[f64::NAN; 2]; crate::Other::MAX]);
         let is_empty = |[low, high]: &[Expr; 2], price| {
-            let facts = Facts {
-                price,
-                position: unknown,
-                drawdown: unknown,
-                terms: &[unknown; 64],
-                measures: &[unknown; Measure::ALL.len()],
-                others,
-            };
-            low.value(&facts) >= high.value(&facts)
+            let inputs = Inputs { market: self.market.id, price, ..Inputs::UNKNOWN };
+            low.value(&inputs) >= high.value(&inputs)
         };
         self.bounds
             .as_ref()

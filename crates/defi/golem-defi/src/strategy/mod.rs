@@ -22,33 +22,35 @@ use document::Document;
 pub use document::Override;
 use golem_core::{Amount, Span, Token, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
+use golem_portfolio::{Costs, Instrument, InstrumentId, LoanTerms, Market, PoolTerms, Simulator};
 pub use rule::{Param, ParamValue, Rule};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use template::Template;
 use tunable::Tunable;
 
-use crate::expr::{Expr, Scope, Term};
-use crate::{Costs, Lending, Market, Other, Pool};
+use crate::expr::{Expr, Measure, Scope, Term};
 
 /// No prompt has room for more characters than this.
 const MAX_PROSE: usize = 32_000;
+/// The cost of a market's shadow records grows with the square of its rules.
+const MAX_RULES_A_MARKET: usize = 32;
 
 /// A strategy that has passed every check that needs no market data.
 #[derive(Clone, Debug)]
 pub struct Strategy {
     words: Words,
-    pub(crate) market: Market,
-    pub(crate) others: Vec<Other>,
+    /// Its markets in the order that they are listed, and then any refuge.
+    pub(crate) instruments: Vec<Instrument>,
     pub(crate) capital: Amount,
-    pub(crate) costs: Costs,
-    pub(crate) pool: Pool,
-    pub(crate) lending: Lending,
+    pub(crate) simulator: Simulator,
     settings: Settings,
     params: Vec<Param>,
     /// Each parameter that no rule uses.
     unused: Vec<(String, Place)>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) terms: Vec<Term>,
+    /// What its rules read of liquidity, loans and the refuge.
+    pub(crate) measures: Vec<Measure>,
     /// Where each term is first used.
     term_places: Vec<Place>,
     tunable: Vec<Tunable>,
@@ -129,12 +131,13 @@ impl Strategy {
     fn build(words: Words, written: Arc<Document>, source: Source) -> Result<Self, Diagnostic> {
         let mut document = std::borrow::Cow::Borrowed(&*written);
         source.tuning.iter().try_for_each(|set| document.to_mut().apply(set))?;
-        let (market, others) = settings::markets(&document.settings)?;
+        let instruments = settings::instruments(&document.settings)?;
+        let market = instruments[0].market;
         let capital = document.settings.require("capital", "10000")?.positive_amount(market.quote)?;
         let (mut scope, mut params) = (Scope::default(), Vec::new());
-        let traded = others.iter().filter(|other| !other.is_refuge).map(|other| other.token);
-        scope.markets = [market.base].into_iter().chain(traded).collect();
-        scope.has_refuge = others.iter().any(|other| other.is_refuge);
+        let traded = instruments.iter().filter(|instrument| !instrument.is_refuge);
+        scope.markets = traded.map(|instrument| instrument.base()).collect();
+        scope.has_refuge = scope.markets.len() < instruments.len();
         for entry in &document.params.entries {
             let (param, typed) = Param::read(entry)?;
             scope.params.push((param.name.clone(), typed, false));
@@ -144,15 +147,13 @@ impl Strategy {
         let unused = scope.params.iter().zip(&document.params.entries).filter(|((.., used), _)| !used);
         Ok(Self {
             words,
-            market,
-            others,
+            instruments,
             capital,
-            costs: settings::costs(&document.settings, market)?,
-            pool: settings::pool(&document.settings, market)?,
-            lending: settings::lending(&document.settings)?,
+            simulator: settings::simulator(&document.settings, market)?,
             settings: settings::engine(&document.settings, market)?,
             params,
             unused: unused.map(|(_, entry)| (entry.key.clone(), entry.place.clone())).collect(),
+            measures: measures_read(&rules),
             rules,
             terms: scope.terms,
             term_places,
@@ -173,14 +174,28 @@ impl Strategy {
         &self.words.prose
     }
 
-    /// The tokens that it may hold besides that of its main market.
-    pub fn others(&self) -> &[Other] {
-        &self.others
+    /// Its markets in the order that they are listed, and then any refuge. That is the order of [`InstrumentId`].
+    pub fn instruments(&self) -> &[Instrument] {
+        &self.instruments
     }
 
-    /// Its main market.
+    /// The market that is listed first. Its bars are the clock, it is the one that is forecast, and results are set
+    /// beside holding it.
     pub fn market(&self) -> Market {
-        self.market
+        self.instruments[0].market
+    }
+
+    /// Where cash goes when the quote token loses its peg, if anywhere.
+    #[inline]
+    pub fn refuge(&self) -> Option<InstrumentId> {
+        let last = self.instruments.len() - 1;
+        self.instruments[last].is_refuge.then_some(InstrumentId(last))
+    }
+
+    /// Whether it trades more than one market, a refuge aside.
+    #[inline]
+    pub fn has_several_markets(&self) -> bool {
+        self.instruments.get(1).is_some_and(|second| !second.is_refuge)
     }
 
     /// What it starts with.
@@ -190,27 +205,22 @@ impl Strategy {
 
     /// What its trades are taken to cost.
     pub fn costs(&self) -> Costs {
-        self.costs
+        self.simulator.costs
     }
 
     /// The pool that it provides liquidity to.
-    pub fn pool(&self) -> Pool {
-        self.pool
+    pub fn pool(&self) -> PoolTerms {
+        self.simulator.pool
     }
 
     /// Its lender's terms, and its guard against liquidation.
-    pub fn lending(&self) -> Lending {
-        self.lending
+    pub fn lending(&self) -> LoanTerms {
+        self.simulator.lending
     }
 
     /// Whether every rule is a purchase or a sale.
     pub fn only_swaps(&self) -> bool {
         self.rules.iter().all(|rule| rule.verb.is_swap())
-    }
-
-    /// Whether two balances are all that it can have.
-    pub(crate) fn is_plain(&self) -> bool {
-        self.only_swaps() && self.others.is_empty()
     }
 
     /// Whether a rule provides liquidity.
@@ -247,6 +257,12 @@ impl Strategy {
     /// [`Notes::terms`](crate::Notes::terms).
     pub fn terms(&self) -> Vec<String> {
         self.terms.iter().map(Term::to_string).collect()
+    }
+
+    /// What its rules read of liquidity, loans and the refuge, such as `health`, in the order of
+    /// [`Notes::measures`](crate::Notes::measures).
+    pub fn measures(&self) -> Vec<&'static str> {
+        self.measures.iter().map(|&measure| Measure::ALL[measure as usize].0).collect()
     }
 
     /// Whether a rule uses the Golem's forecasts, and so needs the oracle.
@@ -293,6 +309,22 @@ impl Strategy {
     }
 }
 
+fn measures_read(rules: &[Rule]) -> Vec<Measure> {
+    let mut is_read = [false; Measure::ALL.len()];
+    for expression in rules.iter().flat_map(Rule::expressions) {
+        expression.visit(&mut |node| {
+            if let Expr::Measure(measure) = node {
+                is_read[*measure as usize] = true;
+            }
+        });
+    }
+    Measure::ALL
+        .into_iter()
+        .map(|(_, measure)| measure)
+        .filter(|&measure| is_read[measure as usize])
+        .collect()
+}
+
 fn read_rules(
     document: &Document,
     scope: &mut Scope,
@@ -303,11 +335,17 @@ fn read_rules(
         return Err(document.settings.place.says("the strategy has no rule").hint(help));
     }
     if let Some(extra) = document.rules.get(MAX_RULES) {
-        return Err(extra.place.says(format!("a strategy can have at most {MAX_RULES} rules")));
+        return Err(extra.place.says(format!("a strategy can have at most {MAX_RULES} rules in all")));
     }
     let (mut rules, mut term_places) = (Vec::<Rule>::new(), Vec::new());
     for table in &document.rules {
-        let rule = Rule::read(table, scope, quote, &mut term_places)?;
+        let mut rule = Rule::read(table, scope, quote, &mut term_places)?;
+        rule.slot = rules.iter().filter(|earlier| earlier.market == rule.market).count();
+        if rule.slot == MAX_RULES_A_MARKET {
+            return Err(table
+                .place
+                .says(format!("a strategy can have at most {MAX_RULES_A_MARKET} rules for each market")));
+        }
         if rules.iter().any(|earlier| earlier.name == rule.name) {
             let message = format!("there is already a rule named “{}”", rule.name);
             return Err(rule

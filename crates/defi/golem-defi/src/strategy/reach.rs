@@ -6,7 +6,7 @@
 
 use golem_ta::IndicatorKind;
 
-use crate::expr::{Expr, Function, Op, Term};
+use crate::expr::{Expr, Function, MarketRef, Op, Term};
 
 /// Past this many steps the search gives up, and claims nothing.
 const MAX_WORK: usize = 2_000_000;
@@ -93,16 +93,16 @@ fn bounds(quantity: Quantity<'_>, terms: &[Term]) -> (f64, f64) {
     };
     // A window includes the present close, so the price is never outside its extremes.
     let rank = |expr: &Expr| match kind(expr) {
-        _ if matches!(expr, Expr::Term(term) if terms[*term].market.is_some()) => None,
+        _ if matches!(expr, Expr::Term(term) if terms[*term].market.prefix.is_some()) => None,
         Some(IndicatorKind::Lowest) => Some(-1),
         Some(IndicatorKind::Highest) => Some(1),
-        _ => (*expr == Expr::Price).then_some(0),
+        _ => (*expr == Expr::Price(MarketRef::default())).then_some(0),
     };
     match quantity {
-        (Expr::Position | Expr::Drawdown, None) => (0.0, 1.0),
+        (Expr::Position(_) | Expr::Drawdown, None) => (0.0, 1.0),
         (expr, None) if kind(expr) == Some(IndicatorKind::Rsi) => (0.0, 100.0),
         (expr, None) if kind(expr) == Some(IndicatorKind::Return) => (-1.0, f64::MAX),
-        (Expr::Price | Expr::Term(_) | Expr::Abs(_), None) => (0.0, f64::MAX),
+        (Expr::Price(_) | Expr::Term(_) | Expr::Abs(_), None) => (0.0, f64::MAX),
         (left, Some(right)) if left == right => (0.0, 0.0),
         (left, Some(right)) => match rank(left).zip(rank(right)) {
             Some((left, right)) if left < right => (f64::MIN, 0.0),

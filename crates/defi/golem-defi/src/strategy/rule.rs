@@ -1,12 +1,13 @@
 //! One `[[rule]]`, and the `[params]` that rules use.
 
 use golem_core::{Span, Token, Untrusted, format};
+use golem_portfolio::InstrumentId;
 
 use super::Diagnostic;
-use super::action::{Verb, read_action};
+use super::action::{Verb, expression_in, read_action};
 use super::diagnostic::Place;
 use super::document::{Entry, Table};
-use crate::expr::{self, Elsewhere, Expr, Scope, Typed};
+use crate::expr::{self, Expr, MarketRef, Scope, Typed};
 
 const MAX_NAME: usize = 200;
 
@@ -16,7 +17,12 @@ pub struct Rule {
     pub(crate) name: Untrusted,
     pub(crate) when: Option<Expr>,
     pub(crate) verb: Verb,
-    pub(crate) market: Option<Elsewhere>,
+    /// The market that its names are about.
+    pub(crate) market: MarketRef,
+    /// What it trades: its market, or the refuge. Rules compete only with those of the same instrument.
+    pub(crate) instrument: InstrumentId,
+    /// Its place among the rules of its market, which share their shadows.
+    pub(crate) slot: usize,
     pub(crate) size: Expr,
     /// The ends of the range that it provides in.
     pub(crate) bounds: Option<[Expr; 2]>,
@@ -24,8 +30,8 @@ pub struct Rule {
     /// What the owner wrote. See [`Self::is_gated`].
     pub(crate) gate: bool,
     pub(crate) heed: bool,
-    /// A bit for each of the strategy's terms that it uses.
-    pub(crate) terms: u64,
+    /// The places of the strategy's terms that it uses.
+    pub(crate) terms: Vec<usize>,
     pub(crate) place: Place,
     when_text: Option<Untrusted>,
     do_text: Untrusted,
@@ -35,6 +41,11 @@ impl Rule {
     /// The owner's name for it.
     pub fn name(&self) -> &Untrusted {
         &self.name
+    }
+
+    /// What it trades: its market, or the refuge.
+    pub fn instrument(&self) -> InstrumentId {
+        self.instrument
     }
 
     /// Its `when`, as written.
@@ -66,15 +77,6 @@ impl Rule {
         }
     }
 
-    /// Rules compete only with those of the same market. Those of the refuge are apart from all.
-    pub(crate) fn lane(&self) -> usize {
-        if self.verb == Verb::Shelter {
-            1 + crate::Other::MAX
-        } else {
-            self.market.map_or(0, |(at, _)| at + 1)
-        }
-    }
-
     /// Reads a rule. `term_places` gains the place of each term that it is the first to use.
     pub(super) fn read(
         table: &Table,
@@ -86,7 +88,7 @@ impl Rule {
         if name.text.is_empty() || name.text.chars().count() > MAX_NAME {
             return Err(name.wrong(format_args!("must have 1 to {MAX_NAME} characters")));
         }
-        scope.market = table.get("market").map_or(Ok(None), |entry| {
+        scope.market = table.get("market").map_or(Ok(MarketRef::default()), |entry| {
             let own = entry
                 .text
                 .split_once('/')
@@ -105,15 +107,26 @@ impl Rule {
             .get("every")
             .map(|every| every.span().or_else(|_| expression(every, scope, Typed::duration)));
 
-        let mut terms = 0;
+        let mut terms = Vec::new();
         for expr in condition.iter().chain([&size]).chain(bounds.iter().flatten()) {
-            expr.visit(&mut |node| terms |= if let Expr::Term(term) = node { 1 << term } else { 0 });
+            expr.visit(&mut |node| {
+                if let Expr::Term(term) = node {
+                    terms.push(*term);
+                }
+            });
         }
         Ok(Self {
             name: Untrusted::new(&name.text),
             when: condition,
             verb,
             market: scope.market,
+            // The refuge is listed after every market.
+            instrument: if verb == Verb::Shelter {
+                InstrumentId(scope.markets.len())
+            } else {
+                scope.market.id
+            },
+            slot: 0,
             size,
             bounds,
             every: every.transpose()?,
@@ -134,20 +147,6 @@ fn expression<T>(
     expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
 ) -> Result<T, Diagnostic> {
     expression_in(entry, 0..entry.text.len(), scope, expect)
-}
-
-/// The same for a part of it.
-pub(super) fn expression_in<T>(
-    entry: &Entry,
-    part: std::ops::Range<usize>,
-    scope: &mut Scope,
-    expect: fn(Typed, std::ops::Range<usize>) -> Result<T, expr::Mistake>,
-) -> Result<T, Diagnostic> {
-    let (offset, text) = (part.start, &entry.text[part]);
-    let whole = text.len() - text.trim_start().len()..text.len();
-    expr::parse(text, scope)
-        .and_then(|typed| expect(typed, whole))
-        .map_err(|mistake| entry.locate(mistake, offset))
 }
 
 /// A named value from `[params]`.
@@ -223,7 +222,7 @@ impl Param {
                 .says(message)
                 .hint("name it with letters, digits and underscores, a letter first"));
         }
-        if expr::is_reserved(name) {
+        if expr::is_keyword(name) {
             return Err(entry
                 .place
                 .says(format!("`{name}` already has a meaning in rules"))

@@ -3,10 +3,11 @@
 use golem_core::{Amount, Share, Token};
 use golem_heartbeat::Settings;
 use golem_mortality::{LifeSettings, OnDeath};
+use golem_portfolio::{Costs, Instrument, LoanTerms, Market, PoolTerms, Simulator, token_named};
 
 use super::Diagnostic;
 use super::document::{Entry, Table};
-use crate::{Costs, HostingTier, Lending, Market, Other, Pool};
+use crate::hosting::HostingTier;
 
 impl Table {
     fn read<T>(
@@ -35,41 +36,45 @@ impl Table {
     }
 }
 
-/// The main market, and the other tokens with the refuge last.
-pub(super) fn markets(table: &Table) -> Result<(Market, Vec<Other>), Diagnostic> {
+/// The markets in the order that they are listed, and then the refuge.
+pub(super) fn instruments(table: &Table) -> Result<Vec<Instrument>, Diagnostic> {
     let entry = table.require("market", "\"ETH/USDC\"")?;
     let markets: Option<Vec<Market>> = entry.text.split(',').map(Market::parse).collect();
     let markets = markets.ok_or_else(|| {
         entry.wrong("is not two different symbols with a slash between").hint("write it like \"ETH/USDC\"")
     })?;
-    let (main, mut others) = (markets[0], Vec::<Other>::new());
-    if markets.iter().any(|market| market.quote != main.quote) {
+    let quote = markets[0].quote;
+    if markets.iter().any(|market| market.quote != quote) {
         return Err(entry.wrong("must all have the same second token, since they share its capital"));
     }
-    let refuge = table.read("refuge", |entry| {
-        let token = crate::market::token(&entry.text).ok().filter(|&token| token != main.quote);
-        token
-            .map(|token| (token, true, entry.clone()))
-            .ok_or_else(|| entry.wrong("is not another token's symbol").hint("write it like \"USDT\""))
-    })?;
-    for (token, is_refuge, entry) in
-        markets[1..].iter().map(|market| (market.base, false, entry.clone())).chain(refuge)
-    {
-        if token == main.base || others.iter().any(|other| other.token == token) {
-            return Err(entry.wrong(format_args!("names {token} a second time")));
-        } else if others.len() == Other::MAX {
-            return Err(entry.wrong(format_args!(
-                "is past the limit of {} markets, with a refuge as one",
-                Other::MAX + 1
-            )));
+    let refuge = table.get("refuge").map(|entry| match token_named(&entry.text) {
+        Ok(base) if base != quote => {
+            Ok((Instrument { market: Market { base, quote }, is_refuge: true }, entry))
         }
-        others.push(Other { token, is_refuge });
+        _ => Err(entry.wrong("is not another token's symbol").hint("write it like \"USDT\"")),
+    });
+    let traded = markets.into_iter().map(|market| (Instrument::traded(market), entry));
+    let mut instruments = Vec::<Instrument>::new();
+    for (instrument, entry) in traded.chain(refuge.transpose()?) {
+        if instruments.iter().any(|earlier| earlier.market == instrument.market) {
+            return Err(entry.wrong(format_args!("names {} a second time", instrument.base())));
+        } else if instruments.len() == Instrument::MAX {
+            let most = Instrument::MAX;
+            return Err(
+                entry.wrong(format_args!("is past the limit of {most} markets, with a refuge as one"))
+            );
+        }
+        instruments.push(instrument);
     }
-    Ok((main, others))
+    Ok(instruments)
+}
+
+pub(super) fn simulator(table: &Table, market: Market) -> Result<Simulator, Diagnostic> {
+    Ok(Simulator { costs: costs(table, market)?, pool: pool(table, market)?, lending: lending(table)? })
 }
 
 /// The defaults are for Uniswap's 0.05% ETH/USDC pool on Base, and an order of some thousands of dollars.
-pub(super) fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> {
+fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> {
     let gas = match market.quote.symbol() {
         "ETH" | "WETH" => 0.000_005,
         "BTC" | "WBTC" | "CBBTC" => 0.000_000_2,
@@ -87,8 +92,8 @@ pub(super) fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> 
     Ok(costs)
 }
 
-pub(super) fn pool(table: &Table, market: Market) -> Result<Pool, Diagnostic> {
-    let mut pool = Pool { fee: Share::nearest(0.0005), token0: None, fee_cover: 0.8 };
+fn pool(table: &Table, market: Market) -> Result<PoolTerms, Diagnostic> {
+    let mut pool = PoolTerms { fee: Share::nearest(0.0005), token0: None, fee_cover: 0.8 };
     let tiers = [("1", 1e-4), ("5", 5e-4), ("30", 3e-3), ("100", 1e-2)]
         .map(|(points, fee)| (points, Share::nearest(fee)));
     // A swap's fee may be anything, and names the pool only if there is such a pool.
@@ -113,8 +118,8 @@ pub(super) fn pool(table: &Table, market: Market) -> Result<Pool, Diagnostic> {
     Ok(pool)
 }
 
-pub(super) fn lending(table: &Table) -> Result<Lending, Diagnostic> {
-    let mut lending = Lending::default();
+fn lending(table: &Table) -> Result<LoanTerms, Diagnostic> {
+    let mut lending = LoanTerms::default();
     table.update("lending.supply_rate", &mut lending.supply_rate, Entry::share)?;
     table.update("lending.borrow_rate", &mut lending.borrow_rate, Entry::share)?;
     table.update(

@@ -152,6 +152,11 @@ impl Strategy {
         Ok(Self { longest: self.longest, ..Self::build(self.words.clone(), self.document.clone(), source)? })
     }
 
+    /// The parameters that a Golem has tuned, with their values.
+    pub fn tuning(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.source.tuning.iter().filter_map(|set| Some((set.key().strip_prefix("params.")?, set.value())))
+    }
+
     /// The same with the tuning of `old`, if both were written with the same rules and ranges.
     pub fn tuned_like(self, old: &Self) -> Self {
         let carried = || {
@@ -160,12 +165,7 @@ impl Strategy {
                 .ok()
                 .filter(|_| !old.source.tuning.is_empty() && self.tunable == old.tunable)?;
             let is_same = self.kept_from(&written).into_iter().eq((0..old.rules.len()).map(Some));
-            let values = old
-                .source
-                .tuning
-                .iter()
-                .filter_map(|set| Some((set.key().strip_prefix("params.")?, set.value())));
-            self.tuned(values).ok().filter(|_| is_same)
+            self.tuned(old.tuning()).ok().filter(|_| is_same)
         };
         carried().unwrap_or(self)
     }

@@ -1,17 +1,58 @@
 //! The strategy's rules, as the engine asks about them.
 
-use golem_core::{Amount, Price, Span, Timestamp};
+use golem_core::{Amount, Timestamp};
 use golem_dreams::{Knob, Tuning};
 use golem_heartbeat::{ActionDomain, Briefing, RuleSpec, Scenario, Stance};
 use golem_mortality::Findings;
 use golem_oracle::Prediction;
-use golem_safety::{Limit, Limits, Standing};
+use golem_portfolio::{
+    Candles, Infeasible, InstrumentId, Loan, OrderKind, PlacedOrder, Posting, Receipt, Side, Swap,
+};
+use golem_safety::{Assessment, Limit, Limits, Risk, Standing};
 
 use super::shadow::Shadow;
-use super::{Adjustment, Candles, Notes, Revision, Supply, Trading};
-use crate::expr::Function;
-use crate::planner::{Goal, Intent, Planner};
-use crate::{Order, Receipt, Side, Step};
+use super::{Adjustment, Notes, Revision, Trading};
+use crate::planner::{self, Goal, Intent, Order};
+
+impl Trading {
+    /// An order that is known only from the journal, which does not say what was to follow it.
+    pub fn recorded_order(&self, placed: &PlacedOrder) -> Order {
+        let portfolio = self.portfolio();
+        let rule = placed.rule.and_then(|rule| self.strategy.rules.get(rule));
+        let size = match &placed.kind {
+            OrderKind::Swap(swap) => portfolio.worth(swap.pay),
+            OrderKind::Move(_) => Amount::zero(portfolio.cash().token()),
+        };
+        let risk = if placed.is_exit { Risk::Reduces } else { Risk::Adds };
+        Order {
+            kind: placed.kind,
+            needs_sales: placed.needs_sales,
+            instrument: rule.map_or_else(|| portfolio.id_of(placed.kind.asset()), |rule| rule.instrument),
+            then: None,
+            assessment: Assessment { risk, size, exposure_after: 0.0 },
+        }
+    }
+
+    /// What is left of an exit that was cut down, because the pool or the wallet could not take all of it.
+    fn rest_of_exit(&self, swap: &Swap, unpaid: Amount) -> Intent {
+        let portfolio = self.portfolio();
+        let (holding, worth) = (portfolio.holding(swap.asset()), portfolio.worth(unpaid).to_f64());
+        let goal = match swap.side {
+            // Only a flight to the refuge is both a purchase and an exit.
+            Side::Buy => {
+                let sheltered = portfolio.worth(holding.balance);
+                Goal::Shelter(
+                    (sheltered.to_f64() + worth) / (sheltered + portfolio.cash() + portfolio.lent()).to_f64(),
+                )
+            }
+            Side::Sell if unpaid >= holding.balance && !portfolio.has_liquidity_or_loans() => {
+                Goal::Lower(0.0)
+            }
+            Side::Sell => Goal::Sell(worth),
+        };
+        goal.of(portfolio.id_of(swap.asset()))
+    }
+}
 
 impl ActionDomain for Trading {
     type Intent = Intent;
@@ -32,7 +73,7 @@ impl ActionDomain for Trading {
                 heeds: rule.heeds(),
                 paced: rule.every.is_some(),
                 conditional: rule.when.is_some(),
-                lane: rule.lane(),
+                lane: rule.instrument.0,
             })
             .collect()
     }
@@ -48,34 +89,21 @@ impl ActionDomain for Trading {
 
     #[inline]
     fn standing(&self) -> Standing {
-        Standing { equity: self.equity(), exposure: self.real.exposure() }
+        let valuation = self.account.valuation();
+        Standing { equity: valuation.equity(), exposure: valuation.exposure() }
     }
 
     #[inline]
     fn analyze(&mut self, predictions: &[Option<Prediction>]) {
-        let equity = self.equity();
+        let equity = self.account.valuation().equity();
         self.peak = self.peak.max(equity);
         self.real.drawdown = if self.peak > 0.0 { (1.0 - equity / self.peak).min(1.0) } else { 1.0 };
-        for (term, supply) in self.supplies.iter().enumerate() {
-            if let Supply::Forecast(function, category) = supply
-                && let Some(Some(prediction)) = predictions.get(*category)
-            {
-                self.values[term] = match function {
-                    Function::ForecastLow => libm::exp(prediction.lower),
-                    Function::ForecastHigh => libm::exp(prediction.upper),
-                    _ => {
-                        prediction.deviation
-                            * Span::YEAR.over(prediction.resolves_at - prediction.made_at).sqrt()
-                    }
-                };
-                self.ready |= 1 << term;
-            }
-        }
+        self.terms.take_forecasts(predictions);
     }
 
     #[inline]
     fn reads(&self, category: usize) -> bool {
-        self.supplies.iter().any(|supply| matches!(supply, Supply::Forecast(_, read) if *read == category))
+        self.terms.reads(category)
     }
 
     #[inline]
@@ -86,32 +114,48 @@ impl ActionDomain for Trading {
         now: Timestamp,
         limits: &Limits,
     ) -> Stance<Intent> {
-        self.stance(index, shadow.map_or(&self.real, Shadow::holder), now, limits)
+        self.stance(index, shadow, now, limits)
     }
 
     fn reduce_to(&self, exposure: f64) -> Intent {
-        if self.strategy.others.is_empty() { Goal::Lower(exposure) } else { Goal::Trim(exposure) }.into()
+        Goal::Trim(exposure).of(InstrumentId::default())
+    }
+
+    fn split(&self, intent: Intent) -> Vec<Intent> {
+        planner::split(&self.account, intent)
     }
 
     #[inline]
     fn emergency(&self) -> Option<(Limit, Intent)> {
-        let (lending, price) = (&self.strategy.lending, || self.latest.map_or(self.close, Price::to_f64));
-        let is_sick =
-            self.books.debt.is_positive() && lending.health(&self.books, price()) < lending.min_health;
-        is_sick.then(|| (Limit::MinHealth, Goal::Heal.into()))
+        let lending = &self.simulator.lending;
+        self.portfolio().loans().iter().find_map(|loan| {
+            let instrument = self.portfolio().id_of(loan.market().base);
+            let health = lending.health(loan, self.account.price(instrument)?.to_f64());
+            (health < lending.min_health).then(|| (Limit::MinHealth, Goal::Heal.of(instrument)))
+        })
     }
 
     fn can_open_positions(&self) -> bool {
-        self.has_had_positions
+        self.uses_pool_or_lender
     }
 
     fn unwinding(&self) -> Option<Intent> {
-        self.books.has_positions().then(|| Goal::Unwind.into())
+        let portfolio = self.portfolio();
+        let pools = portfolio.liquidity().iter().map(|position| position.market());
+        let market = pools.chain(portfolio.loans().iter().map(Loan::market)).next()?;
+        Some(Goal::Unwind.of(portfolio.id_of(market.base)))
     }
 
     fn simulate(&self, intent: Intent, limits: &Limits) -> Result<Order, &'static str> {
-        let price = self.latest.or(self.bar.map(|bar| bar.close)).ok_or("there is no price yet")?;
-        Planner { strategy: &self.strategy, books: &self.books, price, limits }.plan(intent)
+        planner::plan(&self.account, &self.simulator, limits, intent).map_err(Infeasible::words)
+    }
+
+    fn lane_of(&self, order: &Order) -> Option<usize> {
+        Some(order.instrument.0)
+    }
+
+    fn reserve(&mut self, order: &Order) {
+        self.account.reserve(order, self.simulator.costs.gas);
     }
 
     fn sent(&mut self, rule: usize, when: Option<Timestamp>) {
@@ -123,87 +167,72 @@ impl ActionDomain for Trading {
     }
 
     fn settle(&mut self, order: &Order, receipt: &Receipt) -> f64 {
-        self.books.complete(order, receipt);
-        let is_main = order.swap().is_none_or(|swap| swap.asset() == self.strategy.market.base);
-        if order.then.is_some() && self.has_had_positions && is_main {
-            self.latest = Some(match receipt {
-                Receipt::Fill(fill) => fill.price,
-                Receipt::Move(moved) => moved.price,
-            });
-        }
-        self.remark();
-        match (order.step, receipt) {
-            (Step::Swap(swap), Receipt::Fill(fill)) => 1.0 - fill.received.to_f64() / swap.expected.to_f64(),
+        self.account.release(order, self.simulator.costs.gas);
+        self.account.settle(order, receipt);
+        self.follow_lender(receipt);
+        self.measure();
+        match (order.swap(), receipt) {
+            (Some(swap), Receipt::Fill(fill)) => 1.0 - fill.received.to_f64() / swap.expected.to_f64(),
             _ => 0.0,
         }
     }
 
     fn failed(&mut self, order: &Order) {
-        // With one market there is nothing else to try.
-        let token = order.swap().map(crate::Swap::asset).filter(|_| !self.strategy.others.is_empty());
-        self.books.failed = token.or(self.books.failed);
+        self.account.release(order, self.simulator.costs.gas);
+        self.account.fail(order);
     }
 
     fn is_doubtful(&self, order: &Order) -> bool {
-        order.swap().is_some_and(|swap| self.books.is_doubtful(swap.asset()))
+        order.swap().is_some_and(|swap| self.account.is_doubtful(self.portfolio().id_of(swap.asset())))
     }
 
     fn remainder(&self, order: &Order, receipt: &Receipt) -> Option<Intent> {
-        let (Step::Swap(swap), Receipt::Fill(fill), None) = (order.step, receipt, order.then) else {
+        let (Some(swap), Receipt::Fill(fill), None) = (order.swap(), receipt, order.then) else {
             return order.then;
         };
-        let rest = Some(swap.pay - fill.paid).filter(|rest| order.is_exit() && rest.is_positive())?;
-        if let Some(at) = self.strategy.others.iter().position(|other| other.token == swap.asset()) {
-            let (worth, is_all) = (self.worth(rest).to_f64(), rest >= self.books.holding(rest.token()));
-            return Some(
-                match swap.side {
-                    Side::Buy => {
-                        let has = self.books.staked(|stake| stake.is_refuge);
-                        Goal::Shelter(
-                            (has.to_f64() + worth) / (has + self.books.cash + self.books.lent).to_f64(),
-                        )
-                    }
-                    Side::Sell if is_all => Goal::Hold(at, 0.0),
-                    Side::Sell => Goal::Trade(at, -worth),
-                }
-                .into(),
-            );
-        }
-        let is_all = rest >= self.books.held && !self.books.has_positions();
-        Some(if is_all { Goal::Lower(0.0) } else { Goal::Sell(self.worth(rest).to_f64()) }.into())
+        let unpaid = swap.pay - fill.paid;
+        (order.is_exit() && unpaid.is_positive()).then(|| self.rest_of_exit(swap, unpaid))
     }
 
+    #[inline]
     fn charge(&mut self, cost: Amount) {
         if cost.is_positive() {
-            self.books.compute += cost;
-            self.remark();
+            self.post(Posting::Hosting(cost));
         }
     }
 
     fn charge_inference(&mut self, cost: Amount) {
-        self.books.inference += cost;
-        self.remark();
+        if cost.is_positive() {
+            self.post(Posting::Inference(cost));
+        }
     }
 
     fn digest(order: &Order) -> [i128; 2] {
-        order.digest()
+        order.kind.digest()
     }
 
     #[inline]
     fn notes(&self) -> Notes {
-        let bar = self.bar.expect("a tick follows an observation");
-        let positions = (self.has_had_positions
-            && (self.books.has_positions() || !self.strategy.others.is_empty()))
-        .then(|| Box::new(self.books));
-        Notes { bar, drawdown: self.real.drawdown, terms: self.values.clone(), positions }
+        Notes {
+            bar: self.last_bar().expect("a tick follows an observation"),
+            drawdown: self.real.drawdown,
+            terms: smallvec::SmallVec::from_slice(self.terms.values()),
+            measures: self.strategy.measures.iter().map(|&measure| self.real.get(measure)).collect(),
+        }
     }
 
     fn shadow(&self) -> Shadow {
-        Shadow::new(&self.strategy)
+        Shadow::new(self, InstrumentId(0))
+    }
+
+    fn lane_shadow(&self, lane: usize) -> Option<Shadow> {
+        // The refuge's rules share cash with those that provide and lend, so they share a shadow too.
+        (lane > 0 && !self.strategy.instruments[lane].is_refuge)
+            .then(|| Shadow::new(self, InstrumentId(lane)))
     }
 
     fn exposure(&self, shadow: &Shadow) -> f64 {
-        shadow.holder().exposure()
+        shadow.position
     }
 
     fn pretend(
@@ -217,6 +246,7 @@ impl ActionDomain for Trading {
         shadow.order(self, rule, intent, now, limits);
     }
 
+    #[inline]
     fn advance(&self, shadow: &mut Shadow) -> f64 {
         shadow.advance(self)
     }
@@ -255,9 +285,9 @@ impl ActionDomain for Trading {
     }
 
     fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Candles)> {
-        let (bars, most) = &self.past;
-        let usable = if bars.len() + super::imagining::JUDGED < *most { 0 } else { bars.len() };
-        bars.iter().take(usable).map(|candles| (candles.bar.time + self.interval, candles.clone()))
+        let usable =
+            if self.past.len() + super::retention::JUDGED < self.past_kept { 0 } else { self.past.len() };
+        self.past.iter().take(usable).map(|candles| (candles.bar.time + self.interval, candles.clone()))
     }
 
     fn threats(&self) -> &'static [&'static str] {
@@ -269,6 +299,6 @@ impl ActionDomain for Trading {
     }
 
     fn foresee(&self, order: &Order, next: &Candles) -> Result<Receipt, &'static str> {
-        self.fill_at(order, &next.bar, next.activity.as_deref())
+        self.simulator.fill_at_open(&order.kind, self.portfolio(), next).map_err(Infeasible::words)
     }
 }

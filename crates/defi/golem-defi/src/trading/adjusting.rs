@@ -1,115 +1,116 @@
-//! Changes to the books that come from the world, and not from an order in flight.
+//! Changes to the portfolio that come from the world, and not from an open order's receipt.
 
-use golem_core::{Amount, Price, Timestamp, Untrusted};
-use serde::{Deserialize, Serialize};
+use golem_core::{Price, Timestamp, Untrusted};
+use golem_portfolio::{
+    Execution, GasPayment, LiquidityPosition, Loan, Portfolio, Posting, Receipt, UndoPoint,
+};
 
 use super::Trading;
-use crate::{Books, Position, Receipt};
 
-/// Something that a host has seen happen to the Golem's tokens. None may overdraw the books.
+/// Something that a host has seen happen to the Golem's tokens.
 #[derive(Clone, Debug)]
 pub enum Adjustment {
-    /// Tokens came in from outside, or went out if it is below zero. That is no profit or loss.
-    Transfer(Amount),
-    /// Gas was paid in ether, and was worth this much of the quote token. Below zero, it is taken back.
-    Gas(Amount),
-    /// An order by the rule of this name has turned out not to have happened. A move needs the books from before it.
-    Undo(Untrusted, Receipt, Option<Box<Books>>),
-    /// An order that was no longer in flight has filled.
-    Redo(Untrusted, Receipt),
-    /// What a chain holds for it: in the pool, and pledged, lent and owed. Until the next bar, orders are planned at this price.
-    Positions(Option<Position>, [Amount; 3], Price),
-}
-
-/// Under this share of the capital, what is left is dust, and says nothing of how the Golem is doing.
-const DUST: f64 = 1e-6;
-
-/// How things stood just after the last deposit or withdrawal.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Rebase {
-    /// What equity would have been with none.
-    earned: f64,
-    /// What it was.
-    actual: f64,
-    /// What a later change of one in the second does to the first.
-    weight: f64,
-}
-
-impl Rebase {
-    pub(super) fn index(self, actual: f64) -> f64 {
-        self.earned + (actual - self.actual) * self.weight
-    }
+    /// An entry for the books, such as a deposit or the gas of a transaction that filled nothing.
+    Post(Posting),
+    /// The gas of an order whose receipt comes next.
+    OrderGas(GasPayment),
+    /// An order that was no longer open has filled.
+    LateFill {
+        /// The name of the rule that sent it.
+        sender: Untrusted,
+        /// What it did.
+        execution: Box<Execution>,
+    },
+    /// A reorg has undone an order.
+    Reorg {
+        /// The name of the rule that sent it.
+        sender: Untrusted,
+        /// What it had done.
+        execution: Box<Execution>,
+        /// How its market stood before.
+        before: Box<UndoPoint>,
+    },
+    /// What a chain holds for it in one market. Until the next close, orders there are planned at this price.
+    Reconcile {
+        /// What is in the pool.
+        liquidity: Option<LiquidityPosition>,
+        /// What is with the lender.
+        loan: Loan,
+        /// The market's price.
+        price: Price,
+    },
+    /// The books that the journal's facts add up to, in place of its own.
+    Replace(Box<Portfolio>),
 }
 
 impl Trading {
-    /// The return of money that was there from the start, if any has since come or gone.
-    pub fn time_weighted_return(&self) -> Option<f64> {
-        self.rebased.map(|_| self.equity() / self.strategy.capital.to_f64() - 1.0)
+    /// From now on, keeps each [`Posting`] that it books, until [`Self::take_postings`].
+    pub fn recording_postings(self) -> Self {
+        Self { postings: Some(Vec::new()), ..self }
     }
 
-    fn rebase(&mut self, earned: f64) {
-        let working = self.trading_equity();
-        let weight =
-            if working > DUST * self.strategy.capital.to_f64() { earned.max(0.0) / working } else { 0.0 };
-        self.rebased = Some(Rebase { earned, actual: working - self.marks.apart, weight });
+    /// The entries that it has booked since it was last asked, if there are any.
+    #[inline]
+    pub fn take_postings(&mut self) -> Option<impl Iterator<Item = Posting>> {
+        self.postings.as_mut().filter(|postings| !postings.is_empty()).map(|postings| postings.drain(..))
     }
 
-    /// What an amount of any of its tokens is worth at the last close. With no price yet, base tokens count as nothing.
-    pub fn worth(&self, amount: Amount) -> Amount {
-        let quote = self.strategy.market.quote;
-        if amount.token() == quote {
-            return amount;
+    pub(super) fn post(&mut self, posting: Posting) {
+        self.account.post(&posting);
+        if let Some(postings) = &mut self.postings {
+            postings.push(posting);
         }
-        let size = Amount::from_units(amount.units().abs(), amount.token());
-        let price =
-            self.books.stake(amount.token()).map_or(self.bar.map(|bar| bar.close), |stake| stake.price);
-        let worth = price.and_then(|price| price.value(size, quote).ok());
-        Amount::from_units(worth.map_or(0, Amount::units) * amount.units().signum(), quote)
     }
 
     pub(super) fn book(&mut self, adjustment: Adjustment, now: Timestamp) {
         match adjustment {
-            Adjustment::Transfer(amount) => {
-                let earned = self.equity();
-                self.books.deposits += self.worth(amount);
-                *self.books.balance(amount.token()) += amount;
-                self.remark();
-                self.rebase(earned);
+            Adjustment::Post(posting) => self.post(posting),
+            Adjustment::OrderGas(payment) => self.account.edit(|portfolio| portfolio.pay_gas(&payment)),
+            Adjustment::LateFill { sender, execution } => {
+                self.account.edit(|portfolio| portfolio.execute(&execution));
+                self.follow_lender(&execution.receipt);
+                self.set_wait(&sender, Some(now));
             }
-            Adjustment::Gas(cost) => {
-                self.books.gas += cost;
-                self.books.ether_gas += cost;
+            Adjustment::Reorg { sender, execution, before } => {
+                self.account.edit(|portfolio| portfolio.reverse(&execution, &before));
+                self.set_wait(&sender, None);
             }
-            Adjustment::Positions(position, loans, price) => self.restate(position, loans, price),
-            Adjustment::Undo(rule, Receipt::Move(moved), before) => {
-                self.books.strike_move(&moved, before.as_deref().unwrap_or(&self.books.clone()));
-                self.set_wait(&rule, None);
-            }
-            Adjustment::Undo(rule, Receipt::Fill(fill), _) => {
-                self.books.strike(&fill);
-                self.set_wait(&rule, None);
-            }
-            Adjustment::Redo(rule, receipt) => {
-                self.books.settle(&receipt);
-                self.set_wait(&rule, Some(now));
-            }
+            Adjustment::Reconcile { liquidity, loan, price } => self.reconcile(liquidity, loan, price),
+            Adjustment::Replace(recorded) => self.account.edit(|portfolio| *portfolio = *recorded),
         }
-        self.remark();
+        self.measure();
     }
 
-    /// What the owner has put in or taken out by hand is no profit or loss.
-    fn restate(&mut self, position: Option<Position>, loans: [Amount; 3], price: Price) {
-        self.latest = Some(price);
-        if self.books.could_become(position, loans, price) {
-            self.books.position.iter_mut().zip(position).for_each(|(known, real)| known.owed = real.owed);
-            return self.books.restate_loans(loans, price);
+    /// A lender's receipt says what the balances are, with the interest up to then.
+    pub(super) fn follow_lender(&mut self, receipt: &Receipt) {
+        if let Receipt::Move(moved) = receipt
+            && let Some(loan) = moved.loan
+        {
+            self.follow_loan(loan, moved.price);
         }
-        let (earned, before) = (self.equity(), self.trading_equity());
-        ([self.books.pledged, self.books.lent, self.books.debt], self.books.position) = (loans, position);
-        self.remark();
-        let (change, quote) = (self.trading_equity() - before, self.strategy.market.quote);
-        self.books.deposits += Amount::nearest(change, quote) - Amount::nearest(-change, quote);
-        self.rebase(earned);
+    }
+
+    fn follow_loan(&mut self, loan: Loan, price: Price) {
+        if loan != self.portfolio().loan_in(loan.market()) {
+            self.post(self.portfolio().loan_posting(loan, price, false));
+        }
+    }
+
+    /// Fees, interest and liquidations are results. Anything else is the owner's doing, and no profit or loss.
+    fn reconcile(&mut self, liquidity: Option<LiquidityPosition>, loan: Loan, price: Price) {
+        let market = loan.market();
+        self.account.see_price(self.portfolio().id_of(market.base), price);
+        let known = self.portfolio().liquidity_in(market).copied();
+        let size = |position: Option<LiquidityPosition>| position.map(|open| open.liquidity);
+        if size(liquidity) != size(known) || !self.portfolio().loan_in(market).could_become(&loan, price) {
+            return self.post(Posting::Restated { liquidity: liquidity.map(Box::new), loan });
+        }
+        if let Some((real, known)) = liquidity.zip(known)
+            && real.owed != known.owed
+        {
+            self.post(Posting::PoolFees { owed: real.owed, is_estimated: false });
+        }
+        self.follow_loan(loan, price);
     }
 
     fn set_wait(&mut self, name: &Untrusted, since: Option<Timestamp>) {

@@ -1,18 +1,13 @@
 //! Other parameters and other futures, for dreams.
 
-use golem_core::format::count;
-use golem_core::{Price, Share, Span};
+use golem_core::{Price, Share};
 use golem_dreams::Tuning;
 use golem_heartbeat::Scenario;
-use golem_ta::{Activity, Bar};
+use golem_portfolio::{Candles, InstrumentId};
+use golem_ta::{Activity, Bar, Ohlc};
 
-use super::{Candles, Revision, Trading};
-use crate::{Diagnostic, Stake, Strategy};
-
-/// Kept beyond the longest window, to judge a tuning on.
-pub(super) const JUDGED: usize = 2_000;
-/// Bars are kept in memory and in each snapshot.
-const LONGEST_WINDOW: usize = 50_000;
+use super::{Revision, Trading};
+use crate::strategy::{Diagnostic, Param, Strategy};
 
 pub(super) const THREATS: [&str; 4] = [
     "a crash of 30% in 6 bars",
@@ -34,40 +29,29 @@ fn path(threat: usize) -> Vec<(f64, f64)> {
     [1.0].iter().chain(&closes).copied().zip(closes.iter().copied()).collect()
 }
 
-pub(super) fn bars_to_keep(strategy: &Strategy, interval: Span) -> Result<usize, Diagnostic> {
-    if let Some(knob) = strategy.knobs(interval).iter().find(|knob| knob.values.len() < 2) {
-        let complaint =
-            format!("the range of `{}` holds no other whole number of {interval} bars", knob.name);
-        return Err(strategy.about_ranges(complaint, "widen it, or use data with shorter bars"));
-    }
-    match strategy.longest.over(interval).ceil() as usize {
-        _ if !strategy.is_tunable() => Ok(0),
-        window @ ..=LONGEST_WINDOW => Ok(window + 1 + JUDGED),
-        _ => {
-            let (most, longest) = (count(LONGEST_WINDOW as u64, "bar"), strategy.longest);
-            let complaint = format!(
-                "a tunable strategy's windows may have {most} of {interval}, and one could be {longest}"
-            );
-            Err(strategy.about_ranges(complaint, "use shorter windows or longer bars, or remove [tunable]"))
-        }
-    }
-}
-
 impl Trading {
     #[inline]
     pub(super) fn keep(&mut self, candles: &Candles) {
-        let (past, most) = &mut self.past;
-        if *most > 0 {
-            past.drain(..past.len().saturating_sub(*most - 1));
-            past.push_back(Candles { watched: Vec::new(), activity: candles.activity.clone(), ..*candles });
+        if self.past_kept > 0 {
+            self.past.drain(..self.past.len().saturating_sub(self.past_kept - 1));
+            self.past.push_back(Candles {
+                watched: Vec::new(),
+                activity: candles.activity.clone(),
+                ..*candles
+            });
         }
     }
 
     pub(super) fn present_tuning(&self) -> Tuning {
-        let turn = |tuning: Tuning, param: &crate::Param| {
+        self.tuning_of(&self.strategy)
+    }
+
+    /// The tuning of a strategy that was read from the same text as the running one.
+    pub fn tuning_of(&self, strategy: &Strategy) -> Tuning {
+        let turn = |tuning: Tuning, param: &Param| {
             tuning.with(&self.knobs, &param.name, &param.value.to_string()).unwrap_or(tuning)
         };
-        self.strategy.params().iter().fold(Tuning::written(&self.knobs), turn)
+        strategy.params().iter().fold(Tuning::written(&self.knobs), turn)
     }
 
     fn under(&self, tuning: &Tuning) -> Option<Strategy> {
@@ -86,47 +70,67 @@ impl Trading {
     }
 
     pub(super) fn revision_to(&self, tuning: &Tuning) -> Option<Revision> {
-        let closes = |_| Ok::<_, Diagnostic>(self.past.0.iter().map(|candles| candles.bar.close).collect());
+        let closes = |instrument, _| {
+            let prices = self.past.iter().filter_map(|candles| candles.prices(instrument));
+            Ok::<_, Diagnostic>(prices.map(|prices| prices.close).collect())
+        };
         self.checked(self.under(tuning)?, closes).ok()
     }
 
     pub(super) fn blank_under(&self, tuning: &Tuning) -> Option<Self> {
         let strategy = self.under(tuning)?;
-        Some(Self::new(&strategy, self.interval, strategy.uses_forecasts(), &[]).ok()?.in_a_dream())
+        let blank = Self::new(&strategy, self.interval, strategy.uses_forecasts(), &[]).ok()?;
+        // A dream does not dream.
+        Some(Self { knobs: Vec::new(), past_kept: 0, ..blank })
     }
 
-    /// A dream does not dream, and predicts only if the rules need that.
-    fn in_a_dream(mut self) -> Self {
-        (self.knobs, self.past, self.is_simulated) = (Vec::new(), Default::default(), true);
-        if !self.strategy.uses_forecasts() {
-            (self.feeds, self.horizons) = Default::default();
+    /// A copy for a dream of so many bars. It does not dream, and predicts only if the rules need that.
+    fn fork(&self, bars: usize) -> Self {
+        let predicts = self.strategy.uses_forecasts();
+        Self {
+            strategy: self.strategy.clone(),
+            terms: self.terms.fork(bars),
+            feeds: if predicts { self.feeds.clone() } else { Vec::new() },
+            horizons: if predicts { self.horizons.clone() } else { Vec::new() },
+            regime: self.regime.clone(),
+            situation: self.situation.clone(),
+            knobs: Vec::new(),
+            past: Default::default(),
+            past_kept: 0,
+            candles: self.candles.clone(),
+            previous_closes: self.previous_closes.clone(),
+            account: self.account.without_open_orders(),
+            real: self.real.clone(),
+            is_simulated: true,
+            waits: Default::default(),
+            postings: None,
+            warnings: Vec::new(),
+            ..*self
         }
-        self
     }
 
     pub(super) fn stage(&self, threat: usize) -> Option<Scenario<Self>> {
-        let (mut time, mut script) = (self.bar?.time, Vec::new());
+        let (mut time, mut script) = (self.last_bar()?.time, Vec::new());
+        let valuation = self.account.valuation();
         for (open, close) in path(threat) {
             // Every market but a refuge falls together.
-            let fallen = |stake: &Stake| {
+            let fallen = |id: usize| {
                 let price = |share: f64| {
-                    Price::nearest(stake.price?.to_f64() * if stake.is_refuge { 1.0 } else { share }, 9).ok()
+                    let share = if self.strategy.instruments[id].is_refuge { 1.0 } else { share };
+                    Price::nearest(valuation.price(InstrumentId(id)) * share, 9).ok()
                 };
-                Some([price(open)?, price(close)?])
+                Some(Ohlc::between(price(open)?, price(close)?))
             };
-            let mut activity = Box::<Activity>::default();
-            activity.others = self.books.stakes().map(fallen).collect();
-            let shares = [open, open.max(close), open.min(close), close];
-            let [open, high, low, close] = shares.map(|share| Price::nearest(self.close * share, 9).ok());
+            let Ohlc { open, high, low, close } = fallen(0)?;
+            let others = Vec::from_iter((1..self.strategy.instruments.len()).map(fallen));
+            let activity = (!others.is_empty()).then(|| Box::new(Activity { others, ..Activity::default() }));
             time = time + self.interval;
-            script.push((
-                time + self.interval,
-                Candles { activity: Some(activity), ..Bar::new(time, [open?, high?, low?, close?]).into() },
-            ));
+            let bar = Bar::new(time, [open, high, low, close]);
+            script.push((time + self.interval, Candles { bar, watched: Vec::new(), activity }));
         }
-        let mut copy = self.clone().in_a_dream();
+        let mut copy = self.fork(script.len());
         if threat == SANDWICHED {
-            copy.strategy.costs.slippage = Share::nearest(copy.strategy.costs.slippage.to_f64() + 0.01);
+            copy.simulator.costs.slippage = Share::nearest(copy.simulator.costs.slippage.to_f64() + 0.01);
         }
         Some((copy, script))
     }

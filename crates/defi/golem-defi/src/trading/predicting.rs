@@ -1,10 +1,10 @@
 //! The markets as things to predict. Readings are log prices, so that errors are ratios.
 
 use golem_core::{Category, Draft, Feature, Item, PredictionDomain, Situation, Span, Timestamp};
+use golem_portfolio::{Candles, InstrumentId};
 use golem_ta::{Regime, SituationModel};
 
-use super::{Candles, Supply, Trading};
-use crate::others::End;
+use super::Trading;
 
 impl PredictionDomain for Trading {
     type Observation = Candles;
@@ -34,51 +34,34 @@ impl PredictionDomain for Trading {
     }
 
     #[inline]
-    fn observe(&mut self, _now: Timestamp, candles: &Candles) {
+    fn observe(&mut self, now: Timestamp, candles: &Candles) {
         let Candles { bar, watched, activity } = candles;
-        let last = self.bar.replace(*bar);
-        self.previous_close = std::mem::replace(&mut self.close, bar.close.to_f64());
-        if self.has_had_positions {
-            self.latest = None;
-            self.since = last.map_or(self.interval, |last| bar.time - last.time);
-            self.activity.clone_from(activity);
-            self.books.mark(activity.as_deref(), End::Close);
-            if self.is_simulated && self.books.has_positions() {
-                self.books.accrue(
-                    &self.strategy,
-                    bar,
-                    activity.as_deref(),
-                    (self.previous_close, self.since),
-                );
-            }
-            self.remark();
-        } else {
-            self.revalue();
+        self.elapsed = self.last_bar().map_or(self.interval, |last| bar.time - last.time);
+        self.candles = Some(Candles { bar: *bar, watched: Vec::new(), activity: activity.clone() });
+        for (id, close) in self.previous_closes.iter_mut().enumerate() {
+            *close = self.account.valuation().price(InstrumentId(id));
         }
-        self.at_birth.first.get_or_insert((bar.time, self.close));
-        for (term, supply) in self.supplies.iter_mut().enumerate() {
-            let close = match self.strategy.terms[term].market {
-                None => Some(self.close),
-                Some((at, _)) => activity
-                    .as_ref()
-                    .and_then(|activity| *activity.others.get(at)?)
-                    .map(|[_, close]| close.to_f64()),
-            };
-            if let Supply::Past(indicator, factor) = supply
-                && let Some(value) = close.and_then(|close| indicator.push(close))
-            {
-                self.values[term] = value * *factor;
-                self.ready |= 1 << term;
+        let accrual = self.is_simulated.then_some((&self.simulator, self.elapsed));
+        self.account.close_period(candles, now, accrual, |posting| {
+            if let Some(postings) = &mut self.postings {
+                postings.push(posting);
             }
-        }
+        });
+        self.measure();
+        let close = self.lead_price();
+        self.at_birth.first_close.get_or_insert((bar.time, close));
+        self.terms.push(candles);
         if self.feeds.is_empty() {
             return;
         }
-        self.regime.push(self.close);
-        self.situation.push(self.close);
+        let lead = candles.prices(InstrumentId(0)).map(|_| (0, bar));
+        if lead.is_some() {
+            self.regime.push(close);
+            self.situation.push(close);
+        }
         self.keep(candles);
         self.feeds.iter_mut().for_each(|feed| feed.reading = None);
-        for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain([(0, bar)]) {
+        for (at, bar) in watched.iter().map(|(market, bar)| (market + 1, bar)).chain(lead) {
             if let Some(feed) = self.feeds.get_mut(at) {
                 feed.volatility.push(bar);
                 feed.reading = Some(libm::log(bar.close.to_f64()));

@@ -3,40 +3,48 @@
 use golem_core::format::{change, count, money, number, percent};
 use golem_core::{Span, Timestamp};
 use golem_mortality::Findings;
+use golem_portfolio::CostsPaid;
 use serde::{Deserialize, Serialize};
 
 use super::Trading;
-use crate::Books;
+use crate::planner::Account;
 
 /// Costs are worth a warning from this share of equity a year.
 const COSTLY: f64 = 0.05;
 
 /// How things stood when a life began.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Mark {
-    books: Books,
+pub(super) struct Birth {
+    costs: CostsPaid,
+    fills: u64,
     equity: f64,
     /// The first bar that it saw, and that bar's close.
-    pub(super) first: Option<(Timestamp, f64)>,
+    pub(super) first_close: Option<(Timestamp, f64)>,
 }
 
-impl Mark {
-    pub(super) fn new(books: Books) -> Self {
-        Self { books, equity: books.cash.to_f64(), first: None }
+impl Birth {
+    pub(super) fn of(account: &Account, first_close: Option<(Timestamp, f64)>) -> Self {
+        let portfolio = account.portfolio();
+        Self {
+            costs: *portfolio.costs(),
+            fills: portfolio.fills(),
+            equity: account.valuation().equity(),
+            first_close,
+        }
     }
 }
 
 impl Trading {
     pub(super) fn mark_birth(&mut self, now: Timestamp) {
         // A warm-up may have ended long ago, at a price that this life never saw.
-        let recent = self.bar.filter(|bar| now <= bar.time + self.interval + self.interval);
-        let first = recent.map(|bar| (bar.time, self.close));
-        self.at_birth = Mark { books: self.books, equity: self.equity(), first };
+        let recent = self.last_bar().filter(|bar| now <= bar.time + self.interval + self.interval);
+        self.at_birth = Birth::of(&self.account, recent.map(|bar| (bar.time, self.lead_price())));
     }
 
     pub(super) fn review_life(&self, findings: &mut Findings) {
-        let Mark { books: before, equity: start, first } = self.at_birth;
-        let Some(((born, first_price), bar)) = first.zip(self.bar).filter(|_| start > 0.0) else {
+        let Birth { costs: before, fills, equity: start, first_close: first } = self.at_birth;
+        let portfolio = self.portfolio();
+        let Some(((born, first_price), bar)) = first.zip(self.last_bar()).filter(|_| start > 0.0) else {
             let lack = if first.is_some() {
                 "There was no equity left to work with."
             } else {
@@ -44,10 +52,11 @@ impl Trading {
             };
             return findings.judge(false, lack.into());
         };
-        let (market, end) = (self.strategy.market, self.equity());
-        let (result, holding) = (end / start - 1.0, self.close / first_price - 1.0);
-        let fills = count(self.books.fills - before.fills, "fill");
-        let aside = if self.rebased.is_some() { ", leaving aside deposits and withdrawals" } else { "" };
+        let (market, end) = (self.strategy.market(), self.account.valuation().equity());
+        let (result, holding) = (end / start - 1.0, self.lead_price() / first_price - 1.0);
+        let fills = count(portfolio.fills() - fills, "fill");
+        let has_transfers = portfolio.time_weighted_return().is_some();
+        let aside = if has_transfers { ", leaving aside deposits and withdrawals" } else { "" };
         let course = format!("from {} to {} {}{aside}", number(start), number(end), market.quote);
         findings.judge(
             result >= 0.0,
@@ -60,9 +69,9 @@ impl Trading {
         );
 
         let years = (bar.time - born).max(self.interval).over(Span::YEAR);
-        let (trading, hosting) =
-            (self.books.trading_costs() - before.trading_costs(), self.books.compute - before.compute);
-        let models = self.books.inference - before.inference;
+        let trading = portfolio.costs().trading() - before.trading();
+        let hosting = portfolio.costs().hosting - before.hosting;
+        let models = portfolio.costs().inference - before.inference;
         let costs = trading + hosting + models;
         if result < 0.0 && end + costs.to_f64() > start {
             findings.judge(false, format!("Costs of {} turned a gain into that loss.", money(costs)));

@@ -1,11 +1,15 @@
 //! Changing the strategy of a Golem that is running.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use golem_core::Price;
+use golem_portfolio::InstrumentId;
 use serde::{Deserialize, Serialize};
 
-use super::imagining::bars_to_keep;
-use super::{Supply, Trading};
-use crate::{Diagnostic, Strategy};
+use super::retention::bars_to_keep;
+use super::{Supply, Terms, Trading};
+use crate::strategy::{Diagnostic, Strategy};
 
 /// Categories are never dropped, so a long run of edits must stop adding them somewhere.
 const MAX_CATEGORIES: usize = 512;
@@ -14,25 +18,19 @@ const MAX_WAITS: usize = 256;
 /// A new strategy that fits the running one, from [`Trading::revision`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Revision {
-    strategy: Strategy,
-    /// The latest closes, oldest first, to fill the windows that are new.
-    closes: Vec<Price>,
-}
-
-impl Revision {
     /// The new strategy.
-    pub fn strategy(&self) -> &Strategy {
-        &self.strategy
-    }
+    pub strategy: Strategy,
+    /// Each instrument's latest closes, oldest first, to fill the windows that are new.
+    pub closes: BTreeMap<InstrumentId, Vec<Price>>,
 }
 
 impl Trading {
     /// Checks that a strategy can take over from the running one. `history` is asked for at most so many of
-    /// the latest closes, oldest first. What the Golem has tuned stays, if the rules and the ranges do.
+    /// an instrument's latest closes, oldest first. What the Golem has tuned stays, if the rules and the ranges do.
     pub fn revision<E: From<Diagnostic>>(
         &self,
         strategy: Strategy,
-        history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
+        history: impl FnMut(InstrumentId, usize) -> Result<Vec<Price>, E>,
     ) -> Result<Revision, E> {
         let keeps_tuning = strategy.settings().mind.dreams;
         self.checked(if keeps_tuning { strategy.tuned_like(&self.strategy) } else { strategy }, history)
@@ -41,18 +39,18 @@ impl Trading {
     pub(super) fn checked<E: From<Diagnostic>>(
         &self,
         strategy: Strategy,
-        history: impl FnOnce(usize) -> Result<Vec<Price>, E>,
+        mut history: impl FnMut(InstrumentId, usize) -> Result<Vec<Price>, E>,
     ) -> Result<Revision, E> {
         let old = &self.strategy;
         for (key, same) in [
-            ("market", (strategy.market, &strategy.others) == (old.market, &old.others)),
+            ("market", strategy.instruments == old.instruments),
             ("capital", strategy.capital == old.capital),
         ] {
             if !same {
                 return Err(strategy
                     .about_setting(
                         key,
-                        if key == "market" && strategy.market == old.market {
+                        if key == "market" && strategy.market() == old.market() {
                             "cannot gain or lose a market or a refuge once a Golem has begun"
                         } else {
                             "cannot change once a Golem has begun"
@@ -76,48 +74,49 @@ impl Trading {
                 )
                 .into());
         }
-        // Exponential averages remember past their windows, so they are given several.
-        let needed = fresh.supplies.iter().enumerate().filter(|&(term, _)| is_new(term)).map(
-            |(_, supply)| match supply {
-                Supply::Past(indicator, _) => indicator.closes_needed().saturating_mul(8),
-                Supply::Forecast(..) => 0,
-            },
-        );
-        Ok(Revision { closes: history(needed.max().unwrap_or(0))?, strategy })
+        let mut needed = BTreeMap::new();
+        for (term, supply) in fresh.terms.supplies().iter().enumerate() {
+            if let (Supply::Past { instrument, .. }, true) = (supply, is_new(term)) {
+                // Exponential averages remember past their windows, so they are given several.
+                let most: &mut usize = needed.entry(*instrument).or_default();
+                *most = supply.closes_needed().saturating_mul(8).max(*most);
+            }
+        }
+        let closes =
+            needed.into_iter().map(|(instrument, count)| Ok((instrument, history(instrument, count)?)));
+        Ok(Revision { closes: closes.collect::<Result<_, E>>()?, strategy })
+    }
+
+    /// A new term's supply, with its window filled from these closes.
+    fn filled_supply(&mut self, term: usize, closes: &BTreeMap<InstrumentId, Vec<Price>>) -> Supply {
+        let mut supply = self.supply(term).expect("the revision was checked against these bars");
+        if let Supply::Past { instrument, indicator, .. } = &mut supply {
+            for close in closes.get(instrument).into_iter().flatten() {
+                indicator.push(close.to_f64());
+            }
+        }
+        supply
     }
 
     pub(super) fn adopt(&mut self, Revision { strategy, closes }: Revision) -> Vec<Option<usize>> {
-        let old = std::mem::replace(&mut self.strategy, strategy);
-        let mut supplies: Vec<Option<Supply>> = self.supplies.drain(..).map(Some).collect();
+        let old = std::mem::replace(&mut self.strategy, Arc::new(strategy));
+        let mut old_supplies =
+            Vec::from_iter(std::mem::take(&mut self.terms).into_supplies().into_iter().map(Some));
+        let mut supplies = Vec::new();
         for term in 0..self.strategy.terms.len() {
             let was = old.terms.iter().position(|&known| known == self.strategy.terms[term]);
-            let supply = was.and_then(|was| supplies[was].take()).unwrap_or_else(|| {
-                let mut supply = self.supply(term).expect("the revision was checked against these bars");
-                if let Supply::Past(indicator, _) = &mut supply {
-                    let other = |at: usize| {
-                        self.past
-                            .0
-                            .iter()
-                            .filter_map(move |candles| *candles.activity.as_ref()?.others.get(at)?)
-                    };
-                    match self.strategy.terms[term].market {
-                        None => closes.iter().for_each(|close| _ = indicator.push(close.to_f64())),
-                        Some((at, _)) => other(at).for_each(|[_, close]| _ = indicator.push(close.to_f64())),
-                    }
-                }
-                supply
-            });
-            self.supplies.push(supply);
+            let kept = was.and_then(|was| old_supplies[was].take());
+            supplies.push(kept.unwrap_or_else(|| self.filled_supply(term, &closes)));
         }
-        // The next bar brings every value that there is.
-        (self.values, self.ready) = (vec![f64::NAN; self.supplies.len()], 0);
+        self.terms = Terms::new(supplies);
+        self.simulator = self.strategy.simulator;
         self.warnings.clear();
-        self.has_had_positions |= !self.strategy.is_plain();
-        self.remark();
+        self.uses_pool_or_lender |= !self.strategy.only_swaps();
+        self.measure();
         self.knobs = self.strategy.knobs(self.interval);
-        self.past.1 =
+        self.past_kept =
             bars_to_keep(&self.strategy, self.interval).expect("the revision was checked against these bars");
-        self.past.0.drain(..self.past.0.len().saturating_sub(self.past.1));
+        self.past.drain(..self.past.len().saturating_sub(self.past_kept));
 
         let new = &self.strategy;
         // The wait goes by name, so that editing a weekly buy does not set it off early.

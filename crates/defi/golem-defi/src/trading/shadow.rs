@@ -1,95 +1,122 @@
-//! A make-believe position that pays the same costs, and fills as late, as the real one.
+//! A make-believe position in one instrument, which pays the same costs and fills as late as the real one.
 //!
-//! It keeps shares of equity and no amounts, and is always as large as the real account. So a rule that
-//! has lost nearly everything in the shadow can still show an edge that begins later. A strategy that can have
-//! more than two balances needs whole books, which are topped up for the same reason.
+//! It keeps a share of equity and no amounts, and is always as large as the real account. So a rule that has lost
+//! nearly everything in the shadow can still show an edge that begins later. Rules that provide, lend or shelter need
+//! a whole account, which is topped up for the same reason.
+//!
+//! A shadow knows only its own instrument. Its rules see the others' positions, and the drawdown of a portfolio of
+//! several, as they really are.
 
 use golem_core::Timestamp;
+use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting};
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
-use super::{Holder, Trading};
-use crate::others::End;
-use crate::planner::{Goal, Intent, Planner};
-use crate::{Books, Strategy};
+use super::{AccountView, Trading};
+use crate::expr::Measure;
+use crate::planner::{self, Account, Goal, Intent};
 
 /// See the module's documentation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shadow {
-    holder: Holder,
+    pub(super) instrument: InstrumentId,
+    /// The share of equity in that instrument.
+    pub(super) position: f64,
+    pub(super) view: AccountView,
     /// The share of equity to buy at the next open, or below zero to sell.
     pending: f64,
-    account: Option<Box<Account>>,
+    exact: Option<Box<ExactShadow>>,
 }
 
+/// A shadow's whole account, which goes through the planner and the simulator as the real one does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Account {
-    books: Books,
-    /// What to do at the next open.
-    wish: Option<(Intent, Limits)>,
+struct ExactShadow {
+    account: Account,
+    /// What to do at the next open, at most one for each instrument.
+    intents: Vec<Intent>,
+    limits: Limits,
 }
 
-impl Account {
-    /// Lives through the last bar, and returns equity over what it was.
-    fn advance(&mut self, trading: &Trading, holder: &mut Holder) -> f64 {
-        let (Some(bar), strategy, books) = (trading.bar, &trading.strategy, &mut self.books) else {
-            return 1.0;
-        };
-        let equity = |books: &Books, price: f64| {
-            let [base, quote] = books.tokens(price);
-            base.to_f64() * price + (quote - books.ether_gas).to_f64()
-        };
-        if !books.has_positions() && equity(books, trading.previous_close) < strategy.capital.to_f64() / 2.0 {
-            (books.cash, books.held) = (books.cash.scale(2, 1), books.held.scale(2, 1));
-            books.others.iter_mut().flatten().for_each(|stake| stake.held = stake.held.scale(2, 1));
+impl ExactShadow {
+    fn equity(&self) -> f64 {
+        self.account.valuation().trading_equity() - self.account.portfolio().costs().gas_outside_cash.to_f64()
+    }
+
+    fn want(&mut self, intent: Intent) {
+        if self.intents.iter().all(|earlier| earlier.instrument != intent.instrument) {
+            self.intents.push(intent);
         }
-        let (before, (mut wish, limits)) = (equity(books, trading.previous_close), self.wish.take().unzip());
-        let limits = &limits.unwrap_or_default();
-        books.mark(trading.activity.as_deref(), End::Open);
-        while let Some(intent) = wish.take() {
-            let planner = Planner { strategy, books, price: bar.open, limits };
-            if let Ok((receipt, order)) =
-                planner.plan(intent).and_then(|order| Ok((planner.fill(&order)?, order)))
-            {
-                books.complete(&order, &receipt);
-                wish = order.then;
-            }
+    }
+
+    /// Lives through a period, and returns equity over what it was.
+    fn advance(&mut self, trading: &Trading, candles: &Candles) -> f64 {
+        self.top_up();
+        let before = self.equity();
+        for intent in std::mem::take(&mut self.intents) {
+            self.carry_out(intent, trading, candles);
         }
-        books.mark(trading.activity.as_deref(), End::Close);
-        books.accrue(strategy, &bar, trading.activity.as_deref(), (trading.previous_close, trading.since));
-        holder.measure(strategy, books, trading.close);
-        if strategy.lending.health(books, trading.close) < strategy.lending.min_health {
-            self.wish = Some((Goal::Heal.into(), *limits));
+        let closed_at = candles.bar.time + trading.interval;
+        self.account.close_period(candles, closed_at, Some((&trading.simulator, trading.elapsed)), drop);
+        if before > 0.0 { (self.equity() / before).max(1e-9) } else { 1.0 }
+    }
+
+    /// Doubles an account that has lost half of the capital.
+    fn top_up(&mut self) {
+        let portfolio = self.account.portfolio();
+        if portfolio.has_liquidity_or_loans() || self.equity() >= portfolio.capital().to_f64() / 2.0 {
+            return;
         }
-        if before > 0.0 { (equity(books, trading.close) / before).max(1e-9) } else { 1.0 }
+        let balances = portfolio.holdings().iter().map(|holding| holding.balance).chain([portfolio.cash()]);
+        for amount in Vec::from_iter(balances.filter(|amount| amount.is_positive())) {
+            let worth = self.account.portfolio().worth(amount);
+            self.account.post(&Posting::Transfer { amount, worth, hash: None });
+        }
+    }
+
+    fn carry_out(&mut self, intent: Intent, trading: &Trading, candles: &Candles) -> Option<()> {
+        let (simulator, mut next) = (&trading.simulator, Some(intent));
+        while let Some(intent) = next {
+            self.account.see_price(intent.instrument, candles.prices(intent.instrument)?.open);
+            let order = planner::plan(&self.account, simulator, &self.limits, intent).ok()?;
+            let receipt = simulator.fill_at_open(&order.kind, self.account.portfolio(), candles).ok()?;
+            self.account.settle(&order, &receipt);
+            next = order.then;
+        }
+        Some(())
     }
 }
 
 impl Shadow {
-    pub(super) fn new(strategy: &Strategy) -> Self {
-        let account = || Box::new(Account { books: Books::of(strategy), wish: None });
-        Self { holder: Holder::new(strategy), pending: 0.0, account: (!strategy.is_plain()).then(account) }
-    }
-
-    pub(super) fn holder(&self) -> &Holder {
-        &self.holder
+    pub(super) fn new(trading: &Trading, instrument: InstrumentId) -> Self {
+        let strategy = &trading.strategy;
+        let rules = strategy.rules.iter().filter(|rule| rule.market.id == instrument);
+        let exact = (!rules.clone().all(|rule| rule.verb.only_trades())).then(|| {
+            let account = Account::new(Portfolio::new(strategy.capital, &strategy.instruments));
+            Box::new(ExactShadow { account, intents: Vec::new(), limits: Limits::default() })
+        });
+        Self { instrument, position: 0.0, view: AccountView::new(rules.count()), pending: 0.0, exact }
     }
 
     pub(super) fn order(
         &mut self,
         trading: &Trading,
         rule: Option<usize>,
-        intent: Intent,
+        mut intent: Intent,
         now: Timestamp,
         limits: &Limits,
     ) {
         // Even with nothing to spend, so that a spent rule does not hide those below it on every tick.
-        rule.into_iter().for_each(|rule| self.holder.last_order[rule] = Some(now));
-        if let Some(account) = &mut self.account {
-            account.wish.get_or_insert((intent, *limits));
-            return;
+        if let Some(rule) = rule {
+            self.view.last_order[trading.strategy.rules[rule].slot] = Some(now);
         }
-        let (equity, position) = (trading.trading_equity(), self.holder.position);
+        if let Goal::Trim(share) = intent.goal {
+            intent = Goal::Lower(share).of(self.instrument);
+        }
+        if let Some(exact) = &mut self.exact {
+            exact.limits = *limits;
+            return exact.want(intent);
+        }
+        let (equity, position) = (trading.account.valuation().trading_equity(), self.position);
         let largest = limits.max_order.map_or(1.0, |most| most.to_f64() / equity);
         let room = (limits.max_position.unwrap_or(1.0) - position).min(largest).max(0.0);
         let trade = match intent.goal {
@@ -97,37 +124,53 @@ impl Shadow {
             Goal::Buy(amount) => (amount / equity).min(room),
             Goal::Lower(share) => share - position,
             Goal::Sell(amount) => -(amount / equity).min(position),
-            _ => unreachable!("a strategy that does more than swap has an account"),
+            _ => unreachable!("rules that do more than trade have an exact shadow"),
         };
-        if trade.abs() * equity > trading.strategy.costs.gas.to_f64() {
+        if trade.abs() * equity > trading.simulator.costs.gas.to_f64() {
             self.pending = trade;
         }
     }
 
+    /// Lives through the last period, and returns the gain as a share of equity.
+    #[inline]
     pub(super) fn advance(&mut self, trading: &Trading) -> f64 {
-        if let Some(account) = &mut self.account {
-            let equity = account.advance(trading, &mut self.holder);
-            self.holder.drawdown = (1.0 - (1.0 - self.holder.drawdown) * equity).max(0.0);
-            return equity - 1.0;
-        }
-        let trade = std::mem::take(&mut self.pending);
-        let (mut held, mut cash) = (self.holder.position, 1.0 - self.holder.position);
-        let Some(bar) = trading.bar.filter(|_| held > 0.0 || trade != 0.0) else {
-            return 0.0;
+        let Some(candles) = &trading.candles else { return 0.0 };
+        let growth = match &mut self.exact {
+            None if self.position == 0.0 && self.pending == 0.0 => return 0.0,
+            None => self.advance_share(trading, candles),
+            Some(exact) => {
+                let growth = exact.advance(trading, candles);
+                let (account, lending) = (&exact.account, &trading.simulator.lending);
+                self.view.measure(account, lending, trading.strategy.refuge());
+                self.position = account.valuation().exposure();
+                if self.view.get(Measure::Health) < lending.min_health {
+                    exact.want(Goal::Heal.of(self.instrument));
+                }
+                growth
+            }
         };
-        // Holdings are counted at the last close, where equity was 1.
-        if trade != 0.0 {
-            let costs = trading.strategy.costs;
+        self.view.drawdown = (1.0 - (1.0 - self.view.drawdown) * growth).max(0.0);
+        growth - 1.0
+    }
+
+    /// The simulator's arithmetic on shares of equity, which was 1 at the close before. Returns equity now.
+    fn advance_share(&mut self, trading: &Trading, candles: &Candles) -> f64 {
+        let (valuation, costs) = (trading.account.valuation(), &trading.simulator.costs);
+        let previous_close = trading.previous_closes[self.instrument.0];
+        let (mut held, mut cash) = (self.position, 1.0 - self.position);
+        let trade = std::mem::take(&mut self.pending);
+        if trade != 0.0
+            && let Some(prices) = candles.prices(self.instrument)
+        {
             let (kept, slippage) = (costs.fee.rest().to_f64(), costs.slippage.to_f64());
-            let open = bar.open.to_f64() / trading.previous_close;
+            let open = prices.open.to_f64() / previous_close;
             held += if trade > 0.0 { trade * kept / (open * (1.0 + slippage)) } else { trade };
             cash -= if trade > 0.0 { trade } else { trade * kept * open * (1.0 - slippage) };
-            cash -= (costs.gas.to_f64() / trading.trading_equity()).min(1.0);
+            cash -= (costs.gas.to_f64() / valuation.trading_equity()).min(1.0);
         }
-        let worth = held * trading.close / trading.previous_close;
+        let worth = held * valuation.price(self.instrument) / previous_close;
         let equity = (cash + worth).max(1e-9);
-        self.holder.position = (worth / equity).clamp(0.0, 1.0);
-        self.holder.drawdown = (1.0 - (1.0 - self.holder.drawdown) * equity).max(0.0);
-        equity - 1.0
+        self.position = (worth / equity).clamp(0.0, 1.0);
+        equity
     }
 }

@@ -4,113 +4,159 @@ use golem_core::Timestamp;
 use golem_heartbeat::Stance;
 use golem_safety::Limits;
 
-use super::{Holder, Trading};
-use crate::Rule;
-use crate::expr::{Facts, Measure};
-use crate::planner::{Goal, Intent, TOLERANCE};
-use crate::strategy::Verb;
+use super::shadow::Shadow;
+use super::{AccountView, Trading};
+use crate::expr::{Inputs, Measure};
+use crate::planner::{Goal, Intent, TOLERANCE, target_tolerance};
+use crate::strategy::{Rule, Verb};
 
 impl Trading {
     #[inline]
     pub(super) fn stance(
         &self,
         index: usize,
-        holder: &Holder,
+        shadow: Option<&Shadow>,
         now: Timestamp,
         limits: &Limits,
     ) -> Stance<Intent> {
-        let rule = &self.strategy.rules[index];
-        if rule.terms & !self.ready != 0 {
+        let (rule, valuation) = (&self.strategy.rules[index], self.account.valuation());
+        let price = valuation.price(rule.market.id);
+        if price.is_nan() || !self.terms.are_ready(&rule.terms) {
             return Stance::WarmingUp;
         }
-        let Holder { position, drawdown, ref measures, ref others, .. } = *holder;
-        let facts = Facts { price: self.close, position, drawdown, terms: &self.values, measures, others };
-        if rule.when.as_ref().is_some_and(|when| when.value(&facts) != 1.0) {
+        let (view, last_order) = match shadow {
+            Some(shadow) => (&shadow.view, shadow.view.last_order[rule.slot]),
+            None => (&self.real, self.real.last_order[index]),
+        };
+        let inputs = Inputs {
+            market: rule.market.id,
+            price,
+            shadow_position: shadow.map(|shadow| shadow.position),
+            valuation: Some(valuation),
+            drawdown: if self.strategy.has_several_markets() { self.real.drawdown } else { view.drawdown },
+            terms: self.terms.values(),
+            measures: &view.measures,
+        };
+        if rule.when.as_ref().is_some_and(|when| when.value(&inputs) != 1.0) {
             return Stance::Silent;
         }
-        if rule.every.zip(holder.last_order[index]).is_some_and(|(every, last)| now - last < every) {
+        if rule.every.zip(last_order).is_some_and(|(every, last)| now - last < every) {
             return Stance::Waiting;
         }
-        match (rule.verb, rule.size.value(&facts)) {
-            (_, size) if !size.is_finite() => Stance::Silent,
-            (Verb::Shelter, share) => toward_refuge(share.clamp(0.0, 1.0), holder),
-            (verb, size) if let Some((at, _)) = rule.market => toward_other(verb, size, at, holder, limits),
-            (Verb::Target, share) => match share.clamp(0.0, limits.max_position.unwrap_or(1.0)) {
-                aim if aim > position + TOLERANCE => Stance::Add(Goal::Raise(share.min(1.0)).into()),
+        let size = rule.size.value(&inputs);
+        if !size.is_finite() {
+            return Stance::Silent;
+        }
+        let share = size.clamp(0.0, 1.0);
+        match rule.verb {
+            Verb::Target => {
                 // Out of range above, a position in the pool holds no base tokens, and would buy as the price fell.
-                0.0 if holder.range.is_some() => Stance::Reduce(Goal::Lower(0.0).into()),
-                aim if aim < position - TOLERANCE => Stance::Reduce(Goal::Lower(aim).into()),
-                _ => Stance::Content,
-            },
-            (Verb::Buy, amount) if amount > 0.0 => Stance::Add(Goal::Buy(amount).into()),
-            (Verb::Sell, amount) if amount > 0.0 && position > 0.0 => {
-                Stance::Reduce(Goal::Sell(amount).into())
+                let has_range = view.range.is_some() && self.provides_in(rule, shadow);
+                let tolerance = target_tolerance(self.strategy.instruments.len());
+                toward_target(rule, size, inputs.position(rule.market.id), tolerance, has_range, limits)
             }
-            (Verb::Buy | Verb::Sell, _) => Stance::Content,
-            (Verb::Lend | Verb::Borrow, share) => {
-                toward_lender(rule.verb, share.clamp(0.0, 1.0), holder, self.strategy.lending.target_health)
+            Verb::Buy if size > 0.0 => add(rule, Goal::Buy(size)),
+            Verb::Sell if size > 0.0 && inputs.position(rule.market.id) > 0.0 => {
+                reduce(rule, Goal::Sell(size))
             }
-            (_, share) => self.toward_pool(rule, share.clamp(0.0, 1.0), holder, &facts),
+            Verb::Buy | Verb::Sell => Stance::Content,
+            Verb::Shelter => toward_refuge(rule, share, view),
+            Verb::Lend | Verb::Borrow => {
+                toward_lender(rule, share, view, self.simulator.lending.target_health)
+            }
+            Verb::Provide | Verb::Rerange | Verb::Withdraw | Verb::Collect | Verb::Compound => {
+                self.toward_pool(rule, share, view, &inputs)
+            }
         }
     }
 
-    fn toward_pool(&self, rule: &Rule, share: f64, holder: &Holder, facts: &Facts<'_>) -> Stance<Intent> {
-        let strategy = &self.strategy;
+    /// Whether an account's liquidity is in this rule's market, as a shadow's always is.
+    fn provides_in(&self, rule: &Rule, shadow: Option<&Shadow>) -> bool {
+        let market = self.strategy.instruments[rule.market.id.0].market;
+        shadow.is_some() || self.portfolio().liquidity_in(market).is_some()
+    }
+
+    fn toward_pool(
+        &self,
+        rule: &Rule,
+        share: f64,
+        view: &AccountView,
+        inputs: &Inputs<'_>,
+    ) -> Stance<Intent> {
+        let market = self.strategy.instruments[rule.market.id.0].market;
         let range = || {
-            strategy.pool.range(strategy.market, rule.bounds.as_ref()?.each_ref().map(|end| end.value(facts)))
+            self.simulator.pool.range(market, rule.bounds.as_ref()?.each_ref().map(|end| end.value(inputs)))
         };
-        let has_fees = holder.measures[Measure::FeesOwed as usize] > 10.0 * strategy.costs.gas.to_f64();
-        match (rule.verb, holder.range) {
+        let has_fees = view.get(Measure::FeesOwed) > 10.0 * self.simulator.costs.gas.to_f64();
+        match (rule.verb, view.range) {
             (Verb::Withdraw, None) => Stance::Content,
-            (Verb::Withdraw, Some(_)) => Stance::Reduce(Goal::Withdraw.into()),
+            (Verb::Withdraw, Some(_)) => reduce(rule, Goal::Withdraw),
             (Verb::Provide, None) if share == 0.0 => Stance::Content,
-            (Verb::Provide, None) => {
-                range().map_or(Stance::Silent, |range| Stance::Add(Goal::Provide(share, range, false).into()))
-            }
+            (Verb::Provide, None) => range().map_or(Stance::Silent, |range| {
+                add(rule, Goal::Provide { share, range, is_balanced: false })
+            }),
             (Verb::Rerange, Some(old)) => match range() {
                 None => Stance::Silent,
                 Some(new) if new == old => Stance::Needless,
-                Some(new) => Stance::Add(Goal::Rerange(new).into()),
+                Some(new) => add(rule, Goal::Rerange(new)),
             },
-            (Verb::Collect, Some(_)) if has_fees => Stance::Reduce(Goal::Collect.into()),
-            (Verb::Compound, Some(_)) if has_fees => Stance::Add(Goal::Compound.into()),
+            (Verb::Collect, Some(_)) if has_fees => reduce(rule, Goal::Collect),
+            (Verb::Compound, Some(_)) if has_fees => add(rule, Goal::Compound),
             _ => Stance::Needless,
         }
     }
 }
 
-fn toward_other(verb: Verb, size: f64, at: usize, holder: &Holder, limits: &Limits) -> Stance<Intent> {
-    let ([price, has], aim) = (holder.others[at], size.clamp(0.0, limits.max_position.unwrap_or(1.0)));
-    match verb {
-        _ if price.is_nan() => Stance::WarmingUp,
-        Verb::Target if aim > has + TOLERANCE => Stance::Add(Goal::Hold(at, aim).into()),
-        Verb::Target if aim < has - TOLERANCE => Stance::Reduce(Goal::Hold(at, aim).into()),
-        Verb::Buy if size > 0.0 => Stance::Add(Goal::Trade(at, size).into()),
-        Verb::Sell if size > 0.0 && has > 0.0 => Stance::Reduce(Goal::Trade(at, -size).into()),
-        _ => Stance::Content,
+#[inline]
+fn add(rule: &Rule, goal: Goal) -> Stance<Intent> {
+    Stance::Add(goal.of(rule.instrument))
+}
+
+#[inline]
+fn reduce(rule: &Rule, goal: Goal) -> Stance<Intent> {
+    Stance::Reduce(goal.of(rule.instrument))
+}
+
+#[inline]
+fn toward_target(
+    rule: &Rule,
+    target: f64,
+    position: f64,
+    tolerance: f64,
+    has_range: bool,
+    limits: &Limits,
+) -> Stance<Intent> {
+    let aim = target.clamp(0.0, limits.max_position.unwrap_or(1.0));
+    if aim > position + tolerance {
+        add(rule, Goal::Raise(target.min(1.0)))
+    } else if aim < position - tolerance || (aim == 0.0 && has_range) {
+        reduce(rule, Goal::Lower(aim))
+    } else {
+        Stance::Content
     }
 }
 
-fn toward_refuge(share: f64, holder: &Holder) -> Stance<Intent> {
-    let has = holder.measures[Measure::Sheltered as usize];
-    match (share * (holder.idle + has) - has).abs() > TOLERANCE {
-        true => Stance::Reduce(Goal::Shelter(share).into()),
+fn toward_refuge(rule: &Rule, share: f64, view: &AccountView) -> Stance<Intent> {
+    let sheltered = view.get(Measure::Sheltered);
+    match (share * (view.idle + sheltered) - sheltered).abs() > TOLERANCE {
+        true => reduce(rule, Goal::Shelter(share)),
         false => Stance::Content,
     }
 }
 
-fn toward_lender(verb: Verb, share: f64, holder: &Holder, target_health: f64) -> Stance<Intent> {
-    let [lent, debt, health] =
-        [Measure::Lent, Measure::Debt, Measure::Health].map(|measure| holder.measures[measure as usize]);
-    let (aim, has, goal) = match verb {
-        Verb::Lend => (share * holder.idle, lent, Goal::Lend(share)),
-        _ => (share, debt, Goal::Owe(share)),
+fn toward_lender(rule: &Rule, share: f64, view: &AccountView, target_health: f64) -> Stance<Intent> {
+    let debt = view.get(Measure::Debt);
+    // It does not lend what it has borrowed, nor ask again and again for a loan that its collateral would not bear.
+    let (aim, has, goal, may_add) = if rule.verb == Verb::Lend {
+        (share * view.idle, view.get(Measure::Lent), Goal::Lend(share), debt <= 0.0)
+    } else {
+        (share, debt, Goal::Owe(share), view.get(Measure::Health) >= target_health * 1.05)
     };
-    // It does not lend what it has borrowed, nor ask again and again for a loan that its pledge would not bear.
-    let is_barred = if verb == Verb::Lend { debt > 0.0 } else { health < target_health * 1.05 };
-    match () {
-        () if aim > has + TOLERANCE && !is_barred => Stance::Add(goal.into()),
-        () if aim < has - TOLERANCE || (share == 0.0 && has > 0.0) => Stance::Reduce(goal.into()),
-        () => Stance::Content,
+    if aim > has + TOLERANCE && may_add {
+        add(rule, goal)
+    } else if aim < has - TOLERANCE || (share == 0.0 && has > 0.0) {
+        reduce(rule, goal)
+    } else {
+        Stance::Content
     }
 }

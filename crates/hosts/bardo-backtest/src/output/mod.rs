@@ -1,30 +1,30 @@
 //! The folder of results. Everything is written beside it first, so a failed run harms no earlier one.
 
-pub(crate) mod decisions;
 mod tables;
 
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use decisions::Log;
-use golem_core::Timestamp;
+use golem_core::{Timestamp, Untrusted};
 use golem_defi::Trading;
 use golem_dreams::Playbook;
-use golem_heartbeat::{Engine, Event};
-use golem_results::{GrimoireFile, Movement};
+use golem_driver::TradingCore;
+use golem_facts::{Fact, Outline};
+use golem_heartbeat::Event;
+use golem_reports::{DataSource, DecisionsFile, Report, Sketch};
+use golem_results::{GrimoireFile, Movement, Summary, Tracker};
 use tables::Tables;
 use tempfile::TempDir;
 
-use crate::report::{self, Sketch};
-use crate::{Backtest, Error, Summary};
+use crate::error::Error;
 
 pub(crate) const FILES: [&str; 9] = [
     "trades.csv",
     Movement::FILE,
     "predictions.csv",
     "equity.csv",
-    decisions::FILE,
+    DecisionsFile::NAME,
     "summary.json",
     "report.html",
     Playbook::FILE,
@@ -32,19 +32,24 @@ pub(crate) const FILES: [&str; 9] = [
 ];
 const TESTAMENTS: &str = "testaments";
 
-pub(crate) struct Output<'a> {
-    backtest: &'a Backtest<'a>,
+pub(crate) struct Output {
+    /// The strategy as its owner wrote it, before any tuning.
+    written: Outline,
     folder: PathBuf,
     staging: TempDir,
-    tables: Tables<'a>,
-    log: Log,
+    tables: Tables,
+    decisions: DecisionsFile,
     sketch: Sketch,
     /// The first failure to write. The run goes on, since it cannot be stopped from here, and is discarded.
     failure: io::Result<()>,
 }
 
-impl<'a> Output<'a> {
-    pub(crate) fn create(backtest: &'a Backtest<'a>, folder: &Path) -> Result<Self, Error> {
+impl Output {
+    pub(crate) fn create(
+        folder: &Path,
+        outline: &Outline,
+        (start, end): (Timestamp, Timestamp),
+    ) -> Result<Self, Error> {
         let folders = [folder.into(), folder.join(TESTAMENTS)]
             .into_iter()
             .filter(|path| path.exists() && !path.is_dir());
@@ -68,45 +73,57 @@ impl<'a> Output<'a> {
             fs::create_dir_all(folder)?;
             let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(folder)?;
             fs::create_dir(staging.path().join(TESTAMENTS))?;
-            let (tables, log) =
-                (Tables::create(backtest, staging.path())?, Log::create(backtest, staging.path())?);
             Ok(Self {
-                backtest,
+                written: outline.clone(),
                 folder: folder.into(),
+                tables: Tables::create(staging.path(), outline)?,
+                decisions: DecisionsFile::create(staging.path(), outline)?,
                 staging,
-                tables,
-                log,
-                sketch: Sketch::new(backtest),
+                sketch: Sketch::new(outline, start, end),
                 failure: Ok(()),
             })
         };
         create().map_err(Error::writing(folder))
     }
 
-    pub(crate) fn see(&mut self, time: Timestamp, event: &Event<Trading>) {
+    pub(crate) fn see_fact(&mut self, time: Timestamp, fact: &Fact, tracker: &Tracker) {
         if self.failure.is_ok() {
-            self.failure = self.write(time, event);
-            self.sketch.see(time, event);
+            self.failure = self.write(time, fact, tracker);
+            self.sketch.see(time, fact, tracker);
         }
     }
 
-    fn write(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
-        self.tables.see(time, event)?;
-        self.log.see(time, event)?;
-        if let Event::Died(testament) = event {
-            let (name, text) = self.backtest.setup().testament_file(testament);
+    pub(crate) fn see_event(&mut self, event: &Event<Trading>) {
+        if self.failure.is_ok() {
+            self.failure = self.tables.see_forecast(event);
+        }
+    }
+
+    fn write(&mut self, time: Timestamp, fact: &Fact, tracker: &Tracker) -> io::Result<()> {
+        self.tables.see(time, fact, tracker)?;
+        self.decisions.see(time, fact, tracker)?;
+        if let Fact::Life(event) = fact
+            && let Some((name, text)) = event.testament_file()
+        {
             fs::write(self.staging.path().join(TESTAMENTS).join(name), text)?;
         }
         Ok(())
     }
 
-    pub(crate) fn publish(self, summary: &Summary, engine: &Engine<Trading>) -> io::Result<()> {
+    pub(crate) fn publish(
+        self,
+        core: &TradingCore,
+        summary: &Summary,
+        source: DataSource<'_>,
+        conditions: &[(Untrusted, Untrusted)],
+    ) -> io::Result<()> {
         self.failure?;
         self.tables.finish()?;
-        self.log.finish()?;
-        let staging = self.staging.path();
+        self.decisions.finish()?;
+        let (staging, engine) = (self.staging.path(), core.engine());
+        let report = Report { outline: &self.written, conditions, source, summary, sketch: &self.sketch };
         fs::write(staging.join("summary.json"), serde_json::to_string_pretty(summary)? + "\n")?;
-        fs::write(staging.join("report.html"), report::render(self.backtest, summary, &self.sketch))?;
+        fs::write(staging.join("report.html"), report.render())?;
         fs::write(staging.join(Playbook::FILE), engine.playbook().to_markdown())?;
         fs::write(staging.join(GrimoireFile::NAME), GrimoireFile::write(&engine.grimoire().export()))?;
 
@@ -129,15 +146,4 @@ impl<'a> Output<'a> {
 fn is_testament(name: &str) -> bool {
     let number = name.strip_prefix("generation-").and_then(|rest| rest.strip_suffix(".md"));
     number.is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-/// Rounds a statistic to this many significant digits, so that it prints short.
-pub(crate) fn rounded(value: f64, digits: i32) -> f64 {
-    let decimals = digits - 1 - value.abs().log10().floor().clamp(-300.0, 300.0) as i32;
-    // Beyond 10^22 a power of ten is not exact, and dividing by it would not give a short number.
-    match decimals {
-        0..=22 => (value * 10f64.powi(decimals)).round() / 10f64.powi(decimals),
-        ..0 => value.round(),
-        _ => value,
-    }
 }

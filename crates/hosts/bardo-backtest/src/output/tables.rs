@@ -8,12 +8,11 @@ use std::path::Path;
 
 use golem_core::Timestamp;
 use golem_defi::{Receipt, Trading};
+use golem_facts::{Fact, Outline};
 use golem_heartbeat::Event;
 use golem_oracle::Prediction;
-use golem_results::{Curve, Holding, Movement, Trade};
-
-use super::rounded;
-use crate::Backtest;
+use golem_reports::rounded;
+use golem_results::{Movement, Tracker, Trade};
 
 struct Table {
     writer: csv::Writer<File>,
@@ -43,8 +42,7 @@ struct Waiting {
     outcome: Option<Option<f64>>,
 }
 
-pub(super) struct Tables<'a> {
-    backtest: &'a Backtest<'a>,
+pub(super) struct Tables {
     trades: Table,
     positions: Table,
     predictions: Table,
@@ -52,15 +50,12 @@ pub(super) struct Tables<'a> {
     categories: Vec<String>,
     /// Rows are written in the order that they were made, so each waits for those before it.
     waiting: VecDeque<Waiting>,
-    own: Curve,
-    holding: Holding,
 }
 
-impl<'a> Tables<'a> {
-    pub(super) fn create(backtest: &'a Backtest<'a>, folder: &Path) -> io::Result<Self> {
+impl Tables {
+    pub(super) fn create(folder: &Path, outline: &Outline) -> io::Result<Self> {
         Ok(Self {
-            backtest,
-            trades: Table::create(&folder.join("trades.csv"), &Trade::columns(backtest.strategy).join(","))?,
+            trades: Table::create(&folder.join("trades.csv"), &Trade::columns(outline).join(","))?,
             positions: Table::create(&folder.join(Movement::FILE), &Movement::COLUMNS.join(","))?,
             predictions: Table::create(
                 &folder.join("predictions.csv"),
@@ -70,42 +65,43 @@ impl<'a> Tables<'a> {
                 &folder.join("equity.csv"),
                 "time,equity,hold_equity,price,position,drawdown,vitality,generation",
             )?,
-            categories: backtest.categories.iter().map(|category| category.name.cell()).collect(),
+            categories: outline.categories.iter().map(|category| category.name.cell()).collect(),
             waiting: VecDeque::new(),
-            own: Curve::new(backtest.strategy.capital()),
-            holding: Holding::new(backtest.strategy),
         })
     }
 
-    pub(super) fn see(&mut self, time: Timestamp, event: &Event<Trading>) -> io::Result<()> {
+    pub(super) fn see(&mut self, time: Timestamp, fact: &Fact, tracker: &Tracker) -> io::Result<()> {
+        if let Some((update, execution)) = fact.execution() {
+            let (time, rule) = (execution.time, update.sender.clone());
+            return Ok(match execution.receipt {
+                Receipt::Fill(fill) => {
+                    let columns = Trade::columns(tracker.outline()).len();
+                    self.trades.writer.write_record(&Trade { time, rule, fill }.cells()[..columns])
+                }
+                Receipt::Move(moved) => {
+                    self.positions.writer.write_record(Movement { time, rule, moved }.cells())
+                }
+            }?);
+        }
+        let (Fact::Decided(decision), Some(bar)) = (fact, tracker.last_bar()) else { return Ok(()) };
+        let [equity, hold] = [tracker.curve(), tracker.hold_curve()].map(|curve| rounded(curve.equity, 11));
+        let ratios = [decision.exposure, tracker.curve().drawdown(), decision.vitality];
+        let [position, drawdown, vitality] = ratios.map(|ratio| (ratio * 1e6).round() / 1e6);
+        self.equity.row(&[
+            &time,
+            &equity,
+            &hold,
+            &bar.close,
+            &position,
+            &drawdown,
+            &vitality,
+            &decision.generation,
+        ])
+    }
+
+    /// Forecasts come from the engine's events, since one that is still open at the end is no fact yet.
+    pub(super) fn see_forecast(&mut self, event: &Event<Trading>) -> io::Result<()> {
         match event {
-            Event::Settled { by, receipt: Receipt::Fill(fill), .. } => Ok(self.trades.writer.write_record(
-                &Trade::new(time, *by, *fill, self.backtest.strategy).cells()
-                    [..Trade::columns(self.backtest.strategy).len()],
-            )?),
-            &Event::Settled { by, receipt: Receipt::Move(moved), .. } => {
-                let movement = Movement { time, rule: Trade::rule(by, self.backtest.strategy), moved };
-                Ok(self.positions.writer.write_record(movement.cells())?)
-            }
-            Event::Cycle(record) => {
-                self.own.push(record.standing.equity);
-                self.holding.push(&record.notes.bar);
-                let [equity, hold] =
-                    [self.own.equity, self.holding.curve.equity].map(|equity| rounded(equity, 11));
-                let [position, drawdown, vitality] =
-                    [record.standing.exposure, self.own.drawdown(), record.vitality]
-                        .map(|ratio| (ratio * 1e6).round() / 1e6);
-                self.equity.row(&[
-                    &time,
-                    &equity,
-                    &hold,
-                    &record.notes.bar.close,
-                    &position,
-                    &drawdown,
-                    &vitality,
-                    &record.generation,
-                ])
-            }
             Event::Predicted(prediction) => {
                 self.waiting.push_back(Waiting { prediction: *prediction, outcome: None });
                 Ok(())

@@ -6,7 +6,7 @@ use golem_core::Span;
 use golem_defi::{Param, ParamValue};
 
 use super::MAX_CANDIDATES;
-use crate::output::rounded;
+use golem_reports::rounded;
 
 /// A range with no step is cut into this many values.
 const DEFAULT_VALUES: f64 = 8.0;

@@ -12,9 +12,9 @@ use std::collections::BTreeMap;
 pub use axis::Axis;
 use golem_core::{Timestamp, Untrusted, text};
 use golem_defi::{Override, ParamValue, Strategy};
-use golem_heartbeat::{ActionDomain, Outbox};
+use golem_heartbeat::ActionDomain;
 use golem_market_data::Series;
-use golem_results::{Curve, Holding};
+use golem_results::{BuyAndHold, Curve};
 use rayon::prelude::*;
 pub use result::{Fold, Objective, Performance, Ranked, SweepResult};
 
@@ -179,14 +179,14 @@ impl<'a> Sweep<'a> {
         let (mut curve, mut results) = (Curve::new(strategy.capital()), Vec::new());
         let (mut next_cut, mut trades) = (self.cuts[0], 0);
         let backtest = Backtest::new(&strategy, self.series, self.options)?;
-        backtest.drive(backtest.engine()?, Outbox::without_routine(), |time, trading, _| {
+        backtest.drive_quietly(|time, core| {
             if time > next_cut {
                 results.push(self.performance(&curve, trades));
                 next_cut = self.cuts[results.len()];
             }
-            curve.push(trading.standing().equity);
-            trades = trading.books().fills;
-        });
+            curve.push(core.trading().standing().equity);
+            trades = core.portfolio().fills();
+        })?;
         results.resize(self.cuts.len(), self.performance(&curve, trades));
         Ok(results)
     }
@@ -199,15 +199,14 @@ impl<'a> Sweep<'a> {
     ) -> Result<Performance, Error> {
         let mut equity = Vec::new();
         let backtest = Backtest::new(strategy, self.series, options)?;
-        let engine = backtest.drive(backtest.engine()?, Outbox::without_routine(), |_, trading, _| {
-            equity.push(trading.standing().equity)
-        });
-        Ok(self.link(equity.into_iter(), engine.domain().books().fills, chain))
+        let core = backtest.drive_quietly(|_, core| equity.push(core.trading().standing().equity))?;
+        Ok(self.link(equity.into_iter(), core.portfolio().fills(), chain))
     }
 
     fn hold(&self, options: Options<'_>, chain: &mut Chain) -> Result<Performance, Error> {
         let backtest = Backtest::new(self.strategy, self.series, options)?;
-        let mut holding = Holding::new(self.strategy);
+        let mut holding =
+            BuyAndHold::new(self.strategy.market(), self.strategy.capital(), self.strategy.costs());
         let equity = backtest.bars().iter().map(|bar| {
             holding.push(bar);
             holding.curve.equity

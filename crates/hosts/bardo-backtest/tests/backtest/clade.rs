@@ -6,7 +6,6 @@ use golem_defi::{Candles, Strategy, Trading};
 use golem_heartbeat::{ActionDomain, Effect, Engine, Event, Input, Outbox};
 use golem_market_data::{Bar, Simulation};
 use golem_mortality::Cause;
-use golem_results::Setup;
 
 const DIPS: &str = "rule = [
     { name = 'out', when = 'ret(6h) > 1%', do = 'target 0%' },
@@ -26,9 +25,10 @@ impl Golem {
         let text = format!(
             "```toml\nmarket = 'ETH/USDC'\ncapital = 10000\nlife = {{ immortal = true }}\n{rules}\n```"
         );
-        let engine = Setup::default()
-            .engine(&Strategy::parse("STRATEGY.md", &text, &[]).unwrap(), Span::HOUR, &[])
-            .unwrap();
+        let strategy = Strategy::parse("STRATEGY.md", &text, &[]).unwrap();
+        let mut settings = strategy.settings();
+        settings.always_succeed = true;
+        let engine = Engine::new(Trading::new(&strategy, Span::HOUR, true, &[]).unwrap(), settings);
         let mut golem = Self { engine, out: Outbox::default(), now: Timestamp::default(), said: Vec::new() };
         [Input::Join(reach), Input::Begin].into_iter().for_each(|input| golem.take(input));
         golem
@@ -144,7 +144,7 @@ fn decisions(heeds: bool, mut poison: impl FnMut(&mut Golem, usize)) -> (String,
         poison(&mut golem, tick);
         golem.live(bar);
     }
-    assert!(golem.engine.domain().books().fills > 20);
+    assert!(golem.engine.domain().portfolio().fills() > 20);
     (golem.engine.decision_hash(), golem.engine.kinship().unwrap().heard)
 }
 

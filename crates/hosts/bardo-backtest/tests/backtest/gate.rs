@@ -69,3 +69,17 @@ fn a_closed_gate_never_blocks_a_reduction_and_nothing_buys_it_back() {
         assert_eq!(run(&body, &closes(&[100.0, 80.0, 80.0, 80.0, 80.0])).trades(), ["1 buy 100", sold]);
     }
 }
+
+#[test]
+fn the_fast_shadow_follows_the_exact_simulated_fill() {
+    // With one rule, the shadow without it stays in cash, and the shadow with it is the account itself.
+    let body =
+        "life.immortal = true\nmind.dreams = false\ncosts = { fee_bps = 30, slippage_bps = 10, gas = 0.5 }
+        rule = [{ name = 'size', when = 'rsi(14h) > 0', do = 'target rsi(14h) / 100' }]";
+    for seed in 1..=3 {
+        let summary = crate::run(body, &crate::market(seed, 3_000, 0.2)).summary;
+        let shadow = summary.rules[0].shadow_gain.unwrap();
+        assert!(summary.trades > 500, "{}", summary.trades);
+        assert!((shadow - summary.net_return).abs() < 2e-3, "{shadow} against {}", summary.net_return);
+    }
+}

@@ -158,3 +158,19 @@ fn hundreds_of_reranges_neither_leak_out_of_the_pool_nor_round_above_the_cash() 
         "{pool:?}"
     );
 }
+
+#[test]
+fn a_stop_follows_the_guards_repayment_at_the_same_open() {
+    let body = "rule = [
+        { name = 'stop', when = 'ret(1h) < -10%', do = 'target 0%' },
+        { name = 'hold', do = 'target 100%', every = '90d' },
+        { name = 'loan', do = 'borrow 45%', every = '90d' },
+    ]";
+    let run = run(body, &closes(&[100.0, 100.0, 100.0, 100.0, 75.0, 57.0, 44.0]));
+    let sales = Vec::from_iter(run.fills.iter().skip(1).map(|(hour, ..)| *hour));
+    assert!(!sales.is_empty() && sales.iter().all(|&hour| hour == 5), "{sales:?}");
+    assert_eq!(
+        (run.summary.positions[0].quantity.units(), run.summary.lending.unwrap().debt.units()),
+        (0, 0)
+    );
+}

@@ -113,3 +113,11 @@ fn break_even_capital_pays_exactly_for_hosting() {
         .map(|end| run(&body, &closes(&[[100.0; 9].as_slice(), &[end]].concat())).summary.break_even[1]);
     assert_eq!((gain.tier, gain.capital.unwrap().to_string(), loss.capital), ("small", "2".into(), None));
 }
+
+#[test]
+fn a_parameter_hides_a_built_in_name() {
+    let body = "params = { position = 150, sma = 250 }
+        rule = [{ name = 'in', when = 'price > position and price < sma', do = 'buy 100' }]";
+    let run = crate::run(body, &crate::closes(&[100.0, 200.0, 300.0, 300.0]));
+    assert_eq!(Vec::from_iter(run.fills.iter().map(|(hour, ..)| *hour)), [2]);
+}

@@ -4,27 +4,29 @@
 use golem_core::{Amount, Span};
 use golem_evm::{AgentProfile, Call, Fork};
 
+use super::draft::{Draft, DraftError, TxContext};
+use super::executor::{LiveExecutor, WalletView};
 use super::guards;
-use super::record::{Float, Purpose};
-use super::sending::{Bench, Draft, Hold};
-use super::trader::{Trader, View};
-use crate::Error;
-use crate::desk::Desk;
-use crate::state::{State, Topic};
+use crate::chain_event::TxPurpose;
+use crate::chain_record::FloatState;
+use crate::context::HostContext;
+use crate::entry::Topic;
+use crate::error::Error;
+use crate::state::State;
 
 const REST: Span = Span::from_seconds(30);
 
-impl Trader {
+impl LiveExecutor {
     /// The first chore that can be done now.
     pub(super) fn draft_chore(
         &mut self,
-        desk: &mut Desk,
+        context: &mut HostContext,
         fork: &mut Fork,
-        view: &View,
+        view: &WalletView,
     ) -> Result<Option<Draft>, Error> {
-        let state = &desk.golem.state;
-        if (view.now < self.chores_rest && state.is_alive())
-            || state.record().facts.chores.holds(view.now, Span::HOUR)
+        let state = context.state();
+        if (view.now < self.next_chore_at && state.is_alive())
+            || state.chain().totals.chore_reverts.holds(view.now, Span::HOUR)
         {
             return Ok(None);
         }
@@ -37,60 +39,60 @@ impl Trader {
             urgent.into_iter().chain(routine).filter_map(|(chore, is_urgent)| Some((chore?, is_urgent)))
         {
             let what = purpose.words();
-            match self.draft(&mut Bench { state, view, fork }, purpose, call, is_urgent) {
+            match self.draft(&mut TxContext { state, view, fork }, purpose, call, is_urgent) {
                 Ok(draft) => return Ok(Some(draft)),
-                Err(Hold::Because(reason)) => {
+                Err(DraftError::Held(reason)) => {
                     _ = trouble.get_or_insert(format!("it cannot {what} yet: {reason}"))
                 }
-                Err(Hold::Chain(error)) => return Err(error.into()),
+                Err(DraftError::Chain(error)) => return Err(error.into()),
             }
         }
         if trouble.is_some() {
-            self.chores_rest = view.now + REST;
+            self.next_chore_at = view.now + REST;
         }
-        desk.alert(Topic::Chore, trouble);
+        context.alert(Topic::Chore, trouble);
         Ok(None)
     }
 
     /// Whether the Golem must keep running until it has given something back.
-    pub(super) fn owes(&self, state: &State, view: &View) -> bool {
+    pub(super) fn owes(&self, state: &State, view: &WalletView) -> bool {
         self.debt(state, view).is_some()
     }
 
     /// An approval that no order needs, or a dead Golem's float.
-    fn debt(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        if !self.account.is_float() || state.engine.is_busy() {
+    fn debt(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
+        if !self.account.is_float() || state.engine().is_busy() {
             return None;
         }
         let any = |amounts: [Amount; 2]| amounts.into_iter().find(|amount| amount.is_positive());
         let approval = any(view.holdings.approved)
-            .map(|left| (Purpose::Unapprove, self.account.approve(Amount::zero(left.token()))));
+            .map(|left| (TxPurpose::Unapprove, self.account.approve(Amount::zero(left.token()))));
         approval.or(any(view.holdings.tokens)
             .filter(|_| !state.is_alive())
-            .map(|tokens| (Purpose::Sweep, self.account.sweep(tokens))))
+            .map(|tokens| (TxPurpose::Sweep, self.account.sweep(tokens))))
     }
 
-    fn refuel(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        let is_low = view.holdings.gas < 4 * guards::reserve(&view.snapshot, state.record().median_fee());
+    fn refuel(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
+        let is_low = view.holdings.gas < 4 * guards::reserve(&view.snapshot, state.chain().median_fee());
         let allowed = view.holdings.cage.filter(|cage| is_low && cage.gas > 0 && state.is_alive())?.gas;
-        Some((Purpose::Refuel, self.account.refuel(allowed)?))
+        Some((TxPurpose::Refuel, self.account.refuel(allowed)?))
     }
 
-    fn float(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        let (trading, [cash, held]) = (state.engine.domain(), view.holdings.tokens);
-        let wanted = trading.strategy().capital() - cash - trading.worth(held);
+    fn float(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
+        let (trading, [cash, held]) = (state.trading(), view.holdings.tokens);
+        let wanted = trading.strategy().capital() - cash - state.portfolio().worth(held);
         let wanted = Amount::from_units(wanted.units().max(1), wanted.token());
         Some((
-            Purpose::Fund,
+            TxPurpose::Fund,
             self.account
                 .fund(wanted)
-                .filter(|_| state.is_alive() && state.record().facts.float != Float::Drawn)?,
+                .filter(|_| state.is_alive() && state.chain().totals.float != FloatState::Drawn)?,
         ))
     }
 
     /// Finishes with the last identity before it begins the next.
-    fn identity(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        let (lives, last) = (state.tracker.lives(), state.record().facts.identity);
+    fn identity(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
+        let (lives, last) = (state.tracker().lives(), state.chain().totals.identity);
         let profile = |generation: u32| AgentProfile {
             line: format!("Golem {}", &state.root.to_string()[2..10]),
             generation,
@@ -110,26 +112,28 @@ impl Trader {
             profile.id = Some(identity.id);
             let fingerprint = self.account.fingerprint(&profile);
             return match fingerprint == identity.described {
-                true => profile.death.map(|_| (Purpose::Bequeath, self.account.bequeath(identity.id))),
-                false => Some((Purpose::Describe(fingerprint), self.account.describe(identity.id, &profile))),
+                true => profile.death.map(|_| (TxPurpose::Bequeath, self.account.bequeath(identity.id))),
+                false => {
+                    Some((TxPurpose::Describe(fingerprint), self.account.describe(identity.id, &profile)))
+                }
             };
         }
         let generation = lives.last()?.generation;
         let mut profile = profile(generation);
-        profile.parent = last.map(|parent| parent.id).or(state.record().origin.parent);
+        profile.parent = last.map(|parent| parent.id).or(state.chain().origin.parent);
         last.is_none_or(|last| last.generation < generation)
-            .then(|| (Purpose::Register(generation), self.account.register(&profile)))
+            .then(|| (TxPurpose::Register(generation), self.account.register(&profile)))
     }
 
     /// At birth, at a death that ends the line, and every so often between.
-    fn anchor(&self, state: &State, view: &View) -> Option<(Purpose, Call)> {
-        let deaths = state.tracker.lives().len() - usize::from(state.is_alive());
-        let is_due = state.record().facts.anchored.is_none_or(|(time, known)| match state.is_alive() {
+    fn anchor(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
+        let deaths = state.tracker().lives().len() - usize::from(state.is_alive());
+        let is_due = state.chain().totals.anchored.is_none_or(|(time, known)| match state.is_alive() {
             true => view.now - time >= self.chain.anchor_every,
             false => known != deaths,
         });
         let log = *state.root.first_chunk().expect("a hash has 32 bytes");
         (is_due && view.holdings.has_anchors)
-            .then(|| (Purpose::Anchor(deaths), self.account.anchor(log, state.seq, state.head)))
+            .then(|| (TxPurpose::Anchor(deaths), self.account.anchor(log, state.seq, state.head)))
     }
 }

@@ -7,7 +7,8 @@ use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
 use golem_venues::MarketSnapshot;
 use serde::Serialize;
 
-use super::{Chain, guards};
+use super::guards;
+use super::settings::Chain;
 
 /// The seconds by which this machine and the chain may differ without remark.
 const SKEW: i64 = 15;

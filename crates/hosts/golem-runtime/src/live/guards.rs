@@ -2,6 +2,7 @@
 
 use golem_core::{Price, Timestamp};
 use golem_custody::Bounds;
+use golem_portfolio::HoldReason;
 use golem_venues::{MarketSnapshot, OraclePrice};
 
 /// USDC is off its peg from this far, in dollars.
@@ -20,8 +21,8 @@ pub(super) fn price(
     bounds: &Bounds,
     now: Timestamp,
     is_exit: bool,
-) -> Result<Price, &'static str> {
-    settled(
+) -> Result<Price, HoldReason> {
+    while_sequencer_is_up(
         snapshot.oracle.filter(|reading| now - reading.time <= bounds.oracle_age),
         snapshot,
         bounds,
@@ -30,36 +31,34 @@ pub(super) fn price(
     )
 }
 
-/// The same for any fresh reading.
-pub(super) fn settled(
+/// A fresh reading's price, unless the sequencer is down or has only just come back.
+pub(super) fn while_sequencer_is_up(
     reading: Option<OraclePrice>,
     snapshot: &MarketSnapshot,
     bounds: &Bounds,
     now: Timestamp,
     is_exit: bool,
-) -> Result<Price, &'static str> {
-    let up = snapshot.sequencer_up.ok_or("the sequencer is down")?;
-    let reading = reading.ok_or("the oracle has no fresh price")?;
+) -> Result<Price, HoldReason> {
+    let up = snapshot.sequencer_up.ok_or(HoldReason::SequencerDown)?;
+    let reading = reading.ok_or(HoldReason::StaleOracle)?;
     match now - up >= bounds.grace || (is_exit && reading.time > up) {
         true => Ok(reading.price),
-        false => Err("the sequencer has only just come back"),
+        false => Err(HoldReason::SequencerRestarted),
     }
 }
 
 /// `has_feed` is false on a chain with no feed for USDC.
-pub(super) fn peg(snapshot: &MarketSnapshot, now: Timestamp, has_feed: bool) -> Result<(), &'static str> {
+pub(super) fn peg(snapshot: &MarketSnapshot, now: Timestamp, has_feed: bool) -> Result<(), HoldReason> {
     match snapshot.dollar.filter(|reading| now - reading.time <= OraclePrice::STABLECOIN_MAX_AGE) {
-        Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => {
-            Err("USDC is more than 1% off its peg")
-        }
-        None if has_feed => Err("there is no fresh price for USDC"),
+        Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => Err(HoldReason::Depegged),
+        None if has_feed => Err(HoldReason::StalePeg),
         _ => Ok(()),
     }
 }
 
-pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -> Result<(), String> {
+pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -> Result<(), HoldReason> {
     match snapshot.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker) {
-        true => Err(format!("gas costs more than {breaker} times the week's median")),
+        true => Err(HoldReason::GasPrice { times: breaker }),
         false => Ok(()),
     }
 }

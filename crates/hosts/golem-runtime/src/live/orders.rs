@@ -1,245 +1,286 @@
-//! Takes the order in flight past the guards and the grant's limits, or gives it back to the engine.
-//!
-//! An order that is held is tried again on every round, and withdrawn at the next tick, where the rules decide
-//! afresh. So a purchase that must wait never keeps a stop from being decided.
+//! Takes the open orders past the guards and the grant's limits, and drafts a transaction for the first that passes.
 
-use golem_core::format::money;
-use golem_core::{Amount, Price, Share, Span, Timestamp};
+use golem_core::{Amount, Price, Share, Span, Timestamp, Token};
 use golem_custody::CageAllowance;
-use golem_defi::{Side, Step, Swap};
+use golem_defi::Order;
 use golem_evm::Fork;
-use golem_venues::MarketSnapshot;
+use golem_facts::OrderUpdate;
+use golem_portfolio::{HoldReason, Infeasible, OpenOrder, OrderEvent, OrderKind, Side, Swap};
+use golem_safety::Permit;
+use golem_venues::ExtraToken;
 use golem_venues::uniswap::Route;
 
-use super::positions::unlisted;
-use super::record::Purpose;
-use super::sending::{Bench, DEADLINE, Draft, Hold};
-use super::trader::{Trader, View};
-use super::{NOT_SENT, TO_SEND, guards, is_stale};
-use crate::Error;
-use crate::desk::Desk;
-use crate::state::{Entry, State, Topic};
+use super::draft::{DEADLINE, Draft, DraftError, TxContext};
+use super::executor::{LiveExecutor, Progress, WalletView};
+use super::guards;
+use crate::chain_event::TxPurpose;
+use crate::context::HostContext;
+use crate::entry::Topic;
+use crate::error::Error;
+use crate::state::State;
 
-/// The loop guard's longest wait for an exit, and for a purchase.
-pub(super) const LONGEST_WAIT: [Span; 2] = [Span::from_seconds(20), Span::HOUR];
+/// The longest wait after orders have reverted: for an exit, and for any other.
+pub(super) const LONGEST_EXIT_BACKOFF: Span = Span::from_seconds(20);
+const LONGEST_ENTRY_BACKOFF: Span = Span::HOUR;
 /// How many times an exit that the pool cannot take within the band is halved.
 const HALVINGS: usize = 4;
-const TOO_LARGE: &str = "the amounts are too large for the books";
 
-impl Trader {
-    /// Why the order in flight is no longer wanted, if it is not.
-    pub(super) fn unwanted(&self, state: &State, now: Timestamp) -> Option<&'static str> {
-        let (id, permit) = state.order()?;
-        let (buys, is_signed) = (!permit.action().is_exit(), state.is_signed(id, Timestamp::default()));
-        let reasons = [
-            (!state.is_alive(), "the Golem has died"),
-            (buys && state.engine.is_dying(), "the Golem is dying"),
-            (buys && state.engine.is_paused(), "the Golem is paused"),
-            (
-                buys && is_signed && now - state.ordered > DEADLINE && is_stale(state, now),
-                "it did not land in time",
-            ),
-            (!is_signed && is_stale(state, self.chain.rpc.clock().now()), NOT_SENT),
-        ];
-        reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
-    }
+/// What the grant says to a purchase.
+pub(super) enum Allowance {
+    /// It may spend this much now.
+    Spend { amount: Amount, was_announced: bool },
+    /// This announcement has to be sent first.
+    Announce(Box<Draft>),
+}
 
-    /// Whether the order in flight is a sale that is held. A host that stops leaves it in the journal.
-    pub(super) fn holds_an_exit(&self, state: &State) -> bool {
-        self.held.is_some() && state.order().is_some_and(|(_, permit)| permit.action().is_exit())
-    }
-
-    /// Gives back an order that is unwanted, or a purchase that is held when the host is stopping, once nothing can
-    /// fill it.
-    pub(super) fn release(&mut self, desk: &mut Desk, view: &View, will_retry: bool) {
-        let state = &desk.golem.state;
-        let Some((id, _)) = state.order() else {
-            self.held = None;
-            return;
-        };
-        let reason = self
-            .unwanted(state, view.now)
-            .map(String::from)
-            .or(self.held.clone().filter(|_| !will_retry && !self.holds_an_exit(state)));
-        let is_mined = state.record().open.iter().any(|slot| slot.nonce < view.nonce);
-        if let Some(reason) = reason.filter(|_| {
-            !state.is_signed(id, if is_mined { Timestamp::default() } else { view.snapshot.block.time })
-        }) {
-            self.held = None;
-            desk.submit(Entry::Outcome(id, Err(reason.into())));
-        }
-    }
-
-    /// Frees the engine to decide the tick that is about to happen.
-    pub(super) fn before_tick(&mut self, desk: &mut Desk, snapshot: &MarketSnapshot, view: Option<&View>) {
-        if desk.golem.state.order().is_none() {
-            desk.alert(Topic::Order, None);
-        }
-        view.inspect(|view| self.release(desk, view, true));
-        let state = &desk.golem.state;
-        let Some((id, _)) = state.order() else { return };
-        let is_overdue = self.chain.rpc.clock().now() - state.ordered > TO_SEND;
-        let reason = self.unwanted(state, snapshot.block.time).or(is_overdue.then_some(NOT_SENT));
-        let reason = self.held.clone().or(reason.map(String::from));
-        if let Some(reason) = reason.filter(|_| !state.is_signed(id, Timestamp::default())) {
-            self.held = None;
-            desk.submit(Entry::Outcome(id, Err(reason.into())));
-        }
-    }
-
-    /// The next transaction that the order in flight needs, unless it is held.
+impl LiveExecutor {
+    /// The next transaction of the first order that can have one. One that is held keeps no other from being sent.
     pub(super) fn draft_order(
         &mut self,
-        desk: &mut Desk,
+        context: &mut HostContext,
         fork: &mut Fork,
-        view: &View,
+        view: &WalletView,
     ) -> Result<Option<Draft>, Error> {
-        let state = &desk.golem.state;
-        let Some((_, permit)) = state.order().filter(|_| self.unwanted(state, view.now).is_none()) else {
-            return Ok(None);
-        };
-        let what = match permit.action().step {
-            Step::Swap(swap) => if swap.side == Side::Buy { "a purchase" } else { "a sale" }.into(),
-            Step::Move(moved) => format!("an order to {}", moved.kind),
-        };
-        let (draft, held) = match self.plan(&mut Bench { state, view, fork }) {
-            Ok(draft) => (Some(draft), None),
-            Err(Hold::Because(reason)) => (None, Some(reason)),
-            Err(Hold::Chain(error)) => return Err(error.into()),
-        };
-        desk.alert(Topic::Order, held.as_ref().map(|reason| format!("{what} is held: {reason}")));
-        self.held = held;
+        let state = context.state();
+        let mut draft = None;
+        let mut first_hold = None;
+        for open in state.open_orders() {
+            if self.unwanted(open, state, view.now).is_some() {
+                continue;
+            }
+            if state.open_orders().iter().any(|sale| open.depends_on(sale)) {
+                self.report_hold(open, HoldReason::AwaitingSale);
+                continue;
+            }
+            let Some(permit) = self.permits.take(open.id, &state.core) else { continue };
+            match self.plan(&mut TxContext { state, view, fork }, open, permit) {
+                Ok(planned) => {
+                    if open.hold().is_some() && !planned.purpose.is_for(open.id) {
+                        self.report(open, OrderEvent::Requeued);
+                    }
+                    if planned.purpose == TxPurpose::Announce {
+                        self.announced_for = Some(open.order.kind.asset());
+                    }
+                    draft = Some(planned);
+                    break;
+                }
+                Err(DraftError::Held(reason)) => {
+                    first_hold.get_or_insert(format!("{} is held: {reason}", describe(&open.order.kind)));
+                    self.report_hold(open, reason);
+                }
+                Err(DraftError::Chain(error)) => return Err(error.into()),
+            }
+        }
+        if draft.is_some() || first_hold.is_some() {
+            context.alert(Topic::Order, first_hold);
+        }
         Ok(draft)
     }
 
-    fn plan(&self, bench: &mut Bench<'_>) -> Result<Draft, Hold> {
-        let (state, view) = (bench.state, bench.view);
-        let ((order, permit), rule) = state.order().zip(state.sender()).expect("an order is in flight");
-        let swap = match permit.action().step {
-            Step::Swap(swap) => swap,
-            Step::Move(wanted) => return self.plan_move(bench, wanted),
-        };
-        let (trading, asset, side) = (state.engine.domain(), swap.asset(), swap.side);
-        let other = trading.strategy().others().iter().copied().find(|other| other.token == asset);
-        // PolicyCage judges by the same rule, whatever the order is a step toward.
-        let is_exit = (side == Side::Sell) != other.is_some_and(|other| other.is_refuge);
-        let oracle = match other {
-            None => guards::price(&view.snapshot, &self.bounds, view.now, is_exit)?,
-            Some(other) if !self.bounds.others.contains(&Some(other)) => {
-                return Err(Hold::Because(unlisted(other)));
-            }
-            Some(other) => {
-                let reading =
-                    view.snapshot.price_of(&self.chain.venue.book, other, self.bounds.oracle_age, view.now);
-                guards::settled(reading, &view.snapshot, &self.bounds, view.now, is_exit)?
-            }
-        };
-        if state.record().facts.swaps.holds(view.now, LONGEST_WAIT[usize::from(!is_exit)]) {
-            return Err("its last swaps all reverted, and it is waiting before it spends more gas".into());
+    fn report(&mut self, open: &OpenOrder, event: OrderEvent) {
+        self.unreported.push(Progress::Update(OrderUpdate::of(open, event)));
+    }
+
+    /// Only a new reason goes into the journal.
+    pub(super) fn report_hold(&mut self, open: &OpenOrder, reason: HoldReason) {
+        if open.hold() != Some(&reason) {
+            self.report(open, OrderEvent::Held(reason));
         }
+    }
+
+    fn plan(
+        &self,
+        tx: &mut TxContext<'_>,
+        open: &OpenOrder,
+        permit: Permit<Order>,
+    ) -> Result<Draft, DraftError> {
+        match open.order.kind {
+            OrderKind::Swap(swap) => self.plan_swap(tx, open, permit, swap),
+            OrderKind::Move(wanted) => self.plan_move(tx, open, permit, wanted),
+        }
+    }
+
+    fn plan_swap(
+        &self,
+        tx: &mut TxContext<'_>,
+        open: &OpenOrder,
+        permit: Permit<Order>,
+        swap: Swap,
+    ) -> Result<Draft, DraftError> {
+        let (state, view) = (tx.state, tx.view);
+        let (asset, side) = (swap.asset(), swap.side);
+        let is_refuge = state.portfolio().holding(asset).instrument.is_refuge;
+        let extra = (asset != self.chain.venue.base).then_some(ExtraToken { token: asset, is_refuge });
+        let is_exit = is_exit_for_grant(open, state);
+        let oracle = self.oracle_price(view, extra, is_exit)?;
+        check_backoff(tx, is_exit)?;
+
         // The wallet may hold less than the books did when the order was decided.
-        let token = swap.pay.token();
-        let (mut pay, mut noticed) =
-            (swap.pay.min(trading.books().holding(token)).min(view.holdings.of(token)), false);
+        let paid_in = swap.pay.token();
+        let mut pay = swap.pay.min(state.portfolio().balance(paid_in)).min(view.holdings.of(paid_in));
         if !pay.is_positive() {
-            return Err("its tokens are no longer there".into());
+            return Err(Infeasible::NoTokens.into());
         }
         let worth = match side {
             Side::Buy => pay,
-            Side::Sell => {
-                oracle.value(pay, swap.expected.token()).map_err(|_| TOO_LARGE)?.scale(1_001, 1_000)
-            }
+            Side::Sell => oracle
+                .value(pay, swap.expected.token())
+                .map_err(|_| Infeasible::TooLarge)?
+                .scale(1_001, 1_000),
         };
+        let mut was_announced = false;
         if !is_exit {
             guards::peg(&view.snapshot, view.now, !self.chain.venue.book.usdc_feed.is_zero())?;
-            (pay, noticed) = match self.allow_purchase(bench, view.holdings.cage, worth)? {
-                Ok((allowed, noticed)) => (pay.prorate(allowed, worth), noticed),
-                Err(announcement) => return Ok(announcement),
-            };
-        }
-        let (route, amounts) = self.quote(bench, (&swap, pay), (oracle, worth), is_exit)?;
-        if self.account.is_float() && view.holdings.approved[usize::from(side == Side::Sell)] < amounts[0] {
-            return self.draft(bench, Purpose::Approve, self.account.approve(amounts[0]), is_exit);
-        }
-        let mid = if other.is_some() { oracle } else { view.snapshot.pool };
-        let purpose = Purpose::Swap { order, rule, side, asset, mid, fee: route.fee_share(), noticed };
-        let call = self.account.swap(permit, &view.holdings, route, amounts, view.now + DEADLINE);
-        self.draft(bench, purpose, call, is_exit)
-    }
-
-    /// How much the grant lets it spend now and whether that was announced, or else the announcement to send first.
-    pub(super) fn allow_purchase(
-        &self,
-        bench: &mut Bench<'_>,
-        cage: Option<CageAllowance>,
-        pay: Amount,
-    ) -> Result<Result<(Amount, bool), Draft>, Hold> {
-        let Some(cage) = cage else { return Ok(Ok((pay, false))) };
-        let pay =
-            within(pay, cage.turnover).ok_or("the grant's limit on purchases is spent for this period")?;
-        if pay <= cage.unannounced {
-            return Ok(Ok((pay, false)));
-        }
-        match announced(cage, pay, bench.view.now)? {
-            Some(allowed) => Ok(Ok((allowed, true))),
-            None => {
-                let call = self.account.announce(pay).expect("there is a cage");
-                self.draft(bench, Purpose::Announce, call, false).map(Err)
+            match self.allow_purchase(tx, asset, worth)? {
+                Allowance::Announce(announcement) => return Ok(*announcement),
+                Allowance::Spend { amount, was_announced: announced } => {
+                    pay = pay.prorate(amount, worth);
+                    was_announced = announced;
+                }
             }
         }
+        let (route, [pay, least]) = self.quote(tx, Swap { pay, ..swap }, oracle, worth, is_exit)?;
+        let [quote_approved, base_approved] = view.holdings.approved;
+        let approved = if side == Side::Sell { base_approved } else { quote_approved };
+        if self.account.is_float() && approved < pay {
+            return self.draft(tx, TxPurpose::Approve, self.account.approve(pay), is_exit);
+        }
+        let mid = if extra.is_some() { oracle } else { view.snapshot.pool };
+        let sender = open.order.sender.clone();
+        let purpose = TxPurpose::Swap {
+            order: open.id,
+            sender,
+            side,
+            asset,
+            mid,
+            fee: route.fee_share(),
+            was_announced,
+        };
+        let call = self.account.swap(permit, &view.holdings, route, [pay, least], view.now + DEADLINE);
+        self.draft(tx, purpose, call, is_exit)
+    }
+
+    /// The price that a swap of the main pool's token, or of this other one, is judged by.
+    fn oracle_price(
+        &self,
+        view: &WalletView,
+        extra: Option<ExtraToken>,
+        is_exit: bool,
+    ) -> Result<Price, HoldReason> {
+        let Some(extra) = extra else {
+            return guards::price(&view.snapshot, &self.bounds, view.now, is_exit);
+        };
+        if !self.bounds.others.contains(&Some(extra)) {
+            return Err(HoldReason::TokenNotGranted { token: extra.token, is_refuge: extra.is_refuge });
+        }
+        let reading = view.snapshot.price_of(&self.chain.venue.book, extra, self.bounds.oracle_age, view.now);
+        guards::while_sequencer_is_up(reading, &view.snapshot, &self.bounds, view.now, is_exit)
+    }
+
+    pub(super) fn allow_purchase(
+        &self,
+        tx: &mut TxContext<'_>,
+        asset: Token,
+        wanted: Amount,
+    ) -> Result<Allowance, DraftError> {
+        let Some(cage) = tx.view.holdings.cage else {
+            return Ok(Allowance::Spend { amount: wanted, was_announced: false });
+        };
+        // A sliver of the purchase is not worth its gas.
+        if cage.turnover <= wanted.scale(1, 100) {
+            return Err(HoldReason::TurnoverSpent.into());
+        }
+        let amount = wanted.min(cage.turnover);
+        if amount <= cage.unannounced {
+            return Ok(Allowance::Spend { amount, was_announced: false });
+        }
+        let is_open =
+            |token: &Token| tx.state.open_orders().iter().any(|open| open.order.kind.asset() == *token);
+        let has_notice = cage.notice.is_some_and(|notice| tx.view.now < notice.lapses);
+        if let Some(other) =
+            self.announced_for.filter(|other| has_notice && *other != asset && is_open(other))
+        {
+            return Err(HoldReason::AwaitingAnnouncement(other).into());
+        }
+        if let Some(amount) = announced(cage, amount, tx.view.now)? {
+            return Ok(Allowance::Spend { amount, was_announced: true });
+        }
+        let call = self.account.announce(amount).expect("there is a cage");
+        Ok(Allowance::Announce(Box::new(self.draft(tx, TxPurpose::Announce, call, false)?)))
     }
 
     /// The route, what to pay, and the least to take for it: near the quote, and within the band about the oracle.
     fn quote(
         &self,
-        bench: &mut Bench<'_>,
-        (swap, mut pay): (&Swap, Amount),
-        (oracle, worth): (Price, Amount),
+        tx: &mut TxContext<'_>,
+        swap: Swap,
+        oracle: Price,
+        worth: Amount,
         is_exit: bool,
-    ) -> Result<(Route, [Amount; 2]), Hold> {
-        let band =
-            Share::nearest(f64::from(if is_exit { self.bounds.exit_band } else { self.bounds.band }) / 1e4);
+    ) -> Result<(Route, [Amount; 2]), DraftError> {
+        let band_bps = if is_exit { self.bounds.exit_band } else { self.bounds.band };
+        let band = Share::nearest(f64::from(band_bps) / 1e4);
         // In a crash the price is running away, and getting out matters more than the last few points.
         let slippage = Share::nearest(self.chain.slippage.to_f64() * if is_exit { 3.0 } else { 1.0 });
-        let (bought, hop_gas_cost) =
-            (swap.expected.token(), guards::hop_gas_cost(&bench.view.snapshot, worth.to_f64()));
+        let hop_gas_cost = guards::hop_gas_cost(&tx.view.snapshot, worth.to_f64());
+        let (mut pay, bought) = (swap.pay, swap.expected.token());
         for _ in 0..=if is_exit { HALVINGS } else { 0 } {
-            match self.account.best_route(bench.fork, pay, bought, hop_gas_cost).map_err(Hold::from) {
+            match self.account.best_route(tx.fork, pay, bought, hop_gas_cost).map_err(DraftError::from) {
                 Ok((route, quote)) => {
-                    let fair = if swap.side == Side::Sell {
-                        oracle.value(pay, bought)
-                    } else {
-                        oracle.quantity(pay, bought)
+                    let fair = match swap.side {
+                        Side::Sell => oracle.value(pay, bought),
+                        Side::Buy => oracle.quantity(pay, bought),
                     };
-                    let (floor, least) =
-                        (fair.map_err(|_| TOO_LARGE)?.share(band.rest()), quote.share(slippage.rest()));
+                    let floor = fair.map_err(|_| Infeasible::TooLarge)?.share(band.rest());
                     if quote >= floor && quote.is_positive() {
+                        let least = quote.share(slippage.rest());
                         return Ok((route, [pay, if least > floor { least } else { floor }]));
                     }
                 }
-                Err(Hold::Because(_)) => {}
-                Err(error) => return Err(error),
+                Err(DraftError::Held(_)) => {}
+                Err(error @ DraftError::Chain(_)) => return Err(error),
             }
             pay = pay.scale(1, 2);
         }
-        Err("the pool's price for it is too far from the oracle's".into())
+        Err(HoldReason::FarFromOracle.into())
     }
 }
 
-/// As much of a purchase as a limit leaves room for, unless that is a sliver of it.
-fn within(pay: Amount, room: Amount) -> Option<Amount> {
-    (room > pay.scale(1, 100)).then(|| pay.min(room))
+/// Whether PolicyCage takes an order for an exit. For a swap that goes by its direction, whatever it is a step toward, so
+/// coming back from the refuge is a purchase.
+pub(super) fn is_exit_for_grant(open: &OpenOrder, state: &State) -> bool {
+    match open.order.kind {
+        OrderKind::Swap(swap) => {
+            (swap.side == Side::Sell) != state.portfolio().holding(swap.asset()).instrument.is_refuge
+        }
+        OrderKind::Move(_) => open.order.is_exit,
+    }
+}
+
+/// Holds an order while the last ones have all reverted, so that the key's gas is not burnt on more.
+pub(super) fn check_backoff(tx: &TxContext<'_>, is_exit: bool) -> Result<(), HoldReason> {
+    let longest = if is_exit { LONGEST_EXIT_BACKOFF } else { LONGEST_ENTRY_BACKOFF };
+    match tx.state.chain().totals.order_reverts.holds(tx.view.now, longest) {
+        true => Err(HoldReason::RepeatedReverts),
+        false => Ok(()),
+    }
+}
+
+fn describe(order: &OrderKind) -> String {
+    match order {
+        OrderKind::Swap(swap) if swap.side == Side::Buy => "a purchase".into(),
+        OrderKind::Swap(_) => "a sale".into(),
+        OrderKind::Move(moved) => format!("an order to {}", moved.kind),
+    }
 }
 
 /// How much of a purchase the Warden now allows, or `None` if it has to be announced.
-fn announced(cage: CageAllowance, pay: Amount, now: Timestamp) -> Result<Option<Amount>, Hold> {
+fn announced(cage: CageAllowance, pay: Amount, now: Timestamp) -> Result<Option<Amount>, HoldReason> {
     // A target's size moves with the price, and that must not start the wait again.
     match cage.notice.filter(|notice| now + DEADLINE < notice.lapses && notice.amount >= pay.scale(1, 2)) {
-        Some(notice) if now < notice.ready => Err(Hold::Because(format!(
-            "it is announced, for up to {}, and waits until {}; `bardo veto` cancels it",
-            money(notice.amount),
-            notice.ready
-        ))),
+        Some(notice) if now < notice.ready => {
+            Err(HoldReason::Announced { amount: notice.amount, ready: notice.ready })
+        }
         notice => Ok(notice.map(|notice| pay.min(notice.amount))),
     }
 }

@@ -3,26 +3,27 @@
 use golem_core::format::money;
 use golem_core::{Amount, Span};
 use golem_custody::Holdings;
-use golem_defi::Books;
 use golem_evm::{B256, ChainError};
+use golem_portfolio::Portfolio;
 
-use super::record::{Float, Record, Step};
-use super::trader::{Trader, View, step};
-use crate::Error;
-use crate::desk::Desk;
-use crate::state::Topic;
+use super::executor::{LiveExecutor, WalletView};
+use crate::chain_event::ChainEvent;
+use crate::chain_record::{ChainRecord, FloatState};
+use crate::context::HostContext;
+use crate::entry::Topic;
+use crate::error::Error;
 
 const LONGEST_SEARCH: Span = Span::from_seconds(600);
 
-impl Trader {
+impl LiveExecutor {
     /// What the wallet has more than the books. In the owner's wallet only a shortfall counts, since the rest
     /// is the owner's own.
-    fn differences(&self, books: &Books, holdings: &Holdings) -> Vec<Amount> {
+    fn differences(&self, books: &Portfolio, holdings: &Holdings) -> Vec<Amount> {
         let differences = holdings
             .tokens
             .iter()
-            .chain(holdings.others.iter().filter(|other| books.stake(other.token()).is_some()))
-            .map(|&tokens| tokens - books.holding(tokens.token()));
+            .chain(holdings.others.iter().filter(|other| books.find(other.token()).is_some()))
+            .map(|&tokens| tokens - books.balance(tokens.token()));
         differences
             .filter(|difference| {
                 difference.units() < 0 || (difference.is_positive() && self.account.has_own_wallet())
@@ -31,15 +32,17 @@ impl Trader {
     }
 
     /// Returns whether the books now agree with the wallet.
-    pub(super) fn reconcile(&mut self, desk: &mut Desk, view: &View) -> Result<bool, Error> {
-        let (record, books) = (desk.golem.state.record(), *desk.golem.state.engine.domain().books());
+    pub(super) fn reconcile(&mut self, context: &mut HostContext, view: &WalletView) -> Result<bool, Error> {
+        let (record, books) = (context.state().chain(), context.state().portfolio().clone());
         // With a transaction out, a difference may be the Golem's own doing.
-        if !record.open.is_empty() || (self.account.is_float() && record.facts.float == Float::Awaited) {
+        if !record.pending.is_empty()
+            || (self.account.is_float() && record.totals.float == FloatState::Awaited)
+        {
             return Ok(true);
         }
         if self.differences(&books, &view.holdings).is_empty() {
             (self.balanced_at, self.searching) = (Some(view.snapshot.block.number), None);
-            desk.alert(Topic::Books, None);
+            context.alert(Topic::Books, None);
             return Ok(true);
         }
         let (block, booked_to) = (self.confirmed(view)?, record.booked_to());
@@ -49,7 +52,7 @@ impl Trader {
         let mut transfers = Vec::new();
         for difference in self.differences(&books, &self.account.holdings(&self.chain.rpc, &block)?) {
             let since = self.balanced_at.map_or(booked_to, |balanced| balanced + 1);
-            match self.explain(desk.golem.state.record(), difference, since..=block.number) {
+            match self.explain(context.state().chain(), difference, since..=block.number) {
                 Ok(parts) => transfers.extend(parts),
                 // The logs only name the transactions, and the books must not wait for them for good.
                 Err(_) if view.now - *self.searching.get_or_insert(view.now) > LONGEST_SEARCH => {
@@ -57,8 +60,8 @@ impl Trader {
                 }
                 Err(error) => {
                     let token = difference.token();
-                    if !desk.golem.state.alerts.contains_key(&Topic::Books) {
-                        desk.alert(
+                    if !context.state().alerts.contains_key(&Topic::Books) {
+                        context.alert(
                             Topic::Books,
                             Some(format!(
                                 "its {token} has moved, and the transfer cannot be read yet: {error}"
@@ -71,24 +74,23 @@ impl Trader {
         }
         // The books and the balances must be of one chain.
         if transfers.is_empty()
-            || self.undo_reorg(desk, view)?
+            || self.undo_reorg(context, view)?
             || self.chain.rpc.block(block.number)?.hash != block.hash
         {
             return Ok(false);
         }
-        let is_newborn =
-            books.fills == 0 && desk.golem.state.engine.domain().time_weighted_return().is_none();
+        let is_newborn = books.fills() == 0 && books.time_weighted_return().is_none();
         for (amount, hash) in transfers {
-            if is_newborn && self.account.grant().is_for_vault() && amount.token() == books.cash.token() {
-                step(desk, Step::Opening(amount));
+            if is_newborn && self.account.grant().is_for_vault() && amount.token() == books.cash().token() {
+                context.submit_chain(ChainEvent::OpeningBalance(amount));
                 continue;
             }
             let (size, what) = match amount.is_positive() {
                 true => (amount, "came in, and is booked as a deposit"),
-                false => (Amount::zero(amount.token()) - amount, "went out, and is booked as a withdrawal"),
+                false => (-amount, "went out, and is booked as a withdrawal"),
             };
-            desk.notice(format!("{} {what}", money(size)));
-            step(desk, Step::Transfer(amount, hash));
+            context.notice(format!("{} {what}", money(size)));
+            context.submit_chain(ChainEvent::Transfer(amount, hash));
         }
         self.balanced_at = Some(block.number);
         Ok(false)
@@ -98,7 +100,7 @@ impl Trader {
     /// it is booked whole with no transaction's name.
     fn explain(
         &self,
-        record: &Record,
+        record: &ChainRecord,
         difference: Amount,
         blocks: std::ops::RangeInclusive<u64>,
     ) -> Result<Vec<(Amount, Option<B256>)>, ChainError> {

@@ -1,29 +1,15 @@
-//! How a Golem is to run on a chain, and how it is born there.
+//! How a Golem is to run on a chain.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use golem_core::{Share, Span, Timestamp};
-use golem_custody::{Account, Grant};
+use golem_core::{Share, Span};
+use golem_custody::{Account, Bounds, Grant};
 use golem_defi::Strategy;
-use golem_evm::{AddressBook, BlockHeader, ChainError, Rpc, Signer};
-use golem_market_data::{Bar, Series};
-use golem_results::Setup;
-use golem_venues::Venue;
-
-use super::record::{FEE_SAMPLES, Origin, Parties, Step};
-use super::{Finding, Health};
-use crate::Error;
-use crate::state::{Entry, Genesis};
-
-/// The most bars of history that a warm-up takes.
-const MOST_HISTORY: usize = 100_000;
-/// History whose last close is further than this factor from the pool is of some other market.
-const OTHER_MARKET: f64 = 3.0;
-/// Base's blocks take two seconds.
-const BLOCKS_AN_HOUR: u64 = 1_800;
-/// A newborn reads the base fee of one block in each so many hours of the past week.
-const HOURS_A_SAMPLE: usize = 12;
+use golem_evm::{ChainError, Rpc, Signer};
+use golem_market_data::Series;
+use golem_portfolio::HoldReason;
+use golem_venues::{ExtraToken, Venue};
 
 /// The right to trade real money.
 #[derive(Clone)]
@@ -95,98 +81,19 @@ impl Chain {
         }
     }
 
-    /// A newborn's first entries. It fails if the Golem could not trade.
-    pub(crate) fn conceive(
-        &self,
-        mut setup: Setup,
-        strategy: Strategy,
-    ) -> Result<(Genesis, Vec<(Timestamp, Entry)>), Error> {
-        let (rpc, venue) = (&self.rpc, self.venue.clone().for_market(strategy.market())?);
-        let head = rpc.head()?;
-        venue.check(rpc, &head, strategy.others())?;
-        let (snapshot, mut parties, mut bounds) = (venue.snapshot(rpc, &head)?, None, None);
-        if let Some(custody) = &self.custody {
-            let account = custody.account(&venue)?;
-            bounds = Some(account.grant().bounds());
-            let findings = self.examine_custody(&account, &snapshot, Some(strategy.capital()))?;
-            if let Some(Finding { words, .. }) =
-                findings.into_iter().find(|finding| finding.health == Health::Broken)
-            {
-                return Err(Error::Input(words));
-            }
-            let grant = account.grant();
-            parties = Some(Parties {
-                owner: grant.owner(),
-                key: grant.key(),
-                purse: grant.kind(),
-                anchors: AddressBook::anchors(),
-            });
+    /// Why a strategy's positions could not be had here. `bounds` are those of its grant, if it is live.
+    pub fn misfit(&self, strategy: &Strategy, bounds: Option<Bounds>) -> Option<HoldReason> {
+        let is_ungranted =
+            |token: &ExtraToken| bounds.is_some_and(|bounds| !bounds.others.contains(&Some(*token)));
+        if let Some(token) = ExtraToken::among(strategy.instruments()).into_iter().find(is_ungranted) {
+            return Some(HoldReason::TokenNotGranted { token: token.token, is_refuge: token.is_refuge });
         }
-        self.misfit(&strategy, bounds).map(Error::Input).map_or(Ok(()), Err)?;
-        let (now, nanos) = (rpc.clock().now(), rpc.clock().elapsed().subsec_nanos());
-        let bars = self.warm_up(now)?;
-        if let Some(last) = bars
-            .last()
-            .filter(|last| (last.close.to_f64() / snapshot.pool.to_f64()).ln().abs() > OTHER_MARKET.ln())
-        {
-            return Err(Error::Input(format!(
-                "the history ends at a price of {}, and the pool's is {}; is it of this market?",
-                last.close, snapshot.pool
-            )));
+        if strategy.provides() && strategy.pool().fee != self.venue.fee_share() {
+            return Some(HoldReason::WrongPool);
         }
-        let mut entries: Vec<_> =
-            bars.into_iter().map(|bar| (bar.time + self.tick, Entry::Bar(bar))).collect();
-        if parties.is_some() {
-            entries.push((now, Entry::Chain(Box::new(Step::BaseFees(self.past_fees(&head))))));
+        if !bounds?.positions && !strategy.only_swaps() {
+            return Some(HoldReason::OnlySwapsGranted);
         }
-        entries.push((now, Entry::Begin));
-        (setup.live, setup.simulated) = (parties.is_some(), rpc.is_local());
-        let origin = Origin {
-            chain_id: rpc.chain_id()?,
-            genesis: rpc.block(0)?.hash,
-            block: head.number,
-            nanos,
-            parties,
-            parent: None,
-        };
-        Ok((Genesis { setup, strategy, interval: self.tick, origin: Some(origin) }, entries))
-    }
-
-    /// A week of base fees, oldest first, as far as the chain and the node go back.
-    pub(super) fn past_fees(&self, head: &BlockHeader) -> Vec<u128> {
-        let earlier = (1..FEE_SAMPLES / HOURS_A_SAMPLE).map_while(|back| {
-            let number = head.number.checked_sub((back * HOURS_A_SAMPLE) as u64 * BLOCKS_AN_HOUR)?;
-            Some(self.rpc.block(number).ok()?.base_fee)
-        });
-        let mut fees: Vec<u128> =
-            [head.base_fee].into_iter().chain(earlier).flat_map(|fee| [fee; HOURS_A_SAMPLE]).collect();
-        fees.reverse();
-        fees
-    }
-
-    /// The history's bars that have closed, joined into bars of one tick.
-    fn warm_up(&self, now: Timestamp) -> Result<Vec<Bar>, Error> {
-        let Some(series) = &self.history else { return Ok(Vec::new()) };
-        let (tick, interval) = (self.tick.seconds(), series.interval());
-        if tick % interval.seconds() != 0 {
-            return Err(Error::Input(format!(
-                "{} has bars of {interval}, which do not make up a tick of {}",
-                series.name(),
-                self.tick
-            )));
-        }
-        let period = |bar: &Bar| Timestamp::from_unix(bar.time.unix().div_euclid(tick) * tick);
-        let join = |parts: &[Bar]| {
-            let (first, last) = (parts.first()?, parts.last()?);
-            let high = parts.iter().map(|bar| bar.high).max_by(|a, b| a.to_f64().total_cmp(&b.to_f64()))?;
-            let low = parts.iter().map(|bar| bar.low).min_by(|a, b| a.to_f64().total_cmp(&b.to_f64()))?;
-            let (time, closed) = (period(first), last.time + interval);
-            (closed >= time + self.tick && closed <= now)
-                .then(|| Bar::new(time, [first.open, high, low, last.close]))
-        };
-        let mut bars: Vec<Bar> =
-            series.bars().chunk_by(|a, b| period(a) == period(b)).filter_map(join).collect();
-        bars.drain(..bars.len().saturating_sub(MOST_HISTORY));
-        Ok(bars)
+        (strategy.uses_lender() && self.venue.book.lender.is_zero()).then_some(HoldReason::NoLender)
     }
 }

@@ -78,7 +78,7 @@ fn an_approval_for_a_swap_that_never_happens_is_ended() {
     stage.tamper(move |request, _| {
         sent += usize::from(request["method"] == "eth_sendRawTransaction");
         if sent == 2 && request["method"] == "eth_sendRawTransaction" {
-            Store::open(&path).unwrap().ask("pause").unwrap();
+            Store::open_to_write(&path).unwrap().ask("pause").unwrap();
         }
         None
     });
@@ -200,8 +200,8 @@ fn a_journal_that_was_changed_or_cut_short_fails_against_its_anchors() {
     assert!(sound.anchors >= 3);
     let (store, mut inputs) = (Store::open(&stage.path()).unwrap(), Vec::new());
     store
-        .inputs::<golem_store::StoreError>(1..=store.head().unwrap(), |seq, bytes| {
-            inputs.push((seq, bytes.to_vec()));
+        .rows::<golem_store::StoreError>(1..=store.head().unwrap(), |row| {
+            inputs.push((row.seq, row.original.to_vec()));
             Ok(())
         })
         .unwrap();
@@ -209,8 +209,13 @@ fn a_journal_that_was_changed_or_cut_short_fails_against_its_anchors() {
     type Inputs = Vec<(u64, Vec<u8>)>;
     let forged = |change: &dyn Fn(&mut Inputs)| {
         let (folder, mut batch) = (tempfile::tempdir().unwrap(), Batch::default());
-        batch.inputs = inputs.clone();
-        change(&mut batch.inputs);
+        let mut inputs = inputs.clone();
+        change(&mut inputs);
+        batch.rows.extend(inputs.into_iter().map(|(seq, body)| golem_store::NewRow {
+            seq,
+            body,
+            is_notable: false,
+        }));
         let lock = Lock::take(folder.path()).unwrap();
         Store::create(&lock).unwrap().commit(&lock, &batch).unwrap();
         Anchoring::verify(folder.path(), &stage.rpc())

@@ -323,7 +323,7 @@ fn a_killed_golem_sends_nothing_more() {
     let mut killed = false;
     stage.tamper(move |request, _| {
         if request["method"] == "eth_getStorageAt" && !std::mem::replace(&mut killed, true) {
-            golem_store::Store::open(&path).unwrap().ask("kill").unwrap();
+            golem_store::Store::open_to_write(&path).unwrap().ask("kill").unwrap();
         }
         None
     });

@@ -6,6 +6,7 @@ mod faults;
 mod guards;
 mod markets;
 mod positions;
+mod reasons;
 mod replay;
 mod stage;
 mod vaults;

@@ -1,6 +1,7 @@
 //! Other pools and other tokens: routing, Uniswap V4, several markets and a refuge.
 
 use golem_core::Span;
+use golem_custody::GrantKind;
 use golem_defi::Template;
 use golem_evm::{Fork, usdc};
 use golem_runtime::Request;
@@ -61,7 +62,7 @@ fn uniswap_v4_takes_swaps_and_a_position_which_earns_and_is_unwound() {
     );
     stage.run(2);
     assert!(touched(&stage).contains(&stage.account.venue().book.pool_manager));
-    let provided = annex(&stage).position("2000".parse().unwrap()).unwrap().principal(2_000.0);
+    let provided = annex(&stage).liquidity_at("2000".parse().unwrap()).unwrap().principal(2_000.0);
     assert!((provided[0].to_f64() * 2_000.0 + provided[1].to_f64() - 8_000.0).abs() < 50.0, "{provided:?}");
     for price in ["2050", "1950", "2000"] {
         stage.move_to(price);
@@ -126,4 +127,79 @@ fn in_the_depeg_of_march_2023_the_risk_sentinel_is_in_its_refuge_before_95_cents
     println!("it moved at {sheltered_at:?}, and came back with {}", stage.run(2).summary.final_equity);
     assert_eq!(stage.trades(), ["buy shelter", "sell come back"]);
     stage.assert_books_explain_the_wallet();
+}
+
+const TWO_MARKETS: &str = "market = ['ETH/USDC', 'BTC/USDC']
+    rule = [
+        { name = 'eth stop', when = 'price < 1800', do = 'target 0%' },
+        { name = 'btc stop', market = 'BTC/USDC', when = 'ETH.price < 1800', do = 'target 0%' },
+        { name = 'eth', do = 'target 40%', every = '90d' },
+        { name = 'btc', market = 'BTC/USDC', do = 'target 30%', every = '90d' },
+    ]";
+
+#[test]
+fn every_stop_of_one_tick_is_sent_before_the_next() {
+    let stage = Stage::with_markets(TWO_MARKETS, |_| ());
+    stage.run(1);
+    assert_eq!(stage.trades(), ["buy eth", "buy btc"]);
+    stage.move_to("1700");
+    stage.run(1);
+    assert_eq!(stage.trades()[2..], ["sell eth stop", "sell btc stop"]);
+    assert_eq!((held(&stage, "BTC"), stage.status().held.units()), (0, 0));
+    stage.assert_books_explain_the_wallet();
+}
+
+#[test]
+fn a_live_rotation_buys_only_once_its_sale_has_filled() {
+    let rules = "market = ['ETH/USDC', 'BTC/USDC']
+        rule = [
+            { name = 'into btc', market = 'BTC/USDC', when = 'ETH.price < 1950', do = 'target 95%' },
+            { name = 'out of eth', when = 'price < 1950', do = 'target 0%' },
+            { name = 'into eth', do = 'target 95%' },
+        ]";
+    let stage = Stage::with_markets(rules, |_| ());
+    stage.run(1);
+    stage.move_to("1900");
+    let summary = stage.run(1).summary;
+    assert_eq!(stage.trades(), ["buy into eth", "sell out of eth", "buy into btc"]);
+    assert!(
+        (summary.others[0].worth.to_f64() / summary.final_equity.to_f64() - 0.95).abs() < 0.01,
+        "{summary:?}"
+    );
+    stage.assert_books_explain_the_wallet();
+}
+
+#[test]
+fn two_large_purchases_are_announced_one_after_the_other() {
+    let mut stage = Stage::with_markets(&TWO_MARKETS.replace("target 40%", "target 12%"), |_| ());
+    let mut bounds = stage.account.grant().bounds();
+    (bounds.unannounced, bounds.notice) = (usdc(100 * USD as u128), Span::from_seconds(60));
+    let grant = stage.anvil.grant_in(
+        stage.anvil.venue(),
+        stage.key.address(),
+        GrantKind::Cage,
+        bounds,
+        Span::days(30),
+    );
+    grant.unwrap().grant().write(&stage.home().join("grant.json")).unwrap();
+    stage.chain.tick = Span::from_seconds(600);
+    stage.run(3);
+    assert_eq!(stage.trades(), ["buy eth", "buy btc"]);
+    let ledger = crate::ledger(&stage.path());
+    assert_eq!(ledger.iter().filter(|row| row["rule"] == "announce a purchase").count(), 2);
+}
+
+#[test]
+fn a_sale_that_is_held_in_one_market_keeps_no_other_from_being_sold_at_the_end() {
+    let rules = TWO_MARKETS.replace("when = 'ETH.price < 1800'", "when = 'price > 100000'");
+    let stage = Stage::with_markets(&rules, |_| ());
+    stage.run(1);
+    let feed = stage.anvil.venue().book.listing("BTC").unwrap().feed;
+    stage.anvil.set_feed(feed, 200_000 * 100_000_000).unwrap();
+    stage.run(1);
+    let orders = stage.status().orders;
+    assert!(matches!(&orders[..], [order] if order.state == "held"), "{orders:?}");
+    stage.tell(Request::Dissolve);
+    stage.run(0);
+    assert!(stage.status().held.units() == 0 && held(&stage, "BTC") > 0, "{:?}", stage.trades());
 }

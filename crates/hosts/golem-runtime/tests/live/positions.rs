@@ -66,9 +66,9 @@ fn a_position_and_a_loan_outlive_a_fall_of_30_percent_and_a_kill_in_a_rerange_an
     });
     assert!(catch_unwind(AssertUnwindSafe(|| stage.run(1))).is_err());
     let price = "1780".parse().unwrap();
-    assert!(annex(&stage).position(price).is_none() && moves(&stage).last().unwrap() == "withdraw");
+    assert!(annex(&stage).liquidity_at(price).is_none() && moves(&stage).last().unwrap() == "withdraw");
     stage.run(0);
-    assert!(annex(&stage).position(price).unwrap().is_in_range(1_780.0), "{:?}", moves(&stage));
+    assert!(annex(&stage).liquidity_at(price).unwrap().is_in_range(1_780.0), "{:?}", moves(&stage));
 
     for price in (1_400..1_780).rev().step_by(42).chain([1_400]) {
         stage.move_to(&price.to_string());
@@ -127,7 +127,7 @@ fn a_grant_for_swaps_alone_is_refused_at_birth_and_a_loan_keeps_to_its_limit() {
     });
     stage.anvil.open_lender().unwrap();
     stage.run(3);
-    assert!((990.0..1_000.01).contains(&annex(&stage).loans[2].to_f64()), "{:?}", annex(&stage));
+    assert!((990.0..1_000.01).contains(&annex(&stage).loan.debt.to_f64()), "{:?}", annex(&stage));
 }
 
 #[test]

@@ -12,13 +12,13 @@ use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
 use golem_core::Span;
 use golem_custody::{Account, Bounds, GrantKind};
-use golem_defi::Other;
 use golem_evm::{
     Clock, Http, LocalKey, PlannedTx, Rpc, Signer, SystemClock, Transport, TransportError, TxSender, usdc,
 };
 use golem_runtime::{
     Chain, Custody, Error, Extension, ExtensionError, Host, News, Outcome, Plan, Request, Status,
 };
+use golem_venues::ExtraToken;
 use golem_venues::Venue;
 use serde_json::{Value, json};
 
@@ -159,7 +159,8 @@ impl Stage {
         let mut venue = anvil.venue().clone();
         choose(&mut venue);
         Self::on(venue, anvil, GrantKind::Cage, rules, |bounds| {
-            bounds.others[..2].copy_from_slice(&[Other::parse("BTC", false), Other::parse("USDT", true)]);
+            bounds.others[..2]
+                .copy_from_slice(&[ExtraToken::parse("BTC", false), ExtraToken::parse("USDT", true)]);
             bounds.positions = true;
         })
     }
@@ -191,6 +192,8 @@ impl Stage {
         let mut chain = Chain::new(Rpc::new(vec![wire.clone()], None, wire.clone()), venue);
         chain.custody = Some(Custody::new(Signer::Local(key.clone()), folder.path().join("grant.json")));
         (chain.tick, chain.confirmations) = (Span::from_seconds(30), 2);
+        // How much gets done before the second tick must not depend on the time of day.
+        wire.sleep(Duration::from_secs(30 - wire.elapsed().as_secs() % 30));
         Self { anvil, wire, key, account, chain, rules: rules.into(), folder, heard: Rc::default() }
     }
 

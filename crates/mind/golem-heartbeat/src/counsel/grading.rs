@@ -7,11 +7,9 @@ use golem_oracle::{Gate, GateSettings};
 use serde::{Deserialize, Serialize};
 
 use super::talk::Sources;
-use crate::choice::{Access, choose};
+use crate::evidence::CEILING_TOLERANCE;
 use crate::{ActionDomain, Engine};
 
-/// Exposure this far over a ceiling is cut.
-const TOLERANCE: f64 = 0.01;
 /// The most that halving or doubling an interval can change its score, in half-widths.
 const STAKE: f64 = 18.0;
 /// Advice that won this much of a stake becomes a skill.
@@ -36,20 +34,21 @@ struct Current {
 
 /// A model's record.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Standing<S> {
+pub(crate) struct Standing {
     pub(crate) widths: Gate,
     pub(crate) ceilings: Gate,
     /// Equity under its ceilings, over equity under the mandates alone.
     pub(crate) growth: f64,
-    /// The mandates under its ceilings, from the first that it proposes.
-    pub(crate) shadow: Option<S>,
+    /// Whether shadows follow the mandates under its ceilings, as they do from the first that it proposes.
+    #[serde(default)]
+    is_shadowed: bool,
     current: Option<Current>,
 }
 
-impl<S> Standing<S> {
+impl Standing {
     pub(crate) fn new(settings: GateSettings) -> Self {
         let [widths, ceilings] = [(); 2].map(|()| Gate::new(settings, 2));
-        Self { widths, ceilings, growth: 1.0, shadow: None, current: None }
+        Self { widths, ceilings, growth: 1.0, is_shadowed: false, current: None }
     }
 
     #[inline]
@@ -67,8 +66,9 @@ impl<D: ActionDomain> Engine<D> {
     pub(super) fn follow_advice(&mut self, advice: Advice, sources: Sources) {
         self.close_advice();
         let standing = &mut self.counsel.standing;
-        if advice.ceiling < 1.0 && standing.shadow.is_none() {
-            standing.shadow = self.evidence.as_ref().map(|evidence| evidence.mandates().clone());
+        if advice.ceiling < 1.0 && !standing.is_shadowed {
+            standing.is_shadowed = true;
+            self.evidence.iter_mut().for_each(|evidence| evidence.start_advised());
         }
         // The count falls at the start of a tick, before anything is decided.
         standing.current = Some(Current { ticks_left: advice.ticks + 1, advice, sources, worth: 0.0 });
@@ -128,7 +128,8 @@ impl<D: ActionDomain> Engine<D> {
             self.close_advice();
         }
         let standing = &mut self.counsel.standing;
-        let own = standing.shadow.as_mut().map_or(mandates, |shadow| self.domain.advance(shadow));
+        let evidence = self.evidence.as_mut().filter(|_| standing.is_shadowed);
+        let own = evidence.and_then(|evidence| evidence.weigh_advised(&self.domain)).unwrap_or(mandates);
         if own != mandates {
             standing.ceilings.weigh(own - mandates);
             standing.growth =
@@ -145,18 +146,15 @@ impl<D: ActionDomain> Engine<D> {
     /// Lets the advised shadow decide, as the real position would.
     #[inline]
     pub(crate) fn rehearse_ceiling(&mut self) {
-        let (ceiling, limits, domain) = (self.counsel.standing.ceiling(), self.policy.limits(), &self.domain);
-        let Some(shadow) = &mut self.counsel.standing.shadow else { return };
-        let access = |rule: usize| match &self.rules[rule] {
-            spec if spec.gated => Access::Closed,
-            spec => ceiling.map_or(Access::Open, |_| Access::held(spec)),
-        };
-        let stance = |rule| domain.consider(rule, Some(shadow), self.now, limits);
-        let cut = ceiling.filter(|ceiling| domain.exposure(shadow) > ceiling + TOLERANCE);
-        match (choose(&self.rules, stance, access, |_, _| false, |_, _| {}).decided, cut) {
-            (Some((rule, Some(intent))), _) => domain.pretend(shadow, Some(rule), intent, self.now, limits),
-            (_, Some(cut)) => domain.pretend(shadow, None, domain.reduce_to(cut), self.now, limits),
-            _ => {}
+        let standing = &self.counsel.standing;
+        if let Some(evidence) = self.evidence.as_mut().filter(|_| standing.is_shadowed) {
+            evidence.rehearse_advised(
+                &self.domain,
+                &self.rules,
+                standing.ceiling(),
+                self.now,
+                self.policy.limits(),
+            );
         }
     }
 
@@ -176,7 +174,7 @@ impl<D: ActionDomain> Engine<D> {
     #[inline]
     pub(crate) fn advised_cut(&self) -> Option<D::Intent> {
         let ceiling =
-            self.ceiling().filter(|ceiling| self.domain.standing().exposure > ceiling + TOLERANCE)?;
+            self.ceiling().filter(|ceiling| self.domain.standing().exposure > ceiling + CEILING_TOLERANCE)?;
         Some(self.domain.reduce_to(ceiling)).filter(|&intent| self.simulate(intent).is_ok())
     }
 }

@@ -60,14 +60,14 @@ enum Purpose {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Counsel<S> {
+pub(crate) struct Counsel {
     pub(crate) outfit: Option<Box<ModelSetup>>,
     pub(crate) router: Router,
     pub(crate) purse: DailyBudget,
     pub(crate) shares: Shares,
     pub(crate) skills: Skills,
     pub(crate) record: ModelRecord,
-    pub(crate) standing: Standing<S>,
+    pub(crate) standing: Standing,
     /// One for the adviser and one for the embedder, so that either can fail alone.
     guards: [LoopGuard; 2],
     errands: u64,
@@ -79,7 +79,7 @@ pub(crate) struct Counsel<S> {
     lately: VecDeque<(Timestamp, String)>,
 }
 
-impl<S> Counsel<S> {
+impl Counsel {
     pub(crate) fn new(gate: GateSettings) -> Self {
         Self {
             outfit: None,

@@ -93,7 +93,7 @@ impl<D: ActionDomain> Engine<D> {
             return;
         }
         if let Some(trigger) =
-            self.dreamer.schedule.tick(self.settings.mind.dream_every, self.in_flight.is_some())
+            self.dreamer.schedule.tick(self.settings.mind.dream_every, !self.open.is_empty())
         {
             self.dream(trigger, out);
         } else if is_slow {

@@ -2,7 +2,7 @@
 
 use golem_core::{Timestamp, Untrusted};
 use golem_dreams::Tuning;
-use golem_safety::Limits;
+use golem_safety::{Assess, Limits, Risk};
 use serde::{Deserialize, Serialize};
 
 use crate::{ActionDomain, Engine, Faculties, Outbox, Settings};
@@ -29,10 +29,12 @@ impl<D: ActionDomain> Engine<D> {
 
     /// Lives through an observation, and returns the gain as a share of equity.
     pub(super) fn imagine(&mut self, now: Timestamp, observation: &D::Observation) -> f64 {
-        let (before, mut out) = (self.domain.standing().equity, Outbox::without_routine());
-        while let Some(in_flight) = &self.in_flight {
-            let result = self.domain.foresee(&in_flight.action, observation).map_err(Untrusted::new);
-            self.outcome(in_flight.id, result, &mut out);
+        let (before, mut out) = (self.domain.standing().equity, Outbox::unread());
+        // Reductions first, as a host fills them.
+        while let Some(next) = self.open.iter().min_by_key(|open| open.action.assess().risk != Risk::Reduces)
+        {
+            let result = self.domain.foresee(&next.action, observation).map_err(Untrusted::new);
+            self.outcome(next.id, result, &mut out);
         }
         self.now = now;
         self.heartbeat(observation, &mut out);
@@ -48,7 +50,7 @@ impl<D: ActionDomain> Engine<D> {
         let (warm_up, mut gains) = (past.len().saturating_sub(REPLAYED), Vec::new());
         for (at, (time, observation)) in past.enumerate() {
             if at == warm_up {
-                engine.begin(&mut Outbox::without_routine());
+                engine.begin(&mut Outbox::unread());
             }
             let gain = engine.imagine(time, &observation);
             gains.extend((at >= warm_up).then_some(gain));
@@ -62,9 +64,8 @@ impl<D: ActionDomain> Engine<D> {
         let mut engine = self.reverie(domain, *self.policy.limits());
         (engine.policy, engine.paused, engine.now) = (self.policy.clone(), self.paused, self.now);
         engine.oracle = engine.oracle.and_then(|_| self.oracle.clone());
-        let closed = (0..self.rules.len()).filter(|&rule| self.closed_gate(rule).is_some());
-        engine.barred = closed.fold(0, |barred, rule| barred | 1 << rule);
-        engine.begin(&mut Outbox::without_routine());
+        engine.barred = (0..self.rules.len()).map(|rule| self.closed_gate(rule).is_some()).collect();
+        engine.begin(&mut Outbox::unread());
         let left = script
             .iter()
             .fold(1.0, |left, (time, observation)| left * (1.0 + engine.imagine(*time, observation)));

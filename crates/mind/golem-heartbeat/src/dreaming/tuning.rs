@@ -208,7 +208,7 @@ impl<D: ActionDomain> Engine<D> {
         let values = tuning.values(self.domain.knobs()).map(|(name, value)| (name.clone(), value.into()));
         out.events.push((self.now, Event::Tuned(values.collect())));
         for (knob, place) in tuning.point(self.domain.knobs()).into_iter().enumerate() {
-            self.digest.add(self.now, Entry::Tuned, knob as u8, [place.to_bits().into(), 0]);
+            self.digest.add(self.now, Entry::Tuned, knob, [place.to_bits().into(), 0]);
         }
         true
     }

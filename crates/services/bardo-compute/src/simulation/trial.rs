@@ -19,7 +19,7 @@ use super::world::{FaultRates, Killed, SimulatedWorld, WorldState};
 use crate::core::{Core, MIGRATIONS};
 use crate::ledger::LedgerAccount;
 use crate::treasury::{Treasurer, open_books};
-use crate::{Error, Settings};
+use crate::{ComputeSettings, Error};
 
 /// In seconds.
 pub(super) const HOUR: u64 = 30;
@@ -59,7 +59,7 @@ pub(super) struct SimulatedRun {
 }
 
 fn instance(world: &Arc<SimulatedWorld>, db: &Arc<Db>, name: String) -> Instance {
-    let mut settings = Settings::default();
+    let mut settings = ComputeSettings::default();
     for (key, value) in [("dev.hour", &*format!("{HOUR}s")), ("pool.size", "1"), ("regions", "east west")] {
         settings.set(key, value, Path::new("")).unwrap();
     }

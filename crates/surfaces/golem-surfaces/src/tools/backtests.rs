@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bardo_backtest::{Axis, Backtest, Explanation, Objective, Options, Summary, Sweep};
+use bardo_backtest::{Axis, Backtest, Objective, Options, Summary, Sweep};
 use golem_context::Permission::SelfImprovement;
 use golem_core::{Timestamp, text};
 use golem_defi::{Override, Strategy, Template};
@@ -149,7 +149,7 @@ impl BacktestArgs {
     fn load(&self, local: &LocalTools) -> Result<(Strategy, Series, Options<'static>), ToolError> {
         let (strategy, mut reading, mut options) =
             (self.given.parse(local)?, ReadOptions::default(), Options::default());
-        if strategy.others().iter().any(|other| !other.is_refuge) {
+        if strategy.has_several_markets() {
             return Err(ToolErrorKind::Refused
                 .because("a strategy with several markets needs `bardo backtest --also`"));
         }
@@ -302,7 +302,9 @@ fn explain(
     _: Progress<'_>,
 ) -> Result<Words, ToolError> {
     let time = time.map(|time| time.parse().map_err(|error| invalid(format!("time {error}")))).transpose()?;
-    Ok(Words { explanation: Explanation::find(&local.inside(&results)?, time).map_err(invalid)?.to_string() })
+    Ok(Words {
+        explanation: golem_runtime::explain(&local.inside(&results)?, time).map_err(invalid)?.to_string(),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

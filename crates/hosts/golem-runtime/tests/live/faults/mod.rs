@@ -146,7 +146,7 @@ impl Trial {
             }
         }
         // Left for the host to take up, on the simulation's clock.
-        golem_store::Store::open(self.path()).unwrap().ask("dissolve").unwrap();
+        golem_store::Store::open_to_write(self.path()).unwrap().ask("dissolve").unwrap();
         // A reorg after the last look cannot be seen, so this weather has none.
         self.world().weather = Weather { reorg: 0.0, ..weather };
         assert_eq!(self.run(1_000), Ending::Dead);

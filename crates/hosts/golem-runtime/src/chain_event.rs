@@ -1,0 +1,173 @@
+//! What the journal holds of a Golem's life on chain. These types are a stored format.
+
+use golem_core::{Amount, Price, Share, Timestamp, Token, Untrusted};
+use golem_custody::GrantKind;
+use golem_evm::{Address, AddressBook, B256, ChainError, Fees, Rpc, SignedTx};
+use golem_portfolio::{Asset, GasPayment, LiquidityPosition, Loan, Move, OrderId, Receipt, Side};
+use serde::{Deserialize, Serialize};
+
+/// Where a Golem was born. It cannot move.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub(crate) chain_id: u64,
+    /// The hash of block 0, since a local chain has the id of a real one.
+    pub(crate) genesis: B256,
+    pub(crate) block: u64,
+    /// Tells apart two journals that begin alike.
+    pub(crate) nanos: u32,
+    /// `None` on paper.
+    pub(crate) parties: Option<Parties>,
+    /// The ERC-8004 id of the Golem, of another line, that the first of this one inherited from.
+    pub(crate) parent: Option<u64>,
+}
+
+impl Origin {
+    pub(crate) fn check(&self, rpc: &Rpc) -> Result<(), ChainError> {
+        if (rpc.chain_id()?, rpc.block(0)?.hash) == (self.chain_id, self.genesis) {
+            return Ok(());
+        }
+        Err(ChainError::Input(format!(
+            "this is not the {} that the Golem was born on. Each `bardo dev up` starts a new chain; use a new folder",
+            AddressBook::name(self.chain_id)
+        )))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Parties {
+    pub(crate) owner: Address,
+    pub(crate) key: Address,
+    pub(crate) grant_kind: GrantKind,
+    /// The contract that its audit log is anchored in.
+    pub(crate) anchors: Address,
+}
+
+/// Why a transaction is sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TxPurpose {
+    Swap {
+        order: OrderId,
+        sender: Untrusted,
+        side: Side,
+        asset: Token,
+        /// The price that its slippage is measured against.
+        mid: Price,
+        /// The share that its pools take.
+        fee: Share,
+        /// Whether it uses up a purchase that was announced to the Warden.
+        was_announced: bool,
+    },
+    Move {
+        order: OrderId,
+        sender: Untrusted,
+        wanted: Box<Move>,
+        was_announced: bool,
+    },
+    Approve,
+    Unapprove,
+    Announce,
+    Refuel,
+    Fund,
+    Sweep,
+    /// With the generation to register.
+    Register(u32),
+    /// With the fingerprint of the new description.
+    Describe(B256),
+    Bequeath,
+    /// With how many Golems had died by then.
+    Anchor(usize),
+    /// To use up the nonce of a transaction that is no longer wanted.
+    Cancel,
+}
+
+impl TxPurpose {
+    /// The order that it would fill, and the name of whoever sent that.
+    pub(crate) fn order(&self) -> Option<(OrderId, &Untrusted)> {
+        match self {
+            Self::Swap { order, sender, .. } | Self::Move { order, sender, .. } => Some((*order, sender)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_for(&self, id: OrderId) -> bool {
+        self.order().is_some_and(|(order, _)| order == id)
+    }
+
+    pub(crate) fn words(&self) -> &'static str {
+        match self {
+            Self::Swap { .. } => "swap",
+            Self::Move { .. } => "change a position",
+            Self::Approve => "approve the router",
+            Self::Unapprove => "end an approval",
+            Self::Announce => "announce a purchase",
+            Self::Refuel => "draw gas",
+            Self::Fund => "draw the float",
+            Self::Sweep => "return the float",
+            Self::Register(_) => "register an identity",
+            Self::Describe(_) => "update the identity",
+            Self::Bequeath => "give the identity to the owner",
+            Self::Anchor(_) => "anchor the audit log",
+            Self::Cancel => "cancel a transaction",
+        }
+    }
+}
+
+/// A transaction that has been signed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub(crate) purpose: TxPurpose,
+    pub(crate) signed: SignedTx,
+    pub(crate) fees: Fees,
+    /// The head when it was signed.
+    pub(crate) block: u64,
+    pub(crate) time: Timestamp,
+    /// A swap reverts after this.
+    pub(crate) deadline: Timestamp,
+}
+
+/// A transaction's receipt, as far as the books need it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MinedTx {
+    pub(crate) gas: GasPayment,
+    pub(crate) time: Timestamp,
+    pub(crate) succeeded: bool,
+    /// What it did, if it filled an order.
+    pub(crate) receipt: Option<Receipt>,
+    /// The ERC-8004 id that it registered.
+    pub(crate) agent: Option<u64>,
+}
+
+/// What became of the first pending nonce, as of a block.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct NonceOutcome {
+    pub(crate) block: u64,
+    pub(crate) block_hash: B256,
+    /// `None` if the nonce went to a transaction that was not the Golem's.
+    pub(crate) mined: Option<MinedTx>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a journal's input holds it in a box")]
+pub(crate) enum ChainEvent {
+    /// The contract behind each of its symbols.
+    Assets(Vec<Asset>),
+    /// With the nonce.
+    Signed(u64, Attempt),
+    Resolved(NonceOutcome),
+    /// The last so many outcomes are no longer in the chain.
+    Reorged(usize),
+    Transfer(Amount, Option<B256>),
+    /// By so much a vault differed from the strategy's capital at birth. Nothing moved.
+    OpeningBalance(Amount),
+    /// The key's nonce has reached this without the Golem.
+    ForeignNonce(u64),
+    BaseFees(Vec<u128>),
+    /// The grant lasts until this.
+    Granted(Timestamp),
+    /// The announced purchase is no longer expected.
+    Unannounced,
+    /// What its Annex holds, and the price then.
+    Annex(Option<LiquidityPosition>, Loan, Price),
+}

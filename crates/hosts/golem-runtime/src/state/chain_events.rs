@@ -1,0 +1,175 @@
+//! How each event of a Golem's life on chain reaches its orders and its books.
+
+use golem_core::Amount;
+use golem_core::format::{count, money};
+use golem_defi::Adjustment;
+use golem_evm::B256;
+use golem_facts::OrderUpdate;
+use golem_heartbeat::Input;
+use golem_portfolio::{
+    Execution, OpenOrder, OrderError, OrderEvent, OrderState, Posting, Receipt, Side, TxHash, UndoPoint,
+};
+
+use super::State;
+use crate::chain_event::{ChainEvent, MinedTx, NonceOutcome, TxPurpose};
+use crate::chain_record::{ChainRecord, ResolvedNonce};
+
+/// How many transactions back a reorg can be undone.
+const MOST_RECENT: usize = 32;
+
+impl State {
+    /// The record of a Golem that is on a chain.
+    pub(crate) fn chain(&self) -> &ChainRecord {
+        self.chain.as_ref().expect("the Golem is on a chain")
+    }
+
+    fn chain_mut(&mut self) -> &mut ChainRecord {
+        self.chain.as_mut().expect("the Golem is on a chain")
+    }
+
+    pub(super) fn follow_chain(&mut self, event: ChainEvent) {
+        let now = self.now();
+        match event {
+            ChainEvent::Assets(assets) => self.chain_mut().assets = assets,
+            ChainEvent::Signed(nonce, attempt) => {
+                let sent = OrderEvent::Sent(TxHash(attempt.signed.hash.0));
+                self.update_orders(|open| attempt.purpose.is_for(open.id).then(|| sent.clone()));
+                self.chain_mut().add_attempt(nonce, attempt);
+            }
+            ChainEvent::Resolved(outcome) => self.resolve(outcome),
+            ChainEvent::Reorged(lost) => {
+                self.note(&format!("a reorg undoes {}", count(lost as u64, "transaction")));
+                (0..lost).for_each(|_| self.unresolve());
+            }
+            ChainEvent::Transfer(amount, hash) => {
+                let way = if amount.is_positive() { "comes in" } else { "is taken out" };
+                self.note(&format!("{} {way}", money(amount.abs())));
+                self.transfer(amount, hash);
+            }
+            ChainEvent::OpeningBalance(amount) => self.post(Posting::OpeningBalance(amount)),
+            ChainEvent::ForeignNonce(nonce) => {
+                let record = self.chain_mut();
+                record.foreign += record.next_nonce.replace(nonce).map_or(0, |known| nonce - known);
+            }
+            ChainEvent::BaseFees(fees) => self.chain_mut().add_fee_samples(fees, now),
+            ChainEvent::Granted(ends) => {
+                self.note(&format!("its grant lasts until {} UTC", ends.minute()));
+                self.chain_mut().grant_ends = Some(ends);
+            }
+            ChainEvent::Unannounced => self.chain_mut().totals.has_announced = false,
+            ChainEvent::Annex(liquidity, loan, price) => {
+                self.step(Input::Adjust(Adjustment::Reconcile { liquidity, loan, price }));
+            }
+        }
+    }
+
+    /// Books what became of the first pending nonce.
+    fn resolve(&mut self, outcome: NonceOutcome) {
+        let record = self.chain_mut();
+        let pending = record.pending.pop_front().expect("only a pending nonce is resolved");
+        let totals_before = record.totals;
+        let books_before = match &outcome.mined {
+            Some(mined) => self.book_mined(pending.purpose_of(mined.gas.hash), mined),
+            None => {
+                record.foreign += 1;
+                None
+            }
+        };
+        // Any order that was signed for this nonce, and that it did not fill, needs another.
+        self.update_orders(|open| {
+            let was_signed = pending.attempts.iter().any(|attempt| attempt.purpose.is_for(open.id));
+            (was_signed && matches!(open.state, OrderState::Sent(_))).then_some(OrderEvent::Requeued)
+        });
+        let recent = &mut self.chain_mut().recent;
+        recent.push_back(ResolvedNonce { pending, outcome, totals_before, books_before });
+        recent.drain(..recent.len().saturating_sub(MOST_RECENT));
+    }
+
+    /// Returns how the order's market stood before, if the transaction filled one.
+    fn book_mined(&mut self, purpose: &TxPurpose, mined: &MinedTx) -> Option<Box<UndoPoint>> {
+        self.chain_mut().totals.add(purpose, mined);
+        let Some(((id, sender), execution)) = purpose.order().zip(execution(mined)) else {
+            let purpose =
+                format!("{}{}", purpose.words(), if mined.succeeded { "" } else { " (reverted)" }).into();
+            self.post(Posting::Gas { time: mined.time, purpose, payment: mined.gas });
+            return None;
+        };
+        execution.receipt.wallet_change().into_iter().for_each(|change| self.cover(-change));
+        if self.core.orders().get(id).is_none() {
+            // The open orders were decided without this fill in the books, and one may be its twin.
+            self.abandon_orders_upset_by(&execution.receipt, OrderError::Superseded);
+        }
+        let before = Box::new(self.portfolio().undo_point(execution.receipt.asset()));
+        self.update_order(OrderUpdate { id, sender: sender.clone(), event: OrderEvent::Filled(execution) });
+        Some(before)
+    }
+
+    /// Takes back the last outcome that was booked, and makes its nonce pending again.
+    fn unresolve(&mut self) {
+        let record = self.chain_mut();
+        let ResolvedNonce { mut pending, outcome, totals_before, books_before } =
+            record.recent.pop_back().expect("only a booked outcome is reorged");
+        record.totals = totals_before;
+        pending.is_abandoned = outcome.mined.as_ref().is_none_or(|mined| !mined.succeeded);
+        let place = record.pending.partition_point(|other| other.nonce < pending.nonce);
+        record.pending.insert(place, pending.clone());
+        let Some(mined) = outcome.mined else {
+            record.foreign -= 1;
+            return;
+        };
+        let order = pending.purpose_of(mined.gas.hash).order();
+        let (Some((id, sender)), Some(execution), Some(before)) = (order, execution(&mined), books_before)
+        else {
+            return self.post(Posting::GasReversed(mined.gas));
+        };
+        execution.receipt.wallet_change().into_iter().for_each(|change| self.cover(change));
+        if !self.trading().strategy().only_swaps() {
+            self.abandon_orders_upset_by(&execution.receipt, OrderError::EarlierStepReorged);
+        } else if matches!(execution.receipt, Receipt::Fill(fill) if fill.side == Side::Sell) {
+            self.abandon_orders(|open| open.order.needs_sales, OrderError::SaleFailed);
+        }
+        self.update_order(OrderUpdate {
+            id,
+            sender: sender.clone(),
+            event: OrderEvent::Reorged(execution, before),
+        });
+    }
+
+    /// Gives up the orders that were planned on other books than these. An exit from another market is as right as it
+    /// was, and stays.
+    fn abandon_orders_upset_by(&mut self, receipt: &Receipt, error: OrderError) {
+        let is_upset = |open: &OpenOrder| !open.order.is_exit || open.order.kind.asset() == receipt.asset();
+        self.abandon_orders(is_upset, error);
+    }
+
+    /// Fails these open orders, and has anything that is signed for them cancelled.
+    fn abandon_orders(&mut self, is_upset: impl Fn(&OpenOrder) -> bool, error: OrderError) {
+        let upset =
+            Vec::from_iter(self.open_orders().iter().filter(|open| is_upset(open)).map(|open| open.id));
+        for pending in &mut self.chain_mut().pending {
+            pending.is_abandoned |= upset.iter().any(|&id| pending.latest().purpose.is_for(id));
+        }
+        self.update_orders(|open| upset.contains(&open.id).then(|| OrderEvent::Failed(error.clone())));
+    }
+
+    /// The chain is the truth: where it spends tokens that the books lack, they came from outside.
+    fn cover(&mut self, spent: Amount) {
+        let shortfall = spent - self.portfolio().balance(spent.token());
+        if shortfall.is_positive() {
+            self.transfer(shortfall, None);
+        }
+    }
+
+    fn transfer(&mut self, amount: Amount, hash: Option<B256>) {
+        let worth = self.portfolio().worth(amount);
+        self.post(Posting::Transfer { amount, worth, hash: hash.map(|hash| TxHash(hash.0)) });
+    }
+
+    fn post(&mut self, posting: Posting) {
+        self.step(Input::Adjust(Adjustment::Post(posting)));
+    }
+}
+
+fn execution(mined: &MinedTx) -> Option<Box<Execution>> {
+    Some(Box::new(Execution { time: mined.time, receipt: mined.receipt?, gas: Some(mined.gas) }))
+}
