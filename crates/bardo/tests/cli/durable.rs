@@ -184,11 +184,13 @@ fn why_and_report_take_a_golem_that_is_running_and_agree_with_its_backtest() {
 }
 
 #[test]
-fn nothing_but_a_plain_file_is_replaced() {
+fn neither_a_pipe_nor_a_golems_journal_is_ever_replaced() {
     let desk = Desk::furnished();
     desk.ok("run --replay prices.csv --dir g --ticks 10");
     assert!(desk.command("mkfifo", "pipe").status().unwrap().success());
     for command in ["export", "backup", "report"] {
         desk.fails(&format!("{command} g --out pipe --force"), 2, "name a file");
+        desk.fails(&format!("{command} g --out g/golem.db --force"), 2, "a Golem's journal");
     }
+    assert_eq!(desk.ticks(), 10);
 }
