@@ -102,6 +102,10 @@ pub struct HostedSummary {
     /// When its machine last said that it runs.
     #[schema(value_type = Option<String>)]
     pub seen_at: Option<Timestamp>,
+    /// The whole hours that can be added before its hosting outlasts its grant, with which a live Golem ends. Below
+    /// zero, it does already. Null if it has no grant.
+    #[serde(default)]
+    pub extendable_hours: Option<i64>,
 }
 
 /// A tool of a Golem's public endpoint. It only reads, and takes no arguments.
@@ -187,6 +191,13 @@ pub struct GolemDetail {
     pub purse: Option<ChecksumAddress>,
     /// Whether its owner has given it a grant.
     pub has_grant: bool,
+    /// When that grant ends.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    pub grant_ends: Option<Timestamp>,
+    /// The seconds of hosting that are paid for and not used yet.
+    #[serde(default)]
+    pub seconds_left: Option<i64>,
     /// Whether it may ask the operator's model.
     pub has_model: bool,
     /// The `key` that it uses on Styx, and the `pass` that it has been given.

@@ -6,6 +6,7 @@
 mod access;
 mod address;
 mod control;
+mod ending;
 mod golem;
 mod payment;
 mod purchase;
@@ -17,6 +18,7 @@ pub use access::{
 };
 pub use address::ChecksumAddress;
 pub use control::{CommandReply, CommandRequest, EndpointRequest, GrantUpload, LogLine, MarkdownDocument};
+pub use ending::{SETTLEMENT_TIME, grant_length};
 pub use golem::{
     CustodyMode, EndpointTool, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem,
     PublicEndpoint, SceneReply, StyxAccess, parse_hosted_name,

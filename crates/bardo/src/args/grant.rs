@@ -10,9 +10,9 @@ pub(crate) struct GrantTermsArgs {
     /// The USDC that the Golem may trade with [default: the last grant's, or the strategy's capital]
     #[arg(long, value_name = "USDC", value_parser = parse_dollars)]
     capital: Option<Amount>,
-    /// How long the grant lasts
-    #[arg(long = "for", value_name = "TIME", default_value = "30d")]
-    length: Span,
+    /// How long the grant lasts [default: 30d, or an hour longer than a hosted Golem's paid time]
+    #[arg(long = "for", value_name = "TIME")]
+    length: Option<Span>,
     /// The ether to bring the key up to now, for gas [default: 0.002, or none where a host gives it gas]
     #[arg(long, value_name = "ETH", value_parser = parse_ether)]
     gas: Option<Amount>,

@@ -5,13 +5,16 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use bardo_client::ComputeClient;
-use bardo_compute_api::{GolemDetail, GrantUpload, HostedStatus};
+use bardo_compute_api::{GolemDetail, GrantUpload, HostedStatus, grant_length};
+use golem_core::Span;
 use golem_custody::Grant;
 use golem_evm::Address;
 
 use crate::error::OwnerError;
 
 const UPTAKE_TIMEOUT: Duration = Duration::from_secs(60);
+/// The paid time is the service's word, which must not make a grant last as long as it likes.
+const LONGEST_HOSTING: Span = Span::days(60);
 
 /// The keys that a hosted Golem has made on its machine, and the service that reaches it.
 pub struct HostedKeys {
@@ -22,6 +25,8 @@ pub struct HostedKeys {
     pub(crate) hosting_key: Address,
     /// Whether the operator gives its keys their gas.
     pub(crate) is_sponsored: bool,
+    /// The length of a grant that ends with its machine.
+    pub(crate) grant_length: Option<Span>,
 }
 
 impl HostedKeys {
@@ -37,12 +42,14 @@ impl HostedKeys {
             return Err(OwnerError::Input(format!("{name} trades on paper")));
         };
         let is_sponsored = compute.pricing()?.sponsored_gas != "0";
+        let hosting = golem.seconds_left.map(|left| Span::from_seconds(left.max(0)).min(LONGEST_HOSTING));
         Ok(Self {
             compute,
             name: name.into(),
             trading_key: trading_key.0,
             hosting_key: hosting_key.0,
             is_sponsored,
+            grant_length: hosting.map(grant_length),
         })
     }
 

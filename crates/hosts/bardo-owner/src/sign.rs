@@ -53,7 +53,7 @@ impl GrantContext {
         let mut allowance = None;
         if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {
             let parties = (owner_key.address(), hosted.hosting_key);
-            let offer = Offer::daily(&self.rpc, &self.venue.book, parties, daily, terms.length)?;
+            let offer = Offer::daily(&self.rpc, &self.venue.book, parties, daily, self.length(terms))?;
             for needed in self.account(offer.draft())?.setup_txs(&self.rpc, 0)? {
                 if preparations.iter().all(|planned| planned.what != needed.what) {
                     preparations.push(needed);

@@ -18,7 +18,7 @@ pub struct GrantTerms {
     /// The USDC that the Golem may trade with.
     pub capital: Option<Amount>,
     /// How long the grant lasts.
-    pub length: Span,
+    pub length: Option<Span>,
     /// The ether to bring the key up to, for gas.
     pub gas: Option<Amount>,
     /// The most of its profit that a hosted Golem may spend in a day on more hosting.
@@ -79,6 +79,12 @@ impl GrantTerms {
 }
 
 impl GrantContext {
+    /// How long the grant lasts. A hosted key's ends with its machine, unless that may extend itself.
+    pub(crate) fn length(&self, terms: &GrantTerms) -> Span {
+        let hosted = self.hosted.as_ref().filter(|_| terms.self_extend.is_none());
+        terms.length.or(hosted.and_then(|hosted| hosted.grant_length)).unwrap_or(Span::days(30))
+    }
+
     /// The wei that the owner gives the key. A sponsored key behind PolicyCage needs none, since it can draw more.
     pub(crate) fn gas_wei(&self, terms: &GrantTerms, grant_kind: GrantKind) -> u128 {
         let needs_none =
@@ -112,7 +118,7 @@ impl GrantContext {
                 )));
             }
         };
-        if !(0.000_001..=1e12).contains(&capital.to_f64()) || terms.length > Span::YEAR {
+        if !(0.000_001..=1e12).contains(&capital.to_f64()) || self.length(terms) > Span::YEAR {
             return Err(OwnerError::Input(
                 "a grant needs some capital, up to a trillion USDC, and lasts at most 365d".into(),
             ));
@@ -129,7 +135,7 @@ impl GrantContext {
             grant_kind,
             parties,
             terms.limits.apply_to(bounds),
-            terms.length,
+            self.length(terms),
         )?;
         self.check_renews(offer.draft())?;
         Ok(offer)

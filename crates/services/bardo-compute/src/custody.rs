@@ -100,6 +100,7 @@ impl Core {
                 txn.store_document(name, "grant", &grant.to_json().to_string())?;
                 allowance.iter().try_for_each(|allowance| txn.store_document(name, "allowance", &allowance.to_json().to_string()))?;
                 (golem.wallet.has_grant, golem.wallet.purse_may_be_low) = (true, allowance.is_some());
+                golem.wallet.grant_ends = Some(grant.expiry());
                 golem.nudge(txn.now);
                 txn.emit("owner.granted", Some(golem), json!({ "ends": grant.expiry(), "daily_cap": allowance.map(|allowance| allowance.capital()) }))
             })

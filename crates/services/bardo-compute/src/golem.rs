@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bardo_compute_api::{CustodyMode, HostedStatus};
 use bardo_provision::Session;
 use bardo_sql::params;
-use golem_core::Span;
+use golem_core::{Span, Timestamp};
 use golem_evm::Address;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,7 @@ pub(crate) struct Wallet {
     pub(crate) privy_key: Option<String>,
     pub(crate) privy_id: Option<String>,
     pub(crate) has_grant: bool,
+    pub(crate) grant_ends: Option<Timestamp>,
     /// The wei that the key has been sent.
     pub(crate) sponsored: u64,
     /// Its balance before it was sent gas, and the number and time of the last attempt to send some.
@@ -141,6 +142,18 @@ impl HostedGolem {
     /// The seconds that have been paid for.
     pub(crate) fn offered(&self) -> u64 {
         self.seconds + self.offers.iter().map(|(_, seconds)| seconds).sum::<u64>()
+    }
+
+    /// What is left of those, at this time.
+    pub(crate) fn time_left(&self, now: i64) -> Span {
+        let used = self.born.map_or(0, |born| (now - born) / 1_000);
+        Span::from_seconds((self.offered() as i64 - used).max(0))
+    }
+
+    /// The whole hours that can be added before its hosting outlasts its grant.
+    pub(crate) fn extendable_hours(&self) -> Option<i64> {
+        let spare = self.wallet.grant_ends?.unix() - self.expires()? / 1_000;
+        Some(spare.div_euclid(Span::HOUR.seconds()))
     }
 
     pub(crate) fn nudge(&mut self, now: i64) {

@@ -177,6 +177,7 @@ impl Core {
                 "INSERT INTO events VALUES (?1, ?2, 'owner.recovered', ?3, NULL, NULL, '{}')",
                 event,
             )?;
+            golem.wallet.grant_ends = recovery_record.wallet.grant_ends;
             (golem.is_open, golem.contact.commands) = (recovery_record.is_open, assignment.commands.clone());
         }
         if golem.machine.as_deref() != Some(machine)

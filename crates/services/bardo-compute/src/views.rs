@@ -49,6 +49,7 @@ fn public(row: &Row) -> Result<HostedSummary, Error> {
         expires_at: row.maybe_int(4).map(timestamp),
         ticks: row.int(5),
         seen_at: row.maybe_int(6).map(timestamp),
+        extendable_hours: decode::<HostedGolem>(row.text(8)).ok().and_then(|golem| golem.extendable_hours()),
     })
 }
 
@@ -105,6 +106,8 @@ impl Txn<'_, '_> {
         Ok(GolemDetail {
             public: self.public(&golem.name)?,
             endpoint: core.endpoint(&golem),
+            seconds_left: Some(golem.time_left(self.now).seconds()),
+            grant_ends: golem.wallet.grant_ends,
             owner: ChecksumAddress(golem.owner),
             tick: golem.manifest.tick.to_string().into(),
             custody: golem.manifest.custody,
