@@ -34,6 +34,9 @@ impl Devnet {
     /// The prices that the pool and the feed can both hold.
     pub const PRICES: std::ops::RangeInclusive<f64> = 0.01..=10_000_000.0;
 
+    /// The base fee that it starts with, in wei.
+    pub const BASE_FEE: u64 = 5_000_000;
+
     /// Starts a new chain with ETH at this price. `installing` hears of each package that has to be fetched.
     pub fn start(price: Price, installing: impl Fn(&str)) -> Result<Self, DevnetError> {
         let packages = Packages::install(installing)?;
@@ -44,10 +47,22 @@ impl Devnet {
     /// Starts anvil with no contracts.
     pub(crate) fn start_empty(packages: &Packages) -> Result<Self, DevnetError> {
         let anvil = Anvil::start(&packages.anvil)?;
+        let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
+        Ok(Self { anvil, rpc, venue: Self::main_venue(), has_markets: false })
+    }
+
+    /// The main pool and the contracts that every such chain starts with.
+    pub fn main_venue() -> Venue {
         let mut book = AddressBook::of(CHAIN_ID).expect("Base Sepolia has a book");
         (book.sequencer_feed, book.lender) = (SEQUENCER_FEED, LENDER);
-        let rpc = Rpc::connect(&[anvil.url.clone().into()], Some(CHAIN_ID))?;
-        Ok(Self { anvil, rpc, venue: Venue::new(book, 500), has_markets: false })
+        Venue::new(book, 500)
+    }
+
+    /// Makes a feed's last answer this old, on the chain that `rpc` reaches.
+    pub fn backdate_feed(rpc: &Rpc, feed: Address, age: Span) -> Result<(), DevnetError> {
+        let set_at = U256::from((rpc.head()?.time.unix() - age.seconds()).max(1));
+        rpc.request::<bool>("anvil_setStorageAt", json!([feed, "0x1", B256::from(set_at)]))?;
+        Ok(())
     }
 
     /// Where it listens.
@@ -105,14 +120,25 @@ impl Devnet {
 
     /// Trades every pool of ETH to a price, and sets the oracle to the same.
     pub fn move_to(&self, price: Price) -> Result<(), DevnetError> {
+        let book = &self.venue.book;
+        if self.has_markets {
+            // In one transaction, so that no route is ever better for being out of date.
+            let asks = self.eth_trades(price.to_f64(), 1.0, book.eth_feed);
+            return self.operate(book.multicall, abi::aggregateCall { asks });
+        }
         let answer = I256::unchecked_from((price.to_f64() * 1e8).round() as i64);
         let main = abi::r#moveCall {
             pool: self.venue.pool(),
             to: self.sqrt_price(price),
-            feed: self.venue.book.eth_feed,
+            feed: book.eth_feed,
             answer,
         };
-        if self.has_markets { self.move_all(main, price) } else { self.operate(MAKER, main) }
+        self.operate(MAKER, main)
+    }
+
+    /// Sets the next block's base fee, in wei.
+    pub fn set_base_fee(&self, wei: u64) -> Result<(), DevnetError> {
+        Ok(self.rpc.request("anvil_setNextBlockBaseFeePerGas", json!([U256::from(wei)]))?)
     }
 
     /// USDC sorts before WETH at these addresses, so the pool's price is wei for each of its units.
@@ -120,7 +146,7 @@ impl Devnet {
         U160::saturating_from((1e12 / price.to_f64()).sqrt() * 2f64.powi(96))
     }
 
-    /// Has the owner grant a key these bounds and an ether for gas, as `bardo grant` does.
+    /// Has the owner grant a key these bounds and an ether for gas.
     pub fn grant(
         &self,
         key: Address,
@@ -140,10 +166,15 @@ impl Devnet {
         bounds: Bounds,
         length: Span,
     ) -> Result<Account, DevnetError> {
+        let offer = Offer::new(&self.rpc, venue, kind, (self.owner().address(), key), bounds, length)?;
+        self.accept(venue, offer, ONE_ETHER)
+    }
+
+    /// Has the owner sign an offer, send what it needs, and bring its key up to `gas` wei.
+    pub fn accept(&self, venue: &Venue, offer: Offer, gas: u128) -> Result<Account, DevnetError> {
         let owner = self.owner();
-        let grant = Offer::new(&self.rpc, venue, kind, (owner.address(), key), bounds, length)?.sign(&owner);
-        let (account, signer) = (Account::new(venue.clone(), grant)?, Signer::Local(owner));
-        for tx in account.setup_txs(&self.rpc, ONE_ETHER)? {
+        let (account, signer) = (Account::new(venue.clone(), offer.sign(&owner))?, Signer::Local(owner));
+        for tx in account.setup_txs(&self.rpc, gas)? {
             TxSender::new(&self.rpc, &self.venue.book, &signer).run(&tx)?;
         }
         Ok(account)

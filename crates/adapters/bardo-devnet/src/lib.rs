@@ -16,6 +16,7 @@ mod aave;
 mod abi;
 mod addresses;
 mod anvil;
+mod conditions;
 mod deploy;
 mod devnet;
 mod markets;
@@ -23,6 +24,7 @@ mod packages;
 mod restore;
 
 pub use anvil::TestAccount;
+pub use conditions::Conditions;
 pub use devnet::Devnet;
 
 /// Why the chain could not be started or moved.

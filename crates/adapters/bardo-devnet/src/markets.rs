@@ -8,6 +8,7 @@ use golem_venues::uniswap::pool_address;
 
 use crate::abi;
 use crate::addresses::{MAKER, OPERATOR, USDC_ADMIN, USDC_CODE};
+use crate::conditions::Conditions;
 use crate::deploy::{LIQUIDITY, own};
 use crate::packages::Packages;
 use crate::{Devnet, DevnetError};
@@ -27,6 +28,10 @@ fn root(ratio: f64) -> U160 {
 
 fn answer(dollars: f64) -> I256 {
     I256::unchecked_from((dollars * 1e8).round() as i64)
+}
+
+fn ask(target: Address, call: impl SolCall) -> abi::Ask {
+    abi::Ask { target, data: call.abi_encode().into() }
 }
 
 impl Devnet {
@@ -115,18 +120,36 @@ impl Devnet {
         }
     }
 
-    /// In one transaction, so that no route is ever better for being out of date.
-    pub(crate) fn move_all(&self, main: abi::r#moveCall, price: Price) -> Result<(), DevnetError> {
-        let (book, eth, none) = (&self.venue.book, price.to_f64() / 1e12, (Address::ZERO, 0.0));
+    /// Trades every pool of ETH to `price` in USDC, with USDC at `peg` dollars. The main pool's trade also sets `feed`,
+    /// unless that is zero.
+    pub(crate) fn eth_trades(&self, price: f64, peg: f64, feed: Address) -> Vec<abi::Ask> {
+        let (book, eth, none) = (&self.venue.book, price / 1e12, (Address::ZERO, 0.0));
         let pools = [
-            main,
-            self.trade([book.weth, USDT[0]], 500, eth, none),
+            self.trade([book.usdc, book.weth], self.venue.fee, 1e12 / price, (feed, price * peg)),
+            self.trade([book.weth, USDT[0]], 500, eth * peg, none),
             self.trade([book.usdc, book.weth], 3_000, 1.0 / eth, none),
         ];
         let v4 = abi::V4::r#moveCall { quote: book.usdc, fee: U24::from(500), to: root(eth) };
-        let calls =
-            pools.map(|call| (MAKER, call.abi_encode())).into_iter().chain([(MAKER_V4, v4.abi_encode())]);
-        let asks = calls.map(|(target, data)| abi::Ask { target, data: data.into() }).collect();
+        pools.into_iter().map(|call| ask(MAKER, call)).chain([ask(MAKER_V4, v4)]).collect()
+    }
+
+    /// Trades every pool, and sets every feed, as they would be in these conditions if ETH were otherwise at `price`.
+    pub fn move_under(&self, price: Price, conditions: Conditions) -> Result<(), DevnetError> {
+        let (book, peg) = (&self.venue.book, conditions.peg);
+        let in_usdc = |dollars: f64| {
+            (dollars * (1.0 - conditions.fall) / peg).clamp(*Self::PRICES.start(), *Self::PRICES.end())
+        };
+        let feed = |feed| if conditions.is_frozen { Address::ZERO } else { feed };
+        let btc = in_usdc(BTC_PRICE);
+        let mut asks = self.eth_trades(in_usdc(price.to_f64()), peg, feed(book.eth_feed));
+        asks.extend([
+            ask(MAKER, self.trade([book.usdc, CBBTC[0]], 500, 100.0 / btc, (feed(CBBTC[1]), btc * peg))),
+            ask(MAKER, self.trade([book.usdc, USDT[0]], 100, peg, (book.usdc_feed, peg))),
+            ask(USDT[1], abi::setCall { answer: answer(1.0) }),
+        ]);
+        if let Some(wei) = conditions.base_fee {
+            self.set_base_fee(wei)?;
+        }
         self.operate(book.multicall, abi::aggregateCall { asks })
     }
 

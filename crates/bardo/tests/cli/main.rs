@@ -22,6 +22,7 @@ mod pools;
 mod privy;
 mod process;
 mod provider;
+mod rehearsal;
 mod sandbox;
 mod screens;
 mod setup;

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use bardo_devnet::Devnet;
+use bardo_user::shell_path;
 use golem_core::{Price, Span};
-use golem_custody::{Bounds, GrantKind};
+use golem_custody::{Bounds, GrantKind, Offer};
 use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Registries, SystemClock, usdc};
 use golem_venues::ExtraToken;
 use styx_protocol::Pass;
@@ -14,7 +15,7 @@ use crate::error::DevError;
 
 pub(crate) const COMPUTE_DIR: &str = "compute";
 pub(crate) const STYX_DIR: &str = "styx";
-/// Marks a folder as one whose files may be replaced, and is locked while its chain runs.
+/// Marks a folder as one whose files may be replaced, and is locked while its chain runs. It holds the chain's URL.
 const MARKER: &str = ".bardo-dev";
 const FILES: [&str; 8] =
     ["golem.toml", "golem.key", "grant.json", "pass.json", "owner.key", "history.csv", COMPUTE_DIR, STYX_DIR];
@@ -26,12 +27,27 @@ pub(crate) fn claim(dir: &Path) -> Result<File, DevError> {
     {
         return Err(DevError::Input(format!("{} already has a {file}; choose another --dir", dir.display())));
     }
-    let lock = fs::create_dir_all(dir).and_then(|()| File::create(dir.join(MARKER)));
+    let lock = fs::create_dir_all(dir)
+        .and_then(|()| File::options().create(true).append(true).open(dir.join(MARKER)));
     let lock =
         lock.map_err(|error| DevError::Input(format!("cannot use {} as a folder: {error}", dir.display())))?;
     lock.try_lock()
         .map_err(|_| DevError::Failed(format!("a chain is already running in {}", dir.display())))?;
+    lock.set_len(0)?;
     Ok(lock)
+}
+
+/// The URL of the chain that is running in a folder.
+pub(crate) fn running_chain(dir: &Path) -> Result<String, DevError> {
+    let marker = dir.join(MARKER);
+    let has_url = |url: &String| !url.is_empty();
+    let is_locked = |_: &String| File::open(&marker).is_ok_and(|file| file.try_lock_shared().is_err());
+    fs::read_to_string(&marker).ok().filter(has_url).filter(is_locked).ok_or_else(|| {
+        let dir = shell_path(dir);
+        DevError::Input(format!(
+            "no local chain is running in {dir}; start one with `bardo dev up --dir {dir}`, or give its --dir"
+        ))
+    })
 }
 
 /// The local chain's contracts that Base Sepolia's address book lacks.
@@ -90,16 +106,15 @@ fn write_credentials(chain: &Devnet, dir: &Path) -> Result<(), DevError> {
     let key = LocalKey::read(&dir.join("golem.key"), || {
         Err(ChainError::Input("its golem.key is a keystore".into()))
     })?;
-    // The limits are wide, since a tick a second would use up a real day's in minutes.
+    // The limits and the gas are `bardo grant`'s defaults, for a strategy that uses every market, a range and a loan.
     let mut bounds = Bounds::new(usdc(50_000_000_000));
-    bounds.turnover = bounds.capital.scale(100_000, 1);
-    bounds.unannounced = bounds.turnover;
-    bounds.loss = bounds.capital;
     bounds.debt = bounds.capital;
     bounds.positions = true;
     bounds.others[..2].copy_from_slice(&[ExtraToken::parse("BTC", false), ExtraToken::parse("USDT", true)]);
     let length = Span::days(30);
-    chain.grant(key.address(), GrantKind::Cage, bounds, length)?.grant().write(&dir.join("grant.json"))?;
+    let parties = (chain.owner().address(), key.address());
+    let offer = Offer::new(chain.rpc(), chain.venue(), GrantKind::Cage, parties, bounds, length)?;
+    chain.accept(chain.venue(), offer, 2_000_000_000_000_000)?.grant().write(&dir.join("grant.json"))?;
     let now = SystemClock.now();
     let pass = Pass::sign(
         &chain.owner(),

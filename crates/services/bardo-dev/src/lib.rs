@@ -4,8 +4,10 @@
 mod error;
 mod folder;
 mod market;
+mod rehearsal;
 mod stack;
 
 pub use error::DevError;
 pub use market::DevMarket;
+pub use rehearsal::{Rehearsal, Trouble, rehearse};
 pub use stack::DevStack;

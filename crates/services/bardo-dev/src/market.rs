@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use bardo_devnet::Devnet;
+use bardo_devnet::{Conditions, Devnet, DevnetError};
 use golem_core::{Price, Span};
 use golem_market_data::{Series, Simulation};
 
@@ -60,12 +60,14 @@ impl DevMarket {
         self.path[if self.repeats { last - last.abs_diff(step % (2 * last)) } else { step.min(last) }]
     }
 
-    /// Makes a block every second with the price that is due, where each lasts for `pace`, until `stop` is set.
+    /// Makes a block every second with the price that is due, where each lasts for `pace`, until `stop` is set. The
+    /// price is changed by whatever trouble is being rehearsed.
     pub fn drive(&self, chain: &Devnet, pace: Span, stop: &AtomicBool) -> Result<(), DevError> {
         let start = Instant::now();
         let mut next_block = start + BLOCK_TIME;
         let mut feed_period = 0;
         let mut failures = 0;
+        let mut applied = Conditions::CALM;
         while !stop.load(Ordering::Relaxed) {
             if Instant::now() < next_block {
                 sleep(Duration::from_millis(20));
@@ -73,13 +75,10 @@ impl DevMarket {
             }
             next_block = (next_block + BLOCK_TIME).max(Instant::now());
             let seconds = start.elapsed().as_secs();
-            let mut moved = chain.move_to(self.price_at((seconds / pace.seconds().unsigned_abs()) as usize));
-            if feed_period != seconds / FEED_REFRESH {
-                feed_period = seconds / FEED_REFRESH;
-                moved = moved
-                    .and(chain.move_peg_to(1.0))
-                    .and(chain.move_btc_to(Devnet::BTC.parse().expect("it is a price")));
-            }
+            let price = self.price_at((seconds / pace.seconds().unsigned_abs()) as usize);
+            let is_refresh_due = feed_period != seconds / FEED_REFRESH;
+            feed_period = seconds / FEED_REFRESH;
+            let moved = make_block(chain, price, &mut applied, is_refresh_due);
             // Someone may be trying a reorg or a halt to mining, so only a chain that has gone is an error.
             match moved {
                 Ok(()) => failures = 0,
@@ -89,4 +88,26 @@ impl DevMarket {
         }
         Ok(())
     }
+}
+
+/// In a calm market only ETH's pools move, so that a user can move the others by hand.
+fn make_block(
+    chain: &Devnet,
+    price: Price,
+    applied: &mut Conditions,
+    is_refresh_due: bool,
+) -> Result<(), DevnetError> {
+    let wanted = Conditions::wanted(chain.rpc())?;
+    if wanted.is_calm() && applied.is_calm() && !is_refresh_due {
+        return chain.move_to(price);
+    }
+    if wanted.base_fee.is_none() && applied.base_fee.is_some() {
+        chain.set_base_fee(Devnet::BASE_FEE)?;
+    }
+    chain.move_under(price, wanted)?;
+    if wanted != *applied {
+        wanted.mark_applied(chain.rpc())?;
+        *applied = wanted;
+    }
+    Ok(())
 }

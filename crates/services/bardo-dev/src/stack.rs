@@ -1,6 +1,7 @@
 //! Starting the chain and its services.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use bardo_devnet::Devnet;
@@ -47,7 +48,7 @@ impl DevStack {
         user: &dyn User,
         log: fn(&str),
     ) -> Result<Self, DevError> {
-        let lock = folder::claim(dir)?;
+        let mut lock = folder::claim(dir)?;
         let dir = std::path::absolute(dir)?;
         let mut chain = Devnet::start(market.path[0], |package| user.note(&format!("installing {package}")))?;
         chain.open_lender()?;
@@ -75,6 +76,7 @@ impl DevStack {
         services.apply(COMPUTE_DIR, &own, |key, value, folder| settings.set(key, value, folder))?;
         let compute = bardo_compute::ComputeService::start(settings, log)?;
         fund(&chain, compute.treasury())?;
+        lock.write_all(chain.url().as_bytes())?;
         Ok(Self { compute, styx, chain, dir, _lock: lock })
     }
 }
