@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use bardo_console::screen::{self, Screen, facts, heading};
-use bardo_console::{ConsoleUser, ReadArgs, SetArgs, exit_code, run_hooks, stop_flag};
+use bardo_console::{ConsoleUser, LastingSetArgs, ReadArgs, exit_code, run_hooks, stop_flag};
 use bardo_user::shell_path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{CommandFactory, Parser, ValueEnum};
 use golem_core::format::{change, count, money};
 use golem_runtime::{Request, Status};
-use golem_setup::bundled::{BundledLaunch, STRATEGY_FILE};
-use golem_setup::{FinishedRun, GolemSetup, Launch, SetupError};
+use golem_setup::bundled::{BundledLaunch, SETTINGS_FILE, STRATEGY_FILE};
+use golem_setup::{FinishedRun, Launch, LaunchRecord, SetupError, StartOptions};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Phenotype {
@@ -28,9 +28,9 @@ enum Phenotype {
 #[derive(Parser)]
 #[command(name = "golem", version)]
 struct GolemArgs {
-    /// Its settings, which name its strategy and its market
-    #[arg(long, value_name = "FILE", env = "BARDO_CONFIG", default_value = "golem.toml")]
-    config: PathBuf,
+    /// Its settings, which name its strategy and its market [default: the last one, or golem.toml]
+    #[arg(long, value_name = "FILE", env = "BARDO_CONFIG")]
+    config: Option<PathBuf>,
     /// The folder that holds its state
     #[arg(long, value_name = "DIR", default_value = "golem-data")]
     data_dir: PathBuf,
@@ -38,10 +38,10 @@ struct GolemArgs {
     #[arg(long, value_name = "NAME")]
     phenotype: Option<Phenotype>,
     /// Take its strategy and settings from Bardo Compute, which starts it this way
-    #[arg(long, conflicts_with_all = ["config", "phenotype", "overrides"])]
+    #[arg(long, conflicts_with_all = ["config", "phenotype", "overrides", "unset"])]
     machine: bool,
     /// Take its strategy and settings from `bardo deploy`, which starts it this way
-    #[arg(long, value_name = "RELEASE", conflicts_with_all = ["machine", "phenotype", "overrides"])]
+    #[arg(long, value_name = "RELEASE", conflicts_with_all = ["machine", "phenotype", "overrides", "unset"])]
     bundled: Option<String>,
     /// Run nothing, and print in JSON what the Golem in --data-dir answers
     #[arg(long, value_name = "WORD", value_parser = ["status", "backup", "pause", "resume", "kill", "dissolve", "succeed"])]
@@ -50,7 +50,7 @@ struct GolemArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    set: SetArgs,
+    set: LastingSetArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -83,14 +83,17 @@ impl GolemArgs {
 
     fn run_from_settings(&self) -> Result<(), SetupError> {
         let hooks = run_hooks()?;
-        let (setup, overrides) =
-            GolemSetup::load(Some(&self.config), &self.set.overrides, ConsoleUser::asking())?;
-        let launch = Launch {
-            overrides,
-            read_options: self.read.options(),
-            rules_only: self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly),
-            ..Launch::new(&self.data_dir, setup, hooks)
+        let is_remembered =
+            matches!(LaunchRecord::read(&self.data_dir), Ok(Some(record)) if record.config.is_some());
+        let options = StartOptions {
+            config: self.config.clone().or_else(|| (!is_remembered).then(|| SETTINGS_FILE.into())),
+            set: self.set.overrides.clone(),
+            unset: self.set.unset.clone(),
+            ..StartOptions::default()
         };
+        let mut launch = Launch::from_options(&self.data_dir, options, ConsoleUser::asking(), hooks)?;
+        launch.read_options = self.read.options();
+        launch.rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
         let run = launch.run()?;
         Ok(Screen::new(self.json).print(&run.summary, || render(&run, &self.data_dir))?)
     }

@@ -4,22 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bardo_console::screen::Screen;
-use bardo_console::{ConsoleUser, ReadArgs, SetArgs, run_hooks};
+use bardo_console::{ConsoleUser, LastingSetArgs, ReadArgs, run_hooks};
 use bardo_user::shell_path;
 use golem_settings::parse_pace;
-use golem_setup::{GolemSetup, Launch};
+use golem_setup::{Launch, StartOptions};
 
 use crate::args::ExtraDataArgs;
 use crate::summary;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The strategy file, which is reloaded when it is edited [default: STRATEGY.md]
+    /// The strategy file, which is reloaded when it is edited [default: the last one, or STRATEGY.md]
     strategy: Option<PathBuf>,
     /// The folder that holds the Golem; running again with the same one resumes
     #[arg(long, value_name = "DIR")]
     dir: PathBuf,
-    /// A golem.toml, which can name a chain; the flags here override it
+    /// A golem.toml, which can name a chain; the flags here override it [default: the last one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Paper trade over these candles, whatever golem.toml says
@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     extra_data: ExtraDataArgs,
     #[command(flatten)]
-    set: SetArgs,
+    set: LastingSetArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -48,21 +48,20 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let hooks = run_hooks()?;
-        let (mut setup, overrides) =
-            GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::asking())?;
-        let settings = &mut setup.settings;
-        settings.strategy = self.strategy.or(settings.strategy.take());
-        settings.seed = self.seed.or(settings.seed);
-        settings.replay.file = self.replay.or(settings.replay.file.take());
-        settings.replay.pace = self.pace.or(settings.replay.pace);
-        let launch = Launch {
-            overrides,
-            read_options: self.read.options(),
-            extra_data: self.extra_data.files(),
-            ticks: self.ticks,
-            parent: self.parent,
-            ..Launch::new(&self.dir, setup, hooks)
+        let options = StartOptions {
+            config: self.config,
+            strategy: self.strategy,
+            set: self.set.overrides,
+            unset: self.set.unset,
+            seed: self.seed,
+            replay: self.replay,
+            pace: self.pace,
         };
+        let mut launch = Launch::from_options(&self.dir, options, ConsoleUser::asking(), hooks)?;
+        launch.read_options = self.read.options();
+        launch.extra_data = self.extra_data.files();
+        launch.ticks = self.ticks;
+        launch.parent = self.parent;
         let run = launch.run()?;
         let mode = if run.was_live { "Live run" } else { "Paper run" };
         let next = vec![("Trades", shell_path(&self.dir.join("trades.csv"))), (mode, run.next_step)];

@@ -110,7 +110,7 @@ fn golem_runs_from_its_config() {
         ),
         ("run --dir c --replay prices.csv --set replay.pace=soon", "like 250ms"),
         ("run --dir c", "--replay FILE"),
-        ("run --dir a --config etc/golem.toml", "cannot change once a Golem has begun"),
+        ("run --dir a --config etc/golem.toml --unset capital", "cannot change once a Golem has begun"),
         ("run --dir a --config etc/golem.toml --set capital=500 --seed 5", "began with seed 4"),
         ("run --dir prices.csv --replay prices.csv", "is a file"),
         ("backtest --data prices.csv --out a", "holds a Golem"),

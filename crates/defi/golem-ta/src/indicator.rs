@@ -120,6 +120,11 @@ impl Indicator {
         self.needed
     }
 
+    /// How many more closes it needs before it has a value.
+    pub fn closes_missing(&self) -> usize {
+        self.needed.saturating_sub(self.seen)
+    }
+
     /// A copy that can take only `steps` more closes. It costs the same however long the window is.
     pub fn fork(&self, steps: usize) -> Self {
         let state = match &self.state {

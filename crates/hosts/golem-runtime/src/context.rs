@@ -17,6 +17,7 @@ use crate::error::Error;
 use crate::extension::{Extensions, News};
 use crate::files::Files;
 use crate::golem::Golem;
+use crate::history::HistoryWatcher;
 use crate::model_runner::ModelRunner;
 use crate::reload::{StrategyFile, Watcher};
 use crate::state::State;
@@ -29,7 +30,10 @@ pub(crate) struct HostContext {
     pub(crate) models: ModelRunner,
     /// The time to give inputs. A replay leaves it alone, and they take that of the last bar.
     pub(crate) time: Timestamp,
+    pub(crate) history: Option<HistoryWatcher>,
     watcher: Option<Watcher>,
+    /// Why the strategy's file is not what runs, if it was refused.
+    refusal: Option<String>,
     /// A strategy that waits for the open orders to end.
     next_strategy: Option<Strategy>,
     /// What is to be told once it is committed, and whether each is an alert.
@@ -56,13 +60,15 @@ impl HostContext {
                 .state
                 .alerts
                 .iter()
-                .filter(|(topic, _)| **topic != Topic::Edit)
+                .filter(|(topic, _)| ![Topic::Edit, Topic::Settings, Topic::History].contains(topic))
                 .map(|(_, text)| (text.clone(), true))
                 .collect(),
             golem,
             extensions,
             told: 0,
             time: Timestamp::default(),
+            history: None,
+            refusal: None,
             watcher: watch.and_then(Watcher::new),
             next_strategy: Some(strategy),
         })
@@ -98,6 +104,19 @@ impl HostContext {
         is_change
     }
 
+    /// Says what this start did not take. It is said again if the last start said the same.
+    pub(crate) fn report_refusals(&mut self, edit: Option<String>, settings: Option<String>) {
+        self.refusal = edit;
+        let settings = settings.map(|cause| {
+            format!("golem.toml was not taken, and its last good settings are in force: {cause}")
+        });
+        for (topic, text) in [(Topic::Edit, self.edit_alert()), (Topic::Settings, settings)] {
+            if !self.alert(topic, text.clone()) {
+                self.news.extend(text.map(|text| (text, true)));
+            }
+        }
+    }
+
     pub(crate) fn has_edit(&self) -> bool {
         self.next_strategy.is_some()
     }
@@ -116,7 +135,7 @@ impl HostContext {
         self.listen(Duration::ZERO)?;
         self.answer_requests()?;
         match self.watcher.as_mut().and_then(Watcher::look) {
-            Some(Ok(strategy)) => self.next_strategy = Some(strategy),
+            Some(Ok(strategy)) => (self.next_strategy, self.refusal) = (Some(strategy), None),
             Some(Err(error)) => self.refuse_edit(&error),
             None => {}
         }
@@ -125,6 +144,7 @@ impl HostContext {
             self.commit()?;
             self.adopt(strategy)?;
         }
+        self.attend_to_history(false)?;
         self.commit()
     }
 
@@ -138,19 +158,24 @@ impl HostContext {
 
     fn adopt(&mut self, strategy: Strategy) -> Result<(), Error> {
         if strategy.is_same_as(self.golem.state.trading().strategy()) {
-            if self.alert(Topic::Edit, None) {
+            if self.alert(Topic::Edit, self.edit_alert()) {
                 self.notice("the file matches the running strategy again");
             }
             return Ok(());
         }
         let warnings: String =
             strategy.warnings().iter().map(|warning| format!("\nwarning: {warning}")).collect();
+        let flags = match Vec::from_iter(strategy.overrides().iter().map(ToString::to_string)).join(", ") {
+            flags if flags.is_empty() => flags,
+            flags => format!(", with {flags} from --set in place of what the file says"),
+        };
         match self.golem.revise(strategy) {
             Ok(()) => {
-                self.alert(Topic::Edit, None);
+                self.alert(Topic::Edit, self.edit_alert());
                 self.notice(format!(
-                    "the strategy or its --set flags changed; the new one runs from the next tick{warnings}"
+                    "the strategy or its --set flags changed; the new one runs from the next tick{flags}{warnings}"
                 ));
+                self.attend_to_history(true)?;
             }
             Err(error @ Error::Strategy(_)) => self.refuse_edit(&error),
             Err(error) => return Err(error),
@@ -159,10 +184,12 @@ impl HostContext {
     }
 
     fn refuse_edit(&mut self, error: &Error) {
-        self.alert(
-            Topic::Edit,
-            Some(format!("the edit was not taken, and the old strategy still runs: {error}")),
-        );
+        self.refusal = Some(error.to_string());
+        self.alert(Topic::Edit, self.edit_alert());
+    }
+
+    fn edit_alert(&self) -> Option<String> {
+        Some(format!("the edit was not taken, and the old strategy still runs: {}", self.refusal.as_ref()?))
     }
 
     /// Nothing is written or told until it is in the journal.
@@ -209,6 +236,7 @@ impl TradingSession for HostContext {
     }
 
     fn observe(&mut self, time: Timestamp, candles: Candles) -> Result<(), Error> {
+        self.prepare_windows(time, &candles)?;
         self.golem.submit(time, JournalInput::Market(candles));
         Ok(())
     }

@@ -6,7 +6,7 @@
 use golem_context::{ModelRequestId, ModelResponse, ModelSetup, Steer};
 use golem_coordination::Layer;
 use golem_core::{Span, Timestamp};
-use golem_defi::{Revision, Strategy};
+use golem_defi::{Refill, Revision, Strategy};
 use golem_evm::B256;
 use golem_facts::{Epoch, Fact, LifeEvent, OrderUpdate, Setup};
 use golem_grimoire::Archive;
@@ -43,6 +43,8 @@ pub(crate) enum JournalInput {
     Order(OrderUpdate),
     Command(Command),
     Revise(Box<Revision>),
+    /// Closes from the journal and the history file, for windows that lack them.
+    Refill(Box<Refill>),
     Hasten,
     Inherit(Box<Heritage>),
     Equip(Box<ModelSetup>),
@@ -71,6 +73,8 @@ pub(crate) struct EpochStart {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Topic {
     Edit,
+    Settings,
+    History,
     Chain,
     Oracle,
     Grant,

@@ -171,21 +171,30 @@ impl Golem {
 
     /// Takes on a new strategy. The batch must have been committed, and no order may be open.
     pub(crate) fn revise(&mut self, strategy: Strategy) -> Result<(), Error> {
-        let history = |instrument, count: usize| self.closes(instrument, count.min(MAX_HISTORY));
+        // On a chain the journal has gaps, so new windows are filled by a refill, which knows the time of each close.
+        let most = if self.state.chain.is_some() { 0 } else { MAX_HISTORY };
+        let history = |instrument, count: usize| {
+            let closes = self.closes(instrument, count.min(most))?;
+            Ok::<_, Error>(closes.into_iter().map(|(_, close)| close).collect())
+        };
         let revision = self.state.trading().revision(strategy, history)?;
         self.submit(self.state.now(), JournalInput::Revise(Box::new(revision)));
         Ok(())
     }
 
-    /// An instrument's latest closes in the journal, oldest first.
-    fn closes(&self, instrument: InstrumentId, count: usize) -> Result<Vec<Price>, Error> {
+    /// An instrument's latest closes that have been committed, oldest first, each after its bar's opening time.
+    pub(crate) fn closes(
+        &self,
+        instrument: InstrumentId,
+        count: usize,
+    ) -> Result<Vec<(Timestamp, Price)>, Error> {
         let mut closes = Vec::new();
         self.store.rows_backward::<Error>(|row| {
-            if closes.len() == count {
+            if closes.len() == count.min(MAX_HISTORY) {
                 return Ok(Break(()));
             }
             if let Some(Fact::Market(candles)) = Consequences::read(&self.store, row)?.facts.first() {
-                closes.extend(candles.prices(instrument).map(|prices| prices.close));
+                closes.extend(candles.prices(instrument).map(|prices| (candles.bar.time, prices.close)));
             }
             Ok(Continue(()))
         })?;

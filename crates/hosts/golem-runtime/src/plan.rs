@@ -10,6 +10,7 @@ use golem_coordination::Layer;
 use golem_defi::Strategy;
 use golem_market_data::Series;
 
+use crate::history::HistoryFile;
 use crate::live::Chain;
 use crate::reload::StrategyFile;
 
@@ -27,6 +28,12 @@ pub struct Plan<'a> {
     pub(crate) world: World<'a>,
     /// A file to reload the strategy from whenever it is edited.
     pub watch: Option<StrategyFile>,
+    /// Why that file was not taken at this start, if the strategy is the last good one in its place.
+    pub refused_edit: Option<String>,
+    /// Why its settings were not taken at this start, if it runs on the last good ones.
+    pub refused_settings: Option<String>,
+    /// On a chain, a file to fill its windows from whenever they lack prices.
+    pub history: Option<HistoryFile>,
     /// Fixes when chance takes each Golem. A folder keeps the seed that it began with, 0 by default.
     pub seed: Option<u64>,
     /// Whether the rules run alone. A folder keeps the choice that it began with, false by default.
@@ -66,6 +73,9 @@ impl<'a> Plan<'a> {
             strategy,
             world,
             watch: None,
+            refused_edit: None,
+            refused_settings: None,
+            history: None,
             seed: None,
             rules_only: None,
             parent: None,

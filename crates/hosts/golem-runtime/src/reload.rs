@@ -1,14 +1,15 @@
 //! Notices edits to a running Golem's strategy.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use golem_core::text;
-use golem_defi::{Override, Strategy};
+use golem_defi::{Override, Strategy, Trading};
 use golem_market_data::read_limited;
 
 use crate::error::Error;
+use crate::journal::Journal;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -30,6 +31,38 @@ impl StrategyFile {
     /// Reads and checks it.
     pub fn load(&self) -> Result<Strategy, Error> {
         self.parse(&self.contents())
+    }
+
+    /// Reads it for the Golem in a folder to start with. If that Golem would refuse it, this gives the strategy that
+    /// it last ran, under the same settings, and the reason. A mistake in an edit must not leave a position unwatched.
+    pub fn load_for(&self, folder: &Path) -> Result<(Strategy, Option<String>), Error> {
+        let Some(running) = running_in(folder) else { return Ok((self.load()?, None)) };
+        let refusal = match self.load().and_then(|strategy| fit(strategy, &running)) {
+            Ok(strategy) => return Ok((strategy, None)),
+            Err(refusal) => refusal,
+        };
+        // If the old text fails too, the fault is in the settings, which the owner has just given.
+        let last_good = running.strategy().with_only(&self.overrides)?;
+        Ok((fit(last_good, &running)?, Some(refusal.to_string())))
+    }
+
+    /// Checks a new text as the Golem in a folder would, with the settings that are laid over it.
+    pub fn check_for(&self, folder: &Path, text: &str) -> Result<Strategy, Error> {
+        let strategy = self.parse(&Ok(text.into()))?;
+        match running_in(folder) {
+            Some(running) => fit(strategy, &running),
+            None => Ok(strategy),
+        }
+    }
+
+    /// The settings that are laid over it.
+    pub fn overrides(&self) -> &[Override] {
+        &self.overrides
+    }
+
+    /// The settings that are laid over the strategy of the Golem in a folder, as its journal has them.
+    pub fn overrides_in(folder: &Path) -> Vec<Override> {
+        running_in(folder).map_or(Vec::new(), |running| running.strategy().overrides().to_vec())
     }
 
     /// Its text.
@@ -60,6 +93,15 @@ impl StrategyFile {
     }
 }
 
+/// `None` if the folder has no Golem that can be read. A host that starts there says why.
+fn running_in(folder: &Path) -> Option<Trading> {
+    Some(Journal::open(folder).ok()?.recover().ok()?.trading().clone())
+}
+
+fn fit(strategy: Strategy, running: &Trading) -> Result<Strategy, Error> {
+    running.revision(strategy.clone(), |_, _| Ok::<_, Error>(Vec::new())).map(|_| strategy)
+}
+
 pub(crate) struct Watcher {
     file: StrategyFile,
     last_look: Instant,
@@ -68,9 +110,10 @@ pub(crate) struct Watcher {
 }
 
 impl Watcher {
-    /// `None` for a pipe or the like, which can be read only once.
+    /// `None` for a pipe or the like, which can be read only once. A file that is missing may come back.
     pub(crate) fn new(file: StrategyFile) -> Option<Self> {
-        file.path.is_file().then(|| Self { file, last_look: Instant::now(), seen: None })
+        let is_stream = file.path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        (!is_stream).then(|| Self { file, last_look: Instant::now(), seen: None })
     }
 
     /// The file's strategy or fault, once for each edit. Contents count only after two looks have agreed,

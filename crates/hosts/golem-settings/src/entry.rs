@@ -54,17 +54,28 @@ pub(crate) fn read_text(path: &Path) -> Result<String, SettingsError> {
 /// Reads a file's entries in order. Only the keys in `lists` may have a list, whose items are joined with spaces.
 pub fn read_entries(path: &Path, lists: &[&str]) -> Result<Vec<SettingEntry>, SettingsError> {
     let text = read_text(path)?;
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let place = |offset: usize| {
-        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-        format!("{}, line {line}", path.display())
-    };
     let root = DeTable::parse(&text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        SettingsError::Input(format!("{}: {}", place(offset), Untrusted::new(error.message())))
+        let place = place(path, &text, error.span().map_or(0, |span| span.start));
+        SettingsError::Input(format!("{place}: {}", Untrusted::new(error.message())))
     })?;
+    Ok(flatten(root.get_ref(), path, &text, lists))
+}
+
+/// The entries that can be made out in a file that may not be valid TOML.
+pub(crate) fn salvage_entries(path: &Path, lists: &[&str]) -> Vec<SettingEntry> {
+    let text = read_text(path).unwrap_or_default();
+    flatten(DeTable::parse_recoverable(&text).0.get_ref(), path, &text, lists)
+}
+
+fn place(path: &Path, text: &str, offset: usize) -> String {
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    format!("{}, line {line}", path.display())
+}
+
+fn flatten(root: &DeTable<'_>, path: &Path, text: &str, lists: &[&str]) -> Vec<SettingEntry> {
+    let folder = path.parent().unwrap_or(Path::new(""));
     let mut entries = Vec::new();
-    for (name, value) in root.get_ref() {
+    for (name, value) in root {
         let settings = match value.get_ref() {
             DeValue::Table(table) => table
                 .iter()
@@ -74,12 +85,12 @@ pub fn read_entries(path: &Path, lists: &[&str]) -> Result<Vec<SettingEntry>, Se
         };
         entries.extend(settings.into_iter().map(|(key, value)| SettingEntry {
             value: as_text(value.get_ref(), lists.contains(&key.as_str())),
-            place: place(value.span().start),
+            place: place(path, text, value.span().start),
             folder: folder.into(),
             key,
         }));
     }
-    Ok(entries)
+    entries
 }
 
 /// A number keeps its digits as they were written, so that an amount of money is never rounded through a float.

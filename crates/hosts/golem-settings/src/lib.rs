@@ -20,6 +20,7 @@ mod error;
 mod keys;
 mod load;
 mod models;
+mod remembered;
 mod schema;
 mod tree;
 mod value;
@@ -29,6 +30,7 @@ pub use entry::{SettingEntry, read_entries};
 pub use error::SettingsError;
 pub use keys::is_model_key;
 pub use models::{ArchetypeChoice, InferenceSettings, ModelSettings};
+pub use remembered::{is_own_flag, is_secret};
 pub use schema::{
     ChainSettings, ComputeSettings, CustodySettings, GolemSettings, MetricsSettings, PrivySettings,
     ReplaySettings, StyxSettings,

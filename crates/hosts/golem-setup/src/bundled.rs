@@ -97,14 +97,15 @@ impl BundledLaunch<'_> {
     pub fn run(&self) -> Result<(), SetupError> {
         let bundle = bundle_from_environment()?;
         let report = |stage: StartStage| self.user.note(&format!("release {} {stage}", self.release));
-        let has_run = match self.run_bundle(&bundle, &report) {
+        let older = self.fallback(&bundle);
+        let has_run = match self.run_bundle(&bundle, older.is_none(), &report) {
             // A mistake in an edit must not leave a position unwatched.
             Err(error)
                 if error.is_bad_input()
-                    && let Some(older) = self.fallback(&bundle) =>
+                    && let Some(older) = older =>
             {
                 report(StartStage::FellBack(error.to_string().lines().next().unwrap_or("").into()));
-                self.run_bundle(&older, &|_| ())?
+                self.run_bundle(&older, true, &|_| ())?
             }
             outcome => outcome?,
         };
@@ -117,7 +118,12 @@ impl BundledLaunch<'_> {
     }
 
     /// Runs the Golem until it is dead or is stopped. Returns false at once if it has to wait for its grant.
-    fn run_bundle(&self, bundle: &Bundle, report: &dyn Fn(StartStage)) -> Result<bool, SetupError> {
+    fn run_bundle(
+        &self,
+        bundle: &Bundle,
+        is_last_resort: bool,
+        report: &dyn Fn(StartStage),
+    ) -> Result<bool, SetupError> {
         self.unpack(bundle)?;
         let setup = self.load()?;
         report(StartStage::HasKey(setup.styx_key()?.address()));
@@ -132,10 +138,11 @@ impl BundledLaunch<'_> {
             report(StartStage::Running);
         };
         let golem = self.folder.join("golem");
-        let launch = Launch {
+        let mut launch = Launch {
             overrides: bundle.set.iter().map(|(key, value)| Override::new(key, value)).collect(),
             read_options: self.read_options,
             on_start: Some(&on_start),
+            keeps_last_good: is_last_resort,
             ..Launch::new(&golem, setup, self.hooks.clone())
         };
         (self.on_finish)(&launch.run()?);

@@ -34,7 +34,9 @@ impl GolemSetup {
             Err(fault) => Finding::new("strategy", Health::Broken, fault),
         });
         let reader = PriceReader { options, user: self.user.clone() };
-        if let Some(Err(error)) = settings.chain.history.as_ref().map(|path| reader.read(path)) {
+        if let Some(Err(error)) =
+            settings.chain.history.as_ref().filter(|path| path.exists()).map(|path| reader.read(path))
+        {
             findings.push(Finding::new("history", Health::Broken, error));
         }
         Ok(findings)

@@ -4,15 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use bardo_user::shell_path;
+use bardo_user::{User, shell_path};
 use golem_context::Model;
-use golem_core::Span;
-use golem_core::format::duration;
-use golem_defi::{Override, Strategy, Trading};
-use golem_evm::{Clock, SystemClock};
+use golem_defi::{Override, Strategy};
 use golem_market_data::{ReadOptions, Series};
 use golem_results::Summary;
-use golem_runtime::{Chain, Custody, Ending, Extension, Host, Log, Plan, Status, StrategyFile};
+use golem_runtime::{Chain, Custody, Ending, Extension, HistoryFile, Host, Log, Plan, Status, StrategyFile};
 use golem_tools::{ModelWithTools, Tool};
 use styx_client::{ClientConfig, StyxClient};
 
@@ -20,6 +17,8 @@ use crate::error::SetupError;
 use crate::extra_data::ExtraData;
 use crate::metrics::MetricsFile;
 use crate::prices::{PriceReader, days};
+use crate::record::absolute;
+use crate::restart::{Start, StartOptions};
 use crate::{GolemSetup, registry};
 
 /// What a program supplies to a Golem that it runs.
@@ -55,6 +54,12 @@ pub struct Launch<'a> {
     pub hooks: RunHooks,
     /// Is called once the Golem has been born or recovered.
     pub on_start: Option<&'a dyn Fn()>,
+    /// Whether a Golem that refuses its strategy's file starts with its last good one.
+    pub(crate) keeps_last_good: bool,
+    /// What its folder is to remember of this start.
+    pub(crate) start: Option<Start>,
+    /// Why `golem.toml` could not be read, if the settings are the last good ones.
+    pub(crate) refused_settings: Option<SetupError>,
 }
 
 /// How a run ended.
@@ -67,6 +72,13 @@ pub struct FinishedRun {
     pub was_live: bool,
     /// Why it ended and how to carry on, in words.
     pub next_step: String,
+}
+
+/// A Golem that has been born or recovered, and has yet to run.
+struct StartedGolem {
+    host: Host,
+    strategy: Strategy,
+    route: Option<ClientConfig>,
 }
 
 impl<'a> Launch<'a> {
@@ -83,14 +95,87 @@ impl<'a> Launch<'a> {
             parent: None,
             hooks,
             on_start: None,
+            keeps_last_good: true,
+            start: None,
+            refused_settings: None,
         }
     }
 
+    /// The same with these options laid over what the folder remembers of its last start.
+    pub fn from_options(
+        folder: &'a Path,
+        options: StartOptions,
+        user: Arc<dyn User>,
+        hooks: RunHooks,
+    ) -> Result<Self, SetupError> {
+        let start = Start::new(folder, options, &*user);
+        let (settings, refused_settings) = match start.settings() {
+            Ok(settings) => (settings, None),
+            Err(error) => match start.last_good_settings() {
+                Some(last_good) => (last_good, Some(error)),
+                None => return Err(error),
+            },
+        };
+        Ok(Self {
+            overrides: start.strategy_flags(),
+            keeps_last_good: start.is_own_strategy(&settings.strategy_path()),
+            start: Some(start),
+            refused_settings,
+            ..Self::new(folder, GolemSetup { settings, user }, hooks)
+        })
+    }
+
     /// Runs it to the end.
-    pub fn run(&self) -> Result<FinishedRun, SetupError> {
+    pub fn run(&mut self) -> Result<FinishedRun, SetupError> {
+        let StartedGolem { host, strategy, route } = self.start_or_fall_back()?;
+        let GolemSetup { settings, user } = &self.setup;
+        if let Some(on_start) = self.on_start {
+            on_start();
+        }
+        if let Some(start) = &self.start {
+            start.remember(self.folder, &self.setup);
+        }
+        registry::add(self.folder, &settings.strategy_path());
+        let listener = user.clone();
+        let styx = route.map(|route| StyxClient::start(route, move |line| listener.note(line)));
+        let outcome = host.run()?;
+        drop(styx);
+        let (next_step, was_live) = (self.next_step(outcome.ending), self.is_live());
+        Ok(FinishedRun { strategy, summary: outcome.summary, was_live, next_step })
+    }
+
+    fn is_live(&self) -> bool {
+        self.setup.settings.replay.file.is_none() && self.setup.settings.is_live()
+    }
+
+    /// Settings that can be read may still not fit the Golem, as with another tick. That is a refused edit too.
+    fn start_or_fall_back(&mut self) -> Result<StartedGolem, SetupError> {
+        if self.refused_settings.is_none() {
+            let error = match self.start_host() {
+                Err(error) if error.is_bad_input() => error,
+                started => return started,
+            };
+            let tried = self.setup.settings.without_secrets();
+            let start = self.start.as_ref();
+            match start.and_then(Start::last_good_settings).filter(|older| older.without_secrets() != tried) {
+                Some(older) => self.setup.settings = older,
+                None => return Err(error),
+            }
+            self.keeps_last_good =
+                start.is_some_and(|start| start.is_own_strategy(&self.setup.settings.strategy_path()));
+            self.refused_settings = Some(error);
+        }
+        self.start_host().map_err(|error| match self.refused_settings.take() {
+            Some(first) if error.is_bad_input() => first,
+            _ => error,
+        })
+    }
+
+    fn start_host(&self) -> Result<StartedGolem, SetupError> {
         let GolemSetup { settings, user } = &self.setup;
         let file = StrategyFile::new(settings.strategy_path(), self.overrides.clone());
-        let strategy = file.load()?;
+        let (strategy, refused_edit) =
+            if self.keeps_last_good { file.load_for(self.folder)? } else { (file.load()?, None) };
         for warning in strategy.warnings() {
             user.warn(&warning.to_string());
         }
@@ -100,15 +185,21 @@ impl<'a> Launch<'a> {
             .as_ref()
             .map(|path| self.reader().read_for(&strategy, path, &self.extra_data))
             .transpose()?;
-        let was_live = replay.is_none() && settings.is_live();
         let (mut plan, route) = match &replay {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), None),
             None => {
-                let (chain, route) = self.connect(&strategy, &file)?;
+                let (chain, route) = self.connect(&file)?;
                 (Plan::on_chain(self.folder, strategy.clone(), chain), route)
             }
         };
         plan.watch = Some(file);
+        plan.refused_edit = refused_edit;
+        plan.refused_settings = self.refused_settings.as_ref().map(ToString::to_string);
+        plan.history = settings
+            .chain
+            .history
+            .as_deref()
+            .map(|path| HistoryFile { path: absolute(path), options: self.read_options });
         plan.seed = settings.seed;
         plan.rules_only = self.rules_only;
         plan.ticks = self.ticks;
@@ -120,29 +211,14 @@ impl<'a> Launch<'a> {
         plan.model = self.model(replay.as_ref())?;
         let logs_events = replay.is_none() || !plan.pace.is_zero();
         let host = Host::start(plan, self.extensions(logs_events)?)?;
-        if let Some(on_start) = self.on_start {
-            on_start();
-        }
-        registry::add(self.folder, &settings.strategy_path());
-        // The host has its own copy of the prices, most of it on disk.
-        drop(replay);
-        let listener = user.clone();
-        let styx = route.map(|route| StyxClient::start(route, move |line| listener.note(line)));
-        let outcome = host.run()?;
-        drop(styx);
-        let next_step = self.next_step(outcome.ending);
-        Ok(FinishedRun { strategy, summary: outcome.summary, was_live, next_step })
+        Ok(StartedGolem { host, strategy, route })
     }
 
     fn reader(&self) -> PriceReader {
         PriceReader { options: self.read_options, user: self.setup.user.clone() }
     }
 
-    fn connect(
-        &self,
-        strategy: &Strategy,
-        file: &StrategyFile,
-    ) -> Result<(Chain, Option<ClientConfig>), SetupError> {
+    fn connect(&self, file: &StrategyFile) -> Result<(Chain, Option<ClientConfig>), SetupError> {
         let GolemSetup { settings, user } = &self.setup;
         if settings.chain.rpc.is_empty() {
             let help = "give --replay FILE, or --config with a golem.toml that sets chain.rpc";
@@ -152,11 +228,10 @@ impl<'a> Launch<'a> {
         let signer = settings.is_live().then(|| self.setup.signer()).transpose()?;
         let route = self.setup.styx_route(self.folder, signer.as_ref(), file)?;
         chain.custody = signer.map(|signer| Custody::new(signer, settings.custody.grant.clone()));
-        if !Status::exists(self.folder) {
-            chain.history =
-                settings.chain.history.as_ref().map(|path| self.reader().read(path)).transpose()?;
-            self.warn_of_warm_up(strategy, &chain)?;
-        }
+        // A file that is not there yet is taken when it comes.
+        let history =
+            settings.chain.history.as_ref().filter(|path| path.exists() && !Status::exists(self.folder));
+        chain.history = history.map(|path| self.reader().read(path)).transpose()?;
         let how = if settings.is_live() { "live" } else { "on paper" };
         user.note(&format!("trading {how} on chain {id}, with a tick of {}", chain.tick));
         Ok((chain, route))
@@ -180,26 +255,6 @@ impl<'a> Launch<'a> {
             extensions.push(Box::new(MetricsFile::start(path.clone()).map_err(unwritable)?));
         }
         Ok(extensions)
-    }
-
-    /// A new Golem's rules cannot act until their windows are full, and should not start from stale prices.
-    fn warn_of_warm_up(&self, strategy: &Strategy, chain: &Chain) -> Result<(), SetupError> {
-        let (history, user) = (chain.history.as_ref(), &self.setup.user);
-        let seen = history.map_or(0, |series| {
-            series.bars().len() as i64 * series.interval().seconds() / chain.tick.seconds()
-        });
-        let needed = Trading::new(strategy, chain.tick, true, &[])?.bars_needed() as i64;
-        if needed > seen + 1 {
-            let wait = duration(Span::from_seconds((needed - seen) * chain.tick.seconds()));
-            user.warn(&format!("a rule's window will take {wait} to fill; set chain.history to a file of recent prices to fill it now"));
-        }
-        let ended = history.and_then(|series| Some(series.bars().last()?.time + series.interval()));
-        if let Some(age) = ended.map(|ended| SystemClock.now() - ended)
-            && age > Span::HOUR.max(chain.tick)
-        {
-            user.warn(&format!("the history ended {} ago, so windows begin with old prices", duration(age)));
-        }
-        Ok(())
     }
 
     fn next_step(&self, ending: Ending) -> String {

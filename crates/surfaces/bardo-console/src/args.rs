@@ -15,6 +15,17 @@ pub struct SetArgs {
     pub overrides: Vec<Override>,
 }
 
+/// `--set` and `--unset`, for a Golem that lives in a folder
+#[derive(clap::Args)]
+pub struct LastingSetArgs {
+    /// Override a setting of the strategy or of golem.toml, such as limits.max_drawdown=10%, at this start and later ones
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<Override>,
+    /// End an earlier --set, so that the file decides again
+    #[arg(long, value_name = "KEY")]
+    pub unset: Vec<String>,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum DateOrderArg {
     /// 01/02/2024 is 1 February

@@ -7,7 +7,7 @@ pub mod screen;
 mod signals;
 mod user;
 
-pub use args::{ReadArgs, SetArgs};
+pub use args::{LastingSetArgs, ReadArgs, SetArgs};
 pub use exit::exit_code;
 pub use signals::{run_hooks, stop_flag};
 pub use user::ConsoleUser;

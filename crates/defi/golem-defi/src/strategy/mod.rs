@@ -116,6 +116,16 @@ impl Strategy {
         Self::overridden(self.words.clone(), Document::clone(&self.document), self.source.clone(), overrides)
     }
 
+    /// The same text with these settings laid over it, in place of those that it had.
+    pub fn with_only(&self, overrides: &[Override]) -> Result<Self, Diagnostic> {
+        Self::parse(&self.source.name, &self.source.text, overrides)
+    }
+
+    /// The settings that are laid over its text.
+    pub fn overrides(&self) -> &[Override] {
+        &self.source.overrides
+    }
+
     fn overridden(
         words: Words,
         mut document: Document,

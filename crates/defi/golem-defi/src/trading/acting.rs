@@ -114,7 +114,10 @@ impl ActionDomain for Trading {
         now: Timestamp,
         limits: &Limits,
     ) -> Stance<Intent> {
-        self.stance(index, shadow, now, limits)
+        match self.stance(index, shadow, now, limits) {
+            Stance::Add(_) if self.spans_gap(&self.strategy.rules[index].terms) => Stance::WarmingUp,
+            stance => stance,
+        }
     }
 
     fn reduce_to(&self, exposure: f64) -> Intent {

@@ -5,7 +5,7 @@ use golem_portfolio::{
     Execution, GasPayment, LiquidityPosition, Loan, Portfolio, Posting, Receipt, UndoPoint,
 };
 
-use super::Trading;
+use super::{Refill, Trading};
 
 /// Something that a host has seen happen to the Golem's tokens.
 #[derive(Clone, Debug)]
@@ -41,6 +41,8 @@ pub enum Adjustment {
     },
     /// The books that the journal's facts add up to, in place of its own.
     Replace(Box<Portfolio>),
+    /// Closes that its windows lack, and gaps that they span.
+    Refill(Box<Refill>),
 }
 
 impl Trading {
@@ -76,6 +78,7 @@ impl Trading {
                 self.set_wait(&sender, None);
             }
             Adjustment::Reconcile { liquidity, loan, price } => self.reconcile(liquidity, loan, price),
+            Adjustment::Refill(refill) => self.refill(*refill),
             Adjustment::Replace(recorded) => self.account.edit(|portfolio| *portfolio = *recorded),
         }
         self.measure();

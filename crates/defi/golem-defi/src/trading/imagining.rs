@@ -90,6 +90,7 @@ impl Trading {
         Self {
             strategy: self.strategy.clone(),
             terms: self.terms.fork(bars),
+            gaps: self.gaps.clone(),
             feeds: if predicts { self.feeds.clone() } else { Vec::new() },
             horizons: if predicts { self.horizons.clone() } else { Vec::new() },
             regime: self.regime.clone(),

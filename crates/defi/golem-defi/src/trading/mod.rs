@@ -12,6 +12,7 @@ mod shadow;
 mod stance;
 mod terms;
 mod view;
+mod warm_up;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -26,6 +27,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use terms::{Supply, Terms};
 use view::AccountView;
+use warm_up::Gap;
+pub use warm_up::Refill;
 
 use crate::expr::Function;
 use crate::planner::Account;
@@ -62,6 +65,8 @@ pub struct Trading {
     /// The strategy's own, but in a dream of worse costs.
     simulator: Simulator,
     terms: Terms,
+    /// The gaps in its prices that a window may still span, oldest first. Only a host on a chain reports any.
+    gaps: Vec<Gap>,
     /// The market that is listed first, and then those that are only watched. Empty when nothing is predicted.
     feeds: Vec<Feed>,
     /// Each category's feed, length and prepared horizon.
@@ -109,6 +114,7 @@ impl Trading {
             interval,
             simulator: strategy.simulator,
             terms: Terms::default(),
+            gaps: Vec::new(),
             feeds: Vec::new(),
             horizons: Vec::new(),
             regime: RegimeDetector::new(interval),

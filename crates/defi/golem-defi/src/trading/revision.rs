@@ -8,6 +8,7 @@ use golem_portfolio::InstrumentId;
 use serde::{Deserialize, Serialize};
 
 use super::retention::bars_to_keep;
+use super::warm_up::WINDOWS_TO_FILL;
 use super::{Supply, Terms, Trading};
 use crate::strategy::{Diagnostic, Strategy};
 
@@ -77,9 +78,8 @@ impl Trading {
         let mut needed = BTreeMap::new();
         for (term, supply) in fresh.terms.supplies().iter().enumerate() {
             if let (Supply::Past { instrument, .. }, true) = (supply, is_new(term)) {
-                // Exponential averages remember past their windows, so they are given several.
                 let most: &mut usize = needed.entry(*instrument).or_default();
-                *most = supply.closes_needed().saturating_mul(8).max(*most);
+                *most = supply.closes_needed().saturating_mul(WINDOWS_TO_FILL).max(*most);
             }
         }
         let closes =

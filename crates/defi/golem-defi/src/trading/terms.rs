@@ -63,6 +63,16 @@ impl Terms {
         self.all_ready || terms.iter().all(|&term| !self.values[term].is_nan())
     }
 
+    /// Puts an empty window in a term's place, and fills it with these closes.
+    pub(super) fn replace(&mut self, term: usize, mut supply: Supply, closes: impl Iterator<Item = f64>) {
+        if let Supply::Past { indicator, factor, .. } = &mut supply {
+            let value = closes.fold(None, |_, close| indicator.push(close));
+            self.values[term] = value.map_or(f64::NAN, |value| value * *factor);
+        }
+        self.supplies[term] = supply;
+        self.all_ready = false;
+    }
+
     /// Gives each indicator its instrument's close. One whose instrument did not trade keeps its value.
     #[inline]
     pub(super) fn push(&mut self, candles: &Candles) {

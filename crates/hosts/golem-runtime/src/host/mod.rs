@@ -76,6 +76,8 @@ impl Host {
         let models = ModelRunner::new(plan.model);
         let mut context =
             HostContext::new(&plan.folder, golem, extensions, models, plan.strategy, plan.watch)?;
+        context.report_refusals(plan.refused_edit, plan.refused_settings);
+        context.watch_history(plan.history);
         changes.into_iter().for_each(|change| context.notice(change));
         Ok(Self { context, mode, until })
     }

@@ -6,7 +6,7 @@ mod writing;
 use std::collections::BTreeMap;
 
 use golem_core::{Timestamp, Untrusted};
-use golem_defi::{Order, Trading};
+use golem_defi::{Adjustment, Order, Trading};
 use golem_driver::TradingCore;
 use golem_evm::B256;
 use golem_facts::{Epoch, Fact, OrderUpdate};
@@ -168,6 +168,7 @@ impl State {
                     revision: *revision,
                 });
             }
+            JournalInput::Refill(refill) => self.step(Input::Adjust(Adjustment::Refill(refill))),
             JournalInput::Hasten => self.step(Input::Hasten),
             JournalInput::Inherit(heritage) => self.step(Input::Inherit(heritage)),
             JournalInput::Equip(setup) => self.step(Input::Equip(setup)),
