@@ -31,6 +31,8 @@ pub(crate) struct HostContext {
     /// The time to give inputs. A replay leaves it alone, and they take that of the last bar.
     pub(crate) time: Timestamp,
     pub(crate) history: Option<HistoryWatcher>,
+    /// What its owner calls it in a command: its folder, or its hosted name.
+    pub(crate) name: String,
     watcher: Option<Watcher>,
     /// Why the strategy's file is not what runs, if it was refused.
     refusal: Option<String>,
@@ -65,6 +67,7 @@ impl HostContext {
                 .collect(),
             golem,
             extensions,
+            name: std::path::absolute(folder).unwrap_or_else(|_| folder.into()).display().to_string(),
             told: 0,
             time: Timestamp::default(),
             history: None,
@@ -88,6 +91,11 @@ impl HostContext {
 
     pub(crate) fn state(&self) -> &State {
         &self.golem.state
+    }
+
+    /// The command that does this to the Golem, as it is to be typed from any folder.
+    pub(crate) fn command(&self, verb: &str) -> String {
+        format!("bardo {verb} {}", shlex::try_quote(&self.name).unwrap_or_default())
     }
 
     pub(crate) fn notice(&mut self, text: impl Into<String>) {
