@@ -88,7 +88,7 @@ enum Command {
     /// Make a Golem's decisions again from its journal, and check that they match
     Replay(FolderArg),
     /// Write a Golem's trades as a ledger with cost basis and gains
-    Export(commands::steer::ExportLedger),
+    Export(commands::export::Args),
     /// Write a backup of a Golem's folder, while it runs or not
     Backup(commands::backup::BackupArgs),
     /// Make a Golem's folder from a backup or a snapshot

@@ -1,22 +1,20 @@
-//! The commands that take one Golem: `status`, the owner's requests, `steer` and `export`.
+//! The commands that take one Golem: `status`, the owner's requests and `steer`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bardo_compute_api::CommandReply;
 use bardo_console::screen::Screen;
-use bardo_user::{printable, shell_path};
+use bardo_user::printable;
 use golem_context::Severity;
 use golem_core::Span;
-use golem_core::format::count;
 use golem_links::GolemLocation;
-use golem_runtime::{Message, Reply, Request, Status, write_ledger};
+use golem_runtime::{Message, Reply, Request, Status};
 use golem_setup::steer_message;
 use serde_json::json;
 
 use super::deploy::manage;
 use super::{hosted_status, status};
-use crate::args::{FolderArg, GolemArg};
+use crate::args::GolemArg;
 
 pub(crate) fn status(golem: &GolemArg, screen: Screen) -> anyhow::Result<()> {
     match golem.locate()? {
@@ -97,29 +95,5 @@ impl SteerArgs {
             GolemLocation::Relayed(name) => show_relayed(&remote.relay()?.steer(&name, &steer)?, screen),
             GolemLocation::Deployed(_) => Err(GolemLocation::needs_relay(&self.golem.path).into()),
         }
-    }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct ExportLedger {
-    #[command(flatten)]
-    folder: FolderArg,
-    /// The CSV file to write
-    #[arg(long, value_name = "FILE", default_value = "ledger.csv")]
-    out: PathBuf,
-    /// Replace the file if it exists
-    #[arg(long)]
-    force: bool,
-}
-
-impl ExportLedger {
-    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        self.folder.check_is_here()?;
-        let mut ledger = Vec::new();
-        let rows = write_ledger(&self.folder.path, &mut ledger)?;
-        super::write_new(&self.out, self.force, |file| file.write_all(&ledger))?;
-        screen.show(&json!({ "path": self.out.to_string_lossy(), "rows": rows }), || {
-            format!("Wrote {} to {}.", count(rows, "row"), shell_path(&self.out))
-        })
     }
 }

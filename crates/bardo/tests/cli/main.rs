@@ -13,6 +13,7 @@ mod formats;
 mod gateway;
 mod history;
 mod import_cycles;
+mod ledger;
 mod live;
 mod memory;
 mod models;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use golem_core::{Amount, Price, Timestamp, Untrusted};
+use golem_core::{Amount, Price, Timestamp, Token, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::liquidity::LiquidityPosition;
 use crate::loan::Loan;
+use crate::position::Position;
 
 /// A transaction's hash. It prints as `0x` and 64 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,10 +38,25 @@ pub enum Posting {
     Transfer {
         /// The tokens. Below zero for a withdrawal.
         amount: Amount,
-        /// What they were worth at the last close.
+        /// What they were worth at the latest price.
         worth: Amount,
         /// The transaction, if the chain's logs named one.
         hash: Option<TxHash>,
+        /// When they moved, if that is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        time: Option<Timestamp>,
+        /// The position that they had left, if they are coming back to it. They keep its entry price and its age.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        returns_to: Option<Box<Position>>,
+    },
+    /// A market stood at this price between two closes, when something was done in it that is booked next.
+    Marked {
+        /// When.
+        time: Timestamp,
+        /// The market's base token.
+        token: Token,
+        /// Its price.
+        price: Price,
     },
     /// At birth a vault held this much more than the strategy's capital, or less. Nothing moved.
     OpeningBalance(Amount),

@@ -73,7 +73,7 @@ pub use extension::{Extension, ExtensionError, News};
 pub use follower::Follower;
 pub use history::HistoryFile;
 pub use host::Host;
-pub use ledger::write_ledger;
+pub use ledger::{LedgerOptions, LedgerTotals, LotMethod, write_ledger};
 pub use live::{Chain, Custody, Finding, Health};
 pub use log::Log;
 pub use mailbox::Mailbox;

@@ -127,7 +127,9 @@ impl Case {
     #[track_caller]
     pub(super) fn ledger(&self) -> Vec<Row> {
         self.folder.ok("export golem --force --out ledger.csv");
-        self.rows("ledger.csv")
+        // The first release left out what ranges and loans made and cost. Every row that it did write stays as it was.
+        let omitted = ["open_range", "close_range", "pool_fees", "interest", "interest_paid", "expense"];
+        self.rows("ledger.csv").into_iter().filter(|row| !omitted.contains(&row["side"].as_str())).collect()
     }
 
     /// What the dashboard shows once it has read the whole journal.

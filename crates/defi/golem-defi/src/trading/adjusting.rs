@@ -2,10 +2,14 @@
 
 use golem_core::{Price, Timestamp, Untrusted};
 use golem_portfolio::{
-    Execution, GasPayment, LiquidityPosition, Loan, Portfolio, Posting, Receipt, UndoPoint,
+    Execution, GasPayment, LiquidityPosition, Loan, Portfolio, Posting, Receipt, Side, UndoPoint,
 };
 
 use super::{Refill, Trading};
+use crate::strategy::Verb;
+
+/// The sender of a fill that was found on a chain, and whose rule cannot be told.
+pub const UNKNOWN_SENDER: &str = "unknown";
 
 /// Something that a host has seen happen to the Golem's tokens.
 #[derive(Clone, Debug)]
@@ -71,7 +75,7 @@ impl Trading {
             Adjustment::LateFill { sender, execution } => {
                 self.account.edit(|portfolio| portfolio.execute(&execution));
                 self.follow_lender(&execution.receipt);
-                self.set_wait(&sender, Some(now));
+                self.begin_waits(&sender, &execution);
             }
             Adjustment::Reorg { sender, execution, before } => {
                 self.account.edit(|portfolio| portfolio.reverse(&execution, &before));
@@ -114,6 +118,27 @@ impl Trading {
             self.post(Posting::PoolFees { owed: real.owed, is_estimated: false });
         }
         self.follow_loan(loan, price);
+    }
+
+    /// Starts the `every` of the rule that sent a late fill. If nobody knows which did, each that could have must wait,
+    /// but for a stop.
+    fn begin_waits(&mut self, sender: &Untrusted, Execution { time, receipt, .. }: &Execution) {
+        if !sender.is(UNKNOWN_SENDER) {
+            return self.set_wait(sender, Some(*time));
+        }
+        let instrument = self.portfolio().id_of(receipt.asset());
+        for (rule, wait) in self.strategy.rules.iter().zip(&mut self.real.last_order) {
+            let could_send = match receipt {
+                Receipt::Fill(fill) if fill.side == Side::Buy => !rule.only_reduces(),
+                Receipt::Fill(_) => {
+                    rule.verb == Verb::Sell || (rule.verb != Verb::Buy && !rule.only_reduces())
+                }
+                Receipt::Move(_) => !rule.verb.is_swap() && !rule.only_reduces(),
+            };
+            if could_send && rule.instrument == instrument {
+                *wait = Some(*time);
+            }
+        }
     }
 
     fn set_wait(&mut self, name: &Untrusted, since: Option<Timestamp>) {

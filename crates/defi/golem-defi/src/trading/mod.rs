@@ -17,7 +17,7 @@ mod warm_up;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-pub use adjusting::Adjustment;
+pub use adjusting::{Adjustment, UNKNOWN_SENDER};
 use golem_core::{Span, Timestamp, Untrusted, format};
 use golem_dreams::Knob;
 use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting, Simulator};

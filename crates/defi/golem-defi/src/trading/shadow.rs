@@ -69,7 +69,7 @@ impl ExactShadow {
         let balances = portfolio.holdings().iter().map(|holding| holding.balance).chain([portfolio.cash()]);
         for amount in Vec::from_iter(balances.filter(|amount| amount.is_positive())) {
             let worth = self.account.portfolio().worth(amount);
-            self.account.post(&Posting::Transfer { amount, worth, hash: None });
+            self.account.post(&Posting::Transfer { amount, worth, hash: None, time: None, returns_to: None });
         }
     }
 

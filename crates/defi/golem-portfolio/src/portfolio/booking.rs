@@ -9,6 +9,7 @@ use crate::liquidity::LiquidityPosition;
 use crate::loan::Loan;
 use crate::movement::{Move, MoveKind};
 use crate::order::{Execution, Receipt};
+use crate::position::Position;
 use crate::posting::{GasPayment, Posting};
 use crate::swap::{Fill, Side};
 use crate::undo::UndoPoint;
@@ -86,8 +87,14 @@ impl Portfolio {
     /// Books an entry.
     pub fn post(&mut self, posting: &Posting) {
         match posting {
-            Posting::Transfer { amount, worth, .. } => self.transfer(*amount, *worth),
-            Posting::OpeningBalance(amount) => self.transfer(*amount, *amount),
+            Posting::Transfer { amount, worth, returns_to, .. } => {
+                self.transfer(*amount, *worth, returns_to.as_deref());
+            }
+            Posting::Marked { time, token, price } => {
+                self.marked_at = Some(*time);
+                self.holding_mut(*token).price = Some(*price);
+            }
+            Posting::OpeningBalance(amount) => self.transfer(*amount, *amount, None),
             Posting::Gas { payment, .. } => self.pay_gas(payment),
             Posting::GasReversed(payment) => self.refund_gas(payment),
             Posting::Hosting(cost) => self.costs.hosting += *cost,
@@ -204,13 +211,17 @@ impl Portfolio {
         self.costs.native_gas = Some(self.costs.native_gas.map_or(amount, |paid| paid + amount));
     }
 
-    fn transfer(&mut self, amount: Amount, worth: Amount) {
+    fn transfer(&mut self, amount: Amount, worth: Amount, returns_to: Option<&Position>) {
         let equity_before = Valuation::of(self).equity();
         self.deposits += worth;
         if amount.token() == self.cash.token() {
             self.cash += amount;
         } else {
-            self.holding_mut(amount.token()).balance += amount;
+            let holding = self.holding_mut(amount.token());
+            holding.balance += amount;
+            if let Some(left) = returns_to.filter(|left| !left.is_flat()) {
+                holding.position.trade(amount, left.cost.prorate(amount, left.quantity), left.opened);
+            }
             self.follow_transfer(amount.token(), None);
         }
         self.rebase = Some(Rebase::new(equity_before, self));

@@ -162,7 +162,13 @@ impl State {
 
     fn transfer(&mut self, amount: Amount, hash: Option<B256>) {
         let worth = self.portfolio().worth(amount);
-        self.post(Posting::Transfer { amount, worth, hash: hash.map(|hash| TxHash(hash.0)) });
+        self.post(Posting::Transfer {
+            amount,
+            worth,
+            hash: hash.map(|hash| TxHash(hash.0)),
+            time: None,
+            returns_to: None,
+        });
     }
 
     fn post(&mut self, posting: Posting) {
