@@ -20,7 +20,7 @@ pub struct MarketSnapshot {
     pub block: BlockHeader,
     /// The pool's price.
     pub pool: Price,
-    /// ETH in dollars.
+    /// ETH in USDC, by the two feeds, as PolicyCage has it. Its time is that of ETH's feed.
     pub oracle: Option<OraclePrice>,
     /// USDC in dollars.
     pub dollar: Option<OraclePrice>,
@@ -51,13 +51,14 @@ impl Venue {
         // The sequencer's feed answers zero while it is up.
         let up = results.get(&sequencer).filter(|round| round.answer.is_zero() && !round.startedAt.is_zero());
         let pool = pool.read(&results).and_then(|state| self.price(state.sqrt_price));
+        let dollar = usdc.price(&results);
         Ok(MarketSnapshot {
             block: block.clone(),
             pool: pool.ok_or_else(|| {
                 ChainError::Unanswered(format!("there is no {} with a price", self.describe()))
             })?,
-            oracle: eth.price(&results),
-            dollar: usdc.price(&results),
+            oracle: eth.price(&results).and_then(|eth| in_usdc(eth, fresh(dollar, block.time))),
+            dollar,
             listed: listed
                 .into_iter()
                 .filter_map(|(feed, read)| Some((feed, read.price(&results)?)))
@@ -75,8 +76,8 @@ impl Venue {
 }
 
 impl MarketSnapshot {
-    /// The oracle's price of one of a strategy's other tokens in USDC, if its feeds are fresh. USDC counts as a dollar,
-    /// except for a refuge token, which is held in case USDC loses its peg.
+    /// The oracle's price of one of a strategy's other tokens in USDC, if its feed is fresh. A refuge is held in
+    /// case USDC loses its peg, so it also needs USDC's feed to be fresh.
     pub fn price_of(
         &self,
         book: &AddressBook,
@@ -88,13 +89,24 @@ impl MarketSnapshot {
         let (_, own) = self.listed.iter().find(|(listed, own)| {
             *listed == feed && now - own.time <= OraclePrice::max_age(other, oracle_age)
         })?;
-        if !other.is_refuge {
-            return Some(*own);
-        }
-        let dollar = self.dollar.filter(|dollar| now - dollar.time <= OraclePrice::STABLECOIN_MAX_AGE)?;
-        Some(OraclePrice {
-            price: Price::nearest(own.price.to_f64() / dollar.price.to_f64(), 12).ok()?,
-            time: dollar.time,
-        })
+        let dollar = self.fresh_dollar(now);
+        let price = in_usdc(*own, dollar)?;
+        if other.is_refuge { Some(OraclePrice { time: dollar?.time, ..price }) } else { Some(price) }
     }
+
+    /// USDC in dollars, unless its feed is stale.
+    pub fn fresh_dollar(&self, now: Timestamp) -> Option<OraclePrice> {
+        fresh(self.dollar, now)
+    }
+}
+
+fn fresh(dollar: Option<OraclePrice>, now: Timestamp) -> Option<OraclePrice> {
+    dollar.filter(|dollar| now - dollar.time <= OraclePrice::STABLECOIN_MAX_AGE)
+}
+
+/// With no price of its own USDC counts as a dollar, so that its feed can never block an exit.
+fn in_usdc(in_dollars: OraclePrice, dollar: Option<OraclePrice>) -> Option<OraclePrice> {
+    let Some(dollar) = dollar else { return Some(in_dollars) };
+    let price = Price::nearest(in_dollars.price.to_f64() / dollar.price.to_f64(), 12).ok()?;
+    Some(OraclePrice { price, ..in_dollars })
 }

@@ -26,6 +26,7 @@
 
 mod candles;
 mod instrument;
+mod intrabar;
 mod liquidity;
 mod loan;
 mod movement;
@@ -42,6 +43,7 @@ mod value;
 
 pub use candles::Candles;
 pub use instrument::{Asset, Instrument, InstrumentId, Market, token_named};
+pub use intrabar::{IntrabarPrices, PathPoint, PriceBounds};
 pub use liquidity::{LiquidityPosition, PoolTerms, Range};
 pub use loan::{Loan, LoanTerms};
 pub use movement::{Move, MoveKind};

@@ -138,6 +138,8 @@ pub enum OrderError {
     Paused,
     #[error("a loss limit has stopped the Golem")]
     Halted,
+    #[error("an exit has been set off in its market")]
+    ExitFirst,
     #[error("its loan came first")]
     LoanFirst,
     #[error("an earlier order filled after all")]

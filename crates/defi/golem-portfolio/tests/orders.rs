@@ -17,6 +17,7 @@ fn approved(side: Side) -> OrderEvent {
         sender: Untrusted::new("rule"),
         rule: Some(0),
         follows: None,
+        trigger_price: None,
     }))
 }
 

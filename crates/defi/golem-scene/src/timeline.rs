@@ -5,7 +5,7 @@ use std::mem::{Discriminant, discriminant};
 
 use golem_core::format::{number, percent};
 use golem_core::{Timestamp, Untrusted};
-use golem_facts::{Decision, Fact, OrderUpdate, OutlineChange, sender_name};
+use golem_facts::{Decision, Fact, OrderUpdate, OutlineChange, sender_name, source_named};
 use golem_heartbeat::{Hold, Source, Verdict};
 use golem_portfolio::{InstrumentId, OrderEvent, OrderId};
 use golem_results::Tracker;
@@ -60,6 +60,18 @@ impl Timeline {
         match &update.event {
             OrderEvent::Approved(order) if order.follows.is_some() => {
                 self.open.push((update.id, self.ended.clone()))
+            }
+            // An exit is decided between ticks, so no tick will bring its reasons.
+            OrderEvent::Approved(order) => {
+                if let Some((price, Source::Limit(limit))) =
+                    order.trigger_price.zip(source_named(&order.sender, &[]))
+                {
+                    let reasons = [("exit", limit_words(limit)), ("price", number(price.to_f64()))];
+                    self.open.push((
+                        update.id,
+                        reasons.map(|(label, text)| (Untrusted::new(label), text.into())).into(),
+                    ));
+                }
             }
             OrderEvent::Filled(_) | OrderEvent::Failed(_) => {
                 let place = self.open.iter().position(|(id, _)| *id == update.id);

@@ -15,6 +15,10 @@ pub fn limit_words(limit: Limit) -> String {
         Limit::MaxDailyLoss => "too much was lost in a day",
         Limit::MaxOrder => "the order is too large",
         Limit::MinHealth => "its loan had come too near to liquidation",
+        Limit::Stop => "the price fell to its stop",
+        Limit::Trail => "the price fell to its trailing stop",
+        Limit::TakeProfit => "the price rose to its target",
+        Limit::After => "the position had been held for as long as it may be",
         Limit::MaxOrdersPerDay => "there have been too many orders in 24 hours",
     };
     format!("{words} ({limit})")

@@ -8,7 +8,7 @@ use golem_defi::Order;
 use golem_driver::{FactSink, TradingCore, TradingSession};
 use golem_facts::OrderUpdate;
 use golem_heartbeat::Input;
-use golem_portfolio::{Candles, OrderId};
+use golem_portfolio::{Candles, IntrabarPrices, OrderId};
 use golem_safety::Permit;
 
 use crate::options::Options;
@@ -72,6 +72,10 @@ impl<F: FactSink, C: FnMut(Timestamp, &TradingCore)> TradingSession for InMemory
         }
         self.core.outbox.events.clear();
         Ok(())
+    }
+
+    fn observe_intrabar(&mut self, time: Timestamp, prices: IntrabarPrices) {
+        self.core.observe_intrabar(time, prices, &mut self.on_fact);
     }
 
     fn update_order(&mut self, time: Timestamp, update: OrderUpdate) {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use golem_core::Timestamp;
 use golem_defi::Order;
 use golem_facts::OrderUpdate;
-use golem_portfolio::{Candles, OrderId};
+use golem_portfolio::{Candles, IntrabarPrices, OrderId};
 use golem_safety::Permit;
 
 use crate::trading_core::TradingCore;
@@ -23,6 +23,9 @@ pub trait TradingSession {
 
     /// Gives the core a period that closed at this time.
     fn observe(&mut self, time: Timestamp, candles: Candles) -> Result<(), Self::Error>;
+
+    /// Gives the core prices from between two closes, for its exits and loss limits to act on.
+    fn observe_intrabar(&mut self, time: Timestamp, prices: IntrabarPrices);
 
     /// Gives the core news of an order.
     fn update_order(&mut self, time: Timestamp, update: OrderUpdate);

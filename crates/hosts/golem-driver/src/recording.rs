@@ -21,6 +21,8 @@ pub(crate) struct Context<'a> {
     pub(crate) tracker: &'a Tracker,
     /// The order whose fill the engine is answering, if it is.
     pub(crate) filled: Option<OrderId>,
+    /// Who had wanted that one.
+    pub(crate) filled_by: Option<Source>,
 }
 
 /// The fact of an event that comes on few ticks, if it has one.
@@ -77,13 +79,18 @@ pub(crate) fn occasional(event: &Event<Trading>, context: &Context<'_>) -> Optio
 
 fn approval(id: EffectId, by: Source, order: &Order, context: &Context<'_>) -> OrderUpdate {
     let sender = sender_name(by, &context.tracker.outline().rules);
+    let is_exit = matches!(by, Source::Limit(limit) if limit.closes_position());
+    // An exit that was waiting for another order to end is no step of it.
+    let had_waited = is_exit && context.filled_by.is_some_and(|other| other != by);
+    let instrument = context.trading.portfolio().id_of(order.kind.asset());
     let placed = PlacedOrder {
         kind: order.kind,
         is_exit: order.is_exit(),
         needs_sales: order.needs_sales,
         sender: sender.clone(),
         rule: if let Source::Rule(rule) = by { Some(rule) } else { None },
-        follows: context.filled,
+        follows: context.filled.filter(|_| !had_waited),
+        trigger_price: context.trading.intrabar_price(instrument).filter(|_| is_exit),
     };
     OrderUpdate { id: OrderId(id.0), sender, event: OrderEvent::Approved(Box::new(placed)) }
 }

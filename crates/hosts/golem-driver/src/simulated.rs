@@ -1,4 +1,4 @@
-//! The executor of backtests and replays: every order fills at the next bar's open.
+//! The executor of backtests and replays: a rule's order fills at the next bar's open, and an exit's at its level.
 
 use std::ops::ControlFlow;
 
@@ -8,7 +8,7 @@ use golem_facts::OrderUpdate;
 use golem_portfolio::{Candles, Execution, OrderError, OrderEvent, OrderId};
 use golem_safety::Permit;
 
-use crate::driver::{Executor, MarketFeed, TradingSession};
+use crate::driver::{Executor, MarketFeed, TradingSession, execute};
 use crate::permits::Permits;
 
 /// A feed that knows the period that is to come.
@@ -39,19 +39,53 @@ impl<S: TradingSession, F: HistoricalFeed<S>> Executor<S> for SimulatedExecutor<
 
     #[inline]
     fn poll(&mut self, session: &mut S) -> Result<Option<(Timestamp, OrderUpdate)>, S::Error> {
-        let core = session.core();
-        let Some(open) = core.orders().open().first() else { return Ok(None) };
+        if session.core().orders().open().is_empty() {
+            return Ok(None);
+        }
         let Some(candles) = self.feed.next_open(session) else { return Ok(None) };
-        let time = candles.bar.time;
-        let receipt = self.permits.take(open.id, core).ok_or(OrderError::Halted).and_then(|permit| {
-            let simulator = core.trading().simulator();
-            Ok(simulator.fill_at_open(&permit.redeem().kind, core.portfolio(), candles)?)
-        });
+        InsideBar { candles, permits: &mut self.permits }.poll(session)
+    }
+}
+
+/// Fills orders in one bar. Nobody knows when in the bar a price came, so each fill has the time of its open.
+struct InsideBar<'a> {
+    candles: &'a Candles,
+    permits: &'a mut Permits,
+}
+
+impl<S: TradingSession> Executor<S> for InsideBar<'_> {
+    fn submit(&mut self, id: OrderId, permit: Permit<Order>) {
+        self.permits.insert(id, permit);
+    }
+
+    #[inline]
+    fn poll(&mut self, session: &mut S) -> Result<Option<(Timestamp, OrderUpdate)>, S::Error> {
+        let (core, time) = (session.core(), self.candles.bar.time);
+        let Some(open) = core.orders().open().first() else { return Ok(None) };
+        let receipt = self
+            .permits
+            .take(open.id, core)
+            .ok_or(OrderError::Halted)
+            .and_then(|permit| Ok(core.trading().fill_in_bar(&permit.redeem().kind, self.candles)?));
         let event = match receipt {
             Ok(receipt) => OrderEvent::Filled(Box::new(Execution { time, receipt, gas: None })),
             Err(error) => OrderEvent::Failed(error),
         };
         Ok(Some((time, OrderUpdate::of(open, event))))
+    }
+}
+
+impl InsideBar<'_> {
+    /// Takes the session through each price in the bar at which an exit or a loss limit acts.
+    fn run_exits<S: TradingSession>(&mut self, session: &mut S) -> Result<(), S::Error> {
+        let time = self.candles.bar.time;
+        while let Some(prices) =
+            session.core().trading().next_prices_inside(self.candles, session.core().loss_floor(time))
+        {
+            session.observe_intrabar(time, prices);
+            execute(session, self)?;
+        }
+        Ok(())
     }
 }
 
@@ -65,6 +99,10 @@ impl<S: TradingSession, F: MarketFeed<S>> MarketFeed<S> for SimulatedExecutor<F>
 
     #[inline]
     fn look(&mut self, session: &mut S) -> Result<Option<(Timestamp, Candles)>, S::Error> {
-        self.feed.look(session)
+        let period = self.feed.look(session)?;
+        if let Some((_, candles)) = period.as_ref().filter(|_| session.core().acts_inside_bars()) {
+            InsideBar { candles, permits: &mut self.permits }.run_exits(session)?;
+        }
+        Ok(period)
     }
 }

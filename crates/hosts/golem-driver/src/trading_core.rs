@@ -5,7 +5,9 @@ use golem_core::{MoneyError, Span, Timestamp, Untrusted};
 use golem_defi::{Adjustment, Diagnostic, Order, Strategy, Trading};
 use golem_facts::{Books, Fact, OrderUpdate, OutlineChange, Setup};
 use golem_heartbeat::{Durable, Effect, EffectId, Engine, Event, Faculties, Input, Outbox, Script};
-use golem_portfolio::{Candles, OpenOrder, OrderBook, OrderError, OrderEvent, OrderId, Portfolio, Receipt};
+use golem_portfolio::{
+    Candles, IntrabarPrices, OpenOrder, OrderBook, OrderError, OrderEvent, OrderId, Portfolio, Receipt,
+};
 use golem_results::{MindReport, Summary, Tracker};
 use golem_safety::Permit;
 use serde::{Deserialize, Serialize};
@@ -144,6 +146,24 @@ impl TradingCore {
         self.step(now, Input::Observed(candles), sink);
     }
 
+    /// Takes prices from between two closes, and sends what an exit or a loss limit calls for.
+    pub fn observe_intrabar(&mut self, now: Timestamp, prices: IntrabarPrices, sink: &mut impl FactSink) {
+        self.step(now, Input::Adjust(Adjustment::Intrabar(prices)), sink);
+        self.step(now, Input::Hasten, sink);
+    }
+
+    /// Whether it has an exit or a loss limit, its archetype's among them.
+    #[inline]
+    pub fn acts_inside_bars(&self) -> bool {
+        self.trading().has_exits() || self.engine.limits().bounds_loss()
+    }
+
+    /// The equity at which a loss limit would stop trading at this time.
+    #[inline]
+    pub fn loss_floor(&self, now: Timestamp) -> Option<f64> {
+        self.engine.loss_floor(now).map(|(_, floor)| floor)
+    }
+
     /// Takes any input but a period or an order's outcome, which have methods of their own.
     #[inline]
     pub fn step(&mut self, now: Timestamp, input: Input<Trading>, sink: &mut impl FactSink) {
@@ -221,8 +241,10 @@ impl TradingCore {
         if let Some(postings) = engine.domain_mut().take_postings() {
             postings.for_each(|posting| record(tracker, &Fact::Posted(posting)));
         }
+        let mut filled_by = None;
         for (_, event) in &outbox.events[first..] {
             match event {
+                Event::Settled { by, .. } => filled_by = Some(*by),
                 Event::Cycle(cycle) => record(tracker, &Fact::Decided(recording::decision(cycle))),
                 Event::Predicted(_) => {}
                 // A forecast that was made in a warm-up is no part of the result.
@@ -232,7 +254,7 @@ impl TradingCore {
                     }
                 }
                 other => {
-                    let context = Context { trading: engine.domain(), tracker, filled };
+                    let context = Context { trading: engine.domain(), tracker, filled, filled_by };
                     if let Some(fact) = recording::occasional(other, &context) {
                         record(tracker, &fact);
                     }

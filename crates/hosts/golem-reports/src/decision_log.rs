@@ -88,7 +88,7 @@ impl DecisionLog {
         entry.into_iter().for_each(emit);
     }
 
-    /// Gives orders that were sent between ticks, for a death or a loan in danger, an entry of their own.
+    /// Gives orders that were sent between ticks, for an exit, a death or a loan in danger, an entry of their own.
     pub(crate) fn flush(&mut self, tracker: &Tracker, emit: &mut impl FnMut(Entry)) {
         let (Some(&(time, ..)), Some(last)) = (self.unclaimed.first(), &self.last_decision) else { return };
         let mut verdicts = Vec::from_iter(self.unclaimed.iter().map(|(_, id, order)| {
@@ -102,7 +102,9 @@ impl DecisionLog {
             also: verdicts,
             ..last.clone()
         };
-        emit(Entry::Tick(self.tick(time, &decision, tracker)));
+        let (_, _, first) = &self.unclaimed[0];
+        let trigger_price = first.trigger_price.map(|price| price.to_f64());
+        emit(Entry::Tick(Tick { trigger_price, ..self.tick(time, &decision, tracker) }));
     }
 
     fn order(&mut self, time: Timestamp, update: &OrderUpdate, outline: &Outline) -> Option<Entry> {
@@ -157,6 +159,7 @@ impl DecisionLog {
             phase: decision.phase,
             vitality: rounded(decision.vitality, 3),
             price: tracker.last_bar().map_or(0.0, |bar| bar.close.to_f64()),
+            trigger_price: None,
             equity: rounded(decision.equity, 9),
             position: rounded(decision.exposure, 4),
             drawdown: rounded(decision.drawdown, 4),

@@ -74,6 +74,9 @@ pub(crate) struct Tick {
     pub(crate) phase: Phase,
     pub(crate) vitality: f64,
     pub(crate) price: f64,
+    /// The price inside a bar that set its order off. Everything else is then as of the close before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) trigger_price: Option<f64>,
     pub(crate) equity: f64,
     pub(crate) position: f64,
     pub(crate) drawdown: f64,

@@ -8,7 +8,7 @@ use golem_defi::{Order, Strategy};
 use golem_driver::{TradingCore, TradingSession};
 use golem_facts::OrderUpdate;
 use golem_heartbeat::Event;
-use golem_portfolio::{Candles, OrderId};
+use golem_portfolio::{Candles, IntrabarPrices, OrderId};
 use golem_safety::Permit;
 
 use crate::chain_event::ChainEvent;
@@ -247,6 +247,10 @@ impl TradingSession for HostContext {
         self.prepare_windows(time, &candles)?;
         self.golem.submit(time, JournalInput::Market(candles));
         Ok(())
+    }
+
+    fn observe_intrabar(&mut self, time: Timestamp, prices: IntrabarPrices) {
+        self.golem.submit(time, JournalInput::Intrabar(prices));
     }
 
     fn update_order(&mut self, time: Timestamp, update: OrderUpdate) {

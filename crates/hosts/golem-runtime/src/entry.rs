@@ -11,7 +11,7 @@ use golem_evm::B256;
 use golem_facts::{Epoch, Fact, LifeEvent, OrderUpdate, Setup};
 use golem_grimoire::Archive;
 use golem_heartbeat::{Command, Heritage};
-use golem_portfolio::{Candles, OrderEvent, Posting};
+use golem_portfolio::{Candles, IntrabarPrices, OrderEvent, Posting};
 use golem_store::{JournalRow, Store, StoreError};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,8 @@ pub(crate) enum JournalInput {
     Epoch(EpochStart),
     Begin,
     Market(Candles),
+    /// Prices from between two closes that bear on an exit or a loss limit.
+    Intrabar(IntrabarPrices),
     /// News of an order, other than what a [`ChainEvent`] brings.
     Order(OrderUpdate),
     Command(Command),
@@ -84,6 +86,11 @@ pub(crate) enum Topic {
     Chore,
     Books,
     Loan,
+    Parted,
+    Peg,
+    Exit,
+    ExitCost,
+    SaleCost,
 }
 
 /// What one input caused.

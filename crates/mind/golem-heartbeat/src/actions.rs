@@ -118,6 +118,9 @@ impl<D: ActionDomain> Engine<D> {
     ) {
         let Some(place) = self.open.iter().position(|open| open.id == id) else { return };
         let OpenAction { by, action, .. } = self.open.remove(place);
+        // An exit may have been waiting for this lane. One that has itself come to nothing is the host's to ask for again.
+        let was_exit = matches!(by, Source::Limit(limit) if limit.closes_position());
+        let frees_an_exit = !was_exit && self.life.is_some() && !self.is_dying();
         match result {
             Ok(receipt) => {
                 self.settled = Some(Verification { id, shortfall: self.domain.settle(&action, &receipt) });
@@ -125,6 +128,9 @@ impl<D: ActionDomain> Engine<D> {
                 self.unfinished.retain(|(rule, _)| Source::Rule(*rule) != by);
                 if !out.is_unread {
                     out.events.push((self.now, Event::Settled { id, by, receipt }));
+                }
+                if frees_an_exit {
+                    self.send_exits(out);
                 }
                 if let Some(rest) = rest {
                     self.continue_with(by, rest, out);
@@ -140,6 +146,9 @@ impl<D: ActionDomain> Engine<D> {
                 self.policy.refund(&action);
                 self.domain.failed(&action);
                 out.events.push((self.now, Event::Failed { id, reason }));
+                if frees_an_exit && action.assess().risk != Risk::Reduces {
+                    self.send_exits(out);
+                }
             }
         }
         self.die_if_settled(out);

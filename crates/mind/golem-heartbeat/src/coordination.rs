@@ -171,13 +171,13 @@ impl<D: ActionDomain> Engine<D> {
 
     /// Says what this tick has brought.
     pub(crate) fn speak(&mut self, verdict: &Verdict<D::Action>, out: &mut Outbox<D>) {
+        let has_halted = std::mem::take(&mut self.has_halt_to_tell);
         let (Some(kin), now) = (&mut self.kin, self.now) else { return };
         let mut scents = Vec::from_iter(kin.herald.watch(self.domain.standing().equity));
-        if let Verdict::Ordered {
-            by: Source::Limit(Limit::MaxDrawdown | Limit::MaxDailyLoss | Limit::MinHealth),
-            ..
-        } = verdict
-        {
+        let is_forced = |by: &Source| {
+            matches!(by, Source::Limit(Limit::MaxDrawdown | Limit::MaxDailyLoss | Limit::MinHealth))
+        };
+        if has_halted || matches!(verdict, Verdict::Ordered { by, .. } if is_forced(by)) {
             scents.push(Scent::of(Sign::Limit, kin.herald.fall()));
         }
         if self.evidence.as_ref().is_some_and(|evidence| evidence.open_gates() > 0) {

@@ -124,6 +124,22 @@ pub trait ActionDomain: PredictionDomain + Sized {
         None
     }
 
+    /// The domain's own exits that have been set off and are not yet done. They are sent between ticks.
+    fn exits(&self) -> Vec<(Limit, Self::Intent)> {
+        Vec::new()
+    }
+
+    /// The least and the most that equity can be taken to be, if that is not just [`Self::standing`]'s: because its
+    /// sources differ, or because an [adjustment](Self::adjust) has brought readings from after the last observation.
+    fn equity_bounds(&self) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// Whether the owner counts on its rules or exits to end a position. One that no heir can take over is then closed.
+    fn has_stop(&self) -> bool {
+        false
+    }
+
     /// Whether an action could lead to something that [`Self::unwinding`] would close.
     fn can_open_positions(&self) -> bool {
         false
@@ -261,6 +277,12 @@ pub trait ActionDomain: PredictionDomain + Sized {
 
     /// One of them, starting from the present.
     fn threat(&self, _threat: usize) -> Option<Scenario<Self>> {
+        None
+    }
+
+    /// The next readings on the way to this observation that would set off an exit, or take equity down to
+    /// `loss_floor`. Only dreams ask.
+    fn foresee_exit(&self, _next: &Self::Observation, _loss_floor: Option<f64>) -> Option<Self::Adjustment> {
         None
     }
 

@@ -67,6 +67,8 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) unfinished: Vec<(usize, D::Intent)>,
     /// Each rule whose stop waits for a limit's action in its lane to be done, until the next tick.
     pub(crate) queued_stops: Vec<(usize, D::Intent)>,
+    /// Whether a loss limit has sold since the last tick, which its siblings have yet to be told.
+    pub(crate) has_halt_to_tell: bool,
     pub(crate) settled: Option<Verification>,
     pub(crate) surprise: Option<f64>,
     pub(crate) effects: u64,
@@ -107,6 +109,7 @@ impl<D: ActionDomain> Engine<D> {
             open: Vec::new(),
             unfinished: Vec::new(),
             queued_stops: Vec::new(),
+            has_halt_to_tell: false,
             settled: None,
             surprise: None,
             effects: 0,

@@ -54,7 +54,9 @@ impl<D: ActionDomain> Engine<D> {
         }
         self.life.as_ref()?;
         self.age(out);
-        self.policy.watch(self.now, self.domain.standing())
+        let standing = self.domain.standing();
+        let equity = self.domain.equity_bounds().unwrap_or([standing.equity; 2]);
+        self.policy.watch_within(self.now, equity, standing.exposure)
     }
 
     /// 2. Add the last tick's outcome to the record, feel it, face the clocks, and recall times like these. An

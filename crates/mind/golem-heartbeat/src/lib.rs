@@ -11,6 +11,7 @@
 //! ```
 
 mod actions;
+mod between_ticks;
 mod choice;
 mod chronicle;
 mod clock;

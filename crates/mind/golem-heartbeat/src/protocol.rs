@@ -63,7 +63,7 @@ pub enum Input<D: ActionDomain> {
     },
     /// The position changed, and no open action accounts for it.
     Adjust(D::Adjustment),
-    /// Have a dying Golem close its position, or a living one meet an emergency, without waiting for its next tick.
+    /// Have a dying Golem close its position, or a living one meet an emergency, a loss limit or an exit, without waiting for its next tick.
     Hasten,
     /// Takes what another line has left. It is ignored once a Golem is alive.
     Inherit(Box<crate::Heritage>),

@@ -3,7 +3,7 @@
 use golem_mortality::{Cause, DeathStage, Life, OnDeath};
 
 use crate::digest::Entry;
-use crate::{ActionDomain, Engine, Event, Outbox, Source, Verdict};
+use crate::{ActionDomain, Engine, Event, Outbox};
 
 impl<D: ActionDomain> Engine<D> {
     pub(crate) fn begin(&mut self, out: &mut Outbox<D>) {
@@ -61,8 +61,16 @@ impl<D: ActionDomain> Engine<D> {
             && !is_owners_doing(cause)
     }
 
+    fn has_heir(&self, cause: Cause) -> bool {
+        self.hands_over(cause) || (self.settings.always_succeed && !is_owners_doing(cause))
+    }
+
     fn closes(&self, cause: Cause) -> bool {
-        cause == Cause::Dissolved || self.settings.life.on_death == OnDeath::Close
+        let on_death = self.settings.life.on_death;
+        let has_stop = self.domain.has_stop() || self.policy.limits().bounds_loss();
+        cause == Cause::Dissolved
+            || on_death == OnDeath::Close
+            || (!self.has_heir(cause) && on_death.sells_with_no_heir(has_stop))
     }
 
     /// What it has still to do before it dies of this.
@@ -81,27 +89,6 @@ impl<D: ActionDomain> Engine<D> {
         let may_open = self.closes(cause) || (self.domain.can_open_positions() && !self.hands_over(cause));
         let must_wait = self.is_busy() && may_open && !is_sudden(cause);
         if !must_wait && self.settlement(cause).is_none() {
-            self.die(out);
-        }
-    }
-
-    /// Sends what a death or an emergency calls for, between ticks.
-    pub(crate) fn hasten(&mut self, out: &mut Outbox<D>) {
-        let wishes = match self.domain.emergency() {
-            _ if self.life.is_none() => return,
-            _ if self.is_dying() => self.last_wishes(),
-            Some((limit, intent)) => self.reductions(Source::Limit(limit), intent).collect(),
-            None => return,
-        };
-        let mut is_refused = false;
-        for wish in wishes {
-            is_refused |= match self.simulate(wish.intent) {
-                Ok(action) => matches!(self.execute(wish.by, action, out), Some(Verdict::Refused { .. })),
-                Err(_) => true,
-            };
-        }
-        // What cannot be closed must not keep a Golem dying for good.
-        if is_refused && self.is_dying() && !self.is_busy() {
             self.die(out);
         }
     }
@@ -130,8 +117,7 @@ impl<D: ActionDomain> Engine<D> {
         self.digest.add(now, Entry::Died, cause as usize, [0, 0]);
         out.events.push((now, Event::Died(Box::new(testament))));
 
-        let has_heir = self.hands_over(cause) || (self.settings.always_succeed && !is_owners_doing(cause));
-        if has_heir && out.script.as_ref().is_none_or(|script| script.allows_heir) {
+        if self.has_heir(cause) && out.script.as_ref().is_none_or(|script| script.allows_heir) {
             self.begin(out);
         }
     }

@@ -14,12 +14,24 @@ const MAX_AGE_PENALTY: f64 = 0.4;
 /// What happens to a position when its Golem dies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnDeath {
-    /// A successor takes it over at once.
+    /// A successor takes it over at once. Where none can follow, it is closed if it has a stop.
     HandOver,
     /// It is closed.
     Close,
     /// It is left as it is.
     Hold,
+}
+
+impl OnDeath {
+    /// Whether the position is sold when no successor follows. `has_stop` is whether its owner counts on a stop, which
+    /// would then have nobody to act on it.
+    pub fn sells_with_no_heir(self, has_stop: bool) -> bool {
+        match self {
+            Self::HandOver => has_stop,
+            Self::Close => true,
+            Self::Hold => false,
+        }
+    }
 }
 
 /// The terms on which a Golem lives.

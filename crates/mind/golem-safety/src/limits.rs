@@ -23,6 +23,12 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Whether a loss closes the position.
+    #[inline]
+    pub fn bounds_loss(&self) -> bool {
+        self.max_drawdown.is_some() || self.max_daily_loss.is_some()
+    }
+
     /// These limits, with another's position and loss limits wherever those are tighter.
     pub fn tightened(self, by: &Self) -> Self {
         let least = |own: Option<f64>, other: Option<f64>| own.into_iter().chain(other).reduce(f64::min);
@@ -35,7 +41,7 @@ impl Limits {
     }
 }
 
-/// One of the [`Limits`]. It prints as its key in a strategy.
+/// One of the [`Limits`], or an exit that a domain watches. It prints as its key in a strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
@@ -51,18 +57,39 @@ pub enum Limit {
     MaxOrdersPerDay,
     /// The least health of a loan, which a domain watches.
     MinHealth,
+    /// A fall from where a position was opened.
+    Stop,
+    /// A fall from the best that a position has been.
+    Trail,
+    /// A rise from where a position was opened.
+    TakeProfit,
+    /// The longest that a position is held.
+    After,
 }
 
 impl Limit {
     /// Every limit.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 10] = [
         Self::MaxPosition,
         Self::MaxDrawdown,
         Self::MaxDailyLoss,
         Self::MaxOrder,
         Self::MaxOrdersPerDay,
         Self::MinHealth,
+        Self::Stop,
+        Self::Trail,
+        Self::TakeProfit,
+        Self::After,
     ];
+
+    /// Whether it closes a whole position.
+    pub fn closes_position(self) -> bool {
+        match self {
+            Self::MaxDrawdown | Self::MaxDailyLoss => true,
+            Self::Stop | Self::Trail | Self::TakeProfit | Self::After => true,
+            Self::MaxPosition | Self::MaxOrder | Self::MaxOrdersPerDay | Self::MinHealth => false,
+        }
+    }
 }
 
 impl fmt::Display for Limit {
@@ -74,6 +101,10 @@ impl fmt::Display for Limit {
             Self::MaxOrder => "limits.max_order",
             Self::MaxOrdersPerDay => "limits.max_orders_per_day",
             Self::MinHealth => "lending.min_health",
+            Self::Stop => "exits.stop",
+            Self::Trail => "exits.trail",
+            Self::TakeProfit => "exits.take_profit",
+            Self::After => "exits.after",
         })
     }
 }

@@ -89,24 +89,25 @@ impl Policy {
     /// Checks the owner's standing. A breach is reported on every call until it is mended.
     #[inline]
     pub fn watch(&mut self, now: Timestamp, standing: Standing) -> Option<Breach> {
-        let Standing { equity, exposure } = standing;
+        self.watch_within(now, [standing.equity; 2], standing.exposure)
+    }
+
+    /// The same where equity is known only to lie between two figures. A gain counts at the lower and a loss at the
+    /// higher, so that a source which is wrong by itself stops nothing.
+    #[inline]
+    pub fn watch_within(&mut self, now: Timestamp, [least, most]: [f64; 2], exposure: f64) -> Option<Breach> {
         // Measuring from the old marks would stop trading again at once.
         let is_over = |until: &mut Halt| until.is_some_and(|until| now >= until);
         if self.drawdown_halt.take_if(is_over).is_some() {
-            self.peak = equity;
+            self.peak = least;
         }
         if self.daily_halt.take_if(is_over).is_some() {
             self.day = None;
         }
-        self.peak = self.peak.max(equity);
-        let lost = |limit: Option<f64>, from: f64| limit.is_some_and(|limit| equity <= from * (1.0 - limit));
-        let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, equity));
-        if lost(self.limits.max_drawdown, self.peak) {
-            self.drawdown_halt.get_or_insert(self.limits.resume_after.map(|wait| now + wait));
-        }
-        if lost(self.limits.max_daily_loss, day_start) {
-            self.daily_halt.get_or_insert(Some(now + Span::DAY));
-        }
+        self.peak = self.peak.max(least);
+        let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, least));
+        self.last_equity = least;
+        self.halt_if_lost(now, most, self.floors(day_start));
         match (self.halted_by(), self.limits.max_position) {
             (Some(limit), _) if exposure > 0.0 => Some(Breach { limit, reduce_to: 0.0 }),
             (_, Some(most)) if exposure > most + DRIFT.min(most / 10.0) => {
@@ -116,14 +117,59 @@ impl Policy {
         }
     }
 
+    /// Checks the loss limits between two calls of [`Self::watch`]. The peak and the day's start move only at those.
+    pub fn watch_between(&mut self, now: Timestamp, equity: f64) {
+        // A bar of history has only the time of its open, and a halt that begins inside it must outlast a whole number of bars.
+        self.halt_if_lost(now + Span::from_seconds(1), equity, self.floors_between(now));
+    }
+
+    /// The equity at which the nearest loss limit would stop trading now. There is none once one has.
+    #[inline]
+    pub fn loss_floor(&self, now: Timestamp) -> Option<(Limit, f64)> {
+        if !self.limits.bounds_loss() || self.halted_by().is_some() {
+            return None;
+        }
+        let [drawdown, daily] = self.floors_between(now);
+        if daily > drawdown {
+            Some(Limit::MaxDailyLoss).zip(daily)
+        } else {
+            Some(Limit::MaxDrawdown).zip(drawdown)
+        }
+    }
+
+    /// The equities at which `max_drawdown` and `max_daily_loss` are met.
+    #[inline]
+    fn floors(&self, day_start: f64) -> [Option<f64>; 2] {
+        let floor = |limit: Option<f64>, from: f64| limit.map(|limit| from * (1.0 - limit));
+        [floor(self.limits.max_drawdown, self.peak), floor(self.limits.max_daily_loss, day_start)]
+    }
+
+    #[inline]
+    fn floors_between(&self, now: Timestamp) -> [Option<f64>; 2] {
+        let day_start = match self.day {
+            Some((ends, start)) if now < ends => start,
+            _ => self.last_equity,
+        };
+        self.floors(day_start).map(|floor| floor.filter(|floor| *floor > 0.0))
+    }
+
+    #[inline]
+    fn halt_if_lost(&mut self, now: Timestamp, equity: f64, [drawdown, daily]: [Option<f64>; 2]) {
+        if drawdown.is_some_and(|floor| equity <= floor) {
+            self.drawdown_halt.get_or_insert(self.limits.resume_after.map(|wait| now + wait));
+        }
+        if daily.is_some_and(|floor| equity <= floor) {
+            self.daily_halt.get_or_insert(Some(now + Span::DAY));
+        }
+    }
+
     /// The equity when the day began. A reading at midnight closes the day that is ending.
     #[inline]
     fn day_start(&mut self, now: Timestamp, equity: f64) -> f64 {
-        let before = std::mem::replace(&mut self.last_equity, equity);
         match self.day {
             Some((ends, start)) if now <= ends => start,
             day => {
-                let start = if day.is_some() { before } else { equity };
+                let start = if day.is_some() { self.last_equity } else { equity };
                 let to_midnight = (-now.unix()).rem_euclid(Span::DAY.seconds());
                 self.day = Some((now + Span::from_seconds(to_midnight), start));
                 start

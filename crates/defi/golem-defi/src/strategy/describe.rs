@@ -109,8 +109,28 @@ impl Strategy {
             .chain(tuning)
             .chain((!off.is_empty()).then(|| ("Mind", format!("Switched off: {}.", off.join(", ")))))
             .chain(self.describe_positions())
+            .chain(self.describe_exits().map(|exits| ("Exits", exits)))
             .chain([("Costs", costs), ("Limits", limits), ("Life", self.describe_life())])
+            .chain([("End", self.describe_end())])
             .collect()
+    }
+
+    /// When its exits and its rules act. An owner who has written a stop as a rule may think that it watches every price.
+    fn describe_exits(&self) -> Option<String> {
+        if self.exits.is_empty() {
+            let words =
+                "None. Rules are read only when a bar closes; `[exits]` has stops that act inside the bar.";
+            return (self.has_stop() && !self.acts_inside_bars()).then(|| words.into());
+        }
+        let sentences = self.exits.describe(&self.terms).join(" ");
+        Some(format!("{sentences} These act inside the bar. The rules may buy again when it closes."))
+    }
+
+    fn describe_end(&self) -> String {
+        format!(
+            "No successor follows when its credit, its hosting or its grant ends. Just before then, {}.",
+            self.end_of_line()
+        )
     }
 
     fn describe_positions(&self) -> impl Iterator<Item = (&'static str, String)> {
@@ -151,7 +171,8 @@ impl Strategy {
         ];
         let sentences: Vec<String> = sentences.into_iter().flatten().collect();
         if sentences.is_empty() {
-            "None: nothing but the rules stops a loss.".into()
+            let guards = if self.exits.is_empty() { "the rules" } else { "the rules and exits" };
+            format!("None: nothing but {guards} stops a loss.")
         } else {
             sentences.join(" ")
         }
@@ -175,7 +196,7 @@ impl Strategy {
         text += &format!(". Chance takes half of all Golems by {}", duration(life.median_lifespan));
         text.extend(life.max_ticks.map(|most| format!(", and none outlives {}", count(most, "tick"))));
         text + match life.on_death {
-            OnDeath::HandOver => ". At death a successor takes over the position.",
+            OnDeath::HandOver => ". A successor then takes over the position.",
             OnDeath::Close => ". At death the position is sold.",
             OnDeath::Hold => ". At death the position is left as it is.",
         }

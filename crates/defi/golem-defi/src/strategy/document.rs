@@ -13,7 +13,8 @@ use super::diagnostic::{Origin, Place};
 
 const TOP: [&str; 3] = ["market", "capital", "refuge"];
 const RULE: [&str; 7] = ["name", "do", "when", "every", "gate", "heed", "market"];
-const TABLES: [(&str, &[&str]); 8] = [
+const TABLES: [(&str, &[&str]); 9] = [
+    ("exits", &["stop", "take_profit", "trail", "after"]),
     ("pool", &["fee_bps", "token0", "fee_cover"]),
     ("lending", &["supply_rate", "borrow_rate", "liquidation_threshold", "min_health", "target_health"]),
     ("costs", &["fee_bps", "slippage_bps", "gas"]),

@@ -67,7 +67,7 @@ impl Strategy {
             .unused
             .iter()
             .map(|(name, place)| place.says(format!("no rule uses the parameter `{name}`")));
-        warnings.extend(unused);
+        warnings.extend(unused.chain(self.exits.warning()));
         let hiding = self.document.params.entries.iter().filter(|param| expr::is_built_in(&param.key));
         warnings.extend(hiding.map(|param| {
             let name = &param.key;

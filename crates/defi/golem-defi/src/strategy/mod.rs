@@ -4,6 +4,8 @@ mod action;
 mod describe;
 mod diagnostic;
 mod document;
+mod ending;
+mod exits;
 mod lint;
 mod markdown;
 mod reach;
@@ -20,6 +22,8 @@ pub use diagnostic::Diagnostic;
 use diagnostic::Place;
 use document::Document;
 pub use document::Override;
+use exits::Exits;
+pub(crate) use exits::PRICE_EXITS;
 use golem_core::{Amount, Span, Token, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
 use golem_portfolio::{Costs, Instrument, InstrumentId, LoanTerms, Market, PoolTerms, Simulator};
@@ -48,6 +52,7 @@ pub struct Strategy {
     /// Each parameter that no rule uses.
     unused: Vec<(String, Place)>,
     pub(crate) rules: Vec<Rule>,
+    pub(crate) exits: Exits,
     pub(crate) terms: Vec<Term>,
     /// What its rules read of liquidity, loans and the refuge.
     pub(crate) measures: Vec<Measure>,
@@ -153,7 +158,8 @@ impl Strategy {
             scope.params.push((param.name.clone(), typed, false));
             params.push(param);
         }
-        let (rules, term_places) = read_rules(&document, &mut scope, market.quote)?;
+        let (rules, mut term_places) = read_rules(&document, &mut scope, market.quote)?;
+        let exits = Exits::read(&document.settings, &mut scope, &mut term_places)?;
         let unused = scope.params.iter().zip(&document.params.entries).filter(|((.., used), _)| !used);
         Ok(Self {
             words,
@@ -165,6 +171,7 @@ impl Strategy {
             unused: unused.map(|(_, entry)| (entry.key.clone(), entry.place.clone())).collect(),
             measures: measures_read(&rules),
             rules,
+            exits,
             terms: scope.terms,
             term_places,
             tunable: Tunable::read_all(&written)?,
@@ -305,6 +312,8 @@ impl Strategy {
             bounds,
             rule.every,
             rule.is_gated(),
+            // A purchase's record depends on how its positions end.
+            (!rule.only_reduces()).then(|| self.exits.describe(&self.terms)),
         )
     }
 

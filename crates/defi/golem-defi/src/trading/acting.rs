@@ -99,6 +99,10 @@ impl ActionDomain for Trading {
         self.peak = self.peak.max(equity);
         self.real.drawdown = if self.peak > 0.0 { (1.0 - equity / self.peak).min(1.0) } else { 1.0 };
         self.terms.take_forecasts(predictions);
+        if self.has_exits() {
+            self.refresh_exit_terms();
+            self.follow_trades(None);
+        }
     }
 
     #[inline]
@@ -116,6 +120,8 @@ impl ActionDomain for Trading {
     ) -> Stance<Intent> {
         match self.stance(index, shadow, now, limits) {
             Stance::Add(_) if self.spans_gap(&self.strategy.rules[index].terms) => Stance::WarmingUp,
+            Stance::Add(intent) if self.lacks_exit_level(intent.instrument) => Stance::WarmingUp,
+            Stance::Add(intent) if shadow.is_none() && self.is_exiting(intent.instrument) => Stance::Needless,
             stance => stance,
         }
     }
@@ -136,6 +142,20 @@ impl ActionDomain for Trading {
             let health = lending.health(loan, self.account.price(instrument)?.to_f64());
             (health < lending.min_health).then(|| (Limit::MinHealth, Goal::Heal.of(instrument)))
         })
+    }
+
+    #[inline]
+    fn exits(&self) -> Vec<(Limit, Intent)> {
+        self.fired_exits()
+    }
+
+    #[inline]
+    fn equity_bounds(&self) -> Option<[f64; 2]> {
+        self.present_equity_bounds()
+    }
+
+    fn has_stop(&self) -> bool {
+        self.strategy.has_stop()
     }
 
     fn can_open_positions(&self) -> bool {
@@ -174,6 +194,7 @@ impl ActionDomain for Trading {
         self.account.settle(order, receipt);
         self.follow_lender(receipt);
         self.measure();
+        self.follow_trades(self.last_bar().map(|bar| bar.time + self.interval));
         match (order.swap(), receipt) {
             (Some(swap), Receipt::Fill(fill)) => 1.0 - fill.received.to_f64() / swap.expected.to_f64(),
             _ => 0.0,
@@ -301,7 +322,11 @@ impl ActionDomain for Trading {
         self.stage(threat)
     }
 
+    fn foresee_exit(&self, next: &Candles, loss_floor: Option<f64>) -> Option<Adjustment> {
+        self.next_prices_inside(next, loss_floor).map(Adjustment::Intrabar)
+    }
+
     fn foresee(&self, order: &Order, next: &Candles) -> Result<Receipt, &'static str> {
-        self.simulator.fill_at_open(&order.kind, self.portfolio(), next).map_err(Infeasible::words)
+        self.fill_in_bar(&order.kind, next).map_err(Infeasible::words)
     }
 }

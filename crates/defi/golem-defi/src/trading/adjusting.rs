@@ -2,7 +2,8 @@
 
 use golem_core::{Price, Timestamp, Untrusted};
 use golem_portfolio::{
-    Execution, GasPayment, LiquidityPosition, Loan, Portfolio, Posting, Receipt, Side, UndoPoint,
+    Execution, GasPayment, IntrabarPrices, LiquidityPosition, Loan, Portfolio, Posting, Receipt, Side,
+    UndoPoint,
 };
 
 use super::{Refill, Trading};
@@ -43,6 +44,8 @@ pub enum Adjustment {
         /// The market's price.
         price: Price,
     },
+    /// Prices from between two closes. They move no books, and [`Input::Hasten`](golem_heartbeat::Input::Hasten) acts on them.
+    Intrabar(IntrabarPrices),
     /// The books that the journal's facts add up to, in place of its own.
     Replace(Box<Portfolio>),
     /// Closes that its windows lack, and gaps that they span.
@@ -69,12 +72,15 @@ impl Trading {
     }
 
     pub(super) fn book(&mut self, adjustment: Adjustment, now: Timestamp) {
+        let mut happened = now;
         match adjustment {
+            Adjustment::Intrabar(prices) => return self.see_intrabar(prices, now),
             Adjustment::Post(posting) => self.post(posting),
             Adjustment::OrderGas(payment) => self.account.edit(|portfolio| portfolio.pay_gas(&payment)),
             Adjustment::LateFill { sender, execution } => {
                 self.account.edit(|portfolio| portfolio.execute(&execution));
                 self.follow_lender(&execution.receipt);
+                happened = execution.time;
                 self.begin_waits(&sender, &execution);
             }
             Adjustment::Reorg { sender, execution, before } => {
@@ -86,6 +92,7 @@ impl Trading {
             Adjustment::Replace(recorded) => self.account.edit(|portfolio| *portfolio = *recorded),
         }
         self.measure();
+        self.follow_trades(Some(happened));
     }
 
     /// A lender's receipt says what the balances are, with the interest up to then.

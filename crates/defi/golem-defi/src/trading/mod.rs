@@ -3,8 +3,12 @@
 mod acting;
 mod adjusting;
 mod briefing;
+mod exits;
 mod imagining;
+mod intrabar;
+mod open_trade;
 mod predicting;
+mod protection;
 mod retention;
 mod review;
 mod revision;
@@ -20,8 +24,10 @@ use std::sync::Arc;
 pub use adjusting::{Adjustment, UNKNOWN_SENDER};
 use golem_core::{Span, Timestamp, Untrusted, format};
 use golem_dreams::Knob;
-use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting, Simulator};
+use golem_portfolio::{Candles, InstrumentId, IntrabarPrices, Portfolio, Posting, Simulator};
 use golem_ta::{Bar, Horizon, Indicator, IndicatorKind, RegimeDetector, SituationModel, VolatilityModel};
+use open_trade::{ExitTerms, OpenTrade};
+pub use protection::RestingExit;
 pub use revision::Revision;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -85,6 +91,13 @@ pub struct Trading {
     account: Account,
     real: AccountView,
     peak: f64,
+    /// By market. Both are empty if the strategy has no exits.
+    exit_terms: Vec<ExitTerms>,
+    trades: Vec<Option<OpenTrade>>,
+    /// The latest prices since the last close.
+    intrabar: Option<IntrabarPrices>,
+    /// What a chain's pool and oracle showed at the last close.
+    at_close: Option<IntrabarPrices>,
     /// Whether fees, interest and liquidations are worked out here, and not read from a chain.
     is_simulated: bool,
     /// Whether it can have, or has had, liquidity or a loan.
@@ -129,6 +142,10 @@ impl Trading {
             account,
             real: AccountView::new(strategy.rules.len()),
             peak: 0.0,
+            exit_terms: Vec::new(),
+            trades: Vec::new(),
+            intrabar: None,
+            at_close: None,
             is_simulated: true,
             uses_pool_or_lender: !strategy.only_swaps(),
             waits: BTreeMap::new(),
@@ -140,6 +157,7 @@ impl Trading {
         }
         let supplies = (0..strategy.terms.len()).map(|term| trading.supply(term));
         trading.terms = Terms::new(supplies.collect::<Result<_, _>>()?);
+        trading.refresh_exit_terms();
         Ok(trading)
     }
 

@@ -48,6 +48,7 @@ impl PredictionDomain for Trading {
             }
         });
         self.measure();
+        self.follow_highs(candles);
         let close = self.lead_price();
         self.at_birth.first_close.get_or_insert((bar.time, close));
         self.terms.push(candles);

@@ -56,7 +56,11 @@ impl Trading {
                         } else {
                             "cannot change once a Golem has begun"
                         },
-                        "put it back, or start a Golem in a new folder",
+                        if key == "capital" {
+                            "put it back; `bardo fund` changes a live Golem's capital"
+                        } else {
+                            "put it back, or start a Golem in a new folder"
+                        },
                     )
                     .into());
             }
@@ -113,6 +117,7 @@ impl Trading {
         self.warnings.clear();
         self.uses_pool_or_lender |= !self.strategy.only_swaps();
         self.measure();
+        self.adopt_exits(&old);
         self.knobs = self.strategy.knobs(self.interval);
         self.past_kept =
             bars_to_keep(&self.strategy, self.interval).expect("the revision was checked against these bars");

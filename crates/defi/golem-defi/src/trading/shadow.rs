@@ -7,11 +7,12 @@
 //! A shadow knows only its own instrument. Its rules see the others' positions, and the drawdown of a portfolio of
 //! several, as they really are.
 
-use golem_core::Timestamp;
+use golem_core::{Price, Timestamp};
 use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting};
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
+use super::open_trade::{BarPath, OpenTrade};
 use super::{AccountView, Trading};
 use crate::expr::Measure;
 use crate::planner::{self, Account, Goal, Intent};
@@ -25,6 +26,8 @@ pub struct Shadow {
     pub(super) view: AccountView,
     /// The share of equity to buy at the next open, or below zero to sell.
     pending: f64,
+    /// `None` if it holds nothing, or the strategy has no exits.
+    trade: Option<OpenTrade>,
     exact: Option<Box<ExactShadow>>,
 }
 
@@ -49,11 +52,23 @@ impl ExactShadow {
     }
 
     /// Lives through a period, and returns equity over what it was.
-    fn advance(&mut self, trading: &Trading, candles: &Candles) -> f64 {
+    fn advance(
+        &mut self,
+        trading: &Trading,
+        candles: &Candles,
+        market: InstrumentId,
+        trade: &mut Option<OpenTrade>,
+    ) -> f64 {
         self.top_up();
         let before = self.equity();
         for intent in std::mem::take(&mut self.intents) {
-            self.carry_out(intent, trading, candles);
+            self.carry_out(intent, trading, |id| Some(candles.prices(id)?.open));
+        }
+        if trading.has_exits() {
+            *trade = trading.trade_in(&self.account, market, *trade, Some(candles.bar.time));
+        }
+        if let Some(exit) = exit_price(trade, trading, candles, market) {
+            self.carry_out(Goal::Lower(0.0).of(market), trading, |_| Price::nearest(exit, 12).ok());
         }
         let closed_at = candles.bar.time + trading.interval;
         self.account.close_period(candles, closed_at, Some((&trading.simulator, trading.elapsed)), drop);
@@ -73,12 +88,19 @@ impl ExactShadow {
         }
     }
 
-    fn carry_out(&mut self, intent: Intent, trading: &Trading, candles: &Candles) -> Option<()> {
+    fn carry_out(
+        &mut self,
+        intent: Intent,
+        trading: &Trading,
+        price: impl Fn(InstrumentId) -> Option<Price>,
+    ) -> Option<()> {
         let (simulator, mut next) = (&trading.simulator, Some(intent));
         while let Some(intent) = next {
-            self.account.see_price(intent.instrument, candles.prices(intent.instrument)?.open);
+            self.account.see_price(intent.instrument, price(intent.instrument)?);
             let order = planner::plan(&self.account, simulator, &self.limits, intent).ok()?;
-            let receipt = simulator.fill_at_open(&order.kind, self.account.portfolio(), candles).ok()?;
+            let portfolio = self.account.portfolio();
+            let receipt =
+                simulator.fill(&order.kind, portfolio, price(portfolio.id_of(order.kind.asset()))?).ok()?;
             self.account.settle(&order, &receipt);
             next = order.then;
         }
@@ -94,7 +116,14 @@ impl Shadow {
             let account = Account::new(Portfolio::new(strategy.capital, &strategy.instruments));
             Box::new(ExactShadow { account, intents: Vec::new(), limits: Limits::default() })
         });
-        Self { instrument, position: 0.0, view: AccountView::new(rules.count()), pending: 0.0, exact }
+        Self {
+            instrument,
+            position: 0.0,
+            view: AccountView::new(rules.count()),
+            pending: 0.0,
+            trade: None,
+            exact,
+        }
     }
 
     pub(super) fn order(
@@ -139,7 +168,7 @@ impl Shadow {
             None if self.position == 0.0 && self.pending == 0.0 => return 0.0,
             None => self.advance_share(trading, candles),
             Some(exact) => {
-                let growth = exact.advance(trading, candles);
+                let growth = exact.advance(trading, candles, self.instrument, &mut self.trade);
                 let (account, lending) = (&exact.account, &trading.simulator.lending);
                 self.view.measure(account, lending, trading.strategy.refuge());
                 self.position = account.valuation().exposure();
@@ -164,8 +193,20 @@ impl Shadow {
         {
             let (kept, slippage) = (costs.fee.rest().to_f64(), costs.slippage.to_f64());
             let open = prices.open.to_f64() / previous_close;
-            held += if trade > 0.0 { trade * kept / (open * (1.0 + slippage)) } else { trade };
+            let change = if trade > 0.0 { trade * kept / (open * (1.0 + slippage)) } else { trade };
+            if trade > 0.0 && trading.has_exits() {
+                let price = prices.open.to_f64() * (1.0 + slippage);
+                let open = self.trade.get_or_insert(OpenTrade::new(price, candles.bar.time));
+                open.entry = (open.entry * held + price * change) / (held + change);
+            }
+            held += change;
             cash -= if trade > 0.0 { trade } else { trade * kept * open * (1.0 - slippage) };
+            cash -= (costs.gas.to_f64() / valuation.trading_equity()).min(1.0);
+        }
+        self.trade.take_if(|_| held <= 0.0);
+        if let Some(exit) = exit_price(&mut self.trade, trading, candles, self.instrument) {
+            let kept = costs.fee.rest().to_f64() * (1.0 - costs.slippage.to_f64());
+            cash += std::mem::take(&mut held) * kept * exit / previous_close;
             cash -= (costs.gas.to_f64() / valuation.trading_equity()).min(1.0);
         }
         let worth = held * valuation.price(self.instrument) / previous_close;
@@ -173,4 +214,20 @@ impl Shadow {
         self.position = (worth / equity).clamp(0.0, 1.0);
         equity
     }
+}
+
+/// Takes a shadow's trade through a bar. If an exit ends it, returns the price that it is sold at.
+#[inline]
+fn exit_price(
+    trade: &mut Option<OpenTrade>,
+    trading: &Trading,
+    candles: &Candles,
+    market: InstrumentId,
+) -> Option<f64> {
+    let (open, prices) = (trade.as_mut()?, candles.prices(market)?);
+    let path = BarPath::through(prices);
+    let progress = open.first_exit(trading.exit_terms.get(market.0)?, &path, candles.bar.time);
+    open.peak = open.peak.max(prices.high.to_f64());
+    trade.take_if(|_| progress.is_some());
+    progress.map(|progress| path.at(progress))
 }

@@ -75,6 +75,9 @@ pub struct PlacedOrder {
     pub rule: Option<usize>,
     /// The order before it, if it is a later step of an action that takes several transactions.
     pub follows: Option<OrderId>,
+    /// Its market's price, if it was decided on a price from between two closes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger_price: Option<Price>,
 }
 
 /// What an order did.

@@ -162,6 +162,27 @@ impl Valuation {
         self.rebase.map_or(actual, |rebase| rebase.earned + (actual - rebase.actual) * rebase.weight)
     }
 
+    /// What [`Self::equity`] would be at other prices. An instrument with none keeps its own.
+    #[inline]
+    pub fn equity_at(&self, portfolio: &Portfolio, price: impl Fn(InstrumentId) -> Option<f64>) -> f64 {
+        let mut change = 0.0;
+        for (place, (mark, holding)) in self.marks.iter().zip(&portfolio.holdings).enumerate() {
+            let Some(price) = price(InstrumentId(place)).filter(|price| !price.is_nan()) else { continue };
+            let marked = mark.price.max(0.0);
+            change += match portfolio.liquidity_in(holding.instrument.market) {
+                None => mark.quantity * (price - marked),
+                Some(position) => {
+                    let worth = |price: f64| {
+                        let [base, quote] = position.tokens(price);
+                        (holding.position.quantity + base).to_f64() * price + quote.to_f64()
+                    };
+                    worth(price) - worth(marked)
+                }
+            };
+        }
+        self.equity() + change * self.rebase.map_or(1.0, |rebase| rebase.weight)
+    }
+
     /// A worth as a share of trading equity, or zero if there is no equity.
     #[inline]
     pub fn share(&self, worth: f64) -> f64 {

@@ -2,6 +2,7 @@
 
 mod ablation;
 mod clade;
+mod exits;
 mod gate;
 mod limits;
 mod markets;

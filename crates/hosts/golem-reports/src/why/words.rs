@@ -43,7 +43,10 @@ impl Explanation {
     fn headline(&self, verdict: &Verdict<LoggedOrder>) -> String {
         let because = |by: &Source| match by {
             Source::Rule(rule) => format!("{} was the first that held", self.rule(*rule)),
-            Source::Limit(limit) => limit_words(*limit),
+            Source::Limit(limit) => match self.tick.trigger_price {
+                Some(price) => format!("{}, at {} inside the bar", limit_words(*limit), number(price)),
+                None => limit_words(*limit),
+            },
             Source::Model => "its model, whose record had earned that, advised less risk".into(),
             Source::Death | Source::Dissolve => "it was dying, and had a position to close".into(),
         };
@@ -143,7 +146,11 @@ impl Explanation {
             ("model".into(), words.unwrap_or_else(|cause| format!("was asked in vain: {cause}")))
         }));
         let width = facts.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
-        writeln!(f, "\nWhat it saw")?;
+        writeln!(
+            f,
+            "\nWhat it saw{}",
+            if tick.trigger_price.is_some() { " at the close before" } else { "" }
+        )?;
         facts.iter().try_for_each(|(name, shown)| writeln!(f, "  {name:width$}  {shown}"))
     }
 
@@ -186,6 +193,9 @@ impl Explanation {
         let quote = &self.header.quote;
         let when = match self.is_on_chain {
             true => format!("{} UTC", news.time.second()),
+            false if self.tick.trigger_price.is_some() => {
+                format!("that price, in the bar of {} UTC", news.time.minute())
+            }
             false => format!("the next open, {} UTC", news.time.minute()),
         };
         match (&news.outcome, swap) {

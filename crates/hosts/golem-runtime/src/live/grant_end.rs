@@ -12,8 +12,12 @@ use crate::error::Error;
 
 /// A Golem warns this long before its grant ends, or for the last quarter of a shorter one.
 const WARNING: Span = Span::days(3);
-/// It settles this long before, or in the last tenth.
-const SETTLEMENT: Span = Span::from_seconds(1_800);
+
+/// How long before the end of a grant of this length a Golem settles: a tenth of it, from a minute to half an hour. One
+/// of under two minutes is settled halfway through.
+pub fn settlement_time(length: Span) -> Span {
+    Span::from_seconds((length.seconds() / 10).clamp(60, 1_800).min(length.seconds() / 2))
+}
 
 impl LiveExecutor {
     pub(super) fn watch_grant(
@@ -24,7 +28,7 @@ impl LiveExecutor {
     ) -> Result<(), Error> {
         let (grant, state) = (self.account.grant(), context.state());
         let (left, length) = (grant.expiry() - view.now, grant.expiry() - grant.issued());
-        let within = |most: Span, part: i64| left <= most.min(Span::from_seconds(length.seconds() / part));
+        let settles_at = grant.expiry() - settlement_time(length);
         // A death cannot be taken back, so it waits until the revocation is as sure as a receipt.
         let revoked =
             view.holdings.revoked && self.account.holdings(&self.chain.rpc, &self.confirmed(view)?)?.revoked;
@@ -34,7 +38,7 @@ impl LiveExecutor {
             && state.chain().pending.is_empty()
             && view.holdings.cage.is_some_and(|cage| cage.notice.is_none());
         if state.is_alive()
-            && (is_over || (!state.engine().is_dying() && (revoked || within(SETTLEMENT, 10))))
+            && (is_over || (!state.engine().is_dying() && (revoked || view.now >= settles_at)))
         {
             context.submit(JournalInput::Command(if is_over { Command::Revoke } else { Command::Expire }));
         }
@@ -43,11 +47,17 @@ impl LiveExecutor {
             context.submit(JournalInput::Command(Command::Pause));
             context.notice("the announced purchase was vetoed, so the Golem is paused until `bardo resume`");
         }
-        let warning = (context.state().is_alive() && within(WARNING, 4)).then(|| {
-            format!(
-                "the grant ends at {} UTC, and the Golem with it; renew it with `bardo grant`",
-                grant.expiry().minute()
-            )
+        let is_near = left <= WARNING.min(Span::from_seconds(length.seconds() / 4)) || view.now >= settles_at;
+        let warning = (context.state().is_alive() && is_near).then(|| {
+            let (ends, settles) = (grant.expiry().minute(), settles_at.minute());
+            let ending = context.state().trading().strategy().end_of_line();
+            match context.state().engine().is_dying() {
+                true => format!("the grant ends at {ends} UTC, so {ending}"),
+                false => format!(
+                    "the grant ends at {ends} UTC. At {settles} {ending}, and no successor follows; to renew it before then, run `{}`",
+                    context.command("grant")
+                ),
+            }
         });
         context.alert(
             Topic::Grant,

@@ -49,11 +49,19 @@ pub(super) fn while_sequencer_is_up(
 
 /// `has_feed` is false on a chain with no feed for USDC.
 pub(super) fn peg(snapshot: &MarketSnapshot, now: Timestamp, has_feed: bool) -> Result<(), HoldReason> {
-    match snapshot.dollar.filter(|reading| now - reading.time <= OraclePrice::STABLECOIN_MAX_AGE) {
-        Some(reading) if (reading.price.to_f64() - 1.0).abs() > DEPEG => Err(HoldReason::Depegged),
+    match snapshot.fresh_dollar(now) {
+        Some(_) if lost_peg(snapshot, now).is_some() => Err(HoldReason::Depegged),
         None if has_feed => Err(HoldReason::StalePeg),
-        _ => Ok(()),
+        Some(_) | None => Ok(()),
     }
+}
+
+/// USDC in dollars, if it is off its peg.
+pub(super) fn lost_peg(snapshot: &MarketSnapshot, now: Timestamp) -> Option<Price> {
+    snapshot
+        .fresh_dollar(now)
+        .map(|reading| reading.price)
+        .filter(|price| (price.to_f64() - 1.0).abs() > DEPEG)
 }
 
 pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -> Result<(), HoldReason> {

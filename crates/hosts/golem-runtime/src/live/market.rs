@@ -16,8 +16,11 @@ use golem_venues::{ExtraToken, MarketSnapshot};
 
 use super::bars::BarBuilder;
 use super::executor::{LiveExecutor, Progress, WalletView};
-use super::guards;
+use super::exit_cost::ExitCostWatch;
+use super::exits::ExitWatch;
+use super::pace::Pace;
 use super::paper::PaperExecutor;
+use super::prices::{self, PriceWatch};
 use super::rounds::{ATTEND_EVERY, Rounds};
 use super::settings::Chain;
 use crate::chain_event::ChainEvent;
@@ -25,6 +28,7 @@ use crate::context::HostContext;
 use crate::ending::{Ending, Until};
 use crate::entry::JournalInput;
 use crate::error::Error;
+use crate::latest::{LatestLook, LatestPrice};
 use crate::state::State;
 
 /// How long open orders have to settle after a signal, and after the last of `--ticks`.
@@ -50,6 +54,10 @@ pub(crate) struct ChainMarket {
     executor: ChainExecutor,
     bars: BarBuilder,
     rounds: Rounds,
+    pace: Pace,
+    prices: PriceWatch,
+    exits: ExitWatch,
+    exit_cost: ExitCostWatch,
     until: Until,
     /// `None` until the chain has been found to be the Golem's own.
     fork: Option<Fork>,
@@ -97,6 +105,10 @@ impl ChainMarket {
             executor,
             bars,
             rounds: Rounds::new(),
+            pace: Pace::default(),
+            prices: PriceWatch::default(),
+            exits: ExitWatch::default(),
+            exit_cost: ExitCostWatch::default(),
             until,
             fork: None,
             round: None,
@@ -140,7 +152,11 @@ impl ChainMarket {
     fn pause(&mut self, context: &mut HostContext) -> Result<(), Error> {
         let clock = self.chain.rpc.clock();
         let (start, seq) = (clock.elapsed(), context.state().seq);
-        let end = start + self.rounds.next_pause(seq, start, self.chain.tick, self.bars.due());
+        let engine = context.state().engine();
+        let calm = if engine.has_exit_to_send() { Span::default() } else { engine.periods().gamma };
+        let idle_pause =
+            self.pace.pause(calm).min(Duration::from_secs(self.chain.tick.seconds().unsigned_abs()));
+        let end = start + self.rounds.next_pause(seq, start, idle_pause, self.bars.due());
         // A clock that is set back must not stretch the wait.
         while (start..end).contains(&clock.elapsed())
             && context.state().seq == seq
@@ -178,28 +194,48 @@ impl ChainMarket {
         executor.watch_positions(
             context,
             &wallet,
-            is_tick_due || is_hastened(context.state(), self.hastened_at, self.chain.rpc.clock().now()),
+            is_tick_due || is_settlement_due(context.state(), self.hastened_at, self.chain.rpc.clock().now()),
         );
         Ok(Some(wallet))
     }
 
+    /// Takes in a block's prices, and says what is wrong with them.
+    fn read_prices(&mut self, context: &mut HostContext, snapshot: &MarketSnapshot) -> LatestLook {
+        let wallet = self.round.as_ref().and_then(|round| round.wallet.as_ref());
+        let (bounds, exit_blocked) = match &self.executor {
+            ChainExecutor::Live(executor) => {
+                (executor.bounds, wallet.and_then(|view| executor.exit_blocked(context.state(), view)))
+            }
+            ChainExecutor::Paper(_) => (Bounds::new(context.state().trading().strategy().capital()), None),
+        };
+        let look = LatestLook { exit_blocked, ..self.prices.read(context, &self.chain, snapshot, &bounds) };
+        context.golem.state.latest = Some(look.clone());
+        look
+    }
+
+    /// Acts on the exits, and sets the pace by how near the next one is.
+    fn watch_exits(&mut self, context: &mut HostContext, look: &LatestLook, is_close: bool) {
+        let prices = prices::for_exits(look);
+        if self.settling_since.is_none() {
+            self.exits.act(context, prices.clone(), is_close);
+        }
+        let core = &context.state().core;
+        let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));
+        let is_at_exit = distance.is_some_and(|distance| distance <= 0.0) && !core.engine().has_exit_to_do();
+        look.prices[0].pool.into_iter().for_each(|pool| self.pace.see(pool, distance));
+        self.prices.alert(context, look, is_at_exit && look.lost_peg.is_none());
+    }
+
     /// Adds the block's prices to the bar that is being made, and returns the period if that closes it.
-    fn close_period(&mut self, state: &State, snapshot: &MarketSnapshot) -> Option<Candles> {
-        let strategy = state.trading().strategy();
-        let bounds = match &self.executor {
-            _ if self.settling_since.is_some() || !state.is_alive() => return None,
-            ChainExecutor::Live(executor) if executor.awaits_float(state) => return None,
-            ChainExecutor::Live(executor) => executor.bounds,
-            ChainExecutor::Paper(_) => Bounds::new(strategy.capital()),
-        };
-        let now = self.chain.rpc.clock().now();
-        let bar = self.bars.see(now, guards::mark(snapshot, &bounds, now.max(snapshot.block.time)))?;
-        // Further markets are priced by their oracles, since no one pool is theirs.
-        let prices = |token: ExtraToken| {
-            let price = snapshot.price_of(&self.chain.venue.book, token, bounds.oracle_age, now)?.price;
-            Some(Ohlc::between(price, price))
-        };
-        let others = Vec::from_iter(ExtraToken::among(strategy.instruments()).into_iter().map(prices));
+    fn close_period(&mut self, state: &State, look: &LatestLook) -> Option<Candles> {
+        let awaits_float = matches!(&self.executor, ChainExecutor::Live(live) if live.awaits_float(state));
+        if self.settling_since.is_some() || !state.is_alive() || awaits_float {
+            return None;
+        }
+        let (main, further) = look.prices.split_first()?;
+        let bar = self.bars.see(self.chain.rpc.clock().now(), main.mark?)?;
+        let candle = |price: &LatestPrice| price.mark.map(|mark| Ohlc::between(mark, mark));
+        let others = Vec::from_iter(further.iter().map(candle));
         let activity = (!others.is_empty()).then(|| Box::new(Activity { others, ..Activity::default() }));
         Some(Candles { activity, ..bar.into() })
     }
@@ -207,7 +243,7 @@ impl ChainMarket {
 
 /// Whether to ask a dying Golem for its last orders without waiting for a tick. An order that is held in one market must
 /// not keep the others from being sold.
-fn is_hastened(state: &State, last: Timestamp, now: Timestamp) -> bool {
+fn is_settlement_due(state: &State, last: Timestamp, now: Timestamp) -> bool {
     state.engine().is_dying() && (!state.engine().is_busy() || now - last >= HASTEN_EVERY)
 }
 
@@ -249,10 +285,12 @@ impl MarketFeed<HostContext> for ChainMarket {
             Err(error) => self.rounds.fail(context, error)?,
         }
         let now = self.chain.rpc.clock().now();
-        let must_hasten = is_hastened(context.state(), self.hastened_at, now);
+        let must_hasten = is_settlement_due(context.state(), self.hastened_at, now);
         // The reads may have been slow, and a kill in that time must still send nothing.
         context.answer_requests()?;
-        let Some(candles) = self.close_period(context.state(), &snapshot) else {
+        let look = self.read_prices(context, &snapshot);
+        let Some(candles) = self.close_period(context.state(), &look) else {
+            self.watch_exits(context, &look, false);
             if must_hasten {
                 self.hastened_at = now;
                 context.submit(JournalInput::Hasten);
@@ -270,6 +308,7 @@ impl MarketFeed<HostContext> for ChainMarket {
         if context.has_edit() {
             context.attend()?;
         }
+        self.watch_exits(context, &look, true);
         Ok(Some((candles.bar.time + self.chain.tick, candles)))
     }
 }
@@ -299,9 +338,16 @@ impl Executor<HostContext> for ChainMarket {
         };
         match progress {
             Ok(Progress::Update(update)) => return Ok(Some((context.now(), update))),
-            Ok(Progress::Done { is_busy }) => self.rounds.succeed(context, is_busy),
+            Ok(Progress::Done { is_busy }) => {
+                self.rounds.succeed(context, is_busy);
+                if let Some(look) = context.state().latest.clone().filter(|_| self.settling_since.is_none()) {
+                    // A quote that fails costs only a warning, and the next is due in minutes.
+                    _ = self.exit_cost.check(context, &self.chain.venue, fork, &look);
+                }
+            }
             Err(error) => self.rounds.fail(context, error)?,
         }
+        self.exits.alert(context, self.chain.rpc.clock().now());
         self.round = None;
         Ok(None)
     }

@@ -3,10 +3,12 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `market`, `rounds`, `bars` | The feed: when to look at the chain, and the bars that it makes |
+//! | `market`, `rounds`, `pace`, `bars` | The feed: when to look at the chain, and the bars that it makes |
+//! | `prices`, `exits`, `exit_cost` | Acting on exits between ticks, and saying when one cannot be priced, sent or afforded |
 //! | `paper` | The executor without a key |
 //! | `executor` | The executor with a key. The files below are its methods |
 //! | `catch_up`, `settling`, `reconcile` | Booking what the chain shows |
+//! | `readiness`, `gas`, `grant_end` | Keeping the key and the grant able to get out |
 //! | `withdrawals` | Giving up orders that are no longer wanted |
 //! | `orders`, `positions`, `chores`, `guards`, `draft` | Choosing and simulating the next transaction |
 //! | `sending` | Signing, journalling and broadcasting it |
@@ -18,12 +20,16 @@ mod chores;
 mod doctor;
 mod draft;
 mod executor;
+mod exit_cost;
+mod exits;
 mod grant_end;
 mod guards;
 mod market;
 mod orders;
+mod pace;
 mod paper;
 mod positions;
+mod prices;
 mod readiness;
 mod reconcile;
 mod rounds;
@@ -33,5 +39,6 @@ mod settling;
 mod withdrawals;
 
 pub use doctor::{Finding, Health};
+pub use grant_end::settlement_time;
 pub(crate) use market::ChainMarket;
 pub use settings::{Chain, Custody};

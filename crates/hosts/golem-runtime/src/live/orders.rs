@@ -65,7 +65,10 @@ impl LiveExecutor {
                     break;
                 }
                 Err(DraftError::Held(reason)) => {
-                    first_hold.get_or_insert(format!("{} is held: {reason}", describe(&open.order.kind)));
+                    // An exit that is held has an alert of its own.
+                    if !open.order.is_exit {
+                        first_hold.get_or_insert(format!("{} is held: {reason}", describe(&open.order.kind)));
+                    }
                     self.report_hold(open, reason);
                 }
                 Err(DraftError::Chain(error)) => return Err(error.into()),

@@ -1,7 +1,7 @@
 //! Paper trading on a chain: each swap fills at what the real pools would pay, and costs the strategy's `costs.gas`.
 
 use golem_core::Timestamp;
-use golem_driver::{Permits, TradingSession};
+use golem_driver::Permits;
 use golem_evm::{ChainError, Fork};
 use golem_facts::OrderUpdate;
 use golem_portfolio::{
@@ -12,7 +12,7 @@ use golem_venues::MarketSnapshot;
 use super::executor::Progress;
 use super::guards;
 use super::settings::Chain;
-use super::withdrawals::is_stale;
+use super::withdrawals::{is_stale, withdraw_all};
 use crate::context::HostContext;
 use crate::error::Error;
 use crate::state::State;
@@ -25,12 +25,7 @@ pub(super) struct PaperExecutor {
 impl PaperExecutor {
     /// Gives up the orders that an outage has kept past their tick, so that the next can decide afresh.
     pub(super) fn before_tick(context: &mut HostContext, now: Timestamp) {
-        while let Some(open) =
-            context.state().open_orders().iter().find(|open| is_stale(open, context.state(), now))
-        {
-            let update = OrderUpdate::of(open, OrderEvent::Failed(OrderError::NotSent));
-            context.update_order(context.now(), update);
-        }
+        withdraw_all(context, |open, state| is_stale(open, state, now).then_some(OrderError::NotSent));
     }
 
     /// Fills or fails the first open order.

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use golem_core::{Span, Timestamp};
+use golem_core::Timestamp;
 use golem_evm::ChainError;
 use golem_mortality::Cause;
 
+use super::prices::way_out;
 use crate::context::HostContext;
 use crate::entry::Topic;
 use crate::error::Error;
 
 /// The longest that a request or a signal waits between rounds.
 pub(super) const ATTEND_EVERY: Duration = Duration::from_millis(100);
-/// The time between rounds with nothing to do.
-const IDLE_PAUSE: Duration = Duration::from_secs(15);
+/// The longest time between rounds that fail.
+const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(15);
 /// With something to do, the pause doubles from the first of these to the second for as long as nothing happens.
 const SHORTEST_BUSY_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(1);
@@ -63,24 +64,30 @@ impl Rounds {
         };
         self.failures = self.failures.saturating_add(1);
         if self.failures == FAILURES_TO_ALERT {
-            context.alert(Topic::Chain, Some(format!("cannot read the chain, and keeps trying: {error}")));
+            let alert = format!("cannot read the chain, so no stop can act, and keeps trying: {error}");
+            context.alert(Topic::Chain, Some(alert + &way_out(context)));
         }
         // A Golem that was killed has nothing to send, so it need not wait for a node.
         self.is_busy = context.state().death() != Some(Cause::Killed);
         Ok(())
     }
 
-    /// The pause before the next round. `now` is the time since 1970, and the next bar closes at `due`.
-    pub(super) fn next_pause(&mut self, seq: u64, now: Duration, tick: Span, due: Timestamp) -> Duration {
+    /// The pause before the next round, given that for one with nothing to do. `now` is the time since 1970, and the next bar closes at `due`.
+    pub(super) fn next_pause(
+        &mut self,
+        seq: u64,
+        now: Duration,
+        idle_pause: Duration,
+        due: Timestamp,
+    ) -> Duration {
         if self.began_at_seq != Some(seq) {
             self.busy_pause = SHORTEST_BUSY_PAUSE;
         }
         let busy_pause = self.busy_pause;
         self.busy_pause = (busy_pause * 2).min(LONGEST_BUSY_PAUSE);
         if self.failures > 0 {
-            return (ATTEND_EVERY * (1 << self.failures.min(8))).min(IDLE_PAUSE);
+            return (ATTEND_EVERY * (1 << self.failures.min(8))).min(LONGEST_RETRY_PAUSE);
         }
-        let idle_pause = IDLE_PAUSE.min(Duration::from_secs(tick.seconds().unsigned_abs()));
         let pause = if self.is_busy { busy_pause } else { idle_pause };
         let until_due = Duration::from_secs(due.unix().max(0).unsigned_abs()).checked_sub(now);
         until_due.map_or(pause, |until_due| pause.min(until_due))

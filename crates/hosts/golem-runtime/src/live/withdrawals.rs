@@ -60,6 +60,8 @@ impl LiveExecutor {
             Some(OrderError::Paused)
         } else if adds_risk && state.core.renew_permit(open.id).is_none() {
             Some(OrderError::Halted)
+        } else if adds_risk && state.trading().is_exiting(state.portfolio().id_of(open.order.kind.asset())) {
+            Some(OrderError::ExitFirst)
         } else if adds_risk && is_signed && now - open.placed_at > DEADLINE && is_stale(open, state, now) {
             Some(OrderError::NotMined)
         } else if !is_signed && is_stale(open, state, self.chain.rpc.clock().now()) {

@@ -20,6 +20,7 @@ use crate::chain_record::ChainRecord;
 use crate::codec::link;
 use crate::entry::{Consequences, Genesis, JournalInput, Topic};
 use crate::error::Error;
+use crate::latest::LatestLook;
 use crate::post::{Inbox, Said};
 
 /// Everything that a host's checkpoint holds.
@@ -36,6 +37,9 @@ pub(crate) struct State {
     pub(crate) chain: Option<ChainRecord>,
     pub(crate) alerts: BTreeMap<Topic, String>,
     pub(crate) inbox: Inbox,
+    /// `None` until a host on a chain has looked at it.
+    #[serde(skip)]
+    pub(crate) latest: Option<LatestLook>,
     /// What the input that is being applied has caused so far.
     #[serde(skip)]
     facts: Vec<Fact>,
@@ -60,6 +64,7 @@ impl State {
             chain: origin.map(ChainRecord::new),
             alerts: BTreeMap::new(),
             inbox: Inbox::default(),
+            latest: None,
             facts: Vec::new(),
         })
     }
@@ -152,6 +157,9 @@ impl State {
             JournalInput::Begin => self.step(Input::Begin),
             JournalInput::Market(candles) => {
                 self.core.observe(self.now(), candles, &mut collect_into(&mut self.facts))
+            }
+            JournalInput::Intrabar(prices) => {
+                self.core.observe_intrabar(self.now(), prices, &mut collect_into(&mut self.facts))
             }
             JournalInput::Order(update) => self.update_order(update),
             JournalInput::Command(command) => {

@@ -149,6 +149,7 @@ impl OldOrder {
                 sender,
                 rule,
                 follows: None,
+                trigger_price: None,
             })
         });
         RecordedAction { id: EffectId(self.id), by, digest: self.digest, action }

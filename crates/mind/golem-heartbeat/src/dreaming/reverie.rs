@@ -30,15 +30,26 @@ impl<D: ActionDomain> Engine<D> {
     /// Lives through an observation, and returns the gain as a share of equity.
     pub(super) fn imagine(&mut self, now: Timestamp, observation: &D::Observation) -> f64 {
         let (before, mut out) = (self.domain.standing().equity, Outbox::unread());
-        // Reductions first, as a host fills them.
-        while let Some(next) = self.open.iter().min_by_key(|open| open.action.assess().risk != Risk::Reduces)
+        self.imagine_fills(observation, &mut out);
+        while let Some(readings) =
+            self.domain.foresee_exit(observation, self.loss_floor(self.now).map(|(_, floor)| floor))
         {
-            let result = self.domain.foresee(&next.action, observation).map_err(Untrusted::new);
-            self.outcome(next.id, result, &mut out);
+            self.domain.adjust(readings, self.now);
+            self.hasten(&mut out);
+            self.imagine_fills(observation, &mut out);
         }
         self.now = now;
         self.heartbeat(observation, &mut out);
         if before > 0.0 { self.domain.standing().equity / before - 1.0 } else { 0.0 }
+    }
+
+    /// Reductions first, as a host fills them.
+    fn imagine_fills(&mut self, observation: &D::Observation, out: &mut Outbox<D>) {
+        while let Some(next) = self.open.iter().min_by_key(|open| open.action.assess().risk != Risk::Reduces)
+        {
+            let result = self.domain.foresee(&next.action, observation).map_err(Untrusted::new);
+            self.outcome(next.id, result, out);
+        }
     }
 
     /// The engine that a tuning would have come to over the recent past, and its gain on each observation. Like a

@@ -1,0 +1,33 @@
+//! What the chain showed at the latest look. It is not journalled: a restart soon sees it again.
+
+use golem_core::{Price, Timestamp, Token};
+use golem_portfolio::HoldReason;
+use serde::{Deserialize, Serialize};
+
+/// The market at the latest look, which may be long after the last bar closed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LatestLook {
+    /// When that was.
+    pub time: Timestamp,
+    /// Each of the strategy's instruments, in its order.
+    pub prices: Vec<LatestPrice>,
+    /// The quote token in dollars, if it is off its peg.
+    pub lost_peg: Option<Price>,
+    /// Why a stop could not be sent now, if it could not.
+    pub exit_blocked: Option<HoldReason>,
+}
+
+/// One instrument's price, in the quote token.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LatestPrice {
+    /// Its base token.
+    pub asset: Token,
+    /// The price that a bar would close at, if there is one.
+    pub mark: Option<Price>,
+    /// The main pool's. A further market has no one pool.
+    pub pool: Option<Price>,
+    /// The oracle's. It may be stale.
+    pub oracle: Option<Price>,
+    /// Whether the two are too far apart for both to be right.
+    pub have_parted: bool,
+}

@@ -1,0 +1,71 @@
+//! Acts on exits and loss limits between ticks, on paper and live.
+
+use golem_core::{Span, Timestamp};
+use golem_driver::TradingSession;
+use golem_portfolio::{HoldReason, IntrabarPrices, OpenOrder};
+
+use super::prices::way_out;
+use crate::context::HostContext;
+use crate::entry::Topic;
+
+/// How soon an exit whose order came to nothing is sent again.
+const RETRY_EVERY: Span = Span::from_seconds(2);
+/// An exit that has not filled in this long is stuck, whatever the cause.
+const STUCK_AFTER: Span = Span::from_seconds(60);
+
+#[derive(Default)]
+pub(super) struct ExitWatch {
+    /// When it last gave the engine prices.
+    acted_at: Timestamp,
+    /// Since when some exit has been wanted, and how many orders had filled by then.
+    waiting: Option<(Timestamp, u64)>,
+}
+
+impl ExitWatch {
+    /// Gives the engine these prices if they bear on a decision. Most do not, and are left out of the journal.
+    pub(super) fn act(&mut self, context: &mut HostContext, prices: IntrabarPrices, is_close: bool) {
+        let (core, now) = (context.core(), context.now());
+        if !core.acts_inside_bars() || !context.state().is_alive() {
+            return;
+        }
+        let must_retry = core.engine().has_exit_to_send() && now - self.acted_at >= RETRY_EVERY;
+        if is_close || must_retry || core.trading().is_moved_by(&prices, now, core.loss_floor(now)) {
+            self.acted_at = now;
+            context.observe_intrabar(now, prices);
+        }
+    }
+
+    /// Tells the owner of an exit that is not getting done: a rule's sale, a stop's, a limit's or a death's.
+    pub(super) fn alert(&mut self, context: &mut HostContext, now: Timestamp) {
+        let state = context.state();
+        let exits = || state.open_orders().iter().filter(|open| open.order.is_exit);
+        let is_wanted = state.is_alive() && (exits().next().is_some() || state.engine().has_exit_to_do());
+        let fills = state.portfolio().fills();
+        // An exit that takes several sales is not stuck for as long as they fill.
+        let waiting = self.waiting.filter(|&(_, filled)| filled == fills).unwrap_or((now, fills));
+        self.waiting = is_wanted.then_some(waiting);
+        let is_overdue = self.waiting.is_some_and(|(since, _)| now - since >= STUCK_AFTER);
+
+        let held = exits().find_map(|open| Some((open, open.hold().filter(|why| is_blocking(why))?)));
+        let words = match (held, exits().next()) {
+            (Some((open, why)), _) => Some(format!("{} is stuck: {why}", name(open))),
+            _ if !is_wanted => None,
+            // A held order is placed afresh at each tick, and the alert stands through that.
+            _ if !is_overdue || state.alerts.contains_key(&Topic::Exit) => return,
+            (None, Some(open)) => {
+                Some(format!("{} is stuck: its transaction has not been mined", name(open)))
+            }
+            (None, None) => Some("its exit is stuck: its tokens cannot be freed or sold".to_owned()),
+        };
+        let alert = words.map(|words| words + &way_out(context));
+        context.alert(Topic::Exit, alert);
+    }
+}
+
+fn is_blocking(reason: &HoldReason) -> bool {
+    *reason != HoldReason::AwaitingSale
+}
+
+fn name(exit: &OpenOrder) -> String {
+    format!("its exit “{}”", exit.order.sender)
+}
