@@ -63,7 +63,6 @@ abstract contract Mandate is IERC1271 {
     error NotTheManager();
     error TooLong();
     error LossSpent();
-    error OutsideTheBand();
 
     constructor(Setting memory setting) {
         (CAGE, REGISTRY, BASE, QUOTE) =
@@ -112,9 +111,9 @@ abstract contract Mandate is IERC1271 {
         return hash == _accepted && expiry > 0 ? IERC1271.isValidSignature.selector : bytes4(0xffffffff);
     }
 
-    /// Reverts if the oracle has no fresh price. It allows for the quote token being off its peg.
+    /// The base token's feed over the quote token's. Shares are sold at this, so it reverts unless both are fresh.
     function oraclePrice() external view returns (uint256) {
-        return OraclePrice.worth(_terms(), Asset(address(BASE), FEED, 1 hours, PEG), WHOLE, true);
+        return OraclePrice.worth(_terms(), Asset(address(BASE), FEED, 1 hours, PEG), PEG, WHOLE, true);
     }
 
     /// The manager's permission, as ERC-7715's context.
@@ -166,13 +165,9 @@ abstract contract Mandate is IERC1271 {
         if (block.timestamp >= _dayEnds) (_dayEnds, _lostToday) = (block.timestamp + 1 days, 0);
         (uint256 lost, uint256 price) = (Math.saturatingSub(worthBefore, _worth(BASIS_POINTS)), _freshPrice());
         if (lost > 0) _lostToday += Math.mulDiv(lost, WHOLE, worthBefore, Math.Rounding.Ceil);
-        if (_holding() >= heldBefore) {
-            require(price > 0 && _lostToday * BASIS_POINTS <= WHOLE * DAILY_LOSS, LossSpent());
-        } else if (price > 0) {
-            // PolicyCage takes the quote token to be worth a dollar, and this does not.
-            uint256 sold = Math.mulDiv(heldBefore - _holding(), price, WHOLE, Math.Rounding.Ceil);
-            require(lost <= sold * EXIT_BAND / BASIS_POINTS + 1, OutsideTheBand());
-        }
+        // No total blocks a sale, which PolicyCage holds to its band.
+        if (_holding() < heldBefore) return;
+        require(price > 0 && _lostToday * BASIS_POINTS <= WHOLE * DAILY_LOSS, LossSpent());
     }
 
     function _terms() private view returns (Terms memory terms) {

@@ -37,14 +37,14 @@ library Moves {
 
     /// The most that liquidity can lose by having gone in while the pool was off the oracle's price: one of its
     /// tokens is traded at that price as the pool comes back. Taking it out at a false price can only gain.
-    function lossFromProviding(Terms memory terms, uint256 base, uint256 quote)
+    function lossFromProviding(Terms memory terms, address quoteFeed, uint256 base, uint256 quote)
         internal
         view
         returns (uint256)
     {
         Annex annex = Annex(terms.market.annex);
         uint256 root = annex.sqrtPrice();
-        uint256 fair = OraclePrice.worth(terms, OraclePrice.assetOf(terms, 0), ONE * ONE, false);
+        uint256 fair = OraclePrice.worth(terms, OraclePrice.assetOf(terms, 0), quoteFeed, ONE * ONE, false);
         uint256 pool = annex.IS_BASE_FIRST()
             ? Math.mulDiv(Math.mulDiv(ONE * ONE, root, 1 << 96), root, 1 << 96)
             : Math.mulDiv(Math.mulDiv(ONE * ONE, 1 << 96, root), 1 << 96, root);

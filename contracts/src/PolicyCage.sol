@@ -4,11 +4,13 @@ pragma solidity 0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
+import {Annex} from "./Annex.sol";
 import {Execution} from "./Interfaces.sol";
 import {Moves} from "./Moves.sol";
 import {OraclePrice} from "./OraclePrice.sol";
+import {Shares} from "./Shares.sol";
 import {Swaps} from "./Swaps.sol";
-import {Asset, Kind, Market, Move, MoveKind, Order, Terms} from "./Terms.sol";
+import {Asset, Kind, Limits, Market, Move, MoveKind, Order, Terms} from "./Terms.sol";
 import {Warden} from "./Warden.sol";
 
 /// An ERC-7710 caveat enforcer that lets a key swap the listed tokens in its owner's account, move them into and
@@ -17,44 +19,35 @@ import {Warden} from "./Warden.sol";
 /// It never parses the calls that a key sends. It builds the only calls that the order allows and compares,
 /// so no encoding can mean one thing here and another to the account. It then judges the swap by the
 /// owner's balances, and not by what the router says.
-contract PolicyCage {
+contract PolicyCage is Shares {
     using SafeCast for uint256;
-
-    /// A Golem's own quote tokens, and what it has used of the present period.
-    struct Books {
-        /// What sales have brought, less what purchases have spent.
-        int256 proceeds;
-        uint256 swaps;
-        uint256 periodEnd;
-        uint256 turnover;
-        uint256 unannounced;
-        uint256 loss;
-        uint256 gas;
-    }
 
     /// ERC-7579's mode for a batch that reverts whole if any call fails.
     bytes32 public constant MODE = bytes32(uint256(1) << 248);
     uint256 private constant BASIS_POINTS = 10_000;
+    /// An order is ten words.
+    uint256 private constant ORDER_SIZE = 320;
+    /// Enough to close a range and a loan and sell every token, at twice the base fee.
+    uint256 private constant EXIT_GAS = 4_000_000;
+    /// However high the base fee, exits may draw no more than this many times the period's limit on gas.
+    uint256 private constant EXIT_GAS_FACTOR = 30;
 
     address public immutable MANAGER;
     Warden public immutable WARDEN;
-
-    /// The lowest serial that still works.
-    mapping(address owner => mapping(bytes32 name => uint256)) public firstSerial;
-    mapping(bytes32 key => Books) private _books;
-    mapping(bytes32 key => mapping(address token => uint256)) private _held;
+    /// The quote token's price in dollars, or zero on a chain that has none.
+    address public immutable QUOTE_FEED;
 
     /// The owner's balances before the swap that is under way.
     bool private transient _swapping;
     uint256 private transient _inBefore;
     uint256 private transient _outBefore;
+    /// The Annex's loan before a `Deleverage` that is under way.
+    uint256 private transient _collateralBefore;
+    uint256 private transient _debtBefore;
 
     event Swapped(
         address indexed owner, bytes32 indexed name, address token, bool sell, uint256 paid, uint256 received
     );
-
-    event Revoked(address indexed owner, bytes32 indexed name, uint256 before);
-    event Reclaimed(address indexed owner, bytes32 indexed name, uint256 cash, address token, uint256 held);
 
     error NotTheManager();
     error NotTheGolem();
@@ -62,8 +55,8 @@ contract PolicyCage {
     error Superseded();
     error NotTheOrder();
     error Nested();
-    error OutOfTurn();
     error NotItsTokens();
+    error WalletChanged();
     error NotFilled();
     error OutsideTheBand(uint256 loss);
     error TurnoverSpent();
@@ -75,8 +68,9 @@ contract PolicyCage {
         _;
     }
 
-    constructor(address manager) {
+    constructor(address manager, address quote, address quoteFeed) Shares(quote) {
         MANAGER = manager;
+        QUOTE_FEED = quoteFeed;
         WARDEN = new Warden();
     }
 
@@ -90,15 +84,19 @@ contract PolicyCage {
         address owner,
         address redeemer
     ) external onlyManager {
-        (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
+        (Terms memory terms, Order memory order) = (_termsInForce(owner, signed), abi.decode(args, (Order)));
         require(redeemer == terms.golem, NotTheGolem());
         require(block.timestamp < terms.expiry, Expired());
         require(terms.serial >= firstSerial[owner][terms.name], Superseded());
         firstSerial[owner][terms.name] = terms.serial;
-        require(mode == MODE, NotTheOrder());
+        _list(owner, terms);
+        require(mode == MODE && terms.market.quote == QUOTE, NotTheOrder());
         require(!_swapping, Nested());
         if (order.kind == Kind.Move) return _beforeMove(owner, terms, args, calls);
         _beforeSwap(owner, terms, order, calls);
+        if (order.kind == Kind.Sell) {
+            _checkWallet(owner, OraclePrice.assetOf(terms, order.asset).token, args);
+        }
     }
 
     function _beforeSwap(address owner, Terms memory terms, Order memory order, bytes memory calls) private {
@@ -107,11 +105,7 @@ contract PolicyCage {
         require(keccak256(calls) == keccak256(callsFor(owner, terms, order)), NotTheOrder());
 
         Books storage books = _open(owner, terms);
-        if (order.kind == Kind.Refuel) {
-            books.gas += order.amountIn;
-            require(books.gas <= terms.limits.gas, GasSpent());
-            return;
-        }
+        if (order.kind == Kind.Refuel) return _refuel(books, terms.limits, order.amountIn);
         require(order.turn == books.swaps, OutOfTurn());
         ++books.swaps;
         Asset memory asset = OraclePrice.assetOf(terms, order.asset);
@@ -119,10 +113,7 @@ contract PolicyCage {
         _checkOwn(owner, terms, sell ? asset.token : terms.market.quote, order.amountIn);
         if (!_isExit(asset, order)) {
             _allowPurchase(
-                books,
-                owner,
-                terms,
-                sell ? OraclePrice.worth(terms, asset, order.amountIn, true) : order.amountIn
+                books, owner, terms, sell ? _worth(terms, asset, order.amountIn, true) : order.amountIn
             );
         }
         (address tokenIn, address tokenOut) = Swaps.tokens(terms, order);
@@ -139,7 +130,7 @@ contract PolicyCage {
         address owner,
         address
     ) external onlyManager {
-        (Terms memory terms, Order memory order) = (abi.decode(signed, (Terms)), abi.decode(args, (Order)));
+        (Terms memory terms, Order memory order) = (_termsInForce(owner, signed), abi.decode(args, (Order)));
         if (order.kind == Kind.Refuel) return;
         if (order.kind == Kind.Move) return _afterMove(owner, terms, args);
         _bookSwap(owner, terms, order, _received(owner, terms, order));
@@ -157,34 +148,6 @@ contract PolicyCage {
         pure {}
 
     /* solhint-enable no-empty-blocks */
-
-    /// Ends each of the caller's grants of this name whose serial is below `serial`. It cannot be undone.
-    function revokeBefore(bytes32 name, uint256 serial) external {
-        firstSerial[msg.sender][name] = Math.max(firstSerial[msg.sender][name], serial);
-        emit Revoked(msg.sender, name, serial);
-    }
-
-    /// Takes tokens out of a Golem's share. An owner who sells its position by hand does this too, or the key
-    /// could sell as much again from the owner's other holdings.
-    function reclaim(Terms memory terms, uint256 cash, address token, uint256 held) external {
-        bytes32 key = _key(msg.sender, terms);
-        _books[key].proceeds -= cash.toInt256();
-        _held[key][token] = Math.saturatingSub(_held[key][token], held);
-        emit Reclaimed(msg.sender, terms.name, cash, token, held);
-    }
-
-    /// A Golem's books. The period's figures are stale once `periodEnd` has passed.
-    function booksOf(address owner, Terms memory terms) external view returns (Books memory) {
-        return _books[_key(owner, terms)];
-    }
-
-    /// How many of the base token, and then of each of the others, are a Golem's own.
-    function heldOf(address owner, Terms memory terms) external view returns (uint256[] memory held) {
-        held = new uint256[](terms.others.length + 1);
-        for (uint256 i; i < held.length; ++i) {
-            held[i] = _held[_key(owner, terms)][OraclePrice.assetOf(terms, i).token];
-        }
-    }
 
     /// The only calls that an order allows. To refuel, that is to send the key ether.
     function callsFor(address owner, Terms memory terms, Order memory order)
@@ -222,6 +185,10 @@ contract PolicyCage {
         }
         // Quote tokens in a pool are a purchase that waits for a price.
         if (move.kind == MoveKind.Provide && move.quote > 0) _allowPurchase(books, owner, terms, move.quote);
+        if (move.kind == MoveKind.Deleverage) {
+            uint256[3] memory loans = Annex(market.annex).loans();
+            (_collateralBefore, _debtBefore) = (loans[0], loans[2]);
+        }
         _noteBalances(owner, market.base, market.quote);
     }
 
@@ -232,16 +199,44 @@ contract PolicyCage {
         Books storage books = _books[_key(owner, terms)];
         int256 base = IERC20(terms.market.base).balanceOf(owner).toInt256() - _inBefore.toInt256();
         int256 quote = IERC20(terms.market.quote).balanceOf(owner).toInt256() - _outBefore.toInt256();
-        mapping(address token => uint256) storage held = _held[_key(owner, terms)];
-        held[terms.market.base] = SafeCast.toUint256(held[terms.market.base].toInt256() + base);
-        books.proceeds += quote;
+        _book(owner, terms, Entry(Cause.Move, move.kind, terms.market.base, quote, base));
         if (move.kind == MoveKind.Provide) {
             books.loss += Moves.lossFromProviding(
-                terms, SafeCast.toUint256(-base), SafeCast.toUint256(-quote)
+                terms, QUOTE_FEED, SafeCast.toUint256(-base), SafeCast.toUint256(-quote)
             );
             require(books.loss <= terms.limits.loss, LossSpent());
+        } else if (move.kind == MoveKind.Deleverage) {
+            books.loss += _lossFromDeleveraging(terms);
         }
         Moves.checkLoan(terms, move.kind);
+    }
+
+    /// Repaying a debt out of its collateral is a sale of that collateral, and has a sale's band.
+    function _lossFromDeleveraging(Terms memory terms) private view returns (uint256) {
+        uint256[3] memory loans = Annex(terms.market.annex).loans();
+        uint256 sold = _worth(terms, OraclePrice.assetOf(terms, 0), _collateralBefore - loans[0], true);
+        return _loss(sold, _debtBefore - loans[2], terms.limits.exitBand);
+    }
+
+    /// Past the period's limit, the key may still draw what leaving costs at this block's base fee. Purchases then
+    /// stop, so that the excess pays for nothing else.
+    function _refuel(Books storage books, Limits memory limits, uint256 amount) private {
+        books.gas += amount;
+        uint256 forExits = Math.min(EXIT_GAS * block.basefee, EXIT_GAS_FACTOR * limits.gas);
+        require(books.gas <= limits.gas + forExits, GasSpent());
+    }
+
+    /// A sale may be followed by `untraded` as the key saw it. If the owner has taken any of the token out since,
+    /// perhaps to sell the same position by hand, what is left may be the owner's own.
+    function _checkWallet(address owner, address token, bytes memory args) private view {
+        if (args.length <= ORDER_SIZE) return;
+        (, int256 seen) = abi.decode(args, (Order, int256));
+        require(untraded(owner, token) >= seen, WalletChanged());
+    }
+
+    function _termsInForce(address owner, bytes memory signed) private view returns (Terms memory terms) {
+        terms = abi.decode(signed, (Terms));
+        terms.limits = _limits(owner, terms);
     }
 
     /// The books, with a new period begun if the last is over.
@@ -260,13 +255,12 @@ contract PolicyCage {
 
     function _checkOwn(address owner, Terms memory terms, address token, uint256 amount) private view {
         bytes32 key = _key(owner, terms);
-        int256 own = token == terms.market.quote
-            ? terms.capital.toInt256() + _books[key].proceeds
-            : _held[key][token].toInt256();
-        require(amount.toInt256() <= own, NotItsTokens());
+        uint256 own = token == QUOTE ? _cashShare(key, terms.capital) : _held[key][token];
+        require(amount <= own, NotItsTokens());
     }
 
     function _allowPurchase(Books storage books, address owner, Terms memory terms, uint256 amount) private {
+        require(books.gas <= terms.limits.gas, GasSpent());
         books.turnover += amount;
         require(books.turnover <= terms.limits.turnover, TurnoverSpent());
         // Counted over the period, or a large purchase could pass as many small ones.
@@ -284,21 +278,29 @@ contract PolicyCage {
     }
 
     function _bookSwap(address owner, Terms memory terms, Order memory order, uint256 received) private {
-        (Asset memory asset, bytes32 key) = (OraclePrice.assetOf(terms, order.asset), _key(owner, terms));
-        (Books storage books, uint256 paid) = (_books[key], order.amountIn);
+        Asset memory asset = OraclePrice.assetOf(terms, order.asset);
+        (Books storage books, uint256 paid) = (_books[_key(owner, terms)], order.amountIn);
         uint256 band = _isExit(asset, order) ? terms.limits.exitBand : terms.limits.band;
+        Entry memory entry = Entry(Cause.Swap, MoveKind.Provide, asset.token, 0, 0);
         if (order.kind == Kind.Sell) {
-            books.loss += _loss(OraclePrice.worth(terms, asset, paid, true), received, band);
-            books.proceeds += received.toInt256();
-            _held[key][asset.token] -= paid;
+            books.loss += _loss(_worth(terms, asset, paid, true), received, band);
+            (entry.cash, entry.held) = (received.toInt256(), -paid.toInt256());
         } else {
-            books.loss += _loss(paid, OraclePrice.worth(terms, asset, received, false), band);
-            books.proceeds -= paid.toInt256();
-            _held[key][asset.token] += received;
+            books.loss += _loss(paid, _worth(terms, asset, received, false), band);
+            (entry.cash, entry.held) = (-paid.toInt256(), received.toInt256());
         }
+        _book(owner, terms, entry);
         // No total can block an exit. What it loses stops the purchases that would let it happen again.
         require(_isExit(asset, order) || books.loss <= terms.limits.loss, LossSpent());
         emit Swapped(owner, terms.name, asset.token, order.kind == Kind.Sell, paid, received);
+    }
+
+    function _worth(Terms memory terms, Asset memory asset, uint256 amount, bool sold)
+        private
+        view
+        returns (uint256)
+    {
+        return OraclePrice.worth(terms, asset, QUOTE_FEED, amount, sold);
     }
 
     function _isExit(Asset memory asset, Order memory order) private pure returns (bool) {
@@ -309,9 +311,5 @@ contract PolicyCage {
     function _loss(uint256 given, uint256 got, uint256 band) private pure returns (uint256 loss) {
         loss = Math.saturatingSub(given, got);
         require(loss * BASIS_POINTS <= given * band, OutsideTheBand(loss));
-    }
-
-    function _key(address owner, Terms memory terms) private pure returns (bytes32) {
-        return keccak256(abi.encode(owner, terms.name, terms.market.base, terms.market.quote));
     }
 }

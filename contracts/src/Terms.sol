@@ -37,13 +37,13 @@ struct Asset {
     /// Its price in dollars, and the age at which that is stale.
     address feed;
     uint256 maxAge;
-    /// The quote token's price in dollars, or zero. With it the token is a refuge: buying it is an exit, and selling
-    /// it is held to the limits on purchases.
+    /// The quote token's feed, or zero. With it the token is a refuge: buying it is an exit, and selling it is held
+    /// to the limits on purchases.
     address peg;
 }
 
 struct Oracle {
-    /// The base token's price in the quote token.
+    /// The base token's price in dollars.
     address feed;
     uint256 maxAge;
     /// The chain's sequencer uptime feed, or zero for none.
@@ -66,7 +66,7 @@ struct Limits {
     /// What purchases may spend in a period without notice, and how much notice the rest need.
     uint256 unannounced;
     uint256 notice;
-    /// The ether, in wei, that the key may draw for gas in a period.
+    /// The ether, in wei, that the key may draw for gas in a period. It may draw more to leave when gas is dear.
     uint256 gas;
     /// The most that it may owe after a loan.
     uint256 debt;
@@ -87,7 +87,9 @@ enum MoveKind {
     Supply,
     Redeem,
     Borrow,
-    Repay
+    Repay,
+    /// Repays `quote` of the debt by selling at most `base` of the collateral.
+    Deleverage
 }
 
 /// Tokens into or out of an Annex. An amount that goes in is the most that may.

@@ -76,6 +76,13 @@ contract AnnexTest is World {
         _expect(_act(_providing(_held(), 4_000 * USD)), PolicyCage.LossSpent.selector);
     }
 
+    function testARangeIsPricedInTheQuoteToken() public {
+        peg.set(0.8e8);
+        _expect(_act(_providing(_held(), 4_000 * USD)), Moves.PoolOffTheOracle.selector);
+        _movePool(2_500);
+        _expect(_act(_providing(_held(), 4_000 * USD)), DONE);
+    }
+
     function testNobodyButTheOwnerReachesIt() public {
         _expect(_act(_providing(_held(), 4_000 * USD)), DONE);
         bytes[3] memory calls = [

@@ -6,18 +6,31 @@ import {Delegation} from "../src/Interfaces.sol";
 
 /// The cheat codes of forge that the tests use.
 interface IVm {
+    struct Log {
+        bytes32[] topics;
+        bytes data;
+        address emitter;
+    }
+
     function addr(uint256 key) external pure returns (address);
     function assertEq(uint256 left, uint256 right) external pure;
     function assertLe(uint256 left, uint256 right) external pure;
     function assertGt(uint256 left, uint256 right) external pure;
     function deal(address who, uint256 amount) external;
     function etch(address who, bytes calldata code) external;
+    function fee(uint256 baseFee) external;
     function getBlockTimestamp() external view returns (uint256);
     function parseBytes(string calldata text) external pure returns (bytes memory);
     function expectRevert() external;
+    function expectRevert(bytes4 selector) external;
     function prank(address sender) external;
     function readFile(string calldata path) external view returns (string memory);
+    function roll(uint256 number) external;
+    function recordLogs() external;
+    function getRecordedLogs() external returns (Log[] memory);
     function sign(uint256 key, bytes32 digest) external pure returns (uint8, bytes32, bytes32);
+    function startPrank(address sender) external;
+    function stopPrank() external;
     function warp(uint256 time) external;
 }
 

@@ -5,6 +5,7 @@ import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Caveat, Delegation, Execution} from "../src/Interfaces.sol";
 import {OraclePrice} from "../src/OraclePrice.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
+import {Shares} from "../src/Shares.sol";
 import {Kind, Order, Terms} from "../src/Terms.sol";
 import {World} from "./World.sol";
 
@@ -21,7 +22,7 @@ contract PolicyCageTest is World {
     function testAnOrderCannotFillTwice() public {
         Order memory order = _order(false, 100 * USD);
         _expect(_send(order, _calls(order)), DONE);
-        _expect(_send(order, _calls(order)), PolicyCage.OutOfTurn.selector);
+        _expect(_send(order, _calls(order)), Shares.OutOfTurn.selector);
     }
 
     function testOutputCannotBeRedirected() public {
@@ -257,17 +258,51 @@ contract PolicyCageTest is World {
         }
     }
 
-    function testWhatTheOwnerReclaimsIsOutOfReach() public {
-        _expect(_buy(6_000), DONE);
-        uint256 held = _held();
-        VM.prank(THIEF);
-        cage.reclaim(terms, 1, address(weth), held);
-        VM.assertEq(_held(), held);
-        VM.prank(owner);
-        cage.reclaim(terms, 3_000 * USD, address(weth), type(uint256).max);
-        _expect(_swap(true, held), PolicyCage.NotItsTokens.selector);
-        _expect(_swap(false, 1_000 * USD + 1), PolicyCage.NotItsTokens.selector);
+    function testFuzzTheBandFollowsTheQuoteTokenOffItsPeg(uint8 seed) public {
+        uint256 cents = seed % 2 == 0 ? 50 + seed % 40 : 110 + seed % 40;
         _expect(_buy(1_000), DONE);
+        peg.set(int256(cents * 1e6));
+        // A pool that is still at the dollar price is now far from fair, on one side or the other.
+        _expect(cents < 100 ? _swap(true, _held()) : _buy(1_000), PolicyCage.OutsideTheBand.selector);
+        _movePool(200_000 / cents);
+        _expect(_buy(1_000), DONE);
+        _expect(_swap(true, _held()), DONE);
+    }
+
+    function testNoFaultOfTheQuoteTokensFeedBlocksASaleForGood() public {
+        _expect(_buy(4_000), DONE);
+        uint256 part = _held() / 4;
+        // The feed stops in a depeg, which then ends.
+        peg.set(0.8e8);
+        _expect(_swap(true, part), PolicyCage.OutsideTheBand.selector);
+        _wait(26 hours + 1, 2_000);
+        _expect(_swap(true, part), DONE);
+        peg.set(-1);
+        _expect(_swap(true, part), DONE);
+        VM.etch(address(peg), hex"fe");
+        _expect(_swap(true, part), DONE);
+        VM.etch(address(peg), "");
+        _movePool(1_890);
+        _expect(_swap(true, part), PolicyCage.OutsideTheBand.selector);
+        _movePool(2_000);
+        _expect(_swap(true, part), DONE);
+    }
+
+    function _refuel(uint256 amount) private returns (bytes4) {
+        Order memory order = Order(Kind.Refuel, amount, 1, 0, 0, 0, _direct());
+        return _send(order, _calls(order));
+    }
+
+    function testFuzzWithTheDaysGasSpentItCanDrawForAnExitAndForNoPurchase(uint40 baseFee) public {
+        VM.deal(owner, 1 ether);
+        _expect(_refuel(0.01 ether), DONE);
+        _expect(_buy(1_000), DONE);
+        VM.fee(uint256(baseFee) + 1);
+        uint256 extra = baseFee < 75 gwei ? 4_000_000 * (uint256(baseFee) + 1) : 0.3 ether;
+        _expect(_refuel(extra + 1), PolicyCage.GasSpent.selector);
+        _expect(_refuel(extra), DONE);
+        _expect(_buy(1_000), PolicyCage.GasSpent.selector);
+        _expect(_swap(true, _held()), DONE);
     }
 
     function testGasGoesOnlyToTheKeyAndOnlySoMuchInAPeriod() public {

@@ -4,6 +4,7 @@ pragma solidity 0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Feed} from "../dev/Feed.sol";
+import {OraclePrice} from "../src/OraclePrice.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
 import {Asset, Order, Route} from "../src/Terms.sol";
 import {IPool} from "./Outside.sol";
@@ -13,11 +14,10 @@ import {World} from "./World.sol";
 contract RefugeTest is World {
     IERC20 private refuge;
     IPool private stable;
-    Feed private peg;
 
     function setUp() public override {
         super.setUp();
-        (refuge, peg) = (IERC20(_issueDollars()), new Feed());
+        refuge = IERC20(_issueDollars());
         Feed own = new Feed();
         own.set(1e8);
         factory.enableFeeAmount(100, 1);
@@ -60,6 +60,12 @@ contract RefugeTest is World {
         _depeg(90);
         peg.set(1e8);
         _expect(_shelter(false, 10_000 * USD), PolicyCage.OutsideTheBand.selector);
+    }
+
+    function testWithNoFeedForTheQuoteTokenItCanFleeAndCannotComeBack() public {
+        peg.set(0);
+        _expect(_shelter(false, 10_000 * USD), DONE);
+        _expect(_shelter(true, 1_000 * USD), OraclePrice.NoFreshPrice.selector);
     }
 
     function testASwapPassesOnlyThroughAListedToken() public {

@@ -6,22 +6,12 @@ import {World} from "./World.sol";
 /// A thief has the key, and pushes the pool against each swap. The true price stays at 2,000, so all that
 /// the owner loses is the thief's doing.
 contract StolenKeyTest is World {
-    struct Selectors {
-        address target;
-        bytes4[] selectors;
-    }
-
     uint256 private swaps;
     uint256 private begun;
 
     function setUp() public override {
         super.setUp();
         begun = _now();
-    }
-
-    function targetContracts() external view returns (address[] memory targets) {
-        targets = new address[](1);
-        targets[0] = address(this);
     }
 
     function targetSelectors() external view returns (Selectors[] memory targets) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 pragma solidity 0.8.28;
 
-import {Feed} from "../dev/Feed.sol";
 import {IdentityRegistry} from "../dev/IdentityRegistry.sol";
 import {Delegation} from "../src/Interfaces.sol";
 import {Mandate, Setting} from "../src/Mandate.sol";
+import {PolicyCage} from "../src/PolicyCage.sol";
 import {Order, Terms} from "../src/Terms.sol";
 import {Vault} from "../src/Vault.sol";
 import {VaultFactory} from "../src/VaultFactory.sol";
@@ -14,14 +14,12 @@ contract VaultTest is World {
     address private constant ANN = address(0xa22);
     address private constant BOB = address(0xb0b);
     IdentityRegistry private registry;
-    Feed private peg;
     VaultFactory private vaults;
     Vault private vault;
 
     function setUp() public override {
         super.setUp();
-        (registry, peg) = (new IdentityRegistry(), new Feed());
-        peg.set(1e8);
+        registry = new IdentityRegistry();
         vaults = new VaultFactory(
             Setting(
                 cage,
@@ -167,7 +165,7 @@ contract VaultTest is World {
         _expect(_tradeAll(false), DONE);
         VM.deal(terms.market.router, 1);
         peg.set(0.9e8);
-        _expect(_tradeAll(true), Mandate.OutsideTheBand.selector);
+        _expect(_tradeAll(true), PolicyCage.OutsideTheBand.selector);
         _movePool(2_222);
         _expect(_tradeAll(true), DONE);
     }

@@ -12,6 +12,12 @@ import {IFactory, IManager, IPool, IUsdc, IVm} from "./Outside.sol";
 /// The makers' own USDC, WETH, Uniswap V3 and delegation contracts, and an owner who has granted a Golem
 /// 10,000 of their 50,000 USDC. The owner also holds 5 WETH that are not the Golem's.
 abstract contract World {
+    /// The functions that an invariant test may call.
+    struct Selectors {
+        address target;
+        bytes4[] selectors;
+    }
+
     IVm internal constant VM = IVm(address(uint160(uint256(keccak256("hevm cheat code")))));
     uint256 internal constant OWNER_KEY = 0xa11ce;
     uint256 internal constant GOLEM_KEY = 0x901e3;
@@ -30,18 +36,20 @@ abstract contract World {
     IManager internal manager;
     PolicyCage internal cage;
     Feed internal feed;
+    Feed internal peg;
     Feed internal sequencer;
     Terms internal terms;
 
     function setUp() public virtual {
         VM.warp(1_800_000_000);
-        (feed, sequencer) = (new Feed(), new Feed());
+        (feed, peg, sequencer) = (new Feed(), new Feed(), new Feed());
+        peg.set(1e8);
         sequencer.set(0);
         address router = _deployMarket();
         manager = IManager(_deploy("DelegationManager", abi.encode(address(this))));
         // What an EIP-7702 authorization does: the owner's address runs the account's code.
         VM.etch(owner, _deploy("EIP7702StatelessDeleGator", abi.encode(manager, address(0x4337))).code);
-        cage = new PolicyCage(address(manager));
+        cage = new PolicyCage(address(manager), address(usdc), address(peg));
         _wait(2 hours, 2_000);
 
         terms.golem = golem;
@@ -54,6 +62,12 @@ abstract contract World {
             Limits(1 days, 20_000 * USD, 60 * USD, 100, 500, 20_000 * USD, 10 minutes, 0.01 ether, 0);
         usdc.transfer(owner, 50_000 * USD);
         weth.transfer(owner, 5 ether);
+    }
+
+    /// An invariant test calls only its own functions.
+    function targetContracts() external view returns (address[] memory targets) {
+        targets = new address[](1);
+        targets[0] = address(this);
     }
 
     function _deployMarket() private returns (address router) {

@@ -37,6 +37,24 @@ alloy_sol_types::sol! {
         function heldOf(address owner, Terms terms) returns (uint256[]);
         function firstSerial(address owner, bytes32 name) returns (uint256);
         function revokeBefore(bytes32 name, uint256 serial);
+        struct Sizing { int256 funded; Limits limits; }
+        function sizingOf(address owner, Terms terms) returns (Sizing);
+        function lastBooked(address owner, Terms terms) returns (uint256);
+        function isListed(address owner, Terms terms) returns (bool);
+        function claimed(address owner, address token) returns (uint256);
+        function untraded(address owner, address token) returns (int256);
+        function list(Terms terms);
+        function adjustShare(Terms terms, int256 cash, address token, int256 held);
+        function fund(Terms terms, int256 cash, address token, int256 held, Sizing sizing);
+        function beginExit(Terms terms, uint256 turn);
+        function endExit(Terms terms);
+        function carryOver(Terms terms, address earlier);
+        event Booked(
+            address indexed owner, bytes32 indexed name, uint8 cause, uint8 moveKind, uint256 turn,
+            uint256 previousBlock, address token, int256 cash, int256 held
+        );
+        event Exited(address indexed owner, bytes32 indexed name, int256 proceeds);
+        /// The cage of version 0.1.0 has this in place of `adjustShare`.
         function reclaim(Terms terms, uint256 cash, address token, uint256 held);
     }
     struct Move { uint8 kind; uint256 base; uint256 quote; int24 lower; int24 upper; uint160[2] roots; }

@@ -9,7 +9,8 @@ use golem_venues::uniswap::pool_address;
 /// PolicyCage, the caveat enforcer that holds a key to its grant. Deploying it also deploys the Warden.
 pub(crate) fn policy_cage(book: &AddressBook) -> Create2Contract {
     let artifact = include_str!("../../../../contracts/artifacts/PolicyCage.hex");
-    Create2Contract::new("PolicyCage and the Warden", artifact, &book.delegation_manager.abi_encode())
+    let arguments = (book.delegation_manager, book.usdc, book.usdc_feed);
+    Create2Contract::new("PolicyCage and the Warden", artifact, &arguments.abi_encode())
 }
 
 /// The Warden of the PolicyCage at this address, which is the first contract that PolicyCage creates.

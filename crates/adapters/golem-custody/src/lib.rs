@@ -29,6 +29,7 @@ pub use account::returns::Sponsor;
 pub use account::transfers::WalletTransfer;
 pub use account::wallet::Account;
 pub use grant::bounds::Bounds;
+pub use grant::gas::GasBudget;
 pub use grant::offer::Offer;
 pub use grant::signed::{Grant, GrantKind};
 pub use vault::{Charter, Vault, VaultShares, VaultState};

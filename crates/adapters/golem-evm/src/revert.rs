@@ -5,13 +5,16 @@ use alloy_sol_types::{Revert, SolError};
 use golem_core::Untrusted;
 
 /// The custom errors of Bardo's contracts, and of those that they call.
-const KNOWN: [(&str, &str); 30] = [
+const KNOWN: [(&str, &str); 33] = [
     ("Expired()", "the grant has expired"),
     ("Superseded()", "the grant was revoked or replaced"),
     ("CannotUseADisabledDelegation()", "the grant was revoked"),
     ("NotTheGolem()", "the grant is for another key"),
     ("NotItsTokens()", "the grant does not cover that many tokens"),
     ("OutOfTurn()", "another swap has come first"),
+    ("WalletChanged()", "its owner has just taken some of that token out of the wallet"),
+    ("NotTheOwners()", "the wallet has too few tokens that are in no Golem's share"),
+    ("NotItsToken()", "the grant does not list that token"),
     ("NotFilled()", "the pool cannot take the whole amount"),
     ("OutsideTheBand(uint256)", "the pool's price is too far from the oracle's"),
     ("TurnoverSpent()", "the grant's limit on purchases is spent for this period"),

@@ -13,7 +13,8 @@ pub(crate) struct GrantTermsArgs {
     /// How long the grant lasts [default: 30d, or an hour longer than a hosted Golem's paid time]
     #[arg(long = "for", value_name = "TIME")]
     length: Option<Span>,
-    /// The ether to bring the key up to now, for gas [default: 0.002, or none where a host gives it gas]
+    /// The ether to bring the key up to now, for gas [default: 0.2% of the capital, from 0.002 to 0.1; none where a host
+    /// gives it gas]
     #[arg(long, value_name = "ETH", value_parser = parse_ether)]
     gas: Option<Amount>,
     /// Let a hosted Golem spend up to this much of its profit a day on more hosting
@@ -47,7 +48,7 @@ struct CageLimitsArgs {
     /// How long an announced purchase waits [default: 10m]
     #[arg(long, value_name = "TIME")]
     notice: Option<Span>,
-    /// The ether that the key may draw for gas in a day [default: 0.001]
+    /// The ether that the key may draw for gas in a day [default: 0.1% of the capital, from 0.001 to 0.05]
     #[arg(long, value_name = "ETH", value_parser = parse_ether)]
     daily_gas: Option<Amount>,
     /// Let it provide liquidity and lend [default: if its strategy does]

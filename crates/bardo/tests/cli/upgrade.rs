@@ -199,10 +199,8 @@ fn carry_on_on_chain(case: &Case, chain: &RestoredChain) {
         assert!(!check_the_past_is_kept(case).is_empty());
         return;
     }
-    // No grant outlasts a year. After that, an owner has to renew the release's before a Golem can carry on.
-    if !case.grant_lasts_another_day() {
-        case.renew_grant();
-    }
+    // The release's grant is for the release's contracts.
+    case.renew_grant();
     run_until_it_trades(case);
     case.renew_grant();
     case.run(" --ticks 3");

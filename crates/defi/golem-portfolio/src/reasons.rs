@@ -101,6 +101,8 @@ pub enum HoldReason {
          it do more, but not with a float or a vault"
     )]
     OnlySwapsGranted,
+    #[error("its grant is for the contracts of an earlier Bardo, and must be renewed")]
+    GrantOutdated,
     #[error("the strategy's pool.fee_bps is not the chain.pool_fee_bps that it would trade in")]
     WrongPool,
     #[error("the strategy needs Aave, which Bardo knows of only on Base; set addresses.lender")]

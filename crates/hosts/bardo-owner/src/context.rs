@@ -24,6 +24,8 @@ pub struct GrantContext {
     pub(crate) venue: Venue,
     /// The grant in force, which a new one replaces.
     pub(crate) earlier: Option<Account>,
+    /// The same, or one that has ended, whose books a new one to the same key carries on.
+    pub(crate) last: Option<Account>,
     pub(crate) hosted: Option<HostedKeys>,
 }
 
@@ -98,12 +100,15 @@ impl GrantContext {
         let (rpc, venue) = setup.connect(false)?;
         let path = &setup.settings.custody.grant;
         let stored = path.exists().then(|| setup.read_grant()).transpose()?;
-        let in_force =
-            stored.filter(|grant| !grant.is_marked_revoked() && grant.expiry() > rpc.clock().now());
-        let earlier = in_force.map(|grant| Account::new(venue.clone(), grant)).transpose();
-        let earlier = earlier
-            .map_err(|error| OwnerError::Input(format!("{}: {error}; revoke it first", path.display())))?;
-        Ok(Self { setup, rpc, venue, earlier, hosted })
+        let is_in_force = |grant: &Grant| !grant.is_marked_revoked() && grant.expiry() > rpc.clock().now();
+        let last = match stored.map(|grant| (is_in_force(&grant), Account::new(venue.clone(), grant))) {
+            Some((true, Err(error))) => {
+                return Err(OwnerError::Input(format!("{}: {error}; revoke it first", path.display())));
+            }
+            other => other.and_then(|(_, account)| account.ok()),
+        };
+        let earlier = last.clone().filter(|last| is_in_force(last.grant()));
+        Ok(Self { setup, rpc, venue, earlier, last, hosted })
     }
 
     /// The address of the Golem's key. A Golem that runs on this machine is given a key if it has none.

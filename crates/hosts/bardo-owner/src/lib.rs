@@ -5,6 +5,7 @@
 
 mod context;
 mod error;
+mod ether;
 mod hosted;
 mod masks;
 mod pass;

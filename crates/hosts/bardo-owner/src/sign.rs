@@ -2,13 +2,14 @@
 
 use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::money;
-use golem_custody::{Grant, Offer};
+use golem_custody::{Account, Grant, Offer};
 use golem_defi::Override;
-use golem_evm::{LocalKey, PlannedTx, Signer};
+use golem_evm::{LocalKey, PlannedTx, Signer, ether};
 use serde::Serialize;
 
 use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
 use crate::error::OwnerError;
+use crate::ether::ether_left;
 use crate::terms::GrantTerms;
 use crate::transactions::{Delivery, OwnerWallet, SentTransaction, list, send_all};
 
@@ -46,7 +47,8 @@ impl GrantContext {
     ) -> Result<PendingGrant<'_>, OwnerError> {
         let offer = self.offer(terms, owner_key.address(), overrides)?;
         let account = self.account(offer.draft())?;
-        let mut preparations = account.setup_txs(&self.rpc, self.gas_wei(terms, account.grant().kind()))?;
+        let mut preparations = self.preparations(&account)?;
+        let gas = Vec::from_iter(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         let superseding = self.replacement_txs(&account)?;
         let summary = self.summarize(&account)?;
         let mut shown = summary.terms.clone();
@@ -66,7 +68,8 @@ impl GrantContext {
             allowance = Some(offer);
         }
         let mut sections = vec![ProposalPart::facts("You will sign this grant", shown)];
-        let transactions = [&preparations[..], &superseding].concat();
+        let transactions = [&preparations[..], &gas, &superseding].concat();
+        self.check_ether(&account, &transactions)?;
         if !transactions.is_empty() {
             sections.push(list("You will also", &transactions));
         }
@@ -75,7 +78,8 @@ impl GrantContext {
         let signer = Signer::Local(owner_key.clone());
         let grant = offer.sign(owner_key);
         // A hosted key returns its ether only to the owner of a grant, so it gets its grant before any ether.
-        let (now, later) = transactions.split_at(if self.hosted.is_some() { 0 } else { preparations.len() });
+        let (now, later) =
+            transactions.split_at(preparations.len() + if self.hosted.is_some() { 0 } else { gas.len() });
         let mut sent = self.send(&signer, now)?;
         let allowance = allowance.map(|offer| offer.sign(owner_key));
         if let Some(allowance) = &allowance {
@@ -107,6 +111,30 @@ impl GrantContext {
             Delivery::Sent(sent) => Ok(sent),
             Delivery::Unsent(_) => unreachable!("a wallet with its key sends"),
         }
+    }
+
+    /// What the owner sends before a grant is used, but for its key's gas.
+    pub(crate) fn preparations(&self, account: &Account) -> Result<Vec<PlannedTx>, OwnerError> {
+        let mut transactions = account.setup_txs(&self.rpc, 0)?;
+        transactions.extend(account.listing_tx(&self.rpc)?);
+        Ok(transactions)
+    }
+
+    /// Fails if the owner cannot pay for these, and warns if the key would then have nothing to draw.
+    pub(crate) fn check_ether(
+        &self,
+        account: &Account,
+        transactions: &[PlannedTx],
+    ) -> Result<(), OwnerError> {
+        let left = ether_left(&self.rpc, account.grant().owner(), transactions)?;
+        let daily = account.grant().bounds().gas;
+        if !account.is_float() && left < daily {
+            self.setup.user.warn(&format!(
+                "your account will have about {} left, and the key draws its gas from there. Keep at least {} in it, or a stop may go unpaid when gas is dear.",
+                money(ether(left)), money(ether(daily))
+            ));
+        }
+        Ok(())
     }
 
     fn send(&self, signer: &Signer, transactions: &[PlannedTx]) -> Result<Vec<SentTransaction>, OwnerError> {

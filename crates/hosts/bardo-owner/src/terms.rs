@@ -1,16 +1,14 @@
 //! What an owner chooses about a grant, and the unsigned grant that follows from it.
 
 use bardo_compute_api::CustodyMode;
-use golem_core::{Amount, Span};
-use golem_custody::{Account, Bounds, GrantKind, Offer};
-use golem_defi::Override;
+use golem_core::{Amount, Price, Span};
+use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
+use golem_defi::{Override, Strategy};
 use golem_evm::Address;
 use golem_runtime::StrategyFile;
 
 use crate::context::GrantContext;
 use crate::error::OwnerError;
-
-const DEFAULT_GAS_WEI: u128 = 2_000_000_000_000_000;
 
 /// An owner's choices. One that is left out keeps the earlier grant's value, or else takes a default.
 #[derive(Clone)]
@@ -86,10 +84,24 @@ impl GrantContext {
     }
 
     /// The wei that the owner gives the key. A sponsored key behind PolicyCage needs none, since it can draw more.
-    pub(crate) fn gas_wei(&self, terms: &GrantTerms, grant_kind: GrantKind) -> u128 {
-        let needs_none =
-            grant_kind == GrantKind::Cage && self.hosted.as_ref().is_some_and(|hosted| hosted.is_sponsored);
-        terms.gas.map_or(if needs_none { 0 } else { DEFAULT_GAS_WEI }, |gas| gas.units().unsigned_abs())
+    pub(crate) fn gas_wei(&self, terms: &GrantTerms, account: &Account) -> Result<u128, OwnerError> {
+        if let Some(gas) = terms.gas {
+            return Ok(gas.units().unsigned_abs());
+        }
+        if !account.is_float() && self.hosted.as_ref().is_some_and(|hosted| hosted.is_sponsored) {
+            return Ok(0);
+        }
+        let capital = account.bounds_in_force(&self.rpc, &self.rpc.head()?)?.capital;
+        Ok(GasBudget::new(capital, self.ether_price()?).key)
+    }
+
+    fn ether_price(&self) -> Result<Price, OwnerError> {
+        Ok(self.venue.snapshot(&self.rpc, &self.rpc.head()?)?.pool)
+    }
+
+    /// The Golem's strategy, with these overrides.
+    pub(crate) fn strategy(&self, overrides: &[Override]) -> Result<Strategy, OwnerError> {
+        Ok(StrategyFile::new(self.setup.settings.strategy_path(), overrides.to_vec()).load()?)
     }
 
     /// Draws up the grant that `owner` would sign. `overrides` are the strategy's.
@@ -99,52 +111,64 @@ impl GrantContext {
         owner: Address,
         overrides: &[Override],
     ) -> Result<Offer, OwnerError> {
-        let grant_kind = self.choose_kind(terms)?;
-        let strategy_path = self.setup.settings.strategy_path();
-        let load_strategy = || StrategyFile::new(strategy_path.clone(), overrides.to_vec()).load();
+        // Without its key, the last grant has nothing to pass on.
+        let is_key_known = self.setup.settings.is_key_remote() || self.setup.settings.custody.key.exists();
+        let key = is_key_known.then(|| self.golem_key(owner)).transpose()?;
+        let last = self
+            .last
+            .as_ref()
+            .filter(|last| (last.grant().owner(), Some(last.grant().key())) == (owner, key));
+        let renewed = last.filter(|last| !last.grant().is_marked_revoked()).or(self.earlier.as_ref());
+        let grant_kind = self.choose_kind(terms, renewed)?;
+
         // A renewal changes only what it is told to.
-        let earlier = self.earlier.as_ref().map(|earlier| earlier.grant().bounds());
-        let capital = match terms.capital.or(earlier.map(|bounds| bounds.capital)) {
+        let price = self.ether_price()?;
+        let kept = renewed.map(|renewed| renewed.renewal_bounds(&self.rpc, price)).transpose()?;
+        let capital = match terms.capital.or(kept.map(|bounds| bounds.capital)) {
             Some(capital) => capital,
-            None if strategy_path.exists() => {
-                let strategy = load_strategy()?;
-                self.venue.clone().for_market(strategy.market())?;
-                strategy.capital()
-            }
-            None => {
-                return Err(OwnerError::Input(format!(
-                    "there is no {} to take the capital from; give --capital",
-                    strategy_path.display()
-                )));
-            }
+            None => self.first_capital(last, overrides)?,
         };
         if !(0.000_001..=1e12).contains(&capital.to_f64()) || self.length(terms) > Span::YEAR {
             return Err(OwnerError::Input(
                 "a grant needs some capital, up to a trillion USDC, and lasts at most 365d".into(),
             ));
         }
-        let mut bounds = earlier.unwrap_or_else(|| Bounds::new(capital));
-        bounds.capital = capital;
-        if let Ok(strategy) = load_strategy() {
+        let mut bounds =
+            kept.map_or_else(|| Bounds::sized(capital, price), |kept| kept.resized(capital, price));
+        if let Ok(strategy) = self.strategy(overrides) {
             bounds = bounds.covering(&strategy, &self.venue)?;
         }
-        let parties = (owner, self.golem_key(owner)?);
-        let offer = Offer::new(
-            &self.rpc,
-            &self.venue,
-            grant_kind,
-            parties,
-            terms.limits.apply_to(bounds),
-            self.length(terms),
-        )?;
+        let parties = (owner, key.map_or_else(|| self.golem_key(owner), Ok)?);
+        let bounds = terms.limits.apply_to(bounds);
+        let mut offer = Offer::new(&self.rpc, &self.venue, grant_kind, parties, bounds, self.length(terms))?;
+        if let Some(last) = last {
+            offer = last.renewed_by(offer, &self.rpc)?;
+        }
         self.check_renews(offer.draft())?;
         Ok(offer)
     }
 
-    fn choose_kind(&self, terms: &GrantTerms) -> Result<GrantKind, OwnerError> {
+    /// The strategy's capital, with whatever was added to it under a grant that has been revoked.
+    fn first_capital(&self, revoked: Option<&Account>, overrides: &[Override]) -> Result<Amount, OwnerError> {
+        let path = self.setup.settings.strategy_path();
+        if !path.exists() {
+            return Err(OwnerError::Input(format!(
+                "there is no {} to take the capital from; give --capital",
+                path.display()
+            )));
+        }
+        let strategy = self.strategy(overrides)?;
+        self.venue.clone().for_market(strategy.market())?;
+        let Some(revoked) = revoked else { return Ok(strategy.capital()) };
+        let funded =
+            revoked.bounds_in_force(&self.rpc, &self.rpc.head()?)?.capital - revoked.grant().capital();
+        Ok(Some(strategy.capital() + funded).filter(|sum| sum.is_positive()).unwrap_or(strategy.capital()))
+    }
+
+    fn choose_kind(&self, terms: &GrantTerms, renewed: Option<&Account>) -> Result<GrantKind, OwnerError> {
         let grant_kind = if self.setup.custody_mode()? == CustodyMode::Embedded {
             GrantKind::Permit
-        } else if terms.float || self.earlier.as_ref().is_some_and(Account::is_float) {
+        } else if terms.float || renewed.is_some_and(Account::is_float) {
             GrantKind::Float
         } else {
             GrantKind::Cage

@@ -52,7 +52,12 @@ impl GrantContext {
     ) -> Result<WalletStep, OwnerError> {
         let offer = self.offer(terms, owner, overrides)?;
         let account = self.account(offer.draft())?;
-        let preparations = account.setup_txs(&self.rpc, self.gas_wei(terms, account.grant().kind()))?;
+        let mut preparations = self.preparations(&account)?;
+        preparations.extend(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
+        // The wallet sends these later, so there is still time to add ether.
+        if let Err(lack) = self.check_ether(&account, &preparations) {
+            self.setup.user.warn(&lack.to_string());
+        }
         offer.draft().write(&self.beside_grant("draft.json"))?;
         write_private(&self.request_file(), &format!("{:#}", offer.request()), true)?;
         self.leave_to_wallet(&account, preparations)
@@ -68,7 +73,15 @@ impl GrantContext {
         }
         let grant = Offer::resume(&self.venue, Grant::read(&draft)?)?.accept(answer, &self.rpc)?;
         let account = self.account(&grant)?;
-        let mut transactions = account.setup_txs(&self.rpc, self.gas_wei(terms, grant.kind()))?;
+        // A running Golem takes the file up at once, and must find its position in the books.
+        if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
+            return Err(OwnerError::Input(format!(
+                "send the transactions in {} first, which carry the Golem's position into the new contracts; then run this again",
+                self.beside_grant("transactions.json").display()
+            )));
+        }
+        let mut transactions = self.preparations(&account)?;
+        transactions.extend(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         transactions.extend(self.replacement_txs(&account)?);
         self.check_renews(&grant)?;
         grant.write(&self.setup.settings.custody.grant)?;

@@ -1,9 +1,9 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
 use bardo_compute_api::PurchaseRequest;
-use golem_core::Span;
 use golem_core::format::{duration, money};
-use golem_custody::{Account, Bounds, GrantKind, Offer};
+use golem_core::{Price, Span};
+use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
 use golem_defi::{Strategy, Trading};
 use golem_evm::{Address, PlannedTx, usdc};
 use serde::Serialize;
@@ -16,8 +16,6 @@ use crate::custody::purse_for;
 use crate::golem::HostedGolem;
 use crate::views::dollars;
 
-/// The wei that an owner gives a key that has no sponsor.
-const OWN_GAS: u128 = 2_000_000_000_000_000;
 const USUAL_LENGTH: Span = Span::from_seconds(30 * 86_400);
 
 type Facts = Vec<(String, String)>;
@@ -74,22 +72,34 @@ impl Core {
         strategy: &Strategy,
         purse: GrantKind,
         parties: (Address, Address),
-        earlier: Option<Bounds>,
+        earlier: Option<&Account>,
         length: Span,
     ) -> Result<(Offer, GrantPreview), Error> {
-        let bounds =
-            earlier.unwrap_or_else(|| Bounds::new(strategy.capital())).covering(strategy, &self.venue)?;
-        let offer = Offer::new(&self.rpc, &self.venue, purse, parties, bounds, length)?;
+        let price = self.ether_price()?;
+        let kept = earlier.map(|earlier| earlier.renewal_bounds(&self.rpc, price)).transpose()?;
+        let bounds = kept
+            .unwrap_or_else(|| Bounds::sized(strategy.capital(), price))
+            .covering(strategy, &self.venue)?;
+        let mut offer = Offer::new(&self.rpc, &self.venue, purse, parties, bounds, length)?;
+        if let Some(earlier) = earlier {
+            offer = earlier.renewed_by(offer, &self.rpc)?;
+        }
         let terms = self.terms(&Account::new(self.venue.clone(), offer.draft().clone())?)?;
         Ok((offer, terms))
     }
 
+    fn ether_price(&self) -> Result<Price, Error> {
+        Ok(self.venue.snapshot(&self.rpc, &self.rpc.head()?)?.pool)
+    }
+
     fn terms(&self, account: &Account) -> Result<GrantPreview, Error> {
         let needs_none = self.settings.gas > 0 && account.grant().kind() == GrantKind::Cage;
+        let gas =
+            if needs_none { 0 } else { GasBudget::new(account.grant().capital(), self.ether_price()?).key };
         Ok(GrantPreview {
             terms: facts(account.exposure(&self.rpc)?.1),
             expires_at: account.grant().expiry().to_string(),
-            to_send: unsent(account, &account.setup_txs(&self.rpc, if needs_none { 0 } else { OWN_GAS })?),
+            to_send: unsent(account, &account.setup_txs(&self.rpc, gas)?),
             to_revoke: Vec::new(),
             typed_data: None,
             draft: None,
@@ -173,12 +183,12 @@ impl Core {
             .key
             .ok_or_else(|| Error::refused(409, "no_key", "its machine has not made its key yet"))?;
         let text = self.read(|txn| txn.document(&golem.name, "strategy"))?.unwrap_or_default();
-        let earlier = self.account(golem)?.map(|account| account.grant().bounds());
+        let earlier = self.account(golem)?;
         let (offer, terms) = self.draft_grant(
             &self.check_strategy(&text, &golem.manifest)?,
             purse,
             (golem.owner, key),
-            earlier,
+            earlier.as_ref(),
             length,
         )?;
         Ok(GrantPreview { typed_data: Some(offer.request()), draft: Some(offer.draft().to_json()), ..terms })

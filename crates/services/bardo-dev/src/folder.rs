@@ -6,7 +6,7 @@ use std::path::Path;
 use bardo_devnet::Devnet;
 use bardo_user::shell_path;
 use golem_core::{Price, Span};
-use golem_custody::{Bounds, GrantKind, Offer};
+use golem_custody::{Bounds, GasBudget, GrantKind, Offer};
 use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Registries, SystemClock, usdc};
 use golem_venues::ExtraToken;
 use styx_protocol::Pass;
@@ -107,14 +107,16 @@ fn write_credentials(chain: &Devnet, dir: &Path) -> Result<(), DevError> {
         Err(ChainError::Input("its golem.key is a keystore".into()))
     })?;
     // The limits and the gas are `bardo grant`'s defaults, for a strategy that uses every market, a range and a loan.
-    let mut bounds = Bounds::new(usdc(50_000_000_000));
+    let ether_price = chain.venue().snapshot(chain.rpc(), &chain.rpc().head()?)?.pool;
+    let mut bounds = Bounds::sized(usdc(50_000_000_000), ether_price);
     bounds.debt = bounds.capital;
     bounds.positions = true;
     bounds.others[..2].copy_from_slice(&[ExtraToken::parse("BTC", false), ExtraToken::parse("USDT", true)]);
     let length = Span::days(30);
     let parties = (chain.owner().address(), key.address());
     let offer = Offer::new(chain.rpc(), chain.venue(), GrantKind::Cage, parties, bounds, length)?;
-    chain.accept(chain.venue(), offer, 2_000_000_000_000_000)?.grant().write(&dir.join("grant.json"))?;
+    let gas = GasBudget::new(bounds.capital, ether_price).key;
+    chain.accept(chain.venue(), offer, gas)?.grant().write(&dir.join("grant.json"))?;
     let now = SystemClock.now();
     let pass = Pass::sign(
         &chain.owner(),

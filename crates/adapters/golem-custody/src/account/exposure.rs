@@ -5,6 +5,8 @@ use golem_core::format::{money, setting};
 use golem_evm::{AddressBook, ChainError, Rpc, ether};
 
 use crate::account::wallet::Account;
+use crate::grant::bounds::Bounds;
+use crate::grant::gas::GasBudget;
 use crate::grant::signed::{Grant, SignedGrant};
 
 type LabeledLines = Vec<(&'static str, String)>;
@@ -13,17 +15,28 @@ impl Account {
     /// The most that can be lost, in USDC at the pool's price, and what the grant allows in labelled lines.
     pub fn exposure(&self, rpc: &Rpc) -> Result<(Amount, LabeledLines), ChainError> {
         let (grant, head) = (&self.grant, rpc.head()?);
-        let Some([cash, held]) = self.carried_over(rpc, &head)? else {
-            return Ok((grant.most_at_risk(), grant.describe(grant.most_at_risk())));
-        };
-        let worth = self.venue.snapshot(rpc, &head)?.pool.value(held, cash.token());
-        let at_risk =
-            cash + worth.map_err(|error| ChainError::Input(format!("what the key holds {error}")))?;
-        let mut lines = grant.describe(at_risk);
-        lines.push(("Carried over", format!(
-            "this key has traded before, so its share is {} and {}, and not the capital of {}. `bardo reclaim` takes tokens out of it; a new key starts afresh.",
-            money(cash), money(held), money(grant.capital())
-        )));
+        let bounds = self.bounds_in_force(rpc, &head)?;
+        let (mut at_risk, mut carried) = (grant.most_at_risk(), None);
+        if let Some(share) = self.carried_over(rpc, &head)? {
+            let annex = self.annex_state(rpc, &head)?.filter(|annex| !annex.is_empty());
+            at_risk = self.worth(&share, annex, &self.venue.snapshot(rpc, &head)?);
+            let held = share[1..].iter().filter(|held| held.is_positive());
+            let mut parts = Vec::from_iter([&share[0]].into_iter().chain(held).map(|amount| money(*amount)));
+            parts.extend(annex.map(|_| "what it has in a pool or with the lender".into()));
+            carried = Some((
+                "Carried over",
+                format!(
+                    "this key has been used before, so its share is {}, and not the capital of {}. `bardo fund` changes that; a new key starts afresh.",
+                    parts.join(" and "),
+                    money(bounds.capital)
+                ),
+            ));
+        }
+        let mut lines = grant.describe(&bounds, at_risk);
+        lines.extend(carried);
+        if !self.is_current() {
+            lines.push(("Contracts", "those of an earlier Bardo, so its Golem can sell and cannot buy until `bardo grant` renews it".into()));
+        }
         Ok((at_risk, lines))
     }
 }
@@ -38,8 +51,8 @@ impl Grant {
         )
     }
 
-    fn describe(&self, at_risk: Amount) -> LabeledLines {
-        let (bounds, most) = (self.bounds(), money(at_risk));
+    fn describe(&self, bounds: &Bounds, at_risk: Amount) -> LabeledLines {
+        let most = money(at_risk);
         let mut lines = vec![
             ("Owner", format!("{} on {}", self.owner(), AddressBook::name(self.chain_id()))),
             ("Key", self.key().to_string()),
@@ -73,7 +86,10 @@ impl Grant {
             ("Allows", format!("swapping {most}, and what that buys, between USDC and {tokens} on Uniswap. The tokens never leave your account.")),
             ("Purchases", format!("up to {} in each {period}, within {} of the oracle's price.{notice}", money(bounds.turnover), share(bounds.band))),
             ("Sales", format!("at any time, within {} of the oracle's price", share(bounds.exit_band))),
-            ("Gas", format!("up to {} of your ether in each {period}", money(ether(bounds.gas)))),
+            ("Gas", format!(
+                "up to {} of your ether in each {period}. When gas is dear it may draw what leaving costs as well, up to {}, and then buys nothing more in that time.",
+                money(ether(bounds.gas)), money(ether(bounds.gas.saturating_mul(GasBudget::EXIT_FACTOR)))
+            )),
             ("Most lost", format!("all {most} and any gains, if the market falls or the trades are bad. Nothing else of yours is in reach, but for the gas.")),
             ("To a thief", format!(
                 "who has the key: {} in each {period} through bad prices ({}, and then {} of a position worth {most}), and the gas. They cannot withdraw, and they can choose when to trade.",

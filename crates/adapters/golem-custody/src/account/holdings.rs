@@ -3,12 +3,16 @@
 use alloy_primitives::{I256, U256};
 use golem_core::{Amount, Span, Timestamp, Token};
 use golem_evm::abi::{Anchors, Erc20, Multicall};
-use golem_evm::{BlockHeader, ChainError, ReadBatch, ReadHandle, ReadResults, Rpc, to_amount, to_timestamp};
+use golem_evm::{
+    BlockHeader, ChainError, ReadBatch, ReadHandle, ReadResults, Rpc, to_amount, to_timestamp, to_units,
+};
 
 use crate::abi::{Annex, Manager, PolicyCage, Terms, Warden};
 use crate::account::annex::AnnexState;
 use crate::account::wallet::Account;
 use crate::contracts::warden;
+use crate::grant::bounds::Bounds;
+use crate::grant::gas::GasBudget;
 use crate::grant::signed::{Grant, SignedGrant};
 
 /// A Golem's balances and remaining limits at one block.
@@ -35,6 +39,14 @@ pub struct Holdings {
     pub annex: Option<AnnexState>,
     /// The other tokens that the key could trade.
     pub others: Vec<Amount>,
+    /// All that the wallet has of the quote token, the base token and then each other one, whoever's it is.
+    pub in_wallet: Vec<Amount>,
+    /// What PolicyCage counts as the Golem's of each of those, even if the wallet has less. A float's is all there is.
+    pub share: Vec<Amount>,
+    /// The limits in force: the grant's, unless its owner has since changed its capital.
+    pub bounds: Bounds,
+    /// For each token that it may sell, the wallet's balance as it would be if no Golem had traded.
+    pub(crate) untraded: Vec<(Token, I256)>,
 }
 
 /// What is left of a grant's limits in the present period.
@@ -48,6 +60,9 @@ pub struct CageAllowance {
     pub unannounced: Amount,
     /// The wei that may still be drawn for gas.
     pub gas: u128,
+    /// The wei that may be drawn at this block if an exit needs it. Drawing more than `gas` stops the period's
+    /// purchases.
+    pub exit_gas: u128,
     /// The purchase that has been announced to the Warden.
     pub notice: Option<PurchaseNotice>,
 }
@@ -76,7 +91,7 @@ impl Holdings {
 }
 
 /// The quote tokens that are the Golem's: its capital, plus what its trades have brought in.
-fn cash_share(terms: &Terms, books: &PolicyCage::Books) -> U256 {
+pub(super) fn cash_share(terms: &Terms, books: &PolicyCage::Books) -> U256 {
     I256::from_raw(terms.capital).saturating_add(books.proceeds).max(I256::ZERO).into_raw()
 }
 
@@ -88,6 +103,9 @@ struct CageReads<'a> {
     other_balances: Vec<ReadHandle<Erc20::balanceOfCall>>,
     first_serial: ReadHandle<PolicyCage::firstSerialCall>,
     notice: ReadHandle<Warden::noticesCall>,
+    sizing: ReadHandle<PolicyCage::sizingOfCall>,
+    last_booked: ReadHandle<PolicyCage::lastBookedCall>,
+    untraded: Vec<ReadHandle<PolicyCage::untradedCall>>,
 }
 
 impl<'a> CageReads<'a> {
@@ -106,6 +124,13 @@ impl<'a> CageReads<'a> {
             first_serial: batch.add(*cage, PolicyCage::firstSerialCall { owner, name: terms.name }),
             notice: batch
                 .add(warden(*cage), Warden::noticesCall { owner, golem: grant.key(), name: terms.name }),
+            sizing: batch.add(*cage, PolicyCage::sizingOfCall { owner, terms: Terms::clone(terms) }),
+            last_booked: batch.add(*cage, PolicyCage::lastBookedCall { owner, terms: Terms::clone(terms) }),
+            untraded: [terms.market.base]
+                .into_iter()
+                .chain(terms.others.iter().map(|other| other.token))
+                .map(|token| batch.add(*cage, PolicyCage::untradedCall { owner, token }))
+                .collect(),
         })
     }
 }
@@ -161,6 +186,10 @@ impl Account {
             has_anchors: results.get(&anchors).is_some(),
             cage: None,
             others: Vec::new(),
+            in_wallet: vec![cash.0, held.0],
+            share: vec![cash.0, held.0],
+            bounds: grant.bounds(),
+            untraded: Vec::new(),
             annex: annex
                 .map(|annex| {
                     results.need(&annex, "its Annex").map(|standing| AnnexState::new(venue, standing))
@@ -168,7 +197,7 @@ impl Account {
                 .transpose()?,
         };
         if let Some(cage) = cage {
-            self.apply_cage(&mut holdings, &cage, &results, block.time)?;
+            self.apply_cage(&mut holdings, &cage, &results, block)?;
         }
         Ok(holdings)
     }
@@ -179,76 +208,91 @@ impl Account {
         holdings: &mut Holdings,
         reads: &CageReads<'_>,
         results: &ReadResults,
-        now: Timestamp,
+        block: &BlockHeader,
     ) -> Result<(), ChainError> {
-        let (venue, terms) = (&self.venue, reads.terms);
-        let books = results.need(&reads.books, "PolicyCage")?;
-        // The base token comes first, and then the other tokens in the order of the terms.
-        let held = results.need(&reads.held, "PolicyCage")?;
-        let held = |index: usize| {
-            held.get(index).copied().ok_or_else(|| ChainError::Unanswered("PolicyCage cannot be read".into()))
-        };
-        let others = self.grant.bounds().others.into_iter().flatten();
-        for (index, (other, balance)) in others.zip(&reads.other_balances).enumerate() {
-            let balance = results.need(balance, &format!("the {} balance", other.token))?;
-            holdings.others.push(to_amount(balance.min(held(index + 1)?), other.token));
+        let terms = reads.terms;
+        // Empty books would be read as a withdrawal of the whole position.
+        let is_unbooked = results.get(&reads.last_booked).is_none_or(|block| block.is_zero());
+        if is_unbooked && self.grant.carried_from().is_some() {
+            return Err(ChainError::Unanswered(
+                "its position has not been carried into the new PolicyCage; `bardo grant` does that".into(),
+            ));
         }
-        let [quote, base] = holdings.tokens;
-        holdings.tokens = [
-            quote.min(to_amount(cash_share(terms, &books), venue.quote)),
-            base.min(to_amount(held(0)?, venue.base)),
-        ];
+        let books = results.need(&reads.books, "PolicyCage")?;
+        let held = results.need(&reads.held, "PolicyCage")?;
+        for (token, balance) in self.tradable().skip(1).zip(&reads.other_balances) {
+            holdings
+                .in_wallet
+                .push(to_amount(results.need(balance, &format!("the {token} balance"))?, token));
+        }
+        holdings.share = self.share_of(cash_share(terms, &books), &held)?;
+        let within_wallet = holdings.share.iter().zip(&holdings.in_wallet).map(|(own, all)| (*own).min(*all));
+        let mut within_wallet = Vec::from_iter(within_wallet);
+        holdings.others = within_wallet.split_off(2);
+        holdings.tokens = [within_wallet[0], within_wallet[1]];
         holdings.revoked |= results.need(&reads.first_serial, "PolicyCage")? > terms.serial;
-        holdings.cage =
-            Some(self.cage_allowance(terms, &books, results.need(&reads.notice, "the Warden")?, now));
+        // An earlier cage has neither of these calls.
+        if self.is_current() {
+            holdings.bounds = self.resized_by(&results.need(&reads.sizing, "PolicyCage")?);
+            for (token, read) in self.tradable().zip(&reads.untraded) {
+                holdings.untraded.push((token, results.need(read, "PolicyCage")?));
+            }
+        }
+        let notice = results.need(&reads.notice, "the Warden")?;
+        holdings.cage = Some(self.cage_allowance(&holdings.bounds, books, notice, block));
         Ok(())
     }
 
-    /// The quote and base tokens that PolicyCage counts as this key's, if trades under earlier grants have changed
-    /// them.
-    pub(crate) fn carried_over(
-        &self,
-        rpc: &Rpc,
-        block: &BlockHeader,
-    ) -> Result<Option<[Amount; 2]>, ChainError> {
-        let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return Ok(None) };
-        if rpc.code(*cage, block)?.is_empty() {
-            return Ok(None);
+    /// The base token, and then the others in the order of the terms.
+    pub fn tradable(&self) -> impl Iterator<Item = Token> {
+        let others = self.grant.bounds().others.into_iter().flatten().map(|other| other.token);
+        [self.venue.base].into_iter().chain(others)
+    }
+
+    /// PolicyCage's figures as amounts: the quote token, and then each of [`Self::tradable`].
+    pub(super) fn share_of(&self, cash: U256, held: &[U256]) -> Result<Vec<Amount>, ChainError> {
+        if held.len() != self.tradable().count() {
+            return Err(ChainError::Unanswered("PolicyCage cannot be read".into()));
         }
-        let books = rpc.call(
-            *cage,
-            &PolicyCage::booksOfCall { owner: self.grant.owner(), terms: Terms::clone(terms) },
-            block,
-        )?;
-        let held = rpc.call(
-            *cage,
-            &PolicyCage::heldOfCall { owner: self.grant.owner(), terms: Terms::clone(terms) },
-            block,
-        )?;
-        let tokens = [
-            to_amount(cash_share(terms, &books), self.venue.quote),
-            to_amount(held.first().copied().unwrap_or_default(), self.venue.base),
-        ];
-        Ok((!books.proceeds.is_zero() || tokens[1].is_positive()).then_some(tokens))
+        let held = held.iter().zip(self.tradable()).map(|(units, token)| to_amount(*units, token));
+        Ok([to_amount(cash, self.venue.quote)].into_iter().chain(held).collect())
+    }
+
+    /// The grant's bounds, with what its owner has since added to the capital and the limits that came with that.
+    pub(super) fn resized_by(&self, sizing: &PolicyCage::Sizing) -> Bounds {
+        let signed = self.grant.bounds();
+        let capital = I256::from_raw(to_units(signed.capital)).saturating_add(sizing.funded).max(I256::ZERO);
+        Bounds {
+            capital: to_amount(capital.into_raw(), self.venue.quote),
+            ..signed.with_limits(&sizing.limits)
+        }
     }
 
     fn cage_allowance(
         &self,
-        terms: &Terms,
-        books: &PolicyCage::Books,
+        bounds: &Bounds,
+        mut books: PolicyCage::Books,
         notice: Warden::noticesReturn,
-        now: Timestamp,
+        block: &BlockHeader,
     ) -> CageAllowance {
-        let left = |limit: U256, used| {
-            if now >= to_timestamp(books.periodEnd) { limit } else { limit.saturating_sub(used) }
-        };
-        let (limits, quote) = (&terms.limits, self.venue.quote);
-        let ready = to_timestamp(notice.givenAt.saturating_add(limits.notice));
+        if block.time >= to_timestamp(books.periodEnd) {
+            (books.turnover, books.unannounced, books.gas) = (U256::ZERO, U256::ZERO, U256::ZERO);
+        }
+        let quote = self.venue.quote;
+        let left = |limit: Amount, used| to_amount(to_units(limit).saturating_sub(used), quote);
+        let drawn: u128 = books.gas.saturating_to();
+        let for_exits = if self.is_current() { GasBudget::for_exits(bounds.gas, block.base_fee) } else { 0 };
+        let ready = to_timestamp(notice.givenAt) + bounds.notice;
         CageAllowance {
             swaps: books.swaps,
-            turnover: to_amount(left(limits.turnover, books.turnover), quote),
-            unannounced: to_amount(left(limits.unannounced, books.unannounced), quote),
-            gas: left(limits.gas, books.gas).saturating_to(),
+            turnover: if drawn > bounds.gas {
+                Amount::zero(quote)
+            } else {
+                left(bounds.turnover, books.turnover)
+            },
+            unannounced: left(bounds.unannounced, books.unannounced),
+            gas: bounds.gas.saturating_sub(drawn),
+            exit_gas: bounds.gas.saturating_add(for_exits).saturating_sub(drawn),
             notice: (!notice.amount.is_zero()).then(|| PurchaseNotice {
                 amount: to_amount(notice.amount, quote),
                 ready,

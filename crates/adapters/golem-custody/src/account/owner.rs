@@ -1,88 +1,15 @@
-//! What an owner sends, with no Bardo server, to set a grant up, narrow it and end it.
+//! What an owner sends, with no Bardo server, to veto a purchase or end a grant.
 
-use alloy_eips::eip7702::constants::EIP7702_DELEGATION_DESIGNATOR;
 use alloy_primitives::{Address, U256};
-use golem_core::Amount;
-use golem_core::format::money;
 use golem_evm::abi::Erc20;
-use golem_evm::{AddressBook, Call, ChainError, PlannedTx, Rpc, ether, to_units};
-use golem_venues::uniswap::v4_router;
+use golem_evm::{Call, ChainError, PlannedTx, Rpc};
 
 use crate::abi::{Manager, Permit2, PolicyCage, Terms, Warden};
 use crate::account::wallet::Account;
-use crate::contracts::{annex_contract, policy_cage, warden};
-use crate::grant::signed::{GrantKind, SignedGrant};
+use crate::contracts::warden;
+use crate::grant::signed::SignedGrant;
 
 impl Account {
-    /// The transactions that the owner must still send before the grant can be used. `gas` is the wei that the key
-    /// should have.
-    pub fn setup_txs(&self, rpc: &Rpc, gas: u128) -> Result<Vec<PlannedTx>, ChainError> {
-        let (book, grant) = (&self.venue.book, &self.grant);
-        let head = rpc.head()?;
-        let mut txs = Vec::new();
-        let cage = (grant.kind() == GrantKind::Cage).then(|| policy_cage(book));
-        let router = v4_router(book)
-            .filter(|router| grant.terms().is_some_and(|terms| terms.market.routerV4 == router.address()));
-        for contract in cage.into_iter().chain(router).chain([AddressBook::anchors_contract()]) {
-            txs.extend(contract.deployment(rpc, &head)?);
-        }
-        if let Some(annex) = self.annex()
-            && rpc.code(annex, &head)?.is_empty()
-        {
-            txs.extend(annex_contract(&self.venue, grant.owner(), grant.key()).deployment(rpc, &head)?);
-        }
-        let code = rpc.code(grant.owner(), &head)?;
-        if grant.kind() == GrantKind::Permit {
-            let call = Call::new(
-                book.usdc,
-                &Erc20::approveCall { spender: book.permit2, amount: to_units(grant.capital()) },
-            );
-            if rpc.call(
-                book.usdc,
-                &Erc20::allowanceCall { owner: grant.owner(), spender: book.permit2 },
-                &head,
-            )? < to_units(grant.capital())
-            {
-                txs.push(PlannedTx::new(
-                    format!("approve Permit2 for exactly {}", money(grant.capital())),
-                    call,
-                ));
-            }
-        } else if code.is_empty() {
-            txs.push(PlannedTx {
-                what: "make your account a MetaMask smart account (EIP-7702)".into(),
-                call: None,
-            });
-        } else if let Some(other) = code
-            .strip_prefix(&EIP7702_DELEGATION_DESIGNATOR)
-            .filter(|code| *code != book.smart_account.as_slice())
-        {
-            return Err(ChainError::Input(format!(
-                "the owner's account runs the code at {}, which is not MetaMask's; use another account, or embedded custody",
-                alloy_primitives::hex::encode_prefixed(other)
-            )));
-        }
-        let has = rpc.balance(grant.key(), &head)?;
-        if has < gas / 2 {
-            txs.push(PlannedTx::new(
-                format!("send the key {} for gas", money(ether(gas - has))),
-                Call::payment(grant.key(), gas - has),
-            ));
-        }
-        Ok(txs)
-    }
-
-    /// Ends an earlier grant to the same key, and leaves this one working.
-    pub fn supersede_txs(&self, earlier: &Self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
-        match (&self.grant.signed, &earlier.grant.signed) {
-            (SignedGrant::Cage { cage, terms, .. }, SignedGrant::Cage { cage: same, .. }) if cage == same => {
-                let call = PolicyCage::revokeBeforeCall { name: terms.name, serial: terms.serial };
-                Ok(vec![PlannedTx::new("end the earlier grant", Call::new(*cage, &call))])
-            }
-            _ => Ok(earlier.revocation(rpc)?.into_iter().take(1).collect()),
-        }
-    }
-
     /// Ends the grant for good, and empties its Annex.
     pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
@@ -103,6 +30,7 @@ impl Account {
                 let call = Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial });
                 [PlannedTx::new("end every grant to this key", call)]
                     .into_iter()
+                    .chain(self.end_carried_grant(rpc)?)
                     .chain(self.close_annex_txs(rpc)?)
                     .collect()
             }
@@ -147,7 +75,7 @@ impl Account {
         Ok(rpc.call(self.venue.book.permit2, &call, &rpc.head()?)?.bit(permit.nonce.byte(0).into()))
     }
 
-    fn cage_terms(&self) -> Result<(Address, &Terms), ChainError> {
+    pub(crate) fn cage_terms(&self) -> Result<(Address, &Terms), ChainError> {
         match &self.grant.signed {
             SignedGrant::Cage { cage, terms, .. } => Ok((*cage, terms)),
             SignedGrant::Float { .. } | SignedGrant::Permit { .. } => Err(ChainError::Input(
@@ -161,20 +89,5 @@ impl Account {
         let (cage, terms) = self.cage_terms()?;
         let call = Warden::cancelCall { owner: self.grant.owner(), golem: terms.golem, name: terms.name };
         Ok(PlannedTx::new("cancel the announced purchase", Call::new(warden(cage), &call)))
-    }
-
-    /// Removes these quote tokens, and these of one other token, from what PolicyCage counts as the Golem's.
-    pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<PlannedTx, ChainError> {
-        let (cage, terms) = self.cage_terms()?;
-        let call = PolicyCage::reclaimCall {
-            terms: terms.clone(),
-            cash: to_units(cash),
-            token: self.venue.address(held.token()),
-            held: to_units(held),
-        };
-        Ok(PlannedTx::new(
-            format!("take {} and {} out of the Golem's share", money(cash), money(held)),
-            Call::new(cage, &call),
-        ))
     }
 }

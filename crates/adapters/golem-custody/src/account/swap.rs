@@ -76,7 +76,13 @@ impl Account {
         let order = self.cage_order(&swap, wanted.side, holdings);
         let approval =
             Call::new(swap.token_in, &Erc20::approveCall { spender: call.to(), amount: swap.amount_in });
-        self.through_cage(order.abi_encode(), vec![approval, call.clone()]).unwrap_or(call)
+        // With this, PolicyCage refuses a sale if the owner takes any of the token out before it lands.
+        let untraded = holdings.untraded.iter().find(|(token, _)| *token == wanted.pay.token());
+        let arguments = match untraded {
+            Some(&(_, seen)) => (order, seen).abi_encode(),
+            None => order.abi_encode(),
+        };
+        self.through_cage(arguments, vec![approval, call.clone()]).unwrap_or(call)
     }
 
     /// Describes a swap to PolicyCage, which checks the calls against the description.

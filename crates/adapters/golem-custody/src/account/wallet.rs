@@ -7,6 +7,7 @@ use golem_evm::{AddressBook, Call, ChainError};
 use golem_venues::Venue;
 
 use crate::abi::{Delegation, Execution, Manager};
+use crate::contracts::policy_cage;
 use crate::grant::signed::{Grant, SignedGrant};
 
 /// ERC-7579's modes for one call, and for a batch that reverts whole.
@@ -20,13 +21,15 @@ pub struct Account {
     pub(crate) venue: Venue,
     pub(crate) grant: Grant,
     pub(crate) anchors: Address,
+    is_current: bool,
 }
 
 impl Account {
     /// Fails if the grant is for another chain or pool.
     pub fn new(venue: Venue, grant: Grant) -> Result<Self, ChainError> {
         grant.check_fits(&venue)?;
-        Ok(Self { venue, grant, anchors: AddressBook::anchors() })
+        let is_current = grant.cage().is_none_or(|cage| cage == policy_cage(&venue.book).address());
+        Ok(Self { venue, grant, anchors: AddressBook::anchors(), is_current })
     }
 
     /// The pool.
@@ -37,6 +40,11 @@ impl Account {
     /// The grant.
     pub fn grant(&self) -> &Grant {
         &self.grant
+    }
+
+    /// Whether the grant is for this version's contracts. One for earlier ones must be renewed.
+    pub fn is_current(&self) -> bool {
+        self.is_current
     }
 
     /// Whether the tokens are in the key's own wallet, and not in the owner's.

@@ -1,12 +1,13 @@
 //! The limits of a grant.
 
 use alloy_primitives::{Address, U256};
-use golem_core::{Amount, Span};
+use golem_core::{Amount, Price, Span};
 use golem_defi::Strategy;
-use golem_evm::{AddressBook, ChainError};
+use golem_evm::{AddressBook, ChainError, to_amount, to_timestamp, to_units};
 use golem_venues::{ExtraToken, OraclePrice, Venue};
 
 use crate::abi;
+use crate::grant::gas::GasBudget;
 
 /// The limits of a grant. Amounts are in USDC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +78,57 @@ impl Bounds {
         Ok(self)
     }
 
-    /// The default limits for this capital.
+    /// The same bounds for another capital, with each limit that is an amount kept in proportion.
+    pub fn resized(mut self, capital: Amount, ether_price: Price) -> Self {
+        if capital == self.capital || !self.capital.is_positive() {
+            return Self { capital, ..self };
+        }
+        for limit in [&mut self.turnover, &mut self.loss, &mut self.unannounced, &mut self.debt] {
+            let units = to_units(*limit).saturating_mul(to_units(capital)) / to_units(self.capital);
+            *limit = to_amount(units, capital.token());
+        }
+        let [before, after] = [self.capital, capital].map(|size| GasBudget::new(size, ether_price).daily);
+        let gas = U256::from(self.gas) * U256::from(after) / U256::from(before);
+        Self { capital, gas: gas.saturating_to(), ..self }
+    }
+
+    /// Its limits, as PolicyCage takes them.
+    pub(crate) fn limits(&self) -> abi::Limits {
+        abi::Limits {
+            period: seconds(self.period),
+            turnover: to_units(self.turnover),
+            loss: to_units(self.loss),
+            band: U256::from(self.band),
+            exitBand: U256::from(self.exit_band),
+            unannounced: to_units(self.unannounced),
+            notice: seconds(self.notice),
+            gas: U256::from(self.gas),
+            debt: to_units(self.debt),
+        }
+    }
+
+    pub(crate) fn with_limits(self, limits: &abi::Limits) -> Self {
+        let cash = |units| to_amount(units, self.capital.token());
+        Self {
+            period: span(limits.period),
+            turnover: cash(limits.turnover),
+            loss: cash(limits.loss),
+            band: limits.band.saturating_to(),
+            exit_band: limits.exitBand.saturating_to(),
+            unannounced: cash(limits.unannounced),
+            notice: span(limits.notice),
+            gas: limits.gas.saturating_to(),
+            debt: cash(limits.debt),
+            ..self
+        }
+    }
+
+    /// The default limits for this capital, with gas to match it at this price of ether.
+    pub fn sized(capital: Amount, ether_price: Price) -> Self {
+        Self { gas: GasBudget::new(capital, ether_price).daily, ..Self::new(capital) }
+    }
+
+    /// The default limits for this capital, with the least gas.
     pub fn new(capital: Amount) -> Self {
         Self {
             capital,
@@ -88,7 +139,7 @@ impl Bounds {
             exit_band: 300,
             unannounced: capital.scale(2, 1),
             notice: Span::from_seconds(600),
-            gas: 1_000_000_000_000_000,
+            gas: GasBudget::LEAST.daily,
             oracle_age: Span::HOUR,
             grace: Span::HOUR,
             positions: false,
@@ -97,6 +148,11 @@ impl Bounds {
         }
     }
 }
+
+pub(super) fn span(seconds: U256) -> Span {
+    Span::from_seconds(to_timestamp(seconds).unix())
+}
+
 pub(super) fn seconds(span: Span) -> U256 {
     U256::from(span.seconds().max(0))
 }

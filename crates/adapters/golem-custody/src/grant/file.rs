@@ -27,6 +27,9 @@ pub(super) struct GrantNotes {
     /// Whether the Annex's pool is of Uniswap V4, and its fee.
     pub(super) pool: Option<(bool, u32)>,
     pub(super) is_vault: bool,
+    /// The earlier PolicyCage whose books this grant takes over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) carried_from: Option<Address>,
 }
 
 /// A context is ERC-7715's: the ABI encoding of a list of delegations.

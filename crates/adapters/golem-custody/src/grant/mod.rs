@@ -2,6 +2,7 @@
 
 pub(crate) mod bounds;
 pub(crate) mod file;
+pub(crate) mod gas;
 pub(crate) mod offer;
 pub(crate) mod signed;
 pub(crate) mod typed_data;

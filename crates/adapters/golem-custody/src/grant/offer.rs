@@ -49,17 +49,6 @@ fn cage_terms(
     has_v4: bool,
 ) -> Result<Terms, ChainError> {
     let book = &venue.book;
-    let limits = abi::Limits {
-        period: seconds(bounds.period),
-        turnover: to_units(bounds.turnover),
-        loss: to_units(bounds.loss),
-        band: U256::from(bounds.band),
-        exitBand: U256::from(bounds.exit_band),
-        unannounced: to_units(bounds.unannounced),
-        notice: seconds(bounds.notice),
-        gas: U256::from(bounds.gas),
-        debt: to_units(bounds.debt),
-    };
     let market = abi::Market {
         base: book.weth,
         quote: book.usdc,
@@ -82,7 +71,7 @@ fn cage_terms(
         expiry: U256::from(expiry.unix()),
         market,
         oracle,
-        limits,
+        limits: bounds.limits(),
         others: bounds.assets(book)?,
     })
 }
@@ -134,7 +123,7 @@ impl Offer {
             bounds.positions.then_some((venue.is_v4, venue.fee)),
         );
         let notes = if kind == GrantKind::Cage {
-            GrantNotes { others, pool, is_vault: false }
+            GrantNotes { others, pool, ..GrantNotes::default() }
         } else {
             GrantNotes::default()
         };
@@ -176,6 +165,15 @@ impl Offer {
     /// Takes up a draft that was saved while its owner signed elsewhere.
     pub fn resume(venue: &Venue, draft: Grant) -> Result<Self, ChainError> {
         draft.check_fits(venue).map(|()| Self { draft, book: venue.book.clone() })
+    }
+
+    /// The same offer through PolicyCage with other terms, which may take over an earlier cage's books.
+    pub(crate) fn with_terms(self, terms: &Terms, carried_from: Option<Address>) -> Self {
+        let caveats = vec![(policy_cage(&self.book).address(), terms.abi_encode())];
+        let context = context((self.draft.owner(), self.draft.key()), caveats, terms.serial);
+        let mut file = self.draft.file;
+        (file.body, file.notes.carried_from) = (GrantBody::PolicyCage { context }, carried_from);
+        Self { draft: Grant::new(file).expect("it was made to be read"), book: self.book }
     }
 
     /// The grant, with no signature.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use alloy_primitives::{Address, B256, Bytes, U256};
 use alloy_sol_types::{SolStruct, SolValue};
-use golem_core::{Amount, Span, Timestamp};
+use golem_core::{Amount, Timestamp};
 use golem_evm::{
     AddressBook, ChainError, LocalKey, to_amount, to_timestamp, unusable_file, usdc, write_private,
 };
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::typed;
 use crate::abi::{Delegation, Terms};
-use crate::grant::bounds::Bounds;
+use crate::grant::bounds::{Bounds, span};
 use crate::grant::file::{GrantBody, GrantFile, GrantNotes, PermitTerms, VERSION};
 
 /// The `authority` of a delegation that comes straight from the owner.
@@ -138,6 +138,16 @@ impl Grant {
         if let SignedGrant::Cage { terms, .. } = &self.signed { Some(terms) } else { None }
     }
 
+    /// The PolicyCage that enforces it.
+    pub(crate) fn cage(&self) -> Option<Address> {
+        if let SignedGrant::Cage { cage, .. } = self.signed { Some(cage) } else { None }
+    }
+
+    /// The earlier PolicyCage whose books it takes over.
+    pub(crate) fn carried_from(&self) -> Option<Address> {
+        self.file.notes.carried_from
+    }
+
     /// Reads its file.
     pub fn read(path: &Path) -> Result<Self, ChainError> {
         let value = serde_json::from_str(LocalKey::read_secret(path)?.expose());
@@ -241,15 +251,9 @@ impl Grant {
     pub fn bounds(&self) -> Bounds {
         let mut bounds = Bounds::new(self.capital());
         if let SignedGrant::Cage { terms, .. } = &self.signed {
-            let (limits, cash) = (&terms.limits, |units| to_amount(units, usdc(0).token()));
-            let span = |seconds| Span::from_seconds(to_timestamp(seconds).unix());
-            (bounds.period, bounds.notice) = (span(limits.period), span(limits.notice));
+            bounds = bounds.with_limits(&terms.limits);
             (bounds.oracle_age, bounds.grace) = (span(terms.oracle.maxAge), span(terms.oracle.grace));
-            (bounds.turnover, bounds.loss, bounds.unannounced) =
-                (cash(limits.turnover), cash(limits.loss), cash(limits.unannounced));
-            (bounds.band, bounds.exit_band) = (limits.band.saturating_to(), limits.exitBand.saturating_to());
-            bounds.gas = limits.gas.saturating_to();
-            (bounds.positions, bounds.debt) = (!terms.market.annex.is_zero(), cash(limits.debt));
+            bounds.positions = !terms.market.annex.is_zero();
             bounds.others = std::array::from_fn(|at| self.file.notes.others.get(at).copied());
         }
         bounds

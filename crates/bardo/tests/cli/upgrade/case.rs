@@ -5,8 +5,6 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
 use bardo_http::ApiClient;
-use golem_core::{Span, Timestamp};
-use golem_evm::{Clock, SystemClock};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -154,15 +152,8 @@ impl Case {
         self.folder.write("golem.toml", &config.to_string());
     }
 
-    pub(super) fn grant_lasts_another_day(&self) -> bool {
-        let ends: Timestamp = text(&self.release_json("status.json")["live"]["grant_ends"]).parse().unwrap();
-        ends > SystemClock.now() + Span::days(1)
-    }
-
     #[track_caller]
     pub(super) fn renew_grant(&self) {
-        // A grant that has ended passes nothing on to the next, not even its kind.
-        let kind = if self.release_json("status.json")["live"]["purse"] == "float" { " --float" } else { "" };
-        self.folder.ok(&format!("grant --config golem.toml --owner-key owner.key --yes{kind}"));
+        self.folder.ok("grant --config golem.toml --owner-key owner.key --yes");
     }
 }

@@ -20,6 +20,7 @@ impl LiveExecutor {
         let unreadable = self.reload_grant(context).err();
         let (rpc, head) = (self.chain.rpc.clone(), &snapshot.block);
         let (nonce, holdings) = (rpc.nonce(self.parties.key, head)?, self.account.holdings(&rpc, head)?);
+        self.bounds = holdings.bounds;
         let mut view = WalletView {
             snapshot: snapshot.clone(),
             holdings,
@@ -39,8 +40,7 @@ impl LiveExecutor {
     fn reload_grant(&mut self, context: &mut HostContext) -> Result<(), ChainError> {
         let account = open_account(&self.chain, &self.custody, self.parties)?;
         if account.grant() != self.account.grant() {
-            (self.bounds, self.account, self.next_chore_at) =
-                (account.grant().bounds(), account, Timestamp::default());
+            (self.account, self.next_chore_at) = (account, Timestamp::default());
         }
         let (known, ends) = (context.state().chain().grant_ends, self.account.grant().expiry());
         if known != Some(ends) {

@@ -176,6 +176,9 @@ impl Chain {
                 if holdings.revoked { "has been revoked" } else { "has expired" }
             ));
         }
+        if !account.is_current() {
+            return broken(account.renewal_advice("bardo grant"));
+        }
         if !grant.is_signed(rpc, &self.venue.book, head)? {
             return broken("the owner's account does not accept the grant's signature".into());
         }

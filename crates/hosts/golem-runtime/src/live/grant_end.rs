@@ -59,9 +59,14 @@ impl LiveExecutor {
                 ),
             }
         });
+        let outdated = (context.state().is_alive() && !self.account.is_current())
+            .then(|| self.account.renewal_advice(&context.command("grant")));
         context.alert(
             Topic::Grant,
-            unreadable.map(|error| format!("the last grant still holds, since {error}")).or(warning),
+            unreadable
+                .map(|error| format!("the last grant still holds, since {error}"))
+                .or(outdated)
+                .or(warning),
         );
         Ok(())
     }

@@ -97,6 +97,10 @@ impl LiveExecutor {
         open: &OpenOrder,
         permit: Permit<Order>,
     ) -> Result<Draft, DraftError> {
+        // An earlier cage misprices a depeg. It takes the same calls, so a position keeps its stop until the renewal.
+        if !self.account.is_current() && !open.order.is_exit && !is_exit_for_grant(open, tx.state) {
+            return Err(HoldReason::GrantOutdated.into());
+        }
         match open.order.kind {
             OrderKind::Swap(swap) => self.plan_swap(tx, open, permit, swap),
             OrderKind::Move(wanted) => self.plan_move(tx, open, permit, wanted),

@@ -57,10 +57,10 @@ fn a_stop_gets_out_in_a_crash_with_the_limits_spent_gas_at_ten_times_and_usdc_of
     stage.wait("2s");
     stage.run(3);
     stage.heard("limit on purchases is spent");
-    // The key has its reserve and no more, and the pool has run 2% ahead of the oracle.
+    // The key has its reserve and no more, and the pool has run 2% ahead of the oracle's 1,400 USDC.
     stage.node("anvil_setBalance", json!([stage.key.address(), U256::from(12 * 10_000_000 * 1_000_000u64)]));
     stage.move_to("1372");
-    stage.anvil.set_feed(stage.anvil.venue().book.eth_feed, 1_400 * 100_000_000).unwrap();
+    stage.anvil.set_feed(stage.anvil.venue().book.eth_feed, 1_358 * 100_000_000).unwrap();
     stage.anvil.set_feed(stage.anvil.venue().book.usdc_feed, 97_000_000).unwrap();
     stage.wire.base_fee.store(100_000_000, Relaxed);
     stage.wait("2s");
