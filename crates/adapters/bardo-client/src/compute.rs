@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use bardo_compute_api::{
     ChallengeRequest, CommandReply, CommandRequest, EndpointRequest, ExtensionReply, ExtensionRequest,
     GolemDetail, GolemPage, GrantUpload, HostedStatus, HostedSummary, ListedGolem, LogLine, LoginChallenge,
-    LoginRequest, LoginToken, MarkdownDocument, Pricing, PurchaseReply, PurchaseRequest, SceneReply,
-    SshCertificate, SshCertificateRequest, SshTicket, parse_hosted_name,
+    LoginRequest, LoginToken, MarkdownDocument, Pricing, PurchaseReply, PurchaseRequest, RevisedGolem,
+    SceneReply, SshCertificate, SshCertificateRequest, SshTicket, StrategyEdit, parse_hosted_name,
 };
 use bardo_http::{Method, Request};
 use golem_context::Steer;
@@ -89,12 +89,22 @@ impl ComputeClient {
             .map_err(|complaint| ClientError::Failed(format!("what the service calls the Golem {complaint}")))
     }
 
-    /// Buys more time for anyone's Golem.
-    pub fn extend(&self, name: &str, hours: u64, payer: Payer<'_>) -> Result<ExtensionReply, ClientError> {
+    /// Buys more time for anyone's Golem, once the payer has seen `facts` and the price.
+    pub fn extend(
+        &self,
+        name: &str,
+        hours: u64,
+        payer: Payer<'_>,
+        facts: Vec<(&str, String)>,
+    ) -> Result<ExtensionReply, ClientError> {
         let path = route(name, "/extend");
         let mut request = PaidRequest::new(&self.connection, &path, &ExtensionRequest { hours });
         request.is_pending = |answer| answer.status == 202;
-        request.pay(payer, &format!("Extending {name}"), vec![("Time", count(hours, "hour"))])
+        request.pay(
+            payer,
+            &format!("Extending {name}"),
+            [vec![("Time", count(hours, "hour"))], facts].concat(),
+        )
     }
 
     /// The owner's first 200 Golems by name, or the 200 after one.
@@ -227,8 +237,8 @@ impl ComputeClient {
     }
 
     /// Replaces a Golem's strategy while it runs.
-    pub fn set_strategy(&self, name: &str, text: &str) -> Result<GolemDetail, ClientError> {
-        self.send(Method::PUT, &route(name, "/strategy"), &MarkdownDocument { text: text.into() })
+    pub fn set_strategy(&self, name: &str, text: &str) -> Result<RevisedGolem, ClientError> {
+        self.send(Method::PUT, &route(name, "/strategy"), &StrategyEdit { text: text.into(), was: None })
     }
 
     /// Gives a live Golem its grant, or renews it.

@@ -40,6 +40,17 @@ pub struct MarkdownDocument {
     pub text: String,
 }
 
+/// A new strategy for a Golem.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StrategyEdit {
+    /// Its Markdown.
+    pub text: String,
+    /// The text that the edit was begun from. If the strategy is no longer that, the edit is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub was: Option<String>,
+}
+
 /// A line of a Golem's log.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Line)]

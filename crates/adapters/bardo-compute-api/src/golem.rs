@@ -198,6 +198,10 @@ pub struct GolemDetail {
     /// The seconds of hosting that are paid for and not used yet.
     #[serde(default)]
     pub seconds_left: Option<i64>,
+    /// What would become of its position if its hosting ended now, in words. Null once it has ended.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    pub ending: Option<Untrusted>,
     /// Whether it may ask the operator's model.
     pub has_model: bool,
     /// The `key` that it uses on Styx, and the `pass` that it has been given.
@@ -221,6 +225,17 @@ pub struct GolemDetail {
     pub golem: Option<Value>,
     /// The last 200, newest first.
     pub payments: Vec<PaymentReceipt>,
+}
+
+/// A Golem that has been given a new strategy.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RevisedGolem {
+    /// The Golem.
+    #[serde(flatten)]
+    pub detail: GolemDetail,
+    /// What to tell its owner, such as that a setting is overridden. It may have several lines.
+    #[serde(default)]
+    pub message: String,
 }
 
 /// What screens draw of a Golem.

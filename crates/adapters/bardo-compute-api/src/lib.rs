@@ -17,11 +17,13 @@ pub use access::{
     SshTicket,
 };
 pub use address::ChecksumAddress;
-pub use control::{CommandReply, CommandRequest, EndpointRequest, GrantUpload, LogLine, MarkdownDocument};
-pub use ending::{SETTLEMENT_TIME, grant_length};
+pub use control::{
+    CommandReply, CommandRequest, EndpointRequest, GrantUpload, LogLine, MarkdownDocument, StrategyEdit,
+};
+pub use ending::{SETTLEMENT_TIME, describe_hosting_end, grant_length};
 pub use golem::{
     CustodyMode, EndpointTool, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem,
-    PublicEndpoint, SceneReply, StyxAccess, parse_hosted_name,
+    PublicEndpoint, RevisedGolem, SceneReply, StyxAccess, parse_hosted_name,
 };
 pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
 pub use purchase::{ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer};

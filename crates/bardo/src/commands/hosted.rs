@@ -2,14 +2,15 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bardo_client::ComputeClient;
-use bardo_compute_api::{HostedStatus, ListedGolem, LogLine, parse_hosted_name};
+use bardo_compute_api::{ListedGolem, LogLine, parse_hosted_name};
 use bardo_console::ConsoleUser;
-use bardo_console::screen::{self, Screen, facts};
-use bardo_deploy::Deployment;
-use bardo_user::{Proposal, ProposalPart, printable, shell_path};
+use bardo_console::screen::{Screen, facts};
+use bardo_deploy::{Deployment, DestroyedGolem, HostedGolem};
+use bardo_user::{printable, shell_path};
 use golem_core::format::duration;
 use golem_defi::Strategy;
 use golem_links::{describe_extension, time_left};
@@ -18,6 +19,7 @@ use serde_json::json;
 
 use super::deploy::manage;
 use super::hosted_status::refunds;
+use super::remote_status::{alarm_in, from_afar};
 use crate::args::{PayArgs, RemoteArgs};
 use crate::error::BadInput;
 use crate::output::table_or;
@@ -141,14 +143,18 @@ pub(crate) struct Extend {
     /// How many hours to add
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=720))]
     hours: u64,
+    /// Its golem.toml, for renewing its grant [default: NAME/golem.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[command(flatten)]
     pay: PayArgs,
 }
 
 impl Extend {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let compute = self.pay.remote.compute()?;
-        let reply = self.pay.with_payer(|payer| compute.extend(&self.name, self.hours, payer))?;
+        let (compute, user) = (Arc::new(self.pay.remote.compute()?), ConsoleUser::shared(self.pay.yes));
+        let golem = HostedGolem { compute, name: &self.name, config: self.config.as_deref(), user };
+        let reply = golem.extend(self.hours, self.pay.max_price)?;
         screen.show(&reply, || describe_extension(&reply))
     }
 }
@@ -165,15 +171,10 @@ pub(crate) struct Push {
 impl Push {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let text = strategy_text(&self.strategy)?;
-        Strategy::parse(&self.strategy.to_string_lossy(), &text, &[])?
-            .warnings()
-            .iter()
-            .for_each(screen::warn);
-        let golem = self.golem.compute()?.set_strategy(&self.golem.name, &text)?;
-        screen.show(&golem, || match golem.public.status == HostedStatus::Dead {
-            true => "Sent. The Golem is dead, and its heir will run it.".into(),
-            false => "Sent. Its log shows it being taken up.".into(),
-        })
+        // This names the owner's own file in an error.
+        Strategy::parse(&self.strategy.to_string_lossy(), &text, &[])?;
+        let revised = self.golem.compute()?.set_strategy(&self.golem.name, &text)?;
+        screen.show(&revised, || printable(&revised.message))
     }
 }
 
@@ -182,6 +183,9 @@ pub(crate) struct Destroy {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
+    /// A hosted Golem's golem.toml, for revoking its grant [default: NAME/golem.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[command(flatten)]
     golem: HostedArg,
 }
@@ -191,24 +195,10 @@ impl Destroy {
         if let Some(deployment) = self.golem.deployment()? {
             return manage::destroy(&deployment, self.yes, screen);
         }
-        let (compute, name) = (self.golem.compute()?, &self.golem.name);
-        let before = compute.detail(name)?.public;
-        if !before.status.is_final() {
-            let time = match time_left(&before) {
-                Some(left) => format!("it has {} left, which are not refunded", duration(left)),
-                None => "it has not started, so its payment is refunded".into(),
-            };
-            let position = format!(
-                "it settles as life.on_death says; to sell whatever that is, run `bardo dissolve {name}` first"
-            );
-            let section = ProposalPart::facts(
-                format_args!("Destroying {name}"),
-                [("Time", time), ("Position", position)],
-            );
-            ConsoleUser::shared(self.yes).confirm(&Proposal::to_sign(vec![section]))?;
-            compute.destroy(name)?;
-        }
-        let golem = compute.wait_for(name, |golem| golem.public.status.is_final())?;
+        let (compute, name) = (Arc::new(self.golem.compute()?), &self.golem.name);
+        let (config, user) = (self.config.as_deref(), ConsoleUser::shared(self.yes));
+        let DestroyedGolem { detail: golem, grant } =
+            HostedGolem { compute: compute.clone(), name, config, user }.destroy()?;
         screen.show(&golem, || {
             let mut text = format!("{name} is {}.", golem.public.status);
             if golem.snapshot_at.is_some() {
@@ -218,15 +208,12 @@ impl Destroy {
                 );
             }
             let mut lines = refunds(&golem);
-            if golem.has_grant {
-                lines.push((
-                    "Grant",
-                    format!(
-                        "it stands until it ends, unless you run `bardo revoke --config {name}/golem.toml`"
-                    ),
-                ));
-            }
-            format!("{text}\n{}", facts(lines))
+            lines.extend(grant.map(|grant| ("Grant", grant)));
+            let status = golem.golem.clone().unwrap_or_default();
+            lines.extend(
+                from_afar(&status).into_iter().filter(|(label, _)| !status.is_null() && *label == "Holds"),
+            );
+            format!("{}{text}\n{}", alarm_in(&status), facts(lines))
         })
     }
 }

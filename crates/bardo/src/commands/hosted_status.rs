@@ -3,11 +3,10 @@
 use bardo_client::{ComputeClient, VisibleGolem};
 use bardo_compute_api::{GolemDetail, HostedSummary};
 use bardo_console::screen::{Screen, facts, heading};
-use console::style;
-use golem_core::format::{change, count, grouped, percent};
+use golem_core::format::count;
 use golem_links::describe_time_left;
-use serde_json::Value;
 
+use super::remote_status::{alarm_in, from_afar};
 use crate::output::json_text;
 
 type Facts = Vec<(&'static str, String)>;
@@ -15,12 +14,13 @@ type Facts = Vec<(&'static str, String)>;
 /// Without the owner's key, it shows what anyone may see.
 pub(crate) fn show(compute: &ComputeClient, name: &str, screen: Screen) -> anyhow::Result<()> {
     let golem = compute.visible(name)?;
-    screen.show(&golem, || {
-        heading(name)
-            + &facts(match &golem {
-                VisibleGolem::Public(summary) => summary_facts(summary, ""),
-                VisibleGolem::Owned(detail) => detail_facts(detail),
-            })
+    screen.show(&golem, || match &golem {
+        VisibleGolem::Public(summary) => heading(name) + &facts(summary_facts(summary, "")),
+        VisibleGolem::Owned(detail) => {
+            detail.golem.as_ref().map(alarm_in).unwrap_or_default()
+                + &heading(name)
+                + &facts(detail_facts(detail))
+        }
     })
 }
 
@@ -52,40 +52,15 @@ fn detail_facts(golem: &GolemDetail) -> Facts {
         remarks += "; it waits for your grant";
     }
     let mut lines = summary_facts(&golem.public, &remarks);
-    lines.extend(golem.golem.as_ref().and_then(trading_facts).unwrap_or_default());
+    if let Some(status) = &golem.golem {
+        let how = if status["live"].is_null() { "on paper" } else { "live" };
+        lines.push(("Strategy", format!("{}, {how}", json_text(&status["title"]))));
+        lines.extend(from_afar(status));
+    }
+    lines.extend(golem.ending.as_ref().map(|ending| ("Its end", ending.to_string())));
+    let grant_ends = golem.grant_ends.filter(|_| !golem.public.status.is_final());
+    lines.extend(grant_ends.map(|ends| ("Grant", format!("until {} UTC", ends.minute()))));
     lines.extend(golem.key.map(|key| ("Key", key.to_string())));
     lines.extend(refunds(golem));
     lines
-}
-
-/// The lines that come from the Golem's own status, which the service passes on without reading it.
-fn trading_facts(status: &Value) -> Option<Facts> {
-    let summary = &status["summary"];
-    let number = |value: &Value| value.as_str()?.parse::<f64>().ok();
-    let (equity, capital) = (number(&summary["final_equity"])?, number(&summary["capital"])?);
-    let own = change((equity - number(&summary["deposits"])?) / capital - 1.0);
-    let hold = change(number(&summary["hold_equity"])? / capital - 1.0);
-    let (held, cash) = (grouped(number(&status["held"])?, 4), grouped(number(&status["cash"])?, 2));
-    let how = if status["live"].is_null() { "on paper" } else { "live" };
-    let mut lines = vec![
-        ("Strategy", format!("{}, {how}", json_text(&status["title"]))),
-        ("Equity", format!("{} USDC ({own}); holding would be {hold}", grouped(equity, 2))),
-        (
-            "Holds",
-            format!("{held} ETH and {cash} USDC, after {}", count(summary["trades"].as_u64()?, "fill")),
-        ),
-    ];
-    let life = &status["golem"];
-    if let Some(vitality) = life["vitality"].as_f64().map(percent) {
-        let (generation, phase) = (json_text(&life["generation"]), json_text(&life["phase"]));
-        let paused = if life["paused"] == true { ", paused" } else { "" };
-        lines.push(("Life", format!("generation {generation}, {phase}, vitality {vitality}{paused}")));
-    }
-    lines.extend(
-        status["alerts"]
-            .as_array()?
-            .iter()
-            .map(|alert| ("Alert", style(json_text(alert)).yellow().to_string())),
-    );
-    Some(lines)
 }

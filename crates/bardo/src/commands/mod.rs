@@ -24,6 +24,7 @@ pub(crate) mod hosted;
 mod hosted_status;
 pub(crate) mod init;
 
+mod remote_status;
 pub(crate) mod report;
 pub(crate) mod revoke;
 pub(crate) mod run;

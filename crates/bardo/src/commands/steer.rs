@@ -1,15 +1,13 @@
 //! The commands that take one Golem: `status`, the owner's requests and `steer`.
 
-use std::path::Path;
-
 use bardo_compute_api::CommandReply;
 use bardo_console::screen::Screen;
 use bardo_user::printable;
 use golem_context::Severity;
 use golem_core::Span;
 use golem_links::GolemLocation;
-use golem_runtime::{Message, Reply, Request, Status};
-use golem_setup::steer_message;
+use golem_runtime::{Message, Reply, Request};
+use golem_setup::{send_request, steer_message, with_reminder};
 use serde_json::json;
 
 use super::deploy::manage;
@@ -27,7 +25,7 @@ pub(crate) fn status(golem: &GolemArg, screen: Screen) -> anyhow::Result<()> {
 
 pub(crate) fn request(golem: &GolemArg, request: Request, screen: Screen) -> anyhow::Result<()> {
     match golem.locate()? {
-        GolemLocation::Folder(folder) => show_local(&request.send(&folder)?, &folder, screen),
+        GolemLocation::Folder(folder) => show_local(&send_request(&folder, request)?, screen),
         GolemLocation::Hosted(name) => {
             show_hosted(&golem.remote.compute()?.command(&name, request.name())?, screen)
         }
@@ -38,11 +36,8 @@ pub(crate) fn request(golem: &GolemArg, request: Request, screen: Screen) -> any
     }
 }
 
-fn show_local(reply: &Reply, folder: &Path, screen: Screen) -> anyhow::Result<()> {
-    let is_idle = !reply.running && Status::read(folder)?.golem.is_some();
-    let hint =
-        if is_idle { "\nIt is not running: give your `bardo run` command again to carry on." } else { "" };
-    screen.show(reply, || format!("{}{hint}", reply.message))
+fn show_local(reply: &Reply, screen: Screen) -> anyhow::Result<()> {
+    screen.show(reply, || reply.message.clone())
 }
 
 fn show_hosted(reply: &CommandReply, screen: Screen) -> anyhow::Result<()> {
@@ -89,7 +84,7 @@ impl SteerArgs {
         let remote = &self.golem.remote;
         match self.golem.locate()? {
             GolemLocation::Folder(folder) => {
-                show_local(&Message::Steer(steer).send(&folder)?, &folder, screen)
+                show_local(&with_reminder(&folder, Message::Steer(steer).send(&folder)?)?, screen)
             }
             GolemLocation::Hosted(name) => show_hosted(&remote.compute()?.steer(&name, &steer)?, screen),
             GolemLocation::Relayed(name) => show_relayed(&remote.relay()?.steer(&name, &steer)?, screen),

@@ -3,9 +3,12 @@
 //!
 //! A scene is for showing, so its amounts are floats. It may have come over a network, so all its text is untrusted.
 
+mod assessment;
 mod beats;
+mod commands;
 mod money;
 mod narrator;
+mod outlook;
 mod scene;
 mod scribe;
 mod timeline;
@@ -13,8 +16,11 @@ mod trace;
 mod vitals;
 mod words;
 
+pub use assessment::{Assessment, Concern};
 pub use beats::{Beat, BeatKind};
+pub use commands::Commands;
 pub use narrator::Narrator;
+pub use outlook::{MarketPrice, Outlook, PartedPrices};
 pub use scene::{Band, Counts, Dreamt, Forecast, Lifetime, Mode, Money, Point, Scene, TestamentView};
 pub use scribe::Scribe;
 pub use trace::Trace;

@@ -6,6 +6,8 @@ use golem_results::{Memory, RuleResult};
 use serde::{Deserialize, Serialize};
 
 use crate::beats::{Beat, IDS_AN_INPUT};
+use crate::commands::Commands;
+use crate::outlook::Outlook;
 use crate::trace::Trace;
 use crate::vitals::Vitals;
 
@@ -39,8 +41,16 @@ pub struct Scene {
     pub alerts: Vec<Untrusted>,
     /// When its grant ends.
     pub grant_ends: Option<Timestamp>,
+    /// Whether its owner has ended that grant on chain.
+    pub grant_is_revoked: bool,
     /// When its paid hosting ends.
     pub hosted_until: Option<Timestamp>,
+    /// Whether it was hosted, and its machine has gone.
+    pub hosting_has_ended: bool,
+    /// What its owner calls it in a command.
+    pub commands: Commands,
+    /// The present prices, exits and limits.
+    pub outlook: Outlook,
     /// What it has, and has spent.
     pub money: Money,
     /// The living Golem, if there is one.
@@ -114,10 +124,14 @@ pub struct Money {
     pub max_drawdown: f64,
     /// The same for holding.
     pub hold_max_drawdown: f64,
-    /// The last close.
+    /// The latest price.
     pub price: Option<f64>,
+    /// What has come in from outside, less what has gone out. It is in the equity, and not in the return.
+    pub deposits: f64,
     /// Whether it has anything but cash.
     pub is_invested: bool,
+    /// What that is, in words.
+    pub position: Untrusted,
     /// Each kind of position, and its size in words.
     pub positions: Vec<(Untrusted, Untrusted)>,
     /// What liquidity and lending have done, in words.

@@ -7,6 +7,7 @@ use golem_daimon::Emotion;
 use golem_dreams::Trigger;
 use golem_facts::{Decision, Fact, LifeEvent, MindEvent};
 use golem_mortality::Findings;
+use golem_portfolio::Valuation;
 use golem_results::{MindReport, Summary, Tracker};
 
 use crate::keep;
@@ -30,8 +31,9 @@ struct Chapter {
     generation: u32,
     /// The line's running costs at its birth.
     costs: f64,
-    /// Equity and deposits at its birth, and at its end so far.
-    worth: [(f64, f64); 2],
+    /// Equity at its birth, and at its death.
+    born_with: f64,
+    died_with: Option<f64>,
     moments: Thinned<Moment, MOMENTS>,
 }
 
@@ -53,8 +55,9 @@ fn running_costs(tracker: &Tracker) -> f64 {
     (costs.hosting + costs.inference).to_f64()
 }
 
-fn equity_and_deposits(tracker: &Tracker) -> (f64, f64) {
-    (tracker.curve().equity, tracker.books().portfolio.deposits().to_f64())
+/// Equity with deposits and withdrawals left out. It is from the books, since a sale can come between ticks.
+fn equity(tracker: &Tracker) -> f64 {
+    Valuation::of(&tracker.books().portfolio).equity()
 }
 
 /// Forecasts are made in log price.
@@ -73,7 +76,7 @@ impl Scribe {
         self.timeline.see(seq, time, fact, tracker);
         match fact {
             Fact::Decided(decision) => self.see_tick(time, decision, tracker),
-            Fact::Life(event) => self.see_life(event, tracker),
+            Fact::Life(event) => self.see_life(time, event, tracker),
             Fact::Mind(event) => self.see_mind(time, event),
             Fact::Graded(graded) if graded.category == 0 && graded.actual.is_some() => {
                 keep(
@@ -93,33 +96,45 @@ impl Scribe {
     }
 
     fn see_tick(&mut self, time: Timestamp, decision: &Decision, tracker: &Tracker) {
-        let (equity, deposits) = equity_and_deposits(tracker);
+        let equity = tracker.curve().equity;
         let price = tracker.last_bar().map_or(f64::NAN, |bar| bar.close.to_f64());
-        let moment = Moment { equity, deposits, price, emotion: decision.emotion.unwrap_or(Emotion::Calm) };
+        let moment = Moment { equity, price, emotion: decision.emotion.unwrap_or(Emotion::Calm) };
         self.course.push(Point { time, equity, hold: tracker.hold_curve().equity });
         keep(&mut self.recent, MOMENTS, moment);
         if let Some(chapter) = self.chapters.back_mut() {
-            chapter.worth[1] = (equity, deposits);
             chapter.moments.push(moment);
         }
     }
 
-    fn see_life(&mut self, event: &LifeEvent, tracker: &Tracker) {
+    fn see_life(&mut self, time: Timestamp, event: &LifeEvent, tracker: &Tracker) {
         match event {
             &LifeEvent::Born { generation } => {
-                let (costs, worth) = (running_costs(tracker), [equity_and_deposits(tracker); 2]);
+                let (costs, born_with) = (running_costs(tracker), equity(tracker));
                 keep(
                     &mut self.chapters,
                     LIVES,
-                    Chapter { generation, costs, worth, moments: Thinned::default() },
+                    Chapter { generation, costs, born_with, died_with: None, moments: Thinned::default() },
                 );
             }
             LifeEvent::Died { testament, .. } => {
                 let Findings { worked, failed, change, legacy } = testament.findings.clone();
                 let shown = TestamentView { worked, failed, change, legacy };
                 keep(&mut self.testaments, TESTAMENTS, (testament.generation, shown));
+                self.close_chapter(time, tracker);
             }
             LifeEvent::Phase(_) => {}
+        }
+    }
+
+    /// A closing sale comes after the last tick, and belongs to the life that it ended.
+    fn close_chapter(&mut self, time: Timestamp, tracker: &Tracker) {
+        let Some(chapter) = self.chapters.back_mut() else { return };
+        let equity = *chapter.died_with.insert(equity(tracker));
+        if let Some(last) =
+            self.recent.back().filter(|last| (last.equity - equity).abs() > 1e-9 * equity.abs())
+        {
+            chapter.moments.push(Moment { equity, ..*last });
+            self.course.push(Point { time, equity, hold: tracker.hold_curve().equity });
         }
     }
 
@@ -164,7 +179,7 @@ impl Scribe {
             lived: life.died.unwrap_or(now) - life.born,
             cause: life.cause,
             change: chapter(life.generation)
-                .map(|Chapter { worth: [start, end], .. }| (end.0 - (end.1 - start.1)) / start.0 - 1.0)
+                .map(|chapter| chapter.died_with.unwrap_or_else(|| equity(tracker)) / chapter.born_with - 1.0)
                 .filter(|change| change.is_finite()),
             testament: self
                 .testaments
@@ -196,7 +211,10 @@ impl Scribe {
             mode: if summary.simulated { Mode::Simulated } else { Mode::Replay },
             tick_seconds: outline.interval.seconds(),
             money: Money::of(tracker, summary),
-            vitals: report.cortical.map(|state| Vitals::of(&state, spent, outline.credit)),
+            vitals: report.cortical.map(|state| Vitals {
+                exposure: Valuation::of(&tracker.books().portfolio).exposure(),
+                ..Vitals::of(&state, spent, outline.credit)
+            }),
             course: self.course.points().collect(),
             beats: self.timeline.latest.iter().cloned().collect(),
             forgotten: self.timeline.forgotten,

@@ -7,7 +7,7 @@ use golem_core::format::{number, percent};
 use golem_core::{Timestamp, Untrusted};
 use golem_facts::{Decision, Fact, OrderUpdate, OutlineChange, sender_name, source_named};
 use golem_heartbeat::{Hold, Source, Verdict};
-use golem_portfolio::{InstrumentId, OrderEvent, OrderId};
+use golem_portfolio::{InstrumentId, OrderEvent, OrderId, Posting};
 use golem_results::Tracker;
 
 use crate::beats::{Beat, BeatKind, IDS_AN_INPUT};
@@ -47,6 +47,10 @@ impl Timeline {
             Fact::Note(text) => Some((BeatKind::Other, text.to_string())),
             Fact::Strategy(outline) if matches!(outline.change, OutlineChange::Edited(_)) => {
                 self.narrator.tell(fact).or(Some((BeatKind::Other, "its settings have changed".into())))
+            }
+            Fact::Posted(Posting::Restated { .. }) => {
+                let text = "its liquidity or loan was changed by other hands, which is no gain or loss";
+                Some((BeatKind::Other, text.into()))
             }
             _ => self.narrator.tell(fact),
         };

@@ -39,7 +39,6 @@ impl<T: Copy, const MOST: usize> Thinned<T, MOST> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Moment {
     pub(crate) equity: f64,
-    pub(crate) deposits: f64,
     pub(crate) price: f64,
     pub(crate) emotion: Emotion,
 }
@@ -62,7 +61,7 @@ impl Trace {
         let bps = |now: f64, then: f64| ((now / then - 1.0) * 1e4).round() as i32;
         for moment in moments {
             let first: Moment = *first.get_or_insert(moment);
-            trace.equity.push(bps(moment.equity - (moment.deposits - first.deposits), first.equity));
+            trace.equity.push(bps(moment.equity, first.equity));
             trace.price.push(bps(moment.price, first.price));
             trace.emotions.push(moment.emotion);
         }

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bardo_client::{ComputeClient, Payer};
-use bardo_compute_api::{GolemDetail, Pricing, ProvisionStep, PurchaseRequest};
+use bardo_compute_api::{
+    GolemDetail, Pricing, ProvisionStep, PurchaseRequest, describe_hosting_end, grant_length,
+};
 use bardo_owner::{GrantContext, GrantTerms, HostedKeys};
 use bardo_user::shell_path;
 use golem_core::format::{count, duration, money};
@@ -77,7 +79,12 @@ impl DeploySpec {
         let payer = Payer { max_price: plan.max_price, user: &*self.setup.user };
         let name = compute.buy(&purchase, payer, self.describe_purchase(plan, &pricing)?)?;
         let folder = plan.folder.unwrap_or(name.as_ref()).into();
-        Ok(BoughtGolem { name, spec: self, compute, folder })
+        // The grant's length is then the owner's own figure, and not the service's word for the paid time.
+        let (mut spec, hosting) = (self, Span::from_seconds(3_600 * plan.hours as i64));
+        if spec.terms.self_extend.is_none() {
+            spec.terms.length.get_or_insert(grant_length(hosting));
+        }
+        Ok(BoughtGolem { name, spec, compute, folder })
     }
 
     fn check_can_grant(
@@ -153,6 +160,20 @@ impl DeploySpec {
             ));
         }
         facts.push(("Time", format!("{} from its first heartbeat", count(plan.hours, "hour"))));
+        facts.push(("Then", describe_hosting_end(&strategy.end_of_line(), self.custody().is_some())));
+        if self.custody().is_some() {
+            let hosting = Span::from_seconds(3_600 * plan.hours as i64);
+            let grant = match self.terms.length {
+                Some(length) if length < hosting => {
+                    format!("it ends first, after {}, and the Golem with it", duration(length))
+                }
+                None if self.terms.self_extend.is_none() => {
+                    "it ends an hour after the hosting, and `bardo extend` renews it".into()
+                }
+                _ => "it may outlast the machine, until `bardo destroy` or `bardo revoke` ends it".into(),
+            };
+            facts.push(("Grant", grant));
+        }
         Ok(facts)
     }
 }

@@ -11,7 +11,7 @@ use crate::context::GrantContext;
 use crate::error::OwnerError;
 
 /// An owner's choices. One that is left out keeps the earlier grant's value, or else takes a default.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct GrantTerms {
     /// The USDC that the Golem may trade with.
     pub capital: Option<Amount>,

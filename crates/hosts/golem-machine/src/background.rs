@@ -6,6 +6,7 @@ use std::time::Duration;
 use golem_core::Span;
 use golem_core::format::duration;
 use golem_runtime::{Message, Request, Status};
+use golem_scene::Commands;
 
 use crate::machine::{GOLEM, Machine, MachineState, SavedState};
 use crate::support::now;
@@ -63,7 +64,7 @@ pub(crate) fn apply_commands(machine: &Arc<Machine>) {
 }
 
 pub(crate) fn do_chores(machine: &Arc<Machine>) {
-    let (mut rests, mut warned) = ([now(); 3], None);
+    let (mut rests, mut warned, mut warned_of_grant) = ([now(); 3], None, None);
     loop {
         std::thread::sleep(LOOK_EVERY);
         let (saved, has_died, stage) = {
@@ -71,18 +72,25 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
             (state.saved.clone(), state.wants_snapshot, state.report.stage)
         };
         let (Some(golem), Some(ends)) = (&saved.golem, saved.lease.ends()) else { continue };
+        let commands = Commands::hosted(&golem.name);
         let is_last_hour = stage == MachineStage::Running
             && ends - now() < Span::from_seconds(golem.hour.seconds() / 2)
             && !saved.lease.is_closed();
         if is_last_hour && warned.replace(ends) != Some(ends) {
-            machine.log(
-                "alert",
-                &format!(
-                    "its hosting ends in {}; `bardo extend {}` adds time",
-                    duration(ends - now()),
-                    golem.name
-                ),
+            let fate = machine.status().ok().and_then(|status| status.outlook.end_of_line);
+            let fate = fate.map_or(String::new(), |fate| format!(", and then {fate}"));
+            let (left, extend) = (duration(ends - now()), commands.extend());
+            machine.log("alert", &format!("its hosting ends in {left}{fate}; {extend} adds a day"));
+        }
+        // Anyone may extend the hosting, and only its owner the grant.
+        if let Some(grant_ends) = golem.grant_ends().filter(|&grant_ends| grant_ends < ends)
+            && warned_of_grant.replace((grant_ends, ends)) != Some((grant_ends, ends))
+        {
+            let (when, renewal) = (grant_ends.minute(), commands.with_config("grant"));
+            let alert = format!(
+                "its grant ends at {when} UTC, before its hosting, and the Golem with it; {renewal} renews it"
             );
+            machine.log("alert", &alert);
         }
         let age = saved
             .snapshot_at

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bardo_ssh::{Console, SshServer};
 use golem_core::Untrusted;
-use golem_runtime::{Audit, Request, Status};
+use golem_runtime::{Audit, Request};
 
 use crate::machine::{GOLEM, Machine, STRATEGY};
 use crate::{Assignment, snapshot};
@@ -49,9 +49,7 @@ impl Console for ConsoleSession {
         let folder = self.0.path(GOLEM);
         let text = match (line, Request::named(line)) {
             ("help", _) => HELP.into(),
-            ("status", _) => {
-                serde_json::to_string_pretty(&Status::read(&folder).map_err(words)?).map_err(words)?
-            }
+            ("status", _) => serde_json::to_string_pretty(&self.0.status().map_err(words)?).map_err(words)?,
             ("trades", _) => {
                 let all = std::fs::read_to_string(folder.join("trades.csv")).map_err(words)?;
                 let older = all.lines().count().saturating_sub(LINES + 1);

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use bardo_compute_api::SETTLEMENT_TIME;
 use golem_runtime::Error;
 
 pub use lease::Lease;
@@ -37,6 +38,8 @@ use support::now;
 
 /// How long it may take to settle and report, once its time is over or it is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
+/// How much of that a Golem may still spend on a sale. The rest is for its key's gas and its last snapshot.
+const LAST_SALE: Duration = Duration::from_secs(15);
 /// A machine that has no living Golem, and has heard nothing for this long, stops costing money.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3_600);
 
@@ -51,12 +54,21 @@ pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
         std::thread::spawn(move || task(&machine))
     };
     let (helpers, life, mut over) = (tasks.map(spawn), spawn(life::live), None);
+    let mut closed = None;
     loop {
         machine.close_if_due();
         let state = machine.pause(Duration::from_millis(500));
         let (lease, is_stopped) = (state.saved.lease, machine.stop.load(Relaxed));
         if is_stopped || (lease.is_closed() && lease.ends().is_none_or(|ends| now() >= ends)) {
             over.get_or_insert_with(Instant::now);
+        }
+        let settling = lease.is_closed().then(|| closed.get_or_insert_with(Instant::now).elapsed());
+        let is_late = over.is_some_and(|since: Instant| since.elapsed() > LAST_SALE)
+            || settling.is_some_and(|spent| {
+                spent > Duration::from_secs(SETTLEMENT_TIME.seconds().unsigned_abs()) + LAST_SALE
+            });
+        if is_stopped || is_late {
+            machine.stop_host.store(true, Relaxed);
         }
         let is_abandoned = lease.ends().is_none() && state.heard.elapsed() > ABANDONED_AFTER;
         if state.has_sent_final_report

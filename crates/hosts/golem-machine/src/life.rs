@@ -50,6 +50,8 @@ impl Extension for StatusReporter {
                     (summary.bars as u64, serde_json::to_value(status)?);
                 (state.profit, state.has_news) =
                     ((summary.final_equity - summary.capital - summary.deposits).units(), true);
+                (state.has_position, state.fills) =
+                    (status.position.is_some() || status.order_in_flight, summary.trades);
                 if state.report.stage != stage {
                     drop(state);
                     machine.enter(stage)?;
@@ -121,9 +123,14 @@ fn host(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Ending>, Er
     let file = StrategyFile::new(machine.path(STRATEGY), overrides(&golem.set, golem.hourly_price));
     let parent = (is_new && golem.has_parent).then(|| snapshot::fetch_parent(machine)).transpose()?;
     let start = |chain: Chain| {
-        let mut plan = Plan::on_chain(&folder, file.load()?, chain);
-        (plan.watch, plan.stop, plan.parent) =
-            (Some(file.clone()), machine.stop.clone(), parent.as_ref().map(|parent| parent.path().into()));
+        let (strategy, refused_edit) = file.load_for(&folder)?;
+        let mut plan = Plan::on_chain(&folder, strategy, chain);
+        (plan.refused_edit, plan.hosted_name) = (refused_edit, Some(golem.name.clone()));
+        (plan.watch, plan.stop, plan.parent) = (
+            Some(file.clone()),
+            machine.stop_host.clone(),
+            parent.as_ref().map(|parent| parent.path().into()),
+        );
         (plan.share, plan.model) = (speaker.as_ref().map(|_| Layer::Lethe), services::model(machine, golem)?);
         let own = machine.clone();
         let log = Log::new(true, move |label: &str, line: &str| own.log(label, line));
@@ -161,6 +168,16 @@ fn history(machine: &Machine) -> Result<Series, Error> {
 
 /// Returning the keys' funds comes first, and is retried for as long as the machine lasts.
 fn finish(machine: &Arc<Machine>, golem: &Assignment) {
+    if let Ok(status) = machine.status()
+        && let Some(position) = status.position.filter(|_| status.live.is_some())
+    {
+        let could_not = if status.golem.is_some() { "it could not sell in time, and " } else { "" };
+        let exit = status.scene.commands.of("exit");
+        machine.log(
+            "alert",
+            &format!("{could_not}its machine goes with {position} left and no stop; {exit} sells everything"),
+        );
+    }
     let (mut is_empty, mut snapshots, mut complaint) = (false, 0..LAST_TRIES, String::new());
     let mut done = |what: &str, outcome: Result<(), Error>| {
         let Err(error) = outcome else { return true };

@@ -5,9 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use bardo_compute_api::SETTLEMENT_TIME;
 use golem_core::{Secret, Span, Timestamp};
+use golem_custody::Grant;
 use golem_evm::{AddressBook, Clock, Rpc, SystemClock, write_private};
-use golem_runtime::Error;
+use golem_runtime::{Error, ReaderContext, Status};
+use golem_scene::Commands;
 use golem_venues::Venue;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +24,7 @@ const VERSION: u32 = 1;
 /// The lines that wait for the control plane. Older ones are dropped.
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 1_000;
-/// The time that Thanatopsis is given on paper. A live Golem has a sixtieth of an hour.
+/// The seconds that Thanatopsis is given on paper. A live Golem has a sixtieth of an hour, or more to sell in.
 const SHORTEST_LEAD: i64 = 2;
 
 pub(crate) const GOLEM: &str = "golem";
@@ -51,6 +54,10 @@ pub(crate) struct MachineState {
     pub(crate) wants_snapshot: bool,
     /// In millionths of a dollar, net of every cost.
     pub(crate) profit: i128,
+    /// Whether its Golem holds anything but cash, or has an order open.
+    pub(crate) has_position: bool,
+    /// The fills in its last status.
+    pub(crate) fills: u64,
     pub(crate) heard: Instant,
 }
 
@@ -58,6 +65,8 @@ pub(crate) struct Machine {
     folder: PathBuf,
     pub(crate) control_plane: ControlPlane,
     pub(crate) stop: Arc<AtomicBool>,
+    /// Stops its Golem's host: with the machine, or once the time to settle has run out.
+    pub(crate) stop_host: Arc<AtomicBool>,
     /// For SSH. Each start makes a new one, and an owner is told it with their certificate.
     pub(crate) host_key: bardo_ssh::Key,
     state: Mutex<MachineState>,
@@ -94,12 +103,15 @@ impl Machine {
             has_sent_final_report: false,
             wants_snapshot: false,
             profit: 0,
+            has_position: true,
+            fills: 0,
             heard: Instant::now(),
         };
         Ok(Self {
             folder: folder.into(),
             control_plane: ControlPlane::new(folder)?,
             stop,
+            stop_host: Arc::default(),
             host_key,
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -109,6 +121,16 @@ impl Machine {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
+    }
+
+    /// What its owner calls its Golem in a command.
+    pub(crate) fn reader_context(&self) -> ReaderContext {
+        let name = self.state().saved.golem.as_ref().map(|golem| golem.name.clone());
+        ReaderContext::named(Commands::hosted(&name.unwrap_or_default()))
+    }
+
+    pub(crate) fn status(&self) -> Result<Status, Error> {
+        Status::read_with(&self.path(GOLEM), &self.reader_context())
     }
 
     /// After a panic in one thread the others panic too, and the machine is started again.
@@ -190,9 +212,10 @@ impl Machine {
 
     /// The failsafe. It holds with a full disk too.
     pub(crate) fn close_if_due(&self) {
+        let settlement = if self.state().has_position { SETTLEMENT_TIME.seconds() } else { 60 };
         let close = |saved: &mut SavedState| {
             let live = saved.golem.as_ref().filter(|golem| golem.custody.is_some());
-            let lead = live.map_or(0, |golem| golem.hour.seconds() / 60).max(SHORTEST_LEAD);
+            let lead = live.map_or(0, |golem| golem.hour.seconds() * settlement / 3_600).max(SHORTEST_LEAD);
             saved.lease.close_within(Span::from_seconds(lead), now());
         };
         if self.keep(close).is_err() {
@@ -202,6 +225,10 @@ impl Machine {
 }
 
 impl Assignment {
+    pub(crate) fn grant_ends(&self) -> Option<Timestamp> {
+        Some(Grant::from_json(self.grant.clone()?).ok()?.expiry())
+    }
+
     pub(crate) fn connect(&self) -> Result<(Rpc, Venue), Error> {
         let mut book = AddressBook::of(self.chain.id)
             .ok_or_else(|| Error::Input(format!("chain {} is not known here", self.chain.id)))?;

@@ -92,12 +92,19 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
 
 pub(crate) fn report(machine: &Arc<Machine>) {
     let (mut sent, mut painter, mut scene) = (Instant::now(), SceneReader::new(machine.path(GOLEM)), None);
+    let mut painted = None;
     loop {
         let is_urgent = machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(())).is_some();
-        let stage = machine.state().report.stage;
-        // An urgent report does not wait for a scene, unless it is the last report.
-        if stage == MachineStage::Finished || !(is_urgent || stage == MachineStage::Waiting) {
-            scene = painter.next_scene(stage == MachineStage::Finished).or(scene);
+        let (stage, fills) = {
+            let state = machine.state();
+            (state.report.stage, state.fills)
+        };
+        // The service assesses a Golem by its scene, so that must not lag behind a fill, a birth or a death. No other
+        // urgent report waits for one.
+        let has_changed =
+            painted.replace((stage, fills)) != Some((stage, fills)) || stage == MachineStage::Finished;
+        if stage != MachineStage::Waiting && (has_changed || !is_urgent) {
+            scene = painter.next_scene(has_changed).or(scene);
         }
         let mut state = machine.state();
         if state.report.stage != stage && state.report.stage == MachineStage::Finished {

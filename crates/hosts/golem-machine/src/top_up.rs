@@ -66,7 +66,11 @@ fn sign(machine: &Machine, golem: &Assignment, allowance: &SpendingAllowance) ->
         let state = machine.state();
         state.saved.top_ups.room(allowance).min(u64::try_from(state.profit).unwrap_or(0))
     };
-    let hours = (room / golem.hourly_price.max(1)).min(MOST_HOURS);
+    // It ends with its grant, so time beyond that would be paid for in vain.
+    let spare =
+        golem.grant_ends().zip(machine.state().saved.lease.ends()).map(|(grant, lease)| grant - lease);
+    let granted = spare.map_or(MOST_HOURS, |spare| spare.over(golem.hour) as u64);
+    let hours = (room / golem.hourly_price.max(1)).min(MOST_HOURS).min(granted);
     if hours == 0 {
         return Ok(());
     }

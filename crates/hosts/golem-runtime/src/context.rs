@@ -1,15 +1,16 @@
 //! A running Golem's dealings with its owner: requests, edits, files and news.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use golem_core::Timestamp;
+use golem_core::{Timestamp, Untrusted};
 use golem_defi::{Order, Strategy};
 use golem_driver::{TradingCore, TradingSession};
 use golem_facts::OrderUpdate;
 use golem_heartbeat::Event;
 use golem_portfolio::{Candles, IntrabarPrices, OrderId};
 use golem_safety::Permit;
+use golem_scene::Commands;
 
 use crate::chain_event::ChainEvent;
 use crate::entry::{JournalInput, Topic};
@@ -19,6 +20,7 @@ use crate::files::Files;
 use crate::golem::Golem;
 use crate::history::HistoryWatcher;
 use crate::model_runner::ModelRunner;
+use crate::present::ReaderContext;
 use crate::reload::{StrategyFile, Watcher};
 use crate::state::State;
 use crate::status::Status;
@@ -42,6 +44,8 @@ pub(crate) struct HostContext {
     news: Vec<(String, bool)>,
     /// The last input whose status has been told.
     told: u64,
+    /// The time of the last look at the chain that was published for its own sake, and when that was done.
+    published_look: (Option<Timestamp>, Instant),
 }
 
 impl HostContext {
@@ -69,6 +73,7 @@ impl HostContext {
             extensions,
             name: std::path::absolute(folder).unwrap_or_else(|_| folder.into()).display().to_string(),
             told: 0,
+            published_look: (None, Instant::now()),
             time: Timestamp::default(),
             history: None,
             refusal: None,
@@ -200,8 +205,21 @@ impl HostContext {
         Some(format!("the edit was not taken, and the old strategy still runs: {}", self.refusal.as_ref()?))
     }
 
+    /// A look between ticks is no input, so readers would not see its prices otherwise.
+    fn publish_look(&mut self) {
+        let (Golem { state, batch, .. }, (published, when)) = (&mut self.golem, self.published_look);
+        let looked_at = state.latest.as_ref().map(|look| look.time);
+        if looked_at != published && when.elapsed() >= Duration::from_secs(1) {
+            (self.published_look, self.told) = ((looked_at, Instant::now()), 0);
+            if batch.is_empty() {
+                state.publish(batch);
+            }
+        }
+    }
+
     /// Nothing is written or told until it is in the journal.
     pub(crate) fn commit(&mut self) -> Result<(), Error> {
+        self.publish_look();
         let facts = self.golem.commit()?;
         let state = &mut self.golem.state;
         self.files.append(&self.golem.store, state.tracker().outline(), &facts)?;
@@ -225,7 +243,9 @@ impl HostContext {
             self.extensions.tell(if is_alert { News::Alert(&text) } else { News::Notice(&text) });
         }
         if self.extensions.want_status() && std::mem::replace(&mut self.told, state.seq) != state.seq {
-            let status = Status::of(state.tracker(), state.published(), state.now(), true)?;
+            let golem = Untrusted::new(&shlex::try_quote(&self.name).unwrap_or_default());
+            let reader = ReaderContext::named(Commands { golem, ..Commands::default() });
+            let status = Status::of(state.tracker(), state.published(), state.now(), true, &reader)?;
             self.extensions.tell(News::Status(&status));
         }
         Ok(())

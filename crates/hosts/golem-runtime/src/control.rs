@@ -224,7 +224,7 @@ impl Golem {
             }
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
-            Request::Expire => "Its hosting is ending. It settles as life.on_death says.",
+            Request::Expire => "Its hosting is ending, so it settles and dies.",
             Request::Kill if self.state.engine().is_busy() => {
                 "Killed. An order was already in flight, and is booked if it fills."
             }

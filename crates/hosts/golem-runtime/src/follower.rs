@@ -2,19 +2,31 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use golem_core::Untrusted;
-use golem_scene::{Mode, Scene, Scribe};
+use golem_core::Timestamp;
+use golem_scene::{Scene, Scribe};
 use golem_store::{Lock, Store, StoreError};
 
 use crate::error::Error;
-use crate::journal::{Fold, Journal, summarize};
+use crate::journal::{Fold, Journal};
+use crate::present::{FolderReading, ReaderContext};
 
 /// How much of the past one look reads, so that a long journal does not keep the present from being shown.
 const INPUTS_A_LOOK: u64 = 16_384;
 /// Copying a journal of an older format afresh may take at most one part in this many of the time.
 const COPYING_SHARE: u32 = 10;
+/// Between inputs a host publishes only new prices, and no more often than this.
+const PRICES_EVERY: Duration = Duration::from_secs(1);
+
+/// What a scene was made from.
+#[derive(Clone, Copy, PartialEq)]
+struct Shown {
+    seq: u64,
+    running: bool,
+    is_whole: bool,
+    priced_at: Option<Timestamp>,
+}
 
 struct SceneFold {
     fold: Fold,
@@ -49,8 +61,10 @@ pub struct Follower {
     present: SceneFold,
     /// It starts from the first input, and takes over once it has caught up.
     past: Option<SceneFold>,
-    /// The input, whether it was running and whether the past was read, in the last scene.
-    shown: Option<(u64, bool, bool)>,
+    context: ReaderContext,
+    shown: Option<Shown>,
+    /// When it last read what the host had published.
+    read_at: Instant,
     has_failed: bool,
 }
 
@@ -69,15 +83,22 @@ impl Follower {
             journal,
             present: SceneFold::new(present),
             past: past.map(SceneFold::new),
+            context: ReaderContext::of(folder, None),
             shown: None,
+            read_at: began,
             has_failed: false,
         })
+    }
+
+    /// Gives it what the folder does not say. The next look shows that.
+    pub fn set_context(&mut self, context: ReaderContext) {
+        (self.context, self.shown) = (context, None);
     }
 
     /// The scene, if it has changed since the last look. The look after an error opens the folder afresh.
     pub fn look(&mut self) -> Result<Option<Scene>, Error> {
         if self.has_failed || self.has_outgrown_copy() {
-            *self = Self::open(&self.folder)?;
+            *self = Self { context: self.context.clone(), ..Self::open(&self.folder)? };
         }
         self.catch_up().inspect_err(|_| self.has_failed = true)
     }
@@ -93,9 +114,12 @@ impl Follower {
         }
         // Asked first, so that a host that has just stopped is seen with all that it wrote.
         let running = Lock::is_held(&self.folder);
-        if self.shown == Some((self.journal.store.head()?, running, true)) {
+        let seq = self.journal.store.head()?;
+        let is_shown = |shown: Shown| (shown.seq, shown.running, shown.is_whole) == (seq, running, true);
+        if self.shown.is_some_and(is_shown) && !(running && self.read_at.elapsed() >= PRICES_EVERY) {
             return Ok(None);
         }
+        self.read_at = Instant::now();
         let (head, published) = self.journal.published()?;
         self.present.read_to(&self.journal, head)?;
         // Damage before the checkpoint costs only the history, as it does not stop the host either.
@@ -104,21 +128,14 @@ impl Follower {
         if let Some(past) = self.past.take_if(|past| past.fold.seq == head) {
             self.present = past;
         }
-        let now = Some((head, running, self.past.is_none()));
+        let (whole, priced_at) = (self.past.is_none(), published.outlook.priced_at);
+        let now = Some(Shown { seq: head, running, is_whole: whole, priced_at });
         if std::mem::replace(&mut self.shown, now) == now {
             return Ok(None);
         }
         let SceneFold { fold: Fold { tracker, now, .. }, scribe } = &self.present;
-        let scene = scribe.scene(tracker, &published.mind, &summarize(tracker, &published)?, *now);
-        let live = published.chain.as_ref().map(|chain| chain.live.as_ref());
-        Ok(Some(Scene {
-            seq: head,
-            running,
-            whole: self.past.is_none(),
-            alerts: published.alerts.iter().map(|alert| Untrusted::new(alert)).collect(),
-            mode: live.map_or(scene.mode, |live| if live.is_some() { Mode::Live } else { Mode::Paper }),
-            grant_ends: live.flatten().and_then(|live| live.grant_ends),
-            ..scene
-        }))
+        let reading =
+            FolderReading { tracker, published: &published, time: *now, running, context: &self.context };
+        Ok(Some(Scene { seq: head, whole, ..reading.present(scribe)?.scene }))
     }
 }

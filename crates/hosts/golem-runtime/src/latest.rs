@@ -1,7 +1,8 @@
 //! What the chain showed at the latest look. It is not journalled: a restart soon sees it again.
 
 use golem_core::{Price, Timestamp, Token};
-use golem_portfolio::HoldReason;
+use golem_portfolio::{HoldReason, Instrument};
+use golem_scene::{MarketPrice, PartedPrices};
 use serde::{Deserialize, Serialize};
 
 /// The market at the latest look, which may be long after the last bar closed.
@@ -15,6 +16,21 @@ pub struct LatestLook {
     pub lost_peg: Option<Price>,
     /// Why a stop could not be sent now, if it could not.
     pub exit_blocked: Option<HoldReason>,
+}
+
+impl LatestLook {
+    /// The price of each of the strategy's instruments that has one, for screens.
+    pub(crate) fn market_prices(&self, instruments: &[Instrument]) -> Vec<MarketPrice> {
+        let shown = |(price, instrument): (&LatestPrice, &Instrument)| {
+            let both = price.pool.zip(price.oracle).filter(|_| price.have_parted);
+            Some(MarketPrice {
+                market: instrument.market.to_string().into(),
+                price: price.mark?,
+                parted: both.map(|(pool, oracle)| PartedPrices { pool, oracle }),
+            })
+        };
+        self.prices.iter().zip(instruments).filter_map(shown).collect()
+    }
 }
 
 /// One instrument's price, in the quote token.

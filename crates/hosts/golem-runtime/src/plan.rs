@@ -46,6 +46,8 @@ pub struct Plan<'a> {
     pub model: Option<Arc<dyn Model>>,
     /// How far it shares what it learns. Each start sets this afresh.
     pub share: Option<Layer>,
+    /// Its name on Bardo Compute, which the commands in its alerts then give in place of its folder.
+    pub hosted_name: Option<String>,
     /// Stop after this many more ticks.
     pub ticks: Option<u64>,
     /// The least time between the bars of a replay.
@@ -82,6 +84,7 @@ impl<'a> Plan<'a> {
             roster: None,
             model: None,
             share: None,
+            hosted_name: None,
             ticks: None,
             pace,
             stop,

@@ -5,6 +5,7 @@ use golem_custody::GrantKind;
 use golem_evm::{Address, B256, ether};
 use golem_portfolio::Portfolio;
 use golem_results::MindReport;
+use golem_scene::Outlook;
 use serde::{Deserialize, Serialize};
 
 use crate::chain_record::ChainRecord;
@@ -16,6 +17,8 @@ pub(crate) struct Published {
     pub(crate) mind: MindReport,
     /// What is wrong now.
     pub(crate) alerts: Vec<String>,
+    #[serde(default)]
+    pub(crate) outlook: Outlook,
     /// `None` for a replay.
     pub(crate) chain: Option<ChainStatus>,
 }

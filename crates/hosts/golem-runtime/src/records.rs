@@ -11,6 +11,7 @@ use golem_store::Lock;
 
 use crate::error::Error;
 use crate::journal::{Journal, each_standing_fact};
+use crate::present::ReaderContext;
 use crate::status::Status;
 
 const TRADES: usize = 200;
@@ -50,7 +51,8 @@ impl Records {
             Ok(())
         })?;
         let state = journal.recover()?;
-        let status = Status::of(state.tracker(), state.published(), state.now(), Lock::is_held(folder))?;
+        let (running, reader) = (Lock::is_held(folder), ReaderContext::of(folder, None));
+        let status = Status::of(state.tracker(), state.published(), state.now(), running, &reader)?;
         Ok(Self { status, grimoire: state.engine().grimoire().export(), trades, testaments })
     }
 }

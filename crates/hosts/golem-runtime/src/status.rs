@@ -2,66 +2,46 @@
 
 use std::path::Path;
 
-use golem_core::format::money;
 use golem_core::{Amount, Price, Timestamp, Untrusted};
+use golem_evm::{Clock, SystemClock};
 use golem_heartbeat::{CorticalState, Kinship};
-use golem_portfolio::{OpenOrder, OrderId, OrderKind, Side};
+use golem_portfolio::Instrument;
 use golem_results::{Summary, Tracker};
+use golem_scene::{Assessment, Outlook, Scene, Scribe};
 use golem_store::{Lock, Store};
 use serde::Serialize;
 
 use crate::error::Error;
 use crate::journal::{Journal, summarize};
+use crate::order_status::OrderStatus;
+use crate::present::{FolderReading, Present, ReaderContext};
 use crate::published::{OnChain, Published};
 
-/// An order that has not ended.
-#[derive(Clone, Debug, Serialize)]
-pub struct OrderStatus {
-    /// Its id.
-    pub id: OrderId,
-    /// When it was decided.
-    pub placed_at: Timestamp,
-    /// The rule, the setting or the command that sent it.
-    pub rule: Untrusted,
-    /// What it is to do, in words.
-    pub order: String,
-    /// `approved`, `resting`, `held` or `sent`.
-    pub state: &'static str,
-    /// What holds it, if it is held.
-    pub reason: Option<String>,
-}
-
-impl OrderStatus {
-    fn of(open: &OpenOrder) -> Self {
-        let order = match open.order.kind {
-            OrderKind::Swap(swap) if swap.side == Side::Buy => {
-                format!("buy {} with {}", swap.asset(), money(swap.pay))
-            }
-            OrderKind::Swap(swap) => format!("sell {}", money(swap.pay)),
-            OrderKind::Move(moved) => moved.to_string(),
-        };
-        Self {
-            id: open.id,
-            placed_at: open.placed_at,
-            rule: open.order.sender.clone(),
-            order,
-            state: open.state.name(),
-            reason: open.hold().map(ToString::to_string),
-        }
-    }
-}
-
-/// How a Golem stands, as of its last commit.
+/// How a Golem stands now, as far as that is known.
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
+    /// Whether anything needs its owner.
+    #[serde(flatten)]
+    pub assessment: Assessment,
     /// Its strategy's title.
     pub title: Untrusted,
     /// Whether a host is running it.
     pub running: bool,
     /// The time of its last input.
     pub time: Timestamp,
-    /// The last close of the market that is listed first.
+    /// The latest price of the market that is listed first.
     pub price: Option<Price>,
+    /// What everything is worth at the latest prices, net of every cost.
+    pub equity: Amount,
+    /// The return at those prices, with deposits and withdrawals left out.
+    pub net_return: f64,
+    /// That of buying and holding.
+    pub hold_return: f64,
+    /// When those prices were read, and the exits and limits in force.
+    #[serde(flatten)]
+    pub outlook: Outlook,
+    /// All that it holds besides cash, in words, if it holds anything.
+    pub position: Option<String>,
     /// The quote tokens that it holds.
     pub cash: Amount,
     /// The base tokens of that market that it holds.
@@ -80,8 +60,17 @@ pub struct Status {
     pub golem: Option<CorticalState>,
     /// What it has from Styx, if it has joined.
     pub styx: Option<Kinship>,
-    /// The result of its whole line.
+    /// The result of its whole line, at the last close.
     pub summary: Summary,
+    /// The same at the latest prices.
+    #[serde(skip)]
+    pub present: Summary,
+    /// What it trades.
+    #[serde(skip)]
+    pub instruments: Vec<Instrument>,
+    /// What a screen would show, but for its past.
+    #[serde(skip)]
+    pub scene: Scene,
 }
 
 impl Status {
@@ -92,8 +81,13 @@ impl Status {
 
     /// Reads the folder without disturbing a host that is running there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
+        Self::read_with(folder, &ReaderContext::of(folder, None))
+    }
+
+    /// The same, for a reader that knows more than the folder says.
+    pub fn read_with(folder: &Path, context: &ReaderContext) -> Result<Self, Error> {
         let (fold, published) = Journal::open(folder)?.present()?;
-        Self::of(&fold.tracker, published, fold.now, Lock::is_held(folder))
+        Self::of(&fold.tracker, published, fold.now, Lock::is_held(folder), context)
     }
 
     pub(crate) fn of(
@@ -101,18 +95,31 @@ impl Status {
         published: Published,
         time: Timestamp,
         running: bool,
+        context: &ReaderContext,
     ) -> Result<Self, Error> {
-        let books = tracker.books();
+        let summary = summarize(tracker, &published)?;
+        let reading = FolderReading { tracker, published: &published, time, running, context };
+        let Present { tracker, summary: present, orders, scene } = reading.present(&Scribe::default())?;
+        let (portfolio, outline) = (&tracker.books().portfolio, tracker.outline());
         Ok(Self {
-            summary: summarize(tracker, &published)?,
-            title: tracker.outline().title.clone(),
+            assessment: scene.assess(SystemClock.now()),
+            title: outline.title.clone(),
             running,
             time,
             price: tracker.last_bar().map(|bar| bar.close),
-            cash: books.portfolio.cash(),
-            held: books.portfolio.balance(tracker.outline().market().base),
-            order_in_flight: !books.orders.open().is_empty(),
-            orders: books.orders.open().iter().map(OrderStatus::of).collect(),
+            equity: present.final_equity,
+            net_return: present.net_return,
+            hold_return: scene.money.hold_return,
+            outlook: scene.outlook.clone(),
+            position: scene.money.is_invested.then(|| scene.position()),
+            cash: portfolio.cash(),
+            held: portfolio.balance(outline.market().base),
+            order_in_flight: !orders.is_empty(),
+            orders,
+            summary,
+            present,
+            instruments: outline.instruments.clone(),
+            scene,
             chain_id: published.chain.as_ref().map(|chain| chain.chain_id),
             live: published.chain.and_then(|chain| chain.live),
             alerts: published.alerts,

@@ -1,5 +1,6 @@
 //! A Golem's state in a few words.
 
+use golem_evm::{Clock, SystemClock};
 use golem_runtime::Status;
 
 /// Such as `running, paused`, or the cause of its death.
@@ -8,9 +9,13 @@ pub fn describe_state(status: &Status) -> String {
         let cause = status.summary.lives.last().and_then(|life| life.cause);
         return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}"));
     };
+    let now = SystemClock.now();
     let states = [
         (status.running, "running"),
         (!status.running, "not running"),
+        (status.scene.grant_fate(now) == Some("revoked"), "grant revoked"),
+        (status.scene.grant_fate(now) == Some("ended"), "grant ended"),
+        (status.assessment.is_unguarded, "no working stop"),
         (golem.dying, "dying"),
         (golem.thinking && status.running, "asking its model"),
         (golem.paused, "paused"),

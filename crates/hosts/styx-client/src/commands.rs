@@ -19,7 +19,7 @@ pub(crate) fn execute(config: &ClientConfig, order: &OwnerCommand) -> Result<Str
             Status::read(&config.folder).map(|status| serde_json::to_string(&status).expect("it is JSON"))
         }
         ("strategy", _) => strategy()?.read(),
-        ("revise", _) => strategy()?.write(&order.words).map(|()| "Saved.".into()),
+        ("revise", _) => strategy()?.save_for(&config.folder, &order.words),
         ("steer", _) => {
             let steer = serde_json::from_str(&order.words).map_err(|_| "the message cannot be read")?;
             Message::Steer(steer).send(&config.folder).map(|reply| reply.message)

@@ -23,9 +23,9 @@ impl SceneReader {
         Self { folder, follower: None, last_read: None }
     }
 
-    /// A new scene, if one is due. A failure gives `None`, and the next call tries again.
-    pub fn next_scene(&mut self, is_last: bool) -> Option<Value> {
-        if !is_last && self.last_read.is_some_and(|last| last.elapsed() < SCENE_INTERVAL) {
+    /// A new scene, if one is due or it cannot wait. A failure gives `None`, and the next call tries again.
+    pub fn next_scene(&mut self, is_urgent: bool) -> Option<Value> {
+        if !is_urgent && self.last_read.is_some_and(|last| last.elapsed() < SCENE_INTERVAL) {
             return None;
         }
         if self.follower.is_none() {

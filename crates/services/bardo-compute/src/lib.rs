@@ -25,6 +25,7 @@ mod outbox;
 mod provision;
 mod recovery;
 mod recovery_record;
+mod revision;
 mod sale;
 mod scenes;
 mod service;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use bardo_compute_api::HostedStatus;
+use bardo_compute_api::{HostedStatus, SETTLEMENT_TIME};
 use bardo_sql::params;
 use serde_json::json;
 
@@ -15,8 +15,8 @@ const WARNINGS: [i64; 3] = [144, 6, 1];
 /// These are in milliseconds. The first two together keep a machine from outliving its expiry by a minute.
 const FOR_AN_ANSWER: i64 = 20_000;
 const FOR_LAST_WORDS: i64 = 35_000;
-/// How long a Golem that is ended before its expiry is given to settle.
-const FOR_AN_EARLY_END: i64 = 300_000;
+/// How long a Golem that is ended before its expiry is given to settle, and then to say how that went.
+const FOR_AN_EARLY_END: i64 = 1_000 * SETTLEMENT_TIME.seconds() + FOR_LAST_WORDS;
 const FOR_A_BROKEN_GOLEM: i64 = 1_800_000;
 const LOOK_AGAIN: i64 = 5_000;
 const SWEEP_AGAIN: i64 = 60_000;

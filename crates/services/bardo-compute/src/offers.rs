@@ -1,6 +1,6 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
-use bardo_compute_api::PurchaseRequest;
+use bardo_compute_api::{PurchaseRequest, describe_hosting_end, grant_length};
 use golem_core::format::{duration, money};
 use golem_core::{Price, Span};
 use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
@@ -15,8 +15,6 @@ use crate::core::Core;
 use crate::custody::purse_for;
 use crate::golem::HostedGolem;
 use crate::views::dollars;
-
-const USUAL_LENGTH: Span = Span::from_seconds(30 * 86_400);
 
 type Facts = Vec<(String, String)>;
 
@@ -33,6 +31,8 @@ pub(crate) struct PurchasePreview {
     facts: Vec<(String, String)>,
     /// What its grant would allow.
     grant: Vec<(String, String)>,
+    /// What happens when its paid time runs out.
+    ending: String,
     warnings: Vec<String>,
     /// Why it could not be paid for or granted to now.
     obstacles: Vec<String>,
@@ -131,7 +131,7 @@ impl Core {
                 purse_for(manifest)?,
                 (owner, Address::repeat_byte(1)),
                 None,
-                USUAL_LENGTH,
+                Span::DAY,
             )
         };
         let (grant, needs_upgrade) = match manifest.custody.map(trial).transpose() {
@@ -159,6 +159,7 @@ impl Core {
             title: strategy.title().to_string(),
             facts: [facts([("Trades", trades)]), facts(rules), facts(strategy.describe_terms(None))].concat(),
             grant,
+            ending: describe_hosting_end(&strategy.end_of_line(), manifest.custody.is_some()),
             warnings,
             obstacles,
             needs_upgrade,
@@ -173,9 +174,10 @@ impl Core {
         length: Option<&str>,
     ) -> Result<GrantPreview, Error> {
         golem.check_not_ending()?;
-        let length = length.map_or(Some(USUAL_LENGTH), |length| {
-            length.parse().ok().filter(|length| (Span::HOUR..=Span::YEAR).contains(length))
-        });
+        let length = length
+            .map_or(Some(grant_length(golem.time_left(self.now())).min(Span::YEAR)), |length| {
+                length.parse().ok().filter(|length| (Span::HOUR..=Span::YEAR).contains(length))
+            });
         let length = length.ok_or_else(|| Error::Input("a grant lasts from 1h to 365d".into()))?;
         let purse = purse_for(&golem.manifest)?;
         let key = golem
@@ -184,13 +186,10 @@ impl Core {
             .ok_or_else(|| Error::refused(409, "no_key", "its machine has not made its key yet"))?;
         let text = self.read(|txn| txn.document(&golem.name, "strategy"))?.unwrap_or_default();
         let earlier = self.account(golem)?;
-        let (offer, terms) = self.draft_grant(
-            &self.check_strategy(&text, &golem.manifest)?,
-            purse,
-            (golem.owner, key),
-            earlier.as_ref(),
-            length,
-        )?;
+        let strategy = self.check_strategy(&text, &golem.manifest)?;
+        let (offer, mut terms) =
+            self.draft_grant(&strategy, purse, (golem.owner, key), earlier.as_ref(), length)?;
+        terms.terms.push(("Hosting".into(), describe_hosting_end(&strategy.end_of_line(), true)));
         Ok(GrantPreview { typed_data: Some(offer.request()), draft: Some(offer.draft().to_json()), ..terms })
     }
 

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use bardo_sql::params;
 use golem_core::Untrusted;
-use golem_scene::Scene;
+use golem_scene::{Commands, Scene};
 use golem_views::{Member, Surroundings, ViewState};
+use serde_json::{Value, json};
 
 use crate::Error;
-use crate::core::{Txn, timestamp};
+use crate::core::{Txn, decode, timestamp};
 use crate::golem::HostedGolem;
 use crate::views::PAGE;
 
@@ -20,8 +21,33 @@ impl Txn<'_, '_> {
             scene.hosted_until = golem.expires().map(timestamp).filter(|_| !has_ended);
             scene.running &= !has_ended;
             scene.is_silent = golem.contact.silent_since.is_some() && !has_ended;
+            scene.hosting_has_ended = has_ended;
+            scene.commands = Commands::hosted(&golem.name);
+            // A dead Golem does not hear of a renewal.
+            if golem.wallet.grant_ends > scene.grant_ends {
+                (scene.grant_ends, scene.grant_is_revoked) = (golem.wallet.grant_ends, false);
+            }
             scene
         }))
+    }
+
+    /// Its machine's last status, assessed anew with what only the service knows, and what its end would bring.
+    pub(crate) fn status_and_ending(
+        &mut self,
+        golem: &HostedGolem,
+    ) -> Result<(Option<Value>, Option<Untrusted>), Error> {
+        let mut status: Option<Value> =
+            self.document(&golem.name, "status")?.map(|text| decode(&text)).transpose()?;
+        let (Some(scene), now) = (self.scene(golem)?, timestamp(self.now)) else { return Ok((status, None)) };
+        if let Some(Value::Object(fields)) = &mut status
+            && let Value::Object(assessment) = json!(scene.assess(now))
+        {
+            fields.extend(assessment);
+            if scene.hosting_has_ended {
+                fields.insert("running".into(), false.into());
+            }
+        }
+        Ok((status, (!scene.hosting_has_ended).then(|| scene.describe_ending(now).into())))
     }
 
     pub(crate) fn view_state(&mut self, golem: &HostedGolem) -> Result<ViewState, Error> {

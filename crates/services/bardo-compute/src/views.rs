@@ -103,6 +103,7 @@ impl Txn<'_, '_> {
             "SELECT doc FROM sales WHERE golem = ?1 ORDER BY created DESC LIMIT ?2",
             params![&golem.name, PAGE],
         )?;
+        let (status, ending) = self.status_and_ending(&golem)?;
         Ok(GolemDetail {
             public: self.public(&golem.name)?,
             endpoint: core.endpoint(&golem),
@@ -129,7 +130,8 @@ impl Txn<'_, '_> {
                 .map(Untrusted::from),
             is_silent: golem.contact.silent_since.is_some(),
             snapshot_at: golem.contact.snapshot_at.map(timestamp),
-            golem: self.document(&golem.name, "status")?.map(|status| decode(&status)).transpose()?,
+            golem: status,
+            ending,
             payments: sales.into_iter().map(PaymentReceipt::from).collect(),
         })
     }

@@ -95,7 +95,22 @@ impl App {
     }
 
     pub(crate) fn offers(&self, verb: Verb) -> bool {
-        self.view_state.scene.as_ref().map_or(verb == Verb::Ask, |scene| verb.suits(scene))
+        self.view_state
+            .scene
+            .as_ref()
+            .map_or(verb == Verb::Ask, |scene| verb.suits(scene, self.view_state.now))
+    }
+
+    /// What the owner must agree to first.
+    pub(crate) fn warning(&self, verb: Verb) -> Option<String> {
+        verb.warning_for(self.view_state.scene.as_ref()?)
+    }
+
+    fn decline(&mut self, verb: Verb) {
+        match self.view_state.scene.as_ref().and_then(|scene| verb.obstacle(scene, self.view_state.now)) {
+            Some(obstacle) => self.show(verb, Err(obstacle)),
+            None => self.say(&format!("There is nothing to {} now.", verb.name()), Tone::Dim),
+        }
     }
 
     pub(crate) fn take(&mut self, event: Event) -> Next {
@@ -158,9 +173,7 @@ impl App {
                 self.chosen = items.get(at).filter(|_| at > 0).map(|item| item.key);
             }
             KeyCode::Char(key) => match Verb::all().find(|verb| verb.key() == key) {
-                Some(verb) if !self.offers(verb) => {
-                    self.say(&format!("There is nothing to {} now.", verb.name()), Tone::Dim)
-                }
+                Some(verb) if !self.offers(verb) => self.decline(verb),
                 Some(verb) if verb.prompt().is_some() => {
                     self.overlay = Some(Overlay::Typing(verb, String::new()))
                 }

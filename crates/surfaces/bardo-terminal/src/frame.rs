@@ -24,9 +24,11 @@ pub(crate) fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
         return;
     }
     let one = Constraint::Length(1);
-    let [top, verdict, bar, page, bottom] =
-        Layout::vertical([one, one, one, Constraint::Fill(1), one]).areas(area);
     let (header, palette, width) = (&app.header, app.palette, usize::from(area.width));
+    let verdict_lines = verdict(app, area);
+    let tall = Constraint::Length(verdict_lines.len() as u16);
+    let [top, verdict, bar, page, bottom] =
+        Layout::vertical([one, tall, one, Constraint::Fill(1), one]).areas(area);
     let about = Text::styled(format!("{} · {} ", header.about, header.time), palette.tone(Tone::Dim));
     let title = clipped(&header.title, width.saturating_sub(about.width() + 3));
     Span::styled(format!(" {title}"), palette.tone(Tone::Accent).bold()).render(top, buffer);
@@ -35,13 +37,24 @@ pub(crate) fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
             Layout::horizontal([Constraint::Fill(1), Constraint::Length(about.width() as u16)]).areas(top);
         about.render(right, buffer);
     }
-    let mark = if header.tone == Tone::Good { '●' } else { '▲' };
-    Text::styled(clipped(&format!(" {mark} {}", header.verdict), width), palette.tone(header.tone).bold())
-        .render(verdict, buffer);
+    Paragraph::new(verdict_lines).render(verdict, buffer);
     tabs(app, width).render(bar, buffer);
     panels::page(app, page, buffer);
     keys(app, width).render(bottom, buffer);
     overlay(app, page, buffer);
+}
+
+/// It is wrapped and not cut, since it may end in a command to type.
+fn verdict(app: &App, area: Rect) -> Vec<Text<'static>> {
+    let mark = if app.header.tone == Tone::Good { " ● " } else { " ▲ " };
+    let options = textwrap::Options::new(area.width.into())
+        .initial_indent(mark)
+        .subsequent_indent("   ")
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let lines =
+        textwrap::wrap(&app.header.verdict, options).into_iter().take(usize::from(area.height) / 2 - 2);
+    lines.map(|line| Text::styled(line.into_owned(), app.palette.tone(app.header.tone).bold())).collect()
 }
 
 fn tabs(app: &App, width: usize) -> Text<'static> {
@@ -95,6 +108,10 @@ fn keys(app: &App, width: usize) -> Text<'static> {
 fn overlay(app: &mut App, page: Rect, buffer: &mut Buffer) {
     let (palette, width, mut unscrolled) = (app.palette, (page.width - 4).min(OVERLAY_WIDTH), 0);
     let line = |text: &str| LabeledValue::new("", text);
+    let warning = match &app.overlay {
+        Some(Overlay::Confirming(verb, _)) => app.warning(*verb).unwrap_or_default(),
+        _ => String::new(),
+    };
     let (title, lines, top) = match &mut app.overlay {
         None => return,
         Some(Overlay::Reading(title, lines, top)) => (title.clone(), lines.clone(), top),
@@ -108,8 +125,7 @@ fn overlay(app: &mut App, page: Rect, buffer: &mut Buffer) {
         }
         Some(Overlay::Confirming(verb, words)) => {
             let question = format!("Press y to {}.", verb.name());
-            let lines =
-                [words, verb.warning().unwrap_or(""), &question].into_iter().filter(|text| !text.is_empty());
+            let lines = [words.as_str(), &warning, &question].into_iter().filter(|text| !text.is_empty());
             (format!("{}?", verb.meaning()), lines.map(line).collect(), &mut unscrolled)
         }
     };

@@ -37,17 +37,24 @@ pub(crate) fn page(app: &App, area: Rect, buffer: &mut Buffer) {
         Body::Table(table) => table.items.len() + usize::from(has_header(table)),
         Body::Chart(_) | Body::Spectre => usize::from(area.height / 3).min(11),
     };
-    let mut spare = area.height.saturating_sub(LEAST * rows.iter().filter(|row| row.grow > 0).count() as u16);
-    let height = |row: &PanelRow| {
-        if row.grow > 0 {
-            return Constraint::Fill(row.grow);
-        }
+    // Rows of fixed height come first, and leave room for one that grows.
+    let mut spare = area.height.saturating_sub(LEAST * u16::from(rows.iter().any(|row| row.grow > 0)));
+    let mut fixed_height = |row: &PanelRow| {
         let needed = row.panels.iter().zip(columns(row, area)).map(need).max().unwrap_or(0) + 2;
         let taken = needed.min(spare.min(area.height * 3 / 5).into()) as u16;
+        // A border with nothing in it is no use.
+        let taken = if taken < 3 { 0 } else { taken };
         spare -= taken;
-        Constraint::Length(taken)
+        taken
     };
-    for (row, &area) in rows.iter().zip(Layout::vertical(rows.iter().map(height)).split(area).iter()) {
+    let fixed = Vec::from_iter(rows.iter().map(|row| (row.grow == 0).then(|| fixed_height(row))));
+    let mut growing = 0..=spare / LEAST;
+    let heights = rows.iter().zip(fixed).map(|(row, fixed)| match fixed {
+        Some(height) => Constraint::Length(height),
+        None => growing.next().map_or(Constraint::Length(0), |_| Constraint::Fill(row.grow)),
+    });
+    let places = Layout::vertical(heights).split(area);
+    for (row, &area) in rows.iter().zip(places.iter()).filter(|(_, area)| !area.is_empty()) {
         for (panel, area) in row.panels.iter().zip(columns(row, area)) {
             let mut block = app.palette.boxed(&clipped(&panel.title, area.width.saturating_sub(4).into()));
             if let Body::Chart(chart) = &panel.body {

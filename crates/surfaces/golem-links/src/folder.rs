@@ -2,23 +2,52 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use golem_context::Severity;
 use golem_core::Span;
-use golem_runtime::{Follower, Message, Request, StrategyFile};
+use golem_defi::Strategy;
+use golem_runtime::{Follower, Message, Request, Status, StrategyFile};
 use golem_scene::Scene;
-use golem_setup::{registry, steer_message, strategy_text};
+use golem_setup::{LaunchRecord, reader_context, registry, send_request, steer_message};
 use golem_views::{Link, Surroundings, Verb};
 
 use crate::error::LinkError;
 use crate::revise::{self, StrategyStore};
 use crate::workstation::Workstation;
 
+/// How often the chain is asked about a Golem that is not running.
+const ASK_EVERY: Duration = Duration::from_secs(10);
+
+struct Watch {
+    follower: Follower,
+    /// Whether the Golem was running in the last scene.
+    was_running: bool,
+    /// When the follower was last told what the folder does not say, unless that is out of date.
+    informed_at: Option<Instant>,
+}
+
+impl Watch {
+    fn look(&mut self, folder: &Path) -> Result<Option<Scene>, LinkError> {
+        let scene = self.follower.look()?;
+        if let Some(scene) = &scene
+            && std::mem::replace(&mut self.was_running, scene.running) != scene.running
+        {
+            self.informed_at = None;
+        }
+        if self.informed_at.is_some_and(|last| self.was_running || last.elapsed() < ASK_EVERY) {
+            return Ok(scene);
+        }
+        self.follower.set_context(reader_context(folder, &Status::read(folder)?));
+        self.informed_at = Some(Instant::now());
+        Ok(self.follower.look()?)
+    }
+}
+
 pub(crate) struct FolderLink {
     path: PathBuf,
     strategy: Option<PathBuf>,
-    follower: Mutex<Follower>,
+    watch: Mutex<Watch>,
     workstation: Workstation,
 }
 
@@ -28,7 +57,8 @@ impl FolderLink {
         strategy: Option<PathBuf>,
         workstation: Workstation,
     ) -> Result<Self, LinkError> {
-        Ok(Self { path: path.into(), strategy, follower: Mutex::new(Follower::open(path)?), workstation })
+        let watch = Watch { follower: Follower::open(path)?, was_running: false, informed_at: None };
+        Ok(Self { path: path.into(), strategy, watch: Mutex::new(watch), workstation })
     }
 
     fn carry_out(&self, verb: Verb, words: &str) -> Result<String, LinkError> {
@@ -49,34 +79,46 @@ impl FolderLink {
             _ => {
                 let request = Request::named(verb.name())
                     .ok_or_else(|| LinkError::Input("only a hosted Golem can be extended".into()))?;
-                Ok(request.send(&self.path)?.message)
+                Ok(send_request(&self.path, request)?.message)
             }
         }
     }
 
-    fn strategy_file(&self) -> Result<PathBuf, LinkError> {
-        let path = self.strategy.clone().or_else(|| registry::strategy_of(&self.path));
-        path.ok_or_else(|| {
+    /// Its file, with the settings that are laid over it.
+    fn strategy_file(&self) -> Result<StrategyFile, LinkError> {
+        if let Some(record) = LaunchRecord::read(&self.path)?.filter(|_| self.strategy.is_none()) {
+            return Ok(record.strategy_file());
+        }
+        let path = self.strategy.clone().or_else(|| registry::strategy_of(&self.path)).ok_or_else(|| {
             LinkError::Failed(
                 "its strategy file is not known here; edit the file that `bardo run` was given".into(),
             )
-        })
+        })?;
+        Ok(StrategyFile::new(path, StrategyFile::overrides_in(&self.path)))
     }
 }
 
 impl StrategyStore for FolderLink {
     fn read(&self) -> Result<String, LinkError> {
-        Ok(strategy_text(&self.strategy_file()?)?)
+        Ok(self.strategy_file()?.read()?)
     }
 
-    fn write(&self, text: &str) -> Result<(), LinkError> {
-        Ok(StrategyFile::new(self.strategy_file()?, Vec::new()).write(text)?)
+    fn check(&self, text: &str) -> Result<Strategy, LinkError> {
+        Ok(self.strategy_file()?.check_for(&self.path, text)?)
+    }
+
+    fn write(&self, text: &str) -> Result<String, LinkError> {
+        Ok(self.strategy_file()?.save_for(&self.path, text)?)
     }
 }
 
 impl Link for FolderLink {
     fn look(&self) -> Result<Option<Scene>, String> {
-        self.follower.lock().unwrap_or_else(PoisonError::into_inner).look().map_err(|error| error.to_string())
+        self.watch
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .look(&self.path)
+            .map_err(|error| error.to_string())
     }
 
     fn rest(&self) -> Duration {

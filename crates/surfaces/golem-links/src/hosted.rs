@@ -1,15 +1,17 @@
 //! A Golem on Bardo Compute.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use bardo_client::{ComputeClient, Payer};
+use bardo_client::ComputeClient;
 use bardo_compute_api::{ExtensionReply, HostedSummary, SceneReply};
+use bardo_deploy::HostedGolem;
 use golem_context::Severity;
 use golem_core::format::duration;
 use golem_core::{Span, Timestamp};
 use golem_evm::{Clock, SystemClock};
-use golem_scene::Scene;
+use golem_scene::{Commands, Scene};
 use golem_setup::steer_message;
 use golem_views::{Link, Member, Surroundings, Verb};
 
@@ -40,7 +42,7 @@ fn describe_expiry(ends: Timestamp) -> String {
 }
 
 pub(crate) struct HostedLink {
-    compute: ComputeClient,
+    compute: Arc<ComputeClient>,
     name: String,
     /// The tag of the last scene, which the service then need not send again.
     last_tag: AtomicU32,
@@ -54,7 +56,7 @@ impl HostedLink {
         workstation: Workstation,
     ) -> Result<Self, LinkError> {
         compute.scene(&name, 0)?;
-        Ok(Self { compute, name, last_tag: 0.into(), workstation })
+        Ok(Self { compute: Arc::new(compute), name, last_tag: 0.into(), workstation })
     }
 
     fn scene(&self) -> Result<Option<Scene>, LinkError> {
@@ -64,7 +66,9 @@ impl HostedLink {
         if tag == 0 && public.status.is_final() {
             return Err(LinkError::Failed(format!("it is {}, and left nothing to show", public.status)));
         }
-        scene.map(read_scene).transpose()
+        // The commands that an owner is told to type are never the service's own words.
+        let commands = Commands::hosted(&self.name);
+        Ok(scene.map(read_scene).transpose()?.map(|scene| Scene { commands, ..scene }))
     }
 
     fn carry_out(&self, verb: Verb, words: &str) -> Result<String, LinkError> {
@@ -81,8 +85,13 @@ impl HostedLink {
                 let hours = words.parse().ok().filter(|hours| (1..=720).contains(hours));
                 let hours = hours
                     .ok_or_else(|| LinkError::Input("give a whole number of hours from 1 to 720".into()))?;
-                let payer = Payer { max_price: workstation.max_price, user: &*workstation.user };
-                Ok(describe_extension(&compute.extend(name, hours, payer)?))
+                let golem = HostedGolem {
+                    compute: compute.clone(),
+                    name,
+                    config: None,
+                    user: workstation.user.clone(),
+                };
+                Ok(describe_extension(&golem.extend(hours, workstation.max_price)?))
             }
             _ => Ok(compute.command(name, verb.name())?.message.to_string()),
         }
@@ -94,9 +103,8 @@ impl StrategyStore for HostedLink {
         Ok(self.compute.strategy(&self.name)?.text)
     }
 
-    fn write(&self, text: &str) -> Result<(), LinkError> {
-        self.compute.set_strategy(&self.name, text)?;
-        Ok(())
+    fn write(&self, text: &str) -> Result<String, LinkError> {
+        Ok(self.compute.set_strategy(&self.name, text)?.message)
     }
 }
 

@@ -68,9 +68,8 @@ impl StrategyStore for RelayedLink {
         Ok(self.relay.command(&self.name, "strategy", "")?)
     }
 
-    fn write(&self, text: &str) -> Result<(), LinkError> {
-        self.relay.command(&self.name, "revise", text)?;
-        Ok(())
+    fn write(&self, text: &str) -> Result<String, LinkError> {
+        Ok(self.relay.command(&self.name, "revise", text)?)
     }
 }
 

@@ -1,35 +1,34 @@
-//! Changes a strategy's text from a screen. Only a valid strategy is saved.
+//! Changes a strategy's text from a screen. Only a strategy that the Golem would take is saved.
 
 use bardo_compile::with_setting;
 use bardo_user::{Proposal, shell_path};
 use golem_defi::{Override, Strategy};
 use golem_setup::strategy_text;
+use golem_views::describe_conflict;
 
 use crate::error::LinkError;
 use crate::workstation::Workstation;
 
-const SAVED: &str = "Saved. It is in force once the heartbeat shows it; a --set flag still wins.";
-
 /// Where a strategy is kept.
 pub(crate) trait StrategyStore {
     fn read(&self) -> Result<String, LinkError>;
-    fn write(&self, text: &str) -> Result<(), LinkError>;
-}
 
-/// Fails if the strategy is not valid.
-fn warnings(text: &str) -> Result<String, LinkError> {
-    let strategy = Strategy::parse("STRATEGY.md", text, &[])?;
-    Ok(strategy.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect())
+    /// Finds what faults can be found without saving.
+    fn check(&self, text: &str) -> Result<Strategy, LinkError> {
+        Ok(Strategy::parse("STRATEGY.md", text, &[])?)
+    }
+
+    /// Saves a text if the Golem would take it, and returns what to tell the owner.
+    fn write(&self, text: &str) -> Result<String, LinkError>;
 }
 
 /// Saves `new`, unless someone else has changed the strategy since it was `old`.
 pub(crate) fn replace(store: &impl StrategyStore, old: &str, new: &str) -> Result<String, LinkError> {
-    let warnings = warnings(new)?;
-    if store.read()? != old {
-        return Err(LinkError::Failed("the strategy has been changed meanwhile".into()));
+    let now = store.read()?;
+    if now != old {
+        return Err(LinkError::Failed(describe_conflict(old, &now)));
     }
-    store.write(new)?;
-    Ok(warnings + SAVED)
+    store.write(new)
 }
 
 /// Applies one `KEY=VALUE`.
@@ -51,16 +50,19 @@ pub(crate) fn edit(store: &impl StrategyStore, workstation: &Workstation) -> Res
         return Ok("Nothing was changed.".into());
     }
     let save = || {
+        let warnings: String =
+            store.check(&new)?.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect();
         let question =
-            format!("{}The strategy is valid. The Golem may trade on it at its next tick.", warnings(&new)?);
+            format!("{warnings}The strategy is valid. The Golem may trade on it at its next tick.");
         workstation.user.confirm(&Proposal::text(question, "nothing was saved"))?;
         replace(store, &old, &new)
     };
-    match save() {
-        Ok(_) => Ok(SAVED.into()),
-        Err(error) => {
-            let kept = draft.keep().map_err(std::io::Error::from)?;
-            Err(LinkError::Failed(format!("{error}\n\nYour draft is kept in {}", shell_path(&kept))))
-        }
-    }
+    save().or_else(|error| {
+        let kept = draft.keep().map_err(std::io::Error::from)?;
+        Err(LinkError::Failed(format!(
+            "{}\n\nYour draft is kept in {}",
+            error.to_string().trim_end(),
+            shell_path(&kept)
+        )))
+    })
 }

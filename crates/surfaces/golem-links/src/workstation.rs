@@ -40,8 +40,8 @@ impl Workstation {
         let member = |folder: &PathBuf| {
             let status = Status::read(folder);
             let state = status.as_ref().map_or_else(ToString::to_string, describe_state);
-            let money = status.ok().map(|Status { summary, .. }| {
-                [summary.final_equity.to_f64(), summary.net_return, summary.costs.total().to_f64()]
+            let money = status.ok().map(|Status { present, .. }| {
+                [present.final_equity.to_f64(), present.net_return, present.costs.total().to_f64()]
             });
             Member { name: folder_name(folder), state, money }
         };

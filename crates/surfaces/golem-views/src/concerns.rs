@@ -1,27 +1,10 @@
-//! Whether an owner's money is being looked after, and if not, why.
+//! The top of every page: the scene's own assessment, and whether the scene can still be reached.
 
-use golem_core::Span;
-use golem_core::format::{duration, percent};
-use golem_scene::{Mode, Scene};
+use golem_scene::{Concern, Mode, Scene};
 use serde::Serialize;
 
 use crate::page::inert;
 use crate::{Tone, ViewState};
-
-/// A Golem on a chain is silent after this many ticks with no input, and never sooner than this.
-const SILENT_AFTER: (i64, Span) = (3, Span::from_seconds(120));
-const LOW_TIME: Span = Span::from_seconds(1_800);
-
-/// Something that an owner should know now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Concern {
-    /// What it is about: `lost`, `dead`, `stopped`, `silent`, `alert`, `halted`, `dying`, `low_time`, `grant` or `paused`.
-    pub topic: &'static str,
-    /// How grave it is.
-    pub tone: Tone,
-    /// One or two sentences.
-    pub text: String,
-}
 
 /// The top of every page.
 #[derive(Clone, Debug, Serialize)]
@@ -38,84 +21,43 @@ pub struct PageHeader {
     pub tone: Tone,
 }
 
+impl Tone {
+    pub(crate) fn of_concern(concern: &Concern) -> Self {
+        if concern.is_grave { Self::Bad } else { Self::Warn }
+    }
+}
+
 impl ViewState {
     /// The gravest first.
     pub fn concerns(&self) -> Vec<Concern> {
-        let mut all = Vec::new();
-        let mut raise = |topic, tone, text: String| all.push(Concern { topic, tone, text: inert(text) });
+        let mut all = self.scene.as_ref().map(|scene| scene.assess(self.now).concerns).unwrap_or_default();
         if let Some(why) = &self.lost {
-            raise("lost", Tone::Bad, format!("No connection, trying again: {why}"));
+            // A Golem that cannot be reached only seems to be silent.
+            all.retain(|concern| concern.topic != "silent");
+            let place = all.iter().take_while(|concern| concern.is_unguarded).count();
+            all.insert(place, Concern::grave("lost", format!("No connection, trying again: {why}")));
         }
-        let Some(scene) = &self.scene else { return all };
-        let (tone, position) = match scene.money.is_invested {
-            true => (Tone::Bad, "Nothing is watching its position."),
-            false => (Tone::Warn, "It holds only cash."),
-        };
-        let Some(vitals) = &scene.vitals else {
-            let cause = scene.lives.last().and_then(|life| life.cause);
-            raise(
-                "dead",
-                tone,
-                cause.map_or("Not born yet.".into(), |cause| format!("Dead: {cause}. {position}")),
-            );
-            return all;
-        };
-        let (is_on_chain, quiet) = (matches!(scene.mode, Mode::Paper | Mode::Live), self.now - scene.time);
-        let patience =
-            Span::from_seconds(scene.tick_seconds.saturating_mul(SILENT_AFTER.0)).max(SILENT_AFTER.1);
-        if !scene.running {
-            raise("stopped", if is_on_chain { tone } else { Tone::Warn }, format!("Not running. {position}"));
-        } else if scene.is_silent {
-            raise("silent", tone, format!("Its machine is not answering. {position}"));
-        } else if is_on_chain && quiet > patience && self.lost.is_none() {
-            raise("silent", tone, format!("Silent for {}. {position}", duration(quiet)));
-        }
-        scene.alerts.iter().for_each(|alert| raise("alert", Tone::Bad, format!("Alert: {alert}")));
-        if vitals.halted {
-            raise("halted", Tone::Bad, "One of your limits has stopped it.".into());
-        }
-        if vitals.dying {
-            raise("dying", Tone::Warn, "Dying, and closing its position.".into());
-        }
-        for (topic, what, ends, notice) in [
-            ("low_time", "hosting", scene.hosted_until, LOW_TIME),
-            ("grant", "grant", scene.grant_ends, Span::DAY),
-        ] {
-            match ends.map(|ends| ends - self.now).filter(|&left| left < notice) {
-                Some(left) if left.seconds() > 0 => {
-                    raise(topic, Tone::Warn, format!("Its {what} ends in {}.", duration(left)))
-                }
-                Some(_) => raise(topic, Tone::Bad, format!("Its {what} has ended.")),
-                None => {}
-            }
-        }
-        if vitals.paused {
-            raise("paused", Tone::Warn, "Paused. It buys nothing, and its stops still work.".into());
-        }
-        all
+        all.into_iter().map(|concern| Concern { text: inert(&concern.text), ..concern }).collect()
     }
 
     /// The top of every page.
     pub fn header(&self) -> PageHeader {
-        let (scene, concerns) = (self.scene.as_deref(), self.concerns());
-        let (verdict, tone) = match (concerns.first(), scene.and_then(|scene| scene.vitals.as_ref())) {
-            (Some(first), _) if concerns.len() > 1 => {
-                (format!("{} (+{} more)", first.text, concerns.len() - 1), first.tone)
+        let scene = self.scene.as_deref();
+        let (verdict, tone) = match (self.concerns().as_slice(), scene) {
+            ([only], _) => (only.text.clone(), Tone::of_concern(only)),
+            ([first, rest @ ..], _) => {
+                (format!("{} (+{} more)", first.text, rest.len()), Tone::of_concern(first))
             }
-            (Some(first), _) => (first.text.clone(), first.tone),
-            (None, Some(vitals)) => (
-                format!(
-                    "Running, and nothing needs you. {} of its equity is at risk.",
-                    percent(vitals.exposure)
-                ),
-                Tone::Good,
-            ),
-            (None, None) => ("Waiting for its first heartbeat.".into(), Tone::Warn),
+            ([], Some(scene)) => {
+                (scene.assess(self.now).verdict, if scene.lacks_a_stop() { Tone::Warn } else { Tone::Good })
+            }
+            ([], None) => ("Waiting for its first heartbeat.".into(), Tone::Warn),
         };
+        let time = |scene: &Scene| scene.outlook.priced_at.map_or(scene.time, |read| read.max(scene.time));
         PageHeader {
             title: scene.map_or(&self.name, |scene| &scene.title).to_string(),
             about: scene.map(about).unwrap_or_default(),
-            time: scene.map(|scene| format!("{} UTC", scene.time.minute())).unwrap_or_default(),
+            time: scene.map(|scene| format!("{} UTC", time(scene).minute())).unwrap_or_default(),
             verdict,
             tone,
         }
@@ -156,14 +98,17 @@ mod tests {
     #[test]
     fn each_concern_comes_at_its_time_and_not_before() {
         let at = |seconds| Some(Timestamp::from_unix(seconds));
-        assert_eq!(
-            topics(180, |scene| (scene.hosted_until, scene.grant_ends) = (at(1_980), at(86_580))),
-            [""; 0]
-        );
-        assert_eq!(
-            topics(181, |scene| (scene.hosted_until, scene.grant_ends) = (at(1_980), at(86_580))),
-            ["silent", "low_time", "grant"]
-        );
+        let ending = |hosting, grant| {
+            move |scene: &mut Scene| (scene.hosted_until, scene.grant_ends) = (hosting, grant)
+        };
+        assert_eq!(topics(180, ending(at(1_980), at(5_580))), [""; 0]);
+        assert_eq!(topics(181, ending(at(1_980), at(5_580))), ["silent", "low_time"]);
+        assert_eq!(topics(0, ending(at(900_000), at(800_000))), ["grant"]);
+        assert_eq!(topics(100, ending(None, at(86_500))), [""; 0]);
+        assert_eq!(topics(101, ending(None, at(86_500))), ["grant"]);
+        let hourly = |scene: &mut Scene| (scene.tick_seconds, scene.outlook.priced_at) = (3_600, at(0));
+        assert_eq!(topics(120, hourly), [""; 0]);
+        assert_eq!(topics(121, hourly), ["silent"]);
         assert_eq!(topics(9_999, |scene| scene.mode = Mode::Replay), [""; 0]);
         assert_eq!(topics(9_999, |scene| scene.running = false), ["stopped"]);
         assert_eq!(topics(0, |scene| scene.is_silent = true), ["silent"]);

@@ -72,6 +72,10 @@ pub struct ViewState {
     pub revision: u64,
 }
 
+fn inert_lines(text: String) -> String {
+    Vec::from_iter(text.trim_end().lines().map(crate::page::inert)).join("\n")
+}
+
 struct Shared {
     link: Box<dyn Link>,
     view_state: Mutex<ViewState>,
@@ -143,7 +147,7 @@ impl Feed {
 
     /// Replaces that with a valid one, if it still is what it `was`.
     pub fn revise(&self, was: &str, text: &str) -> Result<String, String> {
-        self.0.link.revise(was, text)
+        self.0.link.revise(was, text).map(inert_lines).map_err(inert_lines)
     }
 
     /// The latest state.
@@ -154,8 +158,11 @@ impl Feed {
 
     /// Does what the owner has asked and agreed to. It waits for the answer, which may have several lines.
     pub fn act(&self, verb: Verb, words: &str) -> Result<String, String> {
-        let inert = |text: String| Vec::from_iter(text.trim_end().lines().map(crate::page::inert)).join("\n");
-        let answer = self.0.link.act(verb, words.trim()).map(inert).map_err(inert)?;
+        let ViewState { scene, now, .. } = self.view_state();
+        if let Some(obstacle) = scene.and_then(|scene| verb.obstacle(&scene, now)) {
+            return Err(obstacle);
+        }
+        let answer = self.0.link.act(verb, words.trim()).map(inert_lines).map_err(inert_lines)?;
         if verb == Verb::Ask {
             self.0.change(|view_state| {
                 let talks = Arc::make_mut(&mut view_state.talks);

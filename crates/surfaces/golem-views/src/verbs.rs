@@ -1,6 +1,7 @@
 //! What an owner can do from a screen.
 
-use golem_scene::Scene;
+use golem_core::Timestamp;
+use golem_scene::{Mode, Scene};
 
 /// Something that an owner can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,13 +88,62 @@ impl Verb {
         }
     }
 
+    /// The same for this Golem, with what would be left and what has to be run.
+    pub fn warning_for(self, scene: &Scene) -> Option<String> {
+        let mut warning = self.warning()?.to_owned();
+        let (commands, is_invested) = (&scene.commands, scene.money.is_invested);
+        let by_hand = match scene.mode {
+            Mode::Live if is_invested => format!(" {} sells everything now.", commands.of("exit")),
+            _ => String::new(),
+        };
+        let until = match scene.is_on_chain() && !commands.is_hosted {
+            true => format!("you run {}", commands.run()),
+            false => "it is run again".into(),
+        };
+        match self {
+            Self::Kill if is_invested => {
+                warning += &format!(" That leaves {} with no stop.", scene.position());
+                if scene.money.positions.iter().any(|(what, _)| what.is("Owes")) {
+                    warning += " The loan can be liquidated.";
+                }
+                warning += " Dissolve closes it first.";
+                warning += &by_hand;
+            }
+            Self::Kill => warning = "It dies at once, and sends nothing. It holds only cash.".into(),
+            Self::Dissolve if !scene.running && is_invested => {
+                warning += &format!(" It is not running, so nothing is sold until {until}.{by_hand}");
+            }
+            // A hosted Golem's machine runs a successor as soon as it is born.
+            Self::Succeed | Self::Resume if !scene.running && !commands.is_hosted => {
+                warning += &format!(" It is not running, so it does nothing until {until}.");
+            }
+            _ => {}
+        }
+        Some(warning)
+    }
+
+    /// Why it cannot be done, if the Golem's hosting or grant has gone.
+    pub fn obstacle(self, scene: &Scene, now: Timestamp) -> Option<String> {
+        if scene.hosting_has_ended && self != Self::Ask {
+            return Some("Its hosting has ended, and its machine has gone.".into());
+        }
+        match self {
+            Self::Dissolve => scene.obstacle_to_selling(now),
+            Self::Succeed => scene.obstacle_to_succession(now),
+            _ => None,
+        }
+    }
+
     /// Whether it talks to the owner itself, and so needs the terminal.
     pub fn needs_terminal(self) -> bool {
         matches!(self, Self::Edit | Self::Extend)
     }
 
     /// Whether it makes sense for this Golem now.
-    pub fn suits(self, scene: &Scene) -> bool {
+    pub fn suits(self, scene: &Scene, now: Timestamp) -> bool {
+        if self.obstacle(scene, now).is_some() {
+            return false;
+        }
         let (paused, is_hosted) =
             (scene.vitals.as_ref().map(|vitals| vitals.paused), scene.hosted_until.is_some());
         match self {

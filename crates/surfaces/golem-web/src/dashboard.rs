@@ -148,7 +148,8 @@ async fn act(State(site): State<Arc<Site>>, Json(action): Json<Action>) -> Respo
         let names = Vec::from_iter(Verb::all().filter(|verb| !verb.needs_terminal()).map(Verb::name));
         return refuse(StatusCode::BAD_REQUEST, format!("`verb` must be one of {}", names.join(", ")));
     };
-    if let Some(warning) = verb.warning().filter(|_| !action.confirmed) {
+    let warning = site.feed.view_state().scene.and_then(|scene| verb.warning_for(&scene));
+    if let Some(warning) = warning.or(verb.warning().map(String::from)).filter(|_| !action.confirmed) {
         return refuse(
             StatusCode::PRECONDITION_REQUIRED,
             format!("{warning} Send `confirmed: true` to go ahead."),

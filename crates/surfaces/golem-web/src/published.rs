@@ -95,8 +95,8 @@ pub fn card(view_state: &ViewState) -> Value {
 
 fn pages(view_state: &ViewState) -> Arc<str> {
     let scene = view_state.scene.as_deref();
-    let verbs = Verb::all().filter(|verb| scene.is_some_and(|scene| verb.suits(scene)));
-    let verb = |verb: Verb| json!({ "name": verb.name(), "meaning": verb.meaning(), "prompt": verb.prompt(), "warning": verb.warning() });
+    let verbs = Verb::all().filter(|verb| scene.is_some_and(|scene| verb.suits(scene, view_state.now)));
+    let verb = |verb: Verb| json!({ "name": verb.name(), "meaning": verb.meaning(), "prompt": verb.prompt(), "warning": scene.and_then(|scene| verb.warning_for(scene)) });
     encode(&json!({
         "header": view_state.header(),
         "verbs": Vec::from_iter(verbs.map(verb)),

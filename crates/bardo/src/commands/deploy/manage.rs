@@ -10,7 +10,7 @@ use golem_core::Untrusted;
 use golem_runtime::Request;
 use serde_json::{Value, json};
 
-use crate::commands::status::from_afar;
+use crate::commands::remote_status::{alarm_in, from_afar};
 use crate::error::BadInput;
 use crate::output::json_text;
 
@@ -38,7 +38,7 @@ pub(crate) fn status(deployment: &Deployment, screen: Screen) -> anyhow::Result<
             ));
         }
         let title = golem.as_ref().map_or("A deployed Golem".into(), |golem| json_text(&golem["title"]));
-        heading(title) + &facts(lines)
+        golem.as_ref().map(alarm_in).unwrap_or_default() + &heading(title) + &facts(lines)
     })
 }
 

@@ -8,6 +8,7 @@ mod ending;
 mod exits;
 mod lint;
 mod markdown;
+mod overridden;
 mod reach;
 mod rule;
 mod settings;

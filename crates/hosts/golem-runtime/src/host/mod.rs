@@ -78,6 +78,7 @@ impl Host {
             HostContext::new(&plan.folder, golem, extensions, models, plan.strategy, plan.watch)?;
         context.report_refusals(plan.refused_edit, plan.refused_settings);
         context.watch_history(plan.history);
+        plan.hosted_name.into_iter().for_each(|name| context.name = name);
         changes.into_iter().for_each(|change| context.notice(change));
         Ok(Self { context, mode, until })
     }

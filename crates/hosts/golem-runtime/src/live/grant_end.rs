@@ -48,6 +48,8 @@ impl LiveExecutor {
             context.notice("the announced purchase was vetoed, so the Golem is paused until `bardo resume`");
         }
         let is_near = left <= WARNING.min(Span::from_seconds(length.seconds() / 4)) || view.now >= settles_at;
+        // A hosted Golem's grant ends just after its hosting, and its machine warns of whichever comes first.
+        let is_near = is_near && !self.custody.is_hosted;
         let warning = (context.state().is_alive() && is_near).then(|| {
             let (ends, settles) = (grant.expiry().minute(), settles_at.minute());
             let ending = context.state().trading().strategy().end_of_line();

@@ -208,7 +208,9 @@ impl ChainMarket {
             }
             ChainExecutor::Paper(_) => (Bounds::new(context.state().trading().strategy().capital()), None),
         };
-        let look = LatestLook { exit_blocked, ..self.prices.read(context, &self.chain, snapshot, &bounds) };
+        let instruments = context.state().trading().strategy().instruments();
+        let look =
+            LatestLook { exit_blocked, ..self.prices.read(instruments, &self.chain, snapshot, &bounds) };
         context.golem.state.latest = Some(look.clone());
         look
     }

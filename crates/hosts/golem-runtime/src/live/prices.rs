@@ -3,7 +3,7 @@
 use golem_core::format::{number, percent};
 use golem_core::{Price, Span, Timestamp};
 use golem_custody::Bounds;
-use golem_portfolio::{IntrabarPrices, PriceBounds};
+use golem_portfolio::{Instrument, IntrabarPrices, PriceBounds};
 use golem_venues::{ExtraToken, MarketSnapshot};
 
 use super::guards;
@@ -45,16 +45,16 @@ impl PriceWatch {
     /// What a block shows of each instrument.
     pub(super) fn read(
         &self,
-        context: &HostContext,
+        instruments: &[Instrument],
         chain: &Chain,
         snapshot: &MarketSnapshot,
         bounds: &Bounds,
     ) -> LatestLook {
-        let (strategy, now) = (context.state().trading().strategy(), chain.rpc.clock().now());
+        let now = chain.rpc.clock().now();
         let oracle = snapshot.oracle.map(|reading| reading.price);
         let widest_gap = if self.parted.0.is_some() { PARTED / 2.0 } else { PARTED };
         let main = LatestPrice {
-            asset: strategy.market().base,
+            asset: instruments[0].base(),
             mark: Some(guards::mark(snapshot, bounds, now.max(snapshot.block.time))),
             pool: Some(snapshot.pool),
             oracle,
@@ -62,7 +62,7 @@ impl PriceWatch {
                 .is_some_and(|oracle| gap(snapshot.pool.to_f64(), oracle.to_f64()) > widest_gap),
         };
         // Further markets are priced by their oracles, since no one pool is theirs.
-        let further = ExtraToken::among(strategy.instruments()).into_iter().map(|extra| {
+        let further = ExtraToken::among(instruments).into_iter().map(|extra| {
             let reading = snapshot.price_of(&chain.venue.book, extra, bounds.oracle_age, now);
             let oracle = reading.map(|reading| reading.price);
             LatestPrice { asset: extra.token, mark: oracle, pool: None, oracle, have_parted: false }

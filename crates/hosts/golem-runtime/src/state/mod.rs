@@ -1,6 +1,7 @@
 //! A host's whole state, and how each input changes it.
 
 mod chain_events;
+mod outlook;
 mod writing;
 
 use std::collections::BTreeMap;

@@ -54,6 +54,7 @@ impl State {
             log_head: self.head,
             mind: MindReport::of(self.engine()),
             alerts: self.alerts.values().cloned().collect(),
+            outlook: self.outlook(),
             chain: self.chain.as_ref().map(|record| ChainStatus::of(record, self.portfolio())),
         }
     }

@@ -9,6 +9,7 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use bardo_compute_api::{
     CommandReply, CommandRequest, GolemDetail, GolemPage, HostedStatus, LogLine, MarkdownDocument,
+    RevisedGolem, StrategyEdit,
 };
 use bardo_sql::params;
 use futures_util::StreamExt;
@@ -73,7 +74,7 @@ async fn show(
     app.run(move |core| detail(core, &name, owner)).await
 }
 
-/// Ends a Golem as `life.on_death` says, and destroys its machine. Time that was delivered is not refunded.
+/// Has a Golem settle as its `ending` says, and then destroys its machine. Time that was delivered is not refunded.
 #[utoipa::path(delete, path = "/v1/machines/{name}", params(("name" = String, Path)), security(("owner" = [])), responses((status = 202, body = GolemDetail), (status = 403, body = Problem)))]
 async fn destroy(
     State(app): State<App>,
@@ -248,33 +249,17 @@ async fn strategy(
     document(app, owner, name, "strategy").await
 }
 
-/// Replaces its strategy while it runs.
-#[utoipa::path(put, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), request_body = MarkdownDocument, security(("owner" = [])), responses((status = 200, body = GolemDetail), (status = 400, body = Problem), (status = 403, body = Problem)))]
+/// Replaces its strategy while it runs, if the Golem would take the new one.
+#[utoipa::path(put, path = "/v1/machines/{name}/strategy", params(("name" = String, Path)), request_body = StrategyEdit, security(("owner" = [])), responses((status = 200, body = RevisedGolem), (status = 400, body = Problem), (status = 403, body = Problem), (status = 409, body = Problem)))]
 async fn revise(
     State(app): State<App>,
     SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
-    JsonBody(new): JsonBody<MarkdownDocument>,
-) -> Reply<GolemDetail> {
+    JsonBody(edit): JsonBody<StrategyEdit>,
+) -> Reply<RevisedGolem> {
     app.run(move |core| {
-        let (golem, old) = core.read(|txn| {
-            Ok((txn.owned(&name, owner)?, txn.document(&name, "strategy")?.unwrap_or_default()))
-        })?;
-        golem.check_not_ending()?;
-        if core.check_strategy(&new.text, &golem.manifest)?.capital()
-            != core.check_strategy(&old, &golem.manifest)?.capital()
-        {
-            return Err(Error::refused(
-                400,
-                "invalid_strategy",
-                "`capital` cannot change once a Golem has begun; deploy an heir with the new one",
-            ));
-        }
-        core.write(|txn| {
-            txn.store_document(&name, "strategy", &new.text)
-                .and_then(|()| txn.emit("owner.revised", Some(&golem), json!({})))
-        })?;
-        detail(core, &name, owner)
+        let message = core.revise(owner, &name, &edit)?;
+        detail(core, &name, owner).map(|Json(detail)| Json(RevisedGolem { detail, message }))
     })
     .await
 }

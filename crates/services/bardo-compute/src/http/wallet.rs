@@ -60,7 +60,7 @@ async fn payments(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Wanted {
-    /// How long it lasts: `30d` unless given.
+    /// How long it lasts: an hour longer than the paid time, unless given.
     length: Option<String>,
 }
 

@@ -4,6 +4,7 @@ use golem_context::Permission::Safety;
 use golem_context::{Severity, Steer};
 use golem_core::{Span, Untrusted};
 use golem_runtime::{Message, Request};
+use golem_setup::send_request;
 use golem_tools::{Progress, Tool, ToolError, ToolTier};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,7 @@ pub(super) fn tools(local: &LocalTools) -> Vec<Tool> {
     let requests = requests.map(|(request, tier, description)| {
         let local = local.clone();
         let run = move |which: GolemArgs, _: Progress<'_>| {
-            request.send(&local.golem(&which)?).map(Reply::from).map_err(failed)
+            send_request(&local.golem(&which)?, request).map(Reply::from).map_err(failed)
         };
         Tool::new(&format!("golem_{}", request.name()), Safety, description, run).in_tier(tier)
     });

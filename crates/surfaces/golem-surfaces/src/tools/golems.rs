@@ -2,8 +2,10 @@
 
 use golem_context::Permission::{Data, Lp, Memory, Safety, SelfImprovement};
 use golem_core::Timestamp;
+use golem_evm::{Clock, SystemClock};
 use golem_grimoire::{Entry, EntryId, Index, Query};
 use golem_runtime::{Audit, Records, Status};
+use golem_setup::read_status;
 use golem_tools::{Nothing, Progress, Tool, ToolError, ToolErrorKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,6 +84,10 @@ struct GolemSummary {
     running: bool,
     /// Whether it trades real tokens.
     live: bool,
+    /// Whether it has a position that no stop can sell now.
+    unguarded: bool,
+    /// The gravest thing that needs its owner, with the command to type, or that nothing does.
+    verdict: String,
 }
 
 impl GolemSummary {
@@ -92,6 +98,8 @@ impl GolemSummary {
             alive: status.golem.is_some(),
             running: status.running,
             live: status.live.is_some(),
+            unguarded: status.assessment.is_unguarded,
+            verdict: status.assessment.verdict.clone(),
         }
     }
 }
@@ -122,18 +130,27 @@ struct GolemStatus {
     market: String,
     cash: String,
     held: String,
-    /// Net of every cost.
+    /// The latest price, and when that was read from the chain.
+    price: Option<String>,
+    priced_at: Option<String>,
+    /// At that price, and net of every cost.
     equity: String,
     hold_equity: String,
     costs: String,
+    /// Its prices, open orders, exits, limits and warm-up, in words.
+    protection: Vec<String>,
+    /// All that needs its owner, the gravest first.
+    concerns: Vec<String>,
     alerts: Vec<String>,
     /// Its vitality, phase, mood and the rest. Null if it is dead.
     signals: Value,
 }
 
 fn status(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<GolemStatus, ToolError> {
-    let status = local.status(&which)?;
-    let (summary, brief) = (&status.summary, GolemSummary::new(&local.golem(&which)?, &status));
+    let status = read_status(&local.golem(&which)?).map_err(failed)?;
+    let prices = status.outlook.describe_prices(SystemClock.now()).map(|prices| ("Price", prices));
+    let protection = prices.into_iter().chain(status.outlook.facts());
+    let (summary, brief) = (&status.present, GolemSummary::new(&local.golem(&which)?, &status));
     let [cash, held, equity, hold_equity, costs] =
         [status.cash, status.held, summary.final_equity, summary.hold_equity, summary.costs.total()]
             .map(|amount| amount.to_string());
@@ -143,6 +160,10 @@ fn status(local: &LocalTools, which: GolemArgs, _: Progress<'_>) -> Result<Golem
         market: summary.market.clone(),
         cash,
         held,
+        price: status.price.map(|price| price.to_string()),
+        priced_at: status.outlook.priced_at.map(|time| time.to_string()),
+        protection: protection.map(|(label, words)| format!("{label}: {words}")).collect(),
+        concerns: status.assessment.concerns.iter().map(|concern| concern.text.clone()).collect(),
         equity,
         hold_equity,
         costs,

@@ -9,11 +9,11 @@ use super::parts::chart;
 use crate::{Body, LabeledValue, PanelRow, TableRow, Tone, ViewState};
 
 pub(super) fn overview(view_state: &ViewState, scene: &Scene) -> Vec<PanelRow> {
-    let form = Spectre::new(scene).form().name();
+    let (form, assessment) = (Spectre::new(scene).form().name(), scene.assess(view_state.now));
     let (portrait, life, vitals) = match (&scene.vitals, scene.lives.last()) {
         (Some(vitals), _) => (
             vitals.emotion.map_or(form.into(), |emotion| format!("{form}, {emotion}")),
-            format!("Generation {}, {}", vitals.generation, vitals.phase),
+            format!("Generation {}, {}", vitals.generation, assessment.condition),
             life(view_state, scene, vitals),
         ),
         (None, Some(last)) => {
@@ -36,25 +36,51 @@ pub(super) fn overview(view_state: &ViewState, scene: &Scene) -> Vec<PanelRow> {
     let thoughts =
         scene.beats.iter().rev().take(30).map(|beat| TableRow { detail: Vec::new(), ..item(beat) });
     let thoughts = Body::table(&["", ""], 1, thoughts, "Nothing has happened yet.");
+    let age = scene
+        .outlook
+        .staleness(view_state.now)
+        .map_or(String::new(), |age| format!(", {} ago", duration(age)));
+    let transfers = if scene.money.deposits == 0.0 { "" } else { ", without transfers" };
     let mut rows = vec![
         PanelRow::new(
             0,
             [
                 Body::Spectre.titled(portrait, 5),
-                Body::Lines(money(scene)).titled("Money", 7),
+                Body::Lines(money(scene)).titled(format!("Money{age}"), 7),
                 Body::Lines(vitals).titled(life, 7),
             ],
         ),
-        PanelRow::new(5, [course.titled(format!("Equity in {}", scene.money.quote), 1)]),
+        PanelRow::new(5, [course.titled(format!("Equity in {}{transfers}", scene.money.quote), 1)]),
         PanelRow::new(3, [thoughts.titled("Latest", 1)]),
     ];
+    let protection = protection(view_state, scene);
+    if !protection.is_empty() {
+        let title = if assessment.is_unguarded {
+            "Exits and limits, which cannot act now"
+        } else {
+            "Exits and limits"
+        };
+        rows.insert(1, PanelRow::new(0, [Body::Lines(protection).titled(title, 1)]));
+    }
+    // The header has the first.
     let concerns = view_state.concerns();
-    // The header has room for one that is short.
-    if concerns.len() > 1 || concerns.iter().any(|concern| concern.text.len() > 76) {
-        let lines = concerns.iter().map(|concern| LabeledValue::new("", &concern.text).toned(concern.tone));
-        rows.insert(1, PanelRow::new(0, [Body::lines(lines, "").titled("Needs you", 1)]));
+    if let [_, rest @ ..] = concerns.as_slice()
+        && !rest.is_empty()
+    {
+        let lines =
+            rest.iter().map(|concern| LabeledValue::new("", &concern.text).toned(Tone::of_concern(concern)));
+        rows.insert(1, PanelRow::new(0, [Body::lines(lines, "").titled("Also needs you", 1)]));
     }
     rows
+}
+
+fn protection(view_state: &ViewState, scene: &Scene) -> Vec<LabeledValue> {
+    let outlook = &scene.outlook;
+    // The panel of money has room for one price.
+    let has_more = outlook.prices.len() > 1 || outlook.prices.iter().any(|price| price.parted.is_some());
+    let prices = outlook.describe_prices(view_state.now).filter(|_| has_more);
+    let facts = prices.map(|prices| ("Prices", prices)).into_iter().chain(outlook.facts());
+    facts.map(|(label, text)| LabeledValue::new(label, text)).collect()
 }
 
 fn money(scene: &Scene) -> Vec<LabeledValue> {
@@ -84,6 +110,8 @@ fn life(view_state: &ViewState, scene: &Scene, vitals: &Vitals) -> Vec<LabeledVa
     let clocks = [("vitality", vitals.vitality)]
         .into_iter()
         .chain([" credit", " skill", " youth"].into_iter().zip(vitals.clocks));
+    let grant_fate = scene.grant_fate(view_state.now).map(|fate| format!("none (grant {fate})"));
+    let no_time = scene.hosting_has_ended.then(|| "none (hosting ended)".to_owned()).or(grant_fate);
     let until = [(scene.hosted_until, "hosting"), (scene.grant_ends, "grant")]
         .map(|(ends, what)| Some((ends? - view_state.now, what)));
     let left = until.into_iter().chain([vitals.credit_lasts.map(|lasts| (lasts, "credit"))]).flatten().min();
@@ -97,7 +125,7 @@ fn life(view_state: &ViewState, scene: &Scene, vitals: &Vitals) -> Vec<LabeledVa
         .map(meter)
         .chain([
             LabeledValue::new("age", duration(vitals.age)),
-            LabeledValue::new("left", left),
+            LabeledValue::new("left", no_time.unwrap_or(left)),
             LabeledValue::new("burn", burn),
         ])
         .collect()

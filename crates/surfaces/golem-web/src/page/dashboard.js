@@ -1,7 +1,8 @@
 // The page of `bardo web`.
 
 import { close } from "./dialog.js";
-import { action, editing, follow, turnTo } from "./viewer.js";
+import { editing } from "./editor.js";
+import { action, follow, turnTo } from "./viewer.js";
 
 /** Takes the token out of the address, so that it stays out of the history and off the screen. */
 function token() {
@@ -25,7 +26,7 @@ async function call(method, path, body) {
 function offer(verb) {
   if (verb.name === "edit") {
     const write = async (/** @type {string} */ was, /** @type {string} */ text) => (await call("PUT", "v1/strategy", { was, text })).message;
-    return editing(async () => (await call("GET", "v1/strategy")).text, write);
+    return editing({ read: async () => (await call("GET", "v1/strategy")).text, write });
   }
   return action(verb, async (words) => {
     const { message } = await call("POST", "v1/actions", { verb: verb.name, words, confirmed: true });
@@ -39,5 +40,5 @@ follow({
   server: "bardo web",
   open: (signal) => fetch("v1/events?topics=pages,art", { headers: token(), signal }),
   // This page has no wallet to pay with.
-  actions: (verbs) => verbs.filter(({ name }) => name !== "extend").map(offer),
+  actions: ({ verbs }) => verbs.filter(({ name }) => name !== "extend").map(offer),
 });

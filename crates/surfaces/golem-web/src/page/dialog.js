@@ -13,6 +13,7 @@ import { button, fill, make, part } from "./dom.js";
  * @property {boolean} [isLong]
  * @property {string | null} [warning]
  * @property {(words: string) => string} [hint] What follows from the words so far.
+ * @property {(words: string) => void} [onInput]
  */
 /** What to tell the owner afterwards, or nothing if it has gone on to something else. @typedef {(words: string) => Promise<string | void>} Work */
 
@@ -43,7 +44,11 @@ function show(question) {
     one.hidden = !question.prompt || one !== field;
     one.required = !one.hidden;
   }
-  [field.value, field.oninput, dialog.onsubmit] = [question.value ?? "", warn, (event) => event.preventDefault()];
+  [field.value, dialog.onsubmit] = [question.value ?? "", (event) => event.preventDefault()];
+  field.oninput = () => {
+    warn();
+    question.onInput?.(field.value);
+  };
   agree.toggleAttribute("hidden", !question.agree);
   warn();
   if (!dialog.open) dialog.showModal();
@@ -52,15 +57,22 @@ function show(question) {
   return field;
 }
 
+/** Words of several lines may point at a column or show a difference, so they keep their layout. @param {string} words @param {Record<string, string>} attributes */
+function passage(words, attributes = {}) {
+  if (!words.includes("\n")) return make("p", attributes, words);
+  const tone = (/** @type {string} */ line) => ({ "+": "good", "-": "bad", "@": "dim" })[line[0]] ?? "";
+  return make("pre", { ...attributes, tabindex: "0" }, ...words.split("\n").map((line) => make("span", { class: tone(line) }, `${line}\n`)));
+}
+
 /** @param {string} title @param {...Child} matter */
 export function tell(title, ...matter) {
-  show({ title, matter: matter.map((one) => (typeof one === "string" ? make("p", {}, one) : one)) });
+  show({ title, matter: matter.map((one) => (typeof one === "string" ? passage(one) : one)) });
 }
 
 /** A wallet's errors are not all of the class. @param {any} error */
 export function causeOf(error) {
   const words = String(error?.message ?? error);
-  return words[0].toUpperCase() + words.slice(1) + (/[.?]$/.test(words) ? "" : ".");
+  return words[0].toUpperCase() + words.slice(1) + (/[.?]$|\n/.test(words) ? "" : ".");
 }
 
 /** Does something that needs no question. @param {string} title @param {() => Promise<string | void>} work */
@@ -72,7 +84,7 @@ export async function attempt(title, work) {
 
 /** Asks, and after a failure asks again with what was typed. @param {Question} question @param {Work} work @param {string} failure */
 export function ask(question, work, failure = "") {
-  const field = show({ ...question, matter: [...(question.matter ?? []), ...(failure ? [make("p", { class: "bad", role: "alert" }, failure)] : [])] });
+  const field = show({ ...question, matter: [...(question.matter ?? []), ...(failure ? [passage(failure, { class: "failure", role: "alert" })] : [])] });
   dialog.onsubmit = async (event) => {
     event.preventDefault();
     const { value } = field;

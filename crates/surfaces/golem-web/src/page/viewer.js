@@ -1,6 +1,6 @@
 // Follows a Golem's pages, and draws them with the owner's actions.
 
-import { ask, attempt, isAsking, tell } from "./dialog.js";
+import { ask, attempt, isAsking } from "./dialog.js";
 import { button, fill, make, verdict } from "./dom.js";
 import { gallery, panel } from "./panels.js";
 
@@ -12,9 +12,9 @@ import { gallery, panel } from "./panels.js";
  * @typedef {object} Site
  * @property {(signal: AbortSignal) => Promise<Response>} open Asks for the stream of pages and art.
  * @property {string} server Its name, for when it cannot be heard.
- * @property {(verbs: Verb[]) => Node[]} actions
+ * @property {(pages: Pages) => Node[]} actions
  * @property {(tabs: Tab[]) => Tab[]} [arrange]
- * @property {() => [string, string] | null} [notice] What matters more than the Golem's own verdict, and its tone.
+ * @property {() => [string, string] | null} [notice] What matters more than the Golem's own verdict, unless that is grave, and its tone.
  */
 
 const PATIENCE_MS = 10_000;
@@ -38,7 +38,8 @@ function tabs() {
 
 export function draw() {
   const { pages } = heard;
-  const [text, tone] = trouble ? [trouble, "bad"] : (site.notice?.() ?? [pages?.header.verdict ?? "Connecting…", pages?.header.tone ?? "dim"]);
+  const notice = pages?.header.tone === "bad" ? null : site.notice?.();
+  const [text, tone] = trouble ? [trouble, "bad"] : (notice ?? [pages?.header.verdict ?? "Connecting…", pages?.header.tone ?? "dim"]);
   document.body.classList.toggle("stale", trouble !== "");
   verdict(text, tone);
   if (!pages) return;
@@ -47,7 +48,7 @@ export function draw() {
   document.title = `${tone === "good" ? "" : "▲ "}${header.title} · Bardo`;
   fill("title", header.title);
   fill("about", [header.about, header.time].filter(Boolean).join(" · "));
-  fill("verbs", ...site.actions(pages.verbs));
+  fill("verbs", ...site.actions(pages));
   fill("tabs", ...(all.length > 1 ? all : []).map(({ name }) => button(name, () => turnTo(name), name === shown.name ? { "aria-current": "page" } : {})));
   fill("page", ...shown.draw());
 }
@@ -116,15 +117,4 @@ export async function follow(given) {
 /** A verb's button, which asks first if it takes words or bears on money. @param {Verb} verb @param {import("./dialog.js").Work} work */
 export function action({ name, meaning: title, prompt, warning }, work) {
   return button(name, () => (prompt || warning ? ask({ title, agree: name, prompt, warning }, work) : attempt(title, () => work(""))), { title });
-}
-
-/** @param {() => Promise<string>} read @param {(was: string, text: string) => Promise<string>} write */
-export function editing(read, write) {
-  const title = "Edit its strategy";
-  const edit = async () => {
-    const was = await read();
-    const question = { title, agree: "save", prompt: "STRATEGY.md", value: was, isLong: true, warning: "It may trade on this at its next tick." };
-    ask(question, async (text) => (text === was.replaceAll("\r\n", "\n") ? tell(title, "Nothing was changed.") : write(was, text)));
-  };
-  return button("edit", () => attempt(title, edit), { title });
 }

@@ -2,9 +2,9 @@
 
 /** @typedef {{name: string, price_per_hour: string, micro_usdc_per_hour: number, cpus: number, memory_mb: number}} Tier */
 /** @typedef {{tiers: Tier[], max_hours: number, regions: string[], network: string, asset: string, pay_to: string, custody: string[], tick: string}} Pricing */
-/** @typedef {{name: string, status: string, tier: string, region: string, expires_at: string | null, ticks: number, seen_at: string | null}} Public */
+/** @typedef {{name: string, status: string, tier: string, region: string, expires_at: string | null, ticks: number, seen_at: string | null, extendable_hours: number | null}} Public */
 /** @typedef {{golem?: string, purpose: string, payer: string, payer_type: string, amount: string, seconds: number, state: string, time: string, refunded: string, transaction: string | null, reason: string | null}} Receipt */
-/** @typedef {Public & {tick: string, custody: string | null, key: string | null, has_grant: boolean, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
+/** @typedef {Public & {tick: string, custody: string | null, key: string | null, has_grant: boolean, grant_ends: string | null, ending: string | null, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
 /** @typedef {{address: string, token: string, expires_at: string}} Login */
 
 /** It is longer than the service waits for a payment or a machine. */

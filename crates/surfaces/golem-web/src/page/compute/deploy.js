@@ -8,7 +8,7 @@ import { arrive, pay } from "./pay.js";
 import { onChain, ownWallet, signsDelegations, upgrade } from "./wallet.js";
 
 /** @typedef {{step: number, strategy: string, tier: string, hours: string, tick: string, region: string, custody: string}} Order */
-/** @typedef {{title: string, facts: string[][], grant: string[][], warnings: string[], obstacles: string[], needs_upgrade: boolean, price: string}} Preview */
+/** @typedef {{title: string, facts: string[][], grant: string[][], ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, price: string}} Preview */
 
 const STEPS = ["Strategy", "Hosting", "Custody", "Review"];
 const MOST_BYTES = 128 << 10;
@@ -102,7 +102,7 @@ function buy({ price, needs_upgrade }) {
 async function reviewStep() {
   const seen = await preview();
   const remarks = (/** @type {string[]} */ all, /** @type {string} */ tone) => all.map((text) => make("p", { class: tone }, causeOf(text)));
-  const hosting = [["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Price", dollars(millionths(seen.price))]];
+  const hosting = [["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Then", causeOf(seen.ending)], ["Price", dollars(millionths(seen.price))]];
   const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
   return [
     make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you sign once it has its key", facts(seen.grant))] : [])),

@@ -1,8 +1,10 @@
 // The owner's page of one Golem. It keeps nothing of its own, so a reload finds it as it stands.
 
 import { button } from "../dom.js";
-import { action, draw, editing, follow } from "../viewer.js";
+import { editing } from "../editor.js";
+import { action, draw, follow } from "../viewer.js";
 import { bearer, call, hasEnded, machine, pricing, sleep } from "./api.js";
+import { showGrant } from "./grant.js";
 import { hosting, isStarting, needsGrant } from "./hosting.js";
 import { extend } from "./pay.js";
 
@@ -11,6 +13,8 @@ import { extend } from "./pay.js";
 
 const COMMANDS = ["pause", "resume", "steer", "dissolve", "kill", "succeed"];
 const LOOK_EVERY_MS = 1_500;
+
+const hasGrantLeft = (/** @type {Detail} */ { grant_ends }) => grant_ends !== null && Date.parse(grant_ends) > Date.now();
 
 /** @param {Detail} golem @returns {[string, string] | null} */
 function notice(golem) {
@@ -22,19 +26,17 @@ function notice(golem) {
 
 /** @param {Detail} golem @param {Verb[]} verbs @param {import("./api.js").Pricing} prices */
 function actions(golem, verbs, prices) {
+  if (hasEnded(golem) && hasGrantLeft(golem)) return [button("revoke its grant", () => showGrant(golem.name), { class: "main" })];
   if (hasEnded(golem) || golem.status === "ending") return [];
   const [{ name }, strategy] = [golem, machine(golem.name, "/strategy")];
   const read = async () => (await call("GET", strategy)).text;
-  const write = async (/** @type {string} */ was, /** @type {string} */ text) => {
-    if ((await read()) !== was) throw new Error("its strategy has been changed since you opened it. Copy your text, and open it again");
-    return call("PUT", strategy, { text }).then(() => "Saved. It reads this before its next tick.");
-  };
+  const write = async (/** @type {string} */ was, /** @type {string} */ text) => (await call("PUT", strategy, { was, text })).message;
   const command = (/** @type {Verb} */ verb) => action(verb, async (words) => (await call("POST", machine(name, "/commands"), { command: verb.name, words })).message);
-  const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : "It settles as its strategy's life.on_death says. The time that is left is not refunded.";
+  const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : `${golem.ending ?? ""} The time that is left is not refunded.${golem.has_grant ? " Afterwards you are asked to revoke its grant." : ""}`;
   const destroy = action({ name: "destroy", meaning: "End it, and destroy its machine", prompt: null, warning }, () => call("DELETE", machine(name)).then(() => "It is ending."));
   if (isStarting(golem)) return [destroy];
   const more = button("extend", () => extend(golem, prices), { title: "Pay for more hosting" });
-  return [more, editing(read, write), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), destroy];
+  return [more, editing({ read, write }), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), destroy];
 }
 
 /** @param {string} name */
@@ -46,7 +48,7 @@ export async function ownPage(name) {
   follow({
     server: "the service",
     open: (signal) => fetch(machine(name, "/stream?topics=pages,art"), { headers: bearer(), signal }),
-    actions: (verbs) => actions(golem, verbs, prices),
+    actions: ({ verbs }) => actions(golem, verbs, prices),
     // Hermes runs on the owner's own machine.
     arrange: (tabs) => (golem.expires_at ? [...tabs.filter((tab) => tab.name !== "Hermes"), own] : [own]),
     notice: () => notice(golem),

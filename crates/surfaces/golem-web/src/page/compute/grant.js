@@ -8,6 +8,9 @@ import { onChain, ownWallet, upgrade } from "./wallet.js";
 /** @typedef {{what: string, transaction: object | null}} Errand */
 /** @typedef {{terms: string[][], expires_at: string, to_send: Errand[], to_revoke: Errand[], typed_data: object, draft: object}} Terms */
 
+/** A grant that ends with the machine that has its key. */
+const WITH_HOSTING = "as long as its hosting";
+
 /** @type {(name: string) => Promise<Terms>} */
 const standing = (name) => call("GET", machine(name, "/grant"));
 
@@ -30,12 +33,12 @@ async function run(title, errands) {
   }
 }
 
-/** Gives a first grant, or renews one. @param {string} name */
-export function grant(name) {
+/** Gives a first grant, or renews one. @param {string} name @param {string} [why] */
+export function grant(name, why) {
   const title = "Let it trade for you";
-  const question = { title, agree: "show the terms", prompt: "For how long? Say 12h or 30d, up to 365d.", value: "30d", warning: "You can renew or revoke it at any time." };
+  const question = { title, agree: "show the terms", matter: why ? [make("p", {}, why)] : [], prompt: `For how long? Leave “${WITH_HOSTING}”, or say 12h or 30d, up to 365d.`, value: WITH_HOSTING, warning: "You can renew or revoke it at any time." };
   ask(question, async (length) => {
-    const offer = () => call("POST", machine(name, "/grant/offer"), { length: length.trim() });
+    const offer = () => call("POST", machine(name, "/grant/offer"), length.trim() === WITH_HOSTING ? {} : { length: length.trim() });
     /** @type {Terms} */
     const { terms, to_send, typed_data, draft } = await offer();
     ask({ title, agree: "sign", matter: [facts(terms), ...listed([...to_send, { what: "sign the grant", transaction: null }])] }, async () => {

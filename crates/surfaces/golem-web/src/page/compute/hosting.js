@@ -48,7 +48,7 @@ export function hosting(golem) {
     ...(has_grant ? [button("See or revoke the grant", () => showGrant(name))] : []),
     ...(has_grant && !hasEnded(golem) ? [button("Renew the grant", () => grant(name))] : []),
   ];
-  const own = [["Trades", `${custody ? `live, by ${custody.replace("_", " ")}` : "on paper"}, with a tick of ${golem.tick}`], ...(key ? [["Key", key]] : []), ...(reason ? [["Why", reason]] : [])];
+  const own = [["Trades", `${custody ? `live, by ${custody.replace("_", " ")}` : "on paper"}, with a tick of ${golem.tick}`], ...(key ? [["Key", key]] : []), ...(golem.ending ? [["Its end", golem.ending]] : []), ...(reason ? [["Why", reason]] : [])];
   const about = section("Its machine", facts([...standing(golem), ...own, ["Public page", link("public", name)]]), make("div", { class: "deeds" }, ...deeds));
   return [make("div", { class: "row" }, ...(isStarting(golem) ? [progress(golem)] : []), about), section("Payments", payments(golem.payments))];
 }
