@@ -35,7 +35,7 @@ fn a_large_order_is_cut_into_permitted_ones_and_the_exit_is_not() {
     let body = all_in("limits = { max_order = 4000, max_orders_per_day = 2, max_daily_loss = '30%' }");
     assert_eq!(
         run(&body, &closes(&[100.0, 100.0, 100.0, 100.0, 60.0, 60.0])).trades(),
-        ["1 buy 40", "2 buy 40", "5 sell 80"]
+        ["1 buy 40", "2 buy 40", "4 sell 80"]
     );
 }
 

@@ -24,8 +24,9 @@ fn fills(run: &Run) -> Vec<String> {
 fn a_market_with_no_price_holds_up_no_exit_in_another() {
     let series = with_other(&[100.0, 100.0, 100.0, 100.0, 70.0, 70.0, 70.0], &[50.0; 3]);
     let stops = "{ name = 'b', market = 'BTC/USDC', when = 'ETH.price < 80', do = 'target 0%' }, { name = 'e', when = 'price < 80', do = 'target 0%' }";
-    for body in [format!("limits.max_drawdown = '10%'\nrule = [{BUY}]"), format!("rule = [{stops}, {BUY}]")] {
-        assert_eq!(fills(&run(&format!("{BOTH}\n{body}"), &series)).last().unwrap(), "5 sell ETH");
+    let limit = format!("limits.max_drawdown = '10%'\nrule = [{BUY}]");
+    for (body, sale) in [(limit, "4 sell ETH"), (format!("rule = [{stops}, {BUY}]"), "5 sell ETH")] {
+        assert_eq!(fills(&run(&format!("{BOTH}\n{body}"), &series)).last().unwrap(), sale);
     }
 }
 
@@ -77,13 +78,23 @@ fn when_markets_crash_together_every_stop_fills_at_one_open() {
 }
 
 #[test]
-fn a_loss_limit_closes_every_market_at_one_open() {
+fn a_loss_limit_closes_every_market_at_one_moment() {
     let prices = [100.0, 100.0, 100.0, 80.0, 60.0, 40.0];
     let run = run(
         &format!("{BOTH}\n{FREE}limits.max_drawdown = '10%'\nrule = [{BUY}]"),
         &with_other(&prices, &prices),
     );
-    assert_eq!(fills(&run)[2..], ["4 sell BTC", "4 sell ETH"]);
+    assert_eq!(fills(&run)[2..], ["3 sell BTC", "3 sell ETH"]);
+    assert!((run.summary.final_equity.to_f64() - 9_000.0).abs() < 0.01, "{}", run.summary.final_equity);
+}
+
+#[test]
+fn each_market_has_its_own_exits() {
+    let series = with_other(&[100.0, 100.0, 100.0, 96.0, 96.0, 80.0], &[50.0, 50.0, 50.0, 40.0, 40.0, 40.0]);
+    let rules = "{ name = 'e', do = 'target 40%', every = '9d' }, { name = 'b', market = 'BTC/USDC', do = 'target 40%', every = '9d' }";
+    let run = run(&format!("{BOTH}\n{FREE}exits.stop = '5%'\nrule = [{rules}]"), &series);
+    assert_eq!(fills(&run)[2..], ["3 sell BTC", "5 sell ETH"]);
+    assert_eq!(run.summary.final_equity.to_f64(), 9_600.0);
 }
 
 #[test]

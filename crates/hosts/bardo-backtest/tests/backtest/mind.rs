@@ -136,7 +136,7 @@ fn a_dreamed_crash_meets_the_real_rules_and_limits() {
         [0, 1].map(|threat| (threats[threat].loss * 100.0).round())
     });
     // A limit gets out of a slide, and cannot get out of a gap.
-    assert_eq!((bare, stopped), ([30.0, 20.0], [5.0, 20.0]));
+    assert_eq!((bare, stopped), ([30.0, 20.0], [4.0, 20.0]));
     assert_eq!(
         run(&format!("mind.dreams = false\n{TREND}"), &market(0, 600, 0.0)).summary.mind.unwrap().dreams,
         0
