@@ -28,6 +28,9 @@ impl GolemSetup {
             Ok(grant) => self.check_key(grant),
             Err(error) => Finding::new("grant", Health::Broken, error),
         }));
+        if let Ok(strategy) = StrategyFile::new(settings.strategy_path(), overrides.clone()).load() {
+            findings.extend(chain.examine_exit(&strategy, readable.cloned()));
+        }
         findings.push(match self.check_strategy(&chain, readable, overrides) {
             Ok(()) if settings.is_live() => Finding::new("strategy", Health::Sound, "it will trade live"),
             Ok(()) => Finding::new("strategy", Health::Sound, "it will trade on paper"),

@@ -6,7 +6,6 @@ use golem_evm::{AgentProfile, Call, Fork};
 
 use super::draft::{Draft, DraftError, TxContext};
 use super::executor::{LiveExecutor, WalletView};
-use super::guards;
 use crate::chain_event::TxPurpose;
 use crate::chain_record::FloatState;
 use crate::context::HostContext;
@@ -30,8 +29,8 @@ impl LiveExecutor {
         {
             return Ok(None);
         }
-        // What gives money back, or keeps an exit possible, is not held for the price of gas.
-        let urgent = [self.debt(state, view), self.refuel(state, view)].map(|chore| (chore, true));
+        // What gives money back is not held for the price of gas.
+        let urgent = [(self.debt(state, view), true)];
         let routine = [self.float(state, view), self.identity(state, view), self.anchor(state, view)]
             .map(|chore| (chore, false));
         let mut trouble = None;
@@ -70,12 +69,6 @@ impl LiveExecutor {
         approval.or(any(view.holdings.tokens)
             .filter(|_| !state.is_alive())
             .map(|tokens| (TxPurpose::Sweep, self.account.sweep(tokens))))
-    }
-
-    fn refuel(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {
-        let is_low = view.holdings.gas < 4 * guards::reserve(&view.snapshot, state.chain().median_fee());
-        let allowed = view.holdings.cage.filter(|cage| is_low && cage.gas > 0 && state.is_alive())?.gas;
-        Some((TxPurpose::Refuel, self.account.refuel(allowed)?))
     }
 
     fn float(&self, state: &State, view: &WalletView) -> Option<(TxPurpose, Call)> {

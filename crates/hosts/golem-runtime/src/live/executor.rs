@@ -53,6 +53,8 @@ pub(super) struct LiveExecutor {
     pub(super) reorged_at: Timestamp,
     /// When a chore that cannot be done is next tried.
     pub(super) next_chore_at: Timestamp,
+    /// When ether that could not be drawn early is next tried.
+    pub(super) next_refuel_at: Timestamp,
     /// When it last acted on a loan between ticks.
     pub(super) rescued_at: Timestamp,
     /// The last block at which the books and the wallet agreed.
@@ -96,6 +98,7 @@ impl LiveExecutor {
             broadcast_at: never,
             reorged_at: never,
             next_chore_at: never,
+            next_refuel_at: never,
             rescued_at: never,
             balanced_at: None,
             searching: None,

@@ -10,7 +10,7 @@ const DEPEG: f64 = 0.01;
 /// The least median that the breaker works from, in wei. Five times next to nothing is still nothing.
 const LEAST_MEDIAN: u128 = 1_000_000;
 /// More gas than an exit takes, with an approval before it or a sweep after.
-const EXIT_GAS: u128 = 1_000_000;
+pub(super) const EXIT_GAS: u128 = 1_000_000;
 const HOP_GAS: f64 = 100_000.0;
 /// The reserve pays for that at this multiple of the median.
 const CRASH_FEES: u128 = 12;

@@ -204,7 +204,7 @@ impl ChainMarket {
         let wallet = self.round.as_ref().and_then(|round| round.wallet.as_ref());
         let (bounds, exit_blocked) = match &self.executor {
             ChainExecutor::Live(executor) => {
-                (executor.bounds, wallet.and_then(|view| executor.exit_blocked(context.state(), view)))
+                (executor.bounds, wallet.and_then(|view| executor.exit_blocked(view)))
             }
             ChainExecutor::Paper(_) => (Bounds::new(context.state().trading().strategy().capital()), None),
         };

@@ -11,6 +11,7 @@ use super::settings::Chain;
 use crate::context::HostContext;
 use crate::entry::Topic;
 use crate::latest::{LatestLook, LatestPrice};
+use crate::state::State;
 
 /// The pool and the oracle have parted at this share of the price, and are together again at half of it.
 const PARTED: f64 = 0.01;
@@ -112,12 +113,16 @@ fn gap(pool: f64, oracle: f64) -> f64 {
     (pool / oracle - 1.0).abs()
 }
 
+/// Whether it holds anything but cash.
+pub(super) fn has_position(state: &State) -> bool {
+    let portfolio = state.portfolio();
+    portfolio.has_liquidity_or_loans()
+        || portfolio.holdings().iter().any(|holding| holding.balance.is_positive())
+}
+
 /// The end of an alert that gives the command for selling without the Golem, if it has real tokens to sell.
 pub(super) fn way_out(context: &HostContext) -> String {
-    let portfolio = context.state().portfolio();
-    let has_tokens = portfolio.has_liquidity_or_loans()
-        || portfolio.holdings().iter().any(|holding| holding.balance.is_positive());
-    match has_tokens && context.state().chain().origin.parties.is_some() {
+    match has_position(context.state()) && context.state().chain().origin.parties.is_some() {
         true => format!("; to sell by hand now, run `{}`", context.command("exit")),
         false => String::new(),
     }

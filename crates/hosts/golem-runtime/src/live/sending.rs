@@ -7,6 +7,7 @@ use golem_portfolio::{HoldReason, OpenOrder};
 
 use super::draft::{DEADLINE, Draft, TxContext};
 use super::executor::{LiveExecutor, Progress, WalletView};
+use super::gas::GasNeed;
 use super::orders::is_exit_for_grant;
 use crate::chain_event::{Attempt, ChainEvent, TxPurpose};
 use crate::chain_record::PendingNonce;
@@ -63,7 +64,14 @@ impl LiveExecutor {
         let is_stuck = !pending.is_empty();
         // With more than one nonce in doubt, nothing new is risked on any.
         let is_clear = pending.iter().all(|pending| pending.nonce == view.nonce);
-        let mut draft = if is_clear { self.draft_order(context, fork, view)? } else { None };
+        // A key that is nearly dry draws ether first. After a sale it might not have enough left even for that.
+        let mut draft = if is_clear { self.draft_refuel(context, fork, view, GasNeed::Dire)? } else { None };
+        if draft.is_none() && is_clear {
+            draft = self.draft_order(context, fork, view)?;
+        }
+        if draft.is_none() && is_clear && !is_stopping {
+            draft = self.draft_refuel(context, fork, view, GasNeed::Early)?;
+        }
         if draft.is_none() && is_clear && (!is_stopping || is_stuck) {
             draft = self.draft_chore(context, fork, view)?;
         }
@@ -89,13 +97,20 @@ impl LiveExecutor {
         let own_order = state.open_orders().iter().find(|open| last.purpose.is_for(open.id));
         // An order that is no longer wanted is not left to land.
         let is_unwanted = own_order.is_some_and(|open| self.unwanted(open, state, view.now).is_some());
-        // An exit does not queue behind a chore or a purchase. An approval may be the exit's own.
+        // An exit does not queue behind a chore or a purchase. An approval or more gas may be for the exit itself.
         let can_yield = match last.purpose {
             TxPurpose::Swap { .. } | TxPurpose::Move { .. } => {
                 own_order.is_some_and(|open| !open.order.is_exit)
             }
-            TxPurpose::Approve | TxPurpose::Cancel => false,
-            _ => true,
+            TxPurpose::Approve | TxPurpose::Refuel | TxPurpose::Cancel => false,
+            TxPurpose::Unapprove
+            | TxPurpose::Announce
+            | TxPurpose::Fund
+            | TxPurpose::Sweep
+            | TxPurpose::Register(_)
+            | TxPurpose::Describe(_)
+            | TxPurpose::Bequeath
+            | TxPurpose::Anchor(_) => true,
         };
         let is_ready_exit =
             |open: &OpenOrder| open.order.is_exit && is_exit_for_grant(open, state) && open.hold().is_none();

@@ -128,15 +128,14 @@ fn each_generation_registers_once_with_its_parent_and_registration_waits_for_a_r
 
 #[test]
 fn it_warns_of_its_grants_end_takes_a_renewal_and_settles_before_that_lapses() {
-    let stage = Stage::new(
-        GrantKind::Cage,
-        &format!("life = {{ on_death = 'close', immortal = true }}\n{STOP_AND_HOLD}"),
-    );
+    let stage = Stage::new(GrantKind::Cage, &format!("life.immortal = true\n{STOP_AND_HOLD}"));
     stage.run(1);
     stage.wait("28d");
     stage.move_to("2000");
     stage.run(1);
-    stage.heard("renew it with `bardo grant`");
+    stage.heard(
+        "it sells its ETH for USDC, and no successor follows; to renew it before then, run `bardo grant ",
+    );
     let renewed = renew(&stage, GrantKind::Cage, Span::from_seconds(300));
     stage.as_owner(&renewed.supersede_txs(&stage.account, &stage.rpc()).unwrap());
     let outcome = stage.run(99);

@@ -59,7 +59,7 @@ fn a_stop_gets_out_in_a_crash_with_the_limits_spent_gas_at_ten_times_and_usdc_of
     stage.heard("limit on purchases is spent");
     // The key has its reserve and no more, and the pool has run 2% ahead of the oracle's 1,400 USDC.
     stage.node("anvil_setBalance", json!([stage.key.address(), U256::from(12 * 10_000_000 * 1_000_000u64)]));
-    stage.move_to("1372");
+    stage.move_to("1414");
     stage.anvil.set_feed(stage.anvil.venue().book.eth_feed, 1_358 * 100_000_000).unwrap();
     stage.anvil.set_feed(stage.anvil.venue().book.usdc_feed, 97_000_000).unwrap();
     stage.wire.base_fee.store(100_000_000, Relaxed);
@@ -128,7 +128,7 @@ fn a_stop_that_is_held_outlasts_a_restart() {
     let sequencer = stage.anvil.venue().book.sequencer_feed;
     stage.anvil.set_feed(sequencer, 1).unwrap();
     stage.run(1);
-    stage.heard("a sale is held");
+    stage.heard("its exit “stop” is stuck: the sequencer is down; to sell by hand now, run `bardo exit ");
     stage.anvil.set_feed(sequencer, 0).unwrap();
     stage.wait("4s");
     stage.move_to("1500");

@@ -9,6 +9,7 @@ use alloy_consensus::transaction::SignerRecoverable;
 use alloy_consensus::{Transaction, TxEnvelope};
 use alloy_eips::eip2718::Decodable2718;
 use alloy_primitives::{Address, B256, Bytes, Log, TxKind, U256, keccak256};
+use alloy_sol_types::SolCall;
 use bardo_devnet::Devnet;
 use revm::bytecode::Bytecode;
 use revm::context::result::ExecutionResult;
@@ -87,12 +88,13 @@ pub(super) struct Mined {
     pub(super) tx: Tx,
     pub(super) succeeded: bool,
     pub(super) gas: u64,
+    base_fee: u64,
     pub(super) logs: Vec<Log>,
 }
 
 impl Mined {
     pub(super) fn price(&self) -> u128 {
-        self.tx.env.gas_price.min(u128::from(BASE_FEE) + self.tx.env.gas_priority_fee.unwrap())
+        self.tx.env.gas_price.min(u128::from(self.base_fee) + self.tx.env.gas_priority_fee.unwrap())
     }
 }
 
@@ -101,6 +103,7 @@ pub(super) struct Block {
     pub(super) number: u64,
     pub(super) hash: B256,
     pub(super) time: u64,
+    pub(super) base_fee: u64,
     pub(super) state: Arc<State>,
     pub(super) mined: Vec<Mined>,
 }
@@ -141,11 +144,17 @@ fn run(state: &State, block: &Block, basefee: u64, env: TxEnv) -> (ExecutionResu
     (outcome.result, outcome.state)
 }
 
+/// Acts just before a block of this time is made.
+pub(super) type Actor = Box<dyn FnMut(&mut Ledger, u64) + Send>;
+
 pub(super) struct Ledger {
     pub(super) blocks: Vec<Block>,
     /// A node still answers for blocks that it has dropped.
     pub(super) orphans: Vec<Block>,
     pub(super) pool: BTreeMap<(Address, u64), Tx>,
+    /// That of the next block.
+    pub(super) base_fee: u64,
+    pub(super) before_block: Vec<Actor>,
 }
 
 impl Ledger {
@@ -155,10 +164,17 @@ impl Ledger {
             number,
             hash: keccak256([number as u8]),
             time,
+            base_fee: BASE_FEE,
             state: state.clone(),
             mined: Vec::new(),
         };
-        Self { blocks: (0..10).map(block).collect(), orphans: Vec::new(), pool: BTreeMap::new() }
+        Self {
+            blocks: (0..10).map(block).collect(),
+            orphans: Vec::new(),
+            pool: BTreeMap::new(),
+            base_fee: BASE_FEE,
+            before_block: Vec::new(),
+        }
     }
 
     pub(super) fn head(&self) -> &Block {
@@ -179,25 +195,42 @@ impl Ledger {
         }
     }
 
+    /// Offers someone else's call, at a fee that any block takes.
+    pub(super) fn send_as(&mut self, from: Address, to: Address, call: impl SolCall) {
+        let waiting = self.pool.keys().filter(|(sender, _)| *sender == from).count() as u64;
+        let mut tx =
+            Tx::unsigned(from, to, call.abi_encode().into(), self.head().account(from).nonce + waiting);
+        tx.env.gas_price = 1 << 36;
+        self.offer(tx).unwrap();
+    }
+
     /// Everyone else's transactions go ahead of the Golem's.
     pub(super) fn mine(&mut self, time: u64) {
+        let mut actors = std::mem::take(&mut self.before_block);
+        actors.iter_mut().for_each(|act| act(self, time));
+        self.before_block = actors;
+        let base_fee = self.base_fee;
         let (number, hash) =
             (self.head().number + 1, keccak256(format!("{}{time}{}", self.head().hash, self.orphans.len())));
-        let mut block = Block { number, hash, time, state: self.head().state.clone(), mined: Vec::new() };
+        let mut block =
+            Block { number, hash, time, base_fee, state: self.head().state.clone(), mined: Vec::new() };
         loop {
-            let ready = self
-                .pool
-                .iter()
-                .filter(|&(&(from, nonce), tx)| tx.stuck_until <= time && block.account(from).nonce == nonce);
+            let ready = self.pool.iter().filter(|&(&(from, nonce), tx)| {
+                let (sender, most) = (block.account(from), tx.env.gas_price * u128::from(tx.env.gas_limit));
+                let can_pay = tx.env.gas_price >= base_fee.into()
+                    && sender.balance >= U256::from(most + L1_FEE) + tx.env.value;
+                tx.stuck_until <= time && sender.nonce == nonce && can_pay
+            });
             let Some(key) = ready.min_by_key(|(_, tx)| tx.own).map(|(key, _)| *key) else { break };
             let tx = self.pool.remove(&key).unwrap();
-            let (result, mut changes) = run(&block.state, &block, BASE_FEE, tx.env.clone());
+            let (result, mut changes) = run(&block.state, &block, base_fee, tx.env.clone());
             changes.get_mut(&key.0).unwrap().info.balance -= U256::from(L1_FEE);
             Arc::make_mut(&mut block.state).commit(changes);
             block.mined.push(Mined {
                 tx,
                 succeeded: result.is_success(),
                 gas: result.tx_gas_used(),
+                base_fee,
                 logs: result.into_logs(),
             });
         }

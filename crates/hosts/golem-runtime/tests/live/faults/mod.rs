@@ -4,9 +4,11 @@
 //! the sale that dissolved the Golem: one more is a repeated order, and one fewer a lost one.
 
 mod chain;
+mod guarding;
 mod node;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -37,6 +39,7 @@ struct Start {
     time: u64,
     grants: [(LocalKey, Account); 2],
     moves: Vec<(Address, Address, Bytes)>,
+    owners_weth: u128,
 }
 
 static START: LazyLock<Start> = LazyLock::new(|| {
@@ -47,7 +50,8 @@ static START: LazyLock<Start> = LazyLock::new(|| {
             anvil.grant(key.address(), purse, Bounds::new(usdc(10_000_000_000)), Span::days(3_650)).unwrap();
         (key, account)
     });
-    anvil.give(anvil.owner().address(), golem_evm::ether(5 << 60)).unwrap();
+    let owners_weth = 5 << 60;
+    anvil.give(anvil.owner().address(), golem_evm::ether(owners_weth)).unwrap();
     let moves = ["2030", "2000"].map(|price| {
         anvil.move_to(price.parse().unwrap()).unwrap();
         let tx: Value = anvil
@@ -62,6 +66,7 @@ static START: LazyLock<Start> = LazyLock::new(|| {
         state: chain::copy(&anvil),
         time: time.next_multiple_of(60),
         grants,
+        owners_weth,
         moves: moves.into_iter().rev().collect(),
     }
 });
@@ -226,25 +231,43 @@ impl Trial {
     }
 }
 
-/// Runs each case on every core, and adds up the faults that struck.
-fn each(cases: std::ops::Range<u64>, trial: impl Fn(u64) -> Trial + Sync) -> BTreeMap<&'static str, u64> {
-    let (cases, tally) = (Mutex::new(cases), Mutex::new(BTreeMap::new()));
+type Tally = BTreeMap<&'static str, u64>;
+
+fn chosen_seeds() -> Option<Range<u64>> {
+    let seeds = std::env::var("SEEDS").ok()?;
+    let (from, to) = seeds.split_once("..").unwrap();
+    Some(from.parse().unwrap()..to.parse().unwrap())
+}
+
+/// Runs each case on every core, and adds up what they count.
+fn tally_of(cases: Range<u64>, run: impl Fn(u64) -> Tally + Sync) -> Tally {
+    let (cases, tally, failed) = (Mutex::new(cases), Mutex::new(Tally::new()), Mutex::new(Vec::new()));
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {
                 for case in std::iter::from_fn(|| cases.lock().unwrap().next()) {
-                    let passed =
-                        catch_unwind(AssertUnwindSafe(|| Some(trial(case)).inspect(Trial::check).unwrap()));
-                    let struck =
-                        passed.unwrap_or_else(|_| panic!("case {case} failed")).world().tally.clone();
-                    struck
-                        .into_iter()
-                        .for_each(|(fault, times)| *tally.lock().unwrap().entry(fault).or_default() += times);
+                    let Ok(counts) = catch_unwind(AssertUnwindSafe(|| run(case))) else {
+                        println!("case {case} failed");
+                        failed.lock().unwrap().push(case);
+                        continue;
+                    };
+                    let mut tally = tally.lock().unwrap();
+                    counts.into_iter().for_each(|(name, times)| *tally.entry(name).or_default() += times);
                 }
             });
         }
     });
+    assert_eq!(failed.into_inner().unwrap(), [0; 0], "these cases failed");
     tally.into_inner().unwrap()
+}
+
+/// Checks each case's trial, and adds up the faults that struck.
+fn each(cases: Range<u64>, trial: impl Fn(u64) -> Trial + Sync) -> Tally {
+    tally_of(cases, |case| {
+        let trial = trial(case);
+        trial.check();
+        trial.world().tally.clone()
+    })
 }
 
 #[test]
@@ -265,8 +288,7 @@ fn no_order_is_repeated_or_lost_at_any_crash_point() {
 
 #[test]
 fn no_order_is_repeated_or_lost_in_a_thousand_storms() {
-    let range = |(from, to): (&str, &str)| from.parse().unwrap()..to.parse().unwrap();
-    let chosen = std::env::var("SEEDS").ok().map(|seeds| range(seeds.split_once("..").unwrap()));
+    let chosen = chosen_seeds();
     let tally = each(chosen.clone().unwrap_or(0..1_000), |seed| {
         let (trial, mut rng) = (Trial::new(seed, seed % 4 == 3), Rng::new(seed, 1));
         // Each seed has its own mix, since one fault in excess can hide another.

@@ -10,13 +10,13 @@ use golem_evm::{Clock, Transport, TransportError};
 use revm::DatabaseRef;
 use serde_json::{Value, json};
 
-use super::chain::{BASE_FEE, Block, L1_FEE, Ledger, Mined, Tx, parse};
+use super::chain::{Block, L1_FEE, Ledger, Mined, Tx, parse};
 
 /// What a crash unwinds with.
 pub(super) struct Crash;
 
 /// The chance of each fault, for each request, transaction or block.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Weather {
     pub(super) crash: f64,
     pub(super) silence: f64,
@@ -139,7 +139,7 @@ fn read(
         "web3_clientVersion" => json!("simulation"),
         "eth_getBlockByNumber" => json!((if params[0] == "latest" { known.last() } else { known.get(number(&params[0])) }).map(|block| {
             let hashes = Vec::from_iter(block.mined.iter().map(|mined| mined.tx.hash));
-            json!({ "number": U64::from(block.number), "hash": block.hash, "timestamp": U64::from(block.time), "baseFeePerGas": U64::from(BASE_FEE), "transactions": hashes })
+            json!({ "number": U64::from(block.number), "hash": block.hash, "timestamp": U64::from(block.time), "baseFeePerGas": U64::from(block.base_fee), "transactions": hashes })
         })),
         "eth_getTransactionCount" => json!(U64::from(pinned(1)?.account(parse(&params[0])).nonce)),
         "eth_getBalance" => json!(pinned(1)?.account(parse(&params[0])).balance),
