@@ -54,6 +54,9 @@ enum Command {
     Ablate(commands::ablate::Args),
     /// Run a Golem that lives in a folder, and survives being stopped at any instant
     Run(commands::run::Args),
+    /// Keep a Golem running under systemd or launchd
+    #[command(subcommand)]
+    Service(commands::service::Command),
     /// Show how a Golem stands
     Status(GolemArg),
     /// Write a Golem's report, as a backtest's is written
@@ -93,7 +96,7 @@ enum Command {
     Backup(commands::backup::BackupArgs),
     /// Make a Golem's folder from a backup or a snapshot
     Restore(commands::backup::RestoreArgs),
-    /// Check a chain, its clock, gas and a grant, and send nothing
+    /// Check a chain, its clock, gas, a grant and the alerts, and send no transaction
     Doctor(commands::doctor::Args),
     /// Let a Golem's key trade, within limits that you are shown first
     Grant(Box<commands::grant::Args>),
@@ -169,10 +172,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
-    match run(command, Screen::new(json)) {
+    let code = match run(command, Screen::new(json)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => exit_code(&format!("{error:#}"), error::is_bad_input(&error)),
-    }
+    };
+    bardo_console::flush();
+    code
 }
 
 fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
@@ -190,6 +195,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Steer(args) => args.run(screen),
         Command::Grimoire(command) => command.run(screen),
         Command::Run(args) => args.run(screen),
+        Command::Service(command) => command.run(screen),
         Command::Status(golem) => steer::status(&golem, screen),
         Command::Attach(subject) => commands::showing::attach(subject, screen),
         Command::Web(args) => args.run(screen),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use bardo_console::screen::{self, Screen, facts, heading};
-use bardo_console::{ConsoleUser, LastingSetArgs, ReadArgs, exit_code, run_hooks, stop_flag};
+use bardo_console::{ConsoleUser, ReadArgs, StartArgs, exit_code, run_hooks};
 use bardo_user::shell_path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{CommandFactory, Parser, ValueEnum};
@@ -50,17 +50,19 @@ struct GolemArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    set: LastingSetArgs,
+    start: StartArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
 
 /// Runs `golem` with this process's arguments.
 pub fn main() -> ExitCode {
-    match GolemArgs::parse().run() {
+    let code = match GolemArgs::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => exit_code(&error.to_string(), error.is_bad_input()),
-    }
+    };
+    bardo_console::flush();
+    code
 }
 
 /// Its arguments and their help.
@@ -71,7 +73,7 @@ pub fn command() -> clap::Command {
 impl GolemArgs {
     fn run(&self) -> Result<(), SetupError> {
         if self.machine {
-            Ok(golem_machine::run(&self.data_dir, stop_flag()?)?)
+            Ok(golem_machine::run(&self.data_dir, run_hooks()?.stop)?)
         } else if let Some(release) = &self.bundled {
             self.run_bundled(release)
         } else if let Some(request) = &self.ask {
@@ -87,15 +89,17 @@ impl GolemArgs {
             matches!(LaunchRecord::read(&self.data_dir), Ok(Some(record)) if record.config.is_some());
         let options = StartOptions {
             config: self.config.clone().or_else(|| (!is_remembered).then(|| SETTINGS_FILE.into())),
-            set: self.set.overrides.clone(),
-            unset: self.set.unset.clone(),
+            set: self.start.overrides.clone(),
+            unset: self.start.unset.clone(),
             ..StartOptions::default()
         };
         let mut launch = Launch::from_options(&self.data_dir, options, ConsoleUser::asking(), hooks)?;
         launch.read_options = self.read.options();
         launch.rules_only = self.phenotype.map(|phenotype| phenotype == Phenotype::RulesOnly);
+        launch.is_service = self.start.service;
         let run = launch.run()?;
-        Ok(Screen::new(self.json).print(&run.summary, || render(&run, &self.data_dir))?)
+        Screen::new(self.json).print(&run.summary, || render(&run, &self.data_dir))?;
+        launch.check_guarded(&run)
     }
 
     fn run_bundled(&self, release: &str) -> Result<(), SetupError> {

@@ -74,10 +74,14 @@ impl Store {
         Ok(sound.map(|(seq, body, _)| Checkpoint { kind, seq, body }))
     }
 
-    /// Replaces the table of checkpoints if its pages are damaged, since nothing could be committed to it. Those that
+    /// Replaces the table of checkpoints if it is damaged, since nothing could be committed to it. Those that
     /// can still be read are kept. If the journal's own pages are damaged too, nothing is changed.
     pub fn mend_checkpoints(&self, _: &Lock) -> Result<(), StoreError> {
-        if self.is_sound("checkpoints")? {
+        // The pages of checkpoints that have been replaced are on a list, which is checked with the schema.
+        if !self.is_sound("sqlite_schema")? && self.has_sound_checkpoints()? {
+            return self.connection.execute_batch("VACUUM").map_err(|error| self.failed(error));
+        }
+        if self.has_sound_checkpoints()? {
             return Ok(());
         }
         for table in ["journal", "translations", "notable"] {
@@ -93,12 +97,7 @@ impl Store {
         }
         let replace = || {
             let transaction = self.connection.unchecked_transaction()?;
-            // Dropping the table would have to walk its pages. They are left unused, and `VACUUM` frees them.
-            transaction.execute_batch(
-                "PRAGMA writable_schema = ON;
-                DELETE FROM sqlite_schema WHERE tbl_name = 'checkpoints';
-                PRAGMA writable_schema = RESET;",
-            )?;
+            schema::abandon_table(&transaction, "checkpoints")?;
             transaction.execute_batch(schema::CHECKPOINTS_TABLE)?;
             kept.iter().try_for_each(|checkpoint| checkpoint.write(&transaction))?;
             transaction.commit()?;
@@ -107,7 +106,24 @@ impl Store {
         replace().map_err(|error| self.failed(error))
     }
 
-    fn is_sound(&self, table: &str) -> Result<bool, StoreError> {
+    fn has_sound_checkpoints(&self) -> Result<bool, StoreError> {
+        let check = || {
+            let mut all = self.connection.prepare("SELECT seq, kind, body, checksum FROM checkpoints")?;
+            let passes = |row: &rusqlite::Row<'_>| {
+                let (seq, kind, body) =
+                    (row.get::<_, i64>(0)?, row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_blob()?);
+                Ok(checksum(seq as u64, kind, body) == row.get::<_, i64>(3)?)
+            };
+            let verdicts: rusqlite::Result<Vec<bool>> = all.query_map([], passes)?.collect();
+            verdicts.map(|verdicts| !verdicts.contains(&false))
+        };
+        match check().map_err(|error| self.failed(error)) {
+            Err(StoreError::Damaged(..)) => Ok(false),
+            passes => Ok(passes? && self.is_sound("checkpoints")?),
+        }
+    }
+
+    pub(crate) fn is_sound(&self, table: &str) -> Result<bool, StoreError> {
         let verdict = self
             .connection
             .query_row(&format!("PRAGMA integrity_check({table})"), [], |row| row.get::<_, String>(0));

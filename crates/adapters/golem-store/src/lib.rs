@@ -19,7 +19,9 @@
 
 mod batch;
 mod checkpoints;
+mod copy;
 mod error;
+mod frozen;
 mod journal;
 mod lock;
 mod requests;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::StoreError;
 
-const FILE: &str = "golem.lock";
+pub(crate) const FILE: &str = "golem.lock";
 
 /// The right to run the Golem in a folder. The system releases it when the process ends, however it ends.
 #[derive(Debug)]

@@ -55,7 +55,22 @@ pub(crate) fn create(connection: &Connection) -> rusqlite::Result<()> {
     transaction.execute_batch(LASTING_TABLES)?;
     transaction.execute_batch(TABLES_SINCE_2)?;
     transaction.execute_batch(CHECKPOINTS_TABLE)?;
-    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", VERSION)?;
+    mark(&transaction, VERSION)?;
     transaction.commit()
+}
+
+/// Marks a file as a Golem's, of this format version.
+pub(crate) fn mark(connection: &Connection, version: u32) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+    connection.pragma_update(None, "user_version", version)
+}
+
+/// Removes a table whose pages may be damaged. Dropping it would have to walk them, and might free a page of the
+/// journal that a damaged one points to. They are left unused, and `VACUUM` frees them.
+pub(crate) fn abandon_table(connection: &Connection, table: &str) -> rusqlite::Result<()> {
+    connection.execute_batch(&format!(
+        "PRAGMA writable_schema = ON;
+        DELETE FROM sqlite_schema WHERE tbl_name = '{table}';
+        PRAGMA writable_schema = RESET;"
+    ))
 }

@@ -7,8 +7,8 @@ use rusqlite::{Connection, OpenFlags};
 use sha2::{Digest, Sha256};
 
 use crate::error::StoreError;
-use crate::lock::Lock;
-use crate::schema;
+use crate::lock::{self, Lock};
+use crate::{frozen, schema};
 
 /// How long to wait for another process's write. None holds the file for long.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Store {
     pub(crate) connection: Connection,
     pub(crate) path: PathBuf,
+    /// How its files stood when it was opened, if it is read with no lock.
+    frozen_at: Option<frozen::Stamp>,
 }
 
 pub(crate) fn checksum(seq: u64, kind: &str, body: &[u8]) -> i64 {
@@ -49,8 +51,39 @@ impl Store {
         let has_log = folder.join(format!("{}-wal", Self::FILE)).exists();
         let flags =
             if has_log { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
-        let store = Self::connect_to_existing(folder, flags)?;
-        store.forbid_writes(true).map(|()| store)
+        let store = match Self::connect_to_existing(folder, flags) {
+            Err(StoreError::Disk(path, cause)) => Self::open_frozen(&path, has_log).map_err(|error| {
+                if let StoreError::Disk(..) = error { StoreError::Disk(path, cause) } else { error }
+            })?,
+            store => store?,
+        };
+        store.connection.pragma_update(None, "query_only", true).map_err(|error| store.failed(error))?;
+        Ok(store)
+    }
+
+    fn open_frozen(path: &Path, has_log: bool) -> Result<Self, StoreError> {
+        let frozen_at = Some(frozen::stamp(path));
+        let connection =
+            frozen::connect(path, has_log).map_err(|error| StoreError::from_sqlite(path, &error))?;
+        let store = Self { connection, path: path.into(), frozen_at };
+        if store.version()? == 0 { Err(StoreError::Missing(path.with_file_name(""))) } else { Ok(store) }
+    }
+
+    /// Whether it was opened in a folder that cannot be written to, and has changed since. It must be opened afresh.
+    pub fn is_outdated(&self) -> bool {
+        self.frozen_at.is_some_and(|then| then != frozen::stamp(&self.path))
+    }
+
+    /// Whether a path names a store, one of SQLite's files beside it, or its lock, also through a link. No output may
+    /// be written there, whether or not it exists yet.
+    pub fn is_own_file(path: &Path) -> bool {
+        let is_own = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let ending = name.strip_prefix(Self::FILE);
+            name == lock::FILE
+                || ending.is_some_and(|ending| ["", "-wal", "-shm", "-journal"].contains(&ending))
+        };
+        is_own(path) || path.canonicalize().is_ok_and(|target| is_own(&target))
     }
 
     /// Opens a store that exists, to leave requests in it, or to write to it as the holder of its lock.
@@ -81,24 +114,12 @@ impl Store {
             Ok(connection)
         };
         let connection = open().map_err(|error| StoreError::from_sqlite(&path, &error))?;
-        Ok(Self { connection, path })
-    }
-
-    fn forbid_writes(&self, is_forbidden: bool) -> Result<(), StoreError> {
-        self.connection.pragma_update(None, "query_only", is_forbidden).map_err(|error| self.failed(error))
+        Ok(Self { connection, path, frozen_at: None })
     }
 
     /// The file's format version, which is 0 if it is blank. A later one than this build's is an error.
     pub fn version(&self) -> Result<u32, StoreError> {
         schema::version(&self.connection, &self.path)
-    }
-
-    /// Writes a whole and consistent copy to a new file, also while another process runs the Golem.
-    pub fn copy_to(self, path: &Path) -> Result<(), StoreError> {
-        // SQLite counts writing the copy as a write, though this file is only read.
-        self.forbid_writes(false)?;
-        let copied = self.connection.execute("VACUUM INTO ?1", [path.to_string_lossy()]);
-        copied.map(drop).map_err(|error| self.failed(error))
     }
 
     /// Lets others read it while it is written to, which a copy has lost.

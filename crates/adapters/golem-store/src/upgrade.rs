@@ -24,15 +24,13 @@ pub struct OldOutput {
 pub struct Upgrade<'a> {
     /// The store.
     pub store: &'a Store,
+    snapshot: Option<(u64, Vec<u8>)>,
 }
 
 impl Upgrade<'_> {
     /// Version 1's snapshot and the last input in it, unless there is none or it is damaged.
     pub fn snapshot(&self) -> Option<(u64, Vec<u8>)> {
-        let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)? as u64, row.get(1)?, row.get(2)?));
-        let found = self.store.connection.query_row("SELECT seq, body, checksum FROM snapshots", [], read);
-        let (seq, body, sum): (u64, Vec<u8>, i64) = found.optional().ok()??;
-        (checksum(seq, "snapshot", &body) == sum).then_some((seq, body))
+        self.snapshot.clone()
     }
 
     /// Visits all of version 1's outputs, in order.
@@ -70,6 +68,13 @@ impl Upgrade<'_> {
 }
 
 impl Store {
+    fn old_snapshot(&self) -> Option<(u64, Vec<u8>)> {
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, i64>(0)? as u64, row.get(1)?, row.get(2)?));
+        let found = self.connection.query_row("SELECT seq, body, checksum FROM snapshots", [], read);
+        let (seq, body, sum): (u64, Vec<u8>, i64) = found.optional().ok()??;
+        (checksum(seq, "snapshot", &body) == sum).then_some((seq, body))
+    }
+
     /// Upgrades a file of version 1 in one transaction, so that a failure or a crash leaves it as it was. `translate`
     /// gives every row its present form, and returns what is to follow them.
     pub fn upgrade<E: From<StoreError>>(
@@ -78,12 +83,19 @@ impl Store {
         translate: impl FnOnce(&Upgrade<'_>) -> Result<Batch, E>,
     ) -> Result<(), E> {
         let failed = |error| self.failed(error);
+        // After an error that says that the file is damaged, SQLite lets no transaction write. So this is asked first.
+        let snapshot = self.old_snapshot();
+        let is_sound = snapshot.is_some() && self.is_sound("snapshots")?;
         let transaction =
             Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate).map_err(failed)?;
         transaction.execute_batch(schema::TABLES_SINCE_2).map_err(failed)?;
         transaction.execute_batch(schema::CHECKPOINTS_TABLE).map_err(failed)?;
-        translate(&Upgrade { store: self })?.write(&transaction).map_err(failed)?;
-        transaction.execute_batch("DROP TABLE outputs; DROP TABLE snapshots;").map_err(failed)?;
+        translate(&Upgrade { store: self, snapshot })?.write(&transaction).map_err(failed)?;
+        transaction.execute_batch("DROP TABLE outputs").map_err(failed)?;
+        match is_sound {
+            true => transaction.execute_batch("DROP TABLE snapshots").map_err(failed)?,
+            false => schema::abandon_table(&transaction, "snapshots").map_err(failed)?,
+        }
         transaction.pragma_update(None, "user_version", schema::VERSION).map_err(failed)?;
         Ok(transaction.commit().map_err(failed)?)
     }

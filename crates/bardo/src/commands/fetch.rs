@@ -108,6 +108,7 @@ impl Args {
     }
 
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        super::check_is_not_a_store(&self.out)?;
         let now = Timestamp::from_unix(SystemTime::UNIX_EPOCH.elapsed()?.as_secs().try_into()?);
         let to = self.to.map_or(now, |to| to.min(now));
         let exchange = match self.exchange {

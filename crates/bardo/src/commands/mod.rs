@@ -28,6 +28,7 @@ mod remote_status;
 pub(crate) mod report;
 pub(crate) mod revoke;
 pub(crate) mod run;
+pub(crate) mod service;
 mod serving;
 pub(crate) mod shipping;
 pub(crate) mod showing;
@@ -46,6 +47,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use golem_runtime::Status;
+use golem_store::Store;
 
 use crate::error::BadInput;
 
@@ -60,17 +62,17 @@ fn check_results_folder(folder: &Path) -> Result<(), BadInput> {
     if Status::exists(folder) { Err(complaint()) } else { Ok(()) }
 }
 
-/// Whether a file is a `golem.db`, or one of SQLite's logs beside it.
-fn is_a_golems_store(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    ["golem.db", "golem.db-wal", "golem.db-shm"].iter().any(|own| name.eq_ignore_ascii_case(own))
+fn check_is_not_a_store(path: &Path) -> Result<(), BadInput> {
+    let complaint =
+        || BadInput(format!("{} is kept for a Golem's journal; name another file", path.display()));
+    if Store::is_own_file(path) { Err(complaint()) } else { Ok(()) }
 }
 
 fn check_is_new(path: &Path, force: bool) -> anyhow::Result<()> {
+    check_is_not_a_store(path)?;
     // Replacing a file renames over it, which must never happen to a device or a pipe.
     let help = match path.exists() {
         true if !path.is_file() || path.parent() == Some(Path::new("/dev")) => "name a file",
-        true if is_a_golems_store(path) => "it is a Golem's journal, so name another file",
         true if !force => "name another file, or pass --force to replace it",
         _ => return Ok(()),
     };

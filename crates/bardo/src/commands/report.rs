@@ -1,9 +1,9 @@
 //! `bardo report`
 
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
-use bardo_console::screen::Screen;
+use bardo_console::screen::{self, Screen};
 use bardo_user::shell_path;
 use golem_results::Summary;
 use golem_runtime::{GolemReport, Status};
@@ -28,9 +28,13 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 struct Written<'a> {
-    report: String,
+    report: Option<String>,
     #[serde(flatten)]
     summary: &'a Summary,
+}
+
+fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
 }
 
 impl Args {
@@ -44,14 +48,20 @@ impl Args {
             );
         }
         let GolemReport { title, summary, page } = GolemReport::read(&self.folder.path)?;
-        let may_replace = self.force || self.out.is_none();
-        let path = self.out.unwrap_or(own);
-        super::write_new(&path, may_replace, |file| file.write_all(page.as_bytes()))?;
-        let written = Written { report: path.to_string_lossy().into(), summary: &summary };
-        let next = vec![
-            ("Report", shell_path(&path)),
-            ("Reasons", format!("bardo why {} [TIME]", shell_path(&self.folder.path))),
-        ];
+        let (is_named, path) = (self.out.is_some(), self.out.unwrap_or(own));
+        let report =
+            match super::write_new(&path, self.force || !is_named, |file| file.write_all(page.as_bytes())) {
+                Ok(()) => Some(path),
+                Err(error) if !is_named && error.downcast_ref().is_some_and(is_read_only) => {
+                    screen::note("the Golem's folder is read-only; give --out FILE for the report's page");
+                    None
+                }
+                Err(error) => return Err(error),
+            };
+        let written =
+            Written { report: report.as_ref().map(|path| path.to_string_lossy().into()), summary: &summary };
+        let mut next = Vec::from_iter(report.map(|path| ("Report", shell_path(&path))));
+        next.push(("Reasons", format!("bardo why {} [TIME]", shell_path(&self.folder.path))));
         screen.show(&written, || crate::summary::render(&title, &summary, next))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bardo_console::screen::Screen;
-use bardo_console::{ConsoleUser, LastingSetArgs, ReadArgs, run_hooks};
+use bardo_console::{ConsoleUser, ReadArgs, StartArgs, run_hooks};
 use bardo_user::shell_path;
 use golem_settings::parse_pace;
 use golem_setup::{Launch, StartOptions};
@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     extra_data: ExtraDataArgs,
     #[command(flatten)]
-    set: LastingSetArgs,
+    start: StartArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -51,8 +51,8 @@ impl Args {
         let options = StartOptions {
             config: self.config,
             strategy: self.strategy,
-            set: self.set.overrides,
-            unset: self.set.unset,
+            set: self.start.overrides,
+            unset: self.start.unset,
             seed: self.seed,
             replay: self.replay,
             pace: self.pace,
@@ -62,9 +62,11 @@ impl Args {
         launch.extra_data = self.extra_data.files();
         launch.ticks = self.ticks;
         launch.parent = self.parent;
+        launch.is_service = self.start.service;
         let run = launch.run()?;
         let mode = if run.was_live { "Live run" } else { "Paper run" };
-        let next = vec![("Trades", shell_path(&self.dir.join("trades.csv"))), (mode, run.next_step)];
-        screen.show(&run.summary, || summary::render(run.strategy.title(), &run.summary, next))
+        let next = vec![("Trades", shell_path(&self.dir.join("trades.csv"))), (mode, run.next_step.clone())];
+        screen.print(&run.summary, || summary::render(run.strategy.title(), &run.summary, next))?;
+        Ok(launch.check_guarded(&run)?)
     }
 }

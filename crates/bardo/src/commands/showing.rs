@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use bardo_console::screen::{self, Screen, is_interactive};
 use bardo_console::stop_flag;
+use golem_alerts::{Receiver, TelegramChat};
 use golem_core::Secret;
 use golem_surfaces::Notifier;
 use golem_views::Feed;
@@ -14,7 +15,7 @@ use crate::args::GolemArg;
 use crate::assistant::workstation;
 use crate::error::BadInput;
 
-const TELEGRAM_TOKEN: &str = "BARDO_TELEGRAM_TOKEN";
+const TELEGRAM_TOKEN: &str = TelegramChat::TOKEN_VARIABLE;
 
 /// A Golem to show, and what to show beside it.
 #[derive(clap::Args)]
@@ -68,13 +69,13 @@ impl Web {
 #[derive(clap::Args)]
 pub(crate) struct Notify {
     /// Post each alert to this URL as JSON
-    #[arg(long, value_name = "URL", env = "BARDO_WEBHOOK", hide_env_values = true)]
+    #[arg(long, value_name = "URL", env = Receiver::WEBHOOK_VARIABLE, hide_env_values = true)]
     webhook: Option<String>,
     /// Your chat with the bot whose token is in BARDO_TELEGRAM_TOKEN
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     telegram_chat: Option<i64>,
     /// The Bot API's server
-    #[arg(long, value_name = "URL", default_value = "https://api.telegram.org")]
+    #[arg(long, value_name = "URL", default_value = TelegramChat::API)]
     telegram_api: String,
     #[command(flatten)]
     subject: ScreenArgs,
@@ -88,14 +89,16 @@ impl Notify {
         let (stop, mut notifier) =
             (stop_flag()?, Notifier::new(self.subject.feed()?, |line| screen::warn(line)));
         if let Some(url) = self.webhook {
-            notifier.post_to(&url.into()).map_err(|cause| BadInput(format!("--webhook: {cause}")))?;
+            notifier.add(
+                Receiver::webhook(&url.into()).map_err(|cause| BadInput(format!("--webhook: {cause}")))?,
+            );
         }
         if let Some(chat) = self.telegram_chat {
             let token = std::env::var(TELEGRAM_TOKEN).map(Secret::from);
             let token = token.map_err(|_| BadInput(format!("set {TELEGRAM_TOKEN} to your bot's token")))?;
-            notifier
-                .chat_on(&self.telegram_api, &token, chat)
-                .map_err(|cause| BadInput(format!("Telegram: {cause}")))?;
+            let chat = TelegramChat::new(&self.telegram_api, &token, chat)
+                .and_then(|chat| chat.check().map(|()| chat));
+            notifier.add(Receiver::Telegram(chat.map_err(|cause| BadInput(format!("Telegram: {cause}")))?));
         }
         screen::note("sending alerts until it is stopped");
         notifier.run(&stop);

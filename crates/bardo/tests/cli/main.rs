@@ -1,5 +1,6 @@
 //! The `bardo` program, run as a user runs it.
 
+mod alerts;
 mod architecture;
 mod commands;
 mod compile;
@@ -24,15 +25,19 @@ mod privy;
 mod process;
 mod provider;
 mod rehearsal;
+mod restarts;
 mod sandbox;
 mod screens;
+mod service;
 mod setup;
 mod stack;
+mod store;
 mod styx;
 mod tokens;
 mod tools;
 mod upgrade;
 mod vaults;
+mod warm_up;
 mod watch;
 
 use std::collections::BTreeMap;

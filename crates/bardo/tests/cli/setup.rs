@@ -1,5 +1,6 @@
 //! The wizard, completions and the manual.
 
+use crate::provider::answering;
 use crate::screens::terminal::Terminal;
 use crate::stack::Stack;
 use crate::{Desk, text};
@@ -11,13 +12,17 @@ fn the_wizard_leads_from_nothing_to_a_live_golem_on_styx() {
     let Some(terminal) = Terminal::open(&desk, "", "init") else { return };
     terminal.shows("Which to start from?");
     let (rpc, styx) = (text(&stack.about["rpc_url"]), text(&stack.about["styx_url"]));
+    let (webhook, alerts) = answering(|_| Some((200, Vec::new(), String::new())));
     for (answer, next) in [
         ("tend", "is none of those"),
         ("weekly-buy", "Its capital"),
         ("2500", "Its endpoint?"),
         (&rpc, "Which?"),
         ("delegation", "The relay's URL?"),
-        (&styx, "to sign for it now?"),
+        (&styx, "A webhook's URL"),
+        (&webhook, "Telegram user id?"),
+        ("none", "from Binance now?"),
+        ("no", "to sign for it now?"),
     ] {
         terminal.press(&[answer, "Enter"], next);
     }
@@ -38,6 +43,10 @@ fn the_wizard_leads_from_nothing_to_a_live_golem_on_styx() {
         (desk.json("status g")["summary"]["trades"] == 1).then_some(())
     });
     assert_eq!(desk.json("status g")["summary"]["capital"], "2500");
+    crate::process::eventually("its alert", || {
+        alerts.try_recv().ok().filter(|(.., alert)| alert["kind"] == "trade")
+    });
+    assert!(desk.read("golem.toml").contains("\nhistory = \"eth.csv\""));
 }
 
 #[test]

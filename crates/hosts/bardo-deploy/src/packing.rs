@@ -8,7 +8,7 @@ use bardo_cloud::{Bundle, Release};
 use bardo_user::User;
 use golem_core::Secret;
 use golem_market_data::{Bar, ReadOptions, Series};
-use golem_settings::{GolemSettings, read_entries, resolve_variable};
+use golem_settings::{GolemSettings, is_secret, read_entries, resolve_variable};
 use golem_setup::bundled::{GRANT_FILE, HISTORY_FILE, PASS_FILE, SETTINGS_FILE, STRATEGY_FILE};
 use golem_setup::strategy_text;
 use serde_json::json;
@@ -55,7 +55,7 @@ fn split_secrets(path: &Path) -> Result<(String, BTreeMap<String, Secret>), Depl
         let value = if key == "chain.rpc" {
             let urls = value.split([' ', ',']).filter(|url| !url.is_empty());
             urls.map(hide).collect::<Result<Vec<_>, _>>()?.join(" ")
-        } else if key.ends_with("api_key") || key.ends_with("base_url") || value.starts_with('$') {
+        } else if key.ends_with("base_url") || is_secret(key, value) || value.starts_with('$') {
             hide(value)?
         } else {
             value.into()

@@ -32,6 +32,8 @@ pub(crate) struct HostContext {
     pub(crate) models: ModelRunner,
     /// The time to give inputs. A replay leaves it alone, and they take that of the last bar.
     pub(crate) time: Timestamp,
+    /// Whether a limit had halted it at the last commit.
+    pub(crate) was_halted: Option<bool>,
     pub(crate) history: Option<HistoryWatcher>,
     /// What its owner calls it in a command: its folder, or its hosted name.
     pub(crate) name: String,
@@ -75,6 +77,7 @@ impl HostContext {
             told: 0,
             published_look: (None, Instant::now()),
             time: Timestamp::default(),
+            was_halted: None,
             history: None,
             refusal: None,
             watcher: watch.and_then(Watcher::new),
@@ -220,6 +223,9 @@ impl HostContext {
     /// Nothing is written or told until it is in the journal.
     pub(crate) fn commit(&mut self) -> Result<(), Error> {
         self.publish_look();
+        if !self.golem.batch.rows.is_empty() {
+            self.announce_halt();
+        }
         let facts = self.golem.commit()?;
         let state = &mut self.golem.state;
         self.files.append(&self.golem.store, state.tracker().outline(), &facts)?;

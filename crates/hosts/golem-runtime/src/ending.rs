@@ -27,6 +27,8 @@ pub struct Outcome {
     pub ending: Ending,
     /// The result of the whole line, over this run and all before it.
     pub summary: Summary,
+    /// What to tell the owner, if the line has ended with real tokens whose stop can no longer work.
+    pub unguarded: Option<String>,
 }
 
 /// When a run is to end, short of a death.

@@ -58,6 +58,8 @@ pub(crate) enum JournalInput {
     Chain(Box<ChainEvent>),
     /// Something is wrong, or with `None` no longer is.
     Alert(Topic, Option<String>),
+    /// Something for the owner to be sent, which is no fact and does not last as an alert does.
+    Announce(Announcement, String),
 }
 
 /// What ties a new epoch's start into the audit log.
@@ -68,6 +70,20 @@ pub(crate) struct EpochStart {
     pub(crate) checkpoint: B256,
     /// If the file was upgraded just before, the chain of hashes over the translations of all earlier rows.
     pub(crate) translations: Option<B256>,
+}
+
+/// What an announcement is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Announcement {
+    /// A loss limit has been reached.
+    Halted,
+    /// The host is stopping, and the Golem has a position.
+    Stopped,
+    /// A host has started, and the Golem has a position.
+    Running,
+    /// The line has ended, and left a position that its strategy would have guarded.
+    Unguarded,
 }
 
 /// What an alert is about. Each has at most one.

@@ -34,6 +34,11 @@ impl Error {
         Self::Input(format!("this Golem began {began}, which cannot change; use a new folder"))
     }
 
+    /// Whether another process runs the Golem.
+    pub fn is_already_running(&self) -> bool {
+        matches!(self, Self::Store(StoreError::Locked(_)))
+    }
+
     /// Whether the fault is in what was asked for, and not in the machine.
     pub fn is_bad_input(&self) -> bool {
         matches!(

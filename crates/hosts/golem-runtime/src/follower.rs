@@ -97,7 +97,7 @@ impl Follower {
 
     /// The scene, if it has changed since the last look. The look after an error opens the folder afresh.
     pub fn look(&mut self) -> Result<Option<Scene>, Error> {
-        if self.has_failed || self.has_outgrown_copy() {
+        if self.has_failed || self.has_outgrown_copy() || self.journal.store.is_outdated() {
             *self = Self { context: self.context.clone(), ..Self::open(&self.folder)? };
         }
         self.catch_up().inspect_err(|_| self.has_failed = true)

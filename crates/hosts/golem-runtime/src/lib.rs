@@ -21,7 +21,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod alert_log;
 mod anchoring;
+mod announcing;
 mod audit;
 mod bar_spool;
 mod chain_event;
@@ -67,6 +69,7 @@ mod upgrade;
 mod version;
 mod warm_up;
 
+pub use alert_log::AlertLog;
 pub use anchoring::Anchoring;
 pub use audit::{Audit, EpochAudit};
 pub use control::{Message, Reply, Request};

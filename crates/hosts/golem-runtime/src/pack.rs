@@ -7,32 +7,33 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use golem_store::Store;
+use golem_store::{Store, StoreError};
+use tempfile::TempDir;
 
 use crate::error::Error;
 use crate::files;
+use crate::journal::Journal;
 
 const STRATEGY: &str = "STRATEGY.md";
 const SCRATCH: &str = ".packing";
 
 /// A `.tar.gz` of a folder called `name`, with the Golem's store, trades, testaments and strategy in it. The Golem may
-/// be running. The work is done on its disk, since a machine's memory may be smaller than its journal.
+/// be running. It fails if the journal is damaged, so that no good backup is replaced by one that cannot be restored.
 pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
     let failed = |error: io::Error| Error::Failed(format!("cannot pack {}: {error}", folder.display()));
-    let (store, scratch) = (Store::open(folder)?, folder.join(SCRATCH));
-    let turn = File::create(scratch.with_extension("lock")).map_err(failed)?;
-    turn.lock().map_err(failed)?;
-    // A crash may have left one.
-    let _ = fs::remove_dir_all(&scratch);
-    let scratch =
-        tempfile::Builder::new().prefix(SCRATCH).rand_bytes(0).tempdir_in(folder).map_err(failed)?;
+    let store = Store::open(folder)?;
+    let (_turn, scratch) = scratch_for(folder).map_err(failed)?;
     store.copy_to(&scratch.path().join(Store::FILE))?;
+    check(scratch.path()).map_err(|error| match error {
+        Error::Store(StoreError::Damaged(_, cause)) => store.damaged(cause).into(),
+        other => other,
+    })?;
     let write = || {
-        // A copy, since the file may grow while it is packed.
-        fs::copy(folder.join(files::TRADES), scratch.path().join(files::TRADES))?;
-        let (mut out, inner) = (tempfile::tempfile_in(folder)?, Path::new(name));
+        let (mut out, inner) = (tempfile::tempfile_in(scratch.path())?, Path::new(name));
         let mut archive = tar::Builder::new(GzEncoder::new(&mut out, Compression::fast()));
-        for file in [Store::FILE, files::TRADES] {
+        // A copy, since the file may grow while it is packed. It is written again at a start, so it may be missing.
+        let has_trades = fs::copy(folder.join(files::TRADES), scratch.path().join(files::TRADES)).is_ok();
+        for file in [Store::FILE].into_iter().chain(has_trades.then_some(files::TRADES)) {
             archive.append_path_with_name(scratch.path().join(file), inner.join(file))?;
         }
         strategy
@@ -49,6 +50,30 @@ pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
         out.rewind().map(|()| out)
     };
     write().map_err(failed)
+}
+
+/// An empty folder, and the lock on it. It is on the Golem's own disk, since a machine's memory may be smaller than its
+/// journal, unless that cannot be written to.
+fn scratch_for(folder: &Path) -> io::Result<(Option<File>, TempDir)> {
+    let scratch = folder.join(SCRATCH);
+    let beside_store = || {
+        let turn = File::create(scratch.with_extension("lock"))?;
+        turn.lock()?;
+        // A crash may have left one.
+        let _ = fs::remove_dir_all(&scratch);
+        io::Result::Ok((
+            Some(turn),
+            tempfile::Builder::new().prefix(SCRATCH).rand_bytes(0).tempdir_in(folder)?,
+        ))
+    };
+    beside_store().or_else(|_| Ok((None, tempfile::tempdir()?)))
+}
+
+/// Reads every row of a copy, and then opens it as a restore would.
+fn check(copy: &Path) -> Result<(), Error> {
+    let journal = Journal::open(copy)?;
+    journal.store.check_rows()?;
+    journal.present().map(drop)
 }
 
 /// Puts what [`pack`] made into an empty folder. Nothing else in an archive is taken, and no link is followed.

@@ -14,11 +14,13 @@ use crate::history::{HistoryFile, HistoryWatcher, floor};
 
 impl HostContext {
     pub(crate) fn watch_history(&mut self, file: Option<HistoryFile>) {
+        // A file that is there is about to be read, and what is left is told then.
+        let has_file = file.as_ref().is_some_and(|file| file.path.exists());
         self.history = file.map(HistoryWatcher::new);
         if self.history.is_none() {
             self.alert(Topic::History, None);
         }
-        if self.has_ticked_on_chain() {
+        if self.has_ticked_on_chain() && !has_file {
             self.tell_of_warm_up();
         }
     }

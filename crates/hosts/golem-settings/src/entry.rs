@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 use crate::error::SettingsError;
 
 const MAX_BYTES: u64 = 1 << 20;
+const MOST_WRONG_LINES: usize = 50;
 
 /// One key and its value. The value is text, so that a file and a `--set` flag are read in the same way.
 #[derive(Clone)]
@@ -61,15 +62,31 @@ pub fn read_entries(path: &Path, lists: &[&str]) -> Result<Vec<SettingEntry>, Se
     Ok(flatten(root.get_ref(), path, &text, lists))
 }
 
-/// The entries that can be made out in a file that may not be valid TOML.
+/// The entries of a file that may not be valid TOML, without the lines that cannot be read.
 pub(crate) fn salvage_entries(path: &Path, lists: &[&str]) -> Vec<SettingEntry> {
-    let text = read_text(path).unwrap_or_default();
-    flatten(DeTable::parse_recoverable(&text).0.get_ref(), path, &text, lists)
+    let mut text = read_text(path).unwrap_or_default();
+    for _ in 0..MOST_WRONG_LINES {
+        let offset = match DeTable::parse(&text) {
+            Ok(root) => return flatten(root.get_ref(), path, &text, lists),
+            Err(error) => error.span().map_or(0, |span| span.start),
+        };
+        let mut lines = Vec::from_iter(text.split('\n').map(String::from));
+        let wrong = &mut lines[line_at(&text, offset) - 1];
+        // A heading is put right, or the keys under it would fall into the table before.
+        let table = wrong.trim().strip_prefix('[').map(|rest| rest.trim_matches(['[', ']', ' ']));
+        *wrong =
+            table.map(|table| format!("[{table}]")).filter(|heading| heading != wrong).unwrap_or_default();
+        text = lines.join("\n");
+    }
+    Vec::new()
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }
 
 fn place(path: &Path, text: &str, offset: usize) -> String {
-    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-    format!("{}, line {line}", path.display())
+    format!("{}, line {}", path.display(), line_at(text, offset))
 }
 
 fn flatten(root: &DeTable<'_>, path: &Path, text: &str, lists: &[&str]) -> Vec<SettingEntry> {

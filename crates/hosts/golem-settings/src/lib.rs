@@ -32,11 +32,11 @@ pub use keys::is_model_key;
 pub use models::{ArchetypeChoice, InferenceSettings, ModelSettings};
 pub use remembered::{is_own_flag, is_secret};
 pub use schema::{
-    ChainSettings, ComputeSettings, CustodySettings, GolemSettings, MetricsSettings, PrivySettings,
-    ReplaySettings, StyxSettings,
+    AlertSettings, ChainSettings, ComputeSettings, CustodySettings, GolemSettings, MetricsSettings,
+    PrivySettings, ReplaySettings, StyxSettings,
 };
 pub use value::{
-    TradingMode, UniswapVersion, parse_custody, parse_dollars, parse_ether, parse_pace, parse_url,
-    resolve_variable,
+    TradingMode, UniswapVersion, check_url, parse_chat, parse_custody, parse_dollars, parse_ether,
+    parse_pace, parse_url, resolve_variable,
 };
 pub use write::{StarterSettings, set_in_file};

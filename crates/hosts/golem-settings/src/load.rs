@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use golem_defi::Override;
+use golem_store::Store;
 use serde::Deserialize;
 
 use crate::entry::{SettingEntry, read_entries};
@@ -69,8 +70,11 @@ fn check(entry: &SettingEntry) -> Result<(), SettingsError> {
         return Err(entry.error(keys::describe_unknown(&entry.key)));
     }
     let wrong = |complaint: String| entry.error(format_args!("{} {complaint}", entry.key));
-    let settings =
+    let mut settings =
         deserialize(std::slice::from_ref(entry)).map_err(|mismatch| wrong(mismatch.to_string()))?;
+    if settings.paths().any(|(_, path)| Store::is_own_file(path)) {
+        return Err(wrong("names a file that is kept for a Golem's journal".into()));
+    }
     match settings.archetype {
         Some(ArchetypeChoice::File(path)) if !path.is_file() => {
             Err(wrong(format!("names {}, which is not a file", path.display())))

@@ -1,6 +1,6 @@
 //! The settings that may be kept for a later start, and reading them back when the file no longer can be.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use golem_defi::Override;
@@ -39,6 +39,12 @@ impl GolemSettings {
         .collect()
     }
 
+    /// The names of the environment variables that its values name with `$`.
+    pub fn variables(&self) -> BTreeSet<String> {
+        let all = self.written.values().flat_map(|value| items(value.expose()));
+        all.filter_map(|item| item.strip_prefix('$')).map(String::from).collect()
+    }
+
     /// Those of the flags behind these settings that a later start can take up, with their paths made absolute. That
     /// is no secret, and no part of a model that would be incomplete without one. Its caps do last.
     pub fn lasting_flags(&self, flags: &[Override]) -> Vec<Override> {
@@ -74,5 +80,33 @@ impl GolemSettings {
         entries.extend(salvage_entries(path, &Self::LIST_KEYS).into_iter().filter(is_wanted));
         entries.extend(flags.iter().filter(|flag| is_own_flag(flag)).map(SettingEntry::from_override));
         Self::from_entries(&entries)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_file_still_gives_its_secrets_and_its_mode_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("golem.toml");
+        let good = "mode = 'live'\n[chain]\ntick = '1h'\nrpc = [\n'http://127.0.0.1:1/key',\n'http://127.0.0.1:2'\n]\n";
+        std::fs::write(&path, good).unwrap();
+        let kept = GolemSettings::load(Some(&path), &[]).unwrap().0.without_secrets();
+        assert!(!format!("{kept:?}").contains("/key"));
+        for (old, new, is_live) in [
+            ("mode", "oops\nmode", true),
+            ("[chain]", "[chain", true),
+            ("'1h'", "'5m", true),
+            ("'1h'", "'5m'\ntick = 1\n[chain]", true),
+            ("'live'", "'liv'", true),
+            ("'live'", "'paper'\n=", false),
+        ] {
+            std::fs::write(&path, good.replace(old, new)).unwrap();
+            let settings = GolemSettings::load_last_good(&path, &kept, &[]).unwrap();
+            let found = (settings.is_live(), settings.chain.rpc.len(), settings.chain.tick);
+            assert_eq!(found, (is_live, 2, Some(golem_core::Span::HOUR)), "{new}");
+        }
     }
 }

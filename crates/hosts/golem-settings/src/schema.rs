@@ -44,6 +44,8 @@ pub struct GolemSettings {
     pub privy: PrivySettings,
     /// For a hosted Golem.
     pub compute: ComputeSettings,
+    /// Where its alerts go.
+    pub alerts: AlertSettings,
     /// Monitoring.
     pub metrics: MetricsSettings,
     /// The relay.
@@ -153,6 +155,24 @@ pub struct ComputeSettings {
     /// The hosted Golem that these settings and their grant are for.
     #[serde(deserialize_with = "value::hosted_name")]
     pub golem: Option<String>,
+}
+
+/// `[alerts]`. Each secret is as it was written, so that a command that sends no alert does not need a `$NAME` to be set.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AlertSettings {
+    /// A URL that is posted each alert as JSON.
+    #[serde(deserialize_with = "value::url_as_written")]
+    pub webhook: Option<Secret>,
+    /// The owner's chat with a Telegram bot.
+    #[serde(deserialize_with = "value::chat")]
+    pub telegram_chat: Option<i64>,
+    /// That bot's token.
+    #[serde(deserialize_with = "value::secret")]
+    pub telegram_token: Option<Secret>,
+    /// The Bot API's server, if it is not Telegram's own.
+    #[serde(deserialize_with = "value::url_as_written")]
+    pub telegram_api: Option<Secret>,
 }
 
 /// `[metrics]`

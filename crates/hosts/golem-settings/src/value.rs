@@ -51,6 +51,18 @@ pub fn parse_url(text: &str) -> Result<Secret, String> {
     if is_url { Ok(url.into()) } else { Err("must be a URL that starts with https:// or http://".into()) }
 }
 
+/// Checks that some text is a URL or `$NAME`, whether or not that is set.
+pub fn check_url(text: &str) -> Result<(), String> {
+    if text.trim().starts_with('$') { Ok(()) } else { parse_url(text).map(drop) }
+}
+
+/// Reads the id of a Telegram chat. A token may be given here by mistake, so the complaint never quotes it.
+pub fn parse_chat(text: &str) -> Result<i64, String> {
+    text.trim()
+        .parse()
+        .map_err(|_| "must be a number: your user id, or a group's, which is below zero".into())
+}
+
 /// Reads a wait such as `250ms` or `2s`.
 pub fn parse_pace(text: &str) -> Result<Duration, String> {
     let wait = text.parse::<jiff::SignedDuration>().ok().and_then(|wait| Duration::try_from(wait).ok());
@@ -129,6 +141,8 @@ readers! {
     hosted_name -> String: quoted(parse_hosted_name);
     address -> Address: unquoted(parse_address);
     url -> Secret: unquoted(parse_url);
+    url_as_written -> Secret: unquoted(|text| check_url(text).map(|()| text.trim().to_owned().into()));
+    chat -> i64: unquoted(parse_chat);
     urls -> Vec<Secret>: unquoted(parse_urls);
     secret -> Secret: unquoted(|text| Ok(text.to_owned().into()));
     key_file -> PathBuf: unquoted(parse_key_file);

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::entry::read_text;
 use crate::error::SettingsError;
 use crate::keys::is_model_key;
-use crate::schema::GolemSettings;
+use crate::schema::{AlertSettings, GolemSettings};
 use crate::value::{items, parse_url};
 
 /// Sets one key of one table in a file, and leaves the rest of it as it is.
@@ -35,6 +35,10 @@ pub struct StarterSettings<'a> {
     pub custody: Option<CustodyMode>,
     /// The relay to join.
     pub styx: Option<&'a str>,
+    /// The file of recent prices, from the same folder.
+    pub history: &'a str,
+    /// Where its alerts go.
+    pub alerts: &'a AlertSettings,
 }
 
 impl StarterSettings<'_> {
@@ -49,9 +53,23 @@ impl StarterSettings<'_> {
             "strategy = {file}\nmode = \"{mode}\"\n\n[chain]\nrpc = {}\ntick = \"1h\"\n",
             json!(self.rpc)
         );
-        text += "# history = \"eth.csv\"   # fills its rules' windows, so that it need not wait\n";
+        text += &format!(
+            "history = {}   # fills its rules' windows, so that it need not wait\n",
+            json!(self.history)
+        );
         text.extend(self.custody.map(|mode| format!("\n[custody]\nmode = {}\n", json!(mode))));
         text.extend(self.styx.map(|url| format!("\n[styx]\nurl = {}\n", json!(url))));
+        let AlertSettings { webhook, telegram_chat, telegram_token, .. } = self.alerts;
+        text += "\n[alerts]\n";
+        text.extend(webhook.as_ref().map(|url| format!("webhook = {}\n", json!(url.expose()))));
+        text.extend(telegram_chat.map(|chat| format!("telegram_chat = {chat}\n")));
+        text.extend(
+            telegram_token.as_ref().map(|token| format!("telegram_token = {}\n", json!(token.expose()))),
+        );
+        if webhook.is_none() && telegram_chat.is_none() {
+            text += "# webhook = \"$BARDO_WEBHOOK\"\n";
+            text += "# telegram_chat = 123456789   # with the bot's token in BARDO_TELEGRAM_TOKEN\n";
+        }
         Ok(text)
     }
 }
@@ -99,7 +117,9 @@ impl GolemSettings {
                 self.clone().paths().filter_map(|(key, path)| Some((key, absolute(path)?))),
             );
             let is_copied = |key: &str| {
-                is_model_key(key) || ["chain.uniswap", "chain.routing", "styx.snapshot_every"].contains(&key)
+                is_model_key(key)
+                    || key.starts_with("alerts.")
+                    || ["chain.uniswap", "chain.routing", "styx.snapshot_every"].contains(&key)
             };
             for (key, written) in self.written.iter().filter(|(key, _)| is_copied(key)) {
                 let value = paths.get(key.as_str()).map_or(written.expose(), String::as_str);

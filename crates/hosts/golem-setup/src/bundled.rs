@@ -145,7 +145,9 @@ impl BundledLaunch<'_> {
             keeps_last_good: is_last_resort,
             ..Launch::new(&golem, setup, self.hooks.clone())
         };
-        (self.on_finish)(&launch.run()?);
+        let run = launch.run()?;
+        (self.on_finish)(&run);
+        run.unguarded.iter().for_each(|words| self.user.warn(words));
         if launch.setup.settings.is_live()
             && Status::read(&golem)?.golem.is_none()
             && let Err(error) = return_gas(&launch.setup)

@@ -1,8 +1,13 @@
-//! Checks that a Golem could run with its settings, and sends nothing.
+//! Checks that a Golem could run with its settings, and sends no transaction.
 
-use golem_core::format::money;
+use std::path::Path;
+
+use bardo_user::shell_path;
+use golem_core::Span;
+use golem_core::format::{duration, money};
 use golem_custody::Grant;
 use golem_defi::Override;
+use golem_evm::{Clock, SystemClock};
 use golem_market_data::ReadOptions;
 use golem_runtime::{Chain, Finding, Health, StrategyFile};
 
@@ -11,7 +16,7 @@ use crate::error::SetupError;
 use crate::prices::PriceReader;
 
 impl GolemSetup {
-    /// Checks the chain, the grant, the key, the strategy with these overrides, and the history.
+    /// Checks the chain, the grant, the key, the strategy with these overrides, the history and the alerts.
     pub fn diagnose(
         &self,
         overrides: Vec<Override>,
@@ -36,13 +41,31 @@ impl GolemSetup {
             Ok(()) => Finding::new("strategy", Health::Sound, "it will trade on paper"),
             Err(fault) => Finding::new("strategy", Health::Broken, fault),
         });
-        let reader = PriceReader { options, user: self.user.clone() };
-        if let Some(Err(error)) =
-            settings.chain.history.as_ref().filter(|path| path.exists()).map(|path| reader.read(path))
-        {
-            findings.push(Finding::new("history", Health::Broken, error));
-        }
+        findings.extend(
+            settings.chain.history.as_deref().map(|path| self.check_history(path, options, chain.tick)),
+        );
+        findings.extend(self.check_alerts());
         Ok(findings)
+    }
+
+    fn check_history(&self, path: &Path, options: ReadOptions, tick: Span) -> Finding {
+        let remedy = format!("`bardo data fetch MARKET --out {}` brings it up to date", shell_path(path));
+        if !path.exists() {
+            return Finding::new("history", Health::Doubtful, format!("there is no such file yet; {remedy}"));
+        }
+        let series = match (PriceReader { options, user: self.user.clone() }).read(path) {
+            Ok(series) => series,
+            Err(error) => return Finding::new("history", Health::Broken, error),
+        };
+        let ended = series.bars().last().map(|bar| bar.time + series.interval()).unwrap_or_default();
+        match SystemClock.now() - ended {
+            age if age.seconds() <= 2 * tick.max(Span::HOUR).seconds() => {
+                Finding::new("history", Health::Sound, format!("it ends at {ended}"))
+            }
+            age => {
+                Finding::new("history", Health::Doubtful, format!("it ended {} ago; {remedy}", duration(age)))
+            }
+        }
     }
 
     fn check_key(&self, grant: &Grant) -> Finding {

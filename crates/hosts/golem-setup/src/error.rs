@@ -36,6 +36,10 @@ pub enum SetupError {
 }
 
 impl SetupError {
+    pub(crate) fn is_already_running(&self) -> bool {
+        matches!(self, Self::Runtime(error) if error.is_already_running())
+    }
+
     /// Whether the fault is in what the user asked for, so that trying again cannot help.
     pub fn is_bad_input(&self) -> bool {
         match self {

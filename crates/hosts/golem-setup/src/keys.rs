@@ -1,5 +1,6 @@
 //! A Golem's key, for each kind of custody.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use bardo_compute_api::CustodyMode;
@@ -11,7 +12,8 @@ use crate::GolemSetup;
 use crate::error::SetupError;
 
 const PRIVY_URL: &str = "https://api.privy.io";
-pub(crate) const PASSPHRASE_VARIABLE: &str = "BARDO_PASSPHRASE";
+/// The environment variable that holds the passphrase of a Golem's keystore.
+pub const PASSPHRASE_VARIABLE: &str = "BARDO_PASSPHRASE";
 const SHORTEST_PASSPHRASE: usize = 12;
 
 fn passphrase(keystore: &Path, variable: &str, user: &dyn User) -> Result<Secret, ChainError> {
@@ -72,8 +74,37 @@ impl GolemSetup {
         Ok(Privy::new(&url, app, secret.into())?)
     }
 
+    /// Opens each key that the Golem uses. Returns the passphrase that this took from the environment or the user, if it
+    /// took one, since a start with nobody there needs it too.
+    pub fn unattended_passphrase(&self) -> Result<Option<Secret>, SetupError> {
+        let (settings, taken) = (&self.settings, RefCell::new(None));
+        let take = |keystore: &Path| match taken.take() {
+            Some(earlier) => Ok(earlier),
+            None => passphrase(keystore, PASSPHRASE_VARIABLE, &*self.user),
+        };
+        let take =
+            |keystore: &Path| take(keystore).inspect(|found: &Secret| _ = taken.replace(Some(found.clone())));
+        if settings.is_live() {
+            self.read_grant()?;
+            let custody = &settings.custody;
+            self.signer_with(|| {
+                custody.passphrase_file.as_deref().map_or_else(|| take(&custody.key), LocalKey::read_secret)
+            })?;
+        }
+        let models = [&settings.fallback, &settings.deliberate, &settings.embedder];
+        let payers = models.map(|model| &model.payer_key).into_iter().chain([&settings.inference.payer_key]);
+        for path in payers.flatten() {
+            LocalKey::read(path, || take(path))?;
+        }
+        Ok(taken.into_inner())
+    }
+
     /// What signs the Golem's transactions.
     pub fn signer(&self) -> Result<Signer, SetupError> {
+        self.signer_with(|| self.passphrase())
+    }
+
+    fn signer_with(&self, passphrase: impl Fn() -> Result<Secret, ChainError>) -> Result<Signer, SetupError> {
         let mode = self.custody_mode()?;
         let path = &self.settings.custody.key;
         if mode == CustodyMode::Embedded {
@@ -82,7 +113,7 @@ impl GolemSetup {
         let mut is_encrypted = false;
         let key = LocalKey::read(path, || {
             is_encrypted = true;
-            self.passphrase()
+            passphrase()
         })?;
         if mode == CustodyMode::LocalKey && !is_encrypted {
             return Err(SetupError::Input(format!(

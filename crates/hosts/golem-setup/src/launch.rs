@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bardo_user::{User, shell_path};
+use golem_alerts::Receiver;
 use golem_context::Model;
 use golem_defi::{Override, Strategy};
 use golem_market_data::{ReadOptions, Series};
@@ -13,6 +14,7 @@ use golem_runtime::{Chain, Custody, Ending, Extension, HistoryFile, Host, Log, P
 use golem_tools::{ModelWithTools, Tool};
 use styx_client::{ClientConfig, StyxClient};
 
+use crate::alerts::Outbox;
 use crate::error::SetupError;
 use crate::extra_data::ExtraData;
 use crate::metrics::MetricsFile;
@@ -54,6 +56,8 @@ pub struct Launch<'a> {
     pub hooks: RunHooks,
     /// Is called once the Golem has been born or recovered.
     pub on_start: Option<&'a dyn Fn()>,
+    /// Whether a service manager runs it, with nobody at its log. A start that fails is then an alert.
+    pub is_service: bool,
     /// Whether a Golem that refuses its strategy's file starts with its last good one.
     pub(crate) keeps_last_good: bool,
     /// What its folder is to remember of this start.
@@ -72,6 +76,8 @@ pub struct FinishedRun {
     pub was_live: bool,
     /// Why it ended and how to carry on, in words.
     pub next_step: String,
+    /// What to tell the owner, if the line has ended with real tokens whose stop can no longer work.
+    pub unguarded: Option<String>,
 }
 
 /// A Golem that has been born or recovered, and has yet to run.
@@ -95,6 +101,7 @@ impl<'a> Launch<'a> {
             parent: None,
             hooks,
             on_start: None,
+            is_service: false,
             keeps_last_good: true,
             start: None,
             refused_settings: None,
@@ -127,7 +134,15 @@ impl<'a> Launch<'a> {
 
     /// Runs it to the end.
     pub fn run(&mut self) -> Result<FinishedRun, SetupError> {
-        let StartedGolem { host, strategy, route } = self.start_or_fall_back()?;
+        let mut outbox = Outbox::new(self.folder, self.setup.user.clone());
+        let StartedGolem { host, strategy, route } = match self.start_or_fall_back() {
+            Err(error) if self.is_service && !error.is_already_running() => {
+                let receivers = self.setup.receivers().into_iter().flatten().collect();
+                outbox.tell_failed_start(receivers, &format!("it cannot start, so no stop works: {error}"));
+                return Err(error);
+            }
+            started => started?,
+        };
         let GolemSetup { settings, user } = &self.setup;
         if let Some(on_start) = self.on_start {
             on_start();
@@ -138,10 +153,61 @@ impl<'a> Launch<'a> {
         registry::add(self.folder, &settings.strategy_path());
         let listener = user.clone();
         let styx = route.map(|route| StyxClient::start(route, move |line| listener.note(line)));
-        let outcome = host.run()?;
+        self.open_outbox(&mut outbox);
+        let outcome = host.run();
         drop(styx);
+        // A service that has seen its line end is not started again, so it waits out a receiver's outage.
+        let is_last_run =
+            self.is_service && outcome.as_ref().is_ok_and(|outcome| outcome.ending == Ending::Dead);
+        outbox.finish(|| is_last_run && !self.hooks.stop.load(Relaxed));
+        let outcome = outcome.inspect_err(|error| {
+            outbox.tell_failure(&format!("it has failed, and no stop works until it runs again: {error}"));
+        })?;
         let (next_step, was_live) = (self.next_step(outcome.ending), self.is_live());
-        Ok(FinishedRun { strategy, summary: outcome.summary, was_live, next_step })
+        Ok(FinishedRun {
+            strategy,
+            summary: outcome.summary,
+            was_live,
+            next_step,
+            unguarded: outcome.unguarded,
+        })
+    }
+
+    /// A fault in the settings of its alerts never keeps a Golem from running.
+    fn open_outbox(&self, outbox: &mut Outbox) {
+        if !self.is_in_real_time() {
+            return;
+        }
+        let (user, all) = (&self.setup.user, self.setup.receivers());
+        let count = all.len();
+        let warn = |error: &SetupError| user.warn(&format!("{error}, so no alert is sent there"));
+        let usable = Vec::from_iter(all.into_iter().filter_map(|receiver| receiver.inspect_err(warn).ok()));
+        if !usable.is_empty() {
+            user.note(&format!(
+                "alerts go to {}",
+                Vec::from_iter(usable.iter().map(Receiver::name)).join(" and ")
+            ));
+        } else if self.is_live() {
+            self.setup.warn_if_nobody_hears();
+        }
+        let has_faults = usable.len() < count || self.refused_settings.is_some();
+        outbox.start(usable, has_faults);
+    }
+
+    /// A replay at full speed has too many trades and deaths to tell of each.
+    fn is_in_real_time(&self) -> bool {
+        let replay = &self.setup.settings.replay;
+        replay.file.is_none() || replay.pace.is_some_and(|pace| !pace.is_zero())
+    }
+
+    /// Fails if a run has left tokens unguarded. A service only warns, or it would be started again without end.
+    pub fn check_guarded(&self, run: &FinishedRun) -> Result<(), SetupError> {
+        match &run.unguarded {
+            Some(words) if self.is_service => self.setup.user.warn(words),
+            Some(words) => return Err(SetupError::Failed(words.clone())),
+            None => {}
+        }
+        Ok(())
     }
 
     fn is_live(&self) -> bool {
@@ -209,8 +275,7 @@ impl<'a> Launch<'a> {
         plan.share = route.as_ref().map(|_| settings.styx.layer());
         plan.roster = self.setup.roster()?;
         plan.model = self.model(replay.as_ref())?;
-        let logs_events = replay.is_none() || !plan.pace.is_zero();
-        let host = Host::start(plan, self.extensions(logs_events)?)?;
+        let host = Host::start(plan, self.extensions(self.is_in_real_time())?)?;
         Ok(StartedGolem { host, strategy, route })
     }
 

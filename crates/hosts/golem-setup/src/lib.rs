@@ -3,6 +3,7 @@
 //! [`GolemSetup`] opens each part only when it is asked for, so a command needs only the settings that it uses. This
 //! crate also keeps the list of the Golems that have been run on this machine.
 
+mod alerts;
 mod backup;
 mod budget;
 pub mod bundled;
@@ -37,7 +38,7 @@ pub use backup::{RestoredGolem, pack_backup, restore_backup};
 pub use budget::CommandBudget;
 pub use error::SetupError;
 pub use extra_data::ExtraData;
-pub use keys::read_key;
+pub use keys::{PASSPHRASE_VARIABLE, read_key};
 pub use launch::{FinishedRun, Launch, RunHooks};
 pub use present::{read_status, reader_context, send_request, with_reminder};
 pub use prices::{PriceReader, days, describe_gaps};

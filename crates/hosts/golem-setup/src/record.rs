@@ -2,7 +2,9 @@
 //! not be told again. It holds no secret.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use golem_defi::Override;
@@ -84,7 +86,9 @@ impl LaunchRecord {
         let path = folder.join(FILE);
         let text = serde_json::to_string_pretty(self)
             .map_err(|error| SetupError::Failed(format!("cannot write {}: {error}", path.display())))?;
-        Ok(write_private(&path, &text, true)?)
+        write_private(&path, &text, true)?;
+        // Whoever may read the journal may read this.
+        Ok(std::fs::set_permissions(path, Permissions::from_mode(0o644))?)
     }
 
     /// If the folder has been moved or copied together with a file, the file at its new place is the one that is meant.

@@ -15,15 +15,18 @@ pub struct SetArgs {
     pub overrides: Vec<Override>,
 }
 
-/// `--set` and `--unset`, for a Golem that lives in a folder
+/// The flags of a Golem that lives in a folder
 #[derive(clap::Args)]
-pub struct LastingSetArgs {
+pub struct StartArgs {
     /// Override a setting of the strategy or of golem.toml, such as limits.max_drawdown=10%, at this start and later ones
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
     /// End an earlier --set, so that the file decides again
     #[arg(long, value_name = "KEY")]
     pub unset: Vec<String>,
+    /// For a service manager: alert if it cannot start, and exit 0 once its line has ended, so as not to be restarted
+    #[arg(long)]
+    pub service: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

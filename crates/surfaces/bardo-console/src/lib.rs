@@ -3,11 +3,13 @@
 
 mod args;
 mod exit;
+mod outlet;
 pub mod screen;
 mod signals;
 mod user;
 
-pub use args::{LastingSetArgs, ReadArgs, SetArgs};
+pub use args::{ReadArgs, SetArgs, StartArgs};
 pub use exit::exit_code;
+pub use outlet::flush;
 pub use signals::{run_hooks, stop_flag};
 pub use user::ConsoleUser;

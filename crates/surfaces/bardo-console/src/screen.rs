@@ -1,8 +1,9 @@
 //! Printing. Results go to standard output, and everything else to standard error.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bardo_user::ProposalPart;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
@@ -11,6 +12,8 @@ use golem_evm::{Clock, SystemClock};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
+
+use crate::outlet;
 
 const WIDEST: usize = 100;
 
@@ -34,7 +37,7 @@ impl Screen {
     /// Prints a command's one result, as JSON or as text.
     pub fn print(self, value: &impl Serialize, text: impl FnOnce() -> String) -> io::Result<()> {
         let text = if self.json { serde_json::to_string_pretty(value)? } else { text() };
-        match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
+        match outlet::to_stdout(format!("{}\n", text.trim_end())) {
             // The reader, such as `head`, has all that it wants.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             Err(error) => Err(io::Error::new(error.kind(), format!("cannot print the result: {error}"))),
@@ -56,12 +59,20 @@ impl Screen {
 fn write((label, level): (impl Display, &str), time: Option<&str>, message: impl Display) {
     static IS_JSON: LazyLock<bool> =
         LazyLock::new(|| std::env::var("BARDO_LOG").is_ok_and(|form| form.eq_ignore_ascii_case("json")));
+    static LEFT_OUT: AtomicU64 = AtomicU64::new(0);
+    let message = match LEFT_OUT.load(Relaxed) {
+        0 => message.to_string(),
+        lines => format!("{message} ({lines} lines were left out before this one, since nothing read them)"),
+    };
     let line = match *IS_JSON {
-        true => json!({ "time": time.map_or_else(|| SystemClock.now().to_string(), String::from), "level": level, "message": message.to_string() }).to_string(),
+        true => json!({ "time": time.map_or_else(|| SystemClock.now().to_string(), String::from), "level": level, "message": message }).to_string(),
         false => format!("{label}: {message}"),
     };
-    // With standard error closed, there is nowhere left to complain.
-    let _ = io::stderr().write_all((line + "\n").as_bytes());
+    if outlet::to_stderr(line + "\n") {
+        LEFT_OUT.store(0, Relaxed);
+    } else {
+        LEFT_OUT.fetch_add(1, Relaxed);
+    }
 }
 
 /// Prints a message after a label.

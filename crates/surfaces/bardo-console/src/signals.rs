@@ -5,13 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use golem_setup::RunHooks;
 use golem_surfaces::watch_tools;
-use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
 
-use crate::screen;
+use crate::{outlet, screen};
 
 /// For a Golem that logs to standard error and stops at a signal. Call it before any slow reading, so that a signal
-/// during the start is not fatal.
+/// during the start is not fatal. The Golem outlives its terminal, and never waits for a reader of its log.
 pub fn run_hooks() -> std::io::Result<RunHooks> {
+    signal_hook::flag::register(SIGHUP, Arc::default())?;
+    outlet::never_wait();
     Ok(RunHooks { stop: stop_flag()?, log: screen::log, watch_tools })
 }
 

@@ -43,6 +43,7 @@ impl User for ConsoleUser {
         if !stdin().is_terminal() {
             return None;
         }
+        crate::outlet::flush();
         rpassword::prompt_password(format!("Passphrase for {}: ", keystore.display())).ok().map(Secret::from)
     }
 

@@ -10,7 +10,7 @@ use golem_core::Secret;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::clock::{Clock, SystemClock};
+use crate::clock::{Clock, SteadyClock};
 use crate::error::ChainError;
 use crate::rpc::endpoint::{Endpoint, EndpointError};
 use crate::rpc::http::Http;
@@ -47,7 +47,11 @@ impl Rpc {
     /// Reaches these URLs, on the machine's clock. Nothing is sent yet.
     pub fn connect(urls: &[Secret], chain_id: Option<u64>) -> Result<Self, ChainError> {
         let transport = |url| Http::new(url).map(|http| Arc::new(http) as Arc<dyn Transport>);
-        Ok(Self::new(urls.iter().map(transport).collect::<Result<_, _>>()?, chain_id, Arc::new(SystemClock)))
+        Ok(Self::new(
+            urls.iter().map(transport).collect::<Result<_, _>>()?,
+            chain_id,
+            Arc::new(SteadyClock::new()),
+        ))
     }
 
     /// Uses any transports and clock.

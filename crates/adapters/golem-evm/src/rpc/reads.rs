@@ -27,6 +27,7 @@ impl Rpc {
                     "block not found: it is behind the last transaction".into(),
                 ));
             }
+            self.clock().see_block(head.time);
             match self.clock().now() - head.time > BlockHeader::STALE {
                 true => Err(EndpointError::Fault(TransportError::Failed(format!(
                     "its latest block is from {}, so it has fallen behind or this machine's clock is fast",

@@ -10,10 +10,16 @@ use bardo_compute_api::CustodyMode;
 use bardo_console::screen::{Screen, is_interactive};
 use bardo_user::shell_path;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use golem_core::Amount;
+use golem_core::{Amount, Secret};
 use golem_defi::{Override, Template};
-use golem_settings::{StarterSettings, parse_custody, parse_dollars};
+use golem_evm::write_private;
+use golem_settings::{AlertSettings, StarterSettings, check_url, parse_chat, parse_custody, parse_dollars};
 use serde_json::json;
+
+use crate::error::BadInput;
+
+/// The prices that a backtest runs on, and that fill a new Golem's windows.
+const HISTORY_FILE: &str = "eth.csv";
 
 fn templates() -> impl TypedValueParser<Value = Template> {
     let choice = |template: &Template| {
@@ -55,6 +61,14 @@ struct Choices {
     /// The Styx relay to join
     #[arg(long, value_name = "URL", value_parser = styx_protocol::origin_of, requires = "rpc")]
     styx: Option<String>,
+    /// Post its alerts to this URL, or to the one in $NAME
+    #[arg(long, value_name = "URL", requires = "rpc")]
+    webhook: Option<String>,
+    /// Send its alerts to this chat, by the Telegram bot whose token is in BARDO_TELEGRAM_TOKEN
+    #[arg(long, value_name = "ID", value_parser = parse_chat, allow_hyphen_values = true, requires = "rpc")]
+    telegram_chat: Option<i64>,
+    #[arg(skip)]
+    telegram_token: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -76,7 +90,17 @@ impl Choices {
     }
 
     fn settings(&self, rpc: &str, strategy: &Path) -> anyhow::Result<String> {
-        Ok(StarterSettings { strategy, rpc, custody: self.custody, styx: self.styx.as_deref() }.to_toml()?)
+        let complaint = |complaint| BadInput(format!("--webhook {complaint}"));
+        self.webhook.iter().try_for_each(|url| check_url(url).map_err(complaint))?;
+        let alerts = AlertSettings {
+            webhook: self.webhook.clone().map(Secret::from),
+            telegram_chat: self.telegram_chat,
+            telegram_token: self.telegram_token.clone().map(Secret::from),
+            telegram_api: None,
+        };
+        let (custody, styx) = (self.custody, self.styx.as_deref());
+        Ok(StarterSettings { strategy, rpc, custody, styx, history: HISTORY_FILE, alerts: &alerts }
+            .to_toml()?)
     }
 }
 
@@ -91,14 +115,20 @@ impl Args {
             (choices.template.unwrap_or(Template::Trend), path.with_file_name("golem.toml"));
         let strategy = choices.strategy(template)?;
         let toml = choices.rpc.as_ref().map(|rpc| choices.settings(rpc, &path)).transpose()?;
-        toml.iter().try_for_each(|text| {
-            super::write_new(&settings, self.force, |file| file.write_all(text.as_bytes()))
-        })?;
+        if let Some(text) = &toml {
+            super::check_is_new(&settings, self.force)?;
+            // It may hold an endpoint's key, a webhook and a bot's token.
+            write_private(&settings, text.trim_end(), true)?;
+        }
+        let history = path.with_file_name(HISTORY_FILE);
         super::write_new(&path, self.force, |file| file.write_all(strategy.as_bytes()))?;
         let mut unsigned = Vec::from_iter(
             choices.custody.map(|_| "grant").into_iter().chain(choices.styx.map(|_| "styx join")),
         );
         if asks {
+            if toml.is_some() {
+                wizard::fetch_history(&history)?;
+            }
             unsigned = wizard::sign(unsigned, &settings)?;
         }
         let (file, config) = (shell_path(&path), shell_path(&settings));
@@ -117,11 +147,15 @@ impl Args {
         };
         let mut next = vec![
             format!("check {file}"),
-            "data fetch ETH/USDT --out eth.csv".into(),
-            format!("backtest {file} --data eth.csv{more} --out results"),
+            format!("data fetch ETH/USDT --out {}", shell_path(&history)),
+            format!("backtest {file} --data {}{more} --out results", shell_path(&history)),
         ];
         next.extend(unsigned.iter().map(|command| format!("{command} --config {config} --owner-key FILE")));
-        next.extend(toml.iter().map(|_| format!("run --config {config} --dir my-golem")));
+        if toml.is_some() {
+            next.push(format!("doctor --config {config}"));
+            next.push(format!("run --config {config} --dir my-golem"));
+            next.push("service install my-golem".into());
+        }
         let written = json!({ "path": path.to_string_lossy(), "config": toml.as_ref().map(|_| settings.to_string_lossy()) });
         let files = if toml.is_some() {
             format!("{file} and {config}. Edit them")

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bardo_console::screen::{self, facts, heading};
+use golem_alerts::TelegramChat;
 use golem_defi::Template;
-use golem_settings::{parse_custody, parse_dollars, parse_url};
+use golem_settings::{check_url, parse_chat, parse_custody, parse_dollars, parse_url};
 
 use super::Choices;
 
@@ -83,7 +84,47 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
         ),
     )?;
     choices.styx = offer("The relay's URL?", styx_protocol::origin_of)?;
+    choose_alerts(&mut choices)?;
     Ok(choices)
+}
+
+fn choose_alerts(choices: &mut Choices) -> anyhow::Result<()> {
+    let words = "  It can tell you of each trade, and of anything that needs you, such as a stop that cannot be sent.\n  \
+                 For Telegram, make a bot with @BotFather and send it /start. `bardo doctor` sends a test.\n";
+    explain("Alerts", words.into())?;
+    choices.webhook =
+        offer("A webhook's URL, or $NAME for one?", |url| check_url(url).map(|()| url.to_owned()))?;
+    choices.telegram_chat = offer("Your Telegram user id?", parse_chat)?;
+    if choices.telegram_chat.is_some() {
+        let usual = format!("${}", TelegramChat::TOKEN_VARIABLE);
+        choices.telegram_token =
+            Some(ask("The bot's token, or $NAME for it?", &usual, |token| Ok(token.into()))?);
+    } else if choices.webhook.is_none() && choices.custody.is_some() {
+        screen::warn(
+            "nobody will hear if this Golem needs you; fill in [alerts] in golem.toml before it trades",
+        );
+    }
+    Ok(())
+}
+
+/// Offers to download the prices that fill a Golem's windows. If that fails, the command is among the next steps.
+pub(super) fn fetch_history(path: &Path) -> anyhow::Result<()> {
+    explain(
+        "History",
+        "  Without recent prices, a rule waits until its window has filled, which can take weeks.\n".into(),
+    )?;
+    let agrees = |answer: &str| match answer.to_lowercase().as_str() {
+        "y" | "yes" => Ok(true),
+        "n" | "no" => Ok(false),
+        _ => Err("is neither yes nor no".into()),
+    };
+    if ask("Download a year of them from Binance now?", "yes", agrees)? {
+        Command::new(std::env::current_exe()?)
+            .args(["data", "fetch", "ETH/USDT", "--out"])
+            .arg(path)
+            .status()?;
+    }
+    Ok(())
 }
 
 /// Runs the commands that need the owner's key, each of which shows what it signs and asks. Returns those that are left.

@@ -56,6 +56,7 @@ impl Host {
                     Replay::resume(series, state, plan.pace, until.clone())?,
                 ))),
                 (World::Chain(chain), Some(_)) => {
+                    chain.carry_on_from(state.now());
                     Mode::Chain(Box::new(ChainMarket::resume(*chain, state, until.clone())?))
                 }
                 (_, None) => return Err(Error::fixed_at_birth("on a replayed file")),
@@ -79,6 +80,7 @@ impl Host {
         context.report_refusals(plan.refused_edit, plan.refused_settings);
         context.watch_history(plan.history);
         plan.hosted_name.into_iter().for_each(|name| context.name = name);
+        context.announce_start();
         changes.into_iter().for_each(|change| context.notice(change));
         Ok(Self { context, mode, until })
     }

@@ -61,6 +61,7 @@ impl Host {
         self.context.golem.answer_requests(self.context.now())?;
 
         self.enter(ShutdownPhase::CommitJournal);
+        let unguarded = self.context.announce_end();
         self.context.commit()?;
 
         self.enter(ShutdownPhase::Snapshot);
@@ -88,6 +89,6 @@ impl Host {
         drop(golem.lock);
 
         extensions.tell(News::Shutdown(ShutdownPhase::StopExtensions));
-        Ok(Outcome { ending, summary })
+        Ok(Outcome { ending, summary, unguarded })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use golem_core::{Share, Span};
+use golem_core::{Share, Span, Timestamp};
 use golem_custody::{Account, Bounds, Grant};
 use golem_defi::Strategy;
 use golem_evm::{ChainError, Rpc, Signer};
@@ -79,6 +79,11 @@ impl Chain {
             anchor_every: Span::DAY,
             gas_breaker: 5,
         }
+    }
+
+    /// Keeps its clock from going back before this time, if the machine's was set back while the Golem was stopped.
+    pub(crate) fn carry_on_from(&self, time: Timestamp) {
+        self.rpc.clock().not_before(time);
     }
 
     /// Why a strategy's positions could not be had here. `bounds` are those of its grant, if it is live.

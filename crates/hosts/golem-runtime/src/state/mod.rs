@@ -196,6 +196,7 @@ impl State {
             JournalInput::Chain(event) => self.follow_chain(*event),
             JournalInput::Alert(topic, Some(text)) => _ = self.alerts.insert(topic, text),
             JournalInput::Alert(topic, None) => _ = self.alerts.remove(&topic),
+            JournalInput::Announce(..) => {}
         }
     }
 

@@ -3,55 +3,36 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use golem_core::Timestamp;
+use golem_alerts::Alert;
 use golem_core::format::{change, number, percent};
 use golem_scene::BeatKind;
 use golem_views::ViewState;
-use serde::Serialize;
 
 /// A restart, or a connection that drops for a moment, wakes nobody.
 const GRACE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Serialize)]
-pub(super) struct Alert {
-    /// With `kind`, it tells an alert that is sent again from a new one.
-    id: u64,
-    pub(super) golem: String,
-    kind: &'static str,
-    time: Timestamp,
-    pub(super) text: String,
+pub(super) fn alert_from(view_state: &ViewState, kind: &'static str, text: String) -> Alert {
+    Alert::new(&view_state.name.to_string(), kind, view_state.now, text)
 }
 
-impl Alert {
-    pub(super) fn new(view_state: &ViewState, kind: &'static str, text: String) -> Self {
-        Self {
-            id: view_state.now.unix().unsigned_abs(),
-            golem: view_state.name.to_string(),
-            kind,
-            time: view_state.now,
-            text,
-        }
+pub(super) fn status_of(view_state: &ViewState) -> Alert {
+    let header = view_state.header();
+    let mut text = format!("{}\n{}, {}", header.verdict, header.title, header.about);
+    if let Some(scene) = &view_state.scene {
+        let [own, hold] = [scene.money.net_return, scene.money.hold_return].map(change);
+        text += &format!(
+            "\nEquity {} {} ({own}); holding would be {hold}",
+            number(scene.money.equity),
+            scene.money.quote
+        );
+        text.extend(
+            scene
+                .vitals
+                .iter()
+                .map(|vitals| format!("\nVitality {}, {}", percent(vitals.vitality), vitals.phase)),
+        );
     }
-
-    pub(super) fn status(view_state: &ViewState) -> Self {
-        let header = view_state.header();
-        let mut text = format!("{}\n{}, {}", header.verdict, header.title, header.about);
-        if let Some(scene) = &view_state.scene {
-            let [own, hold] = [scene.money.net_return, scene.money.hold_return].map(change);
-            text += &format!(
-                "\nEquity {} {} ({own}); holding would be {hold}",
-                number(scene.money.equity),
-                scene.money.quote
-            );
-            text.extend(
-                scene
-                    .vitals
-                    .iter()
-                    .map(|vitals| format!("\nVitality {}, {}", percent(vitals.vitality), vitals.phase)),
-            );
-        }
-        Self::new(view_state, "status", text)
-    }
+    alert_from(view_state, "status", text)
 }
 
 #[derive(Default)]
@@ -77,14 +58,14 @@ impl AlertFilter {
                 (concern.topic, if concern.topic == "alert" { concern.text.clone() } else { String::new() });
             let (since, was_told) = before.remove(&key).unwrap_or((now, false));
             let is_due = was_told || !["lost", "stopped"].contains(&concern.topic) || now - since >= GRACE;
-            alerts.extend((is_due && !was_told).then(|| Alert::new(view_state, concern.topic, concern.text)));
+            alerts.extend((is_due && !was_told).then(|| alert_from(view_state, concern.topic, concern.text)));
             self.standing.insert(key, (since, is_due));
         }
         let was_away = |((topic, _), (_, was_told)): ((&str, _), (_, bool))| {
             was_told && ["lost", "stopped", "silent"].contains(&topic)
         };
         if before.into_iter().any(was_away) {
-            alerts.push(Alert::status(view_state));
+            alerts.push(status_of(view_state));
         }
         alerts
     }
@@ -94,7 +75,7 @@ impl AlertFilter {
         else {
             return Vec::new();
         };
-        let Some(after) = self.after.replace(scene.last_id()) else { return vec![Alert::status(view_state)] };
+        let Some(after) = self.after.replace(scene.last_id()) else { return vec![status_of(view_state)] };
         let told = scene.beats.iter().filter(|beat| beat.id > after).filter_map(|beat| {
             let kind = match beat.kind {
                 BeatKind::Trade => "trade",
@@ -107,11 +88,11 @@ impl AlertFilter {
             Some(Alert {
                 id: beat.id,
                 time: beat.time,
-                ..Alert::new(view_state, kind, beat.text.to_string())
+                ..alert_from(view_state, kind, beat.text.to_string())
             })
         });
         let gap = || {
-            Alert::new(
+            alert_from(
                 view_state,
                 "gap",
                 "More happened than could be followed; its trades.csv has every trade.".into(),

@@ -1,20 +1,19 @@
-//! Alerts. They come from a process of their own, so that a Golem that has crashed or hung is told of too.
+//! Alerts from a process of their own, so that a Golem that has crashed, hung or is hosted is told of too.
 
 mod alerts;
-mod delivery;
 mod telegram;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{sleep, spawn};
 use std::time::{Duration, Instant};
 
-use bardo_http::{ApiClient, Method};
-use golem_core::Secret;
+use golem_alerts::{Alert, Receiver};
 use golem_views::Feed;
 
-use alerts::{Alert, AlertFilter};
-use telegram::Bot;
+use alerts::AlertFilter;
 
+const MAX_WAITING: usize = 500;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Sends one Golem's alerts to its owner.
@@ -30,23 +29,23 @@ impl Notifier {
         Self { feed, queues: Vec::new(), warn }
     }
 
-    /// Posts each alert as JSON. It fails if this is no URL.
-    pub fn post_to(&mut self, url: &Secret) -> Result<(), String> {
-        let (site, name) = (ApiClient::new(url.expose()).map_err(|error| error.cause)?, "the webhook");
-        let post = move |alert: &Alert| site.send(site.json(Method::POST, "", alert));
-        self.queues.push((name, delivery::start(name, Duration::ZERO, self.warn, post)));
-        Ok(())
-    }
-
-    /// Sends each alert to a Telegram chat, and takes commands from it alone. It fails if the bot is refused.
-    pub fn chat_on(&mut self, api: &str, token: &Secret, chat: i64) -> Result<(), String> {
-        let (bot, name) = (Bot::sign_in(api, token, chat)?, "Telegram");
-        let speaker = bot.clone();
-        let queue = delivery::start(name, bot.pace(), self.warn, move |alert| speaker.say(alert));
-        let (feed, replies, warn) = (self.feed.clone(), queue.clone(), self.warn);
-        std::thread::spawn(move || bot.listen(&feed, &replies, warn));
-        self.queues.push((name, queue));
-        Ok(())
+    /// Sends each alert to this receiver too, in order. It takes commands from a Telegram chat.
+    pub fn add(&mut self, receiver: Receiver) {
+        let ((queue, alerts), warn) = (sync_channel::<Alert>(MAX_WAITING), self.warn);
+        if let Receiver::Telegram(chat) = receiver.clone() {
+            let (feed, replies) = (self.feed.clone(), queue.clone());
+            spawn(move || telegram::listen(&chat, &feed, &replies, warn));
+        }
+        self.queues.push((receiver.name(), queue));
+        spawn(move || {
+            for alert in alerts {
+                receiver.deliver(&alert, &warn, |pause| {
+                    sleep(pause);
+                    true
+                });
+                sleep(receiver.pace());
+            }
+        });
     }
 
     /// Runs until `stop` is set.
@@ -60,7 +59,7 @@ impl Notifier {
                     (self.warn)(&format!("{name} is too far behind, and misses this: {}", alert.text));
                 }
             }
-            std::thread::sleep(POLL_INTERVAL);
+            sleep(POLL_INTERVAL);
         }
     }
 }
