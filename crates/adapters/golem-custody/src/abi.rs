@@ -53,6 +53,7 @@ alloy_sol_types::sol! {
             address indexed owner, bytes32 indexed name, uint8 cause, uint8 moveKind, uint256 turn,
             uint256 previousBlock, address token, int256 cash, int256 held
         );
+        event Swapped(address indexed owner, bytes32 indexed name, address token, bool sell, uint256 paid, uint256 received);
         event Exited(address indexed owner, bytes32 indexed name, int256 proceeds);
         /// The cage of version 0.1.0 has this in place of `adjustShare`.
         function reclaim(Terms terms, uint256 cash, address token, uint256 held);
@@ -63,6 +64,7 @@ alloy_sol_types::sol! {
         function act(Move wanted);
         function close();
         function standing() returns (Standing);
+        event Acting(uint8 kind);
         event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
     }
     interface Vault {
@@ -88,6 +90,10 @@ alloy_sol_types::sol! {
         function withdraw(uint256 assets, address receiver, address owner) returns (uint256);
         function redeem(uint256 shares, address receiver, address owner) returns (uint256);
         function redeemInKind(uint256 shares, address receiver, address owner) returns (uint256 quote, uint256 base);
+    }
+    interface Weth {
+        event Deposit(address indexed owner, uint256 amount);
+        event Withdrawal(address indexed owner, uint256 amount);
     }
     interface Warden {
         function notices(address owner, address golem, bytes32 name) returns (uint256 amount, uint256 givenAt);

@@ -51,6 +51,7 @@ pub use payment::{Authorization, SignedAuthorization, Usdc, UsdcTransfer};
 pub use private_file::{unusable_file, write_private};
 pub use rpc::client::Rpc;
 pub use rpc::http::Http;
+pub use rpc::transactions::SentTx;
 pub use rpc::transport::{Transport, TransportError};
 pub use rpc::types::{BlockHeader, EventLog, TxReceipt};
 pub use sender::{PlannedTx, TxSender};

@@ -90,8 +90,8 @@ impl RestoreArgs {
 let dir = shell_path(&self.dir);
 let mut text = format!("{dir} is the Golem as of {}.\n", status.time);
 if is_paused {
-text += "It is paused, since it knows of no trade after that, and a rule might buy twice. Stop any other copy, run it,\n";
-text += &format!("check `bardo status {dir}` against your wallet, and then give `bardo resume {dir}`.\n");
+text += "When it runs, it takes any later trades from the chain, and its exits guard them. It is paused, in case another\n";
+text += &format!("copy is still running: stop that, and then give `bardo resume {dir}`.\n");
 }
 let market = if status.chain_id.is_some() { "--config golem.toml" } else { "--replay PRICES" };
 match status.golem {

@@ -29,4 +29,4 @@ pub use books::Books;
 pub use decision::{Decision, GradedForecast};
 pub use fact::{Epoch, Fact, LifeEvent, MindEvent, OrderUpdate};
 pub use outline::{Outline, OutlineChange, RuleOutline, Setup};
-pub use sender::{sender_name, source_named};
+pub use sender::{sender_name, sender_names, source_named};

@@ -19,7 +19,16 @@ pub fn sender_name(by: Source, rules: &[RuleOutline]) -> Untrusted {
 
 /// Who has this name. A rule comes first, since an owner may give one any name.
 pub fn source_named(name: &Untrusted, rules: &[RuleOutline]) -> Option<Source> {
+    sources(rules).find(|&by| sender_name(by, rules) == *name)
+}
+
+/// Every name that an order can be recorded under.
+pub fn sender_names(rules: &[RuleOutline]) -> impl Iterator<Item = Untrusted> {
+    sources(rules).map(|by| sender_name(by, rules))
+}
+
+fn sources(rules: &[RuleOutline]) -> impl Iterator<Item = Source> {
     let limits = Limit::ALL.map(Source::Limit);
     let others = [Source::Model, Source::Dissolve, Source::Death];
-    (0..rules.len()).map(Source::Rule).chain(limits).chain(others).find(|&by| sender_name(by, rules) == *name)
+    (0..rules.len()).map(Source::Rule).chain(limits).chain(others)
 }

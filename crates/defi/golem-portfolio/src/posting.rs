@@ -58,7 +58,7 @@ pub enum Posting {
         /// Its price.
         price: Price,
     },
-    /// At birth a vault held this much more than the strategy's capital, or less. Nothing moved.
+    /// At birth a vault or a used key held this much more than the strategy's capital, or less. Nothing moved.
     OpeningBalance(Amount),
     /// A transaction that filled no order was mined.
     Gas {

@@ -1,10 +1,13 @@
 //! What the journal holds of a Golem's life on chain. These types are a stored format.
 
 use golem_core::{Amount, Price, Share, Timestamp, Token, Untrusted};
-use golem_custody::GrantKind;
+use golem_custody::{Claim, GrantKind, Holdings};
 use golem_evm::{Address, AddressBook, B256, ChainError, Fees, Rpc, SignedTx};
-use golem_portfolio::{Asset, GasPayment, LiquidityPosition, Loan, Move, OrderId, Receipt, Side};
+use golem_portfolio::{Asset, Execution, GasPayment, LiquidityPosition, Loan, Move, OrderId, Receipt, Side};
 use serde::{Deserialize, Serialize};
+
+/// Orders count from 1. This stands for one that the journal never held.
+pub(crate) const NO_ORDER: OrderId = OrderId(0);
 
 /// Where a Golem was born. It cannot move.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +82,8 @@ pub(crate) enum TxPurpose {
     Anchor(usize),
     /// To use up the nonce of a transaction that is no longer wanted.
     Cancel,
+    /// It was found on the chain, and only its gas matters.
+    Unrecorded,
 }
 
 impl TxPurpose {
@@ -109,6 +114,7 @@ impl TxPurpose {
             Self::Bequeath => "give the identity to the owner",
             Self::Anchor(_) => "anchor the audit log",
             Self::Cancel => "cancel a transaction",
+            Self::Unrecorded => "unrecorded chore",
         }
     }
 }
@@ -147,6 +153,60 @@ pub(crate) struct NonceOutcome {
     pub(crate) mined: Option<MinedTx>,
 }
 
+/// A transaction of the key's that the chain has, and that the journal never signed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FoundTx {
+    pub(crate) nonce: u64,
+    pub(crate) block: u64,
+    pub(crate) purpose: TxPurpose,
+    /// Whether a Golem signed it.
+    pub(crate) is_tagged: bool,
+}
+
+/// Tokens that came to the Golem or left it by other hands.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct OutsideTransfer {
+    pub(crate) time: Timestamp,
+    pub(crate) amount: Amount,
+    pub(crate) hash: Option<B256>,
+    /// Whether they are the ones that last left.
+    pub(crate) is_return: bool,
+}
+
+/// How the chain stood against the books when they last agreed. The Golem's own trades change none of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// All that happened up to this block is booked.
+    pub(crate) block: u64,
+    /// Empty while it is adopting.
+    pub(crate) tokens: Vec<TokenStanding>,
+    /// Whether the figures are those of this version's PolicyCage.
+    pub(crate) is_current_cage: bool,
+    /// Whether it is a newborn that has yet to take over what its key came by after that block.
+    pub(crate) is_adopting: bool,
+}
+
+impl Baseline {
+    pub(crate) fn of(&self, token: Token) -> Option<&TokenStanding> {
+        self.tokens.iter().find(|standing| standing.outside.token() == token)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TokenStanding {
+    pub(crate) claim: Claim,
+    /// See [`Holdings::outside`].
+    pub(crate) outside: Amount,
+}
+
+impl TokenStanding {
+    /// How a token stands when the books hold `own` of it. `claim` is the one so far.
+    pub(crate) fn new(holdings: &Holdings, own: Amount, mut claim: Claim) -> Self {
+        claim.surplus = holdings.share_in(own.token()).unwrap_or(own) - own;
+        Self { claim, outside: holdings.outside(own.token()) }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant, reason = "a journal's input holds it in a box")]
@@ -158,8 +218,32 @@ pub(crate) enum ChainEvent {
     Resolved(NonceOutcome),
     /// The last so many outcomes are no longer in the chain.
     Reorged(usize),
+    /// Earlier versions wrote this, where later ones write [`Self::Transferred`].
     Transfer(Amount, Option<B256>),
-    /// By so much a vault differed from the strategy's capital at birth. Nothing moved.
+    Transferred(OutsideTransfer),
+    /// The outcome names the block that it was found at, so that any reorg since has it looked for again.
+    Found(FoundTx, NonceOutcome),
+    /// A trade that the owner made, or one of the key's that only the balances show. With its sender.
+    Executed(Untrusted, Box<Execution>),
+    /// The rule of this name last had an order filled then, before the Golem was born.
+    LastOrder(Untrusted, Timestamp),
+    /// A token's price at the time of what is booked next.
+    Marked(Timestamp, Token, Price),
+    /// The books agree with the chain.
+    Reconciled {
+        baseline: Baseline,
+        /// The transactions that were read for that.
+        read: Vec<B256>,
+        /// The key's nonces below this are accounted for.
+        nonce: Option<u64>,
+    },
+    /// They still did at this block.
+    Checked(u64),
+    /// The owner's wallet has this much less of the Golem's cash than before, if it is below zero, or has it again.
+    Shortfall(Amount),
+    /// The owner has taken this much of the cash that was short out of the Golem's share.
+    ShortfallEnded(Amount),
+    /// By so much a vault, or what a used key has left, differed from the strategy's capital at birth. Nothing moved.
     OpeningBalance(Amount),
     /// The key's nonce has reached this without the Golem.
     ForeignNonce(u64),

@@ -4,20 +4,24 @@
 //! signed for a second nonce only after the chain has shown that the first went to something else. That is why no
 //! crash, time-out or replacement can fill it twice.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
-use golem_core::{Span, Timestamp};
+use golem_core::{Amount, Span, Timestamp};
 use golem_evm::B256;
-use golem_portfolio::{Asset, OrderId, TxHash, UndoPoint};
+use golem_portfolio::{Asset, OrderId, Position, TxHash, UndoPoint};
 use golem_safety::LoopGuard;
 use serde::{Deserialize, Serialize};
 
-use crate::chain_event::{Attempt, MinedTx, NonceOutcome, Origin, TxPurpose};
+use crate::chain_event::{Attempt, Baseline, FoundTx, MinedTx, NonceOutcome, Origin, TxPurpose};
 
 /// The base fee is sampled hourly for seven days.
 pub(crate) const FEE_SAMPLES: usize = 7 * 24;
 /// An attempt this many replacements ago is long past its deadline, and outbid.
 const MOST_ATTEMPTS: usize = 64;
+/// How many transactions it remembers having booked. A search must never go back past the oldest of them.
+const MOST_BOOKED: usize = 512;
+/// How many of the key's unknown transactions it looks for by their nonces.
+const MOST_UNREAD: usize = 4_096;
 
 /// A nonce that the Golem has signed for, and whose outcome is not yet booked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +81,7 @@ impl ChainTotals {
             TxPurpose::Swap { .. } | TxPurpose::Move { .. } => {
                 self.order_reverts.note(mined.succeeded, mined.time)
             }
-            TxPurpose::Cancel => {}
+            TxPurpose::Cancel | TxPurpose::Unrecorded => {}
             _ => self.chore_reverts.note(mined.succeeded, mined.time),
         }
         match (purpose, &mut self.identity) {
@@ -107,10 +111,26 @@ impl ChainTotals {
     }
 }
 
+/// How the journal came to know of a nonce.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum NonceSource {
+    Signed(PendingNonce),
+    Found(FoundTx),
+}
+
+impl NonceSource {
+    pub(crate) fn purpose_of(&self, hash: TxHash) -> &TxPurpose {
+        match self {
+            Self::Signed(pending) => pending.purpose_of(hash),
+            Self::Found(found) => &found.purpose,
+        }
+    }
+}
+
 /// A nonce whose outcome is booked, with what it takes to undo that after a reorg.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ResolvedNonce {
-    pub(crate) pending: PendingNonce,
+    pub(crate) source: NonceSource,
     pub(crate) outcome: NonceOutcome,
     pub(crate) totals_before: ChainTotals,
     /// How the order's market stood, if it filled one.
@@ -131,6 +151,17 @@ pub(crate) struct ChainRecord {
     /// How many transactions its key has sent that were not its own.
     pub(crate) foreign: u64,
     pub(crate) grant_ends: Option<Timestamp>,
+    /// `None` until a Golem that an earlier version began has been reconciled.
+    pub(crate) baseline: Option<Baseline>,
+    /// The nonces that the key has used without this journal, and that have not been looked for.
+    pub(crate) unread: BTreeSet<u64>,
+    /// How much of its cash the owner's wallet lacks.
+    pub(crate) shortfall: Option<Amount>,
+    /// Each position as it stood before tokens last left it by the owner's hand.
+    pub(crate) left: Vec<Position>,
+    /// The latest transactions that are in the books, and how many of them have come since the baseline's block.
+    booked: VecDeque<B256>,
+    booked_since_check: usize,
     base_fees: VecDeque<u128>,
     sampled: Timestamp,
 }
@@ -146,6 +177,12 @@ impl ChainRecord {
             next_nonce: None,
             foreign: 0,
             grant_ends: None,
+            baseline: None,
+            unread: BTreeSet::new(),
+            shortfall: None,
+            left: Vec::new(),
+            booked: VecDeque::new(),
+            booked_since_check: 0,
             base_fees: VecDeque::new(),
             sampled: Timestamp::default(),
         }
@@ -179,10 +216,53 @@ impl ChainRecord {
         self.recent.back().map_or(self.origin.block, |resolved| resolved.outcome.block)
     }
 
-    /// Whether this is one of its own recent transactions.
-    pub(crate) fn has_sent(&self, hash: B256) -> bool {
-        let mut attempts = self.recent.iter().flat_map(|resolved| &resolved.pending.attempts);
-        attempts.any(|attempt| attempt.signed.hash == hash)
+    /// The block up to which all that happened is in the books.
+    pub(crate) fn checked_to(&self) -> u64 {
+        self.baseline.as_ref().map_or_else(|| self.booked_to(), |baseline| baseline.block)
+    }
+
+    pub(crate) fn check_to(&mut self, block: u64) {
+        self.baseline.iter_mut().for_each(|baseline| baseline.block = baseline.block.max(block));
+        self.booked_since_check = 0;
+    }
+
+    /// Whether the baseline's block must move on before the oldest transaction after it is forgotten.
+    pub(crate) fn has_booked_many(&self) -> bool {
+        self.booked_since_check >= MOST_BOOKED / 4
+    }
+
+    pub(crate) fn has_booked(&self, hash: B256) -> bool {
+        self.booked.contains(&hash)
+    }
+
+    pub(crate) fn add_booked(&mut self, hash: B256) {
+        if !self.has_booked(hash) {
+            self.booked.drain(..self.booked.len().saturating_sub(MOST_BOOKED - 1));
+            self.booked.push_back(hash);
+            self.booked_since_check += 1;
+        }
+    }
+
+    pub(crate) fn remove_booked(&mut self, hash: B256) {
+        self.booked.retain(|booked| *booked != hash);
+    }
+
+    /// The key's nonce has reached this, and any that the journal did not sign are someone else's doing.
+    pub(crate) fn see_nonce(&mut self, nonce: u64) {
+        let known = self.next_nonce.replace(nonce).unwrap_or(nonce);
+        self.foreign += nonce - known;
+        self.unread.extend((known..nonce).rev().take(MOST_UNREAD));
+    }
+
+    /// The unread nonces that the key had used when this was its next.
+    pub(crate) fn unread_below(&self, nonce: u64) -> Vec<u64> {
+        self.unread.range(..nonce).copied().collect()
+    }
+
+    /// Changes how much of its cash the wallet lacks.
+    pub(crate) fn add_shortfall(&mut self, change: Amount) {
+        self.shortfall =
+            Some(self.shortfall.map_or(change, |short| short + change)).filter(|short| short.is_positive());
     }
 
     pub(crate) fn add_fee_samples(&mut self, fees: Vec<u128>, now: Timestamp) {

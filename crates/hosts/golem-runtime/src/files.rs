@@ -23,6 +23,7 @@ pub(crate) struct Files {
     /// For trades, and for moves.
     tables: [csv::Writer<File>; 2],
     columns: &'static [&'static str],
+    is_live: bool,
 }
 
 fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
@@ -43,7 +44,7 @@ impl Files {
             let [trades, moves] = drafts
                 .each_ref()
                 .map(|draft| csv::Writer::from_path(draft).map_err(|error| unwritable(folder, error)));
-            let mut files = Self { folder: folder.into(), tables: [trades?, moves?], columns };
+            let mut files = Self { folder: folder.into(), tables: [trades?, moves?], columns, is_live: live };
             for (table, columns) in files.tables.iter_mut().zip([columns, &Movement::COLUMNS]) {
                 table
                     .write_record(columns.iter().chain(live.then_some(&"tx_hash")))
@@ -95,7 +96,9 @@ impl Files {
             }
             Receipt::Move(moved) => (moves, Movement { time, rule, moved }.cells().to_vec()),
         };
-        let hash = execution.gas.map(|payment| payment.hash.to_string());
+        // A fill that only the balances showed has no transaction.
+        let hash =
+            self.is_live.then(|| execution.gas.map(|payment| payment.hash.to_string()).unwrap_or_default());
         table.write_record(cells.into_iter().chain(hash)).map_err(|error| unwritable(&self.folder, error))
     }
 

@@ -20,7 +20,7 @@ pub fn pack_backup(folder: &Path) -> Result<impl Read + use<>, SetupError> {
 pub struct RestoredGolem {
     /// How the Golem stood when the backup was taken.
     pub status: Status,
-    /// A live Golem is paused, since it knows of no trade after the backup and might buy twice.
+    /// A live Golem is paused, in case the one that was backed up is still running.
     pub is_paused: bool,
 }
 

@@ -292,7 +292,9 @@ impl<'a> Launch<'a> {
         let (mut chain, id) = self.setup.open_chain(settings.is_live())?;
         let signer = settings.is_live().then(|| self.setup.signer()).transpose()?;
         let route = self.setup.styx_route(self.folder, signer.as_ref(), file)?;
-        chain.custody = signer.map(|signer| Custody::new(signer, settings.custody.grant.clone()));
+        let locks = bardo_user::state_folder().unwrap_or_else(|_| std::env::temp_dir()).join("keys");
+        chain.custody =
+            signer.map(|signer| Custody::new(signer, settings.custody.grant.clone()).locked_in(locks));
         // A file that is not there yet is taken when it comes.
         let history =
             settings.chain.history.as_ref().filter(|path| path.exists() && !Status::exists(self.folder));

@@ -46,15 +46,15 @@ impl AnnexState {
 }
 
 /// Converts ticks that rise with the base token's price to the pool's own, or back.
-pub(super) fn orient_ticks(venue: &Venue, [lower, upper]: [i32; 2]) -> [i32; 2] {
+pub(crate) fn orient_ticks(venue: &Venue, [lower, upper]: [i32; 2]) -> [i32; 2] {
     if venue.is_base_first() { [lower, upper] } else { [-upper, -lower] }
 }
 
-pub(super) fn pair_amounts(venue: &Venue, [base, quote]: [U256; 2]) -> [Amount; 2] {
+pub(crate) fn pair_amounts(venue: &Venue, [base, quote]: [U256; 2]) -> [Amount; 2] {
     [to_amount(base, venue.base), to_amount(quote, venue.quote)]
 }
 
-pub(super) fn loan_amounts(venue: &Venue, [collateral, lent, debt]: [U256; 3]) -> Loan {
+pub(crate) fn loan_amounts(venue: &Venue, [collateral, lent, debt]: [U256; 3]) -> Loan {
     Loan {
         collateral: to_amount(collateral, venue.base),
         lent: to_amount(lent, venue.quote),

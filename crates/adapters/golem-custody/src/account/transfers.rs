@@ -1,66 +1,86 @@
 //! Reads token transfers into and out of a Golem's wallet.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use alloy_primitives::B256;
+use alloy_primitives::{Address, B256};
 use alloy_sol_types::SolEvent;
 use golem_core::{Amount, Token};
 use golem_evm::abi::Erc20;
 use golem_evm::{ChainError, EventLog, Rpc, TxReceipt, to_amount};
 use serde_json::json;
 
+use crate::abi::Weth;
 use crate::account::wallet::Account;
 
 /// It is short because no stop-loss can fire while the logs are being searched.
-const LOG_SEARCH_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+pub(crate) const LOG_SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A transfer into or out of a Golem's wallet.
 #[derive(Clone, Copy, Debug)]
-pub struct WalletTransfer {
+pub(crate) struct WalletTransfer {
     /// The change in the balance: negative for a transfer out.
-    pub amount: Amount,
-    /// In which transaction.
-    pub transaction: B256,
+    pub(crate) amount: Amount,
+    /// Who sent or received the tokens. For ether that is wrapped or unwrapped, that is the token itself.
+    pub(crate) counterparty: Address,
+    pub(crate) transaction: B256,
+    /// Its block, and its place among that block's logs.
+    pub(crate) place: (u64, u64),
 }
 
 impl Account {
     /// By how much a transaction changed the wallet's quote tokens, and those of `asset`.
     pub fn changes(&self, receipt: &TxReceipt, asset: Token) -> [Amount; 2] {
-        [self.venue.quote, asset].map(|token| {
-            receipt
-                .logs
-                .iter()
-                .filter_map(|log| self.change(log, token))
-                .fold(Amount::zero(token), |sum, change| sum + change)
-        })
+        [self.venue.quote, asset].map(|token| self.change(&receipt.logs, token))
     }
 
-    fn change(&self, log: &EventLog, token: Token) -> Option<Amount> {
-        let transfer: Erc20::Transfer = log.decode(self.venue.address(token))?;
-        let sign = i128::from(transfer.to == self.wallet()) - i128::from(transfer.from == self.wallet());
-        Some(Amount::from_units(sign * to_amount(transfer.amount, token).units(), token))
+    /// By how much these logs change the wallet's balance of a token.
+    pub(crate) fn change(&self, logs: &[EventLog], token: Token) -> Amount {
+        let transfers = logs.iter().filter_map(|log| self.transfer_in(log, token));
+        transfers.fold(Amount::zero(token), |sum, transfer| sum + transfer.amount)
     }
 
-    /// Every transfer of a token into the wallet in these blocks, and then every one out of it.
-    pub fn movements(
+    /// The change that a log makes to the wallet's balance of a token, if it makes one.
+    pub(crate) fn transfer_in(&self, log: &EventLog, token: Token) -> Option<WalletTransfer> {
+        let (contract, wallet) = (self.venue.address(token), self.wallet());
+        // WETH says nothing of a transfer when it wraps or unwraps ether.
+        let (from, to, units) = if let Some(transfer) = log.decode::<Erc20::Transfer>(contract) {
+            (transfer.from, transfer.to, transfer.amount)
+        } else if let Some(wrapped) = log.decode::<Weth::Deposit>(contract) {
+            (contract, wrapped.owner, wrapped.amount)
+        } else {
+            let unwrapped: Weth::Withdrawal = log.decode(contract)?;
+            (unwrapped.owner, contract, unwrapped.amount)
+        };
+        let size = to_amount(units, token);
+        let (amount, counterparty) = if to == wallet { (size, from) } else { (-size, to) };
+        let transfer = WalletTransfer {
+            amount,
+            counterparty,
+            transaction: log.transaction,
+            place: (log.block, log.index),
+        };
+        ((to == wallet) != (from == wallet) && size.is_positive()).then_some(transfer)
+    }
+
+    /// Every transfer of these tokens into or out of the wallet in these blocks, oldest first.
+    pub(crate) fn transfers(
         &self,
         rpc: &Rpc,
-        token: Token,
+        tokens: &[Token],
         blocks: RangeInclusive<u64>,
     ) -> Result<Vec<WalletTransfer>, ChainError> {
-        let (event, wallet, mut found) =
-            (Erc20::Transfer::SIGNATURE_HASH, self.wallet().into_word(), Vec::new());
-        for topics in [json!([event, null, wallet]), json!([event, wallet])] {
-            let logs = rpc.logs(
-                json!({ "address": self.venue.address(token), "topics": topics }),
-                blocks.clone(),
-                LOG_SEARCH_TIMEOUT,
-            )?;
-            let movement = |log: &EventLog| {
-                Some(WalletTransfer { amount: self.change(log, token)?, transaction: log.transaction })
-            };
-            found.extend(logs.iter().filter_map(movement).filter(|movement| movement.amount.units() != 0));
+        let contracts = Vec::from_iter(tokens.iter().map(|&token| self.venue.address(token)));
+        let (transfer, wallet) = (Erc20::Transfer::SIGNATURE_HASH, self.wallet().into_word());
+        let first_party = [transfer, Weth::Deposit::SIGNATURE_HASH, Weth::Withdrawal::SIGNATURE_HASH];
+        let mut found = Vec::new();
+        for topics in [json!([transfer, null, wallet]), json!([first_party, wallet])] {
+            let filter = json!({ "address": contracts, "topics": topics });
+            for log in rpc.logs(filter, blocks.clone(), LOG_SEARCH_TIMEOUT)? {
+                found.extend(tokens.iter().find_map(|&token| self.transfer_in(&log, token)));
+            }
         }
+        found.sort_by_key(|transfer| transfer.place);
         Ok(found)
     }
 }

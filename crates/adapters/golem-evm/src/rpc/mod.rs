@@ -5,5 +5,6 @@ pub(crate) mod endpoint;
 pub(crate) mod history;
 pub(crate) mod http;
 pub(crate) mod reads;
+pub(crate) mod transactions;
 pub(crate) mod transport;
 pub(crate) mod types;

@@ -53,6 +53,11 @@ impl Rule {
         self.when_text.as_ref()
     }
 
+    /// The least time between its orders.
+    pub fn every(&self) -> Option<Span> {
+        self.every
+    }
+
     /// Its `do`, as written.
     pub fn action(&self) -> &Untrusted {
         &self.do_text

@@ -26,6 +26,13 @@ pub enum Adjustment {
         /// What it did.
         execution: Box<Execution>,
     },
+    /// A rule last had an order filled at this time, which these books do not hold. Its `every` counts from then.
+    LastOrder {
+        /// The rule's name.
+        sender: Untrusted,
+        /// When.
+        time: Timestamp,
+    },
     /// A reorg has undone an order.
     Reorg {
         /// The name of the rule that sent it.
@@ -83,6 +90,7 @@ impl Trading {
                 happened = execution.time;
                 self.begin_waits(&sender, &execution);
             }
+            Adjustment::LastOrder { sender, time } => self.set_wait(&sender, Some(time)),
             Adjustment::Reorg { sender, execution, before } => {
                 self.account.edit(|portfolio| portfolio.reverse(&execution, &before));
                 self.set_wait(&sender, None);

@@ -7,6 +7,7 @@ use golem_venues::ExtraToken;
 
 use super::doctor::{Finding, Health};
 use super::settings::Chain;
+use super::used_key::Inheritance;
 use crate::chain_event::{ChainEvent, Origin, Parties};
 use crate::chain_record::FEE_SAMPLES;
 use crate::entry::{Genesis, JournalInput};
@@ -26,16 +27,24 @@ impl Chain {
         let head = rpc.head()?;
         venue.check(rpc, &head, &ExtraToken::among(strategy.instruments()))?;
         let (snapshot, mut parties, mut bounds) = (venue.snapshot(rpc, &head)?, None, None);
+        let mut opening = Vec::new();
         if let Some(custody) = &self.custody {
             let account = custody.account(&venue)?;
             bounds = Some(account.grant().bounds());
-            let findings = self.examine_custody(&account, &snapshot, Some(strategy.capital()))?;
+            // A folder that could not run is never made.
+            drop(custody.lock_key(&venue)?);
+            let inheritance = Inheritance::read(rpc, &account, &head, &strategy);
+            // If that cannot be read, the findings say why in better words.
+            let capital = inheritance.as_ref().map_or(Some(strategy.capital()), Inheritance::capital);
+            let findings = self.examine_custody(&account, &snapshot, capital)?;
             if let Some(Finding { words, .. }) =
                 findings.into_iter().find(|finding| finding.health == Health::Broken)
             {
                 return Err(Error::Input(words));
             }
             let grant = account.grant();
+            opening.push(ChainEvent::BaseFees(self.past_fees(&head)));
+            opening.extend(inheritance?.events()?);
             parties = Some(Parties {
                 owner: grant.owner(),
                 key: grant.key(),
@@ -51,9 +60,7 @@ impl Chain {
         let bars = history.transpose()?.unwrap_or_default();
         let mut inputs: Vec<_> =
             bars.into_iter().map(|bar| (bar.time + self.tick, JournalInput::Market(bar.into()))).collect();
-        if parties.is_some() {
-            inputs.push((now, JournalInput::Chain(Box::new(ChainEvent::BaseFees(self.past_fees(&head))))));
-        }
+        inputs.extend(opening.into_iter().map(|event| (now, JournalInput::Chain(Box::new(event)))));
         inputs.push((now, JournalInput::Begin));
         (setup.live, setup.simulated) = (parties.is_some(), rpc.is_local());
         let origin = Origin {

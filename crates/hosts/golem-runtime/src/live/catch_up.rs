@@ -27,12 +27,15 @@ impl LiveExecutor {
             nonce,
             now: head.time.max(rpc.clock().now()),
             balanced: false,
+            may_sign: false,
         };
+        self.writer.begin(head.number, &context.name);
         self.undo_reorg(context, &view)?;
         self.resolve_nonces(context, &view)?;
         self.watch_key(context, &view);
         self.watch_readiness(context, &view);
         view.balanced = self.reconcile(context, &view)?;
+        view.may_sign = self.watch_sharing(context, &view);
         self.watch_grant(context, &view, unreadable)?;
         Ok(view)
     }
@@ -55,7 +58,6 @@ impl LiveExecutor {
         let (known, sampled) = (record.next_nonce, !record.needs_fee_sample(context.now()));
         if known.is_none_or(|known| view.nonce > known) {
             context.submit_chain(ChainEvent::ForeignNonce(view.nonce));
-            known.filter(|_| !view.holdings.revoked).inspect(|_| context.notice("the Golem's key has sent a transaction from elsewhere; if that was not you, run `bardo revoke`"));
         }
         if !sampled {
             context.submit_chain(ChainEvent::BaseFees(vec![view.snapshot.block.base_fee]));

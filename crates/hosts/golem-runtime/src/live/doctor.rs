@@ -183,9 +183,6 @@ impl Chain {
             return broken("the owner's account does not accept the grant's signature".into());
         }
         if let Some(capital) = capital {
-            if holdings.annex.is_some_and(|annex| !annex.is_empty()) {
-                return broken("another Golem has liquidity or a loan under this key; run its folder, or take them back with `bardo revoke`".into());
-            }
             let most = if account.is_float() { grant.capital() } else { cash };
             // A vault's Golem trades whatever is in it.
             if capital > most && !grant.is_for_vault() {

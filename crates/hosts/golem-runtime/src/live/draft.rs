@@ -73,6 +73,7 @@ impl LiveExecutor {
         if !reduces_risk {
             guards::gas_price(snapshot, record.median_fee(), self.chain.gas_breaker)?;
         }
+        let call = self.writer.tag(&purpose, self.parties.key, snapshot.block.number).attach(call);
         let simulated = tx.fork.simulate(self.account.grant().key(), call, *now)?;
 
         let fee_cap = if reduces_risk { EXIT_FEE_CAP } else { ENTRY_FEE_CAP };

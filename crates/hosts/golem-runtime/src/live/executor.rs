@@ -9,8 +9,10 @@ use golem_evm::ChainError;
 use golem_facts::OrderUpdate;
 use golem_venues::MarketSnapshot;
 
+use super::reconciler::Reconciler;
 use super::settings::{Chain, Custody};
-use crate::chain_event::Parties;
+use super::writer::Writer;
+use crate::chain_event::{Baseline, Parties};
 use crate::chain_record::FloatState;
 use crate::error::Error;
 use crate::state::State;
@@ -25,6 +27,8 @@ pub(super) struct WalletView {
     pub(super) now: Timestamp,
     /// Whether the books have caught up with the wallet.
     pub(super) balanced: bool,
+    /// Whether they are sure enough to sign anything on, and no other folder has the right of way.
+    pub(super) may_sign: bool,
 }
 
 /// What an executor has to show for one call in a round.
@@ -57,10 +61,8 @@ pub(super) struct LiveExecutor {
     pub(super) next_refuel_at: Timestamp,
     /// When it last acted on a loan between ticks.
     pub(super) rescued_at: Timestamp,
-    /// The last block at which the books and the wallet agreed.
-    pub(super) balanced_at: Option<u64>,
-    /// When the logs first failed to explain a difference.
-    pub(super) searching: Option<Timestamp>,
+    pub(super) reconciler: Reconciler,
+    pub(super) writer: Writer,
     /// A nonce, and how far the blocks have been searched for it, so that a failed read loses no ground.
     pub(super) scanned: Cell<(u64, u64)>,
 }
@@ -100,14 +102,25 @@ impl LiveExecutor {
             next_chore_at: never,
             next_refuel_at: never,
             rescued_at: never,
-            balanced_at: None,
-            searching: None,
+            reconciler: Reconciler::default(),
+            writer: Writer::new(custody.lock_key(&chain.venue)?, chain.rpc.clock().elapsed()),
             scanned: Cell::default(),
         })
     }
 
-    /// Whether its capital has yet to reach its own wallet.
-    pub(super) fn awaits_float(&self, state: &State) -> bool {
-        self.account.is_float() && state.chain().totals.float != FloatState::Drawn
+    /// Whether its books are fit to decide on: they have all that the chain shows, and any float has arrived.
+    pub(super) fn can_decide(&self, state: &State) -> bool {
+        self.reconciler.is_sure
+            && (!self.account.is_float() || state.chain().totals.float == FloatState::Drawn)
+    }
+
+    /// Whether the books hold a float that has yet to be drawn for the first time.
+    pub(super) fn awaits_capital(&self, state: &State) -> bool {
+        self.account.is_float() && state.chain().totals.float == FloatState::Awaited
+    }
+
+    /// The baseline, if its figures are of the cage that the grant now names.
+    pub(super) fn comparable<'a>(&self, baseline: &'a Baseline) -> Option<&'a Baseline> {
+        (baseline.is_current_cage == self.account.is_current()).then_some(baseline)
     }
 }

@@ -35,6 +35,7 @@ impl LiveExecutor {
         // A float can still be traded when its grant has gone.
         let is_over = (revoked || left.seconds() <= 0) && !self.account.is_float();
         let vetoed = state.chain().totals.has_announced
+            && self.reconciler.is_sure
             && state.chain().pending.is_empty()
             && view.holdings.cage.is_some_and(|cage| cage.notice.is_none());
         if state.is_alive()

@@ -230,8 +230,8 @@ impl ChainMarket {
 
     /// Adds the block's prices to the bar that is being made, and returns the period if that closes it.
     fn close_period(&mut self, state: &State, look: &LatestLook) -> Option<Candles> {
-        let awaits_float = matches!(&self.executor, ChainExecutor::Live(live) if live.awaits_float(state));
-        if self.settling_since.is_some() || !state.is_alive() || awaits_float {
+        let must_wait = matches!(&self.executor, ChainExecutor::Live(live) if !live.can_decide(state));
+        if self.settling_since.is_some() || !state.is_alive() || must_wait {
             return None;
         }
         let (main, further) = look.prices.split_first()?;
@@ -287,7 +287,8 @@ impl MarketFeed<HostContext> for ChainMarket {
             Err(error) => self.rounds.fail(context, error)?,
         }
         let now = self.chain.rpc.clock().now();
-        let must_hasten = is_settlement_due(context.state(), self.hastened_at, now);
+        let is_behind = matches!(&self.executor, ChainExecutor::Live(live) if !live.reconciler.is_sure);
+        let must_hasten = !is_behind && is_settlement_due(context.state(), self.hastened_at, now);
         // The reads may have been slow, and a kill in that time must still send nothing.
         context.answer_requests()?;
         let look = self.read_prices(context, &snapshot);

@@ -7,7 +7,8 @@
 //! | `prices`, `exits`, `exit_cost` | Acting on exits between ticks, and saying when one cannot be priced, sent or afforded |
 //! | `paper` | The executor without a key |
 //! | `executor` | The executor with a key. The files below are its methods |
-//! | `catch_up`, `settling`, `reconcile` | Booking what the chain shows |
+//! | `catch_up`, `settling`, `reconcile`, `reconciler`, `findings` | Booking what the chain shows |
+//! | `sharing`, `writer`, `used_key` | Others who use its wallet or its key |
 //! | `readiness`, `gas`, `grant_end` | Keeping the key and the grant able to get out |
 //! | `withdrawals` | Giving up orders that are no longer wanted |
 //! | `orders`, `positions`, `chores`, `guards`, `draft` | Choosing and simulating the next transaction |
@@ -23,6 +24,7 @@ mod executor;
 mod exit_check;
 mod exit_cost;
 mod exits;
+mod findings;
 mod gas;
 mod grant_end;
 mod guards;
@@ -35,11 +37,15 @@ mod prices;
 mod readiness;
 mod reading;
 mod reconcile;
+mod reconciler;
 mod rounds;
 mod sending;
 mod settings;
 mod settling;
+mod sharing;
+mod used_key;
 mod withdrawals;
+mod writer;
 
 pub use doctor::{Finding, Health};
 pub use grant_end::settlement_time;

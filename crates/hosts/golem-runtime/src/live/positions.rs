@@ -76,7 +76,9 @@ impl LiveExecutor {
         // With a transaction out, a difference may be the Golem's own doing.
         let is_settled =
             state.chain().pending.is_empty() && view.snapshot.block.number >= state.chain().booked_to();
-        let Some(annex) = view.holdings.annex.filter(|_| is_settled) else { return };
+        let Some(annex) = view.holdings.annex.filter(|_| is_settled && self.reconciler.is_sure) else {
+            return;
+        };
         if !state.portfolio().has_liquidity_or_loans() && annex.is_empty() {
             context.alert(Topic::Loan, None);
             return;

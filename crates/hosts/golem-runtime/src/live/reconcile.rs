@@ -1,126 +1,227 @@
-//! Books what has come into or gone out of a Golem's tokens by other hands.
+//! Keeps the books in line with the wallet, whoever has moved its tokens.
+//!
+//! A Golem's own trades change its books and the chain alike, and so leave the baseline as it is. Only when the
+//! balances drift from that are the logs read, to find out who did what.
 
-use golem_core::format::money;
-use golem_core::{Amount, Span};
-use golem_custody::Holdings;
-use golem_evm::{B256, ChainError};
-use golem_portfolio::Portfolio;
+use golem_core::{Span, Token};
+use golem_custody::{HistorySearch, Holdings};
+use golem_evm::ChainError;
 
 use super::executor::{LiveExecutor, WalletView};
+use super::findings::{Findings, tokens};
+use super::reconciler::Search;
 use crate::chain_event::ChainEvent;
-use crate::chain_record::{ChainRecord, FloatState};
 use crate::context::HostContext;
 use crate::entry::Topic;
 use crate::error::Error;
+use crate::state::State;
 
+/// The logs only say how the balances came about, and the books must not wait for them for good.
 const LONGEST_SEARCH: Span = Span::from_seconds(600);
+/// The same while no order can be sent. A search that the entry price depends on may be this long without progress.
+const LONGEST_DOUBT: Span = Span::from_seconds(30);
+/// A node that lags by a block or two is no news.
+const QUIET_FAILURE: Span = Span::from_seconds(5);
+/// An hour and a day of Base's blocks.
+const HOUR_OF_BLOCKS: u64 = 1_800;
+const DAY_OF_BLOCKS: u64 = 24 * HOUR_OF_BLOCKS;
+
+/// How the chain differs from what the journal accounts for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Drift {
+    None,
+    /// Tokens have moved, and the books are still safe to trade on.
+    Harmless,
+    /// The books may lack a trade, or hold tokens that are no longer the Golem's.
+    Doubtful,
+}
 
 impl LiveExecutor {
-    /// What the wallet has more than the books. In the owner's wallet only a shortfall counts, since the rest
-    /// is the owner's own.
-    fn differences(&self, books: &Portfolio, holdings: &Holdings) -> Vec<Amount> {
-        let differences = holdings
-            .tokens
-            .iter()
-            .chain(holdings.others.iter().filter(|other| books.find(other.token()).is_some()))
-            .map(|&tokens| tokens - books.balance(tokens.token()));
-        differences
-            .filter(|difference| {
-                difference.units() < 0 || (difference.is_positive() && self.account.has_own_wallet())
-            })
-            .collect()
-    }
-
-    /// Returns whether the books now agree with the wallet.
+    /// Books whatever the journal lacks. Returns whether the books now agree with the wallet.
     pub(super) fn reconcile(&mut self, context: &mut HostContext, view: &WalletView) -> Result<bool, Error> {
-        let (record, books) = (context.state().chain(), context.state().portfolio().clone());
-        // With a transaction out, a difference may be the Golem's own doing.
-        if !record.pending.is_empty()
-            || (self.account.is_float() && record.totals.float == FloatState::Awaited)
-        {
+        let record = context.state().chain();
+        // With a transaction mined, a difference may be the Golem's own doing. A float cannot tell that from the logs.
+        if record.pending.front().is_some_and(|first| first.nonce < view.nonce || self.account.is_float()) {
+            self.reconciler.is_sure |= record.unread_below(view.nonce).is_empty();
             return Ok(true);
         }
-        if self.differences(&books, &view.holdings).is_empty() {
-            (self.balanced_at, self.searching) = (Some(view.snapshot.block.number), None);
+        let mut drift = self.drift(context.state(), &view.holdings, view.nonce);
+        self.reconciler.is_sure = drift < Drift::Doubtful;
+        if drift == Drift::None {
+            self.note_balance(context, view);
+        } else if let Some(findings) = self.investigate(context, view, drift)? {
+            // The books and the balances must be of one chain.
+            if self.undo_reorg(context, view)?
+                || self.chain.rpc.block(findings.block.number)?.hash != findings.block.hash
+            {
+                self.reconciler.forget();
+                return Ok(false);
+            }
+            let aftermath = self.book_findings(context, view, &findings);
+            self.act_on(context, &aftermath);
+            self.reconciler.forget();
+            drift = self.drift(context.state(), &view.holdings, view.nonce);
+            self.reconciler.is_sure = drift < Drift::Doubtful;
+        }
+        if self.reconciler.search.is_none() {
             context.alert(Topic::Books, None);
-            return Ok(true);
         }
-        let (block, booked_to) = (self.confirmed(view)?, record.booked_to());
-        if block.number < booked_to {
-            return Ok(false);
-        }
-        let mut transfers = Vec::new();
-        for difference in self.differences(&books, &self.account.holdings(&self.chain.rpc, &block)?) {
-            let since = self.balanced_at.map_or(booked_to, |balanced| balanced + 1);
-            match self.explain(context.state().chain(), difference, since..=block.number) {
-                Ok(parts) => transfers.extend(parts),
-                // The logs only name the transactions, and the books must not wait for them for good.
-                Err(_) if view.now - *self.searching.get_or_insert(view.now) > LONGEST_SEARCH => {
-                    transfers.push((difference, None))
-                }
-                Err(error) => {
-                    let token = difference.token();
-                    if !context.state().alerts.contains_key(&Topic::Books) {
-                        context.alert(
-                            Topic::Books,
-                            Some(format!(
-                                "its {token} has moved, and the transfer cannot be read yet: {error}"
-                            )),
-                        );
-                    }
-                    return Ok(false);
-                }
-            }
-        }
-        // The books and the balances must be of one chain.
-        if transfers.is_empty()
-            || self.undo_reorg(context, view)?
-            || self.chain.rpc.block(block.number)?.hash != block.hash
-        {
-            return Ok(false);
-        }
-        let is_newborn = books.fills() == 0 && books.time_weighted_return().is_none();
-        for (amount, hash) in transfers {
-            if is_newborn && self.account.grant().is_for_vault() && amount.token() == books.cash().token() {
-                context.submit_chain(ChainEvent::OpeningBalance(amount));
-                continue;
-            }
-            let (size, what) = match amount.is_positive() {
-                true => (amount, "came in, and is booked as a deposit"),
-                false => (-amount, "went out, and is booked as a withdrawal"),
-            };
-            context.notice(format!("{} {what}", money(size)));
-            context.submit_chain(ChainEvent::Transfer(amount, hash));
-        }
-        self.balanced_at = Some(block.number);
-        Ok(false)
+        Ok(drift == Drift::None)
     }
 
-    /// The transfers that make up a difference. The balance is the truth, so where the logs do not add up to it,
-    /// it is booked whole with no transaction's name.
-    fn explain(
-        &self,
-        record: &ChainRecord,
-        difference: Amount,
-        blocks: std::ops::RangeInclusive<u64>,
-    ) -> Result<Vec<(Amount, Option<B256>)>, ChainError> {
-        let token = difference.token();
-        let mut movements = if self.account.has_own_wallet() {
-            self.account.movements(&self.chain.rpc, token, blocks)?
-        } else {
-            Vec::new()
+    fn drift(&self, state: &State, holdings: &Holdings, nonce: u64) -> Drift {
+        let (record, books) = (state.chain(), state.portfolio());
+        let Some(baseline) = record.baseline.as_ref().filter(|baseline| !baseline.is_adopting) else {
+            return Drift::Doubtful;
         };
-        // The search can take in the block of its own last trade, which is already in the books.
-        movements.retain(|movement| !record.has_sent(movement.transaction));
-        Ok(
-            match movements.iter().fold(Amount::zero(token), |sum, movement| sum + movement.amount)
-                == difference
+        let drift_in = |token: Token| {
+            if self.account.has_own_wallet() {
+                let is_even = self.awaits_capital(state) || holdings.of(token) == books.balance(token);
+                return if is_even { Drift::None } else { Drift::Harmless };
+            }
+            let Some(standing) = self.comparable(baseline).and_then(|baseline| baseline.of(token)) else {
+                return Drift::Doubtful;
+            };
+            let outside =
+                if token == books.cash().token() { standing.outside } else { holdings.outside(token) };
+            if holdings.share_in(token) != Some(books.balance(token) + standing.claim.surplus)
+                || outside < standing.outside
             {
-                true => {
-                    movements.iter().map(|movement| (movement.amount, Some(movement.transaction))).collect()
-                }
-                false => vec![(difference, None)],
-            },
-        )
+                Drift::Doubtful
+            } else if outside > standing.outside {
+                Drift::Harmless
+            } else {
+                Drift::None
+            }
+        };
+        match record.unread_below(nonce).is_empty() {
+            true => tokens(state, holdings).into_iter().map(drift_in).max().unwrap_or(Drift::None),
+            false => Drift::Doubtful,
+        }
+    }
+
+    /// Moves the point that a search would start from.
+    fn note_balance(&mut self, context: &mut HostContext, view: &WalletView) {
+        let block = view.snapshot.block.number.saturating_sub(self.chain.confirmations.saturating_sub(1));
+        let record = context.state().chain();
+        (self.reconciler.balanced_at, self.reconciler.search) = (Some(block), None);
+        if block >= record.checked_to() + HOUR_OF_BLOCKS || record.has_booked_many() {
+            context.submit_chain(ChainEvent::Checked(block));
+        }
+    }
+
+    /// Reads on in the chain's history. `None` while there is nothing sure to book.
+    fn investigate(
+        &mut self,
+        context: &mut HostContext,
+        view: &WalletView,
+        drift: Drift,
+    ) -> Result<Option<Findings>, Error> {
+        let (state, rpc, block) = (context.state(), self.chain.rpc.clone(), self.confirmed(view)?);
+        let record = state.chain();
+        let after = record.checked_to().max(self.reconciler.balanced_at.unwrap_or(0));
+        if block.number < record.booked_to().max(record.checked_to()) {
+            return Ok(None);
+        }
+        let holdings = self.account.holdings(&rpc, &block)?;
+        let nonce = (!record.unread_below(view.nonce).is_empty())
+            .then(|| rpc.nonce(self.parties.key, &block))
+            .transpose()?;
+        if self.drift(state, &holdings, nonce.unwrap_or(0)) == Drift::None {
+            return Ok(None);
+        }
+        let mut search = self.reconciler.search.take().unwrap_or_else(|| Search {
+            history: HistorySearch::after(after),
+            began: view.now,
+            furthest: (0, view.now),
+        });
+        if !self.needs_transfers(state, &holdings, block.number.saturating_sub(after)) {
+            search.history.skip_transfers(block.number);
+        }
+        let nonces = record.unread_below(nonce.unwrap_or(0));
+        let read =
+            search.history.advance(&self.account, &rpc, &block, &nonces, |hash| record.has_booked(hash));
+        let mut findings = Findings {
+            transactions: search.history.transactions(&block, &holdings),
+            lacks_nonces: nonces.iter().any(|&nonce| !search.history.has_nonce(nonce)),
+            is_whole: false,
+            block,
+            holdings,
+            nonce,
+        };
+        let error = match read {
+            Ok(()) if self.explains(state, &findings) => {
+                findings.is_whole = true;
+                return Ok(Some(findings));
+            }
+            // A node that lags leaves logs out and says nothing, and a reorg can move them to earlier blocks.
+            Ok(()) => {
+                (search.history, self.reconciler.balanced_at) =
+                    (HistorySearch::after(record.checked_to()), None);
+                ChainError::Unanswered("the logs do not add up to the balances".into())
+            }
+            Err(error) => error,
+        };
+        if self.is_overdue(state, &mut search, drift) {
+            return Ok(Some(findings));
+        }
+        if view.now - search.began >= QUIET_FAILURE && !state.alerts.contains_key(&Topic::Books) {
+            let mut words = format!("its tokens have moved, and the transfer cannot be read yet: {error}");
+            if drift == Drift::Doubtful {
+                words +=
+                    &format!(". It sends nothing until it knows; `{}` sells now", context.command("exit"));
+            }
+            context.alert(Topic::Books, Some(words));
+        }
+        self.reconciler.search = Some(search);
+        Ok(None)
+    }
+
+    /// PolicyCage's record has the key's trades and the owner's calls. Plain transfers matter only if they changed something,
+    /// and after a long absence only if tokens are missing.
+    fn needs_transfers(&self, state: &State, holdings: &Holdings, blocks: u64) -> bool {
+        let baseline = state.chain().baseline.as_ref().and_then(|baseline| self.comparable(baseline));
+        let has_moved = |&token: &Token| match baseline.and_then(|baseline| baseline.of(token)) {
+            Some(standing) if blocks > DAY_OF_BLOCKS => holdings.outside(token) < standing.outside,
+            Some(standing) => holdings.outside(token) != standing.outside,
+            None => true,
+        };
+        self.account.has_own_wallet()
+            || !self.account.is_current()
+            || tokens(state, holdings)[1..].iter().any(has_moved)
+    }
+
+    /// Whether the transactions account for all that could be the key's doing or a loss of the Golem's tokens.
+    fn explains(&self, state: &State, findings: &Findings) -> bool {
+        let tokens = tokens(state, &findings.holdings);
+        if !self.account.has_own_wallet() {
+            return tokens[1..]
+                .iter()
+                .all(|&token| !self.unexplained_loss(state, findings, token).is_positive());
+        }
+        let adds_up = |&token: &Token| {
+            let changes = findings.transactions.iter().map(|tx| self.account.changes(&tx.receipt, token)[1]);
+            changes.fold(state.portfolio().balance(token), |sum, change| sum + change)
+                == findings.holdings.of(token)
+        };
+        let is_drawn = findings.holdings.tokens.iter().any(|held| held.is_positive());
+        match self.awaits_capital(state) {
+            _ if !findings.lacks_nonces => true,
+            true => !is_drawn || !findings.transactions.is_empty(),
+            false => tokens.iter().all(adds_up),
+        }
+    }
+
+    fn is_overdue(&self, state: &State, search: &mut Search, drift: Drift) -> bool {
+        let now = self.chain.rpc.clock().now();
+        if search.history.progress() > search.furthest.0 {
+            search.furthest = (search.history.progress(), now);
+        }
+        let record = state.chain();
+        // A hand sale's size is known without the logs. The key's own trades are worth waiting for while they come in.
+        let seeks_trades =
+            record.baseline.as_ref().is_none_or(|baseline| baseline.is_adopting) || !record.unread.is_empty();
+        let since = if seeks_trades { search.furthest.1 } else { search.began };
+        now - search.began > LONGEST_SEARCH || (drift == Drift::Doubtful && now - since > LONGEST_DOUBT)
     }
 }

@@ -62,8 +62,8 @@ impl LiveExecutor {
             return self.broadcast(context, view.now).map(|()| true);
         }
         let is_stuck = !pending.is_empty();
-        // With more than one nonce in doubt, nothing new is risked on any.
-        let is_clear = pending.iter().all(|pending| pending.nonce == view.nonce);
+        // With the books or more than one nonce in doubt, nothing new is risked.
+        let is_clear = view.may_sign && pending.iter().all(|pending| pending.nonce == view.nonce);
         // A key that is nearly dry draws ether first. After a sale it might not have enough left even for that.
         let mut draft = if is_clear { self.draft_refuel(context, fork, view, GasNeed::Dire)? } else { None };
         if draft.is_none() && is_clear {
@@ -110,7 +110,8 @@ impl LiveExecutor {
             | TxPurpose::Register(_)
             | TxPurpose::Describe(_)
             | TxPurpose::Bequeath
-            | TxPurpose::Anchor(_) => true,
+            | TxPurpose::Anchor(_)
+            | TxPurpose::Unrecorded => true,
         };
         let is_ready_exit =
             |open: &OpenOrder| open.order.is_exit && is_exit_for_grant(open, state) && open.hold().is_none();

@@ -11,23 +11,37 @@ use golem_market_data::Series;
 use golem_portfolio::HoldReason;
 use golem_venues::{ExtraToken, Venue};
 
+use super::writer::KeyLock;
+use crate::error::Error;
+
 /// The right to trade real money.
 #[derive(Clone)]
 pub struct Custody {
     pub(super) signer: Arc<Signer>,
     pub(super) grant: PathBuf,
     pub(super) is_hosted: bool,
+    locks: Option<PathBuf>,
 }
 
 impl Custody {
     /// A key, and the file of its grant, which is read again whenever it changes.
     pub fn new(signer: Signer, grant: PathBuf) -> Self {
-        Self { signer: Arc::new(signer), grant, is_hosted: false }
+        Self { signer: Arc::new(signer), grant, is_hosted: false, locks: None }
     }
 
     /// The same on Bardo Compute, which its identity then says.
     pub fn hosted(self) -> Self {
         Self { is_hosted: true, ..self }
+    }
+
+    /// The same with a lock on its key, kept in this folder, so that no other Golem on the machine starts with it.
+    pub fn locked_in(self, folder: PathBuf) -> Self {
+        Self { locks: Some(folder), ..self }
+    }
+
+    pub(super) fn lock_key(&self, venue: &Venue) -> Result<Option<KeyLock>, Error> {
+        let Some(folder) = &self.locks else { return Ok(None) };
+        KeyLock::take(folder, venue.book.chain_id, self.signer.address())
     }
 
     pub(super) fn account(&self, venue: &Venue) -> Result<Account, ChainError> {

@@ -38,7 +38,8 @@ impl LiveExecutor {
             self.scanned.take();
             context.submit_chain(ChainEvent::Reorged(gone));
             context.notice(format!("a reorg took {gone} of the Golem's transactions out of the chain; each is booked again if it lands again"));
-            (self.reorged_at, self.broadcast_at, self.balanced_at) = (view.now, Default::default(), None);
+            (self.reorged_at, self.broadcast_at) = (view.now, Default::default());
+            self.reconciler.forget();
         }
         Ok(gone > 0)
     }
@@ -53,7 +54,7 @@ impl LiveExecutor {
         {
             let Some(outcome) = self.find_outcome(pending, view)? else { break };
             let notice = match &outcome.mined {
-                None => Some("a transaction from elsewhere took the Golem's nonce; if that was not you, run `bardo revoke`".into()),
+                None => Some("a transaction from elsewhere took the Golem's nonce".into()),
                 Some(mined) => tell(pending.purpose_of(mined.gas.hash), mined),
             };
             context.submit_chain(ChainEvent::Resolved(outcome));

@@ -1,18 +1,21 @@
 //! How each event of a Golem's life on chain reaches its orders and its books.
 
-use golem_core::Amount;
 use golem_core::format::{count, money};
+use golem_core::{Amount, Untrusted};
 use golem_defi::Adjustment;
 use golem_evm::B256;
 use golem_facts::OrderUpdate;
 use golem_heartbeat::Input;
 use golem_portfolio::{
-    Execution, OpenOrder, OrderError, OrderEvent, OrderState, Posting, Receipt, Side, TxHash, UndoPoint,
+    Execution, Infeasible, OpenOrder, OrderError, OrderEvent, OrderKind, OrderState, Position, Posting,
+    Receipt, Side, TxHash, UndoPoint,
 };
 
 use super::State;
-use crate::chain_event::{ChainEvent, MinedTx, NonceOutcome, TxPurpose};
-use crate::chain_record::{ChainRecord, ResolvedNonce};
+use crate::chain_event::{
+    Baseline, ChainEvent, FoundTx, MinedTx, NO_ORDER, NonceOutcome, OutsideTransfer, TxPurpose,
+};
+use crate::chain_record::{ChainRecord, FloatState, NonceSource, PendingNonce, ResolvedNonce};
 
 /// How many transactions back a reorg can be undone.
 const MOST_RECENT: usize = 32;
@@ -42,15 +45,23 @@ impl State {
                 (0..lost).for_each(|_| self.unresolve());
             }
             ChainEvent::Transfer(amount, hash) => {
-                let way = if amount.is_positive() { "comes in" } else { "is taken out" };
-                self.note(&format!("{} {way}", money(amount.abs())));
+                hash.into_iter().for_each(|hash| self.chain_mut().add_booked(hash));
+                self.note_transfer(amount);
                 self.transfer(amount, hash);
             }
-            ChainEvent::OpeningBalance(amount) => self.post(Posting::OpeningBalance(amount)),
-            ChainEvent::ForeignNonce(nonce) => {
-                let record = self.chain_mut();
-                record.foreign += record.next_nonce.replace(nonce).map_or(0, |known| nonce - known);
+            ChainEvent::Transferred(transfer) => self.outside_transfer(&transfer),
+            ChainEvent::Found(found, outcome) => self.book_found(found, outcome),
+            ChainEvent::Executed(sender, execution) => self.book_unordered(sender, execution),
+            ChainEvent::LastOrder(sender, time) => {
+                self.step(Input::Adjust(Adjustment::LastOrder { sender, time }))
             }
+            ChainEvent::Marked(time, token, price) => self.post(Posting::Marked { time, token, price }),
+            ChainEvent::Reconciled { baseline, read, nonce } => self.set_baseline(baseline, read, nonce),
+            ChainEvent::Checked(block) => self.chain_mut().check_to(block),
+            ChainEvent::Shortfall(change) => self.follow_shortfall(change),
+            ChainEvent::ShortfallEnded(amount) => self.chain_mut().add_shortfall(-amount),
+            ChainEvent::OpeningBalance(amount) => self.post(Posting::OpeningBalance(amount)),
+            ChainEvent::ForeignNonce(nonce) => self.chain_mut().see_nonce(nonce),
             ChainEvent::BaseFees(fees) => self.chain_mut().add_fee_samples(fees, now),
             ChainEvent::Granted(ends) => {
                 self.note(&format!("its grant lasts until {} UTC", ends.minute()));
@@ -68,10 +79,12 @@ impl State {
         let record = self.chain_mut();
         let pending = record.pending.pop_front().expect("only a pending nonce is resolved");
         let totals_before = record.totals;
+        record.unread.remove(&pending.nonce);
         let books_before = match &outcome.mined {
             Some(mined) => self.book_mined(pending.purpose_of(mined.gas.hash), mined),
             None => {
                 record.foreign += 1;
+                record.unread.insert(pending.nonce);
                 None
             }
         };
@@ -80,14 +93,38 @@ impl State {
             let was_signed = pending.attempts.iter().any(|attempt| attempt.purpose.is_for(open.id));
             (was_signed && matches!(open.state, OrderState::Sent(_))).then_some(OrderEvent::Requeued)
         });
+        self.remember(ResolvedNonce {
+            source: NonceSource::Signed(pending),
+            outcome,
+            totals_before,
+            books_before,
+        });
+    }
+
+    /// Books a transaction that the key sent without this journal.
+    fn book_found(&mut self, found: FoundTx, outcome: NonceOutcome) {
+        let record = self.chain_mut();
+        record.foreign = record.foreign.saturating_sub(found.is_tagged.into());
+        let totals_before = record.totals;
+        let books_before = outcome.mined.as_ref().and_then(|mined| self.book_mined(&found.purpose, mined));
+        self.remember(ResolvedNonce {
+            source: NonceSource::Found(found),
+            outcome,
+            totals_before,
+            books_before,
+        });
+    }
+
+    fn remember(&mut self, resolved: ResolvedNonce) {
         let recent = &mut self.chain_mut().recent;
-        recent.push_back(ResolvedNonce { pending, outcome, totals_before, books_before });
+        recent.push_back(resolved);
         recent.drain(..recent.len().saturating_sub(MOST_RECENT));
     }
 
     /// Returns how the order's market stood before, if the transaction filled one.
     fn book_mined(&mut self, purpose: &TxPurpose, mined: &MinedTx) -> Option<Box<UndoPoint>> {
         self.chain_mut().totals.add(purpose, mined);
+        self.chain_mut().add_booked(mined.gas.hash.0.into());
         let Some(((id, sender), execution)) = purpose.order().zip(execution(mined)) else {
             let purpose =
                 format!("{}{}", purpose.words(), if mined.succeeded { "" } else { " (reverted)" }).into();
@@ -104,20 +141,34 @@ impl State {
         Some(before)
     }
 
-    /// Takes back the last outcome that was booked, and makes its nonce pending again.
+    /// Takes back the last outcome that was booked, and makes its nonce pending or unread again.
     fn unresolve(&mut self) {
         let record = self.chain_mut();
-        let ResolvedNonce { mut pending, outcome, totals_before, books_before } =
+        let ResolvedNonce { source, outcome, totals_before, books_before } =
             record.recent.pop_back().expect("only a booked outcome is reorged");
         record.totals = totals_before;
-        pending.is_abandoned = outcome.mined.as_ref().is_none_or(|mined| !mined.succeeded);
-        let place = record.pending.partition_point(|other| other.nonce < pending.nonce);
-        record.pending.insert(place, pending.clone());
+        match &source {
+            NonceSource::Signed(pending) => {
+                let is_abandoned = outcome.mined.as_ref().is_none_or(|mined| !mined.succeeded);
+                let place = record.pending.partition_point(|other| other.nonce < pending.nonce);
+                record.pending.insert(place, PendingNonce { is_abandoned, ..pending.clone() });
+                record.unread.remove(&pending.nonce);
+            }
+            NonceSource::Found(found) => {
+                record.unread.insert(found.nonce);
+                record.foreign += u64::from(found.is_tagged);
+                record
+                    .baseline
+                    .iter_mut()
+                    .for_each(|baseline| baseline.block = baseline.block.min(found.block - 1));
+            }
+        }
         let Some(mined) = outcome.mined else {
-            record.foreign -= 1;
+            record.foreign = record.foreign.saturating_sub(1);
             return;
         };
-        let order = pending.purpose_of(mined.gas.hash).order();
+        record.remove_booked(mined.gas.hash.0.into());
+        let order = source.purpose_of(mined.gas.hash).order();
         let (Some((id, sender)), Some(execution), Some(before)) = (order, execution(&mined), books_before)
         else {
             return self.post(Posting::GasReversed(mined.gas));
@@ -133,6 +184,67 @@ impl State {
             sender: sender.clone(),
             event: OrderEvent::Reorged(execution, before),
         });
+    }
+
+    /// Books a trade that no order of this journal's made.
+    fn book_unordered(&mut self, sender: Untrusted, execution: Box<Execution>) {
+        execution.receipt.wallet_change().into_iter().for_each(|change| self.cover(-change));
+        // An exit is cut to whatever is left, and is as urgent as it was.
+        let is_upset =
+            |open: &OpenOrder| !open.order.is_exit || matches!(open.order.kind, OrderKind::Move(_));
+        self.abandon_orders(is_upset, OrderError::Superseded);
+        self.update_order(OrderUpdate { id: NO_ORDER, sender, event: OrderEvent::Filled(execution) });
+    }
+
+    fn outside_transfer(&mut self, &OutsideTransfer { time, amount, hash, is_return }: &OutsideTransfer) {
+        let is_same_token = |position: &Position| position.quantity.token() == amount.token();
+        let returns_to =
+            self.chain().left.iter().copied().find(is_same_token).filter(|_| is_return).map(Box::new);
+        if !amount.is_positive() && self.portfolio().find(amount.token()).is_some() {
+            let position = self.portfolio().holding(amount.token()).position;
+            self.chain_mut().left.retain(|position| !is_same_token(position));
+            self.chain_mut().left.push(position);
+        }
+        self.note_transfer(amount);
+        let (worth, hash) = (self.portfolio().worth(amount), hash.map(|hash| TxHash(hash.0)));
+        self.post(Posting::Transfer { amount, worth, hash, time: Some(time), returns_to });
+    }
+
+    fn note_transfer(&mut self, amount: Amount) {
+        let way = if amount.is_positive() { "comes in" } else { "is taken out" };
+        self.note(&format!("{} {way}", money(amount.abs())));
+    }
+
+    /// PolicyCage's count does not change with the wallet, so its surplus does.
+    fn follow_shortfall(&mut self, change: Amount) {
+        let record = self.chain_mut();
+        record.add_shortfall(-change);
+        let cash = record.baseline.iter_mut().flat_map(|baseline| baseline.tokens.first_mut());
+        cash.for_each(|standing| standing.claim.surplus -= change);
+        self.note_transfer(change);
+        self.transfer(change, None);
+    }
+
+    fn set_baseline(&mut self, baseline: Baseline, read: Vec<B256>, nonce: Option<u64>) {
+        let record = self.chain_mut();
+        read.into_iter().for_each(|hash| record.add_booked(hash));
+        record.unread.retain(|&unread| Some(unread) >= nonce);
+        // Cash that is no longer in its share is not coming back.
+        let surplus = baseline.tokens.first().map(|cash| cash.claim.surplus);
+        record.shortfall = record
+            .shortfall
+            .zip(surplus)
+            .map(|(short, surplus)| short.min(surplus))
+            .filter(|short| short.is_positive());
+        // A newborn takes over a float that is already there.
+        if baseline.is_adopting {
+            record.totals.float = FloatState::Drawn;
+        }
+        record.check_to(baseline.block);
+        record.baseline = Some(baseline);
+        let books = self.portfolio().clone();
+        let has_nothing_to_sell = |open: &OpenOrder| matches!(open.order.kind, OrderKind::Swap(swap) if swap.side == Side::Sell && !books.balance(swap.asset()).is_positive());
+        self.abandon_orders(has_nothing_to_sell, Infeasible::NoTokens.into());
     }
 
     /// Gives up the orders that were planned on other books than these. An exit from another market is as right as it

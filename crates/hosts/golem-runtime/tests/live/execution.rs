@@ -182,14 +182,14 @@ fn tokens_that_the_owner_takes_are_a_withdrawal_and_the_exit_still_works() {
     let stage = Stage::new(GrantKind::Cage, &format!("limits.max_drawdown = '30%'\n{STOP_AND_HOLD}"));
     let (owner, weth) = (stage.anvil.owner().address(), stage.anvil.venue().book.weth);
     stage.run(1);
-    // All of their own, and three of the Golem's five.
+    // They have five of their own too, and what leaves is the Golem's first.
     stage
         .anvil
         .send(
             owner,
             weth,
             0,
-            &abi::transferCall { to: Address::repeat_byte(9), amount: U256::from(8 * 10u128.pow(18)) }
+            &abi::transferCall { to: Address::repeat_byte(9), amount: U256::from(3 * 10u128.pow(18)) }
                 .abi_encode(),
         )
         .unwrap();
@@ -203,12 +203,12 @@ fn tokens_that_the_owner_takes_are_a_withdrawal_and_the_exit_still_works() {
     );
     // What the owner gets later is their own.
     stage.anvil.give(owner, ether(10u128.pow(18))).unwrap();
-    stage.as_owner(&[stage.account.reclaim([usdc(0), ether(4 * 10u128.pow(18))]).unwrap()]);
+    stage.as_owner(&[stage.account.reclaim([usdc(0), ether(10u128.pow(18))]).unwrap()]);
     stage.move_to("1700");
     stage.run(1);
     assert_eq!(
         (stage.trades(), stage.balances(owner)[1]),
-        (vec!["buy hold".into(), "sell stop".into()], 2 * 10i128.pow(18))
+        (vec!["buy hold".into(), "sell stop".into()], 7 * 10i128.pow(18))
     );
 }
 

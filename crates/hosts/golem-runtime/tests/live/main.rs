@@ -7,7 +7,9 @@ mod guards;
 mod markets;
 mod positions;
 mod reasons;
+mod recovery;
 mod replay;
+mod sharing;
 mod stage;
 mod vaults;
 

@@ -28,6 +28,8 @@ pub(crate) mod abi {
         function balanceOf(address owner) returns (uint256);
         function allowance(address owner, address spender) returns (uint256);
         function transfer(address to, uint256 amount);
+        function approve(address spender, uint256 amount);
+        function withdraw(uint256 amount);
         function ownerOf(uint256 id) returns (address);
         function tokenURI(uint256 id) returns (string);
         function getMetadata(uint256 id, string key) returns (bytes);

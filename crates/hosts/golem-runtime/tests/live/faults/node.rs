@@ -110,8 +110,23 @@ impl World {
     }
 }
 
-fn logs(mined: &Mined) -> impl Iterator<Item = Value> {
-    mined.logs.iter().map(|log| json!({ "address": log.address, "topics": log.topics(), "data": log.data.data, "transactionHash": mined.tx.hash }))
+fn logs(block: &Block) -> impl Iterator<Item = Value> {
+    let logs = block.mined.iter().flat_map(|mined| mined.logs.iter().map(|log| (mined.tx.hash, log)));
+    logs.enumerate().map(|(index, (hash, log))| {
+        json!({
+            "address": log.address, "topics": log.topics(), "data": log.data.data, "transactionHash": hash,
+            "blockNumber": U64::from(block.number), "logIndex": U64::from(index),
+        })
+    })
+}
+
+fn transaction(Mined { tx, .. }: &Mined) -> Value {
+    json!({ "hash": tx.hash, "from": tx.env.caller, "nonce": U64::from(tx.env.nonce), "input": tx.env.data })
+}
+
+/// A part of a filter is a value, a list of which any will do, or null for anything.
+fn allows(wanted: &Value, found: &Value) -> bool {
+    wanted.is_null() || wanted == found || wanted.as_array().is_some_and(|any| any.contains(found))
 }
 
 /// Answers as a node that has not seen the last `lag` blocks, and has the state of the last `kept`.
@@ -138,8 +153,8 @@ fn read(
         "eth_chainId" => json!("0x14a34"),
         "web3_clientVersion" => json!("simulation"),
         "eth_getBlockByNumber" => json!((if params[0] == "latest" { known.last() } else { known.get(number(&params[0])) }).map(|block| {
-            let hashes = Vec::from_iter(block.mined.iter().map(|mined| mined.tx.hash));
-            json!({ "number": U64::from(block.number), "hash": block.hash, "timestamp": U64::from(block.time), "baseFeePerGas": U64::from(block.base_fee), "transactions": hashes })
+            let transactions = Vec::from_iter(block.mined.iter().map(|mined| if params[1] == true { transaction(mined) } else { json!(mined.tx.hash) }));
+            json!({ "number": U64::from(block.number), "hash": block.hash, "timestamp": U64::from(block.time), "baseFeePerGas": U64::from(block.base_fee), "transactions": transactions })
         })),
         "eth_getTransactionCount" => json!(U64::from(pinned(1)?.account(parse(&params[0])).nonce)),
         "eth_getBalance" => json!(pinned(1)?.account(parse(&params[0])).balance),
@@ -152,16 +167,20 @@ fn read(
                 let mined = block.mined.iter().find(|mined| mined.tx.hash == hash)?;
                 Some(json!({
                     "blockNumber": U64::from(block.number), "blockHash": block.hash, "status": U64::from(mined.succeeded), "gasUsed": U64::from(mined.gas),
-                    "effectiveGasPrice": U128::from(mined.price()), "l1Fee": U128::from(L1_FEE), "logs": Value::from_iter(logs(mined)),
+                    "effectiveGasPrice": U128::from(mined.price()), "l1Fee": U128::from(L1_FEE), "logs": Value::from_iter(logs(block).filter(|log| log["transactionHash"] == json!(hash))),
                 }))
             };
             json!(known.iter().chain(&ledger.orphans).find_map(find))
         }
+        "eth_getTransactionByHash" => {
+            let hash: B256 = parse(&params[0]);
+            json!(known.iter().flat_map(|block| &block.mined).find(|mined| mined.tx.hash == hash).map(transaction))
+        }
         "eth_getLogs" => {
             let (filter, topics) = (&params[0], params[0]["topics"].as_array().unwrap());
-            let matches = |log: &Value| log["address"] == filter["address"] && topics.iter().enumerate().all(|(at, topic)| topic.is_null() || log["topics"][at] == *topic);
+            let matches = |log: &Value| allows(&filter["address"], &log["address"]) && topics.iter().enumerate().all(|(at, topic)| allows(topic, &log["topics"][at]));
             let blocks = known.iter().take(number(&filter["toBlock"]) + 1).skip(number(&filter["fromBlock"]));
-            blocks.flat_map(|block| &block.mined).flat_map(logs).filter(matches).collect()
+            blocks.flat_map(logs).filter(matches).collect()
         }
         _ => panic!("the simulation has no {method}"),
     })

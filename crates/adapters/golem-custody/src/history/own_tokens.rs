@@ -1,0 +1,85 @@
+//! Works out from the chain alone how many of a wallet's tokens are still a Golem's.
+
+use std::time::Duration;
+
+use golem_core::{Amount, Price};
+use golem_evm::{BlockHeader, ChainError, Rpc};
+
+use crate::account::holdings::Holdings;
+use crate::account::wallet::Account;
+use crate::history::claim::Claim;
+use crate::history::search::HistorySearch;
+use crate::history::steps::Step;
+use crate::history::wallet_tx::WalletTx;
+
+/// A search ends once it has got nowhere so many times in a row.
+const MOST_STALLS: u32 = 3;
+const RETRY_PAUSE: Duration = Duration::from_millis(300);
+
+impl Account {
+    /// The Golem's own tokens in the wallet, of each of [`Self::tradable`]: what PolicyCage counts as its, less what the
+    /// owner has sold or moved by hand. It reads the logs since the Golem was last flat.
+    pub fn own_tokens(&self, rpc: &Rpc, head: &BlockHeader) -> Result<Vec<Amount>, ChainError> {
+        let holdings = self.holdings(rpc, head)?;
+        let counted = Vec::from_iter(self.tradable().map(|token| holdings.of(token)));
+        if self.has_own_wallet() || !counted.iter().any(|held| held.is_positive()) {
+            return Ok(counted);
+        }
+        let (history, price) = (self.history(rpc, head, &holdings)?, self.venue.snapshot(rpc, head)?.pool);
+        let own = |(counted, share): (Amount, &Amount)| {
+            let own = *share - self.surplus(*share, &history, price);
+            if own.is_positive() { own.min(counted) } else { Amount::zero(own.token()) }
+        };
+        Ok(counted.into_iter().zip(&holdings.share[1..]).map(own).collect())
+    }
+
+    fn history(
+        &self,
+        rpc: &Rpc,
+        head: &BlockHeader,
+        holdings: &Holdings,
+    ) -> Result<Vec<WalletTx>, ChainError> {
+        let (mut search, mut stalls) = (HistorySearch::after(self.last_flat(rpc, head, holdings)?), 0);
+        loop {
+            let before = search.progress();
+            let Err(error) = search.advance(self, rpc, head, &[], |_| false) else {
+                return Ok(search.transactions(head, holdings));
+            };
+            stalls = if search.progress() > before { 0 } else { stalls + 1 };
+            if stalls == MOST_STALLS {
+                return Err(error);
+            }
+            rpc.clock().sleep(RETRY_PAUSE);
+        }
+    }
+
+    /// By how much PolicyCage's count of one token, which is now `share`, is too high.
+    fn surplus(&self, share: Amount, history: &[WalletTx], price: Price) -> Amount {
+        let (token, nothing) = (share.token(), Amount::zero(share.token()));
+        let of_token = |changes: [Amount; 2]| changes.into_iter().find(|change| change.token() == token);
+        let booked = |step: &Step| match *step {
+            Step::Swap { paid, received } => of_token([-paid, received]),
+            Step::Move(moved) => of_token(moved.wallet_change()),
+            Step::Adjustment(change) => of_token([change; 2]),
+            Step::Transfer(_) => None,
+        };
+        let steps =
+            history.iter().flat_map(|tx| self.steps(tx, price).into_iter().map(|step| (tx.block.time, step)));
+        let steps = Vec::from_iter(steps);
+        // What the steps do not account for was carried over from an earlier cage, before any of them.
+        let mut own =
+            steps.iter().filter_map(|(_, step)| booked(step)).fold(share, |rest, change| rest - change);
+        let mut claim = Claim::new(nothing);
+        for (time, step) in &steps {
+            let held = if own.is_positive() { own } else { nothing };
+            own += match (step, booked(step)) {
+                (Step::Transfer(transfer), _) if transfer.amount.token() == token => {
+                    claim.after_transfer(held, transfer, *time)
+                }
+                (Step::Adjustment(_), Some(change)) => claim.after_adjustment(held, change),
+                (_, change) => change.unwrap_or(nothing),
+            };
+        }
+        claim.surplus
+    }
+}

@@ -1,0 +1,30 @@
+//! The state of a reconciliation. None of it is journalled.
+
+use golem_core::Timestamp;
+use golem_custody::HistorySearch;
+
+/// What a reconciliation keeps between rounds.
+#[derive(Default)]
+pub(super) struct Reconciler {
+    /// Whether the last look found the books safe to decide on. A Golem that has just started does not know.
+    pub(super) is_sure: bool,
+    /// The last block, deep enough to book from, at which nothing had drifted.
+    pub(super) balanced_at: Option<u64>,
+    pub(super) search: Option<Search>,
+    /// When the owner's wallet was last seen to cover the Golem's cash.
+    pub(super) covered_at: Timestamp,
+}
+
+impl Reconciler {
+    /// Drops what it has read from blocks that may be gone.
+    pub(super) fn forget(&mut self) {
+        (self.balanced_at, self.search) = (None, None);
+    }
+}
+
+pub(super) struct Search {
+    pub(super) history: HistorySearch,
+    pub(super) began: Timestamp,
+    /// The most progress that it has made, and when.
+    pub(super) furthest: (u64, Timestamp),
+}
