@@ -23,10 +23,13 @@ abstract contract Annex {
         uint256[2] fees;
         /// What is pledged, lent and owed.
         uint256[3] loans;
-        /// Times 1e18.
+        /// Times 1e18. Zero if the lender cannot say, for want of a price.
         uint256 health;
     }
 
+    /// The ends of a pool's prices, for a swap that has no limit of its own.
+    uint160 internal constant LOWEST = 4295128740;
+    uint160 internal constant HIGHEST = 1461446703485210103287273052203988822378723970341;
     uint256 private constant Q96 = 1 << 96;
     uint256 private constant VARIABLE_RATE = 2;
 
@@ -42,11 +45,15 @@ abstract contract Annex {
     int24 internal _upper;
     uint128 private _liquidity;
 
+    /// Comes before each `Moved`, and says what it was.
+    event Acting(MoveKind kind);
     /// `tokens` leaves the fees aside, and `loans` are as they stand afterwards.
     event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
 
     error NotTheOwner();
     error AnotherRange();
+    error TooLittle();
+    error NotFilled();
 
     modifier onlyOwner() {
         require(msg.sender == OWNER, NotTheOwner());
@@ -62,6 +69,7 @@ abstract contract Annex {
         uint256[2] memory tokens;
         uint256[2] memory fees;
         uint128 liquidity;
+        emit Acting(move.kind);
         if (move.kind == MoveKind.Provide) {
             (tokens, liquidity) = _provide(move);
         } else if (move.kind == MoveKind.Withdraw || move.kind == MoveKind.Collect) {
@@ -74,8 +82,10 @@ abstract contract Annex {
         } else if (move.kind == MoveKind.Borrow) {
             LENDER.borrow(address(QUOTE), move.quote, VARIABLE_RATE, 0, address(this));
             QUOTE.safeTransfer(OWNER, tokens[1] = move.quote);
-        } else {
+        } else if (move.kind == MoveKind.Repay) {
             tokens[1] = _repay(move.quote);
+        } else {
+            tokens = _deleverage(move.base, move.quote);
         }
         emit Moved(tokens, fees, liquidity, loans());
     }
@@ -101,7 +111,13 @@ abstract contract Annex {
         if (_liquidity > 0) {
             (now_.lower, now_.upper, now_.liquidity, now_.fees) = (_lower, _upper, _liquidity, _fees());
         }
-        (now_.loans, now_.health) = (loans(), health());
+        now_.loans = loans();
+        // The way out must be readable when the lender's oracle is not.
+        try this.health() returns (uint256 factor) {
+            now_.health = factor;
+        } catch {
+            now_.health = 0;
+        }
     }
 
     function loans() public view returns (uint256[3] memory) {
@@ -162,6 +178,24 @@ abstract contract Annex {
         }
     }
 
+    /// A flash swap: the pool pays first, so the loan's health never has to bear the collateral leaving before the
+    /// debt does. Repaying it all needs no oracle, and no token of the owner's.
+    function _deleverage(uint256 mostSold, uint256 most) private returns (uint256[2] memory tokens) {
+        uint256 amount = Math.min(most, _balance(QUOTE, true));
+        if (amount == 0) return tokens;
+        tokens = _flashSwap(amount);
+        require(tokens[1] == amount, NotFilled());
+        require(tokens[0] <= mostSold, TooLittle());
+    }
+
+    /// The middle of a flash swap. It repays with what the pool has paid, and sends `to` the collateral that is due.
+    function _repayAndRedeem(uint256 sold, uint256 received, address to) internal {
+        require(sold <= _balance(BASE, false), TooLittle());
+        QUOTE.forceApprove(address(LENDER), received);
+        LENDER.repay(address(QUOTE), received, VARIABLE_RATE, address(this));
+        LENDER.withdraw(address(BASE), sold, to);
+    }
+
     function _draw(IERC20 token, uint256 amount) private {
         token.safeTransferFrom(OWNER, address(this), amount);
         token.forceApprove(address(LENDER), amount);
@@ -189,4 +223,7 @@ abstract contract Annex {
         returns (uint256[2] memory tokens, uint256[2] memory fees);
 
     function _fees() internal virtual returns (uint256[2] memory);
+
+    /// Buys this many quote tokens, and pays through `_repayAndRedeem`. Returns what was sold and what was received.
+    function _flashSwap(uint256 amount) internal virtual returns (uint256[2] memory);
 }

@@ -3,6 +3,8 @@ pragma solidity 0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
+import {SignedMath} from "@openzeppelin/contracts/utils/math/SignedMath.sol";
 import {Annex} from "./Annex.sol";
 import {ILender, IUniswapPool} from "./Interfaces.sol";
 
@@ -27,6 +29,13 @@ contract AnnexV3 is Annex {
         if (owed[1] > 0) QUOTE.safeTransferFrom(OWNER, msg.sender, owed[1]);
     }
 
+    /// A pool calls back only whoever asked it for the swap.
+    function uniswapV3SwapCallback(int256 owed0, int256 owed1, bytes calldata) external {
+        require(msg.sender == address(POOL), NotThePool());
+        uint256[2] memory traded = _sizes(owed0, owed1);
+        _repayAndRedeem(traded[0], traded[1], msg.sender);
+    }
+
     function sqrtPrice() public view override returns (uint256) {
         return POOL.slot0();
     }
@@ -47,5 +56,16 @@ contract AnnexV3 is Annex {
         POOL.burn(_lower, _upper, 0);
         (,,, uint128 owed0, uint128 owed1) = POOL.positions(keccak256(abi.encodePacked(this, _lower, _upper)));
         return _pair(owed0, owed1);
+    }
+
+    function _flashSwap(uint256 amount) internal override returns (uint256[2] memory) {
+        (int256 owed0, int256 owed1) = POOL.swap(
+            address(this), IS_BASE_FIRST, -SafeCast.toInt256(amount), IS_BASE_FIRST ? LOWEST : HIGHEST, ""
+        );
+        return _sizes(owed0, owed1);
+    }
+
+    function _sizes(int256 first, int256 second) private view returns (uint256[2] memory) {
+        return _pair(SignedMath.abs(first), SignedMath.abs(second));
     }
 }

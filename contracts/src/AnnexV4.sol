@@ -3,6 +3,7 @@ pragma solidity 0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
+import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {Annex} from "./Annex.sol";
 import {ILender, IPoolManager} from "./Interfaces.sol";
 import {V4Caller} from "./V4Caller.sol";
@@ -52,15 +53,36 @@ contract AnnexV4 is Annex, V4Caller {
         return _kept;
     }
 
+    function _flashSwap(uint256 amount) internal override returns (uint256[2] memory) {
+        return abi.decode(POOLS.unlock(abi.encode(true, SafeCast.toInt256(amount))), (uint256[2]));
+    }
+
     function _change(int256 liquidity) private returns (uint256[2] memory) {
-        return abi.decode(POOLS.unlock(abi.encode(liquidity)), (uint256[2]));
+        return abi.decode(POOLS.unlock(abi.encode(false, liquidity)), (uint256[2]));
     }
 
     function _whileUnlocked(bytes calldata data) internal override returns (bytes memory) {
+        (bool isSwap, int256 amount) = abi.decode(data, (bool, int256));
         IPoolManager.Key memory key = _key(WETH, address(QUOTE), FEE);
-        (int256 all, int256 fees) =
-            POOLS.modifyLiquidity(key, IPoolManager.Change(_lower, _upper, abi.decode(data, (int256)), 0), "");
-        uint256[2] memory tokens;
+        return abi.encode(isSwap ? _swap(key, amount) : _modify(key, amount));
+    }
+
+    /// Ether is always a pool's first token, and a positive amount is what comes out.
+    function _swap(IPoolManager.Key memory key, int256 amount) private returns (uint256[2] memory traded) {
+        int256[2] memory delta = _split(POOLS.swap(key, IPoolManager.Swap(true, amount, LOWEST), ""));
+        traded = [SafeCast.toUint256(-delta[0]), SafeCast.toUint256(delta[1])];
+        _square(key.second, delta[1], address(this));
+        _repayAndRedeem(traded[0], traded[1], address(this));
+        _square(key.first, delta[0], address(this));
+    }
+
+    function _modify(IPoolManager.Key memory key, int256 liquidity)
+        private
+        returns (uint256[2] memory tokens)
+    {
+        (int256 all, int256 fees) = POOLS.modifyLiquidity(
+            key, IPoolManager.Change(_lower, _upper, liquidity, 0), ""
+        );
         for (uint256 i; i < 2; ++i) {
             (address currency, int256 fee) = (i == 0 ? key.first : key.second, _split(fees)[i]);
             int256 principal = _split(all)[i] - fee;
@@ -69,6 +91,5 @@ contract AnnexV4 is Annex, V4Caller {
             tokens[i] = uint256(principal < 0 ? -principal : principal);
             _kept[i] += uint256(fee);
         }
-        return abi.encode(tokens);
     }
 }

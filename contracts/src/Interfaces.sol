@@ -40,6 +40,9 @@ interface IUniswapPool {
     function collect(address to, int24 lower, int24 upper, uint128 most0, uint128 most1)
         external
         returns (uint128, uint128);
+    function swap(address to, bool isDown, int256 amount, uint160 limit, bytes calldata data)
+        external
+        returns (int256, int256);
     function positions(bytes32 key)
         external
         view

@@ -73,9 +73,8 @@ abstract contract Shares {
     mapping(address owner => bytes32[]) private _listed;
     /// What all of an owner's Golems have brought into the wallet, less what they have taken out.
     mapping(address owner => mapping(address token => int256)) private _traded;
-
-    bytes32 private transient _exiting;
-    uint256 private transient _cashBeforeExit;
+    /// One more than the owner's balances when an exit began, so that zero means that none has.
+    mapping(bytes32 key => mapping(address token => int256)) private _exitMarks;
 
     /// Every change in a share. `previousBlock` holds the one before, so that a history needs no search of logs.
     /// A `CarryOver` states a whole share, with its proceeds as `cash`, and not a change.
@@ -137,26 +136,29 @@ abstract contract Shares {
         adjustShare(terms, cash, token, held);
     }
 
-    /// Opens a transaction in which the owner sells all that a Golem holds. Taking the turn means that this and a
-    /// sale by the key cannot both go through.
+    /// Opens an exit, in which the owner empties a Golem's Annex or sells its tokens. Taking the turn means that this
+    /// and a sale by the key cannot both go through.
     function beginExit(Terms memory terms, uint256 turn) external {
         bytes32 key = _key(msg.sender, terms);
         require(turn == _books[key].swaps, OutOfTurn());
         ++_books[key].swaps;
-        (_exiting, _cashBeforeExit) = (key, IERC20(QUOTE).balanceOf(msg.sender));
+        _moveMark(key, QUOTE, true);
+        for (uint256 i; i <= terms.others.length; ++i) {
+            _moveMark(key, OraclePrice.assetOf(terms, i).token, true);
+        }
     }
 
-    /// Closes that transaction: the Golem holds nothing, and has the quote tokens that came in.
+    /// Closes it: all that has come into the wallet or left it since is the Golem's. It reverts if more of a token
+    /// has left than was in its share.
     function endExit(Terms memory terms) external {
         bytes32 key = _key(msg.sender, terms);
-        require(_exiting == key, NotExiting());
-        _exiting = 0;
+        require(_exitMarks[key][QUOTE] > 0, NotExiting());
         for (uint256 i; i <= terms.others.length; ++i) {
             address token = OraclePrice.assetOf(terms, i).token;
-            int256 held = _held[key][token].toInt256();
-            if (held > 0) _book(msg.sender, terms, Entry(Cause.Exit, MoveKind.Provide, token, 0, -held));
+            int256 held = _moveMark(key, token, false);
+            if (held != 0) _book(msg.sender, terms, Entry(Cause.Exit, MoveKind.Provide, token, 0, held));
         }
-        int256 proceeds = IERC20(QUOTE).balanceOf(msg.sender).toInt256() - _cashBeforeExit.toInt256();
+        int256 proceeds = _moveMark(key, QUOTE, false);
         _book(msg.sender, terms, Entry(Cause.Exit, MoveKind.Provide, terms.market.base, proceeds, 0));
         emit Exited(msg.sender, terms.name, proceeds);
     }
@@ -270,6 +272,13 @@ abstract contract Shares {
 
     function _key(address owner, Terms memory terms) internal pure returns (bytes32) {
         return keccak256(abi.encode(owner, terms.name, terms.market.base, terms.market.quote));
+    }
+
+    /// Sets the mark of a token, or clears it. Returns by how much the caller's balance has changed since the last.
+    function _moveMark(bytes32 key, address token, bool isSet) private returns (int256 change) {
+        int256 mark = IERC20(token).balanceOf(msg.sender).toInt256() + 1;
+        change = mark - _exitMarks[key][token];
+        _exitMarks[key][token] = isSet ? mark : int256(0);
     }
 
     function _isCovered(address token) private view returns (bool) {

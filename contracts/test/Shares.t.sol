@@ -81,6 +81,23 @@ contract SharesTest is World {
         assert(cage.sizingOf(owner, terms).funded == 30_000 * DOLLAR);
     }
 
+    function testAnExitBooksWhatComesInAndCannotSellMoreThanTheShare() public {
+        _expect(_buy(2_000), DONE);
+        uint256 held = _held();
+        VM.prank(owner);
+        cage.beginExit(terms, 1);
+        weth.transfer(owner, 2 ether);
+        VM.prank(owner);
+        cage.endExit(terms);
+        VM.assertEq(_held(), held + 2 ether);
+
+        VM.startPrank(owner);
+        cage.beginExit(terms, 2);
+        weth.transfer(address(this), _held() + 1);
+        VM.expectRevert();
+        cage.endExit(terms);
+    }
+
     function testAnExitLeavesOnlyItsProceedsAndCannotRaceTheKey() public {
         _expect(_buy(10_000), DONE);
         Order memory stop = _order(true, _held());

@@ -83,7 +83,7 @@ enum Command {
     /// End a pause
     Resume(GolemArg),
     /// End a Golem at once, and send nothing
-    Kill(GolemArg),
+    Kill(commands::kill::Args),
     /// Have a Golem close its position and die
     Dissolve(GolemArg),
     /// Start a successor to a dead Golem
@@ -100,8 +100,10 @@ enum Command {
     Doctor(commands::doctor::Args),
     /// Let a Golem's key trade, within limits that you are shown first
     Grant(Box<commands::grant::Args>),
-    /// End a grant, and bring back whatever the key holds
-    Revoke(commands::revoke::GrantArgs),
+    /// Sell all that a Golem holds, now, by your own hand: no Golem, service or oracle is needed
+    Exit(commands::exit::Args),
+    /// End a grant, close its range and loan, and bring back whatever the key holds
+    Revoke(commands::revoke::Revoke),
     /// Cancel a large purchase that a Golem has announced
     Veto(commands::revoke::GrantArgs),
     /// Take tokens out of a Golem's share
@@ -204,7 +206,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Mint(args) => args.run(screen),
         Command::Pause(golem) => steer::request(&golem, Request::Pause, screen),
         Command::Resume(golem) => steer::request(&golem, Request::Resume, screen),
-        Command::Kill(golem) => steer::request(&golem, Request::Kill, screen),
+        Command::Kill(args) => args.run(screen),
         Command::Dissolve(golem) => steer::request(&golem, Request::Dissolve, screen),
         Command::Succeed(golem) => steer::request(&golem, Request::Succeed, screen),
         Command::Replay(folder) => commands::audit::replay(&folder, screen),
@@ -215,7 +217,8 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Endpoint(args) => args.run(screen),
         Command::Doctor(args) => args.run(screen),
         Command::Grant(args) => args.run(screen),
-        Command::Revoke(args) => args.revoke(screen),
+        Command::Exit(args) => args.run(screen),
+        Command::Revoke(args) => args.run(screen),
         Command::Veto(args) => args.veto(screen),
         Command::Reclaim(args) => args.run(screen),
         Command::Vault(command) => command.run(screen),

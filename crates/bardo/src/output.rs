@@ -33,7 +33,7 @@ pub(crate) fn show_delivery<T>(
             document["to_send"] = json!([]);
             screen.show(&document, || text)
         }
-        Delivery::Unsent(unsent) => show_unsent(screen, &unsent),
+        Delivery::Unsent(unsent) => show_unsent(screen, &unsent, json!({})),
     }
 }
 
@@ -42,9 +42,16 @@ pub(crate) fn sent_document(sent: &[SentTransaction]) -> Value {
     json!({ "sent": sent })
 }
 
-fn show_unsent(screen: Screen, unsent: &UnsentTransactions) -> anyhow::Result<()> {
+/// Shows transactions for the owner's wallet. In JSON they are added to `document`.
+pub(crate) fn show_unsent(
+    screen: Screen,
+    unsent: &UnsentTransactions,
+    mut document: Value,
+) -> anyhow::Result<()> {
     let documents = unsent.to_json();
-    screen.show(&json!({ "sent": [], "to_send": documents }), || {
+    document["sent"] = json!([]);
+    document["to_send"] = json!(documents);
+    screen.show(&document, || {
         let mut text: String = unsent.preface.iter().map(|section| render_section(section) + "\n").collect();
         text += "Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n";
         for (transaction, document) in unsent.transactions.iter().zip(&documents) {

@@ -67,6 +67,14 @@ alloy_sol_types::sol! {
         event Acting(uint8 kind);
         event Moved(uint256[2] tokens, uint256[2] fees, uint128 liquidity, uint256[3] loans);
     }
+    interface Tally {
+        function mark(address token, uint256 least);
+        function forward(address token, uint256 held, address to);
+        function check(address token, int256 least, uint256 deadline);
+    }
+    interface SmartAccount {
+        function execute(bytes32 mode, bytes calls);
+    }
     interface Vault {
         struct Charter { string name; uint256 cap; uint16 managementFee; uint16 performanceFee; }
         function create(Charter charter) returns (address);

@@ -31,6 +31,11 @@ pub(crate) fn annex_contract(venue: &Venue, owner: Address, key: Address) -> Cre
     Create2Contract::new("the Golem's Annex", artifact, &arguments).with_salt(keccak256(key))
 }
 
+/// Tally, which measures what an owner's exit brings into their wallet.
+pub(crate) fn tally() -> Create2Contract {
+    Create2Contract::new("Tally", include_str!("../../../../contracts/artifacts/Tally.hex"), &[])
+}
+
 /// The vault factory. Its address follows from the contracts named here, so its vaults can use no others.
 pub(crate) fn vault_factory(book: &AddressBook) -> Create2Contract {
     let arguments = (

@@ -25,8 +25,10 @@ mod history;
 mod vault;
 
 pub use account::annex::AnnexState;
+pub use account::exit::ExitPlan;
 pub use account::holdings::{CageAllowance, Holdings, PurchaseNotice};
 pub use account::returns::Sponsor;
+pub use account::sale::Sale;
 pub use account::wallet::Account;
 pub use grant::bounds::Bounds;
 pub use grant::gas::GasBudget;

@@ -9,7 +9,7 @@ use revm::context::result::{EVMError, ExecutionResult};
 use revm::context::{BlockEnv, CfgEnv, TxEnv};
 use revm::database_interface::DBErrorMarker;
 use revm::primitives::hardfork::SpecId;
-use revm::state::AccountInfo;
+use revm::state::{AccountInfo, EvmState};
 use revm::{Context, Database, ExecuteEvm, MainBuilder, MainContext};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -65,6 +65,7 @@ impl Simulated {
 }
 
 /// The chain at one block. State is fetched when it is first touched, and kept until the block changes.
+#[derive(Clone)]
 pub struct Fork {
     rpc: Rpc,
     chain_id: u64,
@@ -141,8 +142,38 @@ impl Fork {
 
     /// Runs a call as if it were first in the next block, at `time`.
     pub fn simulate(&mut self, from: Address, call: Call, time: Timestamp) -> Result<Simulated, ChainError> {
+        Ok(self.try_out(from, call, time)?.0)
+    }
+
+    /// Runs a call and keeps what it changes, so that later calls follow it. Pinning another block forgets that.
+    pub fn apply(&mut self, from: Address, call: Call, time: Timestamp) -> Result<Simulated, ChainError> {
+        let (simulated, changes) = self.try_out(from, call, time)?;
+        for (address, account) in changes {
+            self.slots
+                .extend(account.storage.iter().map(|(&slot, value)| ((address, slot), value.present_value)));
+            self.accounts.insert(address, account.info);
+        }
+        Ok(simulated)
+    }
+
+    /// Lets later calls come from an account that is a contract, as they do when its own wallet has it make them.
+    pub fn act_as(&mut self, address: Address) -> Result<(), ChainError> {
+        let account = self.fetch(address)?;
+        if account.code.as_ref().is_some_and(|code| !code.is_empty() && !code.is_eip7702()) {
+            self.accounts.insert(address, AccountInfo::default().with_balance(account.balance));
+        }
+        Ok(())
+    }
+
+    fn try_out(
+        &mut self,
+        from: Address,
+        call: Call,
+        time: Timestamp,
+    ) -> Result<(Simulated, EvmState), ChainError> {
         self.touched.clear();
-        let (gas, logs) = match self.run(from, &call, time)? {
+        let (result, changes) = self.run(from, &call, time)?;
+        let (gas, logs) = match result {
             ExecutionResult::Success { gas, logs, .. } => (gas, logs),
             ExecutionResult::Revert { output, .. } => {
                 return Err(ChainError::Reverts(explain_revert(&output)));
@@ -158,13 +189,16 @@ impl Fork {
         // pool has to cross by the time the transaction is mined.
         let needed = gas.total_gas_spent().max(gas.tx_gas_used());
         let gas_limit = if needed == 21_000 { needed } else { needed + needed / 4 + 80_000 };
-        Ok(Simulated { call, chain_id: self.chain_id, gas_used: gas.tx_gas_used(), gas_limit, logs })
+        Ok((
+            Simulated { call, chain_id: self.chain_id, gas_used: gas.tx_gas_used(), gas_limit, logs },
+            changes,
+        ))
     }
 
     /// Runs a view function. The state that it touches stays cached for later calls at this block.
     pub fn view<C: SolCall>(&mut self, to: Address, call: &C) -> Result<C::Return, ChainError> {
         self.touched.clear();
-        let result = self.run(Address::ZERO, &Call::new(to, call), self.block.time)?;
+        let (result, _) = self.run(Address::ZERO, &Call::new(to, call), self.block.time)?;
         let value = result
             .output()
             .filter(|_| result.is_success())
@@ -174,7 +208,12 @@ impl Fork {
         })
     }
 
-    fn run(&mut self, from: Address, call: &Call, time: Timestamp) -> Result<ExecutionResult, ChainError> {
+    fn run(
+        &mut self,
+        from: Address,
+        call: &Call,
+        time: Timestamp,
+    ) -> Result<(ExecutionResult, EvmState), ChainError> {
         if self.slots.is_empty() {
             let read = |(address, slot): &(Address, U256)| {
                 ("eth_getStorageAt", json!([address, B256::from(*slot), self.block.pin()]))
@@ -204,10 +243,11 @@ impl Fork {
         };
         let mut evm =
             Context::mainnet().with_db(State(self)).with_cfg(config).with_block(block).build_mainnet();
-        evm.transact_one(transaction).map_err(|error| match error {
+        let result = evm.transact_one(transaction).map_err(|error| match error {
             EVMError::Database(error) => error,
             error => ChainError::Reverts(Untrusted::from(error.to_string())),
-        })
+        })?;
+        Ok((result, evm.finalize()))
     }
 
     fn fetch(&mut self, address: Address) -> Result<AccountInfo, ChainError> {

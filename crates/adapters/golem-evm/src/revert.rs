@@ -5,7 +5,7 @@ use alloy_sol_types::{Revert, SolError};
 use golem_core::Untrusted;
 
 /// The custom errors of Bardo's contracts, and of those that they call.
-const KNOWN: [(&str, &str); 33] = [
+const KNOWN: [(&str, &str); 34] = [
     ("Expired()", "the grant has expired"),
     ("Superseded()", "the grant was revoked or replaced"),
     ("CannotUseADisabledDelegation()", "the grant was revoked"),
@@ -24,6 +24,7 @@ const KNOWN: [(&str, &str); 33] = [
     ("TooMuchDebt()", "the grant's limit on debt has been reached"),
     ("Unhealthy()", "the loan would be too near liquidation"),
     ("TooLittle()", "the pool pays too little"),
+    ("TooLate()", "its deadline has passed"),
     ("NotTheCurator()", "only the vault's curator may do that"),
     ("TooLong()", "a manager is appointed for at most 365 days"),
     ("BadCharter()", "a vault's fees may be 5% a year and 30% of gains, and its name 64 bytes"),

@@ -35,13 +35,17 @@ impl ConfigArgs {
         without_strategy(GolemSettings::load((!is_absent).then_some(&self.config), &self.set.overrides)?)
     }
 
-    /// For a command that takes money out of danger, which a wrong line must not block. Such a line is only a warning.
     pub(crate) fn load_leniently(&self) -> anyhow::Result<GolemSetup> {
-        without_strategy(GolemSettings::load_with(Some(&self.config), &self.set.overrides, |error| {
-            screen::warn(error);
-            Ok(())
-        })?)
+        load_leniently(&self.config, &self.set.overrides)
     }
+}
+
+/// For a command that takes money out of danger, which a wrong line must not block. Such a line is only a warning.
+pub(super) fn load_leniently(config: &Path, overrides: &[Override]) -> anyhow::Result<GolemSetup> {
+    without_strategy(GolemSettings::load_with(Some(config), overrides, |error| {
+        screen::warn(error);
+        Ok(())
+    })?)
 }
 
 fn without_strategy((settings, for_strategy): (GolemSettings, Vec<Override>)) -> anyhow::Result<GolemSetup> {

@@ -15,6 +15,7 @@ pub(crate) mod demo;
 pub(crate) mod deploy;
 pub(crate) mod dev;
 pub(crate) mod doctor;
+pub(crate) mod exit;
 pub(crate) mod export;
 pub(crate) mod fetch;
 pub(crate) mod gateway;
@@ -23,6 +24,7 @@ pub(crate) mod grimoire;
 pub(crate) mod hosted;
 mod hosted_status;
 pub(crate) mod init;
+pub(crate) mod kill;
 
 mod remote_status;
 pub(crate) mod report;

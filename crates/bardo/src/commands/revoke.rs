@@ -1,45 +1,29 @@
 //! `bardo revoke`, `veto` and `reclaim`
 
+use std::collections::BTreeMap;
+
 use bardo_console::screen::{Screen, facts, heading};
-use bardo_owner::{Reclaimed, Revocation, reclaim, revoke, veto};
+use bardo_owner::{Reclaimed, Revocation, RevokeOptions, reclaim, revoke, veto};
 use golem_core::Amount;
 use golem_core::format::money;
 use golem_settings::{parse_dollars, parse_ether};
 use golem_setup::GolemSetup;
 use serde_json::json;
 
-use crate::args::{ConfigArgs, OwnerArgs};
+use crate::args::{OwnedGolemArgs, OwnerArgs};
 use crate::output::{sent_document, show_delivery};
 
 #[derive(clap::Args)]
 pub(crate) struct GrantArgs {
     #[command(flatten)]
-    config: ConfigArgs,
+    golem: OwnedGolemArgs,
     #[command(flatten)]
     owner: OwnerArgs,
 }
 
 impl GrantArgs {
     fn setup(&self) -> anyhow::Result<GolemSetup> {
-        Ok(GolemSetup { user: self.owner.user(), ..self.config.load_leniently()? })
-    }
-
-    pub(crate) fn revoke(self, screen: Screen) -> anyhow::Result<()> {
-        show_delivery(
-            screen,
-            revoke(&self.setup()?, self.owner.key()?)?,
-            |Revocation { sent, left_with_key }| {
-                let lines = [
-                    ("Most lost", "nothing more: the key cannot reach your tokens".into()),
-                    ("Gas", format!("{} is left with the key", money(left_with_key.ether))),
-                    ("Position", "whatever it held is in your account, and no stop watches it now".into()),
-                ];
-                Ok((
-                    json!({ "sent": sent, "left_with_key": left_with_key }),
-                    heading("Revoked") + &facts(lines),
-                ))
-            },
-        )
+        self.golem.load(self.owner.user())
     }
 
     pub(crate) fn veto(self, screen: Screen) -> anyhow::Result<()> {
@@ -51,12 +35,39 @@ impl GrantArgs {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct Revoke {
+    #[command(flatten)]
+    grant: GrantArgs,
+    /// End the grant even if its loan, range or float cannot be brought back now, as when its key is stolen
+    #[arg(long)]
+    force: bool,
+}
+
+impl Revoke {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let options = RevokeOptions { is_forced: self.force, exit_command: self.grant.golem.command("exit") };
+        let delivery = revoke(&self.grant.setup()?, self.grant.owner.key()?, &options)?;
+        show_delivery(screen, delivery, |Revocation { sent, left_with_key, unsold, position }| {
+            let lines = [
+                ("Position", position),
+                ("Most lost", "nothing more: the key cannot reach your tokens".into()),
+                ("Gas", format!("{} is left with the key", money(left_with_key.ether))),
+            ];
+            let by_symbol = |tokens: Amount| (tokens.token().symbol().to_owned(), tokens);
+            let unsold = unsold.map(|tokens| BTreeMap::from_iter(tokens.into_iter().map(by_symbol)));
+            let document = json!({ "sent": sent, "left_with_key": left_with_key, "unsold": unsold });
+            Ok((document, heading("Revoked") + &facts(lines)))
+        })
+    }
+}
+
+#[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("tokens").required(true).multiple(true))]
 pub(crate) struct Reclaim {
     /// How much USDC is no longer the Golem's
     #[arg(long, value_name = "AMOUNT", group = "tokens", value_parser = parse_dollars)]
     usdc: Option<Amount>,
-    /// How much WETH. After selling its position by hand, give what you sold.
+    /// How much WETH
     #[arg(long, value_name = "AMOUNT", group = "tokens", value_parser = parse_ether)]
     weth: Option<Amount>,
     /// How much of another token of its grant, such as BTC=0.1

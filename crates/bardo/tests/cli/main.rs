@@ -9,6 +9,7 @@ mod custody;
 mod deploy_targets;
 mod durable;
 mod exchange;
+mod exit;
 mod fetch;
 mod formats;
 mod gateway;

@@ -239,3 +239,16 @@ fn a_folder_that_has_lost_part_of_its_record_is_not_upgraded() {
         assert!(case.store_bytes() == before, "{kind}");
     }
 }
+
+/// The release's Annex has no flash swap, and its cage has no call for an exit.
+#[test]
+fn the_owner_of_a_released_grant_can_sell_everything_even_with_no_cash_for_its_loan() {
+    let case = Case::unpack("live-positions");
+    let chain = RestoredChain::start(&case);
+    let owner = crate::stack::address(&case.release_json("status.json")["live"]["owner"]);
+    chain.give_cash_away(owner);
+    let done = case.json("exit --config golem.toml --owner-key owner.key --yes");
+    assert_eq!(done["sent"].as_array().unwrap().len(), 1);
+    assert_eq!(chain.tokens(owner), [0, 0]);
+    assert_eq!(case.json("exit --config golem.toml")["to_send"], serde_json::json!([]));
+}

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::instrument::Market;
 use crate::liquidity::Range;
 use crate::loan::Loan;
+use crate::value::pair_value;
 
 /// Where tokens move. The Annex contract numbers them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub enum MoveKind {
     Borrow,
     /// Repays quote tokens that were borrowed.
     Repay,
+    /// Repays quote tokens by selling collateral, in one flash swap. Nothing passes through the wallet.
+    Deleverage,
 }
 
 impl fmt::Display for MoveKind {
@@ -76,7 +79,22 @@ impl Move {
 
     /// What it does to the wallet's base and quote tokens, gas aside.
     pub fn wallet_change(&self) -> [Amount; 2] {
-        [0, 1].map(|side| if self.pays() { -self.tokens[side] } else { self.tokens[side] + self.fees[side] })
+        [0, 1].map(|side| match self.kind {
+            MoveKind::Provide | MoveKind::Supply | MoveKind::Repay => -self.tokens[side],
+            MoveKind::Withdraw | MoveKind::Collect | MoveKind::Redeem | MoveKind::Borrow => {
+                self.tokens[side] + self.fees[side]
+            }
+            MoveKind::Deleverage => Amount::zero(self.tokens[side].token()),
+        })
+    }
+
+    /// What a sale of collateral fetched less than the market's price, the pool's fee included. Zero for other moves.
+    pub fn slippage(&self) -> Amount {
+        let [sold, repaid] = self.tokens;
+        match self.kind {
+            MoveKind::Deleverage => pair_value([sold, -repaid], self.price),
+            _ => Amount::zero(repaid.token()),
+        }
     }
 
     /// The prices at the ends of its range.
@@ -87,6 +105,10 @@ impl Move {
 
 impl fmt::Display for Move {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.kind == MoveKind::Deleverage {
+            let [sold, repaid] = self.tokens.map(money);
+            return write!(f, "repay {repaid} by selling {sold} of collateral");
+        }
         let list = |amounts: [Amount; 2]| {
             let some = Vec::from_iter(amounts.into_iter().filter(|amount| amount.is_positive()).map(money));
             (!some.is_empty()).then(|| some.join(" and "))

@@ -79,6 +79,7 @@ impl Simulator {
                 [portfolio.balance(market.base), portfolio.cash()]
             }
             MoveKind::Redeem => [loan.collateral, loan.lent],
+            MoveKind::Deleverage => [loan.collateral, loan.debt],
             MoveKind::Withdraw | MoveKind::Collect | MoveKind::Borrow => moved.tokens,
         };
         moved.tokens = [0, 1].map(|side| moved.tokens[side].min(available[side]));
@@ -91,10 +92,11 @@ impl Simulator {
                 let position = portfolio.liquidity_in(market).ok_or(Infeasible::NoLiquidity)?;
                 moved.tokens = position.principal(price.to_f64());
             }
-            MoveKind::Repay if self.lending.liquidated(&loan, price).is_some() => {
+            MoveKind::Repay | MoveKind::Deleverage if self.lending.liquidated(&loan, price).is_some() => {
                 return Err(Infeasible::Liquidated);
             }
             MoveKind::Repay => moved.tokens[1] = moved.tokens[1].min(loan.debt),
+            MoveKind::Deleverage => moved.tokens[0] = self.collateral_for(moved)?,
             MoveKind::Borrow => {
                 loan.debt += moved.tokens[1];
                 self.check_health(&loan, price)?;
@@ -106,6 +108,19 @@ impl Simulator {
             MoveKind::Redeem | MoveKind::Supply | MoveKind::Collect => {}
         }
         Ok(moved)
+    }
+
+    /// How much collateral must be sold, with a sale's usual costs, to repay what this move does.
+    fn collateral_for(&self, moved: Move) -> Result<Amount, Infeasible> {
+        let [most, repaid] = moved.tokens;
+        let for_all = self.costs.fill(moved.market(), Side::Sell, most, moved.price)?.received;
+        if !repaid.is_positive() {
+            Err(Infeasible::NothingToDo)
+        } else if repaid > for_all {
+            Err(Infeasible::NothingToRepayWith)
+        } else {
+            Ok(most.prorate(repaid, for_all))
+        }
     }
 
     fn check_health(&self, loan: &Loan, price: Price) -> Result<(), Infeasible> {

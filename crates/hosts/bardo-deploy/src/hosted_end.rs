@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bardo_client::{ComputeClient, Payer};
 use bardo_compute_api::{ExtensionReply, GolemDetail, SETTLEMENT_TIME};
-use bardo_owner::{GrantContext, GrantTerms, HostedKeys, revoke};
+use bardo_owner::{GrantContext, GrantTerms, HostedKeys, RevokeOptions, revoke};
 use bardo_user::{Declined, Proposal, ProposalPart, User, shell_path};
 use golem_core::format::duration;
 use golem_core::{Amount, Secret, Span};
@@ -157,7 +157,9 @@ impl HostedGolem<'_> {
         let detail = self.compute.wait_for(name, |golem| golem.public.status.is_final())?;
         let revoked = setup.map(|setup| {
             let setup = GolemSetup { user: Arc::new(Agreed(self.user.clone())), ..setup };
-            Ok::<_, DeployError>(revoke(&setup, Some(self.compute.key()?.clone()))?)
+            // With its machine gone, the grant guards nothing.
+            let options = RevokeOptions { is_forced: true, exit_command: format!("bardo exit {name}") };
+            Ok::<_, DeployError>(revoke(&setup, Some(self.compute.key()?.clone()), &options)?)
         });
         let grant = match revoked {
             Some(Ok(_)) => Some("revoked".into()),

@@ -168,7 +168,7 @@ impl GrantContext {
             && !last.is_marked_revoked()
         {
             let last = self.account(&last)?;
-            if last.annex() != self.account(grant)?.annex() && !last.close_annex_txs(&self.rpc)?.is_empty() {
+            if last.annex() != self.account(grant)?.annex() && last.has_open_annex(&self.rpc)? {
                 return Err(OwnerError::Input(
                     "the last grant has liquidity or a loan that this one could not reach; revoke it first"
                         .into(),

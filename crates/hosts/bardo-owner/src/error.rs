@@ -56,6 +56,14 @@ impl OwnerError {
         }
     }
 
+    /// Whether a transaction has reverted, or would.
+    pub(crate) fn is_revert(&self) -> bool {
+        match self {
+            Self::Context { cause, .. } => cause.is_revert(),
+            other => matches!(other, Self::Chain(golem_evm::ChainError::Reverts(_))),
+        }
+    }
+
     pub(crate) fn context(cause: impl Into<Self>, context: impl Into<String>) -> Self {
         Self::Context { context: context.into(), cause: Box::new(cause.into()) }
     }

@@ -6,6 +6,8 @@
 mod context;
 mod error;
 mod ether;
+mod exit;
+mod golem_key;
 mod hosted;
 mod masks;
 mod pass;
@@ -18,10 +20,11 @@ mod wallet;
 
 pub use context::{GrantContext, GrantSummary};
 pub use error::OwnerError;
+pub use exit::{Exit, ExitOutcome, exit};
 pub use hosted::HostedKeys;
 pub use masks::{MaskToMint, MintedLine, MintedMask, mint_masks};
 pub use pass::{join_hosted, join_own};
-pub use revoke::{KeyBalances, Reclaimed, Revocation, reclaim, revoke, veto};
+pub use revoke::{KeyBalances, Reclaimed, Revocation, RevokeOptions, reclaim, revoke, veto};
 pub use sign::{IssuedGrant, PendingGrant};
 pub use terms::{CageLimits, GrantTerms};
 pub use transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions};

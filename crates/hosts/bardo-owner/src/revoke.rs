@@ -1,16 +1,22 @@
 //! Revoking, vetoing and reclaiming: an owner's own way in, which needs no Golem and no server.
 
-use bardo_user::ProposalPart;
+use bardo_user::{Proposal, ProposalPart, shell_path};
 use golem_core::Amount;
 use golem_core::format::money;
-use golem_custody::Account;
-use golem_evm::{LocalKey, PlannedTx, Rpc, ether, usdc};
+use golem_custody::{Account, ExitPlan, Holdings};
+use golem_evm::{Fees, LocalKey, PlannedTx, Rpc, ether, usdc};
 use golem_setup::GolemSetup;
 use serde::Serialize;
 
 use crate::context::allowance_revocation;
 use crate::error::OwnerError;
-use crate::transactions::{Delivery, OwnerWallet, SentTransaction};
+use crate::exit::{ATTEMPTS, cost_fact};
+use crate::golem_key::{GAS_MARGIN, gas_for_key, key_signer};
+use crate::transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions, list, send_all};
+
+/// The gas to end a grant, and for a float's key to end its approvals and return its tokens.
+const ENDING_GAS: u128 = 100_000;
+const RETURN_GAS: u128 = 250_000;
 
 /// What is in the wallet of a Golem's key.
 #[derive(Serialize)]
@@ -29,29 +35,200 @@ pub struct Revocation {
     pub sent: Vec<SentTransaction>,
     /// What the key still has, which is only ether.
     pub left_with_key: KeyBalances,
+    /// The Golem's tokens that are now in the owner's account with no stop, unless they could not be read.
+    pub unsold: Option<Vec<Amount>>,
+    /// That in words, with what sells them.
+    pub position: String,
 }
 
-/// Ends the grant, and brings back whatever the key holds. It fails if any token is left with the key.
-pub fn revoke(setup: &GolemSetup, owner_key: Option<LocalKey>) -> Result<Delivery<Revocation>, OwnerError> {
+/// How an owner wants a grant ended.
+pub struct RevokeOptions {
+    /// Whether to end it even if a loan, a range or a float cannot be brought back now.
+    pub is_forced: bool,
+    /// `bardo exit` for this Golem, as it would be typed.
+    pub exit_command: String,
+}
+
+/// What follows the end of a grant, as far as that could be simulated.
+#[derive(Default)]
+struct Aftermath {
+    /// The plan that empties the Annex, if anything is in it.
+    closing: Option<ExitPlan>,
+    /// The payment that lets a float's key send its tokens back.
+    top_up: Option<PlannedTx>,
+    unsold: Option<Vec<Amount>>,
+    obstacles: Vec<String>,
+}
+
+/// Ends the grant, empties its Annex, and brings back whatever the key holds. It sends nothing unless a simulation
+/// shows that all of that can be done, and fails if anything is left all the same.
+pub fn revoke(
+    setup: &GolemSetup,
+    owner_key: Option<LocalKey>,
+    options: &RevokeOptions,
+) -> Result<Delivery<Revocation>, OwnerError> {
     let (rpc, account) = setup.account()?;
-    let wallet = OwnerWallet::of_grant(&account, owner_key)?;
-    let preface = vec![ProposalPart::facts("The grant", account.exposure(&rpc)?.1)];
+    let (book, wallet) = (&account.venue().book, OwnerWallet::of_grant(&account, owner_key)?);
+    let holdings = account.holdings(&rpc, &rpc.head()?)?;
     // Once the owner's own wallet has sent the revocation, a second call only brings back the rest.
-    let has_ended = account.holdings(&rpc, &rpc.head()?)?.revoked || account.is_used_up(&rpc)?;
-    let mut transactions =
-        if has_ended && !wallet.has_key() { Vec::new() } else { account.revocation(&rpc)? };
-    transactions.extend(allowance_revocation(setup, &rpc, account.venue())?);
-    let mut sent = match wallet.submit(&rpc, &account.venue().book, preface, transactions, &*setup.user)? {
-        Delivery::Sent(sent) => sent,
-        Delivery::Unsent(unsent) => return Ok(Delivery::Unsent(unsent)),
-    };
+    let has_ended = holdings.revoked || account.is_used_up(&rpc)?;
+    let mut ending = if has_ended && !wallet.has_key() { Vec::new() } else { account.ending_txs(&rpc)? };
+    ending.extend(allowance_revocation(setup, &rpc, account.venue())?);
+
+    let after = foresee(setup, &rpc, &account, &holdings)
+        .unwrap_or_else(|error| Aftermath { obstacles: vec![error.to_string()], ..Aftermath::default() });
+    if !after.obstacles.is_empty() && !has_ended && !options.is_forced {
+        return Err(OwnerError::Failed(format!(
+            "nothing was sent, since it could not be finished: {}. The Golem keeps its grant, and so its guard. If its key is stolen, add --force to end the grant anyway",
+            after.obstacles.join("; ")
+        )));
+    }
+    ending.extend(after.top_up.clone());
+    // An earlier cage cannot be told what has come out of an Annex, and a float's tokens leave the Golem's wallet.
+    let can_exit_later = !account.is_float() && (account.is_current() || after.closing.is_none());
+    let preface = describe(&rpc, &account, &after, &options.exit_command, can_exit_later)?;
+    let closing = after.closing.iter().flat_map(|plan| plan.transactions.iter().cloned());
+    let transactions = Vec::from_iter(ending.iter().cloned().chain(closing));
+    let mut sent = Vec::new();
+    if let Some(signer) = wallet.signer().filter(|_| !transactions.is_empty()) {
+        let sections = preface.into_iter().chain([list("You will", &transactions)]).collect();
+        setup.user.confirm(&Proposal::to_sign(sections))?;
+        sent = send_all(&rpc, book, signer, &ending, &*setup.user)?;
+    } else if !transactions.is_empty() {
+        return Ok(Delivery::Unsent(UnsentTransactions { preface, from: wallet.address, transactions }));
+    }
     account.grant().clone().marked_revoked().write(&setup.settings.custody.grant)?;
+    let closed = close_annex(setup, &rpc, &account, &wallet, &mut sent);
     if let Err(error) = empty_key(setup, &rpc, &account, &mut sent) {
         setup
             .user
             .warn(&format!("not all that the key holds came back: {error}. Run this again to try the rest."));
     }
-    let holdings = account.holdings(&rpc, &rpc.head()?)?;
+    closed.map_err(|error| {
+        OwnerError::context(error, "the grant is ended, but nothing guards what is in its Annex")
+    })?;
+    let left_with_key = check_key_is_empty(setup, &rpc, &account)?;
+    let unsold = if can_exit_later { own_tokens(&rpc, &account) } else { after.unsold };
+    let remedy = match can_exit_later {
+        true => format!("`{}` sells it", options.exit_command),
+        false => "sell it from your own wallet".into(),
+    };
+    let position = describe_unsold(unsold.as_deref(), &remedy);
+    Ok(Delivery::Sent(Revocation { sent, left_with_key, unsold, position }))
+}
+
+fn own_tokens(rpc: &Rpc, account: &Account) -> Option<Vec<Amount>> {
+    let mut tokens = account.own_tokens(rpc, &rpc.head().ok()?).ok()?;
+    tokens.retain(|tokens| tokens.is_positive());
+    Some(tokens)
+}
+
+fn foresee(
+    setup: &GolemSetup,
+    rpc: &Rpc,
+    account: &Account,
+    holdings: &Holdings,
+) -> Result<Aftermath, OwnerError> {
+    let mut after = Aftermath::default();
+    let head = rpc.head()?;
+    let cost_of = |gas: u128| ether(gas * Fees::at(head.base_fee).most / 2);
+    if account.is_float() {
+        after.unsold = Some(Vec::from_iter(Some(holdings.in_key[1]).filter(|held| held.is_positive())));
+        if holdings.in_key.iter().any(|tokens| tokens.is_positive()) && !setup.settings.is_key_remote() {
+            if !setup.settings.custody.key.exists() {
+                let key = shell_path(&setup.settings.custody.key);
+                after.obstacles.push(format!("its float cannot be brought back without {key}"));
+            }
+            after.top_up = gas_for_key(rpc, account, cost_of(RETURN_GAS))?;
+        }
+    } else if holdings.annex.is_some_and(|annex| !annex.is_empty()) {
+        let plan = account.plan_closing(rpc)?;
+        let needed = (plan.gas + cost_of(ENDING_GAS)).units().unsigned_abs() * GAS_MARGIN;
+        if rpc.balance(account.grant().owner(), &head)? < needed {
+            after.obstacles.push(format!("your account needs {} for gas", money(ether(needed))));
+        }
+        after.obstacles.extend(plan.stuck.iter().cloned());
+        (after.unsold, after.closing) = (Some(plan.unsold.clone()), Some(plan));
+    } else {
+        after.unsold = own_tokens(rpc, account);
+    }
+    Ok(after)
+}
+
+fn describe(
+    rpc: &Rpc,
+    account: &Account,
+    after: &Aftermath,
+    exit_command: &str,
+    can_exit_later: bool,
+) -> Result<Vec<ProposalPart>, OwnerError> {
+    let mut sections = vec![ProposalPart::facts("The grant", account.exposure(rpc)?.1)];
+    let mut facts = Vec::new();
+    if let Some(plan) = after.closing.as_ref().filter(|plan| !plan.steps.is_empty()) {
+        sections.push(ProposalPart::numbered("To empty its Annex, you will", plan.steps.iter().cloned()));
+        facts.extend(cost_fact(plan));
+    }
+    let when = if can_exit_later { "now or later" } else { "if you run that first" };
+    facts.push((
+        "Position",
+        describe_unsold(after.unsold.as_deref(), &format!("`{exit_command}` sells it, {when}")),
+    ));
+    facts.extend(after.obstacles.iter().map(|obstacle| ("Left", obstacle.clone())));
+    sections.push(ProposalPart::facts("Afterwards", facts));
+    Ok(sections)
+}
+
+fn describe_unsold(tokens: Option<&[Amount]>, remedy: &str) -> String {
+    let held = match tokens {
+        Some([]) => return "none: it has only cash, which is in your account".into(),
+        Some(tokens) => Vec::from_iter(tokens.iter().copied().map(money)).join(" and "),
+        None => "whatever it held".into(),
+    };
+    format!("{held} is in your account with no stop; {remedy}")
+}
+
+/// It is planned again now that the key can change nothing more, so that no thief can hold it up.
+fn close_annex(
+    setup: &GolemSetup,
+    rpc: &Rpc,
+    account: &Account,
+    wallet: &OwnerWallet,
+    sent: &mut Vec<SentTransaction>,
+) -> Result<(), OwnerError> {
+    let mut attempts = 0;
+    while account.has_open_annex(rpc)? {
+        let plan = account.plan_closing(rpc)?;
+        let Some(signer) = wallet.signer().filter(|_| !plan.transactions.is_empty() && attempts < ATTEMPTS)
+        else {
+            return Err(OwnerError::Failed(format!("{}; run this again", plan.stuck.join("; "))));
+        };
+        attempts += 1;
+        match send_all(rpc, &account.venue().book, signer, &plan.transactions, &*setup.user) {
+            Ok(mined) => sent.extend(mined),
+            Err(error) if error.is_revert() && attempts < ATTEMPTS => setup.user.warn(&error.to_string()),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+fn empty_key(
+    setup: &GolemSetup,
+    rpc: &Rpc,
+    account: &Account,
+    sent: &mut Vec<SentTransaction>,
+) -> Result<(), OwnerError> {
+    // A hosted or deployed key is emptied by its own machine.
+    if setup.settings.is_key_remote() || account.next_return(rpc, None)?.is_none() {
+        return Ok(());
+    }
+    Ok(account.return_funds(rpc, &key_signer(setup, account)?, None, |tx, hash| {
+        sent.push(SentTransaction::report(tx, hash, &*setup.user))
+    })?)
+}
+
+fn check_key_is_empty(setup: &GolemSetup, rpc: &Rpc, account: &Account) -> Result<KeyBalances, OwnerError> {
+    let holdings = account.holdings(rpc, &rpc.head()?)?;
     let [cash, held] = holdings.in_key;
     if cash.is_positive() || held.is_positive() {
         let remedy = setup
@@ -66,30 +243,7 @@ pub fn revoke(setup: &GolemSetup, owner_key: Option<LocalKey>) -> Result<Deliver
             money(held)
         )));
     }
-    let left_with_key = KeyBalances { usdc: cash, weth: held, ether: ether(holdings.gas) };
-    Ok(Delivery::Sent(Revocation { sent, left_with_key }))
-}
-
-fn empty_key(
-    setup: &GolemSetup,
-    rpc: &Rpc,
-    account: &Account,
-    sent: &mut Vec<SentTransaction>,
-) -> Result<(), OwnerError> {
-    // A hosted or deployed key is emptied by its own machine.
-    if setup.settings.is_key_remote() || account.next_return(rpc, None)?.is_none() {
-        return Ok(());
-    }
-    let signer = setup.signer()?;
-    if signer.address() != account.grant().key() {
-        return Err(OwnerError::Failed(format!(
-            "{} is not the grant's key",
-            setup.settings.custody.key.display()
-        )));
-    }
-    Ok(account.return_funds(rpc, &signer, None, |tx, hash| {
-        sent.push(SentTransaction::report(tx, hash, &*setup.user))
-    })?)
+    Ok(KeyBalances { usdc: cash, weth: held, ether: ether(holdings.gas) })
 }
 
 /// Cancels the large purchase that the Golem has announced.
@@ -119,8 +273,10 @@ pub fn reclaim(
     tokens: &Reclaimed<'_>,
 ) -> Result<Delivery, OwnerError> {
     let (rpc, account) = setup.account()?;
-    if !account.close_annex_txs(&rpc)?.is_empty() {
-        setup.user.warn("this reaches nothing that is in a pool or with the lender; `bardo revoke` does");
+    if account.has_open_annex(&rpc)? {
+        setup.user.warn(
+            "this reaches nothing that is in a pool or with the lender; `bardo exit` and `bardo revoke` do",
+        );
     }
     let held = match tokens.other {
         Some(given) => parse_other_token(&account, given)?,

@@ -84,6 +84,10 @@ impl OwnerWallet {
         self.signer.is_some()
     }
 
+    pub(crate) fn signer(&self) -> Option<&Signer> {
+        self.signer.as_ref()
+    }
+
     /// Shows `preface` and the transactions, asks, and sends them in order. With no key, it returns them unsent.
     pub fn submit(
         &self,

@@ -199,8 +199,15 @@ impl Core {
             .ok_or_else(|| Error::refused(404, "not_found", "that Golem has no grant"))?;
         let is_over =
             account.holdings(&self.rpc, &self.rpc.head()?)?.revoked || account.is_used_up(&self.rpc)?;
-        let mut ending =
-            if is_over { account.close_annex_txs(&self.rpc)? } else { account.revocation(&self.rpc)? };
+        let mut ending = if is_over { Vec::new() } else { account.ending_txs(&self.rpc)? };
+        if account.has_open_annex(&self.rpc)? {
+            // A stolen key must still be revoked while its loan cannot be closed, so the page says so and offers the rest.
+            let closing = account.plan_closing(&self.rpc)?;
+            if let Some(first) = ending.first_mut().filter(|_| !closing.stuck.is_empty()) {
+                first.what += &format!(", which leaves it unguarded, although {}", closing.stuck.join("; "));
+            }
+            ending.extend(closing.transactions);
+        }
         if let Some(allowance) = self.account_in(golem, "allowance")? {
             ending.extend(allowance.revocation(&self.rpc)?);
         }

@@ -1,6 +1,8 @@
 //! A grant in use: the calls that its key and its owner make.
 
 pub(crate) mod annex;
+pub(crate) mod closing;
+pub(crate) mod exit;
 pub(crate) mod exposure;
 pub(crate) mod funding;
 pub(crate) mod holdings;
@@ -9,8 +11,10 @@ pub(crate) mod moves;
 pub(crate) mod owner;
 pub(crate) mod renewal;
 pub(crate) mod returns;
+pub(crate) mod sale;
 pub(crate) mod setup;
 pub(crate) mod share;
+pub(crate) mod steps;
 pub(crate) mod swap;
 pub(crate) mod transfers;
 pub(crate) mod wallet;

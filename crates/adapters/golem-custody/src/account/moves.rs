@@ -3,11 +3,10 @@
 use alloy_primitives::U256;
 use alloy_primitives::aliases::I24;
 use alloy_sol_types::SolValue;
-use golem_core::format::money;
 use golem_core::{Amount, Price, Timestamp};
 use golem_defi::Order;
 use golem_evm::abi::Erc20;
-use golem_evm::{Call, ChainError, PlannedTx, Rpc, TxReceipt, to_units};
+use golem_evm::{Call, TxReceipt, to_units};
 use golem_portfolio::{Move, MoveKind, OrderKind};
 use golem_safety::Permit;
 use uniswap_v3_sdk::utils::get_sqrt_ratio_at_tick;
@@ -73,39 +72,5 @@ impl Account {
         moved.loan = Some(loan_amounts(&self.venue, event.loans))
             .filter(|_| !matches!(wanted.kind, MoveKind::Provide | MoveKind::Withdraw | MoveKind::Collect));
         Some(moved)
-    }
-
-    /// What the owner sends to empty the Annex. Any debt is repaid from their account.
-    pub fn close_annex_txs(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
-        let held = self.holdings(rpc, &rpc.head()?)?.annex.filter(|held| !held.is_empty());
-        let Some((annex, held)) = self.annex().zip(held) else { return Ok(Vec::new()) };
-        let (debt, close) = (held.loan.debt, Call::new(annex, &Annex::closeCall {}));
-        let close = PlannedTx::new("take back all that is in the Golem's Annex", close);
-        let most = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
-        // Liquidity is withdrawn in its own transaction, so that it is not stuck if the lender cannot pay.
-        let wanted = abi::Move {
-            kind: MoveKind::Withdraw as u8,
-            base: U256::ZERO,
-            quote: U256::ZERO,
-            lower: I24::ZERO,
-            upper: I24::ZERO,
-            roots: Default::default(),
-        };
-        let has_both = held.range.is_some() && !held.loan.is_empty();
-        let first = has_both.then(|| {
-            PlannedTx::new("take back the Golem's liquidity", Call::new(annex, &Annex::actCall { wanted }))
-        });
-        let rest = match debt.is_positive() {
-            false => vec![close],
-            true => vec![
-                PlannedTx::new(
-                    format!("let its Annex repay a debt of {} from your account", money(debt)),
-                    self.approve_annex(most),
-                ),
-                close,
-                PlannedTx::new("end that approval", self.approve_annex(Amount::zero(debt.token()))),
-            ],
-        };
-        Ok(first.into_iter().chain(rest).collect())
     }
 }

@@ -10,8 +10,13 @@ use crate::contracts::warden;
 use crate::grant::signed::SignedGrant;
 
 impl Account {
-    /// Ends the grant for good, and empties its Annex.
+    /// Ends the grant for good, and empties its Annex. It fails unless a simulation shows that all of that can be done.
     pub fn revocation(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
+        Ok([self.ending_txs(rpc)?, self.close_annex_txs(rpc)?].concat())
+    }
+
+    /// Ends the grant for good, and does nothing else.
+    pub fn ending_txs(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
         Ok(match &self.grant.signed {
             _ if self.grant.is_for_vault() => {
@@ -31,7 +36,6 @@ impl Account {
                 [PlannedTx::new("end every grant to this key", call)]
                     .into_iter()
                     .chain(self.end_carried_grant(rpc)?)
-                    .chain(self.close_annex_txs(rpc)?)
                     .collect()
             }
             SignedGrant::Float { delegation, .. } => {

@@ -51,7 +51,7 @@ impl Account {
     /// Ends an earlier grant to the same key, and leaves this one working.
     pub fn supersede_txs(&self, earlier: &Self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let Ok((cage, terms)) = self.cage_terms() else {
-            return Ok(earlier.revocation(rpc)?.into_iter().take(1).collect());
+            return Ok(earlier.ending_txs(rpc)?.into_iter().take(1).collect());
         };
         let mut txs = Vec::from_iter(earlier.end_carried_grant(rpc)?);
         let call = PolicyCage::revokeBeforeCall { name: terms.name, serial: terms.serial };

@@ -12,7 +12,7 @@ use crate::grant::signed::{Grant, SignedGrant};
 
 /// ERC-7579's modes for one call, and for a batch that reverts whole.
 pub(super) const SINGLE: B256 = B256::ZERO;
-const BATCH: B256 =
+pub(super) const BATCH: B256 =
     alloy_primitives::b256!("0x0100000000000000000000000000000000000000000000000000000000000000");
 
 /// A grant, and the pool that it is used in.
@@ -82,16 +82,7 @@ impl Account {
         let SignedGrant::Cage { delegation, .. } = &self.grant.signed else { return None };
         let mut delegation = delegation.clone();
         delegation.caveats[0].args = order.into();
-        let execution = |call: Call| Execution {
-            target: call.to(),
-            value: U256::from(call.value()),
-            callData: call.data().clone(),
-        };
-        Some(self.redeem(
-            delegation,
-            BATCH,
-            calls.into_iter().map(execution).collect::<Vec<_>>().abi_encode(),
-        ))
+        Some(self.redeem(delegation, BATCH, encode_batch(calls)))
     }
 
     pub(super) fn redeem(&self, delegation: Delegation, mode: B256, calls: Vec<u8>) -> Call {
@@ -101,4 +92,14 @@ impl Account {
             &Manager::redeemDelegationsCall { contexts, modes: vec![mode], calls: vec![calls.into()] },
         )
     }
+}
+
+/// Calls as ERC-7579 takes them in a batch.
+pub(super) fn encode_batch(calls: Vec<Call>) -> Vec<u8> {
+    let execution = |call: Call| Execution {
+        target: call.to(),
+        value: U256::from(call.value()),
+        callData: call.data().clone(),
+    };
+    Vec::from_iter(calls.into_iter().map(execution)).abi_encode()
 }

@@ -45,8 +45,8 @@ pub struct HandTransfer {
 
 /// The Annex numbers its moves in the order of [`MoveKind`].
 pub(super) fn move_kind(number: u8) -> Option<MoveKind> {
-    use MoveKind::{Borrow, Collect, Provide, Redeem, Repay, Supply, Withdraw};
-    [Provide, Withdraw, Collect, Supply, Redeem, Borrow, Repay].get(usize::from(number)).copied()
+    use MoveKind::{Borrow, Collect, Deleverage, Provide, Redeem, Repay, Supply, Withdraw};
+    [Provide, Withdraw, Collect, Supply, Redeem, Borrow, Repay, Deleverage].get(usize::from(number)).copied()
 }
 
 /// The move that a key's calldata asks PolicyCage for.

@@ -63,6 +63,20 @@ impl RestoredChain {
         text(&self.ask("eth_call", json!([call, "latest"]))).parse::<U256>().unwrap().to()
     }
 
+    /// An account's WETH and BTC.
+    pub(super) fn tokens(&self, owner: Address) -> [i128; 2] {
+        [self.devnet.venue().book.weth, Address::repeat_byte(0xe2)].map(|token| self.balance(token, owner))
+    }
+
+    pub(super) fn give_cash_away(&self, owner: Address) {
+        let usdc = self.devnet.venue().book.usdc;
+        let all = abi::transferCall {
+            to: Address::repeat_byte(0x77),
+            amount: U256::from(self.balance(usdc, owner)),
+        };
+        self.devnet.send(owner, usdc, 0, &all.abi_encode()).unwrap();
+    }
+
     /// A fill that was dropped, or booked or sent twice, would leave the books and the wallet apart.
     pub(super) fn check_wallet_matches_books(&self, case: &Case) {
         let (status, book) = (case.json("status golem"), &self.devnet.venue().book);

@@ -1,13 +1,13 @@
 //! Lending, borrowing, and finding the means to repay.
 
 use golem_core::Amount;
-use golem_portfolio::{Infeasible, InstrumentId, Loan, MoveKind};
+use golem_portfolio::{Infeasible, InstrumentId, Loan, Move, MoveKind};
 
 use super::trimming::traded_last_first;
 use super::{Goal, Order, Planned, Planner, share_of};
 
-/// Taking collateral back to sell it never leaves health under this. PolicyCage allows a little less.
-const LEAST_HEALTH: f64 = 1.06;
+/// Under this health, too little collateral can be taken back at a time, and it is sold where it is by a flash swap.
+const WEAK_HEALTH: f64 = 1.12;
 
 impl Planner<'_> {
     pub(super) fn lend(&self, share: f64) -> Planned {
@@ -102,10 +102,7 @@ impl Planner<'_> {
     fn repay(&self, wanted: Amount) -> Planned {
         let (loan, cash, gas) = (self.loan(), self.portfolio.cash(), self.gas());
         if cash >= wanted || cash > wanted.scale(1, 20) + gas {
-            // A debt grows while the order is on its way, and the lender takes no more than is owed.
-            let most =
-                if wanted >= loan.debt { loan.debt.scale(1_001, 1_000) + self.quote(0.01) } else { wanted };
-            return Ok(self.move_quote(MoveKind::Repay, most.min(cash)));
+            return Ok(self.move_quote(MoveKind::Repay, self.with_interest(wanted).min(cash)));
         } else if loan.lent.is_positive() {
             return Ok(self.move_quote(MoveKind::Redeem, loan.lent));
         } else if self.has_liquidity() {
@@ -120,7 +117,12 @@ impl Planner<'_> {
         }
         let price = self.price.to_f64();
         let health = self.terms.lending.health(&loan, price);
-        let health_after = LEAST_HEALTH.max((1.0 + health.min(1.6)) / 2.0);
+        if health < WEAK_HEALTH && self.value(loan.collateral)? > loan.debt {
+            let tokens = [loan.collateral, self.with_interest(wanted)];
+            return Ok(self.moving(Move::new(MoveKind::Deleverage, tokens, self.price)));
+        }
+        // Never under 1.06, and PolicyCage allows a little less.
+        let health_after = (1.0 + health.clamp(WEAK_HEALTH, 1.6)) / 2.0;
         let spare = loan.collateral.to_f64() * (1.0 - health_after / health);
         let tokens = Amount::nearest(spare.min(to_raise.to_f64() / price), self.market.base);
         if self.value(tokens)? > gas + gas {
@@ -131,6 +133,12 @@ impl Planner<'_> {
             let all = (0..self.portfolio.holdings().len()).rev().map(InstrumentId);
             self.sell_any(to_raise, all).ok_or(Infeasible::NothingToRepayWith)
         }
+    }
+
+    /// The most to repay. A debt grows while the order is on its way, and the lender takes no more than is owed.
+    fn with_interest(&self, wanted: Amount) -> Amount {
+        let debt = self.loan().debt;
+        if wanted >= debt { debt.scale(1_001, 1_000) + self.quote(0.01) } else { wanted }
     }
 
     /// A sale of up to this worth, from the first of these instruments that has enough in the wallet to sell.

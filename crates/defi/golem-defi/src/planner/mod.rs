@@ -24,7 +24,7 @@ pub(crate) use trimming::split;
 pub(crate) const TOLERANCE: f64 = 0.01;
 /// With more markets than this, [`target_tolerance`] shrinks in proportion.
 const MARKETS_AT_FULL_TOLERANCE: usize = 5;
-/// Unwinding a loan at the edge of liquidation takes about 30.
+/// Unwinding the weakest loan that needs no flash swap takes about 20.
 const MAX_STEPS: u8 = 60;
 
 type Planned = Result<Order, Infeasible>;

@@ -69,6 +69,7 @@ impl Portfolio {
                 self.set_liquidity(moved.market(), before.liquidity);
                 self.set_loan(before.loan);
                 self.earnings = before.earnings;
+                self.costs.slippage -= moved.slippage();
             }
         }
         // Tokens may have been transferred since the undo point was taken.
@@ -176,11 +177,17 @@ impl Portfolio {
                 loan.collateral -= collateral;
                 loan.lent -= lent;
             }
-            MoveKind::Repay => {
+            MoveKind::Repay | MoveKind::Deleverage => {
                 let principal = quote.min(loan.debt);
                 self.earnings.interest_charged += quote - principal;
                 loan.debt -= principal;
             }
+        }
+        if moved.kind == MoveKind::Deleverage {
+            let (sold, time) = (base.min(loan.collateral), self.marked_at);
+            loan.collateral -= sold;
+            self.holding_mut(market.base).position.trade(-sold, -quote, time);
+            self.costs.slippage += moved.slippage();
         }
         self.set_loan(loan);
         self.follow_trade(market, price);

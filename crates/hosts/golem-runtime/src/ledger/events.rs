@@ -161,6 +161,10 @@ fn without_interest(mut loan: Loan, moved: &Move) -> Loan {
         }
         MoveKind::Borrow => loan.debt += quote,
         MoveKind::Repay => loan.debt -= quote,
+        MoveKind::Deleverage => {
+            loan.collateral -= base;
+            loan.debt -= quote;
+        }
     }
     loan
 }

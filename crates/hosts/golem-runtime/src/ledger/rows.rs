@@ -181,6 +181,7 @@ impl Ledger {
         match moved.kind {
             _ if !base.is_positive() => {}
             MoveKind::Provide => drop(self.dispose(source, base, Some(worth))),
+            MoveKind::Deleverage => drop(self.dispose(source, base, Some(quote))),
             MoveKind::Withdraw | MoveKind::Collect => self.acquire(source, base, worth),
             MoveKind::Supply | MoveKind::Redeem | MoveKind::Borrow | MoveKind::Repay => {
                 self.row(source, base);

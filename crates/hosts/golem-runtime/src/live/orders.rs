@@ -23,7 +23,7 @@ use crate::state::State;
 pub(super) const LONGEST_EXIT_BACKOFF: Span = Span::from_seconds(20);
 const LONGEST_ENTRY_BACKOFF: Span = Span::HOUR;
 /// How many times an exit that the pool cannot take within the band is halved.
-const HALVINGS: usize = 4;
+pub(super) const HALVINGS: usize = 4;
 
 /// What the grant says to a purchase.
 pub(super) enum Allowance {

@@ -1,20 +1,19 @@
 //! A live Golem's liquidity and loans: drafting their moves, and watching them between ticks.
 
-use golem_core::Amount;
+use golem_core::{Amount, Share};
 use golem_custody::AnnexState;
 use golem_defi::Order;
-use golem_portfolio::{HoldReason, Move, MoveKind, OpenOrder, OrderError, OrderKind};
+use golem_portfolio::{HoldReason, Infeasible, Move, MoveKind, OpenOrder, OrderError, OrderKind};
 use golem_safety::Permit;
 
 use super::draft::{DEADLINE, Draft, DraftError, TxContext};
 use super::executor::{LiveExecutor, WalletView};
 use super::guards;
-use super::orders::{Allowance, LONGEST_EXIT_BACKOFF, check_backoff};
+use super::orders::{Allowance, HALVINGS, LONGEST_EXIT_BACKOFF, check_backoff};
 use super::withdrawals::withdraw_all;
 use crate::chain_event::{ChainEvent, TxPurpose};
 use crate::context::HostContext;
 use crate::entry::{JournalInput, Topic};
-use crate::state::State;
 
 impl LiveExecutor {
     pub(super) fn plan_move(
@@ -36,7 +35,7 @@ impl LiveExecutor {
         }
 
         let (portfolio, [cash, held]) = (state.portfolio(), view.holdings.tokens);
-        let [most_base, mut most_quote] = match wanted.pays() {
+        let [mut most_base, mut most_quote] = match wanted.pays() {
             true => [held.min(portfolio.balance(held.token())), cash.min(portfolio.cash())],
             false => wanted.tokens,
         };
@@ -57,12 +56,34 @@ impl LiveExecutor {
             if most_quote <= wanted_quote.scale(1, 100) {
                 return Err(HoldReason::DebtLimit.into());
             }
+        } else if wanted.kind == MoveKind::Deleverage {
+            [most_base, most_quote] = self.quote_flash_swap(tx, wanted_quote)?;
         }
         let call =
             self.account.annex_move(permit, &view.holdings, [most_base, most_quote], view.now + DEADLINE);
         let sender = open.order.sender.clone();
         let purpose = TxPurpose::Move { order: open.id, sender, wanted: Box::new(wanted), was_announced };
         self.draft(tx, purpose, call.ok_or(HoldReason::OnlySwapsGranted)?, is_exit)
+    }
+
+    /// The most collateral to sell, and how much of this debt to repay with it. Like any sale it keeps near its quote,
+    /// and is halved until the pool can take it within the band about the oracle.
+    fn quote_flash_swap(&self, tx: &mut TxContext<'_>, mut debt: Amount) -> Result<[Amount; 2], DraftError> {
+        let oracle = guards::price(&tx.view.snapshot, &self.bounds, tx.view.now, true)?;
+        let band = Share::nearest(f64::from(self.bounds.exit_band) / 1e4);
+        let slippage = Share::nearest(self.chain.slippage.to_f64() * 3.0);
+        for _ in 0..=HALVINGS {
+            let fair = oracle.quantity(debt, self.chain.venue.base).map_err(|_| Infeasible::TooLarge)?;
+            match self.chain.venue.quote(tx.fork, fair).map_err(DraftError::from) {
+                Ok(quote) if quote.is_positive() && quote >= debt.share(band.rest()) => {
+                    let needed = fair.prorate(debt, quote);
+                    return Ok([needed + needed.share(slippage), debt]);
+                }
+                Ok(_) | Err(DraftError::Held(_)) => debt = debt.scale(1, 2),
+                Err(error @ DraftError::Chain(_)) => return Err(error),
+            }
+        }
+        Err(HoldReason::FarFromOracle.into())
     }
 
     /// Brings the books up to the Annex when the engine is about to decide or a loan is in danger, and in danger acts at once.
@@ -112,20 +133,37 @@ impl LiveExecutor {
             self.rescued_at = view.now;
             context.submit(JournalInput::Hasten);
         }
-        let warning = loan_warning(context.state(), &annex, health, is_unhealthy);
+        let warning = loan_warning(context, &annex, health, is_unhealthy);
         context.alert(Topic::Loan, warning);
     }
 }
 
 /// `health` is the loan's health factor by the Golem's own terms.
-fn loan_warning(state: &State, annex: &AnnexState, health: f64, is_unhealthy: bool) -> Option<String> {
-    if annex.loan.debt.is_positive() && health.is_finite() && annex.health < 0.95 * health {
+fn loan_warning(
+    context: &HostContext,
+    annex: &AnnexState,
+    health: f64,
+    is_unhealthy: bool,
+) -> Option<String> {
+    let state = context.state();
+    // The lender gives a health of zero when it has no price.
+    if annex.loan.debt.is_positive()
+        && health.is_finite()
+        && annex.health > 0.0
+        && annex.health < 0.95 * health
+    {
         Some("the lender rates its loan lower than it does; check lending.liquidation_threshold".into())
     } else if is_unhealthy {
         let least = state.trading().strategy().lending().min_health;
-        Some(format!("its loan's health is under {least}; at 1 it is liquidated"))
+        let exit = context.command("exit");
+        Some(format!(
+            "its loan's health is under {least}; at 1 it is liquidated. If it does not repay, run `{exit}`"
+        ))
     } else if !state.is_alive() && !annex.is_empty() {
-        Some("it has left liquidity or a loan with nobody to watch it; `bardo revoke` takes them back".into())
+        let exit = context.command("exit");
+        Some(format!(
+            "it has left liquidity or a loan with nobody to watch it; `{exit}` closes them, and sells"
+        ))
     } else {
         None
     }

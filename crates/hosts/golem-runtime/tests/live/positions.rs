@@ -145,3 +145,28 @@ fn an_exit_that_was_cut_off_between_its_steps_is_finished_however_late_it_resume
     stage.run(2);
     assert_eq!((stage.status().held.units(), stage.trades().pop().unwrap()), (0, "sell out".into()));
 }
+
+#[test]
+fn a_loan_too_weak_to_unwind_in_steps_is_repaid_by_a_flash_swap_in_either_version_of_uniswap() {
+    let rules = "rule = [
+        { name = 'buy', when = 'position + 1% < 100% + debt', do = 'buy 1000000' },
+        { name = 'loan', when = 'price > 1900', do = 'borrow 200%' },
+    ]";
+    for is_v4 in [false, true] {
+        let stage = Stage::with_markets(rules, |venue| venue.is_v4 = is_v4);
+        stage.run(11);
+        stage.move_to("1140");
+        assert!(annex(&stage).health < 1.05, "{:?}", annex(&stage));
+        if is_v4 {
+            stage.tell(Request::Dissolve);
+        }
+        stage.run(2);
+        assert!(moves(&stage).contains(&"deleverage".into()), "{:?}", moves(&stage));
+        match is_v4 {
+            true => assert_nothing_is_left(&stage),
+            false => assert!(annex(&stage).health > 1.75, "{:?}", annex(&stage)),
+        }
+        let summary = stage.status().summary;
+        assert!(summary.deposits.units() == 0 && summary.lending.unwrap().liquidated.units() == 0);
+    }
+}

@@ -163,7 +163,7 @@ impl Stage {
         Self::on(venue, anvil, GrantKind::Cage, rules, |bounds| {
             bounds.others[..2]
                 .copy_from_slice(&[ExtraToken::parse("BTC", false), ExtraToken::parse("USDT", true)]);
-            bounds.positions = true;
+            (bounds.positions, bounds.debt) = (true, bounds.capital);
         })
     }
 

@@ -1,0 +1,53 @@
+//! `bardo exit`
+
+use bardo_console::screen::{Screen, facts, heading};
+use bardo_owner::{Delivery, Exit, ExitOutcome, exit};
+use golem_core::Share;
+use golem_core::format::money;
+use serde_json::json;
+
+use crate::args::{OwnedGolemArgs, OwnerArgs};
+use crate::output::show_unsent;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    golem: OwnedGolemArgs,
+    /// How far under its quote the sale may fill
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=5_000))]
+    slippage_bps: u32,
+    #[command(flatten)]
+    owner: OwnerArgs,
+}
+
+impl Args {
+    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+        let setup = self.golem.load(self.owner.user())?;
+        let slippage = Share::nearest(f64::from(self.slippage_bps) / 1e4);
+        let ExitOutcome { delivery, plan } = exit(&setup, self.owner.key()?, slippage, self.golem.folder())?;
+        let Exit { sent, sales, received, can_resume } = match delivery {
+            Delivery::Sent(done) => done,
+            Delivery::Unsent(unsent) => {
+                let quote = json!({ "sales": plan.sales, "proceeds": plan.proceeds, "least": plan.least, "deadline": plan.deadline });
+                return show_unsent(screen, &unsent, quote);
+            }
+        };
+        let name = self.golem.name(&setup);
+        screen.show(&json!({ "sent": sent, "to_send": [], "sales": sales, "received": received }), || {
+            if sent.is_empty() {
+                let pause = format!(" `bardo pause {name}` keeps it from buying.");
+                return format!("The Golem holds nothing to sell.{}", if can_resume { &pause } else { "" });
+            }
+            let mut lines = Vec::from_iter(sales.iter().map(|sale| ("Sold", money(sale.sold))));
+            lines.push(("Received", format!("{}, into your account", money(received))));
+            if can_resume {
+                let words = format!("It holds only cash, and buys nothing until `bardo resume {name}`.");
+                lines.push((
+                    "The Golem",
+                    format!("{words} `{}` ends its grant.", self.golem.command("revoke")),
+                ));
+            }
+            heading("Out of the market") + &facts(lines)
+        })
+    }
+}
