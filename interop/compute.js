@@ -60,6 +60,7 @@ try {
   await page.reload();
   await press("Next");
   await shows("main", TITLE);
+  await shows("main", "as its paid time ends it keeps its ETH");
   wallet.declines = true;
   await press("Pay 0.10 USDC");
   await shows("dialog", "declined");
@@ -72,7 +73,7 @@ try {
   await shows("dialog", "Your payment is saved");
   await page.unrouteAll();
   await page.reload();
-  await shows("#verdict", "nothing needs you");
+  await shows("#verdict", "its strategy has no stop");
   assert.deepEqual(wallet.signed, ["TransferWithAuthorization"]);
   const paper = page.url().split("/").pop();
   await shows("h1", TITLE);
@@ -138,6 +139,10 @@ try {
   await shows("#verdict", /(49|50)(\.\d+)?% of its equity/);
   const live = page.url().split("/").pop();
 
+  await press("extend");
+  await shows("dialog", "you are asked next to renew it");
+  await press("Cancel");
+
   await page.getByRole("link", { name: "My Golems" }).click();
   await shows(".card", TITLE);
   await look("cards");
@@ -152,12 +157,14 @@ try {
     await shows("main", "delivered");
     await look("machine");
     await press("destroy");
-    await shows("dialog", "not refunded");
+    await shows("dialog", /It holds [\d.]+ ETH.*keeps its ETH.*not refunded/);
     await press("destroy");
     await press("Close");
     await shows("main", "destroyed");
   }
-  await press("See or revoke the grant");
+  await shows("#verdict.bad", `bardo exit ${live}`);
+  await look("ended");
+  await press("revoke its grant");
   await press("revoke");
   await shows("dialog", "Revoked");
   await press("Close");

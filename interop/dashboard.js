@@ -60,6 +60,7 @@ try {
   await shows("dialog [role=alert]", "percent");
   await editor.fill((await editor.inputValue()).replace(wrong, "target 12%"));
   await press("save");
+  await shows("dialog", "Saved.");
   await press("Close");
   await shows("main", "target 12%");
 

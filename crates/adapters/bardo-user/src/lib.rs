@@ -107,6 +107,15 @@ pub fn shell_path(path: &Path) -> String {
     if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
+/// Has `wrap` break a text into lines anywhere but inside a command in backquotes, so that the command can be copied.
+pub fn keeping_commands_whole(text: &str, wrap: impl FnOnce(&str) -> String) -> String {
+    const GLUE: &str = "\u{a0}";
+    let glue = |part: &str| if part.starts_with("bardo ") { part.replace(' ', GLUE) } else { part.into() };
+    let mut parts = text.split('`');
+    let glued = Vec::from_iter(parts.next().map(String::from).into_iter().chain(parts.map(glue)));
+    wrap(&glued.join("`")).replace(GLUE, " ")
+}
+
 /// Text from outside with its line breaks kept, and without any character that could control a terminal.
 pub fn printable(text: &str) -> String {
     text.lines().map(|line| Untrusted::new(line).to_string()).collect::<Vec<_>>().join("\n")

@@ -55,7 +55,9 @@ fn detail_facts(golem: &GolemDetail) -> Facts {
     if let Some(status) = &golem.golem {
         let how = if status["live"].is_null() { "on paper" } else { "live" };
         lines.push(("Strategy", format!("{}, {how}", json_text(&status["title"]))));
-        lines.extend(from_afar(status));
+        // The first state is its machine's.
+        let relabel = |(label, text)| (if label == "State" { "Golem" } else { label }, text);
+        lines.extend(from_afar(status).into_iter().map(relabel));
     }
     lines.extend(golem.ending.as_ref().map(|ending| ("Its end", ending.to_string())));
     let grant_ends = golem.grant_ends.filter(|_| !golem.public.status.is_final());

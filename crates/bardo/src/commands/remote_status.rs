@@ -2,7 +2,7 @@
 
 use bardo_console::screen::fitted;
 use console::style;
-use golem_core::format::{count, number};
+use golem_core::format::{count, number, percent};
 use golem_evm::{Clock, SystemClock};
 use golem_scene::Outlook;
 use serde::Deserialize;
@@ -54,16 +54,13 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
         Value::Null => at_close.clone(),
         value => value.clone(),
     };
+    let host = if status["running"] == true { "running" } else { "not running" };
     let condition = json_text(&either("condition", &golem["phase"]));
-    let life = match golem["generation"].as_u64() {
-        None => "dead".into(),
-        Some(generation) => {
-            let is_stopped = status["running"] != true && condition != "not running";
-            let states = [(is_stopped, ", not running"), (golem["paused"] == true, ", paused")];
-            let states: String =
-                states.into_iter().filter_map(|(holds, state)| holds.then_some(state)).collect();
-            format!("generation {generation}, {condition}{states}")
-        }
+    let state = match (golem.is_null(), golem["paused"] == true) {
+        (true, _) => "dead".into(),
+        (_, true) => format!("{host}, paused"),
+        _ if condition == host => condition,
+        _ => format!("{host}, {condition}"),
     };
     let figure = |amount: &Value| number(json_text(amount).parse().unwrap_or(0.0));
     let tally = |field: &str, noun| count(summary[field].as_u64().unwrap_or(0), noun);
@@ -79,7 +76,7 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
         None => format!("{} {base}", figure(&status["held"])),
     };
     let outlook = Outlook::deserialize(status).unwrap_or_default();
-    let mut lines = vec![("Life", life)];
+    let mut lines = vec![("State", state)];
     lines.extend(concerns(status));
     lines.push((
         "As of",
@@ -94,5 +91,8 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
     lines.push(("Equity", format!("{equity} {quote} ({own}){hold}")));
     lines.push(("Holds", format!("{position}, and {} {quote}", figure(&status["cash"]))));
     lines.extend(outlook.facts());
+    lines.extend(golem["vitality"].as_f64().map(|vitality| {
+        ("Life", format!("generation {}, vitality {}", json_text(&golem["generation"]), percent(vitality)))
+    }));
     lines
 }

@@ -75,7 +75,11 @@ impl Scene {
         let is_unguarded = concerns.iter().any(|concern| concern.is_unguarded);
         if let Some(vitals) = &self.vitals {
             if vitals.halted {
-                concerns.push(Concern::grave("halted", "One of your limits has stopped it.".into()));
+                let halt = self.outlook.halt.as_ref().map(ToString::to_string);
+                concerns.push(Concern::grave(
+                    "halted",
+                    halt.unwrap_or_else(|| "One of your limits has stopped it.".into()),
+                ));
             }
             if vitals.dying {
                 let closing = if outage.is_none() { "and closing" } else { "and cannot close" };
@@ -119,7 +123,7 @@ impl Scene {
 
     /// Why a successor could not live, if it could not.
     pub fn obstacle_to_succession(&self, now: Timestamp) -> Option<String> {
-        let (fate, renewal) = (self.grant_fate(now)?, self.commands.with_config("grant"));
+        let (fate, renewal) = (self.grant_fate(now)?, self.commands.of("grant"));
         Some(format!(
             "Its grant is {fate}, so a successor would die at once. First give it a new one: {renewal}."
         ))
@@ -189,7 +193,7 @@ impl Scene {
         let (commands, grant_fate) = (&self.commands, self.grant_fate(now));
         let outage =
             |topic, condition, cause: String, remedy| Some(Outage { topic, condition, cause, remedy });
-        let renewal = || format!("{} gives it a new grant", commands.with_config("grant"));
+        let renewal = || format!("{} gives it a new grant", commands.of("grant"));
         if self.vitals.is_none() {
             let Some(cause) = self.lives.last().and_then(|life| life.cause) else {
                 return outage("dead", "not born yet", "Not born yet.".into(), None);
@@ -281,7 +285,7 @@ impl Scene {
             Some(paid_until) => (ends < paid_until, ", before its hosting does,"),
             None => (ends - now < Span::DAY, ","),
         };
-        let (left, renewal) = (duration(ends - now), self.commands.with_config("grant"));
+        let (left, renewal) = (duration(ends - now), self.commands.of("grant"));
         let text = format!("Its grant ends in {left}{when} and the Golem with it. {renewal} renews it.");
         is_due.then(|| Concern::mild("grant", text))
     }

@@ -3,26 +3,20 @@
 use golem_core::Untrusted;
 use serde::{Deserialize, Serialize};
 
-/// What a Golem is called on its owner's command line. Each part is already quoted for a shell.
+/// What a Golem is called on its owner's command line.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Commands {
-    /// Its folder, or its hosted name.
+    /// Its folder, or its hosted name, quoted for a shell.
     pub golem: Untrusted,
-    /// Its `golem.toml`, if that is known.
-    pub config: Option<Untrusted>,
     /// Whether it is on Bardo Compute, where its owner does not start it.
     pub is_hosted: bool,
 }
 
 impl Commands {
-    /// Those of a hosted Golem, for which `bardo deploy` leaves a folder with its name.
+    /// Those of a hosted Golem.
     pub fn hosted(name: &str) -> Self {
-        Self {
-            golem: Untrusted::new(name),
-            config: Some(format!("{name}/golem.toml").into()),
-            is_hosted: true,
-        }
+        Self { golem: Untrusted::new(name), is_hosted: true }
     }
 
     /// A command that takes only the Golem, such as `exit`, in backquotes.
@@ -38,14 +32,6 @@ impl Commands {
     /// The command that buys a hosted Golem another day.
     pub fn extend(&self) -> String {
         format!("`bardo extend {} --hours 24`", self.name())
-    }
-
-    /// A command that takes its settings: `grant` or `revoke`.
-    pub fn with_config(&self, verb: &str) -> String {
-        match &self.config {
-            Some(config) => format!("`bardo {verb} --config {config}`"),
-            None => format!("`bardo {verb}` with its --config"),
-        }
     }
 
     /// A scene from an older Golem does not name it.

@@ -15,6 +15,8 @@ pub struct Outlook {
     pub priced_at: Option<Timestamp>,
     /// Each market's price.
     pub prices: Vec<MarketPrice>,
+    /// Where a pool and its oracle have parted, equity is at the lower of the two. This is what the higher would make it.
+    pub equity_at_best: Option<Untrusted>,
     /// The exits in force, in words, with their levels.
     pub exits: Vec<Untrusted>,
     /// The same for the limits.
@@ -23,6 +25,8 @@ pub struct Outlook {
     pub has_stop: Option<bool>,
     /// Why no stop of a running Golem could act now, if none could.
     pub exit_blocked: Option<Untrusted>,
+    /// Which limit has stopped it and what ends that, if one has.
+    pub halt: Option<Untrusted>,
     /// How long it is until every window of the rules is full, unless they are.
     #[serde(rename = "warm_up_seconds")]
     pub warm_up: Option<Span>,
@@ -88,14 +92,11 @@ impl Outlook {
         let joined = |all: &[Untrusted]| {
             (!all.is_empty()).then(|| Vec::from_iter(all.iter().map(ToString::to_string)).join("; "))
         };
-        let no_exits = self.has_stop.map(|has_stop| match has_stop {
-            true => "none besides its limits".into(),
-            false => "none: its strategy has no stop".into(),
-        });
         let facts = [
+            ("At best", self.equity_at_best.as_ref().map(ToString::to_string)),
             ("Chain", self.chain_note.as_ref().map(ToString::to_string)),
             ("Orders", joined(&self.open_orders)),
-            ("Exits", joined(&self.exits).or(no_exits)),
+            ("Exits", joined(&self.exits)),
             ("Limits", joined(&self.limits).or(self.has_stop.map(|_| "none".into()))),
             ("Rules", self.warm_up.map(|left| format!("warming up, {} left", duration(left)))),
         ];

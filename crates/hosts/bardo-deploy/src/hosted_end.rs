@@ -65,7 +65,10 @@ impl HostedGolem<'_> {
     }
 
     fn command(&self, verb: &str) -> String {
-        format!("`bardo {verb} --config {}`", shell_path(&self.config_path()))
+        match self.config {
+            Some(config) => format!("`bardo {verb} --config {}`", shell_path(config)),
+            None => format!("`bardo {verb} {}`", self.name),
+        }
     }
 
     /// Its settings, if they are on this machine. A file that the owner has named must be this Golem's.

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bardo_user::{Proposal, User, shell_path};
+use bardo_user::{Proposal, User, printable, shell_path};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use golem_core::Untrusted;
+use golem_custody::Grant;
 use golem_evm::{Clock, SystemClock};
 use golem_runtime::Request;
 use golem_setup::GolemSetup;
+use golem_setup::bundled::GRANT_FILE;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -47,6 +49,8 @@ pub struct DeployedStatus {
     pub golem: Option<Value>,
     /// Its latest log, if it is there and is not running.
     pub log: Vec<String>,
+    /// What to tell its owner before all else, if it has or may have a position with no working stop.
+    pub alarm: Option<String>,
 }
 
 /// A deployed Golem's answer to a request.
@@ -61,19 +65,54 @@ pub struct DeployedReply {
     pub is_stalled: bool,
 }
 
+/// A Golem names itself in commands by its folder `there`. Its owner types them with the folder that stands for it `here`.
+fn rename_in_commands(value: &mut Value, there: &str, here: &str) {
+    match value {
+        Value::String(text) => {
+            let restarted =
+                text.replace(&format!("`bardo run --dir {there}`"), &format!("`bardo upgrade {here}`"));
+            *text = restarted.replace(&format!(" {there}`"), &format!(" {here}`"));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| rename_in_commands(item, there, here)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| rename_in_commands(field, there, here)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
 impl Deployment {
     /// Asks the provider, and the Golem itself if it can be reached.
     pub fn status(&self) -> Result<DeployedStatus, DeployError> {
         let target = self.target()?;
         let Some(found) = self.inspect(&*target)? else {
-            return Ok(DeployedStatus { state: ProcessState::Absent, golem: None, log: Vec::new() });
+            let alarm = self.alarm_for_silence();
+            return Ok(DeployedStatus { state: ProcessState::Absent, golem: None, log: Vec::new(), alarm });
         };
         let state = if found.is_running { ProcessState::Running } else { ProcessState::Stopped };
-        let golem: Option<Value> =
+        let mut golem: Option<Value> =
             target.ask("status").ok().and_then(|answer| serde_json::from_str(&answer).ok());
+        if let Some(status) = &mut golem
+            && let Some(there) = status["name"].as_str().map(String::from)
+        {
+            rename_in_commands(status, &there, &shell_path(&self.folder));
+        }
+        let alarm = match &golem {
+            Some(status) => status["verdict"].as_str().filter(|_| status["unguarded"] == true).map(printable),
+            None => self.alarm_for_silence().filter(|_| !found.is_running),
+        };
         let is_trading = golem.as_ref().is_some_and(|status| status["running"] == true);
         let log = if is_trading { Vec::new() } else { target.logs()? };
-        Ok(DeployedStatus { state, golem, log })
+        Ok(DeployedStatus { state, golem, log, alarm })
+    }
+
+    /// For a Golem that cannot be asked what it holds, if it has a grant.
+    fn alarm_for_silence(&self) -> Option<String> {
+        let (name, grant) = (shell_path(&self.folder), Grant::read(&self.folder.join(GRANT_FILE)).ok()?);
+        (!grant.is_marked_revoked()).then(|| {
+            format!(
+                "Not running, so whatever it holds has no working stop. `bardo exit {name}` sells everything now; \
+                 `bardo upgrade {name}` starts it."
+            )
+        })
     }
 
     /// Passes on an owner's request.

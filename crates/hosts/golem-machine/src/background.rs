@@ -86,7 +86,7 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
         if let Some(grant_ends) = golem.grant_ends().filter(|&grant_ends| grant_ends < ends)
             && warned_of_grant.replace((grant_ends, ends)) != Some((grant_ends, ends))
         {
-            let (when, renewal) = (grant_ends.minute(), commands.with_config("grant"));
+            let (when, renewal) = (grant_ends.minute(), commands.of("grant"));
             let alert = format!(
                 "its grant ends at {when} UTC, before its hosting, and the Golem with it; {renewal} renews it"
             );

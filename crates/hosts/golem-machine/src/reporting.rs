@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use bardo_http::{Answer, Method};
 use golem_evm::write_private;
-use golem_runtime::Error;
+use golem_runtime::{Error, ReaderContext};
 use styx_client::SceneReader;
 
 use crate::machine::{GOLEM, GRANT, Machine, PASS, STRATEGY};
@@ -91,8 +91,9 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
 }
 
 pub(crate) fn report(machine: &Arc<Machine>) {
-    let (mut sent, mut painter, mut scene) = (Instant::now(), SceneReader::new(machine.path(GOLEM)), None);
-    let mut painted = None;
+    // The service gives each scene the Golem's name, which a machine in the pool does not have yet.
+    let mut painter = SceneReader::new(machine.path(GOLEM), ReaderContext::default());
+    let (mut sent, mut scene, mut painted) = (Instant::now(), None, None);
     loop {
         let is_urgent = machine.wait_for(CADENCE[0], |state| state.is_urgent.then_some(())).is_some();
         let (stage, fills) = {

@@ -38,9 +38,9 @@ pub(crate) fn speaker(
 
 pub(crate) fn styx_client(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> StyxClient {
     let own = machine.clone();
-    StyxClient::start(ClientConfig::new(origin, machine.path(GOLEM), key, machine.path(PASS)), move |line| {
-        own.log("note", line)
-    })
+    let mut config = ClientConfig::new(origin, machine.path(GOLEM), key, machine.path(PASS));
+    config.reader = machine.reader_context();
+    StyxClient::start(config, move |line| own.log("note", line))
 }
 
 fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {

@@ -83,7 +83,7 @@ impl Follower {
             journal,
             present: SceneFold::new(present),
             past: past.map(SceneFold::new),
-            context: ReaderContext::of(folder, None),
+            context: ReaderContext::of(folder),
             shown: None,
             read_at: began,
             has_failed: false,

@@ -1,7 +1,7 @@
 //! What the chain showed at the latest look. It is not journalled: a restart soon sees it again.
 
 use golem_core::{Price, Timestamp, Token};
-use golem_portfolio::{HoldReason, Instrument};
+use golem_portfolio::{HoldReason, Instrument, PriceBounds};
 use golem_scene::{MarketPrice, PartedPrices};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,10 @@ impl LatestLook {
             let both = price.pool.zip(price.oracle).filter(|_| price.have_parted);
             Some(MarketPrice {
                 market: instrument.market.to_string().into(),
-                price: price.mark?,
+                // An owner must not be shown the better of two prices as what they have.
+                price: both
+                    .map(|(pool, oracle)| PriceBounds::exactly(pool).including(oracle).low)
+                    .or(price.mark)?,
                 parted: both.map(|(pool, oracle)| PartedPrices { pool, oracle }),
             })
         };

@@ -10,11 +10,12 @@ use golem_market_data::{Activity, Bar, Ohlc};
 use golem_mortality::Cause;
 use golem_portfolio::{Candles, Portfolio, Posting};
 use golem_results::{Summary, Tracker};
-use golem_scene::{Commands, MarketPrice, Mode, Outlook, Scene, Scribe};
+use golem_scene::{Commands, MarketPrice, Mode, Outlook, PartedPrices, Scene, Scribe};
 
+use crate::chain_event::Baseline;
+use crate::chain_reading::{ChainReading, WalletReading};
 use crate::error::Error;
 use crate::journal::summarize;
-use crate::live::{ChainReading, WalletReading};
 use crate::order_status::OrderStatus;
 use crate::published::Published;
 
@@ -30,15 +31,12 @@ pub struct ReaderContext {
     pub chain: Option<Result<ChainReading, String>>,
 }
 
-fn quoted(path: &Path) -> Untrusted {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    Untrusted::new(&shlex::try_quote(&path.to_string_lossy()).unwrap_or_default())
-}
-
 impl ReaderContext {
-    /// For a reader that knows only the folder, and perhaps its `golem.toml`.
-    pub fn of(folder: &Path, config: Option<&Path>) -> Self {
-        Self::named(Commands { golem: quoted(folder), config: config.map(quoted), is_hosted: false })
+    /// For a reader that knows only the folder. Its commands can be typed from anywhere.
+    pub fn of(folder: &Path) -> Self {
+        let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+        let golem = Untrusted::new(&shlex::try_quote(&folder.to_string_lossy()).unwrap_or_default());
+        Self::named(Commands { golem, is_hosted: false })
     }
 
     /// For a reader that knows only what the Golem is called.
@@ -86,7 +84,8 @@ impl FolderReading<'_> {
         let (own, before) = (summarize(&tracker, published)?, tracker.books().portfolio.clone());
         let mut summary = own.clone();
         if let Some(wallet) = wallet {
-            follow_wallet(&mut tracker, wallet, time);
+            let baseline = published.chain.as_ref().and_then(|chain| chain.baseline.as_ref());
+            follow_wallet(&mut tracker, wallet, baseline, time);
             let change = BooksChange::between(&before, &tracker.books().portfolio);
             outlook.chain_note = change.describe().map(Untrusted::from);
             summary = summarize(&tracker, published)?;
@@ -98,6 +97,7 @@ impl FolderReading<'_> {
             }
         }
 
+        outlook.equity_at_best = equity_at_best(&tracker.books().portfolio, &outlook, time);
         let asked_at = outlook.priced_at.filter(|_| running);
         let orders =
             Vec::from_iter(tracker.books().orders.open().iter().map(|open| OrderStatus::of(open, asked_at)));
@@ -140,7 +140,7 @@ impl FolderReading<'_> {
         let flat = |price: Price| Ohlc::between(price, price);
         let others = names[1..].iter().map(|name| price_of(name).map(flat)).collect();
         let activity = Some(Box::new(Activity { others, ..Activity::default() }));
-        tracker.see(read_at, &Fact::Market(Candles { activity, ..Bar::new(read_at, [first; 4]).into() }));
+        tracker.see_present(read_at, Candles { activity, ..Bar::new(read_at, [first; 4]).into() });
     }
 
     /// When its grant ends, and whether it is revoked.
@@ -156,17 +156,32 @@ impl FolderReading<'_> {
         match self.context.grant.filter(|_| !self.running) {
             Some((ends, is_marked)) => {
                 let is_known = died_of_revocation && live.grant_ends == Some(ends);
-                (Some(ends), wallet.map_or(is_marked || is_known, |wallet| wallet.is_revoked))
+                (Some(ends), wallet.map_or(is_marked || is_known, |wallet| wallet.holdings.revoked))
             }
             None => (live.grant_ends, died_of_revocation),
         }
     }
 }
 
+/// Equity at the higher of the pool's price and the oracle's, in words, if those have parted.
+fn equity_at_best(portfolio: &Portfolio, outlook: &Outlook, time: Timestamp) -> Option<Untrusted> {
+    let PartedPrices { pool, oracle } = outlook.prices.first()?.parted?;
+    let (source, price) = if pool.to_f64() > oracle.to_f64() { ("pool", pool) } else { ("oracle", oracle) };
+    let mut repriced = portfolio.clone();
+    repriced.mark_to_market(&Bar::new(time, [price; 4]).into(), time);
+    let equity = repriced.equity().ok().filter(|&equity| portfolio.equity() != Ok(equity))?;
+    Some(format!("an equity of {}, at the {source}'s price", money(equity)).into())
+}
+
 /// Books whatever the wallet has more or less than the books, as the Golem's host would.
-fn follow_wallet(tracker: &mut Tracker, wallet: &WalletReading, time: Timestamp) {
+fn follow_wallet(
+    tracker: &mut Tracker,
+    wallet: &WalletReading,
+    baseline: Option<&Baseline>,
+    time: Timestamp,
+) {
     let books = tracker.books().portfolio.clone();
-    for tokens in wallet.own_tokens(&books) {
+    for tokens in wallet.own_tokens(&books, baseline) {
         let amount = tokens - books.balance(tokens.token());
         if amount.units() != 0 {
             let transfer = Posting::Transfer {
@@ -179,7 +194,7 @@ fn follow_wallet(tracker: &mut Tracker, wallet: &WalletReading, time: Timestamp)
             tracker.see(time, &Fact::Posted(transfer));
         }
     }
-    let Some((annex, price)) = wallet.annex.zip(books.holdings()[0].price) else { return };
+    let Some((annex, price)) = wallet.holdings.annex.zip(books.holdings()[0].price) else { return };
     let (market, liquidity) = (annex.loan.market(), annex.liquidity_at(price));
     let is_same_range = liquidity.map(|found| (found.range, found.liquidity))
         == books.liquidity_in(market).map(|known| (known.range, known.liquidity));

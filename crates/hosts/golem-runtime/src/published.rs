@@ -8,6 +8,7 @@ use golem_results::MindReport;
 use golem_scene::Outlook;
 use serde::{Deserialize, Serialize};
 
+use crate::chain_event::Baseline;
 use crate::chain_record::ChainRecord;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub(crate) struct ChainStatus {
     pub(crate) chain_id: u64,
     /// `None` on paper.
     pub(crate) live: Option<OnChain>,
+    /// How its wallet stood when its books last agreed with it.
+    #[serde(default)]
+    pub(crate) baseline: Option<Baseline>,
 }
 
 /// A live Golem's standing on its chain.
@@ -64,6 +68,6 @@ impl ChainStatus {
             pending: record.pending.front().map(|pending| pending.latest().signed.hash),
             foreign_transactions: record.foreign,
         });
-        Self { chain_id: record.origin.chain_id, live }
+        Self { chain_id: record.origin.chain_id, live, baseline: record.baseline.clone() }
     }
 }

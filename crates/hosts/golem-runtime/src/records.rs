@@ -51,7 +51,7 @@ impl Records {
             Ok(())
         })?;
         let state = journal.recover()?;
-        let (running, reader) = (Lock::is_held(folder), ReaderContext::of(folder, None));
+        let (running, reader) = (Lock::is_held(folder), ReaderContext::of(folder));
         let status = Status::of(state.tracker(), state.published(), state.now(), running, &reader)?;
         Ok(Self { status, grimoire: state.engine().grimoire().export(), trades, testaments })
     }

@@ -25,6 +25,8 @@ pub struct Status {
     pub assessment: Assessment,
     /// Its strategy's title.
     pub title: Untrusted,
+    /// What the commands in its concerns and alerts call it.
+    pub name: Untrusted,
     /// Whether a host is running it.
     pub running: bool,
     /// The time of its last input.
@@ -81,7 +83,7 @@ impl Status {
 
     /// Reads the folder without disturbing a host that is running there.
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        Self::read_with(folder, &ReaderContext::of(folder, None))
+        Self::read_with(folder, &ReaderContext::of(folder))
     }
 
     /// The same, for a reader that knows more than the folder says.
@@ -104,6 +106,7 @@ impl Status {
         Ok(Self {
             assessment: scene.assess(SystemClock.now()),
             title: outline.title.clone(),
+            name: context.commands.golem.clone(),
             running,
             time,
             price: tracker.last_bar().map(|bar| bar.close),

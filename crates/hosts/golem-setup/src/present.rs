@@ -1,6 +1,6 @@
 //! How a Golem in a folder stands now. One that is not running cannot say, so its chain is asked.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -37,14 +37,10 @@ impl User for Unattended {
     }
 }
 
-fn config_of(folder: &Path) -> Option<PathBuf> {
-    LaunchRecord::read(folder).ok()??.config
-}
-
 /// What a reader of this folder knows besides its journal. For a Golem on a chain that is not running, that takes a
 /// question to the chain, and up to a few seconds.
 pub fn reader_context(folder: &Path, status: &Status) -> ReaderContext {
-    let mut context = ReaderContext::of(folder, config_of(folder).as_deref());
+    let mut context = ReaderContext::of(folder);
     if status.running || status.chain_id.is_none() {
         return context;
     }

@@ -15,9 +15,8 @@ pub(crate) fn now_millis() -> u64 {
 pub(crate) fn execute(config: &ClientConfig, order: &OwnerCommand) -> Result<String, String> {
     let strategy = || config.strategy.as_ref().ok_or("its strategy cannot be reached through Styx");
     let done = match (order.verb.as_str(), Request::named(&order.verb)) {
-        ("status", _) => {
-            Status::read(&config.folder).map(|status| serde_json::to_string(&status).expect("it is JSON"))
-        }
+        ("status", _) => Status::read_with(&config.folder, &config.reader)
+            .map(|status| serde_json::to_string(&status).expect("it is JSON")),
         ("strategy", _) => strategy()?.read(),
         ("revise", _) => strategy()?.save_for(&config.folder, &order.words),
         ("steer", _) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use golem_evm::LocalKey;
-use golem_runtime::StrategyFile;
+use golem_runtime::{ReaderContext, StrategyFile};
 
 /// Which Golem goes to which relay.
 #[derive(Clone)]
@@ -14,6 +14,8 @@ pub struct ClientConfig {
     pub(crate) folder: PathBuf,
     pub(crate) key: LocalKey,
     pub(crate) pass: PathBuf,
+    /// What its owner calls it in a command.
+    pub reader: ReaderContext,
     /// Its strategy, if its owner may edit that through the relay.
     pub strategy: Option<StrategyFile>,
     /// How often to leave a snapshot in its Vault, and the strategy's file to go with it.
@@ -23,7 +25,8 @@ pub struct ClientConfig {
 impl ClientConfig {
     /// The file of the pass is read again for each connection, and need not be there yet.
     pub fn new(origin: &str, folder: PathBuf, key: LocalKey, pass: PathBuf) -> Self {
-        Self { origin: origin.into(), folder, key, pass, strategy: None, snapshots: None }
+        let reader = ReaderContext::of(&folder);
+        Self { origin: origin.into(), folder, key, pass, reader, strategy: None, snapshots: None }
     }
 }
 

@@ -162,10 +162,10 @@ impl<'a> Connection<'a> {
 
     /// Sends a final scene, so that the owner can see how the run ended.
     fn send_last_scene(mut self) -> Result<(), String> {
-        let mut scenes = self
-            .scenes
-            .take()
-            .map_or_else(|| SceneReader::new(self.config.folder.clone()), |(scenes, _)| scenes);
+        let mut scenes = self.scenes.take().map_or_else(
+            || SceneReader::new(self.config.folder.clone(), self.config.reader.clone()),
+            |(scenes, _)| scenes,
+        );
         if let Some(scene) = scenes.next_scene(true) {
             self.socket.send(&ClientFrame::Scene { scene: scene.to_string() })?;
         }
@@ -198,10 +198,10 @@ impl<'a> Connection<'a> {
                 }
             }
             RelayFrame::Want => {
-                let scenes = self
-                    .scenes
-                    .take()
-                    .map_or_else(|| SceneReader::new(self.config.folder.clone()), |(scenes, _)| scenes);
+                let scenes = self.scenes.take().map_or_else(
+                    || SceneReader::new(self.config.folder.clone(), self.config.reader.clone()),
+                    |(scenes, _)| scenes,
+                );
                 self.scenes = Some((scenes, Instant::now()));
             }
             RelayFrame::Order { id, order } => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use golem_runtime::Follower;
+use golem_runtime::{Follower, ReaderContext};
 use serde_json::Value;
 
 const SCENE_INTERVAL: Duration = Duration::from_secs(2);
@@ -13,14 +13,15 @@ const MAX_BYTES: usize = 512 << 10;
 /// Reads scenes from a Golem's folder, which it opens when the first is needed.
 pub struct SceneReader {
     folder: PathBuf,
+    context: ReaderContext,
     follower: Option<Follower>,
     last_read: Option<Instant>,
 }
 
 impl SceneReader {
     /// A reader of this folder.
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, follower: None, last_read: None }
+    pub fn new(folder: PathBuf, context: ReaderContext) -> Self {
+        Self { folder, context, follower: None, last_read: None }
     }
 
     /// A new scene, if one is due or it cannot wait. A failure gives `None`, and the next call tries again.
@@ -30,6 +31,7 @@ impl SceneReader {
         }
         if self.follower.is_none() {
             self.follower = Follower::open(&self.folder).ok();
+            self.follower.as_mut()?.set_context(self.context.clone());
         }
         let scene = self.follower.as_mut()?.look().ok()?;
         let text = serde_json::to_vec(&scene?).ok().filter(|text| text.len() <= MAX_BYTES)?;

@@ -24,6 +24,11 @@ impl<D: ActionDomain> Engine<D> {
         self.policy.halted_by()
     }
 
+    /// When that halt ends by itself, if it does.
+    pub fn halted_until(&self) -> Option<Timestamp> {
+        self.policy.halted_until()
+    }
+
     /// Whether [`Input::Hasten`](crate::Input::Hasten) would send the sale of a loss limit or an exit.
     pub fn has_exit_to_send(&self) -> bool {
         let can_send = |wish: &Wish<D::Intent>| {

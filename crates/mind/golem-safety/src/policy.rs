@@ -86,6 +86,11 @@ impl Policy {
         self.drawdown_halt.map(|_| Limit::MaxDrawdown).or(self.daily_halt.map(|_| Limit::MaxDailyLoss))
     }
 
+    /// When that halt ends by itself, if it does.
+    pub fn halted_until(&self) -> Option<Timestamp> {
+        self.drawdown_halt.or(self.daily_halt).flatten()
+    }
+
     /// Checks the owner's standing. A breach is reported on every call until it is mended.
     #[inline]
     pub fn watch(&mut self, now: Timestamp, standing: Standing) -> Option<Breach> {

@@ -5,7 +5,7 @@ use golem_core::Untrusted;
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::core::{Core, Txn, decode};
+use crate::core::{Core, Txn};
 use crate::golem::HostedGolem;
 
 /// From a Golem's status to a tool's result.
@@ -128,17 +128,15 @@ impl Txn<'_, '_> {
         tool: &str,
         authorize: impl FnOnce(&mut Self) -> Result<HostedGolem, Error>,
     ) -> Result<Value, Error> {
-        self.opened(name)?;
+        let golem = self.opened(name)?;
         let tool = TOOLS
             .iter()
             .find(|known| known.name == tool)
             .ok_or_else(|| Error::refused(404, "not_found", "there is no such tool"))?;
         (!tool.is_public).then(|| authorize(self)).transpose()?;
-        let status: Value = decode(
-            &self
-                .document(name, "status")?
-                .ok_or_else(|| Error::refused(409, "not_ready", "that Golem has not reported yet"))?,
-        )?;
+        let (status, _) = self.status_and_ending(&golem)?;
+        let status =
+            status.ok_or_else(|| Error::refused(409, "not_ready", "that Golem has not reported yet"))?;
         Ok(json!({ "time": status["time"], "result": (tool.read)(&status) }))
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use bardo_user::ProposalPart;
+use bardo_user::{ProposalPart, keeping_commands_whole};
 use console::{Alignment, Term, measure_text_width, pad_str, style};
 use golem_core::Untrusted;
 use golem_evm::{Clock, SystemClock};
@@ -146,8 +146,8 @@ fn wrapped(text: &str, first: &str, indent: &str) -> String {
     let options = textwrap::Options::new(columns.max(indent.len() + 20))
         .initial_indent(first)
         .subsequent_indent(indent);
-    textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
-        + "\n"
+    let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    keeping_commands_whole(text, |text| textwrap::fill(text, options)) + "\n"
 }
 
 /// Breaks lines between words for a terminal, and leaves them whole for a pipe.

@@ -9,7 +9,7 @@ use ratatui::widgets::{Clear, Paragraph, Widget};
 
 use crate::app::{App, Overlay};
 use crate::panels;
-use crate::text::{clipped, facts};
+use crate::text::{clipped, facts, wrapped};
 
 const SMALLEST: (u16, u16) = (60, 16);
 const OVERLAY_WIDTH: u16 = 96;
@@ -47,14 +47,11 @@ pub(crate) fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
 /// It is wrapped and not cut, since it may end in a command to type.
 fn verdict(app: &App, area: Rect) -> Vec<Text<'static>> {
     let mark = if app.header.tone == Tone::Good { " ● " } else { " ▲ " };
-    let options = textwrap::Options::new(area.width.into())
-        .initial_indent(mark)
-        .subsequent_indent("   ")
-        .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let lines =
-        textwrap::wrap(&app.header.verdict, options).into_iter().take(usize::from(area.height) / 2 - 2);
-    lines.map(|line| Text::styled(line.into_owned(), app.palette.tone(app.header.tone).bold())).collect()
+    let lines = wrapped(&app.header.verdict, usize::from(area.width) - 3).into_iter();
+    let margins = std::iter::once(mark).chain(std::iter::repeat("   "));
+    let style = app.palette.tone(app.header.tone).bold();
+    let shown = margins.zip(lines).take(usize::from(area.height) / 2 - 2);
+    shown.map(|(margin, line)| Text::styled(format!("{margin}{line}"), style)).collect()
 }
 
 fn tabs(app: &App, width: usize) -> Text<'static> {

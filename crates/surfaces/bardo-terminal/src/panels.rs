@@ -1,7 +1,7 @@
 //! Draws a page's panels.
 
 use golem_creature::Part;
-use golem_views::{Body, Chart, LabeledValue, Panel, PanelRow, Table, Tone};
+use golem_views::{Body, Chart, LabeledValue, Panel, PanelRow, Table, Tone, View};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style};
@@ -37,8 +37,9 @@ pub(crate) fn page(app: &App, area: Rect, buffer: &mut Buffer) {
         Body::Table(table) => table.items.len() + usize::from(has_header(table)),
         Body::Chart(_) | Body::Spectre => usize::from(area.height / 3).min(11),
     };
-    // Rows of fixed height come first, and leave room for one that grows.
-    let mut spare = area.height.saturating_sub(LEAST * u16::from(rows.iter().any(|row| row.grow > 0)));
+    // Rows of fixed height come first. They leave room for one that grows, except where that is only a chart.
+    let reserved = if app.view == View::Overview { 0 } else { LEAST };
+    let mut spare = area.height.saturating_sub(reserved);
     let mut fixed_height = |row: &PanelRow| {
         let needed = row.panels.iter().zip(columns(row, area)).map(need).max().unwrap_or(0) + 2;
         let taken = needed.min(spare.min(area.height * 3 / 5).into()) as u16;
@@ -48,7 +49,7 @@ pub(crate) fn page(app: &App, area: Rect, buffer: &mut Buffer) {
         taken
     };
     let fixed = Vec::from_iter(rows.iter().map(|row| (row.grow == 0).then(|| fixed_height(row))));
-    let mut growing = 0..=spare / LEAST;
+    let mut growing = 0..(spare + reserved) / LEAST;
     let heights = rows.iter().zip(fixed).map(|(row, fixed)| match fixed {
         Some(height) => Constraint::Length(height),
         None => growing.next().map_or(Constraint::Length(0), |_| Constraint::Fill(row.grow)),

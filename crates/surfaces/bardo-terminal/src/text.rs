@@ -1,5 +1,6 @@
 //! Fits words to a width.
 
+use bardo_user::keeping_commands_whole;
 use golem_views::{LabeledValue, Tone};
 use ratatui::text::{Line as Text, Span};
 use textwrap::core::display_width;
@@ -27,6 +28,12 @@ pub(crate) fn padded(text: &str, width: usize, is_right: bool) -> String {
     if is_right { gap + &text } else { text + &gap }
 }
 
+/// The text in lines of this width. A command is broken only if it is longer than a line.
+pub(crate) fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    keeping_commands_whole(text, |text| textwrap::fill(text, options)).split('\n').map(String::from).collect()
+}
+
 /// Labels down the left, each with its bar and its wrapped words.
 pub(crate) fn facts(lines: &[LabeledValue], width: usize, palette: Palette) -> Vec<Text<'static>> {
     let labels = lines.iter().map(|line| display_width(&line.label)).max().unwrap_or(0).min(width * 3 / 5);
@@ -47,9 +54,9 @@ pub(crate) fn facts(lines: &[LabeledValue], width: usize, palette: Palette) -> V
             ]);
         }
         let indent: usize = start.iter().map(Span::width).sum();
-        for part in textwrap::wrap(&line.text, width.saturating_sub(indent).max(4)) {
+        for part in wrapped(&line.text, width.saturating_sub(indent).max(4)) {
             let mut spans = std::mem::replace(&mut start, vec![Span::raw(" ".repeat(indent))]);
-            spans.push(Span::styled(part.into_owned(), style));
+            spans.push(Span::styled(part, style));
             rows.push(Text::from(spans));
         }
     }

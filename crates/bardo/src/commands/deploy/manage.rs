@@ -10,7 +10,7 @@ use golem_core::Untrusted;
 use golem_runtime::Request;
 use serde_json::{Value, json};
 
-use crate::commands::remote_status::{alarm_in, from_afar};
+use crate::commands::remote_status::{self, from_afar};
 use crate::error::BadInput;
 use crate::output::json_text;
 
@@ -27,8 +27,8 @@ pub(super) fn show_dry_run(screen: Screen, steps: &[String]) -> anyhow::Result<(
 }
 
 pub(crate) fn status(deployment: &Deployment, screen: Screen) -> anyhow::Result<()> {
-    let DeployedStatus { state, golem, log } = deployment.status()?;
-    screen.show(&json!({ "place": deployment.place, "state": state, "golem": golem }), || {
+    let DeployedStatus { state, golem, log, alarm } = deployment.status()?;
+    screen.show(&json!({ "place": deployment.place, "state": state, "golem": golem, "alarm": alarm }), || {
         let mut lines = vec![("Place", format!("{}, {state}", deployment.place))];
         lines.extend(golem.iter().flat_map(from_afar));
         if !log.is_empty() {
@@ -38,7 +38,7 @@ pub(crate) fn status(deployment: &Deployment, screen: Screen) -> anyhow::Result<
             ));
         }
         let title = golem.as_ref().map_or("A deployed Golem".into(), |golem| json_text(&golem["title"]));
-        golem.as_ref().map(alarm_in).unwrap_or_default() + &heading(title) + &facts(lines)
+        alarm.as_deref().map(remote_status::alarm).unwrap_or_default() + &heading(title) + &facts(lines)
     })
 }
 

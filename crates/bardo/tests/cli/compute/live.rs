@@ -11,7 +11,7 @@ use crate::process::eventually;
 use crate::stack::{Stack, address};
 
 /// The stack, with the environment that `bardo dev up` suggests.
-fn start(flags: &str) -> (Desk, Stack) {
+pub(super) fn start(flags: &str) -> (Desk, Stack) {
     let mut desk = Desk::new();
     desk.write(
         "rising.csv",
@@ -26,7 +26,7 @@ fn start(flags: &str) -> (Desk, Stack) {
     (desk, stack)
 }
 
-fn await_golem(desk: &Desk, name: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+pub(super) fn await_golem(desk: &Desk, name: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
     eventually(what, || Some(desk.json(&format!("status {name}"))).filter(&holds))
 }
 

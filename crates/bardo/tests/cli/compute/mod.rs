@@ -3,6 +3,7 @@
 mod access;
 mod browser;
 mod clients;
+mod ending;
 pub(crate) mod fly;
 mod live;
 mod payments;

@@ -2,7 +2,9 @@
 
 mod alerts;
 mod art;
+mod editing;
 pub(crate) mod terminal;
+mod unguarded;
 mod web;
 
 use crate::Desk;

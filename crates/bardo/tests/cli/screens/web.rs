@@ -10,7 +10,7 @@ use super::{TITLE, running};
 use crate::process::Running;
 use crate::{Desk, provided, script};
 
-fn serve(desk: &Desk) -> (Running, String) {
+pub(super) fn serve(desk: &Desk) -> (Running, String) {
     let mut server =
         desk.command(env!("CARGO_BIN_EXE_bardo"), "web g --json").stdout(Stdio::piped()).spawn().unwrap();
     let about =

@@ -115,6 +115,11 @@ impl Strategy {
             .collect()
     }
 
+    /// What each of its `[exits]` does, as a sentence.
+    pub fn exit_sentences(&self) -> Vec<String> {
+        self.exits.describe(&self.terms)
+    }
+
     /// When its exits and its rules act. An owner who has written a stop as a rule may think that it watches every price.
     fn describe_exits(&self) -> Option<String> {
         if self.exits.is_empty() {
@@ -122,7 +127,7 @@ impl Strategy {
                 "None. Rules are read only when a bar closes; `[exits]` has stops that act inside the bar.";
             return (self.has_stop() && !self.acts_inside_bars()).then(|| words.into());
         }
-        let sentences = self.exits.describe(&self.terms).join(" ");
+        let sentences = self.exit_sentences().join(" ");
         Some(format!("{sentences} These act inside the bar. The rules may buy again when it closes."))
     }
 

@@ -13,7 +13,7 @@ use golem_facts::{
 };
 use golem_heartbeat::{Source, Verdict};
 use golem_oracle::{AttentionTier, Scorecard};
-use golem_portfolio::{OrderEvent, Receipt};
+use golem_portfolio::{Candles, OrderEvent, Receipt};
 use golem_ta::Bar;
 use serde::{Deserialize, Serialize};
 
@@ -143,6 +143,14 @@ impl Tracker {
             Fact::Epoch(_) | Fact::Posted(_) | Fact::Note(_) => {}
         }
         self.books.apply(time, fact);
+    }
+
+    /// Values everything at prices from between two closes, for a reader's own copy. Buy-and-hold is valued at them too.
+    pub fn see_present(&mut self, time: Timestamp, candles: Candles) {
+        if let Some(last) = self.last_bar.filter(|_| self.ticks > 0) {
+            self.hold.push(&Bar { open: last.close, ..candles.bar });
+        }
+        self.see(time, &Fact::Market(candles));
     }
 
     #[inline]

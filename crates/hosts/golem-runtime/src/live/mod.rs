@@ -50,6 +50,4 @@ mod writer;
 pub use doctor::{Finding, Health};
 pub use grant_end::settlement_time;
 pub(crate) use market::ChainMarket;
-pub use reading::ChainReading;
-pub(crate) use reading::WalletReading;
 pub use settings::{Chain, Custody};

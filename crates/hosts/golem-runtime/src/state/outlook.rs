@@ -45,6 +45,7 @@ impl State {
             limits: self.describe_limits(),
             has_stop: Some(strategy.has_stop() || self.engine().limits().bounds_loss()),
             exit_blocked: alerted.map(|(_, cause)| Untrusted::new(cause)).or(held),
+            halt: self.describe_halt(),
             warm_up: self.trading().warm_up_left(),
             ..prices
         }
@@ -53,12 +54,30 @@ impl State {
     /// The levels that rest on its positions. With none, what its strategy says of exits.
     fn describe_exits(&self) -> Vec<Untrusted> {
         let resting = self.trading().resting_exits();
-        if resting.is_empty() {
-            let written =
-                self.tracker().outline().conditions.iter().filter(|(heading, _)| heading.is("Exits"));
-            return written.map(|(_, words)| words.clone()).collect();
+        if !resting.is_empty() {
+            return resting.iter().map(describe_exit).collect();
         }
-        resting.iter().map(describe_exit).collect()
+        let trading = self.trading();
+        let written = trading.strategy().exit_sentences();
+        let words = match trading.last_bar().filter(|_| self.chain.is_some()) {
+            _ if !written.is_empty() => format!("none until it holds something. {}", written.join(" ")),
+            _ if self.engine().limits().bounds_loss() => "none besides its limits".into(),
+            _ if !trading.strategy().has_stop() => "none: its strategy has no stop".into(),
+            Some(bar) => {
+                let next_close = bar.time + trading.interval() + trading.interval();
+                format!("none inside the bar; its rules are next read at {} UTC", next_close.minute())
+            }
+            None => "none inside the bar; its rules are read at each close".into(),
+        };
+        vec![words.into()]
+    }
+
+    /// Which limit has stopped it and what ends that, if one has.
+    fn describe_halt(&self) -> Option<Untrusted> {
+        let limit = self.engine().halted_by()?;
+        let until = self.engine().halted_until();
+        let until = until.map_or(String::new(), |until| format!("until {} UTC, or ", until.minute()));
+        Some(format!("{limit} has stopped it. It buys nothing {until}until you loosen that limit.").into())
     }
 
     fn describe_limits(&self) -> Vec<Untrusted> {

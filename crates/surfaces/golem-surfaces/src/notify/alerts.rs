@@ -25,12 +25,9 @@ pub(super) fn status_of(view_state: &ViewState) -> Alert {
             number(scene.money.equity),
             scene.money.quote
         );
-        text.extend(
-            scene
-                .vitals
-                .iter()
-                .map(|vitals| format!("\nVitality {}, {}", percent(vitals.vitality), vitals.phase)),
-        );
+        text.extend(scene.vitals.iter().map(|vitals| {
+            format!("\nVitality {}, {}", percent(vitals.vitality), scene.assess(view_state.now).condition)
+        }));
     }
     alert_from(view_state, "status", text)
 }

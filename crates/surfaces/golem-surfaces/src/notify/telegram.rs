@@ -72,7 +72,11 @@ fn obey(feed: &Feed, message: &Value, offered: &mut Option<Instant>) -> Alert {
             *offered = Some(Instant::now());
             format!(
                 "{} Send “/exit yes” within a minute to go ahead.",
-                Verb::Dissolve.warning().unwrap_or("")
+                view_state
+                    .scene
+                    .as_ref()
+                    .and_then(|scene| Verb::Dissolve.warning_for(scene))
+                    .unwrap_or_default()
             )
         }
         _ => HELP.into(),

@@ -1,6 +1,6 @@
 // The one dialog, in which the owner is asked and answered.
 
-import { button, fill, make, part } from "./dom.js";
+import { button, fill, make, part, withCommands } from "./dom.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /**
@@ -34,7 +34,7 @@ export function close() {
 /** @param {Question} question */
 function show(question) {
   const field = question.isLong ? page : line;
-  const warn = () => fill("warning", [question.warning, question.hint?.(field.value)].filter(Boolean).join("\n\n"));
+  const warn = () => fill("warning", ...withCommands([question.warning, question.hint?.(field.value)].filter(Boolean).join("\n\n")));
   fill("question", question.title);
   part("matter").replaceChildren(...(question.matter ?? []));
   fill("prompt", question.prompt ?? "");
@@ -59,7 +59,7 @@ function show(question) {
 
 /** Words of several lines may point at a column or show a difference, so they keep their layout. @param {string} words @param {Record<string, string>} attributes */
 function passage(words, attributes = {}) {
-  if (!words.includes("\n")) return make("p", attributes, words);
+  if (!words.includes("\n")) return make("p", attributes, ...withCommands(words));
   const tone = (/** @type {string} */ line) => ({ "+": "good", "-": "bad", "@": "dim" })[line[0]] ?? "";
   return make("pre", { ...attributes, tabindex: "0" }, ...words.split("\n").map((line) => make("span", { class: tone(line) }, `${line}\n`)));
 }

@@ -58,9 +58,12 @@ export const section = (title, ...children) => make("section", {}, make("h2", {}
 /** @param {Child[][]} pairs */
 export const facts = (pairs) => make("dl", {}, ...pairs.flatMap(([label, text]) => [make("dt", {}, label), make("dd", {}, text)]));
 
+/** Sets each command in backquotes apart, so that one click selects it. @param {string} text @returns {Child[]} */
+export const withCommands = (text) => text.split(/`(bardo [^`]+)`/).map((piece, at) => (at % 2 ? make("code", {}, piece) : piece));
+
 /** The line that says whether anything needs the owner. @param {string} text @param {string} tone */
 export function verdict(text, tone) {
-  fill("verdict", text);
+  fill("verdict", ...withCommands(text));
   Object.assign(part("verdict"), { className: tone, hidden: !text });
 }
 

@@ -1,6 +1,6 @@
 // Draws a page's panels.
 
-import { make } from "./dom.js";
+import { make, withCommands } from "./dom.js";
 
 /** @typedef {{label: string, text: string, tone: string, meter: number | null}} Line */
 /** @typedef {{name: string, tone: string, points: [number, number][]}} Series */
@@ -17,7 +17,7 @@ const PARTS = ["dim", "accent", "good", "glow", "warn"];
 /** @param {Line[]} shown */
 function lines(shown) {
   const parts = shown.flatMap(({ label, text, tone, meter }) => {
-    if (!label) return [make("dd", { class: `whole ${tone}` }, text || " ")];
+    if (!label) return [make("dd", { class: `whole ${tone}` }, ...withCommands(text || " "))];
     if (meter === null) return [make("dt", {}, label), make("dd", { class: tone }, text)];
     const bar = make("span", { class: "meter" }, make("i", { style: `width: ${meter * 100}%` }));
     return [make("dt", {}, label), make("dd", { class: `metered ${tone}` }, bar, text)];
