@@ -226,10 +226,13 @@ impl Fork {
         self.reads = 0;
         let mut config = CfgEnv::new_with_spec(SpecId::PRAGUE).with_chain_id(self.chain_id);
         config.disable_nonce_check = true;
+        // The call pays for no gas, but PolicyCage reads the base fee.
+        config.disable_base_fee = true;
         let block = BlockEnv {
             number: U256::from(self.block.number + 1),
             timestamp: U256::from(time.max(self.block.time).unix()),
             beneficiary: from,
+            basefee: self.block.base_fee.try_into().unwrap_or(u64::MAX),
             ..BlockEnv::default()
         };
         let transaction = TxEnv {

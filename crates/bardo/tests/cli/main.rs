@@ -32,6 +32,7 @@ mod screens;
 mod service;
 mod setup;
 mod stack;
+mod stops;
 mod store;
 mod styx;
 mod tokens;

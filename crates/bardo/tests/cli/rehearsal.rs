@@ -21,7 +21,7 @@ fn each_rehearsal_shows_on_the_chain_and_a_crash_sets_off_a_stop() {
     desk.fails("dev crash --by 100% --dir dev", 2, "from 0.01% to 99%");
     desk.fails("dev depeg --to nan --dir dev", 2, "from 0.01 to 2");
     let bounds = golem_custody::Grant::read(&desk.path("dev/grant.json")).unwrap().bounds();
-    let usual = golem_custody::Bounds::new(bounds.capital);
+    let usual = golem_custody::Bounds::sized(bounds.capital, "3000".parse().unwrap());
     assert_eq!(
         golem_custody::Bounds { positions: false, others: usual.others, debt: usual.debt, ..bounds },
         usual
@@ -43,7 +43,7 @@ fn each_rehearsal_shows_on_the_chain_and_a_crash_sets_off_a_stop() {
         Devnet::main_venue().snapshot(&stack.rpc, &stack.rpc.head().unwrap()).unwrap().oracle.unwrap();
     assert!((stack.rpc.head().unwrap().time - oracle.time).seconds() >= 7_200);
     assert_prices(&desk.json("dev calm --dir dev"), 3_000.0, 3_000.0);
-    assert_prices(&desk.json("dev depeg --to 0.8 --dir dev"), 3_750.0, 3_000.0);
+    assert_prices(&desk.json("dev depeg --to 0.8 --dir dev"), 3_750.0, 3_750.0);
     let dollar =
         Devnet::main_venue().snapshot(&stack.rpc, &stack.rpc.head().unwrap()).unwrap().dollar.unwrap();
     assert_eq!(dollar.price.to_string(), "0.8");

@@ -353,3 +353,33 @@ fn a_parameter_with_a_built_in_name_is_taken_with_a_warning() {
         strategy.warnings()
     );
 }
+
+#[test]
+fn a_strategy_has_a_stop_if_anything_in_it_sells_when_the_market_turns() {
+    let has_stop = |settings: &str, list: &[(&str, &str)]| {
+        parse(&format!("{settings}\n{}", rules(list)), &[]).unwrap().has_stop()
+    };
+    let hold = [("true", "target 100%")];
+    for only_buys in
+        [&hold[..], &[("rsi(14h) < 30", "buy 100")], &[("true", "target 60%")], &[("true", "lend 100%")]]
+    {
+        assert!(!has_stop("limits.max_position = '50%'", only_buys), "{only_buys:?}");
+    }
+    for settings in ["exits.after = '7d'", "exits.take_profit = '9%'", "limits.max_drawdown = '9%'"] {
+        assert!(has_stop(settings, &hold), "{settings}");
+    }
+    for action in ["target 0%", "target 30%", "sell 100", "target 20% / volatility(7d)"] {
+        assert!(has_stop("", &[("price < 100", action), hold[0]]), "{action}");
+    }
+}
+
+#[test]
+fn slips_in_exits_and_a_stop_that_covers_one_market_of_two_are_warned_of() {
+    let warning = |strategy: Strategy| strategy.warnings().remove(0).to_string();
+    let hold = rules(&[("true", "target 100%")]);
+    assert!(warning(parse(&hold, &["exits.take_profit=10"]).unwrap()).contains("did you mean \"10%\"?"));
+    let both = rules(&[("drawdown > 20%", "target 0%"), ("true", "target 40%")])
+        + "[[rule]]\nname = 'btc'\nmarket = 'BTC/USDC'\ndo = 'target 40%'";
+    let strategy = parse(&both, &["market=ETH/USDC, BTC/USDC"]).unwrap();
+    assert!(warning(strategy).contains("sells only ETH, and BTC is kept however deep the drawdown"));
+}

@@ -35,6 +35,9 @@ impl PriceBounds {
 pub struct IntrabarPrices {
     /// By [`InstrumentId`]. `None` for one that has no price at this moment.
     pub bounds: Vec<Option<PriceBounds>>,
+    /// Whether a bar closes at these prices, so that a tick follows at once.
+    #[serde(default)]
+    pub is_at_close: bool,
     /// Where in a bar of history the moment is. `None` if the prices were seen on a chain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated: Option<PathPoint>,

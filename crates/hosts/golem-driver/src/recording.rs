@@ -80,8 +80,8 @@ pub(crate) fn occasional(event: &Event<Trading>, context: &Context<'_>) -> Optio
 fn approval(id: EffectId, by: Source, order: &Order, context: &Context<'_>) -> OrderUpdate {
     let sender = sender_name(by, &context.tracker.outline().rules);
     let is_exit = matches!(by, Source::Limit(limit) if limit.closes_position());
-    // An exit that was waiting for another order to end is no step of it.
-    let had_waited = is_exit && context.filled_by.is_some_and(|other| other != by);
+    // An order that was waiting for another's to end is no step of it.
+    let had_waited = context.filled_by.is_some_and(|other| other != by);
     let instrument = context.trading.portfolio().id_of(order.kind.asset());
     let placed = PlacedOrder {
         kind: order.kind,

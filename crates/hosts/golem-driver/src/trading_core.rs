@@ -146,10 +146,13 @@ impl TradingCore {
         self.step(now, Input::Observed(candles), sink);
     }
 
-    /// Takes prices from between two closes, and sends what an exit or a loss limit calls for.
+    /// Takes prices from between two closes, and sends what an exit or a loss limit calls for. At a close, the tick does that.
     pub fn observe_intrabar(&mut self, now: Timestamp, prices: IntrabarPrices, sink: &mut impl FactSink) {
+        let is_at_close = prices.is_at_close;
         self.step(now, Input::Adjust(Adjustment::Intrabar(prices)), sink);
-        self.step(now, Input::Hasten, sink);
+        if !is_at_close {
+            self.step(now, Input::Hasten, sink);
+        }
     }
 
     /// Whether it has an exit or a loss limit, its archetype's among them.

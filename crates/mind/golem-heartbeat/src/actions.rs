@@ -43,6 +43,11 @@ impl<D: ActionDomain> Engine<D> {
         self.open.iter().all(|open| open.lane.zip(lane).is_some_and(|(taken, wanted)| taken != wanted))
     }
 
+    pub(crate) fn is_adding_risk_in(&self, lane: usize) -> bool {
+        let mut in_lane = self.open.iter().filter(|open| open.lane.is_none_or(|taken| taken == lane));
+        in_lane.any(|open| open.action.assess().risk != Risk::Reduces)
+    }
+
     /// 5. Work out the exact action and what it should yield.
     pub(crate) fn simulate(&self, intent: D::Intent) -> Result<D::Action, Refusal> {
         self.domain
@@ -130,7 +135,7 @@ impl<D: ActionDomain> Engine<D> {
                     out.events.push((self.now, Event::Settled { id, by, receipt }));
                 }
                 if frees_an_exit {
-                    self.send_exits(out);
+                    self.send_waiting_exits(out);
                 }
                 if let Some(rest) = rest {
                     self.continue_with(by, rest, out);
@@ -147,11 +152,21 @@ impl<D: ActionDomain> Engine<D> {
                 self.domain.failed(&action);
                 out.events.push((self.now, Event::Failed { id, reason }));
                 if frees_an_exit && action.assess().risk != Risk::Reduces {
-                    self.send_exits(out);
+                    self.send_waiting_exits(out);
                 }
             }
         }
         self.die_if_settled(out);
+    }
+
+    /// Sends the exits and the rules' stops that were waiting for a lane that is now free.
+    fn send_waiting_exits(&mut self, out: &mut Outbox<D>) {
+        self.send_exits(out);
+        if !self.skipped_lanes.is_empty() {
+            for (rule, intent) in self.take_skipped_stops() {
+                self.continue_with(Source::Rule(rule), intent, out);
+            }
+        }
     }
 
     /// Sends each stop that was waiting for a limit's action, if its lane is now free.

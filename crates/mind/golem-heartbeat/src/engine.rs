@@ -67,6 +67,8 @@ pub struct Engine<D: ActionDomain> {
     pub(crate) unfinished: Vec<(usize, D::Intent)>,
     /// Each rule whose stop waits for a limit's action in its lane to be done, until the next tick.
     pub(crate) queued_stops: Vec<(usize, D::Intent)>,
+    /// The lanes that the last tick did not read, since an action that adds risk was open there.
+    pub(crate) skipped_lanes: Vec<usize>,
     /// Whether a loss limit has sold since the last tick, which its siblings have yet to be told.
     pub(crate) has_halt_to_tell: bool,
     pub(crate) settled: Option<Verification>,
@@ -109,6 +111,7 @@ impl<D: ActionDomain> Engine<D> {
             open: Vec::new(),
             unfinished: Vec::new(),
             queued_stops: Vec::new(),
+            skipped_lanes: Vec::new(),
             has_halt_to_tell: false,
             settled: None,
             surprise: None,

@@ -47,9 +47,14 @@ impl<D: ActionDomain> Engine<D> {
     pub(crate) fn gate(&mut self, breach: Option<Breach>, gated: &mut Gated<D::Intent>, out: &mut Outbox<D>) {
         self.admit_rules(out);
         self.queued_stops.clear();
+        self.skipped_lanes.clear();
         if self.is_dying() {
             gated.wishes.extend(self.last_wishes());
             return;
+        }
+        // A halt is this tick's own decision, below.
+        if breach.is_none() && !self.domain.exits().is_empty() {
+            self.send_exits(out);
         }
         if let Some((limit, intent)) = self.domain.emergency().filter(|&(_, intent)| self.is_feasible(intent))
         {
@@ -103,6 +108,7 @@ impl<D: ActionDomain> Engine<D> {
     fn read_rules(&mut self, gated: &mut Gated<D::Intent>) {
         for place in 0..self.lanes.len() {
             if !self.is_free(Some(self.lanes[place].id)) {
+                self.skipped_lanes.extend(self.is_adding_risk_in(self.lanes[place].id).then_some(place));
                 continue;
             }
             let (decided, blocked) = self.read_lane(place, &mut gated.rules);
@@ -137,6 +143,20 @@ impl<D: ActionDomain> Engine<D> {
             |rule, outcome| outcomes[rule] = outcome,
         );
         (choice.decided, choice.blocked)
+    }
+
+    /// The stops of the lanes that the last tick skipped, and that are now free. A stop must not wait a whole tick for a
+    /// purchase that was on its way.
+    pub(crate) fn take_skipped_stops(&mut self) -> Vec<(usize, D::Intent)> {
+        let skipped = std::mem::take(&mut self.skipped_lanes).into_iter();
+        let (free, busy): (Vec<_>, _) = skipped.partition(|&place| self.is_free(Some(self.lanes[place].id)));
+        self.skipped_lanes = busy;
+        let stop = |place: usize| {
+            let (decided, _) = self.read_lane(place, &mut vec![RuleOutcome::Unread; self.rules.len()]);
+            let Decision { rule, intent, .. } = decided.filter(|decided| decided.is_reduction)?;
+            Some((rule, intent?))
+        };
+        free.into_iter().filter_map(stop).collect()
     }
 
     /// While a limit acts no rule may add risk, but no stop is lost to it either. A stop goes ahead in any lane that

@@ -55,6 +55,7 @@ impl<D: ActionDomain> Engine<D> {
         self.end_episode();
         self.unfinished.clear();
         self.queued_stops.clear();
+        self.skipped_lanes.clear();
         let (before, kept) = (self.rules.len(), self.domain.revise(revision));
         let items = self.domain.items();
         (self.rules, self.categories) = (self.domain.rules(), self.domain.categories());

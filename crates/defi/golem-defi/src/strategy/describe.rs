@@ -133,7 +133,8 @@ impl Strategy {
 
     fn describe_end(&self) -> String {
         format!(
-            "No successor follows when its credit, its hosting or its grant ends. Just before then, {}.",
+            "Live, no successor follows when its credit, its hosting or its grant ends. Before then, {}. It begins that half an \
+             hour before the end of a grant.",
             self.end_of_line()
         )
     }

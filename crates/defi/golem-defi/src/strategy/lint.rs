@@ -17,7 +17,10 @@ impl Strategy {
             let slip = match (self.slip_of_units(rule), self.unreachable(index)) {
                 // The slip is why it cannot be reached, and has the better fix.
                 (Some((slip, help)), Some(_)) => Some((format!("can never be reached, and {slip}"), help)),
-                (slip, unreachable) => slip.or(unreachable).or_else(|| self.buried_stop(index)),
+                (slip, unreachable) => slip
+                    .or(unreachable)
+                    .or_else(|| self.buried_stop(index))
+                    .or_else(|| self.partial_stop(rule)),
             };
             warnings.extend(slip.map(|(complaint, help)| about(&complaint).help(help)));
             if rule.gate && !rule.is_gated() {
@@ -124,6 +127,22 @@ impl Strategy {
         Some((
             format!("is not read while rule “{}” holds, however deep the drawdown", above.name),
             format!("put “{}” first", stop.name),
+        ))
+    }
+
+    /// A stop on the whole portfolio's drawdown that sells one market, and leaves another with none.
+    fn partial_stop(&self, stop: &Rule) -> Option<(String, String)> {
+        let is_stop = |rule: &Rule| rule.verb.only_trades() && rule.only_reduces() && rule.watches_drawdown();
+        let has_no_stop = |buyer: &&Rule| {
+            let is_covered =
+                self.rules.iter().any(|rule| rule.instrument == buyer.instrument && is_stop(rule));
+            buyer.verb.only_trades() && !buyer.only_reduces() && !is_covered
+        };
+        let buyer = self.rules.iter().find(has_no_stop).filter(|_| is_stop(stop))?;
+        let [sold, kept] = [stop, buyer].map(|rule| self.instruments[rule.instrument.0].base());
+        Some((
+            format!("sells only {sold}, and {kept} is kept however deep the drawdown"),
+            "limits.max_drawdown sells every market".into(),
         ))
     }
 

@@ -95,7 +95,7 @@ impl Trading {
     /// Takes a bar's highs. On a chain the peaks come from the prices between closes, since a high may be a pushed pool's.
     #[inline]
     pub(super) fn follow_highs(&mut self, candles: &Candles) {
-        self.at_close = self.intrabar.take().filter(|prices| prices.simulated.is_none());
+        self.at_close = self.intrabar.take().filter(|prices| prices.is_at_close);
         if self.at_close.is_some() {
             return;
         }

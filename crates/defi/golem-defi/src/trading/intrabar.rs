@@ -99,7 +99,11 @@ impl Trading {
             let price = path(InstrumentId(place))?.at(progress);
             Price::nearest(price, DIGITS).ok().map(PriceBounds::exactly)
         });
-        Some(IntrabarPrices { bounds: bounds.collect(), simulated: Some(PathPoint { progress, number }) })
+        Some(IntrabarPrices {
+            bounds: bounds.collect(),
+            is_at_close: false,
+            simulated: Some(PathPoint { progress, number }),
+        })
     }
 
     /// Fills an order in a bar of history: at the last prices inside it that were acted on, or else at its open.

@@ -23,13 +23,14 @@ pub(super) struct ExitWatch {
 
 impl ExitWatch {
     /// Gives the engine these prices if they bear on a decision. Most do not, and are left out of the journal.
-    pub(super) fn act(&mut self, context: &mut HostContext, prices: IntrabarPrices, is_close: bool) {
+    pub(super) fn act(&mut self, context: &mut HostContext, prices: IntrabarPrices) {
         let (core, now) = (context.core(), context.now());
         if !core.acts_inside_bars() || !context.state().is_alive() {
             return;
         }
         let must_retry = core.engine().has_exit_to_send() && now - self.acted_at >= RETRY_EVERY;
-        if is_close || must_retry || core.trading().is_moved_by(&prices, now, core.loss_floor(now)) {
+        if prices.is_at_close || must_retry || core.trading().is_moved_by(&prices, now, core.loss_floor(now))
+        {
             self.acted_at = now;
             context.observe_intrabar(now, prices);
         }

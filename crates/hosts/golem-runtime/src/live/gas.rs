@@ -85,10 +85,9 @@ fn draw(state: &State, view: &WalletView, need: GasNeed, wanted: u128) -> Option
     Some(amount).filter(|&amount| amount > 2 * REFUEL_GAS * view.snapshot.block.base_fee)
 }
 
-/// Whether the key is too poor for even one sale at this block's fees.
+/// Whether the key may be too poor for even one sale at this block's fees.
 pub(super) fn cannot_pay_for_a_sale(view: &WalletView) -> bool {
-    // A sale uses a little over half of what is set aside for one.
-    view.holdings.gas < ExitGas { transactions: 1 }.cost(&view.snapshot) * 2 / 3
+    view.holdings.gas < ExitGas { transactions: 1 }.cost(&view.snapshot)
 }
 
 impl LiveExecutor {

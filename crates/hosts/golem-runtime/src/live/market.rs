@@ -217,9 +217,9 @@ impl ChainMarket {
 
     /// Acts on the exits, and sets the pace by how near the next one is.
     fn watch_exits(&mut self, context: &mut HostContext, look: &LatestLook, is_close: bool) {
-        let prices = prices::for_exits(look);
+        let prices = prices::for_exits(look, is_close);
         if self.settling_since.is_none() {
-            self.exits.act(context, prices.clone(), is_close);
+            self.exits.act(context, prices.clone());
         }
         let core = &context.state().core;
         let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));
@@ -311,8 +311,9 @@ impl MarketFeed<HostContext> for ChainMarket {
         if context.has_edit() {
             context.attend()?;
         }
+        context.time = candles.bar.time + self.chain.tick;
         self.watch_exits(context, &look, true);
-        Ok(Some((candles.bar.time + self.chain.tick, candles)))
+        Ok(Some((context.time, candles)))
     }
 }
 

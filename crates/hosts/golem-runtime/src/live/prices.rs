@@ -129,7 +129,7 @@ pub(super) fn way_out(context: &HostContext) -> String {
 }
 
 /// The prices that exits and loss limits act on. An instrument with no oracle has none, since a pool alone can be pushed.
-pub(super) fn for_exits(look: &LatestLook) -> IntrabarPrices {
+pub(super) fn for_exits(look: &LatestLook, is_at_close: bool) -> IntrabarPrices {
     let bounds = |price: &LatestPrice| {
         let oracle = PriceBounds::exactly(price.oracle?);
         let both = price.pool.map_or(oracle, |pool| oracle.including(pool));
@@ -138,5 +138,5 @@ pub(super) fn for_exits(look: &LatestLook) -> IntrabarPrices {
         let in_dollars = in_dollars.and_then(|price| Price::nearest(price, 9).ok());
         Some(in_dollars.map_or(both, |price| both.including(price)))
     };
-    IntrabarPrices { bounds: look.prices.iter().map(bounds).collect(), simulated: None }
+    IntrabarPrices { bounds: look.prices.iter().map(bounds).collect(), is_at_close, simulated: None }
 }

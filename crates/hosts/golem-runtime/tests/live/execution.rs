@@ -21,11 +21,11 @@ fn is_send(request: &Value) -> bool {
 }
 
 /// Only a swap through PolicyCage is this long.
-fn is_swap(request: &Value) -> bool {
+pub(crate) fn is_swap(request: &Value) -> bool {
     is_send(request) && request["params"][0].as_str().unwrap().len() > 5_000
 }
 
-fn accepted() -> Option<Result<Value, TransportError>> {
+pub(crate) fn accepted() -> Option<Result<Value, TransportError>> {
     Some(Ok(json!({ "id": 0, "result": "0x" })))
 }
 

@@ -2,6 +2,7 @@
 
 mod custody;
 mod execution;
+mod exits;
 mod faults;
 mod guards;
 mod markets;
