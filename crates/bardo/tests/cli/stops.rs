@@ -129,7 +129,7 @@ fn doctor_quotes_an_exit_and_its_gas_and_a_costly_one_alerts() {
     };
     let (health, words) = finding("", "exit");
     assert!(
-        health == "sound" && words.contains("selling a full position of 3.3333 ETH now would bring 9,99"),
+        health == "sound" && words.contains("selling a full position of 3.33 ETH now would bring 9,99"),
         "{words}"
     );
     let (health, words) = finding("", "exit gas");
