@@ -15,6 +15,7 @@ impl<D: ActionDomain> Engine<D> {
         let generation = self.generation;
         self.life = Some(Life::new(&self.settings.life, self.settings.seed, generation, self.now));
         self.domain.begin_life(self.now);
+        self.policy.begin(self.now, self.domain.standing().equity);
         out.events.push((self.now, Event::Born { generation }));
     }
 

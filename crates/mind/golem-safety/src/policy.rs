@@ -62,6 +62,14 @@ impl Policy {
         }
     }
 
+    /// Takes the equity at a birth. The first is what losses are measured from, also those that come before any watch.
+    pub fn begin(&mut self, now: Timestamp, equity: f64) {
+        if self.peak == 0.0 && equity > 0.0 {
+            (self.peak, self.last_equity) = (equity, equity);
+            self.day_start(now, equity);
+        }
+    }
+
     /// Takes on new limits. A halt ends if the limit behind it has been loosened, and starts again at the next
     /// [`Self::watch`] if the new one is breached too.
     pub fn revise(&mut self, limits: Limits, now: Timestamp) {

@@ -227,10 +227,12 @@ impl Chain {
             ),
         };
         let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(snapshot, head.base_fee));
+        // A Golem that is short of gas still guards a position better than none does, since it can draw more and alert.
+        let has_position = held.is_positive() || holdings.others.iter().any(|other| other.is_positive());
         let gas = match holdings.gas / reserve {
             0 => Finding::new(
                 "gas",
-                Health::Broken,
+                if has_position { Health::Doubtful } else { Health::Broken },
                 format!(
                     "the key has {has}, and an exit needs {} in reserve; send ether to {}",
                     money(ether(reserve)),

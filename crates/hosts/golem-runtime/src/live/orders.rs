@@ -146,7 +146,8 @@ impl LiveExecutor {
                 }
             }
         }
-        let (route, [pay, least]) = self.quote(tx, Swap { pay, ..swap }, oracle, worth, is_exit)?;
+        let slippage = self.slippage(open, is_exit);
+        let (route, [pay, least]) = self.quote(tx, Swap { pay, ..swap }, oracle, worth, is_exit, slippage)?;
         let [quote_approved, base_approved] = view.holdings.approved;
         let approved = if side == Side::Sell { base_approved } else { quote_approved };
         if self.account.is_float() && approved < pay {
@@ -216,6 +217,16 @@ impl LiveExecutor {
         Ok(Allowance::Announce(Box::new(self.draft(tx, TxPurpose::Announce, call, false)?)))
     }
 
+    /// By how much a swap may yield less than its quote. In a crash the price is running away, and getting out matters more
+    /// than the last few points. An exit that the price has already outrun is held only to the band about the oracle.
+    fn slippage(&self, open: &OpenOrder, is_exit: bool) -> Share {
+        match (is_exit, open.misses) {
+            (false, _) => self.chain.slippage,
+            (true, 0) => Share::nearest(self.chain.slippage.to_f64() * 3.0),
+            (true, _) => Share::nearest(1.0),
+        }
+    }
+
     /// The route, what to pay, and the least to take for it: near the quote, and within the band about the oracle.
     fn quote(
         &self,
@@ -224,11 +235,10 @@ impl LiveExecutor {
         oracle: Price,
         worth: Amount,
         is_exit: bool,
+        slippage: Share,
     ) -> Result<(Route, [Amount; 2]), DraftError> {
         let band_bps = if is_exit { self.bounds.exit_band } else { self.bounds.band };
         let band = Share::nearest(f64::from(band_bps) / 1e4);
-        // In a crash the price is running away, and getting out matters more than the last few points.
-        let slippage = Share::nearest(self.chain.slippage.to_f64() * if is_exit { 3.0 } else { 1.0 });
         let hop_gas_cost = guards::hop_gas_cost(&tx.view.snapshot, worth.to_f64());
         let (mut pay, bought) = (swap.pay, swap.expected.token());
         for _ in 0..=if is_exit { HALVINGS } else { 0 } {

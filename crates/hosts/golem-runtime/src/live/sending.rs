@@ -64,8 +64,10 @@ impl LiveExecutor {
         let is_stuck = !pending.is_empty();
         // With the books or more than one nonce in doubt, nothing new is risked.
         let is_clear = view.may_sign && pending.iter().all(|pending| pending.nonce == view.nonce);
-        // A key that is nearly dry draws ether first. After a sale it might not have enough left even for that.
-        let mut draft = if is_clear { self.draft_refuel(context, fork, view, GasNeed::Dire)? } else { None };
+        // A key that is nearly dry draws ether first. After a sale it might not have enough left even for that. One that
+        // is only low may lack what it takes to outbid its own stuck transaction.
+        let first = if is_stuck { GasNeed::Urgent } else { GasNeed::Dire };
+        let mut draft = if is_clear { self.draft_refuel(context, fork, view, first)? } else { None };
         if draft.is_none() && is_clear {
             draft = self.draft_order(context, fork, view)?;
         }

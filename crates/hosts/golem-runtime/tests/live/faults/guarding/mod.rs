@@ -19,7 +19,8 @@ use std::time::Duration;
 
 use golem_core::Span;
 use golem_evm::Signer;
-use golem_runtime::{Audit, Chain, Custody, Ending, Extension, ExtensionError, Host, News, Plan};
+use golem_facts::Fact;
+use golem_runtime::{Audit, Chain, Custody, Ending, Error, Extension, ExtensionError, Host, News, Plan};
 
 use super::node::{Crash, Node};
 use super::{Trial, chosen_seeds, tally_of};
@@ -40,9 +41,14 @@ impl Extension for AlertLog {
     }
 
     fn hear(&mut self, news: News<'_>) -> Result<(), ExtensionError> {
-        if let News::Status(status) = news {
-            let now = self.0.0.lock().unwrap().time.as_secs();
-            self.1.lock().unwrap().push((now, status.alerts.clone()));
+        let now = self.0.0.lock().unwrap().time.as_secs();
+        match news {
+            News::Status(status) => self.1.lock().unwrap().push((now, status.alerts.clone())),
+            // One seed by itself is being looked into.
+            _ if chosen_seeds().is_none_or(|seeds| seeds.count() > 1) => {}
+            News::Notice(text) | News::Alert(text) => println!("{now}: {text}"),
+            News::Fact { fact: Fact::Order(update), .. } => println!("{now}: {:?}", update.event),
+            _ => {}
         }
         Ok(())
     }
@@ -86,6 +92,8 @@ impl Run {
             (plan.ticks, plan.rules_only, plan.stop) = (ticks, Some(true), stop.clone());
             let log = Box::new(AlertLog(self.trial.node.clone(), self.alerts.clone()));
             match catch_unwind(AssertUnwindSafe(|| Host::start(plan, vec![log]).and_then(Host::run))) {
+                // A birth needs the chain's answers, and a service manager starts it again.
+                Ok(Err(Error::Chain(_))) => self.stay_down(),
                 Ok(outcome) => return self.ending = Some(outcome.unwrap().ending),
                 Err(crash) if crash.is::<Crash>() => self.stay_down(),
                 Err(panic) => resume_unwind(panic),
