@@ -7,8 +7,8 @@ use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
 use golem_venues::MarketSnapshot;
 use serde::Serialize;
 
-use super::guards;
 use super::settings::Chain;
+use super::{gas, guards};
 
 /// The seconds by which this machine and the chain may differ without remark.
 const SKEW: i64 = 15;
@@ -229,10 +229,11 @@ impl Chain {
         let (has, reserve) = (money(ether(holdings.gas)), guards::reserve(snapshot, head.base_fee));
         // A Golem that is short of gas still guards a position better than none does, since it can draw more and alert.
         let has_position = held.is_positive() || holdings.others.iter().any(|other| other.is_positive());
+        let can_pay_now = !gas::cannot_pay_for_a_sale(holdings.gas, snapshot);
         let gas = match holdings.gas / reserve {
             0 => Finding::new(
                 "gas",
-                if has_position { Health::Doubtful } else { Health::Broken },
+                if has_position || can_pay_now { Health::Doubtful } else { Health::Broken },
                 format!(
                     "the key has {has}, and an exit needs {} in reserve; send ether to {}",
                     money(ether(reserve)),

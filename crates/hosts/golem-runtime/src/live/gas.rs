@@ -85,9 +85,9 @@ fn draw(state: &State, view: &WalletView, need: GasNeed, wanted: u128) -> Option
     Some(amount).filter(|&amount| amount > 2 * REFUEL_GAS * view.snapshot.block.base_fee)
 }
 
-/// Whether the key may be too poor for even one sale at this block's fees.
-pub(super) fn cannot_pay_for_a_sale(view: &WalletView) -> bool {
-    view.holdings.gas < ExitGas { transactions: 1 }.cost(&view.snapshot)
+/// Whether a key with this many wei may be too poor for even one sale at this block's fees.
+pub(super) fn cannot_pay_for_a_sale(wei: u128, snapshot: &MarketSnapshot) -> bool {
+    wei < ExitGas { transactions: 1 }.cost(snapshot)
 }
 
 impl LiveExecutor {

@@ -12,7 +12,7 @@ impl LiveExecutor {
     /// Why a stop could not be sent at this block, if it could not.
     pub(super) fn exit_blocked(&self, view: &WalletView) -> Option<HoldReason> {
         let blind = guards::price(&view.snapshot, &self.bounds, view.now, true).err();
-        blind.or(gas::cannot_pay_for_a_sale(view).then_some(HoldReason::NoGas))
+        blind.or(gas::cannot_pay_for_a_sale(view.holdings.gas, &view.snapshot).then_some(HoldReason::NoGas))
     }
 
     pub(super) fn watch_readiness(&self, context: &mut HostContext, view: &WalletView) {

@@ -20,7 +20,9 @@ use std::time::Duration;
 use golem_core::Span;
 use golem_evm::Signer;
 use golem_facts::Fact;
-use golem_runtime::{Audit, Chain, Custody, Ending, Error, Extension, ExtensionError, Host, News, Plan};
+use golem_runtime::{
+    Audit, Chain, Custody, Ending, Error, Extension, ExtensionError, Host, News, Plan, Status,
+};
 
 use super::node::{Crash, Node};
 use super::{Trial, chosen_seeds, tally_of};
@@ -94,6 +96,10 @@ impl Run {
             match catch_unwind(AssertUnwindSafe(|| Host::start(plan, vec![log]).and_then(Host::run))) {
                 // A birth needs the chain's answers, and a service manager starts it again.
                 Ok(Err(Error::Chain(_))) => self.stay_down(),
+                // A dry key gets no newborn. If that leaves a position unguarded, the first invariant fails.
+                Ok(Err(Error::Input(words))) if words.contains("send ether") => {
+                    return self.wait_out_the_story();
+                }
                 Ok(outcome) => return self.ending = Some(outcome.unwrap().ending),
                 Err(crash) if crash.is::<Crash>() => self.stay_down(),
                 Err(panic) => resume_unwind(panic),
@@ -106,6 +112,10 @@ impl Run {
         let downtime = world.rng.uniform().powi(4) * 40.0;
         world.pass(Duration::from_secs_f64(downtime));
         self.downtime.push((from, world.time.as_secs()));
+    }
+
+    fn wait_out_the_story(&self) {
+        self.trial.world().pass(Duration::from_secs(self.story.length()));
     }
 
     /// Runs until this many seconds into the story.
@@ -154,7 +164,9 @@ fn a_position_stays_guarded_through_a_thousand_stories() {
         let mut run = Run::new(seed);
         run.live();
         let mut seen = invariants::check(&run);
-        Audit::run(&run.folder()).unwrap();
+        if Status::exists(&run.folder()) {
+            Audit::run(&run.folder()).unwrap();
+        }
         seen.extend(run.story.mishaps().map(Mishap::name));
         seen.extend((!run.downtime.is_empty()).then_some("process crashes"));
         BTreeMap::from_iter(seen.into_iter().map(|name| (name, 1)))
