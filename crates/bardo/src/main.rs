@@ -100,6 +100,8 @@ enum Command {
     Doctor(commands::doctor::Args),
     /// Let a Golem's key trade, within limits that you are shown first
     Grant(Box<commands::grant::Args>),
+    /// Raise or lower a Golem's capital, hand it tokens that you hold, or give its key gas
+    Fund(commands::fund::Args),
     /// Sell all that a Golem holds, now, by your own hand: no Golem, service or oracle is needed
     Exit(commands::exit::Args),
     /// End a grant, close its range and loan, and bring back whatever the key holds
@@ -217,6 +219,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Endpoint(args) => args.run(screen),
         Command::Doctor(args) => args.run(screen),
         Command::Grant(args) => args.run(screen),
+        Command::Fund(args) => args.run(screen),
         Command::Exit(args) => args.run(screen),
         Command::Revoke(args) => args.run(screen),
         Command::Veto(args) => args.veto(screen),

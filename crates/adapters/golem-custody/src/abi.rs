@@ -82,6 +82,7 @@ alloy_sol_types::sol! {
         function vaults(uint256 skip, uint256 most) returns (address[]);
         event Created(address indexed vault, address indexed curator);
         function charter() returns (string name, uint256 cap, uint16 managementFee, uint16 performanceFee);
+        function CAGE() returns (address);
         function curator() returns (address);
         function manager() returns (address);
         function expiry() returns (uint256);

@@ -32,6 +32,8 @@ pub struct Charter {
 pub struct VaultState {
     /// Its address.
     pub address: Address,
+    /// Whether this version's factory made it. Otherwise its figures are only its own word.
+    pub is_current: bool,
     /// Its terms.
     #[serde(flatten)]
     pub charter: Charter,
@@ -66,12 +68,13 @@ pub struct VaultShares {
     redeemable: U256,
 }
 
-/// A vault that the factory is known to have made.
+/// A vault that the factory has made, or one that an earlier factory may have.
 #[derive(Clone)]
 pub struct Vault {
     rpc: Rpc,
     venue: Venue,
     address: Address,
+    is_current: bool,
 }
 
 impl Vault {
@@ -113,17 +116,35 @@ impl Vault {
             rpc.call(factory, &Abi::vaultsCall { skip: U256::from(skip), most: U256::from(most) }, &head)?;
         Ok(addresses
             .into_iter()
-            .map(|address| Self { rpc: rpc.clone(), venue: venue.clone(), address })
+            .map(|address| Self { rpc: rpc.clone(), venue: venue.clone(), address, is_current: true })
             .collect())
     }
 
-    /// The vault at this address. It fails unless the factory made it, since any other contract could steal a deposit.
+    /// The vault at this address. Any contract but the factory's could steal a deposit, so one that says that it is an
+    /// earlier Bardo's can only be read and left, and any other is refused.
     pub fn at(rpc: &Rpc, venue: &Venue, address: Address) -> Result<Self, ChainError> {
         let mut batch = ReadBatch::default();
         let is_vault = batch.add(vault_factory(&venue.book).address(), Abi::isVaultCall { vault: address });
-        match batch.run(&venue.book, rpc, &rpc.head()?)?.get(&is_vault) {
-            Some(true) => Ok(Self { rpc: rpc.clone(), venue: venue.clone(), address }),
-            _ => Err(ChainError::Input(format!("{address} is not a vault of Bardo's factory on this chain"))),
+        let cage = batch.add(address, Abi::CAGECall {});
+        let results = batch.run(&venue.book, rpc, &rpc.head()?)?;
+        let is_current = results.get(&is_vault) == Some(true);
+        match is_current || results.get(&cage).is_some_and(|cage| cage != policy_cage(&venue.book).address())
+        {
+            true => Ok(Self { rpc: rpc.clone(), venue: venue.clone(), address, is_current }),
+            false => {
+                Err(ChainError::Input(format!("{address} is not a vault of Bardo's factory on this chain")))
+            }
+        }
+    }
+
+    /// Fails unless this version's factory made it.
+    pub fn check_is_current(&self) -> Result<(), ChainError> {
+        match self.is_current {
+            true => Ok(()),
+            false => Err(ChainError::Input(format!(
+                "{} is not of this Bardo's factory, so it can only be left; `bardo vault create` makes another",
+                self.address
+            ))),
         }
     }
 
@@ -143,6 +164,7 @@ impl Vault {
         let (charter, dollars) = (results.need(&charter, what)?, |units| to_amount(units, venue.quote));
         Ok(VaultState {
             address,
+            is_current: self.is_current,
             charter: Charter {
                 name: Untrusted::new(&charter.name),
                 cap: dollars(charter.cap),
@@ -209,6 +231,7 @@ impl Vault {
 
     /// What an account sends to put USDC in, with an identity first if it has none.
     pub fn deposit(&self, owner: Address, assets: Amount) -> Result<Vec<PlannedTx>, ChainError> {
+        self.check_is_current()?;
         let (standing, book) = (self.standing()?, &self.venue.book);
         let has = to_amount(
             self.rpc.call(book.usdc, &Erc20::balanceOfCall { owner }, &self.rpc.head()?)?,

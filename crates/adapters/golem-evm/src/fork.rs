@@ -148,6 +148,8 @@ impl Fork {
     /// Runs a call and keeps what it changes, so that later calls follow it. Pinning another block forgets that.
     pub fn apply(&mut self, from: Address, call: Call, time: Timestamp) -> Result<Simulated, ChainError> {
         let (simulated, changes) = self.try_out(from, call, time)?;
+        // A view must not run at a time before the state that it reads was written.
+        self.block.time = self.block.time.max(time);
         for (address, account) in changes {
             self.slots
                 .extend(account.storage.iter().map(|(&slot, value)| ((address, slot), value.present_value)));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bardo_console::{SetArgs, screen};
 use bardo_user::{User, shell_path};
+use golem_defi::Override;
 use golem_runtime::Status;
 use golem_settings::GolemSettings;
 use golem_setup::{GolemSetup, LaunchRecord};
@@ -64,6 +65,25 @@ impl OwnedGolemArgs {
         };
         check_is_same(golem, &setup)?;
         Ok(setup)
+    }
+
+    /// For a command that puts money at risk, and so passes over no wrong line. Also returns the overrides that are
+    /// the strategy's.
+    pub(crate) fn load_all(&self, user: Arc<dyn User>) -> anyhow::Result<(GolemSetup, Vec<Override>)> {
+        let (flags, config) = (&self.set.overrides, self.config.as_deref());
+        let Some(golem) = &self.golem else {
+            return Ok(GolemSetup::load(Some(config.unwrap_or(Path::new(SETTINGS))), flags, user)?);
+        };
+        let loaded = if LaunchRecord::read(golem).ok().flatten().is_some_and(|record| record.config.is_some())
+        {
+            GolemSetup::of_folder(golem, config, flags, user)?
+        } else {
+            let file =
+                self.config.clone().or_else(|| find_settings(golem)).ok_or_else(|| not_found(golem))?;
+            GolemSetup::load(Some(&file), flags, user)?
+        };
+        check_is_same(golem, &loaded.0)?;
+        Ok(loaded)
     }
 }
 

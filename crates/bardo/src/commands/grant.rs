@@ -10,7 +10,7 @@ use golem_evm::{Address, parse_address};
 use golem_market_data::read_limited;
 use serde_json::json;
 
-use crate::args::{ConfigArgs, GrantTermsArgs, OwnerArgs};
+use crate::args::{GrantTermsArgs, OwnedGolemArgs, OwnerArgs};
 use crate::error::BadInput;
 
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
@@ -19,7 +19,7 @@ const MAX_ANSWER_BYTES: u64 = 1 << 20;
 #[command(group = clap::ArgGroup::new("signing").args(["owner_key", "owner_address", "answer"]))]
 pub(crate) struct Args {
     #[command(flatten)]
-    config: ConfigArgs,
+    golem: OwnedGolemArgs,
     #[command(flatten)]
     owner: OwnerArgs,
     /// Write a request for this account's own wallet to sign
@@ -36,15 +36,15 @@ impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let terms = self.terms.terms();
         let open = |owner_key| {
-            let (mut setup, overrides) = self.config.load_all()?;
-            setup.user = self.owner.user();
+            let (setup, overrides) = self.golem.load_all(self.owner.user())?;
             anyhow::Ok((GrantContext::open(setup, owner_key)?, overrides))
         };
         if let Some(answer) = &self.answer {
-            let (context, _) = open(None)?;
+            let (context, overrides) = open(None)?;
             let step = context.accept_signature(
                 &terms,
                 &golem_core::text::decode(&read_limited(answer, MAX_ANSWER_BYTES)?),
+                &overrides,
             )?;
             let next = format!("It is in {}.", shell_path(step.summary.path.as_ref()));
             show_wallet_step(screen, &step, "Your wallet signed this grant", &next)
@@ -52,9 +52,10 @@ impl Args {
             let (context, overrides) = open(None)?;
             let step = context.request_signature(&terms, owner, &overrides)?;
             let next = format!(
-                "Give {} to your wallet's {}, save its answer, and run `bardo grant --answer FILE`.",
+                "Give {} to your wallet's {}, save its answer, and run `{} --answer FILE`.",
                 shell_path(&context.request_file()),
-                step.signing_method()
+                step.signing_method(),
+                self.golem.command("grant")
             );
             show_wallet_step(screen, &step, "Your wallet will be asked for this grant", &next)
         } else {
@@ -64,8 +65,9 @@ impl Args {
             let issued = grant_and_deliver(&context, &terms, &key, &overrides)?;
             screen.show(&issued, || {
                 format!(
-                    "Granted, in {}. `bardo revoke` ends it at any time.",
-                    shell_path(issued.summary.path.as_ref())
+                    "Granted, in {}. `{}` ends it at any time.",
+                    shell_path(issued.summary.path.as_ref()),
+                    self.golem.command("revoke")
                 )
             })
         }

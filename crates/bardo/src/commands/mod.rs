@@ -18,6 +18,7 @@ pub(crate) mod doctor;
 pub(crate) mod exit;
 pub(crate) mod export;
 pub(crate) mod fetch;
+pub(crate) mod fund;
 pub(crate) mod gateway;
 pub(crate) mod grant;
 pub(crate) mod grimoire;

@@ -43,9 +43,9 @@ pub(crate) enum Command {
         /// How long the appointment lasts
         #[arg(long = "for", value_name = "TIME", default_value = "30d")]
         length: Span,
-        /// The ether to bring its key up to, for gas; a vault pays for none
-        #[arg(long, value_name = "ETH", default_value = "0.005", value_parser = parse_ether)]
-        gas: Amount,
+        /// The ether to bring its key up to, for gas; a vault pays for none [default: 0.2% of its cap, from 0.005 to 0.1]
+        #[arg(long, value_name = "ETH", value_parser = parse_ether)]
+        gas: Option<Amount>,
     },
     /// End the manager's appointment
     Dismiss(VaultArgs),
@@ -142,6 +142,10 @@ fn vault_facts(state: &VaultState) -> Vec<(&'static str, String)> {
         ("Manager", manager),
     ];
     lines.extend(describe_charter(&state.charter));
+    if !state.is_current {
+        let words = "not this Bardo's, so these figures are its own word. It can only be left, by `bardo vault withdraw`.";
+        lines.push(("Contracts", words.into()));
+    }
     lines
 }
 
@@ -204,7 +208,7 @@ fn create(by: &SenderArgs, charter: &Charter, screen: Screen) -> anyhow::Result<
     })
 }
 
-fn appoint(at: &VaultArgs, length: Span, gas: Amount, screen: Screen) -> anyhow::Result<()> {
+fn appoint(at: &VaultArgs, length: Span, gas: Option<Amount>, screen: Screen) -> anyhow::Result<()> {
     let Sending { rpc, venue, wallet, .. } = at.by.connect()?;
     let vault = curated_vault(&rpc, &venue, at.vault, &wallet)?;
     // A Golem is about to run with these settings, so here a wrong line is an error.

@@ -12,6 +12,7 @@ mod exchange;
 mod exit;
 mod fetch;
 mod formats;
+mod funding;
 mod gateway;
 mod history;
 mod import_cycles;

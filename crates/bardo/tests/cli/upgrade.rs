@@ -4,6 +4,7 @@
 
 mod case;
 mod chain;
+mod contracts;
 
 use std::collections::BTreeSet;
 

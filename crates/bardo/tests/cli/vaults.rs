@@ -31,7 +31,10 @@ fn a_vault_is_made_managed_and_left_with_keys_or_from_a_wallet() {
     assert_eq!(desk.json(&format!("vault deposit {vault} 1000 {friend}"))["stake"]["worth"], "1000");
     desk.ok(&run);
     desk.fails(&format!("vault withdraw {vault} {friend}"), 2, "--in-kind");
-    desk.ok(&format!("vault withdraw {vault} 100 {friend}"));
+    // Another feed makes for another cage and another factory, as a new version does.
+    let upgraded = format!("{friend} --set addresses.usdc_feed=0x{}", "e1".repeat(20));
+    desk.fails(&format!("vault deposit {vault} 1 {upgraded}"), 2, "can only be left");
+    assert_eq!(desk.json(&format!("vault withdraw {vault} 100 {upgraded}"))["vault"]["is_current"], false);
 
     assert_eq!(desk.json(&format!("vault dismiss {vault} {AS_OWNER}"))["vault"]["managed"], false);
     assert!(

@@ -8,11 +8,13 @@ use bardo_compute_api::CustodyMode;
 use bardo_user::shell_path;
 use golem_core::{Amount, Timestamp};
 use golem_custody::{Account, Grant, GrantKind};
+use golem_defi::Strategy;
 use golem_evm::{Address, LocalKey, PlannedTx, Rpc, Signer};
 use golem_setup::GolemSetup;
 use golem_venues::Venue;
 use serde::{Serialize, Serializer};
 
+use crate::ending::describe_ending;
 use crate::error::OwnerError;
 use crate::hosted::HostedKeys;
 
@@ -187,9 +189,16 @@ impl GrantContext {
         }
     }
 
-    pub(crate) fn summarize(&self, account: &Account) -> Result<GrantSummary, OwnerError> {
+    pub(crate) fn summarize(
+        &self,
+        account: &Account,
+        strategy: Option<&Strategy>,
+    ) -> Result<GrantSummary, OwnerError> {
         let grant = account.grant();
-        let (most_at_risk, terms) = account.exposure(&self.rpc)?;
+        let (most_at_risk, mut terms) = account.exposure(&self.rpc)?;
+        let after_ends =
+            terms.iter().position(|(label, _)| *label == "Ends").map_or(terms.len(), |at| at + 1);
+        terms.insert(after_ends, ("At its end", describe_ending(grant, strategy)));
         Ok(GrantSummary {
             path: self.setup.settings.custody.grant.to_string_lossy().into(),
             owner: grant.owner(),

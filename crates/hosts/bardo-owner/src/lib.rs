@@ -4,9 +4,11 @@
 //! owner's key, an action returns the transactions for their own wallet to send.
 
 mod context;
+mod ending;
 mod error;
 mod ether;
 mod exit;
+mod fund;
 mod golem_key;
 mod hosted;
 mod masks;
@@ -21,6 +23,7 @@ mod wallet;
 pub use context::{GrantContext, GrantSummary};
 pub use error::OwnerError;
 pub use exit::{Exit, ExitOutcome, exit};
+pub use fund::{FundRequest, Funded, GasTarget, fund};
 pub use hosted::HostedKeys;
 pub use masks::{MaskToMint, MintedLine, MintedMask, mint_masks};
 pub use pass::{join_hosted, join_own};

@@ -50,7 +50,7 @@ impl GrantContext {
         let mut preparations = self.preparations(&account)?;
         let gas = Vec::from_iter(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         let superseding = self.replacement_txs(&account)?;
-        let summary = self.summarize(&account)?;
+        let summary = self.summarize(&account, self.strategy(overrides).ok().as_ref())?;
         let mut shown = summary.terms.clone();
         let mut allowance = None;
         if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {

@@ -4,7 +4,7 @@ use bardo_compute_api::CustodyMode;
 use bardo_user::{ProposalPart, User};
 use golem_core::format::{money, setting};
 use golem_core::{Amount, Span};
-use golem_custody::{Charter, Vault};
+use golem_custody::{Charter, GasBudget, Vault};
 use golem_evm::{Address, Call, PlannedTx, Rpc, ether};
 use golem_setup::GolemSetup;
 use golem_venues::Venue;
@@ -12,6 +12,9 @@ use golem_venues::Venue;
 use crate::context::GrantContext;
 use crate::error::OwnerError;
 use crate::transactions::{Delivery, OwnerWallet, SentTransaction};
+
+/// The fewest wei that a manager is given by default, since it cannot draw more.
+const LEAST_GAS: u128 = 5_000_000_000_000_000;
 
 /// A vault's fees and its cap, in words.
 pub fn describe_charter(charter: &Charter) -> [(&'static str, String); 2] {
@@ -67,7 +70,7 @@ pub fn appoint_manager(
     vault: &Vault,
     curator: &OwnerWallet,
     length: Span,
-    gas: Amount,
+    gas: Option<Amount>,
 ) -> Result<Delivery, OwnerError> {
     if length > Span::YEAR
         || setup.settings.compute.golem.is_some()
@@ -77,6 +80,7 @@ pub fn appoint_manager(
             "a manager is a Golem that you run, with a key of its own, for at most 365d".into(),
         ));
     }
+    vault.check_is_current()?;
     let context = GrantContext::new(setup, None)?;
     let GrantContext { setup, rpc, venue, .. } = &context;
     let path = &setup.settings.custody.grant;
@@ -95,7 +99,8 @@ pub fn appoint_manager(
         standing.manager.is_some_and(|(manager, ends)| manager == key && ends + Span::HOUR >= until);
     let mut transactions = Vec::new();
     if curator.has_key() || !is_appointed {
-        let wanted = gas.units().unsigned_abs();
+        let usual = GasBudget::new(standing.charter.cap, venue.snapshot(rpc, &head)?.pool).key.max(LEAST_GAS);
+        let wanted = gas.map_or(usual, |gas| gas.units().unsigned_abs());
         let lacking = wanted.saturating_sub(rpc.balance(key, &head)?);
         if lacking > wanted / 2 {
             transactions.push(PlannedTx {

@@ -60,11 +60,16 @@ impl GrantContext {
         }
         offer.draft().write(&self.beside_grant("draft.json"))?;
         write_private(&self.request_file(), &format!("{:#}", offer.request()), true)?;
-        self.leave_to_wallet(&account, preparations)
+        self.leave_to_wallet(&account, preparations, overrides)
     }
 
     /// Checks the wallet's answer against the draft, and writes the grant.
-    pub fn accept_signature(&self, terms: &GrantTerms, answer: &str) -> Result<WalletStep, OwnerError> {
+    pub fn accept_signature(
+        &self,
+        terms: &GrantTerms,
+        answer: &str,
+        overrides: &[Override],
+    ) -> Result<WalletStep, OwnerError> {
         let draft = self.beside_grant("draft.json");
         if !draft.exists() {
             return Err(OwnerError::Input(
@@ -86,17 +91,22 @@ impl GrantContext {
         self.check_renews(&grant)?;
         grant.write(&self.setup.settings.custody.grant)?;
         std::fs::remove_file(draft)?;
-        self.leave_to_wallet(&account, transactions)
+        self.leave_to_wallet(&account, transactions, overrides)
     }
 
     fn leave_to_wallet(
         &self,
         account: &Account,
         transactions: Vec<PlannedTx>,
+        overrides: &[Override],
     ) -> Result<WalletStep, OwnerError> {
         let to_send = UnsentTransactions { preface: Vec::new(), from: account.grant().owner(), transactions };
         let transactions_file = self.beside_grant("transactions.json");
         write_private(&transactions_file, &format!("{:#}", Value::from(to_send.to_json())), true)?;
-        Ok(WalletStep { summary: self.summarize(account)?, to_send, transactions_file })
+        Ok(WalletStep {
+            summary: self.summarize(account, self.strategy(overrides).ok().as_ref())?,
+            to_send,
+            transactions_file,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use bardo_console::ConsoleUser;
-use bardo_console::screen::{Screen, facts, heading, render_section};
+use bardo_console::screen::{self, Screen, facts, heading, render_section};
 use bardo_deploy::{DeployedStatus, Deployment, ProcessState};
 use bardo_user::{ProposalPart, shell_path};
 use golem_core::Untrusted;
@@ -91,12 +91,22 @@ impl Upgrade {
         };
         let mut deployment = Deployment::open(&self.folder)?.ok_or_else(missing)?;
         deployment.set_version(self.image, self.program.as_deref())?;
+        let renewal = renewal_notice(&deployment);
+        renewal.iter().for_each(screen::warn);
         if self.dry_run {
             return show_dry_run(screen, &deployment.place.plan());
         }
         deployment.upgrade(&ConsoleUser::asking())?;
         screen.show(&json!({ "place": deployment.place }), || {
-            format!("It is running again in {}, with its books and its position.", deployment.place)
+            let next = renewal.map(|notice| format!("\n{notice}.")).unwrap_or_default();
+            format!("It is running again in {}, with its books and its position.{next}", deployment.place)
         })
     }
+}
+
+/// What its owner must do about a grant that the new version will not buy through.
+fn renewal_notice(deployment: &Deployment) -> Option<String> {
+    let (_, account) = deployment.setup(&ConsoleUser::asking()).ok()?.account().ok()?;
+    let command = format!("bardo grant --config {}", shell_path(&deployment.settings_path()));
+    (!account.is_current()).then(|| format!("Once it is upgraded, {}", account.renewal_advice(&command)))
 }

@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
 use bardo_http::ApiClient;
+use golem_core::{Span, Timestamp};
+use golem_evm::{Clock, SystemClock};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -93,9 +95,17 @@ impl Case {
         std::fs::read(self.path("golem/golem.db")).unwrap()
     }
 
+    pub(super) fn file(&self, name: &str) -> Value {
+        serde_json::from_str(&self.folder.read(name)).unwrap()
+    }
+
+    pub(super) fn write(&self, name: &str, text: &str) {
+        self.folder.write(name, text);
+    }
+
     /// What the release printed for this folder.
     pub(super) fn release_json(&self, name: &str) -> Value {
-        serde_json::from_str(&self.folder.read(&format!("release/{name}"))).unwrap()
+        self.file(&format!("release/{name}"))
     }
 
     #[track_caller]
@@ -112,6 +122,17 @@ impl Case {
     #[track_caller]
     pub(super) fn fails(&self, arguments: &str, words: &str) {
         self.folder.fails(arguments, 1, words);
+    }
+
+    #[track_caller]
+    pub(super) fn is_refused(&self, arguments: &str, words: &str) {
+        self.folder.fails(arguments, 2, words);
+    }
+
+    /// What a command prints, on one line.
+    #[track_caller]
+    pub(super) fn printed(&self, arguments: &str) -> String {
+        Vec::from_iter(self.folder.ok(arguments).split_whitespace()).join(" ")
     }
 
     #[track_caller]
@@ -150,6 +171,11 @@ impl Case {
         let mut config: toml_edit::DocumentMut = self.folder.read("golem.toml").parse().unwrap();
         config["chain"]["rpc"] = toml_edit::value(url);
         self.folder.write("golem.toml", &config.to_string());
+    }
+
+    pub(super) fn grant_lasts_another_day(&self) -> bool {
+        let ends: Timestamp = text(&self.release_json("status.json")["live"]["grant_ends"]).parse().unwrap();
+        ends > SystemClock.now() + Span::days(1)
     }
 
     #[track_caller]

@@ -37,14 +37,22 @@ impl RestoredChain {
         Self { devnet, saved_at: saved.time, price: saved.price.parse().unwrap() }
     }
 
-    fn ask(&self, method: &str, params: Value) -> Value {
+    pub(super) fn ask(&self, method: &str, params: Value) -> Value {
         self.devnet.rpc().request(method, params).unwrap()
     }
 
     /// Mines a signed transaction in the next block after the saved ones, while its deadline still holds.
     pub(super) fn mine_as_of_the_kill(&self, raw: &str) {
         self.ask("evm_setTime", json!([self.saved_at + 1]));
-        let hash = self.ask("eth_sendRawTransaction", json!([raw]));
+        self.wait_for(&self.ask("eth_sendRawTransaction", json!([raw])));
+    }
+
+    /// Sends a transaction as an owner's own wallet would.
+    pub(super) fn send(&self, transaction: &Value) {
+        self.wait_for(&self.ask("eth_sendTransaction", json!([transaction])));
+    }
+
+    fn wait_for(&self, hash: &Value) {
         let status = || self.ask("eth_getTransactionReceipt", json!([hash])).get("status").cloned();
         assert_eq!(eventually("a receipt", status), "0x1");
     }

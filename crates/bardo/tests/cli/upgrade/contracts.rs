@@ -1,0 +1,78 @@
+//! The release's grants are for the release's contracts.
+
+use serde_json::{Value, json};
+
+use super::case::Case;
+use super::chain::RestoredChain;
+use crate::process::eventually;
+use crate::{amount, text};
+
+const AS_OWNER: &str = "--config golem.toml --owner-key owner.key --yes";
+
+fn alerts(case: &Case) -> String {
+    case.json("status golem")["alerts"].to_string()
+}
+
+fn send_all(chain: &RestoredChain, step: &Value) {
+    step["to_send"].as_array().unwrap().iter().for_each(|tx| chain.send(&tx["transaction"]));
+}
+
+/// Its copy of the file is not marked as revoked, so only the chain can say so.
+fn assert_the_releases_grant_has_ended(case: &Case) {
+    case.is_refused(&format!("fund golem --gas {AS_OWNER} --set custody.grant=released.json"), "has ended");
+}
+
+#[test]
+fn a_golem_with_the_releases_grant_buys_nothing_and_says_how_to_renew_and_a_wallet_can() {
+    let case = Case::unpack("live-stopped");
+    let chain = RestoredChain::start(&case);
+    // No grant outlasts a year, and a Golem whose grant has ended is not run.
+    if case.grant_lasts_another_day() {
+        case.run(" --ticks 4");
+        let advice = alerts(&case);
+        assert!(advice.contains("an earlier Bardo") && advice.contains("`bardo grant "), "{advice}");
+        let past = case.rows("release/trades.csv").len();
+        assert!(case.rows("golem/trades.csv")[past..].iter().all(|trade| trade["side"] == "sell"));
+        case.is_refused("fund golem 100 --owner-key owner.key --yes", "renew the grant");
+    }
+
+    let owner = text(&case.release_json("status.json")["live"]["owner"]);
+    let request = case.json(&format!("grant --config golem.toml --owner {owner}"));
+    let typed = case.file("grant.request.json");
+    case.write("answer", &chain.ask("eth_signTypedData_v4", json!([owner, typed])).to_string());
+    case.is_refused("grant --config golem.toml --answer answer", "carry the Golem's position");
+    send_all(&chain, &request);
+    send_all(&chain, &case.json("grant --config golem.toml --answer answer"));
+
+    eventually("a purchase", || {
+        let before = case.rows("golem/trades.csv").len();
+        case.run(" --ticks 3");
+        case.rows("golem/trades.csv")[before..].iter().any(|trade| trade["side"] == "buy").then_some(())
+    });
+    assert!(!alerts(&case).contains("an earlier Bardo"));
+    chain.check_wallet_matches_books(&case);
+}
+
+#[test]
+fn a_renewal_takes_over_tokens_a_range_and_a_loan_and_ends_the_releases_grant() {
+    let case = Case::unpack("live-positions");
+    let _chain = RestoredChain::start(&case);
+    std::fs::copy(case.path("grant.json"), case.path("released.json")).unwrap();
+    let renewed = case.json(&format!("grant {AS_OWNER}"));
+    let carried = text(&renewed["terms"]["Carried over"]);
+    assert!(carried.contains("BTC") && carried.contains("in a pool or with the lender"), "{carried}");
+    let equity = amount(&case.release_json("status.json")["summary"]["final_equity"]);
+    assert!((amount(&renewed["most_at_risk"]) / equity - 1.0).abs() < 0.01, "{renewed}");
+    assert_the_releases_grant_has_ended(&case);
+    case.json(&format!("fund golem 100 {AS_OWNER}"));
+}
+
+#[test]
+fn the_releases_grant_is_shown_and_revoked_as_it_is() {
+    let case = Case::unpack("live-positions");
+    let _chain = RestoredChain::start(&case);
+    std::fs::copy(case.path("grant.json"), case.path("released.json")).unwrap();
+    assert!(case.printed("revoke --config golem.toml").contains("those of an earlier Bardo"));
+    case.json(&format!("revoke {AS_OWNER}"));
+    assert_the_releases_grant_has_ended(&case);
+}
