@@ -95,3 +95,20 @@ fn a_request_waits_until_its_answer_is_committed() {
     host.commit(&lock, &batch).unwrap();
     assert_eq!((host.requests().unwrap(), asker.take_answer(id).unwrap()), (vec![], Some("done".into())));
 }
+
+#[test]
+fn a_damaged_list_of_free_pages_is_mended() {
+    let folder = tampered("CREATE TABLE spare AS SELECT zeroblob(50000); DROP TABLE spare");
+    let path = folder.path().join(Store::FILE);
+    let mut bytes = std::fs::read(&path).unwrap();
+    // The file's header names the list's first page, which begins with a link and then a count.
+    let first = u32::from_be_bytes(bytes[32..36].try_into().unwrap()) as usize;
+    bytes[(first - 1) * 4_096 + 4] ^= 1;
+    std::fs::write(&path, bytes).unwrap();
+    let (lock, mut batch) = (Lock::take(folder.path()).unwrap(), batch([4]));
+    batch.checkpoints.push(Checkpoint { kind: CheckpointKind::Host, seq: 4, body: vec![0; 50_000] });
+    let mut store = Store::create(&lock).unwrap();
+    store.mend_checkpoints(&lock).unwrap();
+    store.commit(&lock, &batch).unwrap();
+    assert_eq!(read_all(&folder).unwrap(), [1, 2, 3, 4]);
+}

@@ -85,6 +85,16 @@ fn doctor_tests_the_alerts_and_a_line_that_leaves_tokens_unguarded_says_so() {
     desk.write("dev/golem.toml", &(desk.read("dev/golem.toml") + "\n[alerts]\nwebhook = '$HOOK'\n"));
     let unset = desk.run("run --dir g --ticks 0");
     assert!(unset.code == 0 && unset.stderr.contains("`HOOK`, which is not set"), "{}", unset.stderr);
+    // Nor does a fault in anything else that no stop needs, unless it has only now been typed.
+    let settings = desk.read("dev/golem.toml");
+    let optional = "[metrics]\nfile = 'gone/g.prom'\n[inference]\nbase_url = 'http://127.0.0.1:9'\nmodel = 'm'\napi_key = '$KEY'";
+    desk.write("dev/golem.toml", &format!("{settings}{optional}"));
+    desk.ok("run --dir g --ticks 0");
+    let alerts = desk.json("status g")["alerts"].to_string();
+    assert!(alerts.contains("runs without a model") && alerts.contains("runs without metrics"), "{alerts}");
+    desk.write("dev/golem.toml", &settings);
+    desk.fails("run --dir g --set metrics.file=gone/g.prom", 2, "metrics.file: cannot write");
+
     desk.1 = vec![("HOOK", url.leak())];
     status.store(404, SeqCst);
     let refused = desk.run(&format!("doctor {CONFIG}"));

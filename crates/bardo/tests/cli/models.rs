@@ -214,7 +214,13 @@ fn a_folder_keeps_its_archetypes_limits_and_a_models_record_is_that_models_alone
         "--config m.toml --set archetype=timid.toml --set deliberate.model=big --set deliberate.base_url=http://127.0.0.1:1 --ticks 1",
     );
     assert!((evidence().as_f64().unwrap() - 1.0).abs() < 1e-9);
-    assert!(run("--ticks 9000").stderr.contains("last ran with the model `small`, and has none now"));
+    desk.write("none.toml", "");
+    let without = "--config none.toml --unset archetype --unset deliberate.model --unset deliberate.base_url";
+    assert!(
+        run(&format!("{without} --ticks 9000"))
+            .stderr
+            .contains("last ran with the model `small`, and has none now")
+    );
     for flag in ["", " --rules-only"] {
         let limited = desk.json(&format!("backtest --data prices.csv --set archetype=timid.toml{flag}"));
         assert_eq!(limited["trades"], desk.json("status g")["summary"]["trades"]);

@@ -123,9 +123,6 @@ impl HostContext {
     /// Says what this start did not take. It is said again if the last start said the same.
     pub(crate) fn report_refusals(&mut self, edit: Option<String>, settings: Option<String>) {
         self.refusal = edit;
-        let settings = settings.map(|cause| {
-            format!("golem.toml was not taken, and its last good settings are in force: {cause}")
-        });
         for (topic, text) in [(Topic::Edit, self.edit_alert()), (Topic::Settings, settings)] {
             if !self.alert(topic, text.clone()) {
                 self.news.extend(text.map(|text| (text, true)));

@@ -37,7 +37,7 @@ pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
             archive.append_path_with_name(scratch.path().join(file), inner.join(file))?;
         }
         strategy
-            .exists()
+            .is_file()
             .then(|| archive.append_path_with_name(strategy, inner.join(STRATEGY)))
             .transpose()?;
         for testament in fs::read_dir(folder.join("testaments")).into_iter().flatten().flatten() {

@@ -30,8 +30,8 @@ pub struct Plan<'a> {
     pub watch: Option<StrategyFile>,
     /// Why that file was not taken at this start, if the strategy is the last good one in its place.
     pub refused_edit: Option<String>,
-    /// Why its settings were not taken at this start, if it runs on the last good ones.
-    pub refused_settings: Option<String>,
+    /// What is wrong with its settings, if it starts all the same.
+    pub settings_alert: Option<String>,
     /// On a chain, a file to fill its windows from whenever they lack prices.
     pub history: Option<HistoryFile>,
     /// Fixes when chance takes each Golem. A folder keeps the seed that it began with, 0 by default.
@@ -76,7 +76,7 @@ impl<'a> Plan<'a> {
             world,
             watch: None,
             refused_edit: None,
-            refused_settings: None,
+            settings_alert: None,
             history: None,
             seed: None,
             rules_only: None,

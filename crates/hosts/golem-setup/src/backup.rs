@@ -8,11 +8,14 @@ use golem_core::Untrusted;
 use golem_runtime::{Request, Status};
 
 use crate::error::SetupError;
+use crate::record::LaunchRecord;
 use crate::registry;
 
 /// A `.tar.gz` of a Golem's folder, with the strategy that it was last run from. It holds no key.
 pub fn pack_backup(folder: &Path) -> Result<impl Read + use<>, SetupError> {
-    let strategy = registry::strategy_of(folder).unwrap_or_else(|| folder.join("STRATEGY.md"));
+    let remembered = LaunchRecord::read(folder).ok().flatten().map(|record| record.strategy);
+    let strategy =
+        remembered.or_else(|| registry::strategy_of(folder)).unwrap_or_else(|| folder.join("STRATEGY.md"));
     Ok(golem_runtime::pack(folder, &strategy, "golem")?)
 }
 

@@ -20,6 +20,7 @@ mod prices;
 mod record;
 pub mod registry;
 mod restart;
+mod starting;
 mod status;
 mod steer;
 mod strategy;

@@ -110,6 +110,14 @@ impl Start {
         self.options.strategy.is_some() || (was_named && self.options.config.is_none())
     }
 
+    /// Whether the Golem has run before, with this `golem.toml` and with every flag for it that is given now.
+    pub(crate) fn repeats_last(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| {
+            record.config == self.config.as_deref().map(absolute)
+                && self.options.set.iter().all(|flag| !is_own_flag(flag) || record.overrides.contains(flag))
+        })
+    }
+
     /// Whether this is the file that the Golem has been running. A fault in any other is in the command that named it.
     pub(crate) fn is_own_strategy(&self, path: &Path) -> bool {
         self.record.as_ref().is_none_or(|record| record.strategy == absolute(path))

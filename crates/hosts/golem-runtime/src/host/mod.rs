@@ -77,7 +77,7 @@ impl Host {
         let models = ModelRunner::new(plan.model);
         let mut context =
             HostContext::new(&plan.folder, golem, extensions, models, plan.strategy, plan.watch)?;
-        context.report_refusals(plan.refused_edit, plan.refused_settings);
+        context.report_refusals(plan.refused_edit, plan.settings_alert);
         context.watch_history(plan.history);
         plan.hosted_name.into_iter().for_each(|name| context.name = name);
         context.announce_start();

@@ -55,22 +55,18 @@ impl Outbox {
         Self { shared, head: AlertLog::head(folder), receivers: Vec::new(), senders: Vec::new() }
     }
 
-    /// Starts sending, once the host has started. `keeps_others` is for a receiver that cannot be used this time.
-    pub(crate) fn start(&mut self, receivers: Vec<Receiver>, keeps_others: bool) {
+    /// Starts sending, once the host has started. A receiver that is left out this time keeps its place in the journal.
+    pub(crate) fn start(&mut self, receivers: Vec<Receiver>) {
         let first = (self.head + 1) * AlertLog::IDS_AN_INPUT;
         let mut progress = self.shared.progress.lock().expect("no thread has panicked");
-        let had_receivers = !progress.next.is_empty();
-        progress
-            .next
-            .retain(|name, _| keeps_others || receivers.iter().any(|receiver| receiver.name() == name));
         progress.failed_at = None;
         for receiver in receivers.iter().cloned() {
             let mut backlog = Backlog::default();
             let next = progress.next.entry(receiver.name().into()).or_insert_with(|| {
                 // What is wrong already was raised before this receiver could hear of it.
                 let standing = Status::read(&self.shared.folder).map_or(Vec::new(), |status| status.alerts);
-                for text in standing {
-                    backlog.push(Alert { id: first - 1, ..self.shared.alert("alert", text) });
+                for (text, id) in standing.into_iter().zip(first - AlertLog::IDS_AN_INPUT / 2..) {
+                    backlog.push(Alert { id, ..self.shared.alert("alert", text) });
                 }
                 first
             });
@@ -79,7 +75,7 @@ impl Outbox {
             let (shared, next) = (self.shared.clone(), *next);
             self.senders.push(spawn(move || shared.send_all(&receiver, backlog, next)));
         }
-        if had_receivers || !receivers.is_empty() {
+        if !receivers.is_empty() {
             self.shared.save(&progress);
         }
         self.receivers = receivers;
