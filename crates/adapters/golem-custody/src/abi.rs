@@ -1,6 +1,7 @@
 //! The interfaces of the delegation manager, Permit2 and Bardo's custody contracts, as far as they are used.
 
 #![allow(unreachable_pub, reason = "the macro makes everything public")]
+#![allow(clippy::too_many_arguments, reason = "the macro gives each event a constructor with all its fields")]
 
 alloy_sol_types::sol! {
     #[derive(Debug)]

@@ -74,7 +74,10 @@ fn ask_chain(mut setup: GolemSetup, status: &Status) -> Result<ChainReading, Set
     let (account, instruments) = (account.transpose()?, status.instruments.clone());
     let (stop, (sender, answer)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
     let rpc = rpc.stopped_by(stop.clone());
-    std::thread::spawn(move || sender.send(ChainReading::take(&rpc, venue, account.as_ref(), &instruments)));
+    // An answer that comes too late has nobody left to take it.
+    std::thread::spawn(move || {
+        drop(sender.send(ChainReading::take(&rpc, venue, account.as_ref(), &instruments)))
+    });
     let answer = answer.recv_timeout(PATIENCE);
     stop.store(true, Relaxed);
     let late = |_| SetupError::Failed(format!("the chain did not answer in {} seconds", PATIENCE.as_secs()));

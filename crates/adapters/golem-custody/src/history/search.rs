@@ -1,6 +1,7 @@
 //! Gathers the transactions that bore on a Golem's tokens after some block. A search can be long, so it goes on
 //! from where it was after a failure or a time-out.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -163,9 +164,9 @@ impl HistorySearch {
     fn read_transactions(&mut self, account: &Account, rpc: &Rpc) -> Result<(), ChainError> {
         let turn = Turn::begin(rpc);
         while let Some(&hash) = self.unread.first() {
-            if !self.read.contains_key(&hash) {
+            if let Entry::Vacant(unread) = self.read.entry(hash) {
                 turn.check()?;
-                self.read.insert(hash, account.read_tx(rpc, hash)?);
+                unread.insert(account.read_tx(rpc, hash)?);
             }
             self.unread.remove(&hash);
         }

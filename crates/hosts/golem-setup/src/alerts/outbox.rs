@@ -60,7 +60,7 @@ impl Outbox {
         let first = (self.head + 1) * AlertLog::IDS_AN_INPUT;
         let mut progress = self.shared.progress.lock().expect("no thread has panicked");
         progress.failed_at = None;
-        for receiver in receivers.iter().cloned() {
+        for receiver in &receivers {
             let mut backlog = Backlog::default();
             let next = progress.next.entry(receiver.name().into()).or_insert_with(|| {
                 // What is wrong already was raised before this receiver could hear of it.
@@ -72,7 +72,7 @@ impl Outbox {
             });
             // The journal may have been put back to an earlier day.
             *next = first.min(*next);
-            let (shared, next) = (self.shared.clone(), *next);
+            let (shared, receiver, next) = (self.shared.clone(), receiver.clone(), *next);
             self.senders.push(spawn(move || shared.send_all(&receiver, backlog, next)));
         }
         if !receivers.is_empty() {

@@ -53,7 +53,8 @@ pub(super) fn check(run: &Run) -> Vec<&'static str> {
             "nothing hindered its exit, which took {waited} s: {story:?}"
         );
         if waited > PATIENCE {
-            let alerts = alerts_at(run, share.time);
+            // An alert ends with its cause, and the exit then has a moment to go through.
+            let alerts = [share.time - PROMPTLY, share.time].map(|time| alerts_at(run, time)).concat();
             assert!(
                 alerts.iter().any(|alert| alert.contains("`bardo exit /")),
                 "{waited} s, with {alerts:?}: {story:?}"
