@@ -9,6 +9,7 @@ use golem_settings::parse_ether;
 use serde_json::json;
 
 use crate::args::{OwnedGolemArgs, OwnerArgs};
+use crate::error::BadInput;
 use crate::output::show_delivery;
 
 #[derive(clap::Args)]
@@ -32,6 +33,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let (setup, overrides) = self.golem.load_all(self.owner.user())?;
+        // A newborn begins with its strategy's capital, and would never book what came before.
+        if self.amount.is_some() && self.golem.folder().is_none() && !setup.settings.is_key_remote() {
+            let help = "name the folder that the Golem runs in. Before its first run, set its strategy's capital and give `bardo grant --capital` the same";
+            return Err(BadInput(help.into()).into());
+        }
         let strategy = StrategyFile::new(setup.settings.strategy_path(), overrides).load().ok();
         let amount = self.amount.map(|amount| format!("{amount} {}", self.token.unwrap_or_default()));
         let status = self.golem.folder().and_then(|folder| Status::read(folder).ok());

@@ -59,6 +59,7 @@ fn capital_is_raised_and_lowered_and_tokens_are_handed_over_within_what_the_owne
     let (desk, stack) = start(ALL_IN);
     desk.ok(&format!("grant {AS_OWNER}"));
     desk.ok(&format!("grant --config dev/sibling.toml {KEY} --capital 20000"));
+    desk.fails(&format!("fund dev 100 {KEY}"), 2, "Before its first run");
     wrap_ether(&stack, 3);
     let _running = desk.start(&format!("run {CONFIG} --dir g"));
     let held = |status: &Value| amount(&status["held"]);
@@ -104,6 +105,32 @@ fn capital_is_raised_and_lowered_and_tokens_are_handed_over_within_what_the_owne
     assert!(desk.ok(&format!("fund g --gas {KEY}")).contains("has that much gas already"));
     desk.ok(&format!("revoke {AS_OWNER}"));
     desk.fails(&format!("fund g 100 {KEY}"), 2, "its grant has ended");
+}
+
+#[test]
+fn tokens_that_are_handed_back_between_two_looks_are_booked_and_raise_no_limit() {
+    let (desk, stack) = start(ALL_IN);
+    desk.ok(&format!("grant {AS_OWNER}"));
+    wrap_ether(&stack, 3);
+    let run = format!("run {CONFIG} --dir g --ticks 3");
+    desk.ok(&run);
+    let (held, friend) =
+        (desk.json("status g")["held"].clone(), address(&stack.about["accounts"][2]["address"]));
+    let gift = alloy_primitives::Bytes::from(
+        abi::transferCall { to: friend, amount: U256::from(ETHER) }.abi_encode(),
+    );
+    stack.send(&json!({ "from": stack.at("owner"), "to": stack.at("weth"), "data": gift }));
+    desk.ok(&run);
+    assert_ne!(desk.json("status g")["held"], held);
+
+    let proposal = shown(&desk, "fund g 1 ETH");
+    assert!(
+        proposal.contains("that you have sold or moved") && !proposal.contains("Purchases a day"),
+        "{proposal}"
+    );
+    desk.ok(&format!("fund g 1 ETH {KEY}"));
+    desk.ok(&run);
+    assert_eq!(desk.json("status g")["held"], held);
 }
 
 #[test]

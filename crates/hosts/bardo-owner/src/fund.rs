@@ -206,8 +206,7 @@ impl Funding {
     fn plan_change(&self, change: Amount, plan: &mut Plan) -> Result<Amount, OwnerError> {
         let (account, own) = (&self.account, self.own(change.token()));
         let worth = account.worth(&self.own, self.holdings.annex, &self.snapshot);
-        let value = account.worth(&[change.abs()], None, &self.snapshot);
-        let value = if change.is_positive() { value } else { -value };
+        let value = self.value(change);
         plan.facts.push(("Its share", from_to(own, own + change)));
         plan.facts.push(("Most lost", format!("{}, and any gains", from_to(worth, worth + value))));
         if change.token() != account.venue().quote {
@@ -234,10 +233,18 @@ impl Funding {
             plan.by_owner.push(PlannedTx { what, ..squaring });
         }
         let before = self.holdings.bounds;
-        let after = before.resized(sized_for(before.capital, worth, value), self.snapshot.pool);
+        // The limits were sized with the surplus in the share, so handing that back does not raise them.
+        let capital = sized_for(before.capital, worth + self.value(surplus), self.value(change - surplus));
+        let after = before.resized(capital, self.snapshot.pool);
         plan.facts.extend(changed_limits(&before, &after));
         plan.by_owner.push(account.resize_share(change, &after)?);
         Ok(after.capital)
+    }
+
+    /// What a signed amount is worth in the quote token.
+    fn value(&self, change: Amount) -> Amount {
+        let size = self.account.worth(&[change.abs()], None, &self.snapshot);
+        if change.is_positive() { size } else { -size }
     }
 
     /// What PolicyCage still counts as the Golem's, although its owner has sold or moved it.

@@ -45,6 +45,8 @@ pub struct Holdings {
     pub share: Vec<Amount>,
     /// The limits in force: the grant's, unless its owner has since changed its capital.
     pub bounds: Bounds,
+    /// The block in which PolicyCage last changed its share, or zero if that is not known.
+    pub last_booked: u64,
     /// For each token that it may sell, the wallet's balance as it would be if no Golem had traded.
     pub(crate) untraded: Vec<(Token, I256)>,
 }
@@ -189,6 +191,7 @@ impl Account {
             in_wallet: vec![cash.0, held.0],
             share: vec![cash.0, held.0],
             bounds: grant.bounds(),
+            last_booked: 0,
             untraded: Vec::new(),
             annex: annex
                 .map(|annex| {
@@ -211,9 +214,9 @@ impl Account {
         block: &BlockHeader,
     ) -> Result<(), ChainError> {
         let terms = reads.terms;
+        holdings.last_booked = results.get(&reads.last_booked).map_or(0, |block| block.saturating_to());
         // Empty books would be read as a withdrawal of the whole position.
-        let is_unbooked = results.get(&reads.last_booked).is_none_or(|block| block.is_zero());
-        if is_unbooked && self.grant.carried_from().is_some() {
+        if holdings.last_booked == 0 && self.grant.carried_from().is_some() {
             return Err(ChainError::Unanswered(
                 "its position has not been carried into the new PolicyCage; `bardo grant` does that".into(),
             ));

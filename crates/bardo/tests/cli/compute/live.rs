@@ -108,6 +108,14 @@ fn each_custody_trades_from_a_key_that_never_leaves_its_machine_and_gives_everyt
             desk.json(&format!("status {name}"))["golem"]["live"]["grant_ends"],
             renewed["expires_at"]
         );
+        if custody == "delegation" {
+            for (change, total) in [("1", "1"), ("-1", "0")] {
+                desk.ok(&format!("fund {name} {change} --yes"));
+                await_golem(&desk, &name, "the transfer", |golem| {
+                    golem["golem"]["summary"]["deposits"] == total
+                });
+            }
+        }
 
         let data = running(&desk.path("dev/compute/machines")).remove(0).join("data");
         let secrets = [

@@ -84,7 +84,11 @@ impl LiveExecutor {
             };
             let outside =
                 if token == books.cash().token() { standing.outside } else { holdings.outside(token) };
-            if holdings.share_in(token) != Some(books.balance(token) + standing.claim.surplus)
+            // An owner who takes a surplus out and hands as much back leaves the share as it was.
+            let may_be_handed_back = standing.claim.surplus.is_positive()
+                && holdings.last_booked > record.booked_to().max(record.checked_to());
+            if may_be_handed_back
+                || holdings.share_in(token) != Some(books.balance(token) + standing.claim.surplus)
                 || outside < standing.outside
             {
                 Drift::Doubtful
