@@ -5,7 +5,7 @@ use alloy_sol_types::SolCall;
 use serde_json::{Value, json};
 
 use crate::process::eventually;
-use crate::stack::{AS_OWNER, CONFIG, Stack, abi, address};
+use crate::stack::{AS_OWNER, CONFIG, Stack, abi, address, units};
 use crate::{Desk, amount, text};
 
 const ALL_IN: &str = "rule = [{ name = 'stop', when = 'price < 2000', do = 'target 0%' }, { name = 'in', do = 'target 100%' }]";
@@ -131,6 +131,27 @@ fn tokens_that_are_handed_back_between_two_looks_are_booked_and_raise_no_limit()
     desk.ok(&format!("fund g 1 ETH {KEY}"));
     desk.ok(&run);
     assert_eq!(desk.json("status g")["held"], held);
+}
+
+#[test]
+fn what_an_ended_golem_held_is_not_its_to_sell_or_renew_once_a_sibling_has_been_handed_it() {
+    let (desk, stack) = start(ALL_IN);
+    let sibling = "--config dev/sibling.toml";
+    desk.ok(&format!("grant {AS_OWNER}"));
+    desk.ok(&format!("run {CONFIG} --dir g --ticks 1"));
+    desk.ok(&format!("revoke {AS_OWNER}"));
+    let left = stack.balances(stack.at("owner"))[1];
+    desk.strategy("rule = [{ name = 'never', when = 'price < 1', do = 'buy 100' }]");
+    desk.ok(&format!("grant {sibling} {KEY}"));
+    desk.ok(&format!("run {sibling} --dir sibling --ticks 1"));
+    desk.ok(&format!("fund sibling 3 ETH {KEY}"));
+
+    let sale = units(&text(&desk.json("exit g")["sales"][0]["sold"]), 18);
+    assert_eq!(sale, left - 3 * ETHER);
+    let renewed = desk.json(&format!("grant {AS_OWNER}"));
+    assert!(renewed["sent"].to_string().contains("take the 3.00 ETH"), "{renewed}");
+    desk.ok(&format!("exit {AS_OWNER}"));
+    assert_eq!(stack.balances(stack.at("owner"))[1], 3 * ETHER);
 }
 
 #[test]

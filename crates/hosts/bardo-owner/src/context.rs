@@ -156,10 +156,25 @@ impl GrantContext {
 
     /// The transactions that end the earlier grant in favour of this one.
     pub(crate) fn replacement_txs(&self, account: &Account) -> Result<Vec<PlannedTx>, OwnerError> {
-        Ok(self
-            .earlier
-            .as_ref()
-            .map_or(Ok(Vec::new()), |earlier| account.supersede_txs(earlier, &self.rpc))?)
+        let ending = self.earlier.as_ref().map(|earlier| account.supersede_txs(earlier, &self.rpc));
+        let mut transactions = ending.transpose()?.unwrap_or_default();
+        // Books that are carried over can be squared only once they have been copied for the last time.
+        if self.last.as_ref().is_some_and(|last| !last.is_current()) {
+            transactions.extend(self.squaring_txs(account));
+        }
+        Ok(transactions)
+    }
+
+    /// The transactions that keep this grant from taking over tokens that are no longer the Golem's. A node that cannot
+    /// say which those are must not block a renewal, without which the Golem has no stop.
+    pub(crate) fn squaring_txs(&self, account: &Account) -> Vec<PlannedTx> {
+        let found = self.last.as_ref().map_or(Ok(Vec::new()), |last| last.squaring_txs(account, &self.rpc));
+        found.unwrap_or_else(|error| {
+            self.setup.user.warn(&format!(
+                "whether you have sold any of its tokens by hand cannot be read: {error}. If you have, take them out of its share with `bardo reclaim`."
+            ));
+            Vec::new()
+        })
     }
 
     /// The file is the only record of an earlier grant, so it is not replaced by a grant that cannot end that one.

@@ -228,9 +228,7 @@ impl Funding {
         }
         let surplus = self.surplus(change.token());
         if surplus.is_positive() {
-            let squaring = account.adjust_share([Amount::zero(account.venue().quote), -surplus])?;
-            let what = format!("take the {} that you have sold or moved out of its share", money(surplus));
-            plan.by_owner.push(PlannedTx { what, ..squaring });
+            plan.by_owner.push(account.square_share(surplus)?);
         }
         let before = self.holdings.bounds;
         // The limits were sized with the surplus in the share, so handing that back does not raise them.

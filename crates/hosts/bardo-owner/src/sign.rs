@@ -86,6 +86,10 @@ impl GrantContext {
             sent.extend(self.send(&signer, &allowance_revocation(&self.setup, &self.rpc, &self.venue)?)?);
             allowance.write(&allowance_path(&self.setup))?;
         }
+        // The Golem may have traded under the earlier contracts while those were being mined.
+        if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
+            sent.extend(self.send(&signer, &account.setup_txs(&self.rpc, 0)?)?);
+        }
         grant.write(&self.setup.settings.custody.grant)?;
         Ok(PendingGrant {
             context: self,
@@ -116,6 +120,9 @@ impl GrantContext {
     /// What the owner sends before a grant is used, but for its key's gas.
     pub(crate) fn preparations(&self, account: &Account) -> Result<Vec<PlannedTx>, OwnerError> {
         let mut transactions = account.setup_txs(&self.rpc, 0)?;
+        if self.last.as_ref().is_some_and(Account::is_current) {
+            transactions.extend(self.squaring_txs(account));
+        }
         transactions.extend(account.listing_tx(&self.rpc)?);
         Ok(transactions)
     }

@@ -80,9 +80,10 @@ impl GrantContext {
         let account = self.account(&grant)?;
         // A running Golem takes the file up at once, and must find its position in the books.
         if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
+            let step = self.leave_to_wallet(&account, account.setup_txs(&self.rpc, 0)?, overrides)?;
             return Err(OwnerError::Input(format!(
-                "send the transactions in {} first, which carry the Golem's position into the new contracts; then run this again",
-                self.beside_grant("transactions.json").display()
+                "send the transactions that are now in {} first, which carry the Golem's position into the new contracts; then run this again",
+                step.transactions_file.display()
             )));
         }
         let mut transactions = self.preparations(&account)?;

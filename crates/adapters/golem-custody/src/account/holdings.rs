@@ -201,6 +201,7 @@ impl Account {
         };
         if let Some(cage) = cage {
             self.apply_cage(&mut holdings, &cage, &results, block)?;
+            self.give_way_if_ended(&mut holdings, rpc, block)?;
         }
         Ok(holdings)
     }

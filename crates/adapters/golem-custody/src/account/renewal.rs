@@ -1,7 +1,7 @@
 //! Fits a new grant to the books that its key already has.
 
 use golem_core::format::money;
-use golem_evm::{ChainError, Rpc, to_units};
+use golem_evm::{ChainError, PlannedTx, Rpc, to_units};
 
 use crate::account::wallet::Account;
 use crate::grant::offer::Offer;
@@ -18,6 +18,31 @@ impl Account {
             "its grant is for the contracts of an earlier Bardo, so it can sell and cannot buy; renew the grant, \
              with its position, by `{command} --owner-key FILE`"
         )
+    }
+
+    /// Keeps a renewal from passing on tokens that are no longer the Golem's, if this grant has ended or is for an
+    /// earlier cage. Under a grant in force, the Golem and `bardo exit` read that from the same cage's history.
+    pub fn squaring_txs(&self, renewal: &Self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
+        let head = rpc.head()?;
+        let is_same_key =
+            (renewal.grant.owner(), renewal.grant.key()) == (self.grant.owner(), self.grant.key());
+        let Some(share) = renewal.carried_over(rpc, &head)?.filter(|_| is_same_key && !self.is_float())
+        else {
+            return Ok(Vec::new());
+        };
+        let holdings = self.holdings(rpc, &head)?;
+        if self.is_current() && !holdings.revoked && self.grant.expiry() > head.time {
+            return Ok(Vec::new());
+        }
+        let mut txs = Vec::new();
+        for (counted, own) in holdings.share[1..].iter().zip(self.own_tokens(rpc, &head)?) {
+            // Version 0.1.0 has already booked whatever the wallet lacks, and would book it a second time.
+            let is_booked = !self.is_current() && holdings.of(own.token()) < *counted;
+            if own < *counted && share.contains(counted) && !is_booked {
+                txs.push(renewal.square_share(*counted - own)?);
+            }
+        }
+        Ok(txs)
     }
 
     /// Makes an offer carry on from this grant, whether or not that has ended: with the same share, and with any

@@ -74,14 +74,18 @@ impl Account {
         Ok((first < serial).then(|| PlannedTx::new("end its grant under the earlier contracts", call)))
     }
 
-    /// Whether the grant takes over books from an earlier PolicyCage, which have yet to be copied.
+    /// Whether the grant takes over books from an earlier PolicyCage, which have yet to be copied or have changed since.
     pub fn awaits_carry_over(&self, rpc: &Rpc, block: &BlockHeader) -> Result<bool, ChainError> {
-        if self.grant.carried_from().is_none() {
-            return Ok(false);
+        let Some(earlier) = self.grant.carried_from() else { return Ok(false) };
+        let ((cage, terms), owner) = (self.cage_terms()?, self.grant.owner());
+        let last_booked = PolicyCage::lastBookedCall { owner, terms: terms.clone() };
+        if rpc.code(cage, block)?.is_empty() || rpc.call(cage, &last_booked, block)?.is_zero() {
+            return Ok(true);
         }
-        let (cage, terms) = self.cage_terms()?;
-        let call = PolicyCage::lastBookedCall { owner: self.grant.owner(), terms: terms.clone() };
-        Ok(rpc.code(cage, block)?.is_empty() || rpc.call(cage, &call, block)?.is_zero())
+        let is_unused =
+            rpc.call(cage, &PolicyCage::firstSerialCall { owner, name: terms.name }, block)? < terms.serial;
+        let books = PolicyCage::booksOfCall { owner, terms: terms.clone() };
+        Ok(is_unused && rpc.call(earlier, &books, block)?.swaps > rpc.call(cage, &books, block)?.swaps)
     }
 
     fn carry_over(&self, what: &str) -> Option<PlannedTx> {

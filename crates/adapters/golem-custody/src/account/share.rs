@@ -1,15 +1,15 @@
 //! A Golem's share of its owner's account: what it is, and the owner's transactions that change it.
 
-use alloy_primitives::I256;
+use alloy_primitives::{I256, U256};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Token};
 use golem_evm::abi::Erc20;
 use golem_evm::{BlockHeader, Call, ChainError, PlannedTx, Rpc, to_amount, to_units};
 use golem_venues::MarketSnapshot;
 
-use crate::abi::{Annex, PolicyCage};
+use crate::abi::{Annex, PolicyCage, Terms};
 use crate::account::annex::AnnexState;
-use crate::account::holdings::cash_share;
+use crate::account::holdings::{Holdings, cash_share};
 use crate::account::wallet::Account;
 use crate::contracts::policy_cage;
 use crate::grant::bounds::Bounds;
@@ -61,6 +61,12 @@ impl Account {
         self.adjust_share([-cash, -held])
     }
 
+    /// Takes out of the share what PolicyCage counts as the Golem's, although its owner has sold or moved it.
+    pub fn square_share(&self, surplus: Amount) -> Result<PlannedTx, ChainError> {
+        let what = format!("take the {} that you have sold or moved out of its share", money(surplus));
+        Ok(PlannedTx { what, ..self.adjust_share([Amount::zero(self.venue.quote), -surplus])? })
+    }
+
     /// Changes the share by a signed amount of one token, and puts these bounds in force, in one transaction.
     pub fn resize_share(&self, change: Amount, bounds: &Bounds) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.cage_terms()?;
@@ -101,6 +107,36 @@ impl Account {
             false => rpc.call(cage, &PolicyCage::claimedCall { owner, token: address }, block)?,
         };
         Ok([balance, claimed].map(|units| to_amount(units, token)))
+    }
+
+    /// PolicyCage lets the tokens of a grant that has ended be handed to another Golem, and goes on counting them as
+    /// this one's too. So it keeps only what the grants in force leave.
+    pub(super) fn give_way_if_ended(
+        &self,
+        holdings: &mut Holdings,
+        rpc: &Rpc,
+        block: &BlockHeader,
+    ) -> Result<(), ChainError> {
+        let ((cage, terms), owner) = (self.cage_terms()?, self.grant.owner());
+        let has_expired = self.grant.expiry() <= block.time;
+        if !self.is_current() || !(has_expired || holdings.revoked) {
+            return Ok(());
+        }
+        // A grant that was ended in some other way, or was renewed, is still among those that claim the tokens.
+        let later = Terms { serial: terms.serial.saturating_add(U256::ONE), ..terms.clone() };
+        let first = rpc.call(cage, &PolicyCage::firstSerialCall { owner, name: terms.name }, block)?;
+        if !(has_expired || first > terms.serial)
+            || rpc.call(cage, &PolicyCage::isListedCall { owner, terms: later }, block)?
+        {
+            return Ok(());
+        }
+        for held in
+            holdings.tokens[1..].iter_mut().chain(&mut holdings.others).filter(|held| held.is_positive())
+        {
+            let [balance, claimed] = self.owners_balance(rpc, held.token(), block)?;
+            *held = (*held).min(balance - claimed.min(balance));
+        }
+        Ok(())
     }
 
     /// The grant's bounds, as its owner has resized them since. It works for a draft too.

@@ -13,8 +13,8 @@ fn alerts(case: &Case) -> String {
     case.json("status golem")["alerts"].to_string()
 }
 
-fn send_all(chain: &RestoredChain, step: &Value) {
-    step["to_send"].as_array().unwrap().iter().for_each(|tx| chain.send(&tx["transaction"]));
+fn send_all(chain: &RestoredChain, transactions: &Value) {
+    transactions.as_array().unwrap().iter().for_each(|tx| chain.send(&tx["transaction"]));
 }
 
 /// Its copy of the file is not marked as revoked, so only the chain can say so.
@@ -26,23 +26,26 @@ fn assert_the_releases_grant_has_ended(case: &Case) {
 fn a_golem_with_the_releases_grant_buys_nothing_and_says_how_to_renew_and_a_wallet_can() {
     let case = Case::unpack("live-stopped");
     let chain = RestoredChain::start(&case);
-    // No grant outlasts a year, and a Golem whose grant has ended is not run.
-    if case.grant_lasts_another_day() {
-        case.run(" --ticks 4");
-        let advice = alerts(&case);
-        assert!(advice.contains("an earlier Bardo") && advice.contains("`bardo grant "), "{advice}");
-        let past = case.rows("release/trades.csv").len();
-        assert!(case.rows("golem/trades.csv")[past..].iter().all(|trade| trade["side"] == "sell"));
-        case.is_refused("fund golem 100 --owner-key owner.key --yes", "renew the grant");
-    }
-
     let owner = text(&case.release_json("status.json")["live"]["owner"]);
     let request = case.json(&format!("grant --config golem.toml --owner {owner}"));
     let typed = case.file("grant.request.json");
     case.write("answer", &chain.ask("eth_signTypedData_v4", json!([owner, typed])).to_string());
     case.is_refused("grant --config golem.toml --answer answer", "carry the Golem's position");
-    send_all(&chain, &request);
-    send_all(&chain, &case.json("grant --config golem.toml --answer answer"));
+    send_all(&chain, &request["to_send"]);
+
+    // No grant outlasts a year, and a Golem whose grant has ended is not run.
+    if case.grant_lasts_another_day() {
+        case.run(" --ticks 4");
+        let advice = alerts(&case);
+        assert!(advice.contains("an earlier Bardo") && advice.contains("`bardo grant "), "{advice}");
+        let since = case.rows("golem/trades.csv").split_off(case.rows("release/trades.csv").len());
+        assert_eq!(Vec::from_iter(since.iter().map(|trade| trade["side"].as_str())), ["sell"]);
+        case.is_refused("fund golem 100 --owner-key owner.key --yes", "renew the grant");
+        // That sale came after the books were copied.
+        case.is_refused("grant --config golem.toml --answer answer", "carry the Golem's position");
+        send_all(&chain, &case.file("grant.transactions.json"));
+    }
+    send_all(&chain, &case.json("grant --config golem.toml --answer answer")["to_send"]);
 
     eventually("a purchase", || {
         let before = case.rows("golem/trades.csv").len();
