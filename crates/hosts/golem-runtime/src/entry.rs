@@ -107,6 +107,7 @@ pub(crate) enum Topic {
     Writer,
     Loan,
     Parted,
+    Unpriced,
     Peg,
     Exit,
     ExitCost,

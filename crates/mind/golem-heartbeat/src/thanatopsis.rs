@@ -68,7 +68,7 @@ impl<D: ActionDomain> Engine<D> {
 
     fn closes(&self, cause: Cause) -> bool {
         let on_death = self.settings.life.on_death;
-        let has_stop = self.domain.has_stop() || self.policy.limits().bounds_loss();
+        let has_stop = self.domain.has_stop() || self.settings.limits.bounds_loss();
         cause == Cause::Dissolved
             || on_death == OnDeath::Close
             || (!self.has_heir(cause) && on_death.sells_with_no_heir(has_stop))

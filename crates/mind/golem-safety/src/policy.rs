@@ -109,17 +109,19 @@ impl Policy {
     /// higher, so that a source which is wrong by itself stops nothing.
     #[inline]
     pub fn watch_within(&mut self, now: Timestamp, [least, most]: [f64; 2], exposure: f64) -> Option<Breach> {
+        // The marks that losses are measured from move only as far as both figures agree.
+        let agreed = self.last_equity.min(most).max(least);
         // Measuring from the old marks would stop trading again at once.
         let is_over = |until: &mut Halt| until.is_some_and(|until| now >= until);
         if self.drawdown_halt.take_if(is_over).is_some() {
-            self.peak = least;
+            self.peak = agreed;
         }
         if self.daily_halt.take_if(is_over).is_some() {
             self.day = None;
         }
         self.peak = self.peak.max(least);
-        let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, least));
-        self.last_equity = least;
+        let day_start = self.limits.max_daily_loss.map_or(0.0, |_| self.day_start(now, agreed));
+        self.last_equity = agreed;
         self.halt_if_lost(now, most, self.floors(day_start));
         match (self.halted_by(), self.limits.max_position) {
             (Some(limit), _) if exposure > 0.0 => Some(Breach { limit, reduce_to: 0.0 }),

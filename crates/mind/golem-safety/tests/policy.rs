@@ -139,3 +139,19 @@ fn the_loop_guard_waits_from_the_third_failure_doubles_to_a_cap_and_forgives_a_s
     assert_eq!([false; 7].map(&mut wait), [0, 0, 60, 120, 240, 300, 300]);
     assert_eq!([true, false].map(wait), [0, 0]);
 }
+
+#[test]
+fn one_low_source_at_midnight_does_not_lower_the_next_days_floor() {
+    let mut policy = policy(|limits| limits.max_daily_loss = Some(0.05));
+    policy.watch_within(hour(23), [1_000.0; 2], 1.0);
+    policy.watch_within(hour(24), [800.0, 1_000.0], 1.0);
+    assert_eq!(policy.loss_floor(hour(24)), Some((Limit::MaxDailyLoss, 950.0)));
+    assert_eq!(watch(&mut policy, 25, 940.0, 1.0), Some((Limit::MaxDailyLoss, 0.0)));
+}
+
+#[test]
+fn a_loss_before_the_first_watch_counts_from_the_birth() {
+    let mut policy = policy(|limits| limits.max_drawdown = Some(0.05));
+    policy.begin(hour(0), 1_000.0);
+    assert_eq!(watch(&mut policy, 9, 700.0, 1.0), Some((Limit::MaxDrawdown, 0.0)));
+}

@@ -8,10 +8,19 @@ use super::Trading;
 use super::open_trade::OpenTrade;
 use crate::expr::Inputs;
 use crate::planner::{Account, Goal, Intent};
-use crate::strategy::Strategy;
+use crate::strategy::{PRICE_EXITS, Strategy};
 
 /// A position under this share of the capital, or under the gas of two orders, is too small to sell.
 const DUST: f64 = 1e-7;
+
+/// Whether a share gives an exit a level above zero. A stop may rise past the entry price, and a target fall under it.
+fn is_usable(kind: Limit, share: f64) -> bool {
+    match kind {
+        Limit::Trail => share > 0.0 && share < 1.0,
+        Limit::TakeProfit => share.is_finite() && share > -1.0,
+        _ => share.is_finite() && share < 1.0,
+    }
+}
 
 impl Trading {
     /// Whether its strategy has `[exits]`.
@@ -20,7 +29,7 @@ impl Trading {
         !self.exit_terms.is_empty()
     }
 
-    /// Works out each exit's share from the last close. One that has no value now keeps its last.
+    /// Works out each exit's share from the last close. One that has no usable value now keeps its last.
     pub(super) fn refresh_exit_terms(&mut self) {
         let (exits, valuation) = (&self.strategy.exits, self.account.valuation());
         let traded = self.strategy.instruments.iter().filter(|instrument| !instrument.is_refuge).count();
@@ -35,9 +44,9 @@ impl Trading {
                 terms: self.terms.values(),
                 measures: &self.real.measures,
             };
-            for (share, exit) in terms.shares.iter_mut().zip(&exits.by_price) {
+            for ((share, exit), kind) in terms.shares.iter_mut().zip(&exits.by_price).zip(PRICE_EXITS) {
                 let value = exit.as_ref().map(|exit| exit.shares[place].value(&inputs));
-                *share = value.and_then(|value| if value.is_finite() { Some(value) } else { *share });
+                *share = value.and_then(|value| if is_usable(kind, value) { Some(value) } else { *share });
             }
             terms.after = exits.after;
         }
@@ -52,11 +61,21 @@ impl Trading {
         self.follow_trades(None);
     }
 
-    /// Whether one of a market's exits has had no value yet. A position that was opened now would have no such exit.
+    /// Whether one of a market's exits has had no value yet, or is at the entry price. A position that was opened now would
+    /// have no such exit, or be sold at once.
     pub(super) fn lacks_exit_level(&self, instrument: InstrumentId) -> bool {
         let Some(terms) = self.exit_terms.get(instrument.0) else { return false };
         let mut exits = self.strategy.exits.by_price.iter().zip(terms.shares);
-        exits.any(|(exit, share)| exit.is_some() && share.is_none())
+        exits.any(|(exit, share)| exit.is_some() && share.is_none_or(|share| share <= 0.0))
+    }
+
+    /// An exit that an open position should have, and that has had no value yet.
+    pub fn exit_with_no_level(&self) -> Option<Limit> {
+        let open = self.exit_terms.iter().zip(&self.trades).filter(|(_, trade)| trade.is_some());
+        let mut exits = open.flat_map(|(terms, _)| {
+            PRICE_EXITS.into_iter().zip(&self.strategy.exits.by_price).zip(terms.shares)
+        });
+        exits.find_map(|((kind, exit), share)| (exit.is_some() && share.is_none()).then_some(kind))
     }
 
     pub(super) fn open_trade(&self, instrument: InstrumentId) -> Option<&OpenTrade> {

@@ -70,23 +70,16 @@ impl Trading {
             return None;
         }
         let last = self.intrabar.as_ref().and_then(|prices| prices.simulated);
+        let from = last.map_or(0.0, |last| last.progress);
         let path = |id: InstrumentId| candles.prices(id).map(BarPath::through);
         let exits =
             self.trades.iter().zip(&self.exit_terms).enumerate().filter_map(|(place, (trade, terms))| {
                 // An exit that was set off in this bar and is still here could not be done. It is tried at the next open.
                 let trade = trade.filter(|trade| last.is_none() || trade.fired.is_none())?;
-                let path = path(InstrumentId(place))?;
-                // The peak then takes in the bar's high, which must not be set against its open or its low.
-                let is_past_high = last.is_some_and(|last| last.progress >= BarPath::AT_HIGH);
-                trade.first_exit(
-                    terms,
-                    &if is_past_high { path.after_high() } else { path },
-                    candles.bar.time,
-                )
+                trade.first_exit(terms, &path(InstrumentId(place))?, from, candles.bar.time)
             });
-        let from = last.map_or(0.0, |last| last.progress);
         let limit = loss_floor.and_then(|floor| self.reaches_floor(candles, floor, from));
-        let mut progress = exits.chain(limit).reduce(f64::min)?.max(from);
+        let mut progress = exits.chain(limit).reduce(f64::min)?;
         // A trailing stop that is met after the high is measured from it.
         if from < BarPath::AT_HIGH {
             progress = progress.min(BarPath::AT_HIGH);

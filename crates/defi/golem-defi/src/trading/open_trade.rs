@@ -30,12 +30,6 @@ impl BarPath {
         start + (end - start) * (progress - leg as f64)
     }
 
-    /// The same path with nothing before its high.
-    pub(super) fn after_high(&self) -> Self {
-        let [_, _, high, close] = self.0;
-        Self([high, high, high, close])
-    }
-
     /// How far along it the price is at this level, on the leg that starts at this corner.
     fn reaches(&self, leg: usize, level: f64) -> f64 {
         let (start, end) = (self.0[leg], self.0[leg + 1]);
@@ -105,23 +99,29 @@ impl OpenTrade {
         Self { fired, ..trade }
     }
 
-    /// How far along a bar that opens at `time` its first exit is set off, if one is.
+    /// How far along a bar that opens at `time` its first exit is set off, if one is. The path before `from` is behind it.
     #[inline]
-    pub(super) fn first_exit(&self, terms: &ExitTerms, path: &BarPath, time: Timestamp) -> Option<f64> {
-        let (mut trade, mut leg) = (*self, None);
-        for (corner, &price) in path.0.iter().enumerate() {
-            trade = trade.after_price(terms, [price; 2], time);
+    pub(super) fn first_exit(
+        &self,
+        terms: &ExitTerms,
+        path: &BarPath,
+        from: f64,
+        time: Timestamp,
+    ) -> Option<f64> {
+        let mut trade = self.after_price(terms, [path.at(from); 2], time);
+        if trade.fired.is_some() {
+            return Some(from);
+        }
+        for leg in from as usize..3 {
+            trade = trade.after_price(terms, [path.0[leg + 1]; 2], time);
             let [stop, trail, target] = trade.levels(terms);
             let level = match trade.fired {
-                None => {
-                    leg = Some(corner);
-                    continue;
-                }
+                None => continue,
                 Some(Limit::Trail) => trail,
                 Some(Limit::TakeProfit) => target,
                 Some(_) => stop,
             };
-            return Some(leg.zip(level).map_or(0.0, |(leg, level)| path.reaches(leg, level)));
+            return level.map(|level| path.reaches(leg, level).max(from));
         }
         None
     }

@@ -226,7 +226,7 @@ fn exit_price(
 ) -> Option<f64> {
     let (open, prices) = (trade.as_mut()?, candles.prices(market)?);
     let path = BarPath::through(prices);
-    let progress = open.first_exit(trading.exit_terms.get(market.0)?, &path, candles.bar.time);
+    let progress = open.first_exit(trading.exit_terms.get(market.0)?, &path, 0.0, candles.bar.time);
     open.peak = open.peak.max(prices.high.to_f64());
     trade.take_if(|_| progress.is_some());
     progress.map(|progress| path.at(progress))

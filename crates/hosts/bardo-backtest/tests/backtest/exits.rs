@@ -191,3 +191,24 @@ fn the_engine_and_its_shadow_match_a_model_of_the_exits() {
         assert!((shadow / expected - 1.0).abs() < 1e-6, "seed {seed}: {shadow} against {expected}");
     }
 }
+
+#[test]
+fn an_exit_in_one_market_does_not_set_anothers_high_against_its_open() {
+    let (eth, btc) = ([100.0, 112.0, 99.0, 112.0], [100.0, 111.0, 99.0, 101.0]);
+    let mut series = bars_of(3_600, &[FLAT, FLAT, eth, FLAT]);
+    series.add_market(&bars_of(3_600, &[FLAT, FLAT, btc, FLAT]));
+    let buy =
+        |base| format!("{{ name = '{base}', market = '{base}/USDC', do = 'target 40%', every = '9d' }}");
+    let exits = "exits = { trail = '5%', take_profit = '10%' }";
+    let body =
+        format!("market = ['ETH/USDC', 'BTC/USDC']\n{FREE}{exits}\nrule = [{}, {}]", buy("ETH"), buy("BTC"));
+    assert_eq!(fills(&run(&body, &series))[2..], ["2 exits.take_profit 110", "2 exits.take_profit 110"]);
+}
+
+#[test]
+fn a_share_that_is_out_of_range_neither_removes_a_stop_nor_sells_every_purchase() {
+    let fall = [FLAT, [100.0, 120.0, 100.0, 120.0], [120.0, 120.0, 50.0, 50.0]];
+    assert_eq!(after_buying("exits.stop = '5% + (price - 100) / 10'", &fall), ["3 exits.stop 95"]);
+    let flat = run(&format!("exits.stop = 'volatility(2h)'\n{ONCE}"), &bars_of(3_600, &[FLAT; 6]));
+    assert!(flat.fills.is_empty());
+}

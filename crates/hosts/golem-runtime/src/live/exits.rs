@@ -52,7 +52,13 @@ impl ExitWatch {
         let held = exits().find_map(|open| Some((open, open.hold().filter(|why| is_blocking(why))?)));
         let words = match (held, exits().next()) {
             (Some((open, why)), _) => Some(format!("{} is stuck: {why}", name(open))),
-            _ if !is_wanted => None,
+            _ if !is_wanted => {
+                state.trading().exit_with_no_level().filter(|_| state.is_alive()).map(|kind| {
+                    format!(
+                        "{kind} has no level, since its windows are not full or it is not a share under 100%"
+                    )
+                })
+            }
             // A held order is placed afresh at each tick, and the alert stands through that.
             _ if !is_overdue || state.alerts.contains_key(&Topic::Exit) => return,
             (None, Some(open)) => {

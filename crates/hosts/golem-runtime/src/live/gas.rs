@@ -4,7 +4,7 @@ use golem_core::Span;
 use golem_core::format::money;
 use golem_custody::GasBudget;
 use golem_defi::Strategy;
-use golem_evm::{Fork, ether};
+use golem_evm::{ChainError, Fork, ether};
 use golem_portfolio::HoldReason;
 use golem_venues::MarketSnapshot;
 
@@ -21,8 +21,6 @@ use crate::state::State;
 
 /// More gas than drawing ether takes.
 const REFUEL_GAS: u128 = 300_000;
-/// An owner who lacks all that is asked for may have this share of it, or the next.
-const PARTS: [u128; 3] = [1, 4, 16];
 
 /// What it takes for a strategy to sell everything.
 #[derive(Clone, Copy)]
@@ -60,12 +58,17 @@ pub(super) enum GasNeed {
     Dire,
 }
 
+/// The wei that a key starts with, for this capital.
+fn usual_gas(view: &WalletView) -> u128 {
+    GasBudget::new(view.holdings.bounds.capital, view.snapshot.pool).key
+}
+
 /// What the key needs, if anything, and the wei that it should have.
 fn need(state: &State, view: &WalletView) -> Option<(GasNeed, u128)> {
     let (has, snapshot) = (view.holdings.gas, &view.snapshot);
     let exit = if has_position(state) { ExitGas::of(state.trading().strategy()).cost(snapshot) } else { 0 };
     let least = (2 * exit).max(4 * guards::reserve(snapshot, state.chain().median_fee()));
-    let usual = GasBudget::new(view.holdings.bounds.capital, snapshot.pool).key;
+    let usual = usual_gas(view);
     let need = match has {
         _ if has < exit => GasNeed::Dire,
         _ if has < least => GasNeed::Urgent,
@@ -75,14 +78,13 @@ fn need(state: &State, view: &WalletView) -> Option<(GasNeed, u128)> {
     Some((need, usual.max(2 * least)))
 }
 
-/// The wei to draw, unless the grant allows too few to be worth their own gas.
-fn draw(state: &State, view: &WalletView, need: GasNeed, wanted: u128) -> Option<u128> {
-    let (has, cage) = (view.holdings.gas, view.holdings.cage?);
+/// As much of what the key lacks as its grant lets it draw, in wei.
+fn allowed(state: &State, view: &WalletView, need: GasNeed, wanted: u128) -> u128 {
+    let (has, Some(cage)) = (view.holdings.gas, view.holdings.cage) else { return 0 };
     let exit = ExitGas::of(state.trading().strategy()).cost(&view.snapshot);
     // Going past the daily allowance stops that day's purchases, so only a position in need does it.
     let must_overdraw = need > GasNeed::Early && has_position(state) && has + cage.gas < 2 * exit;
-    let amount = wanted.saturating_sub(has).min(if must_overdraw { cage.exit_gas } else { cage.gas });
-    Some(amount).filter(|&amount| amount > 2 * REFUEL_GAS * view.snapshot.block.base_fee)
+    wanted.saturating_sub(has).min(if must_overdraw { cage.exit_gas } else { cage.gas })
 }
 
 /// Whether a key with this many wei may be too poor for even one sale at this block's fees.
@@ -113,46 +115,56 @@ impl LiveExecutor {
         {
             return Ok(None);
         }
-        let mut refusal = None;
-        for amount in
-            draw(state, view, need, wanted).into_iter().flat_map(|amount| PARTS.map(|part| amount / part))
-        {
-            let call = self.account.refuel(amount).expect("there is a cage");
-            match self.draft(
-                &mut TxContext { state, view, fork },
-                TxPurpose::Refuel,
-                call,
-                need > GasNeed::Early,
-            ) {
-                Ok(draft) => return Ok(Some(draft)),
-                Err(DraftError::Held(reason)) => refusal = Some(reason),
-                Err(DraftError::Chain(error)) => return Err(error.into()),
+        let allowed = allowed(state, view, need, wanted);
+        let spare = self.owners_spare_ether(state, view, need, allowed)?;
+        let is_worth_its_gas = |wei: u128| wei > 2 * REFUEL_GAS * view.snapshot.block.base_fee;
+        let cause = match self.account.refuel(allowed.min(spare)) {
+            None => "its grant lets it draw none",
+            Some(_) if !is_worth_its_gas(allowed) => "its grant lets it draw no more today",
+            Some(_) if !is_worth_its_gas(spare) => "your account has too little ether for it to draw",
+            Some(call) => {
+                let is_urgent = need > GasNeed::Early;
+                match self.draft(&mut TxContext { state, view, fork }, TxPurpose::Refuel, call, is_urgent) {
+                    Ok(draft) => return Ok(Some(draft)),
+                    Err(DraftError::Held(HoldReason::WouldRevert(_))) => "the chain refuses it more",
+                    Err(DraftError::Held(_)) => "it has too little left to draw more",
+                    Err(DraftError::Chain(error)) => return Err(error.into()),
+                }
             }
-        }
+        };
         self.next_refuel_at = view.now + Span::HOUR;
-        let alert = (need > GasNeed::Early).then(|| self.gas_alert(context, view, need, refusal));
+        let alert = (need > GasNeed::Early).then(|| self.gas_alert(context, view, need, cause));
         context.alert(Topic::Gas, alert);
         Ok(None)
     }
 
-    fn gas_alert(
+    /// What the owner's account can give, and still pay for `bardo exit` itself. Nothing is read if nothing may be drawn.
+    fn owners_spare_ether(
         &self,
-        context: &HostContext,
+        state: &State,
         view: &WalletView,
         need: GasNeed,
-        refusal: Option<HoldReason>,
-    ) -> String {
-        let cause = match refusal {
-            Some(HoldReason::WouldRevert(_)) => "your account has too little ether for it to draw",
-            Some(_) => "it has too little left to draw more",
-            None if view.holdings.cage.is_some() => "its grant lets it draw no more today",
-            None => "its grant lets it draw none",
+        allowed: u128,
+    ) -> Result<u128, ChainError> {
+        if allowed == 0 {
+            return Ok(0);
+        }
+        let has = self.chain.rpc.balance(self.parties.owner, &view.snapshot.block)?;
+        let kept = match need {
+            GasNeed::Early => usual_gas(view),
+            GasNeed::Urgent | GasNeed::Dire => {
+                2 * ExitGas::of(state.trading().strategy()).cost(&view.snapshot)
+            }
         };
+        Ok(has.saturating_sub(kept))
+    }
+
+    fn gas_alert(&self, context: &HostContext, view: &WalletView, need: GasNeed, cause: &str) -> String {
         let (what, otherwise) = match need {
             GasNeed::Dire => ("may not be able to pay for a stop", way_out(context)),
             GasNeed::Early | GasNeed::Urgent => ("is low on gas", String::new()),
         };
-        let more = money(ether(GasBudget::new(view.holdings.bounds.capital, view.snapshot.pool).key));
+        let more = money(ether(usual_gas(view)));
         let (key, fund) = (self.parties.key, context.command("fund"));
         format!("the key {what}, and {cause}. Send {more} to {key}, or run `{fund} --gas`{otherwise}")
     }

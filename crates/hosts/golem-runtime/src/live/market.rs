@@ -10,7 +10,7 @@ use golem_driver::{Executor, MarketFeed};
 use golem_evm::{AddressBook, Fork};
 use golem_facts::OrderUpdate;
 use golem_market_data::{Activity, Ohlc};
-use golem_portfolio::{Asset, Candles, OrderId};
+use golem_portfolio::{Asset, Candles, HoldReason, OrderId};
 use golem_safety::Permit;
 use golem_venues::{ExtraToken, MarketSnapshot};
 
@@ -209,23 +209,31 @@ impl ChainMarket {
             ChainExecutor::Paper(_) => (Bounds::new(context.state().trading().strategy().capital()), None),
         };
         let instruments = context.state().trading().strategy().instruments();
-        let look =
-            LatestLook { exit_blocked, ..self.prices.read(instruments, &self.chain, snapshot, &bounds) };
+        let mut look = self.prices.read(instruments, &self.chain, snapshot, &bounds);
+        let unpriced = prices::unpriced(context.state(), &look);
+        look.exit_blocked = exit_blocked.or(unpriced.map(|_| HoldReason::StaleOracle));
         context.golem.state.latest = Some(look.clone());
         look
+    }
+
+    /// Whether the chain shows a change in its tokens that the books do not have yet.
+    fn is_behind(&self) -> bool {
+        matches!(&self.executor, ChainExecutor::Live(live) if !live.reconciler.is_sure)
     }
 
     /// Acts on the exits, and sets the pace by how near the next one is.
     fn watch_exits(&mut self, context: &mut HostContext, look: &LatestLook, is_close: bool) {
         let prices = prices::for_exits(look, is_close);
-        if self.settling_since.is_none() {
+        // A limit would count a loss on tokens that have been sold already.
+        let can_act = self.settling_since.is_none() && !self.is_behind();
+        if can_act {
             self.exits.act(context, prices.clone());
         }
         let core = &context.state().core;
         let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));
         let is_at_exit = distance.is_some_and(|distance| distance <= 0.0) && !core.engine().has_exit_to_do();
         look.prices[0].pool.into_iter().for_each(|pool| self.pace.see(pool, distance));
-        self.prices.alert(context, look, is_at_exit && look.lost_peg.is_none());
+        self.prices.alert(context, look, can_act && is_at_exit && look.lost_peg.is_none());
     }
 
     /// Adds the block's prices to the bar that is being made, and returns the period if that closes it.
@@ -287,8 +295,7 @@ impl MarketFeed<HostContext> for ChainMarket {
             Err(error) => self.rounds.fail(context, error)?,
         }
         let now = self.chain.rpc.clock().now();
-        let is_behind = matches!(&self.executor, ChainExecutor::Live(live) if !live.reconciler.is_sure);
-        let must_hasten = !is_behind && is_settlement_due(context.state(), self.hastened_at, now);
+        let must_hasten = !self.is_behind() && is_settlement_due(context.state(), self.hastened_at, now);
         // The reads may have been slow, and a kill in that time must still send nothing.
         context.answer_requests()?;
         let look = self.read_prices(context, &snapshot);

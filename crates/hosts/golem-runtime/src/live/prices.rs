@@ -1,9 +1,9 @@
 //! Reads a block's prices for exits and for screens, and tells the owner when they cannot be trusted.
 
 use golem_core::format::{number, percent};
-use golem_core::{Price, Span, Timestamp};
+use golem_core::{Price, Span, Timestamp, Token};
 use golem_custody::Bounds;
-use golem_portfolio::{Instrument, IntrabarPrices, PriceBounds};
+use golem_portfolio::{Holding, Instrument, IntrabarPrices, PriceBounds};
 use golem_venues::{ExtraToken, MarketSnapshot};
 
 use super::guards;
@@ -106,7 +106,22 @@ impl PriceWatch {
             )
         });
         context.alert(Topic::Peg, depegged);
+
+        let blind = unpriced(context.state(), look).filter(|_| is_alive).map(|token| {
+            format!("the oracle has no fresh price for {token}, so no stop can sell it{}", way_out(context))
+        });
+        context.alert(Topic::Unpriced, blind);
     }
+}
+
+/// A token that it holds, and that no exit can act on for want of an oracle's price.
+pub(super) fn unpriced(state: &State, look: &LatestLook) -> Option<Token> {
+    let mut holdings = state.portfolio().holdings().iter().zip(&look.prices);
+    let is_at_risk =
+        |holding: &Holding| !holding.instrument.is_refuge && holding.position.quantity.is_positive();
+    holdings
+        .find(|(holding, price)| is_at_risk(holding) && price.oracle.is_none())
+        .map(|(_, price)| price.asset)
 }
 
 fn gap(pool: f64, oracle: f64) -> f64 {

@@ -168,3 +168,15 @@ fn when_its_credit_ends_it_sells_if_it_has_a_stop_and_otherwise_keeps_its_tokens
         );
     }
 }
+
+#[test]
+fn a_stale_feed_of_a_further_market_that_it_holds_is_told() {
+    let rules = "market = ['ETH/USDC', 'BTC/USDC']\nexits.stop = '5%'\n\
+                 rule = [{ name = 'in', market = 'BTC/USDC', do = 'buy 1000', every = '365d' }]";
+    let stage = Stage::with_markets(rules, |_| ());
+    stage.run(1);
+    stage.wait("61m");
+    stage.move_to("2000");
+    stage.run(1);
+    stage.heard("the oracle has no fresh price for BTC, so no stop can sell it; to sell by hand now");
+}
