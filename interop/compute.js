@@ -164,6 +164,13 @@ try {
   }
   await shows("#verdict.bad", `bardo exit ${live}`);
   await look("ended");
+  await press("exit");
+  await shows("dialog", "at least");
+  await look("exit");
+  await press("sell");
+  await shows("dialog", "Sold.");
+  await press("Close");
+  await shows("#verdict", "It holds only cash");
   await press("revoke its grant");
   await press("revoke");
   await shows("dialog", "Revoked");

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bardo_compute_api::parse_hosted_name;
 use bardo_console::{SetArgs, screen};
 use bardo_user::{User, shell_path};
 use golem_defi::Override;
@@ -109,6 +110,9 @@ fn not_found(golem: &Path) -> BadInput {
     match Status::read(golem) {
         Ok(status) if status.live.is_none() => on_paper(golem),
         Ok(_) => BadInput(format!("{name} does not say where its golem.toml is; name that with --config")),
+        Err(_) if parse_hosted_name(&name).is_ok() => BadInput(format!(
+            "the folder that `bardo deploy` left for {name} is not here; name its golem.toml with --config. If you deployed it from a browser, use its page there"
+        )),
         Err(_) => BadInput(format!(
             "there is no Golem that can be read in {name}; name its golem.toml with --config"
         )),

@@ -142,7 +142,7 @@ impl HostedGolem<'_> {
             };
             let wait = format!("It has {} for that, and then its machine goes.", duration(SETTLEMENT_TIME));
             let grant = match setup {
-                Some(_) => "your key then sends the transactions that revoke it".into(),
+                Some(_) => "your key then sends the transactions that revoke it, and that close any range or loan that is left".into(),
                 None => left_standing(),
             };
             let facts = [

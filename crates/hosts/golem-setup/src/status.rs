@@ -7,7 +7,8 @@ use golem_runtime::Status;
 pub fn describe_state(status: &Status) -> String {
     let Some(golem) = status.golem else {
         let cause = status.summary.lives.last().and_then(|life| life.cause);
-        return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}"));
+        let left = if status.assessment.is_unguarded { "; no working stop" } else { "" };
+        return cause.map_or("not born yet".into(), |cause| format!("dead: {cause}{left}"));
     };
     let now = SystemClock.now();
     let states = [

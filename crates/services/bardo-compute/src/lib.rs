@@ -19,6 +19,7 @@ mod gauges;
 mod golem;
 mod http;
 mod ledger;
+mod leftovers;
 mod lifetime;
 mod offers;
 mod outbox;

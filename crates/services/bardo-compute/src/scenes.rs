@@ -17,18 +17,20 @@ impl Txn<'_, '_> {
     /// A scene that cannot be parsed is treated as absent, and is not an error.
     pub(crate) fn scene(&mut self, golem: &HostedGolem) -> Result<Option<Scene>, Error> {
         let (has_ended, text) = (golem.status.is_final(), self.document(&golem.name, "scene")?);
-        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).map(|mut scene: Scene| {
-            scene.hosted_until = golem.expires().map(timestamp).filter(|_| !has_ended);
-            scene.running &= !has_ended;
-            scene.is_silent = golem.contact.silent_since.is_some() && !has_ended;
-            scene.hosting_has_ended = has_ended;
-            scene.commands = Commands::hosted(&golem.name);
-            // A dead Golem does not hear of a renewal.
-            if golem.wallet.grant_ends > scene.grant_ends {
-                (scene.grant_ends, scene.grant_is_revoked) = (golem.wallet.grant_ends, false);
-            }
-            scene
-        }))
+        let Some(mut scene) = text.and_then(|text| serde_json::from_str::<Scene>(&text).ok()) else {
+            return Ok(None);
+        };
+        scene.hosted_until = golem.expires().map(timestamp).filter(|_| !has_ended);
+        scene.running &= !has_ended;
+        scene.is_silent = golem.contact.silent_since.is_some() && !has_ended;
+        scene.hosting_has_ended = has_ended;
+        scene.commands = Commands::hosted(&golem.name);
+        // A dead Golem does not hear of a renewal.
+        if golem.wallet.grant_ends > scene.grant_ends {
+            (scene.grant_ends, scene.grant_is_revoked) = (golem.wallet.grant_ends, false);
+        }
+        self.correct_by_chain(golem, &mut scene)?;
+        Ok(Some(scene))
     }
 
     /// Its machine's last status, assessed anew with what only the service knows, and what its end would bring.
@@ -43,6 +45,7 @@ impl Txn<'_, '_> {
             && let Value::Object(assessment) = json!(scene.assess(now))
         {
             fields.extend(assessment);
+            fields.insert("chain_note".into(), json!(scene.outlook.chain_note));
             if scene.hosting_has_ended {
                 fields.insert("running".into(), false.into());
             }

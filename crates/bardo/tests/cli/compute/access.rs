@@ -86,7 +86,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
             guarded += 1;
         }
     }
-    assert_eq!(guarded, 37);
+    assert_eq!(guarded, 38);
     assert!(
         !shop.get(BUY, &tokens[1].1).to_string().contains(&name)
             && shop.get("/v1/agent/orders", &tokens[2].1)["golem"]["name"] == other

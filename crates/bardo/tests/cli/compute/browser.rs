@@ -29,7 +29,11 @@ fn a_browser_wallet_deploys_grants_extends_and_destroys_and_a_lost_answer_pays_o
         assert_eq!(shop.status(&name)["status"], "destroyed");
     }
     assert_eq!(stack.usdc(shop.treasury()) - before.0, (2 + 3 + 1 + 2) * HOUR);
-    assert!(stack.balances(owner)[1] > before.1[1], "the live Golem bought in its owner's own account");
+    let sales = stack.payments(owner, "weth");
+    assert!(
+        sales.len() == 1 && stack.balances(owner)[1] == before.1[1],
+        "its owner sold what it had bought in their account"
+    );
 }
 
 #[test]

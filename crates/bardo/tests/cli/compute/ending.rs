@@ -88,4 +88,6 @@ fn at_its_expiry_it_sells_and_one_that_cannot_says_what_is_left_and_what_to_type
     );
     let log = desk.ok(&format!("logs {stuck}"));
     assert!(log.contains("could not sell in time") && !log.contains("machines/"), "{log}");
+    desk.ok(&format!("exit {stuck} --yes"));
+    await_golem(&desk, &stuck, "the sale to show", |golem| golem["golem"]["unguarded"] == false);
 }

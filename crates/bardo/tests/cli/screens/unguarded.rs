@@ -96,7 +96,7 @@ fn every_surface_shows_the_present_and_puts_a_position_with_no_working_stop_firs
     assert!(revoked.starts_with("Its grant is revoked") && !revoked.contains("thriving"), "{revoked}");
     desk.fails("dissolve g", 2, &exit);
     if let Some(terminal) = &terminal {
-        let screen = terminal.shows("none (grant revoked)");
+        let screen = terminal.shows("left     grant revoked");
         assert!(!screen.contains("thriving") && !screen.contains("D dissolve"), "{screen}");
     }
     if provided("BARDO_TEST_CHROMIUM").is_some() {

@@ -71,7 +71,11 @@ async fn show(
     SignedInOwner(owner): SignedInOwner,
     Path(name): Path<String>,
 ) -> Reply<GolemDetail> {
-    app.run(move |core| detail(core, &name, owner)).await
+    app.run(move |core| {
+        core.check_leftovers(&core.read(|txn| txn.owned(&name, owner))?)?;
+        detail(core, &name, owner)
+    })
+    .await
 }
 
 /// Has a Golem settle as its `ending` says, and then destroys its machine. Time that was delivered is not refunded.

@@ -54,6 +54,7 @@ async fn scene(
     Query(SceneQuery { unless }): Query<SceneQuery>,
 ) -> Reply<SceneReply> {
     let read = move |core: &Core| {
+        core.check_leftovers(&core.read(|txn| txn.owned(&name, owner))?)?;
         core.read(|txn| {
             Ok((txn.owned(&name, owner).and_then(|golem| txn.scene(&golem))?, txn.public(&name)?))
         })

@@ -12,6 +12,7 @@ use utoipa_axum::routes;
 use super::guards::{JsonBody, SignedInOwner};
 use super::owner::detail;
 use super::{After, App, Problem, Reply};
+use crate::leftovers::ExitPreview;
 use crate::offers::{GrantPreview, PurchasePreview};
 use crate::sale::Sale;
 use crate::views::PAGE;
@@ -22,6 +23,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(payments))
         .routes(routes!(standing, grant))
         .routes(routes!(offer))
+        .routes(routes!(exit))
 }
 
 /// Says what a purchase would do and cost, and what stands in its way. It buys nothing.
@@ -87,6 +89,16 @@ async fn standing(
     Path(name): Path<String>,
 ) -> Reply<GrantPreview> {
     app.run(move |core| core.standing_grant(&core.read(|txn| txn.owned(&name, owner))?)).await.map(Json)
+}
+
+/// The transactions with which its owner's wallet sells all that it holds. They need no Golem and no oracle.
+#[utoipa::path(get, path = "/v1/machines/{name}/exit", params(("name" = String, Path)), security(("owner" = [])), responses((status = 200, body = ExitPreview), (status = 403, body = Problem), (status = 404, body = Problem), (status = 409, body = Problem)))]
+async fn exit(
+    State(app): State<App>,
+    SignedInOwner(owner): SignedInOwner,
+    Path(name): Path<String>,
+) -> Reply<ExitPreview> {
+    app.run(move |core| core.preview_exit(&core.read(|txn| txn.owned(&name, owner))?)).await.map(Json)
 }
 
 /// Gives a live Golem its grant, or renews it.

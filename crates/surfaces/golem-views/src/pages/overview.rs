@@ -110,8 +110,8 @@ fn life(view_state: &ViewState, scene: &Scene, vitals: &Vitals) -> Vec<LabeledVa
     let clocks = [("vitality", vitals.vitality)]
         .into_iter()
         .chain([" credit", " skill", " youth"].into_iter().zip(vitals.clocks));
-    let grant_fate = scene.grant_fate(view_state.now).map(|fate| format!("none (grant {fate})"));
-    let no_time = scene.hosting_has_ended.then(|| "none (hosting ended)".to_owned()).or(grant_fate);
+    let grant_fate = scene.grant_fate(view_state.now).map(|fate| format!("grant {fate}"));
+    let no_time = scene.hosting_has_ended.then(|| "hosting ended".to_owned()).or(grant_fate);
     let until = [(scene.hosted_until, "hosting"), (scene.grant_ends, "grant")]
         .map(|(ends, what)| Some((ends? - view_state.now, what)));
     let left = until.into_iter().chain([vitals.credit_lasts.map(|lasts| (lasts, "credit"))]).flatten().min();

@@ -43,7 +43,8 @@ async function save({ read, write }, draft) {
 async function open(store) {
   /** @type {Draft | null} */
   const kept = JSON.parse(sessionStorage.getItem(KEY) ?? "null");
-  const draft = kept ?? (await store.read().then((was) => ({ was, text: was })));
+  const was = kept?.was ?? (await store.read());
+  const draft = { was, text: kept?.text ?? was };
   const discard = button("discard the draft", () => {
     keep(null);
     return attempt(TITLE, () => open(store));

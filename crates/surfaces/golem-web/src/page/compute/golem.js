@@ -4,7 +4,7 @@ import { button } from "../dom.js";
 import { editing } from "../editor.js";
 import { action, draw, follow } from "../viewer.js";
 import { bearer, call, hasEnded, machine, pricing, sleep } from "./api.js";
-import { showGrant } from "./grant.js";
+import { sellAll, showGrant } from "./grant.js";
 import { hosting, isStarting, needsGrant } from "./hosting.js";
 import { extend } from "./pay.js";
 
@@ -26,17 +26,19 @@ function notice(golem) {
 
 /** @param {Detail} golem @param {Verb[]} verbs @param {import("./api.js").Pricing} prices */
 function actions(golem, verbs, prices) {
-  if (hasEnded(golem) && hasGrantLeft(golem)) return [button("revoke its grant", () => showGrant(golem.name), { class: "main" })];
-  if (hasEnded(golem) || golem.status === "ending") return [];
+  const canExit = golem.has_grant && golem.custody !== "embedded" && !isStarting(golem);
+  const exit = canExit ? [button("exit", () => sellAll(golem.name), { title: "Sell everything from your own wallet, as bardo exit does" })] : [];
+  if (hasEnded(golem) && hasGrantLeft(golem)) return [...exit, button("revoke its grant", () => showGrant(golem.name), { class: "main" })];
+  if (hasEnded(golem) || golem.status === "ending") return exit;
   const [{ name }, strategy] = [golem, machine(golem.name, "/strategy")];
   const read = async () => (await call("GET", strategy)).text;
   const write = async (/** @type {string} */ was, /** @type {string} */ text) => (await call("PUT", strategy, { was, text })).message;
   const command = (/** @type {Verb} */ verb) => action(verb, async (words) => (await call("POST", machine(name, "/commands"), { command: verb.name, words })).message);
-  const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : `${golem.ending ?? ""} The time that is left is not refunded.${golem.has_grant ? " Afterwards you are asked to revoke its grant." : ""}`;
+  const warning = isStarting(golem) ? "It has not started, so all that was paid is refunded." : `${golem.ending ?? ""} The time that is left is not refunded.${golem.has_grant ? " Afterwards you can revoke its grant here." : ""}`;
   const destroy = action({ name: "destroy", meaning: "End it, and destroy its machine", prompt: null, warning }, () => call("DELETE", machine(name)).then(() => "It is ending."));
   if (isStarting(golem)) return [destroy];
   const more = button("extend", () => extend(golem, prices), { title: "Pay for more hosting" });
-  return [more, editing({ read, write }), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), destroy];
+  return [more, editing({ read, write }), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), ...exit, destroy];
 }
 
 /** @param {string} name */

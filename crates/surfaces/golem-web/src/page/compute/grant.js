@@ -1,4 +1,4 @@
-// Giving, renewing and revoking a live Golem's grant.
+// Giving, renewing and revoking a live Golem's grant, and selling without the Golem.
 
 import { ask, attempt, tell } from "../dialog.js";
 import { facts, make } from "../dom.js";
@@ -63,6 +63,21 @@ export function showGrant(name) {
     ask({ title, agree: "revoke", matter: [facts(terms), ...listed(to_revoke)], warning }, async () => {
       await run(title, (await standing(name)).to_revoke);
       return "Revoked.";
+    });
+  });
+}
+
+/** What `bardo exit` does, from the owner's wallet. @param {string} name */
+export function sellAll(name) {
+  const title = "Sell everything from your own wallet";
+  return attempt(title, async () => {
+    /** @type {{steps: string[], quote: string[][], to_send: Errand[], has_sequel: boolean}} */
+    const { steps, quote, to_send, has_sequel } = await call("GET", machine(name, "/exit"));
+    if (to_send.length === 0) return quote.length ? tell(title, "Nothing can be sold now.", facts(quote)) : "It holds only cash.";
+    const matter = [make("ol", {}, ...steps.map((step) => make("li", {}, step))), facts(quote)];
+    ask({ title, agree: "sell", matter, warning: "It sells at the pools' price. A Golem that is running pauses when it sees that." }, async () => {
+      await run(title, to_send);
+      return has_sequel ? sellAll(name) : "Sold.";
     });
   });
 }
