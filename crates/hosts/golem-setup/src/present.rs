@@ -86,7 +86,9 @@ fn ask_chain(mut setup: GolemSetup, status: &Status) -> Result<ChainReading, Set
 
 /// How the Golem in a folder stands now.
 pub fn read_status(folder: &Path) -> Result<Status, Error> {
-    Status::read_with(folder, &reader_context(folder, &Status::read(folder)?))
+    let status = Status::read(folder)?;
+    let context = reader_context(folder, &status);
+    if context.chain.is_some() { Status::read_with(folder, &context) } else { Ok(status) }
 }
 
 /// Has an owner's request carried out, unless it is for a sale or a successor that the grant no longer allows. The
