@@ -118,7 +118,12 @@ impl Golem {
             golem.apply(time, input);
         }
         golem.checkpoint();
-        golem.write().map(|()| golem)
+        golem.write()?;
+        // With its birth in the main file, a live Golem that loses the write-ahead log takes the rest from the chain.
+        if golem.state.tracker().outline().setup.live {
+            golem.store.fold_log()?;
+        }
+        Ok(golem)
     }
 
     fn resume(mut state: State, store: Store, lock: Lock) -> Result<Self, Error> {

@@ -8,6 +8,8 @@ use crate::instrument::InstrumentId;
 
 /// Under this share of the capital, what is left is dust, and says nothing of how the Golem is doing.
 const DUST: f64 = 1e-6;
+/// So is less than one quote token, up to this share. Beside a few cents, one transaction's gas would be a drawdown.
+const SMALL_CHANGE: f64 = 1e-3;
 
 /// Turns actual equity into what it would be had nothing been deposited or withdrawn.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,8 +27,9 @@ impl Rebase {
     pub(super) fn new(earned: f64, portfolio: &Portfolio) -> Self {
         let after = Valuation::of(portfolio);
         let working = after.trading_equity();
-        let weight =
-            if working > DUST * portfolio.capital.to_f64() { earned.max(0.0) / working } else { 0.0 };
+        let capital = portfolio.capital.to_f64();
+        let dust = (DUST * capital).max((SMALL_CHANGE * capital).min(1.0));
+        let weight = if working > dust { earned.max(0.0) / working } else { 0.0 };
         Self { earned, actual: working - after.outside_costs, weight }
     }
 }

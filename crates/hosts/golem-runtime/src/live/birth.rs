@@ -37,9 +37,11 @@ impl Chain {
             // If that cannot be read, the findings say why in better words.
             let capital = inheritance.as_ref().map_or(Some(strategy.capital()), Inheritance::capital);
             let findings = self.examine_custody(&account, &snapshot, capital)?;
-            if let Some(Finding { words, .. }) =
-                findings.into_iter().find(|finding| finding.health == Health::Broken)
-            {
+            // A position that is there already is better watched, with an alert for gas, than left alone.
+            let is_fatal = |finding: &Finding| {
+                finding.health == Health::Broken && (finding.check != "gas" || capital.is_some())
+            };
+            if let Some(Finding { words, .. }) = findings.into_iter().find(is_fatal) {
                 return Err(Error::Input(words));
             }
             let grant = account.grant();

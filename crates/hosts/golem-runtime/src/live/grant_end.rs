@@ -38,7 +38,9 @@ impl LiveExecutor {
             && self.reconciler.is_sure
             && state.chain().pending.is_empty()
             && view.holdings.cage.is_some_and(|cage| cage.notice.is_none());
+        // It must know what it holds before it settles.
         if state.is_alive()
+            && self.reconciler.is_sure
             && (is_over || (!state.engine().is_dying() && (revoked || view.now >= settles_at)))
         {
             context.submit(JournalInput::Command(if is_over { Command::Revoke } else { Command::Expire }));

@@ -3,12 +3,14 @@
 use golem_core::format::money;
 use golem_core::{Amount, Span};
 use golem_heartbeat::Command;
+use golem_mortality::Cause;
 
 use super::executor::{LiveExecutor, WalletView};
 use super::findings::Aftermath;
 use crate::chain_event::ChainEvent;
 use crate::context::HostContext;
 use crate::entry::{JournalInput, Topic};
+use crate::state::State;
 
 /// Cash may be out of the wallet for this long before the books follow, or a rule would rebalance on a passing dip.
 const DIP: Span = Span::from_seconds(20);
@@ -16,6 +18,13 @@ const DIP: Span = Span::from_seconds(20);
 impl LiveExecutor {
     /// Pauses a Golem that would otherwise buy back what its owner sold, or buy beside another.
     pub(super) fn act_on(&self, context: &mut HostContext, aftermath: &Aftermath) {
+        if aftermath.recovered > 0 && !aftermath.has_rival && was_dissolved_too_soon(context.state()) {
+            context.notice(
+                "it was dissolved before it knew what it held, so a successor is born only to close that",
+            );
+            context.submit(JournalInput::Begin);
+            context.submit(JournalInput::Command(Command::Dissolve));
+        }
         if !context.state().is_alive() || !(aftermath.was_sold || aftermath.has_rival) {
             return;
         }
@@ -27,7 +36,10 @@ impl LiveExecutor {
             let words = format!(
                 "you have sold its tokens, so it is paused and buys nothing back; to let it trade again, run `{resume}`"
             );
-            context.alert(Topic::Sold, Some(words));
+            let proceeds = aftermath.proceeds_kept.map(|kept| {
+                format!(". The proceeds are yours, and `{} {kept}` hands them to it", context.command("fund"))
+            });
+            context.alert(Topic::Sold, Some(words + &proceeds.unwrap_or_default()));
         }
         if aftermath.has_rival {
             context.alert(Topic::Writer, Some(format!(
@@ -81,6 +93,16 @@ impl LiveExecutor {
     }
 }
 
+/// Whether it died at once for holding nothing, and has just found that it does. A line that has anchored its end is over,
+/// and what its key has done since is another's.
+fn was_dissolved_too_soon(state: &State) -> bool {
+    let (books, lives) = (state.portfolio(), state.tracker().lives().len());
+    let holds_any = books.has_liquidity_or_loans()
+        || books.holdings().iter().any(|holding| holding.balance.is_positive());
+    let has_ended = state.chain().totals.anchored.is_some_and(|(_, deaths)| deaths == lives);
+    state.death() == Some(Cause::Dissolved) && holds_any && !has_ended
+}
+
 /// Tokens that were taken to be the Golem's may have been the owner's, if the wallet still has as many.
 fn taken_warning(context: &HostContext, view: &WalletView) -> Option<String> {
     let state = context.state();
@@ -90,8 +112,8 @@ fn taken_warning(context: &HostContext, view: &WalletView) -> Option<String> {
         let spare = gone.min(view.holdings.wallet_balance(token) - state.portfolio().balance(token));
         spare.is_positive().then(|| {
             format!(
-                "{} left your wallet and is taken to have been the Golem's, so no exit of its covers the {token} that you have \
-                 besides; if it was your own that left, run `{} {spare} {token}`",
+                "{} left your wallet and is taken to have been the Golem's, so its exits cover that much less; if it \
+                 was your own that left, run `{} {spare} {token}`",
                 money(gone),
                 context.command("fund")
             )

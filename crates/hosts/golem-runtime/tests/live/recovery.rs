@@ -89,8 +89,8 @@ fn a_restored_golem_and_a_new_one_take_over_the_keys_fills_and_waits_and_stop_fr
 }
 
 #[test]
-fn a_new_folder_on_a_key_that_was_stopped_out_starts_with_what_is_left_and_does_not_buy_again_that_week() {
-    let stage = Stage::new(GrantKind::Cage, WEEKLY);
+fn a_new_folder_on_a_key_that_was_stopped_out_starts_with_what_is_left_and_waits_out_its_rules() {
+    let stage = Stage::new(GrantKind::Cage, &WEEKLY.replace("7d", "2h"));
     stage.run(2);
     stage.move_to("1800");
     stage.run(2);
@@ -102,7 +102,7 @@ fn a_new_folder_on_a_key_that_was_stopped_out_starts_with_what_is_left_and_does_
         summary.trades == 0 && summary.net_return.abs() < 1e-4 && stage.status().cash == before.cash,
         "{summary:?}"
     );
-    stage.wait("7d");
+    stage.wait("2h");
     stage.move_to("1800");
     stage.run(1);
     assert_eq!(stage.trades(), ["buy weekly"]);

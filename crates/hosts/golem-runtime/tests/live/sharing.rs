@@ -84,6 +84,17 @@ fn what_the_owner_sells_or_unwraps_in_the_last_block_is_never_sold_again_from_th
 }
 
 #[test]
+fn the_cents_that_a_hand_sale_leaves_make_no_drawdown_of_later_gas() {
+    let mut stage = Stage::new(GrantKind::Cage, "rule = [{ name = 'in', do = 'target 100%' }]");
+    stage.chain.anchor_every = Span::from_seconds(30);
+    stage.run(2);
+    sell_by_hand(&stage, stage.status().held.units());
+    let summary = stage.run(5).summary;
+    stage.heard("hands them to it");
+    assert!(summary.max_drawdown < 0.005 && stage.status().cash.units() < USD, "{summary:?}");
+}
+
+#[test]
 fn tokens_that_come_back_keep_their_entry_and_the_owners_whole_holding_is_their_own() {
     let (stage, held) = guarded();
     let (owner, token) = (stage.anvil.owner().address(), stage.anvil.venue().book.weth);

@@ -37,9 +37,11 @@ pub(crate) fn tokens(state: &State, holdings: &Holdings) -> Vec<Token> {
 #[derive(Default)]
 pub(crate) struct Aftermath {
     /// The orders that were recovered.
-    pub(super) recovered: u64,
+    pub(crate) recovered: u64,
     /// Whether the owner has sold some of its position.
     pub(crate) was_sold: bool,
+    /// What those sales brought that is not the Golem's to spend.
+    pub(crate) proceeds_kept: Option<Amount>,
     /// Whether its key has placed an order from elsewhere since this process began.
     pub(crate) has_rival: bool,
     /// Whether its key has sent anything that no Golem signed.

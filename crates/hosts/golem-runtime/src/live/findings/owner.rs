@@ -56,7 +56,11 @@ impl Booking<'_> {
         match transfer.proceeds.and_then(|proceeds| self.owner_sale(tx, -change, -transfer.amount, proceeds))
         {
             // PolicyCage knows nothing of the sale, so the key cannot spend what it brought.
-            Some(proceeds) => self.transfer(time, hash, -proceeds, false),
+            Some(proceeds) => {
+                self.transfer(time, hash, -proceeds, false);
+                let kept = &mut self.aftermath.proceeds_kept;
+                *kept = Some(kept.map_or(proceeds, |earlier| earlier + proceeds));
+            }
             None => self.transfer(time, hash, change, change.is_positive()),
         }
     }
