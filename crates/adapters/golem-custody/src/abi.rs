@@ -55,6 +55,8 @@ alloy_sol_types::sol! {
             uint256 previousBlock, address token, int256 cash, int256 held
         );
         event Swapped(address indexed owner, bytes32 indexed name, address token, bool sell, uint256 paid, uint256 received);
+        event Revoked(address indexed owner, bytes32 indexed name, uint256 before);
+        event Reclaimed(address indexed owner, bytes32 indexed name, uint256 cash, address token, uint256 held);
         event Exited(address indexed owner, bytes32 indexed name, int256 proceeds);
         /// The cage of version 0.1.0 has this in place of `adjustShare`.
         function reclaim(Terms terms, uint256 cash, address token, uint256 held);

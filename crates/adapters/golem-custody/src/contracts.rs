@@ -1,6 +1,6 @@
 //! Bardo's custody contracts, and where they are on a chain.
 
-use alloy_primitives::{Address, keccak256};
+use alloy_primitives::{Address, address, keccak256};
 use alloy_sol_types::SolValue;
 use golem_evm::{AddressBook, Create2Contract};
 use golem_venues::Venue;
@@ -12,6 +12,9 @@ pub(crate) fn policy_cage(book: &AddressBook) -> Create2Contract {
     let arguments = (book.delegation_manager, book.usdc, book.usdc_feed);
     Create2Contract::new("PolicyCage and the Warden", artifact, &arguments.abi_encode())
 }
+
+/// Where version 0.1.0 put its PolicyCage, on every chain.
+pub(crate) const RELEASED_CAGE: Address = address!("0x8da97d560bb2bf36061603215bd38d05ea2c5e82");
 
 /// The Warden of the PolicyCage at this address, which is the first contract that PolicyCage creates.
 pub(crate) fn warden(cage: Address) -> Address {

@@ -253,3 +253,21 @@ fn the_owner_of_a_released_grant_can_sell_everything_even_with_no_cash_for_its_l
     assert_eq!(chain.tokens(owner), [0, 0]);
     assert_eq!(case.json("exit --config golem.toml")["to_send"], serde_json::json!([]));
 }
+
+/// The release's cage goes on counting what the owner has taken by hand, and a renewal carries that count over.
+#[test]
+fn an_exit_from_a_released_position_leaves_the_owners_own_tokens_after_they_took_some_of_it() {
+    for is_renewed in [false, true] {
+        let case = Case::unpack("live-stopped");
+        let chain = RestoredChain::start(&case);
+        let owner = crate::stack::address(&case.release_json("status.json")["live"]["owner"]);
+        let (held, own) = (chain.tokens(owner)[0], 5 * 10i128.pow(18));
+        assert!(held > 0);
+        chain.give_and_take_weth(owner, own, held / 2);
+        if is_renewed {
+            case.renew_grant();
+        }
+        case.json("exit --config golem.toml --owner-key owner.key --yes");
+        assert_eq!(chain.tokens(owner)[0], own);
+    }
+}

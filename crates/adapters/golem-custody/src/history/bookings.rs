@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::abi::PolicyCage;
 use crate::account::transfers::LOG_SEARCH_TIMEOUT;
 use crate::account::wallet::Account;
+use crate::contracts::policy_cage;
 use crate::grant::signed::SignedGrant;
 
 /// Why a share changed, in PolicyCage's order.
@@ -56,13 +57,18 @@ impl Account {
     }
 
     pub(super) fn booking_in(&self, log: &EventLog) -> Option<Booking> {
-        let (cage, name) = self.record_keeper()?;
-        let event =
-            log.decode::<PolicyCage::Booked>(cage).filter(|event| event.owner == self.grant.owner())?;
+        if log.topics.first() != Some(&PolicyCage::Booked::SIGNATURE_HASH) {
+            return None;
+        }
+        // A Golem whose own grant is for an earlier cage may have siblings in this one.
+        let event: PolicyCage::Booked = log.decode(policy_cage(&self.venue.book).address())?;
+        if event.owner != self.grant.owner() {
+            return None;
+        }
         let causes = [Cause::Swap, Cause::Move, Cause::Adjustment, Cause::Exit, Cause::CarryOver];
         let token = self.tradable().find(|&token| self.venue.address(token) == event.token);
         Some(Booking {
-            is_own: event.name == name,
+            is_own: self.is_current() && self.is_named(event.name),
             cause: *causes.get(usize::from(event.cause))?,
             move_kind: event.moveKind,
             cash: signed_amount(event.cash, self.venue.quote),

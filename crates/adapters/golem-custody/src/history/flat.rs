@@ -1,9 +1,10 @@
 //! Finds when a key last held nothing but quote tokens. All that it holds now, it has come by since.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use golem_core::Amount;
-use golem_evm::{BlockHeader, ChainError, Rpc};
+use golem_evm::{BlockHeader, ChainError, EventLog, Rpc};
 use golem_portfolio::MoveKind;
 
 use crate::account::holdings::Holdings;
@@ -64,32 +65,29 @@ impl Account {
         if holdings.is_flat() {
             Ok(head.number)
         } else if self.is_float() {
-            self.last_flat_by_transfers(rpc, head.number, holdings.tokens[1], is_late)
-        } else {
+            let changes = |blocks| {
+                let transfers = self.transfers(rpc, &[self.venue.base], blocks)?;
+                Ok(transfers.iter().map(|transfer| (transfer.place.0, transfer.amount)).collect())
+            };
+            walk_back(head.number, holdings.share[1..].to_vec(), changes, is_late)
+        } else if self.is_current() {
             self.last_flat_by_bookings(rpc, head, holdings, is_late)
+        } else {
+            self.last_flat_in_released_cage(rpc, head.number, holdings.share[1..].to_vec(), is_late)
         }
     }
 
-    fn last_flat_by_transfers(
+    fn last_flat_in_released_cage(
         &self,
         rpc: &Rpc,
-        head: u64,
-        mut held: Amount,
+        block: u64,
+        held: Vec<Amount>,
         is_late: impl Fn() -> bool,
     ) -> Result<u64, ChainError> {
-        let (mut last, mut earliest) = (head, head);
-        while last > 0 && !is_late() {
-            let first = last.saturating_sub(WIDEST_WINDOW - 1).max(1);
-            for transfer in self.transfers(rpc, &[held.token()], first..=last)?.iter().rev() {
-                held -= transfer.amount;
-                earliest = transfer.place.0.saturating_sub(1);
-                if !held.is_positive() {
-                    return Ok(earliest);
-                }
-            }
-            last = first - 1;
-        }
-        Ok(earliest)
+        let change =
+            |log: &EventLog| Some((log.block, self.swapped_in(log).or_else(|| self.reclaimed_in(log))?));
+        let changes = |blocks| Ok(self.released_cage_logs(rpc, blocks)?.iter().filter_map(change).collect());
+        walk_back(block, held, changes, is_late)
     }
 
     /// Only the whole history says when an Annex was empty. Without one, the walk back ends at the first flat block.
@@ -105,12 +103,12 @@ impl Account {
         let mut blocks = Vec::new();
         while block > 0 && !is_late() {
             let found = self.booked_in(rpc, block)?;
-            for change in found.bookings.iter().filter_map(|booking| booking.held) {
-                held.iter_mut()
-                    .filter(|held| held.token() == change.token())
-                    .for_each(|held| *held -= change);
-            }
-            let was_flat = held.iter().all(|held| !held.is_positive());
+            found
+                .bookings
+                .iter()
+                .filter_map(|booking| booking.held)
+                .for_each(|change| undo(&mut held, change));
+            let was_flat = is_nothing(&held);
             blocks.push((block, found.bookings, was_flat));
             block = if was_flat && self.annex().is_none() { 0 } else { found.previous };
         }
@@ -122,6 +120,44 @@ impl Account {
             }
             bookings.iter().for_each(|booking| annex.follow(booking));
         }
-        Ok(flat)
+        // A position that was carried over has its story in the earlier cage.
+        let first =
+            blocks.iter().filter(|(block, ..)| *block == flat + 1).flat_map(|(_, bookings, _)| bookings);
+        let carried =
+            first.filter(|booking| booking.cause == Cause::CarryOver).filter_map(|booking| booking.held);
+        let mut carried = Vec::from_iter(carried.rev());
+        carried.truncate(held.len());
+        self.last_flat_in_released_cage(rpc, flat, carried, is_late)
     }
+}
+
+fn is_nothing(held: &[Amount]) -> bool {
+    held.iter().all(|held| !held.is_positive())
+}
+
+fn undo(held: &mut [Amount], change: Amount) {
+    held.iter_mut().filter(|held| held.token() == change.token()).for_each(|held| *held -= change);
+}
+
+/// Takes back the changes to what was `held` at a block, newest first, until nothing is. `changes` gives those in a range
+/// of blocks, oldest first, each with its block. Returns the block before the last that it took back.
+fn walk_back(
+    block: u64,
+    mut held: Vec<Amount>,
+    changes: impl Fn(RangeInclusive<u64>) -> Result<Vec<(u64, Amount)>, ChainError>,
+    is_late: impl Fn() -> bool,
+) -> Result<u64, ChainError> {
+    let (mut last, mut earliest) = (block, block);
+    while last > 0 && !is_nothing(&held) && !is_late() {
+        let first = last.saturating_sub(WIDEST_WINDOW - 1).max(1);
+        for (block, change) in changes(first..=last)?.into_iter().rev() {
+            undo(&mut held, change);
+            earliest = block.saturating_sub(1);
+            if is_nothing(&held) {
+                break;
+            }
+        }
+        last = first - 1;
+    }
+    Ok(earliest)
 }

@@ -154,6 +154,11 @@ impl HistorySearch {
             let found = account.transfers(rpc, &tokens, self.next..=last).inspect_err(|_| {
                 self.window = (self.window / 4).max(NARROWEST_WINDOW);
             })?;
+            if account.has_used_released_cage() {
+                self.unread.extend(
+                    account.released_cage_logs(rpc, self.next..=last)?.iter().map(|log| log.transaction),
+                );
+            }
             self.unread.extend(found.iter().map(|transfer| transfer.transaction));
             self.transfers.extend(found);
             self.next = last + 1;

@@ -105,7 +105,8 @@ impl Account {
             let bookings = bookings.iter().filter(move |booking| booking.cause == cause);
             bookings.flat_map(|booking| booking.held.into_iter().chain([booking.cash]))
         };
-        let adjustments = changes(Cause::Adjustment).filter(|change| change.units() != 0);
+        let reclaimed = logs.iter().filter_map(|log| self.reclaimed_in(log));
+        let adjustments = changes(Cause::Adjustment).chain(reclaimed).filter(|change| change.units() != 0);
         let mut steps = Vec::from_iter(adjustments.map(Step::Adjustment));
         let (moves, after_moves) = self.annex_steps(logs, price);
         let is_exit = changes(Cause::Exit).next().is_some();
@@ -151,6 +152,8 @@ impl Account {
         let paid =
             logs.iter().filter_map(|log| self.tradable().find_map(|token| self.transfer_in(log, token)));
         let received = logs.iter().filter_map(|log| self.transfer_in(log, self.venue.quote));
+        // Anyone can send the Annex tokens, which come out with the rest.
+        let received = received.filter(|transfer| Some(transfer.counterparty) != self.annex());
         let paid = paid.map(|transfer| -transfer.amount).filter(|paid| paid.is_positive());
         paid.zip(received.map(|transfer| transfer.amount).filter(|received| received.is_positive())).collect()
     }
@@ -159,9 +162,9 @@ impl Account {
     fn hand_transfers(&self, tx: &WalletTx) -> Vec<Step> {
         let (logs, quote) = (&tx.receipt.logs, self.venue.quote);
         let tokens = self.has_own_wallet().then_some(quote).into_iter().chain(self.tradable());
-        let changes =
-            Vec::from_iter(tokens.map(|token| self.change(logs, token)).filter(|net| net.units() != 0));
-        let is_one_sale = matches!(changes[..], [only] if !only.is_positive() && !self.has_own_wallet());
+        let changes = tokens.map(|token| self.unbooked_change(tx, token));
+        let changes = Vec::from_iter(changes.filter(|net| net.units() != 0));
+        let is_one_sale = matches!(changes[..], [only] if !only.is_positive() && only == self.change(logs, only.token()) && !self.has_own_wallet());
         let proceeds = Some(self.change(logs, quote)).filter(|cash| is_one_sale && cash.is_positive());
         let transfer = |amount: Amount| {
             let mut parts = logs.iter().filter_map(|log| self.transfer_in(log, amount.token()));

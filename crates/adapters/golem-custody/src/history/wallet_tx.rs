@@ -1,11 +1,9 @@
 //! A transaction that bears on a Golem's tokens, and who made it.
 
 use alloy_primitives::B256;
-use alloy_sol_types::SolEvent;
 use golem_core::{Amount, Token};
 use golem_evm::{BlockHeader, ChainError, Rpc, SentTx, TxReceipt};
 
-use crate::abi::{Annex, PolicyCage};
 use crate::account::holdings::Holdings;
 use crate::account::wallet::Account;
 use crate::history::bookings::Cause;
@@ -16,9 +14,9 @@ use crate::history::tag::TxTag;
 pub enum Actor {
     /// The Golem's key. It has a tag if a Golem signed it.
     Key(Option<TxTag>),
-    /// Another Golem of the same owner, or the owner acting on that one's share.
+    /// Another of the owner's Golems in the PolicyCage of version 0.1.0, or the owner selling what that one held.
     Sibling,
-    /// The owner, or anyone who sent tokens.
+    /// Anyone else. What PolicyCage booked to another Golem is no step of this one's.
     Owner,
 }
 
@@ -75,7 +73,7 @@ impl Account {
         }
         let actor = if sent.from == self.grant.key() {
             Actor::Key(TxTag::read(&sent.input))
-        } else if self.is_siblings(&receipt) {
+        } else if !self.has_own_wallet() && self.is_released_siblings(&sent, &receipt) {
             Actor::Sibling
         } else {
             Actor::Owner
@@ -83,24 +81,18 @@ impl Account {
         Ok(WalletTx { sent, receipt, block, actor, balances_after: Vec::new() })
     }
 
-    /// It goes by the kind of event, since a sibling may trade through another version of the contracts.
-    fn is_siblings(&self, receipt: &TxReceipt) -> bool {
-        let (owner, name) = (self.grant.owner().into_word(), self.grant.terms().map(|terms| terms.name));
-        let by_name = [PolicyCage::Booked::SIGNATURE_HASH, PolicyCage::Swapped::SIGNATURE_HASH];
-        let golems = receipt.logs.iter().filter_map(|log| match log.topics[..] {
-            [event, whose, golem] if by_name.contains(&event) && whose == owner => Some(Some(golem) == name),
-            [Annex::Moved::SIGNATURE_HASH] => Some(Some(log.address) == self.annex()),
-            _ => None,
-        });
-        let are_own = Vec::from_iter(golems);
-        !self.has_own_wallet() && !are_own.is_empty() && !are_own.contains(&true)
-    }
-
     /// What a transaction did to [`Holdings::outside`].
     pub fn outside_change(&self, tx: &WalletTx, token: Token) -> Amount {
-        if matches!(tx.actor, Actor::Key(_)) {
-            return Amount::zero(token);
+        match tx.actor {
+            Actor::Key(_) => Amount::zero(token),
+            _ if self.is_current() => self.unbooked_change(tx, token),
+            _ => self.change(&tx.receipt.logs, token),
         }
+    }
+
+    /// What a transaction did to the wallet's balance of a base token, besides the trades that PolicyCage booked to any of
+    /// the owner's Golems.
+    pub(super) fn unbooked_change(&self, tx: &WalletTx, token: Token) -> Amount {
         let bookings = tx.receipt.logs.iter().filter_map(|log| self.booking_in(log));
         let traded =
             bookings.filter(|booking| !matches!(booking.cause, Cause::Adjustment | Cause::CarryOver));

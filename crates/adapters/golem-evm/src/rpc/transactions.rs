@@ -15,6 +15,8 @@ pub struct SentTx {
     pub hash: B256,
     /// Who sent it.
     pub from: Address,
+    /// Whom it calls, unless it makes a contract.
+    pub to: Option<Address>,
     /// Its calldata.
     pub input: Bytes,
     /// The OP Stack's deposits can have none.

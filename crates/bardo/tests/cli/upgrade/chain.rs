@@ -85,6 +85,13 @@ impl RestoredChain {
         self.devnet.send(owner, usdc, 0, &all.abi_encode()).unwrap();
     }
 
+    /// Gives an owner WETH of their own, and has them send some away.
+    pub(super) fn give_and_take_weth(&self, owner: Address, given: i128, taken: i128) {
+        self.devnet.give(owner, golem_evm::ether(given as u128)).unwrap();
+        let transfer = abi::transferCall { to: Address::repeat_byte(0x77), amount: U256::from(taken) };
+        self.devnet.send(owner, self.devnet.venue().book.weth, 0, &transfer.abi_encode()).unwrap();
+    }
+
     /// A fill that was dropped, or booked or sent twice, would leave the books and the wallet apart.
     pub(super) fn check_wallet_matches_books(&self, case: &Case) {
         let (status, book) = (case.json("status golem"), &self.devnet.venue().book);

@@ -18,13 +18,12 @@ use crate::state::State;
 
 /// The logs only say how the balances came about, and the books must not wait for them for good.
 const LONGEST_SEARCH: Span = Span::from_seconds(600);
-/// The same while no order can be sent. A search that the entry price depends on may be this long without progress.
+/// While no order can be sent, a search may be this long without progress.
 const LONGEST_DOUBT: Span = Span::from_seconds(30);
 /// A node that lags by a block or two is no news.
 const QUIET_FAILURE: Span = Span::from_seconds(5);
-/// An hour and a day of Base's blocks.
+/// An hour of Base's blocks.
 const HOUR_OF_BLOCKS: u64 = 1_800;
-const DAY_OF_BLOCKS: u64 = 24 * HOUR_OF_BLOCKS;
 
 /// How the chain differs from what the journal accounts for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +64,9 @@ impl LiveExecutor {
         }
         if self.reconciler.search.is_none() {
             context.alert(Topic::Books, None);
+        } else if !self.account.has_own_wallet() {
+            // More tokens in the owner's wallet can hide a sale of the Golem's, until the transfers have been read.
+            self.reconciler.is_sure = false;
         }
         Ok(drift == Drift::None)
     }
@@ -139,7 +141,7 @@ impl LiveExecutor {
             began: view.now,
             furthest: (0, view.now),
         });
-        if !self.needs_transfers(state, &holdings, block.number.saturating_sub(after)) {
+        if !self.needs_transfers(state, &holdings) {
             search.history.skip_transfers(block.number);
         }
         let nonces = record.unread_below(nonce.unwrap_or(0));
@@ -166,12 +168,13 @@ impl LiveExecutor {
             }
             Err(error) => error,
         };
-        if self.is_overdue(state, &mut search, drift) {
+        let blocks_orders = drift == Drift::Doubtful || !self.account.has_own_wallet();
+        if self.is_overdue(&mut search, blocks_orders) {
             return Ok(Some(findings));
         }
         if view.now - search.began >= QUIET_FAILURE && !state.alerts.contains_key(&Topic::Books) {
             let mut words = format!("its tokens have moved, and the transfer cannot be read yet: {error}");
-            if drift == Drift::Doubtful {
+            if blocks_orders {
                 words +=
                     &format!(". It sends nothing until it knows; `{}` sells now", context.command("exit"));
             }
@@ -181,12 +184,10 @@ impl LiveExecutor {
         Ok(None)
     }
 
-    /// PolicyCage's record has the key's trades and the owner's calls. Plain transfers matter only if they changed something,
-    /// and after a long absence only if tokens are missing.
-    fn needs_transfers(&self, state: &State, holdings: &Holdings, blocks: u64) -> bool {
+    /// PolicyCage's record has the key's trades and the owner's calls. Plain transfers matter only if they changed something.
+    fn needs_transfers(&self, state: &State, holdings: &Holdings) -> bool {
         let baseline = state.chain().baseline.as_ref().and_then(|baseline| self.comparable(baseline));
         let has_moved = |&token: &Token| match baseline.and_then(|baseline| baseline.of(token)) {
-            Some(standing) if blocks > DAY_OF_BLOCKS => holdings.outside(token) < standing.outside,
             Some(standing) => holdings.outside(token) != standing.outside,
             None => true,
         };
@@ -216,16 +217,11 @@ impl LiveExecutor {
         }
     }
 
-    fn is_overdue(&self, state: &State, search: &mut Search, drift: Drift) -> bool {
+    fn is_overdue(&self, search: &mut Search, blocks_orders: bool) -> bool {
         let now = self.chain.rpc.clock().now();
         if search.history.progress() > search.furthest.0 {
             search.furthest = (search.history.progress(), now);
         }
-        let record = state.chain();
-        // A hand sale's size is known without the logs. The key's own trades are worth waiting for while they come in.
-        let seeks_trades =
-            record.baseline.as_ref().is_none_or(|baseline| baseline.is_adopting) || !record.unread.is_empty();
-        let since = if seeks_trades { search.furthest.1 } else { search.began };
-        now - search.began > LONGEST_SEARCH || (drift == Drift::Doubtful && now - since > LONGEST_DOUBT)
+        now - search.began > LONGEST_SEARCH || (blocks_orders && now - search.furthest.1 > LONGEST_DOUBT)
     }
 }

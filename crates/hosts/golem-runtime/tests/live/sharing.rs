@@ -84,6 +84,23 @@ fn what_the_owner_sells_or_unwraps_in_the_last_block_is_never_sold_again_from_th
 }
 
 #[test]
+fn an_event_that_only_looks_like_a_siblings_does_not_hide_a_transfer() {
+    let (stage, held) = guarded();
+    let (owner, token) = (stage.anvil.owner().address(), stage.anvil.venue().book.weth);
+    // It logs an Annex's `Moved`, and then makes the call that it is given to WETH.
+    let moved = alloy_primitives::keccak256("Moved(uint256[2],uint256[2],uint128,uint256[3])");
+    let code = format!("0x7f{moved:x}5f5fa1365f5f375f5f365f5f73{token:x}5af100");
+    stage.node("anvil_setCode", serde_json::json!([ELSEWHERE, code]));
+    let amount = U256::from(held);
+    stage.anvil.send(owner, token, 0, &abi::approveCall { spender: ELSEWHERE, amount }.abi_encode()).unwrap();
+    let taking = abi::transferFromCall { from: owner, to: ELSEWHERE, amount };
+    stage.anvil.send(stage.anvil.accounts()[1].address, ELSEWHERE, 0, &taking.abi_encode()).unwrap();
+    assert_eq!((weth(&stage), own_tokens(&stage)), (5 * ETH, 0));
+    crash(&stage);
+    assert_eq!(weth(&stage), 5 * ETH);
+}
+
+#[test]
 fn the_cents_that_a_hand_sale_leaves_make_no_drawdown_of_later_gas() {
     let mut stage = Stage::new(GrantKind::Cage, "rule = [{ name = 'in', do = 'target 100%' }]");
     stage.chain.anchor_every = Span::from_seconds(30);

@@ -29,6 +29,7 @@ pub(crate) mod abi {
         function allowance(address owner, address spender) returns (uint256);
         function transfer(address to, uint256 amount);
         function approve(address spender, uint256 amount);
+        function transferFrom(address from, address to, uint256 amount);
         function withdraw(uint256 amount);
         function ownerOf(uint256 id) returns (address);
         function tokenURI(uint256 id) returns (string);
