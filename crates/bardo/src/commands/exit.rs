@@ -1,9 +1,11 @@
 //! `bardo exit`
 
+use std::collections::BTreeMap;
+
 use bardo_console::screen::{Screen, facts, heading};
 use bardo_owner::{Delivery, Exit, ExitOutcome, exit};
-use golem_core::Share;
 use golem_core::format::money;
+use golem_core::{Amount, Share};
 use serde_json::json;
 
 use crate::args::{OwnedGolemArgs, OwnerArgs};
@@ -38,7 +40,11 @@ impl Args {
                 let pause = format!(" `bardo pause {name}` keeps it from buying.");
                 return format!("The Golem holds nothing to sell.{}", if can_resume { &pause } else { "" });
             }
-            let mut lines = Vec::from_iter(sales.iter().map(|sale| ("Sold", money(sale.sold))));
+            let mut sold = BTreeMap::new();
+            for sale in &sales {
+                *sold.entry(&sale.token).or_insert(Amount::zero(sale.sold.token())) += sale.sold;
+            }
+            let mut lines = Vec::from_iter(sold.into_values().map(|tokens| ("Sold", money(tokens))));
             lines.push(("Received", format!("{}, into your account", money(received))));
             if can_resume {
                 let words = format!("It holds only cash, and buys nothing until `bardo resume {name}`.");

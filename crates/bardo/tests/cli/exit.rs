@@ -12,10 +12,10 @@ use crate::{Desk, amount};
 const BY_OWNER: &str = "--owner-key dev/owner.key --yes";
 const BTC: Address = Address::repeat_byte(0xe2);
 const ETHER: i128 = 10i128.pow(18);
-/// It pledges nearly all that it has, and spends what it borrows. Its health is then 1.8.
+/// It pledges all that it has bought, and spends what it borrows. Its health is then 1.8.
 const LEVERED: &str = "rule = [
     { name = 'buy', when = 'position + 5% < 100% + debt', do = 'buy 1000000' },
-    { name = 'loan', when = 'debt < 60%', do = 'borrow 200%' },
+    { name = 'loan', when = 'debt == 0', do = 'borrow 100%' },
 ]";
 
 /// A chain with ETH at 3,000, whose owner has 20 WETH of their own.
@@ -44,6 +44,13 @@ impl Stack {
         self.send(&json!({ "from": self.at("owner"), "to": self.at(token), "data": Bytes::from(call.abi_encode()) }));
     }
 
+    /// As a wallet does, since a block later a transaction can need more than its estimate.
+    fn send_with_spare_gas(&self, transaction: &Value) {
+        let mut transaction = transaction.clone();
+        transaction["gas"] = json!("0x400000");
+        self.send(&transaction);
+    }
+
     fn would_revert(&self, transaction: &Value) -> bool {
         self.rpc.request::<Value>("eth_call", json!([transaction, "latest"])).is_err()
     }
@@ -58,10 +65,8 @@ fn run_until(desk: &Desk, what: &str, is_done: impl Fn(&Value) -> bool) {
     assert_eq!(running.signal("TERM"), Some(0));
 }
 
-fn has_spent_a_large_loan(summary: &Value) -> bool {
-    !summary["lending"].is_null()
-        && amount(&summary["lending"]["debt"]) > 6_000.0
-        && summary["trades"].as_u64() >= Some(3)
+fn has_spent_its_loan(summary: &Value) -> bool {
+    summary["trades"] == 2
 }
 
 #[test]
@@ -142,7 +147,7 @@ fn a_wallets_exit_cannot_sell_twice_or_sell_what_the_owner_has_already_sold() {
     std::fs::write(desk.path("g/golem.db"), "damaged").unwrap();
     desk.write("dev/golem.toml", &format!("slip = 1\n{}", desk.read("dev/golem.toml")));
     let last = plan();
-    stack.send(&last);
+    stack.send_with_spare_gas(&last);
     assert!(stack.wallet()[1] == 20 * ETHER && stack.would_revert(&last));
     assert_eq!(desk.json(&format!("exit {CONFIG}"))["to_send"], json!([]));
 }
@@ -154,12 +159,13 @@ fn exit_sells_all_that_a_range_and_a_loan_give_back_at_whatever_price_it_is_mine
         "rule = [{ name = 'hold', do = 'target 100%', every = '90d' }, { name = 'loan', do = 'borrow 30%', every = '90d' },
                  { name = 'open', do = 'provide 50% between 2700 and 3300', every = '90d' }]",
     );
+    desk.ok(&format!("grant {AS_OWNER} --capital 10000"));
     run_until(&desk, "a range", |summary| summary["liquidity"]["range"].is_array());
     let plan = desk.json("exit g");
     assert_eq!(plan["to_send"].as_array().unwrap().len(), 1);
     // The range now holds more WETH than was quoted.
     desk.ok("dev crash --by 0.4% --dir dev");
-    stack.send(&plan["to_send"][0]["transaction"]);
+    stack.send_with_spare_gas(&plan["to_send"][0]["transaction"]);
     let [cash, held, _] = stack.wallet();
     assert!(held == 20 * ETHER && (99_940_000_000..100_000_000_000).contains(&cash), "{cash} {held}");
 
@@ -181,7 +187,7 @@ fn kill_says_what_it_leaves_and_revoke_closes_a_weak_loan_with_no_cash_or_sends_
     let (desk, stack) = start();
     desk.strategy(LEVERED);
     stack.give_away("usdc", 90_000_000_000);
-    run_until(&desk, "the loan", has_spent_a_large_loan);
+    run_until(&desk, "the loan", has_spent_its_loan);
     if let Some(terminal) = Terminal::open(&desk, "", "kill g") {
         assert!(terminal.shows("[y/N]").contains("bardo dissolve g"));
         terminal.press(&["n", "Enter"], "it was not killed");
@@ -220,14 +226,15 @@ fn kill_says_what_it_leaves_and_revoke_closes_a_weak_loan_with_no_cash_or_sends_
     );
     desk.ok(&format!("exit g {BY_OWNER}"));
     let [cash, held, _] = stack.wallet();
-    assert!(held == 20 * ETHER && (2_000_000_000..4_000_000_000).contains(&cash), "{cash} {held}");
+    assert!(held == 20 * ETHER && (3_800_000_000..3_900_000_000).contains(&cash), "{cash} {held}");
+    assert_eq!(desk.json("status g")["summary"]["lending"]["liquidated"], "0");
 }
 
 #[test]
 fn an_account_that_has_dropped_its_code_gets_out_in_several_transactions() {
     let (desk, stack) = start();
     desk.strategy(LEVERED);
-    run_until(&desk, "the loan", has_spent_a_large_loan);
+    run_until(&desk, "the loan", has_spent_its_loan);
     stack.ask("anvil_setCode", json!([stack.at("owner"), "0x"]));
     assert!(desk.json(&format!("exit g {BY_OWNER}"))["sent"].as_array().unwrap().len() > 4);
     let [cash, held, _] = stack.wallet();

@@ -47,7 +47,9 @@ impl Loan {
         };
         let seized = (self.collateral - later.collateral).to_f64() * price.to_f64();
         let repaid = (self.debt - later.debt).to_f64();
-        let is_liquidated = later.debt < self.debt && (0.7..1.5).contains(&(seized / repaid));
+        // A liquidator takes all of the collateral only when it is worth little more than the debt.
+        let most = if later.collateral.is_positive() { 1.5 } else { 1.0 + 2.0 * LIQUIDATION_BONUS };
+        let is_liquidated = later.debt < self.debt && (0.7..most).contains(&(seized / repaid));
         let has_only_grown =
             could_grow(self.collateral, later.collateral) && could_grow(self.debt, later.debt);
         could_grow(self.lent, later.lent) && (is_liquidated || has_only_grown)

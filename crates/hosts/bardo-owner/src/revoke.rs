@@ -184,7 +184,7 @@ fn describe_unsold(tokens: Option<&[Amount]>, remedy: &str) -> String {
         Some(tokens) => Vec::from_iter(tokens.iter().copied().map(money)).join(" and "),
         None => "whatever it held".into(),
     };
-    format!("{held} is in your account with no stop; {remedy}")
+    format!("{held} stays in your account with no stop; {remedy}")
 }
 
 /// It is planned again now that the key can change nothing more, so that no thief can hold it up.

@@ -168,7 +168,7 @@ impl<'a> Closer<'a, '_> {
         let all = debt.scale(1_001, 1_000) + Amount::from_units(10, debt.token());
         // Some is left on purpose, since the next step could not be tried on a debt that interest has yet to make.
         let most = if cash >= all { all } else { cash.min(debt.scale(999, 1_000)) };
-        if most.is_positive() {
+        if cash >= all || most > debt.scale(1, 1_000) {
             let [none, zero] = self.nothing();
             let what = format!("repay {} from {source}", money(most.min(debt)));
             self.steps.approve(self.annex, most)?;

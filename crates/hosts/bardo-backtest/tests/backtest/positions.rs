@@ -178,22 +178,19 @@ fn a_stop_follows_the_guards_repayment_at_the_same_open() {
 #[test]
 fn a_loan_too_weak_to_unwind_in_steps_is_repaid_from_its_collateral_by_the_guard_and_at_death() {
     let rules = "rule = [
-        { name = 'buy', when = 'position + 1% < 100% + debt', do = 'buy 1000000' },
-        { name = 'loan', when = 'price > 90', do = 'borrow 200%' },
+        { name = 'buy', when = 'price > 99 and position + 1% < 100% + debt', do = 'buy 1000000' },
+        { name = 'loan', when = 'price > 99', do = 'borrow 100%' },
     ]";
-    // Health falls from 1.8 to about 1.03, with nearly everything pledged.
-    let prices = closes(&[vec![100.0; 16], vec![57.0; 3]].concat());
-    assert!(moves(rules, &prices).contains(&(17, MoveKind::Deleverage)), "{:?}", moves(rules, &prices));
+    // It borrows again after each rise, until nearly everything is pledged. Health then falls from 1.8 to 1.015.
+    let rise = (0..21).map(|bar| 100.0 * 1.06f64.powi(bar / 3));
+    let prices = closes(&Vec::from_iter(rise.chain([80.0; 2])));
+    assert!(moves(rules, &prices).contains(&(22, MoveKind::Deleverage)), "{:?}", moves(rules, &prices));
     let guarded = run(rules, &prices).summary.lending.unwrap();
-    assert!(guarded.lowest_health.unwrap() < 1.05 && guarded.health.unwrap() > 1.75, "{guarded:?}");
+    assert!(guarded.lowest_health.unwrap() < 1.02 && guarded.health.unwrap() > 1.75, "{guarded:?}");
 
-    let ended = run(
-        &format!("life = {{ max_ticks = 17, on_death = 'close' }}\n{rules}"),
-        &closes(&[vec![100.0; 16], vec![57.0; 2]].concat()),
-    )
-    .summary;
+    let ended = run(&format!("life = {{ max_ticks = 21, on_death = 'close' }}\n{rules}"), &prices).summary;
     let loan = ended.lending.unwrap();
     assert_eq!((loan.debt.units(), loan.pledged.units(), loan.liquidated.units()), (0, 0, 0));
-    // It had about 18,500 of tokens and owed 8,500, and the sale costs what any other does.
-    assert!((1_950.0..2_060.0).contains(&ended.final_equity.to_f64()), "{}", ended.final_equity);
+    // Its 225.4 ETH are worth 3,931 more than it owes, and selling them costs what any sale does.
+    assert!((3_910.0..3_925.0).contains(&ended.final_equity.to_f64()), "{}", ended.final_equity);
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use golem_custody::{AnnexState, GrantKind};
-use golem_evm::usdc;
+use golem_evm::{ether, usdc};
 use golem_runtime::Request;
 
 use crate::stage::{Stage, USD, abi};
@@ -149,12 +149,16 @@ fn an_exit_that_was_cut_off_between_its_steps_is_finished_however_late_it_resume
 #[test]
 fn a_loan_too_weak_to_unwind_in_steps_is_repaid_by_a_flash_swap_in_either_version_of_uniswap() {
     let rules = "rule = [
-        { name = 'buy', when = 'position + 1% < 100% + debt', do = 'buy 1000000' },
-        { name = 'loan', when = 'price > 1900', do = 'borrow 200%' },
+        { name = 'hold', do = 'target 100%', every = '90d' },
+        { name = 'loan', do = 'borrow 100%', every = '90d' },
     ]";
     for is_v4 in [false, true] {
         let stage = Stage::with_markets(rules, |venue| venue.is_v4 = is_v4);
-        stage.run(11);
+        stage.run(3);
+        // The owner takes what it has borrowed, so that it has nothing but its collateral.
+        let taken = stage.status().cash;
+        stage.as_owner(&[stage.account.reclaim([taken, ether(0)]).unwrap()]);
+        stage.run(1);
         stage.move_to("1140");
         assert!(annex(&stage).health < 1.05, "{:?}", annex(&stage));
         if is_v4 {
@@ -163,10 +167,10 @@ fn a_loan_too_weak_to_unwind_in_steps_is_repaid_by_a_flash_swap_in_either_versio
         stage.run(2);
         assert!(moves(&stage).contains(&"deleverage".into()), "{:?}", moves(&stage));
         match is_v4 {
-            true => assert_nothing_is_left(&stage),
+            true => assert!(annex(&stage).is_empty() && stage.status().held.units() == 0),
             false => assert!(annex(&stage).health > 1.75, "{:?}", annex(&stage)),
         }
         let summary = stage.status().summary;
-        assert!(summary.deposits.units() == 0 && summary.lending.unwrap().liquidated.units() == 0);
+        assert!(summary.deposits == -taken && summary.lending.unwrap().liquidated.units() == 0);
     }
 }
