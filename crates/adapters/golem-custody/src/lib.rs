@@ -25,6 +25,7 @@ mod history;
 mod vault;
 
 pub use account::annex::AnnexState;
+pub use account::count::TokenCount;
 pub use account::exit::ExitPlan;
 pub use account::holdings::{CageAllowance, Holdings, PurchaseNotice};
 pub use account::returns::Sponsor;

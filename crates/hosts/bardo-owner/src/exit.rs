@@ -5,7 +5,7 @@ use std::path::Path;
 use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::{money, number};
 use golem_core::{Amount, Share};
-use golem_custody::{Account, ExitPlan, Sale};
+use golem_custody::{Account, ExitPlan, Sale, TokenCount};
 use golem_evm::{ChainError, LocalKey, PlannedTx, Rpc, Signer};
 use golem_runtime::Request;
 use golem_setup::GolemSetup;
@@ -66,9 +66,9 @@ pub fn exit(
 
 impl Exiting<'_> {
     fn run(mut self) -> Result<ExitOutcome, OwnerError> {
-        let mut attempts = 0;
+        let (mut attempts, mut count) = (0, TokenCount::default());
         loop {
-            let plan = self.account.plan_exit(&self.rpc, self.slippage)?;
+            let plan = self.account.plan_exit(&self.rpc, self.slippage, &mut count)?;
             if plan.transactions.is_empty() {
                 return self.finish(plan);
             }

@@ -98,7 +98,7 @@ pub fn revoke(
         return Ok(Delivery::Unsent(UnsentTransactions { preface, from: wallet.address, transactions }));
     }
     account.grant().clone().marked_revoked().write(&setup.settings.custody.grant)?;
-    let closed = close_annex(setup, &rpc, &account, &wallet, &mut sent);
+    let closed = close_annex(setup, &rpc, &account, &wallet, after.closing.as_ref(), &mut sent);
     if let Err(error) = empty_key(setup, &rpc, &account, &mut sent) {
         setup
             .user
@@ -123,6 +123,7 @@ fn own_tokens(rpc: &Rpc, account: &Account) -> Option<Vec<Amount>> {
     Some(tokens)
 }
 
+/// It searches no logs, since a thief could make that slow, and so hold the revocation up.
 fn foresee(
     setup: &GolemSetup,
     rpc: &Rpc,
@@ -150,7 +151,8 @@ fn foresee(
         after.obstacles.extend(plan.stuck.iter().cloned());
         (after.unsold, after.closing) = (Some(plan.unsold.clone()), Some(plan));
     } else {
-        after.unsold = own_tokens(rpc, account);
+        let counted = account.tradable().map(|token| holdings.of(token));
+        after.unsold = Some(counted.filter(|tokens| tokens.is_positive()).collect());
     }
     Ok(after)
 }
@@ -187,12 +189,14 @@ fn describe_unsold(tokens: Option<&[Amount]>, remedy: &str) -> String {
     format!("{held} stays in your account with no stop; {remedy}")
 }
 
-/// It is planned again now that the key can change nothing more, so that no thief can hold it up.
+/// It is planned again now that the key can change nothing more, so that no thief can hold it up. The owner is
+/// asked again if it has become dearer than the plan that they `agreed` to.
 fn close_annex(
     setup: &GolemSetup,
     rpc: &Rpc,
     account: &Account,
     wallet: &OwnerWallet,
+    agreed: Option<&ExitPlan>,
     sent: &mut Vec<SentTransaction>,
 ) -> Result<(), OwnerError> {
     let mut attempts = 0;
@@ -202,6 +206,13 @@ fn close_annex(
         else {
             return Err(OwnerError::Failed(format!("{}; run this again", plan.stuck.join("; "))));
         };
+        if !agreed.is_some_and(|agreed| plan.is_within(agreed)) {
+            let steps =
+                ProposalPart::numbered("Its Annex has changed. To empty it, you will", plan.steps.clone());
+            let cost = cost_fact(&plan).map(|cost| ProposalPart::facts("The quote", [cost]));
+            let sections = [steps].into_iter().chain(cost).collect();
+            setup.user.confirm(&Proposal { sections, if_declined: "nothing more was sent" })?;
+        }
         attempts += 1;
         match send_all(rpc, &account.venue().book, signer, &plan.transactions, &*setup.user) {
             Ok(mined) => sent.extend(mined),

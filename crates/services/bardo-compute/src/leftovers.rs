@@ -2,6 +2,7 @@
 
 use golem_core::format::money;
 use golem_core::{Share, Timestamp};
+use golem_custody::TokenCount;
 use golem_scene::Scene;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -108,7 +109,7 @@ impl Core {
             let help = "its tokens are in its own wallet. Dissolve it to sell them; when it ends, they come back to you";
             return Err(Error::refused(409, "embedded", help));
         }
-        let plan = account.plan_exit(&self.rpc, Share::nearest(SLIPPAGE))?;
+        let plan = account.plan_exit(&self.rpc, Share::nearest(SLIPPAGE), &mut TokenCount::default())?;
         let proceeds = match plan.proceeds.is_positive() {
             true => {
                 ("You get", format!("about {}, and at least {}", money(plan.proceeds), money(plan.least)))

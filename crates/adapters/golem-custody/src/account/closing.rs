@@ -137,24 +137,32 @@ impl<'a> Closer<'a, '_> {
         if self.repay(cash, "its own cash")? {
             return Ok(None);
         }
-        let reason = match self.try_to(|closer| closer.deleverage())? {
-            Ok(sale) => return Ok(Some(sale)),
-            Err(reason) => reason,
+        // The Annex of version 0.1.0 has no flash swap, and its one pool may be thin. Steps can take any route.
+        let mut flash = Closer { steps: &mut self.steps.clone(), ..*self };
+        let by_flash = flash.try_to(|closer| closer.deleverage())?;
+        let flash_steps = flash.steps.clone();
+        let mut stepwise = Closer { steps: &mut self.steps.clone(), ..*self };
+        let is_cheap = by_flash.as_ref().is_ok_and(|sale| sale.cost <= sale.quote.share(self.slippage));
+        let by_steps = if is_cheap { None } else { stepwise.try_to(|closer| closer.unwind())?.ok() };
+        let rate = |sale: &Sale| sale.quote.to_f64() / sale.sold.to_f64();
+        let (steps, sale) = match (by_flash, by_steps) {
+            (Ok(one), Some(other)) if rate(&other) > rate(&one) => (stepwise.steps.clone(), other),
+            (Ok(sale), _) => (flash_steps, sale),
+            (Err(_), Some(sale)) => (stepwise.steps.clone(), sale),
+            (Err(reason), None) => return self.repay_from_wallet(reason).map(|()| None),
         };
-        // The Annex of version 0.1.0 has no flash swap, and a pool may be too thin for one.
-        match self.try_to(|closer| closer.unwind())? {
-            Ok(sale) => Ok(Some(sale)),
-            Err(_) => {
-                let debt = self.state()?.loan.debt;
-                let spare = self.steps.balance(debt.token())?;
-                let is_worth_it = self.collateral_worth()? > debt;
-                if is_worth_it && self.repay(spare, "your own account")? {
-                    return Ok(None);
-                }
-                let reason = if is_worth_it { reason } else { "its collateral is worth less".into() };
-                Err(ChainError::Reverts(reason.into()))
-            }
+        *self.steps = steps;
+        Ok(Some(sale))
+    }
+
+    /// The last resort, when collateral cannot be sold for this `reason`.
+    fn repay_from_wallet(&mut self, reason: String) -> Result<(), ChainError> {
+        let debt = self.state()?.loan.debt;
+        if self.collateral_worth()? <= debt {
+            return Err(ChainError::Reverts("its collateral is worth less".to_owned().into()));
         }
+        let all = self.steps.balance(debt.token())?;
+        if self.repay(all, "your own account")? { Ok(()) } else { Err(ChainError::Reverts(reason.into())) }
     }
 
     fn collateral_worth(&mut self) -> Result<Amount, ChainError> {

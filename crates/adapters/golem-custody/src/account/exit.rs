@@ -12,6 +12,7 @@ use golem_evm::{
 };
 
 use crate::abi::{PolicyCage, Tally};
+use crate::account::count::TokenCount;
 use crate::account::holdings::Holdings;
 use crate::account::sale::Sale;
 use crate::account::steps::Steps;
@@ -46,6 +47,15 @@ pub struct ExitPlan {
     pub has_sequel: bool,
 }
 
+impl ExitPlan {
+    /// Whether it sells and pays no more than 1% over what a plan that the owner has agreed to did.
+    pub fn is_within(&self, agreed: &Self) -> bool {
+        let sold = |plan: &Self| plan.sales.iter().map(|sale| sale.sold.to_f64()).sum::<f64>();
+        let margin = agreed.proceeds.abs().share(Share::nearest(CLOSING_SLIPPAGE));
+        sold(self) <= sold(agreed) * (1.0 + CLOSING_SLIPPAGE) && self.proceeds >= agreed.proceeds - margin
+    }
+}
+
 /// What a plan is made from.
 struct Situation<'a> {
     rpc: &'a Rpc,
@@ -66,17 +76,23 @@ impl Situation<'_> {
 }
 
 impl Account {
-    /// The plan that closes and sells all that is the Golem's, and nothing else that is in the wallet.
-    pub fn plan_exit(&self, rpc: &Rpc, slippage: Share) -> Result<ExitPlan, ChainError> {
+    /// The plan that closes and sells all that is the Golem's, and nothing else that is in the wallet. A later plan
+    /// is quicker for being given the same `count`.
+    pub fn plan_exit(
+        &self,
+        rpc: &Rpc,
+        slippage: Share,
+        count: &mut TokenCount,
+    ) -> Result<ExitPlan, ChainError> {
         match self.is_float() {
             true => self.plan_float_exit(rpc, slippage),
-            false => self.plan_caged(&self.situation(rpc, slippage, true)?),
+            false => self.plan_caged(&self.situation(rpc, slippage, Some(count))?),
         }
     }
 
     /// The plan that empties the Annex into the wallet. It sells only what a debt needs.
     pub fn plan_closing(&self, rpc: &Rpc) -> Result<ExitPlan, ChainError> {
-        self.plan_caged(&self.situation(rpc, Share::nearest(CLOSING_SLIPPAGE), false)?)
+        self.plan_caged(&self.situation(rpc, Share::nearest(CLOSING_SLIPPAGE), None)?)
     }
 
     /// What the owner sends to empty the Annex. It fails unless all of it can be done.
@@ -107,22 +123,25 @@ impl Account {
         })
     }
 
-    fn situation<'a>(&self, rpc: &'a Rpc, slippage: Share, sells: bool) -> Result<Situation<'a>, ChainError> {
+    /// Only a plan that sells needs a `count`. Closing takes no such token from the wallet, and must not wait for logs.
+    fn situation<'a>(
+        &self,
+        rpc: &'a Rpc,
+        slippage: Share,
+        count: Option<&mut TokenCount>,
+    ) -> Result<Situation<'a>, ChainError> {
         if self.grant.is_for_vault() {
             let help = "`bardo dissolve` has its Golem sell, and `bardo vault withdraw --in-kind` needs none";
             return Err(ChainError::Input(format!("this grant is a vault's: {help}")));
         }
-        let head = rpc.head()?;
-        let holdings = self.holdings(rpc, &head)?;
-        let own = match self.own_tokens(rpc, &head) {
-            Ok(own) => own,
-            // Closing takes no such token from the wallet, so it need not wait for a node that has the logs.
-            Err(_) if !sells => holdings.share[1..].to_vec(),
-            Err(error) => {
-                return Err(ChainError::Unanswered(format!(
-                    "the wallet's transfers cannot be read, so it is not known which tokens are the Golem's: {error}. \
-                     Name another endpoint with --set chain.rpc=URL"
-                )));
+        let sells = count.is_some();
+        let (head, holdings, own) = match count {
+            Some(count) => count.update(self, rpc)?,
+            None => {
+                let head = rpc.head()?;
+                let holdings = self.holdings(rpc, &head)?;
+                let counted = Vec::from_iter(self.tradable().map(|token| holdings.of(token)));
+                (head, holdings, counted)
             }
         };
         Ok(Situation { is_batched: self.can_batch(rpc, &head)?, rpc, head, holdings, own, sells, slippage })
@@ -187,8 +206,10 @@ impl Account {
     ) -> Result<(), ChainError> {
         let (holdings, (cage, terms)) = (&situation.holdings, self.cage_terms()?);
         let mut turn = holdings.cage.expect("there is a cage").swaps;
-        for (&share, &own) in
-            holdings.share[1..].iter().zip(&situation.own).filter(|(share, own)| share > own)
+        for (&share, &own) in holdings.share[1..]
+            .iter()
+            .zip(&situation.own)
+            .filter(|(share, own)| situation.sells && share > own)
         {
             let mut tx = self.adjust_share([Amount::zero(self.venue.quote), own - share])?;
             tx.what += ", since you have already sold or moved that";

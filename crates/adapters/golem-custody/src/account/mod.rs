@@ -2,6 +2,7 @@
 
 pub(crate) mod annex;
 pub(crate) mod closing;
+pub(crate) mod count;
 pub(crate) mod exit;
 pub(crate) mod exposure;
 pub(crate) mod funding;
