@@ -155,7 +155,8 @@ fn a_float_is_what_the_wallet_signed_and_not_what_was_asked_and_revoking_brings_
     assert_eq!(desk.json(&format!("grant {CONFIG} --answer answer"))["most_at_risk"], "30000");
 
     desk.ok(&format!("run {CONFIG} --dir g --ticks 1"));
-    desk.fails(&format!("run {CONFIG} --dir sibling"), 2, "already holds 5,000.00 USDC");
+    // A new folder on the same key takes the float up as it stands, and neither draws nor buys again.
+    assert_eq!(desk.json(&format!("run {CONFIG} --dir another --ticks 1"))["trades"], 1);
     desk.ok("kill g");
     let (before, held) = (stack.balances(owner), stack.balances(key));
     assert_eq!(desk.json(&format!("revoke {AS_OWNER}"))["left_with_key"]["usdc"], "0");

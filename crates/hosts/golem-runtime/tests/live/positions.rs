@@ -113,7 +113,8 @@ fn what_is_lent_earns_real_interest_and_the_owner_can_take_everything_back() {
     stage.tell(Request::Kill);
     stage.run(1);
     std::fs::remove_dir_all(stage.path()).unwrap();
-    assert!(stage.try_run(1).err().unwrap().to_string().contains("another Golem has liquidity or a loan"));
+    // A new folder on the same key takes up what is lent.
+    assert!(stage.run(1).summary.lending.unwrap().lent.to_f64() > 10_000.0);
     stage.as_owner(&stage.account.revocation(&stage.rpc()).unwrap());
     assert!(annex(&stage).is_empty() && stage.balances(stage.anvil.owner().address())[0] > 100_009 * USD);
 }
