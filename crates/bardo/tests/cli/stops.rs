@@ -2,7 +2,7 @@
 //! trouble.
 
 use alloy_primitives::U256;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::process::eventually;
 use crate::stack::{AS_OWNER, CONFIG, Stack};
@@ -123,8 +123,10 @@ fn doctor_quotes_an_exit_and_its_gas_and_a_costly_one_alerts() {
     let _stack = flat_market(&desk);
     desk.strategy(BUY_ONCE);
     let finding = |flags: &str, check: &str| {
-        let findings = desk.json(&format!("doctor {CONFIG}{flags}"))["checks"].clone();
-        let found = findings.as_array().unwrap().iter().find(|finding| finding["check"] == check).unwrap();
+        let report: Value =
+            serde_json::from_str(&desk.run(&format!("doctor --json {CONFIG}{flags}")).stdout).unwrap();
+        let found =
+            report["checks"].as_array().unwrap().iter().find(|finding| finding["check"] == check).unwrap();
         (text(&found["health"]), text(&found["words"]))
     };
     let (health, words) = finding("", "exit");
@@ -155,4 +157,17 @@ fn a_grant_that_runs_out_leaves_no_position_behind_a_stop() {
         (senders(&desk, "g"), stack.balances(stack.at("owner"))[1]),
         (vec!["in".into(), "life.on_death".into()], 0)
     );
+}
+
+#[test]
+fn a_crash_past_a_rule_that_waits_for_its_tick_is_told() {
+    let desk = Desk::new();
+    let _stack = flat_market(&desk);
+    desk.strategy("rule = [{ name = 'stop', when = 'price < 2850', do = 'target 0%' }, { name = 'in', do = 'target 100%' }]");
+    let _running = desk.start(&format!("run {CONFIG} --set chain.tick=24h --dir g"));
+    await_senders(&desk, "g", &["in"]);
+    desk.ok("dev crash --by 27% --dir dev");
+    let alert = await_alert(&desk, "g", "the price has fallen past its rule “stop”, which is not read until");
+    assert!(alert.contains("run `bardo exit "), "{alert}");
+    assert!(text(&desk.json("status g")["verdict"]).contains("fallen past its rule"));
 }

@@ -199,6 +199,9 @@ impl TradingCore {
                 if let Some(payment) = execution.gas {
                     self.step(now, Input::Adjust(Adjustment::OrderGas(payment)), sink);
                 }
+                if self.trading().has_exits() {
+                    self.step(now, Input::Adjust(Adjustment::FillTime(execution.time)), sink);
+                }
                 self.end_order(id, Ok(execution.receipt), sink);
             }
             OrderEvent::Filled(execution) => {

@@ -107,6 +107,7 @@ pub(crate) enum Topic {
     Writer,
     Loan,
     Parted,
+    RuleWaits,
     Unpriced,
     Peg,
     Exit,

@@ -194,7 +194,9 @@ impl ActionDomain for Trading {
         self.account.settle(order, receipt);
         self.follow_lender(receipt);
         self.measure();
-        self.follow_trades(self.last_bar().map(|bar| bar.time + self.interval));
+        let last_close = self.last_bar().map(|bar| bar.time + self.interval);
+        let filled_at = self.fill_time.take().or(last_close);
+        self.follow_trades(filled_at);
         match (order.swap(), receipt) {
             (Some(swap), Receipt::Fill(fill)) => 1.0 - fill.received.to_f64() / swap.expected.to_f64(),
             _ => 0.0,

@@ -19,6 +19,8 @@ pub enum Adjustment {
     Post(Posting),
     /// The gas of an order whose receipt comes next.
     OrderGas(GasPayment),
+    /// The order whose receipt comes next filled at this time, which may be long after the close that decided it.
+    FillTime(Timestamp),
     /// An order that was no longer open has filled.
     LateFill {
         /// The name of the rule that sent it.
@@ -82,6 +84,7 @@ impl Trading {
         let mut happened = now;
         match adjustment {
             Adjustment::Intrabar(prices) => return self.see_intrabar(prices, now),
+            Adjustment::FillTime(time) => return self.fill_time = Some(time),
             Adjustment::Post(posting) => self.post(posting),
             Adjustment::OrderGas(payment) => self.account.edit(|portfolio| portfolio.pay_gas(&payment)),
             Adjustment::LateFill { sender, execution } => {

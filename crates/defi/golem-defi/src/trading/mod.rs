@@ -94,6 +94,8 @@ pub struct Trading {
     /// By market. Both are empty if the strategy has no exits.
     exit_terms: Vec<ExitTerms>,
     trades: Vec<Option<OpenTrade>>,
+    /// When the order whose receipt comes next filled, if its host has said.
+    fill_time: Option<Timestamp>,
     /// The latest prices since the last close.
     intrabar: Option<IntrabarPrices>,
     /// What a chain's pool and oracle showed at the last close.
@@ -144,6 +146,7 @@ impl Trading {
             peak: 0.0,
             exit_terms: Vec::new(),
             trades: Vec::new(),
+            fill_time: None,
             intrabar: None,
             at_close: None,
             is_simulated: true,

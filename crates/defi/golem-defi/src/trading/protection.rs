@@ -6,7 +6,8 @@ use golem_safety::Limit;
 use serde::{Deserialize, Serialize};
 
 use super::Trading;
-use crate::strategy::PRICE_EXITS;
+use crate::expr::Inputs;
+use crate::strategy::{PRICE_EXITS, Rule};
 
 /// An exit that rests on an open position.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +41,33 @@ impl Trading {
             exits.extend(trade.deadline(terms).map(|time| exit(Limit::After, None, Some(time))));
         }
         exits
+    }
+
+    /// A rule that would sell if the bar closed at these prices, in a market that has fallen by at least `fall` since the last
+    /// close. Windows are as of that close.
+    pub fn rule_that_would_sell(&self, prices: &IntrabarPrices, fall: f64) -> Option<&Rule> {
+        let valuation = self.account.valuation();
+        let equity = self.equity_at(|id| Some(prices.of(id)?.high.to_f64()));
+        (0..self.strategy.instruments.len()).map(InstrumentId).find_map(|market| {
+            let price = prices.of(market)?.high.to_f64();
+            let has_fallen = valuation.worth(market) > 0.0 && price <= valuation.price(market) * (1.0 - fall);
+            let inputs = Inputs {
+                market,
+                price,
+                shadow_position: None,
+                valuation: Some(valuation),
+                drawdown: (1.0 - equity / self.peak).max(0.0),
+                terms: self.terms.values(),
+                measures: &self.real.measures,
+            };
+            // A rule that waits between its orders hides none below it.
+            let decides = |rule: &&Rule| {
+                let holds = rule.when.as_ref().is_none_or(|when| when.value(&inputs) == 1.0);
+                rule.instrument == market && holds && (rule.every.is_none() || rule.only_reduces())
+            };
+            let first = has_fallen.then(|| self.strategy.rules.iter().find(decides))??;
+            (first.only_reduces() && first.verb.only_trades()).then_some(first)
+        })
     }
 
     /// The share by which prices would have to move from these to reach the nearest exit, or to take equity down to

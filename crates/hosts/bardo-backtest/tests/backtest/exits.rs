@@ -5,7 +5,7 @@ use golem_heartbeat::Source;
 use golem_market_data::{ReadOptions, Series};
 use golem_safety::Limit;
 
-use crate::{FREE, Run, START, market, rules_only, run, run_with};
+use crate::{FREE, Run, START, market, rules_only, run, run_with, series};
 
 const ONCE: &str = "rule = [{ name = 'in', do = 'target 100%', every = '1000d' }]";
 const FLAT: [f64; 4] = [100.0; 4];
@@ -82,6 +82,14 @@ fn a_time_limit_sells_at_the_first_open_after_it() {
     let bars = [FLAT, FLAT, [103.0, 104.0, 102.0, 104.0], FLAT];
     assert_eq!(after_buying("exits.after = '2h'", &bars), ["3 exits.after 103"]);
     assert_eq!(after_buying("params.most = '90m'\nexits.after = 'most'", &bars), ["3 exits.after 103"]);
+}
+
+#[test]
+fn a_time_limit_counts_from_the_fill_and_not_from_the_close_before_a_gap() {
+    let all = bars_of(3_600, &[FLAT; 12]);
+    let with_gap = series(all.bars()[..1].iter().chain(&all.bars()[5..]));
+    let run = run(&format!("{FREE}exits.after = '3h'\n{ONCE}"), &with_gap);
+    assert_eq!(fills(&run), ["5 rule 100", "8 exits.after 100"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::entry::Topic;
 const RETRY_EVERY: Span = Span::from_seconds(2);
 /// An exit that has not filled in this long is stuck, whatever the cause.
 const STUCK_AFTER: Span = Span::from_seconds(60);
+/// Prices cross a moving average to and fro inside most bars, so only a fall of this share is worth telling.
+const STEEP_FALL: f64 = 0.03;
 
 #[derive(Default)]
 pub(super) struct ExitWatch {
@@ -69,6 +71,28 @@ impl ExitWatch {
         let alert = words.map(|words| words + &way_out(context));
         context.alert(Topic::Exit, alert);
     }
+}
+
+/// Tells the owner when the price has fallen well past a rule's stop, which waits for the next tick.
+pub(super) fn alert_of_waiting_rule(
+    context: &mut HostContext,
+    prices: &IntrabarPrices,
+    next_tick: Timestamp,
+) {
+    let state = context.state();
+    let can_wait =
+        state.is_alive() && state.open_orders().is_empty() && state.trading().interval() > STUCK_AFTER;
+    let rule =
+        state.trading().rule_that_would_sell(prices, STEEP_FALL).filter(|_| can_wait && !prices.is_at_close);
+    let alert = rule.map(|rule| {
+        format!(
+            "the price has fallen past its rule “{}”, which is not read until {} UTC. A stop in [exits] would not wait{}",
+            rule.name(),
+            next_tick.minute(),
+            way_out(context),
+        )
+    });
+    context.alert(Topic::RuleWaits, alert);
 }
 
 fn is_blocking(reason: &HoldReason) -> bool {

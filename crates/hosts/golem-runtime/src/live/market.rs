@@ -17,7 +17,7 @@ use golem_venues::{ExtraToken, MarketSnapshot};
 use super::bars::BarBuilder;
 use super::executor::{LiveExecutor, Progress, WalletView};
 use super::exit_cost::ExitCostWatch;
-use super::exits::ExitWatch;
+use super::exits::{self, ExitWatch};
 use super::pace::Pace;
 use super::paper::PaperExecutor;
 use super::prices::{self, PriceWatch};
@@ -229,6 +229,7 @@ impl ChainMarket {
         if can_act {
             self.exits.act(context, prices.clone());
         }
+        exits::alert_of_waiting_rule(context, &prices, self.bars.due());
         let core = &context.state().core;
         let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));
         let is_at_exit = distance.is_some_and(|distance| distance <= 0.0) && !core.engine().has_exit_to_do();
