@@ -52,6 +52,19 @@ impl RestoredChain {
         self.wait_for(&self.ask("eth_sendTransaction", json!([transaction])));
     }
 
+    /// Has an owner wrap an ether of their own, and then send this many wei of WETH away.
+    pub(super) fn move_weth_by_hand(&self, owner: Address, wei: u128) {
+        let weth = self.devnet.venue().book.weth;
+        let wrap = Bytes::from(abi::depositCall {}.abi_encode());
+        self.send(&json!({ "from": owner, "to": weth, "data": wrap, "value": U256::from(10u128.pow(18)) }));
+        let transfer = abi::transferCall { to: Address::repeat_byte(7), amount: U256::from(wei) };
+        self.send(&json!({ "from": owner, "to": weth, "data": Bytes::from(transfer.abi_encode()) }));
+    }
+
+    pub(super) fn weth(&self, owner: Address) -> i128 {
+        self.balance(self.devnet.venue().book.weth, owner)
+    }
+
     fn wait_for(&self, hash: &Value) {
         let status = || self.ask("eth_getTransactionReceipt", json!([hash])).get("status").cloned();
         assert_eq!(eventually("a receipt", status), "0x1");

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::case::Case;
 use super::chain::RestoredChain;
 use crate::process::eventually;
+use crate::stack::address;
 use crate::{amount, text};
 
 const AS_OWNER: &str = "--config golem.toml --owner-key owner.key --yes";
@@ -68,6 +69,21 @@ fn a_renewal_takes_over_tokens_a_range_and_a_loan_and_ends_the_releases_grant() 
     assert!((amount(&renewed["most_at_risk"]) / equity - 1.0).abs() < 0.01, "{renewed}");
     assert_the_releases_grant_has_ended(&case);
     case.json(&format!("fund golem 100 {AS_OWNER}"));
+}
+
+#[test]
+fn a_renewal_leaves_out_what_the_owner_moved_by_hand_under_the_releases_grant() {
+    let case = Case::unpack("live-stopped");
+    let chain = RestoredChain::start(&case);
+    let owner = address(&case.release_json("status.json")["live"]["owner"]);
+    chain.move_weth_by_hand(owner, 10u128.pow(17));
+    let sent = case.json(&format!("grant {AS_OWNER}"))["sent"].to_string();
+    assert!(sent.contains("that you have sold or moved"), "{sent}");
+    case.run(" --ticks 2");
+    case.json(&format!("exit {AS_OWNER}"));
+    assert_eq!(chain.weth(owner), 10i128.pow(18));
+    case.run(" --ticks 2");
+    assert_eq!(case.json("status golem")["held"], "0");
 }
 
 #[test]
