@@ -84,22 +84,27 @@ pub(crate) struct RestoreArgs {
 
 impl RestoreArgs {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let RestoredGolem { status, is_paused } = restore_backup(&self.file, &self.dir)?;
-        let document = json!({ "dir": self.dir.to_string_lossy(), "time": status.time, "paused": is_paused });
-        screen.show(&document, || {
-let dir = shell_path(&self.dir);
-let mut text = format!("{dir} is the Golem as of {}.\n", status.time);
-if is_paused {
-text += "When it runs, it takes any later trades from the chain, and its exits guard them. It is paused, in case another\n";
-text += &format!("copy is still running: stop that, and then give `bardo resume {dir}`.\n");
-}
-let market = if status.chain_id.is_some() { "--config golem.toml" } else { "--replay PRICES" };
-match status.golem {
-Some(_) => format!("{text}\n  bardo run {dir}/STRATEGY.md --dir {dir} {market}"),
-None => format!("{text}\n  bardo export {dir}"),
-}
-})
+        let restored = restore_backup(&self.file, &self.dir)?;
+        let document = json!({ "dir": self.dir.to_string_lossy(), "time": restored.status.time, "paused": restored.is_paused });
+        screen.show(&document, || describe_restored(&restored, &shell_path(&self.dir).to_string()))
     }
+}
+
+fn describe_restored(RestoredGolem { status, is_paused, knows_config }: &RestoredGolem, dir: &str) -> String {
+    let mut text = format!("{dir} is the Golem as of {}.\n", status.time);
+    if *is_paused {
+        text += "When it runs, it takes any later trades from the chain, and its exits guard them. It is paused, in case another\n";
+        text += &format!("copy is still running: stop that, and then give `bardo resume {dir}`.\n");
+    }
+    let next = match (&status.golem, status.chain_id) {
+        (None, _) => format!("bardo export {dir}"),
+        (Some(_), Some(_)) if *knows_config => format!("bardo run --dir {dir}"),
+        (Some(_), Some(_)) => format!(
+            "bardo run {dir}/STRATEGY.md --dir {dir} --config golem.toml   # with your own file's path"
+        ),
+        (Some(_), None) => format!("bardo run {dir}/STRATEGY.md --dir {dir} --replay PRICES"),
+    };
+    format!("{text}\n  {next}")
 }
 
 /// What each service's command has besides `serve`.

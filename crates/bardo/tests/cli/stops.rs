@@ -171,3 +171,17 @@ fn a_crash_past_a_rule_that_waits_for_its_tick_is_told() {
     assert!(alert.contains("run `bardo exit "), "{alert}");
     assert!(text(&desk.json("status g")["verdict"]).contains("fallen past its rule"));
 }
+
+#[test]
+fn a_restored_golem_runs_and_exits_by_the_commands_that_it_gives() {
+    let desk = Desk::new();
+    let stack = flat_market(&desk);
+    desk.strategy(&format!("exits.stop = '5%'\n{BUY_ONCE}"));
+    desk.ok(&format!("run {CONFIG} --set chain.tick=1h --dir g --ticks 1"));
+    desk.ok("backup g --out g.tar.gz");
+    std::fs::remove_dir_all(desk.path("g")).unwrap();
+    assert!(desk.ok("restore g.tar.gz --dir r").contains("bardo run --dir r"));
+    desk.ok("run --dir r --ticks 0");
+    desk.ok("exit r --owner-key dev/owner.key --yes");
+    assert_eq!(stack.balances(stack.at("owner"))[1], 0);
+}

@@ -108,6 +108,7 @@ pub(crate) enum Topic {
     Loan,
     Parted,
     RuleWaits,
+    StopNotReady,
     Unpriced,
     Peg,
     Exit,

@@ -88,7 +88,7 @@ pub use live::{Chain, Custody, Finding, Health, settlement_time};
 pub use log::Log;
 pub use mailbox::Mailbox;
 pub use order_status::OrderStatus;
-pub use pack::{pack, unpack};
+pub use pack::{pack, pack_with_launch, unpack};
 pub use plan::Plan;
 pub use post::{Cursor, Post, Said};
 pub use present::ReaderContext;

@@ -15,11 +15,23 @@ use crate::files;
 use crate::journal::Journal;
 
 const STRATEGY: &str = "STRATEGY.md";
+/// How its owner starts it.
+const LAUNCH: &str = "launch.json";
 const SCRATCH: &str = ".packing";
 
 /// A `.tar.gz` of a folder called `name`, with the Golem's store, trades, testaments and strategy in it. The Golem may
 /// be running. It fails if the journal is damaged, so that no good backup is replaced by one that cannot be restored.
 pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
+    pack_with_launch(folder, strategy, name, None)
+}
+
+/// The same with this text as its `launch.json`. That names its owner's files, so a snapshot for a service has none.
+pub fn pack_with_launch(
+    folder: &Path,
+    strategy: &Path,
+    name: &str,
+    launch: Option<&str>,
+) -> Result<File, Error> {
     let failed = |error: io::Error| Error::Failed(format!("cannot pack {}: {error}", folder.display()));
     let store = Store::open(folder)?;
     let (_turn, scratch) = scratch_for(folder).map_err(failed)?;
@@ -33,7 +45,9 @@ pub fn pack(folder: &Path, strategy: &Path, name: &str) -> Result<File, Error> {
         let mut archive = tar::Builder::new(GzEncoder::new(&mut out, Compression::fast()));
         // A copy, since the file may grow while it is packed. It is written again at a start, so it may be missing.
         let has_trades = fs::copy(folder.join(files::TRADES), scratch.path().join(files::TRADES)).is_ok();
-        for file in [Store::FILE].into_iter().chain(has_trades.then_some(files::TRADES)) {
+        launch.map(|text| fs::write(scratch.path().join(LAUNCH), text)).transpose()?;
+        let extras = has_trades.then_some(files::TRADES).into_iter().chain(launch.map(|_| LAUNCH));
+        for file in [Store::FILE].into_iter().chain(extras) {
             archive.append_path_with_name(scratch.path().join(file), inner.join(file))?;
         }
         strategy
@@ -85,7 +99,7 @@ pub fn unpack(archive: impl Read, folder: &Path) -> Result<(), Error> {
             let path = entry.path()?.into_owned();
             let place = match Vec::from_iter(path.iter().skip(1).map(|part| part.to_str().unwrap_or("")))[..]
             {
-                [name @ (Store::FILE | files::TRADES | STRATEGY)] => folder.join(name),
+                [name @ (Store::FILE | files::TRADES | STRATEGY | LAUNCH)] => folder.join(name),
                 ["testaments", name] if name.ends_with(".md") => folder.join("testaments").join(name),
                 _ => continue,
             };

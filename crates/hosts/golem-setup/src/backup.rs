@@ -8,15 +8,16 @@ use golem_core::Untrusted;
 use golem_runtime::{Request, Status};
 
 use crate::error::SetupError;
-use crate::record::LaunchRecord;
+use crate::record::{self, LaunchRecord};
 use crate::registry;
 
 /// A `.tar.gz` of a Golem's folder, with the strategy that it was last run from. It holds no key.
 pub fn pack_backup(folder: &Path) -> Result<impl Read + use<>, SetupError> {
-    let remembered = LaunchRecord::read(folder).ok().flatten().map(|record| record.strategy);
-    let strategy =
-        remembered.or_else(|| registry::strategy_of(folder)).unwrap_or_else(|| folder.join("STRATEGY.md"));
-    Ok(golem_runtime::pack(folder, &strategy, "golem")?)
+    let record = LaunchRecord::read(folder).ok().flatten();
+    let launch = record.as_ref().and_then(|record| serde_json::to_string(&record.for_restoring(folder)).ok());
+    let strategy = record.map(|record| record.strategy).or_else(|| registry::strategy_of(folder));
+    let strategy = strategy.unwrap_or_else(|| folder.join("STRATEGY.md"));
+    Ok(golem_runtime::pack_with_launch(folder, &strategy, "golem", launch.as_deref())?)
 }
 
 /// A folder that has been made from a backup.
@@ -25,6 +26,8 @@ pub struct RestoredGolem {
     pub status: Status,
     /// A live Golem is paused, in case the one that was backed up is still running.
     pub is_paused: bool,
+    /// Whether the `golem.toml` that it last ran with is on this machine, so that no command need name it.
+    pub knows_config: bool,
 }
 
 /// Makes `folder` from a backup or a snapshot. It replaces nothing.
@@ -54,6 +57,12 @@ pub fn restore_backup(file: &Path, folder: &Path) -> Result<RestoredGolem, Setup
     if is_paused {
         Request::Pause.send(draft.path())?;
     }
+    let record = LaunchRecord::read(draft.path()).ok().flatten().map(|record| record.for_restoring(folder));
+    match &record {
+        Some(record) => record.write(draft.path())?,
+        None => drop(std::fs::remove_file(draft.path().join(record::FILE))),
+    }
     std::fs::rename(draft.path(), folder).map_err(cannot_make)?;
-    Ok(RestoredGolem { status, is_paused })
+    let knows_config = record.is_some_and(|record| record.config.is_some());
+    Ok(RestoredGolem { status, is_paused, knows_config })
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::SetupError;
 
-const FILE: &str = "launch.json";
+pub(crate) const FILE: &str = "launch.json";
 const VERSION: u32 = 1;
 
 /// How a Golem was last started. Its paths are absolute.
@@ -80,6 +80,18 @@ impl LaunchRecord {
     pub fn strategy_file(&self) -> StrategyFile {
         let flags = self.overrides.iter().filter(|flag| !is_own_flag(flag));
         StrategyFile::new(self.strategy.clone(), flags.cloned().collect())
+    }
+
+    /// What a restored folder takes from a backup's record. An archive may be a stranger's, so no flag in it can name an
+    /// endpoint or a file.
+    pub(crate) fn for_restoring(&self, folder: &Path) -> Self {
+        let is_harmless =
+            |flag: &&Override| !is_own_flag(flag) || ["chain.tick", "mode"].contains(&flag.key());
+        let config = self.config.as_deref().filter(|config| config.is_file());
+        Self {
+            overrides: self.overrides.iter().filter(is_harmless).cloned().collect(),
+            ..Self::new(folder, config, &folder.join("STRATEGY.md"), true)
+        }
     }
 
     pub(crate) fn write(&self, folder: &Path) -> Result<(), SetupError> {

@@ -59,8 +59,11 @@ impl Launch<'_> {
             .as_ref()
             .map(|path| self.reader().read_for(&strategy, path, &self.extra_data))
             .transpose()?;
-        let refusal =
-            |cause| format!("golem.toml was not taken, and its last good settings are in force: {cause}");
+        let refusal = |cause| {
+            format!(
+                "golem.toml was not taken, and its last good settings are in force until it is restarted: {cause}"
+            )
+        };
         let mut faults = Vec::from_iter(self.refused_settings.as_ref().map(refusal));
         let (mut plan, route) = match &replay {
             Some(series) => (Plan::new(self.folder, strategy.clone(), series), None),

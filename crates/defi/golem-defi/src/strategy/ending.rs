@@ -17,7 +17,7 @@ impl Strategy {
     }
 
     /// A target that never changes, such as a fixed 60%, only rebalances.
-    fn is_stop(&self, rule: &Rule) -> bool {
+    pub(crate) fn is_stop(&self, rule: &Rule) -> bool {
         let buys_more_than = |share: f64, other: &Rule| match other.verb {
             _ if other.instrument != rule.instrument => false,
             Verb::Target => other.size.constant().is_some_and(|target| target > share),

@@ -99,7 +99,10 @@ impl Trading {
                 self.set_wait(&sender, None);
             }
             Adjustment::Reconcile { liquidity, loan, price } => self.reconcile(liquidity, loan, price),
-            Adjustment::Refill(refill) => self.refill(*refill),
+            Adjustment::Refill(refill) => {
+                self.refill(*refill);
+                self.refresh_exit_terms();
+            }
             Adjustment::Replace(recorded) => self.account.edit(|portfolio| *portfolio = *recorded),
         }
         self.measure();

@@ -1,13 +1,13 @@
 //! Keeps each market's open trade in step with the books, and says which exits have been set off.
 
-use golem_core::{Price, Timestamp};
+use golem_core::{Price, Timestamp, Untrusted};
 use golem_portfolio::{Candles, Holding, InstrumentId, IntrabarPrices};
-use golem_safety::Limit;
+use golem_safety::{Limit, Limits};
 
 use super::Trading;
 use super::open_trade::OpenTrade;
 use crate::expr::Inputs;
-use crate::planner::{Account, Goal, Intent};
+use crate::planner::{Account, Goal, Intent, TOLERANCE};
 use crate::strategy::{PRICE_EXITS, Strategy};
 
 /// A position under this share of the capital, or under the gas of two orders, is too small to sell.
@@ -44,9 +44,15 @@ impl Trading {
                 terms: self.terms.values(),
                 measures: &self.real.measures,
             };
+            let (before, mut is_complete) = (terms.shares, true);
             for ((share, exit), kind) in terms.shares.iter_mut().zip(&exits.by_price).zip(PRICE_EXITS) {
                 let value = exit.as_ref().map(|exit| exit.shares[place].value(&inputs));
                 *share = value.and_then(|value| if is_usable(kind, value) { Some(value) } else { *share });
+                is_complete &= exit.is_none() || share.is_some();
+            }
+            // An edit must not take a working stop away before the one that replaces it has a level.
+            if !is_complete {
+                terms.shares = [0, 1, 2].map(|kind| terms.shares[kind].or(before[kind]));
             }
             terms.after = exits.after;
         }
@@ -69,13 +75,26 @@ impl Trading {
         exits.any(|(exit, share)| exit.is_some() && share.is_none_or(|share| share <= 0.0))
     }
 
-    /// An exit that an open position should have, and that has had no value yet.
-    pub fn exit_with_no_level(&self) -> Option<Limit> {
-        let open = self.exit_terms.iter().zip(&self.trades).filter(|(_, trade)| trade.is_some());
-        let mut exits = open.flat_map(|(terms, _)| {
-            PRICE_EXITS.into_iter().zip(&self.strategy.exits.by_price).zip(terms.shares)
-        });
-        exits.find_map(|((kind, exit), share)| (exit.is_some() && share.is_none()).then_some(kind))
+    /// The name of a stop that a position is waiting for, if it has no other: an exit that has had no usable value yet,
+    /// or a rule whose windows are not full. A loss limit works from the start.
+    pub fn stop_not_ready(&self, limits: &Limits) -> Option<Untrusted> {
+        let (strategy, valuation) = (&self.strategy, self.account.valuation());
+        let markets = (0..strategy.instruments.len()).map(InstrumentId);
+        let mut held = markets.filter(|&market| valuation.share(valuation.worth(market)) > TOLERANCE);
+        held.find_map(|market| {
+            let shares = self.exit_terms.get(market.0).map_or([None; 3], |terms| terms.shares);
+            let exits = PRICE_EXITS.into_iter().zip(&strategy.exits.by_price).zip(shares);
+            let exits = exits.filter(|((kind, exit), share)| {
+                *kind != Limit::TakeProfit && (exit.is_some() || share.is_some())
+            });
+            let exits = exits.map(|((kind, _), share)| (Untrusted::from(kind.to_string()), share.is_some()));
+            let rules =
+                strategy.rules.iter().filter(|rule| rule.instrument == market && strategy.is_stop(rule));
+            let rules = rules.map(|rule| (rule.name.clone(), self.terms.are_ready(&rule.terms)));
+            let stops = Vec::from_iter(exits.chain(rules));
+            let has_working_stop = limits.bounds_loss() || stops.iter().any(|(_, is_ready)| *is_ready);
+            stops.into_iter().next().filter(|_| !has_working_stop).map(|(name, _)| name)
+        })
     }
 
     pub(super) fn open_trade(&self, instrument: InstrumentId) -> Option<&OpenTrade> {

@@ -91,28 +91,28 @@ impl Trading {
         Ok(Revision { closes: closes.collect::<Result<_, E>>()?, strategy })
     }
 
-    /// A new term's supply, with its window filled from these closes.
-    fn filled_supply(&mut self, term: usize, closes: &BTreeMap<InstrumentId, Vec<Price>>) -> Supply {
+    /// A new term's supply with its window filled from these closes, and its value if they fill it.
+    fn filled_supply(&mut self, term: usize, closes: &BTreeMap<InstrumentId, Vec<Price>>) -> (Supply, f64) {
         let mut supply = self.supply(term).expect("the revision was checked against these bars");
-        if let Supply::Past { instrument, indicator, .. } = &mut supply {
+        let mut value = None;
+        if let Supply::Past { instrument, indicator, factor } = &mut supply {
             for close in closes.get(instrument).into_iter().flatten() {
-                indicator.push(close.to_f64());
+                value = indicator.push(close.to_f64()).map(|value| value * *factor);
             }
         }
-        supply
+        (supply, value.unwrap_or(f64::NAN))
     }
 
     pub(super) fn adopt(&mut self, Revision { strategy, closes }: Revision) -> Vec<Option<usize>> {
         let old = std::mem::replace(&mut self.strategy, Arc::new(strategy));
-        let mut old_supplies =
-            Vec::from_iter(std::mem::take(&mut self.terms).into_supplies().into_iter().map(Some));
+        let mut old_supplies = Vec::from_iter(std::mem::take(&mut self.terms).into_parts().map(Some));
         let mut supplies = Vec::new();
         for term in 0..self.strategy.terms.len() {
             let was = old.terms.iter().position(|&known| known == self.strategy.terms[term]);
             let kept = was.and_then(|was| old_supplies[was].take());
             supplies.push(kept.unwrap_or_else(|| self.filled_supply(term, &closes)));
         }
-        self.terms = Terms::new(supplies);
+        self.terms = Terms::from_parts(supplies);
         self.simulator = self.strategy.simulator;
         self.warnings.clear();
         self.uses_pool_or_lender |= !self.strategy.only_swaps();

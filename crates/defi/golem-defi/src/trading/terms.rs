@@ -49,8 +49,15 @@ impl Terms {
         &self.supplies
     }
 
-    pub(super) fn into_supplies(self) -> Vec<Supply> {
-        self.supplies
+    /// Each term's supply and its present value.
+    pub(super) fn into_parts(self) -> impl Iterator<Item = (Supply, f64)> {
+        self.supplies.into_iter().zip(self.values)
+    }
+
+    /// Terms that have these values until the next bar.
+    pub(super) fn from_parts(parts: Vec<(Supply, f64)>) -> Self {
+        let (supplies, values) = parts.into_iter().unzip();
+        Self { values, ..Self::new(supplies) }
     }
 
     #[inline]

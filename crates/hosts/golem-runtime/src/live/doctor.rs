@@ -235,7 +235,7 @@ impl Chain {
                 "gas",
                 if has_position || can_pay_now { Health::Doubtful } else { Health::Broken },
                 format!(
-                    "the key has {has}, and an exit needs {} in reserve; send ether to {}",
+                    "the key has {has}, and at this fee it would keep {} in reserve for an exit; send ether to {}",
                     money(ether(reserve)),
                     grant.key()
                 ),

@@ -91,5 +91,11 @@ fn highest_fee(strategy: &Strategy, holdings: &Holdings, snapshot: &MarketSnapsh
     words += &format!("; the fee is {} gwei now", number(snapshot.block.base_fee as f64 / GWEI));
     let can_leave_now = holdings.gas + allowance >= ExitGas::of(strategy).cost(snapshot);
     let is_enough = can_leave_now && gwei(holdings.gas + allowance) >= CRASH_FEE_GWEI;
-    Finding::new("exit gas", if is_enough { Health::Sound } else { Health::Doubtful }, words)
+    let has_position = holdings.tokens[1..].iter().chain(&holdings.others).any(|held| held.is_positive());
+    let health = match is_enough {
+        true => Health::Sound,
+        false if has_position && !can_leave_now => Health::Broken,
+        false => Health::Doubtful,
+    };
+    Finding::new("exit gas", health, words)
 }

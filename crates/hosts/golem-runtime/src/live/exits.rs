@@ -54,13 +54,7 @@ impl ExitWatch {
         let held = exits().find_map(|open| Some((open, open.hold().filter(|why| is_blocking(why))?)));
         let words = match (held, exits().next()) {
             (Some((open, why)), _) => Some(format!("{} is stuck: {why}", name(open))),
-            _ if !is_wanted => {
-                state.trading().exit_with_no_level().filter(|_| state.is_alive()).map(|kind| {
-                    format!(
-                        "{kind} has no level, since its windows are not full or it is not a share under 100%"
-                    )
-                })
-            }
+            _ if !is_wanted => None,
             // A held order is placed afresh at each tick, and the alert stands through that.
             _ if !is_overdue || state.alerts.contains_key(&Topic::Exit) => return,
             (None, Some(open)) => {
@@ -93,6 +87,19 @@ pub(super) fn alert_of_waiting_rule(
         )
     });
     context.alert(Topic::RuleWaits, alert);
+}
+
+/// Tells the owner of a position whose only stops cannot act yet.
+pub(super) fn alert_of_unready_stop(context: &mut HostContext) {
+    let state = context.state();
+    let stop = state.trading().stop_not_ready(state.engine().limits()).filter(|_| state.is_alive());
+    let alert = stop.map(|stop| {
+        format!(
+            "its stop “{stop}” cannot act until its windows are full. Give it chain.history, or a fixed stop in [exits]{}",
+            way_out(context)
+        )
+    });
+    context.alert(Topic::StopNotReady, alert);
 }
 
 fn is_blocking(reason: &HoldReason) -> bool {

@@ -133,7 +133,7 @@ impl LiveExecutor {
             }
         };
         self.next_refuel_at = view.now + Span::HOUR;
-        let alert = (need > GasNeed::Early).then(|| self.gas_alert(context, view, need, cause));
+        let alert = (need > GasNeed::Early).then(|| self.gas_alert(context, view, need, wanted, cause));
         context.alert(Topic::Gas, alert);
         Ok(None)
     }
@@ -159,13 +159,24 @@ impl LiveExecutor {
         Ok(has.saturating_sub(kept))
     }
 
-    fn gas_alert(&self, context: &HostContext, view: &WalletView, need: GasNeed, cause: &str) -> String {
+    fn gas_alert(
+        &self,
+        context: &HostContext,
+        view: &WalletView,
+        need: GasNeed,
+        wanted: u128,
+        cause: &str,
+    ) -> String {
         let (what, otherwise) = match need {
             GasNeed::Dire => ("may not be able to pay for a stop", way_out(context)),
             GasNeed::Early | GasNeed::Urgent => ("is low on gas", String::new()),
         };
-        let more = money(ether(usual_gas(view)));
+        // Whole doublings, so that the words do not change with every block's fee.
+        let enough = ether(usual_gas(view) * wanted.div_ceil(usual_gas(view)).next_power_of_two());
         let (key, fund) = (self.parties.key, context.command("fund"));
-        format!("the key {what}, and {cause}. Send {more} to {key}, or run `{fund} --gas`{otherwise}")
+        format!(
+            "the key {what}, and {cause}. Bring {key} up to {}, as `{fund} --gas {enough}` does{otherwise}",
+            money(enough)
+        )
     }
 }

@@ -229,6 +229,7 @@ impl ChainMarket {
         if can_act {
             self.exits.act(context, prices.clone());
         }
+        exits::alert_of_unready_stop(context);
         exits::alert_of_waiting_rule(context, &prices, self.bars.due());
         let core = &context.state().core;
         let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));

@@ -11,9 +11,10 @@ use super::State;
 use crate::entry::Topic;
 
 /// The alerts under which no stop can act, each with a clause that says why.
-const BLOCKING: [(Topic, &str); 3] = [
+const BLOCKING: [(Topic, &str); 4] = [
     (Topic::Chain, "it cannot read the chain"),
     (Topic::Exit, "its exit is stuck"),
+    (Topic::StopNotReady, "they are still warming up"),
     (Topic::Parted, "the pool and the oracle disagree"),
 ];
 
@@ -60,7 +61,7 @@ impl State {
         let trading = self.trading();
         let written = trading.strategy().exit_sentences();
         let words = match trading.last_bar().filter(|_| self.chain.is_some()) {
-            _ if !written.is_empty() => format!("none until it holds something. {}", written.join(" ")),
+            _ if !written.is_empty() => format!("none has a level now. {}", written.join(" ")),
             _ if self.engine().limits().bounds_loss() => "none besides its limits".into(),
             _ if !trading.strategy().has_stop() => "none: its strategy has no stop".into(),
             Some(bar) => {

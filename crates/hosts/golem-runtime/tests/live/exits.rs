@@ -180,3 +180,25 @@ fn a_stale_feed_of_a_further_market_that_it_holds_is_told() {
     stage.run(1);
     stage.heard("the oracle has no fresh price for BTC, so no stop can sell it; to sell by hand now");
 }
+
+#[test]
+fn a_stop_that_has_no_level_yet_keeps_the_one_that_it_replaces_or_else_is_told() {
+    let trail = format!("exits.trail = 'volatility(7d) / 10'\nrule = [{BUY_ONCE}]");
+    let mut stage = Stage::new(GrantKind::Cage, &format!("exits.stop = '8%'\nrule = [{BUY_ONCE}]"));
+    stage.run(1);
+    stage.rules = trail.clone();
+    stage.run(2);
+    assert_eq!(stage.status().alerts, [""; 0]);
+    stage.move_to("1800");
+    stage.run(1);
+    assert_eq!(stage.trades(), ["buy in", "sell exits.stop"]);
+
+    let mut stage = Stage::new(GrantKind::Cage, &format!("rule = [{BUY_ONCE}]"));
+    stage.run(1);
+    let rule = format!("rule = [{{ name = 'out', when = 'price < sma(7d)', do = 'target 0%' }}, {BUY_ONCE}]");
+    for (rules, name) in [(trail, "exits.trail"), (rule, "out")] {
+        stage.rules = rules;
+        stage.run(2);
+        stage.heard(&format!("its stop “{name}” cannot act until its windows are full"));
+    }
+}
