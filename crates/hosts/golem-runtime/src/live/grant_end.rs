@@ -48,7 +48,10 @@ impl LiveExecutor {
         if vetoed {
             context.submit_chain(ChainEvent::Unannounced);
             context.submit(JournalInput::Command(Command::Pause));
-            context.notice("the announced purchase was vetoed, so the Golem is paused until `bardo resume`");
+            let resume = context.command("resume");
+            context.notice(format!(
+                "the announced purchase was vetoed, so the Golem is paused until `{resume}`"
+            ));
         }
         let is_near = left <= WARNING.min(Span::from_seconds(length.seconds() / 4)) || view.now >= settles_at;
         // A hosted Golem's grant ends just after its hosting, and its machine warns of whichever comes first.

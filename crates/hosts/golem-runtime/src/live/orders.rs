@@ -75,7 +75,11 @@ impl LiveExecutor {
             }
         }
         if draft.is_some() || first_hold.is_some() {
-            context.alert(Topic::Order, first_hold);
+            // A reason is a stored fact, and does not know what its owner calls the Golem.
+            let name_golem =
+                |text: String, verb| text.replace(&format!("bardo {verb}"), &context.command(verb));
+            let alert = first_hold.map(|text| ["veto", "grant"].into_iter().fold(text, name_golem));
+            context.alert(Topic::Order, alert);
         }
         Ok(draft)
     }

@@ -101,6 +101,9 @@ fn a_large_purchase_is_announced_waits_and_can_be_vetoed() {
     });
     stage.run(2);
     stage.heard("it is announced, for up to 9,999.96 USDC");
+    assert!(
+        stage.status().alerts[0].ends_with(&format!("`bardo veto {}` cancels it", stage.path().display()))
+    );
     stage.as_owner(&[stage.account.veto().unwrap()]);
     stage.run(8);
     stage.heard("was vetoed");
