@@ -142,6 +142,23 @@ pub struct ListedGolem {
     pub public: HostedSummary,
     /// Null unless its owner has opened it.
     pub endpoint: Option<PublicEndpoint>,
+    /// For its owner alone: how the Golem on the machine stands, once it has reported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
+}
+
+/// How a Golem stands, in brief.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Standing {
+    /// Whether it has a position that no stop can sell now.
+    #[serde(rename = "unguarded")]
+    pub is_unguarded: bool,
+    /// Its phase, or in a few words what keeps it from trading.
+    #[schema(value_type = String)]
+    pub condition: Untrusted,
+    /// Its gravest concern, with any command to type, or that there is none.
+    #[schema(value_type = String)]
+    pub verdict: Untrusted,
 }
 
 /// Up to 200 Golems, in order of name.

@@ -23,7 +23,7 @@ pub use control::{
 pub use ending::{SETTLEMENT_TIME, describe_hosting_end, grant_length};
 pub use golem::{
     CustodyMode, EndpointTool, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem,
-    PublicEndpoint, RevisedGolem, SceneReply, StyxAccess, parse_hosted_name,
+    PublicEndpoint, RevisedGolem, SceneReply, Standing, StyxAccess, parse_hosted_name,
 };
 pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
 pub use purchase::{ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer};

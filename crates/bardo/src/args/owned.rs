@@ -10,7 +10,7 @@ use bardo_user::{User, shell_path};
 use golem_defi::Override;
 use golem_runtime::Status;
 use golem_settings::GolemSettings;
-use golem_setup::{GolemSetup, LaunchRecord};
+use golem_setup::{GolemSetup, LaunchRecord, registry};
 
 use super::settings::load_leniently;
 use crate::error::BadInput;
@@ -88,21 +88,25 @@ impl OwnedGolemArgs {
     }
 }
 
-/// The settings in the folder that `bardo deploy` left, or in one beside it that is for a hosted Golem of this name.
+/// The settings in the folder that `bardo deploy` left, wherever that was, or in any here that is for a hosted Golem of
+/// this name.
 fn find_settings(golem: &Path) -> Option<PathBuf> {
     let own = golem.join(SETTINGS);
     if own.exists() {
         return Some(own);
     }
-    let folders = fs::read_dir(".").ok()?.filter_map(|entry| Some(entry.ok()?.path()));
-    folders.chain([".".into()]).map(|folder| folder.join(SETTINGS)).filter(|file| file.is_file()).find(
-        |file| {
+    let folders = fs::read_dir(".").into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
+    let nearby = folders.chain([".".into()]).map(|folder| folder.join(SETTINGS));
+    registry::hosted_settings(&golem.to_string_lossy())
+        .into_iter()
+        .chain(nearby)
+        .filter(|file| file.is_file())
+        .find(|file| {
             let loaded = GolemSettings::load_with(Some(file), &[], |_| Ok(()));
             loaded.is_ok_and(|(settings, _)| {
                 settings.compute.golem.is_some_and(|name| Path::new(&name) == golem)
             })
-        },
-    )
+        })
 }
 
 fn not_found(golem: &Path) -> BadInput {
@@ -111,7 +115,7 @@ fn not_found(golem: &Path) -> BadInput {
         Ok(status) if status.live.is_none() => on_paper(golem),
         Ok(_) => BadInput(format!("{name} does not say where its golem.toml is; name that with --config")),
         Err(_) if parse_hosted_name(&name).is_ok() => BadInput(format!(
-            "the folder that `bardo deploy` left for {name} is not here; name its golem.toml with --config. If you deployed it from a browser, use its page there"
+            "the folder that `bardo deploy` left for {name} cannot be found; name its golem.toml with --config. If you deployed it from a browser, use its page there"
         )),
         Err(_) => BadInput(format!(
             "there is no Golem that can be read in {name}; name its golem.toml with --config"

@@ -6,6 +6,7 @@ use bardo_console::screen::{Screen, facts, heading};
 use bardo_owner::{Delivery, Exit, ExitOutcome, exit};
 use golem_core::format::money;
 use golem_core::{Amount, Share};
+use golem_runtime::Status;
 use serde_json::json;
 
 use crate::args::{OwnedGolemArgs, OwnerArgs};
@@ -35,10 +36,14 @@ impl Args {
             }
         };
         let name = self.golem.name(&setup);
+        // Only its folder can say, and an exit needs none.
+        let status = self.golem.folder().and_then(|folder| Status::read(folder).ok());
+        let is_alive = status.map(|status| status.golem.is_some());
         screen.show(&json!({ "sent": sent, "to_send": [], "sales": sales, "received": received }), || {
             if sent.is_empty() {
                 let pause = format!(" `bardo pause {name}` keeps it from buying.");
-                return format!("The Golem holds nothing to sell.{}", if can_resume { &pause } else { "" });
+                let may_buy = can_resume && is_alive != Some(false);
+                return format!("The Golem holds nothing to sell.{}", if may_buy { &pause } else { "" });
             }
             let mut sold = BTreeMap::new();
             for sale in &sales {
@@ -47,7 +52,15 @@ impl Args {
             let mut lines = Vec::from_iter(sold.into_values().map(|tokens| ("Sold", money(tokens))));
             lines.push(("Received", format!("{}, into your account", money(received))));
             if can_resume {
-                let words = format!("It holds only cash, and buys nothing until `bardo resume {name}`.");
+                let words = match is_alive {
+                    Some(true) => {
+                        format!("It holds only cash, and buys nothing until `bardo resume {name}`.")
+                    }
+                    Some(false) => "It is dead, and holds only cash.".into(),
+                    None => format!(
+                        "It holds only cash. If it is alive, it buys nothing until `bardo resume {name}`."
+                    ),
+                };
                 lines.push((
                     "The Golem",
                     format!("{words} `{}` ends its grant.", self.golem.command("revoke")),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bardo_client::ComputeClient;
-use bardo_compute_api::{ListedGolem, LogLine, parse_hosted_name};
+use bardo_compute_api::{ListedGolem, LogLine, Standing, parse_hosted_name};
 use bardo_console::ConsoleUser;
 use bardo_console::screen::{Screen, facts};
 use bardo_deploy::{Deployment, DestroyedGolem, HostedGolem};
@@ -19,10 +19,10 @@ use serde_json::json;
 
 use super::deploy::manage;
 use super::hosted_status::refunds;
-use super::remote_status::{alarm_in, from_afar};
+use super::remote_status::{alarm, alarm_in, from_afar};
 use crate::args::{PayArgs, RemoteArgs};
 use crate::error::BadInput;
-use crate::output::table_or;
+use crate::output::{json_text, table_or};
 
 #[derive(clap::Args)]
 pub(crate) struct HostedArg {
@@ -70,12 +70,13 @@ pub(crate) struct List {
 impl List {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let mut golems = self.remote.compute()?.golems()?;
-        golems.retain(|golem| self.all || !golem.public.status.is_final());
-        let row = |ListedGolem { public: golem, .. }: &ListedGolem| {
+        golems.retain(|golem| self.all || !golem.public.status.is_final() || unguarded(golem).is_some());
+        let row = |listed: &ListedGolem| {
+            let golem = &listed.public;
             let left = time_left(golem).map(duration).unwrap_or_default();
             vec![
                 golem.name.to_string(),
-                golem.status.to_string(),
+                describe_listed(listed),
                 golem.tier.to_string(),
                 golem.region.to_string(),
                 golem.ticks.to_string(),
@@ -84,7 +85,29 @@ impl List {
         };
         let header = ["Name", "State", "Tier", "Region", "Ticks", "Time left"];
         let none = "You have no Golem running there. `bardo deploy` buys one, and --all shows those that have ended.";
-        screen.show(&json!({ "golems": golems }), || table_or(4, &header, golems.iter().map(row), none))
+        screen.show(&json!({ "golems": golems }), || {
+            let alarms = golems.iter().filter_map(|golem| {
+                Some(alarm(&format!("{}: {}", golem.public.name, unguarded(golem)?.verdict)))
+            });
+            String::from_iter(alarms) + &table_or(4, &header, golems.iter().map(row), none)
+        })
+    }
+}
+
+/// How it stands, if it has a position with no working stop.
+fn unguarded(golem: &ListedGolem) -> Option<&Standing> {
+    golem.standing.as_ref().filter(|standing| standing.is_unguarded)
+}
+
+/// Its machine's state, and then the Golem's own.
+fn describe_listed(golem: &ListedGolem) -> String {
+    let machine = &golem.public.status;
+    match &golem.standing {
+        Some(standing) if standing.is_unguarded => format!("{machine}, no working stop"),
+        Some(standing) if !machine.is_final() => {
+            format!("{machine}, {}", standing.condition.to_string().to_lowercase())
+        }
+        _ => machine.to_string(),
     }
 }
 
@@ -143,7 +166,7 @@ pub(crate) struct Extend {
     /// How many hours to add
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=720))]
     hours: u64,
-    /// Its golem.toml, for renewing its grant [default: NAME/golem.toml]
+    /// Its golem.toml, for renewing its grant [default: the one that `bardo deploy` left]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
@@ -183,7 +206,7 @@ pub(crate) struct Destroy {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
-    /// A hosted Golem's golem.toml, for revoking its grant [default: NAME/golem.toml]
+    /// A hosted Golem's golem.toml, for revoking its grant [default: the one that `bardo deploy` left]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
@@ -199,7 +222,8 @@ impl Destroy {
         let (config, user) = (self.config.as_deref(), ConsoleUser::shared(self.yes));
         let DestroyedGolem { detail: golem, grant } =
             HostedGolem { compute: compute.clone(), name, config, user }.destroy()?;
-        screen.show(&golem, || {
+        let status = golem.golem.clone().unwrap_or_default();
+        screen.print(&golem, || {
             let mut text = format!("{name} is {}.", golem.public.status);
             if golem.snapshot_at.is_some() {
                 text += &format!(
@@ -209,12 +233,20 @@ impl Destroy {
             }
             let mut lines = refunds(&golem);
             lines.extend(grant.map(|grant| ("Grant", grant)));
-            let status = golem.golem.clone().unwrap_or_default();
             lines.extend(
                 from_afar(&status).into_iter().filter(|(label, _)| !status.is_null() && *label == "Holds"),
             );
             format!("{}{text}\n{}", alarm_in(&status), facts(lines))
-        })
+        })?;
+        // A strategy that never sells was meant to leave its tokens.
+        let is_unsold =
+            status["unguarded"] == true && !status["live"].is_null() && status["has_stop"] != false;
+        anyhow::ensure!(
+            !is_unsold,
+            "{name} has ended with {}, and its stops no longer work. To sell now: `bardo exit {name}`",
+            json_text(&status["position"])
+        );
+        Ok(())
     }
 }
 

@@ -87,9 +87,16 @@ pub(crate) fn from_afar(status: &Value) -> Vec<(&'static str, String)> {
             tally("trades", "fill")
         ),
     ));
-    lines.extend(outlook.describe_prices(SystemClock.now()).map(|prices| ("Price", prices)));
+    // Nobody reads prices for one that runs no more, so the last are never the present ones.
+    let prices = match status["running"] == true {
+        true => outlook.describe_prices(SystemClock.now()),
+        false => outlook.describe_last_prices(SystemClock.now()),
+    };
+    lines.extend(prices.map(|prices| ("Price", prices)));
     lines.push(("Equity", format!("{equity} {quote} ({own}){hold}")));
-    lines.push(("Holds", format!("{position}, and {} {quote}", figure(&status["cash"]))));
+    // Its service adds a note only when the chain shows that the position has gone.
+    let holds = if outlook.chain_note.is_some() { "Held" } else { "Holds" };
+    lines.push((holds, format!("{position}, and {} {quote}", figure(&status["cash"]))));
     lines.extend(outlook.facts());
     lines.extend(golem["vitality"].as_f64().map(|vitality| {
         ("Life", format!("generation {}, vitality {}", json_text(&golem["generation"]), percent(vitality)))

@@ -36,7 +36,10 @@ fn render(status: &Status) -> String {
     let is_in_flight = status.orders.iter().any(|order| order.reason.is_none());
     let in_flight = if is_in_flight { "; an order is in flight" } else { "" };
     let holds = match summary.others.is_empty() {
-        true => format!("{}, and {}", money(status.held), money(status.cash)),
+        true => {
+            let position = status.position.clone().unwrap_or_else(|| money(status.held));
+            format!("{position}, and {}", money(status.cash))
+        }
         false => format!("{} in cash, besides its positions", money(status.cash)),
     };
     let (own, hold) = (toned(status.net_return), toned(status.hold_return));

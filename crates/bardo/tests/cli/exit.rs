@@ -120,7 +120,13 @@ fn exit_sells_only_the_golems_tokens_with_no_oracle_and_it_does_not_buy_back() {
     );
     assert!((amount(&status["cash"]) - 1_000.0 - received).abs() < 5.0, "{status}");
     assert_eq!(stack.wallet()[1..], [before[1], 0]);
-    assert!(desk.ok(&format!("exit g {BY_OWNER}")).contains("holds nothing to sell"));
+    let trades = desk.read("g/trades.csv");
+    let (sold_at, _) = trades.lines().last().unwrap().split_once(',').unwrap();
+    let reason = desk.ok(&format!("why g {sold_at}"));
+    assert!(reason.starts_with("You traded"), "{reason}");
+    assert!(desk.ok(&format!("exit g {BY_OWNER}")).contains("`bardo pause g`"));
+    desk.ok("kill g --yes");
+    assert_eq!(desk.ok(&format!("exit g {BY_OWNER}")).trim(), "The Golem holds nothing to sell.");
 }
 
 #[test]
@@ -161,6 +167,13 @@ fn exit_sells_all_that_a_range_and_a_loan_give_back_at_whatever_price_it_is_mine
     );
     desk.ok(&format!("grant {AS_OWNER} --capital 10000"));
     run_until(&desk, "a range", |summary| summary["liquidity"]["range"].is_array());
+    let shown = Vec::from_iter(desk.ok("status g").split_whitespace()).join(" ");
+    let holds = format!("Holds {}, and", desk.json("status g")["position"].as_str().unwrap());
+    assert!(
+        holds.contains("ETH pledged") && shown.contains(&holds[..holds.find("pledged").unwrap()]),
+        "{shown}"
+    );
+    assert!(shown.contains("1 position opened so far, with one open now"), "{shown}");
     let plan = desk.json("exit g");
     assert_eq!(plan["to_send"].as_array().unwrap().len(), 1);
     // The range now holds more WETH than was quoted.

@@ -157,6 +157,9 @@ fn a_grant_that_runs_out_leaves_no_position_behind_a_stop() {
         (senders(&desk, "g"), stack.balances(stack.at("owner"))[1]),
         (vec!["in".into(), "life.on_death".into()], 0)
     );
+    let verdict = text(&desk.json("status g")["verdict"]);
+    assert!(verdict.contains("`bardo grant ") && !verdict.contains("`bardo succeed "), "{verdict}");
+    desk.fails("succeed g", 2, "a successor would die at once");
 }
 
 #[test]
@@ -170,6 +173,10 @@ fn a_crash_past_a_rule_that_waits_for_its_tick_is_told() {
     let alert = await_alert(&desk, "g", "the price has fallen past its rule “stop”, which is not read until");
     assert!(alert.contains("run `bardo exit "), "{alert}");
     assert!(text(&desk.json("status g")["verdict"]).contains("fallen past its rule"));
+
+    // Its next look is seconds away, and a reader must not wait for that.
+    desk.ok(&format!("revoke {AS_OWNER}"));
+    assert_eq!(desk.json("status g")["unguarded"], true);
 }
 
 #[test]

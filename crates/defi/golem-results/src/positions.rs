@@ -175,8 +175,9 @@ impl LiquidityResult {
             .map(|amount| grouped(amount.to_f64(), 2));
         let mut lines = vec![
             format!(
-                "{}, in range {} of the time.",
+                "{} opened so far, with {} open now. In range {} of the time.",
                 count(self.positions, "position"),
+                if self.range.is_some() { "one" } else { "none" },
                 percent(self.in_range)
             ),
             format!(

@@ -112,6 +112,12 @@ impl Scene {
         self.grant_is_revoked.then_some("revoked").or(has_lapsed.then_some("ended"))
     }
 
+    /// The same for a successor, which would also die at once under a grant that is about to end.
+    fn grant_fate_for_heir(&self, now: Timestamp) -> Option<&'static str> {
+        let is_ending = self.grant_settles_at.is_some_and(|settles| settles <= now);
+        self.grant_fate(now).or(is_ending.then_some("about to end"))
+    }
+
     /// Why it cannot be told to sell what it holds, if it cannot.
     pub fn obstacle_to_selling(&self, now: Timestamp) -> Option<String> {
         let fate = self.grant_fate(now).filter(|_| self.money.is_invested)?;
@@ -123,7 +129,7 @@ impl Scene {
 
     /// Why a successor could not live, if it could not.
     pub fn obstacle_to_succession(&self, now: Timestamp) -> Option<String> {
-        let (fate, renewal) = (self.grant_fate(now)?, self.commands.of("grant"));
+        let (fate, renewal) = (self.grant_fate_for_heir(now)?, self.commands.of("grant"));
         Some(format!(
             "Its grant is {fate}, so a successor would die at once. First give it a new one: {renewal}."
         ))
@@ -164,7 +170,7 @@ impl Scene {
 
     /// Whether it holds something, and its strategy never sells to stop a loss.
     pub fn lacks_a_stop(&self) -> bool {
-        self.money.is_invested && self.outlook.has_stop == Some(false)
+        self.vitals.is_some() && self.money.is_invested && self.outlook.has_stop == Some(false)
     }
 
     /// What it holds besides cash, in words.
@@ -198,7 +204,7 @@ impl Scene {
             let Some(cause) = self.lives.last().and_then(|life| life.cause) else {
                 return outage("dead", "not born yet", "Not born yet.".into(), None);
             };
-            let remedy = match grant_fate {
+            let remedy = match self.grant_fate_for_heir(now) {
                 _ if self.hosting_has_ended => None,
                 Some(_) => Some(format!("{}, which a successor needs", renewal())),
                 None => Some(format!("{} starts its successor", commands.of("succeed"))),

@@ -45,7 +45,9 @@ impl Money {
             summary.lending.and_then(|result| result.health).map(|health| ("Health", number(health)));
         // Without this line, cash could be more than equity with no reason shown.
         let upkeep = portfolio.costs().outside_cash();
-        let upkeep = upkeep.is_positive().then(|| ("Upkeep", format!("-{}", money(upkeep))));
+        let is_only_gas = !summary.costs.compute.is_positive() && !summary.costs.inference.is_positive();
+        let purpose = if is_only_gas { "gas" } else { "running" };
+        let upkeep = upkeep.is_positive().then(|| ("Spent", format!("{} on {purpose}", money(upkeep))));
         // Nor must equity jump with no reason shown when its owner moves tokens.
         let moved = [("Paid in", summary.deposits), ("Taken out", -summary.deposits)];
         let moved = moved.into_iter().filter(|&(_, amount)| amount.is_positive() && !is_dust(amount));

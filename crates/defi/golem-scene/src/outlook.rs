@@ -78,7 +78,16 @@ impl Outlook {
 
     /// The prices and their age in words, if there are any.
     pub fn describe_prices(&self, now: Timestamp) -> Option<String> {
-        let age = match (self.staleness(now), self.priced_at) {
+        self.prices_aged(self.staleness(now))
+    }
+
+    /// The same when nothing will read them again, so that even fresh ones give their age.
+    pub fn describe_last_prices(&self, now: Timestamp) -> Option<String> {
+        self.prices_aged(self.priced_at.map(|read| (now - read).max(Span::from_seconds(1))))
+    }
+
+    fn prices_aged(&self, age: Option<Span>) -> Option<String> {
+        let age = match (age, self.priced_at) {
             (Some(age), _) => format!(", as of {} ago", duration(age)),
             (None, Some(_)) => ", now".into(),
             (None, None) => ", at the last close".into(),
@@ -97,7 +106,7 @@ impl Outlook {
             ("Chain", self.chain_note.as_ref().map(ToString::to_string)),
             ("Orders", joined(&self.open_orders)),
             ("Exits", joined(&self.exits)),
-            ("Limits", joined(&self.limits).or(self.has_stop.map(|_| "none".into()))),
+            ("Limits", joined(&self.limits).or((!self.exits.is_empty()).then(|| "none".into()))),
             ("Rules", self.warm_up.map(|left| format!("warming up, {} left", duration(left)))),
         ];
         facts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()

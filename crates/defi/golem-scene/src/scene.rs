@@ -41,6 +41,8 @@ pub struct Scene {
     pub alerts: Vec<Untrusted>,
     /// When its grant ends.
     pub grant_ends: Option<Timestamp>,
+    /// From when a Golem settles because that end is near, if the reader knows.
+    pub grant_settles_at: Option<Timestamp>,
     /// Whether its owner has ended that grant on chain.
     pub grant_is_revoked: bool,
     /// When its paid hosting ends.

@@ -13,7 +13,7 @@ use golem_core::format::{count, duration, money};
 use golem_core::{Amount, Span};
 use golem_defi::Trading;
 use golem_evm::{Usdc, usdc};
-use golem_setup::GolemSetup;
+use golem_setup::{GolemSetup, registry};
 
 use crate::error::DeployError;
 use crate::spec::{DeploySpec, check_is_empty};
@@ -188,6 +188,7 @@ impl BoughtGolem {
         hosting.url = Some(self.compute.url());
         hosting.golem = Some(self.name.clone());
         let settings = self.spec.write_folder(&self.folder)?;
+        registry::add_hosted(&self.name, &settings);
         self.sign_grant(&settings).map_err(|error| {
             let (name, settings) = (&self.name, shell_path(&settings));
             DeployError::context(error, format!("{name} is paid for and has no grant. Run `bardo grant --config {settings}`, or `bardo destroy {name}` for a refund"))

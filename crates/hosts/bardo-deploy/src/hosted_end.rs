@@ -10,7 +10,7 @@ use bardo_owner::{GrantContext, GrantTerms, HostedKeys, RevokeOptions, revoke};
 use bardo_user::{Declined, Proposal, ProposalPart, User, shell_path};
 use golem_core::format::duration;
 use golem_core::{Amount, Secret, Span};
-use golem_setup::GolemSetup;
+use golem_setup::{GolemSetup, registry};
 
 use crate::error::DeployError;
 
@@ -20,7 +20,7 @@ pub struct HostedGolem<'a> {
     pub compute: Arc<ComputeClient>,
     /// Its name there.
     pub name: &'a str,
-    /// The `golem.toml` that `bardo deploy` left, if that is not in a folder with its name.
+    /// The `golem.toml` that `bardo deploy` left, if that has been moved.
     pub config: Option<&'a Path>,
     /// Is asked before anything is paid, signed or sent.
     pub user: Arc<dyn User>,
@@ -61,7 +61,9 @@ impl User for Agreed {
 
 impl HostedGolem<'_> {
     fn config_path(&self) -> PathBuf {
-        self.config.map_or_else(|| Path::new(self.name).join("golem.toml"), Path::to_owned)
+        let here = Path::new(self.name).join("golem.toml");
+        let remembered = || registry::hosted_settings(self.name).filter(|_| !here.exists());
+        self.config.map(Path::to_owned).or_else(remembered).unwrap_or(here)
     }
 
     fn command(&self, verb: &str) -> String {

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use golem_core::Span;
 use golem_core::format::duration;
-use golem_runtime::{Message, Request, Status};
+use golem_custody::Grant;
+use golem_evm::{Clock, SystemClock};
+use golem_runtime::{Message, ReaderContext, Request, Status};
 use golem_scene::Commands;
 
 use crate::machine::{GOLEM, Machine, MachineState, SavedState};
@@ -22,6 +24,20 @@ fn next_command(saved: &SavedState) -> Option<(u64, String)> {
     saved.golem.as_ref()?.commands.iter().find(|(id, _)| *id > done).cloned()
 }
 
+/// Starts a successor, unless it would die at once for want of a grant. A dead Golem has not heard of a renewal, so
+/// the grant is the machine's latest.
+fn succeed(machine: &Machine) -> Result<String, String> {
+    let grant = machine.state().saved.golem.as_ref().and_then(|golem| golem.grant.clone());
+    let grant = grant.and_then(|grant| Grant::from_json(grant).ok());
+    let context = ReaderContext { grant: grant.as_ref().map(Into::into), ..machine.reader_context() };
+    let folder = machine.path(GOLEM);
+    let dead = Status::read_with(&folder, &context).ok().filter(|status| status.golem.is_none());
+    match dead.and_then(|status| status.scene.obstacle_to_succession(SystemClock.now())) {
+        Some(obstacle) => Err(format!("nothing was done. {obstacle}")),
+        None => Request::Succeed.send(&folder).map(|reply| reply.message).map_err(|error| error.to_string()),
+    }
+}
+
 pub(crate) fn apply_commands(machine: &Arc<Machine>) {
     let folder = machine.path(GOLEM);
     loop {
@@ -34,6 +50,7 @@ pub(crate) fn apply_commands(machine: &Arc<Machine>) {
             Some((Some((id, word)), is_closed)) => {
                 let answer = match Request::named(&word) {
                     Some(Request::Succeed) if is_closed => Err("its hosting has ended".into()),
+                    Some(Request::Succeed) => succeed(machine),
                     Some(request) => {
                         request.send(&folder).map(|reply| reply.message).map_err(|error| error.to_string())
                     }

@@ -56,6 +56,9 @@ impl HostContext {
         let tokens =
             holdings.map(|holding| holding.balance).filter(|&balance| portfolio.worth(balance) > gas);
         let mut parts = Vec::from_iter(tokens.map(money));
+        let pledged = portfolio.loans().iter().map(|loan| loan.collateral);
+        let pledged = pledged.filter(|&tokens| tokens.is_positive() && portfolio.worth(tokens) > gas);
+        parts.extend(pledged.map(|tokens| format!("{} pledged", money(tokens))));
         parts.extend((!portfolio.liquidity().is_empty()).then(|| "a range of liquidity".into()));
         parts
             .extend(portfolio.debt().is_positive().then(|| format!("a debt of {}", money(portfolio.debt()))));

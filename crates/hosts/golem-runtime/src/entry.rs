@@ -101,6 +101,8 @@ pub(crate) enum Topic {
     Sending,
     Chore,
     Books,
+    /// The same, when it keeps every order from being sent.
+    BooksInDoubt,
     Taken,
     Cash,
     Sold,

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use golem_core::format::money;
-use golem_core::{Amount, Price, Timestamp, Untrusted};
+use golem_core::{Amount, Price, Span, Timestamp, Untrusted};
 use golem_facts::Fact;
 use golem_market_data::{Activity, Bar, Ohlc};
 use golem_mortality::Cause;
@@ -15,6 +15,7 @@ use golem_scene::{Commands, MarketPrice, Mode, Outlook, PartedPrices, Scene, Scr
 use crate::chain_event::Baseline;
 use crate::chain_reading::{ChainReading, WalletReading};
 use crate::error::Error;
+use crate::grant_times::{GrantOnFile, settlement_time};
 use crate::journal::summarize;
 use crate::order_status::OrderStatus;
 use crate::published::Published;
@@ -24,9 +25,9 @@ use crate::published::Published;
 pub struct ReaderContext {
     /// What its owner calls it in a command.
     pub commands: Commands,
-    /// When the grant in its file ends, and whether that is marked as revoked. A Golem that is not running has not
-    /// heard of a renewal.
-    pub grant: Option<(Timestamp, bool)>,
+    /// The grant in its file. A Golem that is not running has not heard of a renewal, and one that is hears of a
+    /// revocation only at its next look.
+    pub grant: Option<GrantOnFile>,
     /// What its chain shows, or why that could not be asked. It counts only while the Golem is not running.
     pub chain: Option<Result<ChainReading, String>>,
 }
@@ -113,6 +114,7 @@ impl FolderReading<'_> {
             alerts: published.alerts.iter().map(|alert| Untrusted::new(alert)).collect(),
             mode: live.map_or(scene.mode, |live| if live.is_some() { Mode::Live } else { Mode::Paper }),
             grant_ends,
+            grant_settles_at: grant_ends.and_then(|ends| self.settles_at(ends)),
             grant_is_revoked,
             commands: context.commands.clone(),
             outlook,
@@ -143,6 +145,15 @@ impl FolderReading<'_> {
         tracker.see_present(read_at, Candles { activity, ..Bar::new(read_at, [first; 4]).into() });
     }
 
+    /// From when a Golem settles under the grant that ends then. With no file to read, a death of that cause shows it.
+    fn settles_at(&self, ends: Timestamp) -> Option<Timestamp> {
+        let on_file = self.context.grant.filter(|grant| grant.ends == ends);
+        on_file.map(|grant| grant.settles_at).or_else(|| {
+            let life = self.tracker.lives().last().filter(|life| life.cause == Some(Cause::Expired))?;
+            life.died.filter(|&died| ends - died <= settlement_time(Span::DAY))
+        })
+    }
+
     /// When its grant ends, and whether it is revoked.
     fn grant(&self, wallet: Option<&WalletReading>) -> (Option<Timestamp>, bool) {
         let Some(live) = self.published.chain.as_ref().and_then(|chain| chain.live.as_ref()) else {
@@ -153,8 +164,8 @@ impl FolderReading<'_> {
             life.cause == Some(Cause::Revoked)
                 && life.died.zip(live.grant_ends).is_some_and(|(died, ends)| died < ends)
         });
-        match self.context.grant.filter(|_| !self.running) {
-            Some((ends, is_marked)) => {
+        match self.context.grant.filter(|grant| !self.running || live.grant_ends == Some(grant.ends)) {
+            Some(GrantOnFile { ends, is_marked_revoked: is_marked, .. }) => {
                 let is_known = died_of_revocation && live.grant_ends == Some(ends);
                 (Some(ends), wallet.map_or(is_marked || is_known, |wallet| wallet.holdings.revoked))
             }

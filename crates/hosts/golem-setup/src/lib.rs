@@ -41,7 +41,7 @@ pub use error::SetupError;
 pub use extra_data::ExtraData;
 pub use keys::{PASSPHRASE_VARIABLE, read_key};
 pub use launch::{FinishedRun, Launch, RunHooks};
-pub use present::{read_status, reader_context, send_request, with_reminder};
+pub use present::{read_status, reader_context, revoked_grant, send_request, with_reminder};
 pub use prices::{PriceReader, days, describe_gaps};
 pub use record::LaunchRecord;
 pub use restart::StartOptions;

@@ -9,7 +9,7 @@ use bardo_user::{Declined, Proposal, User};
 use golem_core::Secret;
 use golem_custody::Account;
 use golem_evm::{Clock, SystemClock};
-use golem_runtime::{ChainReading, Error, ReaderContext, Reply, Request, Status};
+use golem_runtime::{ChainReading, Error, GrantOnFile, ReaderContext, Reply, Request, Status};
 
 use crate::GolemSetup;
 use crate::error::SetupError;
@@ -42,27 +42,34 @@ impl User for Unattended {
 pub fn reader_context(folder: &Path, status: &Status) -> ReaderContext {
     let mut context = ReaderContext::of(folder);
     if status.running || status.chain_id.is_none() {
+        context.grant = status.live.as_ref().and_then(|_| revoked_grant(folder));
         return context;
     }
-    let setup = match LaunchRecord::read(folder) {
-        Ok(Some(record)) => GolemSetup::of_folder(folder, None, &record.overrides, Arc::new(Unattended)),
-        Ok(None) => Err(SetupError::Input(
-            "it has not been run from this folder, so its settings are not known".into(),
-        )),
-        Err(error) => Err(error),
-    };
-    let reading = setup.and_then(|(setup, _)| {
+    let reading = settings_of(folder).and_then(|setup| {
         let grant = status.live.as_ref().map(|_| setup.read_grant()).transpose()?;
         if let Some((grant, live)) = grant.as_ref().zip(status.live.as_ref()) {
             if (grant.owner(), grant.key()) != (live.owner, live.key) {
                 return Err(SetupError::Input("the grant in its settings is another Golem's".into()));
             }
-            context.grant = Some((grant.expiry(), grant.is_marked_revoked()));
+            context.grant = Some(grant.into());
         }
         ask_chain(setup, status)
     });
     context.chain = Some(reading.map_err(|error| error.to_string()));
     context
+}
+
+/// The grant in a folder's settings, if `bardo revoke` has marked it. That is known before the Golem's next look.
+pub fn revoked_grant(folder: &Path) -> Option<GrantOnFile> {
+    let grant = settings_of(folder).ok()?.read_grant().ok()?;
+    grant.is_marked_revoked().then(|| (&grant).into())
+}
+
+fn settings_of(folder: &Path) -> Result<GolemSetup, SetupError> {
+    let record = LaunchRecord::read(folder)?.ok_or_else(|| {
+        SetupError::Input("it has not been run from this folder, so its settings are not known".into())
+    })?;
+    Ok(GolemSetup::of_folder(folder, None, &record.overrides, Arc::new(Unattended))?.0)
 }
 
 fn ask_chain(mut setup: GolemSetup, status: &Status) -> Result<ChainReading, SetupError> {
@@ -88,7 +95,8 @@ fn ask_chain(mut setup: GolemSetup, status: &Status) -> Result<ChainReading, Set
 pub fn read_status(folder: &Path) -> Result<Status, Error> {
     let status = Status::read(folder)?;
     let context = reader_context(folder, &status);
-    if context.chain.is_some() { Status::read_with(folder, &context) } else { Ok(status) }
+    let knows_more = context.chain.is_some() || context.grant.is_some();
+    if knows_more { Status::read_with(folder, &context) } else { Ok(status) }
 }
 
 /// Has an owner's request carried out, unless it is for a sale or a successor that the grant no longer allows. The

@@ -1,8 +1,10 @@
 //! What a live Golem that no longer runs has left on chain, and how its owner's wallet sells that.
 
+use bardo_sql::params;
 use golem_core::format::money;
 use golem_core::{Share, Timestamp};
 use golem_custody::TokenCount;
+use golem_evm::Address;
 use golem_scene::Scene;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,7 +16,9 @@ use crate::golem::HostedGolem;
 
 const DOCUMENT: &str = "chain";
 /// The least seconds between two questions to the chain about one Golem.
-const ASK_EVERY: i64 = 5;
+const ASK_EVERY: i64 = 1;
+/// How many of an owner's Golems a list may ask the chain about.
+const LATEST: i64 = 24;
 /// How far under its quote a sale may fill.
 const SLIPPAGE: f64 = 0.01;
 
@@ -98,6 +102,19 @@ impl Core {
             && account.tradable().all(|token| !holdings.of(token).is_positive());
         (check.seen_at, check.revoked) = (Some(now), holdings.revoked.then(|| account.grant().expiry()));
         store(&check)
+    }
+
+    /// The same for each of an owner's latest Golems that seems to have left a position, before they are listed.
+    pub(crate) fn check_listed_leftovers(&self, owner: Address) -> Result<(), Error> {
+        let query = "SELECT doc FROM golems WHERE owner = ?1 ORDER BY created DESC LIMIT ?2";
+        let golems: Vec<HostedGolem> =
+            self.read(|txn| txn.docs(query, params![owner.to_string(), LATEST]))?;
+        for golem in golems.iter().filter(|golem| golem.wallet.has_grant) {
+            if self.read(|txn| txn.standing(golem))?.is_some_and(|standing| standing.is_unguarded) {
+                self.check_leftovers(golem)?;
+            }
+        }
+        Ok(())
     }
 
     /// What `bardo exit` would send, for an owner who has only a browser.

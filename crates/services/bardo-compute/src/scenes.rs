@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use bardo_compute_api::Standing;
 use bardo_sql::params;
 use golem_core::Untrusted;
-use golem_scene::{Commands, Scene};
+use golem_scene::{Commands, Mode, Scene};
 use golem_views::{Member, Surroundings, ViewState};
 use serde_json::{Value, json};
 
@@ -28,6 +29,7 @@ impl Txn<'_, '_> {
         // A dead Golem does not hear of a renewal.
         if golem.wallet.grant_ends > scene.grant_ends {
             (scene.grant_ends, scene.grant_is_revoked) = (golem.wallet.grant_ends, false);
+            scene.grant_settles_at = None;
         }
         self.correct_by_chain(golem, &mut scene)?;
         Ok(Some(scene))
@@ -51,6 +53,20 @@ impl Txn<'_, '_> {
             }
         }
         Ok((status, (!scene.hosting_has_ended).then(|| scene.describe_ending(now).into())))
+    }
+
+    /// How it stands, for a list. What one on paper has left at its end needs nobody.
+    pub(crate) fn standing(&mut self, golem: &HostedGolem) -> Result<Option<Standing>, Error> {
+        let now = timestamp(self.now);
+        Ok(self.scene(golem)?.map(|scene| {
+            let assessment = scene.assess(now);
+            Standing {
+                is_unguarded: assessment.is_unguarded
+                    && (scene.mode == Mode::Live || !scene.hosting_has_ended),
+                condition: assessment.condition.into(),
+                verdict: assessment.verdict.into(),
+            }
+        }))
     }
 
     pub(crate) fn view_state(&mut self, golem: &HostedGolem) -> Result<ViewState, Error> {

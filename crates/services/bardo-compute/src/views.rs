@@ -56,7 +56,7 @@ fn public(row: &Row) -> Result<HostedSummary, Error> {
 fn page(core: &Core, rows: &[Row]) -> Result<GolemPage, Error> {
     let listed = |row: &Row| {
         let endpoint = decode(row.text(8)).ok().and_then(|golem| core.endpoint(&golem));
-        Ok(ListedGolem { public: public(row)?, endpoint })
+        Ok(ListedGolem { public: public(row)?, endpoint, standing: None })
     };
     let golems = rows.iter().map(listed).collect::<Result<_, Error>>()?;
     Ok(GolemPage { golems, next: rows.get(PAGE as usize - 1).map(|row| row.text(0).into()) })
@@ -95,7 +95,14 @@ impl Txn<'_, '_> {
 
     pub(crate) fn owned_by(&mut self, core: &Core, owner: &str, after: &str) -> Result<GolemPage, Error> {
         let query = public_where!("owner = ?1 AND name > ?2 ORDER BY name LIMIT ?3");
-        page(core, &self.sql.rows(query, params![owner, after, PAGE])?)
+        let rows = self.sql.rows(query, params![owner, after, PAGE])?;
+        let mut page = page(core, &rows)?;
+        for (listed, row) in page.golems.iter_mut().zip(&rows) {
+            if let Ok(golem) = decode(row.text(8)) {
+                listed.standing = self.standing(&golem)?;
+            }
+        }
+        Ok(page)
     }
 
     pub(crate) fn detail(&mut self, core: &Core, golem: HostedGolem) -> Result<GolemDetail, Error> {

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use golem_context::Severity;
 use golem_core::Span;
 use golem_defi::Strategy;
-use golem_runtime::{Follower, Message, Request, Status, StrategyFile};
-use golem_scene::Scene;
-use golem_setup::{LaunchRecord, reader_context, registry, send_request, steer_message};
+use golem_runtime::{Follower, Message, ReaderContext, Request, Status, StrategyFile};
+use golem_scene::{Mode, Scene};
+use golem_setup::{LaunchRecord, reader_context, registry, revoked_grant, send_request, steer_message};
 use golem_views::{Link, Surroundings, Verb};
 
 use crate::error::LinkError;
@@ -18,11 +18,15 @@ use crate::workstation::Workstation;
 
 /// How often the chain is asked about a Golem that is not running.
 const ASK_EVERY: Duration = Duration::from_secs(10);
+/// How often a running Golem's grant file is read, for the mark that `bardo revoke` leaves.
+const READ_GRANT_EVERY: Duration = Duration::from_secs(1);
 
 struct Watch {
     follower: Follower,
     /// Whether the Golem was running in the last scene.
     was_running: bool,
+    /// Whether it then had a grant that was not known to be revoked.
+    had_grant: bool,
     /// When the follower was last told what the folder does not say, unless that is out of date.
     informed_at: Option<Instant>,
 }
@@ -35,11 +39,18 @@ impl Watch {
         {
             self.informed_at = None;
         }
-        if self.informed_at.is_some_and(|last| self.was_running || last.elapsed() < ASK_EVERY) {
-            return Ok(scene);
+        if let Some(scene) = &scene {
+            self.had_grant = scene.mode == Mode::Live && !scene.grant_is_revoked;
         }
-        self.follower.set_context(reader_context(folder, &Status::read(folder)?));
+        let context = match (self.informed_at.map(|last| last.elapsed()), self.was_running) {
+            (Some(age), true) if self.had_grant && age >= READ_GRANT_EVERY => revoked_grant(folder)
+                .map(|grant| ReaderContext { grant: Some(grant), ..ReaderContext::of(folder) }),
+            (Some(age), is_running) if is_running || age < ASK_EVERY => return Ok(scene),
+            _ => Some(reader_context(folder, &Status::read(folder)?)),
+        };
         self.informed_at = Some(Instant::now());
+        let Some(context) = context else { return Ok(scene) };
+        self.follower.set_context(context);
         Ok(self.follower.look()?)
     }
 }
@@ -57,7 +68,12 @@ impl FolderLink {
         strategy: Option<PathBuf>,
         workstation: Workstation,
     ) -> Result<Self, LinkError> {
-        let watch = Watch { follower: Follower::open(path)?, was_running: false, informed_at: None };
+        let watch = Watch {
+            follower: Follower::open(path)?,
+            was_running: false,
+            had_grant: false,
+            informed_at: None,
+        };
         Ok(Self { path: path.into(), strategy, watch: Mutex::new(watch), workstation })
     }
 

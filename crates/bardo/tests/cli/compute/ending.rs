@@ -88,6 +88,20 @@ fn at_its_expiry_it_sells_and_one_that_cannot_says_what_is_left_and_what_to_type
     );
     let log = desk.ok(&format!("logs {stuck}"));
     assert!(log.contains("could not sell in time") && !log.contains("machines/"), "{log}");
-    desk.ok(&format!("exit {stuck} --yes"));
-    await_golem(&desk, &stuck, "the sale to show", |golem| golem["golem"]["unguarded"] == false);
+    let listed = desk.ok("list");
+    assert!(listed.contains("expired, no working stop") && !listed.contains(&sold), "{listed}");
+    let destroyed = desk.run(&format!("destroy {stuck} --yes"));
+    assert!(destroyed.code == 1 && destroyed.stderr.contains(&exit), "{}", destroyed.stderr);
+
+    // An alert's command is typed wherever its reader happens to be.
+    let mut elsewhere =
+        desk.command(env!("CARGO_BIN_EXE_bardo"), &format!("exit {stuck} --yes --owner-key owner.key"));
+    let output = elsewhere.current_dir(desk.path("dev")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    eventually("the sale to show", || (!desk.ok("list").contains(&stuck)).then_some(()));
+    let shown = desk.ok(&format!("status {stuck}"));
+    assert!(
+        !shown.contains("no working stop") && !shown.contains(", now") && shown.contains("Held"),
+        "{shown}"
+    );
 }

@@ -6,10 +6,12 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use golem_context::Advice;
+use golem_core::format::money;
 use golem_core::{Timestamp, Untrusted};
-use golem_facts::{Fact, Outline};
+use golem_facts::{Fact, OrderUpdate, Outline, source_named};
 use golem_heartbeat::{EffectId, Verdict};
 use golem_mortality::Cause;
+use golem_portfolio::{Fill, OrderEvent, Receipt};
 use golem_results::Tracker;
 use serde::Serialize;
 
@@ -56,9 +58,29 @@ pub struct Explanation {
     advice: Option<(Timestamp, Result<Advice, Untrusted>)>,
     previous_order: Option<Timestamp>,
     next_order: Option<Timestamp>,
+    /// The trade that was asked about, if no decision led to it. The tick is then an earlier one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    later_trade: Option<UndecidedTrade>,
     /// Whether its orders went to a chain, and not to the next bar's open.
     #[serde(skip)]
     is_on_chain: bool,
+}
+
+/// A trade in a Golem's books that neither a rule nor a limit sent, such as its owner's `bardo exit`.
+#[derive(Debug, Serialize)]
+struct UndecidedTrade {
+    time: Timestamp,
+    /// Who sent it, as `trades.csv` names them.
+    sender: Untrusted,
+    /// What was traded, in words.
+    words: String,
+}
+
+impl UndecidedTrade {
+    fn new(time: Timestamp, sender: &Untrusted, fill: &Fill) -> Self {
+        let words = format!("{} for {}", money(fill.paid), money(fill.received));
+        Self { time, sender: sender.clone(), words }
+    }
 }
 
 /// A tick that may be the one to explain.
@@ -94,6 +116,7 @@ pub struct Search {
     /// Whether one of its orders filled at exactly the wanted time.
     is_exact: bool,
     recent: VecDeque<Candidate>,
+    undecided: Option<UndecidedTrade>,
     deaths: Vec<(Timestamp, Cause)>,
     advice: Vec<(Timestamp, Result<Advice, Untrusted>)>,
 }
@@ -117,6 +140,7 @@ impl Search {
             is_notable: false,
             is_exact: false,
             recent: VecDeque::new(),
+            undecided: None,
             deaths: Vec::new(),
             advice: Vec::new(),
         }
@@ -127,6 +151,14 @@ impl Search {
         let mut log = std::mem::take(&mut self.log);
         log.see(time, fact, tracker, |entry| self.take(entry));
         self.log = log;
+        if let Fact::Order(OrderUpdate { id, sender, event: OrderEvent::Filled(execution) }) = fact
+            && let Receipt::Fill(fill) = &execution.receipt
+            && !self.recent.iter().any(|candidate| candidate.sent(EffectId(id.0)))
+            && source_named(sender, &tracker.outline().rules).is_none()
+            && self.wanted.is_none_or(|wanted| execution.time <= wanted)
+        {
+            self.undecided = Some(UndecidedTrade::new(execution.time, sender, fill));
+        }
     }
 
     /// Ends the search, given the tracker after the last fact.
@@ -197,7 +229,8 @@ impl Search {
 
     pub(crate) fn conclude(self) -> Result<Explanation, ExplainError> {
         let (first, last) = self.period.ok_or(ExplainError::NoDecisions)?;
-        let is_in_range = self.is_exact || self.wanted.is_none_or(|wanted| wanted <= last);
+        let is_undecided = self.undecided.as_ref().is_some_and(|trade| Some(trade.time) == self.wanted);
+        let is_in_range = self.is_exact || is_undecided || self.wanted.is_none_or(|wanted| wanted <= last);
         let Candidate { header, tick, orders, previous_order, next_order, .. } =
             self.best.filter(|_| is_in_range).ok_or(ExplainError::OutOfRange { first, last })?;
         let first_order = if let Verdict::Ordered { id, .. } = tick.verdict { Some(id) } else { None };
@@ -209,6 +242,9 @@ impl Search {
             sequel: steps.map(|news| news.outcome.clone()).collect(),
             death: self.deaths.into_iter().find(|&(time, _)| time == tick.time).map(|(_, cause)| cause),
             advice: self.advice.into_iter().rfind(|(time, _)| *time <= tick.time),
+            later_trade: self
+                .undecided
+                .filter(|trade| is_undecided || (self.wanted.is_none() && trade.time >= tick.time)),
             tick,
             orders,
             previous_order,

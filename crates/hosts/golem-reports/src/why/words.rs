@@ -253,6 +253,18 @@ fn quantity(tokens: f64) -> String {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let tick = &self.tick;
+        if let Some(trade) = &self.later_trade {
+            let who = match trade.sender.is("owner") {
+                true => "You traded",
+                false => "A transaction that it did not order traded",
+            };
+            writeln!(
+                f,
+                "{who} {} at {} UTC. No rule or limit sent that. Before it, the Golem decided this:\n",
+                trade.words,
+                trade.time.second()
+            )?;
+        }
         let label = if self.header.simulated { " · simulated market" } else { "" };
         writeln!(
             f,

@@ -9,15 +9,10 @@ use crate::chain_event::ChainEvent;
 use crate::context::HostContext;
 use crate::entry::{JournalInput, Topic};
 use crate::error::Error;
+use crate::grant_times::settlement_time;
 
 /// A Golem warns this long before its grant ends, or for the last quarter of a shorter one.
 const WARNING: Span = Span::days(3);
-
-/// How long before the end of a grant of this length a Golem settles: a tenth of it, from a minute to half an hour. One
-/// of under two minutes is settled halfway through.
-pub fn settlement_time(length: Span) -> Span {
-    Span::from_seconds((length.seconds() / 10).clamp(60, 1_800).min(length.seconds() / 2))
-}
 
 impl LiveExecutor {
     pub(super) fn watch_grant(

@@ -48,6 +48,5 @@ mod withdrawals;
 mod writer;
 
 pub use doctor::{Finding, Health};
-pub use grant_end::settlement_time;
 pub(crate) use market::ChainMarket;
 pub use settings::{Chain, Custody};

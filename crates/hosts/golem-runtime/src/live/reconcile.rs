@@ -64,6 +64,7 @@ impl LiveExecutor {
         }
         if self.reconciler.search.is_none() {
             context.alert(Topic::Books, None);
+            context.alert(Topic::BooksInDoubt, None);
         } else if !self.account.has_own_wallet() {
             // More tokens in the owner's wallet can hide a sale of the Golem's, until the transfers have been read.
             self.reconciler.is_sure = false;
@@ -172,13 +173,18 @@ impl LiveExecutor {
         if self.is_overdue(&mut search, blocks_orders) {
             return Ok(Some(findings));
         }
-        if view.now - search.began >= QUIET_FAILURE && !state.alerts.contains_key(&Topic::Books) {
+        let (topic, outdated) = match blocks_orders {
+            true => (Topic::BooksInDoubt, Topic::Books),
+            false => (Topic::Books, Topic::BooksInDoubt),
+        };
+        if view.now - search.began >= QUIET_FAILURE && !state.alerts.contains_key(&topic) {
             let mut words = format!("its tokens have moved, and the transfer cannot be read yet: {error}");
             if blocks_orders {
                 words +=
                     &format!(". It sends nothing until it knows; `{}` sells now", context.command("exit"));
             }
-            context.alert(Topic::Books, Some(words));
+            context.alert(outdated, None);
+            context.alert(topic, Some(words));
         }
         self.reconciler.search = Some(search);
         Ok(None)

@@ -11,8 +11,9 @@ use super::State;
 use crate::entry::Topic;
 
 /// The alerts under which no stop can act, each with a clause that says why.
-const BLOCKING: [(Topic, &str); 4] = [
+const BLOCKING: [(Topic, &str); 5] = [
     (Topic::Chain, "it cannot read the chain"),
+    (Topic::BooksInDoubt, "its tokens have moved, and it cannot yet read how"),
     (Topic::Exit, "its exit is stuck"),
     (Topic::StopNotReady, "they are still warming up"),
     (Topic::Parted, "the pool and the oracle disagree"),
@@ -33,6 +34,7 @@ impl State {
         let prices = Outlook {
             priced_at: look.map(|look| look.time),
             prices: look.map(|look| look.market_prices(strategy.instruments())).unwrap_or_default(),
+            has_stop: Some(strategy.has_stop() || self.engine().limits().bounds_loss()),
             end_of_line: Some(strategy.end_of_line().into()),
             ..Outlook::default()
         };
@@ -44,7 +46,6 @@ impl State {
         Outlook {
             exits: self.describe_exits(),
             limits: self.describe_limits(),
-            has_stop: Some(strategy.has_stop() || self.engine().limits().bounds_loss()),
             exit_blocked: alerted.map(|(_, cause)| Untrusted::new(cause)).or(held),
             halt: self.describe_halt(),
             warm_up: self.trading().warm_up_left(),

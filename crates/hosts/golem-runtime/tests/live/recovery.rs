@@ -143,14 +143,20 @@ fn with_no_logs_and_no_transactions_the_balances_give_the_fill_and_every_purchas
     stage.run(2);
     let bought = columns(&crate::trades(&stage.path()), ["side", "quantity", "price"]);
     copy(&backup, &stage.path());
-    stage.tamper(|request, _| {
+    let (folder, (blocked, reasons)) = (stage.path(), std::sync::mpsc::channel());
+    stage.tamper(move |request, _| {
         let is_history =
             request["method"] == "eth_getLogs" || request["method"] == "eth_getTransactionByHash";
+        if is_history && let Some(reason) = golem_runtime::Status::read(&folder).unwrap().outlook.exit_blocked
+        {
+            blocked.send(reason).unwrap();
+        }
         is_history.then(|| Err(TransportError::Failed("timed out".into())))
     });
     stage.move_to("2100");
     stage.run(3);
     stage.heard("It sends nothing until it knows; `bardo exit ");
+    assert!(reasons.try_iter().any(|reason| reason.to_string().contains("its tokens have moved")));
     assert_eq!(columns(&crate::trades(&stage.path()), ["side", "quantity", "price"]), bought);
     assert_eq!(stage.trades(), ["buy unknown"]);
     assert_nothing_was_withdrawn(&stage);

@@ -58,6 +58,7 @@ async fn list(
     Query(page): Query<After>,
 ) -> Reply<GolemPage> {
     app.run(move |core| {
+        core.check_listed_leftovers(owner)?;
         core.read(|txn| txn.owned_by(core, &owner.to_string(), &page.after.unwrap_or_default()))
     })
     .await

@@ -25,7 +25,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 async fn card(State(app): State<App>, Path(name): Path<String>) -> Reply<ListedGolem> {
     app.run(move |core| {
         core.read(|txn| {
-            Ok(Json(ListedGolem { endpoint: core.endpoint(&txn.opened(&name)?), public: txn.public(&name)? }))
+            Ok(Json(ListedGolem {
+                endpoint: core.endpoint(&txn.opened(&name)?),
+                public: txn.public(&name)?,
+                standing: None,
+            }))
         })
     })
     .await

@@ -10,7 +10,7 @@ use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{Path, Query, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
-use bardo_compute_api::{HostedSummary, SceneReply};
+use bardo_compute_api::{HostedSummary, SceneReply, Standing};
 use bardo_sql::params;
 use golem_evm::Address;
 use golem_views::ViewState;
@@ -74,6 +74,8 @@ async fn scene(
 struct Card {
     #[serde(flatten)]
     public: HostedSummary,
+    /// Null until its machine has reported.
+    standing: Option<Standing>,
     /// What the web page draws. It may change.
     #[schema(value_type = Object)]
     card: Value,
@@ -89,6 +91,7 @@ async fn cards(
     let query = "SELECT doc FROM golems WHERE owner = ?1 ORDER BY live DESC, created DESC LIMIT ?2 OFFSET ?3";
     let skip = page.number()?.unwrap_or(0).max(0);
     let read = move |core: &Core| {
+        core.check_listed_leftovers(owner)?;
         core.read(|txn| {
             let golems: Vec<HostedGolem> = txn.docs(query, params![owner.to_string(), CARDS, skip])?;
             golems
@@ -96,6 +99,7 @@ async fn cards(
                 .map(|golem| {
                     Ok(Card {
                         public: txn.public(&golem.name)?,
+                        standing: txn.standing(golem)?,
                         card: golem_web::card(&txn.view_state(golem)?),
                     })
                 })

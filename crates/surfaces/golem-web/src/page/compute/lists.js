@@ -8,7 +8,7 @@ import { extend } from "./pay.js";
 import { signIn } from "./wallet.js";
 
 /** @typedef {import("./api.js").Public} Public */
-/** @typedef {Public & {card: {header: Record<string, string>, spectre: string, money: string[] | null}}} Card */
+/** @typedef {Public & {standing: {unguarded: boolean} | null, card: {header: Record<string, string>, spectre: string, money: string[] | null}}} Card */
 
 const CARDS = 24;
 const PAYMENTS = 200;
@@ -30,11 +30,12 @@ export async function welcome() {
 function card(golem) {
   const { header, money, spectre: dots } = golem.card;
   const figures = money ? [["Equity", money[0]], ["Return", `${money[1]}, and holding ${money[2]}`]] : [];
+  const alarm = golem.standing?.unguarded ? make("span", { class: header.tone }, `${golem.status}, with no working stop`) : null;
   return make(
     "a",
     { class: "card", href: `/golems/${golem.name}` },
     make("div", { class: "crest" }, ...(dots ? [spectre(dots)] : []), make("div", {}, make("h3", {}, header.title), note(money ? golem.name : ""), note(header.about))),
-    facts([["State", state(golem)], ...figures, ["Time left", timeLeft(golem)]]),
+    facts([["State", alarm ?? state(golem)], ...figures, ["Time left", timeLeft(golem)]]),
     make("p", { class: header.tone }, money ? header.verdict : ""),
   );
 }
