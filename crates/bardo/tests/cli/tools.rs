@@ -182,7 +182,7 @@ fn every_tool_does_its_work_on_the_local_chain() {
         ("/watch_pools/known", json!(5)),
         ("/watch_forecasts/pools/0/forecasts/3/signal", json!("triage")),
         ("/golem_list/golems/0/live", json!(true)),
-        ("/golem_status/equity", status["summary"]["final_equity"].clone()),
+        ("/golem_status/held", status["held"].clone()),
         ("/golem_trades/latest/0/rule", json!("hold")),
         ("/golem_positions/liquidity/positions", json!(1)),
         ("/golem_audit/decision_hash", status["summary"]["decision_hash"].clone()),
@@ -201,6 +201,10 @@ fn every_tool_does_its_work_on_the_local_chain() {
             got[path.split('/').nth(1).unwrap()]
         );
     }
+    // Both read the chain, a few seconds of interest apart.
+    let [by_tool, by_command] =
+        [&got["golem_status"], &status].map(|status| crate::amount(&status["equity"]));
+    assert!((by_tool - by_command).abs() < 0.01, "{by_tool} against {by_command}");
     for (path, expected, share) in [
         ("/wallet_balances/balances/USDC", stack.balances(stack.at("owner"))[0] as f64 / 1e6, 1e-12),
         ("/pool_state/price", 2_000.0, 0.001),

@@ -89,10 +89,14 @@ impl HostedGolem<'_> {
 
     /// Buys more time. If that outlasts the grant and the payer is the owner, they are then asked to renew it.
     pub fn extend(&self, hours: u64, max_price: Amount) -> Result<ExtensionReply, DeployError> {
-        let (public, own) = (self.compute.summary(self.name)?, self.compute.detail(self.name).ok());
-        let outlasts_grant = public.extendable_hours.is_some_and(|spare| spare < hours as i64);
+        // These only add to what the payer is told. A fault that matters shows when the payment is asked for.
+        let (public, own) = (self.compute.summary(self.name).ok(), self.compute.detail(self.name).ok());
+        let spare_hours = public.as_ref().and_then(|public| public.extendable_hours);
+        let outlasts_grant = spare_hours.is_some_and(|spare| spare < hours as i64);
         let setup = self.settings()?.filter(|_| outlasts_grant && own.is_some());
-        let ends = public.expires_at.map(|ends| ends + Span::from_seconds(3_600 * hours as i64));
+        let ends = public
+            .and_then(|public| public.expires_at)
+            .map(|ends| ends + Span::from_seconds(3_600 * hours as i64));
         let grant = match &setup {
             Some(_) => "it ends before that, and the Golem with it, so you are asked next to renew it".into(),
             None => format!(
