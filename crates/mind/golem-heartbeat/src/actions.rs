@@ -164,7 +164,7 @@ impl<D: ActionDomain> Engine<D> {
         self.send_exits(out);
         if !self.skipped_lanes.is_empty() {
             for (rule, intent) in self.take_skipped_stops() {
-                self.continue_with(Source::Rule(rule), intent, out);
+                self.send_between_ticks(Source::Rule(rule), intent, out);
             }
         }
     }
@@ -175,18 +175,21 @@ impl<D: ActionDomain> Engine<D> {
             if !self.is_free(Some(self.rules[rule].lane)) {
                 self.queued_stops.push((rule, intent));
             } else if self.life.is_some() {
-                self.continue_with(Source::Rule(rule), intent, out);
+                self.send_between_ticks(Source::Rule(rule), intent, out);
             }
         }
     }
 
-    /// Sends the next step of an action that takes several.
+    /// Returns whether the action was sent.
+    fn send_between_ticks(&mut self, by: Source, intent: D::Intent, out: &mut Outbox<D>) -> bool {
+        let Ok(action) = self.simulate(intent) else { return false };
+        let is_allowed = !self.is_dying() || action.assess().risk == Risk::Reduces;
+        is_allowed && matches!(self.execute(by, action, out), Some(Verdict::Ordered { .. }))
+    }
+
+    /// Sends the next step of an action that takes several. If the step fails, the next tick takes it up again.
     fn continue_with(&mut self, by: Source, rest: D::Intent, out: &mut Outbox<D>) {
-        let Ok(action) = self.simulate(rest) else { return };
-        if self.is_dying() && action.assess().risk != Risk::Reduces {
-            return;
-        }
-        if let (Some(Verdict::Ordered { .. }), Source::Rule(rule)) = (self.execute(by, action, out), by) {
+        if let (true, Source::Rule(rule)) = (self.send_between_ticks(by, rest, out), by) {
             let lane = self.rules[rule].lane;
             self.unfinished.retain(|(other, _)| self.rules[*other].lane != lane);
             self.unfinished.push((rule, rest));

@@ -12,6 +12,7 @@ use golem_evm::{BlockHeader, ChainError, Rpc};
 use crate::account::holdings::Holdings;
 use crate::account::transfers::WalletTransfer;
 use crate::account::wallet::Account;
+use crate::history::tag::TxTag;
 use crate::history::wallet_tx::{Actor, WalletTx};
 
 /// How long one part of a search goes on before its caller gets a turn.
@@ -178,7 +179,8 @@ impl HistorySearch {
         Ok(())
     }
 
-    /// What is left to find moved no tokens and cost only gas, so it gets one turn, and a node's refusal ends it.
+    /// What is left to find moved no tokens and cost only gas, so it gets one turn, and a node's refusal ends it. So
+    /// does a transaction that no Golem sent: there can be any number of those, and orders wait for this search.
     fn find_nonces(
         &mut self,
         account: &Account,
@@ -194,8 +196,12 @@ impl HistorySearch {
                 continue;
             }
             if first == last {
-                let sent = rpc.sent_in(first, key)?.into_iter().filter(|sent| nonces.contains(&sent.nonce()));
-                self.unread.extend(sent.map(|sent| sent.hash));
+                let mut sent = rpc.sent_in(first, key)?;
+                sent.retain(|sent| nonces.contains(&sent.nonce()));
+                self.unread.extend(sent.iter().map(|sent| sent.hash));
+                if sent.iter().any(|sent| TxTag::read(&sent.input).is_none()) {
+                    break;
+                }
                 continue;
             }
             let middle = first.midpoint(last);

@@ -47,8 +47,10 @@ impl ExitWatch {
         // An exit that takes several sales is not stuck for as long as they fill.
         let waiting = self.waiting.filter(|&(_, filled)| filled == fills).unwrap_or((now, fills));
         self.waiting = is_wanted.then_some(waiting);
-        // An order's own age outlasts a restart.
-        let ages = exits().map(|open| open.placed_at).chain(self.waiting.map(|(since, _)| since));
+        // These outlast a restart: an order's own age, and that of the transaction which it waits behind.
+        let ahead = state.chain().pending.front().filter(|_| is_wanted).map(|first| first.attempts[0].time);
+        let ages =
+            exits().map(|open| open.placed_at).chain(ahead).chain(self.waiting.map(|(since, _)| since));
         let is_overdue = ages.min().is_some_and(|since| now - since >= STUCK_AFTER);
 
         let held = exits().find_map(|open| Some((open, open.hold().filter(|why| is_blocking(why))?)));
