@@ -19,7 +19,7 @@ const faults = [];
 /** @param {number} account @param {string} [rdns] */
 async function person(account, rdns) {
   const context = await browser.newContext({ viewport: PHONE });
-  const wallet = await install(context, { rpc, key: accounts.at(account).private_key, smartAccount: /** @type {`0x${string}`} */ (smartAccount), rdns });
+  const wallet = await install(context, { rpc, key: accounts.at(account).private_key, kind: "delegating", smartAccount: /** @type {`0x${string}`} */ (smartAccount), rdns });
   const visitor = await visit(context, origin, faults);
   const { page, shows, press, fits } = visitor;
   /** Checks what is on the screen, and photographs it if asked to. @param {string} name */

@@ -1,39 +1,165 @@
-// A browser wallet for tests, which signs with a key on a local chain and agrees to whatever it is asked.
+// A browser wallet for tests, on a local chain. It refuses what real wallets refuse:
+//
+// - "plain" is what MetaMask, Rabby and a Ledger have in common: no EIP-7702, no batches, and no signing of a delegation.
+// - "safe" is the same in front of a real Safe, which answers with a hash that is no transaction's.
+// - "delegating" can also upgrade its account and sign a delegation, as few wallets can.
 
-import { createWalletClient, http, publicActions } from "viem";
+import { createWalletClient, erc20Abi, hashMessage, hashTypedData, http, parseEther, publicActions, toHex } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { baseSepolia } from "viem/chains";
 
-/** @typedef {{rpc: string, key: `0x${string}`, smartAccount: `0x${string}`, rdns?: string}} Options */
+import { planSafe } from "./safe.js";
 
-/** Announces it by EIP-6963. It starts on another chain. @param {import("playwright-core").BrowserContext} context @param {Options} options */
-export async function install(context, { rpc, key, smartAccount, rdns = "test.wallet" }) {
-  const client = createWalletClient({ account: privateKeyToAccount(key), chain: baseSepolia, transport: http(rpc) }).extend(publicActions);
-  const wallet = { address: client.account.address, chainId: "0x1", declines: false, /** @type {string[]} */ signed: /** @type {string[]} */ ([]) };
+/** @typedef {`0x${string}`} Hex */
+/**
+ * @typedef {object} Options
+ * @property {string} rpc
+ * @property {Hex} key
+ * @property {"plain" | "safe" | "delegating"} [kind]
+ * @property {Hex} [smartAccount] What a delegating wallet upgrades its account to.
+ * @property {Hex} [usdc] A Safe is given half of its key's balance of this token.
+ * @property {boolean} [deployed] With false, the Safe does not exist yet, like a new Base Account.
+ * @property {boolean} [knowsChain] With false, the chain has to be added.
+ * @property {boolean} [legacy] It is only `window.ethereum`, and does not announce itself.
+ * @property {string} [rdns]
+ */
+
+const CHAIN = toHex(baseSepolia.id);
+const READS = /^eth_(get|call$|estimateGas$|blockNumber$|gasPrice$|feeHistory$)/;
+/** What a wallet asks its user about. */
+const PROMPTS = ["personal_sign", "eth_signTypedData_v4", "eth_sendTransaction", "wallet_sendCalls"];
+
+const refusal = (/** @type {number} */ code, /** @type {string} */ message) => Object.assign(new Error(message), { refusal: { code, message } });
+
+/** The wallet with no browser. It starts on another chain. @param {Options} options */
+export async function create({ rpc, key, kind = "plain", smartAccount, usdc, deployed = true, knowsChain = true }) {
+  const clientOf = (/** @type {Hex} */ key) => createWalletClient({ account: privateKeyToAccount(key), chain: baseSepolia, transport: http(rpc, { timeout: 60_000 }) }).extend(publicActions);
+  let client = clientOf(key);
+  const safe = kind === "safe" ? await planSafe(client) : null;
+  if (safe && deployed) {
+    await safe.deploy();
+    await safe.mined(client.sendTransaction({ to: safe.address, value: parseEther("0.1") }));
+    if (usdc) {
+      const balance = await client.readContract({ address: usdc, abi: erc20Abi, functionName: "balanceOf", args: [client.account.address] });
+      await safe.mined(client.writeContract({ address: usdc, abi: erc20Abi, functionName: "transfer", args: [safe.address, balance / 2n] }));
+    }
+  }
+
+  let answered = Promise.resolve();
+  const wallet = {
+    address: safe?.address ?? client.account.address,
+    chainId: "0x1",
+    /** Its user says no to every signature and transaction. */
+    declines: false,
+    /** With false, a Safe's transactions wait for `execute`. */
+    cosigns: true,
+    /** How many prompts it has shown. */
+    prompts: 0,
+    /** The type of each typed message that it has signed. */
+    signed: /** @type {string[]} */ ([]),
+    /** Each transaction that its user has agreed to. */
+    sent: /** @type {{to: Hex, data: Hex, value: bigint}[]} */ ([]),
+    execute: () => safe?.execute(),
+    reject: () => safe?.reject(),
+    /** Leaves its prompts open until the function that this returns is called. */
+    hold() {
+      let release = () => {};
+      answered = new Promise((resolve) => (release = resolve));
+      return release;
+    },
+    /** Its user picks another account. @param {Hex} other */
+    use(other) {
+      client = clientOf(other);
+      wallet.address = client.account.address;
+    },
+    /** EIP-1193, with an error as a value. @param {{method: string, params?: any[]}} request */
+    async ask({ method, params = [] }) {
+      try {
+        if (PROMPTS.includes(method)) {
+          wallet.prompts += 1;
+          await answered;
+          if (wallet.declines) throw refusal(4001, "User rejected the request.");
+        }
+        if (method in methods) return { result: (await methods[method](...params)) ?? null };
+        if (!READS.test(method)) throw refusal(4200, `The method "${method}" is not supported.`);
+        return { result: await client.request(/** @type {any} */ ({ method, params })) };
+      } catch (/** @type {any} */ error) {
+        return { error: error.refusal ?? { code: -32603, message: "Internal JSON-RPC error.", data: { message: error.details ?? error.message } } };
+      }
+    },
+  };
+
+  const checkAccount = (/** @type {string} */ from) => {
+    if (from?.toLowerCase() !== wallet.address.toLowerCase()) throw refusal(4100, "The requested account and/or method has not been authorized by the user.");
+  };
+  const checkChain = (/** @type {unknown} */ chainId) => {
+    if (wallet.chainId !== CHAIN || Number(chainId ?? CHAIN) !== baseSepolia.id) throw refusal(-32602, `The chainId must match the active chainId, ${wallet.chainId}.`);
+  };
   /** @type {Record<string, (...params: any[]) => unknown>} */
   const methods = {
     eth_requestAccounts: () => [wallet.address.toLowerCase()],
+    eth_accounts: () => [wallet.address.toLowerCase()],
     eth_chainId: () => wallet.chainId,
-    wallet_switchEthereumChain: ({ chainId }) => void (wallet.chainId = chainId),
-    personal_sign: (raw) => client.signMessage({ message: { raw } }),
-    eth_signTypedData_v4: (_, text) => (wallet.signed.push(JSON.parse(text).primaryType), client.signTypedData(JSON.parse(text))),
-    eth_sendTransaction: ({ to, data, input, value }) => client.sendTransaction({ to, data: data ?? input, value: BigInt(value ?? 0) }),
-    wallet_sendCalls: async () => {
-      const authorizationList = [await client.signAuthorization({ contractAddress: smartAccount, executor: "self" })];
-      return { id: await client.sendTransaction({ to: wallet.address, authorizationList }) };
+    wallet_switchEthereumChain({ chainId }) {
+      if (chainId !== "0x1" && !(knowsChain && chainId === CHAIN)) throw refusal(4902, `Unrecognized chain ID "${chainId}". Try adding the chain using wallet_addEthereumChain first.`);
+      wallet.chainId = chainId;
+    },
+    // It never contacts the URL, and as EIP-3085 allows, it does not switch to the chain that it adds.
+    wallet_addEthereumChain({ chainId, chainName, rpcUrls, nativeCurrency }) {
+      if (chainId !== CHAIN || !chainName || !rpcUrls?.[0]?.startsWith("https://") || nativeCurrency?.decimals !== 18) throw refusal(-32602, "Invalid parameters.");
+      knowsChain = true;
+    },
+    personal_sign(raw, from) {
+      checkAccount(from);
+      return safe ? safe.sign(hashMessage({ raw })) : client.signMessage({ message: { raw } });
+    },
+    eth_signTypedData_v4(from, text) {
+      const typed = JSON.parse(text);
+      checkAccount(from);
+      checkChain(typed.domain.chainId);
+      if (typed.primaryType === "Delegation" && kind !== "delegating") throw refusal(-32603, "External signature requests cannot sign delegations for internal accounts.");
+      wallet.signed.push(typed.primaryType);
+      return safe ? safe.sign(hashTypedData(typed)) : client.signTypedData(typed);
+    },
+    async eth_sendTransaction({ from, to, data, input, value, chainId, authorizationList, type }) {
+      checkAccount(from);
+      checkChain(chainId);
+      if (authorizationList || Number(type) === 4) throw refusal(-32602, "External EIP-7702 transactions are not supported.");
+      if (safe && !to) throw refusal(-32602, "A Safe cannot send a transaction that has no recipient.");
+      const call = { to, data: data ?? input ?? "0x", value: BigInt(value ?? 0) };
+      if (!safe && (await client.getBalance({ address: wallet.address })) <= call.value) throw refusal(-32003, "insufficient funds for gas * price + value");
+      wallet.sent.push(call);
+      if (!safe) return client.sendTransaction(call);
+      const hash = safe.propose(call);
+      if (wallet.cosigns) await safe.execute();
+      return hash;
     },
   };
-  await context.exposeFunction("askWallet", async (/** @type {any} */ request) => {
-    if (wallet.declines && request.method.includes("sign")) return { error: { code: 4001, message: "User rejected the request." } };
-    return { result: await (methods[request.method]?.(...request.params) ?? (request.method in methods ? null : client.request(request))) };
-  });
-  await context.addInitScript((rdns) => {
-    const request = async (/** @type {object} */ call) => {
-      const { result, error } = await /** @type {any} */ (window).askWallet(call);
-      return error ? Promise.reject(error) : result;
+  if (kind === "delegating" && smartAccount) {
+    methods.wallet_sendCalls = async () => {
+      const authorizationList = [await client.signAuthorization({ contractAddress: smartAccount, executor: "self" })];
+      return { id: await client.sendTransaction({ to: wallet.address, authorizationList }) };
     };
-    const detail = { info: { name: "Test wallet", rdns }, provider: { request } };
-    addEventListener("eip6963:requestProvider", () => dispatchEvent(new CustomEvent("eip6963:announceProvider", { detail })));
-  }, rdns);
+  }
+  return wallet;
+}
+
+/** Makes a wallet, and puts it into every page of a context. @param {import("playwright-core").BrowserContext} context @param {Options} options */
+export async function install(context, options) {
+  const { rdns = "test.wallet", legacy = false } = options;
+  const wallet = await create(options);
+  await context.exposeFunction(`ask:${rdns}`, wallet.ask);
+  await context.addInitScript(
+    ({ rdns, legacy }) => {
+      const request = async (/** @type {object} */ call) => {
+        const { result, error } = await /** @type {any} */ (window)[`ask:${rdns}`](call);
+        return error ? Promise.reject(error) : result;
+      };
+      const detail = { info: { name: rdns === "test.wallet" ? "Test wallet" : rdns, rdns }, provider: { request } };
+      if (legacy) Object.assign(window, { ethereum: detail.provider });
+      else addEventListener("eip6963:requestProvider", () => dispatchEvent(new CustomEvent("eip6963:announceProvider", { detail })));
+    },
+    { rdns, legacy },
+  );
   return wallet;
 }

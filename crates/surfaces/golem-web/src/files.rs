@@ -14,7 +14,8 @@ macro_rules! files {
 fn serve<S: Clone + Send + Sync + 'static>(
     own: impl IntoIterator<Item = (&'static str, &'static str)>,
 ) -> Router<S> {
-    let shared = files!("style.css", "dialog.js", "dom.js", "editor.js", "panels.js", "viewer.js");
+    let shared =
+        files!("style.css", "dialog.js", "dom.js", "editor.js", "panels.js", "viewer.js", "wallet.js");
     shared.into_iter().chain(own).fold(Router::new(), |router, (path, text)| {
         let kind = match path.rsplit_once('.') {
             Some((_, "css")) => "text/css; charset=utf-8",
