@@ -15,7 +15,7 @@ use bardo_http::{Method, Request};
 use golem_context::Steer;
 use golem_core::format::count;
 use golem_core::{Secret, Untrusted};
-use golem_evm::LocalKey;
+use golem_evm::{LocalKey, OwnerSigner};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use styx_protocol::Pass;
@@ -49,11 +49,11 @@ fn route(name: &str, rest: &str) -> String {
 
 impl ComputeClient {
     /// Nothing is sent yet.
-    pub fn new(url: Option<&str>, key: Option<LocalKey>) -> Result<Self, ClientError> {
+    pub fn new(url: Option<&str>, signer: Option<OwnerSigner>) -> Result<Self, ClientError> {
         let missing =
             "name a Compute service with --compute URL or BARDO_COMPUTE; `bardo dev up` starts a local one";
         let url = url.ok_or_else(|| ClientError::Input(missing.into()))?;
-        Ok(Self { connection: ServiceConnection::new("--compute", url, key)?, token: Mutex::default() })
+        Ok(Self { connection: ServiceConnection::new("--compute", url, signer)?, token: Mutex::default() })
     }
 
     /// The service's URL.
@@ -64,6 +64,11 @@ impl ComputeClient {
     /// The owner's key.
     pub fn key(&self) -> Result<&LocalKey, ClientError> {
         self.connection.key()
+    }
+
+    /// The owner's key or wallet.
+    pub fn signer(&self) -> Result<&OwnerSigner, ClientError> {
+        self.connection.signer()
     }
 
     /// Prices, and what is on offer.
@@ -138,7 +143,7 @@ impl ComputeClient {
 
     /// A Golem's detail if the caller owns it, and otherwise its summary.
     pub fn visible(&self, name: &str) -> Result<VisibleGolem, ClientError> {
-        if self.key().is_ok() {
+        if self.signer().is_ok() {
             let answer = self.connection.exchange(self.as_owner(Method::GET, &route(name, ""))?)?;
             if answer.status != 403 {
                 return parse(answer).map(VisibleGolem::Owned);
@@ -287,8 +292,13 @@ impl ComputeClient {
     }
 
     fn sign_in(&self) -> Result<Secret, ClientError> {
-        let (key, site) = (self.key()?, &self.connection.site);
-        let (address, origin) = (key.address(), site.origin());
+        let (site, origin) = (&self.connection.site, self.connection.site.origin());
+        let address = self.connection.owner(|| {
+            let chain_id =
+                self.pricing()?.network.to_string().strip_prefix("eip155:").and_then(|id| id.parse().ok());
+            chain_id
+                .ok_or_else(|| ClientError::Failed("the service does not say which chain it is on".into()))
+        })?;
         let request = site.json(Method::POST, "/v1/auth/challenge", &ChallengeRequest { address });
         let LoginChallenge { nonce, message } = self.connection.send(request)?;
         // A message for any other host could be that host's challenge, passed on in order to sign in there.
@@ -301,7 +311,8 @@ impl ComputeClient {
                 "{origin} asks you to sign in to `{named}`, so nothing was signed; use the URL that its operator gives"
             )));
         }
-        let login = LoginRequest { address, nonce, signature: key.sign_text(&message) };
+        let signature = self.signer()?.sign_text(&format!("sign in to {origin}"), &message)?;
+        let login = LoginRequest { address, nonce, signature };
         let reply: LoginToken = self.connection.send(site.json(Method::POST, "/v1/auth/login", &login))?;
         Ok(reply.token.into())
     }

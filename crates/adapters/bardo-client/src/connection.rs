@@ -3,27 +3,47 @@
 use bardo_http::{Answer, ApiClient, Request, Response};
 use bardo_user::printable;
 use golem_core::Untrusted;
-use golem_evm::LocalKey;
+use golem_evm::{Address, LocalKey, OwnerSigner};
 use serde::de::DeserializeOwned;
 
 use crate::error::ClientError;
 
-/// A service, and the owner's key if there is one.
+/// A service, and whoever signs for the owner.
 pub(crate) struct ServiceConnection {
     pub(crate) site: ApiClient,
-    key: Option<LocalKey>,
+    signer: Option<OwnerSigner>,
 }
 
 impl ServiceConnection {
     /// `flag` is what an error calls the URL, which is never quoted since it may hold a key.
-    pub(crate) fn new(flag: &str, url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
+    pub(crate) fn new(flag: &str, url: &str, signer: Option<OwnerSigner>) -> Result<Self, ClientError> {
         let site = ApiClient::new(url).map_err(|error| ClientError::Input(format!("{flag}: {error}")))?;
-        Ok(Self { site, key })
+        Ok(Self { site, signer })
     }
 
+    pub(crate) fn signer(&self) -> Result<&OwnerSigner, ClientError> {
+        let missing = "this needs your key or your wallet: give --owner-key FILE, set BARDO_OWNER_KEY, or add --browser";
+        self.signer.as_ref().ok_or_else(|| ClientError::Input(missing.into()))
+    }
+
+    /// For a payment, which only a key signs here.
     pub(crate) fn key(&self) -> Result<&LocalKey, ClientError> {
         let missing = "this needs your key: give --owner-key FILE or set BARDO_OWNER_KEY";
-        self.key.as_ref().ok_or_else(|| ClientError::Input(missing.into()))
+        match &self.signer {
+            Some(OwnerSigner::Key(key)) => Ok(key),
+            Some(OwnerSigner::Wallet(_)) | None => Err(ClientError::Input(missing.into())),
+        }
+    }
+
+    /// The owner's account. Only a wallet needs the service's chain, on which a contract's signature is checked.
+    pub(crate) fn owner(
+        &self,
+        chain_id: impl FnOnce() -> Result<u64, ClientError>,
+    ) -> Result<Address, ClientError> {
+        match self.signer()? {
+            OwnerSigner::Key(key) => Ok(key.address()),
+            OwnerSigner::Wallet(wallet) => Ok(wallet.account(chain_id()?, None)?),
+        }
     }
 
     /// Sends a request, and returns the answer whatever its status.

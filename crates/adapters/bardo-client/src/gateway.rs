@@ -14,7 +14,12 @@ pub struct GatewayClient(ServiceConnection);
 impl GatewayClient {
     /// Takes the gateway's URL, with or without the `/v1` that OpenAI clients add. Nothing is sent yet.
     pub fn new(url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
-        ServiceConnection::new("--gateway", url.trim_end_matches('/').trim_end_matches("/v1"), key).map(Self)
+        ServiceConnection::new(
+            "--gateway",
+            url.trim_end_matches('/').trim_end_matches("/v1"),
+            key.map(Into::into),
+        )
+        .map(Self)
     }
 
     /// Pays what an account owes. Anyone may.

@@ -10,7 +10,7 @@ use bardo_styx_api::{
 };
 use golem_context::Steer;
 use golem_coordination::Bloom;
-use golem_evm::{Clock, LocalKey, SystemClock};
+use golem_evm::{Clock, LocalKey, OwnerSigner, SystemClock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -33,9 +33,9 @@ pub struct RelayClient(ServiceConnection);
 
 impl RelayClient {
     /// Nothing is sent yet.
-    pub fn new(url: &str, key: Option<LocalKey>) -> Result<Self, ClientError> {
+    pub fn new(url: &str, signer: Option<OwnerSigner>) -> Result<Self, ClientError> {
         let origin = origin_of(url).map_err(|complaint| ClientError::Input(format!("--styx {complaint}")))?;
-        ServiceConnection::new("--styx", &origin, key).map(Self)
+        ServiceConnection::new("--styx", &origin, signer).map(Self)
     }
 
     /// The relay's scheme, host and port.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bardo_console::ConsoleUser;
 use bardo_user::User;
-use golem_evm::LocalKey;
+use golem_evm::{LocalKey, OwnerSigner};
 use golem_setup::read_key;
 
 #[derive(clap::Args)]
@@ -25,10 +25,10 @@ pub(crate) fn read_owner_key(path: Option<&Path>) -> anyhow::Result<Option<Local
 impl OwnerArgs {
     /// The key that the flag names, or else the environment. Clap does not read that variable, since it would then
     /// conflict with the flags that ask for the owner's own wallet.
-    pub(crate) fn key(&self) -> anyhow::Result<Option<LocalKey>> {
+    pub(crate) fn signer(&self) -> anyhow::Result<Option<OwnerSigner>> {
         let from_environment =
             || std::env::var_os("BARDO_OWNER_KEY").filter(|path| !path.is_empty()).map(PathBuf::from);
-        read_owner_key(self.owner_key.clone().or_else(from_environment).as_deref())
+        Ok(read_owner_key(self.owner_key.clone().or_else(from_environment).as_deref())?.map(OwnerSigner::Key))
     }
 
     pub(crate) fn user(&self) -> Arc<dyn User> {

@@ -43,7 +43,7 @@ impl RemoteArgs {
 
     /// The service that a flag names, or else this one.
     pub(crate) fn compute_or(&self, otherwise: Option<&str>) -> anyhow::Result<ComputeClient> {
-        Ok(ComputeClient::new(self.compute.as_deref().or(otherwise), self.key()?)?)
+        Ok(ComputeClient::new(self.compute.as_deref().or(otherwise), self.key()?.map(Into::into))?)
     }
 
     /// For a route that needs no key, so that no passphrase is asked for.
@@ -60,7 +60,10 @@ impl RemoteArgs {
         let missing = || {
             BadInput("name a relay with --styx URL or BARDO_STYX; `bardo dev up` starts a local one".into())
         };
-        Ok(RelayClient::new(self.styx.as_deref().or(otherwise).ok_or_else(missing)?, self.key()?)?)
+        Ok(RelayClient::new(
+            self.styx.as_deref().or(otherwise).ok_or_else(missing)?,
+            self.key()?.map(Into::into),
+        )?)
     }
 
     /// The flags that a later command needs, where the environment does not give them.

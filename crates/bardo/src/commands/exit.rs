@@ -27,7 +27,8 @@ impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let setup = self.golem.load(self.owner.user())?;
         let slippage = Share::nearest(f64::from(self.slippage_bps) / 1e4);
-        let ExitOutcome { delivery, plan } = exit(&setup, self.owner.key()?, slippage, self.golem.folder())?;
+        let ExitOutcome { delivery, plan } =
+            exit(&setup, self.owner.signer()?, slippage, self.golem.folder())?;
         let Exit { sent, sales, received, can_resume } = match delivery {
             Delivery::Sent(done) => done,
             Delivery::Unsent(unsent) => {

@@ -48,7 +48,7 @@ impl Args {
             has_ended: status
                 .is_some_and(|status| status.summary.lives.last().is_some_and(|life| life.died.is_some())),
         };
-        show_delivery(screen, fund(&setup, self.owner.key()?, &request)?, |funded| {
+        show_delivery(screen, fund(&setup, self.owner.signer()?, &request)?, |funded| {
             Ok((json!(funded), describe(&funded)))
         })
     }

@@ -60,7 +60,7 @@ impl Args {
             show_wallet_step(screen, &step, "Your wallet will be asked for this grant", &next)
         } else {
             let help = "give --owner-key FILE or set BARDO_OWNER_KEY; or for your own wallet to sign, --owner ADDRESS";
-            let key = self.owner.key()?.ok_or_else(|| BadInput(help.into()))?;
+            let key = self.owner.signer()?.ok_or_else(|| BadInput(help.into()))?;
             let (context, overrides) = open(Some(&key))?;
             let issued = grant_and_deliver(&context, &terms, &key, &overrides)?;
             screen.show(&issued, || {

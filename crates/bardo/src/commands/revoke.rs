@@ -28,7 +28,7 @@ impl GrantArgs {
 
     pub(crate) fn veto(self, screen: Screen) -> anyhow::Result<()> {
         let text = "Vetoed. The Golem pauses when it sees that; `bardo resume` lets it announce again.";
-        show_delivery(screen, veto(&self.setup()?, self.owner.key()?)?, |sent| {
+        show_delivery(screen, veto(&self.setup()?, self.owner.signer()?)?, |sent| {
             Ok((sent_document(&sent), text.into()))
         })
     }
@@ -46,7 +46,7 @@ pub(crate) struct Revoke {
 impl Revoke {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let options = RevokeOptions { is_forced: self.force, exit_command: self.grant.golem.command("exit") };
-        let delivery = revoke(&self.grant.setup()?, self.grant.owner.key()?, &options)?;
+        let delivery = revoke(&self.grant.setup()?, self.grant.owner.signer()?, &options)?;
         show_delivery(screen, delivery, |Revocation { sent, left_with_key, unsold, position }| {
             let lines = [
                 ("Position", position),
@@ -80,7 +80,7 @@ pub(crate) struct Reclaim {
 impl Reclaim {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let tokens = Reclaimed { usdc: self.usdc, weth: self.weth, other: self.other.as_deref() };
-        let delivery = reclaim(&self.grant.setup()?, self.grant.owner.key()?, &tokens)?;
+        let delivery = reclaim(&self.grant.setup()?, self.grant.owner.signer()?, &tokens)?;
         let text = "Reclaimed. The Golem books what it has lost as a withdrawal.";
         show_delivery(screen, delivery, |sent| Ok((sent_document(&sent), text.into())))
     }

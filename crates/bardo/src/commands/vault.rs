@@ -110,12 +110,14 @@ struct Sending {
 impl SenderArgs {
     fn connect(&self) -> anyhow::Result<Sending> {
         let missing = || BadInput("give --owner-key FILE, or --owner ADDRESS to use your own wallet".into());
-        let wallet = match self.address {
-            Some(address) => OwnerWallet::external(address),
-            None => OwnerWallet::with_key(self.owner.key()?.ok_or_else(missing)?),
-        };
         let setup = GolemSetup { user: self.owner.user(), ..self.config.load_leniently()? };
         let (rpc, venue) = setup.connect(false)?;
+        let wallet = match self.address {
+            Some(address) => OwnerWallet::external(address),
+            None => {
+                OwnerWallet::connect(self.owner.signer()?.ok_or_else(missing)?, venue.book.chain_id, None)?
+            }
+        };
         Ok(Sending { setup, rpc, venue, wallet })
     }
 }

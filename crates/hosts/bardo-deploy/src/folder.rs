@@ -103,11 +103,19 @@ impl FolderProvisioner<'_> {
                 json!({ "key": self.grant_context()?.golem_key(owner.address())? })
             }
             (ApprovePermit2, Some(owner)) if spec.custody() == Some(CustodyMode::Embedded) => {
-                json!(self.grant_context()?.approve_permit2(&spec.terms, owner, &spec.overrides)?)
+                json!(self.grant_context()?.approve_permit2(
+                    &spec.terms,
+                    &owner.clone().into(),
+                    &spec.overrides
+                )?)
             }
             (ApprovePermit2, Some(_)) => return skip("only embedded custody needs it"),
             (FundWallet, Some(owner)) => {
-                json!(self.grant_context()?.sign(&spec.terms, owner, &spec.overrides)?.finish()?)
+                json!(
+                    self.grant_context()?
+                        .sign(&spec.terms, &owner.clone().into(), &spec.overrides)?
+                        .finish()?
+                )
             }
             (RegisterIdentity, Some(_)) => return skip("it registers itself when it first runs"),
         };

@@ -200,7 +200,7 @@ impl BoughtGolem {
         let setup = GolemSetup::from_file(settings, self.spec.setup.user.clone())?;
         let context =
             GrantContext::new(setup, Some(HostedKeys::wait_for(self.compute.clone(), &self.name)?))?;
-        context.sign(&self.spec.terms, self.compute.key()?, &self.spec.overrides)?.finish()?;
+        context.sign(&self.spec.terms, self.compute.signer()?, &self.spec.overrides)?.finish()?;
         Ok(())
     }
 

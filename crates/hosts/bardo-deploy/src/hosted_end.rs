@@ -125,7 +125,7 @@ impl HostedGolem<'_> {
 
     fn renew(&self, setup: GolemSetup) -> Result<(), DeployError> {
         let context = GrantContext::new(setup, Some(HostedKeys::wait_for(self.compute.clone(), self.name)?))?;
-        context.sign(&GrantTerms::default(), self.compute.key()?, &[])?.finish()?;
+        context.sign(&GrantTerms::default(), self.compute.signer()?, &[])?.finish()?;
         Ok(())
     }
 
@@ -168,7 +168,7 @@ impl HostedGolem<'_> {
             let setup = GolemSetup { user: Arc::new(Agreed(self.user.clone())), ..setup };
             // With its machine gone, the grant guards nothing.
             let options = RevokeOptions { is_forced: true, exit_command: format!("bardo exit {name}") };
-            Ok::<_, DeployError>(revoke(&setup, Some(self.compute.key()?.clone()), &options)?)
+            Ok::<_, DeployError>(revoke(&setup, Some(self.compute.signer()?.clone()), &options)?)
         });
         let grant = match revoked {
             Some(Ok(_)) => Some("revoked".into()),

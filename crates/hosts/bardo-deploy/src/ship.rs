@@ -9,7 +9,7 @@ use bardo_owner::{GrantContext, GrantTerms, IssuedGrant};
 use bardo_user::{User, shell_path};
 use golem_core::{Span, Untrusted};
 use golem_defi::{Override, Trading};
-use golem_evm::{Address, LocalKey};
+use golem_evm::{Address, OwnerSigner};
 use golem_runtime::StrategyFile;
 use golem_settings::{GolemSettings, set_in_file};
 use golem_setup::GolemSetup;
@@ -54,10 +54,10 @@ pub fn deliver_credentials(setup: &GolemSetup) -> Result<(), DeployError> {
 pub fn grant_and_deliver(
     context: &GrantContext,
     terms: &GrantTerms,
-    owner_key: &LocalKey,
+    owner: &OwnerSigner,
     overrides: &[Override],
 ) -> Result<IssuedGrant, DeployError> {
-    let pending = context.sign(terms, owner_key, overrides)?;
+    let pending = context.sign(terms, owner, overrides)?;
     deliver_credentials(&context.setup)?;
     Ok(pending.finish()?)
 }

@@ -102,7 +102,12 @@ impl TargetDeployment {
         let setup = deployment.setup(user)?;
         match owner_key {
             Some(owner_key) if !setup.settings.custody.grant.exists() => {
-                grant_and_deliver(&GrantContext::new(setup, None)?, &spec.terms, owner_key, &spec.overrides)?;
+                grant_and_deliver(
+                    &GrantContext::new(setup, None)?,
+                    &spec.terms,
+                    &owner_key.clone().into(),
+                    &spec.overrides,
+                )?;
                 Ok(true)
             }
             _ => Ok(has_started),

@@ -9,7 +9,7 @@ use bardo_user::shell_path;
 use golem_core::{Amount, Timestamp};
 use golem_custody::{Account, Grant, GrantKind};
 use golem_defi::Strategy;
-use golem_evm::{Address, LocalKey, PlannedTx, Rpc, Signer};
+use golem_evm::{Address, LocalKey, OwnerSigner, PlannedTx, Rpc, Signer};
 use golem_setup::GolemSetup;
 use golem_venues::Venue;
 use serde::{Serialize, Serializer};
@@ -75,21 +75,21 @@ pub(crate) fn allowance_revocation(
 }
 
 impl GrantContext {
-    /// For any Golem that the settings describe. One that runs elsewhere can be granted to only with the owner's key.
-    pub fn open(setup: GolemSetup, owner_key: Option<&LocalKey>) -> Result<Self, OwnerError> {
+    /// For any Golem that the settings describe. One that runs elsewhere can be granted to only with a signer.
+    pub fn open(setup: GolemSetup, owner: Option<&OwnerSigner>) -> Result<Self, OwnerError> {
         let settings = &setup.settings;
-        let hosted = match (&settings.compute.golem, owner_key) {
-            (Some(name), Some(key)) => {
-                let compute = ComputeClient::new(settings.compute.url.as_deref(), Some(key.clone()))?;
+        let hosted = match (&settings.compute.golem, owner) {
+            (Some(name), Some(owner)) => {
+                let compute = ComputeClient::new(settings.compute.url.as_deref(), Some(owner.clone()))?;
                 Some(HostedKeys::wait_for(Arc::new(compute), name)?)
             }
             (Some(_), None) => {
                 return Err(OwnerError::Input(
-                    "a hosted Golem's grant needs --owner-key, to sign in with".into(),
+                    "a hosted Golem's grant needs --browser or --owner-key, to sign in with".into(),
                 ));
             }
             (None, None) if settings.custody.address.is_some() => {
-                return Err(OwnerError::Input("a deployed Golem's grant needs --owner-key, so that it has the new one before the old one ends".into()));
+                return Err(OwnerError::Input("a deployed Golem's grant needs --browser or --owner-key, so that it has the new one before the old one ends".into()));
             }
             (None, _) => None,
         };

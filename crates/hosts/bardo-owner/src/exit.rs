@@ -6,7 +6,7 @@ use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::{money, number};
 use golem_core::{Amount, Share};
 use golem_custody::{Account, ExitPlan, Sale, TokenCount};
-use golem_evm::{ChainError, LocalKey, PlannedTx, Rpc, Signer};
+use golem_evm::{ChainError, OwnerSigner, PlannedTx, Rpc, SendTx, Signer};
 use golem_runtime::Request;
 use golem_setup::GolemSetup;
 
@@ -53,12 +53,12 @@ struct Exiting<'a> {
 /// it sees that on the chain, and at once if its `folder` is given. It fails if anything is left.
 pub fn exit(
     setup: &GolemSetup,
-    owner_key: Option<LocalKey>,
+    owner: Option<OwnerSigner>,
     slippage: Share,
     folder: Option<&Path>,
 ) -> Result<ExitOutcome, OwnerError> {
     let (rpc, account) = setup.account()?;
-    let wallet = OwnerWallet::of_grant(&account, owner_key)?;
+    let wallet = OwnerWallet::of_grant(&account, owner)?;
     let received = Amount::zero(account.venue().quote);
     let result = Exit { sent: Vec::new(), sales: Vec::new(), received, can_resume: false };
     Exiting { setup, rpc, account, wallet, slippage, folder, result }.run()
@@ -127,7 +127,10 @@ impl Exiting<'_> {
         plan: &ExitPlan,
     ) -> Result<(), OwnerError> {
         let (book, user) = (&self.account.venue().book, &*self.setup.user);
-        let signer = float_key.or(self.wallet.signer()).expect("with no key, nothing is sent");
+        let signer: &dyn SendTx = match float_key {
+            Some(key) => key,
+            None => self.wallet.signer().expect("with no signer, nothing is sent"),
+        };
         if let Some((tx, owner)) = top_up.zip(self.wallet.signer()) {
             self.result.sent.push(send(&self.rpc, book, owner, &tx, user)?);
         }

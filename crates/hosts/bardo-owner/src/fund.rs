@@ -5,7 +5,7 @@ use golem_core::format::money;
 use golem_core::{Amount, Token, Untrusted};
 use golem_custody::{Account, Bounds, GasBudget, Holdings};
 use golem_defi::Strategy;
-use golem_evm::{Call, Fees, LocalKey, PlannedTx, Rpc, Signer, ether, usdc};
+use golem_evm::{Call, Fees, OwnerSigner, PlannedTx, Rpc, SendTx, ether, usdc};
 use golem_setup::GolemSetup;
 use golem_venues::MarketSnapshot;
 use serde::Serialize;
@@ -79,7 +79,7 @@ fn refusal<T>(words: impl Into<String>) -> Result<T, OwnerError> {
 /// Shows what will change, asks, and changes it. The Golem need not be running: it reads the change from the chain.
 pub fn fund(
     setup: &GolemSetup,
-    owner_key: Option<LocalKey>,
+    owner: Option<OwnerSigner>,
     request: &FundRequest<'_>,
 ) -> Result<Delivery<Funded>, OwnerError> {
     let (rpc, account) = setup.account()?;
@@ -89,7 +89,7 @@ pub fn fund(
             "a vault's capital is its deposits: see `bardo vault`. For gas, send ether to {key}"
         ));
     }
-    let wallet = OwnerWallet::of_grant(&account, owner_key.clone())?;
+    let wallet = OwnerWallet::of_grant(&account, owner)?;
     let change = request.amount.map(|text| parse_change(&account, text)).transpose()?;
     let change = change.unwrap_or(Amount::zero(account.venue().quote));
     let funding = Funding::read(rpc, account, change)?;
@@ -98,7 +98,8 @@ pub fn fund(
 
     let key = plan.by_key.as_ref().map(|_| key_signer(setup, account)).transpose()?;
     let mut preface = vec![ProposalPart::facts("What changes", plan.facts)];
-    let owner = owner_key.map(Signer::Local);
+    let owner = wallet.signer().map(|owner| owner as &dyn SendTx);
+    let key = key.as_ref().map(|key| key as &dyn SendTx);
     if owner.is_none() && !plan.by_owner.is_empty() {
         if plan.by_key.is_some() {
             preface.push(ProposalPart::Text("Once that has been mined, run this again.".into()));
@@ -119,7 +120,7 @@ pub fn fund(
     for (signer, transactions) in [(owner, &plan.by_owner[..]), (key, plan.by_key.as_slice())] {
         let Some(signer) = signer else { continue };
         for tx in transactions {
-            sent.push(send(rpc, &account.venue().book, &signer, tx, &*setup.user)?);
+            sent.push(send(rpc, &account.venue().book, signer, tx, &*setup.user)?);
         }
     }
     let share = funding.own(change.token()) + change;

@@ -42,7 +42,7 @@ pub fn join_hosted(
         registers_itself: golem.key.is_some_and(|trading| trading.0 == key),
         earlier: golem.styx.pass,
     };
-    let relay = RelayClient::new(&url, Some(compute.key()?.clone()))?;
+    let relay = RelayClient::new(&url, Some(compute.signer()?.clone()))?;
     // Only an identity that the owner holds needs a chain here.
     let chain = (!applicant.registers_itself).then(|| connect(setup)).transpose()?;
     let pass = sign(setup, &relay, &applicant, chain, lasts)?;

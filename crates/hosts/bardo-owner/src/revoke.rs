@@ -4,7 +4,7 @@ use bardo_user::{Proposal, ProposalPart, shell_path};
 use golem_core::Amount;
 use golem_core::format::money;
 use golem_custody::{Account, ExitPlan, Holdings};
-use golem_evm::{Fees, LocalKey, PlannedTx, Rpc, ether, usdc};
+use golem_evm::{Fees, OwnerSigner, PlannedTx, Rpc, ether, usdc};
 use golem_setup::GolemSetup;
 use serde::Serialize;
 
@@ -64,11 +64,11 @@ struct Aftermath {
 /// shows that all of that can be done, and fails if anything is left all the same.
 pub fn revoke(
     setup: &GolemSetup,
-    owner_key: Option<LocalKey>,
+    owner: Option<OwnerSigner>,
     options: &RevokeOptions,
 ) -> Result<Delivery<Revocation>, OwnerError> {
     let (rpc, account) = setup.account()?;
-    let (book, wallet) = (&account.venue().book, OwnerWallet::of_grant(&account, owner_key)?);
+    let (book, wallet) = (&account.venue().book, OwnerWallet::of_grant(&account, owner)?);
     let holdings = account.holdings(&rpc, &rpc.head()?)?;
     // Once the owner's own wallet has sent the revocation, a second call only brings back the rest.
     let has_ended = holdings.revoked || account.is_used_up(&rpc)?;
@@ -258,13 +258,13 @@ fn check_key_is_empty(setup: &GolemSetup, rpc: &Rpc, account: &Account) -> Resul
 }
 
 /// Cancels the large purchase that the Golem has announced.
-pub fn veto(setup: &GolemSetup, owner_key: Option<LocalKey>) -> Result<Delivery, OwnerError> {
+pub fn veto(setup: &GolemSetup, owner: Option<OwnerSigner>) -> Result<Delivery, OwnerError> {
     let (rpc, account) = setup.account()?;
     let mut tx = account.veto()?;
     let notice = account.holdings(&rpc, &rpc.head()?)?.cage.and_then(|cage| cage.notice);
     let notice = notice.ok_or_else(|| OwnerError::Input("no purchase has been announced".into()))?;
     tx.what += &format!(" of up to {}", money(notice.amount));
-    submit_one(setup, &rpc, &account, owner_key, tx)
+    submit_one(setup, &rpc, &account, owner, tx)
 }
 
 /// The tokens that are no longer to be the Golem's.
@@ -280,7 +280,7 @@ pub struct Reclaimed<'a> {
 /// Takes tokens out of the Golem's share of the owner's account.
 pub fn reclaim(
     setup: &GolemSetup,
-    owner_key: Option<LocalKey>,
+    owner: Option<OwnerSigner>,
     tokens: &Reclaimed<'_>,
 ) -> Result<Delivery, OwnerError> {
     let (rpc, account) = setup.account()?;
@@ -294,7 +294,7 @@ pub fn reclaim(
         None => tokens.weth.unwrap_or(ether(0)),
     };
     let tx = account.reclaim([tokens.usdc.unwrap_or(usdc(0)), held])?;
-    submit_one(setup, &rpc, &account, owner_key, tx)
+    submit_one(setup, &rpc, &account, owner, tx)
 }
 
 fn parse_other_token(account: &Account, given: &str) -> Result<Amount, OwnerError> {
@@ -311,10 +311,10 @@ fn submit_one(
     setup: &GolemSetup,
     rpc: &Rpc,
     account: &Account,
-    owner_key: Option<LocalKey>,
+    owner: Option<OwnerSigner>,
     tx: PlannedTx,
 ) -> Result<Delivery, OwnerError> {
-    OwnerWallet::of_grant(account, owner_key)?.submit(
+    OwnerWallet::of_grant(account, owner)?.submit(
         rpc,
         &account.venue().book,
         Vec::new(),

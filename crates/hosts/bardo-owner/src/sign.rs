@@ -1,11 +1,12 @@
-//! A grant that is signed here, with the owner's key.
+//! A grant that is signed now, with the owner's key or their browser wallet.
 
 use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::money;
 use golem_custody::{Account, Grant, Offer};
 use golem_defi::Override;
-use golem_evm::{LocalKey, PlannedTx, Signer, ether};
+use golem_evm::{Address, OwnerSigner, PlannedTx, ether};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
 use crate::error::OwnerError;
@@ -30,7 +31,7 @@ pub struct IssuedGrant {
 #[must_use]
 pub struct PendingGrant<'a> {
     context: &'a GrantContext,
-    signer: Signer,
+    signer: OwnerSigner,
     grant: Grant,
     allowance: Option<Grant>,
     remaining: Vec<PlannedTx>,
@@ -42,10 +43,11 @@ impl GrantContext {
     pub fn sign(
         &self,
         terms: &GrantTerms,
-        owner_key: &LocalKey,
+        signer: &OwnerSigner,
         overrides: &[Override],
     ) -> Result<PendingGrant<'_>, OwnerError> {
-        let offer = self.offer(terms, owner_key.address(), overrides)?;
+        let owner = self.owner_of(signer)?;
+        let offer = self.offer(terms, owner, overrides)?;
         let account = self.account(offer.draft())?;
         let mut preparations = self.preparations(&account)?;
         let gas = Vec::from_iter(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
@@ -54,7 +56,7 @@ impl GrantContext {
         let mut shown = summary.terms.clone();
         let mut allowance = None;
         if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {
-            let parties = (owner_key.address(), hosted.hosting_key);
+            let parties = (owner, hosted.hosting_key);
             let offer = Offer::daily(&self.rpc, &self.venue.book, parties, daily, self.length(terms))?;
             for needed in self.account(offer.draft())?.setup_txs(&self.rpc, 0)? {
                 if preparations.iter().all(|planned| planned.what != needed.what) {
@@ -75,25 +77,27 @@ impl GrantContext {
         }
         self.setup.user.confirm(&Proposal::to_sign(sections))?;
 
-        let signer = Signer::Local(owner_key.clone());
-        let grant = offer.sign(owner_key);
+        // Both are signed before anything is sent, so that a wallet that cannot sign them has paid for nothing.
+        let grant = self.sign_offer("sign the grant", offer, signer)?;
+        let allowance = allowance
+            .map(|offer| self.sign_offer("sign its allowance for hosting", offer, signer))
+            .transpose()?;
         // A hosted key returns its ether only to the owner of a grant, so it gets its grant before any ether.
         let (now, later) =
             transactions.split_at(preparations.len() + if self.hosted.is_some() { 0 } else { gas.len() });
-        let mut sent = self.send(&signer, now)?;
-        let allowance = allowance.map(|offer| offer.sign(owner_key));
+        let mut sent = self.send(signer, now)?;
         if let Some(allowance) = &allowance {
-            sent.extend(self.send(&signer, &allowance_revocation(&self.setup, &self.rpc, &self.venue)?)?);
+            sent.extend(self.send(signer, &allowance_revocation(&self.setup, &self.rpc, &self.venue)?)?);
             allowance.write(&allowance_path(&self.setup))?;
         }
         // The Golem may have traded under the earlier contracts while those were being mined.
         if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
-            sent.extend(self.send(&signer, &account.setup_txs(&self.rpc, 0)?)?);
+            sent.extend(self.send(signer, &account.setup_txs(&self.rpc, 0)?)?);
         }
         grant.write(&self.setup.settings.custody.grant)?;
         Ok(PendingGrant {
             context: self,
-            signer,
+            signer: signer.clone(),
             grant,
             allowance,
             remaining: later.to_vec(),
@@ -105,16 +109,40 @@ impl GrantContext {
     pub fn approve_permit2(
         &self,
         terms: &GrantTerms,
-        owner_key: &LocalKey,
+        signer: &OwnerSigner,
         overrides: &[Override],
     ) -> Result<Vec<SentTransaction>, OwnerError> {
-        let offer = self.offer(terms, owner_key.address(), overrides)?;
+        let owner = self.owner_of(signer)?;
+        let offer = self.offer(terms, owner, overrides)?;
         let approvals = self.account(offer.draft())?.setup_txs(&self.rpc, 0)?;
-        let wallet = OwnerWallet::with_key(owner_key.clone());
+        let wallet = OwnerWallet::connect(signer.clone(), self.venue.book.chain_id, Some(owner))?;
         match wallet.submit(&self.rpc, &self.venue.book, Vec::new(), approvals, &*self.setup.user)? {
             Delivery::Sent(sent) => Ok(sent),
             Delivery::Unsent(_) => unreachable!("a wallet with its key sends"),
         }
+    }
+
+    /// The account that is to give the grant. One that is in force can be renewed only by its own owner.
+    pub(crate) fn owner_of(&self, signer: &OwnerSigner) -> Result<Address, OwnerError> {
+        let earlier = self.earlier.as_ref().map(|earlier| earlier.grant().owner());
+        Ok(signer.account(self.venue.book.chain_id, earlier)?)
+    }
+
+    fn sign_offer(&self, what: &str, offer: Offer, signer: &OwnerSigner) -> Result<Grant, OwnerError> {
+        let wallet = match signer {
+            OwnerSigner::Key(key) => return Ok(offer.sign(key)),
+            OwnerSigner::Wallet(wallet) => wallet,
+        };
+        let request = offer.request();
+        let answer = match request["method"].as_str() {
+            Some(method) => wallet.request(what, method, request["params"].clone())?,
+            None => wallet.request(
+                what,
+                "eth_signTypedData_v4",
+                json!([offer.draft().owner(), request.to_string()]),
+            )?,
+        };
+        Ok(offer.accept(&answer.to_string(), &self.rpc)?)
     }
 
     /// What the owner sends before a grant is used, but for its key's gas.
@@ -144,7 +172,11 @@ impl GrantContext {
         Ok(())
     }
 
-    fn send(&self, signer: &Signer, transactions: &[PlannedTx]) -> Result<Vec<SentTransaction>, OwnerError> {
+    fn send(
+        &self,
+        signer: &OwnerSigner,
+        transactions: &[PlannedTx],
+    ) -> Result<Vec<SentTransaction>, OwnerError> {
         send_all(&self.rpc, &self.venue.book, signer, transactions, &*self.setup.user)
     }
 }

@@ -2,7 +2,7 @@
 
 use bardo_user::{Proposal, ProposalPart, User};
 use golem_custody::Account;
-use golem_evm::{Address, AddressBook, B256, LocalKey, PlannedTx, Rpc, Signer, TxSender};
+use golem_evm::{Address, AddressBook, B256, LocalKey, OwnerSigner, PlannedTx, Rpc, SendTx};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -45,37 +45,45 @@ impl UnsentTransactions {
 pub enum Delivery<T = Vec<SentTransaction>> {
     /// They were sent, with this result.
     Sent(T),
-    /// There is no key to send them with.
+    /// There is no key or wallet to send them with.
     Unsent(UnsentTransactions),
 }
 
-/// An owner's account, with its key if that is at hand.
+/// An owner's account, with its key or its wallet if one is at hand.
 pub struct OwnerWallet {
     /// The account.
     pub address: Address,
-    signer: Option<Signer>,
+    signer: Option<OwnerSigner>,
 }
 
 impl OwnerWallet {
     /// An account whose transactions are signed here.
     pub fn with_key(key: LocalKey) -> Self {
-        Self { address: key.address(), signer: Some(Signer::Local(key)) }
+        Self { address: key.address(), signer: Some(key.into()) }
     }
 
-    /// An account whose own wallet sends its transactions.
+    /// The account of a key, or the one that a wallet's holder picks unless one is `expected`.
+    pub fn connect(
+        signer: OwnerSigner,
+        chain_id: u64,
+        expected: Option<Address>,
+    ) -> Result<Self, OwnerError> {
+        Ok(Self { address: signer.account(chain_id, expected)?, signer: Some(signer) })
+    }
+
+    /// An account whose transactions are only listed, for its owner to send.
     pub fn external(address: Address) -> Self {
         Self { address, signer: None }
     }
 
     /// The owner of a grant. A key must be that owner's.
-    pub(crate) fn of_grant(account: &Account, key: Option<LocalKey>) -> Result<Self, OwnerError> {
+    pub(crate) fn of_grant(account: &Account, signer: Option<OwnerSigner>) -> Result<Self, OwnerError> {
         let owner = account.grant().owner();
-        match key {
-            None => Ok(Self::external(owner)),
-            Some(key) if key.address() == owner => Ok(Self::with_key(key)),
-            Some(key) => Err(OwnerError::Input(format!(
-                "that is the key of {}, and the grant's owner is {owner}",
-                key.address()
+        let Some(signer) = signer else { return Ok(Self::external(owner)) };
+        match Self::connect(signer, account.venue().book.chain_id, Some(owner))? {
+            wallet if wallet.address == owner => Ok(wallet),
+            Self { address, .. } => Err(OwnerError::Input(format!(
+                "that is the key of {address}, and the grant's owner is {owner}"
             ))),
         }
     }
@@ -84,11 +92,11 @@ impl OwnerWallet {
         self.signer.is_some()
     }
 
-    pub(crate) fn signer(&self) -> Option<&Signer> {
+    pub(crate) fn signer(&self) -> Option<&OwnerSigner> {
         self.signer.as_ref()
     }
 
-    /// Shows `preface` and the transactions, asks, and sends them in order. With no key, it returns them unsent.
+    /// Shows `preface` and the transactions, asks, and sends them in order. With no signer, it returns them unsent.
     pub fn submit(
         &self,
         rpc: &Rpc,
@@ -117,12 +125,12 @@ pub(crate) fn list(title: &str, transactions: &[PlannedTx]) -> ProposalPart {
 pub(crate) fn send(
     rpc: &Rpc,
     book: &AddressBook,
-    signer: &Signer,
+    signer: &dyn SendTx,
     tx: &PlannedTx,
     user: &dyn User,
 ) -> Result<SentTransaction, OwnerError> {
-    let hash = TxSender::new(rpc, book, signer)
-        .run(tx)
+    let hash = signer
+        .send(rpc, book, tx)
         .map_err(|error| OwnerError::context(error, format!("cannot {}", tx.what)))?;
     Ok(SentTransaction::report(tx, hash, user))
 }
@@ -130,7 +138,7 @@ pub(crate) fn send(
 pub(crate) fn send_all(
     rpc: &Rpc,
     book: &AddressBook,
-    signer: &Signer,
+    signer: &dyn SendTx,
     transactions: &[PlannedTx],
     user: &dyn User,
 ) -> Result<Vec<SentTransaction>, OwnerError> {
