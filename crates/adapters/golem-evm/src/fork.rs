@@ -14,55 +14,18 @@ use revm::{Context, Database, ExecuteEvm, MainBuilder, MainContext};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::book::AddressBook;
 use crate::call::Call;
 use crate::error::ChainError;
+use crate::multicall::{ReadBatch, ReadResults};
 use crate::revert::explain_revert;
 use crate::rpc::client::Rpc;
 use crate::rpc::types::BlockHeader;
+use crate::simulated::Simulated;
 
 const MAX_GAS: u64 = 8_000_000;
 /// Contracts whose code is kept from block to block.
 const MAX_CACHED_CONTRACTS: usize = 64;
-
-/// A call that has run in revm and succeeded. It cannot be made in any other way, and signing uses it up.
-///
-/// ```compile_fail,E0382
-/// fn twice(signer: &golem_evm::Signer, call: golem_evm::Simulated, fees: golem_evm::Fees) {
-///     let _ = (signer.sign(call, 0, fees), signer.sign(call, 1, fees));
-/// }
-/// ```
-///
-/// ```compile_fail,E0599
-/// fn copy(call: golem_evm::Simulated) {
-///     let _ = call.clone();
-/// }
-/// ```
-#[derive(Debug)]
-#[must_use]
-pub struct Simulated {
-    pub(crate) call: Call,
-    pub(crate) chain_id: u64,
-    gas_used: u64,
-    gas_limit: u64,
-    logs: Vec<alloy_primitives::Log>,
-}
-
-impl Simulated {
-    /// The gas that its receipt will show, if the chain does not change first.
-    pub fn gas_used(&self) -> u64 {
-        self.gas_used
-    }
-
-    /// The gas limit to send it with, which includes a margin.
-    pub fn gas_limit(&self) -> u64 {
-        self.gas_limit
-    }
-
-    /// The events that it will emit.
-    pub fn logs(&self) -> &[alloy_primitives::Log] {
-        &self.logs
-    }
-}
 
 /// The chain at one block. State is fetched when it is first touched, and kept until the block changes.
 #[derive(Clone)]
@@ -72,6 +35,10 @@ pub struct Fork {
     block: BlockHeader,
     accounts: AddressMap<AccountInfo>,
     slots: HashMap<(Address, U256), U256>,
+    /// What the node's own calls of views have returned, or `None` for one that reverted.
+    views: HashMap<(Address, Bytes), Option<Bytes>>,
+    /// Whether calls have been applied, so that the node's state is no longer this one's.
+    has_changes: bool,
     /// A contract's code cannot change, so it outlasts the block.
     code: AddressMap<(B256, Bytecode)>,
     /// The storage slots that the last large call read. The next block's calls are likely to read the same, so they are
@@ -100,6 +67,8 @@ impl Fork {
             block: block.clone(),
             accounts: Default::default(),
             slots: Default::default(),
+            views: Default::default(),
+            has_changes: false,
             code: Default::default(),
             likely: Vec::new(),
             touched: Vec::new(),
@@ -135,6 +104,8 @@ impl Fork {
         self.block = block.clone();
         self.accounts.clear();
         self.slots.clear();
+        self.views.clear();
+        self.has_changes = false;
         if self.code.len() > MAX_CACHED_CONTRACTS {
             self.code.clear();
         }
@@ -145,9 +116,40 @@ impl Fork {
         Ok(self.try_out(from, call, time)?.0)
     }
 
+    /// Has a node run a call at the end of the block. That takes one request, where revm needs one for each account and
+    /// slot that the call touches. If no node will, it is run in revm. A sender that cannot pay for it at the block's base
+    /// fee gets [`ChainError::Reverts`] with the words [`Simulated::CANNOT_PAY`].
+    pub fn simulate_on_node(&mut self, from: Address, call: Call) -> Result<Simulated, ChainError> {
+        assert!(!self.has_changes, "a node knows nothing of calls that were applied here");
+        match self.rpc.estimate_gas(from, &call, &self.block) {
+            Ok(needed) => Ok(Simulated::new(call, self.chain_id, needed)),
+            Err(ChainError::Refused(_)) => self.simulate(from, call, self.rpc.clock().now()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Makes these reads of the block as the node has it, in one request or none, and keeps them for [`Self::view`].
+    pub fn read(&mut self, book: &AddressBook, batch: ReadBatch) -> Result<ReadResults, ChainError> {
+        let mut unread = batch.0.clone();
+        unread.retain(|call| !self.views.contains_key(call));
+        unread.sort();
+        unread.dedup();
+        if !unread.is_empty() {
+            let outputs = self.rpc.read_many(book, &unread, &self.block)?;
+            self.views.extend(unread.into_iter().zip(outputs));
+        }
+        Ok(ReadResults(batch.0.iter().map(|call| self.views[call].clone()).collect()))
+    }
+
+    /// Whether a [`Self::read`] could save [`Self::view`] any requests for this call.
+    pub fn lacks<C: SolCall>(&self, to: Address, call: &C) -> bool {
+        !self.has_changes && !self.views.contains_key(&(to, call.abi_encode().into()))
+    }
+
     /// Runs a call and keeps what it changes, so that later calls follow it. Pinning another block forgets that.
     pub fn apply(&mut self, from: Address, call: Call, time: Timestamp) -> Result<Simulated, ChainError> {
         let (simulated, changes) = self.try_out(from, call, time)?;
+        self.has_changes = true;
         // A view must not run at a time before the state that it reads was written.
         self.block.time = self.block.time.max(time);
         for (address, account) in changes {
@@ -187,25 +189,22 @@ impl Fork {
         if self.touched.len() * 2 > self.likely.len() {
             std::mem::swap(&mut self.likely, &mut self.touched);
         }
-        // The margin covers the 1/64 of gas that each nested call holds back (EIP-150), and any further ticks that the
-        // pool has to cross by the time the transaction is mined.
         let needed = gas.total_gas_spent().max(gas.tx_gas_used());
-        let gas_limit = if needed == 21_000 { needed } else { needed + needed / 4 + 80_000 };
-        Ok((
-            Simulated { call, chain_id: self.chain_id, gas_used: gas.tx_gas_used(), gas_limit, logs },
-            changes,
-        ))
+        Ok((Simulated::new(call, self.chain_id, needed).with_receipt(gas.tx_gas_used(), logs), changes))
     }
 
     /// Runs a view function. The state that it touches stays cached for later calls at this block.
     pub fn view<C: SolCall>(&mut self, to: Address, call: &C) -> Result<C::Return, ChainError> {
-        self.touched.clear();
-        let (result, _) = self.run(Address::ZERO, &Call::new(to, call), self.block.time)?;
-        let value = result
-            .output()
-            .filter(|_| result.is_success())
-            .and_then(|output| C::abi_decode_returns(output).ok());
-        value.ok_or_else(|| {
+        let call = Call::new(to, call);
+        let output = match self.views.get(&(to, call.data.clone())).filter(|_| !self.has_changes) {
+            Some(output) => output.clone(),
+            None => {
+                self.touched.clear();
+                let (result, _) = self.run(Address::ZERO, &call, self.block.time)?;
+                result.output().filter(|_| result.is_success()).cloned()
+            }
+        };
+        output.and_then(|output| C::abi_decode_returns(&output).ok()).ok_or_else(|| {
             ChainError::Unanswered(format!("there is no contract at {to} that answers {}", C::SIGNATURE))
         })
     }
@@ -226,7 +225,7 @@ impl Fork {
             }
         }
         self.reads = 0;
-        let mut config = CfgEnv::new_with_spec(SpecId::PRAGUE).with_chain_id(self.chain_id);
+        let mut config = CfgEnv::new_with_spec(SpecId::OSAKA).with_chain_id(self.chain_id);
         config.disable_nonce_check = true;
         // The call pays for no gas, but PolicyCage reads the base fee.
         config.disable_base_fee = true;
@@ -269,6 +268,13 @@ impl Fork {
             self.code.insert(address, (hash, code.clone()));
         }
         Ok(AccountInfo::new(balance, nonce.to(), hash, code))
+    }
+}
+
+impl Rpc {
+    /// As [`Fork::simulate_on_node`].
+    pub fn simulate(&self, from: Address, call: Call, block: &BlockHeader) -> Result<Simulated, ChainError> {
+        Fork::new(self, block)?.simulate_on_node(from, call)
     }
 }
 

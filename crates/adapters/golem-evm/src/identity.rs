@@ -11,7 +11,7 @@ use crate::book::AddressBook;
 use crate::call::Call;
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
-use crate::rpc::endpoint::is_evm_failure;
+use crate::rpc::failure::is_evm_failure;
 use crate::rpc::types::{BlockHeader, TxReceipt};
 use crate::sender::PlannedTx;
 use crate::signature::recover;

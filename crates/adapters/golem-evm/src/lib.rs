@@ -1,8 +1,8 @@
-//! Plain access to an EVM chain: JSON-RPC, simulation in revm, signers, USDC payments and ERC-8004 identities. It
+//! Plain access to an EVM chain: JSON-RPC, simulation, signers, USDC payments and ERC-8004 identities. It
 //! knows nothing of trading, so payments and the services can use it alone.
 //!
-//! Every read names its block by hash, and a read that fails is an error and never a zero. Only a [`Fork`] turns a
-//! [`Call`] into a [`Simulated`] one, and a [`Signer`] signs no other transaction. Nothing here keeps state between
+//! Every read names its block by hash, and a read that fails is an error and never a zero. Only running a
+//! [`Call`] turns it into a [`Simulated`] one, and a [`Signer`] signs no other transaction. Nothing here keeps state between
 //! runs or decides when to send.
 //!
 //! ```
@@ -34,6 +34,7 @@ mod rpc;
 mod sender;
 mod signature;
 mod signer;
+mod simulated;
 mod units;
 
 pub use alloy_primitives::{Address, B256, Bytes, I256, U256};
@@ -43,7 +44,7 @@ pub use call::Call;
 pub use clock::{Clock, SystemClock};
 pub use create2::Create2Contract;
 pub use error::ChainError;
-pub use fork::{Fork, Simulated};
+pub use fork::Fork;
 pub use identity::{AgentProfile, Registries, Statement};
 pub use masks::Masks;
 pub use multicall::{ReadBatch, ReadHandle, ReadResults};
@@ -53,6 +54,8 @@ pub use payment::{Authorization, SignedAuthorization, Usdc, UsdcTransfer};
 pub use private_file::{unusable_file, write_private};
 pub use rpc::client::Rpc;
 pub use rpc::http::Http;
+pub use rpc::probe::EndpointReport;
+pub use rpc::read_ahead::RepeatedReads;
 pub use rpc::transactions::SentTx;
 pub use rpc::transport::{Transport, TransportError};
 pub use rpc::types::{BlockHeader, EventLog, TxReceipt};
@@ -62,4 +65,5 @@ pub use signer::local::LocalKey;
 pub use signer::privy::Privy;
 pub use signer::privy_wallet::{PrivyKey, PrivyWallet};
 pub use signer::transaction::{Fees, SignedTx, Signer};
+pub use simulated::Simulated;
 pub use units::{ether, to_amount, to_timestamp, to_units, usdc};

@@ -13,13 +13,13 @@ use crate::rpc::types::BlockHeader;
 
 /// Reads to make together, at one block.
 #[derive(Default)]
-pub struct ReadBatch(Vec<(Address, Bytes)>);
+pub struct ReadBatch(pub(crate) Vec<(Address, Bytes)>);
 
 /// Finds one read's result among those of its batch.
 pub struct ReadHandle<C>(usize, PhantomData<C>);
 
 /// What each read of a batch returned.
-pub struct ReadResults(Vec<Option<Bytes>>);
+pub struct ReadResults(pub(crate) Vec<Option<Bytes>>);
 
 impl Rpc {
     /// What each of these calls returns at a block, or `None` for one that reverts.

@@ -56,7 +56,8 @@ const BASE: AddressBook = AddressBook {
     router: address!("0x2626664c2603336E57B271c5C0b26F421741e481"),
     permit2: address!("0x000000000022D473030F116dDEE9F6B43aC78BA3"),
     multicall: address!("0xcA11bde05977b3631167028862bE2a173976CA11"),
-    eth_feed: address!("0x71041dddad3595F9CEd3DcCFBe3D1F4b0a16Bb70"),
+    // The standard proxy. The feed also has one for Smart Value Recapture, whose price waits for an auction.
+    eth_feed: address!("0x50015f8b17fb2C290Dde41fDc246ed0dcEE93a8b"),
     usdc_feed: address!("0x7e860098F58bBFC8648a4311b374B1D669a2bc6B"),
     sequencer_feed: address!("0xBCF85224fc0756B9Fa45aA7892530B47e10b6433"),
     gas_oracle: address!("0x420000000000000000000000000000000000000F"),

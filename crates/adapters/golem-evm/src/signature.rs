@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::abi::isValidSignatureCall;
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
-use crate::rpc::endpoint::is_evm_failure;
+use crate::rpc::failure::is_evm_failure;
 use crate::rpc::types::BlockHeader;
 
 /// A million gas. The account's code is untrusted, so its work is bounded.

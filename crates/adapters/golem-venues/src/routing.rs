@@ -8,13 +8,16 @@ use crate::uniswap::route::Route;
 use crate::uniswap::search::{RouteLimits, estimate_routes};
 use crate::venue::Venue;
 
-/// How many routes besides the main pool get an exact quote. Each costs a few requests.
+/// How many routes besides the main pool get an exact quote.
 const FINALISTS: usize = 2;
 
 impl Venue {
     /// What paying one of its tokens into the main pool would yield at the fork's block, after the fee.
     pub fn quote(&self, fork: &mut Fork, pay: Amount) -> Result<Amount, ChainError> {
-        self.quote_by(fork, self.direct(), pay, self.other(pay.token()))
+        let bought = self.other(pay.token());
+        let tokens = [pay.token(), bought].map(|token| self.address(token));
+        Route::read_ahead(&[self.direct()], &self.book, fork, tokens, pay.units() as f64)?;
+        self.quote_by(fork, self.direct(), pay, bought)
     }
 
     fn quote_by(
@@ -66,6 +69,7 @@ impl Venue {
             guesses.sort_by(|a, b| score(&b.0, b.1).total_cmp(&score(&a.0, a.1)));
             routes.extend(guesses.into_iter().take(FINALISTS).map(|(route, _)| route));
         }
+        Route::read_ahead(&routes, &self.book, fork, ends, pay.units() as f64)?;
         let mut best = Err(ChainError::Reverts(Untrusted::new("no pool can take the order")));
         for (place, route) in routes.into_iter().enumerate() {
             let quote = self.quote_by(fork, route, pay, bought).map(|yielded| (route, yielded));

@@ -107,6 +107,8 @@ pub enum HoldReason {
     WrongPool,
     #[error("the strategy needs Aave, which Bardo knows of only on Base; set addresses.lender")]
     NoLender,
+    #[error("no endpoint in chain.rpc gives receipts")]
+    NoReceipts,
     /// It reverts in simulation, with this message.
     #[error("{0}")]
     WouldRevert(Untrusted),

@@ -13,7 +13,7 @@ pub(crate) const NO_ORDER: OrderId = OrderId(0);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Origin {
     pub(crate) chain_id: u64,
-    /// The hash of block 0, since a local chain has the id of a real one.
+    /// The hash of block 0, since a local chain has the id of a real one. It is zero if the node had pruned that block.
     pub(crate) genesis: B256,
     pub(crate) block: u64,
     /// Tells apart two journals that begin alike.
@@ -25,8 +25,13 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// Whether two Golems were born on one chain, as far as can be told.
+    pub(crate) fn is_same_chain(&self, chain_id: u64, genesis: B256) -> bool {
+        chain_id == self.chain_id && (genesis == self.genesis || genesis.is_zero() || self.genesis.is_zero())
+    }
+
     pub(crate) fn check(&self, rpc: &Rpc) -> Result<(), ChainError> {
-        if (rpc.chain_id()?, rpc.block(0)?.hash) == (self.chain_id, self.genesis) {
+        if self.is_same_chain(rpc.chain_id()?, rpc.genesis()?.unwrap_or_default()) {
             return Ok(());
         }
         Err(ChainError::Input(format!(

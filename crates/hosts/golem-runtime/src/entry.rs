@@ -99,6 +99,7 @@ pub(crate) enum Topic {
     Gas,
     Order,
     Sending,
+    Receipts,
     Chore,
     Books,
     /// The same, when it keeps every order from being sent.

@@ -45,7 +45,7 @@ pub(crate) fn bequeath(
         origin.parent = record
             .totals
             .identity
-            .filter(|_| record.origin.genesis == origin.genesis)
+            .filter(|_| record.origin.is_same_chain(origin.chain_id, origin.genesis))
             .map(|identity| identity.id);
     }
     Ok(())

@@ -16,6 +16,11 @@ use crate::account::wallet::Account;
 /// It is short because no stop-loss can fire while the logs are being searched.
 pub(crate) const LOG_SEARCH_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// How many blocks to ask for the transfers of at once, so that a slow endpoint answers within the time-out.
+pub(crate) fn window(rpc: &Rpc) -> u64 {
+    rpc.log_width().max((5 * rpc.log_width()).min(100))
+}
+
 /// A transfer into or out of a Golem's wallet.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WalletTransfer {

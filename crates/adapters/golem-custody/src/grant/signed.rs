@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::typed;
 use crate::abi::{Delegation, Terms};
+use crate::contracts::RELEASED_CAGE;
 use crate::grant::bounds::{Bounds, span};
 use crate::grant::file::{GrantBody, GrantFile, GrantNotes, PermitTerms, VERSION};
 
@@ -282,8 +283,10 @@ impl Grant {
             {
                 "is for another pool than the settings name".into()
             }
-            SignedGrant::Cage { terms, .. }
-                if (terms.oracle.feed, terms.oracle.sequencer) != (book.eth_feed, book.sequencer_feed) =>
+            // A grant from version 0.1.0 names another proxy of Base's feed, and must still be able to sell.
+            SignedGrant::Cage { cage, terms, .. }
+                if terms.oracle.sequencer != book.sequencer_feed
+                    || (terms.oracle.feed != book.eth_feed && *cage != RELEASED_CAGE) =>
             {
                 "names other feeds than the settings do".into()
             }

@@ -8,9 +8,9 @@ use golem_evm::{BlockHeader, ChainError, EventLog, Rpc};
 use golem_portfolio::MoveKind;
 
 use crate::account::holdings::Holdings;
+use crate::account::transfers::window;
 use crate::account::wallet::Account;
 use crate::history::bookings::{Booking, Cause};
-use crate::history::search::WIDEST_WINDOW;
 use crate::history::steps::move_kind;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -69,7 +69,7 @@ impl Account {
                 let transfers = self.transfers(rpc, &[self.venue.base], blocks)?;
                 Ok(transfers.iter().map(|transfer| (transfer.place.0, transfer.amount)).collect())
             };
-            walk_back(head.number, holdings.share[1..].to_vec(), changes, is_late)
+            walk_back(rpc, head.number, holdings.share[1..].to_vec(), changes, is_late)
         } else if self.is_current() {
             self.last_flat_by_bookings(rpc, head, holdings, is_late)
         } else {
@@ -87,7 +87,7 @@ impl Account {
         let change =
             |log: &EventLog| Some((log.block, self.swapped_in(log).or_else(|| self.reclaimed_in(log))?));
         let changes = |blocks| Ok(self.released_cage_logs(rpc, blocks)?.iter().filter_map(change).collect());
-        walk_back(block, held, changes, is_late)
+        walk_back(rpc, block, held, changes, is_late)
     }
 
     /// Only the whole history says when an Annex was empty. Without one, the walk back ends at the first flat block.
@@ -142,6 +142,7 @@ fn undo(held: &mut [Amount], change: Amount) {
 /// Takes back the changes to what was `held` at a block, newest first, until nothing is. `changes` gives those in a range
 /// of blocks, oldest first, each with its block. Returns the block before the last that it took back.
 fn walk_back(
+    rpc: &Rpc,
     block: u64,
     mut held: Vec<Amount>,
     changes: impl Fn(RangeInclusive<u64>) -> Result<Vec<(u64, Amount)>, ChainError>,
@@ -149,7 +150,7 @@ fn walk_back(
 ) -> Result<u64, ChainError> {
     let (mut last, mut earliest) = (block, block);
     while last > 0 && !is_nothing(&held) && !is_late() {
-        let first = last.saturating_sub(WIDEST_WINDOW - 1).max(1);
+        let first = last.saturating_sub(window(rpc) - 1).max(1);
         for (block, change) in changes(first..=last)?.into_iter().rev() {
             undo(&mut held, change);
             earliest = block.saturating_sub(1);

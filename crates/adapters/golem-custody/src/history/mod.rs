@@ -7,6 +7,7 @@ pub(crate) mod claim;
 mod flat;
 mod last_orders;
 mod own_tokens;
+mod receipts;
 mod released_cage;
 pub(crate) mod search;
 pub(crate) mod steps;

@@ -14,15 +14,19 @@ use crate::history::wallet_tx::WalletTx;
 
 /// A search ends once it has got nowhere so many times in a row.
 const MOST_STALLS: u32 = 3;
+/// More ranges of logs than this would take over a quarter of an hour.
+const MOST_RANGES: u64 = 10_000;
 const RETRY_PAUSE: Duration = Duration::from_millis(300);
 
 impl Account {
     /// The Golem's own tokens in the wallet, of each of [`Self::tradable`]: what PolicyCage counts as its, less what the
-    /// owner has sold or moved by hand. It reads the logs since the Golem was last flat.
+    /// owner has sold or moved by hand. If the wallet has others, that takes the logs since the Golem was last flat.
     pub fn own_tokens(&self, rpc: &Rpc, head: &BlockHeader) -> Result<Vec<Amount>, ChainError> {
         let holdings = self.holdings(rpc, head)?;
         let counted = Vec::from_iter(self.tradable().map(|token| holdings.of(token)));
-        if self.has_own_wallet() || !counted.iter().any(|held| held.is_positive()) {
+        // A wallet that has just what its Golems have traded for has nothing of its owner's to be mistaken for theirs.
+        let is_plain = |held: &Amount| !held.is_positive() || holdings.outside(held.token()).units() == 0;
+        if self.has_own_wallet() || counted.iter().all(is_plain) {
             return Ok(counted);
         }
         let (history, price) = (self.history(rpc, head, &holdings)?, self.venue.snapshot(rpc, head)?.pool);
@@ -39,13 +43,21 @@ impl Account {
         head: &BlockHeader,
         holdings: &Holdings,
     ) -> Result<Vec<WalletTx>, ChainError> {
-        let (mut search, mut stalls) = (HistorySearch::after(self.last_flat(rpc, head, holdings)?), 0);
+        let flat = self.last_flat(rpc, head, holdings)?;
+        let (mut search, mut stalls) = (HistorySearch::after(flat), 0);
         loop {
             let before = search.progress();
             let Err(error) = search.advance(self, rpc, head, &[], |_| false) else {
                 return Ok(search.transactions(head, holdings));
             };
             stalls = if search.progress() > before { 0 } else { stalls + 1 };
+            let (blocks, width) = (head.number - flat, rpc.log_width());
+            if blocks / width > MOST_RANGES {
+                return Err(ChainError::Unanswered(format!(
+                    "telling the Golem's tokens from yours takes the logs of {blocks} blocks, and the endpoint gives {width} at a \
+                     time; name one that gives more with --set chain.rpc=URL, or sell from your wallet"
+                )));
+            }
             if stalls == MOST_STALLS {
                 return Err(error);
             }

@@ -10,25 +10,23 @@ use golem_core::{Amount, Token};
 use golem_evm::{BlockHeader, ChainError, Rpc};
 
 use crate::account::holdings::Holdings;
-use crate::account::transfers::WalletTransfer;
+use crate::account::transfers::{WalletTransfer, window};
 use crate::account::wallet::Account;
 use crate::history::tag::TxTag;
 use crate::history::wallet_tx::{Actor, WalletTx};
 
 /// How long one part of a search goes on before its caller gets a turn.
 const TURN: Duration = Duration::from_secs(4);
-/// The most blocks whose transfers are asked for at once. Base advises under 2,000.
-pub(super) const WIDEST_WINDOW: u64 = 1_900;
-const NARROWEST_WINDOW: u64 = 100;
+/// A search counts as getting somewhere for each so many blocks that it reads.
+const BLOCKS_OF_PROGRESS: u64 = 100;
 /// Without old state, a nonce is looked for block by block, if there are no more than this many.
 const MOST_SCANNED: u64 = 128;
 
 /// A search that is under way.
 pub struct HistorySearch {
     after: u64,
-    /// The first block whose transfers have not been read, and how many to ask for next.
+    /// The first block whose transfers have not been read.
     next: u64,
-    window: u64,
     transfers: Vec<WalletTransfer>,
     /// For each block whose bookings have been read, the block of those before.
     booked: BTreeMap<u64, u64>,
@@ -62,7 +60,6 @@ impl HistorySearch {
         Self {
             after: block,
             next: block + 1,
-            window: WIDEST_WINDOW,
             transfers: Vec::new(),
             booked: BTreeMap::new(),
             unread: BTreeSet::new(),
@@ -77,7 +74,7 @@ impl HistorySearch {
 
     /// A number that grows whenever the search gets anywhere in the blocks that were there when it began.
     pub fn progress(&self) -> u64 {
-        (self.next - self.after) / NARROWEST_WINDOW + (self.booked.len() + self.read.len()) as u64
+        (self.next - self.after) / BLOCKS_OF_PROGRESS + (self.booked.len() + self.read.len()) as u64
     }
 
     /// Reads on, up to a block, for some seconds. It passes over what `is_known`, and looks for the key's transactions
@@ -150,11 +147,8 @@ impl HistorySearch {
         let (turn, tokens): (_, Vec<Token>) = (Turn::begin(rpc), account.tradable().chain(quote).collect());
         while self.next <= to {
             turn.check()?;
-            let last = to.min(self.next + self.window - 1);
-            // An endpoint that takes only a few blocks at a time could never finish a wide window in its time.
-            let found = account.transfers(rpc, &tokens, self.next..=last).inspect_err(|_| {
-                self.window = (self.window / 4).max(NARROWEST_WINDOW);
-            })?;
+            let last = to.min(self.next + window(rpc) - 1);
+            let found = account.transfers(rpc, &tokens, self.next..=last)?;
             if account.has_used_released_cage() {
                 self.unread.extend(
                     account.released_cage_logs(rpc, self.next..=last)?.iter().map(|log| log.transaction),

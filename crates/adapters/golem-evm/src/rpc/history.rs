@@ -1,55 +1,99 @@
-//! Converts between block numbers and times.
+//! Finds blocks by their time. Nothing here assumes how often a chain makes one, or that a node still has its first.
 
-use std::ops::RangeInclusive;
-use std::time::Duration;
-
+use alloy_primitives::B256;
 use golem_core::{Span, Timestamp};
-use serde_json::Value;
 
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
-use crate::rpc::types::{BlockHeader, EventLog};
-
-/// An OP Stack chain makes a block this often, without fail.
-const BLOCK_SECONDS: i64 = 2;
-const TIMEOUT: Duration = Duration::from_secs(60);
+use crate::rpc::types::BlockHeader;
 
 impl Rpc {
-    /// The first block at or after a time, or else the one after `head`.
-    pub fn block_at(&self, time: Timestamp, head: &BlockHeader) -> Result<u64, ChainError> {
-        let (mut low, mut high) = (0, head.number + 1);
-        while low < high {
-            let middle = low.midpoint(high);
-            (low, high) = if self.block(middle)?.time < time { (middle + 1, high) } else { (low, middle) };
-        }
-        Ok(low)
+    /// The hash of block 0, which tells apart chains with one id. `None` from a node that has pruned it.
+    pub fn genesis(&self) -> Result<Option<B256>, ChainError> {
+        Ok(self.block_if_kept(0)?.map(|block| block.hash))
     }
 
-    /// As [`Self::logs`], but sorted, and with each log's time filled in where the node leaves it out.
-    pub fn dated_logs(
-        &self,
-        filter: Value,
-        blocks: RangeInclusive<u64>,
-    ) -> Result<Vec<EventLog>, ChainError> {
-        let mut logs = self.logs(filter, blocks.clone(), TIMEOUT)?;
-        logs.retain(|log| blocks.contains(&log.block));
-        logs.sort_by_key(|log| (log.block, log.index));
-        logs.dedup_by_key(|log| (log.block, log.index));
-        let (Some(first), Some(last)) = (logs.first(), logs.last()) else { return Ok(logs) };
-        if logs.iter().any(|log| log.time == Timestamp::default()) {
-            let (first, last) = (self.block(first.block)?, self.block(last.block)?);
-            let due = |block: u64| {
-                first.time + Span::from_seconds(block.saturating_sub(first.number) as i64 * BLOCK_SECONDS)
-            };
-            for same in logs.chunk_by_mut(|a, b| a.block == b.block) {
-                let time = if due(last.number) == last.time {
-                    due(same[0].block)
-                } else {
-                    self.block(same[0].block)?.time
-                };
-                same.iter_mut().for_each(|log| log.time = time);
-            }
+    /// The latest block that [`BlockHeader::confirms`] allows at this head, or block 0 of a chain that is too young.
+    pub fn confirmed(&self, head: &BlockHeader, confirmations: u64) -> Result<BlockHeader, ChainError> {
+        if confirmations <= 1 {
+            return Ok(head.clone());
         }
-        Ok(logs)
+        let deep_enough = self.block(head.number.saturating_sub(confirmations - 1))?;
+        if head.confirms(&deep_enough, confirmations) {
+            return Ok(deep_enough);
+        }
+        let too_late = head.time - BlockHeader::time_to_confirm(confirmations) + Span::from_seconds(1);
+        match self.last_before(too_late, deep_enough)? {
+            (Some(block), _) => Ok(block),
+            (None, oldest) => Ok(oldest),
+        }
     }
+
+    /// The first block at or after a time, or else the one after `head`. It fails if the node's blocks begin after that
+    /// time, and the chain's do not.
+    pub fn block_at(&self, time: Timestamp, head: &BlockHeader) -> Result<u64, ChainError> {
+        if head.time < time {
+            return Ok(head.number + 1);
+        }
+        match self.last_before(time, head.clone())? {
+            (None, oldest) if oldest.number > 1 && oldest.time > time => Err(ChainError::Refused(
+                format!("the endpoint keeps no blocks from before {} UTC", oldest.time.minute()).into(),
+            )),
+            (_, first) => Ok(first.number),
+        }
+    }
+
+    /// The first block at or after a time, among those that the node keeps, or else `head`.
+    pub fn oldest_since(&self, time: Timestamp, head: &BlockHeader) -> Result<BlockHeader, ChainError> {
+        if head.time < time { Ok(head.clone()) } else { Ok(self.last_before(time, head.clone())?.1) }
+    }
+
+    fn block_if_kept(&self, number: u64) -> Result<Option<BlockHeader>, ChainError> {
+        match self.block(number) {
+            Err(ChainError::Refused(_)) => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    /// The last block before a time, if the node has one, and the block after it. `later` is not before that time.
+    fn last_before(
+        &self,
+        time: Timestamp,
+        mut later: BlockHeader,
+    ) -> Result<(Option<BlockHeader>, BlockHeader), ChainError> {
+        // The answer is in `lowest..=later.number`.
+        let (start, mut earlier, mut lowest) = (later.clone(), None::<BlockHeader>, 0);
+        let mut may_guess = true;
+        while lowest < later.number {
+            let span = later.number - lowest;
+            let known = earlier.as_ref().map_or((&later, &start), |earlier| (earlier, &later));
+            let number = match earlier.is_some() || lowest > 0 {
+                false => later
+                    .number
+                    .saturating_sub(blocks_back(known, &later, time).max(start.number - later.number)),
+                true if may_guess && earlier.is_some() => {
+                    later.number.saturating_sub(blocks_back(known, &later, time))
+                }
+                true => lowest.midpoint(later.number),
+            };
+            let number = number.clamp(lowest, later.number - 1);
+            match self.block_if_kept(number)? {
+                Some(block) if block.time >= time => later = block,
+                found => (earlier, lowest) = (found, number + 1),
+            }
+            // Guessing is quick on a regular chain, and halving in between bounds it on any other.
+            may_guess = !may_guess || (later.number - lowest) * 2 <= span;
+        }
+        Ok((earlier, later))
+    }
+}
+
+/// About how many blocks before `from` the last one before `time` is, at the pace between two blocks.
+fn blocks_back((older, newer): (&BlockHeader, &BlockHeader), from: &BlockHeader, time: Timestamp) -> u64 {
+    let seconds = (from.time - time).seconds() as f64 + 0.5;
+    let blocks_a_second = match (newer.time - older.time).seconds() {
+        ..=0 => 1.0,
+        taken => (newer.number - older.number) as f64 / taken as f64,
+    };
+    (seconds * blocks_a_second).ceil() as u64
 }

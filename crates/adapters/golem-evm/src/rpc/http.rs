@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use golem_core::Secret;
 use reqwest::blocking::{Client, RequestBuilder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::error::ChainError;
@@ -82,6 +82,10 @@ impl Transport for Http {
             (200, Some(answer)) => Ok(answer),
             (200, None) => Err(TransportError::Failed("its answer is not JSON, or is over 16 MB".into())),
             (_, Some(answer)) if answer["error"].is_object() => Ok(answer),
+            // These are about the request or its key, so it would be refused again.
+            (status @ (400..=405 | 413), _) => {
+                Ok(json!({ "error": { "message": format!("HTTP status {status}") } }))
+            }
             (status, _) => Err(TransportError::Failed(format!("HTTP status {status}"))),
         }
     }

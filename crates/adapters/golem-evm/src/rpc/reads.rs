@@ -1,21 +1,13 @@
-//! Reads of blocks, accounts, receipts and logs.
-
-use std::ops::RangeInclusive;
-use std::time::Duration;
+//! Reads of blocks, accounts and receipts.
 
 use alloy_primitives::{Address, B256, Bytes, U64, U128};
 use alloy_sol_types::SolCall;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
-use crate::rpc::endpoint::EndpointError;
-use crate::rpc::transport::TransportError;
-use crate::rpc::types::{BlockHeader, EventLog, TxReceipt};
-
-/// Base advises ranges under 2,000 blocks.
-const WIDEST_RANGE: u64 = 1_900;
-const LOG_BACKOFF: Duration = Duration::from_millis(100);
+use crate::rpc::failure::EndpointError;
+use crate::rpc::types::{BlockHeader, TxReceipt};
 
 impl Rpc {
     /// The latest block, from an endpoint that has not fallen behind.
@@ -23,16 +15,14 @@ impl Rpc {
         self.first(|endpoint| {
             let head: BlockHeader = endpoint.ask("eth_getBlockByNumber", &json!(["latest", false]))?;
             if head.number < self.last_landed() {
-                return Err(EndpointError::Refused(
-                    "block not found: it is behind the last transaction".into(),
-                ));
+                return Err(EndpointError::Lagging("it is behind the last transaction".into()));
             }
             self.clock().see_block(head.time);
             match self.clock().now() - head.time > BlockHeader::STALE {
-                true => Err(EndpointError::Fault(TransportError::Failed(format!(
+                true => Err(EndpointError::Unfit(format!(
                     "its latest block is from {}, so it has fallen behind or this machine's clock is fast",
                     head.time
-                )))),
+                ))),
                 false => Ok(head),
             }
         })
@@ -46,9 +36,12 @@ impl Rpc {
 
     /// The block that the chain now has at this height.
     pub fn block(&self, number: u64) -> Result<BlockHeader, ChainError> {
+        let (method, params) = ("eth_getBlockByNumber", json!([U64::from(number), false]));
+        if let Some(block) = self.take_prefetched(method, &params) {
+            return Ok(block);
+        }
         self.first(|endpoint| {
-            let block: Option<BlockHeader> =
-                endpoint.ask("eth_getBlockByNumber", &json!([U64::from(number), false]))?;
+            let block: Option<BlockHeader> = endpoint.ask(method, &params)?;
             block.ok_or_else(|| EndpointError::Refused(format!("it does not have block {number}")))
         })
     }
@@ -92,36 +85,5 @@ impl Rpc {
         C::abi_decode_returns(&output).map_err(|_| {
             ChainError::Unanswered(format!("there is no contract at {to} that answers {}", C::SIGNATURE))
         })
-    }
-
-    /// The logs that match a filter in a range of blocks. A range that fails is halved and tried again after a pause.
-    /// The query fails if a single block does, or once it has taken longer than `timeout`.
-    pub fn logs(
-        &self,
-        mut filter: Value,
-        blocks: RangeInclusive<u64>,
-        timeout: Duration,
-    ) -> Result<Vec<EventLog>, ChainError> {
-        let ((mut from, last), mut width, mut logs) = (blocks.into_inner(), WIDEST_RANGE, Vec::new());
-        let start = self.clock().elapsed();
-        while from <= last {
-            if self.clock().elapsed() > start + timeout {
-                return Err(ChainError::Unanswered("the search of the logs is taking too long".into()));
-            }
-            let to = last.min(from + width - 1);
-            (filter["fromBlock"], filter["toBlock"]) = (json!(U64::from(from)), json!(U64::from(to)));
-            match self.request::<Vec<EventLog>>("eth_getLogs", json!([filter])) {
-                Ok(found) => {
-                    logs.extend(found);
-                    from = to + 1;
-                }
-                Err(error) if from == to => return Err(error),
-                Err(_) => {
-                    width = (to - from).div_ceil(2);
-                    self.clock().sleep(LOG_BACKOFF);
-                }
-            }
-        }
-        Ok(logs)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
-use crate::rpc::endpoint::EndpointError;
+use crate::rpc::failure::EndpointError;
 
 /// A transaction, as its sender signed it.
 #[derive(Clone, Debug, Deserialize)]

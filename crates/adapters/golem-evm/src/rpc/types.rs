@@ -41,6 +41,19 @@ impl BlockHeader {
     /// A head older than this means that the node has fallen behind, or the chain has stopped.
     pub const STALE: Span = Span::from_seconds(60);
 
+    /// How long a transaction waits for so many confirmations: two seconds for each after its own block. Base makes
+    /// five blocks a second, so a count of them would be next to no wait at all.
+    pub fn time_to_confirm(confirmations: u64) -> Span {
+        Span::from_seconds(2 * confirmations.saturating_sub(1) as i64)
+    }
+
+    /// Whether an earlier block is old enough, with this one as the head. It must also be that many blocks deep, since
+    /// on a chain that has stalled one block can bring any time.
+    pub fn confirms(&self, block: &Self, confirmations: u64) -> bool {
+        self.number + 1 >= block.number + confirmations
+            && self.time - block.time >= Self::time_to_confirm(confirmations)
+    }
+
     /// The block parameter that names it by hash (EIP-1898), so that a reorg cannot change what is read.
     pub(crate) fn pin(&self) -> Value {
         json!({ "blockHash": self.hash })
@@ -110,6 +123,20 @@ pub struct TxReceipt {
 }
 
 impl TxReceipt {
+    /// What can be known of a transaction with no receipt, from its logs and the wei that it cost. One that reverted
+    /// has no logs.
+    pub fn from_logs(block: &BlockHeader, logs: Vec<EventLog>, cost: u128) -> Self {
+        Self {
+            block_number: block.number,
+            block_hash: block.hash,
+            gas_used: 1,
+            status: U64::from(!logs.is_empty()),
+            logs,
+            effective_gas_price: cost,
+            l1_fee: 0,
+        }
+    }
+
     /// Whether it did not revert.
     pub fn succeeded(&self) -> bool {
         !self.status.is_zero()

@@ -6,10 +6,10 @@ use alloy_primitives::{Address, B256, Bytes, TxKind, U256};
 use serde::{Deserialize, Serialize};
 
 use crate::error::ChainError;
-use crate::fork::Simulated;
 use crate::signer::local::LocalKey;
 use crate::signer::privy::Privy;
 use crate::signer::privy_wallet::PrivyWallet;
+use crate::simulated::Simulated;
 
 /// Base's usual tip, in wei.
 const MIN_TIP: u128 = 1_000_000;

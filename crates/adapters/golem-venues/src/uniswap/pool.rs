@@ -2,7 +2,7 @@
 
 use alloy_primitives::aliases::{I24, U24, U160};
 use alloy_primitives::{Address, B256, I256, U256, keccak256};
-use alloy_sol_types::SolValue;
+use alloy_sol_types::{SolCall, SolValue};
 use golem_core::Untrusted;
 use golem_evm::{AddressBook, ChainError, Fork, ReadBatch, ReadHandle, ReadResults};
 use uniswap_v3_sdk::constants::POOL_INIT_CODE_HASH;
@@ -12,8 +12,13 @@ use uniswap_v3_sdk::utils::{
 
 use super::abi::{self, V4};
 
-/// The most steps in a quote. Each may cost a read from the chain, and would cost gas in the real swap.
+/// The most steps in a quote. Each would cost gas in the real swap.
 const MAX_STEPS: usize = 200;
+/// The places in one word of a pool's bitmap. Each is a tick that can hold liquidity.
+const WORD: i32 = 256;
+/// The most ticks and words of one pool that are read in one request.
+const TICKS_AHEAD: i32 = 64;
+const WORDS_AHEAD: i32 = 8;
 /// The storage slot of V4's pools, and the offsets within one pool of its liquidity, its ticks and its bitmap.
 const POOLS: u8 = 6;
 const LIQUIDITY: u8 = 3;
@@ -127,16 +132,79 @@ impl Pool {
         paid * sqrt_price * sqrt_price / (1.0 + paid * sqrt_price / state.liquidity as f64)
     }
 
-    fn load(
+    fn storage(&self, book: &AddressBook, offset: u8, key: Option<i32>) -> V4::extsloadCall {
+        let start = self.slot(book, offset);
+        V4::extsloadCall { slot: key.map_or(start, |key| keccak256((key, start).abi_encode())) }
+    }
+
+    /// Adds the reads of the ticks that a swap would cross if the liquidity were half of what is in range.
+    pub(crate) fn add_likely_ticks(
+        &self,
+        book: &AddressBook,
+        batch: &mut ReadBatch,
+        state: PoolState,
+        paid: f64,
+    ) {
+        let sqrt_price = f64::from(state.sqrt_price) / 2f64.powi(96);
+        let sqrt_price = if self.is_zero_for_one(book) { sqrt_price } else { 1.0 / sqrt_price };
+        let ticks = 2.0 * (2.0 * paid * sqrt_price / state.liquidity as f64).ln_1p() / 1.0001f64.ln();
+        let places = (ticks / f64::from(self.spacing())).min(f64::from(WORD * WORDS_AHEAD)) as i32 + 1;
+        self.add_ticks(book, batch, state.tick, places.min(TICKS_AHEAD));
+        self.add_words(book, batch, state.tick, places / WORD + 2);
+    }
+
+    /// The first place in the bitmap that a swap meets from this tick, and the step to the next.
+    fn first_place(&self, book: &AddressBook, tick: i32) -> (i32, i32) {
+        let place = tick.div_euclid(self.spacing());
+        if self.is_zero_for_one(book) { (place, -1) } else { (place + 1, 1) }
+    }
+
+    fn add_ticks(&self, book: &AddressBook, batch: &mut ReadBatch, from: i32, count: i32) {
+        let ((place, step), pool) = (self.first_place(book, from), self.address(book));
+        for tick in (0..count).map(|ahead| (place + ahead * step) * self.spacing()) {
+            match self.is_v4 {
+                true => _ = batch.add(pool, self.storage(book, TICKS, Some(tick))),
+                false => _ = batch.add(pool, abi::Pool::ticksCall { tick: I24::unchecked_from(tick) }),
+            }
+        }
+    }
+
+    fn add_words(&self, book: &AddressBook, batch: &mut ReadBatch, from: i32, count: i32) {
+        let ((place, step), pool) = (self.first_place(book, from), self.address(book));
+        for word in (0..count).map(|ahead| place.div_euclid(WORD) + ahead * step) {
+            match self.is_v4 {
+                true => _ = batch.add(pool, self.storage(book, BITMAP, Some(word))),
+                false => _ = batch.add(pool, abi::Pool::tickBitmapCall { word: word as i16 }),
+            }
+        }
+    }
+
+    /// A view of the pool. If it was not read ahead, what lies beyond this tick is read with it.
+    fn view<C: SolCall>(
         &self,
         book: &AddressBook,
         fork: &mut Fork,
-        offset: u8,
-        key: Option<i32>,
-    ) -> Result<B256, ChainError> {
-        let start = self.slot(book, offset);
-        let slot = key.map_or(start, |key| keccak256((key, start).abi_encode()));
-        fork.view(book.pool_manager, &V4::extsloadCall { slot })
+        call: &C,
+        tick: i32,
+    ) -> Result<C::Return, ChainError> {
+        let pool = self.address(book);
+        if fork.lacks(pool, call) {
+            let mut batch = ReadBatch::default();
+            self.add_ticks(book, &mut batch, tick, TICKS_AHEAD);
+            self.add_words(book, &mut batch, tick, WORDS_AHEAD);
+            fork.read(book, batch)?;
+        }
+        fork.view(pool, call)
+    }
+
+    /// The liquidity that is added when the price rises through a tick.
+    fn net_liquidity(&self, book: &AddressBook, fork: &mut Fork, tick: I24) -> Result<i128, ChainError> {
+        let just_before = tick.as_i32() - i32::from(!self.is_zero_for_one(book));
+        if !self.is_v4 {
+            return Ok(self.view(book, fork, &abi::Pool::ticksCall { tick }, just_before)?.net);
+        }
+        let word = self.view(book, fork, &self.storage(book, TICKS, Some(tick.as_i32())), just_before)?;
+        Ok((U256::from_be_bytes(word.0) >> 128usize).to::<u128>().cast_signed())
     }
 
     /// What paying this in would yield at the fork's block, after the fee.
@@ -148,7 +216,10 @@ impl Pool {
     ) -> Result<U256, ChainError> {
         let (pool, zero_for_one, mut received) = (self.address(book), self.is_zero_for_one(book), U256::ZERO);
         let PoolState { sqrt_price: mut price, mut tick, mut liquidity, protocol_fees } = match self.is_v4 {
-            true => PoolState::v4(self.load(book, fork, 0, None)?, self.load(book, fork, LIQUIDITY, None)?),
+            true => PoolState::v4(
+                fork.view(pool, &self.storage(book, 0, None))?,
+                fork.view(pool, &self.storage(book, LIQUIDITY, None))?,
+            ),
             false => PoolState::v3(
                 fork.view(pool, &abi::Pool::slot0Call {})?,
                 fork.view(pool, &abi::Pool::liquidityCall {})?,
@@ -173,13 +244,7 @@ impl Pool {
                 return Ok(received);
             }
             if has_liquidity {
-                let net = match self.is_v4 {
-                    true => (U256::from_be_bytes(self.load(book, fork, TICKS, Some(boundary.as_i32()))?.0)
-                        >> 128usize)
-                        .to::<u128>()
-                        .cast_signed(),
-                    false => fork.view(pool, &abi::Pool::ticksCall { tick: boundary })?.net,
-                };
+                let net = self.net_liquidity(book, fork, boundary)?;
                 let net = if zero_for_one { net.saturating_neg() } else { net };
                 liquidity = liquidity.checked_add_signed(net).ok_or_else(too_shallow)?;
             }
@@ -196,12 +261,12 @@ impl Pool {
         tick: i32,
         zero_for_one: bool,
     ) -> Result<(i32, bool), ChainError> {
-        let place = tick.div_euclid(self.spacing()) + i32::from(!zero_for_one);
+        let (place, _) = self.first_place(book, tick);
         let word = match self.is_v4 {
-            true => U256::from_be_bytes(self.load(book, fork, BITMAP, Some(place >> 8))?.0),
-            false => {
-                fork.view(self.address(book), &abi::Pool::tickBitmapCall { word: (place >> 8) as i16 })?
-            }
+            true => U256::from_be_bytes(
+                self.view(book, fork, &self.storage(book, BITMAP, Some(place >> 8)), tick)?.0,
+            ),
+            false => self.view(book, fork, &abi::Pool::tickBitmapCall { word: (place >> 8) as i16 }, tick)?,
         };
         let bit = place & 255;
         let (distance, to_edge) = match zero_for_one {

@@ -5,7 +5,7 @@ use std::fmt;
 use alloy_primitives::{Address, U256};
 use golem_core::Share;
 use golem_core::format::setting;
-use golem_evm::{AddressBook, ChainError, Fork};
+use golem_evm::{AddressBook, ChainError, Fork, ReadBatch};
 
 use crate::uniswap::pool::Pool;
 
@@ -25,6 +25,32 @@ impl Route {
     pub fn fee_share(&self) -> Share {
         let kept = |fee: u32| 1.0 - f64::from(fee) / 1e6;
         Share::nearest(1.0 - kept(self.fee) * self.hop.map_or(1.0, |(_, fee)| kept(fee)))
+    }
+
+    /// Reads in two requests what the exact quotes of all these routes are likely to need.
+    pub(crate) fn read_ahead(
+        routes: &[Self],
+        book: &AddressBook,
+        fork: &mut Fork,
+        tokens: [Address; 2],
+        paid: f64,
+    ) -> Result<(), ChainError> {
+        let (mut states, mut ticks) = (ReadBatch::default(), ReadBatch::default());
+        let mut reads_of = |route: &Self| {
+            Vec::from_iter(route.pools(tokens).map(|pool| (pool, pool.add_reads(book, &mut states))))
+        };
+        let reads = Vec::from_iter(routes.iter().map(&mut reads_of));
+        let results = fork.read(book, states)?;
+        for pools in reads {
+            let mut paid = paid;
+            for (pool, state) in
+                pools.into_iter().map_while(|(pool, read)| Some((pool, read.read(&results)?)))
+            {
+                pool.add_likely_ticks(book, &mut ticks, state, paid);
+                paid = pool.estimate(book, state, paid);
+            }
+        }
+        fork.read(book, ticks).map(drop)
     }
 
     /// What the route yields at the fork's block, after fees, for `paid` of the first of `tokens`.

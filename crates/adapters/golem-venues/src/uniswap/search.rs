@@ -21,7 +21,7 @@ pub struct RouteLimits {
 /// Roughly what each allowed route would yield for `paid`.
 pub(crate) fn estimate_routes(
     book: &AddressBook,
-    fork: &Fork,
+    fork: &mut Fork,
     [from, to]: [Address; 2],
     limits: &RouteLimits,
     paid: f64,
@@ -35,8 +35,7 @@ pub(crate) fn estimate_routes(
     let direct = Vec::from_iter(versions.flat_map(|is_v4| tiers(is_v4, [from, to])));
     let hops = limits.hops.iter().filter(|hop| ![from, to].contains(hop));
     let paths = Vec::from_iter(hops.map(|&hop| (hop, tiers(false, [from, hop]), tiers(false, [hop, to]))));
-    let (rpc, block) = fork.pinned();
-    let results = batch.run(book, rpc, block)?;
+    let results = fork.read(book, batch)?;
     let guess = |(pool, read): &(Pool, PoolRead), paid| {
         Some((*pool, pool.estimate(book, read.read(&results)?, paid))).filter(|(_, yielded)| *yielded > 0.0)
     };

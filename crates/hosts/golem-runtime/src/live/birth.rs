@@ -1,11 +1,12 @@
 //! How a Golem is born on a chain.
 
+use golem_core::Span;
 use golem_defi::Strategy;
 use golem_evm::{AddressBook, BlockHeader};
 use golem_facts::Setup;
 use golem_venues::ExtraToken;
 
-use super::doctor::{Finding, Health};
+use super::health::{Finding, Health};
 use super::settings::Chain;
 use super::used_key::Inheritance;
 use crate::chain_event::{ChainEvent, Origin, Parties};
@@ -15,8 +16,6 @@ use crate::error::Error;
 use crate::golem::Conception;
 use crate::history::closed_bars;
 
-/// Base's blocks take two seconds.
-const BLOCKS_AN_HOUR: u64 = 1_800;
 /// A newborn reads the base fee of one block in each so many hours of the past week.
 const HOURS_A_SAMPLE: usize = 12;
 
@@ -30,6 +29,7 @@ impl Chain {
         let mut opening = Vec::new();
         if let Some(custody) = &self.custody {
             let account = custody.account(&venue)?;
+            self.check_endpoints()?;
             bounds = Some(account.grant().bounds());
             // A folder that could not run is never made.
             drop(custody.lock_key(&venue)?);
@@ -67,7 +67,7 @@ impl Chain {
         (setup.live, setup.simulated) = (parties.is_some(), rpc.is_local());
         let origin = Origin {
             chain_id: rpc.chain_id()?,
-            genesis: rpc.block(0)?.hash,
+            genesis: rpc.genesis()?.unwrap_or_default(),
             block: head.number,
             nanos,
             parties,
@@ -78,8 +78,13 @@ impl Chain {
 
     /// A week of base fees, oldest first, as far as the chain and the node go back.
     fn past_fees(&self, head: &BlockHeader) -> Vec<u128> {
-        let earlier = (1..FEE_SAMPLES / HOURS_A_SAMPLE).map_while(|back| {
-            let number = head.number.checked_sub((back * HOURS_A_SAMPLE) as u64 * BLOCKS_AN_HOUR)?;
+        let (apart, most) =
+            (Span::HOUR.seconds() * HOURS_A_SAMPLE as i64, (FEE_SAMPLES / HOURS_A_SAMPLE) as i64 - 1);
+        let oldest = self.rpc.oldest_since(head.time - Span::from_seconds(apart * most), head);
+        let oldest = oldest.unwrap_or_else(|_| head.clone());
+        let samples = ((head.time - oldest.time).seconds() + apart / 2) as u64 / apart as u64;
+        let earlier = (1..=samples).map_while(|back| {
+            let number = head.number - (head.number - oldest.number) * back / samples;
             Some(self.rpc.block(number).ok()?.base_fee)
         });
         let mut fees: Vec<u128> =

@@ -5,8 +5,8 @@ use golem_core::format::{duration, money, number, percent};
 use golem_custody::{Account, Grant, GrantKind};
 use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
 use golem_venues::MarketSnapshot;
-use serde::Serialize;
 
+use super::health::{Finding, Health};
 use super::settings::Chain;
 use super::{gas, guards};
 
@@ -15,59 +15,11 @@ const SKEW: i64 = 15;
 /// What a float's wallet may hold at birth, in dollars. More is someone's float.
 const DUST: f64 = 1.0;
 
-/// How serious a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Health {
-    /// All is well.
-    Sound,
-    /// A Golem can run, and the owner should look.
-    Doubtful,
-    /// A Golem cannot run.
-    Broken,
-}
-
-/// The result of one check.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// What was checked.
-    pub check: &'static str,
-    /// How it went.
-    pub health: Health,
-    /// What was found, and what to do about it.
-    pub words: String,
-}
-
-impl Finding {
-    /// A finding of the caller's own.
-    pub fn new(check: &'static str, health: Health, words: impl ToString) -> Self {
-        Self { check, health, words: words.to_string() }
-    }
-}
-
 impl Chain {
     /// Checks each endpoint, the clock, the contracts, the feeds and gas, and a grant if there is one.
     pub fn examine(&self, grant: Option<Grant>) -> Vec<Finding> {
-        let (mut findings, mut latest) = (Vec::new(), None::<BlockHeader>);
-        for (name, rpc) in self.rpc.each() {
-            let start = rpc.clock().elapsed();
-            findings.push(match rpc.head() {
-                Ok(head) => {
-                    let took = rpc.clock().elapsed().saturating_sub(start).as_millis();
-                    let finding = Finding::new(
-                        "rpc",
-                        Health::Sound,
-                        format!("{name} is at block {}, and answered in {took} ms", head.number),
-                    );
-                    latest.get_or_insert(head);
-                    finding
-                }
-                Err(error) => Finding::new("rpc", Health::Broken, error),
-            });
-        }
+        let (mut findings, latest) = self.examine_endpoints(grant.is_some());
         let Some(head) = latest else { return findings };
-        // One endpoint is enough to run on.
-        findings.iter_mut().for_each(|finding| finding.health = finding.health.min(Health::Doubtful));
         if let Err(error) = self.examine_chain(&head, grant, &mut findings) {
             findings.push(Finding::new("chain", Health::Broken, error));
         }

@@ -67,14 +67,22 @@ impl LiveExecutor {
         call: Call,
         reduces_risk: bool,
     ) -> Result<Draft, DraftError> {
-        let WalletView { snapshot, holdings, now, nonce, .. } = tx.view;
+        let WalletView { snapshot, holdings, nonce, .. } = tx.view;
         let record = tx.state.chain();
         let going = Fees::at(snapshot.block.base_fee);
         if !reduces_risk {
+            if self.refused_receipt.is_some() {
+                return Err(HoldReason::NoReceipts.into());
+            }
             guards::gas_price(snapshot, record.median_fee(), self.chain.gas_breaker)?;
         }
         let call = self.writer.tag(&purpose, self.parties.key, snapshot.block.number).attach(call);
-        let simulated = tx.fork.simulate(self.account.grant().key(), call, *now)?;
+        let simulated = match tx.fork.simulate_on_node(self.account.grant().key(), call) {
+            Err(ChainError::Reverts(reason)) if reason.is(Simulated::CANNOT_PAY) => {
+                return Err(if reduces_risk { HoldReason::NoGas } else { HoldReason::OnlyExitGas }.into());
+            }
+            outcome => outcome?,
+        };
 
         let fee_cap = if reduces_risk { EXIT_FEE_CAP } else { ENTRY_FEE_CAP };
         let replaced = record.pending.front().filter(|pending| pending.nonce == *nonce);

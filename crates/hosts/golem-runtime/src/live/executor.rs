@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use golem_core::{Timestamp, Token};
+use golem_core::{Timestamp, Token, Untrusted};
 use golem_custody::{Account, Bounds, Holdings};
 use golem_driver::Permits;
-use golem_evm::ChainError;
+use golem_evm::{B256, ChainError};
 use golem_facts::OrderUpdate;
 use golem_venues::MarketSnapshot;
 
@@ -39,6 +39,13 @@ pub(super) enum Progress {
     Done { is_busy: bool },
 }
 
+/// A receipt that no endpoint would give.
+pub(super) struct RefusedReceipt {
+    pub(super) hash: B256,
+    pub(super) words: Untrusted,
+    pub(super) asked_at: Timestamp,
+}
+
 /// Nothing here is journalled: a restart loses only what it would soon find out again.
 pub(super) struct LiveExecutor {
     pub(super) chain: Chain,
@@ -61,6 +68,10 @@ pub(super) struct LiveExecutor {
     pub(super) next_refuel_at: Timestamp,
     /// When it last acted on a loan between ticks.
     pub(super) rescued_at: Timestamp,
+    /// What is booked from this block or an earlier one is beyond any reorg.
+    pub(super) final_block: u64,
+    /// While there is one, it sends nothing but exits.
+    pub(super) refused_receipt: Option<RefusedReceipt>,
     pub(super) reconciler: Reconciler,
     pub(super) writer: Writer,
     /// A nonce, and how far the blocks have been searched for it, so that a failed read loses no ground.
@@ -102,6 +113,8 @@ impl LiveExecutor {
             next_chore_at: never,
             next_refuel_at: never,
             rescued_at: never,
+            final_block: 0,
+            refused_receipt: None,
             reconciler: Reconciler::default(),
             writer: Writer::new(custody.lock_key(&chain.venue)?, chain.rpc.clock().elapsed()),
             scanned: Cell::default(),

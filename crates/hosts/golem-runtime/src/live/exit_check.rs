@@ -7,9 +7,9 @@ use golem_defi::Strategy;
 use golem_evm::{ChainError, Fork};
 use golem_venues::{ExtraToken, MarketSnapshot, Venue};
 
-use super::doctor::{Finding, Health};
 use super::exit_cost::{COSTLY, ExitQuote};
 use super::gas::ExitGas;
+use super::health::{Finding, Health};
 use super::settings::Chain;
 
 const GWEI: f64 = 1e9;

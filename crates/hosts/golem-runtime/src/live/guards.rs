@@ -11,6 +11,11 @@ const DEPEG: f64 = 0.01;
 const LEAST_MEDIAN: u128 = 1_000_000;
 /// More gas than an exit takes, with an approval before it or a sweep after.
 pub(super) const EXIT_GAS: u128 = 1_000_000;
+/// About what a swap through PolicyCage takes.
+const SWAP_GAS: f64 = 450_000.0;
+/// Gas that costs no more than this for a swap, in dollars, holds nothing. Base's fee sits on its floor for most of the
+/// time, and five times that is three cents.
+const CHEAP_SWAP: f64 = 0.25;
 const HOP_GAS: f64 = 100_000.0;
 /// The reserve pays for that at this multiple of the median.
 const CRASH_FEES: u128 = 12;
@@ -65,7 +70,9 @@ pub(super) fn lost_peg(snapshot: &MarketSnapshot, now: Timestamp) -> Option<Pric
 }
 
 pub(super) fn gas_price(snapshot: &MarketSnapshot, median: u128, breaker: u32) -> Result<(), HoldReason> {
-    match snapshot.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker) {
+    let is_unusual = snapshot.block.base_fee > median.max(LEAST_MEDIAN) * u128::from(breaker);
+    match is_unusual && SWAP_GAS * snapshot.block.base_fee as f64 / 1e18 * snapshot.pool.to_f64() > CHEAP_SWAP
+    {
         true => Err(HoldReason::GasPrice { times: breaker }),
         false => Ok(()),
     }

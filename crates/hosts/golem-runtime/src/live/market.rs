@@ -7,7 +7,7 @@ use golem_core::{Span, Timestamp};
 use golem_custody::Bounds;
 use golem_defi::Order;
 use golem_driver::{Executor, MarketFeed};
-use golem_evm::{AddressBook, Fork};
+use golem_evm::{AddressBook, Fork, RepeatedReads};
 use golem_facts::OrderUpdate;
 use golem_market_data::{Activity, Ohlc};
 use golem_portfolio::{Asset, Candles, HoldReason, OrderId};
@@ -55,6 +55,7 @@ pub(crate) struct ChainMarket {
     bars: BarBuilder,
     rounds: Rounds,
     pace: Pace,
+    repeated_reads: RepeatedReads,
     prices: PriceWatch,
     exits: ExitWatch,
     exit_cost: ExitCostWatch,
@@ -106,6 +107,7 @@ impl ChainMarket {
             bars,
             rounds: Rounds::new(),
             pace: Pace::default(),
+            repeated_reads: RepeatedReads::default(),
             prices: PriceWatch::default(),
             exits: ExitWatch::default(),
             exit_cost: ExitCostWatch::default(),
@@ -156,7 +158,7 @@ impl ChainMarket {
         let calm = if engine.has_exit_to_send() { Span::default() } else { engine.periods().gamma };
         let idle_pause =
             self.pace.pause(calm).min(Duration::from_secs(self.chain.tick.seconds().unsigned_abs()));
-        let end = start + self.rounds.next_pause(seq, start, idle_pause, self.bars.due());
+        let end = start + self.rounds.next_pause(context.state(), start, idle_pause, self.bars.due());
         // A clock that is set back must not stretch the wait.
         while (start..end).contains(&clock.elapsed())
             && context.state().seq == seq
@@ -168,18 +170,35 @@ impl ChainMarket {
         Ok(())
     }
 
-    fn read_market(&mut self, context: &mut HostContext) -> Result<MarketSnapshot, Error> {
-        let (rpc, head) = (&self.chain.rpc, self.chain.rpc.head()?);
+    /// Reads the latest block. A wallet that cannot be read stops this round's orders, but does not cost a bar.
+    fn read_block(
+        &mut self,
+        context: &mut HostContext,
+    ) -> Result<(MarketSnapshot, Result<Option<WalletView>, Error>), Error> {
+        let (rpc, head) = (self.chain.rpc.clone(), self.chain.rpc.head()?);
         if self.fork.is_none() {
-            context.state().chain().origin.check(rpc)?;
-            self.fork = Some(Fork::new(rpc, &head)?);
+            context.state().chain().origin.check(&rpc)?;
+            self.fork = Some(Fork::new(&rpc, &head)?);
         }
-        let snapshot = self.chain.venue.snapshot(rpc, &head)?;
-        self.stamp(context);
-        if context.state().chain().assets.is_empty() {
-            context.submit_chain(ChainEvent::Assets(assets(&self.chain, context.state())));
+        let mut reads = std::mem::take(&mut self.repeated_reads);
+        let outcome = rpc.read_ahead(&mut reads, &head, || {
+            let snapshot = self.chain.venue.snapshot(&rpc, &head)?;
+            self.stamp(context);
+            if context.state().chain().assets.is_empty() {
+                context.submit_chain(ChainEvent::Assets(assets(&self.chain, context.state())));
+            }
+            let wallet = self.read_wallet(context, &snapshot);
+            Ok((snapshot, wallet))
+        });
+        self.repeated_reads = reads;
+        outcome
+    }
+
+    /// Keeps the tools of a model from using up an endpoint's rate limit while an exit needs it.
+    fn put_exits_first(&self, state: &State) {
+        if state.open_orders().iter().any(|open| open.order.is_exit && open.hold().is_none()) {
+            self.chain.rpc.reserve_for_exit();
         }
-        Ok(snapshot)
     }
 
     /// Brings the books up to a block. On paper there is no wallet.
@@ -234,6 +253,11 @@ impl ChainMarket {
         let core = &context.state().core;
         let distance = core.trading().distance_to_exit(&prices, core.loss_floor(context.now()));
         let is_at_exit = distance.is_some_and(|distance| distance <= 0.0) && !core.engine().has_exit_to_do();
+        if let ChainExecutor::Live(live) = &mut self.executor {
+            live.reconciler.is_exit_due = distance.is_some_and(|distance| distance <= 0.0)
+                || core.orders().open().iter().any(|open| open.order.is_exit)
+                || (!live.reconciler.is_sure && core.trading().rule_that_would_sell(&prices, 0.0).is_some());
+        }
         look.prices[0].pool.into_iter().for_each(|pool| self.pace.see(pool, distance));
         self.prices.alert(context, look, can_act && is_at_exit && look.lost_peg.is_none());
     }
@@ -287,12 +311,12 @@ impl MarketFeed<HostContext> for ChainMarket {
 
     fn look(&mut self, context: &mut HostContext) -> Result<Option<(Timestamp, Candles)>, Error> {
         self.rounds.begin(context.state().seq);
-        let snapshot = match self.read_market(context) {
-            Ok(snapshot) => snapshot,
+        self.put_exits_first(context.state());
+        let (snapshot, wallet) = match self.read_block(context) {
+            Ok(read) => read,
             Err(error) => return self.rounds.fail(context, error).map(|()| None),
         };
-        // A wallet that cannot be read stops this round's orders, but does not cost a bar.
-        match self.read_wallet(context, &snapshot) {
+        match wallet {
             Ok(wallet) => self.round = Some(Round { snapshot: snapshot.clone(), wallet }),
             Err(error) => self.rounds.fail(context, error)?,
         }
@@ -336,6 +360,7 @@ impl Executor<HostContext> for ChainMarket {
 
     fn poll(&mut self, context: &mut HostContext) -> Result<Option<(Timestamp, OrderUpdate)>, Error> {
         self.stamp(context);
+        self.put_exits_first(context.state());
         let (Some(Round { snapshot, wallet }), Some(fork)) = (&self.round, &mut self.fork) else {
             return Ok(None);
         };

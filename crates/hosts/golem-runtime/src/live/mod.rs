@@ -12,6 +12,7 @@
 //! | `readiness`, `gas`, `grant_end` | Keeping the key and the grant able to get out |
 //! | `withdrawals` | Giving up orders that are no longer wanted |
 //! | `orders`, `positions`, `chores`, `guards`, `draft` | Choosing and simulating the next transaction |
+//! | `birth`, `doctor`, `endpoints`, `exit_check` | Checking beforehand that it can trade and get out |
 //! | `sending` | Signing, journalling and broadcasting it |
 
 mod bars;
@@ -20,6 +21,7 @@ mod catch_up;
 mod chores;
 mod doctor;
 mod draft;
+mod endpoints;
 mod executor;
 mod exit_check;
 mod exit_cost;
@@ -28,6 +30,7 @@ mod findings;
 mod gas;
 mod grant_end;
 mod guards;
+mod health;
 mod market;
 mod orders;
 mod pace;
@@ -47,6 +50,6 @@ mod used_key;
 mod withdrawals;
 mod writer;
 
-pub use doctor::{Finding, Health};
+pub use health::{Finding, Health};
 pub(crate) use market::ChainMarket;
 pub use settings::{Chain, Custody};

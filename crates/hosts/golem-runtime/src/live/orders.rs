@@ -1,6 +1,6 @@
 //! Takes the open orders past the guards and the grant's limits, and drafts a transaction for the first that passes.
 
-use golem_core::{Amount, Price, Share, Span, Timestamp, Token};
+use golem_core::{Amount, Price, Share, Span, Token};
 use golem_custody::CageAllowance;
 use golem_defi::Order;
 use golem_evm::Fork;
@@ -214,7 +214,7 @@ impl LiveExecutor {
         {
             return Err(HoldReason::AwaitingAnnouncement(other).into());
         }
-        if let Some(amount) = announced(cage, amount, tx.view.now)? {
+        if let Some(amount) = announced(cage, amount, tx.view)? {
             return Ok(Allowance::Spend { amount, was_announced: true });
         }
         let call = self.account.announce(amount).expect("there is a cage");
@@ -296,10 +296,11 @@ fn describe(order: &OrderKind) -> String {
 }
 
 /// How much of a purchase the Warden now allows, or `None` if it has to be announced.
-fn announced(cage: CageAllowance, pay: Amount, now: Timestamp) -> Result<Option<Amount>, HoldReason> {
+fn announced(cage: CageAllowance, pay: Amount, view: &WalletView) -> Result<Option<Amount>, HoldReason> {
     // A target's size moves with the price, and that must not start the wait again.
-    match cage.notice.filter(|notice| now + DEADLINE < notice.lapses && notice.amount >= pay.scale(1, 2)) {
-        Some(notice) if now < notice.ready => {
+    match cage.notice.filter(|notice| view.now + DEADLINE < notice.lapses && notice.amount >= pay.scale(1, 2))
+    {
+        Some(notice) if view.snapshot.block.time < notice.ready => {
             Err(HoldReason::Announced { amount: notice.amount, ready: notice.ready })
         }
         notice => Ok(notice.map(|notice| pay.min(notice.amount))),

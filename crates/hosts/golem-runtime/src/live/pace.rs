@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use golem_core::{Price, Span};
 
-/// Base makes a block this often, so a sooner look would show nothing new.
+/// Each look is five calls, and a free endpoint may allow no more than that in a second.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 /// From this far off an exit, as a share of the price, the pause shrinks in step with the distance.
 const NEAR: f64 = 0.03;

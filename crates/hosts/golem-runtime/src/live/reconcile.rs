@@ -22,8 +22,10 @@ const LONGEST_SEARCH: Span = Span::from_seconds(600);
 const LONGEST_DOUBT: Span = Span::from_seconds(30);
 /// A node that lags by a block or two is no news.
 const QUIET_FAILURE: Span = Span::from_seconds(5);
-/// An hour of Base's blocks.
-const HOUR_OF_BLOCKS: u64 = 1_800;
+/// With an exit due, the balances are booked after this long, whatever is still unread.
+const LONGEST_SEARCH_BEFORE_EXIT: Span = Span::from_seconds(10);
+/// How often the journal is told how far the books are known to be right.
+const CHECKPOINT_EVERY: Span = Span::HOUR;
 
 /// How the chain differs from what the journal accounts for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,8 +48,12 @@ impl LiveExecutor {
         }
         let mut drift = self.drift(context.state(), &view.holdings, view.nonce);
         self.reconciler.is_sure = drift < Drift::Doubtful;
+        let has_exit =
+            context.state().open_orders().iter().any(|open| open.order.is_exit && open.hold().is_none());
         if drift == Drift::None {
             self.note_balance(context, view);
+        } else if has_exit && drift == Drift::Harmless && self.account.has_own_wallet() {
+            // The exit goes first, since nothing that the logs could say would change it.
         } else if let Some(findings) = self.investigate(context, view, drift)? {
             // The books and the balances must be of one chain.
             if self.undo_reorg(context, view)?
@@ -109,10 +115,19 @@ impl LiveExecutor {
 
     /// Moves the point that a search would start from.
     fn note_balance(&mut self, context: &mut HostContext, view: &WalletView) {
-        let block = view.snapshot.block.number.saturating_sub(self.chain.confirmations.saturating_sub(1));
+        let (head, reconciler) = (&view.snapshot.block, &mut self.reconciler);
+        reconciler.search = None;
+        let earlier = reconciler.balanced_unconfirmed.get_or_insert_with(|| head.clone());
+        if !head.confirms(earlier, self.chain.confirmations) {
+            return;
+        }
+        let earlier = std::mem::replace(earlier, head.clone());
+        let block = if head.confirms(head, self.chain.confirmations) { head.number } else { earlier.number };
+        reconciler.balanced_at = Some(block);
         let record = context.state().chain();
-        (self.reconciler.balanced_at, self.reconciler.search) = (Some(block), None);
-        if block >= record.checked_to() + HOUR_OF_BLOCKS || record.has_booked_many() {
+        let is_due = view.now - reconciler.checkpoint_at >= CHECKPOINT_EVERY || record.has_booked_many();
+        if is_due && block > record.checked_to() {
+            reconciler.checkpoint_at = view.now;
             context.submit_chain(ChainEvent::Checked(block));
         }
     }
@@ -228,6 +243,11 @@ impl LiveExecutor {
         if search.history.progress() > search.furthest.0 {
             search.furthest = (search.history.progress(), now);
         }
-        now - search.began > LONGEST_SEARCH || (blocks_orders && now - search.furthest.1 > LONGEST_DOUBT)
+        let longest = if self.reconciler.is_exit_due && blocks_orders {
+            LONGEST_SEARCH_BEFORE_EXIT
+        } else {
+            LONGEST_SEARCH
+        };
+        now - search.began > longest || (blocks_orders && now - search.furthest.1 > LONGEST_DOUBT)
     }
 }

@@ -2,6 +2,7 @@
 
 use golem_core::Timestamp;
 use golem_custody::HistorySearch;
+use golem_evm::BlockHeader;
 
 /// What a reconciliation keeps between rounds.
 #[derive(Default)]
@@ -10,6 +11,12 @@ pub(super) struct Reconciler {
     pub(super) is_sure: bool,
     /// The last block, deep enough to book from, at which nothing had drifted.
     pub(super) balanced_at: Option<u64>,
+    /// A later block at which nothing had drifted, which takes that one's place once it is deep enough.
+    pub(super) balanced_unconfirmed: Option<BlockHeader>,
+    /// When the journal was last told of such a block.
+    pub(super) checkpoint_at: Timestamp,
+    /// Whether the last look's prices call for an exit.
+    pub(super) is_exit_due: bool,
     pub(super) search: Option<Search>,
     /// When the owner's wallet was last seen to cover the Golem's cash.
     pub(super) covered_at: Timestamp,
@@ -18,7 +25,7 @@ pub(super) struct Reconciler {
 impl Reconciler {
     /// Drops what it has read from blocks that may be gone.
     pub(super) fn forget(&mut self) {
-        (self.balanced_at, self.search) = (None, None);
+        (self.balanced_at, self.balanced_unconfirmed, self.search) = (None, None, None);
     }
 }
 

@@ -10,6 +10,7 @@ use super::prices::way_out;
 use crate::context::HostContext;
 use crate::entry::Topic;
 use crate::error::Error;
+use crate::state::State;
 
 /// The longest that a request or a signal waits between rounds.
 pub(super) const ATTEND_EVERY: Duration = Duration::from_millis(100);
@@ -18,6 +19,8 @@ const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(15);
 /// With something to do, the pause doubles from the first of these to the second for as long as nothing happens.
 const SHORTEST_BUSY_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(1);
+/// A held exit is tried this often. It is also the least that the pause after failures grows to.
+const EXIT_RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Rounds that fail in a row before the owner is told.
 const FAILURES_TO_ALERT: u32 = 3;
 
@@ -75,20 +78,30 @@ impl Rounds {
     /// The pause before the next round, given that for one with nothing to do. `now` is the time since 1970, and the next bar closes at `due`.
     pub(super) fn next_pause(
         &mut self,
-        seq: u64,
+        state: &State,
         now: Duration,
         idle_pause: Duration,
         due: Timestamp,
     ) -> Duration {
-        if self.began_at_seq != Some(seq) {
+        if self.began_at_seq != Some(state.seq) {
             self.busy_pause = SHORTEST_BUSY_PAUSE;
         }
         let busy_pause = self.busy_pause;
         self.busy_pause = (busy_pause * 2).min(LONGEST_BUSY_PAUSE);
         if self.failures > 0 {
-            return (ATTEND_EVERY * (1 << self.failures.min(8))).min(LONGEST_RETRY_PAUSE);
+            let longest = idle_pause.clamp(EXIT_RETRY_PAUSE, LONGEST_RETRY_PAUSE);
+            return (ATTEND_EVERY * (1 << self.failures.min(8))).min(longest);
         }
-        let pause = if self.is_busy { busy_pause } else { idle_pause };
+        let orders = state.open_orders();
+        // What holds an order lasts for seconds at least, and each look costs calls that an endpoint counts.
+        let is_held = state.chain().pending.is_empty()
+            && !orders.is_empty()
+            && orders.iter().all(|open| open.hold().is_some());
+        let pause = match is_held {
+            true if orders.iter().any(|open| open.order.is_exit) => idle_pause.min(EXIT_RETRY_PAUSE),
+            false if self.is_busy => busy_pause,
+            true | false => idle_pause,
+        };
         let until_due = Duration::from_secs(due.unix().max(0).unsigned_abs()).checked_sub(now);
         until_due.map_or(pause, |until_due| pause.min(until_due))
     }

@@ -1,35 +1,47 @@
 //! Finds out from the chain what became of each nonce.
 
-use golem_core::Amount;
+use golem_core::{Amount, Span};
 use golem_evm::{BlockHeader, ChainError, TxReceipt, ether};
 use golem_portfolio::{Fill, GasPayment, Receipt, Side, TxHash};
 
-use super::executor::{LiveExecutor, WalletView};
+use super::executor::{LiveExecutor, RefusedReceipt, WalletView};
 use super::guards;
 use crate::chain_event::{Attempt, ChainEvent, MinedTx, NonceOutcome, TxPurpose};
 use crate::chain_record::PendingNonce;
 use crate::context::HostContext;
+use crate::entry::Topic;
 use crate::error::Error;
+
+/// Base's blocks are final after about 20 minutes. One that is this old is not checked again.
+const FINALITY: Span = Span::HOUR;
+/// Besides the wait for confirmations, a reorg may reach this far back.
+const DEEPEST_REORG: Span = Span::from_seconds(16);
+/// How long a transaction waits for a receipt or its logs, before its effect is booked from the balances.
+const PATIENCE: Span = Span::from_seconds(10);
+/// How often an endpoint that refused a receipt is asked for it again.
+const RETRY_RECEIPT_EVERY: Span = Span::from_seconds(60);
 
 impl LiveExecutor {
     /// The latest block that is deep enough to book from.
     pub(super) fn confirmed(&self, view: &WalletView) -> Result<BlockHeader, ChainError> {
-        match self.chain.confirmations {
-            ..=1 => Ok(view.snapshot.block.clone()),
-            depth => self.chain.rpc.block(view.snapshot.block.number.saturating_sub(depth - 1)),
-        }
+        self.chain.rpc.confirmed(&view.snapshot.block, self.chain.confirmations)
     }
 
     /// Takes back whatever was booked from blocks that the chain no longer has. Returns whether there was any.
     pub(super) fn undo_reorg(&mut self, context: &mut HostContext, view: &WalletView) -> Result<bool, Error> {
-        let (record, mut gone) = (context.state().chain(), 0);
+        let (record, final_block, mut gone) = (context.state().chain(), self.final_block, 0);
         if view.snapshot.block.number < record.booked_to() {
             return Err(
                 ChainError::Unanswered("the node is behind a block that is in the books".into()).into()
             );
         }
-        for resolved in record.recent.iter().rev() {
-            if self.chain.rpc.block(resolved.outcome.block)?.hash == resolved.outcome.block_hash {
+        for resolved in record.recent.iter().rev().take_while(|resolved| resolved.outcome.block > final_block)
+        {
+            let block = self.chain.rpc.block(resolved.outcome.block)?;
+            if block.hash == resolved.outcome.block_hash {
+                if view.snapshot.block.time - block.time > FINALITY {
+                    self.final_block = block.number;
+                }
                 break;
             }
             gone += 1;
@@ -60,65 +72,118 @@ impl LiveExecutor {
             context.submit_chain(ChainEvent::Resolved(outcome));
             notice.into_iter().for_each(|notice| context.notice(notice));
         }
+        self.watch_receipts(context, view);
         Ok(())
+    }
+
+    fn watch_receipts(&mut self, context: &mut HostContext, view: &WalletView) {
+        if let Some(refused) = &mut self.refused_receipt
+            && view.now - refused.asked_at >= RETRY_RECEIPT_EVERY
+        {
+            refused.asked_at = view.now;
+            if self.chain.rpc.receipt(refused.hash).is_ok() {
+                self.refused_receipt = None;
+            }
+        }
+        let alert = self.refused_receipt.as_ref().map(|RefusedReceipt { words, .. }| {
+            format!("no endpoint gives receipts, so it sends only exits ({words}). Add one that does to chain.rpc, and restart it")
+        });
+        context.alert(Topic::Receipts, alert);
     }
 
     /// `None` while the nonce's fate is not yet sure.
     fn find_outcome(
-        &self,
+        &mut self,
         pending: &PendingNonce,
         view: &WalletView,
     ) -> Result<Option<NonceOutcome>, ChainError> {
-        let (rpc, confirmed) = (&self.chain.rpc, self.confirmed(view)?);
-        let is_head = confirmed.hash == view.snapshot.block.hash;
-        let is_used_by = |block: &BlockHeader| {
-            rpc.nonce(self.account.grant().key(), block).map(|next| next > pending.nonce)
-        };
-        if !is_head && !is_used_by(&confirmed)? {
-            return Ok(None);
-        }
         for attempt in pending.attempts.iter().rev() {
-            let Some(receipt) = rpc.receipt(attempt.signed.hash)? else { continue };
-            let block = rpc.block(receipt.block_number)?;
+            let hash = attempt.signed.hash;
+            let receipt = match self.chain.rpc.receipt(hash) {
+                Err(ChainError::Refused(words)) => {
+                    self.refused_receipt = Some(RefusedReceipt { hash, words, asked_at: view.now });
+                    break;
+                }
+                receipt => receipt?,
+            };
+            let Some(receipt) = receipt else { continue };
+            self.refused_receipt = None;
+            let block = self.chain.rpc.block(receipt.block_number)?;
             // A node can keep a receipt from a block that the chain has dropped.
             if block.hash == receipt.block_hash {
                 let mined = Some(self.mined(attempt, &receipt, &block, view));
-                return Ok((block.number <= confirmed.number).then_some(NonceOutcome {
+                let is_sure = view.snapshot.block.confirms(&block, self.chain.confirmations);
+                return Ok(is_sure.then_some(NonceOutcome {
                     block: block.number,
                     block_hash: block.hash,
                     mined,
                 }));
             }
         }
+        self.find_outcome_in_blocks(pending, view)
+    }
+
+    /// No receipt is no proof, since a node may lag, have dropped its index, or give none. The blocks themselves are.
+    fn find_outcome_in_blocks(
+        &self,
+        pending: &PendingNonce,
+        view: &WalletView,
+    ) -> Result<Option<NonceOutcome>, ChainError> {
+        let (rpc, mut confirmed) = (&self.chain.rpc, self.confirmed(view)?);
         // While anvil makes a block, it gives that block's nonce as the head's. Only an older block's can be believed.
-        let confirmed = if is_head { rpc.block(confirmed.number.saturating_sub(1))? } else { confirmed };
-        if is_head && !is_used_by(&confirmed)? {
+        if confirmed.hash == view.snapshot.block.hash {
+            confirmed = rpc.block(confirmed.number.saturating_sub(1))?;
+        }
+        if rpc.nonce(self.account.grant().key(), &confirmed)? <= pending.nonce {
             return Ok(None);
         }
-        // No receipt is no proof, since a node may lag or have dropped its index. The blocks themselves are.
-        let taken_in = match self.bisect(pending, &confirmed) {
-            Err(ChainError::Refused(_)) => self.scan(pending, &confirmed).map(|()| confirmed.clone())?,
+        let block = match self.bisect(pending, &confirmed) {
+            Err(ChainError::Refused(_)) => {
+                self.scan(pending, &confirmed)?.unwrap_or_else(|| confirmed.clone())
+            }
             block => block?,
         };
-        check_absent(pending, &taken_in)?;
+        let mined = match attempt_in(pending, &block) {
+            Some(attempt) => self.mined_without_receipt(attempt, &block, view)?,
+            None => None,
+        };
         // A reorg since the nonce was read would make all of that worthless.
         let is_steady = rpc.block(confirmed.number)?.hash == confirmed.hash;
-        Ok(is_steady.then_some(NonceOutcome {
-            block: taken_in.number,
-            block_hash: taken_in.hash,
-            mined: None,
-        }))
+        Ok(is_steady.then_some(NonceOutcome { block: block.number, block_hash: block.hash, mined }))
+    }
+
+    /// `None` if there are no logs either. The balances then show what it did, as they do for a transaction from elsewhere.
+    fn mined_without_receipt(
+        &self,
+        attempt: &Attempt,
+        block: &BlockHeader,
+        view: &WalletView,
+    ) -> Result<Option<MinedTx>, ChainError> {
+        let is_overdue = view.now - block.time >= PATIENCE;
+        if self.refused_receipt.is_none() && !is_overdue {
+            return Err(ChainError::Unanswered(format!(
+                "block {} holds the Golem's transaction, and there is no receipt for it",
+                block.number
+            )));
+        }
+        match self.account.receipt_from_logs(&self.chain.rpc, attempt.signed.hash, block) {
+            Ok(receipt) => Ok(Some(self.mined(attempt, &receipt, block, view))),
+            Err(ChainError::Refused(_)) if is_overdue => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// The first block in which an attempt could be. A reorg may have replaced the one that it was signed at.
-    fn earliest(&self, attempt: &Attempt) -> u64 {
-        attempt.block.saturating_sub(self.chain.confirmations + 8)
+    fn earliest(&self, attempt: &Attempt) -> Result<u64, ChainError> {
+        let signed_at = self.chain.rpc.block(attempt.block)?;
+        let since = signed_at.time - BlockHeader::time_to_confirm(self.chain.confirmations) - DEEPEST_REORG;
+        Ok(self.chain.rpc.oldest_since(since, &signed_at)?.number)
     }
 
-    /// The block that used the nonce's nonce. It needs old state, which a node may have pruned.
+    /// The block that used the nonce. It needs old state, which a node may have pruned.
     fn bisect(&self, pending: &PendingNonce, confirmed: &BlockHeader) -> Result<BlockHeader, ChainError> {
         let (rpc, mut first, mut last) =
-            (&self.chain.rpc, self.earliest(&pending.attempts[0]), confirmed.clone());
+            (&self.chain.rpc, self.earliest(&pending.attempts[0])?, confirmed.clone());
         while first < last.number {
             let middle = rpc.block(first.midpoint(last.number))?;
             match rpc.nonce(self.account.grant().key(), &middle)? > pending.nonce {
@@ -129,21 +194,27 @@ impl LiveExecutor {
         Ok(last)
     }
 
-    /// Reads every block in which an attempt could have filled.
-    fn scan(&self, pending: &PendingNonce, confirmed: &BlockHeader) -> Result<(), ChainError> {
+    /// Reads every block in which an attempt could have filled, and returns the one that holds any.
+    fn scan(
+        &self,
+        pending: &PendingNonce,
+        confirmed: &BlockHeader,
+    ) -> Result<Option<BlockHeader>, ChainError> {
         for attempt in &pending.attempts {
             let (nonce, done) = self.scanned.get();
-            let first = self.earliest(attempt).max(if nonce == pending.nonce { done } else { 0 });
+            let first = self.earliest(attempt)?.max(if nonce == pending.nonce { done } else { 0 });
             for number in first..=confirmed.number {
                 let block = self.chain.rpc.block(number)?;
-                check_absent(pending, &block)?;
+                if attempt_in(pending, &block).is_some() {
+                    return Ok(Some(block));
+                }
                 self.scanned.set((pending.nonce, number));
                 if block.time > attempt.deadline {
                     break;
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn mined(
@@ -166,7 +237,8 @@ impl LiveExecutor {
         MinedTx {
             gas: self.gas_payment(attempt, receipt, view),
             time: block.time,
-            succeeded: receipt.succeeded(),
+            // A cancellation cannot revert, and leaves no log to say so.
+            succeeded: receipt.succeeded() || attempt.purpose == TxPurpose::Cancel,
             receipt: done,
             agent: self.account.registered(receipt),
         }
@@ -182,14 +254,8 @@ impl LiveExecutor {
     }
 }
 
-fn check_absent(pending: &PendingNonce, block: &BlockHeader) -> Result<(), ChainError> {
-    match pending.attempts.iter().any(|attempt| block.transactions.contains(&attempt.signed.hash)) {
-        true => Err(ChainError::Unanswered(format!(
-            "block {} holds the Golem's transaction, and there is no receipt for it",
-            block.number
-        ))),
-        false => Ok(()),
-    }
+fn attempt_in<'a>(pending: &'a PendingNonce, block: &BlockHeader) -> Option<&'a Attempt> {
+    pending.attempts.iter().find(|attempt| block.transactions.contains(&attempt.signed.hash))
 }
 
 fn tell(purpose: &TxPurpose, mined: &MinedTx) -> Option<String> {

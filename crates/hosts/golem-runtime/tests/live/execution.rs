@@ -81,7 +81,7 @@ fn a_swap_that_lands_behind_a_429_and_a_missing_receipt_is_not_sent_again() {
         _ => None,
     });
     stage.run(3);
-    stage.heard("there is no receipt for it");
+    assert_eq!(stage.trades(), ["buy once"]);
     assert_eq!((stage.trades().len(), stage.status().cash.units()), (1, 9_900 * USD));
     stage.assert_books_explain_the_wallet();
 }
@@ -322,7 +322,7 @@ fn a_killed_golem_sends_nothing_more() {
     // The kill arrives while the next order is being simulated.
     let mut killed = false;
     stage.tamper(move |request, _| {
-        if request["method"] == "eth_getStorageAt" && !std::mem::replace(&mut killed, true) {
+        if request["method"] == "eth_estimateGas" && !std::mem::replace(&mut killed, true) {
             golem_store::Store::open_to_write(&path).unwrap().ask("kill").unwrap();
         }
         None

@@ -39,10 +39,11 @@ fn each_guard_holds_a_purchase_until_it_clears_and_the_week_is_not_lost() {
     stage.wait("61m");
     is_held_for("the oracle has no fresh price");
     stage.move_to("2000");
-    stage.wire.base_fee.store(51_000_000, Relaxed);
+    stage.wire.base_fee.store(300_000_000, Relaxed);
     stage.wait("2s");
     is_held_for("more than 5 times the week's median");
-    stage.wire.base_fee.store(49_000_000, Relaxed);
+    // Ten times the median is nine cents for a swap, which is no reason to wait.
+    stage.wire.base_fee.store(100_000_000, Relaxed);
     stage.wait("2s");
     stage.run(3);
     assert!(stage.trades() == ["buy weekly"] && stage.status().alerts.is_empty());

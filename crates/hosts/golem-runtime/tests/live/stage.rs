@@ -42,7 +42,11 @@ pub(crate) mod abi {
 pub(crate) const USD: i128 = 1_000_000;
 pub(crate) const STOP_AND_HOLD: &str = "rule = [{ name = 'stop', when = 'price < 1800', do = 'target 0%' }, { name = 'hold', do = 'target 100%' }]";
 
-/// Sees each request, and may answer it in the node's place.
+/// As on Base, and on the free plan of an endpoint.
+const BLOCKS_TO_A_TIMESTAMP: u64 = 5;
+const LOG_BLOCKS: u64 = 10;
+
+/// Sees each call, and may answer it in the node's place.
 type Tamper = Box<dyn FnMut(&Value, &Http) -> Option<Result<Value, TransportError>> + Send>;
 
 pub(crate) struct Wire {
@@ -91,6 +95,18 @@ impl Transport for Wire {
         if request["method"] == "eth_sendRawTransaction" {
             self.hold_fee();
         }
+        if let Value::Array(calls) = request {
+            return calls.iter().map(|call| self.send(call)).collect();
+        }
+        let block =
+            |key| serde_json::from_value::<U64>(request["params"][0][key].clone()).unwrap_or_default();
+        if request["method"] == "eth_getLogs"
+            && block("toBlock") >= block("fromBlock") + U64::from(LOG_BLOCKS)
+        {
+            return Ok(
+                json!({ "id": request["id"], "error": { "code": -32_600, "message": "the block range is too wide" } }),
+            );
+        }
         self.tamper
             .lock()
             .unwrap_or_else(std::sync::PoisonError::into_inner)
@@ -111,8 +127,10 @@ impl Clock for Wire {
         if now >= self.mined.load(Relaxed) + 2 {
             self.mined.store(now, Relaxed);
             ask(&self.http, "evm_setTime", json!([now]));
-            self.hold_fee();
-            ask(&self.http, "evm_mine", json!([]));
+            for _ in 0..BLOCKS_TO_A_TIMESTAMP {
+                self.hold_fee();
+                ask(&self.http, "evm_mine", json!([now]));
+            }
         }
     }
 }

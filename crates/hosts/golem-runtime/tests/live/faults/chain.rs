@@ -113,6 +113,25 @@ impl Block {
         self.state.basic_ref(address).unwrap().unwrap_or_default()
     }
 
+    /// Runs a call at its base fee, and pays for no gas.
+    pub(super) fn try_call(&self, caller: Address, to: Address, value: U256, data: Bytes) -> ExecutionResult {
+        let mut state = State::clone(&self.state);
+        state.insert_account_info(
+            caller,
+            AccountInfo {
+                balance: self.account(caller).balance + U256::from(1u128 << 70),
+                ..self.account(caller)
+            },
+        );
+        let env = TxEnv {
+            value,
+            gas_price: self.base_fee.into(),
+            gas_priority_fee: Some(0),
+            ..Tx::unsigned(caller, to, data, self.account(caller).nonce).env
+        };
+        run(&state, self, self.base_fee, env).0
+    }
+
     pub(super) fn call(&self, to: Address, data: Bytes) -> Bytes {
         let env = TxEnv {
             caller: Address::ZERO,
@@ -179,6 +198,15 @@ impl Ledger {
 
     pub(super) fn head(&self) -> &Block {
         self.blocks.last().unwrap()
+    }
+
+    /// The block with this hash, for a node that has not seen the last `lag`.
+    pub(super) fn find(&self, hash: B256, lag: usize) -> Option<&Block> {
+        self.blocks[..self.blocks.len() - lag]
+            .iter()
+            .rev()
+            .chain(&self.orphans)
+            .find(|block| block.hash == hash)
     }
 
     /// Takes a transaction by the rules of a real pool.

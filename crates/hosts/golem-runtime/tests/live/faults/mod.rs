@@ -85,6 +85,7 @@ impl Trial {
             ledger: Ledger::new(&START.state, START.time),
             time: Duration::from_secs(START.time),
             weather: Weather::default(),
+            is_base_today: seed % 3 == 1,
             rng: Rng::new(seed, 0),
             key: key.address(),
             moves: START.moves.clone(),

@@ -8,6 +8,7 @@ use alloy_primitives::{Address, B256, Bytes, U64, U128, U256};
 use golem_core::Rng;
 use golem_evm::{Clock, Transport, TransportError};
 use revm::DatabaseRef;
+use revm::context::result::ExecutionResult;
 use serde_json::{Value, json};
 
 use super::chain::{Block, L1_FEE, Ledger, Mined, Tx, parse};
@@ -35,6 +36,8 @@ pub(super) struct World {
     pub(super) ledger: Ledger,
     pub(super) time: Duration,
     pub(super) weather: Weather,
+    /// Whether five blocks share each timestamp, and logs are capped at 10 blocks.
+    pub(super) is_base_today: bool,
     pub(super) rng: Rng,
     pub(super) key: Address,
     /// Calls that move the market, which take turns.
@@ -79,7 +82,7 @@ impl World {
                     self.ledger.head().account(key).nonce,
                 ));
             }
-            self.ledger.mine(due);
+            (0..if self.is_base_today { 5 } else { 1 }).for_each(|_| self.ledger.mine(due));
         }
     }
 
@@ -99,6 +102,13 @@ impl World {
         let lag = if self.strikes("lagging answers", self.weather.lag) { 2 } else { 0 };
         let result = match request["method"].as_str().unwrap() {
             "eth_sendRawTransaction" => self.send(&parse(&params[0])),
+            "eth_getLogs" if self.is_base_today && width(&params[0]) > 10 => {
+                Err("the block range is too wide")
+            }
+            "eth_estimateGas" => match self.ledger.find(parse(&params[1]["blockHash"]), lag) {
+                Some(block) => return estimate_gas(block, request),
+                None => Err("header not found"),
+            },
             method => {
                 read(&self.ledger, lag, if self.weather.pruned { 8 } else { usize::MAX }, method, params)
             }
@@ -106,6 +116,29 @@ impl World {
         match result {
             Ok(result) => json!({ "id": request["id"], "result": result }),
             Err(message) => json!({ "id": request["id"], "error": { "code": -32_000, "message": message } }),
+        }
+    }
+}
+
+fn width(filter: &Value) -> u64 {
+    let number = |key| parse::<Option<U64>>(&filter[key]).map_or(0, |number| number.to::<u64>());
+    number("toBlock") + 1 - number("fromBlock")
+}
+
+/// Answers as geth does.
+fn estimate_gas(block: &Block, request: &Value) -> Value {
+    let (call, id) = (&request["params"][0], &request["id"]);
+    let (from, value): (Address, U256) = (parse(&call["from"]), parse(&call["value"]));
+    let fee = parse::<Option<U256>>(&call["maxFeePerGas"]).unwrap_or_default();
+    let result = block.try_call(from, parse(&call["to"]), value, parse(&call["data"]));
+    let needed = result.gas().total_gas_spent();
+    match result {
+        _ if block.account(from).balance < value + fee * U256::from(needed) => {
+            json!({ "id": id, "error": { "code": -32_000, "message": "gas required exceeds allowance" } })
+        }
+        ExecutionResult::Success { .. } => json!({ "id": id, "result": U64::from(needed) }),
+        failed => {
+            json!({ "id": id, "error": { "code": 3, "message": "execution reverted", "data": failed.output() } })
         }
     }
 }
@@ -176,6 +209,7 @@ fn read(
             let hash: B256 = parse(&params[0]);
             json!(known.iter().flat_map(|block| &block.mined).find(|mined| mined.tx.hash == hash).map(transaction))
         }
+        "eth_getLogs" if params[0]["blockHash"].is_string() => logs(pinned(0)?).collect(),
         "eth_getLogs" => {
             let (filter, topics) = (&params[0], params[0]["topics"].as_array().unwrap());
             let matches = |log: &Value| allows(&filter["address"], &log["address"]) && topics.iter().enumerate().all(|(at, topic)| allows(topic, &log["topics"][at]));
@@ -204,20 +238,12 @@ impl Transport for Node {
     }
 
     fn send(&self, request: &Value) -> Result<Value, TransportError> {
-        // Nothing is committed between the reads of one simulation, so they are all one crash point.
-        let (method, is_send) =
-            (request["method"].as_str().unwrap_or("batch"), request["method"] == "eth_sendRawTransaction");
-        let weight = match method {
-            "batch" | "eth_getStorageAt" | "eth_getBalance" | "eth_getCode" => 0.05,
-            "eth_sendRawTransaction" => 12.0,
-            _ => 1.0,
-        };
-        if weight >= 1.0 {
-            self.maybe_crash(
-                if is_send { "crashes between signing and sending" } else { "other crashes" },
-                weight,
-            );
-        }
+        let is_send = request["method"] == "eth_sendRawTransaction";
+        let weight = if is_send { 12.0 } else { 1.0 };
+        self.maybe_crash(
+            if is_send { "crashes between signing and sending" } else { "other crashes" },
+            weight,
+        );
         let mut world = self.0.lock().unwrap();
         let chance = world.weather.silence * weight;
         if world.strikes("time-outs", chance / 2.0) {
@@ -246,6 +272,9 @@ impl Clock for Node {
     fn sleep(&self, time: Duration) {
         let mut world = self.0.lock().unwrap();
         world.pass(time);
-        assert!(world.ledger.blocks.len() < 5_000, "the Golem makes no progress");
+        assert!(
+            world.ledger.head().time < world.ledger.blocks[0].time + 10_000,
+            "the Golem makes no progress"
+        );
     }
 }
