@@ -2,6 +2,7 @@
 
 mod args;
 mod assistant;
+mod browser;
 mod commands;
 mod error;
 mod learning;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 use bardo_console::exit_code;
 use bardo_console::screen::Screen;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use golem_runtime::Request;
 
 use crate::args::{FolderArg, GolemArg};
@@ -175,8 +176,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, json } = Cli::parse();
-    let code = match run(command, Screen::new(json)) {
+    let matches = Cli::command().get_matches();
+    let Cli { command, json } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let screen = Screen::new(json);
+    let code = match browser::with_page(&matches, screen, || run(command, screen)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => exit_code(&format!("{error:#}"), error::is_bad_input(&error)),
     };

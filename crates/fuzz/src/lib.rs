@@ -125,16 +125,19 @@ fn styx(bytes: &[u8]) -> bool {
         serde_json::from_slice::<RelayFrame>(bytes),
         String::from_utf8_lossy(bytes),
     );
+    let keys = styx_protocol::OwnerSignatures::default();
     if let Ok(ClientFrame::Hello(hello)) = &up {
-        let _ = (hello.is_signed(Default::default()), hello.author.pass.check(seeds::NOW));
+        let _ = (hello.is_signed(Default::default()), hello.author.pass.verify(seeds::NOW, &keys));
     }
     match &down {
         Ok(RelayFrame::Word { author, sealed, .. }) => _ = author.open(sealed),
-        Ok(RelayFrame::Order { order, .. }) => _ = order.check(seeds::key().address(), "styx-0", (0, 1_000)),
+        Ok(RelayFrame::Order { order, .. }) => {
+            _ = order.check(seeds::key().address(), "styx-0", (0, 1_000), &keys)
+        }
         Ok(RelayFrame::Trail { trail, .. }) => hear(&InboundMessage::Lethe(*trail)),
         _ => {}
     }
-    let owner = Login::check(&text, &[seeds::ORIGIN.into()], seeds::NOW);
+    let owner = Login::check(&text, &[seeds::ORIGIN.into()], seeds::NOW, &keys).ok().flatten();
     let envelope =
         SealedEnvelope { text: text.into(), seal: vec![0; 65].into() }.peek().inspect(|envelope| {
             let _ = (

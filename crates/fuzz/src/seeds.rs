@@ -91,7 +91,11 @@ pub(crate) fn frames() -> Vec<String> {
         json!(ClientFrame::Hello(Box::new(hello.signed(&key(), B256::ZERO)))),
         json!(ClientFrame::Write(sealed.clone())),
         json!(RelayFrame::Word { id: 1, author: Box::new(author), sealed }),
-        json!(RelayFrame::Order { id: 1, order: OwnerCommand::sign(&key(), "styx-0", ("pause", ""), 900) }),
+        json!(RelayFrame::Order {
+            id: 1,
+            order: OwnerCommand::sign(&key().into(), "styx-0", ("pause", ""), 900)
+                .expect("a key always signs")
+        }),
         json!(RelayFrame::Trail { trail: Trail::new(Scent::of(Sign::Loss, 0.05), NOW), same_pace: true }),
     ];
     frames

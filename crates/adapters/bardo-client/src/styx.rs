@@ -1,6 +1,7 @@
 //! An owner's client of a Styx relay.
 
 use std::io::Read;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use bardo_http::{Method, Request};
@@ -10,7 +11,8 @@ use bardo_styx_api::{
 };
 use golem_context::Steer;
 use golem_coordination::Bloom;
-use golem_evm::{Clock, LocalKey, OwnerSigner, SystemClock};
+use golem_core::{Span, Timestamp};
+use golem_evm::{Clock, OwnerSigner, SystemClock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -21,6 +23,8 @@ use crate::error::ClientError;
 use crate::payment::{PaidRequest, Payer};
 
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(600);
+/// A token is renewed this long before it ends, since the relay's clock may be ahead.
+const LOGIN_MARGIN: Span = Span::from_seconds(600);
 
 /// Checks a Golem's name on Styx strictly, since it goes into URLs and file names. The error reads after the name.
 pub fn parse_relayed_name(text: &str) -> Result<String, String> {
@@ -28,29 +32,33 @@ pub fn parse_relayed_name(text: &str) -> Result<String, String> {
     if Author::is_name(text) { Ok(text.into()) } else { Err(complaint.into()) }
 }
 
-/// A client of one relay. Only its terms and its listings can be read without the owner's key.
-pub struct RelayClient(ServiceConnection);
+/// A client of one relay. Only its terms and its listings can be read without the owner's key or wallet.
+pub struct RelayClient {
+    connection: ServiceConnection,
+    /// The last token and when it was asked for, so that a wallet is not asked for each request.
+    login: Mutex<Option<(String, Timestamp)>>,
+}
 
 impl RelayClient {
     /// Nothing is sent yet.
     pub fn new(url: &str, signer: Option<OwnerSigner>) -> Result<Self, ClientError> {
         let origin = origin_of(url).map_err(|complaint| ClientError::Input(format!("--styx {complaint}")))?;
-        ServiceConnection::new("--styx", &origin, signer).map(Self)
+        Ok(Self { connection: ServiceConnection::new("--styx", &origin, signer)?, login: Mutex::default() })
     }
 
     /// The relay's scheme, host and port.
     pub fn origin(&self) -> String {
-        self.0.site.origin()
+        self.connection.site.origin()
     }
 
-    /// The owner's key.
-    pub fn key(&self) -> Result<&LocalKey, ClientError> {
-        self.0.key()
+    /// The owner's key or wallet.
+    pub fn signer(&self) -> Result<&OwnerSigner, ClientError> {
+        self.connection.signer()
     }
 
     /// What the relay requires, charges and allows.
     pub fn terms(&self) -> Result<RelayTerms, ClientError> {
-        self.0.send(self.request(Method::GET, "terms"))
+        self.connection.send(self.request(Method::GET, "terms"))
     }
 
     /// The owner's Golems.
@@ -65,8 +73,10 @@ impl RelayClient {
 
     /// Signs a command for a connected Golem, and returns its answer as it was given.
     pub fn command(&self, name: &str, verb: &str, argument: &str) -> Result<String, ClientError> {
+        // Signing in comes first, since a command is good for only a minute.
+        self.token()?;
         let now = SystemClock.elapsed().as_millis() as u64;
-        let signed = OwnerCommand::sign(self.key()?, name, (verb, argument), now);
+        let signed = OwnerCommand::sign(self.signer()?, name, (verb, argument), now)?;
         let reply: RelayedReply = self.post(&format!("golems/{name}/orders"), &signed)?;
         Ok(reply.message)
     }
@@ -79,7 +89,7 @@ impl RelayClient {
     /// A Golem's last snapshot, as a `.tar.gz`.
     pub fn snapshot(&self, name: &str) -> Result<impl Read + use<>, ClientError> {
         let request = self.request(Method::GET, &format!("golems/{name}/snapshot"));
-        self.0.download(request.bearer_auth(self.token()?).timeout(SNAPSHOT_TIMEOUT))
+        self.connection.download(request.bearer_auth(self.token()?).timeout(SNAPSHOT_TIMEOUT))
     }
 
     /// Deletes all that the relay holds of a Golem that has stopped.
@@ -103,7 +113,7 @@ impl RelayClient {
 
     /// Searches the owner's Vault, their Clade and Lethe, and pays if the relay charges for that.
     pub fn search(&self, search: &SearchRequest, payer: Payer<'_>) -> Result<SearchResults, ClientError> {
-        let mut request = PaidRequest::new(&self.0, "/v1/styx/search", search);
+        let mut request = PaidRequest::new(&self.connection, "/v1/styx/search", search);
         request.bearer = Some(self.token()?);
         request.pay(payer, "Searching Styx", Vec::new())
     }
@@ -121,7 +131,7 @@ impl RelayClient {
     /// The 200 newest listings, or those that are older than one.
     pub fn listings(&self, before: Option<u64>) -> Result<MarketListings, ClientError> {
         let path = before.map_or("listings".into(), |id| format!("listings?before={id}"));
-        self.0.send(self.request(Method::GET, &path))
+        self.connection.send(self.request(Method::GET, &path))
     }
 
     /// Lists a lesson or a skill.
@@ -135,19 +145,27 @@ impl RelayClient {
     }
 
     fn token(&self) -> Result<String, ClientError> {
-        Ok(Login::sign(self.key()?, &self.origin(), SystemClock.now()))
+        let mut login = self.login.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_fresh = |asked: Timestamp| SystemClock.now() + LOGIN_MARGIN < asked + Login::LASTS;
+        if let Some((token, _)) = login.as_ref().filter(|(_, asked)| is_fresh(*asked)) {
+            return Ok(token.clone());
+        }
+        let owner = self.connection.owner(|| Ok(self.terms()?.registries.chain_id))?;
+        let now = SystemClock.now();
+        let token = Login::sign_as(self.signer()?, owner, &self.origin(), now)?;
+        Ok(login.insert((token, now)).0.clone())
     }
 
     fn request(&self, method: Method, path: &str) -> Request {
-        self.0.site.request(method, &format!("/v1/styx/{path}"))
+        self.connection.site.request(method, &format!("/v1/styx/{path}"))
     }
 
     fn call<T: DeserializeOwned>(&self, method: Method, path: &str) -> Result<T, ClientError> {
-        self.0.send(self.request(method, path).bearer_auth(self.token()?))
+        self.connection.send(self.request(method, path).bearer_auth(self.token()?))
     }
 
     fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, ClientError> {
-        let request = self.0.site.json(Method::POST, &format!("/v1/styx/{path}"), body);
-        self.0.send(request.bearer_auth(self.token()?))
+        let request = self.connection.site.json(Method::POST, &format!("/v1/styx/{path}"), body);
+        self.connection.send(request.bearer_auth(self.token()?))
     }
 }

@@ -5,6 +5,7 @@ use alloy_sol_types::SolCall;
 use serde_json::json;
 
 use crate::abi::isValidSignatureCall;
+use crate::counterfactual::WrappedSignature;
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
 use crate::rpc::failure::is_evm_failure;
@@ -44,10 +45,16 @@ impl Rpc {
         }
     }
 
-    /// Whether an account signed this text with `personal_sign`. The chain is asked only if its key did not.
+    /// Whether an account signed this text with `personal_sign`. The chain is asked only if its key did not. An
+    /// account that has yet to be deployed can sign too, by ERC-6492.
     pub fn has_signed(&self, account: Address, text: &str, signature: &Bytes) -> Result<bool, ChainError> {
         let hash = eip191_hash_message(text);
-        Ok(recover(hash, signature) == Some(account)
-            || self.accepts(account, hash, signature, &self.head()?)?)
+        if recover(hash, signature) == Some(account) {
+            return Ok(true);
+        }
+        match WrappedSignature::parse(signature) {
+            Some(wrapped) => wrapped.is_by(self, account, hash, &self.head()?),
+            None => self.accepts(account, hash, signature, &self.head()?),
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! What an owner signs to read from a relay, and to command a Golem through one.
 
-use alloy_primitives::hex;
 use golem_core::{Span, Timestamp};
-use golem_evm::{Address, Bytes, LocalKey, signer_of};
+use golem_evm::{Address, Bytes, ChainError, LocalKey, OwnerSigner};
 use serde::{Deserialize, Serialize};
+
+use crate::owner_signatures::OwnerSignatures;
 
 /// How far a command's time may be from a Golem's clock, in milliseconds.
 const MAX_CLOCK_SKEW: u64 = 60_000;
@@ -21,22 +22,46 @@ impl Login {
         )
     }
 
-    /// Signs a token for half of the longest time, which leaves room for clocks that differ.
+    /// How long a new token lasts: half of the longest time, which leaves room for clocks that differ.
+    pub const LASTS: Span = Span::from_seconds(1_800);
+
+    /// Signs a token with a key.
     pub fn sign(owner: &LocalKey, origin: &str, now: Timestamp) -> String {
-        let until = now.unix() + Self::LONGEST.seconds() / 2;
-        format!("{}.{until}.{}", owner.address(), owner.sign_text(&Self::text(origin, until)))
+        Self::sign_as(&owner.clone().into(), owner.address(), origin, now).expect("a key always signs")
+    }
+
+    /// Has the key or the wallet of this owner sign a token.
+    pub fn sign_as(
+        signer: &OwnerSigner,
+        owner: Address,
+        origin: &str,
+        now: Timestamp,
+    ) -> Result<String, ChainError> {
+        let until = (now + Self::LASTS).unix();
+        let signature = signer.sign_text(&format!("sign in to {origin}"), &Self::text(origin, until))?;
+        Ok(format!("{owner}.{until}.{signature}"))
     }
 
     /// The token's owner, if it is for one of these origins and has not ended.
-    pub fn check(token: &str, origins: &[String], now: Timestamp) -> Option<Address> {
+    pub fn check(
+        token: &str,
+        origins: &[String],
+        now: Timestamp,
+        signatures: &OwnerSignatures,
+    ) -> Result<Option<Address>, ChainError> {
+        let in_force = now.unix()..=(now + Self::LONGEST).unix();
+        let Some((owner, until, signature)) =
+            Self::parse(token).filter(|(_, until, _)| in_force.contains(until))
+        else {
+            return Ok(None);
+        };
+        let texts = Vec::from_iter(origins.iter().map(|origin| Self::text(origin, until)));
+        Ok(signatures.has_signed(owner, &texts, &signature)?.then_some(owner))
+    }
+
+    fn parse(token: &str) -> Option<(Address, i64, Bytes)> {
         let [owner, until, signature] = Vec::from_iter(token.splitn(3, '.')).try_into().ok()?;
-        let (owner, signature) = (owner.parse().ok()?, hex::decode(signature).ok()?);
-        let until =
-            until.parse().ok().filter(|until| (now.unix()..=(now + Self::LONGEST).unix()).contains(until))?;
-        origins
-            .iter()
-            .any(|origin| signer_of(&Self::text(origin, until), &signature) == Some(owner))
-            .then_some(owner)
+        Some((owner.parse().ok()?, until.parse().ok()?, signature.parse().ok()?))
     }
 }
 
@@ -53,10 +78,16 @@ pub struct OwnerCommand {
 }
 
 impl OwnerCommand {
-    /// Signs a command for the Golem of this name.
-    pub fn sign(owner: &LocalKey, name: &str, (verb, words): (&str, &str), issued: u64) -> Self {
+    /// Has an owner's key or wallet sign a command for the Golem of this name.
+    pub fn sign(
+        owner: &OwnerSigner,
+        name: &str,
+        (verb, words): (&str, &str),
+        issued: u64,
+    ) -> Result<Self, ChainError> {
         let command = Self { verb: verb.into(), words: words.into(), issued, signature: Bytes::new() };
-        Self { signature: owner.sign_text(&command.text(name)), ..command }
+        let what = format!("sign the order `{verb}` for {name}, within a minute");
+        Ok(Self { signature: owner.sign_text(&what, &command.text(name))?, ..command })
     }
 
     fn text(&self, name: &str) -> String {
@@ -68,13 +99,20 @@ impl OwnerCommand {
     }
 
     /// Fails unless this owner signed it for this Golem, within a minute of `now` and later than `last`.
-    pub fn check(&self, owner: Address, name: &str, (last, now): (u64, u64)) -> Result<(), &'static str> {
-        if signer_of(&self.text(name), &self.signature) != Some(owner) {
-            Err("the order is not signed by the Golem's owner")
+    pub fn check(
+        &self,
+        owner: Address,
+        name: &str,
+        (last, now): (u64, u64),
+        signatures: &OwnerSignatures,
+    ) -> Result<(), ChainError> {
+        let complaint = if !signatures.has_signed(owner, &[self.text(name)], &self.signature)? {
+            "the order is not signed by the Golem's owner"
         } else if self.issued <= last || self.issued.abs_diff(now) > MAX_CLOCK_SKEW {
-            Err("the order is old or has been obeyed; check that both machines have the right time")
+            "the order is old or has been obeyed; sign it within a minute, and check that both machines have the right time"
         } else {
-            Ok(())
-        }
+            return Ok(());
+        };
+        Err(ChainError::Input(complaint.into()))
     }
 }

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use golem_core::Timestamp;
-use golem_evm::{Address, Bytes, ChainError, LocalKey, Registries, signer_of, write_private};
+use golem_evm::{Address, Bytes, ChainError, LocalKey, OwnerSigner, Registries, write_private};
 use serde::{Deserialize, Serialize};
+
+use crate::owner_signatures::OwnerSignatures;
 
 const VERSION: u32 = 1;
 
@@ -34,19 +36,25 @@ impl Pass {
         key: Address,
         agent: Option<u64>,
         registries: Registries,
+        times: (Timestamp, Timestamp),
+    ) -> Self {
+        let pass = Self::unsigned((owner.address(), key), agent, registries, times);
+        Self { signature: owner.sign_text(&pass.text()), ..pass }
+    }
+
+    /// A pass from an owner for a key, which is worth nothing until it has been [signed](Self::signed_by).
+    pub fn unsigned(
+        (owner, key): (Address, Address),
+        agent: Option<u64>,
+        registries: Registries,
         (issued, until): (Timestamp, Timestamp),
     ) -> Self {
-        let pass = Self {
-            version: VERSION,
-            owner: owner.address(),
-            key,
-            agent,
-            registries,
-            issued,
-            until,
-            signature: Bytes::new(),
-        };
-        Self { signature: owner.sign_text(&pass.text()), ..pass }
+        Self { version: VERSION, owner, key, agent, registries, issued, until, signature: Bytes::new() }
+    }
+
+    /// Has its owner's key or wallet sign it.
+    pub fn signed_by(self, owner: &OwnerSigner) -> Result<Self, ChainError> {
+        Ok(Self { signature: owner.sign_text("sign the pass", &self.text())?, ..self })
     }
 
     fn text(&self) -> String {
@@ -61,25 +69,38 @@ impl Pass {
         )
     }
 
-    /// Fails unless its owner signed it, and it had not ended by then.
-    pub fn check(&self, time: Timestamp) -> Result<(), String> {
-        if self.version != VERSION {
-            Err(format!("the pass has format version {}, which needs a newer Bardo", self.version))
-        } else if signer_of(&self.text(), &self.signature) != Some(self.owner) {
-            Err(format!("the pass was not signed by {}", self.owner))
-        } else if time > self.until {
-            Err(format!("the pass ended at {}; `bardo styx join` makes another", self.until))
-        } else {
-            Ok(())
+    fn check_version(&self) -> Result<(), String> {
+        match self.version {
+            VERSION => Ok(()),
+            other => Err(format!("the pass has format version {other}, which needs a newer Bardo")),
         }
     }
 
-    /// Reads one from a file.
+    /// Fails with [`ChainError::Input`] unless its owner signed it, and it had not ended by then. Any other error means
+    /// that the chain could not say.
+    pub fn verify(&self, time: Timestamp, signatures: &OwnerSignatures) -> Result<(), ChainError> {
+        self.check_version().map_err(ChainError::Input)?;
+        let complaint = if time > self.until {
+            format!("the pass ended at {}", self.until)
+        } else if !signatures.has_signed(self.owner, &[self.text()], &self.signature)? {
+            format!("the pass was not signed by {}", self.owner)
+        } else {
+            return Ok(());
+        };
+        Err(ChainError::Input(format!("{complaint}; `bardo styx join` makes another")))
+    }
+
+    /// Like [`Self::verify`], for an owner that is a key.
+    pub fn check(&self, time: Timestamp) -> Result<(), String> {
+        self.verify(time, &OwnerSignatures::default()).map_err(|error| error.to_string())
+    }
+
+    /// Reads one from a file. Its signature is for whoever is shown it to check.
     pub fn read(path: &Path) -> Result<Self, ChainError> {
         let unusable = |cause: String| ChainError::Input(format!("{}: {cause}", path.display()));
         let pass: Self = serde_json::from_str(LocalKey::read_secret(path)?.expose())
             .map_err(|_| unusable("it is not a pass; `bardo styx join` makes one".into()))?;
-        pass.check(pass.issued).map_err(unusable).map(|()| pass)
+        pass.check_version().map_err(unusable).map(|()| pass)
     }
 
     /// Saves it, in place of any that was there.

@@ -1,15 +1,18 @@
 //! The services to reach, and what may be paid to them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bardo_client::{ComputeClient, Payer, RelayClient};
 use bardo_console::ConsoleUser;
-use bardo_user::shell_path;
+use bardo_user::{User, shell_path};
 use golem_core::Amount;
-use golem_evm::LocalKey;
+use golem_evm::{LocalKey, OwnerSigner};
 use golem_settings::parse_dollars;
+use golem_web::BrowserWallet;
 
-use super::owner::read_owner_key;
+use super::owner::{read_owner_key, signer, user};
+use crate::browser::BrowserArgs;
 use crate::error::BadInput;
 
 const MAX_PRICE: &str = "150";
@@ -30,6 +33,8 @@ pub(crate) struct RemoteArgs {
     /// Your key or keystore, to sign in and pay with
     #[arg(long, value_name = "FILE", env = "BARDO_OWNER_KEY", hide_env_values = true)]
     owner_key: Option<PathBuf>,
+    #[command(flatten)]
+    browser: BrowserArgs,
 }
 
 impl RemoteArgs {
@@ -37,13 +42,37 @@ impl RemoteArgs {
         read_owner_key(self.owner_key.as_deref())
     }
 
+    fn wallet(&self, may_open: bool) -> Option<Arc<BrowserWallet>> {
+        self.browser.wallet(may_open && self.owner_key.is_none())
+    }
+
+    /// The owner's key or wallet. With `may_open`, a person at a terminal gets the wallet's page without asking for it.
+    pub(crate) fn signer(&self, may_open: bool) -> anyhow::Result<Option<OwnerSigner>> {
+        signer(self.wallet(may_open), self.owner_key.as_deref())
+    }
+
+    /// Whom to show what is to be signed, for a command that takes `--yes`.
+    pub(crate) fn user(&self, assume_yes: bool) -> Arc<dyn User> {
+        user(self.wallet(!assume_yes), assume_yes)
+    }
+
+    /// It has its own pages, and answers strangers too, so a wallet is used only if the flag asks for it.
     pub(crate) fn compute(&self) -> anyhow::Result<ComputeClient> {
         self.compute_or(None)
     }
 
     /// The service that a flag names, or else this one.
     pub(crate) fn compute_or(&self, otherwise: Option<&str>) -> anyhow::Result<ComputeClient> {
-        Ok(ComputeClient::new(self.compute.as_deref().or(otherwise), self.key()?.map(Into::into))?)
+        self.compute_to_sign(otherwise, false)
+    }
+
+    /// The same, for a command that has nothing to do unless the owner signs.
+    pub(crate) fn compute_to_sign(
+        &self,
+        otherwise: Option<&str>,
+        may_open: bool,
+    ) -> anyhow::Result<ComputeClient> {
+        Ok(ComputeClient::new(self.compute.as_deref().or(otherwise), self.signer(may_open)?)?)
     }
 
     /// For a route that needs no key, so that no passphrase is asked for.
@@ -52,18 +81,15 @@ impl RemoteArgs {
     }
 
     pub(crate) fn relay(&self) -> anyhow::Result<RelayClient> {
-        self.relay_or(None)
+        self.relay_or(None, true)
     }
 
     /// The relay that a flag names, or else this one.
-    pub(crate) fn relay_or(&self, otherwise: Option<&str>) -> anyhow::Result<RelayClient> {
+    pub(crate) fn relay_or(&self, otherwise: Option<&str>, may_open: bool) -> anyhow::Result<RelayClient> {
         let missing = || {
             BadInput("name a relay with --styx URL or BARDO_STYX; `bardo dev up` starts a local one".into())
         };
-        Ok(RelayClient::new(
-            self.styx.as_deref().or(otherwise).ok_or_else(missing)?,
-            self.key()?.map(Into::into),
-        )?)
+        Ok(RelayClient::new(self.styx.as_deref().or(otherwise).ok_or_else(missing)?, self.signer(may_open)?)?)
     }
 
     /// The flags that a later command needs, where the environment does not give them.

@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use bardo_console::ConsoleUser;
 use bardo_console::screen::{Screen, facts, heading};
 use bardo_owner::{MaskToMint, MintedLine, OwnerWallet, mint_masks};
 use bardo_user::shell_path;
@@ -71,15 +70,6 @@ pub(crate) struct Mint {
 
 impl Mint {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
-        let minter = match self.owner {
-            Some(address) => OwnerWallet::external(address),
-            None => OwnerWallet::with_key(
-                self.golem
-                    .remote
-                    .key()?
-                    .ok_or_else(|| BadInput("give --owner-key FILE, or --owner ADDRESS".into()))?,
-            ),
-        };
         let (name, scene) = self.golem.source()?.whole_scene(workstation(None)?)?;
         let mut works = Artwork::gallery(&[(&name, &scene)]);
         works.retain(|work| work.is_mask && self.generation.is_none_or(|only| only == work.generation));
@@ -92,7 +82,16 @@ impl Mint {
             works.iter().rev().map(|work| MaskToMint { generation: work.generation, svg: &work.svg }),
         );
         let mut setup = self.config.load()?;
-        setup.user = ConsoleUser::shared(self.yes);
+        let remote = &self.golem.remote;
+        setup.user = remote.user(self.yes);
+        let minter = match self.owner {
+            Some(address) => OwnerWallet::external(address),
+            None => {
+                let missing = || BadInput("give --browser, --owner-key FILE, or --owner ADDRESS".into());
+                let signer = remote.signer(!self.yes)?.ok_or_else(missing)?;
+                OwnerWallet::connect(signer, setup.connect(false)?.1.book.chain_id, None)?
+            }
+        };
         show_delivery(screen, mint_masks(&setup, &minter, &scene, &images)?, |MintedLine { masks, sent }| {
             let lines = masks.iter().map(|mask| {
                 (format!("Generation {}", mask.generation), format!("token {}", json!(mask.token)))

@@ -66,10 +66,12 @@ impl Args {
         if self.remote.styx.is_none() || !self.golem.is_empty() {
             return Vec::new();
         }
-        self.remote.relay().and_then(|relay| Ok(relay.skills()?.skills)).unwrap_or_else(|error| {
-            screen::warn(format_args!("your clade's skills are left out: {error:#}"));
-            Vec::new()
-        })
+        self.remote.relay_or(None, false).and_then(|relay| Ok(relay.skills()?.skills)).unwrap_or_else(
+            |error| {
+                screen::warn(format_args!("your clade's skills are left out: {error:#}"));
+                Vec::new()
+            },
+        )
     }
 }
 

@@ -86,7 +86,7 @@ pub(crate) struct SenderArgs {
     #[command(flatten)]
     owner: OwnerArgs,
     /// Your account, to be given what to send from your own wallet
-    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address, conflicts_with = "owner_key")]
+    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address, conflicts_with_all = ["owner_key", "browser"])]
     address: Option<Address>,
 }
 
@@ -109,7 +109,9 @@ struct Sending {
 
 impl SenderArgs {
     fn connect(&self) -> anyhow::Result<Sending> {
-        let missing = || BadInput("give --owner-key FILE, or --owner ADDRESS to use your own wallet".into());
+        let missing = || {
+            BadInput("give --browser, --owner-key FILE, or --owner ADDRESS to print the transactions".into())
+        };
         let setup = GolemSetup { user: self.owner.user(), ..self.config.load_leniently()? };
         let (rpc, venue) = setup.connect(false)?;
         let wallet = match self.address {

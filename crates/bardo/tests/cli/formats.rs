@@ -88,7 +88,10 @@ fn files_of_version_1_open() {
         golem_custody::Grant::read(&desk.path("grant.json")).unwrap(),
         styx_protocol::Pass::read(&desk.path("pass.json")).unwrap(),
     );
-    assert!(pass.check(pass.issued).is_ok() && (pass.owner, pass.key) == (grant.owner(), grant.key()));
+    assert!(
+        pass.verify(pass.issued, &Default::default()).is_ok()
+            && (pass.owner, pass.key) == (grant.owner(), grant.key())
+    );
     assert!(
         golem_evm::PrivyWallet::read(&desk.path("privy.key")).is_ok()
             && golem_inference::Cache::open(&desk.path("answers.jsonl")).is_ok()

@@ -6,11 +6,11 @@ use bardo_client::{ComputeClient, RelayClient};
 use bardo_compute_api::CustodyMode;
 use bardo_user::{Proposal, ProposalPart, shell_path};
 use golem_core::Span;
-use golem_evm::{Address, AddressBook, Clock, Registries, Rpc, Signer, SystemClock};
+use golem_evm::{Address, AddressBook, Clock, Registries, Rpc, SystemClock};
 use golem_settings::set_in_file;
 use golem_setup::GolemSetup;
 use golem_venues::Venue;
-use styx_protocol::Pass;
+use styx_protocol::{OwnerSignatures, Pass};
 
 use crate::error::OwnerError;
 use crate::transactions::send;
@@ -20,6 +20,8 @@ struct Applicant {
     key: Address,
     /// Whether it registers its own ERC-8004 identity. Otherwise its owner holds one for it.
     registers_itself: bool,
+    /// Who must sign, where that is known. Otherwise a wallet's holder picks the account.
+    owner: Option<Address>,
     /// The pass that it has, whose identity is used again.
     earlier: Option<Pass>,
 }
@@ -40,6 +42,7 @@ pub fn join_hosted(
     let applicant = Applicant {
         key,
         registers_itself: golem.key.is_some_and(|trading| trading.0 == key),
+        owner: None,
         earlier: golem.styx.pass,
     };
     let relay = RelayClient::new(&url, Some(compute.signer()?.clone()))?;
@@ -57,7 +60,7 @@ pub fn join_own(
     relay: &RelayClient,
     lasts: Span,
 ) -> Result<Pass, OwnerError> {
-    relay.key()?;
+    relay.signer()?;
     let settings = &setup.settings;
     let registers_itself = settings.is_live() && setup.custody_mode()? != CustodyMode::Embedded;
     let key = match settings.custody.address {
@@ -65,7 +68,8 @@ pub fn join_own(
         Some(deployed_key) => deployed_key,
         None => setup.styx_key()?.address(),
     };
-    let applicant = Applicant { key, registers_itself, earlier: Pass::read(&settings.styx.pass).ok() };
+    let owner = setup.read_grant().ok().filter(|grant| !grant.is_for_vault()).map(|grant| grant.owner());
+    let applicant = Applicant { key, registers_itself, owner, earlier: Pass::read(&settings.styx.pass).ok() };
     let pass = sign(setup, relay, &applicant, Some(connect(setup)?), lasts)?;
     pass.write(&settings.styx.pass)?;
     let origin = relay.origin();
@@ -89,8 +93,9 @@ fn sign(
     chain: Option<(Rpc, Venue)>,
     lasts: Span,
 ) -> Result<Pass, OwnerError> {
-    let (owner, key) = (relay.key()?, applicant.key);
+    let (signer, key) = (relay.signer()?, applicant.key);
     let registries = relay.terms()?.registries;
+    let owner = signer.account(registries.chain_id, applicant.owner)?;
     let mut agent = None;
     if let Some((rpc, venue)) = &chain {
         if Registries::new(&venue.book) != registries {
@@ -99,7 +104,7 @@ fn sign(
                 "the relay, on {theirs}, has other registries than chain.rpc, on {own}"
             )));
         }
-        agent = held_identity(rpc, registries, owner.address(), applicant)?;
+        agent = held_identity(rpc, registries, owner, applicant)?;
     }
     let now = SystemClock.now();
     let needs_identity = !applicant.registers_itself && agent.is_none();
@@ -113,26 +118,24 @@ fn sign(
         (
             "Key",
             format!(
-                "{key} may hear the other Golems of {} and speak to them, and moves no money by that",
-                owner.address()
+                "{key} may hear the other Golems of {owner} and speak to them, and moves no money by that"
             ),
         ),
         ("Identity", identity),
         ("Until", format!("{} UTC", (now + lasts).minute())),
     ];
     setup.user.confirm(&Proposal::to_sign(vec![ProposalPart::facts("A pass into your clade", facts)]))?;
-    if let Some((rpc, venue)) = chain.filter(|_| needs_identity) {
-        let sent = send(
-            &rpc,
-            &venue.book,
-            &Signer::Local(owner.clone()),
-            &registries.registration_tx(key),
-            &*setup.user,
-        )?;
+    if let Some((rpc, venue)) = chain.as_ref().filter(|_| needs_identity) {
+        let sent = send(rpc, &venue.book, signer, &registries.registration_tx(key), &*setup.user)?;
         let id = rpc.receipt(sent.hash)?.and_then(|receipt| registries.registered(&receipt));
         agent = Some(id.ok_or_else(|| OwnerError::Failed("the registry gave no id".into()))?);
     }
-    Ok(Pass::sign(owner, key, agent, registries, (now, now + lasts)))
+    let pass = Pass::unsigned((owner, key), agent, registries, (now, now + lasts)).signed_by(signer)?;
+    // A hosted Golem's service checks the pass itself.
+    if let Some((rpc, _)) = chain {
+        pass.verify(now, &OwnerSignatures::new(Some(rpc), None))?;
+    }
+    Ok(pass)
 }
 
 /// The identity in the earlier pass, if the owner still holds it for this key.

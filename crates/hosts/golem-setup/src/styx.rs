@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use golem_evm::{ChainError, LocalKey, Signer};
+use golem_evm::{ChainError, LocalKey, Rpc, Signer};
 use golem_runtime::StrategyFile;
 use styx_client::ClientConfig;
 
@@ -36,6 +36,7 @@ impl GolemSetup {
             _ => self.styx_key().map_err(|error| SetupError::Input(format!("styx.key: {error}")))?,
         };
         let mut route = ClientConfig::new(origin, folder.into(), key, styx.pass.clone());
+        route.chain = Some(Rpc::connect(&self.settings.chain.rpc, self.settings.chain.id)?);
         route.strategy = Some(strategy.clone());
         route.snapshots = styx.snapshot_every.map(|every| {
             (Duration::from_secs(every.seconds().unsigned_abs()), self.settings.strategy_path())

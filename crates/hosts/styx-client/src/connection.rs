@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use bardo_http::{ApiClient, Method};
 use golem_coordination::{InboundMessage, Layer};
 use golem_core::{Span, Untrusted};
-use golem_evm::{Bytes, Clock, SystemClock};
+use golem_evm::{Bytes, ChainError, Clock, SystemClock};
 use golem_runtime::{Mailbox, Message, Post, Said, pack};
 use styx_protocol::{
-    Author, ClientFrame, Envelope, Hello, Pass, RelayFrame, RelaySocket, SealedEnvelope, Welcome,
+    Author, ClientFrame, Envelope, Hello, OwnerSignatures, Pass, RelayFrame, RelaySocket, SealedEnvelope,
+    Welcome,
 };
 
 use crate::commands;
@@ -27,6 +28,8 @@ const MAX_BATCH: usize = 64;
 const WATCH_TIMEOUT: Duration = Duration::from_secs(20);
 /// Nothing signs Lethe's trails, so a relay could otherwise fill the journal with them.
 const TRAILS_A_MINUTE: usize = 200;
+/// How many of a contract owner's signatures are put to the chain, whose endpoint the Golem needs for its exits.
+const CHAIN_CHECKS_A_MINUTE: usize = 30;
 
 fn describe(error: impl ToString) -> String {
     error.to_string()
@@ -40,15 +43,17 @@ pub(crate) struct ClientState {
     snapshot_at: Option<Instant>,
     upload: Option<JoinHandle<()>>,
     trails: VecDeque<Instant>,
+    signatures: OwnerSignatures,
 }
 
 impl ClientState {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(config: &ClientConfig) -> Self {
         Self {
             last_command_at: commands::now_millis(),
             snapshot_at: None,
             upload: None,
             trails: VecDeque::new(),
+            signatures: OwnerSignatures::new(config.chain.clone(), Some(CHAIN_CHECKS_A_MINUTE)),
         }
     }
 }
@@ -181,10 +186,10 @@ impl<'a> Connection<'a> {
                 });
             }
             RelayFrame::Word { id, author, sealed } => {
+                // If the chain cannot answer, the cursor stays, and the next connection is sent the message again.
+                let inbound = self.open(&author, &sealed).map_err(describe)?;
+                let inbound = inbound.filter(|(serial, _)| self.mailbox.is_new(&author.name(), *serial));
                 self.post.cursor.1 = id;
-                let inbound = self
-                    .open(&author, &sealed)
-                    .filter(|(serial, _)| self.mailbox.is_new(&author.name(), *serial));
                 self.post
                     .tidings
                     .extend(inbound.map(|(serial, inbound)| (Some((author.name(), serial)), inbound)));
@@ -209,6 +214,7 @@ impl<'a> Connection<'a> {
                     self.author.pass.owner,
                     &self.author.name(),
                     (self.state.last_command_at, commands::now_millis()),
+                    &self.state.signatures,
                 );
                 let result = checked.map_err(describe).and_then(|()| {
                     self.state.last_command_at = order.issued;
@@ -226,16 +232,26 @@ impl<'a> Connection<'a> {
     }
 
     /// The message, if a sibling signed it for the clade and about this market. The relay is trusted for none of that.
-    fn open(&self, author: &Author, sealed: &SealedEnvelope) -> Option<(u64, InboundMessage)> {
+    fn open(
+        &self,
+        author: &Author,
+        sealed: &SealedEnvelope,
+    ) -> Result<Option<(u64, InboundMessage)>, ChainError> {
         let (own, theirs) = (&self.author.pass, &author.pass);
-        let envelope = author.open(sealed).ok()?;
+        let Ok(envelope) = author.open(sealed) else { return Ok(None) };
         let is_sibling = (theirs.owner, theirs.registries) == (own.owner, own.registries)
-            && author.name() != self.author.name()
-            && theirs.check(envelope.at.max(SystemClock.now() - Span::days(30))).is_ok();
+            && author.name() != self.author.name();
         let inbound = InboundMessage::Clade(envelope.word, envelope.at);
         let suits = envelope.market == self.mailbox.market
             && (envelope.tick == self.mailbox.tick || inbound.suits_any_tick());
-        (is_sibling && suits && envelope.layer >= Layer::Clade).then_some((envelope.serial, inbound))
+        if !(is_sibling && suits && envelope.layer >= Layer::Clade) {
+            return Ok(None);
+        }
+        match theirs.verify(envelope.at.max(SystemClock.now() - Span::days(30)), &self.state.signatures) {
+            Ok(()) => Ok(Some((envelope.serial, inbound))),
+            Err(ChainError::Input(_)) => Ok(None),
+            Err(outage) => Err(outage),
+        }
     }
 
     fn snapshot_if_due(&mut self) {

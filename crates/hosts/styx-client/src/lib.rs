@@ -56,7 +56,7 @@ impl Drop for StyxClient {
 fn stay_connected(config: &ClientConfig, is_ending: &AtomicBool, log: Log) {
     let mut wait = FIRST_RETRY_WAIT;
     let mut last_error = String::new();
-    let mut state = ClientState::new();
+    let mut state = ClientState::new(config);
     loop {
         let (is_last, began) = (is_ending.load(Relaxed), Instant::now());
         let attempt = Pass::read(&config.pass).map_err(|error| match config.pass.exists() {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use bardo_serve::Error;
 use golem_core::{Span, Untrusted};
-use golem_evm::{Address, B256, BlockHeader};
+use golem_evm::{Address, B256, BlockHeader, ChainError};
 use styx_protocol::Hello;
 
 use crate::core::{Core, random};
@@ -50,7 +50,10 @@ impl Core {
         {
             return Err(refuse("the pass is for another identity, or is dated in the future".into()));
         }
-        pass.check(self.now()).map_err(refuse)?;
+        pass.verify(self.now(), &self.signatures).map_err(|error| match error {
+            ChainError::Input(complaint) => refuse(complaint),
+            outage => outage.into(),
+        })?;
         check_market(&hello.market)?;
         Ok(ConnectedGolem {
             reputed: self.standing((hello.author.agent, pass.key, pass.owner))?,

@@ -11,6 +11,7 @@ use golem_core::{Secret, Timestamp};
 use golem_evm::{B256, Registries, Rpc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use styx_protocol::OwnerSignatures;
 use tokio::sync::Semaphore;
 
 use crate::StyxSettings;
@@ -57,6 +58,7 @@ pub(crate) struct Core {
     pub(crate) secret: Secret,
     pub(crate) epoch: u64,
     pub(crate) instance: String,
+    pub(crate) signatures: OwnerSignatures,
     pub(crate) reputations: ReputationCache,
     pub(crate) hub: Hub,
     pub(crate) bus: Bus,

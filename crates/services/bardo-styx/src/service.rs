@@ -113,6 +113,7 @@ impl StyxService {
             secret: settle(&db, "secret", &B256::random().to_string())?.into(),
             epoch: settle(&db, "epoch", &random().to_string())?.parse().unwrap_or(0),
             instance: random().to_string(),
+            signatures: styx_protocol::OwnerSignatures::new(Some(rpc.clone()), None),
             reputations: Default::default(),
             hub: Default::default(),
             connections: Arc::new(Semaphore::new(settings.connections)),

@@ -37,6 +37,14 @@ pub(crate) fn dashboard_pages<S: Clone + Send + Sync + 'static>() -> Router<S> {
     serve(files!("dashboard.js").into_iter().chain([("/", include_str!("page/index.html"))]))
 }
 
+pub(crate) fn signing_pages() -> Router {
+    serve(
+        files!("sign/app.js", "sign/style.css")
+            .into_iter()
+            .chain([("/", include_str!("page/sign/index.html"))]),
+    )
+}
+
 /// The routes of Bardo Compute's pages, which use its API from the same origin.
 pub fn compute_pages<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let pages = ["/", "/deploy", "/billing", "/golems", "/golems/{name}", "/public/{name}"];

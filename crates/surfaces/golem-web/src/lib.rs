@@ -1,15 +1,19 @@
-//! What browsers are served: the [`Dashboard`] of one Golem, the pages of Bardo Compute, and the streams behind both.
+//! What browsers are served: the [`Dashboard`] of one Golem, the pages of Bardo Compute, and the streams behind both;
+//! and the page through which a command reaches its owner's [`BrowserWallet`].
 //!
 //! The pages load nothing from elsewhere, and put text on the screen only as text.
 
 mod dashboard;
 mod files;
+mod loopback;
 mod published;
+mod signing;
 mod streams;
 
 pub use dashboard::Dashboard;
 pub use files::compute_pages;
 pub use published::card;
+pub use signing::{BrowserWallet, PageLink, PageOptions};
 pub use streams::{Broadcast, StreamQuery};
 
 use axum::Json;

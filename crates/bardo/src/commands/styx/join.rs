@@ -1,7 +1,6 @@
 //! `bardo styx join`
 
 use bardo_compute_api::parse_hosted_name;
-use bardo_console::ConsoleUser;
 use bardo_console::screen::Screen;
 use bardo_deploy::deliver_credentials;
 use bardo_owner::{join_hosted, join_own};
@@ -30,14 +29,14 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let mut setup = if self.golem.is_some() { self.config.load_if_any()? } else { self.config.load()? };
-        setup.user = ConsoleUser::shared(self.yes);
+        setup.user = self.remote.user(self.yes);
         let settings = &setup.settings;
         if let Some(name) = self.golem.as_ref().or(settings.compute.golem.as_ref()) {
-            let compute = self.remote.compute_or(settings.compute.url.as_deref())?;
+            let compute = self.remote.compute_to_sign(settings.compute.url.as_deref(), !self.yes)?;
             let pass = join_hosted(&setup, &compute, name, self.lasts)?;
             return screen.show(&pass, || format!("{name} has its pass, and joins within half a minute."));
         }
-        let relay = self.remote.relay_or(settings.styx.url.as_deref())?;
+        let relay = self.remote.relay_or(settings.styx.url.as_deref(), !self.yes)?;
         let pass = join_own(&setup, &self.config.config, &relay, self.lasts)?;
         deliver_credentials(&setup)?;
         screen.show(&pass, || match settings.custody.address {

@@ -185,7 +185,9 @@ fn no_route_shows_one_owners_words_to_another_and_a_search_can_have_a_price() {
     );
     assert!(desk.ok(&format!("ask skill {own}")).contains("A secret skill."));
 
-    let order = json!(styx_protocol::OwnerCommand::sign(&stack.key(OTHERS[0]), &name, ("kill", ""), 1));
+    let order = json!(
+        styx_protocol::OwnerCommand::sign(&stack.key(OTHERS[0]).into(), &name, ("kill", ""), 1).unwrap()
+    );
     let named = [
         (Method::GET, "/scene"),
         (Method::GET, "/snapshot"),

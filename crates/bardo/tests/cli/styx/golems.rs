@@ -72,12 +72,15 @@ fn a_golem_trades_on_while_styx_is_down_catches_up_and_believes_no_forgery() {
     // Its owner reaches it with no port open.
     assert!(desk.ok(&format!("pause {name} {owner}")).starts_with("Paused."));
     assert!(desk.ok(&format!("status {name} {owner}")).contains("running, paused"));
-    let forged = json!(styx_protocol::OwnerCommand::sign(
-        &stack.key(OTHERS[0]),
-        &name,
-        ("kill", ""),
-        SystemClock.elapsed().as_millis() as u64
-    ));
+    let forged = json!(
+        styx_protocol::OwnerCommand::sign(
+            &stack.key(OTHERS[0]).into(),
+            &name,
+            ("kill", ""),
+            SystemClock.elapsed().as_millis() as u64
+        )
+        .unwrap()
+    );
     assert!(
         stack
             .call(&origin, OWNER, (Method::POST, &format!("golems/{name}/orders")), &forged)

@@ -134,12 +134,12 @@ fn killing_one_of_two_instances_loses_no_acknowledged_entry_and_delivers_none_tw
         });
         let (owner, times) = (stack.key(OWNER).address(), |last| (last, order.issued + 1));
         assert!(
-            order.check(owner, &name, times(0)).is_ok()
-                && order.check(owner, &name, times(order.issued)).is_err()
+            order.check(owner, &name, times(0), &Default::default()).is_ok()
+                && order.check(owner, &name, times(order.issued), &Default::default()).is_err()
         );
         assert!(
-            order.check(owner, &second.author.name(), times(0)).is_err()
-                && order.check(owner, &name, (0, order.issued + 61_000)).is_err()
+            order.check(owner, &second.author.name(), times(0), &Default::default()).is_err()
+                && order.check(owner, &name, (0, order.issued + 61_000), &Default::default()).is_err()
         );
         line.send(&ClientFrame::Answer { id, result: Ok("Paused here.".into()) }).unwrap();
     });

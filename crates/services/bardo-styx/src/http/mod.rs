@@ -32,7 +32,10 @@ impl FromRequestParts<App> for SignedInOwner {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, core: &App) -> Result<Self, Error> {
-        let owner = Login::check(&bearer(&parts.headers)?, &core.origins, core.now());
+        let token = bearer(&parts.headers)?;
+        let owner = core
+            .run(move |core| Ok(Login::check(&token, &core.origins, core.now(), &core.signatures)?))
+            .await?;
         let help = || {
             format!(
                 "the token is not an owner's for {}, or it has ended; check the URL and this machine's clock",
