@@ -118,7 +118,7 @@ struct Delegation {
     bytes signature;
 }
 
-/// The part of MetaMask's DelegationManager that a vault uses.
+/// The part of MetaMask's DelegationManager that a vault and a trading account use.
 interface IDelegationManager {
     function getDelegationHash(Delegation calldata delegation) external pure returns (bytes32);
     function getDomainHash() external view returns (bytes32);

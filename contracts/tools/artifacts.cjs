@@ -3,7 +3,18 @@
 const { readFileSync, writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 
-const SHIPPED = ["Anchors", "AnnexV3", "AnnexV4", "DeathMasks", "PolicyCage", "Tally", "V4Router", "VaultFactory"];
+const SHIPPED = [
+  "AccountFactory",
+  "Anchors",
+  "AnnexV3",
+  "AnnexV4",
+  "DeathMasks",
+  "PolicyCage",
+  "Tally",
+  "TradingAccount",
+  "V4Router",
+  "VaultFactory",
+];
 const LOCAL = ["Feed", "IdentityRegistry", "L1Fee", "MarketMaker", "MarketMakerV4", "ReputationRegistry"];
 
 for (const name of [...SHIPPED, ...LOCAL]) {

@@ -111,6 +111,8 @@ enum Command {
     Veto(commands::revoke::GrantArgs),
     /// Take tokens out of a Golem's share
     Reclaim(commands::revoke::Reclaim),
+    /// Take tokens and ether out of your trading account
+    Withdraw(commands::withdraw::Args),
     /// Make a vault for a Golem to manage, or go into or out of one
     #[command(subcommand)]
     Vault(Box<commands::vault::Command>),
@@ -227,6 +229,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Revoke(args) => args.run(screen),
         Command::Veto(args) => args.veto(screen),
         Command::Reclaim(args) => args.run(screen),
+        Command::Withdraw(args) => args.run(screen),
         Command::Vault(command) => command.run(screen),
         Command::Watch(args) => args.run(screen),
         Command::Tools(args) => args.run(screen),

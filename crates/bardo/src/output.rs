@@ -30,7 +30,7 @@ pub(crate) fn show_delivery<T>(
     match delivery {
         Delivery::Sent(result) => {
             let (mut document, text) = describe(result)?;
-            document["to_send"] = json!([]);
+            (document["to_send"], document["transactions"]) = (json!([]), json!([]));
             screen.show(&document, || text)
         }
         Delivery::Unsent(unsent) => show_unsent(screen, &unsent, json!({})),
@@ -51,6 +51,7 @@ pub(crate) fn show_unsent(
     let documents = unsent.to_json();
     document["sent"] = json!([]);
     document["to_send"] = json!(documents);
+    document["transactions"] = json!(unsent.calls_json());
     screen.show(&document, || {
         let mut text: String = unsent.preface.iter().map(|section| render_section(section) + "\n").collect();
         text += "Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n";

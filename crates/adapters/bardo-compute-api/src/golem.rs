@@ -23,16 +23,25 @@ pub fn parse_hosted_name(text: &str) -> Result<String, String> {
     if is_name { Ok(text.into()) } else { Err(complaint.into()) }
 }
 
-/// Where a live Golem's key is kept.
+/// Where a live Golem's tokens and its key are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CustodyMode {
-    /// In a private file.
+    /// The tokens are in the owner's trading account, which any wallet can work, and the key is in a private file.
+    Account,
+    /// The tokens stay in the owner's own smart account, and the key is in a private file.
     Delegation,
-    /// In an encrypted keystore.
+    /// The same, with the key in an encrypted keystore.
     LocalKey,
-    /// In a Privy wallet.
+    /// The tokens are in the owner's trading account, and the key is in a Privy wallet.
     Embedded,
+}
+
+impl CustodyMode {
+    /// Whether a new grant is from the owner's trading account, and so needs no signature.
+    pub fn has_account(self) -> bool {
+        matches!(self, Self::Account | Self::Embedded)
+    }
 }
 
 impl fmt::Display for CustodyMode {

@@ -11,6 +11,11 @@ alloy_sol_types::sol! {
         function configureMinter(address minter, uint256 allowance);
         function mint(address to, uint256 amount);
     }
+    interface Safe {
+        function setup(address[] owners, uint256 threshold, address to, bytes data, address fallbackHandler, address paymentToken, uint256 payment, address paymentReceiver);
+        function createProxyWithNonce(address singleton, bytes setup, uint256 salt);
+        function execTransaction(address to, uint256 value, bytes data, uint8 operation, uint256 safeTxGas, uint256 baseGas, uint256 gasPrice, address gasToken, address refundReceiver, bytes signatures);
+    }
     function deposit();
     function approve(address spender, uint256 amount);
     function enableFeeAmount(uint24 fee, int24 spacing);

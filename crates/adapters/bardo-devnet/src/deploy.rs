@@ -4,6 +4,7 @@ use alloy_primitives::aliases::{I24, U24};
 use alloy_primitives::{Address, B256, Bytes, U256, hex};
 use alloy_sol_types::{SolCall, SolValue};
 use golem_core::Price;
+use golem_custody::account_factory;
 use golem_evm::AddressBook;
 use serde_json::json;
 
@@ -104,6 +105,11 @@ impl Devnet {
             book.permit2,
             packages.code("DeployPermit2.sol", "bytes memory bytecode =", |_| String::new())?,
         )?;
+        self.deploy_safe_contracts(packages)?;
+        let factory = account_factory(book).deployment(self.rpc(), &self.rpc().head()?)?;
+        if let Some(call) = factory.and_then(|tx| tx.call) {
+            self.send(OPERATOR, call.to(), 0, call.data())?;
+        }
         // Up since 1970, so that there is no grace period to wait out.
         self.rpc()
             .request::<bool>("anvil_setStorageAt", json!([SEQUENCER_FEED, "0x1", B256::with_last_byte(1)]))?;

@@ -92,16 +92,7 @@ impl Devnet {
 
     /// Sends a transaction from one of its accounts, and waits until it has succeeded.
     pub fn send(&self, from: Address, to: Address, wei: u128, data: &[u8]) -> Result<(), DevnetError> {
-        let transaction = json!({ "from": from, "to": to, "value": U256::from(wei), "data": Bytes::copy_from_slice(data), "gas": "0xf00000" });
-        let (hash, sent): (B256, _) =
-            (self.rpc.request("eth_sendTransaction", json!([transaction]))?, Instant::now());
-        loop {
-            match self.rpc.receipt(hash)? {
-                Some(receipt) if receipt.succeeded() => return Ok(()),
-                None if sent.elapsed() < TIMEOUT => sleep(Duration::from_millis(2)),
-                _ => return Err(DevnetError::Anvil(format!("transaction {hash} to {to} did not succeed"))),
-            }
-        }
+        send(&self.rpc, from, to, wei, data)
     }
 
     /// Gives an account some of one of its tokens.
@@ -173,10 +164,24 @@ impl Devnet {
     /// Has the owner sign an offer, send what it needs, and bring its key up to `gas` wei.
     pub fn accept(&self, venue: &Venue, offer: Offer, gas: u128) -> Result<Account, DevnetError> {
         let owner = self.owner();
-        let (account, signer) = (Account::new(venue.clone(), offer.sign(&owner))?, Signer::Local(owner));
+        let grant = if offer.draft().is_from_account() { offer.draft().clone() } else { offer.sign(&owner) };
+        let (account, signer) = (Account::new(venue.clone(), grant)?, Signer::Local(owner));
         for tx in account.setup_txs(&self.rpc, gas)? {
             TxSender::new(&self.rpc, &self.venue.book, &signer).run(&tx)?;
         }
         Ok(account)
+    }
+}
+
+/// Sends a transaction from an account that anvil signs for, and waits until it has succeeded.
+pub(crate) fn send(rpc: &Rpc, from: Address, to: Address, wei: u128, data: &[u8]) -> Result<(), DevnetError> {
+    let transaction = json!({ "from": from, "to": to, "value": U256::from(wei), "data": Bytes::copy_from_slice(data), "gas": "0xf00000" });
+    let (hash, sent): (B256, _) = (rpc.request("eth_sendTransaction", json!([transaction]))?, Instant::now());
+    loop {
+        match rpc.receipt(hash)? {
+            Some(receipt) if receipt.succeeded() => return Ok(()),
+            None if sent.elapsed() < TIMEOUT => sleep(Duration::from_millis(2)),
+            _ => return Err(DevnetError::Anvil(format!("transaction {hash} to {to} did not succeed"))),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A local chain with the makers' own contracts at their Base Sepolia addresses, and a market that can be moved.
 //!
-//! USDC, WETH, Uniswap V3 and V4, Aave V3, Permit2, Multicall3 and MetaMask's delegation contracts are the real bytecode, from
+//! USDC, WETH, Uniswap V3 and V4, Aave V3, Permit2, Multicall3, Safe and MetaMask's delegation contracts are the real bytecode, from
 //! pinned npm packages. The price feeds, the L1 fee and the ERC-8004 registry are stand-ins. It listens on
 //! loopback alone, and stops when it is dropped or its process dies.
 //!
@@ -22,10 +22,12 @@ mod devnet;
 mod markets;
 mod packages;
 mod restore;
+mod safe;
 
 pub use anvil::TestAccount;
 pub use conditions::Conditions;
 pub use devnet::Devnet;
+pub use safe::Safe;
 
 /// Why the chain could not be started or moved.
 #[derive(Debug, thiserror::Error)]

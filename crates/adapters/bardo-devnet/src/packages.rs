@@ -20,7 +20,16 @@ struct Package {
     files: &'static [&'static str],
 }
 
-const CONTRACTS: [Package; 8] = [
+const CONTRACTS: [Package; 9] = [
+    Package {
+        name: "@safe-global/safe-smart-account@1.5.0",
+        sha512: "VIMWxoeY/kNuZVsQVvAeOFKcQS3eojCXg0ecGnesBSLn5ypYshmBhVEEU5XiurJJGTs/MrcoLTbTxhs9W9GvdQ==",
+        files: &[
+            "SafeL2.sol/SafeL2.json",
+            "SafeProxyFactory.sol/SafeProxyFactory.json",
+            "CompatibilityFallbackHandler.sol/CompatibilityFallbackHandler.json",
+        ],
+    },
     Package {
         name: "@uniswap/v4-core@1.0.2",
         sha512: "X15Tm2wWd+USAzEExMbo+g9naA6QN6mPgWm0MzDwRNlOfaNlepfUpSyt9RSrUfEODspwbyWbcLg6t5nwc/e7lg==",

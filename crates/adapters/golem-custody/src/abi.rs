@@ -15,18 +15,18 @@ alloy_sol_types::sol! {
         function disabledDelegations(bytes32 hash) returns (bool);
     }
 
-    #[derive(Debug)]
+    #[derive(Debug, Default)]
     struct Market { address base; address quote; address router; address routerV4; address annex; address[] hops; }
     #[derive(Debug, PartialEq)]
     struct Asset { address token; address feed; uint256 maxAge; address peg; }
-    #[derive(Debug)]
+    #[derive(Debug, Default)]
     struct Oracle { address feed; uint256 maxAge; address sequencer; uint256 grace; }
-    #[derive(Debug)]
+    #[derive(Debug, Default)]
     struct Limits {
         uint256 period; uint256 turnover; uint256 loss; uint256 band; uint256 exitBand;
         uint256 unannounced; uint256 notice; uint256 gas; uint256 debt;
     }
-    #[derive(Debug)]
+    #[derive(Debug, Default)]
     struct Terms { address golem; bytes32 name; uint256 serial; uint256 capital; uint256 expiry; Market market; Oracle oracle; Limits limits; Asset[] others; }
     #[derive(Default)]
     struct Route { bool isV4; uint24 fee; uint256 hop; uint24 secondFee; }
@@ -77,6 +77,19 @@ alloy_sol_types::sol! {
     }
     interface SmartAccount {
         function execute(bytes32 mode, bytes calls);
+        function executeFromExecutor(bytes32 mode, bytes calls);
+    }
+    interface TradingAccount {
+        function execute(Execution[] calls);
+        function grant(Delegation delegation);
+        function release(address cage, address token, uint256 most);
+        function withdraw(address token);
+        function runs(bytes32 batch) returns (uint256);
+        function keys() returns (address[]);
+        event Released(address indexed token, uint256 amount);
+    }
+    interface AccountFactory {
+        function deposit(address token, uint256 amount, Execution[] calls);
     }
     interface Vault {
         struct Charter { string name; uint256 cap; uint16 managementFee; uint16 performanceFee; }
@@ -120,6 +133,16 @@ alloy_sol_types::sol! {
         function permitTransferFrom(Permit permit, Details details, address owner, bytes signature);
         function nonceBitmap(address owner, uint256 word) returns (uint256);
         function invalidateUnorderedNonces(uint256 word, uint256 mask);
+    }
+}
+
+impl From<golem_evm::Call> for Execution {
+    fn from(call: golem_evm::Call) -> Self {
+        Self {
+            target: call.to(),
+            value: alloy_primitives::U256::from(call.value()),
+            callData: call.data().clone(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Bardo's custody contracts, and where they are on a chain.
 
-use alloy_primitives::{Address, address, keccak256};
+use alloy_primitives::{Address, B256, address, hex, keccak256};
 use alloy_sol_types::SolValue;
 use golem_evm::{AddressBook, Create2Contract};
 use golem_venues::Venue;
@@ -21,7 +21,21 @@ pub(crate) fn warden(cage: Address) -> Address {
     cage.create(1)
 }
 
-/// The Annex that holds the liquidity and loans of this owner's key.
+/// The factory of trading accounts.
+pub fn account_factory(book: &AddressBook) -> Create2Contract {
+    let artifact = include_str!("../../../../contracts/artifacts/AccountFactory.hex");
+    Create2Contract::new("the factory of trading accounts", artifact, &book.delegation_manager.abi_encode())
+}
+
+/// Where the factory puts this owner's trading account.
+pub fn account_address(book: &AddressBook, owner: Address) -> Address {
+    let artifact = include_str!("../../../../contracts/artifacts/TradingAccount.hex");
+    let mut code = hex::decode(artifact.trim()).expect("an artifact is hexadecimal");
+    code.extend((owner, book.delegation_manager).abi_encode());
+    account_factory(book).address().create2_from_code(B256::ZERO, code)
+}
+
+/// The Annex that holds the liquidity and loans of this delegator's key.
 pub(crate) fn annex_contract(venue: &Venue, owner: Address, key: Address) -> Create2Contract {
     let book = &venue.book;
     let mut arguments = (owner, book.weth, book.usdc, book.lender, venue.pool()).abi_encode();

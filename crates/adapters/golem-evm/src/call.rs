@@ -33,6 +33,12 @@ impl Call {
         Self { to, value, data: Bytes::new() }
     }
 
+    /// The same call, carrying this many wei.
+    #[must_use]
+    pub fn with_value(self, value: u128) -> Self {
+        Self { value, ..self }
+    }
+
     /// The account that it is sent to.
     pub fn to(&self) -> Address {
         self.to

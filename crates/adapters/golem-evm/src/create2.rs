@@ -41,6 +41,12 @@ impl Create2Contract {
         DEPLOYER.create2_from_code(self.salt, &self.init_code)
     }
 
+    /// The address that a call deploys a contract at, if it is such a deployment.
+    pub fn deployed_by(call: &Call) -> Option<Address> {
+        let (salt, init_code) = call.data.split_first_chunk::<32>().filter(|_| call.to == DEPLOYER)?;
+        Some(DEPLOYER.create2_from_code(salt, init_code))
+    }
+
     /// The transaction that deploys it, or `None` if it is already there at this block.
     pub fn deployment(&self, rpc: &Rpc, block: &BlockHeader) -> Result<Option<PlannedTx>, ChainError> {
         let address = self.address();

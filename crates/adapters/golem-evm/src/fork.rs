@@ -169,6 +169,15 @@ impl Fork {
         Ok(())
     }
 
+    /// Gives an account this code, as an EIP-7702 authorization would, or its own again after [`Self::act_as`].
+    pub fn set_code(&mut self, address: Address, code: Bytes) -> Result<(), ChainError> {
+        let account = self.accounts.get(&address).cloned().map_or_else(|| self.fetch(address), Ok)?;
+        let code = Bytecode::new_raw_checked(code.clone()).unwrap_or_else(|_| Bytecode::new_legacy(code));
+        self.accounts
+            .insert(address, AccountInfo::new(account.balance, account.nonce, code.hash_slow(), code));
+        Ok(())
+    }
+
     fn try_out(
         &mut self,
         from: Address,

@@ -5,7 +5,7 @@ use alloy_sol_types::{Revert, SolError};
 use golem_core::Untrusted;
 
 /// The custom errors of Bardo's contracts, and of those that they call.
-const KNOWN: [(&str, &str); 34] = [
+const KNOWN: [(&str, &str); 36] = [
     ("Expired()", "the grant has expired"),
     ("Superseded()", "the grant was revoked or replaced"),
     ("CannotUseADisabledDelegation()", "the grant was revoked"),
@@ -14,6 +14,8 @@ const KNOWN: [(&str, &str); 34] = [
     ("OutOfTurn()", "another swap has come first"),
     ("WalletChanged()", "its owner has just taken some of that token out of the wallet"),
     ("NotTheOwners()", "the wallet has too few tokens that are in no Golem's share"),
+    ("NotTheOwner()", "only the owner may do that"),
+    ("EnforcedPause()", "the delegation manager is paused"),
     ("NotItsToken()", "the grant does not list that token"),
     ("NotFilled()", "the pool cannot take the whole amount"),
     ("OutsideTheBand(uint256)", "the pool's price is too far from the oracle's"),
@@ -41,6 +43,11 @@ const KNOWN: [(&str, &str); 34] = [
     ("InvalidNonce()", "the permit has been used or revoked"),
     ("SignatureExpired(uint256)", "the permit has expired"),
 ];
+
+/// Whether the reason for a revert is that of the custom error with this signature.
+pub fn is_revert(reason: &Untrusted, error: &str) -> bool {
+    *reason == explain_revert(&keccak256(error)[..4])
+}
 
 pub(crate) fn explain_revert(output: &[u8]) -> Untrusted {
     if let Some((_, words)) = KNOWN.iter().find(|(error, _)| output.starts_with(&keccak256(error)[..4])) {

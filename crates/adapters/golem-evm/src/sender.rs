@@ -15,6 +15,11 @@ use crate::signer::transaction::{Fees, SignedTx, Signer};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_POLL_WAIT: Duration = Duration::from_millis(50);
+/// How nodes refuse a transaction while its account has others pending. One that is delegated by EIP-7702 may have
+/// only one to four, and a node can go on counting one for a moment after it is mined.
+const IN_FLIGHT: [&str; 3] =
+    ["in-flight transaction limit", "gapped-nonce", "replacement transaction underpriced"];
+const IN_FLIGHT_WAIT: Duration = Duration::from_secs(1);
 
 /// A transaction that has yet to be sent, with a description for whoever approves it.
 #[derive(Clone, Debug)]
@@ -52,21 +57,7 @@ impl<'a> TxSender<'a> {
 
     /// Simulates a transaction, sends it, and returns its hash once it has succeeded.
     pub fn run(&self, tx: &PlannedTx) -> Result<B256, ChainError> {
-        let (rpc, from) = (self.rpc, self.signer.address());
-        let head = rpc.head()?;
-        let (nonce, fees) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
-        let signed = match &tx.call {
-            Some(call) => self.signer.sign(
-                Fork::new(rpc, &head)?.simulate(from, call.clone(), rpc.clock().now())?,
-                nonce,
-                fees,
-            )?,
-            None => self.upgrade(nonce, fees)?,
-        };
-        // Any other failure leaves it unknown whether the transaction arrived.
-        if let Err(refusal @ ChainError::Refused(_)) = rpc.broadcast(&signed.raw) {
-            return Err(refusal);
-        }
+        let (rpc, signed) = (self.rpc, self.broadcast(tx)?);
         let (sent, mut wait) = (rpc.clock().elapsed(), FIRST_POLL_WAIT);
         while rpc.clock().elapsed() < sent + TIMEOUT {
             match rpc.receipt(signed.hash) {
@@ -86,6 +77,37 @@ impl<'a> TxSender<'a> {
             "transaction {} has not landed in two minutes, and still may",
             signed.hash
         )))
+    }
+
+    /// Waits while the account's earlier transactions are in flight. Each try is simulated and signed afresh, since
+    /// those change its nonce and its balances.
+    fn broadcast(&self, tx: &PlannedTx) -> Result<SignedTx, ChainError> {
+        let (rpc, from) = (self.rpc, self.signer.address());
+        let deadline = rpc.clock().elapsed() + TIMEOUT;
+        loop {
+            let head = rpc.head()?;
+            let (nonce, fees) = (rpc.nonce(from, &head)?, Fees::at(head.base_fee));
+            let signed = match &tx.call {
+                Some(call) => self.signer.sign(
+                    Fork::new(rpc, &head)?.simulate(from, call.clone(), rpc.clock().now())?,
+                    nonce,
+                    fees,
+                )?,
+                None => self.upgrade(nonce, fees)?,
+            };
+            // Any other failure leaves it unknown whether the transaction arrived.
+            let Err(ChainError::Refused(reason)) = rpc.broadcast(&signed.raw) else { return Ok(signed) };
+            let words = reason.to_string().to_lowercase();
+            if !IN_FLIGHT.iter().any(|sign| words.contains(sign)) {
+                return Err(ChainError::Refused(reason));
+            }
+            if rpc.clock().elapsed() >= deadline {
+                return Err(ChainError::Refused(
+                    format!("{reason}; an earlier transaction from {from} has been pending for two minutes, so speed it up or cancel it in its wallet").into(),
+                ));
+            }
+            rpc.clock().sleep(IN_FLIGHT_WAIT);
+        }
     }
 
     fn upgrade(&self, nonce: u64, fees: Fees) -> Result<SignedTx, ChainError> {

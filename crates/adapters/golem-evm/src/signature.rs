@@ -24,6 +24,13 @@ pub(crate) fn recover(hash: B256, signature: &[u8]) -> Option<Address> {
 }
 
 impl Rpc {
+    /// Whether an account is a contract. One that has a key, and runs another's code by EIP-7702, is not.
+    pub fn is_contract(&self, account: Address, block: &BlockHeader) -> Result<bool, ChainError> {
+        let code = self.code(account, block)?;
+        Ok(!code.is_empty()
+            && !code.starts_with(&alloy_eips::eip7702::constants::EIP7702_DELEGATION_DESIGNATOR))
+    }
+
     /// Whether an account signed a hash, as contracts judge it: by ERC-1271 whenever the account has code.
     pub fn accepts(
         &self,

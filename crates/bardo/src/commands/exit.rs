@@ -29,7 +29,7 @@ impl Args {
         let slippage = Share::nearest(f64::from(self.slippage_bps) / 1e4);
         let ExitOutcome { delivery, plan } =
             exit(&setup, self.owner.signer()?, slippage, self.golem.folder())?;
-        let Exit { sent, sales, received, can_resume } = match delivery {
+        let Exit { sent, sales, received, can_resume, is_in_account } = match delivery {
             Delivery::Sent(done) => done,
             Delivery::Unsent(unsent) => {
                 let quote = json!({ "sales": plan.sales, "proceeds": plan.proceeds, "least": plan.least, "deadline": plan.deadline });
@@ -40,34 +40,44 @@ impl Args {
         // Only its folder can say, and an exit needs none.
         let status = self.golem.folder().and_then(|folder| Status::read(folder).ok());
         let is_alive = status.map(|status| status.golem.is_some());
-        screen.show(&json!({ "sent": sent, "to_send": [], "sales": sales, "received": received }), || {
-            if sent.is_empty() {
-                let pause = format!(" `bardo pause {name}` keeps it from buying.");
-                let may_buy = can_resume && is_alive != Some(false);
-                return format!("The Golem holds nothing to sell.{}", if may_buy { &pause } else { "" });
-            }
-            let mut sold = BTreeMap::new();
-            for sale in &sales {
-                *sold.entry(&sale.token).or_insert(Amount::zero(sale.sold.token())) += sale.sold;
-            }
-            let mut lines = Vec::from_iter(sold.into_values().map(|tokens| ("Sold", money(tokens))));
-            lines.push(("Received", format!("{}, into your account", money(received))));
-            if can_resume {
-                let words = match is_alive {
-                    Some(true) => {
-                        format!("It holds only cash, and buys nothing until `bardo resume {name}`.")
-                    }
-                    Some(false) => "It is dead, and holds only cash.".into(),
-                    None => format!(
-                        "It holds only cash. If it is alive, it buys nothing until `bardo resume {name}`."
-                    ),
+        screen.show(
+            &json!({ "sent": sent, "to_send": [], "transactions": [], "sales": sales, "received": received }),
+            || {
+                let homeward = format!("`{}` sends its cash to your wallet.", self.golem.command("revoke"));
+                if sent.is_empty() {
+                    let pause = format!(" `bardo pause {name}` keeps it from buying.");
+                    let may_buy = can_resume && is_alive != Some(false);
+                    let text =
+                        format!("The Golem holds nothing to sell.{}", if may_buy { &pause } else { "" });
+                    return if is_in_account { format!("{text} {homeward}") } else { text };
+                }
+                let mut sold = BTreeMap::new();
+                for sale in &sales {
+                    *sold.entry(&sale.token).or_insert(Amount::zero(sale.sold.token())) += sale.sold;
+                }
+                let mut lines = Vec::from_iter(sold.into_values().map(|tokens| ("Sold", money(tokens))));
+                let place = match is_in_account {
+                    true => format!("your trading account. {homeward}"),
+                    false => "your account".into(),
                 };
-                lines.push((
-                    "The Golem",
-                    format!("{words} `{}` ends its grant.", self.golem.command("revoke")),
-                ));
-            }
-            heading("Out of the market") + &facts(lines)
-        })
+                lines.push(("Received", format!("{}, into {place}", money(received))));
+                if can_resume {
+                    let words = match is_alive {
+                        Some(true) => {
+                            format!("It holds only cash, and buys nothing until `bardo resume {name}`.")
+                        }
+                        Some(false) => "It is dead, and holds only cash.".into(),
+                        None => format!(
+                            "It holds only cash. If it is alive, it buys nothing until `bardo resume {name}`."
+                        ),
+                    };
+                    lines.push((
+                        "The Golem",
+                        format!("{words} `{}` ends its grant.", self.golem.command("revoke")),
+                    ));
+                }
+                heading("Out of the market") + &facts(lines)
+            },
+        )
     }
 }

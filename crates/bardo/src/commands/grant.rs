@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use bardo_console::screen::{Screen, facts, heading, render_section};
-use bardo_deploy::grant_and_deliver;
-use bardo_owner::{GrantContext, WalletStep};
+use bardo_deploy::{deliver_credentials, grant_and_deliver};
+use bardo_owner::{GrantContext, GrantProgress, GrantSummary, WalletStep};
 use bardo_user::{ProposalPart, shell_path};
 use golem_evm::{Address, parse_address};
 use golem_market_data::read_limited;
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     golem: OwnedGolemArgs,
     #[command(flatten)]
     owner: OwnerArgs,
-    /// Write a request for this account's own wallet to sign
+    /// Print what this account's own wallet must send or sign
     #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address)]
     owner_address: Option<Address>,
     /// Finish the grant with the wallet's answer to that request
@@ -50,6 +50,13 @@ impl Args {
             show_wallet_step(screen, &step, "Your wallet signed this grant", &next)
         } else if let Some(owner) = self.owner_address {
             let (context, overrides) = open(None)?;
+            if context.has_account(&terms)? {
+                let progress = context.advance(&terms, owner, &overrides)?;
+                if progress.is_written {
+                    deliver_credentials(&context.setup)?;
+                }
+                return self.show_progress(screen, &progress);
+            }
             let step = context.request_signature(&terms, owner, &overrides)?;
             let next = format!(
                 "Give {} to your wallet's {}, save its answer, and run `{} --answer FILE`.",
@@ -63,14 +70,34 @@ impl Args {
             let key = self.owner.signer()?.ok_or_else(|| BadInput(help.into()))?;
             let (context, overrides) = open(Some(&key))?;
             let issued = grant_and_deliver(&context, &terms, &key, &overrides)?;
-            screen.show(&issued, || {
-                format!(
-                    "Granted, in {}. `{}` ends it at any time.",
-                    shell_path(issued.summary.path.as_ref()),
-                    self.golem.command("revoke")
-                )
-            })
+            screen.show(&issued, || self.granted(&issued.summary))
         }
+    }
+
+    fn granted(&self, summary: &GrantSummary) -> String {
+        let path = shell_path(summary.path.as_ref());
+        format!("Granted, in {path}. `{}` ends it at any time.", self.golem.command("revoke"))
+    }
+
+    fn show_progress(&self, screen: Screen, progress: &GrantProgress) -> anyhow::Result<()> {
+        let GrantProgress { summary, to_send, is_written } = progress;
+        let mut document = json!(summary);
+        (document["transactions"], document["to_send"]) =
+            (to_send.calls_json().into(), to_send.to_json().into());
+        document["written"] = json!(is_written);
+        screen.show(&document, || {
+            if to_send.transactions.is_empty() {
+                return self.granted(summary);
+            }
+            let mut text = match is_written {
+                true => format!("The new grant is in {}.\n\n", shell_path(summary.path.as_ref())),
+                false => heading("You will give this grant") + &facts(summary.terms.clone()) + "\n",
+            };
+            for (transaction, call) in to_send.transactions.iter().zip(to_send.calls_json()) {
+                text += &format!("To {}:\n{call:#}\n\n", transaction.what);
+            }
+            text + "Send that from your wallet, in order. Once it has been mined, run this command again."
+        })
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) mod tools;
 pub(crate) mod vault;
 pub(crate) mod watch;
 pub(crate) mod why;
+pub(crate) mod withdraw;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -47,12 +47,13 @@ impl Revoke {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let options = RevokeOptions { is_forced: self.force, exit_command: self.grant.golem.command("exit") };
         let delivery = revoke(&self.grant.setup()?, self.grant.owner.signer()?, &options)?;
-        show_delivery(screen, delivery, |Revocation { sent, left_with_key, unsold, position }| {
-            let lines = [
+        show_delivery(screen, delivery, |Revocation { sent, left_with_key, unsold, position, cash }| {
+            let mut lines = vec![
                 ("Position", position),
                 ("Most lost", "nothing more: the key cannot reach your tokens".into()),
                 ("Gas", format!("{} is left with the key", money(left_with_key.ether))),
             ];
+            lines.splice(..0, cash.map(|cash| ("Cash", cash)));
             let by_symbol = |tokens: Amount| (tokens.token().symbol().to_owned(), tokens);
             let unsold = unsold.map(|tokens| BTreeMap::from_iter(tokens.into_iter().map(by_symbol)));
             let document = json!({ "sent": sent, "left_with_key": left_with_key, "unsold": unsold });

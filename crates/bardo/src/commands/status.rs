@@ -108,10 +108,10 @@ fn feeling(golem: &CorticalState) -> Option<String> {
 }
 
 fn on_chain(live: &OnChain, scene: &Scene) -> Vec<(&'static str, String)> {
-    let place = if live.grant_kind == GrantKind::Cage {
-        "the tokens stay with their owner"
-    } else {
-        "the tokens are in the key's wallet"
+    let place = match live.grant_kind {
+        GrantKind::Account => "the tokens are in their owner's trading account",
+        GrantKind::Cage => "the tokens stay with their owner",
+        GrantKind::Float | GrantKind::Permit => "the tokens are in the key's wallet",
     };
     let foreign = format!(
         "{} from its key did not come from this Golem",

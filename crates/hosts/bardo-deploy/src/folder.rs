@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use bardo_compute_api::{CustodyMode, ProvisionStep};
+use bardo_compute_api::ProvisionStep;
 use bardo_owner::{GrantContext, OwnerError};
 use bardo_provision::{
     Halt, Pipeline, ProvisionEvent, Provisioner, Session, StepAttempt, StepError, StepOutcome,
@@ -102,14 +102,7 @@ impl FolderProvisioner<'_> {
             (CreateWallet, Some(owner)) => {
                 json!({ "key": self.grant_context()?.golem_key(owner.address())? })
             }
-            (ApprovePermit2, Some(owner)) if spec.custody() == Some(CustodyMode::Embedded) => {
-                json!(self.grant_context()?.approve_permit2(
-                    &spec.terms,
-                    &owner.clone().into(),
-                    &spec.overrides
-                )?)
-            }
-            (ApprovePermit2, Some(_)) => return skip("only embedded custody needs it"),
+            (ApprovePermit2, Some(_)) => return skip("no custody needs it"),
             (FundWallet, Some(owner)) => {
                 json!(
                     self.grant_context()?

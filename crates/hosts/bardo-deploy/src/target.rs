@@ -24,8 +24,12 @@ pub struct TargetDeployment {
 impl DeploySpec {
     /// Checks a deployment to `place`, whose record is kept in `folder`. It changes nothing.
     pub fn for_place(mut self, folder: &Path, place: TargetSpec) -> Result<TargetDeployment, DeployError> {
-        if self.custody().is_some_and(|custody| custody != CustodyMode::Delegation) || self.terms.float {
-            return Err(DeployError::Input("a deployed Golem makes its key on its own disk, so it takes --custody delegation alone, with no --float".into()));
+        if self
+            .custody()
+            .is_some_and(|custody| ![CustodyMode::Account, CustodyMode::Delegation].contains(&custody))
+            || self.terms.float
+        {
+            return Err(DeployError::Input("a deployed Golem makes its key on its own disk, so it takes --custody account or delegation, with no --float".into()));
         }
         let deployment = match Deployment::open(folder)? {
             Some(earlier) => self.carry_on_from(earlier, place)?,

@@ -7,9 +7,9 @@ use bardo_client::ComputeClient;
 use bardo_compute_api::CustodyMode;
 use bardo_user::shell_path;
 use golem_core::{Amount, Timestamp};
-use golem_custody::{Account, Grant, GrantKind};
+use golem_custody::{Account, Grant, GrantKind, account_address};
 use golem_defi::Strategy;
-use golem_evm::{Address, LocalKey, OwnerSigner, PlannedTx, Rpc, Signer};
+use golem_evm::{Address, LocalKey, OwnerSigner, PlannedTx, Rpc, Signer, WalletOwner};
 use golem_setup::GolemSetup;
 use golem_venues::Venue;
 use serde::{Serialize, Serializer};
@@ -38,6 +38,9 @@ pub struct GrantSummary {
     pub path: String,
     /// Who gives it.
     pub owner: Address,
+    /// Their trading account, if it is from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Address>,
     /// The Golem's key.
     pub key: Address,
     /// Where the tokens are kept.
@@ -88,7 +91,7 @@ impl GrantContext {
                     "a hosted Golem's grant needs --browser or --owner-key, to sign in with".into(),
                 ));
             }
-            (None, None) if settings.custody.address.is_some() => {
+            (None, None) if settings.custody.address.is_some() && !setup.custody_mode()?.has_account() => {
                 return Err(OwnerError::Input("a deployed Golem's grant needs --browser or --owner-key, so that it has the new one before the old one ends".into()));
             }
             (None, _) => None,
@@ -137,11 +140,15 @@ impl GrantContext {
     fn make_key(&self, owner: Address) -> Result<(), OwnerError> {
         let setup = &self.setup;
         let path = &setup.settings.custody.key;
+        let encrypted =
+            || Ok::<_, OwnerError>(LocalKey::random().write(path, Some(&setup.new_passphrase()?))?);
         match setup.custody_mode()? {
-            CustodyMode::Delegation => LocalKey::random().write(path, None)?,
-            CustodyMode::LocalKey => LocalKey::random().write(path, Some(&setup.new_passphrase()?))?,
+            CustodyMode::Account if setup.settings.custody.passphrase_file.is_some() => encrypted()?,
+            CustodyMode::Account | CustodyMode::Delegation => LocalKey::random().write(path, None)?,
+            CustodyMode::LocalKey => encrypted()?,
             CustodyMode::Embedded => {
                 let recovery = path.with_extension("recovery");
+                let owner = WalletOwner { owner, account: account_address(&self.venue.book, owner) };
                 setup.privy()?.create_wallet(&self.venue.book, owner, path, &recovery)?;
                 setup.user.warn(&format!("{} overrides the wallet's policy, and the Golem never needs it: move it off this machine", shell_path(&recovery)));
             }
@@ -162,7 +169,17 @@ impl GrantContext {
         if self.last.as_ref().is_some_and(|last| !last.is_current()) {
             transactions.extend(self.squaring_txs(account));
         }
-        Ok(transactions)
+        Ok(account.combine(transactions))
+    }
+
+    /// Fails if a trade under this grant, after the owner's `setup`, could never go through.
+    pub(crate) fn rehearse(&self, account: &Account, setup: &[PlannedTx]) -> Result<(), OwnerError> {
+        if let Some(obstacle) = account.rehearse(&self.rpc, setup)? {
+            self.setup
+                .user
+                .warn(&format!("a trade under this grant would not go through just now: {obstacle}"));
+        }
+        Ok(())
     }
 
     /// The transactions that keep this grant from taking over tokens that are no longer the Golem's. A node that cannot
@@ -217,6 +234,7 @@ impl GrantContext {
         Ok(GrantSummary {
             path: self.setup.settings.custody.grant.to_string_lossy().into(),
             owner: grant.owner(),
+            account: account.has_account().then(|| grant.delegator()),
             key: grant.key(),
             kind: grant.kind(),
             expires_at: grant.expiry(),

@@ -12,9 +12,13 @@ const FOR_ANY_STRATEGY: &str =
 pub(crate) fn describe_ending(grant: &Grant, strategy: Option<&Strategy>) -> String {
     let ahead = settlement_time(grant.expiry() - grant.issued());
     let action = strategy.map_or(FOR_ANY_STRATEGY.into(), Strategy::end_of_line);
-    let float = if grant.kind() == GrantKind::Cage { "" } else { " It then sends everything back to you." };
+    let afterwards = match grant.kind() {
+        GrantKind::Account => " What it has then stays in your trading account until you revoke or withdraw.",
+        GrantKind::Cage => "",
+        GrantKind::Float | GrantKind::Permit => " It then sends everything back to you.",
+    };
     format!(
-        "unless you renew, the Golem stops at {} UTC, {} before the grant ends: {action}.{float} It must be running to do that, and does the same sooner if its credit or its hosting runs out.",
+        "unless you renew, the Golem stops at {} UTC, {} before the grant ends: {action}.{afterwards} It must be running to do that, and does the same sooner if its credit or its hosting runs out.",
         (grant.expiry() - ahead).minute(),
         duration(ahead)
     )

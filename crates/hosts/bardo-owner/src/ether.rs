@@ -18,7 +18,9 @@ pub(crate) fn ether_left(rpc: &Rpc, owner: Address, transactions: &[PlannedTx]) 
     let for_key: u128 = calls().map(|call| call.value()).sum();
     let bytes: u128 = calls().map(|call| call.data().len() as u128).sum();
     let gas = GAS_PER_TRANSACTION * transactions.len() as u128 + GAS_PER_BYTE * bytes;
-    let needed = for_key.saturating_add(gas * Fees::at(head.base_fee).most);
+    // A contract wallet's gas is paid by one of its signers, or by a sponsor.
+    let fees = if rpc.is_contract(owner, &head)? { 0 } else { gas * Fees::at(head.base_fee).most };
+    let needed = for_key.saturating_add(fees);
     let has = rpc.balance(owner, &head)?;
     has.checked_sub(needed).ok_or_else(|| {
         let mut words = format!(

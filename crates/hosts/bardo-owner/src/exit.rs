@@ -29,6 +29,8 @@ pub struct Exit {
     pub received: Amount,
     /// Whether the Golem still has its cash and its grant, so that it can be resumed.
     pub can_resume: bool,
+    /// Whether the cash is in the owner's trading account, and not yet in their wallet.
+    pub is_in_account: bool,
 }
 
 /// What an exit came to, and the quote for it if it is still to be sent.
@@ -60,7 +62,8 @@ pub fn exit(
     let (rpc, account) = setup.account()?;
     let wallet = OwnerWallet::of_grant(&account, owner)?;
     let received = Amount::zero(account.venue().quote);
-    let result = Exit { sent: Vec::new(), sales: Vec::new(), received, can_resume: false };
+    let result =
+        Exit { sent: Vec::new(), sales: Vec::new(), received, can_resume: false, is_in_account: false };
     Exiting { setup, rpc, account, wallet, slippage, folder, result }.run()
 }
 
@@ -166,6 +169,10 @@ impl Exiting<'_> {
         let has_ended =
             account.holdings(rpc, &rpc.head()?)?.revoked || account.grant().expiry() <= rpc.clock().now();
         self.result.can_resume = !has_ended && !account.is_float();
+        if account.has_account() {
+            let [balance, claimed] = account.owners_balance(rpc, account.venue().quote, &rpc.head()?)?;
+            self.result.is_in_account = !has_ended || balance > claimed;
+        }
         Ok(ExitOutcome { delivery: Delivery::Sent(self.result), plan })
     }
 

@@ -20,6 +20,8 @@ const TRANSFER_GAS: u128 = 100_000;
 /// More gas than several exits take.
 const AMPLE_GAS: u128 = 8_000_000;
 
+type Facts = Vec<(&'static str, String)>;
+
 /// How much ether to bring a key up to.
 #[derive(Clone, Copy)]
 pub enum GasTarget {
@@ -57,7 +59,7 @@ pub struct Funded {
 /// What is to be sent, and what to tell the owner of it.
 #[derive(Default)]
 struct Plan {
-    facts: Vec<(&'static str, String)>,
+    facts: Facts,
     by_owner: Vec<PlannedTx>,
     /// Only its own key can move a float's tokens.
     by_key: Option<PlannedTx>,
@@ -83,17 +85,8 @@ pub fn fund(
     request: &FundRequest<'_>,
 ) -> Result<Delivery<Funded>, OwnerError> {
     let (rpc, account) = setup.account()?;
-    if account.grant().is_for_vault() {
-        let key = account.grant().key();
-        return refusal(format!(
-            "a vault's capital is its deposits: see `bardo vault`. For gas, send ether to {key}"
-        ));
-    }
-    let wallet = OwnerWallet::of_grant(&account, owner)?;
-    let change = request.amount.map(|text| parse_change(&account, text)).transpose()?;
-    let change = change.unwrap_or(Amount::zero(account.venue().quote));
-    let funding = Funding::read(rpc, account, change)?;
-    let plan = funding.plan(change, request)?;
+    let (funding, change, plan) = plan(rpc, account, request)?;
+    let wallet = OwnerWallet::of_grant(&funding.account, owner)?;
     let Funding { rpc, account, .. } = &funding;
 
     let key = plan.by_key.as_ref().map(|_| key_signer(setup, account)).transpose()?;
@@ -125,6 +118,36 @@ pub fn fund(
     }
     let share = funding.own(change.token()) + change;
     Ok(Delivery::Sent(Funded { sent, token: change.token().to_string(), change, share }))
+}
+
+/// What a request would change, in labelled lines, and the transactions that its owner would send.
+pub fn plan_funding(
+    rpc: Rpc,
+    account: Account,
+    request: &FundRequest<'_>,
+) -> Result<(Facts, Vec<PlannedTx>), OwnerError> {
+    match plan(rpc, account, request)?.2 {
+        Plan { facts, by_owner, by_key: None } => Ok((facts, by_owner)),
+        _ => refusal("only its own key can send a float's tokens back"),
+    }
+}
+
+fn plan(
+    rpc: Rpc,
+    account: Account,
+    request: &FundRequest<'_>,
+) -> Result<(Funding, Amount, Plan), OwnerError> {
+    if account.grant().is_for_vault() {
+        let key = account.grant().key();
+        return refusal(format!(
+            "a vault's capital is its deposits: see `bardo vault`. For gas, send ether to {key}"
+        ));
+    }
+    let change = request.amount.map(|text| parse_change(&account, text)).transpose()?;
+    let change = change.unwrap_or(Amount::zero(account.venue().quote));
+    let funding = Funding::read(rpc, account, change)?;
+    let plan = funding.plan(change, request)?;
+    Ok((funding, change, plan))
 }
 
 /// Reads a signed amount of one of the grant's tokens.
@@ -194,13 +217,39 @@ impl Funding {
         if wanted > has {
             let what = format!("send the key {} for gas", money(ether(wanted - has)));
             plan.facts.push(("Its key's gas", from_to(ether(has), ether(wanted))));
-            plan.by_owner.push(PlannedTx::new(what, Call::payment(self.account.grant().key(), wanted - has)));
+            let payment = PlannedTx::new(what, Call::payment(self.account.grant().key(), wanted - has));
+            plan.by_owner.push(self.account.by_delegator(payment));
         } else if plan.by_key.is_some() {
             let cost =
                 ether(TRANSFER_GAS * Fees::at(self.snapshot.block.base_fee).most + self.snapshot.l1_fee);
             plan.by_owner.extend(gas_for_key(&self.rpc, &self.account, cost)?);
         }
+        if self.account.has_account() && (change.is_positive() || request.gas.is_some()) {
+            plan.by_owner.splice(..0, self.deposit(change, capital)?);
+        }
+        plan.by_owner = self.account.combine(plan.by_owner);
         Ok(plan)
+    }
+
+    /// Moves into the trading account what it lacks of the tokens to hand over, and of a day's gas at this capital.
+    fn deposit(&self, change: Amount, capital: Amount) -> Result<Vec<PlannedTx>, OwnerError> {
+        let (account, token, block) = (&self.account, change.token(), &self.snapshot.block);
+        let mut lacking = Amount::zero(token);
+        if change.is_positive() {
+            let [balance, claimed] = account.owners_balance(&self.rpc, token, block)?;
+            let free = balance - (claimed - self.surplus(token));
+            if free.units() < 0 {
+                return refusal(format!(
+                    "your trading account holds {} less than your Golems' shares, since you have withdrawn it by hand; send it back to {}, or take it out of a share with `bardo reclaim`",
+                    money(-free),
+                    account.wallet()
+                ));
+            }
+            lacking = change - free.min(change);
+        }
+        let daily = self.holdings.bounds.resized(capital, self.snapshot.pool).gas;
+        let wei = daily.saturating_sub(self.rpc.balance(account.wallet(), block)?);
+        Ok(account.deposit(&self.rpc, lacking, wei)?)
     }
 
     /// Adds the change to the plan, and returns the capital that the limits are then sized for.
@@ -270,6 +319,10 @@ impl Funding {
         if token != account.venue().quote && strategy.is_some_and(|strategy| !is_traded(strategy)) {
             return refusal(format!("its strategy does not trade {token}, so no stop would watch that"));
         }
+        // What a trading account lacks is moved in from the owner's wallet.
+        if account.has_account() {
+            return Ok(());
+        }
         let [balance, mut claimed] = account.owners_balance(&self.rpc, token, &self.snapshot.block)?;
         if account.listing_tx(&self.rpc)?.is_some() {
             claimed += of_token(&self.holdings.share, token);
@@ -330,7 +383,7 @@ fn sized_for(capital: Amount, worth: Amount, value: Amount) -> Amount {
     least.into_iter().fold(capital + value, |most, other| if other > most { other } else { most })
 }
 
-fn changed_limits(before: &Bounds, after: &Bounds) -> Vec<(&'static str, String)> {
+fn changed_limits(before: &Bounds, after: &Bounds) -> Facts {
     let limits = |bounds: &Bounds| {
         [
             ("Purchases a day", bounds.turnover),

@@ -4,6 +4,7 @@
 //! owner's key, an action returns the transactions for their own wallet to send.
 
 mod context;
+mod draft;
 mod ending;
 mod error;
 mod ether;
@@ -13,23 +14,27 @@ mod golem_key;
 mod hosted;
 mod masks;
 mod pass;
+mod plain;
 mod revoke;
 mod sign;
 mod terms;
 mod transactions;
 mod vault;
 mod wallet;
+mod withdraw;
 
 pub use context::{GrantContext, GrantSummary};
 pub use error::OwnerError;
 pub use exit::{Exit, ExitOutcome, exit};
-pub use fund::{FundRequest, Funded, GasTarget, fund};
+pub use fund::{FundRequest, Funded, GasTarget, fund, plan_funding};
 pub use hosted::HostedKeys;
 pub use masks::{MaskToMint, MintedLine, MintedMask, mint_masks};
 pub use pass::{join_hosted, join_own};
+pub use plain::GrantProgress;
 pub use revoke::{KeyBalances, Reclaimed, Revocation, RevokeOptions, reclaim, revoke, veto};
 pub use sign::{IssuedGrant, PendingGrant};
 pub use terms::{CageLimits, GrantTerms};
 pub use transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions};
 pub use vault::{appoint_manager, create_vault, curated_vault, describe_charter};
 pub use wallet::WalletStep;
+pub use withdraw::{Withdrawn, withdraw};

@@ -9,6 +9,7 @@ use golem_setup::GolemSetup;
 use serde::Serialize;
 
 use crate::context::allowance_revocation;
+use crate::draft::discard_draft;
 use crate::error::OwnerError;
 use crate::exit::{ATTEMPTS, cost_fact};
 use crate::golem_key::{GAS_MARGIN, gas_for_key, key_signer};
@@ -39,6 +40,8 @@ pub struct Revocation {
     pub unsold: Option<Vec<Amount>>,
     /// That in words, with what sells them.
     pub position: String,
+    /// What became of its cash, if that was in a trading account.
+    pub cash: Option<String>,
 }
 
 /// How an owner wants a grant ended.
@@ -87,8 +90,13 @@ pub fn revoke(
     // An earlier cage cannot be told what has come out of an Annex, and a float's tokens leave the Golem's wallet.
     let can_exit_later = !account.is_float() && (account.is_current() || after.closing.is_none());
     let preface = describe(&rpc, &account, &after, &options.exit_command, can_exit_later)?;
-    let closing = after.closing.iter().flat_map(|plan| plan.transactions.iter().cloned());
-    let transactions = Vec::from_iter(ending.iter().cloned().chain(closing));
+    // Cash stays for as long as a debt may need it.
+    if holdings.annex.is_none_or(|annex| annex.is_empty()) {
+        ending.extend(account.homeward_txs(&rpc, false).unwrap_or_default());
+    }
+    let ending = account.combine(ending);
+    let closing = after.closing.as_ref().map(|plan| closing_txs(&rpc, &account, plan));
+    let transactions = [ending.clone(), closing.unwrap_or_default()].concat();
     let mut sent = Vec::new();
     if let Some(signer) = wallet.signer().filter(|_| !transactions.is_empty()) {
         let sections = preface.into_iter().chain([list("You will", &transactions)]).collect();
@@ -98,6 +106,7 @@ pub fn revoke(
         return Ok(Delivery::Unsent(UnsentTransactions { preface, from: wallet.address, transactions }));
     }
     account.grant().clone().marked_revoked().write(&setup.settings.custody.grant)?;
+    discard_draft(setup)?;
     let closed = close_annex(setup, &rpc, &account, &wallet, after.closing.as_ref(), &mut sent);
     if let Err(error) = empty_key(setup, &rpc, &account, &mut sent) {
         setup
@@ -113,8 +122,26 @@ pub fn revoke(
         true => format!("`{}` sells it", options.exit_command),
         false => "sell it from your own wallet".into(),
     };
-    let position = describe_unsold(unsold.as_deref(), &remedy);
-    Ok(Delivery::Sent(Revocation { sent, left_with_key, unsold, position }))
+    let position = describe_unsold(&account, unsold.as_deref(), &remedy);
+    let cash = account.has_account().then(|| describe_cash(&rpc, &account)).transpose()?;
+    Ok(Delivery::Sent(Revocation { sent, left_with_key, unsold, position, cash }))
+}
+
+/// Empties the Annex, and with nothing left in it has a trading account send the cash to its owner.
+fn closing_txs(rpc: &Rpc, account: &Account, plan: &ExitPlan) -> Vec<PlannedTx> {
+    let homeward = plan.stuck.is_empty().then(|| account.homeward_txs(rpc, true).unwrap_or_default());
+    account.combine([plan.transactions.clone(), homeward.unwrap_or_default()].concat())
+}
+
+fn describe_cash(rpc: &Rpc, account: &Account) -> Result<String, OwnerError> {
+    let [balance, claimed] = account.owners_balance(rpc, account.venue().quote, &rpc.head()?)?;
+    Ok(match balance > claimed {
+        true => format!(
+            "{} could not be sent, and is still in your trading account; `bardo withdraw` tries again",
+            money(balance - claimed)
+        ),
+        false => format!("its USDC is back in your wallet, {}", account.grant().owner()),
+    })
 }
 
 fn own_tokens(rpc: &Rpc, account: &Account) -> Option<Vec<Amount>> {
@@ -145,7 +172,8 @@ fn foresee(
     } else if holdings.annex.is_some_and(|annex| !annex.is_empty()) {
         let plan = account.plan_closing(rpc)?;
         let needed = (plan.gas + cost_of(ENDING_GAS)).units().unsigned_abs() * GAS_MARGIN;
-        if rpc.balance(account.grant().owner(), &head)? < needed {
+        let owner = account.grant().owner();
+        if rpc.balance(owner, &head)? < needed && !rpc.is_contract(owner, &head)? {
             after.obstacles.push(format!("your account needs {} for gas", money(ether(needed))));
         }
         after.obstacles.extend(plan.stuck.iter().cloned());
@@ -173,20 +201,26 @@ fn describe(
     let when = if can_exit_later { "now or later" } else { "if you run that first" };
     facts.push((
         "Position",
-        describe_unsold(after.unsold.as_deref(), &format!("`{exit_command}` sells it, {when}")),
+        describe_unsold(account, after.unsold.as_deref(), &format!("`{exit_command}` sells it, {when}")),
     ));
     facts.extend(after.obstacles.iter().map(|obstacle| ("Left", obstacle.clone())));
     sections.push(ProposalPart::facts("Afterwards", facts));
     Ok(sections)
 }
 
-fn describe_unsold(tokens: Option<&[Amount]>, remedy: &str) -> String {
+fn describe_unsold(account: &Account, tokens: Option<&[Amount]>, remedy: &str) -> String {
     let held = match tokens {
+        Some([]) if account.has_account() => return "none: it has only cash".into(),
         Some([]) => return "none: it has only cash, which is in your account".into(),
         Some(tokens) => Vec::from_iter(tokens.iter().copied().map(money)).join(" and "),
         None => "whatever it held".into(),
     };
-    format!("{held} stays in your account with no stop; {remedy}")
+    match account.has_account() {
+        true => format!(
+            "{held} stays in your trading account with no stop; {remedy}, and `bardo withdraw` sends it to your wallet as it is"
+        ),
+        false => format!("{held} stays in your account with no stop; {remedy}"),
+    }
 }
 
 /// It is planned again now that the key can change nothing more, so that no thief can hold it up. The owner is
@@ -214,7 +248,7 @@ fn close_annex(
             setup.user.confirm(&Proposal { sections, if_declined: "nothing more was sent" })?;
         }
         attempts += 1;
-        match send_all(rpc, &account.venue().book, signer, &plan.transactions, &*setup.user) {
+        match send_all(rpc, &account.venue().book, signer, &closing_txs(rpc, account, &plan), &*setup.user) {
             Ok(mined) => sent.extend(mined),
             Err(error) if error.is_revert() && attempts < ATTEMPTS => setup.user.warn(&error.to_string()),
             Err(error) => return Err(error),
@@ -277,7 +311,7 @@ pub struct Reclaimed<'a> {
     pub other: Option<&'a str>,
 }
 
-/// Takes tokens out of the Golem's share of the owner's account.
+/// Takes tokens out of the Golem's share. A trading account sends them to its owner's wallet.
 pub fn reclaim(
     setup: &GolemSetup,
     owner: Option<OwnerSigner>,

@@ -2,17 +2,18 @@
 
 use bardo_user::{Proposal, ProposalPart};
 use golem_core::format::money;
-use golem_custody::{Account, Grant, Offer};
+use golem_custody::{Account, Grant, Offer, TradingAccount};
 use golem_defi::Override;
 use golem_evm::{Address, OwnerSigner, PlannedTx, ether};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
+use crate::draft::{discard_draft, draft_path};
 use crate::error::OwnerError;
 use crate::ether::ether_left;
 use crate::terms::GrantTerms;
-use crate::transactions::{Delivery, OwnerWallet, SentTransaction, list, send_all};
+use crate::transactions::{SentTransaction, list, send_all};
 
 /// A grant that is in force.
 #[derive(Serialize)]
@@ -47,33 +48,37 @@ impl GrantContext {
         overrides: &[Override],
     ) -> Result<PendingGrant<'_>, OwnerError> {
         let owner = self.owner_of(signer)?;
-        let offer = self.offer(terms, owner, overrides)?;
+        let offer = self.resumed_offer(terms, owner, overrides)?;
         let account = self.account(offer.draft())?;
-        let mut preparations = self.preparations(&account)?;
-        let gas = Vec::from_iter(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
-        let superseding = self.replacement_txs(&account)?;
         let summary = self.summarize(&account, self.strategy(overrides).ok().as_ref())?;
         let mut shown = summary.terms.clone();
         let mut allowance = None;
         if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {
-            let parties = (owner, hosted.hosting_key);
-            let offer = Offer::daily(&self.rpc, &self.venue.book, parties, daily, self.length(terms))?;
-            for needed in self.account(offer.draft())?.setup_txs(&self.rpc, 0)? {
-                if preparations.iter().all(|planned| planned.what != needed.what) {
-                    preparations.push(needed);
-                }
-            }
+            let source = match account.has_account() {
+                true => "your trading account's USDC, which is given enough for the whole grant",
+                false => "your USDC",
+            };
             shown.push(("Hosting".into(), format!(
-                "{} may also draw {} a day of your USDC, to extend the Golem while it is in profit. Anyone who steals that key can draw the same.",
+                "{} may also draw {} a day of {source}, to extend the Golem while it is in profit. Anyone who steals that key can draw the same.",
                 hosted.hosting_key, money(daily)
             )));
-            allowance = Some(offer);
+            allowance = Some(Offer::daily(&self.venue.book, offer.draft(), hosted.hosting_key, daily));
         }
-        let mut sections = vec![ProposalPart::facts("You will sign this grant", shown)];
-        let transactions = [&preparations[..], &gas, &superseding].concat();
+        let [before, after] = self.stages(&account, terms, allowance.as_ref().map(Offer::draft))?;
+        let transactions = [&before[..], &after].concat();
+        // Which wallet cannot trade at all matters more than what ether it lacks.
+        if !account.has_account() {
+            self.rehearse(&account, &self.preparations(&account)?)?;
+        }
         self.check_ether(&account, &transactions)?;
+        let mut titles = ["You will sign this grant", "You will also"];
+        if account.has_account() {
+            self.rehearse(&account, &before)?;
+            titles = ["You will give this grant", "To do that, you will"];
+        }
+        let mut sections = vec![ProposalPart::facts(titles[0], shown)];
         if !transactions.is_empty() {
-            sections.push(list("You will also", &transactions));
+            sections.push(list(titles[1], &transactions));
         }
         self.setup.user.confirm(&Proposal::to_sign(sections))?;
 
@@ -82,12 +87,12 @@ impl GrantContext {
         let allowance = allowance
             .map(|offer| self.sign_offer("sign its allowance for hosting", offer, signer))
             .transpose()?;
-        // A hosted key returns its ether only to the owner of a grant, so it gets its grant before any ether.
-        let (now, later) =
-            transactions.split_at(preparations.len() + if self.hosted.is_some() { 0 } else { gas.len() });
-        let mut sent = self.send(signer, now)?;
+        match account.has_account() {
+            true => grant.write(&draft_path(&self.setup))?,
+            false => self.rehearse(&self.account(&grant)?, &before)?,
+        }
+        let mut sent = self.send(signer, &before)?;
         if let Some(allowance) = &allowance {
-            sent.extend(self.send(signer, &allowance_revocation(&self.setup, &self.rpc, &self.venue)?)?);
             allowance.write(&allowance_path(&self.setup))?;
         }
         // The Golem may have traded under the earlier contracts while those were being mined.
@@ -100,26 +105,59 @@ impl GrantContext {
             signer: signer.clone(),
             grant,
             allowance,
-            remaining: later.to_vec(),
+            remaining: after,
             issued: IssuedGrant { summary, sent },
         })
     }
 
-    /// Asks, and sends the approval of Permit2 that a grant to an embedded wallet needs, if it is still lacking.
-    pub fn approve_permit2(
+    /// What the owner sends before the Golem has its grant, and what after.
+    fn stages(
         &self,
+        account: &Account,
         terms: &GrantTerms,
-        signer: &OwnerSigner,
-        overrides: &[Override],
-    ) -> Result<Vec<SentTransaction>, OwnerError> {
-        let owner = self.owner_of(signer)?;
-        let offer = self.offer(terms, owner, overrides)?;
-        let approvals = self.account(offer.draft())?.setup_txs(&self.rpc, 0)?;
-        let wallet = OwnerWallet::connect(signer.clone(), self.venue.book.chain_id, Some(owner))?;
-        match wallet.submit(&self.rpc, &self.venue.book, Vec::new(), approvals, &*self.setup.user)? {
-            Delivery::Sent(sent) => Ok(sent),
-            Delivery::Unsent(_) => unreachable!("a wallet with its key sends"),
+        allowance: Option<&Grant>,
+    ) -> Result<[Vec<PlannedTx>; 2], OwnerError> {
+        let mut after = self.replacement_txs(account)?;
+        let mut before = match account.has_account() {
+            true => self.account_setup(account, terms, allowance)?,
+            false => self.preparations(account)?,
+        };
+        // A run that is taken up again finds its own allowance in the file.
+        if allowance.is_some() && Grant::read(&allowance_path(&self.setup)).ok().as_ref() != allowance {
+            before.extend(allowance_revocation(&self.setup, &self.rpc, &self.venue)?);
         }
+        if !account.has_account() {
+            let gas = account.gas_tx(&self.rpc, self.gas_wei(terms, account)?)?;
+            // A hosted key returns its ether only to the owner of a grant, so it gets its grant before any ether.
+            match self.hosted {
+                Some(_) => drop(after.splice(..0, gas)),
+                None => before.extend(gas),
+            }
+        }
+        Ok([account.combine(before), after])
+    }
+
+    /// What is left to send before a grant from a trading account can be used.
+    pub(crate) fn account_setup(
+        &self,
+        account: &Account,
+        terms: &GrantTerms,
+        allowance: Option<&Grant>,
+    ) -> Result<Vec<PlannedTx>, OwnerError> {
+        let (rpc, grant, head) = (&self.rpc, account.grant(), self.rpc.head()?);
+        let mut transactions = account.setup_with(rpc, self.gas_wei(terms, account)?, allowance)?;
+        if grant.is_signed(rpc, &self.venue.book, &head)? {
+            return Ok(transactions);
+        }
+        if self.last.as_ref().is_some_and(Account::is_current) {
+            transactions.extend(self.squaring_txs(account));
+        }
+        // No Golem is using a grant that has expired or was left as a draft, so that ends in the same transaction.
+        let keys = TradingAccount::of(&self.venue.book, grant.owner()).unrevoked_keys(rpc, &head)?;
+        if self.earlier.is_none() && keys.contains(&grant.key()) {
+            transactions.extend(account.supersede_txs(account, rpc)?);
+        }
+        Ok(account.combine(transactions))
     }
 
     /// The account that is to give the grant. One that is in force can be renewed only by its own owner.
@@ -130,6 +168,7 @@ impl GrantContext {
 
     fn sign_offer(&self, what: &str, offer: Offer, signer: &OwnerSigner) -> Result<Grant, OwnerError> {
         let wallet = match signer {
+            _ if offer.draft().is_from_account() => return Ok(offer.draft().clone()),
             OwnerSigner::Key(key) => return Ok(offer.sign(key)),
             OwnerSigner::Wallet(wallet) => wallet,
         };
@@ -145,7 +184,7 @@ impl GrantContext {
         Ok(offer.accept(&answer.to_string(), &self.rpc)?)
     }
 
-    /// What the owner sends before a grant is used, but for its key's gas.
+    /// What the owner sends before a signed grant is used, but for its key's gas.
     pub(crate) fn preparations(&self, account: &Account) -> Result<Vec<PlannedTx>, OwnerError> {
         let mut transactions = account.setup_txs(&self.rpc, 0)?;
         if self.last.as_ref().is_some_and(Account::is_current) {
@@ -163,7 +202,7 @@ impl GrantContext {
     ) -> Result<(), OwnerError> {
         let left = ether_left(&self.rpc, account.grant().owner(), transactions)?;
         let daily = account.grant().bounds().gas;
-        if !account.is_float() && left < daily {
+        if !account.is_float() && !account.has_account() && left < daily {
             self.setup.user.warn(&format!(
                 "your account will have about {} left, and the key draws its gas from there. Keep at least {} in it, or a stop may go unpaid when gas is dear.",
                 money(ether(left)), money(ether(daily))
@@ -188,6 +227,7 @@ impl PendingGrant<'_> {
             hosted.upload(&self.grant, self.allowance.as_ref())?;
         }
         self.issued.sent.extend(self.context.send(&self.signer, &self.remaining)?);
+        discard_draft(&self.context.setup)?;
         Ok(self.issued)
     }
 }

@@ -4,7 +4,7 @@ use bardo_compute_api::CustodyMode;
 use golem_core::{Amount, Price, Span};
 use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
 use golem_defi::{Override, Strategy};
-use golem_evm::Address;
+use golem_evm::{Address, PrivyWallet};
 use golem_runtime::StrategyFile;
 
 use crate::context::GrantContext;
@@ -51,7 +51,7 @@ pub struct CageLimits {
 }
 
 impl CageLimits {
-    fn apply_to(&self, mut bounds: Bounds) -> Bounds {
+    pub(crate) fn apply_to(&self, mut bounds: Bounds) -> Bounds {
         bounds.turnover = self.turnover.unwrap_or(bounds.turnover);
         bounds.loss = self.loss.unwrap_or(bounds.loss);
         bounds.band = self.band_bps.unwrap_or(bounds.band);
@@ -165,19 +165,30 @@ impl GrantContext {
         Ok(Some(strategy.capital() + funded).filter(|sum| sum.is_positive()).unwrap_or(strategy.capital()))
     }
 
-    fn choose_kind(&self, terms: &GrantTerms, renewed: Option<&Account>) -> Result<GrantKind, OwnerError> {
-        let grant_kind = if self.setup.custody_mode()? == CustodyMode::Embedded {
-            GrantKind::Permit
-        } else if terms.float || renewed.is_some_and(Account::is_float) {
-            GrantKind::Float
-        } else {
-            GrantKind::Cage
+    pub(crate) fn choose_kind(
+        &self,
+        terms: &GrantTerms,
+        renewed: Option<&Account>,
+    ) -> Result<GrantKind, OwnerError> {
+        let (mode, custody) = (self.setup.custody_mode()?, &self.setup.settings.custody);
+        let is_embedded = mode == CustodyMode::Embedded;
+        let grant_kind = match renewed.map(|renewed| renewed.grant().kind()) {
+            // The float of a Privy wallet from version 0.1.0 is renewed as it is.
+            Some(GrantKind::Permit) if is_embedded => GrantKind::Permit,
+            _ if mode.has_account() => GrantKind::Account,
+            _ if terms.float || renewed.is_some_and(Account::is_float) => GrantKind::Float,
+            _ => GrantKind::Cage,
         };
-        let complaint = if grant_kind == GrantKind::Float && self.setup.settings.is_key_remote() {
+        let is_old_wallet = || PrivyWallet::read(&custody.key).is_ok_and(|wallet| !wallet.can_redeem());
+        let complaint = if terms.float && self.setup.settings.is_key_remote() {
             GrantTerms::NO_REMOTE_FLOAT
+        } else if terms.float && grant_kind == GrantKind::Account {
+            "a trading account needs no float; leave --float out, or set custody.mode to delegation or local_key"
+        } else if is_embedded && grant_kind == GrantKind::Account && is_old_wallet() {
+            "the Golem's Privy wallet was made by an earlier Bardo, and its policy cannot trade through a trading account; set custody.key to a new file"
         } else if terms.self_extend.is_some() && self.hosted.is_none() {
             "--self-extend is only for a hosted Golem"
-        } else if grant_kind != GrantKind::Cage && terms.limits != CageLimits::default() {
+        } else if !grant_kind.is_caged() && terms.limits != CageLimits::default() {
             "a float has no PolicyCage, so those limits would not hold; leave them out"
         } else {
             return Ok(grant_kind);

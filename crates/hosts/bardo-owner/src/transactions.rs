@@ -39,6 +39,11 @@ impl UnsentTransactions {
     pub fn to_json(&self) -> Vec<Value> {
         self.transactions.iter().map(|tx| tx.to_json(self.from)).collect()
     }
+
+    /// Only the `transaction` of each that is a call.
+    pub fn calls_json(&self) -> Vec<Value> {
+        self.transactions.iter().filter_map(|tx| Some(tx.call.as_ref()?.to_json(self.from))).collect()
+    }
 }
 
 /// What came of an action that needs the owner's transactions.

@@ -8,6 +8,7 @@ use golem_evm::{Address, PlannedTx, write_private};
 use serde_json::Value;
 
 use crate::context::{GrantContext, GrantSummary};
+use crate::draft::draft_path;
 use crate::error::OwnerError;
 use crate::terms::GrantTerms;
 use crate::transactions::UnsentTransactions;
@@ -53,12 +54,13 @@ impl GrantContext {
         let offer = self.offer(terms, owner, overrides)?;
         let account = self.account(offer.draft())?;
         let mut preparations = self.preparations(&account)?;
+        self.rehearse(&account, &preparations)?;
         preparations.extend(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         // The wallet sends these later, so there is still time to add ether.
         if let Err(lack) = self.check_ether(&account, &preparations) {
             self.setup.user.warn(&lack.to_string());
         }
-        offer.draft().write(&self.beside_grant("draft.json"))?;
+        offer.draft().write(&draft_path(&self.setup))?;
         write_private(&self.request_file(), &format!("{:#}", offer.request()), true)?;
         self.leave_to_wallet(&account, preparations, overrides)
     }
@@ -70,7 +72,12 @@ impl GrantContext {
         answer: &str,
         overrides: &[Override],
     ) -> Result<WalletStep, OwnerError> {
-        let draft = self.beside_grant("draft.json");
+        let draft = draft_path(&self.setup);
+        if self.has_account(terms)? {
+            return Err(OwnerError::Input(
+                "a grant from a trading account takes no signature; run `bardo grant --owner ADDRESS`, and again once its transactions are mined".into(),
+            ));
+        }
         if !draft.exists() {
             return Err(OwnerError::Input(
                 "there is no request to answer; make one with `bardo grant --owner ADDRESS`".into(),
@@ -87,6 +94,7 @@ impl GrantContext {
             )));
         }
         let mut transactions = self.preparations(&account)?;
+        self.rehearse(&account, &transactions)?;
         transactions.extend(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         transactions.extend(self.replacement_txs(&account)?);
         self.check_renews(&grant)?;

@@ -69,13 +69,14 @@ pub fn parse_pace(text: &str) -> Result<Duration, String> {
     wait.ok_or_else(|| "is not a length of time; write it like 250ms or 2s".into())
 }
 
-/// Reads `delegation`, `local_key` or `embedded`.
+/// Reads `account`, `delegation`, `local_key` or `embedded`.
 pub fn parse_custody(text: &str) -> Result<CustodyMode, String> {
     match keyword(text).as_str() {
+        "account" => Ok(CustodyMode::Account),
         "delegation" => Ok(CustodyMode::Delegation),
         "localkey" => Ok(CustodyMode::LocalKey),
         "embedded" => Ok(CustodyMode::Embedded),
-        _ => Err("must be delegation, local_key or embedded".into()),
+        _ => Err("must be account, delegation, local_key or embedded".into()),
     }
 }
 

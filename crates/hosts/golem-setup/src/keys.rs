@@ -34,7 +34,7 @@ pub fn read_key(path: &Path, variable: &str, user: &dyn User) -> Result<LocalKey
 impl GolemSetup {
     /// The choice of custody, which has no default.
     pub fn custody_mode(&self) -> Result<CustodyMode, SetupError> {
-        let help = "set custody.mode to delegation (recommended), local_key or embedded";
+        let help = "set custody.mode to account (recommended), delegation, local_key or embedded";
         self.settings
             .custody
             .mode

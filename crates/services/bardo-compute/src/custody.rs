@@ -14,7 +14,7 @@ use crate::provision::{ANSWER, Progress, wait};
 
 pub(crate) fn purse_for(manifest: &GolemManifest) -> Result<GrantKind, Error> {
     match manifest.custody {
-        Some(CustodyMode::Embedded) => Ok(GrantKind::Permit),
+        Some(CustodyMode::Account | CustodyMode::Embedded) => Ok(GrantKind::Account),
         Some(_) => Ok(GrantKind::Cage),
         None => Err(Error::refused(409, "on_paper", "a Golem on paper takes no grant")),
     }
@@ -111,8 +111,14 @@ impl Core {
         let key = match (golem.wallet.key, &golem.wallet.privy_key, &self.privy) {
             (Some(key), ..) => key,
             (_, Some(signer), Some((privy, master))) => {
+                let account = golem_custody::account_address(&self.venue.book, golem.owner);
                 let (id, address) = privy
-                    .create_wallet_for(&self.venue.book, golem.owner, master, signer)
+                    .create_wallet_for(
+                        &self.venue.book,
+                        golem_evm::WalletOwner { owner: golem.owner, account },
+                        master,
+                        signer,
+                    )
                     .map_err(passing)?;
                 self.change_wallet(golem, |wallet| {
                     (wallet.privy_id, wallet.key) = (Some(id), Some(address))

@@ -93,7 +93,7 @@ impl Core {
     }
 
     fn terms(&self, account: &Account) -> Result<GrantPreview, Error> {
-        let needs_none = self.settings.gas > 0 && account.grant().kind() == GrantKind::Cage;
+        let needs_none = self.settings.gas > 0 && account.grant().kind().is_caged();
         let gas =
             if needs_none { 0 } else { GasBudget::new(account.grant().capital(), self.ether_price()?).key };
         Ok(GrantPreview {

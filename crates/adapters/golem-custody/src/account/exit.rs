@@ -114,11 +114,12 @@ impl Account {
 
     /// What a transaction brought into the owner's account in the quote token. It is negative if more went out.
     pub fn paid_to_owner(&self, receipt: &TxReceipt) -> Amount {
-        let (owner, quote) = (self.grant.owner(), self.venue.quote);
+        let (owners, quote) = ([self.grant.owner(), self.grant.delegator()], self.venue.quote);
         let transfers =
             receipt.logs.iter().filter_map(|log| log.decode::<Erc20::Transfer>(self.venue.book.usdc));
         transfers.fold(Amount::zero(quote), |sum, transfer| {
-            let sign = i128::from(transfer.to == owner) - i128::from(transfer.from == owner);
+            let sign =
+                i128::from(owners.contains(&transfer.to)) - i128::from(owners.contains(&transfer.from));
             sum + Amount::from_units(sign * to_amount(transfer.amount, quote).units(), quote)
         })
     }
@@ -193,6 +194,7 @@ impl Account {
         if has_work && situation.is_batched {
             self.make_atomic(&mut plan, situation)?;
         }
+        plan.transactions = self.combine(plan.transactions);
         Ok(plan)
     }
 
@@ -277,10 +279,18 @@ impl Account {
                 deadline: U256::from(plan.deadline.unix()),
             }));
         }
+        // With its grant over, nothing else would bring the proceeds out of a trading account.
+        if sells && plan.stuck.is_empty() && (holdings.revoked || self.grant.expiry() <= head.time) {
+            let homeward = self.homeward_txs(rpc, true)?;
+            plan.steps.extend(homeward.iter().map(|tx| tx.what.clone()));
+            calls.extend(homeward);
+        }
         let what = if sells { "sell all that the Golem holds" } else { "empty the Golem's Annex" };
         let batch = self.batch(what.into(), calls);
         let call = batch.call.clone().expect("a batch is a call");
-        let simulated = Fork::new(rpc, head)?.simulate(self.grant.owner(), call, rpc.clock().now())?;
+        let mut fork = Fork::new(rpc, head)?;
+        fork.act_as(self.grant.owner())?;
+        let simulated = fork.simulate(self.grant.owner(), call, rpc.clock().now())?;
         (plan.transactions, plan.gas) = (vec![batch], gas_cost(simulated.gas_used(), head));
         Ok(())
     }

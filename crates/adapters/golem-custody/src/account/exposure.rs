@@ -42,7 +42,7 @@ impl Account {
 }
 
 impl Grant {
-    fn most_at_risk(&self) -> Amount {
+    pub(crate) fn most_at_risk(&self) -> Amount {
         let draws = if let SignedGrant::Float { limit, .. } = self.signed { limit.draws } else { 1 };
         let capital = self.capital();
         Amount::from_units(
@@ -82,12 +82,22 @@ impl Grant {
             ),
             false => String::new(),
         };
+        let (place, ether_source) = match self.is_from_account() {
+            true => ("your trading account", "that account's ether"),
+            false => ("your account", "your ether"),
+        };
+        if self.is_from_account() {
+            lines.insert(1, ("Account", format!(
+                "{}, a contract (unaudited) that holds the capital, and that only you can withdraw from: at any time, and with no Bardo program, by its withdraw(token)",
+                self.delegator()
+            )));
+        }
         lines.extend([
-            ("Allows", format!("swapping {most}, and what that buys, between USDC and {tokens} on Uniswap. The tokens never leave your account.")),
+            ("Allows", format!("swapping {most}, and what that buys, between USDC and {tokens} on Uniswap. The tokens never leave {place}.")),
             ("Purchases", format!("up to {} in each {period}, within {} of the oracle's price.{notice}", money(bounds.turnover), share(bounds.band))),
             ("Sales", format!("at any time, within {} of the oracle's price", share(bounds.exit_band))),
             ("Gas", format!(
-                "up to {} of your ether in each {period}. When gas is dear it may draw what leaving costs as well, up to {}, and then buys nothing more in that time.",
+                "up to {} of {ether_source} in each {period}. When gas is dear it may draw what leaving costs as well, up to {}, and then buys nothing more in that time.",
                 money(ether(bounds.gas)), money(ether(bounds.gas.saturating_mul(GasBudget::EXIT_FACTOR)))
             )),
             ("Most lost", format!("all {most} and any gains, if the market falls or the trades are bad. Nothing else of yours is in reach, but for the gas.")),
@@ -102,8 +112,11 @@ impl Grant {
                 refuge.token, money(one_exit)
             )));
         }
-        if bounds.positions {
-            lines.push(("Positions", "putting its USDC and WETH into one pool or into Aave, through a contract that only your account can call. Liquidity counts toward the limits on purchases. You also bear the risk of those two protocols.".into()));
+        if let Some(terms) = self.terms().filter(|_| bounds.positions) {
+            lines.push(("Positions", format!(
+                "putting its USDC and WETH into one pool or into Aave, through its Annex at {}, which only {place} can call. Liquidity counts toward the limits on purchases. You also bear the risk of those two protocols.",
+                terms.market.annex
+            )));
         }
         if bounds.positions && bounds.debt.is_positive() {
             lines.push(("Loans", format!(

@@ -113,7 +113,7 @@ struct CageReads<'a> {
 impl<'a> CageReads<'a> {
     fn add(batch: &mut ReadBatch, grant: &'a Grant) -> Option<Self> {
         let SignedGrant::Cage { cage, terms, .. } = &grant.signed else { return None };
-        let owner = grant.owner();
+        let owner = grant.delegator();
         Some(Self {
             terms,
             books: batch.add(*cage, PolicyCage::booksOfCall { owner, terms: Terms::clone(terms) }),

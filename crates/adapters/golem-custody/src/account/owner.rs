@@ -17,7 +17,7 @@ impl Account {
 
     /// Ends the grant for good, and does nothing else.
     pub fn ending_txs(&self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
-        let (book, owner, head) = (&self.venue.book, self.grant.owner(), rpc.head()?);
+        let (book, owner, head) = (&self.venue.book, self.grant.delegator(), rpc.head()?);
         Ok(match &self.grant.signed {
             _ if self.grant.is_for_vault() => {
                 return Err(ChainError::Input(
@@ -33,7 +33,7 @@ impl Account {
                     .max(U256::from(rpc.clock().elapsed().as_millis()))
                     .saturating_add(U256::ONE);
                 let call = Call::new(*cage, &PolicyCage::revokeBeforeCall { name: terms.name, serial });
-                [PlannedTx::new("end every grant to this key", call)]
+                [self.by_delegator(PlannedTx::new("end every grant to this key", call))]
                     .into_iter()
                     .chain(self.end_carried_grant(rpc)?)
                     .collect()
@@ -46,7 +46,7 @@ impl Account {
                     book.delegation_manager,
                     &Manager::disableDelegationCall { delegation: delegation.clone() },
                 );
-                Vec::from_iter((!done).then(|| PlannedTx::new("end the permission", call)))
+                Vec::from_iter((!done).then(|| self.by_delegator(PlannedTx::new("end the permission", call))))
             }
             SignedGrant::Permit { permit, .. } => {
                 let call = Permit2::invalidateUnorderedNoncesCall {
@@ -75,7 +75,7 @@ impl Account {
     /// owner.
     pub fn is_used_up(&self, rpc: &Rpc) -> Result<bool, ChainError> {
         let SignedGrant::Permit { permit, .. } = &self.grant.signed else { return Ok(false) };
-        let call = Permit2::nonceBitmapCall { owner: self.grant.owner(), word: permit.nonce >> 8 };
+        let call = Permit2::nonceBitmapCall { owner: self.grant.delegator(), word: permit.nonce >> 8 };
         Ok(rpc.call(self.venue.book.permit2, &call, &rpc.head()?)?.bit(permit.nonce.byte(0).into()))
     }
 
@@ -91,7 +91,7 @@ impl Account {
     /// Cancels the purchase that has been announced.
     pub fn veto(&self) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.cage_terms()?;
-        let call = Warden::cancelCall { owner: self.grant.owner(), golem: terms.golem, name: terms.name };
-        Ok(PlannedTx::new("cancel the announced purchase", Call::new(warden(cage), &call)))
+        let call = Warden::cancelCall { owner: self.grant.delegator(), golem: terms.golem, name: terms.name };
+        Ok(self.by_delegator(PlannedTx::new("cancel the announced purchase", Call::new(warden(cage), &call))))
     }
 }

@@ -25,7 +25,7 @@ impl Account {
     pub fn squaring_txs(&self, renewal: &Self, rpc: &Rpc) -> Result<Vec<PlannedTx>, ChainError> {
         let head = rpc.head()?;
         let is_same_key =
-            (renewal.grant.owner(), renewal.grant.key()) == (self.grant.owner(), self.grant.key());
+            (renewal.grant.delegator(), renewal.grant.key()) == (self.grant.delegator(), self.grant.key());
         let Some(share) = renewal.carried_over(rpc, &head)?.filter(|_| is_same_key && !self.is_float())
         else {
             return Ok(Vec::new());
@@ -49,7 +49,7 @@ impl Account {
     /// liquidity or loan. An offer between other parties, or of another kind, is returned as it is.
     pub fn renewed_by(&self, offer: Offer, rpc: &Rpc) -> Result<Offer, ChainError> {
         let (draft, head) = (offer.draft(), rpc.head()?);
-        let is_same_key = (draft.owner(), draft.key()) == (self.grant.owner(), self.grant.key());
+        let is_same_key = (draft.delegator(), draft.key()) == (self.grant.delegator(), self.grant.key());
         let (Some(terms), Some(cage), true) = (draft.terms(), self.grant.cage(), is_same_key) else {
             return Ok(offer);
         };

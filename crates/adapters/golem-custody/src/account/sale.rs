@@ -11,6 +11,8 @@ use crate::account::steps::Steps;
 
 /// Long enough to read the quote, or to take the transaction to a wallet.
 const DEADLINE: Span = Span::from_seconds(1_200);
+/// Long enough for a multisig wallet's other owners to sign. The sale's minimum holds all the while.
+const COSIGNED_DEADLINE: Span = Span::DAY;
 
 /// Tokens that are to be sold for the quote token.
 #[derive(Clone, Debug, Serialize)]
@@ -40,7 +42,7 @@ impl Sale {
 
 impl Steps<'_> {
     pub(super) fn deadline(&self) -> Timestamp {
-        self.now + DEADLINE
+        self.now + if self.has_cosigners { COSIGNED_DEADLINE } else { DEADLINE }
     }
 
     /// The best route for these tokens, and what it pays.

@@ -4,16 +4,16 @@ use alloy_primitives::{I256, U256};
 use golem_core::format::money;
 use golem_core::{Amount, Price, Token};
 use golem_evm::abi::Erc20;
-use golem_evm::{BlockHeader, Call, ChainError, PlannedTx, Rpc, to_amount, to_units};
+use golem_evm::{BlockHeader, Call, ChainError, PlannedTx, Rpc, to_units};
 use golem_venues::MarketSnapshot;
 
 use crate::abi::{Annex, PolicyCage, Terms};
 use crate::account::annex::AnnexState;
 use crate::account::holdings::{Holdings, cash_share};
 use crate::account::wallet::Account;
-use crate::contracts::policy_cage;
 use crate::grant::bounds::Bounds;
 use crate::grant::gas::GasBudget;
+use crate::trading_account::shared_balance;
 
 fn signed(amount: Amount) -> I256 {
     I256::unchecked_from(amount.units())
@@ -53,12 +53,14 @@ impl Account {
                 &PolicyCage::reclaimCall { terms, cash: to_units(-cash), token, held: to_units(-held) },
             )
         };
-        Ok(PlannedTx::new(describe(&[cash, held]), call))
+        Ok(self.by_delegator(PlannedTx::new(describe(&[cash, held]), call)))
     }
 
-    /// Removes these quote tokens, and these of one other token, from what PolicyCage counts as the Golem's.
+    /// Removes these quote tokens, and these of one other token, from what PolicyCage counts as the Golem's. A
+    /// trading account sends them to its owner.
     pub fn reclaim(&self, [cash, held]: [Amount; 2]) -> Result<PlannedTx, ChainError> {
-        self.adjust_share([-cash, -held])
+        let txs = [vec![self.adjust_share([-cash, -held])?], self.release_txs(&[cash, held])].concat();
+        Ok(self.combine(txs).remove(0))
     }
 
     /// Takes out of the share what PolicyCage counts as the Golem's, although its owner has sold or moved it.
@@ -67,7 +69,8 @@ impl Account {
         Ok(PlannedTx { what, ..self.adjust_share([Amount::zero(self.venue.quote), -surplus])? })
     }
 
-    /// Changes the share by a signed amount of one token, and puts these bounds in force, in one transaction.
+    /// Changes the share by a signed amount of one token, and puts these bounds in force, in one transaction. A
+    /// trading account sends its owner what is taken out.
     pub fn resize_share(&self, change: Amount, bounds: &Bounds) -> Result<PlannedTx, ChainError> {
         let (cage, terms) = self.cage_terms()?;
         let (cash, held) = match change.token() == self.venue.quote {
@@ -82,7 +85,14 @@ impl Account {
             held: signed(held),
             sizing: PolicyCage::Sizing { funded, limits: bounds.limits() },
         };
-        Ok(PlannedTx::new(describe(&[change]), Call::new(cage, &call)))
+        let resizing = self.by_delegator(PlannedTx::new(describe(&[change]), Call::new(cage, &call)));
+        Ok(self.combine([vec![resizing], self.release_txs(&[-change])].concat()).remove(0))
+    }
+
+    /// Moves these tokens and this ether from the owner's wallet into their trading account, if the grant is from one.
+    pub fn deposit(&self, rpc: &Rpc, tokens: Amount, wei: u128) -> Result<Vec<PlannedTx>, ChainError> {
+        let Some(account) = self.trading_account() else { return Ok(Vec::new()) };
+        account.deposit(rpc, &rpc.head()?, (self.venue.address(tokens.token()), tokens), wei)
     }
 
     /// Sends the owner's tokens to a float's wallet.
@@ -92,21 +102,20 @@ impl Account {
         PlannedTx::new(what, Call::new(self.venue.address(tokens.token()), &call))
     }
 
-    /// The owner's balance of a token, and how much of it is in the shares of their Golems, this one included.
+    /// The delegator's balance of a token, and how much of it is in the shares of its Golems, this one included.
     pub fn owners_balance(
         &self,
         rpc: &Rpc,
         token: Token,
         block: &BlockHeader,
     ) -> Result<[Amount; 2], ChainError> {
-        let (owner, address) = (self.grant.owner(), self.venue.address(token));
-        let cage = policy_cage(&self.venue.book).address();
-        let balance = rpc.call(address, &Erc20::balanceOfCall { owner }, block)?;
-        let claimed = match rpc.code(cage, block)?.is_empty() {
-            true => Default::default(),
-            false => rpc.call(cage, &PolicyCage::claimedCall { owner, token: address }, block)?,
-        };
-        Ok([balance, claimed].map(|units| to_amount(units, token)))
+        shared_balance(
+            rpc,
+            &self.venue.book,
+            self.grant.delegator(),
+            (self.venue.address(token), token),
+            block,
+        )
     }
 
     /// PolicyCage lets the tokens of a grant that has ended be handed to another Golem, and goes on counting them as
@@ -117,7 +126,7 @@ impl Account {
         rpc: &Rpc,
         block: &BlockHeader,
     ) -> Result<(), ChainError> {
-        let ((cage, terms), owner) = (self.cage_terms()?, self.grant.owner());
+        let ((cage, terms), owner) = (self.cage_terms()?, self.grant.delegator());
         let has_expired = self.grant.expiry() <= block.time;
         if !self.is_current() || !(has_expired || holdings.revoked) {
             return Ok(());
@@ -143,7 +152,7 @@ impl Account {
     pub fn bounds_in_force(&self, rpc: &Rpc, block: &BlockHeader) -> Result<Bounds, ChainError> {
         match self.cage_terms() {
             Ok((cage, terms)) if self.is_current() && !rpc.code(cage, block)?.is_empty() => {
-                let call = PolicyCage::sizingOfCall { owner: self.grant.owner(), terms: terms.clone() };
+                let call = PolicyCage::sizingOfCall { owner: self.grant.delegator(), terms: terms.clone() };
                 Ok(self.resized_by(&rpc.call(cage, &call, block)?))
             }
             _ => Ok(self.grant.bounds()),
@@ -217,7 +226,7 @@ impl Account {
         if rpc.code(cage, block)?.is_empty() {
             return Ok(None);
         }
-        let owner = self.grant.owner();
+        let owner = self.grant.delegator();
         let books = rpc.call(cage, &PolicyCage::booksOfCall { owner, terms: terms.clone() }, block)?;
         let held = rpc.call(cage, &PolicyCage::heldOfCall { owner, terms: terms.clone() }, block)?;
         let has_changed = !books.proceeds.is_zero() || held.iter().any(|units| !units.is_zero());

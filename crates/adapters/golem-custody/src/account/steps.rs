@@ -21,6 +21,8 @@ pub(super) struct Steps<'a> {
     /// What the calls do, in words, without the approvals and checks.
     pub(super) words: Vec<String>,
     pub(super) gas: u64,
+    /// Whether the owner is a contract, which may need several people to sign.
+    pub(super) has_cosigners: bool,
 }
 
 impl<'a> Steps<'a> {
@@ -29,6 +31,7 @@ impl<'a> Steps<'a> {
         let mut fork = Fork::new(rpc, head)?;
         fork.act_as(account.wallet())?;
         Ok(Self {
+            has_cosigners: account.has_account() && rpc.is_contract(account.grant.owner(), head)?,
             account,
             fork,
             sender: account.wallet(),
@@ -42,7 +45,9 @@ impl<'a> Steps<'a> {
     /// Adds a call that is only a means to a step.
     pub(super) fn prepare(&mut self, tx: PlannedTx) -> Result<(), ChainError> {
         let call = tx.call.clone().expect("only an upgrade has no call");
-        self.gas += self.fork.apply(self.sender, call, self.now)?.gas_used();
+        for call in self.account.delegators_calls(call) {
+            self.gas += self.fork.apply(self.sender, call, self.now)?.gas_used();
+        }
         self.calls.push(tx);
         Ok(())
     }
@@ -91,15 +96,28 @@ impl<'a> Steps<'a> {
 }
 
 impl Account {
-    /// Whether the owner's account can make several calls in one transaction: it runs MetaMask's code, by EIP-7702.
+    /// The calls that the delegator makes in one of the owner's transactions.
+    fn delegators_calls(&self, call: Call) -> Vec<Call> {
+        self.trading_account().and_then(|account| account.calls_in(&call)).unwrap_or_else(|| vec![call])
+    }
+
+    /// Whether the delegator can make several calls in one transaction: it is a trading account, or runs MetaMask's
+    /// code by EIP-7702.
     pub(super) fn can_batch(&self, rpc: &Rpc, head: &BlockHeader) -> Result<bool, ChainError> {
+        if self.has_account() {
+            return Ok(true);
+        }
         let code = rpc.code(self.grant.owner(), head)?;
         Ok(code.strip_prefix(&EIP7702_DELEGATION_DESIGNATOR)
             == Some(self.venue.book.smart_account.as_slice()))
     }
 
-    /// One transaction from the owner's account to itself, which makes all of these calls or none.
+    /// One transaction of the owner's, which makes all of these calls or none.
     pub(super) fn batch(&self, what: String, txs: Vec<PlannedTx>) -> PlannedTx {
+        if self.has_account() {
+            let txs = txs.into_iter().map(|tx| self.by_delegator(tx)).collect();
+            return PlannedTx { what, ..self.combine(txs).remove(0) };
+        }
         let calls = encode_batch(txs.into_iter().filter_map(|tx| tx.call).collect());
         let data = SmartAccount::executeCall { mode: BATCH, calls: calls.into() }.abi_encode();
         PlannedTx::new(what, Call::encoded(self.grant.owner(), data.into()))

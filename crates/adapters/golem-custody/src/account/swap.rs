@@ -1,7 +1,7 @@
 //! Swaps, each of which needs the engine's permit.
 
-use alloy_primitives::U256;
 use alloy_primitives::aliases::U24;
+use alloy_primitives::{I256, U256};
 use alloy_sol_types::SolValue;
 use golem_core::{Amount, Timestamp, Token};
 use golem_evm::abi::Erc20;
@@ -69,24 +69,35 @@ impl Account {
             min_out: to_units(least).max(U256::ONE),
             deadline: U256::from(deadline.unix()),
         };
-        let call = match self.grant.terms().filter(|_| route.is_v4) {
+        // With this, PolicyCage refuses a sale if the owner takes any of the token out before it lands.
+        let untraded = holdings.untraded.iter().find(|(token, _)| *token == wanted.pay.token());
+        let turn = holdings.cage.map_or(U256::ZERO, |cage| cage.swaps);
+        self.swap_call(&swap, wanted.side, turn, untraded.map(|&(_, seen)| seen))
+    }
+
+    pub(super) fn swap_call(
+        &self,
+        swap: &ExactInput,
+        side: Side,
+        turn: U256,
+        untraded: Option<I256>,
+    ) -> Call {
+        let call = match self.grant.terms().filter(|_| swap.route.is_v4) {
             Some(terms) => Call::encoded(terms.market.routerV4, swap.v4_calldata()),
             None => Call::encoded(self.venue.book.router, swap.v3_calldata(self.wallet())),
         };
-        let order = self.cage_order(&swap, wanted.side, holdings);
+        let order = self.cage_order(swap, side, turn);
         let approval =
             Call::new(swap.token_in, &Erc20::approveCall { spender: call.to(), amount: swap.amount_in });
-        // With this, PolicyCage refuses a sale if the owner takes any of the token out before it lands.
-        let untraded = holdings.untraded.iter().find(|(token, _)| *token == wanted.pay.token());
         let arguments = match untraded {
-            Some(&(_, seen)) => (order, seen).abi_encode(),
+            Some(seen) => (order, seen).abi_encode(),
             None => order.abi_encode(),
         };
         self.through_cage(arguments, vec![approval, call.clone()]).unwrap_or(call)
     }
 
     /// Describes a swap to PolicyCage, which checks the calls against the description.
-    fn cage_order(&self, swap: &ExactInput, side: Side, holdings: &Holdings) -> abi::Order {
+    fn cage_order(&self, swap: &ExactInput, side: Side, turn: U256) -> abi::Order {
         let (terms, route) = (self.grant.terms(), swap.route);
         let tokens = [swap.token_in, swap.token_out];
         let asset =
@@ -101,7 +112,7 @@ impl Account {
             amountIn: swap.amount_in,
             minOut: swap.min_out,
             deadline: swap.deadline,
-            turn: holdings.cage.map_or(U256::ZERO, |cage| cage.swaps),
+            turn,
             asset: number(asset),
             route: abi::Route {
                 isV4: route.is_v4,
@@ -126,7 +137,7 @@ impl Account {
         let SignedGrant::Cage { cage, terms, .. } = &self.grant.signed else { return None };
         Some(Call::new(
             warden(*cage),
-            &Warden::announceCall { owner: self.grant.owner(), name: terms.name, amount: to_units(cash) },
+            &Warden::announceCall { owner: self.grant.delegator(), name: terms.name, amount: to_units(cash) },
         ))
     }
 }

@@ -1,14 +1,15 @@
 //! A Golem's account, and how its key acts through a delegation.
 
-use alloy_primitives::{Address, B128, B256, U256};
+use alloy_primitives::{Address, B128, B256};
 use alloy_sol_types::SolValue;
 use golem_evm::abi::Anchors;
-use golem_evm::{AddressBook, Call, ChainError};
+use golem_evm::{AddressBook, Call, ChainError, PlannedTx};
 use golem_venues::Venue;
 
 use crate::abi::{Delegation, Execution, Manager};
 use crate::contracts::policy_cage;
 use crate::grant::signed::{Grant, SignedGrant};
+use crate::trading_account::TradingAccount;
 
 /// ERC-7579's modes for one call, and for a batch that reverts whole.
 pub(super) const SINGLE: B256 = B256::ZERO;
@@ -59,7 +60,34 @@ impl Account {
 
     /// The wallet that holds the tokens.
     pub fn wallet(&self) -> Address {
-        if self.is_float() { self.grant.key() } else { self.grant.owner() }
+        if self.is_float() { self.grant.key() } else { self.grant.delegator() }
+    }
+
+    /// Whether the grant is from its owner's trading account.
+    pub fn has_account(&self) -> bool {
+        self.grant.is_from_account()
+    }
+
+    /// That account.
+    pub fn trading_account(&self) -> Option<TradingAccount> {
+        let (owner, address) = (self.grant.owner(), self.grant.delegator());
+        self.has_account().then(|| TradingAccount { owner, address, book: self.venue.book.clone() })
+    }
+
+    /// The owner's transaction that has the grant's delegator make this call.
+    pub fn by_delegator(&self, tx: PlannedTx) -> PlannedTx {
+        match self.trading_account() {
+            Some(account) => account.execute(tx),
+            None => tx,
+        }
+    }
+
+    /// The owner's transactions in as few as can make the same calls.
+    pub fn combine(&self, txs: Vec<PlannedTx>) -> Vec<PlannedTx> {
+        match self.trading_account() {
+            Some(account) => account.combine(txs),
+            None => txs,
+        }
     }
 
     /// Keeps its anchors in this contract, and not in the one that this release would deploy.
@@ -96,10 +124,5 @@ impl Account {
 
 /// Calls as ERC-7579 takes them in a batch.
 pub(super) fn encode_batch(calls: Vec<Call>) -> Vec<u8> {
-    let execution = |call: Call| Execution {
-        target: call.to(),
-        value: U256::from(call.value()),
-        callData: call.data().clone(),
-    };
-    Vec::from_iter(calls.into_iter().map(execution)).abi_encode()
+    Vec::from_iter(calls.into_iter().map(Execution::from)).abi_encode()
 }

@@ -30,6 +30,9 @@ pub(super) struct GrantNotes {
     /// The earlier PolicyCage whose books this grant takes over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) carried_from: Option<Address>,
+    /// Whose trading account the delegator is. The account's address follows from this one, which proves it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) account_of: Option<Address>,
 }
 
 /// A context is ERC-7715's: the ABI encoding of a list of delegations.

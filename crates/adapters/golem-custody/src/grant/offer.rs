@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::abi::{self, Caveat};
 use crate::abi::{Delegation, PolicyCage, Terms};
-use crate::contracts::{annex_contract, policy_cage};
+use crate::contracts::{account_address, annex_contract, policy_cage};
 use crate::grant::bounds::{Bounds, seconds};
 use crate::grant::file::{GrantBody, GrantFile, GrantNotes, PermitTerms, VERSION};
 use crate::grant::signed::{Grant, GrantKind, ROOT, SignedGrant};
@@ -90,8 +90,10 @@ impl Offer {
         let issued = head.time.max(rpc.clock().now());
         let (expiry, capital) = (issued + length, to_units(bounds.capital));
         let mut serial = U256::from(rpc.clock().elapsed().as_millis());
+        let account_of = (kind == GrantKind::Account).then_some(owner);
+        let owner = account_of.map_or(owner, |owner| account_address(book, owner));
         let body = match kind {
-            GrantKind::Cage => {
+            GrantKind::Account | GrantKind::Cage => {
                 let (cage, name) = (policy_cage(book).address(), keccak256(key));
                 let has_v4 = !rpc.code(book.pool_manager, &head)?.is_empty();
                 if !rpc.code(cage, &head)?.is_empty() {
@@ -122,8 +124,8 @@ impl Offer {
             bounds.others.into_iter().flatten().collect(),
             bounds.positions.then_some((venue.is_v4, venue.fee)),
         );
-        let notes = if kind == GrantKind::Cage {
-            GrantNotes { others, pool, ..GrantNotes::default() }
+        let notes = if kind.is_caged() {
+            GrantNotes { others, pool, account_of, ..GrantNotes::default() }
         } else {
             GrantNotes::default()
         };
@@ -132,16 +134,11 @@ impl Offer {
         Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
     }
 
-    /// Drafts an allowance of `most` USDC a day, for running costs.
-    pub fn daily(
-        rpc: &Rpc,
-        book: &AddressBook,
-        parties: (Address, Address),
-        most: Amount,
-        length: Span,
-    ) -> Result<Self, ChainError> {
-        let issued = rpc.head()?.time;
-        let (start, end) = (U256::from(issued.unix()), U256::from((issued + length).unix()));
+    /// Drafts an allowance of `most` USDC a day for `key`, for running costs. It draws on the same account as `beside`
+    /// does, and for as long.
+    pub fn daily(book: &AddressBook, beside: &Grant, key: Address, most: Amount) -> Self {
+        let issued = beside.issued();
+        let (start, end) = (U256::from(issued.unix()), U256::from(beside.expiry().unix()));
         let caveats = vec![
             (
                 AddressBook::PERIOD_ENFORCER,
@@ -150,16 +147,16 @@ impl Offer {
             (AddressBook::VALUE_ENFORCER, U256::ZERO.abi_encode()),
             (AddressBook::TIME_ENFORCER, end.abi_encode()),
         ];
-        let body = GrantBody::Float { context: context(parties, caveats, start) };
+        let body = GrantBody::Float { context: context((beside.delegator(), key), caveats, start) };
         let file = GrantFile {
             version: VERSION,
             chain_id: book.chain_id,
             issued,
             revoked: false,
-            notes: GrantNotes::default(),
+            notes: GrantNotes { account_of: beside.file.notes.account_of, ..GrantNotes::default() },
             body,
         };
-        Ok(Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() })
+        Self { draft: Grant::new(file).expect("it was made to be read"), book: book.clone() }
     }
 
     /// Takes up a draft that was saved while its owner signed elsewhere.
@@ -170,13 +167,13 @@ impl Offer {
     /// The same offer through PolicyCage with other terms, which may take over an earlier cage's books.
     pub(crate) fn with_terms(self, terms: &Terms, carried_from: Option<Address>) -> Self {
         let caveats = vec![(policy_cage(&self.book).address(), terms.abi_encode())];
-        let context = context((self.draft.owner(), self.draft.key()), caveats, terms.serial);
+        let context = context((self.draft.delegator(), self.draft.key()), caveats, terms.serial);
         let mut file = self.draft.file;
         (file.body, file.notes.carried_from) = (GrantBody::PolicyCage { context }, carried_from);
         Self { draft: Grant::new(file).expect("it was made to be read"), book: self.book }
     }
 
-    /// The grant, with no signature.
+    /// The grant, with no signature. One from a trading account needs none.
     pub fn draft(&self) -> &Grant {
         &self.draft
     }

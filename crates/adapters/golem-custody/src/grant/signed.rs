@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::typed;
 use crate::abi::{Delegation, Terms};
-use crate::contracts::RELEASED_CAGE;
+use crate::contracts::{RELEASED_CAGE, account_address};
 use crate::grant::bounds::{Bounds, span};
 use crate::grant::file::{GrantBody, GrantFile, GrantNotes, PermitTerms, VERSION};
 
@@ -24,12 +24,21 @@ pub(super) const ROOT: B256 = B256::repeat_byte(0xff);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GrantKind {
-    /// In the owner's account, behind PolicyCage.
+    /// In the owner's trading account, behind PolicyCage.
+    Account,
+    /// In the owner's own smart account, behind PolicyCage.
     Cage,
     /// In the key's wallet, drawn under a stock ERC-7715 permission.
     Float,
-    /// In the key's wallet, drawn through Permit2.
+    /// In the key's wallet, drawn through Permit2. Only version 0.1.0 made these, for Privy's wallets.
     Permit,
+}
+
+impl GrantKind {
+    /// Whether PolicyCage limits the key, which then holds no tokens.
+    pub fn is_caged(self) -> bool {
+        matches!(self, Self::Account | Self::Cage)
+    }
 }
 
 /// What was signed, decoded. Everything that is shown or relied on is read from this.
@@ -200,8 +209,18 @@ impl Grant {
         self.file.issued
     }
 
-    /// Who gave it.
+    /// Who gave it: the person, and never their trading account.
     pub fn owner(&self) -> Address {
+        self.file.notes.account_of.unwrap_or(self.delegator())
+    }
+
+    /// Whether it draws on its owner's trading account.
+    pub fn is_from_account(&self) -> bool {
+        self.file.notes.account_of.is_some()
+    }
+
+    /// The account that it draws on, which PolicyCage's books are kept under.
+    pub fn delegator(&self) -> Address {
         match &self.signed {
             SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
                 delegation.delegator
@@ -232,6 +251,7 @@ impl Grant {
     /// How the tokens are held.
     pub fn kind(&self) -> GrantKind {
         match self.signed {
+            SignedGrant::Cage { .. } if self.is_from_account() => GrantKind::Account,
             SignedGrant::Cage { .. } => GrantKind::Cage,
             SignedGrant::Float { .. } => GrantKind::Float,
             SignedGrant::Permit { .. } => GrantKind::Permit,
@@ -260,12 +280,15 @@ impl Grant {
         bounds
     }
 
+    pub(crate) fn delegation(&self) -> Option<&Delegation> {
+        match &self.signed {
+            SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => Some(delegation),
+            SignedGrant::Permit { .. } => None,
+        }
+    }
+
     pub(crate) fn delegation_hash(&self) -> Option<B256> {
-        let (SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. }) = &self.signed
-        else {
-            return None;
-        };
-        Some(hashed_part(delegation).eip712_hash_struct())
+        Some(hashed_part(self.delegation()?).eip712_hash_struct())
     }
 
     pub(crate) fn check_fits(&self, venue: &Venue) -> Result<(), ChainError> {
@@ -276,6 +299,9 @@ impl Grant {
                 AddressBook::name(self.chain_id()),
                 AddressBook::name(book.chain_id)
             ),
+            _ if self.is_from_account() && self.delegator() != account_address(book, self.owner()) => {
+                format!("is not from the trading account of {}", self.owner())
+            }
             SignedGrant::Cage { terms, .. }
                 if (terms.market.base, terms.market.quote, terms.market.router)
                     != (book.weth, book.usdc, book.router)

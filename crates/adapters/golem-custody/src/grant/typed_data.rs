@@ -39,7 +39,7 @@ impl Grant {
         }
     }
 
-    /// Whether the owner's account accepts its signature.
+    /// Whether its delegator accepts its signature. A trading account does once its owner's transaction is mined.
     pub fn is_signed(&self, rpc: &Rpc, book: &AddressBook, block: &BlockHeader) -> Result<bool, ChainError> {
         let (hash, signature) = match &self.signed {
             SignedGrant::Cage { delegation, .. } | SignedGrant::Float { delegation, .. } => {
@@ -49,7 +49,7 @@ impl Grant {
                 (permit_message(permit, book).eip712_signing_hash(&permit_domain(book)), signature)
             }
         };
-        rpc.accepts(self.owner(), hash, signature, block)
+        rpc.accepts(self.delegator(), hash, signature, block)
     }
 
     /// What to sign, as `eth_signTypedData_v4` takes it.

@@ -62,7 +62,7 @@ impl Account {
         }
         // A Golem whose own grant is for an earlier cage may have siblings in this one.
         let event: PolicyCage::Booked = log.decode(policy_cage(&self.venue.book).address())?;
-        if event.owner != self.grant.owner() {
+        if event.owner != self.grant.delegator() {
             return None;
         }
         let causes = [Cause::Swap, Cause::Move, Cause::Adjustment, Cause::Exit, Cause::CarryOver];
@@ -81,14 +81,14 @@ impl Account {
     /// The block of the Golem's latest booking, or zero if there is none.
     pub(super) fn last_booked(&self, rpc: &Rpc, block: &BlockHeader) -> Result<u64, ChainError> {
         let Some(((cage, _), terms)) = self.record_keeper().zip(self.grant.terms()) else { return Ok(0) };
-        let call = PolicyCage::lastBookedCall { owner: self.grant.owner(), terms: terms.clone() };
+        let call = PolicyCage::lastBookedCall { owner: self.grant.delegator(), terms: terms.clone() };
         Ok(rpc.call(cage, &call, block)?.saturating_to())
     }
 
     /// Reads a block that is known to have bookings, so that a node that shows none is behind.
     pub(super) fn booked_in(&self, rpc: &Rpc, block: u64) -> Result<BookedBlock, ChainError> {
         let (cage, name) = self.record_keeper().expect("only such a cage names a block");
-        let topics = [PolicyCage::Booked::SIGNATURE_HASH, self.grant.owner().into_word(), name];
+        let topics = [PolicyCage::Booked::SIGNATURE_HASH, self.grant.delegator().into_word(), name];
         let mut logs =
             rpc.logs(json!({ "address": cage, "topics": topics }), block..=block, LOG_SEARCH_TIMEOUT)?;
         logs.sort_by_key(|log| log.index);

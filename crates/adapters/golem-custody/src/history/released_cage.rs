@@ -27,7 +27,7 @@ impl Account {
     ) -> Result<Vec<EventLog>, ChainError> {
         let Some(terms) = self.grant.terms() else { return Ok(Vec::new()) };
         let events = [PolicyCage::Swapped::SIGNATURE_HASH, PolicyCage::Reclaimed::SIGNATURE_HASH];
-        let topics = json!([events, self.grant.owner().into_word(), terms.name]);
+        let topics = json!([events, self.grant.delegator().into_word(), terms.name]);
         let mut logs =
             rpc.logs(json!({ "address": RELEASED_CAGE, "topics": topics }), blocks, LOG_SEARCH_TIMEOUT)?;
         logs.sort_by_key(|log| (log.block, log.index));
@@ -40,20 +40,20 @@ impl Account {
         let token = self.tradable().find(|&token| self.venue.address(token) == event.token)?;
         let change =
             if event.sell { -to_amount(event.paid, token) } else { to_amount(event.received, token) };
-        (event.owner == self.grant.owner() && self.is_named(event.name)).then_some(change)
+        (event.owner == self.grant.delegator() && self.is_named(event.name)).then_some(change)
     }
 
     /// The same for what its owner has taken out of that share.
     pub(super) fn reclaimed_in(&self, log: &EventLog) -> Option<Amount> {
         let event: PolicyCage::Reclaimed = log.decode(RELEASED_CAGE)?;
         let token = self.tradable().find(|&token| self.venue.address(token) == event.token)?;
-        (event.owner == self.grant.owner() && self.is_named(event.name))
+        (event.owner == self.grant.delegator() && self.is_named(event.name))
             .then(|| -to_amount(event.held, token))
     }
 
     /// Whether a transaction is an order of another of the owner's Golems there, or the owner's exit from one.
     pub(super) fn is_released_siblings(&self, sent: &SentTx, receipt: &TxReceipt) -> bool {
-        let owner = self.grant.owner();
+        let owner = self.grant.delegator();
         let ended = |log: &EventLog| {
             let revoked =
                 log.decode::<PolicyCage::Revoked>(RELEASED_CAGE).map(|event| (event.owner, event.name));

@@ -3,10 +3,10 @@
 use alloy_primitives::Address;
 use alloy_sol_types::{SolCall, SolValue};
 use golem_core::{Amount, Price, Token};
-use golem_evm::EventLog;
+use golem_evm::{EventLog, to_amount};
 use golem_portfolio::{Move, MoveKind, Range};
 
-use crate::abi::{self, Annex, Delegation, Manager};
+use crate::abi::{self, Annex, Delegation, Manager, TradingAccount};
 use crate::account::annex::{loan_amounts, orient_ticks, pair_amounts};
 use crate::account::wallet::Account;
 use crate::history::bookings::Cause;
@@ -158,11 +158,33 @@ impl Account {
         paid.zip(received.map(|transfer| transfer.amount).filter(|received| received.is_positive())).collect()
     }
 
+    /// What a transaction moved by hand. A trading account says which tokens left out of nobody's share, and those that
+    /// come in as they are handed to a Golem are its adjustment. Neither is any concern of a sibling's.
+    fn hand_change(&self, tx: &WalletTx, token: Token) -> Amount {
+        let (logs, mut change) = (&tx.receipt.logs, self.unbooked_change(tx, token));
+        if !self.has_account() {
+            return change;
+        }
+        let releases = logs.iter().filter_map(|log| log.decode::<TradingAccount::Released>(self.wallet()));
+        for release in releases.filter(|release| release.token == self.venue.address(token)) {
+            change += to_amount(release.amount, token);
+        }
+        let bookings = logs.iter().filter_map(|log| self.booking_in(log));
+        let adjusted =
+            bookings.filter(|booking| booking.cause == Cause::Adjustment).filter_map(|one| one.held);
+        for handed in adjusted.filter(|held| held.token() == token && held.is_positive()) {
+            if change.is_positive() {
+                change -= handed.min(change);
+            }
+        }
+        change
+    }
+
     /// In the owner's wallet, quote tokens come and go as the owner's own, and are left out.
     fn hand_transfers(&self, tx: &WalletTx) -> Vec<Step> {
         let (logs, quote) = (&tx.receipt.logs, self.venue.quote);
         let tokens = self.has_own_wallet().then_some(quote).into_iter().chain(self.tradable());
-        let changes = tokens.map(|token| self.unbooked_change(tx, token));
+        let changes = tokens.map(|token| self.hand_change(tx, token));
         let changes = Vec::from_iter(changes.filter(|net| net.units() != 0));
         let is_one_sale = matches!(changes[..], [only] if !only.is_positive() && only == self.change(logs, only.token()) && !self.has_own_wallet());
         let proceeds = Some(self.change(logs, quote)).filter(|cash| is_one_sale && cash.is_positive());

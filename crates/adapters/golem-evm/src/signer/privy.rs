@@ -15,7 +15,7 @@ use crate::clock::{Clock, SystemClock};
 use crate::error::ChainError;
 use crate::rpc::http::Http;
 use crate::rpc::transport::{Transport, TransportError};
-use crate::signer::policy::policy_rules;
+use crate::signer::policy::{WalletOwner, policy_rules};
 use crate::signer::privy_wallet::{PrivyKey, PrivyWallet, is_id};
 
 const RETRIES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
@@ -69,14 +69,15 @@ impl Privy {
     pub fn create_wallet(
         &self,
         book: &AddressBook,
-        owner: Address,
+        owner: WalletOwner,
         file: &Path,
         recovery: &Path,
     ) -> Result<PrivyWallet, ChainError> {
         let (master, key) = (PrivyKey::random(), PrivyKey::random());
         let (id, address) = self.create_wallet_for(book, owner, &master, &key.public())?;
         PrivyWallet::new(&id, address, master)?.write(recovery)?;
-        let wallet = PrivyWallet { id, address, key, made_for: Some((owner, book.chain_id)) };
+        let wallet =
+            PrivyWallet { id, address, key, made_for: Some((owner.owner, book.chain_id)), redeems: true };
         wallet.write(file).map(|()| wallet)
     }
 
@@ -85,7 +86,7 @@ impl Privy {
     pub fn create_wallet_for(
         &self,
         book: &AddressBook,
-        owner: Address,
+        owner: WalletOwner,
         master: &PrivyKey,
         signer: &str,
     ) -> Result<(String, Address), ChainError> {

@@ -71,6 +71,7 @@ pub struct PrivyWallet {
     pub(super) key: PrivyKey,
     /// The owner and the chain that its policy was written for.
     pub(super) made_for: Option<(Address, u64)>,
+    pub(super) redeems: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,13 +81,15 @@ struct WalletFile<'a> {
     address: Address,
     authorization_key: &'a str,
     made_for: Option<(Address, u64)>,
+    #[serde(default)]
+    redeems: bool,
 }
 
 impl PrivyWallet {
     /// The wallet with this id and address.
     pub fn new(id: &str, address: Address, key: PrivyKey) -> Result<Self, ChainError> {
         is_id(id)
-            .then(|| Self { id: id.into(), address, key, made_for: None })
+            .then(|| Self { id: id.into(), address, key, made_for: None, redeems: false })
             .ok_or_else(|| ChainError::Input("that is not the id of a Privy wallet".into()))
     }
 
@@ -106,7 +109,7 @@ impl PrivyWallet {
             file.address,
             PrivyKey::parse(file.authorization_key).ok_or_else(wrong)?,
         );
-        Ok(Self { made_for: file.made_for, ..wallet.map_err(|_| wrong())? })
+        Ok(Self { made_for: file.made_for, redeems: file.redeems, ..wallet.map_err(|_| wrong())? })
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<(), ChainError> {
@@ -116,6 +119,7 @@ impl PrivyWallet {
             address: self.address,
             authorization_key: &self.key.private(),
             made_for: self.made_for,
+            redeems: self.redeems,
         };
         write_private(path, &Zeroizing::new(serde_json::to_string_pretty(&file).expect("it is text")), false)
     }
@@ -123,6 +127,11 @@ impl PrivyWallet {
     /// Whether its policy lets it return tokens to this owner on this chain.
     pub fn can_repay(&self, owner: Address, chain_id: u64) -> bool {
         self.made_for.is_none_or(|made_for| made_for == (owner, chain_id))
+    }
+
+    /// Whether its policy lets it redeem a delegation. That of a wallet from version 0.1.0 serves only a float.
+    pub fn can_redeem(&self) -> bool {
+        self.redeems
     }
 
     /// Its address.

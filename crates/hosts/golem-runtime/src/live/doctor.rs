@@ -2,7 +2,7 @@
 
 use golem_core::Amount;
 use golem_core::format::{duration, money, number, percent};
-use golem_custody::{Account, Grant, GrantKind};
+use golem_custody::{Account, Grant};
 use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
 use golem_venues::MarketSnapshot;
 
@@ -97,11 +97,31 @@ impl Chain {
         });
         if let Some(grant) = grant {
             match Account::new(self.venue.clone(), grant) {
-                Ok(account) => findings.extend(self.examine_custody(&account, &snapshot, None)?),
+                Ok(account) => {
+                    let custody = self.examine_custody(&account, &snapshot, None)?;
+                    let is_usable =
+                        custody.iter().all(|one| (one.check, one.health) != ("grant", Health::Broken));
+                    findings.extend(custody);
+                    findings.extend(is_usable.then(|| self.examine_trade(&account)).transpose()?);
+                }
                 Err(error) => findings.push(Finding::new("grant", Health::Broken, error)),
             }
         }
         Ok(())
+    }
+
+    fn examine_trade(&self, account: &Account) -> Result<Finding, ChainError> {
+        let (health, words) = match account.rehearse(&self.rpc, &[]) {
+            Ok(None) => {
+                (Health::Sound, "a simulation finds nothing that stops its key using the grant".into())
+            }
+            Ok(Some(obstacle)) => {
+                (Health::Doubtful, format!("one would not go through just now: {obstacle}"))
+            }
+            Err(ChainError::Input(words)) => (Health::Broken, words),
+            Err(error) => return Err(error),
+        };
+        Ok(Finding::new("trade", health, words))
     }
 
     /// `capital` is that of a Golem that is about to be born.
@@ -113,7 +133,7 @@ impl Chain {
     ) -> Result<Vec<Finding>, ChainError> {
         let (rpc, grant, head) = (&self.rpc, account.grant(), &snapshot.block);
         let broken = |words: String| Ok(vec![Finding::new("grant", Health::Broken, words)]);
-        if let Some(tx) = account.setup_txs(rpc, 0)?.first().filter(|_| grant.kind() != GrantKind::Permit) {
+        if let Some(tx) = account.setup_txs(rpc, 0)?.first() {
             return broken(format!(
                 "the grant cannot be used until you {}; `bardo grant` does that",
                 tx.what

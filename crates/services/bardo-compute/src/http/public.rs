@@ -69,7 +69,7 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
         network: format!("eip155:{}", book.chain_id).into(),
         asset: book.usdc.to_string(),
         pay_to: core.address().to_string(),
-        custody: [CustodyMode::Delegation, CustodyMode::LocalKey]
+        custody: [CustodyMode::Account, CustodyMode::Delegation, CustodyMode::LocalKey]
             .into_iter()
             .chain(core.privy.as_ref().map(|_| CustodyMode::Embedded))
             .collect(),
