@@ -134,6 +134,8 @@ enum Command {
     Extend(commands::hosted::Extend),
     /// Give a hosted Golem a new strategy
     Push(commands::hosted::Push),
+    /// Give a hosted Golem your alerts' receivers, and your own model
+    Configure(commands::configure::Args),
     /// End a hosted or deployed Golem, and destroy its machine
     Destroy(commands::hosted::Destroy),
     /// Fetch a hosted Golem's testament, or its snapshot
@@ -240,6 +242,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Logs(args) => args.run(screen),
         Command::Extend(args) => args.run(screen),
         Command::Push(args) => args.run(screen),
+        Command::Configure(args) => args.run(screen),
         Command::Destroy(args) => args.run(screen),
         Command::Testament(args) => args.run(screen),
         Command::Compute(args) => args.run(screen),

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use bardo_compute_api::{
     ChallengeRequest, CommandReply, CommandRequest, EndpointRequest, ExtensionReply, ExtensionRequest,
     GolemDetail, GolemPage, GrantUpload, HostedStatus, HostedSummary, ListedGolem, LogLine, LoginChallenge,
-    LoginRequest, LoginToken, MarkdownDocument, Pricing, PurchaseReply, PurchaseRequest, RevisedGolem,
-    SceneReply, SshCertificate, SshCertificateRequest, SshTicket, StrategyEdit, parse_hosted_name,
+    LoginRequest, LoginToken, MarkdownDocument, OwnAlerts, OwnModel, Pricing, PurchaseReply, PurchaseRequest,
+    RevisedGolem, SceneReply, SshCertificate, SshCertificateRequest, SshTicket, StrategyEdit,
+    parse_hosted_name,
 };
 use bardo_http::{Method, Request};
 use golem_context::Steer;
@@ -254,6 +255,20 @@ impl ComputeClient {
     /// Gives a Golem its pass for Styx.
     pub fn set_pass(&self, name: &str, pass: &Pass) -> Result<GolemDetail, ClientError> {
         self.send(Method::PUT, &route(name, "/pass"), pass)
+    }
+
+    /// Has a Golem ask its owner's model, or forget it. Returns how it then stands, in words.
+    pub fn set_model(&self, name: &str, model: Option<&OwnModel>) -> Result<Untrusted, ClientError> {
+        let reply: CommandReply = match model {
+            Some(model) => self.send(Method::PUT, &route(name, "/model"), model)?,
+            None => self.call(Method::DELETE, &route(name, "/model"))?,
+        };
+        Ok(reply.message)
+    }
+
+    /// Replaces the receivers of a Golem's alerts. Returns how it then stands, in words.
+    pub fn set_alerts(&self, name: &str, alerts: &OwnAlerts) -> Result<Untrusted, ClientError> {
+        self.send(Method::PUT, &route(name, "/alerts"), alerts).map(|reply: CommandReply| reply.message)
     }
 
     /// Opens or closes a Golem's public endpoint.

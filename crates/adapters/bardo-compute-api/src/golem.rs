@@ -230,6 +230,18 @@ pub struct GolemDetail {
     pub ending: Option<Untrusted>,
     /// Whether it may ask the operator's model.
     pub has_model: bool,
+    /// The name of its archetype.
+    #[serde(default)]
+    #[schema(value_type = String)]
+    pub archetype: Untrusted,
+    /// Its owner's own model, in words that hold no key.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    pub own_model: Option<Untrusted>,
+    /// Where it sends its alerts, in words that hold no secret.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    pub alerts: Option<Untrusted>,
     /// The `key` that it uses on Styx, and the `pass` that it has been given.
     #[schema(value_type = Object)]
     pub styx: StyxAccess,

@@ -8,9 +8,11 @@ mod address;
 mod control;
 mod ending;
 mod golem;
+mod own;
 mod payment;
 mod purchase;
 mod step;
+mod warm_up;
 
 pub use access::{
     ChallengeRequest, LoginChallenge, LoginRequest, LoginToken, SshCertificate, SshCertificateRequest,
@@ -25,6 +27,10 @@ pub use golem::{
     CustodyMode, EndpointTool, GolemDetail, GolemPage, HostedStatus, HostedSummary, ListedGolem,
     PublicEndpoint, RevisedGolem, SceneReply, Standing, StyxAccess, parse_hosted_name,
 };
+pub use own::{ModelProvider, OwnAlerts, OwnModel};
 pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
-pub use purchase::{ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer};
+pub use purchase::{
+    ArchetypeOffer, ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer,
+};
 pub use step::ProvisionStep;
+pub use warm_up::{MOST_HISTORY_BARS, fitting_tick, history_bars_for};

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::golem::{CustodyMode, HostedStatus};
+use crate::own::ModelProvider;
 
 /// A size of machine, and its price.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -23,6 +24,15 @@ pub struct TierOffer {
     pub cpus: u32,
     /// Its memory.
     pub memory_mb: u32,
+}
+
+/// An archetype that comes with Bardo.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ArchetypeOffer {
+    /// What a purchase calls it.
+    pub name: String,
+    /// Who its model is told that it is.
+    pub about: String,
 }
 
 /// Prices, and what is on offer.
@@ -48,7 +58,7 @@ pub struct Pricing {
     pub custody: Vec<CustodyMode>,
     /// The length of a bar, unless a purchase names another.
     pub tick: String,
-    /// Whether a new Golem's indicators are warmed up on the operator's price history.
+    /// Whether it has any source of prices to warm a Golem up on.
     pub has_history: bool,
     /// The ether that a live Golem's key is given.
     pub sponsored_gas: String,
@@ -57,6 +67,12 @@ pub struct Pricing {
     /// The gateway of a Golem that is bought with a model.
     #[schema(value_type = Option<String>)]
     pub gateway_url: Option<Untrusted>,
+    /// The archetypes that need no file, the default first.
+    #[serde(default)]
+    pub archetypes: Vec<ArchetypeOffer>,
+    /// Where an owner's own model may be.
+    #[serde(default)]
+    pub model_providers: Vec<ModelProvider>,
 }
 
 /// A Golem to buy.
@@ -79,13 +95,23 @@ pub struct PurchaseRequest {
     pub custody: Option<CustodyMode>,
     /// Without it, any that has room.
     pub region: Option<String>,
-    /// The length of a bar, such as `1h`.
+    /// The length of a bar, such as `1h`. Without it, the service's usual one, or the shortest after that at which
+    /// history can fill the strategy's windows.
     pub tick: Option<String>,
     /// A Golem of the payer's, whose last snapshot this one inherits from.
     pub parent: Option<String>,
     /// Whether it is to ask the operator's model. What that uses beyond the tier's allowance is billed by the gateway.
     #[serde(default)]
     pub model: bool,
+    /// The name of its archetype: one that comes with Bardo, or one of `archetypes`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archetype: Option<String>,
+    /// The buyer's own archetypes, each as the text of its TOML file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub archetypes: BTreeMap<String, String>,
+    /// Buys it even if there is too little history to fill its windows, provided that they fill within the paid time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cold_start: bool,
 }
 
 /// A Golem that has been bought.

@@ -35,6 +35,9 @@ fn ask(target: Address, call: impl SolCall) -> abi::Ask {
 }
 
 impl Devnet {
+    /// The dollar price of BTC in a calm market.
+    pub const BTC_PRICE: f64 = BTC_PRICE;
+
     /// The price at which cbBTC starts.
     pub const BTC: &str = "60000";
 

@@ -8,12 +8,14 @@
 //! # Ok::<(), bardo_http::Unanswered>(())
 //! ```
 
+mod public;
+
 use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 pub use reqwest::Method;
-use reqwest::blocking::Client;
+use reqwest::blocking::{Client, ClientBuilder};
 pub use reqwest::blocking::{RequestBuilder as Request, Response};
 use reqwest::header::HeaderMap;
 use rustls::{ClientConfig, RootCertStore};
@@ -67,6 +69,10 @@ pub fn tls() -> ClientConfig {
 
 /// A client for the host of this URL.
 pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
+    Ok(builder(url, timeout).build()?)
+}
+
+fn builder(url: &Url, timeout: Duration) -> ClientBuilder {
     let mut builder = Client::builder()
         .user_agent(concat!("bardo/", env!("CARGO_PKG_VERSION")))
         .timeout(timeout)
@@ -89,7 +95,12 @@ pub fn client(url: &Url, timeout: Duration) -> Result<Client, Unanswered> {
     } else {
         builder = builder.tls_backend_preconfigured(tls());
     }
-    Ok(builder.build()?)
+    builder
+}
+
+fn parse(url: &str) -> Result<Url, Unanswered> {
+    let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.ok_or_else(|| Unanswered::new("it must be a URL that starts with https:// or http://", false))
 }
 
 /// One server, and the path that its routes start from.
@@ -107,10 +118,17 @@ impl ApiClient {
 
     /// The same for one that may be silent for this long.
     pub fn waiting(url: &str, timeout: Duration) -> Result<Self, Unanswered> {
-        let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url
-            .ok_or_else(|| Unanswered::new("it must be a URL that starts with https:// or http://", false))?;
+        let url = parse(url)?;
         Ok(Self { client: client(&url, timeout)?, url })
+    }
+
+    /// The site at a URL that a stranger has chosen. It is refused unless it is `https` and on the public internet,
+    /// and is then reached only at the addresses that its name has now.
+    pub fn public(url: &str) -> Result<Self, Unanswered> {
+        let url = parse(url)?;
+        let addresses = public::public_addresses(&url).map_err(|cause| Unanswered::new(cause, false))?;
+        let pinned = builder(&url, TIMEOUT).resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+        Ok(Self { client: pinned.build()?, url })
     }
 
     /// The site behind a Unix socket.

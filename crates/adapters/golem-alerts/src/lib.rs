@@ -11,8 +11,10 @@ mod alert;
 mod error;
 mod receiver;
 mod telegram;
+mod webhook;
 
 pub use alert::Alert;
 pub use error::SendError;
 pub use receiver::Receiver;
 pub use telegram::TelegramChat;
+pub use webhook::Webhook;

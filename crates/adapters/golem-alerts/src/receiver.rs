@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use bardo_http::{ApiClient, Method};
 use golem_core::Secret;
 
 use crate::alert::Alert;
 use crate::error::SendError;
 use crate::telegram::TelegramChat;
+use crate::webhook::Webhook;
 
 const LONGEST_WAIT_SECONDS: u64 = 60;
 const LONGEST_ASKED_WAIT_SECONDS: u64 = 3_600;
@@ -18,7 +18,7 @@ const REFUSALS: [u16; 3] = [400, 413, 422];
 #[derive(Clone)]
 pub enum Receiver {
     /// A URL that is posted each alert as JSON.
-    Webhook(ApiClient),
+    Webhook(Webhook),
     /// A chat on Telegram.
     Telegram(TelegramChat),
 }
@@ -29,7 +29,12 @@ impl Receiver {
 
     /// It fails if this is no URL. Nothing is sent yet.
     pub fn webhook(url: &Secret) -> Result<Self, SendError> {
-        ApiClient::new(url.expose()).map(Self::Webhook).map_err(|error| SendError::Input(error.cause))
+        Webhook::new(url).map(Self::Webhook).map_err(|error| SendError::Input(error.cause))
+    }
+
+    /// A stranger's webhook, which is sent nothing while its URL leads anywhere but to the public internet.
+    pub fn public_webhook(url: &Secret) -> Self {
+        Self::Webhook(Webhook::public(url))
     }
 
     /// What a message calls it.
@@ -43,16 +48,19 @@ impl Receiver {
     /// Tries once.
     pub fn send(&self, alert: &Alert) -> Result<(), SendError> {
         let answer = match self {
-            Self::Webhook(site) => site
-                .send(site.json(Method::POST, "", alert))
-                .map_err(|error| SendError::Unanswered(error.cause))?,
+            Self::Webhook(webhook) => {
+                webhook.post(alert).map_err(|error| SendError::Unanswered(error.cause))?
+            }
             Self::Telegram(chat) => chat.say(alert)?,
         };
         if answer.is_ok() {
             return Ok(());
         }
         let header = answer.header("retry-after").and_then(|wait| wait.parse().ok());
-        let asked = answer.json["parameters"]["retry_after"].as_u64().or(header);
+        // Telegram says it among its parameters, and Discord at the top, with a fraction.
+        let in_body =
+            answer.json["parameters"]["retry_after"].as_f64().or(answer.json["retry_after"].as_f64());
+        let asked = in_body.or(header).map(|seconds| seconds.ceil() as u64);
         let asked = asked.map(|seconds| Duration::from_secs(seconds.clamp(1, LONGEST_ASKED_WAIT_SECONDS)));
         Err(SendError::Status(answer.status, asked))
     }

@@ -6,17 +6,18 @@ use bardo_http::{Answer, ApiClient, Method};
 use golem_core::Secret;
 use serde_json::{Value, json};
 
-use crate::alert::Alert;
+use crate::alert::{Alert, shortened};
 use crate::error::SendError;
 
-/// Telegram counts up to 4,096 units of UTF-16, and a character can take two.
-const LONGEST: usize = 2_000;
+/// Telegram refuses a longer message.
+const LONGEST: usize = 4_096;
 
 /// A bot, and the one chat that it writes to.
 #[derive(Clone)]
 pub struct TelegramChat {
     /// Its URL holds the token, so it is never shown.
     site: ApiClient,
+    token: Secret,
     /// The chat's id, which is below zero for a group.
     pub id: i64,
 }
@@ -37,7 +38,13 @@ impl TelegramChat {
             ));
         }
         let site = ApiClient::new(&format!("{}/bot{token}", api.trim().trim_end_matches('/')));
-        Ok(Self { site: site.map_err(|error| SendError::Input(error.cause))?, id })
+        let site = site.map_err(|error| SendError::Input(error.cause))?;
+        Ok(Self { site, token: token.to_owned().into(), id })
+    }
+
+    /// Its bot's token.
+    pub fn token(&self) -> &Secret {
+        &self.token
     }
 
     /// Fails if Telegram refuses the token or the chat. An outage is no failure.
@@ -63,7 +70,7 @@ impl TelegramChat {
     }
 
     pub(crate) fn say(&self, alert: &Alert) -> Result<Answer, SendError> {
-        let text: String = format!("{}: {}", alert.golem, alert.text).chars().take(LONGEST).collect();
+        let text = shortened(&alert.line(), LONGEST);
         let message =
             json!({ "chat_id": self.id, "text": text, "link_preview_options": { "is_disabled": true } });
         self.call("sendMessage", &message)

@@ -85,6 +85,16 @@ impl Endpoint {
         })
     }
 
+    /// The model's name.
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// Its base URL, with no slash at the end. It may hold a secret.
+    pub fn url(&self) -> String {
+        self.site.url("").trim_end_matches('/').into()
+    }
+
     /// Takes its key out of something that the provider said.
     pub(crate) fn redact(&self, words: &str) -> String {
         let keys = self.key.iter().map(Secret::expose).filter(|key| !key.is_empty());

@@ -114,6 +114,15 @@ impl Series {
         &self.bars
     }
 
+    /// Its last bars, of which it keeps at least two.
+    pub fn last(mut self, bars: usize) -> Self {
+        let surplus = self.bars.len().saturating_sub(bars.max(2));
+        self.bars.drain(..surplus);
+        self.activity.drain(..surplus.min(self.activity.len()));
+        self.further.iter_mut().for_each(|prices| _ = prices.drain(..surplus));
+        self
+    }
+
     /// The length of a bar.
     pub fn interval(&self) -> Span {
         self.interval

@@ -10,6 +10,7 @@ pub(crate) mod backup;
 pub(crate) mod check;
 pub(crate) mod compile;
 pub(crate) mod compute;
+pub(crate) mod configure;
 pub(crate) mod data;
 pub(crate) mod demo;
 pub(crate) mod deploy;

@@ -115,6 +115,8 @@ fn each_archetypes_example_does_what_it_says_and_replays_the_same() {
             "{name}"
         );
     }
+    // The last of them trades nothing with any archetype.
+    assert_eq!(desk.json("backtest --data prices.csv")["trades"], 0);
     desk.ok("init --template trend --force");
     assert_eq!(desk.json("backtest --data prices.csv --set archetype=sleepwalker")["trades"], 0);
 }

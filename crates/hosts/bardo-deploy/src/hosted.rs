@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bardo_client::{ComputeClient, Payer};
 use bardo_compute_api::{
-    GolemDetail, Pricing, ProvisionStep, PurchaseRequest, describe_hosting_end, grant_length,
+    GolemDetail, Pricing, ProvisionStep, PurchaseRequest, describe_hosting_end, fitting_tick, grant_length,
 };
 use bardo_owner::{GrantContext, GrantTerms, HostedKeys};
 use bardo_user::shell_path;
@@ -16,6 +16,7 @@ use golem_evm::{Usdc, usdc};
 use golem_setup::{GolemSetup, registry};
 
 use crate::error::DeployError;
+use crate::own_services::OwnSettings;
 use crate::spec::{DeploySpec, check_is_empty};
 
 /// The hosting to buy.
@@ -30,6 +31,10 @@ pub struct HostingPlan<'a> {
     pub parent: Option<&'a str>,
     /// Whether it may ask the operator's model.
     pub model: bool,
+    /// Whether it is given the model in the settings, with its key.
+    pub own_model: bool,
+    /// Whether to buy it even if the service has too little history to fill its windows.
+    pub cold_start: bool,
     /// A higher price is refused without asking.
     pub max_price: Amount,
     /// Where to keep a live Golem's settings and grant. The default is a folder with its name.
@@ -65,7 +70,12 @@ impl DeploySpec {
                 "--self-extend needs --custody, since profit on paper cannot pay".into(),
             ));
         }
+        let own = OwnSettings::read(&self.setup, &pricing, plan.own_model)?;
+        let (roster, archetypes) = self.setup.roster_with_files()?;
         let purchase = PurchaseRequest {
+            archetype: roster.map(|roster| roster.lead().name.to_string()),
+            archetypes,
+            cold_start: plan.cold_start,
             strategy: self.text.clone(),
             set: self.override_pairs().collect(),
             tier: Some(plan.tier.into()),
@@ -77,7 +87,11 @@ impl DeploySpec {
             model: plan.model,
         };
         let payer = Payer { max_price: plan.max_price, user: &*self.setup.user };
-        let name = compute.buy(&purchase, payer, self.describe_purchase(plan, &pricing)?)?;
+        let mut facts = self.describe_purchase(plan, &pricing)?;
+        facts.extend(purchase.archetype.clone().map(|name| ("Archetype", name)));
+        facts.extend(own.facts.clone());
+        let name = compute.buy(&purchase, payer, facts)?;
+        self.hand_over(&own, &compute, &name, plan);
         let folder = plan.folder.unwrap_or(name.as_ref()).into();
         // The grant's length is then the owner's own figure, and not the service's word for the paid time.
         let (mut spec, hosting) = (self, Span::from_seconds(3_600 * plan.hours as i64));
@@ -85,6 +99,21 @@ impl DeploySpec {
             spec.terms.length.get_or_insert(grant_length(hosting));
         }
         Ok(BoughtGolem { name, spec, compute, folder })
+    }
+
+    /// A Golem that is paid for runs without its owner's model and receivers sooner than not at all.
+    fn hand_over(&self, own: &OwnSettings, compute: &ComputeClient, name: &str, plan: &HostingPlan<'_>) {
+        let flag = if plan.own_model { " --own-model" } else { "" };
+        let command = format!("`bardo configure {name} --config golem.toml{flag}`");
+        if !own.facts.is_empty()
+            && let Err(error) = own.send(compute, name)
+        {
+            self.setup.user.warn(&format!(
+                "{name} has not taken all of your settings: {error}. Mend them, and run {command}"
+            ));
+        } else if self.custody().is_some() && !own.has_alerts() {
+            self.setup.user.warn(&format!("nobody would hear of a stuck exit; set alerts.webhook or alerts.telegram_chat, and run {command}"));
+        }
     }
 
     fn check_can_grant(
@@ -126,13 +155,15 @@ impl DeploySpec {
         pricing: &Pricing,
     ) -> Result<Vec<(&'static str, String)>, DeployError> {
         let strategy = &self.strategy;
-        let tick = self.setup.settings.chain.tick.or_else(|| pricing.tick.parse().ok()).unwrap_or(Span::HOUR);
+        let usual = pricing.tick.parse().unwrap_or(Span::HOUR);
+        let longest_window =
+            |tick| Trading::new(strategy, tick, true, &[]).ok().map(|trading| trading.bars_needed());
+        let fitting = fitting_tick(usual, longest_window).filter(|_| pricing.has_history);
+        let tick = self.setup.settings.chain.tick.or(fitting).unwrap_or(usual);
         let bars = Trading::new(strategy, tick, true, &[])?.bars_needed() as i64;
-        if bars > 1 && !pricing.has_history {
+        if bars > 1 && plan.cold_start {
             let wait = duration(Span::from_seconds(bars * tick.seconds()));
-            self.setup.user.warn(&format!(
-                "this service has no price history, so a rule's window will take {wait} to fill"
-            ));
+            self.setup.user.warn(&format!("without history, a rule's window will take {wait} to fill"));
         }
         let how = if self.custody().is_some() { "live" } else { "on paper" };
         let mut facts = vec![(

@@ -12,7 +12,7 @@ use golem_scene::Commands;
 
 use crate::machine::{GOLEM, Machine, MachineState, SavedState};
 use crate::support::now;
-use crate::{MachineStage, snapshot, top_up};
+use crate::{MachineStage, alerts, snapshot, top_up};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const ANSWERS_KEPT: usize = 16;
@@ -97,7 +97,11 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
             let fate = machine.status().ok().and_then(|status| status.outlook.end_of_line);
             let fate = fate.map_or(String::new(), |fate| format!(", and then {fate}"));
             let (left, extend) = (duration(ends - now()), commands.extend());
-            machine.log("alert", &format!("its hosting ends in {left}{fate}; {extend} adds a day"));
+            alerts::tell(
+                machine,
+                "low_time",
+                &format!("its hosting ends in {left}{fate}; {extend} adds a day"),
+            );
         }
         // Anyone may extend the hosting, and only its owner the grant.
         if let Some(grant_ends) = golem.grant_ends().filter(|&grant_ends| grant_ends < ends)
@@ -107,7 +111,7 @@ pub(crate) fn do_chores(machine: &Arc<Machine>) {
             let alert = format!(
                 "its grant ends at {when} UTC, before its hosting, and the Golem with it; {renewal} renews it"
             );
-            machine.log("alert", &alert);
+            alerts::tell(machine, "grant", &alert);
         }
         let age = saved
             .snapshot_at

@@ -4,13 +4,16 @@
 //! when the control plane is down. It reports a longer lease only once that is stored, and the control plane counts
 //! an extension as delivered only then, so the failsafe never cuts short time that was paid for.
 
+mod alerts;
 mod background;
 mod console;
 mod control_plane;
+mod history;
 mod keys;
 mod lease;
 mod life;
 mod machine;
+mod own_services;
 mod protocol;
 mod reporting;
 mod services;
@@ -28,6 +31,7 @@ use bardo_compute_api::SETTLEMENT_TIME;
 use golem_runtime::Error;
 
 pub use lease::Lease;
+pub use own_services::{AlertAccess, ModelAccess, OwnServices, TelegramAccess};
 pub use protocol::{
     Assignment, ChainAccess, MachineReport, MachineStage, PrivyAccess, RecoveryClaim, SpendingAllowance,
     TaggedAssignment, overrides,
@@ -47,8 +51,13 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3_600);
 /// running when it returns, so the process should then exit.
 pub fn run(folder: &Path, stop: Arc<AtomicBool>) -> Result<(), Error> {
     let machine = Arc::new(Machine::open(folder, stop)?);
-    let tasks: [fn(&Arc<Machine>); 4] =
-        [reporting::listen, reporting::report, background::apply_commands, background::do_chores];
+    let tasks: [fn(&Arc<Machine>); 5] = [
+        reporting::listen,
+        reporting::report,
+        background::apply_commands,
+        background::do_chores,
+        history::keep_fresh,
+    ];
     let spawn = |task: fn(&Arc<Machine>)| {
         let machine = machine.clone();
         std::thread::spawn(move || task(&machine))

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::control_plane::ControlPlane;
 use crate::spending::TopUps;
 use crate::support::{failed, now};
-use crate::{Assignment, Lease, MachineReport, MachineStage};
+use crate::{Assignment, Lease, MachineReport, MachineStage, OwnServices};
 
 const FILE: &str = "machine.json";
 const VERSION: u32 = 1;
@@ -46,6 +46,10 @@ pub(crate) struct SavedState {
 pub(crate) struct MachineState {
     pub(crate) saved: SavedState,
     pub(crate) passphrase: Option<Secret>,
+    /// `None` until the control plane has been heard.
+    pub(crate) own_services: Option<OwnServices>,
+    /// While its Golem's windows lack prices, how many markets it has.
+    pub(crate) markets_warming_up: Option<usize>,
     pub(crate) report: MachineReport,
     /// Whether the report has changed since it was last sent, and whether that cannot wait.
     pub(crate) has_news: bool,
@@ -65,7 +69,8 @@ pub(crate) struct Machine {
     folder: PathBuf,
     pub(crate) control_plane: ControlPlane,
     pub(crate) stop: Arc<AtomicBool>,
-    /// Stops its Golem's host: with the machine, or once the time to settle has run out.
+    /// Stops its Golem's host: with the machine, once the time to settle has run out, or to start it again with its
+    /// owner's new model or receivers.
     pub(crate) stop_host: Arc<AtomicBool>,
     /// For SSH. Each start makes a new one, and an owner is told it with their certificate.
     pub(crate) host_key: bardo_ssh::Key,
@@ -97,6 +102,8 @@ impl Machine {
         let state = MachineState {
             saved,
             passphrase: None,
+            own_services: None,
+            markets_warming_up: None,
             report,
             has_news: true,
             is_urgent: true,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bardo_compute_api::CustodyMode;
+use golem_context::Roster;
 use golem_core::{Span, Timestamp};
 use golem_custody::Sponsor;
 use golem_defi::Override;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Lease;
+use crate::own_services::OwnServices;
 
 /// How to reach the chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +82,13 @@ pub struct Assignment {
     pub pass: Option<Value>,
     /// The operator's gateway and its token there, if it was bought with a model.
     pub gateway: Option<(String, String)>,
+    /// Its archetype and that one's delegates. `None` is the default.
+    pub roster: Option<Roster>,
+    /// Its owner's own model and receivers. They are never written to the machine's disk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_services: Option<OwnServices>,
+    /// Whether there are any, so that a machine that starts again knows to wait a moment for them.
+    pub has_own_services: bool,
     /// Who gave its keys their gas.
     pub sponsor: Option<Sponsor>,
     /// Its strategy, once it is to start.

@@ -1,6 +1,7 @@
 //! The two threads that talk to the control plane.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -80,6 +81,16 @@ fn take(machine: &Machine, mut golem: Assignment) -> Result<(), Error> {
     }
     if let Some(passphrase) = golem.passphrase.take() {
         machine.announce(|state| state.passphrase = Some(passphrase.into()));
+    }
+    let own = golem.own_services.take().unwrap_or_default();
+    if machine.state().own_services.as_ref() != Some(&own) {
+        machine.announce(|state| {
+            let has_changed = state.own_services.replace(own.clone()).unwrap_or_default() != own;
+            // A Golem that is settling is not interrupted.
+            if has_changed && !state.saved.lease.is_closed() {
+                machine.stop_host.store(true, Relaxed);
+            }
+        });
     }
     machine.keep(|saved| {
         saved.lease.offer(golem.seconds);

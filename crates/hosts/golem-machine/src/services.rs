@@ -1,4 +1,4 @@
-//! What a hosted Golem reaches besides its control plane: Styx, and a model behind the operator's gateway.
+//! What a hosted Golem reaches besides its control plane: Styx, and its owner's model or the operator's.
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -8,11 +8,12 @@ use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, Prices};
 use golem_evm::{LocalKey, Signer};
 use golem_inference::{Adviser, Endpoint, Models, Preset};
 use golem_runtime::Error;
+use golem_tools::{ChainTools, ModelWithTools, ToolErrorKind, ToolTier, Toolbox};
 use styx_client::{ClientConfig, StyxClient};
 
-use crate::machine::{GOLEM, Machine, PASS};
+use crate::machine::{GOLEM, GRANT, Machine, PASS};
 use crate::support::failed;
-use crate::{Assignment, keys};
+use crate::{Assignment, ModelAccess, OwnServices, keys};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The most that a model may cost in a day beyond its allowance, in millionths of a dollar.
@@ -47,9 +48,31 @@ fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
     let mut endpoint = Endpoint::new(Preset::Gateway, Some(&format!("{url}/v1").into()), "fast", PATIENCE)
         .map_err(failed)?;
     (endpoint.key, endpoint.prices) = (Some(token.clone().into()), PRICES);
+    Ok(Arc::new(sole_adviser(endpoint, DAILY_CAP)))
+}
+
+/// One model for every tier.
+fn sole_adviser(endpoint: Endpoint, daily_cap: u64) -> Adviser {
     let (models, mut terms) = (Models(vec![endpoint]), ModelTerms::default());
-    terms.daily_cap = DAILY_CAP;
-    Ok(Arc::new(Adviser::new([models.clone(), models, Models::default()], terms, None, None)))
+    terms.daily_cap = daily_cap;
+    Adviser::new([models.clone(), models, Models::default()], terms, None, None)
+}
+
+fn own_adviser(access: &ModelAccess) -> Result<Adviser, Error> {
+    let known = Preset::ALL.into_iter().find(|(_, name, _)| *name == access.preset);
+    let preset = known.map_or(Preset::Compatible, |(preset, ..)| preset);
+    let mut endpoint =
+        Endpoint::new(preset, Some(&access.url.clone().into()), &access.model, PATIENCE).map_err(failed)?;
+    (endpoint.key, endpoint.prices) = (access.key.clone().map(Into::into), access.prices);
+    Ok(sole_adviser(endpoint, access.daily_cap))
+}
+
+/// The tools that read its own chain. None of them takes a URL.
+fn tools(machine: &Machine, golem: &Assignment) -> Toolbox {
+    let (golem, mut toolbox) = (golem.clone(), Toolbox::up_to(ToolTier::Read));
+    let connect = move || golem.connect().map_err(|error| ToolErrorKind::NotConfigured.because(error));
+    toolbox.extend(ChainTools::new(connect, Some(machine.path(GRANT))).tools());
+    toolbox
 }
 
 /// The gateway's model. Its token lasts as long as the hosting, so each extension brings another.
@@ -84,7 +107,17 @@ impl Model for GatewayModel {
     }
 }
 
-pub(crate) fn model(machine: &Arc<Machine>, golem: &Assignment) -> Result<Option<Arc<dyn Model>>, Error> {
-    let Some(access) = &golem.gateway else { return Ok(None) };
-    Ok(Some(Arc::new(GatewayModel(machine.clone(), Mutex::new((access.clone(), adviser(access)?))))))
+pub(crate) fn model(
+    machine: &Arc<Machine>,
+    golem: &Assignment,
+    own: &OwnServices,
+) -> Result<Option<Arc<dyn Model>>, Error> {
+    Ok(match (&own.model, &golem.gateway) {
+        (Some(access), _) => Some(Arc::new(ModelWithTools(own_adviser(access)?, tools(machine, golem)))),
+        (None, Some(access)) => {
+            let model = GatewayModel(machine.clone(), Mutex::new((access.clone(), adviser(access)?)));
+            Some(Arc::new(ModelWithTools(model, tools(machine, golem))))
+        }
+        (None, None) => None,
+    })
 }

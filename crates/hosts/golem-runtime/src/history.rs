@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use golem_core::{Price, Span, Timestamp};
 use golem_market_data::{Bar, ReadOptions, Series};
+use golem_portfolio::InstrumentId;
 
 use crate::error::Error;
 
@@ -22,6 +23,17 @@ pub struct HistoryFile {
     pub path: PathBuf,
     /// How to read it.
     pub options: ReadOptions,
+    /// The files of the further markets, in the strategy's order. They are read whenever the first is.
+    pub others: Vec<PathBuf>,
+    /// Whether a service brings them up to date, so that there is nothing for the owner to do.
+    pub is_kept_fresh: bool,
+}
+
+impl HistoryFile {
+    /// An owner's own file, of the first market alone.
+    pub fn new(path: PathBuf, options: ReadOptions) -> Self {
+        Self { path, options, others: Vec::new(), is_kept_fresh: false }
+    }
 }
 
 /// A file's length, and when it was last written.
@@ -49,20 +61,23 @@ impl HistoryWatcher {
         std::mem::replace(&mut self.seen, version) != version && version.is_some()
     }
 
-    /// The file's closes before `next_close`, by their times. There are none if it is missing, or is a pipe, which
-    /// could hold up the heartbeat. `price` is the chain's.
+    /// An instrument's closes before `next_close`, by their times. There are none if its file is missing, or is a pipe, which
+    /// could hold up the heartbeat. `price` is the chain's, of the first market.
     pub(crate) fn closes(
         &self,
+        instrument: InstrumentId,
         tick: Span,
         next_close: Timestamp,
         price: Price,
     ) -> Result<BTreeMap<Timestamp, Price>, Error> {
-        if !self.file.path.is_file() {
-            return Ok(BTreeMap::new());
-        }
-        let series = Series::read(&self.file.path, self.file.options);
+        let path = std::iter::once(&self.file.path).chain(&self.file.others).nth(instrument.0);
+        let Some(path) = path.filter(|path| path.is_file()) else { return Ok(BTreeMap::new()) };
+        let series = Series::read(path, self.file.options);
         let series = series.map_err(|error| Error::Input(error.to_string()))?;
-        let bars = closed_bars(&series, tick, next_close - tick, price)?;
+        let bars = match instrument {
+            InstrumentId(0) => closed_bars(&series, tick, next_close - tick, price)?,
+            _ => joined_bars(&series, tick, next_close - tick)?,
+        };
         Ok(bars.into_iter().map(|bar| (bar.time + tick, bar.close)).collect())
     }
 }
@@ -72,13 +87,8 @@ pub(crate) fn floor(time: Timestamp, tick: Span) -> Timestamp {
     Timestamp::from_unix(time.unix().div_euclid(tick.seconds()) * tick.seconds())
 }
 
-/// A history's bars that have closed by `now`, joined into bars of one tick. `price` is the chain's.
-pub(crate) fn closed_bars(
-    series: &Series,
-    tick: Span,
-    now: Timestamp,
-    price: Price,
-) -> Result<Vec<Bar>, Error> {
+/// A history's bars that have closed by `now`, joined into bars of one tick.
+fn joined_bars(series: &Series, tick: Span, now: Timestamp) -> Result<Vec<Bar>, Error> {
     let interval = series.interval();
     if tick.seconds() % interval.seconds() != 0 {
         return Err(Error::Input(format!(
@@ -96,13 +106,27 @@ pub(crate) fn closed_bars(
     };
     let mut bars: Vec<Bar> = series.bars().chunk_by(|a, b| period(a) == period(b)).filter_map(join).collect();
     bars.drain(..bars.len().saturating_sub(MOST_BARS));
+    Ok(bars)
+}
+
+/// Whether a history's last price is too far from the chain's to be of the same market.
+pub fn is_other_market(last: Price, on_chain: Price) -> bool {
+    (last.to_f64() / on_chain.to_f64()).ln().abs() > OTHER_MARKET.ln()
+}
+
+/// The same as [`joined_bars`] for the first market, whose `price` on the chain they must be near.
+pub(crate) fn closed_bars(
+    series: &Series,
+    tick: Span,
+    now: Timestamp,
+    price: Price,
+) -> Result<Vec<Bar>, Error> {
+    let bars = joined_bars(series, tick, now)?;
     match bars.last() {
-        Some(last) if (last.close.to_f64() / price.to_f64()).ln().abs() > OTHER_MARKET.ln() => {
-            Err(Error::Input(format!(
-                "the history ends at a price of {}, and the pool's is {price}; is it of this market?",
-                last.close
-            )))
-        }
+        Some(last) if is_other_market(last.close, price) => Err(Error::Input(format!(
+            "the history ends at a price of {}, and the pool's is {price}; is it of this market?",
+            last.close
+        ))),
         _ => Ok(bars),
     }
 }

@@ -82,7 +82,7 @@ pub use explain::{GolemReport, explain};
 pub use extension::{Extension, ExtensionError, News};
 pub use follower::Follower;
 pub use grant_times::{GrantOnFile, settlement_time};
-pub use history::HistoryFile;
+pub use history::{HistoryFile, is_other_market};
 pub use host::Host;
 pub use latest::{LatestLook, LatestPrice};
 pub use ledger::{LedgerOptions, LedgerTotals, LotMethod, write_ledger};

@@ -64,14 +64,13 @@ impl HostContext {
     }
 
     fn refill(&mut self, time: Timestamp, next_close: Timestamp, price: Price) -> Result<(), Error> {
-        let (mut from_file, has_gap) =
-            (self.closes_in_file(next_close, price), self.state().trading().has_gap_before(next_close));
+        let (from_files, has_gap) =
+            (self.closes_in_files(next_close, price), self.state().trading().has_gap_before(next_close));
         let trading = self.state().trading();
         let (tick, count) = (trading.interval(), trading.closes_to_refill());
         let mut closes = BTreeMap::new();
-        for instrument in (0..trading.strategy().instruments().len()).map(InstrumentId) {
-            // The file is of the first market. What the Golem saw itself takes the place of what the file says.
-            let mut known = std::mem::take(&mut from_file);
+        for (instrument, mut known) in (0..).map(InstrumentId).zip(from_files) {
+            // What the Golem saw itself takes the place of what a file says.
             let seen = self.golem.closes(instrument, count)?;
             known.extend(seen.into_iter().map(|(open, close)| (floor(open, tick) + tick, close)));
             let surplus = known.len().saturating_sub(count);
@@ -97,13 +96,17 @@ impl HostContext {
         Ok(())
     }
 
-    /// A file that cannot be used is an alert, and never stops a Golem that has been born.
-    fn closes_in_file(&mut self, next_close: Timestamp, price: Price) -> BTreeMap<Timestamp, Price> {
-        let tick = self.state().trading().interval();
-        let read = self.history.as_ref().map(|history| history.closes(tick, next_close, price)).transpose();
-        let fault = read.as_ref().err().map(|error| format!("chain.history was not taken: {error}"));
-        self.alert(Topic::History, fault);
-        read.ok().flatten().unwrap_or_default()
+    /// By instrument. A file that cannot be used is an alert, and never stops a Golem that has been born.
+    fn closes_in_files(&mut self, next_close: Timestamp, price: Price) -> Vec<BTreeMap<Timestamp, Price>> {
+        let trading = self.state().trading();
+        let read = |instrument: usize| match &self.history {
+            Some(history) => history.closes(InstrumentId(instrument), trading.interval(), next_close, price),
+            None => Ok(BTreeMap::new()),
+        };
+        let all = Vec::from_iter((0..trading.strategy().instruments().len()).map(read));
+        let fault = all.iter().find_map(|read| read.as_ref().err());
+        self.alert(Topic::History, fault.map(|error| format!("chain.history was not taken: {error}")));
+        all.into_iter().map(Result::unwrap_or_default).collect()
     }
 
     fn tell_of_warm_up(&mut self) {
@@ -112,6 +115,12 @@ impl HostContext {
         let (base, tick) = (trading.strategy().market().base, trading.interval());
         let remedy = match &self.history {
             None => "set chain.history to a file of recent prices, and restart it".into(),
+            Some(history) if history.file.is_kept_fresh => {
+                return self.notice(format!(
+                    "warming up, {} left, unless its service gets more prices",
+                    duration(left)
+                ));
+            }
             Some(history) => format!(
                 "bring the history up to date: bardo data fetch {}/USDT --interval {tick} --out {}",
                 base.symbol().trim_start_matches('W').trim_start_matches("cb"),

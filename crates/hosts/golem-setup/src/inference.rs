@@ -1,5 +1,7 @@
 //! Opening the language models, and loading the archetype.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -98,7 +100,13 @@ impl GolemSetup {
         })
     }
 
-    fn model_terms(&self) -> ModelTerms {
+    /// The model in `[inference]`, if there is one.
+    pub fn main_model(&self) -> Result<Option<Endpoint>, SetupError> {
+        self.open_model("inference", &self.settings.inference.main_model(), GOLEM_TIMEOUT)
+    }
+
+    /// The daily cap, and the size of a prompt.
+    pub fn model_terms(&self) -> ModelTerms {
         let inference = &self.settings.inference;
         let mut terms = ModelTerms::default();
         terms.daily_cap = inference.daily_cap.unwrap_or(terms.daily_cap);
@@ -161,19 +169,27 @@ impl GolemSetup {
 
     /// The archetype and its delegates, if one is named.
     pub fn roster(&self) -> Result<Option<Roster>, SetupError> {
+        Ok(self.roster_with_files()?.0)
+    }
+
+    /// The same, and by name the text of each of the owner's own files that it was read from.
+    pub fn roster_with_files(&self) -> Result<(Option<Roster>, BTreeMap<String, String>), SetupError> {
+        let files = RefCell::new(BTreeMap::new());
         let roster = match &self.settings.archetype {
-            None => return Ok(None),
+            None => return Ok(Default::default()),
             Some(ArchetypeChoice::BuiltIn(name)) => Roster::load(name, |_| Ok(None)),
             Some(ArchetypeChoice::File(file)) => {
                 let lead = file.file_stem().unwrap_or_default().to_string_lossy();
                 Roster::load(&lead, |name| {
                     let path =
                         if name == lead { file.clone() } else { file.with_file_name(format!("{name}.toml")) };
-                    read_archetype(&path)
+                    let text = read_archetype(&path)?;
+                    files.borrow_mut().extend(text.clone().map(|text| (name.to_owned(), text)));
+                    Ok(text)
                 })
             }
         };
-        roster.map(Some).map_err(SetupError::Input)
+        Ok((Some(roster.map_err(SetupError::Input)?), files.take()))
     }
 }
 

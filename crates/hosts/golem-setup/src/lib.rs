@@ -35,6 +35,7 @@ use bardo_user::User;
 use golem_defi::Override;
 use golem_settings::GolemSettings;
 
+pub use alerts::Outbox;
 pub use backup::{RestoredGolem, pack_backup, restore_backup};
 pub use budget::CommandBudget;
 pub use error::SetupError;

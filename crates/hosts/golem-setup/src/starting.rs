@@ -74,11 +74,8 @@ impl Launch<'_> {
         };
         plan.watch = Some(file);
         plan.refused_edit = refused_edit;
-        plan.history = settings
-            .chain
-            .history
-            .as_deref()
-            .map(|path| HistoryFile { path: absolute(path), options: self.read_options });
+        plan.history =
+            settings.chain.history.as_deref().map(|path| HistoryFile::new(absolute(path), self.read_options));
         plan.seed = settings.seed;
         plan.rules_only = self.rules_only;
         plan.ticks = self.ticks;

@@ -35,6 +35,11 @@ impl Default for Roster {
 }
 
 impl Roster {
+    /// The names of the archetypes that come with Bardo, the default first.
+    pub fn built_in() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
     /// Loads an archetype and its delegates. `read` gives the text of the owner's own with a name, if there is one.
     pub fn load(lead: &str, read: impl Fn(&str) -> Result<Option<String>, String>) -> Result<Self, String> {
         let mut roster = Self(Vec::new());
@@ -62,7 +67,7 @@ impl Roster {
         }
         let built_in = || BUILT_IN.iter().find(|(known, _)| known == name).map(|(_, text)| text.to_string());
         let text = read(name)?.or_else(built_in).ok_or_else(|| {
-            let names = Vec::from_iter(BUILT_IN.iter().map(|(name, _)| *name));
+            let names = Vec::from_iter(Self::built_in());
             let help = text::suggest(name, names.iter().copied()).map_or_else(
                 || format!("choose from {}, or name a .toml file", names.join(", ")),
                 |name| format!("did you mean `{name}`?"),

@@ -56,8 +56,7 @@ impl Core {
             (golem.name.clone(), golem.offered(), golem.end.is_some());
         (assignment.hourly_price, assignment.hour, assignment.tick) =
             (settings.tier(&manifest.tier)?.1, settings.hour, manifest.tick);
-        (assignment.has_history, assignment.has_parent) =
-            (settings.history.is_some(), manifest.parent.is_some());
+        (assignment.has_history, assignment.has_parent) = (self.has_history(), manifest.parent.is_some());
         (assignment.snapshot_every, assignment.custody, assignment.sponsor) =
             (settings.snapshot_every, manifest.custody, self.sponsor(&golem));
         let (chain, mut book) = (&mut assignment.chain, self.venue.book.clone());
@@ -88,6 +87,10 @@ impl Core {
                 BearerClaims::sign(secret, &golem.name, &manifest.tier, until).map(|token| (url, token))
             })
             .transpose()?;
+        assignment.roster = manifest.roster.clone();
+        assignment.own_services =
+            Some(self.own_services(txn, &golem.name)?).filter(|own| *own != Default::default());
+        assignment.has_own_services = assignment.own_services.is_some();
         assignment.grant = txn.grant(&golem, "grant")?;
         if let Some(grant) = txn.grant(&golem, "allowance")? {
             let daily = Grant::from_json(grant.clone())?.capital().units().try_into().unwrap_or(u64::MAX);

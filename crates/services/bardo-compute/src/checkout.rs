@@ -15,13 +15,15 @@ use golem_core::{Span, Untrusted};
 use golem_defi::{Override, Strategy, Trading};
 use golem_evm::Address;
 use golem_machine::overrides;
+use golem_venues::ExtraToken;
 use serde_json::json;
 
-use crate::Error;
 use crate::core::{Core, Txn, timestamp};
 use crate::golem::{GolemManifest, HostedGolem};
 use crate::sale::{self, Sale};
 use crate::settings::MOST_HOURS;
+use crate::warm_up::tick_for;
+use crate::{Error, archetypes};
 
 const MAX_STRATEGY: usize = 128 << 10;
 
@@ -97,6 +99,14 @@ impl Core {
     }
 
     pub(crate) fn offer_golem(&self, wanted: PurchaseRequest) -> Result<QuotedSale, Error> {
+        let (hours, offer) = (wanted.hours, self.quote_golem(wanted)?);
+        let (manifest, text) = offer.golem().expect("a Golem was asked for");
+        self.check_starts_warm(&self.check_strategy(text, manifest)?, manifest, hours)?;
+        Ok(offer)
+    }
+
+    /// An offer, before it is known whether there is the history for it.
+    pub(crate) fn quote_golem(&self, wanted: PurchaseRequest) -> Result<QuotedSale, Error> {
         self.check_has_recovered()?;
         let (settings, tier) = (&self.settings, wanted.tier.unwrap_or_else(|| "small".into()));
         let parent = wanted.parent.as_ref().map(|parent| self.read(|txn| txn.golem(parent))).transpose()?;
@@ -106,8 +116,7 @@ impl Core {
                 .filter(|tick| *tick <= Span::DAY)
                 .ok_or_else(|| Error::Input("tick must be a length of time from 1s to 24h".into()))
         });
-        let tick =
-            tick.transpose()?.or(parent.as_ref().map(|parent| parent.manifest.tick)).unwrap_or(settings.tick);
+        let tick = tick.transpose()?.or(parent.as_ref().map(|parent| parent.manifest.tick));
         if let Some(region) = wanted.region.as_ref().filter(|region| !settings.regions().contains(region)) {
             return Err(Error::Input(format!(
                 "there is no region `{}`; choose from {}",
@@ -121,16 +130,24 @@ impl Core {
         if wanted.model && settings.gateway_url.is_none() {
             return Err(Error::Input("this service does not offer a model".into()));
         }
-        let manifest = GolemManifest {
+        let mut manifest = GolemManifest {
             tier: tier.clone(),
             region: wanted.region,
-            tick,
+            tick: tick.unwrap_or(settings.tick),
+            roster: archetypes::roster(wanted.archetype.as_deref(), &wanted.archetypes)?,
+            cold_start: wanted.cold_start,
             custody: wanted.custody,
             parent: wanted.parent,
             set: wanted.set,
             model: wanted.model,
         };
-        self.check_strategy(&wanted.strategy, &manifest)?;
+        let strategy = self.check_strategy(&wanted.strategy, &manifest)?;
+        self.venue
+            .check_lists(&ExtraToken::among(strategy.instruments()))
+            .map_err(|error| Error::refused(400, "invalid_strategy", error.to_string()))?;
+        if tick.is_none() && self.has_history() {
+            manifest.tick = tick_for(&strategy, settings.tick).unwrap_or(settings.tick);
+        }
         self.read(|txn| self.find_room(txn, &manifest))?;
         self.price(Goods::Golem(manifest, wanted.strategy), &tier, wanted.hours, "/v1/machines")
     }

@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::Sha256;
 
+use crate::history::PriceHistory;
 use crate::status_cache::StatusCache;
 use crate::treasury_chain::TreasuryChain;
 use crate::{ComputeSettings, Error};
@@ -57,6 +58,7 @@ pub(crate) struct Core {
     pub(crate) chain: Arc<dyn TreasuryChain>,
     pub(crate) provider: Arc<dyn Provider>,
     pub(crate) snapshots: SnapshotStore,
+    pub(crate) history: PriceHistory,
     pub(crate) treasury: LocalKey,
     pub(crate) secret: Secret,
     /// The app, and the key that owns its Golems' wallets.

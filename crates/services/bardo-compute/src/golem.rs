@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use bardo_compute_api::{CustodyMode, HostedStatus};
 use bardo_provision::Session;
 use bardo_sql::params;
+use golem_context::Roster;
 use golem_core::{Span, Timestamp};
 use golem_evm::Address;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::core::{Txn, encode};
+
+/// The document that holds an owner's own model and receivers, encrypted.
+pub(crate) const OWN_SERVICES: &str = "own_services";
 
 /// What was bought.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +27,12 @@ pub(crate) struct GolemManifest {
     pub(crate) parent: Option<String>,
     pub(crate) set: BTreeMap<String, String>,
     pub(crate) model: bool,
+    /// `None` is the default archetype.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) roster: Option<Roster>,
+    /// Whether its buyer accepted windows that history cannot fill.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) cold_start: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,6 +223,12 @@ impl Txn<'_, '_> {
                 encode(golem),
             ],
         )?;
+        if golem.status.is_final() {
+            self.sql.execute(
+                "DELETE FROM papers WHERE golem = ?1 AND kind = ?2",
+                params![&golem.name, OWN_SERVICES],
+            )?;
+        }
         Ok(())
     }
 

@@ -9,6 +9,7 @@
 
 mod access;
 mod agents;
+mod archetypes;
 mod checkout;
 mod core;
 mod custody;
@@ -17,12 +18,14 @@ mod events;
 mod fleet;
 mod gauges;
 mod golem;
+mod history;
 mod http;
 mod ledger;
 mod leftovers;
 mod lifetime;
 mod offers;
 mod outbox;
+mod own_services;
 mod provision;
 mod recovery;
 mod recovery_record;
@@ -37,8 +40,10 @@ mod status_cache;
 mod treasury;
 mod treasury_chain;
 mod views;
+mod warm_up;
 mod workers;
 
 pub use bardo_serve::Error;
+pub use history::PriceSource;
 pub use service::ComputeService;
 pub use settings::ComputeSettings;

@@ -1,10 +1,10 @@
 //! What a browser shows before its wallet pays or signs. `bardo deploy` works all this out on the owner's machine.
 
 use bardo_compute_api::{PurchaseRequest, describe_hosting_end, grant_length};
-use golem_core::format::{duration, money};
+use golem_core::format::money;
 use golem_core::{Price, Span};
 use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
-use golem_defi::{Strategy, Trading};
+use golem_defi::Strategy;
 use golem_evm::{Address, PlannedTx, usdc};
 use serde::Serialize;
 use serde_json::Value;
@@ -40,6 +40,10 @@ pub(crate) struct PurchasePreview {
     needs_upgrade: bool,
     /// In USDC.
     price: String,
+    /// The length of a bar.
+    tick: String,
+    /// Whether history is lacking, and `cold_start` would buy it all the same.
+    can_start_cold: bool,
 }
 
 /// A grant, in words, and what the owner's wallet has to do about it.
@@ -88,7 +92,7 @@ impl Core {
         Ok((offer, terms))
     }
 
-    fn ether_price(&self) -> Result<Price, Error> {
+    pub(crate) fn ether_price(&self) -> Result<Price, Error> {
         Ok(self.venue.snapshot(&self.rpc, &self.rpc.head()?)?.pool)
     }
 
@@ -107,24 +111,19 @@ impl Core {
     }
 
     pub(crate) fn preview(&self, owner: Address, wanted: PurchaseRequest) -> Result<PurchasePreview, Error> {
-        let offer = self.offer_golem(wanted)?;
+        let (paid, offer) = (self.paid_time(wanted.hours), self.quote_golem(wanted)?);
         let (manifest, text) = offer.golem().expect("a Golem was asked for");
         let (strategy, price) = (self.check_strategy(text, manifest)?, usdc(offer.quote.amount().into()));
         let mut warnings = Vec::from_iter(strategy.warnings().iter().map(ToString::to_string));
-        let bars = Trading::new(&strategy, manifest.tick, true, &[])
-            .map_or(0, |trading| trading.bars_needed() as i64);
-        if bars > 1 && self.settings.history.is_none() {
-            let wait = duration(Span::from_seconds(bars * manifest.tick.seconds()));
-            warnings.push(format!(
-                "This service has no price history, so a rule's window will take {wait} to fill."
-            ));
-        }
+        let cold = self.cold_start(&strategy, manifest.tick)?;
+        warnings.extend(cold.iter().filter(|_| manifest.cold_start).map(|cold| cold.describe()));
         let has = usdc(self.usdc().balance(&self.rpc, owner, &self.rpc.head()?)?.into());
         let needs = manifest.custody.map_or(price, |_| price + strategy.capital());
         let mut obstacles = Vec::from_iter(
             (has < needs)
                 .then(|| format!("This needs {}, and your account has {}.", money(needs), money(has))),
         );
+        obstacles.extend(cold.as_ref().and_then(|cold| cold.obstacle(manifest.cold_start, paid)));
         let trial = |_| {
             self.draft_grant(
                 &strategy,
@@ -155,9 +154,24 @@ impl Core {
         );
         let rules =
             strategy.rules().iter().map(|rule| (format!("“{}”", rule.name()), strategy.describe_rule(rule)));
+        let roster = manifest.roster.clone().unwrap_or_default();
+        let terms = strategy.describe_terms(Some((&roster.lead().name, &roster.lead().limits)));
+        let model = if manifest.model { "The operator's" } else { "None, unless you give it your own" };
+        let history = if cold.is_some() {
+            "There is too little history for it"
+        } else {
+            "Its rules can act from the start"
+        };
+        let hosting = [
+            ("Archetype", roster.lead().name.to_string()),
+            ("Model", model.into()),
+            ("Warm-up", history.into()),
+        ];
         Ok(PurchasePreview {
+            tick: manifest.tick.to_string(),
+            can_start_cold: cold.is_some_and(|cold| cold.ends_within(paid)),
             title: strategy.title().to_string(),
-            facts: [facts([("Trades", trades)]), facts(rules), facts(strategy.describe_terms(None))].concat(),
+            facts: [facts([("Trades", trades)]), facts(rules), facts(terms), facts(hosting)].concat(),
             grant,
             ending: describe_hosting_end(&strategy.end_of_line(), manifest.custody.is_some()),
             warnings,

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::Error;
 use crate::core::{Core, Txn, decode, encode, mac};
-use crate::golem::{GolemManifest, HostedGolem, Termination, Wallet};
+use crate::golem::{GolemManifest, HostedGolem, OWN_SERVICES, Termination, Wallet};
 use crate::ledger::LedgerAccount;
 use crate::sale::Sale;
 
@@ -36,6 +36,9 @@ struct RecoveryRecord {
     seconds: u64,
     /// Those that bought its lease, oldest first.
     sales: Vec<Sale>,
+    /// Its owner's own model and receivers, which only the service can decrypt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    own_services: Option<String>,
 }
 
 impl Txn<'_, '_> {
@@ -130,6 +133,7 @@ impl Core {
             revised: txn.revised(&golem.name)?,
             seconds: golem.offered(),
             sales,
+            own_services: txn.document(&golem.name, OWN_SERVICES)?,
         });
         let seal = self.recovery_mac((golem.machine.as_deref().unwrap_or(""), &golem.name), &text).finalize();
         Ok(format!("{} {text}", hex::encode(seal.into_bytes())))
@@ -171,6 +175,10 @@ impl Core {
         });
         if is_newer {
             txn.adopt_documents(assignment)?;
+            recovery_record
+                .own_services
+                .iter()
+                .try_for_each(|sealed| txn.store_document(name, OWN_SERVICES, sealed))?;
             // So that its next recovery record is as new as this one.
             let event = params![txn.last_event()? + 1, recovery_record.revised, name];
             txn.sql.execute(

@@ -117,6 +117,7 @@ fn assemble(
         chain: Arc::new(chain),
         provider: provider(&settings, &*log)?,
         snapshots: settings.bucket.open(&settings.dir)?,
+        history: settings.open_history(&rpc),
         secret: LocalKey::read_secret(&secret)?,
         privy: privy.transpose()?,
         instance: format!("{place}#{}", hex::encode(&B256::random()[..4])),

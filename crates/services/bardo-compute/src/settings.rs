@@ -2,14 +2,19 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bardo_cloud::FlySettings;
+use bardo_http::ApiClient;
 use bardo_serve::setting::{self, address, list, resolved, site, units, url};
 use bardo_serve::{Bucket, CommonSettings};
+use golem_alerts::TelegramChat;
 use golem_core::{Secret, Span, Untrusted};
 use golem_evm::{Address, ether, usdc};
+use golem_market_data::Exchange;
 
 use crate::Error;
+use crate::history::PriceSource;
 
 /// Each tier's name, shared processors, megabytes, and usual price for an hour in millionths of a dollar.
 pub(crate) const TIERS: [(&str, (u32, u32), u64); 4] = [
@@ -22,6 +27,7 @@ pub(crate) const MOST_HOURS: u64 = 720;
 
 const KEYS: &str = "keys provider regions machines.urls treasury.sweep_to prices.micro prices.small prices.medium \
     prices.large pool.size pool.tier caps.owner caps.region caps.total golems.rpc golems.tick golems.history golems.gas \
+    golems.exchange golems.exchange_url golems.model_urls golems.webhook_origins golems.telegram_api \
     golems.grant_wait local.program local.dir fly.api fly.oidc fly.org fly.prefix fly.image fly.token snapshots.every \
     styx.url gateway.url gateway.secret privy.url privy.app_id privy.secret admin.allow webhook.url webhook.secret \
     telemetry.url telemetry.key domain ssh.ticket_life ssh.certificate_life dev.hour dev.tethered";
@@ -43,6 +49,14 @@ pub struct ComputeSettings {
     pub(crate) golems_rpc: Vec<String>,
     pub(crate) tick: Span,
     pub(crate) history: Option<PathBuf>,
+    /// `None` if the operator has not said, and `Some(None)` if no exchange is to be asked.
+    pub(crate) exchange: Option<Option<Exchange>>,
+    pub(crate) exchange_url: Option<String>,
+    /// Where past prices come from, unless an exchange is named. A local chain has its own.
+    pub price_source: Option<Arc<dyn PriceSource>>,
+    pub(crate) model_urls: Vec<String>,
+    pub(crate) webhook_origins: Vec<String>,
+    pub(crate) telegram_api: String,
     pub(crate) gas: u64,
     pub(crate) grant_wait: Span,
     pub(crate) program: Option<PathBuf>,
@@ -83,6 +97,12 @@ impl Default for ComputeSettings {
             golems_rpc: Vec::new(),
             tick: Span::HOUR,
             history: None,
+            exchange: None,
+            exchange_url: None,
+            price_source: None,
+            model_urls: Vec::new(),
+            webhook_origins: Vec::new(),
+            telegram_api: TelegramChat::API.into(),
             gas: 200_000_000_000_000,
             grant_wait: Span::HOUR,
             program: None,
@@ -165,6 +185,18 @@ impl ComputeSettings {
             ("golems", "rpc") => self.golems_rpc = list(value, url)?,
             ("golems", "tick") => self.tick = span(Span::DAY)?,
             ("golems", "history") => self.history = path,
+            ("golems", "exchange") => {
+                let exchanges = [Some(Exchange::Binance), Some(Exchange::Coinbase), None];
+                self.exchange = Some(exchanges[choice(&["binance", "coinbase", "none"])?])
+            }
+            ("golems", "exchange_url") => self.exchange_url = Some(site(value)?),
+            ("golems", "model_urls") => self.model_urls = list(value, site)?,
+            ("golems", "webhook_origins") => {
+                let origin =
+                    |url: &str| Ok(ApiClient::new(&site(url)?).map_err(|error| error.cause)?.origin());
+                self.webhook_origins = list(value, origin)?
+            }
+            ("golems", "telegram_api") => self.telegram_api = site(value)?,
             ("golems", "gas") => self.gas = units(value, ether(10u128.pow(17)), 0)?,
             ("golems", _) => self.grant_wait = span(Span::DAY)?,
             ("local", "program") => self.program = path,

@@ -111,7 +111,11 @@ impl Txn<'_, '_> {
             params![&golem.name, PAGE],
         )?;
         let (status, ending) = self.status_and_ending(&golem)?;
+        let own = core.own_services(self, &golem.name)?;
         Ok(GolemDetail {
+            archetype: golem.manifest.roster.clone().unwrap_or_default().lead().name.clone(),
+            own_model: own.model.map(|model| model.describe().into()),
+            alerts: own.alerts.describe().map(Untrusted::new),
             public: self.public(&golem.name)?,
             endpoint: core.endpoint(&golem),
             seconds_left: Some(golem.time_left(self.now).seconds()),

@@ -4,6 +4,7 @@
 mod error;
 mod folder;
 mod market;
+mod past;
 mod rehearsal;
 mod stack;
 

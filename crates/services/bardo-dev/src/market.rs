@@ -1,14 +1,17 @@
 //! The prices that the local pool follows.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use bardo_devnet::{Conditions, Devnet, DevnetError};
 use golem_core::{Price, Span};
+use golem_evm::{Clock, SystemClock};
 use golem_market_data::{Series, Simulation};
 
 use crate::error::DevError;
+use crate::past::MarketPast;
 
 /// The simulated prices before the chain starts, which warm a Golem's indicators up.
 const HISTORY_BARS: usize = 1_800;
@@ -21,10 +24,7 @@ const FEED_REFRESH: u64 = 1_800;
 
 /// A path of prices.
 pub struct DevMarket {
-    pub(crate) history: Vec<Price>,
-    pub(crate) path: Vec<Price>,
-    /// Whether it goes back and forth along the path, or stays at its end.
-    repeats: bool,
+    pub(crate) prices: Arc<MarketPast>,
 }
 
 fn closes(series: &Series) -> Result<Vec<Price>, DevError> {
@@ -47,23 +47,19 @@ impl DevMarket {
         simulation.noise = NOISE;
         let mut history = closes(&simulation.run("simulated"))?;
         let path = history.split_off(HISTORY_BARS);
-        Ok(Self { history, path, repeats: true })
+        Ok(Self { prices: Arc::new(MarketPast::new(seed, history, path, true)) })
     }
 
     /// A history's closes, staying at the last.
     pub fn following(series: &Series) -> Result<Self, DevError> {
-        Ok(Self { history: Vec::new(), path: closes(series)?, repeats: false })
-    }
-
-    fn price_at(&self, step: usize) -> Price {
-        let last = self.path.len() - 1;
-        self.path[if self.repeats { last - last.abs_diff(step % (2 * last)) } else { step.min(last) }]
+        Ok(Self { prices: Arc::new(MarketPast::new(0, Vec::new(), closes(series)?, false)) })
     }
 
     /// Makes a block every second with the price that is due, where each lasts for `pace`, until `stop` is set. The
     /// price is changed by whatever trouble is being rehearsed.
     pub fn drive(&self, chain: &Devnet, pace: Span, stop: &AtomicBool) -> Result<(), DevError> {
         let start = Instant::now();
+        self.prices.begin(SystemClock.now(), pace);
         let mut next_block = start + BLOCK_TIME;
         let mut feed_period = 0;
         let mut failures = 0;
@@ -75,10 +71,13 @@ impl DevMarket {
             }
             next_block = (next_block + BLOCK_TIME).max(Instant::now());
             let seconds = start.elapsed().as_secs();
-            let price = self.price_at((seconds / pace.seconds().unsigned_abs()) as usize);
+            let price = self.prices.price_at((seconds / pace.seconds().unsigned_abs()) as usize);
             let is_refresh_due = feed_period != seconds / FEED_REFRESH;
             feed_period = seconds / FEED_REFRESH;
-            let moved = make_block(chain, price, &mut applied, is_refresh_due);
+            let (before, moved) = (applied, make_block(chain, price, &mut applied, is_refresh_due));
+            if applied != before {
+                self.prices.rehearse(SystemClock.now(), applied);
+            }
             // Someone may be trying a reorg or a halt to mining, so only a chain that has gone is an error.
             match moved {
                 Ok(()) => failures = 0,

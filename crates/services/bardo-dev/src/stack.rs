@@ -50,7 +50,8 @@ impl DevStack {
     ) -> Result<Self, DevError> {
         let mut lock = folder::claim(dir)?;
         let dir = std::path::absolute(dir)?;
-        let mut chain = Devnet::start(market.path[0], |package| user.note(&format!("installing {package}")))?;
+        let mut chain =
+            Devnet::start(market.prices.price_at(0), |package| user.note(&format!("installing {package}")))?;
         chain.open_lender()?;
         chain.open_markets()?;
         let services = ServiceDefaults { chain: &chain, dir: &dir, overrides };
@@ -64,15 +65,13 @@ impl DevStack {
         if let Some(payer) = styx.gas_payer() {
             fund(&chain, payer)?;
         }
-        folder::write_files(&chain, &dir, &market.history, styx.url())
+        folder::write_files(&chain, &dir, market.prices.before(), styx.url())
             .map_err(|error| DevError::context(error, format!("cannot set up {}", dir.display())))?;
 
         let mut settings = bardo_compute::ComputeSettings::default();
         let mut own = COMPUTE_SETTINGS.to_vec();
         own.push(("styx.url", styx.url()));
-        if !market.history.is_empty() {
-            own.push(("golems.history", "history.csv"));
-        }
+        settings.price_source = Some(market.prices.clone());
         services.apply(COMPUTE_DIR, &own, |key, value, folder| settings.set(key, value, folder))?;
         let compute = bardo_compute::ComputeService::start(settings, log)?;
         fund(&chain, compute.treasury())?;

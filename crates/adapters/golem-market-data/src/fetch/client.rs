@@ -9,15 +9,30 @@ use reqwest::header::RETRY_AFTER;
 
 use super::types::{FetchError, FetchProgress};
 
-const TRIES: u32 = 6;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-/// An exchange that asks for a longer wait than this is left alone, for the user to come back to.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const MAX_BODY: u64 = 8 << 20;
+
+/// How long an exchange is borne with.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    tries: u32,
+    timeout: Duration,
+    /// An exchange that asks for a longer wait than this is left alone, for the user to come back to.
+    longest_wait: Duration,
+}
+
+impl Patience {
+    pub(super) const LONG: Self =
+        Self { tries: 6, timeout: Duration::from_secs(30), longest_wait: Duration::from_secs(300) };
+    /// For when somebody waits on a request of their own.
+    pub(super) const SHORT: Self =
+        Self { tries: 2, timeout: Duration::from_secs(8), longest_wait: Duration::from_secs(2) };
+}
 
 pub(super) struct Client {
     http: reqwest::blocking::Client,
     pause: Duration,
+    patience: Patience,
     last_sent: Option<Instant>,
 }
 
@@ -36,14 +51,12 @@ fn cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 impl Client {
-    pub(super) fn new(pause: Duration) -> Result<Self, FetchError> {
+    pub(super) fn new(pause: Duration, patience: Patience) -> Result<Self, FetchError> {
         let builder =
             reqwest::blocking::Client::builder().user_agent(concat!("bardo/", env!("CARGO_PKG_VERSION")));
-        let http = builder
-            .timeout(Duration::from_secs(30))
-            .build()
-            .map_err(|error| FetchError::Exchange(cause(&error)))?;
-        Ok(Self { http, pause, last_sent: None })
+        let http =
+            builder.timeout(patience.timeout).build().map_err(|error| FetchError::Exchange(cause(&error)))?;
+        Ok(Self { http, pause, patience, last_sent: None })
     }
 
     pub(super) fn get(
@@ -63,13 +76,13 @@ impl Client {
             };
             let wait = asked.max(FIRST_WAIT * 2u32.pow(tried));
             tried += 1;
-            if wait > LONGEST_WAIT {
+            if wait > self.patience.longest_wait {
                 return Err(FetchError::Exchange(format!(
                     "{reason}, and asks for a wait of {} seconds",
                     wait.as_secs()
                 )));
-            } else if tried == TRIES {
-                return Err(FetchError::Exchange(format!("{reason}, on each of {TRIES} tries")));
+            } else if tried == self.patience.tries {
+                return Err(FetchError::Exchange(format!("{reason}, on each of {tried} tries")));
             }
             progress(FetchProgress::Waiting(reason, wait));
             sleep(wait);

@@ -7,9 +7,10 @@ mod types;
 
 use std::path::Path;
 
-use client::Client;
+use client::{Client, Patience};
 pub use exchange::Exchange;
 use golem_core::{Span, Timestamp};
+use golem_ta::Bar;
 use store::Store;
 use types::Candle;
 pub use types::{FetchError, FetchProgress};
@@ -57,7 +58,7 @@ impl Download {
             )));
         }
         let mut store = Store::open(path)?;
-        let mut client = Client::new(self.exchange.pause())?;
+        let mut client = Client::new(self.exchange.pause(), Patience::LONG)?;
         let mut page =
             |from, to, progress: &mut dyn FnMut(FetchProgress)| self.page(&mut client, from, to, progress);
         let (kept, mut cursor) = (store.rows(), from);
@@ -92,6 +93,18 @@ impl Download {
             )));
         }
         Ok(Fetched { kept, added: store.rows() - kept })
+    }
+
+    /// Downloads into memory, and gives up soon on an exchange that fails.
+    pub fn bars(&self) -> Result<Vec<Bar>, FetchError> {
+        let mut client = Client::new(self.exchange.pause(), Patience::SHORT)?;
+        let (mut bars, mut cursor) = (Vec::new(), self.from.unwrap_or(self.to - Span::YEAR));
+        while self.to - cursor >= self.interval {
+            let (candles, next) = self.page(&mut client, cursor, self.to, &mut |_| ())?;
+            bars.extend(candles.iter().filter_map(Candle::bar));
+            cursor = next;
+        }
+        Ok(bars)
     }
 
     /// One request's finished candles within `from..to`, in order, and where the next request starts.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use golem_core::Timestamp;
+use golem_ta::Bar;
 
 /// Why a download stopped. The pages before it are kept.
 #[derive(Debug, thiserror::Error)]
@@ -33,4 +34,11 @@ pub(super) struct Candle {
     pub(super) time: Timestamp,
     /// Open, high, low, close and volume.
     pub(super) cells: [String; 5],
+}
+
+impl Candle {
+    pub(super) fn bar(&self) -> Option<Bar> {
+        let price = |column: usize| self.cells[column].parse().ok();
+        Some(Bar::new(self.time, [price(0)?, price(1)?, price(2)?, price(3)?]))
+    }
 }

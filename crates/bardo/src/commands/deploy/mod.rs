@@ -67,6 +67,12 @@ pub(crate) struct Args {
     /// Let it ask the operator's model, within its tier's daily allowance and then for a price
     #[arg(long)]
     model: bool,
+    /// Let it ask the model in your settings' [inference]; the operator can read that key
+    #[arg(long, conflicts_with = "model")]
+    own_model: bool,
+    /// Buy it even if the service has too little history, and wait for its windows to fill
+    #[arg(long)]
+    cold_start: bool,
     /// Trade live, with delegation, local_key or embedded custody [default: on paper]
     #[arg(long, value_name = "MODE", value_parser = parse_custody)]
     custody: Option<CustodyMode>,
@@ -109,8 +115,10 @@ impl Args {
             && self.place.is_given()
         {
             "--host, --name, --image, --dry-run and their like need --provider ssh, docker, fly or railway"
-        } else if self.provider != ProviderArg::Compute && (self.model || self.parent.is_some()) {
-            "--model and --parent are for Bardo Compute"
+        } else if self.provider != ProviderArg::Compute
+            && (self.model || self.own_model || self.cold_start || self.parent.is_some())
+        {
+            "--model, --own-model, --cold-start and --parent are for Bardo Compute"
         } else if self.custody.is_none() && self.terms.terms().has_choices() {
             "--capital, --loss and the other terms of a grant need --custody; a strategy's capital is --set capital=N"
         } else {
@@ -174,6 +182,8 @@ impl Args {
             region: self.region.as_deref(),
             parent: self.parent.as_deref(),
             model: self.model,
+            own_model: self.own_model,
+            cold_start: self.cold_start,
             max_price: self.pay.max_price,
             folder: self.dir.as_deref(),
         };

@@ -135,8 +135,8 @@ impl Args {
         let more = match template {
             Template::PortfolioManager => " --also BTC=btc.csv",
             Template::RiskSentinel => " --peg usdc.csv",
-            Template::Sleepwalker => " --set archetype=sleepwalker",
             Template::Trend
+            | Template::Sleepwalker
             | Template::Rebalance
             | Template::WeeklyBuy
             | Template::VolatilityTarget

@@ -6,11 +6,13 @@ mod clients;
 mod ending;
 pub(crate) mod fly;
 mod live;
+mod own;
 mod payments;
 mod providers;
 mod reach;
 mod recovery;
 mod restore;
+mod warm_up;
 
 use std::path::{Path, PathBuf};
 

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod art;
+mod chats;
 mod editing;
 pub(crate) mod terminal;
 mod unguarded;

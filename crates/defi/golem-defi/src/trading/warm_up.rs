@@ -56,6 +56,19 @@ impl Trading {
         (bars > 0).then(|| Span::from_seconds(self.interval.seconds() * bars as i64))
     }
 
+    /// How long after a first tick, which closes at `next_close`, an instrument's windows would still be filling if they
+    /// had been given these closes.
+    pub fn wait_after(&self, of: InstrumentId, closes: &[(Timestamp, Price)], next_close: Timestamp) -> Span {
+        let lacking = self.terms.supplies().iter().map(|supply| match supply {
+            Supply::Past { instrument, indicator, .. } if *instrument == of => {
+                let window = indicator.closes_needed();
+                window.saturating_sub(unbroken(closes, window, next_close, self.interval).len() + 1)
+            }
+            Supply::Past { .. } | Supply::Forecast { .. } => 0,
+        });
+        Span::from_seconds(self.interval.seconds() * lacking.max().unwrap_or(0) as i64)
+    }
+
     /// Whether a window would be broken by the gap before a bar that closes at this time.
     pub fn has_gap_before(&self, next_close: Timestamp) -> bool {
         let gap = self.last_close().and_then(|last| Gap::between(last, next_close, self.interval));
@@ -102,14 +115,12 @@ impl Trading {
             let Supply::Past { instrument, indicator, .. } = supply else { continue };
             let Some(closes) = closes.get(instrument) else { continue };
             let (window, lacking) = (indicator.closes_needed(), self.closes_lacking(supply));
-            let last_break = gaps_in(closes, next_close, interval).filter(|gap| gap.breaks(window)).last();
-            let start = last_break.map_or(0, |gap| closes.partition_point(|&(time, _)| time < gap.ended));
-            let unbroken = &closes[start..];
+            let unbroken = unbroken(closes, window, next_close, interval);
             let is_better = match indicator.closes_missing() {
                 0 => lacking > 0 && unbroken.len() >= window,
                 _ => unbroken.len() + lacking > window,
             };
-            if is_better || (is_first && last_break.is_some()) {
+            if is_better || (is_first && unbroken.len() < closes.len()) {
                 let empty = self.supply(term).expect("the strategy runs on these bars");
                 self.terms.replace(term, empty, unbroken.iter().map(|(_, close)| close.to_f64()));
             }
@@ -122,6 +133,17 @@ impl Trading {
         let recent = self.gaps.iter().filter(|gap| self.closes_since(gap.ended) < longest);
         self.gaps = recent.copied().collect();
     }
+}
+
+/// The closes since the last gap that breaks a window of this many.
+fn unbroken(
+    closes: &[(Timestamp, Price)],
+    window: usize,
+    next_close: Timestamp,
+    interval: Span,
+) -> &[(Timestamp, Price)] {
+    let last_break = gaps_in(closes, next_close, interval).filter(|gap| gap.breaks(window)).last();
+    &closes[last_break.map_or(0, |gap| closes.partition_point(|&(time, _)| time < gap.ended))..]
 }
 
 fn gaps_in(

@@ -9,7 +9,7 @@ use golem_core::Secret;
 use golem_evm::{Clock, SystemClock};
 use golem_runtime::{Finding, Health};
 use golem_settings::resolve_variable;
-pub(crate) use outbox::Outbox;
+pub use outbox::Outbox;
 
 use crate::GolemSetup;
 use crate::error::SetupError;

@@ -36,7 +36,7 @@ struct Shared {
 }
 
 /// One run's alerts.
-pub(crate) struct Outbox {
+pub struct Outbox {
     shared: Arc<Shared>,
     /// The last input from before this run.
     head: u64,
@@ -49,6 +49,11 @@ impl Outbox {
     pub(crate) fn new(folder: &Path, user: Arc<dyn User>) -> Self {
         let absolute = folder.canonicalize().unwrap_or_else(|_| folder.into());
         let name = absolute.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::named(folder, name, user)
+    }
+
+    /// The same for a Golem whose name is not its folder's.
+    pub fn named(folder: &Path, name: String, user: Arc<dyn User>) -> Self {
         let progress = Mutex::new(Progress::read(folder));
         let (is_ending, has_ended) = Default::default();
         let shared = Arc::new(Shared { folder: folder.into(), name, user, progress, is_ending, has_ended });
@@ -56,7 +61,7 @@ impl Outbox {
     }
 
     /// Starts sending, once the host has started. A receiver that is left out this time keeps its place in the journal.
-    pub(crate) fn start(&mut self, receivers: Vec<Receiver>) {
+    pub fn start(&mut self, receivers: Vec<Receiver>) {
         let first = (self.head + 1) * AlertLog::IDS_AN_INPUT;
         let mut progress = self.shared.progress.lock().expect("no thread has panicked");
         progress.failed_at = None;
@@ -83,8 +88,13 @@ impl Outbox {
 
     /// Sends what is left. It waits a few seconds, and longer for as long as `keeps_waiting` says.
     pub(crate) fn finish(&self, keeps_waiting: impl Fn() -> bool) {
+        self.finish_within(PATIENCE, keeps_waiting);
+    }
+
+    /// The same with this much patience.
+    pub fn finish_within(&self, patience: Duration, keeps_waiting: impl Fn() -> bool) {
         self.shared.is_ending.store(true, SeqCst);
-        if !await_all(&self.senders, keeps_waiting) {
+        if !await_all(&self.senders, patience, keeps_waiting) {
             self.shared
                 .user
                 .warn("some alerts have not been delivered; they are sent when the Golem is next run");
@@ -98,7 +108,7 @@ impl Outbox {
             let (receiver, alert) = (receiver.clone(), self.shared.alert("stopped", text.into()));
             spawn(move || _ = receiver.send(&alert))
         };
-        await_all(&Vec::from_iter(self.receivers.iter().map(send)), || false);
+        await_all(&Vec::from_iter(self.receivers.iter().map(send)), PATIENCE, || false);
     }
 
     /// The same for a start that has failed, unless one was told of lately.
@@ -116,10 +126,10 @@ impl Outbox {
 }
 
 /// Returns whether they all ended.
-fn await_all(threads: &[JoinHandle<()>], keeps_waiting: impl Fn() -> bool) -> bool {
+fn await_all(threads: &[JoinHandle<()>], patience: Duration, keeps_waiting: impl Fn() -> bool) -> bool {
     let since = Instant::now();
     while !threads.iter().all(JoinHandle::is_finished) {
-        if since.elapsed() > PATIENCE && !keeps_waiting() {
+        if since.elapsed() > patience && !keeps_waiting() {
             return false;
         }
         sleep(Duration::from_millis(10));

@@ -1,6 +1,5 @@
 //! What machines call. No route here names a Golem: a machine's token leads to its own, and to no other.
 
-use std::fs::File;
 use std::time::Duration;
 
 use alloy_primitives::hex;
@@ -10,6 +9,7 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use bardo_serve::{HANG_UP, upload};
 use golem_machine::{MachineReport, RecoveryClaim, TaggedAssignment};
+use golem_portfolio::InstrumentId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -133,18 +133,19 @@ async fn parent(State(app): State<App>, MachineCaller(id): MachineCaller) -> Res
     Ok(download(file, "application/gzip"))
 }
 
-/// The operator's prices, to warm up on.
-#[utoipa::path(get, path = "/v1/agent/history", security(("machine" = [])), responses((status = 200, content_type = "application/octet-stream")))]
-async fn history(State(app): State<App>, _: MachineCaller) -> Result<Response, Error> {
-    let file = app
-        .run(|core| {
-            Ok(File::open(
-                core.settings
-                    .history
-                    .as_ref()
-                    .ok_or_else(|| Error::refused(404, "not_found", "there is no history"))?,
-            )?)
-        })
-        .await?;
-    Ok(download(file, "application/octet-stream"))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WhichMarket {
+    /// Its place in the strategy's list, from 0.
+    market: Option<usize>,
+}
+
+/// The latest prices of one of its Golem's markets, to warm up on.
+#[utoipa::path(get, path = "/v1/agent/history", params(WhichMarket), security(("machine" = [])), responses((status = 200, content_type = "text/plain")))]
+async fn history(
+    State(app): State<App>,
+    MachineCaller(id): MachineCaller,
+    Query(WhichMarket { market }): Query<WhichMarket>,
+) -> Result<String, Error> {
+    app.run(move |core| core.history_for(&own(core, &id)?, InstrumentId(market.unwrap_or(0)))).await
 }

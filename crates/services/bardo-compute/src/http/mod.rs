@@ -3,6 +3,7 @@
 mod admin;
 mod agent;
 mod guards;
+mod own_services;
 mod owner;
 mod paid;
 mod proxy;
@@ -106,6 +107,7 @@ fn router(app: App) -> axum::Router {
         .merge(public::limited())
         .merge(paid::routes())
         .merge(owner::routes())
+        .merge(own_services::routes())
         .merge(screens::routes())
         .merge(wallet::routes())
         .merge(proxy::routes())

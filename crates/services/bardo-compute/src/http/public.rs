@@ -8,6 +8,7 @@ use bardo_compute_api::{
     ChallengeRequest, CustodyMode, GolemPage, HostedSummary, LoginChallenge, LoginRequest, LoginToken,
     Pricing, TierOffer,
 };
+use golem_context::Roster;
 use golem_defi::Template;
 use golem_evm::ether;
 use serde::Serialize;
@@ -17,10 +18,10 @@ use utoipa_axum::routes;
 
 use super::guards::JsonBody;
 use super::{After, App, Problem, Reply};
-use crate::Error;
 use crate::core::timestamp;
 use crate::settings::{MOST_HOURS, TIERS};
 use crate::views::dollars;
+use crate::{Error, archetypes};
 
 /// Routes with no rate limit, since serving them is cheaper than counting requests.
 pub(super) fn free() -> OpenApiRouter<App> {
@@ -74,10 +75,12 @@ async fn pricing(State(app): State<App>) -> Json<Pricing> {
             .chain(core.privy.as_ref().map(|_| CustodyMode::Embedded))
             .collect(),
         tick: settings.tick.to_string(),
-        has_history: settings.history.is_some(),
+        has_history: core.has_history(),
         sponsored_gas: ether(settings.gas.into()).to_string(),
         styx_url: settings.styx.clone(),
         gateway_url: settings.gateway_url.clone().map(Into::into),
+        archetypes: archetypes::offers(),
+        model_providers: settings.model_providers(),
     })
 }
 
@@ -102,6 +105,8 @@ struct StrategyTemplate {
     name: &'static str,
     about: &'static str,
     text: &'static str,
+    /// The archetype that suits it. None is needed for it to do what it says.
+    archetype: Option<&'static str>,
 }
 
 /// Strategies to start from.
@@ -110,7 +115,12 @@ async fn templates() -> Json<Vec<StrategyTemplate>> {
     Json(
         Template::ALL
             .iter()
-            .map(|one| StrategyTemplate { name: one.name(), about: one.about(), text: one.text() })
+            .map(|one| StrategyTemplate {
+                name: one.name(),
+                about: one.about(),
+                text: one.text(),
+                archetype: Roster::built_in().find(|name| *name == one.name()),
+            })
             .collect(),
     )
 }

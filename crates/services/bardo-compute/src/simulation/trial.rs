@@ -71,6 +71,7 @@ fn instance(world: &Arc<SimulatedWorld>, db: &Arc<Db>, name: String) -> Instance
         chain: world.clone(),
         provider: world.clone(),
         snapshots: SnapshotStore::folder(Path::new("")),
+        history: Default::default(),
         treasury: key(99),
         secret: "secret".to_owned().into(),
         privy: None,

@@ -1,5 +1,6 @@
 //! Takes an owner's commands from one Telegram chat.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
@@ -13,11 +14,14 @@ const POLL_SECONDS: u64 = 25;
 const RETRY: Duration = Duration::from_secs(5);
 /// A command that has waited longer than this is not carried out, and an exit must be agreed to within it.
 const FRESH: Duration = Duration::from_secs(60);
+/// More than Telegram gives in one answer.
+const UPDATES_REMEMBERED: usize = 256;
 const HELP: &str =
     "/status shows how it stands. /pause stops it buying. /exit sells what it holds, and ends it.";
 
 pub(super) fn listen(chat: &TelegramChat, feed: &Feed, replies: &SyncSender<Alert>, warn: fn(&str)) {
     let (mut offset, mut offered, mut is_failing) = (0, None, false);
+    let mut seen = VecDeque::new();
     loop {
         let asked = json!({ "offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ["message"] });
         let updates =
@@ -41,9 +45,21 @@ pub(super) fn listen(chat: &TelegramChat, feed: &Feed, replies: &SyncSender<Aler
         });
         // A server that answers at once is not asked without rest.
         std::thread::sleep(Duration::from_millis(100));
+        // An offset confirms the updates before it, and is not kept once it has: after a quiet week the next id is
+        // random, and may be lower.
+        if !is_failing {
+            offset = 0;
+        }
         for update in updates["result"].as_array().into_iter().flatten() {
-            offset = offset.max(update["update_id"].as_i64().unwrap_or(0).saturating_add(1));
-            let message = &update["message"];
+            let (id, message) = (update["update_id"].as_i64().unwrap_or(0), &update["message"]);
+            offset = id.saturating_add(1);
+            // A message that is delivered again must not count as the answer to its own question.
+            let identity = (id, message["message_id"].as_i64());
+            if seen.contains(&identity) {
+                continue;
+            }
+            seen.truncate(UPDATES_REMEMBERED);
+            seen.push_front(identity);
             // Anyone in a group can write to it.
             if message["chat"]["id"] == chat.id && message["chat"]["type"] == "private" {
                 let _ = replies.send(obey(feed, message, &mut offered));
