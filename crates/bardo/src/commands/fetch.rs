@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::args::ConfigArgs;
 use crate::error::BadInput;
 
-/// A block is downloaded once it has this many confirmations, unless `chain.confirmations` says otherwise.
+/// A block is downloaded once it has this many confirmations, which is about a minute, unless `chain.confirmations` says otherwise.
 const SETTLED: u64 = 30;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -68,9 +68,9 @@ impl Args {
             SourceArg::Aave => History::of_rates(&rpc, &venue.book, venue.book.token(&self.market)?)?,
             _ => History::of_pool(&rpc, &venue.book, pool_named(&venue.book, &self.market, venue.fee)?)?,
         };
-        let (bar, unsettled) =
-            (screen::progress(1_000), setup.settings.chain.confirmations.unwrap_or(SETTLED) - 1);
-        let written = history.download(&self.out, (self.from, to), unsettled, |share| {
+        let (bar, confirmations) =
+            (screen::progress(1_000), setup.settings.chain.confirmations.unwrap_or(SETTLED));
+        let written = history.download(&self.out, (self.from, to), confirmations, |share| {
             bar.set_position((share * 1_000.0) as u64)
         });
         bar.finish_and_clear();

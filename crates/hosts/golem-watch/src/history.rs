@@ -182,17 +182,17 @@ impl<'a> History<'a> {
         }
     }
 
-    /// Downloads up to `to`, leaving out the newest `unsettled` blocks. A new file starts at `from`, or else a week
+    /// Downloads up to `to`, leaving out the blocks that lack so many `confirmations`. A new file starts at `from`, or else a week
     /// before, and one that was begun carries on. `progress` hears of the share that is done.
     pub fn download(
         &self,
         path: &Path,
         (from, to): (Option<Timestamp>, Timestamp),
-        unsettled: u64,
+        confirmations: u64,
         mut progress: impl FnMut(f64),
     ) -> Result<Written, WatchError> {
         let (head, earlier) = (self.rpc.head()?, self.earlier(path)?);
-        let end = self.rpc.block_at(to, &head)?.min((head.number + 1).saturating_sub(unsettled));
+        let end = self.rpc.block_at(to, &head)?.min(self.rpc.confirmed(&head, confirmations)?.number + 1);
         let wanted = self.rpc.block_at(from.unwrap_or(to - golem_core::Span::days(7)), &head)?;
         let (start, (mut length, mut rows), kept) = match earlier {
             Some((first, ..))

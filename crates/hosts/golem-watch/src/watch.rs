@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use golem_core::Span;
 use golem_evm::{Address, AddressBook, BlockHeader, ChainError, Rpc};
 use golem_venues::aave::RateUpdate;
 use golem_venues::uniswap::{PoolCreated, PoolEvent, pool_address};
@@ -16,12 +17,14 @@ use crate::state::State;
 use crate::store::Saved;
 use crate::{Anomaly, WatchError, WatchView};
 
-/// The most blocks in one round, which bounds its memory after a long gap.
-const BLOCKS_PER_READ: u64 = 500;
-/// Two checkpoints are kept, this many blocks apart, so a reorg at least so deep is undone exactly.
-const CHECKPOINT_BLOCKS: u64 = 128;
-/// Every pool's swaps in this many blocks are looked at for pools that are not yet known.
-const DISCOVERY_BLOCKS: u64 = 3;
+/// The most of the chain in one round, which bounds its memory after a long gap.
+const LONGEST_READ: Span = Span::from_seconds(1_000);
+const MOST_BLOCKS_PER_READ: u64 = 5_000;
+/// Two checkpoints are kept, this far apart, so a reorg at least so deep is undone exactly.
+const CHECKPOINT_EVERY: Span = Span::from_seconds(256);
+/// Every pool's swaps in this time are looked at for pools that are not yet known.
+const DISCOVERY_TIME: Span = Span::from_seconds(6);
+const MOST_DISCOVERY_BLOCKS: u64 = 30;
 /// A round with nothing unusual takes this many requests, besides its scans.
 const USUAL_REQUESTS: u32 = 7;
 const MAX_SCANS: u32 = 5;
@@ -134,10 +137,11 @@ impl Watch {
         if head.number < state.block || head.hash == state.hash {
             return Ok(round);
         }
-        let last = if head.number <= state.block + BLOCKS_PER_READ {
-            head.clone()
-        } else {
-            self.rpc.block(state.block + BLOCKS_PER_READ)?
+        let (blocks_behind, seconds_behind) = (head.number - state.block, (head.time - state.time).seconds().max(1));
+        let blocks_in = |time: Span| (blocks_behind * time.seconds().unsigned_abs()).div_ceil(seconds_behind.unsigned_abs());
+        let last = match blocks_in(LONGEST_READ).min(MOST_BLOCKS_PER_READ) {
+            blocks if blocks < blocks_behind => self.rpc.block(state.block + blocks)?,
+            _ => head.clone(),
         };
         let followed = state.pools.iter().filter(|(_, pool)| pool.is_followed).map(|(address, _)| *address);
         let addresses = Vec::from_iter(
@@ -163,12 +167,13 @@ impl Watch {
         round.behind = head.number - last.number;
         round.anomalies.extend(state.anomalies.iter().filter(|anomaly| anomaly.block >= first).cloned());
         let Saved { state, checkpoints, .. } = &mut self.saved;
-        if checkpoints.last().is_none_or(|newest| state.block >= newest.block + CHECKPOINT_BLOCKS) {
+        if checkpoints.last().is_none_or(|newest| state.time - newest.time >= CHECKPOINT_EVERY) {
             checkpoints.drain(..checkpoints.len().saturating_sub(1));
             checkpoints.push(state.clone());
         }
         if round.behind == 0 {
-            self.scan(&head).and_then(|()| self.discover(&head))?;
+            self.scan(&head)?;
+            self.discover(&head, blocks_in(DISCOVERY_TIME).clamp(3, MOST_DISCOVERY_BLOCKS))?;
         }
         Ok(round)
     }
@@ -190,12 +195,12 @@ impl Watch {
         Ok((state.block, is_exact))
     }
 
-    /// Names the pools that are new, and looks for more among those that have just traded.
-    fn discover(&mut self, head: &BlockHeader) -> Result<(), ChainError> {
+    /// Names the pools that are new, and looks for more among those that have traded in the last so many blocks.
+    fn discover(&mut self, head: &BlockHeader, blocks: u64) -> Result<(), ChainError> {
         let (state, reads) = (&mut self.saved.state, Reads { rpc: &self.rpc, book: &self.book, block: head });
         let swaps = self.rpc.logs(
             json!({ "topics": [PoolEvent::TOPICS[0]] }),
-            head.number.saturating_sub(DISCOVERY_BLOCKS - 1)..=head.number,
+            head.number.saturating_sub(blocks - 1)..=head.number,
             Duration::from_secs(5),
         );
         // Some nodes answer only about named contracts.

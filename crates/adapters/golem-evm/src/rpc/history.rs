@@ -1,11 +1,28 @@
 //! Finds blocks by their time. Nothing here assumes how often a chain makes one, or that a node still has its first.
 
-use alloy_primitives::B256;
+use alloy_primitives::{B256, U64};
 use golem_core::{Span, Timestamp};
+use serde_json::json;
 
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
+use crate::rpc::endpoint::parse;
 use crate::rpc::types::BlockHeader;
+
+/// So many blocks to a timestamp, and so many seconds between timestamps.
+struct Schedule {
+    /// The first block with its timestamp.
+    start: BlockHeader,
+    blocks: i64,
+    seconds: i64,
+}
+
+impl Schedule {
+    fn time_of(&self, number: u64) -> Timestamp {
+        let steps = (number as i64 - self.start.number as i64).div_euclid(self.blocks);
+        self.start.time + Span::from_seconds(steps * self.seconds)
+    }
+}
 
 impl Rpc {
     /// The hash of block 0, which tells apart chains with one id. `None` from a node that has pruned it.
@@ -46,6 +63,37 @@ impl Rpc {
     /// The first block at or after a time, among those that the node keeps, or else `head`.
     pub fn oldest_since(&self, time: Timestamp, head: &BlockHeader) -> Result<BlockHeader, ChainError> {
         if head.time < time { Ok(head.clone()) } else { Ok(self.last_before(time, head.clone())?.1) }
+    }
+
+    /// The times of these blocks, which are in order. On a chain that keeps a steady pace, a few reads give them all.
+    pub(super) fn times_of(&self, numbers: &[u64]) -> Result<Vec<Timestamp>, ChainError> {
+        if let [first, _, _, .., last] = *numbers
+            && let Some(schedule) = self.schedule(&self.block(first)?, &self.block(last)?)?
+        {
+            return Ok(numbers.iter().map(|&number| schedule.time_of(number)).collect());
+        }
+        let call = |&number: &u64| ("eth_getBlockByNumber", json!([U64::from(number), false]));
+        let headers = self.batch(&Vec::from_iter(numbers.iter().map(call)))?;
+        let time = |(header, &number)| Ok(parse::<BlockHeader>(header).or_else(|_| self.block(number))?.time);
+        headers.into_iter().zip(numbers).map(time).collect()
+    }
+
+    /// The steady pace that leads from one block to another, if there is one.
+    fn schedule(&self, first: &BlockHeader, last: &BlockHeader) -> Result<Option<Schedule>, ChainError> {
+        let (blocks, seconds) = ((last.number - first.number) as i64, (last.time - first.time).seconds());
+        if seconds <= 0 {
+            return Ok(Some(Schedule { start: first.clone(), blocks: blocks + 1, seconds: 1 }));
+        }
+        let schedule = match blocks > seconds {
+            true => {
+                let (_, start) = self.last_before(first.time + Span::from_seconds(1), last.clone())?;
+                Schedule { start, blocks: (blocks + seconds / 2) / seconds, seconds: 1 }
+            }
+            false => Schedule { start: first.clone(), blocks: 1, seconds: seconds / blocks },
+        };
+        let middle = self.block(first.number.midpoint(last.number))?;
+        let fits = [first, &middle, last].iter().all(|block| schedule.time_of(block.number) == block.time);
+        Ok(fits.then_some(schedule))
     }
 
     fn block_if_kept(&self, number: u64) -> Result<Option<BlockHeader>, ChainError> {

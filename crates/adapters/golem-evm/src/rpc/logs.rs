@@ -14,7 +14,7 @@ use crate::rpc::client::Rpc;
 use crate::rpc::endpoint::{Connection, Endpoint, RpcCall, parse};
 use crate::rpc::failure::EndpointError;
 use crate::rpc::limits::narrower_than;
-use crate::rpc::types::{BlockHeader, EventLog};
+use crate::rpc::types::EventLog;
 
 const DATED_TIMEOUT: Duration = Duration::from_secs(600);
 /// The most ranges that are asked for in one request.
@@ -80,10 +80,7 @@ impl Rpc {
         if logs.iter().any(|log| log.time == Timestamp::default()) {
             let mut numbers = Vec::from_iter(logs.iter().map(|log| log.block));
             numbers.dedup();
-            let call = |&number: &u64| ("eth_getBlockByNumber", json!([U64::from(number), false]));
-            let headers = self.batch(&Vec::from_iter(numbers.iter().map(call)))?;
-            for (same, header) in logs.chunk_by_mut(|a, b| a.block == b.block).zip(headers) {
-                let time = parse::<BlockHeader>(header).or_else(|_| self.block(same[0].block))?.time;
+            for (same, time) in logs.chunk_by_mut(|a, b| a.block == b.block).zip(self.times_of(&numbers)?) {
                 same.iter_mut().for_each(|log| log.time = time);
             }
         }

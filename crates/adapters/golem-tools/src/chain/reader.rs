@@ -131,7 +131,7 @@ impl<'a> BlockReader<'a> {
     pub(super) fn logs(&self, filter: Value, recent: &Recent) -> Result<Vec<EventLog>, ToolError> {
         Ok(self.rpc.dated_logs(
             filter,
-            (self.block.number + 1).saturating_sub(recent.blocks()?)..=self.block.number,
+            recent.start(self.rpc, &self.block)?..=self.block.number,
         )?)
     }
 

@@ -1,12 +1,13 @@
 //! What several tools take and give.
 
-use golem_core::{Amount, Token};
-use golem_evm::{Address, EventLog, U256, parse_address};
+use golem_core::{Amount, Span, Token};
+use golem_evm::{Address, BlockHeader, EventLog, Rpc, U256, parse_address};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ToolError, ToolErrorKind};
 
+const MAX_MINUTES: u64 = 1_440;
 const MAX_BLOCKS: u64 = 50_000;
 /// The most items in a list of recent things.
 pub(super) const MAX_ITEMS: usize = 50;
@@ -71,16 +72,30 @@ impl TokenAmount {
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Recent {
-    /// How many of the latest blocks to search; 1800 by default.
+    /// How many minutes back to search; 60 by default.
+    #[schemars(range(min = 1, max = MAX_MINUTES))]
+    minutes: Option<u64>,
+    /// How many of the latest blocks to search, in place of a time.
     #[schemars(range(min = 1, max = MAX_BLOCKS))]
     blocks: Option<u64>,
 }
 
 impl Recent {
-    pub(super) fn blocks(&self) -> Result<u64, ToolError> {
-        Some(self.blocks.unwrap_or(1_800)).filter(|blocks| (1..=MAX_BLOCKS).contains(blocks)).ok_or_else(
-            || ToolErrorKind::InvalidArguments.because(format!("blocks must be from 1 to {MAX_BLOCKS}")),
-        )
+    /// The first block to search.
+    pub(super) fn start(&self, rpc: &Rpc, head: &BlockHeader) -> Result<u64, ToolError> {
+        let invalid = |words: String| Err(ToolErrorKind::InvalidArguments.because(words));
+        match (self.minutes, self.blocks) {
+            (Some(_), Some(_)) => invalid("give minutes or blocks, and not both".into()),
+            (None, Some(blocks @ 1..=MAX_BLOCKS)) => Ok((head.number + 1).saturating_sub(blocks)),
+            (None, Some(_)) => invalid(format!("blocks must be from 1 to {MAX_BLOCKS}")),
+            (Some(minutes), None) if !(1..=MAX_MINUTES).contains(&minutes) => {
+                invalid(format!("minutes must be from 1 to {MAX_MINUTES}"))
+            }
+            (minutes, None) => {
+                let span = Span::from_seconds(60 * minutes.unwrap_or(60) as i64);
+                Ok(rpc.block_at(head.time - span + Span::from_seconds(1), head)?)
+            }
+        }
     }
 }
 
