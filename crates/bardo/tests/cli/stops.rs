@@ -14,7 +14,7 @@ fn write_strategy(desk: &Desk, body: &str) {
     desk.write("STRATEGY.md", &format!("```toml\nmarket = 'ETH/USDC'\ncapital = 10000\n{body}\n```"));
 }
 
-fn flat_market(desk: &Desk) -> Stack {
+pub(crate) fn flat_market(desk: &Desk) -> Stack {
     desk.write("flat.csv", "time,close\n1700000000,3000\n1700003600,3000\n1700007200,3000\n");
     Stack::with(desk, " --data flat.csv --set pool.size=0")
 }
@@ -26,12 +26,12 @@ fn senders(desk: &Desk, golem: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn await_senders(desk: &Desk, golem: &str, wanted: &[&str]) {
+pub(crate) fn await_senders(desk: &Desk, golem: &str, wanted: &[&str]) {
     eventually(&format!("fills from {wanted:?}"), || (senders(desk, golem) == wanted).then_some(()));
 }
 
 #[track_caller]
-fn await_alert(desk: &Desk, golem: &str, words: &str) -> String {
+pub(crate) fn await_alert(desk: &Desk, golem: &str, words: &str) -> String {
     eventually(words, || {
         let status = desk.json(&format!("status {golem}"));
         status["alerts"].as_array().unwrap().iter().map(text).find(|alert| alert.contains(words))

@@ -137,8 +137,11 @@ impl Watch {
         if head.number < state.block || head.hash == state.hash {
             return Ok(round);
         }
-        let (blocks_behind, seconds_behind) = (head.number - state.block, (head.time - state.time).seconds().max(1));
-        let blocks_in = |time: Span| (blocks_behind * time.seconds().unsigned_abs()).div_ceil(seconds_behind.unsigned_abs());
+        let (blocks_behind, seconds_behind) =
+            (head.number - state.block, (head.time - state.time).seconds().max(1));
+        let blocks_in = |time: Span| {
+            (blocks_behind * time.seconds().unsigned_abs()).div_ceil(seconds_behind.unsigned_abs())
+        };
         let last = match blocks_in(LONGEST_READ).min(MOST_BLOCKS_PER_READ) {
             blocks if blocks < blocks_behind => self.rpc.block(state.block + blocks)?,
             _ => head.clone(),

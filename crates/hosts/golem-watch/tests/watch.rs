@@ -41,6 +41,9 @@ impl Transport for Node {
     }
 
     fn send(&self, request: &Value) -> Result<Value, TransportError> {
+        if let Value::Array(calls) = request {
+            return calls.iter().map(|call| self.send(call)).collect();
+        }
         self.asked.fetch_add(1, Relaxed);
         let (rng, share) = &mut *self.faults.lock().unwrap();
         if rng.uniform() < *share {

@@ -15,3 +15,6 @@ pub(crate) mod reads;
 pub(crate) mod transactions;
 pub(crate) mod transport;
 pub(crate) mod types;
+
+#[cfg(test)]
+mod tests;

@@ -129,10 +129,7 @@ impl<'a> BlockReader<'a> {
     }
 
     pub(super) fn logs(&self, filter: Value, recent: &Recent) -> Result<Vec<EventLog>, ToolError> {
-        Ok(self.rpc.dated_logs(
-            filter,
-            recent.start(self.rpc, &self.block)?..=self.block.number,
-        )?)
+        Ok(self.rpc.dated_logs(filter, recent.start(self.rpc, &self.block)?..=self.block.number)?)
     }
 
     /// The Golem's grant, as its file now has it.

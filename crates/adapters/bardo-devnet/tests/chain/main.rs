@@ -9,7 +9,6 @@ use golem_custody::{Bounds, GrantKind};
 use golem_evm::{ChainError, Fees, Fork, LocalKey, Signer, ether, usdc};
 use serde_json::json;
 
-#[path = "../examples/simulation/permit.rs"]
 mod permit;
 
 sol! {
