@@ -16,6 +16,8 @@ interface IVm {
     function assertEq(uint256 left, uint256 right) external pure;
     function assertLe(uint256 left, uint256 right) external pure;
     function assertGt(uint256 left, uint256 right) external pure;
+    function assume(bool condition) external pure;
+    function chainId(uint256 id) external;
     function deal(address who, uint256 amount) external;
     function etch(address who, bytes calldata code) external;
     function fee(uint256 baseFee) external;
@@ -35,6 +37,7 @@ interface IVm {
 }
 
 interface IManager {
+    function pause() external;
     function disableDelegation(Delegation calldata delegation) external;
     function getDelegationHash(Delegation calldata delegation) external pure returns (bytes32);
     function getDomainHash() external view returns (bytes32);
@@ -55,6 +58,14 @@ interface IUsdc {
     ) external;
     function configureMinter(address minter, uint256 allowance) external;
     function mint(address to, uint256 amount) external;
+    function blacklist(address account) external;
+    function permit(
+        address owner,
+        address spender,
+        uint256 amount,
+        uint256 deadline,
+        bytes calldata signature
+    ) external;
 }
 
 interface IFactory {

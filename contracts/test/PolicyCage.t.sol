@@ -318,3 +318,10 @@ contract PolicyCageTest is World {
         VM.assertEq(golem.balance, 0.012 ether);
     }
 }
+
+/// The same, when the tokens are in a trading account.
+contract AccountPolicyCageTest is PolicyCageTest {
+    function _hasAccount() internal pure override returns (bool) {
+        return true;
+    }
+}

@@ -49,3 +49,10 @@ contract StolenKeyTest is World {
         VM.assertGt(swaps, 0);
     }
 }
+
+/// The same thief, against a trading account.
+contract AccountStolenKeyTest is StolenKeyTest {
+    function _hasAccount() internal pure override returns (bool) {
+        return true;
+    }
+}

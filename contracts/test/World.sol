@@ -4,9 +4,11 @@ pragma solidity 0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Feed} from "../dev/Feed.sol";
-import {Caveat, Delegation, IWeth} from "../src/Interfaces.sol";
+import {AccountFactory} from "../src/AccountFactory.sol";
+import {Caveat, Delegation, Execution, IDelegationManager, IWeth} from "../src/Interfaces.sol";
 import {PolicyCage} from "../src/PolicyCage.sol";
 import {Kind, Limits, Market, Oracle, Order, Route, Terms} from "../src/Terms.sol";
+import {TradingAccount} from "../src/TradingAccount.sol";
 import {IFactory, IManager, IPool, IUsdc, IVm} from "./Outside.sol";
 
 /// The makers' own USDC, WETH, Uniswap V3 and delegation contracts, and an owner who has granted a Golem
@@ -27,7 +29,11 @@ abstract contract World {
     int24 internal constant EDGE = 887_270;
     uint128 internal constant LIQUIDITY = 2e18;
 
-    address internal owner = VM.addr(OWNER_KEY);
+    address internal person = VM.addr(OWNER_KEY);
+    /// The delegator: the person's own account, or their trading account.
+    address internal owner = person;
+    AccountFactory internal accounts;
+    TradingAccount internal account;
     address internal golem = VM.addr(GOLEM_KEY);
     IERC20 internal usdc;
     IERC20 internal weth;
@@ -47,8 +53,7 @@ abstract contract World {
         sequencer.set(0);
         address router = _deployMarket();
         manager = IManager(_deploy("DelegationManager", abi.encode(address(this))));
-        // What an EIP-7702 authorization does: the owner's address runs the account's code.
-        VM.etch(owner, _deploy("EIP7702StatelessDeleGator", abi.encode(manager, address(0x4337))).code);
+        _makeDelegator();
         cage = new PolicyCage(address(manager), address(usdc), address(peg));
         _wait(2 hours, 2_000);
 
@@ -68,6 +73,24 @@ abstract contract World {
     function targetContracts() external view returns (address[] memory targets) {
         targets = new address[](1);
         targets[0] = address(this);
+    }
+
+    /// Whether the tokens are in a trading account, and the person has only a plain key.
+    function _hasAccount() internal pure virtual returns (bool) {
+        return false;
+    }
+
+    function _makeDelegator() private {
+        if (!_hasAccount()) {
+            // What an EIP-7702 authorization does: the owner's address runs the account's code.
+            VM.etch(owner, _deploy("EIP7702StatelessDeleGator", abi.encode(manager, address(0x4337))).code);
+            return;
+        }
+        accounts = new AccountFactory(IDelegationManager(address(manager)));
+        VM.prank(person);
+        accounts.deposit(usdc, 0, new Execution[](0));
+        owner = accounts.accountOf(person);
+        account = TradingAccount(payable(owner));
     }
 
     function _deployMarket() private returns (address router) {
@@ -145,11 +168,17 @@ abstract contract World {
     }
 
     /// The owner's grant on the present terms. The order is not part of what the owner signs.
-    function _grant(Order memory order) internal view returns (Delegation[] memory chain) {
+    function _grant(Order memory order) internal returns (Delegation[] memory chain) {
         Caveat[] memory caveats = new Caveat[](1);
         caveats[0] = Caveat(address(cage), abi.encode(terms), abi.encode(order));
         chain = new Delegation[](1);
-        chain[0] = _signed(Delegation(golem, owner, bytes32(type(uint256).max), caveats, 0, ""), OWNER_KEY);
+        chain[0] = Delegation(golem, owner, bytes32(type(uint256).max), caveats, 0, "");
+        if (_hasAccount()) {
+            VM.prank(person);
+            account.grant(chain[0]);
+        } else {
+            chain[0] = _signed(chain[0], OWNER_KEY);
+        }
     }
 
     /// Sends the same redemption `times` times in one transaction. Returns its error, or `DONE`.

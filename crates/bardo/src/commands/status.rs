@@ -124,6 +124,7 @@ fn on_chain(live: &OnChain, scene: &Scene) -> Vec<(&'static str, String)> {
     };
     let lines = [
         ("Owner", Some(live.owner.to_string())),
+        ("Account", live.account.map(|account| account.to_string())),
         ("Key", Some(format!("{}, which has spent {} on gas", live.key, money(live.gas_spent)))),
         ("Grant", scene.grant_ends.map(grant)),
         (

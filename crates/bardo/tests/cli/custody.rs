@@ -2,11 +2,15 @@
 
 use alloy_primitives::{Address, Bytes, U256};
 use alloy_sol_types::{SolCall, SolValue};
+use bardo_devnet::Devnet;
+use golem_core::Span;
+use golem_custody::{Bounds, GrantKind, Offer};
 use golem_evm::AddressBook;
 use serde_json::{Value, json};
 
 use crate::Desk;
 use crate::privy::{APP, Privy, SECRET};
+use crate::process::eventually;
 use crate::stack::{AS_OWNER, CONFIG, Stack, abi, address};
 
 const HOLD: &str = "rule = [{ name = 'hold', do = 'target 50%' }]";
@@ -164,7 +168,7 @@ fn a_float_is_what_the_wallet_signed_and_not_what_was_asked_and_revoking_brings_
 }
 
 #[test]
-fn an_embedded_wallet_is_funded_through_permit2_held_to_its_policy_and_swept_back() {
+fn a_privy_key_trades_behind_the_account_and_a_released_float_is_renewed_and_revoked() {
     let privy = Privy::start();
     let (mut desk, stack) =
         start("\"embedded\"", &format!("[privy]\napp_id = \"{APP}\"\nurl = \"{}\"\n", privy.url));
@@ -173,30 +177,38 @@ fn an_embedded_wallet_is_funded_through_permit2_held_to_its_policy_and_swept_bac
     desk.fails(&format!("grant {AS_OWNER}"), 1, "Invalid app ID or app secret");
     desk.1 = vec![("PRIVY_APP_SECRET", SECRET)];
     let (owner, usdc, book) = (stack.at("owner"), stack.at("usdc"), AddressBook::of(84_532).unwrap());
-    let wallet = address(&desk.json(&format!("grant {AS_OWNER}"))["key"]);
-    let permit2 = || stack.view(usdc, abi::allowanceCall { owner, spender: book.permit2 });
-    assert!(
-        permit2() == 10_000_000_000
-            && desk.path("dev/new.recovery").exists()
-            && !desk.read("dev/new.key").contains(SECRET)
-    );
+    let granted = desk.json(&format!("grant {AS_OWNER} --unannounced 1000 --notice 1s"));
+    let [wallet, account] = ["key", "account"].map(|field| address(&granted[field]));
+    assert!(desk.path("dev/new.recovery").exists() && !desk.read("dev/new.key").contains(SECRET));
 
     let (thief, amount) = (Address::repeat_byte(0xba), U256::ONE);
     assert!(privy.allows(usdc, 0, abi::transferCall { to: owner, amount }.abi_encode()));
     assert!(!privy.allows(usdc, 0, abi::transferCall { to: thief, amount }.abi_encode()));
-    assert!(!privy.allows(usdc, 0, abi::approveCall { spender: thief, amount }.abi_encode()));
-    assert!(!privy.allows(thief, 1, Vec::new()) && !privy.allows(book.router, 1, Vec::new()));
+    assert!(!privy.allows(usdc, 0, abi::approveCall { spender: book.router, amount }.abi_encode()));
+    assert!(!privy.allows(thief, 1, Vec::new()) && !privy.allows(book.router, 0, Vec::new()));
 
-    let before = stack.balances(owner);
-    desk.ok(&format!("run {CONFIG} --dir g --ticks 1"));
-    assert_eq!((stack.balances(wallet)[0], permit2()), (5_000_000_000, 0));
+    // The purchase is announced first, which the policy must allow too.
+    let mut running = desk.start(&format!("run {CONFIG} --dir g"));
+    eventually("the purchase", || (stack.usdc(account) == 5_000_000_000).then_some(()));
+    assert_eq!((running.signal("TERM"), &stack.balances(wallet)[..2]), (Some(0), &[0, 0][..]));
     let stranger = address(&stack.about["accounts"][1]["address"]);
     desk.fails(&format!("grant {CONFIG} --owner {stranger}"), 2, "made for another owner");
-    desk.ok("dissolve g");
-    desk.ok(&format!("run {CONFIG} --dir g"));
-    assert_eq!(
-        (stack.balances(owner), &stack.balances(wallet)[..2]),
-        ([before[0] + desk.booked("g")[0], before[1], before[2]], &[0, 0][..])
-    );
-    assert_eq!(desk.json(&format!("revoke {CONFIG}"))["left_with_key"]["usdc"], "0");
+    desk.ok(&format!("revoke {AS_OWNER}"));
+    assert_eq!(stack.usdc(owner), 95_000_000_000);
+
+    // As version 0.1.0 left things: a wallet whose file has no `redeems`, and a float that came through Permit2.
+    let mut released = file(&desk, "dev/new.key");
+    released.as_object_mut().unwrap().remove("redeems");
+    desk.write("dev/new.key", &released.to_string());
+    let (venue, bounds) = (Devnet::main_venue(), Bounds::new(golem_evm::usdc(1_000_000_000)));
+    let offer = Offer::new(&stack.rpc, &venue, GrantKind::Permit, (owner, wallet), bounds, Span::DAY);
+    offer.unwrap().sign(&stack.key(0)).write(&desk.path("dev/new.json")).unwrap();
+    let float = Bytes::from(abi::transferCall { to: wallet, amount: U256::from(1_000_000_000) }.abi_encode());
+    stack.send(&json!({ "from": owner, "to": usdc, "data": float }));
+    let renewed = desk.json(&format!("grant {AS_OWNER} --for 60d"));
+    assert!(renewed["purse"] == "permit" && renewed["most_at_risk"] == "1000", "{renewed}");
+    assert_eq!(stack.view(usdc, abi::allowanceCall { owner, spender: book.permit2 }), 0);
+    desk.ok(&format!("revoke {AS_OWNER}"));
+    assert_eq!((stack.usdc(owner), stack.usdc(wallet)), (95_000_000_000, 0));
+    desk.fails(&format!("grant {AS_OWNER}"), 2, "set custody.key to a new file");
 }

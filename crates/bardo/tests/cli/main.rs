@@ -1,5 +1,6 @@
 //! The `bardo` program, run as a user runs it.
 
+mod account;
 mod alerts;
 mod architecture;
 mod commands;
@@ -17,6 +18,7 @@ mod funding;
 mod gateway;
 mod history;
 mod import_cycles;
+mod in_flight;
 mod ledger;
 mod live;
 mod memory;

@@ -46,6 +46,9 @@ pub(crate) struct Parties {
     pub(crate) owner: Address,
     pub(crate) key: Address,
     pub(crate) grant_kind: GrantKind,
+    /// The owner's trading account, if the tokens are in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) account: Option<Address>,
     /// The contract that its audit log is anchored in.
     pub(crate) anchors: Address,
 }

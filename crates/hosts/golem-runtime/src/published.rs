@@ -39,6 +39,9 @@ pub(crate) struct ChainStatus {
 pub struct OnChain {
     /// Whose tokens it trades.
     pub owner: Address,
+    /// Their trading account, if the tokens are in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<Address>,
     /// Its key.
     pub key: Address,
     /// Where the tokens are kept.
@@ -60,6 +63,7 @@ impl ChainStatus {
     pub(crate) fn of(record: &ChainRecord, portfolio: &Portfolio) -> Self {
         let live = record.origin.parties.map(|parties| OnChain {
             owner: parties.owner,
+            account: parties.account,
             key: parties.key,
             grant_kind: parties.grant_kind,
             grant_ends: record.grant_ends,

@@ -52,7 +52,7 @@ impl Account {
         if self.is_float() || (is_delegation && is_unsigned) {
             return Ok(None);
         }
-        let Some(trial) = self.trial(&mut fork, now)? else { return Ok(None) };
+        let Some((trial, fee)) = self.trial(&mut fork, now)? else { return Ok(None) };
         let reason = match fork.simulate(key, trial, now) {
             Ok(_) => return Ok(None),
             Err(ChainError::Reverts(reason)) => reason,
@@ -60,7 +60,7 @@ impl Account {
         };
         // A fee is in millionths, and a band in ten-thousandths.
         let band = self.grant.bounds().band;
-        if is_revert(&reason, "OutsideTheBand(uint256)") && band.saturating_mul(100) <= self.venue.fee {
+        if is_revert(&reason, "OutsideTheBand(uint256)") && band.saturating_mul(100) <= fee {
             return Err(ChainError::Input(format!(
                 "this grant could never buy: the pool's fee alone uses up its band of {band} basis points; raise --band-bps"
             )));
@@ -120,15 +120,17 @@ impl Account {
         }
     }
 
-    /// A small purchase, or with no cash a sale. With neither it draws a wei, which is redeemed in the same way.
-    fn trial(&self, fork: &mut Fork, now: Timestamp) -> Result<Option<Call>, ChainError> {
+    /// A small purchase, or with no cash a sale. With neither it draws a wei, which is redeemed in the same way. It
+    /// comes with its pool's fee.
+    fn trial(&self, fork: &mut Fork, now: Timestamp) -> Result<Option<(Call, u32)>, ChainError> {
         let ((cage, terms), owner, book) = (self.cage_terms()?, self.grant.delegator(), &self.venue.book);
         let books = fork.view(cage, &PolicyCage::booksOfCall { owner, terms: terms.clone() })?;
         let held = fork.view(cage, &PolicyCage::heldOfCall { owner, terms: terms.clone() })?;
         let mut own = |token, share: U256| {
             fork.view(token, &Erc20::balanceOfCall { owner }).map(|balance| balance.min(share))
         };
-        let cash = to_amount(own(book.usdc, cash_share(terms, &books))?, self.venue.quote).min(usdc(TRIAL));
+        let cash = to_amount(own(book.usdc, cash_share(terms, &books))?, self.venue.quote);
+        let cash = cash.min(usdc(TRIAL)).min(self.grant.bounds().unannounced);
         let held = to_amount(own(book.weth, held.first().copied().unwrap_or_default())?, self.venue.base);
         // Dust would round to nothing, and be refused for that.
         let (side, pay, bought) = if cash >= usdc(TRIAL / 100) {
@@ -137,16 +139,18 @@ impl Account {
             (Side::Sell, Amount::nearest(0.001, self.venue.base), self.venue.quote)
         } else {
             let (rpc, head) = fork.pinned();
-            return Ok(self.refuel(1).filter(|_| rpc.balance(owner, head).is_ok_and(|wei| wei > 0)));
+            let has_ether = rpc.balance(owner, head)? > 0;
+            return Ok(self.refuel(1).filter(|_| has_ether).map(|call| (call, 0)));
         };
+        let route = self.best_route(fork, pay, bought, 0.0).map_or(self.venue.direct(), |(route, _)| route);
         let swap = ExactInput {
             token_in: self.venue.address(pay.token()),
             token_out: self.venue.address(bought),
-            route: self.venue.direct(),
+            route,
             amount_in: to_units(pay),
             min_out: U256::ONE,
             deadline: U256::from((now + Span::HOUR).unix()),
         };
-        Ok(Some(self.swap_call(&swap, side, books.swaps, None)))
+        Ok(Some((self.swap_call(&swap, side, books.swaps, None), route.fee)))
     }
 }

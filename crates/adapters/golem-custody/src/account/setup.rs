@@ -3,13 +3,17 @@
 use alloy_eips::eip7702::constants::EIP7702_DELEGATION_DESIGNATOR;
 use alloy_primitives::U256;
 use golem_core::format::money;
-use golem_evm::{AddressBook, BlockHeader, Call, ChainError, PlannedTx, Rpc, ether};
+use golem_evm::abi::Erc20;
+use golem_evm::{AddressBook, BlockHeader, Call, ChainError, PlannedTx, Rpc, ether, to_units, usdc};
 use golem_venues::uniswap::v4_router;
 
 use crate::abi::PolicyCage;
 use crate::account::wallet::Account;
 use crate::contracts::{annex_contract, policy_cage};
 use crate::grant::signed::{Grant, GrantKind};
+
+/// A dollar. A wallet with no more than this holds no float.
+const DUST: u128 = 1_000_000;
 
 impl Account {
     /// The transactions that the owner must still send before the grant can be used. `gas` is the wei that the key
@@ -37,9 +41,11 @@ impl Account {
             txs.extend(self.deposit_txs(account, rpc, &head, allowance)?);
         }
         txs.extend(self.deployments(rpc, &head)?.into_iter().map(|tx| self.by_delegator(tx)));
-        if !self.has_account() && self.grant.kind() != GrantKind::Permit {
-            txs.extend(self.account_upgrade(rpc, &head)?);
-        }
+        txs.extend(match self.grant.kind() {
+            GrantKind::Account => None,
+            GrantKind::Cage | GrantKind::Float => self.account_upgrade(rpc, &head)?,
+            GrantKind::Permit => self.permit2_approval(rpc, &head)?,
+        });
         if self.awaits_carry_over(rpc, &head)? {
             txs.extend(self.carry_over("carry the Golem's tokens and proceeds into the new PolicyCage"));
         }
@@ -153,6 +159,21 @@ impl Account {
             .filter(|annex| self.annex() == Some(annex.address()));
         let contracts = router.into_iter().chain([AddressBook::anchors_contract()]).chain(annex);
         contracts.filter_map(|contract| contract.deployment(rpc, head).transpose()).collect()
+    }
+
+    /// Only for a renewed float that has been sent back. A wallet that still has its float must not draw a second.
+    fn permit2_approval(&self, rpc: &Rpc, head: &BlockHeader) -> Result<Option<PlannedTx>, ChainError> {
+        let (book, capital) = (&self.venue.book, self.grant.capital());
+        let allowance = Erc20::allowanceCall { owner: self.grant.owner(), spender: book.permit2 };
+        if rpc.call(book.usdc, &allowance, head)? >= to_units(capital) {
+            return Ok(None);
+        }
+        let held = self.worth(&self.holdings(rpc, head)?.in_key, None, &self.venue.snapshot(rpc, head)?);
+        let approval = Erc20::approveCall { spender: book.permit2, amount: to_units(capital) };
+        Ok((held <= usdc(DUST)).then(|| {
+            let what = format!("approve Permit2 for exactly {}", money(capital));
+            PlannedTx::new(what, Call::new(book.usdc, &approval))
+        }))
     }
 
     fn account_upgrade(&self, rpc: &Rpc, head: &BlockHeader) -> Result<Option<PlannedTx>, ChainError> {

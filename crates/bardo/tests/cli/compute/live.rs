@@ -146,6 +146,9 @@ fn each_custody_trades_from_a_key_that_never_leaves_its_machine_and_gives_everyt
         eventually("the key to be emptied", || {
             matches!(stack.balances(key), [0, 0, ..100_000_000_000_000]).then_some(())
         });
+        if custody == "embedded" {
+            desk.ok(&format!("withdraw --config {name}/golem.toml --yes"));
+        }
         let now = stack.balances(owner);
         assert!(
             now[0] == before[0] - 500_000_000 - HOUR && now[1] > before[1] && now[2] <= before[2],
@@ -176,15 +179,24 @@ fn a_golem_that_gets_no_grant_or_cannot_be_born_is_refunded() {
 
 #[test]
 fn fault_20_a_profitable_golem_extends_itself_up_to_its_daily_cap_however_often_it_restarts() {
+    extends_itself_up_to_its_daily_cap("delegation", 6);
+}
+
+#[test]
+fn a_profitable_golem_extends_itself_from_a_trading_account() {
+    extends_itself_up_to_its_daily_cap("account", 0);
+}
+
+fn extends_itself_up_to_its_daily_cap(custody: &str, restarts: usize) {
     let (desk, stack) = start(" --data rising.csv --set dev.hour=12s --set pool.size=0");
-    let deployed = desk.json("deploy --strategy STRATEGY.md --hours 1 --yes --custody delegation --config dev/golem.toml --self-extend 0.12");
+    let deployed = desk.json(&format!("deploy --strategy STRATEGY.md --hours 1 --yes --custody {custody} --config dev/golem.toml --self-extend 0.12"));
     let name = text(&deployed["name"]);
     let extended = await_golem(&desk, &name, "an extension", |golem| {
         golem["payments"][0]["payer_type"] == "self" && golem["payments"][0]["state"] == "delivered"
     });
     assert_eq!(unix(&extended["expires_at"]), unix(&deployed["expires_at"]) + 24);
     let group = std::fs::read_to_string(running(&desk.path("dev/compute/machines"))[0].join("pid")).unwrap();
-    for _ in 0..6 {
+    for _ in 0..restarts {
         // The oldest child is the tether, and the newest is the Golem.
         desk.command("pkill", &format!("-9 -n -P {}", group.trim())).status().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(3_500));
@@ -214,7 +226,7 @@ fn a_self_hosted_golem_is_set_up_by_the_same_steps_which_resume_and_do_nothing_t
                 && sent
                     == stack.ask("eth_getTransactionCount", serde_json::json!([stack.at("owner"), "latest"]))
         );
-        assert_eq!(session["results"]["approve_permit2"]["done"].is_array(), custody == "embedded");
+        assert_eq!(session["results"]["fund_wallet"]["done"]["account"].is_string(), custody == "embedded");
         desk.fails(&format!("{command} --set capital=5"), 2, "another strategy");
         assert_eq!(
             desk.json(&format!("run --config {custody}/golem.toml --dir {custody}/golem --ticks 1"))["trades"],

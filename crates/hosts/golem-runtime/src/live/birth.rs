@@ -51,6 +51,7 @@ impl Chain {
                 owner: grant.owner(),
                 key: grant.key(),
                 grant_kind: grant.kind(),
+                account: account.has_account().then(|| grant.delegator()),
                 anchors: AddressBook::anchors(),
             });
         }

@@ -2,7 +2,7 @@
 
 use golem_core::Amount;
 use golem_core::format::{duration, money, number, percent};
-use golem_custody::{Account, Grant};
+use golem_custody::{Account, Grant, GrantKind};
 use golem_evm::{AddressBook, BlockHeader, ChainError, Fork, ether};
 use golem_venues::MarketSnapshot;
 
@@ -133,7 +133,7 @@ impl Chain {
     ) -> Result<Vec<Finding>, ChainError> {
         let (rpc, grant, head) = (&self.rpc, account.grant(), &snapshot.block);
         let broken = |words: String| Ok(vec![Finding::new("grant", Health::Broken, words)]);
-        if let Some(tx) = account.setup_txs(rpc, 0)?.first() {
+        if let Some(tx) = account.setup_txs(rpc, 0)?.first().filter(|_| grant.kind() != GrantKind::Permit) {
             return broken(format!(
                 "the grant cannot be used until you {}; `bardo grant` does that",
                 tx.what

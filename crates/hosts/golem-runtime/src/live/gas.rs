@@ -149,8 +149,10 @@ impl LiveExecutor {
         if allowed == 0 {
             return Ok(0);
         }
-        let has = self.chain.rpc.balance(self.parties.owner, &view.snapshot.block)?;
+        let has = self.chain.rpc.balance(self.account.grant().delegator(), &view.snapshot.block)?;
         let kept = match need {
+            // Its owner pays from their own wallet.
+            _ if self.account.has_account() => 0,
             GasNeed::Early => usual_gas(view),
             GasNeed::Urgent | GasNeed::Dire => {
                 2 * ExitGas::of(state.trading().strategy()).cost(&view.snapshot)

@@ -83,8 +83,9 @@ impl LiveExecutor {
         let short = context.state().chain().shortfall.filter(|_| context.state().is_alive());
         let warning = short.map(|short| {
             format!(
-                "your wallet lacks {} of the Golem's cash, so it trades with less until that is back; to lower its capital for \
+                "your {} lacks {} of the Golem's cash, so it trades with less until that is back; to lower its capital for \
                  good, run `{} -{short}`",
+                if self.account.has_account() { "trading account" } else { "wallet" },
                 money(short),
                 context.command("fund")
             )

@@ -15,8 +15,13 @@ use crate::chain_event::{Attempt, ChainEvent, MinedTx, NonceOutcome, Origin, Par
 use crate::entry::{Genesis, JournalInput};
 
 pub(super) fn genesis(v1::Genesis { setup, strategy, interval, origin }: v1::Genesis) -> Genesis {
-    let parties =
-        |v1::Parties { owner, key, purse, anchors }| Parties { owner, key, grant_kind: purse, anchors };
+    let parties = |v1::Parties { owner, key, purse, anchors }| Parties {
+        owner,
+        key,
+        grant_kind: purse,
+        account: None,
+        anchors,
+    };
     let origin = origin.map(|old| Origin {
         chain_id: old.chain_id,
         genesis: old.genesis,
