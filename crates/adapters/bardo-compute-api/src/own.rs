@@ -31,6 +31,11 @@ pub struct OwnModel {
     pub output_price: Option<String>,
     /// The most dollars to spend in a UTC day. The default is 1.
     pub daily_cap: Option<String>,
+    /// The longest that an answer may be, with its thinking.
+    #[schema(minimum = 16, maximum = 200_000)]
+    pub max_tokens: Option<u64>,
+    /// How hard it is to think, such as `low`.
+    pub reasoning_effort: Option<String>,
 }
 
 /// Where a hosted Golem sends its alerts.

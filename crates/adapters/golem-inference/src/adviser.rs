@@ -29,9 +29,13 @@ struct Allowance {
 }
 
 impl Budget for Allowance {
+    fn left(&self) -> u64 {
+        self.left.saturating_sub(self.spent)
+    }
+
     fn reserve(&mut self, most: u64) -> Result<(), InferenceError> {
         if self.spent.saturating_add(most) > self.left {
-            let [most, left] = [most, self.left.saturating_sub(self.spent)].map(dollars);
+            let [most, left] = [most, self.left()].map(dollars);
             return Err(InferenceError::OverBudget(format!(
                 "a try could cost {most}, and {left} was left for it"
             )));
@@ -72,6 +76,8 @@ impl Adviser {
         (terms.adviser, terms.embedder) = (name(&models[0]), name(&models[2]));
         terms.identity = models[1].identity();
         terms.prices = models.each_ref().map(dearest);
+        let to_think = |models: &Models| models.0.iter().map(|one| one.cost_to_think(terms.daily_cap)).max();
+        terms.thinking = [&models[0], &models[1]].map(|models| to_think(models).unwrap_or(0));
         terms.is_billed_by_request =
             models.iter().flat_map(|models| &models.0).any(|one| one.preset == Preset::BlockRun);
         let left = Mutex::new(total.unwrap_or(u64::MAX));

@@ -4,6 +4,9 @@ use crate::InferenceError;
 
 /// Money that may be spent.
 pub trait Budget {
+    /// How much is left.
+    fn left(&self) -> u64;
+
     /// Counts this much as spent, or refuses. It must outlast a crash, since the call is made next.
     fn reserve(&mut self, most: u64) -> Result<(), InferenceError>;
 

@@ -10,9 +10,9 @@ use std::path::Path;
 
 use golem_context::{ModelResponse, Task};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use crate::{InferenceError, Models};
+use crate::recent::hash;
+use crate::{Effort, InferenceError, Models};
 
 const FORMAT: &str = "bardo-answers";
 const VERSION: u32 = 1;
@@ -50,7 +50,12 @@ impl Cache {
 
     pub(crate) fn key(models: &Models, task: &Task) -> String {
         let prices = Vec::from_iter(models.0.iter().map(|endpoint| endpoint.prices));
-        format!("{:x}", Sha256::digest(json!([models.identity(), prices, task]).to_string()))
+        let mut key = vec![json!(models.identity()), json!(prices), json!(task)];
+        // Only settings that are given count, so that a file from before there were any still answers.
+        let set =
+            models.0.iter().filter(|endpoint| endpoint.max_tokens.is_some() || endpoint.effort.is_some());
+        key.extend(set.map(|endpoint| json!([endpoint.max_tokens, endpoint.effort.map(Effort::name)])));
+        hash(&key.into())
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<ModelResponse> {

@@ -1,204 +1,158 @@
-//! The two APIs' requests and events.
+//! A prompt as a request in OpenAI's form, and a model's message as its reply.
 
-use bardo_http::{Method, Request};
-use golem_context::{ModelReply, Prompt, ToolCall, Turn, Usage, clipped};
-use golem_core::Secret;
+use golem_context::{ModelReply, Prompt, ToolCall, Turn, clipped};
 use golem_grimoire::Embedding;
 use serde_json::{Value, json};
 
+use crate::dialect::{Dialect, Quirk};
 use crate::{Endpoint, Preset};
 
 /// What the schema is called, and the tool that carries the answer where there are tools.
 const ANSWER: &str = "answer";
 /// What is kept of an answer. None that is asked for is nearly as long.
 const MAX_TEXT: usize = 64 << 10;
+const HOW_TO_ANSWER: &str = "Use one tool at a time. Give your answer with the tool `answer`, or where you cannot, as the same JSON in plain text.";
 
-/// What a stream has said so far.
-#[derive(Default)]
-pub(crate) struct StreamedReply {
-    text: String,
-    /// The first tool that it has asked for, and that one's position in the stream.
-    call: Option<(Value, ToolCall)>,
-    /// Only once the provider has given its final count.
-    pub(crate) usage: Option<Usage>,
-    input: u64,
-    /// In millionths of a dollar, where the provider says.
-    pub(crate) cost: Option<u64>,
-    pub(crate) is_cut_short: bool,
+fn function(name: &str, about: &str, schema: &Value) -> Value {
+    json!({ "type": "function", "function": { "name": name, "description": about, "parameters": schema } })
+}
+
+/// A turn in plain words, which any model takes. A tool's use is told so to a model that did not make it, since one
+/// that thinks refuses a call that has none of its own thinking.
+fn in_words(turn: &Turn) -> Vec<Value> {
+    let said = |role: &str, text: &str| json!({ "role": role, "content": text });
+    match turn {
+        Turn::User(text) => vec![said("user", text)],
+        Turn::Model(text) => vec![said("assistant", text)],
+        Turn::Used(ToolCall { name, arguments }, result) => vec![
+            said("assistant", &format!("I use the tool `{name}` with {arguments}.")),
+            said("user", &format!("It gave: {result}")),
+        ],
+    }
+}
+
+/// The key of a conversation that has come to the use of a tool.
+fn conversation(turns: &[Turn], tool: &str, schema: &Value) -> Value {
+    json!([turns, tool, schema])
+}
+
+/// Claude signs its thinking together with all that came before it, the tools included.
+fn is_signed(message: &Value) -> bool {
+    let mut details = message["reasoning_details"].as_array().into_iter().flatten();
+    details.any(|detail| detail["signature"].is_string() || detail["data"].is_string())
 }
 
 impl Endpoint {
-    pub(crate) fn request(&self, prompt: &Prompt) -> Request {
-        let turns = prompt.turns.iter().enumerate().flat_map(|(at, turn)| self.messages(at, turn));
-        let tools =
-            prompt.tools.iter().map(|tool| (tool.name.as_str(), tool.description.as_str(), &tool.parameters));
-        let tools = tools.chain([(ANSWER, "Give your answer.", &prompt.schema)]);
-        let mut body = json!({ "model": self.model, "max_tokens": prompt.max_tokens, "stream": true });
-        if self.preset == Preset::Anthropic {
-            body["system"] =
-                json!([{ "type": "text", "text": prompt.system, "cache_control": { "type": "ephemeral" } }]);
-            body["messages"] = turns.collect();
-            body["tools"] =
-                tools.map(|(name, about, schema)| json!({ "name": name, "description": about, "input_schema": schema })).collect();
-            body["tool_choice"] = match prompt.tools.is_empty() {
-                true => json!({ "type": "tool", "name": ANSWER }),
-                false => json!({ "type": "any", "disable_parallel_tool_use": true }),
+    /// The messages and tools with which a prompt carries on from this model's last use of a tool, if it does.
+    fn carried_on(&self, prompt: &Prompt) -> Option<(Vec<Value>, Value)> {
+        let (Turn::Used(call, result), before) = prompt.turns.split_last()? else { return None };
+        let earlier = self.recent.get(&conversation(before, &call.name, &prompt.schema))?;
+        let (mut messages, tools): (Vec<Value>, Value) = serde_json::from_value(earlier).ok()?;
+        let calls = messages.last()?["tool_calls"].as_array()?.clone();
+        let results = [result.as_str()].into_iter().chain(std::iter::repeat("error: use one tool at a time"));
+        let given = |(call, result): (&Value, &str)| json!({ "role": "tool", "tool_call_id": call["id"], "content": result });
+        messages.extend(calls.iter().zip(results).map(given));
+        Some((messages, tools))
+    }
+
+    /// A prompt's request, but for the limit on its answer.
+    pub(crate) fn draw_up(&self, prompt: &Prompt, dialect: &Dialect) -> Value {
+        let may_use_tools = !prompt.tools.is_empty() && !dialect.has(Quirk::NoTools);
+        let offered =
+            prompt.tools.iter().map(|tool| function(&tool.name, &tool.description, &tool.parameters));
+        let offered = may_use_tools
+            .then(|| offered.chain([function(ANSWER, "Give your answer.", &prompt.schema)]).collect());
+        let afresh = || {
+            let system = if may_use_tools {
+                format!("{}\n\n{HOW_TO_ANSWER}", prompt.system)
+            } else {
+                prompt.system.clone()
             };
-            return self.post_to_anthropic(&body);
-        }
-        body["messages"] =
-            [json!({ "role": "system", "content": prompt.system })].into_iter().chain(turns).collect();
-        body["stream_options"] = json!({ "include_usage": true });
-        if prompt.tools.is_empty() {
-            body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": ANSWER, "strict": true, "schema": prompt.schema } });
-        } else {
-            let function = |(name, about, schema): (&str, &str, &Value)| json!({ "type": "function", "function": { "name": name, "description": about, "parameters": schema } });
-            (body["tools"], body["tool_choice"]) = (tools.map(function).collect(), json!("required"));
-        }
-        if self.preset == Preset::Venice {
-            body["venice_parameters"] = json!({ "include_venice_system_prompt": false });
-        }
-        self.post("/chat/completions", &body)
-    }
-
-    fn messages(&self, at: usize, turn: &Turn) -> Vec<Value> {
-        // Some providers take only nine letters and digits.
-        let id = format!("call{at:05}");
-        match turn {
-            Turn::User(text) => vec![json!({ "role": "user", "content": text })],
-            Turn::Model(text) => vec![json!({ "role": "assistant", "content": text })],
-            Turn::Used(ToolCall { name, arguments }, result) if self.preset == Preset::Anthropic => {
-                let input: Value = serde_json::from_str(arguments).unwrap_or(json!({}));
-                vec![
-                    json!({ "role": "assistant", "content": [{ "type": "tool_use", "id": id, "name": name, "input": input }] }),
-                    json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": id, "content": result }] }),
-                ]
+            let system = json!({ "role": "system", "content": system });
+            Vec::from_iter([system].into_iter().chain(prompt.turns.iter().flat_map(in_words)))
+        };
+        let (messages, tools) = match self.carried_on(prompt) {
+            Some((messages, tools)) if self.preset == Preset::Anthropic || messages.iter().any(is_signed) => {
+                (messages, Some(tools))
             }
-            Turn::Used(ToolCall { name, arguments }, result) => {
-                let call = json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } });
-                vec![
-                    json!({ "role": "assistant", "content": null, "tool_calls": [call] }),
-                    json!({ "role": "tool", "tool_call_id": id, "content": result }),
-                ]
+            Some((messages, _)) => (messages, offered),
+            None => (afresh(), offered),
+        };
+        let mut body = self.empty_chat();
+        body["messages"] = messages.into();
+        if let Some(tools) = tools {
+            // The newest Claude models refuse a forced tool, and the older ones do so while they think.
+            let choice = if !may_use_tools {
+                "none"
+            } else if self.is_claude() {
+                "auto"
+            } else {
+                "required"
+            };
+            (body["tools"], body["tool_choice"]) = (tools, choice.into());
+        }
+        if !may_use_tools {
+            let format = json!({ "name": ANSWER, "strict": true, "schema": prompt.schema });
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": format });
+        }
+        if self.preset == Preset::Anthropic {
+            body["cache_system"] = true.into();
+        }
+        body
+    }
+
+    /// Keeps a conversation that has come to the use of a tool, as it was `drawn_up` and answered.
+    pub(crate) fn keep_conversation(
+        &self,
+        prompt: &Prompt,
+        drawn_up: &Value,
+        mut message: Value,
+        call: &ToolCall,
+    ) {
+        let mut messages = drawn_up["messages"].as_array().cloned().unwrap_or_default();
+        for (at, made) in message["tool_calls"].as_array_mut().into_iter().flatten().enumerate() {
+            // Some providers give no id, and some take only nine letters and digits.
+            if made["id"] == "" {
+                made["id"] = format!("call{:02}{at:03}", messages.len() % 100).into();
+            }
+            let arguments = made["function"]["arguments"].as_str().unwrap_or_default();
+            if !serde_json::from_str::<Value>(arguments).is_ok_and(|arguments| arguments.is_object()) {
+                made["function"]["arguments"] = "{}".into();
             }
         }
-    }
-
-    pub(crate) fn embedding_request(&self, texts: &[String]) -> Request {
-        self.post("/embeddings", &json!({ "model": self.model, "input": texts, "encoding_format": "float" }))
-    }
-
-    pub(crate) fn post(&self, path: &str, body: &Value) -> Request {
-        self.key
-            .iter()
-            .map(Secret::expose)
-            .fold(self.site.json(Method::POST, path, body), Request::bearer_auth)
+        messages.push(message);
+        self.recent.put(
+            &conversation(&prompt.turns, &call.name, &prompt.schema),
+            &json!([messages, drawn_up["tools"]]),
+        );
     }
 }
 
-fn append(text: &mut String, more: &Value) {
-    *text += clipped(more.as_str().unwrap_or(""), MAX_TEXT - text.len());
+/// What a whole message comes to. Only its first tool counts.
+pub(crate) fn reply_in(message: &Value) -> ModelReply {
+    let text = |value: &Value| clipped(value.as_str().unwrap_or_default(), MAX_TEXT).to_owned();
+    let call = &message["tool_calls"][0]["function"];
+    match call["name"].as_str() {
+        Some("" | ANSWER) => ModelReply::Answer(text(&call["arguments"])),
+        Some(_) => {
+            ModelReply::Tool(ToolCall { name: text(&call["name"]), arguments: text(&call["arguments"]) })
+        }
+        None => {
+            // Some servers leave a model's thinking in its text, where it may have JSON of its own.
+            let content = message["content"].as_str().unwrap_or_default();
+            let answer = content.split_once("</think>").map_or(content, |(_, answer)| answer);
+            ModelReply::Answer(clipped(answer, MAX_TEXT).into())
+        }
+    }
 }
 
-impl StreamedReply {
-    /// Takes an event's data. Returns whether it was the last, or the provider's error.
-    pub(crate) fn hear(&mut self, preset: Preset, data: &str) -> Result<bool, String> {
-        if data.trim() == "[DONE]" {
-            return Ok(preset != Preset::Anthropic);
-        }
-        let event: Value = serde_json::from_str(data).map_err(|_| "its stream is not JSON")?;
-        if !event["error"].is_null() {
-            return Err(event["error"]["message"].as_str().unwrap_or("its stream reports an error").into());
-        }
-        if preset == Preset::Anthropic {
-            return Ok(self.anthropic(&event));
-        }
-        let (choice, usage) = (&event["choices"][0], &event["usage"]);
-        let (said, most) =
-            if choice["delta"].is_null() { (&choice["message"], 1) } else { (&choice["delta"], usize::MAX) };
-        append(&mut self.text, &said["content"]);
-        for part in said["tool_calls"].as_array().into_iter().flatten().take(most) {
-            self.tool(&part["index"], &part["function"]["name"], &part["function"]["arguments"]);
-        }
-        self.is_cut_short |=
-            choice["finish_reason"].as_str().is_some_and(|reason| !["stop", "tool_calls"].contains(&reason));
-        if let Some((input, output)) =
-            usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64())
-        {
-            let dollars =
-                usage["cost"].as_f64().filter(|_| matches!(preset, Preset::OpenRouter | Preset::Gateway));
-            (self.usage, self.cost) =
-                (Some(Usage { input, output }), dollars.map(|dollars| (dollars * 1e6).ceil() as u64));
-        }
-        Ok(false)
-    }
-
-    /// Takes more of a tool's name and arguments. Only the first tool counts.
-    fn tool(&mut self, index: &Value, name: &Value, arguments: &Value) {
-        let (first, call) = self.call.get_or_insert_with(|| (index.clone(), ToolCall::default()));
-        if first == index {
-            // Some providers repeat the name in every part.
-            if call.name.is_empty() {
-                append(&mut call.name, name);
-            }
-            append(&mut call.arguments, arguments);
-        }
-    }
-
-    /// What a stream that has ended came to.
-    pub(crate) fn reply(&mut self) -> ModelReply {
-        match self.call.take() {
-            Some((_, call)) if ["", ANSWER].contains(&call.name.as_str()) => {
-                ModelReply::Answer(call.arguments)
-            }
-            Some((_, call)) => ModelReply::Tool(call),
-            None => ModelReply::Answer(std::mem::take(&mut self.text)),
-        }
-    }
-
-    /// Reads the answer to a request for so many embeddings.
-    pub(crate) fn embeddings(&mut self, answer: &Value, count: usize) -> Result<ModelReply, String> {
-        self.usage = answer["usage"]["prompt_tokens"].as_u64().map(|input| Usage { input, output: 0 });
-        let mut rows = Vec::from_iter(answer["data"].as_array().into_iter().flatten());
-        rows.sort_by_key(|row| row["index"].as_u64());
-        let embedding = |row: &Value| {
-            let parts = row["embedding"].as_array()?.iter().map(|part| part.as_f64().map(|part| part as f32));
-            Embedding::new(&parts.collect::<Option<Vec<f32>>>()?)
-        };
-        let all =
-            rows.into_iter().map(embedding).collect::<Option<Vec<_>>>().filter(|all| all.len() == count);
-        all.map(ModelReply::Embeddings)
-            .ok_or("it did not give an embedding of up to 4,096 numbers for each text".into())
-    }
-
-    fn anthropic(&mut self, event: &Value) -> bool {
-        let prompt = |usage: &Value| {
-            let [plain, written, read] =
-                ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
-                    .map(|count| usage[count].as_u64().unwrap_or(0));
-            // Writing to the cache costs a quarter more. Reading is counted in full, which errs high.
-            plain.saturating_add(written).saturating_add(written / 4).saturating_add(read)
-        };
-        match event["type"].as_str().unwrap_or("") {
-            "message_start" => self.input = prompt(&event["message"]["usage"]),
-            "content_block_start" if event["content_block"]["type"] == "tool_use" => {
-                self.tool(&event["index"], &event["content_block"]["name"], &Value::Null);
-            }
-            "content_block_delta" if event["delta"]["partial_json"].is_string() => {
-                self.tool(&event["index"], &Value::Null, &event["delta"]["partial_json"]);
-            }
-            // Its counts are totals, and are never added up.
-            "message_delta" => {
-                self.input = self.input.max(prompt(&event["usage"]));
-                self.usage = event["usage"]["output_tokens"]
-                    .as_u64()
-                    .map(|output| Usage { input: self.input, output });
-                self.is_cut_short |= event["delta"]["stop_reason"]
-                    .as_str()
-                    .is_some_and(|reason| !["tool_use", "end_turn"].contains(&reason));
-            }
-            kind => return kind == "message_stop",
-        }
-        false
-    }
+/// Reads the `data` of an answer to a request for so many embeddings.
+pub(crate) fn embeddings_in(data: &Value, count: usize) -> Option<Vec<Embedding>> {
+    let mut rows = Vec::from_iter(data.as_array()?);
+    rows.sort_by_key(|row| row["index"].as_u64());
+    let embedding = |row: &Value| {
+        let parts = row["embedding"].as_array()?.iter().map(|part| part.as_f64().map(|part| part as f32));
+        Embedding::new(&parts.collect::<Option<Vec<f32>>>()?)
+    };
+    rows.into_iter().map(embedding).collect::<Option<Vec<_>>>().filter(|all| all.len() == count)
 }

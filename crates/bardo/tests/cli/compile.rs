@@ -83,8 +83,8 @@ fn it_retries_fails_over_to_anthropic_and_pays_for_a_broken_stream_in_full() {
     let (second, requests) = provider(vec![stream(
         &[
             json!({ "type": "message_start", "message": { "usage": { "input_tokens": 10 } } }),
-            json!({ "type": "content_block_delta", "delta": { "partial_json": rules("price > 2") } }),
-            json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" }, "usage": { "output_tokens": 5 } }),
+            json!({ "type": "content_block_delta", "delta": { "text": rules("price > 2") } }),
+            json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": { "output_tokens": 5 } }),
             json!({ "type": "message_stop" }),
         ],
         "",
@@ -105,7 +105,7 @@ fn it_retries_fails_over_to_anthropic_and_pays_for_a_broken_stream_in_full() {
     assert!(
         path == "/v1/messages"
             && headers["x-api-key"] == "two"
-            && body["tool_choice"]["name"] == body["tools"][0]["name"]
+            && body["output_config"]["format"]["type"] == "json_schema"
     );
     let failed = desk.run("compile --config m.toml --yes");
     assert!(

@@ -17,7 +17,7 @@ fn model(table: &str, url: &str, prices: [f64; 2]) -> String {
     )
 }
 
-fn serve(desk: &Desk, stack: &Stack, port: u16) -> (Running, Value) {
+pub(crate) fn serve(desk: &Desk, stack: &Stack, port: u16) -> (Running, Value) {
     let flags = format!(
         "--rpc {} --listen 127.0.0.1:{port} --set chain.confirmations=1",
         text(&stack.about["rpc_url"])

@@ -8,6 +8,7 @@ mod compile;
 mod compute;
 mod custody;
 mod deploy_targets;
+mod dialects;
 mod durable;
 mod endpoints;
 mod exchange;

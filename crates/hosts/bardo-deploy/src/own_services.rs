@@ -44,6 +44,8 @@ fn own_model(setup: &GolemSetup, pricing: &Pricing) -> Result<(OwnModel, String)
         input_price: decimal(endpoint.prices.input),
         output_price: decimal(endpoint.prices.output),
         daily_cap: decimal(cap),
+        max_tokens: endpoint.max_tokens,
+        reasoning_effort: endpoint.effort.map(|effort| effort.name().into()),
     };
     Ok((model, words))
 }

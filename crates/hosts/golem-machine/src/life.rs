@@ -131,7 +131,7 @@ fn host(machine: &Arc<Machine>, golem: &Assignment, own: &OwnServices) -> Result
         return Ok(None);
     }
     let ((rpc, venue), folder) = (golem.connect()?, machine.path(GOLEM));
-    let (mut chain, is_new) = (Chain::new(rpc, venue), !Status::exists(&folder));
+    let (mut chain, is_new) = (Chain::new(rpc.clone(), venue), !Status::exists(&folder));
     (chain.tick, chain.confirmations) = (golem.tick, golem.chain.confirmations);
     let speaker = services::speaker(machine, golem, signer.as_ref().and_then(Option::as_ref))?;
     chain.custody = signer.flatten().map(|signer| Custody::new(signer, machine.path(GRANT)).hosted());
@@ -173,8 +173,11 @@ fn host(machine: &Arc<Machine>, golem: &Assignment, own: &OwnServices) -> Result
         None => start(chain)?,
     };
     drop(parent);
-    let _styx_client =
-        golem.styx.as_ref().zip(speaker).map(|(origin, key)| services::styx_client(machine, origin, key));
+    let _styx_client = golem
+        .styx
+        .as_ref()
+        .zip(speaker)
+        .map(|(origin, key)| services::styx_client(machine, origin, key, rpc));
     outbox.start(own.alerts.receivers().flatten().collect());
     let ending = host.run().map(|outcome| outcome.ending);
     // A dead Golem's machine has nothing to do until its owner asks for something, so it waits out a receiver's outage.

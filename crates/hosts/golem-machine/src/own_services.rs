@@ -22,6 +22,10 @@ pub struct ModelAccess {
     pub prices: Prices,
     /// The most in a day, in millionths of a dollar.
     pub daily_cap: u64,
+    /// The longest that an answer may be.
+    pub max_tokens: Option<u64>,
+    /// How hard it is to think.
+    pub reasoning_effort: Option<String>,
 }
 
 impl ModelAccess {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use golem_context::{Model, ModelRequest, ModelResponse, ModelTerms, Prices};
-use golem_evm::{LocalKey, Signer};
-use golem_inference::{Adviser, Endpoint, Models, Preset};
+use golem_evm::{LocalKey, Rpc, Signer};
+use golem_inference::{Adviser, Endpoint, Lessons, Models, Preset};
 use golem_runtime::Error;
 use golem_tools::{ChainTools, ModelWithTools, ToolErrorKind, ToolTier, Toolbox};
 use styx_client::{ClientConfig, StyxClient};
@@ -37,34 +37,38 @@ pub(crate) fn speaker(
     Ok(Some(key))
 }
 
-pub(crate) fn styx_client(machine: &Arc<Machine>, origin: &str, key: LocalKey) -> StyxClient {
+pub(crate) fn styx_client(machine: &Arc<Machine>, origin: &str, key: LocalKey, rpc: Rpc) -> StyxClient {
     let own = machine.clone();
     let mut config = ClientConfig::new(origin, machine.path(GOLEM), key, machine.path(PASS));
     config.reader = machine.reader_context();
+    config.chain = Some(rpc);
     StyxClient::start(config, move |line| own.log("note", line))
 }
 
-fn adviser((url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
+fn adviser(machine: &Machine, (url, token): &(String, String)) -> Result<Arc<Adviser>, Error> {
     let mut endpoint = Endpoint::new(Preset::Gateway, Some(&format!("{url}/v1").into()), "fast", PATIENCE)
         .map_err(failed)?;
     (endpoint.key, endpoint.prices) = (Some(token.clone().into()), PRICES);
-    Ok(Arc::new(sole_adviser(endpoint, DAILY_CAP)))
+    Ok(Arc::new(sole_adviser(machine, endpoint, DAILY_CAP)))
 }
 
 /// One model for every tier.
-fn sole_adviser(endpoint: Endpoint, daily_cap: u64) -> Adviser {
+fn sole_adviser(machine: &Machine, mut endpoint: Endpoint, daily_cap: u64) -> Adviser {
+    endpoint.lessons = Lessons::in_folder(&machine.path(""));
     let (models, mut terms) = (Models(vec![endpoint]), ModelTerms::default());
     terms.daily_cap = daily_cap;
     Adviser::new([models.clone(), models, Models::default()], terms, None, None)
 }
 
-fn own_adviser(access: &ModelAccess) -> Result<Adviser, Error> {
+fn own_adviser(machine: &Machine, access: &ModelAccess) -> Result<Adviser, Error> {
     let known = Preset::ALL.into_iter().find(|(_, name, _)| *name == access.preset);
     let preset = known.map_or(Preset::Compatible, |(preset, ..)| preset);
     let mut endpoint =
         Endpoint::new(preset, Some(&access.url.clone().into()), &access.model, PATIENCE).map_err(failed)?;
     (endpoint.key, endpoint.prices) = (access.key.clone().map(Into::into), access.prices);
-    Ok(sole_adviser(endpoint, access.daily_cap))
+    endpoint.max_tokens = access.max_tokens;
+    endpoint.effort = access.reasoning_effort.as_deref().and_then(|effort| effort.parse().ok());
+    Ok(sole_adviser(machine, endpoint, access.daily_cap))
 }
 
 /// The tools that read its own chain. None of them takes a URL.
@@ -83,7 +87,7 @@ impl GatewayModel {
         let latest = self.0.state().saved.golem.as_ref().and_then(|golem| golem.gateway.clone());
         let mut known = self.1.lock().expect("no thread has panicked");
         if let Some(access) = latest.filter(|access| *access != known.0)
-            && let Ok(adviser) = adviser(&access)
+            && let Ok(adviser) = adviser(&self.0, &access)
         {
             *known = (access, adviser);
         }
@@ -113,9 +117,12 @@ pub(crate) fn model(
     own: &OwnServices,
 ) -> Result<Option<Arc<dyn Model>>, Error> {
     Ok(match (&own.model, &golem.gateway) {
-        (Some(access), _) => Some(Arc::new(ModelWithTools(own_adviser(access)?, tools(machine, golem)))),
+        (Some(access), _) => {
+            Some(Arc::new(ModelWithTools(own_adviser(machine, access)?, tools(machine, golem))))
+        }
         (None, Some(access)) => {
-            let model = GatewayModel(machine.clone(), Mutex::new((access.clone(), adviser(access)?)));
+            let model =
+                GatewayModel(machine.clone(), Mutex::new((access.clone(), adviser(machine, access)?)));
             Some(Arc::new(ModelWithTools(model, tools(machine, golem))))
         }
         (None, None) => None,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use golem_core::Secret;
-use golem_inference::Preset;
+use golem_inference::{Effort, Preset};
 use serde::{Deserialize, Deserializer};
 
 use crate::value;
@@ -36,6 +36,12 @@ macro_rules! model_table {
             /// The price of a million output tokens, in millionths of a dollar.
             #[serde(deserialize_with = "value::micro_dollars")]
             pub output_price: Option<u64>,
+            /// The longest that an answer may be, with its thinking.
+            #[serde(deserialize_with = "value::whole::<16, 200_000, _>")]
+            pub max_tokens: Option<u64>,
+            /// How hard it is to think.
+            #[serde(deserialize_with = "value::effort")]
+            pub reasoning_effort: Option<Effort>,
             $($own)*
         }
     };
@@ -69,9 +75,29 @@ model_table! {
 impl InferenceSettings {
     /// The main model's own keys.
     pub fn main_model(&self) -> ModelSettings {
-        let Self { preset, base_url, model, api_key, payer_key, input_price, output_price, .. } =
-            self.clone();
-        ModelSettings { preset, base_url, model, api_key, payer_key, input_price, output_price }
+        let Self {
+            preset,
+            base_url,
+            model,
+            api_key,
+            payer_key,
+            input_price,
+            output_price,
+            max_tokens,
+            reasoning_effort,
+            ..
+        } = self.clone();
+        ModelSettings {
+            preset,
+            base_url,
+            model,
+            api_key,
+            payer_key,
+            input_price,
+            output_price,
+            max_tokens,
+            reasoning_effort,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use bardo_compute_api::{CustodyMode, parse_hosted_name};
 use golem_coordination::Layer;
 use golem_core::{Amount, Secret, Span, Untrusted};
 use golem_evm::{Address, LocalKey, ether, parse_address, usdc};
-use golem_inference::Preset;
+use golem_inference::{Effort, Preset};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -153,6 +153,7 @@ readers! {
     layer -> Layer: unquoted(parse_layer);
     optional_span -> Option<Span>: unquoted(parse_optional_span);
     preset -> Preset: unquoted(parse_preset);
+    effort -> Effort: quoted(str::parse::<Effort>);
     /// Dollars, as a number of millionths.
     micro_dollars -> u64: unquoted(parse_micro_dollars);
     timeout -> Duration: unquoted(parse_timeout);

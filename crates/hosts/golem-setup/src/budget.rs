@@ -69,8 +69,12 @@ impl CommandBudget {
 }
 
 impl Budget for CommandBudget {
+    fn left(&self) -> u64 {
+        self.cap.saturating_sub(self.spent_today())
+    }
+
     fn reserve(&mut self, most: u64) -> Result<(), InferenceError> {
-        let left = self.cap.saturating_sub(self.spent_today());
+        let left = self.left();
         if most > left {
             let [most, left] = [most, left].map(dollars);
             return Err(InferenceError::OverBudget(format!(

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use bardo_user::state_folder;
 use golem_context::{ModelTerms, Prices, Roster};
 use golem_core::format::dollars;
 use golem_core::{Untrusted, text};
-use golem_inference::{Adviser, Cache, Endpoint, Models, Preset};
+use golem_inference::{Adviser, Cache, Endpoint, Lessons, Models, Preset};
 use golem_market_data::read_limited;
 use golem_settings::{ArchetypeChoice, ModelSettings, resolve_variable};
 
@@ -71,6 +72,9 @@ impl GolemSetup {
                 ));
             }
         };
+        endpoint.max_tokens = settings.max_tokens;
+        endpoint.effort = settings.reasoning_effort;
+        endpoint.lessons = state_folder().map(|folder| Lessons::in_folder(&folder)).unwrap_or_default();
         if settings.preset == Preset::BlockRun {
             let path = settings
                 .payer_key

@@ -61,7 +61,7 @@ pub struct Prompt {
     pub schema: Value,
     /// What the model may use in place of answering.
     pub tools: Vec<ToolSpec>,
-    /// The longest that the answer may be.
+    /// The longest that the answer may be, apart from any thinking before it.
     pub max_tokens: u64,
 }
 
@@ -77,10 +77,10 @@ impl Prompt {
         }
     }
 
-    /// The most tokens that it can take. No token is shorter than a byte.
+    /// The most tokens that it can take, if its model does not think.
     pub fn most(&self) -> Usage {
         let bytes = serde_json::to_vec(self).expect("it is JSON").len();
-        Usage { input: bytes as u64 + PROVIDER_OVERHEAD_TOKENS, output: self.max_tokens }
+        Usage { output: self.max_tokens, ..Usage::to_read(bytes) }
     }
 }
 
@@ -106,6 +106,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The most that reading a prompt of so many bytes can take. No token is shorter than a byte.
+    pub fn to_read(bytes: usize) -> Self {
+        Self { input: bytes as u64 + PROVIDER_OVERHEAD_TOKENS, output: 0 }
+    }
+
     /// The most that embedding these texts can take.
     pub fn to_embed(texts: &[String]) -> Self {
         Self { input: texts.iter().map(|text| text.len() as u64 + 8).sum(), output: 0 }

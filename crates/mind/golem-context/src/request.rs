@@ -16,6 +16,9 @@ pub struct ModelTerms {
     pub embedder: Option<Untrusted>,
     /// The highest prices that a call could meet: for T1, for T2, and for embedding.
     pub prices: [Prices; 3],
+    /// What to set aside besides for a call's thinking: for T1, and for T2.
+    #[serde(default)]
+    pub thinking: [u64; 2],
     /// Whether a provider names its price only when it is asked.
     pub is_billed_by_request: bool,
     /// The most that may be spent in a UTC day of the engine's time.
@@ -33,6 +36,7 @@ impl Default for ModelTerms {
             identity: String::new(),
             embedder: None,
             prices: Default::default(),
+            thinking: [0; 2],
             is_billed_by_request: false,
             daily_cap: 1_000_000,
             context_tokens: 1_200,
@@ -45,6 +49,14 @@ impl ModelTerms {
     /// Whether no call can cost anything.
     pub fn is_free(&self) -> bool {
         !self.is_billed_by_request && self.prices == [Prices::default(); 3]
+    }
+
+    /// What to set aside besides its quote, so that a model has room to think about a task.
+    pub fn to_think(&self, task: &Task) -> u64 {
+        match task {
+            Task::Ask(tier, _) => self.thinking[usize::from(*tier == ModelTier::T2)],
+            Task::Embed(_) | Task::Use(_) => 0,
+        }
     }
 
     /// The most that one try at a task can cost, and what to set aside for it with its retries.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use bardo_compute_api::MOST_HISTORY_BARS;
 use golem_core::{Span, Timestamp};
@@ -77,16 +77,22 @@ impl KnownBars {
     }
 }
 
+/// The length of a file's bars, and the latest of them.
+type FileBars = (Span, Vec<Bar>);
+/// A file's length, and when it was last written.
+type FileVersion = (u64, SystemTime);
+
 /// A source, and what it has said. There is an entry for each market that the chain lists, in a few lengths of bar.
 #[derive(Default)]
 pub(crate) struct PriceHistory {
     source: Option<Arc<dyn PriceSource>>,
     known: Mutex<BTreeMap<String, Arc<Mutex<KnownBars>>>>,
+    file: Mutex<Option<(FileVersion, FileBars)>>,
 }
 
 impl PriceHistory {
     pub(crate) fn new(source: Option<Arc<dyn PriceSource>>) -> Self {
-        Self { source, known: Mutex::default() }
+        Self { source, ..Self::default() }
     }
 
     pub(crate) fn has_source(&self) -> bool {
@@ -115,11 +121,17 @@ impl PriceHistory {
         let bars = known.bars.iter().filter(|bar| bar.time >= from).copied().collect();
         (bars, known.failure.as_ref().map(|(_, cause)| cause.clone()))
     }
-}
 
-/// The length of the bars in an operator's own file, and the latest of them.
-pub(crate) fn read_file(path: &Path) -> Result<(Span, Vec<Bar>), String> {
-    let series = Series::read(path, ReadOptions::default()).map_err(|error| error.to_string())?;
-    let bars = series.bars();
-    Ok((series.interval(), bars[bars.len().saturating_sub(MOST_HISTORY_BARS)..].to_vec()))
+    /// The operator's own file, which is read again only once it has changed.
+    pub(crate) fn in_file(&self, path: &Path) -> Result<FileBars, String> {
+        let version = path.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
+        let mut known = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, bars)) = known.as_ref().filter(|(read, _)| Some(*read) == version) {
+            return Ok(bars.clone());
+        }
+        let series = Series::read(path, ReadOptions::default()).map_err(|error| error.to_string())?;
+        let bars = (series.interval(), series.last(MOST_HISTORY_BARS).bars().to_vec());
+        *known = version.map(|version| (version, bars.clone()));
+        Ok(bars)
+    }
 }

@@ -13,7 +13,7 @@ use golem_alerts::TelegramChat;
 use golem_context::{ModelTerms, Prices};
 use golem_core::Untrusted;
 use golem_evm::{Address, usdc};
-use golem_inference::Preset;
+use golem_inference::{Effort, Preset};
 use golem_machine::{AlertAccess, ModelAccess, OwnServices, TelegramAccess};
 use serde_json::json;
 
@@ -83,7 +83,14 @@ impl ComputeSettings {
             }
         };
         let daily_cap = micro_dollars("daily_cap", wanted.daily_cap.as_ref())?;
+        let effort = wanted.reasoning_effort.as_deref().map(str::parse::<Effort>).transpose();
+        let effort = effort.map_err(|complaint| Error::Input(format!("reasoning_effort {complaint}")))?;
+        if wanted.max_tokens.is_some_and(|most| !(16..=200_000).contains(&most)) {
+            return Err(Error::Input("max_tokens must be from 16 to 200000".into()));
+        }
         Ok(ModelAccess {
+            max_tokens: wanted.max_tokens,
+            reasoning_effort: effort.map(|effort| effort.name().into()),
             preset: provider.preset.clone(),
             url: provider.url.clone(),
             model: plain("model", &wanted.model)?,

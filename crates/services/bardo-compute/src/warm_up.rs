@@ -14,7 +14,7 @@ use golem_runtime::is_other_market;
 
 use crate::core::{Core, timestamp};
 use crate::golem::{GolemManifest, HostedGolem};
-use crate::history::{ExchangeSource, PriceHistory, read_file};
+use crate::history::{ExchangeSource, PriceHistory};
 use crate::settings::MOST_HOURS;
 use crate::{ComputeSettings, Error};
 
@@ -109,7 +109,7 @@ impl Core {
             MarketHistory { wait: trading.wait_after(instrument, &closes, next_close), bars, fault }
         };
         let file = self.settings.history.as_deref().filter(|_| instrument == InstrumentId(0));
-        let from_file = file.map(|path| match read_file(path) {
+        let from_file = file.map(|path| match self.history.in_file(path) {
             Ok((length, bars)) if tick.seconds() % length.seconds() == 0 => judge(length, bars, None),
             Ok((length, _)) => {
                 judge(length, Vec::new(), Some(format!("its bars of {length} make no tick of {tick}")))

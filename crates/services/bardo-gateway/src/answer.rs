@@ -7,13 +7,11 @@ use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use bardo_serve::Error;
 use futures_util::{StreamExt, stream};
+use golem_inference::AssistantMessage;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::calls::CallProgress;
-
-/// A whole answer has at most this many tool calls.
-const MOST_CALLS: u64 = 128;
 
 /// An error, which answers in OpenAI's form.
 pub(crate) struct OpenAiError(pub(crate) Error);
@@ -89,24 +87,13 @@ async fn gather(mut parts: UnboundedReceiver<CallProgress>) -> Result<(Vec<Value
 
 pub(crate) async fn whole(head: Value, parts: UnboundedReceiver<CallProgress>) -> Result<Response, Error> {
     let (choices, usage) = gather(parts).await?;
-    let joined = |field: &str| {
-        Some(String::from_iter(choices.iter().filter_map(|choice| choice["delta"][field].as_str())))
-            .filter(|text| !text.is_empty())
-    };
-    let pieces = Vec::from_iter(
-        choices.iter().filter_map(|choice| choice["delta"]["tool_calls"].as_array()).flatten(),
-    );
-    let call = |index: u64| {
-        let own = || pieces.iter().filter(move |piece| piece["index"] == index);
-        let (id, name) = (
-            own().find_map(|piece| piece["id"].as_str()),
-            own().find_map(|piece| piece["function"]["name"].as_str())?,
-        );
-        let arguments = String::from_iter(own().filter_map(|piece| piece["function"]["arguments"].as_str()));
-        Some(json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } }))
-    };
-    let calls = Some(Vec::from_iter((0..MOST_CALLS).filter_map(call))).filter(|calls| !calls.is_empty());
-    let message = json!({ "role": "assistant", "content": joined("content"), "refusal": joined("refusal"), "tool_calls": calls });
+    let mut message = AssistantMessage::default();
+    choices.iter().for_each(|choice| message.add(&choice["delta"]));
+    let mut message = message.to_json();
+    // These are always there, if only as null.
+    for field in ["refusal", "tool_calls"] {
+        message[field] = message[field].take();
+    }
     let reason = choices.iter().rev().find_map(|choice| choice["finish_reason"].as_str()).unwrap_or("stop");
     let choices = json!([{ "index": 0, "message": message, "finish_reason": reason }]);
     Ok(Json(with(head, [("object", json!("chat.completion")), ("choices", choices), ("usage", usage)]))

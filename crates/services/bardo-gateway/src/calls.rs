@@ -109,13 +109,15 @@ impl ModelCall {
     pub(crate) fn run(self, parts: &UnboundedSender<CallProgress>) {
         let (core, model, mut bytes) = (&self.core, &self.core.models[self.model], 0);
         let mut more = |part: Value| {
-            bytes += part["delta"]["content"].as_str().map_or(0, str::len)
+            let texts =
+                ["content", "reasoning", "reasoning_content"].map(|field| part["delta"][field].as_str());
+            bytes += texts.into_iter().flatten().map(str::len).sum::<usize>()
                 + part["delta"].get("tool_calls").map_or(0, |calls| calls.to_string().len());
             let _ = parts.send(CallProgress::More(part));
         };
         let mut relayed = match model.name {
             EMBEDDER => model.providers.relay_embeddings(&self.body, &mut more),
-            _ => model.providers.relay(&self.body, &mut more),
+            _ => model.providers.relay(&self.caller.sub, &self.body, &mut more),
         };
         relayed
             .passed_over

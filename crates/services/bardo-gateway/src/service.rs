@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bardo_serve::{Backup, Error, Monitor, PaymentAcceptor, Server, listen};
 use golem_evm::Address;
-use golem_inference::Models;
+use golem_inference::{Lessons, Models};
 
 use crate::core::Core;
 use crate::model::SoldModel;
@@ -51,9 +51,14 @@ impl GatewayService {
     /// the prices of its first. `log` hears what an operator should know.
     pub fn start(
         mut settings: GatewaySettings,
-        models: [Models; 3],
+        mut models: [Models; 3],
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
+        let lessons = Lessons::in_folder(&settings.common.dir);
+        models
+            .iter_mut()
+            .flat_map(|models| &mut models.0)
+            .for_each(|endpoint| endpoint.lessons = lessons.clone());
         let models = SoldModel::all(models)?;
         let (listener, common) = (listen(&mut settings.common)?, &settings.common);
         let (rpc, book) = common.connect()?;

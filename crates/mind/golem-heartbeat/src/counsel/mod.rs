@@ -222,14 +222,16 @@ impl<D: ActionDomain> Engine<D> {
 
     /// Reserves a task's cost and hands it to the host. Returns whether the day's cap and the life's credit allowed it.
     fn send(&mut self, task: Task, purpose: Purpose, out: &mut Outbox<D>) -> bool {
-        let Some((quote, cap)) = self.counsel.terms().map(|terms| (terms.quote(&task), terms.daily_cap))
-        else {
-            return false;
+        let Some(terms) = self.counsel.terms() else { return false };
+        let ((least, wanted), cap) = (terms.quote(&task), terms.daily_cap);
+        let is_affordable = |amount: &u64| {
+            self.life.as_ref().is_some_and(|life| life.can_afford(self.in_credit(cap.min(*amount))))
         };
-        let most = self.in_credit(quote.1.min(cap));
-        let has_credit = self.life.as_ref().is_some_and(|life| life.can_afford(most));
+        // A life that cannot pay for thinking may still pay for an answer.
+        let wanted = [wanted.saturating_add(terms.to_think(&task)), wanted].into_iter().find(is_affordable);
+        let has_credit = wanted.is_some();
         let Some(reservation) =
-            has_credit.then(|| self.counsel.purse.reserve(self.now, quote, cap)).flatten()
+            wanted.and_then(|wanted| self.counsel.purse.reserve(self.now, (least, wanted), cap))
         else {
             self.counsel.record.capped += 1;
             self.watch_burn(has_credit, out);
