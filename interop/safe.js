@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 
-import { concat, encodeFunctionData, hashTypedData, serializeErc6492Signature, zeroAddress } from "viem";
+import { concatHex, encodeFunctionData, hashTypedData, serializeErc6492Signature, zeroAddress } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 
 /** @typedef {`0x${string}`} Hex */
@@ -38,7 +38,7 @@ export async function planSafe(client) {
   /** @type {Hex} */
   const address = (await client.simulateContract(creation)).result;
   const domain = { chainId: client.chain.id, verifyingContract: address };
-  const signByBoth = async (/** @type {any} */ typed) => concat(await Promise.all(signers.map((signer) => signer.signTypedData(typed))));
+  const signByBoth = async (/** @type {any} */ typed) => concatHex(await Promise.all(signers.map((signer) => signer.signTypedData(typed))));
 
   /** @type {any[]} */
   const queue = [];

@@ -53,6 +53,8 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
     declines: false,
     /** With false, a Safe's transactions wait for `execute`. */
     cosigns: true,
+    /** It answers a Safe's queued transaction as if its user had declined, as Rabby has done. */
+    hidesQueue: false,
     /** How many prompts it has shown. */
     prompts: 0,
     /** The type of each typed message that it has signed. */
@@ -132,6 +134,7 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
       if (!safe) return client.sendTransaction(call);
       const hash = safe.propose(call);
       if (wallet.cosigns) await safe.execute();
+      if (wallet.hidesQueue) throw refusal(4001, "User Cancel");
       return hash;
     },
   };

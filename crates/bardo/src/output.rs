@@ -54,7 +54,8 @@ pub(crate) fn show_unsent(
     document["transactions"] = json!(unsent.calls_json());
     screen.show(&document, || {
         let mut text: String = unsent.preface.iter().map(|section| render_section(section) + "\n").collect();
-        text += "Nothing has been sent. Add --owner-key FILE, or send this from your wallet.\n\n";
+        text +=
+            "Nothing has been sent. Add --browser or --owner-key FILE, or send this from your wallet.\n\n";
         for (transaction, document) in unsent.transactions.iter().zip(&documents) {
             text += &format!("To {}:\n{:#}\n", transaction.what, document["transaction"]);
         }

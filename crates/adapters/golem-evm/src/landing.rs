@@ -41,8 +41,6 @@ const ENTRY_POINTS: [Address; 4] = [
 const LOG_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most blocks that one look searches, so that it catches up in steps after a laptop has slept.
 const LOG_SPAN: u64 = 1_000;
-/// The code of an account that EIP-7702 has upgraded. It still has a key, and pays its own gas.
-const DELEGATED: [u8; 3] = [0xef, 0x01, 0x00];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,8 +55,13 @@ struct Candidate {
     authorization_list: Option<Vec<Value>>,
 }
 
-/// How many transactions an account has sent, and how many it has executed if it is a Safe.
-type Counts = (u64, Bytes);
+/// What changes whenever an account acts.
+#[derive(Clone, Default, PartialEq)]
+struct Counts {
+    nonce: u64,
+    /// A contract's answer to `nonce()`, which a Safe has.
+    executed: Option<Bytes>,
+}
 
 /// Watches for one transaction of one account, from the block at which it was made.
 pub struct LandingWatch<'a> {
@@ -66,6 +69,8 @@ pub struct LandingWatch<'a> {
     from: Address,
     call: Option<&'a Call>,
     is_contract: bool,
+    /// Whether another account may send for it. One that has sent by itself and has no code is only a key.
+    may_be_relayed: bool,
     start: u64,
     counted: (u64, Counts),
     searched: u64,
@@ -90,13 +95,15 @@ impl<'a> LandingWatch<'a> {
             rpc,
             from,
             call: tx.call.as_ref(),
-            is_contract: !code.is_empty() && !code.starts_with(&DELEGATED),
+            is_contract: !code.is_empty() && rpc.is_contract(from, head)?,
+            may_be_relayed: !code.is_empty(),
             start: head.number,
             counted: Default::default(),
             searched: head.number,
             candidates: Vec::new(),
         };
         watch.counted = (head.number, watch.counts(head)?);
+        watch.may_be_relayed |= watch.counted.1.nonce == 0;
         Ok(watch)
     }
 
@@ -125,22 +132,25 @@ impl<'a> LandingWatch<'a> {
 
     /// Whether the node holds a transaction of the account's that has not been mined.
     pub fn has_pending(&self) -> Result<bool, ChainError> {
+        if self.is_contract {
+            return Ok(false);
+        }
         let pending: U64 = self.rpc.request("eth_getTransactionCount", json!([self.from, "pending"]))?;
-        Ok(pending.to::<u64>() > self.counted.1.0)
+        Ok(pending.to::<u64>() > self.counted.1.nonce)
     }
 
     /// The transaction's hash, if it has succeeded by this block. `hint` is what the wallet answered. It fails with
     /// [`ChainError::Reverts`] if the transaction was mined and failed. After any other error, look again.
     pub fn look(&mut self, hint: Option<B256>, head: &BlockHeader) -> Result<Option<B256>, ChainError> {
         // An endpoint may lack old state, or refuse logs. Each way of finding it works without the others.
-        let counted = self.follow_counts(head);
-        let searched = self.follow_logs(head);
         let hinted = hint.map_or(Ok(None), |hash| self.judge(hash, true));
         if let Ok(Some(true)) = hinted {
             return Ok(hint);
         } else if let Err(failure @ ChainError::Reverts(_)) = hinted {
             return Err(failure);
         }
+        let counted = self.follow_counts(head);
+        let searched = if self.may_be_relayed { self.follow_logs(head) } else { counted.clone() };
         while let Some(&hash) = self.candidates.last() {
             match self.judge(hash, false)? {
                 Some(true) => return Ok(Some(hash)),
@@ -153,13 +163,13 @@ impl<'a> LandingWatch<'a> {
 
     fn counts(&self, block: &BlockHeader) -> Result<Counts, ChainError> {
         if !self.is_contract {
-            return Ok((self.rpc.nonce(self.from, block)?, Bytes::new()));
+            return Ok(Counts { nonce: self.rpc.nonce(self.from, block)?, executed: None });
         }
         let book = AddressBook::of(self.rpc.chain_id()?);
         let book = book.ok_or_else(|| ChainError::Input("the chain is not one that Bardo knows".into()))?;
         let read = [(self.from, abi::nonceCall {}.abi_encode().into())];
         let executed = self.rpc.read_many(&book, &read, block)?.remove(0);
-        Ok((self.rpc.nonce(self.from, block)?, executed.unwrap_or_default()))
+        Ok(Counts { nonce: 0, executed })
     }
 
     /// Bisects for each block in which the account acted, and takes its transactions from there.

@@ -16,7 +16,7 @@ use crate::error::BadInput;
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("signing").args(["owner_key", "owner_address", "answer"]))]
+#[command(group = clap::ArgGroup::new("signing").args(["browser", "owner_key", "owner_address", "answer"]))]
 pub(crate) struct Args {
     #[command(flatten)]
     golem: OwnedGolemArgs,
@@ -66,7 +66,7 @@ impl Args {
             );
             show_wallet_step(screen, &step, "Your wallet will be asked for this grant", &next)
         } else {
-            let help = "give --owner-key FILE or set BARDO_OWNER_KEY; or for your own wallet to sign, --owner ADDRESS";
+            let help = "add --browser for your browser's wallet, or --owner ADDRESS to print what it must send; or give --owner-key FILE or set BARDO_OWNER_KEY";
             let key = self.owner.signer()?.ok_or_else(|| BadInput(help.into()))?;
             let (context, overrides) = open(Some(&key))?;
             let issued = grant_and_deliver(&context, &terms, &key, &overrides)?;

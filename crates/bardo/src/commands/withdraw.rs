@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[arg(long)]
     all: bool,
     /// Whose trading account it is [default: the grant's owner]
-    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address, conflicts_with = "owner_key")]
+    #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address, conflicts_with_all = ["owner_key", "browser"])]
     owner_address: Option<Address>,
     #[command(flatten)]
     owner: OwnerArgs,

@@ -3,6 +3,7 @@
 mod account;
 mod alerts;
 mod architecture;
+mod browser_wallet;
 mod commands;
 mod compile;
 mod compute;

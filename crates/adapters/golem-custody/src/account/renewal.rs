@@ -16,7 +16,7 @@ impl Account {
         }
         format!(
             "its grant is for the contracts of an earlier Bardo, so it can sell and cannot buy; renew the grant, \
-             with its position, by `{command} --owner-key FILE`"
+             with its position, by `{command}`"
         )
     }
 

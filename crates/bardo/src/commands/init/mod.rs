@@ -1,5 +1,7 @@
 //! `bardo init`
 
+mod prompts;
+mod review;
 mod wizard;
 
 use std::io::Write;
@@ -16,10 +18,8 @@ use golem_evm::write_private;
 use golem_settings::{AlertSettings, StarterSettings, check_url, parse_chat, parse_custody, parse_dollars};
 use serde_json::json;
 
+use self::review::HISTORY_FILE;
 use crate::error::BadInput;
-
-/// The prices that a backtest runs on, and that fill a new Golem's windows.
-const HISTORY_FILE: &str = "eth.csv";
 
 fn templates() -> impl TypedValueParser<Value = Template> {
     let choice = |template: &Template| {
@@ -55,7 +55,7 @@ struct Choices {
     /// Also write a golem.toml for this endpoint of Base or Base Sepolia, or for $NAME
     #[arg(long, value_name = "URL")]
     rpc: Option<String>,
-    /// Trade live there, with delegation, local_key or embedded custody [default: on paper]
+    /// Trade live there, with account custody (for any wallet), or delegation, local_key or embedded [default: on paper]
     #[arg(long, value_name = "MODE", value_parser = parse_custody, requires = "rpc")]
     custody: Option<CustodyMode>,
     /// The Styx relay to join
@@ -125,11 +125,8 @@ impl Args {
         let mut unsigned = Vec::from_iter(
             choices.custody.map(|_| "grant").into_iter().chain(choices.styx.map(|_| "styx join")),
         );
-        if asks {
-            if toml.is_some() {
-                wizard::fetch_history(&history)?;
-            }
-            unsigned = wizard::sign(unsigned, &settings)?;
+        if asks && review::show(&path, template, choices.custody)? {
+            unsigned = review::sign(unsigned, &settings)?;
         }
         let (file, config) = (shell_path(&path), shell_path(&settings));
         let more = match template {
@@ -150,7 +147,7 @@ impl Args {
             format!("data fetch ETH/USDT --out {}", shell_path(&history)),
             format!("backtest {file} --data {}{more} --out results", shell_path(&history)),
         ];
-        next.extend(unsigned.iter().map(|command| format!("{command} --config {config} --owner-key FILE")));
+        next.extend(unsigned.iter().map(|command| format!("{command} --config {config}")));
         if toml.is_some() {
             next.push(format!("doctor --config {config}"));
             next.push(format!("run --config {config} --dir my-golem"));

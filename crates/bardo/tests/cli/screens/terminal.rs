@@ -48,6 +48,11 @@ impl<'a> Terminal<'a> {
         self.shows(words)
     }
 
+    /// All that it has printed, with what has scrolled off the screen.
+    pub(crate) fn scrollback(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-S", "-"])
+    }
+
     fn has_colour(&self) -> bool {
         let screen = self.tmux(&["capture-pane", "-p", "-e"]);
         let mut codes =

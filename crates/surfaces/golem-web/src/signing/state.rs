@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use golem_evm::{Address, B256};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 /// What the page is asked for.
@@ -75,6 +75,7 @@ pub(super) struct PageState {
     pub(super) revision: u64,
     pub(super) command: String,
     pub(super) chain_id: Option<u64>,
+    #[serde(serialize_with = "with_checksum")]
     pub(super) account: Option<Address>,
     pub(super) is_contract: bool,
     /// A block of a local chain, which has a public one's id. A wallet that is on the public one lacks it.
@@ -88,6 +89,10 @@ pub(super) struct PageState {
     /// When a page last asked, and the revision that it was last given.
     #[serde(skip)]
     pub(super) seen: Option<(Instant, u64)>,
+}
+
+fn with_checksum<S: Serializer>(account: &Option<Address>, serializer: S) -> Result<S::Ok, S::Error> {
+    account.map(|account| account.to_string()).serialize(serializer)
 }
 
 #[derive(Default)]

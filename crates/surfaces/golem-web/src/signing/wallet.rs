@@ -16,9 +16,15 @@ use tokio::runtime::Runtime;
 use super::server::{LONGEST_POLL, POLL_INTERVAL, PageLink, serve};
 use super::state::{DoneStep, Ending, PageState, Section, SharedState, Stage, Step, StepKind};
 
-/// How often the chain is read while a wallet has a transaction. It slows to the second after a minute.
-const LOOK_EVERY: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(3)];
-const REHEARSE_EVERY: Duration = Duration::from_secs(5);
+/// How often the chain is searched for a transaction, and how often that is simulated again.
+struct Pace {
+    look_every: Duration,
+    rehearse_every: Duration,
+}
+
+const BRISK: Pace = Pace { look_every: Duration::from_millis(500), rehearse_every: Duration::from_secs(3) };
+/// After a minute, since other signers may take hours, and the Golem needs the same endpoint.
+const PATIENT: Pace = Pace { look_every: Duration::from_secs(3), rehearse_every: Duration::from_secs(20) };
 /// How long a command that has ended waits for its page to learn of that.
 const FAREWELL: Duration = Duration::from_secs(3);
 const MAX_WARNINGS: usize = 4;
@@ -161,7 +167,8 @@ impl BrowserWallet {
         let (mut rehearsed, mut lack) = (start, self.step(|step| step.notice.clone()));
         let (mut is_stale, mut is_queued) = (false, false);
         loop {
-            self.pause(LOOK_EVERY[usize::from(start.elapsed().as_secs() >= 60)], stop)?;
+            let pace = if start.elapsed().as_secs() < 60 { BRISK } else { PATIENT };
+            self.pause(pace.look_every, stop)?;
             let (hint, wants_retry) =
                 self.step(|step| (serde_json::from_value(step.answer.clone()).ok(), step.wants_retry));
             let (head, landed) = match rpc.head().and_then(|head| Ok((watch.look(hint, &head)?, head))) {
@@ -186,7 +193,7 @@ impl BrowserWallet {
                     }
                 });
             }
-            if is_stale || rehearsed.elapsed() >= REHEARSE_EVERY {
+            if is_stale || rehearsed.elapsed() >= pace.rehearse_every {
                 rehearsed = Instant::now();
                 match watch.rehearse(&head) {
                     // One that has just landed would revert too, so the chain is read once more before it is given up.

@@ -35,7 +35,7 @@ let carriesOn = false;
 /** @param {string} method @param {string} path @param {object} [body] */
 async function call(method, path, body) {
   const headers = { authorization: `Bearer ${location.hash.slice(1)}`, "content-type": "application/json" };
-  const response = await fetch(path, { method, headers, body: body && JSON.stringify(body) });
+  const response = await fetch(path, { method, headers, ...(body && { body: JSON.stringify(body) }) });
   const answer = await response.json();
   if (!response.ok) throw Object.assign(new Error(answer.message), { status: response.status });
   return answer;
@@ -48,7 +48,7 @@ function chosen() {
 }
 
 /** @param {State} state @param {Step} step */
-async function perform({ chain_id: chainId, account, local_block: block }, { id, kind }) {
+async function perform({ chain_id: chainId, account, local_block: block, is_contract: isContract }, { id, kind }) {
   const post = (/** @type {string} */ verb, /** @type {object | undefined} */ body = undefined) => call("POST", `/v1/steps/${id}/${verb}`, body);
   const found = chosen();
   // What only the Golem's key sends needs consent, and no wallet.
@@ -61,6 +61,8 @@ async function perform({ chain_id: chainId, account, local_block: block }, { id,
   const request = await post("claim");
   const asking = request ? wallet.ask(request.method, ...request.params) : upgrade(wallet);
   const result = await asking.catch(async (error) => {
+    // A wallet that has no hash to give for a Safe's queued transaction may answer that its user declined.
+    if (error.isDeclined && isContract && kind === "send") throw new WalletError("your wallet says that you declined, but some say so of a transaction that they have queued. This page goes on watching the chain", false);
     if (error.nothingSent) await post("release");
     throw error;
   });
@@ -102,10 +104,12 @@ function drawProgress({ done, step }) {
 
 /** The line that says what is happening, and its tone. @returns {[string, string]} */
 function status() {
-  if (state?.ending) return state.ending.error ? [`${state.ending.error}.`, "bad"] : ["Done. You can close this page: the terminal says what comes next.", "good"];
+  if (state?.ending) return state.ending.error ? [`${state.ending.error}.`, "bad"] : ["Done. You can close this page: the terminal has the result.", "good"];
   if (lost) return [lost, "bad"];
   if (!state?.step || state.is_cancelled) return ["Working…", "dim"];
-  const { kind, stage, what, notice, id } = state.step;
+  const { kind, stage, notice, id } = state.step;
+  // The list of steps has each address whole.
+  const what = state.step.what.replaceAll(/(0x\w{4})\w{32}(\w{4})/g, "$1…$2");
   if (failure) return [failure, "bad"];
   if (notice) return [`${notice}.`, "warn"];
   if (wallets().length === 0) return ["This browser has no wallet. Open this page's link in one that has, such as MetaMask, Rabby or Coinbase Wallet.", "warn"];
@@ -137,8 +141,11 @@ function drawActions(step) {
     buttons.push(button(name, () => take(step), { class: "main", ...(busyWith === id && { disabled: "" }) }));
   }
   const actions = [make("div", { class: "choices" }, ...buttons)];
-  if (kind === "send" && stage !== "ready" && busyWith !== id) {
-    const retry = () => ((failure = ""), (carriesOn = false), call("POST", `/v1/steps/${id}/retry`));
+  if (kind === "send" && stage !== "ready") {
+    const retry = () => {
+      [failure, busyWith, carriesOn] = ["", 0, false];
+      return call("POST", `/v1/steps/${id}/retry`);
+    };
     const caution = "Look in your wallet first. If the transaction is still there, or in a Safe's queue, asking again could send it twice.";
     actions.push(make("details", {}, make("summary", {}, "Nothing is happening?"), make("p", {}, caution), make("div", { class: "choices" }, button("My wallet no longer has it", retry))));
   }
@@ -152,7 +159,8 @@ function draw() {
   document.title = part("title").textContent = state.command;
   part("about").textContent = [state.chain_id && networkName(state.chain_id), state.account].filter(Boolean).join(" · ");
   const warnings = state.warnings.map((words) => make("p", { class: "warn" }, ...withCommands(words)));
-  fill("page", ...(warnings.length ? [make("section", {}, ...warnings)] : []), ...state.terms.map(drawTerms), ...drawProgress(state));
+  const [terms, progress] = [state.terms.map(drawTerms), drawProgress(state)];
+  fill("page", ...(warnings.length ? [make("section", {}, ...warnings)] : []), ...(state.step?.kind === "agree" ? [...terms, ...progress] : [...progress, ...terms]));
 }
 
 async function follow() {
@@ -165,8 +173,7 @@ async function follow() {
       if (step?.id !== earlier) failure = "";
       draw();
       if (!step || step.id === earlier) continue;
-      // New terms are read from the top, and a transaction's progress is at the bottom.
-      scrollTo(0, step.kind === "agree" ? 0 : document.body.scrollHeight);
+      scrollTo(0, 0);
       if (carriesOn && chosen() && step.stage === "ready" && !step.notice && (step.kind === "sign" || step.kind === "send")) take(step);
     } catch (/** @type {any} */ error) {
       lost = error.status === 401 ? `${error.message}.` : "The command has ended, or cannot be reached. Look at its terminal.";
