@@ -1,40 +1,46 @@
-// A real Safe 1.5 on the local chain, from its makers' own bytecode. It has two signers, and needs both.
+// A real Safe 1.5, from the makers' own contracts on the local chain. It has two signers, and needs both.
 
-import { createRequire } from "node:module";
-
-import { concatHex, encodeFunctionData, hashTypedData, serializeErc6492Signature, zeroAddress } from "viem";
+import { concatHex, encodeFunctionData, hashTypedData, parseAbi, serializeErc6492Signature, zeroAddress } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 
 /** @typedef {`0x${string}`} Hex */
 /** @typedef {{to: Hex, data: Hex, value: bigint}} Call */
+/**
+ * @typedef {object} ContractWallet
+ * @property {Hex} address
+ * @property {() => Promise<unknown>} deploy It exists only once this has been called.
+ * @property {(hash: Hex) => Promise<Hex>} sign By ERC-1271.
+ * @property {(call: Call) => Promise<Hex>} propose Queues a call, and returns its own hash of it, which is no transaction's.
+ * @property {() => Promise<void>} execute Has what is queued signed and sent.
+ * @property {() => void} reject Drops what is queued.
+ */
 
-const require = createRequire(import.meta.url);
-const artifact = (/** @type {string} */ path) => require(`@safe-global/safe-smart-account/build/artifacts/contracts/${path}.sol/${path.split("/").pop()}.json`);
-const [SAFE, FACTORY, HANDLER] = ["SafeL2", "proxies/SafeProxyFactory", "handler/CompatibilityFallbackHandler"].map(artifact);
+const [SINGLETON, FACTORY, HANDLER] = /** @type {const} */ (["0xEdd160fEBBD92E350D4D398fb636302fccd67C7e", "0x14F2982D601c9458F93bd70B218933A6f8165e7b", "0x3EfCBb83A4A7AfcB4F68D501E2c2203a38be77f4"]);
+const abi = parseAbi([
+  "function createProxyWithNonce(address singleton, bytes setup, uint256 salt) returns (address)",
+  "function setup(address[] owners, uint256 threshold, address to, bytes data, address handler, address token, uint256 payment, address receiver)",
+  "function execTransaction(address to, uint256 value, bytes data, uint8 operation, uint256 gas, uint256 baseGas, uint256 gasPrice, address token, address receiver, bytes signatures)",
+]);
 
 const fields = (/** @type {string} */ list) => list.split(",").map((field) => ({ type: field.split(" ")[0], name: field.split(" ")[1] }));
 const SafeTx = fields("address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce");
 const SafeMessage = fields("bytes message");
 
-/**
- * Works out a new Safe's address. It exists once `deploy` has been called.
- * @param {any} client A viem client with public and wallet actions. Its account is the first signer, and pays the gas.
- */
-export async function planSafe(client) {
-  const mined = async (/** @type {Promise<Hex>} */ sending) => {
-    const receipt = await client.waitForTransactionReceipt({ hash: await sending, pollingInterval: 100 });
-    if (receipt.status !== "success") throw new Error(`${receipt.transactionHash} reverted`);
-    return receipt;
-  };
-  const contracts = [];
-  for (const { abi, bytecode } of [SAFE, FACTORY, HANDLER]) contracts.push((await mined(client.deployContract({ abi, bytecode }))).contractAddress);
-  const [singleton, factory, handler] = contracts;
+/** The receipt of a transaction that must succeed. @param {any} client @param {Promise<Hex>} sending */
+export async function mined(client, sending) {
+  const receipt = await client.waitForTransactionReceipt({ hash: await sending, pollingInterval: 100 });
+  if (receipt.status !== "success") throw new Error(`${receipt.transactionHash} reverted`);
+  return receipt;
+}
 
+/** @param {any} client A viem client with public and wallet actions. Its account is the first signer, and pays the gas. @returns {Promise<ContractWallet>} */
+export async function planSafe(client) {
   // A Safe takes signatures in the order of their signers' addresses.
   const signers = [client.account, privateKeyToAccount(generatePrivateKey())].sort((one, other) => (BigInt(one.address) < BigInt(other.address) ? -1 : 1));
   const owners = signers.map((signer) => signer.address);
-  const setup = encodeFunctionData({ abi: SAFE.abi, functionName: "setup", args: [owners, 2n, zeroAddress, "0x", handler, zeroAddress, 0n, zeroAddress] });
-  const creation = { address: factory, abi: FACTORY.abi, functionName: "createProxyWithNonce", args: [singleton, setup, 0n] };
+  const setup = encodeFunctionData({ abi, functionName: "setup", args: [owners, 2n, zeroAddress, "0x", HANDLER, zeroAddress, 0n, zeroAddress] });
+  /** @type {any} */
+  const creation = { address: FACTORY, abi, functionName: "createProxyWithNonce", args: [SINGLETON, setup, 0n] };
   /** @type {Hex} */
   const address = (await client.simulateContract(creation)).result;
   const domain = { chainId: client.chain.id, verifyingContract: address };
@@ -45,33 +51,29 @@ export async function planSafe(client) {
   let nonce = 0n;
   return {
     address,
-    mined,
-    deploy: () => mined(client.writeContract(creation)),
+    deploy: () => mined(client, client.writeContract(creation)),
 
-    /** Its signature of a hash, by ERC-1271, or by ERC-6492 while it does not exist. @param {Hex} hash */
+    // While it does not exist, it signs by ERC-6492.
     async sign(hash) {
       const signature = await signByBoth({ domain, types: { SafeMessage }, primaryType: "SafeMessage", message: { message: hash } });
-      return (await client.getCode({ address })) ? signature : serializeErc6492Signature({ address: factory, data: encodeFunctionData(creation), signature });
+      return (await client.getCode({ address })) ? signature : serializeErc6492Signature({ address: FACTORY, data: encodeFunctionData(creation), signature });
     },
 
-    /** Queues a call, and returns the Safe's own hash of it, which is no transaction's. @param {Call} call */
-    propose(call) {
+    async propose(call) {
       const message = { ...call, operation: 0, safeTxGas: 0n, baseGas: 0n, gasPrice: 0n, gasToken: zeroAddress, refundReceiver: zeroAddress, nonce: nonce + BigInt(queue.length) };
       queue.push({ domain, types: { SafeTx }, primaryType: "SafeTx", message });
       return hashTypedData(queue.at(-1));
     },
 
-    /** Both signers sign what is queued, and one of them sends it. */
     async execute() {
       for (let typed = queue.shift(); typed; typed = queue.shift()) {
         const { to, value, data } = typed.message;
         const args = [to, value, data, 0, 0n, 0n, 0n, zeroAddress, zeroAddress, await signByBoth(typed)];
         nonce += 1n;
-        await mined(client.writeContract({ address, abi: SAFE.abi, functionName: "execTransaction", args }));
+        await mined(client, client.writeContract({ address, abi, functionName: "execTransaction", args }));
       }
     },
 
-    /** Its signers drop what is queued. */
     reject: () => void queue.splice(0),
   };
 }

@@ -1,6 +1,6 @@
 // Owners go from nothing to a live trade and back, through their browser's wallet: node signing.js BARDO STACK
-// STACK is what `bardo dev up --dir dev --json` printed. The folders `plain` and `safe` each hold a live golem.toml.
-// It prints the two owners' addresses, and the USDC that each began with.
+// STACK is what `bardo dev up --dir dev --json` printed. The folders `plain`, `safe` and `smart` each hold a live golem.toml.
+// It prints the first two owners' addresses, and the USDC that each began with.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -259,8 +259,18 @@ async function realSafe() {
   return [wallet.address, String(began)];
 }
 
+/** Its transactions are a bundler's, and only the EntryPoint's event tells of them. */
+async function smartAccount() {
+  const { wallet, agreeTo, began } = await owner("smart", { key: accounts.at(-2).private_key, kind: "smart", usdc });
+  await agreeTo("grant", /Granted/);
+  assert.equal(began - (await usdcOf(wallet.address)), 1_000_000_000n);
+  await agreeTo("revoke", /Revoked/);
+  assert.equal(await usdcOf(wallet.address), began);
+}
+
 try {
   const owners = [await plainWallet(), await realSafe()];
+  await smartAccount();
   assert.deepEqual(faults, []);
   console.log(JSON.stringify(owners));
 } catch (error) {

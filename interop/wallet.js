@@ -2,22 +2,24 @@
 //
 // - "plain" is what MetaMask, Rabby and a Ledger have in common: no EIP-7702, no batches, and no signing of a delegation.
 // - "safe" is the same in front of a real Safe, which answers with a hash that is no transaction's.
+// - "smart" is the same in front of an ERC-4337 account.
 // - "delegating" can also upgrade its account and sign a delegation, as few wallets can.
 
 import { createWalletClient, erc20Abi, hashMessage, hashTypedData, http, parseEther, publicActions, toHex } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { baseSepolia } from "viem/chains";
 
-import { planSafe } from "./safe.js";
+import { mined, planSafe } from "./safe.js";
+import { planSmartAccount } from "./smart-account.js";
 
 /** @typedef {`0x${string}`} Hex */
 /**
  * @typedef {object} Options
  * @property {string} rpc
  * @property {Hex} key
- * @property {"plain" | "safe" | "delegating"} [kind]
+ * @property {"plain" | "safe" | "smart" | "delegating"} [kind]
  * @property {Hex} [smartAccount] What a delegating wallet upgrades its account to.
- * @property {Hex} [usdc] A Safe is given half of its key's balance of this token.
+ * @property {Hex} [usdc] A contract is given half of its key's balance of this token.
  * @property {boolean} [deployed] With false, the Safe does not exist yet, like a new Base Account.
  * @property {boolean} [knowsChain] With false, the chain has to be added.
  * @property {boolean} [legacy] It is only `window.ethereum`, and does not announce itself.
@@ -35,19 +37,19 @@ const refusal = (/** @type {number} */ code, /** @type {string} */ message) => O
 export async function create({ rpc, key, kind = "plain", smartAccount, usdc, deployed = true, knowsChain = true }) {
   const clientOf = (/** @type {Hex} */ key) => createWalletClient({ account: privateKeyToAccount(key), chain: baseSepolia, transport: http(rpc, { timeout: 60_000 }) }).extend(publicActions);
   let client = clientOf(key);
-  const safe = kind === "safe" ? await planSafe(client) : null;
-  if (safe && deployed) {
-    await safe.deploy();
-    await safe.mined(client.sendTransaction({ to: safe.address, value: parseEther("0.1") }));
+  const contract = kind === "safe" ? await planSafe(client) : kind === "smart" ? planSmartAccount(client) : null;
+  if (contract && deployed) {
+    await contract.deploy();
+    await mined(client, client.sendTransaction({ to: contract.address, value: parseEther("0.1") }));
     if (usdc) {
       const balance = await client.readContract({ address: usdc, abi: erc20Abi, functionName: "balanceOf", args: [client.account.address] });
-      await safe.mined(client.writeContract({ address: usdc, abi: erc20Abi, functionName: "transfer", args: [safe.address, balance / 2n] }));
+      await mined(client, client.writeContract({ address: usdc, abi: erc20Abi, functionName: "transfer", args: [contract.address, balance / 2n] }));
     }
   }
 
   let answered = Promise.resolve();
   const wallet = {
-    address: safe?.address ?? client.account.address,
+    address: contract?.address ?? client.account.address,
     chainId: "0x1",
     /** Its user says no to every signature and transaction. */
     declines: false,
@@ -61,8 +63,8 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
     signed: /** @type {string[]} */ ([]),
     /** Each transaction that its user has agreed to. */
     sent: /** @type {{to: Hex, data: Hex, value: bigint}[]} */ ([]),
-    execute: () => safe?.execute(),
-    reject: () => safe?.reject(),
+    execute: () => contract?.execute(),
+    reject: () => contract?.reject(),
     /** Leaves its prompts open until the function that this returns is called. */
     hold() {
       let release = () => {};
@@ -113,7 +115,7 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
     },
     personal_sign(raw, from) {
       checkAccount(from);
-      return safe ? safe.sign(hashMessage({ raw })) : client.signMessage({ message: { raw } });
+      return contract ? contract.sign(hashMessage({ raw })) : client.signMessage({ message: { raw } });
     },
     eth_signTypedData_v4(from, text) {
       const typed = JSON.parse(text);
@@ -121,19 +123,19 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
       checkChain(typed.domain.chainId);
       if (typed.primaryType === "Delegation" && kind !== "delegating") throw refusal(-32603, "External signature requests cannot sign delegations for internal accounts.");
       wallet.signed.push(typed.primaryType);
-      return safe ? safe.sign(hashTypedData(typed)) : client.signTypedData(typed);
+      return contract ? contract.sign(hashTypedData(typed)) : client.signTypedData(typed);
     },
     async eth_sendTransaction({ from, to, data, input, value, chainId, authorizationList, type }) {
       checkAccount(from);
       checkChain(chainId);
       if (authorizationList || Number(type) === 4) throw refusal(-32602, "External EIP-7702 transactions are not supported.");
-      if (safe && !to) throw refusal(-32602, "A Safe cannot send a transaction that has no recipient.");
+      if (contract && !to) throw refusal(-32602, "A contract cannot send a transaction that has no recipient.");
       const call = { to, data: data ?? input ?? "0x", value: BigInt(value ?? 0) };
-      if (!safe && (await client.getBalance({ address: wallet.address })) <= call.value) throw refusal(-32003, "insufficient funds for gas * price + value");
+      if (!contract && (await client.getBalance({ address: wallet.address })) <= call.value) throw refusal(-32003, "insufficient funds for gas * price + value");
       wallet.sent.push(call);
-      if (!safe) return client.sendTransaction(call);
-      const hash = safe.propose(call);
-      if (wallet.cosigns) await safe.execute();
+      if (!contract) return client.sendTransaction(call);
+      const hash = await contract.propose(call);
+      if (wallet.cosigns) await contract.execute();
       if (wallet.hidesQueue) throw refusal(4001, "User Cancel");
       return hash;
     },

@@ -20,7 +20,7 @@ fn a_plain_wallet_and_a_real_safe_each_go_from_nothing_to_a_live_trade_and_back_
     let desk = Desk::new();
     let stack = Stack::with(&desk, " --pace 1h --set pool.size=0");
     let rpc = text(&stack.about["rpc_url"]);
-    for folder in ["plain", "safe"] {
+    for folder in ["plain", "safe", "smart"] {
         std::fs::create_dir(desk.path(folder)).unwrap();
         desk.ok(&format!("init {folder} --rpc {rpc} --custody account"));
         fit_to_local_chain(&desk, &format!("{folder}/golem.toml"));

@@ -147,7 +147,7 @@ function drawActions(step) {
       return call("POST", `/v1/steps/${id}/retry`);
     };
     const caution = "Look in your wallet first. If the transaction is still there, or in a Safe's queue, asking again could send it twice.";
-    actions.push(make("details", {}, make("summary", {}, "Nothing is happening?"), make("p", {}, caution), make("div", { class: "choices" }, button("My wallet no longer has it", retry))));
+    actions.push(make("details", document.querySelector("details")?.open ? { open: "" } : {}, make("summary", {}, "Nothing is happening?"), make("p", {}, caution), make("div", { class: "choices" }, button("My wallet no longer has it", retry))));
   }
   return actions;
 }
