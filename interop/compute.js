@@ -1,36 +1,16 @@
-// Uses Compute's pages as an owner does: node compute.js STACK SMART_ACCOUNT [PICTURES]
-// STACK is what `bardo dev up --json` printed. It prints the names of the Golems that it bought.
+// Uses Compute's pages as an owner does whose wallet can delegate. It prints the names of the Golems that it bought.
 
 import assert from "node:assert/strict";
 
-import { launch, visit } from "./browser.js";
-import { install } from "./wallet.js";
+import { origin, person, run } from "./compute-visit.js";
 
-const [about, smartAccount, pictures] = process.argv.slice(2);
-const { compute_url: origin, rpc_url: rpc, accounts } = JSON.parse(about);
 const TITLE = "<img src=x onerror=alert()> café";
 const RULES = "```toml\r\nmarket = 'ETH/USDC'\r\ncapital = 1000\r\nrule = [{ name = '<b>half</b>', do = 'target 50%' }]\r\n```\r\n";
-const PHONE = { width: 390, height: 800 };
-
-const browser = await launch();
-/** @type {string[]} */
-const faults = [];
 
 /** @param {number} account @param {string} [rdns] */
-async function person(account, rdns) {
-  const context = await browser.newContext({ viewport: PHONE });
-  const wallet = await install(context, { rpc, key: accounts.at(account).private_key, kind: "delegating", smartAccount: /** @type {`0x${string}`} */ (smartAccount), rdns });
-  const visitor = await visit(context, origin, faults);
-  const { page, shows, press, fits } = visitor;
-  /** Checks what is on the screen, and photographs it if asked to. @param {string} name */
-  const look = async (name) => {
-    assert.ok(await fits(), name);
-    assert.equal(await page.locator("img[src=x], b").count(), 0, name);
-    for (const [viewport, colorScheme] of pictures ? /** @type {const} */ ([[{ width: 1280, height: 800 }, "dark"], [PHONE, "light"]]) : []) {
-      await Promise.all([page.setViewportSize(viewport), page.emulateMedia({ colorScheme })]);
-      await page.screenshot({ path: `${pictures}/compute-${viewport.width}-${name}.png` });
-    }
-  };
+async function uploader(account, rdns) {
+  const visitor = await person(account, { kind: "delegating", rdns });
+  const { page, shows, press, look } = visitor;
   const open = (/** @type {string} */ rules) =>
     page.locator("[type=file]").setInputFiles({ name: "STRATEGY.md", mimeType: "text/markdown", buffer: Buffer.from(`\ufeff# \`${TITLE}\`\r\n${rules}`, "utf16le") });
   const toCustody = async () => {
@@ -43,11 +23,11 @@ async function person(account, rdns) {
     await page.keyboard.press("Enter");
     await shows("main", "Whose money");
   };
-  return { ...visitor, wallet, context, look, open, toCustody };
+  return { ...visitor, open, toCustody };
 }
 
-try {
-  const { page, shows, press, wallet, context, look, open, toCustody } = await person(-1);
+await run(async () => {
+  const { page, shows, press, wallet, context, look, open, toCustody } = await uploader(-1);
   await page.goto(`${origin}/deploy`);
   await shows("main", "0.05 USDC");
   await look("welcome");
@@ -95,7 +75,7 @@ try {
   await shows("h1", "Quarter");
   await press("Close");
 
-  const stranger = await person(-2, "io.metamask");
+  const stranger = await uploader(-2, "io.metamask");
   await stranger.page.goto(`${origin}/golems`);
   await stranger.shows("main", "ready");
   await stranger.look("directory");
@@ -184,13 +164,7 @@ try {
   await press("Gallery");
   await page.waitForFunction(() => document.querySelector("img")?.naturalWidth);
   await page.getByRole("link", { name: "Billing" }).click();
-  await shows("main dl", "0.40 USDC");
+  await shows("main dl", "0.35 USDC");
   await look("billing");
-  assert.deepEqual(faults, []);
   console.log(JSON.stringify([paper, live]));
-} catch (error) {
-  for (const page of browser.contexts().flatMap((context) => context.pages())) console.error(await page.locator("body").innerText(), faults);
-  throw error;
-} finally {
-  await browser.close();
-}
+});

@@ -27,6 +27,7 @@ use crate::payment::{PaidRequest, Payer};
 
 /// How long a service may be out of reach while a Golem is waited for.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(90);
+const PAYMENT_FATE: &str = "/v1/payment/status";
 
 /// As much of a Golem as the caller may see.
 #[derive(Serialize)]
@@ -87,6 +88,7 @@ impl ComputeClient {
         // Signing in comes first, so that nobody pays a service that they then cannot use.
         self.token()?;
         let mut request = PaidRequest::new(&self.connection, "/v1/machines", purchase);
+        request.fate_path = Some(PAYMENT_FATE);
         request.is_pending = |answer| {
             PurchaseReply::deserialize(&answer.json).is_ok_and(|reply| reply.status == HostedStatus::Paying)
         };
@@ -105,6 +107,7 @@ impl ComputeClient {
     ) -> Result<ExtensionReply, ClientError> {
         let path = route(name, "/extend");
         let mut request = PaidRequest::new(&self.connection, &path, &ExtensionRequest { hours });
+        request.fate_path = Some(PAYMENT_FATE);
         request.is_pending = |answer| answer.status == 202;
         request.pay(
             payer,

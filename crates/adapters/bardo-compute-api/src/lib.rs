@@ -28,7 +28,7 @@ pub use golem::{
     PublicEndpoint, RevisedGolem, SceneReply, Standing, StyxAccess, parse_hosted_name,
 };
 pub use own::{ModelProvider, OwnAlerts, OwnModel};
-pub use payment::{PayerRole, PaymentPurpose, PaymentReceipt, PaymentState};
+pub use payment::{PayerRole, PaymentFate, PaymentPurpose, PaymentReceipt, PaymentState};
 pub use purchase::{
     ArchetypeOffer, ExtensionReply, ExtensionRequest, Pricing, PurchaseReply, PurchaseRequest, TierOffer,
 };

@@ -85,3 +85,20 @@ pub struct PaymentReceipt {
     #[schema(value_type = Option<String>)]
     pub reason: Option<Untrusted>,
 }
+
+/// What has become of a signed payment whose sender had no answer.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PaymentFate {
+    /// Null if the service has never had it.
+    pub state: Option<PaymentState>,
+    /// The Golem that it is for.
+    #[schema(value_type = Option<String>)]
+    pub golem: Option<Untrusted>,
+}
+
+impl PaymentFate {
+    /// Whether the service has taken it, or is about to.
+    pub fn is_taken(&self) -> bool {
+        self.state.is_some_and(|state| state != PaymentState::Failed)
+    }
+}

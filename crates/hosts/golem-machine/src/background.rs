@@ -7,12 +7,12 @@ use golem_core::Span;
 use golem_core::format::duration;
 use golem_custody::Grant;
 use golem_evm::{Clock, SystemClock};
-use golem_runtime::{Message, ReaderContext, Request, Status};
+use golem_runtime::{Message, ReaderContext, Request, Status, StrategyFile};
 use golem_scene::Commands;
 
-use crate::machine::{GOLEM, Machine, MachineState, SavedState};
+use crate::machine::{GOLEM, Machine, MachineState, STRATEGY, SavedState};
 use crate::support::now;
-use crate::{MachineStage, alerts, snapshot, top_up};
+use crate::{EditCheck, MachineStage, alerts, overrides, snapshot, top_up};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const ANSWERS_KEPT: usize = 16;
@@ -38,6 +38,14 @@ fn succeed(machine: &Machine) -> Result<String, String> {
     }
 }
 
+/// Only the Golem's own journal says what it can still take on, such as another forecast.
+fn check_edit(machine: &Machine, command: &str) -> Result<String, String> {
+    let EditCheck { edit } = serde_json::from_str(command).map_err(|_| EditCheck::UNKNOWN)?;
+    let golem = machine.state().saved.golem.clone().unwrap_or_default();
+    let file = StrategyFile::new(STRATEGY.into(), overrides(&golem.set, golem.hourly_price));
+    file.check_for(&machine.path(GOLEM), &edit).map(|_| String::new()).map_err(|error| error.to_string())
+}
+
 pub(crate) fn apply_commands(machine: &Arc<Machine>) {
     let folder = machine.path(GOLEM);
     loop {
@@ -59,7 +67,7 @@ pub(crate) fn apply_commands(machine: &Arc<Machine>) {
                             .send(&folder)
                             .map(|reply| reply.message)
                             .map_err(|error| error.to_string()),
-                        Err(_) => Err("this machine does not know that command".into()),
+                        Err(_) => check_edit(machine, &word),
                     },
                 };
                 let kept = machine.keep(|saved| {
@@ -70,8 +78,11 @@ pub(crate) fn apply_commands(machine: &Arc<Machine>) {
             }
             Some((None, _)) => {
                 if Status::read(&folder).is_ok_and(|status| status.golem.is_some_and(|golem| !golem.dying)) {
+                    let is_destroyed =
+                        machine.state().saved.golem.as_ref().is_some_and(|golem| golem.is_destroyed);
+                    let request = if is_destroyed { Request::Destroy } else { Request::Expire };
                     // If this fails, the next round asks again.
-                    let _ = Request::Expire.send(&folder);
+                    let _ = request.send(&folder);
                 }
                 std::thread::sleep(LOOK_EVERY);
             }

@@ -33,8 +33,8 @@ use golem_runtime::Error;
 pub use lease::Lease;
 pub use own_services::{AlertAccess, ModelAccess, OwnServices, TelegramAccess};
 pub use protocol::{
-    Assignment, ChainAccess, MachineReport, MachineStage, PrivyAccess, RecoveryClaim, SpendingAllowance,
-    TaggedAssignment, overrides,
+    Assignment, ChainAccess, EditCheck, MachineReport, MachineStage, PrivyAccess, RecoveryClaim,
+    SpendingAllowance, TaggedAssignment, overrides,
 };
 
 use machine::Machine;

@@ -105,6 +105,8 @@ pub struct Assignment {
     pub commands: Vec<(u64, String)>,
     /// Whether to close the lease now.
     pub ending: bool,
+    /// Whether that is because its owner or the operator has destroyed it.
+    pub is_destroyed: bool,
     /// The control plane's own record of the Golem, with a MAC. The machine sends it back if the control plane is
     /// restored.
     #[serde(rename = "deed")]
@@ -122,6 +124,18 @@ pub struct TaggedAssignment {
     pub tag: String,
     /// `None` for a machine that waits in the warm pool.
     pub golem: Option<Assignment>,
+}
+
+/// A command that asks whether the Golem would take a new strategy. It changes nothing.
+#[derive(Serialize, Deserialize)]
+pub struct EditCheck {
+    /// The strategy's text.
+    pub edit: String,
+}
+
+impl EditCheck {
+    /// What a machine answers to a command that is newer than it is.
+    pub const UNKNOWN: &str = "this machine does not know that command";
 }
 
 /// What a machine sends to a control plane that has been restored from a backup.

@@ -39,6 +39,8 @@ pub enum Request {
     Succeed,
     /// Settle as `life.on_death` says, and die with no heir: its hosting is ending.
     Expire,
+    /// The same, because its machine is being destroyed before its time.
+    Destroy,
 }
 
 /// A request that carries something.
@@ -70,13 +72,14 @@ pub struct Reply {
 }
 
 impl Request {
-    const WORDS: [(Self, &str); 6] = [
+    const WORDS: [(Self, &str); 7] = [
         (Self::Pause, "pause"),
         (Self::Resume, "resume"),
         (Self::Kill, "kill"),
         (Self::Dissolve, "dissolve"),
         (Self::Succeed, "succeed"),
         (Self::Expire, "expire"),
+        (Self::Destroy, "destroy"),
     ];
 
     /// The request with this name, such as `pause`.
@@ -204,8 +207,11 @@ impl Golem {
             (Request::Pause, _) => JournalInput::Command(Command::Pause),
             (Request::Resume, _) => JournalInput::Command(Command::Resume),
             // An owner's dissolution sells, which `on_death` may not.
-            (Request::Expire, _) if self.state.engine().is_dying() => return Ok("It is dying already."),
+            (Request::Expire | Request::Destroy, _) if self.state.engine().is_dying() => {
+                return Ok("It is dying already.");
+            }
             (Request::Expire, _) => JournalInput::Command(Command::Expire),
+            (Request::Destroy, _) => JournalInput::Command(Command::Destroy),
             (Request::Kill, _) => JournalInput::Command(Command::Kill),
             (Request::Dissolve, _) => JournalInput::Command(Command::Dissolve),
         };
@@ -224,7 +230,7 @@ impl Golem {
             }
             Request::Pause => "Paused. It buys nothing; its stops still work, and hosting is still paid.",
             Request::Resume => "Resumed.",
-            Request::Expire => "Its hosting is ending, so it settles and dies.",
+            Request::Expire | Request::Destroy => "Its hosting is ending, so it settles and dies.",
             Request::Kill if self.state.engine().is_busy() => {
                 "Killed. An order was already in flight, and is booked if it fills."
             }

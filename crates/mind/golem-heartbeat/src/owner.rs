@@ -15,6 +15,7 @@ impl<D: ActionDomain> Engine<D> {
             Command::Dissolve => self.accept_death(Cause::Dissolved, out),
             Command::Expire => self.accept_death(Cause::Expired, out),
             Command::Revoke => self.accept_death(Cause::Revoked, out),
+            Command::Destroy => self.accept_death(Cause::Destroyed, out),
         }
     }
 

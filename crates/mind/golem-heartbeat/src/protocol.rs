@@ -35,6 +35,8 @@ pub enum Command {
     Expire,
     /// Its right to act has gone: die at once, and leave no successor.
     Revoke,
+    /// Its machine is being destroyed before its time: settle as `on_death` says, and leave no successor.
+    Destroy,
 }
 
 /// Something that happened outside the engine.

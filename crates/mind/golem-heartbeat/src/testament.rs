@@ -160,7 +160,8 @@ impl<D: ActionDomain> Engine<D> {
             | Cause::Killed
             | Cause::Dissolved
             | Cause::Expired
-            | Cause::Revoked => {}
+            | Cause::Revoked
+            | Cause::Destroyed => {}
         }
     }
 

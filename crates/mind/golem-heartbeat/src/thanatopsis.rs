@@ -130,5 +130,5 @@ fn is_sudden(cause: Cause) -> bool {
 }
 
 fn is_owners_doing(cause: Cause) -> bool {
-    is_sudden(cause) || matches!(cause, Cause::Dissolved | Cause::Expired)
+    is_sudden(cause) || matches!(cause, Cause::Dissolved | Cause::Expired | Cause::Destroyed)
 }

@@ -85,6 +85,8 @@ pub enum Cause {
     Expired,
     /// Its grant was revoked, or ran out before it could settle.
     Revoked,
+    /// Its host was told to end it while it still had time left.
+    Destroyed,
 }
 
 impl fmt::Display for Cause {
@@ -98,6 +100,7 @@ impl fmt::Display for Cause {
             Self::Dissolved => "its owner dissolved it",
             Self::Expired => "its grant or its hosting was ending",
             Self::Revoked => "its grant was revoked or had run out",
+            Self::Destroyed => "it was destroyed before its time was up",
         })
     }
 }

@@ -84,6 +84,18 @@ impl Core {
         })
     }
 
+    /// Ends a token. Its row stays, so that its challenge cannot be used again.
+    pub(crate) fn sign_out(&self, token: &str) -> Result<(), Error> {
+        let (hash, unusable) = (fingerprint(token), format!("ended {}", B256::random()));
+        self.write(|txn| {
+            txn.sql.execute(
+                "UPDATE logins SET token_hash = ?1 WHERE token_hash = ?2",
+                params![&unusable, &hash],
+            )?;
+            Ok(())
+        })
+    }
+
     pub(crate) fn signed_in(&self, token: &str) -> Result<Address, Error> {
         let owner = self.read(|txn| {
             txn.words(

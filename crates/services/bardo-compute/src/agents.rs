@@ -54,6 +54,7 @@ impl Core {
         let (settings, manifest, mut assignment) = (&self.settings, &golem.manifest, Assignment::default());
         (assignment.name, assignment.seconds, assignment.ending) =
             (golem.name.clone(), golem.offered(), golem.end.is_some());
+        assignment.is_destroyed = golem.end.as_ref().is_some_and(|end| end.cause == HostedStatus::Destroyed);
         (assignment.hourly_price, assignment.hour, assignment.tick) =
             (settings.tier(&manifest.tier)?.1, settings.hour, manifest.tick);
         (assignment.has_history, assignment.has_parent) = (self.has_history(), manifest.parent.is_some());

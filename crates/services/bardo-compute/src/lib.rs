@@ -41,6 +41,7 @@ mod treasury;
 mod treasury_chain;
 mod views;
 mod warm_up;
+mod withdrawal;
 mod workers;
 
 pub use bardo_serve::Error;

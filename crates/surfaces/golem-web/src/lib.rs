@@ -11,7 +11,7 @@ mod signing;
 mod streams;
 
 pub use dashboard::Dashboard;
-pub use files::compute_pages;
+pub use files::{compute_pages, missing_compute_page};
 pub use published::card;
 pub use signing::{BrowserWallet, PageLink, PageOptions};
 pub use streams::{Broadcast, StreamQuery};

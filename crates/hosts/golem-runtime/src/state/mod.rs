@@ -167,7 +167,11 @@ impl State {
                 match command {
                     Command::Pause => self.note("its owner pauses it"),
                     Command::Resume => self.note("its owner lets it resume"),
-                    Command::Kill | Command::Dissolve | Command::Expire | Command::Revoke => {}
+                    Command::Kill
+                    | Command::Dissolve
+                    | Command::Expire
+                    | Command::Revoke
+                    | Command::Destroy => {}
                 }
                 self.step(Input::Command(command));
             }

@@ -17,7 +17,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
+use axum::http::HeaderMap;
 use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
 use bardo_cloud::Issuer;
 use bardo_serve::{Limiter, Monitor, Server, blocking, download, limit};
 use serde::Deserialize;
@@ -130,8 +132,10 @@ fn router(app: App) -> axum::Router {
     router
         .merge(golem_web::compute_pages())
         .route("/openapi.json", axum::routing::get(async move || document))
-        .fallback(async || {
-            Error::refused(404, "not_found", "there is no such route; /openapi.json lists them")
+        .fallback(async |headers: HeaderMap| {
+            let help = "there is no such route; /openapi.json lists them";
+            golem_web::missing_compute_page(&headers)
+                .unwrap_or_else(|| Error::refused(404, "not_found", help).into_response())
         })
         .with_state(app)
 }

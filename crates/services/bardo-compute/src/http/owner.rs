@@ -16,6 +16,7 @@ use futures_util::StreamExt;
 use golem_context::{Severity, Steer};
 use golem_core::{Span, Untrusted};
 use golem_evm::Address;
+use golem_machine::EditCheck;
 use serde_json::json;
 use styx_protocol::Pass;
 use utoipa_axum::router::OpenApiRouter;
@@ -24,8 +25,9 @@ use utoipa_axum::routes;
 use super::guards::{JsonBody, SignedInOwner};
 use super::{After, App, Problem, Reply, download, no_snapshot};
 use crate::Error;
-use crate::core::{Core, encode, timestamp};
+use crate::core::{Core, Txn, encode, timestamp};
 use crate::events::ServiceEvent;
+use crate::revision::refused_edit;
 use crate::views::PAGE;
 
 const COMMANDS: [&str; 5] = ["pause", "resume", "kill", "dissolve", "succeed"];
@@ -183,6 +185,40 @@ fn for_machine(request: &CommandRequest) -> Result<String, Error> {
     }
 }
 
+/// Leaves a command for a Golem's machine, and returns its answer if that comes in time. `kind` names it in the
+/// Golem's events, unless it only asks something.
+async fn ask_machine(
+    app: &App,
+    (owner, name): (Address, &str),
+    kind: Option<String>,
+    command: impl FnOnce() -> Result<String, Error> + Send + 'static,
+) -> Result<Option<Result<String, String>>, Error> {
+    let golem = name.to_owned();
+    let leave = move |txn: &mut Txn<'_, '_>| {
+        txn.owned(&golem, owner)?.check_not_ending()?;
+        txn.change(&golem, |txn, golem| {
+            let command = command()?;
+            if golem.born.is_none() || golem.contact.commands.len() >= MOST_WAITING {
+                return Err(Error::refused(409, "not_listening", "the Golem is not taking commands yet"));
+            }
+            golem.contact.last_command += 1;
+            golem.contact.commands.push((golem.contact.last_command, command));
+            match kind {
+                Some(kind) => txn.emit("owner.commanded", Some(golem), json!({ "command": kind }))?,
+                None => txn.emit("machine.asked", Some(golem), json!({}))?,
+            }
+            Ok(golem.contact.last_command)
+        })
+    };
+    let id = app.run(move |core| core.write(leave)).await?;
+    let golem = name.to_owned();
+    let read = move |core: &Core| {
+        let answers = core.read(|txn| txn.golem(&golem))?.contact.answers;
+        Ok(answers.into_iter().find(|(answered, _)| *answered == id).map(|(_, answer)| answer))
+    };
+    app.until((name, PATIENCE), read, Option::is_some).await
+}
+
 /// Steers a Golem, and waits for its answer.
 #[utoipa::path(post, path = "/v1/machines/{name}/commands", params(("name" = String, Path)), request_body = CommandRequest, security(("owner" = [])), responses(
     (status = 200, body = CommandReply),
@@ -196,37 +232,10 @@ async fn command(
     Path(name): Path<String>,
     JsonBody(command): JsonBody<CommandRequest>,
 ) -> Result<(StatusCode, Json<CommandReply>), Error> {
-    let golem = name.clone();
-    let id = app
-        .run(move |core| {
-            core.write(|txn| {
-                txn.owned(&golem, owner)?.check_not_ending()?;
-                txn.change(&golem, |txn, golem| {
-                    let word = for_machine(&command)?;
-                    if golem.born.is_none() || golem.contact.commands.len() >= MOST_WAITING {
-                        return Err(Error::refused(
-                            409,
-                            "not_listening",
-                            "the Golem is not taking commands yet",
-                        ));
-                    }
-                    golem.contact.last_command += 1;
-                    golem.contact.commands.push((golem.contact.last_command, word));
-                    txn.emit("owner.commanded", Some(golem), json!({ "command": command.command }))
-                        .map(|()| golem.contact.last_command)
-                })
-            })
-        })
-        .await?;
-    let golem = name.clone();
-    let read = move |core: &Core| {
-        core.read(|txn| {
-            Ok(txn.golem(&golem)?.contact.answers.into_iter().find(|(answered, _)| *answered == id))
-        })
-    };
-    match app.until((&name, PATIENCE), read, Option::is_some).await? {
-        Some((_, Ok(message))) => Ok((StatusCode::OK, Json(CommandReply { message: message.into() }))),
-        Some((_, Err(reason))) => Err(Error::refused(409, "refused", reason)),
+    let kind = command.command.clone();
+    match ask_machine(&app, (owner, &name), Some(kind), move || for_machine(&command)).await? {
+        Some(Ok(message)) => Ok((StatusCode::OK, Json(CommandReply { message: message.into() }))),
+        Some(Err(reason)) => Err(Error::refused(409, "refused", reason)),
         None => Ok((
             StatusCode::ACCEPTED,
             Json(CommandReply {
@@ -262,8 +271,18 @@ async fn revise(
     Path(name): Path<String>,
     JsonBody(edit): JsonBody<StrategyEdit>,
 ) -> Reply<RevisedGolem> {
+    let golem = name.clone();
+    let edit = app.run(move |core| core.check_edit(owner, &golem, edit)).await?;
+    let mut is_confirmed = false;
+    if edit.golem.born.is_some() && edit.golem.contact.silent_since.is_none() {
+        let check = encode(&EditCheck { edit: edit.text.clone() });
+        match ask_machine(&app, (owner, &name), None, || Ok(check)).await? {
+            Some(Err(reason)) if reason != EditCheck::UNKNOWN => return Err(refused_edit(reason)),
+            answer => is_confirmed = answer.is_some_and(|answer| answer.is_ok()),
+        }
+    }
     app.run(move |core| {
-        let message = core.revise(owner, &name, &edit)?;
+        let message = core.store_edit(&edit, is_confirmed)?;
         detail(core, &name, owner).map(|Json(detail)| Json(RevisedGolem { detail, message }))
     })
     .await

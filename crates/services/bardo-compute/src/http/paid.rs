@@ -1,4 +1,4 @@
-//! The two routes that take an x402 payment.
+//! The two routes that take an x402 payment, and the one that says what became of it.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use bardo_compute_api::{
-    ExtensionReply, ExtensionRequest, HostedStatus, PaymentPurpose, PaymentState, PurchaseReply,
+    ExtensionReply, ExtensionRequest, HostedStatus, PaymentFate, PaymentPurpose, PaymentState, PurchaseReply,
     PurchaseRequest,
 };
 use bardo_serve::{PaymentAcceptor, PaymentDue};
@@ -18,7 +18,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::guards::parse;
-use super::{App, Problem};
+use super::{App, Problem, Reply};
 use crate::Error;
 use crate::checkout::QuotedSale;
 use crate::core::{Core, timestamp};
@@ -28,7 +28,7 @@ use crate::sale::Sale;
 const PATIENCE: Duration = Duration::from_secs(25);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(buy)).routes(routes!(extend))
+    OpenApiRouter::new().routes(routes!(buy)).routes(routes!(extend)).routes(routes!(fate, withdraw))
 }
 
 enum Checkout {
@@ -83,7 +83,8 @@ async fn conclude(
         Checkout::Sold(sold) => *sold,
     };
     let (name, id) = (sale.golem.unwrap_or_default(), sale.id);
-    if sale.purpose != purpose || golem.is_some_and(|golem| golem != name) {
+    let is_for_other = sale.purpose != purpose || golem.is_some_and(|golem| golem != name);
+    if is_for_other && sale.state != PaymentState::Failed {
         return Err(Error::refused(
             409,
             "payment_used",
@@ -200,4 +201,21 @@ async fn extend(
         reply,
     )
     .await
+}
+
+fn payment_in(headers: &HeaderMap) -> Result<Payment, Error> {
+    PaymentAcceptor::offered(headers)?
+        .ok_or_else(|| Error::Input("give the payment in PAYMENT-SIGNATURE".into()))
+}
+
+/// Says what has become of the payment in PAYMENT-SIGNATURE. It never takes it.
+#[utoipa::path(get, path = "/v1/payment/status", responses((status = 200, body = PaymentFate), (status = 400, body = Problem)))]
+async fn fate(State(app): State<App>, headers: HeaderMap) -> Reply<PaymentFate> {
+    app.run(move |core| core.payment_fate(&payment_in(&headers)?)).await.map(Json)
+}
+
+/// Withdraws the payment in PAYMENT-SIGNATURE, unless it has arrived, and says what has become of it.
+#[utoipa::path(delete, path = "/v1/payment/status", responses((status = 200, body = PaymentFate), (status = 400, body = Problem)))]
+async fn withdraw(State(app): State<App>, headers: HeaderMap) -> Reply<PaymentFate> {
+    app.run(move |core| core.withdraw_payment(&payment_in(&headers)?)).await.map(Json)
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::header;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bardo_compute_api::{
     ChallengeRequest, CustodyMode, GolemPage, HostedSummary, LoginChallenge, LoginRequest, LoginToken,
@@ -33,7 +33,7 @@ pub(super) fn limited() -> OpenApiRouter<App> {
         .routes(routes!(discover))
         .routes(routes!(templates))
         .routes(routes!(challenge))
-        .routes(routes!(login))
+        .routes(routes!(login, logout))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -141,4 +141,11 @@ async fn login(State(app): State<App>, JsonBody(proof): JsonBody<LoginRequest>) 
     let (token, expires) =
         app.run(move |core| core.sign_in(proof.address, &proof.nonce, &proof.signature)).await?;
     Ok(Json(LoginToken { token, expires_at: timestamp(expires) }))
+}
+
+/// Ends the bearer token that it is sent with.
+#[utoipa::path(delete, path = "/v1/auth/login", responses((status = 204), (status = 401, body = Problem)))]
+async fn logout(State(app): State<App>, headers: HeaderMap) -> Result<StatusCode, Error> {
+    let token = bardo_serve::bearer(&headers)?;
+    app.run(move |core| core.sign_out(&token)).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -2,8 +2,9 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use bardo_compute_api::{GolemDetail, GrantUpload, PaymentReceipt, PurchaseRequest};
-use bardo_sql::params;
+use bardo_compute_api::{GolemDetail, GrantUpload, PayerRole, PaymentReceipt, PurchaseRequest};
+use bardo_sql::{Row, params};
+use golem_evm::B256;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -12,9 +13,10 @@ use utoipa_axum::routes;
 use super::guards::{JsonBody, SignedInOwner};
 use super::owner::detail;
 use super::{After, App, Problem, Reply};
+use crate::core::{Core, decode};
 use crate::leftovers::ExitPreview;
 use crate::offers::{GrantPreview, PurchasePreview};
-use crate::sale::Sale;
+use crate::sale::{self, Sale};
 use crate::views::PAGE;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -39,24 +41,41 @@ async fn preview(
 #[derive(Serialize, ToSchema)]
 struct Charge {
     golem: Option<String>,
+    /// Whether the caller owns that Golem.
+    is_own_golem: bool,
+    /// Whether the money was the caller's: from their wallet, or drawn from it by their Golem.
+    is_own_money: bool,
     #[serde(flatten)]
     receipt: PaymentReceipt,
 }
 
-/// Up to 200 payments for the owner's Golems, newest first. `after` is how many to skip.
+/// Up to 200 payments that the caller made, or that anyone made for their Golems, newest first. `after` is how many
+/// to skip.
 #[utoipa::path(get, path = "/v1/payments", params(After), security(("owner" = [])), responses((status = 200, body = Vec<Charge>)))]
 async fn payments(
     State(app): State<App>,
-    SignedInOwner(owner): SignedInOwner,
+    SignedInOwner(caller): SignedInOwner,
     Query(page): Query<After>,
 ) -> Reply<Vec<Charge>> {
-    let query = "SELECT sales.doc FROM sales JOIN golems ON name = golem WHERE owner = ?1 ORDER BY sales.created DESC, id LIMIT ?2 OFFSET ?3";
-    let skip = page.number()?.unwrap_or(0).max(0);
-    let sales: Vec<Sale> =
-        app.run(move |core| core.read(|txn| txn.docs(query, params![owner.to_string(), PAGE, skip]))).await?;
-    Ok(Json(
-        sales.into_iter().map(|sale| Charge { golem: sale.golem.clone(), receipt: sale.into() }).collect(),
-    ))
+    // A sale's id begins with its payer.
+    let query = "SELECT sales.doc, COALESCE(owner, '') FROM sales LEFT JOIN golems ON name = golem WHERE id IN (\
+                 SELECT id FROM sales WHERE id BETWEEN ?2 AND ?3 \
+                 UNION SELECT id FROM sales JOIN golems ON name = golem WHERE owner = ?1\
+                 ) ORDER BY sales.created DESC, id LIMIT ?4 OFFSET ?5";
+    let [first, last] = [0, u8::MAX].map(|byte| sale::id(caller, B256::repeat_byte(byte)));
+    let (address, skip) = (caller.to_string(), page.number()?.unwrap_or(0).max(0));
+    let read = move |core: &Core| {
+        let rows =
+            core.read(|txn| Ok(txn.sql.rows(query, params![&address, &first, &last, PAGE, skip])?))?;
+        let charge = |row: &Row| {
+            let sale: Sale = decode(row.text(0))?;
+            let is_own_golem = row.text(1) == address;
+            let is_own_money = sale.payer == caller || (is_own_golem && sale.role == PayerRole::Itself);
+            Ok(Charge { golem: sale.golem.clone(), is_own_golem, is_own_money, receipt: sale.into() })
+        };
+        rows.iter().map(charge).collect()
+    };
+    app.run(read).await.map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]

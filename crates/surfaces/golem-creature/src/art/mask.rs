@@ -31,7 +31,7 @@ fn eye(cause: Option<Cause>) -> &'static str {
         Some(Cause::Economic) => "M-13 0a13 13 0 1 0 26 0a13 13 0 1 0-26 0",
         Some(Cause::Epistemic) => "M-20 0q20-20 40 0q-20 20-40 0M-14 14l28-28",
         Some(Cause::Stochastic) => "M0-15l15 15-15 15-15-15z",
-        Some(Cause::Killed | Cause::Revoked) => "M-12-12l24 24m0-24l-24 24",
+        Some(Cause::Killed | Cause::Revoked | Cause::Destroyed) => "M-12-12l24 24m0-24l-24 24",
         Some(Cause::Hayflick | Cause::Expired) => "M-19 0h38",
         _ => "M-19-3q19 17 38 0",
     }

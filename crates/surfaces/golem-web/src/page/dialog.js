@@ -13,7 +13,8 @@ import { button, fill, make, part, withCommands } from "./dom.js";
  * @property {boolean} [isLong]
  * @property {string | null} [warning]
  * @property {(words: string) => string} [hint] What follows from the words so far.
- * @property {(words: string) => void} [onInput]
+ * @property {(words: string) => void} [onInput] With this, keeping what is typed is left to the caller.
+ * @property {() => void} [onCancel] For Cancel, Close and Esc.
  */
 /** What to tell the owner afterwards, or nothing if it has gone on to something else. @typedef {(words: string) => Promise<string | void>} Work */
 
@@ -25,6 +26,13 @@ const parts = [make("h2", { id: "question" }), make("div", { id: "matter" }), ma
 const dialog = /** @type {HTMLDialogElement} */ (make("dialog", { "aria-labelledby": "question" }, make("form", {}, ...parts, make("div", { class: "choices" }, cancel, agree))));
 document.body.append(dialog);
 
+/** @type {Question | undefined} */
+let shown;
+dialog.onclose = () => dialog.open || shown?.onCancel?.();
+
+/** Where the words typed for a question wait, through Cancel, Esc and a reload, until they have been acted on. */
+const keptAs = (/** @type {Question} */ { title }) => `typed:${location.pathname}:${title}`;
+
 export const isAsking = () => dialog.open;
 
 export function close() {
@@ -33,6 +41,7 @@ export function close() {
 
 /** @param {Question} question */
 function show(question) {
+  shown = question;
   const field = question.isLong ? page : line;
   const warn = () => fill("warning", ...withCommands([question.warning, question.hint?.(field.value)].filter(Boolean).join("\n\n")));
   fill("question", question.title);
@@ -47,7 +56,8 @@ function show(question) {
   [field.value, dialog.onsubmit] = [question.value ?? "", (event) => event.preventDefault()];
   field.oninput = () => {
     warn();
-    question.onInput?.(field.value);
+    if (question.onInput) question.onInput(field.value);
+    else sessionStorage.setItem(keptAs(question), field.value);
   };
   agree.toggleAttribute("hidden", !question.agree);
   warn();
@@ -84,16 +94,23 @@ export async function attempt(title, work) {
 
 /** Asks, and after a failure asks again with what was typed. @param {Question} question @param {Work} work @param {string} failure */
 export function ask(question, work, failure = "") {
-  const field = show({ ...question, matter: [...(question.matter ?? []), ...(failure ? [passage(failure, { class: "failure", role: "alert" })] : [])] });
+  const value = sessionStorage.getItem(keptAs(question)) || question.value;
+  const field = show({ ...question, value, matter: [...(question.matter ?? []), ...(failure ? [passage(failure, { class: "failure", role: "alert" })] : [])] });
   dialog.onsubmit = async (event) => {
     event.preventDefault();
     const { value } = field;
     tell(question.title, "Waiting for the answer…");
     try {
       const outcome = await work(value);
+      sessionStorage.removeItem(keptAs(question));
       if (outcome) tell(question.title, outcome);
     } catch (error) {
       ask({ ...question, value }, work, causeOf(error));
     }
   };
+}
+
+/** Whether the owner agrees. @param {Question} question @param {string} [failure] @returns {Promise<boolean>} */
+export function agrees(question, failure) {
+  return new Promise((answer) => ask({ ...question, onCancel: () => answer(false) }, async () => answer(true), failure));
 }

@@ -1,10 +1,10 @@
 // Requests to the service, and who is signed in.
 
 /** @typedef {{name: string, price_per_hour: string, micro_usdc_per_hour: number, cpus: number, memory_mb: number}} Tier */
-/** @typedef {{tiers: Tier[], max_hours: number, regions: string[], network: string, asset: string, pay_to: string, custody: string[], tick: string}} Pricing */
+/** @typedef {{tiers: Tier[], max_hours: number, regions: string[], network: string, asset: string, pay_to: string, custody: string[], tick: string, gateway_url: string | null, archetypes: {name: string, about: string}[], model_providers: {name: string, url: string}[]}} Pricing */
 /** @typedef {{name: string, status: string, tier: string, region: string, expires_at: string | null, ticks: number, seen_at: string | null, extendable_hours: number | null}} Public */
-/** @typedef {{golem?: string, purpose: string, payer: string, payer_type: string, amount: string, seconds: number, state: string, time: string, refunded: string, transaction: string | null, reason: string | null}} Receipt */
-/** @typedef {Public & {tick: string, custody: string | null, key: string | null, has_grant: boolean, grant_ends: string | null, ending: string | null, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
+/** @typedef {{golem?: string | null, is_own_golem?: boolean, is_own_money?: boolean, purpose: string, payer: string, payer_type: string, amount: string, seconds: number, state: string, time: string, refunded: string, transaction: string | null, refund_transaction: string | null, reason: string | null}} Receipt */
+/** @typedef {Public & {tick: string, archetype: string, has_model: boolean, own_model: string | null, parent: string | null, snapshot_at: string | null, custody: string | null, key: string | null, has_grant: boolean, grant_ends: string | null, ending: string | null, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
 /** @typedef {{address: string, token: string, expires_at: string}} Login */
 
 /** It is longer than the service waits for a payment or a machine. */
@@ -16,8 +16,9 @@ export class Failure extends Error {
   constructor(status, { error, message }) {
     super(message);
     this.status = status;
+    this.code = error;
     // An error with no name is from a proxy, which cannot know what the service did.
-    this.isUncertain = status === 429 || !error || error === "unavailable";
+    this.isUncertain = !error || status === 408 || status === 429 || (status >= 500 && error !== "no_capacity");
   }
 }
 
@@ -31,8 +32,11 @@ export function login() {
   return saved && Date.parse(saved.expires_at) > Date.now() ? saved : null;
 }
 
-/** @param {Login | null} who */
+/** What this tab keeps, such as a draft, outlasts a sign-in that has expired, and is never shown to another account. @param {Login | null} who */
 export function become(who) {
+  const [last, wallet] = [sessionStorage.getItem("account"), sessionStorage.getItem("wallet")];
+  if (who && last && last !== who.address.toLowerCase()) sessionStorage.clear();
+  if (who) Object.assign(sessionStorage, { account: who.address.toLowerCase(), wallet });
   sessionStorage.setItem("login", JSON.stringify(who));
   location.reload();
 }
@@ -44,7 +48,7 @@ export async function send(method, path, body, headers = {}) {
   const request = { method, headers: { ...bearer(), ...headers }, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
   try {
     const response = await fetch(path, request);
-    return { response, json: await response.json() };
+    return { response, json: response.status === 204 ? null : await response.json() };
   } catch {
     throw new Failure(0, { message: "there was no answer from the service" });
   }
@@ -53,7 +57,7 @@ export async function send(method, path, body, headers = {}) {
 /** @param {Parameters<typeof send>} request */
 export async function call(...request) {
   const { response, json } = await send(...request);
-  if (response.status === 401 && !request[1].startsWith("/v1/auth")) become(null);
+  if (response.status === 401 && "login" in sessionStorage && !request[1].startsWith("/v1/auth")) become(null);
   if (!response.ok) throw new Failure(response.status, json);
   return json;
 }

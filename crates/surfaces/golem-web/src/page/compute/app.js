@@ -1,35 +1,63 @@
-// Chooses the page by its address.
+// Chooses the page by its address, and shows who is signed in.
 
-import { attempt, causeOf } from "../dialog.js";
+import { attempt, causeOf, tell } from "../dialog.js";
 import { button, fill, make, verdict } from "../dom.js";
-import { Failure, become, login, sleep } from "./api.js";
+import { Failure, call, login, sleep } from "./api.js";
 import { wizard } from "./deploy.js";
 import { ownPage } from "./golem.js";
-import { billing, directory, mine, publicPage, welcome } from "./lists.js";
-import { resume, unanswered } from "./pay.js";
+import { billing, directory, mine, missing, publicPage, welcome } from "./lists.js";
+import { when } from "./parts.js";
+import { resume } from "./pay.js";
+import { cancel, fateOf, forget, isTaken, savedPayments } from "./saved.js";
 import { signIn } from "./wallet.js";
 
 const RETRY_MS = 2_000;
 
+/** Tells the other tabs which account has signed out. */
+const tabs = new BroadcastChannel("sign out");
+
 function page() {
-  const [, kind, name] = location.pathname.split("/");
+  const [, kind, name] = /^\/(golems|public)\/([^/]+)$/.exec(location.pathname) ?? [];
   if (kind === "public") return publicPage(name);
-  if (kind === "golems" && !name) return directory();
-  if (!login()) return welcome();
-  return ({ deploy: wizard, billing, golems: () => ownPage(name) }[kind] ?? mine)();
+  if (location.pathname === "/golems") return directory();
+  const own = name ? () => ownPage(name) : { "/": mine, "/deploy": wizard, "/billing": billing }[location.pathname];
+  if (!own) return missing("There is no page at this address.");
+  return login() ? own() : welcome();
+}
+
+/** Ends this tab's token, and leaves nothing of its account in it. */
+async function signOut() {
+  const { expires_at = "" } = login() ?? {};
+  const withdraw = async (/** @type {import("./saved.js").Saved} */ saved) => isTaken(await fateOf(saved)) || forget(saved);
+  const withdrawAll = async () => Promise.all(savedPayments().map(cancel).map(withdraw));
+  const requests = Promise.allSettled([call("DELETE", "/v1/auth/login"), withdrawAll()]);
+  sessionStorage.clear();
+  const [ended] = await requests;
+  if (ended.status === "fulfilled") return location.replace("/");
+  for (const id of ["page", "tabs", "verbs", "account", "about"]) fill(id);
+  tell("Sign out", `This browser has forgotten you. The service could not be told, so a copy of your token would work until ${when(expires_at)}.`);
+}
+
+function showAccount() {
+  const address = login()?.address;
+  if (!address) return fill("account", button("Sign in", signIn));
+  const leave = () => (tabs.postMessage(address), attempt("Sign out", signOut));
+  tabs.onmessage = ({ data }) => data === address && signOut();
+  fill("account", make("span", { class: "dim", title: address }, `${address.slice(0, 6)}…${address.slice(-4)}`), button("Sign out", leave));
 }
 
 async function start() {
-  const address = login()?.address;
-  const who = address ? [make("span", { class: "dim", title: address }, `${address.slice(0, 6)}…${address.slice(-4)}`), button("Sign out", () => become(null))] : [button("Sign in", signIn)];
-  fill("account", ...who);
+  // A page that the browser has kept whole would offer an order that has since been paid for.
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  showAccount();
   document.querySelector(`#site a[href="${CSS.escape(location.pathname)}"]`)?.setAttribute("aria-current", "page");
-  for (const path of unanswered()) await attempt("Finishing your payment", () => resume(path));
+  resume();
   for (;;) {
     try {
       verdict("", "");
       return await page();
     } catch (error) {
+      if (error instanceof Failure && error.status === 404) return missing(causeOf(error));
       verdict(causeOf(error), "bad");
       if (!(error instanceof Failure && error.isUncertain)) return;
       await sleep(RETRY_MS);

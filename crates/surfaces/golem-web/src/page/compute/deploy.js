@@ -1,13 +1,15 @@
 // The wizard. What has been chosen outlasts a reload, and nothing is paid until its last step.
 
-import { attempt, causeOf, tell } from "../dialog.js";
+import { agrees, attempt, causeOf, close, tell } from "../dialog.js";
 import { button, facts, fill, make, part, section, verdict } from "../dom.js";
-import { call, login, pricing } from "./api.js";
-import { dollars, heading, millionths, note } from "./parts.js";
+import { upgrade } from "../wallet.js";
+import { call, machine, pricing } from "./api.js";
+import { dollars, heading, labelled, millionths, note } from "./parts.js";
 import { arrive, pay } from "./pay.js";
-import { onChain, ownWallet, signsDelegations, upgrade } from "./wallet.js";
+import { draftKey } from "./saved.js";
+import { connect, onChain, signsDelegations } from "./wallet.js";
 
-/** @typedef {{step: number, strategy: string, tier: string, hours: string, tick: string, region: string, custody: string}} Order */
+/** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string}} Order */
 /** @typedef {{title: string, facts: string[][], grant: string[][], ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, price: string}} Preview */
 
 const STEPS = ["Strategy", "Hosting", "Custody", "Review"];
@@ -20,16 +22,17 @@ const CUSTODY = {
   embedded: ["Live, in an embedded wallet", "Your capital moves to a wallet of the operator's, and returns at the end. While the service is down it cannot even stop a loss."],
 };
 
+const parent = new URLSearchParams(location.search).get("parent");
 /** @type {Order} */
 let order;
 /** @type {import("./api.js").Pricing} */
 let prices;
+let isPaying = false;
 
-const save = () => sessionStorage.setItem("order", JSON.stringify(order));
-const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim(), region: order.region || null, custody: order.custody || null });
+const save = () => sessionStorage.setItem(draftKey(parent), JSON.stringify(order));
+const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim(), region: order.region || null, custody: order.custody || null, parent });
 /** @type {(changes?: object) => Promise<Preview>} */
 const preview = (changes) => call("POST", "/v1/previews", { ...purchase(), ...changes });
-const labelled = (/** @type {string} */ words, /** @type {Element} */ field) => make("label", { class: "field" }, words, field);
 
 /** @param {"tier" | "custody"} name @param {string} value @param {string} title @param {string} about @param {boolean} isBarred */
 function choice(name, value, title, about, isBarred = false) {
@@ -51,14 +54,29 @@ async function strategyStep() {
   /** @type {{name: string, about: string, text: string}[]} */
   const templates = await call("GET", "/v1/templates");
   const editor = /** @type {HTMLTextAreaElement} */ (make("textarea", { name: "strategy", required: "", spellcheck: "false" }));
-  const take = (/** @type {string} */ text) => ((order.strategy = editor.value = text), save());
+  /** Asks first if that would lose anything that was typed. @param {string} text @param {string} source */
+  const take = async (text, source) => {
+    if (editor.value.trim() && editor.value !== order.copied) {
+      const isAgreed = await agrees({ title: `Replace what you have typed with ${source}?`, agree: "replace it", warning: "Cancel keeps your text." });
+      close();
+      if (!isAgreed) return false;
+    }
+    editor.value = text;
+    order.strategy = order.copied = editor.value;
+    save();
+    return true;
+  };
   const picker = /** @type {HTMLSelectElement} */ (make("select", {}, make("option", {}, "Choose…"), ...templates.map(({ name, about }) => make("option", {}, `${name}: ${about}`))));
-  picker.onchange = () => picker.selectedIndex && take(templates[picker.selectedIndex - 1].text);
+  picker.onchange = async () => {
+    const template = templates[picker.selectedIndex - 1];
+    if (template && !(await take(template.text, "this template"))) picker.selectedIndex = 0;
+  };
   const upload = /** @type {HTMLInputElement} */ (make("input", { type: "file" }));
   upload.onchange = async () => {
     const file = upload.files?.[0];
     if (file && file.size > 2 * MOST_BYTES) verdict(`${file.name} is too large: a strategy may be 128 kB.`, "bad");
-    else if (file) take(decode(await file.arrayBuffer()));
+    else if (file && (await take(decode(await file.arrayBuffer()), file.name))) return;
+    upload.value = "";
   };
   editor.value = order.strategy;
   return [section("What it follows", make("div", { class: "fields" }, labelled("Start from a template", picker), labelled("Or open your own", upload)), labelled("STRATEGY.md", editor))];
@@ -84,26 +102,36 @@ async function custodyStep() {
   return [section("Whose money", options, note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
 }
 
-/** @param {Preview} seen */
-function buy({ price, needs_upgrade }) {
+/** Nothing else can be pressed meanwhile, since the wallet's prompt stays open after the dialog is closed. @param {Preview} seen @param {object} wanted The order that was reviewed. */
+async function buy({ price, needs_upgrade }, wanted) {
   const title = `Pay ${dollars(millionths(price))}`;
-  return attempt(title, async () => {
-    // This comes first, so that nothing is paid for a Golem that could not be granted to.
-    if (needs_upgrade && (await preview()).needs_upgrade) {
+  const freeze = (/** @type {boolean} */ isFrozen) => part("page").querySelectorAll("button, input").forEach((one) => one.toggleAttribute("disabled", (isPaying = isFrozen)));
+  let isBought = false;
+  freeze(true);
+  await attempt(title, async () => {
+    // These come first, so that nothing is paid for a Golem that could not be granted to.
+    const [obstacle] = (await preview(wanted)).obstacles;
+    if (obstacle) throw new Error(obstacle);
+    if (needs_upgrade && (await preview(wanted)).needs_upgrade) {
       tell(title, "First, let your wallet make this a smart account.");
-      await upgrade(await ownWallet());
-      await onChain("make it a smart account", async () => !(await preview()).needs_upgrade);
+      await upgrade(await connect());
+      await onChain("make it a smart account", async () => !(await preview(wanted)).needs_upgrade);
     }
-    tell(title, "Sign the payment in your wallet.");
-    arrive(await pay("/v1/machines", purchase(), millionths(price), login()?.address));
+    const bought = await pay(title, "/v1/machines", wanted, millionths(price));
+    if (!bought) return;
+    isBought = true;
+    sessionStorage.removeItem(draftKey(parent));
+    arrive(bought.name);
   });
+  freeze(isBought);
 }
 
 async function reviewStep() {
-  const seen = await preview();
+  const wanted = purchase();
+  const seen = await preview(wanted);
   const remarks = (/** @type {string[]} */ all, /** @type {string} */ tone) => all.map((text) => make("p", { class: tone }, causeOf(text)));
-  const hosting = [["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Then", causeOf(seen.ending)], ["Price", dollars(millionths(seen.price))]];
-  const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
+  const hosting = [...(parent ? [["Heir of", parent]] : []), ["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Then", causeOf(seen.ending)], ["Price", dollars(millionths(seen.price))]];
+  const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen, wanted), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
   return [
     make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you sign once it has its key", facts(seen.grant))] : [])),
     section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), make("div", { class: "deeds" }, payment)),
@@ -118,15 +146,17 @@ async function check(step) {
   await preview({ custody: null, hours: 1, tick: prices.tick }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
 }
 
-/** @param {number} step */
-async function goTo(step) {
+/** @param {number} step @param {boolean} isNew Whether it is a move that the browser's Back should undo. */
+async function goTo(step, isNew = true) {
+  if (isPaying) return;
   try {
     if (step > order.step) await check(order.step);
     const body = await [strategyStep, hostingStep, custodyStep, reviewStep][step]();
     const moves = [...(step > 0 ? [button("Back", () => goTo(step - 1))] : []), ...(step < 3 ? [make("button", { class: "main" }, "Next")] : [])];
     const form = make("form", { tabindex: "-1" }, ...body, make("div", { class: "choices" }, ...moves));
     form.oninput = () => (Object.assign(order, Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form)))), save());
-    form.onsubmit = (event) => (event.preventDefault(), goTo(step + 1));
+    form.onsubmit = (event) => (event.preventDefault(), step < 3 && goTo(step + 1));
+    history[isNew ? "pushState" : "replaceState"]({ step }, "");
     order.step = step;
     save();
     verdict("", "");
@@ -134,15 +164,24 @@ async function goTo(step) {
     part("page").replaceChildren(form);
     form.focus({ preventScroll: true });
   } catch (error) {
-    if (step > 0 && !part("page").hasChildNodes()) await goTo(0);
+    if (step > 0 && !part("page").hasChildNodes()) await goTo(0, false);
     verdict(causeOf(error), "bad");
   }
   scrollTo(0, 0);
 }
 
+/** An heir begins as its parent was bought. @param {string} name */
+async function inherited(name) {
+  const [{ tier, tick, custody }, { text }] = await Promise.all([call("GET", machine(name)), call("GET", machine(name, "/strategy"))]);
+  return { strategy: text, tier, tick, custody: prices.custody.includes(custody) ? custody : "" };
+}
+
 export async function wizard() {
-  heading("Deploy a Golem", "Nothing is paid until the last step.");
+  if (parent) heading("Deploy a successor", `It inherits what ${parent} had learned, and has its own strategy and capital. Nothing is paid until the last step.`);
+  else heading("Deploy a Golem", "Nothing is paid until the last step.");
   prices = await pricing();
-  order = { step: 0, strategy: "", tier: "small", hours: "24", tick: prices.tick, region: "", custody: "", ...JSON.parse(sessionStorage.getItem("order") ?? "{}") };
-  await goTo(order.step);
+  const draft = JSON.parse(sessionStorage.getItem(draftKey(parent)) ?? "null") ?? (parent ? await inherited(parent) : {});
+  order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: prices.tick, region: "", custody: "", ...draft };
+  addEventListener("popstate", ({ state }) => goTo(state?.step ?? 0, false));
+  await goTo(order.step, false);
 }

@@ -4,9 +4,9 @@ import { button } from "../dom.js";
 import { editing } from "../editor.js";
 import { action, draw, follow } from "../viewer.js";
 import { bearer, call, hasEnded, machine, pricing, sleep } from "./api.js";
+import { extend } from "./extend.js";
 import { sellAll, showGrant } from "./grant.js";
 import { hosting, isStarting, needsGrant } from "./hosting.js";
-import { extend } from "./pay.js";
 
 /** @typedef {import("./api.js").Detail} Detail */
 /** @typedef {import("../viewer.js").Verb} Verb */
@@ -28,8 +28,10 @@ function notice(golem) {
 function actions(golem, verbs, prices) {
   const canExit = golem.has_grant && golem.custody !== "embedded" && !isStarting(golem);
   const exit = canExit ? [button("exit", () => sellAll(golem.name), { title: "Sell everything from your own wallet, as bardo exit does" })] : [];
-  if (hasEnded(golem) && hasGrantLeft(golem)) return [...exit, button("revoke its grant", () => showGrant(golem.name), { class: "main" })];
-  if (hasEnded(golem) || golem.status === "ending") return exit;
+  const heir = golem.snapshot_at ? [button("deploy its successor", () => location.assign(`/deploy?parent=${golem.name}`), { title: "Buy a Golem that inherits what this one learned" })] : [];
+  if (hasEnded(golem) && hasGrantLeft(golem)) return [...exit, button("revoke its grant", () => showGrant(golem.name), { class: "main" }), ...heir];
+  if (hasEnded(golem)) return [...exit, ...heir];
+  if (golem.status === "ending") return exit;
   const [{ name }, strategy] = [golem, machine(golem.name, "/strategy")];
   const read = async () => (await call("GET", strategy)).text;
   const write = async (/** @type {string} */ was, /** @type {string} */ text) => (await call("PUT", strategy, { was, text })).message;
@@ -38,7 +40,7 @@ function actions(golem, verbs, prices) {
   const destroy = action({ name: "destroy", meaning: "End it, and destroy its machine", prompt: null, warning }, () => call("DELETE", machine(name)).then(() => "It is ending."));
   if (isStarting(golem)) return [destroy];
   const more = button("extend", () => extend(golem, prices), { title: "Pay for more hosting" });
-  return [more, editing({ read, write }), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), ...exit, destroy];
+  return [...(golem.status === "dead" ? [] : [more]), editing({ read, write }), ...verbs.filter((verb) => COMMANDS.includes(verb.name)).map(command), ...exit, destroy];
 }
 
 /** @param {string} name */

@@ -2,8 +2,9 @@
 
 import { ask, attempt, tell } from "../dialog.js";
 import { facts, make } from "../dom.js";
+import { upgrade } from "../wallet.js";
 import { call, machine } from "./api.js";
-import { onChain, ownWallet, upgrade } from "./wallet.js";
+import { connect, onChain } from "./wallet.js";
 
 /** @typedef {{what: string, transaction: object | null}} Errand */
 /** @typedef {{terms: string[][], expires_at: string, to_send: Errand[], to_revoke: Errand[], typed_data: object, draft: object}} Terms */
@@ -19,7 +20,7 @@ const listed = (errands) => (errands.length ? [make("p", {}, "Your wallet is ask
 
 /** @param {string} title @param {Errand[]} errands */
 async function run(title, errands) {
-  const wallet = await ownWallet();
+  const wallet = await connect();
   for (const { what, transaction } of errands) {
     tell(title, `Confirm in your wallet: ${what}.`);
     if (transaction) {
@@ -44,7 +45,7 @@ export function grant(name, why) {
     ask({ title, agree: "sign", matter: [facts(terms), ...listed([...to_send, { what: "sign the grant", transaction: null }])] }, async () => {
       // After a failure, what has landed is not sent again.
       await run(title, (await offer()).to_send);
-      const wallet = await ownWallet();
+      const wallet = await connect();
       tell(title, "Sign the grant in your wallet.");
       const signature = await wallet.ask("eth_signTypedData_v4", wallet.address, JSON.stringify(typed_data));
       await call("PUT", machine(name, "/grant"), { grant: draft, signature });

@@ -3,8 +3,8 @@
 import { button, facts, fill, make, section } from "../dom.js";
 import { spectre } from "../panels.js";
 import { call, hasEnded, machine, pricing } from "./api.js";
+import { extend } from "./extend.js";
 import { dollars, heading, keepFresh, link, millionths, note, payments, table, timeLeft, toneOf, when } from "./parts.js";
-import { extend } from "./pay.js";
 import { signIn } from "./wallet.js";
 
 /** @typedef {import("./api.js").Public} Public */
@@ -24,6 +24,13 @@ export async function welcome() {
   const machines = (await pricing()).tiers.map((tier) => [tier.name, `${tier.cpus}`, `${tier.memory_mb} MB`, dollars(tier.micro_usdc_per_hour), dollars(24 * tier.micro_usdc_per_hour)]);
   const way = [make("p", {}, "Your wallet is your account. Signing in costs nothing, and moves no money."), button("Sign in with your wallet", signIn, { class: "main" })];
   fill("page", section("Begin", ...way), section("Prices", table(["Tier", "Processors", "Memory", "An hour", "A day"], machines)));
+}
+
+/** @param {string} why */
+export function missing(why) {
+  heading("Not found", "");
+  fill("verbs");
+  fill("page", section("Nothing is here", make("p", {}, why), make("div", { class: "deeds" }, make("a", { class: "button", href: "/" }, "Go to my Golems"))));
 }
 
 /** @param {Card} golem */
@@ -52,14 +59,17 @@ export function mine() {
 }
 
 export function billing() {
-  heading("Billing", "Each payment for your Golems, whoever made it. Nothing renews by itself.");
+  heading("Billing", "What you have paid for any Golem, and what anyone has paid for yours. Nothing renews by itself.");
   return keepFresh(async () => {
     /** @type {import("./api.js").Receipt[]} */
     const all = await paged("/v1/payments");
     const settled = all.filter(({ state }) => !["pending", "failed"].includes(state));
-    const [paid, back] = /** @type {const} */ (["amount", "refunded"]).map((field) => settled.reduce((sum, one) => sum + millionths(one[field]), 0));
+    const sum = (/** @type {boolean} */ isOwn, /** @type {"amount" | "refunded"} */ field) =>
+      settled.filter(({ is_own_money }) => is_own_money === isOwn).reduce((total, one) => total + millionths(one[field]), 0);
+    const [paid, back, given] = [sum(true, "amount"), sum(true, "refunded"), sum(false, "amount") - sum(false, "refunded")];
     const isPart = Boolean(after) || all.length === PAYMENTS;
-    const totals = section(isPart ? "On this page" : "In all", facts([["Paid", dollars(paid)], ["Refunded", dollars(back)], ["Cost", dollars(paid - back)]]));
+    const own = facts([["Paid", dollars(paid)], ["Refunded", dollars(back)], ["Cost", dollars(paid - back)]]);
+    const totals = section(isPart ? "Your money, on this page" : "Your money, in all", own, ...(given ? [note(`Others have paid a further ${dollars(given)} for your Golems.`)] : []));
     fill("page", totals, section("Payments", all.length ? payments(all) : note("There is none yet.")), ...more(all.length === PAYMENTS && Number(after) + PAYMENTS));
   });
 }
@@ -89,7 +99,7 @@ export async function publicPage(name) {
   return keepFresh(async () => {
     /** @type {Public} */
     const golem = await call("GET", machine(name, "/status"));
-    fill("verbs", ...(hasEnded(golem) || !golem.expires_at ? [] : [button("extend", () => extend(golem, prices), { class: "main" })]));
+    fill("verbs", ...(golem.status !== "ready" ? [] : [button("extend", () => extend(golem, prices), { class: "main" })]));
     fill("page", section("How it stands", facts(standing(golem))));
   });
 }

@@ -2,7 +2,8 @@
 
 import { causeOf } from "../dialog.js";
 import { fill, make, verdict } from "../dom.js";
-import { Failure, hasEnded, sleep } from "./api.js";
+import { isSame } from "../wallet.js";
+import { Failure, hasEnded, login, sleep } from "./api.js";
 
 /** @typedef {import("../dom.js").Child} Child */
 
@@ -12,6 +13,7 @@ export const dollars = (/** @type {number} */ millionths) => `${(millionths / 1e
 export const millionths = (/** @type {string} */ amount) => Math.round(Number(amount) * 1e6);
 export const when = (/** @type {string} */ time) => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
 export const note = (/** @type {string} */ text) => make("p", { class: "dim" }, text);
+export const labelled = (/** @type {string} */ words, /** @type {Element} */ field) => make("label", { class: "field" }, words, field);
 export const link = (/** @type {string} */ kind, /** @type {string} */ name) => make("a", { href: `/${kind}/${encodeURIComponent(name)}` }, name);
 export const toneOf = (/** @type {string} */ status) => ({ ready: "good", expired: "dim", destroyed: "dim", failed: "bad", lost: "bad" })[status] ?? "warn";
 
@@ -43,15 +45,23 @@ export function table(header, rows) {
 
 /** @param {import("./api.js").Receipt[]} receipts */
 export function payments(receipts) {
-  const isMixed = receipts.some(({ golem }) => golem);
+  const isMixed = receipts.some((one) => "is_own_golem" in one);
+  /** @param {import("./api.js").Receipt} one */
+  const payer = ({ payer, payer_type }) => (isSame(payer, login()?.address ?? "") ? "you" : payer_type === "self" ? "the Golem, from your USDC" : `someone else, ${payer.slice(0, 6)}…${payer.slice(-4)}`);
+  /** @param {import("./api.js").Receipt} one */
+  const transactions = ({ transaction, refunded, refund_transaction }) => [
+    ...(transaction ? [make("code", {}, transaction)] : []),
+    ...(millionths(refunded) ? [note(refund_transaction ? "Refunded in" : "The refund is on its way.")] : []),
+    ...(refund_transaction ? [make("code", {}, refund_transaction)] : []),
+  ];
   const row = (/** @type {import("./api.js").Receipt} */ one) => [
     when(one.time),
-    ...(isMixed ? [link("golems", one.golem ?? "")] : []),
-    `${one.purpose}, ${length(one.seconds)}`,
+    ...(isMixed ? [one.golem ? link(one.is_own_golem ? "golems" : "public", one.golem) : "none"] : []),
+    one.seconds ? `${one.purpose}, ${length(one.seconds)}` : "nothing",
     dollars(millionths(one.amount)),
-    make("span", { title: one.payer }, one.payer_type),
+    make("span", { title: one.payer }, payer(one)),
     [one.state, millionths(one.refunded) && `${dollars(millionths(one.refunded))} back`, one.reason].filter(Boolean).join(": "),
-    make("code", {}, one.transaction ?? ""),
+    make("div", {}, ...transactions(one)),
   ];
   return table(["Time", ...(isMixed ? ["Golem"] : []), "For", "Amount", "Paid by", "State", "Transaction"], receipts.map(row));
 }

@@ -1,20 +1,25 @@
-// Pays by x402. A payment is saved before it is sent, and sent again until it has an answer, so none is made twice.
+// Pays by x402. A payment is saved with its order before it is sent, and is sent again only when its payer says so.
 
-import { ask, tell } from "../dialog.js";
-import { Failure, call, machine, pricing, send } from "./api.js";
-import { grant } from "./grant.js";
-import { dollars, when } from "./parts.js";
-import { connect, isSame } from "./wallet.js";
+import { agrees, causeOf, isAsking, tell } from "../dialog.js";
+import { facts, make } from "../dom.js";
+import { isSame } from "../wallet.js";
+import { Failure, call, pricing, send, sleep } from "./api.js";
+import { dollars, link, when } from "./parts.js";
+import { cancel, dropDraftOf, fateOf, forget, isTaken, save, savedPayments } from "./saved.js";
+import { alone, connect } from "./wallet.js";
 
-const SAVED = "payment:";
-const VERSION = 1;
+/** @typedef {import("./saved.js").Saved} Saved */
+
+const PAYING = "a payment";
+const EARLIER = "Your earlier payment";
+const RETRY_MS = 2_000;
 const MOST_SECONDS = 600;
 /** It allows for a clock that is ahead of the chain's. */
 const BACKDATED_SECONDS = 600;
 
 const fields = (/** @type {string} */ list) => list.split(", ").map((field) => ({ type: field.split(" ")[0], name: field.split(" ")[1] }));
 
-/** @param {import("./wallet.js").Wallet} wallet @param {any} terms */
+/** @param {import("../wallet.js").Wallet} wallet @param {any} terms */
 async function sign({ address, chainId, ask }, terms) {
   const now = Math.floor(Date.now() / 1_000);
   const nonce = Array.from(crypto.getRandomValues(new Uint8Array(32)), (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -29,72 +34,126 @@ async function sign({ address, chainId, ask }, terms) {
   return { authorization, signature: await ask("eth_signTypedData_v4", address, JSON.stringify(data)) };
 }
 
-/** Sends the payment that is saved for a route, and forgets it once its fate is known. @param {string} path */
-async function deliver(path) {
-  const { version, body, header } = JSON.parse(localStorage.getItem(SAVED + path) ?? "{}");
-  if (version !== VERSION) throw new Error("a payment that is saved in this browser needs a newer Bardo");
-  try {
-    const answer = await call("POST", path, body, { "payment-signature": header });
-    if (answer.expires_at === null) throw new Error("the payment has not settled yet, or its machine has not taken the time");
-    localStorage.removeItem(SAVED + path);
-    return answer;
-  } catch (error) {
-    if (error instanceof Failure && !error.isUncertain) localStorage.removeItem(SAVED + path);
-    else if (error instanceof Error) error.message += ". Your payment is saved. Trying again, or reloading, sends the same one and cannot pay twice";
-    throw error;
+const isPurchase = (/** @type {Saved} */ { path }) => !path.endsWith("/extend");
+
+/** @param {Saved} saved @returns {string[][]} */
+function describe(saved) {
+  const { path, body, price, payer, until } = saved;
+  const title = /^#+\s+(.+)$/m.exec(body.strategy ?? "")?.[1] ?? "one with no title";
+  const goods = isPurchase(saved)
+    ? [["For", `a new ${body.tier ?? "small"} Golem, for ${body.hours} h, ${body.custody ? "trading live" : "on paper"}`], ["Strategy", title]]
+    : [["For", `${body.hours} h more for ${path.split("/")[3]}`]];
+  return [["Amount", dollars(price)], ...goods, ["From", payer], ["Lapses", when(new Date(until).toISOString())]];
+}
+
+/** Says what a payment bought that its payer had heard nothing of. @param {Saved} saved @param {import("./saved.js").Fate} fate */
+function announce(saved, { state, golem }) {
+  const opening = `Your payment of ${dollars(saved.price)} had reached the service${saved.isCancelled ? " before you cancelled it" : ""}`;
+  if (state === "refunded" || !golem) return tell(EARLIER, `${opening}. It bought nothing, and is refunded.`);
+  const goods = isPurchase(saved) ? [". It bought ", link("golems", golem)] : [`. It adds ${saved.body.hours} h to `, link("public", golem)];
+  tell(EARLIER, make("p", {}, opening, ...goods, ". Nothing more has been paid."));
+}
+
+/** Asks until the service says whether a cancelled payment had arrived, unless another page has found out. @param {Saved} saved */
+async function followCancelled(saved) {
+  while (saved.key in localStorage) {
+    const fate = await fateOf(saved).catch(() => null);
+    if (fate && !(isTaken(fate) && isAsking()) && saved.key in localStorage) {
+      forget(saved);
+      return isTaken(fate) && announce(saved, fate);
+    }
+    await sleep(RETRY_MS);
   }
 }
 
-/** The routes whose payments have had no answer. */
-export const unanswered = () => Object.keys(localStorage).filter((key) => key.startsWith(SAVED)).map((key) => key.slice(SAVED.length));
-
-/** @param {string} path @param {object} body @param {number} price What the payer was shown, in millionths. @param {string} [owner] */
-export async function pay(path, body, price, owner) {
-  if (unanswered().includes(path)) return deliver(path);
-  const [{ response, json }, { asset, pay_to }] = await Promise.all([send("POST", path, body), pricing()]);
-  if (response.status !== 402) throw new Failure(response.status, json);
-  const { accepts, resource } = JSON.parse(atob(response.headers.get("payment-required") ?? ""));
-  const [terms] = accepts;
-  if (terms.amount !== `${price}` || !isSame(terms.asset, asset) || !isSame(terms.payTo, pay_to)) throw new Error("the price is not what you were shown, so nothing was signed. Reload the page");
-  const payload = await sign(await connect(owner), terms);
-  localStorage.setItem(SAVED + path, JSON.stringify({ version: VERSION, body, header: btoa(JSON.stringify({ x402Version: 2, accepted: terms, resource, payload })) }));
-  return deliver(path);
+/** Shows a saved payment, and cancels it unless its payer wants it sent. @param {Saved} saved @param {string} [failure] */
+async function isStillWanted(saved, failure) {
+  const warning = "Your payment is saved. Sending it again buys exactly this, and cannot pay twice. Cancel drops it, and you are told if it had arrived.";
+  const isWanted = await agrees({ title: "A payment has had no answer", agree: "send it again", matter: [facts(describe(saved))], warning }, failure);
+  if (!isWanted) followCancelled(cancel(saved));
+  return isWanted;
 }
 
-/** @param {{name: string}} bought */
-export function arrive({ name }) {
-  sessionStorage.removeItem("order");
-  location.assign(`/golems/${encodeURIComponent(name)}`);
+/** Sends a saved payment, and forgets it once its fate is known. @param {Saved} saved @returns {Promise<any>} Null if it was cancelled. */
+async function deliver(saved) {
+  for (;;) {
+    try {
+      const answer = await call("POST", saved.path, saved.body, { "payment-signature": saved.header });
+      if (answer.expires_at === null) throw new Error("the payment has not settled yet, or its machine has not taken the time");
+      forget(saved);
+      return answer;
+    } catch (error) {
+      if (error instanceof Failure && !error.isUncertain) {
+        forget(saved);
+        throw error;
+      }
+      if (!(await isStillWanted(saved, causeOf(error)))) return null;
+    }
+  }
 }
 
-/** @param {{expires_at: string}} extended */
-const outcome = ({ expires_at }) => `Paid. It now runs until ${when(expires_at)}.`;
+export const arrive = (/** @type {string} */ name, query = "") => location.assign(`/golems/${encodeURIComponent(name)}${query}`);
 
-/** Finishes a payment that a reload cut off. @param {string} path */
-export async function resume(path) {
-  const answer = await deliver(path);
-  return path.endsWith("/extend") ? outcome(answer) : arrive(answer);
+export const describeExtension = (/** @type {{expires_at: string}} */ { expires_at }) => `Paid. It now runs until ${when(expires_at)}.`;
+
+/** Finds out what became of a saved payment, and asks before it is sent again. @param {Saved} saved @returns {Promise<boolean>} Whether it has bought anything. */
+async function resolve(saved) {
+  const fate = await fateOf(saved);
+  if (isTaken(fate)) {
+    forget(saved);
+    const isOnScreen = fate.golem && fate.state !== "refunded" && isPurchase(saved) && dropDraftOf(saved.body) && location.pathname === "/deploy";
+    if (isOnScreen) arrive(fate.golem ?? "");
+    else announce(saved, fate);
+    return true;
+  }
+  if (saved.isCancelled || fate.state || saved.until <= Date.now()) {
+    forget(saved);
+    return false;
+  }
+  const answer = (await isStillWanted(saved)) && (await deliver(saved));
+  if (!answer) return false;
+  dropDraftOf(saved.body);
+  if (isPurchase(saved)) arrive(answer.name);
+  else tell(EARLIER, describeExtension(answer));
+  return true;
 }
 
-/** Its owner is also told what its end brings, and is asked to renew a grant that the new time outlasts. @param {import("./api.js").Public | import("./api.js").Detail} golem @param {import("./api.js").Pricing} prices */
-export function extend(golem, { tiers, max_hours }) {
-  const { name, tier, expires_at, extendable_hours } = golem;
-  const isOwner = "ending" in golem;
-  const hourly = tiers.find((one) => one.name === tier)?.micro_usdc_per_hour ?? 0;
-  const [title, wrong] = ["Pay for more hosting", `Give a whole number of hours from 1 to ${max_hours}.`];
-  const isValid = (/** @type {string} */ hours) => /^\s*\d+\s*$/.test(hours) && Number(hours) >= 1 && Number(hours) <= max_hours;
-  const outlastsGrant = (/** @type {string} */ hours) => extendable_hours !== null && Number(hours) > extendable_hours;
-  const shortfall = `Its grant ends before that, and the Golem with it, ${isOwner ? "so you are asked next to renew it" : "unless its owner renews it. They are told. Time that is not used is not refunded"}.`;
-  const hint = (/** @type {string} */ hours) => {
-    if (!isValid(hours)) return wrong;
-    const ends = new Date(Date.parse(expires_at ?? "") + Number(hours) * 3_600_000).toISOString();
-    const cost = `That costs ${dollars(Number(hours) * hourly)}. Your wallet signs for it, and needs no ether.`;
-    return [cost, `Its hosting then ends at ${when(ends)}. ${isOwner ? (golem.ending ?? "") : ""}`, outlastsGrant(hours) && shortfall].filter(Boolean).join("\n\n");
-  };
-  ask({ title, agree: "pay", prompt: "How many hours?", value: "24", hint }, async (hours) => {
-    if (!isValid(hours)) throw new Error("nothing was paid");
-    tell(title, "Sign the payment in your wallet.");
-    const paid = outcome(await pay(machine(name, "/extend"), { hours: Number(hours) }, Number(hours) * hourly));
-    return isOwner && outlastsGrant(hours) ? grant(name, `${paid} Renew its grant, or the Golem ends before that.`) : paid;
+/** Takes up the payments that a reload or a closed tab has cut off. */
+export async function resume() {
+  try {
+    for (const saved of savedPayments()) {
+      if (saved.isCancelled) followCancelled(saved);
+      else if (await alone(PAYING, () => resolve(saved))) return;
+      else if (saved.until <= Date.now()) tell(EARLIER, `Your payment of ${dollars(saved.price)} never reached the service, and has lapsed. Nothing was taken.`);
+    }
+  } catch (error) {
+    tell(EARLIER, causeOf(error));
+  }
+}
+
+/**
+ * Pays for exactly this order, at the price that its payer was shown.
+ * @param {string} title @param {string} path @param {object} body @param {number} price In millionths.
+ * @returns {Promise<any>} The service's answer, or null if this order was not paid for and its payer knows why.
+ */
+export function pay(title, path, body, price) {
+  return alone(PAYING, async () => {
+    // An earlier payment may have bought what this one is meant for.
+    for (const earlier of savedPayments().filter((saved) => saved.path === path)) {
+      if (await resolve(earlier)) return null;
+      // Its payer has just pressed Cancel, which must not open their wallet.
+      if (!isAsking()) return null;
+    }
+    const [{ response, json }, { asset, pay_to }] = await Promise.all([send("POST", path, body), pricing()]);
+    if (response.status !== 402) throw new Failure(response.status, json);
+    const challenge = Uint8Array.from(atob(response.headers.get("payment-required") ?? ""), (byte) => byte.charCodeAt(0));
+    const { accepts, resource, extensions } = JSON.parse(new TextDecoder().decode(challenge));
+    const [terms] = accepts;
+    if (terms.amount !== `${price}` || !isSame(terms.asset, asset) || !isSame(terms.payTo, pay_to)) throw new Error("the price is not what you were shown, so nothing was signed. Reload the page");
+    const wallet = await connect();
+    tell(title, `Sign the payment in your wallet: ${dollars(price)} from ${wallet.address}.`);
+    const payload = await sign(wallet, terms);
+    tell(title, "Waiting for the answer…");
+    return deliver(save(path, body, { x402Version: 2, accepted: terms, resource, payload, extensions }));
   });
 }
