@@ -151,17 +151,17 @@ async function aRefusedEditIsNotSaved({ page, press, shows, api, golem }) {
   const forecasts = (/** @type {number} */ round) =>
     strategy("Second", Array.from({ length: 30 }, (_, at) => `[[rule]]\nname = 'r${at}'\nwhen = '${when(150 * round + 5 * at)}'\ndo = 'target 50%'`).join("\n"));
   for (let round = 0; ; round++) {
-    const { text } = await api("GET", path);
+    const { text } = await api(path);
     await press("edit");
     await page.locator("dialog textarea").fill(forecasts(round));
     await press("save");
     await shows("dialog", /Saved|cannot take on/);
     if (await page.locator("dialog .failure").isVisible()) {
-      assert.equal((await api("GET", path)).text, text);
+      assert.equal((await api(path)).text, text);
       return press("Cancel");
     }
     await press("Close");
-    const adopted = async () => (await api("GET", `/v1/machines/${golem()}/logs`)).filter((/** @type {{text: string}} */ line) => line.text.includes("the new one runs")).length;
+    const adopted = async () => (await api(`/v1/machines/${golem()}/logs`)).filter((/** @type {{text: string}} */ line) => line.text.includes("the new one runs")).length;
     await eventually("the edit to be taken up", async () => (await adopted()) > round);
   }
 }
@@ -189,7 +189,7 @@ async function eachSeesTheirOwnMoney(owner) {
   await stranger.press("destroy");
   await stranger.page.goto(`${origin}/billing`);
   await stranger.shows("main table", "Refunded in");
-  await stranger.shows("main table", (await stranger.api("GET", "/v1/payments"))[0].refund_transaction);
+  await stranger.shows("main table", (await stranger.api("/v1/payments"))[0].refund_transaction);
   await stranger.shows("main dl", "Paid0.40 USDCRefunded0.10 USDCCost0.30 USDC");
   await stranger.look("refund");
   await stranger.context.close();
@@ -214,7 +214,7 @@ async function aDestroyedGolemHasAnHeir(owner) {
   await shows("main", `Heir of${parent}`);
   await press("Pay 0.05 USDC");
   await shows("h1", "Heir");
-  await eventually("its status", async () => (await api("GET", `/v1/machines/${golem()}`)).golem?.golem.generation === 1);
+  await eventually("its status", async () => (await api(`/v1/machines/${golem()}`)).golem?.golem.generation === 1);
 }
 
 /** @param {Person} owner */

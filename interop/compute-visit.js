@@ -54,8 +54,8 @@ export async function tab(context) {
       }
     },
 
-    /** Asks the service as whoever is signed in here. @param {string} method @param {string} path @param {object} [body] @returns {Promise<any>} */
-    api: async (method, path, body) => (await fetch(origin + path, { method, headers: { authorization: `Bearer ${await token()}` }, body: JSON.stringify(body) })).json(),
+    /** Reads from the service as whoever is signed in here. @param {string} path @returns {Promise<any>} */
+    api: async (path) => (await fetch(origin + path, { headers: { authorization: `Bearer ${await token()}` } })).json(),
 
     async signIn(path = "/") {
       await page.goto(origin + path);

@@ -98,10 +98,11 @@ await run(async () => {
 
   await page.goto(`${origin}/deploy`);
   await toCustody();
+  await page.locator("summary").click();
   await page.getByLabel("Live, by delegation").check();
   await look("custody");
   await press("Next");
-  await shows("main", "The grant that you sign");
+  await shows("main", "The grant that you give");
   await look("review");
   await press("Pay 0.10 USDC");
   await shows("#verdict", "waits for your grant");
@@ -112,7 +113,7 @@ await run(async () => {
   await press("show the terms");
   await shows("dialog", "sign the grant");
   await look("grant");
-  await press("sign");
+  await press("grant");
   await shows("dialog", "Granted");
   await press("Close");
   await shows("#about", "LIVE");

@@ -166,6 +166,16 @@ impl TradingAccount {
         shared_balance(rpc, &self.book, self.address, (address, token), block)
     }
 
+    /// The same for its owner's own wallet, in which a grant by delegation keeps its share.
+    pub fn owners_balance(
+        &self,
+        rpc: &Rpc,
+        token: (Address, Token),
+        block: &BlockHeader,
+    ) -> Result<[Amount; 2], ChainError> {
+        shared_balance(rpc, &self.book, self.owner, token, block)
+    }
+
     fn encode(&self, what: String, Batch { deposit, wei, calls }: Batch) -> PlannedTx {
         let call = match deposit {
             Some((token, amount)) => {

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use bardo_client::{ComputeClient, Payer};
 use bardo_compute_api::{
-    GolemDetail, Pricing, ProvisionStep, PurchaseRequest, describe_hosting_end, fitting_tick, grant_length,
+    CustodyMode, GolemDetail, Pricing, ProvisionStep, PurchaseRequest, describe_hosting_end, fitting_tick,
+    grant_length,
 };
-use bardo_owner::{GrantContext, GrantTerms, HostedKeys};
+use bardo_owner::{GrantContext, GrantTerms, GrantTrial, HostedKeys, SpareCash};
 use bardo_user::shell_path;
 use golem_core::format::{count, duration, money};
 use golem_core::{Amount, Span};
+use golem_custody::GrantKind;
 use golem_defi::Trading;
-use golem_evm::{Usdc, usdc};
+use golem_evm::ChainError;
 use golem_setup::{GolemSetup, registry};
 
 use crate::error::DeployError;
@@ -128,24 +130,31 @@ impl DeploySpec {
         }
         folder.map_or(Ok(()), check_is_empty)?;
         let (rpc, venue) = self.setup.connect(false)?;
-        let book = venue.for_market(self.strategy.market())?.book;
-        let balance = usdc(Usdc::new(&book).balance(&rpc, compute.key()?.address(), &rpc.head()?)?.into());
-        let capital = self.strategy.capital();
-        if !pricing.network.is(&format!("eip155:{}", book.chain_id)) {
-            refuse(&format!(
-                "chain.rpc is on chain {}, and the service is on {}",
-                book.chain_id, pricing.network
-            ))
-        } else if self.terms.float {
-            refuse(GrantTerms::NO_REMOTE_FLOAT)
-        } else if balance < capital {
-            refuse(&format!(
-                "the strategy's capital is {}, and your account has {}",
-                money(capital),
-                money(balance)
-            ))
+        let (venue, owner) = (venue.for_market(self.strategy.market())?, compute.key()?.address());
+        if !pricing.network.is(&format!("eip155:{}", venue.book.chain_id)) {
+            let chain = venue.book.chain_id;
+            return refuse(&format!(
+                "chain.rpc is on chain {chain}, and the service is on {}",
+                pricing.network
+            ));
+        }
+        if self.terms.float {
+            return refuse(GrantTerms::NO_REMOTE_FLOAT);
+        }
+        let kind = if self.custody().is_some_and(CustodyMode::has_account) {
+            GrantKind::Account
         } else {
-            Ok(())
+            GrantKind::Cage
+        };
+        // The service also counts the price, and the Golems that still wait for their grants.
+        if let Some(lack) = SpareCash::read(&rpc, &venue, owner, kind)?.describe_lack(self.strategy.capital())
+        {
+            return refuse(&lack);
+        }
+        let wanted = (&self.strategy, &self.terms.limits);
+        match GrantTrial::run(&rpc, &venue, (owner, kind), wanted, pricing.sponsored_gas != "0") {
+            Err(ChainError::Input(obstacle)) => refuse(&obstacle),
+            trial => Ok(trial.map(drop)?),
         }
     }
 

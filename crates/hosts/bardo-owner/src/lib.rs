@@ -19,12 +19,14 @@ mod revoke;
 mod sign;
 mod terms;
 mod transactions;
+mod trial;
 mod vault;
 mod wallet;
 mod withdraw;
 
 pub use context::{GrantContext, GrantSummary};
 pub use error::OwnerError;
+pub use ether::describe_lack_of_ether;
 pub use exit::{Exit, ExitOutcome, exit};
 pub use fund::{FundRequest, Funded, GasTarget, fund, plan_funding};
 pub use hosted::HostedKeys;
@@ -35,6 +37,7 @@ pub use revoke::{KeyBalances, Reclaimed, Revocation, RevokeOptions, reclaim, rev
 pub use sign::{IssuedGrant, PendingGrant};
 pub use terms::{CageLimits, GrantTerms};
 pub use transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions};
+pub use trial::{GrantTrial, SpareCash};
 pub use vault::{appoint_manager, create_vault, curated_vault, describe_charter};
 pub use wallet::WalletStep;
 pub use withdraw::{Withdrawn, withdraw};

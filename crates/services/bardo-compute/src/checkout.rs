@@ -13,7 +13,7 @@ use bardo_x402::{Payment, Quote};
 use golem_core::format::count;
 use golem_core::{Span, Untrusted};
 use golem_defi::{Override, Strategy, Trading};
-use golem_evm::Address;
+use golem_evm::{Address, usdc};
 use golem_machine::overrides;
 use golem_venues::ExtraToken;
 use serde_json::json;
@@ -221,6 +221,12 @@ impl Core {
             Ok(()) => self.chain.verify(payment)?,
             Err(rejection) => Some(rejection),
         };
+        let live = offer.golem().filter(|(manifest, _)| manifest.custody.is_some() && rejection.is_none());
+        let capital = live.map(|(manifest, strategy)| {
+            let needed = self.check_strategy(strategy, manifest)?.capital() + usdc(paying.amount().into());
+            Ok::<_, Error>((self.free_capital(paying.from, manifest.grant_kind()?, None)?, needed))
+        });
+        let capital = capital.transpose()?;
         self.write(|txn| {
             // A concurrent request with the same payment may have been recorded, and have used the nonce, during the
             // chain call.
@@ -236,6 +242,7 @@ impl Core {
                     format!("one payment buys {MOST_HOURS} hours at most"),
                 ));
             }
+            capital.iter().try_for_each(|(free, needed)| self.check_capital(txn, free, *needed))?;
             let id = sale::id(paying.from, paying.nonce);
             let (purpose, golem) = match &offer.goods {
                 Goods::Time(name) => (
@@ -275,7 +282,7 @@ impl Core {
     }
 
     /// The checks that need to know the buyer. Returns the new Golem's region.
-    fn admit(
+    pub(crate) fn admit(
         &self,
         txn: &mut Txn<'_, '_>,
         manifest: &GolemManifest,

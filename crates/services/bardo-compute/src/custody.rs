@@ -1,22 +1,73 @@
 //! A live Golem's wallet, grant and gas. The service sees only public keys, and grants that are useless without the
 //! private ones.
 
-use bardo_compute_api::{CustodyMode, GrantUpload};
+use bardo_compute_api::GrantUpload;
 use bardo_provision::{StepAttempt, StepError, StepOutcome};
 use golem_custody::{Account, Grant, GrantKind, Offer, Sponsor};
 use golem_evm::{Address, ChainError, PrivyWallet, Signer};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::core::{Core, decode};
+use crate::core::{Core, Txn, decode};
 use crate::golem::{GolemManifest, HostedGolem, Wallet};
 use crate::provision::{ANSWER, Progress, wait};
 
-pub(crate) fn purse_for(manifest: &GolemManifest) -> Result<GrantKind, Error> {
-    match manifest.custody {
-        Some(CustodyMode::Account | CustodyMode::Embedded) => Ok(GrantKind::Account),
-        Some(_) => Ok(GrantKind::Cage),
-        None => Err(Error::refused(409, "on_paper", "a Golem on paper takes no grant")),
+/// The documents that keep the grant before the last renewal, and the drafts that have not landed.
+pub(crate) const EARLIER_GRANT: &str = "earlier grant";
+const DRAFTS: &str = "drafts";
+const DRAFTS_KEPT: usize = 4;
+
+impl GolemManifest {
+    /// The kind of its first grant.
+    pub(crate) fn grant_kind(&self) -> Result<GrantKind, Error> {
+        match self.custody {
+            Some(custody) if custody.has_account() => Ok(GrantKind::Account),
+            Some(_) => Ok(GrantKind::Cage),
+            None => Err(Error::refused(409, "on_paper", "a Golem on paper takes no grant")),
+        }
+    }
+}
+
+impl Txn<'_, '_> {
+    fn store_grant(&mut self, golem: &mut HostedGolem, grant: &Grant) -> Result<(), Error> {
+        let (name, text) = (&golem.name, grant.to_json().to_string());
+        if let Some(earlier) = self.document(name, "grant")?.filter(|earlier| *earlier != text) {
+            self.store_document(name, EARLIER_GRANT, &earlier)?;
+        }
+        self.store_document(name, "grant", &text)?;
+        let mut drafts = self.drafts(name)?;
+        drafts.retain(|draft| draft.issued() > grant.issued());
+        self.store_drafts(name, &drafts)?;
+        (golem.wallet.has_grant, golem.wallet.grant_ends) = (true, Some(grant.expiry()));
+        golem.wallet.drafted_at.take_if(|_| drafts.is_empty());
+        golem.nudge(self.now);
+        Ok(())
+    }
+
+    /// The grants from a trading account that its owner has been shown, newest first. Such a grant needs no signature,
+    /// and a multisig wallet may land one long after the page that offered it has been closed.
+    pub(crate) fn drafts(&mut self, name: &str) -> Result<Vec<Grant>, Error> {
+        let drafts: Option<Vec<Value>> =
+            self.document(name, DRAFTS)?.map(|text| decode(&text)).transpose()?;
+        Ok(drafts.into_iter().flatten().map(Grant::from_json).collect::<Result<_, _>>()?)
+    }
+
+    fn store_drafts(&mut self, name: &str, drafts: &[Grant]) -> Result<(), Error> {
+        self.store_document(
+            name,
+            DRAFTS,
+            &Value::from_iter(drafts.iter().take(DRAFTS_KEPT).map(Grant::to_json)).to_string(),
+        )
+    }
+
+    pub(crate) fn keep_draft(&mut self, name: &str, draft: &Grant) -> Result<(), Error> {
+        let drafts = [vec![draft.clone()], self.drafts(name)?].concat();
+        self.store_drafts(name, &drafts)?;
+        self.change(name, |txn, golem| {
+            golem.wallet.drafted_at = Some(txn.now);
+            golem.nudge(txn.now);
+            Ok(())
+        })
     }
 }
 
@@ -40,6 +91,11 @@ impl Core {
 
     pub(crate) fn account(&self, golem: &HostedGolem) -> Result<Option<Account>, Error> {
         self.account_in(golem, "grant")
+    }
+
+    /// The same, for what cannot be done without a grant.
+    pub(crate) fn granted(&self, golem: &HostedGolem) -> Result<Account, Error> {
+        self.account(golem)?.ok_or_else(|| Error::refused(404, "not_found", "that Golem has no grant"))
     }
 
     pub(crate) fn account_in(&self, golem: &HostedGolem, document: &str) -> Result<Option<Account>, Error> {
@@ -67,15 +123,51 @@ impl Core {
             wrong("must be from the Golem's owner to the address that its machine made")
         } else if grant.kind() != purse {
             wrong(
-                "is of the wrong kind: a machine's key is destroyed with it, so only an embedded wallet may hold a float",
+                "is not of the kind that the Golem was bought with; a machine's key is destroyed with it, and holds no float",
             )
         } else if grant.expiry() <= self.rpc.clock().now() || grant.is_marked_revoked() {
             wrong("has ended")
         } else if !grant.is_signed(&self.rpc, &self.venue.book, &self.rpc.head()?)? {
-            wrong("does not have the owner's signature")
+            wrong(if grant.is_from_account() {
+                "has not been given on chain"
+            } else {
+                "does not have the owner's signature"
+            })
         } else {
             Ok(grant.clone())
         }
+    }
+
+    /// A renewal is of the same kind as the grant before it, which an earlier Bardo may have chosen.
+    pub(crate) fn next_grant_kind(&self, golem: &HostedGolem) -> Result<GrantKind, Error> {
+        self.account(golem)?.map_or_else(|| golem.manifest.grant_kind(), |account| Ok(account.grant().kind()))
+    }
+
+    /// Takes the newest draft that has landed. A Golem that has ended takes it too, so that its owner can revoke it.
+    pub(crate) fn take_up_draft(&self, golem: &HostedGolem) -> Result<(), Error> {
+        if golem.wallet.drafted_at.is_none() {
+            return Ok(());
+        }
+        let head = self.rpc.head()?;
+        for draft in self.read(|txn| txn.drafts(&golem.name))? {
+            let is_superseded =
+                || Account::new(self.venue.clone(), draft.clone())?.is_superseded(&self.rpc, &head);
+            if draft.is_signed(&self.rpc, &self.venue.book, &head)? && !is_superseded()? {
+                let take = |txn: &mut Txn<'_, '_>, golem: &mut HostedGolem| {
+                    if !txn.drafts(&golem.name)?.contains(&draft) {
+                        return Ok(());
+                    }
+                    txn.store_grant(golem, &draft)?;
+                    txn.emit(
+                        "owner.granted",
+                        Some(golem),
+                        json!({ "ends": draft.expiry(), "daily_cap": null }),
+                    )
+                };
+                return self.write(|txn| txn.change(&golem.name, take));
+            }
+        }
+        Ok(())
     }
 
     /// Takes a first grant, or a renewal.
@@ -88,7 +180,7 @@ impl Core {
                 .to_json(),
             None => grants.grant.clone(),
         };
-        let grant = self.check_grant(&golem, &signed, golem.wallet.key, purse_for(&golem.manifest)?)?;
+        let grant = self.check_grant(&golem, &signed, golem.wallet.key, self.next_grant_kind(&golem)?)?;
         let allowance = grants
             .allowance
             .as_ref()
@@ -97,11 +189,9 @@ impl Core {
         self.write(|txn| {
             txn.change(name, |txn, golem| {
                 golem.check_not_ending()?;
-                txn.store_document(name, "grant", &grant.to_json().to_string())?;
+                txn.store_grant(golem, &grant)?;
                 allowance.iter().try_for_each(|allowance| txn.store_document(name, "allowance", &allowance.to_json().to_string()))?;
-                (golem.wallet.has_grant, golem.wallet.purse_may_be_low) = (true, allowance.is_some());
-                golem.wallet.grant_ends = Some(grant.expiry());
-                golem.nudge(txn.now);
+                golem.wallet.purse_may_be_low = allowance.is_some();
                 txn.emit("owner.granted", Some(golem), json!({ "ends": grant.expiry(), "daily_cap": allowance.map(|allowance| allowance.capital()) }))
             })
         })

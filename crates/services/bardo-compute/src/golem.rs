@@ -55,6 +55,8 @@ pub(crate) struct Wallet {
     pub(crate) privy_id: Option<String>,
     pub(crate) has_grant: bool,
     pub(crate) grant_ends: Option<Timestamp>,
+    /// When its owner was last shown a grant that has not landed.
+    pub(crate) drafted_at: Option<i64>,
     /// The wei that the key has been sent.
     pub(crate) sponsored: u64,
     /// Its balance before it was sent gas, and the number and time of the last attempt to send some.

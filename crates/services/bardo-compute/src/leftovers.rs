@@ -7,12 +7,12 @@ use golem_custody::TokenCount;
 use golem_evm::Address;
 use golem_scene::Scene;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::Error;
 use crate::core::{Core, Txn, decode, encode, timestamp};
 use crate::golem::HostedGolem;
+use crate::wallet_plan::WalletPlan;
 
 const DOCUMENT: &str = "chain";
 /// The least seconds between two questions to the chain about one Golem.
@@ -41,9 +41,8 @@ pub(crate) struct ExitPreview {
     steps: Vec<String>,
     /// What it brings and what it leaves, as labels and words.
     quote: Vec<(String, String)>,
-    /// Each has `what` and a `transaction`.
-    #[schema(value_type = Vec<Object>)]
-    to_send: Vec<Value>,
+    #[serde(flatten)]
+    plan: WalletPlan,
     /// Whether another sale must follow once these have been mined.
     has_sequel: bool,
 }
@@ -119,9 +118,7 @@ impl Core {
 
     /// What `bardo exit` would send, for an owner who has only a browser.
     pub(crate) fn preview_exit(&self, golem: &HostedGolem) -> Result<ExitPreview, Error> {
-        let account = self
-            .account(golem)?
-            .ok_or_else(|| Error::refused(404, "not_found", "that Golem has no grant"))?;
+        let account = self.granted(golem)?;
         if account.is_float() {
             let help = "its tokens are in its own wallet. Dissolve it to sell them; when it ends, they come back to you";
             return Err(Error::refused(409, "embedded", help));
@@ -139,7 +136,7 @@ impl Core {
             .chain(plan.stuck.iter().map(|words| ("Left", words.clone())));
         Ok(ExitPreview {
             quote: quote.map(|(label, words)| (label.into(), words)).collect(),
-            to_send: plan.transactions.iter().map(|tx| tx.to_json(golem.owner)).collect(),
+            plan: self.wallet_plan(golem.owner, &plan.transactions)?,
             has_sequel: plan.has_sequel,
             steps: plan.steps,
         })

@@ -18,6 +18,8 @@ const FOR_LAST_WORDS: i64 = 35_000;
 /// How long a Golem that is ended before its expiry is given to settle, and then to say how that went.
 const FOR_AN_EARLY_END: i64 = 1_000 * SETTLEMENT_TIME.seconds() + FOR_LAST_WORDS;
 const FOR_A_BROKEN_GOLEM: i64 = 1_800_000;
+const FOR_OTHER_SIGNERS: i64 = 7 * 86_400_000;
+const LOOK_FOR_A_GRANT: i64 = 30_000;
 const LOOK_AGAIN: i64 = 5_000;
 const SWEEP_AGAIN: i64 = 60_000;
 
@@ -102,11 +104,18 @@ impl Core {
         }
         let provisioning =
             golem.session.step().map(|_| provision::advance(self, golem)).transpose()?.flatten();
-        let times = [provisioning, self.warn(golem)?, self.watch(golem)?];
+        let times = [provisioning, self.warn(golem)?, self.watch(golem)?, self.look_for_grant(golem)];
         if golem.wallet.purse_may_be_low && golem.born.is_some() {
             self.refuel_purse(golem)?;
         }
         Ok(times.into_iter().flatten().min())
+    }
+
+    /// Returns when to look again. A chain that does not answer must not hold up the rest, and is asked again then.
+    fn look_for_grant(&self, golem: &HostedGolem) -> Option<i64> {
+        golem.wallet.drafted_at.filter(|drafted| self.now() < drafted + FOR_OTHER_SIGNERS)?;
+        let _ = self.take_up_draft(golem);
+        Some(self.now() + LOOK_FOR_A_GRANT)
     }
 
     /// The machine may have accepted a pending extension while the control plane was down. So the machine is

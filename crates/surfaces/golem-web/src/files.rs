@@ -65,8 +65,11 @@ pub fn compute_pages<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "compute/grant.js",
         "compute/hosting.js",
         "compute/lists.js",
+        "compute/model.js",
+        "compute/money.js",
         "compute/parts.js",
         "compute/pay.js",
+        "compute/plans.js",
         "compute/saved.js",
         "compute/wallet.js"
     );

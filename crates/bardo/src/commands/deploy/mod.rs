@@ -13,6 +13,7 @@ use bardo_console::{ConsoleUser, SetArgs};
 use bardo_deploy::{BoughtGolem, DeploySpec, HostingPlan, SelfHosting};
 use bardo_user::shell_path;
 use golem_core::Span;
+use golem_defi::Override;
 use golem_evm::LocalKey;
 use golem_links::describe_time_left;
 use golem_settings::parse_custody;
@@ -73,8 +74,9 @@ pub(crate) struct Args {
     /// Buy it even if the service has too little history, and wait for its windows to fill
     #[arg(long)]
     cold_start: bool,
-    /// Trade live, with delegation, local_key or embedded custody [default: on paper]
-    #[arg(long, value_name = "MODE", value_parser = parse_custody)]
+    /// Trade live, from your trading account or with delegation, local_key or embedded custody [default: on paper,
+    /// unless --config is live with account custody]
+    #[arg(long, value_name = "MODE", value_parser = parse_custody, num_args = 0..=1, default_missing_value = "account")]
     custody: Option<CustodyMode>,
     /// A golem.toml that names the chain, for making the grant
     #[arg(long, value_name = "FILE")]
@@ -96,9 +98,14 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
+    pub(crate) fn run(mut self, screen: Screen) -> anyhow::Result<()> {
+        let (setup, overrides) =
+            GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::shared(self.pay.yes))?;
+        // A file with any other custody may have been named only for its chain.
+        let is_default = |mode: &CustodyMode| *mode == CustodyMode::Account && setup.settings.is_live();
+        self.custody = self.custody.or(setup.settings.custody.mode.filter(is_default));
         self.check_flags()?;
-        let spec = self.spec()?;
+        let spec = self.spec(setup, overrides)?;
         match self.provider {
             ProviderArg::Compute => self.buy(spec, screen),
             ProviderArg::Own => self.prepare_folder(&spec, screen),
@@ -127,9 +134,7 @@ impl Args {
         Err(BadInput(help.into()))
     }
 
-    fn spec(&self) -> anyhow::Result<DeploySpec> {
-        let (mut setup, overrides) =
-            GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::shared(self.pay.yes))?;
+    fn spec(&self, mut setup: GolemSetup, overrides: Vec<Override>) -> anyhow::Result<DeploySpec> {
         let settings = &mut setup.settings;
         if self.config.is_none() && Path::new("golem.toml").exists() {
             screen::note("golem.toml is read only with --config");

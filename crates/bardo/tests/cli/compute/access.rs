@@ -64,6 +64,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
             let body = match path.rsplit('/').next().unwrap() {
                 "commands" => json!({ "command": "kill" }),
                 "strategy" => json!({ "text": STRATEGY }),
+                "model" => json!({ "provider": "", "model": "" }),
                 "grant" => json!({ "grant": {} }),
                 "endpoint" => json!({ "open": true }),
                 "certificates" => json!({ "public_key": "" }),
@@ -86,7 +87,7 @@ fn no_route_lets_a_stranger_read_steer_or_destroy_a_golem() {
             guarded += 1;
         }
     }
-    assert_eq!(guarded, 38);
+    assert_eq!(guarded, 46);
     assert!(
         !shop.get(BUY, &tokens[1].1).to_string().contains(&name)
             && shop.get("/v1/agent/orders", &tokens[2].1)["golem"]["name"] == other

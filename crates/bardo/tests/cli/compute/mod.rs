@@ -12,6 +12,7 @@ mod providers;
 mod reach;
 mod recovery;
 mod restore;
+mod saved;
 mod warm_up;
 
 use std::path::{Path, PathBuf};

@@ -18,7 +18,7 @@ use golem_core::{Span, Untrusted};
 use golem_evm::Address;
 use golem_machine::EditCheck;
 use serde_json::json;
-use styx_protocol::Pass;
+use styx_protocol::{OwnerSignatures, Pass};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -297,16 +297,16 @@ async fn admit(
     JsonBody(pass): JsonBody<serde_json::Value>,
 ) -> Reply<GolemDetail> {
     app.run(move |core| {
+        let golem = core.read(|txn| txn.owned(&name, owner))?;
+        golem.check_not_ending()?;
+        let pass = serde_json::from_value(pass)
+            .ok()
+            .filter(|pass: &Pass| (pass.owner, Some(pass.key)) == (owner, golem.wallet.styx_key));
+        let pass = pass
+            .ok_or_else(|| Error::Input("that is not a pass of yours for this Golem's `styx.key`".into()))?;
+        // A contract's signature is checked on chain.
+        pass.verify(timestamp(core.now()), &OwnerSignatures::new(Some(core.rpc.clone()), None))?;
         core.write(|txn| {
-            let golem = txn.owned(&name, owner)?;
-            golem.check_not_ending()?;
-            let pass = serde_json::from_value(pass)
-                .ok()
-                .filter(|pass: &Pass| (pass.owner, Some(pass.key)) == (owner, golem.wallet.styx_key));
-            let pass = pass.ok_or_else(|| {
-                Error::Input("that is not a pass of yours for this Golem's `styx.key`".into())
-            })?;
-            pass.check(timestamp(txn.now)).map_err(Error::Input)?;
             txn.store_document(&name, "pass", &encode(&pass))
                 .and_then(|()| txn.emit("owner.admitted", Some(&golem), json!({})))
         })?;

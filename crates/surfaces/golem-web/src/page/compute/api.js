@@ -4,7 +4,7 @@
 /** @typedef {{tiers: Tier[], max_hours: number, regions: string[], network: string, asset: string, pay_to: string, custody: string[], tick: string, gateway_url: string | null, archetypes: {name: string, about: string}[], model_providers: {name: string, url: string}[]}} Pricing */
 /** @typedef {{name: string, status: string, tier: string, region: string, expires_at: string | null, ticks: number, seen_at: string | null, extendable_hours: number | null}} Public */
 /** @typedef {{golem?: string | null, is_own_golem?: boolean, is_own_money?: boolean, purpose: string, payer: string, payer_type: string, amount: string, seconds: number, state: string, time: string, refunded: string, transaction: string | null, refund_transaction: string | null, reason: string | null}} Receipt */
-/** @typedef {Public & {tick: string, archetype: string, has_model: boolean, own_model: string | null, parent: string | null, snapshot_at: string | null, custody: string | null, key: string | null, has_grant: boolean, grant_ends: string | null, ending: string | null, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
+/** @typedef {Public & {tick: string, archetype: string, has_model: boolean, own_model: string | null, alerts: string | null, parent: string | null, snapshot_at: string | null, custody: string | null, key: string | null, has_grant: boolean, grant_ends: string | null, ending: string | null, step: string | null, reason: string | null, payments: Receipt[]}} Detail */
 /** @typedef {{address: string, token: string, expires_at: string}} Login */
 
 /** It is longer than the service waits for a payment or a machine. */

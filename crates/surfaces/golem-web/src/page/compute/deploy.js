@@ -9,17 +9,18 @@ import { arrive, pay } from "./pay.js";
 import { draftKey } from "./saved.js";
 import { connect, onChain, signsDelegations } from "./wallet.js";
 
-/** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string}} Order */
-/** @typedef {{title: string, facts: string[][], grant: string[][], ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, price: string}} Preview */
+/** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string, archetype: string, model: string, isCold: boolean}} Order */
+/** @typedef {{title: string, facts: string[][], grant: string[][], ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, can_start_cold: boolean, price: string}} Preview */
 
 const STEPS = ["Strategy", "Hosting", "Custody", "Review"];
 const MOST_BYTES = 128 << 10;
 /** @type {Record<string, [string, string]>} */
 const CUSTODY = {
   "": ["On paper", "Real prices and simulated fills. None of your money is at risk. Begin here."],
-  delegation: ["Live, by delegation", "The safest way to trade. Your tokens stay in your account, and a contract holds the Golem to its capital and limits."],
+  account: ["Live, in your own trading account", "The way to trade, with any wallet or a Safe. Its capital moves into a small contract that is yours alone, which holds the Golem to its limits. You can always withdraw."],
+  delegation: ["Live, by delegation", "Your tokens stay in your own account, which must become a smart account. Few wallets can give this grant."],
   local_key: ["Live, with a locked key", "As delegation, with the key encrypted on its machine. After a crash it needs the service to start again."],
-  embedded: ["Live, in an embedded wallet", "Your capital moves to a wallet of the operator's, and returns at the end. While the service is down it cannot even stop a loss."],
+  embedded: ["Live, with an embedded key", "As the trading account, with the key kept by the operator's Privy app. While the service is down it cannot even stop a loss."],
 };
 
 const parent = new URLSearchParams(location.search).get("parent");
@@ -30,11 +31,11 @@ let prices;
 let isPaying = false;
 
 const save = () => sessionStorage.setItem(draftKey(parent), JSON.stringify(order));
-const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim(), region: order.region || null, custody: order.custody || null, parent });
+const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim() || null, region: order.region || null, custody: order.custody || null, parent, archetype: order.archetype || null, model: order.model === "operator", cold_start: order.isCold });
 /** @type {(changes?: object) => Promise<Preview>} */
 const preview = (changes) => call("POST", "/v1/previews", { ...purchase(), ...changes });
 
-/** @param {"tier" | "custody"} name @param {string} value @param {string} title @param {string} about @param {boolean} isBarred */
+/** @param {"tier" | "custody" | "model"} name @param {string} value @param {string} title @param {string} about @param {boolean} isBarred */
 function choice(name, value, title, about, isBarred = false) {
   const radio = make("input", { type: "radio", name, value, ...(isBarred ? { disabled: "" } : order[name] === value && { checked: "" }) });
   return make("label", { class: "option" }, radio, make("span", {}, make("strong", {}, title), note(about)));
@@ -51,11 +52,11 @@ function decode(buffer) {
 }
 
 async function strategyStep() {
-  /** @type {{name: string, about: string, text: string}[]} */
+  /** @type {{name: string, about: string, text: string, archetype: string | null}[]} */
   const templates = await call("GET", "/v1/templates");
   const editor = /** @type {HTMLTextAreaElement} */ (make("textarea", { name: "strategy", required: "", spellcheck: "false" }));
-  /** Asks first if that would lose anything that was typed. @param {string} text @param {string} source */
-  const take = async (text, source) => {
+  /** Asks first if that would lose anything that was typed. @param {string} text @param {string} source @param {string | null} [archetype] */
+  const take = async (text, source, archetype) => {
     if (editor.value.trim() && editor.value !== order.copied) {
       const isAgreed = await agrees({ title: `Replace what you have typed with ${source}?`, agree: "replace it", warning: "Cancel keeps your text." });
       close();
@@ -63,13 +64,14 @@ async function strategyStep() {
     }
     editor.value = text;
     order.strategy = order.copied = editor.value;
+    order.archetype = archetype ?? "";
     save();
     return true;
   };
   const picker = /** @type {HTMLSelectElement} */ (make("select", {}, make("option", {}, "Choose…"), ...templates.map(({ name, about }) => make("option", {}, `${name}: ${about}`))));
   picker.onchange = async () => {
     const template = templates[picker.selectedIndex - 1];
-    if (template && !(await take(template.text, "this template"))) picker.selectedIndex = 0;
+    if (template && !(await take(template.text, "this template", template.archetype))) picker.selectedIndex = 0;
   };
   const upload = /** @type {HTMLInputElement} */ (make("input", { type: "file" }));
   upload.onchange = async () => {
@@ -87,19 +89,34 @@ async function hostingStep() {
   const region = (/** @type {string} */ value) => make("option", { value, ...(value === order.region && { selected: "" }) }, value || "Any with room");
   const fields = [
     labelled("Hours to pay for", make("input", { name: "hours", type: "number", min: "1", max: `${prices.max_hours}`, required: "", value: order.hours })),
-    labelled("Tick: the bar that you backtested", make("input", { name: "tick", required: "", value: order.tick })),
+    labelled("Tick: the bar that you backtested", make("input", { name: "tick", placeholder: "automatic", value: order.tick })),
     labelled("Region", make("select", { name: "region" }, ...["", ...prices.regions].map(region))),
   ];
-  return [section("Its machine", make("div", { class: "options", role: "radiogroup", "aria-label": "Tier" }, ...tiers), make("div", { class: "fields" }, ...fields))];
+  return [section("Its machine", make("div", { class: "options", role: "radiogroup", "aria-label": "Tier" }, ...tiers), make("div", { class: "fields" }, ...fields)), mind()];
+}
+
+function mind() {
+  const archetype = (/** @type {{name: string, about: string}} */ { name, about }, /** @type {number} */ at) =>
+    make("option", { value: at ? name : "", ...(name === order.archetype && { selected: "" }) }, `${name}: ${about}`);
+  const models = [
+    choice("model", "", "No model", "It follows its rules alone."),
+    ...(prices.gateway_url ? [choice("model", "operator", "The operator's model", "Free within its tier's daily allowance, and billed by the operator beyond that.")] : []),
+    ...(prices.model_providers.length ? [choice("model", "own", "Your own model", "You give its key right after paying, and your provider bills you.")] : []),
+  ];
+  const options = make("div", { class: "options", role: "radiogroup", "aria-label": "Model" }, ...models);
+  return section("Its mind", labelled("Archetype", make("select", { name: "archetype" }, ...prices.archetypes.map(archetype))), options);
 }
 
 async function custodyStep() {
   const option = (/** @type {string} */ mode) => {
     const isBarred = ["delegation", "local_key"].includes(mode) && !signsDelegations();
-    return choice("custody", mode, CUSTODY[mode][0], isBarred ? "MetaMask does not let a page ask for this grant. Use another wallet, or `bardo deploy`." : CUSTODY[mode][1], isBarred);
+    return choice("custody", mode, CUSTODY[mode][0], isBarred ? "MetaMask does not let a page ask for this grant. Use your trading account." : CUSTODY[mode][1], isBarred);
   };
-  const options = make("div", { class: "options", role: "radiogroup", "aria-label": "Custody" }, ...["", ...prices.custody].map(option));
-  return [section("Whose money", options, note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
+  const options = (/** @type {string[]} */ modes) => make("div", { class: "options" }, ...modes.map(option));
+  const others = prices.custody.filter((mode) => mode !== "account" && mode in CUSTODY);
+  const rest = make("details", others.includes(order.custody) ? { open: "" } : {}, make("summary", {}, "Other ways to trade live"), options(others));
+  const all = make("div", { role: "radiogroup", "aria-label": "Custody" }, options(["", "account"]), rest);
+  return [section("Whose money", all, note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
 }
 
 /** Nothing else can be pressed meanwhile, since the wallet's prompt stays open after the dialog is closed. @param {Preview} seen @param {object} wanted The order that was reviewed. */
@@ -121,7 +138,7 @@ async function buy({ price, needs_upgrade }, wanted) {
     if (!bought) return;
     isBought = true;
     sessionStorage.removeItem(draftKey(parent));
-    arrive(bought.name);
+    arrive(bought.name, order.model === "own" ? "?model" : "");
   });
   freeze(isBought);
 }
@@ -132,9 +149,12 @@ async function reviewStep() {
   const remarks = (/** @type {string[]} */ all, /** @type {string} */ tone) => all.map((text) => make("p", { class: tone }, causeOf(text)));
   const hosting = [...(parent ? [["Heir of", parent]] : []), ["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Then", causeOf(seen.ending)], ["Price", dollars(millionths(seen.price))]];
   const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen, wanted), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
+  const box = make("input", { type: "checkbox", ...(order.isCold && { checked: "" }) });
+  box.onchange = () => ((order.isCold = !order.isCold), payment.toggleAttribute("disabled", true), goTo(3, false));
+  const cold = seen.can_start_cold ? [make("label", { class: "option" }, box, "Start anyway, and wait for its windows to fill")] : [];
   return [
-    make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you sign once it has its key", facts(seen.grant))] : [])),
-    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), make("div", { class: "deeds" }, payment)),
+    make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you give once it has its key", facts(seen.grant))] : [])),
+    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), ...cold, make("div", { class: "deeds" }, payment)),
   ];
 }
 
@@ -143,7 +163,7 @@ async function check(step) {
   if (step === 1) await preview({ custody: null });
   if (step > 0) return;
   // A strategy that does not fit the usual tick may fit the one that is chosen next.
-  await preview({ custody: null, hours: 1, tick: prices.tick }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
+  await preview({ custody: null, hours: 1, tick: null }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
 }
 
 /** @param {number} step @param {boolean} isNew Whether it is a move that the browser's Back should undo. */
@@ -156,6 +176,8 @@ async function goTo(step, isNew = true) {
     const form = make("form", { tabindex: "-1" }, ...body, make("div", { class: "choices" }, ...moves));
     form.oninput = () => (Object.assign(order, Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form)))), save());
     form.onsubmit = (event) => (event.preventDefault(), step < 3 && goTo(step + 1));
+    // Consent to a cold start is for the order that was reviewed.
+    order.isCold &&= step === 3;
     history[isNew ? "pushState" : "replaceState"]({ step }, "");
     order.step = step;
     save();
@@ -172,8 +194,10 @@ async function goTo(step, isNew = true) {
 
 /** An heir begins as its parent was bought. @param {string} name */
 async function inherited(name) {
-  const [{ tier, tick, custody }, { text }] = await Promise.all([call("GET", machine(name)), call("GET", machine(name, "/strategy"))]);
-  return { strategy: text, tier, tick, custody: prices.custody.includes(custody) ? custody : "" };
+  const [{ tier, tick, custody, archetype, has_model, own_model }, { text }] = await Promise.all([call("GET", machine(name)), call("GET", machine(name, "/strategy"))]);
+  const model = own_model ? "own" : has_model && prices.gateway_url ? "operator" : "";
+  const isKnown = prices.archetypes.some(({ name }) => name === archetype);
+  return { strategy: text, tier, tick, model, archetype: isKnown ? archetype : "", custody: prices.custody.includes(custody) ? custody : "" };
 }
 
 export async function wizard() {
@@ -181,7 +205,7 @@ export async function wizard() {
   else heading("Deploy a Golem", "Nothing is paid until the last step.");
   prices = await pricing();
   const draft = JSON.parse(sessionStorage.getItem(draftKey(parent)) ?? "null") ?? (parent ? await inherited(parent) : {});
-  order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: prices.tick, region: "", custody: "", ...draft };
+  order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: "", region: "", custody: "", archetype: "", model: "", isCold: false, ...draft };
   addEventListener("popstate", ({ state }) => goTo(state?.step ?? 0, false));
   await goTo(order.step, false);
 }

@@ -5,6 +5,7 @@ import { button, facts, make, section } from "../dom.js";
 import { call, hasEnded, machine } from "./api.js";
 import { grant, showGrant } from "./grant.js";
 import { standing } from "./lists.js";
+import { chooseAlerts, chooseModel } from "./model.js";
 import { link, payments } from "./parts.js";
 
 /** @typedef {import("./api.js").Detail} Detail */
@@ -37,8 +38,8 @@ function progress(golem) {
 /** @param {string} title @param {string} path @param {(answer: any) => string} text */
 const paper = (title, path, text) => button(title, () => attempt(title, async () => tell(title, make("pre", { tabindex: "0" }, text(await call("GET", path))))));
 
-/** @param {Detail} golem */
-export function hosting(golem) {
+/** @param {Detail} golem @param {import("./api.js").Pricing} prices */
+export function hosting(golem, prices) {
   const { name, custody, key, has_grant, reason } = golem;
   const log = (/** @type {{time: string, text: string}[]} */ lines) => lines.map(({ time, text }) => `${time.slice(11, 19)}  ${text}`).join("\n") || "It has logged nothing yet.";
   const deeds = [
@@ -47,8 +48,18 @@ export function hosting(golem) {
     ...(hasEnded(golem) || golem.status === "dead" ? [paper("Testament", machine(name, "/testament"), ({ text }) => text)] : []),
     ...(has_grant ? [button("See or revoke the grant", () => showGrant(name))] : []),
     ...(has_grant && !hasEnded(golem) ? [button("Renew the grant", () => grant(name))] : []),
+    ...(prices.model_providers.length && !hasEnded(golem) ? [button("Its own model", () => chooseModel(golem, prices))] : []),
+    ...(hasEnded(golem) ? [] : [button("Its alerts", () => chooseAlerts(golem))]),
   ];
-  const own = [["Trades", `${custody ? `live, by ${custody.replace("_", " ")}` : "on paper"}, with a tick of ${golem.tick}`], ...(key ? [["Key", key]] : []), ...(golem.ending ? [["Its end", golem.ending]] : []), ...(reason ? [["Why", reason]] : [])];
+  const own = [
+    ["Trades", `${custody ? `live, with ${custody.replace("_", " ")} custody` : "on paper"}, and a tick of ${golem.tick}`],
+    ["Archetype", golem.archetype],
+    ["Model", golem.own_model ?? (golem.has_model ? "the operator's" : "none")],
+    ["Alerts", golem.alerts ?? (custody && !hasEnded(golem) ? "none, so nobody would hear of a stuck exit" : "none")],
+    ["Key", key ?? ""],
+    ["Its end", golem.ending ?? ""],
+    ["Why", reason ?? ""],
+  ].filter(([, text]) => text);
   const about = section("Its machine", facts([...standing(golem), ...own, ["Public page", link("public", name)]]), make("div", { class: "deeds" }, ...deeds));
   return [make("div", { class: "row" }, ...(isStarting(golem) ? [progress(golem)] : []), about), section("Payments", payments(golem.payments))];
 }

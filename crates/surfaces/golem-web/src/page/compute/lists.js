@@ -4,6 +4,7 @@ import { button, facts, fill, make, section } from "../dom.js";
 import { spectre } from "../panels.js";
 import { call, hasEnded, machine, pricing } from "./api.js";
 import { extend } from "./extend.js";
+import { tradingAccount } from "./money.js";
 import { dollars, heading, keepFresh, link, millionths, note, payments, table, timeLeft, toneOf, when } from "./parts.js";
 import { signIn } from "./wallet.js";
 
@@ -12,6 +13,7 @@ import { signIn } from "./wallet.js";
 
 const CARDS = 24;
 const PAYMENTS = 200;
+const ACCOUNT_EVERY_MS = 30_000;
 
 const after = new URLSearchParams(location.search).get("after") ?? "";
 const paged = (/** @type {string} */ path) => call("GET", after ? `${path}?after=${encodeURIComponent(after)}` : path);
@@ -50,11 +52,19 @@ function card(golem) {
 export function mine() {
   heading("My Golems", "");
   fill("verbs", deploy());
+  /** @type {Node[]} */
+  let account = [];
+  let readAt = 0;
   return keepFresh(async () => {
     /** @type {Card[]} */
     const golems = await paged("/v1/cards");
+    if (Date.now() - readAt > ACCOUNT_EVERY_MS) {
+      readAt = Date.now();
+      // The Golems are shown whether or not the chain answers.
+      call("GET", "/v1/account").then((read) => (account = tradingAccount(read, () => (readAt = 0))), () => {});
+    }
     const none = section("None yet", make("p", {}, "A Golem follows your strategy, on paper until you grant it money. Deploying one takes a minute."));
-    fill("page", golems.length ? make("div", { class: "cards" }, ...golems.map(card)) : none, ...more(golems.length === CARDS && Number(after) + CARDS));
+    fill("page", golems.length ? make("div", { class: "cards" }, ...golems.map(card)) : none, ...more(golems.length === CARDS && Number(after) + CARDS), ...account.map((part) => part.cloneNode(true)));
   });
 }
 

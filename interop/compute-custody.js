@@ -1,0 +1,184 @@
+// A wallet with no EIP-7702, no batches and no delegations, and a real Safe, each go from nothing to a live trade on
+// Compute and back to their own USDC.
+
+import assert from "node:assert/strict";
+
+import { balance, chain, eventually, origin, person, run, strategy } from "./compute-visit.js";
+
+/** @typedef {Awaited<ReturnType<typeof person>>} Person */
+
+const LIVE = "Live, in your own trading account";
+const ask = (/** @type {string} */ method, /** @type {unknown[]} */ ...params) => chain.request(/** @type {any} */ ({ method, params }));
+
+/** @param {Person} owner @param {string} path */
+const about = (owner, path = "") => owner.api(`/v1/machines/${owner.golem()}${path}`);
+
+/** @param {Person} owner @param {string[]} buttons @param {string} outcome */
+async function act({ press, shows }, buttons, outcome) {
+  for (const name of buttons) await press(name);
+  await shows("dialog", outcome);
+  await press("Close");
+}
+
+/** @param {Person} owner @param {"fund" | "reclaim"} action @param {string} amount */
+async function proposeTransfer({ page, press, shows }, action, amount) {
+  await press(action);
+  await page.locator("dialog input").fill(amount);
+  await press("show what changes");
+  await shows("dialog", /Its share|cannot be/);
+}
+
+/** Nothing is paid for a Golem that could not be given its capital or its grant. @param {Person} owner @param {number} capital */
+async function buy(owner, capital) {
+  const { page, press, shows, wallet, look } = owner;
+  await owner.signIn("/deploy");
+  await ask("anvil_setBalance", wallet.address, "0x0");
+  await ask("evm_mine");
+  await owner.review({ text: strategy("Live", undefined, capital), hours: 2, custody: LIVE });
+  await shows("main p.bad", /needs about .* for gas, and has 0/);
+  assert.ok(await page.getByRole("button", { name: "Pay 0.10 USDC" }).isDisabled());
+  await ask("anvil_setBalance", wallet.address, "0xde0b6b3a7640000");
+  await ask("evm_mine");
+  await page.reload();
+  await shows("main", "The grant that you give");
+  await look("account-review");
+  await press("Pay 0.10 USDC");
+  await shows("#verdict", "waits for your grant");
+}
+
+/** @param {Person} owner @param {number} capital */
+async function noSiblingIsSoldItsCapital(owner, capital) {
+  const [page, text] = [owner.page.url(), strategy("Sibling", undefined, capital)];
+  await owner.page.goto(`${origin}/deploy`);
+  await owner.page.getByLabel("STRATEGY.md").first().fill(text);
+  await owner.review({ hours: 1, custody: LIVE });
+  await owner.shows("main p.bad", "is the capital of your other Golems");
+  assert.ok(await owner.page.getByRole("button", { name: "Pay 0.05 USDC" }).isDisabled());
+  await owner.page.goto(page);
+}
+
+/** Sells, revokes, and finds all but the costs back in the wallet. @param {Person} owner @param {number} before */
+async function leave(owner, before) {
+  const { address } = await owner.api("/v1/account");
+  if (await balance(address, "weth")) await act(owner, ["exit", "sell"], "Sold.");
+  await act(owner, ["Hosting", "See or revoke the grant", "revoke"], "Revoked.");
+  const [{ free, kept }, now] = [await owner.api("/v1/account"), await balance(owner.wallet.address)];
+  assert.deepEqual([await balance(address), free, kept], [0, null, null]);
+  assert.ok(now < before && now > before * 0.99, `${before} became ${now}`);
+  assert.deepEqual(new Set(owner.wallet.signed), new Set(["TransferWithAuthorization"]));
+}
+
+async function withAPlainWallet() {
+  const owner = await person(4);
+  const { page, press, shows, wallet, look } = owner;
+  const before = await balance(wallet.address);
+  const capital = Math.round(0.6 * before);
+  await buy(owner, capital);
+  await noSiblingIsSoldItsCapital(owner, capital);
+  await press("Review the grant");
+  await press("show the terms");
+  await shows("dialog", "open your trading account");
+  await look("account-grant");
+  await act(owner, ["grant"], "Granted.");
+  await eventually("a trade", async () => (await about(owner)).golem?.summary.trades === 1);
+  assert.equal((await balance(wallet.address)).toFixed(2), (before - capital - 0.1).toFixed(2));
+  await shows("#verbs", "fund");
+  await look("account-live");
+
+  // A renewal that is left half done says so, until the earlier grant has been ended.
+  await press("Hosting");
+  await press("Renew the grant");
+  await press("show the terms");
+  await page.route("**/plans", (route) => route.abort());
+  await act(owner, ["grant"], "no answer");
+  await page.unrouteAll();
+  await act(owner, ["end the earlier grant", "finish"], "Only its latest grant is in force");
+  assert.equal((await about(owner, "/grant/standing")).has_earlier_grant, false);
+
+  // An edit that the grant does not allow is not saved until the grant does.
+  await press("edit");
+  await page.locator("dialog textarea").fill(strategy("Lender", "rule = [{ name = 'idle', when = 'price < 1', do = 'lend 10%' }]", capital));
+  await press("save");
+  await shows("dialog .failure", "Nothing was saved");
+  await press("Cancel");
+  await act(owner, ["renew for the edit", "show the terms", "grant"], "Now save your edit again");
+  assert.equal((await about(owner, "/grant/standing")).has_earlier_grant, false);
+  await act(owner, ["edit", "save"], "Saved.");
+
+  await proposeTransfer(owner, "reclaim", `${capital}`);
+  await shows("dialog .failure", "cannot be taken back");
+  await press("Cancel");
+  await proposeTransfer(owner, "reclaim", "100");
+  await act(owner, ["reclaim"], "yours again");
+  assert.equal((await balance(wallet.address)).toFixed(2), (before - capital + 99.9).toFixed(2));
+
+  await ask("anvil_setBalance", wallet.address, "0x0");
+  await ask("evm_mine");
+  await press("exit");
+  await shows("dialog .failure", "Send ether to");
+  await press("sell");
+  await shows("dialog .failure", "too little ether");
+  await look("no-ether");
+  await press("Cancel");
+  await ask("anvil_setBalance", wallet.address, "0xde0b6b3a7640000");
+  await ask("evm_mine");
+  await leave(owner, before);
+  await owner.context.close();
+}
+
+/** A strategy that churns soon has to announce its next purchase. @param {Person} owner */
+async function aPurchaseIsVetoed(owner) {
+  await owner.press("edit");
+  await owner.page.locator("dialog textarea").fill(strategy("Churn", "rule = [{ name = 'out', when = 'position > 50%', do = 'target 0%' }, { name = 'in', do = 'target 100%' }]"));
+  await act(owner, ["save"], "Saved.");
+  await owner.shows("#verbs", "veto");
+  await owner.look("announced");
+  await act(owner, ["veto", "veto"], "Vetoed.");
+  assert.equal((await about(owner, "/grant/standing")).announced, null);
+}
+
+async function withASafe() {
+  const owner = await person(3, { kind: "safe" });
+  const { page, press, shows, wallet, look } = owner;
+  const before = await balance(wallet.address);
+  await buy(owner, 1000);
+
+  // Its other signer comes only after the page has been left.
+  wallet.cosigns = false;
+  for (const step of ["approve the move", "open your trading account"]) {
+    const sent = wallet.sent.length;
+    for (const name of ["Review the grant", "show the terms", "grant"]) await press(name);
+    await shows("dialog", new RegExp(`${step}.*If it needs other signers`));
+    await page.reload();
+    assert.equal(wallet.sent.length, sent + 1);
+    await wallet.execute();
+  }
+  await eventually("a trade", async () => (await about(owner)).golem?.summary.trades === 1);
+
+  await proposeTransfer(owner, "fund", "200");
+  await press("fund");
+  await shows("dialog", "Waiting for the chain to show the transaction (1 of 2)");
+  await wallet.execute();
+  await shows("dialog", "Waiting for the chain to show the transaction (2 of 2)");
+  await page.reload();
+  await proposeTransfer(owner, "fund", "200");
+  await shows("dialog .failure", "has not landed");
+  await look("queued");
+  await press("Cancel");
+  await wallet.execute();
+  wallet.cosigns = true;
+  await press("fund");
+  await page.locator("dialog input").fill("200");
+  await act(owner, ["show what changes"], "Nothing more was sent");
+  await eventually("the transfer", async () => (await about(owner)).golem.summary.deposits === "200");
+
+  await aPurchaseIsVetoed(owner);
+  await act(owner, ["Hosting", "Renew the grant", "show the terms", "grant"], "Granted.");
+  assert.equal((await about(owner, "/grant/standing")).has_earlier_grant, false);
+  await leave(owner, before);
+}
+
+await run(async () => {
+  await withAPlainWallet();
+  await withASafe();
+});
