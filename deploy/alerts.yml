@@ -14,6 +14,9 @@ groups:
       - alert: BardoChainSilent
         expr: bardo_chain_silence_seconds > 120
         labels: { severity: page }
+      - alert: BardoGasEmpty
+        expr: bardo_gas_empty == 1
+        labels: { severity: page }
       - alert: BardoGasLow
         expr: bardo_gas_ether < 0.002
         for: 5m
@@ -36,7 +39,7 @@ groups:
         for: 1m
         labels: { severity: page }
       - alert: BardoLedgerBehind
-        expr: bardo_chain_block - bardo_compute_ledger_block > 150
+        expr: bardo_compute_ledger_lag_seconds > 300
         for: 2m
         labels: { severity: page }
       - alert: BardoPaymentStuck

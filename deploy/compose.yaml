@@ -1,4 +1,5 @@
 # Compute and Styx on one host. Put a proxy with TLS in front of both ports, and give the variables in a .env file.
+# Keep seccomp.json beside this file. On Ubuntu 24.04 or later, first do what bardo.apparmor says.
 name: bardo
 
 x-service: &service
@@ -19,7 +20,15 @@ services:
     environment:
       <<: *environment
       DATABASE: postgres://bardo:${POSTGRES_PASSWORD:?a password of letters and digits}@postgres/bardo?sslmode=disable
-    # Its machines are processes of this container, and stop with it. To keep them apart, use provider=fly.
+    # Its machines are processes of this container, and stop with it. bubblewrap keeps each from the treasury's key and
+    # from the others. It needs a user namespace and mounts inside that, which Docker's default profiles forbid.
+    security_opt:
+      - seccomp=./seccomp.json
+      - apparmor=${BARDO_APPARMOR:-unconfined}
+      - no-new-privileges:true
+    cap_drop: [ALL]
+    # It reaps the processes of machines that have ended.
+    init: true
     command:
       - compute
       - serve

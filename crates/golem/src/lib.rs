@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use bardo_cloud::BackupPart;
 use bardo_console::screen::{self, Screen, facts, heading};
 use bardo_console::{ConsoleUser, ReadArgs, StartArgs, exit_code, run_hooks};
 use bardo_user::shell_path;
@@ -46,6 +47,9 @@ struct GolemArgs {
     /// Run nothing, and print in JSON what the Golem in --data-dir answers
     #[arg(long, value_name = "WORD", value_parser = ["status", "backup", "pause", "resume", "kill", "dissolve", "succeed"])]
     ask: Option<String>,
+    /// With `--ask backup`: print only this part. Part 0 makes the backup
+    #[arg(long, value_name = "N", requires = "ask")]
+    part: Option<u32>,
     /// Print the result as one JSON document on standard output
     #[arg(long)]
     json: bool,
@@ -124,10 +128,17 @@ impl GolemArgs {
         match Request::named(request) {
             Some(request) => screen.print(&request.send(folder)?, String::new)?,
             None if request == "backup" => {
-                let mut archive = Vec::new();
-                golem_runtime::pack(folder, &folder.with_file_name(STRATEGY_FILE), "golem")?
-                    .read_to_end(&mut archive)?;
-                screen.print(&BASE64_STANDARD.encode(archive), String::new)?;
+                let pack = || golem_runtime::pack(folder, &folder.with_file_name(STRATEGY_FILE), "golem");
+                let kept = folder.with_file_name("outgoing-backup.tar.gz");
+                match self.part {
+                    Some(0) => screen.print(&BackupPart::first(pack()?, &kept)?, String::new)?,
+                    Some(index) => screen.print(&BackupPart::read(&kept, index)?, String::new)?,
+                    None => {
+                        let mut archive = Vec::new();
+                        pack()?.read_to_end(&mut archive)?;
+                        screen.print(&BASE64_STANDARD.encode(archive), String::new)?;
+                    }
+                }
             }
             None => screen.print(&Status::read(folder)?, String::new)?,
         }

@@ -13,6 +13,8 @@ use crate::{Blueprint, CONTROL_VARIABLE, CloudError, Issuer, Provider, checked};
 const BACKOFF: [u64; 4] = [300, 1_000, 2_000, 4_000];
 /// The name of the one volume and the one machine in an app.
 pub(crate) const NAME: &str = "golem";
+/// The waits, in milliseconds, for a new app to be known to all of Fly.
+const APP_WAITS: [u64; 7] = [0, 250, 1_000, 2_000, 4_000, 8_000, 15_000];
 const RESTARTS: u32 = 10;
 
 /// An account on Fly, and what to run there.
@@ -37,7 +39,7 @@ impl Default for FlySettings {
             oidc: "https://oidc.fly.io".into(),
             org: String::new(),
             prefix: "bardo".into(),
-            image: String::new(),
+            image: crate::RELEASE_IMAGE.unwrap_or("").into(),
         }
     }
 }
@@ -69,12 +71,40 @@ impl Fly {
     /// `control` is where machines find the control plane, and the audience of their tokens.
     pub fn new(settings: FlySettings, token: Secret, control: &[String]) -> Result<Self, CloudError> {
         checked(&settings.org).and(checked(&settings.prefix)).map_err(|_| {
-            CloudError::Failed("fly.org and fly.prefix take lower-case letters, digits and hyphens".into())
+            CloudError::Misconfigured(
+                "fly.org and fly.prefix take lower-case letters, digits and hyphens".into(),
+            )
         })?;
+        if settings.org == "personal" {
+            return Err(CloudError::Misconfigured(
+                "fly.org must be the organisation's own slug, since machines' tokens never say `personal`. \
+                 It is in the URL of the Apps page on Fly's dashboard"
+                    .into(),
+            ));
+        }
         let control = control.join(",");
         let issuer =
             Issuer::open_id(&format!("{}/{}", settings.oidc.trim_end_matches('/'), settings.org), &control);
         Ok(Self { api: Api { site: ApiClient::new(&settings.api)?, token }, settings, control, issuer })
+    }
+
+    /// Tries the token, and the issuer by whose keys its machines sign in.
+    pub fn check(&self) -> Result<(), CloudError> {
+        let explained = |error, what: &str| match error {
+            CloudError::Misconfigured(cause) => CloudError::Misconfigured(format!("{cause}. Check {what}")),
+            error => error,
+        };
+        self.issuer
+            .check()
+            .map_err(|error| explained(error, "fly.org and fly.oidc, or no machine can sign in"))?;
+        let apps = format!("/apps?org_slug={}", self.settings.org);
+        match self.api.send(Method::GET, &apps, None)? {
+            answer if answer.is_ok() => Ok(()),
+            answer if [401, 403, 404].contains(&answer.status) => {
+                Err(CloudError::Misconfigured(format!("{}. Check fly.token and fly.org", refusal(&answer))))
+            }
+            answer => Err(refusal(&answer)),
+        }
     }
 
     fn app(&self, id: &str) -> Result<String, CloudError> {
@@ -96,20 +126,15 @@ impl Fly {
 }
 
 impl Api {
-    /// `None` if there is no such thing. Fly has no idempotency keys, so a call that makes something is repeated
-    /// only after a rate limit, which says that nothing was made.
-    pub(crate) fn call(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<Value>,
-    ) -> Result<Option<Value>, CloudError> {
+    /// Fly has no idempotency keys, so a call that makes something is repeated only after a rate limit, which says that
+    /// nothing was made.
+    fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer, CloudError> {
         // The tokens that `fly tokens create` prints bring their own scheme.
         let (token, mut waits) = (self.token.expose(), BACKOFF.into_iter());
         let authorization =
             if token.starts_with("FlyV1 ") { token.into() } else { format!("Bearer {token}") };
         loop {
-            let request = body.as_ref().map_or_else(
+            let request = body.map_or_else(
                 || self.site.request(method.clone(), path),
                 |body| self.site.json(method.clone(), path, body),
             );
@@ -117,11 +142,49 @@ impl Api {
             let is_passing = answer.status == 429 || (body.is_none() && [502, 503].contains(&answer.status));
             match waits.next().filter(|_| is_passing) {
                 Some(wait) => sleep(Duration::from_millis(wait)),
-                None if answer.is_ok() => return Ok(Some(answer.json)),
-                None if answer.status == 404 && body.is_none() => return Ok(None),
-                None => return Err(refusal(&answer)),
+                None => return Ok(answer),
             }
         }
+    }
+
+    /// `None` if there is no such thing.
+    pub(crate) fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Option<Value>, CloudError> {
+        match self.send(method, path, body.as_ref())? {
+            answer if answer.is_ok() => Ok(Some(answer.json)),
+            answer if answer.status == 404 && body.is_none() => Ok(None),
+            answer => Err(refusal(&answer)),
+        }
+    }
+
+    /// Whether this account has the app. Names are shared by all of Fly's customers, and another's is forbidden.
+    pub(crate) fn has_app(&self, app: &str) -> Result<bool, CloudError> {
+        match self.send(Method::GET, &format!("/apps/{app}"), None)? {
+            answer if answer.is_ok() => Ok(true),
+            answer if answer.status == 404 => Ok(false),
+            answer if answer.status == 403 => Err(CloudError::Misconfigured(format!(
+                "the name `{app}` is taken on Fly, by an organisation that this token cannot use; choose another --name"
+            ))),
+            answer => Err(refusal(&answer)),
+        }
+    }
+
+    fn create_app(&self, app: &str, org: &str) -> Result<(), CloudError> {
+        // Fly's guide and its schema name this field differently.
+        let wanted = json!({ "name": app, "app_name": app, "org_slug": org, "network": app });
+        self.call(Method::POST, "/apps?wait=true", Some(wanted))?;
+        for wait in APP_WAITS {
+            sleep(Duration::from_millis(wait));
+            // Until the app and the token's right to it have spread, Fly answers 404 or 401.
+            if ![401, 404].contains(&self.send(Method::GET, &format!("/apps/{app}"), None)?.status) {
+                return Ok(());
+            }
+        }
+        Err(CloudError::Failed(format!("Fly has made the app {app}, and does not show it yet")))
     }
 
     /// The app's one volume or machine, leaving out any that is being destroyed.
@@ -137,13 +200,8 @@ impl Api {
 
     /// Makes an app and its volume unless they are there, and returns the part of a machine's configuration that follows.
     pub(crate) fn prepare(&self, app: &str, org: &str, blueprint: &Blueprint) -> Result<Value, CloudError> {
-        if self.call(Method::GET, &format!("/apps/{app}"), None)?.is_none() {
-            // Fly's guide and its schema name this field differently.
-            self.call(
-                Method::POST,
-                "/apps",
-                Some(json!({ "name": app, "app_name": app, "org_slug": org, "network": app })),
-            )?;
+        if !self.has_app(app)? {
+            self.create_app(app, org)?;
         }
         let (volumes, guest) = (
             format!("/apps/{app}/volumes"),

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use bardo_http::ApiClient;
+use golem_core::Untrusted;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::Value;
@@ -40,7 +41,9 @@ fn fetch(url: &str) -> Result<Value, CloudError> {
     match answer.is_ok() {
         true => Ok(answer.json),
         false => {
-            Err(CloudError::Failed(format!("{} gives no keys: HTTP status {}", site.origin(), answer.status)))
+            let words = format!("{} gives no keys: HTTP status {}", site.origin(), answer.status);
+            let is_wrong = [400, 401, 404].contains(&answer.status);
+            Err(if is_wrong { CloudError::Misconfigured(words) } else { CloudError::Failed(words) })
         }
     }
 }
@@ -59,11 +62,17 @@ impl Issuer {
     fn published(&self) -> Result<Vec<Jwk>, CloudError> {
         let set = match &self.keys {
             Keys::At(url) => fetch(url)?,
-            Keys::Discovered => fetch(
-                fetch(&format!("{}/.well-known/openid-configuration", self.name))?["jwks_uri"]
-                    .as_str()
-                    .unwrap_or(""),
-            )?,
+            Keys::Discovered => {
+                let about = fetch(&format!("{}/.well-known/openid-configuration", self.name))?;
+                if let Some(other) = about["issuer"].as_str().filter(|issuer| *issuer != self.name) {
+                    let other = Untrusted::cut(other, 200);
+                    return Err(CloudError::Misconfigured(format!(
+                        "tokens come from {other}, and not from {}",
+                        self.name
+                    )));
+                }
+                fetch(about["jwks_uri"].as_str().unwrap_or(""))?
+            }
         };
         Ok(set["keys"]
             .as_array()
@@ -71,6 +80,14 @@ impl Issuer {
             .flatten()
             .filter_map(|key| serde_json::from_value(key.clone()).ok())
             .collect())
+    }
+
+    /// Fails unless it publishes a key, without which none of its tokens can be taken.
+    pub fn check(&self) -> Result<(), CloudError> {
+        if self.published()?.is_empty() {
+            return Err(CloudError::Misconfigured(format!("{} publishes no keys", self.name)));
+        }
+        Ok(())
     }
 
     /// While the issuer is out of reach, the last keys that it gave still count.
@@ -94,7 +111,8 @@ impl Issuer {
                 (known.keys, known.fetched) = (keys, Some(Instant::now()));
                 Ok(find(&known.keys))
             }
-            Err(error) => found.map(Some).ok_or(error),
+            // To the bearer of a token, this is a failure of the service and no fault of theirs.
+            Err(error) => found.map(Some).ok_or(CloudError::Failed(error.to_string())),
         }
     }
 

@@ -14,10 +14,12 @@ pub use fly::{Fly, FlySettings};
 pub use jwt::Issuer;
 pub use local::Local;
 pub use snapshots::SnapshotStore;
-pub use target::{Bundle, DeployTarget, Occupant, Release, TargetSpec};
+pub use target::{BackupPart, Bundle, DeployTarget, Occupant, Release, TargetSpec, fetch_backup};
 
 /// The variable that gives a machine the URLs of its control plane, with commas between them.
 pub const CONTROL_VARIABLE: &str = "BARDO_CONTROL";
+/// The image that a release has pushed, which is the default wherever one is needed. Any other build has none.
+pub const RELEASE_IMAGE: Option<&str> = option_env!("BARDO_RELEASE_IMAGE");
 /// The file in a local machine's folder that holds its token.
 pub const TOKEN_FILE: &str = "machine.token";
 
@@ -27,6 +29,9 @@ pub enum CloudError {
     /// The region has no room now.
     #[error("there is no capacity: {0}")]
     Capacity(String),
+    /// A setting, a name or a credential is wrong, so trying again cannot help.
+    #[error("{0}")]
+    Misconfigured(String),
     /// Anything else.
     #[error("{0}")]
     Failed(String),

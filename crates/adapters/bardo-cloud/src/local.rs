@@ -30,7 +30,7 @@ pub struct Local {
     root: PathBuf,
     program: PathBuf,
     control: String,
-    is_sandboxed: bool,
+    sandbox_fault: Option<String>,
     tether: Option<(PipeReader, PipeWriter)>,
     /// Kept only so that those that have ended can be reaped.
     children: Mutex<Vec<Child>>,
@@ -57,12 +57,12 @@ impl Local {
             .map_err(|error| CloudError::Failed(format!("{}: {error}", program.display())))?;
         private_folder(root)?;
         let root = fs::canonicalize(root)?;
-        let is_sandboxed = sandbox::works(&program, tempfile::tempdir()?.path());
+        let sandbox_fault = sandbox::fault(&program, tempfile::tempdir()?.path());
         Ok(Self {
             root,
             program,
             control: control.join(","),
-            is_sandboxed,
+            sandbox_fault,
             tether: None,
             children: Mutex::default(),
         })
@@ -76,7 +76,12 @@ impl Local {
 
     /// Whether machines are kept from each other's files.
     pub fn is_sandboxed(&self) -> bool {
-        self.is_sandboxed
+        self.sandbox_fault.is_none()
+    }
+
+    /// Why they are not, if they are not.
+    pub fn sandbox_fault(&self) -> Option<&str> {
+        self.sandbox_fault.as_deref()
     }
 
     /// The machine's lock, or `None` while it is running.
@@ -101,7 +106,7 @@ impl Local {
         let data = folder.join("data");
         let mut command = Command::new("sh");
         command.args(["-c", SUPERVISOR, "bardo-machine"]);
-        match self.is_sandboxed {
+        match self.is_sandboxed() {
             true => {
                 command.args(sandbox::around(&self.program, &data)).args(["--machine", "--data-dir", "/data"])
             }

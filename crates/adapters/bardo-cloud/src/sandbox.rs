@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
+
+use golem_core::Untrusted;
 
 /// What a program needs to load, resolve names and check certificates.
 const SHARED: [&str; 10] = [
@@ -34,14 +36,15 @@ pub(crate) fn around(program: &Path, data: &Path) -> Vec<OsString> {
     fixed.split(' ').chain(shared).map(OsString::from).chain(own.map(OsString::from)).collect()
 }
 
-/// Whether it is installed, and the system lets it run this program.
-pub(crate) fn works(program: &Path, data: &Path) -> bool {
+/// Why it cannot run this program here, if it cannot.
+pub(crate) fn fault(program: &Path, data: &Path) -> Option<String> {
     let words = around(program, data);
-    let run = Command::new(&words[0])
-        .args(&words[1..])
-        .arg("--version")
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status();
-    run.is_ok_and(|status| status.success())
+    match Command::new(&words[0]).args(&words[1..]).arg("--version").output() {
+        Ok(run) if run.status.success() => None,
+        Ok(run) => Some(format!(
+            "bubblewrap cannot run here ({})",
+            Untrusted::cut(String::from_utf8_lossy(&run.stderr).trim(), 300)
+        )),
+        Err(_) => Some("bubblewrap is not installed".into()),
+    }
 }

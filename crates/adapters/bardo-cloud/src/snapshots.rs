@@ -1,17 +1,19 @@
 //! Where snapshots are kept: a folder, or an S3 bucket.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bardo_http::{ApiClient, Method, Response};
-use golem_core::Secret;
+use golem_core::{Secret, Untrusted};
+use rand_core::{OsRng, RngCore};
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 
 use crate::{CloudError, checked};
 
 const PATIENCE: Duration = Duration::from_secs(600);
+const PROBE: &[u8] = b"Bardo checks that it can keep snapshots here.";
 
 enum Backend {
     Folder(PathBuf),
@@ -19,7 +21,11 @@ enum Backend {
 }
 
 /// One archive for each name. Putting another replaces it whole, or not at all.
-pub struct SnapshotStore(Backend);
+pub struct SnapshotStore {
+    backend: Backend,
+    /// The same bucket with its name in the host, for a server that has no path-style URLs.
+    fallback: Option<Backend>,
+}
 
 fn exchange(method: Method, signed: &str, body: Option<File>) -> Result<Option<Response>, CloudError> {
     let site = ApiClient::new(signed)?;
@@ -29,35 +35,85 @@ fn exchange(method: Method, signed: &str, body: Option<File>) -> Result<Option<R
     match response.status().as_u16() {
         200..300 => Ok(Some(response)),
         404 if may_lack => Ok(None),
-        status => Err(CloudError::Failed(format!(
-            "the bucket at {} answers with HTTP status {status}",
-            site.origin()
-        ))),
+        status => {
+            let mut body = String::new();
+            let _ = response.take(2_000).read_to_string(&mut body);
+            let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
+            let code = code.map_or(String::new(), |(code, _)| format!(", {}", Untrusted::excerpt(code)));
+            Err(CloudError::Failed(format!(
+                "the bucket at {} answers with HTTP status {status}{code}",
+                site.origin()
+            )))
+        }
     }
 }
 
 impl SnapshotStore {
     /// A folder, which is made when it is first needed.
     pub fn folder(path: &Path) -> Self {
-        Self(Backend::Folder(path.into()))
+        Self { backend: Backend::Folder(path.into()), fallback: None }
     }
 
-    /// The bucket at `https://HOST/BUCKET`, which must exist.
+    /// The bucket at `https://HOST/BUCKET` or `https://BUCKET.HOST`, which must exist.
     pub fn s3(url: &str, region: &str, key_id: &str, secret: &Secret) -> Result<Self, CloudError> {
-        let parts = url.trim_end_matches('/').rsplit_once('/');
-        let bucket = parts.and_then(|(endpoint, name)| {
-            Bucket::new(endpoint.parse().ok()?, UrlStyle::Path, name.to_owned(), region.to_owned()).ok()
-        });
-        let bucket =
-            bucket.ok_or_else(|| CloudError::Failed("a bucket is written https://HOST/BUCKET".into()))?;
-        Ok(Self(Backend::S3(Box::new((bucket, Credentials::new(key_id, secret.expose()))))))
+        let backend = |endpoint: &str, style, name: &str| {
+            let bucket =
+                Bucket::new(endpoint.parse().ok()?, style, name.to_owned(), region.to_owned()).ok()?;
+            Some(Backend::S3(Box::new((bucket, Credentials::new(key_id, secret.expose())))))
+        };
+        let read = || {
+            let url = url.trim_end_matches('/');
+            let (scheme, place) = url.split_once("://")?;
+            if place.contains('/') {
+                let (endpoint, name) = url.rsplit_once('/')?;
+                let fallback = backend(endpoint, UrlStyle::VirtualHost, name);
+                return Some(Self { backend: backend(endpoint, UrlStyle::Path, name)?, fallback });
+            }
+            let (name, host) = place.split_once('.').filter(|(name, _)| name.parse::<u8>().is_err())?;
+            Some(Self {
+                backend: backend(&format!("{scheme}://{host}"), UrlStyle::VirtualHost, name)?,
+                fallback: None,
+            })
+        };
+        read().ok_or_else(|| {
+            CloudError::Misconfigured("a bucket is written https://HOST/BUCKET or https://BUCKET.HOST".into())
+        })
+    }
+
+    /// Writes a small object, reads it back and deletes it. A bucket that fails is tried by its other style of URL.
+    pub fn checked(mut self) -> Result<Self, CloudError> {
+        let fallback = self.fallback.take().map(|backend| Self { backend, fallback: None });
+        let Err(error) = self.probe() else { return Ok(self) };
+        let keys = match self.backend {
+            Backend::Folder(_) => "snapshots.dir",
+            Backend::S3(_) => "snapshots.bucket, snapshots.region, snapshots.key_id and snapshots.secret",
+        };
+        let usable = fallback.filter(|other| other.probe().is_ok());
+        usable.ok_or_else(|| {
+            CloudError::Misconfigured(format!("snapshots cannot be kept: {error}. Check {keys}"))
+        })
+    }
+
+    fn probe(&self) -> Result<(), CloudError> {
+        let (name, mut file, mut back) =
+            (format!("probe-{:x}", OsRng.next_u64()), tempfile::tempfile()?, Vec::new());
+        file.write_all(PROBE)?;
+        self.put(&name, file)?;
+        self.get(&name)?.map(|mut file| file.read_to_end(&mut back)).transpose()?;
+        // A key that may not delete can still keep snapshots.
+        let _ = self.remove(&name);
+        if back == PROBE {
+            Ok(())
+        } else {
+            Err(CloudError::Failed("what was written cannot be read back".into()))
+        }
     }
 
     /// Keeps all of a file.
     pub fn put(&self, name: &str, mut archive: File) -> Result<(), CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
         archive.rewind()?;
-        match &self.0 {
+        match &self.backend {
             Backend::S3(s3) => exchange(
                 Method::PUT,
                 s3.0.put_object(Some(&s3.1), &key).sign(PATIENCE).as_str(),
@@ -78,7 +134,7 @@ impl SnapshotStore {
     /// Deletes what is under a name, if anything is.
     pub fn remove(&self, name: &str) -> Result<(), CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
-        match &self.0 {
+        match &self.backend {
             Backend::S3(s3) => {
                 exchange(Method::DELETE, s3.0.delete_object(Some(&s3.1), &key).sign(PATIENCE).as_str(), None)
                     .map(drop)
@@ -93,7 +149,7 @@ impl SnapshotStore {
     /// What was last put under a name.
     pub fn get(&self, name: &str) -> Result<Option<File>, CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
-        match &self.0 {
+        match &self.backend {
             Backend::Folder(folder) => match File::open(folder.join(key)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 file => Ok(Some(file?)),

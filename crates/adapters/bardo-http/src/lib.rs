@@ -81,13 +81,14 @@ fn builder(url: &Url, timeout: Duration) -> ClientBuilder {
     let is_local = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        None => false,
     };
     if is_local {
         // A bare system has no file that says what `localhost` is.
         let loopback = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()]
             .map(|address| SocketAddr::new(address, 0));
-        builder = builder.no_proxy().resolve_to_addrs("localhost", &loopback);
+        builder = builder.no_proxy().resolve_to_addrs(url.domain().unwrap_or("localhost"), &loopback);
     }
     if is_local && url.scheme() == "http" {
         // Reading the system's certificates is most of the time that a start takes.

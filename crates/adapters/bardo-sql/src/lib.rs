@@ -17,6 +17,7 @@ mod db;
 mod dump;
 mod postgres;
 mod sqlite;
+mod tls;
 mod value;
 
 pub use db::{Db, Sql};

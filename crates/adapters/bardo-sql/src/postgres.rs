@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
+use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, NoTls, Statement};
-use rustls_platform_verifier::ConfigVerifierExt;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use crate::tls::Tls;
 use crate::{Connection, Row, SqlError, Value};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,18 +39,18 @@ fn failed(error: postgres::Error) -> SqlError {
 }
 
 pub(crate) fn connect(url: &str) -> Result<Box<dyn Connection>, SqlError> {
-    let mut config: Config = url.parse().map_err(|_| SqlError("its URL cannot be read".into()))?;
-    config.connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT);
-    let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !["localhost", "127.0.0.1", "::1"].contains(&name.as_str()));
-    let mut client =
-        if config.get_ssl_mode() != SslMode::Require && config.get_hosts().iter().all(is_local) {
+    let (tls, url) = Tls::split_from(url)?;
+    let mut config: Config =
+        url.parse().map_err(|error| SqlError(format!("its URL cannot be read: {}", failed(error).0)))?;
+    config.connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT).ssl_mode(tls.mode);
+    let mut client = match config.connect(MakeRustlsConnect::new(tls.client_config()?)) {
+        // As with libpq, TLS that is only preferred gives way when its handshake fails.
+        Err(error) if tls.mode == SslMode::Prefer && error.to_string().contains("TLS") => {
             config.connect(NoTls)
-        } else {
-            let tls = rustls::ClientConfig::with_platform_verifier()
-                .map_err(|error| SqlError(error.to_string()))?;
-            config.connect(MakeRustlsConnect::new(tls))
         }
-        .map_err(failed)?;
+        connected => connected,
+    }
+    .map_err(failed)?;
     client.batch_execute(LIMITS).map_err(failed)?;
     Ok(Box::new(Postgres { client, prepared: HashMap::new() }))
 }

@@ -65,8 +65,13 @@ impl Bill {
             (now, now + Span::from_seconds(lifetime)),
         );
         let fields = match self.version {
-            1 => [("scheme", &self.terms["scheme"]), ("network", &self.terms["network"])],
-            _ => [("accepted", &self.terms), ("resource", &self.challenge["resource"])],
+            1 => vec![("scheme", &self.terms["scheme"]), ("network", &self.terms["network"])],
+            // A seller may refuse a payment that does not echo its extensions.
+            _ => vec![
+                ("accepted", &self.terms),
+                ("resource", &self.challenge["resource"]),
+                ("extensions", &self.challenge["extensions"]),
+            ],
         };
         let rest = Map::from_iter(
             fields

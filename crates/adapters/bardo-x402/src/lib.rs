@@ -17,6 +17,7 @@
 //! ```
 
 mod bill;
+mod coinbase;
 mod facilitator;
 mod payment;
 mod quote;
@@ -27,7 +28,8 @@ use serde_json::Value;
 use golem_evm::Network;
 
 pub use bill::Bill;
-pub use facilitator::Facilitator;
+pub use coinbase::CoinbaseKey;
+pub use facilitator::{Facilitator, FacilitatorAuth};
 pub use payment::{Payment, PaymentRejection};
 pub use quote::Quote;
 

@@ -34,7 +34,7 @@ impl PaymentRejection {
 pub struct Payment {
     pub(crate) x402_version: u8,
     pub(crate) payload: SignedAuthorization,
-    /// Version 1's scheme and network, or version 2's accepted terms and resource.
+    /// Version 1's scheme and network, or version 2's accepted terms, resource and extensions.
     #[serde(flatten)]
     pub(crate) rest: serde_json::Map<String, Value>,
 }

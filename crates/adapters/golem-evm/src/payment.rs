@@ -15,7 +15,7 @@ use crate::call::Call;
 use crate::error::ChainError;
 use crate::networks::Network;
 use crate::rpc::client::Rpc;
-use crate::rpc::types::BlockHeader;
+use crate::rpc::types::{BlockHeader, EventLog};
 use crate::signer::local::LocalKey;
 use crate::units::to_timestamp;
 
@@ -179,11 +179,18 @@ impl Usdc {
         authorization: &Authorization,
         block: &BlockHeader,
     ) -> Result<bool, ChainError> {
-        rpc.call(
-            self.address,
-            &abi::authorizationStateCall { authorizer: authorization.from, nonce: authorization.nonce },
-            block,
-        )
+        self.is_nonce_spent(rpc, authorization.from, authorization.nonce, block)
+    }
+
+    /// Whether a sender's nonce has been used or cancelled.
+    pub fn is_nonce_spent(
+        &self,
+        rpc: &Rpc,
+        authorizer: Address,
+        nonce: B256,
+        block: &BlockHeader,
+    ) -> Result<bool, ChainError> {
+        rpc.call(self.address, &abi::authorizationStateCall { authorizer, nonce }, block)
     }
 
     /// An account's balance, in millionths of a dollar.
@@ -209,7 +216,7 @@ impl Usdc {
         )
     }
 
-    /// Every transfer that changed an account's balance in these blocks, in order.
+    /// Every transfer that changed an account's balance in these blocks, in order, from a search of the logs.
     pub fn transfers(
         &self,
         rpc: &Rpc,
@@ -219,31 +226,39 @@ impl Usdc {
         let logs = |topics| {
             rpc.logs(json!({ "address": self.address, "topics": topics }), blocks.clone(), LOG_SEARCH_TIMEOUT)
         };
-        let (event, word, mut found) =
-            (Erc20::Transfer::SIGNATURE_HASH, account.into_word(), BTreeMap::new());
-        for log in [logs(json!([event, null, word]))?, logs(json!([event, word]))?].concat() {
-            let Some(Erc20::Transfer { from, to, amount }) = log.decode(self.address) else { continue };
-            if !amount.is_zero() && (from == account) != (to == account) && blocks.contains(&log.block) {
-                let (amount, transaction) = (amount.saturating_to(), log.transaction);
-                found.insert(
-                    (log.block, log.index),
-                    UsdcTransfer { from, to, amount, nonce: None, transaction, block: log.block },
-                );
-            }
-        }
+        let (event, word) = (Erc20::Transfer::SIGNATURE_HASH, account.into_word());
+        let mut found = [logs(json!([event, null, word]))?, logs(json!([event, word]))?].concat();
         let senders =
-            Vec::from_iter(BTreeSet::from_iter(found.values().map(|transfer| transfer.from.into_word())));
-        for senders in senders.chunks(SENDERS_A_QUERY) {
-            for log in logs(json!([abi::AuthorizationUsed::SIGNATURE_HASH, senders]))? {
-                // USDC marks an authorization as used, and then at once makes its transfer.
-                let next = found
-                    .get_mut(&(log.block, log.index + 1))
-                    .filter(|transfer| transfer.transaction == log.transaction);
-                if let Some((transfer, used)) = next.zip(log.decode::<abi::AuthorizationUsed>(self.address)) {
-                    transfer.nonce = (used.authorizer == transfer.from).then_some(used.nonce);
-                }
-            }
+            self.transfers_among(&found, account).into_iter().map(|transfer| transfer.from.into_word());
+        for senders in Vec::from_iter(BTreeSet::from_iter(senders)).chunks(SENDERS_A_QUERY) {
+            found.extend(logs(json!([abi::AuthorizationUsed::SIGNATURE_HASH, senders]))?);
         }
-        Ok(found.into_values().collect())
+        found.retain(|log| blocks.contains(&log.block));
+        Ok(self.transfers_among(&found, account))
+    }
+
+    /// The transfers among some events, such as a receipt's, that changed an account's balance, in order.
+    pub fn transfers_among(&self, logs: &[EventLog], account: Address) -> Vec<UsdcTransfer> {
+        let logs = BTreeMap::from_iter(logs.iter().map(|log| ((log.block, log.index), log)));
+        let transfer = |log: &&EventLog| {
+            let Erc20::Transfer { from, to, amount } = log.decode(self.address)?;
+            // USDC marks an authorization as used, and then at once makes its transfer.
+            let nonce = logs
+                .get(&(log.block, log.index.wrapping_sub(1)))
+                .filter(|earlier| earlier.transaction == log.transaction)
+                .and_then(|earlier| earlier.decode::<abi::AuthorizationUsed>(self.address))
+                .filter(|used| used.authorizer == from)
+                .map(|used| used.nonce);
+            let (amount, transaction, block) = (amount.saturating_to(), log.transaction, log.block);
+            (amount > 0 && (from == account) != (to == account)).then_some(UsdcTransfer {
+                from,
+                to,
+                amount,
+                nonce,
+                transaction,
+                block,
+            })
+        };
+        logs.values().filter_map(transfer).collect()
     }
 }

@@ -63,7 +63,8 @@ impl DeployError {
             Self::Runtime(error) => error.is_bad_input(),
             Self::Client(error) => error.is_bad_input(),
             Self::Owner(error) => error.is_bad_input(),
-            Self::Cloud(_) | Self::Io(_) | Self::Failed(_) => false,
+            Self::Cloud(error) => matches!(error, bardo_cloud::CloudError::Misconfigured(_)),
+            Self::Io(_) | Self::Failed(_) => false,
             Self::Declined(error) => error.is_bad_input(),
             Self::Context { cause, .. } => cause.is_bad_input(),
         }

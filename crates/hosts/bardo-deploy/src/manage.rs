@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bardo_user::{Proposal, User, printable, shell_path};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use golem_core::Untrusted;
 use golem_custody::Grant;
 use golem_evm::{Clock, SystemClock};
@@ -89,7 +88,7 @@ impl Deployment {
         };
         let state = if found.is_running { ProcessState::Running } else { ProcessState::Stopped };
         let mut golem: Option<Value> =
-            target.ask("status").ok().and_then(|answer| serde_json::from_str(&answer).ok());
+            target.ask(&["status"]).ok().and_then(|answer| serde_json::from_str(&answer).ok());
         if let Some(status) = &mut golem
             && let Some(there) = status["name"].as_str().map(String::from)
         {
@@ -121,7 +120,7 @@ impl Deployment {
         let found = self
             .inspect(&*target)?
             .ok_or_else(|| DeployError::Failed(format!("{} is not there", self.place)))?;
-        let answer = target.ask(request.name())?;
+        let answer = target.ask(&[request.name()])?;
         let mut reply: DeployedReply = serde_json::from_str(&answer)
             .map_err(|error| DeployError::Failed(format!("its answer cannot be read: {error}")))?;
         // The program ended when the last Golem died, and a stopped one cannot sell.
@@ -135,9 +134,7 @@ impl Deployment {
 
     /// What `bardo backup` would write there.
     pub fn backup(&self) -> Result<Vec<u8>, DeployError> {
-        let encoded = serde_json::from_str::<String>(&self.target()?.ask("backup")?).ok();
-        let archive = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-        archive.ok_or_else(|| DeployError::Failed("its backup did not arrive whole".into()))
+        Ok(bardo_cloud::fetch_backup(&*self.target()?)?)
     }
 
     /// The latest lines of its log, oldest first.

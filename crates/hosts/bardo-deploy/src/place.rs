@@ -6,6 +6,8 @@ use bardo_cloud::TargetSpec;
 
 use crate::error::DeployError;
 
+const IMAGE_VARIABLE: &str = "BARDO_GOLEM_IMAGE";
+
 /// The kinds of place that an owner can deploy to themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SelfHosting {
@@ -38,7 +40,7 @@ pub struct PlaceOptions {
     pub options: Vec<String>,
     /// An image with `golem` in it.
     pub image: Option<String>,
-    /// Fly's organisation, or the id of Railway's workspace.
+    /// Fly's organisation, or Railway's workspace.
     pub org: Option<String>,
     /// Fly's region.
     pub region: Option<String>,
@@ -51,7 +53,14 @@ impl PlaceOptions {
     pub fn resolve(self, hosting: SelfHosting) -> Result<TargetSpec, DeployError> {
         let Self { name, host, user, port, identity, remote_dir, mut options, image, org, region, api } =
             self;
-        let image = image.unwrap_or_default();
+        let usual_image =
+            || std::env::var(IMAGE_VARIABLE).ok().or(bardo_cloud::RELEASE_IMAGE.map(String::from));
+        let image = image.or_else(usual_image).unwrap_or_default();
+        if image.is_empty() && hosting != SelfHosting::Ssh {
+            return Err(DeployError::Input(format!(
+                "give --image or set {IMAGE_VARIABLE}, since this build is not a release and names no image; `scripts/images` pushes one"
+            )));
+        }
         let api = |usual: &str| api.clone().unwrap_or_else(|| usual.into());
         let place = match hosting {
             SelfHosting::Ssh => {

@@ -21,6 +21,15 @@ pub struct TargetDeployment {
     spec: DeploySpec,
 }
 
+/// All of Fly's customers share one set of app names, in which the default has long been taken.
+fn make_name_unique(place: &mut TargetSpec, deployment_id: &str) {
+    if let TargetSpec::Fly { app, .. } = place
+        && app == "golem"
+    {
+        *app = format!("golem-{deployment_id}");
+    }
+}
+
 impl DeploySpec {
     /// Checks a deployment to `place`, whose record is kept in `folder`. It changes nothing.
     pub fn for_place(mut self, folder: &Path, place: TargetSpec) -> Result<TargetDeployment, DeployError> {
@@ -35,7 +44,9 @@ impl DeploySpec {
             Some(earlier) => self.carry_on_from(earlier, place)?,
             None => {
                 check_is_empty(folder)?;
-                Deployment::new(folder, place)
+                let mut deployment = Deployment::new(folder, place);
+                make_name_unique(&mut deployment.place, &deployment.id);
+                deployment
             }
         };
         self.check_markets()?;
@@ -46,10 +57,13 @@ impl DeploySpec {
     fn carry_on_from(
         &mut self,
         mut deployment: Deployment,
-        place: TargetSpec,
+        mut place: TargetSpec,
     ) -> Result<Deployment, DeployError> {
         let earlier = deployment.setup(&self.setup.user)?.settings;
         let folder = shell_path(&deployment.folder);
+        if deployment.place.to_string() != place.to_string() {
+            make_name_unique(&mut place, &deployment.id);
+        }
         if deployment.place.to_string() != place.to_string() {
             return Err(DeployError::Input(format!(
                 "{folder} is for {}; choose another --dir",

@@ -2,7 +2,6 @@
 //! taken until it has been.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 use bardo_compute_api::{
     CustodyMode, ExtensionRequest, HostedStatus, PayerRole, PaymentPurpose, PurchaseRequest,
@@ -75,14 +74,7 @@ impl Core {
     }
 
     fn price(&self, goods: Goods, tier: &str, hours: u64, path: &str) -> Result<QuotedSale, Error> {
-        if self.is_unfunded.load(Relaxed) && self.rpc.balance(self.address(), &self.rpc.head()?)? == 0 {
-            return Err(Error::refused(
-                503,
-                "no_gas",
-                "this service has no ether to settle a payment with; tell its operator",
-            ));
-        }
-        self.is_unfunded.store(false, Relaxed);
+        self.check_has_gas(matches!(&goods, Goods::Golem(manifest, _) if manifest.custody.is_some()))?;
         if !(1..=MOST_HOURS).contains(&hours) {
             return Err(Error::Input(format!("hours must be from 1 to {MOST_HOURS}")));
         }

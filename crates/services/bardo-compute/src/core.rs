@@ -69,7 +69,7 @@ pub(crate) struct Core {
     pub(crate) deployment: String,
     /// When this instance became the leader, or zero.
     pub(crate) led_since: AtomicI64,
-    /// Whether the treasury has had no ether since this instance started.
+    /// Whether the treasury had no ether for gas when it was last read.
     pub(crate) is_unfunded: AtomicBool,
     /// Notified when this instance has committed an event.
     pub(crate) committed: ChangeSignal,

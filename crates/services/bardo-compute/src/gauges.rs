@@ -66,6 +66,11 @@ pub(crate) fn read(core: &Core, gauges: &mut Gauges) -> Result<(), Error> {
                 txn.meta("cursor")?.unwrap_or(0),
             ),
             (
+                "compute_ledger_lag_seconds",
+                "The age of that block",
+                txn.cursor_block()?.map_or(0, |(_, time)| (now / 1_000 - time.unix()).max(0)),
+            ),
+            (
                 "compute_recovering",
                 "Whether it is waiting for its machines after a restore",
                 txn.is_recovering()?.into(),

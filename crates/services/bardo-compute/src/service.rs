@@ -6,8 +6,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use alloy_primitives::hex;
-use bardo_cloud::{Fly, Local, Provider};
-use bardo_serve::{Backup, CommonSettings, Server, listen};
+use bardo_cloud::{CloudError, Fly, Local, Provider};
+use bardo_serve::{Backup, ChainIdentity, CommonSettings, EndpointUse, Log, Server, listen};
 use golem_core::{Secret, Span};
 use golem_evm::{
     Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc,
@@ -30,7 +30,7 @@ pub struct ComputeService {
     core: Arc<Core>,
 }
 
-fn connect(settings: &mut ComputeSettings) -> Result<(Rpc, Venue), Error> {
+fn connect(settings: &mut ComputeSettings, log: &Log) -> Result<(Rpc, Venue), Error> {
     if settings.golems_rpc.is_empty() {
         let is_bare =
             |url: &&str| url.trim_end_matches('/').matches('/').count() == 2 && !url.contains(['@', '?']);
@@ -48,6 +48,15 @@ fn connect(settings: &mut ComputeSettings) -> Result<(Rpc, Venue), Error> {
             "dev.hour would sell less than an hour for an hour's price, so it needs a local chain".into(),
         ));
     }
+    if settings.may_be_unisolated && !rpc.is_local() {
+        return Err(Error::Input(
+            "dev.unisolated would let any buyer's Golem read the treasury's key, so it needs a local chain"
+                .into(),
+        ));
+    }
+    settings.check_endpoints(("chain.rpc", &settings.rpc), &book, EndpointUse::Payments, log)?;
+    let for_golems = Vec::from_iter(settings.golems_rpc.iter().cloned().map(Secret::from));
+    settings.check_endpoints(("golems.rpc", &for_golems), &book, EndpointUse::Trading, log)?;
     Ok((rpc, Venue::new(book, Venue::USUAL_FEE)))
 }
 
@@ -60,10 +69,10 @@ fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Pr
             .clone()
             .filter(|_| !settings.fly.image.is_empty())
             .ok_or_else(|| Error::needs("fly.token, fly.org and fly.image"))?;
-        return Ok(Arc::new(
-            Fly::new(settings.fly.clone(), token, control)
-                .map_err(|error| Error::Input(error.to_string()))?,
-        ));
+        let fly = Fly::new(settings.fly.clone(), token, control)
+            .map_err(|error| Error::Input(error.to_string()))?;
+        fly.check()?;
+        return Ok(Arc::new(fly));
     }
     let program = settings
         .program
@@ -73,19 +82,39 @@ fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Pr
     let local = Local::new(&root, &program, control).map_err(|error| {
         Error::needs(&format!("the `golem` program beside it, or in local.program: {error}"))
     })?;
-    if !local.is_sandboxed() {
-        log("bubblewrap is missing or cannot run here, so each Golem can read every file that this user can");
+    match local.sandbox_fault() {
+        Some(fault) if settings.may_be_unisolated => {
+            log(&format!("{fault}, so each Golem can read every file that this user can"));
+        }
+        Some(fault) => {
+            return Err(Error::Input(format!(
+                "{fault}, so a buyer's Golem would run beside the treasury's key. Install it (`apt install bubblewrap`), \
+                 give a container the `security_opt` of deploy/compose.yaml, or set provider = \"fly\""
+            )));
+        }
+        None => {}
     }
     Ok(Arc::new(if settings.is_tethered { local.tethered()? } else { local }))
 }
 
-fn assemble(
-    mut settings: ComputeSettings,
-    place: String,
-    log: Arc<dyn Fn(&str) + Send + Sync>,
-) -> Result<Core, Error> {
+/// An outage of the admins' issuer must not keep the service from its Golems, but a wrong app would never mend itself.
+fn check_admin_issuer(settings: &ComputeSettings, log: &Log) -> Result<(), Error> {
+    match settings.admin_issuer().filter(|_| !settings.admins.is_empty()).map(|issuer| issuer.check()) {
+        Some(Err(CloudError::Misconfigured(fault))) => {
+            return Err(Error::Input(format!(
+                "{fault}. Check privy.app_id and privy.url, or no admin can sign in"
+            )));
+        }
+        Some(Err(error)) => log(&format!("no admin can sign in until this has passed: {error}")),
+        Some(Ok(())) | None => {}
+    }
+    Ok(())
+}
+
+fn assemble(mut settings: ComputeSettings, place: String, log: Log) -> Result<Core, Error> {
+    check_admin_issuer(&settings, &log)?;
     let ((rpc, venue), keys) =
-        (connect(&mut settings)?, settings.keys.clone().unwrap_or_else(|| settings.dir.clone()));
+        (connect(&mut settings, &log)?, settings.keys.clone().unwrap_or_else(|| settings.dir.clone()));
     let [treasury, secret, master] =
         ["treasury.key", "service.secret", "privy.key"].map(|name| keys.join(name));
     let db = Arc::new(settings.open(NAME, &MIGRATIONS)?);
@@ -109,7 +138,9 @@ fn assemble(
         usdc: Usdc::new(&venue.book),
         signer: Signer::Local(treasury.clone()),
         confirmations: settings.confirmations,
-        facilitator: settings.open_facilitator()?.map(|facilitator| (facilitator, settings.url.clone())),
+        facilitator: settings
+            .open_facilitator(Usdc::new(&venue.book), &log)?
+            .map(|facilitator| (facilitator, settings.url.clone())),
         sender: Default::default(),
     };
     Ok(Core {
@@ -138,19 +169,24 @@ fn assemble(
 
 /// Ties a new database to this chain and these keys, and refuses one that is tied to others. Returns its own id.
 fn bind(core: &Core) -> Result<String, Error> {
+    let chain = ChainIdentity::read(&core.rpc)?;
     let ties = [
-        ("chain", format!("{} {}", core.venue.book.chain_id, core.rpc.block(0)?.hash)),
+        ("chain", chain.to_string()),
         ("treasury.key", core.address().to_string()),
         ("service.secret", core.derive_name("fingerprint", "")),
     ];
     core.write(|txn| {
         for (name, own) in &ties {
-            if txn.meta::<String>(name)?.is_some_and(|known| known != *own) {
-                return Err(Error::Input(format!(
-                    "the database was made with another {name}; every instance needs the same"
-                )));
+            let is_same = |known: &str| if *name == "chain" { chain.may_be(known) } else { known == own };
+            match txn.meta::<String>(name)? {
+                None => txn.set_meta(name, own)?,
+                Some(known) if is_same(&known) => {}
+                Some(_) => {
+                    return Err(Error::Input(format!(
+                        "the database was made with another {name}; every instance needs the same"
+                    )));
+                }
             }
-            txn.set_meta(name, own)?;
         }
         let deployment = txn.meta("deployment")?.unwrap_or_else(|| core.deployment.clone());
         txn.set_meta("deployment", &deployment).map(|()| deployment)
@@ -187,13 +223,10 @@ impl ComputeService {
         treasury::open_books(&core)?;
         core.renew_leadership()?;
         // A stack for tests funds its treasury next.
-        let pays_gas = core.settings.facilitator[0].is_none() && !core.settings.is_tethered;
-        if pays_gas && core.rpc.balance(core.address(), &core.rpc.head()?)? == 0 {
-            core.is_unfunded.store(true, std::sync::atomic::Ordering::Relaxed);
-            (core.log)(&format!(
-                "the treasury has no ether to settle payments with; send some to {}",
-                core.address()
-            ));
+        if !core.settings.is_tethered
+            && let Some(warning) = core.watch_gas()?.warning()
+        {
+            (core.log)(&warning);
         }
         let (core, events) = (Arc::new(core), tokio::sync::broadcast::channel(1_024).0);
         let server = http::serve(listener, core.clone(), events.clone())?;

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bardo_cloud::FlySettings;
+use bardo_cloud::{FlySettings, Issuer};
 use bardo_http::ApiClient;
 use bardo_serve::setting::{self, address, list, resolved, site, units, url};
 use bardo_serve::{Bucket, CommonSettings};
@@ -30,7 +30,7 @@ const KEYS: &str = "keys provider regions machines.urls treasury.sweep_to prices
     golems.exchange golems.exchange_url golems.model_urls golems.webhook_origins golems.telegram_api \
     golems.grant_wait local.program local.dir fly.api fly.oidc fly.org fly.prefix fly.image fly.token snapshots.every \
     styx.url gateway.url gateway.secret privy.url privy.app_id privy.secret admin.allow webhook.url webhook.secret \
-    telemetry.url telemetry.key domain ssh.ticket_life ssh.certificate_life dev.hour dev.tethered";
+    telemetry.url telemetry.key domain ssh.ticket_life ssh.certificate_life dev.hour dev.tethered dev.unisolated";
 
 /// A service's settings, which are given as the text of `compute.toml`.
 #[derive(Clone)]
@@ -79,6 +79,7 @@ pub struct ComputeSettings {
     pub(crate) certificate_life: Span,
     pub(crate) hour: Span,
     pub(crate) is_tethered: bool,
+    pub(crate) may_be_unisolated: bool,
 }
 
 impl Default for ComputeSettings {
@@ -125,6 +126,7 @@ impl Default for ComputeSettings {
             certificate_life: Span::from_seconds(300),
             hour: Span::HOUR,
             is_tethered: false,
+            may_be_unisolated: false,
         }
     }
 }
@@ -205,7 +207,7 @@ impl ComputeSettings {
             ("fly", "oidc") => self.fly.oidc = site(value)?,
             ("fly", "org") => self.fly.org = value.into(),
             ("fly", "prefix") => self.fly.prefix = value.into(),
-            ("fly", "image") => self.fly.image = value.into(),
+            ("fly", "image") => self.fly.image = resolved(value)?,
             ("fly", _) => self.fly_token = secret()?,
             ("snapshots", _) => self.snapshot_every = span(Span::days(30))?,
             ("styx", _) => self.styx = Some(styx_protocol::origin_of(&resolved(value)?)?),
@@ -220,9 +222,16 @@ impl ComputeSettings {
             ("telemetry", "url") => self.telemetry[0] = secret_url()?,
             ("telemetry", _) => self.telemetry[1] = secret()?,
             (_, "hour") => self.hour = span(Span::HOUR)?,
+            (_, "unisolated") => self.may_be_unisolated = choice(&["false", "true"])? == 1,
             _ => self.is_tethered = choice(&["false", "true"])? == 1,
         }
         Ok(())
+    }
+
+    /// Who signs admins' tokens, if it has admins.
+    pub(crate) fn admin_issuer(&self) -> Option<Issuer> {
+        let id = self.privy_app.as_ref()?;
+        Some(Issuer::with_keys_at("privy.io", id, &format!("{}/v1/apps/{id}/jwks.json", self.privy_url)))
     }
 
     pub(crate) fn regions(&self) -> Vec<String> {

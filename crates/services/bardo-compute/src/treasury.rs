@@ -1,24 +1,30 @@
 //! Keeps the ledger equal to the chain, and gets open authorizations onto it.
 //!
-//! Each pass reads the last blocks again and books the difference, so a reorg, a node that missed a log and a crash are
-//! all the same case. A pass that does not end at the treasury's real balance is not committed.
+//! Each pass books the transfers since the last, and is committed only if it ends at the treasury's real balance. After a
+//! reorg, or a balance that does not add up, it reads further back and books the difference.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use bardo_compute_api::{PaymentPurpose, PaymentState};
-use bardo_serve::SendOutcome;
+use bardo_compute_api::PaymentState;
+use bardo_serve::{AwaitedTransfer, Completeness, SendOutcome, StatementQuery};
 use bardo_sql::params;
-use golem_core::Span;
+use golem_core::{Span, Timestamp};
 use golem_evm::{B256, BlockHeader, SignedAuthorization, UsdcTransfer, usdc};
-use serde_json::json;
 
 use crate::Error;
-use crate::core::{Core, Txn, encode, timestamp};
+use crate::core::{Core, Txn, timestamp};
 use crate::ledger::LedgerAccount;
+use crate::reconciler::Reconciler;
 use crate::sale::{self, Payout, Sale};
 
-/// How many blocks are read again, and how many at most while the balance does not agree.
-const OVERLAP: [u64; 2] = [64, 65_536];
+/// The seconds that are read again after a reorg. That grows fourfold, up to five times, while the balance does not agree.
+const REREAD_SECONDS: i64 = 120;
+/// History counts as gone, and not as refused by chance or late, after this many passes without it and at this age.
+const PASSES_WITHOUT_HISTORY: u32 = 3;
+const HISTORY_AGE: Span = Span::from_seconds(20);
+/// In `meta`: the transactions that each open authorization has been sent in, and how many of them are kept.
+const SENT: &str = "sent";
+const MOST_SENT: usize = 32;
 /// The milliseconds for which a payment is tried. It holds a place under the caps until then.
 const PATIENCE: i64 = 600_000;
 const AT_ONCE: usize = 16;
@@ -27,26 +33,11 @@ const AT_ONCE: usize = 16;
 #[derive(Default)]
 pub(crate) struct Treasurer {
     read_to: Option<B256>,
-    overlap: u64,
+    /// The passes in a row that did not add up although the endpoint answered, and those for which it lacked history.
+    mismatches: u32,
+    without_history: u32,
     /// When each authorization may next be offered.
     rests: BTreeMap<String, i64>,
-}
-
-/// A transfer is known by its authorization if it has one, since a reorg may move that to another transaction.
-fn identify(transfers: Vec<UsdcTransfer>) -> Vec<(String, UsdcTransfer)> {
-    let mut counts = BTreeMap::<B256, u32>::new();
-    let named = |transfer: UsdcTransfer| {
-        let count = counts.entry(transfer.transaction).or_default();
-        *count += 1;
-        (
-            transfer.nonce.map_or_else(
-                || format!("{:x}/{count}", transfer.transaction),
-                |nonce| sale::id(transfer.from, nonce),
-            ),
-            transfer,
-        )
-    };
-    transfers.into_iter().map(named).collect()
 }
 
 fn open(txn: &mut Txn<'_, '_>) -> Result<(Vec<Sale>, Vec<Payout>), Error> {
@@ -56,17 +47,84 @@ fn open(txn: &mut Txn<'_, '_>) -> Result<(Vec<Sale>, Vec<Payout>), Error> {
     Ok((txn.docs("SELECT doc FROM sales WHERE open = 1 ORDER BY created, id", &[])?, txn.docs(payouts, &[])?))
 }
 
+impl Txn<'_, '_> {
+    /// The hash and time of the block that the books have reached.
+    pub(crate) fn cursor_block(&mut self) -> Result<Option<(B256, Timestamp)>, Error> {
+        self.meta("cursor_block")
+    }
+
+    fn cursor(&mut self) -> Result<u64, Error> {
+        Ok(self.meta("cursor")?.unwrap_or(0))
+    }
+
+    fn set_cursor(&mut self, block: &BlockHeader) -> Result<(), Error> {
+        self.set_meta("cursor", &block.number)?;
+        self.set_meta("cursor_block", &(block.hash, block.time))
+    }
+
+    fn sent(&mut self) -> Result<BTreeMap<String, Vec<B256>>, Error> {
+        Ok(self.meta(SENT)?.unwrap_or_default())
+    }
+}
+
+/// The open authorizations that the books have no transfer for, by their ids.
+fn awaited(core: &Core, txn: &mut Txn<'_, '_>) -> Result<BTreeMap<String, AwaitedTransfer>, Error> {
+    let ((sales, payouts), mut sent, treasury) = (open(txn)?, txn.sent()?, core.address());
+    let payments = sales.into_iter().filter_map(|sale| {
+        let nonce = sale.signed?.authorization.nonce;
+        Some(AwaitedTransfer {
+            from: sale.payer,
+            to: treasury,
+            amount: sale.amount,
+            nonce,
+            sent: Vec::from_iter(sale.transaction),
+        })
+    });
+    let payouts = payouts.into_iter().map(|Payout { nonce, to, amount, .. }| AwaitedTransfer {
+        from: treasury,
+        to,
+        amount,
+        nonce,
+        sent: Vec::new(),
+    });
+    let mut awaited = BTreeMap::new();
+    for mut transfer in payments.chain(payouts) {
+        let id = sale::id(transfer.from, transfer.nonce);
+        if txn.sql.count("SELECT COUNT(*) FROM transfers WHERE id = ?1 AND lost = 0", params![&id])? == 0 {
+            transfer.sent.extend(sent.remove(&id).unwrap_or_default());
+            awaited.insert(id, transfer);
+        }
+    }
+    Ok(awaited)
+}
+
+/// Stores the transactions that have just been sent, so that any leader can read their receipts.
+fn note_sent(core: &Core, fresh: &[(String, B256)]) -> Result<(), Error> {
+    core.lead(|txn| {
+        let mut sent =
+            BTreeMap::from_iter(awaited(core, txn)?.into_iter().map(|(id, transfer)| (id, transfer.sent)));
+        for (id, hash) in fresh {
+            let hashes = sent.entry(id.clone()).or_default();
+            hashes.retain(|known| known != hash);
+            hashes.push(*hash);
+            hashes.drain(..hashes.len().saturating_sub(MOST_SENT));
+        }
+        txn.set_meta(SENT, &sent)
+    })
+}
+
 /// Starts the books at a block, with what the treasury holds there. It does nothing if they have been started.
 pub(crate) fn open_books(core: &Core) -> Result<(), Error> {
     if core.read(|txn| txn.meta::<u64>("floor"))?.is_some() {
         return Ok(());
     }
     let block = core.chain.confirmed()?;
-    let (_, balance) = core.chain.statement(block.number + 1, &block)?;
+    let balance = core.chain.balance(&block)?;
     core.write(|txn| {
         if txn.meta::<u64>("floor")?.is_none() {
             txn.post(LedgerAccount::Treasury, LedgerAccount::Operator, balance, "opening balance")?;
-            ["floor", "cursor"].into_iter().try_for_each(|key| txn.set_meta(key, &block.number))?;
+            txn.set_meta("floor", &block.number)?;
+            txn.set_cursor(&block)?;
         }
         Ok(())
     })
@@ -80,44 +138,105 @@ impl Treasurer {
     /// Returns whether it sent anything, or `None` if the books are not yet in step with the chain.
     pub(crate) fn pass(&mut self, core: &Core) -> Result<Option<bool>, Error> {
         let block = core.chain.confirmed()?;
-        if self.read_to != Some(block.hash) {
-            // A node's logs can lag its balances for a moment, so one mismatch is not reported.
-            let may_be_lag = self.overlap <= OVERLAP[0];
-            match self.follow(core, &block) {
-                Err(_) if may_be_lag && self.overlap > OVERLAP[0] => return Ok(None),
-                followed => followed?,
-            }
+        if self.read_to != Some(block.hash) && !self.follow(core, &block)? {
+            return Ok(None);
         }
         self.offer(core).map(Some)
     }
 
-    fn follow(&mut self, core: &Core, block: &BlockHeader) -> Result<(), Error> {
-        let marks = |txn: &mut Txn<'_, '_>| {
-            Ok([txn.meta::<u64>("floor")?, txn.meta("cursor")?].map(Option::unwrap_or_default))
-        };
-        let [floor, cursor] = core.read(marks)?;
-        if block.number < cursor {
-            return Ok(());
+    /// The first block to read: the one after the books', unless there is a reason to doubt those before it.
+    fn first_block(&self, core: &Core, cursor: u64, last: &BlockHeader) -> Result<u64, Error> {
+        let (floor, known) =
+            core.read(|txn| Ok((txn.meta::<u64>("floor")?.unwrap_or(0), txn.cursor_block()?)))?;
+        // A pruned node may lack the block. A reorg that goes unseen for that reason still shows in the balance.
+        let is_reorged =
+            known.is_some_and(|(hash, _)| core.chain.block(cursor).is_ok_and(|now| now.hash != hash));
+        // A node's receipts can lag its balances for a moment, so one mismatch is no reason.
+        if !is_reorged && self.mismatches < 2 {
+            return Ok(cursor + 1);
         }
-        self.overlap = self.overlap.max(OVERLAP[0]);
-        let from = cursor.saturating_sub(self.overlap).max(floor) + 1;
-        let (transfers, balance) = core.chain.statement(from, block)?;
-        core.lead(|txn| {
-            if marks(txn)?[1] > block.number {
-                return Ok(());
+        let reread = Span::from_seconds(REREAD_SECONDS * 4_i64.pow(self.mismatches.saturating_sub(2).min(5)));
+        let since = known.map_or(last.time, |(_, time)| time) - reread;
+        Ok(core.chain.block_at(since, last)?.min(cursor).max(floor + 1))
+    }
+
+    fn query(&self, core: &Core, cursor: u64, last: &BlockHeader) -> Result<StatementQuery, Error> {
+        let (first, account) = (self.first_block(core, cursor, last)?, core.address());
+        core.read(|txn| {
+            let booked: Vec<UsdcTransfer> =
+                txn.docs("SELECT doc FROM transfers WHERE block >= ?1 AND lost = 0", params![first])?;
+            let change = |transfer: &UsdcTransfer| {
+                i128::from(transfer.amount) * if transfer.to == account { 1 } else { -1 }
+            };
+            // Books from a backup know nothing of the authorizations since.
+            let is_restored = self.read_to.is_none() && txn.spares_strangers()?;
+            let searches_logs = is_restored || first <= cursor;
+            let is_old = txn.cursor_block()?.is_none_or(|(_, time)| last.time - time > HISTORY_AGE);
+            Ok(StatementQuery {
+                account,
+                blocks: first..=last.number,
+                opening: i128::from(txn.balance(LedgerAccount::Treasury)?)
+                    - booked.iter().map(change).sum::<i128>(),
+                booked: booked.iter().map(|transfer| transfer.transaction).collect(),
+                awaited: awaited(core, txn)?.into_values().collect(),
+                searches_logs,
+                may_infer: !searches_logs && is_old && self.without_history >= PASSES_WITHOUT_HISTORY,
+            })
+        })
+    }
+
+    /// Brings the books up to a block. Returns false if they are not there, for a reason that may be gone by the next pass.
+    fn follow(&mut self, core: &Core, block: &BlockHeader) -> Result<bool, Error> {
+        let cursor = core.read(|txn| txn.cursor())?;
+        if block.number < cursor {
+            return Ok(true);
+        }
+        let query = self.query(core, cursor, block)?;
+        let statement = core.chain.statement(&query, block)?;
+        let stuck = |remedy: &str| {
+            Error::Failed(format!(
+                "the chain's transfers do not add up to the treasury's {} USDC; no money moves until they do{remedy}",
+                usdc(statement.balance.into())
+            ))
+        };
+        match statement.completeness {
+            Completeness::Mismatch => {
+                (self.mismatches, self.without_history) = (self.mismatches.saturating_add(1), 0);
+                return if self.mismatches == 1 { Ok(false) } else { Err(stuck("")) };
             }
-            Reconciler { txn, core }.reconcile(from, identify(transfers))?;
-            let booked = txn.balance(LedgerAccount::Treasury)?;
-            if u64::try_from(booked) != Ok(balance) {
-                self.overlap = (self.overlap * 4).min(OVERLAP[1]);
-                return Err(Error::Failed(format!("the chain's transfers do not add up to the treasury's {} USDC; no money moves until they do", usdc(balance.into()))));
+            Completeness::NoHistory => {
+                (self.mismatches, self.without_history) = (0, self.without_history.saturating_add(1));
+                let remedy = ". The endpoints lack those blocks' history: add one with logs to chain.rpc";
+                return if self.without_history <= PASSES_WITHOUT_HISTORY {
+                    Ok(false)
+                } else {
+                    Err(stuck(remedy))
+                };
             }
-            (self.overlap, self.read_to) = (OVERLAP[0], None);
-            txn.set_meta("cursor", &block.number)?;
-            close_hopeless(txn, block)
+            Completeness::Inferred => (core.log)(&format!(
+                "no endpoint has the history of blocks {} to {}, so their transfers are booked from nonces and the balance",
+                query.blocks.start(),
+                block.number
+            )),
+            Completeness::Whole => {}
+        }
+        let has_followed = core.lead(|txn| {
+            // Another instance may have led meanwhile.
+            if txn.cursor()? != cursor {
+                return Ok(false);
+            }
+            Reconciler { txn, core }.reconcile(*query.blocks.start(), statement.transfers.clone())?;
+            if u64::try_from(txn.balance(LedgerAccount::Treasury)?) != Ok(statement.balance) {
+                self.mismatches = self.mismatches.saturating_add(1);
+                return Err(stuck(""));
+            }
+            txn.set_cursor(block)?;
+            close_hopeless(txn, block).map(|()| true)
         })?;
-        self.read_to = Some(block.hash);
-        Ok(())
+        if has_followed {
+            (self.mismatches, self.without_history, self.read_to) = (0, 0, Some(block.hash));
+        }
+        Ok(has_followed)
     }
 
     fn offer(&mut self, core: &Core) -> Result<bool, Error> {
@@ -150,15 +269,23 @@ impl Treasurer {
             return Ok(false);
         }
         let (mut trouble, mut has_sent) = (None, false);
-        for (id, offered) in ids.into_iter().zip(core.chain.settle_on_chain(&authorizations)?) {
+        let outcomes = Vec::from_iter(ids.into_iter().zip(core.chain.settle_on_chain(&authorizations)?));
+        let fresh = Vec::from_iter(outcomes.iter().filter_map(|(id, outcome)| match outcome {
+            SendOutcome::Sent(hash) => Some((id.clone(), (*hash)?)),
+            SendOutcome::Bounced(..) | SendOutcome::Queued | SendOutcome::Unsent(_) => None,
+        }));
+        if !fresh.is_empty() {
+            note_sent(core, &fresh)?;
+        }
+        for (id, offered) in outcomes {
             let milliseconds = match offered {
                 SendOutcome::Queued => 100,
                 SendOutcome::Unsent(_) => 2_000,
-                SendOutcome::Sent | SendOutcome::Bounced(..) => 20_000,
+                SendOutcome::Sent(_) | SendOutcome::Bounced(..) => 20_000,
             };
             self.rests.insert(id.clone(), core.now() + milliseconds);
             match offered {
-                SendOutcome::Sent => has_sent = true,
+                SendOutcome::Sent(_) => has_sent = true,
                 SendOutcome::Queued => {}
                 SendOutcome::Unsent(reason) => trouble = Some(reason),
                 SendOutcome::Bounced(block, reason) => {
@@ -192,154 +319,4 @@ fn close_hopeless(txn: &mut Txn<'_, '_>, block: &BlockHeader) -> Result<(), Erro
         }
     }
     Ok(())
-}
-
-struct Reconciler<'a, 'b, 'c> {
-    txn: &'a mut Txn<'b, 'c>,
-    core: &'a Core,
-}
-
-impl Reconciler<'_, '_, '_> {
-    /// Makes what is booked from a block on the same as what the chain shows.
-    fn reconcile(&mut self, from: u64, seen: Vec<(String, UsdcTransfer)>) -> Result<(), Error> {
-        let ids = BTreeSet::from_iter(seen.iter().map(|(id, _)| id));
-        let mut standing = BTreeMap::new();
-        for row in self
-            .txn
-            .sql
-            .rows("SELECT id, doc FROM transfers WHERE block >= ?1 AND lost = 0 ORDER BY id", params![from])?
-        {
-            let (id, transfer): (String, UsdcTransfer) =
-                (row.text(0).into(), crate::core::decode(row.text(1))?);
-            if !ids.contains(&id) {
-                self.lose(&id, &transfer)?;
-            }
-            standing.insert(id, transfer);
-        }
-        for (id, transfer) in seen.iter().filter(|(id, transfer)| standing.get(id) != Some(transfer)) {
-            match self
-                .txn
-                .sql
-                .row("SELECT lost FROM transfers WHERE id = ?1", params![id])?
-                .map(|row| row.int(0))
-            {
-                None => self.land(id, transfer)?,
-                Some(0) => {}
-                Some(_) => {
-                    self.against(LedgerAccount::Reorged, id, transfer, false)?;
-                    self.mark(id, transfer, false)?;
-                }
-            }
-            let upsert = "INSERT INTO transfers VALUES (?1, ?2, 0, ?3) ON CONFLICT (id) DO UPDATE SET block = ?2, lost = 0, doc = ?3";
-            self.txn.sql.execute(upsert, params![id, transfer.block, encode(transfer)])?;
-        }
-        Ok(())
-    }
-
-    /// Posts a transfer between the treasury and another account, or `backward` undoes that.
-    fn against(
-        &mut self,
-        other: LedgerAccount,
-        id: &str,
-        transfer: &UsdcTransfer,
-        backward: bool,
-    ) -> Result<(), Error> {
-        let (debit, credit) = if (transfer.to == self.core.address()) != backward {
-            (LedgerAccount::Treasury, other)
-        } else {
-            (other, LedgerAccount::Treasury)
-        };
-        self.txn.post(debit, credit, transfer.amount, id)
-    }
-
-    /// The sale that a transfer pays. A payer can use a nonce for another amount than it showed the service.
-    fn sale(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<Option<Sale>, Error> {
-        Ok(self.txn.sale(id)?.filter(|sale| sale.amount == transfer.amount))
-    }
-
-    fn payout(&mut self, transfer: &UsdcTransfer) -> Result<Option<Payout>, Error> {
-        let Some(nonce) = transfer.nonce.filter(|_| transfer.from == self.core.address()) else {
-            return Ok(None);
-        };
-        let payout: Option<Payout> =
-            self.txn.docs("SELECT doc FROM payouts WHERE id = ?1", params![format!("{nonce:x}")])?.pop();
-        Ok(payout.filter(|payout| (payout.to, payout.amount) == (transfer.to, transfer.amount)))
-    }
-
-    fn land(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<(), Error> {
-        if transfer.from == self.core.address()
-            && transfer.nonce.is_some()
-            && self.payout(transfer)?.is_none()
-        {
-            self.txn.adopt_refund(transfer)?;
-        }
-        if self.payout(transfer)?.is_some() {
-            self.against(LedgerAccount::Owed, id, transfer, false)?;
-            return self.mark(id, transfer, false);
-        }
-        if let Some(sale) = self.sale(id, transfer)? {
-            return self.txn.settle(sale, transfer.transaction);
-        }
-        // Refunding less than an hour's price would let anyone spend the treasury's gas.
-        let is_payment = transfer.to == self.core.address()
-            && self.core.settings.prices.iter().any(|price| transfer.amount >= *price);
-        if transfer.nonce.is_some() && is_payment {
-            let stray =
-                Sale::new(id.into(), PaymentPurpose::Stray, (transfer.from, transfer.amount), self.txn.now);
-            if let Some(other) = self.txn.sale(id)?.filter(|other| other.is_open) {
-                self.txn.give_up(other, "its nonce was used for another amount")?;
-            }
-            return self.txn.settle(stray, transfer.transaction);
-        }
-        self.against(LedgerAccount::Operator, id, transfer, false)?;
-        self.txn.emit(
-            "treasury.transfer",
-            None,
-            json!({ "from": transfer.from, "to": transfer.to, "amount": usdc(transfer.amount.into()) }),
-        )
-    }
-
-    fn lose(&mut self, id: &str, transfer: &UsdcTransfer) -> Result<(), Error> {
-        let is_ours = self.payout(transfer)?.is_some() || self.sale(id, transfer)?.is_some();
-        self.against(
-            if is_ours { LedgerAccount::Reorged } else { LedgerAccount::Operator },
-            id,
-            transfer,
-            true,
-        )?;
-        self.txn.sql.execute(
-            if is_ours {
-                "UPDATE transfers SET lost = 1 WHERE id = ?1"
-            } else {
-                "DELETE FROM transfers WHERE id = ?1"
-            },
-            params![id],
-        )?;
-        self.txn.emit("treasury.reorg", None, json!({ "transfer": id }))?;
-        self.mark(id, transfer, true)
-    }
-
-    /// Opens or closes the authorization behind a transfer.
-    fn mark(&mut self, id: &str, transfer: &UsdcTransfer, is_open: bool) -> Result<(), Error> {
-        if let Some(sale) = self.sale(id, transfer)? {
-            return self.txn.record(
-                &Sale { is_open, doubt: None, transaction: Some(transfer.transaction), ..sale },
-                None,
-                None,
-            );
-        }
-        let Some(payout) = self.payout(transfer)? else { return Ok(()) };
-        self.txn.sql.execute(
-            "UPDATE payouts SET open = ?1 WHERE id = ?2",
-            params![is_open, format!("{:x}", payout.nonce)],
-        )?;
-        let Some(refunded) = payout.sale else { return Ok(()) };
-        let sale = Sale {
-            refund_transaction: (!is_open).then_some(transfer.transaction),
-            ..self.txn.known_sale(&refunded)?
-        };
-        self.txn.with_golem(sale, |txn, sale, golem| {
-            txn.record(&sale, golem.as_deref(), (!is_open).then_some("payment.refunded"))
-        })
-    }
 }

@@ -2,11 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use bardo_serve::{SendOutcome, Sender};
+use bardo_serve::{RpcHistory, SendOutcome, Sender, Statement, StatementQuery};
 use bardo_x402::{Facilitator, Payment, PaymentRejection};
-use golem_evm::{
-    Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc, UsdcTransfer,
-};
+use golem_core::Timestamp;
+use golem_evm::{Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 
 pub(crate) trait TreasuryChain: Send + Sync {
     fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError>;
@@ -14,8 +13,17 @@ pub(crate) trait TreasuryChain: Send + Sync {
     /// The latest block with enough confirmations.
     fn confirmed(&self) -> Result<BlockHeader, ChainError>;
 
-    /// The treasury's transfers from one block up to another, and its balance there.
-    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError>;
+    /// The block that the chain now has at a height.
+    fn block(&self, number: u64) -> Result<BlockHeader, ChainError>;
+
+    /// The first block at or after a time, among those that the endpoints keep.
+    fn block_at(&self, time: Timestamp, last: &BlockHeader) -> Result<u64, ChainError>;
+
+    /// The treasury's balance at a block.
+    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError>;
+
+    /// The treasury's transfers in the query's blocks, which end with `last`.
+    fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError>;
 
     fn settle_on_chain(&self, authorizations: &[SignedAuthorization])
     -> Result<Vec<SendOutcome>, ChainError>;
@@ -49,20 +57,23 @@ impl TreasuryChain for RpcTreasuryChain {
     }
 
     fn confirmed(&self) -> Result<BlockHeader, ChainError> {
-        let head = self.rpc.head()?;
-        if self.confirmations == 1 {
-            Ok(head)
-        } else {
-            self.rpc.block(head.number.saturating_sub(self.confirmations - 1))
-        }
+        self.rpc.confirmed(&self.rpc.head()?, self.confirmations)
     }
 
-    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
-        let treasury = self.signer.address();
-        Ok((
-            self.usdc.transfers(&self.rpc, treasury, from..=to.number)?,
-            self.usdc.balance(&self.rpc, treasury, to)?,
-        ))
+    fn block(&self, number: u64) -> Result<BlockHeader, ChainError> {
+        self.rpc.block(number)
+    }
+
+    fn block_at(&self, time: Timestamp, last: &BlockHeader) -> Result<u64, ChainError> {
+        Ok(self.rpc.oldest_since(time, last)?.number)
+    }
+
+    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError> {
+        self.usdc.balance(&self.rpc, self.signer.address(), block)
+    }
+
+    fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError> {
+        query.run(&RpcHistory { rpc: &self.rpc, usdc: self.usdc, account: query.account, last })
     }
 
     fn settle_on_chain(
@@ -78,7 +89,7 @@ impl TreasuryChain for RpcTreasuryChain {
             );
         };
         let offer = |signed| match facilitator.settle(self.usdc, signed, resource) {
-            Ok(()) => Ok(SendOutcome::Sent),
+            Ok(transaction) => Ok(SendOutcome::Sent(transaction)),
             Err(ChainError::Reverts(reason)) => {
                 Ok(SendOutcome::Bounced(self.rpc.head()?.number, reason.to_string()))
             }

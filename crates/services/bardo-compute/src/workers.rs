@@ -86,6 +86,14 @@ impl Workers {
                 workers.core.reconcile().map(|()| 60 * SECOND)
             }),
         ];
+        // A stack for tests drains and funds its treasury at will.
+        if !core.settings.is_tethered {
+            // A chain that does not answer is reported by the treasury's own duty.
+            threads.push(workers.duty("gas", Wake::Time, |workers| {
+                let _ = workers.core.watch_gas();
+                Ok(10 * SECOND)
+            }));
+        }
         for receiver in receivers {
             let name = receiver.name();
             threads.push(workers.leaders(name, Wake::News, move |workers| {

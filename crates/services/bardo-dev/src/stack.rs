@@ -16,8 +16,9 @@ use crate::market::DevMarket;
 
 const SHARED_SETTINGS: [(&str, &str); 3] =
     [("listen", "127.0.0.1:0"), ("chain.confirmations", "1"), ("limits.requests_a_minute", "60000")];
-const COMPUTE_SETTINGS: [(&str, &str); 6] = [
+const COMPUTE_SETTINGS: [(&str, &str); 7] = [
     ("dev.tethered", "true"),
+    ("dev.unisolated", "true"),
     ("golems.tick", "1s"),
     ("golems.gas", "0.01"),
     ("pool.size", "2"),

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use bardo_serve::{Backup, Error, Monitor, PaymentAcceptor, Server, listen};
+use bardo_serve::{Backup, Error, Log, Monitor, PaymentAcceptor, Server, listen};
 use golem_evm::Address;
 use golem_inference::{Lessons, Models};
 
@@ -59,28 +59,23 @@ impl GatewayService {
             .iter_mut()
             .flat_map(|models| &mut models.0)
             .for_each(|endpoint| endpoint.lessons = lessons.clone());
+        let log: Log = Arc::new(log);
         let models = SoldModel::all(models)?;
         let (listener, common) = (listen(&mut settings.common)?, &settings.common);
         let (rpc, book) = common.connect()?;
         let db = Arc::new(common.open(NAME, &[&schema()])?);
-        let (payments, secret) =
-            (PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to)?, settings.secret()?);
-        let core = Arc::new(Core {
-            settings,
-            models,
-            secret,
-            db,
-            payments,
-            busy: Mutex::default(),
-            log: Arc::new(log),
-        });
+        let (payments, secret) = (
+            PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to, &log)?,
+            settings.secret()?,
+        );
+        let core = Arc::new(Core { settings, models, secret, db, payments, busy: Mutex::default(), log });
         let weak = Arc::downgrade(&core);
         std::thread::spawn(move || sweep(&weak));
         let (common, db) = (&core.settings.common, core.db.clone());
         let monitor = Monitor::new(
             (NAME, common),
-            (&core.db, &rpc, Some(core.payments.gas_payer())),
-            common.tracer("bardo-gateway")?,
+            (&core.db, &rpc, core.payments.own_gas_payer()),
+            (common.tracer("bardo-gateway")?, &core.log),
             move |gauges| {
                 let billed =
                     db.read(|sql| sql.count("SELECT CAST(SUM(billed) AS BIGINT) FROM accounts", &[]))?;

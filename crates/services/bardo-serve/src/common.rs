@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use bardo_cloud::SnapshotStore;
 use bardo_monitor::Tracer;
 use bardo_sql::{Backup, Db, Sql};
-use bardo_x402::Facilitator;
+use bardo_x402::{CoinbaseKey, Facilitator, FacilitatorAuth};
 use golem_core::Secret;
-use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Network, Rpc, SystemClock};
+use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Network, Rpc, SystemClock, Usdc};
 
-use crate::Error;
 use crate::setting::{address, choice, list, resolved, site, url, whole};
+use crate::{Error, Log};
 
 /// Where a service listens and keeps its state, and its chain.
 #[derive(Clone)]
@@ -27,11 +27,14 @@ pub struct CommonSettings {
     pub database: Option<Secret>,
     /// Its chain's endpoints.
     pub rpc: Vec<Secret>,
-    /// The blocks that a payment waits for.
+    /// The confirmations that a payment waits for.
     pub confirmations: u64,
     addresses: Vec<(String, Address)>,
-    /// A facilitator's URL and token.
-    pub facilitator: [Option<Secret>; 2],
+    /// A facilitator's URL.
+    pub facilitator: Option<Secret>,
+    facilitator_token: Option<Secret>,
+    facilitator_key_id: Option<String>,
+    facilitator_key_secret: Option<Secret>,
     pub(crate) requests_a_minute: u32,
     pub(crate) client_header: Option<String>,
     pub(crate) metrics: Option<SocketAddr>,
@@ -43,7 +46,8 @@ pub struct CommonSettings {
 impl CommonSettings {
     /// Its keys.
     pub const KEYS: &str = "listen url dir database chain.rpc chain.confirmations facilitator.url facilitator.token \
-        limits.requests_a_minute limits.client_header metrics.listen traces.url traces.percent log.requests";
+        facilitator.key_id facilitator.key_secret limits.requests_a_minute limits.client_header metrics.listen \
+        traces.url traces.percent log.requests";
 
     /// On this port of the loopback address, with this folder.
     pub fn new(port: u16, dir: &str) -> Self {
@@ -55,7 +59,10 @@ impl CommonSettings {
             rpc: Vec::new(),
             confirmations: 3,
             addresses: Vec::new(),
-            facilitator: [None, None],
+            facilitator: None,
+            facilitator_token: None,
+            facilitator_key_id: None,
+            facilitator_key_secret: None,
             requests_a_minute: 600,
             client_header: None,
             metrics: None,
@@ -91,8 +98,10 @@ impl CommonSettings {
             }
             "chain.rpc" => self.rpc = list(value, |item| url(item).map(Secret::from))?,
             "chain.confirmations" => self.confirmations = whole(value, 1, 50)?,
-            "facilitator.url" => self.facilitator[0] = Some(url(value)?.into()),
-            "facilitator.token" => self.facilitator[1] = Some(resolved(value)?.into()),
+            "facilitator.url" => self.facilitator = Some(url(value)?.into()),
+            "facilitator.token" => self.facilitator_token = Some(resolved(value)?.into()),
+            "facilitator.key_id" => self.facilitator_key_id = Some(resolved(value)?),
+            "facilitator.key_secret" => self.facilitator_key_secret = Some(resolved(value)?.into()),
             "limits.requests_a_minute" => self.requests_a_minute = whole(value, 1, 10_000_000)? as u32,
             "limits.client_header" => self.client_header = Some(value.to_lowercase()),
             _ => match key.strip_prefix("addresses.") {
@@ -172,10 +181,27 @@ impl CommonSettings {
         self.traces.as_ref().map_or(Ok(Tracer::default()), open)
     }
 
-    /// Its facilitator, if it has one.
-    pub fn open_facilitator(&self) -> Result<Option<Facilitator>, Error> {
-        let [url, token] = self.facilitator.clone();
-        Ok(url.map(|url| Facilitator::new(&url, token)).transpose()?)
+    /// Its facilitator, if it has one. One that can never settle its payments is refused, and `log` hears of one that
+    /// does not answer now.
+    pub fn open_facilitator(&self, usdc: Usdc, log: &Log) -> Result<Option<Facilitator>, Error> {
+        let Some(url) = &self.facilitator else { return Ok(None) };
+        let auth = match (&self.facilitator_token, &self.facilitator_key_id, &self.facilitator_key_secret) {
+            (None, None, None) => FacilitatorAuth::None,
+            (Some(token), None, None) => FacilitatorAuth::Token(token.clone()),
+            (None, Some(id), Some(secret)) => FacilitatorAuth::Coinbase(CoinbaseKey::new(id, secret)?),
+            _ => {
+                return Err(Error::needs(
+                    "either facilitator.token, or both facilitator.key_id and facilitator.key_secret",
+                ));
+            }
+        };
+        let facilitator = Facilitator::new(url, auth)?;
+        match facilitator.check(usdc) {
+            Err(ChainError::Input(fault)) => return Err(Error::Input(fault)),
+            Err(error) => log(&format!("no payment settles until this has passed: {error}")),
+            Ok(()) => {}
+        }
+        Ok(Some(facilitator))
     }
 
     /// Makes a file if there is none. Another instance may be doing the same.
@@ -223,17 +249,16 @@ impl Bucket {
         Ok(true)
     }
 
-    /// The bucket, or with none a folder, which is under the service's unless another is set.
+    /// The bucket, or with none a folder, which is under the service's unless another is set. It is written and read
+    /// back first, so that a mistake is not found only when a snapshot is lost.
     pub fn open(&self, dir: &Path) -> Result<SnapshotStore, Error> {
-        match (&self.url, &self.secret) {
-            (None, _) => {
-                Ok(SnapshotStore::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots"))))
-            }
+        let store = match (&self.url, &self.secret) {
+            (None, _) => SnapshotStore::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots"))),
             (Some(url), Some(secret)) => {
-                SnapshotStore::s3(url, self.region.as_deref().unwrap_or("us-east-1"), &self.key_id, secret)
-                    .map_err(|error| Error::Input(error.to_string()))
+                SnapshotStore::s3(url, self.region.as_deref().unwrap_or("us-east-1"), &self.key_id, secret)?
             }
-            _ => Err(Error::needs("snapshots.key_id and snapshots.secret for its bucket")),
-        }
+            _ => return Err(Error::needs("snapshots.key_id and snapshots.secret for its bucket")),
+        };
+        Ok(store.checked()?)
     }
 }

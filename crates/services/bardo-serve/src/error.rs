@@ -72,7 +72,10 @@ impl From<SqlError> for Error {
 
 impl From<CloudError> for Error {
     fn from(error: CloudError) -> Self {
-        Self::Failed(error.to_string())
+        match error {
+            CloudError::Misconfigured(message) => Self::Input(message),
+            CloudError::Capacity(_) | CloudError::Failed(_) => Self::Failed(error.to_string()),
+        }
     }
 }
 

@@ -75,7 +75,10 @@ pub async fn limit(
 
 /// Reads a body as JSON.
 pub fn parse<T: DeserializeOwned>(body: Result<Bytes, BytesRejection>) -> Result<T, Error> {
-    let body = body.map_err(|_| Error::refused(413, "too_large", "a request's body may be 1 MB at most"))?;
+    let body = body.map_err(|rejection| match rejection.status().as_u16() {
+        413 => Error::refused(413, "too_large", "a request's body may be 1 MB at most"),
+        _ => Error::Input("the request's body broke off".into()),
+    })?;
     let read =
         &mut serde_json::Deserializer::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
     serde_path_to_error::deserialize(read).map_err(|error| {

@@ -2,23 +2,34 @@
 //! way to be paid with x402.
 
 mod common;
+mod connection;
+mod endpoints;
 mod error;
+mod gas;
 mod guards;
 mod monitor;
 mod payments;
 mod sender;
 mod server;
 pub mod setting;
+mod statement;
 mod ticket;
 mod transfer;
+mod usdc_history;
+mod waits;
 
 pub use bardo_sql::Backup;
 pub use common::{Bucket, CommonSettings};
+pub use connection::AwaitedGreeting;
+pub use endpoints::{ChainIdentity, EndpointUse};
 pub use error::Error;
+pub use gas::{GasLevel, GasReading};
 pub use guards::{JsonBody, Limiter, SOCKET_PROTOCOL, bearer, limit, parse};
 pub use monitor::Monitor;
 pub use payments::{PaymentAcceptor, PaymentDue, SettledPayment};
 pub use sender::{SendOutcome, Sender};
 pub use server::{Log, Server, blocking, listen};
+pub use statement::{AwaitedTransfer, Completeness, Statement, StatementQuery};
 pub use ticket::BearerClaims;
 pub use transfer::{HANG_UP, download, upload};
+pub use usdc_history::{RpcHistory, UsdcHistory};

@@ -15,9 +15,11 @@ use bardo_sql::Db;
 use golem_evm::{Address, Clock, Rpc, SystemClock};
 use serde_json::json;
 
-use crate::{CommonSettings, Error};
+use crate::{CommonSettings, Error, GasLevel, GasReading, Log};
 
 const LOOK_EVERY: Duration = Duration::from_secs(5);
+/// An operator who has just sent ether is watching for it.
+const LOOK_WHILE_EMPTY: Duration = Duration::from_secs(1);
 /// Anyone may ask if it is ready, at any rate, so an answer stands for this long.
 const READY_FOR: Duration = Duration::from_millis(500);
 const FORMAT: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -25,8 +27,13 @@ const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
 
 type Reader = Box<dyn Fn(&mut Gauges) -> Result<(), Error> + Send + Sync>;
 
-/// When the chain last answered, its block, and the wei of the account that pays gas.
-struct ChainHealth(Instant, u64, Option<u128>);
+/// What was last read from the chain.
+#[derive(Clone, Copy)]
+struct ChainHealth {
+    seen: Instant,
+    block: u64,
+    gas: Option<GasReading>,
+}
 
 /// The readiness, metrics and traces of one instance.
 pub struct Monitor {
@@ -41,21 +48,23 @@ pub struct Monitor {
 }
 
 /// On a thread of its own, so that a chain that does not answer holds up no reading.
-fn watch_chain(monitor: &Weak<Monitor>, rpc: &Rpc, payer: Option<Address>) {
+fn watch_chain(monitor: &Weak<Monitor>, rpc: &Rpc, payer: Option<Address>, log: &Log) {
+    let look = || {
+        let head = rpc.head()?;
+        let gas = payer.map(|payer| GasReading::take(rpc, payer, &head)).transpose()?;
+        Ok::<_, Error>(ChainHealth { seen: Instant::now(), block: head.number, gas })
+    };
+    let mut level = None;
     while monitor.strong_count() > 0 {
-        let look = || {
-            rpc.head().and_then(|head| {
-                Ok(ChainHealth(
-                    Instant::now(),
-                    head.number,
-                    payer.map(|payer| rpc.balance(payer, &head)).transpose()?,
-                ))
-            })
-        };
-        if let (Ok(glimpse), Some(monitor)) = (look(), monitor.upgrade()) {
-            *monitor.chain.lock().unwrap_or_else(PoisonError::into_inner) = glimpse;
+        if let (Ok(health), Some(monitor)) = (look(), monitor.upgrade()) {
+            *monitor.chain.lock().unwrap_or_else(PoisonError::into_inner) = health;
+            let has_fallen = |gas: &GasReading| level.is_some_and(|last| gas.level < last);
+            if let Some(warning) = health.gas.filter(has_fallen).and_then(|gas| gas.warning()) {
+                log(&warning);
+            }
+            level = health.gas.map(|gas| gas.level);
         }
-        std::thread::sleep(LOOK_EVERY);
+        std::thread::sleep(if level == Some(GasLevel::Empty) { LOOK_WHILE_EMPTY } else { LOOK_EVERY });
     }
 }
 
@@ -65,31 +74,34 @@ fn resident_bytes() -> Option<f64> {
 }
 
 impl Monitor {
-    /// `payer` is the account that needs ether, and `read` adds the service's own readings.
+    /// `payer` is the account that needs ether, `log` hears when that runs short, and `read` adds the service's own
+    /// readings.
     pub fn new(
         (service, common): (&'static str, &CommonSettings),
         (db, rpc, payer): (&Arc<Db>, &Rpc, Option<Address>),
-        tracer: Tracer,
+        (tracer, log): (Tracer, &Log),
         read: impl Fn(&mut Gauges) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let (chain, requests, ready) =
-            (Mutex::new(ChainHealth(Instant::now(), 0, None)), Requests::default(), Default::default());
+        let chain = Mutex::new(ChainHealth { seen: Instant::now(), block: 0, gas: None });
         let monitor = Arc::new(Self {
             service,
             common: common.clone(),
             db: db.clone(),
             tracer,
-            requests,
+            requests: Requests::default(),
             read: Box::new(read),
             chain,
-            ready,
+            ready: Default::default(),
         });
-        if common.metrics.is_some() {
-            let (weak, rpc, payer) =
-                (Arc::downgrade(&monitor), rpc.clone(), payer.filter(|_| common.facilitator[0].is_none()));
-            std::thread::spawn(move || watch_chain(&weak, &rpc, payer));
+        if common.metrics.is_some() || payer.is_some() {
+            let (weak, rpc, log) = (Arc::downgrade(&monitor), rpc.clone(), log.clone());
+            std::thread::spawn(move || watch_chain(&weak, &rpc, payer, &log));
         }
         monitor
+    }
+
+    fn chain(&self) -> ChainHealth {
+        *self.chain.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn text(&self) -> String {
@@ -104,16 +116,18 @@ impl Monitor {
         resident_bytes().inspect(|bytes| {
             gauges.set(("resident_bytes", "The memory that the process holds"), &[], *bytes)
         });
-        let ChainHealth(seen, block, wei) = *self.chain.lock().unwrap_or_else(PoisonError::into_inner);
+        let ChainHealth { seen, block, gas } = self.chain();
         gauges.set(
             ("chain_silence_seconds", "The time since the chain last answered"),
             &[],
             seen.elapsed().as_secs_f64(),
         );
         gauges.set(("chain_block", "The chain's latest block"), &[], block as f64);
-        wei.inspect(|wei| {
-            gauges.set(("gas_ether", "What the account that pays gas holds"), &[], *wei as f64 / 1e18)
-        });
+        if let Some(gas) = gas {
+            gauges.set(("gas_ether", "What the account that pays gas holds"), &[], gas.wei as f64 / 1e18);
+            let is_empty = gas.level == GasLevel::Empty;
+            gauges.set(("gas_empty", "Whether that is too little to settle a payment"), &[], is_empty.into());
+        }
         gauges.text()
     }
 
@@ -139,7 +153,8 @@ impl Monitor {
     }
 }
 
-/// The chain is left out. It is the same for every instance, and owners must still reach their Golems without it.
+/// A want of gas is shown, and does not fail it. The chain is the same for every instance, so a load balancer would drop
+/// them all, and owners must still reach their Golems.
 async fn ready(State(monitor): State<Arc<Monitor>>) -> Response {
     let mut last = monitor.ready.lock().await;
     if last.is_none_or(|(when, _)| when.elapsed() > READY_FOR) {
@@ -150,7 +165,13 @@ async fn ready(State(monitor): State<Arc<Monitor>>) -> Response {
         *last = Some(asked.await.unwrap_or(false)).map(|is_ready| (Instant::now(), is_ready));
     }
     match *last {
-        Some((_, true)) => Json(json!({ "ready": true })).into_response(),
+        Some((_, true)) => {
+            let mut answer = json!({ "ready": true });
+            if let Some(gas) = monitor.chain().gas {
+                (answer["gas"], answer["warning"]) = (json!(gas.level), json!(gas.warning()));
+            }
+            Json(answer).into_response()
+        }
         _ => Error::refused(503, "not_ready", "the database does not answer").into_response(),
     }
 }

@@ -1,6 +1,6 @@
 //! Takes x402 payments for a service that has nothing to refund.
 //!
-//! A payment is recorded before it is sent to the chain, and counts only once the chain shows its transfer. So one that
+//! A payment is recorded before it is sent to the chain, and counts only once a receipt shows its transfer. So one that
 //! is sent twice, or is cut off by a crash, is counted once.
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,9 +12,12 @@ use axum::response::{IntoResponse, Response};
 use bardo_sql::{Db, Row, Sql, params};
 use bardo_x402::{Facilitator, Payment, Quote};
 use golem_core::Span;
-use golem_evm::{Address, AddressBook, B256, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
+use golem_evm::{Address, AddressBook, BlockHeader, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
 
-use crate::{CommonSettings, Error, SendOutcome, Sender};
+use crate::statement::Spending;
+use crate::{
+    AwaitedTransfer, CommonSettings, EndpointUse, Error, Log, RpcHistory, SendOutcome, Sender, UsdcHistory,
+};
 
 const PATIENCE: Duration = Duration::from_secs(25);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -61,10 +64,12 @@ pub struct PaymentAcceptor {
     confirmations: u64,
     facilitator: Option<Facilitator>,
     sender: Mutex<Sender>,
+    log: Log,
 }
 
 impl PaymentAcceptor {
-    /// The table that its database needs. `state` is `pending`, `settled` or `failed`.
+    /// The table that its database needs. `state` is `pending`, `settled` or `failed`, and `outcome` is then the
+    /// transactions that it has been sent in, the one that settled it, or the reason.
     pub const TABLE: &str = "
         CREATE TABLE payments (
             id TEXT PRIMARY KEY, purpose TEXT NOT NULL, amount BIGINT NOT NULL, cheque TEXT NOT NULL, state TEXT NOT NULL,
@@ -79,7 +84,9 @@ impl PaymentAcceptor {
         db: Arc<Db>,
         (rpc, book): (&Rpc, &AddressBook),
         pay_to: Option<Address>,
+        log: &Log,
     ) -> Result<Self, Error> {
+        common.check_endpoints(("chain.rpc", &common.rpc), book, EndpointUse::Payments, log)?;
         let key = CommonSettings::key(&common.dir.join("till.key"))?;
         Ok(Self {
             db,
@@ -89,14 +96,20 @@ impl PaymentAcceptor {
             signer: Signer::Local(key),
             url: common.url.clone(),
             confirmations: common.confirmations,
-            facilitator: common.open_facilitator()?,
+            facilitator: common.open_facilitator(Usdc::new(book), log)?,
             sender: Mutex::default(),
+            log: log.clone(),
         })
     }
 
     /// The account that needs ether for gas, unless there is a facilitator.
     pub fn gas_payer(&self) -> Address {
         self.signer.address()
+    }
+
+    /// That account, if it does pay gas.
+    pub fn own_gas_payer(&self) -> Option<Address> {
+        self.facilitator.is_none().then(|| self.gas_payer())
     }
 
     /// The price of a route, in millionths of a dollar.
@@ -201,7 +214,7 @@ impl PaymentAcceptor {
 
     /// Carries on with the payments that nobody is waiting for.
     pub fn sweep(&self) -> Result<(), Error> {
-        let query = "SELECT id, cheque, block, created FROM payments WHERE state = 'pending' AND created < ?1 ORDER BY sent LIMIT 50";
+        let query = "SELECT id, cheque, block, created, state, outcome FROM payments WHERE state = 'pending' AND created < ?1 ORDER BY sent LIMIT 50";
         let rows = self.db.read(|sql| sql.rows(query, params![self.now() - PATIENCE.as_millis() as i64]))?;
         rows.iter().map(|row| self.press(row).map(drop)).fold(Ok(()), Result::and)
     }
@@ -211,7 +224,7 @@ impl PaymentAcceptor {
         let signed: SignedAuthorization =
             serde_json::from_str(row.text(1)).map_err(|error| Error::Failed(error.to_string()))?;
         let (paying, head) = (&signed.authorization, self.rpc.head()?);
-        let sure = self.rpc.block((head.number + 1).saturating_sub(self.confirmations))?;
+        let sure = self.rpc.confirmed(&head, self.confirmations)?;
         let end = |state: &str, outcome: &str| {
             let change = "UPDATE payments SET state = ?2, outcome = ?3 WHERE id = ?1 AND state = 'pending'";
             self.db
@@ -220,13 +233,8 @@ impl PaymentAcceptor {
                 .map_err(Error::from)
         };
         if self.usdc.is_spent(&self.rpc, paying, &sure)? {
-            let transfers =
-                self.usdc.transfers(&self.rpc, paying.to, row.int(2).unsigned_abs()..=sure.number)?;
-            let wanted: (Address, Option<B256>, Address, u64) =
-                (paying.from, Some(paying.nonce), paying.to, paying.amount());
-            return match transfers.iter().find(|made| (made.from, made.nonce, made.to, made.amount) == wanted)
-            {
-                Some(made) => end("settled", &made.transaction.to_string()),
+            return match self.settlement(&signed, row, &sure)? {
+                Some(transaction) => end("settled", &transaction),
                 None => end("failed", "its nonce went to something else"),
             };
         } else if sure.time >= paying.window().1 {
@@ -242,13 +250,51 @@ impl PaymentAcceptor {
         // One that bounces is left pending: an earlier try may still land, and its payer may yet have the funds.
         match self.send(&signed)? {
             SendOutcome::Unsent(cause) => Err(Error::Failed(format!("a payment cannot be sent: {cause}"))),
-            _ => Ok(false),
+            SendOutcome::Sent(Some(hash)) => {
+                let note = "UPDATE payments SET outcome = outcome || ?2 WHERE id = ?1 AND state = 'pending'";
+                self.db.write(|sql| sql.execute(note, params![row.text(0), format!("{hash} ")]))?;
+                Ok(false)
+            }
+            SendOutcome::Sent(None) | SendOutcome::Bounced(..) | SendOutcome::Queued => Ok(false),
         }
+    }
+
+    /// The transaction that made a payment whose nonce is spent at this block, or `None` if it was spent on something else.
+    fn settlement(
+        &self,
+        signed: &SignedAuthorization,
+        row: &Row,
+        last: &BlockHeader,
+    ) -> Result<Option<String>, Error> {
+        let paying = &signed.authorization;
+        let (from, to, amount, nonce) = (paying.from, paying.to, paying.amount(), paying.nonce);
+        let sent = row.text(5).split(' ').filter_map(|hash| hash.parse().ok()).collect();
+        let history = RpcHistory { rpc: &self.rpc, usdc: self.usdc, account: to, last };
+        let blocks = row.int(2).unsigned_abs()..=last.number;
+        let transfers = match (AwaitedTransfer { from, to, amount, nonce, sent }).locate(&history, &blocks) {
+            Spending::Among(transfers) => transfers,
+            Spending::Earlier => Vec::new(),
+            Spending::Unknown => history.in_blocks(blocks).map_err(|error| {
+                Error::Failed(format!(
+                    "a payment's transaction cannot be found; add an endpoint with logs to chain.rpc: {error}"
+                ))
+            })?,
+        };
+        let made = transfers
+            .iter()
+            .find(|made| (made.from, made.to, made.amount, made.nonce) == (from, to, amount, Some(nonce)));
+        Ok(made.map(|made| made.transaction.to_string()))
     }
 
     fn send(&self, signed: &SignedAuthorization) -> Result<SendOutcome, ChainError> {
         match self.facilitator.as_ref().map(|facilitator| facilitator.settle(self.usdc, signed, &self.url)) {
-            Some(Ok(()) | Err(ChainError::Reverts(_))) => Ok(SendOutcome::Sent),
+            Some(Ok(transaction)) => Ok(SendOutcome::Sent(transaction)),
+            Some(Err(ChainError::Reverts(_))) => Ok(SendOutcome::Sent(None)),
+            // It may have settled the payment and lost only its answer, so the chain is watched all the same.
+            Some(Err(ChainError::Unanswered(cause))) => {
+                (self.log)(&format!("a payment may not have been sent: {cause}"));
+                Ok(SendOutcome::Sent(None))
+            }
             Some(Err(error)) => Err(error),
             None => {
                 let (call, mut sender) = (

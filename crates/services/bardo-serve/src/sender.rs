@@ -20,8 +20,8 @@ const BARRED: Duration = Duration::from_secs(600);
 
 /// What came of offering an authorization.
 pub enum SendOutcome {
-    /// It may land.
-    Sent,
+    /// It may land, in this transaction if that is known.
+    Sent(Option<B256>),
     /// It cannot be carried out at this block, for this reason.
     Bounced(u64, String),
     /// It waits for an earlier one from the same payer.
@@ -80,7 +80,12 @@ impl Sender {
         }
         self.barred.retain(|_, since| since.elapsed() < BARRED);
         for (payer, (_, hash)) in self.flying.clone().into_iter().filter(|(_, (nonce, _))| *nonce < landed) {
-            if rpc.receipt(hash)?.is_some_and(|receipt| !receipt.succeeded()) {
+            // An endpoint that refuses receipts must not stop every other payment, so its wallet is taken to have failed.
+            let has_failed = match rpc.receipt(hash) {
+                Err(ChainError::Refused(_)) => true,
+                receipt => receipt?.is_some_and(|receipt| !receipt.succeeded()),
+            };
+            if has_failed {
                 self.barred.insert(payer, Instant::now());
             }
             self.flying.remove(&payer);
@@ -137,6 +142,6 @@ impl Sender {
         self.flying.extend(payer.filter(|_| has_code).map(|payer| (payer, (self.next, signed.hash))));
         self.since.get_or_insert_with(Instant::now);
         self.next += 1;
-        Ok(SendOutcome::Sent)
+        Ok(SendOutcome::Sent(Some(signed.hash)))
     }
 }

@@ -6,12 +6,16 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::serve::ListenerExt;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use socket2::SockRef;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{CommonSettings, Error, Monitor};
+use crate::{CommonSettings, Error, Monitor, connection};
 
 const MAX_BODY: usize = 1 << 20;
+/// The connections that the system may hold for it to accept. The usual 128 would drop some of a burst.
+const BACKLOG: i32 = 4_096;
+const METRICS_CONNECTIONS: usize = 32;
 /// How long a stop waits for what is under way. All of it is safe to cut off.
 const WIND_DOWN: Duration = Duration::from_secs(3);
 
@@ -19,7 +23,20 @@ const WIND_DOWN: Duration = Duration::from_secs(3);
 pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
 
 fn bind(address: SocketAddr) -> Result<TcpListener, Error> {
-    TcpListener::bind(address).map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))
+    let listener = TcpListener::bind(address)
+        .and_then(|listener| SockRef::from(&listener).listen(BACKLOG).map(|()| listener));
+    listener.map_err(|error| Error::Failed(format!("cannot listen on {address}: {error}")))
+}
+
+/// How many connections there are files for, with a quarter of them kept for databases, snapshots and the chain.
+fn most_connections() -> usize {
+    // Most systems allow 1,024 until they are asked for more, and macOS refuses to be asked for all.
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let raise = |files: Option<u64>| setrlimit(Resource::Nofile, Rlimit { current: files, maximum }).is_ok();
+    if !raise(maximum) && current.is_some_and(|files| files < 10_240) {
+        raise(Some(10_240));
+    }
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 22) as usize / 4 * 3
 }
 
 /// Takes a service's port, and fills in its URL if none is set.
@@ -73,17 +90,11 @@ impl Server {
             .metrics
             .map(bind)
             .transpose()?
-            .map(|listener| (listener, monitor.clone().metrics()));
-        for (listener, routes) in
-            [(listener, front(monitor.clone().watch(routes)))].into_iter().chain(metrics)
-        {
+            .map(|listener| (listener, monitor.clone().metrics(), METRICS_CONNECTIONS));
+        let public = (listener, front(monitor.clone().watch(routes)), most_connections());
+        for (listener, routes, most) in [public].into_iter().chain(metrics) {
             listener.set_nonblocking(true)?;
-            let listener =
-                tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-            runtime.spawn(
-                axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>())
-                    .into_future(),
-            );
+            runtime.spawn(connection::serve(tokio::net::TcpListener::from_std(listener)?, routes, most));
         }
         drop(inside);
         Ok(Self { runtime: Some(runtime), _monitor: monitor })

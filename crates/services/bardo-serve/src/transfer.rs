@@ -11,7 +11,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::Error;
 
-/// Goes with the answer to an [`upload`]. A connection that stayed open would keep the 400 kB that it read that with.
+/// Goes with the answer to an [`upload`]. A connection that stayed open would keep the buffer that it read that with.
 pub const HANG_UP: [(header::HeaderName, &str); 1] = [(header::CONNECTION, "close")];
 
 /// A file as an answer of this content type.
@@ -25,6 +25,7 @@ pub fn download(file: File, kind: &'static str) -> Response {
 
 /// A snapshot of up to so many megabytes, in a file with no name in this folder, and its size.
 pub async fn upload(body: Body, folder: &Path, megabytes: usize) -> Result<(File, usize), Error> {
+    crate::connection::expect_upload();
     let (mut file, mut chunks, mut size) =
         (tokio::fs::File::from_std(tempfile::tempfile_in(folder)?), body.into_data_stream(), 0);
     while let Some(chunk) = chunks.next().await {

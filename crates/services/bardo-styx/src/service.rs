@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{channel, sync_channel};
 
 use bardo_monitor::Tracer;
-use bardo_serve::{Backup, CommonSettings, Error, Monitor, PaymentAcceptor, Server, listen};
+use bardo_serve::{
+    Backup, ChainIdentity, CommonSettings, EndpointUse, Error, Log, Monitor, PaymentAcceptor, Server, listen,
+};
 use bardo_sql::{Db, params};
 use golem_evm::{Address, B256, Registries};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Semaphore;
 
 use crate::bus::Bus;
@@ -44,23 +45,28 @@ fn schema(common: &CommonSettings) -> String {
 }
 
 fn monitor(core: Arc<Core>, tracer: Tracer) -> Arc<Monitor> {
-    let (own, payer) = (core.clone(), core.payments.as_ref().map(PaymentAcceptor::gas_payer));
-    Monitor::new((NAME, &core.settings.common), (&core.db, &core.rpc, payer), tracer, move |gauges| {
-        let most = own.settings.connections;
-        gauges.set(
-            ("styx_connections", "The Golems that are connected here"),
-            &[],
-            (most - own.connections.available_permits()) as f64,
-        );
-        gauges.set(("styx_connections_limit", "The most that may be"), &[], most as f64);
-        let entries = own.db.read(|sql| last(sql, "entries"))?;
-        gauges.set(
-            ("styx_last_entry", "The number of the last entry that any instance stored"),
-            &[],
-            entries as f64,
-        );
-        Ok(())
-    })
+    let (own, payer) = (core.clone(), core.payments.as_ref().and_then(PaymentAcceptor::own_gas_payer));
+    Monitor::new(
+        (NAME, &core.settings.common),
+        (&core.db, &core.rpc, payer),
+        (tracer, &core.log),
+        move |gauges| {
+            let most = own.settings.connections;
+            gauges.set(
+                ("styx_connections", "The Golems that are connected here"),
+                &[],
+                (most - own.connections.available_permits()) as f64,
+            );
+            gauges.set(("styx_connections_limit", "The most that may be"), &[], most as f64);
+            let entries = own.db.read(|sql| last(sql, "entries"))?;
+            gauges.set(
+                ("styx_last_entry", "The number of the last entry that any instance stored"),
+                &[],
+                entries as f64,
+            );
+            Ok(())
+        },
+    )
 }
 
 impl StyxService {
@@ -83,17 +89,15 @@ impl StyxService {
         mut settings: StyxSettings,
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        // Each connection is a file, and most systems allow 1,024 until they are asked for more.
-        let files = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files });
+        let log: Log = Arc::new(log);
         let (listener, common) = (listen(&mut settings.common)?, &settings.common);
         let (rpc, book) = common.connect()?;
-        let (db, chain) = (
-            Arc::new(common.open(NAME, &[&schema(common)])?),
-            format!("{} {}", book.chain_id, rpc.block(0)?.hash),
-        );
+        if settings.price == 0 {
+            common.check_endpoints(("chain.rpc", &common.rpc), &book, EndpointUse::Reading, &log)?;
+        }
+        let (db, chain) = (Arc::new(common.open(NAME, &[&schema(common)])?), ChainIdentity::read(&rpc)?);
         let tracer = common.tracer("bardo-styx")?;
-        if settle(&db, "chain", &chain)? != chain {
+        if !chain.may_be(&settle(&db, "chain", &chain.to_string())?) {
             return Err(Error::Input("the database was made on another chain".into()));
         }
         let mut origins = [vec![common.url.clone()], settings.aliases.clone()].concat();
@@ -101,14 +105,14 @@ impl StyxService {
             origins.push(common.url.replace("127.0.0.1", "localhost"));
         }
         let ((writer, jobs), (log_wakeup, rings), (bus, wire)) =
-            (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref())?);
+            (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref(), settings.valkey_ca.as_deref())?);
         let read = db.read(|sql| Ok::<_, Error>((last(sql, "entries")?, last(sql, "trails")?)))?;
         let core = Arc::new(Core {
             origins,
             registries: Registries::new(&book),
             snapshots: settings.bucket.open(&common.dir)?,
             payments: (settings.price > 0)
-                .then(|| PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to))
+                .then(|| PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to, &log))
                 .transpose()?,
             secret: settle(&db, "secret", &B256::random().to_string())?.into(),
             epoch: settle(&db, "epoch", &random().to_string())?.parse().unwrap_or(0),
@@ -118,7 +122,7 @@ impl StyxService {
             hub: Default::default(),
             connections: Arc::new(Semaphore::new(settings.connections)),
             is_closed: false.into(),
-            log: Arc::new(log),
+            log,
             settings,
             db,
             rpc,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
-use bardo_serve::{BearerClaims, Error};
+use bardo_serve::{AwaitedGreeting, BearerClaims, Error};
 use bardo_sql::params;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
@@ -83,10 +83,10 @@ impl SocketStream {
     }
 }
 
-pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket) {
+pub(crate) async fn attend(core: Arc<Core>, socket: WebSocket, greeting: AwaitedGreeting) {
     let (sink, frames) = socket.split();
     let (mut mouth, mut ear) = (SocketSink(sink), SocketStream { frames, due: Instant::now() });
-    let ending = match greet(&core, &mut mouth, &mut ear).await {
+    let ending = match greet(&core, &mut mouth, &mut ear, greeting).await {
         Ok((member, cursor)) => {
             // It is registered before the log is read, so that no entry can fall between the two.
             let pushes = core.hub.register(&member);
@@ -109,6 +109,7 @@ async fn greet(
     core: &Arc<Core>,
     mouth: &mut SocketSink,
     ear: &mut SocketStream,
+    greeting: AwaitedGreeting,
 ) -> Result<(Arc<ConnectedGolem>, (u64, u64)), Error> {
     let nonce = B256::random();
     mouth.say(encode(&RelayFrame::Challenge { version: VERSION, nonce })).await?;
@@ -116,6 +117,7 @@ async fn greet(
     let Some(ClientFrame::Hello(hello)) = timeout(TO_AUTHENTICATE, ear.hear()).await.ok().transpose()? else {
         return Err(late);
     };
+    drop(greeting);
     let cursor = hello.cursor;
     Ok((Arc::new(core.run(move |core| core.admit(*hello, nonce)).await?), cursor))
 }

@@ -1,6 +1,6 @@
 //! What an operator can set.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bardo_serve::setting::{self, address, list, resolved, units, whole};
 use bardo_serve::{Bucket, CommonSettings, Error};
@@ -8,7 +8,8 @@ use golem_core::Secret;
 use golem_evm::{Address, usdc};
 use styx_protocol::origin_of;
 
-const KEYS: &str = "aliases valkey lethe.reviewers search.price pay_to limits.connections limits.entries";
+const KEYS: &str =
+    "aliases valkey valkey_ca lethe.reviewers search.price pay_to limits.connections limits.entries";
 
 /// A relay's settings, which are given as the text of `styx.toml`.
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub struct StyxSettings {
     /// Other origins that it is reached at.
     pub(crate) aliases: Vec<String>,
     pub(crate) valkey: Option<Secret>,
+    /// The authority of a `rediss://` server, if the system does not trust it.
+    pub(crate) valkey_ca: Option<PathBuf>,
     pub(crate) reviewers: Vec<Address>,
     /// In millionths of a dollar.
     pub(crate) price: u64,
@@ -34,6 +37,7 @@ impl Default for StyxSettings {
             bucket: Bucket::default(),
             aliases: Vec::new(),
             valkey: None,
+            valkey_ca: None,
             reviewers: Vec::new(),
             price: 0,
             pay_to: None,
@@ -53,6 +57,7 @@ impl StyxSettings {
                 _ if self.common.apply(key, value, folder)? || self.bucket.apply(key, value, folder)? => {}
                 "aliases" => self.aliases = list(value, origin_of)?,
                 "valkey" => self.valkey = Some(resolved(value)?.into()),
+                "valkey_ca" => self.valkey_ca = Some(folder.join(value)),
                 "lethe.reviewers" => self.reviewers = list(value, address)?,
                 "search.price" => self.price = units(value, usdc(1_000_000), 0)?,
                 "pay_to" => self.pay_to = Some(address(value)?),

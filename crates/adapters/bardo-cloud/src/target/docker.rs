@@ -93,8 +93,8 @@ impl DeployTarget for Container {
         Ok(log.lines().map(String::from).collect())
     }
 
-    fn ask(&self, word: &str) -> Result<String, CloudError> {
-        docker(&["exec", &self.name, "golem", "--data-dir", "/data/golem", "--ask", word])
+    fn ask(&self, words: &[&str]) -> Result<String, CloudError> {
+        docker(&[&["exec", &self.name, "golem", "--data-dir", "/data/golem", "--ask"], words].concat())
             .map(|[answer, _]| answer)
     }
 

@@ -54,11 +54,15 @@ impl DeployTarget for FlyApp {
             is_running: machine["state"] == "started",
             label: machine["config"]["metadata"][MARK].as_str().unwrap_or("").into(),
         };
-        Ok(self.machine()?.map(occupant))
+        match self.machine() {
+            Ok(machine) => Ok(machine.map(occupant)),
+            // If the app is another customer's, that is the better reason to give.
+            Err(error) => self.machines.has_app(&self.blueprint.id).and(Err(error)),
+        }
     }
 
     fn is_vacant(&self) -> Result<bool, CloudError> {
-        Ok(self.machines.call(Method::GET, &self.path(""), None)?.is_none())
+        Ok(!self.machines.has_app(&self.blueprint.id)?)
     }
 
     fn deploy(&self, release: &Release) -> Result<(), CloudError> {
@@ -95,9 +99,10 @@ impl DeployTarget for FlyApp {
             .collect())
     }
 
-    fn ask(&self, word: &str) -> Result<String, CloudError> {
+    fn ask(&self, words: &[&str]) -> Result<String, CloudError> {
         let (path, _) = self.machine()?.ok_or_else(|| CloudError::Failed("the app has no machine".into()))?;
-        let body = json!({ "command": ["golem", "--data-dir", "/data/golem", "--ask", word], "timeout": 30 });
+        let command = [&["golem", "--data-dir", "/data/golem", "--ask"], words].concat();
+        let body = json!({ "command": command, "timeout": 40 });
         let done = self.machines.call(Method::POST, &format!("{path}/exec"), Some(body))?.unwrap_or_default();
         match done["exit_code"].as_i64().unwrap_or(0) {
             0 => Ok(done["stdout"].as_str().unwrap_or("").into()),

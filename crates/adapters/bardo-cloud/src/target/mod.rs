@@ -2,6 +2,7 @@
 //!
 //! Each runs `golem --bundled` on a disk that outlasts the program. The Golem makes its key there, so none ever travels.
 
+mod backup;
 mod bundle;
 mod docker;
 mod fly;
@@ -15,6 +16,7 @@ use std::process::{Command, Stdio};
 use golem_core::{Secret, Untrusted};
 use serde::{Deserialize, Serialize};
 
+pub use backup::{BackupPart, fetch_backup};
 pub use bundle::Bundle;
 
 use crate::{CloudError, checked};
@@ -61,8 +63,8 @@ pub trait DeployTarget {
     fn deploy(&self, release: &Release) -> Result<(), CloudError>;
     /// The latest lines of its log, oldest first.
     fn logs(&self) -> Result<Vec<String>, CloudError>;
-    /// What `golem --ask WORD` prints there.
-    fn ask(&self, word: &str) -> Result<String, CloudError>;
+    /// What `golem --ask`, followed by these words, prints there.
+    fn ask(&self, words: &[&str]) -> Result<String, CloudError>;
     /// Stops it, and deletes its disk.
     fn destroy(&self) -> Result<(), CloudError>;
 }
@@ -106,7 +108,7 @@ pub enum TargetSpec {
     Railway {
         /// The project's name.
         project: String,
-        /// The id of its workspace, unless it is the token's own.
+        /// The name or id of its workspace, which a token that has only one may leave out.
         workspace: Option<String>,
         /// An image with `golem` on its path.
         image: String,
@@ -202,6 +204,7 @@ impl TargetSpec {
             Self::Railway { project, workspace, image, api } => Box::new(railway::Project {
                 name: project,
                 workspace,
+                workspaces: Default::default(),
                 image,
                 site: bardo_http::ApiClient::new(&api)?,
                 token,

@@ -1,4 +1,6 @@
-//! A project on the owner's own Railway account. A free one may make 100 calls an hour, so each call here does much.
+//! A project on the owner's own Railway account. Calls are limited by the hour, so each call here does much.
+
+use std::cell::OnceCell;
 
 use bardo_http::{ApiClient, Method};
 use golem_core::{Secret, Untrusted};
@@ -9,12 +11,14 @@ use crate::CloudError;
 
 const SERVICE: &str = "golem";
 const MARK: &str = "BARDO_MARK";
-const PARTS: &str = "id name environments { edges { node { id } } } services { edges { node { id name } } } \
-    volumes { edges { node { id } } } deployments(first: 1) { edges { node { id status } } }";
+const PARTS: &str = "id name deletedAt services { edges { node { id name } } } volumes { edges { node { id } } } \
+    environments { edges { node { id serviceInstances { edges { node { latestDeployment { id status meta } } } } } } }";
 
 pub(super) struct Project {
     pub(super) name: String,
     pub(super) workspace: Option<String>,
+    /// The id and name of each workspace that the project may be in, once they have been asked for.
+    pub(super) workspaces: OnceCell<Vec<Value>>,
     pub(super) image: String,
     pub(super) site: ApiClient,
     pub(super) token: Secret,
@@ -28,6 +32,33 @@ fn first<'a>(project: &'a Value, part: &str) -> &'a Value {
     &project[part]["edges"][0]["node"]
 }
 
+fn latest_deployment(project: &Value) -> &Value {
+    &first(first(project, "environments"), "serviceInstances")["latestDeployment"]
+}
+
+/// Why Railway has not run a deployment. A plan's limits are among the errors in its configuration.
+fn refusal(deployment: &Value) -> CloudError {
+    let errors = deployment["meta"]["configErrors"].as_array().into_iter().flatten();
+    let reasons =
+        Vec::from_iter(errors.map(|error| error.as_str().map_or_else(|| error.to_string(), String::from)));
+    CloudError::Failed(match reasons.join(" ") {
+        reasons if reasons.is_empty() => format!(
+            "Railway has not run it: its deployment is {}. Check that Railway can pull the image from a registry",
+            deployment["status"]
+        ),
+        reasons => format!(
+            "Railway has not run it: {} A Golem must never sleep, which takes the Hobby plan or better",
+            Untrusted::cut(&reasons, 600)
+        ),
+    })
+}
+
+fn listed(workspaces: &[Value]) -> String {
+    let name =
+        |workspace: &Value| format!("`{}`", Untrusted::excerpt(workspace["name"].as_str().unwrap_or("")));
+    Vec::from_iter(workspaces.iter().map(name)).join(", ")
+}
+
 impl Project {
     /// Calls one field with arguments of these names and types, and returns what it selects.
     fn call(
@@ -37,10 +68,11 @@ impl Project {
         selection: &str,
     ) -> Result<Value, CloudError> {
         let list = |each: fn(&str, &str) -> String| {
-            Vec::from_iter(arguments.iter().map(|(name, kind, _)| each(name, kind))).join(", ")
+            let items = Vec::from_iter(arguments.iter().map(|(name, kind, _)| each(name, kind)));
+            if items.is_empty() { String::new() } else { format!("({})", items.join(", ")) }
         };
         let query = format!(
-            "{kind} ({}) {{ {field}({}) {selection} }}",
+            "{kind} {} {{ {field}{} {selection} }}",
             list(|name, kind| format!("${name}: {kind}")),
             list(|name, _| format!("{name}: ${name}"))
         );
@@ -63,13 +95,64 @@ impl Project {
         self.call(("mutation", field), &[("input", kind, input)], selection)
     }
 
+    /// The workspace that was named, or else all of the token's.
+    fn workspaces(&self) -> Result<&[Value], CloudError> {
+        if let Some(known) = self.workspaces.get() {
+            return Ok(known);
+        }
+        let token = self.call(("query", "apiToken"), &[], "{ workspaces { id name } }")?;
+        let all = token["workspaces"].as_array().cloned().unwrap_or_default();
+        let is_wanted = |workspace: &&Value| {
+            self.workspace
+                .as_ref()
+                .is_none_or(|wanted| workspace["id"] == *wanted || workspace["name"] == *wanted)
+        };
+        let wanted = Vec::from_iter(all.iter().filter(is_wanted).cloned());
+        if wanted.is_empty() {
+            return Err(CloudError::Misconfigured(format!(
+                "the Railway token has no such workspace; it must be an account's or a workspace's, and --org one of its own: {}",
+                listed(&all)
+            )));
+        }
+        Ok(self.workspaces.get_or_init(|| wanted))
+    }
+
+    /// The workspace to make the project in. Railway has no default.
+    fn only_workspace(&self) -> Result<&Value, CloudError> {
+        match self.workspaces()? {
+            [only] => Ok(&only["id"]),
+            several => Err(CloudError::Misconfigured(format!(
+                "give --org, with one of your Railway workspaces: {}",
+                listed(several)
+            ))),
+        }
+    }
+
+    /// Names need not be unique, and a deleted project is listed for two more days.
     fn find(&self) -> Result<Option<Value>, CloudError> {
-        let projects = self.call(
-            ("query", "projects"),
-            &[("workspaceId", "String", json!(self.workspace))],
-            &format!("{{ edges {{ node {{ {PARTS} }} }} }}"),
-        )?;
-        Ok(nodes(&projects).find(|project| project["name"] == self.name).cloned())
+        let mut found = Vec::new();
+        for workspace in self.workspaces()? {
+            let projects = self.call(
+                ("query", "projects"),
+                &[("workspaceId", "String", workspace["id"].clone()), ("first", "Int", json!(500))],
+                &format!("{{ edges {{ node {{ {PARTS} }} }} }}"),
+            )?;
+            found.extend(
+                nodes(&projects)
+                    .filter(|project| project["name"] == self.name && project["deletedAt"].is_null())
+                    .cloned(),
+            );
+        }
+        if found.len() > 1 {
+            found.retain(|project| first(project, "services")["name"] == SERVICE);
+            if found.len() != 1 {
+                return Err(CloudError::Misconfigured(format!(
+                    "several Railway projects are called {}; rename all but one",
+                    self.name
+                )));
+            }
+        }
+        Ok(found.pop())
     }
 }
 
@@ -93,11 +176,12 @@ impl DeployTarget for Project {
             .filter(|_| nodes(&project["services"]).count() == 1)
             .unwrap_or("")
             .into();
-        Ok(Some(Occupant { is_running: first(&project, "deployments")["status"] == "SUCCESS", label }))
+        Ok(Some(Occupant { is_running: latest_deployment(&project)["status"] == "SUCCESS", label }))
     }
 
     fn is_vacant(&self) -> Result<bool, CloudError> {
-        Ok(self.find()?.is_none())
+        // A workspace that is in doubt is reported here, before anything has been written.
+        self.find()?.map_or_else(|| self.only_workspace().map(|_| true), |_| Ok(false))
     }
 
     fn deploy(&self, release: &Release) -> Result<(), CloudError> {
@@ -105,7 +189,7 @@ impl DeployTarget for Project {
             self.change(
                 "projectCreate",
                 "ProjectCreateInput!",
-                json!({ "name": self.name, "workspaceId": self.workspace }),
+                json!({ "name": self.name, "workspaceId": self.only_workspace()? }),
                 &format!("{{ {PARTS} }}"),
             )
         };
@@ -162,12 +246,9 @@ impl DeployTarget for Project {
 
     fn logs(&self) -> Result<Vec<String>, CloudError> {
         let project = self.find()?.unwrap_or_default();
-        let latest = first(&project, "deployments");
+        let latest = latest_deployment(&project);
         if ["FAILED", "NEEDS_APPROVAL"].iter().any(|status| latest["status"] == *status) {
-            return Err(CloudError::Failed(format!(
-                "Railway has not run it: its deployment is {}",
-                latest["status"]
-            )));
+            return Err(refusal(latest));
         } else if latest.is_null() {
             return Ok(Vec::new());
         }
@@ -185,7 +266,7 @@ impl DeployTarget for Project {
             .collect())
     }
 
-    fn ask(&self, _: &str) -> Result<String, CloudError> {
+    fn ask(&self, _: &[&str]) -> Result<String, CloudError> {
         Err(CloudError::Failed("Railway's API cannot run a command in a service; `bardo styx join` lets you reach the Golem through Styx".into()))
     }
 

@@ -109,8 +109,9 @@ impl DeployTarget for SshHost {
             .collect())
     }
 
-    fn ask(&self, word: &str) -> Result<String, CloudError> {
-        self.run(&format!("cd \"$1\"; ./golem --data-dir data/golem --ask {}", quoted(word)), &[])
+    fn ask(&self, words: &[&str]) -> Result<String, CloudError> {
+        let words = Vec::from_iter(words.iter().map(|word| quoted(word))).join(" ");
+        self.run(&format!("cd \"$1\"; ./golem --data-dir data/golem --ask {words}"), &[])
     }
 
     /// Only its own files are deleted, in case the folder has others.

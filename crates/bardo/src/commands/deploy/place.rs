@@ -31,10 +31,10 @@ pub(super) struct PlaceArgs {
     /// An option of `ssh -o` or of `docker run`, such as network=host; repeat for more
     #[arg(long, value_name = "KEY=VALUE")]
     option: Vec<String>,
-    /// For docker, fly and railway: an image with `golem` in it, as deploy/Dockerfile builds
-    #[arg(long, value_name = "IMAGE", required_if_eq_any([("provider", "docker"), ("provider", "fly"), ("provider", "railway")]))]
+    /// For docker, fly and railway: an image with `golem` in it [default: $BARDO_GOLEM_IMAGE, or this release's]
+    #[arg(long, value_name = "IMAGE")]
     image: Option<String>,
-    /// Fly's organisation [default: personal], or the id of Railway's workspace
+    /// Fly's organisation [default: personal], or Railway's workspace [default: your only one]
     #[arg(long, value_name = "NAME")]
     org: Option<String>,
     /// The provider's API, if it is not at its usual URL

@@ -40,7 +40,8 @@ fn a_plain_wallet_and_a_safe_go_from_nothing_to_a_live_trade_and_back_to_their_o
 fn a_template_is_true_to_its_name_and_starts_warm_or_is_not_sold() {
     let Some(_) = provided("BARDO_TEST_CHROMIUM") else { return };
     let (desk, url) = (Desk::new(), format!("http://127.0.0.1:{}", free_port()));
-    let flags = format!(" --set pool.size=0 --set golems.model_urls={url} --set golems.webhook_origins={url}");
+    let flags =
+        format!(" --set pool.size=0 --set golems.model_urls={url} --set golems.webhook_origins={url}");
     browse(&Stack::with(&desk, &flags), "compute-templates.js");
 }
 

@@ -1,5 +1,6 @@
 //! A stand-in for Fly Machines, which cannot be reached from a test. It checks each request against Fly's OpenAPI
 //! document, limits rates, is full in `ams`, loses the answer to its first machine, and runs the real `golem`.
+//! As on Fly, another customer has the app `golem`, and a new app is not found at first.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ struct App {
     volumes: Vec<Value>,
     machines: Vec<Value>,
     secrets: Value,
+    has_spread: bool,
     guest: Option<Guest>,
 }
 
@@ -143,13 +145,17 @@ impl State {
     ) -> Result<Value, (u16, Value)> {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let Some(parts) = path.strip_prefix("/v1/").map(|path| Vec::from_iter(path.split('/'))) else {
-            return Ok(if path == "/keys" {
-                tokens::key_set(KEY)
-            } else {
-                json!({ "jwks_uri": format!("{}/keys", self.url) })
-            });
+            return match path.strip_suffix("/.well-known/openid-configuration") {
+                Some(org) if org[1..] == *ORG => Ok(
+                    json!({ "issuer": format!("{}/{ORG}", self.url), "jwks_uri": format!("{}/keys", self.url) }),
+                ),
+                None if path == "/keys" => Ok(tokens::key_set(KEY)),
+                _ => Err((404, Value::Null)),
+            };
         };
-        assert_eq!(token, format!("Bearer {TOKEN}"));
+        if token != format!("Bearer {TOKEN}") {
+            return Err((401, json!({ "error": "unauthorized" })));
+        }
         // Logs are in another of Fly's APIs.
         if let ["apps", name, "logs"] = parts[..] {
             let log =
@@ -168,6 +174,7 @@ impl State {
                     json!({ "apps": Value::from_iter(self.apps.keys().map(|name| json!({ "name": name }))) }),
                 );
             }
+            _ if name == "golem" => return Err((403, json!({ "error": "unauthorized" }))),
             ("POST", _, _) if name.is_empty() => {
                 assert!(
                     body["network"] == body["name"]
@@ -175,6 +182,10 @@ impl State {
                 );
             }
             (_, _, None) => return Err(missing),
+            (_, _, Some(app)) if !app.has_spread => {
+                app.has_spread = true;
+                return Err(missing);
+            }
             ("GET", [], _) => {}
             ("DELETE", [], _) => {
                 self.apps.remove(name);

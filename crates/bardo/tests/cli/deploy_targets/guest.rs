@@ -65,10 +65,10 @@ pub(crate) fn pairs(object: &serde_json::Value) -> Vec<(String, String)> {
 }
 
 /// Serves until it is dropped, and then drops what `answer` holds.
-pub(super) struct StandIn(std::sync::Arc<tiny_http::Server>, Option<std::thread::JoinHandle<()>>);
+pub(crate) struct StandIn(std::sync::Arc<tiny_http::Server>, Option<std::thread::JoinHandle<()>>);
 
 impl StandIn {
-    pub(super) fn start(
+    pub(crate) fn start(
         mut answer: impl FnMut(tiny_http::Request, serde_json::Value) + Send + 'static,
     ) -> Self {
         let server = std::sync::Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
@@ -84,7 +84,7 @@ impl StandIn {
         Self(server, Some(std::thread::spawn(serve)))
     }
 
-    pub(super) fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         self.0.server_addr().to_string()
     }
 }

@@ -2,6 +2,7 @@
 
 mod docker;
 pub(crate) mod guest;
+mod images;
 mod railway;
 mod ssh;
 
@@ -106,4 +107,33 @@ fn fly_keeps_the_contract() {
         "--image golem:2",
     );
     assert!(fly.apps() == 0 && fly.0.lock().unwrap().bodies.contains("golem:2"));
+}
+
+#[test]
+fn fly_gets_a_name_of_its_own_by_default_and_a_large_backup_comes_back_whole() {
+    let mut desk = Desk::new();
+    let Some(fly) = Fly::start(&desk) else { return };
+    fly.0.lock().unwrap().failures.push(504);
+    desk.1.push(("FLY_API_TOKEN", TOKEN));
+    let _stack = Stack::with(&desk, " --set pool.size=0");
+    let deploy = format!("deploy --config dev/golem.toml --provider fly --api {}/v1", fly.url());
+    desk.fails(&deploy, 2, "give --image");
+    desk.1.push(("BARDO_GOLEM_IMAGE", "golem:1"));
+    assert_eq!([(); 2].map(|()| desk.json(&deploy)["changed"].clone()), [true, false]);
+    let record: Value = serde_json::from_str(&desk.read("golem/deployment.json")).unwrap();
+
+    // It does not compress, and in base64 it is more than one answer may be.
+    let ballast = Vec::from_iter((0..13 << 15).flat_map(|_| alloy_primitives::B256::random()));
+    let testaments = desk.path(&format!("fly/{}/golem/testaments", text(&record["place"]["app"])));
+    std::fs::create_dir_all(&testaments).unwrap();
+    std::fs::write(testaments.join("ballast"), &ballast).unwrap();
+    desk.ok("backup golem --out golem.tar.gz");
+    assert!(
+        desk.command("tar", "-xzOf golem.tar.gz golem/testaments/ballast").output().unwrap().stdout
+            == ballast
+    );
+
+    // A record from before the default was made unique names an app that may be another customer's.
+    desk.write("golem/deployment.json", &record.to_string().replace(&text(&record["place"]["app"]), "golem"));
+    desk.fails("upgrade golem", 2, "is taken on Fly");
 }

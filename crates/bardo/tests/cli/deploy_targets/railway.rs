@@ -1,4 +1,5 @@
-//! A stand-in for Railway's GraphQL API. It fails the first volume that it is asked for.
+//! A stand-in for Railway's GraphQL API. It fails the first volume that it is asked for. Its account has two
+//! workspaces, of which one is on the Free plan, and it still lists a deleted project with the name that is wanted.
 
 use std::path::PathBuf;
 
@@ -8,9 +9,13 @@ use super::guest::{Guest, StandIn, pairs};
 use super::keeps_the_contract;
 use crate::{Desk, text};
 
+const MUST_SLEEP: &str = "Free plan deployments must be serverless.";
+
 #[derive(Default)]
 struct Project {
     name: Value,
+    workspace: Value,
+    is_refused: bool,
     has_service: bool,
     has_volume: bool,
     variables: Value,
@@ -22,11 +27,16 @@ impl Project {
     fn show(&mut self) -> Value {
         let list = |nodes: Option<Value>| json!({ "edges": Value::from_iter(nodes.map(|node| json!({ "node": node }))) });
         let status = self.guest.as_mut().map(|guest| if guest.is_running() { "SUCCESS" } else { "CRASHED" });
+        let deployment = match self.is_refused {
+            true => Some(json!({ "id": "d", "status": "FAILED", "meta": { "configErrors": [MUST_SLEEP] } })),
+            false => status.map(|status| json!({ "id": "d", "status": status, "meta": {} })),
+        };
+        let instances = list(self.has_service.then(|| json!({ "latestDeployment": deployment })));
         json!({
-            "id": "p", "name": self.name, "environments": list(Some(json!({ "id": "e" }))),
+            "id": "p", "name": self.name, "deletedAt": null,
+            "environments": list(Some(json!({ "id": "e", "serviceInstances": instances }))),
             "services": list(self.has_service.then(|| json!({ "id": "s", "name": "golem" }))),
             "volumes": list(self.has_volume.then(|| json!({ "id": "v" }))),
-            "deployments": list(status.map(|status| json!({ "id": "d", "status": status }))),
         })
     }
 }
@@ -38,13 +48,27 @@ struct Railway {
 }
 
 impl Railway {
-    fn answer(&mut self, field: &str, input: &Value) -> Result<Value, &'static str> {
+    fn answer(&mut self, field: &str, variables: &Value) -> Result<Value, &'static str> {
+        let input = &variables["input"];
         Ok(match (field, &mut self.project) {
+            ("apiToken", _) => {
+                json!({ "workspaces": [{ "id": "w1", "name": "paid" }, { "id": "w2", "name": "free" }] })
+            }
             ("projects", project) => {
-                json!({ "edges": Value::from_iter(project.as_mut().map(|project| json!({ "node": project.show() }))) })
+                let deleted = ["mine", "golem"]
+                    .map(|name| json!({ "id": "old", "name": name, "deletedAt": "2026-01-01T00:00:00Z" }));
+                let own = project
+                    .as_mut()
+                    .filter(|project| project.workspace == variables["workspaceId"])
+                    .map(Project::show);
+                json!({ "edges": Value::from_iter(deleted.into_iter().chain(own).map(|node| json!({ "node": node }))) })
+            }
+            ("projectCreate", _) if input["workspaceId"].is_null() => {
+                return Err("You must specify a workspaceId to create a project");
             }
             ("projectCreate", None) => {
-                self.project.insert(Project { name: input["name"].clone(), ..Project::default() }).show()
+                let (name, workspace) = (input["name"].clone(), input["workspaceId"].clone());
+                self.project.insert(Project { name, workspace, ..Project::default() }).show()
             }
             ("serviceCreate", Some(project)) if !project.has_service => {
                 (project.has_service, project.variables) = (true, input["variables"].clone());
@@ -67,6 +91,10 @@ impl Railway {
             ("serviceInstanceUpdate", Some(project)) => {
                 project.instance = input.clone();
                 true.into()
+            }
+            ("serviceInstanceDeployV2", Some(project)) if project.workspace == "w2" => {
+                project.is_refused = project.instance["sleepApplication"] == false;
+                "d".into()
             }
             ("serviceInstanceDeployV2", Some(project)) if project.has_volume => {
                 project.guest.iter_mut().for_each(Guest::stop);
@@ -96,9 +124,13 @@ fn railway_keeps_the_contract_and_a_deployment_that_broke_off_is_finished_by_the
         desk.1.push(("RAILWAY_API_TOKEN", "a-token"));
         let server = StandIn::start(move |request, body| {
             assert!(request.headers().iter().any(|header| header.value == "Bearer a-token"));
-            let field =
-                text(&body["query"]).split("{ ").nth(1).unwrap().split('(').next().unwrap().to_owned();
-            let answer = match railway.answer(&field, &body["variables"]["input"]) {
+            let query = text(&body["query"]);
+            assert!(
+                !query.contains("deployments(") && !query.contains("()"),
+                "that is deprecated, or is not GraphQL: {query}"
+            );
+            let field = query.split("{ ").nth(1).unwrap().split(['(', ' ']).next().unwrap().to_owned();
+            let answer = match railway.answer(&field, &body["variables"]) {
                 Ok(value) => json!({ "data": { field: value } }),
                 Err(message) => json!({ "errors": [{ "message": message }], "data": null }),
             };
@@ -108,12 +140,17 @@ fn railway_keeps_the_contract_and_a_deployment_that_broke_off_is_finished_by_the
     };
     let mut desk = Desk::new();
     let (place, _server) = start(&mut desk, true);
-    keeps_the_contract(&desk, &place, "volume", "--image golem:2");
+    keeps_the_contract(&desk, &format!("{place} --org w1"), "volume", "--image golem:2");
 
     let mut desk = Desk::new();
     let ((place, _server), _stack) =
         (start(&mut desk, false), crate::stack::Stack::with(&desk, " --set pool.size=0"));
     let deploy = format!("deploy --config dev/golem.toml {place}");
-    desk.fails(&deploy, 1, "Railway: Problem processing request");
-    assert!(desk.json(&deploy)["changed"] == true && desk.ok("logs golem").contains("on paper"));
+    desk.fails(&deploy, 2, "give --org, with one of your Railway workspaces: `paid`, `free`");
+    desk.fails(&format!("{deploy} --org third"), 2, "no such workspace");
+    let paid = format!("{deploy} --org paid");
+    desk.fails(&paid, 1, "Railway: Problem processing request");
+    assert!(desk.json(&paid)["changed"] == true && desk.ok("logs golem").contains("on paper"));
+    desk.ok("destroy golem --yes");
+    desk.fails(&format!("{deploy} --org free --dir second"), 1, MUST_SLEEP);
 }

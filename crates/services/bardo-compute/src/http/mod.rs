@@ -146,14 +146,12 @@ pub(crate) fn serve(
     events: broadcast::Sender<Arc<ServiceEvent>>,
 ) -> Result<Server, Error> {
     let settings = &core.settings;
-    let admins = settings.privy_app.as_ref().map(|id| {
-        Issuer::with_keys_at("privy.io", id, &format!("{}/v1/apps/{id}/jwks.json", settings.privy_url))
-    });
+    let admins = settings.admin_issuer();
     let own = core.clone();
     let monitor = Monitor::new(
         (NAME, settings),
         (&core.db, &core.rpc, Some(core.address())),
-        core.tracer.clone(),
+        (core.tracer.clone(), &core.log),
         move |gauges| crate::gauges::read(&own, gauges),
     );
     let app = Arc::new(AppState {

@@ -1,11 +1,12 @@
 //! A chain, a cloud and a clock that fail as the weather says.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bardo_cloud::{Blueprint, CloudError, Provider};
-use bardo_serve::SendOutcome;
+use bardo_serve::{SendOutcome, Statement, StatementQuery, UsdcHistory};
 use bardo_x402::{Payment, PaymentRejection};
 use golem_core::{Rng, Timestamp};
 use golem_evm::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
@@ -86,6 +87,11 @@ impl WorldState {
         })
     }
 
+    fn header(&self, number: u64) -> BlockHeader {
+        let (hash, time, _) = &self.blocks[number as usize];
+        serde_json::from_value(json!({ "number": format!("{number:#x}"), "hash": hash, "timestamp": format!("{time:#x}"), "transactions": [] })).unwrap()
+    }
+
     /// USDC's own rules.
     fn bounces(&self, signed: &SignedAuthorization) -> bool {
         let paying = &signed.authorization;
@@ -114,6 +120,53 @@ impl WorldState {
                 self.blocks.last_mut().unwrap().2.push(signed);
             }
         }
+    }
+}
+
+/// The chain through a node that has receipts and logs only up to a block.
+struct LaggingNode<'a>(&'a WorldState, u64);
+
+fn transaction(signed: &SignedAuthorization) -> B256 {
+    !signed.authorization.nonce
+}
+
+impl UsdcHistory for LaggingNode<'_> {
+    fn balance_at(&self, block: u64) -> Result<u64, ChainError> {
+        Ok(self.0.balance(block))
+    }
+
+    fn is_spent_at(&self, payer: Address, nonce: B256, block: u64) -> Result<bool, ChainError> {
+        let mut landed = self.0.blocks[..=block as usize].iter().flat_map(|block| &block.2);
+        Ok(landed.any(|signed| (signed.authorization.from, signed.authorization.nonce) == (payer, nonce)))
+    }
+
+    fn in_transaction(&self, hash: B256) -> Result<Vec<UsdcTransfer>, ChainError> {
+        Ok(self.in_blocks(0..=self.1)?.into_iter().filter(|transfer| transfer.transaction == hash).collect())
+    }
+
+    fn in_block(&self, block: u64) -> Result<Vec<UsdcTransfer>, ChainError> {
+        self.in_blocks(block..=block)
+    }
+
+    fn in_blocks(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
+        let transfer = |block: u64, signed: &SignedAuthorization| {
+            let paying = &signed.authorization;
+            let (from, to, amount) = (paying.from, paying.to, paying.amount());
+            UsdcTransfer {
+                from,
+                to,
+                amount,
+                nonce: Some(paying.nonce),
+                transaction: transaction(signed),
+                block,
+            }
+        };
+        let known = blocks.filter(|block| *block <= self.1);
+        Ok(known
+            .flat_map(|block| {
+                self.0.blocks[block as usize].2.iter().map(move |signed| transfer(block, signed))
+            })
+            .collect())
     }
 }
 
@@ -166,34 +219,27 @@ impl TreasuryChain for SimulatedWorld {
     }
 
     fn confirmed(&self) -> Result<BlockHeader, ChainError> {
-        let header = |state: &mut WorldState| {
-            let (number, (hash, time, _)) = (state.blocks.len() - 1, state.blocks.last().unwrap());
-            serde_json::from_value(json!({ "number": format!("{number:#x}"), "hash": hash, "timestamp": format!("{time:#x}"), "transactions": [] })).unwrap()
-        };
-        self.call(header).map_err(ChainError::Unanswered)
+        self.call(|state| state.header(state.blocks.len() as u64 - 1)).map_err(ChainError::Unanswered)
     }
 
-    fn statement(&self, from: u64, to: &BlockHeader) -> Result<(Vec<UsdcTransfer>, u64), ChainError> {
+    fn block(&self, number: u64) -> Result<BlockHeader, ChainError> {
+        self.call(|state| state.header(number)).map_err(ChainError::Unanswered)
+    }
+
+    fn block_at(&self, time: Timestamp, _: &BlockHeader) -> Result<u64, ChainError> {
+        Ok(self.state().blocks.partition_point(|block| block.1 < time.unix()) as u64)
+    }
+
+    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError> {
+        Ok(self.state().balance(block.number))
+    }
+
+    fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError> {
         let read = |state: &mut WorldState| {
             let lacks_logs = state.chance("answers with logs missing", state.faults.missing_logs);
-            let transfer = |block: u64, signed: &SignedAuthorization| {
-                let (paying, transaction) =
-                    (&signed.authorization, state.blocks[block as usize].0 ^ signed.authorization.nonce);
-                UsdcTransfer {
-                    from: paying.from,
-                    to: paying.to,
-                    amount: paying.amount(),
-                    nonce: Some(paying.nonce),
-                    transaction,
-                    block,
-                }
-            };
-            let blocks = from..=to.number.saturating_sub(if lacks_logs { 3 } else { 0 });
-            let transfers = blocks
-                .flat_map(|block| state.blocks[block as usize].2.iter().map(move |signed| (block, signed)));
-            (transfers.map(|(block, signed)| transfer(block, signed)).collect(), state.balance(to.number))
+            query.run(&LaggingNode(state, last.number.saturating_sub(if lacks_logs { 3 } else { 0 })))
         };
-        self.call(read).map_err(ChainError::Unanswered)
+        self.call(read).map_err(ChainError::Unanswered)?
     }
 
     fn settle_on_chain(
@@ -205,7 +251,7 @@ impl TreasuryChain for SimulatedWorld {
                 return SendOutcome::Bounced(state.blocks.len() as u64 - 1, "it reverts".into());
             }
             state.mempool.push(signed.clone());
-            SendOutcome::Sent
+            SendOutcome::Sent(Some(transaction(signed)))
         };
         Ok(authorizations
             .iter()

@@ -12,7 +12,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
-use bardo_serve::{Error, Limiter, bearer, limit};
+use bardo_serve::{AwaitedGreeting, Error, Limiter, bearer, limit};
 use bardo_styx_api::{LetheTerms, RelayLimits, RelayTerms};
 use golem_core::Amount;
 use golem_evm::{Address, usdc};
@@ -84,8 +84,9 @@ async fn socket(State(core): State<App>, upgrade: WebSocketUpgrade) -> Result<Re
         .write_buffer_size(0)
         .max_message_size(MAX_FRAME)
         .max_frame_size(MAX_FRAME);
+    let greeting = AwaitedGreeting::begin();
     Ok(upgrade.on_upgrade(async move |socket| {
-        session::attend(core, socket).await;
+        session::attend(core, socket, greeting).await;
         drop(permit);
     }))
 }
