@@ -30,7 +30,7 @@ impl WrappedSignature {
 
     /// The account is made inside one `eth_call`, and then asked. Only its own factory can put code at its address.
     /// Once it exists it alone decides, so that a signer whom it has since removed counts for nothing.
-    pub(crate) fn is_by(
+    pub(crate) fn verify(
         self,
         rpc: &Rpc,
         account: Address,

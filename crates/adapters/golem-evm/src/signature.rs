@@ -60,7 +60,7 @@ impl Rpc {
             return Ok(true);
         }
         match WrappedSignature::parse(signature) {
-            Some(wrapped) => wrapped.is_by(self, account, hash, &self.head()?),
+            Some(wrapped) => wrapped.verify(self, account, hash, &self.head()?),
             None => self.accepts(account, hash, signature, &self.head()?),
         }
     }

@@ -40,7 +40,10 @@ pub(super) fn signer(
 
 /// With a wallet, terms are shown and agreed to on its page.
 pub(super) fn user(wallet: Option<Arc<BrowserWallet>>, assume_yes: bool) -> Arc<dyn User> {
-    wallet.map_or_else(|| ConsoleUser::shared(assume_yes), |wallet| wallet)
+    match wallet {
+        Some(wallet) => wallet,
+        None => ConsoleUser::shared(assume_yes),
+    }
 }
 
 impl OwnerArgs {

@@ -38,7 +38,7 @@ impl Args {
                 let help = "`bardo revoke GOLEM` brings one Golem's back, and --all takes everything";
                 lines.push(("Left", format!("{}, as your Golems' shares and gas; {help}", in_words(&kept))));
             }
-            Ok((document, heading(&format!("Withdrawn from {account}")) + &facts(lines)))
+            Ok((document, heading(format!("Withdrawn from {account}")) + &facts(lines)))
         })
     }
 }
