@@ -9,7 +9,7 @@ use bardo_provision::{
     Halt, Pipeline, ProvisionEvent, Provisioner, Session, StepAttempt, StepError, StepOutcome,
 };
 use bardo_user::shell_path;
-use golem_evm::{ChainError, Clock, LocalKey, SystemClock, write_private};
+use golem_evm::{Address, ChainError, Clock, OwnerSigner, SystemClock, write_private};
 use golem_setup::{GolemSetup, SetupError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -39,7 +39,8 @@ pub struct PreparedFolder {
 struct FolderProvisioner<'a> {
     spec: &'a DeploySpec,
     folder: &'a Path,
-    owner_key: Option<&'a LocalKey>,
+    /// Who gives the grant, unless the Golem trades on paper.
+    owner: Option<(&'a OwnerSigner, Address)>,
     last_stored: Session,
     /// The pipeline keeps only an error's words, and the caller needs its type.
     last_error: Option<DeployError>,
@@ -50,14 +51,14 @@ impl DeploySpec {
     pub fn prepare_folder(
         &self,
         folder: &Path,
-        owner_key: Option<&LocalKey>,
+        signer: Option<&OwnerSigner>,
     ) -> Result<PreparedFolder, DeployError> {
-        let owner_key = self.grantor(owner_key)?;
-        let owner = owner_key.map(|key| key.address().to_string()).unwrap_or_default();
+        let signer = self.grantor(signer)?;
+        let owner = signer.zip(signer.map(|signer| self.account_of(signer)).transpose()?);
+        let address = owner.map(|(_, address)| address.to_string()).unwrap_or_default();
         let manifest = json!([self.text, Vec::from_iter(self.override_pairs()), self.custody()]);
-        let last_stored = resume(folder, Session::new(&manifest, &owner, None))?;
-        let mut provisioner =
-            FolderProvisioner { spec: self, folder, owner_key, last_stored, last_error: None };
+        let last_stored = resume(folder, Session::new(&manifest, &address, None))?;
+        let mut provisioner = FolderProvisioner { spec: self, folder, owner, last_stored, last_error: None };
         let session = loop {
             let stored = provisioner.last_stored.clone();
             match Pipeline::resume(&mut provisioner, stored).run() {
@@ -81,6 +82,16 @@ impl DeploySpec {
         let command = result(ProvisionStep::DeployGolem, "command").unwrap_or_default();
         Ok(PreparedFolder { session, key, command })
     }
+
+    /// A key needs no chain here, so that an outage is met in a step, which is tried again.
+    fn account_of(&self, signer: &OwnerSigner) -> Result<Address, DeployError> {
+        match signer {
+            OwnerSigner::Key(key) => Ok(key.address()),
+            OwnerSigner::Wallet(wallet) => {
+                Ok(wallet.account(self.setup.connect(false)?.1.book.chain_id, None)?)
+            }
+        }
+    }
 }
 
 impl FolderProvisioner<'_> {
@@ -88,7 +99,7 @@ impl FolderProvisioner<'_> {
         use ProvisionStep::*;
         let spec = self.spec;
         let skip = |reason: &str| Ok(StepOutcome::Skipped(reason.into()));
-        let result = match (step, self.owner_key) {
+        let result = match (step, self.owner) {
             (ValidateManifest, _) => {
                 spec.check_markets()?;
                 // Written first, so that no key or grant is ever without the settings that revoke it.
@@ -99,16 +110,12 @@ impl FolderProvisioner<'_> {
             (CreateWallet | ApprovePermit2 | FundWallet | RegisterIdentity, None) => {
                 return skip("it trades on paper");
             }
-            (CreateWallet, Some(owner)) => {
-                json!({ "key": self.grant_context()?.golem_key(owner.address())? })
+            (CreateWallet, Some((_, owner))) => {
+                json!({ "key": self.grant_context()?.golem_key(owner)? })
             }
             (ApprovePermit2, Some(_)) => return skip("no custody needs it"),
-            (FundWallet, Some(owner)) => {
-                json!(
-                    self.grant_context()?
-                        .sign(&spec.terms, &owner.clone().into(), &spec.overrides)?
-                        .finish()?
-                )
+            (FundWallet, Some((signer, _))) => {
+                json!(self.grant_context()?.sign(&spec.terms, signer, &spec.overrides)?.finish()?)
             }
             (RegisterIdentity, Some(_)) => return skip("it registers itself when it first runs"),
         };
@@ -169,7 +176,7 @@ impl Provisioner for FolderProvisioner<'_> {
     fn record(&mut self, session: &Session, event: ProvisionEvent) -> Result<(), DeployError> {
         if let ProvisionEvent::StepFailed { retryable, error, .. } = event {
             // A final failure is not stored, so that a second call tries the step again. Nothing needs undoing, since
-            // only a running Golem draws tokens.
+            // a grant that was broken off is taken up from its draft.
             if !retryable {
                 return Ok(());
             }

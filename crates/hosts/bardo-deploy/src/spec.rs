@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bardo_compute_api::CustodyMode;
 use bardo_owner::GrantTerms;
 use golem_defi::{Override, Strategy};
-use golem_evm::{LocalKey, write_private};
+use golem_evm::{OwnerSigner, write_private};
 use golem_settings::TradingMode;
 use golem_setup::{GolemSetup, strategy_text};
 
@@ -50,15 +50,13 @@ impl DeploySpec {
         self.overrides.iter().map(|flag| (flag.key().into(), flag.value().into()))
     }
 
-    /// The key that signs the grant, or `None` on paper.
+    /// The key or the wallet that gives the grant, or `None` on paper.
     pub(crate) fn grantor<'a>(
         &self,
-        owner_key: Option<&'a LocalKey>,
-    ) -> Result<Option<&'a LocalKey>, DeployError> {
-        let missing = || {
-            DeployError::Input("a grant needs your key: give --owner-key FILE or set BARDO_OWNER_KEY".into())
-        };
-        self.custody().map(|_| owner_key.ok_or_else(missing)).transpose()
+        signer: Option<&'a OwnerSigner>,
+    ) -> Result<Option<&'a OwnerSigner>, DeployError> {
+        let help = "a grant needs your key or your wallet: add --browser, give --owner-key FILE or set BARDO_OWNER_KEY";
+        self.custody().map(|_| signer.ok_or_else(|| DeployError::Input(help.into()))).transpose()
     }
 
     /// Checks that the chain has the strategy's markets.

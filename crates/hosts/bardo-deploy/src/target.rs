@@ -6,7 +6,7 @@ use bardo_cloud::TargetSpec;
 use bardo_compute_api::CustodyMode;
 use bardo_owner::GrantContext;
 use bardo_user::shell_path;
-use golem_evm::{B256, LocalKey};
+use golem_evm::{B256, OwnerSigner};
 use sha2::{Digest, Sha256};
 
 use crate::deployment::Deployment;
@@ -99,10 +99,10 @@ impl TargetDeployment {
 
     /// Starts the Golem, and grants to it if it is live. `program` is the `golem` to send to a server. Returns false
     /// if it was running already, with the same files.
-    pub fn run(&mut self, program: Option<&Path>, owner_key: Option<&LocalKey>) -> Result<bool, DeployError> {
+    pub fn run(&mut self, program: Option<&Path>, signer: Option<&OwnerSigner>) -> Result<bool, DeployError> {
         let Self { deployment, spec } = self;
         let user = &spec.setup.user;
-        let owner_key = spec.grantor(owner_key)?;
+        let signer = spec.grantor(signer)?;
         deployment.overrides = spec.override_pairs().collect();
         if let Some(program) = program {
             deployment.program = Some(std::path::absolute(program)?);
@@ -118,14 +118,9 @@ impl TargetDeployment {
         deployment.save()?;
         let has_started = deployment.ship(Restart::IfChanged, user)?;
         let setup = deployment.setup(user)?;
-        match owner_key {
-            Some(owner_key) if !setup.settings.custody.grant.exists() => {
-                grant_and_deliver(
-                    &GrantContext::new(setup, None)?,
-                    &spec.terms,
-                    &owner_key.clone().into(),
-                    &spec.overrides,
-                )?;
+        match signer {
+            Some(signer) if !setup.settings.custody.grant.exists() => {
+                grant_and_deliver(&GrantContext::new(setup, None)?, &spec.terms, signer, &spec.overrides)?;
                 Ok(true)
             }
             _ => Ok(has_started),

@@ -14,7 +14,7 @@ use bardo_deploy::{BoughtGolem, DeploySpec, HostingPlan, SelfHosting};
 use bardo_user::shell_path;
 use golem_core::Span;
 use golem_defi::Override;
-use golem_evm::LocalKey;
+use golem_evm::OwnerSigner;
 use golem_links::describe_time_left;
 use golem_settings::parse_custody;
 use golem_setup::GolemSetup;
@@ -99,12 +99,16 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(mut self, screen: Screen) -> anyhow::Result<()> {
-        let (setup, overrides) =
+        let (mut setup, overrides) =
             GolemSetup::load(self.config.as_deref(), &self.set.overrides, ConsoleUser::shared(self.pay.yes))?;
         // A file with any other custody may have been named only for its chain.
         let is_default = |mode: &CustodyMode| *mode == CustodyMode::Account && setup.settings.is_live();
         self.custody = self.custody.or(setup.settings.custody.mode.filter(is_default));
         self.check_flags()?;
+        // A payment to Compute needs a key, which then gives the grant too.
+        if self.custody.is_some() && self.provider != ProviderArg::Compute {
+            setup.user = self.pay.remote.user(self.pay.yes);
+        }
         let spec = self.spec(setup, overrides)?;
         match self.provider {
             ProviderArg::Compute => self.buy(spec, screen),
@@ -147,13 +151,13 @@ impl Args {
     }
 
     /// A Golem on paper has no grant, so no key is unlocked for it.
-    fn grantor_key(&self) -> anyhow::Result<Option<LocalKey>> {
-        if self.custody.is_some() { self.pay.remote.key() } else { Ok(None) }
+    fn grantor(&self) -> anyhow::Result<Option<OwnerSigner>> {
+        if self.custody.is_some() { self.pay.remote.signer(!self.pay.yes) } else { Ok(None) }
     }
 
     fn prepare_folder(&self, spec: &DeploySpec, screen: Screen) -> anyhow::Result<()> {
         let folder = self.dir.as_deref().expect("clap requires it");
-        let prepared = spec.prepare_folder(folder, self.grantor_key()?.as_ref())?;
+        let prepared = spec.prepare_folder(folder, self.grantor()?.as_ref())?;
         screen.show(&prepared.session, || {
             let wallet = prepared.key.clone().unwrap_or_else(|| ON_PAPER.into());
             let title = heading(format_args!("{} is ready to run.", shell_path(folder)));
@@ -168,7 +172,7 @@ impl Args {
         if self.place.dry_run {
             return manage::show_dry_run(screen, &planned.steps());
         }
-        let has_changed = planned.run(self.place.program.as_deref(), self.grantor_key()?.as_ref())?;
+        let has_changed = planned.run(self.place.program.as_deref(), self.grantor()?.as_ref())?;
         let deployment = &planned.deployment;
         let key = deployment.setup(&ConsoleUser::asking())?.settings.custody.address;
         screen.show(&json!({ "dir": folder.to_string_lossy(), "place": deployment.place, "key": key, "changed": has_changed }), || {
@@ -222,9 +226,7 @@ impl Args {
             let flags = self.pay.remote.flags_to_repeat(&compute);
             let mut next =
                 vec![format!("bardo status {name}{flags}"), format!("bardo logs --follow {name}{flags}")];
-            next.extend(
-                settings.map(|path| format!("bardo revoke --config {} --owner-key FILE", shell_path(&path))),
-            );
+            next.extend(settings.map(|path| format!("bardo revoke --config {}", shell_path(&path))));
             format!("{}{}\n  {}", heading(format_args!("{name} is alive.")), facts(lines), next.join("\n  "))
         })
     }
