@@ -143,6 +143,9 @@ async function plainWallet() {
   await grant.shows("main", "✓ Mined");
   await grant.says("Next:");
   await grant.look("progress");
+  wallet.isAtLimit = true;
+  await grant.press("Send");
+  await grant.says("Wait a few seconds, and try again");
   await grant.press("Send");
   await grant.says("Done.");
   await grant.look("done");
@@ -262,9 +265,9 @@ async function realSafe() {
 /** Its transactions are a bundler's, and only the EntryPoint's event tells of them. */
 async function smartAccount() {
   const { wallet, agreeTo, began } = await owner("smart", { key: accounts.at(-2).private_key, kind: "smart", usdc });
-  await agreeTo("grant", /Granted/);
+  await agreeTo("deploy --provider self --config golem.toml --dir own", /own is ready to run/);
   assert.equal(began - (await usdcOf(wallet.address)), 1_000_000_000n);
-  await agreeTo("revoke", /Revoked/);
+  await agreeTo("revoke own", /Revoked/);
   assert.equal(await usdcOf(wallet.address), began);
 }
 

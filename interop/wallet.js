@@ -57,6 +57,8 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
     cosigns: true,
     /** It answers a Safe's queued transaction as if its user had declined, as Rabby has done. */
     hidesQueue: false,
+    /** Its node refuses the next transaction, as Base's do while a delegated account has too many in flight. */
+    isAtLimit: false,
     /** How many prompts it has shown. */
     prompts: 0,
     /** The type of each typed message that it has signed. */
@@ -132,6 +134,10 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
       if (contract && !to) throw refusal(-32602, "A contract cannot send a transaction that has no recipient.");
       const call = { to, data: data ?? input ?? "0x", value: BigInt(value ?? 0) };
       if (!contract && (await client.getBalance({ address: wallet.address })) <= call.value) throw refusal(-32003, "insufficient funds for gas * price + value");
+      if (wallet.isAtLimit) {
+        wallet.isAtLimit = false;
+        throw new Error("in-flight transaction limit reached for delegated accounts");
+      }
       wallet.sent.push(call);
       if (!contract) return client.sendTransaction(call);
       const hash = await contract.propose(call);

@@ -16,9 +16,10 @@ use crate::signer::transaction::{Fees, SignedTx, Signer};
 const TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_POLL_WAIT: Duration = Duration::from_millis(50);
 /// How nodes refuse a transaction while its account has others pending. One that is delegated by EIP-7702 may have
-/// only one to four, and a node can go on counting one for a moment after it is mined.
-const IN_FLIGHT: [&str; 3] =
-    ["in-flight transaction limit", "gapped-nonce", "replacement transaction underpriced"];
+/// only one to four, and a node can go on counting one for a moment after it is mined. The last is the answer when one
+/// has been mined since the nonce was read.
+const IN_FLIGHT: [&str; 4] =
+    ["in-flight transaction limit", "gapped-nonce", "replacement transaction underpriced", "nonce too low"];
 const IN_FLIGHT_WAIT: Duration = Duration::from_secs(1);
 
 /// A transaction that has yet to be sent, with a description for whoever approves it.
@@ -107,6 +108,10 @@ impl<'a> TxSender<'a> {
                 ));
             }
             rpc.clock().sleep(IN_FLIGHT_WAIT);
+            // A provider that offers it to several nodes can pass on a refusal from one, when another took it.
+            if rpc.receipt(signed.hash)?.is_some() {
+                return Ok(signed);
+            }
         }
     }
 

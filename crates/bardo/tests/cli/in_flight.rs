@@ -12,17 +12,22 @@ fn refusal(call: &Value, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": call["id"], "error": { "code": -32_000, "message": message } })
 }
 
-/// A stand-in for a node whose pool has `earlier` pending. It refuses the account's next transaction until that has been
-/// mined, and has always heard of the one after from a peer already.
-fn serve(server: &tiny_http::Server, chain: &Http, earlier: Value) {
-    let mut earlier = Some(earlier);
+/// A stand-in for a node whose pool has `earlier` pending twice. It refuses the account's next transaction until the
+/// first has been mined, and mines the second just as the next try arrives. It has always heard of a transaction that
+/// it takes from a peer already.
+fn serve(server: &tiny_http::Server, chain: &Http, earlier: &Value) {
+    let mine = json!({ "jsonrpc": "2.0", "id": 1, "method": "eth_sendTransactionSync", "params": [earlier] });
+    let mut pending = 2;
     for mut request in server.incoming_requests() {
         let call: Value = serde_json::from_reader(request.as_reader()).unwrap();
-        let answer = if call["method"] != "eth_sendRawTransaction" {
-            chain.send(&call).unwrap()
-        } else if let Some(earlier) = earlier.take() {
-            let mine = json!({ "jsonrpc": "2.0", "id": 1, "method": "eth_sendTransactionSync", "params": [earlier] });
+        let is_broadcast = call["method"] == "eth_sendRawTransaction";
+        if is_broadcast && pending > 0 {
             assert_eq!(chain.send(&mine).unwrap()["result"]["status"], "0x1");
+            pending -= 1;
+        }
+        let answer = if !is_broadcast {
+            chain.send(&call).unwrap()
+        } else if pending > 0 {
             refusal(&call, "in-flight transaction limit reached for delegated accounts")
         } else {
             let answer = chain.send(&call).unwrap();
@@ -42,10 +47,10 @@ fn a_command_waits_for_a_transaction_in_flight_and_takes_already_known_as_sent()
     let earlier =
         json!({ "from": stack.at("owner"), "to": stack.about["accounts"][1]["address"], "value": "0x1" });
     let node = server.clone();
-    std::thread::spawn(move || serve(&node, &chain, earlier));
+    std::thread::spawn(move || serve(&node, &chain, &earlier));
 
     let sent =
         desk.json(&format!("reclaim --usdc 100 {AS_OWNER} --set chain.rpc=http://{}", server.server_addr()));
     server.unblock();
-    assert_eq!((sent["sent"].as_array().unwrap().len(), nonce()), (1, before + 2));
+    assert_eq!((sent["sent"].as_array().unwrap().len(), nonce()), (1, before + 3));
 }
