@@ -3,6 +3,7 @@
 use bardo_console::screen::{Screen, render_section, table};
 use bardo_owner::{Delivery, SentTransaction, UnsentTransactions};
 use golem_core::Untrusted;
+use golem_evm::{Call, PlannedTx, ether};
 use serde_json::{Value, json};
 
 /// A string or a number in a status that has come as JSON, made safe to print.
@@ -48,17 +49,23 @@ pub(crate) fn show_unsent(
     unsent: &UnsentTransactions,
     mut document: Value,
 ) -> anyhow::Result<()> {
-    let documents = unsent.to_json();
     document["sent"] = json!([]);
-    document["to_send"] = json!(documents);
+    document["to_send"] = json!(unsent.to_json());
     document["transactions"] = json!(unsent.calls_json());
     screen.show(&document, || {
         let mut text: String = unsent.preface.iter().map(|section| render_section(section) + "\n").collect();
         text +=
             "Nothing has been sent. Add --browser or --owner-key FILE, or send this from your wallet.\n\n";
-        for (transaction, document) in unsent.transactions.iter().zip(&documents) {
-            text += &format!("To {}:\n{:#}\n", transaction.what, document["transaction"]);
-        }
-        text
+        text + &render_unsent(unsent)
     })
+}
+
+/// Each transaction as `eth_sendTransaction` takes it. Its value is given in ether too, which a wallet's form asks for.
+pub(crate) fn render_unsent(unsent: &UnsentTransactions) -> String {
+    let render = |tx: &PlannedTx| {
+        let wei = tx.call.as_ref().map(Call::value).filter(|&wei| wei > 0);
+        let value = wei.map(|wei| format!("Its value is exactly {} ETH.\n", ether(wei))).unwrap_or_default();
+        format!("To {}:\n{:#}\n{value}", tx.what, tx.to_json(unsent.from)["transaction"])
+    };
+    Vec::from_iter(unsent.transactions.iter().map(render)).join("\n")
 }

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::args::{GrantTermsArgs, OwnedGolemArgs, OwnerArgs};
 use crate::error::BadInput;
+use crate::output::render_unsent;
 
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
@@ -89,14 +90,13 @@ impl Args {
             if to_send.transactions.is_empty() {
                 return self.granted(summary);
             }
-            let mut text = match is_written {
+            let preface = match is_written {
                 true => format!("The new grant is in {}.\n\n", shell_path(summary.path.as_ref())),
                 false => heading("You will give this grant") + &facts(summary.terms.clone()) + "\n",
             };
-            for (transaction, call) in to_send.transactions.iter().zip(to_send.calls_json()) {
-                text += &format!("To {}:\n{call:#}\n\n", transaction.what);
-            }
-            text + "Send that from your wallet, in order. Once it has been mined, run this command again."
+            let next =
+                "Send that from your wallet, in order. Once it has been mined, run this command again.";
+            format!("{preface}{}\n{next}", render_unsent(to_send))
         })
     }
 }

@@ -1,8 +1,10 @@
 //! A trading account, worked by plain transactions from a key and from a Safe.
 
-use alloy_primitives::{Address, Bytes, U256};
+use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
 use alloy_sol_types::SolCall;
-use bardo_devnet::Safe;
+use bardo_devnet::{Devnet, Safe};
+use golem_core::Span;
+use golem_custody::{Bounds, Grant, GrantKind, Offer};
 use golem_evm::AddressBook;
 use serde_json::{Value, json};
 
@@ -21,6 +23,8 @@ mod calls {
     alloy_sol_types::sol! {
         function withdraw(address token);
         function pause();
+        function accountOf(address owner);
+        function getDomainHash();
     }
 }
 
@@ -66,6 +70,42 @@ fn await_deposits(desk: &Desk, golem: &str, total: f64) -> Value {
     })
 }
 
+fn read<T: serde::de::DeserializeOwned>(stack: &Stack, to: Address, call: impl SolCall) -> T {
+    let call = json!({ "to": to, "data": Bytes::from(call.abi_encode()) });
+    stack.rpc.request("eth_call", json!([call, "latest"])).unwrap()
+}
+
+/// A delegation that a Safe has really signed, and that its ERC-1271 accepts.
+fn delegation_from(stack: &Stack, safe: Address, signer: Address, key: Address) -> Grant {
+    let (venue, bounds) = (Devnet::main_venue(), Bounds::new(golem_evm::usdc(1_000_000_000)));
+    let offer = Offer::new(&stack.rpc, &venue, GrantKind::Cage, (safe, key), bounds, Span::DAY).unwrap();
+    let domain: B256 = read(stack, venue.book.delegation_manager, calls::getDomainHashCall {});
+    let digest =
+        keccak256([&[0x19, 0x01], &domain[..], &offer.draft().delegation_hash().unwrap()[..]].concat());
+    let message = json!({
+        "types": {
+            "EIP712Domain": [{ "name": "chainId", "type": "uint256" }, { "name": "verifyingContract", "type": "address" }],
+            "SafeMessage": [{ "name": "message", "type": "bytes" }],
+        },
+        "primaryType": "SafeMessage",
+        "domain": { "chainId": 84_532, "verifyingContract": safe },
+        "message": { "message": digest },
+    });
+    offer
+        .accept(&stack.ask("eth_signTypedData_v4", json!([signer, message])).to_string(), &stack.rpc)
+        .unwrap()
+}
+
+/// Takes a token out as the manual says to with no Bardo program: from the factory's address, by raw data.
+fn withdraw_by_hand(stack: &Stack, owner: Address, token: Address) {
+    let manual = include_str!("../../../../docs/custody.md");
+    let after = |words: &str, length: usize| &manual.split_once(words).unwrap().1[..length];
+    let account = read(stack, after("cast call ", 42).parse().unwrap(), calls::accountOfCall { owner });
+    let data = format!("{}{:x}", after("raw data needs `", 10), token.into_word());
+    assert_eq!(data, Bytes::from(calls::withdrawCall { token }.abi_encode()).to_string());
+    stack.send(&json!({ "from": owner, "to": Address::from_word(account), "data": data }));
+}
+
 #[test]
 fn a_safe_goes_from_nothing_to_a_live_trade_and_back_to_its_own_usdc() {
     let (desk, stack) = start(HALF_ONCE);
@@ -79,14 +119,29 @@ fn a_safe_goes_from_nothing_to_a_live_trade_and_back_to_its_own_usdc() {
     desk.fails(&grant, 2, "send it ether first");
     stack.send(&json!({ "from": signer, "to": safe.address, "value": U256::from(ETHER) }));
     desk.fails(&format!("{grant} --band-bps 2"), 2, "could never buy");
+    let key = Grant::read(&desk.path("dev/grant.json")).unwrap().key();
+    delegation_from(&stack, safe.address, signer, key).write(&desk.path("dev/safe.json")).unwrap();
+    desk.write(
+        "dev/safe.toml",
+        &desk
+            .read("dev/golem.toml")
+            .replace("\"account\"", "\"delegation\"")
+            .replace("new.key", "golem.key")
+            .replace("new.json", "safe.json"),
+    );
+    let doctor = desk.run("doctor --config dev/safe.toml");
+    let said = doctor.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(doctor.code == 1 && said.contains("could never trade"), "{said}");
 
     // It prints the same transactions until they are mined, and then only those that are left.
     let first = desk.json(&format!("{grant} --yes"));
     let [approval, opening] = &first["transactions"].as_array().unwrap()[..] else { panic!("{first}") };
     send_one(&safe, approval);
     assert_eq!(desk.json(&format!("{grant} --yes"))["transactions"], json!([opening]));
+    let wei = text(&opening["value"]).parse::<U256>().unwrap().to();
+    assert!(desk.ok(&grant).contains(&format!("exactly {} ETH", golem_evm::ether(wei))));
     send_one(&safe, opening);
-    assert!(!desk.path("dev/new.json").exists());
+    desk.fails(&format!("run {CONFIG} --dir g"), 2, "`bardo grant` finishes it");
     assert_eq!(send_printed(&desk, &safe, &grant), 0);
     let account = address(&first["account"]);
     assert_eq!((stack.usdc(account), stack.usdc(safe.address)), (10_000 * USDC, 2_000 * USDC));
@@ -153,10 +208,10 @@ fn siblings_share_an_account_and_what_the_owner_withdraws_is_booked_as_their_doi
     assert!(stack.balances(account)[2] > 0);
 
     // With no Bardo program. The total shows that the sibling's WETH was not taken for this Golem's.
-    call(&stack, owner, account, calls::withdrawCall { token: usdc });
+    withdraw_by_hand(&stack, owner, usdc);
     await_deposits(&desk, "g", -6_500.0);
     desk.fails(&format!("grant {SIBLING} {KEY}"), 2, "bardo reclaim GOLEM --usdc 5000");
-    call(&stack, owner, account, calls::withdrawCall { token: weth });
+    withdraw_by_hand(&stack, owner, weth);
     let status = status_when(&desk, "g", "its tokens to go", |status| status["held"] == "0");
     await_deposits(&desk, "g", -10_000.0);
     assert!(amount(&status["summary"]["deposits"]) < 0.0 && !status["golem"].is_null(), "{status}");
@@ -183,6 +238,14 @@ fn a_purchase_is_vetoed_and_revoking_and_exiting_bring_a_range_and_a_loan_home()
     desk.fails(&format!("veto {SIBLING} {KEY}"), 2, "no purchase has been announced");
     desk.ok(&format!("revoke {SIBLING} {KEY}"));
     assert_eq!(stack.usdc(owner), 100_000 * USDC);
+
+    // A grant that has landed is revoked even though no later run has written it over the one before.
+    let printed = desk.json(&format!("grant {SIBLING} --owner {owner} --yes"));
+    printed["transactions"].as_array().unwrap().iter().for_each(|one| stack.send(one));
+    assert_eq!(stack.usdc(owner), 90_000 * USDC);
+    stack.send(&desk.json(&format!("revoke {SIBLING} --yes"))["transactions"][0]);
+    assert_eq!(desk.json(&format!("revoke {SIBLING} --yes"))["transactions"], json!([]));
+    assert!(stack.usdc(owner) == 100_000 * USDC && !desk.path("dev/sibling.draft.json").exists());
 
     let account = address(&desk.json(&format!("grant {AS_OWNER}"))["account"]);
     let mut running = desk.start(&format!("run {CONFIG} --dir g"));

@@ -196,19 +196,26 @@ fn a_privy_key_trades_behind_the_account_and_a_released_float_is_renewed_and_rev
     desk.ok(&format!("revoke {AS_OWNER}"));
     assert_eq!(stack.usdc(owner), 95_000_000_000);
 
-    // As version 0.1.0 left things: a wallet whose file has no `redeems`, and a float that came through Permit2.
+    // As version 0.1.0 left things: its policy, a wallet's file with no `redeems`, and a float to draw through Permit2.
+    privy.restore_released_policy(&book);
     let mut released = file(&desk, "dev/new.key");
     released.as_object_mut().unwrap().remove("redeems");
     desk.write("dev/new.key", &released.to_string());
     let (venue, bounds) = (Devnet::main_venue(), Bounds::new(golem_evm::usdc(1_000_000_000)));
     let offer = Offer::new(&stack.rpc, &venue, GrantKind::Permit, (owner, wallet), bounds, Span::DAY);
     offer.unwrap().sign(&stack.key(0)).write(&desk.path("dev/new.json")).unwrap();
-    let float = Bytes::from(abi::transferCall { to: wallet, amount: U256::from(1_000_000_000) }.abi_encode());
-    stack.send(&json!({ "from": owner, "to": usdc, "data": float }));
+    let approval = abi::approveCall { spender: book.permit2, amount: U256::from(1_000_000_000) };
+    stack.send(&json!({ "from": owner, "to": usdc, "data": Bytes::from(approval.abi_encode()) }));
+    stack.send(&json!({ "from": owner, "to": wallet, "value": U256::from(10u64.pow(16)) }));
+    let float = format!("run {CONFIG} --dir float --set capital=1000 --ticks 1");
+    assert_eq!((&desk.json(&float)["trades"], stack.usdc(wallet)), (&json!(1), 500_000_000));
     let renewed = desk.json(&format!("grant {AS_OWNER} --for 60d"));
     assert!(renewed["purse"] == "permit" && renewed["most_at_risk"] == "1000", "{renewed}");
     assert_eq!(stack.view(usdc, abi::allowanceCall { owner, spender: book.permit2 }), 0);
+    desk.ok(&float);
+    desk.ok(&format!("exit float {AS_OWNER}"));
     desk.ok(&format!("revoke {AS_OWNER}"));
-    assert_eq!((stack.usdc(owner), stack.usdc(wallet)), (95_000_000_000, 0));
+    assert_eq!(stack.balances(wallet)[..2], [0, 0]);
+    assert!((94_950_000_000..95_050_000_000).contains(&stack.usdc(owner)), "{}", stack.usdc(owner));
     desk.fails(&format!("grant {AS_OWNER}"), 2, "set custody.key to a new file");
 }

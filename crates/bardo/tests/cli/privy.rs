@@ -10,6 +10,7 @@ use alloy_primitives::{Address, Bytes, TxKind, U256, keccak256};
 use alloy_signer::SignerSync;
 use alloy_signer_local::PrivateKeySigner;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use golem_evm::AddressBook;
 use p256::ecdsa::signature::Verifier;
 use p256::ecdsa::{Signature, VerifyingKey};
 use p256::pkcs8::DecodePublicKey;
@@ -161,6 +162,29 @@ impl Privy {
             }
         });
         privy
+    }
+
+    /// Gives the wallet's policy the rules with which version 0.1.0 let it trade, in place of those for a grant.
+    pub(crate) fn restore_released_policy(&self, book: &AddressBook) {
+        let mut made = self.made.lock().unwrap();
+        let policy = made.iter_mut().find(|(id, _)| id.starts_with("policies")).unwrap().1;
+        let rules = policy["rules"].as_array_mut().unwrap();
+        rules.retain(|rule| rule["name"] != "Trade under a grant" && rule["name"] != "Announce a purchase");
+        let is = |field: &str, value: Value| json!({ "field_source": "ethereum_transaction", "field": field, "operator": "eq", "value": value });
+        let abi = json!([{ "name": "approve", "inputs": [{ "name": "spender", "type": "address" }, { "name": "amount", "type": "uint256" }] }]);
+        let to_router = json!({ "field_source": "ethereum_calldata", "field": "approve.spender", "abi": abi, "operator": "eq", "value": book.router });
+        let no_ether = is("value", json!("0x0"));
+        for (to, condition) in [
+            (book.router, &no_ether),
+            (book.permit2, &no_ether),
+            (book.usdc, &to_router),
+            (book.weth, &to_router),
+        ] {
+            let conditions = [&is("to", json!(to)), condition];
+            rules.push(
+                json!({ "method": "eth_signTransaction", "action": "ALLOW", "conditions": conditions }),
+            );
+        }
     }
 
     /// Whether the policy that Bardo made lets its signer send this.

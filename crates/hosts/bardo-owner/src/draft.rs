@@ -2,8 +2,8 @@
 //! is that exact grant. So the command can be run again, after a failure or once a multisig wallet has signed.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 
+use bardo_user::shell_path;
 use golem_core::Span;
 use golem_custody::{Account, Bounds, Grant, Offer};
 use golem_defi::Override;
@@ -14,14 +14,31 @@ use crate::context::GrantContext;
 use crate::error::OwnerError;
 use crate::terms::GrantTerms;
 
-pub(crate) fn draft_path(setup: &GolemSetup) -> PathBuf {
-    setup.settings.custody.grant.with_extension("draft.json")
-}
-
 pub(crate) fn discard_draft(setup: &GolemSetup) -> Result<(), OwnerError> {
-    match std::fs::remove_file(draft_path(setup)) {
+    match std::fs::remove_file(setup.draft_path()) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
+    }
+}
+
+/// Makes a draft the grant if its account has accepted it, since its key can trade from then on. It returns nothing,
+/// so that no trouble with a draft keeps an owner from ending the grant that is in the file.
+pub(crate) fn adopt_accepted_draft(setup: &GolemSetup) {
+    let Some(draft) = Grant::read(&setup.draft_path()).ok().filter(Grant::is_from_account) else { return };
+    let adopt = || {
+        let (rpc, venue) = setup.connect(false)?;
+        let (account, head) = (Account::new(venue, draft)?, rpc.head()?);
+        let draft = account.grant();
+        if draft.is_signed(&rpc, &account.venue().book, &head)? && !account.is_superseded(&rpc, &head)? {
+            draft.write(&setup.settings.custody.grant)?;
+        }
+        Ok::<_, OwnerError>(())
+    };
+    if let Err(error) = adopt() {
+        setup.user.warn(&format!(
+            "whether {} has come into force cannot be told: {error}",
+            shell_path(&setup.draft_path())
+        ));
     }
 }
 
@@ -53,7 +70,7 @@ impl GrantContext {
 
     /// The draft between these parties that can still be used, unless a choice in `terms` differs from it.
     fn kept_draft(&self, terms: &GrantTerms, owner: Address) -> Result<Option<Account>, OwnerError> {
-        let draft = Grant::read(&draft_path(&self.setup)).ok();
+        let draft = Grant::read(&self.setup.draft_path()).ok();
         let draft = draft.filter(|draft| draft.is_from_account() && draft.owner() == owner);
         let Some(account) = draft.and_then(|draft| self.account(&draft).ok()) else { return Ok(None) };
         let (draft, head) = (account.grant(), self.rpc.head()?);

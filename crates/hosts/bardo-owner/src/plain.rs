@@ -4,7 +4,7 @@ use golem_defi::Override;
 use golem_evm::Address;
 
 use crate::context::{GrantContext, GrantSummary};
-use crate::draft::{discard_draft, draft_path};
+use crate::draft::discard_draft;
 use crate::error::OwnerError;
 use crate::terms::GrantTerms;
 use crate::transactions::UnsentTransactions;
@@ -46,7 +46,7 @@ impl GrantContext {
         }
         match transactions.is_empty() {
             true => discard_draft(&self.setup)?,
-            false => account.grant().write(&draft_path(&self.setup))?,
+            false => account.grant().write(&self.setup.draft_path())?,
         }
         Ok(GrantProgress {
             summary: self.summarize(&account, self.strategy(overrides).ok().as_ref())?,

@@ -3,13 +3,13 @@
 use bardo_user::{Proposal, ProposalPart, shell_path};
 use golem_core::Amount;
 use golem_core::format::money;
-use golem_custody::{Account, ExitPlan, Holdings};
+use golem_custody::{Account, ExitPlan, Grant, Holdings};
 use golem_evm::{Fees, OwnerSigner, PlannedTx, Rpc, ether, usdc};
 use golem_setup::GolemSetup;
 use serde::Serialize;
 
 use crate::context::allowance_revocation;
-use crate::draft::discard_draft;
+use crate::draft::{adopt_accepted_draft, discard_draft};
 use crate::error::OwnerError;
 use crate::exit::{ATTEMPTS, cost_fact};
 use crate::golem_key::{GAS_MARGIN, gas_for_key, key_signer};
@@ -70,6 +70,7 @@ pub fn revoke(
     owner: Option<OwnerSigner>,
     options: &RevokeOptions,
 ) -> Result<Delivery<Revocation>, OwnerError> {
+    adopt_accepted_draft(setup);
     let (rpc, account) = setup.account()?;
     let (book, wallet) = (&account.venue().book, OwnerWallet::of_grant(&account, owner)?);
     let holdings = account.holdings(&rpc, &rpc.head()?)?;
@@ -106,7 +107,10 @@ pub fn revoke(
         return Ok(Delivery::Unsent(UnsentTransactions { preface, from: wallet.address, transactions }));
     }
     account.grant().clone().marked_revoked().write(&setup.settings.custody.grant)?;
-    discard_draft(setup)?;
+    // Any other draft may still be in a Safe's queue, and is the only record of that grant.
+    if Grant::read(&setup.draft_path()).is_ok_and(|draft| draft == *account.grant()) {
+        discard_draft(setup)?;
+    }
     let closed = close_annex(setup, &rpc, &account, &wallet, after.closing.as_ref(), &mut sent);
     if let Err(error) = empty_key(setup, &rpc, &account, &mut sent) {
         setup

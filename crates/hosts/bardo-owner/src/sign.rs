@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
-use crate::draft::{discard_draft, draft_path};
+use crate::draft::discard_draft;
 use crate::error::OwnerError;
 use crate::ether::ether_left;
 use crate::terms::GrantTerms;
@@ -88,7 +88,7 @@ impl GrantContext {
             .map(|offer| self.sign_offer("sign its allowance for hosting", offer, signer))
             .transpose()?;
         match account.has_account() {
-            true => grant.write(&draft_path(&self.setup))?,
+            true => grant.write(&self.setup.draft_path())?,
             false => self.rehearse(&self.account(&grant)?, &before)?,
         }
         let mut sent = self.send(signer, &before)?;

@@ -8,7 +8,6 @@ use golem_evm::{Address, PlannedTx, write_private};
 use serde_json::Value;
 
 use crate::context::{GrantContext, GrantSummary};
-use crate::draft::draft_path;
 use crate::error::OwnerError;
 use crate::terms::GrantTerms;
 use crate::transactions::UnsentTransactions;
@@ -60,7 +59,7 @@ impl GrantContext {
         if let Err(lack) = self.check_ether(&account, &preparations) {
             self.setup.user.warn(&lack.to_string());
         }
-        offer.draft().write(&draft_path(&self.setup))?;
+        offer.draft().write(&self.setup.draft_path())?;
         write_private(&self.request_file(), &format!("{:#}", offer.request()), true)?;
         self.leave_to_wallet(&account, preparations, overrides)
     }
@@ -72,7 +71,7 @@ impl GrantContext {
         answer: &str,
         overrides: &[Override],
     ) -> Result<WalletStep, OwnerError> {
-        let draft = draft_path(&self.setup);
+        let draft = self.setup.draft_path();
         if self.has_account(terms)? {
             return Err(OwnerError::Input(
                 "a grant from a trading account takes no signature; run `bardo grant --owner ADDRESS`, and again once its transactions are mined".into(),

@@ -3,7 +3,7 @@
 use bardo_user::ProposalPart;
 use golem_core::Amount;
 use golem_core::format::money;
-use golem_custody::TradingAccount;
+use golem_custody::{Grant, TradingAccount};
 use golem_evm::{Address, OwnerSigner};
 use golem_setup::GolemSetup;
 
@@ -31,7 +31,8 @@ pub fn withdraw(
     takes_shares: bool,
 ) -> Result<Delivery<Withdrawn>, OwnerError> {
     let (rpc, venue) = setup.connect(false)?;
-    let owner = named.or_else(|| Some(setup.read_grant().ok()?.owner()));
+    let recorded = || setup.read_grant().ok().or_else(|| Grant::read(&setup.draft_path()).ok());
+    let owner = named.or_else(|| Some(recorded()?.owner()));
     let wallet = match (signer, owner) {
         (Some(signer), _) => OwnerWallet::connect(signer, venue.book.chain_id, owner)?,
         (None, Some(owner)) => OwnerWallet::external(owner),

@@ -1,5 +1,7 @@
 //! Connecting to the chain, and reading the grant.
 
+use std::path::PathBuf;
+
 use golem_core::Share;
 use golem_custody::{Account, Grant};
 use golem_evm::{AddressBook, Rpc};
@@ -65,12 +67,20 @@ impl GolemSetup {
         self.custody_mode()?;
         let path = &self.settings.custody.grant;
         if !path.exists() {
-            return Err(SetupError::Input(format!(
-                "there is no grant at {}; make one with `bardo grant`",
-                path.display()
-            )));
+            let remedy = match self.draft_path().exists() {
+                true => {
+                    "one has been begun, and `bardo grant` finishes it once your wallet has done its part"
+                }
+                false => "make one with `bardo grant`",
+            };
+            return Err(SetupError::Input(format!("there is no grant at {}; {remedy}", path.display())));
         }
         Ok(Grant::read(path)?)
+    }
+
+    /// Where a grant waits until its owner's wallet has sent or signed what it needs.
+    pub fn draft_path(&self) -> PathBuf {
+        self.settings.custody.grant.with_extension("draft.json")
     }
 
     /// The endpoints, and the account that the grant gives access to.

@@ -287,7 +287,8 @@ impl Grant {
         }
     }
 
-    pub(crate) fn delegation_hash(&self) -> Option<B256> {
+    /// The hash by which the delegation manager knows it. A Permit2 grant has none.
+    pub fn delegation_hash(&self) -> Option<B256> {
         Some(hashed_part(self.delegation()?).eip712_hash_struct())
     }
 
