@@ -26,6 +26,9 @@ const fields = (/** @type {string} */ list) => list.split(",").map((field) => ({
 const SafeTx = fields("address to,uint256 value,bytes data,uint8 operation,uint256 safeTxGas,uint256 baseGas,uint256 gasPrice,address gasToken,address refundReceiver,uint256 nonce");
 const SafeMessage = fields("bytes message");
 
+/** What wallets add to an estimate of gas, which is too low in a block in which the Golem has traded. */
+export const GAS_MARGIN = 50_000n;
+
 /** The receipt of a transaction that must succeed. @param {any} client @param {Promise<Hex>} sending */
 export async function mined(client, sending) {
   const receipt = await client.waitForTransactionReceipt({ hash: await sending, pollingInterval: 100 });
@@ -70,7 +73,8 @@ export async function planSafe(client) {
         const { to, value, data } = typed.message;
         const args = [to, value, data, 0, 0n, 0n, 0n, zeroAddress, zeroAddress, await signByBoth(typed)];
         nonce += 1n;
-        await mined(client, client.writeContract({ address, abi, functionName: "execTransaction", args }));
+        const execution = { address, abi, functionName: "execTransaction", args };
+        await mined(client, client.writeContract({ ...execution, gas: (await client.estimateContractGas(execution)) + GAS_MARGIN }));
       }
     },
 

@@ -9,7 +9,7 @@ import { createWalletClient, erc20Abi, hashMessage, hashTypedData, http, parseEt
 import { privateKeyToAccount } from "viem/accounts";
 import { baseSepolia } from "viem/chains";
 
-import { mined, planSafe } from "./safe.js";
+import { GAS_MARGIN, mined, planSafe } from "./safe.js";
 import { planSmartAccount } from "./smart-account.js";
 
 /** @typedef {`0x${string}`} Hex */
@@ -139,7 +139,7 @@ export async function create({ rpc, key, kind = "plain", smartAccount, usdc, dep
         throw new Error("in-flight transaction limit reached for delegated accounts");
       }
       wallet.sent.push(call);
-      if (!contract) return client.sendTransaction(call);
+      if (!contract) return client.sendTransaction({ ...call, gas: (await client.estimateGas(call)) + GAS_MARGIN });
       const hash = await contract.propose(call);
       if (wallet.cosigns) await contract.execute();
       if (wallet.hidesQueue) throw refusal(4001, "User Cancel");

@@ -238,7 +238,7 @@ impl<'a> LandingWatch<'a> {
             return Ok(Some(false));
         }
         // Anyone can put these bytes into a transaction, so it counts only if the account itself has acted in it.
-        let is_vouched = is_hint || tx.from == self.from || self.call.is_none();
+        let is_vouched = (is_hint && self.may_be_relayed) || tx.from == self.from || self.call.is_none();
         match self.inner_success(&receipt).or(is_vouched.then_some(receipt.succeeded())) {
             None => Ok(Some(false)),
             Some(false) => Err(ChainError::Reverts(format!("transaction {hash} reverted").into())),

@@ -1,5 +1,7 @@
 //! The owner's commands with a browser wallet, in Chromium.
 
+use std::os::unix::fs::PermissionsExt;
+
 use alloy_primitives::Address;
 
 use crate::stack::Stack;
@@ -17,7 +19,7 @@ pub(crate) fn fit_to_local_chain(desk: &Desk, settings: &str) {
 #[test]
 fn a_plain_wallet_and_a_real_safe_each_go_from_nothing_to_a_live_trade_and_back_to_their_own_usdc() {
     let Some(_) = provided("BARDO_TEST_CHROMIUM") else { return };
-    let desk = Desk::new();
+    let mut desk = Desk::new();
     let stack = Stack::with(&desk, " --pace 1h --set pool.size=0");
     let rpc = text(&stack.about["rpc_url"]);
     for folder in ["plain", "safe", "smart"] {
@@ -30,6 +32,14 @@ fn a_plain_wallet_and_a_real_safe_each_go_from_nothing_to_a_live_trade_and_back_
     desk.fails("grant --config plain/golem.toml", 2, "--browser");
     let taken = rpc.rsplit(':').next().unwrap().trim_end_matches('/');
     desk.fails(&format!("grant --config plain/golem.toml --browser={taken}"), 2, "in use");
+    // Another user of the machine can read the link among the browser's arguments.
+    desk.write(
+        "twice",
+        "#!/bin/sh\nexec node -e 'fetch(process.argv[1]).then(() => fetch(process.argv[1]))' \"$1\"",
+    );
+    std::fs::set_permissions(desk.path("twice"), PermissionsExt::from_mode(0o755)).unwrap();
+    desk.1 = vec![("BROWSER", "./twice")];
+    desk.fails("grant --config plain/golem.toml --browser", 1, "opened twice");
 
     let mut browser = script("node", "signing.js");
     browser.args([env!("CARGO_BIN_EXE_bardo"), &stack.about.to_string()]);

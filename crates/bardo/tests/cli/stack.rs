@@ -79,7 +79,14 @@ impl Stack {
         self.rpc.request(method, params).unwrap()
     }
 
+    /// Like a wallet, it adds a margin to the gas. An estimate is too low in a block in which the Golem has traded.
+    #[track_caller]
     pub(crate) fn send(&self, transaction: &Value) {
+        let mut transaction = transaction.clone();
+        if transaction["gas"].is_null() && !transaction["data"].is_null() {
+            let estimate: U256 = self.rpc.request("eth_estimateGas", json!([transaction])).unwrap();
+            transaction["gas"] = json!(estimate + U256::from(50_000));
+        }
         let hash = self.ask("eth_sendTransaction", json!([transaction]));
         let status = || self.ask("eth_getTransactionReceipt", json!([hash])).get("status").cloned();
         assert_eq!(crate::process::eventually("a receipt", status), "0x1");

@@ -32,7 +32,7 @@ pub(super) fn show(path: &Path, template: Template, custody: Option<CustodyMode>
 
 /// If a download fails, its command is among the next steps.
 fn fetch_history(folder: &Path, markets: &[(&str, &str)]) -> anyhow::Result<()> {
-    let words = "  A backtest needs recent prices. Without them a rule also waits until its window has filled, which can take weeks.\n";
+    let words = "  A backtest needs recent prices.\n  Without them a rule also waits until its window has filled, which can take weeks.\n";
     explain("History", fitted(words))?;
     if ask("Download a year of them from Binance now?", "yes", yes_or_no)? {
         for (symbol, file) in markets {
@@ -50,7 +50,7 @@ fn backtest(strategy: &Path, folder: &Path, markets: &[(&str, &str)]) -> anyhow:
     if is_real {
         explain("Backtest", String::new())?;
     } else {
-        let words = "  There are no real prices here. This shows how it trades and what that costs, and nothing of what it would earn.\n";
+        let words = "  There are no real prices here.\n  This shows how it trades and what that costs, and nothing of what it would earn.\n";
         explain("Backtest, on made-up prices", fitted(words))?;
         for (seed, (_, file)) in markets.iter().enumerate() {
             let mut simulate = bardo(&format!("data simulate --lifelike --bars 2160 --seed {seed} --out"))?;
@@ -99,7 +99,7 @@ pub(super) fn sign(mut commands: Vec<&'static str>, settings: &Path) -> anyhow::
     if commands.is_empty() {
         return Ok(commands);
     }
-    let words = "  A page in your browser shows the terms, and nothing is signed until you agree there. To use a key or a keystore instead, give its file.\n";
+    let words = "  A page in your browser shows the terms, and nothing is signed until you agree there.\n  To use a key or a keystore instead, give its file.\n";
     explain("Your wallet", fitted(words))?;
     let signing = ask("Go on to your wallet now?", "yes", |answer| match yes_or_no(answer) {
         Ok(true) => Ok(Signing::InBrowser),

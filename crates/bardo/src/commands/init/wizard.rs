@@ -32,7 +32,7 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
         parse_dollars(&ungrouped(text))
             .and_then(|capital| capital.is_positive().then_some(capital).ok_or("must be over 0".into()))
     })?);
-    explain("Chain", "  Backtests need none. To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;
+    explain("Chain", "  Backtests need none.\n  To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;
     choices.rpc = offer("Its endpoint?", |url| parse_url(url).map(|_| url.to_owned()))?;
     if choices.rpc.is_none() {
         return Ok(choices);

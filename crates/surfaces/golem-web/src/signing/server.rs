@@ -42,9 +42,16 @@ pub(super) fn serve(state: Arc<SharedState>, port: u16) -> io::Result<(Runtime, 
     let single_use_url = format!("http://127.0.0.1:{port}/open/{}", ticket.expose());
     let link = PageLink { port, url: url.clone(), single_use_url };
     let ticket = Arc::new((ticket, AtomicBool::new(false)));
+    let shared = state.clone();
     let open = async move |Path(given): Path<String>| {
-        let is_first = is_token(&given, &ticket.0) && !ticket.1.swap(true, Ordering::Relaxed);
-        Redirect::to(if is_first { &url } else { "/" })
+        if !is_token(&given, &ticket.0) {
+            return Redirect::to("/");
+        } else if ticket.1.swap(true, Ordering::Relaxed) {
+            // Whoever came first may have been another user of this machine, who now has the token.
+            shared.change(|state| state.is_link_reused = true);
+            return Redirect::to("/");
+        }
+        Redirect::to(&url)
     };
     let api = Router::new()
         .route("/v1/state", get(show))

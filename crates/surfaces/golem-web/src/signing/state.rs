@@ -86,6 +86,9 @@ pub(super) struct PageState {
     pub(super) step: Option<Step>,
     pub(super) is_cancelled: bool,
     pub(super) ending: Option<Ending>,
+    /// The link that starts a browser has been opened twice.
+    #[serde(skip)]
+    pub(super) is_link_reused: bool,
     /// When a page last asked, and the revision that it was last given.
     #[serde(skip)]
     pub(super) seen: Option<(Instant, u64)>,

@@ -120,12 +120,22 @@ impl BrowserWallet {
     fn pause(&self, length: Duration, stop: &AtomicBool) -> Result<(), ChainError> {
         let (start, revision) = (Instant::now(), self.state.lock().revision);
         loop {
-            let (is_cancelled, has_moved) = {
+            let (how, has_moved) = {
                 let state = self.state.lock();
-                (state.is_cancelled, state.revision != revision)
+                let endings = [
+                    (
+                        state.is_link_reused,
+                        "the browser's link was opened twice, so someone else on this machine may have the page. With BROWSER=true it is only printed",
+                    ),
+                    (state.is_cancelled, "you cancelled on the page"),
+                    (stop.load(Ordering::Relaxed), "it was interrupted"),
+                ];
+                (
+                    endings.into_iter().find_map(|(is_so, how)| is_so.then_some(how)),
+                    state.revision != revision,
+                )
             };
-            if is_cancelled || stop.load(Ordering::Relaxed) {
-                let how = if is_cancelled { "you cancelled on the page" } else { "it was interrupted" };
+            if let Some(how) = how {
                 let is_out = self.step(|step| step.kind == StepKind::Send && step.stage != Stage::Ready);
                 let risk = ". Your wallet has the transaction, which may still land: reject it there, or let it land before you run this again";
                 return Err(ChainError::Refused(format!("{how}{}", if is_out { risk } else { "" }).into()));

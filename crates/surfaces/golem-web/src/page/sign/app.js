@@ -41,6 +41,11 @@ async function call(method, path, body) {
   return answer;
 }
 
+const withShortAddresses = (/** @type {string} */ words) => words.replaceAll(/(0x\w{4})\w{32}(\w{4})/g, "$1…$2");
+
+/** Whether it lists what will be done, in order. @param {Section} terms */
+const isSteps = ({ facts: pairs }) => pairs.length > 0 && pairs.every(([label]) => /^\d+\.$/.test(label));
+
 /** The wallet that the owner picked, or the only one. */
 function chosen() {
   const all = wallets();
@@ -85,11 +90,11 @@ async function take(step) {
 }
 
 /** @param {Section} terms */
-function drawTerms({ title, facts: pairs }) {
+function drawTerms(terms) {
+  const { title, facts: pairs } = terms;
   if (pairs.length === 0) return make("section", {}, make("p", {}, ...withCommands(title)));
   const text = (/** @type {string} */ words) => make("span", {}, ...withCommands(words));
-  const isNumbered = pairs.every(([label]) => /^\d+\.$/.test(label));
-  return section(title, isNumbered ? make("ol", {}, ...pairs.map(([, words]) => make("li", {}, text(words)))) : facts(pairs.map(([label, words]) => [label, text(words)])));
+  return section(title, isSteps(terms) ? make("ol", {}, ...pairs.map(([, words]) => make("li", {}, text(words)))) : facts(pairs.map(([label, words]) => [label, text(words)])));
 }
 
 /** @param {State} state */
@@ -104,12 +109,12 @@ function drawProgress({ done, step }) {
 
 /** The line that says what is happening, and its tone. @returns {[string, string]} */
 function status() {
-  if (state?.ending) return state.ending.error ? [`${state.ending.error}.`, "bad"] : ["Done. You can close this page: the terminal has the result.", "good"];
+  if (state?.ending) return state.ending.error ? [`${state.ending.error}. The command has ended.`, "bad"] : ["Done. You can close this page: the terminal has the result.", "good"];
   if (lost) return [lost, "bad"];
   if (!state?.step || state.is_cancelled) return ["Working…", "dim"];
   const { kind, stage, notice, id } = state.step;
   // The list of steps has each address whole.
-  const what = state.step.what.replaceAll(/(0x\w{4})\w{32}(\w{4})/g, "$1…$2");
+  const what = withShortAddresses(state.step.what);
   if (failure) return [failure, "bad"];
   if (notice) return [`${notice}.`, "warn"];
   if (wallets().length === 0) return ["This browser has no wallet. Open this page's link in one that has, such as MetaMask, Rabby or Coinbase Wallet.", "warn"];
@@ -157,9 +162,11 @@ function draw() {
   fill("action", ...(state?.step && !lost && !state.is_cancelled ? drawActions(state.step) : []));
   if (!state) return;
   document.title = part("title").textContent = state.command;
-  part("about").textContent = [state.chain_id && networkName(state.chain_id), state.account].filter(Boolean).join(" · ");
+  part("about").textContent = [state.chain_id && networkName(state.chain_id), state.account && withShortAddresses(state.account)].filter(Boolean).join(" · ");
   const warnings = state.warnings.map((words) => make("p", { class: "warn" }, ...withCommands(words)));
-  const [terms, progress] = [state.terms.map(drawTerms), drawProgress(state)];
+  // What leaves the wallet comes first, since long terms would push it out of view.
+  const ordered = [...state.terms.filter(isSteps), ...state.terms.filter((terms) => !isSteps(terms))];
+  const [terms, progress] = [ordered.map(drawTerms), drawProgress(state)];
   fill("page", ...(warnings.length ? [make("section", {}, ...warnings)] : []), ...(state.step?.kind === "agree" ? [...terms, ...progress] : [...progress, ...terms]));
 }
 
