@@ -50,6 +50,7 @@ contract TradingAccount is IERC1271 {
     error NotTheManager();
     error NotAGrant();
     error NotAllowed();
+    error NotFree();
 
     /// The account calls itself only within the owner's own batch.
     modifier onlyOwner() {
@@ -87,6 +88,13 @@ contract TradingAccount is IERC1271 {
         if (amount == 0) return;
         token.safeTransfer(OWNER, amount);
         emit Released(address(token), amount);
+    }
+
+    /// Reverts unless the account holds every share of a token, and `spare` more. A batch that counts on tokens being
+    /// here calls this, since another grant or a withdrawal can land between its planning and its turn.
+    function requireFree(IShares cage, IERC20 token, uint256 spare) external view {
+        uint256 claimed = cage.claimed(address(this), address(token));
+        require(token.balanceOf(address(this)) >= claimed + spare, NotFree());
     }
 
     /// Brings all that is in an Annex back here. Its debt is paid from the quote tokens that are here.

@@ -201,6 +201,14 @@ contract TradingAccountTest is World {
         VM.assertEq(usdc.balanceOf(person), 46_000 * USD);
         VM.assertEq(account.keys().length, 1);
     }
+
+    function testFuzzOnlyWhatIsInNoShareIsFree(uint40 spare) public {
+        _expect(_buy(4_000), DONE);
+        bytes memory check = abi.encodeCall(account.requireFree, (IShares(address(cage)), usdc, spare));
+        _expect(_as(person, owner, check), spare <= 40_000 * USD ? DONE : TradingAccount.NotFree.selector);
+        _withdraw(usdc);
+        _expect(_as(person, owner, check), TradingAccount.NotFree.selector);
+    }
 }
 
 /// A loan is taken back with no Bardo program.

@@ -83,6 +83,7 @@ alloy_sol_types::sol! {
         function execute(Execution[] calls);
         function grant(Delegation delegation);
         function release(address cage, address token, uint256 most);
+        function requireFree(address cage, address token, uint256 spare);
         function withdraw(address token);
         function runs(bytes32 batch) returns (uint256);
         function keys() returns (address[]);

@@ -77,7 +77,10 @@ impl TradingAccount {
             }
             let spender = account_factory(&self.book).address();
             if rpc.call(token, &Erc20::allowanceCall { owner, spender }, block)? < amount {
-                let what = format!("approve the move of exactly {} into your trading account", money(tokens));
+                let what = format!(
+                    "approve the move of exactly {} into your trading account, by its factory at {spender}",
+                    money(tokens)
+                );
                 txs.push(PlannedTx::new(what, Call::new(token, &Erc20::approveCall { spender, amount })));
             }
         }
@@ -104,7 +107,8 @@ impl TradingAccount {
                 (Some((mut batch, next)), Some(last)) => {
                     batch.wei += next.wei;
                     batch.calls.extend(next.calls);
-                    *last = self.encode(format!("{}; {}", last.what, tx.what), batch);
+                    let words = [&last.what[..], &tx.what].into_iter().filter(|what| !what.is_empty());
+                    *last = self.encode(Vec::from_iter(words).join("; "), batch);
                 }
                 _ => combined.push(tx),
             }
@@ -130,6 +134,13 @@ impl TradingAccount {
         let (cage, most) = (policy_cage(&self.book).address(), most.map_or(U256::MAX, to_units));
         let call = Call::new(self.address, &abi::TradingAccount::releaseCall { cage, token, most });
         self.execute(PlannedTx::new(what, call))
+    }
+
+    /// Reverts the batch that it is combined with, unless the account then holds every share of a token and `spare` more.
+    pub(crate) fn require_free(&self, token: Address, spare: Amount) -> PlannedTx {
+        let (cage, spare) = (policy_cage(&self.book).address(), to_units(spare));
+        let call = Call::new(self.address, &abi::TradingAccount::requireFreeCall { cage, token, spare });
+        self.execute(PlannedTx::new("", call))
     }
 
     /// Sends the owner all of a token, or for the zero address all the ether.

@@ -5,7 +5,7 @@ use alloy_sol_types::{Revert, SolError};
 use golem_core::Untrusted;
 
 /// The custom errors of Bardo's contracts, and of those that they call.
-const KNOWN: [(&str, &str); 36] = [
+const KNOWN: [(&str, &str); 37] = [
     ("Expired()", "the grant has expired"),
     ("Superseded()", "the grant was revoked or replaced"),
     ("CannotUseADisabledDelegation()", "the grant was revoked"),
@@ -14,6 +14,7 @@ const KNOWN: [(&str, &str); 36] = [
     ("OutOfTurn()", "another swap has come first"),
     ("WalletChanged()", "its owner has just taken some of that token out of the wallet"),
     ("NotTheOwners()", "the wallet has too few tokens that are in no Golem's share"),
+    ("NotFree()", "your trading account has too few tokens outside your Golems' shares for it"),
     ("NotTheOwner()", "only the owner may do that"),
     ("EnforcedPause()", "the delegation manager is paused"),
     ("NotItsToken()", "the grant does not list that token"),
@@ -55,6 +56,9 @@ pub(crate) fn explain_revert(output: &[u8]) -> Untrusted {
     }
     match Revert::abi_decode(output) {
         Ok(Revert { reason }) if reason == "STF" => Untrusted::new("the token refused the transfer"),
+        Ok(Revert { reason }) if reason == "Too little received" => {
+            format!("the price has moved past its limit (“{reason}”)").into()
+        }
         Ok(Revert { reason }) => format!("a contract says “{}”", Untrusted::excerpt(&reason)).into(),
         Err(_) if output.is_empty() => Untrusted::new("it reverts, and gives no reason"),
         Err(_) => {

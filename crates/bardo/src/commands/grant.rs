@@ -77,7 +77,8 @@ impl Args {
 
     fn granted(&self, summary: &GrantSummary) -> String {
         let path = shell_path(summary.path.as_ref());
-        format!("Granted, in {path}. `{}` ends it at any time.", self.golem.command("revoke"))
+        let (end, revoke) = (summary.expires_at.minute(), self.golem.command("revoke"));
+        format!("Granted, in {path}, until {end} UTC. `{revoke}` ends it at any time.")
     }
 
     fn show_progress(&self, screen: Screen, progress: &GrantProgress) -> anyhow::Result<()> {

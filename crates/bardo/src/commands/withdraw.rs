@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bardo_console::screen::{Screen, facts, heading};
-use bardo_owner::{Withdrawn, withdraw};
+use bardo_owner::{WithdrawOptions, Withdrawn, withdraw};
 use golem_core::Amount;
 use golem_core::format::money;
 use golem_evm::{Address, parse_address};
@@ -19,6 +19,9 @@ pub(crate) struct Args {
     /// Take your Golems' shares and gas too
     #[arg(long)]
     all: bool,
+    /// First end the grant to this key, whose file is lost
+    #[arg(long, value_name = "KEY", value_parser = parse_address)]
+    revoke: Vec<Address>,
     /// Whose trading account it is [default: the grant's owner]
     #[arg(long = "owner", value_name = "ADDRESS", value_parser = parse_address, conflicts_with_all = ["owner_key", "browser"])]
     owner_address: Option<Address>,
@@ -30,14 +33,20 @@ impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let setup = self.golem.load(self.owner.user())?;
         let signer = if self.owner_address.is_some() { None } else { self.owner.signer()? };
-        let delivery = withdraw(&setup, signer, self.owner_address, self.all)?;
-        show_delivery(screen, delivery, |Withdrawn { account, sent, taken, kept }| {
-            let document = json!({ "account": account, "sent": sent, "taken": by_symbol(&taken), "kept": by_symbol(&kept) });
+        let options = WithdrawOptions {
+            owner: self.owner_address,
+            takes_shares: self.all,
+            keys_to_revoke: &self.revoke,
+        };
+        let delivery = withdraw(&setup, signer, &options)?;
+        show_delivery(screen, delivery, |Withdrawn { account, sent, taken, kept, keys }| {
+            let document = json!({ "account": account, "sent": sent, "taken": by_symbol(&taken), "kept": by_symbol(&kept), "keys": keys });
             let mut lines = vec![("To your wallet", in_words(&taken))];
             if !kept.is_empty() {
                 let help = "`bardo revoke GOLEM` brings one Golem's back, and --all takes everything";
                 lines.push(("Left", format!("{}, as your Golems' shares and gas; {help}", in_words(&kept))));
             }
+            lines.extend(keys.iter().map(|key| ("Still granted", format!("to the key {key}"))));
             Ok((document, heading(format!("Withdrawn from {account}")) + &facts(lines)))
         })
     }

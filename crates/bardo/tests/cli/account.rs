@@ -1,5 +1,7 @@
 //! A trading account, worked by plain transactions from a key and from a Safe.
 
+use std::time::{Duration, SystemTime};
+
 use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
 use alloy_sol_types::SolCall;
 use bardo_devnet::{Devnet, Safe};
@@ -9,6 +11,7 @@ use golem_evm::AddressBook;
 use serde_json::{Value, json};
 
 use crate::process::eventually;
+use crate::public_node::PublicNode;
 use crate::stack::{AS_OWNER, CONFIG, Stack, abi, address};
 use crate::{Desk, amount, text};
 
@@ -259,4 +262,68 @@ fn a_purchase_is_vetoed_and_revoking_and_exiting_bring_a_range_and_a_loan_home()
     let cash = stack.usdc(owner);
     assert!((99_940 * USDC..100_000 * USDC).contains(&cash), "{cash}");
     assert_eq!(stack.balances(account), [0; 3]);
+}
+
+#[test]
+fn transactions_that_wait_and_grants_that_are_lost_cost_no_sibling_its_capital() {
+    let (desk, stack) = start(
+        "rule = [{ name = 'hold', do = 'target 50%', every = '90d' }, { name = 'loan', do = 'borrow 10%', every = '90d' }]",
+    );
+    let (owner, book) = (stack.at("owner"), AddressBook::of(84_532).unwrap());
+    let account = golem_custody::account_address(&book, owner);
+    let printed =
+        |command: &str| desk.json(&format!("{command} --yes"))["transactions"].as_array().unwrap().clone();
+    let reverts = |one: &Value| stack.rpc.request::<Value>("eth_call", json!([one, "latest"])).is_err();
+
+    // Two grants count on the same USDC, and only one can have it.
+    call(&stack, owner, book.usdc, abi::transferCall { to: account, amount: U256::from(10_000 * USDC) });
+    let [own, sibling] = [CONFIG, SIBLING].map(|config| format!("grant {config} --owner {owner}"));
+    let [first, second] = [&own, &sibling].map(|grant| printed(grant).remove(0));
+    assert!(!reverts(&second));
+    stack.send(&first);
+    assert!(reverts(&second) && printed(&own).is_empty());
+    printed(&sibling).iter().for_each(|one| stack.send(one));
+    assert!(printed(&sibling).is_empty() && stack.usdc(account) == 20_000 * USDC);
+
+    // A renewal whose last step was skipped is not taken for the next one.
+    stack.send(&printed(&sibling)[0]);
+    assert_eq!(desk.json(&format!("{sibling} --yes"))["written"], true);
+    let file = std::fs::File::options().write(true).open(desk.path("dev/sibling.json")).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(2 * 86_400)).unwrap();
+    assert_eq!(desk.json(&format!("{sibling} --yes"))["written"], false);
+
+    let mut running = desk.start(&format!("run {CONFIG} --dir g"));
+    let status = status_when(&desk, "g", "a loan", |status| {
+        status["summary"]["lending"]["debt"].as_str().is_some_and(|debt| debt != "0")
+            && status["order_in_flight"] == false
+    });
+    assert_eq!(running.signal("TERM"), Some(0));
+
+    // Taking back more than is left by then reverts, and does not only cut the limits.
+    let taking = printed("fund g -4000").remove(0);
+    stack.send(&taking);
+    assert!(reverts(&taking));
+
+    // A stranger's dust does not make an exit need logs.
+    let stranger = address(&stack.about["accounts"][1]["address"]);
+    stack.send(&json!({ "from": stranger, "to": book.weth, "value": "0x1", "data": Bytes::from(abi::depositCall {}.abi_encode()) }));
+    call(&stack, stranger, book.weth, abi::transferCall { to: account, amount: U256::ONE });
+    let node = PublicNode::before(&text(&stack.about["rpc_url"]));
+    node.rules().refused_methods = vec!["eth_getLogs"];
+    assert_eq!(printed(&format!("exit g --set chain.rpc={}", node.url)).len(), 1);
+
+    std::fs::rename(desk.path("dev/new.json"), desk.path("lost.json")).unwrap();
+    desk.fails(&format!("revoke {AS_OWNER}"), 2, "bardo withdraw --revoke KEY");
+    let key = address(&status["live"]["key"]);
+    assert_eq!(address(&desk.json(&format!("withdraw {AS_OWNER}"))["keys"][0]), key);
+    let revoking = format!("withdraw {AS_OWNER} --revoke {key}");
+    let revoked = desk.run(&revoking);
+    assert!(revoked.code == 0 && revoked.stderr.contains("closeAnnex("), "{}", revoked.stderr);
+    assert_eq!(stack.balances(account)[..2], [10_000 * USDC, 0]);
+    desk.fails(&revoking, 2, "no grant from this account");
+
+    // PolicyCage still counts that cash as the Golem's, but its debt is paid from its collateral.
+    std::fs::rename(desk.path("lost.json"), desk.path("dev/new.json")).unwrap();
+    desk.ok(&format!("revoke {AS_OWNER}"));
+    assert_eq!(stack.usdc(account), 10_000 * USDC);
 }

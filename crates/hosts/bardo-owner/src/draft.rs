@@ -2,9 +2,10 @@
 //! is that exact grant. So the command can be run again, after a failure or once a multisig wallet has signed.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use bardo_user::shell_path;
-use golem_core::Span;
+use golem_core::{Span, Timestamp};
 use golem_custody::{Account, Bounds, Grant, Offer};
 use golem_defi::Override;
 use golem_evm::Address;
@@ -13,6 +14,11 @@ use golem_setup::GolemSetup;
 use crate::context::GrantContext;
 use crate::error::OwnerError;
 use crate::terms::GrantTerms;
+
+/// For this long after a grant is written, another run is taken to finish it, and not to renew it.
+const FINISHING: Duration = Duration::from_secs(24 * 3_600);
+/// The end of a Golem's hosting is worked out anew in each run, and so differs a little.
+const HOSTING_SLACK: Span = Span::from_seconds(600);
 
 pub(crate) fn discard_draft(setup: &GolemSetup) -> Result<(), OwnerError> {
     match std::fs::remove_file(setup.draft_path()) {
@@ -60,8 +66,7 @@ impl GrantContext {
             let fresh = self.offer(terms, owner, overrides)?;
             // The default for gas moves with the price of ether.
             let is_same = Bounds { gas: draft.bounds().gas, ..fresh.draft().bounds() } == draft.bounds();
-            let is_old = 2 * (self.rpc.clock().now() - draft.issued()).seconds() > length(draft).seconds();
-            if !is_same || is_old || fresh.draft().kind() != draft.kind() {
+            if !is_same || fresh.draft().kind() != draft.kind() {
                 return Ok(fresh);
             }
         }
@@ -80,7 +85,7 @@ impl GrantContext {
             && terms.capital.is_none_or(|capital| capital == bounds.capital)
             && terms.length.is_none_or(|wanted| wanted == length(draft));
         let is_usable = account.is_current()
-            && draft.expiry() > head.time.max(self.rpc.clock().now())
+            && !self.is_stale(draft, terms, head.time.max(self.rpc.clock().now()))
             && draft.key() == self.golem_key(owner)?
             && !account.is_superseded(&self.rpc, &head)?;
         if !(is_wanted && is_usable) {
@@ -88,5 +93,20 @@ impl GrantContext {
         }
         self.check_renews(draft)?;
         Ok(Some(account))
+    }
+
+    /// Whether an owner who asks for a grant now means a later one than this. A draft is left behind whenever the last
+    /// step of a renewal is skipped, and must not pass for the next renewal.
+    fn is_stale(&self, draft: &Grant, terms: &GrantTerms, now: Timestamp) -> bool {
+        let path = &self.setup.settings.custody.grant;
+        let age = path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        let is_finished =
+            age.is_some_and(|age| age > FINISHING) && Grant::read(path).is_ok_and(|grant| grant == *draft);
+        let is_short = match (&self.hosted, terms.length, terms.self_extend) {
+            (Some(_), None, None) => draft.expiry() + HOSTING_SLACK < now + self.length(terms),
+            (Some(_), None, Some(_)) => length(draft) != self.length(terms),
+            _ => false,
+        };
+        is_finished || is_short || 2 * (now - draft.issued()).seconds() > length(draft).seconds()
     }
 }

@@ -217,7 +217,7 @@ fn quote_facts(plan: &ExitPlan) -> Vec<(&'static str, String)> {
     }
     facts.extend(cost_fact(plan));
     facts.push(("Gas", format!("about {}", money(plan.gas))));
-    facts.extend((!plan.sales.is_empty()).then(|| ("Deadline", plan.deadline.to_string())));
+    facts.extend((!plan.sales.is_empty()).then(|| ("Deadline", format!("{} UTC", plan.deadline.minute()))));
     facts
 }
 

@@ -40,4 +40,4 @@ pub use transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransaction
 pub use trial::{GrantTrial, SpareCash};
 pub use vault::{appoint_manager, create_vault, curated_vault, describe_charter};
 pub use wallet::WalletStep;
-pub use withdraw::{Withdrawn, withdraw};
+pub use withdraw::{WithdrawOptions, Withdrawn, withdraw};

@@ -38,7 +38,10 @@ impl GrantContext {
         let mut transactions = self.account_setup(&account, terms, None)?;
         let is_written = transactions.is_empty();
         if is_written {
-            account.grant().write(&self.setup.settings.custody.grant)?;
+            // The file's age tells a later run whether this grant is still being finished.
+            if self.last.as_ref().is_none_or(|last| last.grant() != account.grant()) {
+                account.grant().write(&self.setup.settings.custody.grant)?;
+            }
             transactions = self.replacement_txs(&account)?;
         } else {
             self.check_ether(&account, &transactions)?;

@@ -71,6 +71,7 @@ pub fn revoke(
     options: &RevokeOptions,
 ) -> Result<Delivery<Revocation>, OwnerError> {
     adopt_accepted_draft(setup);
+    check_grant_is_there(setup)?;
     let (rpc, account) = setup.account()?;
     let (book, wallet) = (&account.venue().book, OwnerWallet::of_grant(&account, owner)?);
     let holdings = account.holdings(&rpc, &rpc.head()?)?;
@@ -103,6 +104,7 @@ pub fn revoke(
         let sections = preface.into_iter().chain([list("You will", &transactions)]).collect();
         setup.user.confirm(&Proposal::to_sign(sections))?;
         sent = send_all(&rpc, book, signer, &ending, &*setup.user)?;
+        check_has_ended(&rpc, &account)?;
     } else if !transactions.is_empty() {
         return Ok(Delivery::Unsent(UnsentTransactions { preface, from: wallet.address, transactions }));
     }
@@ -129,6 +131,23 @@ pub fn revoke(
     let position = describe_unsold(&account, unsold.as_deref(), &remedy);
     let cash = account.has_account().then(|| describe_cash(&rpc, &account)).transpose()?;
     Ok(Delivery::Sent(Revocation { sent, left_with_key, unsold, position, cash }))
+}
+
+fn check_grant_is_there(setup: &GolemSetup) -> Result<(), OwnerError> {
+    match setup.read_grant() {
+        Err(error) if setup.custody_mode()?.has_account() => Err(OwnerError::Input(format!(
+            "{error}. If its file is lost, `bardo withdraw` lists the keys that have grants, and `bardo withdraw --revoke KEY` ends one's"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// The file is marked on the chain's word, since a wallet that acts through others can be wrong about its transaction.
+fn check_has_ended(rpc: &Rpc, account: &Account) -> Result<(), OwnerError> {
+    if account.holdings(rpc, &rpc.head()?)?.revoked || account.is_used_up(rpc)? {
+        return Ok(());
+    }
+    Err(OwnerError::Failed("the chain shows that the grant is still in force; run this again".into()))
 }
 
 /// Empties the Annex, and with nothing left in it has a trading account send the cash to its owner.

@@ -54,12 +54,15 @@ impl GrantContext {
         let mut shown = summary.terms.clone();
         let mut allowance = None;
         if let (Some(hosted), Some(daily)) = (&self.hosted, terms.self_extend) {
-            let source = match account.has_account() {
-                true => "your trading account's USDC, which is given enough for the whole grant",
-                false => "your USDC",
+            let (source, caveat) = match account.has_account() {
+                true => (
+                    "your trading account's USDC",
+                    ", even out of a Golem's cash. The account is given enough for the whole grant, in no Golem's share, so a withdrawal or another grant can take that and end the extensions",
+                ),
+                false => ("your USDC", ""),
             };
             shown.push(("Hosting".into(), format!(
-                "{} may also draw {} a day of {source}, to extend the Golem while it is in profit. Anyone who steals that key can draw the same.",
+                "{} may also draw {} a day of {source}, to extend the Golem while it is in profit. Anyone who steals that key can draw the same{caveat}.",
                 hosted.hosting_key, money(daily)
             )));
             allowance = Some(Offer::daily(&self.venue.book, offer.draft(), hosted.hosting_key, daily));
@@ -71,10 +74,10 @@ impl GrantContext {
             self.rehearse(&account, &self.preparations(&account)?)?;
         }
         self.check_ether(&account, &transactions)?;
-        let mut titles = ["You will sign this grant", "You will also"];
+        let mut titles = ["You will sign this grant", "Besides signing the grant, you will"];
         if account.has_account() {
             self.rehearse(&account, &before)?;
-            titles = ["You will give this grant", "To do that, you will"];
+            titles = ["You will give this grant", "To give this grant, you will"];
         }
         let mut sections = vec![ProposalPart::facts(titles[0], shown)];
         if !transactions.is_empty() {
@@ -155,9 +158,21 @@ impl GrantContext {
         // No Golem is using a grant that has expired or was left as a draft, so that ends in the same transaction.
         let keys = TradingAccount::of(&self.venue.book, grant.owner()).unrevoked_keys(rpc, &head)?;
         if self.earlier.is_none() && keys.contains(&grant.key()) {
+            self.check_key_is_this_golems(grant.key())?;
             transactions.extend(account.supersede_txs(account, rpc)?);
         }
         Ok(account.combine(transactions))
+    }
+
+    /// A service names a hosted Golem's key, and could name another Golem's, whose grant and stops would then end.
+    fn check_key_is_this_golems(&self, key: Address) -> Result<(), OwnerError> {
+        let recorded = [self.setup.read_grant().ok(), Grant::read(&self.setup.draft_path()).ok()];
+        if self.hosted.is_none() || recorded.iter().flatten().any(|grant| grant.key() == key) {
+            return Ok(());
+        }
+        Err(OwnerError::Input(format!(
+            "its key, {key}, already has a grant of yours that is not in this folder. If you gave that on the Golem's page, renew it there"
+        )))
     }
 
     /// The account that is to give the grant. One that is in force can be renewed only by its own owner.

@@ -20,16 +20,27 @@ pub struct Withdrawn {
     pub taken: Vec<Amount>,
     /// What stays, because it is a Golem's share or its gas.
     pub kept: Vec<Amount>,
+    /// The keys whose grants have not been revoked.
+    pub keys: Vec<Address>,
 }
 
-/// Sends an owner what is in their trading account and is no Golem's, or with `takes_shares` all of it. The owner is
-/// the one `named`, or else the grant's, or else the signer's: a grant that was lost keeps nobody out.
+/// What an owner wants of a withdrawal.
+pub struct WithdrawOptions<'a> {
+    /// Whose account it is. Otherwise it is the grant's owner's, or else the signer's.
+    pub owner: Option<Address>,
+    /// Whether to take the Golems' shares and gas too.
+    pub takes_shares: bool,
+    /// The keys whose grants are ended first.
+    pub keys_to_revoke: &'a [Address],
+}
+
+/// Sends an owner what is in their trading account and is no Golem's. A grant that was lost keeps nobody out.
 pub fn withdraw(
     setup: &GolemSetup,
     signer: Option<OwnerSigner>,
-    named: Option<Address>,
-    takes_shares: bool,
+    options: &WithdrawOptions<'_>,
 ) -> Result<Delivery<Withdrawn>, OwnerError> {
+    let WithdrawOptions { owner: named, takes_shares, keys_to_revoke } = *options;
     let (rpc, venue) = setup.connect(false)?;
     let recorded = || setup.read_grant().ok().or_else(|| Grant::read(&setup.draft_path()).ok());
     let owner = named.or_else(|| Some(recorded()?.owner()));
@@ -45,13 +56,26 @@ pub fn withdraw(
     if !account.is_open(&rpc, &rpc.head()?)? {
         return Err(OwnerError::Input(format!("{} has no trading account on this chain", wallet.address)));
     }
-    let withdrawal = account.withdrawal(&rpc, takes_shares)?;
+    let mut keys = account.unrevoked_keys(&rpc, &rpc.head()?)?;
     let mut facts = vec![("Account", account.address().to_string())];
+    for &key in keys_to_revoke {
+        if !keys.contains(&key) {
+            let help = "has no grant from this account that is left to revoke; `bardo withdraw` lists the keys that have";
+            return Err(OwnerError::Input(format!("--revoke: {key} {help}")));
+        }
+        if let Some(annex) = account.open_annex(&rpc, &venue, key)? {
+            setup.user.warn(&format!(
+                "{key} has a range or a loan, which this leaves with no guard. First send your account `closeAnnex({annex})`, which repays any debt from the account's USDC"
+            ));
+        }
+    }
+    keys.retain(|key| !keys_to_revoke.contains(key));
+    let withdrawal = account.withdrawal_after_revoking(&rpc, keys_to_revoke, takes_shares)?;
     if !withdrawal.kept.is_empty() {
         let kept = Vec::from_iter(withdrawal.kept.iter().copied().map(money)).join(" and ");
         facts.push(("Stays", format!("{kept}, as your Golems' shares and gas")));
     }
-    if takes_shares && !account.unrevoked_keys(&rpc, &rpc.head()?)?.is_empty() {
+    if takes_shares && !keys.is_empty() {
         facts.push(("Your Golems", "book what they lose as your withdrawal, and keep their grants. No stop watches the tokens that you take. A range or a loan stays where it is, with no cash to repay it; `bardo revoke GOLEM` closes those.".into()));
     }
     let (preface, txs) =
@@ -62,6 +86,7 @@ pub fn withdraw(
             sent,
             taken: withdrawal.taken,
             kept: withdrawal.kept,
+            keys,
         }),
         Delivery::Unsent(unsent) => Delivery::Unsent(unsent),
     })

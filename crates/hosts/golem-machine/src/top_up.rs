@@ -98,6 +98,15 @@ fn draw(
     }
     let short = bill.amount.saturating_sub(bill.usdc.balance(&rpc, key.address(), &rpc.head()?)?);
     let account = Account::new(venue, Grant::from_json(allowance.grant.clone())?)?;
+    if account.has_account() && short > 0 {
+        let [balance, claimed] = account.owners_balance(&rpc, account.venue().quote, &rpc.head()?)?;
+        if balance - claimed < usdc(short.into()) {
+            let to = account.grant().delegator();
+            return Err(failed(format!(
+                "your trading account has too little USDC outside your Golems' shares; send some to {to}"
+            )));
+        }
+    }
     if let Some(call) = account.fund(usdc(short.into())).filter(|_| short > 0) {
         let tx = PlannedTx { what: "draw on its allowance".into(), call: Some(call) };
         TxSender::new(&rpc, &account.venue().book, &Signer::Local(key.clone())).run(&tx)?;

@@ -23,7 +23,7 @@ pub struct AnnexState {
 }
 
 impl AnnexState {
-    pub(super) fn new(venue: &Venue, standing: Annex::Standing) -> Self {
+    pub(crate) fn new(venue: &Venue, standing: Annex::Standing) -> Self {
         let [lower, upper] = orient_ticks(venue, [standing.lower.as_i32(), standing.upper.as_i32()]);
         Self {
             range: (standing.liquidity > 0).then_some(Range { lower, upper }),

@@ -1,14 +1,14 @@
 //! Empties a Golem's Annex by its owner's hand. A debt is paid from the Golem's own cash, and then from its collateral.
 
-use alloy_primitives::Address;
 use alloy_primitives::aliases::I24;
+use alloy_primitives::{Address, U256};
 use golem_core::format::money;
 use golem_core::{Amount, Share};
 use golem_evm::abi::Erc20;
-use golem_evm::{Call, ChainError, PlannedTx, to_units};
+use golem_evm::{Call, ChainError, PlannedTx, to_amount, to_units};
 use golem_portfolio::MoveKind;
 
-use crate::abi::{self, Annex};
+use crate::abi::{self, Annex, PolicyCage};
 use crate::account::annex::AnnexState;
 use crate::account::sale::Sale;
 use crate::account::steps::Steps;
@@ -161,8 +161,25 @@ impl<'a> Closer<'a, '_> {
         if self.collateral_worth()? <= debt {
             return Err(ChainError::Reverts("its collateral is worth less".to_owned().into()));
         }
-        let all = self.steps.balance(debt.token())?;
-        if self.repay(all, "your own account")? { Ok(()) } else { Err(ChainError::Reverts(reason.into())) }
+        let (all, siblings) = (self.steps.balance(debt.token())?, self.siblings_cash()?);
+        if self.repay(all - siblings.min(all), "your own account")? {
+            return Ok(());
+        }
+        let wallet = self.steps.account.wallet();
+        Err(ChainError::Reverts(format!("{reason}, and {wallet} has too little USDC to spare for it").into()))
+    }
+
+    /// The quote tokens in other Golems' shares, which are all that would be claimed if this one's grants ended.
+    fn siblings_cash(&self) -> Result<Amount, ChainError> {
+        let (account, mut fork) = (self.steps.account, self.steps.fork.clone());
+        if !account.is_current() {
+            return Ok(self.nothing()[1]);
+        }
+        let ((cage, terms), owner) = (account.cage_terms()?, account.wallet());
+        let ending = PolicyCage::revokeBeforeCall { name: terms.name, serial: U256::MAX };
+        drop(fork.apply(owner, Call::new(cage, &ending), self.steps.now)?);
+        let claimed = fork.view(cage, &PolicyCage::claimedCall { owner, token: account.venue.book.usdc })?;
+        Ok(to_amount(claimed, account.venue.quote))
     }
 
     fn collateral_worth(&mut self) -> Result<Amount, ChainError> {

@@ -241,7 +241,7 @@ impl Account {
         let (cage, terms) = self.cage_terms()?;
         if self.is_current() {
             let end = Call::new(cage, &PolicyCage::endExitCall { terms: terms.clone() });
-            return steps.take(PlannedTx::new("square PolicyCage's books", end));
+            return steps.take(PlannedTx::new("record that in the Golem's share", end));
         }
         for (&own, _) in own.iter().zip(unsold).filter(|(own, left)| own.is_positive() && !left.is_positive())
         {

@@ -33,12 +33,14 @@ impl Account {
         // PolicyCage is too large to share a transaction.
         let cage = (self.grant.kind().is_caged() && self.is_current()).then(|| policy_cage(book));
         let mut txs = Vec::from_iter(cage.map(|cage| cage.deployment(rpc, &head)).transpose()?.flatten());
-        let unapproved = match self.trading_account() {
-            Some(account) if !self.grant.is_signed(rpc, book, &head)? => Some(account),
+        let mut provision = match self.trading_account() {
+            Some(account) if !self.grant.is_signed(rpc, book, &head)? => {
+                Some(self.provision(&account, rpc, &head, allowance)?)
+            }
             _ => None,
         };
-        if let Some(account) = &unapproved {
-            txs.extend(self.deposit_txs(account, rpc, &head, allowance)?);
+        if let Some(provision) = &mut provision {
+            txs.append(&mut provision.deposits);
         }
         txs.extend(self.deployments(rpc, &head)?.into_iter().map(|tx| self.by_delegator(tx)));
         txs.extend(match self.grant.kind() {
@@ -49,12 +51,13 @@ impl Account {
         if self.awaits_carry_over(rpc, &head)? {
             txs.extend(self.carry_over("carry the Golem's tokens and proceeds into the new PolicyCage"));
         }
-        if unapproved.is_some() {
+        if let Some(provision) = provision {
             txs.extend(self.approval(format!("give the key {} its grant", self.grant.key()), &self.grant));
             txs.extend(
                 allowance.and_then(|grant| self.approval("allow it to pay for hosting".into(), grant)),
             );
-            txs.extend(self.listing("record its share"));
+            txs.extend(self.listing("set its capital aside"));
+            txs.extend(provision.check);
         }
         txs.extend(self.gas_tx(rpc, gas)?);
         Ok(self.combine(txs))

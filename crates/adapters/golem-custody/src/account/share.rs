@@ -86,7 +86,11 @@ impl Account {
             sizing: PolicyCage::Sizing { funded, limits: bounds.limits() },
         };
         let resizing = self.by_delegator(PlannedTx::new(describe(&[change]), Call::new(cage, &call)));
-        Ok(self.combine([vec![resizing], self.release_txs(&[-change])].concat()).remove(0))
+        // A share stops at zero, so without this a trade that lands first would leave only the limits cut.
+        let account = self.trading_account().filter(|_| change.units() < 0);
+        let check = account.map(|account| account.require_free(self.venue.address(change.token()), -change));
+        let txs = [resizing].into_iter().chain(check).chain(self.release_txs(&[-change]));
+        Ok(self.combine(txs.collect()).remove(0))
     }
 
     /// Moves these tokens and this ether from the owner's wallet into their trading account, if the grant is from one.
@@ -139,9 +143,7 @@ impl Account {
         {
             return Ok(());
         }
-        for held in
-            holdings.tokens[1..].iter_mut().chain(&mut holdings.others).filter(|held| held.is_positive())
-        {
+        for held in holdings.tokens.iter_mut().chain(&mut holdings.others).filter(|held| held.is_positive()) {
             let [balance, claimed] = self.owners_balance(rpc, held.token(), block)?;
             *held = (*held).min(balance - claimed.min(balance));
         }

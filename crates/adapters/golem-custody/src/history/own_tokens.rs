@@ -26,7 +26,10 @@ impl Account {
         let counted = Vec::from_iter(self.tradable().map(|token| holdings.of(token)));
         // A wallet that has just what its Golems have traded for has nothing of its owner's to be mistaken for theirs.
         let is_plain = |held: &Amount| !held.is_positive() || holdings.outside(held.token()).units() == 0;
-        if self.has_own_wallet() || counted.iter().all(is_plain) {
+        if self.has_own_wallet()
+            || counted.iter().all(is_plain)
+            || (self.has_account() && !self.competes_for_tokens(rpc, head, &holdings)?)
+        {
             return Ok(counted);
         }
         let (history, price) = (self.history(rpc, head, &holdings)?, self.venue.snapshot(rpc, head)?.pool);
@@ -35,6 +38,23 @@ impl Account {
             if own.is_positive() { own.min(counted) } else { Amount::zero(own.token()) }
         };
         Ok(counted.into_iter().zip(&holdings.share[1..]).map(own).collect())
+    }
+
+    /// Whether a trading account has too few of some token for all the shares, and another Golem has one of those. Only
+    /// then must the logs say whose are left, so tokens that a stranger sends in cannot hold an exit up.
+    fn competes_for_tokens(
+        &self,
+        rpc: &Rpc,
+        head: &BlockHeader,
+        holdings: &Holdings,
+    ) -> Result<bool, ChainError> {
+        for &share in holdings.share[1..].iter().filter(|share| holdings.of(share.token()).is_positive()) {
+            let [balance, claimed] = self.owners_balance(rpc, share.token(), head)?;
+            if claimed > balance && claimed > share {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn history(
@@ -53,9 +73,10 @@ impl Account {
             stalls = if search.progress() > before { 0 } else { stalls + 1 };
             let (blocks, width) = (head.number - flat, rpc.log_width());
             if blocks / width > MOST_RANGES {
+                let first = if self.has_account() { "run `bardo withdraw --all` and " } else { "" };
                 return Err(ChainError::Unanswered(format!(
                     "telling the Golem's tokens from yours takes the logs of {blocks} blocks, and the endpoint gives {width} at a \
-                     time; name one that gives more with --set chain.rpc=URL, or sell from your wallet"
+                     time; name one that gives more with --set chain.rpc=URL, or {first}sell from your wallet"
                 )));
             }
             if stalls == MOST_STALLS {
