@@ -3,7 +3,9 @@
 
 import assert from "node:assert/strict";
 
-import { balance, chain, eventually, origin, person, run, strategy } from "./compute-visit.js";
+import { encodeFunctionData, erc20Abi } from "viem";
+
+import { balance, chain, eventually, origin, person, run, stack, strategy } from "./compute-visit.js";
 
 /** @typedef {Awaited<ReturnType<typeof person>>} Person */
 
@@ -48,21 +50,78 @@ async function buy(owner, capital) {
 
 /** @param {Person} owner @param {number} capital */
 async function noSiblingIsSoldItsCapital(owner, capital) {
-  const [page, text] = [owner.page.url(), strategy("Sibling", undefined, capital)];
+  const page = owner.page.url();
   await owner.page.goto(`${origin}/deploy`);
-  await owner.page.getByLabel("STRATEGY.md").first().fill(text);
-  await owner.review({ hours: 1, custody: LIVE });
+  await owner.review({ text: strategy("Sibling", undefined, capital), hours: 1, custody: LIVE });
   await owner.shows("main p.bad", "is the capital of your other Golems");
   assert.ok(await owner.page.getByRole("button", { name: "Pay 0.05 USDC" }).isDisabled());
   await owner.page.goto(page);
 }
 
-/** Sells, revokes, and finds all but the costs back in the wallet. @param {Person} owner @param {number} before */
-async function leave(owner, before) {
-  const { address } = await owner.api("/v1/account");
-  if (await balance(address, "weth")) await act(owner, ["exit", "sell"], "Sold.");
-  await act(owner, ["Hosting", "See or revoke the grant", "revoke"], "Revoked.");
-  const [{ free, kept }, now] = [await owner.api("/v1/account"), await balance(owner.wallet.address)];
+/** A question that an answer from the wallet has pushed aside can be asked again. @param {Person} owner */
+async function aLateAnswerBlocksNothing(owner) {
+  const { page, press, shows, wallet } = owner;
+  const release = wallet.hold();
+  await press("extend");
+  await page.locator("dialog input").fill("2");
+  await act(owner, ["pay"], "Sign the payment in your wallet");
+  await proposeTransfer(owner, "reclaim", "100");
+  release();
+  await shows("dialog", "now runs until");
+}
+
+/** @param {Person} owner */
+async function noSaleIsClaimedThatDidNotHappen({ page, press, shows, misanswer, wallet, api }) {
+  // A smart account's wallet answers with its bundler's transaction, which succeeds even if the account's call fails.
+  const payment = (await api("/v1/payments"))[0].transaction;
+  await misanswer("eth_sendTransaction", payment);
+  await page.evaluate(() => {
+    const wait = setTimeout;
+    Object.assign(window, { setTimeout: (/** @type {() => void} */ wake, /** @type {number} */ ms) => wait(wake, ms === 1_000 ? 10 : ms) });
+  });
+  await press("exit");
+  await press("sell");
+  await shows("dialog .failure", "has failed to sell");
+
+  // The local chain has a public one's id.
+  await page.reload();
+  await misanswer("eth_getBlockByNumber", null);
+  const prompts = wallet.prompts;
+  await press("exit");
+  await press("sell");
+  await shows("dialog .failure", "your wallet is on the public Base Sepolia");
+  assert.equal(wallet.prompts, prompts);
+  await page.reload();
+}
+
+/** @param {Person} owner */
+async function anEndedGolemsCapitalIsNotItsHeirs(owner) {
+  const { page, press, shows, look } = owner;
+  await act(owner, ["destroy", "destroy"], "It is ending");
+  await shows("#verbs", "deploy its successor");
+  await act(owner, ["exit", "sell"], "Sold.");
+  await shows("#verdict", /has left [\d,.]+ USDC in your trading account/);
+  await look("account-ended");
+  const ended = page.url();
+  await press("deploy its successor");
+  await owner.review({ hours: 1 });
+  await shows("main p.bad", "is the capital of your other Golems");
+  await page.goto(ended);
+}
+
+/** @param {Person} owner */
+async function whatIsNoGolemsIsWithdrawn(owner) {
+  const { page, wallet, api } = owner;
+  const data = encodeFunctionData({ abi: erc20Abi, functionName: "transfer", args: [(await api("/v1/account")).address, 5_000_000n] });
+  await wallet.ask({ method: "eth_sendTransaction", params: [{ from: wallet.address, to: stack.usdc, data }] });
+  await eventually("the transfer", async () => (await api("/v1/account")).free === "5.00 USDC");
+  await page.goto(origin);
+  await act(owner, ["withdraw", "withdraw"], "It is in your wallet");
+}
+
+/** Finds all but the costs back in the wallet. @param {Person} owner @param {number} before */
+async function checkHasLeft(owner, before) {
+  const [{ address, free, kept }, now] = [await owner.api("/v1/account"), await balance(owner.wallet.address)];
   assert.deepEqual([await balance(address), free, kept], [0, null, null]);
   assert.ok(now < before && now > before * 0.99, `${before} became ${now}`);
   assert.deepEqual(new Set(owner.wallet.signed), new Set(["TransferWithAuthorization"]));
@@ -108,9 +167,11 @@ async function withAPlainWallet() {
   await proposeTransfer(owner, "reclaim", `${capital}`);
   await shows("dialog .failure", "cannot be taken back");
   await press("Cancel");
+  await aLateAnswerBlocksNothing(owner);
+  await page.keyboard.press("Escape");
   await proposeTransfer(owner, "reclaim", "100");
   await act(owner, ["reclaim"], "yours again");
-  assert.equal((await balance(wallet.address)).toFixed(2), (before - capital + 99.9).toFixed(2));
+  assert.equal((await balance(wallet.address)).toFixed(2), (before - capital + 99.8).toFixed(2));
 
   await ask("anvil_setBalance", wallet.address, "0x0");
   await ask("evm_mine");
@@ -122,7 +183,11 @@ async function withAPlainWallet() {
   await press("Cancel");
   await ask("anvil_setBalance", wallet.address, "0xde0b6b3a7640000");
   await ask("evm_mine");
-  await leave(owner, before);
+  await noSaleIsClaimedThatDidNotHappen(owner);
+  await anEndedGolemsCapitalIsNotItsHeirs(owner);
+  await act(owner, ["revoke its grant", "revoke"], "Revoked.");
+  await whatIsNoGolemsIsWithdrawn(owner);
+  await checkHasLeft(owner, before);
   await owner.context.close();
 }
 
@@ -147,8 +212,9 @@ async function withASafe() {
   wallet.cosigns = false;
   for (const step of ["approve the move", "open your trading account"]) {
     const sent = wallet.sent.length;
+    wallet.hidesQueue = step === "approve the move";
     for (const name of ["Review the grant", "show the terms", "grant"]) await press(name);
-    await shows("dialog", new RegExp(`${step}.*If it needs other signers`));
+    await shows("dialog", new RegExp(`${step}.*${wallet.hidesQueue ? "queued all the same" : "If it needs other signers"}`));
     await page.reload();
     assert.equal(wallet.sent.length, sent + 1);
     await wallet.execute();
@@ -167,18 +233,18 @@ async function withASafe() {
   await press("Cancel");
   await wallet.execute();
   wallet.cosigns = true;
-  await press("fund");
-  await page.locator("dialog input").fill("200");
-  await act(owner, ["show what changes"], "Nothing more was sent");
+  await proposeTransfer(owner, "fund", "200");
+  await shows("dialog .failure", "has landed");
+  await press("Cancel");
   await eventually("the transfer", async () => (await about(owner)).golem.summary.deposits === "200");
 
   await aPurchaseIsVetoed(owner);
   await act(owner, ["Hosting", "Renew the grant", "show the terms", "grant"], "Granted.");
   assert.equal((await about(owner, "/grant/standing")).has_earlier_grant, false);
-  await leave(owner, before);
+  // What it holds as its grant ends is sold afterwards, and that cash comes home too.
+  await act(owner, ["See or revoke the grant", "revoke"], "Revoked.");
+  if (await balance((await owner.api("/v1/account")).address, "weth")) await act(owner, ["exit", "sell"], "Sold.");
+  await checkHasLeft(owner, before);
 }
 
-await run(async () => {
-  await withAPlainWallet();
-  await withASafe();
-});
+await run(async () => void (await Promise.all([withAPlainWallet(), withASafe()])));

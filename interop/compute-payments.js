@@ -47,6 +47,24 @@ async function typedWorkIsKept({ page, press, shows }) {
   await page.goForward();
   assert.equal(await page.getByLabel("Hours to pay for").inputValue(), "9");
   await press("Back");
+  await shows("main h2", "What it follows");
+}
+
+/** A choice that is made while the review loads must not be shown beside a button that pays for another. @param {Person} owner */
+async function aSlowReviewIsOfItsOwnOrder({ page, press, shows }) {
+  for (const step of ["Its machine", "Whose money"]) {
+    await press("Next");
+    await shows("main h2", step);
+  }
+  const live = await page.getByText("Live, in your own trading account").boundingBox();
+  assert.ok(live);
+  await page.route("**/v1/previews", (route) => page.mouse.click(live.x + 5, live.y + 5).then(() => route.continue()), { times: 1 });
+  await press("Next");
+  await shows("main dl", "CustodyOn paper");
+  for (const step of ["Whose money", "Its machine", "What it follows"]) {
+    await page.goBack();
+    await shows("main h2", step);
+  }
 }
 
 /** @param {Person} owner */
@@ -56,8 +74,10 @@ async function aChangedOrderPaysItsOwnPriceOnce(owner) {
   const lost = await cutOff(owner, () => press("Pay 35.00 USDC"));
   await shows("dialog dl", /35\.00 USDC.*700 h.*First/);
   await look("saved");
-  await press("Cancel");
   await context.setOffline(false);
+  await page.reload();
+  await shows("dialog dl", /35\.00 USDC.*700 h.*First/);
+  await press("Cancel");
   for (const step of ["Whose money", "Its machine", "What it follows"]) {
     await press("Back");
     await shows("main h2", step);
@@ -219,11 +239,15 @@ async function aDestroyedGolemHasAnHeir(owner) {
 
 /** @param {Person} owner */
 async function signingOutLeavesNothing(owner) {
-  const { page, press, shows, look } = owner;
+  const { page, press, shows, look, context } = owner;
   await page.goto(`${origin}/deploy`);
   await page.locator("main textarea").fill("A secret edge");
   const headers = { authorization: `Bearer ${await owner.token()}` };
+  await context.setOffline(true);
   await press("Sign out");
+  await shows("dialog", "still trying to tell the service");
+  assert.doesNotMatch(await page.locator("body").innerText(), /0x|Deploy/);
+  await context.setOffline(false);
   await shows("main", "Your wallet is your account");
   assert.deepEqual([(await fetch(`${origin}/v1/payments`, { headers })).status, await page.evaluate(() => sessionStorage.length + localStorage.length)], [401, 0]);
 
@@ -239,6 +263,7 @@ await run(async () => {
   const owner = await person(4);
   await owner.signIn("/deploy");
   await typedWorkIsKept(owner);
+  await aSlowReviewIsOfItsOwnOrder(owner);
   await aChangedOrderPaysItsOwnPriceOnce(owner);
   await extensionsPayWhatIsShown(owner);
   await aPhoneShowsAllAndKeepsWords(owner);

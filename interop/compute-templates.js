@@ -22,7 +22,7 @@ async function reviewWithTick({ page, press, shows }, tick) {
     await press("Back");
     await shows("main h2", step);
   }
-  await page.getByLabel("Tick").fill(tick);
+  await page.getByLabel("Tick:").fill(tick);
   await press("Next");
   await shows("main", "Whose money");
   await press("Next");
@@ -35,16 +35,21 @@ async function theFirstTemplateStartsWarmOrIsNotSold(owner) {
   await chooseTemplate(owner, "trend");
   await owner.review({ hours: 24 });
   await reviewWithTick(owner, "1s");
-  await shows("main p.bad", "more than the 24 hours that you would pay for");
+  await shows("main p.bad", "more than the 1 day that you would pay for");
   assert.ok(await page.getByRole("button", { name: "Pay 1.20 USDC" }).isDisabled());
   await look("cold");
   await reviewWithTick(owner, "");
   await shows("main", "Its rules can act from the start");
   await press("Pay 1.20 USDC");
-  await shows("#tabs", "Hosting");
-  const log = JSON.stringify(await api(`/v1/machines/${golem()}/logs`));
-  assert.ok(log.includes("is born") && !log.includes("warming up"), log);
+  await shows("#verbs", "extend");
+  const log = async () => JSON.stringify(await api(`/v1/machines/${golem()}/logs`));
+  await eventually("its birth", async () => (await log()).includes("is born"));
+  assert.doesNotMatch(await log(), /warming up/);
   assert.equal(wallet.signed.length, 1);
+  await press("edit");
+  await page.locator("dialog textarea").fill((await page.locator("dialog textarea").inputValue()).replace(/when = "[^"]*"/, 'when = "price > sma(200d)"'));
+  await press("save");
+  await shows("dialog", /Saved.*for their windows to fill/s);
 }
 
 /** @param {Person} owner */

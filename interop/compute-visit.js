@@ -37,10 +37,14 @@ export async function eventually(what, look) {
 /** A tab. @param {import("playwright-core").BrowserContext} context */
 export async function tab(context) {
   const visitor = await visit(context, origin, faults);
-  const { page, shows, press, fits } = visitor;
+  const { page, shows, fits } = visitor;
+  // A dialog's button often has the name of the one that opened it, and comes only after an answer.
+  const inReach = page.locator("dialog[open]", { hasNotText: "Waiting for the answer" }).or(page.locator("body:not(:has(dialog[open]))"));
+  const press = (/** @type {string} */ name) => inReach.getByRole("button", { name, exact: true }).last().click();
   const token = () => page.evaluate(() => JSON.parse(sessionStorage.login).token);
   return {
     ...visitor,
+    press,
     token,
     golem: () => new URL(page.url()).pathname.split("/")[2],
 
@@ -53,6 +57,16 @@ export async function tab(context) {
         await page.screenshot({ path: `${pictures}/compute-${viewport.width}-${name}.png` });
       }
     },
+
+    /** Until the page is next loaded, its wallet answers one method with this, and does nothing. @param {string} method @param {unknown} result */
+    misanswer: (method, result) =>
+      page.evaluate(
+        ({ method, result }) => {
+          const ask = /** @type {any} */ (window)["ask:test.wallet"];
+          Object.assign(window, { "ask:test.wallet": (/** @type {{method: string}} */ call) => (call.method === method ? { result } : ask(call)) });
+        },
+        { method, result },
+      ),
 
     /** Reads from the service as whoever is signed in here. @param {string} path @returns {Promise<any>} */
     api: async (path) => (await fetch(origin + path, { headers: { authorization: `Bearer ${await token()}` } })).json(),

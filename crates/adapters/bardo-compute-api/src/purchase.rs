@@ -90,7 +90,8 @@ pub struct PurchaseRequest {
     /// How many hours to pay for.
     #[schema(minimum = 1, maximum = 720)]
     pub hours: u64,
-    /// `delegation`, `local_key` or `embedded`. Without it, the Golem trades on paper.
+    /// `account`, which any wallet can give, or `delegation`, `local_key` or `embedded`. Without it,
+    /// the Golem trades on paper.
     #[schema(value_type = Option<String>)]
     pub custody: Option<CustodyMode>,
     /// Without it, any that has room.

@@ -17,7 +17,7 @@ const ANY_KEY: Address = Address::repeat_byte(1);
 /// The USDC that an owner could give a new Golem.
 #[derive(Clone, Copy)]
 pub struct SpareCash {
-    /// What is in their wallet, and with a trading account what is in that and is no Golem's.
+    /// What is in their wallet, and for a grant from their trading account what is in that.
     pub held: Amount,
     /// How much of that other Golems have as their capital.
     pub taken: Amount,
@@ -28,10 +28,12 @@ impl SpareCash {
     pub fn read(rpc: &Rpc, venue: &Venue, owner: Address, kind: GrantKind) -> Result<Self, ChainError> {
         let (account, head) = (TradingAccount::of(&venue.book, owner), rpc.head()?);
         let cash = (venue.book.usdc, venue.quote);
-        let [mut held, taken] = account.owners_balance(rpc, cash, &head)?;
+        let [mut held, claimed] = account.owners_balance(rpc, cash, &head)?;
+        let mut taken = claimed.min(held);
         if kind == GrantKind::Account {
             let [balance, claimed] = account.balance(rpc, cash, &head)?;
-            held += balance - claimed.min(balance);
+            held += balance;
+            taken += claimed.min(balance);
         }
         Ok(Self { held, taken })
     }

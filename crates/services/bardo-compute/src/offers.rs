@@ -57,7 +57,9 @@ impl Core {
         let rules =
             strategy.rules().iter().map(|rule| (format!("“{}”", rule.name()), strategy.describe_rule(rule)));
         let roster = manifest.roster.clone().unwrap_or_default();
-        let terms = strategy.describe_terms(Some((&roster.lead().name, &roster.lead().limits)));
+        let mut terms = strategy.describe_terms(Some((&roster.lead().name, &roster.lead().limits)));
+        // `ending` and the warm-up say how these are for a hosted Golem.
+        terms.retain(|(label, _)| !["End", "History"].contains(label));
         let model = if manifest.model { "The operator's" } else { "None, unless you give it your own" };
         let history = if cold.is_some() {
             "There is too little history for it"

@@ -17,6 +17,8 @@ pub(crate) struct CheckedEdit {
     pub(crate) text: String,
     old: String,
     strategy: Strategy,
+    /// Why its rules may have to wait, if it lengthens a window.
+    wait: Option<String>,
 }
 
 pub(crate) fn refused_edit(reason: impl Into<String>) -> Error {
@@ -47,11 +49,14 @@ impl Core {
         let manifest = &golem.manifest;
         let running = self.check_strategy(&old, manifest)?;
         let strategy = self.check_strategy(&edit.text, manifest)?;
-        Trading::new(&running, manifest.tick, true, &[])
-            .and_then(|trading| trading.revision(strategy.clone(), |_, _| Ok::<_, Diagnostic>(Vec::new())))
-            .map_err(|error| refused_edit(error.to_string()))?;
+        let refused = |error: Diagnostic| refused_edit(error.to_string());
+        let trading = |strategy| Trading::new(strategy, manifest.tick, true, &[]).map_err(refused);
+        let before = trading(&running)?;
+        before.revision(strategy.clone(), |_, _| Ok::<_, Diagnostic>(Vec::new())).map_err(refused)?;
         self.check_can_act(&golem, &strategy)?;
-        Ok(CheckedEdit { golem, text: edit.text, old, strategy })
+        let is_longer = trading(&strategy)?.bars_needed() > before.bars_needed();
+        let cold = if is_longer { self.cold_start(&strategy, manifest.tick)? } else { None };
+        Ok(CheckedEdit { golem, text: edit.text, old, strategy, wait: cold.map(|cold| cold.describe()) })
     }
 
     /// A Golem would take such a strategy in place of one that works, and then hold every order of it.
@@ -75,7 +80,7 @@ impl Core {
     /// Stores the new text, and returns what to tell the owner. `is_confirmed` is whether its machine has said that the
     /// Golem takes it.
     pub(crate) fn store_edit(&self, edit: &CheckedEdit, is_confirmed: bool) -> Result<String, Error> {
-        let CheckedEdit { golem, text, old, strategy } = edit;
+        let CheckedEdit { golem, text, old, strategy, wait } = edit;
         let name = &golem.name;
         self.write(|txn| {
             txn.golem(name)?.check_not_ending()?;
@@ -89,7 +94,11 @@ impl Core {
             ),
             false => "Its hosting sets that.".into(),
         };
-        let saved = strategy.describe_saving(old, lift);
+        let mut saved = strategy.describe_saving(old, lift);
+        if let Some(wait) = wait {
+            saved +=
+                &format!("\nBut {wait}, less what the Golem has seen itself. Until then they do not hold.");
+        }
         Ok(match golem.status {
             _ if golem.born.is_none() => format!("{saved}\nIt starts with this."),
             _ if !is_confirmed => format!(

@@ -2,7 +2,7 @@
 
 use bardo_owner::describe_lack_of_ether;
 use golem_custody::TxWatch;
-use golem_evm::{Address, PlannedTx};
+use golem_evm::{Address, B256, PlannedTx};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -29,6 +29,10 @@ pub(crate) struct WalletPlan {
     may_queue: bool,
     /// Why the wallet may be unable to pay for them.
     lack_of_ether: Option<String>,
+    /// The number and hash of a block, if the chain is a local one. That has a public chain's id, and a wallet which
+    /// is on the public one lacks this block.
+    #[schema(value_type = Option<Vec<Object>>)]
+    local_block: Option<(u64, B256)>,
 }
 
 impl WalletPlan {
@@ -39,11 +43,13 @@ impl WalletPlan {
 
 impl Core {
     pub(crate) fn wallet_plan(&self, owner: Address, txs: &[PlannedTx]) -> Result<WalletPlan, Error> {
+        let head = self.rpc.head()?;
         Ok(WalletPlan {
             to_send: txs.iter().map(|tx| tx.to_json(owner)).collect(),
             watch: TxWatch::start(&self.rpc, &self.venue.book, owner, txs)?,
-            may_queue: self.rpc.is_contract(owner, &self.rpc.head()?)?,
+            may_queue: self.rpc.is_contract(owner, &head)?,
             lack_of_ether: describe_lack_of_ether(&self.rpc, owner, txs)?,
+            local_block: (!txs.is_empty() && self.rpc.is_local()).then_some((head.number, head.hash)),
         })
     }
 }

@@ -85,7 +85,8 @@ fn settings_with_account_custody_deploy_live_and_no_golem_is_sold_against_anothe
     assert_eq!(deployed["custody"], "account");
     await_golem(&desk, &text(&deployed["name"]), "a fill", |golem| golem["golem"]["summary"]["trades"] == 1);
 
-    // The chain's own Golem has a share of this wallet.
+    // A Golem that the service has never heard of is given a share of this wallet.
+    desk.ok("grant --config dev/golem.toml --yes");
     let all = stack.usdc(stack.at("owner")) / 1_000_000 - 1;
     desk.fails(&format!("{deploy} --custody --set capital={all}"), 2, "is the capital of your other Golems");
     assert_eq!(stack.usdc(shop.treasury()), 2 * HOUR);

@@ -39,6 +39,7 @@ async fn set_model(
     JsonBody(wanted): JsonBody<OwnModel>,
 ) -> Reply<CommandReply> {
     app.run(move |core| {
+        core.read(|txn| txn.owned(&name, owner))?;
         let model = core.settings.model_access(&wanted)?;
         Ok(of_model(&core.change_own_services((owner, &name), |own| own.model = Some(model))?))
     })

@@ -14,7 +14,7 @@ import { button, fill, make, part, withCommands } from "./dom.js";
  * @property {string | null} [warning]
  * @property {(words: string) => string} [hint] What follows from the words so far.
  * @property {(words: string) => void} [onInput] With this, keeping what is typed is left to the caller.
- * @property {() => void} [onCancel] For Cancel, Close and Esc.
+ * @property {() => void} [onCancel] For Cancel, Close and Esc, and for anything else that takes the dialog before it is answered.
  */
 /** What to tell the owner afterwards, or nothing if it has gone on to something else. @typedef {(words: string) => Promise<string | void>} Work */
 
@@ -26,9 +26,17 @@ const parts = [make("h2", { id: "question" }), make("div", { id: "matter" }), ma
 const dialog = /** @type {HTMLDialogElement} */ (make("dialog", { "aria-labelledby": "question" }, make("form", {}, ...parts, make("div", { class: "choices" }, cancel, agree))));
 document.body.append(dialog);
 
-/** @type {Question | undefined} */
-let shown;
-dialog.onclose = () => dialog.open || shown?.onCancel?.();
+/** The question that has had no answer yet. @type {Question | null} */
+let shown = null;
+
+/** Whoever waits for the last question must hear that it has gone, since they may hold a lock. @param {Question | null} question */
+function replaceQuestion(question) {
+  const last = shown;
+  shown = question;
+  last?.onCancel?.();
+}
+
+dialog.onclose = () => dialog.open || replaceQuestion(null);
 
 /** Where the words typed for a question wait, through Cancel, Esc and a reload, until they have been acted on. */
 const keptAs = (/** @type {Question} */ { title }) => `typed:${location.pathname}:${title}`;
@@ -41,7 +49,7 @@ export function close() {
 
 /** @param {Question} question */
 function show(question) {
-  shown = question;
+  replaceQuestion(question);
   const field = question.isLong ? page : line;
   const warn = () => fill("warning", ...withCommands([question.warning, question.hint?.(field.value)].filter(Boolean).join("\n\n")));
   fill("question", question.title);
@@ -64,6 +72,8 @@ function show(question) {
   if (!dialog.open) dialog.showModal();
   // Enter, pressed once too often, must never agree.
   (question.prompt ? field : cancel).focus();
+  // Long terms are read from their first line.
+  if (!question.prompt && !dialog.querySelector(".failure")) dialog.scrollTop = 0;
   return field;
 }
 
@@ -99,6 +109,7 @@ export function ask(question, work, failure = "") {
   dialog.onsubmit = async (event) => {
     event.preventDefault();
     const { value } = field;
+    shown = null;
     tell(question.title, "Waiting for the answer…");
     try {
       const outcome = await work(value);

@@ -2,7 +2,7 @@
 
 import { attempt, causeOf, tell } from "../dialog.js";
 import { button, fill, make, verdict } from "../dom.js";
-import { Failure, call, login, sleep } from "./api.js";
+import { Failure, bearer, call, login, sleep } from "./api.js";
 import { wizard } from "./deploy.js";
 import { ownPage } from "./golem.js";
 import { billing, directory, mine, missing, publicPage, welcome } from "./lists.js";
@@ -25,17 +25,21 @@ function page() {
   return login() ? own() : welcome();
 }
 
-/** Ends this tab's token, and leaves nothing of its account in it. */
+/** Leaves nothing of the account in this tab, and asks until the service has ended its token. */
 async function signOut() {
-  const { expires_at = "" } = login() ?? {};
+  const [headers, { expires_at = "" }] = [bearer(), login() ?? {}];
   const withdraw = async (/** @type {import("./saved.js").Saved} */ saved) => isTaken(await fateOf(saved)) || forget(saved);
   const withdrawAll = async () => Promise.all(savedPayments().map(cancel).map(withdraw));
-  const requests = Promise.allSettled([call("DELETE", "/v1/auth/login"), withdrawAll()]);
+  // A cancelled payment that this does not settle is taken up by the next page.
+  const withdrawals = withdrawAll().catch(() => {});
   sessionStorage.clear();
-  const [ended] = await requests;
-  if (ended.status === "fulfilled") return location.replace("/");
-  for (const id of ["page", "tabs", "verbs", "account", "about"]) fill(id);
-  tell("Sign out", `This browser has forgotten you. The service could not be told, so a copy of your token would work until ${when(expires_at)}.`);
+  document.body.classList.add("signed-out");
+  while (await call("DELETE", "/v1/auth/login", undefined, headers).then(() => false, ({ isUncertain }) => isUncertain)) {
+    tell("Sign out", `This browser has forgotten you, and is still trying to tell the service. If you close this tab first, a copy of your token would work until ${when(expires_at)}.`);
+    await sleep(RETRY_MS);
+  }
+  await withdrawals;
+  location.replace("/");
 }
 
 function showAccount() {

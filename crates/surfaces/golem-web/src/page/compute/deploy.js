@@ -6,7 +6,7 @@ import { upgrade } from "../wallet.js";
 import { call, machine, pricing } from "./api.js";
 import { dollars, heading, labelled, millionths, note } from "./parts.js";
 import { arrive, pay } from "./pay.js";
-import { draftKey } from "./saved.js";
+import { dropDraft, keepDraft, readDraft } from "./saved.js";
 import { connect, onChain, signsDelegations } from "./wallet.js";
 
 /** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string, archetype: string, model: string, isCold: boolean}} Order */
@@ -29,8 +29,10 @@ let order;
 /** @type {import("./api.js").Pricing} */
 let prices;
 let isPaying = false;
+/** One move between steps is made at a time, so that a review is of the order that its button pays for. */
+let moves = Promise.resolve();
 
-const save = () => sessionStorage.setItem(draftKey(parent), JSON.stringify(order));
+const save = () => keepDraft(parent, order);
 const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim() || null, region: order.region || null, custody: order.custody || null, parent, archetype: order.archetype || null, model: order.model === "operator", cold_start: order.isCold });
 /** @type {(changes?: object) => Promise<Preview>} */
 const preview = (changes) => call("POST", "/v1/previews", { ...purchase(), ...changes });
@@ -54,7 +56,7 @@ function decode(buffer) {
 async function strategyStep() {
   /** @type {{name: string, about: string, text: string, archetype: string | null}[]} */
   const templates = await call("GET", "/v1/templates");
-  const editor = /** @type {HTMLTextAreaElement} */ (make("textarea", { name: "strategy", required: "", spellcheck: "false" }));
+  const editor = /** @type {HTMLTextAreaElement} */ (make("textarea", { name: "strategy", required: "", spellcheck: "false", placeholder: "Choose a template above, or paste a strategy here." }));
   /** Asks first if that would lose anything that was typed. @param {string} text @param {string} source @param {string | null} [archetype] */
   const take = async (text, source, archetype) => {
     if (editor.value.trim() && editor.value !== order.copied) {
@@ -96,15 +98,19 @@ async function hostingStep() {
 }
 
 function mind() {
-  const archetype = (/** @type {{name: string, about: string}} */ { name, about }, /** @type {number} */ at) =>
-    make("option", { value: at ? name : "", ...(name === order.archetype && { selected: "" }) }, `${name}: ${about}`);
+  const archetypes = prices.archetypes.map(({ name }, at) => make("option", { value: at ? name : "", ...(name === order.archetype && { selected: "" }) }, name));
+  const picker = /** @type {HTMLSelectElement} */ (make("select", { name: "archetype" }, ...archetypes));
+  const about = note("");
+  const explain = () => about.replaceChildren(`An archetype may add limits, which the review shows. This one tells its model: “${prices.archetypes[picker.selectedIndex].about}”`);
+  picker.onchange = explain;
+  explain();
   const models = [
     choice("model", "", "No model", "It follows its rules alone."),
     ...(prices.gateway_url ? [choice("model", "operator", "The operator's model", "Free within its tier's daily allowance, and billed by the operator beyond that.")] : []),
     ...(prices.model_providers.length ? [choice("model", "own", "Your own model", "You give its key right after paying, and your provider bills you.")] : []),
   ];
   const options = make("div", { class: "options", role: "radiogroup", "aria-label": "Model" }, ...models);
-  return section("Its mind", labelled("Archetype", make("select", { name: "archetype" }, ...prices.archetypes.map(archetype))), options);
+  return section("Its mind", labelled("Archetype", picker), about, options);
 }
 
 async function custodyStep() {
@@ -137,8 +143,8 @@ async function buy({ price, needs_upgrade }, wanted) {
     const bought = await pay(title, "/v1/machines", wanted, millionths(price));
     if (!bought) return;
     isBought = true;
-    sessionStorage.removeItem(draftKey(parent));
-    arrive(bought.name, order.model === "own" ? "?model" : "");
+    dropDraft(parent);
+    arrive(bought.name, order);
   });
   freeze(isBought);
 }
@@ -166,30 +172,37 @@ async function check(step) {
   await preview({ custody: null, hours: 1, tick: null }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
 }
 
-/** @param {number} step @param {boolean} isNew Whether it is a move that the browser's Back should undo. */
-async function goTo(step, isNew = true) {
-  if (isPaying) return;
-  try {
-    if (step > order.step) await check(order.step);
-    const body = await [strategyStep, hostingStep, custodyStep, reviewStep][step]();
-    const moves = [...(step > 0 ? [button("Back", () => goTo(step - 1))] : []), ...(step < 3 ? [make("button", { class: "main" }, "Next")] : [])];
-    const form = make("form", { tabindex: "-1" }, ...body, make("div", { class: "choices" }, ...moves));
-    form.oninput = () => (Object.assign(order, Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form)))), save());
-    form.onsubmit = (event) => (event.preventDefault(), step < 3 && goTo(step + 1));
-    // Consent to a cold start is for the order that was reviewed.
-    order.isCold &&= step === 3;
-    history[isNew ? "pushState" : "replaceState"]({ step }, "");
-    order.step = step;
-    save();
-    verdict("", "");
-    fill("tabs", make("ol", { class: "trail" }, ...STEPS.map((name, at) => make("li", at === step ? { "aria-current": "step" } : {}, name))));
-    part("page").replaceChildren(form);
-    form.focus({ preventScroll: true });
-  } catch (error) {
-    if (step > 0 && !part("page").hasChildNodes()) await goTo(0, false);
-    verdict(causeOf(error), "bad");
-  }
-  scrollTo(0, 0);
+/** @param {number} step @param {boolean} isNew */
+async function show(step, isNew) {
+  if (step > order.step) await check(order.step);
+  const body = await [strategyStep, hostingStep, custodyStep, reviewStep][step]();
+  const buttons = [...(step > 0 ? [button("Back", () => goTo(step - 1))] : []), ...(step < 3 ? [make("button", { class: "main" }, "Next")] : [])];
+  const form = make("form", { tabindex: "-1" }, ...body, make("div", { class: "choices" }, ...buttons));
+  form.oninput = () => (Object.assign(order, Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form)))), save());
+  form.onsubmit = (event) => (event.preventDefault(), step < 3 && goTo(step + 1));
+  // Consent to a cold start is for the order that was reviewed.
+  order.isCold &&= step === 3;
+  history[isNew ? "pushState" : "replaceState"]({ step }, "");
+  order.step = step;
+  save();
+  verdict("", "");
+  fill("tabs", make("ol", { class: "trail" }, ...STEPS.map((name, at) => make("li", at === step ? { "aria-current": "step" } : {}, name))));
+  part("page").replaceChildren(form);
+}
+
+/** Nothing can be changed while the service is asked. @param {number} step @param {boolean} isNew Whether it is a move that the browser's Back should undo. */
+function goTo(step, isNew = true) {
+  return (moves = moves.then(async () => {
+    if (isPaying) return;
+    part("page").inert = true;
+    await show(step, isNew).catch(async (error) => {
+      if (step > 0 && !part("page").hasChildNodes()) await show(0, false).catch(() => {});
+      verdict(causeOf(error), "bad");
+    });
+    part("page").inert = false;
+    part("page").querySelector("form")?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }));
 }
 
 /** An heir begins as its parent was bought. @param {string} name */
@@ -204,7 +217,7 @@ export async function wizard() {
   if (parent) heading("Deploy a successor", `It inherits what ${parent} had learned, and has its own strategy and capital. Nothing is paid until the last step.`);
   else heading("Deploy a Golem", "Nothing is paid until the last step.");
   prices = await pricing();
-  const draft = JSON.parse(sessionStorage.getItem(draftKey(parent)) ?? "null") ?? (parent ? await inherited(parent) : {});
+  const draft = readDraft(parent) ?? (parent ? await inherited(parent) : {});
   order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: "", region: "", custody: "", archetype: "", model: "", isCold: false, ...draft };
   addEventListener("popstate", ({ state }) => goTo(state?.step ?? 0, false));
   await goTo(order.step, false);

@@ -16,8 +16,10 @@ import { sellAll, transfer, veto } from "./money.js";
 
 const COMMANDS = ["pause", "resume", "steer", "dissolve", "kill", "succeed"];
 const LOOK_EVERY_MS = 1_500;
-/** The chain is asked less often than the service's own records. */
+/** The chain is asked less often than the service's own records, unless a dialog has just been closed. */
 const LOOKS_TO_A_CHAIN_READ = 3;
+/** How long the page is held back for the chain's first answer. */
+const FIRST_READ_MS = 3_000;
 
 /** @type {OnChain} */
 let chain = { can_revoke: false, share: null, announced: null, has_earlier_grant: false };
@@ -32,22 +34,31 @@ function notice(golem) {
   if (chain.announced) return [`Its key has announced ${chain.announced}. Veto cancels that.`, "warn"];
   if (chain.has_earlier_grant) return ["The grant before its last renewal is still in force. End it from your wallet.", "warn"];
   const left = chain.can_revoke ? " Revoke its grant to have its capital back." : "";
-  return hasEnded(golem) && !golem.expires_at ? [`It never started, because ${golem.reason}. What was paid is refunded.${left}`, "warn"] : null;
+  if (!hasEnded(golem)) return null;
+  if (!golem.expires_at) return [`It never started, because ${golem.reason}. What was paid is refunded.${left}`, "warn"];
+  return left && chain.share && golem.custody === "account" ? [`It has ended, because ${golem.reason}, and has left ${chain.share} in your trading account.${left}`, "warn"] : null;
 }
+
+const offer = (/** @type {unknown} */ isOffered, /** @type {Parameters<typeof button>} */ ...made) => (isOffered ? [button(...made)] : []);
 
 /** What the owner's wallet can do, with or without the Golem. @param {Detail} golem */
 function walletActions(golem) {
   const { name } = golem;
-  const offer = (/** @type {unknown} */ isOffered, /** @type {Parameters<typeof button>} */ ...made) => (isOffered ? [button(...made)] : []);
-  const isTrading = chain.can_revoke && golem.status === "ready";
   return [
-    ...offer(chain.announced, "veto", () => veto(name), { class: "main" }),
-    ...offer(chain.has_earlier_grant && !hasEnded(golem), "end the earlier grant", () => endEarlierGrant(name), { class: "main" }),
-    ...offer(ungranted && isTrading, "renew for the edit", () => grant(name, "This grant also allows what your edit needs.", ungranted), { class: "main" }),
-    ...offer(isTrading, "fund", () => transfer(name, "fund", chain.share), { title: "Give it more to trade with" }),
+    ...offer(chain.can_revoke && golem.status === "ready", "fund", () => transfer(name, "fund", chain.share), { title: "Give it more to trade with" }),
     ...offer(chain.can_revoke, "reclaim", () => transfer(name, "reclaim", chain.share), { title: "Take some of its capital back" }),
     ...offer(golem.has_grant, "exit", () => sellAll(name), { title: "Sell everything from your own wallet, as bardo exit does" }),
     ...offer(chain.can_revoke && golem.status !== "ready", "revoke its grant", () => showGrant(name), hasEnded(golem) ? { class: "main" } : {}),
+  ];
+}
+
+/** These come and go by themselves, so they are last, where they move no other button from under a finger. @param {Detail} golem */
+function urgentActions(golem) {
+  const { name } = golem;
+  return [
+    ...offer(ungranted && golem.status === "ready", "renew for the edit", () => grant(name, "This grant also allows what your edit needs.", ungranted), { class: "main" }),
+    ...offer(chain.has_earlier_grant && !hasEnded(golem), "end the earlier grant", () => endEarlierGrant(name), { class: "main" }),
+    ...offer(chain.announced, "veto", () => veto(name), { class: "main" }),
   ];
 }
 
@@ -86,11 +97,14 @@ export async function ownPage(name) {
   const prices = await pricing();
   /** @type {Detail} */
   let golem = await call("GET", machine(name));
+  const readChain = async () => void (chain = golem.custody ? await call("GET", machine(name, "/grant/standing")).catch(() => chain) : chain);
+  // Buttons that came a moment later would push the others aside.
+  await Promise.race([readChain(), sleep(FIRST_READ_MS)]);
   const own = { name: "Hosting", draw: () => hosting(golem, prices) };
   follow({
     server: "the service",
     open: (signal) => fetch(machine(name, "/stream?topics=pages,art"), { headers: bearer(), signal }),
-    actions: ({ verbs }) => actions(golem, verbs, prices),
+    actions: ({ verbs }) => [...actions(golem, verbs, prices), ...urgentActions(golem)],
     // Hermes runs on the owner's own machine.
     arrange: (tabs) => (golem.expires_at ? [...tabs.filter((tab) => tab.name !== "Hermes"), own] : [own]),
     notice: () => notice(golem),
@@ -99,11 +113,18 @@ export async function ownPage(name) {
     history.replaceState(null, "", location.pathname);
     chooseModel(golem, prices);
   }
-  for (let looks = 0; ; looks++) {
-    // The stream shows a lost connection.
-    if (golem.custody && looks % LOOKS_TO_A_CHAIN_READ === 0 && !document.hidden) chain = await call("GET", machine(name, "/grant/standing")).catch(() => chain);
+  let hasActed = false;
+  addEventListener("close", () => (hasActed = true), { capture: true });
+  for (let looks = 1; ; looks++) {
     draw();
     await sleep(LOOK_EVERY_MS);
-    if (!document.hidden) golem = await call("GET", machine(name)).catch(() => golem);
+    if (document.hidden) continue;
+    const before = golem;
+    // The stream shows a lost connection.
+    golem = await call("GET", machine(name)).catch(() => golem);
+    if (looks % LOOKS_TO_A_CHAIN_READ === 0 || hasActed || golem.status !== before.status) {
+      hasActed = false;
+      await readChain();
+    }
   }
 }

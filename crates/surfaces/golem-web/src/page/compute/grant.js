@@ -1,6 +1,6 @@
 // Giving, renewing and revoking a live Golem's grant.
 
-import { ask, attempt, isAsking, tell } from "../dialog.js";
+import { ask, attempt, causeOf, isAsking, tell } from "../dialog.js";
 import { facts, make } from "../dom.js";
 import { Failure, call, machine, sleep } from "./api.js";
 import { carryOut } from "./plans.js";
@@ -33,6 +33,16 @@ async function finish(name, isAgreed) {
 /** @param {string} name */
 export const endEarlierGrant = (name) => attempt(TITLE, async () => ((await finish(name, false)) ? "Only its latest grant is in force." : undefined));
 
+/** @param {string} name @param {import("./plans.js").Plan} offer */
+async function handOver(name, { draft, signature }) {
+  try {
+    await call("PUT", machine(name, "/grant"), { grant: draft, signature });
+  } catch (error) {
+    const sequel = signature ? "If its page shows no new grant, give it again." : "Your grant is on chain, where the service finds it by itself. Do not give another: its page shows what is left to do.";
+    throw new Error(`${causeOf(error)} ${sequel}`, { cause: error });
+  }
+}
+
 /** Gives a first grant, or renews one. @param {string} name @param {string} [why] @param {string} [strategy] One that it must allow too. */
 export function grant(name, why, strategy) {
   const prompt = `For how long? Leave “${WITH_HOSTING}”, or say 12h or 30d, up to 365d.`;
@@ -41,9 +51,11 @@ export function grant(name, why, strategy) {
     const load = () => call("POST", machine(name, "/grant/offer"), { length: length.trim() === WITH_HOSTING ? null : length.trim(), strategy });
     const offer = await carryOut({ title: TITLE, subject: `${name}'s grant`, agree: "grant", load, describe: ({ terms }) => [facts(terms)] });
     if (!offer) return;
-    await call("PUT", machine(name, "/grant"), { grant: offer.draft, signature: offer.signature });
     // The grant has been given, so a failure from here on must not offer another.
-    await attempt(TITLE, async () => ((await finish(name, true)) ? `Granted.${strategy ? " Now save your edit again." : ""}` : undefined));
+    await attempt(TITLE, async () => {
+      await handOver(name, offer);
+      if (await finish(name, true)) return `Granted.${strategy ? " Now save your edit again." : ""}`;
+    });
   });
 }
 

@@ -58,7 +58,9 @@ function announce(saved, { state, golem }) {
 async function followCancelled(saved) {
   while (saved.key in localStorage) {
     const fate = await fateOf(saved).catch(() => null);
-    if (fate && !(isTaken(fate) && isAsking()) && saved.key in localStorage) {
+    // News that nobody sees would leave its payer free to buy the same again in another tab.
+    const canTell = !isAsking() && !document.hidden;
+    if (fate && (canTell || !isTaken(fate)) && saved.key in localStorage) {
       forget(saved);
       return isTaken(fate) && announce(saved, fate);
     }
@@ -92,39 +94,43 @@ async function deliver(saved) {
   }
 }
 
-export const arrive = (/** @type {string} */ name, query = "") => location.assign(`/golems/${encodeURIComponent(name)}${query}`);
+/** Goes to a Golem that has been bought, which asks for its owner's model if its draft did. @param {string} name @param {{model?: string} | null} draft */
+export const arrive = (name, draft) => location.assign(`/golems/${encodeURIComponent(name)}${draft?.model === "own" ? "?model" : ""}`);
 
 export const describeExtension = (/** @type {{expires_at: string}} */ { expires_at }) => `Paid. It now runs until ${when(expires_at)}.`;
 
-/** Finds out what became of a saved payment, and asks before it is sent again. @param {Saved} saved @returns {Promise<boolean>} Whether it has bought anything. */
+/** Finds out what became of a saved payment, and asks before it is sent again. @param {Saved} saved @returns {Promise<"taken" | "void" | "cancelled">} */
 async function resolve(saved) {
-  const fate = await fateOf(saved);
-  if (isTaken(fate)) {
+  const fate = await fateOf(saved).catch((error) => (saved.isCancelled ? Promise.reject(error) : causeOf(error)));
+  if (typeof fate !== "string" && isTaken(fate)) {
     forget(saved);
-    const isOnScreen = fate.golem && fate.state !== "refunded" && isPurchase(saved) && dropDraftOf(saved.body) && location.pathname === "/deploy";
-    if (isOnScreen) arrive(fate.golem ?? "");
+    const draft = fate.state === "refunded" ? null : dropDraftOf(saved.body);
+    if (draft && fate.golem && location.pathname === "/deploy") arrive(fate.golem, draft);
     else announce(saved, fate);
-    return true;
+    return "taken";
   }
-  if (saved.isCancelled || fate.state || saved.until <= Date.now()) {
+  if (typeof fate !== "string" && (saved.isCancelled || fate.state || saved.until <= Date.now())) {
     forget(saved);
-    return false;
+    return "void";
   }
-  const answer = (await isStillWanted(saved)) && (await deliver(saved));
-  if (!answer) return false;
-  dropDraftOf(saved.body);
-  if (isPurchase(saved)) arrive(answer.name);
+  const answer = (await isStillWanted(saved, typeof fate === "string" ? fate : "")) && (await deliver(saved));
+  if (!answer) return "cancelled";
+  if (isPurchase(saved)) arrive(answer.name, dropDraftOf(saved.body));
   else tell(EARLIER, describeExtension(answer));
-  return true;
+  return "taken";
 }
 
 /** Takes up the payments that a reload or a closed tab has cut off. */
 export async function resume() {
   try {
     for (const saved of savedPayments()) {
-      if (saved.isCancelled) followCancelled(saved);
-      else if (await alone(PAYING, () => resolve(saved))) return;
-      else if (saved.until <= Date.now()) tell(EARLIER, `Your payment of ${dollars(saved.price)} never reached the service, and has lapsed. Nothing was taken.`);
+      if (saved.isCancelled) {
+        followCancelled(saved);
+        continue;
+      }
+      const outcome = await alone(PAYING, () => resolve(saved));
+      if (outcome === "taken") return;
+      if (outcome === "void") tell(EARLIER, `Your payment of ${dollars(saved.price)} was never taken, and bought nothing.`);
     }
   } catch (error) {
     tell(EARLIER, causeOf(error));
@@ -140,9 +146,8 @@ export function pay(title, path, body, price) {
   return alone(PAYING, async () => {
     // An earlier payment may have bought what this one is meant for.
     for (const earlier of savedPayments().filter((saved) => saved.path === path)) {
-      if (await resolve(earlier)) return null;
-      // Its payer has just pressed Cancel, which must not open their wallet.
-      if (!isAsking()) return null;
+      // A press of Cancel must not open a wallet.
+      if ((await resolve(earlier)) !== "void") return null;
     }
     const [{ response, json }, { asset, pay_to }] = await Promise.all([send("POST", path, body), pricing()]);
     if (response.status !== 402) throw new Failure(response.status, json);

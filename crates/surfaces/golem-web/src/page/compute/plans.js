@@ -3,12 +3,12 @@
 
 import { agrees, causeOf, isAsking, tell } from "../dialog.js";
 import { make } from "../dom.js";
-import { upgrade } from "../wallet.js";
+import { isSame, networkName, upgrade } from "../wallet.js";
 import { call, login, sleep } from "./api.js";
 import { alone, connect } from "./wallet.js";
 
 /** @typedef {{what: string, transaction: object | null}} Errand */
-/** @typedef {{to_send: Errand[], watch: object, may_queue: boolean, lack_of_ether: string | null, typed_data?: object | null, signature?: string} & Record<string, any>} Plan */
+/** @typedef {{to_send: Errand[], watch: object, may_queue: boolean, lack_of_ether: string | null, local_block: [number, string] | null, typed_data?: object | null, signature?: string} & Record<string, any>} Plan */
 /**
  * @typedef {object} Action
  * @property {string} title
@@ -22,22 +22,27 @@ import { alone, connect } from "./wallet.js";
 /** A transaction that a wallet has been asked for, and that the chain has not shown yet. @typedef {{what: string, watch: object, place: number, isLast: boolean}} Asked */
 
 const LOOK_EVERY_MS = 1_000;
-/** How often the service's endpoint is asked in vain, after the wallet's own has a receipt, before that is believed. */
-const LOOKS_AFTER_RECEIPT = 15;
+/** How long the service's endpoint and the wallet's are given to agree, once either has seen a transaction. */
+const LOOKS_FOR_AGREEMENT = 15;
 const VERSION = 1;
 
 const keyOf = (/** @type {string} */ subject) => `asked:${login()?.address.toLowerCase()}:${subject}`;
 
-const hasLanded = async (/** @type {Asked} */ { watch, place }) => (await call("POST", "/v1/plans/progress", watch)).mined > place;
+const hasLanded = (/** @type {Asked} */ { watch, place }) => call("POST", "/v1/plans/progress", watch).then(({ mined }) => mined > place, () => false);
 
-/** Waits until the chain shows it, or the dialog is closed. @param {import("../wallet.js").Wallet} wallet @param {Asked} asked @param {unknown} hash */
-async function landing(wallet, asked, hash) {
+/** Waits until the chain shows it, or the dialog is closed. @param {import("../wallet.js").Wallet} wallet @param {Asked} asked @param {unknown} hash @param {boolean} isContract */
+async function landing(wallet, asked, hash, isContract) {
+  const hasHash = typeof hash === "string";
   for (let looks = 0; isAsking(); await sleep(LOOK_EVERY_MS)) {
-    const isShown = await hasLanded(asked).catch(() => false);
-    // The hash is only a hint, which can tell of a failure.
-    const receipt = typeof hash === "string" ? await wallet.ask("eth_getTransactionReceipt", hash).catch(() => null) : null;
+    const isShown = await hasLanded(asked);
+    const receipt = hasHash ? await wallet.ask("eth_getTransactionReceipt", hash).catch(() => null) : null;
     if (receipt && Number(receipt.status) !== 1) throw Object.assign(new Error(`the transaction to ${asked.what} failed: ${hash}`), { nothingSent: true });
-    if (isShown || (receipt && ++looks > LOOKS_AFTER_RECEIPT)) return true;
+    // All that the service sees of some transactions is their nonce, which one that failed also uses.
+    if (isShown && (receipt || isContract || !hasHash)) return true;
+    if (!(isShown || receipt) || ++looks <= LOOKS_FOR_AGREEMENT) continue;
+    // A contract's call is carried in someone else's transaction, which can succeed although the call fails.
+    if (!isShown && !isSame(receipt.from, wallet.address)) throw new Error(`your wallet's transaction has been mined, and has failed to ${asked.what}: ${hash}`);
+    return true;
   }
   return false;
 }
@@ -45,6 +50,10 @@ async function landing(wallet, asked, hash) {
 /** @param {Action} action @param {Plan} plan @returns {Promise<boolean>} False if its owner has stopped waiting. */
 async function send({ title, subject }, plan) {
   const wallet = await connect();
+  const [number, blockHash] = plan.local_block ?? [];
+  if (number !== undefined && (await wallet.ask("eth_getBlockByNumber", `0x${number.toString(16)}`, false))?.hash !== blockHash) {
+    throw new Error(`this service is on a local chain, and your wallet is on the public ${networkName(Number(wallet.chainId))}. Give that network the URL that \`bardo dev up\` printed, and try again`);
+  }
   // This comes first, so that a wallet which cannot sign has paid for nothing.
   if (plan.typed_data) {
     tell(title, "Sign the grant in your wallet.");
@@ -63,9 +72,9 @@ async function send({ title, subject }, plan) {
         doubt = ` ${causeOf(error)} It may have been sent or queued all the same. If it was not, close this.`;
       });
       tell(title, `Waiting for the chain to show the transaction${step} to ${what}.${doubt}`);
-      if (!(await landing(wallet, asked, hash))) return false;
-    } catch (error) {
-      localStorage.removeItem(keyOf(subject));
+      if (!(await landing(wallet, asked, hash, plan.may_queue))) return false;
+    } catch (/** @type {any} */ error) {
+      if (error.nothingSent) localStorage.removeItem(keyOf(subject));
       throw error;
     }
     localStorage.removeItem(keyOf(subject));
@@ -73,31 +82,27 @@ async function send({ title, subject }, plan) {
   return true;
 }
 
-/** What to say of a transaction that was asked for earlier and never seen, and whether it has finished the action. @param {string} subject */
+/** What to say of a transaction that was asked for earlier and never seen. It may be from long ago, so it only warns. @param {string} subject */
 async function unfinished(subject) {
   /** @type {Asked & {version: number} | null} */
   const asked = JSON.parse(localStorage.getItem(keyOf(subject)) ?? "null");
-  if (asked?.version !== VERSION) return null;
-  if (!(await hasLanded(asked))) return { isDone: false, words: `your wallet was asked earlier to ${asked.what}, and that has not landed. If it is still waiting there, finish or reject it first, or both may happen` };
+  if (asked?.version !== VERSION) return "";
+  if (!(await hasLanded(asked))) return `your wallet was asked earlier to ${asked.what}, and that has not landed. If it is still waiting there, finish or reject it first, or both may happen`;
   localStorage.removeItem(keyOf(subject));
-  return asked.isLast ? { isDone: true, words: `your earlier transaction has landed, to ${asked.what}. Nothing more was sent` } : null;
+  return asked.isLast ? `your earlier transaction has landed, to ${asked.what}. This would be another, so cancel if that was all that you wanted` : "";
 }
 
-/** Shows a plan, asks, and has it sent. @param {Action} action @returns {Promise<Plan | null>} Null if its owner has stopped, or has been told why not. */
+/** Shows a plan, asks, and has it sent. @param {Action} action @returns {Promise<Plan | null>} Null if its owner has stopped. */
 export function carryOut(action) {
   const { title, subject, agree, load, describe, warning, isAgreed } = action;
   return alone(subject, async () => {
     for (let failure = ""; ; ) {
       const earlier = await unfinished(subject);
-      if (earlier?.isDone) {
-        tell(title, causeOf(earlier.words));
-        return null;
-      }
       const plan = await load();
       const steps = [...(plan.typed_data ? ["sign the grant"] : []), ...plan.to_send.map(({ what }) => what)];
       if (steps.length === 0) return plan;
       const matter = [...describe(plan), make("p", {}, "Your wallet is asked to:"), make("ol", {}, ...steps.map((what) => make("li", {}, what)))];
-      const trouble = [failure, earlier?.words, plan.lack_of_ether].filter(Boolean).map(causeOf).join(" ");
+      const trouble = [failure || plan.lack_of_ether, earlier].filter(Boolean).map(causeOf).join(" ");
       if ((trouble || !isAgreed) && !(await agrees({ title, agree, matter, warning }, trouble))) return null;
       try {
         return (await send(action, plan)) ? plan : null;

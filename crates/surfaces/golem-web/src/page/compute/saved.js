@@ -20,14 +20,32 @@ const [SAVED, CANCELLED] = ["payment:", "cancelled:"];
 const VERSION = 1;
 
 /** An heir's draft is apart from a new Golem's, so that beginning one loses nothing of the other. @param {string | null} [parent] */
-export const draftKey = (parent) => (parent ? `order:${parent}` : "order");
+const draftKey = (parent) => (parent ? `order:${parent}` : "order");
 
-/** Drops the draft if it is this order, and says whether it was. @param {any} body */
+/** The drafts that have been paid for. @type {Set<string>} */
+const dropped = new Set();
+
+/** @param {string | null} [parent] */
+export const readDraft = (parent) => JSON.parse(sessionStorage.getItem(draftKey(parent)) ?? "null");
+
+/** A step that was still loading must not bring a draft back after its payment, or after a sign-out. @param {string | null} parent @param {object} draft */
+export function keepDraft(parent, draft) {
+  if ("login" in sessionStorage && !dropped.has(draftKey(parent))) sessionStorage.setItem(draftKey(parent), JSON.stringify(draft));
+}
+
+/** @param {string | null} [parent] */
+export function dropDraft(parent) {
+  dropped.add(draftKey(parent));
+  sessionStorage.removeItem(draftKey(parent));
+}
+
+/** Drops the draft if it is this order, and then returns it. @param {any} body @returns {{model?: string} | null} */
 export function dropDraftOf(body) {
-  const draft = JSON.parse(sessionStorage.getItem(draftKey(body.parent)) ?? "{}");
-  const isIt = "strategy" in body && draft.strategy === body.strategy && Number(draft.hours) === body.hours;
-  if (isIt) sessionStorage.removeItem(draftKey(body.parent));
-  return isIt;
+  const draft = readDraft(body.parent) ?? {};
+  const isIt = "strategy" in body && draft.strategy === body.strategy && Number(draft.hours) === body.hours && (draft.custody || null) === body.custody;
+  if (!isIt) return null;
+  dropDraft(body.parent);
+  return draft;
 }
 
 /** A key is the route, and then the payment's nonce unless an earlier Bardo saved it. @param {string} key @returns {Saved[]} */
