@@ -81,9 +81,15 @@ fn settings_with_account_custody_deploy_live_and_no_golem_is_sold_against_anothe
     assert_eq!(stack.usdc(shop.treasury()), HOUR);
 
     let deploy = "deploy --strategy STRATEGY.md --hours 1 --yes --config dev/golem.toml";
+    let before = stack.usdc(stack.at("owner"));
     let deployed = desk.json(&format!("{deploy} --set custody.mode=account"));
     assert_eq!(deployed["custody"], "account");
-    await_golem(&desk, &text(&deployed["name"]), "a fill", |golem| golem["golem"]["summary"]["trades"] == 1);
+    let name = text(&deployed["name"]);
+    await_golem(&desk, &name, "a fill", |golem| golem["golem"]["summary"]["trades"] == 1);
+    desk.ok(&format!("destroy {name} --yes"));
+    desk.ok(&format!("exit {name} --yes"));
+    let cost = before - stack.usdc(stack.at("owner"));
+    assert!(cost.abs() < 20_000_000, "its capital is back in the wallet, give or take the market: {cost}");
 
     // A Golem that the service has never heard of is given a share of this wallet.
     desk.ok("grant --config dev/golem.toml --yes");

@@ -47,7 +47,7 @@ function walletActions(golem) {
   return [
     ...offer(chain.can_revoke && golem.status === "ready", "fund", () => transfer(name, "fund", chain.share), { title: "Give it more to trade with" }),
     ...offer(chain.can_revoke, "reclaim", () => transfer(name, "reclaim", chain.share), { title: "Take some of its capital back" }),
-    ...offer(golem.has_grant, "exit", () => sellAll(name), { title: "Sell everything from your own wallet, as bardo exit does" }),
+    ...offer(golem.has_grant, "exit", () => sellAll(name), { title: "Have your wallet sell all that it holds, as bardo exit does" }),
     ...offer(chain.can_revoke && golem.status !== "ready", "revoke its grant", () => showGrant(name), hasEnded(golem) ? { class: "main" } : {}),
   ];
 }

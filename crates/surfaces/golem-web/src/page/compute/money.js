@@ -35,7 +35,7 @@ export function veto(name) {
 
 /** What `bardo exit` does, from the owner's wallet. @param {string} name */
 export function sellAll(name) {
-  const title = "Sell everything from your own wallet";
+  const title = "Sell all that the Golem holds";
   const describe = (/** @type {import("./plans.js").Plan} */ { steps, quote }) => [make("ol", {}, ...steps.map((/** @type {string} */ step) => make("li", {}, step))), facts(quote)];
   const warning = "It sells at the pools' price. A Golem that is running pauses when it sees that.";
   return attempt(title, async () => {
