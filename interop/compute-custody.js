@@ -137,11 +137,13 @@ async function withAPlainWallet() {
   await press("Review the grant");
   await press("show the terms");
   await shows("dialog", "open your trading account");
+  const destroy = await page.locator("#verbs button", { hasText: "destroy" }).elementHandle();
   await look("account-grant");
   await act(owner, ["grant"], "Granted.");
   await eventually("a trade", async () => (await about(owner)).golem?.summary.trades === 1);
   assert.equal((await balance(wallet.address)).toFixed(2), (before - capital - 0.1).toFixed(2));
   await shows("#verbs", "fund");
+  assert.equal(await destroy?.textContent(), "destroy", "a button became another as more appeared");
   await look("account-live");
 
   // A renewal that is left half done says so, until the earlier grant has been ended.

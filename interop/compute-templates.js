@@ -46,8 +46,9 @@ async function theFirstTemplateStartsWarmOrIsNotSold(owner) {
   await eventually("its birth", async () => (await log()).includes("is born"));
   assert.doesNotMatch(await log(), /warming up/);
   assert.equal(wallet.signed.length, 1);
+  const { text } = await api(`/v1/machines/${golem()}/strategy`);
   await press("edit");
-  await page.locator("dialog textarea").fill((await page.locator("dialog textarea").inputValue()).replace(/when = "[^"]*"/, 'when = "price > sma(200d)"'));
+  await page.locator("dialog textarea").fill(text.replace(/when = "[^"]*"/, 'when = "price > sma(200d)"'));
   await press("save");
   await shows("dialog", /Saved.*for their windows to fill/s);
 }

@@ -20,16 +20,21 @@ export function make(tag, attributes, ...children) {
   return element;
 }
 
+const deedOf = (/** @type {Node | undefined} */ node) => (node instanceof HTMLElement ? node.dataset.deed : undefined);
+
 /**
  * Makes `old` hold what `fresh` does, and keeps its nodes, so that focus, scrolling and selections last.
  * @param {Element} old @param {Element} fresh
  */
 export function update(old, fresh) {
   const wanted = Array.from(fresh.childNodes);
-  while (old.childNodes.length > wanted.length) old.lastChild?.remove();
   wanted.forEach((node, at) => {
+    // A button keeps its own node as others come and go, so that a press or the focus never passes to another.
+    const own = deedOf(node) && Array.from(old.childNodes).slice(at).find((one) => deedOf(one) === deedOf(node));
+    if (own) while (old.childNodes[at] !== own) old.childNodes[at].remove();
     const had = old.childNodes[at];
     if (!had) return old.append(node);
+    if (!own && deedOf(had) && wanted.some((one) => deedOf(one) === deedOf(had))) return had.before(node);
     if (had.isEqualNode(node)) return;
     if (had.nodeName !== node.nodeName || !(had instanceof Element && node instanceof Element)) return had.replaceWith(node);
     for (const name of had.getAttributeNames()) if (!node.hasAttribute(name)) had.removeAttribute(name);
@@ -39,6 +44,7 @@ export function update(old, fresh) {
     }
     update(had, node);
   });
+  while (old.childNodes.length > wanted.length) old.lastChild?.remove();
 }
 
 /** @param {string} id @param {...Child} children */
