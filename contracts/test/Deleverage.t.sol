@@ -113,7 +113,7 @@ contract StolenKeyWithALoanTest is Lender {
     /// The bound is a sale's: the period's `loss`, and then `exitBand` of the largest position that the debt allows.
     /// forge-config: default.invariant.runs = 8
     /// forge-config: default.invariant.depth = 40
-    function invariantTheOwnerLosesNoMoreThanTheySigned() public view {
+    function invariantTheOwnerLosesNoMoreThanTheySigned() public view virtual {
         uint256[3] memory loans = annex.loans();
         uint256 worth = usdc.balanceOf(owner) + (weth.balanceOf(owner) + loans[0]) * 2_000 * USD / 1 ether;
         uint256 oneExit = (terms.capital + terms.limits.debt) * terms.limits.exitBand / 10_000;
@@ -125,5 +125,19 @@ contract StolenKeyWithALoanTest is Lender {
     /// A run in which nothing was repaid would prove nothing.
     function afterInvariant() public view {
         VM.assertGt(repayments, 0);
+    }
+}
+
+/// The same thief, against a trading account.
+contract AccountStolenKeyWithALoanTest is StolenKeyWithALoanTest {
+    function _hasAccount() internal pure override returns (bool) {
+        return true;
+    }
+
+    /// Forge does not pass these settings down.
+    /// forge-config: default.invariant.runs = 8
+    /// forge-config: default.invariant.depth = 40
+    function invariantTheOwnerLosesNoMoreThanTheySigned() public view override {
+        super.invariantTheOwnerLosesNoMoreThanTheySigned();
     }
 }

@@ -67,13 +67,20 @@ impl TradingAccount {
         let (owner, amount, is_open) = (self.owner, to_units(tokens), self.is_open(rpc, block)?);
         let mut txs = Vec::new();
         if tokens.is_positive() {
-            let has = to_amount(rpc.call(token, &Erc20::balanceOfCall { owner }, block)?, tokens.token());
-            if has < tokens {
-                return Err(ChainError::Input(format!(
+            let [has, claimed] = self.owners_balance(rpc, (token, tokens.token()), block)?;
+            if has - claimed < tokens {
+                let mut words = format!(
                     "this moves {} into your trading account, and your wallet {owner} has {}",
                     money(tokens),
                     money(has)
-                )));
+                );
+                if claimed.is_positive() {
+                    words += &format!(
+                        ", and the shares of the Golems that trade there by delegation come to {}",
+                        money(claimed)
+                    );
+                }
+                return Err(ChainError::Input(words));
             }
             let spender = account_factory(&self.book).address();
             if rpc.call(token, &Erc20::allowanceCall { owner, spender }, block)? < amount {

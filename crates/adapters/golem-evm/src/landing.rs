@@ -230,7 +230,7 @@ impl<'a> LandingWatch<'a> {
 
     /// Whether this is the transaction, or `None` while it has no receipt.
     fn judge(&self, hash: B256, is_hint: bool) -> Result<Option<bool>, ChainError> {
-        let Some(receipt) = self.rpc.receipt(hash)? else { return Ok(None) };
+        let Some(receipt) = self.rpc.outcome(hash)? else { return Ok(None) };
         let tx: Candidate = self.rpc.request("eth_getTransactionByHash", json!([hash]))?;
         // A wallet lets its user change the amount of an approval.
         let is_edited = is_hint && (tx.from, tx.to) == (self.from, self.call.map(Call::to));

@@ -26,6 +26,7 @@ mod fork;
 mod identity;
 mod landing;
 mod masks;
+mod mined;
 mod multicall;
 mod networks;
 mod owner_signer;

@@ -61,7 +61,7 @@ impl<'a> TxSender<'a> {
         let (rpc, signed) = (self.rpc, self.broadcast(tx)?);
         let (sent, mut wait) = (rpc.clock().elapsed(), FIRST_POLL_WAIT);
         while rpc.clock().elapsed() < sent + TIMEOUT {
-            match rpc.receipt(signed.hash) {
+            match rpc.outcome(signed.hash) {
                 Ok(Some(receipt)) if !receipt.succeeded() => {
                     return Err(ChainError::Reverts(format!("transaction {} reverted", signed.hash).into()));
                 }
@@ -70,12 +70,13 @@ impl<'a> TxSender<'a> {
                     rpc.require_block(receipt.block_number);
                     return Ok(signed.hash);
                 }
+                Err(untold @ ChainError::Refused(_)) => return Err(untold),
                 _ => rpc.clock().sleep(wait),
             }
             wait = (wait * 2).min(Duration::from_secs(1));
         }
         Err(ChainError::Unanswered(format!(
-            "transaction {} has not landed in two minutes, and still may",
+            "transaction {} has not been seen to land in two minutes, and still may",
             signed.hash
         )))
     }
@@ -109,7 +110,7 @@ impl<'a> TxSender<'a> {
             }
             rpc.clock().sleep(IN_FLIGHT_WAIT);
             // A provider that offers it to several nodes can pass on a refusal from one, when another took it.
-            if rpc.receipt(signed.hash)?.is_some() {
+            if rpc.outcome(signed.hash)?.is_some() {
                 return Ok(signed);
             }
         }

@@ -109,7 +109,9 @@ fn feeling(golem: &CorticalState) -> Option<String> {
 
 fn on_chain(live: &OnChain, scene: &Scene) -> Vec<(&'static str, String)> {
     let place = match live.grant_kind {
-        GrantKind::Account => "the tokens are in their owner's trading account",
+        GrantKind::Account => {
+            "the tokens are in their owner's trading account, until `bardo revoke` or `bardo withdraw`"
+        }
         GrantKind::Cage => "the tokens stay with their owner",
         GrantKind::Float | GrantKind::Permit => "the tokens are in the key's wallet",
     };

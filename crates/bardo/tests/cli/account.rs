@@ -327,3 +327,27 @@ fn transactions_that_wait_and_grants_that_are_lost_cost_no_sibling_its_capital()
     desk.ok(&format!("revoke {AS_OWNER}"));
     assert_eq!(stack.usdc(account), 10_000 * USDC);
 }
+
+#[test]
+fn an_owner_needs_no_receipts_and_is_never_told_that_a_mined_transaction_has_not_landed() {
+    let (desk, stack) = start(HALF_ONCE);
+    let (owner, node) = (stack.at("owner"), PublicNode::before(&text(&stack.about["rpc_url"])));
+    node.rules().refused_methods = vec!["eth_getTransactionReceipt"];
+    let flags = format!("{KEY} --set chain.rpc={}", node.url);
+    desk.ok(&format!("grant {SIBLING} {flags} --set custody.mode=delegation --capital 50000"));
+    desk.fails(&format!("grant {CONFIG} {flags} --capital 60000"), 2, "by delegation come to 50,000.00 USDC");
+    desk.ok(&format!("grant {CONFIG} {flags}"));
+    desk.ok(&format!("run {CONFIG} --dir g --ticks 1"));
+    let received = amount(&desk.json(&format!("exit g {flags}"))["received"]);
+    assert!((4_990.0..5_000.0).contains(&received), "{received}");
+    desk.ok("kill g");
+    assert!(desk.ok("run --dir g").contains("`bardo revoke g`"));
+
+    node.rules().refused_methods.push("eth_getLogs");
+    desk.fails(&format!("reclaim g --usdc 100 {flags}"), 1, "was mined");
+    assert_eq!(stack.usdc(owner), 90_100 * USDC);
+    node.rules().refused_methods.pop();
+    // The key's ether comes back in a transaction that leaves no logs.
+    let revoked = desk.json(&format!("revoke g {flags}"));
+    assert!(revoked["sent"].as_array().unwrap().len() == 2 && stack.usdc(owner) > 99_990 * USDC, "{revoked}");
+}

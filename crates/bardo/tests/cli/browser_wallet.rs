@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use alloy_primitives::Address;
 
+use crate::public_node::PublicNode;
 use crate::stack::Stack;
 use crate::{Desk, provided, script, text};
 
@@ -22,7 +23,9 @@ fn a_plain_wallet_and_a_real_safe_each_go_from_nothing_to_a_live_trade_and_back_
     let mut desk = Desk::new();
     let stack = Stack::with(&desk, " --pace 1h --set pool.size=0");
     let rpc = text(&stack.about["rpc_url"]);
-    for folder in ["plain", "safe", "smart"] {
+    let node = PublicNode::before(&rpc);
+    node.rules().refused_methods = vec!["eth_getTransactionReceipt"];
+    for (folder, rpc) in [("plain", &rpc), ("safe", &rpc), ("smart", &node.url)] {
         std::fs::create_dir(desk.path(folder)).unwrap();
         desk.ok(&format!("init {folder} --rpc {rpc} --custody account"));
         fit_to_local_chain(&desk, &format!("{folder}/golem.toml"));

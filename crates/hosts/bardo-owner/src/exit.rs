@@ -161,7 +161,7 @@ impl Exiting<'_> {
             )));
         }
         for tx in &self.result.sent {
-            let receipt = rpc.receipt(tx.hash)?;
+            let receipt = rpc.outcome(tx.hash)?;
             let receipt = receipt
                 .ok_or_else(|| ChainError::Unanswered(format!("there is no receipt for {}", tx.hash)))?;
             self.result.received += account.paid_to_owner(&receipt);

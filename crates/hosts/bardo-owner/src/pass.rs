@@ -127,7 +127,7 @@ fn sign(
     setup.user.confirm(&Proposal::to_sign(vec![ProposalPart::facts("A pass into your clade", facts)]))?;
     if let Some((rpc, venue)) = chain.as_ref().filter(|_| needs_identity) {
         let sent = send(rpc, &venue.book, signer, &registries.registration_tx(key), &*setup.user)?;
-        let id = rpc.receipt(sent.hash)?.and_then(|receipt| registries.registered(&receipt));
+        let id = rpc.outcome(sent.hash)?.and_then(|receipt| registries.registered(&receipt));
         agent = Some(id.ok_or_else(|| OwnerError::Failed("the registry gave no id".into()))?);
     }
     let pass = Pass::unsigned((owner, key), agent, registries, (now, now + lasts)).signed_by(signer)?;

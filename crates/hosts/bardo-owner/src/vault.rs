@@ -40,7 +40,7 @@ pub fn create_vault(
             Delivery::Sent(sent) => sent,
             Delivery::Unsent(unsent) => return Ok(Delivery::Unsent(unsent)),
         };
-    let receipt = rpc.receipt(sent.last().expect("a vault is made by a transaction").hash)?;
+    let receipt = rpc.outcome(sent.last().expect("a vault is made by a transaction").hash)?;
     let address = receipt.and_then(|receipt| Vault::made_by(&venue.book, &receipt));
     let address = address.ok_or_else(|| {
         OwnerError::Failed(

@@ -207,6 +207,13 @@ impl<'a> Launch<'a> {
             Ending::HistoryEnded => {
                 "the history has ended; run it again with a longer file to carry on".into()
             }
+            Ending::Dead
+                if self.is_live() && self.setup.custody_mode().is_ok_and(|mode| mode.has_account()) =>
+            {
+                let revoke =
+                    format!("`bardo revoke {}` brings its cash back to your wallet", shell_path(self.folder));
+                format!("the Golem is dead; {revoke}, or with a grant in force, {succeed}")
+            }
             Ending::Dead if self.setup.settings.is_live() => {
                 format!("the Golem is dead; with a grant in force, {succeed}")
             }

@@ -137,6 +137,11 @@ impl TxReceipt {
         }
     }
 
+    /// The same for one that has no logs to leave, and that succeeds when it is run again.
+    pub(crate) fn without_logs(block: &BlockHeader) -> Self {
+        Self { status: U64::ONE, ..Self::from_logs(block, Vec::new(), 0) }
+    }
+
     /// Whether it did not revert.
     pub fn succeeded(&self) -> bool {
         !self.status.is_zero()
