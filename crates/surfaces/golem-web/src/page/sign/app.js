@@ -52,7 +52,7 @@ function chosen() {
   return all.length === 1 ? all[0] : all.find(({ id }) => id === sessionStorage.getItem("wallet"));
 }
 
-/** @param {State} state @param {Step} step */
+/** @param {State} shown @param {Step} step */
 async function perform({ chain_id: chainId, account, local_block: block, is_contract: isContract }, { id, kind }) {
   const post = (/** @type {string} */ verb, /** @type {object | undefined} */ body = undefined) => call("POST", `/v1/steps/${id}/${verb}`, body);
   const found = chosen();
@@ -64,6 +64,8 @@ async function perform({ chain_id: chainId, account, local_block: block, is_cont
     throw new WalletError(`this is for a local chain, and your wallet is on the public ${networkName(chainId)}. Give that network the URL in chain.rpc, and try again`, true);
   }
   const request = await post("claim");
+  // A wallet can answer before the next poll does, and the step must not look open meanwhile.
+  if (state?.step?.id === id) state.step.stage = "asked";
   const asking = request ? wallet.ask(request.method, ...request.params) : upgrade(wallet);
   const result = await asking.catch(async (error) => {
     // A wallet that has no hash to give for a Safe's queued transaction may answer that its user declined.
