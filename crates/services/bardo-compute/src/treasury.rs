@@ -67,9 +67,12 @@ impl Txn<'_, '_> {
     }
 }
 
-/// The open authorizations that the books have no transfer for, by their ids.
+/// The authorizations that are open or were recovered after a restore, and that the books have no transfer for, by their ids.
 fn awaited(core: &Core, txn: &mut Txn<'_, '_>) -> Result<BTreeMap<String, AwaitedTransfer>, Error> {
-    let ((sales, payouts), mut sent, treasury) = (open(txn)?, txn.sent()?, core.address());
+    let ((mut sales, payouts), mut sent, treasury) = (open(txn)?, txn.sent()?, core.address());
+    let recovered =
+        "SELECT sales.doc FROM transfers JOIN sales ON sales.id = transfers.id WHERE block = 0 AND lost = 1";
+    sales.extend(txn.docs::<Sale>(recovered, &[])?);
     let payments = sales.into_iter().filter_map(|sale| {
         let nonce = sale.signed?.authorization.nonce;
         Some(AwaitedTransfer {
@@ -91,7 +94,7 @@ fn awaited(core: &Core, txn: &mut Txn<'_, '_>) -> Result<BTreeMap<String, Awaite
     for mut transfer in payments.chain(payouts) {
         let id = sale::id(transfer.from, transfer.nonce);
         if txn.sql.count("SELECT COUNT(*) FROM transfers WHERE id = ?1 AND lost = 0", params![&id])? == 0 {
-            transfer.sent.extend(sent.remove(&id).unwrap_or_default());
+            transfer.sent = sent.remove(&id).unwrap_or(transfer.sent);
             awaited.insert(id, transfer);
         }
     }
@@ -118,8 +121,7 @@ pub(crate) fn open_books(core: &Core) -> Result<(), Error> {
     if core.read(|txn| txn.meta::<u64>("floor"))?.is_some() {
         return Ok(());
     }
-    let block = core.chain.confirmed()?;
-    let balance = core.chain.balance(&block)?;
+    let (block, balance) = core.chain.opening()?;
     core.write(|txn| {
         if txn.meta::<u64>("floor")?.is_none() {
             txn.post(LedgerAccount::Treasury, LedgerAccount::Operator, balance, "opening balance")?;
@@ -177,7 +179,7 @@ impl Treasurer {
                 blocks: first..=last.number,
                 opening: i128::from(txn.balance(LedgerAccount::Treasury)?)
                     - booked.iter().map(change).sum::<i128>(),
-                booked: booked.iter().map(|transfer| transfer.transaction).collect(),
+                booked,
                 awaited: awaited(core, txn)?.into_values().collect(),
                 searches_logs,
                 may_infer: !searches_logs && is_old && self.without_history >= PASSES_WITHOUT_HISTORY,
@@ -229,6 +231,10 @@ impl Treasurer {
             if u64::try_from(txn.balance(LedgerAccount::Treasury)?) != Ok(statement.balance) {
                 self.mismatches = self.mismatches.saturating_add(1);
                 return Err(stuck(""));
+            }
+            if statement.completeness == Completeness::Inferred {
+                // Their real blocks are unknown, so these transfers would not be found by reading back.
+                txn.set_meta("floor", &block.number)?;
             }
             txn.set_cursor(block)?;
             close_hopeless(txn, block).map(|()| true)

@@ -5,7 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use bardo_serve::{RpcHistory, SendOutcome, Sender, Statement, StatementQuery};
 use bardo_x402::{Facilitator, Payment, PaymentRejection};
 use golem_core::Timestamp;
-use golem_evm::{Address, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
+use golem_evm::{
+    Address, Authorization, BlockHeader, Call, ChainError, Rpc, SignedAuthorization, Signer, Usdc,
+};
 
 pub(crate) trait TreasuryChain: Send + Sync {
     fn verify(&self, payment: &Payment) -> Result<Option<PaymentRejection>, ChainError>;
@@ -19,8 +21,8 @@ pub(crate) trait TreasuryChain: Send + Sync {
     /// The first block at or after a time, among those that the endpoints keep.
     fn block_at(&self, time: Timestamp, last: &BlockHeader) -> Result<u64, ChainError>;
 
-    /// The treasury's balance at a block.
-    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError>;
+    /// A block at which to open the books, and the treasury's balance there.
+    fn opening(&self) -> Result<(BlockHeader, u64), ChainError>;
 
     /// The treasury's transfers in the query's blocks, which end with `last`.
     fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError>;
@@ -43,9 +45,9 @@ pub(crate) struct RpcTreasuryChain {
 }
 
 impl RpcTreasuryChain {
-    fn send(
+    fn send<'a>(
         &self,
-        calls: impl IntoIterator<Item = (Call, Option<Address>)>,
+        calls: impl IntoIterator<Item = (Call, Option<(Usdc, &'a Authorization)>)>,
     ) -> Result<Vec<SendOutcome>, ChainError> {
         self.sender.lock().unwrap_or_else(PoisonError::into_inner).send(&self.rpc, &self.signer, calls)
     }
@@ -68,8 +70,14 @@ impl TreasuryChain for RpcTreasuryChain {
         Ok(self.rpc.oldest_since(time, last)?.number)
     }
 
-    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError> {
-        self.usdc.balance(&self.rpc, self.signer.address(), block)
+    fn opening(&self) -> Result<(BlockHeader, u64), ChainError> {
+        let mut block = self.confirmed()?;
+        // A local chain may be so young that its USDC is not confirmed yet.
+        if self.rpc.code(self.usdc.address, &block)?.is_empty() {
+            block = self.rpc.head()?;
+        }
+        let balance = self.usdc.balance(&self.rpc, self.signer.address(), &block)?;
+        Ok((block, balance))
     }
 
     fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError> {
@@ -81,12 +89,10 @@ impl TreasuryChain for RpcTreasuryChain {
         authorizations: &[SignedAuthorization],
     ) -> Result<Vec<SendOutcome>, ChainError> {
         let Some((facilitator, resource)) = &self.facilitator else {
-            let payer = |signed: &SignedAuthorization| {
-                Some(signed.authorization.from).filter(|payer| *payer != self.signer.address())
-            };
-            return self.send(
-                authorizations.iter().map(|signed| (self.usdc.settlement_call(signed), payer(signed))),
-            );
+            return self.send(authorizations.iter().map(|signed| {
+                let is_outside = signed.authorization.from != self.signer.address();
+                (self.usdc.settlement_call(signed), is_outside.then_some((self.usdc, &signed.authorization)))
+            }));
         };
         let offer = |signed| match facilitator.settle(self.usdc, signed, resource) {
             Ok(transaction) => Ok(SendOutcome::Sent(transaction)),

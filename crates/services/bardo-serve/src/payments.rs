@@ -12,7 +12,9 @@ use axum::response::{IntoResponse, Response};
 use bardo_sql::{Db, Row, Sql, params};
 use bardo_x402::{Facilitator, Payment, Quote};
 use golem_core::Span;
-use golem_evm::{Address, AddressBook, BlockHeader, ChainError, Rpc, SignedAuthorization, Signer, Usdc};
+use golem_evm::{
+    Address, AddressBook, Authorization, BlockHeader, ChainError, Rpc, SignedAuthorization, Signer, Usdc,
+};
 
 use crate::statement::Spending;
 use crate::{
@@ -20,7 +22,10 @@ use crate::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(25);
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// The shortest and the longest wait between two looks at the chain. Each look takes several calls of a limited endpoint.
+const LOOK_EVERY: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
+/// A search that misses a payment may only be lagging, until the payment has been expired for this long.
+const LONGEST_LAG: Span = Span::from_seconds(600);
 /// An authorization that has been sent is not sent again for this many milliseconds.
 const RESEND: i64 = 20_000;
 /// An authorization is pending until it expires, so none is taken that is good for longer. A quote asks for far less.
@@ -206,7 +211,9 @@ impl PaymentAcceptor {
                         "the payment has not settled yet; send the same request again",
                     ));
                 }
-                _ if !self.press(&row)? => std::thread::sleep(LOOK_EVERY),
+                _ if !self.press(&row)? => {
+                    std::thread::sleep((start.elapsed() / 4).clamp(LOOK_EVERY[0], LOOK_EVERY[1]))
+                }
                 _ => {}
             }
         }
@@ -224,26 +231,15 @@ impl PaymentAcceptor {
         let signed: SignedAuthorization =
             serde_json::from_str(row.text(1)).map_err(|error| Error::Failed(error.to_string()))?;
         let (paying, head) = (&signed.authorization, self.rpc.head()?);
-        let sure = self.rpc.confirmed(&head, self.confirmations)?;
-        let end = |state: &str, outcome: &str| {
+        if self.usdc.is_spent(&self.rpc, paying, &head)? || head.time >= paying.window().1 {
+            let sure = self.rpc.confirmed(&head, self.confirmations)?;
+            let Some((state, outcome)) = self.ending(paying, row, &sure)? else { return Ok(false) };
             let change = "UPDATE payments SET state = ?2, outcome = ?3 WHERE id = ?1 AND state = 'pending'";
-            self.db
-                .write(|sql| sql.execute(change, params![row.text(0), state, outcome]))
-                .map(|_| true)
-                .map_err(Error::from)
-        };
-        if self.usdc.is_spent(&self.rpc, paying, &sure)? {
-            return match self.settlement(&signed, row, &sure)? {
-                Some(transaction) => end("settled", &transaction),
-                None => end("failed", "its nonce went to something else"),
-            };
-        } else if sure.time >= paying.window().1 {
-            return end("failed", "it expired");
+            self.db.write(|sql| sql.execute(change, params![row.text(0), state, &outcome]))?;
+            return Ok(true);
         }
         let claim = "UPDATE payments SET sent = ?2 WHERE id = ?1 AND sent < ?3";
-        if self.usdc.is_spent(&self.rpc, paying, &head)?
-            || self.db.jot(|sql| sql.execute(claim, params![row.text(0), self.now(), self.now() - RESEND]))?
-                == 0
+        if self.db.jot(|sql| sql.execute(claim, params![row.text(0), self.now(), self.now() - RESEND]))? == 0
         {
             return Ok(false);
         }
@@ -259,31 +255,45 @@ impl PaymentAcceptor {
         }
     }
 
-    /// The transaction that made a payment whose nonce is spent at this block, or `None` if it was spent on something else.
-    fn settlement(
+    /// The state and the outcome with which a pending payment ends at this block, unless that is not known yet.
+    fn ending(
         &self,
-        signed: &SignedAuthorization,
+        paying: &Authorization,
         row: &Row,
         last: &BlockHeader,
-    ) -> Result<Option<String>, Error> {
-        let paying = &signed.authorization;
+    ) -> Result<Option<(&'static str, String)>, Error> {
+        let expiry = paying.window().1;
+        let blocks = row.int(2).unsigned_abs()..=last.number;
+        if blocks.is_empty() {
+            return Ok(None);
+        }
+        if !self.usdc.is_spent(&self.rpc, paying, last)? {
+            return Ok((last.time >= expiry).then(|| ("failed", "it expired".into())));
+        }
         let (from, to, amount, nonce) = (paying.from, paying.to, paying.amount(), paying.nonce);
         let sent = row.text(5).split(' ').filter_map(|hash| hash.parse().ok()).collect();
         let history = RpcHistory { rpc: &self.rpc, usdc: self.usdc, account: to, last };
-        let blocks = row.int(2).unsigned_abs()..=last.number;
-        let transfers = match (AwaitedTransfer { from, to, amount, nonce, sent }).locate(&history, &blocks) {
-            Spending::Among(transfers) => transfers,
-            Spending::Earlier => Vec::new(),
-            Spending::Unknown => history.in_blocks(blocks).map_err(|error| {
-                Error::Failed(format!(
-                    "a payment's transaction cannot be found; add an endpoint with logs to chain.rpc: {error}"
-                ))
-            })?,
+        let awaited = AwaitedTransfer { from, to, amount, nonce, sent };
+        let (transfers, is_certain) = match awaited.locate(&history, &blocks) {
+            Spending::Among(transfers) => (transfers, true),
+            Spending::Earlier => (Vec::new(), true),
+            Spending::Unknown => {
+                let searched = history.in_logs(blocks.clone()).or_else(|_| history.in_each_block(blocks));
+                let transfers = searched.map_err(|error| {
+                    Error::Failed(format!(
+                        "a payment's transaction cannot be found; add an endpoint with logs to chain.rpc: {error}"
+                    ))
+                })?;
+                (transfers, last.time >= expiry + LONGEST_LAG)
+            }
         };
         let made = transfers
             .iter()
             .find(|made| (made.from, made.to, made.amount, made.nonce) == (from, to, amount, Some(nonce)));
-        Ok(made.map(|made| made.transaction.to_string()))
+        Ok(match made {
+            Some(made) => Some(("settled", made.transaction.to_string())),
+            None => is_certain.then(|| ("failed", "its nonce went to something else".into())),
+        })
     }
 
     fn send(&self, signed: &SignedAuthorization) -> Result<SendOutcome, ChainError> {
@@ -298,7 +308,7 @@ impl PaymentAcceptor {
             Some(Err(error)) => Err(error),
             None => {
                 let (call, mut sender) = (
-                    (self.usdc.settlement_call(signed), Some(signed.authorization.from)),
+                    (self.usdc.settlement_call(signed), Some((self.usdc, &signed.authorization))),
                     self.sender.lock().unwrap_or_else(PoisonError::into_inner),
                 );
                 Ok(sender.send(&self.rpc, &self.signer, [call])?.pop().unwrap_or(SendOutcome::Queued))

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use golem_core::Span;
-use golem_evm::{Address, B256, BlockHeader, Call, ChainError, Fees, Fork, Rpc, Signer};
+use golem_evm::{Address, Authorization, B256, BlockHeader, Call, ChainError, Fees, Fork, Rpc, Signer, Usdc};
 
 /// How long a transaction may be pending before its nonce is used again, at a higher fee.
 const STUCK: Duration = Duration::from_secs(15);
@@ -30,6 +30,16 @@ pub enum SendOutcome {
     Unsent(String),
 }
 
+/// A smart wallet's payment that has been sent.
+#[derive(Clone)]
+struct InFlight {
+    /// The nonce and the hash of its transaction.
+    nonce: u64,
+    hash: B256,
+    usdc: Usdc,
+    authorization: Authorization,
+}
+
 /// Sends from one key, without waiting for blocks.
 #[derive(Default)]
 pub struct Sender {
@@ -40,23 +50,22 @@ pub struct Sender {
     since: Option<Instant>,
     outbid: Option<Fees>,
     fork: Option<Fork>,
-    /// The nonce and hash of each smart wallet's transaction in flight.
-    flying: BTreeMap<Address, (u64, B256)>,
+    flying: BTreeMap<Address, InFlight>,
     barred: BTreeMap<Address, Instant>,
 }
 
 impl Sender {
-    /// Each call comes with the outside payer whose signature it checks, if there is one.
-    pub fn send(
+    /// Each call comes with the outside payer's authorization that it settles, if there is one.
+    pub fn send<'a>(
         &mut self,
         rpc: &Rpc,
         signer: &Signer,
-        calls: impl IntoIterator<Item = (Call, Option<Address>)>,
+        calls: impl IntoIterator<Item = (Call, Option<(Usdc, &'a Authorization)>)>,
     ) -> Result<Vec<SendOutcome>, ChainError> {
         let head = rpc.head()?;
         self.catch_up(rpc, &head, rpc.nonce(signer.address(), &head)?)?;
-        let offer = |(call, payer)| {
-            self.offer(rpc, signer, &head, call, payer)
+        let offer = |(call, payment)| {
+            self.offer(rpc, signer, &head, call, payment)
                 .unwrap_or_else(|error| SendOutcome::Unsent(error.to_string()))
         };
         Ok(calls.into_iter().map(offer).collect())
@@ -75,14 +84,13 @@ impl Sender {
             self.since = (self.next > landed).then(Instant::now);
         } else if self.since.take_if(|since| since.elapsed() > STUCK).is_some() {
             self.next = landed;
-            self.flying.retain(|_, (nonce, _)| *nonce < landed);
+            self.flying.retain(|_, sent| sent.nonce < landed);
             self.raise(head);
         }
         self.barred.retain(|_, since| since.elapsed() < BARRED);
-        for (payer, (_, hash)) in self.flying.clone().into_iter().filter(|(_, (nonce, _))| *nonce < landed) {
-            // An endpoint that refuses receipts must not stop every other payment, so its wallet is taken to have failed.
-            let has_failed = match rpc.receipt(hash) {
-                Err(ChainError::Refused(_)) => true,
+        for (payer, sent) in self.flying.clone().into_iter().filter(|(_, sent)| sent.nonce < landed) {
+            let has_failed = match rpc.receipt(sent.hash) {
+                Err(ChainError::Refused(_)) => !sent.usdc.is_spent(rpc, &sent.authorization, head)?,
                 receipt => receipt?.is_some_and(|receipt| !receipt.succeeded()),
             };
             if has_failed {
@@ -99,8 +107,9 @@ impl Sender {
         signer: &Signer,
         head: &BlockHeader,
         call: Call,
-        payer: Option<Address>,
+        payment: Option<(Usdc, &Authorization)>,
     ) -> Result<SendOutcome, ChainError> {
+        let payer = payment.map(|(_, authorization)| authorization.from);
         match payer {
             Some(payer) if self.flying.contains_key(&payer) => return Ok(SendOutcome::Queued),
             Some(payer) if self.barred.contains_key(&payer) => {
@@ -139,7 +148,11 @@ impl Sender {
             self.raise(head);
             return Err(refusal);
         }
-        self.flying.extend(payer.filter(|_| has_code).map(|payer| (payer, (self.next, signed.hash))));
+        if let Some((usdc, authorization)) = payment.filter(|_| has_code) {
+            let sent =
+                InFlight { nonce: self.next, hash: signed.hash, usdc, authorization: authorization.clone() };
+            self.flying.insert(authorization.from, sent);
+        }
         self.since.get_or_insert_with(Instant::now);
         self.next += 1;
         Ok(SendOutcome::Sent(Some(signed.hash)))

@@ -9,6 +9,10 @@ use serde_json::json;
 /// A search of the logs goes this many blocks at a time, and gives up once it is on course to take longer than this.
 const LOG_SLICE: u64 = 1_900;
 const LOG_PATIENCE: Duration = Duration::from_secs(600);
+/// The same for reading every block, which takes far more calls.
+const BLOCKS_PATIENCE: Duration = Duration::from_secs(120);
+/// A search's pace is judged only after this long.
+const TRIAL: Duration = Duration::from_secs(5);
 
 /// One account's USDC on a chain. Any read may fail, and one of an old block often does.
 pub trait UsdcHistory {
@@ -20,8 +24,18 @@ pub trait UsdcHistory {
     fn in_transaction(&self, hash: B256) -> Result<Vec<UsdcTransfer>, ChainError>;
     /// Its transfers in one block.
     fn in_block(&self, block: u64) -> Result<Vec<UsdcTransfer>, ChainError>;
+    /// The same, for the block in which a nonce was spent. It fails unless the block's events show that, so that a node
+    /// which lags cannot make a payment look cancelled.
+    fn in_block_that_spent(
+        &self,
+        payer: Address,
+        nonce: B256,
+        block: u64,
+    ) -> Result<Vec<UsdcTransfer>, ChainError>;
     /// Its transfers in many blocks, which takes an endpoint that searches logs.
-    fn in_blocks(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError>;
+    fn in_logs(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError>;
+    /// The same by reading each block. It fails if there are too many.
+    fn in_each_block(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError>;
 }
 
 /// The history that endpoints give, up to one block.
@@ -60,6 +74,26 @@ impl RpcHistory<'_> {
         let each: Result<Vec<_>, ChainError> = header.transactions.iter().map(one).collect();
         each.map(|logs| logs.concat()).or(logs)
     }
+
+    /// Reads blocks `width` at a time, and gives up once that is on course to take longer than `patience`.
+    fn search(
+        &self,
+        blocks: RangeInclusive<u64>,
+        width: u64,
+        patience: Duration,
+        read: impl Fn(RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError>,
+    ) -> Result<Vec<UsdcTransfer>, ChainError> {
+        let (start, mut found) = (self.rpc.clock().elapsed(), Vec::new());
+        for first in blocks.clone().step_by(width as usize) {
+            let spent = self.rpc.clock().elapsed().saturating_sub(start);
+            let share_done = (first - blocks.start()) as f64 / (blocks.end() + 1 - blocks.start()) as f64;
+            if spent > TRIAL && spent > patience.mul_f64(share_done) {
+                return Err(ChainError::Unanswered("a search of those blocks would take too long".into()));
+            }
+            found.extend(read(first..=(first + width - 1).min(*blocks.end()))?);
+        }
+        Ok(found)
+    }
 }
 
 impl UsdcHistory for RpcHistory<'_> {
@@ -80,17 +114,29 @@ impl UsdcHistory for RpcHistory<'_> {
         Ok(self.usdc.transfers_among(&self.events(block)?, self.account))
     }
 
-    fn in_blocks(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
-        let firsts = Vec::from_iter(blocks.clone().step_by(LOG_SLICE as usize));
-        let (start, mut found) = (self.rpc.clock().elapsed(), Vec::new());
-        for (done, first) in firsts.iter().enumerate() {
-            let spent = self.rpc.clock().elapsed().saturating_sub(start);
-            if done > 0 && spent.mul_f64(firsts.len() as f64 / done as f64) > LOG_PATIENCE {
-                return Err(ChainError::Unanswered("a search of the logs would take too long".into()));
-            }
-            let last = (first + LOG_SLICE - 1).min(*blocks.end());
-            found.extend(self.usdc.transfers(self.rpc, self.account, *first..=last)?);
+    fn in_block_that_spent(
+        &self,
+        payer: Address,
+        nonce: B256,
+        block: u64,
+    ) -> Result<Vec<UsdcTransfer>, ChainError> {
+        // `AuthorizationUsed` and `AuthorizationCanceled` both index these two.
+        let topics = [payer.into_word(), nonce];
+        let events = self.events(block)?;
+        if events.iter().any(|log| log.address == self.usdc.address && log.topics.ends_with(&topics)) {
+            Ok(self.usdc.transfers_among(&events, self.account))
+        } else {
+            Err(ChainError::Unanswered(format!("no endpoint has all the events of block {block}")))
         }
-        Ok(found)
+    }
+
+    fn in_logs(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
+        self.search(blocks, LOG_SLICE, LOG_PATIENCE, |slice| {
+            self.usdc.transfers(self.rpc, self.account, slice)
+        })
+    }
+
+    fn in_each_block(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
+        self.search(blocks, 1, BLOCKS_PATIENCE, |one| self.in_block(*one.start()))
     }
 }

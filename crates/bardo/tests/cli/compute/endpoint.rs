@@ -9,12 +9,16 @@ use super::text;
 use crate::deploy_targets::guest::StandIn;
 use crate::stack::Stack;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Limits {
     pub(super) refused_methods: &'static [&'static str],
     pub(super) widest_logs: Option<u64>,
     /// It has no block, state, receipt or log from before this block.
     pub(super) first_block: u64,
+    /// Unless it does keep receipts.
+    pub(super) keeps_receipts: bool,
+    /// So many of its next searches of the logs find nothing, as when its index is behind its blocks.
+    pub(super) late_logs: u32,
     pub(super) chain_id: Option<u64>,
 }
 
@@ -24,7 +28,7 @@ fn number(value: &Value) -> Option<u64> {
     u64::from_str_radix(value.as_str()?.strip_prefix("0x")?, 16).ok()
 }
 
-fn answer(chain: &ApiClient, limits: &Limits, call: &Value) -> Value {
+fn answer(chain: &ApiClient, limits: &mut Limits, call: &Value) -> Value {
     let ask = |call: &Value| {
         chain.send(chain.json(Method::POST, "", call)).map(|answer| answer.json).unwrap_or_default()
     };
@@ -36,10 +40,14 @@ fn answer(chain: &ApiClient, limits: &Limits, call: &Value) -> Value {
     if let Some(id) = limits.chain_id.filter(|_| method == "eth_chainId") {
         return json!({ "jsonrpc": "2.0", "id": call["id"], "result": format!("{id:#x}") });
     }
+    if method == "eth_getLogs" && limits.late_logs > 0 {
+        limits.late_logs -= 1;
+        return json!({ "jsonrpc": "2.0", "id": call["id"], "result": [] });
+    }
     let block = match method.as_str() {
         "eth_getBlockByNumber" | "eth_getBlockReceipts" => number(&params[0]),
         "eth_getLogs" => number(&params[0]["fromBlock"]),
-        "eth_getTransactionReceipt" => {
+        "eth_getTransactionReceipt" if !limits.keeps_receipts => {
             answer = ask(call);
             number(&answer["result"]["blockNumber"])
         }
@@ -67,11 +75,11 @@ impl LimitedEndpoint {
             (ApiClient::new(&text(&stack.about["rpc_url"])).unwrap(), Arc::new(Mutex::new(limits)));
         let limits = shared.clone();
         let server = StandIn::start(move |request, body| {
-            let limits = limits.lock().unwrap().clone();
+            let limits = &mut *limits.lock().unwrap();
             let answered = match body.as_array() {
-                Some(calls) => calls.iter().map(|call| answer(&chain, &limits, call)).collect(),
+                Some(calls) => calls.iter().map(|call| answer(&chain, limits, call)).collect(),
                 None if body.is_null() => return,
-                None => answer(&chain, &limits, &body),
+                None => answer(&chain, limits, &body),
             };
             let _ = request.respond(tiny_http::Response::from_string(answered.to_string()));
         });

@@ -8,7 +8,7 @@ use alloy_sol_types::SolCall;
 use bardo_http::{Answer, ApiClient, Method};
 use bardo_x402::{Bill, Payment, Quote};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use golem_evm::{AddressBook, Clock, SignedAuthorization, SystemClock, Usdc};
+use golem_evm::{AddressBook, Clock, LocalKey, SignedAuthorization, SystemClock, Usdc};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 use styx_protocol::Login;
@@ -16,7 +16,7 @@ use styx_protocol::Login;
 use super::endpoint::{LimitedEndpoint, Limits};
 use super::{BUY, HOUR, Operator, extension, order, text};
 use crate::deploy_targets::guest::StandIn;
-use crate::process::eventually;
+use crate::process::{Running, eventually};
 use crate::stack::{Stack, abi};
 use crate::{Desk, tokens};
 
@@ -49,19 +49,77 @@ fn assert_names_its_transaction(stack: &Stack, answer: &Answer) {
     assert_eq!(stack.ask("eth_getTransactionReceipt", json!([receipt["transaction"]]))["status"], "0x1");
 }
 
-/// Styx and the gateway take payments with the same code.
+/// A Styx whose searches have a price. The gateway takes payments with the same code.
+struct PaidSearch {
+    _process: Running,
+    site: ApiClient,
+    login: String,
+    gas_payer: Value,
+}
+
+impl PaidSearch {
+    fn start(desk: &Desk, stack: &Stack, endpoint: &LimitedEndpoint, settings: &str) -> Self {
+        desk.write("styx.toml", &format!("search.price = 0.001\n{settings}"));
+        let (process, about) = desk
+            .serve(&format!("styx serve --config styx.toml --rpc {} --listen 127.0.0.1:0", endpoint.url()));
+        let site = ApiClient::new(&text(&about["url"])).unwrap();
+        let login = Login::sign(&stack.key(2), &site.origin(), SystemClock.now()).to_string();
+        Self { _process: process, site, login, gas_payer: about["gas_payer"].clone() }
+    }
+
+    fn fund(&self, stack: &Stack) {
+        stack.ask("anvil_setBalance", json!([self.gas_payer, "0xde0b6b3a7640000"]));
+    }
+
+    fn search(&self, payment: Option<&Payment>) -> Answer {
+        let request = self.site.json(Method::POST, "/v1/styx/search", &json!({})).bearer_auth(&self.login);
+        let headers = payment.map(Payment::header).into_iter();
+        self.site.send(headers.fold(request, |request, (name, value)| request.header(name, value))).unwrap()
+    }
+
+    fn sign(&self, key: &LocalKey) -> Payment {
+        let bill = self.search(None);
+        Bill::read(bill.header(Quote::HEADER), &bill.json).unwrap().pay(key, SystemClock.now())
+    }
+}
+
 fn pay_for_a_search(desk: &Desk, stack: &Stack, endpoint: &LimitedEndpoint, settings: &str) {
-    desk.write("styx.toml", &format!("search.price = 0.001\nchain.confirmations = 2\n{settings}"));
-    let (_relay, about) =
-        desk.serve(&format!("styx serve --config styx.toml --rpc {} --listen 127.0.0.1:0", endpoint.url()));
-    stack.ask("anvil_setBalance", json!([about["gas_payer"], "0xde0b6b3a7640000"]));
-    let (site, key) = (ApiClient::new(&text(&about["url"])).unwrap(), stack.key(2));
-    let login = Login::sign(&key, &site.origin(), SystemClock.now());
-    let search = || site.json(Method::POST, "/v1/styx/search", &json!({})).bearer_auth(&login);
-    let bill = site.send(search()).unwrap();
-    let (name, payment) =
-        Bill::read(bill.header(Quote::HEADER), &bill.json).unwrap().pay(&key, SystemClock.now()).header();
-    assert_names_its_transaction(stack, &site.send(search().header(name, payment)).unwrap());
+    let styx = PaidSearch::start(desk, stack, endpoint, &format!("chain.confirmations = 2\n{settings}"));
+    styx.fund(stack);
+    assert_names_its_transaction(stack, &styx.search(Some(&styx.sign(&stack.key(2)))));
+}
+
+#[test]
+fn with_no_receipts_and_late_logs_a_smart_wallet_pays_twice_and_a_cancelled_payment_fails() {
+    alloy_sol_types::sol! { function cancelAuthorization(address authorizer, bytes32 nonce, bytes signature); }
+    const NO_RECEIPTS: [&str; 3] =
+        ["eth_sendRawTransaction", "eth_getTransactionReceipt", "eth_getBlockReceipts"];
+    let desk = Desk::new();
+    let stack = Stack::with(&desk, " --set pool.size=0");
+    let endpoint =
+        LimitedEndpoint::start(&stack, Limits { refused_methods: &NO_RECEIPTS[1..], ..Limits::default() });
+    let (styx, wallet) =
+        (PaidSearch::start(&desk, &stack, &endpoint, "chain.confirmations = 1"), stack.key(3));
+    let gas = || styx.site.send(styx.site.get("/ready")).unwrap().json["gas"].clone();
+    eventually("its want of gas to show", || (gas() == "empty").then_some(()));
+    styx.fund(&stack);
+    // This code accepts any signature.
+    stack.ask("anvil_setCode", json!([wallet.address(), "0x631626ba7e60e01b5f5260205ff3"]));
+    stack.ask("evm_mine", json!([]));
+    for _ in 0..2 {
+        endpoint.limits().late_logs = 4;
+        assert_names_its_transaction(&stack, &styx.search(Some(&styx.sign(&wallet))));
+    }
+
+    let payment = styx.sign(&wallet);
+    endpoint.limits().refused_methods = &NO_RECEIPTS;
+    assert!(styx.search(Some(&payment)).status >= 500);
+    let nonce = payment.signed().authorization.nonce;
+    let cancel = cancelAuthorizationCall { authorizer: wallet.address(), nonce, signature: Bytes::new() };
+    let data = Bytes::from(cancel.abi_encode());
+    stack.send(&json!({ "from": stack.key(4).address(), "to": token().address, "data": data }));
+    let answer = styx.search(Some(&payment));
+    assert!(answer.status == 402 && answer.complaint().contains("went to something else"), "{answer:?}");
 }
 
 #[test]
@@ -104,13 +162,29 @@ fn payments_refunds_and_deposits_are_booked_through_a_pruned_endpoint_with_no_lo
     eventually("two more blocks", || (stack.rpc.head().unwrap().number > landed + 2).then_some(()));
     *endpoint.limits() =
         Limits { refused_methods: &["eth_getLogs"], first_block: landed + 2, ..Limits::default() };
-    let (_service, shop) = operator.serve(0);
+    let (mut service, shop) = operator.serve(0);
     eventually("the extension", || {
         shop.try_send(&path, &hour, &payment).filter(|answer| answer.status == 200)
     });
+    assert!(desk.read("service.log").contains("booked from nonces and the balance"));
+    desk.ok("compute backup --config compute.toml --out backup.gz");
     assert_names_its_transaction(stack, &shop.pay(&key, &path, &hour));
     assert_eq!(stack.usdc(treasury), 3 * HOUR + 16);
-    assert!(desk.read("service.log").contains("booked from nonces and the balance"));
+
+    // The backup lacks that last payment, and only the machine can say which receipt has it.
+    service.signal("KILL");
+    stack.ask("anvil_mine", json!([2]));
+    let first_block = stack.rpc.head().unwrap().number;
+    stack.ask("anvil_mine", json!([2]));
+    *endpoint.limits() =
+        Limits { refused_methods: &["eth_getLogs"], first_block, keeps_receipts: true, ..Limits::default() };
+    desk.write("compute.toml", &format!("database = 'restored.db'\n{}", desk.read("compute.toml")));
+    desk.ok("compute restore backup.gz --config compute.toml");
+    let (_service, shop) = operator.serve(0);
+    eventually("its recovery", || {
+        desk.read("service.log").contains("recovered from its backup").then_some(())
+    });
+    assert_names_its_transaction(stack, &shop.pay(&key, &path, &hour));
 }
 
 /// Whether Coinbase would take this token for this request, by its SDK's `generateJwt`.

@@ -145,6 +145,7 @@ fn storm(seed: u64) -> SimulatedRun {
         dud_machine: some(0.5),
         stopped_machine: some(0.05),
         lost_machine: some(0.03),
+        refused_logs: some(2.0),
     };
     for round in 0..40 {
         let (choice, hours) = (rng.uniform(), 1 + (rng.uniform() * 2.0) as u64);
@@ -179,7 +180,7 @@ fn fault_19_each_payment_is_delivered_or_refunded_once_in_a_thousand_storms() {
     let chosen = std::env::var("SEEDS").ok().map(|seeds| range(seeds.split_once("..").unwrap()));
     let tally = each(chosen.clone().unwrap_or(0..1_000), storm);
     assert!(
-        chosen.is_some() || (tally.len() == 18 && tally.values().all(|&count| count >= 100)),
+        chosen.is_some() || (tally.len() == 19 && tally.values().all(|&count| count >= 100)),
         "{tally:?}"
     );
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bardo_cloud::{Blueprint, CloudError, Provider};
 use bardo_serve::{SendOutcome, Statement, StatementQuery, UsdcHistory};
 use bardo_x402::{Payment, PaymentRejection};
-use golem_core::{Rng, Timestamp};
+use golem_core::{Rng, Timestamp, Untrusted};
 use golem_evm::{Address, B256, BlockHeader, ChainError, Clock, SignedAuthorization, UsdcTransfer};
 use golem_machine::Lease;
 use serde_json::json;
@@ -24,6 +24,7 @@ pub(super) struct FaultRates {
     pub(super) freeze: f64,
     pub(super) unanswered: f64,
     pub(super) missing_logs: f64,
+    pub(super) refused_logs: f64,
     pub(super) slow_transaction: f64,
     pub(super) dropped_transaction: f64,
     pub(super) reorg: f64,
@@ -124,7 +125,11 @@ impl WorldState {
 }
 
 /// The chain through a node that has receipts and logs only up to a block.
-struct LaggingNode<'a>(&'a WorldState, u64);
+struct LaggingNode<'a> {
+    chain: &'a WorldState,
+    indexed_to: u64,
+    refuses_logs: bool,
+}
 
 fn transaction(signed: &SignedAuthorization) -> B256 {
     !signed.authorization.nonce
@@ -132,23 +137,41 @@ fn transaction(signed: &SignedAuthorization) -> B256 {
 
 impl UsdcHistory for LaggingNode<'_> {
     fn balance_at(&self, block: u64) -> Result<u64, ChainError> {
-        Ok(self.0.balance(block))
+        Ok(self.chain.balance(block))
     }
 
     fn is_spent_at(&self, payer: Address, nonce: B256, block: u64) -> Result<bool, ChainError> {
-        let mut landed = self.0.blocks[..=block as usize].iter().flat_map(|block| &block.2);
+        let mut landed = self.chain.blocks[..=block as usize].iter().flat_map(|block| &block.2);
         Ok(landed.any(|signed| (signed.authorization.from, signed.authorization.nonce) == (payer, nonce)))
     }
 
     fn in_transaction(&self, hash: B256) -> Result<Vec<UsdcTransfer>, ChainError> {
-        Ok(self.in_blocks(0..=self.1)?.into_iter().filter(|transfer| transfer.transaction == hash).collect())
+        Ok(self
+            .in_each_block(0..=self.indexed_to)?
+            .into_iter()
+            .filter(|transfer| transfer.transaction == hash)
+            .collect())
     }
 
     fn in_block(&self, block: u64) -> Result<Vec<UsdcTransfer>, ChainError> {
-        self.in_blocks(block..=block)
+        self.in_each_block(block..=block)
     }
 
-    fn in_blocks(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
+    fn in_block_that_spent(&self, _: Address, _: B256, block: u64) -> Result<Vec<UsdcTransfer>, ChainError> {
+        if block > self.indexed_to {
+            return Err(ChainError::Unanswered("its events are missing".into()));
+        }
+        self.in_block(block)
+    }
+
+    fn in_logs(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
+        if self.refuses_logs {
+            return Err(ChainError::Refused(Untrusted::new("it serves no logs")));
+        }
+        self.in_each_block(blocks)
+    }
+
+    fn in_each_block(&self, blocks: RangeInclusive<u64>) -> Result<Vec<UsdcTransfer>, ChainError> {
         let transfer = |block: u64, signed: &SignedAuthorization| {
             let paying = &signed.authorization;
             let (from, to, amount) = (paying.from, paying.to, paying.amount());
@@ -161,10 +184,10 @@ impl UsdcHistory for LaggingNode<'_> {
                 block,
             }
         };
-        let known = blocks.filter(|block| *block <= self.1);
+        let known = blocks.filter(|block| *block <= self.indexed_to);
         Ok(known
             .flat_map(|block| {
-                self.0.blocks[block as usize].2.iter().map(move |signed| transfer(block, signed))
+                self.chain.blocks[block as usize].2.iter().map(move |signed| transfer(block, signed))
             })
             .collect())
     }
@@ -230,14 +253,16 @@ impl TreasuryChain for SimulatedWorld {
         Ok(self.state().blocks.partition_point(|block| block.1 < time.unix()) as u64)
     }
 
-    fn balance(&self, block: &BlockHeader) -> Result<u64, ChainError> {
-        Ok(self.state().balance(block.number))
+    fn opening(&self) -> Result<(BlockHeader, u64), ChainError> {
+        Ok((self.state().header(0), OPENING))
     }
 
     fn statement(&self, query: &StatementQuery, last: &BlockHeader) -> Result<Statement, ChainError> {
         let read = |state: &mut WorldState| {
             let lacks_logs = state.chance("answers with logs missing", state.faults.missing_logs);
-            query.run(&LaggingNode(state, last.number.saturating_sub(if lacks_logs { 3 } else { 0 })))
+            let refuses_logs = state.chance("endpoints with no logs", state.faults.refused_logs);
+            let indexed_to = last.number.saturating_sub(if lacks_logs { 3 } else { 0 });
+            query.run(&LaggingNode { chain: state, indexed_to, refuses_logs })
         };
         self.call(read).map_err(ChainError::Unanswered)?
     }
