@@ -92,13 +92,13 @@ impl Fly {
     pub fn check(&self) -> Result<(), CloudError> {
         let explained = |error, what: &str| match error {
             CloudError::Misconfigured(cause) => CloudError::Misconfigured(format!("{cause}. Check {what}")),
-            error => error,
+            error => CloudError::Failed(format!("{error}. Check {what}")),
         };
         self.issuer
             .check()
             .map_err(|error| explained(error, "fly.org and fly.oidc, or no machine can sign in"))?;
         let apps = format!("/apps?org_slug={}", self.settings.org);
-        match self.api.send(Method::GET, &apps, None)? {
+        match self.api.send(Method::GET, &apps, None).map_err(|error| explained(error, "fly.api"))? {
             answer if answer.is_ok() => Ok(()),
             answer if [401, 403, 404].contains(&answer.status) => {
                 Err(CloudError::Misconfigured(format!("{}. Check fly.token and fly.org", refusal(&answer))))

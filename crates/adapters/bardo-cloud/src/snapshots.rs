@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use bardo_http::{ApiClient, Method, Response};
@@ -13,6 +14,8 @@ use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use crate::{CloudError, checked};
 
 const PATIENCE: Duration = Duration::from_secs(600);
+/// The waits, in milliseconds, before each further try. S3 asks its clients to repeat a request that got a 500 or a 503.
+const BACKOFF: [u64; 2] = [100, 500];
 const PROBE: &[u8] = b"Bardo checks that it can keep snapshots here.";
 
 enum Backend {
@@ -25,13 +28,29 @@ pub struct SnapshotStore {
     backend: Backend,
     /// The same bucket with its name in the host, for a server that has no path-style URLs.
     fallback: Option<Backend>,
+    /// Which of the two works, once a check has shown that.
+    uses_fallback: OnceLock<bool>,
+}
+
+fn send(site: &ApiClient, method: &Method, body: Option<&File>) -> Result<Response, CloudError> {
+    let mut request = site.request(method.clone(), "").timeout(PATIENCE);
+    if let Some(mut file) = body {
+        file.rewind()?;
+        request = request.body(file.try_clone()?);
+    }
+    Ok(site.open(request)?)
 }
 
 fn exchange(method: Method, signed: &str, body: Option<File>) -> Result<Option<Response>, CloudError> {
     let site = ApiClient::new(signed)?;
     let may_lack = body.is_none();
-    let response = site
-        .open(body.into_iter().fold(site.request(method, "").timeout(PATIENCE), bardo_http::Request::body))?;
+    let mut response = send(&site, &method, body.as_ref())?;
+    for wait in BACKOFF {
+        if response.status().is_server_error() {
+            std::thread::sleep(Duration::from_millis(wait));
+            response = send(&site, &method, body.as_ref())?;
+        }
+    }
     match response.status().as_u16() {
         200..300 => Ok(Some(response)),
         404 if may_lack => Ok(None),
@@ -40,18 +59,21 @@ fn exchange(method: Method, signed: &str, body: Option<File>) -> Result<Option<R
             let _ = response.take(2_000).read_to_string(&mut body);
             let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
             let code = code.map_or(String::new(), |(code, _)| format!(", {}", Untrusted::excerpt(code)));
-            Err(CloudError::Failed(format!(
-                "the bucket at {} answers with HTTP status {status}{code}",
-                site.origin()
-            )))
+            let words = format!("the bucket at {} answers with HTTP status {status}{code}", site.origin());
+            let is_outage = status >= 500 || [408, 429].contains(&status);
+            Err(if is_outage { CloudError::Failed(words) } else { CloudError::Misconfigured(words) })
         }
     }
 }
 
 impl SnapshotStore {
+    fn new(backend: Backend, fallback: Option<Backend>) -> Self {
+        Self { backend, fallback, uses_fallback: OnceLock::new() }
+    }
+
     /// A folder, which is made when it is first needed.
     pub fn folder(path: &Path) -> Self {
-        Self { backend: Backend::Folder(path.into()), fallback: None }
+        Self::new(Backend::Folder(path.into()), None)
     }
 
     /// The bucket at `https://HOST/BUCKET` or `https://BUCKET.HOST`, which must exist.
@@ -67,33 +89,62 @@ impl SnapshotStore {
             if place.contains('/') {
                 let (endpoint, name) = url.rsplit_once('/')?;
                 let fallback = backend(endpoint, UrlStyle::VirtualHost, name);
-                return Some(Self { backend: backend(endpoint, UrlStyle::Path, name)?, fallback });
+                return Some(Self::new(backend(endpoint, UrlStyle::Path, name)?, fallback));
             }
             let (name, host) = place.split_once('.').filter(|(name, _)| name.parse::<u8>().is_err())?;
-            Some(Self {
-                backend: backend(&format!("{scheme}://{host}"), UrlStyle::VirtualHost, name)?,
-                fallback: None,
-            })
+            Some(Self::new(backend(&format!("{scheme}://{host}"), UrlStyle::VirtualHost, name)?, None))
         };
         read().ok_or_else(|| {
             CloudError::Misconfigured("a bucket is written https://HOST/BUCKET or https://BUCKET.HOST".into())
         })
     }
 
-    /// Writes a small object, reads it back and deletes it. A bucket that fails is tried by its other style of URL.
-    pub fn checked(mut self) -> Result<Self, CloudError> {
-        let fallback = self.fallback.take().map(|backend| Self { backend, fallback: None });
-        let Err(error) = self.probe() else { return Ok(self) };
-        let keys = match self.backend {
-            Backend::Folder(_) => "snapshots.dir",
-            Backend::S3(_) => "snapshots.bucket, snapshots.region, snapshots.key_id and snapshots.secret",
+    /// Writes a small object, reads it back and deletes it. A bucket that fails is tried by its other style of URL. The
+    /// error is [`CloudError::Failed`] only for a bucket that may just be down.
+    pub fn check(&self) -> Result<(), CloudError> {
+        let probed = self.backend.probe();
+        let is_fallback =
+            probed.is_err() && self.fallback.as_ref().is_some_and(|other| other.probe().is_ok());
+        let Some(error) = probed.err().filter(|_| !is_fallback) else {
+            self.uses_fallback.get_or_init(|| is_fallback);
+            return Ok(());
         };
-        let usable = fallback.filter(|other| other.probe().is_ok());
-        usable.ok_or_else(|| {
-            CloudError::Misconfigured(format!("snapshots cannot be kept: {error}. Check {keys}"))
+        let words = |keys: &str| format!("snapshots cannot be kept: {error}. Check {keys}");
+        Err(match (&self.backend, &error) {
+            (Backend::Folder(_), _) => CloudError::Misconfigured(words("snapshots.dir")),
+            (Backend::S3(_), CloudError::Misconfigured(_)) => CloudError::Misconfigured(words(
+                "snapshots.bucket, snapshots.region, snapshots.key_id and snapshots.secret",
+            )),
+            (Backend::S3(_), _) => CloudError::Failed(words("snapshots.bucket")),
         })
     }
 
+    /// Works on the backend that a check has chosen. Any error is a failure, since whoever asks did not set the store up.
+    fn with<T>(&self, work: impl FnOnce(&Backend) -> Result<T, CloudError>) -> Result<T, CloudError> {
+        let is_undecided = self.fallback.is_some() && self.uses_fallback.get().is_none();
+        let checked = if is_undecided { self.check() } else { Ok(()) };
+        let fallback = self.fallback.as_ref().filter(|_| self.uses_fallback.get() == Some(&true));
+        let done = checked.and_then(|()| work(fallback.unwrap_or(&self.backend)));
+        done.map_err(|error| CloudError::Failed(error.to_string()))
+    }
+
+    /// Keeps all of a file.
+    pub fn put(&self, name: &str, archive: File) -> Result<(), CloudError> {
+        self.with(|backend| backend.put(name, archive))
+    }
+
+    /// Deletes what is under a name, if anything is.
+    pub fn remove(&self, name: &str) -> Result<(), CloudError> {
+        self.with(|backend| backend.remove(name))
+    }
+
+    /// What was last put under a name.
+    pub fn get(&self, name: &str) -> Result<Option<File>, CloudError> {
+        self.with(|backend| backend.get(name))
+    }
+}
+
+impl Backend {
     fn probe(&self) -> Result<(), CloudError> {
         let (name, mut file, mut back) =
             (format!("probe-{:x}", OsRng.next_u64()), tempfile::tempfile()?, Vec::new());
@@ -105,22 +156,21 @@ impl SnapshotStore {
         if back == PROBE {
             Ok(())
         } else {
-            Err(CloudError::Failed("what was written cannot be read back".into()))
+            Err(CloudError::Misconfigured("what was written cannot be read back".into()))
         }
     }
 
-    /// Keeps all of a file.
-    pub fn put(&self, name: &str, mut archive: File) -> Result<(), CloudError> {
+    fn put(&self, name: &str, mut archive: File) -> Result<(), CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
         archive.rewind()?;
-        match &self.backend {
-            Backend::S3(s3) => exchange(
+        match self {
+            Self::S3(s3) => exchange(
                 Method::PUT,
                 s3.0.put_object(Some(&s3.1), &key).sign(PATIENCE).as_str(),
                 Some(archive),
             )
             .map(drop),
-            Backend::Folder(folder) => {
+            Self::Folder(folder) => {
                 fs::create_dir_all(folder)?;
                 let mut draft = tempfile::NamedTempFile::new_in(folder)?;
                 io::copy(&mut archive, &mut draft)?;
@@ -131,30 +181,28 @@ impl SnapshotStore {
         }
     }
 
-    /// Deletes what is under a name, if anything is.
-    pub fn remove(&self, name: &str) -> Result<(), CloudError> {
+    fn remove(&self, name: &str) -> Result<(), CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
-        match &self.backend {
-            Backend::S3(s3) => {
+        match self {
+            Self::S3(s3) => {
                 exchange(Method::DELETE, s3.0.delete_object(Some(&s3.1), &key).sign(PATIENCE).as_str(), None)
                     .map(drop)
             }
-            Backend::Folder(folder) => match fs::remove_file(folder.join(key)) {
+            Self::Folder(folder) => match fs::remove_file(folder.join(key)) {
                 Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
                 _ => Ok(()),
             },
         }
     }
 
-    /// What was last put under a name.
-    pub fn get(&self, name: &str) -> Result<Option<File>, CloudError> {
+    fn get(&self, name: &str) -> Result<Option<File>, CloudError> {
         let key = format!("{}.tar.gz", checked(name)?);
-        match &self.backend {
-            Backend::Folder(folder) => match File::open(folder.join(key)) {
+        match self {
+            Self::Folder(folder) => match File::open(folder.join(key)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 file => Ok(Some(file?)),
             },
-            Backend::S3(s3) => {
+            Self::S3(s3) => {
                 let Some(mut response) =
                     exchange(Method::GET, s3.0.get_object(Some(&s3.1), &key).sign(PATIENCE).as_str(), None)?
                 else {

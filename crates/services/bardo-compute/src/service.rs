@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use alloy_primitives::hex;
 use bardo_cloud::{CloudError, Fly, Local, Provider};
-use bardo_serve::{Backup, ChainIdentity, CommonSettings, EndpointUse, Log, Server, listen};
+use bardo_serve::{Backup, ChainIdentity, CommonSettings, EndpointUse, Log, Server, StartCheck, listen};
 use golem_core::{Secret, Span};
 use golem_evm::{
     Address, B256, ChainError, Clock, LocalKey, Privy, PrivyKey, Rpc, Signer, SystemClock, Usdc,
@@ -60,7 +60,7 @@ fn connect(settings: &mut ComputeSettings, log: &Log) -> Result<(Rpc, Venue), Er
     Ok((rpc, Venue::new(book, Venue::USUAL_FEE)))
 }
 
-fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Provider>, Error> {
+fn provider(settings: &ComputeSettings, start: &StartCheck<'_>) -> Result<Arc<dyn Provider>, Error> {
     let own = [settings.url.clone()];
     let control = if settings.machine_urls.is_empty() { &own[..] } else { &settings.machine_urls };
     if settings.on_fly {
@@ -71,7 +71,7 @@ fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Pr
             .ok_or_else(|| Error::needs("fly.token, fly.org and fly.image"))?;
         let fly = Fly::new(settings.fly.clone(), token, control)
             .map_err(|error| Error::Input(error.to_string()))?;
-        fly.check()?;
+        start.judge(fly.check())?;
         return Ok(Arc::new(fly));
     }
     let program = settings
@@ -84,12 +84,14 @@ fn provider(settings: &ComputeSettings, log: &dyn Fn(&str)) -> Result<Arc<dyn Pr
     })?;
     match local.sandbox_fault() {
         Some(fault) if settings.may_be_unisolated => {
-            log(&format!("{fault}, so each Golem can read every file that this user can"));
+            (start.log)(&format!("{fault}, so each Golem can read every file that this user can"));
         }
         Some(fault) => {
             return Err(Error::Input(format!(
-                "{fault}, so a buyer's Golem would run beside the treasury's key. Install it (`apt install bubblewrap`), \
-                 give a container the `security_opt` of deploy/compose.yaml, or set provider = \"fly\""
+                "{fault}, so a buyer's Golem would run beside the treasury's key. On Linux, install it \
+                 (`apt install bubblewrap`); on Ubuntu 24.04 or later, also do what deploy/bardo.apparmor says; and give \
+                 a container the `security_opt` of deploy/compose.yaml. Elsewhere, set provider = \"fly\". \
+                 On a local chain, `--set dev.unisolated=true` does without"
             )));
         }
         None => {}
@@ -143,11 +145,13 @@ fn assemble(mut settings: ComputeSettings, place: String, log: Log) -> Result<Co
             .map(|facilitator| (facilitator, settings.url.clone())),
         sender: Default::default(),
     };
+    let has_golems = db.read(|sql| sql.count("SELECT COUNT(*) FROM golems WHERE live = 1", &[]))? > 0;
+    let start = StartCheck { has_golems, log: &log };
     Ok(Core {
         db,
         chain: Arc::new(chain),
-        provider: provider(&settings, &*log)?,
-        snapshots: settings.bucket.open(&settings.dir)?,
+        provider: provider(&settings, &start)?,
+        snapshots: settings.bucket.open(&settings.dir, &start)?,
         history: settings.open_history(&rpc),
         secret: LocalKey::read_secret(&secret)?,
         privy: privy.transpose()?,

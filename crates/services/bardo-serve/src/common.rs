@@ -12,7 +12,7 @@ use golem_core::Secret;
 use golem_evm::{Address, AddressBook, ChainError, Clock, LocalKey, Network, Rpc, SystemClock, Usdc};
 
 use crate::setting::{address, choice, list, resolved, site, url, whole};
-use crate::{Error, Log};
+use crate::{Error, Log, StartCheck};
 
 /// Where a service listens and keeps its state, and its chain.
 #[derive(Clone)]
@@ -251,7 +251,7 @@ impl Bucket {
 
     /// The bucket, or with none a folder, which is under the service's unless another is set. It is written and read
     /// back first, so that a mistake is not found only when a snapshot is lost.
-    pub fn open(&self, dir: &Path) -> Result<SnapshotStore, Error> {
+    pub fn open(&self, dir: &Path, start: &StartCheck<'_>) -> Result<SnapshotStore, Error> {
         let store = match (&self.url, &self.secret) {
             (None, _) => SnapshotStore::folder(&self.dir.clone().unwrap_or_else(|| dir.join("snapshots"))),
             (Some(url), Some(secret)) => {
@@ -259,6 +259,6 @@ impl Bucket {
             }
             _ => return Err(Error::needs("snapshots.key_id and snapshots.secret for its bucket")),
         };
-        Ok(store.checked()?)
+        start.judge(store.check()).map(|()| store)
     }
 }

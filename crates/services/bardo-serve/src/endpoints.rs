@@ -3,7 +3,7 @@
 use std::fmt;
 
 use golem_core::Secret;
-use golem_evm::{Address, AddressBook, B256, ChainError, Rpc, Usdc};
+use golem_evm::{Address, AddressBook, B256, ChainError, Rpc};
 
 use crate::{CommonSettings, Error, Log};
 
@@ -30,8 +30,10 @@ impl CommonSettings {
         if wanted == EndpointUse::Reading {
             return Ok(None);
         }
-        let confirmed = rpc.confirmed(&head, self.confirmations);
-        match confirmed.and_then(|block| Usdc::new(book).balance(rpc, Address::ZERO, &block)) {
+        if rpc.code(book.usdc, &head)?.is_empty() {
+            return Ok(Some(format!("its chain has no USDC at {}; check addresses.usdc", book.usdc)));
+        }
+        match rpc.confirmed(&head, self.confirmations).and_then(|block| rpc.balance(Address::ZERO, &block)) {
             Err(ChainError::Refused(words)) => {
                 return Ok(Some(format!("it reads no confirmed block ({words})")));
             }

@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::SockRef;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{CommonSettings, Error, Monitor, connection};
+use crate::{CommonSettings, Error, Log, Monitor, connection};
 
 const MAX_BODY: usize = 1 << 20;
 /// The connections that the system may hold for it to accept. The usual 128 would drop some of a burst.
@@ -18,9 +18,6 @@ const BACKLOG: i32 = 4_096;
 const METRICS_CONNECTIONS: usize = 32;
 /// How long a stop waits for what is under way. All of it is safe to cut off.
 const WIND_DOWN: Duration = Duration::from_secs(3);
-
-/// What hears the lines that an operator should read.
-pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
 
 fn bind(address: SocketAddr) -> Result<TcpListener, Error> {
     let listener = TcpListener::bind(address)

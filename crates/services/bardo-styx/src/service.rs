@@ -7,7 +7,8 @@ use std::sync::mpsc::{channel, sync_channel};
 
 use bardo_monitor::Tracer;
 use bardo_serve::{
-    Backup, ChainIdentity, CommonSettings, EndpointUse, Error, Log, Monitor, PaymentAcceptor, Server, listen,
+    Backup, ChainIdentity, CommonSettings, EndpointUse, Error, Log, Monitor, PaymentAcceptor, Server,
+    StartCheck, listen,
 };
 use bardo_sql::{Db, params};
 use golem_evm::{Address, B256, Registries};
@@ -107,10 +108,11 @@ impl StyxService {
         let ((writer, jobs), (log_wakeup, rings), (bus, wire)) =
             (channel(), sync_channel(1), Bus::open(settings.valkey.as_ref(), settings.valkey_ca.as_deref())?);
         let read = db.read(|sql| Ok::<_, Error>((last(sql, "entries")?, last(sql, "trails")?)))?;
+        let has_golems = db.read(|sql| sql.count("SELECT COUNT(*) FROM golems", &[]))? > 0;
         let core = Arc::new(Core {
             origins,
             registries: Registries::new(&book),
-            snapshots: settings.bucket.open(&common.dir)?,
+            snapshots: settings.bucket.open(&common.dir, &StartCheck { has_golems, log: &log })?,
             payments: (settings.price > 0)
                 .then(|| PaymentAcceptor::open(common, db.clone(), (&rpc, &book), settings.pay_to, &log))
                 .transpose()?,

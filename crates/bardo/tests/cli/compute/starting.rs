@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use bardo_http::Method;
@@ -21,7 +22,7 @@ const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy");
 
 /// A stand-in for a new bucket on Tigris, which is reached only with its name in the host. It returns its port, and
 /// the paths that have been written.
-fn tigris() -> (u16, Arc<Mutex<Vec<String>>>) {
+fn tigris(is_down: Arc<AtomicBool>) -> (u16, Arc<Mutex<Vec<String>>>) {
     let (server, written) =
         (tiny_http::Server::http("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
     let (port, paths, mut objects) =
@@ -33,6 +34,7 @@ fn tigris() -> (u16, Arc<Mutex<Vec<String>>>) {
             let (path, mut body) = (request.url().split('?').next().unwrap().to_owned(), Vec::new());
             request.as_reader().read_to_end(&mut body).unwrap();
             let (status, answer) = match request.method().as_str() {
+                _ if is_down.load(SeqCst) => (503, Vec::new()),
                 _ if !host.starts_with("kept.") => {
                     (403, b"<Error><Code>AccessDenied</Code></Error>".to_vec())
                 }
@@ -58,6 +60,8 @@ fn a_service_does_not_start_on_an_endpoint_an_issuer_or_a_bucket_that_will_not_d
     let (url, refusing) = (endpoint.url(), |refused_methods| Limits { refused_methods, ..Limits::default() });
     let models = "--set inference.base_url=http://127.0.0.1:9/v1 --set inference.model=m --set inference.input_price=1 --set inference.output_price=1";
     let styx = format!("styx serve --listen 127.0.0.1:0 --rpc {chain}");
+    // No block of a chain this young has so many confirmations.
+    desk.serve(&format!("{SERVE} --set dir=young --set chain.confirmations=50"));
     for (limits, command, words) in [
         (
             refusing(&["eth_getTransactionReceipt"]),
@@ -75,8 +79,19 @@ fn a_service_does_not_start_on_an_endpoint_an_issuer_or_a_bucket_that_will_not_d
             "no receipts",
         ),
         (
+            Limits::default(),
+            format!("{SERVE} --set addresses.usdc={}", stack.key(3).address()),
+            "has no USDC",
+        ),
+        // Only a local chain says that it is anvil.
+        (
+            refusing(&["web3_clientVersion"]),
+            format!("{SERVE} --rpc {url} --set dev.unisolated=true"),
+            "so it needs a local chain",
+        ),
+        (
             Limits { chain_id: Some(8_453), ..Limits::default() },
-            format!("{styx} --rpc {url}"),
+            format!("styx serve --listen 127.0.0.1:0 --set chain.rpc={chain},{url}"),
             "endpoint 2 of chain.rpc is on chain 8453",
         ),
     ] {
@@ -106,7 +121,7 @@ fn a_service_does_not_start_on_an_endpoint_an_issuer_or_a_bucket_that_will_not_d
     if let Some(real) = new_bucket() {
         desk.fails(&format!("{SERVE} {}", bucket(&real, "wrong")), 2, "403, SignatureDoesNotMatch");
     }
-    let (port, written) = tigris();
+    let (port, written) = tigris(Arc::default());
     desk.fails(
         &format!("{styx} {}", bucket(&format!("http://localhost:{port}/other"), S3_SECRET)),
         2,
@@ -116,6 +131,28 @@ fn a_service_does_not_start_on_an_endpoint_an_issuer_or_a_bucket_that_will_not_d
         desk.serve(&format!("{styx} {}", bucket(&url, S3_SECRET)));
         assert!(written.lock().unwrap().pop().unwrap().starts_with("/probe-"));
     }
+}
+
+#[test]
+fn an_outage_of_the_bucket_stops_only_a_service_with_no_golems() {
+    let operator = Operator::new("pool.size = 0");
+    let (desk, key) = (&operator.desk, operator.stack.key(3));
+    let is_down = Arc::new(AtomicBool::new(true));
+    let (without, (port, written)) = (desk.read("compute.toml"), tigris(is_down.clone()));
+    let with_bucket = format!(
+        "{without}snapshots = {{ bucket = 'http://localhost:{port}/kept', key_id = 'bardo', secret = 'any', every = '1s' }}"
+    );
+    desk.write("bucket.toml", &with_bucket);
+    desk.fails("compute serve --config bucket.toml --listen 127.0.0.1:0", 2, "HTTP status 503");
+    let (mut service, shop) = operator.serve(0);
+    let name = shop.buy(&key, &order(1));
+    service.signal("TERM");
+
+    desk.write("compute.toml", &with_bucket);
+    let _service = operator.serve(0);
+    assert!(desk.read("service.log").contains("although snapshots cannot be kept"));
+    is_down.store(false, SeqCst);
+    eventually("a snapshot", || written.lock().unwrap().contains(&format!("/{name}.tar.gz")).then_some(()));
 }
 
 #[test]
