@@ -152,6 +152,13 @@ pub fn parse_address(text: &str) -> Result<Address, String> {
 mod tests {
     use super::*;
 
+    /// Chainlink's documentation lists both proxies, and says that the second's price waits for an auction.
+    #[test]
+    fn ether_on_base_is_priced_by_the_standard_proxy_and_not_the_one_for_smart_value_recapture() {
+        let feed = AddressBook::of(8_453).unwrap().eth_feed.to_string();
+        assert!(feed.starts_with("0x50015f8b") && !feed.starts_with("0x71041ddd"), "{feed}");
+    }
+
     #[test]
     fn every_address_has_a_right_checksum() {
         let written = [include_str!("book.rs"), include_str!("networks.rs"), include_str!("create2.rs")]

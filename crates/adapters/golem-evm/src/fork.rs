@@ -123,7 +123,10 @@ impl Fork {
         assert!(!self.has_changes, "a node knows nothing of calls that were applied here");
         match self.rpc.estimate_gas(from, &call, &self.block) {
             Ok(needed) => Ok(Simulated::new(call, self.chain_id, needed)),
-            Err(ChainError::Refused(_)) => self.simulate(from, call, self.rpc.clock().now()),
+            // One endpoint's refusal may be hidden behind another's silence.
+            Err(ChainError::Refused(_) | ChainError::Unanswered(_)) => {
+                self.simulate(from, call, self.rpc.clock().now())
+            }
             Err(error) => Err(error),
         }
     }

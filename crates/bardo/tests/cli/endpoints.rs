@@ -6,7 +6,7 @@ use crate::process::{Running, eventually};
 use crate::public_node::PublicNode;
 use crate::stack::{CONFIG, Stack};
 use crate::stops::{await_alert, await_senders, flat_market};
-use crate::{Desk, text};
+use crate::{Desk, amount, free_port, text};
 
 const GUARDED: &str = "exits.stop = '5%'\nrule = [{ name = 'in', do = 'target 100%', every = '365d' }]";
 
@@ -43,7 +43,7 @@ fn a_stop_gets_through_an_endpoint_that_is_pruned_limited_and_spoils_a_fifth_of_
     desk.ok("dev crash --dir dev --by 10%");
     await_senders(&desk, "g", &["in", "exits.stop"]);
     assert_eq!(stack.balances(stack.at("owner"))[1], 0);
-    let refused_batches = node.rules().requests.iter().filter(|calls| calls.len() > 3).count();
+    let refused_batches = node.rules().refused_batches;
     assert!(refused_batches <= 1, "{refused_batches}");
 }
 
@@ -83,7 +83,10 @@ fn an_order_takes_six_round_trips_with_its_look_and_a_held_one_asks_little() {
 #[test]
 fn what_an_endpoint_refuses_is_found_before_a_purchase_and_one_after_it_is_still_booked() {
     let desk = Desk::new();
-    let (stack, node, flags) = behind_a_node(&desk, &GUARDED.replace("do =", "when = 'price < 2990', do ="));
+    let rules = "exits.stop = '5%'\nrule = [
+        { name = 'trim', when = 'price < 2950 and position > 0', do = 'sell 2000', every = '365d' },
+        { name = 'in', when = 'price < 2990', do = 'target 100%', every = '365d' }]";
+    let (stack, node, flags) = behind_a_node(&desk, rules);
     let doctor = |flags: &str| {
         let output = desk.run(&format!("doctor {flags}"));
         (output.code, output.stdout.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -98,10 +101,12 @@ fn what_an_endpoint_refuses_is_found_before_a_purchase_and_one_after_it_is_still
     desk.fails(&format!("run --dir g {flags}"), 2, "needs an endpoint that will give receipts");
 
     node.rules().refused_methods = vec!["eth_estimateGas"];
-    let _golem = run(&desk, &flags);
+    // The second endpoint is down, and its silence must not hide what the first refuses.
+    let golem = run(&desk, &format!("{flags},http://127.0.0.1:{}", free_port()));
     desk.await_log("registered as agent");
     let before = stack.balances(stack.at("owner"));
-    // The purchase is simulated in revm, and its receipt is the first that is refused.
+    // The purchase is simulated in revm, its receipt is the first that is refused, and it seems to have no logs.
+    node.rules().loses_logs = true;
     eventually("the key to be idle", || {
         let mut rules = node.rules();
         let recent = Vec::from_iter(rules.requests.iter().rev().take(8).flatten());
@@ -113,9 +118,27 @@ fn what_an_endpoint_refuses_is_found_before_a_purchase_and_one_after_it_is_still
     });
     desk.ok("dev crash --dir dev --by 1%");
     await_senders(&desk, "g", &["in"]);
+
+    drop(golem);
+    let _golem = run(&desk, &flags);
+    node.rules().loses_logs = false;
+    node.rules().refused_methods.push("eth_getLogs");
+    desk.ok("dev crash --dir dev --by 1%");
+    await_senders(&desk, "g", &["in", "trim"]);
     await_alert(&desk, "g", "no endpoint gives receipts, so it sends only exits");
+
+    node.rules().refused_methods.pop();
+    desk.ok(&format!(
+        "fund g 500 --owner-key dev/owner.key --yes --set chain.rpc={}",
+        text(&stack.about["rpc_url"])
+    ));
+    eventually("the deposit", || {
+        (amount(&desk.json("status g")["summary"]["deposits"]) == 500.0).then_some(())
+    });
     desk.ok("dev crash --dir dev --by 10%");
-    await_senders(&desk, "g", &["in", "exits.stop"]);
+    await_senders(&desk, "g", &["in", "trim", "exits.stop"]);
     let after = stack.balances(stack.at("owner"));
     assert_eq!(desk.booked("g")[..2], [after[0] - before[0], 0]);
+    assert_eq!(stack.payments(stack.at("owner"), "weth").len(), 2);
+    assert!(!desk.read("log").contains("from elsewhere"), "{}", desk.read("log"));
 }

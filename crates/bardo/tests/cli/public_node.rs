@@ -19,9 +19,13 @@ pub(crate) struct Rules {
     pub(crate) log_blocks: Option<u64>,
     /// Whether block 0 is gone.
     pub(crate) is_pruned: bool,
+    /// Whether it gives no logs and no error, as a server does whose index lags.
+    pub(crate) loses_logs: bool,
     pub(crate) refused_methods: Vec<&'static str>,
     /// Every request so far, as the list of its calls.
     pub(crate) requests: Vec<Vec<Value>>,
+    /// How many batches it has refused, with an answer that was not spoilt.
+    pub(crate) refused_batches: usize,
     accepted: VecDeque<Instant>,
 }
 
@@ -50,6 +54,7 @@ impl Rules {
             "eth_getBlockByNumber" if self.is_pruned && first == "0x0" => {
                 refusal(call, 4_444, "pruned history unavailable")
             }
+            "eth_getLogs" if self.loses_logs => json!({ "jsonrpc": "2.0", "id": call["id"], "result": [] }),
             "eth_getLogs"
                 if self.log_blocks.is_some_and(|most| block("toBlock") >= block("fromBlock") + most) =>
             {
@@ -67,6 +72,7 @@ impl Rules {
         }
         let answer = match request {
             Value::Array(calls) if self.largest_batch.is_some_and(|most| calls.len() > most) => {
+                self.refused_batches += usize::from(fault.is_none());
                 refusal(request, -32_014, "too many calls in one batch")
             }
             Value::Array(calls) => calls.iter().map(|call| self.answer(call, chain)).collect(),

@@ -103,6 +103,11 @@ impl TxPurpose {
         }
     }
 
+    /// Whether it can change what the Golem holds, apart from its gas.
+    pub(crate) fn moves_tokens(&self) -> bool {
+        matches!(self, Self::Swap { .. } | Self::Move { .. } | Self::Fund | Self::Sweep)
+    }
+
     pub(crate) fn is_for(&self, id: OrderId) -> bool {
         self.order().is_some_and(|(order, _)| order == id)
     }
@@ -157,8 +162,11 @@ pub(crate) struct MinedTx {
 pub(crate) struct NonceOutcome {
     pub(crate) block: u64,
     pub(crate) block_hash: B256,
-    /// `None` if the nonce went to a transaction that was not the Golem's.
+    /// `None` if the nonce went to a transaction that was not the Golem's, or to one that `is_unreadable`.
     pub(crate) mined: Option<MinedTx>,
+    /// Whether it went to a transaction of the Golem's, and no endpoint would say what that did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unreadable: bool,
 }
 
 /// A transaction of the key's that the chain has, and that the journal never signed.

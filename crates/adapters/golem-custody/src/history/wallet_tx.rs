@@ -65,7 +65,18 @@ impl Holdings {
 impl Account {
     pub(super) fn read_tx(&self, rpc: &Rpc, hash: B256) -> Result<WalletTx, ChainError> {
         let missing = || ChainError::Unanswered(format!("the node has no receipt for {hash}"));
-        let (sent, receipt) = (rpc.transaction(hash)?, rpc.receipt(hash)?.ok_or_else(missing)?);
+        let sent = rpc.transaction(hash)?;
+        let receipt = match rpc.receipt(hash) {
+            Ok(Some(receipt)) => receipt,
+            Ok(None) | Err(_) => {
+                let block = rpc.block(sent.block_number().ok_or_else(missing)?)?;
+                let logs = self.logs_of(rpc, hash, &block)?;
+                if logs.is_empty() {
+                    return Err(missing());
+                }
+                self.receipt_from_logs(rpc, logs, &block)?
+            }
+        };
         let block = rpc.block(receipt.block_number)?;
         // A node can keep a receipt from a block that the chain has dropped.
         if block.hash != receipt.block_hash {

@@ -28,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(9);
 const RESERVATION_SECONDS: u64 = 5;
 /// Once told to stop, it asks nothing after this many seconds, so that no node can hold up a shutdown.
 const SHUTDOWN_GRACE_SECONDS: u64 = 18;
+/// How geth, reth, Nethermind and anvil say that they have a transaction already.
+const KNOWN_WORDS: [&str; 3] = ["already known", "alreadyknown", "already imported"];
 
 struct Shared {
     endpoints: Vec<Arc<Endpoint>>,
@@ -143,16 +145,14 @@ impl Rpc {
     pub fn broadcast(&self, raw: &Bytes) -> Result<(), ChainError> {
         let (taken_by, may_have_arrived) = (Cell::new(std::ptr::null()), Cell::new(false));
         let offer = |node: &Connection<'_>| match node.ask::<Value>("eth_sendRawTransaction", &json!([raw])) {
-            Err(EndpointError::Refused(words)) if has_any(&words, &["already known", "already imported"]) => {
-                Ok(())
-            }
-            // The nonce may have been used by the very try that got no answer.
-            Err(EndpointError::Refused(words)) if may_have_arrived.get() && has_any(&words, &["nonce"]) => {
-                Err(EndpointError::Unfit(words))
-            }
-            outcome => outcome
-                .map(drop)
-                .inspect_err(|failure| may_have_arrived.update(|may| may || !failure.is_answer())),
+            Err(EndpointError::Refused(words)) if has_any(&words, &KNOWN_WORDS) => Ok(()),
+            // A refusal says nothing of an earlier try that got no answer, and may even be due to it.
+            Err(EndpointError::Refused(words)) if may_have_arrived.get() => Err(EndpointError::Unfit(words)),
+            outcome => outcome.map(drop).inspect_err(|failure| {
+                may_have_arrived.update(|may| {
+                    may || matches!(failure, EndpointError::Spoilt(_) | EndpointError::Unfit(_))
+                })
+            }),
         };
         self.first(|node| offer(node).inspect(|()| taken_by.set(node.endpoint)))?;
         let is_answering = |endpoint: &&Endpoint| endpoint.demoted_until.load(Relaxed) <= self.seconds();

@@ -22,12 +22,19 @@ pub struct SentTx {
     /// The OP Stack's deposits can have none.
     #[serde(default)]
     nonce: U64,
+    #[serde(default, rename = "blockNumber")]
+    block_number: Option<U64>,
 }
 
 impl SentTx {
     /// How many transactions its sender had sent before it.
     pub fn nonce(&self) -> u64 {
         self.nonce.to()
+    }
+
+    /// The height of its block, once it is mined.
+    pub fn block_number(&self) -> Option<u64> {
+        self.block_number.map(|number| number.to())
     }
 }
 

@@ -91,7 +91,13 @@ fn the_releases_grant_is_shown_and_revoked_as_it_is() {
     let case = Case::unpack("live-positions");
     let _chain = RestoredChain::start(&case);
     std::fs::copy(case.path("grant.json"), case.path("released.json")).unwrap();
-    assert!(case.printed("revoke --config golem.toml").contains("those of an earlier Bardo"));
+    // On Base, the settings now name another proxy of the feed than the release's grants do.
+    let moved_feed =
+        format!("--set addresses.eth_feed={}", golem_evm::AddressBook::of(84_532).unwrap().usdc_feed);
+    assert!(
+        case.printed(&format!("revoke --config golem.toml {moved_feed}"))
+            .contains("those of an earlier Bardo")
+    );
     case.json(&format!("revoke {AS_OWNER}"));
     assert_the_releases_grant_has_ended(&case);
 }

@@ -16,7 +16,7 @@ use crate::error::Error;
 const FINALITY: Span = Span::HOUR;
 /// Besides the wait for confirmations, a reorg may reach this far back.
 const DEEPEST_REORG: Span = Span::from_seconds(16);
-/// How long a transaction waits for a receipt or its logs, before its effect is booked from the balances.
+/// How long a transaction waits for a receipt that is late, and not refused.
 const PATIENCE: Span = Span::from_seconds(10);
 /// How often an endpoint that refused a receipt is asked for it again.
 const RETRY_RECEIPT_EVERY: Span = Span::from_seconds(60);
@@ -66,6 +66,9 @@ impl LiveExecutor {
         {
             let Some(outcome) = self.find_outcome(pending, view)? else { break };
             let notice = match &outcome.mined {
+                None if outcome.is_unreadable => Some(
+                    "a transaction has landed, and no endpoint says what it did, so the balances will".into(),
+                ),
                 None => Some("a transaction from elsewhere took the Golem's nonce".into()),
                 Some(mined) => tell(pending.purpose_of(mined.gas.hash), mined),
             };
@@ -104,7 +107,9 @@ impl LiveExecutor {
                     self.refused_receipt = Some(RefusedReceipt { hash, words, asked_at: view.now });
                     break;
                 }
-                receipt => receipt?,
+                // One endpoint's refusal may be hidden behind another's silence.
+                Err(_) => break,
+                Ok(receipt) => receipt,
             };
             let Some(receipt) = receipt else { continue };
             self.refused_receipt = None;
@@ -117,6 +122,7 @@ impl LiveExecutor {
                     block: block.number,
                     block_hash: block.hash,
                     mined,
+                    is_unreadable: false,
                 }));
             }
         }
@@ -143,16 +149,23 @@ impl LiveExecutor {
             }
             block => block?,
         };
-        let mined = match attempt_in(pending, &block) {
+        let attempt = attempt_in(pending, &block);
+        let mined = match attempt {
             Some(attempt) => self.mined_without_receipt(attempt, &block, view)?,
             None => None,
         };
         // A reorg since the nonce was read would make all of that worthless.
         let is_steady = rpc.block(confirmed.number)?.hash == confirmed.hash;
-        Ok(is_steady.then_some(NonceOutcome { block: block.number, block_hash: block.hash, mined }))
+        let is_unreadable = attempt.is_some() && mined.is_none();
+        Ok(is_steady.then_some(NonceOutcome {
+            block: block.number,
+            block_hash: block.hash,
+            mined,
+            is_unreadable,
+        }))
     }
 
-    /// `None` if there are no logs either. The balances then show what it did, as they do for a transaction from elsewhere.
+    /// Goes by its logs, or for a swap by what its block did to the balances. `None` if neither can be read.
     fn mined_without_receipt(
         &self,
         attempt: &Attempt,
@@ -166,10 +179,23 @@ impl LiveExecutor {
                 block.number
             )));
         }
-        match self.account.receipt_from_logs(&self.chain.rpc, attempt.signed.hash, block) {
-            Ok(receipt) => Ok(Some(self.mined(attempt, &receipt, block, view))),
-            Err(ChainError::Refused(_)) if is_overdue => Ok(None),
-            Err(error) => Err(error),
+        let rpc = &self.chain.rpc;
+        // The balances will do, whatever keeps the logs away.
+        let logs = self.account.logs_of(rpc, attempt.signed.hash, block).unwrap_or_default();
+        let is_told = !logs.is_empty() || attempt.purpose == TxPurpose::Cancel;
+        let mined = self.mined(attempt, &self.account.receipt_from_logs(rpc, logs, block)?, block, view);
+        match attempt.purpose {
+            _ if is_told => Ok(Some(mined)),
+            TxPurpose::Swap { asset, .. } => match self.account.changes_in(rpc, block, asset) {
+                Ok([_, held]) if held.units() == 0 => Ok(Some(mined)),
+                Ok(changes) => {
+                    let fill = fill_of(&attempt.purpose, changes);
+                    Ok(fill.is_some().then_some(MinedTx { succeeded: true, receipt: fill, ..mined }))
+                }
+                Err(ChainError::Refused(_)) => Ok(None),
+                Err(error) => Err(error),
+            },
+            _ => Ok(None),
         }
     }
 
@@ -227,10 +253,8 @@ impl LiveExecutor {
         let mark = guards::mark(&view.snapshot, &self.bounds, view.now);
         let done = match &attempt.purpose {
             TxPurpose::Move { wanted, .. } => self.account.moved(receipt, wanted, mark).map(Receipt::Move),
-            &TxPurpose::Swap { side, asset, mid, fee, .. } if receipt.succeeded() => {
-                let [cash, held] = self.account.changes(receipt, asset);
-                let (paid, received) = if side == Side::Buy { (-cash, held) } else { (-held, cash) };
-                Fill::observed(side, paid, received, mid, fee).ok().map(Receipt::Fill)
+            swap @ &TxPurpose::Swap { asset, .. } if receipt.succeeded() => {
+                fill_of(swap, self.account.changes(receipt, asset))
             }
             _ => None,
         };
@@ -252,6 +276,13 @@ impl LiveExecutor {
         let worth = ether_price.value(amount, quote).unwrap_or(Amount::zero(quote));
         GasPayment { hash: TxHash(attempt.signed.hash.0), amount, worth }
     }
+}
+
+/// The fill of a swap that changed the Golem's cash and its holding by these amounts.
+fn fill_of(swap: &TxPurpose, [cash, held]: [Amount; 2]) -> Option<Receipt> {
+    let &TxPurpose::Swap { side, mid, fee, .. } = swap else { return None };
+    let (paid, received) = if side == Side::Buy { (-cash, held) } else { (-held, cash) };
+    Fill::observed(side, paid, received, mid, fee).ok().map(Receipt::Fill)
 }
 
 fn attempt_in<'a>(pending: &'a PendingNonce, block: &BlockHeader) -> Option<&'a Attempt> {

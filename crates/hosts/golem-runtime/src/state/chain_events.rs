@@ -83,15 +83,24 @@ impl State {
         let books_before = match &outcome.mined {
             Some(mined) => self.book_mined(pending.purpose_of(mined.gas.hash), mined),
             None => {
-                record.foreign += 1;
-                record.unread.insert(pending.nonce);
+                record.foreign += u64::from(!outcome.is_unreadable);
+                if !outcome.is_unreadable
+                    || pending.attempts.iter().any(|attempt| attempt.purpose.moves_tokens())
+                {
+                    record.unread.insert(pending.nonce);
+                }
                 None
             }
         };
+        let was_signed =
+            |open: &OpenOrder| pending.attempts.iter().any(|attempt| attempt.purpose.is_for(open.id));
+        if outcome.is_unreadable {
+            // It may well have filled, so it is decided again once the balances are booked.
+            self.abandon_orders(was_signed, OrderError::Superseded);
+        }
         // Any order that was signed for this nonce, and that it did not fill, needs another.
         self.update_orders(|open| {
-            let was_signed = pending.attempts.iter().any(|attempt| attempt.purpose.is_for(open.id));
-            (was_signed && matches!(open.state, OrderState::Sent(_))).then_some(OrderEvent::Requeued)
+            (was_signed(open) && matches!(open.state, OrderState::Sent(_))).then_some(OrderEvent::Requeued)
         });
         self.remember(ResolvedNonce {
             source: NonceSource::Signed(pending),
@@ -164,7 +173,7 @@ impl State {
             }
         }
         let Some(mined) = outcome.mined else {
-            record.foreign = record.foreign.saturating_sub(1);
+            record.foreign = record.foreign.saturating_sub(u64::from(!outcome.is_unreadable));
             return;
         };
         record.remove_booked(mined.gas.hash.0.into());

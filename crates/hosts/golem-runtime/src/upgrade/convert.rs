@@ -116,9 +116,12 @@ fn chain_event(step: v1::Step) -> ChainEvent {
         v1::Step::Signed(nonce, v1::Attempt { purpose: old, signed, fees, block, time, deadline }) => {
             ChainEvent::Signed(nonce, Attempt { purpose: purpose(old), signed, fees, block, time, deadline })
         }
-        v1::Step::Closed(v1::Closing { block, hash, landing }) => {
-            ChainEvent::Resolved(NonceOutcome { block, block_hash: hash, mined: landing.map(mined) })
-        }
+        v1::Step::Closed(v1::Closing { block, hash, landing }) => ChainEvent::Resolved(NonceOutcome {
+            block,
+            block_hash: hash,
+            mined: landing.map(mined),
+            is_unreadable: false,
+        }),
         v1::Step::Reorged(count) => ChainEvent::Reorged(count),
         v1::Step::Transfer(amount, hash) => ChainEvent::Transfer(amount, hash),
         v1::Step::Opening(amount) => ChainEvent::OpeningBalance(amount),

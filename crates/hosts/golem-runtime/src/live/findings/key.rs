@@ -57,7 +57,12 @@ impl Booking<'_> {
         let block = &self.findings.block;
         self.context.submit_chain(ChainEvent::Found(
             FoundTx { nonce: tx.sent.nonce(), block: tx.block.number, purpose, is_tagged: tag.is_some() },
-            NonceOutcome { block: block.number, block_hash: block.hash, mined: Some(mined) },
+            NonceOutcome {
+                block: block.number,
+                block_hash: block.hash,
+                mined: Some(mined),
+                is_unreadable: false,
+            },
         ));
     }
 
