@@ -119,11 +119,11 @@ async function whatIsNoGolemsIsWithdrawn(owner) {
   await act(owner, ["withdraw", "withdraw"], "It is in your wallet");
 }
 
-/** Finds all but the costs back in the wallet. @param {Person} owner @param {number} before */
-async function checkHasLeft(owner, before) {
+/** Finds the capital back in the wallet, give or take the costs and the market's move. @param {Person} owner @param {number} before @param {number} capital */
+async function checkHasLeft(owner, before, capital) {
   const [{ address, free, kept }, now] = [await owner.api("/v1/account"), await balance(owner.wallet.address)];
   assert.deepEqual([await balance(address), free, kept], [0, null, null]);
-  assert.ok(now < before && now > before * 0.99, `${before} became ${now}`);
+  assert.ok(now !== before && Math.abs(now - before) < 0.02 * capital, `${before} became ${now}`);
   assert.deepEqual(new Set(owner.wallet.signed), new Set(["TransferWithAuthorization"]));
 }
 
@@ -189,7 +189,7 @@ async function withAPlainWallet() {
   await anEndedGolemsCapitalIsNotItsHeirs(owner);
   await act(owner, ["revoke its grant", "revoke"], "Revoked.");
   await whatIsNoGolemsIsWithdrawn(owner);
-  await checkHasLeft(owner, before);
+  await checkHasLeft(owner, before, capital);
   await owner.context.close();
 }
 
@@ -246,7 +246,7 @@ async function withASafe() {
   // What it holds as its grant ends is sold afterwards, and that cash comes home too.
   await act(owner, ["See or revoke the grant", "revoke"], "Revoked.");
   if (await balance((await owner.api("/v1/account")).address, "weth")) await act(owner, ["exit", "sell"], "Sold.");
-  await checkHasLeft(owner, before);
+  await checkHasLeft(owner, before, 1200);
 }
 
 await run(async () => void (await Promise.all([withAPlainWallet(), withASafe()])));
