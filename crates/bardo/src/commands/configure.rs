@@ -16,10 +16,10 @@ pub(crate) struct Args {
     /// The hosted Golem
     #[arg(value_parser = parse_hosted_name)]
     name: String,
-    /// A golem.toml, whose [alerts] take the place of the Golem's
+    /// A golem.toml, whose `[alerts]` take the place of the Golem's
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-    /// Also give it the model in [inference], with its key; without this, it forgets any model of yours
+    /// Also give it the model in `[inference]`, with its key; without this, it forgets any model of yours
     #[arg(long)]
     own_model: bool,
     #[command(flatten)]

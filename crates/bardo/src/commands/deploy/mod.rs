@@ -68,7 +68,7 @@ pub(crate) struct Args {
     /// Let it ask the operator's model, within its tier's daily allowance and then for a price
     #[arg(long)]
     model: bool,
-    /// Let it ask the model in your settings' [inference]; the operator can read that key
+    /// Let it ask the model in your settings' `[inference]`; the operator can read that key
     #[arg(long, conflicts_with = "model")]
     own_model: bool,
     /// Buy it even if the service has too little history, and wait for its windows to fill
