@@ -57,7 +57,9 @@ class Proxy(ThreadingHTTPServer):
             return {"id": call["id"], "error": {"code": -32011, "message": "request limit reached"}}
         self.accepted.append(time.monotonic())
         headers = {"content-type": "application/json"}
-        return json.load(LOOPBACK.open(urllib.request.Request(self.chain, json.dumps(call).encode(), headers)))
+        return json.load(
+            LOOPBACK.open(urllib.request.Request(self.chain, json.dumps(call).encode(), headers))
+        )
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -86,7 +88,9 @@ def golem(folder: Path, seed: int) -> Iterator[tuple[Proxy, dict[str, Any]]]:
     (folder / "flat.csv").write_text(FLAT)
     (folder / "STRATEGY.md").write_text(STRATEGY)
     quiet: dict[str, Any] = {"cwd": folder, "stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-    with subprocess.Popen([BARDO, "dev", "up", "--json", "--data=flat.csv", "--set=pool.size=0"], **quiet) as stack:
+    with subprocess.Popen(
+        [BARDO, "dev", "up", "--json", "--data=flat.csv", "--set=pool.size=0"], **quiet
+    ) as stack:
         assert stack.stdout is not None
         chain = json.loads(stack.stdout.readline())
         proxy = Proxy(chain["rpc_url"], seed)
@@ -133,7 +137,9 @@ def main() -> None:
         parts = [order[skipped:] for order in orders]
         calls = max(sum(len(request.calls) for request in part) for part in parts)
         seconds = statistics.median(part[-1].time - part[0].time + LATENCY_SECONDS for part in parts)
-        print(f"{name}: at most {max(map(len, parts))} round trips and {calls} calls, in a median of {seconds:.2f} s")
+        print(
+            f"{name}: at most {max(map(len, parts))} round trips and {calls} calls, in a median of {seconds:.2f} s"
+        )
     print(f"A stop at a bad endpoint: median {statistics.median(stops):.1f} s, at most {max(stops):.1f} s")
 
 
