@@ -137,9 +137,8 @@ def main() -> None:
         parts = [order[skipped:] for order in orders]
         calls = max(sum(len(request.calls) for request in part) for part in parts)
         seconds = statistics.median(part[-1].time - part[0].time + LATENCY_SECONDS for part in parts)
-        print(
-            f"{name}: at most {max(map(len, parts))} round trips and {calls} calls, in a median of {seconds:.2f} s"
-        )
+        trips = max(map(len, parts))
+        print(f"{name}: at most {trips} round trips and {calls} calls, in a median of {seconds:.2f} s")
     print(f"A stop at a bad endpoint: median {statistics.median(stops):.1f} s, at most {max(stops):.1f} s")
 
 
