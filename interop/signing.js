@@ -110,15 +110,15 @@ async function plainWallet() {
     return command;
   };
 
-  const poor = await pick(await start("grant"), "other.wallet");
-  await checkAccess(poor.url);
-  await poor.press("Connect wallet");
-  await poor.says(new RegExp(`${other.address}.* has|has 0.* USDC`));
-  await poor.ends(2);
-
-  const grant = await pick(await start("grant --unannounced 10 --notice 1h"));
+  // The first account that is picked has nothing.
+  const grant = await pick(await start("grant --unannounced 10 --notice 1h"), "other.wallet");
+  await checkAccess(grant.url);
   await grant.look("connect");
   await grant.press("Connect wallet");
+  await grant.says(new RegExp(`${other.address} has 0.00 USDC`));
+  await grant.look("poor");
+  await grant.press("Use another wallet");
+  await (await pick(grant)).press("Try again");
   await grant.says("Read the terms");
   assert.equal(Number(wallet.chainId), 84_532);
   await grant.look("terms");

@@ -80,7 +80,7 @@ impl TradingAccount {
                         money(claimed)
                     );
                 }
-                return Err(ChainError::Input(words));
+                return Err(ChainError::Input(words + ". Send it more first, or give the Golem less"));
             }
             let spender = account_factory(&self.book).address();
             if rpc.call(token, &Erc20::allowanceCall { owner, spender }, block)? < amount {

@@ -17,6 +17,10 @@ pub trait Wallet: Send + Sync {
     /// Settles the chain and the account that later requests are for. With none `expected`, the person picks one, once.
     fn account(&self, chain_id: u64, expected: Option<Address>) -> Result<Address, ChainError>;
 
+    /// Says what stands in the way, and waits until the person wants to try again. With `may_switch`, they can pick
+    /// another account, which [`Self::account`] then returns.
+    fn reconnect(&self, obstacle: &str, may_switch: bool) -> Result<(), ChainError>;
+
     /// Has a transaction sent, and returns its hash once the chain shows that it has succeeded. It fails with
     /// [`ChainError::Reverts`] if the transaction would revert, now or after a wait.
     fn send(&self, rpc: &Rpc, tx: &PlannedTx) -> Result<B256, ChainError>;

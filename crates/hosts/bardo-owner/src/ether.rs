@@ -51,7 +51,7 @@ pub(crate) fn ether_left(rpc: &Rpc, owner: Address, transactions: &[PlannedTx]) 
         );
         if for_key > 0 {
             words += &format!(
-                ". {} of that is the key's gas, so that it can pay for a stop when gas is dear; --gas gives it less",
+                ". The Golem is given {} for its gas, so that it can pay for a stop when gas is dear; --gas gives it less",
                 money(ether(for_key))
             );
         }

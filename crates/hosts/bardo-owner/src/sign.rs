@@ -39,6 +39,15 @@ pub struct PendingGrant<'a> {
     issued: IssuedGrant,
 }
 
+/// An offer that has been checked, and is ready to be shown.
+struct PreparedGrant {
+    account: Account,
+    summary: GrantSummary,
+    allowance: Option<Offer>,
+    stages: [Vec<PlannedTx>; 2],
+    sections: Vec<ProposalPart>,
+}
+
 impl GrantContext {
     /// Shows a grant, asks, signs it, and sends what must come before its use. `overrides` are the strategy's.
     pub fn sign(
@@ -47,8 +56,55 @@ impl GrantContext {
         signer: &OwnerSigner,
         overrides: &[Override],
     ) -> Result<PendingGrant<'_>, OwnerError> {
-        let owner = self.owner_of(signer)?;
-        let offer = self.resumed_offer(terms, owner, overrides)?;
+        let (offer, prepared) = loop {
+            let offer = self.resumed_offer(terms, self.owner_of(signer)?, overrides)?;
+            match (self.prepare(&offer, terms, overrides), signer) {
+                // Most often the wallet is at the wrong account, or has yet to be sent its funds.
+                (Err(obstacle), OwnerSigner::Wallet(wallet)) if obstacle.is_bad_input() => {
+                    wallet
+                        .reconnect(&obstacle.to_string(), self.earlier.is_none() && self.hosted.is_none())?;
+                }
+                (prepared, _) => break (offer, prepared?),
+            }
+        };
+        let PreparedGrant { account, summary, allowance, stages: [before, after], sections } = prepared;
+        self.setup.user.confirm(&Proposal::to_sign(sections))?;
+
+        // Both are signed before anything is sent, so that a wallet that cannot sign them has paid for nothing.
+        let grant = self.sign_offer("sign the grant", offer, signer)?;
+        let allowance = allowance
+            .map(|offer| self.sign_offer("sign its allowance for hosting", offer, signer))
+            .transpose()?;
+        match account.has_account() {
+            true => grant.write(&self.setup.draft_path())?,
+            false => self.rehearse(&self.account(&grant)?, &before)?,
+        }
+        let mut sent = self.send(signer, &before)?;
+        if let Some(allowance) = &allowance {
+            allowance.write(&allowance_path(&self.setup))?;
+        }
+        // The Golem may have traded under the earlier contracts while those were being mined.
+        if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
+            sent.extend(self.send(signer, &account.setup_txs(&self.rpc, 0)?)?);
+        }
+        grant.write(&self.setup.settings.custody.grant)?;
+        Ok(PendingGrant {
+            context: self,
+            signer: signer.clone(),
+            grant,
+            allowance,
+            remaining: after,
+            issued: IssuedGrant { summary, sent },
+        })
+    }
+
+    /// Works out what an offer takes of its owner, and fails if they could not pay for it or it could never trade.
+    fn prepare(
+        &self,
+        offer: &Offer,
+        terms: &GrantTerms,
+        overrides: &[Override],
+    ) -> Result<PreparedGrant, OwnerError> {
         let account = self.account(offer.draft())?;
         let summary = self.summarize(&account, self.strategy(overrides).ok().as_ref())?;
         let mut shown = summary.terms.clone();
@@ -83,34 +139,7 @@ impl GrantContext {
         if !transactions.is_empty() {
             sections.push(list(titles[1], &transactions));
         }
-        self.setup.user.confirm(&Proposal::to_sign(sections))?;
-
-        // Both are signed before anything is sent, so that a wallet that cannot sign them has paid for nothing.
-        let grant = self.sign_offer("sign the grant", offer, signer)?;
-        let allowance = allowance
-            .map(|offer| self.sign_offer("sign its allowance for hosting", offer, signer))
-            .transpose()?;
-        match account.has_account() {
-            true => grant.write(&self.setup.draft_path())?,
-            false => self.rehearse(&self.account(&grant)?, &before)?,
-        }
-        let mut sent = self.send(signer, &before)?;
-        if let Some(allowance) = &allowance {
-            allowance.write(&allowance_path(&self.setup))?;
-        }
-        // The Golem may have traded under the earlier contracts while those were being mined.
-        if account.awaits_carry_over(&self.rpc, &self.rpc.head()?)? {
-            sent.extend(self.send(signer, &account.setup_txs(&self.rpc, 0)?)?);
-        }
-        grant.write(&self.setup.settings.custody.grant)?;
-        Ok(PendingGrant {
-            context: self,
-            signer: signer.clone(),
-            grant,
-            allowance,
-            remaining: after,
-            issued: IssuedGrant { summary, sent },
-        })
+        Ok(PreparedGrant { account, summary, allowance, stages: [before, after], sections })
     }
 
     /// What the owner sends before the Golem has its grant, and what after.

@@ -149,10 +149,24 @@ impl BrowserWallet {
     /// A step that is over once the page has answered.
     fn ask(&self, kind: StepKind, what: &str, request: Value) -> Result<Value, ChainError> {
         let stop = self.begin(kind, what, request, None)?;
+        self.await_answer(&stop)
+    }
+
+    fn await_answer(&self, stop: &AtomicBool) -> Result<Value, ChainError> {
         while self.step(|step| step.stage != Stage::Answered) {
-            self.pause(POLL_INTERVAL, &stop)?;
+            self.pause(POLL_INTERVAL, stop)?;
         }
         Ok(self.state.change(|state| state.step.take()).map(|step| step.answer).unwrap_or_default())
+    }
+
+    /// Has the page connect to the wallet, and settles on the account that it answers with.
+    fn connect(&self, notice: Option<String>) -> Result<Address, ChainError> {
+        let stop = self.begin(StepKind::Connect, "connect your wallet", Value::Null, notice)?;
+        let picked: Address = serde_json::from_value(self.await_answer(&stop)?)
+            .map_err(|_| ChainError::Unanswered("the wallet gave no account".into()))?;
+        let account = self.state.change(|state| *state.account.get_or_insert(picked));
+        self.options.terminal.note(&format!("your wallet is at {account}"));
+        Ok(account)
     }
 
     fn connected(&self) -> (u64, Address) {
@@ -236,15 +250,16 @@ impl Wallet for BrowserWallet {
                 "this is for its owner, {expected}, and you are using {known}"
             ))),
             (Some(known), _) => Ok(known),
-            (None, _) => {
-                let answer = self.ask(StepKind::Connect, "connect your wallet", Value::Null)?;
-                let account: Address = serde_json::from_value(answer)
-                    .map_err(|_| ChainError::Unanswered("the wallet gave no account".into()))?;
-                self.state.change(|state| state.account = Some(account));
-                self.options.terminal.note(&format!("your wallet is at {account}"));
-                Ok(account)
-            }
+            (None, _) => self.connect(None),
         }
+    }
+
+    fn reconnect(&self, obstacle: &str, may_switch: bool) -> Result<(), ChainError> {
+        self.options.terminal.warn(obstacle);
+        self.state.change(|state| state.account = state.account.filter(|_| !may_switch));
+        let choice =
+            if may_switch { ". You can also pick another account in your wallet, and try again" } else { "" };
+        self.connect(Some(format!("{obstacle}{choice}"))).map(drop)
     }
 
     fn send(&self, rpc: &Rpc, tx: &PlannedTx) -> Result<B256, ChainError> {

@@ -111,7 +111,7 @@ function drawProgress({ done, step }) {
 
 /** The line that says what is happening, and its tone. @returns {[string, string]} */
 function status() {
-  if (state?.ending) return state.ending.error ? [`${state.ending.error}. The command has ended.`, "bad"] : ["Done. You can close this page: the terminal has the result.", "good"];
+  if (state?.ending) return state.ending.error ? [`${state.ending.error}. The command has ended: to try again, run it again in the terminal.`, "bad"] : ["Done. You can close this page: the terminal has the result.", "good"];
   if (lost) return [lost, "bad"];
   if (!state?.step || state.is_cancelled) return ["Working…", "dim"];
   const { kind, stage, notice, id } = state.step;
@@ -144,7 +144,7 @@ function drawActions(step) {
     buttons.push(...all.map((wallet) => button(wallet.name, () => pick(wallet.id), { class: "main" })));
   } else if (isOpen && (chosen() || kind === "agree")) {
     if (all.length > 1 && busyWith !== id) buttons.push(button("Use another wallet", () => pick("")));
-    const name = { connect: "Connect wallet", agree: "Go ahead", sign: "Sign", send: "Send" }[kind];
+    const name = { connect: step.notice ? "Try again" : "Connect wallet", agree: "Go ahead", sign: "Sign", send: "Send" }[kind];
     buttons.push(button(name, () => take(step), { class: "main", ...(busyWith === id && { disabled: "" }) }));
   }
   const actions = [make("div", { class: "choices" }, ...buttons)];
