@@ -122,6 +122,7 @@ async function plainWallet() {
   await grant.says("Read the terms");
   assert.equal(Number(wallet.chainId), 84_532);
   await grant.look("terms");
+  assert.equal(await grant.page.locator("dt").first().innerText(), "Most lost");
   wallet.declines = true;
   await grant.agree(/Most lost.*1,000/);
   await grant.says("you declined in your wallet");
@@ -186,12 +187,12 @@ async function plainWallet() {
   await exit.agree("at least");
   await exit.says("Send it ether first");
   await exit.press("Send");
-  await exit.says("your account has too little ether on Base Sepolia");
+  await exit.says("your wallet has too little ether on Base Sepolia");
   await chain.setBalance({ address: wallet.address, value: ether });
   await exit.press("Send");
   await exit.says("Done.");
   await exit.ends(0, /Out of the market/);
-  await agreeTo("revoke g", /Revoked/);
+  await agreeTo("revoke g", /about ([\d,.]+) USDC goes to your wallet[^]*Cash +\1 USDC is back/);
   assert.deepEqual(wallet.signed, []);
   await context.close();
   return [wallet.address, String(began)];

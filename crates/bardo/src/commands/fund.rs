@@ -63,8 +63,9 @@ fn describe(Funded { sent, change, share, .. }: &Funded) -> String {
         }
         _ => return "Its key has its gas.".into(),
     };
+    let part = if change.token() == golem_evm::usdc(0).token() { " in cash" } else { "" };
     format!(
-        "{verb} {}, so its share is {}. The Golem books that as {entry} when it next reads the chain.",
+        "{verb} {}, so its share is {}{part}. The Golem books that as {entry} when it next reads the chain.",
         money(change.abs()),
         money(*share)
     )

@@ -41,13 +41,14 @@ impl Args {
         let delivery = withdraw(&setup, signer, &options)?;
         show_delivery(screen, delivery, |Withdrawn { account, sent, taken, kept, keys }| {
             let document = json!({ "account": account, "sent": sent, "taken": by_symbol(&taken), "kept": by_symbol(&kept), "keys": keys });
-            let mut lines = vec![("To your wallet", in_words(&taken))];
+            let title = if sent.is_empty() { "Nothing to withdraw from" } else { "Withdrawn from" };
+            let mut lines = Vec::from_iter((!sent.is_empty()).then(|| ("To your wallet", in_words(&taken))));
             if !kept.is_empty() {
                 let help = "`bardo revoke GOLEM` brings one Golem's back, and --all takes everything";
                 lines.push(("Left", format!("{}, as your Golems' shares and gas; {help}", in_words(&kept))));
             }
             lines.extend(keys.iter().map(|key| ("Still granted", format!("to the key {key}"))));
-            Ok((document, heading(format!("Withdrawn from {account}")) + &facts(lines)))
+            Ok((document, heading(format!("{title} {account}")) + &facts(lines)))
         })
     }
 }

@@ -25,8 +25,11 @@ fn the_wizard_leads_from_nothing_to_a_live_golem_on_styx() {
         ("tend", "is none of those"),
         ("weekly-buy", "Its capital"),
         ("2500", "Its endpoint?"),
+        (&format!("{styx}/typo"), "does not answer"),
         (&rpc, "Which? [account]"),
-        ("", "The relay's URL?"),
+        ("", "such as 10%?"),
+        ("ten", "cannot be its stop"),
+        ("60%", "The relay's URL?"),
         (&styx, "A webhook's URL"),
         (&webhook, "Telegram user id?"),
     ] {
@@ -34,7 +37,7 @@ fn the_wizard_leads_from_nothing_to_a_live_golem_on_styx() {
     }
     assert!(terminal.press(&["none", "Enter"], "from Binance now?").contains("No problems found"));
     let exits = terminal.press(&["no", "Enter"], "Go on to your wallet now?");
-    assert!(exits.contains("It has no stop") && exits.contains("`bardo exit`"), "{exits}");
+    assert!(exits.contains("60%") && exits.contains("`bardo exit`"), "{exits}");
     let earlier = terminal.scrollback();
     assert!(earlier.contains("Backtest, on made-up prices") && earlier.contains("Final equity"), "{earlier}");
     assert!(!desk.path("eth.csv").exists() && !desk.path("grant.json").exists());

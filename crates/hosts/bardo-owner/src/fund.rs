@@ -11,7 +11,7 @@ use golem_venues::MarketSnapshot;
 use serde::Serialize;
 
 use crate::error::OwnerError;
-use crate::ether::ether_left;
+use crate::ether::{FeeSetter, ether_left};
 use crate::golem_key::{gas_for_key, key_signer};
 use crate::transactions::{Delivery, OwnerWallet, SentTransaction, UnsentTransactions, list, send};
 
@@ -103,7 +103,7 @@ pub fn fund(
             transactions: plan.by_owner,
         }));
     }
-    ether_left(rpc, wallet.address, &plan.by_owner)?;
+    ether_left(rpc, wallet.address, &plan.by_owner, FeeSetter::of(wallet.signer()))?;
     let all = Vec::from_iter(plan.by_owner.iter().chain(&plan.by_key).cloned());
     if !all.is_empty() {
         preface.push(list("You will", &all));
@@ -257,7 +257,8 @@ impl Funding {
         let (account, own) = (&self.account, self.own(change.token()));
         let worth = account.worth(&self.own, self.holdings.annex, &self.snapshot);
         let value = self.value(change);
-        plan.facts.push(("Its share", from_to(own, own + change)));
+        let part = if change.token() == account.venue().quote { " in cash" } else { "" };
+        plan.facts.push(("Its share", from_to(own, own + change) + part));
         plan.facts.push(("Most lost", format!("{}, and any gains", from_to(worth, worth + value))));
         if change.token() != account.venue().quote {
             let words = match change.is_positive() {

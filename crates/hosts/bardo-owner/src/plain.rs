@@ -6,6 +6,7 @@ use golem_evm::Address;
 use crate::context::{GrantContext, GrantSummary};
 use crate::draft::discard_draft;
 use crate::error::OwnerError;
+use crate::ether::FeeSetter;
 use crate::terms::GrantTerms;
 use crate::transactions::UnsentTransactions;
 
@@ -44,7 +45,7 @@ impl GrantContext {
             }
             transactions = self.replacement_txs(&account)?;
         } else {
-            self.check_ether(&account, &transactions)?;
+            self.check_ether(&account, &transactions, FeeSetter::Wallet)?;
             self.rehearse(&account, &transactions)?;
         }
         match transactions.is_empty() {

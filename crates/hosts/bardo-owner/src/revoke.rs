@@ -129,7 +129,7 @@ pub fn revoke(
         false => "sell it from your own wallet".into(),
     };
     let position = describe_unsold(&account, unsold.as_deref(), &remedy);
-    let cash = account.has_account().then(|| describe_cash(&rpc, &account)).transpose()?;
+    let cash = account.has_account().then(|| describe_cash(&rpc, &account, &sent)).transpose()?;
     Ok(Delivery::Sent(Revocation { sent, left_with_key, unsold, position, cash }))
 }
 
@@ -156,14 +156,17 @@ fn closing_txs(rpc: &Rpc, account: &Account, plan: &ExitPlan) -> Vec<PlannedTx> 
     account.combine([plan.transactions.clone(), homeward.unwrap_or_default()].concat())
 }
 
-fn describe_cash(rpc: &Rpc, account: &Account) -> Result<String, OwnerError> {
+fn describe_cash(rpc: &Rpc, account: &Account, sent: &[SentTransaction]) -> Result<String, OwnerError> {
     let [balance, claimed] = account.owners_balance(rpc, account.venue().quote, &rpc.head()?)?;
+    let receipts = sent.iter().filter_map(|tx| rpc.outcome(tx.hash).ok().flatten());
+    let back = receipts.map(|receipt| account.sent_home(&receipt)).reduce(|sum, part| sum + part);
+    let back = back.filter(|back| back.is_positive()).map_or("its USDC".into(), money);
     Ok(match balance > claimed {
         true => format!(
             "{} could not be sent, and is still in your trading account; `bardo withdraw` tries again",
             money(balance - claimed)
         ),
-        false => format!("its USDC is back in your wallet, {}", account.grant().owner()),
+        false => format!("{back} is back in your wallet, {}", account.grant().owner()),
     })
 }
 
@@ -215,8 +218,17 @@ fn describe(
     exit_command: &str,
     can_exit_later: bool,
 ) -> Result<Vec<ProposalPart>, OwnerError> {
-    let mut sections = vec![ProposalPart::facts("The grant", account.exposure(rpc)?.1)];
-    let mut facts = Vec::new();
+    let (mut terms, mut facts) = (account.exposure(rpc)?.1, Vec::new());
+    if account.has_account() {
+        // The rest would read as if the grant were being given.
+        terms.retain(|(label, _)| ["Owner", "Key", "Ends"].contains(label));
+        let freed = after.closing.as_ref().map(|plan| plan.proceeds);
+        facts.push((
+            "Cash",
+            format!("about {} goes to your wallet", money(account.homeward_cash(rpc, freed)?)),
+        ));
+    }
+    let mut sections = vec![ProposalPart::facts("The grant", terms)];
     if let Some(plan) = after.closing.as_ref().filter(|plan| !plan.steps.is_empty()) {
         sections.push(ProposalPart::numbered("To empty its Annex, you will", plan.steps.iter().cloned()));
         facts.extend(cost_fact(plan));

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::context::{GrantContext, GrantSummary, allowance_path, allowance_revocation};
 use crate::draft::discard_draft;
 use crate::error::OwnerError;
-use crate::ether::ether_left;
+use crate::ether::{FeeSetter, ether_left};
 use crate::terms::GrantTerms;
 use crate::transactions::{SentTransaction, list, send_all};
 
@@ -58,7 +58,7 @@ impl GrantContext {
     ) -> Result<PendingGrant<'_>, OwnerError> {
         let (offer, prepared) = loop {
             let offer = self.resumed_offer(terms, self.owner_of(signer)?, overrides)?;
-            match (self.prepare(&offer, terms, overrides), signer) {
+            match (self.prepare(&offer, terms, overrides, FeeSetter::of(Some(signer))), signer) {
                 // Most often the wallet is at the wrong account, or has yet to be sent its funds.
                 (Err(obstacle), OwnerSigner::Wallet(wallet)) if obstacle.is_bad_input() => {
                     wallet
@@ -104,6 +104,7 @@ impl GrantContext {
         offer: &Offer,
         terms: &GrantTerms,
         overrides: &[Override],
+        setter: FeeSetter,
     ) -> Result<PreparedGrant, OwnerError> {
         let account = self.account(offer.draft())?;
         let summary = self.summarize(&account, self.strategy(overrides).ok().as_ref())?;
@@ -129,7 +130,7 @@ impl GrantContext {
         if !account.has_account() {
             self.rehearse(&account, &self.preparations(&account)?)?;
         }
-        self.check_ether(&account, &transactions)?;
+        self.check_ether(&account, &transactions, setter)?;
         let mut titles = ["You will sign this grant", "Besides signing the grant, you will"];
         if account.has_account() {
             self.rehearse(&account, &before)?;
@@ -243,8 +244,9 @@ impl GrantContext {
         &self,
         account: &Account,
         transactions: &[PlannedTx],
+        setter: FeeSetter,
     ) -> Result<(), OwnerError> {
-        let left = ether_left(&self.rpc, account.grant().owner(), transactions)?;
+        let left = ether_left(&self.rpc, account.grant().owner(), transactions, setter)?;
         let daily = account.grant().bounds().gas;
         if !account.is_float() && !account.has_account() && left < daily {
             self.setup.user.warn(&format!(

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::context::{GrantContext, GrantSummary};
 use crate::error::OwnerError;
+use crate::ether::FeeSetter;
 use crate::terms::GrantTerms;
 use crate::transactions::UnsentTransactions;
 
@@ -56,7 +57,7 @@ impl GrantContext {
         self.rehearse(&account, &preparations)?;
         preparations.extend(account.gas_tx(&self.rpc, self.gas_wei(terms, &account)?)?);
         // The wallet sends these later, so there is still time to add ether.
-        if let Err(lack) = self.check_ether(&account, &preparations) {
+        if let Err(lack) = self.check_ether(&account, &preparations, FeeSetter::Wallet) {
             self.setup.user.warn(&lack.to_string());
         }
         offer.draft().write(&self.setup.draft_path())?;

@@ -3,7 +3,8 @@
 use alloy_primitives::Address;
 use golem_core::Amount;
 use golem_core::format::money;
-use golem_evm::{BlockHeader, ChainError, Fork, PlannedTx, Rpc};
+use golem_evm::abi::Erc20;
+use golem_evm::{BlockHeader, ChainError, Fork, PlannedTx, Rpc, TxReceipt, to_amount};
 
 use crate::account::wallet::Account;
 
@@ -57,6 +58,27 @@ impl Account {
             }
         }
         Ok(sound)
+    }
+
+    /// About how much USDC [`Self::homeward_txs`] sends, if emptying the Annex first brings in `freed`.
+    pub fn homeward_cash(&self, rpc: &Rpc, freed: Option<Amount>) -> Result<Amount, ChainError> {
+        let (head, nothing) = (rpc.head()?, Amount::zero(self.venue.quote));
+        let ([balance, claimed], holdings) =
+            (self.owners_balance(rpc, self.venue.quote, &head)?, self.holdings(rpc, &head)?);
+        let is_in_force = !holdings.revoked && self.grant.expiry() > head.time;
+        let siblings = if is_in_force { claimed - holdings.share[0].min(claimed) } else { claimed };
+        let cash = balance - siblings + freed.unwrap_or(nothing);
+        Ok(if cash.is_positive() { cash } else { nothing })
+    }
+
+    /// The USDC that a transaction moved from the trading account to its owner's wallet.
+    pub fn sent_home(&self, receipt: &TxReceipt) -> Amount {
+        let transfers =
+            receipt.logs.iter().filter_map(|log| log.decode::<Erc20::Transfer>(self.venue.book.usdc));
+        let homeward =
+            transfers.filter(|one| (one.from, one.to) == (self.grant.delegator(), self.grant.owner()));
+        homeward
+            .fold(Amount::zero(self.venue.quote), |sum, one| sum + to_amount(one.amount, self.venue.quote))
     }
 
     /// Sends the owner these tokens, which have just been taken out of the Golem's share of a trading account.

@@ -69,6 +69,8 @@ struct Choices {
     telegram_chat: Option<i64>,
     #[arg(skip)]
     telegram_token: Option<String>,
+    #[arg(skip)]
+    stop: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -85,8 +87,10 @@ pub(crate) struct Args {
 
 impl Choices {
     fn strategy(&self, template: Template) -> anyhow::Result<String> {
-        let Some(capital) = self.capital else { return Ok(template.text().into()) };
-        Ok(with_setting(template.text(), &Override::new("capital", &capital.to_string()))?)
+        let capital = self.capital.map(|capital| Override::new("capital", &capital.to_string()));
+        let stop = self.stop.as_ref().map(|stop| Override::new("exits.stop", stop));
+        let mut changes = capital.into_iter().chain(stop);
+        Ok(changes.try_fold(template.text().to_owned(), |text, change| with_setting(&text, &change))?)
     }
 
     fn settings(&self, rpc: &str, strategy: &Path) -> anyhow::Result<String> {

@@ -1,8 +1,12 @@
 //! The questions that `bardo init` asks at a terminal.
 
+use std::cell::RefCell;
+
+use bardo_compile::with_setting;
 use bardo_console::screen::{self, facts};
 use golem_alerts::TelegramChat;
-use golem_defi::Template;
+use golem_defi::{Override, Strategy, Template};
+use golem_evm::{AddressBook, Rpc};
 use golem_settings::{check_url, parse_chat, parse_custody, parse_dollars, parse_url};
 
 use super::Choices;
@@ -33,7 +37,7 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
             .and_then(|capital| capital.is_positive().then_some(capital).ok_or("must be over 0".into()))
     })?);
     explain("Chain", "  Backtests need none.\n  To follow the market, give an endpoint of Base or Base Sepolia, or $NAME for one.\n".into())?;
-    choices.rpc = offer("Its endpoint?", |url| parse_url(url).map(|_| url.to_owned()))?;
+    choices.rpc = choose_endpoint()?;
     if choices.rpc.is_none() {
         return Ok(choices);
     }
@@ -54,6 +58,9 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
         "paper" | "none" => Ok(None),
         mode => parse_custody(mode).map(Some),
     })?;
+    if let Some(template) = choices.template.filter(|_| choices.custody.is_some()) {
+        choices.stop = choose_stop(template)?;
+    }
     let identity = if choices.custody.is_some() {
         "It registers one itself when it first runs"
     } else {
@@ -68,6 +75,38 @@ pub(super) fn choose() -> anyhow::Result<Choices> {
     choices.styx = offer("The relay's URL?", styx_protocol::origin_of)?;
     choose_alerts(&mut choices)?;
     Ok(choices)
+}
+
+/// Tries the endpoint, so that a slip is met here and not at the wallet. One that is given twice is taken as it is.
+fn choose_endpoint() -> anyhow::Result<Option<String>> {
+    let failed = RefCell::new(String::new());
+    offer("Its endpoint?", |text| {
+        let url = parse_url(text)?;
+        if failed.replace(text.into()) == text {
+            return Ok(text.to_owned());
+        }
+        let fault = match Rpc::connect(&[url], None).and_then(|rpc| rpc.chain_id()) {
+            Ok(id) if AddressBook::of(id).is_some() => return Ok(text.to_owned()),
+            Ok(id) => format!("is of chain {id}, and not of Base or Base Sepolia"),
+            Err(error) => format!("does not answer ({error}); check all of it, its path too"),
+        };
+        Err(format!("{fault}. Give it again to keep it anyway"))
+    })
+}
+
+/// Offers a stop to a live strategy that has no exits.
+fn choose_stop(template: Template) -> anyhow::Result<Option<String>> {
+    let has_exits = !Strategy::parse("STRATEGY.md", template.text(), &[])?.exit_sentences().is_empty();
+    if has_exits || template == Template::Sleepwalker {
+        return Ok(None);
+    }
+    let words =
+        "  This strategy has no stop. One sells as soon as the price is so far under what was paid.\n";
+    explain("Stop", words.into())?;
+    offer("How far, such as 10%?", |stop| {
+        let changed = with_setting(template.text(), &Override::new("exits.stop", stop));
+        changed.map(|_| stop.to_owned()).map_err(|error| format!("cannot be its stop: {error}"))
+    })
 }
 
 fn choose_alerts(choices: &mut Choices) -> anyhow::Result<()> {

@@ -49,7 +49,7 @@ function explain(error, method, chainId) {
   const has = (/** @type {number[]} */ ...codes) => layers.some((layer) => codes.includes(layer?.code));
   const said = layers.flatMap((layer) => (typeof layer === "string" ? layer : (layer?.message ?? []))).join(" ").slice(0, 300) || "it gave no reason";
   if (has(DECLINED) || /user (rejected|denied|cancel)/i.test(said)) return new WalletError("you declined in your wallet", true, true);
-  if (/insufficient (funds|balance)/i.test(said)) return new WalletError(`your account has too little ether on ${networkName(chainId)} to pay for this. Send it some, and try again`, true);
+  if (/insufficient (funds|balance)/i.test(said)) return new WalletError(`your wallet has too little ether on ${networkName(chainId)} to pay for this. Send it some, and try again`, true);
   // A node can go on counting a delegated account's transaction for a moment after it is mined.
   if (/in-flight transaction limit|gapped-nonce/i.test(said)) return new WalletError("the network takes no more from your account until its last transaction has settled. Wait a few seconds, and try again", true);
   if (has(ALREADY_ASKING) && /already|pending/i.test(said)) return new WalletError("your wallet is already asking you something. Open it, and answer that first", true);

@@ -93,7 +93,10 @@ async function take(step) {
 
 /** @param {Section} terms */
 function drawTerms(terms) {
-  const { title, facts: pairs } = terms;
+  // What can be lost must be in view when the button is.
+  const isRisk = (/** @type {string[]} */ [label]) => label === "Most lost" || label === "To a thief";
+  const { title } = terms;
+  const pairs = [...terms.facts.filter(isRisk), ...terms.facts.filter((pair) => !isRisk(pair))];
   if (pairs.length === 0) return make("section", {}, make("p", {}, ...withCommands(title)));
   const text = (/** @type {string} */ words) => make("span", {}, ...withCommands(words));
   return section(title, isSteps(terms) ? make("ol", {}, ...pairs.map(([, words]) => make("li", {}, text(words)))) : facts(pairs.map(([label, words]) => [label, text(words)])));
