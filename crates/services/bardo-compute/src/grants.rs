@@ -2,10 +2,11 @@
 
 use bardo_compute_api::{describe_hosting_end, grant_length};
 use bardo_owner::{CageLimits, GrantTrial};
+use golem_core::format::{duration, money};
 use golem_core::{Amount, Price, Span};
 use golem_custody::{Account, Bounds, GasBudget, Grant, GrantKind, Offer};
 use golem_defi::Strategy;
-use golem_evm::{Address, ChainError, PlannedTx, usdc};
+use golem_evm::{Address, ChainError, PlannedTx, ether, usdc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -54,6 +55,8 @@ pub(crate) struct GrantPreview {
 pub(crate) struct BuyerCheck {
     /// What a live Golem's grant would allow.
     pub(crate) grant: Facts,
+    /// What giving it would take, and by when.
+    pub(crate) next: Option<String>,
     pub(crate) warnings: Vec<String>,
     pub(crate) obstacles: Vec<String>,
     pub(crate) needs_upgrade: bool,
@@ -105,12 +108,23 @@ impl Core {
                 check.grant = facts(account.exposure(&self.rpc)?.1);
                 // Its key is not made yet, and its length is chosen then.
                 check.grant.retain(|(label, _)| !["Key", "Ends"].contains(&label.as_str()));
+                check.next = Some(self.describe_granting(account.grant(), &transactions));
                 check.needs_upgrade = transactions.iter().any(|tx| tx.call.is_none());
                 check.warnings.extend(hindrance.map(|cause| format!("it could not trade just now: {cause}")));
             }
             Err(obstacle) => check.obstacles.push(obstacle),
         }
         Ok(check)
+    }
+
+    fn describe_granting(&self, grant: &Grant, txs: &[PlannedTx]) -> String {
+        let wei: u128 = txs.iter().filter_map(|tx| tx.call.as_ref()).map(|call| call.value()).sum();
+        let gas = if wei > 0 { format!(", and {} for its gas", money(ether(wei))) } else { String::new() };
+        format!(
+            "within {} of paying, your wallet gives the grant. That hands it {}{gas}. Without a grant it never starts, and the price is refunded",
+            duration(self.settings.grant_wait),
+            money(grant.capital())
+        )
     }
 
     fn setup_txs(&self, account: &Account) -> Result<Vec<PlannedTx>, Error> {

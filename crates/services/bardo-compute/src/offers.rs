@@ -21,6 +21,8 @@ pub(crate) struct PurchasePreview {
     facts: Vec<(String, String)>,
     /// What its grant would allow.
     grant: Vec<(String, String)>,
+    /// What a live Golem needs of its owner once it is paid for, and by when.
+    next: Option<String>,
     /// What happens when its paid time runs out.
     ending: String,
     warnings: Vec<String>,
@@ -44,7 +46,7 @@ impl Core {
         let mut warnings = Vec::from_iter(strategy.warnings().iter().map(ToString::to_string));
         let cold = self.cold_start(&strategy, manifest.tick)?;
         warnings.extend(cold.iter().filter(|_| manifest.cold_start).map(|cold| cold.describe()));
-        let BuyerCheck { grant, mut obstacles, needs_upgrade, warnings: more } =
+        let BuyerCheck { grant, next, mut obstacles, needs_upgrade, warnings: more } =
             self.check_buyer(owner, (manifest, &strategy), price)?;
         warnings.extend(more);
         obstacles.extend(cold.as_ref().and_then(|cold| cold.obstacle(manifest.cold_start, paid)));
@@ -77,6 +79,7 @@ impl Core {
             title: strategy.title().to_string(),
             facts: [facts([("Trades", trades)]), facts(rules), facts(terms), facts(hosting)].concat(),
             grant,
+            next,
             ending: describe_hosting_end(&strategy.end_of_line(), manifest.custody.is_some()),
             warnings,
             obstacles,

@@ -9,8 +9,8 @@ import { arrive, pay } from "./pay.js";
 import { dropDraft, keepDraft, readDraft } from "./saved.js";
 import { connect, onChain, signsDelegations } from "./wallet.js";
 
-/** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string, archetype: string, model: string, isCold: boolean}} Order */
-/** @typedef {{title: string, facts: string[][], grant: string[][], ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, can_start_cold: boolean, price: string}} Preview */
+/** `copied` is the last template or file that was put into the editor. @typedef {{step: number, strategy: string, copied: string, tier: string, hours: string, tick: string, region: string, custody: string, capital: string, archetype: string, model: string, isCold: boolean}} Order */
+/** @typedef {{title: string, facts: string[][], grant: string[][], next: string | null, ending: string, warnings: string[], obstacles: string[], needs_upgrade: boolean, can_start_cold: boolean, price: string}} Preview */
 
 const STEPS = ["Strategy", "Hosting", "Custody", "Review"];
 const MOST_BYTES = 128 << 10;
@@ -33,7 +33,7 @@ let isPaying = false;
 let moves = Promise.resolve();
 
 const save = () => keepDraft(parent, order);
-const purchase = () => ({ strategy: order.strategy, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim() || null, region: order.region || null, custody: order.custody || null, parent, archetype: order.archetype || null, model: order.model === "operator", cold_start: order.isCold });
+const purchase = () => ({ strategy: order.strategy, set: order.capital ? { capital: order.capital } : {}, tier: order.tier, hours: Number(order.hours), tick: order.tick.trim() || null, region: order.region || null, custody: order.custody || null, parent, archetype: order.archetype || null, model: order.model === "operator", cold_start: order.isCold });
 /** @type {(changes?: object) => Promise<Preview>} */
 const preview = (changes) => call("POST", "/v1/previews", { ...purchase(), ...changes });
 
@@ -122,7 +122,8 @@ async function custodyStep() {
   const others = prices.custody.filter((mode) => mode !== "account" && mode in CUSTODY);
   const rest = make("details", others.includes(order.custody) ? { open: "" } : {}, make("summary", {}, "Other ways to trade live"), options(others));
   const all = make("div", { role: "radiogroup", "aria-label": "Custody" }, options(["", "account"]), rest);
-  return [section("Whose money", all, note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
+  const capital = make("input", { name: "capital", type: "number", min: "1", step: "any", placeholder: "as in its strategy", value: order.capital });
+  return [section("Whose money", all, make("div", { class: "fields" }, labelled("Its capital, in USDC", capital)), note("The operator can reach a hosted key, and serves this page. The contracts are not audited."))];
 }
 
 /** Nothing else can be pressed meanwhile, since the wallet's prompt stays open after the dialog is closed. @param {Preview} seen @param {object} wanted The order that was reviewed. */
@@ -154,22 +155,25 @@ async function reviewStep() {
   const seen = await preview(wanted);
   const remarks = (/** @type {string[]} */ all, /** @type {string} */ tone) => all.map((text) => make("p", { class: tone }, causeOf(text)));
   const hosting = [...(parent ? [["Heir of", parent]] : []), ["Custody", CUSTODY[order.custody][0]], ["Machine", `${order.tier}, for ${order.hours} h from its first heartbeat`], ["Then", causeOf(seen.ending)], ["Price", dollars(millionths(seen.price))]];
+  if (seen.next) hosting.push(["After paying", causeOf(seen.next)]);
+  const lacksCapital = order.custody && seen.obstacles.some((text) => /^this needs .*USDC/.test(text));
+  const remedy = lacksCapital ? [note("Back lets you give it less capital.")] : [];
   const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen, wanted), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
   const box = make("input", { type: "checkbox", ...(order.isCold && { checked: "" }) });
   box.onchange = () => ((order.isCold = !order.isCold), payment.toggleAttribute("disabled", true), goTo(3, false));
   const cold = seen.can_start_cold ? [make("label", { class: "option" }, box, "Start anyway, and wait for its windows to fill")] : [];
   return [
     make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you give once it has its key", facts(seen.grant))] : [])),
-    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), ...cold, make("div", { class: "deeds" }, payment)),
+    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), ...remedy, ...cold, make("div", { class: "deeds" }, payment)),
   ];
 }
 
 /** Checks a step as it is left, so that a mistake is shown beside its field. @param {number} step */
 async function check(step) {
-  if (step === 1) await preview({ custody: null });
+  if (step === 1) await preview({ custody: null, set: {} });
   if (step > 0) return;
   // A strategy that does not fit the usual tick may fit the one that is chosen next.
-  await preview({ custody: null, hours: 1, tick: null }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
+  await preview({ custody: null, set: {}, hours: 1, tick: null }).catch((error) => /\btick\b/.test(error.message) || Promise.reject(error));
 }
 
 /** @param {number} step @param {boolean} isNew */
@@ -218,7 +222,7 @@ export async function wizard() {
   else heading("Deploy a Golem", "Nothing is paid until the last step.");
   prices = await pricing();
   const draft = readDraft(parent) ?? (parent ? await inherited(parent) : {});
-  order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: "", region: "", custody: "", archetype: "", model: "", isCold: false, ...draft };
+  order = { step: 0, strategy: "", copied: "", tier: "small", hours: "24", tick: "", region: "", custody: "", capital: "", archetype: "", model: "", isCold: false, ...draft };
   addEventListener("popstate", ({ state }) => goTo(state?.step ?? 0, false));
   await goTo(order.step, false);
 }

@@ -28,7 +28,7 @@ let ungranted;
 
 /** @param {Detail} golem @returns {[string, string] | null} */
 function notice(golem) {
-  if (needsGrant(golem)) return ["It has made its key, and waits for your grant. Your paid time has not begun.", "warn"];
+  if (needsGrant(golem)) return ["It has made its key, and waits for your grant. Your paid time has not begun. If no grant comes in time, usually an hour, you are refunded.", "warn"];
   if (isStarting(golem)) return ["Starting. You can leave this page; if it cannot start, you are refunded.", "accent"];
   if (golem.status === "ending") return [`Ending, because ${golem.reason}.`, "warn"];
   if (chain.announced) return [`Its key has announced ${chain.announced}. Veto cancels that.`, "warn"];
