@@ -45,7 +45,7 @@ async function buy(owner, capital) {
   assert.ok(await page.getByRole("button", { name: "Pay 0.10 USDC" }).isDisabled());
   await ask("anvil_setBalance", wallet.address, "0xde0b6b3a7640000");
   await ask("evm_mine");
-  await page.reload();
+  await press("Check again");
   await shows("main dl", new RegExp(`Within 1 hour of paying.*hands it ${capital.toLocaleString("en-US")}.00 USDC, and [\\d.]+ ETH`));
   await look("account-review");
   await press("Pay 0.10 USDC");
@@ -102,6 +102,7 @@ async function noSaleIsClaimedThatDidNotHappen({ page, press, shows, misanswer, 
 async function anEndedGolemsCapitalIsNotItsHeirs(owner) {
   const { page, press, shows, look } = owner;
   await act(owner, ["destroy", "destroy"], "It is ending");
+  await shows("#verdict", "“Exit” (or bardo exit");
   await shows("#verbs", "deploy its successor");
   await act(owner, ["exit", "sell"], "Sold.");
   await shows("#verdict", /has left [\d,.]+ USDC in your trading account/);
@@ -192,6 +193,7 @@ async function withAPlainWallet() {
   await noSaleIsClaimedThatDidNotHappen(owner);
   await anEndedGolemsCapitalIsNotItsHeirs(owner);
   await act(owner, ["revoke its grant", "revoke"], "Revoked.");
+  await shows("#verdict", "it has none of your money");
   await whatIsNoGolemsIsWithdrawn(owner);
   await checkHasLeft(owner, before, capital);
   await owner.context.close();

@@ -62,10 +62,19 @@ export function button(name, deed, attributes = {}) {
 export const section = (title, ...children) => make("section", {}, make("h2", {}, title), ...children);
 
 /** @param {Child[][]} pairs */
-export const facts = (pairs) => make("dl", {}, ...pairs.flatMap(([label, text]) => [make("dt", {}, label), make("dd", {}, text)]));
+export const facts = (pairs) => make("dl", {}, ...pairs.flatMap(([label, text]) => [make("dt", {}, label), make("dd", {}, ...(typeof text === "string" && buttonsFor.size ? withCommands(text) : [text]))]));
+
+/** The button that does the same as a command, by the command's verb, on a site whose users may have no terminal. @type {Map<string, string>} */
+export const buttonsFor = new Map();
+
+/** @param {string} words @returns {Child[]} */
+function command(words) {
+  const name = buttonsFor.get(words.split(" ")[1]);
+  return name ? [`“${name}” (or `, make("code", {}, words), ")"] : [make("code", {}, words)];
+}
 
 /** Sets each command in backquotes apart, so that one click selects it. @param {string} text @returns {Child[]} */
-export const withCommands = (text) => text.split(/`(bardo [^`]+)`/).map((piece, at) => (at % 2 ? make("code", {}, piece) : piece));
+export const withCommands = (text) => text.split(/`(bardo [^`]+)`/).flatMap((piece, at) => (at % 2 ? command(piece) : piece));
 
 /** The line that says whether anything needs the owner. @param {string} text @param {string} tone */
 export function verdict(text, tone) {

@@ -1,7 +1,7 @@
 // Chooses the page by its address, and shows who is signed in.
 
 import { attempt, causeOf, tell } from "../dialog.js";
-import { button, fill, make, verdict } from "../dom.js";
+import { button, buttonsFor, fill, make, verdict } from "../dom.js";
 import { Failure, bearer, call, login, sleep } from "./api.js";
 import { wizard } from "./deploy.js";
 import { ownPage } from "./golem.js";
@@ -51,6 +51,9 @@ function showAccount() {
 }
 
 async function start() {
+  // The commands need the folder that `bardo deploy` leaves, which a Golem that was bought here has none of.
+  const buttons = { exit: "Exit", veto: "Veto", fund: "Fund", reclaim: "Reclaim", extend: "Extend", grant: "Renew its grant", revoke: "Revoke its grant" };
+  for (const [verb, name] of Object.entries(buttons)) buttonsFor.set(verb, name);
   // A page that the browser has kept whole would offer an order that has since been paid for.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   showAccount();

@@ -159,12 +159,13 @@ async function reviewStep() {
   const lacksCapital = order.custody && seen.obstacles.some((text) => /^this needs .*USDC/.test(text));
   const remedy = lacksCapital ? [note("Back lets you give it less capital.")] : [];
   const payment = button(`Pay ${dollars(millionths(seen.price))}`, () => buy(seen, wanted), { class: "main", ...(seen.obstacles.length > 0 && { disabled: "" }) });
+  const again = seen.obstacles.length ? [button("Check again", () => goTo(3, false))] : [];
   const box = make("input", { type: "checkbox", ...(order.isCold && { checked: "" }) });
   box.onchange = () => ((order.isCold = !order.isCold), payment.toggleAttribute("disabled", true), goTo(3, false));
   const cold = seen.can_start_cold ? [make("label", { class: "option" }, box, "Start anyway, and wait for its windows to fill")] : [];
   return [
     make("div", { class: "row" }, section(seen.title, facts(seen.facts)), ...(seen.grant.length ? [section("The grant that you give once it has its key", facts(seen.grant))] : [])),
-    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), ...remedy, ...cold, make("div", { class: "deeds" }, payment)),
+    section("The order", facts(hosting), ...remarks(seen.warnings, "warn"), ...remarks(seen.obstacles, "bad"), ...remedy, ...cold, make("div", { class: "deeds" }, payment, ...again)),
   ];
 }
 

@@ -21,8 +21,10 @@ const LOOKS_TO_A_CHAIN_READ = 3;
 /** How long the page is held back for the chain's first answer. */
 const FIRST_READ_MS = 3_000;
 
+const UNREAD = { can_revoke: false, share: null, announced: null, has_earlier_grant: false };
+
 /** @type {OnChain} */
-let chain = { can_revoke: false, share: null, announced: null, has_earlier_grant: false };
+let chain = UNREAD;
 /** An edit that the grant does not allow yet. @type {string | undefined} */
 let ungranted;
 
@@ -36,7 +38,9 @@ function notice(golem) {
   const left = chain.can_revoke ? " Revoke its grant to have its capital back." : "";
   if (!hasEnded(golem)) return null;
   if (!golem.expires_at) return [`It never started, because ${golem.reason}. What was paid is refunded.${left}`, "warn"];
-  return left && chain.share && golem.custody === "account" ? [`It has ended, because ${golem.reason}, and has left ${chain.share} in your trading account.${left}`, "warn"] : null;
+  if (golem.custody !== "account" || chain === UNREAD) return null;
+  if (!left) return [`It has ended, because ${golem.reason}, and its grant is revoked, so it has none of your money. The figures here are from before.`, "dim"];
+  return chain.share ? [`It has ended, because ${golem.reason}, and has left ${chain.share} in your trading account.${left}`, "warn"] : null;
 }
 
 const offer = (/** @type {unknown} */ isOffered, /** @type {Parameters<typeof button>} */ ...made) => (isOffered ? [button(...made)] : []);
@@ -52,11 +56,14 @@ function walletActions(golem) {
   ];
 }
 
+const grantEndsFirst = (/** @type {Detail} */ golem) => !hasEnded(golem) && Date.parse(golem.grant_ends ?? "") < Date.parse(golem.expires_at ?? "");
+
 /** These come and go by themselves, so they are last, where they move no other button from under a finger. @param {Detail} golem */
 function urgentActions(golem) {
   const { name } = golem;
   return [
     ...offer(ungranted && golem.status === "ready", "renew for the edit", () => grant(name, "This grant also allows what your edit needs.", ungranted), { class: "main" }),
+    ...offer(grantEndsFirst(golem), "renew its grant", () => grant(name), { class: "main" }),
     ...offer(chain.has_earlier_grant && !hasEnded(golem), "end the earlier grant", () => endEarlierGrant(name), { class: "main" }),
     ...offer(chain.announced, "veto", () => veto(name), { class: "main" }),
   ];

@@ -1,6 +1,6 @@
 // The pages that only show: the owner's Golems and bills, and what anyone may see.
 
-import { button, facts, fill, make, section } from "../dom.js";
+import { button, facts, fill, make, section, withCommands } from "../dom.js";
 import { spectre } from "../panels.js";
 import { call, hasEnded, machine, pricing } from "./api.js";
 import { extend } from "./extend.js";
@@ -45,7 +45,7 @@ function card(golem) {
     { class: "card", href: `/golems/${golem.name}` },
     make("div", { class: "crest" }, ...(dots ? [spectre(dots)] : []), make("div", {}, make("h3", {}, header.title), note(money ? golem.name : ""), note(header.about))),
     facts([["State", alarm ?? state(golem)], ...figures, ["Time left", timeLeft(golem)]]),
-    make("p", { class: header.tone }, money ? header.verdict : ""),
+    make("p", { class: header.tone }, ...withCommands(money ? header.verdict : "")),
   );
 }
 

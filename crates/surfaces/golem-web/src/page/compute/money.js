@@ -43,7 +43,9 @@ export function sellAll(name) {
       const plan = await carryOut({ title, subject: `the sale of ${name}'s tokens`, agree: "sell", load: () => call("GET", machine(name, "/exit")), describe, warning });
       if (!plan) return;
       if (plan.to_send.length === 0) return plan.quote.length ? tell(title, "Nothing can be sold now.", facts(plan.quote)) : "It holds only cash.";
-      if (!plan.has_sequel) return "Sold. While its grant stands, the cash is still the Golem's: reclaim it, or revoke the grant.";
+      if (plan.has_sequel) continue;
+      const standing = await call("GET", machine(name, "/grant/standing")).catch(() => null);
+      return standing?.can_revoke ? "Sold. Reclaim the cash, or revoke its grant, to take it out of the Golem's share." : "Sold.";
     }
   });
 }
