@@ -33,25 +33,38 @@ impl GolemSetup {
             Ok(grant) => self.check_key(grant),
             Err(error) => Finding::new("grant", Health::Broken, error),
         }));
-        if let Ok(strategy) = StrategyFile::new(settings.strategy_path(), overrides.clone()).load() {
-            findings.extend(chain.examine_exit(&strategy, readable.cloned()));
+        let strategy = StrategyFile::new(settings.strategy_path(), overrides.clone()).load().ok();
+        if let Some(strategy) = &strategy {
+            findings.extend(chain.examine_exit(strategy, readable.cloned()));
         }
         findings.push(match self.check_strategy(&chain, readable, overrides) {
             Ok(()) if settings.is_live() => Finding::new("strategy", Health::Sound, "it will trade live"),
             Ok(()) => Finding::new("strategy", Health::Sound, "it will trade on paper"),
             Err(fault) => Finding::new("strategy", Health::Broken, fault),
         });
+        let symbol = strategy.map_or("ETH".into(), |strategy| strategy.market().base.to_string());
         findings.extend(
-            settings.chain.history.as_deref().map(|path| self.check_history(path, options, chain.tick)),
+            settings
+                .chain
+                .history
+                .as_deref()
+                .map(|path| self.check_history(path, &symbol, options, chain.tick)),
         );
         findings.extend(self.check_alerts());
         Ok(findings)
     }
 
-    fn check_history(&self, path: &Path, options: ReadOptions, tick: Span) -> Finding {
-        let remedy = format!("`bardo data fetch MARKET --out {}` brings it up to date", shell_path(path));
+    fn check_history(&self, path: &Path, symbol: &str, options: ReadOptions, tick: Span) -> Finding {
+        let remedy =
+            format!("`bardo data fetch {symbol}/USDT --out {}` brings it up to date", shell_path(path));
         if !path.exists() {
-            return Finding::new("history", Health::Doubtful, format!("there is no such file yet; {remedy}"));
+            return Finding::new(
+                "history",
+                Health::Doubtful,
+                format!(
+                    "there is no such file yet, so its rules will wait until their windows have filled; {remedy}"
+                ),
+            );
         }
         let series = match (PriceReader { options, user: self.user.clone() }).read(path) {
             Ok(series) => series,

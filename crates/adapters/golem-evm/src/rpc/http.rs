@@ -84,7 +84,12 @@ impl Transport for Http {
             (_, Some(answer)) if answer["error"].is_object() => Ok(answer),
             // These are about the request or its key, so it would be refused again.
             (status @ (400..=405 | 413), _) => {
-                Ok(json!({ "error": { "message": format!("HTTP status {status}") } }))
+                let advice = if status == 404 {
+                    "; check the path of its URL in chain.rpc, which is not shown here"
+                } else {
+                    ""
+                };
+                Ok(json!({ "error": { "message": format!("HTTP status {status}{advice}") } }))
             }
             (status, _) => Err(TransportError::Failed(format!("HTTP status {status}"))),
         }

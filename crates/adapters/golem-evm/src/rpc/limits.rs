@@ -11,7 +11,7 @@ const FASTEST_PACE: usize = 64;
 /// An endpoint that allows still less is slowed by the waits between retries.
 const SLOWEST_PACE: usize = 4;
 /// The pace grows by a quarter in each such time with no refusal.
-const QUICKEN_EVERY: Duration = Duration::from_secs(10);
+const QUICKEN_EVERY: Duration = Duration::from_secs(3);
 /// The most calls in a batch that every public endpoint of Base takes.
 const LARGEST_BATCH: usize = 10;
 /// The usual caps on a range of logs, in blocks. Base advises under 2,000.
@@ -119,7 +119,7 @@ mod tests {
         }
         assert_eq!(limits.take_turn(2, at(0.5)), Err(Duration::from_millis(600)));
         assert_eq!(
-            [1.0, 11.0, 61.0, 600.0].map(|time| limits.calls_a_second(at(time))),
+            [1.0, 4.0, 19.0, 600.0].map(|time| limits.calls_a_second(at(time))),
             [Some(5), Some(7), Some(24), None]
         );
     }
