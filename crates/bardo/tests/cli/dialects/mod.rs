@@ -66,11 +66,8 @@ fn each_provider_answers_every_caller_and_refuses_nothing_a_second_time() {
             Server::DeepSeek | Server::Venice => 2,
         };
         assert_eq!(first.len(), most, "{server:?}: {first:?}");
-        assert_eq!(
-            asked.try_iter().any(|(.., body)| body.to_string().contains("tool_use_id")
-                || body.to_string().contains("tool_call_id")),
-            uses_tools
-        );
+        let bodies = String::from_iter(asked.try_iter().map(|(.., body)| body.to_string()));
+        assert_eq!(bodies.contains("tool_use_id") || bodies.contains("tool_call_id"), uses_tools);
 
         // Each of these is a new process.
         let cost = desk.draft("");
