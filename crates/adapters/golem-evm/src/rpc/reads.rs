@@ -1,13 +1,20 @@
 //! Reads of blocks, accounts and receipts.
 
+use std::ops::RangeInclusive;
+
 use alloy_primitives::{Address, B256, Bytes, U64, U128};
 use alloy_sol_types::SolCall;
-use serde_json::json;
+use golem_core::Span;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::error::ChainError;
 use crate::rpc::client::Rpc;
 use crate::rpc::failure::EndpointError;
 use crate::rpc::types::{BlockHeader, TxReceipt};
+
+/// A node that lacks the state of a block that is older than this has pruned it, and is not merely behind.
+const LONGEST_LAG: Span = Span::from_seconds(15);
 
 impl Rpc {
     /// The latest block, from an endpoint that has not fallen behind.
@@ -46,19 +53,46 @@ impl Rpc {
         })
     }
 
+    /// The blocks at these heights, in as few requests as the endpoints allow.
+    pub fn blocks(&self, numbers: RangeInclusive<u64>) -> Result<Vec<BlockHeader>, ChainError> {
+        let call = |number: u64| ("eth_getBlockByNumber", json!([U64::from(number), false]));
+        let answers = self.batch(&Vec::from_iter(numbers.clone().map(call)))?;
+        // An endpoint that lacks one answers with null, and another may have it.
+        let read =
+            |(number, answer): (u64, Value)| serde_json::from_value(answer).or_else(|_| self.block(number));
+        numbers.zip(answers).map(read).collect()
+    }
+
     /// How many transactions an account had sent by the end of a block.
     pub fn nonce(&self, account: Address, block: &BlockHeader) -> Result<u64, ChainError> {
-        Ok(self.request::<U64>("eth_getTransactionCount", json!([account, block.pin()]))?.to())
+        Ok(self.read_account::<U64>("eth_getTransactionCount", account, block)?.to())
     }
 
     /// An account's ether, in wei.
     pub fn balance(&self, account: Address, block: &BlockHeader) -> Result<u128, ChainError> {
-        Ok(self.request::<U128>("eth_getBalance", json!([account, block.pin()]))?.to())
+        Ok(self.read_account::<U128>("eth_getBalance", account, block)?.to())
     }
 
     /// An account's code.
     pub fn code(&self, account: Address, block: &BlockHeader) -> Result<Bytes, ChainError> {
-        self.request("eth_getCode", json!([account, block.pin()]))
+        self.read_account("eth_getCode", account, block)
+    }
+
+    fn read_account<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        account: Address,
+        block: &BlockHeader,
+    ) -> Result<T, ChainError> {
+        let params = json!([account, block.pin()]);
+        if let Some(answer) = self.take_prefetched(method, &params) {
+            return Ok(answer);
+        }
+        let is_old = self.clock().now() - block.time > LONGEST_LAG;
+        self.first(|endpoint| match endpoint.ask(method, &params) {
+            Err(EndpointError::Lagging(words)) if is_old => Err(EndpointError::Refused(words)),
+            outcome => outcome,
+        })
     }
 
     /// A transaction's receipt. `None` proves nothing: the node may be behind.

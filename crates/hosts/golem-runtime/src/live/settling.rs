@@ -20,6 +20,8 @@ const DEEPEST_REORG: Span = Span::from_seconds(16);
 const PATIENCE: Span = Span::from_seconds(10);
 /// How often an endpoint that refused a receipt is asked for it again.
 const RETRY_RECEIPT_EVERY: Span = Span::from_seconds(60);
+/// How many blocks a scan asks for in one request.
+const BLOCKS_AT_ONCE: usize = 10;
 
 impl LiveExecutor {
     /// The latest block that is deep enough to book from.
@@ -229,13 +231,15 @@ impl LiveExecutor {
         for attempt in &pending.attempts {
             let (nonce, done) = self.scanned.get();
             let first = self.earliest(attempt)?.max(if nonce == pending.nonce { done } else { 0 });
-            for number in first..=confirmed.number {
-                let block = self.chain.rpc.block(number)?;
-                if attempt_in(pending, &block).is_some() {
-                    return Ok(Some(block));
+            for start in (first..=confirmed.number).step_by(BLOCKS_AT_ONCE) {
+                let blocks =
+                    self.chain.rpc.blocks(start..=confirmed.number.min(start + BLOCKS_AT_ONCE as u64 - 1))?;
+                if let Some(block) = blocks.iter().find(|block| attempt_in(pending, block).is_some()) {
+                    return Ok(Some(block.clone()));
                 }
-                self.scanned.set((pending.nonce, number));
-                if block.time > attempt.deadline {
+                let last = blocks.last().expect("the range is not empty");
+                self.scanned.set((pending.nonce, last.number));
+                if last.time > attempt.deadline {
                     break;
                 }
             }
