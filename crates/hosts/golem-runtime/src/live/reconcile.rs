@@ -212,9 +212,13 @@ impl LiveExecutor {
             Some(standing) => holdings.outside(token) != standing.outside,
             None => true,
         };
-        self.account.has_own_wallet()
-            || !self.account.is_current()
-            || tokens(state, holdings)[1..].iter().any(has_moved)
+        if self.account.has_own_wallet() {
+            // With even books only a nonce is unread, and that is found in far fewer requests than all the logs since.
+            let is_even = |&token: &Token| holdings.of(token) == state.portfolio().balance(token);
+            let is_new = state.chain().baseline.as_ref().is_none_or(|baseline| baseline.is_adopting);
+            return is_new || !tokens(state, holdings).iter().all(is_even);
+        }
+        !self.account.is_current() || tokens(state, holdings)[1..].iter().any(has_moved)
     }
 
     /// Whether the transactions account for all that could be the key's doing or a loss of the Golem's tokens.
