@@ -7,6 +7,7 @@ mod commands;
 mod error;
 mod learning;
 mod output;
+mod result_tables;
 mod summary;
 
 use std::process::ExitCode;

@@ -2,20 +2,15 @@
 
 use std::path::Path;
 
-use bardo_console::screen::{facts, heading, table};
+use bardo_console::screen::{facts, heading};
 use bardo_user::shell_path;
 use console::style;
-use golem_core::format::{change, count, duration, grouped, money, number, percent};
+use golem_core::format::{count, duration, grouped, money, number, percent};
 use golem_core::{Amount, Span, Untrusted};
-use golem_results::{RuleResult, Summary};
+use golem_results::Summary;
 
-use crate::learning;
-
-/// A change, in green or red.
-pub(crate) fn toned(ratio: f64) -> String {
-    let text = style(change(ratio));
-    if ratio < 0.0 { text.red() } else { text.green() }.to_string()
-}
+pub(crate) use crate::result_tables::toned;
+use crate::{learning, result_tables};
 
 pub(crate) fn simulated_label(simulated: bool) -> String {
     let label = style("SIMULATED MARKET: the prices are made up, and say nothing about real ones.").yellow();
@@ -45,41 +40,22 @@ pub(crate) fn render(title: &Untrusted, summary: &Summary, next: Vec<(&'static s
     );
     text += &simulated_label(summary.simulated);
 
-    // Scaled up to a year, less than a day says nothing.
-    let sharpe = |ratio| if is_brief(summary) { "n/a".into() } else { grouped(ratio, 2) };
-    let line = |name: String, equity, gain, drawdown, ratio| {
-        vec![name, money(equity), toned(gain), percent(drawdown), sharpe(ratio)]
-    };
-    let results = [
-        line(
-            "This strategy".into(),
-            summary.final_equity,
-            summary.net_return,
-            summary.max_drawdown,
-            summary.sharpe,
-        ),
-        line(
-            format!("Holding {}", summary.market.split_once('/').map_or(&*summary.market, |(base, _)| base)),
-            summary.hold_equity,
-            summary.change(summary.hold_equity),
-            summary.hold_max_drawdown,
-            summary.hold_sharpe,
-        ),
+    let headlines = [
+        ("Luck", summary.lead_over_hold.map(|lead| lead.words())),
+        ("Round trips", Some(summary.round_trips.words().join("\n")).filter(|words| !words.is_empty())),
     ];
-    let from = format!("From {}", number(summary.capital.to_f64()));
-    text += &format!("\n{}", table(1, &[&from, "Final equity", "Return", "Drawdown", "Sharpe"], results));
-    if !summary.rules_only {
-        text += &format!(
-            "\n{}",
-            table(
-                2,
-                &["Rule", "Gate", "Fills", "Shadow record", "Peak evidence"],
-                summary.rules.iter().map(rule)
-            )
-        );
-        let legend = "Shadow record: what the rule added. Evidence: how sure that is.";
-        text += &format!("  {}\n", style(legend).dim());
-    }
+    let headlines = facts(headlines.into_iter().filter_map(|(label, text)| Some((label, text?))));
+    let sections = [
+        result_tables::beside_holding(summary),
+        headlines,
+        result_tables::rules(summary),
+        result_tables::markets(summary),
+        result_tables::drawdowns(summary),
+        result_tables::months(summary),
+    ];
+    text.extend(sections.iter().filter(|section| !section.is_empty()).map(|section| format!("\n{section}")));
+
+    let changed = summary.interventions;
     let details = [
         ("Trading", trading(summary)),
         ("Transfers", transfers(summary)),
@@ -87,39 +63,22 @@ pub(crate) fn render(title: &Untrusted, summary: &Summary, next: Vec<(&'static s
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
         ("Lending", summary.lending.map(|result| result.words().join("\n"))),
         ("Costs", costs(summary)),
-        ("Forecasts", forecasts(summary)),
-        ("Memory", summary.mind.as_ref().and_then(learning::memory)),
-        ("Dreams", summary.mind.as_ref().and_then(learning::dreams)),
+        ("Forecasts", forecasts(summary).filter(|_| changed.reads_forecasts)),
+        ("Memory", summary.mind.as_ref().filter(|_| changed.memory > 0).and_then(learning::memory)),
+        ("Dreams", summary.mind.as_ref().filter(|_| changed.tunings > 0).and_then(learning::dreams)),
         ("Model", learning::model(summary)),
-        ("Lives", lives(summary)),
+        ("Lives", lives(summary).filter(|_| changed.mortality > 0 || has_ended(summary))),
         ("Hosting", hosting(summary)),
     ];
     text + "\n" + &facts(details.into_iter().filter_map(|(label, text)| Some((label, text?))).chain(next))
 }
 
-fn is_brief(summary: &Summary) -> bool {
-    summary.end - summary.start < Span::DAY
+fn has_ended(summary: &Summary) -> bool {
+    summary.lives.last().is_some_and(|life| life.died.is_some())
 }
 
-fn rule(rule: &RuleResult) -> Vec<String> {
-    let gate = match rule.gate_open {
-        None if rule.held_back > 0 => format!("none; held back {}×", grouped(rule.held_back as f64, 0)),
-        None => "none".into(),
-        Some(0.0) => "never opened".into(),
-        Some(open) => format!("open {}", percent(open)),
-    };
-    let evidence = rule.peak_evidence.zip(rule.threshold).map(|(peak, threshold)| match peak >= threshold {
-        true => format!("passed {threshold:.0}"),
-        false => format!("{} of {threshold:.0}", grouped(peak, 1)),
-    });
-    let name = Untrusted::excerpt(&rule.name.to_string()).to_string();
-    vec![
-        name,
-        gate,
-        grouped(rule.trades as f64, 0),
-        rule.shadow_gain.map(toned).unwrap_or_default(),
-        evidence.unwrap_or_default(),
-    ]
+fn is_brief(summary: &Summary) -> bool {
+    summary.end - summary.start < Span::DAY
 }
 
 fn trading(summary: &Summary) -> Option<String> {

@@ -32,6 +32,12 @@ impl Timestamp {
         self.0
     }
 
+    /// How many bars of this length have passed since 1970 began.
+    #[inline]
+    pub fn in_bars(self, interval: Span) -> f64 {
+        Span(self.0).over(interval)
+    }
+
     /// The day, as `2024-03-01`.
     pub fn date(self) -> String {
         self.to_string().chars().take(10).collect()

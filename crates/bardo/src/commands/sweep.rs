@@ -9,6 +9,7 @@ use golem_core::format::{count, grouped, percent};
 use golem_defi::Strategy;
 
 use crate::args::HistoryArgs;
+use crate::result_tables::ratio;
 use crate::summary::{simulated_label, toned};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -65,7 +66,7 @@ fn row(label: String, result: &Performance) -> Vec<String> {
     vec![
         label,
         toned(result.change),
-        grouped(result.sharpe, 2),
+        ratio(result.sharpe),
         percent(result.max_drawdown),
         grouped(result.trades as f64, 0),
     ]
@@ -76,10 +77,10 @@ fn render(strategy: &Strategy, result: &SweepResult) -> String {
     let totals = [
         row("Chosen by the sweep".into(), &result.out_of_sample),
         row("The strategy as written".into(), &result.unswept),
-        row(format!("Holding {}", strategy.market().base), &result.hold),
+        row(format!("Holding {}", golem_results::BuyAndHold::name(strategy.instruments())), &result.hold),
     ];
     let folds = result.folds.iter().map(|fold| {
-        let sharpes = [fold.in_sample.sharpe, fold.out_of_sample.sharpe].map(|sharpe| grouped(sharpe, 2));
+        let sharpes = [fold.in_sample.sharpe, fold.out_of_sample.sharpe].map(ratio);
         let returns = [fold.out_of_sample.change, fold.hold.change].map(toned);
         [fold.start.date()].into_iter().chain(sharpes).chain(returns).collect()
     });

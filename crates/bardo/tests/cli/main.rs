@@ -35,6 +35,7 @@ mod public_node;
 mod recovery;
 mod rehearsal;
 mod restarts;
+mod results;
 mod sandbox;
 mod screens;
 mod service;

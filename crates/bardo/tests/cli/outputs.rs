@@ -91,7 +91,7 @@ fn a_failed_run_leaves_earlier_results_whole_and_a_good_one_replaces_only_its_ow
     }
     desk.ok("backtest --data prices.csv --out out --set life.immortal=true");
     assert_eq!(contents(&desk.path("out/testaments")).into_values().collect::<Vec<_>>(), [b"mine"]);
-    assert_eq!(std::fs::read_dir(desk.path("out")).unwrap().count(), 10);
+    assert_eq!(std::fs::read_dir(desk.path("out")).unwrap().count(), 11);
 }
 
 #[test]

@@ -44,6 +44,11 @@ fn history_is_taken_until_the_windows_are_full_and_a_stale_one_causes_no_trade()
     // Nothing of a warm-up is in a newborn's result, though that history rose by half.
     let result = &desk.json("status stale")["summary"];
     assert!(result["bars"] == 3 && (amount(&result["hold_equity"]) / 10_000.0 - 1.0).abs() < 0.1, "{result}");
+    assert_eq!(
+        result["rules"][0]["shadow_gain"].as_f64().map(|gain| gain.abs() < 0.01),
+        Some(true),
+        "{result}"
+    );
     assert!(result["start"].as_str() >= desk.json("status g")["summary"]["start"].as_str(), "{result}");
 
     desk.write_history(price, 0);

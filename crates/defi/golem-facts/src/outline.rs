@@ -36,6 +36,12 @@ pub struct Outline {
     pub simulator: Simulator,
     /// Its rules, in the order that they are read.
     pub rules: Vec<RuleOutline>,
+    /// The keys of its exits and loss limits, such as `exits.stop`.
+    #[serde(default)]
+    pub exits: Vec<Untrusted>,
+    /// The owner's `results.risk_free_rate`, or its default. See [`Self::risk_free_rate`].
+    #[serde(default)]
+    pub risk_free_rate: Option<f64>,
     /// The windows and forecasts that the rules use, such as `sma(24h)`.
     pub terms: Vec<Untrusted>,
     /// What the rules read of liquidity, loans and the refuge, such as `health`.
@@ -55,9 +61,14 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// The market that is listed first, which results are set beside.
+    /// The market that is listed first, whose bars are the clock.
     pub fn market(&self) -> Market {
         self.instruments[0].market
+    }
+
+    /// The yearly rate that results are measured over. An outline from before that setting has only its default.
+    pub fn risk_free_rate(&self) -> f64 {
+        self.risk_free_rate.unwrap_or(self.simulator.lending.supply_rate)
     }
 }
 

@@ -1,43 +1,167 @@
-//! Equity over time, for a strategy and for buy-and-hold.
+//! An account's equity over time, and the ratios that traders compare.
+//!
+//! Everything goes by the time that has passed, and not by the number of closes, so gaps in the prices inflate nothing.
+//! On evenly spaced closes the definitions are those of QuantStats.
 
-use golem_core::{Amount, MoneyError, Price, Span};
-use golem_oracle::Tally;
-use golem_portfolio::{Costs, Market, Side};
-use golem_ta::Bar;
+use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
+
+/// Under this yearly volatility, or this drawdown, an account is as good as cash. A ratio would divide by rounding.
+const LEAST_RISK: f64 = 0.005;
+/// Scaled up to a year, the spread of fewer returns than this, or of less than a day's, says nothing.
+const LEAST_RETURNS: u64 = 3;
+/// Nor does the growth of a shorter time than this.
+const LEAST_TO_COMPOUND: Span = Span::days(30);
+
+/// What money earns in this time at a yearly rate.
+pub fn risk_free_return(rate: f64, elapsed: Span) -> f64 {
+    libm::expm1(libm::log1p(rate) * elapsed.over(Span::YEAR))
+}
+
+/// An account's yearly figures. Each is `None` where it would mean nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ratios {
+    /// The compound growth in a year.
+    pub yearly_return: Option<f64>,
+    /// The standard deviation of a year's return.
+    pub volatility: Option<f64>,
+    /// The mean return above the risk-free rate, over the volatility.
+    pub sharpe: Option<f64>,
+    /// The same return, over the deviation of only the returns that fell short of that rate.
+    pub sortino: Option<f64>,
+    /// The yearly return over the deepest drawdown.
+    pub calmar: Option<f64>,
+}
+
+/// Sums over a run of returns that each took the same time. Nearly every close adds only to this.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Stretch {
+    period: Span,
+    /// The risk-free return in one period.
+    risk_free: f64,
+    count: u64,
+    sum: f64,
+    squares: f64,
+    /// Of the squares of the returns' shortfalls from the risk-free one.
+    shortfalls: f64,
+}
+
+/// Sums over returns of any lengths.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Returns {
+    count: u64,
+    sum: f64,
+    squares: f64,
+    shortfalls: f64,
+    risk_free: f64,
+    seconds: f64,
+    squared_seconds: f64,
+    /// Of each return times its seconds.
+    products: f64,
+}
+
+impl Returns {
+    fn with(self, stretch: &Stretch) -> Self {
+        let (count, seconds) = (stretch.count as f64, stretch.period.seconds() as f64);
+        Self {
+            count: self.count + stretch.count,
+            sum: self.sum + stretch.sum,
+            squares: self.squares + stretch.squares,
+            shortfalls: self.shortfalls + stretch.shortfalls,
+            risk_free: self.risk_free + count * stretch.risk_free,
+            seconds: self.seconds + count * seconds,
+            squared_seconds: self.squared_seconds + count * seconds * seconds,
+            products: self.products + stretch.sum * seconds,
+        }
+    }
+
+    /// The mean yearly return above the risk-free rate.
+    fn excess_return(&self) -> f64 {
+        (self.sum - self.risk_free) / self.years()
+    }
+
+    fn years(&self) -> f64 {
+        self.seconds / Span::YEAR.seconds() as f64
+    }
+
+    /// Each return is measured from the drift that its own time would bring.
+    fn volatility(&self) -> Option<f64> {
+        let drift = self.sum / self.seconds;
+        let spread = self.squares - 2.0 * drift * self.products + drift * drift * self.squared_seconds;
+        // Estimating the drift uses up some of the time. With even spacing, this is Bessel's correction.
+        let years = (self.seconds - self.squared_seconds / self.seconds) / Span::YEAR.seconds() as f64;
+        let is_enough = self.count >= LEAST_RETURNS && self.seconds >= Span::DAY.seconds() as f64;
+        (is_enough && years > 0.0).then(|| (spread.max(0.0) / years).sqrt())
+    }
+}
 
 /// The course of an account's equity.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Curve {
     /// The latest equity.
     pub equity: f64,
+    opening: f64,
     peak: f64,
     /// The deepest fall from a peak so far, from 0 to 1.
     pub max_drawdown: f64,
-    returns: Tally,
+    risk_free_rate: f64,
+    earlier: Returns,
+    latest: Stretch,
 }
 
 impl Curve {
-    /// An account that starts with this capital.
-    pub fn new(capital: Amount) -> Self {
+    /// An account that starts with this capital, and is measured against this yearly rate.
+    pub fn new(capital: Amount, risk_free_rate: f64) -> Self {
         Self {
             equity: capital.to_f64(),
+            opening: capital.to_f64(),
             peak: capital.to_f64(),
             max_drawdown: 0.0,
-            returns: Tally::default(),
+            risk_free_rate,
+            earlier: Returns::default(),
+            latest: Stretch::default(),
         }
     }
 
     /// An account that starts where this one stands.
     pub fn restarted(&self) -> Self {
-        Self { peak: self.equity, max_drawdown: 0.0, returns: Tally::default(), ..*self }
+        let (opening, peak) = (self.equity, self.equity);
+        let (earlier, latest) = Default::default();
+        Self { opening, peak, max_drawdown: 0.0, earlier, latest, ..*self }
     }
 
-    /// Takes the equity at each close in turn.
+    /// Measures the returns from here on against another rate.
+    pub(crate) fn set_risk_free_rate(&mut self, rate: f64) {
+        self.risk_free_rate = rate;
+        self.begin_stretch(self.latest.period);
+    }
+
+    #[cold]
+    fn begin_stretch(&mut self, period: Span) {
+        self.earlier = self.earlier.with(&self.latest);
+        let risk_free = risk_free_return(self.risk_free_rate, period);
+        self.latest = Stretch { period, risk_free, ..Stretch::default() };
+    }
+
+    /// Takes the equity at each close in turn, with the time since the close before it.
     #[inline]
-    pub fn push(&mut self, equity: f64) {
+    pub fn push(&mut self, elapsed: Span, equity: f64) {
+        if elapsed != self.latest.period {
+            self.begin_stretch(elapsed);
+        }
         // Hosting can take equity below zero, where a return has no meaning.
-        self.returns.add(if self.equity > 0.0 { (equity / self.equity - 1.0).max(-1.0) } else { 0.0 });
+        let gain = if self.equity > 0.0 { (equity / self.equity - 1.0).max(-1.0) } else { 0.0 };
+        let shortfall = (gain - self.latest.risk_free).min(0.0);
+        self.latest.count += 1;
+        self.latest.sum += gain;
+        self.latest.squares += gain * gain;
+        self.latest.shortfalls += shortfall * shortfall;
+        self.mark(equity);
+    }
+
+    /// Takes the equity from between two closes. It counts toward the drawdown, and is no period's return.
+    #[inline]
+    pub fn mark(&mut self, equity: f64) {
         self.equity = equity;
         if equity > self.peak {
             self.peak = equity;
@@ -51,54 +175,29 @@ impl Curve {
         (1.0 - self.equity / self.peak).min(1.0)
     }
 
-    /// The yearly Sharpe ratio, for closes this far apart.
-    pub fn sharpe(&self, interval: Span) -> f64 {
-        self.returns.sharpe() * Span::YEAR.over(interval).sqrt()
+    /// The yearly Sharpe ratio. `None` if the time is too short, or the account took next to no risk.
+    pub fn sharpe(&self) -> Option<f64> {
+        let returns = self.earlier.with(&self.latest);
+        per_risk(returns.excess_return(), returns.volatility()?)
+    }
+
+    /// Its yearly figures so far.
+    pub fn ratios(&self) -> Ratios {
+        let (returns, sharpe) = (self.earlier.with(&self.latest), self.sharpe());
+        let growth = libm::pow((self.equity / self.opening).max(0.0), 1.0 / returns.years());
+        let is_long_enough = returns.seconds >= LEAST_TO_COMPOUND.seconds() as f64;
+        let yearly_return = (is_long_enough && growth.is_finite()).then_some(growth - 1.0);
+        let downside = (returns.shortfalls / returns.years()).sqrt();
+        Ratios {
+            yearly_return,
+            volatility: returns.volatility(),
+            sharpe,
+            sortino: sharpe.and(per_risk(returns.excess_return(), downside)),
+            calmar: sharpe.and(yearly_return).and_then(|growth| per_risk(growth, self.max_drawdown)),
+        }
     }
 }
 
-/// Buy-and-hold, on the strategy's terms: it decides at the first close, and pays for its one trade.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct BuyAndHold {
-    market: Market,
-    costs: Costs,
-    cash: Amount,
-    held: Amount,
-    /// The same two as floats, since they are read at every close and change at one.
-    floats: [f64; 2],
-    bars: u64,
-    /// Its equity.
-    pub curve: Curve,
-}
-
-impl BuyAndHold {
-    /// An account that has not bought yet.
-    pub fn new(market: Market, capital: Amount, costs: Costs) -> Self {
-        let (held, floats) = (Amount::zero(market.base), [capital.to_f64(), 0.0]);
-        Self { market, costs, cash: capital, held, floats, bars: 0, curve: Curve::new(capital) }
-    }
-
-    /// Takes each bar in turn.
-    #[inline]
-    pub fn push(&mut self, bar: &Bar) {
-        self.bars += 1;
-        if self.bars == 2 {
-            self.buy(bar.open);
-        }
-        let [cash, held] = self.floats;
-        self.curve.push(cash + held * bar.close.to_f64());
-    }
-
-    fn buy(&mut self, price: Price) {
-        if let Ok(fill) = self.costs.fill(self.market, Side::Buy, self.cash - self.costs.gas, price) {
-            self.cash -= fill.paid + fill.gas;
-            self.held = fill.received;
-            self.floats = [self.cash, self.held].map(Amount::to_f64);
-        }
-    }
-
-    /// What it is worth at this price, if there has been one.
-    pub(crate) fn equity(&self, price: Option<Price>) -> Result<Amount, MoneyError> {
-        price.map_or(Ok(self.cash), |price| Ok(self.cash + price.value(self.held, self.market.quote)?))
-    }
+fn per_risk(reward: f64, risk: f64) -> Option<f64> {
+    (risk >= LEAST_RISK).then(|| reward / risk).filter(|ratio| ratio.is_finite())
 }

@@ -5,7 +5,13 @@ use golem_heartbeat::Mind;
 use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
 
+use crate::drawdowns::Drawdown;
+use crate::interventions::Interventions;
+use crate::lead::Lead;
+use crate::markets::MarketResult;
+use crate::months::MonthResult;
 use crate::positions::{LendingResult, LiquidityResult, PositionResult};
+use crate::round_trips::RoundTrips;
 
 /// What a line of Golems did with the owner's money. Amounts are in the quote token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -40,16 +46,46 @@ pub struct Summary {
     pub net_return: f64,
     /// What everything is worth at the last close, net of every cost.
     pub final_equity: Amount,
-    /// What buying at the first chance and holding is worth then, net of that one trade's costs.
+    /// What buying each market in equal parts at the first chance and holding is worth then, net of those trades' costs.
     pub hold_equity: Amount,
+    /// What that holds, to follow the word "Holding": `ETH`, or `all 3 markets`.
+    pub hold_name: String,
+    /// How far it is ahead of holding, and how sure that is. `None` after too few bars, or after ruin.
+    pub lead_over_hold: Option<Lead>,
     /// The deepest fall from a peak, on closes, from 0 to 1.
     pub max_drawdown: f64,
     /// The same for holding.
     pub hold_max_drawdown: f64,
-    /// The yearly Sharpe ratio of each bar's return, with no risk-free rate.
-    pub sharpe: f64,
+    /// The yearly rate that the Sharpe and Sortino ratios are over.
+    pub risk_free_rate: f64,
+    /// See [`Ratios::yearly_return`](crate::Ratios::yearly_return).
+    pub yearly_return: Option<f64>,
     /// The same for holding.
-    pub hold_sharpe: f64,
+    pub hold_yearly_return: Option<f64>,
+    /// See [`Ratios::volatility`](crate::Ratios::volatility).
+    pub volatility: Option<f64>,
+    /// The same for holding.
+    pub hold_volatility: Option<f64>,
+    /// See [`Ratios::sharpe`](crate::Ratios::sharpe).
+    pub sharpe: Option<f64>,
+    /// The same for holding.
+    pub hold_sharpe: Option<f64>,
+    /// See [`Ratios::sortino`](crate::Ratios::sortino).
+    pub sortino: Option<f64>,
+    /// The same for holding.
+    pub hold_sortino: Option<f64>,
+    /// See [`Ratios::calmar`](crate::Ratios::calmar).
+    pub calmar: Option<f64>,
+    /// The same for holding.
+    pub hold_calmar: Option<f64>,
+    /// What its round trips came to.
+    pub round_trips: RoundTrips,
+    /// Its five deepest drawdowns, the deepest first.
+    pub drawdowns: Vec<Drawdown>,
+    /// Each calendar month.
+    pub months: Vec<MonthResult>,
+    /// Each instrument's part.
+    pub markets: Vec<MarketResult>,
     /// The mean share of equity that was in the market.
     pub exposure: f64,
     /// Every cost.
@@ -70,6 +106,10 @@ pub struct Summary {
     pub lives: Vec<LifeSpan>,
     /// What each rule did, and its evidence.
     pub rules: Vec<RuleResult>,
+    /// Each exit and loss limit, and whatever else has sent an order and is no rule.
+    pub exits: Vec<ExitResult>,
+    /// Where the mind changed what the rules alone would have done.
+    pub interventions: Interventions,
     /// How each category of forecast scored.
     pub forecasts: Vec<ForecastScore>,
     /// How closely each watched market was followed.
@@ -206,7 +246,7 @@ pub struct RuleResult {
     pub held_back: u64,
     /// For a gated rule, the share of ticks on which its gate was open.
     pub gate_open: Option<f64>,
-    /// Equity in its shadow record over equity without it, less 1. `None` when the rules ran alone.
+    /// Equity in its shadow record over equity without it, less 1, since the first birth. `None` when the rules ran alone.
     pub shadow_gain: Option<f64>,
     /// The betting test's evidence of an edge at the end.
     pub evidence: Option<f64>,
@@ -214,6 +254,15 @@ pub struct RuleResult {
     pub peak_evidence: Option<f64>,
     /// The evidence that counts as proof.
     pub threshold: Option<f64>,
+}
+
+/// The part that an exit, a limit or a command had in the result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExitResult {
+    /// Its key, such as `exits.stop`.
+    pub name: Untrusted,
+    /// How many of its orders filled.
+    pub trades: u64,
 }
 
 /// One category of forecast. Each measure is `None` until something has been graded.

@@ -54,7 +54,7 @@ impl Money {
         let lines =
             moved.chain(sizes).map(|(what, amount)| (what, money(amount))).chain(health).chain(upkeep);
         let mut curve = *tracker.curve();
-        curve.push(Valuation::of(portfolio).equity());
+        curve.mark(Valuation::of(portfolio).equity());
         let results = summary.liquidity.iter().flat_map(|result| result.words());
         let results = results.chain(summary.lending.iter().flat_map(|result| result.words()));
         Self {

@@ -19,7 +19,7 @@ pub enum IndicatorKind {
     Highest,
     /// The lowest close.
     Lowest,
-    /// The sample standard deviation of the log change in one bar.
+    /// The sample standard deviation of the log change in one bar. A change across a gap counts for all the bars that it took.
     Deviation,
 }
 
@@ -48,7 +48,30 @@ enum State {
         sign: f64,
         candidates: VecDeque<(usize, f64)>,
     },
-    Deviation(Sums),
+    Deviation(Sums, Gaps),
+}
+
+/// The bars that are missing inside a window.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Gaps {
+    /// The time of the last close, in bars.
+    last: Option<f64>,
+    /// Oldest first: how many closes had been seen when each gap ended, and the bars that it lacks.
+    each: VecDeque<(usize, f64)>,
+    missing: f64,
+}
+
+impl Gaps {
+    /// Takes the time of the close that will be the `seen`th.
+    #[inline]
+    fn see(&mut self, at: f64, seen: usize) {
+        // Rounding lets months of any length, and closes that come a little late, pass as one bar.
+        if let Some(bars) = self.last.replace(at).map(|last| at - last).filter(|&bars| bars >= 1.5) {
+            let missing = bars.round() - 1.0;
+            self.each.push_back((seen, missing));
+            self.missing += missing;
+        }
+    }
 }
 
 /// A ring of the last values, with their sum and sum of squares.
@@ -101,7 +124,7 @@ impl Indicator {
             IndicatorKind::Return => State::Return(Sums::default()),
             IndicatorKind::Highest => State::Extreme { sign: 1.0, candidates: VecDeque::new() },
             IndicatorKind::Lowest => State::Extreme { sign: -1.0, candidates: VecDeque::new() },
-            IndicatorKind::Deviation => State::Deviation(Sums::default()),
+            IndicatorKind::Deviation => State::Deviation(Sums::default(), Gaps::default()),
         };
         let of_changes =
             matches!(kind, IndicatorKind::Rsi | IndicatorKind::Return | IndicatorKind::Deviation);
@@ -130,7 +153,7 @@ impl Indicator {
         let state = match &self.state {
             State::Sma(sums) => State::Sma(sums.fork(steps, self.window)),
             State::Return(sums) => State::Return(sums.fork(steps, self.window)),
-            State::Deviation(sums) => State::Deviation(sums.fork(steps, self.window)),
+            State::Deviation(sums, gaps) => State::Deviation(sums.fork(steps, self.window), gaps.clone()),
             // At most one candidate expires at each step, so no later one can become the extreme in time.
             State::Extreme { sign, candidates } => State::Extreme {
                 sign: *sign,
@@ -141,7 +164,17 @@ impl Indicator {
         Self { state, ..*self }
     }
 
-    /// Takes the next close, and returns the value if the window is full.
+    /// Like [`Self::push`], for closes that may have gaps between them. `at` is this one's time, counted in bars from
+    /// any fixed instant.
+    #[inline]
+    pub fn push_at(&mut self, close: f64, at: f64) -> Option<f64> {
+        if let State::Deviation(_, gaps) = &mut self.state {
+            gaps.see(at, self.seen + 1);
+        }
+        self.push(close)
+    }
+
+    /// Takes the next close, one bar after the last, and returns the value if the window is full.
     #[inline]
     pub fn push(&mut self, close: f64) -> Option<f64> {
         let previous = std::mem::replace(&mut self.previous, close);
@@ -158,7 +191,7 @@ impl Indicator {
                     (close - *average) * if seen <= window { 1.0 / seen as f64 } else { 2.0 / (size + 1.0) };
                 *average
             }
-            State::Rsi { .. } | State::Deviation(_) if seen == 1 => return None,
+            State::Rsi { .. } | State::Deviation(..) if seen == 1 => return None,
             State::Rsi { gain, loss } => {
                 let rate = 1.0 / (seen - 1).min(window) as f64;
                 *gain += ((close - previous).max(0.0) - *gain) * rate;
@@ -172,9 +205,13 @@ impl Indicator {
                 candidates.pop_front_if(|&mut (at, _)| at + window <= seen);
                 *sign * candidates[0].1
             }
-            State::Deviation(sums) => {
+            State::Deviation(sums, gaps) => {
                 sums.push(libm::log(close / previous), window);
-                ((sums.squares - sums.sum * sums.sum / size).max(0.0) / (size - 1.0).max(1.0)).sqrt()
+                if let Some((_, missing)) = gaps.each.pop_front_if(|&mut (at, _)| at + window <= seen) {
+                    gaps.missing -= missing;
+                }
+                let variance = (sums.squares - sums.sum * sums.sum / size).max(0.0) / (size - 1.0).max(1.0);
+                (variance * (size / (size + gaps.missing))).sqrt()
             }
         };
         (seen >= self.needed).then_some(value)

@@ -62,7 +62,11 @@ impl VolatilityModel {
             (bar.open.to_f64(), bar.high.to_f64(), bar.low.to_f64(), bar.close.to_f64());
         // A move across missing bars is not one bar's range.
         let from = self.last.filter(|&(due, _)| bar.time <= due).map_or(open, |(_, close)| close);
-        let range = libm::log(high.max(from) / low.min(from));
+        let mut range = libm::log(high.max(from) / low.min(from));
+        // Where only closes are known, a bar opens at the last one, and so holds the move of all the time since.
+        if let Some((due, _)) = self.last.filter(|&(due, last)| bar.time > due && open == last) {
+            range /= (1.0 + (bar.time - due).over(self.interval).round()).sqrt();
+        }
         let has_wicks = high > open.max(close) || low < open.min(close);
         let size = range / if has_wicks { MEAN_RANGE } else { (MEAN_RANGE + MEAN_MOVE) / 2.0 };
         self.last = Some((bar.time + self.interval, close));

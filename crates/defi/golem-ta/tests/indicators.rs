@@ -49,6 +49,18 @@ fn each_indicator_matches_its_definition_from_the_first_full_window() {
 }
 
 #[test]
+fn a_deviation_counts_a_gap_for_as_long_as_that_is_in_its_window() {
+    let [mut timed, mut plain] = [(); 2].map(|()| Indicator::new(IndicatorKind::Deviation, 3));
+    // Nine bars are missing before the fifth close. The second comes a little late, which is no gap.
+    let times = [0.0, 1.3, 2.0, 3.0, 13.0, 14.0, 15.0, 16.0];
+    let closes = walk(times.len(), |_, rng| 0.02 * rng.normal());
+    let shares = closes.iter().zip(times).filter_map(|(&close, at)| {
+        timed.push_at(close, at).zip(plain.push(close)).map(|(timed, plain)| timed / plain)
+    });
+    assert_eq!(Vec::from_iter(shares), [1.0, 0.5, 0.5, 0.5, 1.0]);
+}
+
+#[test]
 fn rsi_uses_wilders_smoothing() {
     let mut rsi = Indicator::new(IndicatorKind::Rsi, 2);
     // Mean gain and loss start at 1 and 0.5; a gain of 2 makes them 1.5 and 0.25.

@@ -267,12 +267,13 @@ impl<'a> Ablation<'a> {
             .map(|period| bars[bars.len() * period / self.periods - 1].time + interval)
             .collect();
         let (mut periods, mut spent) = (Vec::new(), 0.0);
-        let (mut curve, mut opening) = (Curve::new(strategy.capital()), strategy.capital().to_f64());
+        let (mut curve, mut opening) =
+            (Curve::new(strategy.capital(), strategy.risk_free_rate()), strategy.capital().to_f64());
         let mut scores = vec![Scorecard::default(); backtest.categories.len()];
         let core = backtest.drive(backtest.core()?, ignore_fact, |time, core| {
             for (_, event) in &core.outbox.events {
                 match event {
-                    Event::Cycle(record) => curve.push(record.standing.equity),
+                    Event::Cycle(record) => curve.mark(record.standing.equity),
                     Event::Resolved(done) => scores[done.prediction.category].add(done),
                     _ => {}
                 }

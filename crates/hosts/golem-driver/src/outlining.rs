@@ -24,6 +24,8 @@ pub(crate) fn outline(trading: &Trading, setup: Setup, change: OutlineChange) ->
         instruments: strategy.instruments().to_vec(),
         simulator: *trading.simulator(),
         rules: strategy.rules().iter().map(rule).collect(),
+        exits: strategy.exit_keys().map(|limit| limit.to_string().into()).collect(),
+        risk_free_rate: Some(strategy.risk_free_rate()),
         terms: strategy.terms().into_iter().map(Untrusted::from).collect(),
         measures: strategy.measures().into_iter().map(Untrusted::new).collect(),
         max_position: settings.limits.max_position,

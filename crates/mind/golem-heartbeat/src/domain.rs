@@ -214,6 +214,18 @@ pub trait ActionDomain: PredictionDomain + Sized {
     /// The share of a shadow's equity that is at risk.
     fn exposure(&self, shadow: &Self::Shadow) -> f64;
 
+    /// The exposure that a shadow had through the period that [`Self::advance`] is about to carry it over: what it held,
+    /// and what it had ordered.
+    fn committed_exposure(&self, shadow: &Self::Shadow) -> f64 {
+        self.exposure(shadow)
+    }
+
+    /// What full exposure gained since the last tick by doing nothing: in what a shadow follows, or with none, in
+    /// everything alike. A gate gives no credit for that.
+    fn passive_gain(&self, _shadow: Option<&Self::Shadow>) -> f64 {
+        0.0
+    }
+
     /// Has a shadow act on an intent, which may be a rule's. It takes effect as late as a real action would.
     fn pretend(
         &self,

@@ -1,13 +1,14 @@
 //! Shadow records: what each rule adds, net of costs, whether or not it is allowed to act.
 //!
 //! One shadow follows the owner's mandates with every gate closed. Each rule has a second that differs in
-//! that rule alone: a gated rule's has its gate open, and a mandate's goes without it.
+//! that rule alone: a gated rule's has its gate open, and a mandate's goes without it. The gate weighs the
+//! difference between the two, less what the same average exposure would have gained by itself.
 //!
 //! A lane can have shadows of its own, which leave the other lanes out. The work then grows only in proportion to the
 //! number of lanes.
 
 use golem_core::Timestamp;
-use golem_oracle::{Gate, GateSettings};
+use golem_oracle::{Benchmark, Gate, GateSettings};
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,7 @@ use crate::{ActionDomain, Hold, RuleSpec};
 /// Exposure this far over a model's ceiling is cut.
 pub(crate) const CEILING_TOLERANCE: f64 = 0.01;
 
-/// A rule's shadow record over a whole lineage.
+/// A rule's shadow record since the first birth.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RuleEvidence {
     /// The rule's position.
@@ -26,7 +27,7 @@ pub struct RuleEvidence {
     pub gain: f64,
     /// The betting test's evidence of an edge. It starts at 1.
     pub evidence: f64,
-    /// The most that it has ever been.
+    /// The most that it has been.
     pub peak: f64,
     /// The evidence that opens a gate.
     pub threshold: f64,
@@ -39,6 +40,7 @@ struct Trial<S> {
     gated: bool,
     shadow: S,
     gate: Gate,
+    benchmark: Benchmark,
     /// Whether the Golem acts on it. This lags the gate while the Golem's phase forbids opening one.
     admitted: bool,
     growth: f64,
@@ -49,6 +51,8 @@ struct Trial<S> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Proof {
     gate: Gate,
+    #[serde(default)]
+    benchmark: Benchmark,
     admitted: bool,
     growth: f64,
     peak: f64,
@@ -70,8 +74,17 @@ pub(crate) struct Evidence<D: ActionDomain> {
 struct Group<S> {
     lanes: Vec<Lane>,
     mandates: S,
+    /// The exposure that the mandates had since the last tick.
+    exposure: f64,
     /// The mandates under a model's ceilings, from the first that it proposes.
     advised: Option<S>,
+    advised_benchmark: Benchmark,
+}
+
+impl<S> Group<S> {
+    fn new(lanes: Vec<Lane>, mandates: S) -> Self {
+        Self { lanes, mandates, exposure: 0.0, advised: None, advised_benchmark: Benchmark::default() }
+    }
 }
 
 /// Lets a shadow decide in each of these lanes. Returns whether it wanted any change.
@@ -103,14 +116,15 @@ impl<D: ActionDomain> Evidence<D> {
             gated: rule.gated,
             shadow: domain.lane_shadow(rule.lane).unwrap_or_else(|| domain.shadow()),
             gate: Gate::new(settings, gated),
+            benchmark: Benchmark::default(),
             admitted: false,
             growth: 1.0,
             peak: 1.0,
         };
-        let mut groups = vec![Group { lanes: Vec::new(), mandates: domain.shadow(), advised: None }];
+        let mut groups = vec![Group::new(Vec::new(), domain.shadow())];
         for lane in Lane::all(rules) {
             match domain.lane_shadow(lane.id) {
-                Some(mandates) => groups.push(Group { lanes: vec![lane], mandates, advised: None }),
+                Some(mandates) => groups.push(Group::new(vec![lane], mandates)),
                 None => groups[0].lanes.push(lane),
             }
         }
@@ -133,10 +147,22 @@ impl<D: ActionDomain> Evidence<D> {
         self.restore(proofs, settings);
     }
 
+    /// Starts each record at a first birth, so that none reports a warm-up's gains as its own. The shadows hold nothing,
+    /// as the newborn does. Evidence stands only where it was inherited, or has a gate to open.
+    pub(crate) fn begin(&mut self, domain: &D, rules: &[RuleSpec], settings: GateSettings, is_heir: bool) {
+        let earlier = std::mem::replace(self, Self::new(domain, rules, settings));
+        for (trial, was) in self.trials.iter_mut().zip(earlier.trials).filter(|(_, was)| was.gated || is_heir)
+        {
+            trial.peak = was.gate.evidence();
+            (trial.gate, trial.benchmark, trial.admitted) = (was.gate, was.benchmark, was.admitted);
+        }
+    }
+
     /// The proof of the rule at each of these positions.
     pub(crate) fn proofs(&self, kept: &[Option<usize>]) -> Vec<Option<Proof>> {
         let proof = |was: &Trial<_>| Proof {
             gate: was.gate.clone(),
+            benchmark: was.benchmark,
             admitted: was.admitted,
             growth: was.growth,
             peak: was.peak,
@@ -148,8 +174,8 @@ impl<D: ActionDomain> Evidence<D> {
         let gated = self.trials.iter().filter(|trial| trial.gated).count();
         for (trial, proof) in self.trials.iter_mut().zip(proofs) {
             if let Some(was) = proof {
-                (trial.gate, trial.admitted, trial.growth, trial.peak) =
-                    (was.gate, was.admitted, was.growth, was.peak);
+                (trial.gate, trial.benchmark, trial.admitted) = (was.gate, was.benchmark, was.admitted);
+                (trial.growth, trial.peak) = (was.growth, was.peak);
             }
             trial.gate.revise(settings, gated);
         }
@@ -160,18 +186,22 @@ impl<D: ActionDomain> Evidence<D> {
     pub(crate) fn weigh(&mut self, domain: &D, mut each: impl FnMut(usize, f64, f64)) -> f64 {
         let mut total = 0.0;
         for group in &mut self.groups {
+            let passive_gain = domain.passive_gain(Some(&group.mandates));
+            group.exposure = domain.committed_exposure(&group.mandates);
             let base = domain.advance(&mut group.mandates);
             total += base;
             for &rule in group.lanes.iter().flat_map(|lane| &lane.rules) {
                 let trial = &mut self.trials[rule];
+                let apart = domain.committed_exposure(&trial.shadow) - group.exposure;
                 let own = domain.advance(&mut trial.shadow);
-                let (with, without) = if trial.gated { (own, base) } else { (base, own) };
+                let (with, without, added) =
+                    if trial.gated { (own, base, apart) } else { (base, own, -apart) };
+                trial.gate.weigh(with - without - trial.benchmark.explain(added, passive_gain));
+                trial.peak = trial.peak.max(trial.gate.evidence());
                 if with != without {
                     // Neither can lose more than everything, and the floor keeps the ratio finite.
                     let growth = (1.0 + with).max(1e-6) / (1.0 + without).max(1e-6);
                     trial.growth = (trial.growth * growth).clamp(1e-100, 1e100);
-                    trial.gate.weigh(with - without);
-                    trial.peak = trial.peak.max(trial.gate.evidence());
                     each(rule, with - without, growth);
                 }
             }
@@ -200,12 +230,23 @@ impl<D: ActionDomain> Evidence<D> {
 
     /// Starts the advised shadows from where the mandates stand.
     pub(crate) fn start_advised(&mut self) {
-        self.groups.iter_mut().for_each(|group| group.advised = Some(group.mandates.clone()));
+        for group in &mut self.groups {
+            group.advised = Some(group.mandates.clone());
+            group.advised_benchmark = Benchmark::default();
+        }
     }
 
-    /// Carries the advised shadows to this tick, and returns their gain, if they have been started.
-    pub(crate) fn weigh_advised(&mut self, domain: &D) -> Option<f64> {
-        self.groups.iter_mut().map(|group| Some(domain.advance(group.advised.as_mut()?))).sum()
+    /// Carries the advised shadows to this tick, if they have been started. Returns their gain, and the part of their
+    /// lead over the mandates that took no skill.
+    pub(crate) fn weigh_advised(&mut self, domain: &D) -> Option<(f64, f64)> {
+        let (mut gain, mut explained) = (0.0, 0.0);
+        for group in &mut self.groups {
+            let shadow = group.advised.as_mut()?;
+            let added = domain.committed_exposure(shadow) - group.exposure;
+            explained += group.advised_benchmark.explain(added, domain.passive_gain(Some(shadow)));
+            gain += domain.advance(shadow);
+        }
+        Some((gain, explained))
     }
 
     /// Lets the advised shadows decide, as the real position would under this ceiling on exposure.

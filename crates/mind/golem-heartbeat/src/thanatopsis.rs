@@ -13,6 +13,9 @@ impl<D: ActionDomain> Engine<D> {
         // A testament tells of a life, and not of the warm-up before it.
         self.chronicle = self.chronicle.blank();
         let generation = self.generation;
+        if let Some(evidence) = self.evidence.as_mut().filter(|_| self.ticks == 0) {
+            evidence.begin(&self.domain, &self.rules, self.settings.gate, generation > 0);
+        }
         self.life = Some(Life::new(&self.settings.life, self.settings.seed, generation, self.now));
         self.domain.begin_life(self.now);
         self.policy.begin(self.now, self.domain.standing().equity);

@@ -15,6 +15,7 @@
 //! ```
 
 mod attention;
+mod benchmark;
 mod calibrator;
 mod gate;
 mod ledger;
@@ -22,6 +23,7 @@ mod score;
 mod window;
 
 pub use attention::{AttentionSettings, AttentionTier};
+pub use benchmark::Benchmark;
 pub use calibrator::Residuals;
 pub use gate::{Gate, GateSettings};
 pub use ledger::{Grade, Oracle, Prediction, Resolution};

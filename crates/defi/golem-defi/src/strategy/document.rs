@@ -13,7 +13,7 @@ use super::diagnostic::{Origin, Place};
 
 const TOP: [&str; 3] = ["market", "capital", "refuge"];
 const RULE: [&str; 7] = ["name", "do", "when", "every", "gate", "heed", "market"];
-const TABLES: [(&str, &[&str]); 9] = [
+const TABLES: [(&str, &[&str]); 10] = [
     ("exits", &["stop", "take_profit", "trail", "after"]),
     ("pool", &["fee_bps", "token0", "fee_cover"]),
     ("lending", &["supply_rate", "borrow_rate", "liquidation_threshold", "min_health", "target_health"]),
@@ -30,6 +30,7 @@ const TABLES: [(&str, &[&str]); 9] = [
         ],
     ),
     ("life", &["credit", "tier", "hosting", "median_lifespan", "max_ticks", "immortal", "on_death"]),
+    ("results", &["risk_free_rate"]),
     ("gate", &["false_open_rate", "clip", "close_at"]),
     ("attention", &["active", "watched", "surprise"]),
     ("mind", &["memory", "affect", "dreams", "inheritance", "dream_every"]),

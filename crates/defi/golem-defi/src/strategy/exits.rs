@@ -3,7 +3,7 @@
 use golem_core::format::{duration, setting};
 use golem_core::{Span, Untrusted};
 use golem_portfolio::InstrumentId;
-use golem_safety::Limit;
+use golem_safety::{Limit, Limits};
 
 use super::Diagnostic;
 use super::action::expression_in;
@@ -54,6 +54,17 @@ impl Exits {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.after.is_none() && self.by_price.iter().all(Option::is_none)
+    }
+
+    /// Those that are set, and then the loss limits that are.
+    pub(super) fn keys(&self, limits: &Limits) -> impl Iterator<Item = Limit> + use<> {
+        let by_price = PRICE_EXITS.into_iter().zip(self.by_price.each_ref().map(Option::is_some));
+        let others = [
+            (Limit::After, self.after.is_some()),
+            (Limit::MaxDrawdown, limits.max_drawdown.is_some()),
+            (Limit::MaxDailyLoss, limits.max_daily_loss.is_some()),
+        ];
+        by_price.chain(others).filter_map(|(key, is_set)| is_set.then_some(key))
     }
 
     /// What they do, as sentences. Parameters are filled in.

@@ -28,6 +28,7 @@ pub(crate) use exits::PRICE_EXITS;
 use golem_core::{Amount, Span, Token, Untrusted};
 use golem_heartbeat::{MAX_RULES, Settings};
 use golem_portfolio::{Costs, Instrument, InstrumentId, LoanTerms, Market, PoolTerms, Simulator};
+use golem_safety::Limit;
 pub use rule::{Param, ParamValue, Rule};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use template::Template;
@@ -49,6 +50,7 @@ pub struct Strategy {
     pub(crate) capital: Amount,
     pub(crate) simulator: Simulator,
     settings: Settings,
+    risk_free_rate: Option<f64>,
     params: Vec<Param>,
     /// Each parameter that no rule uses.
     unused: Vec<(String, Place)>,
@@ -168,6 +170,7 @@ impl Strategy {
             capital,
             simulator: settings::simulator(&document.settings, market)?,
             settings: settings::engine(&document.settings, market)?,
+            risk_free_rate: settings::risk_free_rate(&document.settings)?,
             params,
             unused: unused.map(|(_, entry)| (entry.key.clone(), entry.place.clone())).collect(),
             measures: measures_read(&rules),
@@ -197,8 +200,7 @@ impl Strategy {
         &self.instruments
     }
 
-    /// The market that is listed first. Its bars are the clock, it is the one that is forecast, and results are set
-    /// beside holding it.
+    /// The market that is listed first. Its bars are the clock, and it is the one that is forecast.
     pub fn market(&self) -> Market {
         self.instruments[0].market
     }
@@ -208,6 +210,12 @@ impl Strategy {
     pub fn refuge(&self) -> Option<InstrumentId> {
         let last = self.instruments.len() - 1;
         self.instruments[last].is_refuge.then_some(InstrumentId(last))
+    }
+
+    /// How many markets it trades, a refuge aside.
+    #[inline]
+    pub(crate) fn market_count(&self) -> usize {
+        self.instruments.len() - usize::from(self.refuge().is_some())
     }
 
     /// Whether it trades more than one market, a refuge aside.
@@ -234,6 +242,16 @@ impl Strategy {
     /// Its lender's terms, and its guard against liquidation.
     pub fn lending(&self) -> LoanTerms {
         self.simulator.lending
+    }
+
+    /// The yearly rate that its results are measured over. Unless the owner sets one, it is what lending would pay.
+    pub fn risk_free_rate(&self) -> f64 {
+        self.risk_free_rate.unwrap_or(self.simulator.lending.supply_rate)
+    }
+
+    /// Its exits and its loss limits.
+    pub fn exit_keys(&self) -> impl Iterator<Item = Limit> {
+        self.exits.keys(&self.settings.limits)
     }
 
     /// Whether every rule is a purchase or a sale.

@@ -134,6 +134,10 @@ fn lending(table: &Table) -> Result<LoanTerms, Diagnostic> {
     Ok(lending)
 }
 
+pub(super) fn risk_free_rate(table: &Table) -> Result<Option<f64>, Diagnostic> {
+    table.read("results.risk_free_rate", Entry::share)
+}
+
 pub(super) fn engine(table: &Table, market: Market) -> Result<Settings, Diagnostic> {
     let mut settings = Settings::new(life(table, market)?);
     let limits = &mut settings.limits;

@@ -261,6 +261,25 @@ impl ActionDomain for Trading {
         shadow.position
     }
 
+    #[inline]
+    fn committed_exposure(&self, shadow: &Shadow) -> f64 {
+        shadow.committed()
+    }
+
+    #[inline]
+    fn passive_gain(&self, shadow: Option<&Shadow>) -> f64 {
+        let gain = |id: usize| {
+            let change = self.account.valuation().price(InstrumentId(id)) / self.previous_closes[id] - 1.0;
+            if change.is_nan() { 0.0 } else { change }
+        };
+        match shadow {
+            Some(shadow) => gain(shadow.instrument.0),
+            None => {
+                (0..self.strategy.market_count()).map(gain).sum::<f64>() / self.strategy.market_count() as f64
+            }
+        }
+    }
+
     fn pretend(
         &self,
         shadow: &mut Shadow,

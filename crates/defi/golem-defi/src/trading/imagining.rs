@@ -108,6 +108,7 @@ impl Trading {
             at_close: None,
             is_simulated: true,
             waits: Default::default(),
+            at_birth: self.at_birth.clone(),
             postings: None,
             warnings: Vec::new(),
             ..*self

@@ -140,7 +140,7 @@ impl Trading {
             candles: None,
             elapsed: interval,
             previous_closes: vec![f64::NAN; strategy.instruments.len()],
-            at_birth: review::Birth::of(&account, None),
+            at_birth: review::Birth::of(&account),
             account,
             real: AccountView::new(strategy.rules.len()),
             peak: 0.0,

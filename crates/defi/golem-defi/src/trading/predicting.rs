@@ -50,8 +50,8 @@ impl PredictionDomain for Trading {
         self.measure();
         self.follow_highs(candles);
         let close = self.lead_price();
-        self.at_birth.first_close.get_or_insert((bar.time, close));
-        self.terms.push(candles);
+        self.at_birth.see(bar.time, &self.account);
+        self.terms.push(candles, now.in_bars(self.interval));
         if self.feeds.is_empty() {
             return;
         }

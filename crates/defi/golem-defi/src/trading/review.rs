@@ -3,7 +3,7 @@
 use golem_core::format::{change, count, money, number, percent};
 use golem_core::{Span, Timestamp};
 use golem_mortality::Findings;
-use golem_portfolio::CostsPaid;
+use golem_portfolio::{CostsPaid, InstrumentId};
 use serde::{Deserialize, Serialize};
 
 use super::Trading;
@@ -13,23 +13,35 @@ use crate::planner::Account;
 const COSTLY: f64 = 0.05;
 
 /// How things stood when a life began.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Birth {
     costs: CostsPaid,
     fills: u64,
     equity: f64,
-    /// The first bar that it saw, and that bar's close.
-    pub(super) first_close: Option<(Timestamp, f64)>,
+    /// When the first bar that it saw opened.
+    first_bar: Option<Timestamp>,
+    /// By instrument: the first close that it saw, or NaN until there has been one.
+    first_closes: Vec<f64>,
 }
 
 impl Birth {
-    pub(super) fn of(account: &Account, first_close: Option<(Timestamp, f64)>) -> Self {
+    pub(super) fn of(account: &Account) -> Self {
         let portfolio = account.portfolio();
         Self {
             costs: *portfolio.costs(),
             fills: portfolio.fills(),
             equity: account.valuation().equity(),
-            first_close,
+            first_bar: None,
+            first_closes: vec![f64::NAN; portfolio.holdings().len()],
+        }
+    }
+
+    /// Takes the prices at the close of a bar that opened at this time.
+    #[inline]
+    pub(super) fn see(&mut self, opened: Timestamp, account: &Account) {
+        self.first_bar.get_or_insert(opened);
+        for (id, first) in self.first_closes.iter_mut().enumerate().filter(|(_, first)| first.is_nan()) {
+            *first = account.valuation().price(InstrumentId(id));
         }
     }
 }
@@ -38,13 +50,24 @@ impl Trading {
     pub(super) fn mark_birth(&mut self, now: Timestamp) {
         // A warm-up may have ended long ago, at a price that this life never saw.
         let recent = self.last_bar().filter(|bar| now <= bar.time + self.interval + self.interval);
-        self.at_birth = Birth::of(&self.account, recent.map(|bar| (bar.time, self.lead_price())));
+        self.at_birth = Birth::of(&self.account);
+        if let Some(bar) = recent {
+            self.at_birth.see(bar.time, &self.account);
+        }
+    }
+
+    /// The change in its markets since the birth, had they been bought in equal parts.
+    fn change_from_holding(&self) -> f64 {
+        let firsts = self.at_birth.first_closes.iter().take(self.strategy.market_count()).enumerate();
+        let changes =
+            firsts.map(|(id, first)| self.account.valuation().price(InstrumentId(id)) / first - 1.0);
+        changes.filter(|change| !change.is_nan()).sum::<f64>() / self.strategy.market_count() as f64
     }
 
     pub(super) fn review_life(&self, findings: &mut Findings) {
-        let Birth { costs: before, fills, equity: start, first_close: first } = self.at_birth;
+        let Birth { costs: before, fills, equity: start, first_bar: first, .. } = self.at_birth;
         let portfolio = self.portfolio();
-        let Some(((born, first_price), bar)) = first.zip(self.last_bar()).filter(|_| start > 0.0) else {
+        let Some((born, bar)) = first.zip(self.last_bar()).filter(|_| start > 0.0) else {
             let lack = if first.is_some() {
                 "There was no equity left to work with."
             } else {
@@ -53,7 +76,7 @@ impl Trading {
             return findings.judge(false, lack.into());
         };
         let (market, end) = (self.strategy.market(), self.account.valuation().equity());
-        let (result, holding) = (end / start - 1.0, self.lead_price() / first_price - 1.0);
+        let (result, holding) = (end / start - 1.0, self.change_from_holding());
         let fills = count(portfolio.fills() - fills, "fill");
         let has_transfers = portfolio.time_weighted_return().is_some();
         let aside = if has_transfers { ", leaving aside deposits and withdrawals" } else { "" };
@@ -63,9 +86,10 @@ impl Trading {
             format!("Equity went {course} ({}) in {fills}, net of every cost.", change(result)),
         );
         let verb = if result >= holding { "did no worse than" } else { "did worse than" };
+        let held = if self.strategy.has_several_markets() { "my markets" } else { market.base.symbol() };
         findings.judge(
             result >= holding,
-            format!("I {verb} holding {}, which changed by {}.", market.base, change(holding)),
+            format!("I {verb} holding {held}, which changed by {}.", change(holding)),
         );
 
         let years = (bar.time - born).max(self.interval).over(Span::YEAR);

@@ -160,6 +160,12 @@ impl Shadow {
         }
     }
 
+    /// The share of equity that it holds, once what it has ordered has filled.
+    #[inline]
+    pub(super) fn committed(&self) -> f64 {
+        self.position + self.pending
+    }
+
     /// Lives through the last period, and returns the gain as a share of equity.
     #[inline]
     pub(super) fn advance(&mut self, trading: &Trading) -> f64 {

@@ -70,23 +70,28 @@ impl Terms {
         self.all_ready || terms.iter().all(|&term| !self.values[term].is_nan())
     }
 
-    /// Puts an empty window in a term's place, and fills it with these closes.
-    pub(super) fn replace(&mut self, term: usize, mut supply: Supply, closes: impl Iterator<Item = f64>) {
+    /// Puts an empty window in a term's place, and fills it with these closes and their times in bars.
+    pub(super) fn replace(
+        &mut self,
+        term: usize,
+        mut supply: Supply,
+        closes: impl Iterator<Item = (f64, f64)>,
+    ) {
         if let Supply::Past { indicator, factor, .. } = &mut supply {
-            let value = closes.fold(None, |_, close| indicator.push(close));
+            let value = closes.fold(None, |_, (close, at)| indicator.push_at(close, at));
             self.values[term] = value.map_or(f64::NAN, |value| value * *factor);
         }
         self.supplies[term] = supply;
         self.all_ready = false;
     }
 
-    /// Gives each indicator its instrument's close. One whose instrument did not trade keeps its value.
+    /// Gives each indicator its instrument's close, which came `at` this time in bars. One whose instrument did not trade keeps its value.
     #[inline]
-    pub(super) fn push(&mut self, candles: &Candles) {
+    pub(super) fn push(&mut self, candles: &Candles, at: f64) {
         for (supply, value) in self.supplies.iter_mut().zip(&mut self.values) {
             if let Supply::Past { instrument, indicator, factor } = supply
                 && let Some(prices) = candles.prices(*instrument)
-                && let Some(new) = indicator.push(prices.close.to_f64())
+                && let Some(new) = indicator.push_at(prices.close.to_f64(), at)
             {
                 *value = new * *factor;
             }

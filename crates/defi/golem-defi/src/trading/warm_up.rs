@@ -1,6 +1,6 @@
 //! Windows that are not yet full, and those that reach back across a gap in the prices.
 //!
-//! A window counts closes, and knows nothing of time. On a chain the host therefore says where closes are missing. A
+//! A window counts closes, however far apart they are. On a chain the host therefore says where closes are missing. A
 //! window that spans a long gap keeps its value, so that a rule can still sell on it, but no rule adds risk on it.
 
 use std::collections::BTreeMap;
@@ -122,7 +122,8 @@ impl Trading {
             };
             if is_better || (is_first && unbroken.len() < closes.len()) {
                 let empty = self.supply(term).expect("the strategy runs on these bars");
-                self.terms.replace(term, empty, unbroken.iter().map(|(_, close)| close.to_f64()));
+                let closes = unbroken.iter().map(|(time, close)| (close.to_f64(), time.in_bars(interval)));
+                self.terms.replace(term, empty, closes);
             }
         }
         self.warnings.clear();

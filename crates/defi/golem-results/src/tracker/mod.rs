@@ -5,21 +5,24 @@ mod summarizing;
 use std::sync::Arc;
 
 use golem_context::ModelTier;
-use golem_core::Timestamp;
-use golem_core::Untrusted;
+use golem_core::{Timestamp, Untrusted};
 use golem_facts::{
     Books, Decision, Fact, GradedForecast, LifeEvent, MindEvent, OrderUpdate, Outline, OutlineChange,
-    RuleOutline,
+    RuleOutline, source_named,
 };
 use golem_heartbeat::{Source, Verdict};
 use golem_oracle::{AttentionTier, Scorecard};
-use golem_portfolio::{Candles, OrderEvent, Receipt};
+use golem_portfolio::{Candles, InstrumentId, OrderEvent, Receipt};
 use golem_ta::Bar;
 use serde::{Deserialize, Serialize};
 
-use crate::curve::{BuyAndHold, Curve};
+use crate::comparison::Comparison;
+use crate::curve::Curve;
+use crate::interventions::Interventions;
+use crate::markets::{Flow, Markets};
 use crate::positions::PositionHistory;
-use crate::summary::{LifeSpan, Tiers};
+use crate::round_trips::RoundTrip;
+use crate::summary::{ExitResult, LifeSpan, Tiers};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct RuleTotals {
@@ -49,12 +52,18 @@ pub struct Tracker {
     failed: Vec<Untrusted>,
     failed_before: Vec<Untrusted>,
     exposure_sum: f64,
-    own: Curve,
-    hold: BuyAndHold,
+    comparison: Comparison,
+    markets: Markets,
+    /// The market in which the last fact closed a round trip.
+    #[serde(skip)]
+    closed_in: Option<InstrumentId>,
+    interventions: Interventions,
     positions: PositionHistory,
     lives: Vec<LifeSpan>,
     /// By rule.
     rules: Vec<RuleTotals>,
+    /// Whatever is no rule and has had an order carried out.
+    exits: Vec<ExitResult>,
     /// By category.
     forecasts: Vec<Scorecard>,
     /// By watched market: its tier, and the ticks spent in each.
@@ -64,8 +73,10 @@ pub struct Tracker {
 impl Tracker {
     /// A tracker for a line that begins with this strategy.
     pub fn new(outline: Outline) -> Self {
+        let books = Books::new(outline.capital, &outline.instruments);
         Self {
-            books: Books::new(outline.capital, &outline.instruments),
+            markets: Markets::new(&books.portfolio),
+            books,
             last_bar: None,
             end: Timestamp::default(),
             ticks: 0,
@@ -76,11 +87,13 @@ impl Tracker {
             failed: Vec::new(),
             failed_before: Vec::new(),
             exposure_sum: 0.0,
-            own: Curve::new(outline.capital),
-            hold: BuyAndHold::new(outline.market(), outline.capital, outline.simulator.costs),
+            comparison: Comparison::new(&outline),
+            closed_in: None,
+            interventions: Interventions::default(),
             positions: PositionHistory::default(),
             lives: Vec::new(),
             rules: vec![RuleTotals::default(); outline.rules.len()],
+            exits: Vec::new(),
             forecasts: vec![Scorecard::default(); outline.categories.len()],
             attention: vec![(AttentionTier::Scanned, [0; 3]); outline.watched.len()],
             outline: Arc::new(outline),
@@ -110,12 +123,23 @@ impl Tracker {
 
     /// The course of its equity.
     pub fn curve(&self) -> &Curve {
-        &self.own
+        &self.comparison.own
     }
 
     /// The course of buying and holding.
     pub fn hold_curve(&self) -> &Curve {
-        &self.hold.curve
+        &self.comparison.hold
+    }
+
+    /// The round trip that the last fact closed, if it closed one. After a reorg the same trip may close again.
+    #[inline]
+    pub fn closed_trip(&self) -> Option<RoundTrip> {
+        self.markets.last_trip(self.closed_in?)
+    }
+
+    /// The round trips that are still open, valued at the last close.
+    pub fn open_trips(&self) -> Vec<RoundTrip> {
+        self.markets.open_trips(self.end, &self.books.portfolio)
     }
 
     /// The Golems so far, oldest first.
@@ -133,7 +157,7 @@ impl Tracker {
     #[inline]
     pub fn see(&mut self, time: Timestamp, fact: &Fact) {
         match fact {
-            Fact::Market(candles) => self.last_bar = Some(candles.bar),
+            Fact::Market(candles) => self.see_prices(candles),
             Fact::Decided(decision) => self.count_tick(time, decision),
             Fact::Graded(graded) => self.score(graded),
             Fact::Order(update) => self.count_order(update),
@@ -142,15 +166,28 @@ impl Tracker {
             Fact::Mind(event) => self.note_mind(event),
             Fact::Epoch(_) | Fact::Posted(_) | Fact::Note(_) => {}
         }
+        let flow = Flow::of(time, fact, &self.books.portfolio);
         self.books.apply(time, fact);
+        self.closed_in = flow.and_then(|flow| self.markets.book(&flow, &self.books.portfolio));
     }
 
     /// Values everything at prices from between two closes, for a reader's own copy. Buy-and-hold is valued at them too.
     pub fn see_present(&mut self, time: Timestamp, candles: Candles) {
         if let Some(last) = self.last_bar.filter(|_| self.ticks > 0) {
-            self.hold.push(&Bar { open: last.close, ..candles.bar });
+            let since_close = Candles { bar: Bar { open: last.close, ..candles.bar }, ..candles.clone() };
+            self.comparison.see_present(&since_close);
         }
         self.see(time, &Fact::Market(candles));
+    }
+
+    #[inline]
+    fn see_prices(&mut self, candles: &Candles) {
+        self.last_bar = Some(candles.bar);
+        // Holding decides at the first tick, so a warm-up's prices are nothing to it.
+        if self.ticks > 0 {
+            self.comparison.holding.advance(candles);
+        }
+        self.markets.see_prices(candles, &self.books.portfolio);
     }
 
     #[inline]
@@ -165,14 +202,13 @@ impl Tracker {
             ModelTier::T2 => &mut self.tiers.t2,
         } += 1;
         self.exposure_sum += decision.exposure;
-        self.own.push(decision.equity);
-        if let Some(bar) = &self.last_bar {
-            self.hold.push(bar);
-        }
         if self.books.portfolio.has_liquidity_or_loans() {
             self.positions.see(&self.books.portfolio, &self.outline.simulator.lending);
         }
         let since_last = time - std::mem::replace(&mut self.end, time);
+        let elapsed = if self.ticks > 1 { since_last } else { self.outline.interval };
+        let opened = self.last_bar.map_or(time, |bar| bar.time);
+        self.comparison.push(opened, time, elapsed, decision.equity);
         self.gaps +=
             usize::from(self.ticks > 1 && 2 * since_last.seconds() >= 3 * self.outline.interval.seconds());
         if !(self.refused.is_empty() && decision.also.is_empty())
@@ -180,7 +216,10 @@ impl Tracker {
         {
             self.count_refusals(decision);
         }
-        decision.held_back.iter().for_each(|held| self.rules[held.rule].ticks_held_back += 1);
+        for held in &decision.held_back {
+            self.rules[held.rule].ticks_held_back += 1;
+            self.interventions.count_hold(held.hold);
+        }
         self.attention.iter_mut().for_each(|(tier, ticks)| ticks[*tier as usize] += 1);
     }
 
@@ -190,6 +229,7 @@ impl Tracker {
         let refused = Vec::from_iter(refused.filter_map(Verdict::source));
         self.refusals += refused.iter().filter(|by| !self.refused.contains(by)).count() as u64;
         self.refused = refused;
+        self.interventions.count_refusals(decision);
     }
 
     #[inline]
@@ -218,15 +258,34 @@ impl Tracker {
         // The strategy may have been edited since an order ended, so then its rule is found by name.
         let named = || self.outline.rules.iter().position(|rule: &RuleOutline| rule.name == update.sender);
         let rule = self.books.orders.get(update.id).map_or_else(named, |open| open.order.rule);
-        if let (Some(rule), Receipt::Fill(_)) = (rule, execution.receipt) {
-            self.rules[rule].fills = self.rules[rule].fills.saturating_add_signed(fills);
+        let total = match rule {
+            Some(rule) => &mut self.rules[rule].fills,
+            None => self.fills_of_exit(&update.sender),
+        };
+        if let Receipt::Fill(_) = execution.receipt {
+            *total = total.saturating_add_signed(fills);
         }
+        if let Some(by) = rule.map(Source::Rule).or_else(|| source_named(&update.sender, &[])) {
+            self.interventions.count_order(by);
+        }
+    }
+
+    fn fills_of_exit(&mut self, name: &Untrusted) -> &mut u64 {
+        let place = self.exits.iter().position(|exit| exit.name == *name).unwrap_or_else(|| {
+            self.exits.push(ExitResult { name: name.clone(), trades: 0 });
+            self.exits.len() - 1
+        });
+        &mut self.exits[place].trades
     }
 
     /// Keeps the totals of each rule that is unchanged, and starts the others from nothing.
     fn follow(&mut self, outline: &Outline) {
         if let OutlineChange::Edited(kept) = &outline.change {
             self.rules = kept.iter().map(|was| was.map(|was| self.rules[was]).unwrap_or_default()).collect();
+        }
+        self.interventions.tunings += u64::from(matches!(outline.change, OutlineChange::Tuned));
+        if outline.risk_free_rate() != self.outline.risk_free_rate() {
+            self.comparison.set_risk_free_rate(outline.risk_free_rate());
         }
         self.forecasts.resize(outline.categories.len(), Scorecard::default());
         self.outline = Arc::new(outline.clone());

@@ -5,10 +5,13 @@ use golem_defi::HostingTier;
 use golem_oracle::Scorecard;
 
 use super::Tracker;
+use crate::hold::BuyAndHold;
+use crate::interventions::Interventions;
 use crate::mind_report::MindReport;
 use crate::positions::PositionResult;
 use crate::summary::{
-    AttentionShare, BreakEven, CostTotals, ForecastScore, Income, OtherHolding, RuleResult, Summary,
+    AttentionShare, BreakEven, CostTotals, ExitResult, ForecastScore, Income, OtherHolding, RuleResult,
+    Summary,
 };
 
 impl Tracker {
@@ -26,6 +29,11 @@ impl Tracker {
             held: holding.balance,
             worth: portfolio.worth(holding.balance),
         });
+        let comparison = &self.comparison;
+        let (own, hold) = (comparison.own.ratios(), comparison.hold.ratios());
+        // Interest at a rate that wanders is not the risk that these ratios are about.
+        let if_at_risk = |ratio: Option<f64>| ratio.filter(|_| self.exposure_sum != 0.0);
+        let reads_forecasts = outline.terms.iter().any(|term| term.to_string().contains("forecast_"));
         Ok(Summary {
             market: outline.market().to_string(),
             simulated: outline.setup.simulated,
@@ -44,11 +52,26 @@ impl Tracker {
                 .time_weighted_return()
                 .unwrap_or(final_equity.to_f64() / capital.to_f64() - 1.0),
             final_equity,
-            hold_equity: self.hold.equity(self.last_bar.map(|bar| bar.close))?,
-            max_drawdown: self.own.max_drawdown,
-            hold_max_drawdown: self.hold.curve.max_drawdown,
-            sharpe: self.own.sharpe(outline.interval),
-            hold_sharpe: self.hold.curve.sharpe(outline.interval),
+            hold_equity: comparison.holding.equity()?,
+            hold_name: BuyAndHold::name(&outline.instruments),
+            lead_over_hold: comparison.lead.lead(outline.setup.seed),
+            max_drawdown: comparison.own.max_drawdown,
+            hold_max_drawdown: comparison.hold.max_drawdown,
+            risk_free_rate: outline.risk_free_rate(),
+            yearly_return: own.yearly_return,
+            hold_yearly_return: hold.yearly_return,
+            volatility: own.volatility,
+            hold_volatility: hold.volatility,
+            sharpe: if_at_risk(own.sharpe),
+            hold_sharpe: hold.sharpe,
+            sortino: if_at_risk(own.sortino),
+            hold_sortino: hold.sortino,
+            calmar: if_at_risk(own.calmar),
+            hold_calmar: hold.calmar,
+            round_trips: self.markets.round_trips(portfolio),
+            drawdowns: comparison.drawdowns(end),
+            months: comparison.months(),
+            markets: self.markets.results(portfolio, &comparison.holding),
             exposure: self.exposure_sum / self.ticks.max(1) as f64,
             positions: PositionResult::all(portfolio),
             others: others.collect(),
@@ -73,6 +96,8 @@ impl Tracker {
             attention: self.attention_shares(),
             lives: self.lives.clone(),
             rules: self.rule_results(mind),
+            exits: self.exit_results(),
+            interventions: Interventions { reads_forecasts, ..self.interventions },
             break_even: self.break_even(final_equity, end - start),
             decision_hash: mind.decision_hash.clone(),
         })
@@ -101,6 +126,16 @@ impl Tracker {
                 }
             });
         results.collect()
+    }
+
+    /// The strategy's own exits come first, also those that never acted.
+    fn exit_results(&self) -> Vec<ExitResult> {
+        let own = self.outline.exits.iter().map(|name| {
+            let acted = self.exits.iter().find(|exit| exit.name == *name);
+            ExitResult { name: name.clone(), trades: acted.map_or(0, |exit| exit.trades) }
+        });
+        let others = self.exits.iter().filter(|exit| !self.outline.exits.contains(&exit.name));
+        own.chain(others.cloned()).collect()
     }
 
     fn attention_shares(&self) -> Vec<AttentionShare> {

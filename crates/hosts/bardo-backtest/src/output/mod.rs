@@ -13,14 +13,15 @@ use golem_driver::TradingCore;
 use golem_facts::{Fact, Outline};
 use golem_heartbeat::Event;
 use golem_reports::{DataSource, DecisionsFile, Report, Sketch};
-use golem_results::{GrimoireFile, Movement, Summary, Tracker};
+use golem_results::{GrimoireFile, Movement, RoundTrip, Summary, Tracker};
 use tables::Tables;
 use tempfile::TempDir;
 
 use crate::error::Error;
 
-pub(crate) const FILES: [&str; 9] = [
+pub(crate) const FILES: [&str; 10] = [
     "trades.csv",
+    RoundTrip::FILE,
     Movement::FILE,
     "predictions.csv",
     "equity.csv",
@@ -118,7 +119,7 @@ impl Output {
         conditions: &[(Untrusted, Untrusted)],
     ) -> io::Result<()> {
         self.failure?;
-        self.tables.finish()?;
+        self.tables.finish(core.tracker())?;
         self.decisions.finish()?;
         let (staging, engine) = (self.staging.path(), core.engine());
         let report = Report { outline: &self.written, conditions, source, summary, sketch: &self.sketch };

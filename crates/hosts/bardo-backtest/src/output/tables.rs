@@ -1,4 +1,4 @@
-//! `trades.csv`, `positions.csv`, `predictions.csv` and `equity.csv`.
+//! `trades.csv`, `round_trips.csv`, `positions.csv`, `predictions.csv` and `equity.csv`.
 
 use std::collections::VecDeque;
 use std::fmt::{Display, Write as _};
@@ -12,7 +12,7 @@ use golem_facts::{Fact, Outline};
 use golem_heartbeat::Event;
 use golem_oracle::Prediction;
 use golem_reports::rounded;
-use golem_results::{Movement, Tracker, Trade};
+use golem_results::{Movement, RoundTrip, Tracker, Trade};
 
 struct Table {
     writer: csv::Writer<File>,
@@ -44,6 +44,7 @@ struct Waiting {
 
 pub(super) struct Tables {
     trades: Table,
+    round_trips: Table,
     positions: Table,
     predictions: Table,
     equity: Table,
@@ -56,6 +57,7 @@ impl Tables {
     pub(super) fn create(folder: &Path, outline: &Outline) -> io::Result<Self> {
         Ok(Self {
             trades: Table::create(&folder.join("trades.csv"), &Trade::columns(outline).join(","))?,
+            round_trips: Table::create(&folder.join(RoundTrip::FILE), &RoundTrip::COLUMNS.join(","))?,
             positions: Table::create(&folder.join(Movement::FILE), &Movement::COLUMNS.join(","))?,
             predictions: Table::create(
                 &folder.join("predictions.csv"),
@@ -71,6 +73,9 @@ impl Tables {
     }
 
     pub(super) fn see(&mut self, time: Timestamp, fact: &Fact, tracker: &Tracker) -> io::Result<()> {
+        if let Some(trip) = tracker.closed_trip() {
+            self.round_trips.writer.write_record(trip.cells())?;
+        }
         if let Some((update, execution)) = fact.execution() {
             let (time, rule) = (execution.time, update.sender.clone());
             return Ok(match execution.receipt {
@@ -140,11 +145,14 @@ impl Tables {
         ])
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    pub(super) fn finish(mut self, tracker: &Tracker) -> io::Result<()> {
+        for trip in tracker.open_trips() {
+            self.round_trips.writer.write_record(trip.cells())?;
+        }
         while let Some(open) = self.waiting.pop_front() {
             self.prediction(&open)?;
         }
-        [self.trades, self.positions, self.predictions, self.equity]
+        [self.trades, self.round_trips, self.positions, self.predictions, self.equity]
             .iter_mut()
             .try_for_each(|table| table.writer.flush())
     }

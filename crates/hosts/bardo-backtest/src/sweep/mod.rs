@@ -10,10 +10,11 @@ mod result;
 use std::collections::BTreeMap;
 
 pub use axis::Axis;
-use golem_core::{Timestamp, Untrusted, text};
+use golem_core::{Span, Timestamp, Untrusted, text};
 use golem_defi::{Override, ParamValue, Strategy};
 use golem_heartbeat::ActionDomain;
 use golem_market_data::Series;
+use golem_portfolio::Candles;
 use golem_results::{BuyAndHold, Curve};
 use rayon::prelude::*;
 pub use result::{Fold, Objective, Performance, Ranked, SweepResult};
@@ -119,8 +120,7 @@ impl<'a> Sweep<'a> {
             ranking
         };
 
-        let [mut chosen, mut unswept, mut hold] =
-            [(); 3].map(|()| Chain { curve: Curve::new(self.strategy.capital()), trades: 0 });
+        let [mut chosen, mut unswept, mut hold] = [(); 3].map(|()| Chain { curve: self.curve(), trades: 0 });
         let mut folds = Vec::new();
         for (cut, period) in self.cuts.windows(2).enumerate() {
             let (candidate, in_sample) = ranking(cut)[0];
@@ -169,22 +169,33 @@ impl<'a> Sweep<'a> {
         Ok(self.strategy.with(&self.params(candidate).into_iter().map(set).collect::<Vec<_>>())?)
     }
 
+    fn curve(&self) -> Curve {
+        Curve::new(self.strategy.capital(), self.strategy.risk_free_rate())
+    }
+
+    /// The time from the close before each of a backtest's bars to its own.
+    fn steps(&self, backtest: &Backtest<'_>) -> Vec<Span> {
+        let later = backtest.bars().windows(2).map(|pair| pair[1].time - pair[0].time);
+        [self.series.interval()].into_iter().chain(later).collect()
+    }
+
     fn performance(&self, curve: &Curve, trades: u64) -> Performance {
-        Performance::of(curve, self.strategy.capital().to_f64(), self.series.interval(), trades)
+        Performance::of(curve, self.strategy.capital().to_f64(), trades)
     }
 
     /// A combination's result from the start up to each cut.
     fn train(&self, candidate: usize) -> Result<Vec<Performance>, Error> {
         let strategy = self.variant(candidate)?;
-        let (mut curve, mut results) = (Curve::new(strategy.capital()), Vec::new());
+        let (mut curve, mut results) = (self.curve(), Vec::new());
         let (mut next_cut, mut trades) = (self.cuts[0], 0);
         let backtest = Backtest::new(&strategy, self.series, self.options)?;
+        let mut steps = self.steps(&backtest).into_iter();
         backtest.drive_quietly(|time, core| {
             if time > next_cut {
                 results.push(self.performance(&curve, trades));
                 next_cut = self.cuts[results.len()];
             }
-            curve.push(core.trading().standing().equity);
+            curve.push(steps.next().unwrap_or_default(), core.trading().standing().equity);
             trades = core.portfolio().fills();
         })?;
         results.resize(self.cuts.len(), self.performance(&curve, trades));
@@ -200,27 +211,26 @@ impl<'a> Sweep<'a> {
         let mut equity = Vec::new();
         let backtest = Backtest::new(strategy, self.series, options)?;
         let core = backtest.drive_quietly(|_, core| equity.push(core.trading().standing().equity))?;
-        Ok(self.link(equity.into_iter(), core.portfolio().fills(), chain))
+        Ok(self.link(self.steps(&backtest).into_iter().zip(equity), core.portfolio().fills(), chain))
     }
 
     fn hold(&self, options: Options<'_>, chain: &mut Chain) -> Result<Performance, Error> {
         let backtest = Backtest::new(self.strategy, self.series, options)?;
         let mut holding =
-            BuyAndHold::new(self.strategy.market(), self.strategy.capital(), self.strategy.costs());
-        let equity = backtest.bars().iter().map(|bar| {
-            holding.push(bar);
-            holding.curve.equity
+            BuyAndHold::new(self.strategy.instruments(), self.strategy.capital(), self.strategy.costs());
+        let equity = backtest.range.clone().map(|at| {
+            holding.push(&Candles { activity: self.series.activity(at), ..self.series.bars()[at].into() })
         });
-        Ok(self.link(equity, 1, chain))
+        Ok(self.link(self.steps(&backtest).into_iter().zip(equity), 1, chain))
     }
 
     /// Adds one test's equity to the chain, and returns that test's own result.
-    fn link(&self, equity: impl Iterator<Item = f64>, trades: u64, chain: &mut Chain) -> Performance {
-        let mut own = Curve::new(self.strategy.capital());
+    fn link(&self, equity: impl Iterator<Item = (Span, f64)>, trades: u64, chain: &mut Chain) -> Performance {
+        let mut own = self.curve();
         let scale = chain.curve.equity.max(0.0) / own.equity;
-        for equity in equity {
-            own.push(equity);
-            chain.curve.push(equity * scale);
+        for (step, equity) in equity {
+            own.push(step, equity);
+            chain.curve.push(step, equity * scale);
         }
         chain.trades += trades;
         self.performance(&own, trades)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use golem_core::{Span, Timestamp};
+use golem_core::Timestamp;
 use golem_results::Curve;
 use serde::Serialize;
 
@@ -23,8 +23,8 @@ pub struct Performance {
     /// The change in equity.
     #[serde(rename = "return")]
     pub change: f64,
-    /// The yearly Sharpe ratio.
-    pub sharpe: f64,
+    /// The yearly Sharpe ratio, where it means something.
+    pub sharpe: Option<f64>,
     /// The deepest fall from a peak.
     pub max_drawdown: f64,
     /// How many orders filled.
@@ -32,17 +32,17 @@ pub struct Performance {
 }
 
 impl Performance {
-    pub(super) fn of(curve: &Curve, capital: f64, interval: Span, trades: u64) -> Self {
+    pub(super) fn of(curve: &Curve, capital: f64, trades: u64) -> Self {
         Self {
             change: curve.equity / capital - 1.0,
-            sharpe: curve.sharpe(interval),
+            sharpe: curve.sharpe(),
             max_drawdown: curve.max_drawdown,
             trades,
         }
     }
 
     pub(super) fn score(&self, objective: Objective) -> f64 {
-        if objective == Objective::Sharpe { self.sharpe } else { self.change }
+        if objective == Objective::Sharpe { self.sharpe.unwrap_or(f64::NEG_INFINITY) } else { self.change }
     }
 }
 

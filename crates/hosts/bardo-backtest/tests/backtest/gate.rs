@@ -83,3 +83,23 @@ fn the_fast_shadow_follows_the_exact_simulated_fill() {
         assert!((shadow - summary.net_return).abs() < 2e-3, "{shadow} against {}", summary.net_return);
     }
 }
+
+#[test]
+fn merely_holding_proves_no_edge_and_nor_does_merely_staying_out() {
+    let hold = "{ name = 'hold', do = 'target 100%' }";
+    for (drift, rules) in [
+        (0.002, hold.to_owned()),
+        (0.002, "{ name = 'hold', do = 'target 100%', gate = true }".into()),
+        (0.002, "{ name = 'half', do = 'target 50%', gate = true }".into()),
+        (0.002, "{ name = 'late', when = 'sma(30d) > 0', do = 'target 100%', gate = true }".into()),
+        (0.002, "{ name = 'drip', do = 'buy 100', every = '1d', gate = true }".into()),
+        (-0.002, format!("{{ name = 'out', when = 'price > 0', do = 'target 0%', gate = true }}, {hold}")),
+    ] {
+        let walk = market(5, 2_000, 0.0);
+        let prices =
+            walk.bars().iter().zip(0..).map(|(bar, at)| bar.close.to_f64() * (1.0f64 + drift).powi(at));
+        let summary = run(&format!("rule = [{rules}]"), &closes(&Vec::from_iter(prices))).summary;
+        let rule = &summary.rules[0];
+        assert!(rule.shadow_gain.unwrap() > 1.0 && rule.peak_evidence.unwrap() < 3.0, "{rule:?}");
+    }
+}

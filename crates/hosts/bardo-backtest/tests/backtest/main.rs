@@ -11,7 +11,9 @@ mod model;
 mod mortality;
 mod positions;
 mod promises;
+mod round_trips;
 mod rules;
+mod statistics;
 mod sweep;
 
 use bardo_backtest::{Backtest, Options, Summary};

@@ -12,7 +12,8 @@ impl Report<'_> {
         let (summary, sketch, period) = (self.summary, self.sketch, self.period());
         let market = self.outline.market();
         let (own, hold) = (summary.net_return, summary.change(summary.hold_equity));
-        let holding = format!("Holding {}", market.base);
+        let ratio = |ratio: Option<f64>| ratio.map_or("n/a".into(), |ratio| grouped(ratio, 2));
+        let holding = format!("Holding {}", summary.hold_name);
         let equity = Chart::new(format!("Equity in {}", market.quote), period, Unit::Number)
             .level(summary.capital.to_f64())
             .line("hold", &holding, sketch.series(|column| column.hold))
@@ -33,7 +34,7 @@ impl Report<'_> {
                 div.tiles {
                     (tile("Return", change(own), tone(own), format!("holding {}", change(hold))))
                     (tile("Worst drawdown", percent(summary.max_drawdown), "", format!("holding {}", percent(summary.hold_max_drawdown))))
-                    (tile("Sharpe ratio", grouped(summary.sharpe, 2), "", format!("holding {}", grouped(summary.hold_sharpe, 2))))
+                    (tile("Sharpe ratio", ratio(summary.sharpe), "", format!("holding {}", ratio(summary.hold_sharpe))))
                     (tile("Fills", grouped(summary.trades as f64, 0), "", format!("{} invested on average", percent(summary.exposure))))
                     (tile("Costs", number(summary.costs.total().to_f64()), "", format!("{}, all counted", market.quote)))
                 }

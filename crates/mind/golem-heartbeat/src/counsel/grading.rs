@@ -129,9 +129,10 @@ impl<D: ActionDomain> Engine<D> {
         }
         let standing = &mut self.counsel.standing;
         let evidence = self.evidence.as_mut().filter(|_| standing.is_shadowed);
-        let own = evidence.and_then(|evidence| evidence.weigh_advised(&self.domain)).unwrap_or(mandates);
+        let advised = evidence.and_then(|evidence| evidence.weigh_advised(&self.domain));
+        let (own, explained) = advised.unwrap_or((mandates, 0.0));
+        standing.ceilings.weigh(own - mandates - explained);
         if own != mandates {
-            standing.ceilings.weigh(own - mandates);
             standing.growth =
                 (standing.growth * (1.0 + own).max(1e-6) / (1.0 + mandates).max(1e-6)).clamp(1e-100, 1e100);
         }

@@ -5,7 +5,7 @@ use golem_core::{Rng, Timestamp};
 use golem_dreams::{ConjectureOutcome, Play, Tuning};
 use golem_grimoire::Kind;
 use golem_mortality::Liberty;
-use golem_oracle::{Gate, Tally};
+use golem_oracle::{Benchmark, Gate, Tally};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Entry;
@@ -28,6 +28,7 @@ struct Trial<E> {
     /// With the tuning in force. It was made with the other, so that neither has had longer to build a position.
     baseline: E,
     gate: Gate,
+    benchmark: Benchmark,
     began: Timestamp,
     age: u32,
     /// Its equity over that of the tuning in force.
@@ -68,9 +69,12 @@ impl<D: ActionDomain> Engine<D> {
         let Some(trials) = &mut self.dreamer.trials else { return };
         let ratio = |gain: f64, other: f64| (1.0 + gain).max(1e-6) / (1.0 + other).max(1e-6);
         for trial in &mut trials.rivals {
+            let added = trial.engine.domain.standing().exposure - trial.baseline.domain.standing().exposure;
             let [gain, baseline] =
                 [&mut trial.engine, &mut trial.baseline].map(|engine| engine.imagine(self.now, observation));
-            trial.gate.weigh(gain - baseline);
+            trial
+                .gate
+                .weigh(gain - baseline - trial.benchmark.explain(added, self.domain.passive_gain(None)));
             (trial.age, trial.growth) = (trial.age + 1, trial.growth * ratio(gain, baseline));
         }
         trials.rivals.retain(|trial| trial.gate.evidence() >= HOPELESS && trial.age < PATIENCE);
@@ -114,7 +118,8 @@ impl<D: ActionDomain> Engine<D> {
         let baseline = (is_wanted && has_room).then(|| self.counterfactual(&self.domain.tuning())).flatten();
         let Some((trials, (baseline, _))) = self.dreamer.trials.as_mut().zip(baseline) else { return false };
         let gate = self.dreamer.lore.discovery.test(self.settings.gate);
-        trials.rivals.push(Trial { tuning, engine, baseline, gate, began: self.now, age: 0, growth: 1.0 });
+        let (benchmark, began) = (Benchmark::default(), self.now);
+        trials.rivals.push(Trial { tuning, engine, baseline, gate, benchmark, began, age: 0, growth: 1.0 });
         true
     }
 

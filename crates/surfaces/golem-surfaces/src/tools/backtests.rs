@@ -179,7 +179,8 @@ struct Outcome {
     final_equity: String,
     hold_equity: String,
     max_drawdown: f64,
-    sharpe: f64,
+    /// Null where it would mean nothing.
+    sharpe: Option<f64>,
     costs: String,
     /// Whether the prices were made up.
     simulated: bool,

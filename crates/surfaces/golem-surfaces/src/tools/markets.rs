@@ -127,7 +127,9 @@ fn indicators(local: &LocalTools, over: Over, _: Progress<'_>) -> Result<Indicat
     let [sma, ema, rsi, ret, highest, lowest, deviation] =
         [Sma, Ema, Rsi, Return, Highest, Lowest, Deviation].map(|kind| {
             let mut indicator = Indicator::new(kind, bars);
-            series.bars().iter().fold(None, |_, bar| indicator.push(bar.close.to_f64()))
+            let closes =
+                series.bars().iter().map(|bar| (bar.close.to_f64(), bar.time.in_bars(series.interval())));
+            closes.fold(None, |_, (close, at)| indicator.push_at(close, at))
         });
     Ok(Indicators {
         sma,
