@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use serde::{Deserialize, Serialize, Serializer};
 
 /// Text that someone else wrote. It prints on one line with no control characters, so that it cannot drive
@@ -92,14 +93,18 @@ impl Serialize for Untrusted {
     }
 }
 
-/// Reads a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, with any line ends.
+/// Reads a file in the encoding that its byte-order mark names, or else that a browser would take it for.
 /// Every line of the result ends in `\n` or `\r\n`.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let encoding = match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => encoding_rs::UTF_16LE,
-        [0, 1..=255, 0, 1..=255, ..] => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
+    let encoding = match std::str::from_utf8(bytes) {
+        Ok(_) => encoding_rs::UTF_8,
+        Err(error) => {
+            // The detector is slow, so it sees only the part where the text stops being UTF-8.
+            let around = error.valid_up_to().saturating_sub(1 << 10)..bytes.len().min(error.valid_up_to() + (1 << 16));
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&bytes[around.clone()], around.end == bytes.len());
+            detector.guess(None, Utf8Detection::Deny)
+        }
     };
     // A byte-order mark overrides the guess.
     let (text, ..) = encoding.decode(bytes);

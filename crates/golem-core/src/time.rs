@@ -38,6 +38,20 @@ impl Timestamp {
         Span(self.0).over(interval)
     }
 
+    /// The instant this long after, such as the close of a bar that opens now. Months go by the calendar.
+    #[inline]
+    pub fn after(self, span: Span) -> Self {
+        span.months().and_then(|months| self.add_months(months)).unwrap_or(self + span)
+    }
+
+    #[cold]
+    fn add_months(self, months: i64) -> Option<Self> {
+        let utc = jiff::tz::Offset::UTC;
+        let civil = utc.to_datetime(jiff::Timestamp::from_second(self.0).ok()?);
+        let later = civil.checked_add(jiff::Span::new().try_months(months).ok()?).ok()?;
+        Some(Self(utc.to_timestamp(later).ok()?.as_second()))
+    }
+
     /// The day, as `2024-03-01`.
     pub fn date(self) -> String {
         self.to_string().chars().take(10).collect()
@@ -148,6 +162,8 @@ impl Span {
     pub const HOUR: Self = Self(3_600);
     /// One day.
     pub const DAY: Self = Self(86_400);
+    /// A calendar month, as its mean length. [`Timestamp::after`] takes it by the calendar.
+    pub const MONTH: Self = Self(2_629_746);
     /// 365 days: these markets never close.
     pub const YEAR: Self = Self::days(365);
 
@@ -173,6 +189,16 @@ impl Span {
         self.0
     }
 
+    /// How many calendar months it is, if it is made of them.
+    #[inline]
+    pub const fn months(self) -> Option<i64> {
+        if self.0.abs() >= Self::MONTH.0 && self.0 % Self::MONTH.0 == 0 {
+            Some(self.0 / Self::MONTH.0)
+        } else {
+            None
+        }
+    }
+
     /// How many times `unit` goes into this.
     #[inline]
     pub fn over(self, unit: Self) -> f64 {
@@ -194,6 +220,7 @@ impl FromStr for Span {
             "h" | "hr" | "hour" | "hours" => 3_600.0,
             "d" | "day" | "days" => 86_400.0,
             "w" | "week" | "weeks" => 604_800.0,
+            "mo" | "month" | "months" => Self::MONTH.0 as f64,
             _ => return Err(TimeError::Span),
         };
         Self::nearest(count.trim().parse::<f64>().map_err(|_| TimeError::Span)? * seconds)
@@ -203,6 +230,7 @@ impl FromStr for Span {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
+            _ if let Some(months) = self.months() => write!(f, "{months}mo"),
             seconds if seconds > 86_400 && seconds % 86_400 == 0 => write!(f, "{}d", seconds / 86_400),
             seconds if seconds % 3_600 == 0 => write!(f, "{}h", seconds / 3_600),
             seconds if seconds % 60 == 0 => write!(f, "{}m", seconds / 60),

@@ -23,7 +23,7 @@ mod simulated;
 
 pub use error::DataError;
 pub use fetch::{Download, Exchange, FetchError, FetchProgress, Fetched};
-pub use golem_ta::{Activity, Bar, Interest, Leg, Ohlc};
+pub use golem_ta::{Activity, Bar, Interest, Leg, Ohlc, Volume};
 pub use read::{DateOrder, DecimalMark, Peg, Rates, RawLog, ReadOptions, read_limited};
 pub use series::{Gap, Series};
 pub use simulated::Simulation;

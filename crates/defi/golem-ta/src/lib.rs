@@ -24,7 +24,7 @@ mod triage;
 mod volatility;
 
 pub use activity::{Activity, Interest, Leg};
-pub use bar::{Bar, Ohlc};
+pub use bar::{Bar, Ohlc, Volume};
 pub use indicator::{Indicator, IndicatorKind};
 pub use regime::{Regime, RegimeDetector};
 pub use signals::Signals;

@@ -69,7 +69,7 @@ impl VolatilityModel {
         }
         let has_wicks = high > open.max(close) || low < open.min(close);
         let size = range / if has_wicks { MEAN_RANGE } else { (MEAN_RANGE + MEAN_MOVE) / 2.0 };
-        self.last = Some((bar.time + self.interval, close));
+        self.last = Some((bar.time.after(self.interval), close));
         if self.first.is_none() && size == 0.0 {
             return;
         }

@@ -264,7 +264,7 @@ impl<'a> Ablation<'a> {
         let backtest = Backtest::new(strategy, series, Options { seed, model, ..self.options })?;
         let (bars, interval) = (backtest.bars(), series.interval());
         let ends: Vec<Timestamp> = (1..=self.periods)
-            .map(|period| bars[bars.len() * period / self.periods - 1].time + interval)
+            .map(|period| bars[bars.len() * period / self.periods - 1].time.after(interval))
             .collect();
         let (mut periods, mut spent) = (Vec::new(), 0.0);
         let (mut curve, mut opening) =

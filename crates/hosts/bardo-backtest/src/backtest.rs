@@ -132,7 +132,7 @@ impl<'a> Backtest<'a> {
     /// When the first bar opens and the last one closes.
     pub(crate) fn period(&self) -> (Timestamp, Timestamp) {
         let bars = self.bars();
-        (bars[0].time, bars[bars.len() - 1].time + self.series.interval())
+        (bars[0].time, bars[bars.len() - 1].time.after(self.series.interval()))
     }
 
     pub(crate) fn core(&self) -> Result<TradingCore, Diagnostic> {

@@ -48,7 +48,7 @@ impl<S: TradingSession<Error = Infallible>> MarketFeed<S> for History<'_> {
     fn look(&mut self, _: &mut S) -> Result<Option<(Timestamp, Candles)>, Infallible> {
         let candles = self.opened.take().unwrap_or_else(|| self.read_next());
         self.next += 1;
-        Ok(Some((candles.bar.time + self.series.interval(), candles)))
+        Ok(Some((candles.bar.time.after(self.series.interval()), candles)))
     }
 }
 

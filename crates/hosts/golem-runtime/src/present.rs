@@ -133,7 +133,7 @@ impl FolderReading<'_> {
                 Some(MarketPrice { market: Untrusted::new(name), price: holding.price?, parted: None })
             });
             outlook.prices = closes.collect();
-            let closed_at = tracker.last_bar().map(|bar| bar.time + tracker.outline().interval);
+            let closed_at = tracker.last_bar().map(|bar| bar.time.after(tracker.outline().interval));
             // An older host publishes no looks, and must not be taken for silent between its ticks.
             let is_older_host = self.running && outlook.end_of_line.is_none();
             outlook.priced_at = closed_at.filter(|_| self.published.chain.is_some() && !is_older_host);

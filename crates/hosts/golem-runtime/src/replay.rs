@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use golem_core::Timestamp;
 use golem_driver::{HistoricalFeed, MarketFeed};
-use golem_market_data::Series;
+use golem_market_data::{Bar, Series};
 use golem_portfolio::Candles;
 
 use crate::bar_spool::BarSpool;
@@ -101,7 +101,7 @@ impl MarketFeed<HostContext> for Replay {
         }
         (self.has_opened, self.observed) = (false, Some(Instant::now()));
         let interval = context.state().trading().interval();
-        Ok(self.rest.take()?.map(|candles| (candles.bar.time + interval, candles)))
+        Ok(self.rest.take()?.map(|candles| (candles.bar.time.after(interval), candles)))
     }
 }
 
@@ -125,8 +125,10 @@ fn bars_seen(series: &Series, state: &State) -> Result<usize, Error> {
         )));
     };
     let seen = bars.partition_point(|bar| bar.time <= last.time);
-    let follows_on = bars[0].time == last.time + interval;
-    if series.interval() == interval && (follows_on || bars[..seen].last() == Some(&last)) {
+    let follows_on = bars[0].time == last.time.after(interval);
+    // Volume is not compared, since an earlier version did not record it.
+    let is_last = |bar: &Bar| (bar.time, bar.prices()) == (last.time, last.prices());
+    if series.interval() == interval && (follows_on || bars[..seen].last().is_some_and(is_last)) {
         return Ok(seen);
     }
     Err(Error::Input(format!(

@@ -204,7 +204,7 @@ impl Oracle {
                 let prediction = Prediction {
                     category: index,
                     made_at: now,
-                    resolves_at: now + track.category.horizon,
+                    resolves_at: now.after(track.category.horizon),
                     lower: center - half_widths[PUBLISHED_LEVEL],
                     upper: center + half_widths[PUBLISHED_LEVEL],
                     deviation: fitted.deviation,

@@ -202,7 +202,7 @@ impl Core {
             return Err(none());
         }
         let mut csv = String::from("timestamp,open,high,low,close\n");
-        for Bar { time, open, high, low, close } in history.bars {
+        for Bar { time, open, high, low, close, .. } in history.bars {
             writeln!(csv, "{},{open},{high},{low},{close}", time.unix()).expect("a string takes any text");
         }
         Ok(csv)

@@ -194,7 +194,7 @@ impl ActionDomain for Trading {
         self.account.settle(order, receipt);
         self.follow_lender(receipt);
         self.measure();
-        let last_close = self.last_bar().map(|bar| bar.time + self.interval);
+        let last_close = self.last_bar().map(|bar| bar.time.after(self.interval));
         let filled_at = self.fill_time.take().or(last_close);
         self.follow_trades(filled_at);
         match (order.swap(), receipt) {
@@ -332,7 +332,7 @@ impl ActionDomain for Trading {
     fn past(&self) -> impl ExactSizeIterator<Item = (Timestamp, Candles)> {
         let usable =
             if self.past.len() + super::retention::JUDGED < self.past_kept { 0 } else { self.past.len() };
-        self.past.iter().take(usable).map(|candles| (candles.bar.time + self.interval, candles.clone()))
+        self.past.iter().take(usable).map(|candles| (candles.bar.time.after(self.interval), candles.clone()))
     }
 
     fn threats(&self) -> &'static [&'static str] {

@@ -130,9 +130,9 @@ impl Trading {
             let Ohlc { open, high, low, close } = fallen(0)?;
             let others = Vec::from_iter((1..self.strategy.instruments.len()).map(fallen));
             let activity = (!others.is_empty()).then(|| Box::new(Activity { others, ..Activity::default() }));
-            time = time + self.interval;
+            time = time.after(self.interval);
             let bar = Bar::new(time, [open, high, low, close]);
-            script.push((time + self.interval, Candles { bar, watched: Vec::new(), activity }));
+            script.push((time.after(self.interval), Candles { bar, watched: Vec::new(), activity }));
         }
         let mut copy = self.fork(script.len());
         if threat == SANDWICHED {

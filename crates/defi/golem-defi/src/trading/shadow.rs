@@ -70,7 +70,7 @@ impl ExactShadow {
         if let Some(exit) = exit_price(trade, trading, candles, market) {
             self.carry_out(Goal::Lower(0.0).of(market), trading, |_| Price::nearest(exit, 12).ok());
         }
-        let closed_at = candles.bar.time + trading.interval;
+        let closed_at = candles.bar.time.after(trading.interval);
         self.account.close_period(candles, closed_at, Some((&trading.simulator, trading.elapsed)), drop);
         if before > 0.0 { (self.equity() / before).max(1e-9) } else { 1.0 }
     }

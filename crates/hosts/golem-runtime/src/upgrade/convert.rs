@@ -75,6 +75,7 @@ fn activity(old: v1::Activity) -> Activity {
     Activity {
         is_first_missing: false,
         legs: old.legs,
+        liquidity: None,
         interest: old.interest.map(|old| Interest {
             lent: old.lent,
             debt: old.debt,
