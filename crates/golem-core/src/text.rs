@@ -100,7 +100,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
         Ok(_) => encoding_rs::UTF_8,
         Err(error) => {
             // The detector is slow, so it sees only the part where the text stops being UTF-8.
-            let around = error.valid_up_to().saturating_sub(1 << 10)..bytes.len().min(error.valid_up_to() + (1 << 16));
+            let around =
+                error.valid_up_to().saturating_sub(1 << 10)..bytes.len().min(error.valid_up_to() + (1 << 16));
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&bytes[around.clone()], around.end == bytes.len());
             detector.guess(None, Utf8Detection::Deny)

@@ -34,6 +34,7 @@ mod provider;
 mod public_node;
 mod recovery;
 mod rehearsal;
+mod report;
 mod restarts;
 mod results;
 mod sandbox;

@@ -58,11 +58,12 @@ fn the_report_has_every_section_and_loads_nothing() {
         "Holding ETH",
         "Drawdown",
         "Trades",
-        "Rules and their evidence",
-        "Forecast 24h before",
+        "Round trips",
+        "By month",
+        "Worst drawdowns",
+        "Sortino ratio",
         "Every cost",
         "break even",
-        "Vitality and lineage",
     ] {
         assert!(report.contains(words), "no {words:?}");
     }

@@ -10,6 +10,6 @@ mod rounding;
 mod why;
 
 pub use decisions_file::DecisionsFile;
-pub use report::{DataSource, Report, Sketch};
+pub use report::{DataSource, Figure, GridAxis, GridPoint, Report, Sketch, SweepReport, SweepTable};
 pub use rounding::rounded;
 pub use why::{ExplainError, Explanation, Search};

@@ -3,7 +3,7 @@
 use golem_core::format::{grouped, setting};
 use golem_core::{Span, Timestamp};
 
-const MONTHS: [&str; 12] =
+pub(super) const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 /// Values that span more than this ratio are drawn on a log scale, where equal gains look equal.
 const LOG_FROM: f64 = 8.0;

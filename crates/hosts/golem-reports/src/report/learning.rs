@@ -4,17 +4,21 @@ use golem_core::format::{change, count, counted, evidence, grouped, money, perce
 use golem_heartbeat::{Mind, ModelStanding};
 use maud::{Markup, html};
 
-use super::{Report, table};
+use super::Report;
+use super::document::table;
 
 impl Report<'_> {
     pub(super) fn learning(&self) -> Markup {
+        let Some(mind) = &self.summary.mind else { return html! {} };
+        let changed = self.summary.interventions;
+        let model = mind.model.as_ref().filter(|_| self.summary.used_a_model());
         html! {
-            @if let Some(mind) = &self.summary.mind {
+            @if changed.memory > 0 || changed.tunings > 0 || model.is_some() {
                 section {
                     h2 { "What it learned" }
-                    (lessons(mind))
-                    (dreams(mind))
-                    @if let Some(model) = &mind.model { (self.model(model)) }
+                    @if changed.memory > 0 { (lessons(mind)) }
+                    @if changed.tunings > 0 { (dreams(mind)) }
+                    @if let Some(model) = model { (self.model(model)) }
                 }
             }
         }

@@ -6,36 +6,34 @@ use golem_mortality::Testament;
 use golem_results::RuleResult;
 use maud::{Markup, html};
 
+use super::Report;
 use super::axes::Unit;
 use super::chart::Chart;
+use super::document::{or_dash, table, tone};
 use super::sketch::{Graded, RuleTrace};
-use super::{Report, table, tone};
 
 /// Evidence outside this range is drawn at its edge, so that the threshold stays in view.
 const SHOWN_EVIDENCE: (f64, f64) = (0.01, 1e6);
 
-fn or_dash(value: Option<f64>, show: impl Fn(f64) -> String) -> String {
-    value.map_or("–".into(), show)
-}
-
 impl Report<'_> {
     pub(super) fn rules(&self) -> Markup {
+        let rules = || self.outline.rules.iter().zip(&self.summary.rules).zip(&self.sketch.rules);
+        let was_tested = |result: &RuleResult| result.gated || result.held_back > 0;
+        let has_evidence = self.summary.rules.iter().any(was_tested);
         html! {
             section {
-                h2 { "Rules and their evidence" }
-                p.muted {
-                    @if self.summary.rules_only {
-                        "The rules ran alone, so no evidence was gathered and no gate applied."
-                    } @else {
+                h2 { "Rules" @if has_evidence { " and their evidence" } }
+                @if has_evidence {
+                    p.muted {
                         "A rule's shadow record is equity with the rule against equity without it, after costs, whether or not it was "
                         "allowed to act. A betting test turns that into evidence: an edge counts as proven above the dashed line."
                     }
                 }
-                @for ((rule, result), trace) in self.outline.rules.iter().zip(&self.summary.rules).zip(&self.sketch.rules) {
+                @for ((rule, result), trace) in rules() {
                     article.card {
-                        h3 { (result.name) span.tag { @if result.gated { "gated" } @else { "mandate" } } }
+                        h3 { (result.name) span.tag { (count(result.trades, "fill")) } @if result.gated { span.tag { "gated" } } }
                         p { (rule.meaning) }
-                        (self.evidence(result, trace))
+                        @if was_tested(result) { (self.evidence(result, trace)) }
                     }
                 }
             }
@@ -55,9 +53,10 @@ impl Report<'_> {
             .filter(|_| trace.gain.iter().any(|point| point.1 != 0.0));
         html! {
             p.muted {
-                (count(result.trades, "fill")) ". "
                 @if let Some(open) = result.gate_open {
                     "Its gate was open " (percent(open)) " of the time, and held it back on " (count(result.held_back, "tick")) ". "
+                } @else {
+                    "It was held back on " (count(result.held_back, "tick")) ". "
                 }
                 @if let Some((gain, threshold)) = tested {
                     "Shadow record " b class=(tone(gain)) { (change(gain)) } ". Evidence " (or_dash(result.evidence, format::evidence))
@@ -77,6 +76,7 @@ impl Report<'_> {
 
     pub(super) fn forecasts(&self) -> Markup {
         let summary = self.summary;
+        let is_wanted = summary.interventions.reads_forecasts || !summary.attention.is_empty();
         let scores = summary.forecasts.iter().map(|score| {
             vec![
                 score.category.to_string(),
@@ -94,7 +94,7 @@ impl Report<'_> {
                 .collect()
         });
         html! {
-            @if !summary.forecasts.is_empty() {
+            @if is_wanted && !summary.forecasts.is_empty() {
                 section {
                     h2 { "Forecasts" }
                     p.muted {
@@ -143,8 +143,9 @@ impl Report<'_> {
         let chart = Chart::new("Vitality", self.period(), Unit::Percent).small();
         let chart = chart.area("life", "Vitality", vitality).dots("ink", "Death", sketch.deaths.clone());
         let deaths = summary.lives.iter().filter(|life| life.died.is_some()).count();
+        let has_ended = deaths > 0 && deaths == summary.lives.len();
         html! {
-            @if !summary.rules_only {
+            @if summary.interventions.mortality > 0 || has_ended {
                 section {
                     h2 { "Vitality and lineage" }
                     p.muted {

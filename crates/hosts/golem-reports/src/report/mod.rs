@@ -2,20 +2,44 @@
 
 mod axes;
 mod chart;
+mod document;
+mod explorer;
 mod learning;
 mod mind;
 mod money;
+mod packing;
+mod panes;
+mod performance;
+mod reasons;
 mod sketch;
+mod sweep;
+mod timeline;
+mod trade_log;
 
+use document::{data_notices, document};
 use golem_core::format::{count, duration};
 use golem_core::{Timestamp, Untrusted};
 use golem_facts::Outline;
 use golem_results::Summary;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 pub use sketch::Sketch;
+pub use sweep::{Figure, GridAxis, GridPoint, SweepReport, SweepTable};
 
-/// The page may load nothing, so that opening it tells nobody.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+const MODULES: [&str; 13] = [
+    include_str!("page/dom.js"),
+    include_str!("page/format.js"),
+    include_str!("page/run.js"),
+    include_str!("page/scales.js"),
+    include_str!("page/pane.js"),
+    include_str!("page/gestures.js"),
+    include_str!("page/legend.js"),
+    include_str!("page/chart.js"),
+    include_str!("page/table.js"),
+    include_str!("page/why.js"),
+    include_str!("page/trades.js"),
+    include_str!("page/readouts.js"),
+    include_str!("page/report.js"),
+];
 
 /// Where a run's prices came from.
 #[derive(Clone, Copy, Debug)]
@@ -51,35 +75,29 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// The page.
     pub fn render(&self) -> String {
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
-                    title { (self.outline.title) " · " (self.kind()) }
-                    style { (PreEscaped(include_str!("report.css"))) }
-                }
-                body {
-                    main {
-                        (self.heading())
-                        (self.result())
-                        (self.trades())
-                        (self.holdings())
-                        (self.positions())
-                        (self.rules())
-                        (self.forecasts())
-                        (self.learning())
-                        (self.costs())
-                        (self.lineage())
-                        (self.terms())
-                    }
-                    script { (PreEscaped(include_str!("report.js"))) }
-                }
-            }
+        let body = html! {
+            (self.heading())
+            (self.result())
+            (self.explorer())
+            (self.round_trips())
+            (self.months())
+            (self.markets())
+            (self.drawdowns())
+            (self.positions())
+            (self.holdings())
+            (self.costs())
+            (self.rules())
+            (self.forecasts())
+            (self.learning())
+            (self.lineage())
+            (self.terms())
         };
-        page.into_string()
+        document(&format!("{} · {}", self.outline.title, self.kind()), &body, &self.run_data(), &MODULES)
+    }
+
+    /// What the result is set beside.
+    fn holding(&self) -> String {
+        format!("Holding {}", self.summary.hold_name)
     }
 
     fn period(&self) -> (Timestamp, Timestamp) {
@@ -97,6 +115,7 @@ impl Report<'_> {
     fn heading(&self) -> Markup {
         let summary = self.summary;
         let traded = self.outline.instruments.iter().filter(|instrument| !instrument.is_refuge).count();
+        let warnings = if let DataSource::Backtest { notes, .. } = self.source { notes } else { &[] };
         html! {
             header {
                 p.eyebrow { (self.kind()) @if summary.rules_only { " · rules only" } }
@@ -111,9 +130,7 @@ impl Report<'_> {
                         DataSource::Chain(name) => (name),
                     }
                 }
-                @if summary.simulated {
-                    p.notice { b { "Simulated market. " } "These prices are made up, and the result says nothing about real ones." }
-                }
+                (data_notices(summary.simulated, warnings))
                 @if summary.used_a_model() && !matches!(self.source, DataSource::Chain(_)) {
                     p.notice { b { "A model took part. " } "It may have been trained on these very prices, so trust this less than a paper run." }
                 }
@@ -131,7 +148,7 @@ impl Report<'_> {
                 "An order fills at once, at what the real pool would have paid. Nothing was sent."
             }
             DataSource::Backtest { .. } | DataSource::Replay => {
-                "An order decided at a bar's close fills at the next bar's open. Slippage is the same at any size."
+                "An order decided at a bar's close fills at the next bar's open."
             }
         };
         let is_shown = |heading: &Untrusted| {
@@ -145,12 +162,14 @@ impl Report<'_> {
                         dt { (heading) } dd { (text) }
                     }
                     dt { "Fills" } dd { (fills) }
+                    dt { "Ratios" } dd { (self.ratio_terms()) }
+                    @if !summary.rules_only && !summary.interventions.any() {
+                        dt { "Mind" }
+                        dd { (count(summary.lives.len() as u64, "Golem")) " ran this strategy. No gate, lesson, dream, model or death changed a trade." }
+                    }
                     dt { "Data" }
                     dd {
                         (count(summary.gaps as u64, "gap")) ". No bar is invented, and no forecast that ends in a gap is scored."
-                        @if let DataSource::Backtest { notes, .. } = self.source {
-                            @for note in notes { " Note: " (note) "." }
-                        }
                     }
                     dt { "Repeat it" }
                     dd { "Seed " (summary.seed) " gives the decision hash " code { (summary.decision_hash) } }
@@ -166,23 +185,4 @@ impl Report<'_> {
             }
         }
     }
-}
-
-/// A headline figure.
-fn tile(label: &str, figure: String, class: &str, note: String) -> Markup {
-    html! { div.tile { span { (label) } b class=(class) { (figure) } small { (note) } } }
-}
-
-/// A table with a label in its first column, and figures in the rest.
-fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Markup {
-    html! {
-        div.scroll { table {
-            thead { tr { @for cell in header { th { (cell) } } } }
-            tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
-        } }
-    }
-}
-
-fn tone(change: f64) -> &'static str {
-    if change < 0.0 { "loss" } else { "gain" }
 }

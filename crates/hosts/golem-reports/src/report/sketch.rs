@@ -5,10 +5,12 @@ use std::collections::VecDeque;
 use golem_core::{Span, Timestamp};
 use golem_facts::{Decision, Fact, LifeEvent, MindEvent, Outline, OutlineChange};
 use golem_mortality::Testament;
-use golem_portfolio::{Receipt, Side};
 use golem_results::Tracker;
 
-/// About one point for each pixel of a chart.
+use super::timeline::Timeline;
+use super::trade_log::TradeLog;
+
+/// About one point for each pixel of a chart that does not zoom.
 const COLUMNS: usize = 900;
 /// Forecast bands are too thin to see over years, so they are shown for this many bars at the end.
 const RECENT_BARS: i64 = 336;
@@ -20,14 +22,9 @@ pub(super) type Point = (Timestamp, f64);
 #[derive(Clone, Copy)]
 pub(super) struct Column {
     pub(super) time: Timestamp,
-    pub(super) price: f64,
     pub(super) equity: f64,
     pub(super) hold: f64,
-    pub(super) drawdown: f64,
-    pub(super) hold_drawdown: f64,
     pub(super) vitality: f64,
-    /// The ends of the range that it provided in, or the price twice if it had none.
-    pub(super) range: [f64; 2],
 }
 
 #[derive(Clone, Default)]
@@ -55,8 +52,8 @@ pub struct Sketch {
     recent: Timestamp,
     vitality: f64,
     pub(super) columns: Vec<Column>,
-    pub(super) buys: Vec<Point>,
-    pub(super) sells: Vec<Point>,
+    pub(super) timeline: Timeline,
+    pub(super) log: TradeLog,
     /// Each death, at the vitality of the tick before it.
     pub(super) deaths: Vec<Point>,
     pub(super) rules: Vec<RuleTrace>,
@@ -90,13 +87,15 @@ impl TimeAxis {
 impl Sketch {
     /// For a run that begins with this strategy, from the first birth to the last close.
     pub fn new(first: &Outline, start: Timestamp, end: Timestamp) -> Self {
+        let mut timeline = Timeline::default();
+        timeline.follow(first);
         Self {
             axis: TimeAxis { start, end: end.max(start + first.interval) },
             recent: end - Span::from_seconds(first.interval.seconds() * RECENT_BARS),
             vitality: 1.0,
             columns: Vec::new(),
-            buys: Vec::new(),
-            sells: Vec::new(),
+            timeline,
+            log: TradeLog::default(),
             deaths: Vec::new(),
             rules: vec![RuleTrace::default(); first.rules.len()],
             forecasts: vec![Vec::new(); first.categories.len()],
@@ -111,17 +110,17 @@ impl Sketch {
     /// Takes a fact, and the tracker that has just taken it.
     pub fn see(&mut self, time: Timestamp, fact: &Fact, tracker: &Tracker) {
         let axis = self.axis;
+        self.log.see(time, fact, tracker);
+        if time >= axis.end || fact.execution().is_some() {
+            self.log.open_trips = tracker.open_trips();
+        }
         // What comes after the last close, such as its order's fill, is drawn at the edge.
         let time = time.min(axis.end);
         match fact {
-            Fact::Decided(decision) => self.add_column(time, decision, tracker),
-            Fact::Order(_) => {
-                if let Some(Receipt::Fill(fill)) = fact.execution().map(|(_, execution)| execution.receipt)
-                    && fill.quantity().token() == tracker.outline().market().base
-                {
-                    let points = if fill.side == Side::Buy { &mut self.buys } else { &mut self.sells };
-                    axis.plot(points, time, fill.price.to_f64());
-                }
+            Fact::Market(candles) => self.timeline.see_close(candles),
+            Fact::Decided(decision) => {
+                self.timeline.see_tick(decision, tracker);
+                self.add_column(time, decision, tracker);
             }
             Fact::Mind(MindEvent::Evidence(report)) => {
                 axis.plot(&mut self.rules[report.rule].gain, time, report.gain);
@@ -145,6 +144,7 @@ impl Sketch {
                 self.testaments.push_back((**testament).clone());
             }
             Fact::Strategy(outline) => {
+                self.timeline.follow(outline);
                 if let OutlineChange::Edited(kept) = &outline.change {
                     let trace =
                         |was: &Option<usize>| was.map(|was| self.rules[was].clone()).unwrap_or_default();
@@ -157,24 +157,10 @@ impl Sketch {
     }
 
     fn add_column(&mut self, time: Timestamp, decision: &Decision, tracker: &Tracker) {
-        let (own, hold) = (tracker.curve(), tracker.hold_curve());
-        let price = tracker.last_bar().map_or(0.0, |bar| bar.close.to_f64());
-        let market = tracker.outline().market();
-        let liquidity = tracker.books().portfolio.liquidity_in(market);
+        let (equity, hold) = (tracker.curve().equity, tracker.hold_curve().equity);
         self.vitality = decision.vitality;
-        let mut new = Column {
-            time,
-            price,
-            equity: own.equity,
-            hold: hold.equity,
-            drawdown: own.drawdown(),
-            hold_drawdown: hold.drawdown(),
-            vitality: decision.vitality,
-            range: liquidity.map_or([price; 2], |open| open.range.prices(market)),
-        };
+        let mut new = Column { time, equity, hold, vitality: decision.vitality };
         if let Some(old) = self.columns.pop_if(|last| self.axis.share_column(last.time, time)) {
-            new.drawdown = new.drawdown.max(old.drawdown);
-            new.hold_drawdown = new.hold_drawdown.max(old.hold_drawdown);
             new.vitality = new.vitality.min(old.vitality);
         }
         self.columns.push(new);
