@@ -81,14 +81,19 @@ pub(crate) struct HistoryArgs {
 }
 
 impl HistoryArgs {
-    pub(crate) fn load(&self) -> anyhow::Result<(Strategy, Series)> {
-        let strategy = self.strategy.load()?;
-        self.prices_for(&strategy).map(|series| (strategy, series))
-    }
-
     /// Reads the prices, and says what looks wrong with them or the strategy.
     pub(crate) fn prices_for(&self, strategy: &Strategy) -> anyhow::Result<Series> {
         Ok(self.read.reader().read_for_backtest(strategy, &self.data, &self.extra_data.files())?)
+    }
+
+    /// Reads each of these files as the strategy's market. Among several, one that is named for another token is no mistake.
+    pub(crate) fn markets_for(&self, strategy: &Strategy, files: &[PathBuf]) -> anyhow::Result<Vec<Series>> {
+        if files.len() == 1 {
+            return Ok(vec![self.prices_for(strategy)?]);
+        }
+        strategy.warnings().iter().for_each(bardo_console::screen::warn);
+        let read = |path: &PathBuf| self.read.reader().read_for(strategy, path, &self.extra_data.files());
+        Ok(files.iter().map(read).collect::<Result<_, _>>()?)
     }
 
     pub(crate) fn options<'a>(&self) -> Options<'a> {

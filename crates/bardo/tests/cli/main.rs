@@ -46,6 +46,7 @@ mod stack;
 mod stops;
 mod store;
 mod styx;
+mod sweeps;
 mod tokens;
 mod tools;
 mod upgrade;

@@ -23,4 +23,7 @@ pub use golem_portfolio::{Candles, Fill, Market, Move, MoveKind, Receipt, Side};
 pub use hosting::HostingTier;
 pub use planner::Order;
 pub use strategy::{Diagnostic, Override, Param, ParamValue, Rule, Strategy, Template};
-pub use trading::{Adjustment, Notes, Refill, RestingExit, Revision, Trading, UNKNOWN_SENDER};
+pub use trading::{
+    Adjustment, Notes, PriceColumns, Refill, RestingExit, Revision, RuleColumns, TermColumn, Trading,
+    UNKNOWN_SENDER,
+};

@@ -6,8 +6,6 @@
 use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
 
-/// Under this yearly volatility, or this drawdown, an account is as good as cash. A ratio would divide by rounding.
-const LEAST_RISK: f64 = 0.005;
 /// Scaled up to a year, the spread of fewer returns than this, or of less than a day's, says nothing.
 const LEAST_RETURNS: u64 = 3;
 /// Nor does the growth of a shorter time than this.
@@ -110,6 +108,9 @@ pub struct Curve {
 }
 
 impl Curve {
+    /// Under this yearly volatility, or this drawdown, an account is as good as cash. A ratio would divide by rounding.
+    pub const LEAST_RISK: f64 = 0.005;
+
     /// An account that starts with this capital, and is measured against this yearly rate.
     pub fn new(capital: Amount, risk_free_rate: f64) -> Self {
         Self {
@@ -199,5 +200,5 @@ impl Curve {
 }
 
 fn per_risk(reward: f64, risk: f64) -> Option<f64> {
-    (risk >= LEAST_RISK).then(|| reward / risk).filter(|ratio| ratio.is_finite())
+    (risk >= Curve::LEAST_RISK).then(|| reward / risk).filter(|ratio| ratio.is_finite())
 }

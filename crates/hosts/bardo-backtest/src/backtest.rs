@@ -36,9 +36,20 @@ pub struct Backtest<'a> {
 impl<'a> Backtest<'a> {
     /// Checks that the strategy's windows fit the bars, and that the dates leave some to run on.
     pub fn new(strategy: &'a Strategy, series: &'a Series, options: Options<'a>) -> Result<Self, Error> {
-        let bars = series.bars();
-        let index = |time: Timestamp| bars.partition_point(|bar| bar.time < time);
-        let range = options.from.map_or(0, index)..options.to.map_or(bars.len(), index);
+        let mut backtest = Self::unchecked(strategy, series, options)?;
+        let core = backtest.core()?;
+        backtest.categories = core.tracker().outline().categories.clone();
+        backtest.warnings = core.trading().warnings(backtest.range.end);
+        Ok(backtest)
+    }
+
+    /// The same but for the windows, which are checked when its core is made. It knows no categories and no warnings.
+    pub(crate) fn unchecked(
+        strategy: &'a Strategy,
+        series: &'a Series,
+        options: Options<'a>,
+    ) -> Result<Self, Error> {
+        let (bars, range) = (series.bars(), options.range_in(series));
         if range.len() < 2 {
             let (name, first, last) = (series.name(), bars[0].time, bars[bars.len() - 1].time);
             return Err(Error::Input(format!(
@@ -57,12 +68,7 @@ impl<'a> Backtest<'a> {
         if let Some(model) = options.model.filter(|_| !options.rules_only) {
             check_can_pay(strategy, &model.terms()).map_err(Error::Input)?;
         }
-        let mut backtest =
-            Self { strategy, series, options, range, categories: Vec::new(), warnings: Vec::new() };
-        let core = backtest.core()?;
-        backtest.categories = core.tracker().outline().categories.clone();
-        backtest.warnings = core.trading().warnings(backtest.range.end);
-        Ok(backtest)
+        Ok(Self { strategy, series, options, range, categories: Vec::new(), warnings: Vec::new() })
     }
 
     /// Windows that do not quite fit this data.
@@ -142,14 +148,11 @@ impl<'a> Backtest<'a> {
         TradingCore::new(setup, self.strategy, self.series.interval(), &watched)
     }
 
-    /// Runs it with no record of each tick, for a caller that reads only the core at each close.
-    pub(crate) fn drive_quietly(
-        &self,
-        on_close: impl FnMut(Timestamp, &TradingCore),
-    ) -> Result<TradingCore, Diagnostic> {
+    /// A core that keeps no record of each tick, for a caller that reads only its orders and its equity.
+    pub(crate) fn quiet_core(&self) -> Result<TradingCore, Diagnostic> {
         let mut core = self.core()?;
         core.outbox = Outbox::without_routine();
-        Ok(self.drive(core, ignore_fact, on_close))
+        Ok(core)
     }
 
     /// Runs a core through the bars. `on_close` is called after each bar that is lived.
@@ -159,11 +162,20 @@ impl<'a> Backtest<'a> {
         on_fact: impl FactSink,
         on_close: impl FnMut(Timestamp, &TradingCore),
     ) -> TradingCore {
-        let mut session = InMemory { core, options: self.options, period: self.period(), on_fact, on_close };
-        let mut history =
-            SimulatedExecutor::new(History::new(self.series, self.range.end, self.options.watched));
+        let (mut session, mut history) = self.host(core, on_fact, on_close);
         let Ok(()) = golem_driver::run(&mut session, &mut history);
         session.core
+    }
+
+    /// The session and the market that the driver runs.
+    pub(crate) fn host<F: FactSink, C: FnMut(Timestamp, &TradingCore)>(
+        &self,
+        core: TradingCore,
+        on_fact: F,
+        on_close: C,
+    ) -> (InMemory<'a, F, C>, SimulatedExecutor<History<'a>>) {
+        let session = InMemory { core, options: self.options, period: self.period(), on_fact, on_close };
+        (session, SimulatedExecutor::new(History::new(self.series, self.range.end, self.options.watched)))
     }
 }
 

@@ -24,6 +24,17 @@ impl<'a> History<'a> {
         Self { series, next: 0, end, opened: None, watched: watched.iter().map(Series::bars).collect() }
     }
 
+    /// The bar that comes next.
+    pub(crate) fn next_bar(&self) -> usize {
+        self.next
+    }
+
+    /// Leaves out the bars before this one.
+    pub(crate) fn skip_to(&mut self, bar: usize) {
+        self.opened.take_if(|_| bar != self.next);
+        self.next = bar;
+    }
+
     #[inline]
     fn read_next(&mut self) -> Candles {
         let bar = self.series.bars()[self.next];
@@ -33,6 +44,26 @@ impl<'a> History<'a> {
             watched.extend(rest.first().filter(|other| other.time == bar.time).map(|other| (market, *other)));
         }
         Candles { bar, watched, activity: self.series.activity(self.next) }
+    }
+}
+
+/// Each period, with the time of its close.
+impl Iterator for History<'_> {
+    type Item = (Timestamp, Candles);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.next >= self.end {
+            return None;
+        }
+        let candles = self.opened.take().unwrap_or_else(|| self.read_next());
+        self.next += 1;
+        Some((candles.bar.time.after(self.series.interval()), candles))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self.end.saturating_sub(self.next);
+        (left, Some(left))
     }
 }
 
@@ -46,9 +77,7 @@ impl<S: TradingSession<Error = Infallible>> MarketFeed<S> for History<'_> {
 
     #[inline]
     fn look(&mut self, _: &mut S) -> Result<Option<(Timestamp, Candles)>, Infallible> {
-        let candles = self.opened.take().unwrap_or_else(|| self.read_next());
-        self.next += 1;
-        Ok(Some((candles.bar.time.after(self.series.interval()), candles)))
+        Ok(self.next())
     }
 }
 

@@ -19,6 +19,7 @@ mod ablation;
 mod backtest;
 mod demo;
 mod error;
+mod fast;
 mod history;
 mod options;
 mod output;
@@ -29,6 +30,10 @@ pub use ablation::{Ablation, AblationResult, Comparison, Contribution, Differenc
 pub use backtest::Backtest;
 pub use demo::Demo;
 pub use error::Error;
+pub use fast::{Effort, FastRun, FastRunner};
 pub use golem_results::Summary;
 pub use options::Options;
-pub use sweep::{Axis, Fold, Objective, Performance, Ranked, Sweep, SweepResult};
+pub use sweep::{
+    Axis, Cell, Fold, Grid, GridAxis, Luck, MarketResult, Objective, Performance, Ranked, Sweep,
+    SweepOptions, SweepResult,
+};

@@ -1,5 +1,7 @@
 //! How to run a backtest.
 
+use std::ops::Range;
+
 use golem_context::{Model, Roster};
 use golem_core::Timestamp;
 use golem_grimoire::Archive;
@@ -24,4 +26,13 @@ pub struct Options<'a> {
     pub model: Option<&'a dyn Model>,
     /// Memories to start with. Each stays out of reach until its own date.
     pub grimoire: Option<&'a Archive>,
+}
+
+impl Options<'_> {
+    /// The bars of a series that lie between its dates.
+    pub(crate) fn range_in(&self, series: &Series) -> Range<usize> {
+        let index = |time: Timestamp| series.bars().partition_point(|bar| bar.time < time);
+        let start = self.from.map_or(0, index);
+        start..self.to.map_or(series.bars().len(), index).max(start)
+    }
 }

@@ -73,6 +73,12 @@ impl TradingCore {
         &self.engine
     }
 
+    /// The engine, for a host that skips ticks. What is done through it leaves no fact, so it must move no token.
+    #[inline]
+    pub fn engine_mut(&mut self) -> &mut Engine<Trading> {
+        &mut self.engine
+    }
+
     /// The engine's domain.
     #[inline]
     pub fn trading(&self) -> &Trading {

@@ -54,6 +54,11 @@ impl<D: ActionDomain> Engine<D> {
         }
         self.life.as_ref()?;
         self.age(out);
+        self.watch_limits()
+    }
+
+    #[inline]
+    pub(crate) fn watch_limits(&mut self) -> Option<Breach> {
         let standing = self.domain.standing();
         let equity = self.domain.equity_bounds().unwrap_or([standing.equity; 2]);
         self.policy.watch_within(self.now, equity, standing.exposure)

@@ -32,6 +32,7 @@ mod heritage;
 mod holds;
 mod mind;
 mod owner;
+mod passing;
 mod protocol;
 mod record;
 mod script;

@@ -45,3 +45,29 @@ impl Fitness {
         covers.min(keeps_up).clamp(0.0, 1.0)
     }
 }
+
+/// The least fitness that any Golem could have on a run of predictions, whenever it was born.
+#[derive(Clone, Debug)]
+pub struct WorstFitness(Fitness);
+
+impl Default for WorstFitness {
+    fn default() -> Self {
+        Self(Fitness::new())
+    }
+}
+
+impl WorstFitness {
+    /// Takes the next graded prediction.
+    pub fn grade(&mut self, hit: bool, score: f64, naive_score: Option<f64>) {
+        let (worst, newborn) = (&mut self.0, Fitness::new());
+        worst.coverage = worst.coverage.min(newborn.coverage);
+        worst.recent_loss = worst.recent_loss.max(newborn.recent_loss);
+        worst.grade(hit, score, naive_score);
+    }
+
+    /// Whether the clock is full with room to spare. It starts to fall at a coverage of 0.75 or a loss of 0.65, and holds
+    /// back the oldest Golem's orders at 0.717 or 0.683. The room is for lessons, which widen or narrow a forecast a little.
+    pub fn is_ample(&self) -> bool {
+        self.0.coverage >= 0.77 && self.0.recent_loss <= 0.6
+    }
+}

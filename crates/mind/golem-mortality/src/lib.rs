@@ -22,6 +22,7 @@ mod legacy;
 mod life;
 mod phase;
 
+pub use fitness::WorstFitness;
 pub use legacy::{DeathStage, Findings, INHERITANCE, Testament};
 pub use life::{Cause, Life, LifeSettings, OnDeath, Vitality};
 pub use phase::{Liberty, Phase};

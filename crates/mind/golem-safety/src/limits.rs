@@ -5,6 +5,10 @@ use std::fmt;
 use golem_core::{Amount, Span};
 use serde::{Deserialize, Serialize};
 
+/// Prices may carry a position this far past its limit before it is trimmed, or every bar would trade.
+/// A limit under 10% allows a tenth of itself.
+const DRIFT: f64 = 0.01;
+
 /// The owner's limits. By default there are none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
@@ -27,6 +31,12 @@ impl Limits {
     #[inline]
     pub fn bounds_loss(&self) -> bool {
         self.max_drawdown.is_some() || self.max_daily_loss.is_some()
+    }
+
+    /// Whether this share of equity is so far past `max_position` that it must be brought back.
+    #[inline]
+    pub fn calls_for_trim(&self, exposure: f64) -> bool {
+        self.max_position.is_some_and(|most| exposure > most + DRIFT.min(most / 10.0))
     }
 
     /// These limits, with another's position and loss limits wherever those are tighter.

@@ -7,9 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Assess, Assessment, Limit, Limits, Permit, Risk};
 
-/// Prices may carry a position this far past its limit before it is trimmed, or every bar would trade.
-/// A limit under 10% allows a tenth of itself.
-const DRIFT: f64 = 0.01;
 /// Allows for rounding in an order that was sized to the limit.
 const ROUNDING: f64 = 1e-9;
 
@@ -70,6 +67,11 @@ impl Policy {
         }
     }
 
+    /// Takes the equity that it began with to be this far under an earlier peak.
+    pub fn carry_drawdown(&mut self, drawdown: f64) {
+        self.peak = self.last_equity / (1.0 - drawdown);
+    }
+
     /// Takes on new limits. A halt ends if the limit behind it has been loosened, and starts again at the next
     /// [`Self::watch`] if the new one is breached too.
     pub fn revise(&mut self, limits: Limits, now: Timestamp) {
@@ -125,7 +127,7 @@ impl Policy {
         self.halt_if_lost(now, most, self.floors(day_start));
         match (self.halted_by(), self.limits.max_position) {
             (Some(limit), _) if exposure > 0.0 => Some(Breach { limit, reduce_to: 0.0 }),
-            (_, Some(most)) if exposure > most + DRIFT.min(most / 10.0) => {
+            (_, Some(most)) if self.limits.calls_for_trim(exposure) => {
                 Some(Breach { limit: Limit::MaxPosition, reduce_to: most })
             }
             _ => None,

@@ -1,5 +1,6 @@
 //! The expressions in `when` and `do`: their shape and their value.
 
+mod column;
 mod lexer;
 mod parser;
 mod words;
@@ -7,6 +8,7 @@ mod words;
 use std::fmt;
 use std::ops::Range;
 
+pub(crate) use column::{CHUNK, ColumnInputs};
 use golem_core::{Span, Token};
 use golem_portfolio::{InstrumentId, Valuation};
 use golem_ta::IndicatorKind;

@@ -49,17 +49,12 @@ impl Trading {
         }
         let share = size.clamp(0.0, 1.0);
         match rule.verb {
-            Verb::Target => {
+            Verb::Target | Verb::Buy | Verb::Sell => {
                 // Out of range above, a position in the pool holds no base tokens, and would buy as the price fell.
                 let has_range = view.range.is_some() && self.provides_in(rule, shadow);
                 let tolerance = target_tolerance(self.strategy.instruments.len());
-                toward_target(rule, size, inputs.position(rule.market.id), tolerance, has_range, limits)
+                swap_stance(rule, size, inputs.position(rule.market.id), tolerance, has_range, limits)
             }
-            Verb::Buy if size > 0.0 => add(rule, Goal::Buy(size)),
-            Verb::Sell if size > 0.0 && inputs.position(rule.market.id) > 0.0 => {
-                reduce(rule, Goal::Sell(size))
-            }
-            Verb::Buy | Verb::Sell => Stance::Content,
             Verb::Shelter => toward_refuge(rule, share, view),
             Verb::Lend | Verb::Borrow => {
                 toward_lender(rule, share, view, self.simulator.lending.target_health)
@@ -115,6 +110,24 @@ fn add(rule: &Rule, goal: Goal) -> Stance<Intent> {
 #[inline]
 fn reduce(rule: &Rule, goal: Goal) -> Stance<Intent> {
     Stance::Reduce(goal.of(rule.instrument))
+}
+
+/// What a `target`, a `buy` or a `sell` that holds wants of a position, which is a share of equity.
+#[inline]
+pub(super) fn swap_stance(
+    rule: &Rule,
+    size: f64,
+    position: f64,
+    tolerance: f64,
+    has_range: bool,
+    limits: &Limits,
+) -> Stance<Intent> {
+    match rule.verb {
+        Verb::Target => toward_target(rule, size, position, tolerance, has_range, limits),
+        Verb::Buy if size > 0.0 => add(rule, Goal::Buy(size)),
+        Verb::Sell if size > 0.0 && position > 0.0 => reduce(rule, Goal::Sell(size)),
+        _ => Stance::Content,
+    }
 }
 
 #[inline]

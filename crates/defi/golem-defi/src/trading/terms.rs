@@ -128,6 +128,13 @@ impl Terms {
         self.has_forecasts && self.supplies.iter().any(reads)
     }
 
+    /// Takes values that were worked out elsewhere, and drops its own indicators.
+    #[inline]
+    pub(super) fn give(&mut self, values: impl Iterator<Item = f64>) {
+        self.supplies.clear();
+        self.values.iter_mut().zip(values).for_each(|(value, given)| *value = given);
+    }
+
     /// A copy that can take only so many more bars, and costs the same however long the windows are.
     pub(super) fn fork(&self, bars: usize) -> Self {
         let fork = |supply: &Supply| match supply {

@@ -1,12 +1,13 @@
 //! The values to try for one parameter.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use golem_core::Span;
 use golem_defi::{Param, ParamValue};
-
-use super::MAX_CANDIDATES;
 use golem_reports::rounded;
+
+use super::grid::MAX_CANDIDATES;
 
 /// A range with no step is cut into this many values.
 const DEFAULT_VALUES: f64 = 8.0;
@@ -40,17 +41,17 @@ impl Axis {
         Self { name: param.name.clone(), values, derived: true }
     }
 
-    /// The different values, for bars of this length.
-    pub(super) fn values(&self, interval: Span) -> Vec<ParamValue> {
+    /// The different values, for bars of this length, as they would be written.
+    pub(super) fn values(&self, interval: Span) -> Vec<String> {
         let on_bars = |&value: &ParamValue| match value {
             ParamValue::Duration(span) if self.derived => ParamValue::Duration(Span::from_seconds(
                 span.over(interval).round().max(1.0) as i64 * interval.seconds(),
             )),
             _ => value,
         };
-        let mut values: Vec<ParamValue> = self.values.iter().map(on_bars).collect();
-        values.dedup();
-        values
+        let mut seen = BTreeSet::new();
+        let values = self.values.iter().map(|value| on_bars(value).to_string());
+        values.filter(|value| seen.insert(value.clone())).collect()
     }
 
     fn add_range(&mut self, from: &str, rest: &str) -> Result<(), String> {

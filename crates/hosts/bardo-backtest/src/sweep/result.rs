@@ -2,49 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use golem_core::Timestamp;
-use golem_results::Curve;
+use golem_core::{Timestamp, Untrusted};
 use serde::Serialize;
 
-/// What makes one set of parameters better than another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Objective {
-    /// The Sharpe ratio.
-    #[default]
-    Sharpe,
-    /// The return.
-    Return,
-}
-
-/// How an account did over a stretch of history, net of every cost.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Performance {
-    /// The change in equity.
-    #[serde(rename = "return")]
-    pub change: f64,
-    /// The yearly Sharpe ratio, where it means something.
-    pub sharpe: Option<f64>,
-    /// The deepest fall from a peak.
-    pub max_drawdown: f64,
-    /// How many orders filled.
-    pub trades: u64,
-}
-
-impl Performance {
-    pub(super) fn of(curve: &Curve, capital: f64, trades: u64) -> Self {
-        Self {
-            change: curve.equity / capital - 1.0,
-            sharpe: curve.sharpe(),
-            max_drawdown: curve.max_drawdown,
-            trades,
-        }
-    }
-
-    pub(super) fn score(&self, objective: Objective) -> f64 {
-        if objective == Objective::Sharpe { self.sharpe.unwrap_or(f64::NEG_INFINITY) } else { self.change }
-    }
-}
+use super::grid::Grid;
+use super::luck::Luck;
+use super::performance::{Objective, Performance};
 
 /// One step of the walk: a choice made on all earlier history, and a test of it on what came next.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -60,6 +23,19 @@ pub struct Fold {
     /// How it did in the test.
     pub out_of_sample: Performance,
     /// How holding did in the test.
+    pub hold: Performance,
+    /// Whether `limits.max_drawdown` had stopped trading for good by its end.
+    pub is_stopped: bool,
+}
+
+/// How one file of prices did in all the tests.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct MarketResult {
+    /// The file's name.
+    pub name: Untrusted,
+    /// With each test's choice, which all the markets made together.
+    pub out_of_sample: Performance,
+    /// Holding it.
     pub hold: Performance,
 }
 
@@ -79,14 +55,22 @@ pub struct SweepResult {
     pub simulated: bool,
     /// What was maximized.
     pub objective: Objective,
+    /// The yearly rate that Sharpe ratios are measured over.
+    pub risk_free_rate: f64,
+    /// How many combinations there are, of which a random search draws only some.
+    pub combinations: usize,
     /// How many combinations ran.
     pub candidates: usize,
     /// How many did not make a valid strategy for this data.
     pub skipped: usize,
     /// What was wrong with the first of those.
     pub skipped_because: Option<String>,
+    /// How many of those that ran made too few trades to be chosen.
+    pub too_few_trades: usize,
     /// The bars that each combination ran over.
     pub bars: usize,
+    /// Whether the best over the whole history was luck.
+    pub luck: Luck,
     /// The steps of the walk.
     pub folds: Vec<Fold>,
     /// All the tests, end to end. This is the honest estimate.
@@ -95,6 +79,13 @@ pub struct SweepResult {
     pub unswept: Performance,
     /// Holding, in the same tests.
     pub hold: Performance,
+    /// Each file of prices, in the same tests.
+    pub markets: Vec<MarketResult>,
     /// The ten best over the whole history, best first.
     pub best_in_sample: Vec<Ranked>,
+    /// What looked wrong with the prices.
+    pub data_warnings: Vec<String>,
+    /// Every combination that ran.
+    #[serde(skip)]
+    pub grid: Grid,
 }

@@ -3,8 +3,10 @@
 mod ablation;
 mod clade;
 mod exits;
+mod fast;
 mod gate;
 mod limits;
+mod luck;
 mod markets;
 mod mind;
 mod model;

@@ -1,10 +1,10 @@
 //! A sweep chooses on the past alone, and its figures are those of real backtests.
 
-use bardo_backtest::{Backtest, Objective, Options, Sweep, SweepResult};
+use bardo_backtest::{Backtest, Objective, Options, Sweep, SweepOptions, SweepResult};
 use golem_defi::{Override, Strategy};
 use golem_market_data::Series;
 
-use crate::{market, rules_only, series, strategy};
+use crate::{FREE, closes, market, rules_only, series, strategy};
 
 fn follower() -> Strategy {
     strategy(
@@ -12,9 +12,18 @@ fn follower() -> Strategy {
     )
 }
 
+pub(crate) fn over(axes: &[&str]) -> SweepOptions {
+    SweepOptions { axes: axes.iter().map(|axis| axis.parse().unwrap()).collect(), ..SweepOptions::default() }
+}
+
+pub(crate) fn search(strategy: &Strategy, markets: &[Series], search: &SweepOptions) -> SweepResult {
+    Sweep::new(strategy, markets, Options::default(), search).unwrap().run(0, || {}).unwrap()
+}
+
 fn sweep(market: &Series, options: Options<'_>, jobs: usize) -> SweepResult {
-    let (strategy, axes) = (follower(), ["window=1h..12h:1h".parse().unwrap()]);
-    Sweep::new(&strategy, market, options, &axes, 3).unwrap().run(Objective::Return, jobs, || {}).unwrap()
+    let search = SweepOptions { folds: 3, objective: Objective::Return, ..over(&["window=1h..12h:1h"]) };
+    let (strategy, markets) = (follower(), std::slice::from_ref(market));
+    Sweep::new(&strategy, markets, options, &search).unwrap().run(jobs, || {}).unwrap()
 }
 
 #[test]
@@ -61,4 +70,65 @@ fn each_figure_is_what_a_backtest_of_that_stretch_gives() {
         let compounded: f64 = result.folds.iter().map(|fold| 1.0 + fold.out_of_sample.change).product();
         assert!((compounded - 1.0 - result.out_of_sample.change).abs() < 1e-9);
     }
+}
+
+#[test]
+fn a_final_stop_counts_the_losses_of_earlier_tests_and_ends_the_later_ones() {
+    // Each test loses 12%, so none would reach the limit by itself.
+    let falling =
+        [closes(&Vec::from_iter((0..500).map(|hour| 100.0 * 0.88f64.powf(f64::from(hour) / 100.0))))];
+    let holder = "params.share = '100%'\nrule = [{ name = 'hold', do = 'target share' }]";
+    let limited = strategy(&format!("{FREE}limits.max_drawdown = '20%'\n{holder}"));
+    let result = search(&limited, &falling, &over(&["share=100%"]));
+    let tests = Vec::from_iter(result.folds.iter().map(|fold| (fold.out_of_sample.trades, fold.is_stopped)));
+    assert_eq!(tests, [(1, false), (2, true), (0, true), (0, true)]);
+    for chained in [result.out_of_sample, result.unswept] {
+        assert!((chained.change + 0.2).abs() < 1e-6, "{chained:?}");
+    }
+
+    let pausing = limited.with(&[Override::new("limits.resume_after", "2d")]).unwrap();
+    assert!(search(&pausing, &falling, &over(&["share=100%"])).folds.iter().all(|fold| !fold.is_stopped));
+}
+
+#[test]
+fn several_markets_are_judged_as_one_account_in_equal_parts() {
+    let late = series(&market(6, 1_000, 0.0).bars()[450..]);
+    let (markets, axes) = ([market(5, 1_000, 0.4), late], over(&["window=1h,5h"]));
+    let both = search(&follower(), &markets, &axes);
+    let alone = [0, 1].map(|market| search(&follower(), &markets[market..=market], &axes).grid);
+    assert_eq!(both.bars, 1_000);
+    for cell in &both.grid.cells {
+        let [one, other] = alone
+            .each_ref()
+            .map(|grid| grid.cells.iter().find(|own| own.places == cell.places).unwrap().in_sample);
+        assert!((cell.in_sample.change - (one.change + other.change) / 2.0).abs() < 1e-12);
+        assert_eq!(cell.in_sample.trades, one.trades + other.trades);
+    }
+    let trades: u64 = both.markets.iter().map(|market| market.out_of_sample.trades).sum();
+    assert_eq!(trades, both.out_of_sample.trades);
+}
+
+#[test]
+fn a_strategy_with_several_markets_is_set_beside_holding_them_all() {
+    let (mut prices, rising) = (closes(&[100.0; 100]), Vec::from_iter((100..200).map(f64::from)));
+    prices.add_market(&closes(&rising));
+    let rules = "params.share = '50%'\nrule = [{ name = 'eth', do = 'target share' }]";
+    let two = strategy(&format!("market = ['ETH/USDC', 'BTC/USDC']\n{FREE}{rules}"));
+    let result = search(&two, &[prices], &SweepOptions { folds: 1, ..over(&["share=50%"]) });
+    assert!((result.hold.change - (199.0 / 150.0 - 1.0) / 2.0).abs() < 1e-6, "{:?}", result.hold);
+}
+
+#[test]
+fn it_does_not_chase_the_sharpe_ratio_of_an_account_that_only_lends() {
+    let lender = strategy(
+        "params.share = '0%'\nrule = [{ name = 'in', when = 'share > 0 and ret(1h) > 0', do = 'target share' }, { name = 'out', when = 'position > 0', do = 'target 0%' }, { name = 'lend', when = 'share == 0', do = 'lend 100%' }]",
+    );
+    let prices = [market(7, 1_000, 0.4)];
+    let result = search(&lender, &prices, &over(&["share=0%,50%"]));
+    assert!(result.folds.iter().all(|fold| fold.params["share"] == "50%"), "{:?}", result.folds);
+    let lending = result.best_in_sample[1].in_sample;
+    assert!(lending.change > 0.0 && lending.sharpe.is_none(), "{lending:?}");
+
+    let luck = search(&lender, &prices, &over(&["share=0%"])).luck;
+    assert_eq!((luck.deflated_sharpe, luck.pbo, luck.is_real), (None, None, false));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bardo_backtest::{Axis, Backtest, Objective, Options, Summary, Sweep};
+use bardo_backtest::{Axis, Backtest, Options, Summary, Sweep, SweepOptions};
 use golem_context::Permission::SelfImprovement;
 use golem_core::{Timestamp, text};
 use golem_defi::{Override, Strategy, Template};
@@ -253,6 +253,8 @@ struct SweepOutcome {
     unswept: Value,
     /// Holding, in the same tests.
     hold: Value,
+    /// Whether the best over the whole history was luck.
+    luck: Value,
     last_choice: BTreeMap<String, String>,
 }
 
@@ -264,7 +266,8 @@ fn sweep(
     let ((strategy, series, options), done) = (trial.load(local)?, AtomicUsize::new(0));
     let axes: Vec<Axis> =
         params.iter().map(|axis| axis.parse().map_err(invalid)).collect::<Result<_, _>>()?;
-    let sweep = Sweep::new(&strategy, &series, options, &axes, 4).map_err(invalid)?;
+    let search = SweepOptions { axes, ..SweepOptions::default() };
+    let sweep = Sweep::new(&strategy, std::slice::from_ref(&series), options, &search).map_err(invalid)?;
     if sweep.candidates() > MAX_CANDIDATES {
         return Err(ToolErrorKind::LimitExceeded.because(format!(
             "that is {} combinations, and the limit is {MAX_CANDIDATES}",
@@ -272,7 +275,7 @@ fn sweep(
         )));
     }
     let each = || progress((done.fetch_add(1, Relaxed) + 1) as f64 / sweep.candidates() as f64);
-    let mut result = sweep.run(Objective::Sharpe, 0, each).map_err(invalid)?;
+    let mut result = sweep.run(0, each).map_err(invalid)?;
     let [out_of_sample, unswept, hold] =
         [result.out_of_sample, result.unswept, result.hold].map(|performance| json!(performance));
     Ok(SweepOutcome {
@@ -280,6 +283,7 @@ fn sweep(
         out_of_sample,
         unswept,
         hold,
+        luck: json!(result.luck),
         last_choice: result.folds.pop().map(|fold| fold.params).unwrap_or_default(),
     })
 }
