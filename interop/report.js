@@ -1,13 +1,13 @@
-// Reads a backtest's report as a trader does: node report.js REPORT EXPECTED_JSON
+// Reads a backtest's report and a sweep's as a trader does: node report.js REPORT SWEEP_REPORT EXPECTED_JSON
 
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 
 import { launch, visit } from "./browser.js";
 
-const report = pathToFileURL(process.argv[2]).href;
-/** Of the third fill. @type {{time: string, rule: string, readings: Record<string, number>}} */
-const expected = JSON.parse(process.argv[3]);
+const [report, sweep] = process.argv.slice(2, 4).map((path) => pathToFileURL(path).href);
+/** Of the third fill, and of the sweep's best. @type {{time: string, rule: string, readings: Record<string, number>, best: string[]}} */
+const expected = JSON.parse(process.argv[4]);
 const browser = await launch();
 try {
   /** @type {string[]} */
@@ -72,6 +72,15 @@ try {
   await page.locator(".list tbody tr:visible").first().press("Enter");
   assert.deepEqual((await page.locator(".why h3").allTextContents()).map((words) => words.split(" ")[0]), ["buy", "sell"]);
   assert.equal(await page.locator("img").count(), 0);
+  assert.ok(await fits());
+
+  await page.goto(sweep);
+  for (const param of expected.best) await shows("#heat p b", param);
+  const best = await page.locator("#heat p b").innerText();
+  await page.getByRole("combobox", { name: "Across" }).selectOption("slow");
+  assert.equal(await page.getByRole("combobox", { name: "Down" }).inputValue(), "fast");
+  await page.locator("#heat canvas").press(best.includes("slow = 7d") ? "ArrowRight" : "ArrowLeft");
+  assert.notEqual(await page.locator("#heat p b").innerText(), best);
   assert.ok(await fits());
   assert.deepEqual(faults, []);
 } finally {

@@ -41,7 +41,7 @@ pub(crate) struct Args {
     /// What the best parameters have most of
     #[arg(long, value_name = "GOAL", default_value = "sharpe")]
     objective: ObjectiveArg,
-    /// Write the whole grid and the result to this folder
+    /// Write the whole grid, the result and a page with a heat map to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// How many threads to use [default: all cores]
@@ -113,7 +113,7 @@ impl Args {
                 count(result.skipped as u64, "combination")
             ));
         }
-        self.out.iter().try_for_each(|out| result.write(out))?;
+        self.out.iter().try_for_each(|out| result.write(strategy.title(), out))?;
         screen.show(&result, || render(&strategy, &result, self.out.as_deref()))
     }
 }
@@ -193,7 +193,10 @@ fn render(strategy: &Strategy, result: &SweepResult, out: Option<&Path>) -> Stri
     });
     let best =
         result.best_in_sample.iter().take(5).map(|ranked| row(choice(&ranked.params), &ranked.in_sample));
-    let files = out.map(|out| format!("\nThe whole grid is in {}\n", out.join("grid.csv").display()));
+    let files = out.map(|out| {
+        let [grid, page] = ["grid.csv", "report.html"].map(|name| out.join(name));
+        format!("\nThe whole grid is in {}, and its heat map in {}\n", grid.display(), page.display())
+    });
     [
         heading(strategy.title()),
         scope(result),

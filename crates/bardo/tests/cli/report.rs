@@ -56,18 +56,20 @@ fn the_chart_zooms_and_a_click_on_a_trade_says_why() {
     let desk = Desk::furnished();
     desk.write("STRATEGY.md", &desk.read("STRATEGY.md").replace("\"ride\"", "\"</script><img src=x>\""));
     desk.ok("backtest --data prices.csv --out out --rules-only --set params.fast=12h --set params.slow=3d");
+    let sweep = desk.json("sweep --data prices.csv --param fast=6h,12h,18h --param slow=7d,14d --out grid");
+    let best = sweep["best_in_sample"][0]["params"].as_object().unwrap();
+    let best =
+        Vec::from_iter(best.iter().map(|(name, value)| format!("{name} = {}", value.as_str().unwrap())));
 
     let trade = &desk.rows("out/trades.csv")[2];
     let bar = desk.rows("out/equity.csv").iter().position(|row| row["time"] == trade["time"]).unwrap();
     let closes = column(&desk, "prices.csv", "close");
     let average = |bars: usize| closes[bar + 1 - bars..=bar].iter().sum::<f64>() / bars as f64;
     let readings = json!({ "price": closes[bar], "sma(12h)": average(12), "sma(3d)": average(72) });
-    let expected = json!({ "time": trade["time"], "rule": trade["rule"], "readings": readings });
-    let output = script("node", "report.js")
-        .arg(desk.path("out/report.html"))
-        .arg(expected.to_string())
-        .output()
-        .unwrap();
+    let expected =
+        json!({ "time": trade["time"], "rule": trade["rule"], "readings": readings, "best": best });
+    let pages = ["out/report.html", "grid/report.html"].map(|name| desk.path(name));
+    let output = script("node", "report.js").args(pages).arg(expected.to_string()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
@@ -160,6 +162,18 @@ fn the_mind_has_sections_only_where_it_changed_something() {
     assert_eq!(shown("gate = true", "--seed 1"), [true, false, false, false]);
     assert_eq!(shown("when = 'forecast_low(1h) > 0'", "--seed 1"), [false, true, false, false]);
     assert!(shown("gate = false", "--set life.max_ticks=200 --set life.on_death=close")[3]);
+}
+
+#[test]
+fn warnings_about_the_data_come_first() {
+    let desk = Desk::furnished();
+    let prices = desk.read("prices.csv");
+    desk.write("prices.csv", &format!("{prices}{}\n", prices.lines().last().unwrap()));
+    let output = desk.run("backtest --data prices.csv --out out --rules-only");
+    let page = desk.read("out/report.html");
+    let (_, warnings) = page.split_once("</header>").unwrap().0.split_once("About the data").unwrap();
+    let (_, first) = warnings.split_once("</li>").unwrap().0.split_once("<li>").unwrap();
+    assert!(output.stderr.contains(first), "{first} is not in {}", output.stderr);
 }
 
 #[test]

@@ -15,7 +15,7 @@ const MEASURES: [&str; 5] = ["return", "sharpe", "max_drawdown", "trades", "has_
 
 impl SweepResult {
     /// The files that [`Self::write`] makes.
-    pub const FILES: [&str; 2] = ["grid.csv", "sweep.json"];
+    pub const FILES: [&str; 3] = ["grid.csv", "sweep.json", "report.html"];
 
     /// Checks, before the work is done, that its files could go into this folder and would replace none of these.
     pub fn check_folder(folder: &Path, inputs: &[&Path]) -> Result<(), Error> {
@@ -39,10 +39,12 @@ impl SweepResult {
         Ok(())
     }
 
-    /// Writes its files to a folder. Each replaces an earlier one only once it is whole, and nothing else is touched.
-    pub fn write(&self, folder: &Path) -> Result<(), Error> {
+    /// Writes its files to a folder, for the strategy with this title.
+    /// Each replaces an earlier one only once it is whole, and nothing else is touched.
+    pub fn write(&self, title: &Untrusted, folder: &Path) -> Result<(), Error> {
         let write = || {
-            let contents = [self.grid_table()?, (serde_json::to_string_pretty(self)? + "\n").into_bytes()];
+            let json = serde_json::to_string_pretty(self)? + "\n";
+            let contents = [self.grid_table()?, json.into_bytes(), self.page(title).into_bytes()];
             std::fs::create_dir_all(folder)?;
             Self::FILES.iter().zip(contents).try_for_each(|(name, bytes)| replace(folder, name, &bytes))
         };

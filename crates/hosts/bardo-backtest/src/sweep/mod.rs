@@ -11,6 +11,7 @@ mod files;
 mod grid;
 mod luck;
 mod overfitting;
+mod page;
 mod performance;
 mod period;
 mod result;
