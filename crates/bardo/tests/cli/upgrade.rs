@@ -90,7 +90,8 @@ fn assert_same_facts(now: &Value, then: &Value, facts: &[&str]) {
             assert!((now[fact].as_f64().unwrap() - then[fact].as_f64().unwrap()).abs() < 1e-9, "{fact}");
             continue;
         }
-        if *fact == "hold_equity" && text(&now["hold_name"]).ends_with("markets") {
+        let is_of_release = then["hold_name"].is_null();
+        if *fact == "hold_equity" && is_of_release && text(&now["hold_name"]).ends_with("markets") {
             // The release held only the first market, which is now one part of the whole.
             let first = crate::amount(&then[fact]) / crate::amount(&then["capital"]) - 1.0;
             assert!((now["markets"][0]["hold_return"].as_f64().unwrap() - first).abs() < 1e-4, "{fact}");

@@ -4,7 +4,7 @@
 //! neighbouring returns together, since both volatility and positions last for many bars.
 
 use golem_core::Rng;
-use golem_core::format::{change, setting};
+use golem_core::format::{change, percent, setting};
 use serde::{Deserialize, Serialize};
 
 /// A long run is kept as between half this many steps and this many, each of the same number of closes.
@@ -32,7 +32,6 @@ pub struct Lead {
 impl Lead {
     /// Two sentences: the lead with its interval, and what to make of that.
     pub fn words(&self) -> String {
-        let [estimate, low, high] = [self.estimate, self.low, self.high].map(change);
         // An interval that prints as nothing but zeros is a strategy that holds.
         if self.low.abs().max(self.high.abs()) < 0.0005 {
             return "It did the same as holding.".into();
@@ -43,9 +42,9 @@ impl Lead {
             _ => "Luck could explain that.",
         };
         let confidence = setting(self.confidence);
-        format!(
-            "Equity ended {estimate} against holding's ({confidence} interval {low} to {high}). {verdict}"
-        )
+        let [low, high] = [self.low, self.high].map(change);
+        let (size, side) = (percent(self.estimate.abs()), if self.estimate < 0.0 { "less" } else { "more" });
+        format!("It has {size} {side} than holding ({confidence} interval {low} to {high}). {verdict}")
     }
 }
 
