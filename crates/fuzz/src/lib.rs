@@ -72,15 +72,15 @@ fn rule(bytes: &[u8]) -> bool {
 fn market(bytes: &[u8]) -> bool {
     static HALF: LazyLock<Strategy> =
         LazyLock::new(|| Strategy::parse("", seeds::HALF, &[]).expect("it is sound"));
-    let options = ReadOptions::default();
-    let series = Series::parse("prices.csv", bytes, options).map_err(|error| error.to_string());
+    let options = ReadOptions::default;
+    let series = Series::parse("prices.csv", bytes, options()).map_err(|error| error.to_string());
     let file = tempfile::NamedTempFile::new()
         .and_then(|file| std::fs::write(&file, bytes).map(|()| file))
         .expect("there is a temporary folder");
     let others = [
-        Peg::read(file.path(), options).is_ok(),
-        Rates::read(file.path(), options).is_ok(),
-        RawLog::read(file.path(), options).is_ok(),
+        Peg::read(file.path(), options()).is_ok(),
+        Rates::read(file.path(), options()).is_ok(),
+        RawLog::read(file.path(), options()).is_ok(),
     ];
     series.inspect(|series| backtest(&HALF, series)).is_ok() || others.contains(&true)
 }

@@ -20,10 +20,14 @@ mod fetch;
 mod read;
 mod series;
 mod simulated;
+mod spacing;
 
 pub use error::DataError;
 pub use fetch::{Download, Exchange, FetchError, FetchProgress, Fetched};
 pub use golem_ta::{Activity, Bar, Interest, Leg, Ohlc, Volume};
-pub use read::{DateOrder, DecimalMark, Peg, Rates, RawLog, ReadOptions, read_limited};
+pub use read::{
+    BinaryDecoder, BinaryFormat, ColumnMap, ColumnMapError, DATA_EXTENSIONS, DateOrder, DecimalMark,
+    DecodeFailure, DecodedTable, Peg, Rates, RawLog, ReadOptions, install_binary_decoder, read_limited,
+};
 pub use series::{Gap, Series};
 pub use simulated::Simulation;

@@ -1,15 +1,11 @@
 //! A market's history, checked and in order.
 
-use std::collections::BTreeMap;
-
 use golem_core::format::count;
 use golem_core::{Span, Timestamp, Untrusted};
 use golem_ta::{Activity, Bar, Ohlc};
 
 use crate::error::ParseError;
-
-/// A close this many times the last, or this much smaller, is more often a slip than a market.
-const SUSPICIOUS_JUMP: f64 = 20.0;
+use crate::spacing;
 
 /// A stretch with no bars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +26,8 @@ pub struct Series {
     /// For each further instrument, its prices by bar. Columns take no more room than they need.
     pub(crate) further: Vec<Vec<Option<Ohlc>>>,
     pub(crate) interval: Span,
-    notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) is_one_of_several: bool,
     pub(crate) simulated: bool,
     pub(crate) pool_fee: Option<f64>,
 }
@@ -44,35 +41,8 @@ impl Series {
                 count(bars.len() as u64, "row")
             )));
         }
-        let (interval, rows) = (interval(&bars), bars.len());
-        if interval.seconds() == 1 && bars[0].time.unix() >= 2_000_000_000 {
-            return Err(ParseError::new(
-                "its times look like YYYYMMDDHH, which cannot be told from Unix times",
-            )
-            .help("write them like 2024-03-01 14:00"));
-        }
-        let early: Vec<&[Bar]> =
-            bars.windows(2).filter(|pair| (pair[1].time - pair[0].time).over(interval) < 0.9).collect();
-        if let Some(first) = early.first() {
-            let (bars, time) = (count(early.len() as u64, "bar"), first[1].time);
-            let complaint =
-                format!("{bars} began less than {interval} after the one before, the first at {time}");
-            // An exchange that restarts after an outage can leave a few bars off the grid.
-            if early.len() > (rows / 100).max(3) {
-                return Err(ParseError::new(complaint).help("a file holds bars of one length"));
-            }
-            notes.push(complaint);
-        }
-        let jump = |pair: &&[Bar]| {
-            !(1.0 / SUSPICIOUS_JUMP..SUSPICIOUS_JUMP)
-                .contains(&(pair[1].close.to_f64() / pair[0].close.to_f64()))
-        };
-        if let Some([before, after]) = bars.windows(2).find(jump) {
-            notes.push(format!(
-                "the close jumps from {} to {} at {}; check that row",
-                before.close, after.close, after.time
-            ));
-        }
+        let interval = spacing::interval(&bars);
+        notes.extend(spacing::check(&bars, interval)?);
         Ok(Self {
             name: Untrusted::new(name),
             bars,
@@ -80,6 +50,7 @@ impl Series {
             further: Vec::new(),
             interval,
             notes,
+            is_one_of_several: false,
             simulated: false,
             pool_fee: None,
         })
@@ -133,9 +104,19 @@ impl Series {
         self.simulated
     }
 
-    /// What was skipped, mended or assumed in reading it.
+    /// Whether it was picked from a folder or a table that holds other markets too.
+    pub fn is_one_of_several(&self) -> bool {
+        self.is_one_of_several
+    }
+
+    /// Every warning about it: what was skipped, mended or assumed in reading it and the files that go with it.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Adds a warning, which every result that is made from it will carry.
+    pub fn add_note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     /// Where bars are missing.
@@ -143,16 +124,7 @@ impl Series {
         self.bars.windows(2).filter(|pair| pair[1].time - pair[0].time > self.interval).filter_map(|pair| {
             // Rounded, so that a day of 25 hours or a month of 31 days is no gap.
             let steps = ((pair[1].time - pair[0].time).over(self.interval) + 0.5) as u64;
-            (steps > 1).then(|| Gap { from: pair[0].time + self.interval, bars: steps - 1 })
+            (steps > 1).then(|| Gap { from: pair[0].time.after(self.interval), bars: steps - 1 })
         })
     }
-}
-
-/// The shortest step that is common. The commonest would be wrong for a thin market with many idle bars,
-/// and the shortest of all for a file with one stray row.
-pub(crate) fn interval(bars: &[Bar]) -> Span {
-    let mut steps = BTreeMap::<Span, usize>::new();
-    bars.windows(2).for_each(|pair| *steps.entry(pair[1].time - pair[0].time).or_default() += 1);
-    let most = steps.values().copied().max().unwrap_or(0);
-    steps.into_iter().find(|&(_, times)| times * 4 >= most).map_or(Span::HOUR, |(step, _)| step)
 }

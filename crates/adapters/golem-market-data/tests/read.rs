@@ -135,6 +135,57 @@ fn a_coingecko_price_is_the_close_of_the_day_before() {
 }
 
 #[test]
+fn volume_is_kept_in_base_tokens() {
+    for (header, rest, tokens) in [
+        ("", "8", Some(8.0)),
+        ("", "49.5,8,31", Some(8.0)),
+        ("time,open,high,low,close,Volume USDT,Volume ETH\n", "400,8", Some(8.0)),
+        ("time,open,high,low,close,volumeto\n", "400", Some(8.0)),
+        ("time,open,high,low,close,volume,marketCap\n", "400,1", Some(8.0)),
+        (
+            "Price,Open,High,Low,Close,Volume\nTicker,ETH-USD,ETH-USD,ETH-USD,ETH-USD,ETH-USD\n",
+            "400",
+            Some(8.0),
+        ),
+        ("time,open,high,low,close,Volume MA,Vol.\n", "1,1.5K", Some(1_500.0)),
+        ("time,open,high,low,close,volume\n", "0", None),
+        ("time,open,high,low,close,volume\n", "-8", None),
+    ] {
+        let series = read(file(header, &format!("{{s}},49,51,48,50,{rest}"))).unwrap();
+        assert_eq!(series.bars()[1].volume.get(), tokens, "{header}{rest}");
+    }
+}
+
+#[test]
+fn a_bar_with_no_volume_is_stored_as_it_was_released() {
+    let bar = read(plain()).unwrap().bars()[0];
+    let stored =
+        r#"{"time":"2026-01-12T00:00:00Z","open":"2999.5","high":"3010.25","low":"2990","close":"3005.4"}"#;
+    assert_eq!(serde_json::to_string(&bar).unwrap(), stored);
+    for bar in [bar, bar.with_volume(golem_market_data::Volume::new(0.0))] {
+        assert_eq!(
+            serde_json::from_str::<golem_market_data::Bar>(&serde_json::to_string(&bar).unwrap()).unwrap(),
+            bar
+        );
+    }
+}
+
+#[test]
+fn a_pools_bar_has_the_liquidity_of_its_open() {
+    let minutes = "timestamp,closeTick,openTick,lowestTick,highestTick,inAmount0,inAmount1,currentLiquidity\n\
+                   2023-08-12 23:58,201101,201101,201101,201101,0,0,2e18\n\
+                   2023-08-12 23:59,201101,201101,201101,201101,0,5e18,3e18\n\
+                   2023-08-13 00:00,201101,201101,201101,201101,0,0,4e18";
+    let snapshots = "timestamp,sqrt_price_x96,liquidity\n\
+                     1768176011,4e24,2e18\n1768179627,4e24,3e18\n1768183244,4e24,4e18";
+    for text in [minutes, snapshots] {
+        let series = read(text).unwrap();
+        assert_eq!([0, 1, 2].map(|bar| series.activity(bar).unwrap().liquidity), [2e6, 2e6, 3e6].map(Some));
+    }
+    assert_eq!(read(minutes).unwrap().bars()[1].volume.get(), Some(5.0));
+}
+
+#[test]
 fn dates_read_in_any_spelling() {
     for date in [
         "2026/01/{d}",
@@ -213,14 +264,17 @@ fn an_ambiguous_file_names_the_flag_that_settles_it() {
     let mut options = ReadOptions::default();
     for (order, first) in [(DateOrder::DayFirst, "2026-02-01"), (DateOrder::MonthFirst, "2026-01-02")] {
         options.date_order = Some(order);
-        assert_eq!(Series::parse("", dates.as_bytes(), options).unwrap().bars()[0].time.date(), first);
+        assert_eq!(
+            Series::parse("", dates.as_bytes(), options.clone()).unwrap().bars()[0].time.date(),
+            first
+        );
     }
     let numbers = "date;close\n2026-01-01;1,234\n2026-01-02;1,250\n";
     assert_refused(numbers, Some(2), "--decimal point or --decimal comma");
     for (mark, first) in [(DecimalMark::Point, "1234"), (DecimalMark::Comma, "1.234")] {
         options.decimal = Some(mark);
         assert_eq!(
-            Series::parse("", numbers.as_bytes(), options).unwrap().bars()[0].close.to_string(),
+            Series::parse("", numbers.as_bytes(), options.clone()).unwrap().bars()[0].close.to_string(),
             first
         );
     }
@@ -277,7 +331,7 @@ fn a_file_of_something_else_is_named_for_what_it_is() {
     assert_refused("{\"code\":-1121}", Some(1), "not a JSON array");
     assert_refused("[".repeat(200_000), Some(1), "not a JSON array");
     assert_refused(b"\x89PNG\r\n\x1a\n\0\0\0", None, "not a text file");
-    assert_refused(zipped(&[("[Content_Types].xml", "")]), None, "save the sheet as CSV");
+    assert_refused(zipped(&[("[Content_Types].xml", "")]), None, "a workbook, which `bardo` reads");
     assert_refused(zipped(&[("a.csv", ""), ("b.csv", "")]), None, "more than one");
     assert_refused(&zipped(&[("a.csv", &plain())])[..60], None, "cannot be opened");
 }

@@ -33,11 +33,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, screen: Screen) -> anyhow::Result<()> {
         let (strategy, setup) = self.history.strategy.load_with_models(self.config.as_deref())?;
-        let series = self.history.prices_for(&strategy)?;
+        let mut series = self.history.prices_for(&strategy)?;
         let watched = self
             .watch
             .iter()
-            .map(|path| self.history.read.reader().read(path))
+            .map(|path| self.history.read.reader().read_watched(path, &mut series))
             .collect::<Result<Vec<_>, _>>()?;
         let mut options = self.history.options();
         let (roster, adviser) = (setup.roster()?, setup.adviser(true)?.filter(|_| !options.rules_only));
@@ -62,6 +62,7 @@ impl Args {
                     ))
                     .into());
                 }
+                bardo_console::on_interrupt(bardo_backtest::discard_unfinished)?;
                 backtest.run_into(out, |_, _| {})?
             }
         };

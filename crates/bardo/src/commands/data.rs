@@ -40,9 +40,9 @@ impl Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Check {
-    /// The candles, as a vendor or a spreadsheet saved them
+    /// The candles, as a vendor or a spreadsheet saved them, or a folder with a file for each symbol
     file: PathBuf,
-    /// For a pool's file: market=BASE/QUOTE [default: ETH/USDC], and pool.token0=SYMBOL
+    /// market=BASE/QUOTE [default: ETH/USDC], and for a pool's file pool.token0=SYMBOL
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<Override>,
     #[command(flatten)]
@@ -64,11 +64,18 @@ impl Check {
             "first_close": first.close,
             "last_close": last.close,
             "simulated": series.is_simulated(),
+            "has_volume": bars.iter().any(|bar| !bar.volume.is_unknown()),
+            "data_warnings": series.notes(),
         });
         screen.show(&value, || {
             let bar = |bar: Bar| {
+                let volume = bar
+                    .volume
+                    .get()
+                    .map(|tokens| format!(", volume {}", grouped(tokens, 2)))
+                    .unwrap_or_default();
                 format!(
-                    "{} UTC: open {}, high {}, low {}, close {}",
+                    "{} UTC: open {}, high {}, low {}, close {}{volume}",
                     bar.time.minute(),
                     bar.open,
                     bar.high,

@@ -64,6 +64,7 @@ impl Args {
         super::check_results_folder(&self.out)?;
         let demo = Demo::new(self.seed, &self.set.overrides)?;
         let mut story: Vec<(Timestamp, String)> = Vec::new();
+        bardo_console::on_interrupt(bardo_backtest::discard_unfinished)?;
         let summary = demo.backtest()?.run_into(&self.out, |time, event| {
             let moment = match event {
                 Event::Born { generation: 0 } => "Generation 0 is born, knowing nothing.".into(),

@@ -98,7 +98,7 @@ fn bad_input_exits_2_with_its_cause() {
         ("check prices.csv", "no toml block"),
         ("check --set nonsense", "KEY=VALUE"),
         ("backtest --data bad.csv --json", "bad.csv, line 3: the close `x`"),
-        ("backtest --data .", "cannot be read"),
+        ("backtest --data .", "has no ETH/USDC among its files"),
         ("backtest --data daily.csv", "--date-order"),
         (
             "backtest --data daily.csv --date-order dmy --set params.fast=1h",

@@ -28,6 +28,7 @@ mod models;
 mod operations;
 mod outputs;
 mod pools;
+mod price_files;
 mod privy;
 mod process;
 mod provider;

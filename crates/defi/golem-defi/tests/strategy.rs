@@ -202,7 +202,7 @@ fn a_strategy_reads_the_same_however_it_was_saved() {
     for saved in [
         format!("\u{feff}{}", original.replace('\n', "\r\n")).into_bytes(),
         original.replace('\n', "\r").into_bytes(),
-        original.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("\u{feff}{original}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         original.replace("= \"", "=\u{a0}“").replace('"', "”").into_bytes(),
         original.replace("```toml", "~~~ TOML").replace("```", "~~~").into_bytes(),
         original.replace("sma(", "SMA (").replace("target", "Target").into_bytes(),

@@ -34,6 +34,8 @@ pub struct Summary {
     pub bars: usize,
     /// How many gaps lie between them.
     pub gaps: usize,
+    /// Every warning about the files that the prices came from.
+    pub data_warnings: Vec<String>,
     /// How many orders filled.
     pub trades: u64,
     /// How many orders were wanted and not sent, or sent and not filled. Closed gates count under `rules`.

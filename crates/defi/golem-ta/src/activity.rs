@@ -31,7 +31,7 @@ pub struct Interest {
 pub struct Activity {
     /// The pool's swaps.
     pub legs: Option<Vec<Leg>>,
-    /// The pool's liquidity in range at the bar's close, in the units of [`Leg::liquidity`].
+    /// The pool's liquidity in range at the bar's open, in the units of [`Leg::liquidity`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub liquidity: Option<f64>,
     /// Interest since the bar before.

@@ -78,12 +78,12 @@ impl<'a> Backtest<'a> {
 
     /// Runs it.
     pub fn run(&self) -> Result<Summary, Error> {
-        summary(&self.drive(self.core()?, ignore_fact, |_, _| {}))
+        self.summary(&self.drive(self.core()?, ignore_fact, |_, _| {}))
     }
 
     /// Runs it, and shows `observer` every event from the first birth on, in order.
     pub fn run_with(&self, mut observer: impl FnMut(Timestamp, &Event<Trading>)) -> Result<Summary, Error> {
-        summary(&self.drive(self.core()?, ignore_fact, |_, core| self.show_events(core, &mut observer)))
+        self.summary(&self.drive(self.core()?, ignore_fact, |_, core| self.show_events(core, &mut observer)))
     }
 
     /// Runs it as [`Self::run_with`] does, and writes its files to a folder. Those of an earlier run are
@@ -103,7 +103,7 @@ impl<'a> Backtest<'a> {
                 observer(time, event);
             });
         });
-        let summary = summary(&core)?;
+        let summary = self.summary(&core)?;
         let archetype = self.options.roster.map(|roster| (&roster.lead().name, &roster.lead().limits));
         let conditions = self.strategy.describe_terms(archetype).into_iter();
         let conditions =
@@ -111,6 +111,13 @@ impl<'a> Backtest<'a> {
         let source = DataSource::Backtest { name: self.series.name(), notes: self.series.notes() };
         output.into_inner().publish(&core, &summary, source, &conditions).map_err(Error::writing(folder))?;
         Ok(summary)
+    }
+
+    fn summary(&self, core: &TradingCore) -> Result<Summary, Error> {
+        let summary = core
+            .summary()
+            .map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))?;
+        Ok(Summary { data_warnings: self.series.notes().to_vec(), ..summary })
     }
 
     /// The grades of forecasts that were made in the warm-up are no part of the result.
@@ -180,7 +187,3 @@ impl<'a> Backtest<'a> {
 }
 
 pub(crate) fn ignore_fact(_: Timestamp, _: &Fact, _: &Tracker) {}
-
-fn summary(core: &TradingCore) -> Result<Summary, Error> {
-    core.summary().map_err(|error| Error::Input(format!("equity at the last close {error} for the books")))
-}

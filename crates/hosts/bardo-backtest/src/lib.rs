@@ -33,6 +33,7 @@ pub use error::Error;
 pub use fast::{Effort, FastRun, FastRunner};
 pub use golem_results::Summary;
 pub use options::Options;
+pub use output::discard_unfinished;
 pub use sweep::{
     Axis, Cell, Fold, Grid, GridAxis, Luck, MarketResult, Objective, Performance, Ranked, Sweep,
     SweepOptions, SweepResult,

@@ -72,7 +72,7 @@ impl HistoryWatcher {
     ) -> Result<BTreeMap<Timestamp, Price>, Error> {
         let path = std::iter::once(&self.file.path).chain(&self.file.others).nth(instrument.0);
         let Some(path) = path.filter(|path| path.is_file()) else { return Ok(BTreeMap::new()) };
-        let series = Series::read(path, self.file.options);
+        let series = Series::read(path, self.file.options.clone());
         let series = series.map_err(|error| Error::Input(error.to_string()))?;
         let bars = match instrument {
             InstrumentId(0) => closed_bars(&series, tick, next_close - tick, price)?,

@@ -140,7 +140,7 @@ impl BundledLaunch<'_> {
         let golem = self.folder.join("golem");
         let mut launch = Launch {
             overrides: bundle.set.iter().map(|(key, value)| Override::new(key, value)).collect(),
-            read_options: self.read_options,
+            read_options: self.read_options.clone(),
             on_start: Some(&on_start),
             keeps_last_good: is_last_resort,
             ..Launch::new(&golem, setup, self.hooks.clone())

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use bardo_user::User;
 use golem_core::format::count;
-use golem_core::{Token, Untrusted};
+use golem_core::{Amount, Token, Untrusted};
 use golem_defi::{Market, Strategy};
-use golem_market_data::{Peg, Rates, ReadOptions, Series};
+use golem_market_data::{ColumnMap, DataError, Peg, Rates, ReadOptions, Series};
 
 use crate::error::SetupError;
 
@@ -22,11 +22,13 @@ pub struct ExtraData {
 }
 
 impl ExtraData {
+    /// `source` is where the series came from. If that holds several markets, it gives those that have no file.
     pub(crate) fn add_to(
         &self,
         series: &mut Series,
+        source: &Path,
         strategy: &Strategy,
-        options: ReadOptions,
+        options: &ReadOptions,
         user: &dyn User,
     ) -> Result<(), SetupError> {
         let own_bars = series.bars().len();
@@ -36,16 +38,28 @@ impl ExtraData {
         for asset in &strategy.instruments()[1..] {
             let token = asset.base();
             let covered = match (asset.is_refuge, &self.peg) {
-                (true, Some(path)) => series.add_refuge(&Peg::read(path, options)?),
+                (true, Some(path)) => {
+                    series.add_refuge(&read_beside(options, |options| Peg::read(path, options))?)
+                }
                 (true, None) => {
-                    user.note(&format!("with no --peg, the rules about {token} never hold"));
+                    warn(series, user, format!("with no --peg, the rules about {token} never hold"));
                     continue;
                 }
                 (false, _) => {
-                    let mut options = options;
-                    options.market = Some(asset.market);
-                    options.token0 = None;
-                    add_market(series, take_file(&mut unused, token)?, options, user)?
+                    let options = ReadOptions { market: Some(asset.market), token0: None, ..options.clone() };
+                    let shared = series.is_one_of_several().then_some(source);
+                    let path = take_file(&mut unused, token).or(shared).ok_or_else(|| {
+                        SetupError::Input(format!(
+                            "the strategy trades {token} too; give its prices with --also {token}=FILE"
+                        ))
+                    })?;
+                    let prices = read_beside(&options, |options| Series::read(path, options))?;
+                    check_fits_books(strategy, asset.market, &prices)?;
+                    series.check_alignment(&prices)?;
+                    for note in prices.notes() {
+                        warn(series, user, format!("{token} in {}: {note}", prices.name()));
+                    }
+                    series.add_market(&prices)
                 }
             };
             report_coverage(series, token, covered, user)?;
@@ -62,9 +76,11 @@ impl ExtraData {
         if series.bars().len() > own_bars {
             let (token, lacking) =
                 (strategy.market().base, count((series.bars().len() - own_bars) as u64, "bar"));
-            user.note(&format!(
-                "{token} has no price in {lacking} of the other markets, and is not traded in them"
-            ));
+            warn(
+                series,
+                user,
+                format!("{token} has no price in {lacking} of the other markets, and is not traded in them"),
+            );
         }
         // Last, since the other markets may have added bars.
         self.add_rates(series, strategy.market(), options, user)
@@ -74,7 +90,7 @@ impl ExtraData {
         &self,
         series: &mut Series,
         market: Market,
-        options: ReadOptions,
+        options: &ReadOptions,
         user: &dyn User,
     ) -> Result<(), SetupError> {
         let (mut base, mut quote) = (None, None);
@@ -93,7 +109,8 @@ impl ExtraData {
                 None => (market.quote, given.as_str()),
             };
             let rates = if token == market.quote { &mut quote } else { &mut base };
-            if rates.replace(Rates::read(Path::new(path), options)?).is_some() {
+            if rates.replace(read_beside(options, |options| Rates::read(Path::new(path), options))?).is_some()
+            {
                 return Err(SetupError::Input(format!(
                     "--rates gives {token} twice; name each file's token, as in {}=FILE",
                     market.base
@@ -111,64 +128,94 @@ impl ExtraData {
         if covered == 0 {
             return Err(SetupError::Input(format!("the rates cover none of the time of {}", series.name())));
         } else if covered < bars {
-            user.note(&format!(
-                "the rates cover {} of {bars}; the rest bear the assumed rate",
-                count(covered as u64, "bar")
-            ));
+            warn(
+                series,
+                user,
+                format!(
+                    "the rates cover {} of {bars}; the rest bear the assumed rate",
+                    count(covered as u64, "bar")
+                ),
+            );
         }
         Ok(())
     }
 }
 
 /// Removes a token's file from those that were given, under its symbol or its pair.
-fn take_file<'a>(given: &mut Vec<(&str, &'a str)>, token: Token) -> Result<&'a Path, SetupError> {
+fn take_file<'a>(given: &mut Vec<(&str, &'a str)>, token: Token) -> Option<&'a Path> {
     let is_for_token = |name: &str| {
         name.split('/').next().is_some_and(|base| base.trim().eq_ignore_ascii_case(token.symbol()))
     };
-    match given.iter().position(|(name, _)| is_for_token(name)) {
-        Some(position) => Ok(Path::new(given.remove(position).1)),
-        None => Err(SetupError::Input(format!(
-            "the strategy trades {token} too; give its prices with --also {token}=FILE"
-        ))),
-    }
+    let position = given.iter().position(|(name, _)| is_for_token(name))?;
+    Some(Path::new(given.remove(position).1))
 }
 
-/// Returns how many bars have a price in the new market.
-fn add_market(
-    series: &mut Series,
-    path: &Path,
-    options: ReadOptions,
-    user: &dyn User,
-) -> Result<usize, SetupError> {
-    let prices = Series::read(path, options)?;
-    for note in prices.notes() {
-        user.note(&format!("{}: {note}", prices.name()));
+/// Tells the user now, and keeps the words for the results.
+pub(crate) fn warn(series: &mut Series, user: &dyn User, note: String) {
+    user.note(&note);
+    series.add_note(note);
+}
+
+/// Reads a file that goes with the main one. `--symbol` is the main file's alone. Columns that were given by name
+/// apply if this file has them too, and those given by place if it cannot be read without them.
+pub(crate) fn read_beside<T>(
+    options: &ReadOptions,
+    read: impl Fn(ReadOptions) -> Result<T, DataError>,
+) -> Result<T, DataError> {
+    let mapped = ReadOptions { symbol: None, ..options.clone() };
+    let unmapped = ReadOptions { columns: ColumnMap::default(), ..mapped.clone() };
+    if options.columns.is_empty() {
+        return read(unmapped);
     }
-    if prices.interval() != series.interval() {
-        return Err(SetupError::Input(format!(
-            "{} has {} bars, and {} has {}",
-            prices.name(),
-            prices.interval(),
-            series.name(),
-            series.interval()
-        )));
+    let (first, second) = if options.columns.has_names() { (mapped, unmapped) } else { (unmapped, mapped) };
+    read(first).or_else(|error| read(second).map_err(|_| error))
+}
+
+/// Refuses prices so small that the capital would buy more tokens than an amount can hold, since no order could fill.
+pub(crate) fn check_fits_books(
+    strategy: &Strategy,
+    market: Market,
+    series: &Series,
+) -> Result<(), SetupError> {
+    let lowest = series.bars().iter().map(|bar| bar.close.to_f64()).fold(f64::INFINITY, f64::min);
+    let most = Amount::from_units(Amount::MAX_UNITS, market.base).to_f64();
+    if strategy.capital().to_f64() / lowest < most {
+        return Ok(());
     }
-    Ok(series.add_market(&prices))
+    Err(SetupError::Input(format!(
+        "{} has a price of {lowest:e}, at which the capital buys more than the {most:.0e} {} that the books can hold\n  \
+         = help: use less capital, or prices for a million tokens",
+        series.name(),
+        market.base
+    )))
 }
 
 /// Reports on the market that was added last, which has a price in `covered` bars.
-fn report_coverage(series: &Series, token: Token, covered: usize, user: &dyn User) -> Result<(), SetupError> {
+fn report_coverage(
+    series: &mut Series,
+    token: Token,
+    covered: usize,
+    user: &dyn User,
+) -> Result<(), SetupError> {
     let (name, bars) = (series.name(), series.bars().len());
     if covered == 0 {
         return Err(SetupError::Input(format!("the prices for {token} cover none of the time of {name}")));
     }
     if series.activity(bars - 1).is_some_and(|last| last.others.last() == Some(&None)) {
-        user.warn(&format!("the prices for {token} end before {name} does; it is not traded after that, and is valued at its last"));
+        let warning = format!(
+            "the prices for {token} end before {name} does; it is not traded after that, and is valued at its last"
+        );
+        user.warn(&warning);
+        series.add_note(warning);
     } else if covered < bars {
-        user.note(&format!(
-            "{token} has a price in {} of {bars}, and is not traded in the rest",
-            count(covered as u64, "bar")
-        ));
+        warn(
+            series,
+            user,
+            format!(
+                "{token} has a price in {} of {bars}, and is not traded in the rest",
+                count(covered as u64, "bar")
+            ),
+        );
     }
     Ok(())
 }

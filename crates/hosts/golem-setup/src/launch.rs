@@ -124,7 +124,7 @@ impl<'a> Launch<'a> {
     /// Runs it to the end.
     pub fn run(&mut self) -> Result<FinishedRun, SetupError> {
         let mut outbox = Outbox::new(self.folder, self.setup.user.clone());
-        let (host, strategy, route) = match self.start_or_fall_back() {
+        let (host, strategy, route, data_warnings) = match self.start_or_fall_back() {
             Err(error) if self.is_service && !error.is_already_running() => {
                 let receivers = self.setup.receivers().into_iter().flatten().collect();
                 outbox.tell_failed_start(receivers, &format!("it cannot start, so no stop works: {error}"));
@@ -155,7 +155,7 @@ impl<'a> Launch<'a> {
         let (next_step, was_live) = (self.next_step(outcome.ending), self.is_live());
         Ok(FinishedRun {
             strategy,
-            summary: outcome.summary,
+            summary: Summary { data_warnings, ..outcome.summary },
             was_live,
             next_step,
             unguarded: outcome.unguarded,

@@ -10,12 +10,12 @@ use golem_defi::{Override, Strategy};
 use golem_market_data::{ReadOptions, Series};
 
 use crate::error::SetupError;
-use crate::extra_data::ExtraData;
+use crate::extra_data::{ExtraData, check_fits_books, read_beside, warn};
 
 /// Reads files of prices.
 #[derive(Clone)]
 pub struct PriceReader {
-    /// How to read dates and numbers that could mean two things.
+    /// How to read a file that could mean two things.
     pub options: ReadOptions,
     /// Hears what was assumed about a file.
     pub user: Arc<dyn User>,
@@ -24,7 +24,16 @@ pub struct PriceReader {
 impl PriceReader {
     /// Reads a file of candles.
     pub fn read(&self, path: &Path) -> Result<Series, SetupError> {
-        self.read_with(path, self.options)
+        self.read_with(path, self.options.clone())
+    }
+
+    /// Reads the candles of a market that is only watched. Its warnings join those of the series that is traded.
+    pub fn read_watched(&self, path: &Path, traded: &mut Series) -> Result<Series, SetupError> {
+        let series = read_beside(&self.options, |options| Series::read(path, options))?;
+        for note in series.notes() {
+            warn(traded, &*self.user, format!("{}: {note}", series.name()));
+        }
+        Ok(series)
     }
 
     /// Reads a file that may be a pool's, whose `market` and `pool.token0` are among the overrides.
@@ -32,7 +41,10 @@ impl PriceReader {
         // Going through a strategy gives the same errors here as in a backtest.
         let text =
             "```toml\nmarket = 'ETH/USDC'\ncapital = 1\nrule = [{ name = 'a', do = 'target 0%' }]\n```";
-        self.read_with(path, self.options_for(&Strategy::parse("--set", text, overrides)?))
+        let mut series =
+            self.read_with(path, self.options_for(&Strategy::parse("--set", text, overrides)?))?;
+        describe_gaps(&series).into_iter().for_each(|gaps| series.add_note(gaps));
+        Ok(series)
     }
 
     /// Reads the prices of a strategy's market, with the histories that go with them.
@@ -43,20 +55,36 @@ impl PriceReader {
         extra: &ExtraData,
     ) -> Result<Series, SetupError> {
         let options = self.options_for(strategy);
-        let mut series = self.read_with(path, options)?;
+        let mut series = self.read_with(path, options.clone())?;
+        check_fits_books(strategy, strategy.market(), &series)?;
         let basis_points = |fee: f64| (fee * 1e4).round();
         let assumed = basis_points(strategy.pool().fee.to_f64());
         if let Some(paid) = series.pool_fee().map(basis_points)
             && paid != assumed
             && strategy.provides()
         {
-            self.user.warn(&format!("the swaps in {} paid {paid} basis points, and fees are counted at {assumed}; give --set pool.fee_bps={paid}", series.name()));
+            let warning = format!(
+                "the swaps in {} paid {paid} basis points, and fees are counted at {assumed}; give --set pool.fee_bps={paid}",
+                series.name()
+            );
+            self.user.warn(&warning);
+            series.add_note(warning);
         }
-        extra.add_to(&mut series, strategy, options, &*self.user)?;
+        if let Some(token) = other_token_in_name(strategy, &series).filter(|_| self.options.symbol.is_none())
+        {
+            let (name, market) = (series.name(), strategy.market());
+            let note = format!("{name} looks like prices of {token}, and the strategy's market is {market}");
+            warn(&mut series, &*self.user, note);
+        }
+        extra.add_to(&mut series, path, strategy, &options, &*self.user)?;
+        if let Some(gaps) = describe_gaps(&series) {
+            self.user.note(&format!("{}: {gaps}", series.name()));
+            series.add_note(gaps);
+        }
         Ok(series)
     }
 
-    /// Like [`Self::read_for`], and also reports the strategy's warnings, gaps, and a file that seems to be of another market.
+    /// Like [`Self::read_for`], and also reports the strategy's warnings.
     pub fn read_for_backtest(
         &self,
         strategy: &Strategy,
@@ -67,21 +95,11 @@ impl PriceReader {
         for warning in strategy.warnings() {
             self.user.warn(&warning.to_string());
         }
-        if let Some(token) = other_token_in_name(strategy, &series) {
-            self.user.note(&format!(
-                "{} looks like prices of {token}, and the strategy's market is {}",
-                series.name(),
-                strategy.market()
-            ));
-        }
-        if let Some(gaps) = describe_gaps(&series) {
-            self.user.note(&format!("{}: {gaps}", series.name()));
-        }
         Ok(series)
     }
 
     fn options_for(&self, strategy: &Strategy) -> ReadOptions {
-        let mut options = self.options;
+        let mut options = self.options.clone();
         options.market = Some(strategy.market());
         options.token0 = strategy.pool().token0;
         options
@@ -110,7 +128,7 @@ fn other_token_in_name(strategy: &Strategy, series: &Series) -> Option<&'static 
             .any(|(at, _)| name[at + symbol.len()..].trim_start_matches(['-', '_']).starts_with("USD"))
     };
     let named = ["BTC", "ETH", "SOL", "BNB", "XRP", "DOGE"].into_iter().find(is_named_for);
-    named.filter(|symbol| !strategy.market().base.symbol().ends_with(symbol))
+    named.filter(|symbol| !series.is_one_of_several() && !strategy.market().base.symbol().ends_with(symbol))
 }
 
 /// The bars that a history lacks, in words, if there are any.

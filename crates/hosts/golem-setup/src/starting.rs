@@ -18,8 +18,9 @@ use crate::prices::{PriceReader, days};
 use crate::record::absolute;
 use crate::restart::Start;
 
-/// A Golem that has been born or recovered and has yet to run, its strategy, and its way to its relay.
-type StartedGolem = (Host, Strategy, Option<ClientConfig>);
+/// A Golem that has been born or recovered and has yet to run, its strategy, its way to its relay, and the warnings about
+/// a file that it replays.
+type StartedGolem = (Host, Strategy, Option<ClientConfig>, Vec<String>);
 
 impl Launch<'_> {
     /// Settings that can be read may still not fit the Golem, as with another tick. That is a refused edit too.
@@ -74,8 +75,11 @@ impl Launch<'_> {
         };
         plan.watch = Some(file);
         plan.refused_edit = refused_edit;
-        plan.history =
-            settings.chain.history.as_deref().map(|path| HistoryFile::new(absolute(path), self.read_options));
+        plan.history = settings
+            .chain
+            .history
+            .as_deref()
+            .map(|path| HistoryFile::new(absolute(path), self.read_options.clone()));
         plan.seed = settings.seed;
         plan.rules_only = self.rules_only;
         plan.ticks = self.ticks;
@@ -90,7 +94,8 @@ impl Launch<'_> {
         extensions.extend(self.optional("metrics", self.metrics(), &mut faults)?);
         plan.settings_alert = (!faults.is_empty()).then(|| faults.join("\n"));
         let host = Host::start(plan, extensions)?;
-        Ok((host, strategy, route))
+        let data_warnings = replay.as_ref().map(|series| series.notes().to_vec()).unwrap_or_default();
+        Ok((host, strategy, route, data_warnings))
     }
 
     /// No stop needs this part, so a fault in it does not keep a Golem on a chain from being restarted. It goes into
@@ -113,7 +118,7 @@ impl Launch<'_> {
     }
 
     fn reader(&self) -> PriceReader {
-        PriceReader { options: self.read_options, user: self.setup.user.clone() }
+        PriceReader { options: self.read_options.clone(), user: self.setup.user.clone() }
     }
 
     fn connect(

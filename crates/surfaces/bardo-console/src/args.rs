@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use golem_defi::Override;
-use golem_market_data::{DateOrder, DecimalMark, ReadOptions};
+use golem_market_data::{ColumnMap, DateOrder, DecimalMark, ReadOptions};
 use golem_setup::PriceReader;
 
 use crate::user::ConsoleUser;
@@ -57,6 +57,12 @@ pub struct ReadArgs {
     /// The decimal mark
     #[arg(long, value_name = "MARK")]
     decimal: Option<DecimalMarkArg>,
+    /// The market to take from a folder, a workbook or a table of several [default: the strategy's]
+    #[arg(long, value_name = "SYMBOL")]
+    symbol: Option<String>,
+    /// Which column is which, by name or by place from 1, as in time=Datum,close=5; the fields are time or close_time, open, high, low, close, volume or quote_volume, and symbol
+    #[arg(long, value_name = "FIELD=COLUMN,…")]
+    columns: Option<ColumnMap>,
 }
 
 impl ReadArgs {
@@ -71,7 +77,8 @@ impl ReadArgs {
             DecimalMarkArg::Point => DecimalMark::Point,
             DecimalMarkArg::Comma => DecimalMark::Comma,
         });
-        ReadOptions { date_order, decimal, ..ReadOptions::default() }
+        let (symbol, columns) = (self.symbol.clone(), self.columns.clone().unwrap_or_default());
+        ReadOptions { date_order, decimal, symbol, columns, ..ReadOptions::default() }
     }
 
     /// A reader of price files that follows the flags, and prints its notes.

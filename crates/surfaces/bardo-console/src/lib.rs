@@ -11,5 +11,5 @@ mod user;
 pub use args::{ReadArgs, SetArgs, StartArgs};
 pub use exit::exit_code;
 pub use outlet::flush;
-pub use signals::{run_hooks, stop_flag};
+pub use signals::{on_interrupt, run_hooks, stop_flag};
 pub use user::ConsoleUser;

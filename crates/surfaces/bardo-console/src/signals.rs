@@ -1,11 +1,14 @@
 //! Stopping in good order.
 
+use std::io::IsTerminal;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use golem_setup::RunHooks;
 use golem_surfaces::watch_tools;
 use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 
 use crate::{outlet, screen};
 
@@ -15,6 +18,20 @@ pub fn run_hooks() -> std::io::Result<RunHooks> {
     signal_hook::flag::register(SIGHUP, Arc::default())?;
     outlet::never_wait();
     Ok(RunHooks { stop: stop_flag()?, log: screen::log, watch_tools })
+}
+
+/// Has a signal that ends the process call `clean_up` first.
+pub fn on_interrupt(clean_up: fn()) -> std::io::Result<()> {
+    // Away from a terminal the hangup is left alone, since `nohup` may have had it ignored.
+    let hangup = std::io::stderr().is_terminal().then_some(&SIGHUP);
+    let mut signals = Signals::new(TERM_SIGNALS.iter().chain(hangup))?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            clean_up();
+            let _ = emulate_default_handler(signal);
+        }
+    });
+    Ok(())
 }
 
 /// A flag that SIGTERM or SIGINT sets. A second signal ends the process.

@@ -39,6 +39,7 @@ pub(super) struct Candle {
 impl Candle {
     pub(super) fn bar(&self) -> Option<Bar> {
         let price = |column: usize| self.cells[column].parse().ok();
-        Some(Bar::new(self.time, [price(0)?, price(1)?, price(2)?, price(3)?]))
+        let bar = Bar::new(self.time, [price(0)?, price(1)?, price(2)?, price(3)?]);
+        Some(bar.with_volume(self.cells[4].parse::<f64>().ok().into()))
     }
 }

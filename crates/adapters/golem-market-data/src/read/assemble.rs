@@ -1,16 +1,18 @@
-//! Turns rows of text into a series: settles what the file's dates and numbers mean, checks each bar,
-//! and puts them in order.
+//! Turns rows of text into bars: settles what the file's dates and numbers mean, checks each bar, and puts them in
+//! order.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use golem_core::format::count;
 use golem_core::{Price, Span, Timestamp, Untrusted};
-use golem_ta::Bar;
+use golem_ta::{Bar, Volume};
 
+use super::columns::MAP_THEM;
 use super::date::{self, DateError, DateOrder};
 use super::number::{self, DecimalMark};
 use super::options::ReadOptions;
-use super::rows::{Row, Rows};
+use super::repairs::{completes, widen};
+use super::table::{Row, Table};
 use crate::Series;
 use crate::error::ParseError;
 
@@ -19,23 +21,63 @@ const NAMES: [&str; 4] = ["open", "high", "low", "close"];
 /// to this much. More than that is a broken row, or columns in another order.
 const OVERHANG: f64 = 0.02;
 
-const ORDER: &str = "without a header, the columns must be time, open, high, low, close; for another order, add a line that names them";
-
 struct Reader<'a> {
-    rows: &'a dyn Rows,
+    rows: &'a Table<'a>,
     order: Option<DateOrder>,
     mark: DecimalMark,
-    notes: Vec<String>,
+    notes: &'a mut Vec<String>,
     widened: u64,
+    bad_volumes: u64,
 }
 
-pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Result<Series, ParseError> {
+/// Rows with a price of zero. Vendors fill the time before a listing with them, and sometimes an outage.
+#[derive(Default)]
+struct Zeros {
+    rows: u64,
+    latest: Timestamp,
+    /// The latest of them that has other prices too, with its place and its fault.
+    latest_partial: Option<(Timestamp, usize, ParseError)>,
+}
+
+impl Zeros {
+    /// Takes a row that is no bar, or gives its fault back if that is not a zero.
+    fn take(&mut self, time: Timestamp, row: &Row<'_>, fault: ParseError) -> Result<(), ParseError> {
+        let mut are_zero = row.prices.iter().flatten().map(|cell| number::value(cell) == Some(0.0));
+        if !are_zero.clone().any(|is_zero| is_zero) {
+            return Err(fault);
+        }
+        if !are_zero.all(|is_zero| is_zero)
+            && self.latest_partial.as_ref().is_none_or(|(latest, ..)| time > *latest)
+        {
+            self.latest_partial = Some((time, row.offset, fault));
+        }
+        self.rows += 1;
+        self.latest = self.latest.max(time);
+        Ok(())
+    }
+
+    /// What to say of them, once the first bar is known.
+    fn note(self, first: Option<&Bar>, rows: &Table<'_>) -> Result<Option<String>, ParseError> {
+        let is_leading = |time: Timestamp| first.is_some_and(|first| time < first.time);
+        if let Some((_, offset, fault)) = self.latest_partial.filter(|(time, ..)| !is_leading(*time)) {
+            return Err(fault.on_line(rows.line(offset)));
+        }
+        let kind = if is_leading(self.latest) { "leading row" } else { "row" };
+        Ok((self.rows > 0).then(|| format!("{} left out, having prices of zero", count(self.rows, kind))))
+    }
+}
+
+/// The table's bars in the order of the times that it gives, with none of those repeated.
+pub(super) fn bars(
+    rows: &Table<'_>,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Bar>, ParseError> {
     let mark = options.decimal.map_or_else(|| decimal_mark(rows), Ok)?;
-    let mut reader = Reader { rows, order: options.date_order, mark, notes: Vec::new(), widened: 0 };
-    let (mut bars, mut empty, mut has_open) = (Vec::new(), 0, true);
+    let mut reader = Reader { rows, order: options.date_order, mark, notes, widened: 0, bad_volumes: 0 };
+    let (mut bars, mut empty, mut zeros) = (Vec::new(), 0, Zeros::default());
     let ending = rows.each(&mut |row| {
         let time = reader.time(&row)?;
-        has_open = row.prices[0].is_some();
         if row.prices.iter().flatten().all(|cell| number::is_missing(cell)) {
             empty += 1;
         } else if bars.len() == Series::MAX_ROWS {
@@ -44,7 +86,10 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
                 count(Series::MAX_ROWS as u64, "row")
             )));
         } else {
-            bars.push(reader.bar(time, &row).map_err(|fault| rows.place(&row, fault))?);
+            match reader.bar(time, &row) {
+                Ok(bar) => bars.push(bar),
+                Err(fault) => zeros.take(time, &row, fault).map_err(|fault| rows.place(&row, fault))?,
+            }
         }
         Ok(Continue(()))
     })?;
@@ -53,30 +98,24 @@ pub(super) fn series(name: &str, rows: &dyn Rows, options: ReadOptions) -> Resul
             "in {} the high and low do not enclose the open and close",
             count(reader.widened, "row")
         ))
-        .help(ORDER));
+        .help(reader.order_help()));
     }
-    let repeats = reader.put_in_order(&mut bars)?;
-    let mut notes = reader.notes;
-    notes.extend(ending);
+    let [repeats, unfinished] = reader.put_in_order(&mut bars)?;
+    reader.notes.extend(ending.into_iter().chain(zeros.note(bars.first(), rows)?));
     for (rows, what) in [
         (empty, "left out, having no prices"),
         (repeats, "left out as an exact repeat"),
+        (unfinished, "left out as unfinished, since another row has the same candle in full"),
         (reader.widened, "given a wider range, to hold an open or close that lay outside it"),
+        (reader.bad_volumes, "read without a volume, since it is not a number of zero or more"),
     ] {
-        notes.extend((rows > 0).then(|| format!("{} {what}", count(rows, "row"))));
+        reader.notes.extend((rows > 0).then(|| format!("{} {what}", count(rows, "row"))));
     }
-    if rows.is_snapshots() {
-        close_the_day_before(&mut bars, &mut notes);
-    }
-    if !has_open {
-        notes.push("there is no open column, so each bar opens at the close before it".into());
-        open_at_last_close(&mut bars);
-    }
-    Series::new(name, bars, notes)
+    Ok(bars)
 }
 
 /// The first price that can be read only one way settles it for the file.
-fn decimal_mark(rows: &dyn Rows) -> Result<DecimalMark, ParseError> {
+fn decimal_mark(rows: &Table<'_>) -> Result<DecimalMark, ParseError> {
     let (mut found, mut doubt) = (None, None);
     rows.each(&mut |row| {
         let mut cells = row.prices.into_iter().flatten().filter(|cell| number::is_numeric(cell));
@@ -215,16 +254,28 @@ impl Reader<'_> {
                     "the high {high} and low {low} do not enclose the open {} and close {close}",
                     bar.open
                 );
-                return Err(ParseError::new(message).help(ORDER));
+                return Err(ParseError::new(message).help(self.order_help()));
             }
             self.widened += 1;
+        }
+        if let Some(cell) = row.volume {
+            bar.volume = number::volume(cell, self.mark).map_or(Volume::UNKNOWN, Volume::new);
+            self.bad_volumes += u64::from(bar.volume.is_unknown() && !number::is_missing(cell));
         }
         Ok(bar)
     }
 
-    /// Sorts the bars, drops exact repeats, and returns how many those were.
-    fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<u64, ParseError> {
-        let rows = bars.len();
+    fn order_help(&self) -> String {
+        match self.rows.has_header {
+            true => format!("mend the row, or {MAP_THEM}"),
+            false => {
+                format!("unnamed columns must be time, open, high, low, close; for another order, {MAP_THEM}")
+            }
+        }
+    }
+
+    /// Sorts the bars, and drops exact repeats and unfinished forms of a candle. Returns how many there were of each.
+    fn put_in_order(&mut self, bars: &mut Vec<Bar>) -> Result<[u64; 2], ParseError> {
         let newest_first = bars.first().zip(bars.last()).is_some_and(|(first, last)| first.time > last.time);
         if let Some(pair) = bars
             .windows(2)
@@ -232,60 +283,45 @@ impl Reader<'_> {
         {
             self.notes.push(format!("the rows were sorted: {} came after {}", pair[1].time, pair[0].time));
         }
-        bars.sort_unstable_by_key(|bar| bar.time);
-        bars.dedup();
+        if newest_first {
+            bars.reverse();
+        }
+        if !bars.is_sorted_by_key(|bar| bar.time) {
+            bars.sort_by_key(|bar| bar.time);
+        }
+        let (mut dropped, is_candle) = ([0; 2], !self.rows.columns.prices.contains(&None));
+        bars.dedup_by(|later, kept| {
+            if later.time != kept.time {
+                return false;
+            }
+            let is_repeat = later.prices() == kept.prices();
+            if !(is_repeat || is_candle && (completes(later, kept) || completes(kept, later))) {
+                return false;
+            }
+            dropped[usize::from(!is_repeat)] += 1;
+            if completes(later, kept) {
+                *kept = *later;
+            }
+            true
+        });
         let Some(time) = bars.windows(2).find(|pair| pair[0].time == pair[1].time).map(|pair| pair[0].time)
         else {
-            return Ok((rows - bars.len()) as u64);
+            return Ok(dropped);
         };
         let (rows, mut first) = (self.rows, None);
         rows.each(&mut |row| {
             if let Some(bar) = (self.time(&row)? == time).then(|| self.bar(time, &row).ok()).flatten() {
                 let (line, earlier) = *first.get_or_insert_with(|| (rows.line(row.offset), bar));
-                if earlier != bar {
+                if earlier.prices() != bar.prices() {
                     let fault =
-                        ParseError::new(format!("the time {time} is also on line {line}, with other prices"));
+                        ParseError::new(format!("the time {time} has other prices here")).also_on_line(line);
                     return Err(
-                        rows.place(&row, fault.help("a file holds one market, with one row for each bar; local times repeat when clocks go back, so use UTC"))
+                        rows.place(&row, fault.help("if the table holds several markets, name their column with --columns symbol=NAME; local times repeat when clocks go back, so use UTC"))
                     );
                 }
             }
             Ok(Continue(()))
         })?;
         Err(ParseError::new(format!("the time {time} appears twice, with different prices")))
-    }
-}
-
-/// Stretches the range to hold the open and close, and says whether it had to.
-fn widen(bar: &mut Bar) -> bool {
-    let before = *bar;
-    for price in [bar.open, bar.close] {
-        let value = price.to_f64();
-        bar.high = if value > bar.high.to_f64() { price } else { bar.high };
-        bar.low = if value < bar.low.to_f64() { price } else { bar.low };
-    }
-    *bar != before
-}
-
-/// CoinGecko's price at midnight is the close of the day that has just ended.
-fn close_the_day_before(bars: &mut Vec<Bar>, notes: &mut Vec<String>) {
-    let day = Span::DAY.seconds();
-    if bars.pop_if(|last| last.time.unix() % day > 600).is_some() {
-        notes.push("left out the last row, whose day had not ended".into());
-    }
-    bars.iter_mut()
-        .for_each(|bar| bar.time = Timestamp::from_unix((bar.time.unix() + day / 2) / day * day - day));
-    bars.dedup_by_key(|bar| bar.time);
-}
-
-/// These markets never close, so a bar opens where the last one ended. After a gap that is not known, and
-/// the bar keeps its own close as its open.
-fn open_at_last_close(bars: &mut [Bar]) {
-    let step = crate::series::interval(bars);
-    for at in 1..bars.len() {
-        if (bars[at].time - bars[at - 1].time).over(step) < 1.5 {
-            bars[at].open = bars[at - 1].close;
-            widen(&mut bars[at]);
-        }
     }
 }

@@ -1,14 +1,22 @@
-//! Gets the bytes out of a file, an archive or a compressed stream, within a limit.
+//! Gets the bytes out of a file, a folder, an archive or a compressed stream, within a limit.
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{Cursor, Read};
-use std::path::Path;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
 
-use golem_core::Untrusted;
-
+use super::options::ReadOptions;
+use super::symbol::{self, Selection};
 use crate::error::ParseError;
 use crate::{DataError, Series};
+
+/// How the names of data files end.
+pub const DATA_EXTENSIONS: [&str; 17] = [
+    "csv", "tsv", "json", "jsonl", "ndjson", "zip", "gz", "zst", "parquet", "pq", "feather", "arrow", "xlsx",
+    "xlsm", "xlsb", "xls", "ods",
+];
+/// A workbook takes about three times its unpacked size to read.
+const MAX_WORKBOOK_BYTES: u64 = 256 << 20;
 
 /// Reads a whole file, or refuses one over `limit` bytes without reading it.
 pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>, DataError> {
@@ -24,59 +32,113 @@ fn unreadable(error: impl std::fmt::Display) -> ParseError {
     ParseError::new(format!("cannot be read: {error}"))
 }
 
-/// `size` is what the source claims. Pipes claim nothing and archives can lie, so the limit holds anyway.
-fn take(source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>, ParseError> {
-    let too_large = || ParseError::new(format!("is too large: the limit is {} MiB", limit >> 20));
-    if size > limit {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    source.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+fn too_large(limit: u64) -> ParseError {
+    ParseError::new(format!("is too large: the limit is {} MiB", limit >> 20))
 }
 
-pub(super) fn unpack(bytes: &[u8]) -> Result<Cow<'_, [u8]>, ParseError> {
+/// `size` is what the source claims. Pipes claim nothing and archives can lie, so the limit holds anyway.
+fn take(mut source: impl Read, size: u64, limit: u64) -> Result<Vec<u8>, ParseError> {
+    if size > limit {
+        return Err(too_large(limit));
+    }
+    let (mut bytes, mut room) = (Vec::new(), size + 1);
+    // Left to grow by itself, the buffer would double to twice the limit before it was found to be full.
+    loop {
+        bytes.try_reserve_exact(room as usize).map_err(unreadable)?;
+        let read = source.by_ref().take(room).read_to_end(&mut bytes).map_err(unreadable)?;
+        let length = bytes.len() as u64;
+        if length > limit {
+            return Err(too_large(limit));
+        } else if (read as u64) < room {
+            return Ok(bytes);
+        }
+        room = (length / 2).max(1 << 16).min(limit + 1 - length);
+    }
+}
+
+/// The names of data files, or else of text files. Hidden ones are no data.
+fn data_files(names: impl Iterator<Item = String>) -> Vec<String> {
+    let is_hidden =
+        |name: &String| name.split('/').any(|part| part.starts_with(['.', '~']) || part == "__MACOSX");
+    let mut names = Vec::from_iter(names.filter(|name| !is_hidden(name)));
+    let ends_in = |name: &str, endings: &[&str]| {
+        name.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending.to_lowercase().as_str()))
+    };
+    let has_data = names.iter().any(|name| ends_in(name, &DATA_EXTENSIONS));
+    names.retain(|name| ends_in(name, if has_data { &DATA_EXTENSIONS } else { &["txt"] }));
+    names.sort();
+    names
+}
+
+/// The place of the file that is wanted, among several.
+fn pick(names: &[String], options: &ReadOptions, selection: &mut Selection) -> Result<usize, ParseError> {
+    let files = Vec::from_iter(names.iter().map(|name| name.rsplit('/').next().unwrap_or_default()));
+    let stems = Vec::from_iter(files.iter().map(|file| file.split('.').next().unwrap_or_default()));
+    // Where two files differ only in their endings, only the whole name tells them apart.
+    let is_named_whole = files.iter().any(|file| options.symbol.as_deref() == Some(file));
+    selection.pick(if is_named_whole { &files } else { &stems }, "files", options)
+}
+
+/// The file that is wanted, in a folder with one for each symbol.
+pub(super) fn in_folder(
+    folder: &Path,
+    options: &ReadOptions,
+    selection: &mut Selection,
+) -> Result<PathBuf, ParseError> {
+    let entries =
+        std::fs::read_dir(folder).map_err(unreadable)?.flatten().filter(|entry| entry.path().is_file());
+    let names = data_files(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    if names.is_empty() {
+        return Err(ParseError::new("is a folder with no file of prices in it")
+            .help("name each file for its symbol, as in ETH.csv"));
+    }
+    // Even a folder's only file must be named for the market.
+    let options = ReadOptions { symbol: symbol::wanted(options), ..options.clone() };
+    Ok(folder.join(&names[pick(&names, &options, selection)?]))
+}
+
+/// What is in a gzipped or zipped file. Anything else, a workbook included, is returned as it is.
+pub(super) fn unpack<'a>(
+    bytes: &'a [u8],
+    options: &ReadOptions,
+    selection: &mut Selection,
+) -> Result<Cow<'a, [u8]>, ParseError> {
     match bytes {
-        [b'P', b'K', 3 | 5, 4 | 6, ..] => unzip(bytes).map(Cow::Owned),
+        [b'P', b'K', 3 | 5, 4 | 6, ..] => {
+            Ok(unzip(bytes, options, selection)?.map_or(bytes.into(), Cow::Owned))
+        }
         [0x1f, 0x8b, ..] => {
             take(flate2::read::MultiGzDecoder::new(bytes), 0, Series::MAX_BYTES).map(Cow::Owned)
         }
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(workbook()),
-        [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [b'P', b'A', b'R', b'1', ..] => {
-            Err(ParseError::new("is a Feather or Parquet file")
-                .help("convert it to CSV or JSON; freqtrade's `convert-data` can"))
-        }
-        _ => Ok(Cow::Borrowed(bytes)),
+        _ => Ok(bytes.into()),
     }
 }
 
-fn workbook() -> ParseError {
-    ParseError::new("is a spreadsheet workbook").help("save the sheet as CSV")
-}
-
-fn unzip(bytes: &[u8]) -> Result<Vec<u8>, ParseError> {
+/// Returns `None` for a workbook, once it is known to be within the limit.
+fn unzip(
+    bytes: &[u8],
+    options: &ReadOptions,
+    selection: &mut Selection,
+) -> Result<Option<Vec<u8>>, ParseError> {
     let damaged = |error| ParseError::new(format!("is a zip archive that cannot be opened: {error}"));
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let names: Vec<String> = archive.file_names().filter_map(|name| name.ok().map(String::from)).collect();
     if names.iter().any(|name| ["[Content_Types].xml", "content.xml"].contains(&name.as_str())) {
-        return Err(workbook());
-    }
-    let with_ending = |endings: &[&str]| -> Vec<&String> {
-        let fits = |name: &&String| endings.iter().any(|ending| name.to_lowercase().ends_with(ending));
-        names.iter().filter(|name| !name.starts_with("__MACOSX/")).filter(fits).collect()
-    };
-    let found = Some(with_ending(&[".csv", ".tsv", ".json"])).filter(|found| !found.is_empty());
-    match found.unwrap_or_else(|| with_ending(&[".txt"]))[..] {
-        [] => Err(ParseError::new("is a zip archive with no CSV or JSON file in it")),
-        [name] => {
+        let mut room = MAX_WORKBOOK_BYTES;
+        for name in &names {
             let entry = archive.by_name(name).map_err(damaged)?;
-            let size = entry.size();
-            take(entry, size, Series::MAX_BYTES)
+            let size = io::copy(&mut entry.take(room + 1), &mut io::sink()).map_err(unreadable)?;
+            room = room.checked_sub(size).ok_or_else(|| too_large(MAX_WORKBOOK_BYTES))?;
         }
-        [first, second, ..] => {
-            let (first, second) = (Untrusted::excerpt(first), Untrusted::excerpt(second));
-            Err(ParseError::new(format!("holds more than one file of data: {first} and {second}"))
-                .help("unpack it, and pass one of them; files of one market can be joined end to end"))
-        }
+        return Ok(None);
     }
+    let names = data_files(names.into_iter());
+    let name = match &names[..] {
+        [] => return Err(ParseError::new("is a zip archive with no CSV or JSON file in it")),
+        [only] => only,
+        _ => &names[pick(&names, options, selection)?],
+    };
+    let entry = archive.by_name(name).map_err(damaged)?;
+    let size = entry.size();
+    take(entry, size, Series::MAX_BYTES).map(Some)
 }

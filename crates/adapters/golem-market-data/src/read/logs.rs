@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use golem_core::{Timestamp, text};
+use golem_core::Timestamp;
 
-use super::container;
 use super::container::read_limited;
+use super::document;
 use super::options::ReadOptions;
 use super::sheet::{Cells, Column, Sheet};
+use super::symbol::Selection;
 use crate::error::ParseError;
 use crate::{DataError, Series};
 
@@ -35,13 +36,14 @@ impl RawLog {
     /// Reads a file of them, in the chain's order and with no repeats.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Vec<Self>, DataError> {
         let bytes = read_limited(path, Series::MAX_BYTES)?;
-        Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+        document::open(&bytes, &options, Selection::default(), |document| {
+            Self::parse(document.text, &options)
+        })
+        .map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Vec<Self>, ParseError> {
-        let bytes = container::unpack(bytes)?;
-        let text = text::decode(&bytes);
-        let sheet = Sheet::with("topics", &text).ok_or_else(|| {
+    fn parse(text: &str, options: &ReadOptions) -> Result<Vec<Self>, ParseError> {
+        let sheet = Sheet::with("topics", text).ok_or_else(|| {
             ParseError::new("is not a file of logs").help("it needs the columns block_number, block_timestamp, transaction_hash, log_index, topics and data")
         })?;
         let [block, index, transaction, topics, data] =

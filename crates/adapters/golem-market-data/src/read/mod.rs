@@ -1,37 +1,48 @@
 //! Reads a price file: unpacks it, finds its rows, and turns each into a bar.
 
 mod assemble;
+mod binary;
+mod candles;
 mod columns;
 mod container;
 mod date;
+mod document;
+mod header;
 mod json;
 mod logs;
+mod markets;
+mod names;
 mod number;
 mod options;
 mod peg;
 mod pool;
 mod rates;
-mod rows;
+mod repairs;
 pub(crate) mod sheet;
+mod symbol;
 mod table;
+mod timing;
 
 use std::path::Path;
 
-pub use container::read_limited;
+pub use binary::{BinaryDecoder, BinaryFormat, DecodeFailure, DecodedTable, install_binary_decoder};
+pub use container::{DATA_EXTENSIONS, read_limited};
 pub use date::DateOrder;
 pub use logs::RawLog;
 pub use number::DecimalMark;
-pub use options::ReadOptions;
+pub use options::{ColumnMap, ColumnMapError, ReadOptions};
 pub use peg::Peg;
 pub use rates::Rates;
+use symbol::Selection;
 
 use crate::error::ParseError;
 use crate::{DataError, Series};
 
 /// Files that are read elsewhere: a column that marks each, what it holds, and what to do with it.
-const OTHER_KINDS: [(&str, &str, &str); 3] = [
+const OTHER_KINDS: [(&str, &str, &str); 4] = [
     ("topics", "undecoded logs", "`bardo data decode` makes a pool's file of them"),
     ("liquidity_index", "a lender's rates", "give it to a backtest with --rates"),
+    ("supply_apr", "a lender's rates", "give it to a backtest with --rates"),
     ("roundId", "a feed's rounds", "give it to a backtest with --peg"),
 ];
 
@@ -41,45 +52,43 @@ impl Series {
     /// The most rows that are read.
     pub const MAX_ROWS: usize = 10_000_000;
 
-    /// Reads a file of candles or of a pool: CSV or JSON, plain, zipped or gzipped.
+    /// Reads a file of candles or of a pool, in any format. From a folder, or a table of several markets, it takes
+    /// the one that the options name.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
-        let bytes = read_limited(path, Self::MAX_BYTES)?;
+        let mut selection = Selection::default();
+        let path = match path.is_dir() {
+            true => container::in_folder(path, &options, &mut selection)
+                .map_err(|fault| fault.in_file(&path.to_string_lossy()))?,
+            false => path.to_owned(),
+        };
+        let bytes = read_limited(&path, Self::MAX_BYTES)?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        parse(&name, &bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+        parse(&name, &bytes, &options, selection).map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
     /// Reads the contents of such a file.
     pub fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Self, DataError> {
-        parse(name, bytes, options).map_err(|fault| fault.in_file(name))
+        parse(name, bytes, &options, Selection::default()).map_err(|fault| fault.in_file(name))
     }
 }
 
-fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Series, ParseError> {
-    let bytes = container::unpack(bytes)?;
-    let text = golem_core::text::decode(&bytes);
-    let start = &text[..text.floor_char_boundary(4_096)];
-    if start.contains('\0') {
-        return Err(ParseError::new("is not a text file").help("export the prices as CSV or JSON"));
-    }
-    // Looking past comments gets JSON that has them an error about JSON.
-    let content =
-        start.lines().skip_while(|line| ["//", "#", "```"].iter().any(|mark| line.starts_with(mark)));
-    let opening: String =
-        content.flat_map(str::chars).filter(|character| !character.is_whitespace()).take(2).collect();
-    let mut series = match opening.as_bytes() {
-        [] if text.trim().is_empty() => Err(ParseError::new("is empty")),
-        b"[[" | b"[{" | b"[]" | [b'{', ..] => assemble::series(name, &json::Json::new(&text)?, options),
-        [b'<', b'!' | b'h' | b'H' | b'?'] => {
-            Err(ParseError::new("is a web page, not prices").help("the download may have failed"))
+fn parse(
+    name: &str,
+    bytes: &[u8],
+    options: &ReadOptions,
+    selection: Selection,
+) -> Result<Series, ParseError> {
+    document::open(bytes, options, selection, |document| {
+        let start = &document.text[..document.text.floor_char_boundary(4_096)];
+        let other = OTHER_KINDS.iter().find(|(column, ..)| sheet::Sheet::with(column, start).is_some());
+        if let Some((_, what, help)) = other {
+            return Err(ParseError::new(format!("holds {what}, and not prices")).help(*help));
         }
-        _ if let Some((_, what, help)) =
-            OTHER_KINDS.iter().find(|(column, ..)| sheet::Sheet::with(column, start).is_some()) =>
-        {
-            Err(ParseError::new(format!("holds {what}, and not prices")).help(*help))
-        }
-        _ => pool::series(name, &text, options)
-            .unwrap_or_else(|| assemble::series(name, &table::Table::new(&text)?, options)),
-    }?;
-    series.simulated = start.starts_with(crate::simulated::LABEL);
-    Ok(series)
+        let mut series = match pool::series(name, &document, options) {
+            Some(series) => series?,
+            None => candles::series(name, document, options)?,
+        };
+        series.simulated = start.starts_with(crate::simulated::LABEL);
+        Ok(series)
+    })
 }

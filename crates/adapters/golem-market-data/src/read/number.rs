@@ -72,11 +72,25 @@ pub(super) fn value(cell: &str) -> Option<f64> {
     number.filter(|number| number.is_finite())
 }
 
+/// A volume, which may be shortened as in `157.77K`.
+pub(super) fn volume(cell: &str, mark: DecimalMark) -> Option<f64> {
+    if let Some(number) = (mark == DecimalMark::Point).then(|| cell.parse().ok()).flatten() {
+        return Some(number);
+    }
+    let shortened = [('K', 1e3), ('M', 1e6), ('B', 1e9)]
+        .into_iter()
+        .find_map(|(letter, size)| Some((cell.strip_suffix(letter)?, size)));
+    let (digits, size) = shortened.unwrap_or((cell, 1.0));
+    Some(plain(digits, mark)?.parse::<f64>().ok()? * size)
+}
+
 pub(super) fn is_numeric(cell: &str) -> bool {
     value(cell).is_some()
 }
 
 /// Whether the cell is one of the ways to say "no value".
 pub(super) fn is_missing(cell: &str) -> bool {
-    ["", "-", "null", "nan", "na", "n/a", "#n/a", "none"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+    ["", "-", ".", "null", "nan", "na", "n/a", "#n/a", "none"]
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word))
 }

@@ -1,15 +1,15 @@
-//! What a dollar token was worth over time, and other markets' prices beside a series.
+//! What a dollar token was worth over time.
 
 use std::path::Path;
 
-use golem_core::{Price, Span, Timestamp, text};
-use golem_ta::Activity;
-use golem_ta::{Bar, Ohlc};
+use golem_core::{Price, Span, Timestamp};
+use golem_ta::Ohlc;
 
-use super::container;
 use super::container::read_limited;
 use super::options::ReadOptions;
 use super::sheet::Sheet;
+use super::symbol::Selection;
+use super::{candles, document};
 use crate::error::ParseError;
 use crate::{DataError, Series};
 
@@ -24,22 +24,22 @@ impl Peg {
     /// Reads a Chainlink feed's rounds, with `updatedAt` and `answer`, or any file of candles.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
         let bytes = read_limited(path, Series::MAX_BYTES)?;
-        Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+        Self::parse(&bytes, &options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, ParseError> {
-        let unpacked = container::unpack(bytes)?;
-        let prices = match Sheet::with("answer", &text::decode(&unpacked)) {
-            Some(sheet) => {
+    fn parse(bytes: &[u8], options: &ReadOptions) -> Result<Self, ParseError> {
+        let prices: Vec<(Timestamp, f64)> =
+            document::open(bytes, options, Selection::default(), |document| {
+                let Some(sheet) = Sheet::with("answer", document.text) else {
+                    let series = candles::series("", document, options)?;
+                    let closes =
+                        series.bars.iter().map(|bar| (bar.time.after(series.interval), bar.close.to_f64()));
+                    return Ok(closes.collect());
+                };
                 let answer = sheet.column("answer")?;
                 let whole = |number: f64| if number > 1e3 { number / 1e8 } else { number };
-                sheet.rows(options, |cells| Ok(Some(whole(cells.number(answer, 1e-6..=1e10)?))))?
-            }
-            None => {
-                let series = super::parse("", bytes, options)?;
-                series.bars.iter().map(|bar| (bar.time + series.interval, bar.close.to_f64())).collect()
-            }
-        };
+                sheet.rows(options, |cells| Ok(Some(whole(cells.number(answer, 1e-6..=1e10)?))))
+            })?;
         match prices.iter().any(|(_, price)| (0.9..1.1).contains(price)) {
             true => Ok(Self(prices)),
             false => Err(ParseError::new("has no price near 1")
@@ -54,65 +54,9 @@ impl Peg {
 }
 
 impl Series {
-    /// Adds the prices of the next of a strategy's other markets, whose bars are as long as these. Returns how many
-    /// bars have one.
-    pub fn add_market(&mut self, other: &Self) -> usize {
-        self.keep_time_through_gaps(other);
-        let mut rest = other.bars.iter().peekable();
-        self.add_prices(|open, _| {
-            while rest.next_if(|bar| bar.time < open).is_some() {}
-            rest.next_if(|bar| bar.time == open).map(Bar::prices)
-        })
-    }
-
-    /// The same for its refuge, which is taken to stay at a dollar while the quote token moves.
+    /// Adds the prices of a strategy's refuge, which is taken to stay at a dollar while the quote token moves.
+    /// Returns how many bars have one.
     pub fn add_refuge(&mut self, peg: &Peg) -> usize {
         self.add_prices(|open, close| Some(Ohlc::between(peg.refuge_at(open)?, peg.refuge_at(close)?)))
-    }
-
-    /// Adds a bar with no price wherever another market traded in one of this one's gaps, so that its stops are read.
-    fn keep_time_through_gaps(&mut self, other: &Self) {
-        let mut fillers = Vec::new();
-        for (place, pair) in self.bars.windows(2).enumerate() {
-            let (before, after) = (pair[0], pair[1]);
-            if after.time - before.time <= self.interval {
-                continue;
-            }
-            let later = &other.bars[other.bars.partition_point(|bar| bar.time <= before.time)..];
-            let inside =
-                later.iter().map(|bar| bar.time).take_while(|&time| time + self.interval <= after.time);
-            let on_grid =
-                inside.filter(|&time| (time - before.time).seconds() % self.interval.seconds() == 0);
-            fillers.extend(on_grid.map(|time| (place + 1, Bar::new(time, [before.close; 4]))));
-        }
-        if fillers.is_empty() {
-            return;
-        }
-        let no_price = Activity { is_first_missing: true, ..Activity::default() };
-        self.activity.resize_with(self.bars.len(), Activity::default);
-        insert_all(&mut self.activity, fillers.iter().map(|(place, _)| (*place, no_price.clone())));
-        for column in &mut self.further {
-            insert_all(column, fillers.iter().map(|(place, _)| (*place, None)));
-        }
-        insert_all(&mut self.bars, fillers.into_iter());
-    }
-
-    /// `prices` is given the open and the close time of each bar in turn.
-    fn add_prices(&mut self, mut prices: impl FnMut(Timestamp, Timestamp) -> Option<Ohlc>) -> usize {
-        let column = Vec::from_iter(self.bars.iter().map(|bar| prices(bar.time, bar.time + self.interval)));
-        let covered = column.iter().flatten().count();
-        self.further.push(column);
-        covered
-    }
-}
-
-/// Puts each new item before the old one at its place. The places must be in order.
-fn insert_all<T>(items: &mut Vec<T>, new: impl Iterator<Item = (usize, T)>) {
-    let mut new = new.peekable();
-    for (place, item) in std::mem::take(items).into_iter().enumerate() {
-        while let Some((_, inserted)) = new.next_if(|(before, _)| *before == place) {
-            items.push(inserted);
-        }
-        items.push(item);
     }
 }

@@ -1,14 +1,17 @@
-//! A Uniswap V3 pool's history, by the minute or swap by swap, as bars with what traded in each.
+//! A Uniswap V3 pool's history, by the minute, swap by swap or in snapshots, as bars with what traded in each.
 
 use std::collections::HashMap;
 
 use golem_core::format::count;
 use golem_core::{Price, Span, Timestamp, Token};
 use golem_portfolio::Market;
-use golem_ta::{Activity, Bar, Leg};
+use golem_ta::{Activity, Bar, Leg, Volume};
 
+use super::document::Document;
 use super::options::ReadOptions;
+use super::repairs;
 use super::sheet::Sheet;
+use super::timing::{self, Stamp};
 use crate::Series;
 use crate::error::ParseError;
 
@@ -32,7 +35,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn find(options: ReadOptions, tick: f64, notes: &mut Vec<String>) -> Result<Self, ParseError> {
+    fn find(options: &ReadOptions, tick: f64, notes: &mut Vec<String>) -> Result<Self, ParseError> {
         let market = options.market.or(Market::parse("ETH/USDC")).expect("it is a market");
         let layout = |token0: Token| Self { market, is_base_first: token0 == market.base };
         let is_dear =
@@ -70,6 +73,36 @@ impl Layout {
         self.market.price_at(if self.is_base_first { tick } else { -tick })
     }
 
+    /// What the amounts of the first and the second token must be multiplied by to count smallest units. Only
+    /// whole tokens have fractions.
+    fn scales(
+        self,
+        amounts: impl Iterator<Item = [f64; 2]> + Clone,
+        tick: f64,
+        notes: &mut Vec<String>,
+    ) -> Result<[f64; 2], ParseError> {
+        let mut tokens = [self.market.base, self.market.quote];
+        tokens.rotate_left(usize::from(!self.is_base_first));
+        let column =
+            |at: usize| amounts.clone().map(move |amounts| amounts[at].abs()).filter(|amount| *amount > 0.0);
+        let scales = [0, 1].map(|at| {
+            if column(at).all(|amount| amount.fract() == 0.0) {
+                return 1.0;
+            }
+            notes
+                .push(format!("its amounts of {} have fractions, and were read as whole tokens", tokens[at]));
+            10f64.powi(tokens[at].decimals().into())
+        });
+        // Over many swaps, about as much is paid in of one token as of the other.
+        let [first, second] = [0, 1].map(|at| column(at).sum::<f64>() * scales[at]);
+        let ratio = first * libm::pow(1.0001, tick) / second;
+        if (0..2).all(|at| column(at).count() >= 10) && !(1e-4..1e4).contains(&ratio) {
+            return Err(ParseError::new("its two tokens' amounts are not in the same kind of unit")
+                .help("give each in the token's smallest unit, such as wei"));
+        }
+        Ok(scales)
+    }
+
     /// `paid` is in the smallest units of the pool's first and second token.
     fn leg(self, ticks: [f64; 2], mut paid: [f64; 2], liquidity: f64) -> Leg {
         let ([from, to], Market { base, quote, .. }) =
@@ -89,6 +122,8 @@ struct Builder {
     layout: Layout,
     bars: Vec<Bar>,
     activity: Vec<Activity>,
+    /// The last liquidity above zero that a bar closed with, in whole tokens.
+    liquidity: Option<f64>,
     /// Few ticks are ever visited, and rounding one to a decimal is slow.
     prices: HashMap<u64, Price>,
     /// The share of what was paid in that each of the first swaps seems to have lost as a fee.
@@ -97,11 +132,24 @@ struct Builder {
 
 impl Builder {
     fn new(layout: Layout) -> Self {
-        Self { layout, bars: Vec::new(), activity: Vec::new(), prices: HashMap::new(), fees: Vec::new() }
+        Self {
+            layout,
+            bars: Vec::new(),
+            activity: Vec::new(),
+            liquidity: None,
+            prices: HashMap::new(),
+            fees: Vec::new(),
+        }
     }
 
-    /// `ticks` are the first, the lowest, the highest and the last.
-    fn push(&mut self, time: Timestamp, ticks: [f64; 4], legs: Vec<Leg>) -> Result<(), ParseError> {
+    /// `ticks` are the first, the lowest, the highest and the last. `liquidity` is the pool's own number at the close.
+    fn push(
+        &mut self,
+        time: Timestamp,
+        ticks: [f64; 4],
+        legs: Vec<Leg>,
+        liquidity: f64,
+    ) -> Result<(), ParseError> {
         let mut price = |tick: f64| match self.prices.get(&tick.to_bits()) {
             Some(&price) => Ok(price),
             None => Price::nearest(self.layout.price(tick), 10)
@@ -111,9 +159,13 @@ impl Builder {
         let [open, one, other, close] =
             [price(ticks[0])?, price(ticks[1])?, price(ticks[2])?, price(ticks[3])?];
         let [high, low] = if self.layout.is_base_first { [other, one] } else { [one, other] };
-        let activity = Activity { legs: Some(legs), ..Activity::default() };
-        self.bars.push(Bar::new(time, [open, high, low, close]));
-        self.activity.push(activity);
+        let volume = legs.iter().fold(0.0, |sum, leg| sum + leg.paid[0] + leg.paid[1] / close.to_f64());
+        let at_close =
+            Some(liquidity / self.layout.market.liquidity_unit()).filter(|liquidity| *liquidity > 0.0);
+        let liquidity = self.liquidity.or(at_close);
+        self.liquidity = at_close.or(self.liquidity);
+        self.bars.push(Bar::new(time, [open, high, low, close]).with_volume(Volume::new(volume)));
+        self.activity.push(Activity { legs: Some(legs), liquidity, ..Activity::default() });
         Ok(())
     }
 
@@ -125,7 +177,8 @@ impl Builder {
         }
     }
 
-    fn finish(mut self, name: &str, notes: Vec<String>) -> Result<Series, ParseError> {
+    fn finish(mut self, name: &str, mut notes: Vec<String>) -> Result<Series, ParseError> {
+        repairs::name_jumps(&self.bars, &mut notes);
         self.fees.sort_by(f64::total_cmp);
         let median = self.fees.get(self.fees.len() / 2).filter(|_| FEE_SAMPLES.contains(&self.fees.len()));
         let mut series = Series::new(name, self.bars, notes)?.with_activity(self.activity);
@@ -137,18 +190,74 @@ impl Builder {
 }
 
 /// The series, if the text is a pool's.
-pub(super) fn series(name: &str, text: &str, options: ReadOptions) -> Option<Result<Series, ParseError>> {
-    let by_minute = Sheet::with("closeTick", text).map(|sheet| minutes(name, &sheet, options));
-    by_minute.or_else(|| Sheet::with("sqrtPriceX96", text).map(|sheet| swaps(name, &sheet, options)))
+pub(super) fn series(
+    name: &str,
+    document: &Document<'_>,
+    options: &ReadOptions,
+) -> Option<Result<Series, ParseError>> {
+    let read = match Sheet::with("closeTick", document.text) {
+        Some(sheet) => minutes(name, &sheet, options),
+        None => match Sheet::with("sqrtPriceX96", document.text)? {
+            sheet if sheet.column("amount0").is_ok() => swaps(name, &sheet, options),
+            sheet => snapshots(name, &sheet, options),
+        },
+    };
+    Some(read.map(|mut series| {
+        series.notes.extend(document.selection.notes.iter().cloned());
+        series.is_one_of_several = document.selection.is_of_several;
+        series
+    }))
 }
 
-fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, ParseError> {
+/// The tick of the square root of a price in the pool's own units.
+fn tick(root: f64) -> f64 {
+    2.0 * libm::log(root) / libm::log1p(0.0001)
+}
+
+fn whole_liquidity(liquidity: f64) -> Result<f64, ParseError> {
+    if liquidity.fract() != 0.0 {
+        return Err(ParseError::new(format!("the liquidity {liquidity} is not in the pool's own unit"))
+            .help("give the whole number that the pool's `liquidity()` returns"));
+    }
+    Ok(liquidity)
+}
+
+/// A pool's price and liquidity, read from time to time. It says nothing of what was traded.
+fn snapshots(name: &str, sheet: &Sheet<'_>, options: &ReadOptions) -> Result<Series, ParseError> {
+    let [root, liquidity] = sheet.columns(["sqrtPriceX96", "liquidity"])?;
+    let mut rows = sheet.rows(options, |cells| {
+        let root = cells.number(root, 4e9..=1.5e48)? / 2f64.powi(96);
+        Ok(Some((tick(root), whole_liquidity(cells.number(liquidity, UNITS)?)?)))
+    })?;
+    rows.dedup_by_key(|row| row.0);
+    let mut notes = Vec::new();
+    let first = rows.first().ok_or_else(|| ParseError::new("has no rows of prices"))?;
+    let mut builder = Builder::new(Layout::find(options, first.1.0, &mut notes)?);
+    for &(time, (tick, liquidity)) in &rows {
+        builder.push(time, [tick; 4], Vec::new(), liquidity)?;
+    }
+    let mut bars = Vec::from_iter(builder.bars.iter().map(|bar| bar.with_volume(Volume::UNKNOWN)));
+    timing::settle(&mut bars, Stamp::Snapshot, false, &mut notes)?;
+    repairs::name_jumps(&bars, &mut notes);
+    let mut series = Series::new(name, bars, notes)?;
+    repairs::open_at_last_close(&mut series.bars, series.interval);
+    let half = Span::from_seconds(series.interval.seconds() / 2);
+    let activity = series.bars.iter().map(|bar| {
+        // The first snapshot after the open is the bar's close, and has the liquidity of the one before it.
+        let close = rows.partition_point(|row| row.0 < bar.time + half).min(rows.len() - 1);
+        Activity { liquidity: builder.activity[close].liquidity, ..Activity::default() }
+    });
+    let activity = activity.collect();
+    Ok(series.with_activity(activity))
+}
+
+fn minutes(name: &str, sheet: &Sheet<'_>, options: &ReadOptions) -> Result<Series, ParseError> {
     let ticks = sheet.columns(["openTick", "lowestTick", "highestTick", "closeTick"])?;
     let amounts = sheet.columns(["inAmount0", "inAmount1", "currentLiquidity"])?;
     let (nets, mut one_way) = (sheet.columns(["netAmount0", "netAmount1"]).ok(), Vec::new());
     let mut rows = sheet.rows(options, |cells| {
         // A minute with no swap may have no ticks.
-        if cells.text(ticks[3]).is_empty() {
+        if cells.is_missing(ticks[3]) {
             return Ok(Some(None));
         }
         let ([open, low, high, close], [first, second, liquidity]) =
@@ -160,7 +269,7 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
             one_way
                 .push((nets.map(|net| cells.number(net, -1e40..=1e40).unwrap_or(0.0)), [ticks[3] + 0.5; 2]));
         }
-        Ok(Some(Some((ticks, paid, liquidity?))))
+        Ok(Some(Some((ticks, paid, whole_liquidity(liquidity?)?))))
     })?;
     let (whole, mut notes) = (rows.len(), Vec::new());
     rows.dedup();
@@ -174,6 +283,8 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
     let first =
         rows.iter().find_map(|(_, row)| *row).ok_or_else(|| ParseError::new("has no rows of prices"))?;
     let (mut builder, mut last) = (Builder::new(Layout::find(options, first.0[3], &mut notes)?), None);
+    let amounts = rows.iter().filter_map(|(_, row)| row.map(|(_, paid, _)| paid));
+    let scales = builder.layout.scales(amounts, first.0[3], &mut notes)?;
     one_way.into_iter().for_each(|(nets, ticks)| builder.note_fee(nets, ticks));
     for (time, row) in rows {
         let Some(([first, low, high, close], paid, liquidity)) =
@@ -183,15 +294,16 @@ fn minutes(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series
         };
         // A row's first tick is the one after its first swap, so the minute opened where the last had closed.
         let open = last.filter(|&(before, _)| time - before == MINUTE).map_or(first, |(_, tick)| tick);
+        let paid = [0, 1].map(|at| paid[at] * scales[at]);
         let (low, high) = (low.min(open).min(close), high.max(open).max(close));
         let leg = (paid != [0.0; 2]).then(|| builder.layout.leg([low, high + 1.0], paid, liquidity));
-        builder.push(time, [open, low, high, close], Vec::from_iter(leg))?;
+        builder.push(time, [open, low, high, close], Vec::from_iter(leg), liquidity)?;
         last = Some((time, close));
     }
     builder.finish(name, notes)
 }
 
-fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, ParseError> {
+fn swaps(name: &str, sheet: &Sheet<'_>, options: &ReadOptions) -> Result<Series, ParseError> {
     let [kind, root, liquidity, first, second] =
         sheet.columns(["tx_type", "sqrtPriceX96", "total_liquidity", "amount0", "amount1"])?;
     let rows = sheet.rows(options, |cells| {
@@ -202,13 +314,13 @@ fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, 
         Ok(Some((
             cells.number(root, 4e9..=1.5e48)? / 2f64.powi(96),
             [first?, second?],
-            cells.number(liquidity, UNITS)?,
+            whole_liquidity(cells.number(liquidity, UNITS)?)?,
         )))
     })?;
-    let tick = |root: f64| 2.0 * libm::log(root) / libm::log1p(0.0001);
     let (mut notes, mut before) =
         (Vec::new(), rows.first().ok_or_else(|| ParseError::new("has no swaps"))?.1.0);
     let mut builder = Builder::new(Layout::find(options, tick(before), &mut notes)?);
+    let scales = builder.layout.scales(rows.iter().map(|(_, swap)| swap.1), tick(before), &mut notes)?;
     let minute = |time: Timestamp| Timestamp::from_unix(time.unix().div_euclid(60) * 60);
     for swaps in rows.chunk_by(|a, b| minute(a.0) == minute(b.0)) {
         let (time, open) = (minute(swaps[0].0), tick(before));
@@ -218,10 +330,11 @@ fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, 
             .map(|bar| bar.time + MINUTE)
             .filter(|&idle| idle < time && time - idle <= LONGEST_IDLE)
         {
-            builder.push(idle, [open; 4], Vec::new())?;
+            builder.push(idle, [open; 4], Vec::new(), 0.0)?;
         }
         let (mut ticks, mut legs) = ([open; 4], Vec::new());
         for &(_, (after, amounts, last_liquidity)) in swaps {
+            let amounts = [0, 1].map(|at| amounts[at] * scales[at]);
             // What came out bears no fee, so with the move it gives the mean liquidity over all the ticks crossed.
             let met = if amounts[1] < 0.0 {
                 -amounts[1] / (before - after)
@@ -238,7 +351,7 @@ fn swaps(name: &str, sheet: &Sheet<'_>, options: ReadOptions) -> Result<Series, 
             (before, ticks) =
                 (after, [open, ticks[1].min(tick(after)), ticks[2].max(tick(after)), tick(after)]);
         }
-        builder.push(time, ticks, legs)?;
+        builder.push(time, ticks, legs, swaps[swaps.len() - 1].1.2)?;
     }
     builder.finish(name, notes)
 }

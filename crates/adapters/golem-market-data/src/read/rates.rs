@@ -1,14 +1,15 @@
-//! A lender's indices over time, from which interest is exact.
+//! A lender's history: its indices, from which interest is exact, or its yearly rates.
 
 use std::path::Path;
 
-use golem_core::{Span, Timestamp, text};
+use golem_core::{Span, Timestamp};
 use golem_ta::Interest;
 
-use super::container;
 use super::container::read_limited;
+use super::document;
 use super::options::ReadOptions;
 use super::sheet::Sheet;
+use super::symbol::Selection;
 use crate::error::ParseError;
 use crate::{DataError, Series};
 
@@ -17,19 +18,54 @@ use crate::{DataError, Series};
 pub struct Rates(Vec<(Timestamp, [f64; 2])>);
 
 impl Rates {
-    /// Reads a table with a time, a `liquidity_index` and a `variable_borrow_index`.
+    /// Reads a table with a time, a `liquidity_index` and a `variable_borrow_index`, or with a time, a
+    /// `supply_apr` and a `borrow_apr` in percent.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
         let bytes = read_limited(path, Series::MAX_BYTES)?;
-        Self::parse(&bytes, options).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+        document::open(&bytes, &options, Selection::default(), |document| {
+            Self::parse(document.text, &options)
+        })
+        .map_err(|fault| fault.in_file(&path.to_string_lossy()))
     }
 
-    fn parse(bytes: &[u8], options: ReadOptions) -> Result<Self, ParseError> {
-        let bytes = container::unpack(bytes)?;
-        let text = text::decode(&bytes);
-        let sheet = Sheet::with("liquidity_index", &text).ok_or_else(|| {
-            ParseError::new("is not a lender's history")
-                .help("it needs the columns timestamp, liquidity_index and variable_borrow_index")
+    fn parse(text: &str, options: &ReadOptions) -> Result<Self, ParseError> {
+        match (Sheet::with("liquidity_index", text), Sheet::with("supply_apr", text)) {
+            (Some(sheet), _) => Self::of_indices(&sheet, options),
+            (None, Some(sheet)) => Self::of_yearly_rates(&sheet, options),
+            (None, None) => Err(ParseError::new("is not a lender's history").help(
+                "it needs a time, with supply_apr and borrow_apr in percent, or with liquidity_index and variable_borrow_index",
+            )),
+        }
+    }
+
+    /// Each row's rates stand until the next row, and the last row's for as long as the one before it.
+    fn of_yearly_rates(sheet: &Sheet<'_>, options: &ReadOptions) -> Result<Self, ParseError> {
+        let [lent, owed] = sheet.columns(["supply_apr", "borrow_apr"])?;
+        let mut rows = sheet.rows(options, |cells| {
+            if cells.is_missing(lent) && cells.is_missing(owed) {
+                return Ok(None);
+            }
+            Ok(Some([cells.number(lent, 0.0..=1e3)?, cells.number(owed, 0.0..=1e3)?]))
         })?;
+        rows.dedup();
+        if let Some(pair) = rows.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(ParseError::new(format!("it has two different rows for {}", pair[0].0))
+                .help("a file holds one token at one lender"));
+        }
+        let [.., (before, _), (last, _)] = rows[..] else {
+            return Err(ParseError::new("has fewer than 2 rows"));
+        };
+        let ends = rows.iter().skip(1).map(|row| row.0).chain([last + (last - before)]);
+        let (mut grown, mut indices) = ([1.0; 2], vec![(rows[0].0, [1.0; 2])]);
+        for (&(from, percent), to) in rows.iter().zip(ends) {
+            grown =
+                [0, 1].map(|at| grown[at] * libm::exp(percent[at] / 100.0 * (to - from).over(Span::YEAR)));
+            indices.push((to, grown));
+        }
+        Ok(Self(indices))
+    }
+
+    fn of_indices(sheet: &Sheet<'_>, options: &ReadOptions) -> Result<Self, ParseError> {
         let [lent, owed] = sheet.columns(["liquidity_index", "variable_borrow_index"])?;
         let rows = sheet.rows(options, |cells| {
             Ok(Some([cells.number(lent, 0.5..=1e30)?, cells.number(owed, 0.5..=1e30)?]))
@@ -70,7 +106,7 @@ impl Series {
         let (mut before, mut covered) = (self.bars[0].time, 0);
         self.activity.resize_with(self.bars.len(), Default::default);
         for (bar, activity) in self.bars.iter().zip(&mut self.activity) {
-            let close = bar.time + self.interval;
+            let close = bar.time.after(self.interval);
             let collateral = base.and_then(|base| base.growth(before, close)).map_or(0.0, |[lent, _]| lent);
             activity.interest =
                 quote.growth(before, close).map(|[lent, debt]| Interest { lent, debt, collateral });

@@ -12,7 +12,8 @@ use crate::Series;
 use crate::error::ParseError;
 
 const MAX_PREAMBLE: usize = 200;
-const TIMES: [&str; 5] = ["blocktimestamp", "timestamp", "updatedat", "time", "date"];
+const TIMES: [&str; 7] =
+    ["blocktimestamp", "timestamp", "updatedat", "time", "datetime", "date", "indexlevel0"];
 
 /// Letters and digits alone, in lower case: `closeTick` and `close_tick` are one name.
 fn plain(name: &str) -> String {
@@ -75,22 +76,22 @@ impl<'a> Sheet<'a> {
     /// Reads each row, and returns them oldest first. Rows of one time keep their order.
     pub(crate) fn rows<T>(
         &self,
-        options: ReadOptions,
+        options: &ReadOptions,
         mut read: impl FnMut(&Cells<'_>) -> Result<Option<T>, ParseError>,
     ) -> Result<Vec<(Timestamp, T)>, ParseError> {
         let time = TIMES
             .into_iter()
             .find_map(|name| self.column(name).ok())
             .map_or_else(|| self.column("timestamp"), Ok)?;
-        let (mut reader, mut options, mark) =
-            (self.reader(), options, options.decimal.unwrap_or_else(|| self.mark(time)));
+        let (mut reader, mut order, mark) =
+            (self.reader(), options.date_order, options.decimal.unwrap_or_else(|| self.mark(time)));
         let (mut record, mut rows) = (StringRecord::new(), Vec::new());
         while reader.read_record(&mut record).map_err(|error| ParseError::new(error.to_string()))? {
             let written = record.get(time.0).unwrap_or_default().trim();
-            let mut when = date::parse(written, options.date_order);
+            let mut when = date::parse(written, order);
             if when == Err(DateError::NeedsOrder) {
-                options.date_order = self.date_order(time);
-                when = date::parse(written, options.date_order);
+                order = self.date_order(time);
+                when = date::parse(written, order);
             } else if when.is_err() && self.is_remark(&record, time) {
                 continue;
             }
@@ -188,6 +189,10 @@ impl Cells<'_> {
         self.record.get(at).unwrap_or_default().trim()
     }
 
+    pub(crate) fn is_missing(&self, column: Column) -> bool {
+        number::is_missing(self.text(column))
+    }
+
     pub(crate) fn wrong(&self, column: Column, complaint: &str) -> ParseError {
         ParseError::new(format!(
             "{} is `{}`, which {complaint}",
@@ -202,7 +207,7 @@ impl Cells<'_> {
         column: Column,
         bounds: std::ops::RangeInclusive<f64>,
     ) -> Result<f64, ParseError> {
-        let text = self.text(column);
+        let text = self.text(column).trim_end_matches('%').trim_end();
         let (sign, size) = text.strip_prefix(['-', '−']).map_or((1.0, text), |size| (-1.0, size));
         let number =
             number::plain(size, self.mark).and_then(|size| size.parse::<f64>().ok()).map(|size| sign * size);

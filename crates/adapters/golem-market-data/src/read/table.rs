@@ -1,38 +1,50 @@
 //! Rows of separated values, with whatever a vendor or a spreadsheet put around them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::StringRecord;
 use golem_core::Untrusted;
 use golem_core::format::count;
 
-use super::columns::Columns;
+use super::columns::{Columns, is_clock};
+use super::header::{self, Layout};
 use super::number;
-use super::rows::{Row, Rows, Visit};
+use super::options::ReadOptions;
+use super::symbol::Selection;
 use crate::error::ParseError;
 
-/// The comma is last, because in a file that has one of the others it may be a decimal mark.
-const SEPARATORS: [char; 4] = [';', '\t', '|', ','];
-/// The header, or else the first row, must come within this many lines.
-const MAX_PREAMBLE: usize = 200;
-const MAX_LINE: usize = 65_536;
 pub(super) const SUMMARIES: [&str; 8] =
     ["total", "sum", "grand", "subtotal", "average", "mean", "highest", "count"];
+/// A column with more values than this is not one of symbols.
+const MAX_SYMBOLS: usize = 100_000;
 
 pub(super) struct Table<'a> {
     text: Cow<'a, str>,
-    separator: u8,
-    columns: Columns,
+    separator: char,
+    pub(super) columns: Columns,
     /// The header, or else the first row.
     first: StringRecord,
-    has_header: bool,
+    pub(super) has_header: bool,
     /// The line, from 0, that the rows begin on.
     start_line: usize,
+    /// In a table with rows of several markets, the symbol of those that are read.
+    wanted: Option<String>,
 }
 
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+/// One row's cells, as written.
+pub(super) struct Row<'a> {
+    /// Where it starts in the text.
+    pub(super) offset: usize,
+    pub(super) time: &'a str,
+    /// Open, high, low and close. Only the close is always there.
+    pub(super) prices: [Option<&'a str>; 4],
+    pub(super) volume: Option<&'a str>,
+    symbol: &'a str,
 }
+
+type Visit<'a> = &'a mut dyn FnMut(Row<'_>) -> Result<ControlFlow<()>, ParseError>;
 
 /// Nearly every cell starts and ends with a digit, which is quicker to see than Unicode's spaces.
 fn trim(cell: &str) -> &str {
@@ -42,53 +54,44 @@ fn trim(cell: &str) -> &str {
     }
 }
 
-fn is_clock(cell: &str) -> bool {
-    cell.trim().split_once(':').is_some_and(|(hour, _)| hour.len() <= 2)
-}
-
 impl<'a> Table<'a> {
-    pub(super) fn new(text: &'a str) -> Result<Self, ParseError> {
-        for (index, line) in text.lines().enumerate().take(MAX_PREAMBLE) {
-            if line.len() > MAX_LINE {
-                return Err(ParseError::new(format!("the line is over the limit of {} KiB", MAX_LINE >> 10))
-                    .on_line(index + 1));
-            }
-            for separator in SEPARATORS.into_iter().filter(|&separator| line.contains(separator)) {
-                // A quote only counts at the very start of a cell.
-                let (loose, tight) = (format!("{separator} \""), format!("{separator}\""));
-                let line = line.replace(&loose, &tight);
-                let Some(Ok(first)) = reader(&line, separator as u8).records().next() else { continue };
-                let header = Columns::named(first.iter()).map_err(|fault| fault.on_line(index + 1))?;
-                let has_clock = first.get(1).is_some_and(is_clock);
-                let cells = first.iter().skip(usize::from(has_clock)).take(5);
-                let is_row =
-                    cells.clone().count() == 5 && cells.filter(|cell| number::is_numeric(cell)).count() >= 4;
-                if header.is_none() && !is_row {
-                    continue;
-                }
-                let text =
-                    if text.contains(&loose) { text.replace(&loose, &tight).into() } else { text.into() };
-                let has_header = header.is_some();
-                let columns = header.unwrap_or_else(if has_clock {
-                    Columns::unnamed_with_clock
-                } else {
-                    Columns::unnamed
-                });
-                return Ok(Self {
-                    text,
-                    separator: separator as u8,
-                    columns,
-                    first,
-                    has_header,
-                    start_line: index + usize::from(has_header),
-                });
-            }
+    pub(super) fn new(
+        text: &'a str,
+        is_json: bool,
+        options: &ReadOptions,
+        selection: &mut Selection,
+    ) -> Result<Self, ParseError> {
+        let Layout { separator, columns, first, has_header, start_line } =
+            header::find(text, is_json, options, selection)?;
+        let (loose, tight) = header::loose_and_tight_quotes(separator);
+        let text = if text.contains(&loose) { text.replace(&loose, &tight).into() } else { text.into() };
+        let mut table = Self { text, separator, columns, first, has_header, start_line, wanted: None };
+        let symbols = table.symbols()?;
+        let symbols = Vec::from_iter(symbols.iter().map(String::as_str));
+        if !symbols.is_empty() {
+            let at = selection.pick(&symbols, "symbols", options)?;
+            table.wanted = (symbols.len() > 1).then(|| symbols[at].into());
         }
-        let (line, first) =
-            text.lines().enumerate().find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
-        Err(ParseError::new(format!("found no candles; the file begins `{}`", Untrusted::excerpt(first)))
-            .on_line(line + 1)
-            .help("it needs a header that names a date and a close, or else rows of time, open, high, low, close"))
+        Ok(table)
+    }
+
+    /// The different values in its column of symbols, if it has one.
+    fn symbols(&self) -> Result<BTreeSet<String>, ParseError> {
+        let (mut symbols, mut last) = (BTreeSet::new(), String::new());
+        if self.columns.symbol.is_some() {
+            self.each(&mut |row| {
+                if row.symbol != last && !row.symbol.is_empty() {
+                    symbols.insert(row.symbol.to_ascii_uppercase());
+                    row.symbol.clone_into(&mut last);
+                }
+                Ok(if symbols.len() < MAX_SYMBOLS {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                })
+            })?;
+        }
+        Ok(symbols)
     }
 
     /// Blank rows, comments, rules, and the header again where files were joined.
@@ -119,9 +122,7 @@ impl<'a> Table<'a> {
             .max()
             .map_or(0, |last| last + 1);
         let shape = format!("{} where {width} are expected", count(record.len() as u64, "cell"));
-        if record
-            .iter()
-            .any(|cell| cell.contains('\n') && cell.matches(char::from(self.separator)).count() + 1 >= needed)
+        if record.iter().any(|cell| cell.contains('\n') && cell.matches(self.separator).count() + 1 >= needed)
         {
             Err(ParseError::new("a quote opens here and is not closed"))
         } else if record.len() < needed || (is_last && record.len() < width) {
@@ -143,19 +144,15 @@ impl<'a> Table<'a> {
         let is_day = !cell(time).contains(':') && (cell(time).len() <= 8 || !number::is_numeric(cell(time)));
         (time, self.columns.clock.filter(|&clock| is_day && is_clock(clock)))
     }
-}
 
-impl Rows for Table<'_> {
-    fn text(&self) -> &str {
-        &self.text
-    }
-
-    fn each(&self, visit: Visit<'_>) -> Result<Option<String>, ParseError> {
+    /// Visits each row of prices. Returns a note on anything at the end that was left out.
+    pub(super) fn each(&self, visit: Visit<'_>) -> Result<Option<String>, ParseError> {
         let start: usize = self.text.split_inclusive('\n').take(self.start_line).map(str::len).sum();
-        let mut reader = reader(&self.text[start..], self.separator);
+        let mut reader = header::reader(&self.text[start..], self.separator);
         let (mut record, mut joined) = (StringRecord::new(), String::new());
         // Known from the first row of prices on.
         let mut layout = None;
+        let mut is_wanted = self.wanted.is_none();
         let mut remark: Option<(usize, Untrusted)> = None;
         // Only a quoted cell can hold a line break, and most files have none.
         let has_quotes = memchr::memchr(b'"', self.text.as_bytes()).is_some();
@@ -186,6 +183,15 @@ impl Rows for Table<'_> {
                 self.check_shape(&record, is_last).map_err(|fault| fault.on_line(self.line(offset)))?;
             }
             layout = Some((time, clock));
+            let symbol =
+                self.columns.symbol.map(cell).filter(|cell| !number::is_missing(cell)).unwrap_or_default();
+            // A workbook gives the symbol only in the first of its rows.
+            if let Some(wanted) = self.wanted.as_ref().filter(|_| !symbol.is_empty()) {
+                is_wanted = symbol.eq_ignore_ascii_case(wanted);
+            }
+            if !is_wanted {
+                continue;
+            }
             let zone = self.columns.zone.as_deref().filter(|_| !number::is_numeric(time_text));
             if clock.is_some() || zone.is_some() {
                 joined.clear();
@@ -193,7 +199,8 @@ impl Rows for Table<'_> {
                 time_text = joined.trim_end();
             }
             let prices = self.columns.prices.map(|column| column.map(cell));
-            if visit(Row { offset, element: None, time: time_text, prices })?.is_break() {
+            let volume = self.columns.volume.map(cell);
+            if visit(Row { offset, time: time_text, prices, volume, symbol })?.is_break() {
                 break;
             }
         }
@@ -202,11 +209,19 @@ impl Rows for Table<'_> {
         }))
     }
 
-    fn points_are_decimal(&self) -> bool {
-        self.separator == b','
+    /// Whether a point can only be a decimal point.
+    pub(super) fn points_are_decimal(&self) -> bool {
+        self.separator == ','
     }
 
-    fn is_snapshots(&self) -> bool {
-        self.columns.snapshots
+    pub(super) fn line(&self, offset: usize) -> usize {
+        // A row's offset may point at the line ends before it.
+        let (before, after) = self.text.as_bytes().split_at(offset);
+        let blank = after.iter().take_while(|byte| b"\r\n".contains(byte));
+        before.iter().chain(blank).filter(|&&byte| byte == b'\n').count() + 1
+    }
+
+    pub(super) fn place(&self, row: &Row<'_>, fault: ParseError) -> ParseError {
+        fault.on_line(self.line(row.offset))
     }
 }

@@ -44,6 +44,7 @@ impl Tracker {
             interval_seconds: outline.interval,
             bars: self.ticks as usize,
             gaps: self.gaps,
+            data_warnings: Vec::new(),
             trades: portfolio.fills(),
             refusals: self.refusals,
             capital,

@@ -1,5 +1,6 @@
 //! The folder of results. Everything is written beside it first, so a failed run harms no earlier one.
 
+mod staging;
 mod tables;
 
 use std::fs;
@@ -14,8 +15,9 @@ use golem_facts::{Fact, Outline};
 use golem_heartbeat::Event;
 use golem_reports::{DataSource, DecisionsFile, Report, Sketch};
 use golem_results::{GrimoireFile, Movement, RoundTrip, Summary, Tracker};
+use staging::Staging;
+pub use staging::discard_unfinished;
 use tables::Tables;
-use tempfile::TempDir;
 
 use crate::error::Error;
 
@@ -37,7 +39,7 @@ pub(crate) struct Output {
     /// The strategy as its owner wrote it, before any tuning.
     written: Outline,
     folder: PathBuf,
-    staging: TempDir,
+    staging: Staging,
     tables: Tables,
     decisions: DecisionsFile,
     sketch: Sketch,
@@ -72,7 +74,7 @@ impl Output {
         }
         let create = || {
             fs::create_dir_all(folder)?;
-            let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(folder)?;
+            let staging = Staging::create(folder)?;
             fs::create_dir(staging.path().join(TESTAMENTS))?;
             Ok(Self {
                 written: outline.clone(),
@@ -128,6 +130,7 @@ impl Output {
         fs::write(staging.join(Playbook::FILE), engine.playbook().to_markdown())?;
         fs::write(staging.join(GrimoireFile::NAME), GrimoireFile::write(&engine.grimoire().export()))?;
 
+        let _uninterrupted = Staging::hold();
         let testaments = self.folder.join(TESTAMENTS);
         fs::create_dir_all(&testaments)?;
         FILES.iter().try_for_each(|name| fs::rename(staging.join(name), self.folder.join(name)))?;

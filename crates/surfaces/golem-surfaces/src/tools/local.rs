@@ -12,9 +12,6 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// A parser quotes what it cannot read, so it is never shown a file that might be a key.
-pub(super) const DATA_EXTENSIONS: [&str; 5] = ["csv", "tsv", "json", "zip", "gz"];
-
 /// A folder of files, and the owner's Golems.
 #[derive(Clone)]
 pub struct LocalTools {
@@ -74,6 +71,7 @@ impl LocalTools {
         })
     }
 
+    /// A parser quotes what it cannot read, so it is never shown a file that might be a key.
     pub(super) fn file(&self, name: &str, endings: &[&str]) -> Result<PathBuf, ToolError> {
         let path = self.inside(name)?;
         match path.is_file()

@@ -2,14 +2,14 @@
 
 use golem_context::Permission::{Data, Intelligence};
 use golem_core::Span;
-use golem_market_data::{Bar, ReadOptions, Series};
+use golem_market_data::{Bar, DATA_EXTENSIONS, ReadOptions, Series};
 use golem_ta::{Diagram, Indicator, IndicatorKind};
 use golem_tools::{Progress, Tool, ToolError};
 use golem_watch::{Outlook, WatchView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::local::{DATA_EXTENSIONS, LocalTools, invalid, limit};
+use super::local::{LocalTools, invalid, limit};
 use super::watching::{Anomalies, Forecast};
 
 /// A forecast learns from this many of the latest bars.
