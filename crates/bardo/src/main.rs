@@ -184,6 +184,7 @@ fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let Cli { command, json } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let screen = Screen::new(json);
+    bardo_tables::install();
     let code = match browser::with_page(&matches, screen, || run(command, screen)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => exit_code(&format!("{error:#}"), error::is_bad_input(&error)),

@@ -99,7 +99,7 @@ fn pure_crates_have_no_way_to_differ_between_runs() {
 }
 
 #[test]
-fn golem_depends_on_no_service_and_no_terminal() {
+fn golem_depends_on_no_service_no_terminal_and_no_binary_tables() {
     let crates = crates();
     let mut waiting =
         Vec::from_iter(crates.iter().map(|(folder, _)| folder).filter(|folder| folder.ends_with("golem")));
@@ -110,6 +110,10 @@ fn golem_depends_on_no_service_and_no_terminal() {
         }
     }
     assert!(needed.iter().any(|folder| folder.ends_with("golem-runtime")));
-    let is_banned = |folder: &Path| LAYERS[layer(folder)] == "services" || folder.ends_with("bardo-terminal");
+    let is_banned = |folder: &Path| {
+        LAYERS[layer(folder)] == "services"
+            || folder.ends_with("bardo-terminal")
+            || folder.ends_with("bardo-tables")
+    };
     assert_eq!(needed.iter().find(|folder| is_banned(folder)), None);
 }

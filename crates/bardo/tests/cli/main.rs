@@ -3,6 +3,7 @@
 mod account;
 mod alerts;
 mod architecture;
+mod binary_files;
 mod browser_wallet;
 mod commands;
 mod compile;
