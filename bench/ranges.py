@@ -35,7 +35,8 @@ STRATEGIES = {
 def run(rules: str, data: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         strategy = Path(folder, "STRATEGY.md")
-        strategy.write_text(f"```toml\nmarket = 'ETH/USDC'\ncapital = 10000\nrule = [{rules}]\n```")
+        terms = "costs.slippage_bps = 2\npool.protocol_fee = 0"
+        strategy.write_text(f"```toml\nmarket = 'ETH/USDC'\ncapital = 10000\n{terms}\nrule = [{rules}]\n```")
         return once([BARDO, "backtest", str(strategy), "--data", data, "--json"]).result
 
 

@@ -103,17 +103,9 @@ impl Price {
         self.digits() as i64 as f64 / POW10[self.scale() as usize]
     }
 
-    /// The price raised by a share of itself.
-    pub fn raised(self, by: Share) -> Result<Self, MoneyError> {
-        self.scaled(Share::PARTS + by.0)
-    }
-
-    /// The price lowered by a share of itself.
-    pub fn lowered(self, by: Share) -> Result<Self, MoneyError> {
-        self.scaled(Share::PARTS - by.0)
-    }
-
-    fn scaled(self, parts: u64) -> Result<Self, MoneyError> {
+    /// The price times a ratio, which is taken to the nearest trillionth.
+    pub fn times(self, ratio: f64) -> Result<Self, MoneyError> {
+        let parts = (ratio * Share::PARTS as f64).round() as u64;
         let digits = u128::from(self.digits()) * u128::from(parts);
         Self::new(Decimal { digits, exponent: -((self.scale() + Share::PARTS.ilog10()) as i32) })
     }

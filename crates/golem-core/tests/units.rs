@@ -1,6 +1,6 @@
 //! Money, time and text behave as their documentation says.
 
-use golem_core::{Amount, MoneyError, Price, Rng, Share, Span, Timestamp, Token, Untrusted, format, text};
+use golem_core::{Amount, MoneyError, Price, Rng, Span, Timestamp, Token, Untrusted, format, text};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use ruint::aliases::U256;
@@ -60,8 +60,8 @@ fn conversions_match_long_division() {
     // Python: 9995 * 10**20 // 372304
     assert_eq!(bought.units(), 2_684_634_062_486_570_114);
     assert_eq!(price.value(bought, usdc()).unwrap().to_string(), "9994.999999");
-    assert_eq!(price.raised(Share::nearest(0.0002)).unwrap().to_string(), "3723.784608");
-    assert_eq!(price.lowered(Share::nearest(0.0002)).unwrap().to_string(), "3722.295392");
+    assert_eq!(price.times(1.0002).unwrap().to_string(), "3723.784608");
+    assert_eq!(price.times(0.9998).unwrap().to_string(), "3722.295392");
 }
 
 proptest! {

@@ -30,6 +30,7 @@ alloy_sol_types::sol! {
     function transfer(address to, uint256 amount);
     function createPool(address one, address other, uint24 fee);
     function initialize(uint160 sqrtPrice);
+    function setFeeProtocol(uint8 first, uint8 second);
     function provide(address pool, int24 lower, int24 upper, uint128 liquidity);
     function r#move(address pool, uint160 to, address feed, int256 answer);
     function set(int256 answer);

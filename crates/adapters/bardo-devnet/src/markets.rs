@@ -56,6 +56,11 @@ impl Devnet {
         self.operate(MAKER, abi::provideCall { pool, lower, upper, liquidity }).map(|()| pool)
     }
 
+    /// Has the protocol keep one part in so many of a Uniswap V3 pool's fees.
+    pub fn set_protocol_fee(&self, pool: Address, one_in: u8) -> Result<(), DevnetError> {
+        self.operate(pool, abi::setFeeProtocolCall { first: one_in, second: one_in })
+    }
+
     /// Lists USDT and cbBTC, which are Circle's code under those names. Opens their pools with USDC, one of WETH and
     /// USDT, a second of WETH and USDC, and one in Uniswap V4.
     pub fn open_markets(&mut self) -> Result<(), DevnetError> {

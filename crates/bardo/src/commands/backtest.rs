@@ -20,7 +20,7 @@ pub(crate) struct Args {
     /// Another market's candles, to forecast and not trade; repeat for more
     #[arg(long, value_name = "FILE")]
     watch: Vec<PathBuf>,
-    /// A golem.toml that names a model or an archetype
+    /// A golem.toml that names a model, an archetype, or a grant to hold orders to
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Start with these memories: a Golem's folder, a folder of results, or an exported file
@@ -45,6 +45,9 @@ impl Args {
         let grimoire = self.grimoire.as_deref().map(load_memories).transpose()?;
         (options.watched, options.roster, options.grimoire) = (&watched, roster.as_ref(), grimoire.as_ref());
         options.model = adviser.as_ref().map(|adviser| adviser as &dyn Model);
+        if self.config.is_some() {
+            options.grant = setup.simulated_grant(&strategy)?;
+        }
         let backtest = Backtest::new(&strategy, &series, options)?;
         backtest.warnings().iter().for_each(screen::warn);
         let summary = match &self.out {

@@ -65,7 +65,7 @@ fn render(status: &Status) -> String {
     let mind = [
         ("Positions", summary.describe_positions()),
         ("Liquidity", summary.liquidity.map(|result| result.words().join("\n"))),
-        ("Lending", summary.lending.map(|result| result.words().join("\n"))),
+        ("Lending", summary.lending.as_ref().map(|result| result.words().join("\n"))),
         ("Feels", status.golem.as_ref().and_then(feeling)),
         ("Held back", summary.mind.as_ref().and_then(learning::holding).filter(|_| status.golem.is_some())),
         ("Memory", summary.mind.as_ref().and_then(learning::memory)),

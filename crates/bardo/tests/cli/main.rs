@@ -8,6 +8,7 @@ mod browser_wallet;
 mod commands;
 mod compile;
 mod compute;
+mod costs;
 mod custody;
 mod deploy_targets;
 mod dialects;

@@ -8,7 +8,7 @@ const AUGUST: &str = "data/uniswap/polygon_usdc_weth_500_minute_2023-08-13_08-17
 fn a_fixed_range_earns_the_fees_that_demeter_gives_it_and_a_replay_agrees() {
     let desk = Desk::new();
     if desk.borrow(AUGUST, "pool.csv") && desk.borrow("strategies/fixed-range.md", "STRATEGY.md") {
-        let flags = "pool.csv --set pool.fee_bps=5 --set pool.token0=USDC";
+        let flags = "pool.csv --set pool.fee_bps=5 --set pool.token0=USDC --set pool.protocol_fee=0";
         let result = desk.json(&format!("backtest --data {flags}"));
         assert!(
             (amount(&result["income"]["lp_fees"]) / 27.9 - 1.0).abs() < 0.05

@@ -169,7 +169,9 @@ fn check_the_past_is_kept(case: &Case) -> Vec<Row> {
 }
 
 fn carry_on_to_the_end_of_the_file(case: &Case) {
-    let (result, expected) = (case.run(""), case.release_json("continued/result.json"));
+    let costs_of_the_release =
+        " --set costs.slippage_bps=2 --set pool.protocol_fee=0 --set pool.fee_cover=0.8";
+    let (result, expected) = (case.run(costs_of_the_release), case.release_json("continued/result.json"));
     let new_trades = check_the_past_is_kept(case);
     let released_trades = case.rows("release/continued/trades.csv");
 

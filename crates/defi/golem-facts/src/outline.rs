@@ -1,7 +1,8 @@
 //! What a reader needs to know of a strategy, so that no reader has to parse one that an older version accepted.
 
 use golem_core::{Amount, Category, Span, Untrusted};
-use golem_portfolio::{Instrument, InstrumentId, Market, Simulator};
+use golem_mortality::OnDeath;
+use golem_portfolio::{GrantLimits, Instrument, InstrumentId, Market, Simulator};
 use serde::{Deserialize, Serialize};
 
 /// The choices that stay fixed for a whole run.
@@ -15,6 +16,9 @@ pub struct Setup {
     pub simulated: bool,
     /// Whether the money is real. A line then has only the successors that `on_death` or its owner gives it.
     pub live: bool,
+    /// The grant that simulated fills are held to, if they are held to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<GrantLimits>,
 }
 
 /// A strategy as it runs.
@@ -50,6 +54,9 @@ pub struct Outline {
     pub max_position: Option<f64>,
     /// What each Golem may spend on hosting and models, unless it cannot die of that.
     pub credit: Option<Amount>,
+    /// The owner's `life.on_death`.
+    #[serde(default)]
+    pub on_death: OnDeath,
     /// What it forecasts.
     pub categories: Vec<Category>,
     /// The markets that it forecasts and does not trade.

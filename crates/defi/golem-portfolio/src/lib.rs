@@ -5,7 +5,7 @@
 //!
 //! - A [`Portfolio`] changes only by a [`Receipt`], a [`Posting`] or new prices. Each is a fact in the journal.
 //! - An order has one [`OrderState`], which only [`OrderState::after`] moves.
-//! - Money is an integer with its token. Floats appear only in a [`Valuation`] and in sizing liquidity.
+//! - Money is an integer with its token. Floats appear only in a [`Valuation`], in sizing liquidity and in slippage.
 //!
 //! ```
 //! use golem_core::{Amount, Share};
@@ -14,7 +14,7 @@
 //! let market = Market::parse("ETH/USDC").unwrap();
 //! let usdc = |text| Amount::parse(text, market.quote).unwrap();
 //! let mut portfolio = Portfolio::new(usdc("10000"), &[Instrument::traded(market)]);
-//! let free = Costs { fee: Share::default(), slippage: Share::default(), gas: usdc("0") };
+//! let free = Costs::flat(Share::default(), Share::default(), usdc("0"));
 //! let fill = free.fill(market, Side::Buy, usdc("5000"), "2500".parse()?).unwrap();
 //! portfolio.settle(&Receipt::Fill(fill));
 //!
@@ -25,8 +25,12 @@
 //! ```
 
 mod candles;
+mod costs;
+mod fee_estimate;
+mod grant;
 mod instrument;
 mod intrabar;
+mod liquidation;
 mod liquidity;
 mod loan;
 mod movement;
@@ -42,8 +46,12 @@ mod undo;
 mod value;
 
 pub use candles::Candles;
+pub use costs::Costs;
+pub use fee_estimate::FeeEstimate;
+pub use grant::{EXIT_HALVINGS, GrantLimits, GrantUsage};
 pub use instrument::{Asset, Instrument, InstrumentId, Market, token_named};
 pub use intrabar::{IntrabarPrices, PathPoint, PriceBounds};
+pub use liquidation::Liquidation;
 pub use liquidity::{LiquidityPosition, PoolTerms, Range};
 pub use loan::{Loan, LoanTerms};
 pub use movement::{Move, MoveKind};
@@ -56,7 +64,7 @@ pub use position::Position;
 pub use posting::{GasPayment, Posting, TxHash};
 pub use reasons::{HoldReason, Infeasible, OrderError};
 pub use simulator::Simulator;
-pub use swap::{Costs, Fill, MAX_ORDER, Side, Swap};
+pub use swap::{Fill, MAX_ORDER, Side, Swap};
 pub use totals::{CostsPaid, Earnings};
 pub use undo::UndoPoint;
 pub use value::{pair_value, signed_value};

@@ -2,17 +2,15 @@
 //!
 //! These are floats, since they value and size a position. The books take only the whole units of a receipt.
 
-use golem_core::{Amount, Share, Span, Token};
-use golem_ta::{Leg, Ohlc};
+use golem_core::{Amount, Share, Token};
+use golem_ta::Leg;
 use serde::{Deserialize, Serialize};
 
+use crate::fee_estimate::FeeEstimate;
 use crate::instrument::Market;
 
 /// The logarithm of 1.0001.
 const TICK: f64 = 0.000_099_995_000_333_308_35;
-/// The most yearly variance that fees are estimated from. A jump in the price costs a position much, but
-/// pays it fees for only one crossing of its range.
-const MAX_VARIANCE: f64 = 9.0;
 const LAST_TICK: f64 = 887_272.0;
 
 /// The pool that liquidity goes into.
@@ -22,11 +20,22 @@ pub struct PoolTerms {
     pub fee: Share,
     /// Which token its files count first, if the owner has said.
     pub token0: Option<Token>,
-    /// With no record of its swaps, fees are taken to be this share of what price moves cost a position.
-    pub fee_cover: f64,
+    /// The share of its fees that the protocol keeps.
+    #[serde(default)]
+    pub protocol_fee: Share,
+    /// With no record of its swaps, fees are taken to be this share of what price moves cost a position, if the owner
+    /// has said. Otherwise they are a [`FeeEstimate`].
+    pub fee_cover: Option<f64>,
 }
 
 impl PoolTerms {
+    /// A Uniswap pool on Base with this fee. The protocol keeps a quarter of the fees in the two lowest tiers, and a sixth
+    /// in the others.
+    pub fn usual(fee: Share) -> Self {
+        let kept = if fee <= Share::nearest(0.0005) { 1.0 / 4.0 } else { 1.0 / 6.0 };
+        Self { fee, token0: None, protocol_fee: Share::nearest(kept), fee_cover: None }
+    }
+
     /// The ticks between the ends that a range may have.
     fn spacing(&self) -> f64 {
         match (self.fee.to_f64() * 1e4).round() {
@@ -119,7 +128,8 @@ impl LiquidityPosition {
         Market { base: self.owed[0].token(), quote: self.owed[1].token() }
     }
 
-    fn size(&self) -> f64 {
+    /// Its liquidity, counted in whole tokens.
+    pub fn size(&self) -> f64 {
         self.liquidity as f64 / self.market().liquidity_unit()
     }
 
@@ -160,28 +170,26 @@ impl LiquidityPosition {
 
     /// Its fees from real swaps. Its own liquidity is added to what they met, so it never takes all of them.
     pub fn fees_from(&self, pool: &PoolTerms, legs: &[Leg]) -> [Amount; 2] {
-        let own = self.size();
-        let share = |leg: &Leg| pool.fee.to_f64() * self.overlap(leg.roots) * own / (own + leg.liquidity);
+        let (own, fee) = (self.size(), pool.fee.to_f64() * pool.protocol_fee.rest().to_f64());
+        let share = |leg: &Leg| fee * self.overlap(leg.roots) * own / (own + leg.liquidity);
         self.amounts(legs.iter().fold([0.0; 2], |sum, leg| {
             let share = share(leg);
             [0, 1].map(|at| sum[at] + share * leg.paid[at])
         }))
     }
 
-    /// A guess at its fees in a bar, half in each token. Liquidity flows into a pool until its fees about pay for
-    /// what arbitrage takes, which is a quarter of the variance times the liquidity times the root of the price.
-    pub(crate) fn estimated_fees(
-        &self,
-        pool: &PoolTerms,
-        bar: Ohlc,
-        previous_close: f64,
-        elapsed: Span,
-    ) -> [Amount; 2] {
-        let close = bar.close.to_f64();
-        let roots =
-            [bar.low.to_f64().min(previous_close), bar.high.to_f64().max(previous_close)].map(f64::sqrt);
-        let variance = libm::log(close / previous_close).powi(2).min(MAX_VARIANCE * elapsed.over(Span::YEAR));
-        let worth = pool.fee_cover * variance / 4.0 * self.size() * close.sqrt() * self.overlap(roots);
+    /// An estimate of its fees in a bar, half in each token. `reserve` is the pool's virtual reserve without it.
+    pub(crate) fn estimated_fees(&self, pool: &PoolTerms, bar: &FeeEstimate, reserve: f64) -> [Amount; 2] {
+        let close = bar.prices.close.to_f64();
+        let in_range = self.overlap(bar.extremes().map(f64::sqrt));
+        let pool_yield = match pool.fee_cover {
+            Some(cover) => bar.covered_yield(cover),
+            None => {
+                let share_of_others = reserve / (reserve + self.size() * close.sqrt());
+                bar.fitted_yield(self.market(), pool.fee.to_f64()) * share_of_others
+            }
+        };
+        let worth = pool_yield * self.size() * close.sqrt() * in_range * pool.protocol_fee.rest().to_f64();
         self.amounts([worth / 2.0 / close, worth / 2.0])
     }
 }

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::instrument::Market;
 
 /// What a liquidator takes beyond what it repays.
-const LIQUIDATION_BONUS: f64 = 0.05;
+pub(crate) const LIQUIDATION_BONUS: f64 = 0.05;
 /// Above this health, a liquidator may repay only half of the debt.
 const HALF_CLOSE_HEALTH: f64 = 0.95;
+/// A loan whose debt or collateral is worth fewer dollars than this can be liquidated whole at any health under 1.
+const SMALL_LOAN: f64 = 2_000.0;
 
 /// The balances with the lender of one market, interest included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,9 +49,11 @@ impl Loan {
         };
         let seized = (self.collateral - later.collateral).to_f64() * price.to_f64();
         let repaid = (self.debt - later.debt).to_f64();
-        // A liquidator takes all of the collateral only when it is worth little more than the debt.
-        let most = if later.collateral.is_positive() { 1.5 } else { 1.0 + 2.0 * LIQUIDATION_BONUS };
-        let is_liquidated = later.debt < self.debt && (0.7..most).contains(&(seized / repaid));
+        // A liquidator takes all of the collateral only when it is worth little more than the debt. The lender then writes
+        // off the rest of the debt, however much that is.
+        let ratios =
+            if later.collateral.is_positive() { 0.7..1.5 } else { 0.0..1.0 + 2.0 * LIQUIDATION_BONUS };
+        let is_liquidated = later.debt < self.debt && seized > 0.0 && ratios.contains(&(seized / repaid));
         let has_only_grown =
             could_grow(self.collateral, later.collateral) && could_grow(self.debt, later.debt);
         could_grow(self.lent, later.lent) && (is_liquidated || has_only_grown)
@@ -70,6 +74,9 @@ pub struct LoanTerms {
     pub min_health: f64,
     /// It repays until health is this, and borrows no further.
     pub target_health: f64,
+    /// Whether a small loan is liquidated whole, and a debt with no collateral left is written off, as since Aave 3.3.
+    #[serde(default)]
+    pub clears_dust: bool,
 }
 
 impl Default for LoanTerms {
@@ -80,6 +87,7 @@ impl Default for LoanTerms {
             liquidation_threshold: 0.83,
             min_health: 1.4,
             target_health: 1.8,
+            clears_dust: true,
         }
     }
 }
@@ -105,16 +113,25 @@ impl LoanTerms {
     pub(crate) fn liquidated(&self, loan: &Loan, price: Price) -> Option<Loan> {
         let price = price.to_f64();
         let health = self.health(loan, price);
-        let repayable = loan.debt.to_f64() / if health > HALF_CLOSE_HEALTH { 2.0 } else { 1.0 };
-        let seized = (repayable * (1.0 + LIQUIDATION_BONUS) / price).min(loan.collateral.to_f64());
-        (health < 1.0 && seized > 0.0).then(|| {
-            let repaid = Amount::nearest(seized * price / (1.0 + LIQUIDATION_BONUS), loan.debt.token());
-            let seized = Amount::nearest(seized, loan.collateral.token());
-            Loan {
-                collateral: loan.collateral - seized.min(loan.collateral),
-                lent: loan.lent,
-                debt: loan.debt - repaid.min(loan.debt),
-            }
+        if health >= 1.0 || !loan.collateral.is_positive() {
+            return None;
+        }
+        let (debt, collateral) = (loan.debt.to_f64(), loan.collateral.to_f64());
+        let is_small = loan.market().is_in_dollars() && debt.min(collateral * price) < SMALL_LOAN;
+        let is_whole = health <= HALF_CLOSE_HEALTH || (is_small && self.clears_dust);
+        let repayable = if is_whole { debt } else { debt / 2.0 };
+        let seized = repayable * (1.0 + LIQUIDATION_BONUS) / price;
+        let repaid =
+            Amount::nearest(seized.min(collateral) * price / (1.0 + LIQUIDATION_BONUS), loan.debt.token());
+        // What is lent would be collateral too.
+        if self.clears_dust && seized >= collateral && !loan.lent.is_positive() {
+            return Some(Loan::none(loan.market()));
+        }
+        let seized = Amount::nearest(seized.min(collateral), loan.collateral.token());
+        Some(Loan {
+            collateral: loan.collateral - seized.min(loan.collateral),
+            lent: loan.lent,
+            debt: loan.debt - repaid.min(loan.debt),
         })
     }
 }

@@ -95,12 +95,15 @@ pub enum Posting {
     Liquidation {
         /// The base tokens that it took.
         seized: Amount,
-        /// The debt that it repaid.
+        /// The debt that it repaid, with any that the lender then wrote off.
         repaid: Amount,
         /// The balances that it left.
         loan: Loan,
         /// The price then.
         price: Price,
+        /// The close of its bar, if it was simulated.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        close: Option<Price>,
     },
     /// The owner changed a market's liquidity or loan by hand. The change in value counts as a transfer.
     Restated {

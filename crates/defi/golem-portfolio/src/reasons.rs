@@ -85,6 +85,10 @@ pub enum HoldReason {
     RepeatedReverts,
     #[error("the grant's limit on purchases is spent for this period")]
     TurnoverSpent,
+    #[error("the grant's limit on losses is spent for this period")]
+    LossSpent,
+    #[error("the grant's capital is all in use")]
+    CapitalSpent,
     #[error("the grant's limit on debt has been reached")]
     DebtLimit,
     #[error("it is announced, for up to {}, and waits until {ready}; `bardo veto` cancels it", money(*amount))]

@@ -1,9 +1,11 @@
 //! The one simulation of a market. Backtests, paper trading, dreams and exact shadows all fill and accrue here.
 
-use golem_core::{Amount, Price, Span};
+use golem_core::{Amount, Price, Share, Span};
 use golem_ta::{Interest, Ohlc};
 
 use crate::candles::Candles;
+use crate::costs::Costs;
+use crate::fee_estimate::FeeEstimate;
 use crate::instrument::InstrumentId;
 use crate::liquidity::PoolTerms;
 use crate::loan::{Loan, LoanTerms};
@@ -12,7 +14,7 @@ use crate::order::{OrderKind, Receipt};
 use crate::portfolio::Portfolio;
 use crate::posting::Posting;
 use crate::reasons::Infeasible;
-use crate::swap::{Costs, Side, Swap};
+use crate::swap::{Side, Swap};
 use crate::value::pair_value;
 
 /// The terms on which orders are simulated.
@@ -27,6 +29,28 @@ pub struct Simulator {
 }
 
 impl Simulator {
+    /// These terms with the defaults of Bardo 0.1.0, whose journals hold no pool fees or liquidations, but only the prices
+    /// that led to them.
+    pub fn as_first_released(self) -> Self {
+        let Self { costs, pool, lending } = self;
+        let slippage = if costs.depth.is_some() { Share::nearest(0.0002) } else { costs.slippage };
+        Self {
+            costs: Costs::flat(costs.fee, slippage, costs.gas),
+            pool: PoolTerms {
+                protocol_fee: Share::default(),
+                fee_cover: pool.fee_cover.or(Some(0.8)),
+                ..pool
+            },
+            lending: LoanTerms { clears_dust: false, ..lending },
+        }
+    }
+
+    /// Its terms for an instrument in one bar. See [`Costs::in_bar`].
+    #[inline]
+    pub fn in_bar(&self, candles: &Candles, instrument: InstrumentId) -> Self {
+        Self { costs: self.costs.in_bar(candles, instrument), ..*self }
+    }
+
     /// Fills an order at the open of these candles.
     pub fn fill_at_open(
         &self,
@@ -34,8 +58,9 @@ impl Simulator {
         portfolio: &Portfolio,
         candles: &Candles,
     ) -> Result<Receipt, Infeasible> {
-        let prices = candles.prices(portfolio.id_of(order.asset())).ok_or(Infeasible::NoPrice)?;
-        self.fill(order, portfolio, prices.open)
+        let instrument = portfolio.id_of(order.asset());
+        let prices = candles.prices(instrument).ok_or(Infeasible::NoPrice)?;
+        self.in_bar(candles, instrument).fill(order, portfolio, prices.open)
     }
 
     /// Fills an order with its market at this price.
@@ -113,13 +138,20 @@ impl Simulator {
     /// How much collateral must be sold, with a sale's usual costs, to repay what this move does.
     fn collateral_for(&self, moved: Move) -> Result<Amount, Infeasible> {
         let [most, repaid] = moved.tokens;
-        let for_all = self.costs.fill(moved.market(), Side::Sell, most, moved.price)?.received;
+        let proceeds = |tokens| {
+            self.costs.fill(moved.market(), Side::Sell, tokens, moved.price).map(|fill| fill.received)
+        };
+        let for_all = proceeds(most)?;
         if !repaid.is_positive() {
             Err(Infeasible::NothingToDo)
         } else if repaid > for_all {
             Err(Infeasible::NothingToRepayWith)
         } else {
-            Ok(most.prorate(repaid, for_all))
+            // A smaller sale slips less, so each round comes nearer from above.
+            let nearer = |tokens: Amount, _| {
+                proceeds(tokens).map_or(tokens, |proceeds| tokens.prorate(repaid, proceeds))
+            };
+            Ok((0..8).fold(most, nearer).min(most))
         }
     }
 
@@ -154,8 +186,9 @@ impl Simulator {
             let loan = grown(&loan, recorded.unwrap_or_else(|| self.lending.assumed_interest(elapsed)));
             book(portfolio, Posting::Interest { loan, price: prices.close, is_estimated });
             if let Some(left) = self.lending.liquidated(&loan, prices.low) {
-                let posting = portfolio.loan_posting(left, prices.low, false);
-                book(portfolio, posting);
+                let (seized, repaid) = (loan.collateral - left.collateral, loan.debt - left.debt);
+                let (price, close) = (prices.low, Some(prices.close));
+                book(portfolio, Posting::Liquidation { seized, repaid, loan: left, price, close });
             }
         }
     }
@@ -173,7 +206,13 @@ impl Simulator {
         let fees = match legs {
             Some(legs) => position.fees_from(&self.pool, legs),
             None => {
-                position.estimated_fees(&self.pool, candles.prices(id)?, holding.price?.to_f64(), elapsed)
+                let (prices, previous_close) = (candles.prices(id)?, holding.price?.to_f64());
+                let volume = candles.bar.volume.get().filter(|_| id.0 == 0);
+                // Flat slippage says nothing of how much liquidity shares the fees.
+                let usual = Costs::usual(self.costs.gas.token());
+                let costs = if self.costs.depth.is_some() { self.costs } else { usual };
+                let bar = FeeEstimate { prices, previous_close, volume, elapsed };
+                position.estimated_fees(&self.pool, &bar, costs.in_bar(candles, id).reserve()?)
             }
         };
         let owed = [0, 1].map(|side| capped(position.owed[side] + fees[side]));

@@ -1,13 +1,10 @@
-//! Swaps, and what they yield at a given price.
+//! Swaps, and their fills.
 
 use std::fmt;
 
 use golem_core::{Amount, MoneyError, Price, Share, Token};
 use golem_safety::Limit;
 use serde::{Deserialize, Serialize};
-
-use crate::instrument::Market;
-use crate::reasons::Infeasible;
 
 /// The largest order, in quote units. Ten million orders' costs then still add up within the books.
 pub const MAX_ORDER: i128 = 10i128.pow(30);
@@ -26,17 +23,6 @@ impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Buy { "buy" } else { "sell" })
     }
-}
-
-/// What a trade costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Costs {
-    /// The pool's share of what is paid in.
-    pub fee: Share,
-    /// How far the price moves against the trader.
-    pub slippage: Share,
-    /// The cost of one transaction, in the quote token.
-    pub gas: Amount,
 }
 
 /// An order to pay an exact amount of one token for as much of the other as it buys.
@@ -106,42 +92,5 @@ impl Fill {
     /// The base tokens bought or sold.
     pub fn quantity(&self) -> Amount {
         if self.side == Side::Buy { self.received } else { self.paid }
-    }
-}
-
-impl Costs {
-    /// Simulates paying `pay` into a market that stands at `price`. All rounding favours the pool.
-    pub fn fill(&self, market: Market, side: Side, pay: Amount, price: Price) -> Result<Fill, Infeasible> {
-        let fill = self.exchange(market, side, pay, price).map_err(|_| Infeasible::TooLarge)?;
-        let worth = if side == Side::Buy { fill.paid } else { fill.received };
-        if (worth + fill.fee + fill.slippage).units() > MAX_ORDER {
-            return Err(Infeasible::TooLarge);
-        }
-        if worth <= self.gas || !fill.received.is_positive() {
-            return Err(Infeasible::BelowGas);
-        }
-        Ok(fill)
-    }
-
-    fn exchange(&self, market: Market, side: Side, paid: Amount, mid: Price) -> Result<Fill, MoneyError> {
-        let Market { base, quote } = market;
-        let net = paid.share(self.fee.rest());
-        let (price, received, fee, slippage);
-        match side {
-            Side::Buy => {
-                price = mid.raised(self.slippage)?;
-                received = price.quantity(net, base)?;
-                fee = paid - net;
-                slippage = price.value(received, quote)? - mid.value(received, quote)?;
-            }
-            Side::Sell => {
-                price = mid.lowered(self.slippage)?;
-                received = price.value(net, quote)?;
-                let gross = price.value(paid, quote)?;
-                fee = gross - received;
-                slippage = mid.value(paid, quote)? - gross;
-            }
-        }
-        Ok(Fill { side, paid, received, price, fee, slippage, gas: self.gas })
     }
 }

@@ -51,6 +51,6 @@ pub struct Earnings {
     pub interest_charged: Amount,
     /// Whether any interest was at an assumed rate.
     pub interest_is_estimated: bool,
-    /// What liquidators have taken beyond what they repaid.
+    /// What liquidations have cost.
     pub liquidation_loss: Amount,
 }

@@ -23,7 +23,7 @@ fn approved(side: Side) -> OrderEvent {
 
 fn filled() -> OrderEvent {
     let market = Market::parse("ETH/USDC").unwrap();
-    let free = Costs { fee: Share::default(), slippage: Share::default(), gas: Amount::zero(market.quote) };
+    let free = Costs::flat(Share::default(), Share::default(), Amount::zero(market.quote));
     let fill = free
         .fill(market, Side::Buy, Amount::parse("1", market.quote).unwrap(), "1".parse().unwrap())
         .unwrap();

@@ -54,7 +54,7 @@ proptest! {
 
     #[test]
     fn fills_add_up_to_the_wallet_and_reverse_to_nothing(trades in vec((any::<bool>(), 1i128..100, 500u32..5_000), 1..30)) {
-        let costs = Costs { fee: Share::nearest(0.003), slippage: Share::nearest(0.001), gas: Amount::from_units(20_000, market().quote) };
+        let costs = Costs { slippage: Share::nearest(0.001), fee: Share::nearest(0.003), ..Costs::usual(market().quote) };
         let start = Portfolio::new(usdc(10_000), &[Instrument::traded(market())]);
         let (mut portfolio, mut booked) = (start.clone(), Vec::new());
         for (buys, percent, price) in trades {

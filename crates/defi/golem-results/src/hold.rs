@@ -21,6 +21,7 @@ struct Part {
 impl Part {
     fn buy(&mut self, costs: &Costs, candles: &Candles) {
         let Some(prices) = candles.prices(self.instrument) else { return };
+        let costs = costs.in_bar(candles, self.instrument);
         if let Ok(fill) = costs.fill(self.market, Side::Buy, self.cash - costs.gas, prices.open) {
             self.cash -= fill.paid + fill.gas;
             self.held = fill.received;

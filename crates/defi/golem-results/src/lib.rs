@@ -6,12 +6,15 @@
 //! each calendar month and each life.
 
 mod archive;
+mod capacity;
 mod comparison;
 mod curve;
 mod drawdowns;
+mod feasibility;
 mod hold;
 mod interventions;
 mod lead;
+mod live_limits;
 mod markets;
 mod mind_report;
 mod months;
@@ -22,11 +25,13 @@ mod tracker;
 mod trades;
 
 pub use archive::GrimoireFile;
+pub use capacity::Capacity;
 pub use curve::{Curve, Ratios, risk_free_return};
 pub use drawdowns::Drawdown;
 pub use hold::BuyAndHold;
 pub use interventions::Interventions;
 pub use lead::{Lead, LeadRecord};
+pub use live_limits::{GrantHold, GrantLimit, LineEnd, LiveLimits};
 pub use markets::MarketResult;
 pub use mind_report::{Memory, MindReport};
 pub use months::MonthResult;

@@ -2,18 +2,27 @@
 
 use golem_core::format::{count, grouped, money, number, percent};
 use golem_core::{Amount, Timestamp};
-use golem_portfolio::{LoanTerms, Portfolio};
+use golem_portfolio::{FeeEstimate, Liquidation, LoanTerms, PoolTerms, Portfolio};
 use serde::{Deserialize, Serialize};
+
+/// How many liquidations a result lists.
+const LIQUIDATIONS_KEPT: usize = 100;
 
 /// What providing liquidity did. Amounts are in the quote token, and an open position is valued at the last close.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct LiquidityResult {
     /// How many positions were opened.
     pub positions: u64,
-    /// The fees that they earned.
+    /// The fees that they earned, after the protocol's share.
     pub fees: Amount,
+    /// That share.
+    pub protocol_fee: f64,
     /// Whether any of that is an estimate, for want of the pool's own history.
     pub estimated: bool,
+    /// The least and the most that the fees are likely to have been, if they are the fitted estimate.
+    pub fees_range: Option<[Amount; 2]>,
+    /// That estimate's mean error over a week, on pools that it was not fitted to.
+    pub estimate_error: Option<f64>,
     /// What they gave back less than holding their tokens would have.
     pub impermanent_loss: Amount,
     /// The run's swap fees, slippage and gas.
@@ -29,7 +38,7 @@ pub struct LiquidityResult {
 }
 
 /// What lending and borrowing did, and how they stand.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LendingResult {
     /// Interest received.
     pub earned: Amount,
@@ -37,9 +46,11 @@ pub struct LendingResult {
     pub charged: Amount,
     /// Whether any of that is at an assumed rate, for want of the lender's own history.
     pub estimated: bool,
-    /// What liquidators took beyond what they repaid.
+    /// What all liquidations cost.
     pub liquidated: Amount,
-    /// The lowest health at any tick with a loan.
+    /// The latest of them, up to 100, oldest first.
+    pub liquidations: Vec<Liquidation>,
+    /// The lowest health at any tick with a loan, or at a liquidation.
     pub lowest_health: Option<f64>,
     /// What is lent now.
     pub lent: Amount,
@@ -108,15 +119,32 @@ impl PositionResult {
 }
 
 /// What the ticks have shown of liquidity and loans, which the books do not keep.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PositionHistory {
     ticks_providing: u64,
     ticks_in_range: u64,
     has_used_lender: bool,
     lowest_health: Option<f64>,
+    #[serde(default)]
+    liquidations: Vec<Liquidation>,
 }
 
 impl PositionHistory {
+    /// `portfolio` has not booked the liquidation yet.
+    pub(crate) fn see_liquidation(
+        &mut self,
+        liquidation: Liquidation,
+        portfolio: &Portfolio,
+        terms: &LoanTerms,
+    ) {
+        let loan = portfolio.loan_in(portfolio.holding(liquidation.seized.token()).instrument.market);
+        let health = terms.health(&loan, liquidation.price.to_f64());
+        self.lowest_health = self.lowest_health.into_iter().chain([health]).reduce(f64::min);
+        self.has_used_lender = true;
+        self.liquidations.drain(..self.liquidations.len().saturating_sub(LIQUIDATIONS_KEPT - 1));
+        self.liquidations.push(liquidation);
+    }
+
     pub(crate) fn see(&mut self, portfolio: &Portfolio, terms: &LoanTerms) {
         for position in portfolio.liquidity() {
             self.ticks_providing += 1;
@@ -127,17 +155,21 @@ impl PositionHistory {
         self.lowest_health = self.lowest_health.into_iter().chain(health(portfolio, terms)).reduce(f64::min);
     }
 
-    pub(crate) fn liquidity(&self, portfolio: &Portfolio) -> Option<LiquidityResult> {
+    pub(crate) fn liquidity(&self, portfolio: &Portfolio, pool: &PoolTerms) -> Option<LiquidityResult> {
         let (fees, impermanent_loss) = portfolio.liquidity_results();
         let (earnings, costs) = (portfolio.earnings(), portfolio.costs().trading());
         let worth = portfolio.liquidity().iter().map(|open| {
             let [base, quote] = open.principal(portfolio.price_of(open.market().base));
             portfolio.worth(base) + quote
         });
+        let is_fitted = earnings.fees_are_estimated && pool.fee_cover.is_none();
         (earnings.ranges_opened > 0).then(|| LiquidityResult {
             positions: earnings.ranges_opened,
             fees,
+            protocol_fee: pool.protocol_fee.to_f64(),
             estimated: earnings.fees_are_estimated,
+            fees_range: is_fitted.then(|| FeeEstimate::range(fees)),
+            estimate_error: is_fitted.then_some(FeeEstimate::ERROR),
             impermanent_loss,
             costs,
             net: fees - impermanent_loss - costs,
@@ -155,6 +187,7 @@ impl PositionHistory {
             charged: earnings.interest_charged,
             estimated: earnings.interest_is_estimated,
             liquidated: earnings.liquidation_loss,
+            liquidations: self.liquidations.clone(),
             lowest_health: self.lowest_health,
             lent: portfolio.lent(),
             pledged: portfolio.loans().first().map_or(no_collateral, |loan| loan.collateral),
@@ -189,10 +222,22 @@ impl LiquidityResult {
             let [low, high] = ends.map(number);
             format!("It has {} between {low} and {high}.", money(self.provided))
         }));
+        if self.protocol_fee > 0.0 {
+            lines
+                .push(format!("Those fees are net of the protocol's share, {}.", percent(self.protocol_fee)));
+        }
         lines.extend(
             self.estimated
                 .then(|| "ESTIMATED FEES: candles do not say what a pool traded; its own file does.".into()),
         );
+        lines.extend(self.fees_range.zip(self.estimate_error).map(|([least, most], error)| {
+            format!(
+                "Expect {} to {}. On 0.05% pools of ETH that it was not fitted to, the estimate was off by {:.0}% in an average week.",
+                number(least.to_f64()),
+                money(most),
+                100.0 * error
+            )
+        }));
         lines
     }
 }
@@ -211,13 +256,23 @@ impl LendingResult {
                 )
             }),
             self.lowest_health.map(|health| format!("Its lowest health was {health:.2}.")),
-            self.liquidated
-                .is_positive()
-                .then(|| format!("LIQUIDATED: that cost {}.", money(self.liquidated))),
+            self.describe_liquidations(),
             self.estimated.then(|| {
                 "ESTIMATED INTEREST: some is at an assumed rate, for want of --rates that cover it.".into()
             }),
         ];
         lines.into_iter().flatten().collect()
+    }
+
+    fn describe_liquidations(&self) -> Option<String> {
+        let last = self.liquidations.last()?;
+        let (time, words) = (last.time.minute(), last.words().join(" "));
+        Some(match self.liquidations.len() {
+            1 => format!("LIQUIDATED by {time} UTC. {words}"),
+            _ => format!(
+                "LIQUIDATED more than once, at a cost of {} in all. The last was by {time} UTC. {words}",
+                money(self.liquidated)
+            ),
+        })
     }
 }

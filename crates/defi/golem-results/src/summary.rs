@@ -5,9 +5,11 @@ use golem_heartbeat::Mind;
 use golem_mortality::Cause;
 use serde::{Deserialize, Serialize};
 
+use crate::capacity::Capacity;
 use crate::drawdowns::Drawdown;
 use crate::interventions::Interventions;
 use crate::lead::Lead;
+use crate::live_limits::LiveLimits;
 use crate::markets::MarketResult;
 use crate::months::MonthResult;
 use crate::positions::{LendingResult, LiquidityResult, PositionResult};
@@ -92,6 +94,10 @@ pub struct Summary {
     pub exposure: f64,
     /// Every cost.
     pub costs: CostTotals,
+    /// The capital at which the result turns bad, if it traded and slippage grows with the order.
+    pub capacity: Option<Capacity>,
+    /// What would have been different live, unless it is live.
+    pub live: Option<LiveLimits>,
     /// Income other than from price changes.
     pub income: Income,
     /// What providing liquidity did, if it provided any.

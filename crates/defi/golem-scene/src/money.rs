@@ -41,8 +41,11 @@ impl Money {
         let mut invested = Vec::from_iter(held.chain(with_lenders).chain(provided));
         invested.retain(|&(_, amount)| amount.is_positive() && !is_dust(amount));
         let sizes = [("Cash", portfolio.cash())].into_iter().chain(invested.iter().copied());
-        let health =
-            summary.lending.and_then(|result| result.health).map(|health| ("Health", number(health)));
+        let health = summary
+            .lending
+            .as_ref()
+            .and_then(|result| result.health)
+            .map(|health| ("Health", number(health)));
         // Without this line, cash could be more than equity with no reason shown.
         let upkeep = portfolio.costs().outside_cash();
         let is_only_gas = !summary.costs.compute.is_positive() && !summary.costs.inference.is_positive();

@@ -149,8 +149,8 @@ impl<'a> Backtest<'a> {
     }
 
     pub(crate) fn core(&self) -> Result<TradingCore, Diagnostic> {
-        let Options { seed, rules_only, watched, .. } = self.options;
-        let setup = Setup { seed, rules_only, simulated: self.series.is_simulated(), live: false };
+        let Options { seed, rules_only, watched, grant, .. } = self.options;
+        let setup = Setup { seed, rules_only, simulated: self.series.is_simulated(), live: false, grant };
         let watched = Vec::from_iter(watched.iter().map(|series| series.name().clone()));
         TradingCore::new(setup, self.strategy, self.series.interval(), &watched)
     }

@@ -6,6 +6,7 @@ use golem_context::{Model, Roster};
 use golem_core::Timestamp;
 use golem_grimoire::Archive;
 use golem_market_data::Series;
+use golem_portfolio::GrantLimits;
 
 /// How to run a backtest.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +27,8 @@ pub struct Options<'a> {
     pub model: Option<&'a dyn Model>,
     /// Memories to start with. Each stays out of reach until its own date.
     pub grimoire: Option<&'a Archive>,
+    /// The grant to hold orders to. With none, they are only checked against the default grant.
+    pub grant: Option<GrantLimits>,
 }
 
 impl Options<'_> {

@@ -5,6 +5,7 @@ use golem_core::{Amount, Price, Span};
 use golem_custody::{Account, Bounds, GasBudget, GrantKind, Offer};
 use golem_defi::{Override, Strategy};
 use golem_evm::{Address, PrivyWallet};
+use golem_portfolio::GrantLimits;
 use golem_runtime::StrategyFile;
 
 use crate::context::GrantContext;
@@ -80,7 +81,7 @@ impl GrantContext {
     /// How long the grant lasts. A hosted key's ends with its machine, unless that may extend itself.
     pub(crate) fn length(&self, terms: &GrantTerms) -> Span {
         let hosted = self.hosted.as_ref().filter(|_| terms.self_extend.is_none());
-        terms.length.or(hosted.and_then(|hosted| hosted.grant_length)).unwrap_or(Span::days(30))
+        terms.length.or(hosted.and_then(|hosted| hosted.grant_length)).unwrap_or(GrantLimits::USUAL_LENGTH)
     }
 
     /// The wei that the owner gives the key. A sponsored key behind PolicyCage needs none, since it can draw more.

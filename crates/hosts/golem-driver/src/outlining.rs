@@ -30,6 +30,7 @@ pub(crate) fn outline(trading: &Trading, setup: Setup, change: OutlineChange) ->
         measures: strategy.measures().into_iter().map(Untrusted::new).collect(),
         max_position: settings.limits.max_position,
         credit: (!settings.life.immortal && !setup.rules_only).then_some(settings.life.credit),
+        on_death: settings.life.on_death,
         categories: trading.categories(),
         watched: trading.items().into_iter().skip(1).map(|item| item.name).collect(),
         tuned: strategy.tuning().map(|(name, value)| (Untrusted::new(name), Untrusted::new(value))).collect(),

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use golem_core::Timestamp;
 use golem_defi::Order;
 use golem_facts::OrderUpdate;
-use golem_portfolio::{Candles, Execution, OrderError, OrderEvent, OrderId};
+use golem_portfolio::{Candles, Execution, OrderError, OrderEvent, OrderId, OrderKind};
 use golem_safety::Permit;
 
 use crate::driver::{Executor, MarketFeed, TradingSession, execute};
@@ -62,11 +62,22 @@ impl<S: TradingSession> Executor<S> for InsideBar<'_> {
     fn poll(&mut self, session: &mut S) -> Result<Option<(Timestamp, OrderUpdate)>, S::Error> {
         let (core, time) = (session.core(), self.candles.bar.time);
         let Some(open) = core.orders().open().first() else { return Ok(None) };
-        let receipt = self
-            .permits
-            .take(open.id, core)
-            .ok_or(OrderError::Halted)
-            .and_then(|permit| Ok(core.trading().fill_in_bar(&permit.redeem().kind, self.candles)?));
+        let fill = |order: &OrderKind| core.trading().fill_in_bar(order, self.candles);
+        let (grant, bar) = (core.tracker().applied_grant(), (time, core.trading().interval()));
+        // The hold is recorded first, whether the order is then cut down or given up.
+        if let Some(grant) = grant.filter(|_| open.hold().is_none())
+            && let Ok(whole) = fill(&open.order.kind)
+            && let Some(reason) = grant.objection(bar, &whole, core.portfolio())
+        {
+            return Ok(Some((time, OrderUpdate::of(open, OrderEvent::Held(reason)))));
+        }
+        let receipt = self.permits.take(open.id, core).ok_or(OrderError::Halted).and_then(|permit| {
+            let order = permit.redeem().kind;
+            match grant {
+                Some(grant) => grant.fill(bar, &order, core.portfolio(), fill),
+                None => Ok(fill(&order)?),
+            }
+        });
         let event = match receipt {
             Ok(receipt) => OrderEvent::Filled(Box::new(Execution { time, receipt, gas: None })),
             Err(error) => OrderEvent::Failed(error),

@@ -278,6 +278,11 @@ impl TradingCore {
 
 /// Rebuilding a core from a journal. See [`Script`].
 impl TradingCore {
+    /// See [`Trading::relive_first_release`].
+    pub fn relive_first_release(&mut self, relives: bool) {
+        self.engine.domain_mut().relive_first_release(relives);
+    }
+
     /// Does whatever is left of the outbox's script. `filled` is the order whose fill the input was, if it was one.
     pub fn finish_script(&mut self, filled: Option<OrderId>, sink: &mut impl FactSink) {
         let first = self.outbox.events.len();

@@ -2,17 +2,20 @@
 
 use std::collections::VecDeque;
 
+use golem_core::format::{money, number};
 use golem_core::{Timestamp, Untrusted};
 use golem_facts::{Decision, Fact, LifeEvent, MindEvent, OrderUpdate, Outline, OutlineChange, source_named};
 use golem_heartbeat::{EffectId, RuleOutcome, Source, Verdict};
 use golem_portfolio::{
-    Execution, InstrumentId, OrderEvent, OrderId, OrderKind, PlacedOrder, Receipt, Valuation,
+    Execution, InstrumentId, Liquidation, Loan, OrderEvent, OrderId, OrderKind, PlacedOrder, Receipt,
+    Valuation,
 };
 use golem_results::Tracker;
 use golem_ta::Regime;
 
 use crate::decisions::{
-    Entry, FORMAT, Header, LoggedOrder, LoggedSwap, OrderOutcome, RuleText, Settled, Tick, VERSION,
+    Entry, FORMAT, Header, LoggedLiquidation, LoggedOrder, LoggedSwap, OrderOutcome, RuleText, Settled, Tick,
+    VERSION,
 };
 use crate::rounding::rounded;
 
@@ -77,6 +80,9 @@ impl DecisionLog {
             Fact::Order(update) => self.order(time, update, tracker.outline()),
             Fact::Life(LifeEvent::Died { testament, .. }) => {
                 Some(Entry::Died { time, generation: testament.generation, cause: testament.cause })
+            }
+            Fact::Posted(posting) => {
+                posting.liquidation(time).map(|done| Entry::Liquidated(liquidated(&done, tracker)))
             }
             Fact::Mind(MindEvent::Advised(advice)) => Some(Entry::Advised { time, advice: advice.clone() }),
             Fact::Strategy(outline) if matches!(outline.change, OutlineChange::Tuned) => {
@@ -193,6 +199,36 @@ fn readings(decision: &Decision, tracker: &Tracker) -> Vec<(Untrusted, f64)> {
     }
     readings.retain(|(_, value)| value.is_finite());
     readings.into_iter().map(|(name, value)| (name, rounded(value, 6))).collect()
+}
+
+/// `tracker` has booked the liquidation.
+fn liquidated(done: &Liquidation, tracker: &Tracker) -> LoggedLiquidation {
+    let (portfolio, terms) = (&tracker.books().portfolio, &tracker.outline().simulator.lending);
+    let left = portfolio.loan_in(portfolio.holding(done.seized.token()).instrument.market);
+    let loan = Loan { collateral: left.collateral + done.seized, debt: left.debt + done.repaid, ..left };
+    let cause = format!(
+        "It owed {} against {}. Such a loan's health is under 1 below a price of {}, and anyone may then liquidate it.",
+        money(loan.debt),
+        money(loan.collateral),
+        number(1.0 / terms.health(&loan, 1.0))
+    );
+    let guard = match tracker.outline().setup.live {
+        true => {
+            format!("Its guard repays under a health of {}, and had not done so in time.", terms.min_health)
+        }
+        false => format!(
+            "Its guard repays under a health of {}, but at the next open. The price fell that far within one bar.",
+            terms.min_health
+        ),
+    };
+    LoggedLiquidation {
+        time: done.time,
+        price: exact(done.price),
+        seized: exact(done.seized),
+        repaid: exact(done.repaid),
+        cost: exact(done.cost),
+        words: [cause, guard].into_iter().chain(done.words()).map(Untrusted::from).collect(),
+    }
 }
 
 fn logged(order: &OrderKind, outline: &Outline) -> LoggedOrder {

@@ -51,6 +51,8 @@ pub(crate) enum Entry {
         generation: u32,
         cause: Cause,
     },
+    /// It comes before the first tick that knew of it.
+    Liquidated(LoggedLiquidation),
     /// What a model said after a tick, or why it said nothing.
     Advised {
         time: Timestamp,
@@ -125,6 +127,17 @@ pub(crate) struct LoggedSwap {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LoggedLiquidation {
+    pub(crate) time: Timestamp,
+    pub(crate) price: Untrusted,
+    pub(crate) seized: Untrusted,
+    pub(crate) repaid: Untrusted,
+    pub(crate) cost: Untrusted,
+    /// Why it could happen, what was taken, and what that cost.
+    pub(crate) words: Vec<Untrusted>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Settled {
     pub(crate) time: Timestamp,
     pub(crate) id: EffectId,
@@ -152,7 +165,7 @@ pub(crate) enum OrderOutcome {
     },
     Moved(Untrusted),
     Failed(Untrusted),
-    /// It had to wait. This and the next happen only on a chain.
+    /// It had to wait, for a guard or the grant.
     Held(Untrusted),
     Reorged,
 }

@@ -9,7 +9,7 @@ use golem_defi::Trading;
 use golem_dreams::Playbook;
 use golem_facts::{Fact, Outline};
 use golem_heartbeat::Engine;
-use golem_portfolio::Receipt;
+use golem_portfolio::{Execution, Receipt};
 use golem_results::{Movement, Trade};
 use golem_store::Store;
 
@@ -33,6 +33,11 @@ fn unwritable(folder: &Path, cause: impl std::fmt::Display) -> Error {
     ))
 }
 
+/// A row of `positions.csv`. A live Golem's hash comes before the cost, so that scripts find it where it has always been.
+fn with_hash<T>([cells @ .., cost]: [T; 11], hash: Option<T>) -> Vec<T> {
+    cells.into_iter().chain(hash).chain([cost]).collect()
+}
+
 impl Files {
     /// A live Golem's tables have one more column.
     pub(crate) fn rewrite(folder: &Path, store: &Store, outline: &Outline) -> Result<Self, Error> {
@@ -45,12 +50,12 @@ impl Files {
                 .each_ref()
                 .map(|draft| csv::Writer::from_path(draft).map_err(|error| unwritable(folder, error)));
             let mut files = Self { folder: folder.into(), tables: [trades?, moves?], columns, is_live: live };
-            for (table, columns) in files.tables.iter_mut().zip([columns, &Movement::COLUMNS]) {
-                table
-                    .write_record(columns.iter().chain(live.then_some(&"tx_hash")))
-                    .map_err(|error| unwritable(folder, error))?;
+            let hash = live.then_some("tx_hash");
+            let headers = [columns.iter().copied().chain(hash).collect(), with_hash(Movement::COLUMNS, hash)];
+            for (table, header) in files.tables.iter_mut().zip(headers) {
+                table.write_record(header).map_err(|error| unwritable(folder, error))?;
             }
-            each_standing_fact(store, |_, fact| files.write(fact))?;
+            each_standing_fact(store, |time, fact| files.write(time, fact))?;
             files.flush()?;
             let publish = |(draft, name)| {
                 fs::rename(draft, folder.join(name)).map_err(|error| unwritable(folder, error))
@@ -70,7 +75,7 @@ impl Files {
         if facts.iter().any(|(_, fact)| undone_transaction(fact).is_some()) {
             return Self::rewrite(&self.folder, store, outline).map(|files| *self = files);
         }
-        facts.iter().try_for_each(|(_, fact)| self.write(fact))?;
+        facts.iter().try_for_each(|(time, fact)| self.write(*time, fact))?;
         self.flush()
     }
 
@@ -86,20 +91,21 @@ impl Files {
             .map_err(|error| unwritable(&self.folder, error))
     }
 
-    fn write(&mut self, fact: &Fact) -> Result<(), Error> {
-        let Some((update, execution)) = fact.execution() else { return write_testament(&self.folder, fact) };
-        let (time, rule) = (execution.time, update.sender.clone());
+    fn write(&mut self, time: Timestamp, fact: &Fact) -> Result<(), Error> {
+        let execution = fact.execution();
+        // A liquidation has no transaction of the Golem's, and nor has a fill that only the balances showed.
+        let hash = execution.and_then(|(_, execution)| execution.gas).map(|payment| payment.hash.to_string());
+        let hash = self.is_live.then(|| hash.unwrap_or_default());
         let [trades, moves] = &mut self.tables;
-        let (table, cells) = match execution.receipt {
-            Receipt::Fill(fill) => {
-                (trades, Trade { time, rule, fill }.cells()[..self.columns.len()].to_vec())
-            }
-            Receipt::Move(moved) => (moves, Movement { time, rule, moved }.cells().to_vec()),
+        let written = if let Some(movement) = Movement::of(time, fact) {
+            moves.write_record(with_hash(movement.cells(), hash))
+        } else if let Some((update, &Execution { time, receipt: Receipt::Fill(fill), .. })) = execution {
+            let cells = Trade { time, rule: update.sender.clone(), fill }.cells();
+            trades.write_record(cells.into_iter().take(self.columns.len()).chain(hash))
+        } else {
+            return write_testament(&self.folder, fact);
         };
-        // A fill that only the balances showed has no transaction.
-        let hash =
-            self.is_live.then(|| execution.gas.map(|payment| payment.hash.to_string()).unwrap_or_default());
-        table.write_record(cells.into_iter().chain(hash)).map_err(|error| unwritable(&self.folder, error))
+        written.map_err(|error| unwritable(&self.folder, error))
     }
 
     fn flush(&mut self) -> Result<(), Error> {

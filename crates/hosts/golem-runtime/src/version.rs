@@ -2,6 +2,9 @@
 
 use golem_core::Untrusted;
 
+/// The engine that wrote every `golem.db` of format 1.
+pub(crate) const FIRST_RELEASE: &str = "0.1.0";
+
 /// The release's number, and a hash of the code that decides. Two builds that agree in this decide alike.
 pub(crate) fn engine_version() -> Untrusted {
     #[cfg(test)]

@@ -20,6 +20,7 @@ mod prices;
 mod record;
 pub mod registry;
 mod restart;
+mod simulated_grant;
 mod starting;
 mod status;
 mod steer;

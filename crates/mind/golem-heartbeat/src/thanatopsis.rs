@@ -57,12 +57,8 @@ impl<D: ActionDomain> Engine<D> {
         }
     }
 
-    /// Whether this death leaves the position to a successor that is born at once.
     fn hands_over(&self, cause: Cause) -> bool {
-        // With no credit left, there is nothing for an heir to live on unless the owner adds more.
-        self.settings.life.on_death == OnDeath::HandOver
-            && cause != Cause::Economic
-            && !is_owners_doing(cause)
+        self.settings.life.on_death.hands_over(cause)
     }
 
     fn has_heir(&self, cause: Cause) -> bool {

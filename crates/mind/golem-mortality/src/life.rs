@@ -12,9 +12,10 @@ use crate::fitness::Fitness;
 const MAX_AGE_PENALTY: f64 = 0.4;
 
 /// What happens to a position when its Golem dies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnDeath {
     /// A successor takes it over at once. Where none can follow, it is closed if it has a stop.
+    #[default]
     HandOver,
     /// It is closed.
     Close,
@@ -23,6 +24,12 @@ pub enum OnDeath {
 }
 
 impl OnDeath {
+    /// Whether this death leaves the position to a successor that is born at once. With no credit left, there is nothing
+    /// for an heir to live on unless the owner adds more.
+    pub fn hands_over(self, cause: Cause) -> bool {
+        self == Self::HandOver && matches!(cause, Cause::Epistemic | Cause::Stochastic | Cause::Hayflick)
+    }
+
     /// Whether the position is sold when no successor follows. `has_stop` is whether its owner counts on a stop, which
     /// would then have nobody to act on it.
     pub fn sells_with_no_heir(self, has_stop: bool) -> bool {

@@ -4,6 +4,7 @@ use alloy_primitives::{Address, U256};
 use golem_core::{Amount, Price, Span};
 use golem_defi::Strategy;
 use golem_evm::{AddressBook, ChainError, to_amount, to_timestamp, to_units};
+use golem_portfolio::{GrantLimits, HoldReason};
 use golem_venues::{ExtraToken, OraclePrice, Venue};
 
 use crate::abi;
@@ -57,6 +58,15 @@ impl Bounds {
             })
         };
         self.others.iter().flatten().map(asset).collect()
+    }
+
+    /// Why these bounds would hold up every order of some rule of a strategy, if they would.
+    pub fn misfit(&self, strategy: &Strategy) -> Option<HoldReason> {
+        let mut tokens = ExtraToken::among(strategy.instruments()).into_iter();
+        match tokens.find(|token| !self.others.contains(&Some(*token))) {
+            Some(ExtraToken { token, is_refuge }) => Some(HoldReason::TokenNotGranted { token, is_refuge }),
+            None => (!self.positions && !strategy.only_swaps()).then_some(HoldReason::OnlySwapsGranted),
+        }
     }
 
     /// Widens the bounds to the tokens, positions and loans that a strategy needs. No token is dropped, since the Golem
@@ -130,15 +140,17 @@ impl Bounds {
 
     /// The default limits for this capital, with the least gas.
     pub fn new(capital: Amount) -> Self {
+        let GrantLimits { period, turnover, loss, band, exit_band, unannounced, notice, .. } =
+            GrantLimits::usual(capital);
         Self {
             capital,
-            period: Span::DAY,
-            turnover: capital.scale(5, 1),
-            loss: capital.scale(1, 100),
-            band: 100,
-            exit_band: 300,
-            unannounced: capital.scale(2, 1),
-            notice: Span::from_seconds(600),
+            period,
+            turnover,
+            loss,
+            band,
+            exit_band,
+            unannounced,
+            notice,
             gas: GasBudget::LEAST.daily,
             oracle_age: Span::HOUR,
             grace: Span::HOUR,

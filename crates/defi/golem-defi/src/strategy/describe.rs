@@ -1,7 +1,7 @@
 //! Says what a strategy will do, in plain words.
 
 use golem_core::Untrusted;
-use golem_core::format::{count, duration, money, setting};
+use golem_core::format::{count, duration, money, percent, setting};
 use golem_mortality::OnDeath;
 use golem_portfolio::Market;
 use golem_safety::Limits;
@@ -65,8 +65,14 @@ impl Strategy {
     pub fn describe_terms(&self, archetype: Option<(&Untrusted, &Limits)>) -> Vec<(&'static str, String)> {
         let costs = self.costs();
         let (fee, slippage) = (setting(costs.fee.to_f64()), setting(costs.slippage.to_f64()));
-        let costs =
-            format!("Each trade pays a {fee} fee, {slippage} slippage and {} of gas.", money(costs.gas));
+        let gas = money(costs.gas);
+        let costs = match costs.depth.map(money) {
+            None => format!("Each trade pays a {fee} fee, {slippage} slippage and {gas} of gas."),
+            Some(depth) => format!(
+                "Each trade pays a {fee} fee and {gas} of gas. Slippage grows with the order: {depth} moves the price \
+                 1%, unless a pool's file says otherwise."
+            ),
+        };
         let history = self.terms.iter().filter(|term| !term.is_forecast()).map(|term| term.span).max();
         let history = history.map(|span| {
             (
@@ -141,7 +147,9 @@ impl Strategy {
 
     fn describe_positions(&self) -> impl Iterator<Item = (&'static str, String)> {
         let (uses, lending) = (|verb| self.rules.iter().any(|rule| rule.verb == verb), self.lending());
-        let pool = format!("Liquidity goes into a pool with a {} fee.", setting(self.pool().fee.to_f64()));
+        let (fee, kept) = (setting(self.pool().fee.to_f64()), percent(self.pool().protocol_fee.to_f64()));
+        let pool =
+            format!("Liquidity goes into a pool with a {fee} fee, of which the protocol keeps {kept}.");
         let loans = format!(
             "It borrows only down to a health of {0}, and below {1} repays back to {0}. Under 1, a loan is liquidated.",
             lending.target_health, lending.min_health

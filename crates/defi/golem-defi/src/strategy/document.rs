@@ -15,9 +15,9 @@ const TOP: [&str; 3] = ["market", "capital", "refuge"];
 const RULE: [&str; 7] = ["name", "do", "when", "every", "gate", "heed", "market"];
 const TABLES: [(&str, &[&str]); 10] = [
     ("exits", &["stop", "take_profit", "trail", "after"]),
-    ("pool", &["fee_bps", "token0", "fee_cover"]),
+    ("pool", &["fee_bps", "token0", "protocol_fee", "fee_cover"]),
     ("lending", &["supply_rate", "borrow_rate", "liquidation_threshold", "min_health", "target_health"]),
-    ("costs", &["fee_bps", "slippage_bps", "gas"]),
+    ("costs", &["fee_bps", "depth", "slippage_bps", "gas"]),
     (
         "limits",
         &[

@@ -73,27 +73,19 @@ pub(super) fn simulator(table: &Table, market: Market) -> Result<Simulator, Diag
     Ok(Simulator { costs: costs(table, market)?, pool: pool(table, market)?, lending: lending(table)? })
 }
 
-/// The defaults are for Uniswap's 0.05% ETH/USDC pool on Base, and an order of some thousands of dollars.
 fn costs(table: &Table, market: Market) -> Result<Costs, Diagnostic> {
-    let gas = match market.quote.symbol() {
-        "ETH" | "WETH" => 0.000_005,
-        "BTC" | "WBTC" | "CBBTC" => 0.000_000_2,
-        _ => 0.02,
-    };
-    let mut costs = Costs {
-        fee: Share::nearest(0.0005),
-        slippage: Share::nearest(0.0002),
-        gas: Amount::nearest(gas, market.quote),
-    };
+    let mut costs = Costs::usual(market.quote);
     table.update("pool.fee_bps", &mut costs.fee, Entry::basis_points)?;
     table.update("costs.fee_bps", &mut costs.fee, Entry::basis_points)?;
-    table.update("costs.slippage_bps", &mut costs.slippage, Entry::basis_points)?;
+    table.update("costs.depth", &mut costs.depth, |entry| entry.positive_amount(market.quote).map(Some))?;
+    if let Some(slippage) = table.read("costs.slippage_bps", Entry::basis_points)? {
+        costs = Costs::flat(costs.fee, slippage, costs.gas);
+    }
     table.update("costs.gas", &mut costs.gas, |entry| entry.amount(market.quote))?;
     Ok(costs)
 }
 
 fn pool(table: &Table, market: Market) -> Result<PoolTerms, Diagnostic> {
-    let mut pool = PoolTerms { fee: Share::nearest(0.0005), token0: None, fee_cover: 0.8 };
     let tiers = [("1", 1e-4), ("5", 5e-4), ("30", 3e-3), ("100", 1e-2)]
         .map(|(points, fee)| (points, Share::nearest(fee)));
     // A swap's fee may be anything, and names the pool only if there is such a pool.
@@ -103,13 +95,15 @@ fn pool(table: &Table, market: Market) -> Result<PoolTerms, Diagnostic> {
             error.hint("it is in basis points, so the 0.05% pool, which Uniswap calls 500, is 5")
         })
     };
-    pool.fee = table.read("pool.fee_bps", tier)?.or(swapped_in).unwrap_or(pool.fee);
+    let fee = table.read("pool.fee_bps", tier)?.or(swapped_in);
+    let mut pool = PoolTerms::usual(fee.unwrap_or(Costs::usual(market.quote).fee));
+    table.update("pool.protocol_fee", &mut pool.protocol_fee, |entry| entry.share().map(Share::nearest))?;
     pool.token0 = table.read("pool.token0", |entry| {
         market
             .token_named(&entry.text)
             .ok_or_else(|| entry.wrong(format_args!("is neither token of {market}")))
     })?;
-    table.update("pool.fee_cover", &mut pool.fee_cover, |entry| {
+    pool.fee_cover = table.read("pool.fee_cover", |entry| {
         match entry.text.strip_suffix('%').map(|percent| percent.trim().parse::<f64>()) {
             Some(Ok(percent @ 0.0..=1_000.0)) => Ok(percent / 100.0),
             _ => entry.number(0.0..=10.0),

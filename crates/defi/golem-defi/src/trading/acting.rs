@@ -170,7 +170,9 @@ impl ActionDomain for Trading {
     }
 
     fn simulate(&self, intent: Intent, limits: &Limits) -> Result<Order, &'static str> {
-        planner::plan(&self.account, &self.simulator, limits, intent).map_err(Infeasible::words)
+        let in_bar = self.candles.as_ref().map(|candles| self.simulator.in_bar(candles, intent.instrument));
+        planner::plan(&self.account, in_bar.as_ref().unwrap_or(&self.simulator), limits, intent)
+            .map_err(Infeasible::words)
     }
 
     fn lane_of(&self, order: &Order) -> Option<usize> {

@@ -81,7 +81,7 @@ impl Trading {
         let strategy = self.under(tuning)?;
         let blank = Self::new(&strategy, self.interval, strategy.uses_forecasts(), &[]).ok()?;
         // A dream does not dream.
-        Some(Self { knobs: Vec::new(), past_kept: 0, ..blank })
+        Some(Self { knobs: Vec::new(), past_kept: 0, simulator: self.simulator, ..blank })
     }
 
     /// A copy for a dream of so many bars. It does not dream, and predicts only if the rules need that.

@@ -105,8 +105,9 @@ impl Trading {
         let Some(prices) = self.intrabar.as_ref().filter(|prices| prices.simulated.is_some()) else {
             return self.simulator.fill_at_open(order, self.portfolio(), candles);
         };
-        let bounds = prices.of(self.portfolio().id_of(order.asset())).ok_or(Infeasible::NoPrice)?;
-        self.simulator.fill(order, self.portfolio(), bounds.low)
+        let instrument = self.portfolio().id_of(order.asset());
+        let bounds = prices.of(instrument).ok_or(Infeasible::NoPrice)?;
+        self.simulator.in_bar(candles, instrument).fill(order, self.portfolio(), bounds.low)
     }
 
     /// How far along a bar equity first comes down to a floor, if it does.

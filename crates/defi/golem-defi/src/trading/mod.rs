@@ -73,8 +73,10 @@ pub struct Trading {
     /// With its tuning, this is the one field that a later version reads from a checkpoint.
     strategy: Arc<Strategy>,
     interval: Span,
-    /// The strategy's own, but in a dream of worse costs.
+    /// The strategy's own, but in a dream of worse costs, or while `relives_first_release`.
     simulator: Simulator,
+    /// Whether it is going through inputs that Bardo 0.1.0 recorded.
+    relives_first_release: bool,
     terms: Terms,
     /// The gaps in its prices that a window may still span, oldest first. Only a host on a chain reports any.
     gaps: Vec<Gap>,
@@ -133,6 +135,7 @@ impl Trading {
             strategy: Arc::new(strategy.clone()),
             interval,
             simulator: strategy.simulator,
+            relives_first_release: false,
             terms: Terms::default(),
             gaps: Vec::new(),
             feeds: Vec::new(),
@@ -264,6 +267,18 @@ impl Trading {
     /// Leaves fees, interest and liquidations to [`Adjustment::Reconcile`], since they are real.
     pub fn on_chain(self) -> Self {
         Self { is_simulated: false, ..self }
+    }
+
+    /// Whether it is on the costs of Bardo 0.1.0.
+    pub fn relives_first_release(&self) -> bool {
+        self.relives_first_release
+    }
+
+    /// Says whether the inputs that follow were recorded by Bardo 0.1.0. Its past keeps the costs that it had.
+    pub fn relive_first_release(&mut self, relives: bool) {
+        let own = self.strategy.simulator;
+        self.relives_first_release = relives;
+        self.simulator = if relives { own.as_first_released() } else { own };
     }
 
     /// The terms on which its orders are planned, and on which a simulation fills them.

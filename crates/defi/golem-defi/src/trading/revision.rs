@@ -113,7 +113,7 @@ impl Trading {
             supplies.push(kept.unwrap_or_else(|| self.filled_supply(term, &closes)));
         }
         self.terms = Terms::from_parts(supplies);
-        self.simulator = self.strategy.simulator;
+        self.relive_first_release(self.relives_first_release);
         self.warnings.clear();
         self.uses_pool_or_lender |= !self.strategy.only_swaps();
         self.measure();

@@ -8,7 +8,7 @@
 //! several, as they really are.
 
 use golem_core::{Price, Timestamp};
-use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting};
+use golem_portfolio::{Candles, InstrumentId, Portfolio, Posting, Side};
 use golem_safety::Limits;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ pub struct Shadow {
     pub(super) view: AccountView,
     /// The share of equity to buy at the next open, or below zero to sell.
     pending: f64,
+    /// The real account's equity at the last close, which sets the size of its orders.
+    size: f64,
     /// `None` if it holds nothing, or the strategy has no exits.
     trade: Option<OpenTrade>,
     exact: Option<Box<ExactShadow>>,
@@ -62,13 +64,13 @@ impl ExactShadow {
         self.top_up();
         let before = self.equity();
         for intent in std::mem::take(&mut self.intents) {
-            self.carry_out(intent, trading, |id| Some(candles.prices(id)?.open));
+            self.carry_out(intent, trading, candles, |id| Some(candles.prices(id)?.open));
         }
         if trading.has_exits() {
             *trade = trading.trade_in(&self.account, market, *trade, Some(candles.bar.time));
         }
         if let Some(exit) = exit_price(trade, trading, candles, market) {
-            self.carry_out(Goal::Lower(0.0).of(market), trading, |_| Price::nearest(exit, 12).ok());
+            self.carry_out(Goal::Lower(0.0).of(market), trading, candles, |_| Price::nearest(exit, 12).ok());
         }
         let closed_at = candles.bar.time.after(trading.interval);
         self.account.close_period(candles, closed_at, Some((&trading.simulator, trading.elapsed)), drop);
@@ -92,10 +94,12 @@ impl ExactShadow {
         &mut self,
         intent: Intent,
         trading: &Trading,
+        candles: &Candles,
         price: impl Fn(InstrumentId) -> Option<Price>,
     ) -> Option<()> {
-        let (simulator, mut next) = (&trading.simulator, Some(intent));
+        let mut next = Some(intent);
         while let Some(intent) = next {
+            let simulator = &trading.simulator.in_bar(candles, intent.instrument);
             self.account.see_price(intent.instrument, price(intent.instrument)?);
             let order = planner::plan(&self.account, simulator, &self.limits, intent).ok()?;
             let portfolio = self.account.portfolio();
@@ -121,6 +125,7 @@ impl Shadow {
             position: 0.0,
             view: AccountView::new(rules.count()),
             pending: 0.0,
+            size: 0.0,
             trade: None,
             exact,
         }
@@ -157,6 +162,7 @@ impl Shadow {
         };
         if trade.abs() * equity > trading.simulator.costs.gas.to_f64() {
             self.pending = trade;
+            self.size = equity;
         }
     }
 
@@ -190,30 +196,36 @@ impl Shadow {
 
     /// The simulator's arithmetic on shares of equity, which was 1 at the close before. Returns equity now.
     fn advance_share(&mut self, trading: &Trading, candles: &Candles) -> f64 {
-        let (valuation, costs) = (trading.account.valuation(), &trading.simulator.costs);
+        let valuation = trading.account.valuation();
+        let size = std::mem::replace(&mut self.size, valuation.trading_equity());
         let previous_close = trading.previous_closes[self.instrument.0];
         let (mut held, mut cash) = (self.position, 1.0 - self.position);
         let trade = std::mem::take(&mut self.pending);
         if trade != 0.0
             && let Some(prices) = candles.prices(self.instrument)
         {
-            let (kept, slippage) = (costs.fee.rest().to_f64(), costs.slippage.to_f64());
-            let open = prices.open.to_f64() / previous_close;
-            let change = if trade > 0.0 { trade * kept / (open * (1.0 + slippage)) } else { trade };
+            let costs = trading.simulator.costs.in_bar(candles, self.instrument);
+            let (kept, open) = (costs.fee.rest().to_f64(), prices.open.to_f64() / previous_close);
+            let slipped = match trade > 0.0 {
+                true => costs.price_ratio(Side::Buy, trade * kept * size),
+                false => costs.price_ratio(Side::Sell, -trade * kept * open * size),
+            };
+            let change = if trade > 0.0 { trade * kept / (open * slipped) } else { trade };
             if trade > 0.0 && trading.has_exits() {
-                let price = prices.open.to_f64() * (1.0 + slippage);
+                let price = prices.open.to_f64() * slipped;
                 let open = self.trade.get_or_insert(OpenTrade::new(price, candles.bar.time));
                 open.entry = (open.entry * held + price * change) / (held + change);
             }
             held += change;
-            cash -= if trade > 0.0 { trade } else { trade * kept * open * (1.0 - slippage) };
-            cash -= (costs.gas.to_f64() / valuation.trading_equity()).min(1.0);
+            cash -= if trade > 0.0 { trade } else { trade * kept * open * slipped };
+            cash -= (costs.gas.to_f64() / size).min(1.0);
         }
         self.trade.take_if(|_| held <= 0.0);
         if let Some(exit) = exit_price(&mut self.trade, trading, candles, self.instrument) {
-            let kept = costs.fee.rest().to_f64() * (1.0 - costs.slippage.to_f64());
-            cash += std::mem::take(&mut held) * kept * exit / previous_close;
-            cash -= (costs.gas.to_f64() / valuation.trading_equity()).min(1.0);
+            let costs = trading.simulator.costs.in_bar(candles, self.instrument);
+            let sold = std::mem::take(&mut held) * costs.fee.rest().to_f64() * exit / previous_close;
+            cash += sold * costs.price_ratio(Side::Sell, sold * size);
+            cash -= (costs.gas.to_f64() / size).min(1.0);
         }
         let worth = held * valuation.price(self.instrument) / previous_close;
         let equity = (cash + worth).max(1e-9);

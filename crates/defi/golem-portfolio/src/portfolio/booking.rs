@@ -113,10 +113,12 @@ impl Portfolio {
                 self.set_loan(*loan);
                 self.follow_trade(loan.market(), *price);
             }
-            Posting::Liquidation { seized, repaid, loan, price } => {
-                self.earnings.liquidation_loss += pair_value([*seized, -*repaid], *price);
-                self.set_loan(*loan);
+            Posting::Liquidation { seized, repaid, loan, .. } => {
                 let time = self.marked_at;
+                if let Some(liquidation) = posting.liquidation(time.unwrap_or_default()) {
+                    self.earnings.liquidation_loss += liquidation.cost;
+                }
+                self.set_loan(*loan);
                 self.holding_mut(seized.token()).position.trade(-*seized, -*repaid, time);
             }
             Posting::Restated { liquidity, loan } => self.restate(liquidity.as_deref().copied(), *loan),
@@ -130,7 +132,7 @@ impl Portfolio {
         let (seized, repaid) = (old.collateral - loan.collateral, old.debt - loan.debt);
         // A lender's rounding can take a unit or two off either.
         if seized.units() > 2 && repaid.units() > 2 {
-            Posting::Liquidation { seized, repaid, loan, price }
+            Posting::Liquidation { seized, repaid, loan, price, close: None }
         } else {
             Posting::Interest { loan, price, is_estimated }
         }

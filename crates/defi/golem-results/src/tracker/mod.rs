@@ -12,12 +12,13 @@ use golem_facts::{
 };
 use golem_heartbeat::{Source, Verdict};
 use golem_oracle::{AttentionTier, Scorecard};
-use golem_portfolio::{Candles, InstrumentId, OrderEvent, Receipt};
+use golem_portfolio::{Candles, GrantUsage, InstrumentId, OrderEvent, Receipt};
 use golem_ta::Bar;
 use serde::{Deserialize, Serialize};
 
 use crate::comparison::Comparison;
 use crate::curve::Curve;
+use crate::feasibility::Feasibility;
 use crate::interventions::Interventions;
 use crate::markets::{Flow, Markets};
 use crate::positions::PositionHistory;
@@ -59,6 +60,7 @@ pub struct Tracker {
     closed_in: Option<InstrumentId>,
     interventions: Interventions,
     positions: PositionHistory,
+    feasibility: Feasibility,
     lives: Vec<LifeSpan>,
     /// By rule.
     rules: Vec<RuleTotals>,
@@ -91,6 +93,7 @@ impl Tracker {
             closed_in: None,
             interventions: Interventions::default(),
             positions: PositionHistory::default(),
+            feasibility: Feasibility::new(&outline),
             lives: Vec::new(),
             rules: vec![RuleTotals::default(); outline.rules.len()],
             exits: Vec::new(),
@@ -142,6 +145,12 @@ impl Tracker {
         self.markets.open_trips(self.end, &self.books.portfolio)
     }
 
+    /// The grant that simulated fills are held to, and how much of it they have used.
+    #[inline]
+    pub fn applied_grant(&self) -> Option<&GrantUsage> {
+        self.feasibility.grant().filter(|_| self.outline.setup.grant.is_some())
+    }
+
     /// The Golems so far, oldest first.
     #[inline]
     pub fn lives(&self) -> &[LifeSpan] {
@@ -164,8 +173,19 @@ impl Tracker {
             Fact::Strategy(outline) => self.follow(outline),
             Fact::Life(event) => self.note_life(time, event),
             Fact::Mind(event) => self.note_mind(event),
-            Fact::Epoch(_) | Fact::Posted(_) | Fact::Note(_) => {}
+            Fact::Posted(posting) => {
+                if let Some(liquidation) = posting.liquidation(time) {
+                    self.positions.see_liquidation(
+                        liquidation,
+                        &self.books.portfolio,
+                        &self.outline.simulator.lending,
+                    );
+                }
+            }
+            Fact::Epoch(_) | Fact::Note(_) => {}
         }
+        let equity = self.curve().equity;
+        self.feasibility.see(time, fact, &self.outline, &self.books.portfolio, equity);
         let flow = Flow::of(time, fact, &self.books.portfolio);
         self.books.apply(time, fact);
         self.closed_in = flow.and_then(|flow| self.markets.book(&flow, &self.books.portfolio));
@@ -280,6 +300,11 @@ impl Tracker {
 
     /// Keeps the totals of each rule that is unchanged, and starts the others from nothing.
     fn follow(&mut self, outline: &Outline) {
+        // The first outline has the costs that the line began under, which a later version's defaults may not be.
+        if self.lives.is_empty() && self.ticks == 0 {
+            self.comparison = Comparison::new(outline);
+            self.feasibility = Feasibility::new(outline);
+        }
         if let OutlineChange::Edited(kept) = &outline.change {
             self.rules = kept.iter().map(|was| was.map(|was| self.rules[was]).unwrap_or_default()).collect();
         }

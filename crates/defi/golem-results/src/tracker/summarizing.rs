@@ -22,7 +22,8 @@ impl Tracker {
         let final_equity = portfolio.equity()?;
         let start = self.lives.first().map_or(self.end, |founder| founder.born);
         let end = self.end.max(start);
-        let liquidity = self.positions.liquidity(portfolio);
+        let liquidity = self.positions.liquidity(portfolio, &outline.simulator.pool);
+        let growths = [self.curve(), self.hold_curve()].map(|curve| curve.equity / capital.to_f64());
         let forecasts = outline.categories.iter().zip(&self.forecasts);
         let others = portfolio.holdings().iter().skip(1).map(|holding| OtherHolding {
             token: holding.instrument.base().to_string(),
@@ -83,6 +84,8 @@ impl Tracker {
                 inference: costs.inference,
                 compute: costs.hosting,
             },
+            capacity: self.feasibility.capacity(growths, outline, portfolio),
+            live: self.feasibility.live_limits(outline, start, end),
             income: Income {
                 lp_fees: liquidity.map_or(Amount::zero(capital.token()), |result| result.fees),
                 interest: earnings.interest_earned - earnings.interest_charged,

@@ -78,7 +78,7 @@ impl<'a> FastRunner<'a> {
                 fills.push((execution.time, fill));
             }
         };
-        let fits_columns = !needs_mind && variant.fits_columns();
+        let fits_columns = !needs_mind && options.grant.is_none() && variant.fits_columns();
         let terms = fits_columns.then(|| self.terms.columns(core.trading(), self.prices())).flatten();
         let (core, effort) = match terms {
             Some(terms) => {

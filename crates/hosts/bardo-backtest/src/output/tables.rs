@@ -11,6 +11,7 @@ use golem_defi::{Receipt, Trading};
 use golem_facts::{Fact, Outline};
 use golem_heartbeat::Event;
 use golem_oracle::Prediction;
+use golem_portfolio::Execution;
 use golem_reports::rounded;
 use golem_results::{Movement, RoundTrip, Tracker, Trade};
 
@@ -76,17 +77,12 @@ impl Tables {
         if let Some(trip) = tracker.closed_trip() {
             self.round_trips.writer.write_record(trip.cells())?;
         }
-        if let Some((update, execution)) = fact.execution() {
-            let (time, rule) = (execution.time, update.sender.clone());
-            return Ok(match execution.receipt {
-                Receipt::Fill(fill) => {
-                    let columns = Trade::columns(tracker.outline()).len();
-                    self.trades.writer.write_record(&Trade { time, rule, fill }.cells()[..columns])
-                }
-                Receipt::Move(moved) => {
-                    self.positions.writer.write_record(Movement { time, rule, moved }.cells())
-                }
-            }?);
+        if let Some(movement) = Movement::of(time, fact) {
+            return Ok(self.positions.writer.write_record(movement.cells())?);
+        }
+        if let Some((update, &Execution { time, receipt: Receipt::Fill(fill), .. })) = fact.execution() {
+            let cells = Trade { time, rule: update.sender.clone(), fill }.cells();
+            return Ok(self.trades.writer.write_record(&cells[..Trade::columns(tracker.outline()).len()])?);
         }
         let (Fact::Decided(decision), Some(bar)) = (fact, tracker.last_bar()) else { return Ok(()) };
         let [equity, hold] = [tracker.curve(), tracker.hold_curve()].map(|curve| rounded(curve.equity, 11));

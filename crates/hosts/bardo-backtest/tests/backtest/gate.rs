@@ -54,7 +54,7 @@ fn evidence_passes_to_heirs_and_the_gate_closes_when_the_edge_ends() {
 
 #[test]
 fn the_shadow_record_is_what_the_rule_would_really_have_made() {
-    let (body, market) = (format!("costs.gas = 0\n{CHASE}"), market(2, 1_500, 0.0));
+    let (body, market) = (format!("costs = {{ gas = 0, slippage_bps = 2 }}\n{CHASE}"), market(2, 1_500, 0.0));
     let ungated = run_with(&body, &market, rules_only(), |_, _| {}).summary;
     let shadow = run(&body, &market).summary.rules[0].shadow_gain.unwrap();
     assert!((shadow - ungated.change(ungated.final_equity)).abs() < 1e-6, "{shadow}");
@@ -102,4 +102,14 @@ fn merely_holding_proves_no_edge_and_nor_does_merely_staying_out() {
         let rule = &summary.rules[0];
         assert!(rule.shadow_gain.unwrap() > 1.0 && rule.peak_evidence.unwrap() < 3.0, "{rule:?}");
     }
+}
+
+#[test]
+fn the_fast_shadow_slips_as_an_order_of_the_real_accounts_size_does() {
+    let body = "life.immortal = true\nmind.dreams = false\ncosts.depth = 20000\nexits.stop = '1%'
+        rule = [{ name = 'size', when = 'rsi(14h) > 0', do = 'target rsi(14h) / 100' }]";
+    let summary = crate::run(body, &crate::market(1, 2_000, 0.2)).summary;
+    let shadow = summary.rules[0].shadow_gain.unwrap();
+    assert!(summary.costs.slippage.to_f64() > 500.0, "{}", summary.costs.slippage);
+    assert!((shadow - summary.net_return).abs() < 2e-3, "{shadow} against {}", summary.net_return);
 }

@@ -34,7 +34,9 @@ fn moves(body: &str, series: &Series) -> Vec<(i64, MoveKind)> {
 #[test]
 fn a_large_position_shares_the_fees_with_the_liquidity_that_was_there() {
     let fees = |ends: &str, others: f64| {
-        let body = format!("{FREE}rule = [{{ name = 'a', do = 'provide 100% between {ends}' }}]");
+        let body = format!(
+            "{FREE}pool.protocol_fee = 0\nrule = [{{ name = 'a', do = 'provide 100% between {ends}' }}]"
+        );
         run_with(&body, &still_pool(others), rules_only(), |_, _| {}).summary.income.lp_fees.to_f64()
     };
     // 10,000 USDC in this range is a liquidity of about 2.28e15, and ten minutes pay 5,000 USDC.

@@ -47,6 +47,12 @@ impl Report<'_> {
             @if let Some(result) = &summary.lending {
                 section { h2 { "Lending" } ul { @for line in result.words() { li { (line) } } } }
             }
+            @if let Some(capacity) = &summary.capacity {
+                section { h2 { "Capacity" } ul { @for line in capacity.words() { li { (line) } } } }
+            }
+            @if let Some(lines) = summary.live.as_ref().map(|live| live.words()).filter(|lines| !lines.is_empty()) {
+                section { h2 { "If it had been live" } ul { @for line in lines { li { (line) } } } }
+            }
         }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use golem_core::format::money;
-use golem_core::{Amount, Price, Timestamp, Token};
+use golem_core::{Amount, Timestamp, Token};
 use golem_facts::{Decision, Fact, OrderUpdate};
 use golem_heartbeat::Verdict;
-use golem_portfolio::{Execution, MoveKind, OrderEvent, OrderId, PlacedOrder, Posting, Receipt};
+use golem_portfolio::{Execution, Liquidation, MoveKind, OrderEvent, OrderId, PlacedOrder, Receipt};
 use golem_results::{RoundTrip, Tracker};
 
 use super::reasons::{Cause, Reason};
@@ -98,7 +98,8 @@ impl Deal {
         }
     }
 
-    fn liquidated(time: Timestamp, seized: Amount, repaid: Amount, price: Price) -> Self {
+    fn liquidated(liquidation: &Liquidation) -> Self {
+        let Liquidation { time, seized, repaid, price, cost, .. } = *liquidation;
         let worth = seized.to_f64() * price.to_f64();
         Self {
             time,
@@ -107,7 +108,7 @@ impl Deal {
             quantity: seized.to_f64(),
             price: price.to_f64(),
             worth,
-            cost: worth - repaid.to_f64(),
+            cost: cost.to_f64(),
             words: format!("a liquidator took {}, and repaid {}", money(seized), money(repaid)),
         }
     }
@@ -120,14 +121,11 @@ impl TradeLog {
             self.see_tick(time, tick, tracker);
         } else if let Fact::Order(update) = fact {
             self.see_order(update, tracker);
-        } else if let &Fact::Posted(Posting::Liquidation { seized, repaid, price, .. }) = fact {
-            let sentence =
-                "The loan's health fell under 1. The cost is what was taken beyond the debt that was repaid.";
-            self.add(
-                None,
-                Deal::liquidated(time, seized, repaid, price),
-                Reason::stated("liquidation", sentence),
-            );
+        } else if let Fact::Posted(posting) = fact
+            && let Some(liquidation) = posting.liquidation(time)
+        {
+            let sentence = format!("The loan's health fell under 1. {}", liquidation.words().join(" "));
+            self.add(None, Deal::liquidated(&liquidation), Reason::stated("liquidation", &sentence));
         }
         if let Some(trip) = tracker.closed_trip() {
             push_bounded(&mut self.closed_trips, MAX_TRADES, trip);

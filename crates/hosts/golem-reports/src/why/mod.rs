@@ -16,7 +16,7 @@ use golem_results::Tracker;
 use serde::Serialize;
 
 use crate::decision_log::{DecisionLog, header};
-use crate::decisions::{Entry, Header, OrderOutcome, Settled, Tick};
+use crate::decisions::{Entry, Header, LoggedLiquidation, OrderOutcome, Settled, Tick};
 
 /// How many of the latest ticks with orders are kept, for news of those orders that comes later.
 const RECENT: usize = 64;
@@ -52,6 +52,9 @@ pub struct Explanation {
     sequel: Vec<OrderOutcome>,
     /// Everything that happened to any of its orders and their later steps, oldest first.
     orders: Vec<Settled>,
+    /// The liquidation that was asked about, or that came just before this tick.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    liquidation: Option<LoggedLiquidation>,
     /// What a Golem died of at this time.
     death: Option<Cause>,
     /// The last thing that a model had said by then, and when.
@@ -93,6 +96,8 @@ struct Candidate {
     orders: Vec<Settled>,
     previous_order: Option<Timestamp>,
     next_order: Option<Timestamp>,
+    /// Any liquidation since the tick before.
+    liquidation: Option<LoggedLiquidation>,
 }
 
 impl Candidate {
@@ -111,19 +116,23 @@ pub struct Search {
     /// The times of the first tick and the last.
     period: Option<(Timestamp, Timestamp)>,
     best: Option<Candidate>,
-    /// Whether the best so far has an order or a refusal.
+    /// Whether the best so far has an order, a refusal or a liquidation.
     is_notable: bool,
     /// Whether one of its orders filled at exactly the wanted time.
     is_exact: bool,
     recent: VecDeque<Candidate>,
     undecided: Option<UndecidedTrade>,
+    /// A liquidation that no tick has followed yet.
+    new_liquidation: Option<LoggedLiquidation>,
+    /// One at exactly the wanted time, which on a chain is between two ticks.
+    wanted_liquidation: Option<LoggedLiquidation>,
     deaths: Vec<(Timestamp, Cause)>,
     advice: Vec<(Timestamp, Result<Advice, Untrusted>)>,
 }
 
 impl Search {
     /// A search for the decision behind a fill at exactly `time`, or else the last decision by then. With no time, it
-    /// is for the last order or refusal.
+    /// is for the last order, refusal or liquidation.
     pub fn new(first: &Outline, is_on_chain: bool, time: Option<Timestamp>) -> Self {
         Self { is_on_chain, ..Self::with_header(header(first), time) }
     }
@@ -141,6 +150,8 @@ impl Search {
             is_exact: false,
             recent: VecDeque::new(),
             undecided: None,
+            new_liquidation: None,
+            wanted_liquidation: None,
             deaths: Vec::new(),
             advice: Vec::new(),
         }
@@ -171,6 +182,12 @@ impl Search {
         match entry {
             Entry::Tick(tick) => self.take_tick(tick),
             Entry::Settled(news) => self.take_order_news(news),
+            Entry::Liquidated(liquidation) => {
+                if self.wanted == Some(liquidation.time) {
+                    self.wanted_liquidation = Some(liquidation.clone());
+                }
+                self.new_liquidation = Some(liquidation);
+            }
             Entry::Died { time, cause, .. } => self.deaths.push((time, cause)),
             Entry::Advised { time, advice } => self.advice.push((time, advice)),
             Entry::Tuned { params, terms, .. } => {
@@ -182,8 +199,9 @@ impl Search {
 
     fn take_tick(&mut self, tick: Tick) {
         let (time, has_orders) = (tick.time, matches!(tick.verdict, Verdict::Ordered { .. }));
-        let is_notable =
-            has_orders || tick.held_back.is_some() || matches!(tick.verdict, Verdict::Refused { .. });
+        let liquidation = self.new_liquidation.take();
+        let is_refused = tick.held_back.is_some() || matches!(tick.verdict, Verdict::Refused { .. });
+        let is_notable = has_orders || is_refused || liquidation.is_some();
         self.ticks += 1;
         self.period = Some((self.period.map_or(time, |(first, _)| first), time));
         let candidate = Candidate {
@@ -193,6 +211,7 @@ impl Search {
             orders: Vec::new(),
             previous_order: self.recent.back().map(|last| last.tick.time),
             next_order: None,
+            liquidation,
         };
         if has_orders {
             for earlier in self.recent.back_mut().into_iter().chain(&mut self.best) {
@@ -230,8 +249,9 @@ impl Search {
     pub(crate) fn conclude(self) -> Result<Explanation, ExplainError> {
         let (first, last) = self.period.ok_or(ExplainError::NoDecisions)?;
         let is_undecided = self.undecided.as_ref().is_some_and(|trade| Some(trade.time) == self.wanted);
-        let is_in_range = self.is_exact || is_undecided || self.wanted.is_none_or(|wanted| wanted <= last);
-        let Candidate { header, tick, orders, previous_order, next_order, .. } =
+        let is_known = self.is_exact || is_undecided || self.wanted_liquidation.is_some();
+        let is_in_range = is_known || self.wanted.is_none_or(|wanted| wanted <= last);
+        let Candidate { header, tick, orders, previous_order, next_order, liquidation, .. } =
             self.best.filter(|_| is_in_range).ok_or(ExplainError::OutOfRange { first, last })?;
         let first_order = if let Verdict::Ordered { id, .. } = tick.verdict { Some(id) } else { None };
         let endings = || orders.iter().filter(|news| !matches!(news.outcome, OrderOutcome::Held(_)));
@@ -240,6 +260,10 @@ impl Search {
             header: Rc::unwrap_or_clone(header),
             settled: endings().rfind(|news| Some(news.id) == first_order).cloned(),
             sequel: steps.map(|news| news.outcome.clone()).collect(),
+            liquidation: self
+                .wanted_liquidation
+                .or(self.new_liquidation.filter(|_| self.wanted.is_none()))
+                .or(liquidation),
             death: self.deaths.into_iter().find(|&(time, _)| time == tick.time).map(|(_, cause)| cause),
             advice: self.advice.into_iter().rfind(|(time, _)| *time <= tick.time),
             later_trade: self

@@ -265,6 +265,18 @@ impl fmt::Display for Explanation {
                 trade.time.second()
             )?;
         }
+        if let Some(liquidation) = &self.liquidation {
+            match self.is_on_chain {
+                true => writeln!(f, "Its loan was liquidated by {} UTC.", liquidation.time.second())?,
+                false => writeln!(
+                    f,
+                    "Its loan was liquidated in the bar that closed at {} UTC.",
+                    liquidation.time.minute()
+                )?,
+            }
+            liquidation.words.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+            writeln!(f)?;
+        }
         let label = if self.header.simulated { " · simulated market" } else { "" };
         writeln!(
             f,

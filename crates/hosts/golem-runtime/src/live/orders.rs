@@ -5,7 +5,7 @@ use golem_custody::CageAllowance;
 use golem_defi::Order;
 use golem_evm::Fork;
 use golem_facts::OrderUpdate;
-use golem_portfolio::{HoldReason, Infeasible, OpenOrder, OrderEvent, OrderKind, Side, Swap};
+use golem_portfolio::{EXIT_HALVINGS, HoldReason, Infeasible, OpenOrder, OrderEvent, OrderKind, Side, Swap};
 use golem_safety::Permit;
 use golem_venues::ExtraToken;
 use golem_venues::uniswap::Route;
@@ -22,8 +22,6 @@ use crate::state::State;
 /// The longest wait after orders have reverted: for an exit, and for any other.
 pub(super) const LONGEST_EXIT_BACKOFF: Span = Span::from_seconds(20);
 const LONGEST_ENTRY_BACKOFF: Span = Span::HOUR;
-/// How many times an exit that the pool cannot take within the band is halved.
-pub(super) const HALVINGS: usize = 4;
 
 /// What the grant says to a purchase.
 pub(super) enum Allowance {
@@ -245,7 +243,7 @@ impl LiveExecutor {
         let band = Share::nearest(f64::from(band_bps) / 1e4);
         let hop_gas_cost = guards::hop_gas_cost(&tx.view.snapshot, worth.to_f64());
         let (mut pay, bought) = (swap.pay, swap.expected.token());
-        for _ in 0..=if is_exit { HALVINGS } else { 0 } {
+        for _ in 0..=if is_exit { EXIT_HALVINGS } else { 0 } {
             match self.account.best_route(tx.fork, pay, bought, hop_gas_cost).map_err(DraftError::from) {
                 Ok((route, quote)) => {
                     let fair = match swap.side {

@@ -3,13 +3,15 @@
 use golem_core::{Amount, Share};
 use golem_custody::AnnexState;
 use golem_defi::Order;
-use golem_portfolio::{HoldReason, Infeasible, Move, MoveKind, OpenOrder, OrderError, OrderKind};
+use golem_portfolio::{
+    EXIT_HALVINGS, HoldReason, Infeasible, Move, MoveKind, OpenOrder, OrderError, OrderKind,
+};
 use golem_safety::Permit;
 
 use super::draft::{DEADLINE, Draft, DraftError, TxContext};
 use super::executor::{LiveExecutor, WalletView};
 use super::guards;
-use super::orders::{Allowance, HALVINGS, LONGEST_EXIT_BACKOFF, check_backoff};
+use super::orders::{Allowance, LONGEST_EXIT_BACKOFF, check_backoff};
 use super::withdrawals::withdraw_all;
 use crate::chain_event::{ChainEvent, TxPurpose};
 use crate::context::HostContext;
@@ -72,7 +74,7 @@ impl LiveExecutor {
         let oracle = guards::price(&tx.view.snapshot, &self.bounds, tx.view.now, true)?;
         let band = Share::nearest(f64::from(self.bounds.exit_band) / 1e4);
         let slippage = Share::nearest(self.chain.slippage.to_f64() * 3.0);
-        for _ in 0..=HALVINGS {
+        for _ in 0..=EXIT_HALVINGS {
             let fair = oracle.quantity(debt, self.chain.venue.base).map_err(|_| Infeasible::TooLarge)?;
             match self.chain.venue.quote(tx.fork, fair).map_err(DraftError::from) {
                 Ok(quote) if quote.is_positive() && quote >= debt.share(band.rest()) => {

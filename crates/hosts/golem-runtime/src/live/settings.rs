@@ -9,7 +9,7 @@ use golem_defi::Strategy;
 use golem_evm::{ChainError, Rpc, Signer};
 use golem_market_data::Series;
 use golem_portfolio::HoldReason;
-use golem_venues::{ExtraToken, Venue};
+use golem_venues::Venue;
 
 use super::writer::KeyLock;
 use crate::error::Error;
@@ -102,16 +102,11 @@ impl Chain {
 
     /// Why a strategy's positions could not be had here. `bounds` are those of its grant, if it is live.
     pub fn misfit(&self, strategy: &Strategy, bounds: Option<Bounds>) -> Option<HoldReason> {
-        let is_ungranted =
-            |token: &ExtraToken| bounds.is_some_and(|bounds| !bounds.others.contains(&Some(*token)));
-        if let Some(token) = ExtraToken::among(strategy.instruments()).into_iter().find(is_ungranted) {
-            return Some(HoldReason::TokenNotGranted { token: token.token, is_refuge: token.is_refuge });
-        }
         if strategy.provides() && strategy.pool().fee != self.venue.fee_share() {
             return Some(HoldReason::WrongPool);
         }
-        if !bounds?.positions && !strategy.only_swaps() {
-            return Some(HoldReason::OnlySwapsGranted);
+        if let Some(reason) = bounds?.misfit(strategy) {
+            return Some(reason);
         }
         (strategy.uses_lender() && self.venue.book.lender.is_zero()).then_some(HoldReason::NoLender)
     }

@@ -23,6 +23,7 @@ use crate::entry::{Consequences, Genesis, JournalInput, Topic};
 use crate::error::Error;
 use crate::latest::LatestLook;
 use crate::post::{Inbox, Said};
+use crate::version::FIRST_RELEASE;
 
 /// Everything that a host's checkpoint holds.
 #[derive(Serialize, Deserialize)]
@@ -157,6 +158,10 @@ impl State {
             JournalInput::Epoch(start) => self.enter(start.epoch),
             JournalInput::Begin => self.step(Input::Begin),
             JournalInput::Market(candles) => {
+                if self.trading().relives_first_release() && !self.epoch.is(FIRST_RELEASE) {
+                    self.core.relive_first_release(false);
+                    self.record(self.core.describe_strategy());
+                }
                 self.core.observe(self.now(), candles, &mut collect_into(&mut self.facts))
             }
             JournalInput::Intrabar(prices) => {
@@ -206,6 +211,10 @@ impl State {
 
     fn enter(&mut self, epoch: Epoch) {
         self.epoch = epoch.engine.clone();
+        // An order that the first release left open fills on the terms that it was planned on.
+        if self.epoch.is(FIRST_RELEASE) || self.open_orders().is_empty() {
+            self.core.relive_first_release(self.epoch.is(FIRST_RELEASE));
+        }
         self.record(Fact::Epoch(epoch));
         self.record(self.core.describe_strategy());
     }

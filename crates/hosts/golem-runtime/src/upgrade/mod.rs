@@ -23,6 +23,7 @@ use crate::entry::{Consequences, JournalInput};
 use crate::error::Error;
 use crate::recovery::follow_record;
 use crate::state::State;
+use crate::version::FIRST_RELEASE;
 
 /// Brings the store up to this build's format, unless it is there already. On any failure it is left as it was.
 pub(crate) fn bring_up_to_date(store: &Store, lock: &Lock) -> Result<(), Error> {
@@ -33,8 +34,7 @@ pub(crate) fn bring_up_to_date(store: &Store, lock: &Lock) -> Result<(), Error> 
         // That version reads only what follows its snapshot, and a backup would lack the latest trades.
         Error::Store(StoreError::Damaged(path, cause)) => {
             let cause = format!(
-                "{cause}, so it cannot be upgraded. Bardo {} may still run or dissolve it",
-                v1::ENGINE
+                "{cause}, so it cannot be upgraded. Bardo {FIRST_RELEASE} may still run or dissolve it"
             );
             StoreError::Damaged(path, cause).into()
         }
@@ -96,7 +96,7 @@ impl<'a> Translator<'a> {
             translations: B256::ZERO,
             executions: 0,
         };
-        let input = JournalInput::Genesis(Box::new(genesis), Epoch { engine: Untrusted::new(v1::ENGINE) });
+        let input = JournalInput::Genesis(Box::new(genesis), Epoch { engine: Untrusted::new(FIRST_RELEASE) });
         translator.translate(row, Timestamp::default(), input, Caused::default())?;
         Ok(translator)
     }

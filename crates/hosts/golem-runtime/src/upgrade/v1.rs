@@ -19,9 +19,6 @@ use serde::de::IgnoredAny;
 use crate::entry::Topic;
 use crate::post::Post;
 
-/// The version of the engine that wrote this format.
-pub(super) const ENGINE: &str = "0.1.0";
-
 /// Input 1.
 #[derive(Deserialize)]
 pub(super) struct Genesis {

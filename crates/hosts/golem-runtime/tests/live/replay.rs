@@ -99,6 +99,8 @@ fn a_backtests_fees_are_within_half_a_percent_of_those_that_the_real_pool_pays()
     let pair = [book.usdc, book.token("USDT").unwrap()];
     let pool =
         chain.open_pool_of(pair, 500, (f64::from(root(&events[0])) / 2f64.powi(96)).powi(2), 1).unwrap();
+    // As on Base, and as a backtest has it by default.
+    chain.set_protocol_fee(pool, 4).unwrap();
     let shift = |ends: [i32; 2], by: i128, to: Address| {
         let ([lower, upper], liquidity) = (ends.map(I24::unchecked_from), by.unsigned_abs());
         if by > 0 {

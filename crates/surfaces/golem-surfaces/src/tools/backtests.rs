@@ -184,7 +184,7 @@ struct Outcome {
     costs: String,
     /// Whether the prices were made up.
     simulated: bool,
-    /// What its liquidity and loans did.
+    /// What its liquidity and loans did, how much capital it could take, and what would differ live.
     notes: Vec<String>,
 }
 
@@ -198,7 +198,9 @@ impl From<Summary> for Outcome {
             .liquidity
             .map(|pool| pool.words())
             .into_iter()
-            .chain(summary.lending.map(|loans| loans.words()))
+            .chain(summary.lending.as_ref().map(|loans| loans.words()))
+            .chain(summary.capacity.map(|capacity| capacity.words()))
+            .chain(summary.live.as_ref().map(|live| live.words()))
             .flatten()
             .collect();
         Self { bars, trades, final_equity, hold_equity, max_drawdown, sharpe, costs, simulated, notes }
