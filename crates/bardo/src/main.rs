@@ -50,6 +50,8 @@ enum Command {
     Backtest(commands::backtest::Args),
     /// Explain a trade or a refusal
     Why(commands::why::Args),
+    /// Set a Golem beside a backtest of the bars that it saw, and say why they differ
+    Compare(commands::compare::Args),
     /// Search a strategy's parameters, and test each choice on later history
     Sweep(commands::sweep::Args),
     /// Measure what each faculty adds to a strategy, with confidence intervals
@@ -201,6 +203,7 @@ fn run(command: Command, screen: Screen) -> anyhow::Result<()> {
         Command::Compile(args) => args.run(screen),
         Command::Backtest(args) => args.run(screen),
         Command::Why(args) => args.run(screen),
+        Command::Compare(args) => args.run(screen),
         Command::Report(args) => args.run(screen),
         Command::Sweep(args) => args.run(screen),
         Command::Ablate(args) => args.run(screen),

@@ -8,6 +8,7 @@ pub(crate) mod audit;
 pub(crate) mod backtest;
 pub(crate) mod backup;
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod compile;
 pub(crate) mod compute;
 pub(crate) mod configure;

@@ -6,6 +6,7 @@ mod architecture;
 mod binary_files;
 mod browser_wallet;
 mod commands;
+mod compare;
 mod compile;
 mod compute;
 mod costs;

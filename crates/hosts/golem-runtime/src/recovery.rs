@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::codec::{decode, decode_next};
-use crate::entry::{Consequences, JournalInput};
+use crate::entry::{Consequences, Genesis, JournalInput};
 use crate::error::Error;
 use crate::state::State;
 use crate::version::engine_version;
@@ -65,14 +65,19 @@ fn rebuild(store: &Store, checkpoints: &[Checkpoint], last: u64) -> Result<State
 
 /// The state before any input.
 pub(crate) fn at_genesis(store: &Store) -> Result<State, Error> {
-    let mut state = None;
+    State::new(&genesis(store)?)
+}
+
+/// What the Golem was made from.
+pub(crate) fn genesis(store: &Store) -> Result<Genesis, Error> {
+    let mut first = None;
     store.rows::<Error>(1..=1, |row| {
         if let (_, JournalInput::Genesis(genesis, _)) = Consequences::read_with_input(store, row)? {
-            state = Some(State::new(&genesis)?);
+            first = Some(*genesis);
         }
         Ok(())
     })?;
-    state.ok_or_else(|| store.damaged("its first input is not a genesis").into())
+    first.ok_or_else(|| store.damaged("its first input is not a genesis").into())
 }
 
 /// A checkpoint's whole contents, if this version wrote it.
