@@ -19,6 +19,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 BLOCK_SECONDS = 2
 MOST_DOLLARS_AN_HOUR = 250e6
+MOST_VARIANCE_AN_HOUR = 9 / (365 * 24)
 BILLION = 1e9
 
 Row = dict[str, str]
@@ -84,7 +85,7 @@ def hours_of(yields: dict[int, float], candles: dict[int, Row]) -> list[Period]:
         high, low, close, volume = (float(candles[hour][key]) for key in ("high", "low", "close", "volume"))
         previous = float(candles[hour - HOUR]["close"])
         by_range = math.log(max(high, previous) / min(low, previous)) ** 2 / (4 * math.log(2))
-        variance = max(by_range, math.log(close / previous) ** 2)
+        variance = min(max(by_range, math.log(close / previous) ** 2), MOST_VARIANCE_AN_HOUR)
         move_in_a_block = math.sqrt(variance / HOUR * BLOCK_SECONDS / 2)
         arbitrage = variance / 4 * FEE / (FEE + move_in_a_block)
         hours.append(Period(hour, actual, arbitrage, min(volume * close, MOST_DOLLARS_AN_HOUR) / BILLION))

@@ -12,16 +12,16 @@ use golem_ta::Ohlc;
 use crate::instrument::Market;
 
 /// The weight of arbitrage, beside volume.
-const ARBITRAGE: f64 = 0.89;
+const ARBITRAGE: f64 = 0.94;
 /// The yield of a billion dollars of an exchange's volume.
-const PER_BILLION: f64 = 1.0e-5;
+const PER_BILLION: f64 = 5.4e-6;
 /// The weight of arbitrage where the volume in dollars is not known.
-const ARBITRAGE_ALONE: f64 = 0.96;
+const ARBITRAGE_ALONE: f64 = 0.98;
 /// Volume counts up to this, since some vendors add up that of every exchange.
 const MOST_DOLLARS_AN_HOUR: f64 = 250e6;
 const BLOCK_SECONDS: f64 = 2.0;
-/// The most yearly variance that a stated cover applies to. A jump in the price costs a position much, but pays it fees
-/// for only one crossing of its range.
+/// The most yearly variance that earns fees. A jump in the price costs a position much, but pays it fees for only one
+/// crossing of its range.
 const MAX_VARIANCE: f64 = 9.0;
 
 /// What a candle says of a period's trading.
@@ -36,11 +36,11 @@ pub struct FeeEstimate {
 
 impl FeeEstimate {
     /// The estimate's mean error over a week, on pools that were left out of its fit.
-    pub const ERROR: f64 = 0.10;
+    pub const ERROR: f64 = 0.09;
 
     /// The least and the most that real fees were in those weeks, for an estimate of this much.
     pub fn range(estimate: Amount) -> [Amount; 2] {
-        [68, 125].map(|percent| estimate.scale(percent, 100))
+        [79, 138].map(|percent| estimate.scale(percent, 100))
     }
 
     /// The lowest and the highest price since the close before.
@@ -54,7 +54,7 @@ impl FeeEstimate {
         let [low, high] = self.extremes();
         // Parkinson's estimate is too low for a jump, or for a file that has only closes.
         let by_range = libm::log(high / low).powi(2) / (4.0 * std::f64::consts::LN_2);
-        let variance = by_range.max(self.squared_return());
+        let variance = by_range.max(self.squared_return()).min(self.most_variance());
         let hours = self.elapsed.over(Span::HOUR);
         let move_in_a_block = (variance / (hours * 3_600.0) * BLOCK_SECONDS / 2.0).sqrt();
         let arbitrage = variance / 4.0 * fee / (fee + move_in_a_block);
@@ -69,7 +69,11 @@ impl FeeEstimate {
 
     /// The same, if fees pay back this share of what arbitrage takes.
     pub(crate) fn covered_yield(&self, cover: f64) -> f64 {
-        cover * self.squared_return().min(MAX_VARIANCE * self.elapsed.over(Span::YEAR)) / 4.0
+        cover * self.squared_return().min(self.most_variance()) / 4.0
+    }
+
+    fn most_variance(&self) -> f64 {
+        MAX_VARIANCE * self.elapsed.over(Span::YEAR)
     }
 
     fn squared_return(&self) -> f64 {
