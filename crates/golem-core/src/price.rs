@@ -15,17 +15,19 @@ use crate::{Amount, MoneyError, Share, Token};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Price(NonZeroU64);
 
-const DIGITS_END: u128 = 10u128.pow(17);
+const MAX_DIGITS: u32 = 17;
+const DIGITS_END: u128 = 10u128.pow(MAX_DIGITS);
 const SCALE_BITS: u32 = 5;
 const MAX_SCALE: u32 = (1 << SCALE_BITS) - 1;
 
 impl Price {
     /// Rounds down to the digits that fit.
     fn new(Decimal { mut digits, mut exponent }: Decimal) -> Result<Self, MoneyError> {
-        while digits >= DIGITS_END || (exponent < -(MAX_SCALE as i32) && digits > 0) {
-            digits /= 10;
-            exponent = exponent.saturating_add(1);
-        }
+        let too_many = digits.checked_ilog10().map_or(0, |log| (log + 1).saturating_sub(MAX_DIGITS));
+        let too_small = exponent.saturating_add_unsigned(MAX_SCALE).min(0).unsigned_abs();
+        let dropped = too_many.max(too_small);
+        digits = POWERS_OF_TEN.get(dropped as usize).map_or(0, |power| digits / power);
+        exponent = exponent.saturating_add_unsigned(dropped);
         if digits == 0 {
             return Err(MoneyError::NotPositive);
         }
@@ -43,6 +45,10 @@ impl Price {
     /// One spelling for each value, so that equal prices have equal bits.
     #[inline]
     fn pack(mut digits: u64, mut scale: u32) -> Self {
+        while scale >= 4 && digits.is_multiple_of(10_000) {
+            digits /= 10_000;
+            scale -= 4;
+        }
         while scale > 0 && digits.is_multiple_of(10) {
             digits /= 10;
             scale -= 1;

@@ -150,14 +150,51 @@ impl Curve {
         if elapsed != self.latest.period {
             self.begin_stretch(elapsed);
         }
-        // Hosting can take equity below zero, where a return has no meaning.
-        let gain = if self.equity > 0.0 { (equity / self.equity - 1.0).max(-1.0) } else { 0.0 };
-        let shortfall = (gain - self.latest.risk_free).min(0.0);
         self.latest.count += 1;
+        self.add_return(equity);
+    }
+
+    /// Takes the equity at closes that each came so long after the one before, exactly as [`Self::push`] would. It
+    /// returns the sum of their returns above the risk-free one, and the sum of the squares of those.
+    pub fn extend(&mut self, elapsed: Span, closes: &[f64]) -> [f64; 2] {
+        if elapsed != self.latest.period {
+            self.begin_stretch(elapsed);
+        }
+        // A copy stays in the processor's registers.
+        let mut curve = *self;
+        let risk_free = self.latest.risk_free;
+        let shortfall_in_cash = risk_free.max(0.0).powi(2);
+        let (mut sum, mut squares) = (0.0, 0.0);
+        for &equity in closes {
+            if equity == curve.equity {
+                curve.latest.shortfalls += shortfall_in_cash;
+            } else {
+                let gain = curve.add_return(equity);
+                sum += gain;
+                squares += gain * gain;
+            }
+        }
+        curve.latest.count += closes.len() as u64;
+        *self = curve;
+        let earned = closes.len() as f64 * risk_free;
+        [sum - earned, squares - risk_free * (2.0 * sum - earned)]
+    }
+
+    #[inline]
+    fn add_return(&mut self, equity: f64) -> f64 {
+        // Hosting can take equity below zero, where a return has no meaning.
+        let gain = if self.equity > 0.0 && equity > 0.0 {
+            equity / self.equity - 1.0
+        } else {
+            -f64::from(self.equity > 0.0)
+        };
+        let excess = gain - self.latest.risk_free;
+        let shortfall = if excess < 0.0 { excess } else { 0.0 };
         self.latest.sum += gain;
         self.latest.squares += gain * gain;
         self.latest.shortfalls += shortfall * shortfall;
         self.mark(equity);
+        gain
     }
 
     /// Takes the equity from between two closes. It counts toward the drawdown, and is no period's return.

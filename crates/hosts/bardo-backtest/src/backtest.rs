@@ -8,7 +8,7 @@ use golem_core::{Category, Timestamp, Untrusted};
 use golem_defi::{Diagnostic, Strategy, Trading};
 use golem_driver::{FactSink, SimulatedExecutor, TradingCore, check_can_pay};
 use golem_facts::{Fact, Setup};
-use golem_heartbeat::{Event, Outbox};
+use golem_heartbeat::Event;
 use golem_market_data::{Bar, Series};
 use golem_reports::DataSource;
 use golem_results::{Summary, Tracker};
@@ -153,13 +153,6 @@ impl<'a> Backtest<'a> {
         let setup = Setup { seed, rules_only, simulated: self.series.is_simulated(), live: false, grant };
         let watched = Vec::from_iter(watched.iter().map(|series| series.name().clone()));
         TradingCore::new(setup, self.strategy, self.series.interval(), &watched)
-    }
-
-    /// A core that keeps no record of each tick, for a caller that reads only its orders and its equity.
-    pub(crate) fn quiet_core(&self) -> Result<TradingCore, Diagnostic> {
-        let mut core = self.core()?;
-        core.outbox = Outbox::without_routine();
-        Ok(core)
     }
 
     /// Runs a core through the bars. `on_close` is called after each bar that is lived.

@@ -67,6 +67,13 @@ impl TradingCore {
         })
     }
 
+    /// The same core for a host that reads only its orders and its equity, so that it keeps no record of each tick.
+    pub fn without_results(mut self) -> Self {
+        self.outbox = Outbox::without_routine();
+        self.tracker.keep_only_books();
+        self
+    }
+
     /// The engine.
     #[inline]
     pub fn engine(&self) -> &Engine<Trading> {

@@ -8,7 +8,7 @@ mod words;
 use std::fmt;
 use std::ops::Range;
 
-pub(crate) use column::{CHUNK, ColumnInputs};
+pub(crate) use column::ColumnInputs;
 use golem_core::{Span, Token};
 use golem_portfolio::{InstrumentId, Valuation};
 use golem_ta::IndicatorKind;
@@ -166,20 +166,32 @@ impl Op {
                 _ => f64::NAN,
             };
         }
-        let tied = || (left - right).abs() <= TIE * (left.abs() + right.abs());
         match self {
             Self::Or | Self::Max => left.max(right),
             Self::And | Self::Min => left.min(right),
-            Self::Less => f64::from(left < right && !tied()),
-            Self::AtMost => f64::from(left < right || tied()),
-            Self::Greater => f64::from(left > right && !tied()),
-            Self::AtLeast => f64::from(left > right || tied()),
-            Self::Equal => f64::from(tied()),
-            Self::Unequal => f64::from(!tied()),
+            Self::Less | Self::AtMost | Self::Greater | Self::AtLeast | Self::Equal | Self::Unequal => {
+                f64::from(self.holds_of(left, right))
+            }
             Self::Add => left + right,
             Self::Subtract => left - right,
             Self::Multiply => left * right,
             Self::Divide => left / right,
+        }
+    }
+
+    /// Whether this is a comparison that holds of two values, if they are finite.
+    #[inline]
+    fn holds_of(self, left: f64, right: f64) -> bool {
+        let tie = TIE * (left.abs() + right.abs());
+        match self {
+            Self::Less => right - left > tie,
+            Self::AtMost => left - right <= tie,
+            Self::Greater => left - right > tie,
+            Self::AtLeast => right - left <= tie,
+            Self::Equal => (left - right).abs() <= tie,
+            Self::Unequal => (left - right).abs() > tie,
+            Self::Or | Self::And | Self::Min | Self::Max => false,
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide => false,
         }
     }
 }

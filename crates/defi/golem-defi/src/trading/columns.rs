@@ -84,7 +84,8 @@ impl Trading {
 
     /// Takes the equity at closes that it was not shown, for the peak that `drawdown` is measured from.
     pub fn pass_over(&mut self, equity: &[f64]) {
-        self.peak = equity.iter().fold(self.peak, |peak, &equity| if equity > peak { equity } else { peak });
+        let [_, highest] = extremes(equity);
+        self.peak = self.peak.max(highest);
     }
 
     /// Whether its exits must be shown every bar: to follow a position, or to keep the last usable value of a level.
@@ -94,4 +95,19 @@ impl Trading {
         let mut shares = self.strategy.exits.by_price.iter().flatten().flat_map(|exit| &exit.shares);
         self.has_exits() && (holds() || shares.any(|share| share.constant().is_none()))
     }
+}
+
+/// The least and the greatest of these values. It keeps several of each, so that no comparison waits for the one before.
+#[inline]
+pub(super) fn extremes(values: &[f64]) -> [f64; 2] {
+    const LANES: usize = 4;
+    let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    let mut take = |lane: usize, value: f64| {
+        least[lane] = if value < least[lane] { value } else { least[lane] };
+        greatest[lane] = if value > greatest[lane] { value } else { greatest[lane] };
+    };
+    let (rows, rest) = values.as_chunks::<LANES>();
+    rows.iter().for_each(|row| (0..LANES).for_each(|lane| take(lane, row[lane])));
+    rest.iter().for_each(|&value| take(0, value));
+    [least.into_iter().fold(f64::INFINITY, f64::min), greatest.into_iter().fold(f64::NEG_INFINITY, f64::max)]
 }

@@ -5,19 +5,20 @@
 use std::ops::Range;
 
 use golem_heartbeat::Stance;
-use golem_portfolio::InstrumentId;
 use golem_safety::Limits;
 use smallvec::SmallVec;
 
 use super::Trading;
-use super::columns::{PriceColumns, TermColumn};
+use super::columns::{PriceColumns, TermColumn, extremes};
 use super::stance::swap_stance;
-use crate::expr::{CHUNK, ColumnInputs, Expr};
+use crate::expr::{ColumnInputs, Expr};
 use crate::planner::target_tolerance;
 use crate::strategy::{Rule, Strategy};
 
 /// So many bars are valued at once. More would be wasted on a strategy that trades often.
-const STRIDE: usize = 32;
+const STRIDE: usize = 64;
+/// Expressions are worked out for so many bars together, which keeps each step's values in the processor's cache.
+const CHUNK: usize = 1_024;
 
 /// A rule's size at each bar. It is NaN where it depends on the account.
 enum Size {
@@ -30,23 +31,17 @@ struct RuleColumn<'a> {
     /// Its place in the strategy.
     index: usize,
     size: Size,
-    /// Whether its condition reads the account, so that it may not hold where its bit is set.
+    /// For each bar, 1 if its condition may hold.
+    may_hold: Vec<u8>,
+    /// Whether its condition reads the account, so that it is not sure to hold at those bars.
     is_doubtful: bool,
-}
-
-/// One market's rules.
-struct MarketColumns<'a> {
-    /// By slot.
-    rules: Vec<RuleColumn<'a>>,
-    /// For each bar, a bit for the slot of each rule whose condition may hold.
-    may_hold: Vec<u32>,
 }
 
 /// A strategy's conditions, worked out for a stretch of history.
 pub struct RuleColumns<'a> {
     prices: &'a PriceColumns,
-    /// By instrument.
-    markets: Vec<MarketColumns<'a>>,
+    /// Each instrument's rules, in the order in which they are read.
+    markets: Vec<Vec<RuleColumn<'a>>>,
     /// The bar that the columns start at.
     first: usize,
 }
@@ -68,27 +63,22 @@ impl<'a> RuleColumns<'a> {
     ) -> Self {
         let values = Vec::from_iter(terms.iter().map(|term| &term.values[..]));
         let inputs = ColumnInputs { closes: &prices.closes, terms: &values };
-        let empty = |_| MarketColumns { rules: Vec::new(), may_hold: vec![0; bars.len()] };
-        let mut markets = Vec::from_iter(strategy.instruments.iter().map(empty));
+        let mut markets = Vec::from_iter(strategy.instruments.iter().map(|_| Vec::new()));
         for (index, rule) in strategy.rules.iter().enumerate() {
             let listed = prices.closes[rule.market.id.0].partition_point(|close| close.is_nan());
             let ready_from = rule.terms.iter().map(|&term| terms[term].ready_from).fold(listed, usize::max);
             let ready = ready_from.clamp(bars.start, bars.end)..bars.end;
-            let market = &mut markets[rule.market.id.0];
             let when = rule.when.as_ref().unwrap_or(&Expr::Truth(true));
-            let is_doubtful = when.reads_account();
-            let mut chunks = market.may_hold[ready.start - bars.start..].chunks_mut(CHUNK);
-            each_chunk(when, &inputs, ready, |values| {
-                for (bits, &value) in chunks.next().unwrap_or_default().iter_mut().zip(values) {
-                    *bits |= u32::from((value == 1.0) | (is_doubtful & value.is_nan())) << rule.slot;
-                }
-            });
+            let mut may_hold = Vec::with_capacity(bars.len());
+            may_hold.resize(ready.start - bars.start, 0);
+            chunks(ready).for_each(|chunk| may_hold.extend(when.may_hold(&inputs, chunk)));
             let size = rule.size.constant().map(Size::Fixed).unwrap_or_else(|| {
                 let mut sizes = Vec::with_capacity(bars.len());
-                each_chunk(&rule.size, &inputs, bars.clone(), |values| sizes.extend_from_slice(values));
+                chunks(bars.clone()).for_each(|chunk| sizes.extend(&*rule.size.column(&inputs, chunk)));
                 Size::Column(sizes)
             });
-            market.rules.push(RuleColumn { rule, index, size, is_doubtful });
+            let column = RuleColumn { rule, index, size, may_hold, is_doubtful: when.reads_account() };
+            markets[rule.market.id.0].push(column);
         }
         Self { prices, markets, first: bars.start }
     }
@@ -117,14 +107,18 @@ impl<'a> RuleColumns<'a> {
                 }
             }
             let totals = at_risk.map(|at_risk| cash + at_risk);
+            // A position is a share of equity, and means nothing without any.
+            if extremes(&totals[..to - from])[0] <= 0.0 {
+                return from;
+            }
             let stride_end = to;
             if limits.max_position.is_some() {
                 let is_within = |&(at_risk, total): &(&f64, &f64)| !limits.calls_for_trim(at_risk / total);
                 to = from + at_risk.iter().zip(&totals).take(to - from).take_while(is_within).count();
             }
-            for (market, &quantity) in held.iter().enumerate() {
-                let account = Account { trading, limits, quantity, equity: &totals[..to - from], from };
-                to = self.first_wish(InstrumentId(market), &account);
+            for (rules, &quantity) in self.markets.iter().zip(&held) {
+                let account = Account { trading, limits, quantity, equity: &totals, from };
+                to = self.first_wish(rules, &account, from..to).unwrap_or(to);
             }
             equity.extend_from_slice(&totals[..to - from]);
             if to < stride_end {
@@ -135,31 +129,42 @@ impl<'a> RuleColumns<'a> {
         end
     }
 
-    /// The first of the account's bars at which one of a market's rules may want an order, or else their end.
-    fn first_wish(&self, market: InstrumentId, account: &Account<'_>) -> usize {
-        let MarketColumns { rules, may_hold } = &self.markets[market.0];
-        let mut start = account.from;
-        for alike in may_hold[start - self.first..][..account.equity.len()].chunk_by(u32::eq) {
-            // The bars at which every earlier rule is passed over, so that this one is read.
-            let mut read = start..start + alike.len();
-            let (mut bits, mut wish) = (alike[0], None);
-            while bits != 0 && !read.is_empty() {
-                let column = &rules[bits.trailing_zeros() as usize];
-                bits &= bits - 1;
-                let awake = self.end_of_wait(column, account.trading, read.clone());
-                if let Some(bar) = self.first_wish_of(column, account, awake..read.end) {
-                    (wish, read.end) = (Some(bar), bar);
-                }
-                if !column.is_doubtful {
-                    read.end = awake;
-                }
+    /// The first of these bars at which one of these rules may want an order. A rule is read only where those before it
+    /// may be passed over.
+    fn first_wish(
+        &self,
+        rules: &[RuleColumn<'_>],
+        account: &Account<'_>,
+        bars: Range<usize>,
+    ) -> Option<usize> {
+        let (rule, later) = rules.split_first().filter(|_| !bars.is_empty())?;
+        let mut passed_over_from = bars.start;
+        let mut from = self.end_of_wait(rule, account.trading, bars.clone());
+        loop {
+            let start = self.first_with(rule, 1, from..bars.end);
+            let wish = self.first_wish(later, account, passed_over_from..start);
+            if wish.is_some() || start == bars.end {
+                return wish;
             }
-            if let Some(bar) = wish {
-                return bar;
+            let end = self.first_with(rule, 0, start..bars.end);
+            let wish = self.first_wish_of(rule, account, start..end);
+            if rule.is_doubtful
+                && let Some(sooner) = self.first_wish(later, account, start..wish.unwrap_or(end))
+            {
+                return Some(sooner);
             }
-            start += alike.len();
+            if wish.is_some() || end == bars.end {
+                return wish;
+            }
+            (passed_over_from, from) = (end, end);
         }
-        start
+    }
+
+    /// The first of these bars at which a rule's `may_hold` has this value, or else their end.
+    #[inline]
+    fn first_with(&self, rule: &RuleColumn<'_>, value: u8, bars: Range<usize>) -> usize {
+        let flags = &rule.may_hold[bars.start - self.first..bars.end - self.first];
+        memchr::memchr(value, flags).map_or(bars.end, |place| bars.start + place)
     }
 
     /// The first of these bars at which a rule no longer waits on its `every`, or else their end.
@@ -180,17 +185,27 @@ impl<'a> RuleColumns<'a> {
         bars: Range<usize>,
     ) -> Option<usize> {
         let tolerance = target_tolerance(self.markets.len());
-        let wishes = |size: f64, (&close, &equity): (&f64, &f64)| {
-            let position = account.quantity * close / equity;
+        let wishes = |size: f64, position: f64| {
             let stance = swap_stance(column.rule, size, position, tolerance, false, account.limits);
-            !(size.is_finite() && equity > 0.0 && matches!(stance, Stance::Content))
+            !(size.is_finite() && matches!(stance, Stance::Content))
         };
         let closes = &self.prices.closes[column.rule.market.id.0][bars.clone()];
-        let mut rows = closes.iter().zip(&account.equity[bars.start - account.from..]);
-        let found = match &column.size {
-            Size::Fixed(size) => rows.position(|row| wishes(*size, row)),
-            Size::Column(sizes) => {
-                rows.zip(&sizes[bars.start - self.first..]).position(|(row, &size)| wishes(size, row))
+        let equity = &account.equity[bars.start - account.from..];
+        let positions = &mut [0.0; STRIDE][..bars.len()];
+        if account.quantity != 0.0 {
+            for (position, (close, equity)) in positions.iter_mut().zip(closes.iter().zip(equity)) {
+                *position = account.quantity * close / equity;
+            }
+        }
+        let found = match column.size {
+            // A rule that is content with two positions is content with any between them.
+            Size::Fixed(size) if !extremes(positions).into_iter().any(|position| wishes(size, position)) => {
+                None
+            }
+            Size::Fixed(size) => positions.iter().position(|&position| wishes(size, position)),
+            Size::Column(ref sizes) => {
+                let mut rows = sizes[bars.start - self.first..].iter().zip(positions);
+                rows.position(|(&size, &mut position)| wishes(size, position))
             }
         };
         found.map(|place| bars.start + place)
@@ -207,9 +222,6 @@ struct Account<'a> {
     from: usize,
 }
 
-fn each_chunk(expr: &Expr, inputs: &ColumnInputs<'_>, bars: Range<usize>, mut each: impl FnMut(&[f64])) {
-    let mut buffer = [0.0; CHUNK];
-    for start in bars.clone().step_by(CHUNK) {
-        each(expr.column(inputs, start..bars.end.min(start + CHUNK), &mut buffer));
-    }
+fn chunks(bars: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    bars.clone().step_by(CHUNK).map(move |start| start..bars.end.min(start + CHUNK))
 }

@@ -58,6 +58,9 @@ pub struct Tracker {
     /// The market in which the last fact closed a round trip.
     #[serde(skip)]
     closed_in: Option<InstrumentId>,
+    /// See [`Self::keep_only_books`].
+    #[serde(skip)]
+    keeps_only_books: bool,
     interventions: Interventions,
     positions: PositionHistory,
     feasibility: Feasibility,
@@ -91,6 +94,7 @@ impl Tracker {
             exposure_sum: 0.0,
             comparison: Comparison::new(&outline),
             closed_in: None,
+            keeps_only_books: false,
             interventions: Interventions::default(),
             positions: PositionHistory::default(),
             feasibility: Feasibility::new(&outline),
@@ -162,9 +166,17 @@ impl Tracker {
         self.lives.last().is_some_and(|life| life.died.is_none())
     }
 
+    /// Keeps only what executors read from here on, for a host that will ask for no summary. A grant's use is part of that.
+    pub fn keep_only_books(&mut self) {
+        self.keeps_only_books = self.outline.setup.grant.is_none();
+    }
+
     /// Takes the next fact.
     #[inline]
     pub fn see(&mut self, time: Timestamp, fact: &Fact) {
+        if self.keeps_only_books && matches!(fact, Fact::Market(_) | Fact::Order(_)) {
+            return self.books.apply(time, fact);
+        }
         match fact {
             Fact::Market(candles) => self.see_prices(candles),
             Fact::Decided(decision) => self.count_tick(time, decision),

@@ -66,7 +66,7 @@ impl<'a> FastRunner<'a> {
         let needs_mind = self.needs_mind(variant, options);
         let backtest =
             Backtest::unchecked(variant, self.series, Options { rules_only: !needs_mind, ..options })?;
-        let mut core = backtest.quiet_core()?;
+        let mut core = backtest.core()?.without_results();
         if drawdown > 0.0 {
             core.engine_mut().carry_drawdown(backtest.period().0, drawdown);
         }

@@ -38,6 +38,8 @@ pub(super) struct Period<'a> {
     markets: &'a [Series],
     pub(super) options: Options<'a>,
     pub(super) steps: Vec<Step>,
+    /// Each step that took another time than the one before it, in order.
+    uneven: Vec<usize>,
 }
 
 impl<'a> Period<'a> {
@@ -58,7 +60,15 @@ impl<'a> Period<'a> {
             };
             steps.push(Step { opened, closed, elapsed, risk_free });
         }
-        Self { strategy, markets, options, steps }
+        let uneven =
+            (1..steps.len()).filter(|&step| steps[step].elapsed != steps[step - 1].elapsed).collect();
+        Self { strategy, markets, options, steps, uneven }
+    }
+
+    /// The end of the steps from this one on that each took the same time.
+    pub(super) fn end_of_even_steps(&self, from: usize) -> usize {
+        let next = self.uneven.partition_point(|&step| step <= from);
+        self.uneven.get(next).copied().unwrap_or(self.steps.len())
     }
 
     /// A part of it.

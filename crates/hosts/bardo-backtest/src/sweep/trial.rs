@@ -25,14 +25,11 @@ impl Trial {
             let (mut sum, mut squares) = (0.0, 0.0);
             while done < end {
                 let cut = cuts[trial.up_to.len()];
-                let bars = done..end.min(cut);
+                let bars = done..end.min(cut).min(period.end_of_even_steps(done));
                 done = bars.end;
-                for (step, &equity) in steps[bars.clone()].iter().zip(&track.equity[bars]) {
-                    let excess = step.excess_return(curve.equity, equity);
-                    sum += excess;
-                    squares += excess * excess;
-                    curve.push(step.elapsed, equity);
-                }
+                let sums = curve.extend(steps[bars.start].elapsed, &track.equity[bars]);
+                sum += sums[0];
+                squares += sums[1];
                 if done == cut {
                     let is_before = |time: &Timestamp| *time <= steps[cut - 1].opened;
                     let trades = track.fills.partition_point(is_before);
