@@ -116,3 +116,39 @@ fn a_pause_downtime_and_a_held_order_each_get_what_they_cost_and_together_explai
     let printed = desk.ok("compare g");
     assert!(printed.contains("behind") && printed.contains("Downtime"), "{printed}");
 }
+
+#[test]
+fn a_liquidation_that_a_critical_steer_spared_the_golem_is_counted_once() {
+    let desk = Desk::new();
+    desk.write(
+        "STRATEGY.md",
+        "```toml\nmarket = 'ETH/USDC'\ncapital = 10000\nrule = [
+        { name = 'buy', when = 'price > 1990', do = 'target 100%', every = '99d' },
+        { name = 'loan', when = 'position > 50%', do = 'borrow 45%', every = '99d' }]\n```",
+    );
+    // The price comes back from the wick, so the seized tokens are worth more at the close than they were taken at.
+    let bars = [
+        [1_980; 2],
+        [1_980; 2],
+        [1_980; 2],
+        [2_000; 2],
+        [2_000; 2],
+        [2_000; 2],
+        [2_000; 2],
+        [2_000, 1_000],
+        [2_100; 2],
+    ];
+    let row = |([price, low], hour): ([i32; 2], i64)| {
+        format!("{},{price},{price},{low},{price}\n", 1_700_002_800 + 3_600 * hour)
+    };
+    let rows = String::from_iter(bars.into_iter().zip(0..).map(row));
+    desk.write("wick.csv", &format!("time,open,high,low,close\n{rows}"));
+    desk.ok("run STRATEGY.md --dir g --replay wick.csv --ticks 2");
+    desk.ok("steer g Stop --severity critical");
+    assert_eq!(desk.json("run STRATEGY.md --dir g --replay wick.csv")["trades"], 0);
+
+    let comparison = desk.json("compare g");
+    assert_eq!(causes_of_trades(&comparison), [json!(["buy", "paused"])]);
+    assert!(amount(&comparison["gap"]) > 4_000.0, "{comparison}");
+    assert!(amount(&comparison["unexplained"]).abs() < 0.01, "{comparison}");
+}

@@ -205,8 +205,10 @@ impl GrantUsage {
             // A little under, so that rounding cannot take it past the limit.
             receipt = fill(&part_of(order, &receipt, share * (1.0 - 1e-9)))?;
         }
-        let is_exit =
-            matches!(receipt, Receipt::Fill(_)) && !Usage::of(&receipt, portfolio).purchased.is_positive();
+        let is_exit = match receipt {
+            Receipt::Fill(_) => !Usage::of(&receipt, portfolio).purchased.is_positive(),
+            Receipt::Move(moved) => moved.kind == MoveKind::Deleverage,
+        };
         for _ in 0..EXIT_HALVINGS {
             if is_exit && self.objection(bar, &receipt, portfolio) == Some(HoldReason::FarFromOracle) {
                 receipt = fill(&part_of(order, &receipt, 0.5))?;

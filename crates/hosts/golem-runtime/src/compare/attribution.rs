@@ -70,7 +70,49 @@ fn counterparts(legs: &[Leg], markets: usize) -> Vec<Option<usize>> {
             (counterparts[place], counterparts[other]) = (Some(other), Some(place));
         }
     }
+    pair_changes_without_swap(legs, markets, &mut counterparts);
     counterparts
+}
+
+/// A deposit that both traders had is no difference between them. Nor is a range that both closed, or interest that both earned.
+fn pair_changes_without_swap(legs: &[Leg], markets: usize, counterparts: &mut [Option<usize>]) {
+    let mut unanswered: Vec<Option<usize>> = vec![None; markets];
+    for (place, leg) in legs.iter().enumerate().filter(|(_, leg)| leg.swap.is_none()) {
+        let latest = &mut unanswered[leg.market.0];
+        let is_same = |other: &mut usize| {
+            let other = &legs[*other];
+            other.trader != leg.trader && other.cause == leg.cause && other.quantity * leg.quantity > 0.0
+        };
+        match latest.take_if(is_same) {
+            Some(other) => (counterparts[place], counterparts[other]) = (Some(other), Some(place)),
+            None => *latest = Some(place),
+        }
+    }
+}
+
+/// For each market, the last obstacle that a swap met, until the two traders swap in step again. A trade that came late moves
+/// the timers, the levels and the cash that later ones are decided by.
+struct LastObstacles(Vec<Option<GapCause>>);
+
+impl LastObstacles {
+    /// Why a leg differs from its counterpart, or has none.
+    fn cause_of(&mut self, leg: &Leg, other: Option<&Leg>) -> Option<GapCause> {
+        let Some(swap) = &leg.swap else { return leg.cause };
+        let market = leg.market.0;
+        if let Some(other) = other {
+            let cause = leg.cause.or(other.cause);
+            let is_in_step =
+                other.swap.as_ref().is_some_and(|other| other.timing.decided_at == swap.timing.decided_at);
+            self.0[market] = cause.or(self.0[market].filter(|_| !is_in_step));
+            return cause;
+        }
+        let earlier = self.0[market].or_else(|| self.0.iter().find_map(|&obstacle| obstacle));
+        // A pause does not stop an exit. But one that made a purchase late has moved its exit's level.
+        let is_exit = swap.timing.is_between_closes;
+        let own = leg.cause.filter(|&cause| !(is_exit && cause == GapCause::Paused));
+        self.0[market] = own.or(self.0[market]);
+        Some(own.or(earlier).unwrap_or(if is_exit { GapCause::Price } else { GapCause::Unexplained }))
+    }
 }
 
 /// The Golem's price less the backtest's, by cause.
@@ -104,23 +146,12 @@ pub(super) fn attribute(legs: &[Leg], prices: &[f64]) -> Attribution {
     let counterparts = counterparts(legs, prices.len());
     let (mut gap, mut pairings) = (Split::default(), Vec::new());
     let mut differences = vec![Difference::default(); prices.len()];
-    // A trade that came late moves the timers and the levels that later ones are decided by.
-    let mut last_obstacle = None;
+    let mut last_obstacles = LastObstacles(vec![None; prices.len()]);
     for (place, leg) in legs.iter().enumerate() {
         let other = counterparts[place].map(|other| &legs[other]);
         let common =
             other.map_or(0.0, |other| other.quantity.abs().min(leg.quantity.abs()).copysign(leg.quantity));
-        let cause = match other {
-            Some(other) => leg.cause.or(other.cause),
-            None if leg.swap.as_ref().is_some_and(|swap| swap.timing.is_between_closes) => Some(
-                leg.cause
-                    .filter(|&cause| cause != GapCause::Paused)
-                    .or(last_obstacle)
-                    .unwrap_or(GapCause::Price),
-            ),
-            None => Some(leg.cause.or(last_obstacle).unwrap_or(GapCause::Unexplained)),
-        };
-        last_obstacle = leg.cause.filter(|_| leg.swap.is_some()).or(last_obstacle);
+        let cause = last_obstacles.cause_of(leg, other);
 
         let difference = &mut differences[leg.market.0];
         gap = gap + difference.earn_up_to(leg.price);
@@ -129,6 +160,10 @@ pub(super) fn attribute(legs: &[Leg], prices: &[f64]) -> Attribution {
             .change(rest, cause.map_or(knock_on(gap, GapCause::Price), |cause| Split::only(cause, 1.0)));
 
         match (leg.trader, other) {
+            (Trader::Golem, Some(backtest)) if leg.swap.is_none() => {
+                let gain = (backtest.price - leg.price) * common;
+                gap = gap + Split::only(cause.unwrap_or(GapCause::Price), gain);
+            }
             _ if leg.swap.is_none() => {}
             (Trader::Backtest, Some(_)) => {}
             (Trader::Backtest, None) => {
@@ -153,4 +188,31 @@ pub(super) fn attribute(legs: &[Leg], prices: &[f64]) -> Attribution {
         gap = gap + difference.earn_up_to(price);
     }
     Attribution { gap, pairings }
+}
+
+#[cfg(test)]
+mod tests {
+    use golem_portfolio::InstrumentId;
+
+    use super::*;
+
+    #[test]
+    fn a_deposit_that_both_had_leaves_an_earlier_difference_with_its_cause() {
+        let leg = |trader, quantity, cause| Leg {
+            trader,
+            market: InstrumentId(0),
+            quantity,
+            price: 2_000.0,
+            path: Split::default(),
+            cause: Some(cause),
+            swap: None,
+        };
+        let legs = [
+            leg(Trader::Backtest, 2.0, GapCause::Paused),
+            leg(Trader::Golem, 3.0, GapCause::Owner),
+            leg(Trader::Backtest, 3.0, GapCause::Owner),
+        ];
+        let gap = attribute(&legs, &[2_500.0]).gap;
+        assert_eq!((gap[GapCause::Paused], gap[GapCause::Owner]), (-1_000.0, 0.0));
+    }
 }

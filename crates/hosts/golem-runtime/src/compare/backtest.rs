@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
+use golem_context::{Severity, Steer};
 use golem_core::{Price, Timestamp};
 use golem_defi::{Adjustment, Order};
 use golem_driver::{HistoricalFeed, MarketFeed, SimulatedExecutor, TradingCore, TradingSession, execute};
@@ -133,6 +134,11 @@ impl Backtest {
             | JournalInput::Alert(..)
             | JournalInput::Announce(..)
             | JournalInput::Command(Command::Pause) => return,
+            // A critical steer is a pause too.
+            JournalInput::Steer(steer) => {
+                let severity = steer.severity.min(Severity::High);
+                self.session.apply(time, JournalInput::Steer(Steer { severity, ..steer }));
+            }
             JournalInput::Begin
             | JournalInput::Market(_)
             | JournalInput::Command(_)
@@ -142,7 +148,6 @@ impl Backtest {
             | JournalInput::Inherit(_)
             | JournalInput::Equip(_)
             | JournalInput::Reported(..)
-            | JournalInput::Steer(_)
             | JournalInput::Import(_)
             | JournalInput::Join(_)
             | JournalInput::Post(_) => self.session.apply(time, input),

@@ -76,6 +76,9 @@ impl Account {
 pub(super) struct LegLog {
     pub(super) obstacles: Obstacles,
     pub(super) legs: Vec<Leg>,
+    /// What the backtest lost to liquidators, less what the Golem did, each at the price of its liquidation. What the
+    /// seized tokens did after that is in their legs.
+    pub(super) liquidation_gap: f64,
     outline: Outline,
     /// By [`Trader`].
     accounts: [Account; 2],
@@ -92,6 +95,7 @@ impl LegLog {
         Self {
             obstacles: Obstacles::new(outline.interval, outline.instruments.len(), is_on_chain),
             legs: Vec::new(),
+            liquidation_gap: 0.0,
             accounts: [(); 2].map(account),
             outline,
             bar_begins_at: 0,
@@ -134,6 +138,10 @@ impl LegLog {
         match fact {
             Fact::Order(update) => self.see_order(trader, time, update),
             Fact::Strategy(outline) if trader == Trader::Golem => self.outline.clone_from(outline),
+            Fact::Posted(Posting::Liquidation { seized, repaid, price, .. }) => {
+                let loss = seized.to_f64() * price.to_f64() - repaid.to_f64();
+                self.liquidation_gap += if trader == Trader::Backtest { loss } else { -loss };
+            }
             _ => {}
         }
         self.accounts[trader as usize].books.apply(time, fact);

@@ -14,6 +14,7 @@ mod result;
 use std::path::Path;
 
 pub use cause::GapCause;
+use golem_context::Severity;
 use golem_core::{Amount, Price, Timestamp};
 use golem_facts::Fact;
 use golem_heartbeat::Command;
@@ -21,6 +22,7 @@ use golem_portfolio::{InstrumentId, Portfolio, Posting};
 pub use result::{ComparedFill, Comparison, GapByCause, TradePair};
 
 use self::backtest::Backtest;
+use self::cause::Split;
 use self::legs::{LegLog, Trader};
 use crate::entry::{Announcement, Consequences, JournalInput};
 use crate::error::Error;
@@ -66,7 +68,8 @@ impl Reading {
         }
         match input {
             JournalInput::Command(Command::Pause) => obstacles.set_paused(true),
-            JournalInput::Command(Command::Resume) | JournalInput::Begin => obstacles.set_paused(false),
+            JournalInput::Steer(steer) if steer.severity == Severity::Critical => obstacles.set_paused(true),
+            JournalInput::Command(Command::Resume) => obstacles.set_paused(false),
             JournalInput::Announce(Announcement::Stopped | Announcement::Running, _) => {
                 obstacles.see_downtime()
             }
@@ -153,7 +156,8 @@ impl Comparison {
         let gap = (live_equity - live.deposits()) - (backtest_equity - backtest.deposits());
         let prices = Vec::from_iter(reading.prices.iter().map(|price| price.map_or(0.0, Price::to_f64)));
         let attribution = attribution::attribute(&reading.log.legs, &prices);
-        let causes = GapByCause::new(attribution.gap, &backtest, &live);
+        let market = attribution.gap + Split::only(GapCause::LiquidityAndLoans, reading.log.liquidation_gap);
+        let causes = GapByCause::new(market, &backtest, &live);
         Ok(Self {
             title,
             start,

@@ -98,7 +98,7 @@ fn signed(value: f64, token: Token) -> Amount {
 
 fn from_liquidity_and_loans(portfolio: &Portfolio) -> Amount {
     let ((fees, loss), earnings) = (portfolio.liquidity_results(), portfolio.earnings());
-    fees - loss + earnings.interest_earned - earnings.interest_charged - earnings.liquidation_loss
+    fees - loss + earnings.interest_earned - earnings.interest_charged
 }
 
 impl GapByCause {
