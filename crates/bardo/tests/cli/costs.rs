@@ -228,12 +228,12 @@ fn a_liquidation_is_a_row_with_its_whole_cost_and_why_explains_it() {
         for asked in [format!("out {}", row["time"]), format!("g{low} {}", row["time"]), "out".into()] {
             let why = printed(&desk, &format!("why {asked}"));
             assert!(
-                why.contains("Its loan was liquidated") && why.contains("below a price of 1,084"),
+                why.contains("Its loan was liquidated") && why.contains("below a price of 1,111"),
                 "{why}"
             );
         }
     }
-    // At a health of 0.99, half of a large loan is taken, and all of a small one.
+    // At a health of 0.96, half of a large loan is taken, and all of a small one.
     let debt =
         |capital: u32| amount(&backtest(&desk, &format!("--set capital={capital}"))["lending"]["debt"]);
     assert_near(debt(10_000), 2_250.0, 0.01);

@@ -151,7 +151,7 @@ fn a_golem_that_is_made_tunable_tunes_nothing_until_it_could_fill_the_owners_win
     desk.write(
         "STRATEGY.md",
         &format!(
-            "```toml\nmarket = 'ETH/USDC'\ncapital = 1e4\nparams.window = '200d'\nrule = [{rules}]\n```"
+            "```toml\nmarket = 'ETH/USDC'\ncapital = 1e4\ncosts.slippage_bps = 2\nparams.window = '200d'\nrule = [{rules}]\n```"
         ),
     );
     let tuning = |flags: &str| {

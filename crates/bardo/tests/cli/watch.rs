@@ -108,7 +108,7 @@ fn persistence_diagrams_equal_gudhis() {
     let desk = Desk::furnished();
     // Few distinct returns make many ties, and points that coincide.
     let mut rng = Rng::new(1, 0);
-    let rows = (0..200).map(|hour| format!("{},{}\n", 1_704_067_200 + 3_600 * hour, 1 << rng.below(4)));
+    let rows = (0..200).map(|hour| format!("{},{}\n", 1_704_067_200 + 3_600 * hour, 1 << rng.below(3)));
     desk.write("ties.csv", &("time,close\n".to_owned() + &String::from_iter(rows)));
     let sorted = |diagram: &Value| {
         let rounded = |end: &Value| (end.as_f64().unwrap() * 1e10).round() as i64;

@@ -142,11 +142,16 @@ impl Consequences {
     ) -> Result<(Self, JournalInput), StoreError> {
         let mut bytes = row.body();
         let consequences: Self = decode_next(store, &mut bytes)?;
-        let input = match consequences.facts.first() {
-            Some(Fact::Market(candles)) if bytes.is_empty() => JournalInput::Market(candles.clone()),
+        let input = match consequences.candles() {
+            Some(candles) if bytes.is_empty() => JournalInput::Market(candles.clone()),
             _ => decode(store, bytes)?,
         };
         Ok((consequences, input))
+    }
+
+    /// The bar that closed, if that was the input. An upgrade may have put another fact before it.
+    pub(crate) fn candles(&self) -> Option<&Candles> {
+        self.facts.iter().find_map(|fact| if let Fact::Market(candles) = fact { Some(candles) } else { None })
     }
 
     /// Whether a ledger, a table of trades or a mailbox has to read this row.
@@ -168,7 +173,7 @@ impl Consequences {
 }
 
 impl JournalInput {
-    /// The bytes that follow the consequences in a row. Prices need none, since they are the first fact.
+    /// The bytes that follow the consequences in a row. Prices need none, since they are among the facts.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         if matches!(self, Self::Market(_)) { Vec::new() } else { encode(self) }
     }

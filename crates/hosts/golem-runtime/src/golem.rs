@@ -198,7 +198,7 @@ impl Golem {
             if closes.len() == count.min(MAX_HISTORY) {
                 return Ok(Break(()));
             }
-            if let Some(Fact::Market(candles)) = Consequences::read(&self.store, row)?.facts.first() {
+            if let Some(candles) = Consequences::read(&self.store, row)?.candles() {
                 closes.extend(candles.prices(instrument).map(|prices| (candles.bar.time, prices.close)));
             }
             Ok(Continue(()))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bardo_user::User;
-use golem_core::format::count;
+use golem_core::format::{count, grouped};
 use golem_core::{Amount, Token, Untrusted};
 use golem_defi::{Market, Strategy};
 use golem_market_data::{ColumnMap, DataError, Peg, Rates, ReadOptions, Series};
@@ -46,7 +46,12 @@ impl ExtraData {
                     continue;
                 }
                 (false, _) => {
-                    let options = ReadOptions { market: Some(asset.market), token0: None, ..options.clone() };
+                    let options = ReadOptions {
+                        market: Some(asset.market),
+                        token0: None,
+                        is_further_market: true,
+                        ..options.clone()
+                    };
                     let shared = series.is_one_of_several().then_some(source);
                     let path = take_file(&mut unused, token).or(shared).ok_or_else(|| {
                         SetupError::Input(format!(
@@ -132,8 +137,9 @@ impl ExtraData {
                 series,
                 user,
                 format!(
-                    "the rates cover {} of {bars}; the rest bear the assumed rate",
-                    count(covered as u64, "bar")
+                    "the rates cover {} of {}; the rest bear the assumed rate",
+                    count(covered as u64, "bar"),
+                    grouped(bars as f64, 0)
                 ),
             );
         }
@@ -212,8 +218,9 @@ fn report_coverage(
             series,
             user,
             format!(
-                "{token} has a price in {} of {bars}, and is not traded in the rest",
-                count(covered as u64, "bar")
+                "{token} has a price in {} of {}, and is not traded in the rest",
+                count(covered as u64, "bar"),
+                grouped(bars as f64, 0)
             ),
         );
     }

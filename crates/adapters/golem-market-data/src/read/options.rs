@@ -21,6 +21,8 @@ pub struct ReadOptions {
     pub token0: Option<golem_core::Token>,
     /// The symbol that is wanted, where that is not the market's own.
     pub symbol: Option<String>,
+    /// Whether this is one of a strategy's further markets, which `--symbol` cannot choose.
+    pub is_further_market: bool,
     /// Which column is which, where the header does not say.
     pub columns: ColumnMap,
 }

@@ -126,13 +126,10 @@ impl Selection {
                 return Ok(0);
             }
             (&[only], _) => {
-                if labels.len() > 1 {
-                    let label = Untrusted::excerpt(labels[only]);
-                    self.notes.push(format!(
-                        "{label} was taken from {} {kind}; --symbol picks another",
-                        labels.len()
-                    ));
-                    self.is_of_several = true;
+                self.is_of_several |= labels.len() > 1;
+                if labels.len() > 1 && !options.is_further_market {
+                    let (label, count) = (Untrusted::excerpt(labels[only]), labels.len());
+                    self.notes.push(format!("{label} was taken from {count} {kind}; --symbol picks another"));
                 }
                 return Ok(only);
             }
@@ -143,6 +140,10 @@ impl Selection {
                 format!("more than one of its {kind} could be {}: {tied}", Untrusted::excerpt(&wanted))
             }
         };
-        Err(ParseError::new(message).help("name the one to read with --symbol"))
+        Err(ParseError::new(message).help(if options.is_further_market {
+            "give that market's own file with --also TOKEN=FILE"
+        } else {
+            "name the one to read with --symbol"
+        }))
     }
 }

@@ -7,7 +7,9 @@ use golem_market_data::{Series, Simulation};
 
 use crate::{CHASE, FREE, TREND, closes, hour, market, rules_only, run, run_with};
 
-const WINDOW: &str = r#"params.window = "36h"
+/// Slippage is flat, since a planted edge soon grows an account past what any pool could take.
+const WINDOW: &str = r#"costs.slippage_bps = 2
+params.window = "36h"
 tunable.window = "1h..48h"
 rule = [{ name = "in", when = "ret(window) > 0", do = "target 100%" }, { name = "out", do = "target 0%" }]"#;
 

@@ -6,9 +6,10 @@ use golem_market_data::Series;
 
 use crate::{FREE, closes, market, rules_only, series, strategy};
 
+/// Slippage is flat, since a planted edge soon grows an account past what any pool could take.
 fn follower() -> Strategy {
     strategy(
-        "params.window = '6h'\nrule = [{ name = 'in', when = 'ret(window) > 0', do = 'target 100%' }, { name = 'out', do = 'target 0%' }]",
+        "costs.slippage_bps = 2\nparams.window = '6h'\nrule = [{ name = 'in', when = 'ret(window) > 0', do = 'target 100%' }, { name = 'out', do = 'target 0%' }]",
     )
 }
 

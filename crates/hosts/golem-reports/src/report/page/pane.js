@@ -58,7 +58,7 @@ function fit(pane, lines, { candles, trades }, height) {
   for (const value of pane.size === "price" ? others.concat(trades.map(({ trade }) => trade.price)) : []) {
     [least, most] = [Math.min(least, value), Math.max(most, value)];
   }
-  return valueScale(least, most, height, pane.isPercent);
+  return valueScale(least, most, height, pane);
 }
 
 /** @param {Pen} pen @param {Values[]} range @param {Frame} frame @param {Axis} y */

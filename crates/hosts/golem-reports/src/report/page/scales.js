@@ -57,10 +57,13 @@ export function timeTicks({ from, to }, most) {
   return ticks;
 }
 
-/** A scale that fits values from `least` to `most` into a height. @param {number} least @param {number} most @param {number} height @param {boolean} isPercent */
-export function valueScale(least, most, height, isPercent) {
+/**
+ * A scale that fits values from `least` to `most` into a height. Only money compounds, so an oscillator's is never logarithmic.
+ * @param {number} least @param {number} most @param {number} height @param {import("./run.js").Pane} pane
+ */
+export function valueScale(least, most, height, { isPercent, size }) {
   if (least > most) [least, most] = [0, 1];
-  const isLog = !isPercent && least > 0 && most / least > LOG_FROM;
+  const isLog = size !== "minor" && !isPercent && least > 0 && most / least > LOG_FROM;
   const spread = (/** @type {number} */ value) => (isLog ? Math.log10(Math.max(value, least / 10)) : value);
   const span = spread(most) - spread(least);
   const margin = span > Math.abs(spread(most)) * 1e-9 ? (span * 12) / height : Math.abs(most) * 0.01 || 0.01;
