@@ -11,6 +11,7 @@ use super::executor::{LiveExecutor, WalletView};
 use super::findings::{Findings, tokens};
 use super::reconciler::Search;
 use crate::chain_event::ChainEvent;
+use crate::chain_record::FloatState;
 use crate::context::HostContext;
 use crate::entry::Topic;
 use crate::error::Error;
@@ -35,6 +36,12 @@ enum Drift {
     Harmless,
     /// The books may lack a trade, or hold tokens that are no longer the Golem's.
     Doubtful,
+}
+
+/// Whether the Golem has itself sent all of this token back to its owner. The books still have it, and no search finds
+/// that transaction, since the journal knows it.
+fn is_returned(state: &State, holdings: &Holdings, token: Token) -> bool {
+    state.chain().totals.float == FloatState::Returned && !holdings.of(token).is_positive()
 }
 
 impl LiveExecutor {
@@ -214,7 +221,9 @@ impl LiveExecutor {
         };
         if self.account.has_own_wallet() {
             // With even books only a nonce is unread, and that is found in far fewer requests than all the logs since.
-            let is_even = |&token: &Token| holdings.of(token) == state.portfolio().balance(token);
+            let is_even = |&token: &Token| {
+                holdings.of(token) == state.portfolio().balance(token) || is_returned(state, holdings, token)
+            };
             let is_new = state.chain().baseline.as_ref().is_none_or(|baseline| baseline.is_adopting);
             return is_new || !tokens(state, holdings).iter().all(is_even);
         }
@@ -231,8 +240,8 @@ impl LiveExecutor {
         }
         let adds_up = |&token: &Token| {
             let changes = findings.transactions.iter().map(|tx| self.account.changes(&tx.receipt, token)[1]);
-            changes.fold(state.portfolio().balance(token), |sum, change| sum + change)
-                == findings.holdings.of(token)
+            let expected = changes.fold(state.portfolio().balance(token), |sum, change| sum + change);
+            expected == findings.holdings.of(token) || is_returned(state, &findings.holdings, token)
         };
         let is_drawn = findings.holdings.tokens.iter().any(|held| held.is_positive());
         match self.awaits_capital(state) {
