@@ -56,6 +56,45 @@ impl Series {
         })
     }
 
+    /// Adds the next period of the same market. An export often ends with the bar that the next begins with.
+    pub(crate) fn join(mut self, next: Self) -> Result<Self, ParseError> {
+        let refused = |why: &str| {
+            let message = format!("{} cannot be joined to the files before it: {why}", next.name);
+            Err(ParseError::new(message).help("name the one to read with --symbol"))
+        };
+        let first_repeated = self.bars.partition_point(|bar| bar.time < next.bars[0].time);
+        let repeated = &self.bars[first_repeated..];
+        // The last may have been saved before its bar had ended.
+        let is_same = next.bars.len() >= repeated.len()
+            && next.bars.starts_with(&repeated[..repeated.len().saturating_sub(1)]);
+        if next.interval != self.interval {
+            return refused(&format!("it has {} bars, and they have {}", next.interval, self.interval));
+        } else if !is_same {
+            return refused("they have other prices for the same times");
+        } else if self.activity.is_empty() != next.activity.is_empty() {
+            return refused("only one of them is a pool's");
+        } else if first_repeated + next.bars.len() > Self::MAX_ROWS {
+            return refused("together they have too many rows");
+        }
+        self.bars.truncate(first_repeated);
+        self.activity.truncate(first_repeated);
+        self.bars.extend(next.bars);
+        self.activity.extend(next.activity);
+        let new_notes = Vec::from_iter(next.notes.into_iter().filter(|note| !self.notes.contains(note)));
+        self.notes.extend(new_notes);
+        self.simulated |= next.simulated;
+        Ok(self)
+    }
+
+    /// Says in its name how many files it was joined from.
+    pub(crate) fn named_as_files(mut self, files: usize) -> Self {
+        if files > 1 {
+            self.name =
+                Untrusted::new(&format!("{} and {}", self.name, count(files as u64 - 1, "later file")));
+        }
+        self
+    }
+
     pub(crate) fn with_activity(self, activity: Vec<Activity>) -> Self {
         Self { activity, ..self }
     }

@@ -97,6 +97,10 @@ fn a_run_with_the_capital_at_which_the_result_is_said_to_turn_bad_just_breaks_ev
     let too_large = with(5.0 * amount(&capacity["loses_above"]));
     assert_near(amount(&too_large["capacity"]["loses_above"]), amount(&capacity["loses_above"]), 0.2);
     assert!(printed(&desk, "backtest --data prices.csv").contains("It loses money above about"));
+
+    // Its orders are so small a share of the capital that no size which is tried spoils them.
+    desk.write("STRATEGY.md", "```toml\nmarket = 'ETH/USDC'\ncapital = 1e6\nrule = [{ name = 'a', do = 'buy 100', every = '7d' }]\n```");
+    assert!(printed(&desk, "backtest --data prices.csv").contains("It would still gain with"));
 }
 
 fn read<C: SolCall>(chain: &Devnet, contract: Address, call: &C) -> C::Return {

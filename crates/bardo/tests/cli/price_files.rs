@@ -79,6 +79,16 @@ fn each_layout_of_several_markets_gives_the_same_backtest() {
         assert_eq!(amount(&desk.json(&format!("data check {data} --symbol btc"))["first_close"]), btc(0));
         desk.fails(&format!("backtest hold.md --data {data} --set market=ADA/USDC"), 2, "--");
     }
+    desk.fails("backtest pair.md --data long --symbol ETH", 2, "which the strategy trades too");
+    let last_close = |data: &str| amount(&desk.json(&format!("data check {data}"))["last_close"]);
+    desk.write(
+        "joined",
+        &table("time,close,close_eth", 40, |at| format!("{},{},{}", time(at), btc(at), eth(at))),
+    );
+    assert_eq!([last_close("joined"), last_close("joined --symbol BTC")], [eth(39), btc(39)]);
+    let merged = |at| format!("{},BTC,{}\n,ETH,{}", time(at), btc(at), eth(at));
+    desk.write("merged-dates", &table("time,symbol,close", 40, merged));
+    assert_eq!(last_close("merged-dates"), eth(39));
     desk.write("partial", &wide("date,ETH_high,ETH_open,BTC_close"));
     desk.fails("data check partial", 2, "no `close` column");
     desk.fails("data check long --symbol SOL", 2, "ETHUSDT, XBTUSD");
@@ -104,6 +114,50 @@ fn two_files_whose_clocks_disagree_are_refused() {
     desk.fails(backtest, 2, "the moves of btc lead those of eth by 3 bars");
     write("btc", "time,close", 8 * HOUR);
     desk.fails(backtest, 2, "its days open at 00:00 UTC, and those of btc at 08:00 UTC");
+}
+
+#[test]
+fn a_clock_that_is_wrong_only_in_summer_is_refused() {
+    let desk = desk();
+    let mut rng = golem_core::Rng::new(1, 0);
+    let mut price = 3_000.0;
+    let closes = Vec::from_iter((0..3_000).map(|_| {
+        price += rng.uniform() * 20.0 - 10.0;
+        price
+    }));
+    let write = |name: &str, summer: i64| {
+        let time = |at: i64| START + (at + i64::from(at >= summer)) * HOUR;
+        desk.write(
+            name,
+            &table("time,close", 3_000, |at| format!("{},{:.2}", time(at), closes[at as usize])),
+        );
+    };
+    write("utc", i64::MAX);
+    write("london", 1_800);
+    desk.fails(
+        "backtest pair.md --rules-only --data london --also ETH=utc",
+        2,
+        "lead those of london by 1 bar",
+    );
+}
+
+#[test]
+fn a_folders_files_for_each_period_are_joined() {
+    let desk = desk();
+    std::fs::create_dir(desk.path("dump")).unwrap();
+    let write = |name: &str, first: i64, times: f64| {
+        let row = |at| format!("{0},{1},{1}", START + (first + at) * DAY, wander(first + at) * times);
+        desk.write(&format!("dump/{name}.csv"), &table("time,open,close", 31, row));
+    };
+    write("ETHUSDT-1d-2026-03", 0, 1.0);
+    write("ETHUSDT-1d-2026-04", 30, 1.0);
+    write("BTCUSDT-1d-2026-04", 30, 20.0);
+    let check = desk.json("data check dump");
+    assert_eq!((&check["rows"], &check["gaps"]), (&json!(61), &json!(0)));
+    assert_eq!(amount(&check["last_close"]), wander(60));
+    assert_eq!(desk.json("data check dump --symbol ETHUSDT-1d-2026-04")["rows"], 31);
+    write("ETHUSDT-1d-2026-05", 50, 2.0);
+    desk.fails("data check dump", 2, "other prices for the same times");
 }
 
 #[test]

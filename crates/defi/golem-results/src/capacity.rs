@@ -18,8 +18,10 @@ pub struct Capacity {
     pub depth: Amount,
     /// Whether that is from the pool's own liquidity, and not the stated `costs.depth`.
     pub from_pool: bool,
-    /// The capital above which the run would have lost money. `None` if it would have at any.
+    /// The capital above which the run would have lost money. `None` if it would have at any, or at none.
     pub loses_above: Option<Amount>,
+    /// The largest capital that was tried, if even that would have gained.
+    pub still_gains_with: Option<Amount>,
     /// The capital above which it would have done worse than holding. `None` if it would have at any, or at none.
     pub trails_holding_above: Option<Amount>,
 }
@@ -33,9 +35,11 @@ impl Capacity {
         };
         let loses =
             self.loses_above.map(|most| format!("loses money above about {} of capital", shown(most)));
+        let gains =
+            self.still_gains_with.map(|most| format!("would still gain with {} of capital", shown(most)));
         let trails =
             self.trails_holding_above.map(|most| format!("trails holding above about {}", shown(most)));
-        let limits = Vec::from_iter(loses.into_iter().chain(trails)).join(", and ");
+        let limits = Vec::from_iter(loses.or(gains).into_iter().chain(trails)).join(", and ");
         let source = if self.from_pool { "the pool's own liquidity" } else { "costs.depth" };
         vec![
             match limits.is_empty() {
@@ -149,6 +153,8 @@ impl ScaledAccounts {
             depth: rounded(depth.to_f64()),
             from_pool: self.in_pool.is_some(),
             loses_above: self.falls_under_one(&growths).map(rounded),
+            still_gains_with: (growths[ACCOUNTS - 1] > 1.0)
+                .then(|| rounded(nth_capital(self.smallest_capital, ACCOUNTS - 1))),
             trails_holding_above: self.falls_under_one(&over_holding).map(rounded),
         })
     }

@@ -59,6 +59,13 @@ impl ExtraData {
                         ))
                     })?;
                     let prices = read_beside(&options, |options| Series::read(path, options))?;
+                    let is_first_again = Some(path) == shared && prices.bars().last() == series.bars().last();
+                    if is_first_again && options.symbol.is_some() {
+                        return Err(SetupError::Input(format!(
+                            "--symbol gives {} the prices of {token}, which the strategy trades too; leave it out",
+                            strategy.market().base
+                        )));
+                    }
                     check_fits_books(strategy, asset.market, &prices)?;
                     series.check_alignment(&prices)?;
                     for note in prices.notes() {
@@ -137,9 +144,9 @@ impl ExtraData {
                 series,
                 user,
                 format!(
-                    "the rates cover {} of {}; the rest bear the assumed rate",
-                    count(covered as u64, "bar"),
-                    grouped(bars as f64, 0)
+                    "the rates cover {} of the file's {}; any others bear the assumed rate",
+                    grouped(covered as f64, 0),
+                    count(bars as u64, "bar")
                 ),
             );
         }
@@ -218,9 +225,9 @@ fn report_coverage(
             series,
             user,
             format!(
-                "{token} has a price in {} of {}, and is not traded in the rest",
-                count(covered as u64, "bar"),
-                grouped(bars as f64, 0)
+                "{token} has a price in {} of the file's {}, and is not traded in the rest",
+                grouped(covered as f64, 0),
+                count(bars as u64, "bar")
             ),
         );
     }

@@ -71,6 +71,12 @@ pub(super) fn fits(map: &ColumnMap, labels: &[Label]) -> bool {
     map.0.iter().all(|(_, given)| place(given, labels, labels.len()).is_some())
 }
 
+/// Whether a column of closes names the market that is wanted. A join of two tables leaves the other's columns bare.
+pub(super) fn has_wanted_close(labels: &[Label], options: &ReadOptions) -> bool {
+    let mut named = labels.iter().filter(|label| !label.is_close()).filter_map(Label::split);
+    named.any(|(symbol, field)| field == Field::CLOSE && !symbol::best(&[&symbol], options).is_empty())
+}
+
 impl Columns {
     /// As much as the names of a header of one market say.
     pub(super) fn named(labels: &[Label]) -> Self {

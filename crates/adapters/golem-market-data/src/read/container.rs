@@ -1,6 +1,7 @@
 //! Gets the bytes out of a file, a folder, an archive or a compressed stream, within a limit.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -79,12 +80,24 @@ fn pick(names: &[String], options: &ReadOptions, selection: &mut Selection) -> R
     selection.pick(if is_named_whole { &files } else { &stems }, "files", options)
 }
 
-/// The file that is wanted, in a folder with one for each symbol.
+/// A file's name up to the date that it ends in, as `ETHUSDT-1h-2024-01.zip` does.
+fn before_date(name: &str) -> Option<&str> {
+    let stem = name.split('.').next()?;
+    let ending = stem.trim_end_matches(|mark: char| mark.is_ascii_digit() || "-_ ".contains(mark)).len();
+    let is_year = |&at: &usize| {
+        let year = stem.get(at..at + 4).and_then(|digits| digits.parse::<u16>().ok());
+        !stem[..at].ends_with(|mark: char| mark.is_ascii_digit())
+            && year.is_some_and(|year| (1990..=2100).contains(&year))
+    };
+    (ending..stem.len()).find(is_year).map(|at| stem[..at].trim_end_matches(['-', '_', ' ']))
+}
+
+/// The files that are wanted, in a folder with one for each symbol, or with one for each of a symbol's periods.
 pub(super) fn in_folder(
     folder: &Path,
     options: &ReadOptions,
     selection: &mut Selection,
-) -> Result<PathBuf, ParseError> {
+) -> Result<Vec<PathBuf>, ParseError> {
     let entries =
         std::fs::read_dir(folder).map_err(unreadable)?.flatten().filter(|entry| entry.path().is_file());
     let names = data_files(entries.filter_map(|entry| entry.file_name().into_string().ok()));
@@ -94,7 +107,20 @@ pub(super) fn in_folder(
     }
     // Even a folder's only file must be named for the market.
     let options = ReadOptions { symbol: symbol::wanted(options), ..options.clone() };
-    Ok(folder.join(&names[pick(&names, &options, selection)?]))
+    // One period can still be asked for by its own name.
+    let is_named = |name: &String| {
+        options
+            .symbol
+            .as_deref()
+            .is_some_and(|symbol| before_date(symbol).is_some() && name.starts_with(symbol))
+    };
+    let joins_periods = !names.iter().any(is_named);
+    let market = |name: &String| {
+        before_date(name).filter(|market| joins_periods && !market.is_empty()).unwrap_or(name).to_owned()
+    };
+    let markets = Vec::from_iter(names.iter().map(market).collect::<BTreeSet<String>>());
+    let wanted = &markets[pick(&markets, &options, selection)?];
+    Ok(names.iter().filter(|name| market(name) == *wanted).map(|name| folder.join(name)).collect())
 }
 
 /// What is in a gzipped or zipped file. Anything else, a workbook included, is returned as it is.

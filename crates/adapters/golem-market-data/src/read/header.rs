@@ -219,10 +219,16 @@ impl Search<'_> {
         columns.prices[3] = None;
         columns.follow(&self.options.columns, labels, labels.len())?;
         if columns.prices[3].is_none() {
-            if found_close.is_some() && !has_several {
+            if found_close.is_some() && !has_several && !columns::has_wanted_close(labels, self.options) {
                 columns.prices[3] = found_close;
             } else if columns.take_symbol(labels, selection, self.options)? {
                 columns.follow(&self.options.columns, labels, labels.len())?;
+                if let Some(close) = columns.prices[3].filter(|_| found_close.is_some() && !has_several) {
+                    let heading = Untrusted::excerpt(&labels[close].written);
+                    selection
+                        .notes
+                        .push(format!("`{heading}` was taken as the close, since it names the market"));
+                }
             } else if has_several {
                 return Err(ParseError::new("the header has several columns of closes").help(MAP_THEM));
             } else {

@@ -4,17 +4,12 @@ use golem_core::format::count;
 use golem_core::{Span, Timestamp};
 use golem_ta::{Activity, Bar, Ohlc};
 
+use super::lead::Lead;
 use crate::error::ParseError;
 use crate::{DataError, Series};
 
-/// The most bars by which two files are tried against each other. No time zone is further from UTC in hours.
-const LONGEST_LEAD: isize = 14;
 /// How many of the latest bars they are compared over.
 const COMPARED: usize = 5_000;
-/// How much better the moves must agree at a lead than side by side.
-const CLEARLY_BETTER: f64 = 0.3;
-/// How many standard errors from chance that agreement must be.
-const BEYOND_CHANCE: f64 = 5.0;
 
 impl Series {
     /// Refuses another market whose bars cannot be set beside these: they have another length, open at other times,
@@ -69,25 +64,17 @@ impl Series {
         let compared = end.saturating_sub(COMPARED)..end;
         let ours = Vec::from_iter(compared.clone().map(|at| self.move_at(at)));
         let theirs = Vec::from_iter(compared.map(|at| other.move_at(other.bar_at(self.bars[at].time)?)));
-        let agreement = |lead: isize| correlation(&ours, &theirs, lead).0;
-        // Prices that repeat a pattern agree with themselves at some lead, and so prove nothing by a long one.
-        let repeats = (1..=LONGEST_LEAD).any(|lead| correlation(&ours, &ours, lead).0.abs() > CLEARLY_BETTER);
-        let longest = if repeats { 1 } else { LONGEST_LEAD };
-        let lead = (-longest..=longest).max_by(|a, b| agreement(*a).total_cmp(&agreement(*b)))?;
-        let (best, pairs) = correlation(&ours, &theirs, lead);
-        let is_peak =
-            [0, lead - 1, lead + 1].into_iter().all(|other| best - agreement(other) > CLEARLY_BETTER);
-        let is_sure = pairs >= 8.0 && libm::atanh(best.min(0.999)) * (pairs - 3.0).sqrt() > BEYOND_CHANCE;
-        (is_peak && is_sure && best > CLEARLY_BETTER).then(|| {
-            let (early, late) = if lead > 0 { (self.name(), other.name()) } else { (other.name(), self.name()) };
-            ParseError::new(format!(
-                "the moves of {early} lead those of {late} by {}, so a rule could see the future: their correlation is \
-                 {best:.2} that far apart, and {:.2} side by side",
-                count(lead.unsigned_abs() as u64, "bar"),
-                agreement(0)
-            ))
-            .help(format!("if the times in {late} are those of its closes, name that column `close_time`; if either has local times, export it in UTC"))
-        })
+        let Lead { bars, apart, side_by_side } = Lead::find(&ours, &theirs)?;
+        let (early, late) = if bars > 0 { (self.name(), other.name()) } else { (other.name(), self.name()) };
+        let lead = count(bars.unsigned_abs() as u64, "bar");
+        let message = format!(
+            "the moves of {early} lead those of {late} by {lead}, so a rule could see the future: their correlation is \
+             {apart:.2} that far apart, and {side_by_side:.2} side by side"
+        );
+        let help = format!(
+            "if the times in {late} are those of its closes, name that column `close_time`; if either has local times, export it in UTC"
+        );
+        Some(ParseError::new(message).help(help))
     }
 
     /// Adds the prices of the next of a strategy's other markets, whose bars are as long as these. Returns how many
@@ -150,18 +137,4 @@ fn insert_all<T>(items: &mut Vec<T>, new: impl Iterator<Item = (usize, T)>) {
         }
         items.push(item);
     }
-}
-
-/// The correlation of each move with the other series' move `lead` bars later, and how many pairs that rests on.
-fn correlation(ours: &[Option<f64>], theirs: &[Option<f64>], lead: isize) -> (f64, f64) {
-    let pairs = ours.iter().skip((-lead).max(0) as usize).zip(theirs.iter().skip(lead.max(0) as usize));
-    let mut sums = [0.0; 6];
-    for (x, y) in pairs.filter_map(|(x, y)| x.zip(*y)) {
-        sums.iter_mut().zip([1.0, x, y, x * x, y * y, x * y]).for_each(|(sum, term)| *sum += term);
-    }
-    let [pairs, x, y, xx, yy, xy] = sums;
-    let (spread_x, spread_y) = (xx - x * x / pairs, yy - y * y / pairs);
-    // Moves that are all the same differ only by rounding.
-    let varies = spread_x > xx * 1e-4 && spread_y > yy * 1e-4;
-    (if varies { (xy - x * y / pairs) / (spread_x * spread_y).sqrt() } else { 0.0 }, pairs)
 }

@@ -9,6 +9,7 @@ mod date;
 mod document;
 mod header;
 mod json;
+mod lead;
 mod logs;
 mod markets;
 mod names;
@@ -56,20 +57,27 @@ impl Series {
     /// the one that the options name.
     pub fn read(path: &Path, options: ReadOptions) -> Result<Self, DataError> {
         let mut selection = Selection::default();
-        let path = match path.is_dir() {
-            true => container::in_folder(path, &options, &mut selection)
-                .map_err(|fault| fault.in_file(&path.to_string_lossy()))?,
-            false => path.to_owned(),
-        };
-        let bytes = read_limited(&path, Self::MAX_BYTES)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        parse(&name, &bytes, &options, selection).map_err(|fault| fault.in_file(&path.to_string_lossy()))
+        if !path.is_dir() {
+            return read_file(path, &options, selection);
+        }
+        let in_folder = |fault: ParseError| fault.in_file(&path.to_string_lossy());
+        let files = container::in_folder(path, &options, &mut selection).map_err(in_folder)?;
+        let mut periods = files.iter().map(|file| read_file(file, &options, selection.clone()));
+        let first = periods.next().expect("a market in a folder has a file")?;
+        let whole = periods.try_fold(first, |whole, next| whole.join(next?).map_err(in_folder))?;
+        Ok(whole.named_as_files(files.len()))
     }
 
     /// Reads the contents of such a file.
     pub fn parse(name: &str, bytes: &[u8], options: ReadOptions) -> Result<Self, DataError> {
         parse(name, bytes, &options, Selection::default()).map_err(|fault| fault.in_file(name))
     }
+}
+
+fn read_file(path: &Path, options: &ReadOptions, selection: Selection) -> Result<Series, DataError> {
+    let bytes = read_limited(path, Series::MAX_BYTES)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    parse(&name, &bytes, options, selection).map_err(|fault| fault.in_file(&path.to_string_lossy()))
 }
 
 fn parse(

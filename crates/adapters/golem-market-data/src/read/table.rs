@@ -149,7 +149,7 @@ impl<'a> Table<'a> {
     pub(super) fn each(&self, visit: Visit<'_>) -> Result<Option<String>, ParseError> {
         let start: usize = self.text.split_inclusive('\n').take(self.start_line).map(str::len).sum();
         let mut reader = header::reader(&self.text[start..], self.separator);
-        let (mut record, mut joined) = (StringRecord::new(), String::new());
+        let (mut record, mut joined, mut time_above) = (StringRecord::new(), String::new(), String::new());
         // Known from the first row of prices on.
         let mut layout = None;
         let mut is_wanted = self.wanted.is_none();
@@ -188,6 +188,12 @@ impl<'a> Table<'a> {
             // A workbook gives the symbol only in the first of its rows.
             if let Some(wanted) = self.wanted.as_ref().filter(|_| !symbol.is_empty()) {
                 is_wanted = symbol.eq_ignore_ascii_case(wanted);
+            }
+            // Or it gives the time only in the first of its symbols.
+            if self.wanted.is_some() && time_text.is_empty() && !symbol.is_empty() {
+                time_text = &time_above;
+            } else if self.wanted.is_some() {
+                time_text.clone_into(&mut time_above);
             }
             if !is_wanted {
                 continue;

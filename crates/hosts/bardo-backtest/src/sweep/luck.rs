@@ -1,6 +1,6 @@
 //! Whether the best combination was luck.
 
-use golem_core::format::{count, grouped};
+use golem_core::format::{count, percent};
 use serde::Serialize;
 
 use super::deflation::Selection;
@@ -41,7 +41,8 @@ impl Luck {
         let verdict = match pbo {
             _ if deflated < CONFIDENCE => format!(
                 "The best result may well be luck: with {tried} tried, the chance that its edge is real is {}, and it takes 95% to trust one.",
-                percent(deflated)
+                // A chance that falls short of 95% is never rounded up to that.
+                percent(deflated.min(0.949))
             ),
             _ if !is_real => format!(
                 "The best result is too good to be luck, but with {tried} tried it cannot be told from simply holding."
@@ -56,9 +57,4 @@ impl Luck {
         };
         Self { deflated_sharpe: Some(deflated), pbo, is_real, verdict }
     }
-}
-
-/// Rounded down, so that a chance which falls short of 95% is never shown as that.
-fn percent(share: f64) -> String {
-    if share < 0.01 { "under 1%".into() } else { format!("{}%", grouped((share * 100.0).floor(), 0)) }
 }

@@ -321,7 +321,8 @@ fn check_names(strategy: &Strategy, axes: &[Axis]) -> Result<(), Error> {
     let known: Vec<&str> = strategy.params().iter().map(|param| param.name.as_str()).collect();
     if known.is_empty() {
         return Err(Error::Input(
-            "the strategy has no [params] to search; name the values that its rules use there".into(),
+            "the strategy has no [params] to search; name there the values that its rules and exits use, as in \
+             params.risk = \"5%\" with exits.stop = \"risk\"".into(),
         ));
     }
     for (at, axis) in axes.iter().enumerate() {
