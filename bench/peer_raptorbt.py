@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import os
+import statistics
 import time
 from typing import Any
 
@@ -25,12 +26,12 @@ def main() -> None:
         return raptorbt.run_single_backtest(times, *columns, entries, exits, config=config).metrics
 
     seconds = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.process_time()
         for fast, slow in itertools.product(SWEEP_FAST, SWEEP_SLOW):
             backtest(fast, slow)
         seconds.append(time.process_time() - start)
-    report(seconds=min(seconds), final_equity=backtest(FAST, SLOW).end_value)
+    report(seconds=statistics.median(seconds), final_equity=backtest(FAST, SLOW).end_value)
 
 
 if __name__ == "__main__":

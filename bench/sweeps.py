@@ -8,7 +8,7 @@ import time
 from common import SWEEP_FAST, SWEEP_SLOW
 from compare import BARDO, STRATEGY, backtest, judge, once, peer
 
-RUNS = 9
+RUNS = 15
 
 
 def sweep(data: str, fast: range, slow: range, cores: list[int]) -> list[str]:

@@ -67,7 +67,8 @@ impl TradingCore {
         })
     }
 
-    /// The same core for a host that reads only its orders and its equity, so that it keeps no record of each tick.
+    /// The same core for a host that reads only its orders and its equity, so that it keeps no record of each tick,
+    /// and its decision hash leaves its orders out.
     pub fn without_results(mut self) -> Self {
         self.outbox = Outbox::without_routine();
         self.tracker.keep_only_books();

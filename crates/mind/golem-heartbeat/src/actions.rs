@@ -103,7 +103,10 @@ impl<D: ActionDomain> Engine<D> {
         out: &mut Outbox<D>,
     ) -> Verdict<D::Action> {
         self.effects = self.effects.max(id.0);
-        self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(&action));
+        // A host that keeps no record has no use for the hash of its decisions either.
+        if out.routine {
+            self.digest.add(self.now, Entry::Ordered, digest::source(by), D::digest(&action));
+        }
         if let Source::Rule(rule) = by {
             self.domain.sent(rule, Some(self.now));
         }

@@ -15,6 +15,7 @@ use golem_facts::{Fact, OrderUpdate};
 use golem_market_data::Series;
 use golem_portfolio::OrderEvent;
 use golem_results::Tracker;
+use rayon::prelude::*;
 
 use crate::backtest::Backtest;
 use crate::error::Error;
@@ -97,13 +98,12 @@ impl<'a> FastRunner<'a> {
 
     /// Does the work that every run would otherwise wait for, on the threads of the present pool.
     pub(crate) fn prepare(&self, variants: &[Strategy], options: Options<'_>) {
-        let fill_cache = || {
-            for variant in variants.iter().filter(|variant| variant.fits_columns()) {
-                let core = Backtest::unchecked(variant, self.series, options).and_then(|run| Ok(run.core()?));
-                core.iter().for_each(|core| drop(self.terms.columns(core.trading(), self.prices())));
-            }
+        let fill_cache = |variant: &Strategy| {
+            let core = Backtest::unchecked(variant, self.series, options).and_then(|run| Ok(run.core()?));
+            core.iter().for_each(|core| drop(self.terms.columns(core.trading(), self.prices())));
         };
-        rayon::join(|| self.needs_mind(self.strategy, options), fill_cache);
+        let on_columns = variants.par_iter().with_max_len(1).filter(|variant| variant.fits_columns());
+        rayon::join(|| self.needs_mind(self.strategy, options), || on_columns.for_each(fill_cache));
     }
 
     fn needs_mind(&self, variant: &Strategy, options: Options<'_>) -> bool {
