@@ -3,7 +3,6 @@
 import importlib
 import itertools
 import os
-import statistics
 import time
 from typing import Any
 
@@ -26,12 +25,13 @@ def main() -> None:
         return raptorbt.run_single_backtest(times, *columns, entries, exits, config=config).metrics
 
     seconds = []
-    for _ in range(5):
+    # The first pass warms it up.
+    for _ in range(2):
         start = time.process_time()
         for fast, slow in itertools.product(SWEEP_FAST, SWEEP_SLOW):
             backtest(fast, slow)
         seconds.append(time.process_time() - start)
-    report(seconds=statistics.median(seconds), final_equity=backtest(FAST, SLOW).end_value)
+    report(seconds=seconds[-1], final_equity=backtest(FAST, SLOW).end_value)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import time
 from common import SWEEP_FAST, SWEEP_SLOW
 from compare import BARDO, STRATEGY, backtest, judge, once, peer
 
-RUNS = 15
+ROUNDS = 11
 
 
 def sweep(data: str, fast: range, slow: range, cores: list[int]) -> list[str]:
@@ -32,19 +32,24 @@ def main() -> None:
         sys.exit("usage: scripts/bench sweeps HOURLY.csv")
     data, cores = sys.argv[1], sorted(os.sched_getaffinity(0))[:2]
     large = once(sweep(data, range(1, 101), range(101, 601, 5), cores))
-    pairs = [(wall_seconds(data, cores), wall_seconds(data, cores[:1])) for _ in range(RUNS)]
-    two, one = (statistics.median(seconds) for seconds in zip(*pairs, strict=True))
-    raptor = peer("raptorbt", data).result
+    # Each round times all three, so that a change in the machine's load falls on both sides of a ratio.
+    rounds = [
+        (wall_seconds(data, cores), wall_seconds(data, cores[:1]), peer("raptorbt", data).result)
+        for _ in range(ROUNDS)
+    ]
+    raptor = rounds[0][2]
+    times = [(two, one, theirs["seconds"]) for two, one, theirs in rounds]
+    two, one, theirs = (statistics.median(seconds) for seconds in zip(*times, strict=True))
+    against_raptor = statistics.median(theirs / one for _, one, theirs in times)
+    on_two_cores = statistics.median(one / two for two, one, _ in times)
     apart = abs(float(backtest(data).result["final_equity"]) / raptor["final_equity"] - 1)
 
-    print(
-        f"400 pairs: Bardo {one:.3f} s on one core and {two:.3f} s on two; RaptorBT {raptor['seconds']:.3f} s"
-    )
+    print(f"400 pairs: Bardo {one:.3f} s on one core and {two:.3f} s on two; RaptorBT {theirs:.3f} s")
     print(f"{large.result['candidates']:,} pairs: {large.seconds:.1f} CPU seconds\n")
     judge(
         [
-            ("one core, times as fast as RaptorBT", raptor["seconds"] / one, ">=", 3),
-            ("two cores, times as fast as one", one / two, ">=", 1.7),
+            ("one core, times as fast as RaptorBT", against_raptor, ">=", 3),
+            ("two cores, times as fast as one", on_two_cores, ">=", 1.7),
             ("peak memory of 10,000 combinations, MB", large.megabytes, "<=", 256),
             ("final equity apart from RaptorBT's, %", 100 * apart, "<=", 0.1),
         ]
