@@ -1,4 +1,4 @@
-//! The real host, store, signer and contracts, through crashes and a faulty chain. `SEEDS=0..1000` picks seeds.
+//! The real host, store, signer and contracts, through crashes and a faulty chain. `SEEDS=5..6` picks seeds.
 //!
 //! Each of three rules may order once a year. So at the end the chain must hold exactly one swap for each, and
 //! the sale that dissolved the Golem: one more is a repeated order, and one fewer a lost one.
@@ -234,11 +234,6 @@ impl Trial {
 
 type Tally = BTreeMap<&'static str, u64>;
 
-/// How many seeds a simulation has by default. A thousand take several minutes.
-const USUAL_SEEDS: u64 = 150;
-/// Storms in which a stranger's use of a float's key has kept the Golem from getting on.
-const HARD_STORMS: [u64; 5] = [331, 335, 639, 675, 919];
-
 fn chosen_seeds() -> Option<Range<u64>> {
     let seeds = std::env::var("SEEDS").ok()?;
     let (from, to) = seeds.split_once("..").unwrap();
@@ -246,7 +241,7 @@ fn chosen_seeds() -> Option<Range<u64>> {
 }
 
 /// Runs each case on every core, and adds up what they count.
-fn tally_of(cases: impl Iterator<Item = u64> + Send, run: impl Fn(u64) -> Tally + Sync) -> Tally {
+fn tally_of(cases: Range<u64>, run: impl Fn(u64) -> Tally + Sync) -> Tally {
     let (cases, tally, failed) = (Mutex::new(cases), Mutex::new(Tally::new()), Mutex::new(Vec::new()));
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
@@ -268,7 +263,7 @@ fn tally_of(cases: impl Iterator<Item = u64> + Send, run: impl Fn(u64) -> Tally 
 }
 
 /// Checks each case's trial, and adds up the faults that struck.
-fn each(cases: impl Iterator<Item = u64> + Send, trial: impl Fn(u64) -> Trial + Sync) -> Tally {
+fn each(cases: Range<u64>, trial: impl Fn(u64) -> Trial + Sync) -> Tally {
     tally_of(cases, |case| {
         let trial = trial(case);
         trial.check();
@@ -293,10 +288,9 @@ fn no_order_is_repeated_or_lost_at_any_crash_point() {
 }
 
 #[test]
-fn no_order_is_repeated_or_lost_in_a_storm() {
+fn no_order_is_repeated_or_lost_in_a_thousand_storms() {
     let chosen = chosen_seeds();
-    let seeds = chosen.clone().map_or_else(|| (0..USUAL_SEEDS).chain(HARD_STORMS).collect(), Vec::from_iter);
-    let tally = each(seeds.into_iter(), |seed| {
+    let tally = each(chosen.clone().unwrap_or(0..1_000), |seed| {
         let (trial, mut rng) = (Trial::new(seed, seed % 4 == 3), Rng::new(seed, 1));
         // Each seed has its own mix, since one fault in excess can hide another.
         let mut some = |most: f64| if rng.uniform() < 0.25 { 0.0 } else { most * rng.uniform() };
@@ -319,7 +313,7 @@ fn no_order_is_repeated_or_lost_in_a_storm() {
     });
     println!("{tally:#?}");
     assert!(
-        chosen.is_some() || (tally.len() == 13 && tally.values().all(|&times| times >= USUAL_SEEDS / 10)),
+        chosen.is_some() || (tally.len() == 13 && tally.values().all(|&times| times >= 100)),
         "{tally:?}"
     );
 }

@@ -25,7 +25,7 @@ use golem_runtime::{
 };
 
 use super::node::{Crash, Node};
-use super::{Trial, USUAL_SEEDS, chosen_seeds, tally_of};
+use super::{Trial, chosen_seeds, tally_of};
 use story::{Mishap, Story};
 
 /// What the owner's screens showed from each time on.
@@ -159,8 +159,8 @@ fn copy_folder(from: &Path, to: &Path) {
 }
 
 #[test]
-fn a_position_stays_guarded_through_every_story() {
-    let tally = tally_of(chosen_seeds().unwrap_or(0..USUAL_SEEDS), |seed| {
+fn a_position_stays_guarded_through_a_thousand_stories() {
+    let tally = tally_of(chosen_seeds().unwrap_or(0..1_000), |seed| {
         let mut run = Run::new(seed);
         run.live();
         let mut seen = invariants::check(&run);
@@ -172,7 +172,6 @@ fn a_position_stays_guarded_through_every_story() {
         BTreeMap::from_iter(seen.into_iter().map(|name| (name, 1)))
     });
     println!("{tally:#?}");
-    let is_thorough =
-        tally.len() == Mishap::ALL.len() + 4 && tally.values().all(|&times| times >= USUAL_SEEDS / 25);
+    let is_thorough = tally.len() == Mishap::ALL.len() + 4 && tally.values().all(|&times| times >= 40);
     assert!(chosen_seeds().is_some() || is_thorough, "{tally:?}");
 }
